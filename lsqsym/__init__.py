@@ -1,0 +1,23 @@
+"""lsqsym: a least-squares compiler."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from lsqsym.errors import LsqError
+
+if TYPE_CHECKING:
+    from lsqsym.api import Model, derive, fit, generate, load
+
+__all__ = ["LsqError", "Model", "derive", "fit", "generate", "load"]
+
+
+def __getattr__(name: str) -> Any:
+    # Loaded on first use, so that `lsqsym --help` does not wait for SymPy.
+    if name not in __all__:
+        raise AttributeError(f"module 'lsqsym' has no attribute {name!r}")
+    globals()[name] = getattr(import_module("lsqsym.api"), name)
+    return globals()[name]
+
+
+def __dir__() -> list[str]:
+    return __all__

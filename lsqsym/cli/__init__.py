@@ -1,0 +1,26 @@
+"""Arguments in, one library call, output. Commands import the library only when they run."""
+
+import sys
+
+import typer
+
+from lsqsym.cli import derive, exercise, fit, generate
+from lsqsym.errors import LsqError
+
+app = typer.Typer(
+    help="A least-squares compiler: from a model to its normal equations to fast, checked fitting code.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for command in (derive.derive, exercise.exercise, generate.generate, fit.fit):
+    app.command(no_args_is_help=True)(command)
+
+
+def main() -> None:
+    try:
+        app(prog_name="lsqsym")
+    except LsqError as error:
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(2)

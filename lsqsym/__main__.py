@@ -1,0 +1,3 @@
+from lsqsym.cli import main
+
+main()

@@ -1,0 +1,99 @@
+"""Evaluates a model's own expressions: in doubles, or exactly."""
+
+from collections.abc import Callable, Mapping, Sequence
+from fractions import Fraction
+from functools import reduce
+from math import prod
+from typing import Any
+
+import numpy as np
+import sympy as sp
+from numpy.typing import ArrayLike, NDArray
+
+from lsqsym.errors import LsqError
+from lsqsym.model import to_text
+
+_DIGITS = 40
+_RELATIONS = {"<": np.less, "<=": np.less_equal, ">": np.greater, ">=": np.greater_equal, "==": np.equal}
+_OPERATIONS: dict[str, Callable[..., Any]] = {
+    "Add": lambda *parts: reduce(np.add, parts),
+    "Mul": lambda *parts: reduce(np.multiply, parts),
+    "Max": lambda *parts: reduce(np.maximum, parts),
+    "Min": lambda *parts: reduce(np.minimum, parts),
+    "And": lambda *parts: reduce(np.logical_and, parts),
+    "Or": lambda *parts: reduce(np.logical_or, parts),
+    "Piecewise": lambda *pairs: reduce(lambda rest, pair: np.where(pair[1], pair[0], rest), pairs[::-1], np.nan),
+    "ExprCondPair": lambda *pair: pair,
+    "BooleanTrue": lambda: True,
+    "Pow": np.power,
+    "Abs": np.abs,
+    "Heaviside": np.heaviside,
+    "DiracDelta": lambda argument, *_: np.zeros_like(argument),
+    "cot": lambda argument: 1 / np.tan(argument),
+    "re": np.real,
+    "im": np.imag,
+}
+
+
+def numeric(expression: sp.Expr, symbols: Sequence[sp.Symbol]) -> Callable[..., NDArray[np.float64]]:
+    """The expression as a function of arrays. It gives NaN, silently, outside its domain."""
+
+    def value(node: sp.Basic, given: Mapping[sp.Basic, Any]) -> Any:
+        if node.is_Symbol:
+            return given[node]
+        if node.is_Number or node.is_NumberSymbol:
+            return np.float64(node)
+        name = type(node).__name__
+        relation = _RELATIONS.get(node.rel_op, np.not_equal) if node.is_Relational else None
+        return (relation or _OPERATIONS.get(name) or getattr(np, name))(*(value(part, given) for part in node.args))
+
+    def function(*columns: ArrayLike) -> NDArray[np.float64]:
+        with np.errstate(all="ignore"):
+            given = {symbol: np.asarray(column, float) for symbol, column in zip(symbols, columns, strict=True)}
+            return np.asarray(value(expression, given), float)
+
+    return function
+
+
+class ExactRows:
+    """Rows of fractions. A value that is no fraction, such as log(2), is rounded to 40 digits and noted."""
+
+    def __init__(self, columns: Mapping[str, Sequence[Fraction]]) -> None:
+        self.size = len(next(iter(columns.values())))
+        self.rounded: list[sp.Expr] = []
+        self._known: dict[sp.Expr, Sequence[Fraction]] = {sp.Symbol(name): rows for name, rows in columns.items()}
+
+    def __getitem__(self, expression: sp.Expr) -> Sequence[Fraction]:
+        if expression not in self._known:
+            self._known[expression] = self._column(expression)
+        return self._known[expression]
+
+    def _column(self, expression: sp.Expr) -> list[Fraction]:
+        if expression.is_Symbol:
+            raise LsqError(f"The constant {expression} needs a value here: give --const {expression}=VALUE.")
+        if expression.is_Rational:
+            return [Fraction(expression.p, expression.q)] * self.size
+        if expression.is_Add or expression.is_Mul:
+            combine: Callable[..., Any] = sum if expression.is_Add else prod
+            return [combine(row) for row in zip(*(self[part] for part in expression.args), strict=True)]
+        if expression.is_Pow and expression.exp.is_Integer and (expression.exp > 0 or all(self[expression.base])):
+            return [value ** int(expression.exp) for value in self[expression.base]]
+        columns = {symbol: self[symbol] for symbol in expression.free_symbols}
+        return [
+            self._value(expression, {symbol: sp.Rational(rows[row]) for symbol, rows in columns.items()})
+            for row in range(self.size)
+        ]
+
+    def _value(self, expression: sp.Expr, point: Mapping[sp.Symbol, sp.Rational]) -> Fraction:
+        symbols = list(point)
+        if not np.isfinite(numeric(expression, symbols)(*(float(point[symbol]) for symbol in symbols))):
+            where = ", ".join(sorted(f"{to_text(symbol)} = {to_text(value)}" for symbol, value in point.items()))
+            raise LsqError(f"The term {to_text(expression)} is not finite at {where}.")
+        # SymPy would take a high root exactly, which never ends.
+        slow = any(not (power.exp.is_Rational and power.exp.q <= 100) for power in expression.atoms(sp.Pow))
+        value = expression.xreplace({symbol: sp.Float(at, _DIGITS) if slow else at for symbol, at in point.items()})
+        if not value.is_Rational:
+            if expression not in self.rounded:
+                self.rounded.append(expression)
+            value = sp.Rational(value.evalf(_DIGITS))
+        return Fraction(value.p, value.q)

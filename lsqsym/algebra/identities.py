@@ -1,0 +1,67 @@
+"""Refuses terms that depend on each other whatever the data. Only a confirmed identity counts."""
+
+from collections.abc import Sequence
+from fractions import Fraction
+
+import numpy as np
+import sympy as sp
+
+from lsqsym.algebra.evaluate import numeric
+from lsqsym.algebra.polynomials import atoms_of, expand
+from lsqsym.errors import LsqError
+from lsqsym.model import Model, sum_text, to_text
+
+_LARGEST_TO_SIMPLIFY = 60
+
+
+def relation_text(terms: Sequence[sp.Expr], multipliers: Sequence[sp.Rational]) -> str:
+    """Σ multiplier·term = 0 as people write it, such as x1 + x2 = 5."""
+    used = [(number, term) for number, term in zip(multipliers, terms, strict=True) if number]
+    varying = [(number, term) for number, term in used if not term.is_number] or used
+    constant = -sp.Add(*(number * term for number, term in used if (number, term) not in varying))
+    scale = varying[0][0]
+    spelled = [(to_text(number / scale), term) for number, term in varying]
+    left = sum_text((number.removesuffix("1") if number in ("1", "-1") else number, term) for number, term in spelled)
+    return f"{left} = {to_text(constant / scale)}"
+
+
+def refuse_identities(model: Model) -> None:
+    multipliers = _polynomial_identity(model.terms) or _function_identity(model.terms)
+    if multipliers:
+        names = ", ".join(name for name, number in zip(model.coefficients, multipliers, strict=True) if number)
+        raise LsqError(
+            f"The terms are dependent: {relation_text(model.terms, multipliers)} always holds, "
+            f"so no data can determine {names}. Remove one of those terms."
+        )
+
+
+def _polynomial_identity(terms: Sequence[sp.Expr]) -> list[sp.Rational]:
+    expansion = expand(terms)
+    if expansion is None:
+        return []
+    relations = expansion[1].transpose().nullspace()
+    return list(relations[0, :].to_Matrix()) if relations.shape[0] else []
+
+
+def _function_identity(terms: Sequence[sp.Expr]) -> list[sp.Rational]:
+    """Sampling proposes a relation such as sin² + cos² = 1, and SymPy must prove it."""
+    calls = {atom for term in terms for atom in atoms_of(term) if not atom.is_Symbol}
+    if len(calls) < 2 or any(call.has(sp.Piecewise, sp.Max, sp.Min, sp.Heaviside, sp.Abs) for call in calls):
+        return []
+    symbols = sorted(sp.Tuple(*terms).free_symbols, key=str)
+    points = np.random.default_rng(0).uniform(0.1, 3, (len(symbols), 2 * len(terms) + 8))
+    design = np.column_stack([np.broadcast_to(numeric(term, symbols)(*points), points.shape[1]) for term in terms])
+    norms = np.abs(design).max(axis=0)
+    if not (np.isfinite(design).all() and norms.all()):
+        return []
+    leftovers = np.abs(np.linalg.qr(design / norms, mode="r").diagonal())
+    last = int(np.argmax(leftovers < 1e-12))
+    if not last:
+        return []
+    found = np.linalg.lstsq(design[:, :last], -design[:, last])[0]
+    multipliers = [sp.Rational(Fraction(number).limit_denominator(1000)) for number in found]
+    multipliers += [sp.S.One] + [sp.S.Zero] * (len(terms) - last - 1)
+    relation = sp.Add(*(number * term for number, term in zip(multipliers, terms, strict=True)))
+    if sp.count_ops(relation) > _LARGEST_TO_SIMPLIFY:
+        return []
+    return multipliers if sp.expand(relation.rewrite(sp.exp), force=True) == 0 else []

@@ -1,0 +1,2 @@
+def exercise() -> None:
+    """To come."""

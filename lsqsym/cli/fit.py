@@ -1,0 +1,2 @@
+def fit() -> None:
+    """To come."""

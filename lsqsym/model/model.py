@@ -1,0 +1,271 @@
+"""A linear model, apart from any data."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, fields
+from fractions import Fraction
+from functools import cached_property, lru_cache
+from numbers import Real
+from typing import Any, Self
+
+import sympy as sp
+
+from lsqsym.errors import LsqError, suggestion
+from lsqsym.model import limits, syntax
+from lsqsym.model.expressions import Reader, parse_formula
+from lsqsym.model.functions import NODES, checked
+from lsqsym.model.linear import NotLinearError, linear_parts
+from lsqsym.model.roles import Headers, choose_coefficients, columns_among, listed, missing_column
+from lsqsym.model.text import sum_text, to_text
+
+# A value fixes a constant; None keeps it a symbol.
+Constants = Mapping[str, float | str | Fraction | sp.Expr | None]
+
+
+@dataclass(frozen=True, init=False, repr=False)
+class Model:
+    """left = Σ coefficient·term + offset.
+
+    `variables` is the order of arguments: the right side's (`inputs`) as they first appear, then the left side's.
+    `constants` are the names kept as symbols, and `values` the ones that were replaced by numbers.
+    """
+
+    left: sp.Expr
+    coefficients: tuple[str, ...]
+    terms: tuple[sp.Expr, ...]
+    offset: sp.Expr
+    variables: tuple[str, ...]
+    constants: tuple[str, ...]
+    values: tuple[tuple[str, sp.Expr], ...]
+    # The text, while the data may still decide the roles of its names.
+    undecided: str | None
+
+    def __init__(
+        self,
+        text: str,
+        *,
+        coefficients: Sequence[str] | None = None,
+        constants: Constants | None = None,
+        headers: Headers | None = None,
+    ) -> None:
+        left_node, right_node = syntax.parse(text, "equation").children
+        uses = syntax.name_tokens(right_node) + syntax.name_tokens(left_node)
+        written = list(dict.fromkeys(str(syntax.name_of(use)) for use in uses))
+        symbolic, values = _split_constants(constants, written)
+        names = [name for name in written if name not in symbolic and name not in values]
+        reader = Reader(text, values)
+        left, undecided = reader.expression(left_node), None
+
+        if syntax.is_rule(right_node, "basis"):
+            terms, offset = reader.basis(right_node), sp.S.Zero
+            chosen = _basis_coefficients(coefficients, len(terms), written)
+        else:
+            right = reader.expression(right_node)
+            if coefficients is not None:
+                chosen = _declared(coefficients, names)
+            else:
+                leading = {use.start_pos for use in syntax.leading_names(right_node)}
+                elsewhere = {syntax.name_of(use) for use in uses if use.start_pos not in leading}
+                chosen = [name for name in names if name not in elsewhere]
+                if headers is None:
+                    undecided = text
+                else:
+                    _require_columns([name for name in names if not right.has(sp.Symbol(name))], headers)
+                    chosen = list(
+                        choose_coefficients(names, chosen, headers, lambda each: _is_linear(left, right, each))
+                    )
+            terms, offset = _terms(left, right, chosen)
+        self._settle(left, chosen, terms, offset, names, symbolic, values, undecided)
+        if headers is not None:
+            _require_columns(self.variables, headers)
+
+    @classmethod
+    def from_basis(
+        cls,
+        basis: Iterable[sp.Expr | float],
+        left: sp.Expr | str = "y",
+        *,
+        coefficients: Sequence[str] | None = None,
+        constants: Constants | None = None,
+        offset: sp.Expr | float = 0,
+    ) -> Self:
+        """The model left = a0*basis[0] + a1*basis[1] + … + offset, from SymPy expressions."""
+        parts = [_plain(each) for each in (*basis, offset, sp.Symbol(left) if isinstance(left, str) else left)]
+        written = list(dict.fromkeys(name for part in parts for name in sorted(map(str, part.free_symbols))))
+        symbolic, values = _split_constants(constants, written)
+        fixed = {sp.Symbol(name): value for name, value in values.items()}
+        *terms, known, side = (checked(part.xreplace(fixed)) for part in parts)
+        chosen = _basis_coefficients(coefficients, len(terms), written)
+        model = cls.__new__(cls)
+        model._settle(
+            side, chosen, terms, known, [name for name in written if name not in symbolic], symbolic, values, None
+        )
+        return model
+
+    def _settle(
+        self,
+        left: sp.Expr,
+        coefficients: Sequence[str],
+        terms: Sequence[sp.Expr],
+        offset: sp.Expr,
+        names: Sequence[str],
+        constants: Sequence[str],
+        values: Mapping[str, sp.Expr],
+        undecided: str | None,
+    ) -> None:
+        if not 0 < len(terms) <= limits.COEFFICIENTS:
+            raise LsqError(f"The model has {len(terms)} coefficients; it needs from 1 to {limits.COEFFICIENTS}.")
+        for name, term in zip(coefficients, terms, strict=True):
+            if term == 0:
+                raise LsqError(f"The term of {name} is zero, so no data can determine it.")
+        for part in (left, offset, *terms):
+            if unknown := next((node for node in sp.preorder_traversal(part) if not isinstance(node, NODES)), None):
+                raise LsqError(f"{unknown} is outside the model language, which has only real functions such as sin.")
+        right = {symbol.name for part in (*terms, offset) for symbol in part.free_symbols}
+        on_left = {symbol.name for symbol in left.free_symbols} - set(constants)
+        if not on_left:
+            raise LsqError("The left side has no variable. Put what was measured there, as in y = a + b*x.")
+        variables = [name for name in names if name in right] + [name for name in names if name in on_left - right]
+        settled = left, tuple(coefficients), tuple(terms), offset, tuple(variables), tuple(constants)
+        for field, value in zip(fields(self), (*settled, tuple(values.items()), undecided), strict=True):
+            object.__setattr__(self, field.name, value)
+
+    def for_headers(self, headers: Headers) -> "Model":
+        """This model with its roles read against a table's columns."""
+        if self.undecided is None or (
+            set(self.variables) <= set(headers) and set(self.coefficients).isdisjoint(headers)
+        ):
+            _require_columns(self.variables, headers)
+            return self
+        return Model(self.undecided, constants=dict.fromkeys(self.constants) | dict(self.values), headers=headers)
+
+    @cached_property
+    def inputs(self) -> tuple[str, ...]:
+        """The variables of the right side: what a prediction needs."""
+        used = {symbol.name for symbol in self.right.free_symbols}
+        return tuple(name for name in self.variables if name in used)
+
+    @cached_property
+    def right(self) -> sp.Expr:
+        return sp.Add(
+            *(sp.Symbol(name) * term for name, term in zip(self.coefficients, self.terms, strict=True)), self.offset
+        )
+
+    @property
+    def response(self) -> sp.Expr:
+        """What the terms are fitted to."""
+        return self.left - self.offset
+
+    @cached_property
+    def roles(self) -> str:
+        """Which name has which role, in one line."""
+        fixed = [f"{syntax.quoted(name)} = {to_text(value)}" for name, value in self.values]
+        constants = ", ".join([*map(syntax.quoted, self.constants), *fixed])
+        roles = f"Coefficients: {listed(self.coefficients, 24)}. Variables: {listed(self.variables, 24)}."
+        return roles + (f" Constants: {constants}." if constants else "")
+
+    def __str__(self) -> str:
+        terms = list(zip(map(syntax.quoted, self.coefficients), self.terms, strict=True))
+        known = [("", part) for part in self.offset.as_ordered_terms() if part != 0]
+        return f"{to_text(self.left)} = {sum_text(terms + known)}"
+
+    def __repr__(self) -> str:
+        return f"Model({str(self)!r})"
+
+
+def _plain(value: Any) -> sp.Expr:
+    """A number or expression with exact decimals, and symbols without assumptions."""
+    if isinstance(value, Real) and not isinstance(value, sp.Basic):
+        value = sp.Rational(value) if isinstance(value, Fraction | int) else sp.Float(float(value))
+    if not isinstance(value, sp.Expr):
+        raise LsqError(f"{value!r} is not a number or a SymPy expression.")
+    changes = {number: sp.Rational(repr(float(number))) for number in value.atoms(sp.Float)}
+    changes |= {symbol: sp.Symbol(symbol.name) for symbol in value.atoms(sp.Symbol) if symbol != sp.Symbol(symbol.name)}
+    changes |= {step: sp.Heaviside(step.args[0].xreplace(changes), 1) for step in value.atoms(sp.Heaviside)}
+    return checked(value.xreplace(changes))
+
+
+def _split_constants(constants: Constants | None, names: Sequence[str]) -> tuple[list[str], dict[str, sp.Expr]]:
+    symbolic, values = [], dict[str, sp.Expr]()
+    for given, value in (constants or {}).items():
+        name = _known(given, names, "constant")
+        if value is None:
+            symbolic.append(name)
+            continue
+        values[name] = parse_formula(value, values) if isinstance(value, str) else _plain(value)
+        if not values[name].is_number:
+            raise LsqError(f"The value of the constant {name} must be a number, not {to_text(values[name])}.")
+    return symbolic, values
+
+
+def _known(given: str, names: Sequence[str], role: str) -> str:
+    name = given if given in names else str(given).strip(" `").translate(syntax.DIGITS)
+    if name not in names:
+        raise LsqError(f"The {role} {given} is not a free name of the model.{suggestion(name, names)}")
+    return name
+
+
+def _declared(coefficients: Sequence[str], names: Sequence[str]) -> list[str]:
+    given = coefficients.split(",") if isinstance(coefficients, str) else coefficients
+    declared = {_known(str(name), names, "coefficient") for name in given}
+    return [name for name in names if name in declared]
+
+
+def _basis_coefficients(given: Sequence[str] | None, count: int, taken: Sequence[str]) -> list[str]:
+    if given is not None:
+        names = [str(name).strip() for name in (given.split(",") if isinstance(given, str) else given)]
+        if len(names) != count or len(set(names) - set(taken)) != count:
+            raise LsqError(f"The basis has {count} terms, so it needs {count} distinct, new names for coefficients.")
+        return names
+    prefix = "a"
+    while any(f"{prefix}{k}" in taken for k in range(count)):
+        prefix += "_"
+    return [f"{prefix}{k}" for k in range(count)]
+
+
+def _terms(left: sp.Expr, right: sp.Expr, names: Sequence[str]) -> tuple[list[sp.Expr], sp.Expr]:
+    if not names:
+        raise LsqError(
+            "The model has no coefficient to fit. Start each term with one, or name them with --coefficients."
+        )
+    symbols = [sp.Symbol(name) for name in names]
+    if misplaced := [symbol.name for symbol in symbols if left.has(symbol)]:
+        raise LsqError(f"The coefficient {misplaced[0]} is on the left side. Move it to the right.")
+    parts = linear_parts(right, frozenset(symbols))
+    return [parts.get(symbol, sp.S.Zero) for symbol in symbols], parts.get(sp.S.One, sp.S.Zero)
+
+
+def _is_linear(left: sp.Expr, right: sp.Expr, names: Sequence[str]) -> bool:
+    symbols = frozenset(map(sp.Symbol, names))
+    try:
+        linear_parts(right, symbols)
+    except NotLinearError:
+        return False
+    return not left.free_symbols & symbols
+
+
+def _require_columns(names: Sequence[str], headers: Headers) -> None:
+    columns = columns_among(names, headers)
+    for name in names:
+        if name not in columns:
+            raise missing_column(name, headers)
+
+
+def as_model(
+    model: Model | str,
+    headers: Headers | None = None,
+    *,
+    coefficients: Sequence[str] | None = None,
+    constants: Constants | None = None,
+) -> Model:
+    """Text or a Model → a Model, with its roles read against a table's columns if there is one."""
+    if isinstance(model, Model):
+        if coefficients is not None or constants:
+            raise LsqError("Give coefficients= and constants= when the Model is made, or pass the model as text.")
+        return model if headers is None else model.for_headers(headers)
+    declared = coefficients if coefficients is None or isinstance(coefficients, str) else tuple(coefficients)
+    return _parsed(model, declared, tuple((constants or {}).items()), None if headers is None else tuple(headers))
+
+
+@lru_cache(maxsize=256)
+def _parsed(text: str, coefficients: Sequence[str] | None, constants: Any, headers: Headers | None) -> Model:
+    return Model(text, coefficients=coefficients, constants=dict(constants), headers=headers)

@@ -1,0 +1,139 @@
+"""Model text → a syntax tree, with errors that point at their place."""
+
+import re
+from functools import cache
+from importlib.resources import files
+
+from lark import Lark, Token, Tree, UnexpectedInput, UnexpectedToken
+
+from lsqsym.errors import LsqError
+from lsqsym.model import limits
+from lsqsym.model.functions import FAMILIES, FUNCTIONS
+
+Node = Tree[Token] | Token
+
+DIGITS = str.maketrans("₀₁₂₃₄₅₆₇₈₉⁰¹²³⁴⁵⁶⁷⁸⁹⁻−–", "01234567890123456789---")
+_CONTEXT = 40
+
+
+@cache
+def _parser() -> Lark:
+    grammar = files("lsqsym.model").joinpath("grammar.lark").read_text("utf-8")
+    called = f"FUNCTION.2: /({'|'.join([*FUNCTIONS, *FAMILIES])})(?=\\s*\\()/"
+    return Lark(f"{grammar}\n{called}", parser="lalr", start=["equation", "formula"], propagate_positions=True)
+
+
+def parse(text: str, start: str) -> Tree[Token]:
+    """Parse an "equation" or a lone "formula"."""
+    if not isinstance(text, str):
+        raise LsqError(f'A model is text, such as "y = a + b*x", not {type(text).__name__}.')
+    if len(text) > limits.CHARACTERS:
+        raise LsqError(f"The model has {len(text):,} characters; the limit is {limits.CHARACTERS:,}.")
+    try:
+        tree = _parser().parse(text, start=start)
+    except UnexpectedInput as error:
+        ended = isinstance(error, UnexpectedToken) and error.token.type == "$END"
+        place = len(text.rstrip()) if ended else error.pos_in_stream or 0
+        raise pointing(text, place, _complaint(text, place, start)) from None
+    _check_nesting(text, tree)
+    return tree
+
+
+def _complaint(text: str, place: int, start: str) -> str:
+    found = text[place : place + 1].strip()
+    if start == "equation" and "=" not in text:
+        return "A model is an equation, such as y = a + b*x."
+    if found == "`":
+        return "A name in backticks needs its closing backtick."
+    if found:
+        return f"Unexpected {found!r}."
+    for opening, closing in ("()", "[]"):
+        if text.count(opening) > text.count(closing):
+            return f"A closing {closing!r} is missing."
+    return "The text ends too soon."
+
+
+def _check_nesting(text: str, tree: Tree[Token]) -> None:
+    pending = [(tree, -1)]
+    while pending:
+        node, depth = pending.pop()
+        if depth > limits.NESTING:
+            raise pointing(text, position(node), f"A model can be nested at most {limits.NESTING} levels deep.")
+        pending += [
+            (child, depth + (child.data in ("sum", "exponent"))) for child in node.children if isinstance(child, Tree)
+        ]
+
+
+def position(node: Node) -> int:
+    return (node.start_pos if isinstance(node, Token) else node.meta.start_pos) or 0
+
+
+def pointing(text: str, place: int, message: str) -> LsqError:
+    """An error that shows the text around `place`, with a caret under it."""
+    first = max(0, place - _CONTEXT)
+    excerpt = "".join(each if each.isprintable() else " " for each in text[first : place + _CONTEXT])
+    return LsqError(f"{message} See character {place + 1}:\n    {excerpt}\n    {' ' * (place - first)}^")
+
+
+def name_of(node: Node) -> str | None:
+    """The name that a node spells, if it is one."""
+    if isinstance(node, Tree):
+        return None
+    if node.type == "QUOTED":
+        return node[1:-1].strip()
+    return node.translate(DIGITS) if node.type == "NAME" and node != "pi" else None
+
+
+def name_tokens(node: Node) -> list[Token]:
+    """Every use of a name, in the order of the text."""
+    if isinstance(node, Token):
+        return [node] if name_of(node) is not None else []
+    return [token for child in node.children for token in name_tokens(child)]
+
+
+def leading_names(node: Node) -> list[Token]:
+    """The first plain factor of each term of a sum: by the text, these are the coefficients."""
+    found: list[Token] = []
+    for product in (each for each in node_children(node) if is_rule(each, "product")):
+        factors = [factor for operator, _, factor in factors_of(product) if operator != "DIVIDE"]
+        names = [factor for factor in factors if isinstance(factor, Token) and name_of(factor) is not None]
+        brackets = [factor for factor in factors if is_rule(factor, "sum")]
+        branches = [
+            each for call in factors if node_children(call)[:1] == ["where"] for each in node_children(call)[2:]
+        ]
+        found += names[:1] or [name for inner in brackets[:1] or branches for name in leading_names(inner)]
+    return found
+
+
+def factors_of(product: Node) -> list[tuple[str, int, Node]]:
+    """Each factor with its sign, and the operator before it: TIMES, DIVIDE, or "" for none."""
+    factors: list[tuple[str, int, Node]] = []
+    operator, sign = "TIMES", 1
+    for child in node_children(product):
+        if isinstance(child, Token) and child.type in ("TIMES", "DIVIDE"):
+            operator = child.type
+        elif is_rule(child, "signs"):
+            sign = sign_of(child)
+        else:
+            factors.append((operator, sign, child))
+            operator, sign = "", 1
+    return factors
+
+
+def sign_of(node: Node) -> int:
+    marks = [node] if isinstance(node, Token) else node.children
+    return -1 if sum(mark != "+" for mark in marks) % 2 else 1
+
+
+def is_rule(node: Node, rule: str) -> bool:
+    return isinstance(node, Tree) and node.data == rule
+
+
+def node_children(node: Node) -> list[Node]:
+    return node.children if isinstance(node, Tree) else []
+
+
+def quoted(name: str) -> str:
+    """A name as the model language spells it."""
+    plain = name != "pi" and name.isidentifier() and not re.search("[π₀-₉·]", name)
+    return name if plain else f"`{name}`"
