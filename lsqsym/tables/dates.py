@@ -1,0 +1,133 @@
+"""Dates and durations as people write them."""
+
+import re
+from datetime import UTC, date, datetime, time, timedelta
+from typing import Any
+
+import numpy as np
+
+from lsqsym.errors import LsqError
+
+_MONTHS = "january february march april may june july august september october november december".split()  # noqa: SIM905
+_MONTH_NUMBERS = {name[:length]: number for number, name in enumerate(_MONTHS, 1) for length in (3, 4, 9)}
+_CLOCK = r"(?P<hour>\d{1,6}):(?P<minute>[0-5]\d)(?::(?P<second>[0-5]\d)(?:[.,](?P<fraction>\d{1,9}))?)?"
+_PART = r"(\d{1,4}|(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*)(?:st|nd|rd|th)?"
+_DATE = re.compile(
+    rf"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,?\s)?{_PART}([-/\s]|\.\s?){_PART}(?:(\2|,?\s){_PART})?"
+    rf"(?:(?:T|,?\s+){_CLOCK}\s?(?P<half>[ap]m)?\s?(?P<utc>Z|UTC|GMT)?(?P<offset>[-+]\d\d(?::?\d\d)?)?)?",
+    re.IGNORECASE,
+)
+_DURATION = re.compile(_CLOCK)
+
+
+def _match_date(text: str) -> re.Match[str] | None:
+    found = _DATE.fullmatch(text)
+    if found is None:
+        return None
+    first, gap, second, _, third = found.groups()[:5]
+    if not (first + second).isdigit():
+        return found if third or 4 in (len(first), len(second)) else None
+    if third:
+        return found if not gap.isspace() and gap == found[4] and len(second) < 3 else None
+    return found if gap in "-/" and sorted((len(first), len(second))) == [2, 4] else None
+
+
+def looks_like_time(text: str) -> bool:
+    return bool(_match_date(text) or _DURATION.fullmatch(text))
+
+
+def _readings(found: re.Match[str]) -> dict[str, date]:
+    """The day that each order of day, month and year would make of a date. Impossible ones are left out."""
+    parts = [part.lower() for part in found.group(1, 3, 5) if part]
+    if len(parts) == 2:
+        parts = [*sorted(parts, key=lambda part: not (part.isdigit() and len(part) == 4)), "1"]
+    year_first = parts[0].isdigit() and len(parts[0]) == 4
+    readings = {}
+    for order in ["ymd"] if year_first else ["dmy", "mdy", "ymd"]:
+        year, month, day = (parts[order.index(letter)] for letter in "ymd")
+        if year.isdigit() and day.isdigit() and len(year) in (2, 4):
+            century = 0 if len(year) == 4 else 1900 if int(year) >= 69 else 2000
+            try:
+                readings[order] = date(century + int(year), _MONTH_NUMBERS.get(month) or int(month), int(day))
+            except ValueError:
+                continue
+    return readings
+
+
+def possible_orders(text: str) -> set[str]:
+    """The orders that fit a date in figures whose year is not plainly first. Empty for any other text."""
+    found = _match_date(text)
+    return set(_readings(found)) if found and _needs_order(found) else set()
+
+
+def _needs_order(found: re.Match[str]) -> bool:
+    return bool(found[5]) and len(found[1]) < 3 and found[3].isdigit()
+
+
+def _clock(found: re.Match[str]) -> np.timedelta64:
+    hour = int(found["hour"] or 0)
+    if half := found.groupdict().get("half"):
+        hour = hour % 12 + 12 * (half.lower() == "pm")
+    seconds = hour * 3600 + int(found["minute"] or 0) * 60 + int(found["second"] or 0)
+    digits = (found["fraction"] or "").rstrip("0")
+    if len(digits) > 6:
+        return np.timedelta64(seconds * 10**9 + int(digits.ljust(9, "0")), "ns")
+    return np.timedelta64(seconds * 10**6 + int(digits.ljust(6, "0")), "us")
+
+
+def read_time(cell: object, order: str | None) -> tuple[Any, bool]:
+    """A cell as a datetime64 in UTC or a timedelta64, and whether it named a zone. ValueError says what is wrong."""
+    if isinstance(cell, str):
+        return _read_text(cell, order)
+    zoned = isinstance(cell, datetime) and cell.utcoffset() is not None
+    if hasattr(cell, "to_numpy"):  # A pandas scalar, which may hold nanoseconds.
+        return cell.to_numpy(), zoned
+    if isinstance(cell, datetime) and zoned:
+        cell = cell.astimezone(UTC).replace(tzinfo=None)
+    if isinstance(cell, time):
+        cell = datetime.combine(date.min, cell, None) - datetime.min
+    if isinstance(cell, date | timedelta):
+        return np.datetime64(cell, "us") if isinstance(cell, date) else np.timedelta64(cell, "us"), zoned
+    if isinstance(cell, np.datetime64 | np.timedelta64):
+        return cell, False
+    raise ValueError("is not a date, as others in its column are.")
+
+
+def _read_text(text: str, order: str | None) -> tuple[Any, bool]:
+    if duration := _DURATION.fullmatch(text):
+        if duration["second"] is None:
+            raise ValueError("could be hours and minutes, or minutes and seconds. Write it as h:mm:ss.")
+        return _clock(duration), False
+    found = _match_date(text)
+    if found is None:
+        raise ValueError("is not a date such as 2024-03-04. If it marks a missing value, name it with --missing.")
+    readings = _readings(found)
+    if _needs_order(found) and order:
+        readings = {order: readings[order]} if order in readings else {}
+    elif found[3].isalpha() and order != "ymd" and "dmy" in readings:
+        readings = {"dmy": readings["dmy"]}
+    if not readings or int(found["hour"] or 0) > 24:
+        raise ValueError(f"is not a date in the order {order} (see --date-order)." if order else "is not a real date.")
+    days = set(readings.values())
+    if len(days) > 1:
+        choices = " or ".join(f"{day} (--date-order {name})" for name, day in readings.items())
+        raise ValueError(f"is ambiguous. It could be {choices}.")
+    moment = np.datetime64(days.pop(), "us") + _clock(found)
+    if offset := found["offset"]:
+        minutes = int(offset[1:3]) * 60 + int(offset[3:].lstrip(":") or 0)
+        moment -= np.timedelta64(minutes if offset[0] == "+" else -minutes, "m")
+    return moment, bool(offset or found["utc"])
+
+
+def read_origin(given: object, order: str | None) -> np.datetime64 | None:
+    if given is None:
+        return None
+    try:
+        origin, _ = read_time(given, order)
+    except ValueError as problem:
+        if "ambiguous" in str(problem):
+            raise LsqError(f"--time-origin {given} {problem}") from None
+        origin = None
+    if not isinstance(origin, np.datetime64) or np.isnat(origin):
+        raise LsqError(f"--time-origin is a date such as 2024-03-04, not {given!r}.")
+    return origin

@@ -1,0 +1,159 @@
+"""Mappings, data frames and their columns."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from lsqsym.errors import LsqError
+from lsqsym.tables.source import Block, Source, Wanted
+
+if TYPE_CHECKING:
+    import polars as pl
+
+
+def row_number(row: int) -> str:
+    return f"row {row + 1} (index {row})"
+
+
+class MemorySource(Source):
+    def __init__(self, names: Sequence[Any], columns: Sequence[Any]) -> None:
+        self.names = [str(name).strip() for name in names]
+        self.columns = columns
+
+    def blocks(self, wanted: Wanted) -> Iterator[Block]:
+        cells = {position: self._column(position) for position in wanted}
+        if len({len(column) for column in cells.values()}) > 1:
+            lengths = ", ".join(f"{self.names[position]} has {len(column)}" for position, column in cells.items())
+            raise LsqError(f"The columns have different lengths: {lengths}.")
+        indexed = [(self.names[position], column.index) for position, column in cells.items() if _is_pandas(column)]
+        for name, index in indexed[1:]:
+            if not index.equals(indexed[0][1]):
+                raise LsqError(
+                    f"The Series {indexed[0][0]} and {name} have different indexes. Put them in one DataFrame to "
+                    "pair their rows by label, or pass .to_numpy() of each to pair them by position."
+                )
+        yield Block(cells, row_number)
+
+    def _column(self, position: int) -> Any:
+        column = self.columns[position]
+        if isinstance(column, Iterator):
+            raise LsqError(f"Column {self.names[position]} can be read only once. Pass a list or an array.")
+        if _is_series(column):
+            return column
+        if isinstance(column, list | tuple) and column and not isinstance(column[0], list | tuple | np.ndarray):
+            # NumPy would turn mixed cells into text and round long integers.
+            kinds = set(map(type, column))
+            return np.array(column) if kinds in ({float}, {int}) else np.fromiter(column, object, len(column))
+        try:
+            array = np.asanyarray(column)
+        except ValueError:
+            raise LsqError(f"Column {self.names[position]} must hold one value for each row.") from None
+        if array.ndim == 2 and array.shape[1] == 1:
+            array = (np.asarray(array) if isinstance(array, np.matrix) else array)[:, 0]
+        if array.ndim != 1:
+            raise LsqError(f"Column {self.names[position]} must hold one value for each row, not shape {array.shape}.")
+        return array
+
+
+class _FrameColumns:
+    """Fetches a frame's column only when it is used."""
+
+    def __init__(self, frame: Any) -> None:
+        self.frame = frame
+
+    def __getitem__(self, position: int) -> Any:
+        return self.frame[:, position].to_native()
+
+
+def memory_source(data: Any) -> MemorySource:
+    if isinstance(data, Mapping):
+        return MemorySource(list(data), list(data.values()))
+    if isinstance(data, np.ndarray) and data.dtype.names:
+        return MemorySource(data.dtype.names, [data[name] for name in data.dtype.names])
+    import narwhals as nw
+
+    if nw.dependencies.is_pandas_dataframe(data):  # Narwhals refuses repeated names, even unused ones.
+        return MemorySource(list(data.columns), [column for _, column in data.items()])
+    frame = nw.from_native(data, pass_through=True)
+    if isinstance(frame, nw.LazyFrame):
+        frame = frame.collect()
+    if not isinstance(frame, nw.DataFrame):
+        raise LsqError(
+            f"Data cannot be a {type(data).__name__}. Pass a mapping such as {{'x': x, 'y': y}}, "
+            "a pandas, Polars or Arrow table, or a path."
+        )
+    columns: Any = _FrameColumns(frame)
+    return MemorySource(frame.columns, columns)
+
+
+def _is_instance(value: object, library: str, kind: str) -> bool:
+    return library in sys.modules and isinstance(value, getattr(sys.modules[library], kind))
+
+
+def _is_pandas(column: object) -> bool:
+    return _is_instance(column, "pandas", "Series")
+
+
+def is_polars(column: object) -> bool:
+    return _is_instance(column, "polars", "Series")
+
+
+def _is_series(column: object) -> bool:
+    arrow = _is_instance(column, "pyarrow", "ChunkedArray") or _is_instance(column, "pyarrow", "Array")
+    return arrow or _is_pandas(column) or is_polars(column)
+
+
+def plain_cells(column: Any) -> Any:
+    """A column as a list, a NumPy array (perhaps masked) or a Polars series of text."""
+    if not _is_series(column):
+        return column
+    if _is_pandas(column):
+        if column.dtype.kind == "M":
+            return (column.dt.tz_convert(None) if getattr(column.dtype, "tz", None) else column).to_numpy(na_value=None)
+        if isinstance(column.dtype, np.dtype) and column.dtype.kind != "O":
+            return column.to_numpy()
+        if column.dtype.kind in "iufb":
+            return np.ma.masked_array(column.to_numpy(column.dtype.numpy_dtype, na_value=0), column.isna().to_numpy())
+        return column.to_numpy(object, na_value=None)
+    import polars as pl
+
+    series = pl.Series(column)
+    return series if series.dtype == pl.String else series.to_numpy()
+
+
+def key_series(name: str, pieces: Sequence[Any], from_text: bool) -> pl.Series:
+    """One key column from its pieces. Text becomes numbers only where that keeps every spelling, so 007 stays 007."""
+    import polars as pl
+
+    series = pl.concat([_key_piece(piece) for piece in pieces], how="vertical_relaxed").to_series().alias(name)
+    if from_text and series.dtype == pl.String:
+        series = series.str.strip_chars().replace("", None)
+        if series.str.contains("\ufffd", literal=True).any():
+            raise LsqError(f"Column {name} holds text in another encoding than the file's start. Give --encoding.")
+        for kind in (pl.Int64, pl.Float64):
+            numbers = series.cast(kind, strict=False)
+            if numbers.cast(pl.String).equals(series):
+                return numbers
+    return series
+
+
+def _key_piece(column: Any) -> pl.DataFrame:
+    import polars as pl
+
+    cells = column if _is_series(column) and not _is_pandas(column) else plain_cells(column)
+    if isinstance(cells, np.ndarray) and cells.dtype.kind in "Mm" and np.datetime_data(cells.dtype)[0] in "YMWhms":
+        cells = cells.astype(f"{cells.dtype.kind}8[ms]")
+    if isinstance(cells, np.ndarray) and (cells.dtype.kind in "OT" or np.ma.isMaskedArray(cells)):
+        cells = cells.tolist()
+    if isinstance(cells, list):
+        cells = [None if cell != cell else cell.item() if isinstance(cell, np.generic) else cell for cell in cells]
+    series = pl.Series("key", cells, strict=False)
+    if isinstance(cells, list) and (series.dtype == pl.Object or series.null_count() > cells.count(None)):
+        series = pl.Series("key", [None if cell is None else str(cell) for cell in cells])
+    if zone := getattr(getattr(column, "dtype", None), "tz", None):
+        series = series.dt.replace_time_zone("UTC").dt.convert_time_zone(str(zone))
+    return series.to_frame()

@@ -1,0 +1,59 @@
+"""What a user can say about data, where the data cannot say it."""
+
+import codecs
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import date
+
+import numpy as np
+
+from lsqsym.errors import LsqError
+from lsqsym.tables.dates import read_origin
+from lsqsym.tables.time_axis import unit_named
+
+_WORDS = {"point": ".", "dot": ".", "comma": ",", "semicolon": ";", "tab": "\t", "\\t": "\t", "space": " "}
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """Each field is the command's option of the same name: `date_order` is `--date-order`."""
+
+    sheet: str | int | None = None
+    columns: str | Sequence[str] | None = None
+    missing: str | float | Sequence[str | float] | None = ()
+    decimal: str | None = None
+    date_order: str | None = None
+    time_unit: str | None = None
+    time_origin: str | date | np.datetime64 | None = None
+    separator: str | None = None
+    header_line: int | None = None
+    encoding: str | None = None
+
+    def __post_init__(self) -> None:
+        for option in ("decimal", "separator"):
+            given = getattr(self, option)
+            object.__setattr__(self, option, _WORDS.get(given, given))
+        if self.decimal not in (None, ".", ","):
+            raise LsqError(f"--decimal is point or comma, not {self.decimal!r}.")
+        if self.separator is not None and (len(str(self.separator).encode()) != 1 or self.separator in '"\r\n'):
+            raise LsqError(f"--separator is one character, tab or space, not {self.separator!r}.")
+        if self.date_order not in (None, "dmy", "mdy", "ymd"):
+            raise LsqError(f"--date-order is dmy, mdy or ymd, not {self.date_order!r}.")
+        if self.header_line is not None and self.header_line < 1:
+            raise LsqError("--header-line counts from 1.")
+        unit_named(self.time_unit)
+        read_origin(self.time_origin, self.date_order)
+        try:
+            codecs.lookup(self.encoding or "utf-8")
+        except LookupError:
+            raise LsqError(f"--encoding {self.encoding} is unknown. Try utf-8, cp1252 or shift_jis.") from None
+
+    @property
+    def column_names(self) -> list[str]:
+        given = self.columns.split(",") if isinstance(self.columns, str) else self.columns or ()
+        return [name.strip() for name in given]
+
+    @property
+    def markers(self) -> list[str]:
+        given = [self.missing] if isinstance(self.missing, str | int | float) else self.missing or ()
+        return [str(marker).strip() for marker in given]

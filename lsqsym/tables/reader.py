@@ -1,0 +1,220 @@
+"""One column's cells → floats or times, with NaN or NaT for what is missing."""
+
+import math
+from collections.abc import Iterator
+from contextlib import suppress
+from datetime import date, time, timedelta
+from fractions import Fraction
+from functools import cached_property
+from numbers import Rational
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lsqsym.errors import LsqError
+from lsqsym.tables.dates import looks_like_time, possible_orders, read_time
+from lsqsym.tables.memory import is_polars, plain_cells
+from lsqsym.tables.numerals import MISSING, plain_number, possible_marks
+from lsqsym.tables.options import ReadOptions
+from lsqsym.tables.source import Place, Source
+
+_TIME_TYPES = (date, time, timedelta, np.datetime64, np.timedelta64)
+_ISO_TIME = r"^\d{4}-\d\d-\d\d([T ]\d\d:\d\d:[0-5]\d(\.\d{1,6})?(Z|[-+]\d\d:\d\d)?)?$"
+
+
+def surely_finite(values: NDArray[np.float64]) -> bool:
+    """One quick pass. Values so large that their squares overflow fail it too."""
+    return math.isfinite(np.vdot(values, values))
+
+
+class ColumnReader:
+    """Reads the blocks of one column of one source, in order, and keeps to one decimal mark and date order."""
+
+    def __init__(self, source: Source, position: int, options: ReadOptions) -> None:
+        self._source, self._position, self._options = source, position, options
+        self._mark = options.decimal
+        self._mark_sought = options.decimal is not None
+        self._missing = MISSING | {marker.lower() for marker in options.markers}
+        sentinels = (plain_number(marker, ".") or plain_number(marker, ",") for marker in options.markers)
+        self._sentinels = [float(sentinel) for sentinel in sentinels if sentinel]
+        self._blocks_read = 0
+        self._zoned: bool | None = None
+        self.kind: str | None = None
+        """NumPy's letter for what the column holds, once a value has been seen: f, M or m."""
+
+    def takes_plain_floats(self) -> bool:
+        return self.kind in (None, "f") and (self._mark or self._source.likely_mark) == "."
+
+    def read(self, column: Any, place: Place) -> NDArray[Any]:
+        cells = plain_cells(column)
+        values = self._read_series(cells) if is_polars(cells) else self._read_array(cells)
+        if values is None:
+            values = self._read_cells(_as_list(cells), place)
+        self._blocks_read += 1
+        if values.dtype.kind == "f":
+            if self._sentinels:
+                values = np.where(np.isin(values, self._sentinels), np.nan, values)
+            if not surely_finite(values) and (infinite := np.isinf(values)).any():
+                problem = "is infinite or too large. To leave such rows out, give --missing inf --missing -inf."
+                raise self._error(place(int(infinite.argmax())), float(values[infinite][0]), problem)
+        if self.kind != values.dtype.kind and not (absent := np.isnan(values)).all():
+            if self.kind:
+                raise self._error(place(int(absent.argmin())), values[~absent][0], "is unlike the values above it.")
+            self.kind = values.dtype.kind
+        return values
+
+    def fractions(self, column: Any, rows: NDArray[np.intp]) -> list[Fraction]:
+        """The exact values of rows that `read` has found to be numbers."""
+        cells = plain_cells(column)
+        cells = cells.to_list() if is_polars(cells) else cells
+        return [self._fraction(cells[row]) for row in rows]
+
+    def _fraction(self, cell: Any) -> Fraction:
+        if isinstance(cell, np.bool_ | np.integer):
+            return Fraction(int(cell))
+        if isinstance(cell, Rational):
+            return Fraction(cell)
+        return Fraction(self._plain(_tidy(cell)) if isinstance(cell, str | bytes) else str(cell))
+
+    def _read_array(self, cells: Any) -> NDArray[Any] | None:
+        if not isinstance(cells, np.ndarray) or cells.dtype.kind not in "fiubMm":
+            return None
+        values = np.ma.getdata(cells) if type(cells) is not np.ndarray else cells
+        absent = getattr(cells, "mask", np.False_)
+        if values.dtype.kind in "Mm":
+            return np.where(absent, np.array("NaT", values.dtype), values) if absent.any() else values
+        if values.dtype == np.float32:  # -9.99 in single precision is another number.
+            absent = absent | np.isin(values, np.array(self._sentinels, np.float32))
+        values = np.asarray(values, np.float64)
+        return np.where(absent, np.nan, values) if absent.any() else values
+
+    def _read_series(self, texts: Any) -> NDArray[Any] | None:
+        """The common spellings, at Polars' speed. Anything else is left to `_read_cells`."""
+        import polars as pl
+
+        texts = texts.str.strip_chars()
+        texts = texts.set(texts.str.to_lowercase().is_in(list(self._missing)), None)
+        present = texts.drop_nulls()
+        first = present[0] if len(present) else ""
+        with suppress(pl.exceptions.PolarsError, ValueError):
+            if looks_like_time(first):
+                zoned = read_time(first, self._date_order if possible_orders(first) else None)[1]
+                if not present.str.contains(_ISO_TIME).all() or self._zoned not in (None, zoned):
+                    return None
+                clock = f"{first[10]}%H:%M:%S%.f{'%#z' if zoned else ''}" if len(first) > 10 else ""
+                times = texts.str.to_datetime(f"%Y-%m-%d{clock}", time_unit="us", cache=False).to_numpy()
+                self._zoned = zoned
+                return np.asarray(times)
+            marks = [mark for mark in ".," if texts.str.contains(mark, literal=True).any()]
+            if marks and marks != [self._mark_for(marks[-1])]:
+                return None
+            plain = texts.str.replace(",", ".", literal=True) if marks == [","] else texts
+            return np.asarray(plain.cast(pl.Float64).to_numpy())
+        return None
+
+    def _read_cells(self, cells: list[Any], place: Place) -> NDArray[Any]:
+        rows = [row for row, cell in enumerate(cells) if not self._is_missing(cell)]
+        first = _tidy(cells[rows[0]]) if rows else None
+        timed = isinstance(first, _TIME_TYPES) or (isinstance(first, str) and looks_like_time(first))
+        convert = self._time if (self.kind in ("M", "m") if self.kind else timed) else self._number
+        found = []
+        for row in rows:
+            try:
+                found.append(convert(_tidy(cells[row])))
+                if type(found[-1]) is not type(found[0]):
+                    raise ValueError("is unlike the values above it.")
+            except ValueError as problem:
+                raise self._error(place(row), _tidy(cells[row]), str(problem)) from None
+        present = np.array(found)
+        values = np.full(len(cells), np.nan if present.dtype.kind == "f" else "NaT", present.dtype)
+        values[rows] = present
+        return values
+
+    def _is_missing(self, cell: Any) -> bool:
+        if isinstance(cell, str | bytes):
+            return _tidy(cell).lower() in self._missing
+        return cell is None or cell is np.ma.masked or str(cell).lower() in MISSING
+
+    def _number(self, cell: Any) -> float:
+        if isinstance(cell, str):
+            return float(self._plain(cell))
+        try:
+            if not isinstance(cell, (complex, np.complexfloating, np.ndarray, *_TIME_TYPES)):
+                return float(cell)
+        except OverflowError:
+            return math.inf
+        except TypeError:
+            pass
+        raise ValueError("is not a real number.")
+
+    def _plain(self, text: str) -> str:
+        written = "," if "," in text else "." if "." in text else None
+        mark = self._mark_for(written) if written else "."
+        if mark and (plain := plain_number(text, mark)):
+            return plain
+        marks = possible_marks(text)
+        if not marks:
+            raise ValueError("is not a number. Mend it or, if it marks a missing value, name it with --missing.")
+        if mark:
+            raise ValueError(f"is not a number with the decimal mark {mark!r}. Use one mark throughout (--decimal).")
+        point, comma = (float(plain_number(text, mark) or "nan") for mark in ".,")
+        if len(marks) == 1:
+            raise ValueError("has another decimal mark than rows above it. Give --decimal point or --decimal comma.")
+        raise ValueError(f"is ambiguous. It could be {point:g} (--decimal point) or {comma:g} (--decimal comma).")
+
+    def _mark_for(self, written: str) -> str | None:
+        """The decimal mark for a number in which `written` appears, or None if nothing tells."""
+        likely = self._source.likely_mark
+        if not self._mark_sought and (written == "," or likely != "."):
+            self._mark_sought = True
+            points_passed = False
+            for text in self._texts():
+                if len(marks := possible_marks(text)) == 1:
+                    # Earlier blocks were handed out with 1.234 as a fraction, which a decimal comma contradicts.
+                    if not (marks == [","] and points_passed and likely == "." and self._blocks_read):
+                        self._mark = marks[0]
+                    break
+                points_passed |= "." in text
+        return self._mark or (likely if likely == written else None)
+
+    def _time(self, cell: Any) -> Any:
+        needs_order = isinstance(cell, str) and not cell[:4].isdigit()
+        moment, zoned = read_time(cell, self._date_order if needs_order else None)
+        if self._zoned not in (None, zoned):
+            raise ValueError("and the times above it must all name a time zone, or all name none.")
+        self._zoned = zoned
+        return moment
+
+    @cached_property
+    def _date_order(self) -> str | None:
+        """The option, or else the only order that fits the column's dates."""
+        if self._options.date_order:
+            return self._options.date_order
+        orders = {"dmy", "mdy", "ymd"}
+        for text in self._texts():
+            orders = orders & possible_orders(text) or orders
+            if len(orders) == 1:
+                return orders.pop()
+        return None
+
+    def _texts(self) -> Iterator[str]:
+        """The column's text from its first row on, for looking ahead."""
+        for block in self._source.blocks({self._position: lambda: False}):
+            for cell in _as_list(plain_cells(block.cells[self._position])):
+                if isinstance(cell, str | bytes) and not self._is_missing(cell):
+                    yield _tidy(cell)
+
+    def _error(self, where: str, cell: object, problem: str) -> LsqError:
+        shown = repr(cell[:60]) if isinstance(cell, str) else str(cell)[:60]
+        return LsqError(f"In {where}, column {self._source.names[self._position]}: {shown} {problem}")
+
+
+def _as_list(cells: Any) -> list[Any]:
+    listed: list[Any] = cells if isinstance(cells, list) else cells.to_list() if is_polars(cells) else cells.tolist()
+    return listed
+
+
+def _tidy(cell: Any) -> Any:
+    cell = cell.decode("ascii", "replace") if isinstance(cell, bytes) else cell
+    return cell.strip() if isinstance(cell, str) else cell

@@ -1,0 +1,223 @@
+"""A table: named columns from one or more sources, read whole or in pieces."""
+
+import os
+from bisect import bisect_right
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from itertools import accumulate
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lsqsym.errors import LsqError, suggestion
+from lsqsym.tables.columns import Columns
+from lsqsym.tables.dates import read_origin
+from lsqsym.tables.memory import MemorySource, key_series, memory_source, row_number
+from lsqsym.tables.options import ReadOptions
+from lsqsym.tables.reader import ColumnReader, surely_finite
+from lsqsym.tables.source import Place, Source
+from lsqsym.tables.time_axis import TimeAxis, unit_named
+
+_DEFAULTS = ReadOptions()
+_FLOAT = np.dtype(np.float64)
+_KINDS = {"f": "numbers", "M": "dates", "m": "durations"}
+
+Axes = Mapping[str, TimeAxis]
+
+
+def open_table(data: Any, options: ReadOptions = _DEFAULTS) -> "Table":
+    """Open a mapping of columns, a data frame, a path, "-" for standard input, or a list of paths."""
+    if isinstance(data, Table):
+        return data
+    paths = data if isinstance(data, list | tuple) else [data]
+    if type(data) is not dict and paths and all(isinstance(path, str | os.PathLike) for path in paths):
+        from lsqsym.tables.files import file_source
+
+        return Table([file_source(os.fspath(path), options) for path in paths], options)
+    return Table([memory_source(data)], options)
+
+
+@dataclass
+class _Piece:
+    """A block whose cells have been read. Times are still times, and incomplete rows are still in."""
+
+    values: dict[str, NDArray[Any]]
+    cells: dict[str, Any]
+    readers: dict[str, ColumnReader]
+    place: Place
+    progress: float
+
+    @property
+    def rows(self) -> int:
+        return len(next(iter(self.cells.values())))
+
+    def complete_rows(self) -> NDArray[np.bool_] | None:
+        unsure = [column for column in self.values.values() if column.dtype != _FLOAT or not surely_finite(column)]
+        incomplete = np.logical_or.reduce([np.isnan(column) for column in unsure])
+        return ~incomplete if incomplete.any() else None
+
+    def columns(self, axes: Axes) -> Columns:
+        kept = self.complete_rows()
+        values = {}
+        for name, column in self.values.items():
+            column = column if kept is None else column[kept]
+            timed = column.dtype != _FLOAT and len(column)
+            values[name] = axes[name].to_numbers(column) if timed else column.astype(_FLOAT, copy=False)
+        dropped = 0 if kept is None else len(kept) - int(np.count_nonzero(kept))
+        return Columns(values, self.place, dropped, kept, {}, dict(axes), self.progress)
+
+
+class Table:
+    """Made by `open_table`. It can be read any number of times."""
+
+    def __init__(self, sources: Sequence[Source], options: ReadOptions) -> None:
+        self._sources, self._options = sources, options
+
+    @property
+    def names(self) -> list[str]:
+        """The headers, stripped. Those of the first file, if there are several."""
+        return [name for name in self._sources[0].names if name]
+
+    @property
+    def size(self) -> int | None:
+        """Bytes on disk, or None for data in memory."""
+        return None if self._sources[0].size is None else sum(source.size or 0 for source in self._sources)
+
+    def find(self, name: str) -> str | None:
+        """The header that is `name`, or else the only one that differs from it just in case and spaces."""
+        matches = {self._sources[0].names[position] for position in _matches(self._sources[0], name)}
+        return matches.pop() if len(matches) == 1 else None
+
+    def read(self, names: Iterable[str], *, keys: Iterable[str] = (), time_axes: Axes | None = None) -> Columns:
+        """All complete rows. With `time_axes`, dates are put on those axes, and refused in any other column."""
+        names, keys = list(names), list(keys)
+        if not keys and not time_axes and (clean := self._clean_arrays(names)) is not None:
+            return Columns(clean, row_number)
+        pieces = list(self._pieces(names, keys, as_written=keys))
+        axes = self._axes(pieces, time_axes)
+        columns = _joined([piece.columns(axes) for piece in pieces], [piece.rows for piece in pieces])
+        from_text = any(source.is_text for source in self._sources)
+        columns.keys = {key: key_series(key, [piece.cells[key] for piece in pieces], from_text) for key in keys}
+        return columns
+
+    def chunks(self, names: Iterable[str], *, time_axes: Axes | None = None) -> Iterator[Columns]:
+        """What `read` gives, a block at a time. Finding the earliest date takes a pass over the date columns."""
+        names = list(names)
+        axes: dict[str, TimeAxis] = dict(time_axes or {})
+        for piece in self._pieces(names):
+            seen = self._axes([piece], time_axes)
+            if new := [name for name in seen if name not in axes]:
+                settled = piece.progress == 1 or self._options.time_origin is not None
+                first_piece = settled and (self._options.time_origin is not None or len(self._sources) == 1)
+                axes |= {name: seen[name] for name in new} if first_piece else self._axes(self._pieces(new), None)
+            yield piece.columns(axes)
+
+    def read_exact(self, names: Iterable[str]) -> dict[str, list[Fraction]]:
+        """The complete rows as fractions: decimals as they are written, and floats by their shortest spelling."""
+        names = list(names)
+        pieces = list(self._pieces(names, as_written=names))
+        axes = self._axes(pieces, None)
+        exact: dict[str, list[Fraction]] = {name: [] for name in names}
+        for piece in pieces:
+            kept = piece.complete_rows()
+            rows = np.arange(piece.rows) if kept is None else np.flatnonzero(kept)
+            for name, column in piece.values.items():
+                if column.dtype == _FLOAT:
+                    exact[name] += piece.readers[name].fractions(piece.cells[name], rows)
+                elif len(rows):
+                    exact[name] += axes[name].to_fractions(column[rows])
+        return exact
+
+    def _clean_arrays(self, names: list[str]) -> dict[str, NDArray[np.float64]] | None:
+        """The caller's own arrays, where they need no work."""
+        source = self._sources[0]
+        if not isinstance(source, MemorySource) or self._options.missing != ():
+            return None
+        arrays = {}
+        for name in names:
+            array = source.columns[_position(source, name)]
+            if type(array) is not np.ndarray or array.dtype != _FLOAT or array.ndim != 1 or not surely_finite(array):
+                return None
+            arrays[name] = array
+        return arrays if len(set(map(len, arrays.values()))) <= 1 else None
+
+    def _pieces(self, names: list[str], keys: Sequence[str] = (), as_written: Sequence[str] = ()) -> Iterator[_Piece]:
+        # Every file's header is checked before any is read.
+        places = [{name: _position(source, name) for name in (*names, *keys)} for source in self._sources]
+        kinds: dict[str, str] = {}
+        done, total = 0, sum(source.size or 1 for source in self._sources)
+        for source, positions in zip(self._sources, places, strict=True):
+            readers = {name: ColumnReader(source, positions[name], self._options) for name in names}
+            wanted = {positions[name]: reader.takes_plain_floats for name, reader in readers.items()}
+            for block in source.blocks({**wanted, **{positions[name]: lambda: False for name in as_written}}):
+                cells = {name: block.cells[position] for name, position in positions.items()}
+                values = {name: reader.read(cells[name], block.place) for name, reader in readers.items()}
+                for name, reader in readers.items():
+                    if reader.kind and kinds.setdefault(name, reader.kind) != reader.kind:
+                        now, before = _KINDS[reader.kind], _KINDS[kinds[name]]
+                        raise LsqError(f"Column {name} holds {now} in {source.label}, but {before} in an earlier file.")
+                progress = (done + block.progress * (source.size or 1)) / total
+                yield _Piece(values, cells, readers, block.place, progress)
+            done += source.size or 1
+
+    def _axes(self, pieces: Iterable[_Piece], given: Axes | None) -> dict[str, TimeAxis]:
+        earliest: dict[str, Any] = {}
+        for piece in pieces:
+            for name, column in piece.values.items():
+                if column.dtype != _FLOAT and len(present := column[~np.isnat(column)]):
+                    earliest[name] = min(present.min(), earliest.get(name, present[0]))
+        if given is not None:
+            for name, first in earliest.items():
+                if name not in given or (given[name].origin is None) != (first.dtype.kind == "m"):
+                    raise LsqError(f"Column {name} holds {_KINDS[first.dtype.kind]}, but did not in the fitted data.")
+            return dict(given)
+        origin = read_origin(self._options.time_origin, self._options.date_order)
+        unit = unit_named(self._options.time_unit)
+        return {
+            name: TimeAxis(None if first.dtype.kind == "m" else first if origin is None else origin, unit)
+            for name, first in earliest.items()
+        }
+
+
+def _matches(source: Source, name: str) -> list[int]:
+    def folded(text: str) -> str:
+        from unicodedata import normalize
+
+        return "".join(normalize("NFKC", text).casefold().split())
+
+    exact = [position for position, header in enumerate(source.names) if header == name]
+    return exact or [position for position, header in enumerate(source.names) if folded(header) == folded(name)]
+
+
+def _position(source: Source, name: str) -> int:
+    if source.names.count(name) == 1:
+        return source.names.index(name)
+    matches = _matches(source, name)
+    if len(matches) == 1:
+        return matches[0]
+    if matches:
+        found = " and ".join(f"{source.names[position]} (column {position + 1})" for position in matches)
+        raise LsqError(f"The name {name} is ambiguous in {source.label}, which has {found}. Rename one (--columns).")
+    known = [header for header in source.names if header]
+    listed = ", ".join(header[:60] for header in known[:20]) + (", …" if len(known) > 20 else "")
+    raise LsqError(
+        f"There is no column {name} in {source.label}.{suggestion(name, known)} "
+        f"The columns are: {listed}.{source.header_note}"
+    )
+
+
+def _joined(parts: list[Columns], sizes: list[int]) -> Columns:
+    if len(parts) == 1:
+        return parts[0]
+    starts, places = [0, *accumulate(sizes[:-1])], [part.place for part in parts]
+
+    def place(row: int) -> str:
+        index = bisect_right(starts, row) - 1
+        return places[index](row - starts[index])
+
+    values = {name: np.concatenate([part.values[name] for part in parts]) for name in parts[0].values}
+    dropped = sum(part.dropped for part in parts)
+    masks = (np.ones(size, bool) if part.kept is None else part.kept for part, size in zip(parts, sizes, strict=True))
+    return Columns(values, place, dropped, np.concatenate(list(masks)) if dropped else None, {}, parts[0].time_axes)
