@@ -61,10 +61,7 @@ def _try(lines: Sequence[str], separator: str, options: ReadOptions) -> tuple[st
     with suppress(csv.Error):  # Reading the data reports it, with its line.
         for row, _ in split_lines(lines, separator):
             rows.append(row)
-    # The row after a header ends where the header does, even if that took several lines.
-    layout = find_layout(rows, options)
-    first_line = next((line for line, _ in rows if line >= layout.first_line), len(lines) + 1)
-    return separator, Layout(layout.header, first_line, layout.width, layout.value_columns, layout.value_share), rows
+    return separator, find_layout(rows, options), rows
 
 
 def _merit(separator: str, layout: Layout, options: ReadOptions) -> tuple[bool, bool, float, bool]:

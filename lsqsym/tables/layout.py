@@ -49,6 +49,8 @@ class Layout:
     def is_comment(self, cells: Sequence[str]) -> bool:
         """A full row that starts with a label such as #12, or with #N/A, is data."""
         first = cells[0]
+        if len(cells) < self.width and _RULE.fullmatch(first):
+            return True
         if not first.startswith("#") or first.lower() in MISSING or (first.endswith(("!", "?")) and " " not in first):
             return False
         return first[1:2] in ("", " ") or 0 in self.value_columns or len(cells) < self.width
@@ -92,6 +94,7 @@ def find_layout(rows: Sequence[Row], options: ReadOptions) -> Layout:
         first_line = header[0] + 1
     else:
         header, first_line = _Finder(rows, columns, width, options).find()
+    first_line = next((line for line, _ in rows if line >= first_line), first_line)
     return Layout(header and (header[0], _uncommented(header[1])), first_line, width, columns, share)
 
 
