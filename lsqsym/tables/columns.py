@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
@@ -34,3 +35,25 @@ class Columns:
     def locate(self, row: int) -> str:
         """Where index `row` of `values` came from, such as "line 12 of data.csv"."""
         return self.place(int(row if self.kept is None else np.flatnonzero(self.kept)[row]))
+
+    def split(self, rows: int, progress_before: float) -> Iterator[Columns]:
+        """Views of at most `rows` input rows each, without keys."""
+        total = len(next(iter(self.values.values()))) + self.dropped
+        first = 0
+        for start in range(0, max(total, 1), rows):
+            size = min(rows, total - start)
+            kept = None if self.kept is None else self.kept[start : start + size]
+            count = size if kept is None else int(np.count_nonzero(kept))
+            left = (total - start - size) / max(total, 1)
+            yield Columns(
+                values={name: column[first : first + count] for name, column in self.values.items()},
+                place=self._place_from(start),
+                dropped=size - count,
+                kept=kept if count < size else None,
+                time_axes=self.time_axes,
+                progress=self.progress - left * (self.progress - progress_before),
+            )
+            first += count
+
+    def _place_from(self, start: int) -> Place:
+        return lambda row: self.place(start + row)

@@ -4,7 +4,7 @@ import csv
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from lsqsym.tables.layout import Layout, Row, find_layout, trimmed
 from lsqsym.tables.numerals import possible_marks
@@ -52,7 +52,7 @@ def find_dialect(lines: Sequence[str], options: ReadOptions) -> Dialect:
         # Names may hold single spaces. A line that splits neither way into one name for each column is a title.
         (header, _), *_ = split_lines([lines[layout.header[0] - 1]], WIDE_SPACES, layout.header[0])
         fitting = header if len(header[1]) == layout.width else None
-        layout = Layout(fitting, layout.first_line, layout.width, layout.value_columns)
+        layout = replace(layout, header=fitting)
     return Dialect(separator, layout, _likely_mark(separator, layout, rows))
 
 

@@ -69,7 +69,7 @@ class SheetSource(Source):
         self.size = stream.size
         try:
             with stream.open() as (file, _):
-                book = CalamineWorkbook.from_filelike(file)
+                book = CalamineWorkbook.from_filelike(file, load_merged_cells=False)
                 sheet = book.get_sheet_by_name(_sheet_name(book, options.sheet, stream.label))
                 grid = sheet.to_python(skip_empty_area=False)
         except CalamineError as problem:
@@ -83,6 +83,10 @@ class SheetSource(Source):
             for line, row in enumerate(grid, 1)
             if line >= layout.first_line and any(map(_text, row)) and not layout.is_comment([_text(row[0]), *row[1:]])  # type: ignore[list-item]
         }
+        for line, row in reversed(list(self._rows.items())):
+            if not layout.is_summary(next(filter(None, map(_text, row)))):
+                break
+            del self._rows[line]
         if layout.header and not options.columns:
             self.header_note = f" They are read from row {layout.header[0]} (see --header-line and --sheet)."
 

@@ -17,7 +17,8 @@ _UNIT = re.compile(
     r"[(\[].*[)\]]|[-%1]?|°.*|deg.*|sec|min|h|days?|years?|ppm|ppb|rpm|bar|psi|mol|rad|dB|[Oo]hms?|[Vv]olts?"
     r"|[nµumckMG]?(?:[smgAVWJNKLCΩ]|Hz|Pa)[²³23]?(?:/\w+)?"
 )
-_RULE = re.compile(r"[-=_+:| ]{3,}")
+_RULE = re.compile(r"[-=_+:|` ]{3,}")
+_SUMMARY = re.compile(r"((grand )?totals?|sum|mean|average):?", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,12 @@ class Layout:
     value_columns: frozenset[int] = frozenset()
     """Those that hold numbers or dates."""
     value_share: float = 0.0
+    labels: frozenset[str] = frozenset()
+    """First cells that several rows share."""
+
+    def is_summary(self, label: str) -> bool:
+        """Whether a closing row that starts with this cell sums up the rows above it."""
+        return bool(_SUMMARY.fullmatch(label)) and label not in self.labels
 
     def names(self, options: ReadOptions, label: str) -> list[str]:
         given = options.column_names
@@ -95,7 +102,8 @@ def find_layout(rows: Sequence[Row], options: ReadOptions) -> Layout:
     else:
         header, first_line = _Finder(rows, columns, width, options).find()
     first_line = next((line for line, _ in rows if line >= first_line), first_line)
-    return Layout(header and (header[0], _uncommented(header[1])), first_line, width, columns, share)
+    labels = frozenset(label for label, count in Counter(cells[0] for _, cells in rows).items() if count > 1)
+    return Layout(header and (header[0], _uncommented(header[1])), first_line, width, columns, share, labels)
 
 
 def _uncommented(cells: list[str]) -> list[str]:

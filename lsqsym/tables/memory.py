@@ -47,7 +47,8 @@ class MemorySource(Source):
         if isinstance(column, list | tuple) and column and not isinstance(column[0], list | tuple | np.ndarray):
             # NumPy would turn mixed cells into text and round long integers.
             kinds = set(map(type, column))
-            return np.array(column) if kinds in ({float}, {int}) else np.fromiter(column, object, len(column))
+            plain = kinds == {float} or (kinds == {int} and max(map(abs, column)) < 2**63)
+            return np.array(column) if plain else np.fromiter(column, object, len(column))
         try:
             array = np.asanyarray(column)
         except ValueError:

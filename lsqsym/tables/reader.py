@@ -38,7 +38,6 @@ class ColumnReader:
         self._missing = MISSING | {marker.lower() for marker in options.markers}
         sentinels = (plain_number(marker, ".") or plain_number(marker, ",") for marker in options.markers)
         self._sentinels = [float(sentinel) for sentinel in sentinels if sentinel]
-        self._blocks_read = 0
         self._zoned: bool | None = None
         self.kind: str | None = None
         """NumPy's letter for what the column holds, once a value has been seen: f, M or m."""
@@ -51,7 +50,6 @@ class ColumnReader:
         values = self._read_series(cells) if is_polars(cells) else self._read_array(cells)
         if values is None:
             values = self._read_cells(_as_list(cells), place)
-        self._blocks_read += 1
         if values.dtype.kind == "f":
             if self._sentinels:
                 values = np.where(np.isin(values, self._sentinels), np.nan, values)
@@ -66,7 +64,7 @@ class ColumnReader:
 
     def fractions(self, column: Any, rows: NDArray[np.intp]) -> list[Fraction]:
         """The exact values of rows that `read` has found to be numbers."""
-        cells = plain_cells(column)
+        cells = column.to_list() if is_polars(column) and not column.dtype.is_float() else plain_cells(column)
         cells = cells.to_list() if is_polars(cells) else cells
         return [self._fraction(cells[row]) for row in rows]
 
@@ -98,7 +96,7 @@ class ColumnReader:
         present = texts.drop_nulls()
         first = present[0] if len(present) else ""
         with suppress(pl.exceptions.PolarsError, ValueError):
-            if looks_like_time(first):
+            if self.kind in ("M", "m") if self.kind else looks_like_time(first):
                 zoned = read_time(first, self._date_order if possible_orders(first) else None)[1]
                 if not present.str.contains(_ISO_TIME).all() or self._zoned not in (None, zoned):
                     return None
@@ -171,8 +169,8 @@ class ColumnReader:
             points_passed = False
             for text in self._texts():
                 if len(marks := possible_marks(text)) == 1:
-                    # Earlier blocks were handed out with 1.234 as a fraction, which a decimal comma contradicts.
-                    if not (marks == [","] and points_passed and likely == "." and self._blocks_read):
+                    # Earlier rows were read with 1.234 as a fraction, which a decimal comma contradicts.
+                    if not (marks == [","] and points_passed and likely == "."):
                         self._mark = marks[0]
                     break
                 points_passed |= "." in text

@@ -22,7 +22,7 @@ class Stream:
         self.path, self.label, self.size = path, label, size
 
     @contextmanager
-    def open(self) -> Iterator[tuple[IO[bytes], Callable[[], float]]]:
+    def open(self) -> Iterator[tuple[io.BufferedReader, Callable[[], float]]]:
         """The uncompressed bytes, and a way to ask what share of them has been read."""
         try:
             with self.path.open("rb") as raw:
@@ -43,7 +43,7 @@ class Stream:
         if encoding == "utf_8" and b"\r" not in sample.replace(b"\r\n", b"")[:-1]:
             return self
         with self.open() as (file, _), _spool(self.label, self.size) as (copy, target):
-            text = io.TextIOWrapper(file, encoding, "replace")  # type: ignore[type-var,unused-ignore]
+            text = io.TextIOWrapper(file, encoding, "replace")
             while piece := text.read(1 << 20):
                 target.write(piece.encode())
         return copy
@@ -54,7 +54,7 @@ class Stream:
         if len(sample) == _SAMPLE_BYTES and (end := sample.rfind(b"\n")) > 0:
             sample = sample[: end + end % 2]  # Never half a character.
         best = from_bytes(sample, cp_isolation=["utf_8", "utf_16", "utf_32", "cp1252"], threshold=100).best()
-        if best is None or "\0" in str(best):
+        if best is None or 20 * str(best).count("\0") > len(str(best)):
             raise LsqError(f"{self.label} is not text, Excel or Parquet. If it is text, give its --encoding.")
         return best.encoding
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from fractions import Fraction
 from itertools import accumulate
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,6 +21,7 @@ from lsqsym.tables.reader import ColumnReader, surely_finite
 from lsqsym.tables.source import Place, Source
 from lsqsym.tables.time_axis import TimeAxis, unit_named
 
+CHUNK_ROWS = 1 << 19
 _DEFAULTS = ReadOptions()
 _FLOAT = np.dtype(np.float64)
 _KINDS = {"f": "numbers", "M": "dates", "m": "durations"}
@@ -104,15 +106,14 @@ class Table:
 
     def chunks(self, names: Iterable[str], *, time_axes: Axes | None = None) -> Iterator[Columns]:
         """What `read` gives, a block at a time. Finding the earliest date takes a pass over the date columns."""
-        names = list(names)
-        axes: dict[str, TimeAxis] = dict(time_axes or {})
-        for piece in self._pieces(names):
+        axes, progress = dict(time_axes or {}), 0.0
+        for piece in self._pieces(list(names)):
             seen = self._axes([piece], time_axes)
             if new := [name for name in seen if name not in axes]:
-                settled = piece.progress == 1 or self._options.time_origin is not None
-                first_piece = settled and (self._options.time_origin is not None or len(self._sources) == 1)
-                axes |= {name: seen[name] for name in new} if first_piece else self._axes(self._pieces(new), None)
-            yield piece.columns(axes)
+                whole = piece.progress == 1 or self._options.time_origin is not None
+                axes = (seen if whole else self._axes(self._pieces(new), None)) | axes
+            yield from piece.columns(axes).split(CHUNK_ROWS, progress)
+            progress = piece.progress
 
     def read_exact(self, names: Iterable[str]) -> dict[str, list[Fraction]]:
         """The complete rows as fractions: decimals as they are written, and floats by their shortest spelling."""
@@ -183,8 +184,6 @@ class Table:
 
 def _matches(source: Source, name: str) -> list[int]:
     def folded(text: str) -> str:
-        from unicodedata import normalize
-
         return "".join(normalize("NFKC", text).casefold().split())
 
     exact = [position for position, header in enumerate(source.names) if header == name]

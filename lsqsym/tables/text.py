@@ -3,10 +3,7 @@
 import csv
 import io
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
 from typing import IO, Any
-
-import numpy as np
 
 from lsqsym.errors import LsqError
 from lsqsym.tables.dialect import SPACES, WIDE_SPACES, find_dialect, split_lines
@@ -19,7 +16,6 @@ BLOCK_BYTES = 1 << 23
 POLARS_BYTES = 1 << 17
 """A smaller file is read before Polars could be imported."""
 _HEAD_LINES, _HEAD_BYTES = 300, 1 << 16
-_NEWLINE, _SPACE = b"\n "
 
 _Cells = dict[int, Any]
 
@@ -50,10 +46,12 @@ class TextSource(Source):
             while True:
                 data = file.read(BLOCK_BYTES)
                 data += file.readline()
-                quick = self._read_regular(data, wanted, line) if len(data) > POLARS_BYTES else None
+                last = not file.peek(1)
+                data = self._without_summary(data) if last else data
+                quick = self._read_regular(data, wanted, line)
                 cells, lines, line = quick or self._read_lines(data, file, wanted, line)
-                yield Block(cells, self._place(lines), progress())
-                if len(data) < BLOCK_BYTES:
+                yield Block(cells, self._place(lines), 1.0 if last else min(progress(), 0.999))
+                if last:
                     return
 
     def _place(self, lines: Sequence[int]) -> Callable[[int], str]:
@@ -93,64 +91,22 @@ class TextSource(Source):
         return cells + [""] * (width - len(cells))
 
     def _read_regular(self, data: bytes, wanted: Wanted, line: int) -> tuple[_Cells, Sequence[int], int] | None:
-        """Polars' reading, if it can be shown to have one row for each line and no cell out of place."""
-        if self._separator == WIDE_SPACES or (b"#" in data and (data.startswith(b"#") or b"\n#" in data)):
+        if len(data) <= POLARS_BYTES:
             return None
-        spaced = self._separator == SPACES
-        data = _single_spaced(data) if spaced else data
-        codes = np.frombuffer(data, np.uint8)
-        count = int(np.count_nonzero(codes == _NEWLINE)) + (not data.endswith(b"\n"))
-        frame = self._parse(data, wanted)
-        if frame is None or frame.height != count:
-            return None
-        width = len(self.names)
-        if any(frame[name].null_count() < count for name in frame.columns if int(name) >= width):
-            return None
-        lines: Any = range(line, line + count)
-        if all(frame[str(position)].has_nulls() for position in wanted):
-            import polars as pl
+        from lsqsym.tables.regular import read_regular
 
-            # A blank line is not a row with missing values.
-            empty = frame.select(pl.all_horizontal(pl.all().is_null())).to_series().arg_true().to_list()
-            texts = data.split(b"\n") if empty else []
-            blank = [row for row in empty if not texts[row].strip(f' \t\r"{self._separator}'.encode())]
-            if blank:
-                rows = np.delete(np.arange(count), blank)
-                frame, lines = frame[rows], rows + line
-        if spaced and frame[str(width - 1)].has_nulls():
-            return None
-        cells = {position: frame[str(position)] for position in wanted}
-        header = self._header or []
-        for position, column in cells.items():
-            if column.dtype.is_float() or position >= len(header):
-                continue
-            if (column == header[position]).any() or (b'"' in data and column.str.contains('"', literal=True).any()):
-                return None
-        return cells, lines, line + count
+        return read_regular(data, self._separator, self.names, wanted, line)
 
-    def _parse(self, data: bytes, wanted: Wanted) -> Any:
-        import polars as pl
-
-        width = len(self.names)
-        with suppress(csv.Error):
-            (_, first), _ = next(split_lines([_decode(data[: data.find(b"\n")])], self._separator))
-            width = max(width, len(first))
-        # Polars looks for surplus cells only if it reads the last column.
-        used = sorted({*wanted, *range(len(self.names) - 1, width)})
-        floats = {position for position, takes_floats in wanted.items() if takes_floats()}
-        for typed in (floats, set()) if floats else (floats,):
-            with suppress(pl.exceptions.PolarsError):
-                return pl.read_csv(
-                    data,
-                    has_header=False,
-                    separator=self._separator,
-                    schema={str(column): pl.Float64 if column in typed else pl.String for column in range(width)},
-                    columns=used,
-                    truncate_ragged_lines=False,
-                    missing_columns="insert",
-                    encoding="utf8-lossy",
-                )
-        return None
+    def _without_summary(self, data: bytes) -> bytes:
+        """The file's last block, less the totals that a spreadsheet puts under its data."""
+        end = len(data)
+        while end:
+            start = data.rfind(b"\n", 0, end - 1) + 1
+            label = _decode(data[start:end]).strip(f'"\r\n\t {self._separator}').split(self._separator)[0]
+            if label and not self._layout.is_summary(label.strip('" ')):
+                break
+            end = start
+        return data[:end]
 
 
 def _decode(data: bytes) -> str:
@@ -168,10 +124,3 @@ def _head(file: IO[bytes], skipped: int) -> list[bytes]:
         if count >= _HEAD_LINES or (size > _HEAD_BYTES and count > 40):
             break
     return head
-
-
-def _single_spaced(data: bytes) -> bytes:
-    """Aligned columns with one space between cells, and none at either end of a line."""
-    codes = np.frombuffer(data.translate(bytes.maketrans(b"\t\r", b"  ")), np.uint8)
-    codes = codes[(codes != _SPACE) | np.append(False, codes[:-1] > _SPACE)]
-    return codes[(codes != _SPACE) | np.append(codes[1:] != _NEWLINE, False)].tobytes()

@@ -1,0 +1,89 @@
+"""The quick reading of a block of text, by Polars. It declines any block that it might read differently."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from lsqsym.tables.dialect import SPACES, WIDE_SPACES
+from lsqsym.tables.source import Wanted
+
+_NEWLINE, _SPACE, _QUOTE = b'\n "'
+
+
+def read_regular(
+    data: bytes, separator: str, names: Sequence[str], wanted: Wanted, line: int
+) -> tuple[dict[int, Any], Sequence[int], int] | None:
+    """The wanted cells, each row's line and the next line, if every line is one row with no cell out of place."""
+    quoted, spaced = b'"' in data, separator == SPACES
+    if separator == WIDE_SPACES or (b"#" in data and (data.startswith(b"#") or b"\n#" in data)):
+        return None
+    if quoted and (spaced or f'{separator} "'.encode() in data):
+        return None
+    data = _single_spaced(data) if spaced else data
+    codes = np.frombuffer(data, np.uint8)
+    count = _count(codes, _NEWLINE) + (not data.endswith(b"\n"))
+    # Rows that end in a separator have one more column than the header, which must be empty.
+    first, mark = data[: data.find(b"\n")].rstrip(b"\r"), separator.encode()
+    width = len(names) + (first.endswith(mark) and first.count(mark) >= len(names))
+    frame = _parse(data, separator, wanted, range(len(names) - 1, width))
+    if frame is None or frame.height != count or (width > len(names) and frame[:, -1].null_count() < count):
+        return None
+
+    # Polars ignores surplus cells. With no row short, the right total of separators leaves none long.
+    lines: Any = range(line, line + count)
+    short = frame[str(width - 1)].has_nulls()
+    if short or _count(codes, ord(separator)) != count * (width - 1):
+        ends = np.append(np.flatnonzero(codes == _NEWLINE), len(codes))[:count]
+        if _most_cells(codes, ends, separator, quoted) > width:
+            return None
+        starts, filler = np.append(0, ends + 1), f' \t\r"{separator}'.encode()
+        empty = frame.select(pl.all_horizontal(pl.all().is_null())).to_series().arg_true().to_list()
+        if blank := [row for row in empty if not data[starts[row] : ends[row]].strip(filler)]:
+            rows = np.delete(np.arange(count), blank)
+            frame, lines = frame[rows], rows + line
+        if spaced and frame[:, -1].has_nulls():
+            return None
+
+    cells = {position: frame[str(position)] for position in wanted}
+    texts = {position: column for position, column in cells.items() if column.dtype == pl.String}
+    if any((column == names[position]).any() for position, column in texts.items()):  # The header again.
+        return None
+    return cells, lines, line + count
+
+
+def _parse(data: bytes, separator: str, wanted: Wanted, last: range) -> pl.DataFrame | None:
+    floats = {position for position, takes_floats in wanted.items() if takes_floats()}
+    for typed in (floats, set()) if floats else (floats,):
+        with suppress(pl.exceptions.PolarsError):
+            return pl.read_csv(
+                data,
+                has_header=False,
+                separator=separator,
+                schema={str(column): pl.Float64 if column in typed else pl.String for column in range(last.stop)},
+                columns=sorted({*wanted, *last}),
+                missing_columns="insert",
+                encoding="utf8-lossy",
+            )
+    return None
+
+
+def _count(codes: Any, code: int) -> int:
+    step = 1 << 18  # Stays in the processor's cache.
+    return sum(int(np.count_nonzero(codes[start : start + step] == code)) for start in range(0, len(codes), step))
+
+
+def _most_cells(codes: Any, line_ends: Any, separator: str, quoted: bool) -> int:
+    separators = np.flatnonzero(codes == ord(separator))
+    if quoted:
+        separators = separators[np.searchsorted(np.flatnonzero(codes == _QUOTE), separators) % 2 == 0]
+    return int(np.diff(np.searchsorted(separators, line_ends), prepend=0).max()) + 1
+
+
+def _single_spaced(data: bytes) -> bytes:
+    """Aligned columns with one space between cells, and none at either end of a line."""
+    codes = np.frombuffer(data.translate(bytes.maketrans(b"\t\r", b"  ")), np.uint8)
+    codes = codes[(codes != _SPACE) | np.append(False, codes[:-1] > _SPACE)]
+    return bytes(codes[(codes != _SPACE) | np.append(codes[1:] != _NEWLINE, False)].data)
