@@ -69,8 +69,12 @@ class SheetSource(Source):
         self.size = stream.size
         try:
             with stream.open() as (file, _):
-                book = CalamineWorkbook.from_filelike(file, load_merged_cells=False)
-                sheet = book.get_sheet_by_name(_sheet_name(book, options.sheet, stream.label))
+                book = CalamineWorkbook.from_filelike(file)
+                candidates = _sheet_names(book, options.sheet, stream.label)
+                sheets = (book.get_sheet_by_name(name, load_merged_cells=False) for name in candidates)
+                sheet = next((sheet for sheet in sheets if sheet.height), None)
+                if sheet is None:
+                    raise LsqError(f"There are no data in sheet {' or '.join(candidates)} of {stream.label}.")
                 grid = sheet.to_python(skip_empty_area=False)
         except CalamineError as problem:
             raise LsqError(f"Cannot read {stream.label} as a workbook: {problem}.") from None
@@ -107,13 +111,12 @@ def _text(cell: Any) -> str:
     return "" if cell == "" else str(_cell(cell)).strip()
 
 
-def _sheet_name(book: Any, given: str | int | None, label: str) -> str:
+def _sheet_names(book: Any, given: str | int | None, label: str) -> list[str]:
     names: list[str] = book.sheet_names
     if given is None:
-        visible = (sheet.name for sheet in book.sheets_metadata if str(sheet.visible).endswith(".Visible"))
-        return next((name for name in visible if book.get_sheet_by_name(name).height), names[0])
+        return [sheet.name for sheet in book.sheets_metadata if str(sheet.visible).endswith(".Visible")]
     wanted = str(given).strip().casefold()
     by_number = {str(number): name for number, name in enumerate(names, 1)}
     if found := (by_number | {name.strip().casefold(): name for name in names}).get(wanted):
-        return found
+        return [found]
     raise LsqError(f"{label} has no sheet {given}.{suggestion(wanted, names)} --sheet is one of: {', '.join(names)}.")
