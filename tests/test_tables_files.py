@@ -50,6 +50,8 @@ def listed(columns):
         '# one,"two\n# x,y\n0.5,1234.25\n# 9,9\n1.5,-4\n#9,9\n2,7\n',
         "x,y\n0.5,1234.25\nx,y\n1.5,-4\n2,7\n",
         "x;y\n0,5;1.234,25\n1,5;-4\n2;7\n",
+        "x,y\n0.5,1234.25\n1.5,−4\n2,7\n",
+        "t\tx\ty\tz\n2024-01-01 10:00:00\t0.5\t1234.25\t\n2024-01-01 11:00:00\t1.5\t-4\t\n2024-01-01 12:00:00\t2\t7\t\n",
         "sep=;\nx;y\n0.5;1234.25\n1.5;-4\n2;7\n",
         "x\ty\n0,5\t1\u202f234,25\n1,5\t−4\n2\t7\n",
         'x,y\n"0.5","1,234.25"\n1.5,-4\n2,7\n',
@@ -201,6 +203,7 @@ def test_workbooks(tmp_path, faults):
     book = openpyxl.Workbook()
     for row in faults["xlsx_uncached_formula"]["data"]["xlsx_rows"]:
         book.active.append(row)
+    book.create_sheet("Read me", 0).append(["Notes on the runs"])
     sheet = book.create_sheet("Run 2")
     for row in [["Title"], [], ["t", "y"], [date(2024, 1, 1), 1 / 3], [datetime(2024, 1, 2, 12), "2.5"], ["Total", 3]]:
         sheet.append([None, *row])

@@ -64,6 +64,25 @@ def _needs_order(found: re.Match[str]) -> bool:
     return bool(found[5]) and len(found[1]) < 3 and found[3].isdigit()
 
 
+def bulk_format(text: str, order: str | None) -> tuple[str, str]:
+    """A Polars format for dates in figures that are spelt like this one, and a pattern that each must match."""
+    found = _match_date(text)
+    if found is None or order is None:
+        raise ValueError(text)
+    gap = found[2]
+    layout = gap.join({"y": "%Y", "m": "%m", "d": "%d"}[letter] for letter in order)
+    pattern = f"[{gap}]".join(r"\d{4}" if letter == "y" else r"\d\d?" for letter in order)
+    for present, more_layout, more_pattern in [
+        (found["hour"], "T%H:%M" if "T" in text else " %H:%M", r"[T ]\d\d?:\d\d"),
+        (found["second"], ":%S%.f", r":[0-5]\d(\.\d{1,6})?"),
+        (found["half"], " %p", " [AP]M"),
+        (found["utc"] or found["offset"], "%#z", r"(Z|[-+]\d\d:?\d\d)"),
+    ]:
+        if present:
+            layout, pattern = layout + more_layout, pattern + more_pattern
+    return layout.replace("%H", "%I") if found["half"] else layout, f"^{pattern}$"
+
+
 def _clock(found: re.Match[str]) -> np.timedelta64:
     hour = int(found["hour"] or 0)
     if half := found.groupdict().get("half"):

@@ -64,12 +64,14 @@ def _try(lines: Sequence[str], separator: str, options: ReadOptions) -> tuple[st
     return separator, find_layout(rows, options), rows
 
 
-def _merit(separator: str, layout: Layout, options: ReadOptions) -> tuple[bool, bool, float, bool]:
+def _merit(separator: str, layout: Layout, options: ReadOptions) -> tuple[bool, bool, bool, float, bool]:
     names = options.column_names or (trimmed(layout.header[1]) if layout.header else [])
     fits = len(names) >= layout.width if separator not in _CELLS and not options.columns else len(names) == layout.width
     if layout.width == 1 and len(names) == 1 and not options.columns:
         fits = not re.search(r"[,;|\t]", names[0])
-    return bool(layout.value_columns), fits, layout.value_share, layout.width > 1
+    # Splitting on spaces would also split on tabs, and lose the empty cells between them.
+    tabbed = separator == "\t" and fits and layout.width > 1
+    return bool(layout.value_columns), fits, tabbed, layout.value_share, layout.width > 1
 
 
 def _likely_mark(separator: str, layout: Layout, rows: Sequence[Row]) -> str | None:

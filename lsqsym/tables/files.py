@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from lsqsym.errors import LsqError, suggestion
-from lsqsym.tables.layout import find_layout
+from lsqsym.tables.layout import find_layout, is_value
 from lsqsym.tables.options import ReadOptions
 from lsqsym.tables.source import Block, Place, Source, Wanted
 from lsqsym.tables.streams import Stream, open_stream
@@ -72,13 +72,13 @@ class SheetSource(Source):
                 book = CalamineWorkbook.from_filelike(file)
                 candidates = _sheet_names(book, options.sheet, stream.label)
                 sheets = (book.get_sheet_by_name(name, load_merged_cells=False) for name in candidates)
-                sheet = next((sheet for sheet in sheets if sheet.height), None)
-                if sheet is None:
-                    raise LsqError(f"There are no data in sheet {' or '.join(candidates)} of {stream.label}.")
-                grid = sheet.to_python(skip_empty_area=False)
+                grids = ((sheet.name, sheet.to_python(skip_empty_area=False)) for sheet in sheets)
+                title, grid = next((pair for pair in grids if _has_numbers(pair[1])), (None, []))
         except CalamineError as problem:
             raise LsqError(f"Cannot read {stream.label} as a workbook: {problem}.") from None
-        self.label = f"sheet {sheet.name} of {stream.label}"
+        if title is None:
+            raise LsqError(f"There are no numbers in sheet {' or '.join(candidates)} of {stream.label}.")
+        self.label = f"sheet {title} of {stream.label}"
         opening = grid[: _HEAD_ROWS + (options.header_line or 0)]
         layout = find_layout([(line, list(map(_text, row))) for line, row in enumerate(opening, 1)], options)
         self.names = layout.names(options, self.label)
@@ -98,6 +98,10 @@ class SheetSource(Source):
         lines = list(self._rows)
         cells = {position: [_cell(row[position]) for row in self._rows.values()] for position in wanted}
         yield Block(cells, lambda row: f"row {lines[row]} of {self.label}")
+
+
+def _has_numbers(grid: list[list[Any]]) -> bool:
+    return any(is_value(_text(cell)) for row in grid for cell in row)
 
 
 def _cell(cell: Any) -> Any:

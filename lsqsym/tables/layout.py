@@ -70,7 +70,7 @@ def trimmed(cells: list[str]) -> list[str]:
     return cells[:end]
 
 
-def _is_value(cell: str) -> bool:
+def is_value(cell: str) -> bool:
     return any(map(str.isdigit, cell)) and (bool(possible_marks(cell)) or looks_like_time(cell))
 
 
@@ -81,7 +81,7 @@ def _is_remark(cells: list[str]) -> bool:
 def find_layout(rows: Sequence[Row], options: ReadOptions) -> Layout:
     """Learn the shape of the data from the last of these opening rows, then find where that shape begins."""
     rows = [row for row in rows if any(row[1]) and not _RULE.fullmatch("".join(row[1]))]
-    valued = [cells for _, cells in rows if any(map(_is_value, cells))]
+    valued = [cells for _, cells in rows if any(map(is_value, cells))]
     valued = [cells for cells in valued if not _is_remark(cells)] or valued
     sample = valued[len(valued) // 2 :][-20:] or [cells for _, cells in rows]
     if not sample:
@@ -89,7 +89,7 @@ def find_layout(rows: Sequence[Row], options: ReadOptions) -> Layout:
     length = Counter(len(cells) for cells in reversed(sample)).most_common(1)[0][0]
     sample = [cells for cells in sample if len(cells) == length]
     width = max(len(trimmed(cells)) for cells in sample)
-    counts = Counter(column for cells in sample for column, cell in enumerate(cells) if _is_value(cell))
+    counts = Counter(column for cells in sample for column, cell in enumerate(cells) if is_value(cell))
     columns = frozenset(column for column, count in counts.items() if 2 * count >= len(sample)) or frozenset(counts)
     share = counts.total() / sum(bool(cell) for cells in sample for cell in cells)
 
@@ -118,8 +118,8 @@ class _Finder:
     def _count(self, cells: list[str]) -> tuple[int, int]:
         """How many values and how many words a row has in the columns of values."""
         present = [cells[column] for column in self.columns if column < len(cells)]
-        values = sum(map(_is_value, present))
-        return values, sum(cell.lower() not in self.missing and not _is_value(cell) for cell in present)
+        values = sum(map(is_value, present))
+        return values, sum(cell.lower() not in self.missing and not is_value(cell) for cell in present)
 
     def _is_data(self, cells: list[str]) -> bool:
         values, words = self._count(cells)
@@ -147,12 +147,12 @@ class _Finder:
             for index in range(start, len(rows) - 1):  # Settings such as "Rate,100" can pass for data.
                 if self._is_header(rows[index][1]) and not _is_remark(rows[index][1]):
                     return rows[index], rows[index][0] + 1
-                if _is_value(rows[index][1][0]):
+                if is_value(rows[index][1][0]):
                     break
         # Rows with a stray word are still data, and must be reported rather than skipped.
         first = start
         while first and self._count(rows[first - 1][1])[0] and len(trimmed(rows[first - 1][1])) == self.width:
             first -= 1
-        if first < start and not self.named and not _is_value(rows[first][1][0]):  # Such as "time,1,2".
+        if first < start and not self.named and not is_value(rows[first][1][0]):  # Such as "time,1,2".
             return rows[first], rows[first][0] + 1
         return None, rows[min(first, len(rows) - 1)][0]

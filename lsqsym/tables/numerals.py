@@ -4,8 +4,7 @@ import re
 
 MISSING = frozenset(["", "na", "n/a", "#n/a", "<na>", "nan", "-nan", "nat", "null", "none"])
 _WORDS = {"true": "1", "false": "0", "inf": "inf", "+inf": "inf", "-inf": "inf", "infinity": "inf", "-infinity": "inf"}
-_TIDY = str.maketrans({"−": "-", "–": "-", "\u00a0": " ", "\u202f": " ", "\u2009": " ", "’": "'", "D": "e", "d": "e"})
-_TIDY |= str.maketrans("０１２３４５６７８９．，－＋", "0123456789.,-+")
+_TIDY = str.maketrans("−–\u00a0\u202f\u2009’Dd０１２３４５６７８９．，－＋", "--   'ee0123456789.,-+")
 
 
 def _pattern(mark: str, group: str) -> re.Pattern[str]:

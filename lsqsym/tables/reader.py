@@ -13,14 +13,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lsqsym.errors import LsqError
-from lsqsym.tables.dates import looks_like_time, possible_orders, read_time
+from lsqsym.tables.dates import bulk_format, looks_like_time, possible_orders, read_time
 from lsqsym.tables.memory import is_polars, plain_cells
 from lsqsym.tables.numerals import MISSING, plain_number, possible_marks
 from lsqsym.tables.options import ReadOptions
 from lsqsym.tables.source import Place, Source
 
 _TIME_TYPES = (date, time, timedelta, np.datetime64, np.timedelta64)
-_ISO_TIME = r"^\d{4}-\d\d-\d\d([T ]\d\d:\d\d:[0-5]\d(\.\d{1,6})?(Z|[-+]\d\d:\d\d)?)?$"
 
 
 def surely_finite(values: NDArray[np.float64]) -> bool:
@@ -42,8 +41,10 @@ class ColumnReader:
         self.kind: str | None = None
         """NumPy's letter for what the column holds, once a value has been seen: f, M or m."""
 
-    def takes_plain_floats(self) -> bool:
-        return self.kind in (None, "f") and (self._mark or self._source.likely_mark) == "."
+    def settled_mark(self) -> str | None:
+        if self.kind in ("M", "m"):
+            return None
+        return self._mark or ("." if self._source.likely_mark == "." else None)
 
     def read(self, column: Any, place: Place) -> NDArray[Any]:
         cells = plain_cells(column)
@@ -92,18 +93,17 @@ class ColumnReader:
         import polars as pl
 
         texts = texts.str.strip_chars()
-        texts = texts.set(texts.str.to_lowercase().is_in(list(self._missing)), None)
-        present = texts.drop_nulls()
-        first = present[0] if len(present) else ""
+        words = texts.filter(~texts.str.contains(r"\d$"))  # Numeric markers are matched later, by value.
+        markers = [word for word in words.unique() if self._is_missing(word)] + self._options.markers
+        texts = texts.set(texts.is_in(markers), None) if markers else texts
+        first = texts.first(ignore_nulls=True) or ""
         with suppress(pl.exceptions.PolarsError, ValueError):
             if self.kind in ("M", "m") if self.kind else looks_like_time(first):
-                zoned = read_time(first, self._date_order if possible_orders(first) else None)[1]
-                if not present.str.contains(_ISO_TIME).all() or self._zoned not in (None, zoned):
+                self._time(first)
+                layout, pattern = bulk_format(first, self._date_order if possible_orders(first) else "ymd")
+                if not texts.str.contains(pattern).all():
                     return None
-                clock = f"{first[10]}%H:%M:%S%.f{'%#z' if zoned else ''}" if len(first) > 10 else ""
-                times = texts.str.to_datetime(f"%Y-%m-%d{clock}", time_unit="us", cache=False).to_numpy()
-                self._zoned = zoned
-                return np.asarray(times)
+                return np.asarray(texts.str.to_datetime(layout, time_unit="us", cache=False).to_numpy())
             marks = [mark for mark in ".," if texts.str.contains(mark, literal=True).any()]
             if marks and marks != [self._mark_for(marks[-1])]:
                 return None
@@ -198,7 +198,7 @@ class ColumnReader:
 
     def _texts(self) -> Iterator[str]:
         """The column's text from its first row on, for looking ahead."""
-        for block in self._source.blocks({self._position: lambda: False}):
+        for block in self._source.blocks({self._position: lambda: None}):
             for cell in _as_list(plain_cells(block.cells[self._position])):
                 if isinstance(cell, str | bytes) and not self._is_missing(cell):
                     yield _tidy(cell)

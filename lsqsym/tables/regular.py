@@ -55,8 +55,15 @@ def read_regular(
 
 
 def _parse(data: bytes, separator: str, wanted: Wanted, last: range) -> pl.DataFrame | None:
-    floats = {position for position, takes_floats in wanted.items() if takes_floats()}
-    for typed in (floats, set()) if floats else (floats,):
+    """Typed if possible, then typed with the usual markers of missing values, and otherwise as text."""
+    marks = {position: mark() for position, mark in wanted.items()}
+    # With a decimal comma Polars still takes 1.234 for a fraction.
+    mark = "," if "," in marks.values() and separator != "," and b"." not in data else "."
+    floats = {position for position in marks if marks[position] == mark}
+    attempts: list[tuple[set[int], list[str] | None]] = [(floats, None)] if floats else []
+    if len(floats) == len(wanted) and separator != SPACES:
+        attempts.append((floats, ["NA", "N/A", "n/a", "#N/A", "null", "NULL"]))
+    for typed, markers in [*attempts, (set(), None)]:
         with suppress(pl.exceptions.PolarsError):
             return pl.read_csv(
                 data,
@@ -64,6 +71,8 @@ def _parse(data: bytes, separator: str, wanted: Wanted, last: range) -> pl.DataF
                 separator=separator,
                 schema={str(column): pl.Float64 if column in typed else pl.String for column in range(last.stop)},
                 columns=sorted({*wanted, *last}),
+                null_values=markers,
+                decimal_comma=mark == ",",
                 missing_columns="insert",
                 encoding="utf8-lossy",
             )

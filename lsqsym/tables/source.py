@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import Any
 
 Place = Callable[[int], str]
-Wanted = Mapping[int, Callable[[], bool]]
-"""The positions of the columns to read, each with a test of whether its text may now be parsed as plain floats."""
+Wanted = Mapping[int, Callable[[], str | None]]
+"""The positions of the columns to read, each with the decimal mark, if any, with which it may now be parsed in bulk."""
 
 
 @dataclass(frozen=True)

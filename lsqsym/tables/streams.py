@@ -53,7 +53,8 @@ class Stream:
 
         if len(sample) == _SAMPLE_BYTES and (end := sample.rfind(b"\n")) > 0:
             sample = sample[: end + end % 2]  # Never half a character.
-        best = from_bytes(sample, cp_isolation=["utf_8", "utf_16", "utf_32", "cp1252"], threshold=100).best()
+        matches = from_bytes(sample, cp_isolation=["utf_8", "utf_16", "utf_32", "cp1252"], threshold=100)
+        best = min(matches, key=lambda match: match.encoding == "cp1252", default=None)  # Nearly anything is cp1252.
         if best is None or 20 * str(best).count("\0") > len(str(best)):
             raise LsqError(f"{self.label} is not text, Excel or Parquet. If it is text, give its --encoding.")
         return best.encoding

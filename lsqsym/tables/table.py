@@ -151,8 +151,8 @@ class Table:
         done, total = 0, sum(source.size or 1 for source in self._sources)
         for source, positions in zip(self._sources, places, strict=True):
             readers = {name: ColumnReader(source, positions[name], self._options) for name in names}
-            wanted = {positions[name]: reader.takes_plain_floats for name, reader in readers.items()}
-            for block in source.blocks({**wanted, **{positions[name]: lambda: False for name in as_written}}):
+            wanted = {positions[name]: reader.settled_mark for name, reader in readers.items()}
+            for block in source.blocks({**wanted, **{positions[name]: lambda: None for name in as_written}}):
                 cells = {name: block.cells[position] for name, position in positions.items()}
                 values = {name: reader.read(cells[name], block.place) for name, reader in readers.items()}
                 for name, reader in readers.items():
