@@ -78,6 +78,7 @@ def test_arrays_and_small_files_do_not_import_polars(tmp_path):
         ({"x": [1j]}, "not a real number"),
         ({"x": np.ones((2, 2))}, "one value for each row"),
         ({"x": [[1], [2, 3]]}, "one value for each row"),
+        ({"x": pl.Series(np.ones((2, 2)))}, "not a real number"),
         ({"x": 3}, "one value for each row"),
         ({"x": [date(2024, 1, 1), 3]}, "not a date"),
         ({"x": [datetime(2024, 1, 1), datetime(2024, 1, 2, tzinfo=UTC)]}, "time zone"),

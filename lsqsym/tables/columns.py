@@ -38,7 +38,7 @@ class Columns:
 
     def split(self, rows: int, progress_before: float) -> Iterator[Columns]:
         """Views of at most `rows` input rows each, without keys."""
-        total = len(next(iter(self.values.values()))) + self.dropped
+        total = len(next(iter(self.values.values()), ())) + self.dropped
         first = 0
         for start in range(0, max(total, 1), rows):
             size = min(rows, total - start)

@@ -88,7 +88,7 @@ class SheetSource(Source):
             if line >= layout.first_line and any(map(_text, row)) and not layout.is_comment([_text(row[0]), *row[1:]])  # type: ignore[list-item]
         }
         for line, row in reversed(list(self._rows.items())):
-            if not layout.is_summary(next(filter(None, map(_text, row)))):
+            if not layout.is_footer(list(map(_text, row))):
                 break
             del self._rows[line]
         if layout.header and not options.columns:

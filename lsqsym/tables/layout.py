@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 from lsqsym.errors import LsqError
 from lsqsym.tables.dates import looks_like_time
@@ -32,12 +33,22 @@ class Layout:
     value_share: float = 0.0
     labels: frozenset[str] = frozenset()
     """First cells that several rows share."""
+    other_data: Sequence[int] = ()
+    """Lines above the data that hold nothing but values."""
 
-    def is_summary(self, label: str) -> bool:
-        """Whether a closing row that starts with this cell sums up the rows above it."""
+    def is_footer(self, cells: Sequence[str]) -> bool:
+        """Whether a closing row sums up the rows above it, or is a note on them."""
+        label, *others = filter(None, cells)
+        if not others and self.width > 1 and label == cells[0] and " " in label and not is_value(label):
+            return 0 in self.value_columns
         return bool(_SUMMARY.fullmatch(label)) and label not in self.labels
 
     def names(self, options: ReadOptions, label: str) -> list[str]:
+        if len(self.other_data) > bool(self.header) and not options.header_line:
+            raise LsqError(
+                f"Line {self.other_data[0]} of {label} holds data of another shape than line {self.first_line}. "
+                "Keep one table in a file, or give the --header-line of the last one."
+            )
         given = options.column_names
         header = trimmed(self.header[1]) if self.header else []
         if given and self.value_columns and len(given) not in (self.width, len(header)):
@@ -70,6 +81,7 @@ def trimmed(cells: list[str]) -> list[str]:
     return cells[:end]
 
 
+@lru_cache(maxsize=1 << 12)
 def is_value(cell: str) -> bool:
     return any(map(str.isdigit, cell)) and (bool(possible_marks(cell)) or looks_like_time(cell))
 
@@ -103,7 +115,10 @@ def find_layout(rows: Sequence[Row], options: ReadOptions) -> Layout:
         header, first_line = _Finder(rows, columns, width, options).find()
     first_line = next((line for line, _ in rows if line >= first_line), first_line)
     labels = frozenset(label for label, count in Counter(cells[0] for _, cells in rows).items() if count > 1)
-    return Layout(header and (header[0], _uncommented(header[1])), first_line, width, columns, share, labels)
+    above = ((line, trimmed(cells)) for line, cells in rows if line < first_line)
+    other_data = [line for line, cells in above if len(cells) > 1 and all(map(is_value, cells))]
+    header = header and (header[0], _uncommented(header[1]))
+    return Layout(header, first_line, width, columns, share, labels, other_data)
 
 
 def _uncommented(cells: list[str]) -> list[str]:

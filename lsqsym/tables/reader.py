@@ -23,8 +23,8 @@ _TIME_TYPES = (date, time, timedelta, np.datetime64, np.timedelta64)
 
 
 def surely_finite(values: NDArray[np.float64]) -> bool:
-    """One quick pass. Values so large that their squares overflow fail it too."""
-    return math.isfinite(np.vdot(values, values))
+    """One quick pass, which overflow can fail too. A long dot product would wake BLAS's threads, and slow Polars'."""
+    return math.isfinite(np.vdot(values, values) if len(values) < 10_000 else np.einsum("i->", values))
 
 
 class ColumnReader:
@@ -77,7 +77,7 @@ class ColumnReader:
         return Fraction(self._plain(_tidy(cell)) if isinstance(cell, str | bytes) else str(cell))
 
     def _read_array(self, cells: Any) -> NDArray[Any] | None:
-        if not isinstance(cells, np.ndarray) or cells.dtype.kind not in "fiubMm":
+        if not isinstance(cells, np.ndarray) or cells.dtype.kind not in "fiubMm" or cells.ndim > 1:
             return None
         values = np.ma.getdata(cells) if type(cells) is not np.ndarray else cells
         absent = getattr(cells, "mask", np.False_)

@@ -32,12 +32,13 @@ def read_regular(
     if frame is None or frame.height != count or (width > len(names) and frame[:, -1].null_count() < count):
         return None
 
-    # Polars ignores surplus cells. With no row short, the right total of separators leaves none long.
+    # Polars refuses surplus cells only if it reads every column. Otherwise, with no row short, the right total
+    # of separators leaves none long.
     lines: Any = range(line, line + count)
     short = frame[str(width - 1)].has_nulls()
-    if short or _count(codes, ord(separator)) != count * (width - 1):
+    if short or (frame.width < width and _count(codes, ord(separator)) != count * (width - 1)):
         ends = np.append(np.flatnonzero(codes == _NEWLINE), len(codes))[:count]
-        if _most_cells(codes, ends, separator, quoted) > width:
+        if frame.width < width and _most_cells(codes, ends, separator, quoted) > width:
             return None
         starts, filler = np.append(0, ends + 1), f' \t\r"{separator}'.encode()
         empty = frame.select(pl.all_horizontal(pl.all().is_null())).to_series().arg_true().to_list()

@@ -53,7 +53,7 @@ class _Piece:
 
     @property
     def rows(self) -> int:
-        return len(next(iter(self.cells.values())))
+        return len(next(iter(self.cells.values()), ()))
 
     def complete_rows(self) -> NDArray[np.bool_] | None:
         unsure = [column for column in self.values.values() if column.dtype != _FLOAT or not surely_finite(column)]

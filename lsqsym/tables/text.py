@@ -44,10 +44,9 @@ class TextSource(Source):
         with self._stream.open() as (file, progress):
             file.read(self._start)
             while True:
-                data = file.read(BLOCK_BYTES)
-                data += file.readline()
+                data = _read_block(file)
                 last = not file.peek(1)
-                data = self._without_summary(data) if last else data
+                data = self._without_footer(data) if last else data
                 quick = self._read_regular(data, wanted, line)
                 cells, lines, line = quick or self._read_lines(data, file, wanted, line)
                 yield Block(cells, self._place(lines), 1.0 if last else min(progress(), 0.999))
@@ -97,13 +96,13 @@ class TextSource(Source):
 
         return read_regular(data, self._separator, self.names, wanted, line)
 
-    def _without_summary(self, data: bytes) -> bytes:
-        """The file's last block, less the totals that a spreadsheet puts under its data."""
+    def _without_footer(self, data: bytes) -> bytes:
+        """The file's last block, less the totals and notes that a spreadsheet puts under its data."""
         end = len(data)
         while end:
             start = data.rfind(b"\n", 0, end - 1) + 1
-            label = _decode(data[start:end]).strip(f'"\r\n\t {self._separator}').split(self._separator)[0]
-            if label and not self._layout.is_summary(label.strip('" ')):
+            cells = [cell.strip('" \t\r\n') for cell in _decode(data[start:end]).split(self._separator)]
+            if any(cells) and not self._layout.is_footer(cells):
                 break
             end = start
         return data[:end]
@@ -111,6 +110,17 @@ class TextSource(Source):
 
 def _decode(data: bytes) -> str:
     return data.decode("utf-8", "replace")
+
+
+def _read_block(file: IO[bytes]) -> bytes:
+    if not isinstance(file, io.BufferedReader):
+        return file.read(BLOCK_BYTES) + file.readline()
+    # Finding the end first saves a copy.
+    start = file.tell()
+    file.seek(BLOCK_BYTES, io.SEEK_CUR)
+    size = BLOCK_BYTES + len(file.readline())
+    file.seek(start)
+    return file.read(size)
 
 
 def _head(file: IO[bytes], skipped: int) -> list[bytes]:

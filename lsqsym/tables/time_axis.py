@@ -36,6 +36,8 @@ def unit_named(given: str | None) -> str:
 
 def _split(times: NDArray[Any]) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
     """Whole seconds and the nanoseconds left over: the same for every storage unit, and safe from overflow."""
+    if np.datetime_data(times.dtype)[0] in ("Y", "M"):
+        times = times.astype(f"{times.dtype.kind}8[s]")
     seconds = times.astype(f"{times.dtype.kind}8[s]")
     return seconds.astype(np.int64), (times - seconds).astype("m8[ns]").astype(np.int64)
 
