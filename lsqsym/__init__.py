@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Any
 from lsqsym.errors import LsqError
 
 if TYPE_CHECKING:
-    from lsqsym.api import Model, derive, fit, generate, load
+    from lsqsym.api import Accumulator, Model, derive, fit, generate, load
 
-__all__ = ["LsqError", "Model", "derive", "fit", "generate", "load"]
+__all__ = ["Accumulator", "LsqError", "Model", "derive", "fit", "generate", "load"]
 
 
 def __getattr__(name: str) -> Any:

@@ -1,15 +1,19 @@
 """How a name in a model is matched to a table's header."""
 
 from collections.abc import Sequence
+from unicodedata import normalize
+
+
+def matching(name: str, headers: Sequence[str]) -> list[int]:
+    """Where the exact header stands, or else those that are equal up to letter case and spaces."""
+    exact = [place for place, header in enumerate(headers) if header == name]
+    return exact or [place for place, header in enumerate(headers) if _folded(header) == _folded(name)]
 
 
 def find_name(name: str, headers: Sequence[str]) -> str | None:
-    """The exact header, or else the only one that is equal up to letter case and spaces."""
-    if name in headers:
-        return name
-    matches = [header for header in headers if _folded(header) == _folded(name)]
-    return matches[0] if len(matches) == 1 else None
+    """The first header that matches. Reading a column refuses a name that matches several."""
+    return next((headers[place] for place in matching(name, headers)), None)
 
 
 def _folded(name: str) -> str:
-    return "".join(name.split()).casefold()
+    return "".join(normalize("NFKC", name).split()).casefold()

@@ -54,7 +54,7 @@ def test_every_container_drops_its_missing_value(column):
 def test_frames_are_not_copied(frame):
     data = frame({" X ": np.array([1.0, 1e300]), "note": ["a", "b"]})
     table = open_table(data)
-    assert (table.names, table.find("x"), table.find("z"), table.size) == (["X", "note"], "X", None, None)
+    assert (table.names, table.size) == (["X", "note"], None)
     assert table.read("x").values["x"].tolist() == [1, 1e300]
     assert np.shares_memory(table.read("x").values["x"], table.read("x").values["x"])
     assert open_table(table) is table

@@ -22,7 +22,9 @@ _OPERATIONS: dict[str, Callable[..., Any]] = {
     "Min": lambda *parts: reduce(np.minimum, parts),
     "And": lambda *parts: reduce(np.logical_and, parts),
     "Or": lambda *parts: reduce(np.logical_or, parts),
-    "Piecewise": lambda *pairs: reduce(lambda rest, pair: np.where(pair[1], pair[0], rest), pairs[::-1], np.nan),
+    "Piecewise": lambda *pairs: reduce(
+        lambda rest, pair: np.where(pair[1], pair[0], rest), pairs[::-1], np.array(np.nan)
+    ),
     "ExprCondPair": lambda *pair: pair,
     "BooleanTrue": lambda: True,
     "Pow": np.power,

@@ -54,7 +54,7 @@ def _function_identity(terms: Sequence[sp.Expr]) -> list[sp.Rational]:
     norms = np.abs(design).max(axis=0)
     if not (np.isfinite(design).all() and norms.all()):
         return []
-    leftovers = np.abs(np.linalg.qr(design / norms, mode="r").diagonal())
+    leftovers = np.abs(np.linalg.qr(design / norms).R.diagonal())
     last = int(np.argmax(leftovers < 1e-12))
     if not last:
         return []

@@ -1,7 +1,11 @@
 """Arguments and options that several commands share."""
 
+import inspect
+from collections.abc import Callable
+from functools import wraps
+from inspect import Parameter
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
@@ -18,3 +22,38 @@ Output = Annotated[Path | None, Option("--output", "-o", metavar="FILE", help="W
 def constants_of(given: list[str] | None) -> dict[str, str | None]:
     parts = (each.partition("=") for each in given or [])
     return {name.strip(): value if equals else None for name, equals, value in parts}
+
+
+def _reading(flag: str, metavar: str, explanation: str) -> Any:
+    return Option(flag, metavar=metavar, help=explanation, rich_help_panel="Reading data")
+
+
+_READING = {
+    "sheet": Annotated[str | None, _reading("--sheet", "NAME", "The sheet of a workbook.")],
+    "columns": Annotated[str | None, _reading("--columns", "t,y", "Name the columns of a file without a header.")],
+    "missing": Annotated[list[str] | None, _reading("--missing", "VALUE", "One more marker of a missing value.")],
+    "decimal": Annotated[str | None, _reading("--decimal", "point|comma", "The decimal mark, if it is ambiguous.")],
+    "separator": Annotated[str | None, _reading("--separator", "CHARACTER", "What separates the columns.")],
+    "header_line": Annotated[int | None, _reading("--header-line", "N", "The line that holds the header.")],
+    "encoding": Annotated[str | None, _reading("--encoding", "NAME", "The text's encoding, such as cp1252.")],
+    "date_order": Annotated[str | None, _reading("--date-order", "dmy|mdy|ymd", "How to read 03/04/2024.")],
+    "time_unit": Annotated[str | None, _reading("--time-unit", "UNIT", "What dates count in: day by default.")],
+    "time_origin": Annotated[
+        str | None, _reading("--time-origin", "DATE", "The zero of time: the first date by default.")
+    ],
+}
+
+
+def reads_data(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a command that ends in `**reading` every option for reading data."""
+    signature = inspect.signature(command)
+    *own, _ = signature.parameters.values()
+    added = [Parameter(name, Parameter.KEYWORD_ONLY, default=None, annotation=kind) for name, kind in _READING.items()]
+
+    @wraps(command)
+    def with_reading(**given: Any) -> None:
+        command(**{name: value for name, value in given.items() if name not in _READING or value is not None})
+
+    vars(with_reading)["__signature__"] = signature.replace(parameters=[*own, *added])
+    with_reading.__annotations__ = {each.name: each.annotation for each in (*own, *added)}
+    return with_reading

@@ -1,0 +1,7 @@
+"""Runs the generated code and adds statistics. It has no solver of its own."""
+
+from lsqsym.fitting.fit import solve
+from lsqsym.fitting.problem import Problem, pose
+from lsqsym.fitting.result import Result
+
+__all__ = ["Problem", "Result", "pose", "solve"]

@@ -11,6 +11,8 @@ from lsqsym.errors import LsqError
 from lsqsym.model import limits
 
 _LARGEST_ROOT = 100
+# Past this degree, powers cancel away most of a double, so orthogonal polynomials are written as cos(k*acos(x)).
+_HIGHEST_IN_POWERS = 20
 
 
 def checked(value: sp.Expr) -> sp.Expr:
@@ -78,12 +80,33 @@ def _harmonics(angle: sp.Expr, count: sp.Expr) -> list[sp.Expr]:
     return [wave(k * angle) for k in range(1, _count(count, 1) + 1) for wave in (sp.sin, sp.cos)]
 
 
-def _orthogonal(polynomial: Callable[..., sp.Poly]) -> Callable[..., list[sp.Expr]]:
-    def family(argument: sp.Expr, degree: sp.Expr) -> list[sp.Expr]:
-        members = (polynomial(k, polys=True) for k in range(_count(degree, 0) + 1))
-        return [sp.Add(*(number * argument**k for (k,), number in member.terms())) for member in members]
+def _chebyshev(argument: sp.Expr, degree: sp.Expr) -> list[sp.Expr]:
+    orders = range(_count(degree, 0) + 1)
+    if degree <= _HIGHEST_IN_POWERS:
+        return [_in_powers(sp.chebyshevt_poly(k, polys=True), argument) for k in orders]
+    size = sp.Abs(argument, evaluate=False)
+    return [sp.S.One, argument] + [
+        sp.Piecewise(
+            (sp.cos(k * sp.acos(argument)), size <= 1),
+            ((argument / size) ** (k % 2) * sp.cosh(k * sp.acosh(size)), True),
+        )
+        for k in orders[2:]
+    ]
 
-    return family
+
+def _legendre(argument: sp.Expr, degree: sp.Expr) -> list[sp.Expr]:
+    orders = range(_count(degree, 0) + 1)
+    if degree <= _HIGHEST_IN_POWERS:
+        return [_in_powers(sp.legendre_poly(k, polys=True), argument) for k in orders]
+    waves = _chebyshev(argument, degree)
+    return [
+        sp.Add(*(comb(2 * j, j) * comb(2 * (k - j), k - j) * waves[abs(k - 2 * j)] / 4**k for j in range(k + 1)))
+        for k in orders
+    ]
+
+
+def _in_powers(polynomial: sp.Poly, argument: sp.Expr) -> sp.Expr:
+    return sp.Add(*(number * argument**k for (k,), number in polynomial.terms()))
 
 
 _CIRCULAR = ("sin", "cos", "tan", "sinh", "cosh", "tanh")
@@ -106,8 +129,8 @@ FUNCTIONS: dict[str, Callable[..., sp.Expr]] = {
 FAMILIES: dict[str, Callable[..., list[sp.Expr]]] = {
     "poly": _poly,
     "harmonics": _harmonics,
-    "chebyshev": _orthogonal(sp.chebyshevt_poly),
-    "legendre": _orthogonal(sp.legendre_poly),
+    "chebyshev": _chebyshev,
+    "legendre": _legendre,
 }
 
 # The fewest and most arguments, and an example, for each call that does not take exactly one.

@@ -1,6 +1,7 @@
 """A linear model, apart from any data."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from copy import copy
 from dataclasses import dataclass, fields
 from fractions import Fraction
 from functools import cached_property, lru_cache
@@ -11,6 +12,7 @@ import sympy as sp
 
 from lsqsym.errors import LsqError, suggestion
 from lsqsym.model import limits, syntax
+from lsqsym.model.constraints import Constraint, read_constraints
 from lsqsym.model.expressions import Reader, parse_formula
 from lsqsym.model.functions import NODES, checked
 from lsqsym.model.linear import NotLinearError, linear_parts
@@ -38,6 +40,9 @@ class Model:
     values: tuple[tuple[str, sp.Expr], ...]
     # The text, while the data may still decide the roles of its names.
     undecided: str | None
+    constraints: tuple[Constraint, ...] = ()
+    # Whether S_r gains λ·Σa² over every coefficient but the constant's. λ itself comes with the data.
+    ridge: bool = False
 
     def __init__(
         self,
@@ -126,8 +131,22 @@ class Model:
             raise LsqError("The left side has no variable. Put what was measured there, as in y = a + b*x.")
         variables = [name for name in names if name in right] + [name for name in names if name in on_left - right]
         settled = left, tuple(coefficients), tuple(terms), offset, tuple(variables), tuple(constants)
-        for field, value in zip(fields(self), (*settled, tuple(values.items()), undecided), strict=True):
+        for field, value in zip(fields(self), (*settled, tuple(values.items()), undecided), strict=False):
             object.__setattr__(self, field.name, value)
+
+    def restricted(self, subject_to: Sequence[str] | str | None = None, *, ridge: bool = False) -> "Model":
+        """This model under linear equalities such as "a + b = 1", a ridge penalty, or both."""
+        if not subject_to and not ridge:
+            return self
+        texts = [subject_to] if isinstance(subject_to, str) else subject_to or ()
+        changed = copy(self)
+        constraints = read_constraints(texts, self.coefficients, dict(self.values)) or self.constraints
+        vars(changed).update(constraints=constraints, ridge=ridge or self.ridge, undecided=None)
+        return changed
+
+    @property
+    def penalised(self) -> tuple[bool, ...]:
+        return tuple(self.ridge and not term.is_number for term in self.terms)
 
     def for_headers(self, headers: Headers) -> "Model":
         """This model with its roles read against a table's columns."""

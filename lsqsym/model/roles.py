@@ -3,8 +3,8 @@
 from collections.abc import Callable, Sequence
 
 from lsqsym.errors import LsqError, suggestion
-from lsqsym.naming import find_name
 from lsqsym.model.syntax import quoted
+from lsqsym.naming import find_name
 
 Headers = Sequence[str]
 

@@ -7,12 +7,12 @@ from dataclasses import dataclass
 from fractions import Fraction
 from itertools import accumulate
 from typing import Any
-from unicodedata import normalize
 
 import numpy as np
 from numpy.typing import NDArray
 
 from lsqsym.errors import LsqError, suggestion
+from lsqsym.naming import matching
 from lsqsym.tables.columns import Columns
 from lsqsym.tables.dates import read_origin
 from lsqsym.tables.memory import MemorySource, key_series, memory_source, row_number
@@ -86,11 +86,6 @@ class Table:
     def size(self) -> int | None:
         """Bytes on disk, or None for data in memory."""
         return None if self._sources[0].size is None else sum(source.size or 0 for source in self._sources)
-
-    def find(self, name: str) -> str | None:
-        """The header that is `name`, or else the only one that differs from it just in case and spaces."""
-        matches = {self._sources[0].names[position] for position in _matches(self._sources[0], name)}
-        return matches.pop() if len(matches) == 1 else None
 
     def read(self, names: Iterable[str], *, keys: Iterable[str] = (), time_axes: Axes | None = None) -> Columns:
         """All complete rows. With `time_axes`, dates are put on those axes, and refused in any other column."""
@@ -182,18 +177,10 @@ class Table:
         }
 
 
-def _matches(source: Source, name: str) -> list[int]:
-    def folded(text: str) -> str:
-        return "".join(normalize("NFKC", text).casefold().split())
-
-    exact = [position for position, header in enumerate(source.names) if header == name]
-    return exact or [position for position, header in enumerate(source.names) if folded(header) == folded(name)]
-
-
 def _position(source: Source, name: str) -> int:
     if source.names.count(name) == 1:
         return source.names.index(name)
-    matches = _matches(source, name)
+    matches = matching(name, source.names)
     if len(matches) == 1:
         return matches[0]
     if matches:

@@ -1,0 +1,49 @@
+"""Fitting more data than fits in memory."""
+
+from typing import Any
+
+from numpy.typing import ArrayLike
+
+from lsqsym.errors import LsqError
+from lsqsym.fitting import Result, pose
+from lsqsym.fitting.streams import Partial
+from lsqsym.model import Model
+
+
+class Accumulator:
+    """Fits rows that come in chunks. Any chunking, and any order of merging, gives the fit of all the rows.
+
+    The options are those of `fit`; `weights` and `sigma` name a column. An accumulator can be pickled.
+    """
+
+    def __init__(self, model: Model | str, *, engine: str | None = None, **options: Any) -> None:
+        self._model, self._engine, self._options = model, engine, options
+        self._total: Partial | None = None
+
+    def update(self, chunk: Any, *, weights: str | ArrayLike | None = None) -> None:
+        """Add the rows of a table. A refused chunk changes nothing."""
+        if isinstance(chunk, dict | list) and not chunk:
+            return
+        problem = pose(self._model, chunk, **self._options | ({} if weights is None else {"weights": weights}))
+        rows = problem.read()
+        if problem.options.time_origin is None and any(
+            axis.origin is not None for axis in rows.columns.time_axes.values()
+        ):
+            raise LsqError("An Accumulator cannot know the first date of all its chunks. Give it time_origin=DATE.")
+        self._add(Partial.of(problem, rows, self._engine, len(rows.variables[0])))
+
+    def merge(self, other: "Accumulator") -> None:
+        """Add the rows that another accumulator has seen. It is left as it was."""
+        if not isinstance(other, Accumulator):
+            raise LsqError(f"Only an Accumulator can be merged, not {type(other).__name__}.")
+        if other._total is not None:
+            self._add(other._total)
+
+    def result(self) -> Result:
+        """The fit of the rows so far."""
+        if self._total is None:
+            raise LsqError("Too few rows: 0. Call update first.")
+        return self._total.result(self._options.get("ridge"))
+
+    def _add(self, part: Partial) -> None:
+        self._total = part if self._total is None else self._total.merged(part)

@@ -1,0 +1,141 @@
+"""Runs generated code against independent solves."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import sympy as sp
+from numpy.typing import NDArray
+
+from lsqsym.algebra.polynomials import atoms_of
+from lsqsym.codegen.reference import Reference, precise_columns, reference_fit
+from lsqsym.codegen.samples import Rows, condition, sample_rows
+from lsqsym.codegen.targets import Array, Outcome, Runner
+from lsqsym.errors import LsqError
+from lsqsym.model import Model
+
+_LONG = 5_000
+_MOST_PRODUCTS = 10_000_000
+_MOST_ROWS = 20_000
+
+
+class CheckError(LsqError):
+    """Generated code disagrees with an independent solve."""
+
+
+@dataclass(frozen=True)
+class Agreement:
+    """The digits on which the code's coefficients agree with each solve. `lstsq` is None where it is not sound."""
+
+    sample: str
+    rows: int
+    precise: float
+    lstsq: float | None
+    largest_error: float  # In a fitted value.
+
+    def __str__(self) -> str:
+        second = "" if self.lstsq is None else f", {self.lstsq:.1f} with numpy.linalg.lstsq"
+        return f"{self.sample}, {self.rows:,} rows: {self.precise:.1f} digits agree with a 150-digit solve{second}"
+
+
+@dataclass(frozen=True)
+class _Case:
+    """`repeats` copies of some rows. They have the same fit, and they take the code's path for long inputs."""
+
+    sample: str
+    rows: Rows
+    weights: Array | None
+    truth: Reference
+    repeats: int = 1
+
+
+def check(model: Model, run: Runner, data: Rows | None = None, *, promised: bool = True) -> list[Agreement]:
+    """Raises CheckError unless `digits` is honest and, where `promised`, the accuracy promise is kept."""
+    # With sin or log in the model, the true fit is known only as far as their rounding allows.
+    exact_terms = all(atom.is_Symbol for part in (*model.terms, model.response) for atom in atoms_of(part))
+    if data is None:
+        return [_compare(run, case, promised and exact_terms) for case in _made_up(model, run)]
+    run(data, None)  # Bad data is refused here, in the code's own words.
+    count = len(data[model.variables[0]])
+    most = min(_MOST_ROWS, _MOST_PRODUCTS // len(model.terms) ** 2)
+    chosen = np.sort(np.random.default_rng(0).choice(count, min(count, most), replace=False))
+    rows = {name: column[chosen] if column.ndim else column for name, column in data.items()}
+    sample = "your data" if count <= most else "a sample of your data"
+    case = _Case(sample, rows, None, reference_fit(precise_columns(model, rows), None))
+    return [_compare(run, case, promised and exact_terms)]
+
+
+def _made_up(model: Model, run: Runner) -> Iterator[_Case]:
+    count = 2 * len(model.terms) + 21
+    rows, random = sample_rows(model, count), np.random.default_rng(1)
+    try:
+        run(rows, None)
+    except LsqError as error:
+        raise CheckError(f"The check failed on made-up rows: {error} If that is chance, use --check-on DATA.") from None
+    columns, repeats = precise_columns(model, rows), _LONG // count + 1
+    noisy, weights = reference_fit(columns, None), random.uniform(0.5, 2, count)
+    yield _Case("noisy sample", rows, None, noisy)
+    yield _Case("noisy sample", rows, None, noisy, repeats)
+    yield _Case("weighted sample", rows, weights, reference_fit(columns, weights), repeats)
+    if isinstance(model.left, sp.Symbol) and model.left.name not in model.inputs:
+        clean = rows | {model.left.name: noisy.fitted * random.normal(1, 1e-12, count)}
+        truth = reference_fit(precise_columns(model, clean), None)
+        yield _Case("clean sample", clean, None, truth)
+        yield _Case("clean sample", clean, None, truth, repeats)
+
+
+def _compare(run: Runner, case: _Case, promised: bool) -> Agreement:
+    def repeated(column: NDArray[Any]) -> NDArray[Any]:
+        return np.tile(column, case.repeats) if column.ndim else column
+
+    truth, count = case.truth, len(case.truth.fitted) * case.repeats
+    rows = {name: repeated(column) for name, column in case.rows.items()}
+    found = run(rows, None if case.weights is None else repeated(case.weights))
+    digits = _digits(found.coefficients, truth.coefficients, truth)
+    fitted_error = float(np.abs(found.fitted - repeated(truth.fitted)).max())
+    second = _lstsq(case)
+    second_digits = None if second is None else _digits(found.coefficients, second, truth)
+    with np.errstate(all="ignore"):
+        faults = [*_faults(found, case, digits, fitted_error, promised)]
+    if second_digits is not None and not second_digits >= min(found.digits - 1, 5):
+        faults.append(f"only {second_digits:.1f} digits agree with numpy.linalg.lstsq")
+    if faults:
+        raise CheckError(f"The generated code failed its check ({case.sample}, {count:,} rows): {'; '.join(faults)}.")
+    return Agreement(case.sample, count, digits, second_digits, fitted_error)
+
+
+def _faults(found: Outcome, case: _Case, digits: float, fitted_error: float, promised: bool) -> Iterator[str]:
+    truth, count = case.truth, len(case.truth.fitted) * case.repeats
+    freedom = count - len(truth.terms)
+    per_residual = truth.unit_errors / np.sqrt(freedom)
+    allowed = np.fmax(1e-12 * truth.scale, 1e-6 * truth.residual * per_residual * (count > 1000))
+    if not digits >= found.digits - 1:
+        yield f"{digits:.1f} digits are right, but it claims {found.digits:.1f}"
+    elif promised and (np.abs(found.coefficients - truth.coefficients) > allowed).any():
+        yield f"only {digits:.1f} digits are right"
+
+    # How far the code's own `digits` lets the fitted values move.
+    unsure = 10.0 ** (1 - min(found.digits, 14))
+    leeway = unsure * truth.scale.dot(truth.terms)
+    residual_leeway = 1e-8 * truth.residual + (1e-20 * truth.response if promised else leeway)
+    if not abs(np.sqrt(found.s_r / case.repeats) - truth.residual) <= residual_leeway:
+        yield f"S_r is {found.s_r:.9g}, not {truth.residual**2 * case.repeats:.9g}"
+    error_leeway = residual_leeway + (0 if promised else 1e3 * unsure * truth.residual)
+    if freedom and not (np.abs(found.standard_errors / per_residual - truth.residual) <= error_leeway).all():
+        yield "the standard errors are wrong"
+    if not fitted_error <= 2 * leeway + max(unsure, 1e-7) * np.abs(truth.fitted).max():
+        yield f"a prediction is off by {fitted_error:.3g}"
+
+
+def _digits(found: Array, other: Array, truth: Reference) -> float:
+    return float(-np.log10((np.abs(found - other) / truth.scale).max() + 2.0**-53))
+
+
+def _lstsq(case: _Case) -> Array | None:
+    """A second opinion, only on a well-conditioned sample: on epoch seconds it is lstsq that is wrong."""
+    design = case.truth.design * (1 if case.weights is None else np.sqrt(case.weights)[:, None])
+    if condition(design[:, :-1]) > 1e3:
+        return None
+    largest = np.abs(design[:, :-1]).max(axis=0)
+    return np.asarray(np.linalg.lstsq(design[:, :-1] / largest, design[:, -1])[0] / largest)

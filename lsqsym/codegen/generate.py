@@ -1,0 +1,46 @@
+"""A model → checked source, or an imported module."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+from types import ModuleType
+from typing import TYPE_CHECKING
+
+from lsqsym.codegen.plan import plan_of
+from lsqsym.codegen.targets import Options, target_named
+from lsqsym.errors import LsqError
+from lsqsym.model import Model
+
+if TYPE_CHECKING:
+    from lsqsym.codegen.check import Agreement
+    from lsqsym.codegen.samples import Rows
+
+
+@dataclass(frozen=True)
+class Generated:
+    model: Model
+    source: str
+    agreements: "list[Agreement]"
+
+
+def generate(
+    model: Model, target_name: str, options: Options, data: "Rows | None" = None, *, checked: bool = True
+) -> Generated:
+    """Raises CheckError, and so gives no source, if the code disagrees with independent solves."""
+    from lsqsym.codegen.check import check
+
+    target, plan = target_named(target_name), plan_of(model)
+    source = target.source(plan, options)
+    if not checked:
+        return Generated(model, source, [])
+    run = target.runner(plan, source, options)
+    return Generated(model, source, check(model, run, data, promised=options.precision == "double"))
+
+
+@lru_cache(maxsize=64)
+def load(model: Model, target_name: str) -> ModuleType:
+    """The source that `generate` gives, imported."""
+    target = target_named(target_name)
+    if not hasattr(target, "load"):
+        raise LsqError(f"Code for the target {target_name} is not Python, so it cannot be loaded. Use generate.")
+    module: ModuleType = target.load(target.source(plan_of(model), Options()))
+    return module

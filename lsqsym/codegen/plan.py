@@ -1,0 +1,272 @@
+"""What generated code computes, apart from any language.
+
+Factors are measured from an origin where that is safe, and multiplied into columns: the working terms, then the
+response, then ones if no term is constant. The Gram matrix of the columns holds the normal equations.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from itertools import product
+from math import comb, prod
+
+import sympy as sp
+
+from lsqsym.algebra import Derivation, derive
+from lsqsym.algebra.names import Names, label
+from lsqsym.algebra.polynomials import atoms_of
+from lsqsym.codegen import rounding
+from lsqsym.codegen.basis import Entries, Monomial, lowered, working_basis
+from lsqsym.model import Model
+
+
+@dataclass(frozen=True)
+class Factor:
+    """`symbol` stands for `expression` minus its origin, which is zero unless the factor is `shifted`."""
+
+    symbol: sp.Symbol
+    expression: sp.Expr
+    shifted: bool
+
+    @property
+    def is_atom(self) -> bool:
+        """An atom is a plain number. Anything else is a polynomial in atoms, which needs wide arithmetic."""
+        return atoms_of(self.expression) == [self.expression]
+
+
+@dataclass(frozen=True)
+class Product:
+    """result = left · right. Powers come from earlier powers."""
+
+    result: sp.Expr
+    left: sp.Expr
+    right: sp.Expr
+
+
+@dataclass(frozen=True)
+class NamedSum:
+    """Σ weight · columns[left] · columns[right]."""
+
+    name: str
+    left: int
+    right: int
+
+
+@dataclass(frozen=True)
+class Harmonic:
+    """sin and cos of multiples of one angle, as (multiple, is sine) → the factor that it is."""
+
+    angle: sp.Expr
+    factors: dict[tuple[int, bool], Factor]
+
+    @property
+    def highest(self) -> int:
+        return max(multiple for multiple, _ in self.factors)
+
+
+class Plan:
+    def __init__(self, derivation: Derivation) -> None:
+        self.derivation = derivation
+        self.model = model = derivation.model
+        self.size = len(model.terms)
+        self._basis = basis = working_basis(model.terms)
+        constant = (0,) * len(basis.factors)
+        self.has_constant = constant in basis.monomials
+        self.one = basis.monomials.index(constant) if self.has_constant else self.size + 1
+
+        names = Names([*model.variables, *model.constants])
+        shifted = [*map(basis.can_shift, range(len(basis.factors))), self.has_constant]
+        self.factors = [
+            Factor(sp.Symbol(each.name if each.is_Symbol else names.new(label(each))), each, shift)
+            for each, shift in zip([*basis.factors, model.response], shifted, strict=True)
+        ]
+        if self.factors[-1].expression in basis.factors:
+            self.factors[-1] = Factor(sp.Symbol(names.new("response")), model.response, self.has_constant)
+        self.monomials = [*((*monomial, 0) for monomial in basis.monomials), (*constant, 1)]
+        self.columns = [self._power(monomial) for monomial in self.monomials] + [sp.S.One] * (not self.has_constant)
+        self.origin = sp.IndexedBase(sp.Symbol("origin"), len(self.factors))
+
+    def _power(self, monomial: Monomial) -> sp.Expr:
+        return sp.Mul(*(factor.symbol**times for factor, times in zip(self.factors, monomial, strict=True) if times))
+
+    @property
+    def arguments(self) -> tuple[str, ...]:
+        """A symbolic constant is handled as a variable that has one value."""
+        return (*self.model.variables, *self.model.constants)
+
+    @cached_property
+    def products(self) -> list[Product]:
+        """Every term that is not a lone factor, each after what it needs."""
+        steps: dict[Monomial, Product] = {}
+        for monomial in self.monomials:
+            while sum(monomial) > 1 and monomial not in steps:
+                used = [k for k, times in enumerate(monomial) if times]
+                last = next((k for k in reversed(used) if lowered(monomial, k) in self.monomials), used[-1])
+                left = self._power(lowered(monomial, last))
+                steps[monomial] = Product(self._power(monomial), left, self.factors[last].symbol)
+                monomial = lowered(monomial, last)
+        return [steps[monomial] for monomial in sorted(steps, key=sum)]
+
+    @cached_property
+    def horner(self) -> list[Product]:
+        """Run backwards, the products give Horner's rule: the multiplier of `left` gains that of `result` · `right`."""
+        needed = {*self.columns[: self.size], *(step.left for step in self.products)}
+        lone = [Product(factor.symbol, sp.S.One, factor.symbol) for factor in self.factors if factor.symbol in needed]
+        return [*reversed(self.products), *lone]
+
+    @cached_property
+    def _gram(self) -> tuple[list[NamedSum], list[list[int | None]]]:
+        """The normal equations of the working terms, and the three sums that S_r and S_t need besides."""
+        size, response = self.size, self.columns[self.size]
+        working = Derivation(Model.from_basis(self.columns[:size], response))
+        rows = [[*row, right] for row, right in zip(working.matrix.tolist(), working.rhs, strict=True)]
+        summands = {
+            (j, k): working.sums[symbol] for j, row in enumerate(rows) for k, symbol in enumerate(row) if j <= k
+        }
+        for j, k in (size, size), (self.one, self.one), (min(size, self.one), max(size, self.one)):
+            summands[j, k] = self.columns[j] * self.columns[k]
+
+        names, place, sums = Names(), dict[sp.Expr, int](), list[NamedSum]()
+        layout: list[list[int | None]] = [[None] * len(self.columns) for _ in self.columns]
+        # The most even split of each product loses least to rounding.
+        for (j, k), summand in sorted(summands.items(), key=lambda item: (item[0][1] == size, item[0][::-1])):
+            if summand not in place:
+                place[summand] = len(sums)
+                sums.append(NamedSum(names.new("sum_1" if summand == 1 else f"sum_{label(summand)}"), j, k))
+            layout[j][k] = layout[k][j] = place[summand]
+        return sums, layout
+
+    @property
+    def sums(self) -> list[NamedSum]:
+        return self._gram[0]
+
+    @property
+    def layout(self) -> list[list[int | None]]:
+        """Which sum stands at each place of the Gram matrix. None marks a place that nothing reads."""
+        return self._gram[1]
+
+    @property
+    def is_wide(self) -> bool:
+        """Whether so few products are shared that a matrix product beats a list of sums."""
+        return len(self.sums) > max(70, 4 * len(self.columns))
+
+    @cached_property
+    def shift(self) -> Entries:
+        """Below its unit diagonal, the matrix that adds `origin` to each factor of the columns."""
+        place = {monomial: k for k, monomial in enumerate(self.monomials)}
+        entries = {}
+        for row, monomial in enumerate(self.monomials):
+            for lower in self._divisors(monomial):
+                binomial = prod(map(comb, monomial, lower))
+                powers = (self.origin[k] ** (times - lower[k]) for k, times in enumerate(monomial) if times != lower[k])
+                entries[row, place[lower]] = sp.Mul(binomial, *powers)
+        return entries
+
+    def _divisors(self, monomial: Monomial) -> Iterator[Monomial]:
+        pairs = zip(self.factors, monomial, strict=True)
+        ranges = (range(times + 1) if factor.shifted else [times] for factor, times in pairs)
+        return (lower for lower in product(*ranges) if lower != monomial)
+
+    @property
+    def to_terms(self) -> Entries:
+        """The model's terms and response from the unshifted columns. Empty where they are the same."""
+        return self._unless_identity(self._basis.to_terms)
+
+    @property
+    def from_terms(self) -> Entries:
+        return self._unless_identity(self._basis.from_terms)
+
+    @property
+    def free(self) -> int:
+        """How many coefficients the constraints leave to be fitted."""
+        return self.size - len(self.model.constraints)
+
+    @cached_property
+    def free_terms(self) -> sp.Matrix:
+        """Under constraints, the combinations of terms that remain free, then the response less the fixed part."""
+        *free, fixed = (sp.Matrix(self.model.constraints)).nullspace()
+        return sp.Matrix.hstack(*free, fixed).T
+
+    @property
+    def free_columns(self) -> sp.Matrix:
+        """The same combinations, of the unshifted columns."""
+        return self.free_terms * sp.SparseMatrix(
+            self.size + 1, self.size + 1, self._with_response(self._basis.to_terms)
+        )
+
+    def _with_response(self, entries: Entries) -> Entries:
+        return entries | {(self.size, self.size): sp.S.One}
+
+    def _unless_identity(self, entries: Entries) -> Entries:
+        identity = all(j == k and number == 1 for (j, k), number in entries.items())
+        return {} if identity else self._with_response(entries)
+
+    @cached_property
+    def variable_rounding(self) -> list[sp.Expr]:
+        """For each column, how far one rounding of each plain variable moves it, from the columns' `norms`."""
+        norms = sp.IndexedBase(sp.Symbol("norms"), len(self.monomials))
+        place = {monomial: k for k, monomial in enumerate(self.monomials)}
+        return [
+            sp.Add(
+                *(
+                    times * norms[row]
+                    + (times * sp.Abs(self.origin[k]) * norms[place[lowered(monomial, k)]] if factor.shifted else 0)
+                    for k, (factor, times) in enumerate(zip(self.factors, monomial, strict=True))
+                    if times and factor.expression.is_Symbol
+                )
+            )
+            for row, monomial in enumerate(self.monomials)
+        ]
+
+    @cached_property
+    def row_rounding(self) -> list[list[sp.Expr]]:
+        """For each column, how far rounding moves its other factors in one row: the inputs', then our own.
+
+        Empty if every factor is a plain variable.
+        """
+        if all(factor.expression.is_Symbol for factor in self.factors):
+            return []
+        return [
+            [self._moved(monomial, errors) for monomial in self.monomials]
+            for errors in (
+                [sp.S.Zero if factor.expression.is_Symbol else cause(factor.expression) for factor in self.factors]
+                for cause in (rounding.from_inputs, rounding.from_evaluation)
+            )
+        ]
+
+    def _moved(self, monomial: Monomial, errors: list[sp.Expr]) -> sp.Expr:
+        def magnitude(k: int) -> sp.Expr:
+            return rounding.size(self.factors[k].expression - (self.origin[k] if self.factors[k].shifted else 0))
+
+        return sp.Add(
+            *(
+                sp.Mul(times, errors[k], *(magnitude(j) ** n for j, n in enumerate(lowered(monomial, k)) if n))
+                for k, times in enumerate(monomial)
+                if times
+            )
+        )
+
+    @cached_property
+    def harmonics(self) -> list[Harmonic]:
+        """Groups of sines and cosines that one sine and cosine can give by the addition formulas."""
+        waves: dict[sp.Expr, list[tuple[sp.Rational, Factor]]] = {}
+        for factor in self.factors[:-1]:
+            if isinstance(factor.expression, sp.sin | sp.cos):
+                multiple, angle = factor.expression.args[0].as_content_primitive()
+                waves.setdefault(angle, []).append((multiple, factor))
+        groups = []
+        for angle, members in waves.items():
+            lowest = min(multiple for multiple, _ in members)
+            found = {
+                (int(multiple / lowest), isinstance(factor.expression, sp.sin)): factor
+                for multiple, factor in members
+                if (multiple / lowest).is_Integer and multiple / lowest <= 2 * len(members)
+            }
+            if len(found) > 1:
+                groups.append(Harmonic(lowest * angle, found))
+        return groups
+
+
+@lru_cache(maxsize=64)
+def plan_of(model: Model) -> Plan:
+    return Plan(derive(model))

@@ -1,0 +1,129 @@
+"""Spells expressions as source code. A target supplies the words; the grammar of arithmetic is shared."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Mapping
+from functools import reduce
+from typing import ClassVar
+
+import sympy as sp
+
+from lsqsym.algebra.names import Names, ascii_name, label
+from lsqsym.algebra.polynomials import powers_of
+
+
+class Printer(ABC):
+    """`plain` is ordinary floating point. `wide` is exact on atoms to about twice that precision."""
+
+    # A function's name, by the name of its SymPy class, where the two differ.
+    functions: ClassVar[Mapping[str, str]]
+
+    def __init__(self, arguments: Iterable[str], reserved: Iterable[str]) -> None:
+        self._reserved = frozenset(reserved)
+        self.names = Names(self._reserved)
+        self._identifiers: dict[sp.Expr, str] = {}
+        # Names that need no respelling choose first.
+        for name in sorted(arguments, key=lambda each: self.spell(each) != each):
+            self.name(sp.Symbol(name))
+
+    def spell(self, name: str) -> str:
+        return ascii_name(name)
+
+    def name(self, value: sp.Expr | str) -> str:
+        """The identifier of an argument, a factor, or a product of factors."""
+        value = sp.Symbol(value) if isinstance(value, str) else value
+        if value not in self._identifiers:
+            wanted = "one" if value == 1 else self.spell(value.name) if value.is_Symbol else label(value)
+            self._identifiers[value] = self.names.new(f"{wanted}_" if wanted in self._reserved else wanted)
+        return self._identifiers[value]
+
+    @abstractmethod
+    def call(self, function: str, *arguments: str) -> str: ...
+
+    @abstractmethod
+    def power(self, base: sp.Expr, exponent: sp.Expr) -> str: ...
+
+    @abstractmethod
+    def choose(self, condition: str, then: str, otherwise: str) -> str: ...
+
+    @abstractmethod
+    def wide_number(self, number: sp.Rational) -> str: ...
+
+    @abstractmethod
+    def widen(self, plain: str) -> str: ...
+
+    @abstractmethod
+    def wide_operation(self, operator: str, left: str, right: str) -> str: ...
+
+    def number(self, value: sp.Expr) -> str:
+        return repr(float(value))
+
+    def plain(self, node: sp.Basic) -> str:
+        if node.is_Symbol:
+            return self.name(node)
+        if isinstance(node, sp.Indexed):
+            return f"{node.base.name}[{node.indices[0]}]"
+        if node.is_Number or node.is_NumberSymbol:
+            return self.number(node)
+        if node.is_Add:
+            first, *rest = node.as_ordered_terms()
+            signed = (
+                f"- {self.operand(-part, sp.Add)}" if _negative(part) else f"+ {self.plain(part)}" for part in rest
+            )
+            return " ".join([self.plain(first), *signed])
+        if node.is_Mul or (node.is_Pow and _negative(node.exp)):
+            return self._quotient(node)
+        if node.is_Pow:
+            return self.call("sqrt", self.plain(node.base)) if node.exp == sp.S.Half else self.power(*node.args)
+        if node.is_Relational:
+            return f"{self.plain(node.lhs)} {node.rel_op} {self.plain(node.rhs)}"
+        if isinstance(node, sp.And | sp.Or):
+            return (" & " if isinstance(node, sp.And) else " | ").join(f"({self.plain(part)})" for part in node.args)
+        if isinstance(node, sp.Piecewise):
+            text = self.plain(node.args[-1].expr) if node.args[-1].cond is sp.true else self.number(sp.nan)
+            for branch, condition in reversed([pair for pair in node.args if pair.cond is not sp.true]):
+                text = self.choose(self.plain(condition), self.plain(branch), text)
+            return text
+        return self._function(node)
+
+    def _function(self, node: sp.Expr) -> str:
+        kind, arguments = type(node).__name__, [self.plain(part) for part in node.args]
+        if kind == "cot":
+            return self.power(sp.tan(node.args[0], evaluate=False), sp.S.NegativeOne)
+        if kind in ("re", "im"):  # SymPy allows for complex values; ours are real.
+            return f"({arguments[0]})" if kind == "re" else self.number(sp.S.Zero)
+        function = self.functions.get(kind, kind)
+        if kind in ("Min", "Max"):
+            return reduce(lambda left, right: self.call(function, left, right), arguments)
+        return self.call(function, *arguments)
+
+    def _quotient(self, node: sp.Expr) -> str:
+        number, rest = node.as_coeff_Mul()
+        above, below = [], []
+        for factor in rest.as_ordered_factors():
+            if factor.is_Pow and _negative(factor.exp):
+                below.append(self.operand(factor.base ** (-factor.exp), sp.Add, sp.Mul))
+            else:
+                above.append(self.operand(factor, sp.Add))
+        if number.q > 1 and abs(number.p) < 10 and number.q < 2**24:
+            number, below = sp.Integer(number.p), [self.number(sp.Integer(number.q)), *below]
+        if abs(number) != 1 or not above:
+            above.insert(0, self.number(abs(number)))
+        return ("-" if number < 0 else "") + " / ".join([" * ".join(above), *below])
+
+    def operand(self, node: sp.Expr, *looser: type) -> str:
+        return f"({self.plain(node)})" if isinstance(node, looser) else self.plain(node)
+
+    def wide(self, node: sp.Expr) -> str:
+        if node.is_Add:
+            return reduce(
+                lambda left, right: self.wide_operation("+", left, right), map(self.wide, node.as_ordered_terms())
+            )
+        number, powers = powers_of(node)
+        parts = [self.wide_number(number)] * (number != 1 or not powers)
+        for factor, times in powers.items():
+            parts += [self.wide(factor) if factor.is_Add else self.widen(self.plain(factor))] * times
+        return reduce(lambda left, right: self.wide_operation("*", left, right), parts)
+
+
+def _negative(value: sp.Expr) -> bool:
+    return bool(value.as_coeff_Mul()[0] < 0)

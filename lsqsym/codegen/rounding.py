@@ -1,0 +1,57 @@
+"""How far rounding can move an expression, to first order, in units of one rounding error."""
+
+from collections.abc import Callable
+
+import sympy as sp
+
+from lsqsym.algebra.polynomials import atoms_of
+
+
+def size(value: sp.Expr) -> sp.Expr:
+    number, rest = value.as_coeff_Mul()
+    return abs(value) if value.is_number else abs(number) * sp.Abs(rest, evaluate=False)
+
+
+def from_inputs(factor: sp.Expr) -> sp.Expr:
+    """The effect of the variables having been rounded before we saw them."""
+    return _propagated(factor, lambda node: size(node) if node.is_Symbol else sp.S.Zero)
+
+
+def from_evaluation(factor: sp.Expr) -> sp.Expr:
+    """The effect of computing the factor's atoms in plain floating point. Sums and products of atoms are wide."""
+    plain = {node for atom in atoms_of(factor) for node in sp.preorder_traversal(atom)}
+
+    def own(node: sp.Expr) -> sp.Expr:
+        exact = node.is_Symbol or isinstance(node, sp.Abs | sp.Min | sp.Max | sp.Heaviside | sp.Piecewise)
+        if exact or node not in plain or (node.is_Rational and node == sp.Rational(float(node))):
+            return sp.S.Zero
+        return sp.S.One if isinstance(node, sp.sin | sp.cos) else size(node)
+
+    return _propagated(factor, own)
+
+
+def _propagated(node: sp.Expr, own: Callable[[sp.Expr], sp.Expr]) -> sp.Expr:
+    if node.is_number or node.is_Symbol or isinstance(node, sp.Heaviside):
+        return own(node)
+    if isinstance(node, sp.Piecewise):
+        return sp.Piecewise(*((_propagated(branch, own), condition) for branch, condition in node.args))
+    # A product's constant rounds once, like the product itself.
+    parts = [(k, part) for k, part in enumerate(node.args) if not (node.is_Mul and part.is_number)]
+    errors = [(k, _propagated(part, own)) for k, part in parts]
+    return sp.Add(own(node), *(_through(node, k, error) for k, error in errors if error != 0))
+
+
+def _through(node: sp.Expr, k: int, error: sp.Expr) -> sp.Expr:
+    """What an error in argument k does to the node."""
+    argument = node.args[k]
+    if node.is_Add or isinstance(node, sp.Abs | sp.sin | sp.cos):
+        return error
+    if isinstance(node, sp.Min | sp.Max):
+        return sp.Piecewise((error, sp.Eq(node, argument, evaluate=False)), (0, True), evaluate=False)
+    if node.is_Mul:
+        return size(node) if error == size(argument) else size(sp.Mul(*node.args[:k], *node.args[k + 1 :])) * error
+    if node.is_Pow:
+        return size(node) * error * (size(sp.log(size(node.base))) if k else size(node.exp) / size(argument))
+    if isinstance(node, sp.log):
+        return error / size(argument)
+    return size(node.fdiff()) * error

@@ -1,0 +1,78 @@
+"""Made-up rows inside a model's domain, to check generated code on."""
+
+from collections.abc import Callable, Iterator
+from itertools import combinations
+
+import numpy as np
+import sympy as sp
+from numpy.typing import NDArray
+
+from lsqsym.algebra import numeric
+from lsqsym.errors import LsqError
+from lsqsym.model import Model
+
+Rows = dict[str, NDArray[np.float64]]
+
+_CONSTANT = 1.3
+_RANGES = [(-1, 1), (0.5, 4), (1, 100), (-100, -1), (1e3, 1e4), (1e-3, 1e-2), (1e5, 1e7)]
+_WELL_CONDITIONED = 1e4
+
+
+def design_of(model: Model, rows: Rows) -> NDArray[np.float64]:
+    """The terms and then the response, in doubles, a row for each row of data."""
+    symbols, count = [*map(sp.Symbol, rows)], len(rows[model.variables[0]])
+    columns = (numeric(part, symbols)(*rows.values()) for part in (*model.terms, model.response))
+    return np.column_stack([np.broadcast_to(column, count) for column in columns])
+
+
+def condition(terms: NDArray[np.float64]) -> float:
+    largest = np.abs(terms).max(axis=0)
+    return float(np.linalg.cond(terms / largest)) if largest.all() else np.inf
+
+
+def sample_rows(model: Model, count: int) -> Rows:
+    """The best conditioned of a few draws, with only rows on which every term is finite."""
+    found: list[tuple[float, Rows]] = []
+    for draw in _draws(model, np.random.default_rng(0), 30 * count):
+        rows = {name: draw(name) for name in model.variables} | {name: np.array(_CONSTANT) for name in model.constants}
+        design = design_of(model, rows)
+        usable = np.flatnonzero((np.abs(design) < 1e100).all(axis=1))[:count]
+        if len(usable) == count:
+            kept = {name: column[usable] if column.ndim else column for name, column in rows.items()}
+            found.append((condition(design[usable, :-1]), kept))
+            if found[-1][0] < _WELL_CONDITIONED:
+                break
+    if not found:
+        raise LsqError("No made-up rows fall inside this model's domain. Give real ones with --check-on DATA.")
+    return min(found, key=lambda each: each[0])[1]
+
+
+def _draws(model: Model, random: np.random.Generator, count: int) -> Iterator[Callable[[str], NDArray[np.float64]]]:
+    places = _places_of_interest(model)
+
+    def near_places(name: str, low: float, high: float) -> NDArray[np.float64]:
+        if name not in places:
+            return random.uniform(low, high, count)
+        centre, width = np.array(places[name])[random.integers(len(places[name]), size=count)].T
+        return np.asarray(centre + width * random.uniform(-3, 3, count))
+
+    for low, high in _RANGES:
+        if places:
+            yield lambda name, low=low, high=high: near_places(name, low, high)  # type: ignore[misc]
+        yield lambda _, low=low, high=high: random.uniform(low, high, count)  # type: ignore[misc]
+
+
+def _places_of_interest(model: Model) -> dict[str, list[tuple[float, float]]]:
+    """Where, and over what width, something happens: 100 for max(x - 100, 0), and a day for sin(2*pi*t/86400)."""
+    places: dict[str, set[tuple[float, float]]] = {}
+    parts = sp.Tuple(*model.terms, model.response).xreplace({sp.Symbol(name): _CONSTANT for name in model.constants})
+    for node in parts.atoms(sp.Function, sp.Pow, sp.Rel, sp.Min, sp.Max):
+        compared = isinstance(node, sp.Rel | sp.Min | sp.Max)
+        for inner in [left - right for left, right in combinations(node.args, 2)] if compared else node.args:
+            if isinstance(inner, sp.Expr) and len(inner.free_symbols) == 1 and not inner.is_Symbol:
+                (symbol,) = inner.free_symbols
+                at = numeric(inner, [symbol])([0.0, 1e6, 2e6])
+                slope = (at[1] - at[0]) / 1e6 if np.isfinite(at).all() else 0
+                if slope and np.isclose(at[2] - at[0], 2e6 * slope):
+                    places.setdefault(symbol.name, set()).add((-at[0] / slope, 1 / abs(slope)))
+    return {name: sorted(found) for name, found in places.items()}

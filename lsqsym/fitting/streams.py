@@ -1,0 +1,82 @@
+"""Fits rows that come in chunks. Sums merge, so memory stays flat."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
+
+import numpy as np
+
+from lsqsym.codegen import load
+from lsqsym.errors import LsqError
+from lsqsym.fitting.engines import module_for
+from lsqsym.fitting.problem import Array, Problem, Rows
+from lsqsym.fitting.result import Result
+from lsqsym.model import Model
+from lsqsym.tables import TimeAxis
+
+_MOST_POINTS = 256
+
+
+@dataclass(frozen=True)
+class Partial:
+    """All that a fit needs of some rows. It is small, and can be pickled."""
+
+    model: Model
+    absolute: bool
+    sums: tuple[Any, ...] | None = None  # The generated accumulator's state, without its class.
+    dropped: int = 0
+    time_axes: dict[str, TimeAxis] = field(default_factory=dict)
+    points: Array | None = None
+
+    @classmethod
+    def of(cls, problem: Problem, rows: Rows, engine: str | None, expected_rows: int) -> Self:
+        accumulator = module_for(problem.model, engine, expected_rows).Accumulator()
+        with rows.locating_faults():
+            accumulator.update(*rows.variables, weights=rows.weights)
+        sums = accumulator.sums and tuple(accumulator.sums)
+        columns = rows.columns
+        return cls(
+            problem.model, problem.absolute, sums, columns.dropped, columns.time_axes, rows.points(problem.model)
+        )
+
+    def _accumulator(self) -> Any:
+        module = load(self.model, "numpy")
+        accumulator = module.Accumulator()
+        accumulator.sums = self.sums and module._Sums(*self.sums)
+        return accumulator
+
+    def merged(self, other: Self) -> Self:
+        if (str(self.model), self.model.constraints, self.model.ridge, self.absolute) != (
+            str(other.model),
+            other.model.constraints,
+            other.model.ridge,
+            other.absolute,
+        ):
+            raise LsqError(f"Only fits of the same model can be merged, not {self.model} and {other.model}.")
+        if self.sums and other.sums and self.time_axes != other.time_axes:
+            raise LsqError("These rows measure time differently. Give every part the same time_origin and time_unit.")
+        total = self._accumulator()
+        total.merge(other._accumulator())
+        points = np.hstack([part.points for part in (self, other) if part.points is not None] or [np.empty((0, 0))])
+        return replace(
+            self,
+            sums=total.sums and tuple(total.sums),
+            dropped=self.dropped + other.dropped,
+            time_axes=self.time_axes if self.sums else other.time_axes,
+            points=points[:, :: 1 + (points.shape[1] > _MOST_POINTS)] if points.size else self.points,
+        )
+
+    def result(self, ridge: float | None, chunks: Callable[[], Iterable[Rows]] | None = None) -> Result:
+        solved = self._accumulator().result(**({} if ridge is None else {"ridge": ridge}))
+        assert self.points is not None
+        return Result(self.model, solved, self.dropped, self.absolute, ridge, self.time_axes, self.points, chunks)
+
+
+def stream(problem: Problem, engine: str | None, progress: Callable[[float], None] | None = None) -> Result:
+    total = Partial(problem.model, problem.absolute)
+    for rows in problem.chunks():
+        # Reading takes far longer than summing, so a compiler would not pay for its start-up.
+        total = total.merged(Partial.of(problem, rows, engine, 0))
+        if progress:
+            progress(rows.columns.progress)
+    return total.result(problem.ridge, problem.chunks)

@@ -1,0 +1,98 @@
+"""The exact least-squares fit, in Python's own fractions, and the accuracy promise against it."""
+
+import math
+from dataclasses import dataclass
+from fractions import Fraction
+
+import numpy as np
+
+
+def exact(values):
+    """An array whose arithmetic is exact."""
+    return np.array([Fraction(value) for value in np.asarray(values).tolist()], object)
+
+
+def _dot(*columns):
+    integers, denominator = [], 1
+    for common, numerators in columns:
+        integers.append(numerators)
+        denominator *= common
+    return Fraction(sum(map(math.prod, zip(*integers, strict=True))), denominator)
+
+
+def _scaled(column):
+    fractions = [Fraction(value) for value in column]
+    common = math.lcm(*{value.denominator for value in fractions})
+    return common, [value.numerator * (common // value.denominator) for value in fractions]
+
+
+def root(value):
+    """The square root of a fraction of any size, as a float."""
+    half = (value.numerator.bit_length() - value.denominator.bit_length()) // 2
+    return math.ldexp(math.sqrt(value / Fraction(4) ** half), half)
+
+
+@dataclass
+class Reference:
+    coefficients: list
+    inverse: list
+    standard_errors: np.ndarray
+    s_r: Fraction
+    s_t: Fraction
+    squares: Fraction
+    scales: np.ndarray
+    n: int
+
+    def errors(self, coefficients):
+        return np.array([float(abs(Fraction(a) - b)) for a, b in zip(coefficients, self.coefficients, strict=True)])
+
+    def digits(self, coefficients):
+        return -math.log10(max((self.errors(coefficients) / self.scales).max(), 1e-17))
+
+
+def reference(terms, response, weights=None):
+    """`terms` are columns, or numbers for constant ones. Returns None if they are dependent."""
+    rows, size = len(response), len(terms)
+    columns = [_scaled(np.broadcast_to(np.asarray(term, object), rows)) for term in (*terms, response)]
+    weight = [] if weights is None else [_scaled(np.asarray(weights).tolist())]
+    gram = [[_dot(*weight, left, right) for right in columns[: j + 1]] for j, left in enumerate(columns)]
+    gram = [[gram[max(j, k)][min(j, k)] for k in range(size + 1)] for j in range(size + 1)]
+    work = [[*gram[j], *(Fraction(j == k) for k in range(size))] for j in range(size)]
+    for k in range(size):
+        if not work[k][k]:
+            return None
+        work[k] = [value / work[k][k] for value in work[k]]
+        for j in set(range(size)) - {k}:
+            work[j] = [value - work[j][k] * pivot for value, pivot in zip(work[j], work[k], strict=True)]
+    solution, inverse = [row[size] for row in work], [row[size + 1 :] for row in work]
+    squares = gram[size][size]
+    s_r = squares - sum(a * b for a, b in zip(solution, gram[size], strict=False))
+    ones = (1, [1] * rows)
+    s_t = squares - _dot(*weight, columns[-1]) ** 2 / _dot(*weight, ones)
+    n = rows if weights is None else int(np.count_nonzero(weights))
+    errors = [root(inverse[k][k] * s_r / (n - size)) if n > size else math.nan for k in range(size)]
+    scales = [max(abs(float(a)), 1e-3 * root(squares / gram[k][k]), 1e-300) for k, a in enumerate(solution)]
+    return Reference(solution, inverse, np.array(errors), s_r, s_t, squares, np.array(scales), n)
+
+
+def assert_promise(coefficients, standard_errors, s_r, truth, digits=None):
+    allowed = 1e-12 * truth.scales
+    if truth.n > 1000:
+        allowed = np.fmax(allowed, 1e-6 * truth.standard_errors)
+    assert (truth.errors(coefficients) <= allowed).all(), truth.errors(coefficients) / allowed
+    if truth.s_r > truth.squares / 10**40:
+        if 1e-300 < truth.s_r < 1e300:
+            assert abs(Fraction(s_r) / truth.s_r - 1) <= 1e-8
+        np.testing.assert_allclose(standard_errors, truth.standard_errors, rtol=1e-8)
+    else:
+        assert 0 <= s_r <= truth.squares / 10**39
+    if digits is not None:
+        assert digits <= truth.digits(coefficients) + 1
+
+
+def assert_result(result, truth):
+    """Hold a generated module's result to the promise."""
+    assert result.n == truth.n
+    assert_promise(result.coefficients, result.standard_errors, result.s_r, truth, result.digits)
+    if truth.s_t:
+        np.testing.assert_allclose(result.r2, float(1 - truth.s_r / truth.s_t), rtol=1e-7, atol=1e-7)
