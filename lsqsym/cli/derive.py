@@ -1,2 +1,58 @@
-def derive() -> None:
-    """To come."""
+"""lsqsym derive."""
+
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from lsqsym.cli.options import Coefficients, Const, Output, constants_of, reads_data
+from lsqsym.cli.output import check_outputs, write
+
+Format = Annotated[str | None, Option(metavar="text|markdown|latex|html", help="By default, the file's extension.")]
+
+
+@reads_data
+def derive(
+    model: Annotated[str | None, Argument(metavar="MODEL", help='Such as "y = a + b*x".')] = None,
+    data: Annotated[str | None, Argument(metavar="[DATA]", help="A small table to work the lesson on.")] = None,
+    route: Annotated[str, Option(metavar="calculus|matrix|projection|all", help="How to derive it.")] = "calculus",
+    family: Annotated[str | None, Option(metavar="multiple|polynomial|general", help="For general m.")] = None,
+    constant: Annotated[bool, Option(help="Whether the family has a constant.")] = True,
+    weighted: Annotated[bool, Option("--weighted", help="Give each squared residual a weight.")] = False,
+    weights: Annotated[str | None, Option(metavar="COLUMN", help="The data's column of weights.")] = None,
+    at: Annotated[list[str] | None, Option(metavar="x=3.5", help="Evaluate the fit and its derivatives.")] = None,
+    round: Annotated[int | None, Option(metavar="PLACES", help="Round as a textbook does.")] = None,
+    notation: Annotated[str, Option(metavar="engineering|statistics", help="Which letters to use.")] = "engineering",
+    format: Format = None,
+    coefficients: Coefficients = None,
+    const: Const = None,
+    output: Output = None,
+    **reading: Any,
+) -> None:
+    """Derive a model's normal equations, as a worked lesson.
+
+    Example: lsqsym derive "y = a0 + a1*x + a2*x^2" data.csv --at x=3.5 -o lesson.html
+    """
+    from lsqsym.api.lessons import explain
+    from lsqsym.render import format_for, render
+
+    check_outputs([output], [data])
+    format = format_for(output, format)
+    point = constants_of(
+        [each for given in at or [] for each in (given.split(",") if given.count("=") > 1 else [given])]
+    )
+    lesson = explain(
+        model,
+        data,
+        route=route,
+        family=family,
+        constant=constant,
+        weighted=weighted,
+        weights=weights,
+        at={name.strip("`"): value or name for name, value in point.items()},
+        round=round,
+        notation=notation,
+        coefficients=coefficients,
+        constants=constants_of(const),
+        **reading,
+    )
+    write(render(lesson.document, format, console=output is None).encode(), output)

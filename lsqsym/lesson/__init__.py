@@ -1,0 +1,1 @@
+"""A derivation → steps, as data. Knows no output format. Import each module by name: this one stays light."""

@@ -1,0 +1,155 @@
+"""SymPy expressions → written mathematics, with a model's own names and in its own order."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from fractions import Fraction
+from functools import cache
+
+import sympy as sp
+
+from lsqsym.lesson import maths, numbers
+from lsqsym.lesson.maths import Call, Fenced, Math, Name, Number, Ratio, Signed, added, joined, raised, times, word
+from lsqsym.model import is_decimal
+
+_LETTERS = {name: letter for letter, name in maths.GREEK.items()}
+_RELATIONS = {"<=": "≤", ">=": "≥", "!=": "≠", "==": "="}
+_FUNCTIONS: dict[str, Math] = {
+    "log": word("ln"),
+    "log10": Name("log", (Number("10"),), "word"),
+    "log2": Name("log", (Number("2"),), "word"),
+    "Heaviside": word("step"),
+    **{f"a{name}": word(f"arc{name}") for name in ("sin", "cos", "tan", "sinh", "cosh", "tanh")},
+}
+
+
+def name_of(text: str) -> Name:
+    """x1 is x₁ and beta0 is β₀. Any other name is a word, exactly as it was written."""
+    if match := re.fullmatch(r"([^\W\d_]+)(?:_?([0-9]+))?", text):
+        letter = _LETTERS.get(match[1], match[1])
+        if letter in maths.GREEK or (len(letter) == 1 and letter.isascii()):
+            return Name(letter, (Number(match[2]),) if match[2] else ())
+    return word(text)
+
+
+def distinct_names(texts: Iterable[str]) -> dict[sp.Symbol, Name]:
+    """Names that would look alike, such as x1 and x_1, stay words."""
+    names = {text: name_of(text) for text in texts}
+    uses = Counter(names.values())
+    return {sp.Symbol(text): name if uses[name] == 1 else word(text) for text, name in names.items()}
+
+
+class Notation:
+    """Writes expressions. With a `row`, each of the `variables` carries it as a subscript.
+
+    Factors follow the order of `variables`, except that those in `leading` come first. `sums` gives the order of
+    the terms of particular sums.
+    """
+
+    def __init__(
+        self,
+        names: Mapping[sp.Symbol, Name],
+        variables: Sequence[sp.Symbol] = (),
+        *,
+        leading: Sequence[sp.Expr] = (),
+        sums: Mapping[sp.Expr, Sequence[sp.Expr]] | None = None,
+        row_first: bool = False,
+    ) -> None:
+        self._names, self._sums, self._row_first = names, sums or {}, row_first
+        self._variables = {variable: place for place, variable in enumerate(variables)}
+        self._leading = {factor: place - len(leading) for place, factor in enumerate(leading)}
+        self._parts = cache(self._split)
+
+    def __call__(self, expression: sp.Expr, row: Math | None = None) -> Math:
+        return added(self.terms(expression, row))
+
+    def terms(self, expression: sp.Expr, row: Math | None = None) -> list[Signed]:
+        if not expression.is_Add:
+            return [self.term(expression, row)]
+        ordered = list(self._sums.get(expression) or expression.as_ordered_terms())
+        if ordered[0].could_extract_minus_sign() and len(ordered) == 2 and expression not in self._sums:
+            ordered.reverse()
+        return [self.term(part, row) for part in ordered]
+
+    def term(self, expression: sp.Expr, row: Math | None = None, multiplier: Math = maths.ONE) -> Signed:
+        """multiplier · expression, with its sign apart."""
+        negative, number, top, bottom = self._parts(expression, row)
+        above = maths.grouped(times(number, multiplier, *top)) if not bottom else times(number, multiplier, *top)
+        return negative, Ratio(above, times(*bottom)) if bottom else above
+
+    def total(self, summand: sp.Expr, row: Math, count: Math, multiplier: Math = maths.ONE) -> Signed:
+        """multiplier · Σ summand, with any number outside the sum, and n for Σ1."""
+        number, rest = summand.as_coeff_Mul()
+        negative, size = self.term(number)
+        if rest == 1:
+            return negative, times(size, count, multiplier)
+        return negative, times(size, multiplier, maths.Total(self.term(rest, row)[1]))
+
+    def name(self, symbol: sp.Symbol) -> Name:
+        return self._names.get(symbol) or name_of(symbol.name)
+
+    def subscripted(self, name: Name, row: Math | None) -> Name:
+        if row is None:
+            return name
+        return replace(name, sub=(row, *name.sub) if self._row_first else (*name.sub, row))
+
+    def _split(self, expression: sp.Expr, row: Math | None) -> tuple[bool, Math, list[Math], list[Math]]:
+        number, rest = expression.as_coeff_Mul()
+        size, top, bottom = abs(number), list[Math](), list[Math]()
+        written = numbers.exact(Fraction(size)) if is_decimal(size) else None
+        if written is None and max(size.p, size.q) >= 10**20:
+            written = numbers.decimal(Fraction(size), 20)
+        if written is None and size.q > 1:
+            bottom.append(Number(str(size.q)))
+        for factor in sorted(sp.Mul.make_args(rest) if rest != 1 else (), key=self._place):
+            if factor.is_Pow and factor.exp.is_Rational and factor.exp < 0:
+                bottom.append(self._power(factor.base, -factor.exp, row))
+            else:
+                top.append(self._factor(factor, row))
+        return bool(number < 0), written or Number(str(size.p)), top, bottom
+
+    def _place(self, factor: sp.Expr) -> tuple[int, bool, int, str]:
+        base = factor.base if factor.is_Pow else factor
+        places = [self._variables[symbol] for symbol in base.free_symbols if symbol in self._variables]
+        if not places:
+            return -len(self._leading) - 1, not base.is_number, 0, str(base)
+        plain = base.is_Symbol or base.is_Indexed
+        return self._leading.get(base, 0), not plain, min(places), str(base).replace("sin", "a")  # sin before cos
+
+    def _power(self, base: sp.Expr, exponent: sp.Expr, row: Math | None) -> Math:
+        written = self(base, row)
+        if exponent == 1:
+            return written
+        if exponent == sp.S.Half:
+            return maths.Root(written)
+        if isinstance(written, Call) and exponent.is_Integer:
+            return Call(raised(written.function, self(exponent)), written.argument)
+        return raised(written, self(exponent, row))
+
+    def _factor(self, node: sp.Basic, row: Math | None) -> Math:
+        if node.is_Indexed:
+            name = replace(self._names[node.base.label], sub=tuple(map(self, node.indices)))
+            return self.subscripted(name, row if node.base.label in self._variables else None)
+        if node.is_Symbol:
+            return self.subscripted(self.name(node), row if node in self._variables else None)
+        if node.is_NumberSymbol:
+            return Name("π") if node == sp.pi else Call(word("exp"), maths.ONE)
+        if node.is_Add:
+            return self(node, row)
+        if node.is_Pow:
+            return self._power(node.base, node.exp, row)
+        if node.is_Relational:
+            return joined(_RELATIONS.get(node.rel_op, node.rel_op), (self(side, row) for side in node.args))
+        kind = type(node).__name__
+        if kind in ("And", "Or"):
+            return joined("∧" if kind == "And" else "∨", (Fenced(self._factor(part, row)) for part in node.args))
+        if kind == "Abs":
+            return Fenced(self(node.args[0], row), "||")
+        if kind == "Piecewise":
+            written = self(node.args[-1].expr, row)
+            for branch, condition in reversed(node.args[:-1]):
+                written = Call(word("where"), joined(",", (self._factor(condition, row), self(branch, row), written)))
+            return written
+        arguments = node.args[:1] if kind == "Heaviside" else sorted(node.args, key=lambda each: each.is_number)
+        return Call(_FUNCTIONS.get(kind, word(kind.lower())), joined(",", (self(each, row) for each in arguments)))

@@ -1,0 +1,82 @@
+"""Numbers as mathematics: exact where that is readable, and never rounded without a mark."""
+
+from collections.abc import Sequence
+from decimal import ROUND_HALF_UP, Context, Decimal
+from fractions import Fraction
+
+from lsqsym.lesson.maths import Chain, Math, Number, Ratio, added, negated, raised
+
+FIGURES = 6
+_MOST_DIGITS = 30
+
+
+def to_figures(value: Fraction, figures: int = FIGURES) -> Decimal:
+    context = Context(figures, ROUND_HALF_UP)
+    return context.normalize(context.divide(value.numerator, value.denominator))
+
+
+def to_places(value: Fraction, places: int) -> Fraction:
+    """Rounded as by hand: a half goes away from zero."""
+    unit = Fraction(10) ** -places
+    return (1 if value > 0 else -1) * int(abs(value) / unit + Fraction(1, 2)) * unit
+
+
+def _written(digits: str) -> Math:
+    return negated(Number(digits[1:])) if digits.startswith("-") else Number(digits)
+
+
+def decimal(value: Fraction | float, figures: int = FIGURES) -> Math:
+    """To so many significant figures, with a power of ten if it is very large or small."""
+    number = to_figures(Fraction(value), figures)
+    if -5 <= number.adjusted() < figures:
+        return _written(f"{number:f}")
+    mantissa, _, exponent = f"{number:e}".replace("+", "").partition("e")
+    return Chain((("", _written(mantissa)), ("×", raised(Number("10"), _written(exponent)))))
+
+
+def fixed(value: Fraction, places: int) -> Math:
+    scaled = int(to_places(value, places) * 10**places)
+    return _written(f"{Decimal(f'{scaled}e-{places}'):f}")
+
+
+def places_of(value: Fraction) -> int | None:
+    """The decimal places that give it exactly, if it has a readable number of digits."""
+    number = to_figures(value, _MOST_DIGITS)
+    if Fraction(number) != value or abs(number.adjusted()) >= _MOST_DIGITS:
+        return None
+    return max(0, -int(number.as_tuple().exponent))
+
+
+def fraction(value: Fraction) -> Math | None:
+    """None if it is too long to print."""
+    top, bottom = abs(value.numerator), value.denominator
+    if max(top, bottom) >= 10**_MOST_DIGITS:
+        return None
+    return added([(value < 0, Number(str(top)) if bottom == 1 else Ratio(Number(str(top)), Number(str(bottom))))])
+
+
+def exact(value: Fraction) -> Math | None:
+    places = places_of(value)
+    return fraction(value) if places is None else fixed(value, places)
+
+
+def stated(subject: Math, value: Fraction, *, is_exact: bool = True, figures: int = FIGURES) -> Math:
+    """subject = 603/43 ≈ 14.0233, or as much of that as is true and worth saying."""
+    parts = [("", subject)]
+    in_full = fraction(value) if is_exact else None
+    if in_full:
+        parts.append(("=", in_full))
+    if not in_full or value.denominator > 1:
+        complete = is_exact and Fraction(to_figures(value, figures)) == value
+        parts.append(("=" if complete else "≈", decimal(value, figures)))
+    return Chain(tuple(parts))
+
+
+def aligned(values: Sequence[Fraction], *, in_full: bool = False) -> list[Math]:
+    """A table's column, to one number of places: exact if it is short or wanted `in_full`, and else rounded."""
+    largest = to_figures(max(map(abs, values))).adjusted()
+    rounded = max(0, FIGURES - 1 - largest)
+    needed = [places for places in map(places_of, values) if places is not None]
+    if len(needed) == len(values) and (in_full or max(needed) <= rounded):
+        return [fixed(value, max(needed)) for value in values]
+    return [fixed(value, rounded) if -5 <= largest < 9 else decimal(value) for value in values]

@@ -1,0 +1,130 @@
+"""What the steps share: one model's normal equations, or a family's, and the letters to write them with."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from typing import Self
+
+import sympy as sp
+
+from lsqsym.algebra import Derivation, general
+from lsqsym.lesson import maths
+from lsqsym.lesson.maths import DOTS, ONE, Math, Name, Signed, added, word
+from lsqsym.lesson.notation import Notation, distinct_names, name_of
+from lsqsym.model import Model
+
+S_R, S_T = Name("S", (word("r"),)), Name("S", (word("t"),))
+
+
+class Problem:
+    """`matrix` and `rhs` hold summands. In a family, an ellipsis stands before the last coefficient."""
+
+    coefficients: Sequence[sp.Expr]
+    terms: Sequence[sp.Expr]
+    matrix: Sequence[Sequence[sp.Expr]]
+    rhs: Sequence[sp.Expr]
+    derivation: Derivation | None = None
+    family: general.Family | None = None
+
+    def __init__(
+        self, names: dict[sp.Symbol, Name], variables: list[sp.Symbol], sides: list[sp.Expr], statistics: bool
+    ) -> None:
+        self.weight, self.left, self.offset = sides
+        self.response = self.left - self.offset
+        self._taken = {name.text for name in names.values() if not name.sub}
+        self.i, self.j, self.n, self.e = map(self.letter, ("ilk", "jqp", "nN", "eε"))
+        self.a, self.b, self.A = map(self.bold, ("βθ" if statistics else "acθ", "bgh", "AMN"))
+        self.Z, self.W, self.z = self.bold("XZ" if statistics else "ZXH"), self.bold("WV"), self.bold("zφ")
+        self.errors = replace(self.e, style="bold")
+        lone = names.get(self.response)
+        self.y = lone if lone and lone.style == "letter" and not lone.sub else self.letter("yYu")
+        self.ys = replace(self.y, style="bold")
+        if self.weight != 1:
+            names = {self.weight: self.letter("wωv")} | names
+            variables = [self.weight, *variables]
+        order = [*self.left.as_ordered_terms(), *(-part for part in self.offset.as_ordered_terms() if part != 0)]
+        sums = {self.response: order} if sp.Add(*order) == self.response else {}
+        leading = [self.weight, self.response]
+        self.write = Notation(names, variables, leading=leading, sums=sums, row_first=statistics)
+
+    @classmethod
+    def of_model(cls, derivation: Derivation, statistics: bool = False) -> Self:
+        model = derivation.model
+        names = distinct_names([*model.variables, *model.coefficients, *model.constants, *dict(model.values)])
+        greek = {sp.Symbol(each): name_of(f"β{each[1:]}") for each in model.coefficients if re.fullmatch(r"a\d+", each)}
+        if statistics and set(greek.values()).isdisjoint(names.values()):
+            names |= greek
+        self = cls(names, [*map(sp.Symbol, model.variables)], [derivation.weight, model.left, model.offset], statistics)
+        self.derivation, self.terms = derivation, model.terms
+        self.coefficients = [*map(sp.Symbol, model.coefficients)]
+
+        def summand(entry: sp.Expr) -> sp.Expr:
+            number, symbol = entry.as_coeff_Mul()
+            return sp.Mul(number, *sp.Mul.make_args(derivation.sums[symbol]), evaluate=number == 1)
+
+        self.matrix = [[*map(summand, row)] for row in derivation.matrix.tolist()]
+        self.rhs = [*map(summand, derivation.rhs)]
+        return self
+
+    @classmethod
+    def of_family(cls, family: general.Family, statistics: bool = False) -> Self:
+        variables = [family.variable, family.response]
+        names = {each: Name(each.name) for each in variables} | {general.A.label: Name("β" if statistics else "a")}
+        self = cls(names, variables, [family.weight, family.response, sp.S.Zero], statistics)
+        self.family, self.a = family, Name(names[general.A.label].text, style="bold")
+        indices = [*range(family.first, 3), general.LAST]
+        self.coefficients, self.terms = [general.A[j] for j in indices], [*map(family.term, indices)]
+        self.matrix = [[family.entry(k, j) for j in indices] for k in indices]
+        self.rhs = [*map(family.known, indices)]
+        return self
+
+    @property
+    def model(self) -> Model:
+        assert self.derivation is not None
+        return self.derivation.model
+
+    def letter(self, choices: str) -> Name:
+        """The first of these letters that the model does not use."""
+        return Name(next(each for each in choices + "ξψχρτ" + choices[0] if each not in self._taken))
+
+    def bold(self, choices: str) -> Name:
+        return replace(self.letter(choices), style="bold")
+
+    def weighing(self, *factors: Math) -> Math:
+        """uᵀv, with W between them if there are weights."""
+        return maths.times(maths.transposed(factors[0]), self.W if self.weight != 1 else ONE, *factors[1:])
+
+    def spaced(self, items: Iterable[Math], dots: Math = DOTS) -> list[Math]:
+        *rest, last = items
+        return [*rest, dots, last] if self.family else [*rest, last]
+
+    def combined(self, terms: Sequence[Signed], negate: bool = False) -> list[Signed]:
+        """One signed part for each coefficient, with a family's ellipsis."""
+        parts = [*terms[:-1], (False, DOTS), terms[-1]] if self.family else terms
+        return [(negative ^ negate, part) for negative, part in parts]
+
+    def fitted(self, row: Math | None = None, negate: bool = False) -> list[Signed]:
+        pairs = zip(self.coefficients, self.terms, strict=True)
+        return self.combined([self.write.term(term, row, self.write(name)) for name, term in pairs], negate)
+
+    def total(self, summand: sp.Expr, multiplier: Math = ONE) -> Signed:
+        return self.write.total(summand, self.i, self.n, multiplier)
+
+    def square(self, rows: Iterable[Iterable[Math]]) -> maths.Grid:
+        *cells, last = (self.spaced(row) for row in rows)
+        gap = [self.spaced([maths.DOWN] * len(self.terms), maths.DIAGONAL)] if self.family else []
+        return maths.grid([*cells, *gap, last])
+
+    def vector(self, entries: Iterable[Math]) -> maths.Grid:
+        return maths.column(self.spaced(entries, maths.DOWN))
+
+    def statement(self) -> Math:
+        known = self.write.terms(self.offset) if self.offset != 0 else []
+        return maths.equal(self.write(self.left), added([*self.fitted(), *known, (False, self.e)]))
+
+    def s_r(self) -> Math:
+        square = maths.times(self.write(self.weight, self.i), maths.raised(self.residual()))
+        return maths.Total(square, (maths.equal(self.i, ONE), self.n))
+
+    def residual(self) -> Math:
+        return added([*self.write.terms(self.response, self.i), *self.fitted(self.i, negate=True)])

@@ -1,0 +1,217 @@
+"""A model worked on data: the sums, the solution, the residuals and the projection in numbers."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from fractions import Fraction
+from math import atan2, degrees
+
+import sympy as sp
+
+from lsqsym.algebra import solve_exactly
+from lsqsym.lesson import calculus, maths, numbers
+from lsqsym.lesson.document import Block, Plot, Series, Table, either, equations, inline, prose
+from lsqsym.lesson.maths import DOWN, Math, Name, Ratio, added, column, equal, joined, less, norm, raised, times
+from lsqsym.lesson.problem import S_R, S_T, Problem
+
+_LONGEST_TABLE, _END_ROWS = 14, 5
+_NOISE = Fraction(1, 10**30)  # Irrational values carry 40 digits.
+
+
+class Worked:
+    """With `places`, the coefficients, the mean and each cell are rounded before they are used, as in a textbook."""
+
+    def __init__(
+        self,
+        p: Problem,
+        columns: Mapping[str, Sequence[Fraction]],
+        weights: Sequence[Fraction] | None,
+        places: int | None,
+    ) -> None:
+        assert p.derivation is not None
+        self.p, self.places, self.fit = p, places, solve_exactly(p.derivation, columns, weights)
+        self.rows, self.is_exact = self.fit.rows, not self.fit.rows.rounded
+        self.y, self.weights = self.rows[p.response], self.rows[p.weight]
+        scale = max(map(abs, self.y))
+        parts = zip(map(Fraction, self.fit.solution), p.terms, strict=True)
+        self.solution = [self.clean(a, scale / (max(map(abs, self.rows[term])) or 1)) for a, term in parts]
+        self.used, self.mean = [*map(self.rounded, self.solution)], self.rounded(Fraction(self.fit.mean))
+        self.fitted = self.predicted(self.used)
+        self.deviations = self.squares([self.mean] * len(self.y))
+        self.residuals = self.squares(self.fitted)
+
+    def clean(self, value: Fraction, scale: Fraction) -> Fraction:
+        return value if self.is_exact or abs(value) > _NOISE * scale else Fraction(0)
+
+    def rounded(self, value: Fraction) -> Fraction:
+        return value if self.places is None else numbers.to_places(value, self.places)
+
+    def predicted(self, coefficients: Sequence[Fraction]) -> list[Fraction]:
+        design = zip(*(self.rows[term] for term in self.p.terms), strict=True)
+        return [sum((a * z for a, z in zip(coefficients, row, strict=True)), Fraction(0)) for row in design]
+
+    def squares(self, about: Sequence[Fraction]) -> list[Fraction]:
+        rows = zip(self.weights, self.y, about, strict=True)
+        return [self.rounded(w * self.clean(y - at, abs(y)) ** 2) for w, y, at in rows]
+
+    def total(self, summand: sp.Expr) -> Fraction:
+        return self.clean(sum(self.rows[summand], Fraction(0)), max(map(abs, self.rows[summand])))
+
+    def stated(self, subject: Math, value: Fraction) -> Math:
+        if self.places is None:
+            return numbers.stated(subject, value, is_exact=self.is_exact)
+        return joined("≈", (subject, numbers.fixed(value, self.places)))
+
+    def table(
+        self, columns: Sequence[tuple[Math, Sequence[Fraction], bool]], write: Callable[[list[Fraction]], list[Math]]
+    ) -> Table:
+        """Each column is a heading, its values, and whether to add them up."""
+        n = len(self.y)
+        shown = [*range(n)] if n <= _LONGEST_TABLE else [*range(_END_ROWS), *range(n - _END_ROWS, n)]
+        cells: list[Sequence[str | Math]] = [[*(str(row + 1) for row in shown), "Sum"]]
+        for _, values, summed in columns:
+            written = write([values[row] for row in shown] + [sum(values, Fraction(0))] * summed)
+            cells.append(written if summed else [*written, ""])
+        *body, footer = zip(*cells, strict=True)
+        if n > _LONGEST_TABLE:
+            body.insert(_END_ROWS, (DOWN,) * len(cells))
+        return Table((self.p.i, *(heading for heading, _, _ in columns)), tuple(body), footer)
+
+
+def sums(w: Worked) -> Iterator[Block]:
+    p = w.p
+    yield prose("The system needs only totals. Give each summand a column, and add up its {n} rows.", n=str(len(w.y)))
+    summands = [
+        *map(sp.Symbol, p.model.variables),
+        *(each.as_coeff_Mul()[1] for row in (*p.matrix, p.rhs) for each in row),
+    ]
+    columns = [
+        (p.write(each, p.i), w.rows[each], each in summands[len(p.model.variables) :])
+        for each in dict.fromkeys(summands)
+        if each != 1
+    ]
+    yield w.table(columns, lambda values: numbers.aligned(values, in_full=True))
+    if not w.is_exact:
+        text = "The values of {terms} are irrational, so the figures are no longer exact. They are shown rounded."
+        yield prose(text, terms=joined(",", map(p.write, w.rows.rounded)))
+    elif any(numbers.places_of(value) is None for _, values, _ in columns for value in values):
+        yield prose("Long decimals are shown rounded. The calculation uses their exact values.")
+
+
+def solution(w: Worked) -> Iterator[Block]:
+    p = w.p
+    totals = {each: w.total(each) for each in {each for row in (*p.matrix, p.rhs) for each in row}}
+    exact = all(numbers.exact(value) for value in totals.values())
+
+    def system(write: Callable[[Fraction], Math], sign: str) -> Block:
+        def entry(summand: sp.Expr, multiplier: Math) -> maths.Signed:
+            return totals[summand] < 0, times(write(abs(totals[summand])), multiplier)
+
+        return either([calculus.as_matrices(p, entry, sign)], [calculus.as_equations(p, entry, sign)])
+
+    yield prose("Put the totals into the normal equations" + (":" if exact else ". They are shown rounded:"))
+    yield system(lambda value: numbers.exact(value) or numbers.decimal(value, 8), "=" if exact else "≈")
+    if w.places is not None and any(w.rounded(value) != value for value in totals.values()):
+        yield prose("To {places} decimal places, as a textbook would print it:", places=str(w.places))
+        yield system(lambda value: numbers.decimal(w.rounded(value), 30), "≈")
+    if w.fit.null_space:
+        yield from _singular(w)
+    else:
+        yield prose("Elimination, with the unrounded totals, gives:")
+    pairs = list(zip(map(p.write, p.coefficients), w.solution, strict=True))
+    yield equations(*(numbers.stated(*pair, is_exact=w.is_exact) for pair in pairs))
+    if w.places is not None:
+        yield prose("From here on we round as by hand, to {places} decimal places:", places=str(w.places))
+        yield equations(joined(",", (w.stated(*pair) for pair in pairs)))
+
+
+def _singular(w: Worked) -> Iterator[Block]:
+    p, null_space = w.p, w.fit.null_space
+
+    def number(value: sp.Rational) -> Math:
+        return numbers.fraction(Fraction(value)) or numbers.decimal(Fraction(value))
+
+    text = "{A} is singular: its rank is {rank}, not {size}. The terms depend on each other, because in every row:"
+    yield prose(text, A=p.A, rank=str(len(p.terms) - len(null_space)), size=str(len(p.terms)))
+    for vector in null_space:
+        used = [(k, term) for k, term in zip(vector, p.terms, strict=True) if k]
+        varying = [(k, term) for k, term in used if not term.is_number] or used
+        known = -sp.Add(*(k * term for k, term in used if (k, term) not in varying)) / varying[0][0]
+        yield equations(equal(added(p.write.term(k / varying[0][0] * term) for k, term in varying), p.write(known)))
+    free = [
+        replace(p.letter("tτ"), sub=(maths.Number(str(k + 1)),) * (len(null_space) > 1)) for k in range(len(null_space))
+    ]
+    parts = [
+        column(map(number, w.fit.solution)),
+        *(times(t, column(map(number, v))) for t, v in zip(free, null_space, strict=True)),
+    ]
+    yield prose("So there is a whole family of solutions. Any value of {t} fits equally well:", t=joined(",", free))
+    yield equations(equal(p.vector(map(p.write, p.coefficients)), joined("+", parts)))
+    text = "All of them give the same fitted values, because the projection is still unique. We go on with {t}:"
+    yield prose(text, t=equal(*free, maths.ZERO))
+
+
+def quality(w: Worked) -> Iterator[Block]:
+    p, r2 = w.p, raised(Name("r"))
+    y, y_hat, y_bar = replace(p.y, sub=(p.i,)), replace(p.y, sub=(p.i,), accent="hat"), replace(p.y, accent="bar")
+    deviation, residual = (times(p.write(p.weight, p.i), raised(less(y, about))) for about in (y_bar, y_hat))
+    text = (
+        "Compare the scatter about the fitted values {hat} with the scatter about the mean, {mean}. Cells are rounded."
+    )
+    yield prose(text, hat=y_hat, mean=w.stated(y_bar, w.mean))
+    columns = [
+        (y, w.y, False),
+        (y_hat, w.fitted, False),
+        (deviation, w.deviations, True),
+        (residual, w.residuals, True),
+    ]
+    places = w.places
+    yield w.table(
+        columns, numbers.aligned if places is None else lambda values: [numbers.fixed(v, places) for v in values]
+    )
+    s_t, s_r = sum(w.deviations, Fraction(0)), sum(w.residuals, Fraction(0))
+    yield equations(w.stated(equal(S_T, maths.Total(deviation)), s_t), w.stated(equal(S_R, maths.Total(residual)), s_r))
+    if s_t:
+        yield prose("The share of the scatter that the model explains is:")
+        yield equations(w.stated(equal(r2, Ratio(less(S_T, S_R), S_T)), 1 - s_r / s_t))
+    else:
+        yield prose("There is no scatter about the mean, so {r2} is undefined.", r2=r2)
+    squares = p.weight * p.response**2
+    if not any(term.is_number for term in p.terms) and w.total(squares):
+        yield prose("Without a constant, R and statsmodels print the uncentred {r2} instead:", r2=r2)
+        yield equations(w.stated(less(maths.ONE, Ratio(S_R, added([p.total(squares)]))), 1 - s_r / w.total(squares)))
+    if places is not None:
+        exact = (numbers.stated(name, Fraction(v), is_exact=False) for name, v in ((S_T, w.fit.s_t), (S_R, w.fit.s_r)))
+        yield prose("Without the rounding, {exact}.", exact=joined(",", exact))
+
+
+def projection(w: Worked) -> Iterator[Block]:
+    p, y_hat = w.p, replace(w.p.ys, accent="hat")
+    errors = [y - fitted for y, fitted in zip(w.y, w.predicted(w.solution), strict=True)]
+    yield prose(
+        "With the unrounded coefficients, the residual {e} is orthogonal to every column:",
+        e=equal(p.errors, less(p.ys, y_hat)),
+    )
+    for term in p.terms:
+        products = [z * e for z, e in zip(w.rows[p.weight * term], errors, strict=True)]
+        total = w.clean(sum(products, Fraction(0)), max(map(abs, w.rows[p.weight * term])) * max(map(abs, w.y)))
+        shown = [(each < 0, numbers.decimal(abs(each), 4)) for each in products]
+        shown = shown if len(shown) <= 8 else [*shown[:3], (False, maths.DOTS), shown[-1]]
+        summed = maths.Total(times(p.write(p.weight * term, p.i), replace(p.e, sub=(p.i,))))
+        yield equations(joined("≈", (summed, added(shown), numbers.decimal(total))))
+    whole = w.total(p.weight * p.response**2)
+    left = max(w.clean(Fraction(w.fit.s_r), whole), Fraction(0))
+    lengths = [float(sp.sqrt(sp.Float(sp.Rational(each)))) for each in (whole, max(whole - left, Fraction(0)), left)]
+    angle = degrees(atan2(lengths[2], lengths[1]))
+    yield prose(
+        "That is {zero}, so the three vectors form a right triangle:", zero=equal(p.weighing(p.Z, p.errors), maths.ZERO)
+    )
+    pairs = zip((p.ys, y_hat, p.errors), lengths, strict=True)
+    yield equations(joined(",", (joined("≈", (norm(vector), numbers.decimal(size))) for vector, size in pairs)))
+    text = "The angle between {y} and {hat} is about {angle} degrees. The picture is not to scale."
+    series = (
+        Series("guide", (-1.5, 8, 10, 0.5, -1.5), (-1, -1, 1, 1, -1)),
+        *(Series("arrow", x, y) for x, y in (((0, 6), (0, 3.5)), ((0, 6), (0, 0)), ((6, 6), (0, 3.5)))),
+        Series("guide", (5.6, 5.6, 6), (0, 0.4, 0.4)),
+    )
+    labels = ((2.8, 2.4, p.ys), (3.5, -0.45, y_hat), (6.3, 2, p.errors), (7.6, 0.3, times(p.Z, p.a)))
+    yield Plot(series, inline(text, y=p.ys, hat=y_hat, angle=numbers.decimal(angle, 3)), labels=labels)

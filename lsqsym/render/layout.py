@@ -1,0 +1,149 @@
+"""Fits a document to a width: breaks long equations, splits wide tables, and chooses between alternatives."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+
+from lsqsym.lesson.document import Block, Either, Equations, Table
+from lsqsym.lesson.maths import Call, Chain, Fenced, Glyph, Grid, Math, Name, Number, Power, Product, Ratio, Root, Total
+
+_Piece = tuple[str, tuple[Math, ...]]  # A sign at which a line may break, and what follows it.
+
+
+@dataclass(frozen=True)
+class Line:
+    """A displayed line. One with no mathematics is a note on the line that follows."""
+
+    math: Math | None
+    note: str = ""
+    continues: bool = False
+
+
+@dataclass(frozen=True)
+class Page:
+    """`measure` gives the width of text or mathematics. `gap` is the space between columns, and an indent."""
+
+    width: float
+    gap: float
+    measure: Callable[[str | Math], float]
+
+    def blocks(self, blocks: Iterable[Block]) -> Iterator[Block]:
+        for block in blocks:
+            if isinstance(block, Either):
+                yield from self.blocks(next(filter(self._fits, block.options[:-1]), block.options[-1]))
+            elif isinstance(block, Table):
+                yield from self._split(block)
+            else:
+                yield block
+
+    def lines(self, block: Equations) -> list[Line]:
+        notes = block.notes or [""] * len(block.lines)
+        if max(map(self.measure, block.lines)) + self.gap + max(map(self.measure, notes)) <= self.width:
+            return [Line(line, note) for line, note in zip(block.lines, notes, strict=True)]
+        lines = []
+        for line, note in zip(block.lines, notes, strict=True):
+            lines += [Line(None, f"{note}:")] if note else []
+            lines += [Line(part, continues=place > 0) for place, part in enumerate(self._broken(line))]
+        return lines
+
+    def _fits(self, option: Iterable[Block]) -> bool:
+        first = next(block for block in option if isinstance(block, Equations))
+        return all(self.measure(line) <= self.width for line in first.lines)
+
+    def _split(self, table: Table) -> Iterator[Table]:
+        rows = [table.header, *table.rows, table.footer]
+        widths = [max(map(self.measure, cells)) for cells in zip(*filter(None, rows), strict=True)]
+        groups, used = [[0]], widths[0]
+        for place, width in enumerate(widths[1:], 1):
+            if used + self.gap + width > self.width and len(groups[-1]) > 1:
+                groups.append([0])
+                used = widths[0]
+            groups[-1].append(place)
+            used += self.gap + width
+        for group in groups:
+            header, *body, footer = (tuple(row[place] for place in group if row) for row in rows)
+            yield Table(header, tuple(body), footer)
+
+    def _broken(self, node: Math) -> list[Math]:
+        if self.measure(node) <= self.width:
+            return [node]
+        lines: list[list[tuple[str, Math]]] = [[]]
+        used = 0.0
+        for sign, nodes in self._pieces(node):
+            part = sign, nodes[0] if len(nodes) == 1 else Product(nodes)
+            width = self.measure(Chain((("", Glyph("")), part)))
+            if lines[-1] and used + width > self.width:
+                if sign == ",":
+                    lines[-1].append((sign, Glyph("")))
+                    part = "", part[1]
+                lines.append([("", Glyph(""))])
+                used = self.gap
+            lines[-1].append(part)
+            used += width + (self.gap / 8 if sign == "," else 0)
+        return [Chain(tuple(line)) for line in lines]
+
+    def _pieces(self, node: Math) -> list[_Piece]:
+        """Opens up only what is too wide for a line, so that breaks fall as far out as they can."""
+        if self.measure(node) <= self.width - 4 * self.gap:
+            return [("", (node,))]
+        match node:
+            case Chain(parts):
+                return [piece for sign, part in parts for piece in self._after(sign, (), part)]
+            case Product(factors):
+                pieces = self._pieces(factors[0])
+                for factor in factors[1:]:
+                    before = ("", ()) if isinstance(factor, Grid) else pieces.pop()
+                    pieces += self._after(*before, factor)
+                return pieces
+            case Total(summand, limits):
+                return self._after("", (Total(Glyph(""), limits),), summand)
+            case Fenced(inner, fence):
+                *pieces, (sign, last) = self._after("", (Glyph(fence[0]),), inner)
+                return [*pieces, (sign, (*last, Glyph(fence[1])))]
+            case Call(function, argument):
+                return self._after("", (function,), Fenced(argument))
+            case Power(base, exponent):
+                *pieces, (sign, last) = self._pieces(base)
+                return [*pieces, (sign, (*last[:-1], Power(last[-1], exponent)))]
+            case Ratio(top, bottom):
+                top, bottom = (Fenced(part) if isinstance(part, Chain | Product) else part for part in (top, bottom))
+                return self._pieces(top) + self._after("/", (), bottom)
+        return [("", (node,))]
+
+    def _after(self, sign: str, before: tuple[Math, ...], node: Math) -> list[_Piece]:
+        (own, first), *rest = self._pieces(node)
+        return [(sign, (*before, *([Chain(((own, Product(first)),))] if own else first))), *rest]
+
+
+def ems(node: str | Math) -> float:
+    """The width of typeset mathematics, roughly, for the formats that another program sets."""
+    match node:
+        case str():
+            return sum(0.75 if letter.isupper() or letter in "mw%" else 0.48 for letter in node)
+        case Number(text):
+            return 0.5 * len(text)
+        case Name(text, sub, style):
+            return ems(text) + (0.25 if style == "word" else 0.08) + 0.75 * sum(map(ems, sub))
+        case Glyph(text):
+            return 1.2 if text in ("⋯", "⋱") else 0.55 * len(text)
+        case Chain(parts):
+            return sum(ems(part) + {"": 0, ",": 0.8}.get(sign, 1.3) for sign, part in parts)
+        case Product(factors):
+            return sum(ems(factor) + 0.05 for factor in factors)
+        case Power(Name(_, (_, *_) as sub) as base, exponent):
+            return ems(base) + 0.75 * max(0, ems(exponent) - sum(map(ems, sub)))
+        case Power(base, exponent):
+            return ems(base) + 0.75 * ems(exponent)
+        case Ratio(top, bottom):
+            return max(ems(top), ems(bottom)) + 0.3
+        case Fenced(inner) | Root(inner):
+            return ems(inner) + 1.0
+        case Call(function, argument):
+            return ems(function) + ems(argument) + 0.9
+        case Total(summand):
+            return ems(summand) + 1.7
+        case Grid(rows):
+            return sum(max(map(ems, cells)) + 1 for cells in zip(*rows, strict=True)) + 0.6
+    raise TypeError(node)
+
+
+TYPESET = Page(width=42, gap=1.6, measure=ems)

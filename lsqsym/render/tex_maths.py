@@ -1,0 +1,122 @@
+"""Mathematics in TeX: for pdflatex, or for the MathJax that GitHub runs."""
+
+import re
+import unicodedata
+from collections.abc import Callable
+from dataclasses import dataclass
+from itertools import pairwise
+
+from lsqsym.lesson import maths
+from lsqsym.lesson.maths import Call, Chain, Fenced, Glyph, Grid, Math, Name, Number, Power, Product, Ratio, Root, Total
+
+_SYMBOLS = {
+    **{letter: rf"\{name} " for letter, name in maths.GREEK.items()},
+    **{"ε": r"\varepsilon ", "−": "-", "×": r"\times ", "≈": r"\approx ", "≤": r"\le ", "≥": r"\ge ", "≠": r"\ne "},
+    **{"⋯": r"\cdots ", "⋮": r"\vdots ", "⋱": r"\ddots ", "…": r"\ldots ", "∂": r"\partial ", "‖": r"\Vert "},
+    **{"∧": r"\wedge ", "∨": r"\vee "},
+}
+_GLYPHS = _SYMBOLS | {"T": r"\mathsf{T}", "d": r"\mathrm{d}", "°": r"{}^\circ ", "|": r"\vert ", ",": r",\ "}
+_IN_TEXT = {
+    **{each: "\\" + each for each in "%_$#&{}"},
+    **{"\\": r"\textbackslash{}", "^": r"\textasciicircum{}", "~": r"\textasciitilde{}", "`": r"\textasciigrave{}"},
+    **{"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}", "]": "{]}", "-": "-{}"},
+    **{each: rf"\ensuremath{{{command.strip()}}}" for each, command in _SYMBOLS.items()},
+}
+# MathJax and KaTeX disagree about escapes inside \text, so these stand outside it.
+_OUTSIDE_TEXT = {
+    **{each: "\\" + each for each in "%_$#&{}"},
+    **{"\\": r"\backslash ", "^": r"\hat{}", "~": r"{\sim}", "`": r"\grave{}", "|": r"\vert "},
+    **{"<": r"{\lt}", ">": r"{\gt}"},
+}
+
+
+def escaped(text: str) -> str:
+    """Any text, for pdflatex. A character that its fonts lack is shown by its code point."""
+    return "".join(map(_escaped, unicodedata.normalize("NFC", text)))
+
+
+def _escaped(character: str) -> str:
+    if character in _IN_TEXT:
+        return _IN_TEXT[character]
+    if not character.isprintable():
+        return " "
+    if (character < "ſ" and character not in "ĦħĸĿŀŉŦŧ") or character in "–—‘’“”€‰":
+        return character
+    if (plain := unicodedata.normalize("NFKC", character)) != character:
+        script = {"<sub>": r"\textsubscript", "<supe": r"\textsuperscript"}.get(
+            unicodedata.decomposition(character)[:5]
+        )
+        return f"{script or ''}{{{escaped(plain)}}}"
+    return f"{{[}}U+{ord(character):04X}{{]}}"
+
+
+def _web_word(text: str) -> str:
+    pieces = re.split(r"([%_$#&{}\\^~`|<>])", "".join(each if each.isprintable() else " " for each in text))
+    written = [_OUTSIDE_TEXT.get(piece) or rf"\text{{{piece}}}" for piece in pieces if piece]
+    return written[0] if len(pieces) == 1 else "{" + "".join(written) + "}"
+
+
+@dataclass(frozen=True)
+class TeX:
+    word: Callable[[str], str]
+    relations: tuple[str, str]  # Less than, and greater than.
+
+    def __call__(self, node: Math) -> str:
+        match node:
+            case Name():
+                return self._name(node)
+            case Number(text):
+                return text
+            case Glyph(text):
+                return _GLYPHS.get(text, text) or "{}"
+            case Chain(parts):
+                signs = _GLYPHS | dict(zip("<>", self.relations, strict=True))
+                gaps = ((" " if place and sign != "," else "", sign, part) for place, (sign, part) in enumerate(parts))
+                return "".join(gap + signs.get(sign, sign).strip(gap) + gap + self(part) for gap, sign, part in gaps)
+            case Product(factors):
+                return self(factors[0]) + "".join(_gap(*pair) + self(pair[1]) for pair in pairwise(factors))
+            case Power(base, exponent):
+                return f"{self(base)}^{{{self(exponent)}}}"
+            case Ratio(top, bottom):
+                return rf"\frac{{{self(top)}}}{{{self(bottom)}}}"
+            case Fenced(inner, fence):
+                left, right = (_GLYPHS.get(side, side) for side in fence)
+                inside = self(inner)
+                if r"\frac" in inside:
+                    return rf"\left{left}{inside}\right{right}"
+                return rf"\Bigl{left}{inside}\Bigr{right}" if r"\sum" in inside else f"{left}{inside}{right}"
+            case Root(inner):
+                return rf"\sqrt{{{self(inner)}}}"
+            case Call(function, argument):
+                return self(function) + self(Fenced(argument))
+            case Total(summand, limits):
+                bounds = "".join(f"{mark}{{{self(limit)}}}" for mark, limit in zip("_^", limits, strict=False))
+                return rf"\sum{bounds} {self(summand)}"
+            case Grid(rows, fence):
+                kind = "bmatrix" if fence == "[]" else "vmatrix"
+                body = r" \\ ".join(" & ".join(map(self, row)) for row in rows)
+                return rf"\begin{{{kind}}} {body} \end{{{kind}}}"
+        raise TypeError(node)
+
+    def _name(self, name: Name) -> str:
+        text = self.word(name.text) if name.style == "word" else _SYMBOLS.get(name.text, name.text)
+        if name.style == "bold":
+            text = rf"\mathbf{{{text}}}" if name.text.isascii() else rf"\boldsymbol{{{text.strip()}}}"
+        if name.accent:
+            wide = {"hat": "widehat", "bar": "overline"}[name.accent]
+            text = rf"\{wide if name.style == 'word' else name.accent}{{{text}}}"
+        parts = [self(part) for part in name.sub]
+        sub = ("," if any(len(part) > 1 for part in parts) else "").join(parts)
+        return f"{text}_{{{sub}}}" if sub else text
+
+
+def _gap(left: Math, right: Math) -> str:
+    bases = [each.base if isinstance(each, Power) else each for each in (left, right)]
+    if isinstance(bases[1], Number):
+        return r" \cdot "
+    wide = any(isinstance(base, Call) or (isinstance(base, Name) and base.style == "word") for base in bases)
+    return r"\," if wide and not any(isinstance(base, Glyph) for base in bases) else " "
+
+
+PRINT = TeX(lambda text: rf"\text{{{escaped(text)}}}", ("<", ">"))
+WEB = TeX(_web_word, (r"\lt ", r"\gt "))

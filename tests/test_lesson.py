@@ -1,0 +1,76 @@
+import json
+import shutil
+import subprocess
+from fractions import Fraction
+from pathlib import Path
+
+import pytest
+import sympy as sp
+
+import lsqsym
+from lsqsym.algebra import general, solve_exactly
+
+CASES = json.loads((Path(__file__).parent / "cases/textbook.json").read_text())
+DATA = {"x": [1, 2, 3, 4, 5, 7, 8, 9], "y": [2, 3, 5, 4, 8, 9, 7, 12], "w": [1, 2, 1, 0, 1, 3, 1, 1]}
+MODELS = [
+    "y = a - b*x",
+    "y = a*x",
+    "y = [1, sin(x), cos(x)]",
+    "y = [poly(x, 6)]",
+    "1/y = a + b/x + 9.81*x^2",
+    "y = [1, abs(x - 3), max(x - 6, 0), step(x - 5), where(x < 2, x, 0)]",
+]
+
+
+@pytest.mark.parametrize("case", [case for case in CASES if case["printed"]], ids=lambda case: case["name"])
+def test_rounding_reproduces_the_book(case):
+    text, printed = lsqsym.explain(case["model"], case["data"], round=2).render(), case["printed"]
+    cells = [printed[key] for key in (*case["exact"], "y_mean", "S_t", "S_r")]
+    cells += [cell for key in ("y_model", "dev2", "res2") for cell in printed.get(key, []) if cell]
+    if "r2" in printed:  # The book's 0.99 for the quadratic is 0.9985 cut short.
+        cells.append("1.00" if case["name"] == "quadratic" else printed["r2"])
+    assert {f"{float(cell):.2f}" for cell in cells} <= set(
+        text.replace("−", "-").replace(",", " ").replace(". ", " ").replace(".\n", " ").split()
+    )
+
+
+@pytest.mark.parametrize("m", range(2, 6))
+@pytest.mark.parametrize("constant", [True, False])
+@pytest.mark.parametrize("kind", general.FAMILIES)
+def test_general_m_agrees_with_the_concrete_derivation(kind, constant, m):
+    family = general.Family(kind, constant=constant)
+    indices = range(family.first, m + 1)
+    plain = {family.term(j): sp.Symbol(f"v{j}") for j in range(1, m + 1) if kind != "polynomial"}
+    d = lsqsym.derive(lsqsym.Model.from_basis([family.term(j).xreplace(plain) for j in indices]))
+    for row, k in enumerate(indices):
+        assert family.known(general.K).subs(general.K, k).xreplace(plain) == d.sums[d.rhs[row]] or k == 0
+        assert [family.entry(k, j).xreplace(plain) for j in indices] == [d.sums[each] for each in d.matrix[row, :]]
+
+
+@pytest.mark.parametrize("model", MODELS)
+def test_text_fits_the_width(model):
+    lesson = lsqsym.explain(model, DATA, route="all", weights="w", at={"x": 3.5})
+    assert max(map(len, lesson.render().splitlines())) <= 80
+    assert lesson.render("markdown").count("```") % 2 == 0
+
+
+def test_singular_data_names_the_relation():
+    assert "x₁ + x₂ = 5" in lsqsym.explain(CASES[-1]["model"], CASES[-1]["data"]).render()
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("model", ["y = [poly(x, 2)]", "z = a*x1 + b*x2", "y = a + b/x", "y = [1, sin(pi*t/2)]"])
+def test_exercises_have_whole_answers(model, seed):
+    made = lsqsym.exercise(model, seed)
+    fit = solve_exactly(lsqsym.derive(model), made.data)
+    assert made.tidy and fit.s_r > 0 and all(Fraction(a) in range(-5, 6) for a in fit.solution)
+
+
+def test_names_stay_text_and_latex_compiles(tmp_path):
+    name = r"<b>50%_\x$"
+    lesson = lsqsym.explain(f"y = a + b*`{name}`", {name: DATA["x"], "y": DATA["y"]}, route="all")
+    assert name in lesson.render() and "<b>" not in lesson.render("html")
+    if not shutil.which("pdflatex"):
+        pytest.skip("pdflatex is absent")
+    (tmp_path / "lesson.tex").write_text(lesson.render("latex"), "utf-8")
+    subprocess.run(["pdflatex", "-halt-on-error", "-interaction=batchmode", "lesson.tex"], cwd=tmp_path, check=True)
