@@ -1,0 +1,162 @@
+"""Where the inputs are always the same, each coefficient is a fixed, weighted sum of the measured values."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from itertools import product
+from math import prod
+
+import sympy as sp
+from sympy.polys.matrices import DomainMatrix
+
+from lsqsym.algebra.derivation import derive
+from lsqsym.algebra.evaluate import ExactRows
+from lsqsym.algebra.identities import relation_text
+from lsqsym.errors import LsqError, suggestion
+from lsqsym.model import Model, parse_formula, to_text
+
+MOST_POINTS = 4_096
+MOST_TERMS = 30
+# Terms such as sin(x) are rounded to 40 digits. A variance inflated this much is that rounding and nothing else.
+_MOST_INFLATION = 10**36
+_FORMS = "Write x=-3:3, x=0:1:0.25 (with a step) or x=1,2,5."
+
+
+@dataclass(frozen=True)
+class Grid:
+    """Every combination of each variable's values. The last variable changes fastest."""
+
+    axes: dict[str, tuple[Fraction, ...]]
+
+    @property
+    def size(self) -> int:
+        return prod(map(len, self.axes.values()))
+
+    @property
+    def columns(self) -> dict[str, tuple[Fraction, ...]]:
+        return dict(zip(self.axes, zip(*product(*self.axes.values()), strict=True), strict=True))
+
+
+@dataclass(frozen=True)
+class GridWeights:
+    """Coefficient k is Σ weights[k][i] · (the left side at point i) + constants[k].
+
+    The constants come from terms without a coefficient and from constraints. The numbers are exact unless `rounded`
+    lists a term, such as sin(x); they are then good to about 20 digits.
+    """
+
+    model: Model
+    grid: Grid
+    weights: tuple[tuple[sp.Rational, ...], ...]
+    constants: tuple[sp.Rational, ...]
+    rounded: tuple[sp.Expr, ...]
+
+    def over_denominator(self, k: int) -> tuple[tuple[int, ...], int]:
+        """Coefficient k's weights as whole numbers and their common denominator: (-3, …, 3) and 28."""
+        denominator = int(sp.ilcm(1, *(weight.q for weight in self.weights[k])))
+        return tuple(int(weight * denominator) for weight in self.weights[k]), denominator
+
+
+def parse_grid(texts: Sequence[str]) -> Grid:
+    axes: dict[str, tuple[Fraction, ...]] = {}
+    for text in texts:
+        name, _, values = text.rpartition("=")
+        name = name.strip(" `")
+        if not name or values.count(":") > 2 or (":" in values and "," in values):
+            raise LsqError(f"{text} is not a grid. {_FORMS}")
+        if name in axes:
+            raise LsqError(f"The grid gives {name} twice.")
+        numbers = [_number(each, text) for each in values.replace(":", ",").split(",")]
+        axes[name] = _range(text, *numbers) if ":" in values else tuple(numbers)
+        _require_size(Grid(axes).size)
+    if not axes:
+        raise LsqError(f"The grid has no variable. {_FORMS}")
+    return Grid(axes)
+
+
+def _number(text: str, whole: str) -> Fraction:
+    value = parse_formula(text, {}) if text.strip() else None
+    if value is None or not value.is_Rational:
+        raise LsqError(f"In the grid {whole}, each value must be a decimal or a fraction. {_FORMS}")
+    return Fraction(value.p, value.q)
+
+
+def _range(text: str, first: Fraction, last: Fraction, step: Fraction = Fraction(1)) -> tuple[Fraction, ...]:
+    if not step or (steps := (last - first) / step) < 0 or steps.denominator != 1:
+        raise LsqError(f"In the grid {text}, steps of {step} do not lead from {first} to {last}. {_FORMS}")
+    _require_size(int(steps) + 1)
+    return tuple(first + k * step for k in range(int(steps) + 1))
+
+
+def _require_size(points: int) -> None:
+    if points > MOST_POINTS:
+        raise LsqError(f"A grid can have at most {MOST_POINTS:,} points. For more, fit without a grid.")
+
+
+def grid_weights(model: Model, grid: Grid) -> GridWeights:
+    """Solve the normal equations with one right side for each point's value, and one for all that is known."""
+    _require_suitable(model, grid)
+    derivation, rows, size = derive(model), ExactRows(grid.columns), len(model.terms)
+    totals = {symbol: sp.Rational(sum(rows[derivation.sums[symbol]])) for symbol in derivation.matrix.free_symbols}
+    matrix = derivation.matrix.xreplace(totals)
+    sides = [[*rows[term], -sum(rows[term * model.offset])] for term in model.terms]
+
+    # Each constraint borders the system with a Lagrange multiplier.
+    borders = [list(constraint[:-1]) for constraint in model.constraints]
+    system = [[*row, *(border[k] for border in borders)] for k, row in enumerate(matrix.tolist())]
+    system += [border + [0] * len(borders) for border in borders]
+    sides += [[0] * grid.size + [constraint[-1]] for constraint in model.constraints]
+
+    square = _exact(system)
+    if (relations := square.nullspace()).shape[0]:
+        raise _dependence(model, relations.to_Matrix().tolist()[0][:size])
+    inverse = square.inv()[:size, :]
+    if rows.rounded:
+        _refuse_rounded_dependence(model, matrix, inverse.to_Matrix())
+    solved = (inverse * _exact(sides)).to_Matrix().tolist()
+    if rows.rounded:
+        solved = [[*_tidied(row[:-1]), *_tidied(row[-1:])] for row in solved]
+    weights, constants = tuple(tuple(row[:-1]) for row in solved), tuple(row[-1] for row in solved)
+    return GridWeights(model, grid, weights, constants, tuple(rows.rounded))
+
+
+def _exact(rows: list[list[Fraction | sp.Rational | int]]) -> DomainMatrix:
+    entries = [[sp.QQ(entry.numerator, entry.denominator) for entry in row] for row in rows]
+    return DomainMatrix(entries, (len(rows), len(rows[0])), sp.QQ)
+
+
+def _tidied(numbers: Sequence[sp.Rational], digits: int = 25) -> list[sp.Rational]:
+    """Without the digits, and the specks in place of zeros, that only rounding put there."""
+    least = max(map(abs, numbers)) / 10**digits
+    return [sp.Rational(str(number.evalf(digits))) if abs(number) > least else sp.S.Zero for number in numbers]
+
+
+def _require_suitable(model: Model, grid: Grid) -> None:
+    if model.ridge:
+        raise LsqError("Under a ridge penalty the weights change with λ, so they are not fixed. Leave out the ridge.")
+    if len(model.terms) > MOST_TERMS:
+        raise LsqError(f"A grid takes at most {MOST_TERMS} coefficients, and this model has {len(model.terms)}.")
+    if model.inputs == model.variables:
+        raise LsqError("Every variable is on the right side, so a grid would leave nothing to measure.")
+    for name in grid.axes:
+        if model.inputs and name not in model.inputs:
+            raise LsqError(f"{name} is not a variable of the right side.{suggestion(name, model.inputs)}")
+    for name in model.inputs:
+        if name not in grid.axes:
+            raise LsqError(f"The grid needs values for {name} too: add --grid {name}=FIRST:LAST.")
+    if grid.size < (free := len(model.terms) - len(model.constraints)):
+        raise LsqError(f"Too few points: the grid has {grid.size}, and the model needs {free}.")
+
+
+def _refuse_rounded_dependence(model: Model, matrix: sp.Matrix, inverse: sp.Matrix) -> None:
+    for k in range(matrix.rows):
+        if abs(inverse[k, k]) * matrix[k, k] > _MOST_INFLATION:
+            raise _dependence(model, _tidied([inverse[k, j] / inverse[k, k] for j in range(matrix.rows)], 10))
+
+
+def _dependence(model: Model, relation: Sequence[sp.Rational]) -> LsqError:
+    names = ", ".join(to_text(sp.Symbol(name)) for name, used in zip(model.coefficients, relation, strict=True) if used)
+    return LsqError(
+        f"The terms are dependent on this grid: {relation_text(model.terms, relation)} at every point, "
+        f"so it cannot determine {names}. Remove a term, or change the grid."
+    )
