@@ -43,7 +43,7 @@ def test_general_m_agrees_with_the_concrete_derivation(kind, constant, m):
     plain = {family.term(j): sp.Symbol(f"v{j}") for j in range(1, m + 1) if kind != "polynomial"}
     d = lsqsym.derive(lsqsym.Model.from_basis([family.term(j).xreplace(plain) for j in indices]))
     for row, k in enumerate(indices):
-        assert family.known(general.K).subs(general.K, k).xreplace(plain) == d.sums[d.rhs[row]] or k == 0
+        assert family.known(k).xreplace(plain) == d.sums[d.rhs[row]]
         assert [family.entry(k, j).xreplace(plain) for j in indices] == [d.sums[each] for each in d.matrix[row, :]]
 
 
@@ -74,3 +74,28 @@ def test_names_stay_text_and_latex_compiles(tmp_path):
         pytest.skip("pdflatex is absent")
     (tmp_path / "lesson.tex").write_text(lesson.render("latex"), "utf-8")
     subprocess.run(["pdflatex", "-halt-on-error", "-interaction=batchmode", "lesson.tex"], cwd=tmp_path, check=True)
+
+
+def test_rounded_terms_that_depend_on_each_other_are_singular():
+    data = {"u": [1, 2, 3, 5, 7], "v": [1, 4, 9, 25, 49], "y": [1, 3, 2, 5, 4]}
+    assert "ln(u) − ln(v)/2 = 0" in lsqsym.explain("y = [1, log(u), log(v)]", data).render().replace(
+        "0.5 ln(v)", "ln(v)/2"
+    )
+
+
+def test_no_derivative_is_claimed_at_a_corner():
+    text = lsqsym.explain("y = a + b*abs(x - 3)", DATA, at={"x": 3}).render()
+    assert "dy/dx" not in text.partition("At x = 3")[2] and "corner or a jump" in text
+
+
+def test_an_untidy_exercise_says_so():
+    made = lsqsym.exercise("y = [1, sin(x), cos(x)]", 1)
+    assert not made.tidy and "no tidy answers" in made.sheet.render()
+
+
+def test_the_notebook_runs_and_typesets():
+    nbformat, nbclient = pytest.importorskip("nbformat"), pytest.importorskip("nbclient")
+    notebook = nbformat.read(Path(__file__).parent.parent / "examples/lesson.ipynb", as_version=4)
+    nbclient.NotebookClient(notebook).execute()
+    shown = [cell.outputs[-1].data["text/html"] for cell in notebook.cells if cell.cell_type == "code"]
+    assert len(shown) == 4 and all("<math" in each for each in shown)

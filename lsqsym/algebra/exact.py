@@ -41,7 +41,7 @@ def solve_exactly(
 
     totals = {symbol: total(summand) for symbol, summand in derivation.sums.items()}
     matrix, rhs = derivation.matrix.xreplace(totals), derivation.rhs.xreplace(totals)
-    reduced, pivots = DomainMatrix.from_Matrix(matrix.row_join(rhs)).to_field().rref()
+    reduced, pivots = DomainMatrix.from_Matrix(_independent(matrix.row_join(rhs), rows, derivation)).to_field().rref()
     solved = dict(zip(pivots, reduced[:, -1].to_Matrix(), strict=False))
     solution = tuple(solved.get(k, sp.S.Zero) for k in range(matrix.rows))
     null_space = reduced[:, :-1].nullspace_from_rref(pivots).to_Matrix().tolist()
@@ -51,3 +51,18 @@ def solve_exactly(
     s_r = squares - rhs.dot(solution)
     s_t = squares - mean**2 * total(weight)
     return ExactFit(rows, totals, matrix, rhs, solution, tuple(map(tuple, null_space)), mean, s_r, s_t)
+
+
+def _independent(system: sp.ImmutableMatrix, rows: ExactRows, derivation: Derivation) -> sp.ImmutableMatrix:
+    """Drop each equation that only the rounding of log(x) and the like keeps apart from the earlier ones."""
+    if not rows.rounded:
+        return system
+    left, kept = [[*map(Fraction, row)] for row in system.tolist()], []
+    for k, term in enumerate(derivation.model.terms):
+        noise = Fraction(system[k, k]) / 10 ** (34 if term.has(*rows.rounded) else 70)
+        if left[k][k] > noise:
+            kept.append(k)
+            for row in left[k + 1 :]:
+                multiple = row[k] / left[k][k]
+                row[:] = [entry - multiple * above for entry, above in zip(row, left[k], strict=True)]
+    return system[kept or [0], :]

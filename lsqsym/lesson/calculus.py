@@ -6,11 +6,12 @@ from dataclasses import replace
 import sympy as sp
 
 from lsqsym.algebra import LARGEST_CLOSED_FORM, general
-from lsqsym.lesson.document import Block, Equations, annotated, either, equations, prose
+from lsqsym.lesson.document import Block, Equations, Inline, Prose, annotated, either, equations, inline, prose
 from lsqsym.lesson.maths import (
     ONE,
     TWO,
     ZERO,
+    Call,
     Fenced,
     Grid,
     Math,
@@ -35,9 +36,11 @@ def model(p: Problem) -> Iterator[Block]:
     if p.derivation:
         fixed = [equal(p.write(sp.Symbol(name)), p.write(value)) for name, value in p.model.values]
         roles = {"Coefficients": p.model.coefficients, "Variables": p.model.variables, "Constants": p.model.constants}
+        said: Inline = ()
         for role, names in roles.items():
             if listed := [*(p.write(sp.Symbol(name)) for name in names), *(fixed if role == "Constants" else [])]:
-                yield prose(role + ": {names}.", names=joined(",", listed))
+                said += inline(role + ": {names}. ", names=joined(",", listed))
+        yield Prose(said)
     yield equations(p.statement())
     yield prose("The residual {e} is what the model leaves unexplained.", e=p.e)
     if p.offset != 0:
@@ -55,19 +58,20 @@ def _four_lines(p: Problem, name: sp.Expr, term: sp.Expr, row: Sequence[sp.Expr]
         return negative ^ negate, Total(size)
 
     pairs = [(entry, p.write(each)) for entry, each in zip(row, p.coefficients, strict=True)]
-    chained = Total(times(p.write(p.weight, p.i), p.write(term, p.i), p.residual()))
+    chained = Total(times(p.write(p.weight, p.i), p.write(term, p.i), Fenced(p.residual())))
     apart = added([split(known, negate=True), *p.combined([split(*pair) for pair in pairs])])
     outside = added(p.combined([p.total(*pair) for pair in pairs]))
     return annotated(
         (equal(derivative(S_R, [p.write(name)]), ZERO), ""),
         (equal(negated(times(TWO, chained)), ZERO), "chain rule"),
         (equal(apart, ZERO), "divide by 2, split the sum"),
-        (equal(outside, added([p.total(known)])), "coefficients out, known term to the right"),
+        (equal(outside, added([p.total(known)])), "take the coefficients out"),
     )
 
 
 def derivatives(p: Problem) -> Iterator[Block]:
-    text = "At the minimum, {s} has zero slope along every coefficient. Each sum runs over {i} from 1 to {n}."
+    text = "At the minimum, {s} has zero slope along every coefficient. Each sum runs over {i} from 1 to {n}. "
+    text += "In each equation, the term without a coefficient is known, and ends on the right."
     yield prose(text, s=S_R, i=p.i, n=p.n)
     rows = list(zip(p.coefficients, p.terms, p.matrix, p.rhs, strict=True))
     if family := p.family:
@@ -141,7 +145,7 @@ def kind(p: Problem) -> Iterator[Block]:
 
 def closed_form(p: Problem) -> Iterator[Block]:
     size, names = len(p.terms), [*map(p.write, p.coefficients)]
-    rule = Ratio(times(word("det"), replace(p.A, sub=(p.j,))), times(word("det"), p.A))
+    rule = Ratio(Call(word("det"), replace(p.A, sub=(p.j,))), Call(word("det"), p.A))
     text = (
         "By Cramer's rule, coefficient {j} is {rule}, where the matrix on top is {A} with column {j} replaced by {b}."
     )

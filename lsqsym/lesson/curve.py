@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from fractions import Fraction
-from itertools import combinations_with_replacement
+from itertools import combinations, combinations_with_replacement
 
 import numpy as np
 import sympy as sp
@@ -25,6 +25,12 @@ def _differentiated(parts: _Parts, by: sp.Symbol) -> _Parts:
             number, rest = part.as_coeff_Mul()
             slopes[rest] = slopes.get(rest, Fraction(0)) + size * Fraction(number)
     return {term: size for term, size in slopes.items() if size}
+
+
+def _is_corner(right: sp.Expr, point: Mapping[sp.Symbol, sp.Rational]) -> bool:
+    gaps = [each.args[0] for each in right.atoms(sp.Abs, sp.Heaviside)] + [e.lhs - e.rhs for e in right.atoms(sp.Rel)]
+    gaps += [a - b for each in right.atoms(sp.Min, sp.Max) for a, b in combinations(each.args, 2)]
+    return any(gap.xreplace(point) == 0 for gap in gaps)
 
 
 def _figures(w: Worked) -> int:
@@ -64,12 +70,17 @@ def fitted_model(w: Worked, at: Mapping[str, Fraction]) -> Iterator[Block]:
         yield prose("The second derivatives that are not shown are zero.")
     if p.model.right.has(sp.Abs, sp.Min, sp.Max, sp.Heaviside, sp.Piecewise):
         yield prose("The derivatives hold between the model's corners and jumps, and not at them.")
+    if at and _is_corner(p.model.right, {sp.Symbol(name): sp.Rational(value) for name, value in at.items()}):
+        yield prose("The chosen point is on a corner or a jump, so only the value is given.")
+        lines = lines[:1]
     if at:
         point = ExactRows({name: [value] for name, value in at.items()})
         values = [
             (name, sum((size * point[term][0] for term, size in parts.items()), Fraction(0))) for name, parts in lines
         ]
-        where = joined(",", (equal(p.write(x), p.write(sp.Rational(at[x.name]))) for x in inputs))
+        where = joined(
+            ",", (equal(p.write(x), numbers.exact(at[x.name]) or numbers.decimal(at[x.name])) for x in inputs)
+        )
         yield prose("At {where}:", where=where)
         yield equations(
             *(numbers.stated(*pair, is_exact=False) if point.rounded else w.stated(*pair) for pair in values)

@@ -28,7 +28,7 @@ def invent(model: Model, seed: int) -> tuple[Columns, bool]:
         raise LsqError("An exercise needs a left side in one variable that is not on the right, such as y or log(y).")
     random, value = Random(seed), sp.Dummy(positive=True)
     inverses = [value] if model.left.is_Symbol else sp.solve(model.left - value, sp.Symbol(measured[0]))
-    for tidy, points in ((tidy, each) for tidy in (True, False) for each in _designs(model, random, tidy)):
+    for tidy, points in ((wish, each) for wish in (True, False) for each in _designs(model, random, wish)):
         rows = ExactRows(
             {"": [Fraction(0)] * len(points), **dict(zip(model.inputs, zip(*points, strict=True), strict=True))}
         )

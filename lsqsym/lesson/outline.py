@@ -1,6 +1,6 @@
 """The order of a lesson. A step is a title and a function that yields blocks; add one by listing it here."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterator, Mapping
 from fractions import Fraction
 from itertools import count
 
@@ -12,7 +12,7 @@ ROUTES = ("calculus", "matrix", "projection", "all")
 
 
 def lesson(p: Problem, route: str, data: worked.Worked | None, at: Mapping[str, Fraction]) -> Document:
-    parts: dict[str, dict[str, Iterable[Block]]] = {"The problem": {"State the model": calculus.model(p)}}
+    parts: dict[str, dict[str, Iterator[Block]]] = {"The problem": {"State the model": calculus.model(p)}}
     system = {"Collect the normal equations": calculus.system(p), "Recognise the kind of model": calculus.kind(p)}
     system["Solve in closed form"] = calculus.closed_form(p)
     if route in ("calculus", "all"):

@@ -21,6 +21,7 @@ from lsqsym.lesson.maths import (
     derivative,
     equal,
     grid,
+    grouped,
     inverse,
     joined,
     less,
@@ -79,7 +80,7 @@ def agreement(p: Problem) -> Iterator[Block]:
     for j, (row, known) in enumerate(zip(p.matrix, p.rhs, strict=True)):
         entries = []
         for k, entry in list(enumerate([*row, known]))[j:]:
-            pair = Total(times(*(p.write(each, p.i) for each in (p.weight, factors[j], factors[k]))))
+            pair = Total(times(*(grouped(p.write(each, p.i)) for each in (p.weight, factors[j], factors[k]))))
             entries.append(equal(p.weighing(columns[j], columns[k]), *dict.fromkeys([pair, added([p.total(entry)])])))
         lines.append(joined(",", entries))
     yield equations(*lines)

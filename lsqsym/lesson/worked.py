@@ -126,9 +126,12 @@ def solution(w: Worked) -> Iterator[Block]:
 
 def _singular(w: Worked) -> Iterator[Block]:
     p, null_space = w.p, w.fit.null_space
+    if not w.is_exact:
+        shown = ((numbers.to_figures(w.clean(Fraction(k), Fraction(1))) for k in vector) for vector in null_space)
+        null_space = tuple(tuple(sp.Rational(str(k)) for k in vector) for vector in shown)
 
     def number(value: sp.Rational) -> Math:
-        return numbers.fraction(Fraction(value)) or numbers.decimal(Fraction(value))
+        return (numbers.fraction(Fraction(value)) if w.is_exact else None) or numbers.decimal(Fraction(value))
 
     text = "{A} is singular: its rank is {rank}, not {size}. The terms depend on each other, because in every row:"
     yield prose(text, A=p.A, rank=str(len(p.terms) - len(null_space)), size=str(len(p.terms)))
@@ -141,7 +144,7 @@ def _singular(w: Worked) -> Iterator[Block]:
         replace(p.letter("tτ"), sub=(maths.Number(str(k + 1)),) * (len(null_space) > 1)) for k in range(len(null_space))
     ]
     parts = [
-        column(map(number, w.fit.solution)),
+        column(map(number, w.solution)),
         *(times(t, column(map(number, v))) for t, v in zip(free, null_space, strict=True)),
     ]
     yield prose("So there is a whole family of solutions. Any value of {t} fits equally well:", t=joined(",", free))
@@ -191,22 +194,27 @@ def projection(w: Worked) -> Iterator[Block]:
         "With the unrounded coefficients, the residual {e} is orthogonal to every column:",
         e=equal(p.errors, less(p.ys, y_hat)),
     )
+    lines = []
     for term in p.terms:
         products = [z * e for z, e in zip(w.rows[p.weight * term], errors, strict=True)]
         total = w.clean(sum(products, Fraction(0)), max(map(abs, w.rows[p.weight * term])) * max(map(abs, w.y)))
         shown = [(each < 0, numbers.decimal(abs(each), 4)) for each in products]
         shown = shown if len(shown) <= 8 else [*shown[:3], (False, maths.DOTS), shown[-1]]
         summed = maths.Total(times(p.write(p.weight * term, p.i), replace(p.e, sub=(p.i,))))
-        yield equations(joined("≈", (summed, added(shown), numbers.decimal(total))))
+        lines.append(joined("≈" if any(products) else "=", (summed, added(shown), numbers.decimal(total))))
+    yield equations(*lines)
     whole = w.total(p.weight * p.response**2)
     left = max(w.clean(Fraction(w.fit.s_r), whole), Fraction(0))
     lengths = [float(sp.sqrt(sp.Float(sp.Rational(each)))) for each in (whole, max(whole - left, Fraction(0)), left)]
     angle = degrees(atan2(lengths[2], lengths[1]))
-    yield prose(
-        "That is {zero}, so the three vectors form a right triangle:", zero=equal(p.weighing(p.Z, p.errors), maths.ZERO)
-    )
+    yield prose("That is {zero}, and the lengths obey Pythagoras:", zero=equal(p.weighing(p.Z, p.errors), maths.ZERO))
     pairs = zip((p.ys, y_hat, p.errors), lengths, strict=True)
     yield equations(joined(",", (joined("≈", (norm(vector), numbers.decimal(size))) for vector, size in pairs)))
+    if not left:
+        yield prose(
+            "The angle is zero: {y} already lies in the span of the columns, and is its own projection.", y=p.ys
+        )
+        return
     text = "The angle between {y} and {hat} is about {angle} degrees. The picture is not to scale."
     series = (
         Series("guide", (-1.5, 8, 10, 0.5, -1.5), (-1, -1, 1, 1, -1)),

@@ -4,7 +4,22 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
 from lsqsym.lesson.document import Block, Either, Equations, Table
-from lsqsym.lesson.maths import Call, Chain, Fenced, Glyph, Grid, Math, Name, Number, Power, Product, Ratio, Root, Total
+from lsqsym.lesson.maths import (
+    ZERO,
+    Call,
+    Chain,
+    Fenced,
+    Glyph,
+    Grid,
+    Math,
+    Name,
+    Number,
+    Power,
+    Product,
+    Ratio,
+    Root,
+    Total,
+)
 
 _Piece = tuple[str, tuple[Math, ...]]  # A sign at which a line may break, and what follows it.
 
@@ -79,6 +94,8 @@ class Page:
                 used = self.gap
             lines[-1].append(part)
             used += width + (self.gap / 8 if sign == "," else 0)
+        if len(lines) > 1 and lines[-1][1:] == [("=", ZERO)] and len(lines[-2]) > 2:
+            lines[-1].insert(1, lines[-2].pop())  # "= 0" must not stand alone.
         return [Chain(tuple(line)) for line in lines]
 
     def _pieces(self, node: Math) -> list[_Piece]:
@@ -126,7 +143,7 @@ def ems(node: str | Math) -> float:
         case Glyph(text):
             return 1.2 if text in ("⋯", "⋱") else 0.55 * len(text)
         case Chain(parts):
-            return sum(ems(part) + {"": 0, ",": 0.8}.get(sign, 1.3) for sign, part in parts)
+            return sum(ems(part) + {"": 0, ",": 1.05}.get(sign, 1.3) for sign, part in parts)
         case Product(factors):
             return sum(ems(factor) + 0.05 for factor in factors)
         case Power(Name(_, (_, *_) as sub) as base, exponent):

@@ -15,7 +15,7 @@ _SYMBOLS = {
     **{"⋯": r"\cdots ", "⋮": r"\vdots ", "⋱": r"\ddots ", "…": r"\ldots ", "∂": r"\partial ", "‖": r"\Vert "},
     **{"∧": r"\wedge ", "∨": r"\vee "},
 }
-_GLYPHS = _SYMBOLS | {"T": r"\mathsf{T}", "d": r"\mathrm{d}", "°": r"{}^\circ ", "|": r"\vert ", ",": r",\ "}
+_GLYPHS = _SYMBOLS | {"T": r"\mathsf{T}", "d": r"\mathrm{d}", "°": r"{}^\circ ", "|": r"\vert ", ",": r",\;\; "}
 _IN_TEXT = {
     **{each: "\\" + each for each in "%_$#&{}"},
     **{"\\": r"\textbackslash{}", "^": r"\textasciicircum{}", "~": r"\textasciitilde{}", "`": r"\textasciigrave{}"},

@@ -48,7 +48,7 @@ class Characters:
                 body = ["  ".join(map(_centred, row, widths)) for row in cells]
                 only, top, middle, bottom = map(self.plain, _FENCES[fence])
                 sides = [top, *[middle] * (len(rows) - 2), bottom] if len(rows) > 1 else [only]
-                return [f"{left} {row} {right}" for (left, right), row in zip(sides, body, strict=True)]
+                return [f"{side[0]} {row} {side[1]}" for side, row in zip(sides, body, strict=True)]
             case Ratio(top, bottom) if isinstance(top, Chain) or isinstance(bottom, Chain):
                 above, below = self.line(top), self.line(bottom)
                 width = max(cell_len(above), cell_len(below))
