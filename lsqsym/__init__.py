@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Any
 from lsqsym.errors import LsqError
 
 if TYPE_CHECKING:
-    from lsqsym.api import Accumulator, Model, derive, fit, generate, load
+    from lsqsym.api import Accumulator, Model, derive, exercise, explain, fit, fit_groups, fit_rolling, generate, load
 
-__all__ = ["Accumulator", "LsqError", "Model", "derive", "fit", "generate", "load"]
+__all__ = ["Accumulator", "LsqError", "Model", "derive", "exercise", "explain", "fit", "fit_groups", "fit_rolling", "generate", "load"]
 
 
 def __getattr__(name: str) -> Any:

@@ -8,13 +8,14 @@ from sympy.polys.matrices import DomainMatrix
 from lsqsym.algebra.calculus import COUNT, ROW, differentiate
 from lsqsym.algebra.identities import refuse_identities
 from lsqsym.algebra.names import Names, label
+from lsqsym.display import Typeset
 from lsqsym.errors import LsqError
 from lsqsym.model import Model, as_model
 
 LARGEST_CLOSED_FORM = 6
 
 
-class Derivation:
+class Derivation(Typeset):
     """S_r, its derivatives, and the system A·a = b that sets them to zero.
 
     `matrix` and `rhs` are A and b over one plain symbol for each distinct sum, and `sums` maps each such symbol to

@@ -1,9 +1,11 @@
 """The public functions. Each takes model text or a Model."""
 
 from lsqsym.algebra import derive
+from lsqsym.api.batches import fit_groups, fit_rolling
 from lsqsym.api.code import generate, load
 from lsqsym.api.fits import fit
+from lsqsym.api.lessons import exercise, explain
 from lsqsym.api.streams import Accumulator
 from lsqsym.model import Model
 
-__all__ = ["Accumulator", "Model", "derive", "fit", "generate", "load"]
+__all__ = ["Accumulator", "Model", "derive", "exercise", "explain", "fit", "fit_groups", "fit_rolling", "generate", "load"]

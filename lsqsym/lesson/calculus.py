@@ -39,7 +39,7 @@ def model(p: Problem) -> Iterator[Block]:
         said: Inline = ()
         for role, names in roles.items():
             if listed := [*(p.write(sp.Symbol(name)) for name in names), *(fixed if role == "Constants" else [])]:
-                said += inline(role + ": {names}. ", names=joined(",", listed))
+                said += inline(" " * bool(said) + role + ": {names}.", names=joined(",", listed))
         yield Prose(said)
     yield equations(p.statement())
     yield prose("The residual {e} is what the model leaves unexplained.", e=p.e)
@@ -195,7 +195,9 @@ def _line(p: Problem, constant: int) -> Iterator[Block]:
         for each in (p.weight, p.matrix[0][1], p.matrix[other][other], p.rhs[constant], p.rhs[other])
     )
     intercept, slope = p.write(p.coefficients[constant]), p.write(p.coefficients[other])
-    yield prose("For a straight line it is shorter with the means:")
+    if not isinstance(x, Name):
+        yield prose("This model is a straight line in {z}.", z=equal(replace(x_bar, accent=""), x))
+    yield prose("For a straight line, the solution is shorter with the means:")
     yield equations(
         joined(",", (equal(x_bar, Ratio(s_x, count)), equal(y_bar, Ratio(s_y, count)))),
         equal(slope, Ratio(less(s_xy, times(y_bar, s_x)), less(s_xx, times(x_bar, s_x)))),

@@ -38,10 +38,11 @@ def invent(model: Model, seed: int) -> tuple[Columns, bool]:
             continue
         errors = _short(null_space, random) if tidy else [random.choice((-1, 1)) for _ in points]
         answer = sp.Matrix([[random.choice((-3, -2, -1, 1, 2, 3, 4, 5)) for _ in model.terms]])
-        sides = answer * design + sp.Matrix([errors]) + sp.Matrix([rows[model.offset]])
+        scale = 1 if model.left.is_Symbol else 10  # Undoing a logarithm would give millions.
+        sides = (answer * design + sp.Matrix([errors])) / scale + sp.Matrix([rows[model.offset]])
         values = [inverses[-1].xreplace({value: side}) for side in sides]
         if all(each.is_real and each.is_finite for each in values):
-            whole = tidy and all(each.is_Rational and numbers.places_of(Fraction(each)) is not None for each in values)
+            whole = tidy and model.left.is_Symbol
             ys = [
                 Fraction(y) if whole else Fraction(numbers.to_figures(Fraction(sp.Rational(y.evalf())), 5))
                 for y in values
@@ -53,10 +54,10 @@ def invent(model: Model, seed: int) -> tuple[Columns, bool]:
 def _designs(model: Model, random: Random, tidy: bool) -> Iterator[list[tuple[Fraction, ...]]]:
     size = max(6, len(model.terms) + 3)
     start = random.choice((0, 1, -2)) if size < 8 else -(size // 2)
-    pools = [[*map(Fraction, range(start, start + 6 * size))], [Fraction(10) ** k for k in range(-2, 5)]]
+    pools = [[*map(Fraction, range(start, start + 6 * size))]]
     marks = sorted(mark for mark in model.right.atoms(sp.Rational) if abs(mark) > 2)
     pools += [[Fraction(mark) + k - size // 2 for k in range(size)] for mark in marks[-3:]]
-    pools.append([Fraction(k, 10) for k in range(-9, 10, 2)])
+    pools += [[Fraction(10) ** k for k in range(-2, 5)], [Fraction(k, 10) for k in range(-9, 10, 2)]]
     for pool, _ in product(pools, range(3)):
         drawn = [tuple(random.choices(pool[:7], k=len(model.inputs))) for _ in range(4 * size)]
         candidates = [(x,) for x in pool] if len(model.inputs) == 1 else drawn

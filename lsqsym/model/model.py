@@ -10,6 +10,7 @@ from typing import Any, Self
 
 import sympy as sp
 
+from lsqsym.display import Typeset
 from lsqsym.errors import LsqError, suggestion
 from lsqsym.model import limits, syntax
 from lsqsym.model.constraints import Constraint, read_constraints
@@ -24,7 +25,7 @@ Constants = Mapping[str, float | str | Fraction | sp.Expr | None]
 
 
 @dataclass(frozen=True, init=False, repr=False)
-class Model:
+class Model(Typeset):
     """left = Σ coefficient·term + offset.
 
     `variables` is the order of arguments: the right side's (`inputs`) as they first appear, then the left side's.
