@@ -8,7 +8,19 @@ from lsqsym.errors import LsqError
 if TYPE_CHECKING:
     from lsqsym.api import Accumulator, Model, derive, exercise, explain, fit, fit_groups, fit_rolling, generate, load
 
-__all__ = ["Accumulator", "LsqError", "Model", "derive", "exercise", "explain", "fit", "fit_groups", "fit_rolling", "generate", "load"]
+__all__ = [
+    "Accumulator",
+    "LsqError",
+    "Model",
+    "derive",
+    "exercise",
+    "explain",
+    "fit",
+    "fit_groups",
+    "fit_rolling",
+    "generate",
+    "load",
+]
 
 
 def __getattr__(name: str) -> Any:

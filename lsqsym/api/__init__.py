@@ -8,4 +8,15 @@ from lsqsym.api.lessons import exercise, explain
 from lsqsym.api.streams import Accumulator
 from lsqsym.model import Model
 
-__all__ = ["Accumulator", "Model", "derive", "exercise", "explain", "fit", "fit_groups", "fit_rolling", "generate", "load"]
+__all__ = [
+    "Accumulator",
+    "Model",
+    "derive",
+    "exercise",
+    "explain",
+    "fit",
+    "fit_groups",
+    "fit_rolling",
+    "generate",
+    "load",
+]

@@ -55,8 +55,8 @@ def _designs(model: Model, random: Random, tidy: bool) -> Iterator[list[tuple[Fr
     size = max(6, len(model.terms) + 3)
     start = random.choice((0, 1, -2)) if size < 8 else -(size // 2)
     pools = [[*map(Fraction, range(start, start + 6 * size))]]
-    marks = sorted(mark for mark in model.right.atoms(sp.Rational) if abs(mark) > 2)
-    pools += [[Fraction(mark) + k - size // 2 for k in range(size)] for mark in marks[-3:]]
+    marks = sorted({sign * mark for mark in model.right.atoms(sp.Rational) if abs(mark) > 2 for sign in (1, -1)})
+    pools += [[Fraction(mark) + k - size // 2 for k in range(size)] for mark in marks[::-1][:6]]
     pools += [[Fraction(10) ** k for k in range(-2, 5)], [Fraction(k, 10) for k in range(-9, 10, 2)]]
     for pool, _ in product(pools, range(3)):
         drawn = [tuple(random.choices(pool[:7], k=len(model.inputs))) for _ in range(4 * size)]
