@@ -4,7 +4,7 @@ Factors are measured from an origin where that is safe, and multiplied into colu
 response, then ones if no term is constant. The Gram matrix of the columns holds the normal equations.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from itertools import product
@@ -226,13 +226,11 @@ class Plan:
         """
         if all(factor.expression.is_Symbol for factor in self.factors):
             return []
-        return [
-            [self._moved(monomial, errors) for monomial in self.monomials]
-            for errors in (
-                [sp.S.Zero if factor.expression.is_Symbol else cause(factor.expression) for factor in self.factors]
-                for cause in (rounding.from_inputs, rounding.from_evaluation)
-            )
-        ]
+        return [self.rounding_from(rounding.from_inputs), self.rounding_from(rounding.from_evaluation)]
+
+    def rounding_from(self, cause: Callable[[sp.Expr], sp.Expr]) -> list[sp.Expr]:
+        errors = [sp.S.Zero if factor.expression.is_Symbol else cause(factor.expression) for factor in self.factors]
+        return [self._moved(monomial, errors) for monomial in self.monomials]
 
     def _moved(self, monomial: Monomial, errors: list[sp.Expr]) -> sp.Expr:
         def magnitude(k: int) -> sp.Expr:

@@ -17,13 +17,13 @@ def from_inputs(factor: sp.Expr) -> sp.Expr:
     return _propagated(factor, lambda node: size(node) if node.is_Symbol else sp.S.Zero)
 
 
-def from_evaluation(factor: sp.Expr) -> sp.Expr:
+def from_evaluation(factor: sp.Expr, rounded: Callable[[sp.Expr], float] = float) -> sp.Expr:
     """The effect of computing the factor's atoms in plain floating point. Sums and products of atoms are wide."""
     plain = {node for atom in atoms_of(factor) for node in sp.preorder_traversal(atom)}
 
     def own(node: sp.Expr) -> sp.Expr:
         exact = node.is_Symbol or isinstance(node, sp.Abs | sp.Min | sp.Max | sp.Heaviside | sp.Piecewise)
-        if exact or node not in plain or (node.is_Rational and node == sp.Rational(float(node))):
+        if exact or node not in plain or (node.is_Rational and node == sp.Rational(rounded(node))):
             return sp.S.Zero
         return sp.S.One if isinstance(node, sp.sin | sp.cos) else size(node)
 
