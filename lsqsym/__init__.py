@@ -6,12 +6,25 @@ from typing import TYPE_CHECKING, Any
 from lsqsym.errors import LsqError
 
 if TYPE_CHECKING:
-    from lsqsym.api import Accumulator, Model, derive, exercise, explain, fit, fit_groups, fit_rolling, generate, load
+    from lsqsym.api import (
+        Accumulator,
+        Model,
+        compare,
+        derive,
+        exercise,
+        explain,
+        fit,
+        fit_groups,
+        fit_rolling,
+        generate,
+        load,
+    )
 
 __all__ = [
     "Accumulator",
     "LsqError",
     "Model",
+    "compare",
     "derive",
     "exercise",
     "explain",

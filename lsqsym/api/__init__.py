@@ -3,7 +3,7 @@
 from lsqsym.algebra import derive
 from lsqsym.api.batches import fit_groups, fit_rolling
 from lsqsym.api.code import generate, load
-from lsqsym.api.fits import fit
+from lsqsym.api.fits import compare, fit
 from lsqsym.api.lessons import exercise, explain
 from lsqsym.api.streams import Accumulator
 from lsqsym.model import Model
@@ -11,6 +11,7 @@ from lsqsym.model import Model
 __all__ = [
     "Accumulator",
     "Model",
+    "compare",
     "derive",
     "exercise",
     "explain",

@@ -1,11 +1,21 @@
 """Fitting data."""
 
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any
 
 from numpy.typing import ArrayLike
 
-from lsqsym.fitting import Result, pose, solve
-from lsqsym.model import Model
+from lsqsym.display import notebook_html
+from lsqsym.errors import LsqError
+from lsqsym.fitting import Result, comparison, pose, solve
+from lsqsym.fitting.derived import read_formulas
+from lsqsym.fitting.diagnostics import read_errors
+from lsqsym.fitting.distributions import checked_level
+from lsqsym.fitting.passes import Watched
+from lsqsym.fitting.problem import read_options
+from lsqsym.model import Constants, Model, syntax
+from lsqsym.tables import open_table
 
 
 def fit(
@@ -16,11 +26,66 @@ def fit(
     sigma: str | ArrayLike | None = None,
     exact: bool = False,
     engine: str | None = None,
+    errors: str = "classical",
+    level: float = 0.95,
+    report: Sequence[str] | str | None = None,
+    progress: Callable[[float], None] | None = None,
     **options: Any,
 ) -> Result:
     """Fit a model to a mapping of columns, a data frame or a file, with the code that `generate` writes.
 
     `weights` multiply squared residuals and `sigma` is an absolute error bar; each is a column's name or an array.
-    `options` are `coefficients` and `constants`, as for Model, and the options for reading data, such as `sheet`.
+    `errors` may be "robust", "hc0" to "hc3", "hac" or "hac:LAGS". `report` lists derived quantities, such as
+    "ratio = a/b". `progress` hears what share of a large file has been read. `options` are `coefficients` and
+    `constants`, as for Model, `subject_to`, `ridge`, and the options for reading data, such as `sheet`.
     """
-    return solve(pose(model, data, weights=weights, sigma=sigma, **options), engine, exact=exact)
+    problem = Watched(**vars(pose(model, data, weights=weights, sigma=sigma, **options)))
+    # A slip in these should not wait for a large file to be read.
+    kind, formulas = read_errors(errors)[0], read_formulas(report or (), problem.model)
+    checked_level(level)
+    result = replace(
+        solve(problem, engine, exact=exact, progress=progress),
+        totals=problem.seen[0][0] if problem.seen else None,
+        weighting=problem.weighting if isinstance(problem.weighting, str) else None,
+        level=level,
+        formulas=formulas,
+    )
+    return result if kind == "classical" else result.stating(errors=errors, level=level, report=report or ())
+
+
+def compare(
+    data: Any,
+    *models: Model | str | Sequence[Model | str],
+    weights: str | ArrayLike | None = None,
+    sigma: str | ArrayLike | None = None,
+    constants: Constants | None = None,
+    engine: str | None = None,
+    **reading: Any,
+) -> comparison.Comparison:
+    """Rank models of one left side on the same rows, with F tests for nested ones. A constant goes where it is used."""
+    listed = [model for given in models for model in ([given] if isinstance(given, Model | str) else given)]
+    table = open_table(data, read_options(reading))
+    own = [_used(constants or {}, model) for model in listed]
+    for name in (constants or {}).keys() - {name for each in own for name in each}:
+        raise LsqError(f"The constant {name} is not a name in the text of any of the models.")
+    problems = [
+        pose(model, table, weights=weights, sigma=sigma, constants=each)
+        for model, each in zip(listed, own, strict=True)
+    ]
+    return comparison.compare(problems, engine)
+
+
+def _used(constants: Constants, model: Model | str) -> Constants:
+    if not constants or isinstance(model, Model):
+        return {}
+    names = {*map(syntax.name_of, syntax.name_tokens(syntax.parse(model, "equation")))}
+    return {name: value for name, value in constants.items() if name in names}
+
+
+@notebook_html.register(Result)
+@notebook_html.register(comparison.Comparison)
+def _in_notebook(subject: Result | comparison.Comparison) -> str:
+    from lsqsym.render import markup
+    from lsqsym.render.reports import document_of
+
+    return markup.html(document_of(subject), whole_page=False)

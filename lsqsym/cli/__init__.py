@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from lsqsym.cli import derive, exercise, fit, generate
+from lsqsym.cli import compare, derive, exercise, fit, generate
 from lsqsym.errors import LsqError
 
 app = typer.Typer(
@@ -14,7 +14,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (derive.derive, exercise.exercise, generate.generate, fit.fit):
+for command in (derive.derive, exercise.exercise, generate.generate, fit.fit, compare.compare):
     app.command(no_args_is_help=True)(command)
 
 

@@ -1,44 +1,137 @@
-"""The fitted equation as Python text that reproduces the fit."""
+"""The fitted equation as Python that reproduces the fit, on numbers with `math` and on arrays with NumPy."""
 
-from collections.abc import Sequence
+import keyword
+import re
+import unicodedata
+from collections.abc import Callable, Sequence
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 import sympy as sp
+from sympy.codegen.cfunctions import log2, log10
 
 from lsqsym.algebra import numeric
+from lsqsym.algebra.names import label
 from lsqsym.codegen import plan_of
 from lsqsym.fitting.problem import Array
-from lsqsym.model import Model, sum_text, to_text
+from lsqsym.model import Model, quoted, sum_text, to_text
+from lsqsym.model.functions import FUNCTIONS
+
+_PARTIAL = (sp.log, log2, log10, sp.exp, sp.sinh, sp.cosh, sp.asin, sp.acos, sp.acosh, sp.cot)
 
 
 def equation_of(model: Model, fit: Any, points: Sequence[Array]) -> str:
     """In the user's own terms with the fewest digits that reproduce `fit` at `points`, or else about its origin."""
+    python, symbols = _python_for(model), [*map(sp.Symbol, model.inputs)]
     wanted = np.atleast_1d(fit.predict(*points))
-    tolerance = 1e-11 * np.abs(wanted).max()
-    symbols = [*map(sp.Symbol, model.inputs)]
-    terms, offset = [numeric(term, symbols)(*points) for term in model.terms], numeric(model.offset, symbols)(*points)
-    known = [("", part) for part in model.offset.as_ordered_terms() if part != 0]
-    for digits in range(11, 18):
-        numbers = [f"{value:.{digits}g}" for value in fit.coefficients[: len(terms)]]
-        parts = [float(number) * term for number, term in zip(numbers, terms, strict=True)]
-        unsure = 2e-16 * np.max(sum(map(np.abs, parts)))
-        if np.abs(sum(parts) + offset - wanted).max() + unsure <= tolerance:
-            right = sum_text([*zip(numbers, model.terms, strict=True), *known])
-            break
-    else:
-        right = _about_origin(model, fit) + (f" + {sum_text(known)}" if known else "")
-    return f"{to_text(model.left)} = {right}".replace("^", "**").replace("+ -", "- ")
+    values = np.array([np.broadcast_to(numeric(term, symbols)(*points), wanted.shape) for term in model.terms])
+    usable = np.isfinite(wanted)  # A row of zero weight may lie outside the model's domain.
+    tolerance = 1e-11 * np.abs(wanted[usable]).max(initial=0)
+    with np.errstate(all="ignore"):
+        wanted, values = (wanted - numeric(model.offset, symbols)(*points))[usable], values[:, usable]
+        for digits in range(11, 18):
+            numbers = [f"{value:.{digits}g}" for value in fit.coefficients[: len(values)]]
+            rounded = np.array(numbers, float)
+            errors = np.abs(rounded @ values - wanted) + 2e-16 * np.abs(rounded) @ np.abs(values)
+            if errors.max(initial=0) <= tolerance:
+                return python.equation(numbers, python.terms)
+
+    def shifted(place: int, factor: sp.Expr) -> sp.Expr:
+        origin = float(fit.origin[place])
+        written = python.rewritten(factor)
+        return sp.Symbol(f"({_text(written)} + {-origin!r})") if origin else written
+
+    terms = working_terms(model, shifted)
+    numbers = [repr(float(fit.multipliers[k] + fit.origin[-1] * (term == 1))) for k, term in enumerate(terms)]
+    return python.equation(numbers, terms)
 
 
-def _about_origin(model: Model, fit: Any) -> str:
+def working_terms(model: Model, shifted: Callable[[int, sp.Expr], sp.Expr]) -> list[sp.Expr]:
+    """The terms that go with the generated code's `multipliers`, from each factor about its origin."""
     plan = plan_of(model)
-    factors = []
-    for factor, origin in zip(plan.factors, fit.origin.tolist(), strict=True):
-        text = to_text(factor.expression)
-        factors.append(f"({text} + {-origin!r})" if origin else text if factor.expression.is_Symbol else f"({text})")
-    parts = []
-    for monomial, multiplier in zip(plan.monomials, fit.multipliers.tolist(), strict=False):
-        powers = [factor + f"^{times}" * (times > 1) for factor, times in zip(factors, monomial, strict=True) if times]
-        parts.append("*".join([repr(multiplier if powers else multiplier + float(fit.origin[-1])), *powers]))
-    return " + ".join(parts)
+    factors = [shifted(place, factor.expression) for place, factor in enumerate(plan.factors[:-1])]
+    return [sp.Mul(*map(sp.Pow, factors, monomial)) for monomial in plan.monomials[: len(model.terms)]]
+
+
+def renamed(model: Model) -> dict[str, str]:
+    """Each name of the equation that is not in the model, with what it stands for."""
+    names = _python_for(model).names.items()
+    return {name: to_text(meaning) for meaning, name in names if quoted(name) != to_text(meaning)}
+
+
+def _text(expression: sp.Expr) -> str:
+    return to_text(expression).replace("`", "")
+
+
+class _Python:
+    """Rewrites a model for Python. What has no one spelling for both `math` and NumPy becomes arithmetic on
+    comparisons, held as a symbol whose name is that text."""
+
+    def __init__(self, model: Model) -> None:
+        self.left, self.names = model.left, dict[sp.Expr, str]()
+        meanings = dict.fromkeys([*map(sp.Symbol, model.inputs), model.left])
+        used = {*re.findall(r"\w+(?=\()", str(model))} & FUNCTIONS.keys() | {"pi"}
+        for meaning in sorted(meanings, key=lambda each: not str(each).isidentifier()):
+            plain = meaning.is_Symbol and meaning.name.isidentifier()
+            name = unicodedata.normalize("NFKC", meaning.name) if plain else label(meaning)
+            while keyword.iskeyword(name) or name in used or name in self.names.values():
+                name += "_"
+            self.names[meaning] = name
+        self.terms = [*map(self._term, model.terms)]
+        self._known = [("", self.rewritten(part)) for part in model.offset.as_ordered_terms() if part != 0]
+
+    def equation(self, numbers: Sequence[str], terms: Sequence[sp.Expr]) -> str:
+        right = sum_text([*zip(numbers, terms, strict=True), *self._known])
+        return f"{self.names[self.left]} = {right}".replace("`", "").replace("^", "**").replace("+ -", "- ")
+
+    def _term(self, term: sp.Expr) -> sp.Expr:
+        """After a coefficient, a comparison needs no help to count as a number."""
+        factors = sp.Mul.make_args(term)
+        return sp.Mul(*(sp.Symbol(self._step(f, "")) if f.func == sp.Heaviside else self.rewritten(f) for f in factors))
+
+    def rewritten(self, node: sp.Expr, guard: str = "") -> sp.Expr:
+        """`guard` is the condition of the branch that the node is in. Where it fails, no call may leave its domain."""
+        if node.is_Atom:
+            return sp.Symbol(self.names[node]) if node.is_Symbol else node
+        if isinstance(node, sp.Heaviside):
+            return sp.Symbol(f"(1*{self._step(node, guard)})")
+        if isinstance(node, sp.Piecewise):
+            earlier = [~branch.cond for branch in node.args]
+            return self._choice([(value, [*earlier[:k], test]) for k, (value, test) in enumerate(node.args)], guard)
+        if isinstance(node, sp.Max | sp.Min):
+            beats, matches = (sp.Gt, sp.Ge) if isinstance(node, sp.Max) else (sp.Lt, sp.Le)
+            parts = list(enumerate(node.args))
+            tests = [[(beats if j < k else matches)(own, rival) for j, rival in parts if j != k] for k, own in parts]
+            return self._choice(list(zip(node.args, tests, strict=True)), guard)
+        first, *rest = (self.rewritten(part, guard) for part in node.args)
+        if guard and first.free_symbols:
+            if isinstance(node, _PARTIAL) or (node.is_Pow and not (node.exp.is_Integer and node.exp > 0)):
+                first = sp.Symbol(f"(({_text(first)})**({guard}))")  # Anything to the power 0 is 1.
+            elif isinstance(node, sp.atanh):
+                first = sp.Symbol(f"({_text(first)})*{guard}")
+        return node.func(first, *rest, evaluate=not node.is_Function)
+
+    def _step(self, node: sp.Expr, guard: str) -> str:
+        return f"({_text(self.rewritten(node.args[0], guard))} >= 0)"
+
+    def _choice(self, branches: Sequence[tuple[sp.Expr, Sequence[sp.Basic]]], guard: str) -> sp.Expr:
+        parts = []
+        for value, tests in branches:
+            if value != 0:
+                test = "*".join(self._test(each, guard) for each in tests if each is not sp.true) or "1"
+                text = _text(self.rewritten(value, f"{guard}*{test}" if guard else test))
+                parts.append(f"{test}*({text})" if value.is_Add or text.startswith("-") else f"{test}*{text}")
+        return sp.Symbol(f"({' + '.join(parts) or 0})")
+
+    def _test(self, condition: sp.Basic, guard: str) -> str:
+        if condition.is_Relational:
+            left, right = (_text(self.rewritten(side, guard)) for side in condition.args)
+            return f"({left} {condition.rel_op} {right})"
+        if isinstance(condition, sp.Not):
+            return f"({self._test(condition.args[0], guard)} == 0)"
+        mark = " & " if isinstance(condition, sp.And) else " | "
+        return f"({mark.join(self._test(part, guard) for part in condition.args) or bool(condition)})"
+
+
+_python_for = lru_cache(maxsize=64)(_Python)

@@ -1,133 +1,138 @@
 """What a fit found."""
 
-import math
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
-from fractions import Fraction
+from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from lsqsym.algebra import ExactFit
+from lsqsym.display import Typeset
 from lsqsym.errors import LsqError
-from lsqsym.fitting.equation import equation_of
-from lsqsym.fitting.problem import Array, Rows
-from lsqsym.model import Model
-from lsqsym.tables import TimeAxis, open_table
+from lsqsym.fitting import diagnostics
+from lsqsym.fitting.derived import quantity, read_formulas
+from lsqsym.fitting.distributions import checked_level
+from lsqsym.fitting.equation import equation_of, renamed
+from lsqsym.fitting.estimates import defined
+from lsqsym.fitting.predictions import Points
+from lsqsym.fitting.problem import Array
+from lsqsym.fitting.statistics import Statistics
 
 _KEYS = (
-    "coefficients",
-    "standard_errors",
-    "covariance",
-    "n",
-    "dropped",
-    "dof",
-    "s_r",
-    "s_t",
-    "r2",
-    "digits",
-    "equation",
+    *("coefficients", "standard_errors", "covariance", "n", "dropped", "dof", "s_r", "s_t", "r2", "digits", "equation"),
+    *("equation_names", "errors", "t", "p", "level", "confidence_intervals", "residual_sd", "r2_uncentred"),
+    *("adjusted_r2", "adjusted_r2_uncentred", "f", "f_dof", "f_p", "log_likelihood", "aic", "bic"),
+    *("chi2_per_dof", "chi2_p", "autocorrelation", "durbin_watson", "time_axes", "notes"),
 )
 
 
-def defined(value: float) -> float | None:
-    return float(value) if math.isfinite(value) else None
+def plain(value: Any) -> Any:
+    """As JSON has it, with null for what is not finite."""
+    if isinstance(value, dict):
+        return {key: plain(each) for key, each in value.items()}
+    if isinstance(value, list | tuple | np.ndarray):
+        return [*map(plain, value.tolist() if isinstance(value, np.ndarray) else value)]
+    return defined(value) if isinstance(value, float) else value
 
 
-@dataclass(frozen=True, repr=False, eq=False)
-class Result:
+class Result(Statistics, Typeset):
     """The attributes match the keys of `to_dict` and of `fit --json`. What the data leaves undefined is None."""
 
-    model: Model
-    solved: Any  # The generated module's Result.
-    dropped: int
-    absolute: bool  # Whether the rows had error bars, which set the scale of the covariance.
-    ridge: float | None
-    time_axes: dict[str, TimeAxis]
-    points: Array  # Each input's values in a few rows from all over the data.
-    chunks: Callable[[], Iterable[Rows]] | None  # Another pass over the rows. An Accumulator has none.
-    fractions: ExactFit | None = None
-    # Parameters inside the terms. `model` has their found values put in, and `solved` lists them after the coefficients.
-    searched: tuple[str, ...] = ()
-
-    @property
-    def names(self) -> tuple[str, ...]:
-        return (*self.model.coefficients, *self.searched)
+    def stating(self, *, errors: str = "classical", level: float = 0.95, report: Sequence[str] | str = ()) -> Self:
+        """The same fit with these standard errors, this confidence level and these derived quantities."""
+        formulas = read_formulas(report, self.model, self.searched)
+        return replace(self, level=checked_level(level), formulas=formulas, sandwich=diagnostics.sandwich(self, errors))
 
     @cached_property
-    def exact(self) -> dict[str, Fraction] | None:
-        if self.fractions is None:
-            return None
-        return {
-            name: Fraction(a.p, a.q) for name, a in zip(self.model.coefficients, self.fractions.solution, strict=True)
-        }
-
-    @cached_property
-    def coefficients(self) -> dict[str, float]:
-        values = self.solved.coefficients if self.exact is None else self.exact.values()
-        return dict(zip(self.names, map(float, values), strict=True))
-
-    @cached_property
-    def standard_errors(self) -> dict[str, float | None]:
-        errors = (
-            np.hypot.reduce(np.abs(self.solved.root), axis=1)
-            if self.absolute and not self.ridge
-            else self.solved.standard_errors
-        )
-        return dict(zip(self.names, map(defined, errors), strict=True))
-
-    @cached_property
-    def covariance(self) -> Array | None:
-        matrix: Array = (
-            self.solved.root @ self.solved.root.T if self.absolute and not self.ridge else self.solved.covariance
-        )
-        return None if np.isnan(matrix).any() else matrix
-
-    @property
-    def n(self) -> int:
-        return int(self.solved.n)
-
-    @property
-    def dof(self) -> int:
-        return self.n - len(self.solved.whitener)
-
-    @property
-    def s_r(self) -> float:
-        return float(self.solved.s_r if self.fractions is None else self.fractions.s_r)
-
-    @property
-    def s_t(self) -> float:
-        return float(self.solved.s_t if self.fractions is None else self.fractions.s_t)
-
-    @property
-    def r2(self) -> float | None:
-        return defined(self.solved.r2)
-
-    @property
-    def digits(self) -> float:
-        return float(self.solved.digits)
+    def derived(self) -> dict[str, dict[str, float | None]]:
+        return {name: quantity(self, formula) for name, formula in self.formulas.items()}
 
     @cached_property
     def equation(self) -> str:
         return equation_of(self.model, self.solved, list(self.points))
 
+    @property
+    def equation_names(self) -> dict[str, str]:
+        """What the equation calls a column, or a left side, that is not a Python name."""
+        return renamed(self.model)
+
+    @cached_property
+    def fitted(self) -> Array:
+        """Like `residuals` and `leverage`, one for each row as it was given, with NaN for a row that was left out."""
+        return np.asarray(diagnostics.by_row(self, "fitted")[0])
+
+    @cached_property
+    def residuals(self) -> Array:
+        return np.asarray(diagnostics.by_row(self, "residuals")[0])
+
+    @cached_property
+    def leverage(self) -> Array:
+        return np.asarray(diagnostics.by_row(self, "leverage")[0])
+
+    @cached_property
+    def loo_rmse(self) -> float | None:
+        """The root mean square error of predicting each row from all the others."""
+        return diagnostics.leave_one_out(self)
+
     def predict(self, new: Any) -> Array:
         """The left side's value for each row of a table, or NaN where an input is missing."""
-        table = open_table(new)
-        columns = table.read(self.model.inputs or table.names[:1], time_axes=self.time_axes)
-        count = len(next(iter(columns.values.values()), ())) + columns.dropped
-        if not columns.values:
-            raise LsqError("The table of new points has no columns.")
-        predicted = np.full(count, np.nan)
-        where = slice(None) if columns.kept is None else columns.kept
-        predicted[where] = self.solved.predict(*(columns.values[name] for name in self.model.inputs))
-        return predicted
+        return Points(self, new).fitted()
+
+    def interval(
+        self,
+        new: Any,
+        kind: str = "prediction",
+        level: float | None = None,
+        *,
+        weights: str | ArrayLike | None = None,
+        sigma: str | ArrayLike | None = None,
+    ) -> tuple[Array, Array]:
+        """Lower and upper bounds on a new measurement ("prediction") or on the curve ("confidence").
+
+        A new measurement's weight or error bar is the one given, or else in the fit's own column; a weight may be 1.
+        """
+        if kind not in ("prediction", "confidence"):
+            raise LsqError(f'The kind of interval is "prediction" or "confidence", not {kind!r}.')
+        points = Points(self, new)
+        noise = points.noise(weights, sigma) if kind == "prediction" else 0.0
+        if noise is None:
+            raise LsqError('A prediction interval needs the new error bars: give sigma=, or use kind="confidence".')
+        return points.interval(noise, level)
+
+    def derivative(self, new: Any, by: str | None = None, order: int = 1) -> Array:
+        """Of the left side's value. A date counts in the fit's time unit."""
+        return Points(self, new).derivative(by, order)
+
+    @cached_property
+    def notes(self) -> list[str]:
+        """What a reader must know to trust the numbers."""
+        notes = list(getattr(self.solved, "notes", ()))
+        if self.ridge:
+            notes.append(
+                "A ridge penalty biases the coefficients, so standard errors, tests, intervals, degrees of freedom "
+                "and information criteria are undefined."
+            )
+        elif not self.dof and not self.absolute:
+            notes.append("There are no more rows than coefficients, so nothing is left to estimate errors from.")
+        if self.serial.strong:
+            judged = f", judged from the first {self.serial.rows:,} rows" if self.serial.rows < self.n else ""
+            allowed = self.ridge or str(self.errors).startswith("hac")
+            notes.append(
+                f"The residuals are strongly autocorrelated ({self.autocorrelation:.2f} from each row to the next"
+                f"{judged}). The model may lack a term"
+                + ("." if allowed else ", and the standard errors are likely too small: try --errors hac.")
+            )
+        elif 0 < self.serial.rows < self.n:
+            notes.append(f"Autocorrelation is judged from the first {self.serial.rows:,} rows.")
+        return notes
 
     def to_dict(self) -> dict[str, Any]:
         found = {key: getattr(self, key) for key in _KEYS}
-        found["covariance"] = None if self.covariance is None else [[*map(defined, row)] for row in self.covariance]
-        return found | ({} if self.exact is None else {"exact": {name: str(a) for name, a in self.exact.items()}})
+        found["time_axes"] = {name: axis.describe() for name, axis in self.time_axes.items()}
+        if self.exact is not None:
+            found["exact"] = {name: str(value) for name, value in self.exact.items()}
+        return dict(plain(found | ({"derived": self.derived} if self.formulas else {})))
 
     def __repr__(self) -> str:
         return f"<lsqsym fit of {self.n} rows: {self.equation}>"

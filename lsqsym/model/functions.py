@@ -114,6 +114,7 @@ _CIRCULAR = ("sin", "cos", "tan", "sinh", "cosh", "tanh")
 FUNCTIONS: dict[str, Callable[..., sp.Expr]] = {
     **{name: getattr(sp, name) for name in _CIRCULAR},
     **{prefix + name: getattr(sp, "a" + name) for name in _CIRCULAR for prefix in ("a", "arc")},
+    "atan2": sp.atan2,  # For derived quantities. It is not among the NODES of a model.
     "exp": _exp,
     "log": sp.log,
     "ln": sp.log,
@@ -135,6 +136,7 @@ FAMILIES: dict[str, Callable[..., list[sp.Expr]]] = {
 
 # The fewest and most arguments, and an example, for each call that does not take exactly one.
 SIGNATURES = {
+    "atan2": (2, 2, "atan2(c, b)"),
     "min": (2, 20, "min(x, 1)"),
     "max": (2, 20, "max(x, 0)"),
     "where": (3, 3, "where(x > 0, x, 0)"),

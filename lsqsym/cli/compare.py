@@ -1,0 +1,35 @@
+"""lsqsym compare"""
+
+from typing import Annotated, Any
+
+from typer import Argument
+
+from lsqsym.cli.fit import AsJson, Sigma, Weights
+from lsqsym.cli.options import Const, Output, constants_of, reads_data
+from lsqsym.cli.output import check_outputs, write
+
+
+@reads_data
+def compare(
+    data: Annotated[str, Argument(metavar="DATA", help="A CSV, text, Excel or Parquet file, or - for input.")],
+    models: Annotated[list[str], Argument(metavar="MODEL MODEL...", help="Models with the same left side.")],
+    as_json: AsJson = False,
+    weights: Weights = None,
+    sigma: Sigma = None,
+    const: Const = None,
+    output: Output = None,
+    **reading: Any,
+) -> None:
+    """Rank models on the same rows, with F tests for nested ones.
+
+    \b
+    Example:
+      lsqsym compare examples/quadratic.csv "y = a + b*x" "y = [poly(x, 2)]"
+    """
+    from lsqsym.api import fits
+    from lsqsym.render.report_files import report, report_format
+
+    check_outputs([output], [data])
+    kind = report_format(output, as_json)
+    comparison = fits.compare(data, models, weights=weights, sigma=sigma, constants=constants_of(const), **reading)
+    write(report(comparison, kind, console=output is None), output)

@@ -1,0 +1,130 @@
+"""Several models on the same rows."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from lsqsym.display import Typeset
+from lsqsym.errors import LsqError
+from lsqsym.fitting.diagnostics import blocks
+from lsqsym.fitting.distributions import chi2_tail, f_tail
+from lsqsym.fitting.fit import solve_rows
+from lsqsym.fitting.problem import Array, Problem
+from lsqsym.fitting.result import Result, plain
+from lsqsym.model import to_text
+
+CRITERIA = {"aic": 1, "bic": 1, "adjusted_r2": -1, "loo_rmse": 1}  # With the sign that makes the best the lowest.
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Comparison(Typeset):
+    """`fits` are in the order of the models as given, and a model's `number` counts from 1 in that order."""
+
+    fits: tuple[Result, ...]
+
+    @property
+    def n(self) -> int:
+        return self.fits[0].n
+
+    @property
+    def dropped(self) -> int:
+        return self.fits[0].dropped
+
+    @cached_property
+    def models(self) -> list[dict[str, Any]]:
+        """The best by AIC comes first."""
+        spread = self._left_variance()
+        entries = [
+            {"number": number, "model": str(fit.model), "parameters": fit.free}
+            | {key: getattr(fit, key) for key in ("coefficients", "dof", "s_r", "aic", "bic", "loo_rmse")}
+            | {"adjusted_r2": 1 - fit.s_r / fit.dof / spread if fit.dof and spread else None}
+            for number, fit in enumerate(self.fits, 1)
+        ]
+        return sorted(entries, key=lambda entry: _rank(entry, "aic"))
+
+    @cached_property
+    def best(self) -> dict[str, int | None]:
+        """The number of the best model by each criterion."""
+        leaders = {key: min(self.models, key=lambda entry: _rank(entry, key)) for key in CRITERIA}
+        return {key: None if _rank(entry, key)[0] == np.inf else entry["number"] for key, entry in leaders.items()}
+
+    @cached_property
+    def tests(self) -> list[dict[str, Any]]:
+        """Each model against the largest of the others that it contains."""
+        tests, inside = [], dict[int, set[int]]()
+        for number, larger in sorted(enumerate(self.fits, 1), key=lambda pair: pair[1].free):
+            inside[number] = set()
+            for other in reversed(inside):
+                smaller = self.fits[other - 1]
+                if smaller.free < larger.free and other not in inside[number] and _contains(larger, smaller):
+                    inside[number] |= {other, *inside[other]}
+                    tests.append({"smaller": other, "larger": number, **_test(smaller, larger)})
+        return tests
+
+    def _left_variance(self) -> float:
+        """One yardstick for all: a fit's own S_t leaves out its terms without a coefficient."""
+        parts = list(blocks(self.fits[0]))
+        left = np.concatenate([part.observed for part in parts])
+        weights = np.concatenate([part.weighted(np.ones(len(part.observed))) ** 2 for part in parts])
+        left = left - left[0]
+        return float(weights @ (left - np.average(left, weights=weights)) ** 2 / max(self.n - 1, 1))
+
+    def to_dict(self) -> dict[str, Any]:
+        return dict(plain({key: getattr(self, key) for key in ("n", "dropped", "models", "best", "tests")}))
+
+    def __repr__(self) -> str:
+        return f"<lsqsym comparison of {len(self.fits)} models on {self.n} rows>"
+
+
+def compare(problems: Sequence[Problem], engine: str | None = None) -> Comparison:
+    """The problems share a table. A row that any of the models cannot use is left out of all."""
+    if len(problems) < 2:
+        raise LsqError("Give at least two models to compare.")
+    if len(lefts := dict.fromkeys(problem.model.left for problem in problems)) > 1:
+        raise LsqError(
+            f"The left sides differ ({' and '.join(map(to_text, lefts))}), so the models' errors are in different "
+            "units and cannot be ranked. Give every model the same left side."
+        )
+    columns = problems[0].table.read(dict.fromkeys(name for problem in problems for name in problem.names))
+    fits = []
+    for problem in problems:
+        try:
+            fit = solve_rows(problem, problem.rows_of(columns), engine)
+        except LsqError as error:
+            raise LsqError(f"In {problem.model}: {error}") from None
+        fits.append(replace(fit, weighting=problem.weighting if isinstance(problem.weighting, str) else None))
+    return Comparison(tuple(fits))
+
+
+def _rank(entry: dict[str, Any], key: str) -> tuple[float, int]:
+    if entry[key] is not None:
+        return CRITERIA[key] * entry[key], entry["parameters"]
+    # A perfect fit with rows to spare has an unbounded likelihood.
+    return -np.inf if key in ("aic", "bic") and entry["dof"] and not entry["s_r"] else np.inf, entry["parameters"]
+
+
+def _contains(larger: Result, smaller: Result) -> bool:
+    """Whether, on these rows, the larger model can make every curve of the smaller, however each is written."""
+
+    def pairs() -> Iterator[tuple[Array, Array, float]]:
+        for large, small in zip(blocks(larger), blocks(smaller), strict=True):
+            size = np.square(small.weighted(small.observed)).sum()
+            yield large.terms, np.vstack([small.terms, small.weighted(small.fitted - large.fitted)]), size
+
+    shares = sum(wanted @ terms.T for terms, wanted, _ in pairs())
+    left_over, squares = np.zeros(smaller.free + 1), 0.0
+    for terms, wanted, size in pairs():
+        left_over += np.square(wanted - shares @ terms).sum(axis=1)
+        squares += size
+    return bool(left_over[:-1].max() < 1e-16 and left_over[-1] <= 1e-16 * smaller.s_r + 1e-26 * squares)
+
+
+def _test(smaller: Result, larger: Result) -> dict[str, Any]:
+    """With error bars the variance is known, so the fall in χ² is the test."""
+    added, fall = larger.free - smaller.free, max(smaller.s_r - larger.s_r, 0.0)
+    f = fall / added / (larger.s_r / larger.dof) if larger.dof and larger.s_r else None
+    test = {"f": f, "dof": (added, larger.dof), "p": None if f is None else f_tail(f, added, larger.dof or 0)}
+    return test | ({"chi2": fall, "chi2_p": chi2_tail(fall, added)} if larger.absolute else {})

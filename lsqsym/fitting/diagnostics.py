@@ -1,0 +1,211 @@
+"""What the residuals show: leverage, autocorrelation, leave-one-out error and robust errors."""
+
+import math
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import islice
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lsqsym.errors import LsqError
+from lsqsym.fitting.estimates import Estimates, Sandwich, defined
+from lsqsym.fitting.passes import Held, RowsChangedError, Where, blocks_of, evaluated
+from lsqsym.fitting.problem import Array, Rows
+
+# A row with a leverage this near 1 decides a coefficient alone.
+_ALONE = 1 - 1e-10
+
+
+@dataclass
+class Block:
+    """Some fitted rows. `where` is their place in their chunk."""
+
+    fit: Estimates
+    where: Where
+    variables: list[Array]
+    weights: Array | None
+
+    @property
+    def inputs(self) -> list[Array]:
+        return self.variables[: len(self.fit.model.inputs)]
+
+    @cached_property
+    def observed(self) -> Array:
+        return evaluated(self.fit.model.left, self.fit.model, self.variables)
+
+    @cached_property
+    def fitted(self) -> Array:
+        if self.fit.fractions is not None:
+            return self.observed - self.residuals
+        return np.broadcast_to(self.fit.solved.predict(*self.inputs), len(self.observed))
+
+    @cached_property
+    def residuals(self) -> Array:
+        if self.fit.fractions is None or self.fit.exact is None:
+            return self.observed - self.fitted
+        rows, model = self.fit.fractions.rows, self.fit.model
+        columns = np.array([rows[part] for part in (model.response, *model.terms)], object)[:, self.where]
+        return np.array(columns[0] - np.array([*self.fit.exact.values()], object) @ columns[1:], float)
+
+    @cached_property
+    def terms(self) -> Array:
+        """The orthonormal terms, one column for each row, times the roots of the weights."""
+        terms = self.fit.solved.orthonormal_terms(*self.inputs)
+        return self.weighted(np.broadcast_to(terms, (len(self.observed), self.fit.free)).T)
+
+    @cached_property
+    def leverage(self) -> Array:
+        return np.asarray(np.einsum("ij,ij->j", self.terms, self.terms))
+
+    def weighted(self, values: Array) -> Array:
+        return values if self.weights is None else values * np.sqrt(self.weights)
+
+
+def chunks_of(fit: Estimates) -> Iterator[Rows]:
+    if fit.chunks is None:
+        raise LsqError("This needs a second pass over the rows, and an Accumulator keeps only sums. Use lsqsym.fit.")
+    if isinstance(fit.chunks, Held):
+        yield from fit.chunks()
+        return
+    # A file is read afresh, so see that it still gives this fit.
+    count, s_r, size = 0, 0.0, 0.0
+    for rows in fit.chunks():
+        yield rows
+        for block in _blocks(fit, [rows]):
+            count += len(block.observed)
+            s_r += _squares(block.weighted(block.residuals))
+            size += _squares(block.weighted(block.observed))
+    if count != fit.n or abs(math.sqrt(s_r) - math.sqrt(fit.s_r)) > 1e-6 * math.sqrt(s_r) + 1e-11 * math.sqrt(size):
+        raise RowsChangedError
+
+
+def blocks(fit: Estimates) -> Iterator[Block]:
+    return _blocks(fit, chunks_of(fit))
+
+
+def _blocks(fit: Estimates, chunks: Iterable[Rows]) -> Iterator[Block]:
+    return (Block(fit, *parts) for rows in chunks for parts in blocks_of(rows))
+
+
+def _squares(values: Array) -> float:
+    return float(np.einsum("i,i", values, values))
+
+
+def by_row(fit: Estimates, *quantities: str) -> Array:
+    """Attributes of Block for each row of the data as it was given, with NaN for a row that was not fitted."""
+    parts = []
+    for rows in chunks_of(fit):
+        values = np.full((len(quantities), len(rows.variables[0])), np.nan)
+        for block in _blocks(fit, [rows]):
+            values[:, block.where] = [getattr(block, quantity) for quantity in quantities]
+        parts.append(with_gaps(values, rows.columns.kept))
+    return np.hstack(parts)
+
+
+def with_gaps(values: Array, kept: NDArray[np.bool_] | None) -> Array:
+    """NaN along the last axis for each row that was left out."""
+    if kept is None:
+        return values
+    spaced = np.full((*values.shape[:-1], len(kept)), np.nan)
+    spaced[..., kept] = values
+    return spaced
+
+
+class Serial(NamedTuple):
+    """How much each residual is like the one before it, in the first `rows` rows."""
+
+    autocorrelation: float | None = None
+    durbin_watson: float | None = None
+    rows: int = 0
+
+    @property
+    def strong(self) -> bool:
+        """Large enough to matter, and too large for chance."""
+        return self.autocorrelation is not None and self.autocorrelation > max(0.3, 2.33 / math.sqrt(self.rows))
+
+
+def serial_correlation(fit: Estimates) -> Serial:
+    """Of a streamed file, only the first chunk is read."""
+    if fit.chunks is None or not fit.s_r:
+        return Serial()
+    chunks = fit.chunks() if isinstance(fit.chunks, Held) else islice(fit.chunks(), 1)
+    count, squares, products, first, last, largest = 0, 0.0, 0.0, 0.0, 0.0, 0.0
+    for block in _blocks(fit, chunks):
+        residuals = block.weighted(block.residuals)
+        if not count:
+            first, largest = float(residuals[0]), float(np.abs(block.weighted(block.observed)).max())
+        squares += _squares(residuals)
+        products += last * float(residuals[0]) + float(np.einsum("i,i", residuals[1:], residuals[:-1]))
+        count, last = count + len(residuals), float(residuals[-1])
+    # The pattern of mere rounding says nothing of the data.
+    if count < 2 or not 1e-14 * largest < math.sqrt(squares / count) < math.inf:
+        return Serial()
+    return Serial(products / squares, 2 - (2 * products + first * first + last * last) / squares, count)
+
+
+def leave_one_out(fit: Estimates) -> float | None:
+    """The root mean square error, weighted, of predicting each row from all the others."""
+    if fit.searched:
+        return None
+    total, weight = 0.0, 0.0
+    for block in blocks(fit):
+        if block.leverage.max() > _ALONE:
+            return None
+        total += _squares(block.weighted(block.residuals) / (1 - block.leverage))
+        weight += len(block.observed) if block.weights is None else block.weights.sum()
+    return defined(math.sqrt(total / weight))
+
+
+def read_errors(errors: str) -> tuple[str, int | None]:
+    """The kind of standard errors, and the lags of hac:LAGS."""
+    match = re.fullmatch(r"(classical|robust|hc[0-3]|hac)(?:(?<=hac):(\d{1,9}))?", str(errors).lower())
+    if not match:
+        raise LsqError(f"--errors is classical, robust (which is hc3), hc0 to hc3, hac or hac:LAGS, not {errors}.")
+    return match[1].replace("robust", "hc3"), None if match[2] is None else int(match[2])
+
+
+def sandwich(fit: Estimates, errors: str) -> Sandwich | None:
+    kind, lags = read_errors(errors)
+    if kind == "classical":
+        return None
+    fit.refuse_ridge("Robust errors")
+    if not fit.dof:
+        raise LsqError("Robust errors come from the residuals, so they need more rows than coefficients.")
+    if lags is None:
+        lags = _lags(fit) if kind == "hac" else 0
+    if lags >= fit.n:
+        raise LsqError(f"hac:{lags} needs more than {lags} rows, and there are {fit.n}. Choose fewer lags.")
+    unit = fit.residual_sd or 1.0
+    # Bartlett's weights on the lagged products are what the squares of moving sums give.
+    meat, recent = np.zeros((fit.free, fit.free)), np.zeros((fit.free, lags))
+    for scores in _scores(fit, kind, lags):
+        sums = scores / unit
+        if lags:
+            window = np.hstack([np.zeros((fit.free, 1)), recent, sums])
+            running, recent = window.cumsum(axis=1), window[:, -lags:]
+            sums = running[:, lags + 1 :] - running[:, : -lags - 1]
+        meat += sums @ sums.T
+    values, vectors = np.linalg.eigh(meat * (fit.n / fit.dof if kind == "hc1" else 1 / (lags + 1)))
+    return Sandwich(f"hac:{lags}" if kind == "hac" else kind, vectors * np.sqrt(values.clip(0)) * unit)
+
+
+def _scores(fit: Estimates, kind: str, lags: int) -> Iterator[Array]:
+    """Each row's pull on the coefficients, and then zeros to empty a moving sum."""
+    power = {"hc2": 0.5, "hc3": 1.0}.get(kind)
+    for block in blocks(fit):
+        residuals = block.weighted(block.residuals)
+        if power and block.leverage.max() > _ALONE:
+            raise LsqError(f"A row alone decides a coefficient (its leverage is 1), so {kind} is undefined. Use hc1.")
+        yield block.terms * (residuals / (1 - block.leverage) ** power if power else residuals)
+    yield np.zeros((fit.free, lags))
+
+
+def _lags(fit: Estimates) -> int:
+    """Newey and West's rule, or Andrews' where the residuals' autocorrelation asks for more."""
+    rho = serial_correlation(fit).autocorrelation or 0.0
+    andrews = 1.1447 * (fit.n * (2 * rho / (1 - rho * rho)) ** 2) ** (1 / 3)
+    return int(min(max(4 * (fit.n / 100) ** (2 / 9), andrews), fit.n / 4))

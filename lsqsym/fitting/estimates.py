@@ -1,0 +1,181 @@
+"""The coefficients of a fit, and how sure they are."""
+
+import math
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from fractions import Fraction
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+import sympy as sp
+from sympy.polys.matrices import DomainMatrix
+
+from lsqsym.algebra import ExactFit
+from lsqsym.errors import LsqError
+from lsqsym.fitting.distributions import critical_value, t_tails
+from lsqsym.fitting.passes import Chunks, Held, Totals
+from lsqsym.fitting.problem import Array
+from lsqsym.model import Model
+from lsqsym.tables import TimeAxis
+
+
+def defined(value: float | None) -> float | None:
+    return float(value) if value is not None and math.isfinite(value) else None
+
+
+def lengths(rows: Array) -> Array:
+    """Of each row, safe from overflow."""
+    return np.asarray(np.hypot.reduce(np.abs(rows), axis=-1))
+
+
+class Sandwich(NamedTuple):
+    """A robust covariance: spread @ spread.T is that of the coefficients of the orthonormal terms."""
+
+    name: str
+    spread: Array
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Estimates:
+    model: Model
+    solved: Any  # The generated module's Result.
+    dropped: int
+    absolute: bool  # Whether the rows had error bars, which set the scale of the covariance.
+    ridge: float | None
+    time_axes: dict[str, TimeAxis]
+    points: Array  # Each input's values in a few rows from all over the data.
+    chunks: Chunks | None  # Another pass over the rows: a list of them if they are in memory. An Accumulator has none.
+    fractions: ExactFit | None = None
+    # Parameters inside the terms. `model` has their values put in, and `solved` lists them after the coefficients.
+    searched: tuple[str, ...] = ()
+    totals: Totals | None = None  # Only where the rows are not in memory.
+    weighting: str | None = None  # The column of weights or error bars.
+    level: float = 0.95
+    sandwich: Sandwich | None = None
+    formulas: Mapping[str, sp.Expr] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        if self.chunks and not isinstance(self.chunks, Held) and isinstance(parts := self.chunks(), list):
+            object.__setattr__(self, "chunks", Held(parts))
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return (*self.model.coefficients, *self.searched)
+
+    @cached_property
+    def exact(self) -> dict[str, Fraction] | None:
+        if self.fractions is None:
+            return None
+        return dict(zip(self.model.coefficients, map(Fraction, self.fractions.solution), strict=True))
+
+    @cached_property
+    def coefficients(self) -> dict[str, float]:
+        values = self.solved.coefficients if self.exact is None else self.exact.values()
+        return dict(zip(self.names, map(float, values), strict=True))
+
+    @property
+    def n(self) -> int:
+        return int(self.solved.n)
+
+    @property
+    def free(self) -> int:
+        """How many parameters the data decides."""
+        return len(self.solved.whitener)
+
+    @property
+    def dof(self) -> int | None:
+        return None if self.ridge else self.n - self.free
+
+    @property
+    def s_r(self) -> float:
+        return float(self.solved.s_r if self.fractions is None else self.fractions.s_r)
+
+    @property
+    def s_t(self) -> float:
+        return float(self.solved.s_t if self.fractions is None else self.fractions.s_t)
+
+    @property
+    def digits(self) -> float:
+        return float(self.solved.digits)
+
+    @property
+    def errors(self) -> str | None:
+        """What the standard errors rest on."""
+        if self.ridge:
+            return None
+        return self.sandwich.name if self.sandwich else "absolute" if self.absolute else "classical"
+
+    @cached_property
+    def residual_sd(self) -> float | None:
+        if not self.dof:
+            return None
+        if self.fractions is not None:
+            return float(sp.sqrt(self.fractions.s_r.evalf(30) / self.dof))
+        # S_r, being a square, may have left the range of doubles.
+        return defined(np.max(self.solved.standard_errors) / lengths(self.solved.root).max())
+
+    @cached_property
+    def spread(self) -> Array:
+        """spread @ spread.T is the covariance of the coefficients of the orthonormal terms. NaN if it is undefined."""
+        if self.sandwich:
+            return self.sandwich.spread
+        deviation = 1.0 if self.errors == "absolute" else self.residual_sd
+        return np.eye(self.free) * (math.nan if deviation is None else deviation)
+
+    @cached_property
+    def standard_errors(self) -> dict[str, float | None]:
+        if self._exact_covariance is not None:
+            return self._named(float(sp.sqrt(each.evalf(30))) for each in self._exact_covariance.diagonal())
+        return self._named(lengths(self.solved.root @ self.spread))
+
+    @cached_property
+    def covariance(self) -> Array | None:
+        if self._exact_covariance is not None:
+            return np.array(self._exact_covariance.tolist(), float)
+        factor: Array = self.solved.root @ self.spread
+        with np.errstate(over="ignore", invalid="ignore"):
+            return None if np.isnan(factor).any() else factor @ factor.T
+
+    @cached_property
+    def _exact_covariance(self) -> sp.Matrix | None:
+        if self.fractions is None or self.sandwich or self.ridge or not (self.absolute or self.dof):
+            return None
+        size = len(self.names)
+        fixed = sp.Matrix([row[:-1] for row in self.model.constraints] or [(0,) * size])
+        free, matrix = (DomainMatrix.from_Matrix(part).to_field() for part in (fixed, self.fractions.matrix))
+        free = free.nullspace()
+        inverse = (free.transpose() * (free * matrix[:size, :size] * free.transpose()).inv() * free).to_Matrix()
+        return inverse if self.absolute else inverse * self.fractions.s_r / self.dof
+
+    @cached_property
+    def t(self) -> dict[str, float | None]:
+        pairs = zip(self.coefficients.values(), self.standard_errors.values(), strict=True)
+        return self._named(value / error if error else None for value, error in pairs)
+
+    @cached_property
+    def p(self) -> dict[str, float | None]:
+        return self._named(None if t is None else t_tails(t, self._error_dof) for t in self.t.values())
+
+    @cached_property
+    def confidence_intervals(self) -> dict[str, tuple[float, float] | None]:
+        return {name: self.around(value, self.standard_errors[name]) for name, value in self.coefficients.items()}
+
+    def around(self, value: float, error: float | None) -> tuple[float, float] | None:
+        """The confidence interval of a quantity with this standard error."""
+        return None if error is None else (value - self.reach() * error, value + self.reach() * error)
+
+    def reach(self, level: float | None = None) -> float:
+        """The half-width of an interval, in standard errors."""
+        return critical_value(self.level if level is None else level, self._error_dof)
+
+    def refuse_ridge(self, wanted: str) -> None:
+        if self.ridge:
+            raise LsqError(f"{wanted} do not hold under a ridge penalty, which biases the fit. Leave out the ridge.")
+
+    @property
+    def _error_dof(self) -> float:
+        return math.inf if self.errors == "absolute" else self.dof or 0
+
+    def _named(self, values: Iterable[float | None]) -> dict[str, float | None]:
+        return dict(zip(self.names, map(defined, values), strict=True))

@@ -1,0 +1,121 @@
+"""How well a model fits, as a whole."""
+
+import math
+from contextlib import suppress
+from functools import cached_property
+
+from lsqsym.fitting.diagnostics import Serial, serial_correlation
+from lsqsym.fitting.distributions import chi2_tail, f_tail
+from lsqsym.fitting.estimates import Estimates, defined
+from lsqsym.fitting.passes import Held, RowsChangedError, Totals
+
+
+class Statistics(Estimates):
+    @cached_property
+    def _from_rows(self) -> tuple[Totals | None, Serial]:
+        """Undefined, like any other statistic, if the rows are gone or have changed."""
+        with suppress(RowsChangedError):
+            serial, totals = serial_correlation(self), self.totals
+            if isinstance(self.chunks, Held):
+                totals = Totals()
+                for rows in self.chunks.parts if self.s_r else self.chunks():  # Checked once, not twice.
+                    totals = totals.including(self.model, rows)
+            return totals, serial
+        return None, Serial()
+
+    @property
+    def serial(self) -> Serial:
+        return self._from_rows[1]
+
+    @property
+    def autocorrelation(self) -> float | None:
+        """Of each residual with the one before it."""
+        return self.serial.autocorrelation
+
+    @property
+    def durbin_watson(self) -> float | None:
+        return self.serial.durbin_watson
+
+    @property
+    def has_constant(self) -> bool:
+        return any(term.is_number for term in self.model.terms)
+
+    @property
+    def r2(self) -> float | None:
+        """1 − S_r/S_t, about the mean, whether or not the model has a constant."""
+        if self.fractions is None:
+            return defined(self.solved.r2)
+        return float(1 - self.fractions.s_r / self.fractions.s_t) if self.fractions.s_t else None
+
+    @cached_property
+    def r2_uncentred(self) -> float | None:
+        """1 − S_r/Σy², which R reports for a model without a constant."""
+        return 1 - self.s_r / self._squares if self._squares else None
+
+    @property
+    def adjusted_r2(self) -> float | None:
+        return None if self.r2 is None or not self.dof else 1 - (1 - self.r2) * (self.n - 1) / self.dof
+
+    @property
+    def adjusted_r2_uncentred(self) -> float | None:
+        return None if self.r2_uncentred is None or not self.dof else 1 - (1 - self.r2_uncentred) * self.n / self.dof
+
+    @property
+    def f_dof(self) -> tuple[int, int] | None:
+        top = self.free - self.has_constant
+        return (top, self.dof) if top and self.dof else None
+
+    @cached_property
+    def f(self) -> float | None:
+        """Against the mean alone or, for a model without a constant, against zero."""
+        r2, total = (self.r2, self.s_t) if self.has_constant else (self.r2_uncentred, self._squares)
+        if self.f_dof is None or r2 is None or not total or not self.s_r or (r2 < 0 and not self._holds_null):
+            return None
+        return defined(max(r2, 0.0) * (total / self.s_r) * self.f_dof[1] / self.f_dof[0])
+
+    @property
+    def f_p(self) -> float | None:
+        return f_tail(self.f, *self.f_dof) if self.f is not None and self.f_dof and self._holds_null else None
+
+    @property
+    def _holds_null(self) -> bool:
+        """Whether F compares nested models. Constraints may rule the simpler one out, and a search tries many."""
+        constant = [place for place, term in enumerate(self.model.terms) if term.is_number]
+        return not self.searched and not any(row[place] for row in self.model.constraints for place in (*constant, -1))
+
+    @property
+    def chi2_per_dof(self) -> float | None:
+        """With error bars, S_r is χ²."""
+        return self.s_r / self.dof if self.absolute and self.dof else None
+
+    @property
+    def chi2_p(self) -> float | None:
+        return chi2_tail(self.s_r, self.dof) if self.absolute and self.dof else None
+
+    @cached_property
+    def log_likelihood(self) -> float | None:
+        totals = self._from_rows[0]
+        if self.ridge or totals is None or not (self.absolute or self.residual_sd):
+            return None
+        misfit = self.s_r
+        if not self.absolute and self.residual_sd and self.dof:
+            misfit = self.n * (1 + 2 * math.log(self.residual_sd) + math.log(self.dof / self.n))
+        return defined((totals.log_weights - self.n * math.log(2 * math.pi) - misfit) / 2)
+
+    @property
+    def aic(self) -> float | None:
+        return self._criterion(2)
+
+    @property
+    def bic(self) -> float | None:
+        return self._criterion(math.log(self.n))
+
+    def _criterion(self, cost: float) -> float | None:
+        # As in R, an estimated variance counts as one more parameter.
+        parameters = self.free + (not self.absolute)
+        return None if self.log_likelihood is None else cost * parameters - 2 * self.log_likelihood
+
+    @property
+    def _squares(self) -> float | None:
+        totals = self._from_rows[0]
+        return None if totals is None else defined(totals.squares)
