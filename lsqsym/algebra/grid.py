@@ -113,6 +113,8 @@ def grid_weights(model: Model, grid: Grid) -> GridWeights:
     inverse = square.inv()[:size, :]
     if rows.rounded:
         _refuse_rounded_dependence(model, matrix, inverse.to_Matrix())
+        # Its denominators have thousands of digits, and all but the first 40 are noise.
+        inverse = _exact([[sp.Rational(entry.evalf(80)) for entry in row] for row in inverse.to_Matrix().tolist()])
     solved = (inverse * _exact(sides)).to_Matrix().tolist()
     if rows.rounded:
         solved = [[*_tidied(row[:-1]), *_tidied(row[-1:])] for row in solved]

@@ -1,0 +1,181 @@
+"""The spelling of C99, in floats or in doubles."""
+
+import re
+from collections.abc import Iterable, Sequence
+from functools import reduce
+from typing import Any, ClassVar
+
+import numpy as np
+import sympy as sp
+
+from lsqsym.algebra.names import label
+from lsqsym.codegen.lowering import Kind
+from lsqsym.codegen.printing import Printer
+from lsqsym.errors import LsqError
+
+REALS: dict[str, type[np.floating[Any]]] = {"double": np.float64, "float": np.float32}
+
+_KEYWORDS = """alignas alignof and and_eq asm auto bitand bitor bool break case catch char class compl concept const
+    const_cast consteval constexpr constinit continue co_await co_return co_yield decltype default delete do double
+    dynamic_cast else enum explicit export extern false float for friend goto if inline int long mutable namespace new
+    noexcept not not_eq nullptr operator or or_eq private protected public register reinterpret_cast requires restrict
+    return short signed sizeof static static_assert static_cast struct switch template this thread_local throw true try
+    typedef typeid typename typeof typeof_unqual union unsigned using virtual void volatile wchar_t while xor xor_eq"""
+_MATHS = """sin cos tan asin acos atan sinh cosh tanh asinh acosh atanh exp log log2 log10 sqrt pow fabs floor hypot
+    y0 y1 yn j0 j1 jn gamma"""
+_LIBRARY = """I errno linux unix i386 complex imaginary noreturn stdin stdout stderr near far main isfinite isnan
+    math_errhandling uint64_t"""
+_LOCALS = "state result weight origin factors columns moved single status total side k"
+_RESERVED = {*f"{_KEYWORDS} {_MATHS} {_LIBRARY} {_LOCALS}".split(), *(f"{name}f" for name in _MATHS.split())}
+_WIDE = {"+": "plus", "-": "minus", "*": "times", "/": "over"}
+_OWN = ("heaviside", "maximum", "minimum", "narrow", "root", "wide_power", "add_product")
+
+
+def checked_prefix(name: str) -> str:
+    if not re.fullmatch("[A-Za-z](_?[A-Za-z0-9])*", name) or len(name) > 32:
+        raise LsqError(f"The name {name!r} cannot begin names in C. Use up to 32 letters and digits, as in ntc_10k.")
+    return name
+
+
+def is_reserved(name: str) -> bool:
+    return name in _RESERVED
+
+
+class CPrinter(Printer):
+    """A wide number is a struct of three plain ones. Our own functions carry the prefix."""
+
+    functions: ClassVar = {"Abs": "abs", "Min": "minimum", "Max": "maximum", "Heaviside": "heaviside"}
+
+    def __init__(self, arguments: Iterable[str], prefix: str, precision: str) -> None:
+        if precision not in REALS:
+            raise LsqError(f"There is no precision {precision}. Choose double or float.")
+        self.prefix, self.real, self.is_float = checked_prefix(prefix), precision, precision == "float"
+        self.suffix, self.limits = ("f", "FLT") if self.is_float else ("", "DBL")
+        self._kind = REALS[precision]
+        super().__init__(arguments, _RESERVED)
+
+    def name(self, value: sp.Expr | str) -> str:
+        name = super().name(value)
+        # Device headers define macros such as ADC and B0.
+        risky = (name.isupper() and len(name) > 1) or name.startswith(f"{self.prefix}_")
+        return f"{name}_" if risky and not name.endswith("_") else name
+
+    def parameters(self, names: Iterable[str], *before: str) -> str:
+        return ", ".join([*before, *(f"{self.real} {name}" for name in names)]) or "void"
+
+    def rounded(self, value: sp.Expr) -> float:
+        with np.errstate(all="ignore"):
+            return float(self._kind(float(value)))
+
+    def number(self, value: sp.Expr) -> str:
+        if value in (sp.nan, sp.oo):
+            return "(double)" * (not self.is_float) + ("NAN" if value is sp.nan else "INFINITY")
+        rounded = self.rounded(value)
+        if value != 0 and not np.finfo(self._kind).tiny <= abs(rounded) < np.inf:
+            raise LsqError(f"The number {sp.N(value, 3)} is outside the range of a {self.real}. Use other units.")
+        return f"{self._kind(rounded)!s}{self.suffix}"
+
+    def call(self, function: str, *arguments: str) -> str:
+        name = f"{self.prefix}_{function}" if function in _OWN else "f" * (function == "abs") + function + self.suffix
+        return f"{name}({', '.join(arguments)})"
+
+    def power(self, base: sp.Expr, exponent: sp.Expr) -> str:
+        if base.is_Symbol and exponent in (2, 3):
+            return f"({' * '.join([self.plain(base)] * int(exponent))})"
+        return self.call("pow", self.plain(base), self.plain(exponent))
+
+    def choose(self, condition: str, then: str, otherwise: str) -> str:
+        return f"({condition} ? {then} : {otherwise})"
+
+    def wide_number(self, number: sp.Rational) -> str:
+        parts = [self.number(number)]
+        for _ in range(2):
+            number -= sp.Rational(self.rounded(number))
+            parts.append(self.number(number if abs(self.rounded(number)) >= np.finfo(self._kind).tiny else sp.S.Zero))
+        return f"{self.prefix}_triple({', '.join(parts)})" if float(parts[1].rstrip("f")) else self.widen(parts[0])
+
+    def widen(self, plain: str) -> str:
+        return f"{self.prefix}_widen({plain})"
+
+    def wide_operation(self, operator: str, left: str, right: str) -> str:
+        return f"{self.prefix}_{_WIDE[operator]}({left}, {right})"
+
+    def _type(self, kind: Kind) -> str:
+        return {Kind.TRUTH: "int", Kind.PLAIN: self.real, Kind.WIDE: f"{self.prefix}_wide"}[kind]
+
+    def declaration(self, name: str, kind: Kind, shape: Sequence[int]) -> str:
+        return f"{self._type(kind)} {self.element(name, [*map(str, shape)])};"
+
+    def assignment(self, target: str, value: str, new: Kind | None = None) -> str:
+        return f"{target} = {value};" if new is None else f"const {self._type(new)} {target} = {value};"
+
+    def element(self, array: str, indices: Sequence[str]) -> str:
+        return array + "".join(f"[{index}]" for index in indices)
+
+    def loop(self, index: str, count: str) -> tuple[str, str | None]:
+        return f"for (int {index} = 0; {index} < {count}; {index}++) {{", "}"
+
+    def invocation(self, function: str, arguments: Sequence[str]) -> str:
+        return f"{self.prefix}_{function}({', '.join(arguments)});"
+
+    def comment(self, text: str) -> str:
+        return f"/* {text} */"
+
+    def word(self, python: str) -> str:
+        words = {"and": "&&", "or": "||", "not": "!", "True": "1", "_TINY": f"{self.limits}_MIN"}
+        return f"({self.limits}_EPSILON / 2)" if python == "_EPSILON" else words[python]
+
+    @staticmethod
+    def unused(names: Iterable[str], code: str) -> list[str]:
+        """Statements that tell the compiler which of these names the code has no use for."""
+        return [f"(void){name};" for name in names if not re.search(rf"(?<![\w>.]){name}\b", code)]
+
+
+class FittingPrinter(CPrinter):
+    """In floats, the angle of a sine is wide: rounded, w*t would lose the phase of a long record."""
+
+    def __init__(self, arguments: Iterable[str], prefix: str, precision: str) -> None:
+        super().__init__(arguments, prefix, precision)
+        self._computed: dict[sp.Basic, str] = {}
+
+    def has_wide_angle(self, node: sp.Basic) -> bool:
+        def is_rational(part: sp.Expr) -> bool:
+            joins = part.is_Add or part.is_Mul or (part.is_Pow and part.exp.is_Integer)
+            return bool(part.is_number or part.is_Symbol or (joins and all(map(is_rational, part.args))))
+
+        is_wave = self.is_float and isinstance(node, sp.sin | sp.cos)
+        return is_wave and not node.args[0].is_Symbol and is_rational(node.args[0])
+
+    def plain(self, node: sp.Basic) -> str:
+        if node in self._computed:
+            return self._computed[node]
+        if self.has_wide_angle(node):
+            return self.call(type(node).__name__, f"{self.prefix}_within_turn({self._angle(node.args[0])})")
+        return super().plain(node)
+
+    def _angle(self, node: sp.Expr) -> str:
+        if node.is_number:
+            return self.wide_number(node if node.is_Rational else sp.Rational(node.evalf(30)))
+        if node.is_Symbol:
+            return self.widen(self.name(node))
+        if node.is_Pow:
+            power = self.call("wide_power", self._angle(node.base), str(abs(node.exp)))
+            return power if node.exp > 0 else self.wide_operation("/", self._angle(sp.S.One), power)
+        number, rest = node.as_independent(*node.free_symbols, as_Add=node.is_Add)
+        parts = [number] * (number != node.identity) + [*node.make_args(rest)]
+        operator = "+" if node.is_Add else "*"
+        return reduce(lambda left, right: self.wide_operation(operator, left, right), map(self._angle, parts))
+
+    def assignments(self, targets: dict[str, sp.Expr], atoms: Iterable[sp.Expr]) -> list[str]:
+        """Statements that give each target its plain value, and compute each of the atoms once."""
+        lines = []
+        for atom in atoms:
+            if not atom.is_Atom and atom not in self._computed:
+                code, name = self.plain(atom), self.names.new(f"{label(atom)}_value")
+                self._computed[atom] = name
+                lines.append((name, self.assignment(name, code, Kind.PLAIN)))
+        uses = [self.assignment(target, self.plain(value)) for target, value in targets.items()]
+        self._computed.clear()
+        for name, line in reversed(lines):
+            uses = [line] * (not self.unused([name], " ".join(uses))) + uses
+        return uses

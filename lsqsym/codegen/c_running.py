@@ -1,0 +1,66 @@
+"""Compiles a generated header with a small program, and runs that on arrays."""
+
+import os
+import shlex
+import shutil
+import subprocess
+from collections.abc import Sequence
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+
+from lsqsym.codegen.c_printing import REALS
+from lsqsym.codegen.layout import render
+from lsqsym.codegen.targets import Array
+from lsqsym.errors import LsqError
+
+_FLAGS = ("-std=c99", "-O1")
+
+
+def compiler() -> list[str]:
+    chosen = os.environ.get("CC", "").strip()
+    for command in [shlex.split(chosen)] if chosen else [["cc"], ["gcc"], ["clang"]]:
+        if shutil.which(command[0]):
+            return command
+    missing = f"CC names {chosen}, which was not found" if chosen else "none of cc, gcc and clang was found"
+    raise LsqError(f"The check needs a C compiler, but {missing}. Install one, set CC, or give --no-check.")
+
+
+class Program:
+    """`main` includes the header as generated.h."""
+
+    def __init__(self, header: str, main: str, flags: Sequence[str] = ()) -> None:
+        command = compiler()
+        self._folder = TemporaryDirectory(prefix="lsqsym-")
+        folder = Path(self._folder.name)
+        (folder / "generated.h").write_text(header, "utf-8")
+        (folder / "main.c").write_text(main, "utf-8")
+        self._program = str(folder / "main")
+        _output([*command, *_FLAGS, *flags, str(folder / "main.c"), "-o", self._program, "-lm"], b"", "compile")
+
+    def run(self, given: bytes) -> bytes:
+        return _output([self._program], given, "run")
+
+
+def _output(command: Sequence[str], given: bytes, action: str) -> bytes:
+    try:
+        done = subprocess.run(command, input=given, capture_output=True, check=False)
+    except OSError as error:
+        cause = error.strerror
+    else:
+        if not done.returncode:
+            return done.stdout
+        lines = done.stderr.decode(errors="replace").splitlines() or [f"status {done.returncode}"]
+        cause = next((line for line in lines if "error" in line), lines[0])
+    raise LsqError(
+        f"The check could not {action} the C code ({cause}). Set CC to a compiler for this computer, or give --no-check."
+    )
+
+
+def run_on_rows(header: str, precision: str, statement: str, rows: Array, width: int) -> Array:
+    """For each row as the array `in`, the `width` numbers that a C statement leaves in `out`."""
+    main = render("c/function.c.jinja", real=precision, statement=statement, given=rows.shape[1], found=width)
+    with np.errstate(over="ignore"):
+        given = rows.astype(REALS[precision]).tobytes()
+    return np.frombuffer(Program(header, main).run(given), REALS[precision]).reshape(-1, width).astype(float)

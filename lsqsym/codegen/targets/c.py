@@ -1,0 +1,123 @@
+"""One C99 header that fits a sample at a time, with no heap."""
+
+from collections.abc import Mapping, Sequence
+from hashlib import sha256
+from typing import Any
+
+import numpy as np
+import sympy as sp
+
+from lsqsym.algebra.polynomials import atoms_of
+from lsqsym.codegen import rounding
+from lsqsym.codegen.c_printing import FittingPrinter
+from lsqsym.codegen.c_running import Program, run_on_rows
+from lsqsym.codegen.layout import description, paragraph, render
+from lsqsym.codegen.lowering import lower_solver
+from lsqsym.codegen.plan import Plan
+from lsqsym.codegen.targets import RIDGE, Array, Options, Outcome, Runner
+from lsqsym.errors import LsqError
+
+DEFAULT_NAME = "fit"
+# The solve's arrays are on the stack, where this many need about a megabyte.
+MOST_COEFFICIENTS = 64
+
+# In the order of their codes.
+_STATUSES = {
+    "OK": "Success.",
+    "BAD_SAMPLE": "A value or a term is not finite, or the weight is negative.",
+    "OUT_OF_RANGE": "The squares of a term overflow or underflow. Use other units.",
+    "BAD_ARGUMENT": "A constant is not finite or differs between states, or the ridge is negative.",
+    "TOO_FEW": "There are fewer samples than coefficients to fit.",
+    "DEPENDENT": "The terms are dependent on these samples, to within rounding.",
+    "NO_DIGITS": "Rounding leaves no correct digit. Centre the variables, or use fewer terms.",
+}
+_FIELDS = ("coefficients", "standard_errors", "covariance", "s_r", "r2", "digits")
+_DESTINATIONS = {name: f"result->{name}" for name in _FIELDS}
+_DESTINATIONS |= {"pilot": "result->to_residual", "independent": "determined"}
+
+
+def _printer(plan: Plan, options: Options) -> FittingPrinter:
+    return FittingPrinter(plan.arguments, DEFAULT_NAME if options.name is None else options.name, options.precision)
+
+
+def source(plan: Plan, options: Options) -> str:
+    if plan.size > MOST_COEFFICIENTS:
+        raise LsqError(f"C takes at most {MOST_COEFFICIENTS} coefficients, not {plan.size}. Use --target numba.")
+    code, model = _printer(plan, options), plan.model
+    lines = description(plan.derivation)
+    if renamed := [f"{name} is {code.name(name)}" for name in plan.arguments if code.name(name) != name]:
+        lines += ["", *paragraph(f"In the code, {', '.join(renamed)}.")]
+    return render(
+        "c/header.h.jinja",
+        plan=plan,
+        model=model,
+        code=code,
+        description=lines,
+        # Two different headers of one name then clash, where a plain guard would drop the second in silence.
+        fingerprint=sha256(repr([lines, model.ridge, options]).encode()).hexdigest()[:8].upper(),
+        statuses=_STATUSES,
+        variables=[*map(code.name, model.variables)],
+        inputs=[*map(code.name, model.inputs)],
+        constants=[*map(code.name, model.constants)],
+        rounding=_rounding(plan, code),
+        solver=lower_solver(plan, code, _DESTINATIONS),
+        degree=max(map(sum, plan.monomials)),
+        splitter=code.number(sp.Integer(2**12 + 1 if code.is_float else 2**27 + 1)),
+        turn=code.wide_number(sp.Rational((2 * sp.pi).evalf(50))),
+        nan=code.number(sp.nan),
+    )
+
+
+def _rounding(plan: Plan, code: FittingPrinter) -> list[str]:
+    """Statements for the plan's row_rounding, allowing for this precision and for wide angles."""
+    if not plan.row_rounding:
+        return []
+
+    def from_inputs(factor: sp.Expr) -> sp.Expr:
+        error = rounding.from_inputs(factor)
+        if not code.has_wide_angle(factor):
+            return error
+        # A count of samples was never rounded, however many turns it makes.
+        whole = (sp.Eq(sp.floor(symbol), symbol, evaluate=False) for symbol in sorted(factor.free_symbols, key=str))
+        return sp.Piecewise((0, sp.And(*whole)), (error, True), evaluate=False)
+
+    def from_evaluation(factor: sp.Expr) -> sp.Expr:
+        waves = {wave: wave.func(sp.Dummy()) for wave in factor.atoms(sp.Function) if code.has_wide_angle(wave)}
+        error = rounding.from_evaluation(factor.xreplace(waves), code.rounded)
+        return error.xreplace({exact.args[0]: wave.args[0] for wave, exact in waves.items()})
+
+    targets = {
+        f"moved[{side}][{k}]": error
+        for side, cause in enumerate([from_inputs, from_evaluation])
+        for k, error in enumerate(plan.rounding_from(cause))
+        if error != 0
+    }
+    lines = code.assignments(targets, [atom for factor in plan.factors for atom in atoms_of(factor.expression)])
+    return lines or ["(void)moved;"]
+
+
+def runner(plan: Plan, source: str, options: Options, flags: Sequence[str] = ()) -> Runner:
+    model, size = plan.model, plan.size
+    program = Program(source, render("c/driver.c.jinja", model=model, code=_printer(plan, options)), flags)
+
+    def run(given: Mapping[str, Any], weights: Array | None) -> Outcome:
+        columns = np.broadcast_arrays(*(given[name] for name in model.variables), 1 if weights is None else weights)
+        # Weighted rows go into three states, which puts merging to the test too.
+        head = [len(columns[0]), 1 if weights is None else 3, given.get(RIDGE, 0), *map(given.get, model.constants)]
+        output = program.run(np.array(head, float).tobytes() + np.column_stack(columns).astype(float).tobytes())
+        (status, row, s_r, digits), *found = np.split(np.frombuffer(output), [4, 4 + size, 4 + 2 * size])
+        if status:
+            refused = "the data" if row < 0 else ", ".join(f"{name} = {given[name][int(row)]}" for name in model.variables)
+            mend = " Or use --precision double." * (options.precision == "float" and status > 1 and len(columns[0]) >= size)
+            raise LsqError(f"The C code refused {refused}. {[*_STATUSES.values()][int(status)]}{mend}")
+        return Outcome(found[0], found[1], float(s_r), float(digits), found[2])
+
+    return run
+
+
+def notes(plan: Plan, source: str, options: Options) -> list[str]:
+    """What the compiler makes of the header. Like the check, this needs one."""
+    prefix = _printer(plan, options).prefix
+    statement = f"out[0] = sizeof({prefix}_state); out[1] = sizeof({prefix}_result);"
+    state, result = run_on_rows(source, "double", statement, np.zeros((1, 1)), 2)[0]
+    return [f"{prefix}_state takes {state:,.0f} bytes, and {prefix}_result {result:,.0f}."]
