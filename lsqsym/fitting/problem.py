@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from lsqsym.codegen.search_request import Search
 from lsqsym.errors import LsqError
 from lsqsym.model import Constants, Model, as_model
 from lsqsym.tables import Columns, ReadOptions, Table, open_table
@@ -97,6 +98,7 @@ def pose(
     constants: Constants | None = None,
     subject_to: Sequence[str] | None = None,
     ridge: float | None = None,
+    search: Search | None = None,
     **reading: Any,
 ) -> Problem:
     """Open the data, and read the model's roles against its columns. `reading` are the fields of ReadOptions."""
@@ -108,10 +110,9 @@ def pose(
         # As one more column, an array is checked for length, index and gaps like the others.
         data, given = {**data, label: given}, label
     table = open_table(data, options)
-    fitted = as_model(model, table.names, coefficients=coefficients, constants=constants)
+    fitted = (search.model if search else as_model)(model, table.names, coefficients=coefficients, constants=constants)
     fitted = fitted.restricted(subject_to, ridge=ridge is not None)
-    if fitted.constants:
-        name = fitted.constants[0]
+    if name := next((name for name in fitted.constants if not search or name not in search.names), None):
         raise LsqError(f"The constant {name} needs a value to fit data: give --const {name}=VALUE.")
     if given is None or isinstance(given, str):
         return Problem(fitted, table, options, given, sigma is not None, ridge)
