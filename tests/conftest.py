@@ -1,4 +1,6 @@
 import json
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -19,6 +21,17 @@ def shared():
     if not folder.is_dir():
         pytest.skip("the reference data in ../shared is absent")
     return folder
+
+
+@pytest.fixture
+def command(tmp_path):
+    """Runs lsqsym as a process in a scratch folder."""
+
+    def run(*arguments, **options):
+        words = [sys.executable, "-m", "lsqsym", *map(str, arguments)]
+        return subprocess.run(words, cwd=tmp_path, capture_output=True, encoding="utf-8", **options)
+
+    return run
 
 
 @pytest.fixture(scope="session")

@@ -42,6 +42,7 @@ class Reference:
     squares: Fraction
     scales: np.ndarray
     n: int
+    condition: float  # The most by which a term is larger than what is left of it after the others.
 
     def errors(self, coefficients):
         return np.array([float(abs(Fraction(a) - b)) for a, b in zip(coefficients, self.coefficients, strict=True)])
@@ -72,7 +73,8 @@ def reference(terms, response, weights=None):
     n = rows if weights is None else int(np.count_nonzero(weights))
     errors = [root(inverse[k][k] * s_r / (n - size)) if n > size else math.nan for k in range(size)]
     scales = [max(abs(float(a)), 1e-3 * root(squares / gram[k][k]), 1e-300) for k, a in enumerate(solution)]
-    return Reference(solution, inverse, np.array(errors), s_r, s_t, squares, np.array(scales), n)
+    condition = max(root(inverse[k][k] * gram[k][k]) for k in range(size))
+    return Reference(solution, inverse, np.array(errors), s_r, s_t, squares, np.array(scales), n, condition)
 
 
 def assert_promise(coefficients, standard_errors, s_r, truth, digits=None):

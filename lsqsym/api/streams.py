@@ -24,7 +24,8 @@ class Accumulator:
         """Add the rows of a table. A refused chunk changes nothing."""
         if isinstance(chunk, dict | list) and not chunk:
             return
-        problem = pose(self._model, chunk, **self._options | ({} if weights is None else {"weights": weights}))
+        options: dict[str, Any] = self._options | ({} if weights is None else {"weights": weights})
+        problem = pose(self._model, chunk, **options)
         rows = problem.read()
         if problem.options.time_origin is None and any(
             axis.origin is not None for axis in rows.columns.time_axes.values()

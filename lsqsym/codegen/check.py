@@ -1,7 +1,7 @@
 """Runs generated code against independent solves."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -11,10 +11,11 @@ from numpy.typing import NDArray
 from lsqsym.algebra.polynomials import atoms_of
 from lsqsym.codegen.reference import Reference, precise_columns, reference_fit
 from lsqsym.codegen.samples import Rows, condition, sample_rows
-from lsqsym.codegen.targets import Array, Outcome, Runner
+from lsqsym.codegen.targets import RIDGE, Array, Outcome, Runner
 from lsqsym.errors import LsqError
 from lsqsym.model import Model
 
+_RIDGE = 0.75
 _LONG = 5_000
 _MOST_PRODUCTS = 10_000_000
 _MOST_ROWS = 20_000
@@ -51,53 +52,68 @@ class _Case:
 
 
 def check(model: Model, run: Runner, data: Rows | None = None, *, promised: bool = True) -> list[Agreement]:
-    """Raises CheckError unless `digits` is honest and, where `promised`, the accuracy promise is kept."""
+    """Raises CheckError unless `digits` is honest and, where `promised`, the accuracy promise is kept.
+
+    Code that makes no promise works in floats, so it is held to the fit of the rows as floats.
+    """
     # With sin or log in the model, the true fit is known only as far as their rounding allows.
     exact_terms = all(atom.is_Symbol for part in (*model.terms, model.response) for atom in atoms_of(part))
     if data is None:
-        return [_compare(run, case, promised and exact_terms) for case in _made_up(model, run)]
-    run(data, None)  # Bad data is refused here, in the code's own words.
+        return [_compare(model, run, case, promised and exact_terms) for case in _made_up(model, run, promised)]
+    run(data | {RIDGE: _RIDGE}, None)  # Bad data is refused here, in the code's own words.
     count = len(data[model.variables[0]])
     most = min(_MOST_ROWS, _MOST_PRODUCTS // len(model.terms) ** 2)
     chosen = np.sort(np.random.default_rng(0).choice(count, min(count, most), replace=False))
     rows = {name: column[chosen] if column.ndim else column for name, column in data.items()}
     sample = "your data" if count <= most else "a sample of your data"
-    case = _Case(sample, rows, None, reference_fit(precise_columns(model, rows), None))
-    return [_compare(run, case, promised and exact_terms)]
+    held = _as_held(rows, promised)
+    case = _Case(sample, held, None, reference_fit(model, precise_columns(model, held), None, _RIDGE))
+    agreement = _compare(model, run, case, promised and exact_terms)
+    if promised:
+        return [agreement]
+    # The user's error includes what rounding the data to floats has done.
+    wanted = reference_fit(model, precise_columns(model, rows), None, _RIDGE).fitted
+    return [replace(agreement, largest_error=float(np.abs(run(rows | {RIDGE: _RIDGE}, None).fitted - wanted).max()))]
 
 
-def _made_up(model: Model, run: Runner) -> Iterator[_Case]:
+def _as_held(rows: Rows, in_doubles: bool) -> Rows:
+    with np.errstate(over="ignore"):
+        return rows if in_doubles else {name: column.astype(np.float32).astype(float) for name, column in rows.items()}
+
+
+def _made_up(model: Model, run: Runner, in_doubles: bool) -> Iterator[_Case]:
     count = 2 * len(model.terms) + 21
-    rows, random = sample_rows(model, count), np.random.default_rng(1)
+    rows, random = _as_held(sample_rows(model, count), in_doubles), np.random.default_rng(1)
     try:
-        run(rows, None)
+        run(rows | {RIDGE: _RIDGE}, None)
     except LsqError as error:
         raise CheckError(f"The check failed on made-up rows: {error} If that is chance, use --check-on DATA.") from None
     columns, repeats = precise_columns(model, rows), _LONG // count + 1
-    noisy, weights = reference_fit(columns, None), random.uniform(0.5, 2, count)
+    noisy, weights = reference_fit(model, columns, None, _RIDGE), random.uniform(0.5, 2, count)
+    weights = weights.astype(np.float32).astype(float)
     yield _Case("noisy sample", rows, None, noisy)
     yield _Case("noisy sample", rows, None, noisy, repeats)
-    yield _Case("weighted sample", rows, weights, reference_fit(columns, weights), repeats)
+    yield _Case("weighted sample", rows, weights, reference_fit(model, columns, weights, _RIDGE), repeats)
     if isinstance(model.left, sp.Symbol) and model.left.name not in model.inputs:
-        clean = rows | {model.left.name: noisy.fitted * random.normal(1, 1e-12, count)}
-        truth = reference_fit(precise_columns(model, clean), None)
+        clean = _as_held(rows | {model.left.name: noisy.fitted * random.normal(1, 1e-12, count)}, in_doubles)
+        truth = reference_fit(model, precise_columns(model, clean), None, _RIDGE)
         yield _Case("clean sample", clean, None, truth)
         yield _Case("clean sample", clean, None, truth, repeats)
 
 
-def _compare(run: Runner, case: _Case, promised: bool) -> Agreement:
+def _compare(model: Model, run: Runner, case: _Case, promised: bool) -> Agreement:
     def repeated(column: NDArray[Any]) -> NDArray[Any]:
         return np.tile(column, case.repeats) if column.ndim else column
 
     truth, count = case.truth, len(case.truth.fitted) * case.repeats
     rows = {name: repeated(column) for name, column in case.rows.items()}
-    found = run(rows, None if case.weights is None else repeated(case.weights))
+    found = run(rows | {RIDGE: _RIDGE * case.repeats}, None if case.weights is None else repeated(case.weights))
     digits = _digits(found.coefficients, truth.coefficients, truth)
     fitted_error = float(np.abs(found.fitted - repeated(truth.fitted)).max())
-    second = _lstsq(case)
+    second = None if model.ridge or model.constraints else _lstsq(case)
     second_digits = None if second is None else _digits(found.coefficients, second, truth)
     with np.errstate(all="ignore"):
-        faults = [*_faults(found, case, digits, fitted_error, promised)]
+        faults = [*_faults(model, found, case, digits, fitted_error, promised)]
     if second_digits is not None and not second_digits >= min(found.digits - 1, 5):
         faults.append(f"only {second_digits:.1f} digits agree with numpy.linalg.lstsq")
     if faults:
@@ -105,9 +121,11 @@ def _compare(run: Runner, case: _Case, promised: bool) -> Agreement:
     return Agreement(case.sample, count, digits, second_digits, fitted_error)
 
 
-def _faults(found: Outcome, case: _Case, digits: float, fitted_error: float, promised: bool) -> Iterator[str]:
+def _faults(
+    model: Model, found: Outcome, case: _Case, digits: float, fitted_error: float, promised: bool
+) -> Iterator[str]:
     truth, count = case.truth, len(case.truth.fitted) * case.repeats
-    freedom = count - len(truth.terms)
+    freedom = count - len(truth.terms) + len(model.constraints)
     per_residual = truth.unit_errors / np.sqrt(freedom)
     allowed = np.fmax(1e-12 * truth.scale, 1e-6 * truth.residual * per_residual * (count > 1000))
     if not digits >= found.digits - 1:
@@ -122,7 +140,8 @@ def _faults(found: Outcome, case: _Case, digits: float, fitted_error: float, pro
     if not abs(np.sqrt(found.s_r / case.repeats) - truth.residual) <= residual_leeway:
         yield f"S_r is {found.s_r:.9g}, not {truth.residual**2 * case.repeats:.9g}"
     error_leeway = residual_leeway + (0 if promised else 1e3 * unsure * truth.residual)
-    if freedom and not (np.abs(found.standard_errors / per_residual - truth.residual) <= error_leeway).all():
+    misses = np.abs(found.standard_errors - truth.residual * per_residual)
+    if freedom and not model.ridge and not (misses <= error_leeway * per_residual + 1e-20 * truth.scale).all():
         yield "the standard errors are wrong"
     if not fitted_error <= 2 * leeway + max(unsure, 1e-7) * np.abs(truth.fitted).max():
         yield f"a prediction is off by {fitted_error:.3g}"

@@ -9,7 +9,7 @@ from typing import Any
 
 from lsqsym.codegen.plan import Plan
 from lsqsym.codegen.python import PythonPrinter
-from lsqsym.codegen.targets import Array, Outcome, Runner
+from lsqsym.codegen.targets import RIDGE, Array, Outcome, Runner
 from lsqsym.errors import LsqError
 
 
@@ -29,7 +29,8 @@ def imported(source: str, filename: str | None = None) -> ModuleType:
             del sys.modules[name]
             raise
         # The source cannot import lsqsym, but here its refusals can be LsqErrors too.
-        vars(module)["FitError"] = type("FitError", (module.FitError, LsqError), {"__module__": name})
+        if hasattr(module, "FitError"):
+            vars(module)["FitError"] = type("FitError", (module.FitError, LsqError), {"__module__": name})
     return sys.modules[name]
 
 
@@ -38,6 +39,7 @@ def module_runner(plan: Plan, module: ModuleType) -> Runner:
 
     def run(given: Mapping[str, Any], weights: Array | None) -> Outcome:
         constants = {keyword(name): given[name] for name in model.constants}
+        constants |= {"ridge": given[RIDGE]} if model.ridge else {}
         result = module.fit(*(given[name] for name in model.variables), **constants, weights=weights)
         fitted = result.predict(*(given[name] for name in model.inputs))
         return Outcome(result.coefficients, result.standard_errors, result.s_r, result.digits, fitted)

@@ -41,29 +41,32 @@ def precise_columns(model: Model, rows: Mapping[str, NDArray[np.float64]]) -> ND
         return np.array([[decimal.Decimal(str(value)) for value in evaluate(*point)] for point in points], object)
 
 
-def reference_fit(columns: NDArray[Any], weights: NDArray[np.float64] | None) -> Reference:
+def reference_fit(model: Model, columns: NDArray[Any], weights: NDArray[np.float64] | None, ridge: float) -> Reference:
     with decimal.localcontext(decimal.Context(_DIGITS, traps=[])):
-        data, size = columns[:, :-1], columns.shape[1] - 2
+        data, size = columns[:, :-1], len(model.terms)
         weighted = data.T if weights is None else data.T * [*map(decimal.Decimal, weights.tolist())]
         gram = weighted.dot(data)
+        system = gram + np.diag([*model.penalised, False]).astype(object) * decimal.Decimal(ridge)
+        # A constraint is one more row of data, so heavy that it holds to 50 digits.
+        for constraint in model.constraints:
+            row = np.array([decimal.Decimal(number.p) / number.q for number in constraint])
+            system += np.outer(row, row) * (gram.trace() * 10**50 / row[:-1].dot(row[:-1]))
         # Gauss-Jordan elimination on [A | b | I].
-        work = np.hstack([gram[:size], np.eye(size, dtype=object)])
+        work = np.hstack([system[:size], np.eye(size, dtype=object)])
         for k in range(size):
             pivot = work[k] / work[k, k]
             work -= np.outer(work[:, k], pivot)
             work[k] = pivot
-        solution = work[:, size]
-        norms = _roots(gram.diagonal())
-        residual = _roots([gram[size, size] - gram[size, :size].dot(solution)])[0]
-        fitted = (data[:, :size].dot(solution) + columns[:, -1]).astype(float)
+        solution, norms = work[:, size], _roots(gram.diagonal())
+        misfit = np.append(-solution, 1)
         return Reference(
-            solution.astype(float),
-            _roots(work.diagonal(size + 1)),
-            residual,
-            norms[-1],
-            norms[:-1],
-            fitted,
-            data.astype(float),
+            coefficients=solution.astype(float),
+            unit_errors=_roots(work.diagonal(size + 1)),
+            residual=_roots([misfit.dot(gram).dot(misfit)])[0],
+            response=norms[-1],
+            terms=norms[:-1],
+            fitted=(data[:, :size].dot(solution) + columns[:, -1]).astype(float),
+            design=data.astype(float),
         )
 
 

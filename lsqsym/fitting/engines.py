@@ -1,10 +1,36 @@
 """Chooses which generated code runs a fit."""
 
+from collections.abc import Callable
 from types import ModuleType
 
-from lsqsym.codegen import load
+from lsqsym.codegen import Options, load, plan_of
+from lsqsym.errors import LsqError
 from lsqsym.model import Model
+
+ENGINES = ("numpy", "numba")
+
+# Rough costs in seconds: Numba's start-up with its code on disk and without, and NumPy's for one sum over one row.
+_CACHED_START, _COMPILING_START, _SUM_OF_ROW = 0.8, 12.0, 5e-10
+
+
+def choose_engine(engine: str | None, saving: float, source: Callable[[], str]) -> str:
+    """By default Numba runs only where it is installed and `saving`, in seconds, pays for starting its `source`."""
+    if engine is not None:
+        if engine not in ENGINES:
+            raise LsqError(f"There is no engine {engine}. Choose from {', '.join(ENGINES)}.")
+        return engine
+    if saving < _CACHED_START:
+        return "numpy"
+    from lsqsym.codegen.targets import numba
+
+    pays = numba.is_installed() and (saving > _COMPILING_START or numba.is_cached(source()))
+    return "numba" if pays else "numpy"
 
 
 def module_for(model: Model, engine: str | None, rows: int) -> ModuleType:
-    return load(model, engine or "numpy")
+    def source() -> str:
+        from lsqsym.codegen.targets import numba
+
+        return numba.source(plan_of(model), Options())
+
+    return load(model, choose_engine(engine, rows * len(plan_of(model).sums) * _SUM_OF_ROW, source))

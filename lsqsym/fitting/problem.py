@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from lsqsym.codegen.search_request import Search
 from lsqsym.errors import LsqError
 from lsqsym.model import Constants, Model, as_model
+from lsqsym.naming import find_name
 from lsqsym.tables import Columns, ReadOptions, Table, open_table
 
 Array = NDArray[np.float64]
@@ -63,6 +64,9 @@ class Problem:
         return list(
             dict.fromkeys([*self.model.variables, *([self.weighting] if isinstance(self.weighting, str) else [])])
         )
+
+    def uses(self, header: str) -> bool:
+        return any(find_name(name, [header.strip()]) for name in self.names)
 
     def read(self, keys: Sequence[str] = ()) -> Rows:
         return self.rows_of(self.table.read(self.names, keys=keys))

@@ -51,7 +51,7 @@ class Expressions:
                 return self.binary(op, self.value(left), self.value(right))
             case ast.BoolOp(op=op, values=parts):
                 word = self.dialect.word("and" if isinstance(op, ast.And) else "or")
-                truths = [self._bound(self.value(part), 3) for part in parts]
+                truths = [self._bound(self.value(part), 4) for part in parts]
                 return self._each(Kind.TRUTH, lambda *codes: f" {word} ".join(codes), truths, 1)
             case ast.IfExp(test=test, body=then, orelse=otherwise):
                 return self._choice([test, then, otherwise])
@@ -160,7 +160,8 @@ class Expressions:
         if name == "wide":
             return self.as_kind(Kind.WIDE, values[0])
         if name == "all":
-            return self._reduced(hint, values[0], dialect.word("True"), f"{{}} {dialect.word('and')} {{}}".format)
+            both = f"{{}} {dialect.word('and')} {{}}".format
+            return self._reduced(hint, self._bound(values[0], 4), dialect.word("True"), both)
         if name in ("max", "np.hypot.reduce"):
             function = "maximum" if name == "max" else "hypot"
             return self._reduced(

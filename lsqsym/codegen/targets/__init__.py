@@ -32,7 +32,9 @@ class Outcome:
     fitted: Array
 
 
-# Takes each of the plan's arguments by name, and the weights. Raises LsqError if the code refuses the rows.
+RIDGE = "`ridge`"  # No variable can have this name.
+
+# Takes the plan's arguments by name, and λ as RIDGE, then the weights. Raises LsqError if the code refuses the rows.
 Runner = Callable[[Mapping[str, Any], Array | None], Outcome]
 
 

@@ -36,7 +36,6 @@ _RESULT = (
     "root",
     "whitener",
 )
-_TABLE = ("coefficients", "standard_errors", "s_r", "r2", "digits", "root", "independent")
 _LOCALS = ("data", "constants", "row", "first", "last", "start", "stop", "scale", "columns", "pilot", "totals", "given")
 
 
@@ -88,8 +87,10 @@ class NumbaPrinter(python.PythonPrinter):
         return "not " if python == "not" else python
 
 
-def _context(plan: Plan, options: Options, fields: Sequence[str]) -> dict[str, Any]:
-    scalar = NumbaPrinter(plan.arguments, _LOCALS)
+def context(
+    plan: Plan, options: Options, fields: Sequence[str], printer: type[NumbaPrinter] = NumbaPrinter
+) -> dict[str, Any]:
+    scalar = printer(plan.arguments, _LOCALS)
     lowered = lower_solver(
         plan, scalar, {name: f"solution.{name}" for name in (*fields, "precise", "settled", "pilot")}
     )
@@ -101,17 +102,16 @@ def _context(plan: Plan, options: Options, fields: Sequence[str]) -> dict[str, A
         "wide_kind": Kind.WIDE,
         "plain_kind": Kind.PLAIN,
         "heaviside": sp.Heaviside,
-        "fields": [(name, _TYPES[kind], shape) for name, (kind, shape) in lowered.outputs.items()],
+        # Numba's records cannot hold an array of booleans.
+        "fields": [
+            (name, "np.uint8" if shape and kind is Kind.TRUTH else _TYPES[kind], shape)
+            for name, (kind, shape) in lowered.outputs.items()
+        ],
     }
 
 
 def source(plan: Plan, options: Options) -> str:
-    return render("numba/module.py.jinja", **_context(plan, options, _RESULT))
-
-
-def batch_source(plan: Plan) -> str:
-    """The kernels for many small fits, by group or by window. Only the library runs them."""
-    return render("numba/batch.py.jinja", **_context(plan, Options(), _TABLE))
+    return render("numba/module.py.jinja", **context(plan, options, _RESULT))
 
 
 def is_installed() -> bool:
@@ -121,6 +121,11 @@ def is_installed() -> bool:
 def cache_file(source: str) -> Path:
     home = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")  # noqa: PTH111 (never raises)
     return Path(home, "lsqsym", f"{module_name(source)}.py")
+
+
+def is_cached(source: str) -> bool:
+    path = cache_file(source)
+    return any((path.parent / "__pycache__").glob(f"{path.stem}.*.nbi"))
 
 
 def load(source: str) -> ModuleType:

@@ -1,0 +1,25 @@
+"""Writes the examples in this folder again: `make generated`."""
+
+from pathlib import Path
+
+import lsqsym
+
+QUADRATIC = "y = a0 + a1*x + a2*x^2"
+EXAMPLES = {
+    "line.py": ("y = a + b*x", {}),
+    "quadratic.py": (QUADRATIC, {}),
+    "plane_no_constant.py": ("y = a1*x1 + a2*x2", {}),
+    "sinusoid.py": ("y = a0 + a1*sin(w*t) + a2*cos(w*t)", {"constants": {"w": None}}),
+    "quadratic_numba.py": (QUADRATIC, {"target": "numba"}),
+    "thermistor.h": ("1/T = A + B*log(R) + C*log(R)^3", {"target": "c", "name": "thermistor", "precision": "float"}),
+}
+
+
+def source_of(name):
+    model, options = EXAMPLES[name]
+    return lsqsym.generate(model, **options)
+
+
+if __name__ == "__main__":
+    for name in EXAMPLES:
+        Path(__file__).with_name(name).write_text(source_of(name), "utf-8")

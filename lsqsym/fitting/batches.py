@@ -1,0 +1,120 @@
+"""Runs many small fits, a slab at a time, and gathers them into a table."""
+
+import os
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lsqsym.algebra.names import Names
+from lsqsym.codegen import load, plan_of
+from lsqsym.codegen.batch import batch_source, load_batch
+from lsqsym.errors import LsqError
+from lsqsym.fitting.engines import choose_engine
+from lsqsym.fitting.problem import Problem, Rows
+
+if TYPE_CHECKING:
+    import polars as pl
+
+Indices = NDArray[np.int64]
+# Solves some blocks of fits, given which and a pilot fit for each, and gives a record for each fit.
+Kernel = Callable[[Indices, NDArray[np.complex128]], NDArray[np.void]]
+
+STATUSES = ("ok", "too few rows", "dependent terms", "no correct digits", "window not full")
+OK, TOO_FEW_ROWS, DEPENDENT, NO_DIGITS, NOT_FULL = range(5)
+_UNSURE = len(STATUSES)
+_SUM_OF_ROW, _STEP_OF_FIT = 2e-8, 4e-8  # NumPy's rough costs, in seconds.
+
+
+class Batch:
+    """One fit for each of `counts`, the number of its rows. A fit with too few is not tried."""
+
+    def __init__(self, problem: Problem, rows: Rows, counts: Indices, engine: str | None) -> None:
+        model, plan = problem.model, plan_of(problem.model)
+        saving = (
+            len(rows.variables[0]) * len(plan.sums) * _SUM_OF_ROW + len(counts) * (plan.size + 1) ** 3 * _STEP_OF_FIT
+        )
+        self.engine = choose_engine(engine, saving, lambda: batch_source(model, "numba"))
+        self.kernels = load_batch(model, self.engine)
+        self.problem, self.rows, self.counts, self.ridge = problem, rows, counts, float(problem.ridge or 0)
+        if not 0 <= self.ridge < np.inf:
+            raise LsqError(f"ridge must be a finite number, zero or more, not {problem.ridge}.")
+        self.status = np.where(counts < (1 if self.ridge else plan.free), TOO_FEW_ROWS, _UNSURE).astype(np.uint8)
+        self._size, self._restricted = plan.size, model.ridge or bool(model.constraints)
+        self._values = np.empty((2 * plan.size + 3, len(counts)))
+
+    def run(self, slabs: Iterable[tuple[Kernel, Indices, Indices | slice]]) -> None:
+        """Each slab is a kernel, its blocks, and the places of their fits in the table."""
+        with ThreadPoolExecutor(os.cpu_count() if self.engine == "numba" else 1) as pool:
+            try:
+                for done in [pool.submit(self._solve, *slab) for slab in slabs]:
+                    done.result()
+            finally:
+                pool.shutdown(cancel_futures=True)
+
+    def _solve(self, kernel: Kernel, blocks: Indices, places: Indices | slice) -> None:
+        found = kernel(blocks, np.empty((len(blocks), 0), complex))
+        status, counts = self.status[places], self.counts[places]
+        unsettled = (found["precise"] & ~found["settled"]).reshape(len(blocks), -1)
+        if len(again := np.flatnonzero(unsettled.any(axis=1))) and not self._restricted:
+            # S_r cancels on a very good fit. Fitting that fit's residuals finds it, for the windows around it too.
+            by_block = found.reshape(unsettled.shape)
+            pilots = by_block["pilot"][again, unsettled[again].argmax(axis=1), : self._size]
+            residuals = kernel(blocks[again], np.ascontiguousarray(pilots)).reshape(len(again), -1)
+            for name in ("s_r", "standard_errors"):
+                where = unsettled[again].reshape(residuals.shape + (1,) * (residuals[name].ndim - 2))
+                by_block[name][again] = np.where(where, residuals[name], by_block[name][again])
+            found["settled"] = True
+        found = found[: len(counts)]
+        errors = found["unit_errors" if self.problem.absolute and not self.ridge else "standard_errors"]
+        for row, values in enumerate([*found["coefficients"].T, *errors.T, found["s_r"], found["r2"], found["digits"]]):
+            self._values[row, places] = values
+        verdict = np.where(found["precise"] & found["settled"], OK, _UNSURE)
+        if verdict.any():
+            verdict[~found["independent"].all(axis=1) & ~np.isnan(found["digits"])] = DEPENDENT
+        self.status[places] = np.where(status == _UNSURE, verdict, status)
+
+    def finish(self, rows_of: Callable[[int], Indices]) -> None:
+        """Fit alone, with the full generated code, whatever has not been solved to the accuracy promise."""
+        for place in np.flatnonzero(self.status == _UNSURE).tolist():
+            chosen, weights = rows_of(place), self.rows.weights
+            try:
+                fit = load(self.problem.model, "numpy").fit(
+                    *(column[chosen] for column in self.rows.variables),
+                    **self.problem.keywords,
+                    weights=None if weights is None else weights[chosen],
+                )
+            except LsqError as error:
+                if (row := vars(error)["row"]) is not None:
+                    raise LsqError(f"{vars(error)['cause']} at {self.rows.columns.locate(chosen[row])}.") from None
+                self.status[place] = DEPENDENT if "dependent" in str(error) else NO_DIGITS
+                continue
+            absolute = self.problem.absolute and not self.ridge
+            errors = np.hypot.reduce(np.abs(fit.root), axis=1) if absolute else fit.standard_errors
+            self._values[:, place], self.status[place] = [*fit.coefficients, *errors, fit.s_r, fit.r2, fit.digits], OK
+
+    def table(self, leading: "dict[str, pl.Series]", **counted: Indices) -> "pl.DataFrame":
+        import polars as pl
+
+        coefficients = self.problem.model.coefficients
+        self._values[:, np.flatnonzero(self.status)] = np.nan
+        labels = [*coefficients, *(f"{name}_se" for name in coefficients), "s_r", "r2", "digits"]
+        numbers = [pl.Series(values, nan_to_null=True) for values in self._values]
+        status = pl.Series(STATUSES).gather(self.status)
+        columns: list[tuple[str, Any]] = [*leading.items(), *zip(labels, numbers, strict=True)]
+        columns += [("n", self.counts), *counted.items(), ("status", status)]
+        names = Names()
+        return pl.DataFrame({names.new(name): values for name, values in columns})
+
+
+def weighty_rows(rows: Rows) -> tuple[Indices | None, Indices | None]:
+    """The rows of nonzero weight: their indices among the complete rows, and among all. None stands for every row."""
+    kept = None if rows.columns.kept is None else np.flatnonzero(rows.columns.kept)
+    if rows.weights is None or (len(rows.weights) and rows.weights.min() > 0):
+        return None, kept
+    if len(negative := np.flatnonzero(rows.weights < 0)):
+        raise LsqError(f"The weight is negative at {rows.columns.locate(negative[0])}.")
+    among_complete = np.flatnonzero(rows.weights)
+    return among_complete, among_complete if kept is None else kept[among_complete]

@@ -1,0 +1,116 @@
+"""The accuracy promise, for generated Python, against exact fractions."""
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from nist import MODELS, certified
+from oracle import assert_promise, assert_result, exact, reference
+from stress import SHAPES, draw_problem, hold_to_promise
+
+import lsqsym
+
+TARGETS = ["numpy", "numba"]
+CUBIC = "y = [poly(x, 3)]"
+
+
+def powers(x, degree):
+    x = exact(x)
+    return [x**k for k in range(degree + 1)]
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_nist(shared, name):
+    problem = certified(shared, name)
+    found = lsqsym.load(problem.model).fit(*problem.variables)
+    assert problem.digits(found.coefficients) >= 13
+
+
+@settings(max_examples=300)
+@given(st.sampled_from(list(SHAPES)), st.integers(0, 2**32))
+def test_drawn_problems(model, seed):
+    hold_to_promise(lsqsym.load(model).fit, draw_problem(model, seed))
+
+
+@pytest.mark.parametrize("model", [CUBIC, "y = [x, z]", "y = [1, log(x), log(x)^3]"])
+@given(st.integers(0, 2**32))
+def test_drawn_problems_with_numba(model, seed):
+    hold_to_promise(lsqsym.load(model, "numba").fit, draw_problem(model, seed))
+
+
+@pytest.mark.parametrize("target", TARGETS)
+@pytest.mark.parametrize("noise", [1, 1e-5, 1e-10, 0])
+@pytest.mark.parametrize("offset", [0, 1.7e9])
+def test_long_inputs_at_every_noise_level(target, noise, offset):
+    random = np.random.default_rng(0)
+    x = random.uniform(0, 1000, 20_000) + offset
+    y = np.polyval([2, -1, 3, 5], (x - offset) / 500) + noise * random.normal(size=len(x))
+    weights = random.integers(0, 3, len(x)) if offset else None
+    assert_result(lsqsym.load(CUBIC, target).fit(x, y, weights=weights), reference(powers(x, 3), y.tolist(), weights))
+
+
+@pytest.mark.parametrize("rows", [60, 5000])
+def test_degree_twenty(rows):
+    random = np.random.default_rng(1)
+    x = random.integers(-500, 500, rows) / 64
+    y = np.sin(x) + random.normal(size=rows)
+    assert_result(lsqsym.load("y = [poly(x, 20)]").fit(x, y), reference(powers(x, 20), y.tolist()))
+
+
+def test_a_high_chebyshev_degree_stays_well_conditioned():
+    x = np.cos(np.linspace(0, np.pi, 300))
+    found = lsqsym.load("y = [chebyshev(x, 40)]").fit(x, np.abs(x))
+    np.testing.assert_allclose(found.coefficients, np.polynomial.chebyshev.chebfit(x, np.abs(x), 40), atol=1e-12)
+
+
+def test_an_exact_fit_is_exact_and_predicts_on_epoch_seconds():
+    steps = np.arange(12)
+    found = lsqsym.load("y = [poly(t, 4)]").fit(1_700_000_000 + steps, 3 + 2 * steps)
+    assert found.coefficients.tolist() == [3 - 3_400_000_000, 2, 0, 0, 0]
+    assert (found.s_r, found.r2) == (0, 1)
+    assert found.predict(1_700_000_020) == pytest.approx(43, rel=1e-14)
+
+
+@pytest.mark.parametrize("rows", [5, 200, 1500])
+@pytest.mark.parametrize("weighted", [False, True])
+def test_many_responses(rows, weighted):
+    random = np.random.default_rng(2)
+    x, weights = random.uniform(2000, 2010, rows), random.integers(rows < 9, 4, rows) if weighted else None
+    series = np.vander(x - 2000, 4) @ random.normal(size=(4, 7)) + random.normal(size=(rows, 7)) * [
+        1,
+        9,
+        1e-4,
+        0,
+        1,
+        1,
+        1,
+    ]
+    series[:, 4], series[:, 5] = 3, series[:, 5] + 1e9
+    module = lsqsym.load(CUBIC)
+    found = module.fit(x, series, weights=weights)
+    for k, y in enumerate(series.T):
+        truth, alone = reference(powers(x, 3), y.tolist(), weights), module.fit(x, y, weights=weights)
+        assert_promise(found.coefficients[:, k], found.standard_errors[:, k], found.s_r[k], truth, found.digits[k])
+        np.testing.assert_allclose(found.predict(x)[:, k], alone.predict(x), rtol=1e-9, atol=1e-9)
+        np.testing.assert_allclose(found.covariance[..., k], alone.covariance, rtol=1e-7)
+        np.testing.assert_allclose(found.r2[k], alone.r2, rtol=1e-7)
+
+
+@pytest.mark.parametrize("rows", [12, 6000])
+def test_constraints_and_ridge(rows):
+    random = np.random.default_rng(3)
+    x, y = random.uniform(2000, 2010, rows), random.normal(size=rows)
+    model, (one, first, second) = lsqsym.Model("y = a + b*x + c*x^2"), powers(x, 2)
+
+    found = lsqsym.load(model.restricted("b + c = 1")).fit(x, y)
+    truth = reference([one, second - first], exact(y) - first)
+    assert_promise(found.coefficients[::2], found.standard_errors[::2], found.s_r, truth)
+    assert found.coefficients[1:].sum() == pytest.approx(1, rel=1e-14)
+    assert found.s_t == pytest.approx(y.var() * rows)
+
+    # A ridge of 4 is one more row of height 2 for each penalised coefficient.
+    found = lsqsym.load(model.restricted(ridge=True)).fit(x, y, ridge=4)
+    truth = reference([[*one, 0, 0], [*first, 2, 0], [*second, 0, 2]], [*y, 0, 0])
+    assert truth.digits(found.coefficients) >= (12 if rows <= 1000 else found.digits)
+    assert found.s_r == pytest.approx(((y - found.predict(x)) ** 2).sum(), rel=1e-9)
+    assert np.isnan(found.standard_errors).all()
