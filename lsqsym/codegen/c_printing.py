@@ -22,23 +22,25 @@ _KEYWORDS = """alignas alignof and and_eq asm auto bitand bitor bool break case 
     return short signed sizeof static static_assert static_cast struct switch template this thread_local throw true try
     typedef typeid typename typeof typeof_unqual union unsigned using virtual void volatile wchar_t while xor xor_eq"""
 _MATHS = """sin cos tan asin acos atan sinh cosh tanh asinh acosh atanh exp log log2 log10 sqrt pow fabs floor hypot
-    y0 y1 yn j0 j1 jn gamma"""
+    y0 y1 yn j0 j1 jn gamma lgamma tgamma erf erfc atan2 cbrt ceil round trunc rint exp2 expm1 log1p logb fma fmax fmin
+    fmod fdim modf remainder nan finite"""
 _LIBRARY = """I errno linux unix i386 complex imaginary noreturn stdin stdout stderr near far main isfinite isnan
-    math_errhandling uint64_t"""
-_LOCALS = "state result weight origin factors columns moved single status total side k"
+    math_errhandling uint64_t abs div rand random time clock index signal system read write exit free remove printf"""
+_LOCALS = "state result weight origin factors columns moved single status total side point k"
 _RESERVED = {*f"{_KEYWORDS} {_MATHS} {_LIBRARY} {_LOCALS}".split(), *(f"{name}f" for name in _MATHS.split())}
 _WIDE = {"+": "plus", "-": "minus", "*": "times", "/": "over"}
 _OWN = ("heaviside", "maximum", "minimum", "narrow", "root", "wide_power", "add_product")
 
 
-def checked_prefix(name: str) -> str:
+def _checked_prefix(name: str) -> str:
     if not re.fullmatch("[A-Za-z](_?[A-Za-z0-9])*", name) or len(name) > 32:
         raise LsqError(f"The name {name!r} cannot begin names in C. Use up to 32 letters and digits, as in ntc_10k.")
     return name
 
 
-def is_reserved(name: str) -> bool:
-    return name in _RESERVED
+def function_name(wanted: str) -> str:
+    """A function cannot share its name with one of the C library's."""
+    return f"{wanted}_fit" if wanted in _RESERVED else wanted
 
 
 class CPrinter(Printer):
@@ -46,10 +48,11 @@ class CPrinter(Printer):
 
     functions: ClassVar = {"Abs": "abs", "Min": "minimum", "Max": "maximum", "Heaviside": "heaviside"}
 
-    def __init__(self, arguments: Iterable[str], prefix: str, precision: str) -> None:
+    def __init__(self, arguments: Iterable[str], prefix: str | None, precision: str) -> None:
         if precision not in REALS:
             raise LsqError(f"There is no precision {precision}. Choose double or float.")
-        self.prefix, self.real, self.is_float = checked_prefix(prefix), precision, precision == "float"
+        self.prefix = "fit" if prefix is None else _checked_prefix(prefix)
+        self.real, self.is_float = precision, precision == "float"
         self.suffix, self.limits = ("f", "FLT") if self.is_float else ("", "DBL")
         self._kind = REALS[precision]
         super().__init__(arguments, _RESERVED)
@@ -134,7 +137,7 @@ class CPrinter(Printer):
 class FittingPrinter(CPrinter):
     """In floats, the angle of a sine is wide: rounded, w*t would lose the phase of a long record."""
 
-    def __init__(self, arguments: Iterable[str], prefix: str, precision: str) -> None:
+    def __init__(self, arguments: Iterable[str], prefix: str | None, precision: str) -> None:
         super().__init__(arguments, prefix, precision)
         self._computed: dict[sp.Basic, str] = {}
 

@@ -17,7 +17,6 @@ from lsqsym.codegen.plan import Plan
 from lsqsym.codegen.targets import RIDGE, Array, Options, Outcome, Runner
 from lsqsym.errors import LsqError
 
-DEFAULT_NAME = "fit"
 # The solve's arrays are on the stack, where this many need about a megabyte.
 MOST_COEFFICIENTS = 64
 
@@ -37,7 +36,7 @@ _DESTINATIONS |= {"pilot": "result->to_residual", "independent": "determined"}
 
 
 def _printer(plan: Plan, options: Options) -> FittingPrinter:
-    return FittingPrinter(plan.arguments, DEFAULT_NAME if options.name is None else options.name, options.precision)
+    return FittingPrinter(plan.arguments, options.name, options.precision)
 
 
 def source(plan: Plan, options: Options) -> str:
