@@ -89,6 +89,13 @@ class Search:
         )
 
 
+def refuse_restrictions(constraints: bool, ridge: bool) -> None:
+    if ridge:
+        raise LsqError("A search cannot go with a ridge penalty, which would favour values that make the terms large.")
+    if constraints:
+        raise LsqError("A search cannot go with constraints. Solve each for a coefficient, and put that in the model.")
+
+
 def _decimal(value: float) -> sp.Rational:
     return sp.Rational(repr(float(value)))
 
@@ -145,12 +152,7 @@ def _with_constants(model: Model, names: tuple[str, ...]) -> Model:
 
 @lru_cache(maxsize=64)
 def _checked(model: Model, names: tuple[str, ...]) -> Model:
-    if model.constraints or model.ridge:
-        raise LsqError(
-            "A search cannot go with a ridge penalty: it would favour values that make the terms large."
-            if model.ridge
-            else "A search cannot go with constraints. Solve each one for a coefficient, and put that in the model."
-        )
+    refuse_restrictions(bool(model.constraints), model.ridge)
     for name in names:
         symbol = sp.Symbol(name)
         if model.left.has(symbol):

@@ -1,0 +1,135 @@
+"""Holds a generated search to the conditions for a minimum, worked out in very high precision.
+
+The slopes here are differences of the model's own terms, so nothing is shared with the generated derivatives.
+"""
+
+import decimal
+from collections.abc import Iterator
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+import sympy as sp
+from numpy.typing import NDArray
+
+from lsqsym.algebra import numeric
+from lsqsym.codegen.check import Agreement, CheckError
+from lsqsym.codegen.python import PythonPrinter
+from lsqsym.codegen.reference import Reference, precise_columns, reference_fit
+from lsqsym.codegen.samples import Rows, design_of, sample_rows
+from lsqsym.codegen.search_request import Search
+from lsqsym.codegen.search_slopes import corners_of
+from lsqsym.codegen.targets import Array
+from lsqsym.errors import LsqError
+from lsqsym.model import Model
+
+_MOST_ROWS = 2_000
+_NOISE = 1e-5
+
+
+def check_search(model: Model, search: Search, module: ModuleType, data: Rows | None) -> Agreement:
+    """Raises CheckError unless the code finds a minimum, with honest digits and the right standard errors."""
+    keyword = PythonPrinter([*model.variables, *model.constants]).name
+
+    def run(rows: Rows) -> Any:
+        fixed = {keyword(name): rows[name] for name in model.constants if name not in search.names}
+        return module.fit(*(rows[name] for name in model.variables), **fixed)
+
+    if data is None:
+        sample, rows = "noisy sample", _made_up(model, search)
+        try:
+            found = run(rows)
+        except LsqError as error:
+            raise CheckError(
+                f"The check failed on made-up rows: {error} If that is chance, use --check-on DATA."
+            ) from None
+    else:
+        sample, rows, found = "your data", data, run(data)
+        if found.n > _MOST_ROWS:
+            chosen = np.sort(np.random.default_rng(0).choice(found.n, _MOST_ROWS, replace=False))
+            rows = {name: column[chosen] if column.ndim else column for name, column in data.items()}
+            sample, found = "a sample of your data", run(rows)
+
+    values = found.coefficients[len(model.terms) :]
+    rows = rows | dict(zip(search.names, map(np.asarray, values), strict=True))
+    truth = _solve(model, rows)
+    digits, errors = _linearised(model, search, rows, found)
+    miss = float(np.abs(found.predict(*(rows[name] for name in model.inputs)) - truth.fitted).max())
+    faults = [*_lower_neighbours(model, search, rows, found, truth.residual)]
+    if not digits >= found.digits - 1:
+        faults.append(f"{digits:.1f} digits are right, but it claims {found.digits:.1f}")
+    if not abs(found.s_r**0.5 - truth.residual) <= 1e-6 * truth.residual + 1e-12 * truth.response:
+        faults.append(f"S_r is {found.s_r:.9g}, not {truth.residual**2:.9g}")
+    if errors is not None and not np.allclose(np.linalg.norm(found.root, axis=1), errors, rtol=1e-4, atol=0):
+        faults.append("the standard errors are wrong")
+    if not miss <= max(10.0 ** (2 - found.digits), 1e-7) * np.abs(truth.fitted).max():
+        faults.append(f"a prediction is off by {miss:.3g}")
+    if faults:
+        raise CheckError(f"The generated code failed its check ({sample}, {found.n:,} rows): {'; '.join(faults)}.")
+    return Agreement(sample, found.n, digits, None, miss)
+
+
+def _solve(model: Model, rows: Rows) -> Reference:
+    return reference_fit(model, precise_columns(model, rows), None, 0.0)
+
+
+def _made_up(model: Model, search: Search) -> Rows:
+    """Rows near the curve that values inside the ranges give."""
+    random, count = np.random.default_rng(1), 8 * (len(model.terms) + len(search.names)) + 21
+    shares = np.linspace(0.2, 0.8, len(search.names) + 2)[1:-1] - 0.03
+    planted = [
+        wanted[0] + (wanted[1] - wanted[0]) * share if isinstance(wanted, tuple) else wanted
+        for wanted, share in zip(search.wanted, shares, strict=True)
+    ]
+    known = search.put_in(model, planted)
+    rows = sample_rows(known, count)
+    design = design_of(known, rows)
+    terms, symbols = design[:, :-1], [*map(sp.Symbol, rows)]
+    curve = terms @ (random.uniform(1, 2, len(known.terms)) / (np.abs(terms).max(axis=0) + 1e-300))
+    wanted = curve + _NOISE * random.normal(size=count) + numeric(known.offset, symbols)(*rows.values())
+    # Newton's method finds the measured variable that puts the left side there.
+    name, left = known.variables[-1], numeric(known.left, symbols)
+    if name not in known.inputs:
+        with np.errstate(all="ignore"):
+            for _ in range(60):
+                at, step = left(*rows.values()), 1e-7 * (np.abs(rows[name]) + 1e-9)
+                slope = (left(*(rows | {name: rows[name] + step}).values()) - at) / step
+                moved = rows[name] + (wanted - at) / slope
+                closer = np.abs(left(*(rows | {name: moved}).values()) - wanted) <= np.abs(at - wanted)
+                rows[name] = np.where(closer, moved, rows[name] * np.where((moved > rows[name]) == (rows[name] > 0), 2, 0.5))
+    return rows
+
+
+def _linearised(model: Model, search: Search, rows: Rows, found: Any) -> tuple[float, Array | None]:
+    """The digits that one precise Gauss-Newton step leaves alone and, if S_r is smooth, the errors for unit noise."""
+    corners, size = corners_of(model, search.names), len(model.terms)
+    free = [
+        k
+        for k, (name, wanted) in enumerate(zip(search.names, search.wanted, strict=True))
+        if not (corners.kinked or k in corners.breaks or (isinstance(wanted, tuple) and float(rows[name]) in wanted))
+    ]
+    columns = precise_columns(model, rows)
+    with decimal.localcontext(decimal.Context(150)):
+        parts = np.array([*map(decimal.Decimal, found.coefficients[:size]), -1, 0], object)
+
+        def slope(name: str) -> NDArray[Any]:
+            moved = np.asarray(rows[name] + max(abs(np.spacing(rows[name])), 1e-100))
+            step = decimal.Decimal(float(moved - rows[name]))
+            return np.asarray((precise_columns(model, rows | {name: moved}) - columns).dot(parts) / step)
+
+        wider = np.column_stack([columns[:, :size], *(slope(search.names[k]) for k in free), columns[:, size:]])
+    truth = reference_fit(Model.from_basis(sp.symbols(f"z:{size + len(free)}")), wider, None, 0.0)
+    ours = found.coefficients[[*range(size), *(size + k for k in free)]]
+    misses = truth.coefficients - np.append(ours[:size], np.zeros(len(free)))
+    digits = -np.log10((np.abs(misses) / np.fmax(np.abs(ours), 1e-3 * truth.response / truth.terms)).max() + 2.0**-53)
+    return float(digits), truth.unit_errors if len(free) == len(search.names) else None
+
+
+def _lower_neighbours(model: Model, search: Search, rows: Rows, found: Any, residual: float) -> Iterator[str]:
+    """A step of Gauss-Newton is zero at a maximum too, and says nothing at a corner."""
+    errors = np.nan_to_num(found.standard_errors[len(model.terms) :])
+    for name, wanted, error in zip(search.names, search.wanted, errors, strict=True):
+        sides = np.clip(rows[name] + error * np.array([-0.01, 0.01]), *(wanted if isinstance(wanted, tuple) else (-np.inf, np.inf)))
+        for side in sides[np.abs(sides - rows[name]) > 1e-13 * np.abs(sides)]:
+            if _solve(model, rows | {name: np.asarray(side)}).residual < residual * (1 - 1e-9):
+                yield f"S_r is lower at {name} = {side:.12g}"
