@@ -12,6 +12,7 @@ from lsqsym.fitting import Result, comparison, pose, solve
 from lsqsym.fitting.derived import read_formulas
 from lsqsym.fitting.diagnostics import read_errors
 from lsqsym.fitting.distributions import checked_level
+from lsqsym.fitting.exact_statistics import restricted
 from lsqsym.fitting.passes import Watched
 from lsqsym.fitting.problem import read_options
 from lsqsym.model import Constants, Model, syntax
@@ -43,8 +44,10 @@ def fit(
     # A slip in these should not wait for a large file to be read.
     kind, formulas = read_errors(errors)[0], read_formulas(report or (), problem.model)
     checked_level(level)
+    result = solve(problem, engine, exact=exact, progress=progress)
     result = replace(
-        solve(problem, engine, exact=exact, progress=progress),
+        result,
+        fractions=result.fractions and restricted(result.fractions, problem.model, problem.ridge),
         totals=problem.seen[0][0] if problem.seen else None,
         weighting=problem.weighting if isinstance(problem.weighting, str) else None,
         level=level,
@@ -58,28 +61,33 @@ def compare(
     *models: Model | str | Sequence[Model | str],
     weights: str | ArrayLike | None = None,
     sigma: str | ArrayLike | None = None,
+    coefficients: Sequence[str] | None = None,
     constants: Constants | None = None,
     engine: str | None = None,
     **reading: Any,
 ) -> comparison.Comparison:
-    """Rank models of one left side on the same rows, with F tests for nested ones. A constant goes where it is used."""
+    """Rank models of one left side on the same rows, with F tests for nested ones.
+
+    Each model takes those of the `coefficients` and `constants` that its text names.
+    """
     listed = [model for given in models for model in ([given] if isinstance(given, Model | str) else given)]
     table = open_table(data, read_options(reading))
-    own = [_used(constants or {}, model) for model in listed]
-    for name in (constants or {}).keys() - {name for each in own for name in each}:
-        raise LsqError(f"The constant {name} is not a name in the text of any of the models.")
-    problems = [
-        pose(model, table, weights=weights, sigma=sigma, constants=each)
-        for model, each in zip(listed, own, strict=True)
-    ]
+    declared = coefficients.replace(" ", "").split(",") if isinstance(coefficients, str) else coefficients or ()
+    written = [*map(_names_in, listed)]
+    for name in sorted({*declared, *(constants or ())}.difference(*written)):
+        raise LsqError(f"{name} is not a name in the text of any of the models.")
+    problems = []
+    for model, names in zip(listed, written, strict=True):
+        own = [name for name in declared if name in names] or None
+        fixed = {name: value for name, value in (constants or {}).items() if name in names}
+        problems.append(pose(model, table, weights=weights, sigma=sigma, coefficients=own, constants=fixed))
     return comparison.compare(problems, engine)
 
 
-def _used(constants: Constants, model: Model | str) -> Constants:
-    if not constants or isinstance(model, Model):
-        return {}
-    names = {*map(syntax.name_of, syntax.name_tokens(syntax.parse(model, "equation")))}
-    return {name: value for name, value in constants.items() if name in names}
+def _names_in(model: Model | str) -> set[str | None]:
+    if isinstance(model, Model):
+        return set()
+    return {*map(syntax.name_of, syntax.name_tokens(syntax.parse(model, "equation")))}
 
 
 @notebook_html.register(Result)

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 from typer import Argument
 
 from lsqsym.cli.fit import AsJson, Sigma, Weights
-from lsqsym.cli.options import Const, Output, constants_of, reads_data
+from lsqsym.cli.options import Coefficients, Const, Output, constants_of, reads_data
 from lsqsym.cli.output import check_outputs, write
 
 
@@ -16,6 +16,7 @@ def compare(
     as_json: AsJson = False,
     weights: Weights = None,
     sigma: Sigma = None,
+    coefficients: Coefficients = None,
     const: Const = None,
     output: Output = None,
     **reading: Any,
@@ -31,5 +32,7 @@ def compare(
 
     check_outputs([output], [data])
     kind = report_format(output, as_json)
-    comparison = fits.compare(data, models, weights=weights, sigma=sigma, constants=constants_of(const), **reading)
+    comparison = fits.compare(
+        data, models, weights=weights, sigma=sigma, coefficients=coefficients, constants=constants_of(const), **reading
+    )
     write(report(comparison, kind, console=output is None), output)

@@ -9,11 +9,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import sympy as sp
-from sympy.polys.matrices import DomainMatrix
 
 from lsqsym.algebra import ExactFit
 from lsqsym.errors import LsqError
 from lsqsym.fitting.distributions import critical_value, t_tails
+from lsqsym.fitting.exact_statistics import unscaled_covariance
 from lsqsym.fitting.passes import Chunks, Held, Totals
 from lsqsym.fitting.problem import Array
 from lsqsym.model import Model
@@ -141,11 +141,7 @@ class Estimates:
     def _exact_covariance(self) -> sp.Matrix | None:
         if self.fractions is None or self.sandwich or self.ridge or not (self.absolute or self.dof):
             return None
-        size = len(self.names)
-        fixed = sp.Matrix([row[:-1] for row in self.model.constraints] or [(0,) * size])
-        free, matrix = (DomainMatrix.from_Matrix(part).to_field() for part in (fixed, self.fractions.matrix))
-        free = free.nullspace()
-        inverse = (free.transpose() * (free * matrix[:size, :size] * free.transpose()).inv() * free).to_Matrix()
+        inverse = unscaled_covariance(self.fractions, self.model)
         return inverse if self.absolute else inverse * self.fractions.s_r / self.dof
 
     @cached_property

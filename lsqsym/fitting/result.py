@@ -15,6 +15,7 @@ from lsqsym.fitting.derived import quantity, read_formulas
 from lsqsym.fitting.distributions import checked_level
 from lsqsym.fitting.equation import equation_of, renamed
 from lsqsym.fitting.estimates import defined
+from lsqsym.fitting.exact_statistics import fraction_text
 from lsqsym.fitting.predictions import Points
 from lsqsym.fitting.problem import Array
 from lsqsym.fitting.statistics import Statistics
@@ -131,7 +132,7 @@ class Result(Statistics, Typeset):
         found = {key: getattr(self, key) for key in _KEYS}
         found["time_axes"] = {name: axis.describe() for name, axis in self.time_axes.items()}
         if self.exact is not None:
-            found["exact"] = {name: str(value) for name, value in self.exact.items()}
+            found["exact"] = {name: fraction_text(value) for name, value in self.exact.items()}
         return dict(plain(found | ({"derived": self.derived} if self.formulas else {})))
 
     def __repr__(self) -> str:

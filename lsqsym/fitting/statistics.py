@@ -69,9 +69,10 @@ class Statistics(Estimates):
     def f(self) -> float | None:
         """Against the mean alone or, for a model without a constant, against zero."""
         r2, total = (self.r2, self.s_t) if self.has_constant else (self.r2_uncentred, self._squares)
-        if self.f_dof is None or r2 is None or not total or not self.s_r or (r2 < 0 and not self._holds_null):
+        if self.f_dof is None or r2 is None or (r2 < 0 and not self._holds_null):
             return None
-        return defined(max(r2, 0.0) * (total / self.s_r) * self.f_dof[1] / self.f_dof[0])
+        unexplained = self.s_r / total if self.s_r and total else 1 - r2
+        return defined(max(r2, 0.0) / unexplained * self.f_dof[1] / self.f_dof[0]) if unexplained else None
 
     @property
     def f_p(self) -> float | None:

@@ -49,7 +49,7 @@ def figure(fit: Result) -> Figure:
     axis = fit.time_axes.get(fit.model.inputs[0]) if curved else None
     shown = axis.to_dates if axis and axis.origin is not None else np.asarray
 
-    size = 4 if len(across) <= 100 else 2 if len(across) <= 2000 else 1
+    size = 4 if len(across) <= 200 else 2.5 if len(across) <= 2000 else 1
     style: Any = {"color": _POINTS, "markersize": size, "markeredgewidth": 0, "rasterized": len(across) > 2000}
     for axes, values in ((top, observed), (bottom, residuals)):
         axes.plot(shown(across), values, "o", label="data", **style)
@@ -59,7 +59,7 @@ def figure(fit: Result) -> Figure:
     bottom.axhline(0, color=_CURVE, linewidth=1)
     if curved:
         grid = np.linspace(across.min(), across.max(), 3000)
-        _curve(top, fit, grid, shown(grid), over=len(across) > 100)
+        _curve(top, fit, grid, shown(grid), over=len(across) > 2000)
         unit = f" ({axis.unit}s)" if axis and axis.origin is None else ""
         bottom.set_xlabel(_label(fit.model.inputs[0]) + unit)
     else:

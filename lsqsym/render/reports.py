@@ -10,6 +10,7 @@ import sympy as sp
 
 from lsqsym.fitting import Result
 from lsqsym.fitting.comparison import CRITERIA, Comparison
+from lsqsym.fitting.exact_statistics import fraction_text
 from lsqsym.lesson.document import Block, Document, Prose, Section, Table
 from lsqsym.model import quoted, sum_text, to_text
 
@@ -117,8 +118,10 @@ def _coefficients(fit: Result) -> Iterator[Block]:
     elif fit.sandwich:
         scope = f"and autocorrelation (Newey-West, {lags} lags)" if lags else f"({kind.upper()})"
         yield _prose(f"Standard errors are robust to unequal variance {scope}. F is not.")
-    if fit.exact is not None and fit.fractions is not None:
-        yield _prose("Exactly:", ", ".join(f"{name} = {value}" for name, value in fit.exact.items()) + ".")
+    if fit.exact is not None:
+        yield _prose(
+            "Exactly:", ", ".join(f"{name} = {fraction_text(value)}" for name, value in fit.exact.items()) + "."
+        )
 
 
 def _statistics(fit: Result) -> Iterator[tuple[str, str]]:
