@@ -159,7 +159,22 @@ def test_bad_terms_are_refused_by_name(model, columns, message):
 
 @pytest.mark.parametrize(
     "name",
-    ["epoch_line", "cubic_in_years", "cramer_float32", "integer_power", "names_E_I", "caret_power", "implicit_product", "constant_basis", "c_fractions", "piecewise_guard", "step_on_a_sample", "column_vector", "unknown_frequency", "log_linearised"],
+    [
+        "epoch_line",
+        "cubic_in_years",
+        "cramer_float32",
+        "integer_power",
+        "names_E_I",
+        "caret_power",
+        "implicit_product",
+        "constant_basis",
+        "c_fractions",
+        "piecewise_guard",
+        "step_on_a_sample",
+        "column_vector",
+        "unknown_frequency",
+        "log_linearised",
+    ],
 )
 def test_faults_of_other_tools(faults, name):
     case = faults[name]

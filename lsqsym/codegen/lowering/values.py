@@ -82,13 +82,18 @@ class Body:
 
     @contextmanager
     def loops(self, shape: Sequence[sp.Expr], counters: str = "ijm") -> Iterator[list[sp.Symbol]]:
-        closings = []
+        closings, indices = [], []
         for counter, length in zip(counters, shape, strict=False):
+            # An axis of one element needs no loop. The solver's own counter, k, is named in its statements.
+            single = length == 1 and counter != "k"
+            indices.append(sp.S.Zero if single else sp.Symbol(counter))
+            if single:
+                continue
             opening, closing = self.dialect.loop(counter, str(length))
             self.add(opening)
             self._depth += 1
             closings.append(closing)
-        yield [sp.Symbol(counter) for counter in counters[: len(shape)]]
+        yield indices
         for closing in reversed(closings):
             self._depth -= 1
             self.add(closing)

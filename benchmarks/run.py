@@ -1,0 +1,24 @@
+"""Times every feature beside its peers, and prints Markdown: `make bench`, or `make bench ONLY="numpy numba"`."""
+
+import sys
+from importlib import import_module
+
+PARTS = {
+    "accuracy": "exactness.accuracy",
+    "symbolic": "exactness.closed_form",
+    "numpy": "fits.numpy_target",
+    "numba": "fits.numba_target",
+    "small": "fits.small_inputs",
+    "statistics": "fits.statistics",
+    "batches": "many.batches",
+    "search": "search.main",
+    "commands": "processes.commands",
+    "streams": "processes.large_files",
+}
+
+if __name__ == "__main__":
+    if unknown := set(sys.argv[1:]) - set(PARTS):
+        sys.exit(f"There is no part {min(unknown)}. Choose from {', '.join(PARTS)}.")
+    for part in sys.argv[1:] or PARTS:
+        module, function = PARTS[part].split(".")
+        getattr(import_module(module), function)()
