@@ -61,6 +61,11 @@ def test_the_printed_equation_reproduces_the_fit(model, start):
         assert_allclose([singly, pasted(source, "numpy", given)], [fit.predict(data)] * 2, rtol=1e-8)
 
 
+def test_a_scaled_left_side_is_not_named_like_its_column():
+    fit = lsqsym.fit("1000*y = a + b*x", {"x": [0, 1], "y": [1, 2]})
+    assert (fit.equation, fit.equation_names) == ("scaled_y = 1000 + 1000*x", {"scaled_y": "1000*y"})
+
+
 def test_the_report_states_roles_gaps_and_time():
     text = " ".join(run(*LAKE, "--report", "amplitude = sqrt(a2^2 + a3^2)").split())
     assert text.startswith("Coefficients: a0, a1, a2, a3. Variables: date, temp.")

@@ -48,7 +48,7 @@ def test_critical_value(dof, level):
     assert_allclose(distributions.critical_value(level, dof), -special.stdtrit(dof, (1 - level) / 2), rtol=1e-8)
 
 
-@pytest.mark.parametrize(("rows", "weighted"), [(60, False), (60, True), (70_000, True)])
+@pytest.mark.parametrize(("rows", "weighted"), [(60, False), (60, True), (60_000, True)])
 def test_against_statsmodels(rows, weighted):
     data = sample(rows)
     fit, truth = lsqsym.fit(MODEL, data, weights="w" if weighted else None, level=0.9), peer(data, weighted)

@@ -75,6 +75,8 @@ class _Python:
         for meaning in sorted(meanings, key=lambda each: not str(each).isidentifier()):
             plain = meaning.is_Symbol and meaning.name.isidentifier()
             name = unicodedata.normalize("NFKC", meaning.name) if plain else label(meaning)
+            if not meaning.is_Symbol and meaning.as_independent(*meaning.free_symbols)[1].is_Symbol:
+                name = f"scaled_{label(*meaning.free_symbols)}"
             while keyword.iskeyword(name) or name in used or name in self.names.values():
                 name += "_"
             self.names[meaning] = name
