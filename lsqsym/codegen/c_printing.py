@@ -29,7 +29,8 @@ _LIBRARY = """I errno linux unix i386 complex imaginary noreturn stdin stdout st
 _LOCALS = "state result weight origin factors columns moved single status total side point k"
 _RESERVED = {*f"{_KEYWORDS} {_MATHS} {_LIBRARY} {_LOCALS}".split(), *(f"{name}f" for name in _MATHS.split())}
 _WIDE = {"+": "plus", "-": "minus", "*": "times", "/": "over"}
-_OWN = ("heaviside", "maximum", "minimum", "narrow", "root", "wide_power", "add_product")
+_OWN = ("heaviside", "maximum", "minimum", "narrow", "root", "wide_power", "wide_log", "within_turn", "add_product")
+_LOG_BASES = {"log": sp.E, "log2": 2, "log10": 10}
 
 
 def _checked_prefix(name: str) -> str:
@@ -70,6 +71,10 @@ class CPrinter(Printer):
         with np.errstate(all="ignore"):
             return float(self._kind(float(value)))
 
+    def flushed(self, value: sp.Expr) -> sp.Expr:
+        """Zero for a value too small to hold."""
+        return value if abs(self.rounded(value)) >= np.finfo(self._kind).tiny else sp.S.Zero
+
     def number(self, value: sp.Expr) -> str:
         if value in (sp.nan, sp.oo):
             return "(double)" * (not self.is_float) + ("NAN" if value is sp.nan else "INFINITY")
@@ -94,7 +99,7 @@ class CPrinter(Printer):
         parts = [self.number(number)]
         for _ in range(2):
             number -= sp.Rational(self.rounded(number))
-            parts.append(self.number(number if abs(self.rounded(number)) >= np.finfo(self._kind).tiny else sp.S.Zero))
+            parts.append(self.number(self.flushed(number)))
         return f"{self.prefix}_triple({', '.join(parts)})" if float(parts[1].rstrip("f")) else self.widen(parts[0])
 
     def widen(self, plain: str) -> str:
@@ -135,39 +140,45 @@ class CPrinter(Printer):
 
 
 class FittingPrinter(CPrinter):
-    """In floats, the angle of a sine is wide: rounded, w*t would lose the phase of a long record."""
+    """In floats, quotients, logarithms and the angles of waves are wide too.
+
+    Rounded, log(R) would leave a thermistor's cubic term no digits, and w*t would lose the phase of a long record.
+    """
 
     def __init__(self, arguments: Iterable[str], prefix: str | None, precision: str) -> None:
         super().__init__(arguments, prefix, precision)
         self._computed: dict[sp.Basic, str] = {}
 
-    def has_wide_angle(self, node: sp.Basic) -> bool:
-        def is_rational(part: sp.Expr) -> bool:
-            joins = part.is_Add or part.is_Mul or (part.is_Pow and part.exp.is_Integer)
-            return bool(part.is_number or part.is_Symbol or (joins and all(map(is_rational, part.args))))
+    def is_wide(self, node: sp.Expr) -> bool:
+        joins = node.is_Add or node.is_Mul or (node.is_Pow and node.exp.is_Integer) or type(node).__name__ in _LOG_BASES
+        return self.is_float and bool(node.is_number or node.is_Symbol or (joins and all(map(self.is_wide, node.args))))
 
-        is_wave = self.is_float and isinstance(node, sp.sin | sp.cos)
-        return is_wave and not node.args[0].is_Symbol and is_rational(node.args[0])
+    def has_wide_angle(self, node: sp.Basic) -> bool:
+        return isinstance(node, sp.sin | sp.cos) and not node.args[0].is_Symbol and self.is_wide(node.args[0])
 
     def plain(self, node: sp.Basic) -> str:
         if node in self._computed:
             return self._computed[node]
         if self.has_wide_angle(node):
-            return self.call(type(node).__name__, f"{self.prefix}_within_turn({self._angle(node.args[0])})")
+            return self.call(type(node).__name__, self.call("within_turn", self.wide(node.args[0])))
         return super().plain(node)
 
-    def _angle(self, node: sp.Expr) -> str:
+    def wide(self, node: sp.Expr) -> str:
+        if node.is_Add or node.is_Symbol or node.is_Rational or not self.is_wide(node):
+            return super().wide(node)
         if node.is_number:
-            return self.wide_number(node if node.is_Rational else sp.Rational(node.evalf(30)))
-        if node.is_Symbol:
-            return self.widen(self.name(node))
+            return self.wide_number(sp.Rational(node.evalf(30)))
+        if node.is_Pow and node.exp < 0:
+            return self.wide_operation("/", self.wide(sp.S.One), self.wide(node.base**-node.exp))
         if node.is_Pow:
-            power = self.call("wide_power", self._angle(node.base), str(abs(node.exp)))
-            return power if node.exp > 0 else self.wide_operation("/", self._angle(sp.S.One), power)
-        number, rest = node.as_independent(*node.free_symbols, as_Add=node.is_Add)
-        parts = [number] * (number != node.identity) + [*node.make_args(rest)]
-        operator = "+" if node.is_Add else "*"
-        return reduce(lambda left, right: self.wide_operation(operator, left, right), map(self._angle, parts))
+            return self.call("wide_power", self.wide(node.base), str(node.exp))
+        if node.is_Mul:
+            number, rest = node.as_independent(*node.free_symbols, as_Add=False)
+            parts = [*map(self.wide, [number] * (number != 1) + [*sp.Mul.make_args(rest)])]
+        else:
+            scale = 1 / sp.log(_LOG_BASES[type(node).__name__])
+            parts = [self.wide(scale)] * (scale != 1) + [self.call("wide_log", self.wide(node.args[0]))]
+        return reduce(lambda left, right: self.wide_operation("*", left, right), parts)
 
     def assignments(self, targets: dict[str, sp.Expr], atoms: Iterable[sp.Expr]) -> list[str]:
         """Statements that give each target its plain value, and compute each of the atoms once."""

@@ -49,6 +49,8 @@ def export(
         context = {"code": code, "function": function, "inputs": inputs, "steps": steps, "comment": comment}
         return render(f"export/curve{suffix}.jinja", **context, has_branches=model.right.has(sp.Piecewise))
 
+    if not check and precision == "float":
+        raise LsqError("Only the check can tell whether floats are good enough for this fit. Export it in doubles.")
     if not check:
         return source("It was not checked.")
     wanted = np.atleast_1d(solved.predict(*points))
@@ -95,7 +97,8 @@ def _steps(plan: Plan, solved: Any, code: Printer) -> list[tuple[str, str]]:
     """Assignments. The last one's value is the answer."""
 
     def number(value: float) -> str:
-        return code.number(sp.Rational(value))
+        exact = sp.Rational(value)
+        return code.number(code.flushed(exact) if isinstance(code, CPrinter) else exact)
 
     model = plan.model
     steps = [(code.name(name), number(solved.constants[k])) for k, name in enumerate(model.constants)]
@@ -107,7 +110,9 @@ def _steps(plan: Plan, solved: Any, code: Printer) -> list[tuple[str, str]]:
     factors = zip(plan.factors[:-1], solved.origin.tolist(), strict=False)
     for factor, origin in sorted(factors, key=lambda pair: bool(pair[0].expression.is_Symbol)):
         if origin or not factor.expression.is_Symbol:
-            steps.append((code.name(factor.symbol), code.plain(factor.expression) + f" + {number(-origin)}" * bool(origin)))
+            steps.append(
+                (code.name(factor.symbol), code.plain(factor.expression) + f" + {number(-origin)}" * bool(origin))
+            )
 
     numbers = {f"multipliers[{k}]": number(value) for k, value in enumerate(solved.multipliers.tolist())}
     for target, addend, multiplier, factor_name in horner_steps(plan, code):

@@ -20,6 +20,7 @@ from lsqsym.errors import LsqError
 # The solve's arrays are on the stack, where this many need about a megabyte.
 MOST_COEFFICIENTS = 64
 
+_WIDE_LOG_ERROR = sp.Rational(1, 256)  # In roundings of a float.
 # In the order of their codes.
 _STATUSES = {
     "OK": "Success.",
@@ -62,7 +63,9 @@ def source(plan: Plan, options: Options) -> str:
         solver=lower_solver(plan, code, _DESTINATIONS),
         degree=max(map(sum, plan.monomials)),
         splitter=code.number(sp.Integer(2**12 + 1 if code.is_float else 2**27 + 1)),
-        turn=code.wide_number(sp.Rational((2 * sp.pi).evalf(50))),
+        turn=2 * sp.pi,
+        log_2=sp.log(2),
+        two_thirds=sp.Rational(2, 3),
         nan=code.number(sp.nan),
     )
 
@@ -73,14 +76,19 @@ def _rounding(plan: Plan, code: FittingPrinter) -> list[str]:
         return []
 
     def from_inputs(factor: sp.Expr) -> sp.Expr:
-        error = rounding.from_inputs(factor)
         if not code.has_wide_angle(factor):
-            return error
+            return rounding.from_inputs(factor)
         # A count of samples was never rounded, however many turns it makes.
-        whole = (sp.Eq(sp.floor(symbol), symbol, evaluate=False) for symbol in sorted(factor.free_symbols, key=str))
-        return sp.Piecewise((0, sp.And(*whole)), (error, True), evaluate=False)
+        return sp.Add(
+            *(
+                sp.Piecewise((rounding.size(each * factor.args[0].diff(each)), sp.Ne(sp.floor(each), each)), (0, True))
+                for each in factor.free_symbols
+            )
+        )
 
     def from_evaluation(factor: sp.Expr) -> sp.Expr:
+        if code.is_wide(factor):
+            return rounding.from_evaluation(factor, code.rounded) * _WIDE_LOG_ERROR
         waves = {wave: wave.func(sp.Dummy()) for wave in factor.atoms(sp.Function) if code.has_wide_angle(wave)}
         error = rounding.from_evaluation(factor.xreplace(waves), code.rounded)
         return error.xreplace({exact.args[0]: wave.args[0] for wave, exact in waves.items()})
@@ -106,8 +114,12 @@ def runner(plan: Plan, source: str, options: Options, flags: Sequence[str] = ())
         output = program.run(np.array(head, float).tobytes() + np.column_stack(columns).astype(float).tobytes())
         (status, row, s_r, digits), *found = np.split(np.frombuffer(output), [4, 4 + size, 4 + 2 * size])
         if status:
-            refused = "the data" if row < 0 else ", ".join(f"{name} = {given[name][int(row)]}" for name in model.variables)
-            mend = " Or use --precision double." * (options.precision == "float" and status > 1 and len(columns[0]) >= size)
+            refused = (
+                "the data" if row < 0 else ", ".join(f"{name} = {given[name][int(row)]}" for name in model.variables)
+            )
+            mend = " Or use --precision double." * (
+                options.precision == "float" and status > 1 and len(columns[0]) >= size
+            )
             raise LsqError(f"The C code refused {refused}. {[*_STATUSES.values()][int(status)]}{mend}")
         return Outcome(found[0], found[1], float(s_r), float(digits), found[2])
 

@@ -1,0 +1,204 @@
+"""The C header's results, against exact fits."""
+
+import shutil
+from functools import cache
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from nist import MODELS, certified
+from oracle import assert_promise, exact, reference
+
+import lsqsym
+from lsqsym.codegen import Options, generate, plan_of
+from lsqsym.codegen.c_running import run_on_rows
+from lsqsym.codegen.targets import RIDGE, c
+
+pytestmark = pytest.mark.skipif(not shutil.which("gcc"), reason="there is no C compiler")
+
+THERMISTOR = "1/T = A + B*log(R) + C*log(R)^3"
+QUADRATIC = "y = a + b*x + c*x^2"
+# Each model's terms, for exact columns.
+TERMS = {
+    "y = [poly(x, 3)]": lambda x, z: [1, x, x**2, x**3],
+    "y = [1, x, z, x*z]": lambda x, z: [1, x, z, x * z],
+    "y = [x, z]": lambda x, z: [x, z],
+    "y = [1]": lambda x, z: [1],
+    "y = [1, x]": lambda x, z: [1, x],
+    "y = [1, x^2]": lambda x, z: [1, x**2],
+    "y = [z, x*z]": lambda x, z: [z, x * z],
+    "y = [1, x - 5, (x + z)^2]": lambda x, z: [1, x - 5, (x + z) ** 2],
+    "y = [1, x, abs(z)]": lambda x, z: [1, x, abs(z)],
+}
+WITH_NUMBA = ("y = [poly(x, 3)]", "y = [x, z]")
+
+
+@cache
+def runner(model, precision="double", flags=()):
+    plan, options = plan_of(lsqsym.Model(model) if isinstance(model, str) else model), Options(precision=precision)
+    return c.runner(plan, c.source(plan, options), options, flags)
+
+
+def floats(values):
+    return np.asarray(values, np.float32).astype(float)
+
+
+def draw(model, seed, largest_offset, held=np.asarray):
+    random = np.random.default_rng(seed)
+    count, scale = random.choice([9, 40, 1200], p=[0.45, 0.45, 0.1]), 10 ** random.uniform(-1, 2)
+    offsets = random.choice([0, 1, -1], 2) * largest_offset ** random.uniform(size=2)
+    x, z = held(scale * (offsets[:, None] + random.normal(size=(2, count))))
+    columns = np.array(np.broadcast_arrays(x, *TERMS[model](x, z))[1:])
+    y = random.normal(size=len(columns)) / np.abs(columns).max(axis=1) @ columns
+    y = held(y + random.choice([1, 1e-5, 1e-12, 0]) * random.normal(size=count))
+    weights = held(10 ** random.uniform(-3, 3, count)) if random.integers(2) else None
+    return {"x": x, "z": z, "y": y}, weights, reference(TERMS[model](exact(x), exact(z)), exact(y), weights)
+
+
+@settings(max_examples=150)
+@given(st.sampled_from(list(TERMS)), st.integers(0, 2**32))
+def test_every_target_keeps_the_promise(model, seed):
+    rows, weights, truth = draw(model, seed, 1e4)
+    outcomes = [runner(model)(rows, weights)]
+    for target in ("numpy", "numba")[: 1 + (model in WITH_NUMBA)]:
+        arguments = [rows[name] for name in lsqsym.Model(model).variables]
+        outcomes.append(lsqsym.load(model, target).fit(*arguments, weights=weights))
+    for found in outcomes:
+        assert_promise(found.coefficients, found.standard_errors, found.s_r, truth, found.digits)
+
+
+@settings(max_examples=150)
+@given(st.sampled_from(list(TERMS)), st.integers(0, 2**32))
+def test_digits_are_honest_in_floats(model, seed):
+    rows, weights, truth = draw(model, seed, 100, floats)
+    found = runner(model, "float")(rows, weights)
+    assert 3 <= found.digits <= truth.digits(found.coefficients)
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_nist(shared, name):
+    problem = certified(shared, name)
+    rows = dict(zip(lsqsym.Model(problem.model).variables, problem.variables, strict=True))
+    assert problem.digits(runner(problem.model)(rows, None).coefficients) >= 13
+
+
+@pytest.mark.parametrize("name", ["cramer_float32", "c_fractions", "piecewise_guard", "step_on_a_sample", "names_E_I"])
+def test_known_faults(faults, name):
+    case = faults[name]
+    found = runner(case["model"], case["options"].get("c_type", "double"))(case["data"], None)
+    expected = case["expected"]
+    np.testing.assert_allclose(found.coefficients, [*expected["coefficients"].values()], rtol=expected["rtol"])
+
+
+def thermistor_error(kelvin, ohms):
+    rows = {"R": ohms, "T": kelvin}
+    wanted = lsqsym.load(THERMISTOR).fit(ohms, kelvin).predict(ohms)
+    return np.abs(1 / runner(THERMISTOR, "float")(rows, None).fitted - 1 / wanted).max()
+
+
+@pytest.mark.parametrize("unit", [1, 1000])
+def test_a_real_thermistor_in_floats(shared, unit):
+    celsius, _, kilohms, _ = np.loadtxt(shared / "reference/real/ntc_10k.csv", delimiter=",", unpack=True)
+    used = (celsius >= 30) & (celsius <= 45)
+    assert thermistor_error(celsius[used] + 273.15, kilohms[used] * unit) < 2e-4
+
+
+def test_a_made_up_thermistor_in_floats():
+    kelvin = np.arange(30, 45.1, 0.5) + 273.15
+    assert thermistor_error(kelvin, np.round(1e4 * np.exp(3950 * (1 / kelvin - 1 / 298.15)))) < 2e-4
+
+
+def test_the_logarithm_of_floats_is_good_to_ten_digits():
+    model = lsqsym.Model("y = a*log(x)")
+    x = floats(np.exp(np.random.default_rng(0).normal(size=20000) * np.repeat([0.01, 0.3, 3, 15], 5000)))
+    statement = "fit_wide log = fit_wide_log(fit_widen(in[0])); out[0] = log.high; out[1] = log.middle;"
+    found = run_on_rows(c.source(plan_of(model), Options(precision="float")), "float", statement, x[:, None], 2)
+    np.testing.assert_allclose(found.sum(axis=1), np.log(x), rtol=1e-10)
+
+
+def test_a_distant_circle_in_floats():
+    random = np.random.default_rng(0)
+    points = 20000 - 15000j + random.normal(300, 0.5, 500) * np.exp(1j * random.uniform(0, 2 * np.pi, 500))
+    x, y = floats(points.real), floats(points.imag)
+    found = runner("x^2 + y^2 = a + b*x + c*y", "float")({"x": x, "y": y}, None)
+    truth = reference([1, exact(x), exact(y)], exact(x) ** 2 + exact(y) ** 2)
+    assert 7 <= found.digits <= truth.digits(found.coefficients)
+    a, b, c = found.coefficients
+    np.testing.assert_allclose([b / 2, c / 2, np.sqrt(a + b**2 / 4 + c**2 / 4)], [20000, -15000, 300], atol=0.2)
+
+
+@pytest.mark.parametrize("frequency", ["2*pi*0.4321", None])
+def test_a_long_sine_record_in_floats(frequency):
+    model = lsqsym.Model("y = a + b*sin(w*t) + c*cos(w*t)", constants={"w": frequency})
+    t, w = np.arange(2.0**20), 2 * np.pi * 0.4321 if frequency else float(np.float32(2.7))
+    design = np.column_stack([t**0, np.sin(w * t), np.cos(w * t)])
+    y = floats(design @ [2048, 1200, -900] + np.random.default_rng(0).normal(size=len(t)))
+    found = runner(model, "float")({"t": t, "y": y, "w": w}, None)
+    wanted, (s_r,), *_ = np.linalg.lstsq(design, y)
+    assert 5 <= found.digits <= -np.log10(np.abs(found.coefficients / wanted - 1).max())
+    assert found.s_r == pytest.approx(s_r, rel=1e-4)
+
+
+def test_a_wave_sampled_at_its_zeros_is_dependent():
+    t = np.arange(5000.0)
+    for precision in "double", "float":
+        with pytest.raises(lsqsym.LsqError, match="dependent"):
+            runner("y = a + b*sin(pi*t)", precision)({"t": t, "y": np.cos(t)}, None)
+
+
+@pytest.mark.parametrize(("precision", "centre", "digits"), [("double", 1e9, 15), ("float", 1e4, 6)])
+@pytest.mark.parametrize("weight", [None, 1e-25])
+def test_a_far_off_first_row(precision, centre, digits, weight):
+    random = np.random.default_rng(0)
+    x, y = np.append(0, centre + np.arange(60.0)), floats(random.normal(size=61))
+    weights = weight and floats(np.append(weight, np.ones(60)))
+    found = runner(QUADRATIC, precision)({"x": x, "y": y}, weights)
+    truth = reference([1, exact(x), exact(x) ** 2], exact(y), weights)
+    assert digits <= found.digits <= truth.digits(found.coefficients)
+
+
+@pytest.mark.parametrize("precision", ["double", "float"])
+@pytest.mark.parametrize(
+    "flags",
+    [
+        "-O0",
+        "-O3 -ffp-contract=fast",
+        "-O3 -march=native -ffp-contract=fast",
+        "-O3 -march=native -ffp-contract=fast -U__FP_FAST_FMA -U__FP_FAST_FMAF",
+    ],
+)
+def test_fused_multiplies_change_nothing(precision, flags):
+    """Only exact products give a response that is exactly quadratic an S_r this small."""
+    x = floats(np.random.default_rng(0).integers(-(2**11), 2**11, 50) / 2**11)
+    weights = floats(np.random.default_rng(1).uniform(1, 2, 50))
+    found = runner(QUADRATIC, precision, tuple(flags.split()))({"x": x, "y": x * x - 0.5}, weights)
+    assert found.coefficients.tolist() == [-0.5, 0, 1]
+    assert found.s_r == 0
+
+
+@pytest.mark.parametrize("precision", ["double", "float"])
+def test_a_constraint_with_a_ridge(precision):
+    x, y = np.array([1.0, 2, 4, 7, 8]), np.array([3.0, 1, 4, 1, 5])
+    model = lsqsym.Model(QUADRATIC).restricted("a + b = 1", ridge=True)
+    found = runner(model, precision)({"x": x, "y": y, RIDGE: 4}, None)
+    # Put a = 1 - b, and write the penalty as two more rows.
+    b, c = reference([exact([*(x - 1), 2, 0]), exact([*x**2, 0, 2])], exact([*(y - 1), 0, 0])).coefficients
+    np.testing.assert_allclose(found.coefficients, np.array([1 - b, b, c], float), rtol=10 ** (0.5 - found.digits))
+    assert found.digits > 6
+    assert np.isnan(found.standard_errors).all()
+
+
+@pytest.mark.parametrize(("x_scale", "y_scale"), [(1e-12, 1), (1, 1e-30), (1e12, 1), (1, 1e25)])
+def test_floats_out_of_range_are_refused(x_scale, y_scale):
+    x = np.arange(8.0)
+    with pytest.raises(lsqsym.LsqError, match="overflow or underflow"):
+        runner(QUADRATIC, "float")({"x": x * x_scale, "y": np.cos(x) * y_scale}, None)
+
+
+def test_the_error_on_data_counts_its_rounding_to_floats():
+    x = 1.7e9 + 100 * np.arange(50.0)
+    data = {"x": x, "y": (x - x[0]) / 100}
+    (agreement,) = generate(lsqsym.Model("y = a + b*x"), "c", Options(precision="float"), data).agreements
+    assert agreement.precise > 6
+    assert 0.3 < agreement.largest_error < 1  # Floats there are 128 apart.

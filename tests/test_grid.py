@@ -1,0 +1,108 @@
+"""Coefficients as weights on a fixed grid."""
+
+import shutil
+from fractions import Fraction
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from oracle import exact, reference
+from scipy.signal import savgol_coeffs
+from scipy.special import factorial
+
+from lsqsym import LsqError, Model
+from lsqsym.algebra.grid import grid_weights, parse_grid
+from lsqsym.codegen import Options
+from lsqsym.codegen.c_running import Program, run_on_rows
+from lsqsym.codegen.grid import generate_grid
+
+QUADRATIC = Model("y = a + b*x + c*x^2")
+
+
+def fit_function(model, *grid):
+    exec(generate_grid(model, parse_grid(grid), "numpy", Options()).source, namespace := {})
+    return namespace["fit"]
+
+
+def test_the_slope_of_a_quadratic():
+    found = grid_weights(QUADRATIC, parse_grid(["x=-3:3"]))
+    assert found.over_denominator(1) == ((-3, -2, -1, 0, 1, 2, 3), 28)
+    assert not found.rounded
+
+
+@pytest.mark.parametrize(("half", "degree", "step"), [(2, 2, 1), (5, 3, 0.25), (10, 4, 0.5)])
+def test_savitzky_golay(half, degree, step):
+    fit = fit_function(Model(f"y = [poly(x, {degree})]"), f"x={-half * step}:{half * step}:{step}")
+    for k, weights in enumerate(fit(np.eye(2 * half + 1)).coefficients):
+        wanted = savgol_coeffs(2 * half + 1, degree, deriv=k, delta=step, use="dot")
+        np.testing.assert_allclose(weights * factorial(k), wanted, atol=1e-11)
+
+
+@given(st.lists(st.integers(-50, 50), min_size=3, max_size=6, unique=True), st.randoms())
+def test_a_product_grid_with_an_offset_and_a_constraint(xs, random):
+    model = Model("y = a + b*x + c*x*z + d*z + x^2/3").restricted("a + 2*b = 5")
+    found = grid_weights(model, parse_grid([f"x={','.join(map(str, xs))}", "z=1:0:-1/2"]))
+    x, z = exact(np.repeat(xs, 3)), exact(np.tile([1, 0.5, 0], len(xs)))
+    y = exact([random.randint(-9, 9) for _ in x])
+    b, c, d = reference([x - 2, x * z, z], y - 5 - x**2 / 3).coefficients
+    assert [np.dot(row, y) + constant for row, constant in zip(found.weights, found.constants, strict=True)] == [
+        5 - 2 * b,
+        b,
+        c,
+        d,
+    ]
+
+
+def test_waves_give_rounded_weights():
+    found = grid_weights(Model("y = a + b*sin(pi*t/4) + c*cos(pi*t/4)"), parse_grid(["t=0:7"]))
+    assert found.rounded
+    np.testing.assert_allclose(np.array(found.weights[1], float), np.sin(np.pi * np.arange(8) / 4) / 4, atol=1e-16)
+    assert found.weights[0] == (Fraction(1, 8),) * 8
+
+
+@pytest.mark.parametrize(
+    ("model", "grid", "message"),
+    [
+        ("y = a + b*x + c*x^3", ["x=-1:1"], r"x - x\^3 = 0 at every point"),
+        ("y = a*log(x) + b*log(x + 1) + c*log(x^2 + x)", ["x=1:9"], "dependent on this grid"),
+        ("y = a + b*log(x)", ["x=0:3"], "not finite at x = 0"),
+        ("y = a + b*x", ["x=1"], "Too few points"),
+        ("y = a + b*x", ["x=0:1:0.3"], "do not lead from 0 to 1"),
+        ("y = a + b*x", ["x=0:1:0"], "do not lead"),
+        ("y = a + b*x", ["x=0:1e30"], "at most 4,096"),
+        ("y = a + b*x*z", ["x=1:99", "z=1:99"], "at most 4,096"),
+        ("y = a + b*x*z", ["x=1:9"], "needs values for z"),
+        ("y = a + b*x", ["X=1:9"], "Did you mean x"),
+        ("y = a + b*x", ["x=1:9", "x=1:3"], "twice"),
+        ("y = a + b*x", ["x=0:pi"], "decimal or a fraction"),
+        ("y = a + b*x", ["1:9"], "is not a grid"),
+        ("x^2 + y^2 = a + b*x + c*y", ["x=1:3", "y=1:3"], "nothing to measure"),
+        (QUADRATIC.restricted(ridge=True), ["x=1:9"], "ridge"),
+    ],
+)
+def test_refusals(model, grid, message):
+    with pytest.raises(LsqError, match=message):
+        grid_weights(Model(model) if isinstance(model, str) else model, parse_grid(grid))
+
+
+def test_numpy_code_takes_many_series_and_refuses_bad_ones():
+    fit, x = fit_function(Model("y = a + b*x + x^2"), "x=0:1:0.1"), np.linspace(0, 1, 11)
+    np.testing.assert_allclose(fit(1 + 2 * x + x**2).coefficients, [1, 2])
+    np.testing.assert_allclose(fit(np.column_stack([1 + 2 * x + x**2, 3 - x + x**2])).coefficients, [[1, 3], [2, -1]])
+    for bad in x[1:], np.where(x > 0.5, np.nan, x), np.ma.masked_less(x, 0.5):
+        with pytest.raises(ValueError, match=r"11 rows|missing or not finite"):
+            fit(bad)
+
+
+@pytest.mark.skipif(not shutil.which("gcc"), reason="there is no C compiler")
+@pytest.mark.parametrize("precision", ["double", "float"])
+def test_c_code(precision):
+    model, x = Model("y0 = a + b*x + c*sin(x) + x^2"), np.arange(40.0) / 8
+    source = generate_grid(model, parse_grid(["x=0:39/8:1/8"]), "c", Options("smooth", precision)).source
+    strict = ["-Wall", "-Wextra", "-pedantic", "-Wdouble-promotion", "-Werror"]
+    Program(source, '#include "generated.h"\nint main(void) { return 0; }\n', strict)
+    rows = np.array([1 + 2 * x - np.sin(x) + x**2, np.where(x > 1, np.nan, x)])
+    good, bad = run_on_rows(source, precision, "out[3] = smooth_coefficients(in, out);", rows, 4)
+    np.testing.assert_allclose(good, [1, 2, -1, 0], rtol=1e-5 if precision == "float" else 1e-13)
+    assert bad[3] == 1
