@@ -1,0 +1,55 @@
+"""A table of fits → the terminal, CSV, JSON or Parquet."""
+
+from io import BytesIO
+
+import polars as pl
+
+from lsqsym.errors import LsqError
+
+SUFFIXES = (".csv", ".tsv", ".json", ".parquet")
+_MOST_SHOWN = 60
+_FORMULA = r"^(\s*[=+\-@]|[\t\r])"
+
+
+def check_suffix(suffix: str) -> None:
+    if suffix.lower() not in SUFFIXES:
+        raise LsqError(f"A table of fits is written as {', '.join(SUFFIXES)}, not as {suffix or 'a name without one'}.")
+
+
+def for_terminal(table: pl.DataFrame) -> str:
+    numbers = pl.selectors.float().map_elements("{:.6g}".format, return_dtype=pl.String)
+    shown = (
+        table if len(table) <= _MOST_SHOWN else pl.concat([table.head(_MOST_SHOWN // 2), table.tail(_MOST_SHOWN // 2)])
+    )
+    cells = shown.with_columns(numbers).rows()
+    rows = [
+        ["".join(c if c.isprintable() else " " for c in "–" * (cell is None) or str(cell)) for cell in row]
+        for row in [table.columns, *cells]
+    ]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    lines = ["  ".join(cell.rjust(width) for cell, width in zip(row, widths, strict=True)) for row in rows]
+    if len(table) > len(shown):
+        lines.insert(_MOST_SHOWN // 2 + 1, f"… {len(table) - len(shown):,} more rows: write them all with -o fits.csv")
+    return "\n".join(lines) + "\n"
+
+
+def for_file(table: pl.DataFrame, suffix: str) -> bytes:
+    check_suffix(suffix)
+    file = BytesIO()
+    if suffix.lower() == ".parquet":
+        table.write_parquet(file)
+    elif suffix.lower() == ".json":
+        table.write_json(file)
+    else:
+        _as_text(table).write_csv(file, separator="\t" if suffix.lower() == ".tsv" else ",")
+    return file.getvalue()
+
+
+def _as_text(table: pl.DataFrame) -> pl.DataFrame:
+    """A spreadsheet would run a cell that starts like a formula. An apostrophe keeps it text."""
+    text = pl.selectors.string(include_categorical=True) | pl.selectors.enum()
+    table = table.with_columns(
+        text.cast(pl.String).str.replace(_FORMULA, "'$1"), pl.selectors.duration().dt.to_string()
+    )
+    table.columns = pl.Series(table.columns).str.replace(_FORMULA, "'$1").to_list()
+    return table
