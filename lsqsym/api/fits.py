@@ -12,7 +12,6 @@ from lsqsym.fitting import Result, comparison, pose, solve
 from lsqsym.fitting.derived import read_formulas
 from lsqsym.fitting.diagnostics import read_errors
 from lsqsym.fitting.distributions import checked_level
-from lsqsym.fitting.exact_statistics import restricted
 from lsqsym.fitting.passes import Watched
 from lsqsym.fitting.problem import read_options
 from lsqsym.model import Constants, Model, syntax
@@ -47,7 +46,6 @@ def fit(
     result = solve(problem, engine, exact=exact, progress=progress)
     result = replace(
         result,
-        fractions=result.fractions and restricted(result.fractions, problem.model, problem.ridge),
         totals=problem.seen[0][0] if problem.seen else None,
         weighting=problem.weighting if isinstance(problem.weighting, str) else None,
         level=level,
