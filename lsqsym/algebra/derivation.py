@@ -1,6 +1,7 @@
 """The normal equations of one model, over named, distinct sums."""
 
 from functools import cached_property, lru_cache
+from itertools import zip_longest
 
 import sympy as sp
 from sympy.polys.matrices import DomainMatrix
@@ -20,6 +21,9 @@ class Derivation(Typeset):
 
     `matrix` and `rhs` are A and b over one plain symbol for each distinct sum, and `sums` maps each such symbol to
     its summand. `weight` is the symbol of a row's weight, or 1.
+
+    A ridge penalty or constraints add `addition` to S_r. `matrix` and `rhs` stay as they are, and `system` is what
+    must then be solved. `ridge` is the symbol λ, or 0, and `multipliers` has a symbol for each constraint.
     """
 
     def __init__(self, model: Model, *, weighted: bool = False) -> None:
@@ -28,6 +32,9 @@ class Derivation(Typeset):
         self.weight = sp.Symbol(self._names.new("w")) if weighted else sp.S.One
         self.row = sp.Symbol(self._names.new(ROW.name), integer=True)
         self.count = sp.Symbol(self._names.new(COUNT.name))
+        self.ridge = sp.Symbol(self._names.new("lambda")) if model.ridge else sp.S.Zero
+        self.multipliers = tuple(sp.Symbol(self._names.new(f"mu{k + 1}")) for k in range(len(model.constraints)))
+        self.unknowns = (*map(sp.Symbol, model.coefficients), *self.multipliers)
         self.sums: dict[sp.Symbol, sp.Expr] = {}
         self._symbols: dict[sp.Expr, sp.Symbol] = {}
 
@@ -73,33 +80,62 @@ class Derivation(Typeset):
         return self._sum(self._calculus.s_r.function.xreplace(self._indexed_basis))
 
     @cached_property
+    def addition(self) -> sp.Expr:
+        """λΣa², and 2μ times the gap of each constraint. The 2 cancels the chain rule's."""
+        a = sp.Matrix(self.unknowns[: self.matrix.rows])
+        squares = sp.Add(*(each**2 for each, penalised in zip(a, self.model.penalised, strict=True) if penalised))
+        gaps = (a.dot(row[:-1]) - row[-1] for row in self.model.constraints)
+        return self.ridge * squares + sp.Add(*(2 * mu * gap for mu, gap in zip(self.multipliers, gaps, strict=True)))
+
+    @property
+    def objective(self) -> sp.Expr:
+        return self.s_r + self.addition
+
+    @cached_property
     def gradient(self) -> sp.Tuple:
-        """∂S_r/∂aⱼ for each coefficient."""
-        return sp.Tuple(*(self._sum(each.function.xreplace(self._indexed_basis)) for each in self._calculus.gradient))
+        """The objective's derivative by each of the `unknowns`."""
+        slopes = (self._sum(each.function.xreplace(self._indexed_basis)) for each in self._calculus.gradient)
+        pairs = zip_longest(slopes, self.unknowns, fillvalue=0)
+        return sp.Tuple(*(slope + self.addition.diff(unknown) for slope, unknown in pairs))
+
+    @cached_property
+    def extra(self) -> sp.ImmutableMatrix:
+        """What `addition` puts into each entry of `system`."""
+        halved = [sp.expand(self.addition.diff(unknown) / 2) for unknown in self.unknowns]
+        return sp.ImmutableMatrix.hstack(*sp.linear_eq_to_matrix(halved, self.unknowns))
+
+    @cached_property
+    def system(self) -> sp.ImmutableMatrix:
+        """The equations for the `unknowns`, with the right side as the last column."""
+        size, count = self.matrix.rows, len(self.multipliers)
+        plain = self.matrix.row_join(sp.zeros(size, count)).row_join(self.rhs)
+        return plain.col_join(sp.zeros(count, plain.cols)) + self.extra
 
     @cached_property
     def equations(self) -> sp.Tuple:
         """The normal equations, with the coefficients outside the sums."""
         written = {symbol: symbol if summand == 1 else self.summed(summand) for symbol, summand in self.sums.items()}
-        sides = zip(self.matrix * sp.Matrix([*map(sp.Symbol, self.model.coefficients)]), self.rhs, strict=True)
+        sides = zip(self.system[:, :-1] * sp.Matrix(self.unknowns), self.system[:, -1], strict=True)
         return sp.Tuple(*(sp.Eq(*(side.xreplace(written) for side in pair), evaluate=False) for pair in sides))
 
-    def closed_form(self) -> dict[str, sp.Expr]:
-        """Each coefficient as a ratio of polynomials in the sums, by Cramer's rule."""
-        size = self.matrix.rows
-        if size > LARGEST_CLOSED_FORM:
+    def cramer(self) -> tuple[list[sp.Expr], sp.Expr]:
+        """The numerator of each coefficient by Cramer's rule, and their denominator, which is never negative."""
+        if (size := len(self.unknowns)) > LARGEST_CLOSED_FORM:
+            counted = "coefficients and multipliers" if self.multipliers else "coefficients"
             raise LsqError(
-                f"A closed form is offered for up to {LARGEST_CLOSED_FORM} coefficients, and this model has {size}: "
+                f"A closed form is offered for up to {LARGEST_CLOSED_FORM} {counted}, and this model has {size}: "
                 "it would have tens of thousands of terms. `lsqsym fit --exact` solves any size in fractions."
             )
-        ring = sp.QQ[tuple(self.sums)]
-        matrix, rhs = (
-            DomainMatrix([[ring.from_sympy(entry) for entry in row] for row in part.tolist()], part.shape, ring)
-            for part in (self.matrix, self.rhs)
-        )
-        adjugate, determinant = matrix.adj_det()
-        denominator = ring.to_sympy(determinant)
-        numerators = (adjugate * rhs).to_Matrix()
+        ring = sp.QQ[(*self.sums, *self.ridge.free_symbols)]
+        system = DomainMatrix([[*map(ring.from_sympy, row)] for row in self.system.tolist()], self.system.shape, ring)
+        adjugate, determinant = system[:, :-1].adj_det()
+        sign = (-1) ** len(self.multipliers)
+        numerators = (adjugate * system[:, -1:]).to_Matrix()[: self.matrix.rows]
+        return [sign * top for top in numerators], sign * ring.to_sympy(determinant)
+
+    def closed_form(self) -> dict[str, sp.Expr]:
+        """Each coefficient as a ratio of polynomials in the sums, and in λ under a ridge."""
+        numerators, denominator = self.cramer()
         return {name: top / denominator for name, top in zip(self.model.coefficients, numerators, strict=True)}
 
 

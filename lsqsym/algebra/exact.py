@@ -10,13 +10,16 @@ from sympy.polys.matrices import DomainMatrix
 from lsqsym.algebra.derivation import Derivation
 from lsqsym.algebra.evaluate import ExactRows
 
+_Vector = tuple[sp.Rational, ...]
+
 
 @dataclass(frozen=True)
 class ExactFit:
     """A fit in SymPy rationals. It is exact unless `rows.rounded` lists a term, such as log(x).
 
     With dependent terms, `solution` is the one whose free coefficients are zero, and any multiple of a vector of
-    `null_space` may be added to it.
+    `null_space` may be added to it. `matrix` and `rhs` are A and b, and `s_r` is the sum of squared residuals: all
+    three leave out any penalty and constraints.
     """
 
     rows: ExactRows
@@ -24,6 +27,7 @@ class ExactFit:
     matrix: sp.ImmutableMatrix
     rhs: sp.ImmutableMatrix
     solution: tuple[sp.Rational, ...]
+    multipliers: tuple[sp.Rational, ...]
     null_space: tuple[tuple[sp.Rational, ...], ...]
     mean: sp.Rational
     s_r: sp.Rational
@@ -31,38 +35,57 @@ class ExactFit:
 
 
 def solve_exactly(
-    derivation: Derivation, columns: Mapping[str, Sequence[Fraction]], weights: Sequence[Fraction] | None = None
+    derivation: Derivation,
+    columns: Mapping[str, Sequence[Fraction]],
+    weights: Sequence[Fraction] | None = None,
+    ridge: Fraction = Fraction(0),
 ) -> ExactFit:
-    """Put the rows into the derivation's sums and solve. `weights` go with a weighted derivation."""
+    """Put the rows into the derivation's sums and solve. `weights` and `ridge` go with a derivation that has them."""
     rows = ExactRows({**columns, **({} if weights is None else {derivation.weight.name: weights})})
 
     def total(summand: sp.Expr) -> sp.Rational:
         return sp.Rational(sum(rows[summand]))
 
     totals = {symbol: total(summand) for symbol, summand in derivation.sums.items()}
-    matrix, rhs = derivation.matrix.xreplace(totals), derivation.rhs.xreplace(totals)
-    reduced, pivots = DomainMatrix.from_Matrix(_independent(matrix.row_join(rhs), rows, derivation)).to_field().rref()
-    solved = dict(zip(pivots, reduced[:, -1].to_Matrix(), strict=False))
-    solution = tuple(solved.get(k, sp.S.Zero) for k in range(matrix.rows))
-    null_space = reduced[:, :-1].nullspace_from_rref(pivots).to_Matrix().tolist()
+    matrix, rhs, size = derivation.matrix.xreplace(totals), derivation.rhs.xreplace(totals), derivation.matrix.rows
+    system = derivation.system.xreplace(totals | dict.fromkeys(derivation.ridge.free_symbols, sp.Rational(ridge)))
+    found, null_space = _solved(system, _dependent_but_for_rounding(system, derivation.model.terms, rows.rounded))
+    solution = sp.Matrix(found[:size])
 
     weight, response = derivation.weight, derivation.model.response
     mean, squares = total(weight * response) / total(weight), total(weight * response**2)
-    s_r = squares - rhs.dot(solution)
+    s_r = squares - solution.dot(2 * rhs - matrix * solution)
     s_t = squares - mean**2 * total(weight)
-    return ExactFit(rows, totals, matrix, rhs, solution, tuple(map(tuple, null_space)), mean, s_r, s_t)
+    free = tuple(vector[:size] for vector in null_space)
+    return ExactFit(rows, totals, matrix, rhs, found[:size], found[size:], free, mean, s_r, s_t)
 
 
-def _independent(system: sp.ImmutableMatrix, rows: ExactRows, derivation: Derivation) -> sp.ImmutableMatrix:
-    """Drop each equation that only the rounding of log(x) and the like keeps apart from the earlier ones."""
-    if not rows.rounded:
-        return system
-    left, kept = [[*map(Fraction, row)] for row in system.tolist()], []
-    for k, term in enumerate(derivation.model.terms):
-        noise = Fraction(system[k, k]) / 10 ** (34 if term.has(*rows.rounded) else 70)
-        if left[k][k] > noise:
-            kept.append(k)
-            for row in left[k + 1 :]:
-                multiple = row[k] / left[k][k]
-                row[:] = [entry - multiple * above for entry, above in zip(row, left[k], strict=True)]
-    return system[kept or [0], :]
+def _solved(system: sp.ImmutableMatrix, free: list[int]) -> tuple[_Vector, list[_Vector]]:
+    """One solution and the null space. The `free` unknowns lose their equations, and are eliminated last."""
+    kept = [k for k in range(system.rows) if k not in free]
+    order = [*kept, *free]
+    reduced, pivots = DomainMatrix.from_Matrix(system[kept or [0], [*order, -1]]).to_field().rref()
+    solved = {order[pivot]: value for pivot, value in zip(pivots, reduced[:, -1].to_Matrix(), strict=False)}
+    null_space = reduced[:, :-1].nullspace_from_rref(pivots).to_Matrix().tolist()
+    solution = tuple(solved.get(k, sp.S.Zero) for k in range(system.rows))
+    return solution, [tuple(vector[order.index(k)] for k in range(system.rows)) for vector in null_space]
+
+
+def _dependent_but_for_rounding(
+    system: sp.ImmutableMatrix, terms: Sequence[sp.Expr], rounded: Sequence[sp.Expr]
+) -> list[int]:
+    """Each term that only the rounding of log(x) and the like keeps apart from the earlier ones."""
+    if not rounded:
+        return []
+    matrix, constraints = system[: len(terms), : len(terms)], system[len(terms) :, : len(terms)]
+    # A dependence that a constraint settles is none.
+    settled = matrix + (1 + matrix.trace()) * constraints.T * constraints
+    left, dependent = [[*map(Fraction, row)] for row in settled.tolist()], []
+    for k, term in enumerate(terms):
+        if left[k][k] <= Fraction(matrix[k, k]) / 10 ** (34 if term.has(*rounded) else 70):
+            dependent.append(k)
+            continue
+        for row in left[k + 1 :]:
+            multiple = row[k] / left[k][k]
+            row[:] = [entry - multiple * above for entry, above in zip(row, left[k], strict=True)]
+    return dependent

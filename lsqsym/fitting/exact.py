@@ -16,7 +16,8 @@ def fit_exactly(problem: Problem) -> ExactFit:
     if problem.weighting is not None:
         weights = [1 / value**2 if problem.absolute else value for value in columns[problem.weighting]]
     variables = {name: columns[name] for name in model.variables}
-    found = solve_exactly(derive(model, weighted=weights is not None), variables, weights)
+    ridge = Fraction(repr(float(problem.ridge or 0)))
+    found = solve_exactly(derive(model, weighted=weights is not None), variables, weights, ridge)
     if found.rows.rounded:
         raise LsqError(f"{to_text(found.rows.rounded[0])} is not a fraction on this data, so leave out --exact.")
     if found.null_space:
