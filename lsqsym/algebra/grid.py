@@ -122,7 +122,7 @@ def grid_weights(model: Model, grid: Grid) -> GridWeights:
     return GridWeights(model, grid, weights, constants, tuple(rows.rounded))
 
 
-def _exact(rows: list[list[Fraction | sp.Rational | int]]) -> DomainMatrix:
+def _exact(rows: Sequence[Sequence[Fraction | sp.Rational | int]]) -> DomainMatrix:
     entries = [[sp.QQ(entry.numerator, entry.denominator) for entry in row] for row in rows]
     return DomainMatrix(entries, (len(rows), len(rows[0])), sp.QQ)
 

@@ -54,7 +54,7 @@ def _output(command: Sequence[str], given: bytes, action: str) -> bytes:
         lines = done.stderr.decode(errors="replace").splitlines() or [f"status {done.returncode}"]
         cause = next((line for line in lines if "error" in line), lines[0])
     raise LsqError(
-        f"The check could not {action} the C code ({cause}). Set CC to a compiler for this computer, or give --no-check."
+        f"The check could not {action} the C code ({cause}). Set CC to a native compiler, or give --no-check."
     )
 
 

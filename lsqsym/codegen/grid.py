@@ -48,7 +48,7 @@ def generate_grid(model: Model, grid: Grid, target: str, options: Options, check
     def run(values: Array) -> Array:
         if isinstance(code, CPrinter):
             statement = f"{code.prefix}_coefficients(in, out);"
-            return run_on_rows(source, code.real, statement, values[None], len(model.terms))[0]
+            return run_on_rows(source, code.real, statement, values[None], len(model.terms)).ravel()
         return np.asarray(imported(source).fit(values).coefficients)
 
     return Generated(model, source, [_check(found, run, options.precision)] if checked else [])
