@@ -4,7 +4,7 @@ The slopes here are differences of the model's own terms, so nothing is shared w
 """
 
 import decimal
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from types import ModuleType
 from typing import Any
 
@@ -36,13 +36,7 @@ def check_search(model: Model, search: Search, module: ModuleType, data: Rows | 
         return module.fit(*(rows[name] for name in model.variables), **fixed)
 
     if data is None:
-        sample, rows = "noisy sample", _made_up(model, search)
-        try:
-            found = run(rows)
-        except LsqError as error:
-            raise CheckError(
-                f"The check failed on made-up rows: {error} If that is chance, use --check-on DATA."
-            ) from None
+        sample, (rows, found) = "noisy sample", _first_fitted(run, _made_up(model, search))
     else:
         sample, rows, found = "your data", data, run(data)
         if found.n > _MOST_ROWS:
@@ -73,31 +67,49 @@ def _solve(model: Model, rows: Rows) -> Reference:
     return reference_fit(model, precise_columns(model, rows), None, 0.0)
 
 
-def _made_up(model: Model, search: Search) -> Rows:
-    """Rows near the curve that values inside the ranges give."""
+def _first_fitted(run: Callable[[Rows], Any], samples: Iterable[Rows]) -> tuple[Rows, Any]:
+    """Made-up rows may say nothing about a parameter, and then the code is right to refuse them."""
+    refusal = "No rows fall inside the model's domain."
+    for rows in samples:
+        try:
+            return rows, run(rows)
+        except LsqError as error:
+            refusal = str(error)
+    raise CheckError(f"The check failed on made-up rows: {refusal} If that is chance, use --check-on DATA.")
+
+
+def _made_up(model: Model, search: Search) -> Iterator[Rows]:
+    """Rows near the curve that values inside the ranges, or near the starts, give. Each set has another spread."""
     random, count = np.random.default_rng(1), 8 * (len(model.terms) + len(search.names)) + 21
-    shares = np.linspace(0.2, 0.8, len(search.names) + 2)[1:-1] - 0.03
+    shares = np.linspace(0.2, 0.8, len(search.names) + 2)[1:-1] - 0.0317
     planted = [
-        wanted[0] + (wanted[1] - wanted[0]) * share if isinstance(wanted, tuple) else wanted
+        wanted[0] + (wanted[1] - wanted[0]) * share if isinstance(wanted, tuple) else 1.0137 * wanted + 1e-9
         for wanted, share in zip(search.wanted, shares, strict=True)
     ]
     known = search.put_in(model, planted)
-    rows = sample_rows(known, count)
-    design = design_of(known, rows)
-    terms, symbols = design[:, :-1], [*map(sp.Symbol, rows)]
-    curve = terms @ (random.uniform(1, 2, len(known.terms)) / (np.abs(terms).max(axis=0) + 1e-300))
-    wanted = curve + _NOISE * random.normal(size=count) + numeric(known.offset, symbols)(*rows.values())
-    # Newton's method finds the measured variable that puts the left side there.
-    name, left = known.variables[-1], numeric(known.left, symbols)
-    if name not in known.inputs:
-        with np.errstate(all="ignore"):
-            for _ in range(60):
-                at, step = left(*rows.values()), 1e-7 * (np.abs(rows[name]) + 1e-9)
-                slope = (left(*(rows | {name: rows[name] + step}).values()) - at) / step
-                moved = rows[name] + (wanted - at) / slope
-                closer = np.abs(left(*(rows | {name: moved}).values()) - wanted) <= np.abs(at - wanted)
-                rows[name] = np.where(closer, moved, rows[name] * np.where((moved > rows[name]) == (rows[name] > 0), 2, 0.5))
-    return rows
+    drawn = sample_rows(known, count)
+    for stretch in 1, 30, 1 / 30, 1000:
+        rows = drawn | {name: drawn[name] + (stretch - 1) * (drawn[name] - drawn[name].min()) for name in known.inputs}
+        terms = design_of(known, rows)[:, :-1]
+        if np.isfinite(terms).all():
+            curve = terms @ (random.uniform(1, 2, len(known.terms)) / (np.abs(terms).max(axis=0) + 1e-300))
+            yield _with_response(known, rows, curve + _NOISE * random.normal(size=count))
+
+
+def _with_response(model: Model, rows: Rows, wanted: Array) -> Rows:
+    """The rows, with the last variable moved to where the response is as wanted: a table, then Newton's method."""
+    name, response = model.variables[-1], numeric(model.response, [*map(sp.Symbol, rows)])
+
+    def miss(values: Array) -> Array:
+        return np.asarray(response(*(rows | {name: values}).values()) - wanted)
+
+    table = np.outer(np.geomspace(1e-6, 1e6, 121), [1, -1]).reshape(-1, 1)
+    values = table[np.nan_to_num(np.abs(miss(table)), nan=np.inf).argmin(axis=0), 0]
+    with np.errstate(all="ignore"):
+        for _ in range(8):
+            moved = values * (1 - 1e-6 * miss(values) / (miss(values * (1 + 1e-6)) - miss(values)))
+            values = np.where(np.abs(miss(moved)) < np.abs(miss(values)), moved, values)
+    return rows | {name: values}
 
 
 def _linearised(model: Model, search: Search, rows: Rows, found: Any) -> tuple[float, Array | None]:
@@ -129,7 +141,8 @@ def _lower_neighbours(model: Model, search: Search, rows: Rows, found: Any, resi
     """A step of Gauss-Newton is zero at a maximum too, and says nothing at a corner."""
     errors = np.nan_to_num(found.standard_errors[len(model.terms) :])
     for name, wanted, error in zip(search.names, search.wanted, errors, strict=True):
-        sides = np.clip(rows[name] + error * np.array([-0.01, 0.01]), *(wanted if isinstance(wanted, tuple) else (-np.inf, np.inf)))
+        low, high = wanted if isinstance(wanted, tuple) else (-np.inf, np.inf)
+        sides = np.clip(rows[name] + error * np.array([-0.01, 0.01]), low, high)
         for side in sides[np.abs(sides - rows[name]) > 1e-13 * np.abs(sides)]:
             if _solve(model, rows | {name: np.asarray(side)}).residual < residual * (1 - 1e-9):
                 yield f"S_r is lower at {name} = {side:.12g}"
