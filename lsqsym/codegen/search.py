@@ -74,14 +74,14 @@ def _source(model: Model, search: Search, options: Options) -> str:
         "count": plan.size + len(searched),
         "smooth": [k for k in range(len(searched)) if k not in corners.jumps],
         "centred": centred,
+        "moving_terms": [j for j, column in enumerate(columns[:-1]) if column.has(*searched)],
         "moving_offset": model.offset.has(*searched),
         "slope_of": [column for column, _ in slopes],
         "slope_along": [along for _, along in slopes],
         "design": _listing(plan, columns),
         "design_and_slopes": _listing(plan, [*columns, *slopes.values()]),
     }
-    # The linear module's `fit` takes the searched values as given, and makes way for the one that finds them.
-    return render("search/module.py.jinja", **context).replace("\ndef fit(", "\ndef fit_at(", 1)
+    return render("search/module.py.jinja", **context)
 
 
 _METHOD = (

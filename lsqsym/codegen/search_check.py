@@ -125,7 +125,7 @@ def _linearised(model: Model, search: Search, rows: Rows, found: Any) -> tuple[f
         parts = np.array([*map(decimal.Decimal, found.coefficients[:size]), -1, 0], object)
 
         def slope(name: str) -> NDArray[Any]:
-            moved = np.asarray(rows[name] + max(abs(np.spacing(rows[name])), 1e-100))
+            moved = np.asarray(rows[name] + np.maximum(np.spacing(np.abs(rows[name])), 1e-100))
             step = decimal.Decimal(float(moved - rows[name]))
             return np.asarray((precise_columns(model, rows | {name: moved}) - columns).dot(parts) / step)
 

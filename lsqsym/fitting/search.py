@@ -47,10 +47,10 @@ def solve_search(
         problem.absolute,
         None,
         rows.columns.time_axes,
-        rows.points(found),
+        rows.points(problem.model),
         held,
         searched=search.names,
-        weighting=problem.weighting if isinstance(problem.weighting, str) else None,
+        weighting=problem.weighting_column,
     )
 
 

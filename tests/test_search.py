@@ -1,0 +1,210 @@
+"""Parameters inside the terms, against brute force, high precision and simulation."""
+
+import mpmath
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from lsqsym import LsqError, Model
+from lsqsym.codegen.search import Search
+from lsqsym.fitting.search import solve_search
+
+WAVE = "y = a + b*sin(w*t) + c*cos(w*t)"
+DECAY = "y = a + b*exp(-k*t)"
+
+
+def noisy(t, curve, deviation=0.1, seed=0):
+    return {"t": t, "y": curve + np.random.default_rng(seed).normal(0, deviation, len(t))}
+
+
+def squares(columns, y):
+    design = np.column_stack(np.broadcast_arrays(*columns))
+    return np.sum((y - design @ np.linalg.lstsq(design, y)[0]) ** 2)
+
+
+def test_requests():
+    assert Search.of(["w=0.2:12", "k = 2*pi/8"]) == Search.of({"w": [0.2, "12"], "k": np.pi / 4})
+    assert hash(Search.of("w=3")) == hash(Search.of({"w": 3}))
+
+
+@pytest.mark.parametrize(
+    ("model", "search", "options", "cause"),
+    [
+        (WAVE, "w", {}, "NAME=LOW:HIGH"),
+        (WAVE, "w=3:1", {}, "low to high"),
+        (WAVE, "w=1:2:3", {}, "two finite numbers"),
+        (WAVE, "w=x", {}, "two finite numbers"),
+        (WAVE, {"w": (0, np.inf)}, {}, "two finite numbers"),
+        (WAVE, {"w": None}, {}, "two finite numbers"),
+        (WAVE, ["w=1", "w=2"], {}, "twice"),
+        (WAVE, "W=1", {}, "no W to search for. Did you mean w"),
+        (WAVE, ["w=1", "b=1"], {}, "linear in b"),
+        (WAVE, "t=1", {}, "column"),
+        (WAVE, "w=1", {"constants": {"w": 2}}, "both fixed and searched"),
+        (WAVE, "w=1", {"coefficients": ["a", "b", "c", "w"]}, "both a coefficient and searched"),
+        (WAVE, "w=1", {"exact": True}, "no exact answer"),
+        (WAVE, "w=1", {"ridge": 0.1}, "ridge"),
+        (WAVE, "w=1", {"subject_to": ["b = c"]}, "constraints"),
+        (WAVE, "w=1", {"engine": "numba"}, "NumPy and SciPy"),
+        (WAVE, "w=1:1e9", {}, "Narrow the range"),
+        (WAVE, "w=1", {"weights": -np.ones(40)}, "weight is negative"),
+        ("y^p = a + b*t", "p=1", {}, "left side"),
+        ("y = a + b*step(sin(w*t))", "w=1", {}, "cannot follow the switch"),
+        ("y = a*exp(b - k*t)", ["b=1", "k=1"], {}, "did not converge to one value of b"),
+        ("y = a*log(t - c)", "c=20:30", {}, "not finite"),
+    ],
+)
+def test_refusals(model, search, options, cause):
+    t = np.linspace(0, 10, 40)
+    with pytest.raises(LsqError, match=cause):
+        solve_search(model, noisy(t, np.exp(-t)), search, **options)
+
+
+@pytest.mark.parametrize(
+    ("model", "search", "curve"),
+    [
+        (DECAY, "k=1", lambda t: t),
+        (DECAY, "k=0:5", lambda t: t),
+        (DECAY, "k=1", lambda t: 1.0 * (t == 0)),
+        (WAVE, "w=1:3", np.ones_like),
+        ("y = a/(1 + exp(-k*(t - 5.01)))", "k=1", lambda t: 1.0 * (t > 5.01)),
+        ("y = a + b*step(t - c)", "c=5", np.ones_like),
+    ],
+)
+def test_no_minimum_is_no_result(model, search, curve):
+    t = np.linspace(0, 10, 40)
+    with pytest.raises(LsqError, match=r"did not converge|no jump"):
+        solve_search(model, {"t": t, "y": curve(t)}, search)
+
+
+@settings(max_examples=15)
+@given(st.floats(0.3, 11.5), st.floats(0, 2), st.integers(0, 1000))
+def test_no_minimum_is_stepped_over(w, deviation, seed):
+    t = np.random.default_rng(seed).uniform(0, 20, 30)
+    data = noisy(t, np.sin(w * t + seed), deviation, seed + 1)
+    lowest = min(squares([1, np.sin(v * t), np.cos(v * t)], data["y"]) for v in np.linspace(0.2, 12, 1200))
+    assert solve_search(WAVE, data, {"w": (0.2, 12)}).s_r <= lowest * (1 + 1e-9) + 1e-20
+
+
+@pytest.mark.parametrize("search", ["T=0.3:3", "T=0.9", "T=0.94", "T=1.1"])
+def test_period_of_co2(shared, search):
+    t, y = np.loadtxt(shared / "reference/real/co2_mm_mlo.txt", usecols=(2, 3)).T
+    result = solve_search("y = a + b*t + c*t^2 + d*sin(2*pi*t/T) + e*cos(2*pi*t/T)", {"t": t, "y": y}, search)
+    assert result.coefficients["T"] == pytest.approx(1, abs=1e-3)
+    assert result.solved.notes == []
+
+
+@pytest.mark.parametrize(("rows", "origin"), [(60, 0), (60, 1.7e9), (1500, 0)])
+def test_weighted_fit_against_high_precision(rows, origin):
+    random = np.random.default_rng(1)
+    t, weights = origin + random.uniform(0, 1e6, rows), random.uniform(0.1, 3, rows) * (np.arange(rows) > 2)
+    data = noisy(t, 1e-6 * t + np.sin(7e-5 * t))
+    result = solve_search(WAVE + " + d*t", data, {"w": (1e-5, 2e-4)}, weights=weights)
+    with mpmath.workdps(60):
+        a, b, c, d, w = map(mpmath.mpf, result.coefficients.values())
+        table = []
+        for x, y, weight in zip(t.tolist(), data["y"].tolist(), weights.tolist(), strict=True):
+            sin, cos = mpmath.sin(w * x), mpmath.cos(w * x)
+            row = [1, sin, cos, x, x * (b * cos - c * sin), y - a - b * sin - c * cos - d * x]
+            table.append([mpmath.sqrt(weight) * each for each in row])
+        table = np.array(table)
+        gram = mpmath.matrix(table.T.dot(table).tolist())
+        inverse = gram[:5, :5] ** -1
+        step = np.array([*inverse * gram[:5, 5]], float)
+        covariance = np.array((inverse * gram[5, 5] / (rows - 8)).tolist(), float)
+        leverage = [float(row[:5].dot(inverse.tolist()).dot(row[:5])) for row in table[3:9]]
+    assert (result.n, result.dof) == (rows - 3, rows - 8)
+    assert result.covariance == pytest.approx(covariance, rel=1e-6, abs=0)
+    assert result.leverage[3:9] == pytest.approx(leverage, rel=1e-6)
+    assert (np.abs(step) <= 1e-5 * np.sqrt(covariance.diagonal())).all()
+    assert (np.abs(step / [*result.coefficients.values()]) <= 10**-result.digits).all()
+
+
+@pytest.mark.parametrize(
+    ("model", "search", "truth", "curve"),
+    [
+        (WAVE, "w=0.2:6", {"a": 0, "b": 1, "c": 0, "w": 2}, lambda t: np.sin(2 * t)),
+        (DECAY, "k=1", {"a": 1, "b": 3, "k": 0.5}, lambda t: 1 + 3 * np.exp(-t / 2)),
+    ],
+)
+def test_intervals_cover(model, search, truth, curve):
+    t, hits = np.linspace(0, 10, 40), []
+    for seed in range(300):
+        result = solve_search(model, noisy(t, curve(t), seed=seed), search)
+        bounds = [*result.confidence_intervals.values(), np.ravel(result.interval({"t": [11.0]}, "confidence"))]
+        hits.append([low <= at <= high for at, (low, high) in zip([*truth.values(), curve(11.0)], bounds, strict=True)])
+    # Three standard deviations of the count.
+    assert np.mean(hits, axis=0) == pytest.approx(0.95, abs=0.038)
+
+
+def test_rivals_aliases_and_edges():
+    t = np.arange(100.0)
+    aliased = solve_search(WAVE, noisy(t, np.sin(1.3 * t)), "w=0.2:6")
+    assert aliased.coefficients["w"] == pytest.approx(1.3, abs=0.003)
+    assert "rival minimum at w = 4.98" in aliased.notes[0]
+    assert (
+        "rival minimum at w = 2.0" in solve_search(WAVE, noisy(t, np.sin(t) + 0.95 * np.sin(2 * t)), "w=0.2:3").notes[0]
+    )
+    edge = solve_search(WAVE, noisy(t, np.sin(1.3 * t)), "w=1:1.29")
+    assert edge.coefficients["w"] == 1.29
+    assert "edge of its range" in edge.notes[0]
+
+
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize(
+    ("term", "column"), [("max(t - c, 0)", lambda u: np.maximum(u, 0)), ("step(t - c)", lambda u: 1.0 * (u >= 0))]
+)
+def test_break_points_against_brute_force(term, column, seed):
+    t = np.random.default_rng(seed).uniform(0, 10, 50)
+    data = noisy(t, column(t - 4), 0.4, seed + 9)
+    lowest = min(squares([1, t, column(t - c)], data["y"]) for c in [*np.linspace(1, 9, 800), *t[abs(t - 5) < 4]])
+    result = solve_search(f"y = a + b*t + d*{term}", data, "c=1:9")
+    assert result.s_r <= lowest * (1 + 1e-9)
+    assert result.s_r == pytest.approx(squares([1, t, column(t - result.coefficients["c"])], data["y"]))
+
+
+def test_interval_of_a_jump_covers():
+    t = np.linspace(0, 10, 60)
+    results = (solve_search("y = a + b*step(t - c)", noisy(t, t > 4, 0.5, seed), "c=1:9") for seed in range(60))
+    assert np.mean([low <= 4 <= high for low, high in (each.confidence_intervals["c"] for each in results)]) >= 0.9
+
+
+def test_what_a_sample_of_the_rows_would_miss():
+    t = np.sort(np.random.default_rng(5).uniform(0, 100, 20_000))
+    weak = solve_search(WAVE, noisy(t, 0.1 * np.sin(5 * t), 1), "w=1:8")
+    assert weak.coefficients["w"] == pytest.approx(5, abs=0.02)
+    assert weak.solved.notes == []
+    narrow = 5 * np.exp(-(((t - 30) / 0.05) ** 2)) + 0.02 * (abs(t - 70) < 5)
+    found = solve_search("y = a + b*exp(-((t - m)/0.05)^2)", noisy(t, narrow), "m=20:80")
+    assert found.coefficients["m"] == pytest.approx(30, abs=0.01)
+
+
+def test_a_parameter_can_be_zero():
+    t = np.linspace(-3, 3, 21)
+    result = solve_search("y = a*exp(-(t - m)^2)", {"t": t, "y": 2 * np.exp(-(t**2))}, "m=-1:2")
+    assert result.coefficients == pytest.approx({"a": 2, "m": 0}, abs=1e-13)
+
+
+def test_several_ranges():
+    t = np.linspace(0, 10, 150)
+    decays = {"t": t, "y": np.exp(-0.2 * t) + 2 * np.exp(-2 * t)}
+    result = solve_search("y = a*exp(-k*t) + b*exp(-m*t)", decays, ["k=0.01:10", "m=0.01:10"])
+    assert result.coefficients == pytest.approx({"a": 1, "b": 2, "k": 0.2, "m": 2}, rel=1e-10)
+    assert result.solved.notes == []
+    peaks = {"t": t, "y": np.exp(-(((t - 3) / 0.3) ** 2)) + 2 * np.exp(-((t - 6) ** 2))}
+    ranges = {"m": (0, 10), "n": (0, 10), "s": (0.05, 5), "u": (0.05, 5)}
+    result = solve_search("y = a*exp(-((t - m)/s)^2) + b*exp(-((t - n)/u)^2)", peaks, ranges)
+    assert sorted(result.coefficients[name] for name in ranges) == pytest.approx([0.3, 1, 3, 6], rel=1e-10)
+    assert "scanned in turn" in result.solved.notes[-1]
+
+
+@pytest.mark.parametrize("make", [str, Model, lambda text: Model(text, coefficients=["a", "b", "d"])])
+def test_the_result_is_a_fit_of_the_found_model(make):
+    t = 1.7e9 + np.linspace(0, 100, 50)
+    data = {"t": t, "y": 0.1 * (t - 1.7e9) + 3 / 8 * np.exp(-(((t - 1.7e9 - 40) / 8) ** 2))}
+    result = solve_search(make("y = a + d*t + b/s*exp(-((t - m)/s)^2)"), data, {"m": 1.7e9 + 45, "s": 5})
+    assert (result.searched, result.model.variables, result.model.constants) == (("m", "s"), ("t", "y"), ())
+    assert result.coefficients["b"] == pytest.approx(3, rel=1e-6)
+    assert eval(result.equation.split("=")[1], {"t": t, "exp": np.exp}) == pytest.approx(data["y"], abs=1e-6)
+    assert result.derivative({"t": [1.7e9 + 48]}) == pytest.approx(0.1 - 3 / 32 / np.e, rel=1e-5)
