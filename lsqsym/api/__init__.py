@@ -2,7 +2,7 @@
 
 from lsqsym.algebra import derive
 from lsqsym.api.batches import fit_groups, fit_rolling
-from lsqsym.api.code import generate, load
+from lsqsym.api.code import export, generate, load
 from lsqsym.api.fits import compare, fit
 from lsqsym.api.lessons import exercise, explain
 from lsqsym.api.streams import Accumulator
@@ -15,6 +15,7 @@ __all__ = [
     "derive",
     "exercise",
     "explain",
+    "export",
     "fit",
     "fit_groups",
     "fit_rolling",

@@ -1,18 +1,16 @@
 """Fitting data."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from numpy.typing import ArrayLike
 
 from lsqsym.display import notebook_html
 from lsqsym.errors import LsqError
-from lsqsym.fitting import Result, comparison, pose, solve
+from lsqsym.fitting import Result, cluster, comparison, pose, solve
 from lsqsym.fitting.derived import read_formulas
 from lsqsym.fitting.diagnostics import read_errors
 from lsqsym.fitting.distributions import checked_level
-from lsqsym.fitting.passes import Watched
 from lsqsym.fitting.problem import read_options
 from lsqsym.model import Constants, Model, syntax
 from lsqsym.tables import open_table
@@ -26,6 +24,8 @@ def fit(
     sigma: str | ArrayLike | None = None,
     exact: bool = False,
     engine: str | None = None,
+    search: Mapping[str, Any] | Sequence[str] | None = None,
+    scheduler: str | None = None,
     errors: str = "classical",
     level: float = 0.95,
     report: Sequence[str] | str | None = None,
@@ -35,23 +35,28 @@ def fit(
     """Fit a model to a mapping of columns, a data frame or a file, with the code that `generate` writes.
 
     `weights` multiply squared residuals and `sigma` is an absolute error bar; each is a column's name or an array.
+    `search` gives each parameter inside the terms a range or a start. `scheduler` is the address of a Dask cluster.
     `errors` may be "robust", "hc0" to "hc3", "hac" or "hac:LAGS". `report` lists derived quantities, such as
     "ratio = a/b". `progress` hears what share of a large file has been read. `options` are `coefficients` and
     `constants`, as for Model, `subject_to`, `ridge`, and the options for reading data, such as `sheet`.
     """
-    problem = Watched(**vars(pose(model, data, weights=weights, sigma=sigma, **options)))
     # A slip in these should not wait for a large file to be read.
-    kind, formulas = read_errors(errors)[0], read_formulas(report or (), problem.model)
+    kind, options = read_errors(errors)[0], options | {"weights": weights, "sigma": sigma}
     checked_level(level)
-    result = solve(problem, engine, exact=exact, progress=progress)
-    result = replace(
-        result,
-        totals=problem.seen[0][0] if problem.seen else None,
-        weighting=problem.weighting if isinstance(problem.weighting, str) else None,
-        level=level,
-        formulas=formulas,
-    )
-    return result if kind == "classical" else result.stating(errors=errors, level=level, report=report or ())
+    if scheduler or cluster.is_dask_frame(data):
+        if exact or search:
+            raise LsqError(f"{'--exact' if exact else '--search'} needs all the rows in one process, not on a cluster.")
+        result = cluster.solve_on_cluster(model, data, scheduler, engine, **options)
+    elif search:
+        from lsqsym.fitting.search import solve_search
+
+        result = solve_search(model, data, search, exact=exact, engine=engine, **options)
+    else:
+        problem = pose(model, data, **options)
+        read_formulas(report or (), problem.model)
+        result = solve(problem, engine, exact=exact, progress=progress)
+    as_it_is = kind == "classical" and level == result.level and not report
+    return result if as_it_is else result.stating(errors=errors, level=level, report=report or ())
 
 
 def compare(

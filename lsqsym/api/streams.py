@@ -31,7 +31,7 @@ class Accumulator:
             axis.origin is not None for axis in rows.columns.time_axes.values()
         ):
             raise LsqError("An Accumulator cannot know the first date of all its chunks. Give it time_origin=DATE.")
-        self._add(Partial.of(problem, rows, self._engine, len(rows.variables[0])))
+        self._add(Partial.of(problem, rows, self._engine))
 
     def merge(self, other: "Accumulator") -> None:
         """Add the rows that another accumulator has seen. It is left as it was."""

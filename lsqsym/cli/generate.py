@@ -4,7 +4,18 @@ from typing import Annotated, Any
 
 from typer import Option
 
-from lsqsym.cli.options import Coefficients, Const, ModelText, Output, constants_of, reads_data
+from lsqsym.cli.options import (
+    Coefficients,
+    Const,
+    ModelText,
+    NoCheck,
+    Output,
+    Precision,
+    Search,
+    SubjectTo,
+    constants_of,
+    reads_data,
+)
 from lsqsym.cli.output import check_outputs, note, write
 
 
@@ -13,9 +24,13 @@ def generate(
     model: ModelText,
     target: Annotated[str, Option(metavar="numpy|numba|c", help="The kind of code.")] = "numpy",
     name: Annotated[str | None, Option("--name", metavar="NAME", help="The prefix of every name in C.")] = None,
-    precision: Annotated[str, Option(metavar="double|float", help="For C: float uses no doubles.")] = "double",
+    precision: Precision = "double",
     check_on: Annotated[str | None, Option(metavar="DATA", help="Check on this data, not on made-up rows.")] = None,
-    no_check: Annotated[bool, Option("--no-check", help="Skip the check, as when there is no C compiler.")] = False,
+    no_check: NoCheck = False,
+    subject_to: SubjectTo = None,
+    ridge: Annotated[bool, Option("--ridge", help="Take a ridge penalty λ as an argument.")] = False,
+    search: Search = None,
+    grid: Annotated[list[str] | None, Option(metavar="x=-3:3", help="Fixed inputs: write a dot product.")] = None,
     coefficients: Coefficients = None,
     const: Const = None,
     output: Output = None,
@@ -27,14 +42,30 @@ def generate(
     Example:
       lsqsym generate "y = a + b*x + c*x^2" -o quadratic.py
     """
-    from lsqsym.api.code import generate_checked
-    from lsqsym.codegen import Options
+    from lsqsym.api.code import generated
 
     check_outputs([output], [check_on])
-    roles: dict[str, Any] = {"coefficients": coefficients, "constants": constants_of(const)}
-    generated = generate_checked(model, target, Options(name, precision), check_on, not no_check, **roles, **reading)
-    note(generated.model.roles)
-    note("The check passed:" if generated.agreements else "The code was not checked.")
-    for agreement in generated.agreements:
+    made = generated(
+        model,
+        target,
+        name=name,
+        precision=precision,
+        check_on=check_on,
+        check=not no_check,
+        coefficients=coefficients,
+        constants=constants_of(const),
+        subject_to=subject_to,
+        ridge=ridge,
+        search=search,
+        grid=grid,
+        **reading,
+    )
+    note(made.model.roles)
+    note("The check passed:" if made.agreements else "The code was not checked.")
+    for agreement in made.agreements:
         note(f"  {agreement}")
-    write(generated.source.encode(), output)
+    if check_on:
+        note(f"The largest error in a fitted value is {made.agreements[0].largest_error:.2g}.")
+    for line in made.notes:
+        note(line)
+    write(made.source.encode(), output)

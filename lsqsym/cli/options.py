@@ -18,6 +18,11 @@ Const = Annotated[
 ]
 Output = Annotated[Path | None, Option("--output", "-o", metavar="FILE", help="Write here, not to standard output.")]
 
+Precision = Annotated[str, Option(metavar="double|float", help="For C: float uses no doubles.")]
+NoCheck = Annotated[bool, Option("--no-check", help="Do not run the code first, as when there is no C compiler.")]
+SubjectTo = Annotated[list[str] | None, Option(metavar='"a + b = 1"', help="A linear constraint.")]
+Search = Annotated[list[str] | None, Option(metavar="w=LOW:HIGH|w=START", help="Find a parameter inside the terms.")]
+
 
 def constants_of(given: list[str] | None) -> dict[str, str | None]:
     parts = (each.partition("=") for each in given or [])

@@ -1,5 +1,6 @@
 """A model → checked source, or an imported module."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from types import ModuleType
@@ -20,6 +21,7 @@ class Generated:
     model: Model
     source: str
     agreements: "list[Agreement]"
+    notes: Sequence[str] = ()
 
 
 def generate(
@@ -33,7 +35,8 @@ def generate(
     if not checked:
         return Generated(model, source, [])
     run = target.runner(plan, source, options)
-    return Generated(model, source, check(model, run, data, promised=options.precision == "double"))
+    agreements = check(model, run, data, promised=options.precision == "double")
+    return Generated(model, source, agreements, target.notes(plan, source, options) if hasattr(target, "notes") else ())
 
 
 @lru_cache(maxsize=64)

@@ -45,6 +45,9 @@ def _broken(line: str) -> Iterator[str]:
         yield line
         return
     indent = line[: len(line) - len(line.lstrip())]
+    if commented := re.fullmatch(r'([^"]*\S)  (# .*)', line):
+        yield from [indent + commented[2], *_broken(commented[1])]
+        return
     if statement := re.fullmatch(r"\s*(return |[^=(]* [-+]?= )(.*?)(;?)", line):
         head, body, end = statement.groups()
         opening = re.match(r"[\w.]*[(\[{]", body)

@@ -2,6 +2,7 @@
 
 import builtins
 import keyword
+import re
 import unicodedata
 from collections.abc import Iterable
 from typing import Any, ClassVar
@@ -49,9 +50,13 @@ class PythonPrinter(Printer):
         return name if usable else ascii_name(name)
 
     def number(self, value: sp.Expr) -> str:
-        if value in (sp.pi, sp.E, sp.nan):
+        if value in (sp.pi, sp.E):
             return f"np.{str(value).lower()}"
-        return str(value) if value.is_Integer and abs(value) < 2**31 else super().number(value)
+        return (
+            str(value)
+            if value.is_Integer and abs(value) < 2**31
+            else re.sub("inf|nan", r"np.\g<0>", super().number(value))
+        )
 
     def call(self, function: str, *arguments: str) -> str:
         return f"np.{function}({', '.join(arguments)})"

@@ -47,7 +47,7 @@ def _through(node: sp.Expr, k: int, error: sp.Expr) -> sp.Expr:
     if node.is_Add or isinstance(node, sp.Abs | sp.sin | sp.cos):
         return error
     if isinstance(node, sp.Min | sp.Max):
-        return sp.Piecewise((error, sp.Eq(node, argument, evaluate=False)), (0, True), evaluate=False)
+        return error * sp.Heaviside(-size(node - argument), 1, evaluate=False)  # Only where it is the one chosen.
     if node.is_Mul:
         return size(node) if error == size(argument) else size(sp.Mul(*node.args[:k], *node.args[k + 1 :])) * error
     if node.is_Pow:

@@ -18,7 +18,7 @@ _CONNECT_SECONDS = 10
 
 
 def is_dask_frame(data: Any) -> bool:
-    return hasattr(data, "__dask_graph__")
+    return hasattr(type(data), "__dask_graph__")
 
 
 def solve_on_cluster(
@@ -77,7 +77,7 @@ def _paths(data: Any) -> list[Any]:
 
 
 def _chunks(task: Problem, part: Any, axes: dict[str, TimeAxis] | None) -> Iterator[Rows]:
-    return map(task.rows_of, open_table(part, task.options).chunks(task.names, time_axes=axes))
+    return replace(task, table=open_table(part, task.options)).chunks(axes)
 
 
 def _axes(task: Problem, part: Any) -> dict[str, TimeAxis]:
@@ -95,8 +95,8 @@ def _start(axis: TimeAxis) -> Any:
 
 def _summed(task: Problem, part: Any, axes: dict[str, TimeAxis] | None, engine: str | None, number: int) -> Partial:
     try:
-        parts = (Partial.of(task, rows, engine, 0) for rows in _chunks(task, part, axes))
-        return reduce(Partial.merged, parts, Partial(task.model, task.absolute))
+        parts = (Partial.of(task, rows, engine) for rows in _chunks(task, part, axes))
+        return reduce(Partial.merged, parts, Partial.empty(task))
     except LsqError as error:
         raise LsqError(str(error) if isinstance(part, str) else f"In partition {number}: {error}") from None
 

@@ -14,7 +14,7 @@ from lsqsym.algebra import ExactFit
 from lsqsym.errors import LsqError
 from lsqsym.fitting.distributions import critical_value, t_tails
 from lsqsym.fitting.exact_statistics import unscaled_covariance
-from lsqsym.fitting.passes import Chunks, Held, Totals
+from lsqsym.fitting.passes import Chunks, Totals
 from lsqsym.fitting.problem import Array
 from lsqsym.model import Model
 from lsqsym.tables import TimeAxis
@@ -45,7 +45,7 @@ class Estimates:
     ridge: float | None
     time_axes: dict[str, TimeAxis]
     points: Array  # Each input's values in a few rows from all over the data.
-    chunks: Chunks | None  # Another pass over the rows: a list of them if they are in memory. An Accumulator has none.
+    chunks: Chunks | None  # Another pass over the rows. An Accumulator has none.
     fractions: ExactFit | None = None
     # Parameters inside the terms. `model` has their values put in, and `solved` lists them after the coefficients.
     searched: tuple[str, ...] = ()
@@ -54,10 +54,6 @@ class Estimates:
     level: float = 0.95
     sandwich: Sandwich | None = None
     formulas: Mapping[str, sp.Expr] = field(default_factory=dict)
-
-    def __post_init__(self) -> None:
-        if self.chunks and not isinstance(self.chunks, Held) and isinstance(parts := self.chunks(), list):
-            object.__setattr__(self, "chunks", Held(parts))
 
     @property
     def names(self) -> tuple[str, ...]:

@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from lsqsym.fitting.engines import module_for
 from lsqsym.fitting.exact import fit_exactly
+from lsqsym.fitting.passes import Held
 from lsqsym.fitting.problem import Problem, Rows
 from lsqsym.fitting.result import Result
 from lsqsym.fitting.streams import stream
@@ -35,6 +36,7 @@ def solve_rows(problem: Problem, rows: Rows, engine: str | None = None, *, exact
         problem.ridge,
         columns.time_axes,
         points,
-        lambda: [rows],
+        Held([rows]),
         fractions,
+        weighting=problem.weighting_column,
     )

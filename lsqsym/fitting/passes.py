@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -11,9 +11,8 @@ from numpy.typing import NDArray
 
 from lsqsym.algebra import numeric
 from lsqsym.errors import LsqError
-from lsqsym.fitting.problem import Array, Problem, Rows
+from lsqsym.fitting.problem import Array, Rows
 from lsqsym.model import Model
-from lsqsym.tables import TimeAxis
 
 Chunks = Callable[[], Iterable[Rows]]
 Where = slice | NDArray[np.intp]
@@ -54,23 +53,6 @@ class Totals(NamedTuple):
                 squares += float(np.einsum("i,i", response, response if weights is None else weights * response))
                 log_weights += 0.0 if weights is None else float(np.log(weights).sum())
         return self._replace(squares=squares, log_weights=log_weights)
-
-
-@dataclass(frozen=True)
-class Watched(Problem):
-    """A problem that notes its totals and time axes on the first pass, so that a large file is read only once."""
-
-    seen: list[tuple[Totals, dict[str, TimeAxis]]] = field(default_factory=list)
-
-    def chunks(self) -> Iterator[Rows]:
-        if self.seen:
-            yield from map(self.rows_of, self.table.chunks(self.names, time_axes=self.seen[0][1]))
-            return
-        totals = Totals()
-        for rows in super().chunks():
-            yield rows
-            totals = totals.including(self.model, rows)
-        self.seen.append((totals, rows.columns.time_axes))
 
 
 class RowsChangedError(LsqError):

@@ -12,7 +12,7 @@ from lsqsym.codegen.search_request import Search
 from lsqsym.errors import LsqError
 from lsqsym.model import Constants, Model, as_model
 from lsqsym.naming import find_name
-from lsqsym.tables import Columns, ReadOptions, Table, open_table
+from lsqsym.tables import Columns, ReadOptions, Table, TimeAxis, open_table
 
 Array = NDArray[np.float64]
 
@@ -59,11 +59,13 @@ class Problem:
         return {} if self.ridge is None else {"ridge": self.ridge}
 
     @property
+    def weighting_column(self) -> str | None:
+        return self.weighting if isinstance(self.weighting, str) else None
+
+    @property
     def names(self) -> list[str]:
         """The columns to read."""
-        return list(
-            dict.fromkeys([*self.model.variables, *([self.weighting] if isinstance(self.weighting, str) else [])])
-        )
+        return list(dict.fromkeys(filter(None, [*self.model.variables, self.weighting_column])))
 
     def uses(self, header: str) -> bool:
         return any(find_name(name, [header.strip()]) for name in self.names)
@@ -71,8 +73,8 @@ class Problem:
     def read(self, keys: Sequence[str] = ()) -> Rows:
         return self.rows_of(self.table.read(self.names, keys=keys))
 
-    def chunks(self) -> Iterator[Rows]:
-        return map(self.rows_of, self.table.chunks(self.names))
+    def chunks(self, time_axes: dict[str, TimeAxis] | None = None) -> Iterator[Rows]:
+        return map(self.rows_of, self.table.chunks(self.names, time_axes=time_axes))
 
     def rows_of(self, columns: Columns) -> Rows:
         variables = [columns.values[name] for name in self.model.variables]

@@ -1,7 +1,8 @@
 """Fits rows that come in chunks. Sums merge, so memory stays flat."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from operator import add
 from typing import Any, Self
 
 import numpy as np
@@ -9,6 +10,7 @@ import numpy as np
 from lsqsym.codegen import load
 from lsqsym.errors import LsqError
 from lsqsym.fitting.engines import module_for
+from lsqsym.fitting.passes import Chunks, Totals
 from lsqsym.fitting.problem import Array, Problem, Rows
 from lsqsym.fitting.result import Result
 from lsqsym.model import Model
@@ -23,20 +25,30 @@ class Partial:
 
     model: Model
     absolute: bool
+    weighting: str | None
     sums: tuple[Any, ...] | None = None  # The generated accumulator's state, without its class.
+    totals: Totals = field(default_factory=Totals)
     dropped: int = 0
     time_axes: dict[str, TimeAxis] = field(default_factory=dict)
     points: Array | None = None
 
     @classmethod
-    def of(cls, problem: Problem, rows: Rows, engine: str | None, expected_rows: int) -> Self:
-        accumulator = module_for(problem.model, engine, expected_rows).Accumulator()
+    def empty(cls, problem: Problem) -> Self:
+        return cls(problem.model, problem.absolute, problem.weighting_column)
+
+    @classmethod
+    def of(cls, problem: Problem, rows: Rows, engine: str | None) -> Self:
+        # No one chunk pays for starting a compiler.
+        accumulator = module_for(problem.model, engine, 0).Accumulator()
         with rows.locating_faults():
             accumulator.update(*rows.variables, weights=rows.weights)
-        sums = accumulator.sums and tuple(accumulator.sums)
-        columns = rows.columns
-        return cls(
-            problem.model, problem.absolute, sums, columns.dropped, columns.time_axes, rows.points(problem.model)
+        return replace(
+            cls.empty(problem),
+            sums=accumulator.sums and tuple(accumulator.sums),
+            totals=Totals().including(problem.model, rows),
+            dropped=rows.columns.dropped,
+            time_axes=rows.columns.time_axes,
+            points=rows.points(problem.model),
         )
 
     def _accumulator(self) -> Any:
@@ -46,12 +58,7 @@ class Partial:
         return accumulator
 
     def merged(self, other: Self) -> Self:
-        if (str(self.model), self.model.constraints, self.model.ridge, self.absolute) != (
-            str(other.model),
-            other.model.constraints,
-            other.model.ridge,
-            other.absolute,
-        ):
+        if self._kind != other._kind:
             raise LsqError(f"Only fits of the same model can be merged, not {self.model} and {other.model}.")
         if self.sums and other.sums and self.time_axes != other.time_axes:
             raise LsqError("These rows measure time differently. Give every part the same time_origin and time_unit.")
@@ -61,22 +68,27 @@ class Partial:
         return replace(
             self,
             sums=total.sums and tuple(total.sums),
+            totals=Totals(*map(add, self.totals, other.totals)),
             dropped=self.dropped + other.dropped,
             time_axes=self.time_axes if self.sums else other.time_axes,
             points=points[:, :: 1 + (points.shape[1] > _MOST_POINTS)] if points.size else self.points,
         )
 
-    def result(self, ridge: float | None, chunks: Callable[[], Iterable[Rows]] | None = None) -> Result:
+    @property
+    def _kind(self) -> tuple[Any, ...]:
+        return str(self.model), self.model.constraints, self.model.ridge, self.absolute
+
+    def result(self, ridge: float | None, chunks: Chunks | None = None) -> Result:
         solved = self._accumulator().result(**({} if ridge is None else {"ridge": ridge}))
         assert self.points is not None
-        return Result(self.model, solved, self.dropped, self.absolute, ridge, self.time_axes, self.points, chunks)
+        found = self.model, solved, self.dropped, self.absolute, ridge, self.time_axes, self.points, chunks
+        return Result(*found, totals=self.totals, weighting=self.weighting)
 
 
 def stream(problem: Problem, engine: str | None, progress: Callable[[float], None] | None = None) -> Result:
-    total = Partial(problem.model, problem.absolute)
+    total = Partial.empty(problem)
     for rows in problem.chunks():
-        # Reading takes far longer than summing, so a compiler would not pay for its start-up.
-        total = total.merged(Partial.of(problem, rows, engine, 0))
+        total = total.merged(Partial.of(problem, rows, engine))
         if progress:
             progress(rows.columns.progress)
-    return total.result(problem.ridge, problem.chunks)
+    return total.result(problem.ridge, lambda: problem.chunks(total.time_axes))

@@ -138,7 +138,8 @@ class Reader:
         if any(side.has(sp.Piecewise) for side in sides):
             raise self._error(node, "A condition cannot hold another where(). Nest it in a branch instead.")
         relations = [_RELATIONS.get(str(mark), str(mark)) for mark in children[1::2]]
-        return sp.And(*(sp.Rel(*pair, mark) for pair, mark in zip(pairwise(sides), relations, strict=True)))
+        with self._blaming(node):
+            return sp.And(*(sp.Rel(*pair, mark) for pair, mark in zip(pairwise(sides), relations, strict=True)))
 
     def _error(self, node: Node, message: str) -> LsqError:
         return syntax.pointing(self.text, syntax.position(node), message)
@@ -149,6 +150,8 @@ class Reader:
             yield
         except LsqError as error:
             raise self._error(node, str(error)) from None
+        except (TypeError, ValueError, ArithmeticError):  # SymPy's ways of meeting a complex or infinite value.
+            raise self._error(node, "This is not a real, finite number.") from None
 
 
 def parse_formula(text: str, values: Mapping[str, sp.Expr] | None = None) -> sp.Expr:

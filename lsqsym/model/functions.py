@@ -39,6 +39,8 @@ def _check_exponent(exponent: sp.Expr) -> None:
 def power(base: sp.Expr, exponent: sp.Expr) -> sp.Expr:
     _check_exponent(exponent)
     number, rest = base.as_coeff_Mul()
+    if base == 0 and not exponent.is_number:
+        raise LsqError("Zero to a varying power is not a usable term.")
     if exponent.is_Rational and exponent.q > _LARGEST_ROOT and abs(number) not in (0, 1):
         # SymPy would take the root exactly, which for 12^0.123456789 never ends.
         rounded = checked(abs(number).evalf(20) ** exponent)

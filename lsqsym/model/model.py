@@ -76,9 +76,7 @@ class Model(Typeset):
                     undecided = text
                 else:
                     _require_columns([name for name in names if not right.has(sp.Symbol(name))], headers)
-                    chosen = list(
-                        choose_coefficients(names, chosen, headers, lambda each: _is_linear(left, right, each))
-                    )
+                    chosen = list(choose_coefficients(names, chosen, headers, lambda each: _can_fit(left, right, each)))
             terms, offset = _terms(left, right, chosen)
         self._settle(left, chosen, terms, offset, names, symbolic, values, undecided)
         if headers is not None:
@@ -254,13 +252,15 @@ def _terms(left: sp.Expr, right: sp.Expr, names: Sequence[str]) -> tuple[list[sp
     return [parts.get(symbol, sp.S.Zero) for symbol in symbols], parts.get(sp.S.One, sp.S.Zero)
 
 
-def _is_linear(left: sp.Expr, right: sp.Expr, names: Sequence[str]) -> bool:
+def _can_fit(left: sp.Expr, right: sp.Expr, names: Sequence[str]) -> bool:
     symbols = frozenset(map(sp.Symbol, names))
     try:
-        linear_parts(right, symbols)
+        parts = linear_parts(right, symbols)
     except NotLinearError:
         return False
-    return not left.free_symbols & symbols
+    # In y = a + b*x + z, a coefficient z would only repeat a.
+    distinct = {term.as_coeff_Mul()[1] for key, term in parts.items() if key in symbols}
+    return len(distinct) == len(symbols) and not left.free_symbols & symbols
 
 
 def _require_columns(names: Sequence[str], headers: Headers) -> None:

@@ -43,7 +43,7 @@ class NumbaPrinter(python.PythonPrinter):
     """Scalars only. A pair of doubles is held as a complex number: the high part, then the low."""
 
     def number(self, value: sp.Expr) -> str:
-        return "np.inf" if value is sp.oo else repr(float(value)) if value.is_Rational else super().number(value)
+        return super().number(sp.Float(value) if value.is_Integer else value)
 
     def call(self, function: str, *arguments: str) -> str:
         name = "_pair_root" if function == "root" else "_high" if function == "narrow" else f"_{function}"
