@@ -149,6 +149,10 @@ def test_rivals_aliases_and_edges():
     edge = solve_search(WAVE, noisy(t, np.sin(1.3 * t)), "w=1:1.29")
     assert edge.coefficients["w"] == 1.29
     assert "edge of its range" in edge.notes[0]
+    for term in "step(t - c)", "max(t - c, 0)":
+        assert (
+            "edge of its range" in solve_search(f"y = a + b*{term}", {"t": t, "y": 1.0 * (t > 60)}, "c=10:30").notes[0]
+        )
 
 
 @pytest.mark.parametrize("seed", range(4))
