@@ -1,9 +1,11 @@
 import json
+import re
 import shutil
 import subprocess
 from fractions import Fraction
 from pathlib import Path
 
+import numpy as np
 import pytest
 import sympy as sp
 
@@ -32,6 +34,73 @@ def test_rounding_reproduces_the_book(case):
     assert {f"{float(cell):.2f}" for cell in cells} <= set(
         text.replace("−", "-").replace(",", " ").replace(". ", " ").replace(".\n", " ").split()
     )
+
+
+@pytest.mark.parametrize("case", [case for case in CASES if case["printed"]], ids=lambda case: case["name"])
+def test_rounding_prints_the_system_of_the_book(case):
+    text, printed = lsqsym.explain(case["model"], case["data"], round=2).render(), case["printed"]
+    last = re.findall(r"(?m)^ +[⎡⎢⎣].*", text.partition("Solve the system")[2])[-len(printed["b"]) :]
+    assert [re.findall(r"[0-9.]+", row) for row in last] == [
+        [*a, b] for a, b in zip(printed["A"], printed["b"], strict=True)
+    ]
+
+
+def test_the_plain_lesson_runs_from_the_roles_to_the_closed_form():
+    text = lsqsym.explain("y = a + b*x").render()
+    parts = ["Coefficients: a, b. Variables: x, y.", "S_r = Σ", "∂S_r/∂a", "∂S_r/∂b", "⎡  n ", "n(Σxᵢ²) − (Σxᵢ)²"]
+    assert sorted(parts, key=text.index) == parts and text.index(parts[0]) < text.index("=")
+
+
+def test_a_lesson_says_how_the_rows_were_read(tmp_path):
+    path = tmp_path / "data.csv"
+    path.write_text("t,y,w\n2024-01-01,1,1\n2024-01-02,,1\n2024-01-03,4,0\n2024-01-04,NA,1\n2024-01-05,9,2\n")
+    text = lsqsym.explain("y = a + b*t", path, weights="w").render()
+    assert "2 rows have a missing value" in text and "1 row has a weight of zero" in text
+    assert "t is in days since 2024-01-01" in text and "its 2 rows" in text and "b = 2\n" in text
+
+
+def test_short_names_differ_from_the_names_of_the_model():
+    text = lsqsym.explain("y = a + b*s1 + c*t1 + d*z1").render()
+    assert not re.search(r"(?<![\w=] )\b[stz]₁ =", text) and "σ₁ = Σs₁ᵢ" in text
+
+
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize(
+    "model",
+    [
+        "1/y = a + b*log(x)",
+        "log(y) = a + b/x",
+        "sqrt(y) = a + b*x",
+        "y^2 = a + b*x",
+        "log10(y) = a + b*x",
+        "log(y/(1 - y)) = a + b*x",
+    ],
+)
+def test_a_transformed_exercise_is_physical(model, seed):
+    made = lsqsym.exercise(model, seed)
+    result = lsqsym.fit(model, made.data)
+    assert min(made.data["y"]) > 0 and result.s_r > 0
+    coefficients = np.array([*result.coefficients.values()])
+    assert coefficients == pytest.approx(coefficients.round()) if made.tidy else result.r2 > 0.9
+
+
+@pytest.mark.parametrize(
+    ("options", "reason"),
+    [
+        ({"ridge": 1, "route": "projection"}, "no longer orthogonal"),
+        ({"subject_to": "a = 1", "route": "projection"}, "no longer orthogonal"),
+        ({"ridge": -1}, "zero or more"),
+        ({"ridge": "big"}, "takes a number"),
+        ({"subject_to": "a*b = 1"}, "not linear"),
+        ({"model": None, "family": "multiple", "ridge": 0}, "not a --family"),
+        ({"grid": "x=1:5", "ridge": 1}, "change with λ"),
+        ({"grid": "x=1:5", "data": DATA}, "one or the other"),
+        ({"grid": "x=1:5", "weighted": True}, "every point alike"),
+    ],
+)
+def test_options_that_cannot_go_together_are_refused(options, reason):
+    with pytest.raises(lsqsym.LsqError, match=reason):
+        lsqsym.explain(**{"model": "y = a + b*x"} | options)
 
 
 @pytest.mark.parametrize("m", range(2, 6))

@@ -74,3 +74,22 @@ def test_rounded_dependence_among_the_earlier_terms(texts, free):
     a0, a1, a3 = without.coefficients.values()
     assert [*map(float, fit.solution)] == pytest.approx([a0, a1, 0, a3])
     assert [[*map(float, each)] for each in fit.null_space] == [pytest.approx([0, -2, 1, 0])] * free
+
+
+@pytest.mark.parametrize("texts", CONSTRAINTS)
+def test_the_lesson_prints_the_restricted_minimum(texts):
+    best, s_r = minimum(CONSTRAINTS[texts], "0.1")
+    text = lsqsym.explain(
+        MODEL, {"x": X, "y": Y, "w": W}, weights="w", subject_to=texts, ridge=0.1, route="all"
+    ).render()
+    lines = [f"a{k} = {value}".replace("-", "−") for k, value in zip("₀₁₂", best, strict=True)]
+    assert all(line in text for line in [*lines, f"= {s_r} ≈", "λ = 0.1", "does not hold"])
+
+
+@pytest.mark.parametrize(
+    ("options", "singular"),
+    [({"subject_to": "a = 0"}, False), ({"ridge": 1}, False), ({"subject_to": "b - c = 1"}, True)],
+)
+def test_singular_data_is_explained_only_where_it_stays_singular(options, singular):
+    data = {"u": [1, 2, 4], "v": [4, 3, 1], "y": [1, 5, 2]}
+    assert ("u + v = 5" in lsqsym.explain("y = a + b*u + c*v", data, **options).render()) == singular

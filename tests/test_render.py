@@ -40,6 +40,7 @@ def test_html_is_self_contained_and_keeps_names():
     parser = HTMLParser()
     parser.handle_data = texts.append
     parser.feed(page)
+    assert all(each.count("<span>") != 1 for each in re.findall("<mtext>(.*?)</mtext>", page)), "a name would break"
     assert name in "".join(texts) and "<svg" in page and not re.search(r'<script|(src|href)="[^#]', page)
 
 
@@ -47,6 +48,39 @@ def test_html_is_self_contained_and_keeps_names():
 @pytest.mark.parametrize("model", ["y = [poly(x, 4)]", "y = [1, sin(x), where(x < 4, 1/x, 0)]", "y = [x, 2*x^2 - x]"])
 def test_latex_keeps_inside_the_margins(model, tmp_path):
     lesson = lsqsym.explain(model, {"x": X, "y": Y}, route="all", weights="x", notation="statistics")
+    check_latex(lesson, tmp_path)
+
+
+def check_latex(lesson, tmp_path):
     (tmp_path / "a.tex").write_text(lesson.render("latex"), "utf-8")
     subprocess.run(["pdflatex", "-halt-on-error", "-interaction=batchmode", "a.tex"], cwd=tmp_path, check=True)
     assert "Overfull" not in (tmp_path / "a.log").read_text("latin-1")
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"grid": "x=-10:10"},
+        {"data": {"x": X, "y": Y}, "subject_to": ["a0 = 1", "a1 + a3 = 0.5"], "ridge": 2, "route": "all"},
+    ],
+)
+def test_grids_and_restrictions_suit_every_format(options, tmp_path):
+    lesson = lsqsym.explain("y = [poly(x, 3)]", **options)
+    text = terminal.render(lesson.document, width=60, unicode=False)
+    assert max(map(len, text.splitlines())) <= 60 and "\\" not in text
+    assert "<math" in lesson.render("html") and "```math" in lesson.render("markdown")
+    if shutil.which("pdflatex"):
+        check_latex(lesson, tmp_path)
+
+
+@pytest.mark.parametrize("unicode", [True, False])
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"model": "y = [poly(x, 5)]", "ridge": 1},
+        *({"family": kind, "constant": False} for kind in ("multiple", "polynomial", "general")),
+    ],
+)
+def test_long_prefixes_and_wide_determinants_fit_a_narrow_terminal(options, unicode):
+    document = lsqsym.explain(**options, weighted=True, route="all").document
+    assert max(map(len, terminal.render(document, width=60, unicode=unicode).splitlines())) <= 60

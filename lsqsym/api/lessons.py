@@ -10,11 +10,12 @@ from typing import Any
 from lsqsym.algebra import Derivation, derive
 from lsqsym.display import Typeset, notebook_html
 from lsqsym.errors import LsqError
+from lsqsym.fitting.problem import read_options
 from lsqsym.lesson import numbers
-from lsqsym.lesson.document import Document, equations
+from lsqsym.lesson.document import Block, Document, equations, prose
 from lsqsym.model import Constants, Model, as_model, parse_formula
 from lsqsym.render import render
-from lsqsym.tables import ReadOptions, open_table
+from lsqsym.tables import Table, open_table
 
 MOST_ROWS = 100_000
 
@@ -57,21 +58,35 @@ def explain(
     at: Mapping[str, float | str | Fraction] | None = None,
     round: int | None = None,
     notation: str = "engineering",
+    subject_to: Sequence[str] | str | None = None,
+    ridge: float | str | Fraction | None = None,
+    grid: Sequence[str] | str | None = None,
     coefficients: Sequence[str] | None = None,
     constants: Constants | None = None,
     **reading: Any,
 ) -> Lesson:
-    """The worked lesson for a model, perhaps on data, or for a whole `family`. `weights` names a column."""
+    """The worked lesson for a model, perhaps on data or on a `grid` such as "x=-3:3", or for a whole `family`.
+
+    `weights` names a column.
+    """
     from lsqsym.algebra.general import Family
+    from lsqsym.algebra.grid import grid_weights, parse_grid
     from lsqsym.lesson.outline import ROUTES, lesson
     from lsqsym.lesson.problem import Problem
+    from lsqsym.lesson.restrictions import NO_PROJECTION
     from lsqsym.lesson.worked import Worked
 
+    if not isinstance(weights, str | None):
+        raise LsqError("For a lesson, put the weights in the data and give the name of their column.")
     mistakes = {
         f"Choose a --route from {', '.join(ROUTES)}.": route not in ROUTES,
         "--notation is engineering or statistics.": notation not in ("engineering", "statistics"),
         "Give a model or a --family, and not both.": (model is None) == (family is None),
         "A --family takes no data. Give a model.": family and data is not None,
+        "--subject-to, --ridge and --grid need a model's own coefficients. Give a model, not a --family.": family
+        and (subject_to or grid or ridge is not None),
+        "A --grid stands in for the data. Give one or the other.": grid and data is not None,
+        "A --grid weighs every point alike. Leave out the weights.": grid and (weighted or weights),
         "--no-constant goes with --family. Leave the constant out of the model.": model and not constant,
         "--at, --round and --weights need data.": data is None and (at or weights or round is not None),
         "With data, name the column of weights: --weights COLUMN.": data is not None and weighted and not weights,
@@ -82,31 +97,56 @@ def explain(
     statistics = notation == "statistics"
     if model is None:
         whole = Family(str(family), constant=constant, weighted=weighted)
-        return Lesson(lesson(Problem.of_family(whole, statistics), route, None, {}))
-    table = None if data is None else open_table(data, ReadOptions(**reading))
+        return Lesson(lesson(Problem.of_family(whole, statistics), route))
+    table = None if data is None else open_table(data, read_options(reading))
     model = as_model(model, table.names if table else None, coefficients=coefficients, constants=constants)
-    if model.constraints or model.ridge:
-        raise LsqError("A lesson does not cover constraints or ridge. Give the model without them.")
-    problem = Problem.of_model(derive(model, weighted=weighted or bool(weights)), statistics)
+    model = model.restricted(subject_to, ridge=ridge is not None)
+    penalty = None if ridge is None else _number(ridge, "--ridge")
+    if (penalty or 0) < 0 or (model.ridge and table and penalty is None):
+        raise LsqError("--ridge needs a value of zero or more, such as 0.5.")
+    if model.ridge and not any(model.penalised):
+        raise LsqError("A ridge spares the constant, and this model has no other coefficient. Leave out --ridge.")
+    problem = Problem.of_model(derive(model, weighted=weighted or bool(weights)), statistics, penalty)
+    if problem.restricted and route == "projection":
+        raise LsqError(f"{NO_PROJECTION} Choose --route calculus or matrix.")
+    if grid:
+        return Lesson(
+            lesson(problem, route, grid_weights(model, parse_grid([grid] if isinstance(grid, str) else grid)))
+        )
     if table is None:
-        return Lesson(lesson(problem, route, None, {}))
+        return Lesson(lesson(problem, route))
     if at and set(at) != set(model.inputs):
         raise LsqError(f"--at needs a value for each of {', '.join(model.inputs)}, and for nothing else.")
-    point = {name: _number(value) for name, value in (at or {}).items()}
-    columns = table.read_exact(dict.fromkeys([*model.variables, *([weights] if weights else [])]))
-    if weights:
-        if any(each < 0 for each in columns[weights]):
-            raise LsqError(f"The column {weights} has a negative weight. Weights are zero or more.")
-        columns = {name: [x for x, w in zip(xs, columns[weights], strict=True) if w] for name, xs in columns.items()}
-    if not 0 < len(columns[model.variables[0]]) <= MOST_ROWS:
+    point = {name: _number(value, "--at") for name, value in (at or {}).items()}
+    columns, remarks = _rows(table, model, weights)
+    return Lesson(lesson(problem, route, Worked(problem, columns, columns.get(weights or ""), round, remarks), point))
+
+
+def _rows(table: Table, model: Model, weights: str | None) -> tuple[dict[str, list[Fraction]], list[Block]]:
+    """The rows that count, and what a reader must know about them."""
+    names = [*dict.fromkeys([*model.variables, *([weights] if weights else [])])]
+    read = table.read(names)
+    if not 0 < len(read.values[names[0]]) <= MOST_ROWS:
         raise LsqError(f"A lesson takes from 1 to {MOST_ROWS:,} complete rows. For more, use `lsqsym fit`.")
-    return Lesson(lesson(problem, route, Worked(problem, columns, columns[weights] if weights else None, round), point))
+    columns, left_out = table.read_exact(names), {"a missing value": read.dropped}
+    if weights:
+        if min(columns[weights]) < 0 or not any(columns[weights]):
+            raise LsqError(f"The weights in the column {weights} must be zero or more, and not all zero.")
+        left_out["a weight of zero"] = columns[weights].count(Fraction(0))
+        columns = {name: [x for x, w in zip(xs, columns[weights], strict=True) if w] for name, xs in columns.items()}
+    remarks: list[Block] = [
+        prose(f"1 row has {cause}, and is left out." if rows == 1 else f"{rows:,} rows have {cause}, and are left out.")
+        for cause, rows in left_out.items()
+        if rows
+    ]
+    remarks += [prose("{name} is in {unit}.", name=name, unit=axis.describe()) for name, axis in read.time_axes.items()]
+    return columns, remarks
 
 
-def _number(value: float | str | Fraction) -> Fraction:
+def _number(value: float | str | Fraction, option: str) -> Fraction:
     number = parse_formula(str(value))
     if not number.is_number:
-        raise LsqError(f"--at takes numbers, such as x=3.5, not {value!r}.")
+        raise LsqError(f"{option} takes a number, such as 3.5, not {value!r}.")
     return Fraction(str(number if number.is_Rational else number.evalf(40)))
 
 
@@ -120,22 +160,27 @@ def exercise(
     from lsqsym.lesson.worked import Worked
 
     problem = Problem.of_model(derive(as_model(model, coefficients=coefficients, constants=constants)))
+    if problem.restricted:
+        raise LsqError(
+            "An exercise's answers are those of plain least squares. Leave out the constraints and the ridge."
+        )
     data, tidy = invent(problem.model, seed)
     questions, key = (
         sheet(problem, data, tidy, seed),
-        lesson(problem, "calculus", Worked(problem, data, None, None), {}),
+        lesson(problem, "calculus", Worked(problem, data, None, None)),
     )
     return Exercise(Lesson(questions), Lesson(replace(key, title=f"{questions.title}, worked key")), data, tidy)
 
 
 @notebook_html.register
 def _(subject: Model | Derivation | Lesson | Exercise) -> str:
-    from lsqsym.lesson import calculus, maths
+    from lsqsym.lesson import maths, restrictions, system
     from lsqsym.lesson.problem import S_R, Problem
     from lsqsym.render.markup import html
 
     if isinstance(subject, Lesson | Exercise):
         return html((subject if isinstance(subject, Lesson) else subject.sheet).document, whole_page=False)
     p = Problem.of_model(Derivation(subject) if isinstance(subject, Model) else subject)
-    more = () if isinstance(subject, Model) else (equations(maths.equal(S_R, p.s_r())), *calculus.system(p))
+    added = restrictions.objective(p) if p.restricted else ()
+    more = () if isinstance(subject, Model) else (equations(maths.equal(S_R, p.s_r())), *added, *system.collected(p))
     return html(Document("", (equations(p.statement()), *more)), whole_page=False)

@@ -13,7 +13,7 @@ Format = Annotated[str | None, Option(metavar="text|markdown|latex|html", help="
 @reads_data
 def derive(
     model: Annotated[str | None, Argument(metavar="MODEL", help='Such as "y = a + b*x".')] = None,
-    data: Annotated[str | None, Argument(metavar="[DATA]", help="A small table to work the lesson on.")] = None,
+    data: Annotated[str | None, Argument(metavar="DATA", help="A small table to work the lesson on.")] = None,
     route: Annotated[str, Option(metavar="calculus|matrix|projection|all", help="How to derive it.")] = "calculus",
     family: Annotated[str | None, Option(metavar="multiple|polynomial|general", help="For general m.")] = None,
     constant: Annotated[bool, Option(help="Whether the family has a constant.")] = True,
@@ -22,6 +22,11 @@ def derive(
     at: Annotated[list[str] | None, Option(metavar="x=3.5", help="Evaluate the fit and its derivatives.")] = None,
     round: Annotated[int | None, Option(metavar="PLACES", help="Round as a textbook does.")] = None,
     notation: Annotated[str, Option(metavar="engineering|statistics", help="Which letters to use.")] = "engineering",
+    subject_to: Annotated[
+        list[str] | None, Option(metavar='"a + b = 1"', help="Derive with a Lagrange multiplier.")
+    ] = None,
+    ridge: Annotated[str | None, Option(metavar="VALUE", help="Derive with a penalty on the coefficients.")] = None,
+    grid: Annotated[list[str] | None, Option(metavar="x=-3:3", help="Give each coefficient as weights on y.")] = None,
     format: Format = None,
     coefficients: Coefficients = None,
     const: Const = None,
@@ -51,6 +56,9 @@ def derive(
         at={name.strip("`"): value or name for name, value in point.items()},
         round=round,
         notation=notation,
+        subject_to=subject_to,
+        ridge=ridge,
+        grid=grid,
         coefficients=coefficients,
         constants=constants_of(const),
         **reading,

@@ -1,22 +1,24 @@
 """Exercises with tidy answers: y = Za + e, with small whole a, and a short whole e that is orthogonal to Z."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from fractions import Fraction
 from itertools import permutations, product
 from math import gcd, lcm
 from random import Random
 
+import numpy as np
 import sympy as sp
 
-from lsqsym.algebra import ExactRows
+from lsqsym.algebra import ExactRows, numeric
 from lsqsym.errors import LsqError
 from lsqsym.lesson import numbers
 from lsqsym.lesson.document import Document, Table, equations, prose
 from lsqsym.lesson.maths import Name, raised
 from lsqsym.lesson.problem import S_R, Problem
-from lsqsym.model import Model
+from lsqsym.model import Model, to_text
 
 Columns = dict[str, list[Fraction]]
+_DRAWS = 30
 
 
 def invent(model: Model, seed: int) -> tuple[Columns, bool]:
@@ -26,29 +28,64 @@ def invent(model: Model, seed: int) -> tuple[Columns, bool]:
     measured = model.variables[len(model.inputs) :]
     if len(measured) != 1 or model.left.free_symbols != {sp.Symbol(measured[0])}:
         raise LsqError("An exercise needs a left side in one variable that is not on the right, such as y or log(y).")
-    random, value = Random(seed), sp.Dummy(positive=True)
-    inverses = [value] if model.left.is_Symbol else sp.solve(model.left - value, sp.Symbol(measured[0]))
+    random, undo = Random(seed), _inverse(model.left, sp.Symbol(measured[0]))
     for tidy, points in ((wish, each) for wish in (True, False) for each in _designs(model, random, wish)):
         rows = ExactRows(
             {"": [Fraction(0)] * len(points), **dict(zip(model.inputs, zip(*points, strict=True), strict=True))}
         )
         design = sp.Matrix([[each if tidy else numbers.to_places(each, 3) for each in rows[z]] for z in model.terms])
         null_space = design.to_DM().nullspace().to_Matrix().tolist()
-        if len(null_space) != len(points) - len(model.terms) or not inverses:
+        if len(null_space) != len(points) - len(model.terms):
             continue
-        errors = _short(null_space, random) if tidy else [random.choice((-1, 1)) for _ in points]
-        answer = sp.Matrix([[random.choice((-3, -2, -1, 1, 2, 3, 4, 5)) for _ in model.terms]])
-        scale = 1 if model.left.is_Symbol else 10  # Undoing a logarithm would give millions.
-        sides = (answer * design + sp.Matrix([errors])) / scale + sp.Matrix([rows[model.offset]])
-        values = [inverses[-1].xreplace({value: side}) for side in sides]
-        if all(each.is_real and each.is_finite for each in values):
-            whole = tidy and model.left.is_Symbol
-            ys = [
-                Fraction(y) if whole else Fraction(numbers.to_figures(Fraction(sp.Rational(y.evalf())), 5))
-                for y in values
-            ]
-            return {**{name: [*rows[sp.Symbol(name)]] for name in model.inputs}, measured[0]: ys}, whole
+        inputs, offset = {name: [*rows[sp.Symbol(name)]] for name in model.inputs}, sp.Matrix([rows[model.offset]])
+        for _ in range(_DRAWS):
+            errors = sp.Matrix([_short(null_space, random) if tidy else [random.choice((-1, 1)) for _ in points]])
+            fitted = sp.Matrix([[random.choice((-3, -2, -1, 1, 2, 3, 4, 5)) for _ in model.terms]]) * design
+            if tidy and (ys := _whole(undo(fitted + errors + offset), transformed=not model.left.is_Symbol)):
+                return inputs | {measured[0]: ys}, True
+            if not model.left.is_Symbol:  # Undoing a logarithm would give millions.
+                fitted /= 10 ** max(0, len(str(int(max(map(abs, fitted))))) - 1) * 2
+            scatter = min(1, (max(fitted) - min(fitted) or sp.S.One) / 20) / max(map(abs, errors))
+            if ys := _measured(undo(fitted + scatter * errors + offset)):
+                return inputs | {measured[0]: ys}, False
     raise LsqError("No small table suits this model. Give your own data to `lsqsym derive MODEL DATA`.")
+
+
+def _inverse(left: sp.Expr, measured: sp.Symbol) -> Callable[[sp.Matrix], list[sp.Expr]]:
+    """Gives the measured values that make the left side these numbers, or none if they would not be physical."""
+    if left == measured:
+        return list
+    value, positive = sp.Dummy(real=True), sp.Dummy(positive=True)
+    try:
+        branches = sp.solve(left.rewrite(sp.log).xreplace({measured: positive}) - value, positive, check=False)
+    except NotImplementedError:
+        branches = []
+    if not branches:
+        raise LsqError(f"An exercise needs a left side that can be solved for {to_text(measured)}, as log(y) can.")
+    forward = numeric(left, [measured])
+
+    def undo(sides: sp.Matrix) -> list[sp.Expr]:
+        for branch in branches:
+            # What goes under a logarithm, a root or a reciprocal is a size, a rate or a temperature.
+            wanted = np.array([*sides], float)
+            ys = numeric(branch, [value])(wanted) if not branch.has(sp.I, sp.LambertW) else np.array(np.nan)
+            if (ys > 1e-3).all() and (ys < min(1e5, 1e3 * ys.min())).all() and np.allclose(forward(ys), wanted):
+                return [branch.xreplace({value: side}) for side in sides]
+        return []
+
+    return undo
+
+
+def _whole(values: list[sp.Expr], *, transformed: bool) -> list[Fraction]:
+    """The values, if a table can give them exactly."""
+    short = all(each.is_Rational and (not transformed or (1000 * each).is_Integer) for each in values)
+    return [*map(Fraction, values)] if short else []
+
+
+def _measured(values: list[sp.Expr]) -> list[Fraction]:
+    """As an instrument would read them: to one number of places, which gives the largest five figures."""
+    exact = [Fraction(sp.Rational(each.evalf())) for each in values]
+    return [numbers.to_places(each, 4 - numbers.to_figures(max(map(abs, exact))).adjusted()) for each in exact]
 
 
 def _designs(model: Model, random: Random, tidy: bool) -> Iterator[list[tuple[Fraction, ...]]]:

@@ -3,12 +3,13 @@
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from fractions import Fraction
 from typing import Self
 
 import sympy as sp
 
 from lsqsym.algebra import Derivation, general
-from lsqsym.lesson import maths
+from lsqsym.lesson import maths, numbers
 from lsqsym.lesson.maths import DOTS, ONE, Math, Name, Signed, added, word
 from lsqsym.lesson.notation import Notation, distinct_names, name_of
 from lsqsym.model import Model
@@ -17,28 +18,45 @@ S_R, S_T = Name("S", (word("r"),)), Name("S", (word("t"),))
 
 
 class Problem:
-    """`matrix` and `rhs` hold summands. In a family, an ellipsis stands before the last coefficient."""
+    """`matrix` and `rhs` hold summands. In a family, an ellipsis stands before the last coefficient.
+
+    `extra` is what a penalty and constraints add to the system, whose right side is its last column.
+    """
 
     coefficients: Sequence[sp.Expr]
     terms: Sequence[sp.Expr]
     matrix: Sequence[Sequence[sp.Expr]]
     rhs: Sequence[sp.Expr]
+    extra: Sequence[Sequence[sp.Expr]]
+    ridge_value: sp.Rational | None = None
     derivation: Derivation | None = None
     family: general.Family | None = None
 
     def __init__(
-        self, names: dict[sp.Symbol, Name], variables: list[sp.Symbol], sides: list[sp.Expr], statistics: bool
+        self,
+        names: dict[sp.Symbol, Name],
+        variables: list[sp.Symbol],
+        sides: list[sp.Expr],
+        statistics: bool,
+        ridge: sp.Expr = sp.S.Zero,
+        multipliers: Sequence[sp.Symbol] = (),
     ) -> None:
+        self.ridge, self.multipliers, self.restricted = ridge, multipliers, ridge != 0 or bool(multipliers)
         self.weight, self.left, self.offset = sides
         self.response = self.left - self.offset
         self._taken = {name.text for name in names.values() if not name.sub}
+        self._stems = {name.text for name in names.values()}
         self.i, self.j, self.n, self.e = map(self.letter, ("ilk", "jqp", "nN", "eε"))
         self.a, self.b, self.A = map(self.bold, ("βθ" if statistics else "acθ", "bgh", "AMN"))
         self.Z, self.W, self.z = self.bold("XZ" if statistics else "ZXH"), self.bold("WV"), self.bold("zφ")
+        self.P, self.C, self.d = map(self.bold, ("PQ", "CGK", "dfv"))
+        self.mu = replace(self.stem("μνη"), style="bold")
+        self.objective = self.letter("LFJ") if self.restricted else S_R
         self.errors = replace(self.e, style="bold")
         lone = names.get(self.response)
         self.y = lone if lone and lone.style == "letter" and not lone.sub else self.letter("yYu")
         self.ys = replace(self.y, style="bold")
+        names = names | self._own_letters()
         if self.weight != 1:
             names = {self.weight: self.letter("wωv")} | names
             variables = [self.weight, *variables]
@@ -47,14 +65,24 @@ class Problem:
         leading = [self.weight, self.response]
         self.write = Notation(names, variables, leading=leading, sums=sums, row_first=statistics)
 
+    def _own_letters(self) -> dict[sp.Symbol, Name]:
+        numbered = len(self.multipliers) > 1
+        multipliers = enumerate(self.multipliers, 1)
+        letters = {each: Name(self.mu.text, (maths.Number(str(k)),) * numbered) for k, each in multipliers}
+        return letters | dict.fromkeys(self.ridge.free_symbols, self.letter("λκ"))
+
     @classmethod
-    def of_model(cls, derivation: Derivation, statistics: bool = False) -> Self:
+    def of_model(cls, derivation: Derivation, statistics: bool = False, ridge: Fraction | None = None) -> Self:
         model = derivation.model
         names = distinct_names([*model.variables, *model.coefficients, *model.constants, *dict(model.values)])
         greek = {sp.Symbol(each): name_of(f"β{each[1:]}") for each in model.coefficients if re.fullmatch(r"a\d+", each)}
         if statistics and set(greek.values()).isdisjoint(names.values()):
             names |= greek
-        self = cls(names, [*map(sp.Symbol, model.variables)], [derivation.weight, model.left, model.offset], statistics)
+        sides = [derivation.weight, model.left, model.offset]
+        self = cls(
+            names, [*map(sp.Symbol, model.variables)], sides, statistics, derivation.ridge, derivation.multipliers
+        )
+        self.extra, self.ridge_value = derivation.extra.tolist(), None if ridge is None else sp.Rational(ridge)
         self.derivation, self.terms = derivation, model.terms
         self.coefficients = [*map(sp.Symbol, model.coefficients)]
 
@@ -76,6 +104,7 @@ class Problem:
         self.coefficients, self.terms = [general.A[j] for j in indices], [*map(family.term, indices)]
         self.matrix = [[family.entry(k, j) for j in indices] for k in indices]
         self.rhs = [*map(family.known, indices)]
+        self.extra = sp.zeros(len(indices), len(indices) + 1).tolist()
         return self
 
     @property
@@ -83,9 +112,17 @@ class Problem:
         assert self.derivation is not None
         return self.derivation.model
 
+    @property
+    def unknowns(self) -> list[sp.Expr]:
+        return [*self.coefficients, *self.multipliers]
+
     def letter(self, choices: str) -> Name:
         """The first of these letters that the model does not use."""
         return Name(next(each for each in choices + "ξψχρτ" + choices[0] if each not in self._taken))
+
+    def stem(self, choices: str) -> Name:
+        """The first of these letters that the model does not use, even with a subscript."""
+        return self.letter("".join(each for each in choices + "ζψχ" if each not in self._stems) or choices)
 
     def bold(self, choices: str) -> Name:
         return replace(self.letter(choices), style="bold")
@@ -109,6 +146,18 @@ class Problem:
 
     def total(self, summand: sp.Expr, multiplier: Math = ONE) -> Signed:
         return self.write.total(summand, self.i, self.n, multiplier)
+
+    def scaled(self, factor: sp.Expr, multiplier: Math = ONE) -> Signed:
+        """A number of the user's stays a decimal where it is one."""
+        negative, size = self.write.term(factor)
+        if factor.is_Rational:
+            size = numbers.exact(abs(Fraction(factor))) or size
+        return negative, maths.times(size, multiplier)
+
+    def extra_terms(self, factors: Sequence[sp.Expr]) -> list[Signed]:
+        """Each unknown times its factor, without the zeros."""
+        pairs = zip(factors, self.unknowns, strict=True)
+        return [self.scaled(factor, self.write(name)) for factor, name in pairs if factor != 0]
 
     def square(self, rows: Iterable[Iterable[Math]]) -> maths.Grid:
         *cells, last = (self.spaced(row) for row in rows)

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import sympy as sp
 
+from lsqsym.lesson import restrictions
 from lsqsym.lesson.document import Block, annotated, either, equations, prose
 from lsqsym.lesson.maths import (
     BLANK,
@@ -52,22 +53,25 @@ def rows(p: Problem) -> Iterator[Block]:
 
 
 def _normal(p: Problem) -> Math:
-    return equal(p.weighing(p.Z, p.Z, p.a), p.weighing(p.Z, p.ys))
+    return restrictions.in_blocks(p, p.weighing(p.Z, p.Z), p.weighing(p.Z, p.ys))
 
 
 def gradient(p: Problem) -> Iterator[Block]:
     yield prose("A sum of squares is a vector times itself. Differentiate it by all the coefficients at once.")
     if p.weight != 1:
         yield prose("{W} is the diagonal matrix of the weights.", W=p.W)
-    fitted = times(p.Z, p.a)
+    yield from restrictions.matrices(p)
+    fitted, (gains, slopes) = times(p.Z, p.a), restrictions.in_vectors(p)
     residual, cross = less(p.ys, fitted), times(TWO, p.weighing(fitted, p.ys))
-    expanded = added([(False, p.weighing(p.ys, p.ys)), (True, cross), (False, p.weighing(fitted, fitted))])
-    slope = added([(True, times(TWO, p.weighing(p.Z, p.ys))), (False, times(TWO, p.weighing(p.Z, fitted)))])
+    expanded = [(False, p.weighing(p.ys, p.ys)), (True, cross), (False, p.weighing(fitted, fitted))]
+    halves = [(True, p.weighing(p.Z, p.ys)), *((False, each) for each in (p.weighing(p.Z, fitted), *slopes))]
+    slope = added((negative, times(TWO, half)) for negative, half in halves)
+    last = "divide by 2, stack with the constraints" if p.multipliers else "divide by 2, known term to the right"
     yield annotated(
-        (equal(S_R, p.weighing(residual, residual)), ""),
-        (equal(S_R, expanded), "multiply out"),
-        (equal(derivative(S_R, [p.a]), slope, ZERO), "set the gradient to zero"),
-        (_normal(p), "divide by 2, known term to the right"),
+        (equal(p.objective, joined("+", (p.weighing(residual, residual), *gains))), ""),
+        (equal(p.objective, added([*expanded, *((False, each) for each in gains)])), "multiply out"),
+        (equal(derivative(p.objective, [p.a]), slope, ZERO), "set the gradient to zero"),
+        (_normal(p), last),
     )
 
 

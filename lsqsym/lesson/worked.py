@@ -1,6 +1,6 @@
 """A model worked on data: the sums, the solution, the residuals and the projection in numbers."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from fractions import Fraction
 from math import atan2, degrees
@@ -8,17 +8,18 @@ from math import atan2, degrees
 import sympy as sp
 
 from lsqsym.algebra import solve_exactly
-from lsqsym.lesson import calculus, maths, numbers
-from lsqsym.lesson.document import Block, Plot, Series, Table, either, equations, inline, prose
-from lsqsym.lesson.maths import DOWN, Math, Name, Ratio, added, column, equal, joined, less, norm, raised, times
+from lsqsym.lesson import maths, numbers, system
+from lsqsym.lesson.document import Block, Plot, Series, equations, inline, prose
+from lsqsym.lesson.maths import Math, Name, Ratio, added, column, equal, joined, less, norm, raised, times
 from lsqsym.lesson.problem import S_R, S_T, Problem
-
-_LONGEST_TABLE, _END_ROWS = 14, 5
-_NOISE = Fraction(1, 10**30)  # Irrational values carry 40 digits.
+from lsqsym.lesson.rows import clean, table, total
 
 
 class Worked:
-    """With `places`, the coefficients, the mean and each cell are rounded before they are used, as in a textbook."""
+    """With `places`, the coefficients, the mean and each cell are rounded before they are used, as in a textbook.
+
+    `remarks` say how the rows were read.
+    """
 
     def __init__(
         self,
@@ -26,9 +27,11 @@ class Worked:
         columns: Mapping[str, Sequence[Fraction]],
         weights: Sequence[Fraction] | None,
         places: int | None,
+        remarks: Sequence[Block] = (),
     ) -> None:
         assert p.derivation is not None
-        self.p, self.places, self.fit = p, places, solve_exactly(p.derivation, columns, weights)
+        self.p, self.places, self.remarks = p, places, remarks
+        self.fit = solve_exactly(p.derivation, columns, weights, Fraction(p.ridge_value or 0))
         self.rows, self.is_exact = self.fit.rows, not self.fit.rows.rounded
         self.y, self.weights = self.rows[p.response], self.rows[p.weight]
         scale = max(map(abs, self.y))
@@ -40,7 +43,7 @@ class Worked:
         self.residuals = self.squares(self.fitted)
 
     def clean(self, value: Fraction, scale: Fraction) -> Fraction:
-        return value if self.is_exact or abs(value) > _NOISE * scale else Fraction(0)
+        return clean(self.rows, value, scale)
 
     def rounded(self, value: Fraction) -> Fraction:
         return value if self.places is None else numbers.to_places(value, self.places)
@@ -54,31 +57,17 @@ class Worked:
         return [self.rounded(w * self.clean(y - at, abs(y)) ** 2) for w, y, at in rows]
 
     def total(self, summand: sp.Expr) -> Fraction:
-        return self.clean(sum(self.rows[summand], Fraction(0)), max(map(abs, self.rows[summand])))
+        return total(self.rows, summand)
 
     def stated(self, subject: Math, value: Fraction) -> Math:
         if self.places is None:
             return numbers.stated(subject, value, is_exact=self.is_exact)
         return joined("≈", (subject, numbers.fixed(value, self.places)))
 
-    def table(
-        self, columns: Sequence[tuple[Math, Sequence[Fraction], bool]], write: Callable[[list[Fraction]], list[Math]]
-    ) -> Table:
-        """Each column is a heading, its values, and whether to add them up."""
-        n = len(self.y)
-        shown = [*range(n)] if n <= _LONGEST_TABLE else [*range(_END_ROWS), *range(n - _END_ROWS, n)]
-        cells: list[Sequence[str | Math]] = [[*(str(row + 1) for row in shown), "Sum"]]
-        for _, values, summed in columns:
-            written = write([values[row] for row in shown] + [sum(values, Fraction(0))] * summed)
-            cells.append(written if summed else [*written, ""])
-        *body, footer = zip(*cells, strict=True)
-        if n > _LONGEST_TABLE:
-            body.insert(_END_ROWS, (DOWN,) * len(cells))
-        return Table((self.p.i, *(heading for heading, _, _ in columns)), tuple(body), footer)
-
 
 def sums(w: Worked) -> Iterator[Block]:
     p = w.p
+    yield from w.remarks
     yield prose("The system needs only totals. Give each summand a column, and add up its {n} rows.", n=str(len(w.y)))
     summands = [
         *map(sp.Symbol, p.model.variables),
@@ -89,7 +78,7 @@ def sums(w: Worked) -> Iterator[Block]:
         for each in dict.fromkeys(summands)
         if each != 1
     ]
-    yield w.table(columns, lambda values: numbers.aligned(values, in_full=True))
+    yield table(p.i, columns, lambda values: numbers.aligned(values, in_full=True))
     if not w.is_exact:
         text = "The values of {terms} are irrational, so the figures are no longer exact. They are shown rounded."
         yield prose(text, terms=joined(",", map(p.write, w.rows.rounded)))
@@ -100,25 +89,17 @@ def sums(w: Worked) -> Iterator[Block]:
 def solution(w: Worked) -> Iterator[Block]:
     p = w.p
     totals = {each: w.total(each) for each in {each for row in (*p.matrix, p.rhs) for each in row}}
-    exact = all(numbers.exact(value) for value in totals.values())
-
-    def system(write: Callable[[Fraction], Math], sign: str) -> Block:
-        def entry(summand: sp.Expr, multiplier: Math) -> maths.Signed:
-            return totals[summand] < 0, times(write(abs(totals[summand])), multiplier)
-
-        return either([calculus.as_matrices(p, entry, sign)], [calculus.as_equations(p, entry, sign)])
-
-    yield prose("Put the totals into the normal equations" + (":" if exact else ". They are shown rounded:"))
-    yield system(lambda value: numbers.exact(value) or numbers.decimal(value, 8), "=" if exact else "≈")
-    if w.places is not None and any(w.rounded(value) != value for value in totals.values()):
-        yield prose("To {places} decimal places, as a textbook would print it:", places=str(w.places))
-        yield system(lambda value: numbers.decimal(w.rounded(value), 30), "≈")
+    yield from system.with_totals(p, totals, w.places)
     if w.fit.null_space:
         yield from _singular(w)
     else:
         yield prose("Elimination, with the unrounded totals, gives:")
     pairs = list(zip(map(p.write, p.coefficients), w.solution, strict=True))
-    yield equations(*(numbers.stated(*pair, is_exact=w.is_exact) for pair in pairs))
+    scale = max(map(abs, totals.values()))
+    multipliers = zip(
+        map(p.write, p.multipliers), (w.clean(Fraction(mu), scale) for mu in w.fit.multipliers), strict=True
+    )
+    yield equations(*(numbers.stated(*pair, is_exact=w.is_exact) for pair in (*pairs, *multipliers)))
     if w.places is not None:
         yield prose("From here on we round as by hand, to {places} decimal places:", places=str(w.places))
         yield equations(joined(",", (w.stated(*pair) for pair in pairs)))
@@ -134,6 +115,8 @@ def _singular(w: Worked) -> Iterator[Block]:
         return (numbers.fraction(Fraction(value)) if w.is_exact else None) or numbers.decimal(Fraction(value))
 
     text = "{A} is singular: its rank is {rank}, not {size}. The terms depend on each other, because in every row:"
+    if p.multipliers:
+        text = "The system is singular. The constraints do not settle how the terms depend on each other in every row:"
     yield prose(text, A=p.A, rank=str(len(p.terms) - len(null_space)), size=str(len(p.terms)))
     for vector in null_space:
         used = [(k, term) for k, term in zip(vector, p.terms, strict=True) if k]
@@ -141,7 +124,7 @@ def _singular(w: Worked) -> Iterator[Block]:
         known = -sp.Add(*(k * term for k, term in used if (k, term) not in varying)) / varying[0][0]
         yield equations(equal(added(p.write.term(k / varying[0][0] * term) for k, term in varying), p.write(known)))
     free = [
-        replace(p.letter("tτ"), sub=(maths.Number(str(k + 1)),) * (len(null_space) > 1)) for k in range(len(null_space))
+        replace(p.stem("tτ"), sub=(maths.Number(str(k + 1)),) * (len(null_space) > 1)) for k in range(len(null_space))
     ]
     parts = [
         column(map(number, w.solution)),
@@ -168,11 +151,13 @@ def quality(w: Worked) -> Iterator[Block]:
         (residual, w.residuals, True),
     ]
     places = w.places
-    yield w.table(
-        columns, numbers.aligned if places is None else lambda values: [numbers.fixed(v, places) for v in values]
+    yield table(
+        p.i, columns, numbers.aligned if places is None else lambda values: [numbers.fixed(v, places) for v in values]
     )
     s_t, s_r = sum(w.deviations, Fraction(0)), sum(w.residuals, Fraction(0))
     yield equations(w.stated(equal(S_T, maths.Total(deviation)), s_t), w.stated(equal(S_R, maths.Total(residual)), s_r))
+    if p.restricted:
+        yield prose("{s} is the misfit alone. It is never less than that of the plain least-squares fit.", s=S_R)
     if s_t:
         yield prose("The share of the scatter that the model explains is:")
         yield equations(w.stated(equal(r2, Ratio(less(S_T, S_R), S_T)), 1 - s_r / s_t))
@@ -197,11 +182,11 @@ def projection(w: Worked) -> Iterator[Block]:
     lines = []
     for term in p.terms:
         products = [z * e for z, e in zip(w.rows[p.weight * term], errors, strict=True)]
-        total = w.clean(sum(products, Fraction(0)), max(map(abs, w.rows[p.weight * term])) * max(map(abs, w.y)))
+        dot = w.clean(sum(products, Fraction(0)), max(map(abs, w.rows[p.weight * term])) * max(map(abs, w.y)))
         shown = [(each < 0, numbers.decimal(abs(each), 4)) for each in products]
         shown = shown if len(shown) <= 8 else [*shown[:3], (False, maths.DOTS), shown[-1]]
         summed = maths.Total(times(p.write(p.weight * term, p.i), replace(p.e, sub=(p.i,))))
-        lines.append(joined("≈" if any(products) else "=", (summed, added(shown), numbers.decimal(total))))
+        lines.append(joined("≈" if any(products) else "=", (summed, added(shown), numbers.decimal(dot))))
     yield equations(*lines)
     whole = w.total(p.weight * p.response**2)
     left = max(w.clean(Fraction(w.fit.s_r), whole), Fraction(0))

@@ -82,11 +82,12 @@ class Page:
         if self.measure(node) <= self.width:
             return [node]
         lines: list[list[tuple[str, Math]]] = [[]]
-        used = 0.0
-        for sign, nodes in self._pieces(node):
+        used, pieces = 0.0, self._pieces(node)
+        comma = self.gap / 3 if any(sign == "," for sign, _ in pieces) else 0  # One may yet end the line.
+        for sign, nodes in pieces:
             part = sign, nodes[0] if len(nodes) == 1 else Product(nodes)
             width = self.measure(Chain((("", Glyph("")), part)))
-            if lines[-1] and used + width > self.width:
+            if lines[-1] and used + width + comma > self.width:
                 if sign == ",":
                     lines[-1].append((sign, Glyph("")))
                     part = "", part[1]
@@ -98,36 +99,40 @@ class Page:
             lines[-1].insert(1, lines[-2].pop())  # "= 0" must not stand alone.
         return [Chain(tuple(line)) for line in lines]
 
-    def _pieces(self, node: Math) -> list[_Piece]:
-        """Opens up only what is too wide for a line, so that breaks fall as far out as they can."""
-        if self.measure(node) <= self.width - 4 * self.gap:
+    def _pieces(self, node: Math, lead: float = 0) -> list[_Piece]:
+        """Opens up only what is too wide for a line, so that breaks fall as far out as they can.
+
+        `lead` is the width of what must stay on the same line as its start.
+        """
+        if self.measure(node) <= self.width - 4 * self.gap - lead:
             return [("", (node,))]
         match node:
             case Chain(parts):
-                return [piece for sign, part in parts for piece in self._after(sign, (), part)]
+                after = (self._after(sign, (), part, 0 if place else lead) for place, (sign, part) in enumerate(parts))
+                return [piece for pieces in after for piece in pieces]
             case Product(factors):
-                pieces = self._pieces(factors[0])
+                pieces = self._pieces(factors[0], lead)
                 for factor in factors[1:]:
                     before = ("", ()) if isinstance(factor, Grid) else pieces.pop()
-                    pieces += self._after(*before, factor)
+                    pieces += self._after(*before, factor, 0 if pieces else lead)
                 return pieces
             case Total(summand, limits):
-                return self._after("", (Total(Glyph(""), limits),), summand)
+                return self._after("", (Total(Glyph(""), limits),), summand, lead)
             case Fenced(inner, fence):
-                *pieces, (sign, last) = self._after("", (Glyph(fence[0]),), inner)
+                *pieces, (sign, last) = self._after("", (Glyph(fence[0]),), inner, lead)
                 return [*pieces, (sign, (*last, Glyph(fence[1])))]
             case Call(function, argument):
-                return self._after("", (function,), Fenced(argument))
+                return self._after("", (function,), Fenced(argument), lead)
             case Power(base, exponent):
-                *pieces, (sign, last) = self._pieces(base)
+                *pieces, (sign, last) = self._pieces(base, lead)
                 return [*pieces, (sign, (*last[:-1], Power(last[-1], exponent)))]
             case Ratio(top, bottom):
                 top, bottom = (Fenced(part) if isinstance(part, Chain | Product) else part for part in (top, bottom))
-                return self._pieces(top) + self._after("/", (), bottom)
+                return self._pieces(top, lead) + self._after("/", (), bottom, 0)
         return [("", (node,))]
 
-    def _after(self, sign: str, before: tuple[Math, ...], node: Math) -> list[_Piece]:
-        (own, first), *rest = self._pieces(node)
+    def _after(self, sign: str, before: tuple[Math, ...], node: Math, lead: float) -> list[_Piece]:
+        (own, first), *rest = self._pieces(node, lead + (self.measure(Product(before)) if before else 0))
         return [(sign, (*before, *([Chain(((own, Product(first)),))] if own else first))), *rest]
 
 

@@ -60,8 +60,10 @@ def _letter(name: Name) -> str:
     if name.style == "bold":  # MathML Core has no bold variant, only bold characters.
         letter = unicodedata.name(text).split(maxsplit=1)[1].replace("LETTER ", "")
         text = unicodedata.lookup(f"MATHEMATICAL BOLD {letter}")
-    element = f"<mtext>{text_of(text)}</mtext>" if name.style == "word" else f"<mi>{text}</mi>"
-    mark = {"hat": "ˆ", "bar": "¯"}.get(name.accent)
+    # Each child of <mtext> is a block of its own, so text with elements in it needs one around it.
+    words = f"<span>{text_of(text)}</span>" if "$" in text else text_of(text)
+    element = f"<mtext>{words}</mtext>" if name.style == "word" else f"<mi>{text}</mi>"
+    mark = {"hat": "ˆ", "bar": "‾"}.get(name.accent)
     return f'<mover accent="true">{element}<mo>{mark}</mo></mover>' if mark else element
 
 

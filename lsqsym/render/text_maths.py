@@ -114,7 +114,7 @@ class Characters:
 
     def _gap(self, left: Math, right: Math) -> str:
         bases = [each.base if isinstance(each, Power) else each for each in (left, right)]
-        if any(isinstance(base, Glyph) for base in bases):
+        if any(isinstance(base, Glyph) for base in bases) or (isinstance(left, Total) and left.summand == maths.BLANK):
             return ""
         if isinstance(bases[1], Number):
             return "·"

@@ -1,0 +1,105 @@
+"""The normal equations as one system: in sums, in short names or in numbers."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
+from fractions import Fraction
+
+import sympy as sp
+
+from lsqsym.lesson import numbers, restrictions
+from lsqsym.lesson.document import Block, Either, Equations, either, equations, prose
+from lsqsym.lesson.maths import ONE, TWO, ZERO, Math, Number, Signed, added, equal, joined, times
+from lsqsym.lesson.problem import Problem
+
+# Writes the sum of a summand, times a multiplier.
+Entry = Callable[[sp.Expr, Math], Signed]
+
+
+def cells(p: Problem, entry: Entry, ridge: sp.Expr | None = None) -> list[list[Math]]:
+    """The system's matrix, with the right side as its last column. `ridge` stands in for λ."""
+    places = [*range(len(p.unknowns)), -1]
+    return [[added(_cell(p, entry, ridge, j, k, ONE)) for k in places] for j in places[:-1]]
+
+
+def _cell(p: Problem, entry: Entry, ridge: sp.Expr | None, j: int, k: int, multiplier: Math) -> list[Signed]:
+    plain = [entry((*p.matrix[j], p.rhs[j])[k], multiplier)] if max(j, k) < len(p.terms) else []
+    extra = p.extra[j][k] if ridge is None else p.extra[j][k].subs(p.ridge, ridge)
+    return plain + ([p.scaled(extra, multiplier)] if extra != 0 else [])
+
+
+def _equation(p: Problem, j: int, entry: Entry, sign: str, ridge: sp.Expr | None) -> Math:
+    left = [part for k, name in enumerate(p.unknowns) for part in _cell(p, entry, ridge, j, k, p.write(name))]
+    return joined(sign, (added(p.combined(left)), added(_cell(p, entry, ridge, j, -1, ONE))))
+
+
+def _as_equations(p: Problem, entry: Entry, sign: str = "=", ridge: sp.Expr | None = None) -> Equations:
+    return equations(*(_equation(p, j, entry, sign, ridge) for j in range(len(p.unknowns))))
+
+
+def _as_matrices(p: Problem, entry: Entry, sign: str = "=", ridge: sp.Expr | None = None) -> Equations:
+    rows = cells(p, entry, ridge)
+    left = times(p.square(row[:-1] for row in rows), p.vector(map(p.write, p.unknowns)))
+    return equations(joined(sign, (left, p.vector(row[-1] for row in rows))))
+
+
+def _in_numbers(p: Problem, totals: Mapping[sp.Expr, Fraction], write: Callable[[Fraction], Math], sign: str) -> Either:
+    def entry(summand: sp.Expr, multiplier: Math) -> Signed:
+        if summand not in totals:
+            return p.total(summand, multiplier)
+        return totals[summand] < 0, times(write(abs(totals[summand])), multiplier)
+
+    return either([_as_matrices(p, entry, sign, p.ridge_value)], [_as_equations(p, entry, sign, p.ridge_value)])
+
+
+def with_totals(p: Problem, totals: Mapping[sp.Expr, Fraction], places: int | None = None) -> Iterator[Block]:
+    """A sum that has no total stays a sum."""
+    exact = all(numbers.exact(value) for value in totals.values())
+    yield prose("Put the totals into the normal equations" + (":" if exact else ". They are shown rounded:"))
+    yield _in_numbers(p, totals, lambda value: numbers.exact(value) or numbers.decimal(value, 8), "=" if exact else "≈")
+    if places is not None and any(numbers.to_places(value, places) != value for value in totals.values()):
+        yield prose("To {places} decimal places, as a textbook would print it:", places=str(places))
+        yield _in_numbers(p, totals, lambda value: numbers.decimal(numbers.to_places(value, places), 30), "≈")
+
+
+def named_sums(p: Problem) -> tuple[Entry, list[Block]]:
+    """A short name for each distinct sum, and what says so."""
+    names: dict[sp.Expr, Math] = {sp.S.One: p.n}
+    for letter, rows in ((p.stem("sσ"), p.matrix), (p.stem("tτ"), [p.rhs])):
+        summands = dict.fromkeys(each.as_coeff_Mul()[1] for row in rows for each in row)
+        fresh = [summand for summand in summands if summand not in names]
+        names |= {each: replace(letter, sub=(Number(str(place)),)) for place, each in enumerate(fresh, 1)}
+
+    def entry(summand: sp.Expr, multiplier: Math) -> Signed:
+        number, rest = summand.as_coeff_Mul()
+        return p.write.term(number, None, times(names[rest], multiplier))
+
+    meanings = joined(",", (equal(name, p.total(each)[1]) for each, name in names.items() if each != 1))
+    return entry, [prose("Here each distinct sum has a short name:"), equations(meanings)]
+
+
+def collected(p: Problem) -> Iterator[Block]:
+    plain = equal(times(p.A, p.a), p.b)
+    if p.restricted:
+        yield prose("The equations are linear in the unknowns, so they form one system:")
+    else:
+        text = "These are the normal equations. They are linear in the coefficients, so they form one system, {plain}:"
+        yield prose(text, plain=plain)
+    entry, meanings = named_sums(p)
+    yield either([_as_matrices(p, p.total)], [_as_matrices(p, entry), *meanings], [_as_equations(p, p.total)])
+    if p.restricted:
+        yield prose("The sums are those of the plain normal equations, {plain}. In those letters:", plain=plain)
+        yield equations(restrictions.in_blocks(p, p.A, p.b))
+        yield from restrictions.matrices(p)
+    yield _why_a_minimum(p)
+
+
+def _why_a_minimum(p: Problem) -> Block:
+    ridge, curvature = p.write(p.ridge), restrictions.penalised(p, p.A)
+    text = "{A} is symmetric. The matrix of second derivatives of {s}" + " by the coefficients" * bool(p.multipliers)
+    text += ", its Hessian, is {hessian}. That is positive "
+    if p.ridge != 0:
+        text += "definite for any {positive}, even where the terms depend on each other"
+    else:
+        text += "definite when no term of the model is a combination of the others on the data"
+    text += ", so this is the one minimum" + (" that obeys the constraints." if p.multipliers else ".")
+    return prose(text, A=p.A, s=p.objective, hessian=times(TWO, curvature), positive=joined(">", (ridge, ZERO)))
