@@ -32,7 +32,7 @@ TERMS = ("1", "x")
 _ARGUMENTS = ("x", "y")
 _FACTORS = ("x", "y")
 _DEGREES = np.array([0, 1, 1])
-_BLOCK = 8192  # Rows at a time: they stay in the processor's cache.
+_BLOCK = 9984  # Rows at a time: they stay in the processor's cache.
 _ONES = np.ones(_BLOCK)
 _DECIMALS = decimal.Context(prec=76, Emin=-9999, Emax=9999, traps=[])
 _EPSILON, _LONG_EPSILON, _DECIMAL_EPSILON, _TINY = 2.0**-53, float(np.finfo(np.longdouble).eps) / 2, 1e-73, 1e-300
@@ -195,14 +195,24 @@ def _fitted(multipliers: Any, x: Any) -> Any:
     return multipliers[0] + multipliers[1] * x
 
 
-def _gram(one: Array, x: Array, y: Array) -> Array:
-    """Each distinct sum once. The terms' rows are the normal equations, with the right side in column 2."""
-    sum_1 = one.dot(one)
-    sum_x = one.dot(x)
-    sum_x2 = x.dot(x)
-    sum_y = one.dot(y)
-    sum_xy = x.dot(y)
-    sum_y2 = y.dot(y)
+def _fill(origin: Matrix, factors: list[_Wide], one: Matrix, x: Matrix, y: Matrix) -> None:
+    """The same terms and the response, written in place."""
+    factors[0].minus(origin[0], x)
+    factors[1].minus(origin[1], y)
+
+
+def _distinct_sums(columns: Matrix) -> tuple[Any, ...]:
+    sum_1 = columns[0].dot(columns[0])
+    sum_x = columns[0].dot(columns[1])
+    sum_x2 = columns[1].dot(columns[1])
+    sum_y = columns[0].dot(columns[2])
+    sum_xy = columns[1].dot(columns[2])
+    sum_y2 = columns[2].dot(columns[2])
+    return (sum_1, sum_x, sum_x2, sum_y, sum_xy, sum_y2)
+
+
+def _gram(sum_1: Any, sum_x: Any, sum_x2: Any, sum_y: Any, sum_xy: Any, sum_y2: Any) -> Matrix:
+    """The terms' rows are the normal equations, with the right side in column 2."""
     return np.array(
         [
             [sum_1, sum_x, sum_y],
@@ -406,7 +416,7 @@ def _framed_passes(rows: _Rows, sums: _Sums, norms: Array, tolerance: float) -> 
     trial = _solve(sums._replace(gram=gram, rounding=_DECIMAL_EPSILON, slack=slack), _decimals)
     if not all(trial.independent) or min(norms) < 1e-100:
         return
-    frame, mixed = trial.shifted, 2 * sums.rounding * max(trial.cancellation[:-1]) ** 2 > tolerance
+    frame, mixed = trial.shifted, sums.rounding * max(trial.cancellation[:-1]) ** 2 > tolerance
     if not mixed:
         frame[:-1] = np.eye(2, 3)
     slack = np.abs(frame).dot(_EPSILON * (_DEGREES + 1) / 2 * norms)
@@ -418,37 +428,41 @@ def _framed_passes(rows: _Rows, sums: _Sums, norms: Array, tolerance: float) -> 
 
 def _quick_gram(rows: _Rows, origin: Matrix, frame: Any = None, mixed: bool = False, wide: bool = False) -> Matrix:
     """The sums in the origin's precision. A frame swaps the response for the residual, and may recombine the terms."""
-    gram = np.zeros((3, 3), origin.dtype)
+    buffer = np.empty((3, min(_BLOCK, len(rows.columns[0]))), origin.dtype)
+    buffer[0], totals = 1, np.zeros((), origin.dtype)
     for block, weights in rows.blocks(_BLOCK):
-        factors = _all_factors(block)
-        about = _about(factors, origin)
+        factors, stacked = _all_factors(block), buffer[:, : len(block[0])]
+        _fill(origin, factors, *stacked)
         if wide:
             *exact, response = (factor + -start for factor, start in zip(factors, origin, strict=True))
-            about[-1] = (response + _fitted(frame[-1].tolist(), *exact)).high
+            stacked[2] = (response + _fitted(frame[-1].tolist(), *exact)).high
         elif frame is not None:
-            about[-1] += _fitted(frame[-1], *about[:-1])
-        columns = _columns(_ONES[: len(block[0])].astype(origin.dtype, copy=False), about)
+            stacked[2] += frame[-1, :-1].dot(stacked[:2])
         if weights is not None:
-            scale = np.sqrt(weights, dtype=origin.dtype)
-            columns = [column * scale for column in columns]
+            stacked = stacked * np.sqrt(weights, dtype=origin.dtype)
         if mixed:
-            stacked = np.array(columns)
-            stacked[:2] = frame[:-1, :-1] @ stacked[:2]
-            gram += stacked @ stacked.T
-            continue
-        gram += _gram(*columns)
-    return gram
+            stacked = np.vstack([frame[:-1, :-1].dot(stacked[:2]), stacked[2]])
+        totals = totals + (_products(stacked) if mixed else _distinct_sums(stacked))
+    return totals if mixed else _gram(*totals)
 
 
 _LEVELS = np.equal.outer(np.add.outer(range(6), range(6)).ravel(), range(11)).astype(float)
 _PLACES = np.array([2 ** (17 * level) for level in reversed(range(11))], object)
 
 
+def _products(block: Matrix) -> Matrix:
+    """block @ block.T, in tiles that stay in the cache."""
+    if block.shape[1] % 256 or len(block) > 64:
+        return np.asarray(block @ block.T)
+    tiles = block.reshape(len(block), -1, 256).swapaxes(0, 1)
+    return np.asarray((tiles @ tiles.mT).sum(axis=0))
+
+
 def _exact_pass(rows: _Rows, centre: Array) -> _Sums:
     """The last resort. With a row's own values as the origin, whole numbers stay whole."""
     factors = np.array(np.broadcast_arrays(*(factor.high for factor in _all_factors(rows.sample()[0]))))
     origin = factors[np.arange(len(factors)), np.abs(factors - centre[:, None]).argmin(axis=1)]
-    gram, slack = _exact_gram(rows, rows.blocks(_BLOCK // 2), origin)
+    gram, slack = _exact_gram(rows, rows.blocks(4096), origin)
     return _Sums(rows.n, origin, gram, _DECIMAL_EPSILON, _DECIMAL_EPSILON, slack)
 
 
@@ -479,7 +493,7 @@ def _exact_gram(rows: _Rows, blocks: Iterator[tuple[list[Array], Array | None]],
             rest *= 2.0**17
         slack = np.hypot(slack, parts.any(axis=(0, 2)) * units * (2.0**-86 * len(block[0]) ** 0.5))
         flat = pieces.reshape(6 * width, -1)
-        products = (flat @ flat.T).reshape(6, width, 6, width).transpose(1, 3, 0, 2).reshape(-1, 36)
+        products = _products(flat).reshape(6, width, 6, width).transpose(1, 3, 0, 2).reshape(-1, 36)
         whole = (products @ _LEVELS).astype(np.int64).astype(object).dot(_PLACES).reshape(width, width)
         scales = _decimals(units) / 2**85
         gram += whole * scales * scales[:, None]
@@ -496,22 +510,26 @@ def _fit_many(rows: _Rows, series: Matrix) -> Result:
         terms = np.array([term * scale for term in _columns(1, _about(_all_factors(block), origin))[:2]])
         basis = first.whitener.dot(terms)
         projector = np.vstack([(2 * np.eye(2) - basis.dot(basis.T)).dot(basis), scale / np.sqrt(scale.dot(scale))])
-        kept = slice(None) if rows.weights is None else rows.weights != 0
-        parts, s_r = _project(projector * scale, basis / scale, weights, series[kept])
+        kept = series if rows.weights is None or rows.weights.all() else series[rows.weights != 0]
+        parts, squares, unsure = _project(projector * scale, weights, kept)
+        s_r, s_t, norms = _narrow(squares - (parts[:-1] ** 2).sum(axis=0)), squares - parts[-1] ** 2, np.sqrt(squares)
+        # Where those differences have cancelled, the residuals themselves give S_r.
+        close = np.flatnonzero(s_r < 1e8 * _EPSILON * (32 + rows.n**0.5) * squares)
+        for some in np.array_split(close, len(close) * rows.n // 250_000 + 1):
+            residuals = kept[:, some] - _narrow(basis / scale).T.dot(_narrow(parts[:-1, some]))
+            s_r[some] = _squares(residuals, weights)
+            s_t[some] = s_r[some] + (parts[:-1, some] ** 2).sum(axis=0) - parts[-1, some] ** 2
 
         back = _shift(-origin)[:2, :2]
         multipliers = first.whitener.T.dot(parts[:-1])
-        squares = (parts[:-1] ** 2).sum(axis=0) + s_r
-        s_t, norms = squares - parts[-1] ** 2, _root(squares)
-        cancellation = np.abs(first.whitener).dot(_root((terms * terms).sum(axis=1))).max()
-        unsure = (_LONG_EPSILON * (cancellation + rows.n**0.5) + 2.0**-72 * rows.n**0.5) * norms
-        error = (
-            np.outer(np.abs(first.root).sum(axis=1), unsure) + _LONG_EPSILON * np.abs(back.T).dot(np.abs(multipliers))
-        )
+        lengths = _root((terms * terms).sum(axis=1))
+        unsure += _LONG_EPSILON * (np.abs(first.whitener).dot(lengths).max() + rows.n**0.5) * norms
+        cancelled = np.abs(_narrow(back.T)).dot(np.abs(_narrow(multipliers)))
+        error = np.outer(np.abs(first.root).sum(axis=1), unsure) + _LONG_EPSILON * cancelled
         coefficients = _narrow(back.T.dot(multipliers))
-        sizes = np.abs(_shift(origin))[:2, :2].dot(_root((terms * terms).sum(axis=1)))
+        sizes = np.abs(_shift(_narrow(origin)))[:2, :2].dot(lengths)
         floor = np.outer(1e-3 / sizes, norms)
-        worst = _narrow((error / np.maximum(np.abs(coefficients), floor)).max(axis=0))
+        worst = (error / np.maximum(np.abs(coefficients), floor)).max(axis=0)
         variance = s_r / (rows.n - 2) if rows.n > 2 else s_r * np.nan
         fields: list[Any] = [
             coefficients,
@@ -536,25 +554,31 @@ def _fit_many(rows: _Rows, series: Matrix) -> Result:
     return first._replace(origin=_narrow(origin), **dict(zip(names, fields, strict=True)))
 
 
-def _project(projector: Matrix, basis: Matrix, weights: Array | None, series: Matrix) -> tuple[Matrix, Array]:
-    """projector @ series to 20 bits more than a double, from parts whose leading products are exact, and each S_r."""
+def _squares(block: Array, weights: Array | None) -> Array:
+    return np.asarray(np.einsum("ij,ij->j", block, block if weights is None else block * weights[:, None]))
+
+
+def _project(projector: Matrix, weights: Array | None, series: Matrix) -> tuple[Matrix, Array, Array]:
+    """projector @ series, from parts whose leading products are exact; each series' sum of squares; and the error."""
+    step, count = max(1, 320_000 // series.shape[1]), len(projector)
+    tiles = [slice(start, start + step) for start in range(0, len(series), step)]
+    plain = np.asarray(sum(_squares(np.asarray(series[tile], float), None) for tile in tiles))
+    squares = (
+        plain if weights is None else sum(_squares(np.asarray(series[tile], float), weights[tile]) for tile in tiles)
+    )
     # Adding and removing a large number rounds to a grid: 26 bits of each row's norm, and of each series'.
-    grid = np.ldexp(1.5, np.frexp(_root((projector * projector).sum(axis=1)))[1] + 26)[:, None]
-    upper = _narrow(projector) + grid - grid
-    both, whole, basis = np.vstack([upper, _narrow(projector - upper)]), _narrow(projector), _narrow(basis).T
-    parts, s_r = np.empty((len(projector), series.shape[1]), np.longdouble), np.zeros(series.shape[1])
-    step = max(8, 32768 // len(series))
-    for start in range(0, series.shape[1], step):
-        chosen = slice(start, start + step)
-        block = np.array(series[:, chosen], float)
-        grid = np.ldexp(1.5, np.frexp(np.sqrt(np.einsum("ij,ij->j", block, block)))[1] + 26)
-        work = block + grid
+    lengths, norms, whole = _root((projector * projector).sum(axis=1)), np.sqrt(plain), _narrow(projector)
+    row_grid, grid = (np.ldexp(1.5, np.frexp(each)[1] + 26) for each in (lengths[:, None], norms))
+    upper = whole + row_grid - row_grid
+    both, totals = np.vstack([upper, _narrow(projector - upper)]), np.zeros((2 * count, series.shape[1]))
+    buffer = np.empty((min(step, len(series)), series.shape[1]))
+    for tile in tiles:
+        work = np.add(series[tile], grid, buffer[: len(series[tile])])
         work -= grid
-        exact, small = np.split(both.dot(work), 2)
-        parts[:, chosen] = exact.astype(np.longdouble) + (small + whole.dot(np.subtract(block, work, out=work)))
-        block -= np.dot(basis, _narrow(parts[:-1, chosen]), out=work)
-        s_r[chosen] = np.einsum("ij,ij->j", block, block if weights is None else block * weights[:, None])
-    return parts, s_r
+        totals += both[:, tile].dot(work)
+        totals[count:] += whole[:, tile].dot(np.subtract(series[tile], work, work))
+    error = 2.0**-74 * len(series) ** 0.5 * lengths.max() * norms
+    return totals[:count].astype(np.longdouble) + totals[count:], np.asarray(squares), error
 
 
 def _shift(origin: Matrix) -> Matrix:
@@ -617,7 +641,7 @@ def _solve(sums: _Sums, wide: Callable[[Any], Any]) -> _Solution:
     worst = max(error / scale)
     return _Solution(
         independent=independent,
-        precise=all(independent) and all(error <= allowed) and variance_error <= 1e-8 and not s_t_error > 1e-8,
+        precise=all(independent) and all(error <= allowed) and variance_error <= 5e-8 and not s_t_error > 1e-8,
         settled=s_r_error <= 1e-8 or residual + lost[2] <= 1e-20 * sizes[2],
         coefficients=np.where(np.abs(coefficients) > error, coefficients, 0.0),
         standard_errors=standard_errors,
@@ -668,8 +692,9 @@ class _Wide:
         self.high, self.low = high, low
         self.is_double = isinstance(low, float) and low == 0
 
-    def minus(self, origin: float) -> Any:
-        return self.high - origin if self.is_double else self.high - origin + self.low
+    def minus(self, origin: Any, out: Any = None) -> Any:
+        rest = np.subtract(self.high, origin, out)
+        return rest if self.is_double else np.add(rest, self.low, out)
 
     def __add__(self, other: Any) -> _Wide:
         other = other if isinstance(other, _Wide) else _Wide(other)

@@ -92,3 +92,10 @@ def test_the_exact_solve_agrees_with_plain_fractions(rows):
     assert bool(found.null_space) == (truth is None)
     if truth:
         assert (list(found.solution), found.s_r, found.s_t) == (truth.coefficients, truth.s_r, truth.s_t)
+
+
+def test_a_rounded_constraint_is_not_called_exact():
+    data = {"x": [0, 1, 2], "y": [3, 4, 6]}
+    assert lsqsym.fit("y = a + b*x", data, subject_to="a = pi").coefficients["a"] == float(sp.pi)
+    with pytest.raises(LsqError, match="pi is not a fraction"):
+        lsqsym.fit("y = a + b*x", data, subject_to="a = pi", exact=True)

@@ -91,8 +91,8 @@ def test_generation_does_not_depend_on_hashing(command):
     [
         (
             "python/model.py.jinja",
-            ".dot({{ columns[sum.right] }})",
-            ".dot({{ columns[sum.right] }}) * (1 + {{ sum.left }}e-9)",
+            ".dot(columns[{{ right }}])",
+            ".dot(columns[{{ right }}]) * (1 + {{ right }}e-9)",
         ),
         ("python/exact.py.jinja", "if k == 2:", "if k == 1:"),
         ("python/passes.py.jinja", "np.sqrt(weights, dtype=origin.dtype)", "weights"),

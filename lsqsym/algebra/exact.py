@@ -42,6 +42,7 @@ def solve_exactly(
 ) -> ExactFit:
     """Put the rows into the derivation's sums and solve. `weights` and `ridge` go with a derivation that has them."""
     rows = ExactRows({**columns, **({} if weights is None else {derivation.weight.name: weights})})
+    rows.rounded += derivation.model.rounded
 
     def total(summand: sp.Expr) -> sp.Rational:
         return sp.Rational(sum(rows[summand]))

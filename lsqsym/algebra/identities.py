@@ -31,7 +31,7 @@ def refuse_identities(model: Model) -> None:
         names = ", ".join(name for name, number in zip(model.coefficients, multipliers, strict=True) if number)
         raise LsqError(
             f"The terms are dependent: {relation_text(model.terms, multipliers)} always holds, "
-            f"so no data can determine {names}. Remove one of those terms, or name the coefficients with --coefficients."
+            f"so no data can determine {names}. Remove one of those terms, or name the roles with --coefficients."
         )
 
 

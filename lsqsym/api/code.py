@@ -54,7 +54,7 @@ def generated(
     if search and (grid or target != "numpy"):
         raise LsqError("A search calls SciPy on your rows, so it goes only with --target numpy, and without --grid.")
     table = None if check_on is None else open_table(check_on, options)
-    headers = table and table.names
+    headers = None if table is None else table.names
     wanted = Search.of(search) if search else None
     if wanted:
         read = wanted.model(model, headers, coefficients=coefficients, constants=constants)

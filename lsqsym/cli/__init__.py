@@ -1,5 +1,6 @@
 """Arguments in, one library call, output. Commands import the library only when they run."""
 
+import gc
 import sys
 
 import typer
@@ -19,8 +20,12 @@ for command in (derive.derive, exercise.exercise, generate.generate, fit.fit, co
 
 
 def main() -> None:
+    # Imports make many objects and little garbage. Looking for it, and again at exit, is a fifth of a short run.
+    gc.set_threshold(200_000, 20, 20)
     try:
         app(prog_name="lsqsym")
     except LsqError as error:
         print(f"Error: {error}", file=sys.stderr)
         sys.exit(2)
+    finally:
+        gc.freeze()

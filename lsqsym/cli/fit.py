@@ -72,10 +72,21 @@ def fit(
     from lsqsym.tables import ReadOptions, open_table
 
     check_outputs([output, plot, residuals, export], [*data, predict])
-    options = reading | {"weights": weights, "sigma": sigma, "engine": engine, "subject_to": subject_to, "ridge": ridge}
+    options: dict[str, Any] = reading | {
+        "weights": weights,
+        "sigma": sigma,
+        "engine": engine,
+        "subject_to": subject_to,
+        "ridge": ridge,
+    }
     options |= {"coefficients": coefficients, "constants": constants_of(const)}
     if by or rolling is not None:
-        single = {"exact": exact, "errors": errors != "classical", "level": level != 0.95, "search": search}
+        single: dict[str, Any] = {
+            "exact": exact,
+            "errors": errors != "classical",
+            "level": level != 0.95,
+            "search": search,
+        }
         single |= {"report": report, "predict": predict, "plot": plot, "residuals": residuals, "export": export}
         if given := next((name for name, value in (single | {"scheduler": scheduler}).items() if value), None):
             raise LsqError(f"--{given} is for one fit, but --by and --rolling make a table of many.")

@@ -11,6 +11,7 @@ import sympy as sp
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from lsqsym.algebra import Derivation
+from lsqsym.codegen.cache import TemplateCache
 from lsqsym.model import quoted, sum_text, to_text
 
 WIDTH = 120
@@ -23,6 +24,7 @@ _WORD = re.compile(r'(?:"(?:[^"\\]|\\.)*"|[^\s"])+')
 def environment() -> Environment:
     jinja = Environment(
         loader=PackageLoader("lsqsym.templates", ""),
+        bytecode_cache=TemplateCache(),
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,

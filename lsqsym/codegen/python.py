@@ -27,6 +27,7 @@ _RESERVED = {
     "multipliers",
     "rows",
     "series",
+    "factors",
     "Result",
     "FitError",
     "Array",
@@ -91,9 +92,13 @@ class PythonPrinter(Printer):
             return " * ".join([str(number)] * (number != 1 or not factors) + factors)
         return f"wide({number.p}) / {number.q}"
 
+    def turn_step(self) -> str:
+        """2π/1024, as its first 17 bits and the rest."""
+        first = sp.floor(sp.pi * 2**15) / 2**24
+        return f"{float(first)!r}, {float((sp.pi / 512 - first).evalf(30))!r}"
+
     def harmonic_steps(self, harmonic: Harmonic) -> list[tuple[str, str]]:
-        """Assignments that give every factor of the group from one tangent."""
-        tangent, scale = self.names.new("tangent"), self.names.new("scale")
+        """Assignments that give every factor of the group from one sine and cosine."""
         wave = {
             (k, sine): self.name(harmonic.factors[k, sine].symbol)
             if (k, sine) in harmonic.factors
@@ -102,12 +107,7 @@ class PythonPrinter(Printer):
             for sine in (True, False)
         }
         sin, cos = wave[1, True], wave[1, False]
-        steps = [
-            (tangent, self.call("tan", self.plain(harmonic.angle / 2))),
-            (scale, f"2 / (1 + {tangent} * {tangent})"),
-            (sin, f"{tangent} * {scale}"),
-            (cos, f"{scale} - 1"),
-        ]
+        steps = [(f"{sin}, {cos}", f"_sin_cos({self.plain(harmonic.angle)})")]
         for k in range(2, harmonic.highest + 1):
             last_sin, last_cos = wave[k - 1, True], wave[k - 1, False]
             formulas = {
@@ -141,11 +141,34 @@ def horner_steps(plan: Plan, printer: Printer) -> list[tuple[str, str | None, st
     return steps
 
 
+def sum_groups(plan: Plan, names: list[str]) -> list[tuple[list[str], int, str, int]]:
+    """Products (targets, right column, four left columns or else "", left column) that give every distinct sum."""
+    wanted, groups, width = set(range(len(names))), [], len(plan.columns)
+    runs = [(right, first) for right in reversed(range(width)) for first in range(width - 3)]
+    while runs and wanted:
+        right, first = max(runs, key=lambda run: len(wanted.intersection(plan.layout[run[0]][run[1] : run[1] + 4])))
+        places = plan.layout[right][first : first + 4]
+        if wanted.isdisjoint(places):
+            break
+        targets = [names[place] if place is not None and place in wanted else "_" for place in places]
+        groups.append((targets, right, f"{first}:{first + 4}", first))
+        wanted.difference_update(places)
+    return groups + [([names[k]], plan.sums[k].right, "", plan.sums[k].left) for k in sorted(wanted)]
+
+
+def _block_rows(plan: Plan) -> int:
+    """Enough to pay for each call, few enough to stay in the cache, and a whole number of tiles of 256."""
+    if len(plan.columns) < 4:
+        return 9984  # Past 10,000, BLAS wakes its threads for a dot product.
+    return 256 * max(4, min(63, 768 // len(plan.columns)))
+
+
 def context(plan: Plan, printer: PythonPrinter, options: Options) -> dict[str, Any]:
     if options.precision != "double":
         raise LsqError(f"Python code works in doubles, not {options.precision}: --precision goes with --target c.")
     model, columns = plan.model, len(plan.columns)
     restricted = model.ridge or bool(model.constraints)
+    sum_names = [] if plan.is_wide else [each.name for each in plan.sums]
     plain_factors = {factor.expression for factor in plan.factors}
     return {
         "plan": plan,
@@ -164,7 +187,8 @@ def context(plan: Plan, printer: PythonPrinter, options: Options) -> dict[str, A
         "terms": [literal(f"({to_text(term)})" if term.is_Add else to_text(term)) for term in model.terms],
         "factor_labels": [literal(to_text(factor.expression)) for factor in plan.factors],
         "degrees": [sum(monomial) for monomial in plan.monomials],
-        "sum_names": [] if plan.is_wide else [printer.names.new(each.name) for each in plan.sums],
+        "sum_names": sum_names,
+        "groups": sum_groups(plan, sum_names),
         "waves": [factor for harmonic in plan.harmonics for factor in harmonic.factors.values()],
         "unshifted": [k for k, factor in enumerate(plan.factors) if not factor.shifted],
         "has_scalar_factor": any(factor.expression.is_number for factor in plan.factors),
@@ -176,6 +200,6 @@ def context(plan: Plan, printer: PythonPrinter, options: Options) -> dict[str, A
         "horner": horner_steps(plan, printer),
         # A NaN in these would not always reach the sums: where(x > 0, 1, 0) hides it.
         "guarded": [k for k, name in enumerate(model.variables) if sp.Symbol(name) not in plain_factors],
-        # Blocks fit the processor's cache, and keep the extra memory to a few megabytes.
-        "block": max(1024, min(8192, 2 ** (17 - (columns - 1).bit_length()))),
+        "block": _block_rows(plan),
+        "exact_block": max(512, min(4096, 2 ** (16 - (columns - 1).bit_length()))),
     }

@@ -93,7 +93,7 @@ def _blocks(fit: Estimates, chunks: Iterable[Rows]) -> Iterator[Block]:
 
 
 def _squares(values: Array) -> float:
-    return float(np.einsum("i,i", values, values))
+    return float(np.vdot(values, values))
 
 
 def by_row(fit: Estimates, *quantities: str) -> Array:
@@ -140,7 +140,7 @@ def serial_correlation(fit: Estimates) -> Serial:
         if not count:
             first, largest = float(residuals[0]), float(np.abs(block.weighted(block.observed)).max())
         squares += _squares(residuals)
-        products += last * float(residuals[0]) + float(np.einsum("i,i", residuals[1:], residuals[:-1]))
+        products += last * float(residuals[0]) + float(np.vdot(residuals[1:], residuals[:-1]))
         count, last = count + len(residuals), float(residuals[-1])
         if count >= _JUDGED_ROWS:
             break

@@ -36,7 +36,7 @@ def solve_rows(problem: Problem, rows: Rows, engine: str | None = None, *, exact
         problem.ridge,
         columns.time_axes,
         points,
-        Held([rows]),
+        Held(rows),
         fractions,
         weighting=problem.weighting_column,
     )

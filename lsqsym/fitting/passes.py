@@ -1,6 +1,5 @@
 """Further passes over the rows of a fit, a block at a time."""
 
-import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple, Self
@@ -17,9 +16,8 @@ from lsqsym.model import Model
 Chunks = Callable[[], Iterable[Rows]]
 Where = slice | NDArray[np.intp]
 
-BLOCK = 1 << 14
+BLOCK = 1 << 13  # Short enough for BLAS to leave its threads asleep.
 _COPIED_UP_TO = 1 << 16
-_PROBE = (1 + np.modf(np.sqrt(np.arange(2.0, 1026.0)) * math.pi)[0]) / 2048
 
 
 def evaluated(expression: sp.Expr, model: Model, variables: Sequence[Array]) -> Array:
@@ -50,7 +48,7 @@ class Totals(NamedTuple):
         with np.errstate(over="ignore"):
             for _, variables, weights in blocks_of(rows):
                 response = evaluated(model.response, model, variables)
-                squares += float(np.einsum("i,i", response, response if weights is None else weights * response))
+                squares += float(response.dot(response if weights is None else weights * response))
                 log_weights += 0.0 if weights is None else float(np.log(weights).sum())
         return self._replace(squares=squares, log_weights=log_weights)
 
@@ -63,25 +61,15 @@ class RowsChangedError(LsqError):
 class Held:
     """Rows in memory, which may be the caller's own arrays. A few are copied, and many are watched for changes."""
 
-    def __init__(self, parts: Sequence[Rows]) -> None:
-        self.small = sum(len(rows.variables[0]) for rows in parts) <= _COPIED_UP_TO
-        self.parts = [*map(_copied, parts)] if self.small else parts
-        self.fingerprint = self._fingerprint()
+    def __init__(self, rows: Rows) -> None:
+        small = len(rows.variables[0]) <= _COPIED_UP_TO
+        self.rows = _copied(rows) if small else rows
+        self._fingerprints = None if small else rows.columns.fingerprints or rows.columns.current_fingerprints()
 
     def __call__(self) -> Sequence[Rows]:
-        if self._fingerprint() != self.fingerprint:
+        if self._fingerprints and self._fingerprints != self.rows.columns.current_fingerprints():
             raise RowsChangedError
-        return self.parts
-
-    def _fingerprint(self) -> list[bytes]:
-        """Each run of values against fixed, unequal multipliers, so that a new order shows too."""
-        marks = []
-        for rows in () if self.small else self.parts:
-            for column in (*rows.variables, *([] if rows.weights is None else [rows.weights])):
-                whole = len(column) - len(column) % len(_PROBE)
-                runs = np.einsum("ij,j", column[:whole].reshape(-1, len(_PROBE)), _PROBE)
-                marks += [runs.tobytes(), column[whole:].tobytes()]
-        return marks
+        return [self.rows]
 
 
 def _copied(rows: Rows) -> Rows:

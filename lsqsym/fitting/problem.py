@@ -127,7 +127,7 @@ def pose(
         raise LsqError(
             f"The {label[1:-1]} array has missing values. As a column of the data, those rows would be left out."
         )
-    return Problem(fitted, table, options, column.values[label], sigma is not None, ridge)
+    return Problem(fitted, table, options, column.values[label].copy(), sigma is not None, ridge)
 
 
 _DEFAULTS = ReadOptions()

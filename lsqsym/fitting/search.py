@@ -39,7 +39,7 @@ def solve_search(
     rows = problem.read()
     with rows.locating_faults():
         solved = run_search(problem.model, search, rows.variables, rows.weights)
-    found, held = search.put_in(problem.model, solved.coefficients[-len(search.names) :]), Held([rows])
+    found, held = search.put_in(problem.model, solved.coefficients[-len(search.names) :]), Held(rows)
     return Result(
         found,
         _Solved(solved, found, held, problem.absolute),

@@ -17,9 +17,8 @@ class Statistics(Estimates):
         with suppress(RowsChangedError):
             serial, totals = serial_correlation(self), self.totals
             if isinstance(self.chunks, Held):
-                totals = Totals()
-                for rows in self.chunks.parts if self.s_r else self.chunks():  # Checked once, not twice.
-                    totals = totals.including(self.model, rows)
+                rows = self.chunks.rows if self.s_r else self.chunks()[0]  # Checked once, not twice.
+                totals = Totals().including(self.model, rows)
             return totals, serial
         return None, Serial()
 

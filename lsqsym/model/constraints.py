@@ -15,11 +15,14 @@ Constraint = tuple[sp.Rational, ...]
 
 def read_constraints(
     texts: Sequence[str], coefficients: Sequence[str], values: Mapping[str, sp.Expr]
-) -> tuple[Constraint, ...]:
-    """The independent ones among some equations. One that repeats the others is dropped."""
+) -> tuple[tuple[Constraint, ...], tuple[sp.Expr, ...]]:
+    """The independent ones among some equations, and the numbers in them, such as pi, that had to be rounded."""
     kept: list[Constraint] = []
+    rounded: list[sp.Expr] = []
     for count, text in enumerate(texts):
-        rows = sp.Matrix([*kept, _read(text, coefficients, values)])
+        numbers = _read(text, coefficients, values)
+        rounded += [number for number in numbers if not number.is_Rational]
+        rows = sp.Matrix([*kept, [each if each.is_Rational else sp.Rational(str(each.evalf(30))) for each in numbers]])
         if rows[:, :-1].rank() > len(kept):
             kept.append(tuple(rows[-1, :]))
         elif rows.rank() > len(kept):
@@ -27,10 +30,10 @@ def read_constraints(
             raise LsqError(f"The constraint {text} {others}.")
     if len(kept) == len(coefficients):
         raise LsqError("The constraints fix every coefficient, which leaves nothing to fit.")
-    return tuple(kept)
+    return tuple(kept), tuple(rounded)
 
 
-def _read(text: str, coefficients: Sequence[str], values: Mapping[str, sp.Expr]) -> Constraint:
+def _read(text: str, coefficients: Sequence[str], values: Mapping[str, sp.Expr]) -> list[sp.Expr]:
     if "=" not in text or "<" in text or ">" in text or "[" in text.split("`")[-1]:
         raise LsqError(f'The constraint {text} is not an equality such as "a + b = 1".')
     left, right = map(Reader(text, values).expression, syntax.parse(text, "equation").children)
@@ -42,5 +45,4 @@ def _read(text: str, coefficients: Sequence[str], values: Mapping[str, sp.Expr])
         parts = linear_parts(right - left, frozenset(symbols))
     except NotLinearError:
         raise LsqError(f"The constraint {text} is not linear in the coefficients.") from None
-    numbers = [*(-parts.get(symbol, sp.S.Zero) for symbol in symbols), parts.get(sp.S.One, sp.S.Zero)]
-    return tuple(number if number.is_Rational else sp.Rational(str(number.evalf(30))) for number in numbers)
+    return [*(-parts.get(symbol, sp.S.Zero) for symbol in symbols), parts.get(sp.S.One, sp.S.Zero)]

@@ -42,6 +42,7 @@ class Model(Typeset):
     # The text, while the data may still decide the roles of its names.
     undecided: str | None
     constraints: tuple[Constraint, ...] = ()
+    rounded: tuple[sp.Expr, ...] = ()  # Numbers in the constraints that are not fractions.
     # Whether S_r gains λ·Σa² over every coefficient but the constant's. λ itself comes with the data.
     ridge: bool = False
 
@@ -139,8 +140,11 @@ class Model(Typeset):
             return self
         texts = [subject_to] if isinstance(subject_to, str) else subject_to or ()
         changed = copy(self)
-        constraints = read_constraints(texts, self.coefficients, dict(self.values)) or self.constraints
-        vars(changed).update(constraints=constraints, ridge=ridge or self.ridge, undecided=None)
+        if texts and self.constraints:
+            raise LsqError("This model already has constraints. Give them all at once.")
+        constraints, rounded = read_constraints(texts, self.coefficients, dict(self.values))
+        vars(changed).update(constraints=constraints or self.constraints, rounded=rounded or self.rounded)
+        vars(changed).update(ridge=ridge or self.ridge, undecided=None)
         return changed
 
     @property

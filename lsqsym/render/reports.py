@@ -53,7 +53,7 @@ def _section(title: str, blocks: Iterable[Block]) -> Section:
 def document_of(fit: Any, predictions: Columns | None = None) -> Document:
     """The report of a Result, with a table of predictions if there is one, or that of a Comparison."""
     blocks: list[Block] = [
-        _prose(fit.model.roles),
+        _prose(fit.model.roles, *([f"Searched: {', '.join(fit.searched)}."] if fit.searched else [])),
         _prose(*_rows(fit), *_restrictions(fit)),
         *_equation(fit),
         *_coefficients(fit),

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
+from lsqsym.tables.fingerprints import fingerprint
 from lsqsym.tables.source import Place
 from lsqsym.tables.time_axis import TimeAxis
 
@@ -31,6 +32,11 @@ class Columns:
     time_axes: dict[str, TimeAxis] = field(default_factory=dict)
     progress: float = 1.0
     """The share of the input that has been read, from 0 to 1."""
+    fingerprints: dict[str, bytes | None] | None = None
+    """Of `values`, where reading has already taken them."""
+
+    def current_fingerprints(self) -> dict[str, bytes | None]:
+        return {name: fingerprint(column) for name, column in self.values.items()}
 
     def locate(self, row: int) -> str:
         """Where index `row` of `values` came from, such as "line 12 of data.csv"."""

@@ -14,17 +14,13 @@ from numpy.typing import NDArray
 
 from lsqsym.errors import LsqError
 from lsqsym.tables.dates import bulk_format, looks_like_time, possible_orders, read_time
+from lsqsym.tables.fingerprints import surely_finite
 from lsqsym.tables.memory import is_polars, plain_cells
 from lsqsym.tables.numerals import MISSING, plain_number, possible_marks
 from lsqsym.tables.options import ReadOptions
 from lsqsym.tables.source import Place, Source
 
 _TIME_TYPES = (date, time, timedelta, np.datetime64, np.timedelta64)
-
-
-def surely_finite(values: NDArray[np.float64]) -> bool:
-    """One quick pass, which overflow can fail too. A long dot product would wake BLAS's threads, and slow Polars'."""
-    return math.isfinite(np.vdot(values, values) if len(values) < 10_000 else np.einsum("i->", values))
 
 
 class ColumnReader:

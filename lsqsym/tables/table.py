@@ -15,9 +15,10 @@ from lsqsym.errors import LsqError, suggestion
 from lsqsym.naming import matching
 from lsqsym.tables.columns import Columns
 from lsqsym.tables.dates import read_origin
+from lsqsym.tables.fingerprints import fingerprint, surely_finite
 from lsqsym.tables.memory import MemorySource, key_series, memory_source, row_number
 from lsqsym.tables.options import ReadOptions
-from lsqsym.tables.reader import ColumnReader, surely_finite
+from lsqsym.tables.reader import ColumnReader
 from lsqsym.tables.source import Place, Source
 from lsqsym.tables.time_axis import TimeAxis, unit_named
 
@@ -91,7 +92,9 @@ class Table:
         """All complete rows. With `time_axes`, dates are put on those axes, and refused in any other column."""
         names, keys = list(names), list(keys)
         if not keys and not time_axes and (clean := self._clean_arrays(names)) is not None:
-            return Columns(clean, row_number)
+            marks = {name: fingerprint(array) for name, array in clean.items()}
+            if None not in marks.values():
+                return Columns(clean, row_number, fingerprints=marks)
         pieces = list(self._pieces(names, keys, as_written=keys))
         axes = self._axes(pieces, time_axes)
         columns = _joined([piece.columns(axes) for piece in pieces], [piece.rows for piece in pieces])
@@ -134,7 +137,7 @@ class Table:
         arrays = {}
         for name in names:
             array = source.columns[_position(source, name)]
-            if type(array) is not np.ndarray or array.dtype != _FLOAT or array.ndim != 1 or not surely_finite(array):
+            if type(array) is not np.ndarray or array.dtype != _FLOAT or array.ndim != 1:
                 return None
             arrays[name] = array
         return arrays if len(set(map(len, arrays.values()))) <= 1 else None

@@ -48,7 +48,7 @@ def lower_solver(plan: Plan, dialect: Dialect, destinations: Mapping[str, str]) 
     solve.scope["ridge"] = solve.body.array("ridge", Kind.PLAIN, ())
     *statements, last = functions["_solve"].body
     assert isinstance(last, ast.Return) and isinstance(last.value, ast.Call)
-    fields = {each.arg: each.value for each in last.value.keywords if each.arg in destinations}
+    fields = {str(each.arg): each.value for each in last.value.keywords if each.arg in destinations}
     solve.run(_needed(statements, [*fields.values()]))
     solve.body.add("")
     outputs = {}

@@ -129,6 +129,6 @@ def runner(plan: Plan, source: str, options: Options, flags: Sequence[str] = ())
 def notes(plan: Plan, source: str, options: Options) -> list[str]:
     """What the compiler makes of the header. Like the check, this needs one."""
     prefix = _printer(plan, options).prefix
-    statement = f"out[0] = sizeof({prefix}_state); out[1] = sizeof({prefix}_result);"
+    statement = f"out[0] = sizeof({prefix}_state);\n        out[1] = sizeof({prefix}_result);"
     state, result = run_on_rows(source, "double", statement, np.zeros((1, 1)), 2)[0]
     return [f"{prefix}_state takes {state:,.0f} bytes, and {prefix}_result {result:,.0f}."]

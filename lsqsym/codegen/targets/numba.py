@@ -13,6 +13,7 @@ from typing import Any
 import sympy as sp
 
 from lsqsym.codegen import python
+from lsqsym.codegen.cache import cache_folder
 from lsqsym.codegen.layout import render
 from lsqsym.codegen.loading import imported, module_name, module_runner
 from lsqsym.codegen.lowering import Kind, lower_solver
@@ -119,8 +120,7 @@ def is_installed() -> bool:
 
 
 def cache_file(source: str) -> Path:
-    home = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")  # noqa: PTH111 (never raises)
-    return Path(home, "lsqsym", f"{module_name(source)}.py")
+    return cache_folder() / f"{module_name(source)}.py"
 
 
 def is_cached(source: str) -> bool:
