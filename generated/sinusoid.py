@@ -198,7 +198,7 @@ _SINES, _COSINES = (
 def _sin_cos(angle: Array) -> tuple[Array, Array]:
     """From the nearest entry of a table, in a third of the time of np.sin and np.cos."""
     steps = np.rint(angle * (1 / (_STEP + _STEP_REST)))
-    if not steps.dot(steps) < 2.0**72:
+    if not np.abs(steps).max() < 2.0**36:
         return np.sin(angle), np.cos(angle)
     rest = angle - steps * _STEP - steps * _STEP_REST
     square, place = rest * rest, steps.astype(np.int64) & 1023
