@@ -1,8 +1,9 @@
 """Many fits of one model: by group, or along a rolling window."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
+from lsqsym.errors import LsqError
 from lsqsym.fitting import pose
 from lsqsym.model import Model
 
@@ -19,7 +20,10 @@ def fit_groups(
     """
     from lsqsym.fitting.groups import solve_groups
 
-    return solve_groups(pose(model, data, **options), [by] if isinstance(by, str) else list(by), engine)
+    keys = list(by) if isinstance(by, Iterable) and not isinstance(by, str) else [by]
+    if not all(isinstance(key, str) for key in keys):
+        raise LsqError('by is the name of a column, such as "sensor", or a list of names. Put the keys in the data.')
+    return solve_groups(pose(model, data, **options), keys, engine)
 
 
 def fit_rolling(

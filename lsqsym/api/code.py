@@ -57,7 +57,7 @@ def generated(
     headers = None if table is None else table.names
     wanted = Search.of(search) if search else None
     if wanted:
-        read = wanted.model(model, headers, coefficients=coefficients, constants=constants)
+        read = wanted.model(model, headers, coefficients=coefficients, constants=constants).searching(wanted.names)
     else:
         read = as_model(model, headers, coefficients=coefficients, constants=constants)
     read = read.restricted(subject_to, ridge=ridge is not None and ridge is not False)
@@ -66,18 +66,18 @@ def generated(
         from lsqsym.codegen.grid import generate_grid
 
         return generate_grid(read, parse_grid([grid] if isinstance(grid, str) else grid), target, style, check)
-    with _rows_to_check(table, read, wanted.names if wanted else ()) as rows:
+    with _rows_to_check(table, read) as rows:
         if wanted:
             return generate_search(read, wanted, style, rows, check)
         return codegen.generate(read, target, style, rows, checked=check)
 
 
 @contextmanager
-def _rows_to_check(table: Table | None, model: Model, searched: Sequence[str]) -> Iterator[dict[str, Any] | None]:
+def _rows_to_check(table: Table | None, model: Model) -> Iterator[dict[str, Any] | None]:
     if table is None:
         yield None
         return
-    constants = [name for name in model.constants if name not in searched]
+    constants = [name for name in model.constants if name not in model.searched]
     columns = table.read([*model.variables, *constants])
     rows = dict(columns.values)
     for name in constants:

@@ -1,6 +1,7 @@
 """Fitting data."""
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import fields, replace
 from typing import Any
 
 from numpy.typing import ArrayLike
@@ -13,7 +14,8 @@ from lsqsym.fitting.diagnostics import read_errors
 from lsqsym.fitting.distributions import checked_level
 from lsqsym.fitting.problem import read_options
 from lsqsym.model import Constants, Model, syntax
-from lsqsym.tables import open_table
+from lsqsym.tables import ReadOptions, Table, open_table
+from lsqsym.tables.table import paths_in
 
 
 def fit(
@@ -43,6 +45,10 @@ def fit(
     # A slip in these should not wait for a large file to be read.
     kind, options = read_errors(errors)[0], options | {"weights": weights, "sigma": sigma}
     checked_level(level)
+    if not scheduler and paths_in(data):
+        data = open_table(
+            data, read_options({f.name: options[f.name] for f in fields(ReadOptions) if f.name in options})
+        )
     if scheduler or cluster.is_dask_frame(data):
         if exact or search:
             raise LsqError(f"{'--exact' if exact else '--search'} needs all the rows in one process, not on a cluster.")
@@ -55,6 +61,8 @@ def fit(
         problem = pose(model, data, **options)
         read_formulas(report or (), problem.model)
         result = solve(problem, engine, exact=exact, progress=progress)
+    if isinstance(data, Table) and data.notes:
+        result = replace(result, reading_notes=data.notes)
     as_it_is = kind == "classical" and level == result.level and not report
     return result if as_it_is else result.stating(errors=errors, level=level, report=report or ())
 
@@ -73,7 +81,7 @@ def compare(
 
     Each model takes those of the `coefficients` and `constants` that its text names.
     """
-    listed = [model for given in models for model in ([given] if isinstance(given, Model | str) else given)]
+    listed: list[Any] = [model for given in models for model in (given if isinstance(given, list | tuple) else [given])]
     table = open_table(data, read_options(reading))
     declared = coefficients.replace(" ", "").split(",") if isinstance(coefficients, str) else coefficients or ()
     written = [*map(_names_in, listed)]

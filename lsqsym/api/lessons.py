@@ -15,7 +15,8 @@ from lsqsym.lesson import numbers
 from lsqsym.lesson.document import Block, Document, equations, prose
 from lsqsym.model import Constants, Model, as_model, parse_formula
 from lsqsym.render import render
-from lsqsym.tables import Table, open_table
+from lsqsym.tables import ReadOptions, Table, TimeAxis, open_table
+from lsqsym.tables.dates import looks_like_time
 
 MOST_ROWS = 100_000
 
@@ -90,6 +91,7 @@ def explain(
         "--no-constant goes with --family. Leave the constant out of the model.": model and not constant,
         "--at, --round and --weights need data.": data is None and (at or weights or round is not None),
         "With data, name the column of weights: --weights COLUMN.": data is not None and weighted and not weights,
+        'at gives each variable a value, as in {"x": 3.5}.': not isinstance(at, Mapping | None),
         "--round is from 0 to 20 decimal places.": round is not None and round not in range(21),
     }
     if mistake := next((message for message, made in mistakes.items() if made), None):
@@ -117,12 +119,14 @@ def explain(
         return Lesson(lesson(problem, route))
     if at and set(at) != set(model.inputs):
         raise LsqError(f"--at needs a value for each of {', '.join(model.inputs)}, and for nothing else.")
-    point = {name: _number(value, "--at") for name, value in (at or {}).items()}
-    columns, remarks = _rows(table, model, weights)
+    columns, remarks, axes = _rows(table, model, weights)
+    point = {name: _place(name, value, axes.get(name)) for name, value in (at or {}).items()}
     return Lesson(lesson(problem, route, Worked(problem, columns, columns.get(weights or ""), round, remarks), point))
 
 
-def _rows(table: Table, model: Model, weights: str | None) -> tuple[dict[str, list[Fraction]], list[Block]]:
+def _rows(
+    table: Table, model: Model, weights: str | None
+) -> tuple[dict[str, list[Fraction]], list[Block], dict[str, TimeAxis]]:
     """The rows that count, and what a reader must know about them."""
     names = [*dict.fromkeys([*model.variables, *([weights] if weights else [])])]
     read = table.read(names)
@@ -140,7 +144,15 @@ def _rows(table: Table, model: Model, weights: str | None) -> tuple[dict[str, li
         if rows
     ]
     remarks += [prose("{name} is in {unit}.", name=name, unit=axis.describe()) for name, axis in read.time_axes.items()]
-    return columns, remarks
+    remarks += [prose("{note}", note=note) for note in table.notes]
+    return columns, remarks, read.time_axes
+
+
+def _place(name: str, value: Any, axis: TimeAxis | None) -> Fraction:
+    if axis is None or axis.origin is None or not looks_like_time(str(value)):
+        return _number(value, "--at")
+    dated = open_table({name: [value]}, ReadOptions(time_unit=axis.unit, time_origin=axis.origin))
+    return dated.read_exact([name])[name][0]
 
 
 def _number(value: float | str | Fraction, option: str) -> Fraction:

@@ -6,7 +6,7 @@ from typer import Argument
 
 from lsqsym.cli.fit import AsJson, Sigma, Weights
 from lsqsym.cli.options import Coefficients, Const, Output, constants_of, reads_data
-from lsqsym.cli.output import check_outputs, write
+from lsqsym.cli.output import check_extension, check_outputs, write
 
 
 @reads_data
@@ -31,8 +31,9 @@ def compare(
     from lsqsym.render.report_files import report, report_format
 
     check_outputs([output], [data])
+    check_extension(output if as_json else None, "JSON", ".json")
     kind = report_format(output, as_json)
     comparison = fits.compare(
         data, models, weights=weights, sigma=sigma, coefficients=coefficients, constants=constants_of(const), **reading
     )
-    write(report(comparison, kind, console=output is None), output)
+    write({output: report(comparison, kind, console=output is None)})

@@ -35,16 +35,15 @@ def derive(
 ) -> None:
     """Derive a model's normal equations, as a worked lesson.
 
-    Example: lsqsym derive "y = a0 + a1*x + a2*x^2" data.csv --at x=3.5 -o lesson.html
+    \b
+    Example:
+      lsqsym derive "y = a0 + a1*x + a2*x^2" examples/quadratic.csv --at x=3.5 -o lesson.html
     """
     from lsqsym.api.lessons import explain
     from lsqsym.render import format_for, render
 
     check_outputs([output], [data])
     format = format_for(output, format)
-    point = constants_of(
-        [each for given in at or [] for each in (given.split(",") if given.count("=") > 1 else [given])]
-    )
     lesson = explain(
         model,
         data,
@@ -53,7 +52,7 @@ def derive(
         constant=constant,
         weighted=weighted,
         weights=weights,
-        at={name.strip("`"): value or name for name, value in point.items()},
+        at={name.strip("`"): value or name for name, value in constants_of(at).items()},
         round=round,
         notation=notation,
         subject_to=subject_to,
@@ -63,4 +62,4 @@ def derive(
         constants=constants_of(const),
         **reading,
     )
-    write(render(lesson.document, format, console=output is None).encode(), output)
+    write({output: render(lesson.document, format, console=output is None).encode()})

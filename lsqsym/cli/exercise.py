@@ -7,7 +7,7 @@ from typer import Option
 
 from lsqsym.cli.derive import Format
 from lsqsym.cli.options import Coefficients, Const, ModelText, Output, constants_of
-from lsqsym.cli.output import check_outputs, note, write
+from lsqsym.cli.output import check_extension, check_outputs, note, write
 
 
 def exercise(
@@ -22,18 +22,22 @@ def exercise(
 ) -> None:
     """Make an exercise sheet whose answers are small whole numbers.
 
-    Example: lsqsym exercise "y = [poly(x, 2)]" --seed 7 -o sheet.tex --key key.tex --data sheet.csv
+    \b
+    Example:
+      lsqsym exercise "y = [poly(x, 2)]" --seed 7 -o sheet.tex --key key.tex --data sheet.csv
     """
     from lsqsym.api import lessons
     from lsqsym.render import format_for, render
 
     check_outputs([output, key, data])
+    check_extension(data, "CSV", ".csv")
     sheet_format, key_format = format_for(output, format), format_for(key, format)
     made = lessons.exercise(model, seed, coefficients=coefficients, constants=constants_of(const))
-    write(render(made.sheet.document, sheet_format, console=output is None).encode(), output)
+    files = {output: render(made.sheet.document, sheet_format, console=output is None).encode()}
     if key:
-        write(made.key.render(key_format), key)
+        files[key] = made.key.render(key_format).encode()
     if data:
-        write(made.to_csv(), data)
+        files[data] = made.to_csv().encode()
+    write(files)
     if not made.tidy:
         note("No table with tidy answers was found for this model, so the data are rounded and the sheet says so.")

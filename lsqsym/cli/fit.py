@@ -18,7 +18,7 @@ from lsqsym.cli.options import (
     constants_of,
     reads_data,
 )
-from lsqsym.cli.output import check_outputs, note, write
+from lsqsym.cli.output import check_extension, check_outputs, note, write
 from lsqsym.errors import LsqError
 
 AsJson = Annotated[bool, Option("--json", help="Print one JSON object.")]
@@ -63,15 +63,19 @@ def fit(
     """Fit a model to data, with the code that generate writes.
 
     \b
-    Example:
+    Examples:
       lsqsym fit "y = a + b*x + c*x^2" examples/quadratic.csv --plot fit.png
+      lsqsym fit '`Level (m)` = a + b*sin(w*date) + c*cos(w*date)' well.xlsx --search w=0.01:1
     """
     from lsqsym.api import code, fits
     from lsqsym.render import report_files
     from lsqsym.render.progress import progress_bar
-    from lsqsym.tables import ReadOptions, open_table
 
     check_outputs([output, plot, residuals, export], [*data, predict])
+    check_extension(residuals, "CSV", ".csv")
+    check_extension(output if as_json else None, "JSON", ".json")
+    if precision != "double" and not export:
+        raise LsqError("--precision is for the function that --export writes. The fit itself is always precise.")
     options: dict[str, Any] = reading | {
         "weights": weights,
         "sigma": sigma,
@@ -91,11 +95,9 @@ def fit(
         if given := next((name for name, value in (single | {"scheduler": scheduler}).items() if value), None):
             raise LsqError(f"--{given} is for one fit, but --by and --rolling make a table of many.")
         return _fit_many(model, data, by, rolling, as_json, output, options)
-    if precision != "double" and not export:
-        raise LsqError("--precision is for the function that --export writes. The fit itself is always precise.")
     kind = report_files.report_format(output, as_json, predicting=predict is not None)
     picture = plot and report_files.plot_format(plot)
-    new = predict and open_table(predict, ReadOptions(**{key: reading[key] for key in _SPELLING if key in reading}))
+    new = predict and _new_points(predict, reading)
     with progress_bar("Fitting") as progress:
         options |= {"exact": exact, "search": search, "scheduler": scheduler, "progress": progress}
         result = fits.fit(model, data, errors=errors, level=level, report=report, **options)
@@ -111,9 +113,19 @@ def fit(
     if export:
         files[export] = code.export(result, export.name, precision=precision, check=not no_check)
     files[output] = report_files.report(result, kind, predictions, console=output is None)
-    for path, content in files.items():
-        write(content, path)
-    return None
+    return write(files)
+
+
+def _new_points(path: str, reading: dict[str, Any]) -> Any:
+    from lsqsym.tables import ReadOptions, open_table
+    from lsqsym.tables.layout import NoHeaderError
+
+    if "=" in path and not Path(path).exists():
+        raise LsqError(f"--predict takes a file of points, with a column for each variable. There is no file {path}.")
+    try:
+        return open_table(path, ReadOptions(**{key: reading[key] for key in _SPELLING if key in reading}))
+    except NoHeaderError:
+        raise LsqError(f"{path} needs a header that names the model's variables. Add it above the points.") from None
 
 
 def _fit_many(
@@ -137,5 +149,9 @@ def _fit_many(
     problem = pose(model, data, **options)
     note(problem.model.roles)
     table = solve_groups(problem, by, engine) if by else solve_rolling(problem, rolling or 0, engine)
+    for name, axis in problem.table.time_axes.items():
+        note(f"{name} is in {axis.describe()}.")
+    for line in problem.table.notes:
+        note(line)
     on_screen = output is None and not as_json and sys.stdout.isatty()
-    write(frames.for_terminal(table) if on_screen else frames.for_file(table, suffix), output)
+    write({output: frames.for_terminal(table) if on_screen else frames.for_file(table, suffix)})

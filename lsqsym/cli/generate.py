@@ -16,19 +16,21 @@ from lsqsym.cli.options import (
     constants_of,
     reads_data,
 )
-from lsqsym.cli.output import check_outputs, note, write
+from lsqsym.cli.output import check_extension, check_outputs, note, write
+
+_C_FILES = (".h", ".c", ".hpp", ".cpp", ".inc")
 
 
 @reads_data
 def generate(
     model: ModelText,
-    target: Annotated[str, Option(metavar="numpy|numba|c", help="The kind of code.")] = "numpy",
+    target: Annotated[str | None, Option(metavar="numpy|numba|c", help="By default numpy, or c for a .h file.")] = None,
     name: Annotated[str | None, Option("--name", metavar="NAME", help="The prefix of every name in C.")] = None,
     precision: Precision = "double",
     check_on: Annotated[str | None, Option(metavar="DATA", help="Check on this data, not on made-up rows.")] = None,
     no_check: NoCheck = False,
     subject_to: SubjectTo = None,
-    ridge: Annotated[bool, Option("--ridge", help="Take a ridge penalty λ as an argument.")] = False,
+    ridge: Annotated[bool, Option("--ridge", help="Make a ridge penalty an argument of the code.")] = False,
     search: Search = None,
     grid: Annotated[list[str] | None, Option(metavar="x=-3:3", help="Fixed inputs: write a dot product.")] = None,
     coefficients: Coefficients = None,
@@ -39,12 +41,18 @@ def generate(
     """Write a fitting function for one model, checked against independent solves.
 
     \b
-    Example:
+    Examples:
       lsqsym generate "y = a + b*x + c*x^2" -o quadratic.py
+      lsqsym generate "1/T = A + B*log(R) + C*log(R)^3" --precision float --name ntc -o ntc.h
     """
     from lsqsym.api.code import generated
 
     check_outputs([output], [check_on])
+    target = target or ("c" if output and output.suffix.lower() in _C_FILES else "numpy")
+    if target == "c":
+        check_extension(output, "C", *_C_FILES)
+    elif target in ("numpy", "numba"):
+        check_extension(output, "Python", ".py")
     made = generated(
         model,
         target,
@@ -68,4 +76,4 @@ def generate(
         note(f"The largest error in a fitted value is {made.agreements[0].largest_error:.2g}.")
     for line in made.notes:
         note(line)
-    write(made.source.encode(), output)
+    write({output: made.source.encode()})

@@ -9,6 +9,8 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
+from lsqsym.errors import LsqError
+
 ModelText = Annotated[str, Argument(metavar="MODEL", help='Such as "y = a + b*x" or "y = [poly(x, 3)]".')]
 Coefficients = Annotated[
     str | None, Option("--coefficients", metavar="a,b", help="The names to fit, where the text leaves it open.")
@@ -25,8 +27,14 @@ Search = Annotated[list[str] | None, Option(metavar="w=LOW:HIGH|w=START", help="
 
 
 def constants_of(given: list[str] | None) -> dict[str, str | None]:
-    parts = (each.partition("=") for each in given or [])
-    return {name.strip(): value if equals else None for name, equals, value in parts}
+    """From NAME=VALUE or NAME, each alone or several with commas between."""
+    constants: dict[str, str | None] = {}
+    for each in (part for text in given or [] for part in (text.split(",") if text.count("=") > 1 else [text])):
+        name, equals, value = map(str.strip, each.partition("="))
+        if name in constants:
+            raise LsqError(f"{name} is given twice. Give it one value.")
+        constants[name] = value if equals else None
+    return constants
 
 
 def _reading(flag: str, metavar: str, explanation: str) -> Any:

@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from lsqsym.errors import LsqError
@@ -21,28 +21,35 @@ def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[str | Path | 
         raise LsqError("Two outputs have the same name. Give each its own.")
 
 
-def write(content: str | bytes, path: Path | None = None) -> None:
-    """To a file, which appears only once it is complete, or else to standard output."""
-    if path is None:
-        if isinstance(content, str):
-            content = content.encode(sys.stdout.encoding, "backslashreplace")
-        sys.stdout.buffer.write(content)
-        sys.stdout.buffer.flush()
-        return
-    data = content.encode() if isinstance(content, str) else content
-    target = path.resolve()
-    draft = target.with_name(f".{target.name}.{os.getpid()}.part")
+def check_extension(path: Path | None, content: str, *suffixes: str) -> None:
+    """A file must hold what its name promises."""
+    if path and path.suffix and path.suffix.lower() not in (*suffixes, ".txt"):
+        raise LsqError(f"{path.name} would hold {content}. Name it {path.with_suffix(suffixes[0]).name}.")
+
+
+def write(outputs: Mapping[Path | None, str | bytes]) -> None:
+    """None stands for standard output. The files appear only once all of them are complete."""
+    drafts: dict[Path, Path] = {}
     try:
-        if path.exists() and not path.is_file():  # A pipe or a device must not be replaced.
-            path.write_bytes(data)
-        else:
-            draft.write_bytes(data)
-            draft.replace(target)
+        for path, content in outputs.items():
+            if path is None:
+                continue
+            target = path
+            if path.is_file() or not path.exists():  # A pipe or a device must not be replaced.
+                target = drafts[path] = path.resolve().with_name(f".{path.name}.{os.getpid()}.part")
+            target.write_bytes(content.encode() if isinstance(content, str) else content)
+        for path, draft in drafts.items():
+            draft.replace(path.resolve())
     except OSError as error:
         raise LsqError(f"Cannot write {path}: {error.strerror}.") from None
     finally:
-        if draft.exists():
+        for draft in filter(os.path.exists, drafts.values()):
             draft.unlink()
+    if (shown := outputs.get(None)) is not None:
+        sys.stdout.buffer.write(
+            shown.encode(sys.stdout.encoding, "backslashreplace") if isinstance(shown, str) else shown
+        )
+        sys.stdout.buffer.flush()
 
 
 def note(message: str) -> None:

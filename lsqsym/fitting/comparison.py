@@ -95,7 +95,7 @@ def compare(problems: Sequence[Problem], engine: str | None = None) -> Compariso
             fit = solve_rows(problem, problem.rows_of(columns), engine)
         except LsqError as error:
             raise LsqError(f"In {problem.model}: {error}") from None
-        fits.append(replace(fit, weighting=problem.weighting if isinstance(problem.weighting, str) else None))
+        fits.append(replace(fit, reading_notes=problem.table.notes))
     return Comparison(tuple(fits))
 
 

@@ -3,6 +3,7 @@
 import math
 from functools import lru_cache
 from itertools import count
+from numbers import Real
 from statistics import NormalDist
 
 from lsqsym.errors import LsqError
@@ -45,7 +46,7 @@ def chi2_tail(chi2: float, dof: int) -> float:
 
 
 def checked_level(level: float) -> float:
-    if not 0 < level < 1:
+    if not isinstance(level, Real) or not 0 < level < 1:
         raise LsqError(f"The level is a probability between 0 and 1, such as 0.95, not {level}.")
     return level
 

@@ -80,11 +80,12 @@ class _Python:
             while keyword.iskeyword(name) or name in used or name in self.names.values():
                 name += "_"
             self.names[meaning] = name
+        self._divisors = model.divisors
         self.terms = [*map(self._term, model.terms)]
         self._known = [("", self.rewritten(part)) for part in model.offset.as_ordered_terms() if part != 0]
 
     def equation(self, numbers: Sequence[str], terms: Sequence[sp.Expr]) -> str:
-        right = sum_text([*zip(numbers, terms, strict=True), *self._known])
+        right = sum_text([*zip(numbers, terms, strict=True), *self._known], self._divisors)
         return f"{self.names[self.left]} = {right}".replace("`", "").replace("^", "**").replace("+ -", "- ")
 
     def _term(self, term: sp.Expr) -> sp.Expr:

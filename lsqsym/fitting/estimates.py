@@ -9,11 +9,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import sympy as sp
+from sympy.polys.matrices import DomainMatrix
 
-from lsqsym.algebra import ExactFit
+from lsqsym.algebra import ExactFit, derive
 from lsqsym.errors import LsqError
 from lsqsym.fitting.distributions import critical_value, t_tails
-from lsqsym.fitting.exact_statistics import unscaled_covariance
 from lsqsym.fitting.passes import Chunks, Totals
 from lsqsym.fitting.problem import Array
 from lsqsym.model import Model
@@ -51,6 +51,7 @@ class Estimates:
     searched: tuple[str, ...] = ()
     totals: Totals | None = None  # Only where the rows are not in memory.
     weighting: str | None = None  # The column of weights or error bars.
+    reading_notes: tuple[str, ...] = ()  # What was left out of a file, besides incomplete rows.
     level: float = 0.95
     sandwich: Sandwich | None = None
     formulas: Mapping[str, sp.Expr] = field(default_factory=dict)
@@ -137,7 +138,10 @@ class Estimates:
     def _exact_covariance(self) -> sp.Matrix | None:
         if self.fractions is None or self.sandwich or self.ridge or not (self.absolute or self.dof):
             return None
-        inverse = unscaled_covariance(self.fractions, self.model)
+        derivation, size = derive(self.model, weighted=self.weighting is not None), len(self.model.terms)
+        system = derivation.system[:, :-1].xreplace(self.fractions.totals).subs(derivation.ridge, 0)
+        # The coefficients' corner: any other rows belong to Lagrange multipliers.
+        inverse = DomainMatrix.from_Matrix(system).to_field().inv().to_Matrix()[:size, :size]
         return inverse if self.absolute else inverse * self.fractions.s_r / self.dof
 
     @cached_property

@@ -16,6 +16,7 @@ from lsqsym.fitting.passes import BLOCK
 from lsqsym.fitting.problem import Array
 from lsqsym.naming import matching
 from lsqsym.tables import Table, open_table
+from lsqsym.tables.memory import is_column
 
 _MOST_DERIVATIVES = 10
 
@@ -41,6 +42,8 @@ class Points:
     """The rows of a table of new points. Each answer has NaN for a row with a missing input."""
 
     def __init__(self, fit: Estimates, new: Any) -> None:
+        if len(fit.model.inputs) == 1 and is_column(new):
+            new = {fit.model.inputs[0]: new}
         self.fit, self.table = fit, new_table(new)
         names = fit.model.inputs or self.table.names[:1]
         if not names:

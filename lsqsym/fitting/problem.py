@@ -3,16 +3,18 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from numbers import Real
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from lsqsym.codegen.search_request import Search
+from lsqsym.codegen.search.request import Search
 from lsqsym.errors import LsqError
 from lsqsym.model import Constants, Model, as_model
 from lsqsym.naming import find_name
 from lsqsym.tables import Columns, ReadOptions, Table, TimeAxis, open_table
+from lsqsym.tables.memory import index_columns
 
 Array = NDArray[np.float64]
 
@@ -110,15 +112,22 @@ def pose(
     """Open the data, and read the model's roles against its columns. `reading` are the fields of ReadOptions."""
     if weights is not None and sigma is not None:
         raise LsqError("Give weights or sigma, not both: a weight is 1/sigma².")
+    if not isinstance(ridge, Real | None):
+        raise LsqError(f"ridge is a number, such as 0.5, not {ridge!r}.")
+    if not isinstance(search, Search | None):
+        raise LsqError(
+            "A search is for one fit of all the rows: use lsqsym.fit, and fix what it finds with constants=."
+        )
     options, given = read_options(reading), weights if sigma is None else sigma
     label = "(weights)" if sigma is None else "(sigma)"
     if given is not None and not isinstance(given, str) and hasattr(data, "keys"):
         # As one more column, an array is checked for length, index and gaps like the others.
-        data, given = {**data, label: given}, label
+        data, given = {**index_columns(data), **data, label: given}, label
     table = open_table(data, options)
     fitted = (search.model if search else as_model)(model, table.names, coefficients=coefficients, constants=constants)
     fitted = fitted.restricted(subject_to, ridge=ridge is not None)
-    if name := next((name for name in fitted.constants if not search or name not in search.names), None):
+    fitted = fitted.searching(search.names) if search else fitted
+    if name := next((name for name in fitted.constants if name not in fitted.searched), None):
         raise LsqError(f"The constant {name} needs a value to fit data: give --const {name}=VALUE.")
     if given is None or isinstance(given, str):
         return Problem(fitted, table, options, given, sigma is not None, ridge)

@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from decimal import Decimal
+from fractions import Fraction
 from functools import cached_property
 from typing import Any, Self
 
@@ -15,7 +17,6 @@ from lsqsym.fitting.derived import quantity, read_formulas
 from lsqsym.fitting.distributions import checked_level
 from lsqsym.fitting.equation import equation_of, renamed
 from lsqsym.fitting.estimates import defined
-from lsqsym.fitting.exact_statistics import fraction_text
 from lsqsym.fitting.predictions import Points
 from lsqsym.fitting.problem import Array
 from lsqsym.fitting.statistics import Statistics
@@ -35,6 +36,11 @@ def plain(value: Any) -> Any:
     if isinstance(value, list | tuple | np.ndarray):
         return [*map(plain, value.tolist() if isinstance(value, np.ndarray) else value)]
     return defined(value) if isinstance(value, float) else value
+
+
+def fraction_text(value: Fraction) -> str:
+    """Such as 603/43, at any length: str() refuses an integer of more than 4,300 digits."""
+    return f"{Decimal(value.numerator)}/{Decimal(value.denominator)}".removesuffix("/1")
 
 
 class Result(Statistics, Typeset):
@@ -77,7 +83,7 @@ class Result(Statistics, Typeset):
         return diagnostics.leave_one_out(self)
 
     def predict(self, new: Any) -> Array:
-        """The left side's value for each row of a table, or NaN where an input is missing."""
+        """The left side's value for each row of a table, or each value of the only input. NaN where one is missing."""
         return Points(self, new).fitted()
 
     def interval(
@@ -108,7 +114,7 @@ class Result(Statistics, Typeset):
     @cached_property
     def notes(self) -> list[str]:
         """What a reader must know to trust the numbers."""
-        notes = list(getattr(self.solved, "notes", ()))
+        notes = [*self.reading_notes, *getattr(self.solved, "notes", ())]
         if self.ridge:
             notes.append(
                 "A ridge penalty biases the coefficients, so standard errors, tests, intervals, degrees of freedom "

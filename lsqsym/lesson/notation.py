@@ -11,7 +11,7 @@ import sympy as sp
 
 from lsqsym.lesson import maths, numbers
 from lsqsym.lesson.maths import Call, Fenced, Math, Name, Number, Ratio, Signed, added, joined, raised, times, word
-from lsqsym.model import is_decimal
+from lsqsym.model import divisor_of, is_decimal
 
 _LETTERS = {name: letter for letter, name in maths.GREEK.items()}
 _RELATIONS = {"<=": "≤", ">=": "≥", "!=": "≠", "==": "="}
@@ -44,7 +44,7 @@ class Notation:
     """Writes expressions. With a `row`, each of the `variables` carries it as a subscript.
 
     Factors follow the order of `variables`, except that those in `leading` come first. `sums` gives the order of
-    the terms of particular sums.
+    the terms of particular sums, and `divisors` are the model's.
     """
 
     def __init__(
@@ -55,8 +55,9 @@ class Notation:
         leading: Sequence[sp.Expr] = (),
         sums: Mapping[sp.Expr, Sequence[sp.Expr]] | None = None,
         row_first: bool = False,
+        divisors: Sequence[sp.Rational] = (),
     ) -> None:
-        self._names, self._sums, self._row_first = names, sums or {}, row_first
+        self._names, self._sums, self._row_first, self._divisors = names, sums or {}, row_first, divisors
         self._variables = {variable: place for place, variable in enumerate(variables)}
         self._leading = {factor: place - len(leading) for place, factor in enumerate(leading)}
         self._parts = cache(self._split)
@@ -97,6 +98,9 @@ class Notation:
     def _split(self, expression: sp.Expr, row: Math | None) -> tuple[bool, Math, list[Math], list[Math]]:
         number, rest = expression.as_coeff_Mul()
         size, top, bottom = abs(number), list[Math](), list[Math]()
+        if rest != 1 and (divisor := divisor_of(size, self._divisors)):
+            size *= divisor
+            bottom.append(self(divisor))
         written = numbers.exact(Fraction(size)) if is_decimal(size) else None
         if written is None and max(size.p, size.q) >= 10**20:
             written = numbers.decimal(Fraction(size), 20)

@@ -40,6 +40,7 @@ class Problem:
         statistics: bool,
         ridge: sp.Expr = sp.S.Zero,
         multipliers: Sequence[sp.Symbol] = (),
+        divisors: Sequence[sp.Rational] = (),
     ) -> None:
         self.ridge, self.multipliers, self.restricted = ridge, multipliers, ridge != 0 or bool(multipliers)
         self.weight, self.left, self.offset = sides
@@ -63,7 +64,7 @@ class Problem:
         order = [*self.left.as_ordered_terms(), *(-part for part in self.offset.as_ordered_terms() if part != 0)]
         sums = {self.response: order} if sp.Add(*order) == self.response else {}
         leading = [self.weight, self.response]
-        self.write = Notation(names, variables, leading=leading, sums=sums, row_first=statistics)
+        self.write = Notation(names, variables, leading=leading, sums=sums, row_first=statistics, divisors=divisors)
 
     def _own_letters(self) -> dict[sp.Symbol, Name]:
         numbered = len(self.multipliers) > 1
@@ -80,7 +81,13 @@ class Problem:
             names |= greek
         sides = [derivation.weight, model.left, model.offset]
         self = cls(
-            names, [*map(sp.Symbol, model.variables)], sides, statistics, derivation.ridge, derivation.multipliers
+            names,
+            [*map(sp.Symbol, model.variables)],
+            sides,
+            statistics,
+            derivation.ridge,
+            derivation.multipliers,
+            model.divisors,
         )
         self.extra, self.ridge_value = derivation.extra.tolist(), None if ridge is None else sp.Rational(ridge)
         self.derivation, self.terms = derivation, model.terms

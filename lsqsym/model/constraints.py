@@ -34,7 +34,7 @@ def read_constraints(
 
 
 def _read(text: str, coefficients: Sequence[str], values: Mapping[str, sp.Expr]) -> list[sp.Expr]:
-    if "=" not in text or "<" in text or ">" in text or "[" in text.split("`")[-1]:
+    if not isinstance(text, str) or "=" not in text or "<" in text or ">" in text or "[" in text.split("`")[-1]:
         raise LsqError(f'The constraint {text} is not an equality such as "a + b = 1".')
     left, right = map(Reader(text, values).expression, syntax.parse(text, "equation").children)
     for name in sorted(symbol.name for symbol in (left - right).free_symbols):

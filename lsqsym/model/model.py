@@ -3,25 +3,30 @@
 from collections.abc import Iterable, Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass, fields
-from fractions import Fraction
 from functools import cached_property, lru_cache
-from numbers import Real
 from typing import Any, Self
 
 import sympy as sp
 
 from lsqsym.display import Typeset
-from lsqsym.errors import LsqError, suggestion
+from lsqsym.errors import LsqError
 from lsqsym.model import limits, syntax
 from lsqsym.model.constraints import Constraint, read_constraints
-from lsqsym.model.expressions import Reader, parse_formula
+from lsqsym.model.declarations import (
+    Constants,
+    basis_coefficients,
+    declared_coefficients,
+    given_constants,
+    given_names,
+    plain_expression,
+    split_constants,
+    written_divisors,
+)
+from lsqsym.model.expressions import Reader
 from lsqsym.model.functions import NODES, checked
 from lsqsym.model.linear import NotLinearError, linear_parts
 from lsqsym.model.roles import Headers, choose_coefficients, columns_among, listed, missing_column
 from lsqsym.model.text import sum_text, to_text
-
-# A value fixes a constant; None keeps it a symbol.
-Constants = Mapping[str, float | str | Fraction | sp.Expr | None]
 
 
 @dataclass(frozen=True, init=False, repr=False)
@@ -45,6 +50,8 @@ class Model(Typeset):
     rounded: tuple[sp.Expr, ...] = ()  # Numbers in the constraints that are not fractions.
     # Whether S_r gains λ·Σa² over every coefficient but the constant's. λ itself comes with the data.
     ridge: bool = False
+    searched: tuple[str, ...] = ()  # The constants that a search finds.
+    divisors: tuple[sp.Rational, ...] = ()  # Decimals such as the 365.25 of t/365.25, which are printed as written.
 
     def __init__(
         self,
@@ -57,18 +64,18 @@ class Model(Typeset):
         left_node, right_node = syntax.parse(text, "equation").children
         uses = syntax.name_tokens(right_node) + syntax.name_tokens(left_node)
         written = list(dict.fromkeys(str(syntax.name_of(use)) for use in uses))
-        symbolic, values = _split_constants(constants, written)
+        symbolic, values = split_constants(constants, written)
         names = [name for name in written if name not in symbolic and name not in values]
         reader = Reader(text, values)
         left, undecided = reader.expression(left_node), None
 
         if syntax.is_rule(right_node, "basis"):
             terms, offset = reader.basis(right_node), sp.S.Zero
-            chosen = _basis_coefficients(coefficients, len(terms), written)
+            chosen = basis_coefficients(coefficients, len(terms), written)
         else:
             right = reader.expression(right_node)
             if coefficients is not None:
-                chosen = _declared(coefficients, names)
+                chosen = declared_coefficients(coefficients, names)
             else:
                 leading = {use.start_pos for use in syntax.leading_names(right_node)}
                 elsewhere = {syntax.name_of(use) for use in uses if use.start_pos not in leading}
@@ -80,6 +87,7 @@ class Model(Typeset):
                     chosen = list(choose_coefficients(names, chosen, headers, lambda each: _can_fit(left, right, each)))
             terms, offset = _terms(left, right, chosen)
         self._settle(left, chosen, terms, offset, names, symbolic, values, undecided)
+        vars(self)["divisors"] = written_divisors(text, constants or {}, values)
         if headers is not None:
             _require_columns(self.variables, headers)
 
@@ -94,12 +102,16 @@ class Model(Typeset):
         offset: sp.Expr | float = 0,
     ) -> Self:
         """The model left = a0*basis[0] + a1*basis[1] + … + offset, from SymPy expressions."""
-        parts = [_plain(each) for each in (*basis, offset, sp.Symbol(left) if isinstance(left, str) else left)]
+        if not isinstance(basis, Iterable):
+            raise LsqError("A basis is a list of terms, such as [1, x, x**2].")
+        parts = [
+            plain_expression(each) for each in (*basis, offset, sp.Symbol(left) if isinstance(left, str) else left)
+        ]
         written = list(dict.fromkeys(name for part in parts for name in sorted(map(str, part.free_symbols))))
-        symbolic, values = _split_constants(constants, written)
+        symbolic, values = split_constants(constants, written)
         fixed = {sp.Symbol(name): value for name, value in values.items()}
         *terms, known, side = (checked(part.xreplace(fixed)) for part in parts)
-        chosen = _basis_coefficients(coefficients, len(terms), written)
+        chosen = basis_coefficients(coefficients, len(terms), written)
         model = cls.__new__(cls)
         model._settle(
             side, chosen, terms, known, [name for name in written if name not in symbolic], symbolic, values, None
@@ -147,6 +159,12 @@ class Model(Typeset):
         vars(changed).update(ridge=ridge or self.ridge, undecided=None)
         return changed
 
+    def searching(self, names: Sequence[str]) -> "Model":
+        """This model, with these of its constants in the role of searched parameters."""
+        changed = copy(self)
+        vars(changed)["searched"] = tuple(names)
+        return changed
+
     @property
     def penalised(self) -> tuple[bool, ...]:
         return tuple(self.ridge and not term.is_number for term in self.terms)
@@ -177,71 +195,27 @@ class Model(Typeset):
         """What the terms are fitted to."""
         return self.left - self.offset
 
-    @cached_property
+    @property
     def roles(self) -> str:
         """Which name has which role, in one line."""
-        fixed = [f"{syntax.quoted(name)} = {to_text(value)}" for name, value in self.values]
-        constants = ", ".join([*map(syntax.quoted, self.constants), *fixed])
-        roles = f"Coefficients: {listed(self.coefficients, 24)}. Variables: {listed(self.variables, 24)}."
-        return roles + (f" Constants: {constants}." if constants else "")
+        fixed = [f"{syntax.quoted(name)} = {to_text(value, self.divisors)}" for name, value in self.values]
+        roles = {
+            "Coefficients": listed(self.coefficients, 24),
+            "Variables": listed(self.variables, 24),
+            "Constants": ", ".join(
+                [syntax.quoted(name) for name in self.constants if name not in self.searched] + fixed
+            ),
+            "Searched": listed(self.searched, 24),
+        }
+        return " ".join(f"{role}: {names}." for role, names in roles.items() if names)
 
     def __str__(self) -> str:
         terms = list(zip(map(syntax.quoted, self.coefficients), self.terms, strict=True))
         known = [("", part) for part in self.offset.as_ordered_terms() if part != 0]
-        return f"{to_text(self.left)} = {sum_text(terms + known)}"
+        return f"{to_text(self.left, self.divisors)} = {sum_text(terms + known, self.divisors)}"
 
     def __repr__(self) -> str:
         return f"Model({str(self)!r})"
-
-
-def _plain(value: Any) -> sp.Expr:
-    """A number or expression with exact decimals, and symbols without assumptions."""
-    if isinstance(value, Real) and not isinstance(value, sp.Basic):
-        value = sp.Rational(value) if isinstance(value, Fraction | int) else sp.Float(float(value))
-    if not isinstance(value, sp.Expr):
-        raise LsqError(f"{value!r} is not a number or a SymPy expression.")
-    changes = {number: sp.Rational(repr(float(number))) for number in value.atoms(sp.Float)}
-    changes |= {symbol: sp.Symbol(symbol.name) for symbol in value.atoms(sp.Symbol) if symbol != sp.Symbol(symbol.name)}
-    changes |= {step: sp.Heaviside(step.args[0].xreplace(changes), 1) for step in value.atoms(sp.Heaviside)}
-    return checked(value.xreplace(changes))
-
-
-def _split_constants(constants: Constants | None, names: Sequence[str]) -> tuple[list[str], dict[str, sp.Expr]]:
-    symbolic, values = [], dict[str, sp.Expr]()
-    for given, value in (constants or {}).items():
-        name = _known(given, names, "constant")
-        if value is None:
-            symbolic.append(name)
-            continue
-        values[name] = parse_formula(value, values) if isinstance(value, str) else _plain(value)
-        if not values[name].is_number:
-            raise LsqError(f"The value of the constant {name} must be a number, not {to_text(values[name])}.")
-    return symbolic, values
-
-
-def _known(given: str, names: Sequence[str], role: str) -> str:
-    name = given if given in names else str(given).strip(" `").translate(syntax.DIGITS)
-    if name not in names:
-        raise LsqError(f"The {role} {given} is not a free name of the model.{suggestion(name, names)}")
-    return name
-
-
-def _declared(coefficients: Sequence[str], names: Sequence[str]) -> list[str]:
-    given = coefficients.split(",") if isinstance(coefficients, str) else coefficients
-    declared = {_known(str(name), names, "coefficient") for name in given}
-    return [name for name in names if name in declared]
-
-
-def _basis_coefficients(given: Sequence[str] | None, count: int, taken: Sequence[str]) -> list[str]:
-    if given is not None:
-        names = [str(name).strip() for name in (given.split(",") if isinstance(given, str) else given)]
-        if len(names) != count or len(set(names) - set(taken)) != count:
-            raise LsqError(f"The basis has {count} terms, so it needs {count} distinct, new names for coefficients.")
-        return names
-    prefix = "a"
-    while any(f"{prefix}{k}" in taken for k in range(count)):
-        prefix += "_"
-    return [f"{prefix}{k}" for k in range(count)]
 
 
 def _terms(left: sp.Expr, right: sp.Expr, names: Sequence[str]) -> tuple[list[sp.Expr], sp.Expr]:
@@ -286,8 +260,9 @@ def as_model(
         if coefficients is not None or constants:
             raise LsqError("Give coefficients= and constants= when the Model is made, or pass the model as text.")
         return model if headers is None else model.for_headers(headers)
-    declared = coefficients if coefficients is None or isinstance(coefficients, str) else tuple(coefficients)
-    return _parsed(model, declared, tuple((constants or {}).items()), None if headers is None else tuple(headers))
+    declared = None if coefficients is None else given_names(coefficients)
+    fixed = tuple(given_constants(constants).items())
+    return _parsed(syntax.model_text(model), declared, fixed, None if headers is None else tuple(headers))
 
 
 @lru_cache(maxsize=256)

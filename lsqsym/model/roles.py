@@ -45,6 +45,8 @@ def choose_coefficients(
     if reading := next(filter(fits, (by_text, by_data, loosely)), None):
         return reading
     if name := next((name for name in loosely if name not in by_text), None):
+        if name == "e":
+            raise missing_column(name, headers, " For e to the power u, write exp(u).")
         raise missing_column(
             name,
             headers,

@@ -14,6 +14,7 @@ Node = Tree[Token] | Token
 
 DIGITS = str.maketrans("₀₁₂₃₄₅₆₇₈₉⁰¹²³⁴⁵⁶⁷⁸⁹⁻−–", "01234567890123456789---")
 _CONTEXT = 40
+_DATE_OR_QUOTED = re.compile(r"`[^`]*`|(?<![\w.])((?:19|20)\d\d([-/])\d\d\2\d\d|\d\d?/\d\d?/(?:19|20)\d\d)(?![\d.])")
 
 
 @cache
@@ -23,12 +24,19 @@ def _parser() -> Lark:
     return Lark(f"{grammar}\n{called}", parser="lalr", start=["equation", "formula"], propagate_positions=True)
 
 
-def parse(text: str, start: str) -> Tree[Token]:
-    """Parse an "equation" or a lone "formula"."""
+def model_text(text: object) -> str:
     if not isinstance(text, str):
         raise LsqError(f'A model is text, such as "y = a + b*x", not {type(text).__name__}.')
     if len(text) > limits.CHARACTERS:
         raise LsqError(f"The model has {len(text):,} characters; the limit is {limits.CHARACTERS:,}.")
+    return text
+
+
+def parse(text: str, start: str) -> Tree[Token]:
+    """Parse an "equation" or a lone "formula"."""
+    if date := next((found for found in _DATE_OR_QUOTED.finditer(model_text(text)) if found[1]), None):
+        mend = "Give the number of days since the first date, or since --time-origin. For arithmetic, add spaces."
+        raise pointing(text, date.start(), f"A formula cannot hold a date such as {date[1]}. {mend}")
     try:
         tree = _parser().parse(text, start=start)
     except UnexpectedInput as error:

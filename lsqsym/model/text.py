@@ -1,6 +1,6 @@
 """SymPy expressions → the model language."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from decimal import Decimal
 
 import sympy as sp
@@ -11,6 +11,10 @@ from lsqsym.model.syntax import quoted
 
 
 class _ModelPrinter(StrPrinter):  # type: ignore[misc]
+    def __init__(self, divisors: Sequence[sp.Rational]) -> None:
+        super().__init__()
+        self._divisors = divisors
+
     def _print_Symbol(self, symbol: sp.Symbol) -> str:
         return quoted(symbol.name)
 
@@ -19,6 +23,9 @@ class _ModelPrinter(StrPrinter):  # type: ignore[misc]
 
     def _print_Mul(self, product: sp.Mul) -> str:
         number, rest = product.as_coeff_Mul()
+        if divisor := divisor_of(number, self._divisors):
+            above = number * divisor * rest
+            return f"{f'({self._print(above)})' if above.is_Add else self._print(above)}/{self._print(divisor)}"
         if is_decimal(number) and number.p not in (1, -1):
             return f"{self._print(number)}*{self.parenthesize(rest, PRECEDENCE['Mul'], strict=True)}"
         return str(super()._print_Mul(product))
@@ -68,16 +75,21 @@ def is_decimal(number: sp.Expr) -> bool:
     return bool(pow(10, 400, number.q) == 0 and (number.q % 5 == 0 or abs(number.p) > 9))
 
 
-def to_text(expression: sp.Expr) -> str:
-    return str(_ModelPrinter().doprint(expression))
+def divisor_of(number: sp.Expr, divisors: Sequence[sp.Rational]) -> sp.Rational | None:
+    """The decimal, of those that a model divides by, that made this fraction: 8/1461 was written as 2/365.25."""
+    return None if number.is_Integer else next((each for each in divisors if (number * each).is_Integer), None)
 
 
-def sum_text(terms: Iterable[tuple[str, sp.Expr]]) -> str:
+def to_text(expression: sp.Expr, divisors: Sequence[sp.Rational] = ()) -> str:
+    return str(_ModelPrinter(divisors).doprint(expression))
+
+
+def sum_text(terms: Iterable[tuple[str, sp.Expr]], divisors: Sequence[sp.Rational] = ()) -> str:
     """Σ multiplier·term in the given order. A multiplier is a name, a number, or "" for none."""
     text = ""
     for multiplier, term in terms:
         negative = not term.is_Add and term.could_extract_minus_sign()
-        body = to_text(-term if negative else term)
+        body = to_text(-term if negative else term, divisors)
         negative ^= multiplier.startswith("-")
         multiplier = multiplier.removeprefix("-")
         if term.is_Add and (multiplier or negative):

@@ -10,7 +10,7 @@ import sympy as sp
 
 from lsqsym.fitting import Result
 from lsqsym.fitting.comparison import CRITERIA, Comparison
-from lsqsym.fitting.exact_statistics import fraction_text
+from lsqsym.fitting.result import fraction_text
 from lsqsym.lesson.document import Block, Document, Prose, Section, Table
 from lsqsym.model import quoted, sum_text, to_text
 
@@ -53,7 +53,7 @@ def _section(title: str, blocks: Iterable[Block]) -> Section:
 def document_of(fit: Any, predictions: Columns | None = None) -> Document:
     """The report of a Result, with a table of predictions if there is one, or that of a Comparison."""
     blocks: list[Block] = [
-        _prose(fit.model.roles, *([f"Searched: {', '.join(fit.searched)}."] if fit.searched else [])),
+        _prose(fit.model.roles),
         _prose(*_rows(fit), *_restrictions(fit)),
         *_equation(fit),
         *_coefficients(fit),
@@ -185,7 +185,7 @@ def _comparison(comparison: Comparison, predictions: None = None) -> Document:
         winners.setdefault(comparison.best[key], []).append(name)
     blocks: list[Block] = [
         *(_prose(f"Model {place}: {fit.model}.", fit.model.roles) for place, fit in enumerate(fits, 1)),
-        _prose(*_rows(fits[0])),
+        _prose(*_rows(fits[0]), *fits[0].reading_notes),
         _table(("model", "parameters", "AIC", "ΔAIC", "BIC", "adjusted r²", "leave-one-out"), rows),
         _prose(*(f"Model {place} is best by {', '.join(names)}." for place, names in winners.items() if place)),
     ]

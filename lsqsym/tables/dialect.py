@@ -44,6 +44,7 @@ def find_dialect(lines: Sequence[str], options: ReadOptions) -> Dialect:
     """Try each separator. The best one gives a header that fits, and the most cells that are numbers or dates."""
     text = "".join(lines)
     separators = [each for each in ("\t", ";", "|", ",", SPACES, WIDE_SPACES) if each in text or each == SPACES]
+    separators += [","] * ("," not in text)  # One column, whose cells may hold spaces.
     if options.separator:
         separators = [SPACES, WIDE_SPACES] if options.separator == SPACES else [options.separator]
     trials = [_try(lines, separator, options) for separator in separators]

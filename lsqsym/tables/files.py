@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import takewhile
 from typing import Any
 
 from lsqsym.errors import LsqError, suggestion
@@ -87,10 +88,10 @@ class SheetSource(Source):
             for line, row in enumerate(grid, 1)
             if line >= layout.first_line and any(map(_text, row)) and not layout.is_comment([_text(row[0]), *row[1:]])  # type: ignore[list-item]
         }
-        for line, row in reversed(list(self._rows.items())):
-            if not layout.is_footer(list(map(_text, row))):
-                break
-            del self._rows[line]
+        closing = (list(map(_text, row)) for row in reversed(self._rows.values()))
+        self.footer = list(takewhile(layout.is_footer, closing))
+        for _ in self.footer:
+            self._rows.popitem()
         if layout.header and not options.columns:
             self.header_note = f" They are read from row {layout.header[0]} (see --header-line and --sheet)."
 

@@ -22,6 +22,10 @@ _RULE = re.compile(r"[-=_+:|` ]{3,}")
 _SUMMARY = re.compile(r"((grand )?totals?|sum|mean|average):?", re.IGNORECASE)
 
 
+class NoHeaderError(LsqError):
+    """Its usual mend, --columns, does not apply to every file."""
+
+
 @dataclass(frozen=True)
 class Layout:
     header: Row | None
@@ -57,7 +61,7 @@ class Layout:
             if not self.width:
                 raise LsqError(f"There are no data in {label}.")
             example = ",".join(["x", "y", *(f"c{number}" for number in range(3, self.width + 1))][: self.width])
-            raise LsqError(
+            raise NoHeaderError(
                 f"No header that names each of the {self.width} columns was found above line {self.first_line} of "
                 f"{label}. Name them with --columns, such as --columns {example}, or give --header-line."
             )

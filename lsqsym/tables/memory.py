@@ -4,11 +4,15 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Iterator, Mapping, Sequence
+from datetime import date
+from numbers import Real
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from lsqsym.errors import LsqError
+from lsqsym.naming import matching
+from lsqsym.tables.dates import looks_like_time
 from lsqsym.tables.source import Block, Source, Wanted
 
 if TYPE_CHECKING:
@@ -78,7 +82,8 @@ def memory_source(data: Any) -> MemorySource:
     import narwhals as nw
 
     if nw.dependencies.is_pandas_dataframe(data):  # Narwhals refuses repeated names, even unused ones.
-        return MemorySource(list(data.columns), [column for _, column in data.items()])
+        index = index_columns(data)
+        return MemorySource([*index, *data.columns], [*index.values(), *(column for _, column in data.items())])
     frame = nw.from_native(data, pass_through=True)
     if isinstance(frame, nw.LazyFrame):
         frame = frame.collect()
@@ -89,6 +94,30 @@ def memory_source(data: Any) -> MemorySource:
         )
     columns: Any = _FrameColumns(frame)
     return MemorySource(frame.columns, columns)
+
+
+def index_columns(data: Any) -> dict[str, Any]:
+    """The named levels of a pandas frame's index, such as its dates, unless a column has the name."""
+    if not _is_instance(data, "pandas", "DataFrame"):
+        return {}
+    headers = [*map(str, data.columns)]
+    named = {level: name for level, name in enumerate(data.index.names) if name and not matching(str(name), headers)}
+    return {name: data.index.get_level_values(level).to_series(index=data.index) for level, name in named.items()}
+
+
+def is_column(data: Any) -> bool:
+    """Whether this is the values of one variable, rather than a table or some paths."""
+    if isinstance(data, list | tuple):
+        return all(cell is None or is_column(cell) for cell in data[:1])
+    if isinstance(data, str):
+        return looks_like_time(data)
+    if isinstance(data, np.ndarray):
+        return not data.dtype.names
+    return (
+        isinstance(data, Real | range | date | np.datetime64)
+        or _is_series(data)
+        or _is_instance(data, "pandas", "Index")
+    )
 
 
 def _is_instance(value: object, library: str, kind: str) -> bool:
@@ -132,7 +161,7 @@ def key_series(name: str, pieces: Sequence[Any], from_text: bool) -> pl.Series:
 
     series = pl.concat([_key_piece(piece) for piece in pieces], how="vertical_relaxed").to_series().alias(name)
     if from_text and series.dtype == pl.String:
-        series = series.str.strip_chars().replace("", None)
+        series = series.str.strip_chars().str.normalize("NFC").replace("", None)
         if series.str.contains("\ufffd", literal=True).any():
             raise LsqError(f"Column {name} holds text in another encoding than the file's start. Give --encoding.")
         for kind in (pl.Int64, pl.Float64):

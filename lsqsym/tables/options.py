@@ -4,6 +4,7 @@ import codecs
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
+from numbers import Integral
 
 import numpy as np
 
@@ -39,7 +40,7 @@ class ReadOptions:
             raise LsqError(f"--separator is one character, tab or space, not {self.separator!r}.")
         if self.date_order not in (None, "dmy", "mdy", "ymd"):
             raise LsqError(f"--date-order is dmy, mdy or ymd, not {self.date_order!r}.")
-        if self.header_line is not None and self.header_line < 1:
+        if self.header_line is not None and not (isinstance(self.header_line, Integral) and self.header_line >= 1):
             raise LsqError("--header-line counts from 1.")
         unit_named(self.time_unit)
         read_origin(self.time_origin, self.date_order)

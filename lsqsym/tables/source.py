@@ -26,6 +26,8 @@ class Source:
     size: int | None = None
     is_text = False
     header_note = ""
+    footer: Sequence[Sequence[str]] = ()
+    """The cells of the closing rows that were left out, last first. Known once the blocks have been read."""
     likely_mark: str | None = "."
     """The decimal mark to assume where a column's own numbers do not show it."""
 

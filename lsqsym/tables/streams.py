@@ -80,7 +80,9 @@ def open_stream(name: str) -> Stream:
             return _copy_of(pipe, name)
     except FileNotFoundError:
         siblings = (str(sibling) for sibling in path.parent.glob(f"*{''.join(filter(str.isalnum, path.suffix))}"))
-        raise LsqError(f"There is no file {name}.{suggestion(name, siblings)}") from None
+        misplaced = " This argument names a file. Put each model in quotes, and check the order of the arguments."
+        hint = suggestion(name, siblings) if path.suffix[1:].isalpha() or "=" not in name else misplaced
+        raise LsqError(f"There is no file {name}.{hint}") from None
     except (OSError, ValueError) as problem:
         raise LsqError(f"Cannot read {name[:200]}: {getattr(problem, 'strerror', problem)}.") from None
 

@@ -16,6 +16,7 @@ from lsqsym.naming import matching
 from lsqsym.tables.columns import Columns
 from lsqsym.tables.dates import read_origin
 from lsqsym.tables.fingerprints import fingerprint, surely_finite
+from lsqsym.tables.layout import is_value
 from lsqsym.tables.memory import MemorySource, key_series, memory_source, row_number
 from lsqsym.tables.options import ReadOptions
 from lsqsym.tables.reader import ColumnReader
@@ -30,15 +31,20 @@ _KINDS = {"f": "numbers", "M": "dates", "m": "durations"}
 Axes = Mapping[str, TimeAxis]
 
 
+def paths_in(data: Any) -> list[str]:
+    """The files that `data` names. A table in memory names none."""
+    paths = data if isinstance(data, list | tuple) else [data]
+    return [*map(os.fspath, paths)] if all(isinstance(path, str | os.PathLike) for path in paths) else []
+
+
 def open_table(data: Any, options: ReadOptions = _DEFAULTS) -> "Table":
     """Open a mapping of columns, a data frame, a path, "-" for standard input, or a list of paths."""
     if isinstance(data, Table):
         return data
-    paths = data if isinstance(data, list | tuple) else [data]
-    if type(data) is not dict and paths and all(isinstance(path, str | os.PathLike) for path in paths):
+    if type(data) is not dict and (paths := paths_in(data)):
         from lsqsym.tables.files import file_source
 
-        return Table([file_source(os.fspath(path), options) for path in paths], options)
+        return Table([file_source(path, options) for path in paths], options)
     return Table([memory_source(data)], options)
 
 
@@ -77,6 +83,7 @@ class Table:
 
     def __init__(self, sources: Sequence[Source], options: ReadOptions) -> None:
         self._sources, self._options = sources, options
+        self.time_axes: Axes = {}  # Those of the latest `read`.
 
     @property
     def names(self) -> list[str]:
@@ -88,6 +95,16 @@ class Table:
         """Bytes on disk, or None for data in memory."""
         return None if self._sources[0].size is None else sum(source.size or 0 for source in self._sources)
 
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """The rows that reading took for totals."""
+        return tuple(
+            f"The closing row {next(filter(None, cells))!r} of {source.label} is a summary, and was left out."
+            for source in self._sources
+            for cells in reversed(source.footer)
+            if any(map(is_value, cells))
+        )
+
     def read(self, names: Iterable[str], *, keys: Iterable[str] = (), time_axes: Axes | None = None) -> Columns:
         """All complete rows. With `time_axes`, dates are put on those axes, and refused in any other column."""
         names, keys = list(names), list(keys)
@@ -96,7 +113,7 @@ class Table:
             if None not in marks.values():
                 return Columns(clean, row_number, fingerprints=marks)
         pieces = list(self._pieces(names, keys, as_written=keys))
-        axes = self._axes(pieces, time_axes)
+        self.time_axes = axes = self._axes(pieces, time_axes)
         columns = _joined([piece.columns(axes) for piece in pieces], [piece.rows for piece in pieces])
         from_text = any(source.is_text for source in self._sources)
         columns.keys = {key: key_series(key, [piece.cells[key] for piece in pieces], from_text) for key in keys}
@@ -167,6 +184,8 @@ class Table:
             for name, column in piece.values.items():
                 if column.dtype != _FLOAT and len(present := column[~np.isnat(column)]):
                     earliest[name] = min(present.min(), earliest.get(name, present[0]))
+                elif self.size is not None and given and name in given and piece.readers[name].kind == "f":
+                    _refuse_numbers(name, given[name])
         if given is not None:
             for name, first in earliest.items():
                 if name not in given or (given[name].origin is None) != (first.dtype.kind == "m"):
@@ -178,6 +197,14 @@ class Table:
             name: TimeAxis(None if first.dtype.kind == "m" else first if origin is None else origin, unit)
             for name, first in earliest.items()
         }
+
+
+def _refuse_numbers(name: str, axis: TimeAxis) -> None:
+    """In a file, these are as likely to be years, or a spreadsheet's serial numbers, as places on the axis."""
+    if axis.origin is not None:
+        raise LsqError(
+            f"Column {name} holds numbers, but held dates in the fitted data. Write dates, as in 2024-03-04."
+        )
 
 
 def _position(source: Source, name: str) -> int:

@@ -98,13 +98,15 @@ class TextSource(Source):
 
     def _without_footer(self, data: bytes) -> bytes:
         """The file's last block, less the totals and notes that a spreadsheet puts under its data."""
-        end = len(data)
+        end, footer = len(data), []
         while end:
             start = data.rfind(b"\n", 0, end - 1) + 1
             cells = [cell.strip('" \t\r\n') for cell in _decode(data[start:end]).split(self._separator)]
             if any(cells) and not self._layout.is_footer(cells):
                 break
+            footer.append(cells)
             end = start
+        self.footer = footer
         return data[:end]
 
 
