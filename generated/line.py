@@ -98,6 +98,8 @@ def fit(x: ArrayLike, y: ArrayLike, *, weights: ArrayLike | None = None) -> Resu
 class Accumulator:
     """Fits rows that come in chunks. Any chunking, and any order of merging, gives the fit of all the rows."""
 
+    _model = TERMS, _FACTORS
+
     def __init__(self) -> None:
         self.sums: _Sums | None = None
 
@@ -113,6 +115,8 @@ class Accumulator:
 
     def merge(self, other: Accumulator) -> None:
         """Add the rows that another accumulator has seen."""
+        if getattr(other, "_model", None) != self._model:
+            raise FitError("Only accumulators of the same model can be merged.")
         with _quietly():
             self.sums = _merged(self.sums, other.sums)
 
@@ -250,8 +254,8 @@ class _Rows(NamedTuple):
 
 
 def _numbers(name: str, values: ArrayLike) -> Matrix:
-    if hasattr(values, "_mask") and np.any(values._mask):
-        raise FitError(f"{name} has a masked value", int(np.argmax(values._mask)))
+    if isinstance(values, np.ndarray) and hasattr(values, "mask") and np.any(values.mask):
+        raise FitError(f"{name} has a masked value", int(np.atleast_1d(values.mask).nonzero()[0][0]))
     try:
         array = np.asarray(values)
         array = array.astype(float) if array.dtype == object else array
@@ -513,12 +517,17 @@ def _fit_many(rows: _Rows, series: Matrix) -> Result:
         kept = series if rows.weights is None or rows.weights.all() else series[rows.weights != 0]
         parts, squares, unsure = _project(projector * scale, weights, kept)
         s_r, s_t, norms = _narrow(squares - (parts[:-1] ** 2).sum(axis=0)), squares - parts[-1] ** 2, np.sqrt(squares)
-        # Where those differences have cancelled, the residuals themselves give S_r.
-        close = np.flatnonzero(s_r < 1e8 * _EPSILON * (32 + rows.n**0.5) * squares)
-        for some in np.array_split(close, len(close) * rows.n // 250_000 + 1):
+
+        def cancelling(difference: Matrix) -> list[Matrix]:
+            """In batches, the series for which it must be summed from the residuals instead."""
+            close = np.flatnonzero(difference < 1e8 * _EPSILON * (32 + rows.n**0.5) * squares)
+            return np.array_split(close, len(close) * rows.n // 250_000 + 1) if len(close) else []
+
+        for some in cancelling(s_r):
             residuals = kept[:, some] - _narrow(basis / scale).T.dot(_narrow(parts[:-1, some]))
             s_r[some] = _squares(residuals, weights)
-            s_t[some] = s_r[some] + (parts[:-1, some] ** 2).sum(axis=0) - parts[-1, some] ** 2
+        for some in cancelling(s_t):
+            s_t[some] = _squares(kept[:, some] - _narrow(parts[-1, some] / np.sqrt(scale.dot(scale))), weights)
 
         back = _shift(-origin)[:2, :2]
         multipliers = first.whitener.T.dot(parts[:-1])
@@ -529,7 +538,9 @@ def _fit_many(rows: _Rows, series: Matrix) -> Result:
         coefficients = _narrow(back.T.dot(multipliers))
         sizes = np.abs(_shift(_narrow(origin)))[:2, :2].dot(lengths)
         floor = np.outer(1e-3 / sizes, norms)
-        worst = (error / np.maximum(np.abs(coefficients), floor)).max(axis=0)
+        measure = np.maximum(np.abs(coefficients), floor)
+        worst = (error / measure).max(axis=0)
+        good = (worst <= 1e-12) & (np.minimum(s_r, s_t) > 1e-14 * squares) & (norms > 1e-100)
         variance = s_r / (rows.n - 2) if rows.n > 2 else s_r * np.nan
         fields: list[Any] = [
             coefficients,
@@ -541,9 +552,11 @@ def _fit_many(rows: _Rows, series: Matrix) -> Result:
             np.floor(-10 * np.log10(worst + _EPSILON)) / 10,
             _narrow(multipliers),
         ]
-        good = (worst <= 1e-12) & (s_r > 1e-14 * squares) & (s_t * 1e-8 > unsure * norms) & (norms > 1e-100)
     for k in np.flatnonzero(~good):
-        one = _fit(rows._replace(columns=[*rows.columns[:-1], series[:, k]]))
+        try:
+            one = _fit(rows._replace(columns=[*rows.columns[:-1], series[:, k]]))
+        except FitError as refusal:
+            raise FitError(f"Series {k}: {refusal.cause}", refusal.row) from None
         with _quietly():
             move = _shift(np.append(origin[:-1] - one.origin[:-1], 0))[:-1, :-1]
         about = _narrow(one.multipliers.dot(move)) + one.origin[-1] * np.eye(2)[0]

@@ -101,6 +101,8 @@ def fit(t: ArrayLike, y: ArrayLike, *, w: float, weights: ArrayLike | None = Non
 class Accumulator:
     """Fits rows that come in chunks. Any chunking, and any order of merging, gives the fit of all the rows."""
 
+    _model = TERMS, _FACTORS
+
     def __init__(self, *, w: float) -> None:
         self.sums: _Sums | None = None
         self.constants = [w]
@@ -117,6 +119,8 @@ class Accumulator:
 
     def merge(self, other: Accumulator) -> None:
         """Add the rows that another accumulator has seen."""
+        if getattr(other, "_model", None) != self._model:
+            raise FitError("Only accumulators of the same model can be merged.")
         if other.constants != self.constants:
             raise FitError("Only accumulators with the same constants can be merged.")
         with _quietly():
@@ -301,8 +305,8 @@ class _Rows(NamedTuple):
 
 
 def _numbers(name: str, values: ArrayLike) -> Matrix:
-    if hasattr(values, "_mask") and np.any(values._mask):
-        raise FitError(f"{name} has a masked value", int(np.argmax(values._mask)))
+    if isinstance(values, np.ndarray) and hasattr(values, "mask") and np.any(values.mask):
+        raise FitError(f"{name} has a masked value", int(np.atleast_1d(values.mask).nonzero()[0][0]))
     try:
         array = np.asarray(values)
         array = array.astype(float) if array.dtype == object else array
@@ -371,7 +375,7 @@ class _Sums(NamedTuple):
 
     n: int
     origin: Array
-    blur: Array  # The norms of each column's rounding: that of the inputs, then that of our own calls.
+    blur: Array
     gram: Matrix
     epsilon: float  # The precision of the Gram matrix's kind of number.
     rounding: float  # Each sum's error, relative to the norms of its two columns.
@@ -450,9 +454,8 @@ def _passes(rows: _Rows, tolerance: float) -> Iterator[_Sums]:
     factors = np.array([factor.high for factor in _all_factors(block)])
     shares = _ONES[: len(block[0])] if weights is None else weights / weights.max()
     origin = factors.dot(shares / shares.dot(_ONES[: len(shares)]))
-    moved = np.array(np.broadcast_arrays(shares, *_row_rounding(origin, *block))[1:]) * np.sqrt(shares)
-    total = rows.n if rows.weights is None else rows.weights.sum(dtype=float)
-    blur = np.hypot.reduce(np.where(moved < np.inf, moved, 0), axis=1).reshape(2, -1) * np.sqrt(total / shares.sum())
+    shares = shares * ((rows.n if rows.weights is None else rows.weights.sum(dtype=float)) / shares.sum())
+    blur = _blur(origin, block, shares)
 
     # Few rows are held to more digits, which the long double gives on most processors.
     if rows.n > 1000:
@@ -460,6 +463,11 @@ def _passes(rows: _Rows, tolerance: float) -> Iterator[_Sums]:
     else:
         gram, epsilon, growth = _quick_gram(rows, origin.astype(np.longdouble)), _LONG_EPSILON, 4 + rows.n**0.5
     norms = _root(gram.diagonal()[:4])
+    if len(shares) < rows.n:
+        # If rare rows carry a column, as they may a hinge, the sample knows nothing of its rounding.
+        columns = _columns(1, [*(factors - origin[:, None])])
+        if any(norms[k] ** 2 > 16 * shares.dot(columns[k] ** 2) for k in [1, 2]):
+            blur = np.hypot.reduce([_blur(origin, *each) for each in rows.blocks(_BLOCK)])
     if not sum(norms.tolist()) < np.inf:
         _refuse_bad_values(rows)
     elif min(norms.tolist()) > 1e-130:
@@ -469,6 +477,14 @@ def _passes(rows: _Rows, tolerance: float) -> Iterator[_Sums]:
             sums = sums._replace(gram=_decimals(gram), epsilon=_DECIMAL_EPSILON)
             yield from _framed_passes(rows, sums, norms, tolerance)
     yield _exact_pass(rows, origin, blur)
+
+
+def _blur(origin: Array, block: list[Array], weights: Array | None) -> Array:
+    """The norms of each column's rounding over some rows: that of the inputs, then that of our own calls."""
+    moved = np.array(np.broadcast_arrays(block[0], *_row_rounding(origin, *block))[1:])
+    moved = np.where(moved < np.inf, moved, 0) * (1 if weights is None else np.sqrt(weights))
+    largest = moved.max(axis=1) + _TINY
+    return np.asarray(largest * np.linalg.norm(moved / largest[:, None], axis=1)).reshape(2, -1)
 
 
 def _framed_passes(rows: _Rows, sums: _Sums, norms: Array, tolerance: float) -> Iterator[_Sums]:
@@ -574,12 +590,17 @@ def _fit_many(rows: _Rows, series: Matrix) -> Result:
         kept = series if rows.weights is None or rows.weights.all() else series[rows.weights != 0]
         parts, squares, unsure = _project(projector * scale, weights, kept)
         s_r, s_t, norms = _narrow(squares - (parts[:-1] ** 2).sum(axis=0)), squares - parts[-1] ** 2, np.sqrt(squares)
-        # Where those differences have cancelled, the residuals themselves give S_r.
-        close = np.flatnonzero(s_r < 1e8 * _EPSILON * (32 + rows.n**0.5) * squares)
-        for some in np.array_split(close, len(close) * rows.n // 250_000 + 1):
+
+        def cancelling(difference: Matrix) -> list[Matrix]:
+            """In batches, the series for which it must be summed from the residuals instead."""
+            close = np.flatnonzero(difference < 1e8 * _EPSILON * (32 + rows.n**0.5) * squares)
+            return np.array_split(close, len(close) * rows.n // 250_000 + 1) if len(close) else []
+
+        for some in cancelling(s_r):
             residuals = kept[:, some] - _narrow(basis / scale).T.dot(_narrow(parts[:-1, some]))
             s_r[some] = _squares(residuals, weights)
-            s_t[some] = s_r[some] + (parts[:-1, some] ** 2).sum(axis=0) - parts[-1, some] ** 2
+        for some in cancelling(s_t):
+            s_t[some] = _squares(kept[:, some] - _narrow(parts[-1, some] / np.sqrt(scale.dot(scale))), weights)
 
         back = _shift(-origin)[:3, :3]
         multipliers = first.whitener.T.dot(parts[:-1])
@@ -590,7 +611,14 @@ def _fit_many(rows: _Rows, series: Matrix) -> Result:
         coefficients = _narrow(back.T.dot(multipliers))
         sizes = np.abs(_shift(_narrow(origin)))[:3, :3].dot(lengths)
         floor = np.outer(1e-3 / sizes, norms)
-        worst = (error / np.maximum(np.abs(coefficients), floor)).max(axis=0)
+        measure = np.maximum(np.abs(coefficients), floor)
+        worst = (error / measure).max(axis=0)
+        good = (worst <= 1e-12) & (np.minimum(s_r, s_t) > 1e-14 * squares) & (norms > 1e-100)
+        # Calls such as sin and log are rounded before any sum is made. That limits the digits, however we solve.
+        blur = 2 * _EPSILON * _blur(_narrow(origin), block, weights)[1, :-1]
+        noise = np.outer(np.abs(first.whitener).dot(blur), np.sqrt(s_r)) + blur.dot(np.abs(_narrow(multipliers)))
+        worst = ((error + np.abs(first.root).dot(noise)) / measure).max(axis=0)
+        good &= worst < 0.1
         variance = s_r / (rows.n - 3) if rows.n > 3 else s_r * np.nan
         fields: list[Any] = [
             coefficients,
@@ -599,12 +627,14 @@ def _fit_many(rows: _Rows, series: Matrix) -> Result:
             s_r,
             _narrow(s_t),
             _narrow(1 - s_r / s_t),
-            np.minimum(first.digits, np.floor(-10 * np.log10(worst + _EPSILON)) / 10),
+            np.floor(-10 * np.log10(worst + _EPSILON)) / 10,
             _narrow(multipliers),
         ]
-        good = (worst <= 1e-12) & (s_r > 1e-14 * squares) & (s_t * 1e-8 > unsure * norms) & (norms > 1e-100)
     for k in np.flatnonzero(~good):
-        one = _fit(rows._replace(columns=[*rows.columns[:-1], series[:, k]]))
+        try:
+            one = _fit(rows._replace(columns=[*rows.columns[:-1], series[:, k]]))
+        except FitError as refusal:
+            raise FitError(f"Series {k}: {refusal.cause}", refusal.row) from None
         with _quietly():
             move = _shift(np.append(origin[:-1] - one.origin[:-1], 0))[:-1, :-1]
         about = _narrow(one.multipliers.dot(move)) + one.origin[-1] * np.eye(3)[0]

@@ -12,7 +12,7 @@ from oracle import assert_promise, exact, reference
 
 import lsqsym
 from lsqsym.codegen import Options, generate, plan_of
-from lsqsym.codegen.c_running import run_on_rows
+from lsqsym.codegen.c.running import run_on_rows
 from lsqsym.codegen.targets import RIDGE, c
 
 pytestmark = pytest.mark.skipif(not shutil.which("gcc"), reason="there is no C compiler")

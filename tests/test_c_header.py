@@ -7,7 +7,7 @@ import pytest
 
 import lsqsym
 from lsqsym.codegen import Options, plan_of
-from lsqsym.codegen.c_running import Program
+from lsqsym.codegen.c.running import Program
 from lsqsym.codegen.targets import c
 
 pytestmark = pytest.mark.skipif(not shutil.which("gcc"), reason="there is no C compiler")

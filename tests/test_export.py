@@ -7,7 +7,7 @@ import pytest
 from oracle import exact, reference
 
 import lsqsym
-from lsqsym.codegen.c_running import Program, run_on_rows
+from lsqsym.codegen.c.running import Program, run_on_rows
 from lsqsym.codegen.export import export
 
 needs_compiler = pytest.mark.skipif(not shutil.which("gcc"), reason="there is no C compiler")

@@ -14,7 +14,7 @@ from scipy.special import factorial
 from lsqsym import LsqError, Model
 from lsqsym.algebra.grid import grid_weights, parse_grid
 from lsqsym.codegen import Options
-from lsqsym.codegen.c_running import Program, run_on_rows
+from lsqsym.codegen.c.running import Program, run_on_rows
 from lsqsym.codegen.grid import generate_grid
 
 QUADRATIC = Model("y = a + b*x + c*x^2")

@@ -136,3 +136,12 @@ def test_the_command_writes_tables_whose_keys_stay_text(command, tmp_path):
     assert pl.read_parquet(tmp_path / "fits.parquet")["a"].to_list() == [None, 2, -1]
     refused = command("fit", "y = a", "data.csv", "--rolling", "2", "--exact")
     assert (refused.returncode, "--exact" in refused.stderr) == (2, True)
+
+
+@engines
+def test_windows_on_two_exact_curves_each_keep_their_tiny_s_r(engine):
+    x = np.arange(48) / 10
+    data = {"x": x, "y": np.where(np.arange(48) < 26, 1e9 * x / 7, x / 3e9), "w": 10.0 ** (np.arange(48) % 5)}
+    table = lsqsym.fit_rolling(QUADRATIC, data, 8, weights="w", engine=engine)
+    for end in range(8, 49):
+        assert_row(table.row(end - 1, named=True), data, np.arange(end - 8, end))

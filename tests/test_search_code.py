@@ -11,7 +11,7 @@ from lsqsym.codegen import Options
 from lsqsym.codegen.check import CheckError
 from lsqsym.codegen.loading import imported
 from lsqsym.codegen.search import Search, generate_search, load_search
-from lsqsym.codegen.search_check import check_search
+from lsqsym.codegen.search.check import check_search
 
 CASES = [
     ("y = a + b*sin(w*t) + c*cos(w*t)", ["w=0.2:12"]),

@@ -1,6 +1,6 @@
 """The normal equations of one model, over named, distinct sums."""
 
-from functools import cached_property, lru_cache
+from functools import cache, cached_property, lru_cache
 from itertools import zip_longest
 
 import sympy as sp
@@ -44,7 +44,8 @@ class Derivation(Typeset):
             calculus.y: model.response,
             **({calculus.w: self.weight} if weighted else {}),
         }
-        self.matrix = sp.ImmutableMatrix([[self._named(entry) for entry in row] for row in calculus.matrix])
+        named = cache(self._named)  # Each entry off the diagonal comes twice.
+        self.matrix = sp.ImmutableMatrix([[*map(named, row)] for row in calculus.matrix])
         self.rhs = sp.ImmutableMatrix([self._named(entry) for entry in calculus.rhs])
 
     def _named(self, opaque: sp.Expr) -> sp.Expr:

@@ -27,6 +27,7 @@ _OPERATIONS: dict[str, Callable[..., Any]] = {
     ),
     "ExprCondPair": lambda *pair: pair,
     "BooleanTrue": lambda: True,
+    "ComplexInfinity": lambda: np.nan,
     "Pow": np.power,
     "Abs": np.abs,
     "Heaviside": np.heaviside,

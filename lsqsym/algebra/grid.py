@@ -98,21 +98,16 @@ def grid_weights(model: Model, grid: Grid) -> GridWeights:
     _require_suitable(model, grid)
     derivation, rows, size = derive(model), ExactRows(grid.columns), len(model.terms)
     totals = {symbol: sp.Rational(sum(rows[derivation.sums[symbol]])) for symbol in derivation.matrix.free_symbols}
-    matrix = derivation.matrix.xreplace(totals)
+    system = derivation.system[:, :-1].xreplace(totals)
     sides = [[*rows[term], -sum(rows[term * model.offset])] for term in model.terms]
+    sides += [[0] * grid.size + [value] for value in derivation.system[size:, -1]]
 
-    # Each constraint borders the system with a Lagrange multiplier.
-    borders = [list(constraint[:-1]) for constraint in model.constraints]
-    system = [[*row, *(border[k] for border in borders)] for k, row in enumerate(matrix.tolist())]
-    system += [border + [0] * len(borders) for border in borders]
-    sides += [[0] * grid.size + [constraint[-1]] for constraint in model.constraints]
-
-    square = _exact(system)
+    square = _exact(system.tolist())
     if (relations := square.nullspace()).shape[0]:
         raise _dependence(model, relations.to_Matrix().tolist()[0][:size])
     inverse = square.inv()[:size, :]
     if rows.rounded:
-        _refuse_rounded_dependence(model, matrix, inverse.to_Matrix())
+        _refuse_rounded_dependence(model, system[:size, :size], inverse.to_Matrix())
         # Its denominators have thousands of digits, and all but the first 40 are noise.
         inverse = _exact([[sp.Rational(entry.evalf(80)) for entry in row] for row in inverse.to_Matrix().tolist()])
     solved = (inverse * _exact(sides)).to_Matrix().tolist()

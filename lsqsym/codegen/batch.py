@@ -17,7 +17,8 @@ from lsqsym.codegen.plan import plan_of
 from lsqsym.codegen.targets import Options, numba
 from lsqsym.model import Model
 
-FIELDS = ("independent", "coefficients", "standard_errors", "unit_errors", "s_r", "r2", "digits")
+_FOR_RESIDUALS = ("largest_residual", "negligible")
+FIELDS = ("independent", "coefficients", "standard_errors", "unit_errors", "s_r", "r2", "digits", *_FOR_RESIDUALS)
 
 
 class _ArrayPrinter(numba.NumbaPrinter):

@@ -9,8 +9,8 @@ import sympy as sp
 
 from lsqsym.algebra import numeric
 from lsqsym.algebra.names import ascii_name
-from lsqsym.codegen.c_printing import CPrinter, function_name
-from lsqsym.codegen.c_running import run_on_rows
+from lsqsym.codegen.c.printing import CPrinter, function_name
+from lsqsym.codegen.c.running import run_on_rows
 from lsqsym.codegen.check import CheckError
 from lsqsym.codegen.layout import paragraph, render
 from lsqsym.codegen.loading import imported

@@ -9,8 +9,8 @@ import numpy as np
 import sympy as sp
 
 from lsqsym.algebra.grid import Grid, GridWeights, grid_weights
-from lsqsym.codegen.c_printing import REALS, CPrinter
-from lsqsym.codegen.c_running import run_on_rows
+from lsqsym.codegen.c.printing import REALS, CPrinter
+from lsqsym.codegen.c.running import run_on_rows
 from lsqsym.codegen.check import Agreement, CheckError
 from lsqsym.codegen.generate import Generated
 from lsqsym.codegen.layout import WIDTH, paragraph, render

@@ -97,7 +97,8 @@ def paragraph(text: str, indent: str = "") -> list[str]:
     # Half the width where characters may be double-width.
     narrow = all(each < "\u1100" or "\u2000" <= each < "\u2300" for each in text)
     width = WIDTH - 8 if narrow else WIDTH // 2 - 8
-    return textwrap.wrap(printable(text), width, initial_indent=indent, subsequent_indent=indent * 2)
+    lines = textwrap.wrap(printable(text), width, initial_indent=indent, subsequent_indent=indent * 2)
+    return [line.rstrip() for line in lines]
 
 
 def description(derivation: Derivation) -> list[str]:

@@ -21,6 +21,7 @@ class Printer(ABC):
         self._reserved = frozenset(reserved)
         self.names = Names(self._reserved)
         self._identifiers: dict[sp.Expr, str] = {}
+        self._calls: dict[sp.Basic, str] = {}  # The rounding of nested calls names each many times.
         # Names that need no respelling choose first.
         for name in sorted(arguments, key=lambda each: self.spell(each) != each):
             self.name(sp.Symbol(name))
@@ -62,8 +63,12 @@ class Printer(ABC):
             return self.name(node)
         if isinstance(node, sp.Indexed):
             return f"{node.base.name}[{node.indices[0]}]"
+        if node is sp.zoo:  # SymPy takes log(where(c, x, 0)) into each branch.
+            return self.number(sp.nan)
         if node.is_Number or node.is_NumberSymbol:
             return self.number(node)
+        if _is_inexact_call(node):
+            return f"({self.number(node)})" if float(node) < 0 else self.number(node)
         if node.is_Add:
             first, *rest = node.as_ordered_terms()
             signed = (
@@ -83,7 +88,9 @@ class Printer(ABC):
             for branch, condition in reversed([pair for pair in node.args if pair.cond is not sp.true]):
                 text = self.choose(self.plain(condition), self.plain(branch), text)
             return text
-        return self._function(node)
+        if node not in self._calls:
+            self._calls[node] = self._function(node)
+        return self._calls[node]
 
     def _function(self, node: sp.Expr) -> str:
         kind, arguments = type(node).__name__, [self.plain(part) for part in node.args]
@@ -123,6 +130,13 @@ class Printer(ABC):
         for factor, times in powers.items():
             parts += [self.wide(factor) if factor.is_Add else self.widen(self.plain(factor))] * times
         return reduce(lambda left, right: self.wide_operation("*", left, right), parts)
+
+
+def _is_inexact_call(node: sp.Basic) -> bool:
+    """A constant such as tan(pi/7), which would magnify the rounding of its argument if it were computed."""
+    return (
+        isinstance(node, sp.Function) and node.is_number and not (node.args[0].is_Integer and abs(node.args[0]) < 2**24)
+    )
 
 
 def _negative(value: sp.Expr) -> bool:

@@ -176,6 +176,7 @@ def context(plan: Plan, printer: PythonPrinter, options: Options) -> dict[str, A
         "code": printer,
         "name": printer.name,
         "title": printable(options.name or "one model")[:60],
+        "fit_name": "fit",
         "one": sp.S.One,
         "framed": not restricted,
         "size": plan.size,
@@ -191,6 +192,7 @@ def context(plan: Plan, printer: PythonPrinter, options: Options) -> dict[str, A
         "groups": sum_groups(plan, sum_names),
         "waves": [factor for harmonic in plan.harmonics for factor in harmonic.factors.values()],
         "unshifted": [k for k, factor in enumerate(plan.factors) if not factor.shifted],
+        "rounded": [k for k, errors in enumerate(zip(*plan.row_rounding, strict=True)) if errors != (0, 0)],
         "has_scalar_factor": any(factor.expression.is_number for factor in plan.factors),
         # Many responses can share one pass over the terms only if the response is a variable of its own.
         "many": model.response.is_Symbol and model.response.name not in model.inputs and not restricted,

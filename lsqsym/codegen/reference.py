@@ -3,6 +3,7 @@
 import decimal
 from collections.abc import Mapping
 from dataclasses import dataclass
+from operator import eq, ge, gt, le, lt, ne
 from typing import Any
 
 import mpmath
@@ -13,7 +14,22 @@ from numpy.typing import NDArray
 from lsqsym.model import Model
 
 _DIGITS = 150
-_FUNCTIONS = {"log10": mpmath.log10, "log2": lambda value: mpmath.log(value, 2)}
+_CONTEXT = decimal.Context(_DIGITS, traps=[])
+_RELATIONS = {"<": lt, "<=": le, ">": gt, ">=": ge, "==": eq, "!=": ne}
+_OPERATIONS: dict[str, Any] = {
+    "Add": lambda *parts: mpmath.fsum(parts),
+    "Mul": lambda *parts: mpmath.fprod(parts),
+    "Pow": lambda base, exponent: mpmath.inf if base == 0 and exponent < 0 else base**exponent,
+    "Max": lambda *parts: mpmath.nan if any(map(mpmath.isnan, parts)) else max(parts),
+    "Min": lambda *parts: mpmath.nan if any(map(mpmath.isnan, parts)) else min(parts),
+    "And": lambda *parts: all(parts),
+    "Or": lambda *parts: any(parts),
+    "Piecewise": lambda *pairs: next((branch for branch, holds in pairs if holds), mpmath.nan),
+    "ExprCondPair": lambda *pair: pair,
+    "Abs": abs,
+    "Heaviside": lambda value, at_zero: at_zero if value == 0 else (1 + mpmath.sign(value)) / 2,
+    "log2": lambda value: mpmath.log(value, 2),
+}
 
 
 @dataclass(frozen=True)
@@ -34,15 +50,35 @@ class Reference:
 
 def precise_columns(model: Model, rows: Mapping[str, NDArray[np.float64]]) -> NDArray[Any]:
     """The terms, the response and the offset as Decimals, a row for each row of data."""
-    parts = [*model.terms, model.response, model.offset]
-    evaluate = sp.lambdify([*map(sp.Symbol, rows)], parts, [_FUNCTIONS, "mpmath"], dummify=True, docstring_limit=0)
+    given = np.broadcast_arrays(*rows.values())
+    known = {sp.Symbol(name): [*map(mpmath.mpf, column.tolist())] for name, column in zip(rows, given, strict=True)}
+
+    def values(node: sp.Basic) -> list[Any]:
+        if node in known:
+            return known[node]
+        if node.is_Atom:
+            known[node] = [True if node is sp.true else _real(node.evalf(_DIGITS))] * len(given[0])
+        else:
+            name = type(node).__name__
+            operation = (
+                _RELATIONS[node.rel_op] if node.is_Relational else _OPERATIONS.get(name) or getattr(mpmath, name)
+            )
+            found = map(operation, *map(values, node.args))
+            # As in floating point, a value outside the domain is NaN, and counts only if its branch is chosen.
+            known[node] = [mpmath.nan if isinstance(value, mpmath.mpc) else value for value in found]
+        return known[node]
+
     with mpmath.workdps(_DIGITS):
-        points = zip(*(map(mpmath.mpf, column.tolist()) for column in np.broadcast_arrays(*rows.values())), strict=True)
-        return np.array([[decimal.Decimal(str(value)) for value in evaluate(*point)] for point in points], object)
+        columns = map(values, [*model.terms, model.response, model.offset])
+        return np.array([[_CONTEXT.create_decimal(str(value)) for value in column] for column in columns], object).T
+
+
+def _real(number: sp.Expr) -> Any:
+    return mpmath.mpf(number) if number.is_real else mpmath.nan
 
 
 def reference_fit(model: Model, columns: NDArray[Any], weights: NDArray[np.float64] | None, ridge: float) -> Reference:
-    with decimal.localcontext(decimal.Context(_DIGITS, traps=[])):
+    with decimal.localcontext(_CONTEXT):
         data, size = columns[:, :-1], len(model.terms)
         weighted = data.T if weights is None else data.T * [*map(decimal.Decimal, weights.tolist())]
         gram = weighted.dot(data)

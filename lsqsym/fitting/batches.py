@@ -25,6 +25,7 @@ Kernel = Callable[[Indices, NDArray[np.complex128]], NDArray[np.void]]
 STATUSES = ("ok", "too few rows", "dependent terms", "no correct digits", "window not full")
 OK, TOO_FEW_ROWS, DEPENDENT, NO_DIGITS, NOT_FULL = range(5)
 _UNSURE = len(STATUSES)
+_MOST_CURVES = 3  # In one block of windows. Those on any further curve are fitted alone.
 _SUM_OF_ROW, _STEP_OF_FIT = 2e-8, 4e-8  # NumPy's rough costs, in seconds.
 
 
@@ -57,16 +58,8 @@ class Batch:
     def _solve(self, kernel: Kernel, blocks: Indices, places: Indices | slice) -> None:
         found = kernel(blocks, np.empty((len(blocks), 0), complex))
         status, counts = self.status[places], self.counts[places]
-        unsettled = (found["precise"] & ~found["settled"]).reshape(len(blocks), -1)
-        if len(again := np.flatnonzero(unsettled.any(axis=1))) and not self._restricted:
-            # S_r cancels on a very good fit. Fitting that fit's residuals finds it, for the windows around it too.
-            by_block = found.reshape(unsettled.shape)
-            pilots = by_block["pilot"][again, unsettled[again].argmax(axis=1), : self._size]
-            residuals = kernel(blocks[again], np.ascontiguousarray(pilots)).reshape(len(again), -1)
-            for name in ("s_r", "standard_errors"):
-                where = unsettled[again].reshape(residuals.shape + (1,) * (residuals[name].ndim - 2))
-                by_block[name][again] = np.where(where, residuals[name], by_block[name][again])
-            found["settled"] = True
+        if not self._restricted:
+            self._settle(kernel, blocks, found.reshape(len(blocks), -1))
         found = found[: len(counts)]
         errors = found["unit_errors" if self.problem.absolute and not self.ridge else "standard_errors"]
         for row, values in enumerate([*found["coefficients"].T, *errors.T, found["s_r"], found["r2"], found["digits"]]):
@@ -75,6 +68,20 @@ class Batch:
         if verdict.any():
             verdict[~found["independent"].all(axis=1) & ~np.isnan(found["digits"])] = DEPENDENT
         self.status[places] = np.where(status == _UNSURE, verdict, status)
+
+    def _settle(self, kernel: Kernel, blocks: Indices, found: NDArray[np.void]) -> None:
+        """S_r cancels on a very good fit. Fitting its residuals finds it, for nearby windows on that curve too."""
+        for _ in range(_MOST_CURVES):
+            unsettled = found["precise"] & ~found["settled"]
+            if not len(again := np.flatnonzero(unsettled.any(axis=1))):
+                return
+            pilots = found["pilot"][again, unsettled[again].argmax(axis=1), : self._size]
+            residuals = kernel(blocks[again], np.ascontiguousarray(pilots)).reshape(len(again), -1)
+            sure = residuals["settled"] | (residuals["largest_residual"] <= found["negligible"][again])
+            block, fit = np.nonzero(sure & unsettled[again])
+            for name in ("s_r", "standard_errors"):
+                found[name][again[block], fit] = residuals[name][block, fit]
+            found["settled"][again[block], fit] = True
 
     def finish(self, rows_of: Callable[[int], Indices]) -> None:
         """Fit alone, with the full generated code, whatever has not been solved to the accuracy promise."""

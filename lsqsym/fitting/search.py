@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from lsqsym.codegen import load
 from lsqsym.codegen.search import Search, run_search
-from lsqsym.codegen.search_request import refuse_restrictions
+from lsqsym.codegen.search.request import refuse_restrictions
 from lsqsym.errors import LsqError
 from lsqsym.fitting.passes import Held
 from lsqsym.fitting.problem import Array, pose

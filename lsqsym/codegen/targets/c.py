@@ -9,8 +9,8 @@ import sympy as sp
 
 from lsqsym.algebra.polynomials import atoms_of
 from lsqsym.codegen import rounding
-from lsqsym.codegen.c_printing import FittingPrinter
-from lsqsym.codegen.c_running import Program, run_on_rows
+from lsqsym.codegen.c.printing import FittingPrinter
+from lsqsym.codegen.c.running import Program, run_on_rows
 from lsqsym.codegen.layout import description, paragraph, render
 from lsqsym.codegen.lowering import lower_solver
 from lsqsym.codegen.plan import Plan

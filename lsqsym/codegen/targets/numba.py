@@ -37,7 +37,7 @@ _RESULT = (
     "root",
     "whitener",
 )
-_LOCALS = ("data", "constants", "row", "first", "last", "start", "stop", "scale", "columns", "pilot", "totals", "given")
+_LOCALS = ("data", "row", "start", "stop", "weighted", "scale", "given")
 
 
 class NumbaPrinter(python.PythonPrinter):
@@ -102,7 +102,8 @@ def context(
         "solver": lowered,
         "wide_kind": Kind.WIDE,
         "plain_kind": Kind.PLAIN,
-        "heaviside": sp.Heaviside,
+        # The rounding of min and max is written with steps too.
+        "has_steps": sp.Tuple(plan.model.left, plan.model.right).has(sp.Heaviside, sp.Min, sp.Max),
         # Numba's records cannot hold an array of booleans.
         "fields": [
             (name, "np.uint8" if shape and kind is Kind.TRUTH else _TYPES[kind], shape)

@@ -1,4 +1,4 @@
-"""A model with parameters inside its terms → a module that searches for them."""
+"""Writes, imports and runs the searching module."""
 
 from collections import Counter
 from collections.abc import Container, Iterator, Sequence
@@ -15,22 +15,20 @@ from lsqsym.codegen.generate import Generated
 from lsqsym.codegen.layout import paragraph, render
 from lsqsym.codegen.loading import imported
 from lsqsym.codegen.plan import Plan, plan_of
-from lsqsym.codegen.search_request import Search
-from lsqsym.codegen.search_slopes import corners_of, slope
+from lsqsym.codegen.search.request import Search
+from lsqsym.codegen.search.slopes import corners_of, slope
 from lsqsym.codegen.targets import Array, Options
 from lsqsym.model import Model, quoted
 
 if TYPE_CHECKING:
     from lsqsym.codegen.samples import Rows
 
-__all__ = ["Search", "generate_search", "load_search", "run_search"]
-
 
 def generate_search(
     model: Model, search: Search, options: Options, data: "Rows | None" = None, checked: bool = True
 ) -> Generated:
     """Raises CheckError, and so gives no source, if the code disagrees with an independent solve."""
-    from lsqsym.codegen.search_check import check_search
+    from lsqsym.codegen.search.check import check_search
 
     model = search.model(model)
     source = _source(model, search, options)
@@ -66,21 +64,25 @@ def _source(model: Model, search: Search, options: Options) -> str:
     centred = [factor.shifted and not factor.expression.has(*searched) for factor in plan.factors]
     columns, slopes = _columns(plan, searched)
     context["description"] += ["", *paragraph(_METHOD.format(", ".join(map(quoted, search.names))))]
-    context |= vars(corners) | {
-        "many": False,
-        "search": search,
-        "fixed": context["constants"][:first],
-        "searched": context["constants"][first:],
-        "count": plan.size + len(searched),
-        "smooth": [k for k in range(len(searched)) if k not in corners.jumps],
-        "centred": centred,
-        "moving_terms": [j for j, column in enumerate(columns[:-1]) if column.has(*searched)],
-        "moving_offset": model.offset.has(*searched),
-        "slope_of": [column for column, _ in slopes],
-        "slope_along": [along for _, along in slopes],
-        "design": _listing(plan, columns),
-        "design_and_slopes": _listing(plan, [*columns, *slopes.values()]),
-    }
+    context |= (
+        vars(corners)
+        | {
+            "fit_name": "fit_at",  # The linear fit makes way for the one that searches.
+            "many": False,
+            "search": search,
+            "fixed": context["constants"][:first],
+            "searched": context["constants"][first:],
+            "count": plan.size + len(searched),
+            "smooth": [k for k in range(len(searched)) if k not in corners.jumps],
+            "centred": centred,
+            "moving_terms": [j for j, column in enumerate(columns[:-1]) if column.has(*searched)],
+            "moving_offset": model.offset.has(*searched),
+            "slope_of": [column for column, _ in slopes],
+            "slope_along": [along for _, along in slopes],
+            "design": _listing(plan, columns),
+            "design_and_slopes": _listing(plan, [*columns, *slopes.values()]),
+        }
+    )
     return render("search/module.py.jinja", **context)
 
 

@@ -17,8 +17,8 @@ from lsqsym.codegen.check import Agreement, CheckError
 from lsqsym.codegen.python import PythonPrinter
 from lsqsym.codegen.reference import Reference, precise_columns, reference_fit
 from lsqsym.codegen.samples import Rows, design_of, sample_rows
-from lsqsym.codegen.search_request import Search
-from lsqsym.codegen.search_slopes import corners_of
+from lsqsym.codegen.search.request import Search
+from lsqsym.codegen.search.slopes import corners_of
 from lsqsym.codegen.targets import Array
 from lsqsym.errors import LsqError
 from lsqsym.model import Model

@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from lsqsym.codegen.c_printing import REALS
+from lsqsym.codegen.c.printing import REALS
 from lsqsym.codegen.layout import render
 from lsqsym.codegen.targets import Array
 from lsqsym.errors import LsqError

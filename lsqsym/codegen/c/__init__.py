@@ -1,0 +1,1 @@
+"""The spelling of C, and the running of it, which the target, exports and grids share."""

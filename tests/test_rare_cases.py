@@ -1,0 +1,117 @@
+"""What a sample of the rows, a shared pass or a template's own names could hide."""
+
+import ast
+import runpy
+
+import mpmath
+import numpy as np
+import pytest
+from oracle import assert_result, exact, reference
+
+import lsqsym
+from lsqsym import LsqError
+
+targets = pytest.mark.parametrize("target", ["numpy", "numba"])
+HINGES = "y = a + b*max(C - 100, 0) + c*max(F - 212, 0)"
+
+
+def four_hot_rows(rows):
+    celsius, y = np.random.default_rng(0).uniform(0, 1, (2, rows))
+    celsius[[5, 6, 7, 8]] = 100.1, 100.2, 100.7, 100.3
+    return {"C": celsius, "F": celsius * 1.8 + 32, "y": y}
+
+
+@targets
+def test_hinges_that_only_rare_rows_reach(target):
+    data, fit = four_hot_rows(5000), lsqsym.load(HINGES, target).fit
+    with pytest.raises(LsqError, match="dependent"):
+        fit(*data.values())
+    data["F"][5] += 1
+    terms = [1, exact(np.maximum(data["C"] - 100, 0)), exact(np.maximum(data["F"] - 212, 0))]
+    assert_result(fit(*data.values()), reference(terms, data["y"].tolist()))
+
+
+@targets
+def test_rare_rows_in_a_group(target):
+    table = lsqsym.fit_groups(HINGES, four_hot_rows(4000) | {"key": np.zeros(4000, int)}, "key", engine=target)
+    assert table["status"].to_list() == ["dependent terms"]
+
+
+def true_sines(t):
+    with mpmath.workdps(40):
+        return exact([float(mpmath.sinpi(value)) for value in t.tolist()])
+
+
+def test_digits_count_the_rounding_of_rare_rows():
+    t, y = np.zeros(5000), np.cos(np.arange(5000))
+    t[5:8] = 1e10 + 0.3, 2e10 + 0.6, 7e10 + 0.2
+    found = lsqsym.load("y = a + b*sin(pi*t)").fit(t, y)
+    assert found.digits <= reference([1, true_sines(t)], y.tolist()).digits(found.coefficients)
+
+
+def test_each_series_has_digits_of_its_own():
+    t = 1e8 + np.arange(40) / 7
+    series = np.column_stack([np.zeros(40), np.cos(np.arange(40))])
+    found = lsqsym.load("y = a + b*sin(pi*t)").fit(t, series)
+    assert found.digits[1] <= reference([1, true_sines(t)], series[:, 1].tolist()).digits(found.coefficients[:, 1])
+
+
+@pytest.mark.parametrize("constant", [[], [1]])
+def test_r2_of_series_far_from_zero(constant):
+    x, *noise = np.random.default_rng(0).normal(size=(3, 48))
+    series = np.column_stack([*(each + 1e5 for each in noise), np.full(48, 0.1)])
+    found = lsqsym.load(f"y = [{'1, ' * len(constant)}x]").fit(x, series)
+    for k in 0, 1:
+        truth = reference([*constant, exact(x)], series[:, k].tolist())
+        assert found.s_t[k] == pytest.approx(float(truth.s_t), rel=1e-9)
+        assert found.r2[k] == pytest.approx(float(1 - truth.s_r / truth.s_t), rel=1e-8, abs=1e-8)
+    assert np.isnan(found.r2[2])
+
+
+def test_a_bad_series_is_named_with_its_row():
+    fit, series = lsqsym.load("y = a + b*x").fit, np.arange(12.0).reshape(4, 3) ** 2
+    with pytest.raises(LsqError, match="masked value at index 2"):
+        fit(range(4), np.ma.masked_equal(series, 49))
+    with pytest.raises(LsqError, match=r"Series 1: y is not finite \(NaN\) at index 2"):
+        fit(range(4), np.where(series == 49, np.nan, series))
+
+
+def test_accumulators_of_different_models_do_not_merge(tmp_path):
+    (tmp_path / "line.py").write_text(lsqsym.generate("y = a + b*x", check=False), "utf-8")
+    line, same = lsqsym.load("y = a + b*x").Accumulator(), runpy.run_path(str(tmp_path / "line.py"))["Accumulator"]()
+    same.update([1, 2], [3, 5])
+    line.merge(same)
+    assert line.result().coefficients == pytest.approx([1, 2])
+    with pytest.raises(LsqError, match="same model"):
+        line.merge(lsqsym.load("y = a + b*x^2").Accumulator())
+
+
+def test_variables_may_have_the_names_of_the_compiled_loop():
+    source = lsqsym.generate("y = a + b*x", "numba", check=False)
+    loop = next(node for node in ast.parse(source).body if getattr(node, "name", "") == "_plain_block")
+    names = sorted({node.id for node in ast.walk(loop) if isinstance(node, ast.Name) and node.id[0] != "_"} - {"y"})
+    assert "weighted" in names
+    for name in names:
+        renamed = lsqsym.generate(f"y = a + b*`{name}`", "numba", check=False)
+        assert _shape(renamed, "_plain_block") == _shape(source, "_plain_block"), name
+
+
+def _shape(source, function):
+    """Which uses of a name are of the same name."""
+    body = next(node for node in ast.parse(source).body if getattr(node, "name", "") == function).body
+    used = [node.id for statement in body for node in ast.walk(statement) if isinstance(node, ast.Name)]
+    return [used.index(name) for name in used]
+
+
+@pytest.mark.parametrize(
+    "term",
+    [
+        "where(x < log(z), 1, x)",
+        "where(0 < 1 + sqrt(x), x, 0)",
+        "log10(where(x < 2, 0, x))",
+        "x*tan(pi/log10(99))",
+        "log10(1/3)^2*x - log10(1/3)^-3*z",
+    ],
+)
+def test_valid_terms_pass_the_check(term):
+    assert "def fit(" in lsqsym.generate(f"y = a + b*({term})")
