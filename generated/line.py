@@ -635,10 +635,11 @@ def _solve(sums: _Sums, wide: Callable[[Any], Any]) -> _Solution:
     explained = lost + 4 * _EPSILON * steps.dot(blur)
     independent = remainders[:2] > explained[:2]
     squares, residual = work[2, 2], remainders[2]
-    s_r = squares if residual > lost[2] else wide(0)
+    seen = residual > lost[2] and _narrow(squares) >= 0
+    s_r = squares if seen else wide(0)
     s_t = gram[2, 2] - gram[2, 0] / gram[0, 0] * gram[2, 0]
     s_t_error = (rounding + (2 * sums.slack[2] / norms[2]) ** 2) / abs(_narrow(s_t / gram[2, 2]))
-    deviation = (residual if residual > lost[2] else 0.0) / (sums.n - 2) ** 0.5 if sums.n > 2 else np.nan
+    deviation = (residual if seen else 0.0) / (sums.n - 2) ** 0.5 if sums.n > 2 else np.nan
     unit_errors = np.hypot.reduce(root, axis=1)
     standard_errors, scaled = deviation * unit_errors, deviation * root
 
@@ -650,8 +651,10 @@ def _solve(sums: _Sums, wide: Callable[[Any], Any]) -> _Solution:
     scale = np.maximum(np.abs(coefficients), 5e-4 * sizes[2] / sizes[:2] + _TINY)
     allowed = 4e-13 * scale + (np.minimum(1e-6 * standard_errors, 1e-3 * scale) if sums.n > 1000 else 0.0)
     variance_error = max(((rounding * cancellation) * cancellation + 2 * blurred)[:2])
-    s_r_error = rounding * (reach[2] / residual) ** 2 + 2 * moved[2] / residual
-    worst = max(error / scale)
+    # Long runs of equal rows all round one way, and pass the usual size of a sum's error a few times over.
+    margin = 5.0 if sums.n > 1000 else 1.0
+    s_r_error = margin * rounding * (reach[2] / residual) ** 2 + 2 * moved[2] / residual
+    worst = margin * max(error / scale)
     return _Solution(
         independent=independent,
         precise=all(independent) and all(error <= allowed) and variance_error <= 5e-8 and not s_t_error > 1e-8,

@@ -645,10 +645,11 @@ def _solve(sums: _Sums, wide: Callable[[Any], Any]) -> _Solution:
     explained = lost + 4 * _EPSILON * steps.dot(blur)
     independent = remainders[:3] > explained[:3]
     squares, residual = work[3, 3], remainders[3]
-    s_r = squares if residual > lost[3] else wide(0)
+    seen = residual > lost[3] and _narrow(squares) >= 0
+    s_r = squares if seen else wide(0)
     s_t = gram[3, 3] - gram[3, 0] / gram[0, 0] * gram[3, 0]
     s_t_error = (rounding + (2 * sums.slack[3] / norms[3]) ** 2) / abs(_narrow(s_t / gram[3, 3]))
-    deviation = (residual if residual > lost[3] else 0.0) / (sums.n - 3) ** 0.5 if sums.n > 3 else np.nan
+    deviation = (residual if seen else 0.0) / (sums.n - 3) ** 0.5 if sums.n > 3 else np.nan
     unit_errors = np.hypot.reduce(root, axis=1)
     standard_errors, scaled = deviation * unit_errors, deviation * root
 
@@ -660,8 +661,10 @@ def _solve(sums: _Sums, wide: Callable[[Any], Any]) -> _Solution:
     scale = np.maximum(np.abs(coefficients), 5e-4 * sizes[3] / sizes[:3] + _TINY)
     allowed = 4e-13 * scale + (np.minimum(1e-6 * standard_errors, 1e-3 * scale) if sums.n > 1000 else 0.0)
     variance_error = max(((rounding * cancellation) * cancellation + 2 * blurred)[:3])
-    s_r_error = rounding * (reach[3] / residual) ** 2 + 2 * moved[3] / residual
-    worst = max(error / scale)
+    # Long runs of equal rows all round one way, and pass the usual size of a sum's error a few times over.
+    margin = 5.0 if sums.n > 1000 else 1.0
+    s_r_error = margin * rounding * (reach[3] / residual) ** 2 + 2 * moved[3] / residual
+    worst = margin * max(error / scale)
     return _Solution(
         independent=independent,
         precise=all(independent) and all(error <= allowed) and variance_error <= 5e-8 and not s_t_error > 1e-8,

@@ -652,10 +652,11 @@ def _solve(sums: _Sums, wide: Callable[[Any], Any]) -> _Solution:
     explained = lost + 4 * _EPSILON * steps.dot(blur)
     independent = remainders[:3] > explained[:3]
     squares, residual = work[3, 3], remainders[3]
-    s_r = squares if residual > lost[3] else wide(0)
+    seen = residual > lost[3] and _narrow(squares) >= 0
+    s_r = squares if seen else wide(0)
     s_t = gram[3, 3] - gram[3, 0] / gram[0, 0] * gram[3, 0]
     s_t_error = (rounding + (2 * sums.slack[3] / norms[3]) ** 2) / abs(_narrow(s_t / gram[3, 3]))
-    deviation = (residual if residual > lost[3] else 0.0) / (sums.n - 3) ** 0.5 if sums.n > 3 else np.nan
+    deviation = (residual if seen else 0.0) / (sums.n - 3) ** 0.5 if sums.n > 3 else np.nan
     unit_errors = np.hypot.reduce(root, axis=1)
     standard_errors, scaled = deviation * unit_errors, deviation * root
 
@@ -667,8 +668,10 @@ def _solve(sums: _Sums, wide: Callable[[Any], Any]) -> _Solution:
     scale = np.maximum(np.abs(coefficients), 5e-4 * sizes[3] / sizes[:3] + _TINY)
     allowed = 4e-13 * scale + (np.minimum(1e-6 * standard_errors, 1e-3 * scale) if sums.n > 1000 else 0.0)
     variance_error = max(((rounding * cancellation) * cancellation + 2 * blurred)[:3])
-    s_r_error = rounding * (reach[3] / residual) ** 2 + 2 * moved[3] / residual
-    worst = max(error / scale)
+    # Long runs of equal rows all round one way, and pass the usual size of a sum's error a few times over.
+    margin = 5.0 if sums.n > 1000 else 1.0
+    s_r_error = margin * rounding * (reach[3] / residual) ** 2 + 2 * moved[3] / residual
+    worst = margin * max(error / scale)
     return _Solution(
         independent=independent,
         precise=all(independent) and all(error <= allowed) and variance_error <= 5e-8 and not s_t_error > 1e-8,
@@ -765,9 +768,8 @@ class _Wide:
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 _inline: Callable[[_Function], _Function] = njit(error_model="numpy", forceinline=True)
 _compiled: Callable[[_Function], _Function] = njit(error_model="numpy")
-_COLUMN, _ARRAY, _PAIRS = types.Array(types.float64, 1, "C", readonly=True), types.float64[::1], types.complex128[::1]
 # The variables, the weights (empty if there are none), and the constants.
-_DATA = types.UniTuple(_COLUMN, 4)
+_DATA = types.UniTuple(types.Array(types.float64, 1, "C", readonly=True), 4)
 
 
 def _kernel(*parameters: Any) -> Callable[[Callable[..., Any]], Callable[[], Any]]:
@@ -979,7 +981,7 @@ def _survey(data: Any, start: int, stop: int, solution: Any) -> None:
     # Measured from a first guess, the mean of equal values is exact.
     origin[:] = 0
     first = _plain_factors(origin, *_row(data, start))
-    totals, weight = carray(_stack(2, np.float64), 2), 0.0
+    totals, weight = carray(_stack(2, np.float64), 2), _TINY  # Every sampled weight may be zero.
     totals[:] = 0
     for row in range(start, stop, step):
         share, given = weights[row] if len(weights) else 1.0, _plain_factors(origin, *_row(data, row))
@@ -1151,11 +1153,12 @@ def _pair_solve(totals: Any, n: float, precision: float, growth: float, ridge: f
     independent = carray(_stack(3, np.bool_), (3,))
     for i in range(3):
         independent[i] = remainders[i] > explained[i]
-    s_r = _choose(remainders[3] > lost[3], work[3, 3], complex(0.0))
+    seen = (remainders[3] > lost[3]) and (_high(work[3, 3]) >= 0.0)
+    s_r = _choose(seen, work[3, 3], complex(0.0))
     s_t = _subtract(gram[3, 3], _multiply(_divide(gram[3, 0], gram[0, 0]), gram[3, 0]))
     s_t_error_part = 2.0 * slack[3] / summed[3]
     s_t_error = (rounding + s_t_error_part * s_t_error_part) / np.abs(_high(_divide(s_t, gram[3, 3])))
-    deviation = _choose(n > 3.0, _choose(remainders[3] > lost[3], remainders[3], 0.0) / np.sqrt(n - 3.0), np.nan)
+    deviation = _choose(n > 3.0, _choose(seen, remainders[3], 0.0) / np.sqrt(n - 3.0), np.nan)
     unit_errors = carray(_stack(3, np.float64), (3,))
     for i in range(3):
         unit_errors[i] = 0.0
@@ -1209,11 +1212,15 @@ def _pair_solve(totals: Any, n: float, precision: float, growth: float, ridge: f
     variance_error = 0.0
     for m in range(3):
         variance_error = np.maximum(variance_error, rounding * cancellation[m] * cancellation[m] + 2.0 * blurred[m])
+
+    # Long runs of equal rows all round one way, and pass the usual size of a sum's error a few times over.
+    margin = _choose(n > 1000.0, 5.0, 1.0)
     s_r_error_part = reach[3] / remainders[3]
-    s_r_error = rounding * (s_r_error_part * s_r_error_part) + 2.0 * moved[3] / remainders[3]
-    worst = 0.0
+    s_r_error = margin * rounding * (s_r_error_part * s_r_error_part) + 2.0 * moved[3] / remainders[3]
+    worst_part = 0.0
     for m in range(3):
-        worst = np.maximum(worst, error[m] / scale[m])
+        worst_part = np.maximum(worst_part, error[m] / scale[m])
+    worst = margin * worst_part
 
     precise_part = True
     for m in range(3):
@@ -1258,7 +1265,7 @@ def _pair_solve(totals: Any, n: float, precision: float, growth: float, ridge: f
 
 
 _PART = 16384  # Rows are summed in parts of this size, however many threads there are.
-_NOTHING, _NO_PILOT = np.empty(0), np.empty(0, np.complex128)
+_NOTHING = np.empty(0)
 
 
 @_inline

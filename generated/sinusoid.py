@@ -454,7 +454,7 @@ def _passes(rows: _Rows, tolerance: float) -> Iterator[_Sums]:
     factors = np.array([factor.high for factor in _all_factors(block)])
     shares = _ONES[: len(block[0])] if weights is None else weights / weights.max()
     origin = factors.dot(shares / shares.dot(_ONES[: len(shares)]))
-    shares = shares * ((rows.n if rows.weights is None else rows.weights.sum(dtype=float)) / shares.sum())
+    shares = shares / shares.sum() * (rows.n if rows.weights is None else rows.weights.sum(dtype=float))
     blur = _blur(origin, block, shares)
 
     # Few rows are held to more digits, which the long double gives on most processors.
@@ -714,10 +714,11 @@ def _solve(sums: _Sums, wide: Callable[[Any], Any]) -> _Solution:
     explained = lost + 4 * _EPSILON * steps.dot(blur + sums.blur[0] + sums.blur[1])
     independent = remainders[:3] > explained[:3]
     squares, residual = work[3, 3], remainders[3]
-    s_r = squares if residual > lost[3] else wide(0)
+    seen = residual > lost[3] and _narrow(squares) >= 0
+    s_r = squares if seen else wide(0)
     s_t = gram[3, 3] - gram[3, 0] / gram[0, 0] * gram[3, 0]
     s_t_error = (rounding + (2 * sums.slack[3] / norms[3]) ** 2) / abs(_narrow(s_t / gram[3, 3]))
-    deviation = (residual if residual > lost[3] else 0.0) / (sums.n - 3) ** 0.5 if sums.n > 3 else np.nan
+    deviation = (residual if seen else 0.0) / (sums.n - 3) ** 0.5 if sums.n > 3 else np.nan
     unit_errors = np.hypot.reduce(root, axis=1)
     standard_errors, scaled = deviation * unit_errors, deviation * root
 
@@ -729,10 +730,12 @@ def _solve(sums: _Sums, wide: Callable[[Any], Any]) -> _Solution:
     scale = np.maximum(np.abs(coefficients), 5e-4 * sizes[3] / sizes[:3] + _TINY)
     allowed = 4e-13 * scale + (np.minimum(1e-6 * standard_errors, 1e-3 * scale) if sums.n > 1000 else 0.0)
     variance_error = max(((rounding * cancellation) * cancellation + 2 * blurred)[:3])
-    s_r_error = rounding * (reach[3] / residual) ** 2 + 2 * moved[3] / residual
+    # Long runs of equal rows all round one way, and pass the usual size of a sum's error a few times over.
+    margin = 5.0 if sums.n > 1000 else 1.0
+    s_r_error = margin * rounding * (reach[3] / residual) ** 2 + 2 * moved[3] / residual
     # Calls such as sin and log are rounded before any sum is made. That limits the digits, however we solve.
     noise = 2 * _EPSILON * steps.dot(sums.blur[1])
-    worst = max((error + leverage.dot((residual * noise / remainders + noise[3])[:3])) / scale)
+    worst = max((margin * error + leverage.dot((residual * noise / remainders + noise[3])[:3])) / scale)
     return _Solution(
         independent=independent,
         precise=all(independent) and all(error <= allowed) and variance_error <= 5e-8 and not s_t_error > 1e-8,

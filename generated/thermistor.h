@@ -625,7 +625,8 @@ static inline int thermistor_eliminate(const thermistor_state *state, thermistor
     for (int i = 0; i < 3; i++) {
         independent[i] = remainders[i] > explained[i];
     }
-    const thermistor_wide s_r = (remainders[3] > lost[3] ? work[3][3] : thermistor_widen(0.0f));
+    const int seen = (remainders[3] > lost[3]) && (thermistor_narrow(work[3][3]) >= 0.0f);
+    const thermistor_wide s_r = (seen ? work[3][3] : thermistor_widen(0.0f));
     const thermistor_wide s_t = thermistor_minus(
         gram[3][3], thermistor_times(thermistor_over(gram[3][0], gram[0][0]), gram[3][0])
     );
@@ -633,7 +634,7 @@ static inline int thermistor_eliminate(const thermistor_state *state, thermistor
     const float s_t_error = (
         (rounding + s_t_error_part * s_t_error_part) / fabsf(thermistor_narrow(thermistor_over(s_t, gram[3][3])))
     );
-    const float deviation = (n > 3.0f ? (remainders[3] > lost[3] ? remainders[3] : 0.0f) / sqrtf(n - 3.0f) : NAN);
+    const float deviation = (n > 3.0f ? (seen ? remainders[3] : 0.0f) / sqrtf(n - 3.0f) : NAN);
     float unit_errors[3];
     for (int i = 0; i < 3; i++) {
         unit_errors[i] = 0.0f;
@@ -696,6 +697,9 @@ static inline int thermistor_eliminate(const thermistor_state *state, thermistor
         scale[i] = thermistor_maximum(fabsf(coefficients[i]), 0.0005f * sizes[3] / sizes[i] + FLT_MIN);
     }
 
+    /* Long runs of equal rows all round one way, and pass the usual size of a sum's error a few times over. */
+    const float margin = (n > 1000.0f ? 5.0f : 1.0f);
+
     /* Calls such as sin and log are rounded before any sum is made. That limits the digits, however we solve. */
     float noise_part[4];
     for (int i = 0; i < 4; i++) {
@@ -722,7 +726,7 @@ static inline int thermistor_eliminate(const thermistor_state *state, thermistor
     float worst;
     worst = 0.0f;
     for (int m = 0; m < 3; m++) {
-        worst = thermistor_maximum(worst, (error[m] + worst_part_2[m]) / scale[m]);
+        worst = thermistor_maximum(worst, (margin * error[m] + worst_part_2[m]) / scale[m]);
     }
 
     for (int i = 0; i < 3; i++) {

@@ -145,3 +145,17 @@ def test_windows_on_two_exact_curves_each_keep_their_tiny_s_r(engine):
     table = lsqsym.fit_rolling(QUADRATIC, data, 8, weights="w", engine=engine)
     for end in range(8, 49):
         assert_row(table.row(end - 1, named=True), data, np.arange(end - 8, end))
+
+
+@engines
+@pytest.mark.parametrize("weight", [0, 1e-200])
+def test_a_far_row_that_does_not_count_is_no_cause_of_dependence(engine, weight):
+    data = {"x": np.arange(16.0), "y": np.cos(np.arange(16)), "w": np.ones(16), "key": np.arange(16) // 6}
+    # Row 11 starts a block of windows, and row 12 a group.
+    data["x"][12], data["w"][11], data["w"][12] = 1e18, 0, weight or 1
+    windows = lsqsym.fit_rolling(QUADRATIC, data, 6, weights="w", engine=engine)
+    assert_row(windows.row(11, named=True), data, np.arange(6, 12))
+    if weight:
+        assert_row(windows.row(13, named=True), data, np.arange(8, 14))
+        groups = lsqsym.fit_groups(QUADRATIC, data, "key", weights="w", engine=engine)
+        assert_row(groups.row(2, named=True), data, np.arange(12, 16))

@@ -115,3 +115,15 @@ def _shape(source, function):
 )
 def test_valid_terms_pass_the_check(term):
     assert "def fit(" in lsqsym.generate(f"y = a + b*({term})")
+
+
+@pytest.mark.parametrize("noise", [0, 1e-3, 2e-3])
+def test_long_runs_of_equal_rows(noise):
+    random, fit, copies = np.random.default_rng(0), lsqsym.load("y = b*x").fit, 9984
+    for _ in range(400):
+        x = random.uniform(0.5, 1, 1 + (noise > 0))
+        y = x * random.uniform(1, 2) + noise * random.uniform(1, 3) * np.array([1, -1])[: len(x)]
+        found, truth = fit(np.repeat(x, copies), np.repeat(y, copies)), reference([exact(x)], y.tolist())
+        assert found.s_r >= 0
+        assert found.s_r == pytest.approx(float(truth.s_r * copies), rel=1e-8, abs=1e-35)
+        assert found.digits <= truth.digits(found.coefficients)

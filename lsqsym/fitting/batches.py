@@ -83,6 +83,11 @@ class Batch:
                 found[name][again[block], fit] = residuals[name][block, fit]
             found["settled"][again[block], fit] = True
 
+    def doubt_dependence(self, origin_weights: Callable[[Indices], NDArray[np.float64]], heaviest: float) -> None:
+        """A fit's origin is a row. One that barely counts may be so far away that all the rest look alike."""
+        places = np.flatnonzero(self.status == DEPENDENT)
+        self.status[places[origin_weights(places) < 1e-3 * heaviest]] = _UNSURE
+
     def finish(self, rows_of: Callable[[int], Indices]) -> None:
         """Fit alone, with the full generated code, whatever has not been solved to the accuracy promise."""
         for place in np.flatnonzero(self.status == _UNSURE).tolist():

@@ -55,6 +55,8 @@ def solve_groups(problem: Problem, by: Sequence[str], engine: str | None) -> "pl
         return chosen if order is None else order[chosen]
 
     batch.run(slabs())
+    if weights is not None:
+        batch.doubt_dependence(lambda groups: weights[starts[groups]], weights.max(initial=0))
     batch.finish(rows_of)
     table = batch.table(dict(zip(rows.columns.keys, keys, strict=True)), dropped=dropped)
     return table.sort(table.columns[: len(keys)], nulls_last=True)

@@ -59,5 +59,12 @@ def solve_rolling(problem: Problem, window: int, engine: str | None) -> "pl.Data
     batch.run(
         (kernel, np.arange(first, min(first + step, length), window), slice(first, first + step)) for first in firsts
     )
+    if weights is not None and len(weighty := np.flatnonzero(weights)):
+
+        def origin_weights(ends: Indices) -> Any:
+            origins = np.append(weighty, length)[np.searchsorted(weighty, ends - (ends + 1) % window)]
+            return weights[np.minimum(origins, ends)] * (origins <= ends)
+
+        batch.doubt_dependence(origin_weights, weights.max())
     batch.finish(rows_of)
     return batch.table({})

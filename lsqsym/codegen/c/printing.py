@@ -25,7 +25,8 @@ _MATHS = """sin cos tan asin acos atan sinh cosh tanh asinh acosh atanh exp log 
     y0 y1 yn j0 j1 jn gamma lgamma tgamma erf erfc atan2 cbrt ceil round trunc rint exp2 expm1 log1p logb fma fmax fmin
     fmod fdim modf remainder nan finite"""
 _LIBRARY = """I errno linux unix i386 complex imaginary noreturn stdin stdout stderr near far main isfinite isnan
-    math_errhandling uint64_t abs div rand random time clock index signal system read write exit free remove printf"""
+    math_errhandling uint64_t abs div rand random time clock index signal system read write exit free remove printf
+    memcpy memset"""
 _LOCALS = "state result weight origin factors columns moved single status total side point k"
 _RESERVED = {*f"{_KEYWORDS} {_MATHS} {_LIBRARY} {_LOCALS}".split(), *(f"{name}f" for name in _MATHS.split())}
 _WIDE = {"+": "plus", "-": "minus", "*": "times", "/": "over"}
