@@ -117,6 +117,13 @@ def test_valid_terms_pass_the_check(term):
     assert "def fit(" in lsqsym.generate(f"y = a + b*({term})")
 
 
+def test_fifty_nested_calls_are_generated():
+    term = "x"
+    for k in range(47):
+        term = f"max({term}*0.9, x/{k + 2} + {k}/50)"
+    assert "def fit(" in lsqsym.generate(f"y = a + b*{term}")
+
+
 @pytest.mark.parametrize("noise", [0, 1e-3, 2e-3])
 def test_long_runs_of_equal_rows(noise):
     random, fit, copies = np.random.default_rng(0), lsqsym.load("y = b*x").fit, 9984

@@ -21,7 +21,6 @@ class Printer(ABC):
         self._reserved = frozenset(reserved)
         self.names = Names(self._reserved)
         self._identifiers: dict[sp.Expr, str] = {}
-        self._calls: dict[sp.Basic, str] = {}  # The rounding of nested calls names each many times.
         # Names that need no respelling choose first.
         for name in sorted(arguments, key=lambda each: self.spell(each) != each):
             self.name(sp.Symbol(name))
@@ -88,9 +87,7 @@ class Printer(ABC):
             for branch, condition in reversed([pair for pair in node.args if pair.cond is not sp.true]):
                 text = self.choose(self.plain(condition), self.plain(branch), text)
             return text
-        if node not in self._calls:
-            self._calls[node] = self._function(node)
-        return self._calls[node]
+        return self._function(node)
 
     def _function(self, node: sp.Expr) -> str:
         kind, arguments = type(node).__name__, [self.plain(part) for part in node.args]
