@@ -135,7 +135,18 @@ def _fit(rows: _Rows) -> Result:
             solution = _solve(sums, _decimals if sums.gram.dtype == object else sums.gram.dtype.type)
             if solution.precise and solution.settled:
                 break
+            if solution.precise and solution.approximate and sums.gram.dtype == np.float64:
+                result = _result(sums, solution)
+                return _with_s_r(result, _sum_of_squares(rows, result))
     return _result(sums, solution)
+
+
+def _with_s_r(result: Result, s_r: float) -> Result:
+    """The same fit, with S_r from its residuals. In the sums, that of a close fit has partly cancelled."""
+    ratio = s_r / result.s_r
+    errors, covariance = result.standard_errors * ratio**0.5, result.covariance * ratio
+    r2 = 1 - s_r / result.s_t if result.s_t else np.nan
+    return result._replace(s_r=s_r, r2=r2, standard_errors=errors, covariance=covariance)
 
 
 def _require_rows(n: int) -> None:
@@ -338,6 +349,7 @@ class _Solution(NamedTuple):
     independent: NDArray[np.bool_]
     precise: bool | np.bool_  # Whether the terms are independent, and all but S_r keeps the accuracy promise.
     settled: bool | np.bool_  # Whether S_r does.
+    approximate: bool | np.bool_  # Whether S_r has three digits, so that residuals in doubles can give the rest.
     coefficients: Array
     standard_errors: Array
     covariance: Array
@@ -420,6 +432,15 @@ def _passes(rows: _Rows, tolerance: float) -> Iterator[_Sums]:
             sums = sums._replace(gram=_decimals(gram), epsilon=_DECIMAL_EPSILON)
             yield from _framed_passes(rows, sums, norms, tolerance)
     yield _exact_pass(rows, origin)
+
+
+def _sum_of_squares(rows: _Rows, result: Result) -> float:
+    total = 0.0
+    for block, weights in rows.blocks(8192):
+        *factors, residuals = _about(_all_factors(block), result.origin)
+        residuals -= _fitted(result.multipliers, *factors)
+        total += float(residuals.dot(residuals if weights is None else weights * residuals))
+    return total
 
 
 def _framed_passes(rows: _Rows, sums: _Sums, norms: Array, tolerance: float) -> Iterator[_Sums]:
@@ -664,6 +685,7 @@ def _solve(sums: _Sums, wide: Callable[[Any], Any]) -> _Solution:
         independent=independent,
         precise=all(independent) and all(error <= allowed) and variance_error <= 5e-8 and not s_t_error > 1e-8,
         settled=s_r_error <= 1e-8 or residual + lost[2] <= 1e-20 * sizes[2],
+        approximate=lost[2] <= 0.03 * residual,
         coefficients=np.where(np.abs(coefficients) > error, coefficients, 0.0),
         standard_errors=standard_errors,
         covariance=scaled.dot(scaled.T),

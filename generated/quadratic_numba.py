@@ -26,8 +26,9 @@ from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
-from numba import carray, config, from_dtype, njit, types
+from numba import config, from_dtype, njit, types
 from numba.extending import intrinsic
+from numba.np.numpy_support import carray
 from numpy.typing import ArrayLike, NDArray
 
 Array = NDArray[np.float64]
@@ -142,7 +143,18 @@ def _fit(rows: _Rows) -> Result:
             solution = _solve(sums, _decimals if sums.gram.dtype == object else sums.gram.dtype.type)
             if solution.precise and solution.settled:
                 break
+            if solution.precise and solution.approximate and sums.gram.dtype == np.float64:
+                result = _result(sums, solution)
+                return _with_s_r(result, _sum_of_squares(rows, result))
     return _result(sums, solution)
+
+
+def _with_s_r(result: Result, s_r: float) -> Result:
+    """The same fit, with S_r from its residuals. In the sums, that of a close fit has partly cancelled."""
+    ratio = s_r / result.s_r
+    errors, covariance = result.standard_errors * ratio**0.5, result.covariance * ratio
+    r2 = 1 - s_r / result.s_t if result.s_t else np.nan
+    return result._replace(s_r=s_r, r2=r2, standard_errors=errors, covariance=covariance)
 
 
 def _require_rows(n: int) -> None:
@@ -344,6 +356,7 @@ class _Solution(NamedTuple):
     independent: NDArray[np.bool_]
     precise: bool | np.bool_  # Whether the terms are independent, and all but S_r keeps the accuracy promise.
     settled: bool | np.bool_  # Whether S_r does.
+    approximate: bool | np.bool_  # Whether S_r has three digits, so that residuals in doubles can give the rest.
     coefficients: Array
     standard_errors: Array
     covariance: Array
@@ -424,6 +437,15 @@ def _passes(rows: _Rows, tolerance: float) -> Iterator[_Sums]:
             sums = sums._replace(gram=_decimals(gram), epsilon=_DECIMAL_EPSILON)
             yield from _framed_passes(rows, sums, norms, tolerance)
     yield _exact_pass(rows, origin)
+
+
+def _sum_of_squares(rows: _Rows, result: Result) -> float:
+    total = 0.0
+    for block, weights in rows.blocks(8192):
+        *factors, residuals = _about(_all_factors(block), result.origin)
+        residuals -= _fitted(result.multipliers, *factors)
+        total += float(residuals.dot(residuals if weights is None else weights * residuals))
+    return total
 
 
 def _framed_passes(rows: _Rows, sums: _Sums, norms: Array, tolerance: float) -> Iterator[_Sums]:
@@ -676,6 +698,7 @@ def _solve(sums: _Sums, wide: Callable[[Any], Any]) -> _Solution:
         independent=independent,
         precise=all(independent) and all(error <= allowed) and variance_error <= 5e-8 and not s_t_error > 1e-8,
         settled=s_r_error <= 1e-8 or residual + lost[3] <= 1e-20 * sizes[3],
+        approximate=lost[3] <= 0.03 * residual,
         coefficients=np.where(np.abs(coefficients) > error, coefficients, 0.0),
         standard_errors=standard_errors,
         covariance=scaled.dot(scaled.T),
@@ -766,10 +789,15 @@ class _Wide:
 
 # The compiled path. What it cannot fit to the accuracy promise, and every refusal, is left to the code above.
 _Function = TypeVar("_Function", bound=Callable[..., Any])
-_inline: Callable[[_Function], _Function] = njit(error_model="numpy", forceinline=True)
-_compiled: Callable[[_Function], _Function] = njit(error_model="numpy")
+_jit: Any = njit
+_inline: Callable[[_Function], _Function] = _jit(error_model="numpy", forceinline=True)
+_compiled: Callable[[_Function], _Function] = _jit(error_model="numpy")
 # The variables, the weights (empty if there are none), and the constants.
 _DATA = types.UniTuple(types.Array(types.float64, 1, "C", readonly=True), 4)
+
+
+def _intrinsic(definition: Callable[..., Any]) -> Any:
+    return intrinsic(prefer_literal=True)(definition)
 
 
 def _kernel(*parameters: Any) -> Callable[[Callable[..., Any]], Callable[[], Any]]:
@@ -787,7 +815,7 @@ def _kernel(*parameters: Any) -> Callable[[Callable[..., Any]], Callable[[], Any
 
 def _in_threads(work: Callable[[int, int], None], count: int, threads: int) -> None:
     """Share range(count) out. What is computed for each item does not depend on how."""
-    threads = min(threads, count, config.NUMBA_NUM_THREADS)
+    threads = min(threads, count, vars(config)["NUMBA_NUM_THREADS"])
     if threads < 2:
         return work(0, count)
     with ThreadPoolExecutor(threads - 1) as pool:
@@ -806,7 +834,7 @@ def _fma(_: Any, *factors: Any) -> Any:
     return types.float64(types.StarArgTuple.from_types(factors)), build
 
 
-@intrinsic(prefer_literal=True)
+@_intrinsic
 def _stack(_: Any, count: Any, kind: Any) -> Any:
     """A pointer to scratch space that costs nothing to allocate."""
 
@@ -902,6 +930,7 @@ _SOLUTION = np.dtype(
     [
         ("precise", np.bool_),
         ("settled", np.bool_),
+        ("approximate", np.bool_),
         ("coefficients", np.float64, (3,)),
         ("standard_errors", np.float64, (3,)),
         ("covariance", np.float64, (3, 3)),
@@ -1230,6 +1259,7 @@ def _pair_solve(totals: Any, n: float, precision: float, growth: float, ridge: f
         precise_part_2 = precise_part_2 and (error[m] <= allowed[m])
     solution.precise = precise_part and precise_part_2 and (variance_error <= 5e-08) and (not (s_t_error > 1e-08))
     solution.settled = (s_r_error <= 1e-08) or (remainders[3] + lost[3] <= 1e-20 * sizes[3])
+    solution.approximate = lost[3] <= 0.03 * remainders[3]
     for i in range(3):
         solution.coefficients[i] = _choose(np.abs(coefficients[i]) > error[i], coefficients[i], 0.0)
     for i in range(3):
@@ -1317,6 +1347,29 @@ def _plain_sums(data: Any, start: int, stop: int, origin: Any, totals: Any) -> N
             totals[k] += block[k]
 
 
+@_inline
+def _residual(multipliers: Any, x: float, y: float) -> Any:
+    times_x = multipliers[1] + multipliers[2] * x
+    total = multipliers[0] + times_x * x
+    return y - total
+
+
+@_kernel(_DATA, _SOLUTIONS, types.complex128[:, ::1], types.intp, types.intp)
+def _residual_kernel(data: Any, solutions: Any, parts: Any, first: int, last: int) -> None:
+    origin, multipliers, weights = solutions[0].origin, solutions[0].multipliers, data[2]
+    for k in range(first, last):
+        total, start, stop = 0.0, k * _PART, min((k + 1) * _PART, len(data[0]))
+        if len(weights):
+            for row in range(start, stop):
+                residual = _residual(multipliers, *_plain_factors(origin, *_row(data, row)))
+                total = _accumulate(total, residual, residual * weights[np.uint64(row)])
+        else:
+            for row in range(start, stop):
+                residual = _residual(multipliers, *_plain_factors(origin, *_row(data, row)))
+                total = _accumulate(total, residual, residual)
+        parts[k, 0] = total
+
+
 @_kernel(_DATA, _SOLUTIONS)
 def _survey_kernel(data: Any, solutions: Any) -> None:
     _survey(data, 0, len(data[0]), solutions[0])
@@ -1355,13 +1408,19 @@ def _compiled_fit(rows: _Rows, ridge: float) -> Result | None:
     solutions, parts = np.empty(1, _SOLUTION), np.empty((-(-len(data[0]) // _PART), _SUMS), np.complex128)
     _survey_kernel()(data, solutions)
 
-    def attempt(kernel: Any, cost: int, precision: float, growth: float) -> Any:
+    def run(kernel: Any, cost: int) -> None:
         threads = len(data[0]) * cost // 4_000_000
         _in_threads(lambda first, last: kernel(data, solutions, parts, first, last), len(parts), threads)
+
+    def attempt(kernel: Any, cost: int, precision: float, growth: float) -> Any:
+        run(kernel, cost)
         return _solve_kernel()(parts, rows.n, precision, growth, ridge, solutions)
 
     cost, growth = _SUMS, 8 + min(rows.n, _PART) / 4
     precise, settled = attempt(_plain_kernel(), cost, _EPSILON, 32) if rows.n > 1000 else (False, False)
+    if precise and not settled and solutions["approximate"][0]:
+        run(_residual_kernel(), cost)
+        return _with_s_r(_compiled_result(rows, solutions), float(parts[:, 0].real.sum()))
     if not (precise and settled):
         precise, settled = attempt(_pair_kernel(), 8 * cost, _PAIR_EPSILON, growth)
     if precise and not settled:
@@ -1371,7 +1430,11 @@ def _compiled_fit(rows: _Rows, ridge: float) -> Result | None:
         settled, real = True, solutions["s_r"][1] > 1e-56 * solutions["s_t"][0]
         for name in ("s_r", "standard_errors", "covariance"):
             solutions[name][0] = solutions[name][1] * real
-    if not (precise and settled):
-        return None
-    _, _, *found, multipliers, root, whitener, _, origin = solutions.item(0)
-    return Result(*found[:-1], rows.n, found[-1], origin, multipliers, root, whitener)
+    return _compiled_result(rows, solutions) if precise and settled else None
+
+
+def _compiled_result(rows: _Rows, solutions: Any) -> Result:
+    _, _, _, coefficients, errors, covariance, s_r, s_t, r2, digits, multipliers, root, whitener, _, origin = solutions.item(
+        0
+    )
+    return Result(coefficients, errors, covariance, s_r, s_t, r2, rows.n, digits, origin, multipliers, root, whitener)

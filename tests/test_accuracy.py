@@ -39,7 +39,7 @@ def test_drawn_problems_with_numba(model, seed):
 
 
 @pytest.mark.parametrize("target", TARGETS)
-@pytest.mark.parametrize("noise", [1, 1e-5, 1e-10, 0])
+@pytest.mark.parametrize("noise", [1, 3e-3, 1e-5, 1e-10, 0])
 @pytest.mark.parametrize("offset", [0, 1.7e9])
 def test_long_inputs_at_every_noise_level(target, noise, offset):
     random = np.random.default_rng(0)

@@ -69,7 +69,7 @@ def test_awkward_models_pass_the_check_and_the_linters(tmp_path):
         (tmp_path / f"numba_{k}.py").write_text(lsqsym.generate(model, "numba", check=False), "utf-8")
     for words in (
         ["ruff", "check", "--config", ROOT / "pyproject.toml", "."],
-        ["mypy", "--strict", "numpy_1.py", "numpy_4.py"],
+        ["mypy", "--strict", "numpy_1.py", "numpy_4.py", "numba_1.py"],
     ):
         done = subprocess.run([sys.executable, "-m", *words], cwd=tmp_path, capture_output=True, text=True)
         assert done.returncode == 0, done.stdout

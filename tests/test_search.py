@@ -212,3 +212,8 @@ def test_the_result_is_a_fit_of_the_found_model(make):
     assert result.coefficients["b"] == pytest.approx(3, rel=1e-6)
     assert eval(result.equation.split("=")[1], {"t": t, "exp": np.exp}) == pytest.approx(data["y"], abs=1e-6)
     assert result.derivative({"t": [1.7e9 + 48]}) == pytest.approx(0.1 - 3 / 32 / np.e, rel=1e-5)
+
+
+def test_a_range_with_a_dash_is_not_a_subtraction():
+    with pytest.raises(lsqsym.LsqError, match="with a colon"):
+        lsqsym.fit("y = a + b*sin(w*t)", {"t": [1, 2, 3, 4], "y": [1, 3, 2, 4]}, search=["w=1-3"])

@@ -140,9 +140,12 @@ class Derivation(Typeset):
         return {name: top / denominator for name, top in zip(self.model.coefficients, numerators, strict=True)}
 
 
-@lru_cache(maxsize=64)
 def derive(model: Model | str, *, weighted: bool = False) -> Derivation:
     """Build S_r for a model, differentiate it, and collect the normal equations."""
-    model = as_model(model)
+    return _derived(as_model(model), weighted)
+
+
+@lru_cache(maxsize=64)
+def _derived(model: Model, weighted: bool) -> Derivation:
     refuse_identities(model)
     return Derivation(model, weighted=weighted)

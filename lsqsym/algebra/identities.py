@@ -36,6 +36,9 @@ def refuse_identities(model: Model) -> None:
 
 
 def _polynomial_identity(terms: Sequence[sp.Expr]) -> list[sp.Rational]:
+    if len(constants := [k for k, term in enumerate(terms) if term.is_number]) > 1:
+        first, second = constants[:2]
+        return [{first: terms[second], second: -terms[first]}.get(k, sp.S.Zero) for k in range(len(terms))]
     expansion = expand(terms)
     if expansion is None:
         return []

@@ -110,7 +110,10 @@ def description(derivation: Derivation) -> list[str]:
         lines += [*paragraph(f"Subject to {sum_text(named)} = {to_text(value)}."), ""]
     if len(model.terms) > _LARGEST_SHOWN:
         return [*lines, "With terms z_j, setting each derivative of S_r to zero gives sum_k a_k Σ(z_j*z_k) = Σ(z_j*y)."]
-    sums = {symbol: "n" if summand == 1 else f"Σ({to_text(summand)})" for symbol, summand in derivation.sums.items()}
+    sums = {
+        symbol: "n" if summand == 1 else f"Σ({to_text(summand, model.divisors)})"
+        for symbol, summand in derivation.sums.items()
+    }
 
     def side(entries: list[sp.Expr], names: list[str]) -> str:
         parts = [entry.as_coeff_Mul() for entry in entries]

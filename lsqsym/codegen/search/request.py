@@ -1,5 +1,6 @@
 """Which parameters inside a model's terms to search for, and where."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields
 from functools import lru_cache
@@ -118,6 +119,8 @@ def _wanted(name: str, given: Any) -> Wanted:
             f"The search for {quoted(name)} takes a range of two finite numbers, such as 0.2:12, or one start, "
             f"such as 2*pi/12, not {given!r}."
         )
+    if len(numbers) == 1 and re.fullmatch(r"[-\s]*[\d.]+\s*[-–−]\s*[\d.]+\s*", str(parts[0])):
+        raise LsqError(f"For a range of {quoted(name)}, write LOW:HIGH with a colon, not {given}.")
     if len(numbers) == 1:
         return numbers[0]
     low, high = numbers

@@ -26,6 +26,7 @@ _MOST_ON_STACK = 1024
 _WIDE = {"+": "_add", "-": "_subtract", "*": "_multiply", "/": "_divide"}
 _OWN = ("heaviside", "hypot", "narrow", "root", "wide_power", "add_product")
 _RESULT = (
+    "approximate",
     "coefficients",
     "standard_errors",
     "covariance",
@@ -99,6 +100,7 @@ def context(
         "compiled": True,
         "scalar": scalar,
         "scalar_sums": [] if plan.is_wide else [scalar.names.new(each.name) for each in plan.sums],
+        "scalar_horner": python.horner_steps(plan, scalar),
         "solver": lowered,
         "wide_kind": Kind.WIDE,
         "plain_kind": Kind.PLAIN,
