@@ -1434,7 +1434,6 @@ def _compiled_fit(rows: _Rows, ridge: float) -> Result | None:
 
 
 def _compiled_result(rows: _Rows, solutions: Any) -> Result:
-    _, _, _, coefficients, errors, covariance, s_r, s_t, r2, digits, multipliers, root, whitener, _, origin = solutions.item(
-        0
-    )
+    fields = solutions.item(0)[3:]
+    coefficients, errors, covariance, s_r, s_t, r2, digits, multipliers, root, whitener, _, origin = fields[:12]
     return Result(coefficients, errors, covariance, s_r, s_t, r2, rows.n, digits, origin, multipliers, root, whitener)

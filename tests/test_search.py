@@ -215,5 +215,5 @@ def test_the_result_is_a_fit_of_the_found_model(make):
 
 
 def test_a_range_with_a_dash_is_not_a_subtraction():
-    with pytest.raises(lsqsym.LsqError, match="with a colon"):
-        lsqsym.fit("y = a + b*sin(w*t)", {"t": [1, 2, 3, 4], "y": [1, 3, 2, 4]}, search=["w=1-3"])
+    with pytest.raises(LsqError, match="with a colon"):
+        Search.of(["w=1-3"])
