@@ -26,7 +26,8 @@ from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
-from numba import config, from_dtype, njit, types
+from numba import config, from_dtype, njit
+from numba import types as numba_types
 from numba.extending import intrinsic
 from numba.np.numpy_support import carray
 from numpy.typing import ArrayLike, NDArray
@@ -789,6 +790,7 @@ class _Wide:
 
 # The compiled path. What it cannot fit to the accuracy promise, and every refusal, is left to the code above.
 _Function = TypeVar("_Function", bound=Callable[..., Any])
+types: Any = numba_types  # These have no annotations.
 _jit: Any = njit
 _inline: Callable[[_Function], _Function] = _jit(error_model="numpy", forceinline=True)
 _compiled: Callable[[_Function], _Function] = _jit(error_model="numpy")
