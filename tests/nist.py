@@ -23,7 +23,7 @@ class Certified(NamedTuple):
     standard_errors: np.ndarray
 
     def digits(self, coefficients):
-        return min(15.0, -np.log10(np.abs(coefficients / self.coefficients - 1).max() + 1e-17))
+        return min(15.0, max(0.0, -np.log10(np.abs(coefficients / self.coefficients - 1).max() + 1e-17)))
 
 
 def certified(shared, name):
