@@ -137,7 +137,7 @@ def _fit(rows: _Rows) -> Result:
             if solution.precise and solution.approximate and sums.gram.dtype == np.float64:
                 result = _result(sums, solution)
                 return _with_s_r(result, _sum_of_squares(rows, result))
-    return _result(sums, solution)
+        return _result(sums, solution)
 
 
 def _with_s_r(result: Result, s_r: float) -> Result:

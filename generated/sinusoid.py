@@ -143,7 +143,7 @@ def _fit(rows: _Rows) -> Result:
             if solution.precise and solution.approximate and sums.gram.dtype == np.float64:
                 result = _result(sums, solution, rows.constants)
                 return _with_s_r(result, _sum_of_squares(rows, result))
-    return _result(sums, solution, rows.constants)
+        return _result(sums, solution, rows.constants)
 
 
 def _with_s_r(result: Result, s_r: float) -> Result:

@@ -112,6 +112,7 @@ def test_roles_that_cannot_be_read(text, headers, message):
         ("y = a*(x^100)^100", "at most 100"),
         ("y = a*exp(1e9*log(9))", "at most 100"),
         ("y = a*exp(exp(exp(99)))", "outside the range"),
+        ("y = a*(1e200*(x + 1e200))", "outside the range"),
         ("y = a*1e999999999", "too many digits"),
         ("y = " + "(" * 51 + "a" + ")" * 51, "50 levels"),
         ("y = a*" + "x^" * 3000 + "x", "50 levels"),

@@ -135,6 +135,9 @@ class Model(Typeset):
             if term == 0:
                 raise LsqError(f"The term of {name} is zero, so no data can determine it.")
         for part in (left, offset, *terms):
+            # SymPy multiplies numbers into sums and branches, which can take them out of range.
+            for number in part.atoms(sp.Rational):
+                checked(number)
             if unknown := next((node for node in sp.preorder_traversal(part) if not isinstance(node, NODES)), None):
                 raise LsqError(f"{unknown} is outside the model language, which has only real functions such as sin.")
         right = {symbol.name for part in (*terms, offset) for symbol in part.free_symbols}
