@@ -539,10 +539,12 @@ def _fit_many(rows: _Rows, series: Matrix) -> Result:
         origin = np.append(first.origin[:-1], 0).astype(np.longdouble)
         terms = np.array([term * scale for term in _columns(1, _about(_all_factors(block), origin))[:3]])
         basis = first.whitener.dot(terms)
-        projector = np.vstack([(2 * np.eye(3) - basis.dot(basis.T)).dot(basis), scale / np.sqrt(scale.dot(scale))])
+        overlaps = basis.dot(basis.T)  # The identity, as nearly as the first fit's precision allows.
+        projector = np.vstack([(2 * np.eye(3) - overlaps).dot(basis), scale / np.sqrt(scale.dot(scale))])
         kept = series if rows.weights is None or rows.weights.all() else series[rows.weights != 0]
         parts, squares, unsure = _project(projector * scale, weights, kept)
-        s_r, s_t, norms = _narrow(squares - (parts[:-1] ** 2).sum(axis=0)), squares - parts[-1] ** 2, np.sqrt(squares)
+        explained = (parts[:-1] * overlaps.dot(parts[:-1])).sum(axis=0)
+        s_r, s_t, norms = _narrow(squares - explained), squares - parts[-1] ** 2, np.sqrt(squares)
 
         def cancelling(difference: Matrix) -> list[Matrix]:
             """In batches, the series for which it must be summed from the residuals instead."""
@@ -566,7 +568,8 @@ def _fit_many(rows: _Rows, series: Matrix) -> Result:
         floor = np.outer(1e-3 / sizes, norms)
         measure = np.maximum(np.abs(coefficients), floor)
         worst = (error / measure).max(axis=0)
-        good = (worst <= 1e-12) & (np.minimum(s_r, s_t) > 1e-14 * squares) & (norms > 1e-100)
+        orthonormal = np.abs(overlaps - np.eye(3)).max() < 1e-8
+        good = orthonormal & (worst <= 1e-12) & (np.minimum(s_r, s_t) > 1e-14 * squares) & (norms > 1e-100)
         variance = s_r / (rows.n - 3) if rows.n > 3 else s_r * np.nan
         fields: list[Any] = [
             coefficients,

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from nist import MODELS, certified
 from oracle import assert_promise, assert_result, exact, reference
@@ -114,3 +114,17 @@ def test_constraints_and_ridge(rows):
     assert truth.digits(found.coefficients) >= (12 if rows <= 1000 else found.digits)
     assert found.s_r == pytest.approx(((y - found.predict(x)) ** 2).sum(), rel=1e-9)
     assert np.isnan(found.standard_errors).all()
+
+
+@settings(max_examples=100)
+@example("y = [1, log(x), log(x)^3]", 101216)
+@example("y = [1, x, z]", 102093)
+@given(st.sampled_from(list(SHAPES)), st.integers(0, 2**32))
+def test_drawn_problems_as_one_of_many_responses(model, seed):
+    def fit(*variables, weights):
+        *inputs, y = variables
+        found = lsqsym.load(model).fit(*inputs, np.column_stack([np.cos(np.arange(len(y))), y]), weights=weights)
+        names = "coefficients", "standard_errors", "s_r", "r2", "digits"
+        return found._replace(**{name: getattr(found, name).T[1] for name in names})
+
+    hold_to_promise(fit, draw_problem(model, seed))
