@@ -11,7 +11,7 @@ import numpy as np
 from lsqsym import codegen
 from lsqsym.errors import LsqError
 from lsqsym.fitting import Result
-from lsqsym.fitting.problem import Rows, read_options
+from lsqsym.fitting.problem import locating_faults, read_options
 from lsqsym.model import Constants, Model, as_model
 from lsqsym.tables import Table, open_table
 
@@ -84,7 +84,7 @@ def _rows_to_check(table: Table | None, model: Model) -> Iterator[dict[str, Any]
         if len(values := np.unique(rows[name])) != 1:
             raise LsqError(f"To check on data, the column {name} must hold the constant's one value.")
         rows[name] = values.reshape(())
-    with Rows(columns, [], None).locating_faults():
+    with locating_faults(columns):
         yield rows
 
 

@@ -14,6 +14,7 @@ from lsqsym.fitting.diagnostics import read_errors
 from lsqsym.fitting.distributions import checked_level
 from lsqsym.fitting.problem import read_options
 from lsqsym.model import Constants, Model, syntax
+from lsqsym.model.declarations import given_names
 from lsqsym.tables import ReadOptions, Table, open_table
 from lsqsym.tables.table import paths_in
 
@@ -83,8 +84,8 @@ def compare(
     """
     listed: list[Any] = [model for given in models for model in (given if isinstance(given, list | tuple) else [given])]
     table = open_table(data, read_options(reading))
-    declared = coefficients.replace(" ", "").split(",") if isinstance(coefficients, str) else coefficients or ()
-    written = [*map(_names_in, listed)]
+    declared = given_names(coefficients or ())
+    written = [[] if isinstance(model, Model) else syntax.names_in(model) for model in listed]
     for name in sorted({*declared, *(constants or ())}.difference(*written)):
         raise LsqError(f"{name} is not a name in the text of any of the models.")
     problems = []
@@ -93,12 +94,6 @@ def compare(
         fixed = {name: value for name, value in (constants or {}).items() if name in names}
         problems.append(pose(model, table, weights=weights, sigma=sigma, coefficients=own, constants=fixed))
     return comparison.compare(problems, engine)
-
-
-def _names_in(model: Model | str) -> set[str | None]:
-    if isinstance(model, Model):
-        return set()
-    return {*map(syntax.name_of, syntax.name_tokens(syntax.parse(model, "equation")))}
 
 
 @notebook_html.register(Result)

@@ -110,7 +110,7 @@ def _compare(model: Model, run: Runner, case: _Case, promised: bool) -> Agreemen
     found = run(rows | {RIDGE: _RIDGE * case.repeats}, None if case.weights is None else repeated(case.weights))
     digits = _digits(found.coefficients, truth.coefficients, truth)
     fitted_error = float(np.abs(found.fitted - repeated(truth.fitted)).max())
-    second = None if model.ridge or model.constraints else _lstsq(case)
+    second = None if model.is_restricted else _lstsq(case)
     second_digits = None if second is None else _digits(found.coefficients, second, truth)
     with np.errstate(all="ignore"):
         faults = [*_faults(model, found, case, digits, fitted_error, promised)]

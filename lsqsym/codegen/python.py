@@ -167,7 +167,6 @@ def context(plan: Plan, printer: PythonPrinter, options: Options) -> dict[str, A
     if options.precision != "double":
         raise LsqError(f"Python code works in doubles, not {options.precision}: --precision goes with --target c.")
     model, columns = plan.model, len(plan.columns)
-    restricted = model.ridge or bool(model.constraints)
     sum_names = [] if plan.is_wide else [each.name for each in plan.sums]
     plain_factors = {factor.expression for factor in plan.factors}
     return {
@@ -178,7 +177,7 @@ def context(plan: Plan, printer: PythonPrinter, options: Options) -> dict[str, A
         "title": printable(options.name or "one model")[:60],
         "fit_name": "fit",
         "one": sp.S.One,
-        "framed": not restricted,
+        "framed": not model.is_restricted,
         "size": plan.size,
         "description": description(plan.derivation),
         "variables": [printer.name(name) for name in model.variables],
@@ -195,8 +194,8 @@ def context(plan: Plan, printer: PythonPrinter, options: Options) -> dict[str, A
         "rounded": [k for k, errors in enumerate(zip(*plan.row_rounding, strict=True)) if errors != (0, 0)],
         "has_scalar_factor": any(factor.expression.is_number for factor in plan.factors),
         # Many responses can share one pass over the terms only if the response is a variable of its own.
-        "many": model.response.is_Symbol and model.response.name not in model.inputs and not restricted,
-        "restricted": restricted,
+        "many": model.response.is_Symbol and model.response.name not in model.inputs and not model.is_restricted,
+        "restricted": model.is_restricted,
         "compiled": False,
         "lowered": False,
         "horner": horner_steps(plan, printer),

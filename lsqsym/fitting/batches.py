@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -13,7 +14,8 @@ from lsqsym.codegen import load, plan_of
 from lsqsym.codegen.batch import batch_source, load_batch
 from lsqsym.errors import LsqError
 from lsqsym.fitting.engines import choose_engine
-from lsqsym.fitting.problem import Problem, Rows
+from lsqsym.fitting.estimates import lengths
+from lsqsym.fitting.problem import Problem, Rows, located
 
 if TYPE_CHECKING:
     import polars as pl
@@ -43,7 +45,7 @@ class Batch:
         if not 0 <= self.ridge < np.inf:
             raise LsqError(f"ridge must be a finite number, zero or more, not {problem.ridge}.")
         self.status = np.where(counts < (1 if self.ridge else plan.free), TOO_FEW_ROWS, _UNSURE).astype(np.uint8)
-        self._size, self._restricted = plan.size, model.ridge or bool(model.constraints)
+        self._size, self._absolute = plan.size, problem.absolute and not self.ridge
         self._values = np.empty((2 * plan.size + 3, len(counts)))
 
     def run(self, slabs: Iterable[tuple[Kernel, Indices, Indices | slice]]) -> None:
@@ -58,10 +60,10 @@ class Batch:
     def _solve(self, kernel: Kernel, blocks: Indices, places: Indices | slice) -> None:
         found = kernel(blocks, np.empty((len(blocks), 0), complex))
         status, counts = self.status[places], self.counts[places]
-        if not self._restricted:
+        if not self.problem.model.is_restricted:
             self._settle(kernel, blocks, found.reshape(len(blocks), -1))
         found = found[: len(counts)]
-        errors = found["unit_errors" if self.problem.absolute and not self.ridge else "standard_errors"]
+        errors = found["unit_errors" if self._absolute else "standard_errors"]
         for row, values in enumerate([*found["coefficients"].T, *errors.T, found["s_r"], found["r2"], found["digits"]]):
             self._values[row, places] = values
         verdict = np.where(found["precise"] & found["settled"], OK, _UNSURE)
@@ -99,13 +101,15 @@ class Batch:
                     weights=None if weights is None else weights[chosen],
                 )
             except LsqError as error:
-                if (row := vars(error)["row"]) is not None:
-                    raise LsqError(f"{vars(error)['cause']} at {self.rows.columns.locate(chosen[row])}.") from None
+                if vars(error)["row"] is not None:
+                    raise located(error, partial(self._locate, chosen)) from None
                 self.status[place] = DEPENDENT if "dependent" in str(error) else NO_DIGITS
                 continue
-            absolute = self.problem.absolute and not self.ridge
-            errors = np.hypot.reduce(np.abs(fit.root), axis=1) if absolute else fit.standard_errors
+            errors = lengths(fit.root) if self._absolute else fit.standard_errors
             self._values[:, place], self.status[place] = [*fit.coefficients, *errors, fit.s_r, fit.r2, fit.digits], OK
+
+    def _locate(self, chosen: Indices, row: int) -> str:
+        return self.rows.columns.locate(chosen[row])
 
     def table(self, leading: "dict[str, pl.Series]", **counted: Indices) -> "pl.DataFrame":
         import polars as pl

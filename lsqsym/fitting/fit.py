@@ -5,7 +5,7 @@ from collections.abc import Callable
 from lsqsym.fitting.engines import module_for
 from lsqsym.fitting.exact import fit_exactly
 from lsqsym.fitting.passes import Held
-from lsqsym.fitting.problem import Problem, Rows
+from lsqsym.fitting.problem import Problem, Rows, locating_faults
 from lsqsym.fitting.result import Result
 from lsqsym.fitting.streams import stream
 
@@ -24,7 +24,7 @@ def solve(
 def solve_rows(problem: Problem, rows: Rows, engine: str | None = None, *, exact: bool = False) -> Result:
     model, columns = problem.model, rows.columns
     module = module_for(model, engine, len(rows.variables[0]))
-    with rows.locating_faults():
+    with locating_faults(rows.columns):
         solved = module.fit(*rows.variables, **problem.keywords, weights=rows.weights)
     fractions = fit_exactly(problem) if exact else None
     points = rows.points(model)

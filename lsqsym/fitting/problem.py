@@ -1,6 +1,6 @@
 """A model with its data: the columns that the generated code takes."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from numbers import Real
@@ -32,16 +32,19 @@ class Rows:
         chosen = slice(None, None, len(self.variables[0]) // 64 + 1)
         return np.array([column[chosen] for column in self.variables])[: len(model.inputs)]
 
-    @contextmanager
-    def locating_faults(self) -> Iterator[None]:
-        """Generated code knows a row by its index. Say which line of which file that is."""
-        try:
-            yield
-        except LsqError as error:
-            row = getattr(error, "row", None)
-            raise LsqError(
-                str(error) if row is None else f"{vars(error)['cause']} at {self.columns.locate(row)}."
-            ) from None
+
+def located(error: LsqError, locate: Callable[[int], str]) -> LsqError:
+    """Generated code knows a row by its index. Say which line of which file that is."""
+    row = getattr(error, "row", None)
+    return LsqError(str(error) if row is None else f"{vars(error)['cause']} at {locate(row)}.")
+
+
+@contextmanager
+def locating_faults(columns: Columns) -> Iterator[None]:
+    try:
+        yield
+    except LsqError as error:
+        raise located(error, columns.locate) from None
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from lsqsym.codegen.search import Search, run_search
 from lsqsym.codegen.search.request import refuse_restrictions
 from lsqsym.errors import LsqError
 from lsqsym.fitting.passes import Held
-from lsqsym.fitting.problem import Array, pose
+from lsqsym.fitting.problem import Array, locating_faults, pose
 from lsqsym.fitting.result import Result
 from lsqsym.model import Model
 
@@ -37,7 +37,7 @@ def solve_search(
     refuse_restrictions(bool(options.get("subject_to")), options.get("ridge") is not None)
     problem = pose(model, data, weights=weights, sigma=sigma, search=search, **options)
     rows = problem.read()
-    with rows.locating_faults():
+    with locating_faults(rows.columns):
         solved = run_search(problem.model, search, rows.variables, rows.weights)
     found, held = search.put_in(problem.model, solved.coefficients[-len(search.names) :]), Held(rows)
     return Result(

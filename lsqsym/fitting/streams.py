@@ -11,7 +11,7 @@ from lsqsym.codegen import load
 from lsqsym.errors import LsqError
 from lsqsym.fitting.engines import module_for
 from lsqsym.fitting.passes import Chunks, Totals
-from lsqsym.fitting.problem import Array, Problem, Rows
+from lsqsym.fitting.problem import Array, Problem, Rows, locating_faults
 from lsqsym.fitting.result import Result
 from lsqsym.model import Model
 from lsqsym.tables import TimeAxis
@@ -40,7 +40,7 @@ class Partial:
     def of(cls, problem: Problem, rows: Rows, engine: str | None) -> Self:
         # No one chunk pays for starting a compiler.
         accumulator = module_for(problem.model, engine, 0).Accumulator()
-        with rows.locating_faults():
+        with locating_faults(rows.columns):
             accumulator.update(*rows.variables, weights=rows.weights)
         return replace(
             cls.empty(problem),

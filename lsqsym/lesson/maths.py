@@ -92,7 +92,7 @@ Signed = tuple[bool, Math]  # Whether it is negative, and its size.
 
 ZERO, ONE, TWO = Number("0"), Number("1"), Number("2")
 DOTS, DOWN, DIAGONAL, BLANK = Glyph("⋯"), Glyph("⋮"), Glyph("⋱"), Glyph("")
-TRANSPOSE, PARTIAL, DIFFERENTIAL, DEGREES = Glyph("T"), Glyph("∂"), Glyph("d"), Glyph("°")
+TRANSPOSE, PARTIAL, DIFFERENTIAL = Glyph("T"), Glyph("∂"), Glyph("d")
 
 _GREEK_NAMES = (
     "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi pi rho sigma tau upsilon phi chi psi "

@@ -169,6 +169,10 @@ class Model(Typeset):
         return changed
 
     @property
+    def is_restricted(self) -> bool:
+        return self.ridge or bool(self.constraints)
+
+    @property
     def penalised(self) -> tuple[bool, ...]:
         return tuple(self.ridge and not term.is_number for term in self.terms)
 

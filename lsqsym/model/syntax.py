@@ -99,6 +99,11 @@ def name_tokens(node: Node) -> list[Token]:
     return [token for child in node.children for token in name_tokens(child)]
 
 
+def names_in(text: str) -> list[str]:
+    """The names that an equation uses, whatever their roles."""
+    return [str(name_of(use)) for use in name_tokens(parse(text, "equation"))]
+
+
 def leading_names(node: Node) -> list[Token]:
     """The first plain factor of each term of a sum: by the text, these are the coefficients."""
     found: list[Token] = []

@@ -10,6 +10,7 @@ import sympy as sp
 
 from lsqsym.errors import LsqError, suggestion
 from lsqsym.model import Constants, Model, as_model, parse_formula, quoted, syntax
+from lsqsym.model.declarations import given_names
 from lsqsym.model.functions import power
 from lsqsym.model.linear import NotLinearError, linear_parts
 
@@ -49,7 +50,7 @@ class Search:
         constants: Constants | None = None,
     ) -> Model:
         """As `as_model`, with the searched names as the last symbolic constants. Refuses a name in another role."""
-        declared = coefficients.split(",") if isinstance(coefficients, str) else coefficients or ()
+        declared = given_names(coefficients or ())
         for name in self.names:
             if name in (headers or ()):
                 raise LsqError(
@@ -129,9 +130,7 @@ def _wanted(name: str, given: Any) -> Wanted:
     return low, high
 
 
-@lru_cache(maxsize=64)
-def _names_in(text: str) -> list[str]:
-    return [str(syntax.name_of(use)) for use in syntax.name_tokens(syntax.parse(text, "equation"))]
+_names_in = lru_cache(maxsize=64)(syntax.names_in)
 
 
 def _require_names(searched: Sequence[str], known: Sequence[str]) -> None:
