@@ -9,8 +9,7 @@ import numpy as np
 import sympy as sp
 from timing import against, best, shown, table
 
-from lsqsym import LsqError, Model
-from lsqsym.fitting.search import solve_search
+from lsqsym import LsqError, Model, fit
 
 ROOT = Path(__file__).resolve().parent.parent
 sys.path.append(str(ROOT / "tests"))
@@ -41,7 +40,7 @@ def fitters(text, searched, data, starts):
     peer = lmfit.Model(curve)
 
     def ours():
-        result = solve_search(text, data, {name: starts[name] for name in searched})
+        result = fit(text, data, search={name: starts[name] for name in searched})
         return result.standard_errors and result.coefficients
 
     return {

@@ -6,9 +6,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from lsqsym import LsqError, Model
+from lsqsym import LsqError, Model, fit
 from lsqsym.codegen.search import Search
-from lsqsym.fitting.search import solve_search
 
 WAVE = "y = a + b*sin(w*t) + c*cos(w*t)"
 DECAY = "y = a + b*exp(-k*t)"
@@ -58,7 +57,7 @@ def test_requests():
 def test_refusals(model, search, options, cause):
     t = np.linspace(0, 10, 40)
     with pytest.raises(LsqError, match=cause):
-        solve_search(model, noisy(t, np.exp(-t)), search, **options)
+        fit(model, noisy(t, np.exp(-t)), search=search, **options)
 
 
 @pytest.mark.parametrize(
@@ -75,7 +74,7 @@ def test_refusals(model, search, options, cause):
 def test_no_minimum_is_no_result(model, search, curve):
     t = np.linspace(0, 10, 40)
     with pytest.raises(LsqError, match=r"did not converge|no jump"):
-        solve_search(model, {"t": t, "y": curve(t)}, search)
+        fit(model, {"t": t, "y": curve(t)}, search=search)
 
 
 @settings(max_examples=15)
@@ -84,13 +83,13 @@ def test_no_minimum_is_stepped_over(w, deviation, seed):
     t = np.random.default_rng(seed).uniform(0, 20, 30)
     data = noisy(t, np.sin(w * t + seed), deviation, seed + 1)
     lowest = min(squares([1, np.sin(v * t), np.cos(v * t)], data["y"]) for v in np.linspace(0.2, 12, 1200))
-    assert solve_search(WAVE, data, {"w": (0.2, 12)}).s_r <= lowest * (1 + 1e-9) + 1e-20
+    assert fit(WAVE, data, search={"w": (0.2, 12)}).s_r <= lowest * (1 + 1e-9) + 1e-20
 
 
 @pytest.mark.parametrize("search", ["T=0.3:3", "T=0.9", "T=0.94", "T=1.1"])
 def test_period_of_co2(shared, search):
     t, y = np.loadtxt(shared / "reference/real/co2_mm_mlo.txt", usecols=(2, 3)).T
-    result = solve_search("y = a + b*t + c*t^2 + d*sin(2*pi*t/T) + e*cos(2*pi*t/T)", {"t": t, "y": y}, search)
+    result = fit("y = a + b*t + c*t^2 + d*sin(2*pi*t/T) + e*cos(2*pi*t/T)", {"t": t, "y": y}, search=search)
     assert result.coefficients["T"] == pytest.approx(1, abs=1e-3)
     assert result.solved.notes == []
 
@@ -100,7 +99,7 @@ def test_weighted_fit_against_high_precision(rows, origin):
     random = np.random.default_rng(1)
     t, weights = origin + random.uniform(0, 1e6, rows), random.uniform(0.1, 3, rows) * (np.arange(rows) > 2)
     data = noisy(t, 1e-6 * t + np.sin(7e-5 * t))
-    result = solve_search(WAVE + " + d*t", data, {"w": (1e-5, 2e-4)}, weights=weights)
+    result = fit(WAVE + " + d*t", data, search={"w": (1e-5, 2e-4)}, weights=weights)
     with mpmath.workdps(60):
         a, b, c, d, w = map(mpmath.mpf, result.coefficients.values())
         table = []
@@ -131,7 +130,7 @@ def test_weighted_fit_against_high_precision(rows, origin):
 def test_intervals_cover(model, search, truth, curve):
     t, hits = np.linspace(0, 10, 40), []
     for seed in range(300):
-        result = solve_search(model, noisy(t, curve(t), seed=seed), search)
+        result = fit(model, noisy(t, curve(t), seed=seed), search=search)
         bounds = [*result.confidence_intervals.values(), np.ravel(result.interval({"t": [11.0]}, "confidence"))]
         hits.append([low <= at <= high for at, (low, high) in zip([*truth.values(), curve(11.0)], bounds, strict=True)])
     # Three standard deviations of the count.
@@ -140,19 +139,17 @@ def test_intervals_cover(model, search, truth, curve):
 
 def test_rivals_aliases_and_edges():
     t = np.arange(100.0)
-    aliased = solve_search(WAVE, noisy(t, np.sin(1.3 * t)), "w=0.2:6")
+    aliased = fit(WAVE, noisy(t, np.sin(1.3 * t)), search="w=0.2:6")
     assert aliased.coefficients["w"] == pytest.approx(1.3, abs=0.003)
     assert "rival minimum at w = 4.98" in aliased.notes[0]
     assert (
-        "rival minimum at w = 2.0" in solve_search(WAVE, noisy(t, np.sin(t) + 0.95 * np.sin(2 * t)), "w=0.2:3").notes[0]
+        "rival minimum at w = 2.0" in fit(WAVE, noisy(t, np.sin(t) + 0.95 * np.sin(2 * t)), search="w=0.2:3").notes[0]
     )
-    edge = solve_search(WAVE, noisy(t, np.sin(1.3 * t)), "w=1:1.29")
+    edge = fit(WAVE, noisy(t, np.sin(1.3 * t)), search="w=1:1.29")
     assert edge.coefficients["w"] == 1.29
     assert "edge of its range" in edge.notes[0]
     for term in "step(t - c)", "max(t - c, 0)":
-        assert (
-            "edge of its range" in solve_search(f"y = a + b*{term}", {"t": t, "y": 1.0 * (t > 60)}, "c=10:30").notes[0]
-        )
+        assert "edge of its range" in fit(f"y = a + b*{term}", {"t": t, "y": 1.0 * (t > 60)}, search="c=10:30").notes[0]
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -163,42 +160,42 @@ def test_break_points_against_brute_force(term, column, seed):
     t = np.random.default_rng(seed).uniform(0, 10, 50)
     data = noisy(t, column(t - 4), 0.4, seed + 9)
     lowest = min(squares([1, t, column(t - c)], data["y"]) for c in [*np.linspace(1, 9, 800), *t[abs(t - 5) < 4]])
-    result = solve_search(f"y = a + b*t + d*{term}", data, "c=1:9")
+    result = fit(f"y = a + b*t + d*{term}", data, search="c=1:9")
     assert result.s_r <= lowest * (1 + 1e-9)
     assert result.s_r == pytest.approx(squares([1, t, column(t - result.coefficients["c"])], data["y"]))
 
 
 def test_interval_of_a_jump_covers():
     t = np.linspace(0, 10, 60)
-    results = (solve_search("y = a + b*step(t - c)", noisy(t, t > 4, 0.5, seed), "c=1:9") for seed in range(60))
+    results = (fit("y = a + b*step(t - c)", noisy(t, t > 4, 0.5, seed), search="c=1:9") for seed in range(60))
     assert np.mean([low <= 4 <= high for low, high in (each.confidence_intervals["c"] for each in results)]) >= 0.9
 
 
 def test_what_a_sample_of_the_rows_would_miss():
     t = np.sort(np.random.default_rng(5).uniform(0, 100, 20_000))
-    weak = solve_search(WAVE, noisy(t, 0.1 * np.sin(5 * t), 1), "w=1:8")
+    weak = fit(WAVE, noisy(t, 0.1 * np.sin(5 * t), 1), search="w=1:8")
     assert weak.coefficients["w"] == pytest.approx(5, abs=0.02)
     assert weak.solved.notes == []
     narrow = 5 * np.exp(-(((t - 30) / 0.05) ** 2)) + 0.02 * (abs(t - 70) < 5)
-    found = solve_search("y = a + b*exp(-((t - m)/0.05)^2)", noisy(t, narrow), "m=20:80")
+    found = fit("y = a + b*exp(-((t - m)/0.05)^2)", noisy(t, narrow), search="m=20:80")
     assert found.coefficients["m"] == pytest.approx(30, abs=0.01)
 
 
 def test_a_parameter_can_be_zero():
     t = np.linspace(-3, 3, 21)
-    result = solve_search("y = a*exp(-(t - m)^2)", {"t": t, "y": 2 * np.exp(-(t**2))}, "m=-1:2")
+    result = fit("y = a*exp(-(t - m)^2)", {"t": t, "y": 2 * np.exp(-(t**2))}, search="m=-1:2")
     assert result.coefficients == pytest.approx({"a": 2, "m": 0}, abs=1e-13)
 
 
 def test_several_ranges():
     t = np.linspace(0, 10, 150)
     decays = {"t": t, "y": np.exp(-0.2 * t) + 2 * np.exp(-2 * t)}
-    result = solve_search("y = a*exp(-k*t) + b*exp(-m*t)", decays, ["k=0.01:10", "m=0.01:10"])
+    result = fit("y = a*exp(-k*t) + b*exp(-m*t)", decays, search=["k=0.01:10", "m=0.01:10"])
     assert result.coefficients == pytest.approx({"a": 1, "b": 2, "k": 0.2, "m": 2}, rel=1e-10)
     assert result.solved.notes == []
     peaks = {"t": t, "y": np.exp(-(((t - 3) / 0.3) ** 2)) + 2 * np.exp(-((t - 6) ** 2))}
     ranges = {"m": (0, 10), "n": (0, 10), "s": (0.05, 5), "u": (0.05, 5)}
-    result = solve_search("y = a*exp(-((t - m)/s)^2) + b*exp(-((t - n)/u)^2)", peaks, ranges)
+    result = fit("y = a*exp(-((t - m)/s)^2) + b*exp(-((t - n)/u)^2)", peaks, search=ranges)
     assert sorted(result.coefficients[name] for name in ranges) == pytest.approx([0.3, 1, 3, 6], rel=1e-10)
     assert "scanned in turn" in result.solved.notes[-1]
 
@@ -207,7 +204,7 @@ def test_several_ranges():
 def test_the_result_is_a_fit_of_the_found_model(make):
     t = 1.7e9 + np.linspace(0, 100, 50)
     data = {"t": t, "y": 0.1 * (t - 1.7e9) + 3 / 8 * np.exp(-(((t - 1.7e9 - 40) / 8) ** 2))}
-    result = solve_search(make("y = a + d*t + b/s*exp(-((t - m)/s)^2)"), data, {"m": 1.7e9 + 45, "s": 5})
+    result = fit(make("y = a + d*t + b/s*exp(-((t - m)/s)^2)"), data, search={"m": 1.7e9 + 45, "s": 5})
     assert (result.searched, result.model.variables, result.model.constants) == (("m", "s"), ("t", "y"), ())
     assert result.coefficients["b"] == pytest.approx(3, rel=1e-6)
     assert eval(result.equation.split("=")[1], {"t": t, "exp": np.exp}) == pytest.approx(data["y"], abs=1e-6)

@@ -5,7 +5,7 @@ import re
 import numpy as np
 import pytest
 
-from lsqsym.fitting.search import solve_search
+from lsqsym import fit
 
 WAVES = "b1 + b2*cos(2*pi*x/12) + b3*sin(2*pi*x/12) + b5*cos(2*pi*x/b4) + b6*sin(2*pi*x/b4)"
 # Each problem's model, and the parameters in which it is not linear.
@@ -41,7 +41,7 @@ def read_nist(path):
 def test_certified_values(shared, name, start):
     text, searched = NIST[name]
     data, table, s_r = read_nist(shared / "reference/nist-separable" / f"{name}.dat")
-    result = solve_search(text, data, {each: table[each][start] for each in searched})
+    result = fit(text, data, search={each: table[each][start] for each in searched})
     found, errors = ([values[each] for each in table] for values in (result.coefficients, result.standard_errors))
     certified, deviations = np.array([row[2:] for row in table.values()]).T
     assert found == pytest.approx(certified, rel=1e-7, abs=0)

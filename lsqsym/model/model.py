@@ -1,7 +1,6 @@
 """A linear model, apart from any data."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from copy import copy
 from dataclasses import dataclass, fields
 from functools import cached_property, lru_cache
 from typing import Any, Self
@@ -87,7 +86,7 @@ class Model(Typeset):
                     chosen = list(choose_coefficients(names, chosen, headers, lambda each: _can_fit(left, right, each)))
             terms, offset = _terms(left, right, chosen)
         self._settle(left, chosen, terms, offset, names, symbolic, values, undecided)
-        vars(self)["divisors"] = written_divisors(text, constants or {}, values)
+        self._fill(divisors=written_divisors(text, constants or {}, values))
         if headers is not None:
             _require_columns(self.variables, headers)
 
@@ -145,28 +144,40 @@ class Model(Typeset):
         if not on_left:
             raise LsqError("The left side has no variable. Put what was measured there, as in y = a + b*x.")
         variables = [name for name in names if name in right] + [name for name in names if name in on_left - right]
-        settled = left, tuple(coefficients), tuple(terms), offset, tuple(variables), tuple(constants)
-        for field, value in zip(fields(self), (*settled, tuple(values.items()), undecided), strict=False):
-            object.__setattr__(self, field.name, value)
+        self._fill(left=left, coefficients=tuple(coefficients), terms=tuple(terms), offset=offset, undecided=undecided)
+        self._fill(variables=tuple(variables), constants=tuple(constants), values=tuple(values.items()))
+
+    def _fill(self, **values: Any) -> None:
+        """Only for a model that is still being made."""
+        for name, value in values.items():
+            object.__setattr__(self, name, value)
+
+    def replace(self, **changes: Any) -> Self:
+        """A copy with other values in some fields. `dataclasses.replace` cannot serve, since __init__ takes text."""
+        changed = object.__new__(type(self))
+        changed._fill(**{field.name: changes.pop(field.name, getattr(self, field.name)) for field in fields(self)})
+        if changes:
+            raise TypeError(f"A Model has no field {min(changes)}.")
+        return changed
 
     def restricted(self, subject_to: Sequence[str] | str | None = None, *, ridge: bool = False) -> "Model":
         """This model under linear equalities such as "a + b = 1", a ridge penalty, or both."""
         if not subject_to and not ridge:
             return self
         texts = [subject_to] if isinstance(subject_to, str) else subject_to or ()
-        changed = copy(self)
         if texts and self.constraints:
             raise LsqError("This model already has constraints. Give them all at once.")
         constraints, rounded = read_constraints(texts, self.coefficients, dict(self.values))
-        vars(changed).update(constraints=constraints or self.constraints, rounded=rounded or self.rounded)
-        vars(changed).update(ridge=ridge or self.ridge, undecided=None)
-        return changed
+        return self.replace(
+            constraints=constraints or self.constraints,
+            rounded=rounded or self.rounded,
+            ridge=ridge or self.ridge,
+            undecided=None,
+        )
 
     def searching(self, names: Sequence[str]) -> "Model":
         """This model, with these of its constants in the role of searched parameters."""
-        changed = copy(self)
-        vars(changed)["searched"] = tuple(names)
-        return changed
+        return self.replace(searched=tuple(names))
 
     @property
     def is_restricted(self) -> bool:
