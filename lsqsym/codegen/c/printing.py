@@ -1,7 +1,7 @@
 """The spelling of C99, in floats or in doubles."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from functools import reduce
 from typing import Any, ClassVar
 
@@ -9,7 +9,6 @@ import numpy as np
 import sympy as sp
 
 from lsqsym.algebra.names import label
-from lsqsym.codegen.lowering import Kind
 from lsqsym.codegen.printing import Printer
 from lsqsym.errors import LsqError
 
@@ -27,10 +26,10 @@ _MATHS = """sin cos tan asin acos atan sinh cosh tanh asinh acosh atanh exp log 
 _LIBRARY = """I errno linux unix i386 complex imaginary noreturn stdin stdout stderr near far main isfinite isnan
     math_errhandling uint64_t abs div rand random time clock index signal system read write exit free remove printf
     memcpy memset"""
-_LOCALS = "state result weight origin factors columns moved single status total side point k"
+_LOCALS = "state result weight origin factors columns errors single status total in_range cause point k"
 _RESERVED = {*f"{_KEYWORDS} {_MATHS} {_LIBRARY} {_LOCALS}".split(), *(f"{name}f" for name in _MATHS.split())}
 _WIDE = {"+": "plus", "-": "minus", "*": "times", "/": "over"}
-_OWN = ("heaviside", "maximum", "minimum", "narrow", "root", "wide_power", "wide_log", "within_turn", "add_product")
+_OWN = ("heaviside", "maximum", "minimum", "wide_power", "wide_log", "within_turn")
 _LOG_BASES = {"log": sp.E, "log2": 2, "log10": 10}
 
 
@@ -96,11 +95,16 @@ class CPrinter(Printer):
     def choose(self, condition: str, then: str, otherwise: str) -> str:
         return f"({condition} ? {then} : {otherwise})"
 
-    def wide_number(self, number: sp.Rational) -> str:
+    def parts(self, number: sp.Rational) -> list[str]:
+        """The three plain numbers of a wide one."""
         parts = [self.number(number)]
         for _ in range(2):
             number -= sp.Rational(self.rounded(number))
             parts.append(self.number(self.flushed(number)))
+        return parts
+
+    def wide_number(self, number: sp.Rational) -> str:
+        parts = self.parts(number)
         return f"{self.prefix}_triple({', '.join(parts)})" if float(parts[1].rstrip("f")) else self.widen(parts[0])
 
     def widen(self, plain: str) -> str:
@@ -108,31 +112,6 @@ class CPrinter(Printer):
 
     def wide_operation(self, operator: str, left: str, right: str) -> str:
         return f"{self.prefix}_{_WIDE[operator]}({left}, {right})"
-
-    def _type(self, kind: Kind) -> str:
-        return {Kind.TRUTH: "int", Kind.PLAIN: self.real, Kind.WIDE: f"{self.prefix}_wide"}[kind]
-
-    def declaration(self, name: str, kind: Kind, shape: Sequence[int]) -> str:
-        return f"{self._type(kind)} {self.element(name, [*map(str, shape)])};"
-
-    def assignment(self, target: str, value: str, new: Kind | None = None) -> str:
-        return f"{target} = {value};" if new is None else f"const {self._type(new)} {target} = {value};"
-
-    def element(self, array: str, indices: Sequence[str]) -> str:
-        return array + "".join(f"[{index}]" for index in indices)
-
-    def loop(self, index: str, count: str) -> tuple[str, str | None]:
-        return f"for (int {index} = 0; {index} < {count}; {index}++) {{", "}"
-
-    def invocation(self, function: str, arguments: Sequence[str]) -> str:
-        return f"{self.prefix}_{function}({', '.join(arguments)});"
-
-    def comment(self, text: str) -> str:
-        return f"/* {text} */"
-
-    def word(self, python: str) -> str:
-        words = {"and": "&&", "or": "||", "not": "!", "True": "1", "_TINY": f"{self.limits}_MIN"}
-        return f"({self.limits}_EPSILON / 2)" if python == "_EPSILON" else words[python]
 
     @staticmethod
     def unused(names: Iterable[str], code: str) -> list[str]:
@@ -188,8 +167,8 @@ class FittingPrinter(CPrinter):
             if not atom.is_Atom and atom not in self._computed:
                 code, name = self.plain(atom), self.names.new(f"{label(atom)}_value")
                 self._computed[atom] = name
-                lines.append((name, self.assignment(name, code, Kind.PLAIN)))
-        uses = [self.assignment(target, self.plain(value)) for target, value in targets.items()]
+                lines.append((name, f"const {self.real} {name} = {code};"))
+        uses = [f"{target} = {self.plain(value)};" for target, value in targets.items()]
         self._computed.clear()
         for name, line in reversed(lines):
             uses = [line] * (not self.unused([name], " ".join(uses))) + uses

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from hashlib import sha256
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -9,10 +10,10 @@ import sympy as sp
 
 from lsqsym.algebra.polynomials import atoms_of
 from lsqsym.codegen import rounding
+from lsqsym.codegen.basis import Entries, lowered
 from lsqsym.codegen.c.printing import FittingPrinter
 from lsqsym.codegen.c.running import Program, run_on_rows
 from lsqsym.codegen.layout import description, paragraph, render
-from lsqsym.codegen.lowering import lower_solver
 from lsqsym.codegen.plan import Plan
 from lsqsym.codegen.targets import RIDGE, Array, Options, Outcome, Runner
 from lsqsym.errors import LsqError
@@ -31,9 +32,6 @@ _STATUSES = {
     "DEPENDENT": "The terms are dependent on these samples, to within rounding.",
     "NO_DIGITS": "Rounding leaves no correct digit. Centre the variables, or use fewer terms.",
 }
-_FIELDS = ("coefficients", "standard_errors", "covariance", "s_r", "r2", "digits")
-_DESTINATIONS = {name: f"result->{name}" for name in _FIELDS}
-_DESTINATIONS |= {"pilot": "result->to_residual", "independent": "determined"}
 
 
 def _printer(plan: Plan, options: Options) -> FittingPrinter:
@@ -60,7 +58,8 @@ def source(plan: Plan, options: Options) -> str:
         inputs=[*map(code.name, model.inputs)],
         constants=[*map(code.name, model.constants)],
         rounding=_rounding(plan, code),
-        solver=lower_solver(plan, code, _DESTINATIONS),
+        shift_steps=_shift_steps(plan),
+        tables=_tables(plan),
         degree=max(map(sum, plan.monomials)),
         splitter=code.number(sp.Integer(2**12 + 1 if code.is_float else 2**27 + 1)),
         turn=2 * sp.pi,
@@ -68,6 +67,28 @@ def source(plan: Plan, options: Options) -> str:
         two_thirds=sp.Rational(2, 3),
         nan=code.number(sp.nan),
     )
+
+
+def _shift_steps(plan: Plan) -> list[tuple[int, int, int]]:
+    """Horner's Taylor shift, as (row, factor, lower row): the row gains the factor's step times the lower one."""
+    place = {monomial: row for row, monomial in enumerate(plan.monomials)}
+    steps = []
+    for k, factor in enumerate(plan.factors):
+        if factor.shifted:
+            falling = sorted(place, key=itemgetter(k), reverse=True)
+            for lowest in range(falling[0][k]):
+                steps += [(place[each], k, place[lowered(each, k)]) for each in falling if each[k] > lowest]
+    return steps
+
+
+def _tables(plan: Plan) -> dict[str, Entries]:
+    """The constant matrices that relate the columns to the model's terms, where those differ."""
+    tables = {"to_terms": plan.to_terms}
+    if plan.model.constraints:
+        tables |= {"free_terms": plan.free_terms.todok(), "free_columns": plan.free_columns.todok()}
+    else:
+        tables["from_terms"] = plan.from_terms
+    return {name: entries for name, entries in tables.items() if entries}
 
 
 def _rounding(plan: Plan, code: FittingPrinter) -> list[str]:
@@ -94,13 +115,13 @@ def _rounding(plan: Plan, code: FittingPrinter) -> list[str]:
         return error.xreplace({exact.args[0]: wave.args[0] for wave, exact in waves.items()})
 
     targets = {
-        f"moved[{side}][{k}]": error
+        f"errors[{side}][{k}]": error
         for side, cause in enumerate([from_inputs, from_evaluation])
         for k, error in enumerate(plan.rounding_from(cause))
         if error != 0
     }
     lines = code.assignments(targets, [atom for factor in plan.factors for atom in atoms_of(factor.expression)])
-    return lines or ["(void)moved;"]
+    return lines or ["(void)errors;"]
 
 
 def runner(plan: Plan, source: str, options: Options, flags: Sequence[str] = ()) -> Runner:
