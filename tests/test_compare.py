@@ -80,3 +80,41 @@ def test_the_command():
     assert "Model 2 is best by AIC" in CliRunner().invoke(app, arguments).stdout
     found = json.loads(CliRunner().invoke(app, [*arguments, "--json"]).stdout)
     assert found == lsqsym.compare(*arguments[1:]).to_dict()
+
+
+def test_each_model_takes_the_options_whose_names_it_has():
+    models = "y = a + b*x", "y = a*exp(b*x)", "y = [poly(x, 2)]"
+    found = lsqsym.compare(sample(), models, search={"b": 1}, subject_to="a0 = 1", report=["q = 1/b", "r = q*a"])
+    assert [fit.searched for fit in found.fits] == [(), ("b",), ()]
+    assert [fit.free for fit in found.fits] == [2, 2, 2]
+    assert [list(fit.derived) for fit in found.fits] == [["q", "r"], ["q", "r"], []]
+    assert_allclose(found.fits[1].aic, lsqsym.fit(models[1], sample(), search={"b": 1}).aic)
+    assert "Subject to a0 = 1" in found._repr_html_()
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"search": {"w": 1}}, "has w inside its terms"),
+        ({"search": {"b": 1}}, "has b inside its terms"),
+        ({"constants": {"w": 1}}, "w is not a name"),
+        ({"subject_to": "b = c"}, 'that "b = c" names'),
+        ({"subject_to": "b >= 0"}, "such as"),
+        ({"report": "q = b/c"}, 'that "q = b/c" names'),
+    ],
+)
+def test_what_no_model_takes_is_refused(options, cause):
+    with pytest.raises(lsqsym.LsqError, match=cause):
+        lsqsym.compare(sample(), "y = a + b*x", "y = a + c*z", **options)
+
+
+def test_a_searched_model_has_no_f_test_and_does_not_lose_by_default():
+    found = lsqsym.compare(sample(), "y = a", "y = a + b*x", "y = a + b*x^p", search={"p": 1.5})
+    assert [(test["smaller"], test["larger"]) for test in found.tests] == [(1, 2)]
+    assert (found.best["aic"], found.best["loo_rmse"]) == (3, None)
+
+
+def test_a_ridge_ranks_by_the_leave_one_out_error():
+    found = lsqsym.compare(sample(), "y = a + b*z", "y = a + b*z + c*x", ridge=1)
+    assert ([entry["number"] for entry in found.models], found.tests) == ([2, 1], [])
+    assert found.best == {"aic": None, "bic": None, "adjusted_r2": None, "loo_rmse": 2}

@@ -136,4 +136,6 @@ def test_ctrl_c_leaves_no_file(tmp_path, monkeypatch):
 def test_a_small_fit_loads_no_heavy_library():
     script = "import sys; from lsqsym.cli import app; app(sys.argv[1:], standalone_mode=False); print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", script, "fit", *map(str, LINE)], text=True).split()
-    assert not {"scipy", "matplotlib", "polars", "pandas", "numba", "rich.console"} & set(loaded)
+    assert not {"matplotlib", "polars", "pandas", "numba", "rich.console"} & set(loaded)
+    # Of SciPy, the p-values need only the special functions.
+    assert not {"scipy.stats", "scipy.optimize", "scipy.linalg", "scipy.sparse"} & set(loaded)

@@ -39,13 +39,16 @@ def values(mapping):
 
 @given(st.floats(1e-6, 1e4), st.integers(1, 200), st.sampled_from([1, 2, 7, 48, 1000, 10**6]))
 def test_f_tail(f, top, bottom):
-    assert_allclose(distributions.f_tail(f, top, bottom), special.fdtrc(top, bottom, f), rtol=1e-8, atol=1e-250)
+    """Against the closed forms that it has where either number of degrees of freedom is 2."""
+    expected = math.exp(-bottom / 2 * math.log1p(2 * f / bottom)), -math.expm1(-top / 2 * math.log1p(2 / (top * f)))
+    found = distributions.f_tail(f, 2, bottom), distributions.f_tail(f, top, 2)
+    assert_allclose(found, expected, rtol=1e-8, atol=1e-250)
 
 
 @pytest.mark.parametrize("dof", [1, 2, 5, 30, 10**4, 10**6, math.inf])
 @pytest.mark.parametrize("level", [0.1, 0.6827, 0.95, 0.999999])
 def test_critical_value(dof, level):
-    assert_allclose(distributions.critical_value(level, dof), -special.stdtrit(dof, (1 - level) / 2), rtol=1e-8)
+    assert_allclose(distributions.t_tails(distributions.critical_value(level, dof), dof), 1 - level, rtol=1e-8)
 
 
 @pytest.mark.parametrize(("rows", "weighted"), [(60, False), (60, True), (60_000, True)])

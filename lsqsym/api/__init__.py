@@ -1,9 +1,8 @@
 """The public functions. Each takes model text or a Model."""
 
 from lsqsym.algebra import derive
-from lsqsym.api.batches import fit_groups, fit_rolling
 from lsqsym.api.code import export, generate, load
-from lsqsym.api.fits import compare, fit
+from lsqsym.api.fits import compare, fit, fit_groups, fit_rolling
 from lsqsym.api.lessons import exercise, explain
 from lsqsym.api.streams import Accumulator
 from lsqsym.model import Model

@@ -1,99 +1,123 @@
-"""Fitting data."""
+"""Fitting data. Each function here takes the same options."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import fields, replace
-from typing import Any
-
-from numpy.typing import ArrayLike
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
+from typing import TYPE_CHECKING, Any, Unpack
 
 from lsqsym.display import notebook_html
 from lsqsym.errors import LsqError
-from lsqsym.fitting import Result, cluster, comparison, pose, solve
-from lsqsym.fitting.derived import read_formulas
-from lsqsym.fitting.diagnostics import read_errors
-from lsqsym.fitting.distributions import checked_level
-from lsqsym.fitting.problem import read_options
-from lsqsym.model import Constants, Model, syntax
-from lsqsym.model.declarations import given_names
-from lsqsym.tables import ReadOptions, Table, open_table
-from lsqsym.tables.table import paths_in
+from lsqsym.fitting import FitOptions, FitSpec, Problem, Result, cluster, comparison, pose, solve
+from lsqsym.fitting.rivals import pose_each
+from lsqsym.fitting.streams import can_stream
+from lsqsym.model import Model
+
+if TYPE_CHECKING:
+    import polars as pl
 
 
 def fit(
     model: Model | str,
     data: Any,
     *,
-    weights: str | ArrayLike | None = None,
-    sigma: str | ArrayLike | None = None,
-    exact: bool = False,
-    engine: str | None = None,
-    search: Mapping[str, Any] | Sequence[str] | None = None,
     scheduler: str | None = None,
-    errors: str = "classical",
-    level: float = 0.95,
-    report: Sequence[str] | str | None = None,
     progress: Callable[[float], None] | None = None,
-    **options: Any,
+    **options: Unpack[FitOptions],
 ) -> Result:
-    """Fit a model to a mapping of columns, a data frame or a file, with the code that `generate` writes.
+    """Fit a model to a mapping of columns, a data frame or files, with the code that `generate` writes.
 
-    `weights` multiply squared residuals and `sigma` is an absolute error bar; each is a column's name or an array.
-    `search` gives each parameter inside the terms a range or a start. `scheduler` is the address of a Dask cluster.
-    `errors` may be "robust", "hc0" to "hc3", "hac" or "hac:LAGS". `report` lists derived quantities, such as
-    "ratio = a/b". `progress` hears what share of a large file has been read. `options` are `coefficients` and
-    `constants`, as for Model, `subject_to`, `ridge`, and the options for reading data, such as `sheet`.
+    weights, sigma           What multiplies the squared residuals, or absolute error bars: a column's name or an array.
+    coefficients, constants  As for Model.
+    subject_to, ridge        Linear constraints, such as ["a + b = 1"], and a penalty on the coefficients' squares.
+    search                   A range or a start for each parameter inside the terms, as in {"w": (0.2, 12)}.
+    exact                    Whether to solve in fractions.
+    errors, level            "robust", "hc0" to "hc3", "hac" or "hac:LAGS", and the level of the intervals (0.95).
+    report                   Derived quantities, such as ["ratio = a/b"].
+    engine                   "numpy" or "numba". By default, the quicker one.
+    scheduler                The address of a Dask cluster.
+    progress                 Hears what share of a large file has been read.
+
+    The data is read with sheet, columns, missing, decimal, separator, header_line, encoding, date_order, time_unit
+    and time_origin.
     """
-    # A slip in these should not wait for a large file to be read.
-    kind, options = read_errors(errors)[0], options | {"weights": weights, "sigma": sigma}
-    checked_level(level)
-    if not scheduler and paths_in(data):
-        data = open_table(
-            data, read_options({f.name: options[f.name] for f in fields(ReadOptions) if f.name in options})
-        )
-    if scheduler or cluster.is_dask_frame(data):
-        if exact or search:
-            raise LsqError(f"{'--exact' if exact else '--search'} needs all the rows in one process, not on a cluster.")
-        result = cluster.solve_on_cluster(model, data, scheduler, engine, **options)
-    elif search:
-        from lsqsym.fitting.search import solve_search
+    spec = FitSpec.of(model, options)
+    if not cluster.is_wanted(data, scheduler):
+        return solve(pose(spec, data), progress)
+    if can_stream(spec):
+        return cluster.summed(spec, data, scheduler)
+    return cluster.gathered(solve, lambda table: [pose(spec, table)], data, scheduler)
 
-        result = solve_search(model, data, search, exact=exact, engine=engine, **options)
-    else:
-        problem = pose(model, data, **options)
-        read_formulas(report or (), problem.model)
-        result = solve(problem, engine, exact=exact, progress=progress)
-    if isinstance(data, Table) and data.notes:
-        result = replace(result, reading_notes=data.notes)
-    as_it_is = kind == "classical" and level == result.level and not report
-    return result if as_it_is else result.stating(errors=errors, level=level, report=report or ())
+
+def fit_groups(
+    model: Model | str,
+    data: Any,
+    by: str | Sequence[str],
+    *,
+    scheduler: str | None = None,
+    **options: Unpack[FitOptions],
+) -> "pl.DataFrame":
+    """One row for each key, in sorted order. A group that cannot be fitted has nulls, and its reason in `status`.
+
+    The options are those of `fit`.
+    """
+    if not (keys := _keys(by)):
+        raise LsqError("Name at least one column to group by.")
+    return fit_many(FitSpec.of(model, options), data, keys, None, scheduler)[0]
+
+
+def fit_rolling(
+    model: Model | str,
+    data: Any,
+    window: int,
+    *,
+    by: str | Sequence[str] | None = None,
+    scheduler: str | None = None,
+    **options: Unpack[FitOptions],
+) -> "pl.DataFrame":
+    """One row for each row of the data: the fit of the `window` rows that end there, within its group if `by` is given.
+
+    The options are those of `fit`.
+    """
+    return fit_many(FitSpec.of(model, options), data, _keys(() if by is None else by), window or 0, scheduler)[0]
+
+
+def _keys(by: Any) -> list[str]:
+    keys = list(by) if isinstance(by, Iterable) and not isinstance(by, str) else [by]
+    if not all(isinstance(key, str) for key in keys):
+        raise LsqError('by is the name of a column, such as "sensor", or a list of names. Put the keys in the data.')
+    return keys
+
+
+def fit_many(
+    spec: FitSpec, data: Any, by: Sequence[str], window: int | None, scheduler: str | None
+) -> "tuple[pl.DataFrame, list[str]]":
+    """The table of fits, and notes on how the model and the data were read."""
+    return cluster.gathered(partial(_noted_table, by, window), lambda table: [pose(spec, table)], data, scheduler, by)
+
+
+def _noted_table(by: Sequence[str], window: int | None, problem: Problem) -> "tuple[pl.DataFrame, list[str]]":
+    from lsqsym.fitting.many import tabulate
+
+    table = tabulate(problem, by, window)
+    axes = [f"{name} is in {axis.describe()}." for name, axis in problem.table.time_axes.items()]
+    return table, [problem.model.roles, *axes, *problem.table.notes]
 
 
 def compare(
     data: Any,
     *models: Model | str | Sequence[Model | str],
-    weights: str | ArrayLike | None = None,
-    sigma: str | ArrayLike | None = None,
-    coefficients: Sequence[str] | None = None,
-    constants: Constants | None = None,
-    engine: str | None = None,
-    **reading: Any,
+    scheduler: str | None = None,
+    **options: Unpack[FitOptions],
 ) -> comparison.Comparison:
     """Rank models of one left side on the same rows, with F tests for nested ones.
 
-    Each model takes those of the `coefficients` and `constants` that its text names.
+    The options are those of `fit`. Each model takes the coefficients, constants, searches, constraints and derived
+    quantities whose names it has.
     """
     listed: list[Any] = [model for given in models for model in (given if isinstance(given, list | tuple) else [given])]
-    table = open_table(data, read_options(reading))
-    declared = given_names(coefficients or ())
-    written = [[] if isinstance(model, Model) else syntax.names_in(model) for model in listed]
-    for name in sorted({*declared, *(constants or ())}.difference(*written)):
-        raise LsqError(f"{name} is not a name in the text of any of the models.")
-    problems = []
-    for model, names in zip(listed, written, strict=True):
-        own = [name for name in declared if name in names] or None
-        fixed = {name: value for name, value in (constants or {}).items() if name in names}
-        problems.append(pose(model, table, weights=weights, sigma=sigma, coefficients=own, constants=fixed))
-    return comparison.compare(problems, engine)
+    if len(listed) < 2:
+        raise LsqError("Give at least two models to compare.")
+    posing = partial(pose_each, FitSpec.of(listed[0], options), listed)
+    return cluster.gathered(comparison.compare, posing, data, scheduler)
 
 
 @notebook_html.register(Result)

@@ -1,11 +1,12 @@
 """Fitting more data than fits in memory."""
 
-from typing import Any
+from dataclasses import replace
+from typing import Any, Unpack
 
 from numpy.typing import ArrayLike
 
 from lsqsym.errors import LsqError
-from lsqsym.fitting import Result, pose
+from lsqsym.fitting import FitOptions, FitSpec, Result, pose
 from lsqsym.fitting.streams import Partial
 from lsqsym.model import Model
 
@@ -13,25 +14,36 @@ from lsqsym.model import Model
 class Accumulator:
     """Fits rows that come in chunks. Any chunking, and any order of merging, gives the fit of all the rows.
 
-    The options are those of `fit`; `weights` and `sigma` name a column. An accumulator can be pickled.
+    The options are those of `fit`, less those that need the rows again: `search`, `exact` and robust `errors`.
+    `weights` and `sigma` name a column. An accumulator can be pickled.
     """
 
-    def __init__(self, model: Model | str, *, engine: str | None = None, **options: Any) -> None:
-        self._model, self._engine, self._options = model, engine, options
+    def __init__(self, model: Model | str, **options: Unpack[FitOptions]) -> None:
+        self._spec = spec = FitSpec.of(model, options)
+        if spec.search:
+            raise LsqError(
+                "An Accumulator keeps only sums, and they depend on the searched values. "
+                "Fix those with constants=, or use lsqsym.fit."
+            )
+        if spec.exact:
+            raise LsqError("An Accumulator keeps only rounded sums, which give no exact fractions. Use lsqsym.fit.")
+        if spec.robust:
+            raise LsqError(
+                "Robust errors need each row's residual, and an Accumulator keeps only sums. Use lsqsym.fit."
+            )
         self._total: Partial | None = None
 
     def update(self, chunk: Any, *, weights: str | ArrayLike | None = None) -> None:
         """Add the rows of a table. A refused chunk changes nothing."""
         if isinstance(chunk, dict | list) and not chunk:
             return
-        options: dict[str, Any] = self._options | ({} if weights is None else {"weights": weights})
-        problem = pose(self._model, chunk, **options)
+        problem = pose(self._spec if weights is None else replace(self._spec, weights=weights), chunk)
         rows = problem.read()
-        if problem.options.time_origin is None and any(
+        if self._spec.reading.time_origin is None and any(
             axis.origin is not None for axis in rows.columns.time_axes.values()
         ):
             raise LsqError("An Accumulator cannot know the first date of all its chunks. Give it time_origin=DATE.")
-        self._add(Partial.of(problem, rows, self._engine))
+        self._add(Partial.of(problem, rows))
 
     def merge(self, other: "Accumulator") -> None:
         """Add the rows that another accumulator has seen. It is left as it was."""
@@ -44,7 +56,7 @@ class Accumulator:
         """The fit of the rows so far."""
         if self._total is None:
             raise LsqError("Too few rows: 0. Call update first.")
-        return self._total.result(self._options.get("ridge"))
+        return self._total.result(self._spec)
 
     def _add(self, part: Partial) -> None:
         self._total = part if self._total is None else self._total.merged(part)

@@ -4,22 +4,17 @@ from typing import Annotated, Any
 
 from typer import Argument
 
-from lsqsym.cli.fit import AsJson, Sigma, Weights
-from lsqsym.cli.options import Coefficients, Const, Output, constants_of, reads_data
+from lsqsym.cli.options import AsJson, Output, fits_data
 from lsqsym.cli.output import check_extension, check_outputs, write
 
 
-@reads_data
+@fits_data
 def compare(
     data: Annotated[str, Argument(metavar="DATA", help="A CSV, text, Excel or Parquet file, or - for input.")],
     models: Annotated[list[str], Argument(metavar="MODEL MODEL...", help="Models with the same left side.")],
     as_json: AsJson = False,
-    weights: Weights = None,
-    sigma: Sigma = None,
-    coefficients: Coefficients = None,
-    const: Const = None,
     output: Output = None,
-    **reading: Any,
+    **options: Any,
 ) -> None:
     """Rank models on the same rows, with F tests for nested ones.
 
@@ -33,7 +28,5 @@ def compare(
     check_outputs([output], [data])
     check_extension(output if as_json else None, "JSON", ".json")
     kind = report_format(output, as_json)
-    comparison = fits.compare(
-        data, models, weights=weights, sigma=sigma, coefficients=coefficients, constants=constants_of(const), **reading
-    )
+    comparison = fits.compare(data, models, **options)
     write({output: report(comparison, kind, console=output is None)})

@@ -20,6 +20,7 @@ Const = Annotated[
 ]
 Output = Annotated[Path | None, Option("--output", "-o", metavar="FILE", help="Write here, not to standard output.")]
 
+AsJson = Annotated[bool, Option("--json", help="Print one JSON object.")]
 Precision = Annotated[str, Option(metavar="double|float", help="For C: float uses no doubles.")]
 NoCheck = Annotated[bool, Option("--no-check", help="Do not run the code first, as when there is no C compiler.")]
 SubjectTo = Annotated[list[str] | None, Option(metavar='"a + b = 1"', help="A linear constraint.")]
@@ -35,6 +36,26 @@ def constants_of(given: list[str] | None) -> dict[str, str | None]:
             raise LsqError(f"{name} is given twice. Give it one value.")
         constants[name] = value if equals else None
     return constants
+
+
+_FITTING = {
+    "weights": Annotated[str | None, Option(metavar="COLUMN", help="Weights, which multiply squared residuals.")],
+    "sigma": Annotated[str | None, Option(metavar="COLUMN", help="Absolute error bars.")],
+    "coefficients": Coefficients,
+    "const": Const,
+    "search": Search,
+    "subject_to": SubjectTo,
+    "ridge": Annotated[float | None, Option(metavar="VALUE", help="Penalise the squares of the coefficients.")],
+    "exact": Annotated[bool | None, Option("--exact", help="Also solve in fractions, from the decimals as written.")],
+    "errors": Annotated[
+        str | None,
+        Option(metavar="KIND", help="classical (the default), robust, hc0 to hc3, or for autocorrelation hac[:LAGS]."),
+    ],
+    "level": Annotated[float | None, Option(metavar="P", help="The level of the intervals: 0.95 by default.")],
+    "report": Annotated[list[str] | None, Option(metavar='"A = a/b"', help="A derived quantity, with its error.")],
+    "engine": Annotated[str | None, Option(metavar="numpy|numba", help="By default, the quicker one.")],
+    "scheduler": Annotated[str | None, Option(metavar="ADDRESS", help="Read and fit the files on this Dask cluster.")],
+}
 
 
 def _reading(flag: str, metavar: str, explanation: str) -> Any:
@@ -59,14 +80,33 @@ _READING = {
 
 def reads_data(command: Callable[..., None]) -> Callable[..., None]:
     """Give a command that ends in `**reading` every option for reading data."""
-    signature = inspect.signature(command)
-    *own, _ = signature.parameters.values()
-    added = [Parameter(name, Parameter.KEYWORD_ONLY, default=None, annotation=kind) for name, kind in _READING.items()]
+    return _with_options(command, {}, _READING)
+
+
+def fits_data(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a command that ends in `**options` every option of a fit, as the library's keywords."""
 
     @wraps(command)
-    def with_reading(**given: Any) -> None:
-        command(**{name: value for name, value in given.items() if name not in _READING or value is not None})
+    def with_constants(const: list[str] | None = None, **given: Any) -> None:
+        command(constants=constants_of(const), **given)
 
-    vars(with_reading)["__signature__"] = signature.replace(parameters=[*own, *added])
-    with_reading.__annotations__ = {each.name: each.annotation for each in (*own, *added)}
-    return with_reading
+    return _with_options(with_constants, _FITTING, _READING)
+
+
+def _with_options(command: Callable[..., None], first: dict[str, Any], last: dict[str, Any]) -> Callable[..., None]:
+    """Options before and after the command's own. It receives those that were given."""
+
+    def declared(options: dict[str, Any]) -> list[Parameter]:
+        return [Parameter(key, Parameter.KEYWORD_ONLY, default=None, annotation=kind) for key, kind in options.items()]
+
+    signature, added = inspect.signature(command), first | last
+    *own, _ = (each.replace(kind=Parameter.KEYWORD_ONLY) for each in signature.parameters.values())
+    parameters = [*declared(first), *own, *declared(last)]
+
+    @wraps(command)
+    def with_options(**given: Any) -> None:
+        command(**{name: value for name, value in given.items() if name not in added or value is not None})
+
+    vars(with_options)["__signature__"] = signature.replace(parameters=parameters)
+    with_options.__annotations__ = {each.name: each.annotation for each in parameters}
+    return with_options

@@ -3,5 +3,6 @@
 from lsqsym.fitting.fit import solve
 from lsqsym.fitting.problem import Problem, pose
 from lsqsym.fitting.result import Result
+from lsqsym.fitting.spec import FitOptions, FitSpec
 
-__all__ = ["Problem", "Result", "pose", "solve"]
+__all__ = ["FitOptions", "FitSpec", "Problem", "Result", "pose", "solve"]

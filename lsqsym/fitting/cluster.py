@@ -1,72 +1,101 @@
-"""Sums each partition on Dask, and merges the sums in a tree."""
+"""Fits on Dask. Sums are taken partition by partition and merged in a tree. Other work gathers the used columns."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
-from functools import reduce
+from functools import partial, reduce
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from lsqsym.errors import LsqError
-from lsqsym.fitting.problem import Problem, Rows, pose
+from lsqsym.fitting.passes import Reread, chunks_in
+from lsqsym.fitting.problem import Problem, pose
 from lsqsym.fitting.result import Result
+from lsqsym.fitting.spec import FitSpec
 from lsqsym.fitting.streams import Partial
-from lsqsym.model import Model
+from lsqsym.naming import find_name
 from lsqsym.tables import TimeAxis, open_table
+
+Answer = TypeVar("Answer")
 
 _FAN_IN = 8
 _CONNECT_SECONDS = 10
 
 
-def is_dask_frame(data: Any) -> bool:
-    return hasattr(type(data), "__dask_graph__")
+def is_wanted(data: Any, scheduler: str | None) -> bool:
+    return bool(scheduler) or _is_frame(data)
 
 
-def solve_on_cluster(
-    model: Model | str, data: Any, scheduler: str | None, engine: str | None, **options: Any
-) -> Result:
-    """`data` is a Dask frame or files, each of which is a partition. Without `scheduler`, Dask's current one runs."""
+def summed(spec: FitSpec, data: Any, scheduler: str | None) -> Result:
+    """`data` is a Dask frame or files, each of which is a partition."""
+    if _is_frame(data):
+        problem = pose(spec, _headers(data))
+        parts = _used(data, problem.names).to_delayed()
+    else:
+        parts = _paths(data)
+        problem = pose(spec, parts)
+    task = replace(problem, table=open_table({}))  # Workers open their own part.
+    with _connected(scheduler) as (delayed, compute):
+        axes = None
+        if spec.reading.time_origin is None and compute([delayed(_axes)(task, parts[0])])[0]:
+            axes = _earliest(compute(delayed(_axes)(task, part) for part in parts))
+        level = [delayed(_summed)(task, part, axes, number) for number, part in enumerate(parts)]
+        while len(level) > 1:
+            level = [delayed(_merged)(*level[first : first + _FAN_IN]) for first in range(0, len(level), _FAN_IN)]
+        total: Partial = compute(level)[0]
+    return total.result(spec, Reread(task, parts, total.time_axes))
+
+
+def gathered(
+    job: Callable[..., Answer],
+    posing: Callable[[Any], Sequence[Problem]],
+    data: Any,
+    scheduler: str | None,
+    keys: Sequence[str] = (),
+) -> Answer:
+    """`job(*posing(data))`, for work that needs all the rows in one process, wherever the data is."""
+    if not is_wanted(data, scheduler):
+        return job(*posing(data))
+    with _connected(scheduler) as (delayed, compute):
+        if not _is_frame(data):
+            answer: Answer = compute([delayed(partial(job, *posing(_paths(data))))()])[0]
+            return answer
+        names = [name for problem in posing(_headers(data)) for name in problem.names]
+        if not all(find_name(key, [str(header).strip() for header in data.columns]) for key in keys):
+            open_table(_headers(data)).read(keys)  # Names the key, and the columns that there are.
+        (frame,) = compute([_used(data, [*names, *keys])])
+    return job(*posing(frame))
+
+
+@contextmanager
+def _connected(scheduler: str | None) -> Iterator[tuple[Any, Callable[[Iterable[Any]], Any]]]:
+    """Dask's `delayed`, and a function that computes tasks. Without `scheduler`, Dask's current one runs them."""
     try:
         import dask
         from distributed import Client
     except ImportError:
         raise LsqError('Dask is not installed. In the lsqsym folder, run: pip install ".[dask]"') from None
-
-    if not all(isinstance(options.get(name), str | None) for name in ("weights", "sigma")):
-        raise LsqError("On a cluster, give the weights or error bars as a column of the data.")
-    if is_dask_frame(data):
-        problem = pose(model, {name: [] for name in data.columns}, **options)
-        parts = data[[name for name in data.columns if problem.uses(str(name))]].to_delayed()
-    else:
-        parts = _paths(data)
-        problem = pose(model, parts, **options)
-    task = replace(problem, table=open_table({}))  # Workers open their own part.
-
     try:
-        client = scheduler and Client(scheduler, timeout=_CONNECT_SECONDS, set_as_default=False)
+        client = Client(scheduler, timeout=_CONNECT_SECONDS, set_as_default=False) if scheduler else None
     except (OSError, ValueError) as error:
         raise LsqError(f"Cannot reach a Dask scheduler at {scheduler}: {error}") from None
-
-    def compute(tasks: Iterable[Any]) -> Any:
-        return dask.base.compute(*tasks, scheduler=client or None)
-
     try:
-        delayed: Any = vars(dask)["delayed"]
-        axes = None
-        if problem.options.time_origin is None and compute([delayed(_axes)(task, parts[0])])[0]:
-            axes = _earliest(compute(delayed(_axes)(task, part) for part in parts))
-        level = [delayed(_summed)(task, part, axes, engine, number) for number, part in enumerate(parts)]
-        while len(level) > 1:
-            level = [delayed(_merged)(*level[first : first + _FAN_IN]) for first in range(0, len(level), _FAN_IN)]
-        total: Partial = compute(level)[0]
+        yield vars(dask)["delayed"], lambda tasks: dask.base.compute(*tasks, scheduler=client)
     finally:
         if client:
             client.close()
 
-    def chunks() -> Iterator[Rows]:
-        for part in parts:
-            yield from _chunks(task, part if isinstance(part, str) else part.compute(), total.time_axes)
 
-    return total.result(problem.ridge, chunks)
+def _is_frame(data: Any) -> bool:
+    return type(data) is not dict and hasattr(type(data), "__dask_graph__")
+
+
+def _headers(frame: Any) -> dict[str, Any]:
+    return {name: [] for name in frame.columns}
+
+
+def _used(frame: Any, names: Sequence[str]) -> Any:
+    return frame[[header for header in frame.columns if any(find_name(name, [str(header).strip()]) for name in names)]]
 
 
 def _paths(data: Any) -> list[Any]:
@@ -76,12 +105,8 @@ def _paths(data: Any) -> list[Any]:
     return [str(Path(path).absolute()) for path in paths]
 
 
-def _chunks(task: Problem, part: Any, axes: dict[str, TimeAxis] | None) -> Iterator[Rows]:
-    return replace(task, table=open_table(part, task.options)).chunks(axes)
-
-
 def _axes(task: Problem, part: Any) -> dict[str, TimeAxis]:
-    return next((rows.columns.time_axes for rows in _chunks(task, part, None)), {})
+    return next((rows.columns.time_axes for rows in chunks_in(task, part, None)), {})
 
 
 def _earliest(found: Sequence[dict[str, TimeAxis]]) -> dict[str, TimeAxis]:
@@ -93,9 +118,9 @@ def _start(axis: TimeAxis) -> Any:
     return 0 if axis.origin is None else axis.origin
 
 
-def _summed(task: Problem, part: Any, axes: dict[str, TimeAxis] | None, engine: str | None, number: int) -> Partial:
+def _summed(task: Problem, part: Any, axes: dict[str, TimeAxis] | None, number: int) -> Partial:
     try:
-        parts = (Partial.of(task, rows, engine) for rows in _chunks(task, part, axes))
+        parts = (Partial.of(task, rows) for rows in chunks_in(task, part, axes))
         return reduce(Partial.merged, parts, Partial.empty(task))
     except LsqError as error:
         raise LsqError(str(error) if isinstance(part, str) else f"In partition {number}: {error}") from None

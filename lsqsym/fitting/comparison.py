@@ -1,7 +1,7 @@
 """Several models on the same rows."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -24,6 +24,8 @@ class Comparison(Typeset):
     """`fits` are in the order of the models as given, and a model's `number` counts from 1 in that order."""
 
     fits: tuple[Result, ...]
+    written: tuple[str, ...]  # Each model's text. A fit's own has any searched values put in.
+    detailed: bool  # Whether options asked for more of each fit than its rank.
 
     @property
     def n(self) -> int:
@@ -35,27 +37,31 @@ class Comparison(Typeset):
 
     @cached_property
     def models(self) -> list[dict[str, Any]]:
-        """The best by AIC comes first."""
+        """The best comes first: by AIC, or by the leave-one-out error where a ridge leaves no AIC."""
         spread = self._left_variance()
         entries = [
-            {"number": number, "model": str(fit.model), "parameters": fit.free}
+            {"number": number, "model": self.written[number - 1], "parameters": fit.free}
             | {key: getattr(fit, key) for key in ("coefficients", "dof", "s_r", "aic", "bic", "loo_rmse")}
             | {"adjusted_r2": 1 - fit.s_r / fit.dof / spread if fit.dof and spread else None}
+            | (_details(fit) if self.detailed else {})
             for number, fit in enumerate(self.fits, 1)
         ]
-        return sorted(entries, key=lambda entry: _rank(entry, "aic"))
+        return sorted(entries, key=lambda entry: _rank(entry, "loo_rmse" if self.fits[0].ridge else "aic"))
 
     @cached_property
     def best(self) -> dict[str, int | None]:
         """The number of the best model by each criterion."""
         leaders = {key: min(self.models, key=lambda entry: _rank(entry, key)) for key in CRITERIA}
-        return {key: None if _rank(entry, key)[0] == np.inf else entry["number"] for key, entry in leaders.items()}
+        best = {key: None if _rank(entry, key)[0] == np.inf else entry["number"] for key, entry in leaders.items()}
+        # A searched model has no leave-one-out error, and must not lose by default.
+        return best | ({"loo_rmse": None} if any(fit.searched for fit in self.fits) else {})
 
     @cached_property
     def tests(self) -> list[dict[str, Any]]:
-        """Each model against the largest of the others that it contains."""
+        """Each model against the largest of the others that it contains. F does not hold for a search or a ridge."""
         tests, inside = [], dict[int, set[int]]()
-        for number, larger in sorted(enumerate(self.fits, 1), key=lambda pair: pair[1].free):
+        testable = [(number, fit) for number, fit in enumerate(self.fits, 1) if not (fit.searched or fit.ridge)]
+        for number, larger in sorted(testable, key=lambda pair: pair[1].free):
             inside[number] = set()
             for other in reversed(inside):
                 smaller = self.fits[other - 1]
@@ -79,10 +85,8 @@ class Comparison(Typeset):
         return f"<lsqsym comparison of {len(self.fits)} models on {self.n} rows>"
 
 
-def compare(problems: Sequence[Problem], engine: str | None = None) -> Comparison:
+def compare(*problems: Problem) -> Comparison:
     """The problems share a table. A row that any of the models cannot use is left out of all."""
-    if len(problems) < 2:
-        raise LsqError("Give at least two models to compare.")
     if len(lefts := dict.fromkeys(problem.model.left for problem in problems)) > 1:
         raise LsqError(
             f"The left sides differ ({' and '.join(map(to_text, lefts))}), so the models' errors are in different "
@@ -92,11 +96,17 @@ def compare(problems: Sequence[Problem], engine: str | None = None) -> Compariso
     fits = []
     for problem in problems:
         try:
-            fit = solve_rows(problem, problem.rows_of(columns), engine)
+            fits.append(solve_rows(problem, problem.rows_of(columns)))
         except LsqError as error:
             raise LsqError(f"In {problem.model}: {error}") from None
-        fits.append(replace(fit, reading_notes=problem.table.notes))
-    return Comparison(tuple(fits))
+    written = tuple(str(problem.model) for problem in problems)
+    return Comparison(tuple(fits), written, detailed=not all(problem.spec.is_plain for problem in problems))
+
+
+def _details(fit: Result) -> dict[str, Any]:
+    found = fit.to_dict()
+    keys = "standard_errors", "errors", "level", "confidence_intervals", "exact", "derived", "notes"
+    return {key: found[key] for key in keys if key in found}
 
 
 def _rank(entry: dict[str, Any], key: str) -> tuple[float, int]:

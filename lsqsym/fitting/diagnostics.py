@@ -1,7 +1,6 @@
 """What the residuals show: leverage, autocorrelation, leave-one-out error and robust errors."""
 
 import math
-import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -15,6 +14,7 @@ from lsqsym.errors import LsqError
 from lsqsym.fitting.estimates import Estimates, Sandwich, defined
 from lsqsym.fitting.passes import Held, RowsChangedError, Where, blocks_of, evaluated
 from lsqsym.fitting.problem import Array, Rows
+from lsqsym.fitting.spec import read_errors
 
 # A row with a leverage this near 1 decides a coefficient alone.
 _ALONE = 1 - 1e-10
@@ -68,7 +68,10 @@ class Block:
 
 def chunks_of(fit: Estimates) -> Iterator[Rows]:
     if fit.chunks is None:
-        raise LsqError("This needs a second pass over the rows, and an Accumulator keeps only sums. Use lsqsym.fit.")
+        raise LsqError(
+            "This needs a second pass over the rows. An Accumulator keeps only sums, and a pickled fit leaves "
+            "its Dask frame behind. Use lsqsym.fit."
+        )
     if isinstance(fit.chunks, Held):
         yield from fit.chunks()
         return
@@ -161,14 +164,6 @@ def leave_one_out(fit: Estimates) -> float | None:
         total += _squares(block.weighted(block.residuals) / (1 - block.leverage))
         weight += len(block.observed) if block.weights is None else block.weights.sum()
     return defined(math.sqrt(total / weight))
-
-
-def read_errors(errors: str) -> tuple[str, int | None]:
-    """The kind of standard errors, and the lags of hac:LAGS."""
-    match = re.fullmatch(r"(classical|robust|hc[0-3]|hac)(?:(?<=hac):(\d{1,9}))?", str(errors).lower())
-    if not match:
-        raise LsqError(f"--errors is classical, robust (which is hc3), hc0 to hc3, hac or hac:LAGS, not {errors}.")
-    return match[1].replace("robust", "hc3"), None if match[2] is None else int(match[2])
 
 
 def sandwich(fit: Estimates, errors: str) -> Sandwich | None:

@@ -4,10 +4,7 @@ from collections.abc import Callable
 from types import ModuleType
 
 from lsqsym.codegen import Options, load, plan_of
-from lsqsym.errors import LsqError
 from lsqsym.model import Model
-
-ENGINES = ("numpy", "numba")
 
 # Rough costs in seconds: Numba's start-up with its code on disk and without, and NumPy's for one sum over one row.
 _CACHED_START, _COMPILING_START, _SUM_OF_ROW = 0.8, 12.0, 5e-10
@@ -16,8 +13,6 @@ _CACHED_START, _COMPILING_START, _SUM_OF_ROW = 0.8, 12.0, 5e-10
 def choose_engine(engine: str | None, saving: float, source: Callable[[], str]) -> str:
     """By default Numba runs only where it is installed and `saving`, in seconds, pays for starting its `source`."""
     if engine is not None:
-        if engine not in ENGINES:
-            raise LsqError(f"There is no engine {engine}. Choose from {', '.join(ENGINES)}.")
         return engine
     if saving < _CACHED_START:
         return "numpy"

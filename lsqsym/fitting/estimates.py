@@ -12,10 +12,10 @@ import sympy as sp
 from sympy.polys.matrices import DomainMatrix
 
 from lsqsym.algebra import ExactFit, derive
-from lsqsym.errors import LsqError
-from lsqsym.fitting.distributions import critical_value, t_tails
-from lsqsym.fitting.passes import Chunks, Totals
+from lsqsym.fitting.distributions import DEFAULT_LEVEL, critical_value, t_tails
+from lsqsym.fitting.passes import Held, Reread, Totals
 from lsqsym.fitting.problem import Array
+from lsqsym.fitting.spec import biased
 from lsqsym.model import Model
 from lsqsym.tables import TimeAxis
 
@@ -45,14 +45,14 @@ class Estimates:
     ridge: float | None
     time_axes: dict[str, TimeAxis]
     points: Array  # Each input's values in a few rows from all over the data.
-    chunks: Chunks | None  # Another pass over the rows. An Accumulator has none.
+    chunks: Held | Reread | None  # Another pass over the rows. An Accumulator has none.
     fractions: ExactFit | None = None
     # Parameters inside the terms. `model` has their values put in, and `solved` lists them after the coefficients.
     searched: tuple[str, ...] = ()
     totals: Totals | None = None  # Only where the rows are not in memory.
     weighting: str | None = None  # The column of weights or error bars.
     reading_notes: tuple[str, ...] = ()  # What was left out of a file, besides incomplete rows.
-    level: float = 0.95
+    level: float = DEFAULT_LEVEL
     sandwich: Sandwich | None = None
     formulas: Mapping[str, sp.Expr] = field(default_factory=dict)
 
@@ -167,7 +167,7 @@ class Estimates:
 
     def refuse_ridge(self, wanted: str) -> None:
         if self.ridge:
-            raise LsqError(f"{wanted} do not hold under a ridge penalty, which biases the fit. Leave out the ridge.")
+            raise biased(wanted)
 
     @property
     def _error_dof(self) -> float:

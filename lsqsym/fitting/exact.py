@@ -2,22 +2,19 @@
 
 from fractions import Fraction
 
+import numpy as np
+from numpy.typing import NDArray
+
 from lsqsym.algebra import ExactFit, derive, relation_text, solve_exactly
 from lsqsym.errors import LsqError
-from lsqsym.fitting.problem import Problem
-from lsqsym.model import to_text
+from lsqsym.model import Model, to_text
 
 
-def fit_exactly(problem: Problem) -> ExactFit:
-    if not isinstance(problem.weighting, str | None):
-        raise LsqError("For an exact fit, give the weights or error bars as a column of the data.")
-    model, columns = problem.model, problem.table.read_exact(problem.names)
-    weights: list[Fraction] | None = None
-    if problem.weighting is not None:
-        weights = [1 / value**2 if problem.absolute else value for value in columns[problem.weighting]]
-    variables = {name: columns[name] for name in model.variables}
-    ridge = Fraction(repr(float(problem.ridge or 0)))
-    found = solve_exactly(derive(model, weighted=weights is not None), variables, weights, ridge)
+def fit_exactly(model: Model, columns: NDArray[np.object_], ridge: float | None) -> ExactFit:
+    """`columns` holds the variables, and then any weights."""
+    variables = dict(zip(model.variables, columns.tolist(), strict=False))
+    weights = columns[-1].tolist() if len(columns) > len(variables) else None
+    found = solve_exactly(derive(model, weighted=weights is not None), variables, weights, Fraction(repr(ridge or 0)))
     if found.rows.rounded:
         raise LsqError(f"{to_text(found.rows.rounded[0])} is not a fraction on this data, so leave out --exact.")
     if found.null_space:

@@ -1,8 +1,8 @@
 """Further passes over the rows of a fit, a block at a time."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import replace
-from typing import NamedTuple, Self
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import sympy as sp
@@ -10,10 +10,11 @@ from numpy.typing import NDArray
 
 from lsqsym.algebra import numeric
 from lsqsym.errors import LsqError
-from lsqsym.fitting.problem import Array, Rows
+from lsqsym.fitting.problem import Array, Problem, Rows
 from lsqsym.model import Model
+from lsqsym.tables import Columns, Table, TimeAxis, open_table
+from lsqsym.tables.memory import row_number
 
-Chunks = Callable[[], Iterable[Rows]]
 Where = slice | NDArray[np.intp]
 
 BLOCK = 1 << 13  # Short enough for BLAS to leave its threads asleep.
@@ -62,16 +63,48 @@ class Held:
     """Rows in memory, which may be the caller's own arrays. A few are copied, and many are watched for changes."""
 
     def __init__(self, rows: Rows) -> None:
-        small = len(rows.variables[0]) <= _COPIED_UP_TO
-        self.rows = _copied(rows) if small else rows
-        self._fingerprints = None if small else rows.columns.fingerprints or rows.columns.current_fingerprints()
+        variables, weights, columns = rows.variables, rows.weights, rows.columns
+        self._watched: Columns | None = None
+        self._changed = False
+        if len(variables[0]) <= _COPIED_UP_TO:
+            variables, weights = [column.copy() for column in variables], None if weights is None else weights.copy()
+        else:
+            marks = columns.fingerprints or columns.current_fingerprints()
+            self._watched = Columns(columns.values, row_number, fingerprints=marks)
+        # The reader's own Columns would keep a file's blocks alive, to name its lines.
+        self.rows = Rows(Columns({}, row_number, columns.dropped, columns.kept), variables, weights)
 
     def __call__(self) -> Sequence[Rows]:
-        if self._fingerprints and self._fingerprints != self.rows.columns.current_fingerprints():
+        if self._has_changed():
             raise RowsChangedError
         return [self.rows]
 
+    def _has_changed(self) -> bool:
+        if self._watched is None:
+            return self._changed
+        return self._watched.fingerprints != self._watched.current_fingerprints()
 
-def _copied(rows: Rows) -> Rows:
-    weights = None if rows.weights is None else rows.weights.copy()
-    return replace(rows, variables=[column.copy() for column in rows.variables], weights=weights)
+    def __getstate__(self) -> dict[str, Any]:
+        """A loaded copy has arrays of its own, and another machine may round a fingerprint differently."""
+        return {"rows": self.rows, "_watched": None, "_changed": self._has_changed()}
+
+
+@dataclass(frozen=True)
+class Reread:
+    """Rows that are read afresh for each pass. A part is a table of files, a path or a partition of a Dask frame."""
+
+    problem: Problem
+    parts: Sequence[Any]
+    time_axes: dict[str, TimeAxis]
+
+    @property
+    def is_of_files(self) -> bool:
+        return isinstance(self.parts[0], Table | str)
+
+    def __call__(self) -> Iterator[Rows]:
+        for part in self.parts:
+            yield from chunks_in(self.problem, part if self.is_of_files else part.compute(), self.time_axes)
+
+
+def chunks_in(problem: Problem, part: Any, time_axes: dict[str, TimeAxis] | None) -> Iterator[Rows]:
+    return replace(problem, table=open_table(part, problem.spec.reading)).chunks(time_axes)

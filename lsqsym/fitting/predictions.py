@@ -109,6 +109,6 @@ class Points:
         terms = working_terms(model, lambda place, factor: factor - origins[place])
         numbers = [sp.Dummy() for _ in terms]
         curve = sp.Add(*map(sp.Mul, numbers, terms), model.offset)
-        symbols = [*map(sp.Symbol, model.inputs), *origins, *numbers]
+        symbols = (*map(sp.Symbol, model.inputs), *origins, *numbers)
         slope = slope_of(curve, symbols, sp.Symbol(by), int(order))
         return self.spaced(slope(*self.inputs, *solved.origin[:-1], *solved.multipliers[: len(terms)]))

@@ -1,18 +1,20 @@
-"""A model with its data: the columns that the generated code takes."""
+"""A spec with its data: the columns that the generated code takes."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from numbers import Real
+from fractions import Fraction
+from functools import cached_property, lru_cache, partial
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+import sympy as sp
+from numpy.typing import NDArray
 
-from lsqsym.codegen.search.request import Search
 from lsqsym.errors import LsqError
-from lsqsym.model import Constants, Model, as_model
-from lsqsym.naming import find_name
+from lsqsym.fitting.formulas import read_formulas
+from lsqsym.fitting.spec import READING, FitSpec, refuse_unknown
+from lsqsym.model import Model, as_model
 from lsqsym.tables import Columns, ReadOptions, Table, TimeAxis, open_table
 from lsqsym.tables.memory import index_columns
 
@@ -26,17 +28,42 @@ class Rows:
     columns: Columns
     variables: list[Array]
     weights: Array | None
+    fractions: NDArray[np.object_] | None = None  # For an exact fit: the variables, and then any weights.
 
     def points(self, model: Model) -> Array:
         """Each input's values in a few rows from all over the data."""
         chosen = slice(None, None, len(self.variables[0]) // 64 + 1)
         return np.array([column[chosen] for column in self.variables])[: len(model.inputs)]
 
+    def take(self, given: NDArray[np.int64]) -> "Rows":
+        """A copy of some rows, by their places among all the rows as given, complete or not."""
+        kept = None if self.columns.kept is None else self.columns.kept[given]
+        chosen = given if kept is None else self._among_complete[given[kept]]
+        place = partial(_place_among, self.columns.place, given)
+        return Rows(
+            Columns({}, place, len(given) - len(chosen), kept, time_axes=self.columns.time_axes),
+            [column[chosen] for column in self.variables],
+            None if self.weights is None else self.weights[chosen],
+            None if self.fractions is None else self.fractions[:, chosen],
+        )
+
+    @cached_property
+    def _among_complete(self) -> NDArray[np.int64]:
+        return np.asarray(np.cumsum(np.asarray(self.columns.kept)) - 1)
+
+
+def _place_among(place: Callable[[int], str], given: NDArray[np.int64], row: int) -> str:
+    return place(int(given[row]))
+
+
+class BadRowError(LsqError):
+    """The fault of one row, which the message names."""
+
 
 def located(error: LsqError, locate: Callable[[int], str]) -> LsqError:
     """Generated code knows a row by its index. Say which line of which file that is."""
     row = getattr(error, "row", None)
-    return LsqError(str(error) if row is None else f"{vars(error)['cause']} at {locate(row)}.")
+    return error if row is None else BadRowError(f"{vars(error)['cause']} at {locate(row)}.")
 
 
 @contextmanager
@@ -51,12 +78,19 @@ def locating_faults(columns: Columns) -> Iterator[None]:
 class Problem:
     """`weighting` is a column's name or an array. It holds error bars if `absolute`, and otherwise weights."""
 
+    spec: FitSpec
     model: Model
     table: Table
-    options: ReadOptions
     weighting: str | Array | None
-    absolute: bool
-    ridge: float | None
+    formulas: Mapping[str, sp.Expr]  # Of the derived quantities.
+
+    @property
+    def absolute(self) -> bool:
+        return self.spec.sigma is not None
+
+    @property
+    def ridge(self) -> float | None:
+        return self.spec.ridge if self.model.ridge else None
 
     @property
     def keywords(self) -> dict[str, float]:
@@ -64,16 +98,15 @@ class Problem:
         return {} if self.ridge is None else {"ridge": self.ridge}
 
     @property
-    def weighting_column(self) -> str | None:
-        return self.weighting if isinstance(self.weighting, str) else None
+    def weighting_name(self) -> str | None:
+        return self.weighting if isinstance(self.weighting, str | None) else _array_name(self.spec)
 
     @property
     def names(self) -> list[str]:
         """The columns to read."""
-        return list(dict.fromkeys(filter(None, [*self.model.variables, self.weighting_column])))
-
-    def uses(self, header: str) -> bool:
-        return any(find_name(name, [header.strip()]) for name in self.names)
+        if isinstance(self.weighting, str) and self.weighting not in self.model.variables:
+            return [*self.model.variables, self.weighting]
+        return [*self.model.variables]
 
     def read(self, keys: Sequence[str] = ()) -> Rows:
         return self.rows_of(self.table.read(self.names, keys=keys))
@@ -82,70 +115,78 @@ class Problem:
         return map(self.rows_of, self.table.chunks(self.names, time_axes=time_axes))
 
     def rows_of(self, columns: Columns) -> Rows:
-        variables = [columns.values[name] for name in self.model.variables]
+        variables, given = [columns.values[name] for name in self.model.variables], self._weighting_of(columns)
+        weights = _weights_of_bars(given, columns) if self.absolute and given is not None else given
+        return Rows(columns, variables, weights, self._fractions(columns, given) if self.spec.exact else None)
+
+    def _weighting_of(self, columns: Columns) -> Array | None:
         if self.weighting is None:
-            return Rows(columns, variables, None)
+            return None
         if isinstance(self.weighting, str):
-            given = columns.values[self.weighting]
-        elif len(self.weighting) != (count := len(variables[0]) + columns.dropped):
+            return columns.values[self.weighting]
+        if len(self.weighting) != (count := len(columns.values[self.model.variables[0]]) + columns.dropped):
             raise LsqError(f"The data has {count} rows, but there are {len(self.weighting)} weights or error bars.")
-        else:
-            given = self.weighting if columns.kept is None else self.weighting[columns.kept]
-        if not self.absolute:
-            return Rows(columns, variables, given)
-        if len(given) and not 1e-150 < given.min() <= given.max() < 1e150:
-            row = int(np.argmin((given > 1e-150) & (given < 1e150)))
-            raise LsqError(f"An error bar must be positive, but it is {given[row]:g} at {columns.locate(row)}.")
-        return Rows(columns, variables, 1 / (given * given))
+        return self.weighting if columns.kept is None else self.weighting[columns.kept]
+
+    def _fractions(self, columns: Columns, weighting: Array | None) -> NDArray[np.object_]:
+        """The same rows, from the decimals as they were written."""
+        written = self.table.read_exact(columns.values)
+        exact = [written[name] for name in self.model.variables]
+        if weighting is not None:
+            in_table = isinstance(self.weighting, str)
+            given = written[str(self.weighting)] if in_table else [Fraction(repr(each)) for each in weighting.tolist()]
+            exact.append([1 / each**2 for each in given] if self.absolute else given)
+        return np.array(exact, object)
 
 
-def pose(
-    model: Model | str,
-    data: Any,
-    *,
-    weights: str | ArrayLike | None = None,
-    sigma: str | ArrayLike | None = None,
-    coefficients: Sequence[str] | None = None,
-    constants: Constants | None = None,
-    subject_to: Sequence[str] | None = None,
-    ridge: float | None = None,
-    search: Search | None = None,
-    **reading: Any,
-) -> Problem:
-    """Open the data, and read the model's roles against its columns. `reading` are the fields of ReadOptions."""
-    if weights is not None and sigma is not None:
-        raise LsqError("Give weights or sigma, not both: a weight is 1/sigma².")
-    if not isinstance(ridge, Real | None):
-        raise LsqError(f"ridge is a number, such as 0.5, not {ridge!r}.")
-    if not isinstance(search, Search | None):
-        raise LsqError(
-            "A search is for one fit of all the rows: use lsqsym.fit, and fix what it finds with constants=."
-        )
-    options, given = read_options(reading), weights if sigma is None else sigma
-    label = "(weights)" if sigma is None else "(sigma)"
+def _weights_of_bars(bars: Array, columns: Columns) -> Array:
+    if len(bars) and not 1e-150 < bars.min() <= bars.max() < 1e150:
+        row = int(np.argmin((bars > 1e-150) & (bars < 1e150)))
+        raise LsqError(f"An error bar must be positive, but it is {bars[row]:g} at {columns.locate(row)}.")
+    return 1 / (bars * bars)
+
+
+def pose(spec: FitSpec, data: Any) -> Problem:
+    """Open the data, and read the model's roles against its columns."""
+    given, label = spec.weights if spec.sigma is None else spec.sigma, _array_name(spec)
     if given is not None and not isinstance(given, str) and hasattr(data, "keys"):
         # As one more column, an array is checked for length, index and gaps like the others.
         data, given = {**index_columns(data), **data, label: given}, label
-    table = open_table(data, options)
-    fitted = (search.model if search else as_model)(model, table.names, coefficients=coefficients, constants=constants)
-    fitted = fitted.restricted(subject_to, ridge=ridge is not None)
-    fitted = fitted.searching(search.names) if search else fitted
-    if name := next((name for name in fitted.constants if name not in fitted.searched), None):
-        raise LsqError(f"The constant {name} needs a value to fit data: give --const {name}=VALUE.")
+    table = open_table(data, spec.reading)
+    model = _model_for(spec, table.names)
+    formulas = read_formulas(spec.report, model, spec.searched) if spec.report else {}
     if given is None or isinstance(given, str):
-        return Problem(fitted, table, options, given, sigma is not None, ridge)
+        return Problem(spec, model, table, given, formulas)
     column = open_table({label: given}).read([label])
     if column.dropped:
         raise LsqError(
             f"The {label[1:-1]} array has missing values. As a column of the data, those rows would be left out."
         )
-    return Problem(fitted, table, options, column.values[label].copy(), sigma is not None, ridge)
+    return Problem(spec, model, table, column.values[label].copy(), formulas)
 
 
-_DEFAULTS = ReadOptions()
+def _array_name(spec: FitSpec) -> str:
+    return "(weights)" if spec.sigma is None else "(sigma)"
 
 
-def read_options(keywords: dict[str, Any]) -> ReadOptions:
-    if unknown := keywords.keys() - vars(_DEFAULTS).keys():
-        raise LsqError(f"There is no option {min(unknown)}. Data is read with: {', '.join(vars(_DEFAULTS))}.")
-    return ReadOptions(**keywords) if keywords else _DEFAULTS
+_restricted = lru_cache(maxsize=64)(Model.restricted)
+
+
+def _model_for(spec: FitSpec, headers: Sequence[str]) -> Model:
+    read = spec.search.model if spec.search else as_model
+    model = read(spec.model, headers, coefficients=spec.coefficients, constants=spec.constants)
+    penalised = spec.ridge is not None and not spec.search  # Beside a search, the ridge is 0.
+    if spec.subject_to or penalised:
+        model = _restricted(model, spec.subject_to, ridge=penalised)
+    if model.ridge and not penalised:
+        raise LsqError("This Model has a ridge penalty, so give its size, as in ridge=0.5.")
+    for name in model.constants:
+        if name not in spec.searched:
+            raise LsqError(f"The constant {name} needs a value to fit data: give --const {name}=VALUE.")
+    return model.searching(spec.searched) if spec.search else model
+
+
+def read_options(keywords: Mapping[str, Any]) -> ReadOptions:
+    """For the functions that read data and do not fit it."""
+    refuse_unknown(keywords, READING)
+    return ReadOptions(**keywords)

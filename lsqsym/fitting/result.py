@@ -13,10 +13,12 @@ from numpy.typing import ArrayLike
 from lsqsym.display import Typeset
 from lsqsym.errors import LsqError
 from lsqsym.fitting import diagnostics
-from lsqsym.fitting.derived import quantity, read_formulas
-from lsqsym.fitting.distributions import checked_level
+from lsqsym.fitting.derived import quantity
+from lsqsym.fitting.distributions import DEFAULT_LEVEL, checked_level
 from lsqsym.fitting.equation import equation_of, renamed
 from lsqsym.fitting.estimates import defined
+from lsqsym.fitting.formulas import read_formulas
+from lsqsym.fitting.passes import Reread
 from lsqsym.fitting.predictions import Points
 from lsqsym.fitting.problem import Array
 from lsqsym.fitting.statistics import Statistics
@@ -46,10 +48,22 @@ def fraction_text(value: Fraction) -> str:
 class Result(Statistics, Typeset):
     """The attributes match the keys of `to_dict` and of `fit --json`. What the data leaves undefined is None."""
 
-    def stating(self, *, errors: str = "classical", level: float = 0.95, report: Sequence[str] | str = ()) -> Self:
+    def stating(
+        self, *, errors: str = "classical", level: float = DEFAULT_LEVEL, report: Sequence[str] | str = ()
+    ) -> Self:
         """The same fit with these standard errors, this confidence level and these derived quantities."""
-        formulas = read_formulas(report, self.model, self.searched)
-        return replace(self, level=checked_level(level), formulas=formulas, sandwich=diagnostics.sandwich(self, errors))
+        formulas = read_formulas([report] if isinstance(report, str) else report, self.model, self.searched)
+        return replace(self, level=checked_level(level), formulas=formulas, sandwich=None).with_errors(errors)
+
+    def with_errors(self, errors: str) -> Self:
+        return self if errors == "classical" else replace(self, sandwich=diagnostics.sandwich(self, errors))
+
+    def __getstate__(self) -> dict[str, Any]:
+        """What the report needs of the rows is settled first, since they may be out of the receiver's reach."""
+        state = vars(self) | {"_from_rows": self._from_rows}
+        if isinstance(self.chunks, Reread) and not self.chunks.is_of_files:
+            state["chunks"] = None
+        return state
 
     @cached_property
     def derived(self) -> dict[str, dict[str, float | None]]:
@@ -111,10 +125,14 @@ class Result(Statistics, Typeset):
         """Of the left side's value. A date counts in the fit's time unit."""
         return Points(self, new).derivative(by, order)
 
+    @property
+    def search_notes(self) -> Sequence[str]:
+        return self.solved.notes if self.searched else ()
+
     @cached_property
     def notes(self) -> list[str]:
         """What a reader must know to trust the numbers."""
-        notes = [*self.reading_notes, *getattr(self.solved, "notes", ())]
+        notes = [*self.reading_notes, *self.search_notes]
         if self.ridge:
             notes.append(
                 "A ridge penalty biases the coefficients, so standard errors, tests, intervals, degrees of freedom "

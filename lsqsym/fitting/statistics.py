@@ -4,23 +4,24 @@ import math
 from contextlib import suppress
 from functools import cached_property
 
+from lsqsym.errors import LsqError
 from lsqsym.fitting.diagnostics import Serial, serial_correlation
 from lsqsym.fitting.distributions import chi2_tail, f_tail
 from lsqsym.fitting.estimates import Estimates, defined
-from lsqsym.fitting.passes import Held, RowsChangedError, Totals
+from lsqsym.fitting.passes import Held, Totals
 
 
 class Statistics(Estimates):
     @cached_property
     def _from_rows(self) -> tuple[Totals | None, Serial]:
         """Undefined, like any other statistic, if the rows are gone or have changed."""
-        with suppress(RowsChangedError):
+        with suppress(LsqError):
             serial, totals = serial_correlation(self), self.totals
             if isinstance(self.chunks, Held):
                 rows = self.chunks.rows if self.s_r else self.chunks()[0]  # Checked once, not twice.
                 totals = Totals().including(self.model, rows)
             return totals, serial
-        return None, Serial()
+        return self.totals, Serial()
 
     @property
     def serial(self) -> Serial:

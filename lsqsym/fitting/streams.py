@@ -9,10 +9,12 @@ import numpy as np
 
 from lsqsym.codegen import load
 from lsqsym.errors import LsqError
+from lsqsym.fitting.distributions import DEFAULT_LEVEL
 from lsqsym.fitting.engines import module_for
-from lsqsym.fitting.passes import Chunks, Totals
+from lsqsym.fitting.passes import Reread, Totals
 from lsqsym.fitting.problem import Array, Problem, Rows, locating_faults
 from lsqsym.fitting.result import Result
+from lsqsym.fitting.spec import FitSpec
 from lsqsym.model import Model
 from lsqsym.tables import TimeAxis
 
@@ -34,12 +36,12 @@ class Partial:
 
     @classmethod
     def empty(cls, problem: Problem) -> Self:
-        return cls(problem.model, problem.absolute, problem.weighting_column)
+        return cls(problem.model, problem.absolute, problem.weighting_name)
 
     @classmethod
-    def of(cls, problem: Problem, rows: Rows, engine: str | None) -> Self:
+    def of(cls, problem: Problem, rows: Rows) -> Self:
         # No one chunk pays for starting a compiler.
-        accumulator = module_for(problem.model, engine, 0).Accumulator()
+        accumulator = module_for(problem.model, problem.spec.engine, 0).Accumulator()
         with locating_faults(rows.columns):
             accumulator.update(*rows.variables, weights=rows.weights)
         return replace(
@@ -78,17 +80,24 @@ class Partial:
     def _kind(self) -> tuple[Any, ...]:
         return str(self.model), self.model.constraints, self.model.ridge, self.absolute
 
-    def result(self, ridge: float | None, chunks: Chunks | None = None) -> Result:
-        solved = self._accumulator().result(**({} if ridge is None else {"ridge": ridge}))
+    def result(self, spec: FitSpec, chunks: Reread | None = None) -> Result:
+        solved = self._accumulator().result(**({} if spec.ridge is None else {"ridge": spec.ridge}))
         assert self.points is not None
-        found = self.model, solved, self.dropped, self.absolute, ridge, self.time_axes, self.points, chunks
-        return Result(*found, totals=self.totals, weighting=self.weighting)
+        found = self.model, solved, self.dropped, self.absolute, spec.ridge, self.time_axes, self.points, chunks
+        result = Result(*found, totals=self.totals, weighting=self.weighting)
+        return result.stating(errors=spec.errors, level=spec.level or DEFAULT_LEVEL, report=spec.report)
 
 
-def stream(problem: Problem, engine: str | None, progress: Callable[[float], None] | None = None) -> Result:
+def can_stream(spec: FitSpec) -> bool:
+    """An array of weights lines up only with all the rows at once."""
+    return not spec.needs_all_rows and isinstance(spec.weights, str | None) and isinstance(spec.sigma, str | None)
+
+
+def stream(problem: Problem, progress: Callable[[float], None] | None = None) -> Result:
     total = Partial.empty(problem)
     for rows in problem.chunks():
-        total = total.merged(Partial.of(problem, rows, engine))
+        total = total.merged(Partial.of(problem, rows))
         if progress:
             progress(rows.columns.progress)
-    return total.result(problem.ridge, lambda: problem.chunks(total.time_axes))
+    result = total.result(problem.spec, Reread(problem, [problem.table], total.time_axes))
+    return replace(result, reading_notes=problem.table.notes)

@@ -160,6 +160,15 @@ class Model(Typeset):
             raise TypeError(f"A Model has no field {min(changes)}.")
         return changed
 
+    def __getstate__(self) -> dict[str, Any]:
+        """SymPy would simplify abs(3 - x) on loading it, and a fit's numbers belong to the terms as written."""
+        state = {field.name: getattr(self, field.name) for field in fields(self)}
+        return state | {"left": _tree(self.left), "offset": _tree(self.offset), "terms": [*map(_tree, self.terms)]}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self._fill(**state)
+        self._fill(left=_rebuilt(self.left), offset=_rebuilt(self.offset), terms=tuple(map(_rebuilt, self.terms)))
+
     def restricted(self, subject_to: Sequence[str] | str | None = None, *, ridge: bool = False) -> "Model":
         """This model under linear equalities such as "a + b = 1", a ridge penalty, or both."""
         if not subject_to and not ridge:
@@ -234,6 +243,18 @@ class Model(Typeset):
 
     def __repr__(self) -> str:
         return f"Model({str(self)!r})"
+
+
+def _tree(node: sp.Basic) -> Any:
+    return (node.func, *map(_tree, node.args)) if node.args else node
+
+
+def _rebuilt(tree: Any) -> sp.Basic:
+    if not isinstance(tree, tuple):
+        return tree
+    kind, *parts = tree
+    as_written = {"evaluate": False} if issubclass(kind, sp.Expr) else {}
+    return kind(*map(_rebuilt, parts), **as_written)
 
 
 def _terms(left: sp.Expr, right: sp.Expr, names: Sequence[str]) -> tuple[list[sp.Expr], sp.Expr]:

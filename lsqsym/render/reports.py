@@ -61,8 +61,7 @@ def document_of(fit: Any, predictions: Columns | None = None) -> Document:
         *map(_prose, fit.notes),
     ]
     if fit.derived:
-        rows = (_estimate(fit, name, each["value"], each["standard_error"]) for name, each in fit.derived.items())
-        blocks.append(_section("Derived quantities", [_table(_header(fit, "quantity"), rows)]))
+        blocks.append(_section("Derived quantities", [_derived(fit)]))
     if predictions:
         blocks.append(_section("Predictions", _predictions(fit, predictions)))
     return Document("", tuple(blocks))
@@ -122,6 +121,11 @@ def _coefficients(fit: Result) -> Iterator[Block]:
         yield _prose(
             "Exactly:", ", ".join(f"{name} = {fraction_text(value)}" for name, value in fit.exact.items()) + "."
         )
+
+
+def _derived(fit: Result) -> Table:
+    rows = (_estimate(fit, name, each["value"], each["standard_error"]) for name, each in fit.derived.items())
+    return _table(_header(fit, "quantity"), rows)
 
 
 def _statistics(fit: Result) -> Iterator[tuple[str, str]]:
@@ -184,7 +188,10 @@ def _comparison(comparison: Comparison, predictions: None = None) -> Document:
     for key, name in _CRITERIA.items():
         winners.setdefault(comparison.best[key], []).append(name)
     blocks: list[Block] = [
-        *(_prose(f"Model {place}: {fit.model}.", fit.model.roles) for place, fit in enumerate(fits, 1)),
+        *(
+            _prose(f"Model {place}: {text}.", fit.model.roles, *_restrictions(fit))
+            for place, (text, fit) in enumerate(zip(comparison.written, fits, strict=True), 1)
+        ),
         _prose(*_rows(fits[0]), *fits[0].reading_notes),
         _table(("model", "parameters", "AIC", "ΔAIC", "BIC", "adjusted r²", "leave-one-out"), rows),
         _prose(*(f"Model {place} is best by {', '.join(names)}." for place, names in winners.items() if place)),
@@ -200,10 +207,17 @@ def _comparison(comparison: Comparison, predictions: None = None) -> Document:
         header = ["models", "F", "degrees of freedom", "p"] + ["fall in χ²", "its p"] * absolute
         meaning = _prose("A small p says that the larger model fits better than chance would.")
         blocks.append(_section("Nested models", [_table(header, tests), meaning]))
-    else:
+    if fits[0].ridge:
+        blocks.append(_prose("A ridge penalty biases the fits, so only the leave-one-out error can rank them."))
+    elif any(fit.searched for fit in fits):
+        blocks.append(_prose("A search tries many curves, so a searched model has no F test or leave-one-out error."))
+    elif not comparison.tests:
         blocks.append(_prose("No model is nested in another, so there is no F test."))
     if fits[entries[0]["number"] - 1].serial.strong:
         blocks.append(
             _prose("Even the best model's residuals are strongly autocorrelated, which favours large models.")
         )
+    for place, fit in enumerate(fits if comparison.detailed else (), 1):
+        details = [*_coefficients(fit), *([_derived(fit)] if fit.derived else []), *map(_prose, fit.search_notes)]
+        blocks.append(_section(f"Model {place}", details))
     return Document("", tuple(blocks))

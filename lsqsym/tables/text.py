@@ -3,6 +3,7 @@
 import csv
 import io
 from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
 from typing import IO, Any
 
 from lsqsym.errors import LsqError
@@ -25,7 +26,7 @@ class TextSource(Source):
 
     def __init__(self, stream: Stream, options: ReadOptions) -> None:
         self.label, self.size = stream.label, stream.size
-        self._stream = stream.as_utf8(options.encoding)
+        self._original, self._encoding = stream, options.encoding
         with self._stream.open() as (file, _):
             head = _head(file, options.header_line or 0)
         lines = [_decode(line) for line in head]
@@ -38,6 +39,14 @@ class TextSource(Source):
             self.header_note = f" They are read from line {self._layout.header[0]} (see --header-line and --columns)."
         marks = 3 if head and head[0].startswith(b"\xef\xbb\xbf") else 0
         self._start = max(marks, sum(map(len, head[: self._layout.first_line - 1])))
+
+    @cached_property
+    def _stream(self) -> Stream:
+        return self._original.as_utf8(self._encoding)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A copy in UTF-8 is a temporary file of this process. Another makes its own."""
+        return {name: value for name, value in vars(self).items() if name != "_stream"}
 
     def blocks(self, wanted: Wanted) -> Iterator[Block]:
         line = self._layout.first_line

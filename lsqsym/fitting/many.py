@@ -1,0 +1,150 @@
+"""A table of fits: by group, along a window, or along a window within each group.
+
+The kernels of `groups` and `rolling` serve a plain spec. Any other goes through one ordinary fit after another.
+"""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from lsqsym.algebra.names import Names
+from lsqsym.errors import LsqError
+from lsqsym.fitting.fit import solve_rows
+from lsqsym.fitting.groups import solve_groups
+from lsqsym.fitting.keys import Indices, grouped
+from lsqsym.fitting.problem import BadRowError, Problem, Rows
+from lsqsym.fitting.result import fraction_text
+from lsqsym.fitting.rolling import solve_rolling
+from lsqsym.fitting.spec import biased
+
+# A column: the name of a quantity and an ending, or no name and a word for the whole fit.
+Key = tuple[str, str]
+
+_STATISTICS = ("", "s_r"), ("", "r2"), ("", "digits")
+_STATUS, _NOTES = ("", "status"), ("", "notes")
+_NOT_FULL = "window not full"
+
+
+def tabulate(problem: Problem, by: Sequence[str], window: int | None) -> pl.DataFrame:
+    spec, model = problem.spec, problem.model
+    if spec.level and spec.ridge:
+        raise biased("Intervals")
+    if window is None:
+        return solve_groups(problem, by, spec.engine) if spec.is_plain else _groups(problem, by)
+    fewest = 1 if spec.ridge else len(model.terms) - len(model.constraints) + len(spec.searched)
+    if not isinstance(window, Integral) or window < fewest:
+        raise LsqError(f"The window is a whole number of rows, at least {fewest} for this model, not {window}.")
+    return solve_rolling(problem, window, spec.engine) if spec.is_plain and not by else _windows(problem, by, window)
+
+
+def _groups(problem: Problem, by: Sequence[str]) -> pl.DataFrame:
+    keys, rows, _, sizes = _in_groups(problem, by)
+    ends = np.cumsum(sizes)
+    numbers, verdicts = _fit_each(problem, rows, map(np.arange, ends - sizes, ends))
+    counts = _count(_counting(rows), ends - sizes, ends)
+    dropped = sizes * 0 if rows.columns.kept is None else _count(~rows.columns.kept, ends - sizes, ends)
+    named = [key.alias(name) for key, name in zip(keys, dict.fromkeys(by), strict=True)]
+    table = _table([*named, *numbers, pl.Series("n", counts), pl.Series("dropped", dropped), *verdicts])
+    return table.sort(table.columns[: len(keys)], nulls_last=True)
+
+
+def _windows(problem: Problem, by: Sequence[str], window: int) -> pl.DataFrame:
+    """One row for each row of the data, in its order."""
+    keys, rows, order, sizes = _in_groups(problem, by)
+    group = np.repeat(np.arange(len(sizes)), sizes)
+    ends = np.arange(1, len(group) + 1)
+    starts = np.maximum(ends - window, (np.cumsum(sizes) - sizes)[group])
+    full = ends - starts == window
+    if problem.spec.is_plain:
+        # With the groups end to end, one run serves all. A window that spans two of them is thrown away.
+        in_line = _AlreadyRead(**vars(problem), rows=rows)
+        *numbers, _, status = solve_rolling(in_line, window, problem.spec.engine).get_columns()
+        unfilled = np.flatnonzero(~full)
+        numbers, verdicts = [each.scatter(unfilled, None) for each in numbers], [status.scatter(unfilled, _NOT_FULL)]
+    else:
+        spans = (np.arange(end - window, end) if filled else None for end, filled in zip(ends, full, strict=True))
+        numbers, verdicts = _fit_each(problem, rows, spans)
+    named = [key.gather(group).alias(name) for key, name in zip(keys, dict.fromkeys(by), strict=True)]
+    table = _table([*named, *numbers, pl.Series("n", _count(_counting(rows), starts, ends)), *verdicts])
+    return table if order is None else table[np.argsort(order)]
+
+
+@dataclass(frozen=True)
+class _AlreadyRead(Problem):
+    rows: Rows
+
+    def read(self, keys: Sequence[str] = ()) -> Rows:
+        return self.rows
+
+
+def _in_groups(problem: Problem, by: Sequence[str]) -> tuple[list[pl.Series], Rows, Indices | None, Indices]:
+    """As `grouped`, with the rows in that order. Without keys, they are all one group."""
+    rows = problem.read(by)
+    if not by:
+        return [], rows, None, np.array([len(rows.variables[0]) + rows.columns.dropped])
+    keys, order, sizes = grouped(rows.columns.keys)
+    return keys, rows if order is None else rows.take(order), order, sizes
+
+
+def _counting(rows: Rows) -> Any:
+    """Whether each row as given is complete and has weight."""
+    counting = np.ones(len(rows.variables[0]), bool) if rows.columns.kept is None else rows.columns.kept.copy()
+    if rows.weights is not None:
+        counting[np.flatnonzero(counting)] = rows.weights > 0
+    return counting
+
+
+def _count(marked: Any, starts: Indices, ends: Indices) -> Indices:
+    before = np.concatenate([[0], np.cumsum(marked)])
+    return np.asarray(before[ends] - before[starts], np.int64)
+
+
+def _fit_each(problem: Problem, rows: Rows, spans: Iterable[Indices | None]) -> tuple[list[pl.Series], list[pl.Series]]:
+    """The columns of numbers, and those of status and notes. None is a window that is not full."""
+    records = [{_STATUS: _NOT_FULL} if span is None else _record(problem, rows.take(span)) for span in spans]
+
+    def column(key: Key) -> pl.Series:
+        kind = pl.String if key[1] in ("_exact", "status", "notes") else pl.Float64
+        return pl.Series("".join(key), [record.get(key) for record in records], kind)
+
+    return [*map(column, _layout(problem))], [column(_STATUS), column(_NOTES)]
+
+
+def _layout(problem: Problem) -> list[Key]:
+    spec = problem.spec
+    quantities = [*problem.model.coefficients, *spec.searched, *problem.formulas]
+    layout = [(name, ending) for ending in ("", "_se") for name in quantities]
+    if spec.level:
+        layout += [(name, ending) for name in quantities for ending in ("_lower", "_upper")]
+    if spec.exact:
+        layout += [(name, "_exact") for name in problem.model.coefficients]
+    return [*layout, *_STATISTICS]
+
+
+def _record(problem: Problem, rows: Rows) -> dict[Key, Any]:
+    try:
+        fit = solve_rows(problem, rows)
+    except BadRowError:
+        raise
+    except LsqError as error:
+        status = getattr(error, "status", "bad input")
+        return {_STATUS: "failed" if status == "bad input" else status, _NOTES: str(error)}
+    record: dict[Key, Any] = {_STATUS: "ok", _NOTES: " ".join(fit.search_notes) or None}
+    record |= {key: getattr(fit, key[1]) for key in _STATISTICS}
+    record |= {(name, "_exact"): fraction_text(value) for name, value in (fit.exact or {}).items()}
+    estimates: dict[str, Any] = {name: (value, fit.standard_errors[name]) for name, value in fit.coefficients.items()}
+    estimates |= {name: (each["value"], each["standard_error"]) for name, each in fit.derived.items()}
+    for name, (value, spread) in estimates.items():
+        record[name, ""], record[name, "_se"] = value, spread
+        if problem.spec.level and (bounds := fit.around(value, spread)):
+            record[name, "_lower"], record[name, "_upper"] = bounds
+    return record
+
+
+def _table(columns: Iterable[pl.Series]) -> pl.DataFrame:
+    names = Names()
+    return pl.DataFrame([column.alias(names.new(column.name)) for column in columns])

@@ -1,0 +1,70 @@
+"""Shares one spec out among the models of a comparison. Each takes what concerns the names that it has."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from typing import Any
+
+from lsqsym.codegen.search import Search
+from lsqsym.errors import LsqError
+from lsqsym.fitting.problem import Problem, pose
+from lsqsym.fitting.spec import FitSpec
+from lsqsym.model import Model, as_model, syntax
+from lsqsym.tables import open_table
+
+
+def pose_each(spec: FitSpec, models: Sequence[Model | str], data: Any) -> list[Problem]:
+    """The problems share one table. What no model takes is refused."""
+    specs = [_with_own_names(spec, model) for model in models]
+    taken = {name for own in specs for name in _declared(own)}
+    for name in _declared(spec):
+        if name in spec.searched and name not in taken:
+            raise LsqError(f"None of the models has {name} inside its terms, so there is nothing to search for.")
+        if name not in taken:
+            raise LsqError(f"{name} is not a name in the text of any of the models.")
+    table = open_table(data, spec.reading)
+    specs = [_with_own_equations(spec, pose(own, table)) for own in specs]
+    for text in (*spec.subject_to, *spec.report):
+        if not any(text in (*own.subject_to, *own.report) for own in specs):
+            raise LsqError(f'None of the models has all the coefficients that "{text}" names.')
+    return [pose(own, table) for own in specs]
+
+
+def _declared(spec: FitSpec) -> list[str]:
+    return [*(spec.coefficients or ()), *(spec.constants or ()), *spec.searched]
+
+
+def _with_own_names(spec: FitSpec, model: Model | str) -> FitSpec:
+    written = [] if isinstance(model, Model) else syntax.names_in(model)
+    coefficients = tuple(name for name in spec.coefficients or () if name in written) or None
+    constants = {name: value for name, value in (spec.constants or {}).items() if name in written}
+    own = replace(spec, model=model, coefficients=coefficients, constants=constants, subject_to=(), report=())
+    if not spec.search:
+        return own
+    # b may be searched in a*exp(b*x), and still be a coefficient of a + b*x.
+    try:
+        read = as_model(model, coefficients=coefficients, constants=constants)
+        inside: Collection[str] = (*read.variables, *read.constants, *constants)
+    except LsqError:
+        inside = written
+    wanted = {name: each for name, each in zip(spec.searched, spec.search.wanted, strict=True) if name in inside}
+    return replace(own, search=Search.of(wanted) if wanted else None)
+
+
+def _with_own_equations(spec: FitSpec, problem: Problem) -> FitSpec:
+    model = problem.model
+    known, report = {*model.coefficients, *model.searched, *dict(model.values)}, []
+    subject_to = tuple(text for text in spec.subject_to if _names_in(text, "equation") <= known)
+    for text in spec.report:
+        name, _, formula = text.partition("=")
+        if _names_in(formula, "formula") <= known:
+            known.add(name.strip(" `"))
+            report.append(text)
+    return replace(problem.spec, subject_to=subject_to, report=tuple(report))
+
+
+def _names_in(text: str, kind: str) -> set[str | None]:
+    """Text that cannot be read names nothing, so that a model takes it and says what is wrong."""
+    try:
+        return set(map(syntax.name_of, syntax.name_tokens(syntax.parse(text, kind))))
+    except LsqError:
+        return set()
