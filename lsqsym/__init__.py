@@ -21,6 +21,7 @@ if TYPE_CHECKING:
         load,
     )
 
+__version__ = "0.2.0"
 __all__ = [
     "Accumulator",
     "LsqError",

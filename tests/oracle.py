@@ -42,6 +42,8 @@ class Reference:
     squares: Fraction
     scales: np.ndarray
     n: int
+    norms: np.ndarray  # Of the terms.
+    unit_errors: np.ndarray  # The standard errors for noise of unit variance.
     condition: float  # The most by which a term is larger than what is left of it after the others.
 
     def errors(self, coefficients):
@@ -74,22 +76,28 @@ def reference(terms, response, weights=None):
     errors = [root(inverse[k][k] * s_r / (n - size)) if n > size else math.nan for k in range(size)]
     scales = [max(abs(float(a)), 1e-3 * root(squares / gram[k][k]), 1e-300) for k, a in enumerate(solution)]
     condition = max(root(inverse[k][k] * gram[k][k]) for k in range(size))
-    return Reference(solution, inverse, np.array(errors), s_r, s_t, squares, np.array(scales), n, condition)
+    norms, unit_errors = (np.array([root(matrix[k][k]) for k in range(size)]) for matrix in (gram, inverse))
+    errors, scales = np.array(errors), np.array(scales)
+    return Reference(solution, inverse, errors, s_r, s_t, squares, scales, n, norms, unit_errors, condition)
 
 
 def assert_promise(coefficients, standard_errors, s_r, truth, digits=None):
-    allowed = 1e-12 * truth.scales
+    allowed, residual, moved, turned = 1e-12 * truth.scales, root(truth.s_r), 0.0, 0.0
     if truth.n > 1000:
+        # To first order, what four roundings of each term and of y can do to the residuals, and to the terms' span.
+        moved = 4 * 2.0**-53 * (root(truth.squares) + np.abs(np.array(truth.coefficients, float)).dot(truth.norms))
+        turned = 4 * 2.0**-53 * truth.unit_errors.dot(truth.norms)
         allowed = np.fmax(allowed, 1e-6 * truth.standard_errors)
+        allowed = np.fmax(allowed, truth.unit_errors * (moved + turned * residual))
     assert (truth.errors(coefficients) <= allowed).all(), truth.errors(coefficients) / allowed
     if truth.s_r > truth.squares / 10**40:
         if 1e-300 < truth.s_r < 1e300:
-            assert abs(Fraction(s_r) / truth.s_r - 1) <= 1e-8
-        np.testing.assert_allclose(standard_errors, truth.standard_errors, rtol=1e-8)
+            assert abs(math.sqrt(s_r) - residual) <= max(5e-9 * residual, moved)
+        np.testing.assert_allclose(standard_errors, truth.standard_errors, rtol=max(1e-8, moved / residual + turned))
     else:
-        assert 0 <= s_r <= truth.squares / 10**39
+        assert 0 <= s_r <= max(truth.squares / 10**39, moved * moved)
     if digits is not None:
-        assert digits <= truth.digits(coefficients) + 1
+        assert digits <= truth.digits(coefficients), (digits, truth.digits(coefficients))
 
 
 def assert_result(result, truth):

@@ -81,9 +81,7 @@ def hold_to_promise(fit, problem):
         assert truth is None or truth.condition > problem.hardest, error
         return "refused"
     assert truth is not None
-    assert found.digits <= truth.digits(found.coefficients) + 1
-    if truth.condition > 1e15 and found.digits < 12:
-        return "fewer digits, and said so"
+    assert found.digits <= truth.digits(found.coefficients)
     assert_result(found, truth)
     return "kept"
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import PurePath
 from types import ModuleType
 from typing import Any
@@ -9,10 +10,13 @@ from typing import Any
 import numpy as np
 
 from lsqsym import codegen
-from lsqsym.errors import LsqError
+from lsqsym.api.command import command_for, search_text
+from lsqsym.codegen.module import EXTRAS, has_series
+from lsqsym.errors import LsqError, suggestion
 from lsqsym.fitting import Result
 from lsqsym.fitting.problem import locating_faults, read_options
 from lsqsym.model import Constants, Model, as_model
+from lsqsym.model.declarations import given_names
 from lsqsym.tables import Table, open_table
 
 
@@ -38,15 +42,18 @@ def generated(
     ridge: bool | float | None = None,
     search: Mapping[str, Any] | Sequence[str] | None = None,
     grid: Sequence[str] | str | None = None,
+    extras: Sequence[str] | str | None = None,
+    variables: Sequence[str] | str | None = None,
     **reading: Any,
 ) -> codegen.Generated:
     """The source, and what its check found on made-up rows or on the table `check_on`.
 
-    With `ridge`, the code takes λ as an argument. `search` and `grid` are as for the command.
+    With `ridge`, the code takes λ as an argument. `extras` may name "accumulator" and "series". `variables` is the
+    order of the arguments. `search` and `grid` are as for the command.
     """
     from lsqsym.codegen.search import Search, generate_search
 
-    style, options = codegen.Options(name, precision), read_options(reading)
+    options, grid = read_options(reading), [grid] if isinstance(grid, str) else grid
     if check_on is not None and (grid or not check):
         raise LsqError(
             f"--check-on does not go with {'--grid, which is checked on its own points' if grid else '--no-check'}."
@@ -61,15 +68,49 @@ def generated(
     else:
         read = as_model(model, headers, coefficients=coefficients, constants=constants)
     read = read.restricted(subject_to, ridge=ridge is not None and ridge is not False)
+    read = _in_order(read, given_names(variables)) if variables else read
+    style = codegen.Options(name, precision, _extras(given_names(extras or ()), read, target, bool(grid)))
+    # The data, or a Model, may have settled the roles otherwise than the text alone would.
+    by_text = isinstance(model, str) and table is None and coefficients is None
+    command = command_for(
+        *(model, constants, read, target, style),
+        coefficients=[] if by_text else [",".join(read.coefficients)],
+        variables=[",".join(read.variables)] if variables or not by_text else [],
+        search=[*map(search_text, wanted.names, wanted.wanted)] if wanted else [],
+        grid=grid or [],
+    )
+    style = replace(style, command=command)
     if grid:
         from lsqsym.algebra.grid import parse_grid
         from lsqsym.codegen.grid import generate_grid
 
-        return generate_grid(read, parse_grid([grid] if isinstance(grid, str) else grid), target, style, check)
+        return generate_grid(read, parse_grid(grid), target, style, check)
     with _rows_to_check(table, read) as rows:
         if wanted:
             return generate_search(read, wanted, style, rows, check)
         return codegen.generate(read, target, style, rows, checked=check)
+
+
+def _in_order(model: Model, variables: tuple[str, ...]) -> Model:
+    order = tuple(name.strip("`") for name in variables)
+    if sorted(order) != sorted(model.variables):
+        raise LsqError(f"--variables must name each variable once, in any order: {','.join(model.variables)}.")
+    return model.replace(variables=order, undecided=None)
+
+
+def _extras(wanted: tuple[str, ...], model: Model, target: str, on_grid: bool) -> tuple[str, ...]:
+    for name in wanted:
+        if name not in EXTRAS:
+            raise LsqError(f"--with takes {' and '.join(EXTRAS)}, not {name}.{suggestion(name, EXTRAS)}")
+    if wanted and (on_grid or target == "c"):
+        has = "Code for a grid takes many series already" if on_grid else "A C header is an accumulator already"
+        raise LsqError(f"--with is for the NumPy and Numba modules. {has}.")
+    if "series" in wanted and not has_series(model):
+        raise LsqError(
+            "Many series can share one pass only where the left side is a variable of its own, and there is no "
+            "search, constraint, penalty or term without a coefficient. Leave out --with series."
+        )
+    return tuple(name for name in EXTRAS if name in wanted)
 
 
 @contextmanager
@@ -106,5 +147,5 @@ def export(result: Result, file_name: str, *, precision: str = "double", check: 
 
 
 def load(model: Model | str, target: str = "numpy") -> ModuleType:
-    """The source that `generate` gives, imported as a module."""
+    """The code that `generate` gives with every extra, imported as a module."""
     return codegen.load(as_model(model), target)

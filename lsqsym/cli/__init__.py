@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from lsqsym import __version__
 from lsqsym.cli import compare, derive, exercise, fit, generate
 from lsqsym.errors import LsqError
 
@@ -22,9 +23,7 @@ for command in (derive.derive, exercise.exercise, generate.generate, fit.fit, co
 
 def _show_version(wanted: bool) -> None:
     if wanted:
-        from importlib.metadata import version
-
-        print(f"lsqsym {version('lsqsym')}")
+        print(f"lsqsym {__version__}")
         raise typer.Exit
 
 

@@ -33,6 +33,11 @@ def generate(
     ridge: Annotated[bool, Option("--ridge", help="Make a ridge penalty an argument of the code.")] = False,
     search: Search = None,
     grid: Annotated[list[str] | None, Option(metavar="x=-3:3", help="Fixed inputs: write a dot product.")] = None,
+    extras: Annotated[
+        list[str] | None,
+        Option("--with", metavar="accumulator,series", help="Also fit chunks, or many series at once."),
+    ] = None,
+    variables: Annotated[str | None, Option(metavar="x,y", help="The order of the arguments.")] = None,
     coefficients: Coefficients = None,
     const: Const = None,
     output: Output = None,
@@ -66,6 +71,8 @@ def generate(
         ridge=ridge,
         search=search,
         grid=grid,
+        extras=",".join(extras or ()),
+        variables=variables,
         **reading,
     )
     note(made.model.roles)

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from lsqsym.algebra.polynomials import atoms_of
 from lsqsym.codegen.reference import Reference, precise_columns, reference_fit
-from lsqsym.codegen.samples import Rows, condition, sample_rows
+from lsqsym.codegen.samples import Rows, condition, design_of, sample_rows
 from lsqsym.codegen.targets import RIDGE, Array, Outcome, Runner
 from lsqsym.errors import LsqError
 from lsqsym.model import Model
@@ -56,10 +56,8 @@ def check(model: Model, run: Runner, data: Rows | None = None, *, promised: bool
 
     Code that makes no promise works in floats, so it is held to the fit of the rows as floats.
     """
-    # With sin or log in the model, the true fit is known only as far as their rounding allows.
-    exact_terms = all(atom.is_Symbol for part in (*model.terms, model.response) for atom in atoms_of(part))
     if data is None:
-        return [_compare(model, run, case, promised and exact_terms) for case in _made_up(model, run, promised)]
+        return [_compare(model, run, case, promised) for case in _made_up(model, run, promised)]
     run(data | {RIDGE: _RIDGE}, None)  # Bad data is refused here, in the code's own words.
     count = len(data[model.variables[0]])
     most = min(_MOST_ROWS, _MOST_PRODUCTS // len(model.terms) ** 2)
@@ -68,7 +66,7 @@ def check(model: Model, run: Runner, data: Rows | None = None, *, promised: bool
     sample = "your data" if count <= most else "a sample of your data"
     held = _as_held(rows, promised)
     case = _Case(sample, held, None, reference_fit(model, precise_columns(model, held), None, _RIDGE))
-    agreement = _compare(model, run, case, promised and exact_terms)
+    agreement = _compare(model, run, case, promised)
     if promised:
         return [agreement]
     # The user's error includes what rounding the data to floats has done.
@@ -114,7 +112,7 @@ def _compare(model: Model, run: Runner, case: _Case, promised: bool) -> Agreemen
     second_digits = None if second is None else _digits(found.coefficients, second, truth)
     with np.errstate(all="ignore"):
         faults = [*_faults(model, found, case, digits, fitted_error, promised)]
-    if second_digits is not None and not second_digits >= min(found.digits - 1, 5):
+    if second_digits is not None and not second_digits >= min(found.digits, 5):
         faults.append(f"only {second_digits:.1f} digits agree with numpy.linalg.lstsq")
     if faults:
         raise CheckError(f"The generated code failed its check ({case.sample}, {count:,} rows): {'; '.join(faults)}.")
@@ -128,7 +126,11 @@ def _faults(
     freedom = count - len(truth.terms) + len(model.constraints)
     per_residual = truth.unit_errors / np.sqrt(freedom)
     allowed = np.fmax(1e-12 * truth.scale, 1e-6 * truth.residual * per_residual * (count > 1000))
-    if not digits >= found.digits - 1:
+    # What the rounding that the promise allows can do to the residuals, and to the terms relative to their remainders.
+    *terms, response = _allowed_rounding(model, case, count)
+    moved, turned = np.abs(truth.coefficients).dot(terms) + response, truth.unit_errors.dot(terms)
+    allowed += truth.unit_errors * (moved + turned * truth.residual)
+    if not digits >= found.digits:
         yield f"{digits:.1f} digits are right, but it claims {found.digits:.1f}"
     elif promised and (np.abs(found.coefficients - truth.coefficients) > allowed).any():
         yield f"only {digits:.1f} digits are right"
@@ -136,15 +138,25 @@ def _faults(
     # How far the code's own `digits` lets the fitted values move.
     unsure = 10.0 ** (1 - min(found.digits, 14))
     leeway = unsure * truth.scale.dot(truth.terms)
-    residual_leeway = 1e-8 * truth.residual + (1e-20 * truth.response if promised else leeway)
+    residual_leeway = 1e-8 * truth.residual + (1e-20 * truth.response + moved if promised else leeway)
     if not abs(np.sqrt(found.s_r / case.repeats) - truth.residual) <= residual_leeway:
         yield f"S_r is {found.s_r:.9g}, not {truth.residual**2 * case.repeats:.9g}"
-    error_leeway = residual_leeway + (0 if promised else 1e3 * unsure * truth.residual)
+    error_leeway = residual_leeway + (turned if promised else 1e3 * unsure) * truth.residual
     misses = np.abs(found.standard_errors - truth.residual * per_residual)
     if freedom and not model.ridge and not (misses <= error_leeway * per_residual + 1e-20 * truth.scale).all():
         yield "the standard errors are wrong"
     if not fitted_error <= 2 * leeway + max(unsure, 1e-7) * np.abs(truth.fitted).max():
         yield f"a prediction is off by {fitted_error:.3g}"
+
+
+def _allowed_rounding(model: Model, case: _Case, count: int) -> Array:
+    """For each term and the response: the norm of a few roundings on long data, and of those of its calls."""
+    truth, parts = case.truth, (*model.terms, model.response)
+    roundings = 2.0**-53 * np.append(truth.terms, truth.response)
+    missed = design_of(model, case.rows) - truth.design
+    of_calls = np.hypot.reduce(missed * (1 if case.weights is None else np.sqrt(case.weights)[:, None])) + roundings
+    has_call = [not all(atom.is_Symbol for atom in atoms_of(part)) for part in parts]
+    return np.asarray(4 * roundings * (count > 1000) + 8 * of_calls * has_call)
 
 
 def _digits(found: Array, other: Array, truth: Reference) -> float:

@@ -1,37 +1,71 @@
 """Imports generated Python source, and calls it."""
 
+import copyreg
 import linecache
+import os
 import sys
 from collections.abc import Mapping
+from contextlib import suppress
 from hashlib import sha256
+from pathlib import Path
+from tempfile import NamedTemporaryFile
+from threading import RLock
 from types import ModuleType
 from typing import Any
 
+from lsqsym.codegen.cache import cache_folder
 from lsqsym.codegen.plan import Plan
 from lsqsym.codegen.python import PythonPrinter
 from lsqsym.codegen.targets import RIDGE, Array, Outcome, Runner
-from lsqsym.errors import LsqError
+from lsqsym.runtime.rows import FitError
+
+# Numba finds a module in sys.modules while it runs, so no other thread may look there until it has.
+_importing = RLock()
 
 
 def module_name(source: str) -> str:
     return f"lsqsym_fit_{sha256(source.encode()).hexdigest()[:20]}"
 
 
-def imported(source: str, filename: str | None = None) -> ModuleType:
+def cache_file(source: str) -> Path:
+    return cache_folder() / f"{module_name(source)}.py"
+
+
+def imported(source: str, on_disk: bool = False) -> ModuleType:
+    """Instances of the module's classes can be pickled: they take the source along."""
     name = module_name(source)
-    if name not in sys.modules:
-        module = sys.modules[name] = ModuleType(name)
-        module.__file__ = filename = filename or f"<{name}>"
-        linecache.cache[filename] = len(source), None, source.splitlines(keepends=True), filename
-        try:
-            exec(compile(source, filename, "exec"), vars(module))
-        except BaseException:
-            del sys.modules[name]
-            raise
-        # The source cannot import lsqsym, but here its refusals can be LsqErrors too.
-        if hasattr(module, "FitError"):
-            vars(module)["FitError"] = type("FitError", (module.FitError, LsqError), {"__module__": name})
-    return sys.modules[name]
+    with _importing:
+        if name not in sys.modules:
+            module = sys.modules[name] = ModuleType(name)
+            module.__file__ = filename = _written(source) if on_disk else f"<{name}>"
+            linecache.cache[filename] = len(source), None, source.splitlines(keepends=True), filename
+            try:
+                exec(compile(source, filename, "exec"), vars(module))
+            except BaseException:
+                del sys.modules[name]
+                raise
+            for own in vars(module).values():
+                if isinstance(own, type) and own.__module__ == name and own.__base__ is object:
+                    copyreg.pickle(own, lambda each: (_instance, (source, on_disk, type(each).__name__), vars(each)))
+        return sys.modules[name]
+
+
+def _instance(source: str, on_disk: bool, class_name: str) -> object:
+    return object.__new__(getattr(imported(source, on_disk), class_name))
+
+
+def _written(source: str) -> str:
+    """Numba keeps compiled code beside a source file. Where none can be written, each process compiles anew."""
+    path = cache_file(source)
+    with suppress(OSError):
+        if not path.exists():
+            path.parent.mkdir(parents=True, exist_ok=True)
+            with NamedTemporaryFile(dir=path.parent) as draft:
+                draft.write(source.encode())
+                draft.flush()
+                # Of two racing processes only the first links, so the file's date, which Numba checks, never changes.
+                os.link(draft.name, path)
+    return str(path)
 
 
 def module_runner(plan: Plan, module: ModuleType) -> Runner:
@@ -40,7 +74,10 @@ def module_runner(plan: Plan, module: ModuleType) -> Runner:
     def run(given: Mapping[str, Any], weights: Array | None) -> Outcome:
         constants = {keyword(name): given[name] for name in model.constants}
         constants |= {"ridge": given[RIDGE]} if model.ridge else {}
-        result = module.fit(*(given[name] for name in model.variables), **constants, weights=weights)
+        try:
+            result = module.fit(*(given[name] for name in model.variables), **constants, weights=weights)
+        except module.FitError as error:  # A file that stands alone has a class of its own.
+            raise FitError(error.cause, error.row, error.status) from None
         fitted = result.predict(*(given[name] for name in model.inputs))
         return Outcome(result.coefficients, result.standard_errors, result.s_r, result.digits, fitted)
 

@@ -233,16 +233,13 @@ class Plan:
         return [self._moved(monomial, errors) for monomial in self.monomials]
 
     def _moved(self, monomial: Monomial, errors: list[sp.Expr]) -> sp.Expr:
-        def magnitude(k: int) -> sp.Expr:
-            return rounding.size(self.factors[k].expression - (self.origin[k] if self.factors[k].shifted else 0))
+        used = (k for k, times in enumerate(monomial) if times)
+        return sp.Add(*(sp.Mul(monomial[k], errors[k], self.size_of(lowered(monomial, k))) for k in used))
 
-        return sp.Add(
-            *(
-                sp.Mul(times, errors[k], *(magnitude(j) ** n for j, n in enumerate(lowered(monomial, k)) if n))
-                for k, times in enumerate(monomial)
-                if times
-            )
-        )
+    def size_of(self, monomial: Monomial) -> sp.Expr:
+        """The absolute value of a product of factors about their origin, in one row."""
+        about = (f.expression - (self.origin[k] if f.shifted else 0) for k, f in enumerate(self.factors))
+        return sp.Mul(*(rounding.size(value) ** times for value, times in zip(about, monomial, strict=True) if times))
 
     @cached_property
     def harmonics(self) -> list[Harmonic]:

@@ -36,6 +36,10 @@ class Printer(ABC):
             self._identifiers[value] = self.names.new(f"{wanted}_" if wanted in self._reserved else wanted)
         return self._identifiers[value]
 
+    def alias(self, names: Iterable[tuple[sp.Symbol, str]]) -> None:
+        """Let more symbols stand for identifiers that are already in use."""
+        self._identifiers.update(names)
+
     @abstractmethod
     def call(self, function: str, *arguments: str) -> str: ...
 

@@ -30,6 +30,18 @@ def from_evaluation(factor: sp.Expr, rounded: Callable[[sp.Expr], float] = float
     return _propagated(factor, own)
 
 
+def from_arithmetic(factor: sp.Expr) -> sp.Expr:
+    """The effect of computing the sums and products of the factor's atoms in plain floating point too."""
+    atoms = {atom: sp.Dummy() for atom in atoms_of(factor)}
+
+    def own(node: sp.Expr) -> sp.Expr:
+        if node.is_Symbol or (node.is_Rational and node == sp.Rational(float(node))):
+            return sp.S.Zero
+        return size(node) * max(1, len(node.args) - node.is_Add)
+
+    return _propagated(factor.xreplace(atoms), own).xreplace({dummy: atom for atom, dummy in atoms.items()})
+
+
 def _propagated(node: sp.Expr, own: Callable[[sp.Expr], sp.Expr]) -> sp.Expr:
     if node.is_number or node.is_Symbol or isinstance(node, sp.Heaviside):
         return own(node)

@@ -19,6 +19,9 @@ Array = NDArray[np.float64]
 class Options:
     name: str | None = None
     precision: str = "double"
+    extras: tuple[str, ...] = ()
+    command: tuple[str, ...] = ()  # The words of the command that generates this source.
+    linked: bool = False  # Whether Python source imports lsqsym's runtime, in place of a copy.
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,76 @@
+"""What the templates of the Python targets are given."""
+
+from typing import Any
+
+import sympy as sp
+
+from lsqsym.algebra.polynomials import atoms_of
+from lsqsym.codegen import rounding
+from lsqsym.codegen.basis import Entries
+from lsqsym.codegen.bundle import bundled
+from lsqsym.codegen.layout import heading, literal, render
+from lsqsym.codegen.plan import Plan
+from lsqsym.codegen.python import PythonPrinter
+from lsqsym.codegen.spelling import Methods
+from lsqsym.codegen.targets import Options
+from lsqsym.errors import LsqError
+from lsqsym.model import Model, to_text
+
+EXTRAS = ("accumulator", "series")
+
+
+def has_series(model: Model) -> bool:
+    """Many responses can share the terms' sums only if the response is a variable of its own."""
+    alone = bool(model.response.is_Symbol) and model.response.name not in model.inputs
+    return alone and not (model.is_restricted or model.searched)
+
+
+def python_source(template: str, options: Options, values: dict[str, Any]) -> str:
+    source = render(template, **values)
+    return source if options.linked else bundled(source)
+
+
+def context(plan: Plan, code: PythonPrinter, options: Options) -> dict[str, Any]:
+    if options.precision != "double":
+        raise LsqError(f"Python code works in doubles, not {options.precision}: --precision goes with --target c.")
+    model, methods = plan.model, Methods(plan, code)
+    has_calls = any(not atom.is_Symbol for factor in plan.factors for atom in atoms_of(factor.expression))
+    polynomial = not all(factor.is_atom for factor in plan.factors)
+    return {
+        "plan": plan,
+        "model": model,
+        "code": code,
+        "methods": methods,
+        "heading": heading(model, options.command),
+        "extras": options.extras,
+        "fit_name": "fit",
+        "rows": "Rows",
+        "quick_waves": True,
+        "variables": methods.variables,
+        "inputs": [*map(code.name, model.inputs)],
+        "constants": [*map(code.name, model.constants)],
+        "terms": [literal(f"({to_text(term)})" if term.is_Add else to_text(term)) for term in model.terms],
+        "factor_names": [literal(to_text(factor.expression)) for factor in plan.factors],
+        "has_calls": has_calls,
+        "polynomial": polynomial,
+        "rounding": methods.rounding(lambda factor: _rounding_of(factor, plan), "rounded_parts"),
+        "factor_rounding": methods.rounding(rounding.from_arithmetic, "factor_parts") if polynomial else None,
+        "to_terms": _combinations(plan.to_terms),
+        "free": _combinations(plan.free_terms.todok()) if model.constraints else None,
+        "recombined": model.is_restricted or any(j != k for j, k in plan.to_terms),
+        "unpenalised": next((k for k, term in enumerate(model.terms) if term.is_number), None),
+    }
+
+
+def _rounding_of(factor: sp.Expr, plan: Plan) -> sp.Expr:
+    """Each step of the addition formulas rounds a wave a little more."""
+    steps = (k for each in plan.harmonics for (k, _), wave in each.factors.items() if wave.expression == factor)
+    return rounding.from_inputs(factor) + rounding.from_evaluation(factor) + 2 * next(steps, 0)
+
+
+def _combinations(entries: Entries) -> list[str] | None:
+    rows: dict[int, list[str]] = {}
+    for (row, column), number in sorted(entries.items()):
+        text = str(number) if number.is_Integer else f"Fraction({number.p}, {number.q})"
+        rows.setdefault(row, []).append(f"{column}: {text}")
+    return ["{" + ", ".join(row) + "}" for row in rows.values()] or None

@@ -1,0 +1,204 @@
+"""The bodies of the generated Python Model's methods, as statements."""
+
+from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property
+
+import sympy as sp
+
+from lsqsym.algebra.names import label
+from lsqsym.codegen import rounding
+from lsqsym.codegen.basis import lowered
+from lsqsym.codegen.plan import Plan
+from lsqsym.codegen.python import PythonPrinter
+
+_LARGEST_MATRIX = 8  # A larger one is written entry by entry.
+_LINE = 100
+
+
+class Methods:
+    def __init__(self, plan: Plan, code: PythonPrinter) -> None:
+        self.plan, self.code, self.width = plan, code, plan.size + 1
+        self.variables = [*map(code.name, plan.model.variables)]
+        self.columns = [*map(code.name, plan.columns[: self.width])]
+        self._starts = [sp.Dummy(f"{label(factor.symbol)}0") for factor in plan.factors]
+
+    def unpacked(self, names: Sequence[str], source: str, used: Iterable[str] | None = None) -> list[str]:
+        """An assignment of a sequence's items, with _ for those that are not `used`."""
+        kept = set(names if used is None else used)
+        targets = [name if name in kept else "_" for name in names]
+        return [f"{', '.join(targets)}{',' * (len(names) == 1)} = {source}"] if kept.intersection(names) else []
+
+    def _names_in(self, values: Iterable[sp.Expr]) -> set[str]:
+        return {self.code.name(symbol) for value in values for symbol in value.free_symbols}
+
+    def _arguments(self, values: Sequence[sp.Expr], used: Iterable[str] = ()) -> list[str]:
+        """Statements that name the variables and the constants that some values need."""
+        used = self._names_in(values).union(used)
+        constants = [name for name in map(self.code.name, self.plan.model.constants) if name in used]
+        return [*self.unpacked(self.variables, "variables", used), *(f"{name} = self.{name}" for name in constants)]
+
+    def _column_of(self, value: sp.Expr, text: str) -> str:
+        varies = any(symbol.name in self.plan.model.variables for symbol in value.free_symbols)
+        return text if varies else f"np.full(len(variables[0]), {text})"
+
+    @property
+    def factors_are_variables(self) -> bool:
+        return [factor.expression for factor in self.plan.factors] == [*map(sp.Symbol, self.plan.model.variables)]
+
+    def factors(self, quick_waves: bool) -> list[str]:
+        plan, code = self.plan, self.code
+        values = [factor.expression for factor in plan.factors]
+        texts = [self._column_of(value, code.plain(value)) for value in values]
+        lines = self._arguments(values, self.variables)
+        if self.hidden:
+            lines.append("# A factor may hide a variable that is not finite. Zero times it shows in the sums.")
+            texts[-1] = " + ".join([texts[-1], *(f"0 * {name}" for name in self.hidden)])
+        if quick_waves and plan.harmonics:
+            waves = [factor for harmonic in plan.harmonics for factor in harmonic.factors.values()]
+            steps = [f"{target} = {value}" for each in plan.harmonics for target, value in code.harmonic_steps(each)]
+            quick = [code.name(f.symbol) if f in waves else text for f, text in zip(plan.factors, texts, strict=True)]
+            lines.append("if len(variables[0]) > 1000:")
+            lines += [f"    {line}" for line in (*steps, f"return [{', '.join(quick)}]")]
+        return [*lines, f"return [{', '.join(texts)}]"]
+
+    @cached_property
+    def hidden(self) -> list[str]:
+        """The variables that are no factor themselves: where(x > 0, 1, 0) would hide a NaN."""
+        factors = {factor.expression for factor in self.plan.factors}
+        return [self.code.name(name) for name in self.plan.model.variables if sp.Symbol(name) not in factors]
+
+    def exact_factors(self) -> list[str]:
+        values = [factor.expression for factor in self.plan.factors]
+        texts = [self._column_of(value, self.code.wide(value)) for value in values]
+        return [*self._arguments(values), f"return [{', '.join(texts)}]"]
+
+    def fill(self) -> list[str]:
+        plan, code = self.plan, self.code
+        operands = {code.name(part) for step in plan.products for part in (step.left, step.right)}
+
+        def step(value: sp.Expr, function: str, left: str, right: str) -> str:
+            name = code.name(value)
+            out = f", columns[{self.columns.index(name)}]" if name in self.columns else ""
+            return f"{name} = " * (name in operands) + f"np.{function}({left}, {right}{out})"
+
+        lines = [f"columns = np.empty(({self.width}, len(factors[0])), origin.dtype)"]
+        lines += [f"columns[{plan.one}] = 1"] * plan.has_constant
+        lines += [step(f.symbol, "subtract", f"factors[{k}]", f"origin[{k}]") for k, f in enumerate(plan.factors)]
+        lines += [step(each.result, "multiply", code.name(each.left), code.name(each.right)) for each in plan.products]
+        return [*lines, "return columns"]
+
+    @cached_property
+    def sums(self) -> dict[int, tuple[str, str, str]]:
+        """The name and the two columns of each distinct sum, by its place in the plan."""
+        return {
+            k: (self.code.names.new(each.name), self.columns[each.left], self.columns[each.right])
+            for k, each in enumerate(self.plan.sums)
+            if each.right < self.width
+        }
+
+    @property
+    def gram(self) -> list[list[str]]:
+        return [[self.sums[place or 0][0] for place in row[: self.width]] for row in self.plan.layout[: self.width]]
+
+    def normal_equations(self) -> list[str]:
+        lines, group = list[str](), list[tuple[str, str]]()
+        for name, left, right in [*self.sums.values(), ("", "", "")]:
+            after = [*group, (name, f"{left}.dot({right})")]
+            if group and (not name or sum(len(target + value) + 4 for target, value in after) > _LINE):
+                lines.append(" = ".join(", ".join(side) for side in zip(*group, strict=True)))
+            group = after if name and sum(len(target + value) + 4 for target, value in after) <= _LINE else after[-1:]
+        return [*lines, *_matrix(self.gram, f", {self.columns[0]}.dtype")]
+
+    def _with_starts(self, value: sp.Expr, sign: int) -> sp.Expr:
+        return value.xreplace({self.plan.origin[k]: sign * start for k, start in enumerate(self._starts)})
+
+    def _origin(self, values: Sequence[sp.Expr], source: str) -> list[str]:
+        return self.unpacked([*map(self.code.name, self._starts)], source, self._names_in(values))
+
+    def expansion(self) -> list[str]:
+        entries = {place: self._with_starts(entry, -1) for place, entry in self.plan.shift.items()}
+        texts = {place: self.code.whole(entry) for place, entry in entries.items()}
+        lines, places = self._origin([*entries.values()], "origin"), range(self.width)
+        if entries and self.width <= _LARGEST_MATRIX:
+            return lines + _matrix([[texts.get((j, k), str(int(j == k))) for k in places] for j in places])
+        lines.append(f"matrix = np.eye({self.width}, dtype=origin.dtype)")
+        return [*lines, *(f"matrix[{j}, {k}] = {text}" for (j, k), text in texts.items()), "return matrix"]
+
+    def rounding(self, cause: Callable[[sp.Expr], sp.Expr], method: str) -> tuple[list[str], list[str]]:
+        """A method that bounds each column's error by norms, and the one that gives those that the sums lack."""
+        norms = [sp.Dummy() for _ in self.columns]
+        parts: dict[sp.Expr, sp.Symbol] = {}
+        bounds = [self._bound(monomial, cause, norms, parts) for monomial in self.plan.monomials]
+        self.code.alias(zip(norms, self.columns, strict=True))
+        used = self._names_in(bounds)
+        lines = self._origin(bounds, "np.abs(rows.origin).tolist()") + self.unpacked(self.columns, "norms", used)
+        lines += self.unpacked([*map(self.code.name, parts.values())], f"norms_over(rows, self.{method})")
+        lines.append(f"return [{', '.join(map(self.code.plain, bounds))}]")
+        texts = [self._column_of(part, self.code.plain(part)) for part in parts]
+        given = [part.xreplace(dict.fromkeys(part.atoms(sp.Indexed), sp.Dummy())) for part in parts]
+        return lines, [*self._arguments(given), f"return [{', '.join(texts)}]"] * bool(parts)
+
+    def _bound(
+        self,
+        monomial: tuple[int, ...],
+        cause: Callable[[sp.Expr], sp.Expr],
+        norms: Sequence[sp.Symbol],
+        parts: dict[sp.Expr, sp.Symbol],
+    ) -> sp.Expr:
+        plan, total = self.plan, []
+        norm_of = dict(zip(plan.monomials, norms, strict=True))
+        for k, factor in ((k, factor) for k, factor in enumerate(plan.factors) if monomial[k]):
+            rest = lowered(monomial, k)
+            for piece in sp.Add.make_args(sp.expand_mul(cause(factor.expression), deep=False)):
+                number, part = piece.as_independent(*piece.free_symbols, as_Add=False)
+                if (ratio := piece / rounding.size(factor.expression)).is_number:
+                    bound = ratio * (norm_of[monomial] + (self._starts[k] * norm_of[rest] if factor.shifted else 0))
+                elif part == 1 and rest in norm_of:
+                    bound = number * norm_of[rest]
+                else:
+                    part = _signed(part * plan.size_of(rest))
+                    bound = number * parts.setdefault(part, sp.Dummy(f"part{len(parts) + 1}"))
+                total.append(monomial[k] * bound)
+        return sp.Add(*total)
+
+    def prediction(self) -> list[str]:
+        """About the origin, by Horner's rule."""
+        plan, code, model = self.plan, self.code, self.plan.model
+        lines = [f'{name} = real_numbers("{name}", {name}).astype(float)' for name in map(code.name, model.inputs)]
+        lines += [f"{name} = self.{name}" for name in map(code.name, model.constants) if name in self._used_in_right]
+        total = [f"fit.origin[{len(plan.factors) - 1}]"] * plan.has_constant
+        if model.offset != 0:
+            total.append(code.names.new("known"))
+            lines.append(f"{total[-1]} = {code.plain(model.offset)}")
+        # A variable is shifted in place, so only after everything else has read it.
+        for k, factor in sorted(enumerate(plan.factors[:-1]), key=lambda pair: bool(pair[1].expression.is_Symbol)):
+            name, shift = code.name(factor.symbol), f" - fit.origin[{k}]" * factor.shifted
+            if not factor.expression.is_Symbol:
+                lines.append(f"{name} = {code.plain(factor.expression)}{shift}")
+            elif self.factors_are_variables:
+                lines[model.inputs.index(factor.expression.name)] += shift
+            elif shift:
+                lines.append(f"{name} = {name}{shift}")
+        value = {column: [f"fit.multipliers[{k}]"] for k, column in enumerate(plan.columns[: plan.size])}
+        for step in plan.horner:
+            inner = " + ".join(value[step.result])
+            product = f"{code.name(step.right)} * " + (inner if len(value[step.result]) == 1 else f"({inner})")
+            value.setdefault(step.left, []).append(product)
+        curve = " + ".join(value[sp.S.One])
+        return [*lines, f"return {' + '.join([curve, *total])}"]
+
+    @cached_property
+    def _used_in_right(self) -> set[str]:
+        return self._names_in([*self.plan.model.terms, self.plan.model.offset])
+
+
+def _signed(part: sp.Expr) -> sp.Expr:
+    """A norm does not need its argument's absolute value."""
+    powers = (factor.as_base_exp() for factor in sp.Mul.make_args(part))
+    return sp.Mul(*((b.args[0] if isinstance(b, sp.Abs) and e.is_Integer else b) ** e for b, e in powers))
+
+
+def _matrix(rows: Sequence[Sequence[str]], more: str = "") -> list[str]:
+    first, *rest = (f"[{', '.join(row)}]," for row in rows)
+    lines = [f"return np.array([{first}", *(f"{' ' * 17}{row}" for row in rest)]
+    return [*lines[:-1], f"{lines[-1][:-1]}]{more})"]
