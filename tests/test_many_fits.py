@@ -134,8 +134,7 @@ def test_the_command_writes_tables_whose_keys_stay_text(command, tmp_path):
     assert [row[:2] for row in rows] == [["'@id", "a"], ["'=SUM(A1)", "2.0"], ["plain", "-5.0"]]
     assert command("fit", "y = a", "data.csv", "--rolling", "2", "-o", "fits.parquet").returncode == 0
     assert pl.read_parquet(tmp_path / "fits.parquet")["a"].to_list() == [None, 2, -1]
-    refused = command("fit", "y = a", "data.csv", "--rolling", "2", "--exact")
-    assert (refused.returncode, "--exact" in refused.stderr) == (2, True)
+    assert ",'-1/3," in command("fit", "y = a", "data.csv", "--rolling", "3", "--exact").stdout
 
 
 @engines

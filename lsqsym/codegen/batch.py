@@ -1,48 +1,147 @@
-"""Kernels that solve many small fits at once, by group or by window. Only the library runs them.
+"""Prepares a model and an engine for `runtime.batch`, which solves many small fits at once."""
 
-Each module has `fit_groups` and `fit_windows`, which return one record of `FIELDS` for each fit.
-"""
+from collections.abc import Iterable
+from functools import cache, lru_cache
+from hashlib import sha256
+from pathlib import Path
 
-from collections.abc import Sequence
-from functools import lru_cache
-from types import ModuleType
-
+import numpy as np
 import sympy as sp
 
-from lsqsym.codegen import python
-from lsqsym.codegen.layout import render
+from lsqsym.algebra.polynomials import atoms_of
 from lsqsym.codegen.loading import imported
-from lsqsym.codegen.lowering import Kind
-from lsqsym.codegen.plan import plan_of
-from lsqsym.codegen.targets import Options, numba
+from lsqsym.codegen.plan import Plan, plan_of
+from lsqsym.codegen.python import PythonPrinter
+from lsqsym.codegen.targets import numba
 from lsqsym.model import Model
+from lsqsym.runtime.batch import loops
+from lsqsym.runtime.batch.job import Constraints, Design, Loops
+from lsqsym.runtime.batch.loops import Array
+from lsqsym.runtime.batch.pairs import Pair
+from lsqsym.runtime.batch.running import Recipe
 
-_FOR_RESIDUALS = ("largest_residual", "negligible")
-FIELDS = ("independent", "coefficients", "standard_errors", "unit_errors", "s_r", "r2", "digits", *_FOR_RESIDUALS)
+_FORMULAS = """\
+import numpy as np
+
+from lsqsym.runtime.batch import pairs
 
 
-class _ArrayPrinter(numba.NumbaPrinter):
-    """The same loops, run by Python, with an array across the fits in place of each scalar."""
+def factors({variables}):
+    return [{factors}]
 
+
+def call_rounding(origin, {variables}):
+    return [{call_rounding}]
+
+
+def variable_rounding(origin, norms):
+    return [{variable_rounding}]
+"""
+
+
+class _PairPrinter(PythonPrinter):
     def wide_number(self, number: sp.Rational) -> str:
-        return python.PythonPrinter.wide_number(self, number)
+        return repr(_pair(number))
 
     def widen(self, plain: str) -> str:
-        return python.PythonPrinter.widen(self, plain)
+        return f"({plain}, 0.0)"
 
-    def declaration(self, name: str, kind: Kind, shape: Sequence[int]) -> str | None:
-        return f"{name} = np.empty({tuple(shape)}, object)" if shape else None
+    def wide_operation(self, operator: str, left: str, right: str) -> str:
+        return f"pairs.{'add' if operator == '+' else 'multiply'}({left}, {right})"
 
-    def word(self, python: str) -> str:
-        return {"and": "&", "or": "|", "not": "~"}.get(python, python)
+
+@cache
+def numba_source() -> str:
+    """The loops serve every model. Their machine code is kept beside this text, which changes whenever they do."""
+    sources = b"".join(path.read_bytes() for path in sorted(Path(loops.__file__).parent.glob("*.py")))
+    return f"# Stands for lsqsym.runtime.batch with the digest {sha256(sources).hexdigest()}.\n"
+
+
+def loops_of(engine: str) -> Loops:
+    if engine == "numpy":
+        return Loops()
+    stand_in = numba.load(numba_source())
+    from lsqsym.runtime.batch.compiled import compiled_loops
+
+    return compiled_loops(str(stand_in.__file__))
 
 
 @lru_cache(maxsize=32)
-def batch_source(model: Model, engine: str) -> str:
-    printer = numba.NumbaPrinter if engine == "numba" else _ArrayPrinter
-    context = numba.context(plan_of(model), Options(), FIELDS, printer)
-    return render(f"batch/{engine}.py.jinja", **context | {"compiled": False})
+def design_of(model: Model) -> Design:
+    plan = plan_of(model)
+    width = plan.size + 1
+    rounding = {k: sum(causes) for k, causes in enumerate(zip(*plan.row_rounding, strict=True)) if causes != (0, 0)}
+    formulas = imported(_formulas(plan, rounding.values()))
+    recipe, layout = _recipe(plan)
+    return Design(
+        size=plan.size,
+        degrees=np.array([sum(monomial) for monomial in plan.monomials]),
+        shifted=np.array([factor.shifted for factor in plan.factors]),
+        recipe=recipe,
+        layout=layout,
+        shift=[(row, column, *_binomial_and_factors(entry)) for (row, column), entry in plan.shift.items()],
+        to_terms=_pairs(sp.SparseMatrix(width, width, plan.to_terms)) if plan.to_terms else None,
+        from_terms=_pairs(sp.SparseMatrix(width, width, plan.from_terms)) if plan.from_terms else None,
+        constraints=Constraints(_pairs(plan.free_columns), _pairs(plan.free_terms)) if model.constraints else None,
+        penalised=np.array([*model.penalised, False]),
+        has_calls=any(not atom.is_Symbol for factor in plan.factors for atom in atoms_of(factor.expression)),
+        compound=list(rounding),
+        factors=formulas.factors,
+        call_rounding=formulas.call_rounding,
+        variable_rounding=formulas.variable_rounding,
+    )
 
 
-def load_batch(model: Model, engine: str) -> ModuleType:
-    return (numba.load if engine == "numba" else imported)(batch_source(model, engine))
+def _formulas(plan: Plan, call_rounding: Iterable[sp.Expr]) -> str:
+    code = _PairPrinter(plan.arguments, ("pairs", "origin", "norms"))
+    expressions = [factor.expression for factor in plan.factors]
+    factors = [code.wide(expression) for expression in expressions]
+    for name in plan.arguments:
+        if sp.Symbol(name) not in expressions:
+            # where(x > 0, 1, 0) would hide an infinite x. This passes it on as a NaN.
+            factors[-1] = code.wide_operation("+", factors[-1], code.widen(f"0 * {code.name(name)}"))
+    return _FORMULAS.format(
+        variables=", ".join(map(code.name, plan.arguments)),
+        factors=", ".join(factors),
+        call_rounding=", ".join(map(code.plain, call_rounding)),
+        variable_rounding=", ".join(map(code.plain, plan.variable_rounding)),
+    )
+
+
+def _recipe(plan: Plan) -> tuple[Recipe, Array]:
+    """The recipe, and the layout of its sums."""
+    columns, symbols = plan.columns, [factor.symbol for factor in plan.factors]
+    held = dict.fromkeys([*columns, *symbols, *(step.result for step in plan.products)])
+    slot = {value: k for k, value in enumerate(held)}
+    products = [(slot[step.result], slot[step.left], slot[step.right]) for step in plan.products]
+
+    # A column's own sum needs no multiplication.
+    sums = {column: (k, plan.one) for k, column in enumerate(columns)}
+    for each in plan.sums:
+        sums.setdefault(columns[each.left] * columns[each.right], (each.left, each.right))
+    place = {summand: k for k, summand in enumerate(sums)}
+    layout = np.array([[place[left * right] for right in columns] for left in columns])
+    left, right = np.array(list(sums.values()), np.intp).T.copy()
+    factors = np.array([slot[symbol] for symbol in symbols], np.intp)
+    return Recipe(
+        len(slot), len(columns), plan.one, factors, np.array(products, np.intp).reshape(-1, 3), left, right
+    ), layout
+
+
+def _binomial_and_factors(entry: sp.Expr) -> tuple[Pair, tuple[int, ...]]:
+    """3·origin[0]²·origin[1] gives 3 and (0, 0, 1)."""
+    binomial, rest = entry.as_coeff_Mul()
+    factors = [int(start.indices[0]) for start, times in rest.as_powers_dict().items() for _ in range(times)]
+    return _pair(binomial), tuple(sorted(factors))
+
+
+def _pair(number: sp.Rational) -> Pair:
+    high = float(number)
+    return high, float(number - sp.Rational(high))
+
+
+def _pairs(matrix: sp.Matrix) -> Array:
+    pairs = np.zeros((2, *matrix.shape))
+    for (row, column), number in matrix.todok().items():
+        pairs[:, row, column] = _pair(number)
+    return pairs

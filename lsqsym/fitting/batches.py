@@ -3,113 +3,138 @@
 import os
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from lsqsym.algebra.names import Names
-from lsqsym.codegen import load, plan_of
-from lsqsym.codegen.batch import batch_source, load_batch
+from lsqsym.codegen import load
+from lsqsym.codegen.batch import design_of, loops_of, numba_source
 from lsqsym.errors import LsqError
 from lsqsym.fitting.engines import choose_engine
 from lsqsym.fitting.estimates import lengths
+from lsqsym.fitting.keys import Indices
 from lsqsym.fitting.problem import Problem, Rows, located
+from lsqsym.runtime.batch.job import Job
+from lsqsym.runtime.batch.passes import Summer, fit_blocks
+from lsqsym.runtime.rows import FitError
 
 if TYPE_CHECKING:
     import polars as pl
 
-Indices = NDArray[np.int64]
-# Solves some blocks of fits, given which and a pilot fit for each, and gives a record for each fit.
-Kernel = Callable[[Indices, NDArray[np.complex128]], NDArray[np.void]]
+Array = NDArray[np.float64]
 
 STATUSES = ("ok", "too few rows", "dependent terms", "no correct digits", "window not full")
 OK, TOO_FEW_ROWS, DEPENDENT, NO_DIGITS, NOT_FULL = range(5)
 _UNSURE = len(STATUSES)
-_MOST_CURVES = 3  # In one block of windows. Those on any further curve are fitted alone.
-_SUM_OF_ROW, _STEP_OF_FIT = 2e-8, 4e-8  # NumPy's rough costs, in seconds.
+_SUM_OF_ROW, _STEP_OF_FIT = 1e-8, 1e-8  # NumPy's rough costs, in seconds.
+
+
+class Slab(NamedTuple):
+    """Blocks of fits that are solved together. The last may have more fits than there are `places` in the table."""
+
+    sums_of: Summer
+    shape: tuple[int, int, int]  # Blocks, runs in a block, and fits in a run.
+    places: Indices | slice
 
 
 class Batch:
-    """One fit for each of `counts`, the number of its rows. A fit with too few is not tried."""
+    """One fit for each of `counts`, the number of its rows. A fit with too few is not tried.
 
-    def __init__(self, problem: Problem, rows: Rows, counts: Indices, engine: str | None) -> None:
-        model, plan = problem.model, plan_of(problem.model)
-        saving = (
-            len(rows.variables[0]) * len(plan.sums) * _SUM_OF_ROW + len(counts) * (plan.size + 1) ** 3 * _STEP_OF_FIT
-        )
-        self.engine = choose_engine(engine, saving, lambda: batch_source(model, "numba"))
-        self.kernels = load_batch(model, self.engine)
-        self.problem, self.rows, self.counts, self.ridge = problem, rows, counts, float(problem.ridge or 0)
-        if not 0 <= self.ridge < np.inf:
-            raise LsqError(f"ridge must be a finite number, zero or more, not {problem.ridge}.")
-        self.status = np.where(counts < (1 if self.ridge else plan.free), TOO_FEW_ROWS, _UNSURE).astype(np.uint8)
-        self._size, self._absolute = plan.size, problem.absolute and not self.ridge
-        self._values = np.empty((2 * plan.size + 3, len(counts)))
+    `variables` and `weights` are arranged so that each fit has a range of rows, which `ranges` gives from its place.
+    """
 
-    def run(self, slabs: Iterable[tuple[Kernel, Indices, Indices | slice]]) -> None:
-        """Each slab is a kernel, its blocks, and the places of their fits in the table."""
+    def __init__(
+        self,
+        problem: Problem,
+        variables: list[Array],
+        weights: Array | None,
+        counts: Indices,
+        ranges: Callable[[Indices], tuple[Indices, Indices]],
+        engine: str | None,
+    ) -> None:
+        design, ridge = design_of(problem.model), float(problem.ridge or 0)
+        summing = len(variables[0]) * len(design.recipe.left) * _SUM_OF_ROW
+        solving = len(counts) * (design.size + 1) ** 3 * _STEP_OF_FIT
+        self.engine = choose_engine(engine, summing + solving, numba_source)
+        self.job = Job(design, loops_of(self.engine), variables, weights, ridge)
+        self.problem, self.counts, self._ranges = problem, counts, ranges
+        self.status = np.full(len(counts), _UNSURE, np.uint8)
+        self.status[counts < (1 if ridge else design.free)] = TOO_FEW_ROWS
+        self._values = np.empty((2 * design.size + 3, len(counts)))
+        self._absolute = problem.absolute and not ridge
+        self._rounded = np.broadcast_to(design.has_calls or self._has_huge_values(), len(counts))
+
+    def _has_huge_values(self) -> NDArray[np.bool_] | bool:
+        """Whether each fit has a value beyond 2⁵³, which may be a whole number that was rounded on its way in."""
+        variables = self.job.variables
+        if not any(max(column.max(initial=0), -column.min(initial=0)) >= 2**53 for column in variables):
+            return False
+        huge = np.flatnonzero(np.any([np.abs(column) >= 2**53 for column in variables], axis=0))
+        starts, stops = self._ranges(np.arange(len(self.counts)))
+        return np.searchsorted(huge, starts) < np.searchsorted(huge, stops)
+
+    def run(self, slabs: Iterable[Slab]) -> None:
         with ThreadPoolExecutor(os.cpu_count() if self.engine == "numba" else 1) as pool:
             try:
-                for done in [pool.submit(self._solve, *slab) for slab in slabs]:
+                for done in [pool.submit(self._solve, slab) for slab in slabs]:
                     done.result()
             finally:
                 pool.shutdown(cancel_futures=True)
 
-    def _solve(self, kernel: Kernel, blocks: Indices, places: Indices | slice) -> None:
-        found = kernel(blocks, np.empty((len(blocks), 0), complex))
-        status, counts = self.status[places], self.counts[places]
-        if not self.problem.model.is_restricted:
-            self._settle(kernel, blocks, found.reshape(len(blocks), -1))
-        found = found[: len(counts)]
-        errors = found["unit_errors" if self._absolute else "standard_errors"]
-        for row, values in enumerate([*found["coefficients"].T, *errors.T, found["s_r"], found["r2"], found["digits"]]):
-            self._values[row, places] = values
-        verdict = np.where(found["precise"] & found["settled"], OK, _UNSURE)
-        if verdict.any():
-            verdict[~found["independent"].all(axis=1) & ~np.isnan(found["digits"])] = DEPENDENT
-        self.status[places] = np.where(status == _UNSURE, verdict, status)
+    def _solve(self, slab: Slab) -> None:
+        job, places = self.job, slab.places
+        status = self.status[places]
 
-    def _settle(self, kernel: Kernel, blocks: Indices, found: NDArray[np.void]) -> None:
-        """S_r cancels on a very good fit. Fitting its residuals finds it, for nearby windows on that curve too."""
-        for _ in range(_MOST_CURVES):
-            unsettled = found["precise"] & ~found["settled"]
-            if not len(again := np.flatnonzero(unsettled.any(axis=1))):
-                return
-            pilots = found["pilot"][again, unsettled[again].argmax(axis=1), : self._size]
-            residuals = kernel(blocks[again], np.ascontiguousarray(pilots)).reshape(len(again), -1)
-            sure = residuals["settled"] | (residuals["largest_residual"] <= found["negligible"][again])
-            block, fit = np.nonzero(sure & unsettled[again])
-            for name in ("s_r", "standard_errors"):
-                found[name][again[block], fit] = residuals[name][block, fit]
-            found["settled"][again[block], fit] = True
+        def by_step(values: NDArray[Any]) -> NDArray[Any]:
+            padded = np.zeros(slab.shape, values.dtype)
+            padded.ravel()[: len(status)] = values[places]
+            return padded.transpose(2, 0, 1).copy()
 
-    def doubt_dependence(self, origin_weights: Callable[[Indices], NDArray[np.float64]], heaviest: float) -> None:
+        def in_order(values: NDArray[Any]) -> NDArray[Any]:
+            return values.transpose(1, 2, 0).ravel()[: len(status)]
+
+        counts = by_step(self.counts)
+        fits = fit_blocks(job, slab.sums_of, counts, by_step(self._rounded))
+        errors = fits.unit_errors
+        if not self._absolute:
+            # The usual errors do not hold under a penalty.
+            with np.errstate(all="ignore"):
+                errors *= np.nan if job.ridge else np.sqrt(fits.s_r / (counts - job.design.free))
+        for row, values in enumerate([*fits.coefficients, *errors, fits.s_r, fits.r2, fits.digits]):
+            self._values[row, places] = in_order(values)
+        unsure = status == _UNSURE
+        status[unsure & in_order(fits.solved)], status[unsure & in_order(fits.dependent)] = OK, DEPENDENT
+        self.status[places] = status
+
+    def doubt_dependence(self, origins: Callable[[Indices], Indices]) -> None:
         """A fit's origin is a row. One that barely counts may be so far away that all the rest look alike."""
-        places = np.flatnonzero(self.status == DEPENDENT)
-        self.status[places[origin_weights(places) < 1e-3 * heaviest]] = _UNSURE
+        if (weights := self.job.weights) is not None:
+            places = np.flatnonzero(self.status == DEPENDENT)
+            rows = origins(places)
+            light = weights.take(rows, mode="clip") < 1e-3 * weights.max(initial=0)
+            outside = rows >= self._ranges(places)[1]
+            self.status[places[light | outside]] = _UNSURE
 
-    def finish(self, rows_of: Callable[[int], Indices]) -> None:
-        """Fit alone, with the full generated code, whatever has not been solved to the accuracy promise."""
-        for place in np.flatnonzero(self.status == _UNSURE).tolist():
-            chosen, weights = rows_of(place), self.rows.weights
+    def finish(self, locate: Callable[[int], str]) -> None:
+        """Fit alone whatever has not been solved to the accuracy promise. `locate` names an arranged row."""
+        places, weights = np.flatnonzero(self.status == _UNSURE), self.job.weights
+        for place, start, stop in zip(places, *self._ranges(places), strict=True):
             try:
                 fit = load(self.problem.model, "numpy").fit(
-                    *(column[chosen] for column in self.rows.variables),
+                    *(column[start:stop] for column in self.job.variables),
                     **self.problem.keywords,
-                    weights=None if weights is None else weights[chosen],
+                    weights=None if weights is None else weights[start:stop],
                 )
-            except LsqError as error:
-                if vars(error)["row"] is not None:
-                    raise located(error, partial(self._locate, chosen)) from None
-                self.status[place] = DEPENDENT if "dependent" in str(error) else NO_DIGITS
+            except FitError as error:
+                if error.row is not None:
+                    error.row += start
+                    raise located(error, locate) from None
+                self.status[place] = STATUSES.index(error.status) if error.status in STATUSES else NO_DIGITS
                 continue
             errors = lengths(fit.root) if self._absolute else fit.standard_errors
             self._values[:, place], self.status[place] = [*fit.coefficients, *errors, fit.s_r, fit.r2, fit.digits], OK
-
-    def _locate(self, chosen: Indices, row: int) -> str:
-        return self.rows.columns.locate(chosen[row])
 
     def table(self, leading: "dict[str, pl.Series]", **counted: Indices) -> "pl.DataFrame":
         import polars as pl

@@ -4,31 +4,25 @@ The rows are cut into blocks of one window. A window is then the end of one bloc
 sums are one suffix plus one prefix: the cost does not grow with the window, and nothing is ever subtracted.
 """
 
-from numbers import Integral
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from lsqsym.codegen import plan_of
-from lsqsym.errors import LsqError
-from lsqsym.fitting.batches import NOT_FULL, Batch, Indices, weighty_rows
+from lsqsym.fitting.batches import NOT_FULL, Batch, Slab, weighty_rows
+from lsqsym.fitting.keys import Indices
 from lsqsym.fitting.problem import Problem
+from lsqsym.runtime.batch.sums import Sums, window_sums
 
 if TYPE_CHECKING:
     import polars as pl
 
-_SLAB = 8192
-
 
 def solve_rolling(problem: Problem, window: int, engine: str | None) -> "pl.DataFrame":
-    fewest = 1 if problem.ridge else plan_of(problem.model).free
-    if not isinstance(window, Integral) or window < fewest:
-        raise LsqError(f"The window is a whole number of rows, at least {fewest} for this model, not {window}.")
     rows, window = problem.read(), int(window)
     length = len(rows.variables[0]) + rows.columns.dropped
     among_complete, among_all = weighty_rows(rows)
     columns, weights = [*map(np.ascontiguousarray, rows.variables)], rows.weights
-    source, counts = np.arange(length), np.minimum(np.arange(1, length + 1), window)
+    source, counts = None, np.minimum(np.arange(1, length + 1), window)
     if among_all is not None:
         # A row that is left out keeps its place, with no weight and the values of the next one that is in.
         present = np.zeros(length, bool)
@@ -44,27 +38,32 @@ def solve_rolling(problem: Problem, window: int, engine: str | None) -> "pl.Data
             )
     weights = None if weights is None else np.ascontiguousarray(weights)
 
-    batch = Batch(problem, rows, counts, engine)
+    def ranges(ends: Indices) -> tuple[Indices, Indices]:
+        return ends + 1 - window, ends + 1
+
+    batch = Batch(problem, columns, weights, counts, ranges, engine)
     batch.status[: window - 1] = NOT_FULL
+    windows, lanes = length + 1 - window if counts.any() else 0, batch.job.lanes
+    # Runs of windows go side by side, so few windows make short runs.
+    longest = max(1, min(batch.job.run, windows // lanes))
+    run = window // -(-window // longest)
+    runs = max(1, min(window // run, lanes, -(-windows // run)))
+    block, blocks = runs * run, lanes // runs
 
-    def kernel(starts: Indices, pilots: Any) -> Any:
-        return batch.kernels.fit_windows(columns, weights, starts, counts, window, pilots, batch.ridge)
+    def slab(first: int) -> Slab:
+        starts = np.arange(first, min(first + blocks * block, windows), block)
 
-    def rows_of(end: int) -> Indices:
-        chosen = np.arange(end + 1 - window, end + 1)
-        return source[chosen if weights is None else chosen[weights[chosen] > 0]]
+        def sums_of(some: Indices, trial: Any) -> Sums:
+            return window_sums(batch.job, starts[some], window, runs, run, trial)
 
-    step = max(1, _SLAB // window) * window
-    firsts = range(window - 1, length if counts.any() else 0, step)
-    batch.run(
-        (kernel, np.arange(first, min(first + step, length), window), slice(first, first + step)) for first in firsts
-    )
-    if weights is not None and len(weighty := np.flatnonzero(weights)):
+        return Slab(sums_of, (len(starts), runs, run), slice(first + window - 1, first + window - 1 + blocks * block))
 
-        def origin_weights(ends: Indices) -> Any:
-            origins = np.append(weighty, length)[np.searchsorted(weighty, ends - (ends + 1) % window)]
-            return weights[np.minimum(origins, ends)] * (origins <= ends)
+    def origins(ends: Indices) -> Indices:
+        """The rows whose values stand at the ends of these windows' blocks."""
+        lasts = (ends + 1 - window) // block * block + block - 1
+        return lasts if among_all is None else among_all.take(np.searchsorted(among_all, lasts), mode="clip")
 
-        batch.doubt_dependence(origin_weights, weights.max())
-    batch.finish(rows_of)
+    batch.run(map(slab, range(0, windows, blocks * block)))
+    batch.doubt_dependence(origins)
+    batch.finish(lambda row: rows.columns.locate(row if source is None else source[row]))
     return batch.table({})
