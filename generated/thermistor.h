@@ -13,8 +13,8 @@
  * Call thermistor_init, then thermistor_add for each sample, then thermistor_solve.
  * There is no heap and no global state. Link with -lm.
  */
-#ifndef THERMISTOR_H_C673E7A1
-#define THERMISTOR_H_C673E7A1
+#ifndef THERMISTOR_H_C55E3190
+#define THERMISTOR_H_C55E3190
 
 #include <float.h>
 #include <math.h>
@@ -55,7 +55,7 @@ typedef struct {
     thermistor_wide sums[10];
     float cancelled[4]; /* How much of each column's sum of squares has cancelled in merges. */
     unsigned char nonzero[4]; /* Tells a column of zeros from one whose squares underflow. */
-    thermistor_wide blur[2][4]; /* The squares of each column's rounding: the inputs', then our own. */
+    thermistor_wide squared_errors[2][4]; /* In each column, from rounding the inputs and then the calls. */
 } thermistor_state;
 
 /* What the samples leave undefined is NaN. */
@@ -92,20 +92,31 @@ static inline float thermistor_predict(const thermistor_result *result, float R)
 static inline const char *thermistor_status_text(int status)
 {
     switch (status) {
-    case THERMISTOR_OK: return "Success.";
-    case THERMISTOR_BAD_SAMPLE: return "A value or a term is not finite, or the weight is negative.";
-    case THERMISTOR_OUT_OF_RANGE: return "The squares of a term overflow or underflow. Use other units.";
-    case THERMISTOR_BAD_ARGUMENT: return "A constant is not finite or differs between states, or the ridge is negative.";
-    case THERMISTOR_TOO_FEW: return "There are fewer samples than coefficients to fit.";
-    case THERMISTOR_DEPENDENT: return "The terms are dependent on these samples, to within rounding.";
-    case THERMISTOR_NO_DIGITS: return "Rounding leaves no correct digit. Centre the variables, or use fewer terms.";
-    default: return "Unknown status.";
+    case THERMISTOR_OK:
+        return "Success.";
+    case THERMISTOR_BAD_SAMPLE:
+        return "A value or a term is not finite, or the weight is negative.";
+    case THERMISTOR_OUT_OF_RANGE:
+        return "The squares of a term overflow or underflow. Use other units.";
+    case THERMISTOR_BAD_ARGUMENT:
+        return "A constant is not finite or differs between states, or the ridge is negative.";
+    case THERMISTOR_TOO_FEW:
+        return "There are fewer samples than coefficients to fit.";
+    case THERMISTOR_DEPENDENT:
+        return "The terms are dependent on these samples, to within rounding.";
+    case THERMISTOR_NO_DIGITS:
+        return "Rounding leaves no correct digit. Centre the variables, or use fewer terms.";
+    default:
+        return "Unknown status.";
     }
 }
 
 /* ---- The implementation. Call only the functions above. ---- */
 
-#define THERMISTOR_LARGEST 1e34f /* Wide products overflow a little above this. */
+/* Wide products overflow a little above this. */
+#define THERMISTOR_LARGEST 1e34f
+/* The relative error of one wide operation. */
+#define THERMISTOR_WIDE_EPSILON (2 * FLT_EPSILON * FLT_EPSILON * FLT_EPSILON)
 
 /* Wide arithmetic: a number is the sum of three floats, which holds about 20 digits. */
 
@@ -170,9 +181,14 @@ static inline thermistor_wide thermistor_plus(thermistor_wide a, thermistor_wide
     return thermistor_normalised(high.high, carried.high, (carried.middle + middle.middle) + (a.low + b.low));
 }
 
+static inline thermistor_wide thermistor_negated(thermistor_wide a)
+{
+    return thermistor_triple(-a.high, -a.middle, -a.low);
+}
+
 static inline thermistor_wide thermistor_minus(thermistor_wide a, thermistor_wide b)
 {
-    return thermistor_plus(a, thermistor_triple(-b.high, -b.middle, -b.low));
+    return thermistor_plus(a, thermistor_negated(b));
 }
 
 static inline thermistor_wide thermistor_times(thermistor_wide a, thermistor_wide b)
@@ -184,9 +200,8 @@ static inline thermistor_wide thermistor_times(thermistor_wide a, thermistor_wid
     const thermistor_wide middle = thermistor_exact_sum(left.high, right.high);
     const thermistor_wide carried = thermistor_exact_sum(high.middle, middle.high);
     const float errors = (carried.middle + middle.middle) + (left.middle + right.middle);
-    return thermistor_normalised(
-        high.high, carried.high, errors + (a.high * b.low + a.middle * b.middle + a.low * b.high)
-    );
+    const float low = a.high * b.low + a.middle * b.middle + a.low * b.high;
+    return thermistor_normalised(high.high, carried.high, errors + low);
 }
 
 /* Long division, a float at a time. */
@@ -205,6 +220,20 @@ static inline thermistor_wide thermistor_add_product(thermistor_wide total, ther
     return a.high == 0 || b.high == 0 ? total : thermistor_plus(total, thermistor_times(a, b));
 }
 
+static inline void thermistor_add_multiple(
+    thermistor_wide *row, const thermistor_wide *multiple, const thermistor_wide *other, int count)
+{
+    for (int j = 0; j < count; j++) row[j] = thermistor_add_product(row[j], *multiple, other[j]);
+}
+
+/* The largest norm that a combination of vectors with these norms can have. */
+static inline float thermistor_bound(const thermistor_wide *combination, const float *norms, int count)
+{
+    float sum = 0;
+    for (int j = 0; j < count; j++) sum += fabsf(combination[j].high) * norms[j];
+    return sum;
+}
+
 /* To 10 digits. With a = m * 2^k and s = (m - 1) / (m + 1), it is k log 2 + 2 (s + s^3 / 3 + s^5 / 5 + ...). */
 static inline thermistor_wide thermistor_wide_log(thermistor_wide a)
 {
@@ -212,19 +241,16 @@ static inline thermistor_wide thermistor_wide_log(thermistor_wide a)
     int k;
     if (frexpf(a.high, &k) < 0.70710678f) k--;
     const thermistor_wide m = thermistor_triple(ldexpf(a.high, -k), ldexpf(a.middle, -k), 0);
-    const thermistor_wide s = thermistor_over(
-        thermistor_minus(m, thermistor_widen(1)), thermistor_plus(m, thermistor_widen(1))
-    );
+    const thermistor_wide one = thermistor_widen(1);
+    const thermistor_wide s = thermistor_over(thermistor_minus(m, one), thermistor_plus(m, one));
     const thermistor_wide square = thermistor_times(s, s);
     float tail = 0;
     for (int power = 15; power >= 5; power -= 2) tail = (tail + 2 / (float)power) * square.high;
-    thermistor_wide series = thermistor_plus(
-        thermistor_triple(0.6666667f, -1.9868216e-08f, 5.9211896e-16f), thermistor_widen(tail)
-    );
+    const thermistor_wide two_thirds = thermistor_triple(0.6666667f, -1.9868216e-08f, 5.9211896e-16f);
+    const thermistor_wide log_2 = thermistor_triple(0.6931472f, -1.9046542e-09f, -8.783184e-17f);
+    thermistor_wide series = thermistor_plus(two_thirds, thermistor_widen(tail));
     series = thermistor_times(s, thermistor_add_product(thermistor_widen(2), square, series));
-    return thermistor_add_product(
-        series, thermistor_widen((float)k), thermistor_triple(0.6931472f, -1.9046542e-09f, -8.783184e-17f)
-    );
+    return thermistor_add_product(series, thermistor_widen((float)k), log_2);
 }
 
 static inline float thermistor_maximum(float a, float b)
@@ -238,25 +264,21 @@ static inline float thermistor_minimum(float a, float b)
 }
 
 /* The two columns that each distinct sum multiplies. */
-static inline int thermistor_column_of(int sum, int side)
-{
-    static const unsigned char columns[10][2] = {
-        {0, 0}, /* sum_1 */
-        {0, 1}, /* sum_log_R */
-        {1, 1}, /* sum_log_R_pow2 */
-        {0, 2}, /* sum_log_R_pow3 */
-        {1, 2}, /* sum_log_R_pow4 */
-        {2, 2}, /* sum_log_R_pow6 */
-        {0, 3}, /* sum_inv_T */
-        {1, 3}, /* sum_inv_T_log_R */
-        {2, 3}, /* sum_inv_T_log_R_pow3 */
-        {3, 3}, /* sum_inv_T_pow2 */
-    };
-    return columns[sum][side];
-}
+static const unsigned char thermistor_columns_of[10][2] = {
+    {0, 0}, /* sum_1 */
+    {0, 1}, /* sum_log_R */
+    {1, 1}, /* sum_log_R_pow2 */
+    {0, 2}, /* sum_log_R_pow3 */
+    {1, 2}, /* sum_log_R_pow4 */
+    {2, 2}, /* sum_log_R_pow6 */
+    {0, 3}, /* sum_inv_T */
+    {1, 3}, /* sum_inv_T_log_R */
+    {2, 3}, /* sum_inv_T_log_R_pow3 */
+    {3, 3}, /* sum_inv_T_pow2 */
+};
 
 /* The sum of the products of two columns. The terms' rows are the normal equations. */
-static inline thermistor_wide thermistor_gram(const thermistor_state *state, int i, int j)
+static inline const thermistor_wide *thermistor_gram(const thermistor_state *state, int i, int j)
 {
     static const short place[4][4] = {
         {0, 1, 3, 6},
@@ -264,7 +286,7 @@ static inline thermistor_wide thermistor_gram(const thermistor_state *state, int
         {3, 4, 5, 8},
         {6, 7, 8, 9},
     };
-    return state->sums[place[i][j]];
+    return &state->sums[place[i][j]];
 }
 
 /* What the terms are products of. The last place is left for the response. */
@@ -288,17 +310,23 @@ static inline void thermistor_columns(const thermistor_wide *factors, const floa
 }
 
 /* How far one rounding moves each column: first a rounding of the inputs, then of our own calls. */
-static inline void thermistor_rounding(float moved[2][4], const float *origin, float R, float T)
+static inline void thermistor_rounding(float errors[2][4], const float *origin, float R, float T)
 {
     (void)origin;
     const float log_R_value = logf(R);
     const float inv_T_value = 1.0f / T;
-    moved[0][1] = 1.0f;
-    moved[0][2] = 3.0f * powf(fabsf(log_R_value), 2.0f);
-    moved[0][3] = fabsf(inv_T_value);
-    moved[1][1] = fabsf(log_R_value) / 256.0f;
-    moved[1][2] = 3.0f * powf(fabsf(log_R_value), 3.0f) / 256.0f;
-    moved[1][3] = fabsf(inv_T_value) / 256.0f;
+    errors[0][1] = 1.0f;
+    errors[0][2] = 3.0f * powf(fabsf(log_R_value), 2.0f);
+    errors[0][3] = fabsf(inv_T_value);
+    errors[1][1] = fabsf(log_R_value) / 256.0f;
+    errors[1][2] = 3.0f * powf(fabsf(log_R_value), 3.0f) / 256.0f;
+    errors[1][3] = fabsf(inv_T_value) / 256.0f;
+}
+
+/* A sum of squared errors stops growing before it can overflow. */
+static inline void thermistor_add_error(thermistor_wide *sum, float square)
+{
+    *sum = thermistor_plus(*sum, thermistor_widen(thermistor_minimum(square, THERMISTOR_LARGEST)));
 }
 
 static inline int thermistor_include(thermistor_state *state, float R, float T, float weight)
@@ -324,10 +352,9 @@ static inline int thermistor_include(thermistor_state *state, float R, float T, 
     thermistor_columns(factors, origin, columns);
     /* No sum can overflow unless a sum of squares does. */
     for (int k = 0; k < 4; k++) {
-        const float total = thermistor_gram(state, k, k).high + weight * columns[k].high * columns[k].high;
-        if (
-            !(total < THERMISTOR_LARGEST && fabsf(columns[k].high) < THERMISTOR_LARGEST)
-        ) return THERMISTOR_OUT_OF_RANGE;
+        const float total = thermistor_gram(state, k, k)->high + weight * columns[k].high * columns[k].high;
+        const int in_range = total < THERMISTOR_LARGEST && fabsf(columns[k].high) < THERMISTOR_LARGEST;
+        if (!in_range) return THERMISTOR_OUT_OF_RANGE;
     }
 
     state->n++;
@@ -336,18 +363,16 @@ static inline int thermistor_include(thermistor_state *state, float R, float T, 
         if (columns[k].high != 0) state->nonzero[k] = 1;
     }
     for (int k = 0; k < 10; k++) {
-        thermistor_wide single = columns[thermistor_column_of(k, 0)];
+        thermistor_wide single = columns[thermistor_columns_of[k][0]];
         if (weight != 1) single = thermistor_times(thermistor_widen(weight), single);
-        state->sums[k] = thermistor_add_product(state->sums[k], single, columns[thermistor_column_of(k, 1)]);
+        state->sums[k] = thermistor_add_product(state->sums[k], single, columns[thermistor_columns_of[k][1]]);
     }
-    float moved[2][4] = {{0}, {0}};
-    thermistor_rounding(moved, origin, R, T);
-    for (int side = 0; side < 2; side++) {
+    float errors[2][4] = {{0}, {0}};
+    thermistor_rounding(errors, origin, R, T);
+    for (int cause = 0; cause < 2; cause++) {
         for (int k = 0; k < 4; k++) {
-            const float total = thermistor_minimum(weight * moved[side][k] * moved[side][k], THERMISTOR_LARGEST);
-            if (total > 0 && isfinite(moved[side][k])) {
-                state->blur[side][k] = thermistor_plus(state->blur[side][k], thermistor_widen(total));
-            }
+            const float total = weight * errors[cause][k] * errors[cause][k];
+            if (total > 0 && isfinite(errors[cause][k])) thermistor_add_error(&state->squared_errors[cause][k], total);
         }
     }
     return THERMISTOR_OK;
@@ -368,7 +393,7 @@ static inline int thermistor_add_weighted(thermistor_state *state, float R, floa
 {
     if (!(weight >= 0 && isfinite(weight))) return THERMISTOR_BAD_SAMPLE;
     if (weight == 0) return THERMISTOR_OK;
-    if (state->n == 0 || weight / 1024 < thermistor_gram(state, 0, 0).high) {
+    if (state->n == 0 || weight / 1024 < thermistor_gram(state, 0, 0)->high) {
         return thermistor_include(state, R, T, weight);
     }
     /* This sample far outweighs all the earlier ones, so it is the better origin. */
@@ -391,18 +416,34 @@ static inline float thermistor_predict(const thermistor_result *result, float R)
     return thermistor_narrow(total);
 }
 
-/* The matrix that re-expands the columns when `origin` is added to their factors. */
-static inline void thermistor_shift(const thermistor_wide *origin, thermistor_wide shift[4][4])
+/* The matrix that re-expands the columns when `step` is added to their factors. */
+static inline void thermistor_shift(const thermistor_wide *step, thermistor_wide shift[4][4])
 {
     for (int i = 0; i < 4; i++) {
-        for (int j = 0; j < 4; j++) {
-            shift[i][j] = thermistor_widen(0.0f);
-        }
+        for (int j = 0; j < 4; j++) shift[i][j] = thermistor_widen(i == j ? 1 : 0);
     }
+    /* Horner's Taylor shift. In turn, a row gains a factor's step times the row that lacks that factor. */
+    static const unsigned char order[1][3] = {
+        {3, 1, 0},
+    };
+    for (int k = 0; k < 1; k++) {
+        const int row = order[k][0], factor = order[k][1], lower = order[k][2];
+        thermistor_add_multiple(shift[row], step + factor, shift[lower], 4);
+    }
+}
+
+/* Add the inner product of two combinations of the columns to a sum. */
+static inline void thermistor_add_inner(
+    thermistor_wide *sum, const thermistor_state *state, const thermistor_wide *a, const thermistor_wide *b)
+{
+    thermistor_wide total = thermistor_widen(0);
     for (int i = 0; i < 4; i++) {
-        shift[i][i] = thermistor_widen(1.0f);
+        if (a[i].high == 0) continue;
+        thermistor_wide row = thermistor_widen(0);
+        for (int j = 0; j < 4; j++) row = thermistor_add_product(row, *thermistor_gram(state, i, j), b[j]);
+        total = thermistor_add_product(total, a[i], row);
     }
-    shift[3][0] = origin[1];
+    *sum = thermistor_plus(*sum, total);
 }
 
 /* The lighter state is re-expanded about the heavier one's origin, and added to it. */
@@ -412,369 +453,221 @@ static inline int thermistor_merge(thermistor_state *state, const thermistor_sta
         if (other->n != 0) *state = *other;
         return THERMISTOR_OK;
     }
-    const int heavier = thermistor_gram(state, 0, 0).high >= thermistor_gram(other, 0, 0).high;
+    const int heavier = thermistor_gram(state, 0, 0)->high >= thermistor_gram(other, 0, 0)->high;
     const thermistor_state *heavy = heavier ? state : other, *light = heavier ? other : state;
     thermistor_state merged = *heavy;
     thermistor_wide step[2], shift[4][4];
-    for (int k = 0; k < 2; k++) {
-        step[k] = thermistor_exact_sum(light->origin[k], -merged.origin[k]);
-    }
+    for (int k = 0; k < 2; k++) step[k] = thermistor_exact_sum(light->origin[k], -merged.origin[k]);
     thermistor_shift(step, shift);
 
     for (int k = 0; k < 10; k++) {
-        const int left = thermistor_column_of(k, 0);
-        const int right = thermistor_column_of(k, 1);
-        thermistor_wide moved = thermistor_widen(0);
-        for (int i = 0; i < 4; i++) {
-            thermistor_wide row = thermistor_widen(0);
-            for (int j = 0; j < 4 && shift[left][i].high != 0; j++) {
-                row = thermistor_add_product(row, thermistor_gram(light, i, j), shift[right][j]);
-            }
-            moved = thermistor_add_product(moved, shift[left][i], row);
-        }
-        merged.sums[k] = thermistor_plus(merged.sums[k], moved);
+        const int left = thermistor_columns_of[k][0];
+        const int right = thermistor_columns_of[k][1];
+        thermistor_add_inner(&merged.sums[k], light, shift[left], shift[right]);
+        if (!(fabsf(merged.sums[k].high) < THERMISTOR_LARGEST)) return THERMISTOR_OUT_OF_RANGE;
     }
     for (int i = 0; i < 4; i++) {
-        float reach = 0;
+        float size = 0; /* The norm of the lighter state's new column, if nothing had cancelled. */
         for (int j = 0; j < 4; j++) {
-            reach += fabsf(shift[i][j].high) * sqrtf(fabsf(thermistor_gram(light, j, j).high) + light->cancelled[j]);
+            const float squares = fabsf(thermistor_gram(light, j, j)->high) + light->cancelled[j];
+            size += fabsf(shift[i][j].high) * sqrtf(squares);
             if (light->nonzero[j] && shift[i][j].high != 0) merged.nonzero[i] = 1;
         }
-        const float gained = thermistor_narrow(
-            thermistor_minus(thermistor_gram(&merged, i, i), thermistor_gram(heavy, i, i))
-        );
-        merged.cancelled[i] += thermistor_maximum(reach * reach - gained, 0);
+        const thermistor_wide gained = thermistor_minus(*thermistor_gram(&merged, i, i), *thermistor_gram(heavy, i, i));
+        merged.cancelled[i] += thermistor_maximum(size * size - thermistor_narrow(gained), 0);
         if (!(merged.cancelled[i] < THERMISTOR_LARGEST)) return THERMISTOR_OUT_OF_RANGE;
-        for (int side = 0; side < 2; side++) {
-            float blur = 0;
-            for (int j = 0; j < 4; j++) blur += fabsf(shift[i][j].high) * thermistor_root(light->blur[side][j]);
-            blur = thermistor_minimum(blur * blur, THERMISTOR_LARGEST);
-            merged.blur[side][i] = thermistor_plus(merged.blur[side][i], thermistor_widen(blur));
+        for (int cause = 0; cause < 2; cause++) {
+            const thermistor_wide *squares = light->squared_errors[cause];
+            float error = 0;
+            for (int j = 0; j < 4; j++) error += fabsf(shift[i][j].high) * thermistor_root(squares[j]);
+            thermistor_add_error(&merged.squared_errors[cause][i], error * error);
         }
-    }
-    for (int k = 0; k < 10; k++) {
-        if (!(fabsf(merged.sums[k].high) < THERMISTOR_LARGEST)) return THERMISTOR_OUT_OF_RANGE;
     }
     merged.n += light->n;
     *state = merged;
     return THERMISTOR_OK;
 }
 
-/* Solve the normal equations by elimination, and bound what rounding has done to the answer. */
-static inline int thermistor_eliminate(const thermistor_state *state, thermistor_result *result)
+/* The normal equations, with a row for each term and a last one for the response. */
+typedef struct {
+    thermistor_wide gram[4][4]; /* Only the upper triangle is used. */
+    thermistor_wide transform[4][4]; /* The unit triangular T of the elimination. */
+    thermistor_wide terms[4][4]; /* Each row as a combination of the model's terms and response. */
+    float norms[4]; /* Of the columns that were summed. */
+    float term_norms[4]; /* At least the norms of the model's own terms. */
+    float gamma; /* The error of a sum, relative to the norms of its two columns. */
+    float remainders[4]; /* The norm of what the earlier rows leave of each. */
+    float sizes[4]; /* The sum of |T_kj| norm_j: the remainder if nothing had cancelled. */
+    float resolutions[4]; /* A remainder no larger than this may be only the rounding of the sums. */
+    float moved[4]; /* The sum of |T_kj| e_j, where e_j is the norm of the error in column j. */
+} thermistor_system;
+
+/* Find the columns' norms, and how well their sums are known. */
+static inline int thermistor_measure(const thermistor_state *state, thermistor_system *system)
 {
-    if (state->n < 3) return THERMISTOR_TOO_FEW;
-    /* The error of one wide operation, and of a sum relative to the norms of its two columns. */
-    const float n = (float)state->n, epsilon = 2 * FLT_EPSILON * FLT_EPSILON * FLT_EPSILON, drift = 0;
-    const float growth = 11 + n / 4, *origin = state->origin;
-    float rounding = growth * epsilon, slack[4], blur[2][4];
-    thermistor_wide gram[4][4];
+    /* Rounding comes from the products and the elimination, and then from every addition to a sum. */
+    const float n = (float)state->n, underflow = n * FLT_MIN;
+    const float rounding = (14 + n / 4) * THERMISTOR_WIDE_EPSILON;
+    system->gamma = rounding;
     for (int i = 0; i < 4; i++) {
-        for (int j = 0; j < 4; j++) gram[i][j] = thermistor_gram(state, i, j);
-    }
-    for (int i = 0; i < 4; i++) {
-        const float squares = fabsf(gram[i][i].high), underflow = n * FLT_MIN;
-        if (squares < 1024 * underflow) {
-            if (state->nonzero[i]) return THERMISTOR_OUT_OF_RANGE;
-        } else {
-            rounding = thermistor_maximum(
-                rounding, growth * epsilon * (1 + state->cancelled[i] / squares) + underflow / squares
-            );
-        }
-        slack[i] = 3 * epsilon * sqrtf(squares);
-        for (int side = 0; side < 2; side++) blur[side][i] = thermistor_root(state->blur[side][i]);
-    }
-    int determined[3];
-
-    float summed[4];
-    for (int i = 0; i < 4; i++) {
-        summed[i] = thermistor_root(gram[i][i]);
-    }
-    thermistor_wide step[2];
-    for (int i = 0; i < 2; i++) {
-        step[i] = thermistor_widen(-origin[i]);
-    }
-    thermistor_wide back[4][4];
-    thermistor_shift(step, back);
-    float spans[4][4];
-    for (int i = 0; i < 4; i++) {
-        for (int j = 0; j < 4; j++) {
-            spans[i][j] = fabsf(thermistor_narrow(back[i][j]));
+        const float squares = fabsf(thermistor_gram(state, i, i)->high);
+        system->norms[i] = sqrtf(squares);
+        if (squares >= 1024 * underflow) {
+            const float error = rounding * (1 + state->cancelled[i] / squares) + underflow / squares;
+            system->gamma = thermistor_maximum(system->gamma, error);
+        } else if (state->nonzero[i]) {
+            return THERMISTOR_OUT_OF_RANGE;
         }
     }
-
-    /* The norms of the model's own terms are at most these. */
-    float sizes[4];
-    for (int i = 0; i < 4; i++) {
-        sizes[i] = 0.0f;
-        for (int m = 0; m < 4; m++) {
-            sizes[i] = sizes[i] + spans[i][m] * summed[m];
-        }
-    }
-
-    /* Row k takes the earlier columns out of column k, and leaves a remainder. The last row leaves the residual. */
-    thermistor_wide work[4][8];
-    for (int i = 0; i < 4; i++) {
-        for (int j = 0; j < 8; j++) {
-            work[i][j] = thermistor_widen(0.0f);
-        }
-    }
-    for (int i = 0; i < 4; i++) {
-        work[i][i + 4] = thermistor_widen(1.0f);
-    }
-    for (int i = 0; i < 4; i++) {
-        for (int j = 0; j < 4; j++) {
-            work[i][j] = gram[i][j];
-        }
-    }
-    for (int k = 0; k < 3; k++) {
-        thermistor_wide factors[3][1];
-        for (int i = 0; i < 3 - k; i++) {
-            factors[i][0] = thermistor_over(work[i + k + 1][k], work[k][k]);
-        }
-        for (int i = 0; i < 3 - k; i++) {
-            for (int j = 0; j < 4; j++) {
-                work[i + k + 1][j + k + 1] = thermistor_minus(
-                    work[i + k + 1][j + k + 1], thermistor_times(factors[i][0], work[k][j + k + 1])
-                );
-            }
-        }
-    }
-    float remainders[4];
-    for (int i = 0; i < 4; i++) {
-        remainders[i] = thermistor_root(work[i][i]);
-    }
-    float shifted[4][4];
-    for (int i = 0; i < 4; i++) {
-        for (int j = 0; j < 4; j++) {
-            shifted[i][j] = thermistor_narrow(work[i][j + 4]);
-        }
-    }
-    float steps[4][4];
-    for (int i = 0; i < 4; i++) {
-        for (int j = 0; j < 4; j++) {
-            steps[i][j] = fabsf(shifted[i][j]);
-        }
-    }
-    float reach[4];
-    for (int i = 0; i < 4; i++) {
-        reach[i] = 0.0f;
-        for (int m = 0; m < 4; m++) {
-            reach[i] = reach[i] + steps[i][m] * summed[m];
-        }
-    }
-    float moved[4];
-    for (int i = 0; i < 4; i++) {
-        moved[i] = 0.0f;
-        for (int m = 0; m < 4; m++) {
-            moved[i] = moved[i] + steps[i][m] * slack[m];
-        }
-    }
-    thermistor_wide raw_part[4][4];
-    for (int i = 0; i < 4; i++) {
-        for (int j = 0; j < 4; j++) {
-            raw_part[i][j] = thermistor_widen(0.0f);
-            for (int m = 0; m < 4; m++) {
-                raw_part[i][j] = thermistor_add_product(raw_part[i][j], work[i][m + 4], back[m][j]);
-            }
-        }
-    }
-    float raw[4][4];
-    for (int i = 0; i < 4; i++) {
-        for (int j = 0; j < 4; j++) {
-            raw[i][j] = thermistor_narrow(raw_part[i][j]);
-        }
-    }
-    float coefficients[3];
-    for (int i = 0; i < 3; i++) {
-        coefficients[i] = -raw[3][i];
-    }
-    float root[3][3];
-    for (int i = 0; i < 3; i++) {
-        for (int j = 0; j < 3; j++) {
-            root[i][j] = raw[j][i] / remainders[j];
-        }
-    }
-
-    /* A term is dependent if its remainder is no more than the rounding of the sums, or of the data, could explain. */
-    float blur_2[4];
-    blur_2[0] = 0.0f;
-    blur_2[1] = 0.0f;
-    blur_2[2] = 0.0f;
-    blur_2[3] = 0.0f;
-    float lost[4];
-    for (int i = 0; i < 4; i++) {
-        lost[i] = sqrtf(rounding) * reach[i] + moved[i];
-    }
-    float explained_part[4];
-    for (int i = 0; i < 4; i++) {
-        explained_part[i] = blur_2[i] + blur[0][i] + blur[1][i];
-    }
-    float explained_part_2[4];
-    for (int i = 0; i < 4; i++) {
-        explained_part_2[i] = 0.0f;
-        for (int m = 0; m < 4; m++) {
-            explained_part_2[i] = explained_part_2[i] + steps[i][m] * explained_part[m];
-        }
-    }
-    float explained[4];
-    for (int i = 0; i < 4; i++) {
-        explained[i] = lost[i] + 4.0f * (FLT_EPSILON / 2) * explained_part_2[i];
-    }
-    int independent[3];
-    for (int i = 0; i < 3; i++) {
-        independent[i] = remainders[i] > explained[i];
-    }
-    const int seen = (remainders[3] > lost[3]) && (thermistor_narrow(work[3][3]) >= 0.0f);
-    const thermistor_wide s_r = (seen ? work[3][3] : thermistor_widen(0.0f));
-    const thermistor_wide s_t = thermistor_minus(
-        gram[3][3], thermistor_times(thermistor_over(gram[3][0], gram[0][0]), gram[3][0])
-    );
-    const float s_t_error_part = 2.0f * slack[3] / summed[3];
-    const float s_t_error = (
-        (rounding + s_t_error_part * s_t_error_part) / fabsf(thermistor_narrow(thermistor_over(s_t, gram[3][3])))
-    );
-    const float deviation = (n > 3.0f ? (seen ? remainders[3] : 0.0f) / sqrtf(n - 3.0f) : NAN);
-    float unit_errors[3];
-    for (int i = 0; i < 3; i++) {
-        unit_errors[i] = 0.0f;
-        for (int m = 0; m < 3; m++) {
-            unit_errors[i] = hypotf(unit_errors[i], root[i][m]);
-        }
-    }
-    float standard_errors[3];
-    for (int i = 0; i < 3; i++) {
-        standard_errors[i] = deviation * unit_errors[i];
-    }
-    float scaled[3][3];
-    for (int i = 0; i < 3; i++) {
-        for (int j = 0; j < 3; j++) {
-            scaled[i][j] = deviation * root[i][j];
-        }
-    }
-
-    /* The error of each coefficient, against its own size or a thousandth of what would matter to the fit. */
-    float cancellation[4];
-    for (int i = 0; i < 4; i++) {
-        cancellation[i] = reach[i] / remainders[i];
-    }
-    float leverage[3][3];
-    for (int i = 0; i < 3; i++) {
-        for (int j = 0; j < 3; j++) {
-            leverage[i][j] = fabsf(root[i][j]);
-        }
-    }
-    float blurred[4];
-    for (int i = 0; i < 4; i++) {
-        blurred[i] = moved[i] / remainders[i];
-    }
-    float pushed[4];
-    for (int i = 0; i < 4; i++) {
-        pushed[i] = (
-            rounding * reach[3] * cancellation[i] + remainders[3] * blurred[i] + (moved[3] + drift * remainders[3])
-        );
-    }
-    float cancelled[4];
-    for (int i = 0; i < 4; i++) {
-        cancelled[i] = 0.0f;
-        for (int m = 0; m < 4; m++) {
-            cancelled[i] = cancelled[i] + steps[3][m] * spans[m][i];
-        }
-    }
-    float error_part[3];
-    for (int i = 0; i < 3; i++) {
-        error_part[i] = 0.0f;
-        for (int m = 0; m < 3; m++) {
-            error_part[i] = error_part[i] + leverage[i][m] * pushed[m];
-        }
-    }
-    float error[3];
-    for (int i = 0; i < 3; i++) {
-        error[i] = error_part[i] + epsilon * cancelled[i];
-    }
-    float scale[3];
-    for (int i = 0; i < 3; i++) {
-        scale[i] = thermistor_maximum(fabsf(coefficients[i]), 0.0005f * sizes[3] / sizes[i] + FLT_MIN);
-    }
-
-    /* Long runs of equal rows all round one way, and pass the usual size of a sum's error a few times over. */
-    const float margin = (n > 1000.0f ? 5.0f : 1.0f);
-
-    /* Calls such as sin and log are rounded before any sum is made. That limits the digits, however we solve. */
-    float noise_part[4];
-    for (int i = 0; i < 4; i++) {
-        noise_part[i] = 0.0f;
-        for (int m = 0; m < 4; m++) {
-            noise_part[i] = noise_part[i] + steps[i][m] * blur[1][m];
-        }
-    }
-    float noise[4];
-    for (int i = 0; i < 4; i++) {
-        noise[i] = 2.0f * (FLT_EPSILON / 2) * noise_part[i];
-    }
-    float worst_part[3];
-    for (int i = 0; i < 3; i++) {
-        worst_part[i] = remainders[3] * noise[i] / remainders[i] + noise[3];
-    }
-    float worst_part_2[3];
-    for (int i = 0; i < 3; i++) {
-        worst_part_2[i] = 0.0f;
-        for (int m = 0; m < 3; m++) {
-            worst_part_2[i] = worst_part_2[i] + leverage[i][m] * worst_part[m];
-        }
-    }
-    float worst;
-    worst = 0.0f;
-    for (int m = 0; m < 3; m++) {
-        worst = thermistor_maximum(worst, (margin * error[m] + worst_part_2[m]) / scale[m]);
-    }
-
-    for (int i = 0; i < 3; i++) {
-        determined[i] = independent[i];
-    }
-    for (int i = 0; i < 3; i++) {
-        result->coefficients[i] = (fabsf(coefficients[i]) > error[i] ? coefficients[i] : 0.0f);
-    }
-    for (int i = 0; i < 3; i++) {
-        result->standard_errors[i] = standard_errors[i];
-    }
-    float covariance_part[3][3];
-    for (int i = 0; i < 3; i++) {
-        for (int j = 0; j < 3; j++) {
-            covariance_part[i][j] = 0.0f;
-            for (int m = 0; m < 3; m++) {
-                covariance_part[i][j] = covariance_part[i][j] + scaled[i][m] * scaled[j][m];
-            }
-        }
-    }
-    for (int i = 0; i < 3; i++) {
-        for (int j = 0; j < 3; j++) {
-            result->covariance[i][j] = covariance_part[i][j];
-        }
-    }
-    result->s_r = thermistor_narrow(s_r);
-    result->r2 = (s_t_error < 1.0f ? thermistor_narrow(thermistor_over(thermistor_minus(s_t, s_r), s_t)) : NAN);
-    int digits_part;
-    digits_part = 1;
-    for (int m = 0; m < 3; m++) {
-        digits_part = digits_part && (error[m] < INFINITY);
-    }
-    result->digits = (digits_part ? floorf(-10.0f * log10f(worst + (FLT_EPSILON / 2))) / 10.0f : 0.0f);
-    for (int i = 0; i < 4; i++) {
-        result->to_residual[i] = work[3][i + 4];
-    }
-    for (int k = 0; k < 3; k++) {
-        if (!determined[k]) return THERMISTOR_DEPENDENT;
-    }
-    return result->digits >= 1 ? THERMISTOR_OK : THERMISTOR_NO_DIGITS;
+    return THERMISTOR_OK;
 }
 
-static inline int thermistor_solve(const thermistor_state *state, thermistor_result *result)
+/* Set out the sums, and relate their columns to the model's terms. */
+static inline void thermistor_set_up(const thermistor_state *state, thermistor_system *system)
 {
-    result->n = state->n;
-    memcpy(result->origin, state->origin, sizeof result->origin);
-    const int status = thermistor_eliminate(state, result);
-    if (status == THERMISTOR_OK) return status;
+    thermistor_wide step[2];
+    for (int k = 0; k < 2; k++) step[k] = thermistor_widen(-state->origin[k]);
+    thermistor_shift(step, system->terms);
+    for (int i = 0; i < 4; i++) system->term_norms[i] = thermistor_bound(system->terms[i], system->norms, 4);
+    for (int i = 0; i < 4; i++) {
+        for (int j = i; j < 4; j++) system->gram[i][j] = *thermistor_gram(state, i, j);
+    }
+}
+
+/* Row k of T takes the earlier rows out of row k, and leaves a remainder. The last leaves the residual. */
+static inline void thermistor_eliminate(thermistor_system *system)
+{
+    for (int k = 0; k < 4; k++) {
+        const thermistor_wide *pivot = system->gram[k];
+        system->transform[k][k] = thermistor_widen(1);
+        system->remainders[k] = thermistor_root(pivot[k]);
+        for (int i = k + 1; i < 4; i++) {
+            const thermistor_wide multiple = thermistor_over(thermistor_negated(pivot[i]), pivot[k]);
+            thermistor_add_multiple(system->gram[i] + i, &multiple, pivot + i, 4 - i);
+            thermistor_add_multiple(system->transform[i], &multiple, system->transform[k], k + 1);
+            thermistor_add_multiple(system->terms[i], &multiple, system->terms[k], 4);
+        }
+    }
+}
+
+/* Carry the columns' norms and errors through T. The growth of row k is its size over its remainder. */
+static inline void thermistor_propagate(const thermistor_state *state, thermistor_system *system)
+{
+    float errors[4]; /* Calls such as log are rounded before any sum is made. */
+    for (int j = 0; j < 4; j++) errors[j] = FLT_EPSILON * thermistor_root(state->squared_errors[1][j]);
+    for (int k = 0; k < 4; k++) {
+        system->sizes[k] = thermistor_bound(system->transform[k], system->norms, 4);
+        system->resolutions[k] = sqrtf(system->gamma) * system->sizes[k];
+        system->moved[k] = thermistor_bound(system->transform[k], errors, 4);
+    }
+}
+
+/* A term is dependent if its remainder is no more than the rounding of the sums, or of the data, could explain. */
+static inline int thermistor_is_dependent(const thermistor_state *state, const thermistor_system *system)
+{
+    float errors[3] = {0}; /* How far the data's rounding moves each column, in units of one rounding. */
+    for (int cause = 0; cause < 2; cause++) {
+        for (int j = 0; j < 3; j++) errors[j] += thermistor_root(state->squared_errors[cause][j]);
+    }
+    for (int k = 0; k < 3; k++) {
+        const float moved = 2 * FLT_EPSILON * thermistor_bound(system->transform[k], errors, 3);
+        if (!(system->remainders[k] > system->resolutions[k] + moved)) return 1;
+    }
+    return 0;
+}
+
+/* Entry (j, k) of a square root of the covariance for unit noise. */
+static inline float thermistor_covariance_root(const thermistor_system *system, int j, int k)
+{
+    return thermistor_narrow(system->terms[k][j]) / system->remainders[k];
+}
+
+/* The standard error of coefficient j for unit noise. */
+static inline float thermistor_unit_error(const thermistor_system *system, int j)
+{
+    float norm = 0;
+    for (int k = 0; k < 3; k++) norm = hypotf(norm, thermistor_covariance_root(system, j, k));
+    return norm;
+}
+
+/* At most unit_error_j times the 2-norm of values_k / remainder_k over the terms, by Cauchy-Schwarz.
+ * Summed term by term, as here, it can be far less. */
+static inline float thermistor_sensitivity(const thermistor_system *system, int j, const float *values)
+{
+    float sum = 0;
+    for (int k = 0; k < 3; k++) {
+        sum += fabsf(thermistor_covariance_root(system, j, k)) * (values[k] / system->remainders[k]);
+    }
+    return sum;
+}
+
+/* S_t, the response's sum of squares about its mean. */
+static inline thermistor_wide thermistor_total_squares(const thermistor_state *state)
+{
+    const thermistor_wide sum = *thermistor_gram(state, 0, 3);
+    const thermistor_wide mean = thermistor_over(sum, *thermistor_gram(state, 0, 0));
+    return thermistor_minus(*thermistor_gram(state, 3, 3), thermistor_times(mean, sum));
+}
+
+/* To first order, with rho the last remainder, the error of coefficient j is at most
+ *     unit_error_j (rho (gamma |growth of the terms| growth_last + |moved_k / remainder_k|) + moved_last).
+ * It counts against the coefficient's size, or a thousandth of what would matter to the fit. */
+static inline void thermistor_fill_coefficients(
+    const thermistor_state *state, const thermistor_system *system, thermistor_result *result)
+{
+    const float weight = thermistor_gram(state, 0, 0)->high;
+    const float mean = state->origin[1] + thermistor_gram(state, 0, 3)->high / weight;
+    const float response_norm = hypotf(thermistor_root(thermistor_total_squares(state)), mean * sqrtf(weight));
+    float worst = 0;
+    for (int j = 0; j < 3; j++) {
+        float value = -thermistor_narrow(system->terms[3][j]);
+        float error = thermistor_sensitivity(system, j, system->sizes) * system->sizes[3] * system->gamma;
+        if (fabsf(value) <= error) { /* It may be only rounding, so give zero. */
+            error += fabsf(value);
+            value = 0;
+        }
+        error += thermistor_sensitivity(system, j, system->moved) * system->remainders[3];
+        error += thermistor_unit_error(system, j) * system->moved[3];
+        const float least = response_norm / system->term_norms[j] / 1000 + FLT_MIN;
+        const float scale = thermistor_maximum(fabsf(value) - error, least);
+        worst = thermistor_maximum(worst, isfinite(value) ? error / scale : NAN);
+        result->coefficients[j] = value;
+    }
+    /* The answer is rounded once more, to a float. */
+    result->digits = floorf(-10 * log10f(worst + FLT_EPSILON / 2)) / 10;
+    memcpy(result->to_residual, system->transform[3], sizeof result->to_residual);
+}
+
+static inline void thermistor_fill_statistics(
+    const thermistor_state *state, const thermistor_system *system, thermistor_result *result)
+{
+    thermistor_wide s_r = system->gram[3][3];
+    if (s_r.high < 0 || thermistor_root(s_r) <= system->resolutions[3]) s_r = thermistor_widen(0);
+    result->s_r = thermistor_narrow(s_r);
+
+    const thermistor_wide s_t = thermistor_total_squares(state);
+    const thermistor_wide explained = thermistor_minus(s_t, s_r);
+    const int varies = s_t.high > system->gamma * system->norms[3] * system->norms[3];
+    result->r2 = varies ? thermistor_narrow(thermistor_over(explained, s_t)) : NAN;
+
+    const float freedom = (float)state->n - 3;
+    const float deviation = freedom > 0 ? thermistor_root(s_r) / sqrtf(freedom) : NAN;
+    for (int i = 0; i < 3; i++) {
+        result->standard_errors[i] = deviation * thermistor_unit_error(system, i);
+        for (int j = 0; j <= i; j++) {
+            float sum = 0;
+            for (int k = 0; k < 3; k++) {
+                const float left = deviation * thermistor_covariance_root(system, i, k);
+                sum += left * (deviation * thermistor_covariance_root(system, j, k));
+            }
+            result->covariance[i][j] = result->covariance[j][i] = sum;
+        }
+    }
+}
+
+/* Leave nothing in the result that could pass for a fit. */
+static inline int thermistor_fail(thermistor_result *result, int status)
+{
     result->s_r = result->r2 = NAN;
     result->digits = 0;
     for (int i = 0; i < 3; i++) {
@@ -783,6 +676,25 @@ static inline int thermistor_solve(const thermistor_state *state, thermistor_res
     }
     for (int i = 0; i < 4; i++) result->to_residual[i] = thermistor_widen(NAN);
     return status;
+}
+
+static inline int thermistor_solve(const thermistor_state *state, thermistor_result *result)
+{
+    result->n = state->n;
+    memcpy(result->origin, state->origin, sizeof result->origin);
+    if (state->n < 3) return thermistor_fail(result, THERMISTOR_TOO_FEW);
+
+    thermistor_system system;
+    memset(&system, 0, sizeof system);
+    if (thermistor_measure(state, &system) != THERMISTOR_OK) return thermistor_fail(result, THERMISTOR_OUT_OF_RANGE);
+    thermistor_set_up(state, &system);
+    thermistor_eliminate(&system);
+    thermistor_propagate(state, &system);
+    if (thermistor_is_dependent(state, &system)) return thermistor_fail(result, THERMISTOR_DEPENDENT);
+    thermistor_fill_coefficients(state, &system, result);
+    if (!(result->digits >= 1)) return thermistor_fail(result, THERMISTOR_NO_DIGITS);
+    thermistor_fill_statistics(state, &system, result);
+    return THERMISTOR_OK;
 }
 
 #endif

@@ -1,14 +1,16 @@
 """The C header's results, against exact fits."""
 
 import shutil
+from fractions import Fraction
 from functools import cache
 
+import mpmath
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from nist import MODELS, certified
-from oracle import assert_promise, exact, reference
+from oracle import assert_promise, exact, reference, root
 
 import lsqsym
 from lsqsym.codegen import Options, generate, plan_of
@@ -66,6 +68,7 @@ def test_every_target_keeps_the_promise(model, seed):
         outcomes.append(lsqsym.load(model, target).fit(*arguments, weights=weights))
     for found in outcomes:
         assert_promise(found.coefficients, found.standard_errors, found.s_r, truth, found.digits)
+    assert outcomes[0].digits <= truth.digits(outcomes[0].coefficients)
 
 
 @settings(max_examples=150)
@@ -74,6 +77,92 @@ def test_digits_are_honest_in_floats(model, seed):
     rows, weights, truth = draw(model, seed, 100, floats)
     found = runner(model, "float")(rows, weights)
     assert 3 <= found.digits <= truth.digits(found.coefficients)
+
+
+def call(function, values):
+    """The true values of a call, to far more digits than a double has."""
+    with mpmath.workdps(40):
+        return np.array([Fraction(str(function(float(value)))) for value in values], object)
+
+
+# Models whose terms are hard on the error bound, each with a constraint on its first three coefficients.
+HARD = {
+    "y = [1, x, z]": (lambda x, z: [1, x, z], (0, 1, 1)),
+    "y = [x, z, x*z]": (lambda x, z: [x, z, x * z], (1, -3, 0)),
+    "y = [poly(x, 2)]": (lambda x, z: [1, x, x**2], (1, 2000, 2000**2)),
+    "y = [poly(x, 5)]": (lambda x, z: [x**k for k in range(6)], (1, 0, 0)),
+    "y = [chebyshev(x, 3)]": (lambda x, z: [1, x, 2 * x * x - 1, 4 * x**3 - 3 * x], (1, 1, 1)),
+    "y = [1, (x - 3)^2, x*z/3]": (lambda x, z: [1, (x - 3) ** 2, x * z / 3], (0, 0, 1)),
+    "y = [1, log(x), log(x)^3]": (lambda x, z: [1, call(mpmath.log, x), call(mpmath.log, x) ** 3], (1, 7, 0)),
+    "y = [1, sin(3*x), sqrt(x), 1/z]": (
+        lambda x, z: [1, call(lambda v: mpmath.sin(3 * mpmath.mpf(v)), x), call(mpmath.sqrt, x), 1 / z],
+        (0, 1, 0),
+    ),
+}
+RESTRICTIONS = ("", "constraint", "ridge", "constraint and ridge")
+
+
+@cache
+def hard_model(text, restriction):
+    model = lsqsym.Model(text)
+    left = " + ".join(f"({number})*{name}" for number, name in zip(HARD[text][1], model.coefficients, strict=False))
+    return model.restricted([f"{left} = 1"] if "constraint" in restriction else [], ridge="ridge" in restriction)
+
+
+def draw_hard(text, seed, precision):
+    """Offsets, extreme scales, near dependence, lopsided weights, and a wild first row, which is the origin."""
+    random, held = np.random.default_rng(seed), floats if precision == "float" else np.asarray
+
+    def either(*choices):
+        return choices[random.integers(len(choices))]
+
+    count, far = either(6, 9, 30, 30, 200), 1e3 if precision == "float" else 1e12
+    x = either(random.uniform(0, 1, count), np.arange(1.0, count + 1), random.integers(1, 9, count))
+    x = (x + either(0.0, 0.0, 3.0, 2e3, 1e6)) * either(1, 1, 1, 0.1, 1 / far, far)
+    x[0] *= either(1, 1, 1, 1e3, 1e-3)
+    near = x * (1 + either(1e-3, 1e-6, 1e-12) * random.normal(size=count))
+    x, z = held([x, either(random.normal(size=count), random.normal(1e6, 1, count), near) * either(1, 1, far**-4)])
+    terms = np.array(np.broadcast_arrays(exact(x), *HARD[text][0](exact(x), exact(z)))[1:])
+    design = terms.astype(float) - either(0, terms.astype(float).mean(axis=1, keepdims=True))
+    y = (
+        random.normal(size=len(terms))
+        * (random.random(len(terms)) < 0.7)
+        / (np.abs(design).max(axis=1) + 1e-99)
+        @ design
+    )
+    y = (y + either(1, 1e-4, 1e-9, 0) * random.normal(size=count) + either(0, 0, 1e4)) * either(1, 1, far**-5, far**4)
+    y[0] *= either(1, 1, 1, 1e6)
+    weights = either(None, held(10 ** random.uniform(-6, 6, count)))
+    return {"x": x, "z": z, "y": held(y), RIDGE: 2.0 ** either(-20, 0, 20)}, weights, terms
+
+
+def right_digits(model, rows, weights, terms, coefficients):
+    """By exact fractions. The penalty is a row for each coefficient, and a constraint is one overwhelming row."""
+    y, weights = exact(rows["y"]), exact(np.ones(len(rows["y"])) if weights is None else weights)
+    extra = [(np.arange(len(terms) + 1) == j, rows[RIDGE]) for j in np.flatnonzero(model.penalised)]
+    extra += [([Fraction(each.p, each.q) for each in constraint], 2**1000) for constraint in model.constraints]
+    table = np.column_stack([np.vstack([terms, y]), *(exact(row) for row, _ in extra)])
+    truth = reference(table[:-1], table[-1], [*weights, *(Fraction(weight) for _, weight in extra)])
+    least = [1e-3 * root(weights.dot(y * y) / weights.dot(term * term)) for term in terms]
+    scales = np.maximum(np.abs(np.array(truth.coefficients, float)), least) + 1e-300
+    return -np.log10(max((truth.errors(coefficients) / scales).max(), 1e-17))
+
+
+@pytest.mark.parametrize("precision", ["double", "float"])
+@pytest.mark.parametrize("text", HARD)
+def test_digits_are_never_more_than_are_right(text, precision):
+    fitted = 0
+    for seed in range(60):
+        model = hard_model(text, RESTRICTIONS[seed % 4])
+        rows, weights, terms = draw_hard(text, seed, precision)
+        try:
+            found = runner(model, precision)(rows, weights)
+        except lsqsym.LsqError as error:
+            assert "refused" in str(error)
+            continue
+        fitted += 1
+        assert found.digits <= right_digits(model, rows, weights, terms, found.coefficients), seed
+    assert fitted >= 15
 
 
 @pytest.mark.parametrize("name", MODELS)
@@ -140,6 +229,16 @@ def test_a_long_sine_record_in_floats(frequency):
     assert found.s_r == pytest.approx(s_r, rel=1e-4)
 
 
+@pytest.mark.parametrize(("start", "digits"), [(1e4, 5), (1e9, 5), (1e13, 4), (1e17, 1)])
+def test_huge_angles_in_floats(start, digits):
+    random = np.random.default_rng(0)
+    x = floats(start * random.uniform(1, 2, 20))
+    wave = call(lambda value: mpmath.sin(3 * mpmath.mpf(value)), x)
+    y = floats(wave.astype(float) + random.normal(0, 0.1, 20))
+    found = runner("y = a*sin(3*x)", "float")({"x": x, "y": y}, None)
+    assert digits <= found.digits <= reference([wave], exact(y)).digits(found.coefficients)
+
+
 def test_a_wave_sampled_at_its_zeros_is_dependent():
     t = np.arange(5000.0)
     for precision in "double", "float":
@@ -184,7 +283,7 @@ def test_a_constraint_with_a_ridge(precision):
     found = runner(model, precision)({"x": x, "y": y, RIDGE: 4}, None)
     # Put a = 1 - b, and write the penalty as two more rows.
     b, c = reference([exact([*(x - 1), 2, 0]), exact([*x**2, 0, 2])], exact([*(y - 1), 0, 0])).coefficients
-    np.testing.assert_allclose(found.coefficients, np.array([1 - b, b, c], float), rtol=10 ** (0.5 - found.digits))
+    np.testing.assert_allclose(found.coefficients, np.array([1 - b, b, c], float), rtol=10**-found.digits)
     assert found.digits > 6
     assert np.isnan(found.standard_errors).all()
 
@@ -194,6 +293,18 @@ def test_floats_out_of_range_are_refused(x_scale, y_scale):
     x = np.arange(8.0)
     with pytest.raises(lsqsym.LsqError, match="overflow or underflow"):
         runner(QUADRATIC, "float")({"x": x * x_scale, "y": np.cos(x) * y_scale}, None)
+
+
+def test_a_bad_sample_in_floats_is_named():
+    with pytest.raises(lsqsym.LsqError, match=r"refused x = -1\.0, y = 2\.0\. A value or a term is not finite"):
+        runner("y = a*log(x)", "float")({"x": np.array([3.0, -1]), "y": np.array([1.0, 2])}, None)
+
+
+@pytest.mark.xfail(strict=True, reason="codegen.rounding finds the chosen argument of max by an inexact subtraction")
+def test_digits_count_the_rounding_inside_a_hinge():
+    x, y = np.array([10000.47394815, 10001.34797818]), np.array([1.0, 2])
+    found = runner("y = a + b*max(x - 0.7, 0)")({"x": x, "y": y}, None)
+    assert found.digits < 13  # Each difference is off by up to 1e-12.
 
 
 def test_the_error_on_data_counts_its_rounding_to_floats():

@@ -1,5 +1,6 @@
 """The C header as its user meets it: compilers, names and calls."""
 
+import re
 import shutil
 import subprocess
 
@@ -45,6 +46,12 @@ def test_it_passes_its_check_and_compiles_cleanly(model, precision, name, tmp_pa
     assert compiled(["gcc", "-std=c99", "-Wvla", "-include", "complex.h", *STRICT], source, tmp_path).stderr == ""
     if shutil.which("g++"):
         assert compiled(["g++", "-fsyntax-only", *STRICT], source, tmp_path).stderr == ""
+
+
+@pytest.mark.parametrize("model", MODELS, ids=range(len(MODELS)))
+def test_no_function_is_over_60_lines(model):
+    functions = re.findall(r"^static inline [^;]*?^\{.*?^\}", header(model, "float"), re.DOTALL | re.MULTILINE)
+    assert max(len(function.splitlines()) for function in functions) <= 60
 
 
 @pytest.mark.parametrize("flag", ["-ffast-math", "-Ofast", "-ffinite-math-only"])

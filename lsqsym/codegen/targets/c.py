@@ -22,6 +22,9 @@ from lsqsym.errors import LsqError
 MOST_COEFFICIENTS = 64
 
 _WIDE_LOG_ERROR = sp.Rational(1, 256)  # In roundings of a float.
+_WIDE_ANGLE_ERROR = sp.Rational(1, 2**44)
+# C libraries build these from other calls, so they can be off by two units in the last place.
+_ROUGH_CALLS = {"sinh", "cosh", "tanh", "asinh", "acosh", "atanh", "log10"}
 # In the order of their codes.
 _STATUSES = {
     "OK": "Success.",
@@ -52,7 +55,7 @@ def source(plan: Plan, options: Options) -> str:
         code=code,
         description=lines,
         # Two different headers of one name then clash, where a plain guard would drop the second in silence.
-        fingerprint=sha256(repr([lines, model.ridge, options]).encode()).hexdigest()[:8].upper(),
+        fingerprint=sha256(repr([lines, model.ridge, code.real]).encode()).hexdigest()[:8].upper(),
         statuses=_STATUSES,
         variables=[*map(code.name, model.variables)],
         inputs=[*map(code.name, model.inputs)],
@@ -112,7 +115,15 @@ def _rounding(plan: Plan, code: FittingPrinter) -> list[str]:
             return rounding.from_evaluation(factor, code.rounded) * _WIDE_LOG_ERROR
         waves = {wave: wave.func(sp.Dummy()) for wave in factor.atoms(sp.Function) if code.has_wide_angle(wave)}
         error = rounding.from_evaluation(factor.xreplace(waves), code.rounded)
-        return error.xreplace({exact.args[0]: wave.args[0] for wave, exact in waves.items()})
+        error = error.xreplace({exact.args[0]: wave.args[0] for wave, exact in waves.items()})
+        if any(type(call).__name__ in _ROUGH_CALLS for call in factor.atoms(sp.Function)):
+            error *= 2
+        # A wave has counted as one rounding. The error of its angle is so many more.
+        return error * (1 + sp.Add(*(from_angle(wave.args[0]) for wave in waves)))
+
+    def from_angle(angle: sp.Expr) -> sp.Expr:
+        from_logs = from_evaluation(angle) if angle.atoms(sp.Function) else 0
+        return sp.S.Half + rounding.size(angle) * _WIDE_ANGLE_ERROR + from_logs
 
     targets = {
         f"errors[{side}][{k}]": error
@@ -138,9 +149,8 @@ def runner(plan: Plan, source: str, options: Options, flags: Sequence[str] = ())
             refused = (
                 "the data" if row < 0 else ", ".join(f"{name} = {given[name][int(row)]}" for name in model.variables)
             )
-            mend = " Or use --precision double." * (
-                options.precision == "float" and status > 1 and len(columns[0]) >= size
-            )
+            doubles_may_help = options.precision == "float" and status > 1 and len(columns[0]) >= size
+            mend = " Or use --precision double." if doubles_may_help else ""
             raise LsqError(f"The C code refused {refused}. {[*_STATUSES.values()][int(status)]}{mend}")
         return Outcome(found[0], found[1], float(s_r), float(digits), found[2])
 
