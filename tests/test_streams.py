@@ -70,6 +70,16 @@ def test_the_library_accumulator(engine, noise):
     assert_result(first.result().solved, truth_of(frame))
 
 
+def test_accumulators_of_different_engines_merge():
+    frame = timestamps(6000)
+    first, second = (lsqsym.Accumulator(QUADRATIC, weights="w", engine=engine) for engine in ("numpy", "numba"))
+    first.update(frame[:3000])
+    second.update(frame[3000:])
+    first.merge(second)
+    assert_result(first.result().solved, truth_of(frame))
+    assert_result(second.result().solved, truth_of(frame[3000:]))
+
+
 def test_accumulators_that_cannot_be_merged_or_solved():
     line, mean = lsqsym.Accumulator("y = a*x"), lsqsym.Accumulator("y = a")
     with pytest.raises(LsqError, match="Too few rows"):

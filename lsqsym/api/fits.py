@@ -8,7 +8,6 @@ from lsqsym.display import notebook_html
 from lsqsym.errors import LsqError
 from lsqsym.fitting import FitOptions, FitSpec, Problem, Result, cluster, comparison, pose, solve
 from lsqsym.fitting.rivals import pose_each
-from lsqsym.fitting.streams import can_stream
 from lsqsym.model import Model
 
 if TYPE_CHECKING:
@@ -42,7 +41,7 @@ def fit(
     spec = FitSpec.of(model, options)
     if not cluster.is_wanted(data, scheduler):
         return solve(pose(spec, data), progress)
-    if can_stream(spec):
+    if spec.can_stream:
         return cluster.summed(spec, data, scheduler)
     return cluster.gathered(solve, lambda table: [pose(spec, table)], data, scheduler)
 

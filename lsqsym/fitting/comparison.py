@@ -124,7 +124,9 @@ def _contains(larger: Result, smaller: Result) -> bool:
             size = np.square(small.weighted(small.observed)).sum()
             yield large.terms, np.vstack([small.terms, small.weighted(small.fitted - large.fitted)]), size
 
-    shares = sum(wanted @ terms.T for terms, wanted, _ in pairs())
+    # The terms are orthonormal only as far as their factors are free of rounding, which x + 1e9 is not.
+    products: Any = sum(np.vstack([terms, wanted]) @ terms.T for terms, wanted, _ in pairs())
+    shares = products[larger.free :] @ np.linalg.pinv(products[: larger.free])
     left_over, squares = np.zeros(smaller.free + 1), 0.0
     for terms, wanted, size in pairs():
         left_over += np.square(wanted - shares @ terms).sum(axis=1)

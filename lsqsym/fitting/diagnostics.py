@@ -55,7 +55,7 @@ class Block:
     @cached_property
     def terms(self) -> Array:
         """The orthonormal terms, one column for each row, times the roots of the weights."""
-        terms = self.fit.solved.orthonormal_terms(*self.inputs)
+        terms = self.fit.orthonormal_terms(*self.inputs)
         return self.weighted(np.broadcast_to(terms, (len(self.observed), self.fit.free)).T)
 
     @cached_property

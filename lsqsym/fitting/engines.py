@@ -3,7 +3,8 @@
 from collections.abc import Callable
 from types import ModuleType
 
-from lsqsym.codegen import Options, load, plan_of
+from lsqsym.codegen import load, plan_of
+from lsqsym.codegen.generate import linked_source
 from lsqsym.model import Model
 
 # Rough costs in seconds: Numba's start-up with its code on disk and without, and NumPy's for one sum over one row.
@@ -23,9 +24,5 @@ def choose_engine(engine: str | None, saving: float, source: Callable[[], str]) 
 
 
 def module_for(model: Model, engine: str | None, rows: int) -> ModuleType:
-    def source() -> str:
-        from lsqsym.codegen.targets import numba
-
-        return numba.source(plan_of(model), Options())
-
-    return load(model, choose_engine(engine, rows * len(plan_of(model).sums) * _SUM_OF_ROW, source))
+    saving = rows * len(plan_of(model).sums) * _SUM_OF_ROW
+    return load(model, choose_engine(engine, saving, lambda: linked_source(model, "numba")))

@@ -17,6 +17,7 @@ from lsqsym.fitting.passes import Held, Reread, Totals
 from lsqsym.fitting.problem import Array
 from lsqsym.fitting.spec import biased
 from lsqsym.model import Model
+from lsqsym.runtime.leverage import orthonormal_terms
 from lsqsym.tables import TimeAxis
 
 
@@ -39,7 +40,7 @@ class Sandwich(NamedTuple):
 @dataclass(frozen=True, repr=False, eq=False)
 class Estimates:
     model: Model
-    solved: Any  # The generated module's Result.
+    solved: Any  # The runtime's Result, or its like from a search.
     dropped: int
     absolute: bool  # Whether the rows had error bars, which set the scale of the covariance.
     ridge: float | None
@@ -164,6 +165,12 @@ class Estimates:
     def reach(self, level: float | None = None) -> float:
         """The half-width of an interval, in standard errors."""
         return critical_value(self.level if level is None else level, self._error_dof)
+
+    def orthonormal_terms(self, *inputs: Array) -> Array:
+        """Along a last axis. A search adds the curve's slope along each of its parameters."""
+        return np.asarray(
+            self.solved.orthonormal_terms(*inputs) if self.searched else orthonormal_terms(self.solved, *inputs)
+        )
 
     def refuse_ridge(self, wanted: str) -> None:
         if self.ridge:

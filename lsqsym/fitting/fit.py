@@ -10,14 +10,14 @@ from lsqsym.fitting.passes import Held
 from lsqsym.fitting.problem import Problem, Rows, located
 from lsqsym.fitting.result import Result
 from lsqsym.fitting.search import searched_fit
-from lsqsym.fitting.streams import can_stream, stream
+from lsqsym.fitting.streams import stream
 
 _STREAMED_FROM_BYTES = 32 << 20
 
 
 def solve(problem: Problem, progress: Callable[[float], None] | None = None) -> Result:
     """Large files are streamed. `progress` then hears what share has been read."""
-    if (problem.table.size or 0) > _STREAMED_FROM_BYTES and can_stream(problem.spec):
+    if (problem.table.size or 0) > _STREAMED_FROM_BYTES and problem.spec.can_stream:
         return stream(problem, progress)
     return solve_rows(problem, problem.read())
 

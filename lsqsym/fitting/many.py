@@ -20,6 +20,7 @@ from lsqsym.fitting.problem import BadRowError, Problem, Rows
 from lsqsym.fitting.result import fraction_text
 from lsqsym.fitting.rolling import solve_rolling
 from lsqsym.fitting.spec import biased
+from lsqsym.runtime.rows import FitError
 
 # A column: the name of a quantity and an ending, or no name and a word for the whole fit.
 Key = tuple[str, str]
@@ -27,6 +28,7 @@ Key = tuple[str, str]
 _STATISTICS = ("", "s_r"), ("", "r2"), ("", "digits")
 _STATUS, _NOTES = ("", "status"), ("", "notes")
 _NOT_FULL = "window not full"
+_LONGEST_WINDOW = 1 << 60  # No data fills it, and it is safe in 64-bit arithmetic.
 
 
 def tabulate(problem: Problem, by: Sequence[str], window: int | None) -> pl.DataFrame:
@@ -38,6 +40,7 @@ def tabulate(problem: Problem, by: Sequence[str], window: int | None) -> pl.Data
     fewest = 1 if spec.ridge else len(model.terms) - len(model.constraints) + len(spec.searched)
     if not isinstance(window, Integral) or window < fewest:
         raise LsqError(f"The window is a whole number of rows, at least {fewest} for this model, not {window}.")
+    window = min(int(window), _LONGEST_WINDOW)
     return solve_rolling(problem, window, spec.engine) if spec.is_plain and not by else _windows(problem, by, window)
 
 
@@ -131,8 +134,8 @@ def _record(problem: Problem, rows: Rows) -> dict[Key, Any]:
     except BadRowError:
         raise
     except LsqError as error:
-        status = getattr(error, "status", "bad input")
-        return {_STATUS: "failed" if status == "bad input" else status, _NOTES: str(error)}
+        status = error.status if isinstance(error, FitError) and error.status != "bad input" else "failed"
+        return {_STATUS: status, _NOTES: str(error)}
     record: dict[Key, Any] = {_STATUS: "ok", _NOTES: " ".join(fit.search_notes) or None}
     record |= {key: getattr(fit, key[1]) for key in _STATISTICS}
     record |= {(name, "_exact"): fraction_text(value) for name, value in (fit.exact or {}).items()}

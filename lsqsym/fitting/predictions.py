@@ -63,7 +63,7 @@ class Points:
         self.fit.refuse_ridge("Standard errors and intervals")
         errors = np.empty(self.count)
         for start in range(0, self.count, BLOCK):
-            terms = self.fit.solved.orthonormal_terms(*(column[start : start + BLOCK] for column in self.inputs))
+            terms = self.fit.orthonormal_terms(*(column[start : start + BLOCK] for column in self.inputs))
             with np.errstate(all="ignore"):
                 errors[start : start + BLOCK] = lengths(terms @ self.fit.spread)
         return self.spaced(errors)

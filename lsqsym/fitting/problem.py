@@ -15,6 +15,7 @@ from lsqsym.errors import LsqError
 from lsqsym.fitting.formulas import read_formulas
 from lsqsym.fitting.spec import READING, FitSpec, refuse_unknown
 from lsqsym.model import Model, as_model
+from lsqsym.runtime.rows import FitError
 from lsqsym.tables import Columns, ReadOptions, Table, TimeAxis, open_table
 from lsqsym.tables.memory import index_columns
 
@@ -62,8 +63,9 @@ class BadRowError(LsqError):
 
 def located(error: LsqError, locate: Callable[[int], str]) -> LsqError:
     """Generated code knows a row by its index. Say which line of which file that is."""
-    row = getattr(error, "row", None)
-    return error if row is None else BadRowError(f"{vars(error)['cause']} at {locate(row)}.")
+    if isinstance(error, FitError) and error.row is not None:
+        return BadRowError(f"{error.cause} at {locate(error.row)}.")
+    return error
 
 
 @contextmanager

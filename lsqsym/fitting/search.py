@@ -16,6 +16,8 @@ def searched_fit(problem: Problem, search: Search, held: Held) -> tuple[Model, A
     """The model with the found values put in, and its fit, whose errors allow for theirs."""
     solved = run_search(problem.model, search, held.rows.variables, held.rows.weights)
     found = search.put_in(problem.model, solved.coefficients[-len(search.names) :])
+    if problem.spec.engine == "numba":
+        solved.notes.append("The search ran in NumPy: it needs each row's terms, and Numba's kernels give only sums.")
     return found, _Solved(solved, found, held, problem.absolute)
 
 
@@ -28,8 +30,9 @@ class _Solved:
         self._model, self._rows = model, rows
         if absolute:
             # A jump has no slope, and its error comes from the rise of S_r, not from the scale of the error bars.
-            jumps = ~solved.whitener.any(axis=1)
-            self.root = np.where(np.diag(jumps), solved.standard_errors, solved.root)
+            self.root = solved.root.copy()
+            for place in np.flatnonzero(~solved.whitener.any(axis=1)) - len(solved.whitener):
+                self.root[place, place] = solved.standard_errors[place]
 
     @cached_property
     def _linear(self) -> Any:

@@ -106,14 +106,15 @@ class FitSpec:
         return self.errors != "classical"
 
     @property
-    def needs_all_rows(self) -> bool:
-        """Whether the sums of one chunk after another are not enough to find the coefficients."""
-        return bool(self.search or self.exact)
+    def can_stream(self) -> bool:
+        """Whether the sums of one chunk after another are enough. An array of weights needs all the rows at once."""
+        by_name = isinstance(self.weights, str | None) and isinstance(self.sigma, str | None)
+        return by_name and not (self.search or self.exact)
 
     @property
     def is_plain(self) -> bool:
         """Whether the linear fit and its classical errors are all that is asked for."""
-        return not (self.needs_all_rows or self.robust or self.report or self.level)
+        return not (self.search or self.exact or self.robust or self.report or self.level)
 
 
 def refuse_unknown(keywords: Iterable[str], known: Collection[str]) -> None:

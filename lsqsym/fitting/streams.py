@@ -1,13 +1,13 @@
 """Fits rows that come in chunks. Sums merge, so memory stays flat."""
 
 from collections.abc import Callable
+from copy import copy
 from dataclasses import dataclass, field, replace
 from operator import add
 from typing import Any, Self
 
 import numpy as np
 
-from lsqsym.codegen import load
 from lsqsym.errors import LsqError
 from lsqsym.fitting.distributions import DEFAULT_LEVEL
 from lsqsym.fitting.engines import module_for
@@ -28,7 +28,7 @@ class Partial:
     model: Model
     absolute: bool
     weighting: str | None
-    sums: tuple[Any, ...] | None = None  # The generated accumulator's state, without its class.
+    accumulator: Any  # The generated one. It is never changed once it is here.
     totals: Totals = field(default_factory=Totals)
     dropped: int = 0
     time_axes: dict[str, TimeAxis] = field(default_factory=dict)
@@ -36,43 +36,37 @@ class Partial:
 
     @classmethod
     def empty(cls, problem: Problem) -> Self:
-        return cls(problem.model, problem.absolute, problem.weighting_name)
+        # No one chunk pays for starting a compiler, so Numba runs only if it is asked for.
+        accumulator = module_for(problem.model, problem.spec.engine, 0).Accumulator()
+        return cls(problem.model, problem.absolute, problem.weighting_name, accumulator)
 
     @classmethod
     def of(cls, problem: Problem, rows: Rows) -> Self:
-        # No one chunk pays for starting a compiler.
-        accumulator = module_for(problem.model, problem.spec.engine, 0).Accumulator()
+        part = cls.empty(problem)
         with locating_faults(rows.columns):
-            accumulator.update(*rows.variables, weights=rows.weights)
+            part.accumulator.update(*rows.variables, weights=rows.weights)
         return replace(
-            cls.empty(problem),
-            sums=accumulator.sums and tuple(accumulator.sums),
+            part,
             totals=Totals().including(problem.model, rows),
             dropped=rows.columns.dropped,
             time_axes=rows.columns.time_axes,
             points=rows.points(problem.model),
         )
 
-    def _accumulator(self) -> Any:
-        module = load(self.model, "numpy")
-        accumulator = module.Accumulator()
-        accumulator.sums = self.sums and module._Sums(*self.sums)
-        return accumulator
-
     def merged(self, other: Self) -> Self:
         if self._kind != other._kind:
             raise LsqError(f"Only fits of the same model can be merged, not {self.model} and {other.model}.")
-        if self.sums and other.sums and self.time_axes != other.time_axes:
+        if self.accumulator.sums and other.accumulator.sums and self.time_axes != other.time_axes:
             raise LsqError("These rows measure time differently. Give every part the same time_origin and time_unit.")
-        total = self._accumulator()
-        total.merge(other._accumulator())
+        total = copy(self.accumulator)
+        total.merge(other.accumulator)
         points = np.hstack([part.points for part in (self, other) if part.points is not None] or [np.empty((0, 0))])
         return replace(
             self,
-            sums=total.sums and tuple(total.sums),
+            accumulator=total,
             totals=Totals(*map(add, self.totals, other.totals)),
             dropped=self.dropped + other.dropped,
-            time_axes=self.time_axes if self.sums else other.time_axes,
+            time_axes=self.time_axes if self.accumulator.sums else other.time_axes,
             points=points[:, :: 1 + (points.shape[1] > _MOST_POINTS)] if points.size else self.points,
         )
 
@@ -81,16 +75,11 @@ class Partial:
         return str(self.model), self.model.constraints, self.model.ridge, self.absolute
 
     def result(self, spec: FitSpec, chunks: Reread | None = None) -> Result:
-        solved = self._accumulator().result(**({} if spec.ridge is None else {"ridge": spec.ridge}))
+        solved = self.accumulator.result(**({} if spec.ridge is None else {"ridge": spec.ridge}))
         assert self.points is not None
         found = self.model, solved, self.dropped, self.absolute, spec.ridge, self.time_axes, self.points, chunks
         result = Result(*found, totals=self.totals, weighting=self.weighting)
         return result.stating(errors=spec.errors, level=spec.level or DEFAULT_LEVEL, report=spec.report)
-
-
-def can_stream(spec: FitSpec) -> bool:
-    """An array of weights lines up only with all the rows at once."""
-    return not spec.needs_all_rows and isinstance(spec.weights, str | None) and isinstance(spec.sigma, str | None)
 
 
 def stream(problem: Problem, progress: Callable[[float], None] | None = None) -> Result:

@@ -121,7 +121,8 @@ def is_column(data: Any) -> bool:
 
 
 def _is_instance(value: object, library: str, kind: str) -> bool:
-    return library in sys.modules and isinstance(value, getattr(sys.modules[library], kind))
+    # Another thread may be halfway through importing the library.
+    return isinstance(value, getattr(sys.modules.get(library), kind, ()))
 
 
 def _is_pandas(column: object) -> bool:
