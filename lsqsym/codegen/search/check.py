@@ -14,13 +14,13 @@ from numpy.typing import NDArray
 
 from lsqsym.algebra import numeric
 from lsqsym.codegen.check import Agreement, CheckError
-from lsqsym.codegen.python import PythonPrinter
 from lsqsym.codegen.reference import Reference, precise_columns, reference_fit
 from lsqsym.codegen.samples import Rows, design_of, sample_rows
+from lsqsym.codegen.search.design import unconstrained
 from lsqsym.codegen.search.request import Search
 from lsqsym.codegen.search.slopes import corners_of
+from lsqsym.codegen.search.source import printer_of
 from lsqsym.codegen.targets import Array
-from lsqsym.errors import LsqError
 from lsqsym.model import Model
 
 _MOST_ROWS = 2_000
@@ -29,7 +29,7 @@ _NOISE = 1e-5
 
 def check_search(model: Model, search: Search, module: ModuleType, data: Rows | None) -> Agreement:
     """Raises CheckError unless the code finds a minimum, with honest digits and the right standard errors."""
-    keyword = PythonPrinter([*model.variables, *model.constants]).name
+    keyword = printer_of(model).name
 
     def run(rows: Rows) -> Any:
         fixed = {keyword(name): rows[name] for name in model.constants if name not in search.names}
@@ -50,11 +50,11 @@ def check_search(model: Model, search: Search, module: ModuleType, data: Rows | 
     digits, errors = _linearised(model, search, rows, found)
     miss = float(np.abs(found.predict(*(rows[name] for name in model.inputs)) - truth.fitted).max())
     faults = [*_lower_neighbours(model, search, rows, found, truth.residual)]
-    if not digits >= found.digits - 1:
+    if not digits >= found.digits:
         faults.append(f"{digits:.1f} digits are right, but it claims {found.digits:.1f}")
     if not abs(found.s_r**0.5 - truth.residual) <= 1e-6 * truth.residual + 1e-12 * truth.response:
         faults.append(f"S_r is {found.s_r:.9g}, not {truth.residual**2:.9g}")
-    if errors is not None and not np.allclose(np.linalg.norm(found.root, axis=1), errors, rtol=1e-4, atol=0):
+    if errors is not None and not np.allclose(np.linalg.norm(found.root, axis=1), errors, 1e-4, 1e-20 * errors.max()):
         faults.append("the standard errors are wrong")
     if not miss <= max(10.0 ** (2 - found.digits), 1e-7) * np.abs(truth.fitted).max():
         faults.append(f"a prediction is off by {miss:.3g}")
@@ -73,7 +73,7 @@ def _first_fitted(run: Callable[[Rows], Any], samples: Iterable[Rows]) -> tuple[
     for rows in samples:
         try:
             return rows, run(rows)
-        except LsqError as error:
+        except ValueError as error:  # A file that stands alone has a FitError of its own.
             refusal = str(error)
     raise CheckError(f"The check failed on made-up rows: {refusal} If that is chance, use --check-on DATA.")
 
@@ -86,7 +86,7 @@ def _made_up(model: Model, search: Search) -> Iterator[Rows]:
         wanted[0] + (wanted[1] - wanted[0]) * share if isinstance(wanted, tuple) else 1.0137 * wanted + 1e-9
         for wanted, share in zip(search.wanted, shares, strict=True)
     ]
-    known = search.put_in(model, planted)
+    known = search.put_in(unconstrained(model), planted)
     drawn = sample_rows(known, count)
     for stretch in 1, 30, 1 / 30, 1000:
         rows = drawn | {name: drawn[name] + (stretch - 1) * (drawn[name] - drawn[name].min()) for name in known.inputs}
@@ -130,7 +130,9 @@ def _linearised(model: Model, search: Search, rows: Rows, found: Any) -> tuple[f
             return np.asarray((precise_columns(model, rows | {name: moved}) - columns).dot(parts) / step)
 
         wider = np.column_stack([columns[:, :size], *(slope(search.names[k]) for k in free), columns[:, size:]])
-    truth = reference_fit(Model.from_basis(sp.symbols(f"z:{size + len(free)}")), wider, None, 0.0)
+    constraints = tuple((*row[:-1], *[sp.S.Zero] * len(free), row[-1]) for row in model.constraints)
+    tangent_model = Model.from_basis(sp.symbols(f"z:{size + len(free)}")).replace(constraints=constraints)
+    truth = reference_fit(tangent_model, wider, None, 0.0)
     ours = found.coefficients[[*range(size), *(size + k for k in free)]]
     misses = truth.coefficients - np.append(ours[:size], np.zeros(len(free)))
     digits = -np.log10((np.abs(misses) / np.fmax(np.abs(ours), 1e-3 * truth.response / truth.terms)).max() + 2.0**-53)

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
@@ -82,20 +82,12 @@ class Search:
             # 1/0.9993… reads better as a decimal than as a ratio of 17-digit numbers.
             return _decimal(value) if value.is_Rational else value
 
-        return _changed(
-            model,
+        return model.replace(
             terms=tuple(map(filled, model.terms)),
             offset=filled(model.offset),
             constants=tuple(name for name in model.constants if name not in self.names),
             undecided=None,
         )
-
-
-def refuse_restrictions(constraints: bool, ridge: bool) -> None:
-    if ridge:
-        raise LsqError("A search cannot go with a ridge penalty, which would favour values that make the terms large.")
-    if constraints:
-        raise LsqError("A search cannot go with constraints. Solve each for a coefficient, and put that in the model.")
 
 
 def _decimal(value: float) -> sp.Rational:
@@ -149,12 +141,13 @@ def _with_constants(model: Model, names: tuple[str, ...]) -> Model:
     if linear := next((name for name in names if name in model.coefficients), None):
         raise _enters_linearly(linear)
     variables = tuple(name for name in model.variables if name not in names)
-    return _changed(model, variables=variables, constants=tuple(dict.fromkeys([*model.constants, *names])))
+    return model.replace(variables=variables, constants=tuple(dict.fromkeys([*model.constants, *names])))
 
 
 @lru_cache(maxsize=64)
 def _checked(model: Model, names: tuple[str, ...]) -> Model:
-    refuse_restrictions(bool(model.constraints), model.ridge)
+    if model.ridge:
+        raise LsqError("A search cannot go with a ridge penalty, which would favour values that make the terms large.")
     for name in names:
         symbol = sp.Symbol(name)
         if model.left.has(symbol):
@@ -171,14 +164,8 @@ def _checked(model: Model, names: tuple[str, ...]) -> Model:
         raise _enters_linearly(name)
     if not model.inputs:
         raise LsqError("With these names searched, the right side has no variable. Search only for parameters.")
-    return _changed(model, constants=(*(name for name in model.constants if name not in names), *names))
+    return model.replace(constants=(*(name for name in model.constants if name not in names), *names))
 
 
 def _enters_linearly(name: str) -> LsqError:
     return LsqError(f"The model is linear in {quoted(name)}, so it is solved for exactly. Leave it out of the search.")
-
-
-def _changed(model: Model, **changes: Any) -> Model:
-    changed = Model.__new__(Model)
-    vars(changed).update({field.name: getattr(model, field.name) for field in fields(model)} | changes)
-    return changed

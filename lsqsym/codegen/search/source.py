@@ -1,8 +1,6 @@
 """Writes, imports and runs the searching module."""
 
-from collections import Counter
-from collections.abc import Container, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from types import ModuleType
 from typing import TYPE_CHECKING, Any
@@ -10,18 +8,37 @@ from typing import TYPE_CHECKING, Any
 import sympy as sp
 
 from lsqsym.algebra.names import label
-from lsqsym.codegen import python
 from lsqsym.codegen.generate import Generated
-from lsqsym.codegen.layout import paragraph, render
 from lsqsym.codegen.loading import imported
-from lsqsym.codegen.plan import Plan, plan_of
+from lsqsym.codegen.module import context, python_source
+from lsqsym.codegen.plan import Harmonic, plan_of
+from lsqsym.codegen.python import PythonPrinter
+from lsqsym.codegen.search.design import Design
 from lsqsym.codegen.search.request import Search
-from lsqsym.codegen.search.slopes import corners_of, slope
+from lsqsym.codegen.search.slopes import corners_of
+from lsqsym.codegen.spelling import Methods
 from lsqsym.codegen.targets import Array, Options
-from lsqsym.model import Model, quoted
+from lsqsym.model import Model
+from lsqsym.runtime.search.leverage import SearchFit
 
 if TYPE_CHECKING:
     from lsqsym.codegen.samples import Rows
+
+# The names that the search adds to the template's own.
+_OWN = """problem partial pose_search fit_search with_jumps descend_across_gaps descend_to_corner grid_of_gaps
+    sine_and_cosine searched n_free slope_of slope_along breaks jumps design to_coefficients crossings"""
+
+
+class _Printer(PythonPrinter):
+    def harmonic_steps(self, harmonic: Harmonic, function: str = "sine_and_cosine") -> list[tuple[str, str]]:
+        return super().harmonic_steps(harmonic, function)
+
+
+class _Methods(Methods):
+    def normal_equations(self) -> list[str]:
+        """The search makes most of the passes, so it is not worth the lines to name each distinct sum."""
+        products = "return np.array([[left.dot(right) for right in columns] for left in columns], columns[0].dtype)"
+        return [f"columns = {', '.join(self.columns)}", products]
 
 
 def generate_search(
@@ -37,112 +54,78 @@ def generate_search(
 
 @lru_cache(maxsize=64)
 def load_search(model: Model, search: Search) -> ModuleType:
-    """The source that `generate_search` gives, imported."""
-    return imported(_source(search.model(model), search, Options()))
+    """The model's part of what `generate_search` gives, linked to the library's runtime."""
+    return imported(_source(search.model(model), search, Options(linked=True)))
 
 
-def run_search(model: Model, search: Search, variables: Sequence[Array], weights: Array | None) -> Any:
+def run_search(model: Model, search: Search, variables: Sequence[Array], weights: Array | None) -> SearchFit:
     """Ranges and starts are only defaults in the source, so one module serves every search for these names."""
     module = load_search(model, Search(search.names, (1.0,) * len(search.names)))
-    keywords = map(python.PythonPrinter(plan_of(model).arguments).name, search.names)
-    return module.fit(*variables, **dict(zip(keywords, search.wanted, strict=True)), weights=weights)
+    keywords = map(printer_of(model).name, search.names)
+    return SearchFit.of(module.fit(*variables, **dict(zip(keywords, search.wanted, strict=True)), weights=weights))
 
 
-@dataclass(frozen=True)
-class _Listing:
-    """A function's body: assignments, and the values that it returns."""
-
-    steps: list[tuple[str, str]]
-    results: list[str]
+def printer_of(model: Model) -> PythonPrinter:
+    return _Printer([*model.variables, *model.constants], _OWN.split())
 
 
 def _source(model: Model, search: Search, options: Options) -> str:
-    plan, searched = plan_of(model), [*map(sp.Symbol, search.names)]
-    printer = python.PythonPrinter(plan.arguments)
-    context = python.context(plan, printer, options)
-    corners, first = corners_of(model, search.names), len(model.constants) - len(searched)
-    centred = [factor.shifted and not factor.expression.has(*searched) for factor in plan.factors]
-    columns, slopes = _columns(plan, searched)
-    context["description"] += ["", *paragraph(_METHOD.format(", ".join(map(quoted, search.names))))]
-    context |= (
-        vars(corners)
-        | {
-            "fit_name": "fit_at",  # The linear fit makes way for the one that searches.
-            "many": False,
-            "search": search,
-            "fixed": context["constants"][:first],
-            "searched": context["constants"][first:],
-            "count": plan.size + len(searched),
-            "smooth": [k for k in range(len(searched)) if k not in corners.jumps],
-            "centred": centred,
-            "moving_terms": [j for j, column in enumerate(columns[:-1]) if column.has(*searched)],
-            "moving_offset": model.offset.has(*searched),
-            "slope_of": [column for column, _ in slopes],
-            "slope_along": [along for _, along in slopes],
-            "design": _listing(plan, columns),
-            "design_and_slopes": _listing(plan, [*columns, *slopes.values()]),
-        }
-    )
-    return render("search/module.py.jinja", **context)
-
-
-_METHOD = (
-    "fit() also searches for {}, and gives a SearchResult. It scans each range in steps that suit the data, with the "
-    "coefficients solved for at every point, and refines the lowest minima with the exact derivatives and SciPy's "
-    "least_squares. fit_at() and Accumulator take the searched values as known."
-)
-
-
-def _columns(plan: Plan, searched: list[sp.Symbol]) -> tuple[list[sp.Expr], dict[tuple[int, int], sp.Expr]]:
-    """The terms and the response, and their derivatives that are not zero, by column and parameter.
-
-    The factors' origins stay symbols here, so that SymPy never multiplies them out.
-    """
-    about = {
-        factor.symbol: sp.Add(factor.expression, -plan.origin[k]) if factor.shifted else factor.expression
-        for k, factor in enumerate(plan.factors)
+    code, design, corners = printer_of(model), Design(model, search.names), corners_of(model, search.names)
+    values: dict[str, Any] = context(plan_of(model), code, options)
+    fixed, searched = values["constants"][: -len(search.names)], values["constants"][-len(search.names) :]
+    crossings = (f"{k}: [{', '.join(map(code.plain, roots))}]" for k, roots in corners.breaks.items())
+    values |= {
+        "fit_name": "fit_at",  # The linear fit makes way for the one that searches.
+        "methods": _Methods(plan_of(model), printer_of(model)),
+        "search": search,
+        "design": design,
+        "corners": corners,
+        "breaks": tuple(corners.breaks),
+        "jumps": tuple(corners.jumps),
+        "fixed": fixed,
+        "searched": searched,
+        "parameters": [
+            *(f"{name}: ArrayLike" for name in values["variables"]),
+            "*",
+            *(f"{name}: float" for name in fixed),
+            *(f"{name}: ArrayLike = {at}" for name, at in zip(searched, search.wanted, strict=True)),
+            "weights: ArrayLike | None = None",
+        ],
+        "columns": [*_constants(design, design.columns), *_listing(design)],
+        "crossings": [
+            *_constants(design, (root for roots in corners.breaks.values() for root in roots)),
+            f"return {{{', '.join(crossings)}}}",
+        ],
     }
-    columns, slopes = plan.columns[: plan.size + 1], {}
-    for k, symbol in enumerate(searched):
-        moving = {factor.symbol: slope(factor.expression, symbol) for factor in plan.factors}
-        for j, column in enumerate(columns):
-            parts = (column.diff(factor).xreplace(about) * moving[factor] for factor in column.free_symbols)
-            slopes[j, k] = sp.Add(*parts)
-    return [column.xreplace(about) for column in columns], {at: value for at, value in slopes.items() if value != 0}
+    return python_source("search/module.py.jinja", options, values)
 
 
-def _listing(plan: Plan, values: list[sp.Expr]) -> _Listing:
-    """Code for some expressions, with each shared part computed once."""
-    printer = python.PythonPrinter(plan.arguments)
-    steps = [step for harmonic in plan.harmonics for step in printer.harmonic_steps(harmonic)]
-    waves = {factor.expression: factor.symbol for harmonic in plan.harmonics for factor in harmonic.factors.values()}
-    known = {**waves}
-
-    def shared(node: sp.Basic) -> str:
-        return printer.plain(node.xreplace(known))
-
-    uses = Counter[sp.Expr]()
-    order = [node for value in values for node in _parts(value, uses, waves)]
-    for node in order:
-        if uses[node] > 1 and isinstance(node, sp.Expr) and not isinstance(node, sp.Indexed):
-            code, known[node] = shared(node), sp.Dummy(_recall(node))
-            steps.append((printer.name(known[node]), code))
-    return _Listing(steps, [*map(shared, values)])
+def _constants(design: Design, values: Iterable[sp.Expr]) -> list[str]:
+    """Assignments of the constants that these values hold. The searched ones are arguments."""
+    held = {symbol.name for value in values for symbol in value.free_symbols - {*design.searched} if symbol.is_Symbol}
+    names = map(printer_of(design.model).name, (name for name in design.model.constants if name in held))
+    return [f"{name} = self.{name}" for name in names]
 
 
-def _parts(node: sp.Basic, uses: Counter[sp.Expr], known: Container[sp.Expr]) -> Iterator[sp.Basic]:
-    """Each compound part once, after its own parts. Counts how often each is used."""
-    if node.is_Atom or node.is_number or isinstance(node, sp.Indexed) or node in known:
-        return
-    uses[node] += 1
-    if uses[node] == 1:
-        for part in node.args:
-            yield from _parts(part, uses, known)
-        yield node
+def _listing(design: Design) -> list[str]:
+    """Code for the columns, with each shared part computed once."""
+    code, harmonics = printer_of(design.model), design.plan.harmonics
+    steps = [step for harmonic in harmonics for step in code.harmonic_steps(harmonic)]
+    waves = {factor.expression: factor.symbol for harmonic in harmonics for factor in harmonic.factors.values()}
+    shared, columns = sp.cse([column.xreplace(waves) for column in design.columns], iter(sp.Dummy, None))
+    names: dict[sp.Symbol, sp.Symbol] = {}
+    for symbol, part in shared:
+        value = part.xreplace(names)
+        names[symbol] = sp.Dummy(_recall(value))
+        steps.append((code.name(names[symbol]), code.plain(value)))
+    results = ", ".join(code.plain(column.xreplace(names)) for column in columns)
+    return [*(f"{name} = {value}" for name, value in steps), f"return [{results}]"]
 
 
-def _recall(node: sp.Expr) -> str:
+def _recall(node: sp.Basic) -> str:
     """A name that recalls a shared part."""
+    if not isinstance(node, sp.Expr):
+        return "side"
     if node.is_Add and (centred := [part for part in node.args if not part.has(sp.Indexed)]) != list(node.args):
         return f"centred_{label(sp.Add(*centred))}"
     return "product" if node.has(sp.Indexed) else label(node)

@@ -1,0 +1,1 @@
+"""The search for parameters inside a model's terms, by variable projection: a loop around the linear fit."""

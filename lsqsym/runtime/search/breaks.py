@@ -1,0 +1,93 @@
+"""Corners and jumps. S_r is smooth along a break point only while no row changes sides."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from lsqsym.runtime.model import EPSILON, Array
+from lsqsym.runtime.search.descent import Point, descend
+from lsqsym.runtime.search.grids import grid
+from lsqsym.runtime.search.problem import Problem, column_norms
+
+
+def descend_to_corner(problem: Problem, start: Array) -> Point:
+    """At a corner of S_r, as abs(sin(w*t)) makes, the slope is never zero. It is a minimum if S_r rises all round."""
+    point = descend(problem, start)
+    if point.settled or not point.offset <= point.deviation:
+        return point
+    moves = 1e-3 * point.deviation * point.root[problem.model.n_free :, problem.model.n_free :].T
+    moves = np.vstack([moves, np.diag(column_norms(moves))])
+    sides = np.clip(point.values + np.vstack([moves, -moves]), problem.low, problem.high)
+    rises = all(Point(problem, side).residual >= point.residual for side in sides)
+    return point.judge(problem, tolerance=1) if rises else point
+
+
+def gap_edges(problem: Problem, k: int) -> Array:
+    """The ends of the gaps that the rows cut a break point's range into."""
+    low, high, crossings = (
+        problem.low[k],
+        problem.high[k],
+        problem.model.crossings(*problem.data[: len(problem.origin)]),
+    )
+    values = np.hstack([low, high, *crossings[k]])
+    edges = np.unique(values[np.isfinite(values) & (low <= values) & (values <= high)])
+    return edges if len(edges) > 1 else np.resize(edges, 2)
+
+
+def grid_of_gaps(problem: Problem, points: Array, k: int) -> Array:
+    """For a break point, the middles of gaps from all over its range. A start scans all of the data."""
+    if k not in problem.model.breaks:
+        return grid(problem, points, k)
+    edges, most = gap_edges(problem, k), 2048 if len(problem.start) == 1 and problem.n <= 4096 else 256
+    return np.asarray(edges[:-1] + edges[1:])[:: len(edges) // most + 1] / 2
+
+
+def nearby_gaps(problem: Problem, values: Array, k: int, edges: Array, reach: int) -> tuple[Array, Array, Array]:
+    """Gaps up to `reach` away from break point k, ever more thinly: their distances, middles and roots of S_r."""
+    gap, away = np.searchsorted(edges[1:-1], values[k]), np.geomspace(1, reach, int(5 * np.log(reach + 1))).astype(int)
+    near = np.unique(np.clip(gap + np.hstack([-away, 0, away]), 0, len(edges) - 2))
+    points = np.tile(values, (len(near), 1))
+    points[:, k] = (edges[near] + edges[near + 1]) / 2
+    return near - gap, points, np.fmin(np.abs(problem.triangles(points, problem.model.n_free + 1)[:, -1, -1]), np.inf)
+
+
+def held(problem: Problem, values: Array) -> Problem:
+    """No slope leads across a jump, so each stays where it is."""
+    jumps = np.isin(np.arange(len(values)), problem.model.jumps)
+    return problem._replace(low=np.where(jumps, values, problem.low), high=np.where(jumps, values, problem.high))
+
+
+def descend_in_gaps(problem: Problem, values: Array, edges: dict[int, Array]) -> Point:
+    """The minimum with no row changing sides. A jump stays in the middle of its gap, unless the model says more."""
+    start, low, high = values.copy(), problem.low.copy(), problem.high.copy()
+    for k in edges:
+        first, last = edges[k][np.searchsorted(edges[k][1:-1], values[k]) :][:2]
+        # Just inside the gap, so that each row's side is beyond doubt.
+        inset = min(max(1e-11 * (last - first), 16 * EPSILON * max(abs(first), abs(last))), (last - first) / 2)
+        start[k], low[k], high[k] = (
+            (first + last) / 2,
+            first + inset * (first > low[k]),
+            last - inset * (last < high[k]),
+        )
+    problem = problem._replace(low=low, high=high)
+    point = descend_to_corner(held(problem, start), start)
+    if problem.model.jumps and (moved := descend(problem, point.values)).residual < point.residual:
+        return point if moved.ties(point) else descend_to_corner(held(problem, moved.values), moved.values)
+    return point
+
+
+def descend_across_gaps(problem: Problem, start: Array) -> Point:
+    """Move each break point to the best of the gaps around it, until none moves."""
+    edges = {k: gap_edges(problem, k) for k in problem.model.breaks}
+    best = descend_in_gaps(problem, descend(held(problem, start), start).values, edges)
+    for _ in range(50):
+        before = best
+        for k in edges:
+            away, points, height = nearby_gaps(problem, best.values, k, edges[k], 4 + len(edges[k]) // 40)
+            for values in points[((height <= np.sort(height)[:3][-1]) | (abs(away) == 1)) & (away != 0)]:
+                point = descend_in_gaps(problem, values, edges)
+                best = point if point.residual < best.residual and not point.ties(best) else best
+        if best is before:
+            return best
+    best.settled = False
+    return best
