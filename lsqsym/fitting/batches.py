@@ -69,19 +69,14 @@ class Batch:
     def _has_huge_values(self) -> NDArray[np.bool_] | bool:
         """Whether each fit has a value beyond 2⁵³, which may be a whole number that was rounded on its way in."""
         variables = self.job.variables
-        if not any(max(column.max(initial=0), -column.min(initial=0)) >= 2**53 for column in variables):
+        if all(np.einsum("i,i", column, column) < 2.0**106 for column in variables):
             return False
         huge = np.flatnonzero(np.any([np.abs(column) >= 2**53 for column in variables], axis=0))
         starts, stops = self._ranges(np.arange(len(self.counts)))
         return np.searchsorted(huge, starts) < np.searchsorted(huge, stops)
 
     def run(self, slabs: Iterable[Slab]) -> None:
-        with ThreadPoolExecutor(os.cpu_count() if self.engine == "numba" else 1) as pool:
-            try:
-                for done in [pool.submit(self._solve, slab) for slab in slabs]:
-                    done.result()
-            finally:
-                pool.shutdown(cancel_futures=True)
+        in_threads(self._solve, slabs, os.cpu_count() if self.engine == "numba" else 1)
 
     def _solve(self, slab: Slab) -> None:
         job, places = self.job, slab.places
@@ -148,6 +143,11 @@ class Batch:
         columns += [("n", self.counts), *counted.items(), ("status", status)]
         names = Names()
         return pl.DataFrame({names.new(name): values for name, values in columns})
+
+
+def in_threads(work: Callable[[Any], Any], items: Iterable[Any], threads: int | None) -> list[Any]:
+    with ThreadPoolExecutor(threads) as pool:
+        return list(pool.map(work, items))
 
 
 def weighty_rows(rows: Rows) -> tuple[Indices | None, Indices | None]:

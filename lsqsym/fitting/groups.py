@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from lsqsym.errors import LsqError
-from lsqsym.fitting.batches import TOO_FEW_ROWS, Batch, Slab, weighty_rows
+from lsqsym.fitting.batches import TOO_FEW_ROWS, Batch, Slab, in_threads, weighty_rows
 from lsqsym.fitting.keys import Indices, grouped
 from lsqsym.fitting.problem import Problem
 from lsqsym.runtime.batch.sums import Sums, group_sums
@@ -35,13 +35,17 @@ def solve_groups(problem: Problem, by: Sequence[str], engine: str | None) -> "pl
         counts, order = np.bincount(group[order >= 0], minlength=len(sizes)), order[order >= 0]
     starts = np.cumsum(counts) - counts
 
-    def in_order(column: Any) -> Any:
-        return column if column is None else np.ascontiguousarray(column) if order is None else column.take(order)
+    columns = [*rows.variables, *([] if rows.weights is None else [rows.weights])]
+    if order is None:
+        columns = [*map(np.ascontiguousarray, columns)]
+    else:
+        columns = in_threads(lambda column: column.take(order), columns, len(columns) if len(order) > 2**16 else 1)
+    weights = None if rows.weights is None else columns.pop()
 
     def ranges(groups: Indices) -> tuple[Indices, Indices]:
         return starts[groups], starts[groups] + counts[groups]
 
-    batch = Batch(problem, [*map(in_order, rows.variables)], in_order(rows.weights), counts, ranges, engine)
+    batch = Batch(problem, columns, weights, counts, ranges, engine)
 
     def slab(groups: Indices) -> Slab:
         def sums_of(some: Indices, trial: Any) -> Sums:

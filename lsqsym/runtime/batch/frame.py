@@ -25,8 +25,8 @@ class Frame(NamedTuple):
             origin[k] = factors[k][0]
         return cls(job, origin, np.ascontiguousarray(trial))
 
-    def take(self, fits: Array) -> Self:
-        return self._replace(origin=self.origin.take(fits, axis=-1), trial=self.trial.take(fits, axis=-1))
+    def take(self, fits: Array | slice) -> Self:
+        return self._replace(origin=self.origin[..., fits].copy(), trial=self.trial[..., fits].copy())
 
     def given(self, longest: int) -> tuple[Given, Array | None, Array | None]:
         """The last arguments of `solve`, for sums in this frame of up to `longest` rows."""
@@ -47,9 +47,9 @@ class Frame(NamedTuple):
         if job.ridge:
             scaled = np.array(multiply((as_terms[0], as_terms[1]), (ridges[:, None], 0.0)))
             penalty = times(scaled, as_terms.swapaxes(1, 2).copy())
-        gamma = PAIR_EPSILON * (32 + design.size + longest / 512)
+        gamma = PAIR_EPSILON * (8 + min(longest, 96) / 4 + longest / 512)  # Past one run, rows are summed in a tree.
         bounds = self._to_errors(), self._to_rounding(), to_norms
-        given = Given(design.layout, design.recipe.one, gamma, np.sqrt(ridges[:-1]), self.origin[-1], *bounds, as_terms)
+        given = Given(design.layout, design.recipe.one, gamma, ridges[:-1], self.origin[-1], *bounds, as_terms)
         return given, free, penalty
 
     def _to_errors(self) -> Array:

@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lsqsym.runtime.batch.loops import Array, each_fit, get, put
+from lsqsym.runtime.batch.loops import Array, each_fit, get, increase, put
 from lsqsym.runtime.batch.matrices import eliminate, sizes_times, times
-from lsqsym.runtime.batch.pairs import add, divide, multiply, negative
-from lsqsym.runtime.batch.system import System, constrained, penalised, summed
+from lsqsym.runtime.batch.pairs import PAIR_EPSILON, add, divide, multiply, negative
+from lsqsym.runtime.batch.system import constrained, penalised, summed
 from lsqsym.runtime.model import EPSILON
 
 PROMISE, SQUARES_PROMISE, FLOOR, NEGLIGIBLE = 1e-12, 1e-8, 1e-3, 1e-20
@@ -20,7 +20,7 @@ class Given(NamedTuple):
     layout: Array  # The sum at each place of the normal equations.
     one: int  # The column of ones.
     gamma: float  # The sums' relative error.
-    ridges: Array  # The square root of each coefficient's penalty.
+    ridges: Array  # Each coefficient's penalty.
     response_origin: Array
     # These take the norms of the columns to their own errors, to their rounding, and to the norms of the terms.
     to_errors: Array
@@ -51,27 +51,48 @@ def solve(
     """Fill in `found`, which starts as zeros. `free` are the combinations of the columns that constraints leave."""
     for step in range(len(all_sums)):
         sums, calls = all_sums[step], all_calls[step]
-        system = summed(sums, given.layout, calls, given.to_errors)
-        norms = system.norms
-        term_norms, rounding = sizes_times(given.to_norms, norms), sizes_times(given.to_rounding, norms)
-        for k in range(len(norms)):
-            for fit in each_fit(norms.shape[1]):
-                rounding[k, fit] = EPSILON * (rounding[k, fit] + calls[k, fit])
-        in_range = _in_range(sums, norms, term_norms)
+        system, norms = summed(sums, given.layout, len(calls))
+        errors, rounding = _column_errors(norms, calls, given.to_errors, given.to_rounding)
+        term_norms = sizes_times(given.to_norms, norms)
 
+        restricted_norms = norms
         if free is not None:
-            system = constrained(system, free)
+            system, restricted_norms = constrained(system, restricted_norms, free)
         if penalty is not None:
-            system = penalised(system, penalty)
-        rows = eliminate(system.matrix)
+            system, restricted_norms = penalised(system, restricted_norms, penalty)
+        rows = eliminate(system)
         over_columns = rows if free is None else times(rows, free)
-        over_terms = times(rows, given.as_terms)[0]
+        over_terms = times(rows, given.as_terms)
 
-        effects = _remainders(
-            found, step, system, rows[0], sizes_times(over_columns[0], rounding), in_range, given.gamma
-        )
+        parts = _parts(sizes_times(over_columns[0], norms), sizes_times(rows[0], restricted_norms), given.gamma)
+        moved, rounded = sizes_times(over_columns[0], errors), sizes_times(over_columns[0], rounding)
+        in_range = _in_range(sums, norms, term_norms)
+        effects = _remainders(found, step, system[0], parts, moved, rounded, in_range, given.gamma)
         _spread(found, step, sums, given)
-        _coefficients(found, step, system.matrix[0], over_terms, over_columns, term_norms, effects, given.ridges)
+        _coefficients(found, step, system[0], over_terms[0], over_columns, term_norms, effects)
+        if penalty is not None:
+            _take_out_penalty(found, step, system, over_terms, effects, given.ridges)
+
+
+def _column_errors(norms: Array, calls: Array, to_errors: Array, to_rounding: Array) -> tuple[Array, Array]:
+    """The norm of our own error in each column, and of how far one rounding of each input and call moves it."""
+    size, fits = norms.shape
+    operands, rounding = np.empty((size, fits)), sizes_times(to_rounding, norms)
+    for k in range(size):
+        for fit in each_fit(fits):
+            operands[k, fit] = norms[k, fit] + calls[k, fit]
+            rounding[k, fit] = EPSILON * (rounding[k, fit] + calls[k, fit])
+    return sizes_times(to_errors, operands), rounding
+
+
+def _parts(of_sums: Array, of_system: Array, gamma: float) -> Array:
+    """The norms that cancel in each remainder. Those of the system count less, as it is rounded only a few times."""
+    size, fits = of_sums.shape
+    share = PAIR_EPSILON * (1 + size / 4) / gamma
+    for k in range(size):
+        for fit in each_fit(fits):
+            of_sums[k, fit] = np.sqrt(of_sums[k, fit] ** 2 + share * of_system[k, fit] ** 2)
+    return of_sums
 
 
 def _in_range(sums: Array, norms: Array, term_norms: Array) -> Array:
@@ -87,19 +108,17 @@ def _in_range(sums: Array, norms: Array, term_norms: Array) -> Array:
 
 
 def _remainders(
-    found: Solution, step: int, system: System, rows: Array, rounding: Array, sound: Array, gamma: float
+    found: Solution, step: int, matrix: Array, parts: Array, moved: Array, rounding: Array, sound: Array, gamma: float
 ) -> Array:
-    """Judge what is left of each column, and give how far a coefficient can move, in units of its unit error: first
-    by our own errors, and then by the `rounding` of the data.
+    """Judge what is left of each column after the earlier ones. Our errors have `moved` it, as has the `rounding`.
 
-    A remainder's `parts` are the norms that cancel in it, and `moved` is how far the columns' errors can move it.
+    Gives how far each of those two causes can move a coefficient, in units of its unit error.
     """
-    parts, moved = sizes_times(rows, system.norms), sizes_times(rows, system.errors)
     last, fits = len(parts) - 1, len(sound)
-    matrix, squares, effects = system.matrix, np.zeros((3, fits)), np.empty((2, fits))
+    squares, effects = np.zeros((3, fits)), np.empty((2, fits))
     for k in range(last):
         for fit in each_fit(fits):
-            remainder = np.sqrt(np.abs(matrix[0, k, k, fit]))
+            remainder = np.sqrt(np.abs(matrix[k, k, fit]))
             growth, moved_by = parts[k, fit] / remainder, moved[k, fit] / remainder
             squares[0, fit] += growth**2
             squares[1, fit] += moved_by**2
@@ -110,7 +129,7 @@ def _remainders(
             found.dependent[step, fit] |= sound[fit] & explained & resolved
             sound[fit] &= ~explained & (gamma * growth**2 + 2 * moved_by < SQUARES_PROMISE)
     for fit in each_fit(fits):
-        s_r, cancelled, moved_last = matrix[0, last, last, fit], parts[last, fit], moved[last, fit]
+        s_r, cancelled, moved_last = matrix[last, last, fit], parts[last, fit], moved[last, fit]
         residual = np.sqrt(np.abs(s_r))
         effects[0, fit] = (
             gamma * np.sqrt(squares[0, fit]) * cancelled + residual * np.sqrt(squares[1, fit]) + moved_last
@@ -142,13 +161,11 @@ def _coefficients(
     over_columns: Array,
     term_norms: Array,
     effects: Array,
-    ridges: Array,
 ) -> None:
     """`over_terms` and `over_columns` are the rows of the elimination. The last is the residual."""
-    last, _, fits = over_terms.shape
-    last -= 1
-    unit_errors, sensitivity, penalty = found.unit_errors, np.zeros(fits), np.zeros(fits)
-    for j in range(len(ridges)):
+    unit_errors, last, fits = found.unit_errors, len(matrix) - 1, effects.shape[1]
+    sensitivity = np.zeros(fits)
+    for j in range(len(unit_errors)):
         for k in range(last):
             for fit in each_fit(fits):
                 unit_errors[j, step, fit] += over_terms[k, j, fit] ** 2 / matrix[k, k, fit]
@@ -156,7 +173,6 @@ def _coefficients(
             coefficient, unit_error = -over_terms[last, j, fit], np.sqrt(unit_errors[j, step, fit])
             floor = FLOOR * found.response_norm[step, fit] / term_norms[j, fit] + 1e-300
             sensitivity[fit] = np.maximum(sensitivity[fit], unit_error / np.maximum(np.abs(coefficient), floor))
-            penalty[fit] += (ridges[j] * coefficient) ** 2
             # Within its error of zero, a coefficient is zero. That can double the error.
             found.coefficients[j, step, fit] = coefficient * (np.abs(coefficient) > unit_error * effects[0, fit]) + 0.0
             unit_errors[j, step, fit] = unit_error
@@ -166,7 +182,18 @@ def _coefficients(
         error = 2 * sensitivity[fit] * effects[0, fit] + EPSILON
         found.error[step, fit], found.data_error[step, fit] = error, sensitivity[fit] * effects[1, fit]
         found.precise[step, fit] &= error <= PROMISE
-        # So far S_r has the penalty in it.
-        found.s_r[step, fit] -= penalty[fit]
-        penalty_error = 2 * np.sqrt(penalty[fit]) * effects[0, fit] + (6 + len(ridges)) * EPSILON * penalty[fit]
-        found.s_r_error[step, fit] += penalty_error
+
+
+def _take_out_penalty(
+    found: Solution, step: int, system: Array, over_terms: Array, effects: Array, ridges: Array
+) -> None:
+    """What a ridge makes least is S_r plus the penalty."""
+    last, fits = system.shape[1] - 1, effects.shape[1]
+    penalty = np.zeros((2, fits))
+    for j in range(len(ridges)):
+        for fit in each_fit(fits):
+            coefficient = get(over_terms, (last, j, fit))
+            increase(penalty, (fit,), multiply(multiply(coefficient, (ridges[j], 0.0)), coefficient))
+    for fit in each_fit(fits):
+        found.s_r[step, fit] = add(get(system, (last, last, fit)), negative(get(penalty, (fit,))))[0]
+        found.s_r_error[step, fit] += 2 * np.sqrt(penalty[0, fit]) * effects[0, fit]

@@ -1,5 +1,7 @@
 """The distinct sums of groups and of windows. After them come the squares of how far rounding moves the calls."""
 
+from functools import partial, reduce
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -21,8 +23,8 @@ def group_sums(job: Job, starts: Array, counts: Array, trial: Array) -> Sums:
     """Groups in order of size, each about its first row."""
     frame = Frame.at_rows(job, starts, trial)
     classes = np.log(counts) // np.log(_MOST_PADDING)
-    cuts = {*(np.flatnonzero(np.diff(classes)) + 1), *range(job.lanes, len(starts), job.lanes)}
-    alike = np.split(np.arange(len(starts)), sorted(cuts))
+    cuts = {*(np.flatnonzero(np.diff(classes)) + 1), *range(0, len(starts), job.lanes), len(starts)}
+    alike = [slice(*ends) for ends in pairwise(sorted(cuts))]
     parts = [_range_sums(frame.take(some), starts[some], counts[some]) for some in alike]
     return Sums(frame, np.concatenate(parts, axis=-1)[None], int(counts.max()))
 
@@ -55,24 +57,29 @@ def window_sums(job: Job, starts: Array, window: int, runs: int, run: int, trial
 
 def _range_sums(frame: Frame, starts: Array, counts: Array) -> Array:
     """Too few ranges to fill the lanes are each dealt out among several."""
-    fits, longest = len(starts), int(counts.max())
-    steps = -(-longest // max(1, frame.job.lanes // fits))
-    lanes = -(-longest // steps)
-    dealt = frame.take(np.arange(fits).repeat(lanes))
-    firsts = (starts[:, None] + np.arange(lanes)).ravel()
-    lasts = (starts + counts - 1).repeat(lanes)
-    totals: Array | None = None
-    for step in range(0, steps, frame.job.run):
-        rows = firsts + lanes * np.arange(step, min(step + frame.job.run, steps))[:, None]
-        if (rows[-1] <= lasts).all():
-            part = _running_sums(dealt, rows, 2)[len(rows) % 2]
+    hands = min(frame.job.lanes // len(starts), int(counts.min()))
+    if hands < 2:
+        return _lane_sums(frame, starts, starts + counts - 1, 1)
+    firsts = (starts[:, None] + np.arange(hands)).ravel()
+    dealt = frame.take(np.arange(len(starts)).repeat(hands))
+    sums = _lane_sums(dealt, firsts, (starts + counts - 1).repeat(hands), hands).reshape(2, -1, len(starts), hands)
+    _accumulate(frame.job, sums)
+    return sums[..., -1]
+
+
+def _lane_sums(frame: Frame, firsts: Array, lasts: Array, stride: int) -> Array:
+    job, spans = frame.job, lasts - firsts
+    offsets, shortest = np.arange(0, spans.max() + 1, stride)[:, None], spans.min()
+
+    def run_sums(step: int) -> Array:
+        some = offsets[step : step + job.run]
+        if some[-1] <= shortest:
+            ring = _running_sums(frame, firsts + some, 2)
         else:
-            part = _running_sums(dealt, np.minimum(rows, lasts), 2, rows <= lasts)[len(rows) % 2]
-        totals = part if totals is None else _total(frame.job, totals, part)
-    assert totals is not None
-    totals = totals.reshape(2, -1, fits, lanes)
-    _accumulate(frame.job, totals)
-    return totals[..., -1]
+            ring = _running_sums(frame, firsts + np.minimum(some, spans), 2, some <= spans)
+        return np.asarray(ring[len(some) % 2])
+
+    return reduce(partial(_total, job), map(run_sums, range(0, len(offsets), job.run)))
 
 
 def _running_sums(frame: Frame, rows: Array, kept: int, present: Array | None = None) -> Array:
