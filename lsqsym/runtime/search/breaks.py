@@ -38,8 +38,8 @@ def grid_of_gaps(problem: Problem, points: Array, k: int) -> Array:
     """For a break point, the middles of gaps from all over its range. A start scans all of the data."""
     if k not in problem.model.breaks:
         return grid(problem, points, k)
-    edges, most = gap_edges(problem, k), 2048 if len(problem.start) == 1 and problem.n <= 4096 else 256
-    return np.asarray(edges[:-1] + edges[1:])[:: len(edges) // most + 1] / 2
+    edges, most = gap_edges(problem, k), 128 if len(problem.start) > 1 else 2048 if problem.n <= 4096 else 256
+    return np.asarray((edges[:-1] + edges[1:])[:: len(edges) // most + 1] / 2)
 
 
 def nearby_gaps(problem: Problem, values: Array, k: int, edges: Array, reach: int) -> tuple[Array, Array, Array]:
@@ -71,8 +71,10 @@ def descend_in_gaps(problem: Problem, values: Array, edges: dict[int, Array]) ->
         )
     problem = problem._replace(low=low, high=high)
     point = descend_to_corner(held(problem, start), start)
-    if problem.model.jumps and (moved := descend(problem, point.values)).residual < point.residual:
-        return point if moved.ties(point) else descend_to_corner(held(problem, moved.values), moved.values)
+    if problem.model.jumps and Point(problem, point.values).offset > 0.01 * point.deviation + point.rounding:
+        moved = descend(problem, point.values)
+        if moved.residual < point.residual and not moved.ties(point):
+            return descend_to_corner(held(problem, moved.values), moved.values)
     return point
 
 
@@ -84,7 +86,11 @@ def descend_across_gaps(problem: Problem, start: Array) -> Point:
         before = best
         for k in edges:
             away, points, height = nearby_gaps(problem, best.values, k, edges[k], 4 + len(edges[k]) // 40)
-            for values in points[((height <= np.sort(height)[:3][-1]) | (abs(away) == 1)) & (away != 0)]:
+            # Inside a gap S_r may be lower than at its middle. So once no middle is better, try the best few.
+            promising = (height <= np.sort(height)[:3][-1]) | (abs(away) == 1)
+            if min(height) < best.residual * (1 - 1e-10) - 2 * best.rounding:
+                promising = np.arange(len(away)) == height.argmin()
+            for values in points[promising & (away != 0)]:
                 point = descend_in_gaps(problem, values, edges)
                 best = point if point.residual < best.residual and not point.ties(best) else best
         if best is before:

@@ -48,8 +48,8 @@ def fit_search(problem: Problem, fit_at: Callable[..., Result]) -> SearchResult:
     """Find the minimum, and fit the coefficients there. A search that does not converge is an error."""
     minima, thinned = search_samples(problem)
     best, *others = contenders(problem, minima)
-    if best.residual == np.inf:
-        fit_at(*best.values)  # It names a row that is not finite, or is outside the model's domain.
+    if best.residual == np.inf or min(best.norms[: problem.model.n_free]) < 1e-290:
+        fit_at(*best.values)  # It names a value that is not finite, or a term that is always zero.
     if not best.settled:
         names = ", ".join(np.compress(best.flat | ~best.flat.any(), problem.model.searched))
         cause = f"Near {best.label}, S_r is still falling or other values fit as well. Try another range or start."
@@ -57,9 +57,12 @@ def fit_search(problem: Problem, fit_at: Callable[..., Result]) -> SearchResult:
     best = as_requested(problem, best)
     result = with_errors(problem, best, fit_at(*best.values))
     errors = result.standard_errors[-len(best.values) :]
-    for rival in [each for each in others if not all(np.abs(each.values - best.values) <= 2 * errors)][:3]:
+    rivals = [each for each in others if not all(np.abs(each.values - best.values) <= 2 * errors)]
+    for rival in rivals[:3]:
         fits = f"has S_r = {rival.residual**2:.6g}, against {result.s_r:.6g} here"
         result.notes.append(f"A rival minimum at {rival.label} {fits}. The standard errors do not allow for it.")
+    if len(rivals) > 3:
+        result.notes.append(f"The search met {len(rivals) - 3} more such minima.")
     for k in np.flatnonzero((best.values == problem.low) | (best.values == problem.high)):
         result.notes.append(AT_EDGE.format(problem.model.searched[k], best.values[k]))
     if result.digits < 3:

@@ -13,6 +13,8 @@ from lsqsym.runtime.search.model import SearchModel
 
 
 class SearchFit(SearchResult):
+    """A SearchResult with what the library's statistics ask of a fit."""
+
     @staticmethod
     def of(result: SearchResult) -> SearchFit:
         fit = SearchFit(*result)

@@ -46,7 +46,7 @@ class Problem(NamedTuple):
                 table[:, k] = column * block[-1] if len(block) > len(self.origin) else column
             yield table.swapaxes(1, 2)
 
-    def triangles(self, points: Array, width: int | None = None) -> Array:
+    def triangles(self, points: Array, width: int | None = None) -> Any:
         """At each point, a few rows whose columns have the same sums of products as the data's."""
         rows = np.hstack([np.linalg.qr(table, "r") for table in self.tables(points, width)])
         return triangle(rows, 8 * EPSILON * column_norms(rows))

@@ -1,0 +1,78 @@
+"""The parts of the search's runtime, one at a time."""
+
+import numpy as np
+import pytest
+
+from lsqsym import LsqError, fit
+from lsqsym.codegen.search import Search, load_search
+from lsqsym.runtime.search.choice import as_requested
+from lsqsym.runtime.search.descent import Point, descend
+from lsqsym.runtime.search.fit import pose_search
+from lsqsym.runtime.search.grids import grid
+from lsqsym.runtime.search.waves import sine_and_cosine
+
+WAVE = "y = a + b*sin(w*t) + c*cos(w*t)"
+DECAY = "y = a + b*exp(-k*t)"
+
+
+@pytest.fixture(autouse=True)
+def quietly():
+    with np.errstate(all="ignore"):
+        yield
+
+
+def posed(text, t, y, weights=None, **wanted):
+    search = Search.of(wanted)
+    return pose_search(load_search(search.model(text), search).Model, [t, y], weights, *search.wanted)
+
+
+@pytest.mark.parametrize(("rows", "noise", "by_sums"), [(50, 0.1, False), (20_000, 0.1, True), (20_000, 1e-9, False)])
+def test_a_point_is_the_weighted_linear_fit(rows, noise, by_sums):
+    random = np.random.default_rng(0)
+    t, scale = random.uniform(0, 5, rows), random.uniform(0.5, 2, rows)
+    y = 1 + np.exp(-t) + random.normal(0, noise, rows)
+    problem = posed(DECAY, t, y, scale**2, k=1)
+    s_r = np.linalg.lstsq(np.column_stack([scale, scale * np.exp(-t)]), scale * y)[1][0]
+    point = Point(problem, problem.start)
+    assert abs(point.residual - s_r**0.5) <= point.rounding <= 1e-4 * point.residual
+    assert (problem.condensed(problem.start)[1] > 2e-16) == by_sums
+
+
+@pytest.mark.parametrize("span", [10, 1000])
+def test_a_grid_turns_a_wave_by_a_fraction_of_a_radian(span):
+    t = np.random.default_rng(0).uniform(0, span, 300)
+    problem = posed(WAVE, t, np.sin(t), w=(1, 5))
+    values = grid(problem, problem.start[None], 0)
+    assert values[[0, -1]].tolist() == [1, 5]
+    assert 0.2 < np.diff(values).max() * t.std() < 0.45
+
+
+def test_a_descent_stops_at_a_bound():
+    t = np.linspace(0, 5, 30)
+    problem = posed(DECAY, t, np.exp(-t), k=(2, 9))
+    point = descend(problem, problem.start)
+    assert (point.settled, point.values[0]) == (True, 2)
+
+
+def test_signs_and_order_follow_the_starts():
+    t = np.linspace(-5, 5, 60)
+    problem = posed("y = a*exp(-(t/s)^2) + b*exp(-(t/u)^2)", t, np.exp(-(t**2)) + np.exp(-((t / 3) ** 2)), s=0.5, u=2)
+    assert as_requested(problem, descend(problem, np.array([-3.1, 1.1]))).values == pytest.approx([1, 3])
+
+
+def test_a_term_that_underflows_makes_no_minimum():
+    """S_r falls for ever as the peak moves off and its tail becomes an exponential."""
+    t = np.linspace(0, 10, 12)
+    problem = posed("y = a*exp(-((t - m)/s)^2)", t, np.exp(-0.3 * t), m=-1, s=3)
+    assert not descend(problem, np.array([-4400.0, 170.0])).settled
+
+
+def test_a_break_outside_the_data_is_named():
+    t = np.linspace(0, 10, 40)
+    with pytest.raises(LsqError, match="= 0 in every row"):
+        fit("y = a + b*step(t - c)", {"t": t, "y": t}, search="c=20:30")
+
+
+def test_sine_and_cosine():
+    angles = np.append(np.random.default_rng(0).normal(0, 100, 10_000), np.arange(9) * np.pi / 2)
+    assert np.abs(np.subtract(sine_and_cosine(angles), [np.sin(angles), np.cos(angles)])).max() <= 2.0**-51
