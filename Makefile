@@ -32,6 +32,9 @@ $(BIN)/python:
 	$(BIN)/pip install --quiet --editable .
 	touch $@
 
+.venv/numpy-%: | $(BIN)/python
+	$(BIN)/pip install --quiet --target $@ "numpy==$*.*"
+
 .venv/has-%: pyproject.toml | $(BIN)/python
 	$(BIN)/pip install --quiet --editable ".[$*]"
 	touch $@

@@ -8,6 +8,7 @@ QUADRATIC = "y = a0 + a1*x + a2*x^2"
 EXAMPLES = {
     "line.py": ("y = a + b*x", {}),
     "quadratic.py": (QUADRATIC, {}),
+    "cubic.py": ("y = a0 + a1*x + a2*x^2 + a3*x^3", {}),
     "plane_no_constant.py": ("y = a1*x1 + a2*x2", {}),
     "sinusoid.py": ("y = a0 + a1*sin(w*t) + a2*cos(w*t)", {"constants": {"w": None}}),
     "quadratic_numba.py": (QUADRATIC, {"target": "numba"}),

@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from lsqsym.errors import LsqError
+from lsqsym.version import VERSION
 
 if TYPE_CHECKING:
     from lsqsym.api import (
@@ -21,7 +22,7 @@ if TYPE_CHECKING:
         load,
     )
 
-__version__ = "0.2.0"
+__version__ = VERSION
 __all__ = [
     "Accumulator",
     "LsqError",

@@ -25,6 +25,7 @@ SHAPES = {
     "y = [poly(x, z, 2)]": lambda x, z, call: [1, x, z, x * x, x * z, z * z],
     "y = [chebyshev(x, 3)]": lambda x, z, call: [1, x, 2 * x * x - 1, 4 * x**3 - 3 * x],
     "y = [1, (x - 3)^2, x*z/3]": lambda x, z, call: [1, (x - 3) ** 2, x * z / 3],
+    "y = [1, -x, x^2/3]": lambda x, z, call: [1, -x, x * x / 3],
     "y = [1, log(x), log(x)^3]": lambda x, z, call: [1, call(np.log, x), call(np.log, x) ** 3],
     "y = [1, x, sin(x), abs(z)]": lambda x, z, call: [1, x, call(np.sin, x), abs(z)],
 }

@@ -19,10 +19,11 @@ def powers(x, degree):
     return [x**k for k in range(degree + 1)]
 
 
+@pytest.mark.parametrize("target", TARGETS)
 @pytest.mark.parametrize("name", MODELS)
-def test_nist(shared, name):
+def test_nist(shared, name, target):
     problem = certified(shared, name)
-    found = lsqsym.load(problem.model).fit(*problem.variables)
+    found = lsqsym.load(problem.model, target).fit(*problem.variables)
     assert problem.digits(found.coefficients) >= 13
 
 
@@ -36,6 +37,21 @@ def test_drawn_problems(model, seed):
 @given(st.integers(0, 2**32))
 def test_drawn_problems_with_numba(model, seed):
     hold_to_promise(lsqsym.load(model, "numba").fit, draw_problem(model, seed))
+
+
+@pytest.mark.parametrize(
+    ("degree", "noise", "weighted"), [(3, 0, False), (3, 1e-7, True), (14, 1, False), (14, 0, True)]
+)
+def test_numba_runs_its_own_kernels_on_hard_problems(monkeypatch, degree, noise, weighted):
+    random = np.random.default_rng(4)
+    x = 2000 * (degree == 3) + random.integers(-1000, 3000, 17_000) / 64
+    y, weights = (
+        np.cos(x / 4) * (degree > 3) + x / 3 + noise * random.normal(size=len(x)),
+        random.integers(0, 3, len(x)),
+    )
+    module, weights = lsqsym.load(f"y = [poly(x, {degree})]", "numba"), weights if weighted else None
+    monkeypatch.setattr(module.Model, "columns", None)  # NumPy's passes and the exact one both start from these.
+    assert_result(module.fit(x, y, weights=weights), reference(powers(x, degree), y.tolist(), weights))
 
 
 @pytest.mark.parametrize("target", TARGETS)
@@ -92,7 +108,9 @@ def test_many_responses(rows, weighted):
         truth, alone = reference(powers(x, 3), y.tolist(), weights), module.fit(x, y, weights=weights)
         assert_promise(found.coefficients[:, k], found.standard_errors[:, k], found.s_r[k], truth, found.digits[k])
         np.testing.assert_allclose(found.predict(x)[:, k], alone.predict(x), rtol=1e-9, atol=1e-9)
-        np.testing.assert_allclose(found.covariance[..., k], alone.covariance, rtol=1e-7)
+        np.testing.assert_allclose(found.covariance[..., k].diagonal() ** 0.5, found.standard_errors[:, k])
+        if rows <= 1000 or k != 3:  # Long data without noise has S_r only to the rounding of its residuals.
+            np.testing.assert_allclose(found.covariance[..., k], alone.covariance, rtol=1e-7)
         np.testing.assert_allclose(found.r2[k], alone.r2, rtol=1e-7)
 
 

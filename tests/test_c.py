@@ -300,7 +300,6 @@ def test_a_bad_sample_in_floats_is_named():
         runner("y = a*log(x)", "float")({"x": np.array([3.0, -1]), "y": np.array([1.0, 2])}, None)
 
 
-@pytest.mark.xfail(strict=True, reason="codegen.rounding finds the chosen argument of max by an inexact subtraction")
 def test_digits_count_the_rounding_inside_a_hinge():
     x, y = np.array([10000.47394815, 10001.34797818]), np.array([1.0, 2])
     found = runner("y = a + b*max(x - 0.7, 0)")({"x": x, "y": y}, None)

@@ -139,4 +139,4 @@ def test_without_a_working_compiler(command, monkeypatch):
     monkeypatch.setenv("CC", command)
     with pytest.raises(lsqsym.LsqError, match="--no-check"):
         lsqsym.generate(LINE, "c")
-    assert lsqsym.generate(LINE, "c", check=False) == header(LINE)
+    assert lsqsym.generate(LINE, "c", check=False).partition("#ifndef")[2] == header(LINE).partition("#ifndef")[2] != ""

@@ -7,18 +7,20 @@ import sys
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 
+import numba
 import numpy as np
 import pytest
 from conftest import ROOT
-from jinja2 import ChoiceLoader, DictLoader
 from oracle import assert_result, exact, reference
 
 import lsqsym
 from lsqsym import LsqError
-from lsqsym.codegen.layout import environment
+from lsqsym.codegen import Options, plan_of
+from lsqsym.codegen.check import check
+from lsqsym.codegen.targets import numpy as numpy_target
 
 EXAMPLES = runpy.run_path(str(ROOT / "generated/refresh.py"))
-LINE = "y = a + b*x"
+LINE, QUADRATIC = "y = a + b*x", "y = a + b*x + c*x^2"
 AWKWARD = [
     "y = a",
     "V = E - R*I",
@@ -67,9 +69,12 @@ def test_awkward_models_pass_the_check_and_the_linters(tmp_path):
     for k, model in enumerate([*AWKWARD, restricted]):
         (tmp_path / f"numpy_{k}.py").write_text(lsqsym.generate(model), "utf-8")
         (tmp_path / f"numba_{k}.py").write_text(lsqsym.generate(model, "numba", check=False), "utf-8")
+    for target in "numpy", "numba":
+        source = lsqsym.generate("y = a + b*(x - 1/3)^2/2", target, check=False, extras="accumulator,series")
+        (tmp_path / f"{target}_all.py").write_text(source, "utf-8")
     for words in (
         ["ruff", "check", "--config", ROOT / "pyproject.toml", "."],
-        ["mypy", "--strict", "numpy_1.py", "numpy_4.py", "numba_1.py"],
+        ["mypy", "--strict", "numpy_1.py", "numpy_4.py", "numba_1.py", "numpy_13.py", "numba_all.py"],
     ):
         done = subprocess.run([sys.executable, "-m", *words], cwd=tmp_path, capture_output=True, text=True)
         assert done.returncode == 0, done.stdout
@@ -87,27 +92,25 @@ def test_generation_does_not_depend_on_hashing(command):
 
 
 @pytest.mark.parametrize(
-    ("template", "right", "wrong"),
+    ("model", "right", "wrong"),
     [
-        (
-            "python/model.py.jinja",
-            ".dot(columns[{{ right }}])",
-            ".dot(columns[{{ right }}]) * (1 + {{ right }}e-9)",
-        ),
-        ("python/exact.py.jinja", "if k == 2:", "if k == 1:"),
-        ("python/passes.py.jinja", "np.sqrt(weights, dtype=origin.dtype)", "weights"),
-        ("python/interface.py.jinja", "+ self.origin[-1]", ""),
-        ("solver.py.jinja", "(sums.n - {{ free }})", "(sums.n - 1)"),
+        (QUADRATIC, "x.dot(x2)", "x.dot(x2) * 1.000001"),
+        (QUADRATIC, "-2 * x0", "-2 * x0 + type(x0)(1e-11)"),
+        (QUADRATIC, "prec=120", "prec=22"),
+        (QUADRATIC, "np.sqrt(weights)", "weights"),
+        (QUADRATIC, " + origin[1]", ""),
+        (QUADRATIC, "(rows.n - len(root.T))", "(rows.n - 1)"),
+        (QUADRATIC, "rows.n, digits,", "rows.n, 15.9,"),
+        ("y = a + b*log(x)", "return [np.log(x), y]", "return [np.log(x) * (1 + 1e-11), y]"),
     ],
 )
-def test_the_check_catches_a_corrupted_template(monkeypatch, template, right, wrong):
-    jinja, text = environment(), (ROOT / "templates" / template).read_text("utf-8")
-    assert right in text
-    monkeypatch.setattr(
-        jinja, "loader", ChoiceLoader([DictLoader({template: text.replace(right, wrong)}), jinja.loader])
-    )
+def test_the_check_catches_a_fault(model, right, wrong):
+    model, source = lsqsym.Model(model), lsqsym.generate(model)
+    assert right in source
+    # With no claim to any digits, a model with a call must still be held to the promise.
+    source = source.replace("rows.n, digits,", "rows.n, 1.0,") if "log" in right else source
     with pytest.raises(LsqError, match="failed its check"):
-        lsqsym.generate("y = a + b*x + c*x^2")
+        check(model, numpy_target.runner(plan_of(model), source.replace(right, wrong), Options()))
 
 
 def test_nothing_is_written_when_the_check_cannot_pass(command, tmp_path):
@@ -206,9 +209,8 @@ def test_memory_does_not_grow_with_the_rows(noise):
 def test_numba_does_not_depend_on_the_number_of_threads(monkeypatch):
     x, y = np.random.default_rng(0).normal(size=(2, 3_000_001))
     module, found = lsqsym.load(LINE, "numba"), set()
-    monkeypatch.setattr(module, "_passes", None)  # The compiled path alone must do.
     for threads in 1, 2, 3:
-        monkeypatch.setattr(module.config, "NUMBA_NUM_THREADS", threads)
+        monkeypatch.setattr(numba.config, "NUMBA_NUM_THREADS", threads)
         found.add(module.fit(x, y).coefficients.tobytes())
     assert len(found) == 1
 

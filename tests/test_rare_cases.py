@@ -49,6 +49,37 @@ def test_digits_count_the_rounding_of_rare_rows():
     assert found.digits <= reference([1, true_sines(t)], y.tolist()).digits(found.coefficients)
 
 
+@targets
+@pytest.mark.parametrize("rows", [50, 50_000])
+def test_digits_count_a_few_huge_angles(target, rows):
+    t, y = np.random.default_rng(0).uniform(0, 2, (2, rows))
+    t[[7, 11, 13, 17, 19]] += 1e11
+    found = lsqsym.load("y = a + b*sin(pi*t)", target).fit(t, y)
+    assert found.digits <= reference([1, true_sines(t)], y.tolist()).digits(found.coefficients) < 9
+
+
+@pytest.mark.parametrize("rows", [40, 30_000])
+@pytest.mark.parametrize("start", [1_700_000_000_000_000_001, -(2**60) - 1])
+def test_digits_count_the_rounding_of_long_integers(rows, start):
+    random = np.random.default_rng(0)
+    t, y = start + np.cumsum(random.integers(1, 20_000, rows)), random.normal(size=rows)
+    truth, line, data = (
+        reference([1, exact(t)], y.tolist()),
+        "y = a + b*t",
+        {"t": t, "y": y, "key": np.zeros(rows, int)},
+    )
+    state = lsqsym.Accumulator(line)
+    state.update(data)
+    fits = [lsqsym.load(line, target).fit(t, y) for target in ("numpy", "numba")]
+    claims = [(fit.digits, fit.coefficients) for fit in fits]
+    claims += [(fit.digits, [*fit.coefficients.values()]) for fit in (lsqsym.fit(line, data), state.result())]
+    for table in lsqsym.fit_groups(line, data, "key"), lsqsym.fit_rolling(line, data, rows):
+        claims.append((table["digits"][-1], table["a", "b"].row(-1)))
+    many = lsqsym.load(line).fit(t, np.column_stack([y, y]))
+    for digits, coefficients in [*claims, (many.digits[1], many.coefficients[:, 1])]:
+        assert 1 <= digits <= truth.digits(coefficients) < 12
+
+
 def test_each_series_has_digits_of_its_own():
     t = 1e8 + np.arange(40) / 7
     series = np.column_stack([np.zeros(40), np.cos(np.arange(40))])
@@ -77,7 +108,7 @@ def test_a_bad_series_is_named_with_its_row():
 
 
 def test_accumulators_of_different_models_do_not_merge(tmp_path):
-    (tmp_path / "line.py").write_text(lsqsym.generate("y = a + b*x", check=False), "utf-8")
+    (tmp_path / "line.py").write_text(lsqsym.generate("y = a + b*x", check=False, extras=["accumulator"]), "utf-8")
     line, same = lsqsym.load("y = a + b*x").Accumulator(), runpy.run_path(str(tmp_path / "line.py"))["Accumulator"]()
     same.update([1, 2], [3, 5])
     line.merge(same)
@@ -86,21 +117,23 @@ def test_accumulators_of_different_models_do_not_merge(tmp_path):
         line.merge(lsqsym.load("y = a + b*x^2").Accumulator())
 
 
-def test_variables_may_have_the_names_of_the_compiled_loop():
-    source = lsqsym.generate("y = a + b*x", "numba", check=False)
-    loop = next(node for node in ast.parse(source).body if getattr(node, "name", "") == "_plain_block")
-    names = sorted({node.id for node in ast.walk(loop) if isinstance(node, ast.Name) and node.id[0] != "_"} - {"y"})
-    assert "weighted" in names
-    for name in names:
-        renamed = lsqsym.generate(f"y = a + b*`{name}`", "numba", check=False)
-        assert _shape(renamed, "_plain_block") == _shape(source, "_plain_block"), name
+@pytest.mark.parametrize("model", ["y = a + b*`{}` + c*sin(w*x) + d*cos(w*x)", "`{}` = a*(x - 3)^2/2 + b*w*x^3"])
+def test_variables_may_have_the_names_that_the_code_uses(model):
+    def model_part(name):
+        options = {"check": False, "constants": {"w": None}, "extras": "accumulator,series"}
+        return ast.parse(lsqsym.generate(model.format(name), "numba", **options).partition("# ----")[0])
 
+    def shape(tree):
+        """In each function, which uses of a name are of the same name."""
+        functions = (node for node in ast.walk(tree) if isinstance(node, ast.FunctionDef))
+        uses = ([node.id for node in ast.walk(each) if isinstance(node, ast.Name)] for each in functions)
+        return [sorted(used.count(name) for name in set(used)) for used in uses]
 
-def _shape(source, function):
-    """Which uses of a name are of the same name."""
-    body = next(node for node in ast.parse(source).body if getattr(node, "name", "") == function).body
-    used = [node.id for statement in body for node in ast.walk(statement) if isinstance(node, ast.Name)]
-    return [used.index(name) for name in used]
+    plain = model_part("quantity")
+    names = {node.id for node in ast.walk(plain) if isinstance(node, ast.Name)} - {*"_abcdwxy"}
+    names -= {"Any", "ArrayLike", "numba"}  # Annotations and decorators are read outside the function.
+    assert {"gram", "origin", "solve" if "sin" in model else "Multiples"} <= names
+    assert [name for name in sorted(names) if shape(model_part(name)) != shape(plain)] == []
 
 
 @pytest.mark.parametrize(

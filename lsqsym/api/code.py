@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from lsqsym import codegen
-from lsqsym.api.command import command_for, search_text
+from lsqsym.api.command import command_for
 from lsqsym.codegen.module import EXTRAS, has_series
 from lsqsym.errors import LsqError, suggestion
 from lsqsym.fitting import Result
@@ -59,7 +59,9 @@ def generated(
             f"--check-on does not go with {'--grid, which is checked on its own points' if grid else '--no-check'}."
         )
     if search and (grid or target != "numpy"):
-        raise LsqError("A search calls SciPy on your rows, so it goes only with --target numpy, and without --grid.")
+        raise LsqError(
+            "A search makes many passes over arrays of rows, so it goes only with --target numpy, and no --grid."
+        )
     table = None if check_on is None else open_table(check_on, options)
     headers = None if table is None else table.names
     wanted = Search.of(search) if search else None
@@ -70,16 +72,7 @@ def generated(
     read = read.restricted(subject_to, ridge=ridge is not None and ridge is not False)
     read = _in_order(read, given_names(variables)) if variables else read
     style = codegen.Options(name, precision, _extras(given_names(extras or ()), read, target, bool(grid)))
-    # The data, or a Model, may have settled the roles otherwise than the text alone would.
-    by_text = isinstance(model, str) and table is None and coefficients is None
-    command = command_for(
-        *(model, constants, read, target, style),
-        coefficients=[] if by_text else [",".join(read.coefficients)],
-        variables=[",".join(read.variables)] if variables or not by_text else [],
-        search=[*map(search_text, wanted.names, wanted.wanted)] if wanted else [],
-        grid=grid or [],
-    )
-    style = replace(style, command=command)
+    style = replace(style, command=command_for(model, constants, read, target, style, wanted, grid or ()))
     if grid:
         from lsqsym.algebra.grid import parse_grid
         from lsqsym.codegen.grid import generate_grid

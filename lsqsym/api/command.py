@@ -1,34 +1,53 @@
 """The command that generates some code, for that code to name."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 from lsqsym.codegen import Options
 from lsqsym.codegen.layout import constraint_text
-from lsqsym.model import Constants, Model, to_text
+from lsqsym.codegen.search import Search
+from lsqsym.errors import LsqError
+from lsqsym.model import Constants, Model, as_model, to_text
 
 
 def command_for(
-    given: Model | str, constants: Constants | None, model: Model, target: str, style: Options, **more: Sequence[str]
+    given: Model | str,
+    constants: Constants | None,
+    model: Model,
+    target: str,
+    style: Options,
+    search: Search | None,
+    grid: Sequence[str],
 ) -> tuple[str, ...]:
-    """Text is repeated as it was written, and a Model is written out. `more` holds each further option's values."""
+    """`model` is what was made of the `given` one. Text is repeated as it was written, and a Model is written out."""
     declared = (constants or {}) if isinstance(given, str) else dict.fromkeys(model.constants)
+    coefficients, variables = _by_text(str(given), {**declared, **dict.fromkeys(model.searched)})
     options = {
         "target": [target] if target != "numpy" else [],
         "name": [style.name] if style.name else [],
         "precision": [style.precision] if style.precision != "double" else [],
         "with": [",".join(style.extras)] if style.extras else [],
-        "const": [_constant(name, value) for name, value in declared.items() if name not in model.searched],
+        "coefficients": [",".join(model.coefficients)] if coefficients != model.coefficients else [],
+        "variables": [",".join(model.variables)] if variables != model.variables else [],
+        "const": [_setting(name, value) for name, value in declared.items() if name not in model.searched],
+        "search": [*map(_setting, search.names, search.wanted)] if search else [],
         "subject-to": [constraint_text(model, constraint) for constraint in model.constraints],
-        **more,
+        "grid": grid,
     }
     words = [word for option, values in options.items() for value in values for word in (f"--{option}", value)]
     return "lsqsym", "generate", str(given), *words, *(["--ridge"] if model.ridge else [])
 
 
-def _constant(name: str, value: Any) -> str:
-    return name if value is None else f"{name}={to_text(value) if hasattr(value, 'free_symbols') else value}"
+def _by_text(text: str, constants: Constants) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    """The coefficients and the variables, where neither data nor an option settles the roles."""
+    with suppress(LsqError):
+        model = as_model(text, constants=constants)
+        return model.coefficients, model.variables
+    return (), ()
 
 
-def search_text(name: str, wanted: float | tuple[float, float]) -> str:
-    return f"{name}={':'.join(map(repr, wanted if isinstance(wanted, tuple) else [wanted]))}"
+def _setting(name: str, value: Any) -> str:
+    parts = value if isinstance(value, tuple) else [value]
+    texts = (to_text(part) if hasattr(part, "free_symbols") else str(part) for part in parts)
+    return name if value is None else f"{name}={':'.join(texts)}"

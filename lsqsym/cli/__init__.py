@@ -6,9 +6,9 @@ from typing import Annotated
 
 import typer
 
-from lsqsym import __version__
 from lsqsym.cli import compare, derive, exercise, fit, generate
 from lsqsym.errors import LsqError
+from lsqsym.version import VERSION
 
 app = typer.Typer(
     help="A least-squares compiler: from a model to its normal equations to fast, checked fitting code.",
@@ -23,7 +23,7 @@ for command in (derive.derive, exercise.exercise, generate.generate, fit.fit, co
 
 def _show_version(wanted: bool) -> None:
     if wanted:
-        print(f"lsqsym {__version__}")
+        print(f"lsqsym {VERSION}")
         raise typer.Exit
 
 

@@ -26,7 +26,7 @@ class _Module:
 
 
 def bundled(source: str) -> str:
-    """`source` is a docstring, imports and definitions. One of its own takes the place of the runtime's of that name."""
+    """`source` is a docstring, imports and definitions. Each of those replaces the runtime's of the same name."""
     own = _parsed(source)
     modules = [*map(_runtime_module, dict.fromkeys(_dependencies(own)))]
     taken = {name for each in own.definitions for name in each.names}

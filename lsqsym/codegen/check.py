@@ -106,10 +106,10 @@ def _compare(model: Model, run: Runner, case: _Case, promised: bool) -> Agreemen
     truth, count = case.truth, len(case.truth.fitted) * case.repeats
     rows = {name: repeated(column) for name, column in case.rows.items()}
     found = run(rows | {RIDGE: _RIDGE * case.repeats}, None if case.weights is None else repeated(case.weights))
-    digits = _digits(found.coefficients, truth.coefficients, truth)
+    digits = _digits(found.coefficients - truth.coefficients - truth.remainders, truth)
     fitted_error = float(np.abs(found.fitted - repeated(truth.fitted)).max())
     second = None if model.is_restricted else _lstsq(case)
-    second_digits = None if second is None else _digits(found.coefficients, second, truth)
+    second_digits = None if second is None else _digits(found.coefficients - second, truth)
     with np.errstate(all="ignore"):
         faults = [*_faults(model, found, case, digits, fitted_error, promised)]
     if second_digits is not None and not second_digits >= min(found.digits, 5):
@@ -159,8 +159,8 @@ def _allowed_rounding(model: Model, case: _Case, count: int) -> Array:
     return np.asarray(4 * roundings * (count > 1000) + 8 * of_calls * has_call)
 
 
-def _digits(found: Array, other: Array, truth: Reference) -> float:
-    return float(-np.log10((np.abs(found - other) / truth.scale).max() + 2.0**-53))
+def _digits(errors: Array, truth: Reference) -> float:
+    return float(-np.log10(np.maximum((np.abs(errors) / truth.scale).max(), 2.0**-53)))
 
 
 def _lstsq(case: _Case) -> Array | None:

@@ -20,6 +20,7 @@ from lsqsym.codegen.python import PythonPrinter, horner_steps
 from lsqsym.codegen.targets import Array
 from lsqsym.errors import LsqError
 from lsqsym.model import Model, quoted, to_text
+from lsqsym.version import VERSION
 
 SUFFIXES = (".py", ".h")
 # How far the function may be from `predict`, as a part of the largest prediction.
@@ -81,7 +82,7 @@ def _comment(model: Model, solved: Any, code: Printer) -> list[str]:
     values = zip(model.coefficients, solved.coefficients.tolist(), strict=False)
     renamed = [f"{code.name(name)} is {quoted(name)}." for name in model.inputs if code.name(name) != name]
     return [
-        f"A least-squares fit to {solved.n:,} rows, exported by lsqsym.",
+        f"A least-squares fit to {solved.n:,} rows, exported by lsqsym {VERSION}.",
         "",
         *paragraph(str(model), "    "),
         "",

@@ -8,7 +8,7 @@ from lsqsym.algebra.polynomials import atoms_of
 from lsqsym.codegen import rounding
 from lsqsym.codegen.basis import Entries
 from lsqsym.codegen.bundle import bundled
-from lsqsym.codegen.layout import heading, literal, render
+from lsqsym.codegen.layout import heading, literal, provenance, render
 from lsqsym.codegen.plan import Plan
 from lsqsym.codegen.python import PythonPrinter
 from lsqsym.codegen.spelling import Methods
@@ -41,7 +41,8 @@ def context(plan: Plan, code: PythonPrinter, options: Options) -> dict[str, Any]
         "model": model,
         "code": code,
         "methods": methods,
-        "heading": heading(model, options.command),
+        "heading": heading(model),
+        "provenance": provenance(options.command),
         "extras": options.extras,
         "fit_name": "fit",
         "rows": "Rows",

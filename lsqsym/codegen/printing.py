@@ -36,9 +36,9 @@ class Printer(ABC):
             self._identifiers[value] = self.names.new(f"{wanted}_" if wanted in self._reserved else wanted)
         return self._identifiers[value]
 
-    def alias(self, names: Iterable[tuple[sp.Symbol, str]]) -> None:
-        """Let more symbols stand for identifiers that are already in use."""
-        self._identifiers.update(names)
+    def alias(self, symbol: sp.Symbol, identifier: str) -> None:
+        """Let one more symbol stand for an identifier that is already in use."""
+        self._identifiers[symbol] = identifier
 
     @abstractmethod
     def call(self, function: str, *arguments: str) -> str: ...

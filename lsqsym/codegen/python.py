@@ -16,8 +16,9 @@ from lsqsym.codegen.printing import Printer
 # The names that generated code uses beside the user's own.
 _OWN = """np self weights ridge origin multipliers rows series factors variables columns norms matrix fit restriction
     Result FitError Array Model Rows CompiledRows Restriction Multiples Decimal TO_TERMS FREE decimals finite_constant
-    fit_at fit_series mergeable merged norms_over real_numbers refine refine_polynomials sin_cos solve spread_of with_spread
-    coefficients terms factor_names constant shifted exact_below normal_equations expansion rounding predict"""
+    fit_at fit_series chunk_sums merged norms_over real_numbers refine refine_polynomials sin_cos solve spread_of
+    with_spread coefficients terms factor_names constant shifted has_calls normal_equations expansion rounding
+    predict kernel products"""
 _RESERVED = {*keyword.kwlist, *_OWN.split()}
 
 
@@ -59,7 +60,7 @@ class PythonPrinter(Printer):
         return self.call("where", condition, then + ".0" * then.lstrip("-").isdigit(), otherwise)
 
     def wide_number(self, number: sp.Rational) -> str:
-        return f"Decimal({number.p})" + f" / {number.q}" * (number.q > 1)
+        return f"Decimal({number.p})" if number.is_Integer else f"Decimal({number.p}) / {number.q}"
 
     def widen(self, plain: str) -> str:
         return f"decimals({plain})"

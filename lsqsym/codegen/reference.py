@@ -35,6 +35,7 @@ _OPERATIONS: dict[str, Any] = {
 @dataclass(frozen=True)
 class Reference:
     coefficients: NDArray[np.float64]
+    remainders: NDArray[np.float64]  # What rounding has left out of the coefficients.
     unit_errors: NDArray[np.float64]  # The standard errors for residuals of unit variance.
     residual: float
     response: float  # The norms of the response and of the terms.
@@ -97,6 +98,7 @@ def reference_fit(model: Model, columns: NDArray[Any], weights: NDArray[np.float
         misfit = np.append(-solution, 1)
         return Reference(
             coefficients=solution.astype(float),
+            remainders=(solution - [*map(decimal.Decimal, solution.astype(float))]).astype(float),
             unit_errors=_roots(work.diagonal(size + 1)),
             residual=_roots([misfit.dot(gram).dot(misfit)])[0],
             response=norms[-1],

@@ -20,7 +20,15 @@ class Methods:
         self.plan, self.code, self.width = plan, code, plan.size + 1
         self.variables = [*map(code.name, plan.model.variables)]
         self.columns = [*map(code.name, plan.columns[: self.width])]
-        self._starts = [sp.Dummy(f"{label(factor.symbol)}0") for factor in plan.factors]
+        self.multipliers = code.names.new("m")
+        labels = (label(factor.symbol) for factor in plan.factors)
+        self.starts = [code.names.new(name + ("_0" if name[-1].isdigit() else "0")) for name in labels]
+        self._starts = [*map(self._symbol, self.starts)]
+
+    def _symbol(self, name: str) -> sp.Symbol:
+        """One that is spelled so. Unlike a Dummy, it sorts the same in every run."""
+        self.code.alias(symbol := sp.Symbol(f"`{name}`"), name)
+        return symbol
 
     def unpacked(self, names: Sequence[str], source: str, used: Iterable[str] | None = None) -> list[str]:
         """An assignment of a sequence's items, with _ for those that are not `used`."""
@@ -63,9 +71,9 @@ class Methods:
 
     @cached_property
     def hidden(self) -> list[str]:
-        """The variables that are no factor themselves: where(x > 0, 1, 0) would hide a NaN."""
-        factors = {factor.expression for factor in self.plan.factors}
-        return [self.code.name(name) for name in self.plan.model.variables if sp.Symbol(name) not in factors]
+        """The variables that could be NaN or infinite while every factor is finite, as in where(x > 0, 1, 0)."""
+        shown = {symbol.name for factor in self.plan.factors for symbol in _shown_by(factor.expression)}
+        return [self.code.name(name) for name in self.plan.model.variables if name not in shown]
 
     def exact_factors(self) -> list[str]:
         values = [factor.expression for factor in self.plan.factors]
@@ -112,26 +120,25 @@ class Methods:
     def _with_starts(self, value: sp.Expr, sign: int) -> sp.Expr:
         return value.xreplace({self.plan.origin[k]: sign * start for k, start in enumerate(self._starts)})
 
-    def _origin(self, values: Sequence[sp.Expr], source: str) -> list[str]:
-        return self.unpacked([*map(self.code.name, self._starts)], source, self._names_in(values))
-
     def expansion(self) -> list[str]:
         entries = {place: self._with_starts(entry, -1) for place, entry in self.plan.shift.items()}
         texts = {place: self.code.whole(entry) for place, entry in entries.items()}
-        lines, places = self._origin([*entries.values()], "origin"), range(self.width)
+        places = range(self.width)
         if entries and self.width <= _LARGEST_MATRIX:
-            return lines + _matrix([[texts.get((j, k), str(int(j == k))) for k in places] for j in places])
-        lines.append(f"matrix = np.eye({self.width}, dtype=origin.dtype)")
-        return [*lines, *(f"matrix[{j}, {k}] = {text}" for (j, k), text in texts.items()), "return matrix"]
+            return _matrix([[texts.get((j, k), str(int(j == k))) for k in places] for j in places])
+        if not entries:
+            return [f"return np.eye({self.width}, dtype=int)"]
+        lines = [f"matrix[{j}, {k}] = {text}" for (j, k), text in texts.items()]
+        return [f"matrix = np.eye({self.width}, dtype=type({self.starts[0]}))", *lines, "return matrix"]
 
     def rounding(self, cause: Callable[[sp.Expr], sp.Expr], method: str) -> tuple[list[str], list[str]]:
         """A method that bounds each column's error by norms, and the one that gives those that the sums lack."""
-        norms = [sp.Dummy() for _ in self.columns]
+        norms = [*map(self._symbol, self.columns)]
         parts: dict[sp.Expr, sp.Symbol] = {}
         bounds = [self._bound(monomial, cause, norms, parts) for monomial in self.plan.monomials]
-        self.code.alias(zip(norms, self.columns, strict=True))
         used = self._names_in(bounds)
-        lines = self._origin(bounds, "np.abs(rows.origin).tolist()") + self.unpacked(self.columns, "norms", used)
+        lines = self.unpacked(self.starts, "abs(rows.origin).tolist()", used)
+        lines += self.unpacked(self.columns, "norms", used)
         lines += self.unpacked([*map(self.code.name, parts.values())], f"norms_over(rows, self.{method})")
         lines.append(f"return [{', '.join(map(self.code.plain, bounds))}]")
         texts = [self._column_of(part, self.code.plain(part)) for part in parts]
@@ -157,7 +164,9 @@ class Methods:
                     bound = number * norm_of[rest]
                 else:
                     part = _signed(part * plan.size_of(rest))
-                    bound = number * parts.setdefault(part, sp.Dummy(f"part{len(parts) + 1}"))
+                    if part not in parts:
+                        parts[part] = self._symbol(self.code.names.new(f"part{len(parts) + 1}"))
+                    bound = number * parts[part]
                 total.append(monomial[k] * bound)
         return sp.Add(*total)
 
@@ -166,20 +175,20 @@ class Methods:
         plan, code, model = self.plan, self.code, self.plan.model
         lines = [f'{name} = real_numbers("{name}", {name}).astype(float)' for name in map(code.name, model.inputs)]
         lines += [f"{name} = self.{name}" for name in map(code.name, model.constants) if name in self._used_in_right]
-        total = [f"fit.origin[{len(plan.factors) - 1}]"] * plan.has_constant
+        total = [f"origin[{len(plan.factors) - 1}]"] * plan.has_constant
         if model.offset != 0:
             total.append(code.names.new("known"))
             lines.append(f"{total[-1]} = {code.plain(model.offset)}")
         # A variable is shifted in place, so only after everything else has read it.
         for k, factor in sorted(enumerate(plan.factors[:-1]), key=lambda pair: bool(pair[1].expression.is_Symbol)):
-            name, shift = code.name(factor.symbol), f" - fit.origin[{k}]" * factor.shifted
+            name, shift = code.name(factor.symbol), f" - origin[{k}]" * factor.shifted
             if not factor.expression.is_Symbol:
                 lines.append(f"{name} = {code.plain(factor.expression)}{shift}")
             elif self.factors_are_variables:
                 lines[model.inputs.index(factor.expression.name)] += shift
             elif shift:
                 lines.append(f"{name} = {name}{shift}")
-        value = {column: [f"fit.multipliers[{k}]"] for k, column in enumerate(plan.columns[: plan.size])}
+        value = {column: [f"{self.multipliers}[{k}]"] for k, column in enumerate(plan.columns[: plan.size])}
         for step in plan.horner:
             inner = " + ".join(value[step.result])
             product = f"{code.name(step.right)} * " + (inner if len(value[step.result]) == 1 else f"({inner})")
@@ -190,6 +199,12 @@ class Methods:
     @cached_property
     def _used_in_right(self) -> set[str]:
         return self._names_in([*self.plan.model.terms, self.plan.model.offset])
+
+
+def _shown_by(node: sp.Basic) -> set[sp.Symbol]:
+    if isinstance(node, sp.Add | sp.Mul | sp.Abs | sp.log | sp.sin | sp.cos) or (node.is_Pow and node.exp.is_positive):
+        return set().union(*map(_shown_by, node.args))
+    return {node} if node.is_Symbol else set()
 
 
 def _signed(part: sp.Expr) -> sp.Expr:

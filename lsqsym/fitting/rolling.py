@@ -1,7 +1,8 @@
 """One fit for the window that ends at each row.
 
-The rows are cut into blocks of one window. A window is then the end of one block and the start of the next, so its
-sums are one suffix plus one prefix: the cost does not grow with the window, and nothing is ever subtracted.
+The windows are taken in blocks that share a row. A window's sums are then a suffix of the rows that leave during its
+block, a prefix of those that enter, and the rows that stay: nothing is ever subtracted. The cost does not grow with
+the window until that is longer than a block can be.
 """
 
 from typing import TYPE_CHECKING, Any

@@ -64,9 +64,10 @@ def half_angle(angle: float) -> tuple[float, float]:
 @cache
 def compiled(kernel: Callable[..., None], variables: int, weighted: bool, changed: bool) -> Any:
     """Each variant is compiled when it is first needed, and kept on disk if that is possible."""
-    vector, matrix = (numba.types.Array(numba.float64, axes, "C", readonly=True) for axes in (1, 2))
-    weights, changes = vector if weighted else numba.types.none, matrix if changed else numba.types.none
-    signature = numba.types.UniTuple(vector, variables), weights, vector, vector, changes, numba.float64[:, ::1]
+    types: Any = numba.types  # They have no annotations.
+    vector, matrix = (types.Array(numba.float64, axes, "C", readonly=True) for axes in (1, 2))
+    weights, changes = vector if weighted else types.none, matrix if changed else types.none
+    signature = types.UniTuple(vector, variables), weights, vector, vector, changes, numba.float64[:, ::1]
     # Numba's cache finds a function again by its module's name.
     if kernel.__module__ in sys.modules and kernel.__module__.endswith(Path(kernel.__code__.co_filename).stem):
         with suppress(RuntimeError, OSError):
@@ -77,7 +78,7 @@ def compiled(kernel: Callable[..., None], variables: int, weighted: bool, change
 class CompiledRows(Rows):
     """The model also has `products`, the work of one row, and `kernel`, which chooses the loop for some changes."""
 
-    def sums(self, blocks: list[slice], changes: Array) -> Array:
+    def sums(self, blocks: list[slice], changes: Array) -> Any:
         model: Any = self.model
         if self.n <= model.compiled_above:
             return super().sums(blocks, changes)
@@ -100,6 +101,6 @@ class CompiledRows(Rows):
         parts = [slice(start, start + size) for start in range(0, length, size)]
         threads = min(length * model.products // WORK, vars(numba.config)["NUMBA_NUM_THREADS"])
         if threads < 2:
-            return np.asarray(sum(map(part_sums, parts)))
+            return sum(map(part_sums, parts))
         with ThreadPoolExecutor(threads) as pool:
-            return np.asarray(sum(pool.map(part_sums, parts)))
+            return sum(pool.map(part_sums, parts))

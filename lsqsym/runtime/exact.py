@@ -3,44 +3,38 @@
 from __future__ import annotations
 
 from decimal import Decimal, getcontext
+from typing import Any
 
 import numpy as np
 
 from lsqsym.runtime.model import Array
 from lsqsym.runtime.rows import FitError, Rows
 
-decimals = np.frompyfunc(Decimal, 1, 1)
+decimals: Any = np.frompyfunc(Decimal, 1, 1)
 
 
-def refuse_bad_values(rows: Rows) -> None:
-    variables, weights = rows.take(slice(None))
-    factors = rows.model.factors(variables)
+def refuse_bad_values(rows: Rows) -> tuple[list[Array], Array]:
+    (variables, weights), names = rows.take(slice(None)), (*rows.model.variables, *rows.model.factor_names)
+    factors, weights = rows.model.factors(variables), np.ones(rows.n) if weights is None else weights
     places = range(rows.n) if rows.weights is None else np.flatnonzero(rows.weights)
-    names = "The weight", *rows.model.variables, *rows.model.factor_names
-    for name, values in zip(names, [np.ones(1) if weights is None else weights, *variables, *factors], strict=True):
-        if len(bad := np.flatnonzero(~np.isfinite(values))):
-            raise FitError(f"{name} is not finite ({values[bad[0]]})".replace("(nan)", "(NaN)"), int(places[bad[0]]))
-    if weights is not None and weights.min() < 0:
+    for name, values in zip(("The weight", *names), (weights, *variables, *factors), strict=True):
+        if not np.isfinite(values[k := np.isfinite(values).argmin()]):
+            raise FitError(f"{name} is not finite ({'NaN' if np.isnan(values[k]) else values[k]})", int(places[k]))
+    if weights.min() < 0:
         raise FitError("The weight is negative", int(places[np.argmax(weights < 0)]))
+    return factors, weights
 
 
-def exact_sums(rows: Rows) -> Array:
-    """Each factor, with its origin, becomes whole numbers that count one power of two."""
-    refuse_bad_values(rows)
-    variables, weights = rows.take(slice(None))
-    factors = rows.model.factors(variables)
-    table = np.column_stack([[*factors, np.ones(rows.n) if weights is None else weights], [*rows.origin, 1]])
-    fractions, exponents = np.frexp(table)
+def exact_sums(rows: Rows) -> Any:
+    """The weights, and each factor with its origin, become whole numbers that count one power of two."""
+    model, (factors, weights) = rows.model, refuse_bad_values(rows)
+    fractions, exponents = np.frexp(np.column_stack([[*factors, weights], [*rows.origin, 1]]))
     lowest = exponents.min(axis=1, keepdims=True)
     whole = np.ldexp(fractions, 53).astype(np.int64).astype(object) << (exponents - lowest).astype(object)
-    units = Decimal(2) ** (lowest - 53).astype(object)
-    columns, scales = (
-        rows.model.columns(whole[:, :-1], whole[:, -1]),
-        decimals(rows.model.columns(units, 0 * whole[:, -1])),
-    )
-    if weights is None:
-        return rows.model.normal_equations(*columns) * scales * scales.T
-    return (columns * whole[-1, :-1]).dot(columns.T) * units[-1] * scales * scales.T
+    columns, units = model.columns(whole[:, :-1], whole[:, -1]), Decimal(2) ** (lowest - 53).astype(object)
+    scales, weighted = decimals(model.columns(units, 0 * whole[:, -1])), rows.weights is not None
+    sums = (columns * whole[-1, :-1]).dot(columns.T) * units[-1] if weighted else model.normal_equations(*columns)
+    return sums * scales * scales.T
 
 
 def exact_inverse(gram: Array) -> Array:

@@ -25,17 +25,15 @@ class Model(Protocol):
     factor_names: tuple[str, ...]
     shifted: Any  # For each factor, whether it may have an origin. The model's span must stay the same.
     constant: int  # Which column is all ones, or -1. Then S_t is left to `spread.with_spread`.
-    exact_below: float  # From this size on a factor may have been rounded, and `digits` counts that.
-    predict: Callable[..., Any]  # From a Result and the inputs.
+    has_calls: bool
+    predict: Callable[..., Any]  # From a fit's origin and multipliers, and the inputs.
     normal_equations: Callable[..., Array]  # From the columns, the sums of their products.
+    expansion: Callable[..., Array]  # From the origin. Row k is column k multiplied out, over the columns about zero.
 
     def factors(self, variables: list[Array]) -> list[Array]: ...
 
     def columns(self, factors: Any, origin: Array) -> Array:
         """A row for each column, in the origin's kind of number."""
-
-    def expansion(self, origin: Array) -> Array:
-        """Row k is column k multiplied out, over the columns about zero."""
 
     def rounding(self, rows: Rows, norms: list[float]) -> list[float]:
         """The norm of each column's change, in units of EPSILON, when each input and each call is rounded."""

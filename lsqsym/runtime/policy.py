@@ -20,31 +20,29 @@ def refine(rows: Rows, accept: Callable[..., Outcome | None], exactly: Callable[
     changes = np.empty(0)
     for trial in [True] * (rows.n > 2 * BLOCK) + [False] * (3 if rows.n > 1000 else 2):
         gram = rows.sums([rows.sample] if trial else rows.blocks, changes)
-        squares, rounding = gram.diagonal(), EPSILON * (4 + min(rows.n, BLOCK) / 100 + rows.n / 2**17) * (1 + trial)
+        squares, rounding = gram.diagonal(), EPSILON * (4 + min(rows.n, BLOCK) / 200 + rows.n / 2**18) * (1 + trial)
         if not sum(squares.tolist()) < 1e290 or (min(squares.tolist()) < 1e-220 and gram[squares < 1e-220].any()):
             break
         try:
-            factor = np.linalg.cholesky(gram)
+            inverse = np.linalg.inv(np.linalg.cholesky(gram).T)
         except np.linalg.LinAlgError:
-            rounding *= 4 * len(gram)
-            factor = np.linalg.cholesky(gram + np.diag(rounding * squares + 1e-300))
-        inverse, moved = np.linalg.inv(factor.T), [0.0, 0.0]
-        # The relative error of each pivot, from the rounding of the sums and then from that of the new basis.
-        *terms, s_r = (rounding * squares.dot(inverse * inverse)).tolist()
-        if len(changes):
+            rounding *= 16 * len(gram)
+            inverse = np.linalg.inv(np.linalg.cholesky(gram + np.diag(rounding * squares + 1e-300)).T)
+        # Rounding the sums gives each pivot a relative error: so much times its column's variance inflation factor.
+        *inflations, response = squares.dot(inverse * inverse).tolist()
+        terms, s_r, moved = rounding * max(inflations), rounding * response, [0.0, 0.0]
+        if len(changes):  # The change of basis was rounded too. Count that, and undo the change.
             basis = np.vstack([np.eye(len(gram) - len(changes), len(gram)), changes]).T
             gram = (back := np.linalg.inv(basis)).T.dot(gram).dot(back)
-            moved = (3 * EPSILON * np.sqrt(gram.diagonal()).dot(np.abs(basis)).dot(np.abs(inverse))).tolist()
+            moved = (2 * EPSILON * np.sqrt(gram.diagonal()).dot(abs(basis)).dot(abs(inverse))).tolist()
             inverse = basis.dot(inverse)
-        error, orthogonal = (max(terms) * s_r) ** 0.5, max(terms) <= 5e-8 + max(moved[:-1])
-        settled = orthogonal and s_r <= 1e-8 + moved[-1] and error <= 1e-6 / rows.n**0.5 + moved[-1]
-        if settled and trial:
-            continue
-        if settled and (
-            outcome := accept(rows, gram, inverse, rows.origin, (max(terms) + sum(moved[:-1]), error + sum(moved)))
-        ):
+        orthogonal, solution = terms <= 2e-8 + max(moved[:-1]), (terms * s_r) ** 0.5
+        settled = orthogonal and s_r <= 2e-9 + moved[-1] and solution <= 3e-7 / rows.n**0.5 + moved[-1]
+        error = terms + sum(moved[:-1]), solution + sum(moved)
+        if settled and not trial and (outcome := accept(rows, gram, inverse, rows.origin, error)):
             return outcome
-        changes = (inverse / inverse.diagonal()).T[-1 if orthogonal and not settled and len(changes) < 2 else 0 :]
+        if not (settled and trial):  # Sum the residual in place of the response. If need be, change the terms too.
+            changes = (inverse / inverse.diagonal()).T[-1 if orthogonal and not settled and len(changes) < 2 else 0 :]
     with localcontext(Context(prec=120, traps=[])):
         if outcome := accept(rows, gram := exactly(rows), exact_inverse(gram), decimals(rows.origin), (0.0, 0.0)):
             return outcome

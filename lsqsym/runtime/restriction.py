@@ -58,10 +58,10 @@ class Restriction(NamedTuple):
         with localcontext(Context(prec=120, traps=[])) as context, np.errstate(all="ignore"):
             # About zero the sums are larger, and the elimination cancels that many more digits.
             norms = np.sqrt(sums.gram.diagonal())
-            pairs = zip(np.abs(model.expansion(origin)).dot(norms), norms, strict=True)
+            pairs = zip(np.abs(model.expansion(*origin)).dot(norms), norms, strict=True)
             context.prec += 2 * max([(size / norm).adjusted() for size, norm in pairs if norm], default=0)
 
-            terms, free = dense(self.terms, width).dot(model.expansion(-origin)), dense(self.free, width)
+            terms, free = dense(self.terms, width).dot(model.expansion(*-origin)), dense(self.free, width)
             gram = terms.dot(sums.gram).dot(terms.T)
             penalty = np.diag(
                 [0 if k in (self.unpenalised, width - 1) else Decimal(float(self.ridge)) for k in range(width)]
@@ -93,7 +93,7 @@ class Multiples(NamedTuple):
 
     def accept(self, rows: Rows, gram: Array, inverse: Array, origin: Array, error: Any) -> Result | None:
         multiples = dense(self.terms, len(gram)).diagonal().astype(gram.dtype)
-        expansion, norms = rows.model.expansion(origin), [float(each) or 1e-125 for each in np.sqrt(gram.diagonal())]
+        expansion, norms = rows.model.expansion(*origin), [float(each) or 1e-125 for each in np.sqrt(gram.diagonal())]
         sizes = np.abs(expansion.T * multiples).astype(float).T.dot(norms)
         given = expansion.T.dot(inverse) / multiples[:, None], sizes, rows.model.rounding(rows, norms)
         return solve(rows, gram, inverse, origin, error, given)

@@ -29,15 +29,13 @@ def real_numbers(name: str, values: Any) -> Array:
         raise FitError(f"{name} must hold real numbers: {error}") from None
 
 
-class Rows:
-    """Checked columns of data, and an origin inside them: the centre of a sample that has the heaviest row in it."""
-
+class Rows:  # Checked columns of data, and an origin inside them: the centre of a sample that has the heaviest row.
     def __init__(self, model: Model, variables: list[ArrayLike], weights: ArrayLike | None, fewest: int) -> None:
         names = model.variables if weights is None else (*model.variables, "weights")
         arrays = list(map(real_numbers, names, [*variables, weights]))
         for name, array in zip(names, arrays, strict=True):
             if array.ndim == 0 or array.size != len(array):
-                raise FitError(f"{name} must be one column of numbers, but has the shape {array.shape}.")
+                raise FitError(f"{name} has the shape {array.shape}, not one column. Many series need --with series.")
             if len(array) != len(arrays[0]):
                 raise FitError(f"Unequal lengths: {names[0]} has {len(arrays[0])} values and {name} has {len(array)}.")
         self.model, self.variables, self.weights = model, arrays, None if weights is None else arrays.pop().ravel()
@@ -48,8 +46,8 @@ class Rows:
         self.sample = slice(array.argmax() % step if self.n and weights is not None else 0, None, step)
         sampled, mass = self.take(self.sample)
         factors = np.array(model.factors(sampled))
-        centre = np.add.reduce(factors, 1) / len(sampled[0]) if mass is None else factors.dot(mass / mass.sum())
-        self.origin, self.inexact = centre * model.shifted, max(map(abs, centre.tolist())) >= model.exact_below
+        self.origin = model.shifted * (factors.sum(1) / len(factors.T) if mass is None else factors @ mass / mass.sum())
+        self.inexact = model.has_calls or any(2**53 <= top <= 2**64 for top in abs(factors).max(1, initial=0).tolist())
 
     def take(self, where: slice) -> tuple[list[Array], Array | None]:
         """The variables and weights of some rows, as doubles. Rows of zero weight are left out."""
@@ -59,7 +57,7 @@ class Rows:
         kept = self.weights[where] != 0
         return [column[kept] for column in variables], self.weights[where][kept].astype(float)
 
-    def sums(self, blocks: list[slice], changes: Array) -> Array:
+    def sums(self, blocks: list[slice], changes: Array) -> Any:
         """The normal equations. Each row of `changes` combines the columns, to replace one of the last."""
         gram: Any = 0
         for variables, weights in map(self.take, blocks):

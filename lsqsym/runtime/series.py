@@ -11,8 +11,8 @@ from numpy.typing import ArrayLike
 
 from lsqsym.runtime.exact import decimals, exact_inverse
 from lsqsym.runtime.model import EPSILON, Array
-from lsqsym.runtime.polynomials import refine_polynomials
 from lsqsym.runtime.policy import refine
+from lsqsym.runtime.polynomials import refine_polynomials
 from lsqsym.runtime.projector import precise_coefficients
 from lsqsym.runtime.restriction import Combinations, dense
 from lsqsym.runtime.rows import BLOCK, FitError, Rows, real_numbers
@@ -63,11 +63,12 @@ class Projection:
 
 def fit_series(rows: Rows, series: Array, fit_one: Callable[[Array], Result], terms: Combinations | None) -> Result:
     """A series that this leaves short of the accuracy promise is fitted alone."""
-    first, model = fit_alone(fit_one, series, 0), rows.model
+    first = fit_alone(fit_one, series, 0)
+    model: Any = rows.model
     size, polynomial = len(model.terms), hasattr(model, "exact_factors")
     kept = series if rows.weights is None or rows.weights.all() else series[rows.weights != 0]
     with localcontext(Context(prec=120, traps=[])):
-        to_terms, shift = dense(terms, size + 1)[:-1, :-1], model.expansion(decimals(rows.origin))[:-1, :-1]
+        to_terms, shift = dense(terms, size + 1)[:-1, :-1], model.expansion(*decimals(rows.origin))[:-1, :-1]
         inverse = exact_inverse(to_terms.T.dot(to_terms)) if terms else None
         expansion = shift if inverse is None else shift.dot(inverse).dot(inverse.T).dot(to_terms.T)
     found = Projection(rows, first.whitener, kept)
@@ -87,7 +88,7 @@ def fit_series(rows: Rows, series: Array, fit_one: Callable[[Array], Result], te
         gram = (refine_polynomials if polynomial else refine)(rows, mergeable).gram[:-1, :-1]
         coefficients, errors = precise_coefficients(rows, gram, expansion, np.asarray(kept, float))
         good = (errors <= 1e-12 * np.maximum(np.abs(coefficients), floor)).all(axis=0) & (moved <= 2e-9 * residual)
-    inexact = rows.inexact | (found.sizes >= model.exact_below)
+    inexact = rows.inexact | (found.sizes >= 2**53)
     errors += unit_errors * inexact * from_rounding(model.rounding(rows, [*found.norms, 0]))
     digits = -np.log10((errors / np.maximum(np.abs(coefficients), floor)).max(axis=0) + 3 * EPSILON)
     good &= (digits >= 1) & (found.turned < 1e-9) & (found.s_t > 1e-14 * found.sizes**2) & (found.sizes > 1e-100)

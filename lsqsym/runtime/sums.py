@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from decimal import Context, localcontext
 from typing import Any, NamedTuple
 
@@ -29,7 +30,7 @@ class Sums(NamedTuple):
         return self.spread.weight if self.spread else float(self.gram[self.model.constant, self.model.constant])
 
     def about(self, origin: Array) -> Sums:
-        shift = self.model.expansion(decimals(origin) - decimals(self.origin))
+        shift = self.model.expansion(*(decimals(origin) - decimals(self.origin)))
         spans, gram = np.abs(shift).astype(float), shift.dot(self.gram).dot(shift.T)
         return self._replace(origin=origin, gram=gram, errors=spans.dot(self.errors), rounding=spans.dot(self.rounding))
 
@@ -55,6 +56,15 @@ def mergeable(rows: Rows, gram: Array, inverse: Array, origin: Array, error: tup
     if gram.dtype != object and not (rows.n > 1000 and error[0] <= 1e-10):
         return None
     return sums_of(rows, gram, inverse, origin, error)
+
+
+def chunk_sums(rows: Rows, refine: Callable[..., Sums]) -> Sums | None:
+    if not rows.n:
+        return None
+    # A factor is often constant within a chunk. Measured from its own value, it is exactly zero and costs no pass.
+    sampled = np.array(rows.model.factors(rows.take(rows.sample)[0]))
+    rows.origin = rows.model.shifted * rows.origin.clip(sampled.min(axis=1), sampled.max(axis=1))
+    return refine(rows, mergeable)
 
 
 def merged(first: Sums | None, second: Sums | None) -> Sums | None:

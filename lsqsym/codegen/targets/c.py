@@ -13,7 +13,7 @@ from lsqsym.codegen import rounding
 from lsqsym.codegen.basis import Entries, lowered
 from lsqsym.codegen.c.printing import FittingPrinter
 from lsqsym.codegen.c.running import Program, run_on_rows
-from lsqsym.codegen.layout import description, paragraph, render
+from lsqsym.codegen.layout import description, paragraph, printable, provenance, render
 from lsqsym.codegen.plan import Plan
 from lsqsym.codegen.targets import RIDGE, Array, Options, Outcome, Runner
 from lsqsym.errors import LsqError
@@ -53,7 +53,7 @@ def source(plan: Plan, options: Options) -> str:
         plan=plan,
         model=model,
         code=code,
-        description=lines,
+        description=[*provenance(options.command, printable), "", *lines],
         # Two different headers of one name then clash, where a plain guard would drop the second in silence.
         fingerprint=sha256(repr([lines, model.ridge, code.real]).encode()).hexdigest()[:8].upper(),
         statuses=_STATUSES,

@@ -18,6 +18,7 @@ class Loops(NamedTuple):
     """An engine. Python's is the default."""
 
     lanes: int = _MOST_LANES  # How many fits side by side pay for the cost of a loop.
+    gather: Callable[..., Array] = running.gather
     add_rows: Callable[..., None] = running.add_rows
     join_windows: Callable[..., None] = running.join_windows
     add_to: Callable[..., None] = matrices.add_to

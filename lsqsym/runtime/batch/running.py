@@ -20,6 +20,16 @@ class Recipe(NamedTuple):
     right: Array
 
 
+def gather(values: Array, firsts: Array, offsets: Array, lasts: Array) -> Array:
+    """A row for each offset from each fit's first row. Past its last, that is repeated."""
+    taken = np.empty((len(offsets), len(firsts)))
+    for step in range(len(offsets)):
+        offset = offsets[step]
+        for fit in each_fit(len(firsts)):
+            taken[step, fit] = values[np.minimum(firsts[fit] + offset, lasts[fit])]
+    return taken
+
+
 def add_rows(
     sums: Array, factors: Array, calls: Array, weights: Array, origin: Array, trial: Array, recipe: Recipe
 ) -> None:

@@ -23,7 +23,9 @@ def group_sums(job: Job, starts: Array, counts: Array, trial: Array) -> Sums:
     """Groups in order of size, each about its first row."""
     frame = Frame.at_rows(job, starts, trial)
     classes = np.log(counts) // np.log(_MOST_PADDING)
-    cuts = {*(np.flatnonzero(np.diff(classes)) + 1), *range(0, len(starts), job.lanes), len(starts)}
+    # Rows that are read at once should lie close together.
+    shares = np.cumsum(np.maximum(counts, job.run)) - 1
+    cuts = {0, *(np.flatnonzero(np.diff(classes) + np.diff(shares // (job.run * job.lanes))) + 1), len(starts)}
     alike = [slice(*ends) for ends in pairwise(sorted(cuts))]
     parts = [_range_sums(frame.take(some), starts[some], counts[some]) for some in alike]
     return Sums(frame, np.concatenate(parts, axis=-1)[None], int(counts.max()))
@@ -38,8 +40,10 @@ def window_sums(job: Job, starts: Array, window: int, runs: int, run: int, trial
     length = runs * run
     blocks = Frame.at_rows(job, np.minimum(starts + length, len(job.variables[0])) - 1, trial)
     frame = blocks.take(np.arange(len(starts)).repeat(runs))
-    rows = (starts[:, None] + np.arange(0, length, run)).ravel() + np.arange(run)[:, None]
-    leaving, entering = _running_sums(frame, rows[::-1], run + 1), _running_sums(frame, rows + window, run + 1)
+    firsts = (starts[:, None] + np.arange(0, length, run)).ravel()
+    lasts = np.full_like(firsts, len(job.variables[0]) - 1)
+    leaving = _running_sums(frame, firsts, np.arange(run - 1, -1, -1), lasts, run + 1)
+    entering = _running_sums(frame, firsts, window + np.arange(run), lasts, run + 1)
 
     # What the windows of one run share: the block's own rows, the runs that have entered, and those yet to leave.
     by_block = (*leaving.shape[1:3], len(starts), runs)
@@ -68,27 +72,19 @@ def _range_sums(frame: Frame, starts: Array, counts: Array) -> Array:
 
 
 def _lane_sums(frame: Frame, firsts: Array, lasts: Array, stride: int) -> Array:
-    job, spans = frame.job, lasts - firsts
-    offsets, shortest = np.arange(0, spans.max() + 1, stride)[:, None], spans.min()
-
-    def run_sums(step: int) -> Array:
-        some = offsets[step : step + job.run]
-        if some[-1] <= shortest:
-            ring = _running_sums(frame, firsts + some, 2)
-        else:
-            ring = _running_sums(frame, firsts + np.minimum(some, spans), 2, some <= spans)
-        return np.asarray(ring[len(some) % 2])
-
-    return reduce(partial(_total, job), map(run_sums, range(0, len(offsets), job.run)))
+    job, offsets = frame.job, np.arange(0, (lasts - firsts).max() + 1, stride)
+    runs = (offsets[step : step + job.run] for step in range(0, len(offsets), job.run))
+    parts = (_running_sums(frame, firsts, some, lasts, 2)[len(some) % 2] for some in runs)
+    return reduce(partial(_total, job), parts)
 
 
-def _running_sums(frame: Frame, rows: Array, kept: int, present: Array | None = None) -> Array:
-    """The sums of the first k `rows` of each lane, at k modulo `kept`. Rows past the end repeat the last."""
-    job, design, (steps, lanes) = frame.job, frame.job.design, rows.shape
-    variables = [variable.take(rows, mode="clip") for variable in job.variables]
-    weights = np.empty((0, 0)) if job.weights is None else job.weights.take(rows, mode="clip")
-    if present is not None:
-        weights = present * (1.0 if job.weights is None else weights)
+def _running_sums(frame: Frame, firsts: Array, offsets: Array, lasts: Array, kept: int) -> Array:
+    """The sums over the first k `offsets` from each lane's first row, at k modulo `kept`."""
+    job, design, steps, lanes = frame.job, frame.job.design, len(offsets), len(firsts)
+    variables = [job.loops.gather(variable, firsts, offsets, lasts) for variable in job.variables]
+    weights = np.empty((0, 0)) if job.weights is None else job.loops.gather(job.weights, firsts, offsets, lasts)
+    if offsets.max() > (spans := lasts - firsts).min():
+        weights = (offsets[:, None] <= spans) * (1.0 if job.weights is None else weights)
     factors = np.empty((steps, 2, len(frame.origin), lanes))
     for k, (high, low) in enumerate(design.factors(*variables)):
         factors[:, 0, k], factors[:, 1, k] = high, low
