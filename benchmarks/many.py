@@ -1,5 +1,7 @@
 """Groups, windows and many responses."""
 
+from functools import partial
+
 import numpy as np
 import polars as pl
 import polars_ds as pds
@@ -56,6 +58,19 @@ def rows():
         )
 
 
+def harder():
+    """Data without noise needs a second pass, and a constraint needs a transform of the sums."""
+    random = np.random.default_rng()
+    x = random.uniform(0, 10, ROWS)
+    clean = pl.DataFrame({"x": x, "y": 1.1 + 0.3 * x - 0.7 * x * x, "key": np.arange(ROWS) // 50})
+    noisy = clean.with_columns(pl.col("y") + random.normal(size=ROWS))
+    jobs = ("20,000 groups of 50", lsqsym.fit_groups, "key"), ("Windows of 100", lsqsym.fit_rolling, 100)
+    for case, frame, options in ("no noise", clean, {}), ("a + b = 1", noisy, {"subject_to": ["a + b = 1"]}):
+        for label, fit, argument in jobs:
+            runs = (partial(fit, MODEL, frame, argument, engine=engine, **options) for engine in ("numba", "numpy"))
+            yield f"{label}, {case}", *(shown(best(run)) for run in runs)
+
+
 def responses():
     random = np.random.default_rng()
     x = random.uniform(0, 10, 1000)
@@ -74,4 +89,5 @@ def batches():
         ["Job", "Fastest Polars peer", "Numba", "Loop over `polyfit`", "NumPy"],
         rows(),
     )
+    table("The same without noise, and under a constraint", ["Job", "Numba", "NumPy"], harder())
     table("1,000 rows by 10,000 series", ["Model", "`np.polyfit`", "Generated NumPy"], responses())

@@ -81,6 +81,7 @@ def test_a_spike_leaves_with_its_window(faults):
     np.testing.assert_allclose(table["a", "b"].to_numpy(), [[0.1, 0.3]] * 6, rtol=1e-10)
 
 
+@engines
 @pytest.mark.parametrize(
     ("model", "options"),
     [
@@ -88,12 +89,15 @@ def test_a_spike_leaves_with_its_window(faults):
         ("y = b*x", {}),
         ("y = [chebyshev(x, 2)]", {"subject_to": ["a0 + a1 = 1"]}),
         (QUADRATIC, {"ridge": 2}),
+        (QUADRATIC, {"ridge": 2, "subject_to": ["b = 2*c"], "weights": "s"}),
+        ("y = x/3 + a*(x - s)^2 + b*x*s", {}),
     ],
 )
-def test_each_fit_is_that_of_its_rows(model, options):
+def test_each_fit_is_that_of_its_rows(engine, model, options):
     random = np.random.default_rng(0)
     frame = pl.DataFrame({name: random.uniform(1, 6, 60) for name in "xys"}).with_columns(key=np.arange(60) // 20)
     alone = lsqsym.fit(model, frame[40:], **options)
+    options = options | {"engine": engine}
     for table in lsqsym.fit_groups(model, frame, "key", **options), lsqsym.fit_rolling(model, frame, 20, **options):
         row = table.row(-1, named=True)
         assert {name: row[name] for name in alone.coefficients} == pytest.approx(alone.coefficients, rel=1e-11)

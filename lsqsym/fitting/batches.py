@@ -67,11 +67,12 @@ class Batch:
         self._rounded = np.broadcast_to(design.has_calls or self._has_huge_values(), len(counts))
 
     def _has_huge_values(self) -> NDArray[np.bool_] | bool:
-        """Whether each fit has a value beyond 2⁵³, which may be a whole number that was rounded on its way in."""
+        """Whether each fit has a value from 2⁵³ to 2⁶⁴, which may be an integer that was rounded on its way in."""
         variables = self.job.variables
         if all(np.einsum("i,i", column, column) < 2.0**106 for column in variables):
             return False
-        huge = np.flatnonzero(np.any([np.abs(column) >= 2**53 for column in variables], axis=0))
+        sizes = map(np.abs, variables)
+        huge = np.flatnonzero(np.any([(size >= 2.0**53) & (size <= 2.0**64) for size in sizes], axis=0))
         starts, stops = self._ranges(np.arange(len(self.counts)))
         return np.searchsorted(huge, starts) < np.searchsorted(huge, stops)
 

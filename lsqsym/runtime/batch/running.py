@@ -23,10 +23,10 @@ class Recipe(NamedTuple):
 def gather(values: Array, firsts: Array, offsets: Array, lasts: Array) -> Array:
     """A row for each offset from each fit's first row. Past its last, that is repeated."""
     taken = np.empty((len(offsets), len(firsts)))
-    for step in range(len(offsets)):
-        offset = offsets[step]
-        for fit in each_fit(len(firsts)):
-            taken[step, fit] = values[np.minimum(firsts[fit] + offset, lasts[fit])]
+    for fit in each_fit(len(firsts)):
+        first, last = firsts[fit], lasts[fit]
+        for step in range(len(offsets)):
+            taken[step, fit] = values[np.minimum(first + offsets[step], last)]
     return taken
 
 

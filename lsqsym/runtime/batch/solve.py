@@ -131,9 +131,8 @@ def _remainders(
     for fit in each_fit(fits):
         s_r, cancelled, moved_last = matrix[last, last, fit], parts[last, fit], moved[last, fit]
         residual = np.sqrt(np.abs(s_r))
-        effects[0, fit] = (
-            gamma * np.sqrt(squares[0, fit]) * cancelled + residual * np.sqrt(squares[1, fit]) + moved_last
-        )
+        from_sums = gamma * np.sqrt(squares[0, fit]) * cancelled
+        effects[0, fit] = from_sums + residual * np.sqrt(squares[1, fit]) + moved_last
         effects[1, fit] = residual * np.sqrt(squares[2, fit]) + rounding[last, fit]
         found.s_r[step, fit], found.precise[step, fit] = s_r, sound[fit]
         found.s_r_error[step, fit] = gamma * cancelled**2 + (2 * residual + moved_last) * moved_last
@@ -173,8 +172,9 @@ def _coefficients(
             coefficient, unit_error = -over_terms[last, j, fit], np.sqrt(unit_errors[j, step, fit])
             floor = FLOOR * found.response_norm[step, fit] / term_norms[j, fit] + 1e-300
             sensitivity[fit] = np.maximum(sensitivity[fit], unit_error / np.maximum(np.abs(coefficient), floor))
-            # Within its error of zero, a coefficient is zero. That can double the error.
-            found.coefficients[j, step, fit] = coefficient * (np.abs(coefficient) > unit_error * effects[0, fit]) + 0.0
+            # Within its error of zero, a coefficient is zero, and not -0.0. That can double the error.
+            significant = np.abs(coefficient) > unit_error * effects[0, fit]
+            found.coefficients[j, step, fit] = coefficient * significant + 0.0
             unit_errors[j, step, fit] = unit_error
         for fit in each_fit(fits):
             put(found.trial, (j, step, fit), get(over_columns, (last, j, fit)))

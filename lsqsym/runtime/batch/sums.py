@@ -23,9 +23,7 @@ def group_sums(job: Job, starts: Array, counts: Array, trial: Array) -> Sums:
     """Groups in order of size, each about its first row."""
     frame = Frame.at_rows(job, starts, trial)
     classes = np.log(counts) // np.log(_MOST_PADDING)
-    # Rows that are read at once should lie close together.
-    shares = np.cumsum(np.maximum(counts, job.run)) - 1
-    cuts = {0, *(np.flatnonzero(np.diff(classes) + np.diff(shares // (job.run * job.lanes))) + 1), len(starts)}
+    cuts = {*(np.flatnonzero(np.diff(classes)) + 1), *range(0, len(starts), job.lanes), len(starts)}
     alike = [slice(*ends) for ends in pairwise(sorted(cuts))]
     parts = [_range_sums(frame.take(some), starts[some], counts[some]) for some in alike]
     return Sums(frame, np.concatenate(parts, axis=-1)[None], int(counts.max()))
