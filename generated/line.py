@@ -43,8 +43,7 @@ class Model:
                          [-y0, 0, 1]])
 
     def rounding(self, rows: Rows, norms: list[float]) -> list[float]:  # How far it can move each column.
-        x0, y0 = abs(rows.origin).tolist()
-        one, x, y = norms
+        x0, y0, one, x, y = *abs(rows.origin).tolist(), *norms
         return [0, one * x0 + x, one * y0 + y]
 
     def predict(self, origin: Array, m: Array, x: ArrayLike) -> Any:
@@ -56,7 +55,6 @@ class Model:
 Array = NDArray[Any]
 EPSILON = 2.0**-53
 BLOCK = 8192  # Rows at a time. They stay in the cache, and BLAS leaves its threads asleep.
-decimals: Any = np.frompyfunc(Decimal, 1, 1)
 Outcome = TypeVar("Outcome")
 
 
@@ -138,21 +136,21 @@ class Result(NamedTuple):
         return fitted if np.ndim(fitted) else float(fitted)
 
 
-def solve(rows: Rows, gram: Array, inverse: Array, origin: Array, error: Any, given: Any = None) -> Result | None:
+def solve(rows: Rows, gram: Array, inverse: Array, error: tuple[float, float], given: Any = None) -> Result | None:
     """The fit, from doubles or Decimals. None if the `error` of the variances or the solution breaks the promise."""
     model, one, unit = rows.model, rows.model.constant, inverse[-1, -1]
-    spread = float(np.sqrt(abs(gram[-1, -1] - gram[one, -1] / gram[one, one] * gram[one, -1])))
-    expansion, norms = model.expansion(*origin), [float(norm) or 1e-125 for norm in np.sqrt(gram.diagonal()).tolist()]
-    given = given or (expansion.T.dot(inverse), abs(expansion).astype(float).dot(norms), model.rounding(rows, norms))
-    (raw, sizes, rounding), residual = given, float(1 / unit)
+    shift, residual = model.expansion(*map(type(unit), rows.origin.tolist())), float(1 / unit)
+    norms = [float(norm) or 1e-125 for norm in np.sqrt(gram.diagonal()).tolist()]  # Any rounding can explain zeros.
+    spread = float(np.sqrt(abs(gram[-1, -1] - gram[one, -1] / gram[one, one] * gram[one, -1])))  # The root of S_t.
+    raw, sizes, noise = given or (shift.T.dot(inverse), abs(shift).astype(float) @ norms, model.rounding(rows, norms))
     coefficients, multipliers = (raw[:-1, -1] / -unit).astype(float), (inverse[:-1, -1] / -unit).astype(float)
     root, inverse = np.asarray(raw[:-1, :-1], float), np.asarray(inverse, float)
-    moved = [EPSILON * each for each in np.maximum(rounding, norms).dot(abs(inverse)).tolist()]  # Over each remainder.
+    moved = [EPSILON * each for each in np.maximum(noise, norms).dot(abs(inverse)).tolist()]  # Relative to each pivot.
     if dependent := [k for k, each in enumerate(moved[:-1]) if 0.25 < each < inf]:
         raise dependence(model, root[:, dependent[0]], 1000 * moved[dependent[0]] / sizes[:-1])
     floor, unit_errors = 5e-4 * sizes[-1] / sizes[:-1] + 1e-300, np.hypot.reduce(root, 1)
     coefficients[abs(coefficients) < 1e-30 * floor] = 0  # What the Decimals' own rounding has left of a zero.
-    scale = np.maximum(abs(coefficients), floor)
+    scale = np.maximum(abs(coefficients), floor)  # What the promise measures each coefficient's error against.
     from_sums = residual * error[1] * hypot(*(unit_errors / scale).tolist())
     from_data = residual * max(abs(root).dot(np.add(moved[:-1], moved[-1])) / scale) if rows.inexact else 0
     digits = -log10(5 * from_sums + 2 * from_data + 3 * EPSILON)
@@ -195,7 +193,7 @@ def exact_sums(rows: Rows) -> Any:
     lowest = exponents.min(axis=1, keepdims=True)
     whole = np.ldexp(fractions, 53).astype(np.int64).astype(object) << (exponents - lowest).astype(object)
     columns, units = model.columns(whole[:, :-1], whole[:, -1]), Decimal(2) ** (lowest - 53).astype(object)
-    scales, weighted = decimals(model.columns(units, 0 * whole[:, -1])), rows.weights is not None
+    scales, weighted = Decimal(1) * model.columns(units, 0 * whole[:, -1]), rows.weights is not None
     sums = (columns * whole[-1, :-1]).dot(columns.T) * units[-1] if weighted else model.normal_equations(*columns)
     return sums * scales * scales.T
 
@@ -230,15 +228,15 @@ def refine(rows: Rows, accept: Callable[..., Outcome | None], exactly: Callable[
             gram = (back := np.linalg.inv(basis)).T.dot(gram).dot(back)
             moved = (2 * EPSILON * np.sqrt(gram.diagonal()).dot(abs(basis)).dot(abs(inverse))).tolist()
             inverse = basis.dot(inverse)
-        orthogonal, solution = terms <= 2e-8 + max(moved[:-1]), (terms * s_r) ** 0.5
+        orthogonal, solution = EPSILON * max(inflations) * (1 + trial) <= 3e-10 + max(moved[:-1]), (terms * s_r) ** 0.5
         settled = orthogonal and s_r <= 2e-9 + moved[-1] and solution <= 3e-7 / rows.n**0.5 + moved[-1]
         error = terms + sum(moved[:-1]), solution + sum(moved)
-        if settled and not trial and (outcome := accept(rows, gram, inverse, rows.origin, error)):
+        if settled and not trial and (outcome := accept(rows, gram, inverse, error)):
             return outcome
         if not (settled and trial):  # Sum the residual in place of the response. If need be, change the terms too.
             changes = (inverse / inverse.diagonal()).T[-1 if orthogonal and not settled and len(changes) < 2 else 0 :]
     with localcontext(Context(prec=120, traps=[])):
-        if outcome := accept(rows, gram := exactly(rows), exact_inverse(gram), decimals(rows.origin), (0.0, 0.0)):
+        if outcome := accept(rows, gram := exactly(rows), exact_inverse(gram), (0.0, 1e-50)):
             return outcome
     cause = "Rounding leaves no correct digit, or a term is outside the range of floating point"
     raise FitError(f"{cause}. Centre or rescale the variables, or use fewer terms.", status="no correct digits")

@@ -59,8 +59,9 @@ def _through(node: sp.Expr, k: int, error: sp.Expr) -> sp.Expr:
     if node.is_Add or isinstance(node, sp.Abs | sp.sin | sp.cos):
         return error
     if isinstance(node, sp.Min | sp.Max):
-        chosen = (sp.Le if isinstance(node, sp.Max) else sp.Ge)(node, argument, evaluate=False)
-        return sp.Piecewise((error, chosen), (0, True), evaluate=False)
+        rival = node.func(*node.args[:k], *node.args[k + 1 :], evaluate=False)
+        lead = argument - rival if isinstance(node, sp.Max) else rival - argument
+        return error * sp.Heaviside(lead, 1, evaluate=False)  # Only where it is the one chosen.
     if node.is_Mul:
         return size(node) if error == size(argument) else size(sp.Mul(*node.args[:k], *node.args[k + 1 :])) * error
     if node.is_Pow:

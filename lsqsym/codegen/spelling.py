@@ -137,8 +137,7 @@ class Methods:
         parts: dict[sp.Expr, sp.Symbol] = {}
         bounds = [self._bound(monomial, cause, norms, parts) for monomial in self.plan.monomials]
         used = self._names_in(bounds)
-        lines = self.unpacked(self.starts, "abs(rows.origin).tolist()", used)
-        lines += self.unpacked(self.columns, "norms", used)
+        lines = self.unpacked([*self.starts, *self.columns], "*abs(rows.origin).tolist(), *norms", used)
         lines += self.unpacked([*map(self.code.name, parts.values())], f"norms_over(rows, self.{method})")
         lines.append(f"return [{', '.join(map(self.code.plain, bounds))}]")
         texts = [self._column_of(part, self.code.plain(part)) for part in parts]

@@ -32,7 +32,7 @@ def exact_sums(rows: Rows) -> Any:
     lowest = exponents.min(axis=1, keepdims=True)
     whole = np.ldexp(fractions, 53).astype(np.int64).astype(object) << (exponents - lowest).astype(object)
     columns, units = model.columns(whole[:, :-1], whole[:, -1]), Decimal(2) ** (lowest - 53).astype(object)
-    scales, weighted = decimals(model.columns(units, 0 * whole[:, -1])), rows.weights is not None
+    scales, weighted = Decimal(1) * model.columns(units, 0 * whole[:, -1]), rows.weights is not None
     sums = (columns * whole[-1, :-1]).dot(columns.T) * units[-1] if weighted else model.normal_equations(*columns)
     return sums * scales * scales.T
 

@@ -8,7 +8,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from lsqsym.runtime.exact import decimals, exact_inverse, exact_sums
+from lsqsym.runtime.exact import exact_inverse, exact_sums
 from lsqsym.runtime.model import EPSILON, Array
 from lsqsym.runtime.rows import BLOCK, FitError, Rows
 
@@ -36,15 +36,15 @@ def refine(rows: Rows, accept: Callable[..., Outcome | None], exactly: Callable[
             gram = (back := np.linalg.inv(basis)).T.dot(gram).dot(back)
             moved = (2 * EPSILON * np.sqrt(gram.diagonal()).dot(abs(basis)).dot(abs(inverse))).tolist()
             inverse = basis.dot(inverse)
-        orthogonal, solution = terms <= 2e-8 + max(moved[:-1]), (terms * s_r) ** 0.5
+        orthogonal, solution = EPSILON * max(inflations) * (1 + trial) <= 3e-10 + max(moved[:-1]), (terms * s_r) ** 0.5
         settled = orthogonal and s_r <= 2e-9 + moved[-1] and solution <= 3e-7 / rows.n**0.5 + moved[-1]
         error = terms + sum(moved[:-1]), solution + sum(moved)
-        if settled and not trial and (outcome := accept(rows, gram, inverse, rows.origin, error)):
+        if settled and not trial and (outcome := accept(rows, gram, inverse, error)):
             return outcome
         if not (settled and trial):  # Sum the residual in place of the response. If need be, change the terms too.
             changes = (inverse / inverse.diagonal()).T[-1 if orthogonal and not settled and len(changes) < 2 else 0 :]
     with localcontext(Context(prec=120, traps=[])):
-        if outcome := accept(rows, gram := exactly(rows), exact_inverse(gram), decimals(rows.origin), (0.0, 0.0)):
+        if outcome := accept(rows, gram := exactly(rows), exact_inverse(gram), (0.0, 1e-50)):
             return outcome
     cause = "Rounding leaves no correct digit, or a term is outside the range of floating point"
     raise FitError(f"{cause}. Centre or rescale the variables, or use fewer terms.", status="no correct digits")

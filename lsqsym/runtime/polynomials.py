@@ -17,12 +17,12 @@ def refine_polynomials(rows: Rows, accept: Callable[..., Outcome | None]) -> Out
     """As `refine`, for a model that also has `exact_factors` and the `factor_rounding` of their doubles."""
     model: Any = rows.model
 
-    def accept_rounded(rows: Rows, gram: Array, inverse: Array, origin: Array, error: Any) -> Outcome | None:
+    def accept_rounded(rows: Rows, gram: Array, inverse: Array, error: Any) -> Outcome | None:
         if gram.dtype != object:
             rounding = model.factor_rounding(rows, np.sqrt(gram.diagonal()).tolist())
             moved = (EPSILON * np.abs(inverse.T).dot(rounding)).tolist()
             error = error[0] + sum(moved[:-1]), error[1] + sum(moved)
-        return accept(rows, gram, inverse, origin, error)
+        return accept(rows, gram, inverse, error)
 
     def decimal_sums(rows: Rows) -> Array:
         refuse_bad_values(rows)

@@ -73,7 +73,7 @@ class Restriction(NamedTuple):
             error = sums.relative_error + 2 * moved.max(), sums.relative_error + moved.sum()
             sizes = np.sqrt(np.abs(gram.diagonal())).astype(float) + 1e-300
             rows: Any = sums  # It has what `solve` asks of Rows.
-            result = solve(rows, sums.gram, inverse, origin, error, (raw, sizes, sums.rounding))
+            result = solve(rows, sums.gram, inverse, error, (raw, sizes, sums.rounding))
             if result and self.ridge:
                 s_r = float(abs(raw[:, -1].dot(gram).dot(raw[:, -1])) / raw[-1, -1] ** 2)
                 result = without_penalty(result, s_r)
@@ -91,9 +91,10 @@ class Multiples(NamedTuple):
 
     terms: Combinations
 
-    def accept(self, rows: Rows, gram: Array, inverse: Array, origin: Array, error: Any) -> Result | None:
+    def accept(self, rows: Rows, gram: Array, inverse: Array, error: Any) -> Result | None:
         multiples = dense(self.terms, len(gram)).diagonal().astype(gram.dtype)
-        expansion, norms = rows.model.expansion(*origin), [float(each) or 1e-125 for each in np.sqrt(gram.diagonal())]
-        sizes = np.abs(expansion.T * multiples).astype(float).T.dot(norms)
+        expansion = rows.model.expansion(*map(type(inverse[-1, -1]), rows.origin))
+        norms = np.sqrt(gram.diagonal()).astype(float).tolist()
+        sizes = np.abs(expansion.T * multiples).astype(float).T.dot(norms) + 1e-300
         given = expansion.T.dot(inverse) / multiples[:, None], sizes, rows.model.rounding(rows, norms)
-        return solve(rows, gram, inverse, origin, error, given)
+        return solve(rows, gram, inverse, error, given)

@@ -32,21 +32,21 @@ class Result(NamedTuple):
         return fitted if np.ndim(fitted) else float(fitted)
 
 
-def solve(rows: Rows, gram: Array, inverse: Array, origin: Array, error: Any, given: Any = None) -> Result | None:
+def solve(rows: Rows, gram: Array, inverse: Array, error: tuple[float, float], given: Any = None) -> Result | None:
     """The fit, from doubles or Decimals. None if the `error` of the variances or the solution breaks the promise."""
     model, one, unit = rows.model, rows.model.constant, inverse[-1, -1]
-    spread = float(np.sqrt(abs(gram[-1, -1] - gram[one, -1] / gram[one, one] * gram[one, -1])))
-    expansion, norms = model.expansion(*origin), [float(norm) or 1e-125 for norm in np.sqrt(gram.diagonal()).tolist()]
-    given = given or (expansion.T.dot(inverse), abs(expansion).astype(float).dot(norms), model.rounding(rows, norms))
-    (raw, sizes, rounding), residual = given, float(1 / unit)
+    shift, residual = model.expansion(*map(type(unit), rows.origin.tolist())), float(1 / unit)
+    norms = [float(norm) or 1e-125 for norm in np.sqrt(gram.diagonal()).tolist()]  # Any rounding can explain zeros.
+    spread = float(np.sqrt(abs(gram[-1, -1] - gram[one, -1] / gram[one, one] * gram[one, -1])))  # The root of S_t.
+    raw, sizes, noise = given or (shift.T.dot(inverse), abs(shift).astype(float) @ norms, model.rounding(rows, norms))
     coefficients, multipliers = (raw[:-1, -1] / -unit).astype(float), (inverse[:-1, -1] / -unit).astype(float)
     root, inverse = np.asarray(raw[:-1, :-1], float), np.asarray(inverse, float)
-    moved = [EPSILON * each for each in np.maximum(rounding, norms).dot(abs(inverse)).tolist()]  # Over each remainder.
+    moved = [EPSILON * each for each in np.maximum(noise, norms).dot(abs(inverse)).tolist()]  # Relative to each pivot.
     if dependent := [k for k, each in enumerate(moved[:-1]) if 0.25 < each < inf]:
         raise dependence(model, root[:, dependent[0]], 1000 * moved[dependent[0]] / sizes[:-1])
     floor, unit_errors = 5e-4 * sizes[-1] / sizes[:-1] + 1e-300, np.hypot.reduce(root, 1)
     coefficients[abs(coefficients) < 1e-30 * floor] = 0  # What the Decimals' own rounding has left of a zero.
-    scale = np.maximum(abs(coefficients), floor)
+    scale = np.maximum(abs(coefficients), floor)  # What the promise measures each coefficient's error against.
     from_sums = residual * error[1] * hypot(*(unit_errors / scale).tolist())
     from_data = residual * max(abs(root).dot(np.add(moved[:-1], moved[-1])) / scale) if rows.inexact else 0
     digits = -log10(5 * from_sums + 2 * from_data + 3 * EPSILON)

@@ -35,7 +35,7 @@ class Sums(NamedTuple):
         return self._replace(origin=origin, gram=gram, errors=spans.dot(self.errors), rounding=spans.dot(self.rounding))
 
 
-def sums_of(rows: Rows, gram: Array, inverse: Array, _origin: Array, error: tuple[float, float]) -> Sums:
+def sums_of(rows: Rows, gram: Array, inverse: Array, error: tuple[float, float]) -> Sums:
     """From what `refine` offers. Doubles are rebuilt from their inverse factor, which has kept S_r's digits."""
     errors, norms = np.zeros(len(gram)), np.sqrt(gram.diagonal()).astype(float)
     if gram.dtype != object:
@@ -51,11 +51,11 @@ def sums_of(rows: Rows, gram: Array, inverse: Array, _origin: Array, error: tupl
     return Sums(rows.model, rows.n, rows.origin, rows.inexact, gram, error[0], errors, rounding, spread)
 
 
-def mergeable(rows: Rows, gram: Array, inverse: Array, origin: Array, error: tuple[float, float]) -> Sums | None:
+def mergeable(rows: Rows, gram: Array, inverse: Array, error: tuple[float, float]) -> Sums | None:
     """Sums that are good enough whatever other rows come. A short chunk may be all there is, so it must be exact."""
     if gram.dtype != object and not (rows.n > 1000 and error[0] <= 1e-10):
         return None
-    return sums_of(rows, gram, inverse, origin, error)
+    return sums_of(rows, gram, inverse, error)
 
 
 def chunk_sums(rows: Rows, refine: Callable[..., Sums]) -> Sums | None:

@@ -97,8 +97,9 @@ def _made_up(model: Model, search: Search) -> Iterator[Rows]:
 
 
 def _with_response(model: Model, rows: Rows, wanted: Array) -> Rows:
-    """The rows, with the last variable moved to where the response is as wanted: a table, then Newton's method."""
-    name, response = model.variables[-1], numeric(model.response, [*map(sp.Symbol, rows)])
+    """The rows, with a variable of the left side moved to where the response is as wanted: a table, then Newton's method."""
+    name = max(model.variables, key=lambda each: (each not in model.inputs, model.left.has(sp.Symbol(each))))
+    response = numeric(model.response, [*map(sp.Symbol, rows)])
 
     def miss(values: Array) -> Array:
         return np.asarray(response(*(rows | {name: values}).values()) - wanted)
