@@ -7,11 +7,14 @@ from lsqsym.codegen import load, plan_of
 from lsqsym.codegen.generate import linked_source
 from lsqsym.model import Model
 
-# Rough costs in seconds: Numba's start-up with its code on disk and without, and NumPy's for one sum over one row.
-_CACHED_START, _COMPILING_START, _SUM_OF_ROW = 0.8, 12.0, 5e-10
+# Rough costs in seconds. Numba starts with its code on disk, or else compiles one fit, or the kernels of many.
+_CACHED_START, _COMPILING_START, _COMPILING_MANY = 0.8, 1.5, 9.0
+_SUM_OF_ROW = 5e-10  # NumPy's, for one sum over one row.
 
 
-def choose_engine(engine: str | None, saving: float, source: Callable[[], str]) -> str:
+def choose_engine(
+    engine: str | None, saving: float, source: Callable[[], str], compiling: float = _COMPILING_MANY
+) -> str:
     """By default Numba runs only where it is installed and `saving`, in seconds, pays for starting its `source`."""
     if engine is not None:
         return engine
@@ -19,10 +22,10 @@ def choose_engine(engine: str | None, saving: float, source: Callable[[], str]) 
         return "numpy"
     from lsqsym.codegen.targets import numba
 
-    pays = numba.is_installed() and (saving > _COMPILING_START or numba.is_cached(source()))
+    pays = numba.is_installed() and (saving > compiling or numba.is_cached(source()))
     return "numba" if pays else "numpy"
 
 
 def module_for(model: Model, engine: str | None, rows: int) -> ModuleType:
     saving = rows * len(plan_of(model).sums) * _SUM_OF_ROW
-    return load(model, choose_engine(engine, saving, lambda: linked_source(model, "numba")))
+    return load(model, choose_engine(engine, saving, lambda: linked_source(model, "numba"), _COMPILING_START))
