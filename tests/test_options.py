@@ -276,6 +276,17 @@ def test_a_jump_keeps_its_error_beside_constraints_and_error_bars():
     assert absolute.standard_errors["c"] == pytest.approx(scaled.standard_errors["c"])
 
 
+def test_a_jump_with_error_bars_has_the_deviation_of_its_residuals():
+    step = FRAME.assign(x=1000 * FRAME.x, y=FRAME.y / 9 + (FRAME.x > 2), s=0.2)
+    fit = lsqsym.fit("y = a + b*step(x - c)", step, search={"c": (1000, 4000)}, sigma="s")
+    assert fit.residual_sd == pytest.approx(fit.chi2_per_dof**0.5)
+
+
+def test_a_lesson_without_data_refuses_an_unknown_keyword():
+    with pytest.raises(LsqError, match=r"no option rout\. Did you mean route\?"):
+        lsqsym.explain(LINE, rout="matrix")
+
+
 def test_a_constrained_search_is_the_search_of_the_substituted_model():
     bound = lsqsym.fit(DECAY, FRAME, subject_to="a + b = 4", **SEARCH)
     free = lsqsym.fit("y = 4 + b*(exp(-k*x) - 1)", FRAME, **SEARCH)

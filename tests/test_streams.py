@@ -92,6 +92,29 @@ def test_accumulators_that_cannot_be_merged_or_solved():
         line.update({"x": np.array(["2024-01-01"], "M8[D]"), "y": [2]})
 
 
+@pytest.mark.parametrize(("model", "options"), [("y = a + b*x", {}), (QUADRATIC, {"ridge": 1})])
+def test_an_empty_accumulator_refuses_another_model(model, options):
+    empty, other = lsqsym.Accumulator(model, **options), lsqsym.Accumulator(QUADRATIC)
+    other.update(timestamps(9))
+    with pytest.raises(LsqError, match="same model"):
+        empty.merge(other)
+
+
+def test_an_empty_accumulator_keeps_its_own_options():
+    empty, other = lsqsym.Accumulator("y = a", level=0.5, report="q = 2*a"), lsqsym.Accumulator("y = a")
+    other.update({"y": [1, 3]})
+    empty.merge(other)
+    assert (empty.result().level, empty.result().derived["q"]["value"]) == (0.5, 4)
+
+
+def test_a_model_without_inputs_is_streamed(tmp_path, monkeypatch):
+    monkeypatch.setattr("lsqsym.fitting.fit._STREAMED_FROM_BYTES", 0)
+    frame = pd.DataFrame({"y": [1.0, 2, 6]})
+    frame.to_csv(tmp_path / "data.csv", index=False)
+    for data in tmp_path / "data.csv", dd.from_pandas(frame, npartitions=2):
+        assert lsqsym.fit("y = a", data).equation == "y = 3"
+
+
 def test_several_files_are_streamed(tmp_path, monkeypatch):
     monkeypatch.setattr("lsqsym.fitting.fit._STREAMED_FROM_BYTES", 0)
     frame = timestamps(9000)

@@ -96,11 +96,11 @@ def explain(
     }
     if mistake := next((message for message, made in mistakes.items() if made), None):
         raise LsqError(mistake)
-    statistics = notation == "statistics"
+    statistics, options = notation == "statistics", read_options(reading, explain.__kwdefaults__ or ())
     if model is None:
         whole = Family(str(family), constant=constant, weighted=weighted)
         return Lesson(lesson(Problem.of_family(whole, statistics), route))
-    table = None if data is None else open_table(data, read_options(reading))
+    table = None if data is None else open_table(data, options)
     model = as_model(model, table.names if table else None, coefficients=coefficients, constants=constants)
     model = model.restricted(subject_to, ridge=ridge is not None)
     penalty = None if ridge is None else _number(ridge, "--ridge")
@@ -177,10 +177,8 @@ def exercise(
             "An exercise's answers are those of plain least squares. Leave out the constraints and the ridge."
         )
     data, tidy = invent(problem.model, seed)
-    questions, key = (
-        sheet(problem, data, tidy, seed),
-        lesson(problem, "calculus", Worked(problem, data, None, None)),
-    )
+    questions = sheet(problem, data, tidy, seed)
+    key = lesson(problem, "calculus", Worked(problem, data, None, None))
     return Exercise(Lesson(questions), Lesson(replace(key, title=f"{questions.title}, worked key")), data, tidy)
 
 

@@ -6,8 +6,8 @@ from typing import Any, Unpack
 from numpy.typing import ArrayLike
 
 from lsqsym.errors import LsqError
-from lsqsym.fitting import FitOptions, FitSpec, Result, pose
-from lsqsym.fitting.streams import Partial
+from lsqsym.fitting import FitOptions, FitSpec, Problem, Result, pose
+from lsqsym.fitting.streams import Partial, partial_of
 from lsqsym.model import Model
 
 
@@ -31,7 +31,7 @@ class Accumulator:
             raise LsqError(
                 "Robust errors need each row's residual, and an Accumulator keeps only sums. Use lsqsym.fit."
             )
-        self._total: Partial | None = None
+        self._seen: tuple[Problem, Partial] | None = None
 
     def update(self, chunk: Any, *, weights: str | ArrayLike | None = None) -> None:
         """Add the rows of a table. A refused chunk changes nothing."""
@@ -39,24 +39,39 @@ class Accumulator:
             return
         problem = pose(self._spec if weights is None else replace(self._spec, weights=weights), chunk)
         rows = problem.read()
-        if self._spec.reading.time_origin is None and any(
-            axis.origin is not None for axis in rows.columns.time_axes.values()
-        ):
+        dated = any(axis.origin is not None for axis in rows.columns.time_axes.values())
+        if dated and self._spec.reading.time_origin is None:
             raise LsqError("An Accumulator cannot know the first date of all its chunks. Give it time_origin=DATE.")
-        self._add(Partial.of(problem, rows))
+        self._add(problem, partial_of(problem, [rows]))
 
     def merge(self, other: "Accumulator") -> None:
         """Add the rows that another accumulator has seen. It is left as it was."""
         if not isinstance(other, Accumulator):
             raise LsqError(f"Only an Accumulator can be merged, not {type(other).__name__}.")
-        if other._total is not None:
-            self._add(other._total)
+        if other._seen:
+            self._add(*other._seen)
 
     def result(self) -> Result:
         """The fit of the rows so far."""
-        if self._total is None:
+        if not self._seen:
             raise LsqError("Too few rows: 0. Call update first.")
-        return self._total.result(self._spec)
+        problem, total = self._seen
+        return total.result(problem, [])
 
-    def _add(self, part: Partial) -> None:
-        self._total = part if self._total is None else self._total.merged(part)
+    def _add(self, theirs: Problem, part: Partial) -> None:
+        if self._seen:
+            ours, total = self._seen
+        else:
+            # The first rows settle the model's roles. Only their headers are kept.
+            ours = replace(pose(self._spec, {name: [] for name in theirs.names}), weighting=theirs.weighting_name)
+            total = partial_of(ours, [])
+        if _kind(ours) != _kind(theirs):
+            raise LsqError(
+                "Only fits of the same model can be merged, alike in constraints, ridge and error bars, "
+                f"not {ours.model} and {theirs.model}."
+            )
+        self._seen = ours, total.merged(part)
+
+
+def _kind(problem: Problem) -> tuple[Any, ...]:
+    return str(problem.model), problem.model.constraints, problem.model.ridge, problem.absolute

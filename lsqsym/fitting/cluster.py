@@ -8,13 +8,14 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from lsqsym.errors import LsqError
-from lsqsym.fitting.passes import Reread, chunks_in
+from lsqsym.fitting.passes import chunks_in
 from lsqsym.fitting.problem import Problem, pose
 from lsqsym.fitting.result import Result
 from lsqsym.fitting.spec import FitSpec
-from lsqsym.fitting.streams import Partial
+from lsqsym.fitting.streams import Partial, partial_of
 from lsqsym.naming import find_name
 from lsqsym.tables import TimeAxis, open_table
+from lsqsym.tables.table import paths_in
 
 Answer = TypeVar("Answer")
 
@@ -43,7 +44,7 @@ def summed(spec: FitSpec, data: Any, scheduler: str | None) -> Result:
         while len(level) > 1:
             level = [delayed(_merged)(*level[first : first + _FAN_IN]) for first in range(0, len(level), _FAN_IN)]
         total: Partial = compute(level)[0]
-    return total.result(spec, Reread(task, parts, total.time_axes))
+    return total.result(task, list(parts))
 
 
 def gathered(
@@ -99,8 +100,7 @@ def _used(frame: Any, names: Sequence[str]) -> Any:
 
 
 def _paths(data: Any) -> list[Any]:
-    paths = data if isinstance(data, list | tuple) else [data]
-    if not all(isinstance(path, str | Path) and path != "-" for path in paths):
+    if not (paths := paths_in(data)) or "-" in paths:
         raise LsqError("A scheduler needs a Dask frame, or files that its workers can open by the same path.")
     return [str(Path(path).absolute()) for path in paths]
 
@@ -120,8 +120,7 @@ def _start(axis: TimeAxis) -> Any:
 
 def _summed(task: Problem, part: Any, axes: dict[str, TimeAxis] | None, number: int) -> Partial:
     try:
-        parts = (Partial.of(task, rows) for rows in chunks_in(task, part, axes))
-        return reduce(Partial.merged, parts, Partial.empty(task))
+        return partial_of(task, chunks_in(task, part, axes))
     except LsqError as error:
         raise LsqError(str(error) if isinstance(part, str) else f"In partition {number}: {error}") from None
 

@@ -1,10 +1,9 @@
 """What the residuals show: leverage, autocorrelation, leave-one-out error and robust errors."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -12,9 +11,8 @@ from numpy.typing import NDArray
 
 from lsqsym.errors import LsqError
 from lsqsym.fitting.estimates import Estimates, Sandwich, defined
-from lsqsym.fitting.passes import Held, RowsChangedError, Where, blocks_of, evaluated
+from lsqsym.fitting.passes import Held, Reread, RowsChangedError, Where, blocks_of, evaluated
 from lsqsym.fitting.problem import Array, Rows
-from lsqsym.fitting.spec import read_errors
 
 # A row with a leverage this near 1 decides a coefficient alone.
 _ALONE = 1 - 1e-10
@@ -66,20 +64,29 @@ class Block:
         return values if self.weights is None else values * np.sqrt(self.weights)
 
 
-def chunks_of(fit: Estimates) -> Iterator[Rows]:
+def _source(fit: Estimates) -> Held | Reread:
     if fit.chunks is None:
         raise LsqError(
             "This needs a second pass over the rows. An Accumulator keeps only sums, and a pickled fit leaves "
             "its Dask frame behind. Use lsqsym.fit."
         )
-    if isinstance(fit.chunks, Held):
-        yield from fit.chunks()
+    return fit.chunks
+
+
+def first_chunk(fit: Estimates) -> Rows:
+    """Rows in memory are all one chunk."""
+    return next(iter(_source(fit)()))
+
+
+def chunks_of(fit: Estimates) -> Iterator[Rows]:
+    if isinstance(source := _source(fit), Held):
+        yield from source()
         return
     # A file is read afresh, so see that it still gives this fit.
     count, s_r, size = 0, 0.0, 0.0
-    for rows in fit.chunks():
+    for rows in source():
         yield rows
-        for block in _blocks(fit, [rows]):
+        for block in _blocks(fit, rows):
             count += len(block.observed)
             s_r += _squares(block.weighted(block.residuals))
             size += _squares(block.weighted(block.observed))
@@ -88,11 +95,11 @@ def chunks_of(fit: Estimates) -> Iterator[Rows]:
 
 
 def blocks(fit: Estimates) -> Iterator[Block]:
-    return _blocks(fit, chunks_of(fit))
+    return (block for rows in chunks_of(fit) for block in _blocks(fit, rows))
 
 
-def _blocks(fit: Estimates, chunks: Iterable[Rows]) -> Iterator[Block]:
-    return (Block(fit, *parts) for rows in chunks for parts in blocks_of(rows))
+def _blocks(fit: Estimates, rows: Rows) -> Iterator[Block]:
+    return (Block(fit, *parts) for parts in blocks_of(rows))
 
 
 def _squares(values: Array) -> float:
@@ -104,7 +111,7 @@ def by_row(fit: Estimates, *quantities: str) -> Array:
     parts = []
     for rows in chunks_of(fit):
         values = np.full((len(quantities), len(rows.variables[0])), np.nan)
-        for block in _blocks(fit, [rows]):
+        for block in _blocks(fit, rows):
             values[:, block.where] = [getattr(block, quantity) for quantity in quantities]
         parts.append(with_gaps(values, rows.columns.kept))
     return np.hstack(parts)
@@ -132,13 +139,12 @@ class Serial(NamedTuple):
         return self.autocorrelation is not None and self.autocorrelation > max(0.3, 2.33 / math.sqrt(self.rows))
 
 
-def serial_correlation(fit: Estimates) -> Serial:
-    """From the first blocks, which settle it to 0.004. Of a streamed file, only the first chunk is read."""
-    if fit.chunks is None or not fit.s_r:
+def serial_correlation(fit: Estimates, rows: Rows) -> Serial:
+    """From the first blocks of `rows`, which settle it to 0.004."""
+    if not fit.s_r:
         return Serial()
-    chunks = fit.chunks() if isinstance(fit.chunks, Held) else islice(fit.chunks(), 1)
     count, squares, products, first, last, largest = 0, 0.0, 0.0, 0.0, 0.0, 0.0
-    for block in _blocks(fit, chunks):
+    for block in _blocks(fit, rows):
         residuals = block.weighted(block.residuals)
         if not count:
             first, largest = float(residuals[0]), float(np.abs(block.weighted(block.observed)).max())
@@ -166,15 +172,12 @@ def leave_one_out(fit: Estimates) -> float | None:
     return defined(math.sqrt(total / weight))
 
 
-def sandwich(fit: Estimates, errors: str) -> Sandwich | None:
-    kind, lags = read_errors(errors)
-    if kind == "classical":
-        return None
+def sandwich(fit: Estimates, errors: str) -> Sandwich:
     fit.refuse_ridge("Robust errors")
     if not fit.dof:
         raise LsqError("Robust errors come from the residuals, so they need more rows than coefficients.")
-    if lags is None:
-        lags = _lags(fit) if kind == "hac" else 0
+    kind, _, given = errors.partition(":")
+    lags = int(given) if given else _lags(fit) if kind == "hac" else 0
     if lags >= fit.n:
         raise LsqError(f"hac:{lags} needs more than {lags} rows, and there are {fit.n}. Choose fewer lags.")
     unit = fit.residual_sd or 1.0
@@ -204,6 +207,6 @@ def _scores(fit: Estimates, kind: str, lags: int) -> Iterator[Array]:
 
 def _lags(fit: Estimates) -> int:
     """Newey and West's rule, or Andrews' where the residuals' autocorrelation asks for more."""
-    rho = serial_correlation(fit).autocorrelation or 0.0
+    rho = serial_correlation(fit, first_chunk(fit)).autocorrelation or 0.0
     andrews = 1.1447 * (fit.n * (2 * rho / (1 - rho * rho)) ** 2) ** (1 / 3)
     return int(min(max(4 * (fit.n / 100) ** (2 / 9), andrews), fit.n / 4))

@@ -2,17 +2,18 @@
 
 import math
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 import sympy as sp
-from sympy.polys.matrices import DomainMatrix
 
-from lsqsym.algebra import ExactFit, derive
-from lsqsym.fitting.distributions import DEFAULT_LEVEL, critical_value, t_tails
+from lsqsym.algebra import ExactFit, ExactRows, numeric
+from lsqsym.fitting.derived import slope_of
+from lsqsym.fitting.distributions import critical_value, t_tails
+from lsqsym.fitting.exact import inverse_of
 from lsqsym.fitting.passes import Held, Reread, Totals
 from lsqsym.fitting.problem import Array
 from lsqsym.fitting.spec import biased
@@ -41,21 +42,21 @@ class Sandwich(NamedTuple):
 class Estimates:
     model: Model
     solved: Any  # The runtime's Result, or its like from a search.
+    chunks: Held | Reread | None  # Another pass over the rows. An Accumulator has none.
     dropped: int
-    absolute: bool  # Whether the rows had error bars, which set the scale of the covariance.
-    ridge: float | None
     time_axes: dict[str, TimeAxis]
     points: Array  # Each input's values in a few rows from all over the data.
-    chunks: Held | Reread | None  # Another pass over the rows. An Accumulator has none.
-    fractions: ExactFit | None = None
+    totals: Totals | None  # Only where the rows are not in memory.
+    fractions: ExactFit | None
+    absolute: bool  # Whether the rows had error bars, which set the scale of the covariance.
+    ridge: float | None
     # Parameters inside the terms. `model` has their values put in, and `solved` lists them after the coefficients.
-    searched: tuple[str, ...] = ()
-    totals: Totals | None = None  # Only where the rows are not in memory.
-    weighting: str | None = None  # The column of weights or error bars.
-    reading_notes: tuple[str, ...] = ()  # What was left out of a file, besides incomplete rows.
-    level: float = DEFAULT_LEVEL
+    searched: tuple[str, ...]
+    weighting: str | None  # The column of weights or error bars.
+    reading_notes: tuple[str, ...]  # What was left out of a file, besides incomplete rows.
+    level: float
+    formulas: Mapping[str, sp.Expr]  # Of the derived quantities.
     sandwich: Sandwich | None = None
-    formulas: Mapping[str, sp.Expr] = field(default_factory=dict)
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -69,8 +70,7 @@ class Estimates:
 
     @cached_property
     def coefficients(self) -> dict[str, float]:
-        values = self.solved.coefficients if self.exact is None else self.exact.values()
-        return dict(zip(self.names, map(float, values), strict=True))
+        return dict(zip(self.names, map(float, self.solved.coefficients), strict=True))
 
     @property
     def n(self) -> int:
@@ -87,11 +87,11 @@ class Estimates:
 
     @property
     def s_r(self) -> float:
-        return float(self.solved.s_r if self.fractions is None else self.fractions.s_r)
+        return float(self.solved.s_r)
 
     @property
     def s_t(self) -> float:
-        return float(self.solved.s_t if self.fractions is None else self.fractions.s_t)
+        return float(self.solved.s_t)
 
     @property
     def digits(self) -> float:
@@ -110,6 +110,8 @@ class Estimates:
             return None
         if self.fractions is not None:
             return float(sp.sqrt(self.fractions.s_r.evalf(30) / self.dof))
+        if 1e-300 < self.s_r < 1e300:
+            return math.sqrt(self.s_r / self.dof)
         # S_r, being a square, may have left the range of doubles.
         return defined(np.max(self.solved.standard_errors) / lengths(self.solved.root).max())
 
@@ -139,10 +141,7 @@ class Estimates:
     def _exact_covariance(self) -> sp.Matrix | None:
         if self.fractions is None or self.sandwich or self.ridge or not (self.absolute or self.dof):
             return None
-        derivation, size = derive(self.model, weighted=self.weighting is not None), len(self.model.terms)
-        system = derivation.system[:, :-1].xreplace(self.fractions.totals).subs(derivation.ridge, 0)
-        # The coefficients' corner: any other rows belong to Lagrange multipliers.
-        inverse = DomainMatrix.from_Matrix(system).to_field().inv().to_Matrix()[:size, :size]
+        inverse = inverse_of(self.model, self.fractions, weighted=self.weighting is not None)
         return inverse if self.absolute else inverse * self.fractions.s_r / self.dof
 
     @cached_property
@@ -158,9 +157,31 @@ class Estimates:
     def confidence_intervals(self) -> dict[str, tuple[float, float] | None]:
         return {name: self.around(value, self.standard_errors[name]) for name, value in self.coefficients.items()}
 
-    def around(self, value: float, error: float | None) -> tuple[float, float] | None:
+    @cached_property
+    def derived(self) -> dict[str, dict[str, float | None]]:
+        return {name: self._quantity(formula) for name, formula in self.formulas.items()}
+
+    def _quantity(self, formula: sp.Expr) -> dict[str, float | None]:
+        symbols, values = tuple(map(sp.Symbol, self.names)), self.coefficients.values()
+        value = defined(float(numeric(formula, symbols)(*values)))
+        if value is None:
+            return {"value": None, "standard_error": None}
+        if self.exact is not None:
+            value = float(ExactRows({name: [each] for name, each in self.exact.items()})[formula][0])
+        gradient = np.array([slope_of(formula, symbols, symbol)(*values) for symbol in symbols])
+        with np.errstate(all="ignore"):
+            error = float(lengths(gradient @ self.solved.root @ self.spread))
+        return {"value": value, "standard_error": defined(error)}
+
+    def estimate(self, name: str) -> tuple[float | None, float | None]:
+        """The value and the standard error of a parameter or a derived quantity."""
+        if name in self.formulas:
+            return self.derived[name]["value"], self.derived[name]["standard_error"]
+        return self.coefficients[name], self.standard_errors[name]
+
+    def around(self, value: float | None, error: float | None) -> tuple[float, float] | None:
         """The confidence interval of a quantity with this standard error."""
-        return None if error is None else (value - self.reach() * error, value + self.reach() * error)
+        return None if value is None or error is None else (value - self.reach() * error, value + self.reach() * error)
 
     def reach(self, level: float | None = None) -> float:
         """The half-width of an interval, in standard errors."""

@@ -3,11 +3,14 @@
 from fractions import Fraction
 
 import numpy as np
+import sympy as sp
 from numpy.typing import NDArray
+from sympy.polys.matrices import DomainMatrix
 
 from lsqsym.algebra import ExactFit, derive, relation_text, solve_exactly
 from lsqsym.errors import LsqError
 from lsqsym.model import Model, to_text
+from lsqsym.runtime.solution import Result
 
 
 def fit_exactly(model: Model, columns: NDArray[np.object_], ridge: float | None) -> ExactFit:
@@ -21,3 +24,18 @@ def fit_exactly(model: Model, columns: NDArray[np.object_], ridge: float | None)
         relation = relation_text(model.terms, found.null_space[0])
         raise LsqError(f"The terms are dependent on this data: {relation} in every row. Remove a term.")
     return found
+
+
+def with_exact_values(solved: Result, exact: ExactFit) -> Result:
+    """The fit in doubles, with the nearest double to each number that is known exactly."""
+    coefficients = np.array([*map(Fraction, exact.solution)], float)
+    r2 = float(1 - exact.s_r / exact.s_t) if exact.s_t else np.nan
+    return solved._replace(coefficients=coefficients, s_r=float(exact.s_r), s_t=float(exact.s_t), r2=r2)
+
+
+def inverse_of(model: Model, exact: ExactFit, *, weighted: bool) -> sp.Matrix:
+    """Of the normal equations' matrix."""
+    derivation, size = derive(model, weighted=weighted), len(model.terms)
+    system = derivation.system[:, :-1].xreplace(exact.totals).subs(derivation.ridge, 0)
+    # The coefficients' corner: any other rows belong to Lagrange multipliers.
+    return DomainMatrix.from_Matrix(system).to_field().inv().to_Matrix()[:size, :size]

@@ -50,8 +50,7 @@ def _groups(problem: Problem, by: Sequence[str]) -> pl.DataFrame:
     numbers, verdicts = _fit_each(problem, rows, map(np.arange, ends - sizes, ends))
     counts = _count(_counting(rows), ends - sizes, ends)
     dropped = sizes * 0 if rows.columns.kept is None else _count(~rows.columns.kept, ends - sizes, ends)
-    named = [key.alias(name) for key, name in zip(keys, dict.fromkeys(by), strict=True)]
-    table = _table([*named, *numbers, pl.Series("n", counts), pl.Series("dropped", dropped), *verdicts])
+    table = _table([*keys, *numbers, pl.Series("n", counts), pl.Series("dropped", dropped), *verdicts])
     return table.sort(table.columns[: len(keys)], nulls_last=True)
 
 
@@ -71,7 +70,7 @@ def _windows(problem: Problem, by: Sequence[str], window: int) -> pl.DataFrame:
     else:
         spans = (np.arange(end - window, end) if filled else None for end, filled in zip(ends, full, strict=True))
         numbers, verdicts = _fit_each(problem, rows, spans)
-    named = [key.gather(group).alias(name) for key, name in zip(keys, dict.fromkeys(by), strict=True)]
+    named = [key.gather(group) for key in keys]
     table = _table([*named, *numbers, pl.Series("n", _count(_counting(rows), starts, ends)), *verdicts])
     return table if order is None else table[np.argsort(order)]
 
@@ -90,7 +89,8 @@ def _in_groups(problem: Problem, by: Sequence[str]) -> tuple[list[pl.Series], Ro
     if not by:
         return [], rows, None, np.array([len(rows.variables[0]) + rows.columns.dropped])
     keys, order, sizes = grouped(rows.columns.keys)
-    return keys, rows if order is None else rows.take(order), order, sizes
+    named = [key.alias(name) for key, name in zip(keys, rows.columns.keys, strict=True)]
+    return named, rows if order is None else rows.take(order), order, sizes
 
 
 def _counting(rows: Rows) -> Any:
@@ -139,11 +139,9 @@ def _record(problem: Problem, rows: Rows) -> dict[Key, Any]:
     record: dict[Key, Any] = {_STATUS: "ok", _NOTES: " ".join(fit.search_notes) or None}
     record |= {key: getattr(fit, key[1]) for key in _STATISTICS}
     record |= {(name, "_exact"): fraction_text(value) for name, value in (fit.exact or {}).items()}
-    estimates: dict[str, Any] = {name: (value, fit.standard_errors[name]) for name, value in fit.coefficients.items()}
-    estimates |= {name: (each["value"], each["standard_error"]) for name, each in fit.derived.items()}
-    for name, (value, spread) in estimates.items():
-        record[name, ""], record[name, "_se"] = value, spread
-        if problem.spec.level and (bounds := fit.around(value, spread)):
+    for name in (*fit.names, *fit.formulas):
+        record[name, ""], record[name, "_se"] = estimate = fit.estimate(name)
+        if problem.spec.level and (bounds := fit.around(*estimate)):
             record[name, "_lower"], record[name, "_upper"] = bounds
     return record
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple
 
 import numpy as np
 import sympy as sp
@@ -44,14 +44,15 @@ class Totals(NamedTuple):
     squares: float = 0.0  # Σw·y²
     log_weights: float = 0.0  # Σ log w
 
-    def including(self, model: Model, rows: Rows) -> Self:
-        squares, log_weights = self
-        with np.errstate(over="ignore"):
-            for _, variables, weights in blocks_of(rows):
-                response = evaluated(model.response, model, variables)
-                squares += float(response.dot(response if weights is None else weights * response))
-                log_weights += 0.0 if weights is None else float(np.log(weights).sum())
-        return self._replace(squares=squares, log_weights=log_weights)
+
+def totals_of(model: Model, rows: Rows) -> Totals:
+    squares, log_weights = 0.0, 0.0
+    with np.errstate(over="ignore"):
+        for _, variables, weights in blocks_of(rows):
+            response = evaluated(model.response, model, variables)
+            squares += float(response.dot(response if weights is None else weights * response))
+            log_weights += 0.0 if weights is None else float(np.log(weights).sum())
+    return Totals(squares, log_weights)
 
 
 class RowsChangedError(LsqError):

@@ -1,10 +1,10 @@
 """A spec with its data: the columns that the generated code takes."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from fractions import Fraction
-from functools import cached_property, lru_cache, partial
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
@@ -12,7 +12,7 @@ import sympy as sp
 from numpy.typing import NDArray
 
 from lsqsym.errors import LsqError
-from lsqsym.fitting.formulas import read_formulas
+from lsqsym.fitting.derived import read_formulas
 from lsqsym.fitting.spec import READING, FitSpec, refuse_unknown
 from lsqsym.model import Model, as_model
 from lsqsym.runtime.rows import FitError
@@ -40,9 +40,9 @@ class Rows:
         """A copy of some rows, by their places among all the rows as given, complete or not."""
         kept = None if self.columns.kept is None else self.columns.kept[given]
         chosen = given if kept is None else self._among_complete[given[kept]]
-        place = partial(_place_among, self.columns.place, given)
+        dropped, time_axes = len(given) - len(chosen), self.columns.time_axes
         return Rows(
-            Columns({}, place, len(given) - len(chosen), kept, time_axes=self.columns.time_axes),
+            Columns({}, lambda row: self.columns.place(int(given[row])), dropped, kept, time_axes=time_axes),
             [column[chosen] for column in self.variables],
             None if self.weights is None else self.weights[chosen],
             None if self.fractions is None else self.fractions[:, chosen],
@@ -51,10 +51,6 @@ class Rows:
     @cached_property
     def _among_complete(self) -> NDArray[np.int64]:
         return np.asarray(np.cumsum(np.asarray(self.columns.kept)) - 1)
-
-
-def _place_among(place: Callable[[int], str], given: NDArray[np.int64], row: int) -> str:
-    return place(int(given[row]))
 
 
 class BadRowError(LsqError):
@@ -188,7 +184,7 @@ def _model_for(spec: FitSpec, headers: Sequence[str]) -> Model:
     return model.searching(spec.searched) if spec.search else model
 
 
-def read_options(keywords: Mapping[str, Any]) -> ReadOptions:
-    """For the functions that read data and do not fit it."""
-    refuse_unknown(keywords, READING)
+def read_options(keywords: Mapping[str, Any], own: Iterable[str] = ()) -> ReadOptions:
+    """For the functions that read data and do not fit it. A misspelt keyword may be one of their `own`."""
+    refuse_unknown(keywords, [*own, *READING])
     return ReadOptions(**keywords)

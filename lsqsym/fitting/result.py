@@ -10,18 +10,20 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from lsqsym.algebra import ExactFit
 from lsqsym.display import Typeset
 from lsqsym.errors import LsqError
 from lsqsym.fitting import diagnostics
-from lsqsym.fitting.derived import quantity
-from lsqsym.fitting.distributions import DEFAULT_LEVEL, checked_level
+from lsqsym.fitting.distributions import DEFAULT_LEVEL
 from lsqsym.fitting.equation import equation_of, renamed
 from lsqsym.fitting.estimates import defined
-from lsqsym.fitting.formulas import read_formulas
-from lsqsym.fitting.passes import Reread
+from lsqsym.fitting.passes import Held, Reread, Totals
 from lsqsym.fitting.predictions import Points
-from lsqsym.fitting.problem import Array
+from lsqsym.fitting.problem import Array, Problem
+from lsqsym.fitting.spec import read_errors
 from lsqsym.fitting.statistics import Statistics
+from lsqsym.model import Model
+from lsqsym.tables import TimeAxis
 
 _KEYS = (
     *("coefficients", "standard_errors", "covariance", "n", "dropped", "dof", "s_r", "s_t", "r2", "digits", "equation"),
@@ -48,15 +50,37 @@ def fraction_text(value: Fraction) -> str:
 class Result(Statistics, Typeset):
     """The attributes match the keys of `to_dict` and of `fit --json`. What the data leaves undefined is None."""
 
-    def stating(
-        self, *, errors: str = "classical", level: float = DEFAULT_LEVEL, report: Sequence[str] | str = ()
+    @classmethod
+    def of(
+        cls,
+        problem: Problem,
+        model: Model,
+        solved: Any,
+        chunks: Held | Reread | None,
+        dropped: int,
+        time_axes: dict[str, TimeAxis],
+        points: Array,
+        totals: Totals | None = None,
+        fractions: ExactFit | None = None,
     ) -> Self:
-        """The same fit with these standard errors, this confidence level and these derived quantities."""
-        formulas = read_formulas([report] if isinstance(report, str) else report, self.model, self.searched)
-        return replace(self, level=checked_level(level), formulas=formulas, sandwich=None).with_errors(errors)
+        """What was found, with all that the problem asks of it."""
+        spec = problem.spec
+        fit = cls(
+            *(model, solved, chunks, dropped, time_axes, points, totals, fractions),
+            absolute=problem.absolute,
+            ridge=problem.ridge,
+            searched=spec.searched,
+            weighting=problem.weighting_name,
+            reading_notes=problem.table.notes,
+            level=spec.level or DEFAULT_LEVEL,
+            formulas=problem.formulas,
+        )
+        return fit.stating(errors=spec.errors) if spec.robust else fit
 
-    def with_errors(self, errors: str) -> Self:
-        return self if errors == "classical" else replace(self, sandwich=diagnostics.sandwich(self, errors))
+    def stating(self, *, errors: str) -> Self:
+        """The same fit with these standard errors."""
+        kind = read_errors(errors)
+        return replace(self, sandwich=None if kind == "classical" else diagnostics.sandwich(self, kind))
 
     def __getstate__(self) -> dict[str, Any]:
         """What the report needs of the rows is settled first, since they may be out of the receiver's reach."""
@@ -64,10 +88,6 @@ class Result(Statistics, Typeset):
         if isinstance(self.chunks, Reread) and not self.chunks.is_of_files:
             state["chunks"] = None
         return state
-
-    @cached_property
-    def derived(self) -> dict[str, dict[str, float | None]]:
-        return {name: quantity(self, formula) for name, formula in self.formulas.items()}
 
     @cached_property
     def equation(self) -> str:

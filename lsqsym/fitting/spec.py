@@ -127,17 +127,11 @@ def biased(wanted: str) -> LsqError:
     return LsqError(f"{wanted} do not hold under a ridge penalty, which biases the fit. Leave out the ridge.")
 
 
-def read_errors(errors: str) -> tuple[str, int | None]:
-    """The kind of standard errors, and the lags of hac:LAGS."""
-    match = re.fullmatch(r"(classical|robust|hc[0-3]|hac)(?:(?<=hac):(\d{1,9}))?", str(errors).lower())
-    if not match:
+def read_errors(errors: str) -> str:
+    """The kind of standard errors, by its one name."""
+    if not re.fullmatch(r"classical|robust|hc[0-3]|hac(:\d{1,9})?", kind := str(errors).lower()):
         raise LsqError(f"--errors is classical, robust (which is hc3), hc0 to hc3, hac or hac:LAGS, not {errors}.")
-    return match[1].replace("robust", "hc3"), None if match[2] is None else int(match[2])
-
-
-def _errors(given: str) -> str:
-    kind, lags = read_errors(given)
-    return kind if lags is None else f"{kind}:{lags}"
+    return "hc3" if kind == "robust" else kind
 
 
 def _ridge(given: Any) -> float:
@@ -162,6 +156,6 @@ _READERS: dict[str, Any] = {
     "subject_to": _equations,
     "ridge": _ridge,
     "search": lambda given: Search.of(given) if given else None,
-    "errors": _errors,
+    "errors": read_errors,
     "report": _equations,
 }

@@ -1,27 +1,24 @@
 """How well a model fits, as a whole."""
 
 import math
-from contextlib import suppress
 from functools import cached_property
 
 from lsqsym.errors import LsqError
-from lsqsym.fitting.diagnostics import Serial, serial_correlation
+from lsqsym.fitting.diagnostics import Serial, first_chunk, serial_correlation
 from lsqsym.fitting.distributions import chi2_tail, f_tail
 from lsqsym.fitting.estimates import Estimates, defined
-from lsqsym.fitting.passes import Held, Totals
+from lsqsym.fitting.passes import Totals, totals_of
 
 
 class Statistics(Estimates):
     @cached_property
     def _from_rows(self) -> tuple[Totals | None, Serial]:
         """Undefined, like any other statistic, if the rows are gone or have changed."""
-        with suppress(LsqError):
-            serial, totals = serial_correlation(self), self.totals
-            if isinstance(self.chunks, Held):
-                rows = self.chunks.rows if self.s_r else self.chunks()[0]  # Checked once, not twice.
-                totals = Totals().including(self.model, rows)
-            return totals, serial
-        return self.totals, Serial()
+        try:
+            rows = first_chunk(self)
+        except LsqError:
+            return self.totals, Serial()
+        return self.totals or totals_of(self.model, rows), serial_correlation(self, rows)
 
     @property
     def serial(self) -> Serial:
@@ -43,9 +40,7 @@ class Statistics(Estimates):
     @property
     def r2(self) -> float | None:
         """1 − S_r/S_t, about the mean, whether or not the model has a constant."""
-        if self.fractions is None:
-            return defined(self.solved.r2)
-        return float(1 - self.fractions.s_r / self.fractions.s_t) if self.fractions.s_t else None
+        return defined(self.solved.r2)
 
     @cached_property
     def r2_uncentred(self) -> float | None:
