@@ -8,7 +8,9 @@ from html.parser import HTMLParser
 import pytest
 
 import lsqsym
-from lsqsym.render import terminal
+from lsqsym.lesson import maths
+from lsqsym.lesson.document import Document, equations
+from lsqsym.render import render, terminal
 
 X, Y = [1, 2, 3, 4, 5, 7, 8, 9, 11], [2, 3, 5, 4, 8, 9, 7, 12, 11]
 
@@ -20,6 +22,12 @@ def test_text_fits_any_width(width, unicode):
     text = terminal.render(document, width=width, unicode=unicode)
     assert max(map(len, text.splitlines())) <= width
     assert unicode or (text.isascii() and "\\" not in text)
+
+
+@pytest.mark.parametrize(("format", "dot"), [("latex", r"( \cdot"), ("html", "(</mi><mo>·")])
+def test_no_dot_follows_the_bracket_of_a_broken_line(format, dot):
+    long = maths.Fenced(maths.added([(False, maths.ONE)] + [(False, maths.Name("x"))] * 40))
+    assert dot not in render(Document("", (equations(long),)), format)
 
 
 def test_a_console_without_unicode_gets_ascii():

@@ -2,9 +2,11 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from typing import Literal
 
 from lsqsym.lesson.document import Block, Either, Equations, Table
 from lsqsym.lesson.maths import (
+    BLANK,
     ZERO,
     Call,
     Chain,
@@ -134,6 +136,17 @@ class Page:
     def _after(self, sign: str, before: tuple[Math, ...], node: Math, lead: float) -> list[_Piece]:
         (own, first), *rest = self._pieces(node, lead + (self.measure(Product(before)) if before else 0))
         return [(sign, (*before, *([Chain(((own, Product(first)),))] if own else first))), *rest]
+
+
+def between(left: Math, right: Math, *wide: type[Math]) -> Literal["joined", "dot", "space", "close"]:
+    """What parts two factors. A word needs a space beside it, and so do the `wide` kinds of node."""
+    bases = [each.base if isinstance(each, Power) else each for each in (left, right)]
+    if any(isinstance(base, Glyph) for base in bases) or (isinstance(left, Total) and left.summand == BLANK):
+        return "joined"
+    if isinstance(bases[1], Number):
+        return "dot"
+    is_wide = any(isinstance(base, wide) or (isinstance(base, Name) and base.style == "word") for base in bases)
+    return "space" if is_wide else "close"
 
 
 def ems(node: str | Math) -> float:

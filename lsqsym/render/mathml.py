@@ -5,8 +5,9 @@ from html import escape
 from itertools import pairwise
 
 from lsqsym.lesson.maths import Call, Chain, Fenced, Glyph, Grid, Math, Name, Number, Power, Product, Ratio, Root, Total
+from lsqsym.render.layout import between
 
-_THIN = '<mspace width="0.17em"></mspace>'
+_GAPS = {"dot": "<mo>·</mo>", "space": '<mspace width="0.17em"></mspace>'}
 
 
 def mathml(node: Math, *, display: bool = False) -> str:
@@ -86,10 +87,4 @@ def _fenced(inside: str, fence: str, *, tall: bool) -> str:
 
 
 def _gap(left: Math, right: Math) -> str:
-    bases = [each.base if isinstance(each, Power) else each for each in (left, right)]
-    if isinstance(bases[1], Number):
-        return "<mo>·</mo>"
-    wide = (
-        isinstance(base, Call | Total | Grid) or (isinstance(base, Name) and base.style == "word") for base in bases
-    )
-    return _THIN if any(wide) else ""
+    return _GAPS.get(between(left, right, Call, Total, Grid), "")

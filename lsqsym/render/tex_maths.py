@@ -8,6 +8,7 @@ from itertools import pairwise
 
 from lsqsym.lesson import maths
 from lsqsym.lesson.maths import Call, Chain, Fenced, Glyph, Grid, Math, Name, Number, Power, Product, Ratio, Root, Total
+from lsqsym.render.layout import between
 
 _SYMBOLS = {
     **{letter: rf"\{name} " for letter, name in maths.GREEK.items()},
@@ -111,11 +112,7 @@ class TeX:
 
 
 def _gap(left: Math, right: Math) -> str:
-    bases = [each.base if isinstance(each, Power) else each for each in (left, right)]
-    if isinstance(bases[1], Number):
-        return r" \cdot "
-    wide = any(isinstance(base, Call) or (isinstance(base, Name) and base.style == "word") for base in bases)
-    return r"\," if wide and not any(isinstance(base, Glyph) for base in bases) else " "
+    return {"dot": r" \cdot ", "space": r"\,"}.get(between(left, right, Call), " ")
 
 
 PRINT = TeX(lambda text: rf"\text{{{escaped(text)}}}", ("<", ">"))

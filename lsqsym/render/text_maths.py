@@ -8,6 +8,7 @@ from rich.cells import cell_len
 
 from lsqsym.lesson import maths
 from lsqsym.lesson.maths import Call, Chain, Fenced, Glyph, Grid, Math, Name, Number, Power, Product, Ratio, Root, Total
+from lsqsym.render.layout import between
 
 _SUB = dict(zip("0123456789+−=,ijkmnp", "₀₁₂₃₄₅₆₇₈₉₊₋₌,ᵢⱼₖₘₙₚ", strict=True))
 _SUPER = dict(zip("0123456789+−ijkmnT", "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻ⁱʲᵏᵐⁿᵀ", strict=True))
@@ -114,15 +115,8 @@ class Characters:
         return ", " if sign == "," else f" {sign} " if sign and place else sign
 
     def _gap(self, left: Math, right: Math) -> str:
-        bases = [each.base if isinstance(each, Power) else each for each in (left, right)]
-        if any(isinstance(base, Glyph) for base in bases) or (isinstance(left, Total) and left.summand == maths.BLANK):
-            return ""
-        if isinstance(bases[1], Number):
-            return "·"
-        wide = any(
-            isinstance(base, Call | Total) or (isinstance(base, Name) and base.style == "word") for base in bases
-        )
-        return " " if wide or not self.unicode or "^" in self._line(left) else ""
+        close = "" if self.unicode and "^" not in self._line(left) else " "
+        return {"joined": "", "dot": "·", "space": " ", "close": close}[between(left, right, Call, Total)]
 
 
 def _centred(text: str, width: int) -> str:
