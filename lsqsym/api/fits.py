@@ -60,7 +60,7 @@ def fit_groups(
     """
     if not (keys := _keys(by)):
         raise LsqError("Name at least one column to group by.")
-    return fit_many(FitSpec.of(model, options), data, keys, None, scheduler)[0]
+    return fit_many(model, data, keys, None, scheduler=scheduler, **options)[0]
 
 
 def fit_rolling(
@@ -76,7 +76,7 @@ def fit_rolling(
 
     The options are those of `fit`.
     """
-    return fit_many(FitSpec.of(model, options), data, _keys(() if by is None else by), window or 0, scheduler)[0]
+    return fit_many(model, data, _keys(() if by is None else by), window or 0, scheduler=scheduler, **options)[0]
 
 
 def _keys(by: Any) -> list[str]:
@@ -87,9 +87,10 @@ def _keys(by: Any) -> list[str]:
 
 
 def fit_many(
-    spec: FitSpec, data: Any, by: Sequence[str], window: int | None, scheduler: str | None
+    model: Model | str, data: Any, by: Sequence[str], window: int | None, scheduler: str | None = None, **options: Any
 ) -> "tuple[pl.DataFrame, list[str]]":
     """The table of fits, and notes on how the model and the data were read."""
+    spec = FitSpec.of(model, options)
     return cluster.gathered(partial(_noted_table, by, window), lambda table: [pose(spec, table)], data, scheduler, by)
 
 

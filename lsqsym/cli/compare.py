@@ -5,7 +5,7 @@ from typing import Annotated, Any
 from typer import Argument
 
 from lsqsym.cli.options import AsJson, Output, fits_data
-from lsqsym.cli.output import check_extension, check_outputs, write
+from lsqsym.cli.output import check_outputs, format_of, write
 
 
 @fits_data
@@ -23,10 +23,9 @@ def compare(
       lsqsym compare examples/quadratic.csv "y = a + b*x" "y = [poly(x, 2)]"
     """
     from lsqsym.api import fits
-    from lsqsym.render.report_files import report, report_format
+    from lsqsym.render.report_files import report
 
     check_outputs([output], [data])
-    check_extension(output if as_json else None, "JSON", ".json")
-    kind = report_format(output, as_json)
+    kind = format_of(output, "A report", as_json=as_json)
     comparison = fits.compare(data, models, **options)
     write({output: report(comparison, kind, console=output is None)})

@@ -5,9 +5,8 @@ from typing import Annotated
 
 from typer import Option
 
-from lsqsym.cli.derive import Format
-from lsqsym.cli.options import Coefficients, Const, ModelText, Output, constants_of
-from lsqsym.cli.output import check_extension, check_outputs, note, write
+from lsqsym.cli.options import Coefficients, Const, Format, ModelText, Output, constants_of
+from lsqsym.cli.output import check_extension, check_outputs, format_of, note, write
 
 
 def exercise(
@@ -27,11 +26,11 @@ def exercise(
       lsqsym exercise "y = [poly(x, 2)]" --seed 7 -o sheet.tex --key key.tex --data sheet.csv
     """
     from lsqsym.api import lessons
-    from lsqsym.render import format_for, render
+    from lsqsym.render import render
 
     check_outputs([output, key, data])
     check_extension(data, "CSV", ".csv")
-    sheet_format, key_format = format_for(output, format), format_for(key, format)
+    sheet_format, key_format = (format or format_of(path, "A lesson") for path in (output, key))
     made = lessons.exercise(model, seed, coefficients=coefficients, constants=constants_of(const))
     files = {output: render(made.sheet.document, sheet_format, console=output is None).encode()}
     if key:

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from lsqsym.cli.options import AsJson, ModelText, NoCheck, Output, Precision, fits_data
-from lsqsym.cli.output import check_extension, check_outputs, note, write
+from lsqsym.cli.output import check_extension, check_outputs, format_of, note, write
 from lsqsym.errors import LsqError
 
 # How values are written holds for a file of new points too. The layout of the data's file does not.
@@ -45,7 +45,6 @@ def fit(
 
     check_outputs([output, plot, residuals, export], [*data, predict])
     check_extension(residuals, "CSV", ".csv")
-    check_extension(output if as_json else None, "JSON", ".json")
     if precision != "double" and not export:
         raise LsqError("--precision is for the function that --export writes. The fit itself is always precise.")
     if by or rolling is not None:
@@ -54,9 +53,16 @@ def fit(
                 raise LsqError(
                     f"--{name} is for one curve, and --by and --rolling give a table of many. Leave one out."
                 )
-        return _fit_many(model, data, by or [], rolling, as_json, output, options)
-    kind = report_files.report_format(output, as_json, predicting=predict is not None)
-    picture = plot and report_files.plot_format(plot)
+        from lsqsym.render import frames
+
+        kind = format_of(output, "A table of fits", as_json=as_json)
+        table, notes = fits.fit_many(model, data, by or [], rolling, **options)
+        for line in notes:
+            note(line)
+        on_screen = output is None and not as_json and sys.stdout.isatty()
+        return write({output: frames.for_terminal(table) if on_screen else frames.for_file(table, kind)})
+    kind = format_of(output, "A report with --predict" if predict else "A report", as_json=as_json)
+    picture = plot and format_of(plot, "A plot")
     new = predict and _new_points(predict, options)
     with progress_bar("Fitting") as progress:
         result = fits.fit(model, data, progress=progress, **options)
@@ -64,9 +70,9 @@ def fit(
     files: dict[Path | None, str | bytes] = {}
     predictions = report_files.predictions_of(result, new) if new else None
     if picture:
-        from lsqsym.render import fit_plots
+        from lsqsym.render import figures, fit_plots
 
-        files[plot] = fit_plots.plot(result, picture)
+        files[plot] = figures.saved(lambda: fit_plots.figure(result), picture)
     if residuals:
         files[residuals] = report_files.residuals_csv(result)
     if export:
@@ -85,25 +91,3 @@ def _new_points(path: str, reading: dict[str, Any]) -> Any:
         return open_table(path, ReadOptions(**{key: reading[key] for key in _SPELLING if key in reading}))
     except NoHeaderError:
         raise LsqError(f"{path} needs a header that names the model's variables. Add it above the points.") from None
-
-
-def _fit_many(
-    model: str,
-    data: list[str],
-    by: list[str],
-    rolling: int | None,
-    as_json: bool,
-    output: Path | None,
-    options: Any,
-) -> None:
-    from lsqsym.api.fits import fit_many
-    from lsqsym.fitting import FitSpec
-    from lsqsym.render import frames
-
-    frames.check_suffix(suffix := ".json" if as_json else output.suffix if output else ".csv")
-    scheduler = options.pop("scheduler", None)
-    table, notes = fit_many(FitSpec.of(model, options), data, by, rolling, scheduler)
-    for line in notes:
-        note(line)
-    on_screen = output is None and not as_json and sys.stdout.isatty()
-    write({output: frames.for_terminal(table) if on_screen else frames.for_file(table, suffix)})

@@ -1,15 +1,16 @@
 """Arguments and options that several commands share."""
 
-import inspect
 from collections.abc import Callable
 from functools import wraps
-from inspect import Parameter
+from inspect import Parameter, Signature, signature
 from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Argument, Option
 
 from lsqsym.errors import LsqError
+
+Command = Callable[..., None]
 
 ModelText = Annotated[str, Argument(metavar="MODEL", help='Such as "y = a + b*x" or "y = [poly(x, 3)]".')]
 Coefficients = Annotated[
@@ -20,6 +21,7 @@ Const = Annotated[
 ]
 Output = Annotated[Path | None, Option("--output", "-o", metavar="FILE", help="Write here, not to standard output.")]
 
+Format = Annotated[str | None, Option(metavar="text|markdown|latex|html", help="By default, the file's extension.")]
 AsJson = Annotated[bool, Option("--json", help="Print one JSON object.")]
 Precision = Annotated[str, Option(metavar="double|float", help="For C: float uses no doubles.")]
 NoCheck = Annotated[bool, Option("--no-check", help="Do not run the code first, as when there is no C compiler.")]
@@ -78,35 +80,30 @@ _READING = {
 }
 
 
-def reads_data(command: Callable[..., None]) -> Callable[..., None]:
-    """Give a command that ends in `**reading` every option for reading data."""
-    return _with_options(command, {}, _READING)
+def takes(options: dict[str, Any]) -> Callable[[Command], Command]:
+    """Give a command that ends in `**keywords` these options before its own, and those for reading data after.
+
+    It receives the ones that were given, as the library's keywords. So their defaults are the library's.
+    """
+
+    def declared(table: dict[str, Any]) -> list[Parameter]:
+        return [Parameter(key, Parameter.KEYWORD_ONLY, default=None, annotation=kind) for key, kind in table.items()]
+
+    def decorate(command: Command) -> Command:
+        @wraps(command)
+        def with_options(**values: Any) -> None:
+            given = {name: value for name, value in values.items() if value is not None}
+            if "const" in options:
+                given["constants"] = constants_of(given.pop("const", None))
+            command(**given)
+
+        *own, _ = (each.replace(kind=Parameter.KEYWORD_ONLY) for each in signature(command).parameters.values())
+        parameters = [*declared(options), *own, *declared(_READING)]
+        vars(with_options)["__signature__"] = Signature(parameters)
+        with_options.__annotations__ = {each.name: each.annotation for each in parameters}
+        return with_options
+
+    return decorate
 
 
-def fits_data(command: Callable[..., None]) -> Callable[..., None]:
-    """Give a command that ends in `**options` every option of a fit, as the library's keywords."""
-
-    @wraps(command)
-    def with_constants(const: list[str] | None = None, **given: Any) -> None:
-        command(constants=constants_of(const), **given)
-
-    return _with_options(with_constants, _FITTING, _READING)
-
-
-def _with_options(command: Callable[..., None], first: dict[str, Any], last: dict[str, Any]) -> Callable[..., None]:
-    """Options before and after the command's own. It receives those that were given."""
-
-    def declared(options: dict[str, Any]) -> list[Parameter]:
-        return [Parameter(key, Parameter.KEYWORD_ONLY, default=None, annotation=kind) for key, kind in options.items()]
-
-    signature, added = inspect.signature(command), first | last
-    *own, _ = (each.replace(kind=Parameter.KEYWORD_ONLY) for each in signature.parameters.values())
-    parameters = [*declared(first), *own, *declared(last)]
-
-    @wraps(command)
-    def with_options(**given: Any) -> None:
-        command(**{name: value for name, value in given.items() if name not in added or value is not None})
-
-    vars(with_options)["__signature__"] = signature.replace(parameters=parameters)
-    with_options.__annotations__ = {each.name: each.annotation for each in parameters}
-    return with_options
+reads_data, fits_data = takes({}), takes(_FITTING)

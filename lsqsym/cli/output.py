@@ -7,6 +7,34 @@ from pathlib import Path
 
 from lsqsym.errors import LsqError
 
+# What each kind of output can be: the format that goes with each extension, or with none.
+_DOCUMENTS = {"": "text", ".txt": "text", ".md": "markdown", ".markdown": "markdown", ".tex": "latex"}
+_DOCUMENTS |= {".html": "html", ".htm": "html"}
+_FORMATS = {
+    "A lesson": _DOCUMENTS,
+    "A report": _DOCUMENTS | {".json": "json"},
+    "A report with --predict": _DOCUMENTS | {".json": "json", ".csv": "csv"},
+    "A plot": {".png": "png", ".svg": "svg", ".pdf": "pdf"},
+    "A table of fits": {".csv": "csv", ".tsv": "tsv", ".json": "json", ".parquet": "parquet"},
+}
+_HINTS = {
+    "A lesson": " Any other name needs --format. For a PDF, write a .tex file and run pdflatex on it.",
+    "A report": " With --predict, .csv gives the predictions alone.",
+}
+
+
+def format_of(path: Path | None, content: str, *, as_json: bool = False) -> str:
+    """The format that a file's name asks for. Standard output gets the content's first."""
+    if as_json:
+        check_extension(path, "JSON", ".json")
+        return "json"
+    formats = _FORMATS[content]
+    suffix = path.suffix.lower() if path else next(iter(formats))
+    if suffix not in formats:
+        known, hint = ", ".join(filter(None, formats)), _HINTS.get(content, "")
+        raise LsqError(f"{content} is written as {known}, not as {suffix or 'a name without an extension'}.{hint}")
+    return formats[suffix]
+
 
 def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[str | Path | None] = ()) -> None:
     """Call before any work, so that a refusal is quick and nothing is half done."""

@@ -1,6 +1,9 @@
-"""Plots drawn with Matplotlib."""
+"""A document's plots in Matplotlib, and the style in which every figure is saved."""
 
 import io
+import warnings
+from collections.abc import Callable
+from typing import Any
 
 import matplotlib as mpl
 from matplotlib.figure import Figure
@@ -9,6 +12,15 @@ from lsqsym.lesson.document import Plot
 from lsqsym.render.text_maths import Characters
 
 _BLUE, _GREY = "#1f5fa8", "#888888"
+_STYLE: Any = {
+    "text.parse_math": False,
+    "svg.fonttype": "none",
+    "svg.hashsalt": "lsqsym",
+    "date.converter": "concise",
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+}
+_UNSTAMPED = {"svg": dict.fromkeys(("Date", "Creator", "Format", "Type")), "pdf": {"CreationDate": None}}
 
 
 def figure(plot: Plot) -> Figure:
@@ -24,20 +36,25 @@ def figure(plot: Plot) -> Figure:
         else:
             axes.plot(series.x, series.y, color=_BLUE if series.kind == "line" else _GREY, linewidth=1.2)
     for x, y, label in plot.labels:
-        axes.text(x, y, text(label), parse_math=False, verticalalignment="center", fontsize=12)
+        axes.text(x, y, text(label), verticalalignment="center", fontsize=12)
     if plot.axes:
-        axes.set_xlabel(text(plot.axes[0]).replace("`", ""), parse_math=False)
-        axes.set_ylabel(text(plot.axes[1]).replace("`", ""), parse_math=False)
-        axes.spines[["top", "right"]].set_visible(False)
+        axes.set_xlabel(text(plot.axes[0]).replace("`", ""))
+        axes.set_ylabel(text(plot.axes[1]).replace("`", ""))
     else:
         axes.set_aspect("equal")
         axes.set_axis_off()
     return drawing
 
 
-def svg(plot: Plot) -> str:
-    """An <svg> element that is the same on every run."""
-    target = io.StringIO()
-    with mpl.rc_context({"svg.fonttype": "none", "svg.hashsalt": "lsqsym"}):
-        figure(plot).savefig(target, format="svg", metadata=dict.fromkeys(("Date", "Creator", "Format", "Type")))
-    return "<svg" + target.getvalue().partition("<svg")[2]
+def saved(draw: Callable[[], Figure], format: str) -> bytes:
+    """A PNG, SVG or PDF file that is the same on every run."""
+    target = io.BytesIO()
+    with mpl.rc_context(_STYLE), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        draw().savefig(target, format=format, dpi=150, metadata=_UNSTAMPED.get(format))
+    return target.getvalue()
+
+
+def svg(draw: Callable[[], Figure]) -> str:
+    """An element for a page."""
+    return "<svg" + saved(draw, "svg").decode().partition("<svg")[2]

@@ -1,10 +1,7 @@
 """The plot of a fit: its points, curve and band above, and its residuals below."""
 
-import io
-import warnings
 from typing import Any
 
-import matplotlib as mpl
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -20,24 +17,6 @@ _CURVE, _POINTS = "#c2410c", "#1f3b5c"
 _ALL_UP_TO = 20_000
 _THINNED_FROM = 500_000
 _CELLS = 500, 250
-_STYLE: Any = {
-    "text.parse_math": False,
-    "svg.fonttype": "none",
-    "svg.hashsalt": "lsqsym",
-    "date.converter": "concise",
-    "axes.spines.top": False,
-    "axes.spines.right": False,
-}
-
-
-def plot(fit: Result, format: str) -> bytes:
-    """A PNG, SVG or PDF file."""
-    target = io.BytesIO()
-    with mpl.rc_context(_STYLE), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing")
-        undated = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}.get(format)
-        figure(fit).savefig(target, format=format, dpi=150, metadata=undated)
-    return target.getvalue()
 
 
 def figure(fit: Result) -> Figure:

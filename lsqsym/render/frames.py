@@ -4,16 +4,8 @@ from io import BytesIO
 
 import polars as pl
 
-from lsqsym.errors import LsqError
-
-SUFFIXES = (".csv", ".tsv", ".json", ".parquet")
 _MOST_SHOWN = 60
 _FORMULA = r"^(\s*[=+\-@]|[\t\r])"
-
-
-def check_suffix(suffix: str) -> None:
-    if suffix.lower() not in SUFFIXES:
-        raise LsqError(f"A table of fits is written as {', '.join(SUFFIXES)}, not as {suffix or 'a name without one'}.")
 
 
 def for_terminal(table: pl.DataFrame) -> str:
@@ -33,15 +25,14 @@ def for_terminal(table: pl.DataFrame) -> str:
     return "\n".join(lines) + "\n"
 
 
-def for_file(table: pl.DataFrame, suffix: str) -> bytes:
-    check_suffix(suffix)
+def for_file(table: pl.DataFrame, format: str) -> bytes:
     file = BytesIO()
-    if suffix.lower() == ".parquet":
+    if format == "parquet":
         table.write_parquet(file)
-    elif suffix.lower() == ".json":
+    elif format == "json":
         table.write_json(file)
     else:
-        _as_text(table).write_csv(file, separator="\t" if suffix.lower() == ".tsv" else ",")
+        _as_text(table).write_csv(file, separator="\t" if format == "tsv" else ",")
     return file.getvalue()
 
 

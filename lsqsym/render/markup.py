@@ -81,6 +81,6 @@ def _points(series: Series) -> str:
 
 
 def _svg(plot: Plot) -> str:
-    from lsqsym.render.figures import svg
+    from lsqsym.render.figures import figure, svg
 
-    return svg(plot)
+    return svg(lambda: figure(plot))

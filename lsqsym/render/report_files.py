@@ -1,45 +1,22 @@
-"""A report in the format that a file's name asks for."""
+"""What the commands write of a fit: its report in any format, its predictions and its residuals."""
 
 import csv
 import io
 import json
 import math
 from collections.abc import Iterable
-from pathlib import Path
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from lsqsym.errors import LsqError
 from lsqsym.fitting import Result
 from lsqsym.fitting.comparison import Comparison
 from lsqsym.fitting.diagnostics import by_row
 from lsqsym.fitting.predictions import Points
 from lsqsym.fitting.result import plain
-from lsqsym.render import format_for, render
+from lsqsym.render import render
 from lsqsym.render.reports import Columns, document_of
-
-_PLOTS = ("png", "svg", "pdf")
-
-
-def report_format(path: Path | None, as_json: bool, *, predicting: bool = False) -> str:
-    suffix = path.suffix.lower() if path else ""
-    if as_json or suffix == ".json":
-        return "json"
-    if suffix == ".csv" and predicting:
-        return "csv"
-    try:
-        return format_for(path)
-    except LsqError:
-        raise LsqError(
-            f"No report has the extension {suffix}. Use .txt, .md, .tex, .html or .json, or .csv with --predict."
-        ) from None
-
-
-def plot_format(path: Path) -> str:
-    if (kind := path.suffix.lower().removeprefix(".")) not in _PLOTS:
-        raise LsqError(f"A plot is a .png, .svg or .pdf file, not {path.name}.")
-    return kind
 
 
 def report(
@@ -54,15 +31,14 @@ def report(
     if format != "html":
         return render(document, format, console=console)
     title = "Least-squares fit" if isinstance(subject, Result) else "Comparison of models"
-    page = render(type(document)(title, document.blocks), format)
+    page = render(replace(document, title=title), format)
     if isinstance(subject, Comparison) or subject.chunks is None:
         return page
-    from lsqsym.render.fit_plots import plot
+    from lsqsym.render import figures, fit_plots
 
     # The document model's plots have no bands, error bars or dates, so this one joins the finished page.
     before, mark, after = page.partition('<div class="table">')
-    drawing = "<svg" + plot(subject, "svg").decode().partition("<svg")[2]
-    return f"{before}<figure>{drawing}</figure>\n{mark}{after}"
+    return f"{before}<figure>{figures.svg(lambda: fit_plots.figure(subject))}</figure>\n{mark}{after}"
 
 
 def predictions_of(fit: Result, new: Any) -> Columns:

@@ -3,7 +3,6 @@
 import math
 import shutil
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from functools import singledispatch
 from typing import Any
 
 import sympy as sp
@@ -49,22 +48,23 @@ def _section(title: str, blocks: Iterable[Block]) -> Section:
     return Section((title,), tuple(blocks))
 
 
-@singledispatch
-def document_of(fit: Any, predictions: Columns | None = None) -> Document:
+def document_of(subject: Result | Comparison, predictions: Columns | None = None) -> Document:
     """The report of a Result, with a table of predictions if there is one, or that of a Comparison."""
-    blocks: list[Block] = [
-        _prose(fit.model.roles),
-        _prose(*_rows(fit), *_restrictions(fit)),
-        *_equation(fit),
-        *_coefficients(fit),
-        _table(("statistic", "value"), _statistics(fit)),
-        *map(_prose, fit.notes),
-    ]
-    if fit.derived:
-        blocks.append(_section("Derived quantities", [_derived(fit)]))
-    if predictions:
-        blocks.append(_section("Predictions", _predictions(fit, predictions)))
+    blocks = _fit(subject, predictions) if isinstance(subject, Result) else _comparison(subject)
     return Document("", tuple(blocks))
+
+
+def _fit(fit: Result, predictions: Columns | None) -> Iterator[Block]:
+    yield _prose(fit.model.roles)
+    yield _prose(*_rows(fit), *_restrictions(fit))
+    yield from _equation(fit)
+    yield from _coefficients(fit)
+    yield _table(("statistic", "value"), _statistics(fit))
+    yield from map(_prose, fit.notes)
+    if fit.derived:
+        yield _section("Derived quantities", [_derived(fit)])
+    if predictions:
+        yield _section("Predictions", _predictions(fit, predictions))
 
 
 def _rows(fit: Result) -> Iterator[str]:
@@ -93,24 +93,22 @@ def _equation(fit: Result) -> Iterator[Block]:
         yield _prose("Here", ", ".join(f"{name} is {meaning}" for name, meaning in fit.equation_names.items()) + ".")
 
 
-def _header(fit: Result, subject: str) -> list[str]:
-    percent = f"{100 * fit.level:.10g}%"
-    return [subject, "value"] + ([] if fit.ridge else ["std error", f"{percent} from", "to"])
-
-
-def _estimate(fit: Result, name: str, value: float | None, error: float | None) -> list[str]:
-    cells = [name, number(value, beside=error)]
-    ends = (None if value is None else fit.around(value, error)) or (None, None)
-    return cells if fit.ridge else [*cells, number(error, 4), *(number(end, 4, beside=error) for end in ends)]
+def _estimates(fit: Result, subject: str, names: Iterable[str], *, tested: bool = False) -> Table:
+    """Under a ridge, the values alone."""
+    rows = [[subject, "value", "std error", f"{100 * fit.level:.10g}% from", "to"]]
+    if tested:
+        rows[0] += ["z" if fit.errors == "absolute" else "t", "p"]
+    for name in names:
+        value, error = fit.estimate(name)
+        tests = [number(fit.t[name], 4), _chance(fit.p[name])] if tested else []
+        interval = [number(end, 4, beside=error) for end in fit.around(value, error) or (None, None)]
+        rows.append([name, number(value, beside=error), number(error, 4), *interval, *tests])
+    header, *body = (row[:2] if fit.ridge else row for row in rows)
+    return _table(header, body)
 
 
 def _coefficients(fit: Result) -> Iterator[Block]:
-    rows = [_estimate(fit, name, value, fit.standard_errors[name]) for name, value in fit.coefficients.items()]
-    header = _header(fit, "")
-    if not fit.ridge:
-        header += ["z" if fit.errors == "absolute" else "t", "p"]
-        rows = [[*row, number(fit.t[row[0]], 4), _chance(fit.p[row[0]])] for row in rows]
-    yield _table(header, rows)
+    yield _estimates(fit, "", fit.names, tested=True)
     kind, _, lags = str(fit.errors).partition(":")
     if kind == "absolute":
         yield _prose("Standard errors come from the error bars alone, and are not scaled by χ².")
@@ -124,8 +122,7 @@ def _coefficients(fit: Result) -> Iterator[Block]:
 
 
 def _derived(fit: Result) -> Table:
-    rows = (_estimate(fit, name, each["value"], each["standard_error"]) for name, each in fit.derived.items())
-    return _table(_header(fit, "quantity"), rows)
+    return _estimates(fit, "quantity", fit.derived)
 
 
 def _statistics(fit: Result) -> Iterator[tuple[str, str]]:
@@ -172,52 +169,45 @@ def _predictions(fit: Result, columns: Columns) -> Iterator[Block]:
         )
 
 
-@document_of.register
-def _comparison(comparison: Comparison, predictions: None = None) -> Document:
-    fits, entries = comparison.fits, comparison.models
-    lowest = entries[0]["aic"]
-    rows = [
-        [
-            *(str(entry["number"]), str(entry["parameters"]), number(entry["aic"], beside=0.1)),
-            _UNDEFINED if None in (lowest, entry["aic"]) else f"{entry['aic'] - lowest:.2f}",
-            *(number(entry["bic"], beside=0.1), _share(entry["adjusted_r2"]), number(entry["loo_rmse"])),
-        ]
-        for entry in entries
-    ]
+def _comparison(comparison: Comparison) -> Iterator[Block]:
+    fits = comparison.fits
+    for place, (text, fit) in enumerate(zip(comparison.written, fits, strict=True), 1):
+        yield _prose(f"Model {place}: {text}.", fit.model.roles, *_restrictions(fit))
+    yield _prose(*_rows(fits[0]), *fits[0].reading_notes)
+    yield _table(("model", "parameters", "AIC", "ΔAIC", "BIC", "adjusted r²", "leave-one-out"), _ranking(comparison))
     winners: dict[int | None, list[str]] = {}
     for key, name in _CRITERIA.items():
         winners.setdefault(comparison.best[key], []).append(name)
-    blocks: list[Block] = [
-        *(
-            _prose(f"Model {place}: {text}.", fit.model.roles, *_restrictions(fit))
-            for place, (text, fit) in enumerate(zip(comparison.written, fits, strict=True), 1)
-        ),
-        _prose(*_rows(fits[0]), *fits[0].reading_notes),
-        _table(("model", "parameters", "AIC", "ΔAIC", "BIC", "adjusted r²", "leave-one-out"), rows),
-        _prose(*(f"Model {place} is best by {', '.join(names)}." for place, names in winners.items() if place)),
-    ]
+    yield _prose(*(f"Model {place} is best by {', '.join(names)}." for place, names in winners.items() if place))
     if comparison.tests:
-        absolute = fits[0].absolute
-        tests = [
-            [f"{test['larger']} against {test['smaller']}", number(test["f"]), "{}, {}".format(*test["dof"])]
-            + [_chance(test["p"])]
-            + ([number(test["chi2"]), _chance(test["chi2_p"])] if absolute else [])
-            for test in comparison.tests
-        ]
-        header = ["models", "F", "degrees of freedom", "p"] + ["fall in χ²", "its p"] * absolute
-        meaning = _prose("A small p says that the larger model fits better than chance would.")
-        blocks.append(_section("Nested models", [_table(header, tests), meaning]))
+        yield _section("Nested models", _nested(comparison))
     if fits[0].ridge:
-        blocks.append(_prose("A ridge penalty biases the fits, so only the leave-one-out error can rank them."))
+        yield _prose("A ridge penalty biases the fits, so only the leave-one-out error can rank them.")
     elif any(fit.searched for fit in fits):
-        blocks.append(_prose("A search tries many curves, so a searched model has no F test or leave-one-out error."))
+        yield _prose("A search tries many curves, so a searched model has no F test or leave-one-out error.")
     elif not comparison.tests:
-        blocks.append(_prose("No model is nested in another, so there is no F test."))
-    if fits[entries[0]["number"] - 1].serial.strong:
-        blocks.append(
-            _prose("Even the best model's residuals are strongly autocorrelated, which favours large models.")
-        )
+        yield _prose("No model is nested in another, so there is no F test.")
+    if fits[comparison.models[0]["number"] - 1].serial.strong:
+        yield _prose("Even the best model's residuals are strongly autocorrelated, which favours large models.")
     for place, fit in enumerate(fits if comparison.detailed else (), 1):
         details = [*_coefficients(fit), *([_derived(fit)] if fit.derived else []), *map(_prose, fit.search_notes)]
-        blocks.append(_section(f"Model {place}", details))
-    return Document("", tuple(blocks))
+        yield _section(f"Model {place}", details)
+
+
+def _ranking(comparison: Comparison) -> Iterator[list[str]]:
+    lowest = comparison.models[0]["aic"]
+    for entry in comparison.models:
+        excess = _UNDEFINED if None in (lowest, entry["aic"]) else f"{entry['aic'] - lowest:.2f}"
+        criteria = number(entry["aic"], beside=0.1), excess, number(entry["bic"], beside=0.1)
+        errors = _share(entry["adjusted_r2"]), number(entry["loo_rmse"])
+        yield [str(entry["number"]), str(entry["parameters"]), *criteria, *errors]
+
+
+def _nested(comparison: Comparison) -> Iterator[Block]:
+    absolute, rows = comparison.fits[0].absolute, []
+    for test in comparison.tests:
+        models, dof = f"{test['larger']} against {test['smaller']}", "{}, {}".format(*test["dof"])
+        chi2 = [number(test["chi2"]), _chance(test["chi2_p"])] if absolute else []
+        rows.append([models, number(test["f"]), dof, _chance(test["p"]), *chi2])
+    yield _table(["models", "F", "degrees of freedom", "p", *(["fall in χ²", "its p"] if absolute else [])], rows)
+    yield _prose("A small p says that the larger model fits better than chance would.")
