@@ -1,49 +1,38 @@
-"""S_r and its derivatives for any model of a given size.
+"""S_r and its derivative, taken once for all models: y = Σ aⱼzⱼ, with any number of terms.
 
 The terms stay opaque here: SymPy would otherwise expand them, which is slow, and unsafe for exp(x - 1000).
 """
 
-from dataclasses import dataclass
 from functools import cache
+from typing import NamedTuple
 
 import sympy as sp
 
-ROW = sp.Symbol("i", integer=True)
-COUNT = sp.Symbol("n", integer=True, positive=True)
 
+class Calculus(NamedTuple):
+    """What is summed over the rows, as functions of one row's weight w, response y, fitted value and terms z."""
 
-@dataclass(frozen=True)
-class Calculus:
-    """The derivation for y = Σ aⱼzⱼ. The symbols z, y and w stand for their values in one row."""
-
-    a: tuple[sp.Symbol, ...]
-    z: tuple[sp.Symbol, ...]
-    y: sp.Symbol
-    w: sp.Expr
-    s_r: sp.Sum
-    gradient: tuple[sp.Sum, ...]
-    # Normal equation j is Σₖ aₖ·Σ matrix[j][k] = Σ rhs[j].
-    matrix: tuple[tuple[sp.Expr, ...], ...]
-    rhs: tuple[sp.Expr, ...]
+    square: sp.Lambda  # (w, y, fitted), in S_r.
+    slope: sp.Lambda  # (w, y, fitted, zₖ), in ∂S_r/∂aₖ.
+    entry: sp.Lambda  # (w, zₖ, zⱼ), in the sum that multiplies aⱼ in normal equation k.
+    known: sp.Lambda  # (w, zₖ, y), on the right of that equation.
 
 
 @cache
-def differentiate(size: int, weighted: bool) -> Calculus:
-    a, z = sp.symbols(f"a:{size}", cls=sp.Dummy), sp.symbols(f"z:{size}", cls=sp.Dummy)
-    y, w = sp.Dummy("y"), sp.Dummy("w") if weighted else sp.S.One
-    residual = y - sp.Add(*(a_j * z_j for a_j, z_j in zip(a, z, strict=True)))
-    s_r = sp.Sum(w * residual**2, (ROW, 1, COUNT))
-    gradient = tuple(s_r.diff(a_j, simplify=False) for a_j in a)
-    rows = [_summands(derivative, frozenset(a)) for derivative in gradient]
-    matrix = tuple(tuple(row[a_k] for a_k in a) for row in rows)
-    return Calculus(a, z, y, w, s_r, gradient, matrix, tuple(-row[sp.S.One] for row in rows))
-
-
-def _summands(derivative: sp.Sum, coefficients: frozenset[sp.Symbol]) -> dict[sp.Expr, sp.Expr]:
-    """Halve the derivative, split its sum, and take each coefficient out of its part."""
-    outside, (residual,) = sp.sift(sp.Mul.make_args(derivative.function / 2), lambda part: not part.is_Add, binary=True)
-    summands = {}
-    for part in residual.args:
-        unknown, known = sp.sift(sp.Mul.make_args(part), coefficients.__contains__, binary=True)
-        summands[sp.Mul(*unknown)] = sp.Mul(*outside, *known)
-    return summands
+def differentiate() -> Calculus:
+    # The index of summation must differ from the one that we differentiate by, or SymPy is silently wrong.
+    j, k, m = sp.symbols("j k m", integer=True)
+    a, z = map(sp.IndexedBase, "az")
+    w, y, fitted, z_j, z_k = sp.symbols("w y fitted z_j z_k")
+    square, model = w * (y - fitted) ** 2, sp.Sum(a[j] * z[j], (j, 0, m))
+    slope = square.xreplace({fitted: model}).diff(a[k])
+    # k lies between the limits, so a sum over δ(j, k) keeps only its term j = k.
+    collapsed = {each: each.function.subs(j, k) for each in slope.atoms(sp.Sum) if each.has(sp.KroneckerDelta)}
+    slope = slope.xreplace(collapsed).xreplace({model: fitted, z[k]: z_k})
+    halved = sp.expand(slope.xreplace({fitted: a[j] * z_j}) / 2)
+    return Calculus(
+        sp.Lambda((w, y, fitted), square),
+        sp.Lambda((w, y, fitted, z_k), slope),
+        sp.Lambda((w, z_k, z_j), halved.coeff(a[j])),
+        sp.Lambda((w, z_k, y), -halved.coeff(a[j], 0)),
+    )

@@ -1,12 +1,12 @@
 """The normal equations of one model, over named, distinct sums."""
 
-from functools import cache, cached_property, lru_cache
-from itertools import zip_longest
+from functools import cached_property, lru_cache
+from itertools import combinations_with_replacement, zip_longest
 
 import sympy as sp
 from sympy.polys.matrices import DomainMatrix
 
-from lsqsym.algebra.calculus import COUNT, ROW, differentiate
+from lsqsym.algebra.calculus import differentiate
 from lsqsym.algebra.identities import refuse_identities
 from lsqsym.algebra.names import Names, label
 from lsqsym.display import Typeset
@@ -30,27 +30,25 @@ class Derivation(Typeset):
         self.model = model
         self._names = Names([*model.variables, *model.coefficients, *model.constants])
         self.weight = sp.Symbol(self._names.new("w")) if weighted else sp.S.One
-        self.row = sp.Symbol(self._names.new(ROW.name), integer=True)
-        self.count = sp.Symbol(self._names.new(COUNT.name))
+        self.row = sp.Symbol(self._names.new("i"), integer=True)
+        self.count = sp.Symbol(self._names.new("n"))
         self.ridge = sp.Symbol(self._names.new("lambda")) if model.ridge else sp.S.Zero
         self.multipliers = tuple(sp.Symbol(self._names.new(f"mu{k + 1}")) for k in range(len(model.constraints)))
         self.unknowns = (*map(sp.Symbol, model.coefficients), *self.multipliers)
         self.sums: dict[sp.Symbol, sp.Expr] = {}
         self._symbols: dict[sp.Expr, sp.Symbol] = {}
 
-        self._calculus = calculus = differentiate(len(model.terms), weighted)
-        self._basis = {
-            **dict(zip(calculus.z, model.terms, strict=True)),
-            calculus.y: model.response,
-            **({calculus.w: self.weight} if weighted else {}),
+        calculus, terms, size = differentiate(), model.terms, len(model.terms)
+        upper = {
+            (k, j): self._named(calculus.entry(self.weight, terms[k], terms[j]))
+            for k, j in combinations_with_replacement(range(size), 2)
         }
-        named = cache(self._named)  # Each entry off the diagonal comes twice.
-        self.matrix = sp.ImmutableMatrix([[*map(named, row)] for row in calculus.matrix])
-        self.rhs = sp.ImmutableMatrix([self._named(entry) for entry in calculus.rhs])
+        self.matrix = sp.ImmutableMatrix([[upper[min(k, j), max(k, j)] for j in range(size)] for k in range(size)])
+        self.rhs = sp.ImmutableMatrix([self._named(calculus.known(self.weight, z, model.response)) for z in terms])
 
-    def _named(self, opaque: sp.Expr) -> sp.Expr:
-        """Σ of a summand with the basis put in: a number times the symbol of that sum."""
-        number, summand = opaque.xreplace(self._basis).as_coeff_Mul()
+    def _named(self, product: sp.Expr) -> sp.Expr:
+        """Σ of a product over the rows: a number times the symbol of that sum."""
+        number, summand = product.as_coeff_Mul()
         if summand not in self._symbols:
             symbol = self.count if summand == 1 else sp.Symbol(self._names.new(f"sum_{label(summand)}"))
             self._symbols[summand], self.sums[symbol] = symbol, summand
@@ -61,10 +59,6 @@ class Derivation(Typeset):
         symbols = [*map(sp.Symbol, self.model.variables), *self.weight.free_symbols]
         return {symbol: sp.IndexedBase(symbol, real=True)[self.row] for symbol in symbols}
 
-    def summed(self, summand: sp.Expr) -> sp.Sum:
-        """Σ over the rows of an expression in the variables."""
-        return self._sum(summand.xreplace(self._rows))
-
     def _sum(self, summand: sp.Expr) -> sp.Sum:
         # Sum's constructor folds every where() into one, which takes exponential time.
         unfolded = sp.Expr.__new__(sp.Sum, summand, sp.Tuple(self.row, 1, self.count))
@@ -72,13 +66,13 @@ class Derivation(Typeset):
         return unfolded
 
     @cached_property
-    def _indexed_basis(self) -> dict[sp.Expr, sp.Expr]:
-        coefficients = dict(zip(self._calculus.a, map(sp.Symbol, self.model.coefficients), strict=True))
-        return coefficients | {opaque: term.xreplace(self._rows) for opaque, term in self._basis.items()}
+    def _one_row(self) -> sp.Tuple:
+        """Its weight, its response and its fitted value."""
+        return sp.Tuple(self.weight, self.model.response, self.model.right - self.model.offset).xreplace(self._rows)
 
     @cached_property
     def s_r(self) -> sp.Sum:
-        return self._sum(self._calculus.s_r.function.xreplace(self._indexed_basis))
+        return self._sum(differentiate().square(*self._one_row))
 
     @cached_property
     def addition(self) -> sp.Expr:
@@ -95,7 +89,7 @@ class Derivation(Typeset):
     @cached_property
     def gradient(self) -> sp.Tuple:
         """The objective's derivative by each of the `unknowns`."""
-        slopes = (self._sum(each.function.xreplace(self._indexed_basis)) for each in self._calculus.gradient)
+        slopes = (self._sum(differentiate().slope(*self._one_row, z.xreplace(self._rows))) for z in self.model.terms)
         pairs = zip_longest(slopes, self.unknowns, fillvalue=0)
         return sp.Tuple(*(slope + self.addition.diff(unknown) for slope, unknown in pairs))
 
@@ -115,7 +109,7 @@ class Derivation(Typeset):
     @cached_property
     def equations(self) -> sp.Tuple:
         """The normal equations, with the coefficients outside the sums."""
-        written = {symbol: symbol if summand == 1 else self.summed(summand) for symbol, summand in self.sums.items()}
+        written = {symbol: self._sum(each.xreplace(self._rows)) for symbol, each in self.sums.items() if each != 1}
         sides = zip(self.system[:, :-1] * sp.Matrix(self.unknowns), self.system[:, -1], strict=True)
         return sp.Tuple(*(sp.Eq(*(side.xreplace(written) for side in pair), evaluate=False) for pair in sides))
 
