@@ -43,7 +43,7 @@ class Model:
         return np.eye(3, dtype=int)
 
     def rounding(self, rows: Rows, norms: list[float]) -> list[float]:  # How far it can move each column.
-        _, _, _, x1, x2, y = *abs(rows.origin).tolist(), *norms
+        _, _, _, x1, x2, y = abs(rows.origin).tolist() + norms
         return [x1, x2, y]
 
     def predict(self, origin: Array, m: Array, x1: ArrayLike, x2: ArrayLike) -> Any:

@@ -54,7 +54,7 @@ class Model:
                          [-y0, 0, 0, 1]])
 
     def rounding(self, rows: Rows, norms: list[float]) -> list[float]:  # How far it can move each column.
-        x0, y0, one, x, x2, y = *abs(rows.origin).tolist(), *norms
+        x0, y0, one, x, x2, y = abs(rows.origin).tolist() + norms
         return [0, one * x0 + x, 2 * x0 * x + 2 * x2, one * y0 + y]
 
     def predict(self, origin: Array, m: Array, x: ArrayLike) -> Any:

@@ -60,7 +60,7 @@ class Model:
                          [-y0, 0, 0, 1]])
 
     def rounding(self, rows: Rows, norms: list[float]) -> list[float]:  # How far it can move each column.
-        _, _, y0, one, _, _, y = *abs(rows.origin).tolist(), *norms
+        _, _, y0, one, _, _, y = abs(rows.origin).tolist() + norms
         part1, = norms_over(rows, self.rounded_parts)
         return [0, 3 * one + 3 * part1, 3 * one + 3 * part1, one * y0 + y]
 

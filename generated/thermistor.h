@@ -41,7 +41,7 @@ enum {
     THERMISTOR_OK, /* Success. */
     THERMISTOR_BAD_SAMPLE, /* A value or a term is not finite, or the weight is negative. */
     THERMISTOR_OUT_OF_RANGE, /* The squares of a term overflow or underflow. Use other units. */
-    THERMISTOR_BAD_ARGUMENT, /* A constant is not finite or differs between states, or the ridge is negative. */
+    THERMISTOR_BAD_ARGUMENT, /* A constant is not finite or differs between states, or ridge < 0. */
     THERMISTOR_TOO_FEW, /* There are fewer samples than coefficients to fit. */
     THERMISTOR_DEPENDENT, /* The terms are dependent on these samples, to within rounding. */
     THERMISTOR_NO_DIGITS /* Rounding leaves no correct digit. Centre the variables, or use fewer terms. */
@@ -95,22 +95,14 @@ static inline float thermistor_predict(const thermistor_result *result, float R)
 static inline const char *thermistor_status_text(int status)
 {
     switch (status) {
-    case THERMISTOR_OK:
-        return "Success.";
-    case THERMISTOR_BAD_SAMPLE:
-        return "A value or a term is not finite, or the weight is negative.";
-    case THERMISTOR_OUT_OF_RANGE:
-        return "The squares of a term overflow or underflow. Use other units.";
-    case THERMISTOR_BAD_ARGUMENT:
-        return "A constant is not finite or differs between states, or the ridge is negative.";
-    case THERMISTOR_TOO_FEW:
-        return "There are fewer samples than coefficients to fit.";
-    case THERMISTOR_DEPENDENT:
-        return "The terms are dependent on these samples, to within rounding.";
-    case THERMISTOR_NO_DIGITS:
-        return "Rounding leaves no correct digit. Centre the variables, or use fewer terms.";
-    default:
-        return "Unknown status.";
+    case THERMISTOR_OK: return "Success.";
+    case THERMISTOR_BAD_SAMPLE: return "A value or a term is not finite, or the weight is negative.";
+    case THERMISTOR_OUT_OF_RANGE: return "The squares of a term overflow or underflow. Use other units.";
+    case THERMISTOR_BAD_ARGUMENT: return "A constant is not finite or differs between states, or ridge < 0.";
+    case THERMISTOR_TOO_FEW: return "There are fewer samples than coefficients to fit.";
+    case THERMISTOR_DEPENDENT: return "The terms are dependent on these samples, to within rounding.";
+    case THERMISTOR_NO_DIGITS: return "Rounding leaves no correct digit. Centre the variables, or use fewer terms.";
+    default: return "Unknown status.";
     }
 }
 
@@ -121,7 +113,7 @@ static inline const char *thermistor_status_text(int status)
 /* The relative error of one wide operation. */
 #define THERMISTOR_WIDE_EPSILON (2 * FLT_EPSILON * FLT_EPSILON * FLT_EPSILON)
 
-/* Wide arithmetic: a number is the sum of three floats, which holds about 20 digits. */
+/* Wide arithmetic: a number is the sum of three floats, which holds about 20 digits. The first is the nearest to it. */
 
 static inline thermistor_wide thermistor_triple(float high, float middle, float low)
 {
@@ -134,14 +126,9 @@ static inline thermistor_wide thermistor_widen(float value)
     return thermistor_triple(value, 0, 0);
 }
 
-static inline float thermistor_narrow(thermistor_wide a)
-{
-    return a.high + (a.middle + a.low);
-}
-
 static inline float thermistor_root(thermistor_wide a)
 {
-    return sqrtf(fabsf(thermistor_narrow(a)));
+    return sqrtf(fabsf(a.high));
 }
 
 /* a + b, with no error. */
@@ -312,24 +299,11 @@ static inline void thermistor_columns(const thermistor_wide *factors, const floa
     columns[3] = inv_T;
 }
 
-/* How far one rounding moves each column: first a rounding of the inputs, then of our own calls. */
-static inline void thermistor_rounding(float errors[2][4], const float *origin, float R, float T)
-{
-    (void)origin;
-    const float log_R_value = logf(R);
-    const float inv_T_value = 1.0f / T;
-    errors[0][1] = 1.0f;
-    errors[0][2] = 3.0f * powf(fabsf(log_R_value), 2.0f);
-    errors[0][3] = fabsf(inv_T_value);
-    errors[1][1] = fabsf(log_R_value) / 256.0f;
-    errors[1][2] = 3.0f * powf(fabsf(log_R_value), 3.0f) / 256.0f;
-    errors[1][3] = fabsf(inv_T_value) / 256.0f;
-}
-
 /* A sum of squared errors stops growing before it can overflow. */
-static inline void thermistor_add_error(thermistor_wide *sum, float square)
+static inline void thermistor_add_error(thermistor_wide *sum, float weight, float error)
 {
-    *sum = thermistor_plus(*sum, thermistor_widen(thermistor_minimum(square, THERMISTOR_LARGEST)));
+    const float square = weight * error * error;
+    if (square > 0) *sum = thermistor_plus(*sum, thermistor_widen(thermistor_minimum(square, THERMISTOR_LARGEST)));
 }
 
 static inline int thermistor_include(thermistor_state *state, float R, float T, float weight)
@@ -370,12 +344,16 @@ static inline int thermistor_include(thermistor_state *state, float R, float T, 
         if (weight != 1) single = thermistor_times(thermistor_widen(weight), single);
         state->sums[k] = thermistor_add_product(state->sums[k], single, columns[thermistor_columns_of[k][1]]);
     }
-    float errors[2][4] = {{0}, {0}};
-    thermistor_rounding(errors, origin, R, T);
+    /* How far one rounding moves each column: first a rounding of the inputs, then of our own calls. */
+    const float errors[2][4] = {
+        {0.0f, 1.0f, 3.0f * powf(fabsf(factors[0].high), 2.0f), fabsf(factors[1].high)},
+        {0.0f, fabsf(factors[0].high) / 256.0f, 3.0f * powf(fabsf(factors[0].high), 3.0f) / 256.0f,
+            fabsf(factors[1].high) / 256.0f},
+    };
     for (int cause = 0; cause < 2; cause++) {
         for (int k = 0; k < 4; k++) {
-            const float total = weight * errors[cause][k] * errors[cause][k];
-            if (total > 0 && isfinite(errors[cause][k])) thermistor_add_error(&state->squared_errors[cause][k], total);
+            if (!isfinite(errors[cause][k])) continue;
+            thermistor_add_error(&state->squared_errors[cause][k], weight, errors[cause][k]);
         }
     }
     return THERMISTOR_OK;
@@ -416,28 +394,27 @@ static inline float thermistor_predict(const thermistor_result *result, float R)
     for (int k = 0; k < 4; k++) {
         total = thermistor_minus(total, thermistor_times(result->to_residual[k], columns[k]));
     }
-    return thermistor_narrow(total);
+    return total.high;
 }
 
-/* The matrix that re-expands the columns when `step` is added to their factors. */
-static inline void thermistor_shift(const thermistor_wide *step, thermistor_wide shift[4][4])
+/* Write a column about the origin `from` as a combination of the columns about the origin `to`. */
+static inline void thermistor_expand(int column, const float *from, const float *to, thermistor_wide *combination)
 {
-    for (int i = 0; i < 4; i++) {
-        for (int j = 0; j < 4; j++) shift[i][j] = thermistor_widen(i == j ? 1 : 0);
-    }
-    /* Horner's Taylor shift. In turn, a row gains a factor's step times the row that lacks that factor. */
+    for (int j = 0; j < 4; j++) combination[j] = thermistor_widen(j == column ? 1 : 0);
+    /* Horner's Taylor shift. In turn, a column passes a factor's step times itself to the one without that factor. */
     static const unsigned char order[1][3] = {
         {3, 1, 0},
     };
     for (int k = 0; k < 1; k++) {
-        const int row = order[k][0], factor = order[k][1], lower = order[k][2];
-        thermistor_add_multiple(shift[row], step + factor, shift[lower], 4);
+        const int upper = order[k][0], factor = order[k][1], lower = order[k][2];
+        const thermistor_wide step = thermistor_exact_sum(to[factor], -from[factor]);
+        combination[lower] = thermistor_add_product(combination[lower], step, combination[upper]);
     }
 }
 
-/* Add the inner product of two combinations of the columns to a sum. */
-static inline void thermistor_add_inner(
-    thermistor_wide *sum, const thermistor_state *state, const thermistor_wide *a, const thermistor_wide *b)
+/* The inner product of two combinations of the columns. */
+static inline thermistor_wide thermistor_inner(const thermistor_state *state, const thermistor_wide *a,
+    const thermistor_wide *b)
 {
     thermistor_wide total = thermistor_widen(0);
     for (int i = 0; i < 4; i++) {
@@ -446,7 +423,7 @@ static inline void thermistor_add_inner(
         for (int j = 0; j < 4; j++) row = thermistor_add_product(row, *thermistor_gram(state, i, j), b[j]);
         total = thermistor_add_product(total, a[i], row);
     }
-    *sum = thermistor_plus(*sum, total);
+    return total;
 }
 
 /* The lighter state is re-expanded about the heavier one's origin, and added to it. */
@@ -459,31 +436,30 @@ static inline int thermistor_merge(thermistor_state *state, const thermistor_sta
     const int heavier = thermistor_gram(state, 0, 0)->high >= thermistor_gram(other, 0, 0)->high;
     const thermistor_state *heavy = heavier ? state : other, *light = heavier ? other : state;
     thermistor_state merged = *heavy;
-    thermistor_wide step[2], shift[4][4];
-    for (int k = 0; k < 2; k++) step[k] = thermistor_exact_sum(light->origin[k], -merged.origin[k]);
-    thermistor_shift(step, shift);
-
+    thermistor_wide left[4], right[4];
     for (int k = 0; k < 10; k++) {
-        const int left = thermistor_columns_of[k][0];
-        const int right = thermistor_columns_of[k][1];
-        thermistor_add_inner(&merged.sums[k], light, shift[left], shift[right]);
+        thermistor_expand(thermistor_columns_of[k][0], heavy->origin, light->origin, left);
+        thermistor_expand(thermistor_columns_of[k][1], heavy->origin, light->origin, right);
+        thermistor_wide gained = thermistor_inner(light, left, right);
+        merged.sums[k] = thermistor_plus(merged.sums[k], gained);
         if (!(fabsf(merged.sums[k].high) < THERMISTOR_LARGEST)) return THERMISTOR_OUT_OF_RANGE;
     }
     for (int i = 0; i < 4; i++) {
+        thermistor_expand(i, heavy->origin, light->origin, left);
         float size = 0; /* The norm of the lighter state's new column, if nothing had cancelled. */
         for (int j = 0; j < 4; j++) {
             const float squares = fabsf(thermistor_gram(light, j, j)->high) + light->cancelled[j];
-            size += fabsf(shift[i][j].high) * sqrtf(squares);
-            if (light->nonzero[j] && shift[i][j].high != 0) merged.nonzero[i] = 1;
+            size += fabsf(left[j].high) * sqrtf(squares);
+            if (light->nonzero[j] && left[j].high != 0) merged.nonzero[i] = 1;
         }
         const thermistor_wide gained = thermistor_minus(*thermistor_gram(&merged, i, i), *thermistor_gram(heavy, i, i));
-        merged.cancelled[i] += thermistor_maximum(size * size - thermistor_narrow(gained), 0);
+        merged.cancelled[i] += thermistor_maximum(size * size - gained.high, 0);
         if (!(merged.cancelled[i] < THERMISTOR_LARGEST)) return THERMISTOR_OUT_OF_RANGE;
         for (int cause = 0; cause < 2; cause++) {
             const thermistor_wide *squares = light->squared_errors[cause];
             float error = 0;
-            for (int j = 0; j < 4; j++) error += fabsf(shift[i][j].high) * thermistor_root(squares[j]);
-            thermistor_add_error(&merged.squared_errors[cause][i], error * error);
+            for (int j = 0; j < 4; j++) error += fabsf(left[j].high) * thermistor_root(squares[j]);
+            thermistor_add_error(&merged.squared_errors[cause][i], 1, error);
         }
     }
     merged.n += light->n;
@@ -497,15 +473,16 @@ typedef struct {
     thermistor_wide transform[4][4]; /* The unit triangular T of the elimination. */
     thermistor_wide terms[4][4]; /* Each row as a combination of the model's terms and response. */
     float norms[4]; /* Of the columns that were summed. */
+    float errors[2][4]; /* How far one rounding of the data, then of our own calls, moves each column. */
     float term_norms[4]; /* At least the norms of the model's own terms. */
     float gamma; /* The error of a sum, relative to the norms of its two columns. */
     float remainders[4]; /* The norm of what the earlier rows leave of each. */
     float sizes[4]; /* The sum of |T_kj| norm_j: the remainder if nothing had cancelled. */
-    float resolutions[4]; /* A remainder no larger than this may be only the rounding of the sums. */
+    float resolution; /* The rounding of the sums could explain this much of the latest remainder. */
     float moved[4]; /* The sum of |T_kj| e_j, where e_j is the norm of the error in column j. */
 } thermistor_system;
 
-/* Find the columns' norms, and how well their sums are known. */
+/* Find the columns' norms, and how well the columns and their sums are known. */
 static inline int thermistor_measure(const thermistor_state *state, thermistor_system *system)
 {
     /* Rounding comes from the products and the elimination, and then from every addition to a sum. */
@@ -521,29 +498,44 @@ static inline int thermistor_measure(const thermistor_state *state, thermistor_s
         } else if (state->nonzero[i]) {
             return THERMISTOR_OUT_OF_RANGE;
         }
+        for (int cause = 0; cause < 2; cause++) {
+            system->errors[cause][i] = thermistor_root(state->squared_errors[cause][i]);
+        }
     }
     return THERMISTOR_OK;
 }
 
-/* Set out the sums, and relate their columns to the model's terms. */
+/* Relate the rows to the columns and to the model's terms, and set out their sums. */
 static inline void thermistor_set_up(const thermistor_state *state, thermistor_system *system)
 {
-    thermistor_wide step[2];
-    for (int k = 0; k < 2; k++) step[k] = thermistor_widen(-state->origin[k]);
-    thermistor_shift(step, system->terms);
-    for (int i = 0; i < 4; i++) system->term_norms[i] = thermistor_bound(system->terms[i], system->norms, 4);
+    float zero[2] = {0};
     for (int i = 0; i < 4; i++) {
-        for (int j = i; j < 4; j++) system->gram[i][j] = *thermistor_gram(state, i, j);
+        thermistor_wide *column = system->terms[i];
+        thermistor_expand(i, state->origin, zero, column);
+        system->term_norms[i] = thermistor_bound(column, system->norms, 4);
+    }
+    for (int i = 0; i < 4; i++) {
+        thermistor_wide *row = system->gram[i];
+        for (int j = i; j < 4; j++) row[j] = *thermistor_gram(state, i, j);
     }
 }
 
 /* Row k of T takes the earlier rows out of row k, and leaves a remainder. The last leaves the residual. */
-static inline void thermistor_eliminate(thermistor_system *system)
+static inline int thermistor_eliminate(thermistor_system *system)
 {
     for (int k = 0; k < 4; k++) {
         const thermistor_wide *pivot = system->gram[k];
         system->transform[k][k] = thermistor_widen(1);
         system->remainders[k] = thermistor_root(pivot[k]);
+        system->sizes[k] = thermistor_bound(system->transform[k], system->norms, 4);
+        system->resolution = sqrtf(system->gamma) * system->sizes[k];
+        float rounded = FLT_EPSILON * thermistor_bound(system->transform[k], system->errors[0], 3);
+        const float by_calls = FLT_EPSILON * thermistor_bound(system->transform[k], system->errors[1], 4);
+        system->moved[k] += by_calls;
+        rounded += by_calls;
+        /* A term is dependent if the rounding of the sums, or of the data, could explain its remainder. */
+        if (k < 3 && !(system->remainders[k] > system->resolution + 2 * rounded)) return THERMISTOR_DEPENDENT;
+
         for (int i = k + 1; i < 4; i++) {
             const thermistor_wide multiple = thermistor_over(thermistor_negated(pivot[i]), pivot[k]);
             thermistor_add_multiple(system->gram[i] + i, &multiple, pivot + i, 4 - i);
@@ -551,57 +543,13 @@ static inline void thermistor_eliminate(thermistor_system *system)
             thermistor_add_multiple(system->terms[i], &multiple, system->terms[k], 4);
         }
     }
-}
-
-/* Carry the columns' norms and errors through T. The growth of row k is its size over its remainder. */
-static inline void thermistor_propagate(const thermistor_state *state, thermistor_system *system)
-{
-    float errors[4]; /* Calls such as log are rounded before any sum is made. */
-    for (int j = 0; j < 4; j++) errors[j] = FLT_EPSILON * thermistor_root(state->squared_errors[1][j]);
-    for (int k = 0; k < 4; k++) {
-        system->sizes[k] = thermistor_bound(system->transform[k], system->norms, 4);
-        system->resolutions[k] = sqrtf(system->gamma) * system->sizes[k];
-        system->moved[k] = thermistor_bound(system->transform[k], errors, 4);
-    }
-}
-
-/* A term is dependent if its remainder is no more than the rounding of the sums, or of the data, could explain. */
-static inline int thermistor_is_dependent(const thermistor_state *state, const thermistor_system *system)
-{
-    float errors[3] = {0}; /* How far the data's rounding moves each column, in units of one rounding. */
-    for (int cause = 0; cause < 2; cause++) {
-        for (int j = 0; j < 3; j++) errors[j] += thermistor_root(state->squared_errors[cause][j]);
-    }
-    for (int k = 0; k < 3; k++) {
-        const float moved = 2 * FLT_EPSILON * thermistor_bound(system->transform[k], errors, 3);
-        if (!(system->remainders[k] > system->resolutions[k] + moved)) return 1;
-    }
-    return 0;
+    return THERMISTOR_OK;
 }
 
 /* Entry (j, k) of a square root of the covariance for unit noise. */
 static inline float thermistor_covariance_root(const thermistor_system *system, int j, int k)
 {
-    return thermistor_narrow(system->terms[k][j]) / system->remainders[k];
-}
-
-/* The standard error of coefficient j for unit noise. */
-static inline float thermistor_unit_error(const thermistor_system *system, int j)
-{
-    float norm = 0;
-    for (int k = 0; k < 3; k++) norm = hypotf(norm, thermistor_covariance_root(system, j, k));
-    return norm;
-}
-
-/* At most unit_error_j times the 2-norm of values_k / remainder_k over the terms, by Cauchy-Schwarz.
- * Summed term by term, as here, it can be far less. */
-static inline float thermistor_sensitivity(const thermistor_system *system, int j, const float *values)
-{
-    float sum = 0;
-    for (int k = 0; k < 3; k++) {
-        sum += fabsf(thermistor_covariance_root(system, j, k)) * (values[k] / system->remainders[k]);
-    }
-    return sum;
+    return system->terms[k][j].high / system->remainders[k];
 }
 
 /* S_t, the response's sum of squares about its mean. */
@@ -612,8 +560,9 @@ static inline thermistor_wide thermistor_total_squares(const thermistor_state *s
     return thermistor_minus(*thermistor_gram(state, 3, 3), thermistor_times(mean, sum));
 }
 
-/* To first order, with rho the last remainder, the error of coefficient j is at most
- *     unit_error_j (rho (gamma |growth of the terms| growth_last + |moved_k / remainder_k|) + moved_last).
+/* With R the covariance's root, to first order the error of coefficient j is at most
+ *     sum_k |R_jk| gamma size_k size_last / remainder_k
+ *     + sum_k |R_jk| moved_k remainder_last / remainder_k + |R_j| moved_last.
  * It counts against the coefficient's size, or a thousandth of what would matter to the fit. */
 static inline void thermistor_fill_coefficients(
     const thermistor_state *state, const thermistor_system *system, thermistor_result *result)
@@ -623,18 +572,24 @@ static inline void thermistor_fill_coefficients(
     const float response_norm = hypotf(thermistor_root(thermistor_total_squares(state)), mean * sqrtf(weight));
     float worst = 0;
     for (int j = 0; j < 3; j++) {
-        float value = -thermistor_narrow(system->terms[3][j]);
-        float error = thermistor_sensitivity(system, j, system->sizes) * system->sizes[3] * system->gamma;
+        float value = -system->terms[3][j].high, unit_error = 0, by_sums = 0, by_moved = 0;
+        for (int k = 0; k < 3; k++) {
+            const float root = fabsf(thermistor_covariance_root(system, j, k));
+            unit_error = hypotf(unit_error, root);
+            by_sums += root * (system->sizes[k] / system->remainders[k]);
+            by_moved += root * (system->moved[k] / system->remainders[k]);
+        }
+        float error = by_sums * system->sizes[3] * system->gamma;
         if (fabsf(value) <= error) { /* It may be only rounding, so give zero. */
             error += fabsf(value);
             value = 0;
         }
-        error += thermistor_sensitivity(system, j, system->moved) * system->remainders[3];
-        error += thermistor_unit_error(system, j) * system->moved[3];
+        error += by_moved * system->remainders[3] + unit_error * system->moved[3];
         const float least = response_norm / system->term_norms[j] / 1000 + FLT_MIN;
         const float scale = thermistor_maximum(fabsf(value) - error, least);
         worst = thermistor_maximum(worst, isfinite(value) ? error / scale : NAN);
         result->coefficients[j] = value;
+        result->standard_errors[j] = unit_error; /* For unit noise, until S_r is known. */
     }
     /* The answer is rounded once more, to a float. */
     result->digits = floorf(-10 * log10f(worst + FLT_EPSILON / 2)) / 10;
@@ -645,18 +600,18 @@ static inline void thermistor_fill_statistics(
     const thermistor_state *state, const thermistor_system *system, thermistor_result *result)
 {
     thermistor_wide s_r = system->gram[3][3];
-    if (s_r.high < 0 || thermistor_root(s_r) <= system->resolutions[3]) s_r = thermistor_widen(0);
-    result->s_r = thermistor_narrow(s_r);
+    if (s_r.high < 0 || thermistor_root(s_r) <= system->resolution) s_r = thermistor_widen(0);
+    result->s_r = s_r.high;
 
     const thermistor_wide s_t = thermistor_total_squares(state);
     const thermistor_wide explained = thermistor_minus(s_t, s_r);
     const int varies = s_t.high > system->gamma * system->norms[3] * system->norms[3];
-    result->r2 = varies ? thermistor_narrow(thermistor_over(explained, s_t)) : NAN;
+    result->r2 = varies ? thermistor_over(explained, s_t).high : NAN;
 
     const float freedom = (float)state->n - 3;
     const float deviation = freedom > 0 ? thermistor_root(s_r) / sqrtf(freedom) : NAN;
     for (int i = 0; i < 3; i++) {
-        result->standard_errors[i] = deviation * thermistor_unit_error(system, i);
+        result->standard_errors[i] *= deviation;
         for (int j = 0; j <= i; j++) {
             float sum = 0;
             for (int k = 0; k < 3; k++) {
@@ -691,9 +646,7 @@ static inline int thermistor_solve(const thermistor_state *state, thermistor_res
     memset(&system, 0, sizeof system);
     if (thermistor_measure(state, &system) != THERMISTOR_OK) return thermistor_fail(result, THERMISTOR_OUT_OF_RANGE);
     thermistor_set_up(state, &system);
-    thermistor_eliminate(&system);
-    thermistor_propagate(state, &system);
-    if (thermistor_is_dependent(state, &system)) return thermistor_fail(result, THERMISTOR_DEPENDENT);
+    if (thermistor_eliminate(&system) != THERMISTOR_OK) return thermistor_fail(result, THERMISTOR_DEPENDENT);
     thermistor_fill_coefficients(state, &system, result);
     if (!(result->digits >= 1)) return thermistor_fail(result, THERMISTOR_NO_DIGITS);
     thermistor_fill_statistics(state, &system, result);

@@ -12,11 +12,12 @@ from lsqsym.algebra.names import ascii_name
 from lsqsym.codegen.c.printing import CPrinter, function_name
 from lsqsym.codegen.c.running import run_on_rows
 from lsqsym.codegen.check import CheckError
-from lsqsym.codegen.layout import paragraph, render
+from lsqsym.codegen.layout import WIDTH, paragraph, render
 from lsqsym.codegen.loading import imported
 from lsqsym.codegen.plan import Plan, plan_of
 from lsqsym.codegen.printing import Printer
-from lsqsym.codegen.python import PythonPrinter, horner_steps
+from lsqsym.codegen.python import PythonPrinter
+from lsqsym.codegen.spelling import horner
 from lsqsym.codegen.targets import Array
 from lsqsym.errors import LsqError
 from lsqsym.model import Model, quoted, to_text
@@ -101,27 +102,12 @@ def _steps(plan: Plan, solved: Any, code: Printer) -> list[tuple[str, str]]:
         exact = sp.Rational(value)
         return code.number(code.flushed(exact) if isinstance(code, CPrinter) else exact)
 
-    model = plan.model
-    steps = [(code.name(name), number(solved.constants[k])) for k, name in enumerate(model.constants)]
-    rest = [number(solved.origin[-1])] * bool(solved.origin[-1])
-    if model.offset != 0:
-        rest.append(code.names.new("known"))
-        steps.append((rest[-1], code.plain(model.offset)))
-    # A variable is shifted in place, so only after everything else has read it.
-    factors = zip(plan.factors[:-1], solved.origin.tolist(), strict=False)
-    for factor, origin in sorted(factors, key=lambda pair: bool(pair[0].expression.is_Symbol)):
-        if origin or not factor.expression.is_Symbol:
-            steps.append(
-                (code.name(factor.symbol), code.plain(factor.expression) + f" + {number(-origin)}" * bool(origin))
-            )
-
-    numbers = {f"multipliers[{k}]": number(value) for k, value in enumerate(solved.multipliers.tolist())}
-    for target, addend, multiplier, factor_name in horner_steps(plan, code):
-        product = f"{numbers.get(multiplier, multiplier)} * {factor_name}"
-        steps.append((target, f"{numbers.get(addend, addend)} + {product}" if addend else product))
-    target, total = steps.pop() if plan.horner else ("total", numbers["multipliers[0]"])
-    steps.append((target, " + ".join([total, *rest])))
-    return [(target, value.replace("+ -", "- ")) for target, value in steps]
+    constants = [(code.name(name), number(solved.constants[k])) for k, name in enumerate(plan.model.constants)]
+    origin = [number(start) if start else "" for start in solved.origin.tolist()]
+    steps, total = horner(plan, code, origin, [*map(number, solved.multipliers.tolist())])
+    # A long sum is broken into lines, which needs brackets.
+    steps = [*constants, *steps, ("total", f"({total})" if len(total) > WIDTH - 12 else total)]
+    return [(target, value.replace("+ -", "- ").replace("- -", "+ ")) for target, value in steps]
 
 
 def _rounding(plan: Plan, solved: Any, points: Array) -> float:

@@ -10,7 +10,7 @@ from typing import ClassVar
 import sympy as sp
 
 from lsqsym.algebra.names import ascii_name
-from lsqsym.codegen.plan import Harmonic, Plan
+from lsqsym.codegen.plan import Harmonic
 from lsqsym.codegen.printing import Printer
 
 # The names that generated code uses beside the user's own.
@@ -93,16 +93,3 @@ class PythonPrinter(Printer):
             wanted = [sine for sine in formulas if k < harmonic.highest or (k, sine) in harmonic.factors]
             steps += [(wave[k, sine], formulas[sine]) for sine in wanted]
         return steps
-
-
-def horner_steps(plan: Plan, printer: Printer) -> list[tuple[str, str | None, str, str]]:
-    """Steps (target, addend, multiplier, factor) of Horner's rule over `multipliers`. The last gives the total."""
-    value = {column: f"multipliers[{k}]" for k, column in enumerate(plan.columns[: plan.size])}
-    names: dict[sp.Expr, str] = {}
-    steps = []
-    for step in plan.horner:
-        if step.left not in names:
-            names[step.left] = printer.names.new("total" if step.left == 1 else f"times_{printer.name(step.left)}")
-        steps.append((names[step.left], value.get(step.left), value[step.result], printer.name(step.right)))
-        value[step.left] = names[step.left]
-    return steps

@@ -9,6 +9,7 @@ from lsqsym.algebra.names import label
 from lsqsym.codegen import rounding
 from lsqsym.codegen.basis import lowered
 from lsqsym.codegen.plan import Plan
+from lsqsym.codegen.printing import Printer
 from lsqsym.codegen.python import PythonPrinter
 
 _LARGEST_MATRIX = 8  # A larger one is written entry by entry.
@@ -137,7 +138,7 @@ class Methods:
         parts: dict[sp.Expr, sp.Symbol] = {}
         bounds = [self._bound(monomial, cause, norms, parts) for monomial in self.plan.monomials]
         used = self._names_in(bounds)
-        lines = self.unpacked([*self.starts, *self.columns], "*abs(rows.origin).tolist(), *norms", used)
+        lines = self.unpacked([*self.starts, *self.columns], "abs(rows.origin).tolist() + norms", used)
         lines += self.unpacked([*map(self.code.name, parts.values())], f"norms_over(rows, self.{method})")
         lines.append(f"return [{', '.join(map(self.code.plain, bounds))}]")
         texts = [self._column_of(part, self.code.plain(part)) for part in parts]
@@ -170,34 +171,43 @@ class Methods:
         return sp.Add(*total)
 
     def prediction(self) -> list[str]:
-        """About the origin, by Horner's rule."""
         plan, code, model = self.plan, self.code, self.plan.model
-        lines = [f'{name} = real_numbers("{name}", {name}).astype(float)' for name in map(code.name, model.inputs)]
+        inputs = [*map(code.name, model.inputs)]
+        lines = [f'{name} = real_numbers("{name}", {name}).astype(float)' for name in inputs]
         lines += [f"{name} = self.{name}" for name in map(code.name, model.constants) if name in self._used_in_right]
-        total = [f"origin[{len(plan.factors) - 1}]"] * plan.has_constant
-        if model.offset != 0:
-            total.append(code.names.new("known"))
-            lines.append(f"{total[-1]} = {code.plain(model.offset)}")
-        # A variable is shifted in place, so only after everything else has read it.
-        for k, factor in sorted(enumerate(plan.factors[:-1]), key=lambda pair: bool(pair[1].expression.is_Symbol)):
-            name, shift = code.name(factor.symbol), f" - origin[{k}]" * factor.shifted
-            if not factor.expression.is_Symbol:
-                lines.append(f"{name} = {code.plain(factor.expression)}{shift}")
-            elif self.factors_are_variables:
-                lines[model.inputs.index(factor.expression.name)] += shift
-            elif shift:
-                lines.append(f"{name} = {name}{shift}")
-        value = {column: [f"{self.multipliers}[{k}]"] for k, column in enumerate(plan.columns[: plan.size])}
-        for step in plan.horner:
-            inner = " + ".join(value[step.result])
-            product = f"{code.name(step.right)} * " + (inner if len(value[step.result]) == 1 else f"({inner})")
-            value.setdefault(step.left, []).append(product)
-        curve = " + ".join(value[sp.S.One])
-        return [*lines, f"return {' + '.join([curve, *total])}"]
+        origin = [f"origin[{k}]" * factor.shifted for k, factor in enumerate(plan.factors)]
+        steps, total = horner(plan, code, origin, [f"{self.multipliers}[{k}]" for k in range(plan.size)])
+        for name, value in steps:
+            if self.factors_are_variables:
+                lines[inputs.index(name)] += value.removeprefix(name)
+            else:
+                lines.append(f"{name} = {value}")
+        return [*lines, f"return {total}"]
 
     @cached_property
     def _used_in_right(self) -> set[str]:
         return self._names_in([*self.plan.model.terms, self.plan.model.offset])
+
+
+def horner(
+    plan: Plan, code: Printer, origin: Sequence[str], multipliers: Sequence[str]
+) -> tuple[list[tuple[str, str]], str]:
+    """Assignments, and then the fitted value by Horner's rule about the origin. An origin of zero is empty."""
+    steps, rest = [], [origin[-1]] if origin[-1] else []
+    if plan.model.offset != 0:
+        rest.append(code.names.new("known"))
+        steps.append((rest[-1], code.plain(plan.model.offset)))
+    # A variable is shifted in place, so only after everything else has read it.
+    factors = zip(plan.factors[:-1], origin, strict=False)
+    for factor, start in sorted(factors, key=lambda pair: bool(pair[0].expression.is_Symbol)):
+        if start or not factor.expression.is_Symbol:
+            steps.append((code.name(factor.symbol), code.plain(factor.expression) + f" - {start}" * bool(start)))
+    value = {column: [multiplier] for column, multiplier in zip(plan.columns, multipliers, strict=False)}
+    for step in plan.horner:
+        inner = " + ".join(value[step.result])
+        product = f"{code.name(step.right)} * " + (inner if len(value[step.result]) == 1 else f"({inner})")
+        value.setdefault(step.left, []).append(product)
+    return steps, " + ".join([*value[sp.S.One], *rest])
 
 
 def _shown_by(node: sp.Basic) -> set[sp.Symbol]:

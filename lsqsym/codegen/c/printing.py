@@ -1,14 +1,13 @@
 """The spelling of C99, in floats or in doubles."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import reduce
 from typing import Any, ClassVar
 
 import numpy as np
 import sympy as sp
 
-from lsqsym.algebra.names import label
 from lsqsym.codegen.printing import Printer
 from lsqsym.errors import LsqError
 
@@ -29,7 +28,7 @@ _LIBRARY = """I errno linux unix i386 complex imaginary noreturn stdin stdout st
 _LOCALS = "state result weight origin factors columns errors single status total in_range cause point k"
 _RESERVED = {*f"{_KEYWORDS} {_MATHS} {_LIBRARY} {_LOCALS}".split(), *(f"{name}f" for name in _MATHS.split())}
 _WIDE = {"+": "plus", "-": "minus", "*": "times", "/": "over"}
-_OWN = ("heaviside", "maximum", "minimum", "wide_power", "wide_log", "within_turn")
+_OWN = ("heaviside", "maximum", "minimum", "wide_log", "within_turn")
 _LOG_BASES = {"log": sp.E, "log2": 2, "log10": 10}
 
 
@@ -113,10 +112,13 @@ class CPrinter(Printer):
     def wide_operation(self, operator: str, left: str, right: str) -> str:
         return f"{self.prefix}_{_WIDE[operator]}({left}, {right})"
 
-    @staticmethod
-    def unused(names: Iterable[str], code: str) -> list[str]:
-        """Statements that tell the compiler which of these names the code has no use for."""
-        return [f"(void){name};" for name in names if not re.search(rf"(?<![\w>.]){name}\b", code)]
+    def table(self, rows: Sequence[Sequence[object]], indent: str = "    ") -> str:
+        """An array's initialiser, a row to a line. Exact numbers become wide ones."""
+
+        def entry(value: object) -> str:
+            return f"{{{', '.join(self.parts(value))}}}" if isinstance(value, sp.Rational) else str(value)
+
+        return f"\n{indent}".join(["{", *(f"    {{{', '.join(map(entry, row))}}}," for row in rows), "}"])
 
 
 class FittingPrinter(CPrinter):
@@ -127,7 +129,7 @@ class FittingPrinter(CPrinter):
 
     def __init__(self, arguments: Iterable[str], prefix: str | None, precision: str) -> None:
         super().__init__(arguments, prefix, precision)
-        self._computed: dict[sp.Basic, str] = {}
+        self.computed: dict[sp.Basic, str] = {}  # Values that the code already holds.
 
     def is_wide(self, node: sp.Expr) -> bool:
         joins = node.is_Add or node.is_Mul or (node.is_Pow and node.exp.is_Integer) or type(node).__name__ in _LOG_BASES
@@ -137,8 +139,8 @@ class FittingPrinter(CPrinter):
         return isinstance(node, sp.sin | sp.cos) and not node.args[0].is_Symbol and self.is_wide(node.args[0])
 
     def plain(self, node: sp.Basic) -> str:
-        if node in self._computed:
-            return self._computed[node]
+        if node in self.computed:
+            return self.computed[node]
         if self.has_wide_angle(node):
             return self.call(type(node).__name__, self.call("within_turn", self.wide(node.args[0])))
         return super().plain(node)
@@ -151,25 +153,11 @@ class FittingPrinter(CPrinter):
         if node.is_Pow and node.exp < 0:
             return self.wide_operation("/", self.wide(sp.S.One), self.wide(node.base**-node.exp))
         if node.is_Pow:
-            return self.call("wide_power", self.wide(node.base), str(node.exp))
-        if node.is_Mul:
+            parts = [self.wide(node.base)] * int(node.exp)
+        elif node.is_Mul:
             number, rest = node.as_independent(*node.free_symbols, as_Add=False)
             parts = [*map(self.wide, [number] * (number != 1) + [*sp.Mul.make_args(rest)])]
         else:
             scale = 1 / sp.log(_LOG_BASES[type(node).__name__])
             parts = [self.wide(scale)] * (scale != 1) + [self.call("wide_log", self.wide(node.args[0]))]
         return reduce(lambda left, right: self.wide_operation("*", left, right), parts)
-
-    def assignments(self, targets: dict[str, sp.Expr], atoms: Iterable[sp.Expr]) -> list[str]:
-        """Statements that give each target its plain value, and compute each of the atoms once."""
-        lines = []
-        for atom in atoms:
-            if not atom.is_Atom and atom not in self._computed:
-                code, name = self.plain(atom), self.names.new(f"{label(atom)}_value")
-                self._computed[atom] = name
-                lines.append((name, f"const {self.real} {name} = {code};"))
-        uses = [f"{target} = {self.plain(value)};" for target, value in targets.items()]
-        self._computed.clear()
-        for name, line in reversed(lines):
-            uses = [line] * (not self.unused([name], " ".join(uses))) + uses
-        return uses

@@ -97,7 +97,7 @@ def _made_up(model: Model, search: Search) -> Iterator[Rows]:
 
 
 def _with_response(model: Model, rows: Rows, wanted: Array) -> Rows:
-    """The rows, with a variable of the left side moved to where the response is as wanted: a table, then Newton's method."""
+    """Move a variable of the left side to where the response is as wanted, by a table and then Newton's method."""
     name = max(model.variables, key=lambda each: (each not in model.inputs, model.left.has(sp.Symbol(each))))
     response = numeric(model.response, [*map(sp.Symbol, rows)])
 

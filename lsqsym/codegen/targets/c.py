@@ -1,6 +1,7 @@
 """One C99 header that fits a sample at a time, with no heap."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 from hashlib import sha256
 from operator import itemgetter
 from typing import Any
@@ -8,9 +9,8 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
-from lsqsym.algebra.polynomials import atoms_of
 from lsqsym.codegen import rounding
-from lsqsym.codegen.basis import Entries, lowered
+from lsqsym.codegen.basis import lowered
 from lsqsym.codegen.c.printing import FittingPrinter
 from lsqsym.codegen.c.running import Program, run_on_rows
 from lsqsym.codegen.layout import description, paragraph, printable, provenance, render
@@ -30,7 +30,7 @@ _STATUSES = {
     "OK": "Success.",
     "BAD_SAMPLE": "A value or a term is not finite, or the weight is negative.",
     "OUT_OF_RANGE": "The squares of a term overflow or underflow. Use other units.",
-    "BAD_ARGUMENT": "A constant is not finite or differs between states, or the ridge is negative.",
+    "BAD_ARGUMENT": "A constant is not finite or differs between states, or ridge < 0.",
     "TOO_FEW": "There are fewer samples than coefficients to fit.",
     "DEPENDENT": "The terms are dependent on these samples, to within rounding.",
     "NO_DIGITS": "Rounding leaves no correct digit. Centre the variables, or use fewer terms.",
@@ -48,6 +48,7 @@ def source(plan: Plan, options: Options) -> str:
     lines = description(plan.derivation)
     if renamed := [f"{name} is {code.name(name)}" for name in plan.arguments if code.name(name) != name]:
         lines += ["", *paragraph(f"In the code, {', '.join(renamed)}.")]
+    in_factors = {symbol.name for factor in plan.factors[:-1] for symbol in factor.expression.free_symbols}
     return render(
         "c/header.h.jinja",
         plan=plan,
@@ -60,7 +61,8 @@ def source(plan: Plan, options: Options) -> str:
         variables=[*map(code.name, model.variables)],
         inputs=[*map(code.name, model.inputs)],
         constants=[*map(code.name, model.constants)],
-        rounding=_rounding(plan, code),
+        unused_by_factors=[code.name(name) for name in (*model.inputs, *model.constants) if name not in in_factors],
+        rounding=_rounding(plan, _printer(plan, options)),
         shift_steps=_shift_steps(plan),
         tables=_tables(plan),
         degree=max(map(sum, plan.monomials)),
@@ -73,7 +75,7 @@ def source(plan: Plan, options: Options) -> str:
 
 
 def _shift_steps(plan: Plan) -> list[tuple[int, int, int]]:
-    """Horner's Taylor shift, as (row, factor, lower row): the row gains the factor's step times the lower one."""
+    """Horner's Taylor shift, as (column, factor, lower column): the lower gains the factor's step times the other."""
     place = {monomial: row for row, monomial in enumerate(plan.monomials)}
     steps = []
     for k, factor in enumerate(plan.factors):
@@ -81,21 +83,25 @@ def _shift_steps(plan: Plan) -> list[tuple[int, int, int]]:
             falling = sorted(place, key=itemgetter(k), reverse=True)
             for lowest in range(falling[0][k]):
                 steps += [(place[each], k, place[lowered(each, k)]) for each in falling if each[k] > lowest]
-    return steps
+    return steps[::-1]
 
 
-def _tables(plan: Plan) -> dict[str, Entries]:
-    """The constant matrices that relate the columns to the model's terms, where those differ."""
-    tables = {"to_terms": plan.to_terms}
+def _tables(plan: Plan) -> Iterator[tuple[str, str, list[list[sp.Rational]]]]:
+    """The name, caption and rows of each matrix that relates the columns to the model's terms, where those differ."""
+    square = partial(sp.SparseMatrix, plan.size + 1, plan.size + 1)
     if plan.model.constraints:
-        tables |= {"free_terms": plan.free_terms.todok(), "free_columns": plan.free_columns.todok()}
-    else:
-        tables["from_terms"] = plan.from_terms
-    return {name: entries for name, entries in tables.items() if entries}
+        caption = "The combinations of terms that the constraints leave free, then the response less what they fix."
+        yield "free_terms", caption, plan.free_terms.tolist()
+    if plan.to_terms:
+        yield "to_terms", "The model's terms from the unshifted columns.", square(plan.to_terms).tolist()[:-1]
+        if plan.model.constraints:
+            yield "free_columns", "The free combinations, of the unshifted columns.", plan.free_columns.tolist()
+        else:
+            yield "from_terms", "The unshifted columns from the model's terms.", square(plan.from_terms).tolist()
 
 
-def _rounding(plan: Plan, code: FittingPrinter) -> list[str]:
-    """Statements for the plan's row_rounding, allowing for this precision and for wide angles."""
+def _rounding(plan: Plan, code: FittingPrinter) -> list[list[str]]:
+    """The plan's row_rounding, allowing for this precision and for wide angles."""
     if not plan.row_rounding:
         return []
 
@@ -125,14 +131,9 @@ def _rounding(plan: Plan, code: FittingPrinter) -> list[str]:
         from_logs = from_evaluation(angle) if angle.atoms(sp.Function) else 0
         return sp.S.Half + rounding.size(angle) * _WIDE_ANGLE_ERROR + from_logs
 
-    targets = {
-        f"errors[{side}][{k}]": error
-        for side, cause in enumerate([from_inputs, from_evaluation])
-        for k, error in enumerate(plan.rounding_from(cause))
-        if error != 0
-    }
-    lines = code.assignments(targets, [atom for factor in plan.factors for atom in atoms_of(factor.expression)])
-    return lines or ["(void)errors;"]
+    factors = enumerate(factor.expression for factor in plan.factors)
+    code.computed = {factor: f"factors[{k}].high" for k, factor in factors if not factor.is_Atom}
+    return [[*map(code.plain, plan.rounding_from(cause))] for cause in (from_inputs, from_evaluation)]
 
 
 def runner(plan: Plan, source: str, options: Options, flags: Sequence[str] = ()) -> Runner:
