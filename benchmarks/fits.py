@@ -1,5 +1,7 @@
 """One fit in memory: generated code and the library, beside NumPy, SciPy, statsmodels and polars-ds."""
 
+from functools import partial
+
 import numpy as np
 import polars as pl
 import polars_ds as pds
@@ -65,16 +67,8 @@ SHAPES = [*map(polynomial, (1, 3, 5, 10)), predictors(5), predictors(30), season
 
 
 def cases(sizes):
-    for shape in SHAPES:
-        for rows in sizes:
-            # Thirty columns of ten million rows would leave the peers no memory.
-            rows = (
-                min(rows, 60_000_000 // len(shape.model.terms) // 10**6 * 10**6)
-                if len(shape.model.terms) > 11
-                else rows
-            )
-            if rows > len(shape.model.terms):
-                yield shape, rows
+    """Thirty columns of ten million rows would leave the peers no memory."""
+    return [(shape, rows) for shape in SHAPES for rows in sizes if rows * len(shape.model.terms) <= 110_000_000]
 
 
 def row_of_numpy(shape, rows):
@@ -96,7 +90,7 @@ def row_of_numpy(shape, rows):
 
 def numpy_target():
     header = ["Model", "Rows", "Fastest peer", "Noise 1", "Noise 1e-6", "No noise", "`lsqsym.fit`", "Extra MB"]
-    table("Generated NumPy", header, (row_of_numpy(*case) for case in cases([20, 2_000, 100_000, 200_000, 10_000_000])))
+    table("Generated NumPy", header, (row_of_numpy(*case) for case in cases([2_000, 100_000, 1_000_000, 10_000_000])))
 
 
 def row_of_numba(shape, rows):
@@ -110,39 +104,32 @@ def row_of_numba(shape, rows):
 
 def numba_target():
     header = ["Model", "Rows", "polars-ds", "Noise 1", "Noise 1e-6", "No noise", "Times a bare read"]
-    table("Generated Numba", header, (row_of_numba(*case) for case in cases([2_000, 100_000, 10_000_000])))
+    table("Generated Numba", header, (row_of_numba(*case) for case in cases([100_000, 1_000_000, 10_000_000])))
 
 
 def row_of_small(degree, rows):
     shape = polynomial(degree)
-    columns, clean = shape.data(rows, 1), shape.data(rows, 0)
+    noisy, quiet, clean = (shape.data(rows, noise) for noise in (1, 1e-4, 0))
     plain, compiled = (lsqsym.load(shape.model, target).fit for target in ("numpy", "numba"))
-    converted, polyfit = (
-        best(lambda: Polynomial.fit(*columns, degree).convert()),
-        best(lambda: np.polyfit(*columns, degree, cov=True)),
-    )
-    ours = [against(converted, best(lambda: plain(*columns))), against(converted, best(lambda: plain(*clean)))]
-    return [
-        shape.label,
-        rows,
-        shown(converted),
-        *ours,
-        shown(polyfit),
-        against(polyfit, best(lambda: compiled(*columns))),
-    ]
+    peer = best(lambda: np.polyfit(*noisy, degree, cov=True))
+    runs = (plain, noisy), (plain, quiet), (plain, clean), (compiled, noisy)
+    return [shape.label, rows, shown(peer), *(against(peer, best(partial(fit, *columns))) for fit, columns in runs)]
 
 
 def small_inputs():
-    header = [
-        "Model",
-        "Rows",
-        "`Polynomial.fit().convert()`",
-        "NumPy",
-        "NumPy, no noise",
-        "`polyfit(cov=True)`",
-        "Numba",
-    ]
-    table("Small inputs", header, (row_of_small(degree, rows) for degree in (1, 3, 5) for rows in (80, 1_000, 10_000)))
+    header = ["Model", "Rows", "`polyfit(cov=True)`", "Noise 1", "Noise 1e-4", "No noise", "Numba, noise 1"]
+    table("Small inputs", header, (row_of_small(degree, rows) for degree in (1, 2, 3) for rows in (20, 200, 2_000)))
+
+
+def row_of_restricted(noise):
+    data = dict(zip("xy", polynomial(2).data(1_000_000, noise), strict=True))
+    options = {}, {"subject_to": "a = 1"}, {"ridge": 0.5}
+    return [noise, *(shown(best(partial(lsqsym.fit, "y = a + b*x + c*x^2", data, **each))) for each in options)]
+
+
+def restrictions():
+    header = ["Noise", "Plain", "Subject to a = 1", "Ridge"]
+    table("A restricted quadratic, 1,000,000 rows", header, map(row_of_restricted, (1, 0)))
 
 
 def row_of_statistics(shape):

@@ -9,6 +9,7 @@ PARTS = {
     "numpy": "fits.numpy_target",
     "numba": "fits.numba_target",
     "small": "fits.small_inputs",
+    "restricted": "fits.restrictions",
     "statistics": "fits.statistics",
     "batches": "many.batches",
     "search": "search.main",

@@ -81,12 +81,17 @@ def reference(terms, response, weights=None):
     return Reference(solution, inverse, errors, s_r, s_t, squares, scales, n, norms, unit_errors, condition)
 
 
+def residuals_moved(truth):
+    """To first order, what four roundings of each term and of y can do to the residuals. Short data gets none."""
+    if truth.n <= 1000:
+        return 0.0
+    return 4 * 2.0**-53 * (root(truth.squares) + np.abs(np.array(truth.coefficients, float)).dot(truth.norms))
+
+
 def assert_promise(coefficients, standard_errors, s_r, truth, digits=None):
-    allowed, residual, moved, turned = 1e-12 * truth.scales, root(truth.s_r), 0.0, 0.0
+    allowed, residual, moved, turned = 1e-12 * truth.scales, root(truth.s_r), residuals_moved(truth), 0.0
     if truth.n > 1000:
-        # To first order, what four roundings of each term and of y can do to the residuals, and to the terms' span.
-        moved = 4 * 2.0**-53 * (root(truth.squares) + np.abs(np.array(truth.coefficients, float)).dot(truth.norms))
-        turned = 4 * 2.0**-53 * truth.unit_errors.dot(truth.norms)
+        turned = 4 * 2.0**-53 * truth.unit_errors.dot(truth.norms)  # What the same does to the terms' span.
         allowed = np.fmax(allowed, 1e-6 * truth.standard_errors)
         allowed = np.fmax(allowed, truth.unit_errors * (moved + turned * residual))
     assert (truth.errors(coefficients) <= allowed).all(), truth.errors(coefficients) / allowed
@@ -104,5 +109,6 @@ def assert_result(result, truth):
     """Hold a generated module's result to the promise."""
     assert result.n == truth.n
     assert_promise(result.coefficients, result.standard_errors, result.s_r, truth, result.digits)
-    if truth.s_t:
-        np.testing.assert_allclose(result.r2, float(1 - truth.s_r / truth.s_t), rtol=1e-7, atol=1e-7)
+    if truth.s_t:  # r² inherits the error that the promise allows S_r.
+        inherited = 2 * residuals_moved(truth) * root(truth.s_r / truth.s_t) / root(truth.s_t)
+        np.testing.assert_allclose(result.r2, float(1 - truth.s_r / truth.s_t), rtol=1e-7, atol=max(1e-7, inherited))

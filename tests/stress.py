@@ -38,13 +38,13 @@ class Problem(NamedTuple):
     hardest: float  # Up to this condition number, a fit must not be refused.
 
 
-def draw_problem(model, seed):
+def draw_problem(model, seed, long=4500):
     random = np.random.default_rng(seed)
 
     def either(*choices):
         return choices[random.integers(len(choices))]
 
-    rows = either(8, 9, 20, 60, 60, 300, 1200, 4500)
+    rows = either(8, 9, 20, 60, 60, 300, 1200, long)
     x = either(
         random.uniform(0, 1, rows), np.arange(1.0, rows + 1), random.exponential(size=rows), random.integers(1, 9, rows)
     )
@@ -94,7 +94,7 @@ if __name__ == "__main__":
         seed += 1
         model = list(SHAPES)[seed % len(SHAPES)]
         try:
-            outcome = hold_to_promise(lsqsym.load(model, target).fit, draw_problem(model, seed))
+            outcome = hold_to_promise(lsqsym.load(model, target).fit, draw_problem(model, seed, long=17_000))
         except AssertionError as error:
             outcome = "FAILED"
             print(model, seed, str(error)[:200], sys.exc_info()[2].tb_next.tb_lineno)

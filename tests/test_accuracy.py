@@ -134,6 +134,16 @@ def test_constraints_and_ridge(rows):
     assert np.isnan(found.standard_errors).all()
 
 
+@pytest.mark.parametrize("ridge", [2.0**-30, 2.0**-40, 2.0**-50])
+def test_s_r_has_its_digits_where_the_penalty_is_far_larger(ridge):
+    x = np.random.default_rng(5).uniform(1, 2, 200)
+    y = 3 + 7 * x
+    one, first = powers(x, 1)
+    a, b = reference([[*one, 0], [*first, ridge**0.5]], [*y, 0]).coefficients
+    found = lsqsym.load(lsqsym.Model("y = a + b*x").restricted(ridge=True)).fit(x, y, ridge=ridge)
+    assert found.s_r == pytest.approx(float(((exact(y) - a - b * first) ** 2).sum()), rel=1e-8, abs=0)
+
+
 @settings(max_examples=100)
 @example("y = [1, log(x), log(x)^3]", 101216)
 @example("y = [1, x, z]", 102093)

@@ -29,6 +29,11 @@ def dense(combinations: Combinations | None, width: int) -> Array:
     return np.asarray(matrix)
 
 
+def norms_of(gram: Array) -> list[float]:
+    """As in `solve`, a column of zeros gets a trace."""
+    return [float(norm) or 1e-125 for norm in np.sqrt(gram.diagonal())]
+
+
 class Restriction(NamedTuple):
     terms: Combinations | None = None  # The model's own terms and its response, from the columns about zero.
     free: Combinations | None = None  # The combinations of those that the constraints leave free.
@@ -40,9 +45,11 @@ class Restriction(NamedTuple):
             raise FitError(f"ridge must be a finite number, zero or more, not {self.ridge}.")
         return 1 if self.ridge else len(self.free) - 1 if self.free else size
 
-    def accept(self, *offer: Any) -> Result | None:
-        """For `refine`."""
-        return self.solution(sums_of(*offer))
+    def accept(self, rows: Rows, gram: Array, inverse: Array, error: Any) -> Result | None:
+        """For `refine`. S_r is reported without the penalty, so the penalty's size excuses no error in it."""
+        if self.ridge and rows.n <= 1000 and max(error) > 2e-9:
+            return None
+        return self.solution(sums_of(rows, gram, inverse, error))
 
     def result(self, sums: Sums | None, size: int) -> Result:
         """Of sums that cannot be made again."""
@@ -71,7 +78,7 @@ class Restriction(NamedTuple):
 
             moved = np.abs(inverse.T).dot(decimals(sums.errors)).astype(float)
             error = sums.relative_error + 2 * moved.max(), sums.relative_error + moved.sum()
-            sizes = np.sqrt(np.abs(gram.diagonal())).astype(float) + 1e-300
+            sizes = np.array(norms_of(np.abs(gram)))
             rows: Any = sums  # It has what `solve` asks of Rows.
             result = solve(rows, sums.gram, inverse, error, (raw, sizes, sums.rounding))
             if result and self.ridge:
@@ -94,7 +101,7 @@ class Multiples(NamedTuple):
     def accept(self, rows: Rows, gram: Array, inverse: Array, error: Any) -> Result | None:
         multiples = dense(self.terms, len(gram)).diagonal().astype(gram.dtype)
         expansion = rows.model.expansion(*map(type(inverse[-1, -1]), rows.origin))
-        norms = np.sqrt(gram.diagonal()).astype(float).tolist()
-        sizes = np.abs(expansion.T * multiples).astype(float).T.dot(norms) + 1e-300
+        norms = norms_of(gram)
+        sizes = np.abs(expansion.T * multiples).astype(float).T.dot(norms)
         given = expansion.T.dot(inverse) / multiples[:, None], sizes, rows.model.rounding(rows, norms)
         return solve(rows, gram, inverse, error, given)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any, cast
+from typing import cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -20,9 +20,6 @@ class SearchFit(SearchResult):
         fit = SearchFit(*result)
         vars(fit).update(vars(result))
         return fit
-
-    def _asdict(self) -> dict[str, Any]:
-        return super()._asdict() | vars(self)
 
     def orthonormal_terms(self, *inputs: ArrayLike) -> Array:
         """The terms and slopes, recombined along a last axis so that their squares add up to a point's leverage."""
