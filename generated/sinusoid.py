@@ -113,10 +113,10 @@ class Rows:  # Checked columns of data, and an origin inside them: the centre of
             if len(array) != len(arrays[0]):
                 raise FitError(f"Unequal lengths: {names[0]} has {len(arrays[0])} values and {name} has {len(array)}.")
         self.model, self.variables, self.weights = model, arrays, None if weights is None else arrays.pop().ravel()
-        self.n, step = len(array) if weights is None else int(np.count_nonzero(array)), len(array) // 256 | 1
+        self.n = len(array) if weights is None else int(np.count_nonzero(array))
         if self.n < fewest:
             raise FitError(f"Too few rows: {self.n}, and the model needs {fewest}.", status="too few rows")
-        self.blocks = [slice(start, start + BLOCK) for start in range(0, len(array), BLOCK)]
+        self.blocks, step = [slice(k, k + BLOCK) for k in range(0, len(array), BLOCK)], min(len(array) // 256 | 1, 1999)
         self.sample = slice(array.argmax() % step if self.n and weights is not None else 0, None, step)
         sampled, mass = self.take(self.sample)
         factors = np.array(model.factors(sampled))
@@ -237,9 +237,9 @@ def exact_inverse(gram: Array) -> Array:
 
 
 def refine(rows: Rows, accept: Callable[..., Outcome | None], exactly: Callable[[Rows], Array] = exact_sums) -> Outcome:
-    """Offer ever more precise sums until they are accepted. On long data, a trial on a sample finds the first basis."""
-    changes = np.empty(0)
-    for trial in [True] * (rows.n > 2 * BLOCK) + [False] * (3 if rows.n > 1000 else 2):
+    """Offer ever more precise sums until they are accepted. On long data, trials on a sample find the first basis."""
+    changes, trials = np.empty(0), (rows.n > 2 * BLOCK) + (rows.n > 64 * BLOCK)
+    for trial in [True] * trials + [False] * (3 if rows.n > 1000 else 2):
         gram = rows.sums([rows.sample] if trial else rows.blocks, changes)
         squares, rounding = gram.diagonal(), EPSILON * (4 + min(rows.n, BLOCK) / 200 + rows.n / 2**18) * (1 + trial)
         if not sum(squares.tolist()) < 1e290 or (min(squares.tolist()) < 1e-220 and gram[squares < 1e-220].any()):

@@ -114,6 +114,15 @@ def test_many_responses(rows, weighted):
         np.testing.assert_allclose(found.r2[k], alone.r2, rtol=1e-7)
 
 
+@pytest.mark.parametrize("largest", [7.0, 1e9, 1e15])
+def test_numba_keeps_the_digits_of_waves_at_any_angle(largest):
+    random = np.random.default_rng(2)
+    t = random.uniform(-largest, largest, 1500)
+    y = 1 + 2 * np.sin(t) - np.cos(t) + random.normal(0, 1e-3, 1500)
+    found = lsqsym.load("y = [1, sin(t), cos(t)]", "numba").fit(t, y)
+    assert reference([1, exact(np.sin(t)), exact(np.cos(t))], exact(y)).digits(found.coefficients) > 13
+
+
 @pytest.mark.parametrize("rows", [12, 6000])
 def test_constraints_and_ridge(rows):
     random = np.random.default_rng(3)

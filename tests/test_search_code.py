@@ -115,7 +115,7 @@ def test_constraints_against_a_fit_with_them_solved_by_hand(rows):
 
 
 @pytest.mark.parametrize(("w", "span"), [(2.5, 10), (1e-3, 10), (1, 1e6)])
-def test_sines_from_the_half_angle_keep_digits_honest(w, span):
+def test_sines_from_the_sine_and_cosine_keep_digits_honest(w, span):
     model, search = posed(*WAVE)
     t = np.random.default_rng(3).uniform(0, span, 1200)
     y = 1 + 2 * np.sin(w * t) - np.cos(w * t)

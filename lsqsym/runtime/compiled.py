@@ -7,6 +7,7 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import cache
+from math import isnan
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,7 @@ import numpy as np
 
 from lsqsym.runtime.model import Array
 from lsqsym.runtime.rows import Rows
+from lsqsym.runtime.waves import STEP, STEP_REST
 
 TILE = 288  # The rows of a buffer of columns. Not a power of two, or the columns would compete for the cache.
 WORK = 4_000_000  # So many products are worth a thread.
@@ -54,11 +56,15 @@ def add_tile(columns: Any, count: int, changes: Any, gram: Any) -> None:
 
 
 @numba.njit(error_model="numpy", forceinline=True)
-def half_angle(angle: float) -> tuple[float, float]:
-    """The sine and the cosine, from one call."""
-    tangent = np.tan(angle / 2)
-    scale = 2 / (1 + tangent * tangent)
-    return tangent * scale, scale - 1
+def sine_and_cosine(angle: float) -> tuple[float, float]:
+    """By Taylor's series, which vectorises where a call cannot. NaN for an angle too large to reduce."""
+    turns = np.rint(angle * (1 / np.pi))
+    half = angle / 2 - turns * (256 * STEP) - turns * (256 * STEP_REST) if abs(turns) < 2.0**36 else np.nan
+    square, sine, cosine = half * half, 1.0, 1.0
+    for k in range(16, 0, -2):
+        sine, cosine = 1 - sine * (square * (1 / (k * k + k))), 1 - cosine * (square * (1 / (k * k - k)))
+    sine, sign = sine * half, 1.0 if turns / 2 == np.rint(turns / 2) else -1.0
+    return sign * 2 * sine * cosine, sign * (1 - 2 * sine * sine)
 
 
 @cache
@@ -80,8 +86,12 @@ class CompiledRows(Rows):
 
     def sums(self, blocks: list[slice], changes: Array) -> Any:
         model: Any = self.model
-        if self.n <= model.compiled_above:
-            return super().sums(blocks, changes)
+        if self.n > model.compiled_above and not isnan((gram := self.compiled_sums(blocks, changes)).trace()):
+            return gram
+        return super().sums(blocks, changes)
+
+    def compiled_sums(self, blocks: list[slice], changes: Array) -> Any:
+        model: Any = self.model
         width, constants = len(model.terms) + 1, np.array([*vars(model).values()])
         kernel, changed = model.kernel(len(changes))
         loop = compiled(kernel, len(self.variables), self.weights is not None, changed)

@@ -16,9 +16,9 @@ Outcome = TypeVar("Outcome")
 
 
 def refine(rows: Rows, accept: Callable[..., Outcome | None], exactly: Callable[[Rows], Array] = exact_sums) -> Outcome:
-    """Offer ever more precise sums until they are accepted. On long data, a trial on a sample finds the first basis."""
-    changes = np.empty(0)
-    for trial in [True] * (rows.n > 2 * BLOCK) + [False] * (3 if rows.n > 1000 else 2):
+    """Offer ever more precise sums until they are accepted. On long data, trials on a sample find the first basis."""
+    changes, trials = np.empty(0), (rows.n > 2 * BLOCK) + (rows.n > 64 * BLOCK)
+    for trial in [True] * trials + [False] * (3 if rows.n > 1000 else 2):
         gram = rows.sums([rows.sample] if trial else rows.blocks, changes)
         squares, rounding = gram.diagonal(), EPSILON * (4 + min(rows.n, BLOCK) / 200 + rows.n / 2**18) * (1 + trial)
         if not sum(squares.tolist()) < 1e290 or (min(squares.tolist()) < 1e-220 and gram[squares < 1e-220].any()):

@@ -39,10 +39,10 @@ class Rows:  # Checked columns of data, and an origin inside them: the centre of
             if len(array) != len(arrays[0]):
                 raise FitError(f"Unequal lengths: {names[0]} has {len(arrays[0])} values and {name} has {len(array)}.")
         self.model, self.variables, self.weights = model, arrays, None if weights is None else arrays.pop().ravel()
-        self.n, step = len(array) if weights is None else int(np.count_nonzero(array)), len(array) // 256 | 1
+        self.n = len(array) if weights is None else int(np.count_nonzero(array))
         if self.n < fewest:
             raise FitError(f"Too few rows: {self.n}, and the model needs {fewest}.", status="too few rows")
-        self.blocks = [slice(start, start + BLOCK) for start in range(0, len(array), BLOCK)]
+        self.blocks, step = [slice(k, k + BLOCK) for k in range(0, len(array), BLOCK)], min(len(array) // 256 | 1, 1999)
         self.sample = slice(array.argmax() % step if self.n and weights is not None else 0, None, step)
         sampled, mass = self.take(self.sample)
         factors = np.array(model.factors(sampled))

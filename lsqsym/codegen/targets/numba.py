@@ -13,7 +13,7 @@ from lsqsym.codegen.spelling import Methods
 from lsqsym.codegen.targets import Options, Runner
 from lsqsym.errors import LsqError
 
-_LOCALS = "constants changes gram row start scale sums total j k add_product row_columns half_angle"
+_LOCALS = "constants changes gram row start scale sums total j k add_product row_columns sine_and_cosine"
 _CALL = 100  # As much work as so many products.
 
 
@@ -35,9 +35,8 @@ def _row(methods: Methods) -> list[str]:
     plan, code = methods.plan, methods.code
     lines = [f"{name} = variables[{k}][row]" for k, name in enumerate(methods.variables)]
     lines += [f"{code.name(name)} = constants[{k}]" for k, name in enumerate(plan.model.constants)]
-    lines += [
-        f"{target} = {value}" for each in plan.harmonics for target, value in code.harmonic_steps(each, "half_angle")
-    ]
+    for harmonic in plan.harmonics:
+        lines += [f"{target} = {value}" for target, value in code.harmonic_steps(harmonic, "sine_and_cosine")]
     lines += [f"{code.name(sp.S.One)} = 1.0"] * plan.has_constant
     waves = [factor for harmonic in plan.harmonics for factor in harmonic.factors.values()]
     values = [code.name(f.symbol) if f in waves else code.plain(f.expression) for f in plan.factors]
