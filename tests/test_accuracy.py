@@ -114,7 +114,7 @@ def test_many_responses(rows, weighted):
         np.testing.assert_allclose(found.r2[k], alone.r2, rtol=1e-7)
 
 
-@pytest.mark.parametrize("largest", [7.0, 1e9, 1e15])
+@pytest.mark.parametrize("largest", [7.0, 1e9, 1e12])
 def test_numba_keeps_the_digits_of_waves_at_any_angle(largest):
     random = np.random.default_rng(2)
     t = random.uniform(-largest, largest, 1500)

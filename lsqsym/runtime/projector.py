@@ -40,8 +40,8 @@ class Paired:
     __rmul__ = __mul__
 
 
-def precise_coefficients(rows: Rows, gram: Array, expansion: Array, series: Array) -> tuple[Array, Array]:
-    """Those of each series, and their errors. `gram` and `expansion` are the terms', in Decimals."""
+def precise_coefficients(rows: Rows, gram: Array, expansion: Array, series: Array, chosen: Array) -> tuple[Array, Array]:
+    """Those of the chosen series, and their errors. `gram` and `expansion` are the terms', in Decimals."""
     model, (variables, weights) = rows.model, rows.take(slice(None))
     with localcontext(Context(prec=120, traps=[])):
         inverse = exact_inverse(gram)
@@ -52,11 +52,18 @@ def precise_coefficients(rows: Rows, gram: Array, expansion: Array, series: Arra
         high, low = np.array([Paired.array(row).dot(columns).pair for row in solution]).swapaxes(0, 1)
 
     # Adding and removing a large number leaves 26 bits, and the products of such parts add up without error.
-    lengths, norms = np.linalg.norm(high, axis=1, keepdims=True), np.sqrt(np.einsum("ij,ij->j", series, series))
-    row_grid, grid = (np.ldexp(1.5, np.frexp(each)[1] + 26) for each in (lengths, norms))
-    upper, lower = high + row_grid - row_grid, series + grid
-    lower -= grid
-    exact, rest = np.split(np.vstack([upper, high - upper + low]).dot(lower), 2)
-    rest += high.dot(np.subtract(series, lower, lower))
+    lengths = np.linalg.norm(high, axis=1, keepdims=True)
+    row_grid = np.ldexp(1.5, np.frexp(lengths)[1] + 26)
+    upper, found, norms = high + row_grid - row_grid, np.empty((len(high), len(chosen))), np.empty(len(chosen))
+    parts, step = np.vstack([upper, high - upper + low]), 40_000 // rows.n
+    for some in (slice(start, start + step) for start in range(0, len(chosen), step)):  # As many as fit the cache.
+        block = np.asarray(series.take(chosen[some], axis=1), float)
+        norms[some] = np.sqrt(np.einsum("ij,ij->j", block, block))
+        grid = np.ldexp(1.5, np.frexp(norms[some])[1] + 26)
+        leading = block + grid
+        leading -= grid
+        block -= leading
+        products = parts.dot(leading)
+        found[:, some] = products[: len(high)] + (products[len(high) :] + high.dot(block))
     cancelled = np.abs(solution).astype(float).dot([np.linalg.norm(column.pair[0]) for column in columns])
-    return exact + rest, (2.0**-74 * rows.n**0.5 * lengths + 4 * PAIR_EPSILON * cancelled[:, None]) * norms
+    return found, (2.0**-74 * rows.n**0.5 * lengths + 4 * PAIR_EPSILON * cancelled[:, None]) * norms

@@ -86,7 +86,8 @@ def fit_series(rows: Rows, series: Array, fit_one: Callable[[Array], Result], te
         good = (found.errors <= 1e-6 * residual / rows.n**0.5 + moved) & (moved <= 2 * found.moved + 1e-9 * residual)
     else:
         gram = (refine_polynomials if polynomial else refine)(rows, mergeable).gram[:-1, :-1]
-        coefficients, errors = precise_coefficients(rows, gram, expansion, np.asarray(kept, float))
+        unsure = np.flatnonzero((errors > 5e-13 * np.maximum(np.abs(coefficients), floor)).any(axis=0))
+        coefficients[:, unsure], errors[:, unsure] = precise_coefficients(rows, gram, expansion, kept, unsure)
         good = (errors <= 1e-12 * np.maximum(np.abs(coefficients), floor)).all(axis=0) & (moved <= 2e-9 * residual)
     inexact = rows.inexact | (found.sizes >= 2**53)
     errors += unit_errors * inexact * from_rounding(model.rounding(rows, [*found.norms, 0]))
