@@ -83,7 +83,7 @@ class Rows:  # Checked columns of data, and an origin inside them: the centre of
         arrays = list(map(real_numbers, names, [*variables, weights]))
         for name, array in zip(names, arrays, strict=True):
             if array.ndim == 0 or array.size != len(array):
-                raise FitError(f"{name} has the shape {array.shape}, not one column. Many series need --with series.")
+                raise FitError(f"{name} has the shape {array.shape}, not one column. For many y, see --with series.")
             if len(array) != len(arrays[0]):
                 raise FitError(f"Unequal lengths: {names[0]} has {len(arrays[0])} values and {name} has {len(array)}.")
         self.model, self.variables, self.weights = model, arrays, None if weights is None else arrays.pop().ravel()
@@ -95,7 +95,7 @@ class Rows:  # Checked columns of data, and an origin inside them: the centre of
         sampled, mass = self.take(self.sample)
         factors = np.array(model.factors(sampled))
         self.origin = model.shifted * (factors.sum(1) / len(factors.T) if mass is None else factors @ mass / mass.sum())
-        self.inexact = model.has_calls or any(2**53 <= top <= 2**64 for top in abs(factors).max(1, initial=0).tolist())
+        self.inexact = model.has_calls or any(2**53 <= top <= 2**64 for top in np.abs(sampled).max(1, initial=0))
 
     def take(self, where: slice) -> tuple[list[Array], Array | None]:
         """The variables and weights of some rows, as doubles. Rows of zero weight are left out."""

@@ -165,3 +165,11 @@ def test_drawn_problems_as_one_of_many_responses(model, seed):
         return found._replace(**{name: getattr(found, name).T[1] for name in names})
 
     hold_to_promise(fit, draw_problem(model, seed))
+
+
+def test_digits_counts_the_rounding_of_integers_inside_a_sum():
+    random, start = np.random.default_rng(0), 1_700_000_000_000_000_000
+    elapsed = np.sort(random.integers(0, 10**7, 200))
+    y = 3 + 2e-6 * elapsed + random.normal(size=200)
+    found = lsqsym.load(f"y = a + b*(t - {start})").fit(start + elapsed, y)
+    assert found.digits <= reference([1, exact(elapsed)], exact(y)).digits(found.coefficients)

@@ -141,7 +141,7 @@ def test_a_coefficient_that_is_not_linear_is_named():
         (["a*b = 1"], "not linear"),
         (["a + x = 1"], "x is not a coefficient"),
         (["a <= 1"], "not an equality"),
-        (["a = 1", "b = 1", "c = a"], "nothing to fit"),
+        (["a = 1", "b = 1", "c = a"], "fix every coefficient"),
     ],
 )
 def test_bad_constraints(constraints, message):

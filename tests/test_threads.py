@@ -73,3 +73,12 @@ def test_workers_with_several_threads():
         for shift in 31, 32, 33:
             fit = lsqsym.fit(f"y = a + b*log(x + {shift})", dd.from_pandas(FRAME, npartitions=16))
             assert [*fit.coefficients.values()] == line_through(np.log(X + shift))
+
+
+def test_threads_can_share_an_accumulator():
+    x = np.arange(50.0)
+    y = np.cos(x)
+    library, generated = lsqsym.Accumulator("y = a + b*x"), lsqsym.load("y = a + b*x").Accumulator()
+    with ThreadPoolExecutor(6) as pool:
+        list(pool.map(lambda _: (library.update({"x": x, "y": y}), generated.update(x, y)), range(60)))
+    assert library.result().n == generated.result().n == 3000

@@ -36,7 +36,9 @@ def command_for(
         "grid": grid,
     }
     words = [word for option, values in options.items() for value in values for word in (f"--{option}", value)]
-    return "lsqsym", "generate", str(given), *words, *(["--ridge"] if model.ridge else [])
+    words += ["--ridge"] if model.ridge else []
+    arguments = [*words, "--", str(given)] if str(given).startswith("-") else [str(given), *words]
+    return "lsqsym", "generate", *arguments
 
 
 def _by_text(text: str, constants: Constants) -> tuple[tuple[str, ...], tuple[str, ...]]:

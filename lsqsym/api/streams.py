@@ -1,6 +1,7 @@
 """Fitting more data than fits in memory."""
 
 from dataclasses import replace
+from threading import Lock
 from typing import Any, Unpack
 
 from numpy.typing import ArrayLike
@@ -15,8 +16,10 @@ class Accumulator:
     """Fits rows that come in chunks. Any chunking, and any order of merging, gives the fit of all the rows.
 
     The options are those of `fit`, less those that need the rows again: `search`, `exact` and robust `errors`.
-    `weights` and `sigma` name a column. An accumulator can be pickled.
+    `weights` and `sigma` name a column. An accumulator can be pickled, and threads can share it.
     """
+
+    _merging = Lock()
 
     def __init__(self, model: Model | str, **options: Unpack[FitOptions]) -> None:
         self._spec = spec = FitSpec.of(model, options)
@@ -59,18 +62,19 @@ class Accumulator:
         return total.result(problem, [])
 
     def _add(self, theirs: Problem, part: Partial) -> None:
-        if self._seen:
-            ours, total = self._seen
-        else:
-            # The first rows settle the model's roles. Only their headers are kept.
-            ours = replace(pose(self._spec, {name: [] for name in theirs.names}), weighting=theirs.weighting_name)
-            total = partial_of(ours, [])
-        if _kind(ours) != _kind(theirs):
-            raise LsqError(
-                "Only fits of the same model can be merged, alike in constraints, ridge and error bars, "
-                f"not {ours.model} and {theirs.model}."
-            )
-        self._seen = ours, total.merged(part)
+        with self._merging:
+            ours, total = self._seen or self._empty(theirs)
+            if _kind(ours) != _kind(theirs):
+                raise LsqError(
+                    "Only fits of the same model can be merged, alike in constraints, ridge and error bars, "
+                    f"not {ours.model} and {theirs.model}."
+                )
+            self._seen = ours, total.merged(part)
+
+    def _empty(self, first: Problem) -> tuple[Problem, Partial]:
+        """The first rows settle the model's roles. Only their headers are kept."""
+        ours = replace(pose(self._spec, {name: [] for name in first.names}), weighting=first.weighting_name)
+        return ours, partial_of(ours, [])
 
 
 def _kind(problem: Problem) -> tuple[Any, ...]:

@@ -2,19 +2,17 @@
 
 from collections.abc import Iterable
 from functools import cache, lru_cache
-from hashlib import sha256
-from pathlib import Path
 
 import numpy as np
 import sympy as sp
 
 from lsqsym.algebra.polynomials import atoms_of
+from lsqsym.codegen.cache import runtime_stamp
 from lsqsym.codegen.loading import imported
 from lsqsym.codegen.plan import Plan, plan_of
 from lsqsym.codegen.python import PythonPrinter
 from lsqsym.codegen.targets import numba
 from lsqsym.model import Model
-from lsqsym.runtime.batch import loops
 from lsqsym.runtime.batch.job import Constraints, Design, Loops
 from lsqsym.runtime.batch.loops import Array
 from lsqsym.runtime.batch.pairs import Pair
@@ -51,16 +49,10 @@ class _PairPrinter(PythonPrinter):
 
 
 @cache
-def numba_source() -> str:
-    """The loops serve every model. Their machine code is kept beside this text, which changes whenever they do."""
-    sources = b"".join(path.read_bytes() for path in sorted(Path(loops.__file__).parent.glob("*.py")))
-    return f"# Stands for lsqsym.runtime.batch with the digest {sha256(sources).hexdigest()}.\n"
-
-
 def loops_of(engine: str) -> Loops:
     if engine == "numpy":
         return Loops()
-    stand_in = numba.load(numba_source())
+    stand_in = numba.load(runtime_stamp())
     from lsqsym.runtime.batch.compiled import compiled_loops
 
     return compiled_loops(str(stand_in.__file__))

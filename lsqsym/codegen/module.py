@@ -33,6 +33,8 @@ def python_source(template: str, options: Options, values: dict[str, Any]) -> st
 def context(plan: Plan, code: PythonPrinter, options: Options) -> dict[str, Any]:
     if options.precision != "double":
         raise LsqError(f"Python code works in doubles, not {options.precision}: --precision goes with --target c.")
+    if options.name:
+        raise LsqError("--name is the prefix of names in C. A Python module takes its name from its file.")
     model, methods = plan.model, Methods(plan, code)
     has_calls = any(not atom.is_Symbol for factor in plan.factors for atom in atoms_of(factor.expression))
     polynomial = not all(factor.is_atom for factor in plan.factors)
@@ -47,7 +49,7 @@ def context(plan: Plan, code: PythonPrinter, options: Options) -> dict[str, Any]
         "fit_name": "fit",
         "rows": "Rows",
         "quick_waves": True,
-        "variables": methods.variables,
+        "variables": [*map(code.name, model.variables)],
         "inputs": [*map(code.name, model.inputs)],
         "constants": [*map(code.name, model.constants)],
         "terms": [literal(f"({to_text(term)})" if term.is_Add else to_text(term)) for term in model.terms],

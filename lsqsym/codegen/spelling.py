@@ -19,7 +19,11 @@ _LINE = 100
 class Methods:
     def __init__(self, plan: Plan, code: PythonPrinter) -> None:
         self.plan, self.code, self.width = plan, code, plan.size + 1
-        self.variables = [*map(code.name, plan.model.variables)]
+        # Whatever the order of the arguments, variables that are the factors are passed on in the factors' order.
+        factors = [str(factor.expression) for factor in plan.factors if factor.expression.is_Symbol]
+        self.factors_are_variables = len(factors) == len(plan.factors) == len({*factors}) == len(plan.model.variables)
+        self.order = factors if self.factors_are_variables else plan.model.variables
+        self.variables = [*map(code.name, self.order)]
         self.columns = [*map(code.name, plan.columns[: self.width])]
         self.multipliers = code.names.new("m")
         labels = (label(factor.symbol) for factor in plan.factors)
@@ -49,10 +53,6 @@ class Methods:
     def _column_of(self, value: sp.Expr, text: str) -> str:
         varies = any(symbol.name in self.plan.model.variables for symbol in value.free_symbols)
         return text if varies else f"np.full(len(variables[0]), {text})"
-
-    @property
-    def factors_are_variables(self) -> bool:
-        return [factor.expression for factor in self.plan.factors] == [*map(sp.Symbol, self.plan.model.variables)]
 
     def factors(self, quick_waves: bool) -> list[str]:
         plan, code = self.plan, self.code

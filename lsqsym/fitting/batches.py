@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 
 from lsqsym.algebra.names import Names
 from lsqsym.codegen import load
-from lsqsym.codegen.batch import design_of, loops_of, numba_source
+from lsqsym.codegen.batch import design_of, loops_of
+from lsqsym.codegen.cache import runtime_stamp
 from lsqsym.errors import LsqError
 from lsqsym.fitting.engines import choose_engine
 from lsqsym.fitting.estimates import lengths
@@ -52,12 +53,11 @@ class Batch:
         weights: Array | None,
         counts: Indices,
         ranges: Callable[[Indices], tuple[Indices, Indices]],
-        engine: str | None,
     ) -> None:
         design, ridge = design_of(problem.model), float(problem.ridge or 0)
         summing = len(variables[0]) * len(design.recipe.left) * _SUM_OF_ROW
         solving = len(counts) * (design.size + 1) ** 3 * _STEP_OF_FIT
-        self.engine = choose_engine(engine, summing + solving, numba_source)
+        self.engine = choose_engine(problem.spec.engine, summing + solving, runtime_stamp)
         self.job = Job(design, loops_of(self.engine), variables, weights, ridge)
         self.problem, self.counts, self._ranges = problem, counts, ranges
         self.status = np.full(len(counts), _UNSURE, np.uint8)

@@ -1,14 +1,12 @@
 """One fit for each value of some key columns."""
 
-from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from lsqsym.errors import LsqError
 from lsqsym.fitting.batches import TOO_FEW_ROWS, Batch, Slab, in_threads, weighty_rows
 from lsqsym.fitting.keys import Indices, grouped
-from lsqsym.fitting.problem import Problem
+from lsqsym.fitting.problem import Problem, Rows
 from lsqsym.runtime.batch.sums import Sums, group_sums
 
 if TYPE_CHECKING:
@@ -17,10 +15,7 @@ if TYPE_CHECKING:
 _LARGEST_IN_BATCH = 4096  # A larger group is quicker on its own.
 
 
-def solve_groups(problem: Problem, by: Sequence[str], engine: str | None) -> "pl.DataFrame":
-    if not by:
-        raise LsqError("Name at least one column to group by.")
-    rows = problem.read(by)
+def solve_groups(problem: Problem, rows: Rows) -> "pl.DataFrame":
     keys, order, sizes = grouped(rows.columns.keys)
     among_complete, among_all = weighty_rows(rows)
     counts, dropped = sizes, np.zeros_like(sizes)
@@ -45,7 +40,7 @@ def solve_groups(problem: Problem, by: Sequence[str], engine: str | None) -> "pl
     def ranges(groups: Indices) -> tuple[Indices, Indices]:
         return starts[groups], starts[groups] + counts[groups]
 
-    batch = Batch(problem, columns, weights, counts, ranges, engine)
+    batch = Batch(problem, columns, weights, counts, ranges)
 
     def slab(groups: Indices) -> Slab:
         def sums_of(some: Indices, trial: Any) -> Sums:

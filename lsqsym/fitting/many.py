@@ -4,7 +4,6 @@ The kernels of `groups` and `rolling` serve a plain spec. Any other goes through
 """
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from numbers import Integral
 from typing import Any
 
@@ -36,12 +35,12 @@ def tabulate(problem: Problem, by: Sequence[str], window: int | None) -> pl.Data
     if spec.level and spec.ridge:
         raise biased("Intervals")
     if window is None:
-        return solve_groups(problem, by, spec.engine) if spec.is_plain else _groups(problem, by)
+        return solve_groups(problem, problem.read(by)) if spec.is_plain else _groups(problem, by)
     fewest = 1 if spec.ridge else len(model.terms) - len(model.constraints) + len(spec.searched)
     if not isinstance(window, Integral) or window < fewest:
         raise LsqError(f"The window is a whole number of rows, at least {fewest} for this model, not {window}.")
     window = min(int(window), _LONGEST_WINDOW)
-    return solve_rolling(problem, window, spec.engine) if spec.is_plain and not by else _windows(problem, by, window)
+    return _windows(problem, by, window) if by or not spec.is_plain else solve_rolling(problem, problem.read(), window)
 
 
 def _groups(problem: Problem, by: Sequence[str]) -> pl.DataFrame:
@@ -63,8 +62,7 @@ def _windows(problem: Problem, by: Sequence[str], window: int) -> pl.DataFrame:
     full = ends - starts == window
     if problem.spec.is_plain:
         # With the groups end to end, one run serves all. A window that spans two of them is thrown away.
-        in_line = _AlreadyRead(**vars(problem), rows=rows)
-        *numbers, _, status = solve_rolling(in_line, window, problem.spec.engine).get_columns()
+        *numbers, _, status = solve_rolling(problem, rows, window).get_columns()
         unfilled = np.flatnonzero(~full)
         numbers, verdicts = [each.scatter(unfilled, None) for each in numbers], [status.scatter(unfilled, _NOT_FULL)]
     else:
@@ -73,14 +71,6 @@ def _windows(problem: Problem, by: Sequence[str], window: int) -> pl.DataFrame:
     named = [key.gather(group) for key in keys]
     table = _table([*named, *numbers, pl.Series("n", _count(_counting(rows), starts, ends)), *verdicts])
     return table if order is None else table[np.argsort(order)]
-
-
-@dataclass(frozen=True)
-class _AlreadyRead(Problem):
-    rows: Rows
-
-    def read(self, keys: Sequence[str] = ()) -> Rows:
-        return self.rows
 
 
 def _in_groups(problem: Problem, by: Sequence[str]) -> tuple[list[pl.Series], Rows, Indices | None, Indices]:

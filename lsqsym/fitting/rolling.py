@@ -11,15 +11,14 @@ import numpy as np
 
 from lsqsym.fitting.batches import NOT_FULL, Batch, Slab, weighty_rows
 from lsqsym.fitting.keys import Indices
-from lsqsym.fitting.problem import Problem
+from lsqsym.fitting.problem import Problem, Rows
 from lsqsym.runtime.batch.sums import Sums, window_sums
 
 if TYPE_CHECKING:
     import polars as pl
 
 
-def solve_rolling(problem: Problem, window: int, engine: str | None) -> "pl.DataFrame":
-    rows, window = problem.read(), int(window)
+def solve_rolling(problem: Problem, rows: Rows, window: int) -> "pl.DataFrame":
     length = len(rows.variables[0]) + rows.columns.dropped
     among_complete, among_all = weighty_rows(rows)
     columns, weights = [*map(np.ascontiguousarray, rows.variables)], rows.weights
@@ -42,7 +41,7 @@ def solve_rolling(problem: Problem, window: int, engine: str | None) -> "pl.Data
     def ranges(ends: Indices) -> tuple[Indices, Indices]:
         return ends + 1 - window, ends + 1
 
-    batch = Batch(problem, columns, weights, counts, ranges, engine)
+    batch = Batch(problem, columns, weights, counts, ranges)
     batch.status[: window - 1] = NOT_FULL
     windows, lanes = length + 1 - window if counts.any() else 0, batch.job.lanes
     # Runs of windows go side by side, so few windows make short runs.

@@ -29,7 +29,7 @@ def read_constraints(
             others = f"contradicts {' and '.join(texts[:count])}" if any(rows[-1, :-1]) else "can never hold"
             raise LsqError(f"The constraint {text} {others}.")
     if len(kept) == len(coefficients):
-        raise LsqError("The constraints fix every coefficient, which leaves nothing to fit.")
+        raise LsqError("The constraints fix every coefficient. Write those numbers into the model instead.")
     return tuple(kept), tuple(rounded)
 
 

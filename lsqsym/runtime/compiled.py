@@ -56,7 +56,7 @@ def add_tile(columns: Any, count: int, changes: Any, gram: Any) -> None:
 
 
 @numba.njit(error_model="numpy", forceinline=True)
-def sine_and_cosine(angle: float) -> tuple[float, float]:
+def series_sin_cos(angle: float) -> tuple[float, float]:
     """By Taylor's series, which vectorises where a call cannot. NaN for an angle too large to reduce."""
     turns = np.rint(angle * (1 / np.pi))
     half = angle / 2 - turns * (256 * STEP) - turns * (256 * STEP_REST) if abs(turns) < 2.0**36 else np.nan

@@ -40,8 +40,8 @@ class Paired:
     __rmul__ = __mul__
 
 
-def precise_coefficients(rows: Rows, gram: Array, expansion: Array, series: Array, chosen: Array) -> tuple[Array, Array]:
-    """Those of the chosen series, and their errors. `gram` and `expansion` are the terms', in Decimals."""
+def precise_fits(rows: Rows, gram: Array, expansion: Array, series: Array, chosen: Array) -> tuple[Array, Array]:
+    """The chosen series' coefficients, and their errors. `gram` and `expansion` are the terms', in Decimals."""
     model, (variables, weights) = rows.model, rows.take(slice(None))
     with localcontext(Context(prec=120, traps=[])):
         inverse = exact_inverse(gram)

@@ -13,7 +13,7 @@ from lsqsym.runtime.exact import decimals, exact_inverse
 from lsqsym.runtime.model import EPSILON, Array
 from lsqsym.runtime.policy import refine
 from lsqsym.runtime.polynomials import refine_polynomials
-from lsqsym.runtime.projector import precise_coefficients
+from lsqsym.runtime.projector import precise_fits
 from lsqsym.runtime.restriction import Combinations, dense
 from lsqsym.runtime.rows import BLOCK, FitError, Rows, real_numbers
 from lsqsym.runtime.solution import Result
@@ -87,7 +87,7 @@ def fit_series(rows: Rows, series: Array, fit_one: Callable[[Array], Result], te
     else:
         gram = (refine_polynomials if polynomial else refine)(rows, mergeable).gram[:-1, :-1]
         unsure = np.flatnonzero((errors > 5e-13 * np.maximum(np.abs(coefficients), floor)).any(axis=0))
-        coefficients[:, unsure], errors[:, unsure] = precise_coefficients(rows, gram, expansion, kept, unsure)
+        coefficients[:, unsure], errors[:, unsure] = precise_fits(rows, gram, expansion, kept, unsure)
         good = (errors <= 1e-12 * np.maximum(np.abs(coefficients), floor)).all(axis=0) & (moved <= 2e-9 * residual)
     inexact = rows.inexact | (found.sizes >= 2**53)
     errors += unit_errors * inexact * from_rounding(model.rounding(rows, [*found.norms, 0]))

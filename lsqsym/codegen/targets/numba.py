@@ -5,6 +5,7 @@ from types import ModuleType
 
 import sympy as sp
 
+from lsqsym.codegen.cache import runtime_stamp
 from lsqsym.codegen.loading import cache_file, imported, module_runner
 from lsqsym.codegen.module import context, python_source
 from lsqsym.codegen.plan import Plan
@@ -13,7 +14,7 @@ from lsqsym.codegen.spelling import Methods
 from lsqsym.codegen.targets import Options, Runner
 from lsqsym.errors import LsqError
 
-_LOCALS = "constants changes gram row start scale sums total j k add_product row_columns sine_and_cosine"
+_LOCALS = "constants changes gram row start scale sums total j k add_product row_columns series_sin_cos"
 _CALL = 100  # As much work as so many products.
 
 
@@ -36,7 +37,7 @@ def _row(methods: Methods) -> list[str]:
     lines = [f"{name} = variables[{k}][row]" for k, name in enumerate(methods.variables)]
     lines += [f"{code.name(name)} = constants[{k}]" for k, name in enumerate(plan.model.constants)]
     for harmonic in plan.harmonics:
-        lines += [f"{target} = {value}" for target, value in code.harmonic_steps(harmonic, "sine_and_cosine")]
+        lines += [f"{target} = {value}" for target, value in code.harmonic_steps(harmonic, "series_sin_cos")]
     lines += [f"{code.name(sp.S.One)} = 1.0"] * plan.has_constant
     waves = [factor for harmonic in plan.harmonics for factor in harmonic.factors.values()]
     values = [code.name(f.symbol) if f in waves else code.plain(f.expression) for f in plan.factors]
@@ -51,7 +52,7 @@ def source(plan: Plan, options: Options) -> str:
     scalar = Methods(plan, _ScalarPrinter(plan.arguments, _LOCALS.split()))
     products = len(plan.sums) + _CALL * values["has_calls"]
     values |= {"rows": "CompiledRows", "scalar": scalar, "row": _row(scalar), "products": products}
-    return python_source("numba/module.py.jinja", options, values)
+    return python_source("numba/module.py.jinja", options, values) + (runtime_stamp() if options.linked else "")
 
 
 def is_installed() -> bool:
