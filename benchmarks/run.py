@@ -13,6 +13,7 @@ PARTS = {
     "statistics": "fits.statistics",
     "batches": "many.batches",
     "search": "search.main",
+    "curves": "curves.main",
     "commands": "processes.commands",
     "streams": "processes.large_files",
 }

@@ -18,6 +18,9 @@ import lsqsym
 CALLS = ["sin", "tan", "acos", "atanh", "exp", "log", "log10", "sqrt", "abs", "step"]
 LEAVES = ["x", "x", "x", "z", "0", "1", "2", "0.1", "-3", "99", "1e-200", "1e200", "pi", "1/3"]
 DAMAGE = [*'()[],=<`^*²₁π.e9 \n\\"', "poly(", "^99", "where("]
+SHORTHAND = (
+    r"a b mx bx² cosx sin \frac{b}{x} { } \beta_1 x_i ε e e^ f(x) ~ + + + - * / ( ) ^ 2 x z | √ ŷ . np. ᵢ".split()
+)
 FILES = [
     b"x,y\n0,2.1\n1,7.7\n2,13.6\n3,27.2\n",
     b'Title\r\n\r\nx;note;y\r\n0,5;"a;b";2,25\r\n1,5;;4,75\r\n2,5;c;7,25\r\n',
@@ -48,7 +51,10 @@ def damaged(draw, text, pieces, times):
 def attempt(seed, folder):
     """Returns whether the input was fitted."""
     draw = random.Random(seed)
-    if seed % 2:
+    if seed % 6 == 3:
+        words = (draw.choice(SHORTHAND) + draw.choice(["", " "]) for _ in range(draw.randint(1, 7)))
+        model, data = f"{draw.choice(['y', 'y', 'f(x)', '1', 'y_i'])} = {''.join(words)}", DATA
+    elif seed % 2:
         terms = [f"{name}*({expression(draw, 4)})" for name in "abc"[: draw.randint(1, 3)]]
         model, data = damaged(draw, f"y = {' + '.join(terms)}", DAMAGE, draw.choice([0, 0, 0, 1, 3])), DATA
     else:

@@ -82,7 +82,7 @@ def test_the_data_decides_roles(text, headers, coefficients):
     [
         ("y = a + b*x", ["x", "y", "a"], "--coefficients a,b or --coefficients b"),
         ("y = a + b*tmp", ["temp", "y"], "no column tmp. Did you mean temp?"),
-        ("y = a*sin(w*t)", ["t", "y"], "not linear in it: give --const w=VALUE"),
+        ("y = a + b*log(w)", ["t", "y"], "no column w"),
         ("T = a + b*t", ["T"], "no column t"),
         ("yy = a + b*x", ["x", "y"], "no column yy. Did you mean y?"),
     ],
@@ -100,9 +100,9 @@ def test_roles_that_cannot_be_read(text, headers, message):
         ("y = a + (b*x", "closing ')'"),
         ("a + b*x", "is an equation"),
         ("y = a + b*sinn(x)", "Did you mean sin?"),
-        ("y(x) = a + b*x", "y is not a function"),
-        ("y = a*sin x", "sin(x)"),
-        ("y = a*sin^2(x)", "sin(x)^2"),
+        ("y(x + 1) = a + b*x", "y is not a function"),
+        ("y = a*sin x/2", "sin(x)"),
+        ("y = a*sin^-1(x)", "sin(x)^2"),
         ("y = a*t/2π", "under the division"),
         ("y = poly(x, 3)", "y = [poly(x, 3)]"),
         ("y = a*where(x, 1, 0)", "where(x > 0, x, 0)"),
@@ -120,7 +120,7 @@ def test_roles_that_cannot_be_read(text, headers, message):
         ("y = [poly(x, t, 100)]", "200 coefficients"),
         ("y = " + "+".join(f"a{k}*x{k}" for k in range(201)), "201 coefficients"),
         ("y = __import__('os').system('true')", "Unexpected"),
-        ("1 = a*x", "left side has no variable"),
+        ("1 = a*x + b", "left side has no variable"),
     ],
 )
 def test_refusals(text, message):
@@ -129,9 +129,9 @@ def test_refusals(text, message):
     assert message in str(error.value)
 
 
-def test_a_coefficient_that_is_not_linear_is_named():
-    with pytest.raises(LsqError, match="not linear in k"):
-        Model("y = A*x + exp(k*x)", coefficients=["A", "k"])
+def test_a_declared_coefficient_that_is_not_linear_is_searched():
+    model = Model("y = A*x + exp(k*x)", coefficients=["A", "k"])
+    assert (model.coefficients, model.searched) == (("A",), ("k",))
 
 
 @pytest.mark.parametrize(

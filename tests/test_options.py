@@ -22,6 +22,7 @@ LINE, DECAY, ROWS = "y = a + b*x", "y = a + b*exp(-k*x)", 24
 SEARCH = {"search": ["k=0.1:3"]}
 CASES = {
     "coefficients": ("y = a + x*b", {"coefficients": "a,b"}),
+    "variables": ("y = a + w*x", {"variables": "x"}),
     "constants": (DECAY, {"constants": {"k": 2}}),
     "weights": (LINE, {"weights": "w"}),
     "sigma": (LINE, {"sigma": "w"}),

@@ -37,11 +37,10 @@ def test_requests():
         (WAVE, {"w": (0, np.inf)}, {}, "two finite numbers"),
         (WAVE, {"w": None}, {}, "two finite numbers"),
         (WAVE, ["w=1", "w=2"], {}, "twice"),
-        (WAVE, "W=1", {}, "no W to search for. Did you mean w"),
-        (WAVE, ["w=1", "b=1"], {}, "linear in b"),
+        (WAVE, "W=1", {}, "W is not a free name of the model. Did you mean w"),
+        (WAVE, ["w=1", "b=1:2"], {}, "linear in b"),
         (WAVE, "t=1", {}, "column"),
         (WAVE, "w=1", {"constants": {"w": 2}}, "both fixed and searched"),
-        (WAVE, "w=1", {"coefficients": ["a", "b", "c", "w"]}, "both a coefficient and searched"),
         (WAVE, "w=1", {"exact": True}, "no exact answer"),
         (WAVE, "w=1", {"ridge": 0.1}, "ridge"),
         (WAVE, "w=1", {"subject_to": ["w = 2*b"]}, "w is not a coefficient"),
@@ -196,7 +195,6 @@ def test_several_ranges():
     ranges = {"m": (0, 10), "n": (0, 10), "s": (0.05, 5), "u": (0.05, 5)}
     result = fit("y = a*exp(-((t - m)/s)^2) + b*exp(-((t - n)/u)^2)", peaks, search=ranges)
     assert sorted(result.coefficients[name] for name in ranges) == pytest.approx([0.3, 1, 3, 6], rel=1e-10)
-    assert "scanned in turn" in result.solved.notes[-1]
 
 
 @pytest.mark.parametrize("make", [str, Model, lambda text: Model(text, coefficients=["a", "b", "d"])])

@@ -14,7 +14,7 @@ from lsqsym.codegen import Options
 from lsqsym.codegen.check import CheckError
 from lsqsym.codegen.loading import imported
 from lsqsym.codegen.reference import precise_columns, reference_fit
-from lsqsym.codegen.search import Search, generate_search, load_search, run_search
+from lsqsym.codegen.search import Search, generate_search, load_search, model_and_search, run_search
 from lsqsym.codegen.search.check import check_search
 
 WAVE = "y = a + b*sin(w*t) + c*cos(w*t)", ["w=0.2:12"]
@@ -24,6 +24,10 @@ CASES = [
     WAVE,
     DECAY,
     PEAK,
+    ("y = a*exp(b*x)", []),
+    ("y = a*x/(b + x)", []),
+    ("y = 1/(1 + exp(-b*(x - a)))", []),
+    ("y = c + a*sin(2*pi*x/T + p)", []),
     ("1/y = a + b*x^p", ["p=0.1:10"]),
     ("y = a - b*x - atan(h/(x - c))/pi", ["h=1200", "c=-150"]),
     ("y = a + b*step(x - c)*exp(-k*(x - c))", ["c=1:9", "k=0.1:5"]),
@@ -35,8 +39,8 @@ CASES = [
 
 
 def posed(text, request, subject_to=None, **options):
-    search = Search.of(request)
-    return search.model(text, **options).restricted(subject_to), search
+    model, search = model_and_search(text, Search.of(request), **options)
+    return model.restricted(subject_to), search
 
 
 def source_of(*case):

@@ -1,4 +1,4 @@
-"""NIST's separable nonlinear problems, from the starts of the nonlinear parameters only."""
+"""NIST's separable nonlinear problems, with no start, and from those of the nonlinear parameters."""
 
 import re
 
@@ -34,6 +34,12 @@ def read_nist(path):
     table = {name: [*map(float, rest.split())] for name, rest in re.findall(r"(?m)^ +(b\d) =((?: +\S+){4})", text)}
     y, x = np.loadtxt(text.splitlines()[60:]).T
     return {"x": x, "y": y}, table, float(re.search(r"Residual Sum of Squares: +(\S+)", text)[1])
+
+
+@pytest.mark.parametrize("name", NIST)
+def test_the_certified_minimum_with_no_start(shared, name):
+    data, _, s_r = read_nist(shared / "reference/nist-separable" / f"{name}.dat")
+    assert fit(NIST[name][0], data).s_r == pytest.approx(s_r, rel=1e-8, abs=0)
 
 
 @pytest.mark.parametrize("start", [0, 1])

@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 
 from lsqsym import LsqError, fit
-from lsqsym.codegen.search import Search, load_search
+from lsqsym.codegen.search import Search, load_search, model_and_search
 from lsqsym.runtime.search.choice import as_requested
 from lsqsym.runtime.search.descent import Point, descend
+from lsqsym.runtime.search.draws import Draws
 from lsqsym.runtime.search.fit import pose_search
-from lsqsym.runtime.search.grids import grid
-from lsqsym.runtime.search.waves import sine_and_cosine
+from lsqsym.runtime.search.waves import frequencies, sine_and_cosine
 
 WAVE = "y = a + b*sin(w*t) + c*cos(w*t)"
 DECAY = "y = a + b*exp(-k*t)"
@@ -22,8 +22,8 @@ def quietly():
 
 
 def posed(text, t, y, weights=None, **wanted):
-    search = Search.of(wanted)
-    return pose_search(load_search(search.model(text), search).Model, [t, y], weights, *search.wanted)
+    model, search = model_and_search(text, Search.of(wanted))
+    return pose_search(load_search(model, search).Model, [t, y], weights, *search.wanted)
 
 
 @pytest.mark.parametrize(("rows", "noise", "by_sums"), [(50, 0.1, False), (20_000, 0.1, True), (20_000, 1e-9, False)])
@@ -39,18 +39,17 @@ def test_a_point_is_the_weighted_linear_fit(rows, noise, by_sums):
 
 
 @pytest.mark.parametrize("span", [10, 1000])
-def test_a_grid_turns_a_wave_by_a_fraction_of_a_radian(span):
-    t = np.random.default_rng(0).uniform(0, span, 300)
-    problem = posed(WAVE, t, np.sin(t), w=(1, 5))
-    values = grid(problem, problem.start[None], 0)
-    assert values[[0, -1]].tolist() == [1, 5]
-    assert 0.2 < np.diff(values).max() * t.std() < 0.45
+def test_draws_of_a_frequency_gather_at_the_peak_of_the_spectrum(span):
+    t = np.random.default_rng(0).uniform(0, span, 3000)
+    problem = posed(WAVE, t, np.sin(3.3 * t), w=(1, 5))
+    drawn = frequencies(Draws(problem, problem.start, np.random.default_rng(0)), 0, lambda t, y: t, 1)
+    assert np.mean(np.abs(drawn - 3.3) * span < 2) > 0.05
 
 
 def test_a_descent_stops_at_a_bound():
     t = np.linspace(0, 5, 30)
     problem = posed(DECAY, t, np.exp(-t), k=(2, 9))
-    point = descend(problem, problem.start)
+    point = descend(problem, np.array([5.0]))
     assert (point.settled, point.values[0]) == (True, 2)
 
 

@@ -12,12 +12,13 @@ import numpy as np
 from lsqsym import codegen
 from lsqsym.api.command import command_for
 from lsqsym.codegen.module import EXTRAS, has_series
+from lsqsym.codegen.search import generate_search, load_search, model_and_search
 from lsqsym.errors import LsqError, suggestion
-from lsqsym.fitting import Result
-from lsqsym.fitting.problem import locating_faults, read_options
-from lsqsym.model import Constants, Model, as_model
+from lsqsym.fitting import FitSpec, Result
+from lsqsym.fitting.problem import argument_order, locating_faults, read_model, read_options, table_for
+from lsqsym.model import Constants, Model
 from lsqsym.model.declarations import given_names
-from lsqsym.tables import Table, open_table
+from lsqsym.tables import Table
 
 
 def generate(model: Model | str, target: str = "numpy", **options: Any) -> str:
@@ -51,26 +52,23 @@ def generated(
     With `ridge`, the code takes λ as an argument. `extras` may name "accumulator" and "series". `variables` is the
     order of the arguments. `search` and `grid` are as for the command.
     """
-    from lsqsym.codegen.search import Search, generate_search
-
-    options, grid = read_options(reading), [grid] if isinstance(grid, str) else grid
+    declared = {"coefficients": coefficients, "constants": constants, "variables": variables, "search": search}
+    spec = replace(FitSpec.of(model, declared), reading=read_options(reading))
+    grid = [grid] if isinstance(grid, str) else grid
     if check_on is not None and (grid or not check):
         raise LsqError(
             f"--check-on does not go with {'--grid, which is checked on its own points' if grid else '--no-check'}."
         )
-    if search and (grid or target != "numpy"):
+    table = None if check_on is None else table_for(spec, check_on)
+    read, wanted = read_model(spec, table.names if table else None)
+    if wanted and (grid or target != "numpy" or (ridge is not None and ridge is not False)):
         raise LsqError(
-            "A search makes many passes over arrays of rows, so it goes only with --target numpy, and no --grid."
+            f"The model is not linear in {', '.join(wanted.names)}. A search makes many passes over arrays of rows, so "
+            "it goes only with --target numpy, and with no --grid or --ridge. "
+            f"To make it an argument of the code, give --const {wanted.names[0]}."
         )
-    table = None if check_on is None else open_table(check_on, options)
-    headers = None if table is None else table.names
-    wanted = Search.of(search) if search else None
-    if wanted:
-        read = wanted.model(model, headers, coefficients=coefficients, constants=constants).searching(wanted.names)
-    else:
-        read = as_model(model, headers, coefficients=coefficients, constants=constants)
     read = read.restricted(subject_to, ridge=ridge is not None and ridge is not False)
-    read = _in_order(read, given_names(variables)) if variables else read
+    read = read.replace(variables=argument_order(spec, read), undecided=None) if variables else read
     style = codegen.Options(name, precision, _extras(given_names(extras or ()), read, target, bool(grid)))
     style = replace(style, command=command_for(model, constants, read, target, style, wanted, grid or ()))
     if grid:
@@ -82,13 +80,6 @@ def generated(
         if wanted:
             return generate_search(read, wanted, style, rows, check)
         return codegen.generate(read, target, style, rows, checked=check)
-
-
-def _in_order(model: Model, variables: tuple[str, ...]) -> Model:
-    order = tuple(name.strip("`") for name in variables)
-    if sorted(order) != sorted(model.variables):
-        raise LsqError(f"--variables must name each variable once, in any order: {','.join(model.variables)}.")
-    return model.replace(variables=order, undecided=None)
 
 
 def _extras(wanted: tuple[str, ...], model: Model, target: str, on_grid: bool) -> tuple[str, ...]:
@@ -141,4 +132,5 @@ def export(result: Result, file_name: str, *, precision: str = "double", check: 
 
 def load(model: Model | str, target: str = "numpy") -> ModuleType:
     """The code that `generate` gives with every extra, imported as a module."""
-    return codegen.load(as_model(model), target)
+    read, search = model_and_search(model, None)
+    return load_search(read, search) if search and target == "numpy" else codegen.load(read, target)

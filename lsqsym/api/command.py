@@ -22,7 +22,13 @@ def command_for(
 ) -> tuple[str, ...]:
     """`model` is what was made of the `given` one. Text is repeated as it was written, and a Model is written out."""
     declared = (constants or {}) if isinstance(given, str) else dict.fromkeys(model.constants)
-    coefficients, variables = _by_text(str(given), {**declared, **dict.fromkeys(model.searched)})
+    declared = {name: value for name, value in declared.items() if name not in model.searched}
+    starts = (
+        {name: each for name, each in zip(search.names, search.wanted, strict=True) if each is not None}
+        if search
+        else {}
+    )
+    coefficients, variables = _by_text(str(given), declared, [*starts])
     options = {
         "target": [target] if target != "numpy" else [],
         "name": [style.name] if style.name else [],
@@ -30,8 +36,8 @@ def command_for(
         "with": [",".join(style.extras)] if style.extras else [],
         "coefficients": [",".join(model.coefficients)] if coefficients != model.coefficients else [],
         "variables": [",".join(model.variables)] if variables != model.variables else [],
-        "const": [_setting(name, value) for name, value in declared.items() if name not in model.searched],
-        "search": [*map(_setting, search.names, search.wanted)] if search else [],
+        "const": [_setting(name, value) for name, value in declared.items()],
+        "search": [*map(_setting, starts, starts.values())],
         "subject-to": [constraint_text(model, constraint) for constraint in model.constraints],
         "grid": grid,
     }
@@ -41,10 +47,10 @@ def command_for(
     return "lsqsym", "generate", *arguments
 
 
-def _by_text(text: str, constants: Constants) -> tuple[tuple[str, ...], tuple[str, ...]]:
+def _by_text(text: str, constants: Constants, searched: Sequence[str]) -> tuple[tuple[str, ...], tuple[str, ...]]:
     """The coefficients and the variables, where neither data nor an option settles the roles."""
     with suppress(LsqError):
-        model = as_model(text, constants=constants)
+        model = as_model(text, constants=constants, searched=searched)
         return model.coefficients, model.variables
     return (), ()
 

@@ -22,12 +22,12 @@ def fit(
     progress: Callable[[float], None] | None = None,
     **options: Unpack[FitOptions],
 ) -> Result:
-    """Fit a model to a mapping of columns, a data frame or files, with the code that `generate` writes.
+    """Fit a model to a mapping of columns, a data frame, points or files, with the code that `generate` writes.
 
     weights, sigma           What multiplies the squared residuals, or absolute error bars: a column's name or an array.
-    coefficients, constants  As for Model.
+    coefficients, constants  As for Model, and so is `variables`, which also gives the order of points.
     subject_to, ridge        Linear constraints, such as ["a + b = 1"], and a penalty on the coefficients' squares.
-    search                   A range or a start for each parameter inside the terms, as in {"w": (0.2, 12)}.
+    search                   A range or a start for a parameter inside the terms, as in {"w": (0.2, 12)}.
     exact                    Whether to solve in fractions.
     errors, level            "robust", "hc0" to "hc3", "hac" or "hac:LAGS", and the level of the intervals (0.95).
     report                   Derived quantities, such as ["ratio = a/b"].

@@ -10,7 +10,8 @@ from typing import Any
 from lsqsym.algebra import Derivation, derive
 from lsqsym.display import Typeset, notebook_html
 from lsqsym.errors import LsqError
-from lsqsym.fitting.problem import read_options
+from lsqsym.fitting import FitSpec
+from lsqsym.fitting.problem import read_model, read_options, table_for
 from lsqsym.lesson import numbers
 from lsqsym.lesson.document import Block, Document, equations, prose
 from lsqsym.model import Constants, Model, as_model, parse_formula
@@ -64,6 +65,7 @@ def explain(
     grid: Sequence[str] | str | None = None,
     coefficients: Sequence[str] | None = None,
     constants: Constants | None = None,
+    variables: Sequence[str] | str | None = None,
     **reading: Any,
 ) -> Lesson:
     """The worked lesson for a model, perhaps on data or on a `grid` such as "x=-3:3", or for a whole `family`.
@@ -100,8 +102,12 @@ def explain(
     if model is None:
         whole = Family(str(family), constant=constant, weighted=weighted)
         return Lesson(lesson(Problem.of_family(whole, statistics), route))
-    table = None if data is None else open_table(data, options)
-    model = as_model(model, table.names if table else None, coefficients=coefficients, constants=constants)
+    declared = {"coefficients": coefficients, "constants": constants, "variables": variables, "weights": weights}
+    spec = replace(FitSpec.of(model, declared), reading=options)
+    table = None if data is None else table_for(spec, data)
+    model = read_model(spec, table.names if table else None)[0]
+    if table or grid or not model.terms:
+        _refuse_parameters(model)
     model = model.restricted(subject_to, ridge=ridge is not None)
     penalty = None if ridge is None else _number(ridge, "--ridge")
     if (penalty or 0) < 0 or (model.ridge and table and penalty is None):
@@ -122,6 +128,14 @@ def explain(
     columns, remarks, axes = _rows(table, model, weights)
     point = {name: _place(name, value, axes.get(name)) for name, value in (at or {}).items()}
     return Lesson(lesson(problem, route, Worked(problem, columns, columns.get(weights or ""), round, remarks), point))
+
+
+def _refuse_parameters(model: Model) -> None:
+    if model.searched:
+        raise LsqError(
+            f"The model is not linear in {', '.join(model.searched)}, so the normal equations cannot give that. "
+            f"Find it with lsqsym fit, and give it here as --const {model.searched[0]}=VALUE."
+        )
 
 
 def _rows(
@@ -163,7 +177,12 @@ def _number(value: float | str | Fraction, option: str) -> Fraction:
 
 
 def exercise(
-    model: Model | str, seed: int = 0, *, coefficients: Sequence[str] | None = None, constants: Constants | None = None
+    model: Model | str,
+    seed: int = 0,
+    *,
+    coefficients: Sequence[str] | None = None,
+    constants: Constants | None = None,
+    variables: Sequence[str] | str | None = None,
 ) -> Exercise:
     """A sheet, its worked key and its data. The same seed gives the same exercise."""
     from lsqsym.lesson.exercise import invent, sheet
@@ -171,7 +190,9 @@ def exercise(
     from lsqsym.lesson.problem import Problem
     from lsqsym.lesson.worked import Worked
 
-    problem = Problem.of_model(derive(as_model(model, coefficients=coefficients, constants=constants)))
+    model = as_model(model, coefficients=coefficients, constants=constants, variables=variables)
+    _refuse_parameters(model)
+    problem = Problem.of_model(derive(model))
     if problem.restricted:
         raise LsqError(
             "An exercise's answers are those of plain least squares. Leave out the constraints and the ridge."

@@ -23,11 +23,7 @@ class Accumulator:
 
     def __init__(self, model: Model | str, **options: Unpack[FitOptions]) -> None:
         self._spec = spec = FitSpec.of(model, options)
-        if spec.search:
-            raise LsqError(
-                "An Accumulator keeps only sums, and they depend on the searched values. "
-                "Fix those with constants=, or use lsqsym.fit."
-            )
+        _refuse_search(spec)
         if spec.exact:
             raise LsqError("An Accumulator keeps only rounded sums, which give no exact fractions. Use lsqsym.fit.")
         if spec.robust:
@@ -41,6 +37,7 @@ class Accumulator:
         if isinstance(chunk, dict | list) and not chunk:
             return
         problem = pose(self._spec if weights is None else replace(self._spec, weights=weights), chunk)
+        _refuse_search(problem.spec)
         rows = problem.read()
         dated = any(axis.origin is not None for axis in rows.columns.time_axes.values())
         if dated and self._spec.reading.time_origin is None:
@@ -75,6 +72,14 @@ class Accumulator:
         """The first rows settle the model's roles. Only their headers are kept."""
         ours = replace(pose(self._spec, {name: [] for name in first.names}), weighting=first.weighting_name)
         return ours, partial_of(ours, [])
+
+
+def _refuse_search(spec: FitSpec) -> None:
+    if spec.search:
+        raise LsqError(
+            f"An Accumulator keeps only sums, and they depend on the searched values of {', '.join(spec.searched)}. "
+            "Fix those with constants=, or use lsqsym.fit."
+        )
 
 
 def _kind(problem: Problem) -> tuple[Any, ...]:

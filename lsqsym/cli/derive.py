@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from lsqsym.cli.options import Coefficients, Const, Format, Output, constants_of, takes
+from lsqsym.cli.options import Coefficients, Const, Format, Output, Variables, constants_of, takes
 from lsqsym.cli.output import check_outputs, format_of, write
 
 _LESSON = {
@@ -23,6 +23,7 @@ _LESSON = {
     "ridge": Annotated[str | None, Option(metavar="VALUE", help="Derive with a penalty on the coefficients.")],
     "grid": Annotated[list[str] | None, Option(metavar="x=-3:3", help="Give each coefficient as weights on y.")],
     "coefficients": Coefficients,
+    "variables": Variables,
     "const": Const,
 }
 
@@ -30,7 +31,7 @@ _LESSON = {
 @takes(_LESSON)
 def derive(
     model: Annotated[str | None, Argument(metavar="MODEL", help='Such as "y = a + b*x".')] = None,
-    data: Annotated[str | None, Argument(metavar="DATA", help="A small table to work the lesson on.")] = None,
+    data: Annotated[str | None, Argument(metavar="DATA", help='A small table, or points: "(1,9), (2,7)".')] = None,
     at: Annotated[list[str] | None, Option(metavar="x=3.5", help="Evaluate the fit and its derivatives.")] = None,
     format: Format = None,
     output: Output = None,

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Option
 
-from lsqsym.cli.options import Coefficients, Const, Format, ModelText, Output, constants_of
+from lsqsym.cli.options import Coefficients, Const, Format, ModelText, Output, Variables, constants_of
 from lsqsym.cli.output import check_extension, check_outputs, format_of, note, write
 
 
@@ -16,6 +16,7 @@ def exercise(
     data: Annotated[Path | None, Option(metavar="FILE", help="Write the data here, as CSV.")] = None,
     format: Format = None,
     coefficients: Coefficients = None,
+    variables: Variables = None,
     const: Const = None,
     output: Output = None,
 ) -> None:
@@ -31,7 +32,7 @@ def exercise(
     check_outputs([output, key, data])
     check_extension(data, "CSV", ".csv")
     sheet_format, key_format = (format or format_of(path, "A lesson") for path in (output, key))
-    made = lessons.exercise(model, seed, coefficients=coefficients, constants=constants_of(const))
+    made = lessons.exercise(model, seed, coefficients=coefficients, constants=constants_of(const), variables=variables)
     files = {output: render(made.sheet.document, sheet_format, console=output is None).encode()}
     if key:
         files[key] = made.key.render(key_format).encode()

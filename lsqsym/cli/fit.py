@@ -17,7 +17,7 @@ _SPELLING = ("missing", "decimal", "encoding", "date_order")
 @fits_data
 def fit(
     model: ModelText,
-    data: Annotated[list[str], Argument(metavar="DATA...", help="CSV, text, Excel or Parquet files, or - for input.")],
+    data: Annotated[list[str], Argument(metavar="DATA...", help="Files, - for input, or points: (1,9), (2,7).")],
     as_json: AsJson = False,
     predict: Annotated[str | None, Option(metavar="FILE", help="New points. With -o FILE.csv, a table alone.")] = None,
     plot: Annotated[Path | None, Option(metavar="FILE", help="Draw the fit: .png, .svg or .pdf.")] = None,
@@ -37,7 +37,7 @@ def fit(
     \b
     Examples:
       lsqsym fit "y = a + b*x + c*x^2" examples/quadratic.csv --plot fit.png
-      lsqsym fit '`Level (m)` = a + b*sin(w*date) + c*cos(w*date)' well.xlsx --search w=0.01:1
+      lsqsym fit '`Level (m)` = a + b*sin(w*date) + c*cos(w*date)' well.xlsx
     """
     from lsqsym.api import code, fits
     from lsqsym.render import report_files

@@ -13,6 +13,7 @@ from lsqsym.cli.options import (
     Precision,
     Search,
     SubjectTo,
+    Variables,
     constants_of,
     reads_data,
 )
@@ -37,7 +38,7 @@ def generate(
         list[str] | None,
         Option("--with", metavar="accumulator,series", help="Also fit chunks, or many series at once."),
     ] = None,
-    variables: Annotated[str | None, Option(metavar="x,y", help="The order of the arguments.")] = None,
+    variables: Variables = None,
     coefficients: Coefficients = None,
     const: Const = None,
     output: Output = None,

@@ -16,6 +16,9 @@ ModelText = Annotated[str, Argument(metavar="MODEL", help='Such as "y = a + b*x"
 Coefficients = Annotated[
     str | None, Option("--coefficients", metavar="a,b", help="The names to fit, where the text leaves it open.")
 ]
+Variables = Annotated[
+    str | None, Option(metavar="x,y", help="The names that are data, in the order of arguments and of points.")
+]
 Const = Annotated[
     list[str] | None, Option("--const", metavar="NAME[=VALUE]", help="Fix a name's value, or keep it as a symbol.")
 ]
@@ -26,7 +29,7 @@ AsJson = Annotated[bool, Option("--json", help="Print one JSON object.")]
 Precision = Annotated[str, Option(metavar="double|float", help="For C: float uses no doubles.")]
 NoCheck = Annotated[bool, Option("--no-check", help="Do not run the code first, as when there is no C compiler.")]
 SubjectTo = Annotated[list[str] | None, Option(metavar='"a + b = 1"', help="A linear constraint.")]
-Search = Annotated[list[str] | None, Option(metavar="w=LOW:HIGH|w=START", help="Find a parameter inside the terms.")]
+Search = Annotated[list[str] | None, Option(metavar="w=LOW:HIGH|w=START", help="Narrow the search for a parameter.")]
 
 
 def constants_of(given: list[str] | None) -> dict[str, str | None]:
@@ -44,6 +47,7 @@ _FITTING = {
     "weights": Annotated[str | None, Option(metavar="COLUMN", help="Weights, which multiply squared residuals.")],
     "sigma": Annotated[str | None, Option(metavar="COLUMN", help="Absolute error bars.")],
     "coefficients": Coefficients,
+    "variables": Variables,
     "const": Const,
     "search": Search,
     "subject_to": SubjectTo,

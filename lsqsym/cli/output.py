@@ -38,7 +38,7 @@ def format_of(path: Path | None, content: str, *, as_json: bool = False) -> str:
 
 def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[str | Path | None] = ()) -> None:
     """Call before any work, so that a refusal is quick and nothing is half done."""
-    sources = [Path(path) for path in inputs if path is not None and Path(path).exists()]
+    sources = [Path(path) for path in inputs if path is not None and os.path.exists(path)]  # noqa: PTH110 (any text)
     targets = [path for path in outputs if path is not None]
     for path in targets:
         if path.exists() and any(path.samefile(source) for source in sources):

@@ -33,6 +33,8 @@ def lowered(monomial: Monomial, factor: int) -> Monomial:
 
 def working_basis(terms: Sequence[sp.Expr]) -> WorkingBasis:
     """The terms as written, or multiplied out if that needs fewer factors, as for Chebyshev polynomials."""
+    if not terms:
+        return WorkingBasis((), (), {}, {})
     numbers, powers = zip(*map(powers_of, terms), strict=True)
     written = _basis(powers, DomainMatrix.diag([sp.QQ(number.p, number.q) for number in numbers], sp.QQ))
     expansion = expand(terms) if any(factor.is_Add for factor in written.factors) else None

@@ -13,6 +13,7 @@ from math import comb, prod
 import sympy as sp
 
 from lsqsym.algebra import Derivation, derive
+from lsqsym.algebra.calculus import differentiate
 from lsqsym.algebra.names import Names, label
 from lsqsym.algebra.polynomials import atoms_of
 from lsqsym.codegen import rounding
@@ -118,11 +119,9 @@ class Plan:
     def _gram(self) -> tuple[list[NamedSum], list[list[int | None]]]:
         """The normal equations of the working terms, and the three sums that S_r and S_t need besides."""
         size, response = self.size, self.columns[self.size]
-        working = Derivation(Model.from_basis(self.columns[:size], response))
-        rows = [[*row, right] for row, right in zip(working.matrix.tolist(), working.rhs, strict=True)]
-        summands = {
-            (j, k): working.sums[symbol] for j, row in enumerate(rows) for k, symbol in enumerate(row) if j <= k
-        }
+        calculus, terms = differentiate(), self.columns[:size]
+        summands = {(j, k): calculus.entry(1, terms[j], terms[k]) for k in range(size) for j in range(k + 1)}
+        summands |= {(j, size): calculus.known(1, term, response) for j, term in enumerate(terms)}
         for j, k in (size, size), (self.one, self.one), (min(size, self.one), max(size, self.one)):
             summands[j, k] = self.columns[j] * self.columns[k]
 

@@ -17,8 +17,9 @@ from lsqsym.codegen.printing import Printer
 _OWN = """np self weights ridge origin multipliers rows series factors variables columns norms matrix fit restriction
     Result FitError Array Model Rows CompiledRows Restriction Multiples Decimal TO_TERMS FREE decimals finite_constant
     fit_at fit_series chunk_sums merged norms_over real_numbers refine refine_polynomials sin_cos solve spread_of
-    with_spread coefficients terms factor_names constant shifted has_calls normal_equations expansion rounding
-    predict kernel products chunk exact_factors rounded_parts factor_rounding factor_parts compiled_above"""
+    with_spread fit_without_terms coefficients terms factor_names constant shifted has_calls normal_equations
+    expansion rounding predict kernel products chunk exact_factors rounded_parts factor_rounding factor_parts
+    compiled_above"""
 _RESERVED = {*keyword.kwlist, *_OWN.split()}
 
 

@@ -26,6 +26,8 @@ def design_of(model: Model, rows: Rows) -> NDArray[np.float64]:
 
 
 def condition(terms: NDArray[np.float64]) -> float:
+    if not terms.size:
+        return 1.0
     largest = np.abs(terms).max(axis=0)
     return float(np.linalg.cond(terms / largest)) if largest.all() else np.inf
 

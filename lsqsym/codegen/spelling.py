@@ -194,6 +194,8 @@ def horner(
 ) -> tuple[list[tuple[str, str]], str]:
     """Assignments, and then the fitted value by Horner's rule about the origin. An origin of zero is empty."""
     steps, rest = [], [origin[-1]] if origin[-1] else []
+    if not plan.size:
+        return [], code.plain(plan.model.offset)
     if plan.model.offset != 0:
         rest.append(code.names.new("known"))
         steps.append((rest[-1], code.plain(plan.model.offset)))

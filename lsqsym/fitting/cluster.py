@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from lsqsym.errors import LsqError
+from lsqsym.fitting.fit import solve
 from lsqsym.fitting.passes import chunks_in
 from lsqsym.fitting.problem import Problem, pose
 from lsqsym.fitting.result import Result
@@ -35,6 +36,8 @@ def summed(spec: FitSpec, data: Any, scheduler: str | None) -> Result:
     else:
         parts = _paths(data)
         problem = pose(spec, parts)
+    if not problem.spec.can_stream:
+        return gathered(solve, lambda table: [pose(spec, table)], data, scheduler)
     task = replace(problem, table=open_table({}))  # Workers open their own part.
     with _connected(scheduler) as (delayed, compute):
         axes = None

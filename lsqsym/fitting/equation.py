@@ -26,6 +26,7 @@ def equation_of(model: Model, fit: Any, points: Sequence[Array]) -> str:
     python, symbols = _python_for(model), [*map(sp.Symbol, model.inputs)]
     wanted = np.atleast_1d(fit.predict(*points))
     values = np.array([np.broadcast_to(numeric(term, symbols)(*points), wanted.shape) for term in model.terms])
+    values = values.reshape(len(model.terms), len(wanted))
     usable = np.isfinite(wanted)  # A row of zero weight may lie outside the model's domain.
     tolerance = 1e-11 * np.abs(wanted[usable]).max(initial=0)
     with np.errstate(all="ignore"):

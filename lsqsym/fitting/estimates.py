@@ -46,7 +46,7 @@ class Estimates:
     dropped: int
     time_axes: dict[str, TimeAxis]
     points: Array  # Each input's values in a few rows from all over the data.
-    totals: Totals | None  # Only where the rows are not in memory.
+    totals: Totals | None  # Where they cannot be had from the rows later.
     fractions: ExactFit | None
     absolute: bool  # Whether the rows had error bars, which set the scale of the covariance.
     ridge: float | None

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from lsqsym.errors import LsqError
 from lsqsym.fitting.engines import module_for
 from lsqsym.fitting.exact import fit_exactly, with_exact_values
-from lsqsym.fitting.passes import Held
+from lsqsym.fitting.passes import Held, totals_of
 from lsqsym.fitting.problem import Problem, Rows, located
 from lsqsym.fitting.result import Result
 from lsqsym.fitting.search import searched_fit
@@ -31,8 +31,10 @@ def solve_rows(problem: Problem, rows: Rows) -> Result:
             solved = module.fit(*rows.variables, **problem.keywords, weights=rows.weights)
     except LsqError as error:
         raise located(error, columns.locate) from None
-    exact, points = None, rows.points(problem.model)
+    exact, points, totals = None, rows.points(problem.model), None
+    if spec.search:
+        totals = totals_of(model.replace(offset=problem.model.known_offset), rows)
     if rows.fractions is not None:
         exact = fit_exactly(model, rows.fractions, problem.ridge)
         solved = with_exact_values(solved, exact)
-    return Result.of(problem, model, solved, held, columns.dropped, columns.time_axes, points, fractions=exact)
+    return Result.of(problem, model, solved, held, columns.dropped, columns.time_axes, points, totals, exact)

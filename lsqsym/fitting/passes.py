@@ -24,7 +24,7 @@ _COPIED_UP_TO = 1 << 16
 def evaluated(expression: sp.Expr, model: Model, variables: Sequence[Array]) -> Array:
     if expression.is_Symbol:
         return variables[model.variables.index(expression.name)]
-    return numeric(expression, [*map(sp.Symbol, model.variables)])(*variables)
+    return np.broadcast_to(numeric(expression, [*map(sp.Symbol, model.variables)])(*variables), len(variables[0]))
 
 
 def blocks_of(rows: Rows) -> Iterator[tuple[Where, list[Array], Array | None]]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cached_property, lru_cache
 from typing import Any
@@ -11,13 +11,16 @@ import numpy as np
 import sympy as sp
 from numpy.typing import NDArray
 
+from lsqsym.codegen.search import Search, model_and_search
 from lsqsym.errors import LsqError
 from lsqsym.fitting.derived import read_formulas
 from lsqsym.fitting.spec import READING, FitSpec, refuse_unknown
-from lsqsym.model import Model, as_model
+from lsqsym.model import Model
+from lsqsym.model.declarations import name_as_written
 from lsqsym.runtime.rows import FitError
 from lsqsym.tables import Columns, ReadOptions, Table, TimeAxis, open_table
 from lsqsym.tables.memory import index_columns
+from lsqsym.tables.points import named, points_in
 
 Array = NDArray[np.float64]
 
@@ -145,13 +148,16 @@ def _weights_of_bars(bars: Array, columns: Columns) -> Array:
 
 
 def pose(spec: FitSpec, data: Any) -> Problem:
-    """Open the data, and read the model's roles against its columns."""
+    """Open the data, and read the model's roles against its columns. The problem's spec searches every parameter."""
     given, label = spec.weights if spec.sigma is None else spec.sigma, _array_name(spec)
+    data = with_names(spec, data)
     if given is not None and not isinstance(given, str) and hasattr(data, "keys"):
         # As one more column, an array is checked for length, index and gaps like the others.
         data, given = {**index_columns(data), **data, label: given}, label
-    table = open_table(data, spec.reading)
-    model = _model_for(spec, table.names)
+    table = table_for(spec, data)
+    model, search = read_model(spec, table.names)
+    spec = spec if search == spec.search else replace(spec, search=search)
+    model = _with_restrictions(spec, model)
     formulas = read_formulas(spec.report, model, spec.searched) if spec.report else {}
     if given is None or isinstance(given, str):
         return Problem(spec, model, table, given, formulas)
@@ -170,9 +176,29 @@ def _array_name(spec: FitSpec) -> str:
 _restricted = lru_cache(maxsize=64)(Model.restricted)
 
 
-def _model_for(spec: FitSpec, headers: Sequence[str]) -> Model:
-    read = spec.search.model if spec.search else as_model
-    model = read(spec.model, headers, coefficients=spec.coefficients, constants=spec.constants)
+def read_model(spec: FitSpec, headers: Sequence[str] | None) -> tuple[Model, Search | None]:
+    declared = {"coefficients": spec.coefficients, "constants": spec.constants, "variables": spec.variables}
+    return model_and_search(spec.model, spec.search, headers, **declared)
+
+
+def argument_order(spec: FitSpec, model: Model) -> tuple[str, ...]:
+    """The declared variables, and then any of the left side that they leave out."""
+    return tuple(dict.fromkeys([*map(name_as_written, spec.variables or ()), *model.variables]))
+
+
+def with_names(spec: FitSpec, data: Any) -> Any:
+    """Points take the names of the arguments, and then that of the weights or error bars. Other data has its own."""
+    if (points := points_in(data)) is None:
+        return data
+    extra = [name for name in (spec.weights, spec.sigma) if isinstance(name, str)]
+    return named(points, spec.reading.column_names or [*argument_order(spec, read_model(spec, None)[0]), *extra])
+
+
+def table_for(spec: FitSpec, data: Any) -> Table:
+    return open_table(with_names(spec, data), spec.reading)
+
+
+def _with_restrictions(spec: FitSpec, model: Model) -> Model:
     penalised = spec.ridge is not None and not spec.search  # Beside a search, the ridge is 0.
     if spec.subject_to or penalised:
         model = _restricted(model, spec.subject_to, ridge=penalised)
@@ -181,7 +207,7 @@ def _model_for(spec: FitSpec, headers: Sequence[str]) -> Model:
     for name in model.constants:
         if name not in spec.searched:
             raise LsqError(f"The constant {name} needs a value to fit data: give --const {name}=VALUE.")
-    return model.searching(spec.searched) if spec.search else model
+    return model
 
 
 def read_options(keywords: Mapping[str, Any], own: Iterable[str] = ()) -> ReadOptions:

@@ -152,7 +152,7 @@ class Result(Statistics, Typeset):
     @cached_property
     def notes(self) -> list[str]:
         """What a reader must know to trust the numbers."""
-        notes = [*self.reading_notes, *self.search_notes]
+        notes = [*self.reading_notes, *self.search_notes, *(self.solved.remarks if self.searched else ())]
         if self.ridge:
             notes.append(
                 "A ridge penalty biases the coefficients, so standard errors, tests, intervals, degrees of freedom "

@@ -1,27 +1,27 @@
 """Shares one spec out among the models of a comparison. Each takes what concerns the names that it has."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
 from lsqsym.codegen.search import Search
 from lsqsym.errors import LsqError
-from lsqsym.fitting.problem import Problem, pose
+from lsqsym.fitting.problem import Problem, pose, read_model, table_for
 from lsqsym.fitting.spec import FitSpec
-from lsqsym.model import Model, as_model, syntax
-from lsqsym.tables import open_table
+from lsqsym.model import Model, syntax
+from lsqsym.model.shorthand import names_in
 
 
 def pose_each(spec: FitSpec, models: Sequence[Model | str], data: Any) -> list[Problem]:
     """The problems share one table. What no model takes is refused."""
-    specs = [_with_own_names(spec, model) for model in models]
+    table = table_for(_with_own_names(spec, models[0], ()), data)
+    specs = [_with_own_names(spec, model, table.names) for model in models]
     taken = {name for own in specs for name in _declared(own)}
     for name in _declared(spec):
         if name in spec.searched and name not in taken:
             raise LsqError(f"None of the models has {name} inside its terms, so there is nothing to search for.")
         if name not in taken:
             raise LsqError(f"{name} is not a name in the text of any of the models.")
-    table = open_table(data, spec.reading)
     specs = [_with_own_equations(spec, pose(own, table)) for own in specs]
     for text in (*spec.subject_to, *spec.report):
         if not any(text in (*own.subject_to, *own.report) for own in specs):
@@ -30,22 +30,25 @@ def pose_each(spec: FitSpec, models: Sequence[Model | str], data: Any) -> list[P
 
 
 def _declared(spec: FitSpec) -> list[str]:
-    return [*(spec.coefficients or ()), *(spec.constants or ()), *spec.searched]
+    return [*(spec.coefficients or ()), *(spec.constants or ()), *(spec.variables or ()), *spec.searched]
 
 
-def _with_own_names(spec: FitSpec, model: Model | str) -> FitSpec:
-    written = [] if isinstance(model, Model) else syntax.names_in(model)
-    coefficients = tuple(name for name in spec.coefficients or () if name in written) or None
-    constants = {name: value for name, value in (spec.constants or {}).items() if name in written}
-    own = replace(spec, model=model, coefficients=coefficients, constants=constants, subject_to=(), report=())
+def _with_own_names(spec: FitSpec, model: Model | str, headers: Sequence[str]) -> FitSpec:
+    written = [] if isinstance(model, Model) else names_in(model, headers, _declared(spec))
+    own = replace(
+        spec,
+        model=model,
+        coefficients=tuple(name for name in spec.coefficients or () if name in written) or None,
+        constants={name: value for name, value in (spec.constants or {}).items() if name in written},
+        variables=tuple(name for name in spec.variables or () if name in written) or None,
+        search=None,
+        subject_to=(),
+        report=(),
+    )
     if not spec.search:
         return own
     # b may be searched in a*exp(b*x), and still be a coefficient of a + b*x.
-    try:
-        read = as_model(model, coefficients=coefficients, constants=constants)
-        inside: Collection[str] = (*read.variables, *read.constants, *constants)
-    except LsqError:
-        inside = written
+    inside = read_model(own, headers or None)[0].searched
     wanted = {name: each for name, each in zip(spec.searched, spec.search.wanted, strict=True) if name in inside}
     return replace(own, search=Search.of(wanted) if wanted else None)
 

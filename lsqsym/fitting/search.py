@@ -8,14 +8,26 @@ import numpy as np
 
 from lsqsym.codegen import load
 from lsqsym.codegen.search import Search, run_search
+from lsqsym.codegen.search.kinds import kinds_of
 from lsqsym.fitting.passes import Held
 from lsqsym.fitting.problem import Problem
-from lsqsym.model import Model
+from lsqsym.model import Model, quoted
+from lsqsym.model.roles import listed
+from lsqsym.runtime.rows import FitError
 
 
 def searched_fit(problem: Problem, search: Search, held: Held) -> tuple[Model, Any]:
     """The model with the found values put in, and its fit, whose errors allow for theirs."""
-    solved = run_search(problem.model, search, held.rows.variables, held.rows.weights)
+    unaided = [name for name, wanted in zip(search.names, search.wanted, strict=True) if wanted is None]
+    try:
+        solved = run_search(problem.model, search, held.rows.variables, held.rows.weights)
+    except FitError as error:
+        if not unaided or error.row is not None or error.status != "bad input":
+            raise
+        roles = f"{listed(unaided)}: no column has such a name, so each was taken for a parameter"
+        raise FitError(f"{error} Check {roles}. --search NAME=LOW:HIGH gives a range.") from None
+    kinds = [f"{quoted(name)} ({kind})" for name, kind in kinds_of(problem.model).items() if name in unaided]
+    remarks = [f"With no start given, the search tried values on the data's own scale for {', '.join(kinds)}."]
     found = search.put_in(problem.model, solved.coefficients[-len(search.names) :])
     if problem.spec.engine == "numba":
         solved.notes.append("The search ran in NumPy: it needs each row's terms, and Numba's kernels give only sums.")
@@ -23,7 +35,7 @@ def searched_fit(problem: Problem, search: Search, held: Held) -> tuple[Model, A
         # A jump has no slope, and its error comes from the rise of S_r, not from the scale of the error bars.
         for place in np.flatnonzero(~solved.whitener.any(axis=1)) - len(solved.whitener):
             solved.root[place, place] = solved.standard_errors[place]
-    return found, _Solved(solved, found, held)
+    return found, _Solved(solved, found, held, remarks if kinds else [])
 
 
 @dataclass
@@ -33,6 +45,7 @@ class _Solved:
     _search: Any
     _model: Model
     _rows: Held
+    remarks: list[str]  # On what was searched. Unlike the notes, these are no warnings.
 
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_"):

@@ -28,6 +28,7 @@ class FitOptions(TypedDict, total=False):
 
     coefficients: Sequence[str] | None
     constants: Constants | None
+    variables: Sequence[str] | str | None
     weights: str | ArrayLike | None
     sigma: str | ArrayLike | None
     subject_to: Sequence[str] | str | None
@@ -58,6 +59,7 @@ class FitSpec:
     model: Model | str
     coefficients: tuple[str, ...] | None = None
     constants: Constants | None = None
+    variables: tuple[str, ...] | None = None
     weights: str | ArrayLike | None = None
     sigma: str | ArrayLike | None = None
     subject_to: tuple[str, ...] = ()
@@ -92,10 +94,15 @@ class FitSpec:
             raise biased("Robust errors")
         if self.search and self.ridge:
             raise LsqError(
-                "A search cannot go with a ridge penalty, which would favour values that make the terms large."
+                f"A search for {self._sought} cannot go with a ridge penalty, which would favour values that make the "
+                "terms large."
             )
         if self.search and self.exact:
-            raise LsqError("A search has no exact answer in fractions. Fix the values that it finds with --const.")
+            raise LsqError(f"A search for {self._sought} has no exact answer in fractions. Fix it with --const.")
+
+    @property
+    def _sought(self) -> str:
+        return ", ".join(self.searched)
 
     @property
     def searched(self) -> tuple[str, ...]:
@@ -152,6 +159,7 @@ def _equations(given: Any) -> tuple[str, ...]:
 # Each brings a keyword's value to the one form that the spec holds.
 _READERS: dict[str, Any] = {
     "coefficients": given_names,
+    "variables": given_names,
     "constants": lambda given: dict(given_constants(given)),
     "subject_to": _equations,
     "ridge": _ridge,

@@ -29,12 +29,18 @@ from lsqsym.lesson.problem import S_R, Problem
 def model(p: Problem) -> Iterator[Block]:
     if p.derivation:
         fixed = [equal(p.write(sp.Symbol(name)), p.write(value)) for name, value in p.model.values]
-        roles = {"Coefficients": p.model.coefficients, "Variables": p.model.variables, "Constants": p.model.constants}
+        constants = [name for name in p.model.constants if name not in p.model.searched]
+        roles = {"Coefficients": p.model.coefficients, "Variables": p.model.variables, "Constants": constants}
+        roles["Parameters"] = p.model.searched
         said: Inline = ()
         for role, names in roles.items():
             if listed := [*(p.write(sp.Symbol(name)) for name in names), *(fixed if role == "Constants" else [])]:
                 said += inline(" " * bool(said) + role + ": {names}.", names=joined(",", listed))
         yield Prose(said)
+        if p.model.readings:
+            yield prose("In the text as typed, {readings}.", readings="; ".join(p.model.readings))
+        if p.model.searched:
+            yield prose("The model is not linear in a parameter, so these steps take each as known.")
     yield equations(p.statement())
     yield prose("The residual {e} is what the model leaves unexplained.", e=p.e)
     if p.offset != 0:

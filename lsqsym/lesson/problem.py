@@ -47,7 +47,8 @@ class Problem:
         self.response = self.left - self.offset
         self._taken = {name.text for name in names.values() if not name.sub}
         self._stems = {name.text for name in names.values()}
-        self.i, self.j, self.n, self.e = map(self.letter, ("ilk", "jqp", "nN", "eε"))
+        # After a, b, c and d, an e would read as one more coefficient.
+        self.i, self.j, self.n, self.e = map(self.letter, ("ilk", "jqp", "nN", "ε" if "d" in self._taken else "eε"))
         self.a, self.b, self.A = map(self.bold, ("βθ" if statistics else "acθ", "bgh", "AMN"))
         self.Z, self.W, self.z = self.bold("XZ" if statistics else "ZXH"), self.bold("WV"), self.bold("zφ")
         self.P, self.C, self.d = map(self.bold, ("PQ", "CGK", "dfv"))

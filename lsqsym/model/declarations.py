@@ -45,12 +45,16 @@ def given_constants(constants: Constants | None) -> Constants:
     return constants or {}
 
 
-def given_names(coefficients: Sequence[str]) -> tuple[str, ...]:
-    if not isinstance(coefficients, Iterable):
-        raise LsqError('coefficients is a list of names, such as ["a", "b"].')
-    return tuple(
-        str(name).strip() for name in (coefficients.split(",") if isinstance(coefficients, str) else coefficients)
-    )
+def given_names(names: Sequence[str]) -> tuple[str, ...]:
+    """From a list, or from text with commas between. A name in backticks may hold one."""
+    if not isinstance(names, Iterable):
+        raise LsqError('coefficients and variables are lists of names, such as ["a", "b"].')
+    listed = re.findall(r"\s*`[^`]+`|[^,]+", names) if isinstance(names, str) else names
+    return tuple(str(name).strip() for name in listed)
+
+
+def name_as_written(given: str) -> str:
+    return str(given).strip(" `").translate(syntax.DIGITS)
 
 
 def split_constants(constants: Constants | None, names: Sequence[str]) -> tuple[list[str], dict[str, sp.Expr]]:
@@ -67,15 +71,14 @@ def split_constants(constants: Constants | None, names: Sequence[str]) -> tuple[
 
 
 def _known(given: str, names: Sequence[str], role: str) -> str:
-    name = given if given in names else str(given).strip(" `").translate(syntax.DIGITS)
+    name = given if given in names else name_as_written(given)
     if name not in names:
         raise LsqError(f"The {role} {given} is not a free name of the model.{suggestion(name, names)}")
     return name
 
 
-def declared_coefficients(coefficients: Sequence[str], names: Sequence[str]) -> list[str]:
-    declared = {_known(name, names, "coefficient") for name in given_names(coefficients)}
-    return [name for name in names if name in declared]
+def declared_names(given: Sequence[str], names: Sequence[str], role: str) -> list[str]:
+    return [_known(name, names, role) for name in given_names(given)]
 
 
 def basis_coefficients(given: Sequence[str] | None, count: int, taken: Sequence[str]) -> list[str]:

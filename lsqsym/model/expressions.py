@@ -65,10 +65,11 @@ class Reader:
         if not name:
             raise self._error(token, "There is no name between these backticks.")
         end = token.end_pos or 0
-        # b(x - 1) is a product, but sinn(x) and y(x) = … are not meant as one.
+        # b(x - 1) is a product, but sinn(x) and y(x + 1) = … are not meant as one.
         short = token.type == "QUOTED" or re.fullmatch(r"\w_?\d*", name)
         if self.text[end : end + 1] == "(" and (not short or "=" in self.text[end:].split("(")[1].split(")")[-1]):
             hint = "" if short else suggestion(name, [*FUNCTIONS, *FAMILIES])
+            hint = f" Did you mean {name[0]}*{name[1:]}(…)?" if name[1:] in FUNCTIONS else hint
             raise self._error(token, f"{name} is not a function.{hint} For a product, write {name}*(…).")
         return self.values.get(name, sp.Symbol(name))
 

@@ -38,6 +38,8 @@ def _check_exponent(exponent: sp.Expr) -> None:
 
 def power(base: sp.Expr, exponent: sp.Expr) -> sp.Expr:
     _check_exponent(exponent)
+    if base == sp.E:
+        return checked(_exp(exponent))
     number, rest = base.as_coeff_Mul()
     if base == 0 and not exponent.is_number:
         raise LsqError("Zero to a varying power is not a usable term.")

@@ -14,10 +14,7 @@ Parts = dict[sp.Expr, sp.Expr]
 class NotLinearError(LsqError):
     def __init__(self, part: sp.Expr, coefficients: Collection[sp.Symbol]) -> None:
         names = " and ".join(sorted(to_text(each) for each in part.free_symbols if each in coefficients))
-        super().__init__(
-            f"The model is not linear in {names}: see {to_text(part)}. "
-            "Give a value with --const NAME=VALUE, or have it found with --search NAME=LOW:HIGH."
-        )
+        super().__init__(f"The model is not linear in {names}: see {to_text(part)}.")
 
 
 def linear_parts(expression: sp.Expr, coefficients: frozenset[sp.Symbol]) -> Parts:

@@ -14,17 +14,19 @@ from lsqsym.model.constraints import Constraint, read_constraints
 from lsqsym.model.declarations import (
     Constants,
     basis_coefficients,
-    declared_coefficients,
+    declared_names,
     given_constants,
     given_names,
+    name_as_written,
     plain_expression,
     split_constants,
     written_divisors,
 )
 from lsqsym.model.expressions import Reader
 from lsqsym.model.functions import NODES, checked
-from lsqsym.model.linear import NotLinearError, linear_parts
-from lsqsym.model.roles import Headers, choose_coefficients, columns_among, listed, missing_column
+from lsqsym.model.linear import linear_parts
+from lsqsym.model.roles import Equation, Headers, listed, require_columns
+from lsqsym.model.shorthand import spelled_out
 from lsqsym.model.text import sum_text, to_text
 
 
@@ -33,7 +35,8 @@ class Model(Typeset):
     """left = Σ coefficient·term + offset.
 
     `variables` is the order of arguments: the right side's (`inputs`) as they first appear, then the left side's.
-    `constants` are the names kept as symbols, and `values` the ones that were replaced by numbers.
+    `constants` are the names kept as symbols, with the `searched` parameters last, and `values` the ones that were
+    replaced by numbers.
     """
 
     left: sp.Expr
@@ -49,8 +52,9 @@ class Model(Typeset):
     rounded: tuple[sp.Expr, ...] = ()  # Numbers in the constraints that are not fractions.
     # Whether S_r gains λ·Σa² over every coefficient but the constant's. λ itself comes with the data.
     ridge: bool = False
-    searched: tuple[str, ...] = ()  # The constants that a search finds.
+    searched: tuple[str, ...] = ()
     divisors: tuple[sp.Rational, ...] = ()  # Decimals such as the 365.25 of t/365.25, which are printed as written.
+    readings: tuple[str, ...] = ()  # How shorthand was read, such as "mx is m*x".
 
     def __init__(
         self,
@@ -58,37 +62,49 @@ class Model(Typeset):
         *,
         coefficients: Sequence[str] | None = None,
         constants: Constants | None = None,
+        variables: Sequence[str] | None = None,
         headers: Headers | None = None,
+        searched: Sequence[str] = (),
     ) -> None:
-        left_node, right_node = syntax.parse(text, "equation").children
+        """`searched` are names that are known to be no variables. The other parameters are found from the text."""
+        declared = [*given_names(coefficients or ()), *given_constants(constants), *searched]
+        spelling = spelled_out(
+            text, headers, [*map(name_as_written, declared)], [*map(name_as_written, given_names(variables or ()))]
+        )
+        left_node, right_node = syntax.parse(spelling.text, "equation").children
         uses = syntax.name_tokens(right_node) + syntax.name_tokens(left_node)
         written = list(dict.fromkeys(str(syntax.name_of(use)) for use in uses))
         symbolic, values = split_constants(constants, written)
+        symbolic = [name for name in symbolic if name not in searched]
         names = [name for name in written if name not in symbolic and name not in values]
-        reader = Reader(text, values)
-        left, undecided = reader.expression(left_node), None
-
+        undecided = text if (coefficients, variables, headers) == (None, None, None) else None
+        reader = Reader(spelling.text, values)
+        left = reader.expression(left_node)
         if syntax.is_rule(right_node, "basis"):
-            terms, offset = reader.basis(right_node), sp.S.Zero
-            chosen = basis_coefficients(coefficients, len(terms), written)
+            basis = reader.basis(right_node)
+            leading = coefficients = basis_coefficients(coefficients, len(basis), written)
+            right, names = sp.Add(*map(sp.Mul, map(sp.Symbol, leading), basis)), [*leading, *names]
         else:
-            right = reader.expression(right_node)
-            if coefficients is not None:
-                chosen = declared_coefficients(coefficients, names)
-            else:
-                leading = {use.start_pos for use in syntax.leading_names(right_node)}
-                elsewhere = {syntax.name_of(use) for use in uses if use.start_pos not in leading}
-                chosen = [name for name in names if name not in elsewhere]
-                if headers is None:
-                    undecided = text
-                else:
-                    _require_columns([name for name in names if not right.has(sp.Symbol(name))], headers)
-                    chosen = list(choose_coefficients(names, chosen, headers, lambda each: _can_fit(left, right, each)))
-            terms, offset = _terms(left, right, chosen)
-        self._settle(left, chosen, terms, offset, names, symbolic, values, undecided)
-        self._fill(divisors=written_divisors(text, constants or {}, values))
+            right, inputs = reader.expression(right_node), spelling.arguments or ["x" if "x" in written else "t"]
+            first = {use.start_pos for use in syntax.leading_names(right_node, inputs)}
+            elsewhere = {syntax.name_of(use) for use in uses if use.start_pos not in first}
+            leading = [name for name in names if name not in elsewhere]
+        chosen, parameters = Equation(
+            *(left, right, names, leading, headers),
+            coefficients=None if coefficients is None else declared_names(coefficients, names, "coefficient"),
+            variables=declared_names(variables or (), names, "variable"),
+            arguments=spelling.arguments,
+            searched=declared_names(searched, names, "searched name"),
+        ).roles()
+        parameters = list(dict.fromkeys([*(name for name in searched if name in parameters), *parameters]))
+        parts = linear_parts(right, frozenset(map(sp.Symbol, chosen)))
+        terms, offset = [parts.get(sp.Symbol(name), sp.S.Zero) for name in chosen], parts.get(sp.S.One, sp.S.Zero)
+        names = [name for name in names if name not in parameters]
+        self._fill(searched=tuple(parameters), readings=spelling.readings)
+        self._fill(divisors=written_divisors(spelling.text, constants or {}, values))
+        self._settle(left, chosen, terms, offset, names, [*symbolic, *parameters], values, undecided)
         if headers is not None:
-            _require_columns(self.variables, headers)
+            require_columns(self.variables, headers)
 
     @classmethod
     def from_basis(
@@ -128,7 +144,7 @@ class Model(Typeset):
         values: Mapping[str, sp.Expr],
         undecided: str | None,
     ) -> None:
-        if not 0 < len(terms) <= limits.COEFFICIENTS:
+        if len(terms) > limits.COEFFICIENTS or not (terms or self.searched):
             raise LsqError(f"The model has {len(terms)} coefficients; it needs from 1 to {limits.COEFFICIENTS}.")
         for name, term in zip(coefficients, terms, strict=True):
             if term == 0:
@@ -141,9 +157,14 @@ class Model(Typeset):
                 raise LsqError(f"{unknown} is outside the model language, which has only real functions such as sin.")
         right = {symbol.name for part in (*terms, offset) for symbol in part.free_symbols}
         on_left = {symbol.name for symbol in left.free_symbols} - set(constants)
-        if not on_left:
-            raise LsqError("The left side has no variable. Put what was measured there, as in y = a + b*x.")
+        if not on_left and not offset.free_symbols and (left == offset or not all(t.free_symbols for t in terms)):
+            raise LsqError(
+                "The left side has no variable, and this model fits any data perfectly with its other terms at zero. "
+                "Put what was measured on the left, or write a model without a constant, as in 1 = a*x + b*y."
+            )
         variables = [name for name in names if name in right] + [name for name in names if name in on_left - right]
+        if not variables:
+            raise LsqError("The model has no variable. Name them with --variables.")
         self._fill(left=left, coefficients=tuple(coefficients), terms=tuple(terms), offset=offset, undecided=undecided)
         self._fill(variables=tuple(variables), constants=tuple(constants), values=tuple(values.items()))
 
@@ -184,10 +205,6 @@ class Model(Typeset):
             undecided=None,
         )
 
-    def searching(self, names: Sequence[str]) -> "Model":
-        """This model, with these of its constants in the role of searched parameters."""
-        return self.replace(searched=tuple(names))
-
     @property
     def is_restricted(self) -> bool:
         return self.ridge or bool(self.constraints)
@@ -196,14 +213,23 @@ class Model(Typeset):
     def penalised(self) -> tuple[bool, ...]:
         return tuple(self.ridge and not term.is_number for term in self.terms)
 
-    def for_headers(self, headers: Headers) -> "Model":
-        """This model with its roles read against a table's columns."""
-        if self.undecided is None or (
-            set(self.variables) <= set(headers) and set(self.coefficients).isdisjoint(headers)
-        ):
-            _require_columns(self.variables, headers)
-            return self
-        return Model(self.undecided, constants=dict.fromkeys(self.constants) | dict(self.values), headers=headers)
+    def for_headers(self, headers: Headers | None, searched: Sequence[str] = ()) -> "Model":
+        """This model with its roles read against a table's columns, and with these names among its unknowns."""
+        if self.undecided is not None:
+            kept = [(name, None) for name in self.constants if name not in self.searched]
+            read = _parsed(self.undecided, None, (*kept, *self.values), None, headers and tuple(headers), (*searched,))
+            return read if read.divisors == self.divisors else read.replace(divisors=self.divisors)
+        model = self
+        if named := [name for name in searched if name not in self.coefficients]:
+            declared_names(named, [*self.variables, *self.constants], "searched name")
+            sought = tuple(dict.fromkeys([*named, *self.searched]))
+            variables, fixed = (
+                [name for name in each if name not in sought] for each in (self.variables, self.constants)
+            )
+            model = self.replace(variables=tuple(variables), constants=(*fixed, *sought), searched=sought)
+        if headers is not None:
+            require_columns(model.variables, headers)
+        return model
 
     @cached_property
     def inputs(self) -> tuple[str, ...]:
@@ -222,6 +248,11 @@ class Model(Typeset):
         """What the terms are fitted to."""
         return self.left - self.offset
 
+    @cached_property
+    def known_offset(self) -> sp.Expr:
+        """The part of the offset that holds no searched parameter."""
+        return self.offset.as_independent(*map(sp.Symbol, self.searched), as_Add=True)[0]
+
     @property
     def roles(self) -> str:
         """Which name has which role, in one line."""
@@ -233,6 +264,7 @@ class Model(Typeset):
                 [syntax.quoted(name) for name in self.constants if name not in self.searched] + fixed
             ),
             "Searched": listed(self.searched, 24),
+            "Reading": "; ".join(self.readings[:24]),
         }
         return " ".join(f"{role}: {names}." for role, names in roles.items() if names)
 
@@ -257,53 +289,27 @@ def _rebuilt(tree: Any) -> sp.Basic:
     return kind(*map(_rebuilt, parts), **as_written)
 
 
-def _terms(left: sp.Expr, right: sp.Expr, names: Sequence[str]) -> tuple[list[sp.Expr], sp.Expr]:
-    if not names:
-        raise LsqError(
-            "The model has no coefficient to fit. Start each term with one, or name them with --coefficients."
-        )
-    symbols = [sp.Symbol(name) for name in names]
-    if misplaced := [symbol.name for symbol in symbols if left.has(symbol)]:
-        raise LsqError(f"The coefficient {misplaced[0]} is on the left side. Move it to the right.")
-    parts = linear_parts(right, frozenset(symbols))
-    return [parts.get(symbol, sp.S.Zero) for symbol in symbols], parts.get(sp.S.One, sp.S.Zero)
-
-
-def _can_fit(left: sp.Expr, right: sp.Expr, names: Sequence[str]) -> bool:
-    symbols = frozenset(map(sp.Symbol, names))
-    try:
-        parts = linear_parts(right, symbols)
-    except NotLinearError:
-        return False
-    # In y = a + b*x + z, a coefficient z would only repeat a.
-    distinct = {term.as_coeff_Mul()[1] for key, term in parts.items() if key in symbols}
-    return len(distinct) == len(symbols) and not left.free_symbols & symbols
-
-
-def _require_columns(names: Sequence[str], headers: Headers) -> None:
-    columns = columns_among(names, headers)
-    for name in names:
-        if name not in columns:
-            raise missing_column(name, headers)
-
-
 def as_model(
     model: Model | str,
     headers: Headers | None = None,
     *,
     coefficients: Sequence[str] | None = None,
     constants: Constants | None = None,
+    variables: Sequence[str] | None = None,
+    searched: Sequence[str] = (),
 ) -> Model:
     """Text or a Model → a Model, with its roles read against a table's columns if there is one."""
     if isinstance(model, Model):
         if coefficients is not None or constants:
             raise LsqError("Give coefficients= and constants= when the Model is made, or pass the model as text.")
-        return model if headers is None else model.for_headers(headers)
-    declared = None if coefficients is None else given_names(coefficients)
-    fixed = tuple(given_constants(constants).items())
-    return _parsed(syntax.model_text(model), declared, fixed, None if headers is None else tuple(headers))
+        declared_names(variables or (), model.variables, "variable")
+        return model if headers is None and not searched else model.for_headers(headers, searched)
+    declared, order = (None if names is None else given_names(names) for names in (coefficients, variables))
+    fixed, columns = tuple(given_constants(constants).items()), None if headers is None else tuple(headers)
+    return _parsed(syntax.model_text(model), declared, fixed, order, columns, tuple(searched))
 
 
 @lru_cache(maxsize=256)
-def _parsed(text: str, coefficients: Sequence[str] | None, constants: Any, headers: Headers | None) -> Model:
-    return Model(text, coefficients=coefficients, constants=dict(constants), headers=headers)
+def _parsed(text: str, coefficients: Any, constants: Any, variables: Any, headers: Any, searched: Any) -> Model:
+    declared = {"coefficients": coefficients, "variables": variables, "searched": searched}
+    return Model(text, constants=dict(constants), headers=headers, **declared)

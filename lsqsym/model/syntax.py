@@ -1,6 +1,7 @@
 """Model text → a syntax tree, with errors that point at their place."""
 
 import re
+from collections.abc import Collection
 from functools import cache
 from importlib.resources import files
 
@@ -53,6 +54,8 @@ def _complaint(text: str, place: int, start: str) -> str:
         return "A model is an equation, such as y = a + b*x."
     if found == "`":
         return "A name in backticks needs its closing backtick."
+    if found == "\\":
+        return "This LaTeX command has no meaning in a model."
     if found:
         return f"Unexpected {found!r}."
     for opening, closing in ("()", "[]"):
@@ -74,6 +77,13 @@ def _check_nesting(text: str, tree: Tree[Token]) -> None:
 
 def position(node: Node) -> int:
     return (node.start_pos if isinstance(node, Token) else node.meta.start_pos) or 0
+
+
+def span(node: Node) -> tuple[int, int]:
+    """With any brackets around it."""
+    if isinstance(node, Token):
+        return node.start_pos or 0, node.end_pos or 0
+    return vars(node.meta)["container_start_pos"], vars(node.meta)["container_end_pos"]
 
 
 def pointing(text: str, place: int, message: str) -> LsqError:
@@ -99,22 +109,17 @@ def name_tokens(node: Node) -> list[Token]:
     return [token for child in node.children for token in name_tokens(child)]
 
 
-def names_in(text: str) -> list[str]:
-    """The names that an equation uses, whatever their roles."""
-    return [str(name_of(use)) for use in name_tokens(parse(text, "equation"))]
-
-
-def leading_names(node: Node) -> list[Token]:
-    """The first plain factor of each term of a sum: by the text, these are the coefficients."""
+def leading_names(node: Node, inputs: Collection[str]) -> list[Token]:
+    """The first plain factor of each term of a sum, but for the `inputs`. By the text, these are the coefficients."""
     found: list[Token] = []
     for product in (each for each in node_children(node) if is_rule(each, "product")):
         factors = [factor for operator, _, factor in factors_of(product) if operator != "DIVIDE"]
-        names = [factor for factor in factors if isinstance(factor, Token) and name_of(factor) is not None]
+        names = [factor for factor in factors if isinstance(factor, Token) and name_of(factor) not in (None, *inputs)]
         brackets = [factor for factor in factors if is_rule(factor, "sum")]
         branches = [
             each for call in factors if node_children(call)[:1] == ["where"] for each in node_children(call)[2:]
         ]
-        found += names[:1] or [name for inner in brackets[:1] or branches for name in leading_names(inner)]
+        found += names[:1] or [name for inner in brackets[:1] or branches for name in leading_names(inner, inputs)]
     return found
 
 

@@ -21,6 +21,12 @@ class _ModelPrinter(StrPrinter):  # type: ignore[misc]
     def _print_Rational(self, number: sp.Rational) -> str:
         return str(Decimal(number.p) / number.q).lower() if is_decimal(number) else str(super()._print_Rational(number))
 
+    def _as_ordered_terms(self, total: sp.Add, order: str | None = None) -> list[sp.Expr]:
+        """x - c, not -c + x."""
+        terms = list(total.as_ordered_terms())
+        swapped = len(terms) == 2 and terms[0].is_Mul and terms[0].args[0] == -1 and not terms[1].is_number
+        return terms[::-1] if swapped and not terms[1].could_extract_minus_sign() else terms
+
     def _print_Mul(self, product: sp.Mul) -> str:
         number, rest = product.as_coeff_Mul()
         if divisor := divisor_of(number, self._divisors):

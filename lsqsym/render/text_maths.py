@@ -8,6 +8,7 @@ from rich.cells import cell_len
 
 from lsqsym.lesson import maths
 from lsqsym.lesson.maths import Call, Chain, Fenced, Glyph, Grid, Math, Name, Number, Power, Product, Ratio, Root, Total
+from lsqsym.model.shorthand import USUAL_VARIABLES
 from lsqsym.render.layout import between
 
 _SUB = dict(zip("0123456789+−=,ijkmnp", "₀₁₂₃₄₅₆₇₈₉₊₋₌,ᵢⱼₖₘₙₚ", strict=True))
@@ -115,8 +116,17 @@ class Characters:
         return ", " if sign == "," else f" {sign} " if sign and place else sign
 
     def _gap(self, left: Math, right: Math) -> str:
-        close = "" if self.unicode and "^" not in self._line(left) else " "
+        close = "" if self.unicode and "^" not in self._line(left) and not _make_a_word(left, right) else " "
         return {"joined": "", "dot": "·", "space": " ", "close": close}[between(left, right, Call, Total)]
+
+
+def _make_a_word(left: Math, right: Math) -> bool:
+    """Pasted back as a model, bx is a product, but RI would be one name."""
+    right = right.base if isinstance(right, Power) else right
+    if not (isinstance(left, Name) and isinstance(right, Name) and left.style == right.style == "letter"):
+        return False
+    has_row = any(isinstance(part, Name) for part in right.sub)
+    return not (left.sub or has_row or left.text in "nπ" or right.text in USUAL_VARIABLES)
 
 
 def _centred(text: str, width: int) -> str:

@@ -26,9 +26,6 @@ def norm(values: Array) -> float:
 
 def norms_over(rows: Rows, parts: Callable[[Array, list[Array]], list[Array]]) -> list[float]:
     """The weighted norms of some functions of the variables. Every row counts: a few may hold all of the rounding."""
-    found = []
-    for variables, weights in map(rows.take, rows.blocks):
-        found.append(
-            [norm(part if weights is None else part * np.sqrt(weights)) for part in parts(rows.origin, variables)]
-        )
+    blocks = ((parts(rows.origin, variables), weights) for variables, weights in map(rows.take, rows.blocks))
+    found = [[norm(part if weights is None else part * np.sqrt(weights)) for part in each] for each, weights in blocks]
     return [*np.hypot.reduce(found).tolist()]

@@ -83,7 +83,7 @@ def _made_up(model: Model, search: Search) -> Iterator[Rows]:
     random, count = np.random.default_rng(1), 8 * (len(model.terms) + len(search.names)) + 21
     shares = np.linspace(0.2, 0.8, len(search.names) + 2)[1:-1] - 0.0317
     planted = [
-        wanted[0] + (wanted[1] - wanted[0]) * share if isinstance(wanted, tuple) else 1.0137 * wanted + 1e-9
+        wanted[0] + (wanted[1] - wanted[0]) * share if isinstance(wanted, tuple) else 1.0137 * (wanted or 3 * share)
         for wanted, share in zip(search.wanted, shares, strict=True)
     ]
     known = search.put_in(unconstrained(model), planted)

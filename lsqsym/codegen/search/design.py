@@ -26,7 +26,7 @@ class Design:
         self._about = {
             factor.symbol: factor.expression - at for factor, at in zip(self.plan.factors, self._origins, strict=True)
         }
-        offset = self.plan.model.offset.as_independent(*self.searched, as_Add=True)[1]
+        offset = self.plan.model.offset - self.plan.model.known_offset
         self._offset = [] if offset == 0 else [offset]
 
     @cached_property

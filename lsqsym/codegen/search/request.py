@@ -8,19 +8,18 @@ from typing import Any
 
 import sympy as sp
 
-from lsqsym.errors import LsqError, suggestion
-from lsqsym.model import Constants, Model, as_model, parse_formula, quoted, syntax
-from lsqsym.model.declarations import given_names
+from lsqsym.errors import LsqError
+from lsqsym.model import Model, as_model, parse_formula, quoted
+from lsqsym.model.declarations import given_constants, name_as_written
 from lsqsym.model.functions import power
-from lsqsym.model.linear import NotLinearError, linear_parts
 
 _MOST_PARAMETERS = 20
-Wanted = float | tuple[float, float]
+Wanted = float | tuple[float, float] | None
 
 
 @dataclass(frozen=True)
 class Search:
-    """For each name, a range (low, high) or a start."""
+    """For each name, a range (low, high), a start, or None."""
 
     names: tuple[str, ...]
     wanted: tuple[Wanted, ...]
@@ -34,39 +33,10 @@ class Search:
             pairs = list(request.items())
         else:
             pairs = [*map(_split, request if isinstance(request, list | tuple) else [request])]
-        names = tuple(str(name).strip(" `").translate(syntax.DIGITS) for name, _ in pairs)
-        if not 0 < len(names) <= _MOST_PARAMETERS:
-            raise LsqError(f"A search takes from 1 to {_MOST_PARAMETERS} parameters, not {len(names)}.")
+        names = tuple(name_as_written(name) for name, _ in pairs)
         if twice := next((name for name in names if names.count(name) > 1), None):
             raise LsqError(f"{quoted(twice)} is searched twice. Give it one range or one start.")
         return cls(names, tuple(_wanted(name, given) for name, (_, given) in zip(names, pairs, strict=True)))
-
-    def model(
-        self,
-        model: Model | str,
-        headers: Sequence[str] | None = None,
-        *,
-        coefficients: Sequence[str] | None = None,
-        constants: Constants | None = None,
-    ) -> Model:
-        """As `as_model`, with the searched names as the last symbolic constants. Refuses a name in another role."""
-        declared = given_names(coefficients or ())
-        for name in self.names:
-            if name in (headers or ()):
-                raise LsqError(
-                    f"{quoted(name)} is a column of the data, so it cannot be searched. "
-                    "If a parameter is meant, give it another name."
-                )
-            if (constants or {}).get(name) is not None or (isinstance(model, Model) and name in dict(model.values)):
-                raise LsqError(f"{quoted(name)} is both fixed and searched. Give it a value or a search, not both.")
-            if name in map(str.strip, declared):
-                raise LsqError(f"{quoted(name)} is both a coefficient and searched. Leave it out of one of them.")
-        if isinstance(model, Model):
-            given = as_model(model, coefficients=coefficients, constants=constants)
-            return _checked(as_model(_with_constants(given, self.names), headers), self.names)
-        _require_names(self.names, _names_in(model))
-        symbolic = {**(constants or {}), **dict.fromkeys(self.names)}
-        return _checked(as_model(model, headers, coefficients=coefficients, constants=symbolic), self.names)
 
     def put_in(self, model: Model, values: Iterable[float]) -> Model:
         """The linear model that these values of the searched names give."""
@@ -80,7 +50,10 @@ class Search:
                 return node.func(*parts, evaluate=False)
             value = power(*parts) if node.is_Pow else node.func(*parts)
             # 1/0.9993… reads better as a decimal than as a ratio of 17-digit numbers.
-            return _decimal(value) if value.is_Rational else value
+            if value.is_Add or value.is_Rational:
+                pairs = (part.as_coeff_Mul() for part in sp.Add.make_args(value))
+                return sp.Add(*(_decimal(number) * rest for number, rest in pairs))
+            return value
 
         return model.replace(
             terms=tuple(map(filled, model.terms)),
@@ -122,50 +95,44 @@ def _wanted(name: str, given: Any) -> Wanted:
     return low, high
 
 
-_names_in = lru_cache(maxsize=64)(syntax.names_in)
-
-
-def _require_names(searched: Sequence[str], known: Sequence[str]) -> None:
-    for name in searched:
-        if name not in known:
-            raise LsqError(f"The model has no {quoted(name)} to search for.{suggestion(name, known)}")
-
-
-def _with_constants(model: Model, names: tuple[str, ...]) -> Model:
-    """A Model that was made without the search has taken the searched names for variables or coefficients."""
-    _require_names(names, [*model.variables, *model.coefficients, *model.constants])
-    if set(names) <= set(model.constants):
-        return model
-    if model.undecided is not None:
-        return Model(model.undecided, constants=dict(model.values) | dict.fromkeys([*model.constants, *names]))
-    if linear := next((name for name in names if name in model.coefficients), None):
-        raise _enters_linearly(linear)
-    variables = tuple(name for name in model.variables if name not in names)
-    return model.replace(variables=variables, constants=tuple(dict.fromkeys([*model.constants, *names])))
+def model_and_search(
+    given: Model | str, request: Search | None, headers: Sequence[str] | None = None, **declared: Any
+) -> tuple[Model, Search | None]:
+    """As `as_model`, with a search for every parameter. A coefficient needs no start, so one is left unused."""
+    wanted = dict(zip(request.names, request.wanted, strict=True)) if request else {}
+    fixed = dict(given.values) if isinstance(given, Model) else given_constants(declared.get("constants"))
+    for name in wanted:
+        if name in (headers or ()):
+            raise LsqError(
+                f"{quoted(name)} is a column of the data, so it cannot be searched. "
+                "If a parameter is meant, give it another name."
+            )
+        if fixed.get(name) is not None:
+            raise LsqError(f"{quoted(name)} is both fixed and searched. Give it a value or a search, not both.")
+    model = as_model(given, headers, searched=tuple(wanted), **declared)
+    for name in model.coefficients:
+        if isinstance(wanted.get(name), tuple):
+            raise _enters_linearly(name)
+    if not model.searched:
+        return model, None
+    _check(model)
+    return model, Search(model.searched, tuple(map(wanted.get, model.searched)))
 
 
 @lru_cache(maxsize=64)
-def _checked(model: Model, names: tuple[str, ...]) -> Model:
+def _check(model: Model) -> None:
+    if len(model.searched) > _MOST_PARAMETERS:
+        raise LsqError(f"A search takes up to {_MOST_PARAMETERS} parameters, not {len(model.searched)}. {model.roles}")
     if model.ridge:
         raise LsqError("A search cannot go with a ridge penalty, which would favour values that make the terms large.")
-    for name in names:
-        symbol = sp.Symbol(name)
-        if model.left.has(symbol):
-            raise LsqError(
-                f"{quoted(name)} is on the left side, where a search would only shrink what is being fitted. "
-                "Move it to the right."
-            )
-        if not model.right.has(symbol):
+    for name in model.searched:
+        if model.left.has(sp.Symbol(name)):
+            raise LsqError(f"{quoted(name)} is on the left side, where no unknown can be. Move it to the right.")
+        if not model.right.has(sp.Symbol(name)):
             raise LsqError(f"{quoted(name)} cancels out of the model, so no data can determine it.")
-        try:
-            linear_parts(model.right, frozenset([symbol, *map(sp.Symbol, model.coefficients)]))
-        except NotLinearError:
-            continue
-        raise _enters_linearly(name)
     if not model.inputs:
         raise LsqError("With these names searched, the right side has no variable. Search only for parameters.")
-    return model.replace(constants=(*(name for name in model.constants if name not in names), *names))
 
 
 def _enters_linearly(name: str) -> LsqError:
-    return LsqError(f"The model is linear in {quoted(name)}, so it is solved for exactly. Leave it out of the search.")
+    return LsqError(f"The model is linear in {quoted(name)}, so it is solved for exactly. Leave out its range.")

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import sympy as sp
 
+from lsqsym.algebra.linearise import linearised
 from lsqsym.algebra.names import label
 from lsqsym.codegen.generate import Generated
 from lsqsym.codegen.loading import imported
@@ -14,9 +15,9 @@ from lsqsym.codegen.module import context, python_source
 from lsqsym.codegen.plan import Harmonic, plan_of
 from lsqsym.codegen.python import PythonPrinter
 from lsqsym.codegen.search.design import Design
+from lsqsym.codegen.search.kinds import DRAWN, groups_of, guesses_of
 from lsqsym.codegen.search.request import Search
 from lsqsym.codegen.search.slopes import corners_of
-from lsqsym.codegen.spelling import Methods
 from lsqsym.codegen.targets import Array, Options
 from lsqsym.model import Model
 from lsqsym.runtime.search.leverage import SearchFit
@@ -25,20 +26,14 @@ if TYPE_CHECKING:
     from lsqsym.codegen.samples import Rows
 
 # The names that the search adds to the template's own.
-_OWN = """problem partial pose_search fit_search with_jumps descend_across_gaps descend_to_corner grid_of_gaps
-    sine_and_cosine searched n_free slope_of slope_along breaks jumps design to_coefficients crossings"""
+_OWN = """problem partial pose_search fit_search with_jumps descend_across_gaps descend_to_corner draws Draws
+    sine_and_cosine searched n_free slope_of slope_along breaks jumps design to_coefficients crossings groups guesses
+    frequencies rates places numbers linearised with_linearised_start with_total about_mean mass"""
 
 
 class _Printer(PythonPrinter):
     def harmonic_steps(self, harmonic: Harmonic, function: str = "sine_and_cosine") -> list[tuple[str, str]]:
         return super().harmonic_steps(harmonic, function)
-
-
-class _Methods(Methods):
-    def normal_equations(self) -> list[str]:
-        """The search makes most of the passes, so it is not worth the lines to name each distinct sum."""
-        products = "return np.array([[left.dot(right) for right in columns] for left in columns], columns[0].dtype)"
-        return [f"columns = {', '.join(self.columns)}", products]
 
 
 def generate_search(
@@ -47,7 +42,6 @@ def generate_search(
     """Raises CheckError, and so gives no source, if the code disagrees with an independent solve."""
     from lsqsym.codegen.search.check import check_search
 
-    model = search.model(model)
     source = _source(model, search, options)
     return Generated(model, source, [check_search(model, search, imported(source), data)] if checked else [])
 
@@ -55,12 +49,12 @@ def generate_search(
 @lru_cache(maxsize=64)
 def load_search(model: Model, search: Search) -> ModuleType:
     """The model's part of what `generate_search` gives, linked to the library's runtime."""
-    return imported(_source(search.model(model), search, Options(linked=True)))
+    return imported(_source(model, search, Options(linked=True)))
 
 
 def run_search(model: Model, search: Search, variables: Sequence[Array], weights: Array | None) -> SearchFit:
     """Ranges and starts are only defaults in the source, so one module serves every search for these names."""
-    module = load_search(model, Search(search.names, (1.0,) * len(search.names)))
+    module = load_search(model, Search(search.names, (None,) * len(search.names)))
     keywords = map(printer_of(model).name, search.names)
     return SearchFit.of(module.fit(*variables, **dict(zip(keywords, search.wanted, strict=True)), weights=weights))
 
@@ -75,8 +69,8 @@ def _source(model: Model, search: Search, options: Options) -> str:
     fixed, searched = values["constants"][: -len(search.names)], values["constants"][-len(search.names) :]
     crossings = (f"{k}: [{', '.join(map(code.plain, roots))}]" for k, roots in corners.breaks.items())
     values |= {
+        "quick_waves": False,
         "fit_name": "fit_at",  # The linear fit makes way for the one that searches.
-        "methods": _Methods(plan_of(model), printer_of(model)),
         "search": search,
         "design": design,
         "corners": corners,
@@ -88,10 +82,14 @@ def _source(model: Model, search: Search, options: Options) -> str:
             *(f"{name}: ArrayLike" for name in values["variables"]),
             "*",
             *(f"{name}: float" for name in fixed),
-            *(f"{name}: ArrayLike = {at}" for name, at in zip(searched, search.wanted, strict=True)),
+            *(f"{name}: Any = {at}" for name, at in zip(searched, search.wanted, strict=True)),
             "weights: ArrayLike | None = None",
         ],
         "columns": [*_constants(design, design.columns), *_listing(design)],
+        "searched_offset": model.offset.has(*design.searched),
+        "groups": groups_of(model),
+        "guesses": _guesses(design),
+        "linearised": _linearised(design),
         "crossings": [
             *_constants(design, (root for roots in corners.breaks.values() for root in roots)),
             f"return {{{', '.join(crossings)}}}",
@@ -105,6 +103,34 @@ def _constants(design: Design, values: Iterable[sp.Expr]) -> list[str]:
     held = {symbol.name for value in values for symbol in value.free_symbols - {*design.searched} if symbol.is_Symbol}
     names = map(printer_of(design.model).name, (name for name in design.model.constants if name in held))
     return [f"{name} = self.{name}" for name in names]
+
+
+def _guesses(design: Design) -> list[str]:
+    model, code = design.model, printer_of(design.model)
+    guesses = guesses_of(model)
+    lines = _constants(design, (part for guess in guesses for part in (guess.along, guess.value)))
+    for guess in guesses:
+        k, along = design.searched.index(guess.parameter), code.plain(guess.along)
+        if guess.function == "frequencies":
+            axis = f"lambda {', '.join(map(code.name, model.variables))}: {along}"
+            value = f"frequencies(draws, {k}, {axis}, {guess.value.as_base_exp()[1]})"
+        else:
+            code.alias(DRAWN, f"{guess.function}(draws{f', {along}' * (guess.along != 0)})")
+            value = code.plain(guess.value)
+        drawn, name, kind = f"draws.choose({k}, {value})", code.name(guess.parameter), guess.kind.capitalize()
+        if guess is guesses[-1]:
+            values = (drawn if each == guess.parameter else code.name(each) for each in design.searched)
+            lines.append(f"return [{', '.join(values)}]  # {kind}.")
+        else:
+            lines.append(f"{name} = {drawn}  # {kind}.")
+    return lines
+
+
+def _linearised(design: Design) -> list[str]:
+    if (form := linearised(design.model)) is None:
+        return []
+    columns = [*form.terms.values(), form.left]
+    return [*_constants(design, columns), f"return [{', '.join(map(printer_of(design.model).plain, columns))}]"]
 
 
 def _listing(design: Design) -> list[str]:

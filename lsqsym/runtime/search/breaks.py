@@ -6,7 +6,6 @@ import numpy as np
 
 from lsqsym.runtime.model import EPSILON, Array
 from lsqsym.runtime.search.descent import Point, descend
-from lsqsym.runtime.search.grids import grid
 from lsqsym.runtime.search.problem import Problem, column_norms
 
 
@@ -32,14 +31,6 @@ def gap_edges(problem: Problem, k: int) -> Array:
     values = np.hstack([low, high, *crossings[k]])
     edges = np.unique(values[np.isfinite(values) & (low <= values) & (values <= high)])
     return edges if len(edges) > 1 else np.resize(edges, 2)
-
-
-def grid_of_gaps(problem: Problem, points: Array, k: int) -> Array:
-    """For a break point, the middles of gaps from all over its range. A start scans all of the data."""
-    if k not in problem.model.breaks:
-        return grid(problem, points, k)
-    edges, most = gap_edges(problem, k), 128 if len(problem.start) > 1 else 2048 if problem.n <= 4096 else 256
-    return np.asarray((edges[:-1] + edges[1:])[:: len(edges) // most + 1] / 2)
 
 
 def nearby_gaps(problem: Problem, values: Array, k: int, edges: Array, reach: int) -> tuple[Array, Array, Array]:

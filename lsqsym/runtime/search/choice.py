@@ -19,36 +19,38 @@ def contenders(problem: Problem, minima: list[Point], chance: float = 0) -> list
     close = [each for each in minima if each.settled and each.residual - each.rounding <= hypot(best.residual, margin)]
     if len(close) < 2 or not best.settled:
         return [best]
-    # Aliases fit equally well, but change by different amounts when the rows move a little. The smoothest is first.
+    # Aliases fit equally well, but change unequally when the rows move. The start's is first, or else the smoothest.
     sample, curves = problem.sample(min(problem.n, 256)), dict[Point, float]()
     nudged = sample._replace(data=[column + 1e-6 * np.ptp(column) for column in sample.data])
-    for point in sorted(close, key=lambda each: each.residual):
+    for point in close[:1] + sorted(close[1:], key=lambda each: each.residual):
         before, after = (next(rows.tables(point.values[None], size + 1))[0] for rows in (sample, nudged))
         roughness = np.hypot.reduce(np.nan_to_num((after - before) @ np.append(point.multipliers[:size], -1)))
         if not any(point.ties(other) and abs(roughness - known) <= 1e-3 * known for other, known in curves.items()):
             curves[point] = roughness
-    return sorted(curves, key=lambda point: curves[point] if point.ties(best) else np.inf)
+    started = minima[0] if not np.isnan(problem.start).any() else None
+    return sorted(curves, key=lambda point: curves[point] * (point is not started) if point.ties(best) else np.inf)
 
 
-def search_samples(problem: Problem) -> tuple[list[Point], bool]:
+def search_samples(problem: Problem) -> list[Point]:
     """Explore ever larger samples, until a few minima stand out from chance and the other rows bear them out."""
     for size in (4**power for power in range(5, 16) if 2 * 4**power < problem.n):
-        minima, thinned = explore(sample := problem.sample(size))
+        minima = explore(sample := problem.sample(size))
         chance = (8 / size**0.5) ** 0.5  # Sampling may change S_r by the square of this, as a share.
         best, *others = contenders(sample, minima, chance)
         if best.settled and min(best.signals) > chance * best.residual and len(others) < 8:
             found = lowest(minima := [problem.descend(problem, each.values) for each in (best, *others)])
             if found.settled and found.deviation <= hypot(1, chance) * best.deviation + best.rounding / size**0.5:
-                return minima, thinned
+                return minima
     return explore(problem)
 
 
 def as_requested(problem: Problem, best: Point) -> Point:
-    """Where a sign or an order makes no difference, as for a width or two decay rates, follow the starts."""
-    for j, k in np.ndindex(len(best.values), len(best.values)):
+    """Try other signs and orders. Where they tie, as for a width or two rates, follow the starts, or ascend."""
+    wanted = np.where(np.isnan(problem.start), np.arange(1, len(best.values) + 1), problem.start)
+    for j, k in zip(*np.triu_indices(len(wanted)), strict=True):
         values = best.values.copy()
         values[[j, k]] = -values[k] if j == k else values[[k, j]]
-        nearer = (values - best.values) @ problem.start > 0
-        if nearer and all((problem.low <= values) & (values <= problem.high)) and Point(problem, values).ties(best):
-            best = problem.descend(problem, values)
+        if Point(problem, values := values.clip(problem.low, problem.high)).residual < 3 * (best.residual + best.error):
+            same = (other := problem.descend(problem, values)).settled and other.ties(best)
+            best = max(best, other, key=lambda each: each.values @ wanted) if same else lowest(best, other)
     return best

@@ -18,7 +18,7 @@ class Point:
         self.multipliers[:size] = np.linalg.solve(rows[:size, :size], rows[:size, size])
         parts = rows[:, size + 1 :][:, : len(model.slope_of)] * self.multipliers[model.slope_of]
         self.slopes = parts @ np.eye(len(values))[model.slope_along] * (problem.low < problem.high)
-        in_range = np.isfinite(self.slopes).all() and max(np.abs(self.multipliers[:size])) / 1e270 < self.norms[size]
+        in_range = np.isfinite(self.slopes).all() and all(np.abs(self.multipliers[:size]) / 1e270 < self.norms[size])
         self.residual = abs(rows[size, size]) if in_range else np.inf
         self.deviation = self.residual / max(problem.n - size - len(values), 1) ** 0.5
         # What rounding can do to the residuals: in the terms and their sum, and then in the arguments of calls too.

@@ -12,7 +12,6 @@ from lsqsym.runtime.model import EPSILON
 from lsqsym.runtime.rows import FitError, Rows, real_numbers
 from lsqsym.runtime.search.choice import as_requested, contenders, search_samples
 from lsqsym.runtime.search.descent import Point, descend
-from lsqsym.runtime.search.grids import grid
 from lsqsym.runtime.search.model import SearchModel as Model
 from lsqsym.runtime.search.problem import Problem, column_norms
 from lsqsym.runtime.solution import Result
@@ -29,26 +28,24 @@ class SearchResult(Result):
 
 
 def pose_search(at: Callable[..., Model], variables: list[ArrayLike], weights: Any, *wanted: Any) -> Problem:
-    """`at` makes the model from values of the searched parameters. Each is wanted near a start, or inside a range."""
+    """`at` makes the model from values of the searched parameters. Each has a start, a range or None."""
     bounds: list[Any] = []
-    for k, each in enumerate(wanted):
-        given = real_numbers("A search", each).astype(float)
-        if not (np.isfinite(given).all() and (given.ndim == 0 or (given.shape == (2,) and given[0] < given[1]))):
+    for each in wanted:
+        given = real_numbers("A search", np.nan if each is None else each).astype(float)
+        if not (each is None or (np.isfinite(given).all() and (given.ndim == 0 or [*np.sign(np.diff(given))] == [1]))):
             raise FitError(f"A search takes a finite start, or a range (low, high) with low < high, not {each}.")
-        share = (k + 1) / (len(wanted) + 1)  # Parameters that share a range start apart.
-        bounds.append([given @ [1 - share, share], *given] if given.ndim else [given, -np.inf, np.inf])
+        bounds.append([np.nan, *given] if given.ndim else [given, -np.inf, np.inf])
     start, low, high = np.transpose(bounds)
-    rows = Rows(model := at(*start), variables, weights, model.n_free + len(start))
+    rows = Rows(model := at(*np.ones(len(start))), variables, weights, model.n_free + len(start))
     data, mass = rows.take(slice(None))
     origin, data = np.array([*map(np.mean, data)]), data if mass is None else [*data, np.sqrt(mass)]
-    return Problem(model, data, rows.n, origin, start, low, high, descend, grid)
+    return Problem(model, data, rows.n, origin, start, low, high, descend, rows.n)
 
 
 def fit_search(problem: Problem, fit_at: Callable[..., Result]) -> SearchResult:
     """Find the minimum, and fit the coefficients there. A search that does not converge is an error."""
-    minima, thinned = search_samples(problem)
-    best, *others = contenders(problem, minima)
-    if best.residual == np.inf or min(best.norms[: problem.model.n_free]) < 1e-290:
+    best, *others = contenders(problem, search_samples(problem))
+    if best.residual == np.inf or any(best.norms[: problem.model.n_free] < 1e-290):
         fit_at(*best.values)  # It names a value that is not finite, or a term that is always zero.
     if not best.settled:
         names = ", ".join(np.compress(best.flat | ~best.flat.any(), problem.model.searched))
@@ -57,18 +54,13 @@ def fit_search(problem: Problem, fit_at: Callable[..., Result]) -> SearchResult:
     best = as_requested(problem, best)
     result = with_errors(problem, best, fit_at(*best.values))
     errors = result.standard_errors[-len(best.values) :]
-    rivals = [each for each in others if not all(np.abs(each.values - best.values) <= 2 * errors)]
-    for rival in rivals[:3]:
+    for rival in [each for each in others if not all(np.abs(each.values - best.values) <= 2 * errors)][:3]:
         fits = f"has S_r = {rival.residual**2:.6g}, against {result.s_r:.6g} here"
         result.notes.append(f"A rival minimum at {rival.label} {fits}. The standard errors do not allow for it.")
-    if len(rivals) > 3:
-        result.notes.append(f"The search met {len(rivals) - 3} more such minima.")
     for k in np.flatnonzero((best.values == problem.low) | (best.values == problem.high)):
         result.notes.append(AT_EDGE.format(problem.model.searched[k], best.values[k]))
     if result.digits < 3:
         result.notes.append(f"Some coefficients hang on the searched values, and have few digits. {FAR_FROM_ZERO}")
-    if thinned:
-        result.notes.append("The ranges were scanned in turn, being too large for one grid. A lower minimum may exist.")
     return result
 
 

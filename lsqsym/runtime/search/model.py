@@ -18,6 +18,11 @@ class SearchModel(Model, Protocol):
     slope_of: Array  # For each derivative, the column that it is of: a term, or a known part of the right side.
     slope_along: Array  # For each derivative, the searched parameter.
     design: Callable[..., list[Any]]  # From the origin, the variables and the searched parameters, the columns.
+    guesses: Callable[
+        ..., list[Array]
+    ]  # From some Draws and their pairs of rows, trial values of each searched parameter.
+    groups: list[list[bool]]  # Which parameters to draw afresh together.
+    linearised: Callable[..., list[Any]]  # Only where there is a linearisation: its terms, and then its left side.
 
     # Only a model with break points has these three.
     breaks: tuple[int, ...]  # Their places among the searched parameters.

@@ -25,11 +25,11 @@ class Problem(NamedTuple):
     data: list[Array]  # The rows of positive weight: each variable, and then any square roots of weights.
     n: int
     origin: Array
-    start: Array
-    low: Array  # A parameter that was given a start has infinite bounds.
+    start: Array  # NaN where none was given.
+    low: Array  # Infinite where no range was given.
     high: Array
-    descend: Callable[..., Any]  # Break points need their own form of this function and of the next.
-    grid: Callable[..., Array]
+    descend: Callable[..., Any]  # Break points need their own.
+    total: int  # The rows before any sampling.
 
     def sample(self, size: int) -> Problem:
         """Rows from all over the data, at uneven steps so that no period can hide between them."""

@@ -1,0 +1,111 @@
+"""Curves of the usual families, in any units, drawn at random and fitted with no start."""
+
+import warnings
+from contextlib import suppress
+
+import numpy as np
+import sympy as sp
+from scipy.optimize import curve_fit, least_squares
+from timing import once, shown, table
+
+from lsqsym import LsqError, Model, fit
+
+# Each model, and its unknowns for x from 0 to X and y of about Y. u(low, high) draws by ratio, and s() draws a sign.
+FAMILIES = {
+    "y = a*exp(b*x)": lambda X, Y, u, s: {"a": Y, "b": s() * u(0.5, 8) / X},
+    "y = c + a*exp(-x/T)": lambda X, Y, u, s: {"c": s() * Y, "a": s() * u(0.5, 2) * Y, "T": u(0.05, 0.7) * X},
+    "y = a*x^b": lambda X, Y, u, s: {"b": (b := s() * u(0.3, 3)), "a": Y / X**b},
+    "y = a*x/(b + x)": lambda X, Y, u, s: {"a": Y, "b": u(0.02, 1) * X},
+    "y = a*x^n/(K^n + x^n)": lambda X, Y, u, s: {"a": Y, "n": u(0.8, 5), "K": u(0.1, 0.6) * X},
+    "y = c + a/(1 + exp(-k*(x - m)))": lambda X, Y, u, s: {
+        "c": s() * Y,
+        "a": Y,
+        "k": u(8, 50) / X,
+        "m": u(0.2, 0.8) * X,
+    },
+    "y = a/(1 + b*exp(-k*x))": lambda X, Y, u, s: {"a": Y, "b": u(3, 300), "k": u(7, 20) / X},
+    "y = c + a*exp(-(x - m)^2/(2*w^2))": lambda X, Y, u, s: {
+        "c": Y,
+        "a": s() * Y,
+        "m": u(0.1, 0.9) * X,
+        "w": u(0.02, 0.2) * X,
+    },
+    "y = a/(1 + ((x - m)/w)^2) + b*exp(-((x - n)/v)^2)": lambda X, Y, u, s: {
+        **{"a": Y, "m": u(0.15, 0.4) * X, "w": u(0.02, 0.1) * X},
+        **{"b": u(0.3, 3) * Y, "n": u(0.55, 0.85) * X, "v": u(0.03, 0.1) * X},
+    },
+    "y = a*exp(-k*x) + b*exp(-m*x)": lambda X, Y, u, s: {
+        "a": Y,
+        "k": u(1, 3) / X,
+        "b": s() * u(0.5, 3) * Y,
+        "m": u(10, 30) / X,
+    },
+    "y = (a + b*x)/(1 + c*x + d*x^2)": lambda X, Y, u, s: {
+        "a": Y,
+        "b": s() * u(3, 20) * Y / X,
+        "c": u(0.5, 3) / X,
+        "d": u(5, 50) / X**2,
+    },
+    "y = c + a*sin(2*pi*x/T) + b*cos(2*pi*x/T)": lambda X, Y, u, s: {
+        "c": Y,
+        "a": s() * Y,
+        "b": u(0.1, 2) * Y,
+        "T": u(0.07, 1) * X,
+    },
+    "y = a*exp(-k*x)*sin(w*x + p)": lambda X, Y, u, s: {"a": Y, "k": u(0.5, 4) / X, "w": u(10, 80) / X, "p": u(0.1, 6)},
+}
+
+
+def drawn(text, random):
+    """The curve as a function, the rows, and the lowest S_r near the truth."""
+
+    def by_ratio(low, high):
+        return low * (high / low) ** random.random()
+
+    span, size, rows = by_ratio(1e-9, 1e9), by_ratio(1e-9, 1e9), int(by_ratio(40, 400))
+    truth = FAMILIES[text](span, size, by_ratio, lambda: random.choice([-1, 1]))
+    curve, values = sp.lambdify(sp.symbols(["x", *truth]), Model(text).right), np.array([*truth.values()])
+    x = span * (np.linspace(0.01, 1, rows) if random.random() < 0.5 else random.uniform(0.01, 1, rows))
+    y = curve(x, *values)
+    y = y + by_ratio(1e-3, 0.05) * y.std() * random.normal(size=rows)
+    near = least_squares(
+        lambda shares: (curve(x, *shares * values) - y) / y.std(), values * 0 + 1, xtol=1e-14, ftol=1e-14
+    )
+    return curve, len(values), x, y, 2 * near.cost * y.var()
+
+
+def outcomes(text, random):
+    """Whether each fitter reached the minimum, and our time."""
+    (curve, size, x, y, lowest), found = drawn(text, random), [np.inf, np.inf]
+
+    def ours():
+        with suppress(LsqError):
+            found[0] = fit(text, {"x": x, "y": y}).s_r
+
+    seconds = once(ours)
+    with suppress(RuntimeError, ValueError):
+        found[1] = np.sum((curve(x, *curve_fit(curve, x, y, np.ones(size))[0]) - y) ** 2)
+    return *(each <= lowest * (1 + 1e-6) for each in found), seconds
+
+
+def rows(count):
+    random, every = np.random.default_rng(), []
+    for k, text in enumerate(FAMILIES):
+        results = [outcomes(text, random) for _ in range(k, count, len(FAMILIES))]
+        every += results
+        yield summary(f"`{text}`", results)
+    yield summary("All", every)
+
+
+def summary(label, results):
+    ours, peer, seconds = np.transpose(results)
+    return label, len(results), int(ours.sum()), int(peer.sum()), shown(np.median(seconds))
+
+
+def main(count=500):
+    warnings.simplefilter("ignore")
+    table(
+        "Drawn curves with no start: true minima",
+        ["Model", "Problems", "lsqsym", "curve_fit", "Our median time"],
+        rows(count),
+    )
