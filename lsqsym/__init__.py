@@ -3,6 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from lsqsym import forking as forking  # It must be watching before any fork.
 from lsqsym.errors import LsqError
 from lsqsym.version import VERSION
 

@@ -19,6 +19,7 @@ from lsqsym.fitting.problem import BadRowError, Problem, Rows
 from lsqsym.fitting.result import fraction_text
 from lsqsym.fitting.rolling import solve_rolling
 from lsqsym.fitting.spec import biased
+from lsqsym.forking import require_polars
 from lsqsym.runtime.rows import FitError
 
 # A column: the name of a quantity and an ending, or no name and a word for the whole fit.
@@ -31,6 +32,7 @@ _LONGEST_WINDOW = 1 << 60  # No data fills it, and it is safe in 64-bit arithmet
 
 
 def tabulate(problem: Problem, by: Sequence[str], window: int | None) -> pl.DataFrame:
+    require_polars("A table of fits")
     spec, model = problem.spec, problem.model
     if spec.level and spec.ridge:
         raise biased("Intervals")
