@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import IO, Any
 
 from lsqsym.errors import LsqError
+from lsqsym.forking import polars_works
 from lsqsym.tables.dialect import SPACES, WIDE_SPACES, find_dialect, split_lines
 from lsqsym.tables.layout import trimmed
 from lsqsym.tables.options import ReadOptions
@@ -99,7 +100,7 @@ class TextSource(Source):
         return cells + [""] * (width - len(cells))
 
     def _read_regular(self, data: bytes, wanted: Wanted, line: int) -> tuple[_Cells, Sequence[int], int] | None:
-        if len(data) <= POLARS_BYTES:
+        if len(data) <= POLARS_BYTES or not polars_works():
             return None
         from lsqsym.tables.regular import read_regular
 
