@@ -8,7 +8,7 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from decimal import Context, Decimal, getcontext, localcontext
-from functools import cache
+from functools import cache, partial
 from math import hypot, inf, isnan, log10, nan
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
@@ -356,11 +356,15 @@ def compiled(kernel: Callable[..., None], variables: int, weighted: bool, change
     vector, matrix = (types.Array(numba.float64, axes, "C", readonly=True) for axes in (1, 2))
     weights, changes = vector if weighted else types.none, matrix if changed else types.none
     signature = types.UniTuple(vector, variables), weights, vector, vector, changes, numba.float64[:, ::1]
+    jit: Any = partial(numba.njit, nogil=True, error_model="numpy")
     # Numba's cache finds a function again by its module's name.
     if kernel.__module__ in sys.modules and kernel.__module__.endswith(Path(kernel.__code__.co_filename).stem):
         with suppress(RuntimeError, OSError):
-            return numba.njit(signature, nogil=True, error_model="numpy", cache=True)(kernel)
-    return numba.njit(signature, nogil=True, error_model="numpy")(kernel)
+            with suppress(Exception):  # A damaged file can raise anything.
+                return jit(signature, cache=True)(kernel)
+            jit(cache=True)(kernel).recompile()  # This empties the cache.
+            return jit(signature, cache=True)(kernel)
+    return jit(signature)(kernel)
 
 
 class CompiledRows(Rows):

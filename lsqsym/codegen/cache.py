@@ -1,12 +1,13 @@
 """Where compiled templates and compiled fits are kept between processes."""
 
 import os
+import zlib
 from contextlib import suppress
 from functools import cache
 from hashlib import sha256
 from pathlib import Path
 
-from jinja2.bccache import Bucket, FileSystemBytecodeCache
+from jinja2.bccache import Bucket, BytecodeCache
 
 
 def cache_folder() -> Path:
@@ -21,17 +22,14 @@ def runtime_stamp() -> str:
     return f"# For the runtime with the digest {sha256(b''.join(map(Path.read_bytes, sources))).hexdigest()}.\n"
 
 
-class TemplateCache(FileSystemBytecodeCache):
-    """It only saves time, so a folder that cannot be used is no error."""
-
-    def __init__(self) -> None:
-        super().__init__(str(cache_folder()))
+class TemplateCache(BytecodeCache):
+    """It only saves time, so a folder that cannot be used is no error. zlib's checksum finds a damaged file."""
 
     def load_bytecode(self, bucket: Bucket) -> None:
-        with suppress(OSError):
-            super().load_bytecode(bucket)
+        with suppress(OSError, zlib.error):
+            bucket.bytecode_from_string(zlib.decompress((cache_folder() / f"{bucket.key}.template").read_bytes()))
 
     def dump_bytecode(self, bucket: Bucket) -> None:
         with suppress(OSError):
             cache_folder().mkdir(parents=True, exist_ok=True)
-            super().dump_bytecode(bucket)
+            (cache_folder() / f"{bucket.key}.template").write_bytes(zlib.compress(bucket.bytecode_to_string(), 1))

@@ -15,15 +15,15 @@ _SUM_OF_ROW = 5e-10  # NumPy's, for one sum over one row.
 def choose_engine(
     engine: str | None, saving: float, source: Callable[[], str], compiling: float = _COMPILING_MANY
 ) -> str:
-    """By default Numba runs only where it is installed and `saving`, in seconds, pays for starting its `source`."""
+    """By default Numba runs only where it can be imported and `saving`, in seconds, pays for starting its `source`."""
     if engine is not None:
         return engine
     if saving < _CACHED_START:
         return "numpy"
     from lsqsym.codegen.targets import numba
 
-    pays = numba.is_installed() and (saving > compiling or numba.is_cached(source()))
-    return "numba" if pays else "numpy"
+    pays = saving > compiling or numba.is_cached(source())
+    return "numba" if pays and not numba.import_failure() else "numpy"
 
 
 def module_for(model: Model, engine: str | None, rows: int) -> ModuleType:

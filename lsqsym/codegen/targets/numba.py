@@ -1,6 +1,7 @@
 """The NumPy module, with its passes over the rows compiled. It imports only NumPy, Numba and the standard library."""
 
-from importlib.util import find_spec
+from functools import cache
+from importlib import import_module
 from types import ModuleType
 
 import sympy as sp
@@ -55,8 +56,14 @@ def source(plan: Plan, options: Options) -> str:
     return python_source("numba/module.py.jinja", options, values) + (runtime_stamp() if options.linked else "")
 
 
-def is_installed() -> bool:
-    return find_spec("numba") is not None
+@cache
+def import_failure() -> str | None:
+    """Why Numba cannot be used, if it cannot."""
+    try:
+        import_module("numba")
+    except Exception as error:  # One built for another NumPy or LLVM raises more than ImportError.
+        return str(error).partition("\n")[0].rstrip(".") or type(error).__name__
+    return None
 
 
 def is_cached(source: str) -> bool:
@@ -65,8 +72,8 @@ def is_cached(source: str) -> bool:
 
 
 def load(source: str) -> ModuleType:
-    if not is_installed():
-        raise LsqError('Numba is not installed. In the lsqsym folder, run: pip install ".[fast]"')
+    if cause := import_failure():
+        raise LsqError(f'Numba cannot be imported ({cause}). In the lsqsym folder, run: pip install ".[fast]"')
     return imported(source, on_disk=True)
 
 

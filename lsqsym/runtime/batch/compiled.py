@@ -1,6 +1,7 @@
 """Compiles the loops with Numba."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from types import FunctionType
 from typing import Any
@@ -80,7 +81,13 @@ def _compiled(function: Any, stand_in: str) -> Callable[..., Any]:
     def call(*arguments: Any) -> Any:
         try:
             return cached(*arguments)
-        except OSError:
+        except MemoryError:  # The loop has begun to change its arguments, so it cannot run again.
+            raise
+        except Exception:  # A damaged file can raise anything.
+            with suppress(OSError):
+                # This empties the cache. Another thread may be running `cached`, which must stay as it is.
+                numba.njit(cache=True)(renamed).recompile()
+                return cached(*arguments)
             return uncached(*arguments)
 
     return call
