@@ -20,15 +20,28 @@ _FLAGS = ("-std=c99", "-O1")
 
 def compiler() -> list[str]:
     chosen = os.environ.get("CC", "").strip()
-    for command in [shlex.split(chosen)] if chosen else [["cc"], ["gcc"], ["clang"]]:
+    for command in [[chosen], _words(chosen)] if chosen else [["cc"], ["gcc"], ["clang"]]:
         if shutil.which(command[0]):
             return command
     missing = f"CC names {chosen}, which was not found" if chosen else "none of cc, gcc and clang was found"
     raise LsqError(f"The check needs a C compiler, but {missing}. Install one, set CC, or give --no-check.")
 
 
+def _words(command: str) -> list[str]:
+    """As a shell splits them, except that a backslash is part of a path."""
+    lexer = shlex.shlex(command, posix=True)
+    lexer.whitespace_split, lexer.escape, lexer.commenters = True, "", ""
+    try:
+        return list(lexer)
+    except ValueError:
+        raise LsqError(f"CC is {command}, where a quotation mark is never closed. Close it.") from None
+
+
 class Program:
-    """`main` includes the header as generated.h."""
+    """`main` includes the header as generated.h. It reads the file `given`, and writes the file `found`.
+
+    Standard streams would not do: on Windows they are text, and change the bytes that end a line.
+    """
 
     def __init__(self, header: str, main: str, flags: Sequence[str] = ()) -> None:
         command = compiler()
@@ -37,20 +50,24 @@ class Program:
         (folder / "generated.h").write_text(header, "utf-8")
         (folder / "main.c").write_text(main, "utf-8")
         self._program = str(folder / "main")
-        _output([*command, *_FLAGS, *flags, str(folder / "main.c"), "-o", self._program, "-lm"], b"", "compile")
+        _call([*command, *_FLAGS, *flags, str(folder / "main.c"), "-o", self._program, "-lm"], "compile")
 
     def run(self, given: bytes) -> bytes:
-        return _output([self._program], given, "run")
+        with TemporaryDirectory(dir=self._folder.name) as folder:
+            Path(folder, "given").write_bytes(given)
+            Path(folder, "found").touch()
+            _call([self._program], "run", folder)
+            return Path(folder, "found").read_bytes()
 
 
-def _output(command: Sequence[str], given: bytes, action: str) -> bytes:
+def _call(command: Sequence[str], action: str, folder: str | None = None) -> None:
     try:
-        done = subprocess.run(command, input=given, capture_output=True, check=False)
+        done = subprocess.run(command, cwd=folder, stdin=subprocess.DEVNULL, capture_output=True, check=False)
     except OSError as error:
         cause = error.strerror
     else:
         if not done.returncode:
-            return done.stdout
+            return
         lines = done.stderr.decode(errors="replace").splitlines() or [f"status {done.returncode}"]
         cause = next((line for line in lines if "error" in line), lines[0])
     raise LsqError(
