@@ -1,12 +1,15 @@
 """Arguments in, one library call, output. Commands import the library only when they run."""
 
 import gc
+import os
 import sys
-from typing import Annotated
+from contextlib import suppress
+from typing import Annotated, NoReturn
 
 import typer
 
 from lsqsym.cli import compare, derive, exercise, fit, generate
+from lsqsym.cli.output import note, open_closed_streams
 from lsqsym.errors import LsqError
 from lsqsym.version import VERSION
 
@@ -23,7 +26,7 @@ for command in (derive.derive, exercise.exercise, generate.generate, fit.fit, co
 
 def _show_version(wanted: bool) -> None:
     if wanted:
-        print(f"lsqsym {VERSION}")
+        print(f"lsqsym {VERSION}", flush=True)
         raise typer.Exit
 
 
@@ -37,10 +40,22 @@ def _options(
 def main() -> None:
     # Imports make many objects and little garbage. Looking for it, and again at exit, is a fifth of a short run.
     gc.set_threshold(200_000, 20, 20)
+    open_closed_streams()
+    # Plots only go to files. A notebook passes on its own backend, which Matplotlib may refuse at import.
+    os.environ.pop("MPLBACKEND", None)
     try:
         app(prog_name="lsqsym")
     except LsqError as error:
-        print(f"Error: {error}", file=sys.stderr)
-        sys.exit(2)
+        _stop(str(error))
+    except OSError as error:
+        _stop(f"{error}. Check the output, and that there is room in the temporary folder (TMPDIR).")
     finally:
         gc.freeze()
+
+
+def _stop(message: str) -> NoReturn:
+    with suppress(OSError):
+        note(f"Error: {message}")
+    with suppress(OSError):
+        sys.stdout.close()  # Or Python tries once more to write what is left.
+    sys.exit(2)

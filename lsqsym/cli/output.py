@@ -1,6 +1,8 @@
 """Writes results: whole files or none, and never over an input."""
 
+import errno
 import os
+import shutil
 import sys
 from collections.abc import Iterable, Mapping
 from pathlib import Path
@@ -38,13 +40,17 @@ def format_of(path: Path | None, content: str, *, as_json: bool = False) -> str:
 
 def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[str | Path | None] = ()) -> None:
     """Call before any work, so that a refusal is quick and nothing is half done."""
-    sources = [Path(path) for path in inputs if path is not None and Path(path).exists()]
+    # 0 is standard input, which the shell may have opened on a file.
+    named = [0 if str(path) == "-" else os.path.expanduser(path) for path in inputs if path]  # noqa: PTH111
+    sources = [*map(os.stat, filter(os.path.exists, named))]
     targets = [path for path in outputs if path is not None]
     for path in targets:
-        if path.exists() and any(path.samefile(source) for source in sources):
+        if path.is_file() and any(os.path.samestat(path.stat(), source) for source in sources):
             raise LsqError(f"{path} is an input. Choose another name for the output.")
         if path.is_dir() or not path.parent.is_dir():
             raise LsqError(f"Cannot write {path}: " + ("it is a folder." if path.is_dir() else "no such folder."))
+        if path.exists() and not os.access(path, os.W_OK):
+            raise LsqError(f"Cannot write {path}: it is read-only. Choose another name for the output.")
     if len({path.resolve() for path in targets}) < len(targets):
         raise LsqError("Two outputs have the same name. Give each its own.")
 
@@ -65,19 +71,37 @@ def write(outputs: Mapping[Path | None, str | bytes]) -> None:
             target = path
             if path.is_file() or not path.exists():  # A pipe or a device must not be replaced.
                 target = drafts[path] = path.resolve().with_name(f".{path.name}.{os.getpid()}.part")
+            if path.is_file():
+                target.touch(0o600)
+                shutil.copymode(path, target)
             target.write_bytes(content.encode() if isinstance(content, str) else content)
         for path, draft in drafts.items():
             draft.replace(path.resolve())
     except OSError as error:
-        raise LsqError(f"Cannot write {path}: {error.strerror}.") from None
+        raise LsqError(f"Cannot write {path}: {error.strerror}. Choose another place for it.") from None
     finally:
         for draft in filter(os.path.exists, drafts.values()):
             draft.unlink()
     if (shown := outputs.get(None)) is not None:
-        sys.stdout.buffer.write(
-            shown.encode(sys.stdout.encoding, "backslashreplace") if isinstance(shown, str) else shown
-        )
+        _show(shown.encode(sys.stdout.encoding, "backslashreplace") if isinstance(shown, str) else shown)
+
+
+def _show(content: bytes) -> None:
+    try:
+        sys.stdout.buffer.write(content)
         sys.stdout.buffer.flush()
+    except BrokenPipeError:  # The reader has had enough, as `head` does. Typer ends quietly.
+        raise
+    except OSError as error:
+        cause = "it is closed" if error.errno == errno.EBADF else error.strerror
+        raise LsqError(f"Cannot write standard output: {cause}. Send it elsewhere, or give -o FILE.") from None
+
+
+def open_closed_streams() -> None:
+    """Python has None for a closed stream. In its place input is empty, output fails, and notes are dropped."""
+    sys.stdin = sys.stdin or os.fdopen(os.open(os.devnull, os.O_RDONLY))
+    sys.stdout = sys.stdout or os.fdopen(os.open(os.devnull, os.O_RDONLY), "w")
+    sys.stderr = sys.stderr or os.fdopen(os.open(os.devnull, os.O_WRONLY), "w", errors="replace")
 
 
 def note(message: str) -> None:
