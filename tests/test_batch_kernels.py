@@ -14,7 +14,8 @@ from oracle import assert_promise, exact, reference
 from stress import SHAPES, draw_problem
 
 import lsqsym
-from lsqsym.fitting import batches
+from lsqsym.fitting import batches, many
+from lsqsym.render import frames
 from lsqsym.runtime.batch import job
 
 QUADRATIC = "y = a + b*x + c*x^2"
@@ -181,3 +182,29 @@ def test_machine_code_serves_other_processes_and_models_until_the_runtime_change
     with (tmp_path / "lsqsym/runtime/batch/pairs.py").open("a") as source:
         source.write("# Changed.\n")
     assert compiled_and_answer("y = a") == (True, 3)
+
+
+def test_many_cores_do_not_multiply_the_workspace(monkeypatch):
+    asked = []
+    monkeypatch.setattr(os, "cpu_count", lambda: 256)
+    monkeypatch.setattr(batches, "in_threads", lambda work, slabs, threads: asked.append(threads))
+    lsqsym.fit_rolling(QUADRATIC, {"x": STEPS, "y": NOISE}, 119, engine="numba")
+    assert asked == [6]
+
+
+def test_ordinary_fits_are_gathered_in_pieces(monkeypatch):
+    def table():
+        return lsqsym.fit_rolling(QUADRATIC, {"x": STEPS[:20], "y": NOISE[:20]}, 9, level=0.9)
+
+    expected = table()
+    monkeypatch.setattr(many, "_RECORDS_AT_ONCE", 7)
+    assert table().equals(expected)
+
+
+@pytest.mark.parametrize("rows", [0, 1, 40, 41, 120])
+def test_a_table_is_written_in_pieces(monkeypatch, rows):
+    table = lsqsym.fit_rolling(QUADRATIC, {"x": STEPS, "y": NOISE}, 9, engine="numpy").head(rows)
+    monkeypatch.setattr(frames, "_CELLS_AT_ONCE", 40 * table.width)
+    for format, whole in ("csv", table.write_csv()), ("json", table.write_json()):
+        pieces = [*frames.for_file(table, format)]
+        assert (b"".join(pieces).decode(), len(pieces)) == (whole, max(1, -(-rows // 40)))

@@ -23,6 +23,7 @@ _HINTS = {
     "A lesson": " Any other name needs --format. For a PDF, write a .tex file and run pdflatex on it.",
     "A report": " With --predict, .csv gives the predictions alone.",
 }
+_Content = str | bytes | Iterable[bytes]
 
 
 def format_of(path: Path | None, content: str, *, as_json: bool = False) -> str:
@@ -61,7 +62,7 @@ def check_extension(path: Path | None, content: str, *suffixes: str) -> None:
         raise LsqError(f"{path.name} would hold {content}. Name it {path.with_suffix(suffixes[0]).name}.")
 
 
-def write(outputs: Mapping[Path | None, str | bytes]) -> None:
+def write(outputs: Mapping[Path | None, _Content]) -> None:
     """None stands for standard output. The files appear only once all of them are complete."""
     drafts: dict[Path, Path] = {}
     try:
@@ -74,7 +75,8 @@ def write(outputs: Mapping[Path | None, str | bytes]) -> None:
             if path.is_file():
                 target.touch(0o600)
                 shutil.copymode(path, target)
-            target.write_bytes(content.encode() if isinstance(content, str) else content)
+            with target.open("wb") as file:
+                file.writelines(_pieces(content, "utf-8"))
         for path, draft in drafts.items():
             draft.replace(path.resolve())
     except OSError as error:
@@ -83,12 +85,19 @@ def write(outputs: Mapping[Path | None, str | bytes]) -> None:
         for draft in filter(os.path.exists, drafts.values()):
             draft.unlink()
     if (shown := outputs.get(None)) is not None:
-        _show(shown.encode(sys.stdout.encoding, "backslashreplace") if isinstance(shown, str) else shown)
+        _show(_pieces(shown, sys.stdout.encoding))
 
 
-def _show(content: bytes) -> None:
+def _pieces(content: _Content, encoding: str) -> Iterable[bytes]:
+    if isinstance(content, str):
+        return [content.encode(encoding, "backslashreplace")]
+    return [content] if isinstance(content, bytes) else content
+
+
+def _show(pieces: Iterable[bytes]) -> None:
     try:
-        sys.stdout.buffer.write(content)
+        for piece in pieces:
+            sys.stdout.buffer.write(piece)
         sys.stdout.buffer.flush()
     except BrokenPipeError:  # The reader has had enough, as `head` does. Typer ends quietly.
         raise

@@ -29,6 +29,7 @@ Array = NDArray[np.float64]
 STATUSES = ("ok", "too few rows", "dependent terms", "no correct digits", "window not full")
 OK, TOO_FEW_ROWS, DEPENDENT, NO_DIGITS, NOT_FULL = range(5)
 _UNSURE = len(STATUSES)
+_MOST_THREADS = 6  # Each has a workspace of its own.
 _SUM_OF_ROW, _STEP_OF_FIT = 1e-8, 1e-8  # NumPy's rough costs, in seconds.
 
 
@@ -77,7 +78,7 @@ class Batch:
         return np.searchsorted(huge, starts) < np.searchsorted(huge, stops)
 
     def run(self, slabs: Iterable[Slab]) -> None:
-        in_threads(self._solve, slabs, os.cpu_count() if self.engine == "numba" else 1)
+        in_threads(self._solve, slabs, min(os.cpu_count() or 1, _MOST_THREADS) if self.engine == "numba" else 1)
 
     def _solve(self, slab: Slab) -> None:
         job, places = self.job, slab.places

@@ -4,6 +4,7 @@ The kernels of `groups` and `rolling` serve a plain spec. Any other goes through
 """
 
 from collections.abc import Iterable, Sequence
+from itertools import islice
 from numbers import Integral
 from typing import Any
 
@@ -28,6 +29,7 @@ Key = tuple[str, str]
 _STATISTICS = ("", "s_r"), ("", "r2"), ("", "digits")
 _STATUS, _NOTES = ("", "status"), ("", "notes")
 _NOT_FULL = "window not full"
+_RECORDS_AT_ONCE = 1000  # A record is many times the size of its row in the table.
 _LONGEST_WINDOW = 1 << 60  # No data fills it, and it is safe in 64-bit arithmetic.
 
 
@@ -100,13 +102,13 @@ def _count(marked: Any, starts: Indices, ends: Indices) -> Indices:
 
 def _fit_each(problem: Problem, rows: Rows, spans: Iterable[Indices | None]) -> tuple[list[pl.Series], list[pl.Series]]:
     """The columns of numbers, and those of status and notes. None is a window that is not full."""
-    records = [{_STATUS: _NOT_FULL} if span is None else _record(problem, rows.take(span)) for span in spans]
-
-    def column(key: Key) -> pl.Series:
-        kind = pl.String if key[1] in ("_exact", "status", "notes") else pl.Float64
-        return pl.Series("".join(key), [record.get(key) for record in records], kind)
-
-    return [*map(column, _layout(problem))], [column(_STATUS), column(_NOTES)]
+    records = ({_STATUS: _NOT_FULL} if span is None else _record(problem, rows.take(span)) for span in spans)
+    keys, texts = [*_layout(problem), _STATUS, _NOTES], ("_exact", "status", "notes")
+    columns = [pl.Series("".join(key), [], pl.String if key[1] in texts else pl.Float64) for key in keys]
+    while some := [*islice(records, _RECORDS_AT_ONCE)]:
+        for key, column in zip(keys, columns, strict=True):
+            column.append(pl.Series([record.get(key) for record in some], dtype=column.dtype))
+    return columns[:-2], columns[-2:]
 
 
 def _layout(problem: Problem) -> list[Key]:

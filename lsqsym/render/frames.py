@@ -1,10 +1,12 @@
 """A table of fits → the terminal, CSV, JSON or Parquet."""
 
+from collections.abc import Iterator
 from io import BytesIO
 
 import polars as pl
 
 _MOST_SHOWN = 60
+_CELLS_AT_ONCE = 1 << 19
 _FORMULA = r"^(\s*[=+\-@]|[\t\r])"
 
 
@@ -25,15 +27,20 @@ def for_terminal(table: pl.DataFrame) -> str:
     return "\n".join(lines) + "\n"
 
 
-def for_file(table: pl.DataFrame, format: str) -> bytes:
-    file = BytesIO()
+def for_file(table: pl.DataFrame, format: str) -> Iterator[bytes]:
+    """In pieces, because a table's text is several times its size."""
     if format == "parquet":
-        table.write_parquet(file)
-    elif format == "json":
-        table.write_json(file)
-    else:
-        _as_text(table).write_csv(file, separator="\t" if format == "tsv" else ",")
-    return file.getvalue()
+        table.write_parquet(file := BytesIO())
+        yield file.getvalue()
+        return
+    step = max(1, _CELLS_AT_ONCE // table.width)
+    for start in range(0, max(1, len(table)), step):
+        piece = table.slice(start, step)
+        if format == "json":
+            text = ("," if start else "[") + piece.write_json()[1:-1] + "]" * (start + step >= len(table))
+        else:
+            text = _as_text(piece).write_csv(separator="\t" if format == "tsv" else ",", include_header=not start)
+        yield text.encode()
 
 
 def _as_text(table: pl.DataFrame) -> pl.DataFrame:
