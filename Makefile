@@ -1,8 +1,12 @@
 PYTHON ?= python3
 BIN := .venv/bin
 QUADRATIC := "y = a0 + a1*x + a2*x^2"
+LOWEST := .venv/lowest
+CORE := accuracy algebra first_use fit_output many_fits model render tables_files tables_memory
+# The first tests what Typer and SciPy import at start-up, which is more in old versions. The second is slow.
+LEFT_OUT := heavy_library or drawn_problems
 
-.PHONY: demo test lint generated bench
+.PHONY: demo test test-lowest lint generated bench
 
 demo: .venv/has-lsqsym
 	$(BIN)/lsqsym derive $(QUADRATIC)
@@ -12,6 +16,14 @@ demo: .venv/has-lsqsym
 
 test: .venv/has-test
 	$(BIN)/pytest -q -n auto --dist loadfile
+
+# The second install keeps to the versions of the first, so that no test tool can raise one.
+test-lowest: .venv/has-test
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python $(LOWEST)
+	$(BIN)/uv pip install --quiet --python $(LOWEST) --resolution lowest-direct --editable ".[fast,dask]"
+	$(BIN)/uv pip freeze --quiet --python $(LOWEST) --exclude-editable > $(LOWEST)/versions.txt
+	$(BIN)/uv pip install --quiet --python $(LOWEST) -c $(LOWEST)/versions.txt hypothesis openpyxl pytest pytest-xdist
+	env -u PYTHONDONTWRITEBYTECODE $(LOWEST)/bin/pytest -q -n auto --disable-warnings -k "not ($(LEFT_OUT))" $(CORE:%=tests/test_%.py)
 
 lint: .venv/has-test
 	$(BIN)/ruff check

@@ -10,6 +10,8 @@ import venv
 import pytest
 from conftest import ROOT
 
+UNTRACKED = shutil.ignore_patterns(".*", "build", "*.egg-info", "__pycache__")
+
 
 def run(*words, cwd):
     done = subprocess.run([*map(str, words)], cwd=cwd, capture_output=True, text=True)
@@ -20,7 +22,7 @@ def run(*words, cwd):
 @pytest.mark.parametrize("route", ["wheel", "git"])
 def test_install(tmp_path, route):
     project, home = tmp_path / "project", tmp_path / "venv"
-    shutil.copytree(ROOT, project, ignore=shutil.ignore_patterns(".*", "build", "*.egg-info", "__pycache__", "tests"))
+    shutil.copytree(ROOT, project, ignore=UNTRACKED)
     pip = [sys.executable, "-m", "pip"]
     if route == "wheel":
         run(*pip, "wheel", "--no-deps", project, cwd=tmp_path)
@@ -45,3 +47,15 @@ def test_install(tmp_path, route):
     assert "sum_x2y" in run(lsqsym, "generate", model, cwd=tmp_path)
     fitted = run(lsqsym, "fit", model, ROOT / "examples/quadratic.csv", "--exact", "--json", cwd=tmp_path)
     assert json.loads(fitted)["exact"]["a2"] == "521/280"
+
+
+def test_the_sdist_can_run_its_tests(tmp_path):
+    project = shutil.copytree(ROOT, tmp_path / "project", ignore=UNTRACKED)
+    run(sys.executable, "-m", "uv", "build", "--sdist", "--python", sys.executable, "-o", tmp_path, cwd=project)
+    (archive,) = tmp_path.glob("*.tar.gz")
+    shutil.unpack_archive(archive, tmp_path / "unpacked")
+    (unpacked,) = (tmp_path / "unpacked").iterdir()
+    for folder in "docs", "examples", "generated", "templates", "tests":
+        for path in (project / folder).rglob("*"):
+            assert (unpacked / path.relative_to(project)).exists()
+    run(sys.executable, "-m", "pytest", "-q", "tests/test_algebra.py", cwd=unpacked)

@@ -73,10 +73,12 @@ def test_a_forked_child_fits_groups_only_if_polars_has_not_run():
 @pytest.mark.parametrize("damage", [lambda old: b"", lambda old: old[:30], lambda old: old[:-99] + bytes(99)])
 def test_a_damaged_template_cache_is_rebuilt(tmp_path, damage):
     def generate():
-        return python(f"import lsqsym; print(lsqsym.generate({LINE!r}, check=False))", XDG_CACHE_HOME=str(tmp_path))
+        return python(
+            f"import lsqsym; print(lsqsym.generate({LINE!r}, check=False))", XDG_CACHE_HOME=str(tmp_path / "cache")
+        )
 
     source = generate()
-    damaged = {path: damage(path.read_bytes()) for path in tmp_path.glob("lsqsym/*.template")}
+    damaged = {path: damage(path.read_bytes()) for path in tmp_path.rglob("*.template")}
     for path, content in damaged.items():
         path.write_bytes(content)
     assert damaged and generate() == source
@@ -93,7 +95,7 @@ totals = np.zeros((2, 1, 1))
 loops_of("numba").add_to(totals, np.array([[[3.0]], [[0.0]]]))
 assert totals.sum() == 3
 """
-        return python(script, XDG_CACHE_HOME=str(tmp_path), NUMBA_DEBUG_CACHE="1").count("data saved")
+        return python(script, XDG_CACHE_HOME=str(tmp_path / "cache"), NUMBA_DEBUG_CACHE="1").count("data saved")
 
     assert (count := compiles()) > 1
     for pattern, length in ("*.nbi", 0), ("*.nbc", 500):
