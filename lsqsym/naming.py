@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from unicodedata import normalize
 
+USUAL_VARIABLES = "xyztXYZT"  # With no header to match, these letters end a joined name such as bx.
+
 
 def matching(name: str, headers: Sequence[str]) -> list[int]:
     """Where the exact header stands, or else those that are equal up to letter case and spaces."""

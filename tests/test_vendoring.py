@@ -136,8 +136,8 @@ def test_extras_come_only_when_asked_for(command, tmp_path):
         ("y = a + b*x", {"extras": "acumulator"}, "Did you mean accumulator"),
         ("y = a + b*x", {"extras": "series", "target": "c"}, "NumPy and Numba"),
         ("log(y) = a + b*x", {"extras": "series"}, "a variable of its own"),
-        ("y = a + b*x", {"variables": "x"}, "each variable once.*x,y"),
-        ("y = a + b*x", {"variables": "x,y,y"}, "each variable once"),
+        ("y = a + b*x", {"variables": "y"}, "As an unknown, x"),
+        ("y = a + b*x", {"variables": "x,y,z"}, "z is not a free name"),
     ],
 )
 def test_refusals(model, options, message):

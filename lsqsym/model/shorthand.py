@@ -15,14 +15,13 @@ from lsqsym.model import syntax
 from lsqsym.model.functions import FAMILIES, FUNCTIONS, SIGNATURES
 from lsqsym.model.notation import plain
 from lsqsym.model.syntax import Node, is_rule, node_children
-from lsqsym.naming import find_name
+from lsqsym.naming import USUAL_VARIABLES, find_name
 
 _LETTER = r"[^\W\d_]"
 _SIMPLE_CALLS = [name for name in FUNCTIONS if name not in SIGNATURES and name != "step"]
 # asinx is a*sin(x).
 _JOINED_CALLS = "|".join(name for name in _SIMPLE_CALLS if name[1:] not in FUNCTIONS)
 _FUNCTION_OF = re.compile(r"\s*(\w[\w\u0302]*)\s*\(\s*([^\W\d]\w*(?:\s*,\s*[^\W\d]\w*)*)\s*\)\s*(?==)")
-USUAL_VARIABLES = "xyztXYZT"
 
 
 class Spelling(NamedTuple):
@@ -84,8 +83,8 @@ class _Speller:
         longest_first = sorted(known, key=len, reverse=True)
         self._variables = "|".join(re.sub(r"_?(\d+)$", r"_?\1", re.escape(name)) for name in longest_first) or "(?!)"
 
-        in_basis = [node_children(entry)[1::2] for entry in node_children(right)] if is_rule(right, "basis") else []
-        listed = {syntax.position(product) for products in in_basis for product in products}
+        entries = node_children(right) if is_rule(right, "basis") else []
+        listed = {syntax.position(each) for entry in entries for each in _products(entry)}
         spelled = {use.token.start_pos: self._spell(use, use.token.start_pos not in listed) for use in uses}
         for token in syntax.name_tokens(left):
             self._replace(token, self._name(token))
@@ -129,7 +128,9 @@ class _Speller:
         """Without data: the usual letters, and names that stand alone where no coefficient would."""
         names = [self._name(use.token) for use in uses]
         alone = [name for name, use in zip(names, uses, strict=True) if not use.leads and len(name) == 1]
-        numbered = [] if any(name.endswith("x") for name in names) else re.findall(r"[xX]_?[1-9]\d*", " ".join(names))
+        numbered = re.findall(r"[xX]_?[1-9]\d*", " ".join(names))
+        if any(name.endswith("x") for name in names) and not any(name.endswith("1") for name in numbered):
+            numbered = []  # Beside x, an x2 is more likely its square.
         return [*USUAL_VARIABLES, *outputs, *alone, *numbered]
 
     def _spell(self, use: _Use, has_coefficient: bool) -> list[str]:
@@ -203,7 +204,7 @@ class _Speller:
         return [use.token]
 
     def _drop_error_term(self, right: Node, spelled: dict[int | None, list[str]]) -> None:
-        *others, last = (each for each in node_children(right) if is_rule(each, "product"))
+        *others, last = _products(right)
         token = node_children(last)[0]
         if not others or len(node_children(last)) > 1 or not isinstance(token, Token) or token.type != "NAME":
             return
@@ -231,6 +232,10 @@ class _Speller:
 
     def _error(self, use: _Use, message: str) -> LsqError:
         return syntax.pointing(self._text, syntax.position(use.token), message)
+
+
+def _products(total: Node) -> list[Node]:
+    return [each for each in node_children(total) if is_rule(each, "product")]
 
 
 def _base(factor: Node) -> Token | None:

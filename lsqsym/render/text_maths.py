@@ -8,7 +8,7 @@ from rich.cells import cell_len
 
 from lsqsym.lesson import maths
 from lsqsym.lesson.maths import Call, Chain, Fenced, Glyph, Grid, Math, Name, Number, Power, Product, Ratio, Root, Total
-from lsqsym.model.shorthand import USUAL_VARIABLES
+from lsqsym.naming import USUAL_VARIABLES
 from lsqsym.render.layout import between
 
 _SUB = dict(zip("0123456789+−=,ijkmnp", "₀₁₂₃₄₅₆₇₈₉₊₋₌,ᵢⱼₖₘₙₚ", strict=True))
@@ -126,7 +126,7 @@ def _make_a_word(left: Math, right: Math) -> bool:
     if not (isinstance(left, Name) and isinstance(right, Name) and left.style == right.style == "letter"):
         return False
     has_row = any(isinstance(part, Name) for part in right.sub)
-    return not (left.sub or has_row or left.text in "nπ" or right.text in USUAL_VARIABLES)
+    return not (left.sub or has_row or left.text in "nπλ" or right.text in USUAL_VARIABLES)
 
 
 def _centred(text: str, width: int) -> str:
