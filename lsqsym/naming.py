@@ -9,7 +9,7 @@ USUAL_VARIABLES = "xyztXYZT"  # With no header to match, these letters end a joi
 def matching(name: str, headers: Sequence[str]) -> list[int]:
     """Where the exact header stands, or else those that are equal up to letter case and spaces."""
     exact = [place for place, header in enumerate(headers) if header == name]
-    return exact or [place for place, header in enumerate(headers) if _folded(header) == _folded(name)]
+    return exact or [place for place, header in enumerate(headers) if folded(header) == folded(name)]
 
 
 def find_name(name: str, headers: Sequence[str]) -> str | None:
@@ -17,5 +17,5 @@ def find_name(name: str, headers: Sequence[str]) -> str | None:
     return next((headers[place] for place in matching(name, headers)), None)
 
 
-def _folded(name: str) -> str:
+def folded(name: str) -> str:
     return "".join(normalize("NFKC", name).split()).casefold()

@@ -18,42 +18,7 @@ import lsqsym
 CALLS = ["sin", "tan", "acos", "atanh", "exp", "log", "log10", "sqrt", "abs", "step"]
 LEAVES = ["x", "x", "x", "z", "0", "1", "2", "0.1", "-3", "99", "1e-200", "1e200", "pi", "1/3"]
 DAMAGE = [*'()[],=<`^*²₁π.e9 \n\\"', "poly(", "^99", "where("]
-SHORTHAND = [
-    r"a",
-    r"b",
-    r"mx",
-    r"bx²",
-    r"cosx",
-    r"sin",
-    r"\frac{b}{x}",
-    r"{",
-    r"}",
-    r"\beta_1",
-    r"x_i",
-    r"ε",
-    r"e",
-    r"e^",
-    r"f(x)",
-    r"~",
-    r"+",
-    r"+",
-    r"+",
-    r"-",
-    r"*",
-    r"/",
-    r"(",
-    r")",
-    r"^",
-    r"2",
-    r"x",
-    r"z",
-    r"|",
-    r"√",
-    r"ŷ",
-    r".",
-    r"np.",
-    r"ᵢ",
-]
+SHORTHAND = [*"abxze2+++-*/()^{}|√~.ŷᵢε", "mx", "bx²", "cosx", "sin", r"\frac{b}{x}", r"\beta_1", "x_i", "e^", "np."]
 FILES = [
     b"x,y\n0,2.1\n1,7.7\n2,13.6\n3,27.2\n",
     b'Title\r\n\r\nx;note;y\r\n0,5;"a;b";2,25\r\n1,5;;4,75\r\n2,5;c;7,25\r\n',

@@ -63,6 +63,27 @@ def test_a_start_does_not_end_in_a_poor_minimum(rows):
     assert fit("y = a + b*sin(w*t) + c*cos(w*t)", data, search={"w": 1}).coefficients["w"] == pytest.approx(1.35, 1e-2)
 
 
+def test_uneven_rows_have_no_nyquist_limit():
+    random = np.random.default_rng(0)
+    x = np.sort(random.integers(0, 200, 120) + random.uniform(0, 0.3, 120))
+    y = np.sin(2 * np.pi * x / 0.9) + random.normal(0, 0.05, 120)
+    assert fit("y = a + b*sin(2*pi*x/P + p)", {"x": x, "y": y}).coefficients["P"] == pytest.approx(0.9, 1e-3)
+
+
+@pytest.mark.parametrize("text", ["y = d + (a - d)/(1 + (x/c)^b)", "y = a + d/(1 + (c/x)^b)"])
+@pytest.mark.parametrize("seed", range(4))
+def test_a_dose_of_zero(text, seed):
+    x = np.repeat([0, 0.1, 0.3, 1, 3, 10, 30, 100], 3)
+    found = fit(text, {"x": x, "y": 100 - 98 / (1 + (x / 5) ** 1.2) + np.random.default_rng(seed).normal(size=24)})
+    assert (found.coefficients["b"], found.coefficients["c"]) == pytest.approx((1.2, 5), rel=0.1)
+
+
+def test_a_parameter_in_a_term_with_no_data():
+    T = np.linspace(300, 400, 9)
+    found = fit("ln(k) = ln(A) - B/T", {"T": T, "k": 1e10 * np.exp(-5000 / T)})
+    assert found.coefficients == pytest.approx({"A": 1e10, "B": 5000})
+
+
 def test_a_start_decides_between_aliases():
     t = np.arange(100.0)
     data, alias = {"t": t, "y": np.sin(1.3 * t) + np.random.default_rng(0).normal(0, 0.1, 100)}, 2 * np.pi + 1.3

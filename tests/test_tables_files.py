@@ -22,6 +22,7 @@ def table(request, tmp_path, monkeypatch):
     """Opens text as a file. Each way of reading must give the same values and the same errors."""
     if "polars" in request.param.lower():
         monkeypatch.setattr("lsqsym.tables.text.POLARS_BYTES", 0)
+        monkeypatch.setattr("lsqsym.tables.text.CLOSING_LINES", 2)
     if "tiny" in request.param:
         monkeypatch.setattr("lsqsym.tables.text.BLOCK_BYTES", 9)
 
@@ -95,7 +96,7 @@ def test_headers_in_any_encoding(table, encoding, name):
         ("x,y,z\n1,2,3\n1,2\n3,1,234,5\n5,6,7\n7,8,9\n", "4 cells in line 4"),
         ("x,y,z,w\n1,2,3,4\n1,2\n3,1,234,5,6,7\n5,6,7,8\n7,8,9,0\n", "6 cells in line 4"),
         ('x,y,z,w\n1,2,"a,b",4\n3,1,234,c,6\n5,6,d,8\n7,8,e,0\n', "5 cells in line 3"),
-        ("x,y\n1,2\n3,4\n\nx,y,z\n1,2,3\n4,5,6\n7,8,9\n", "Line 2 .*another shape"),
+        ("x,y\n1,2\n3,4\n\nx,y,z\n1,2,3\n4,5,6\n7,8,9\n", "Line 2 .*above the header"),
         ("x y z\n1 2 3\n4 5\n6 7 8\n7 8 9\n", "2 cells in line 3"),
         ('x,y,z\n1,2,a\n3,4,"b\n5,6,c\n', "line 3 .*never closed"),
         ('x,y\n1,"1,234"\n2,"2,345"\n', r"line 2 .*1234 \(--decimal point\) or 1.234 \(--decimal comma\)"),
@@ -107,7 +108,7 @@ def test_headers_in_any_encoding(table, encoding, name):
         ("x,y\n2024-02-28,1\n2024-02-29,2\n45000,3\n", "line 4 .*not a date"),
         ("x,x,y\n1,2,3\n", "ambiguous"),
         ("x,why\n1,2\n", "no column y"),
-        ("1,2\n3,4\n", "--columns x,y"),
+        ("1,2\n3,4\n", "with --columns"),
         ("", "no data"),
         (b"\x89PNG\0\0\0\x81\x8d", "not text"),
         (b"PK\x03\x04 broken", "workbook"),

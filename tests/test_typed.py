@@ -65,6 +65,21 @@ def test_the_cases(case):
         (r"y = \frac{a}{1 + \frac{b}{x}}", None, "y = a/(b/x + 1)"),
         (r"y = a \sin\left(\omega t\right) + b \cos \omega t", None, "y = a*sin(t*ω) + b*cos(t*ω)"),
         (r"y = a\ln x + b\sqrt{x} z + c\log_{10} x", None, "y = a*log(x) + b*sqrt(x)*z + c*log10(x)"),
+        ("y = ab^x", "x y", "y = a*b^x"),
+        ("y = mx", "X Y", "y = m*x"),
+        ("s = ut + ½at².", "t s", "s = u*t + a*t^2/2"),
+        ("y = a + b*log10x", None, "y = a + b*log10(x)"),
+        ("T = Ts + A*exp(-k*t)", "t T s", "T = Ts + A*exp(-k*t)"),
+        ("u = fx*X/Z + cx", None, "u = fx*X/Z + cx"),
+        ("F = kx x + ky y", None, "F = kx*x + ky*y"),
+        ("y = mu + b*u", "u y", "y = mu + b*u"),
+        ("y = a*x^2 + bx + c", None, "y = a*x^2 + b*x + c"),
+        ("y = a*exp(b*x) + cx", None, "y = a*exp(b*x) + c*x"),
+        ("Yi = β0 + β1Xi + εi", None, "Y = β0 + β1*X"),
+        (r"\ln y = b0 + b1educ + u", "y educ", "log(y) = b0 + b1*educ"),
+        ("y = a sin 2x + c cos bx", None, "y = a*sin(2*x) + c*cos(b*x)"),
+        (r"\sigma = a + b \Delta T", "sigma ΔT", "sigma = a + b*ΔT"),
+        ("ax + by = 1", None, "1 = a*x + b*y"),
         ("y = axe^-bx", None, "y = a*x*exp(-b*x)"),
         ("y = asinx + bcosx", None, "y = a*sin(x) + b*cos(x)"),
         ("y = a + b*cost", None, "y = a + b*cost"),
@@ -85,6 +100,9 @@ def test_more_shorthand(text, columns, meant):
     [
         ("y = a e^2x", "exp(-2*t)"),
         ("y = a e^-t/2", "exp(-2*t)"),
+        ("F = ma", "Write m*a"),
+        ("y = asin(bx) + c", "a*sin"),
+        ("y ~ a*exp(b*x)", "Write: y = a*exp(b*x)"),
         ("V = E - RI", "write R*I"),
         ("y = a*sin(x) + bcos(x)", "b*cos"),
         ("y ~ x*z + log(`a w`) - 1", "y = [x, z, x*z, log(`a w`)]"),
@@ -94,6 +112,16 @@ def test_more_shorthand(text, columns, meant):
 def test_what_is_unclear_is_refused_with_its_mend(text, mend):
     with pytest.raises(LsqError, match=re.escape(mend)):
         Model(text)
+
+
+def test_unclear_roles_are_asked_for():
+    with pytest.raises(LsqError, match=r"Write Vmax\*S"):
+        Model("v = VmaxS/(Km + S)", headers=["S", "v"])
+    with pytest.raises(LsqError, match="a parameter, or the column K"):
+        Model("y = A*exp(-k*t)", headers=["t", "y", "K"])
+    for text in "v = Vmax*S/(Km + S)", "W = a*L^b":
+        with pytest.raises(LsqError, match="--variables"):
+            lsqsym.generate(text)
 
 
 def test_declared_names_keep_their_old_reading():

@@ -1,5 +1,6 @@
 """Fitting data. Each function here takes the same options."""
 
+import warnings
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any, Unpack
@@ -9,9 +10,12 @@ from lsqsym.errors import LsqError
 from lsqsym.fitting import FitOptions, FitSpec, Problem, Result, cluster, comparison, pose, solve
 from lsqsym.fitting.rivals import pose_each
 from lsqsym.model import Model
+from lsqsym.tables import Account
 
 if TYPE_CHECKING:
     import polars as pl
+
+    Tabulated = tuple[pl.DataFrame, list[str], Account]
 
 
 def fit(
@@ -35,8 +39,8 @@ def fit(
     scheduler                The address of a Dask cluster.
     progress                 Hears what share of a large file has been read.
 
-    The data is read with sheet, columns, missing, decimal, separator, header_line, encoding, date_order, time_unit
-    and time_origin.
+    The data is read with sheet, columns, missing, decimal, separator, header_line, encoding, skip, keep, date_order,
+    time_unit, time_origin and clock.
     """
     spec = FitSpec.of(model, options)
     if not cluster.is_wanted(data, scheduler):
@@ -60,7 +64,7 @@ def fit_groups(
     """
     if not (keys := _keys(by)):
         raise LsqError("Name at least one column to group by.")
-    return fit_many(model, data, keys, None, scheduler=scheduler, **options)[0]
+    return _warned(*fit_many(model, data, keys, None, scheduler=scheduler, **options))
 
 
 def fit_rolling(
@@ -76,7 +80,15 @@ def fit_rolling(
 
     The options are those of `fit`.
     """
-    return fit_many(model, data, _keys(() if by is None else by), window or 0, scheduler=scheduler, **options)[0]
+    keys = _keys(() if by is None else by)
+    return _warned(*fit_many(model, data, keys, window or 0, scheduler=scheduler, **options))
+
+
+def _warned(table: "pl.DataFrame", _: list[str], account: Account) -> "pl.DataFrame":
+    """A table of fits has no place for the lines that were skipped."""
+    for note in account.notes:
+        warnings.warn(note, stacklevel=3)
+    return table
 
 
 def _keys(by: Any) -> list[str]:
@@ -88,18 +100,18 @@ def _keys(by: Any) -> list[str]:
 
 def fit_many(
     model: Model | str, data: Any, by: Sequence[str], window: int | None, scheduler: str | None = None, **options: Any
-) -> "tuple[pl.DataFrame, list[str]]":
-    """The table of fits, and notes on how the model and the data were read."""
+) -> "Tabulated":
+    """The table of fits, notes on how the model and its dates were read, and the lines that were skipped."""
     spec = FitSpec.of(model, options)
     return cluster.gathered(partial(_noted_table, by, window), lambda table: [pose(spec, table)], data, scheduler, by)
 
 
-def _noted_table(by: Sequence[str], window: int | None, problem: Problem) -> "tuple[pl.DataFrame, list[str]]":
+def _noted_table(by: Sequence[str], window: int | None, problem: Problem) -> "Tabulated":
     from lsqsym.fitting.many import tabulate
 
     table = tabulate(problem, by, window)
     axes = [f"{name} is in {axis.describe()}." for name, axis in problem.table.time_axes.items()]
-    return table, [problem.model.roles, *axes, *problem.table.notes]
+    return table, [problem.model.roles, *axes], problem.table.account
 
 
 def compare(

@@ -158,7 +158,7 @@ def _rows(
         if rows
     ]
     remarks += [prose("{name} is in {unit}.", name=name, unit=axis.describe()) for name, axis in read.time_axes.items()]
-    remarks += [prose("{note}", note=note) for note in table.notes]
+    remarks += [prose("{note}", note=note) for note in read.account.notes]
     return columns, remarks, read.time_axes
 
 
@@ -191,6 +191,7 @@ def exercise(
     from lsqsym.lesson.worked import Worked
 
     model = as_model(model, coefficients=coefficients, constants=constants, variables=variables)
+    model.require_settled()
     _refuse_parameters(model)
     problem = Problem.of_model(derive(model))
     if problem.restricted:

@@ -4,9 +4,10 @@ import gc
 import os
 import sys
 from contextlib import suppress
-from typing import Annotated, NoReturn
+from typing import Annotated, Any, NoReturn
 
 import typer
+from typer.core import TyperCommand
 
 from lsqsym.cli import compare, derive, exercise, fit, generate
 from lsqsym.cli.output import note, open_closed_streams
@@ -20,8 +21,20 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+
+
+class _Command(TyperCommand):
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        """The parser would keep only the last of an option's values."""
+        given = self.make_parser(ctx).parse_args([*args])[2]
+        for option in given:
+            if given.count(option) > 1 and not option.multiple:
+                raise LsqError(f"{option.opts[0]} is given twice, and takes one value. Leave one out.")
+        return super().parse_args(ctx, args)
+
+
 for command in (derive.derive, exercise.exercise, generate.generate, fit.fit, compare.compare):
-    app.command(no_args_is_help=True)(command)
+    app.command(cls=_Command, no_args_is_help=True)(command)
 
 
 def _show_version(wanted: bool) -> None:

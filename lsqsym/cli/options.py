@@ -76,6 +76,9 @@ _READING = {
     "separator": Annotated[str | None, _reading("--separator", "CHARACTER", "What separates the columns.")],
     "header_line": Annotated[int | None, _reading("--header-line", "N", "The line that holds the header.")],
     "encoding": Annotated[str | None, _reading("--encoding", "NAME", "The text's encoding, such as cp1252.")],
+    "skip": Annotated[list[str] | None, _reading("--skip", "LINES", "Leave out these lines, such as 8 or 8-12.")],
+    "keep": Annotated[list[str] | None, _reading("--keep", "LINES", "These lines are data, whatever they look like.")],
+    "clock": Annotated[str | None, _reading("--clock", "elapsed|daily", "What clock times do at midnight.")],
     "date_order": Annotated[str | None, _reading("--date-order", "dmy|mdy|ymd", "How to read 03/04/2024.")],
     "time_unit": Annotated[str | None, _reading("--time-unit", "UNIT", "What dates count in: day by default.")],
     "time_origin": Annotated[

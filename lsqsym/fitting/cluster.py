@@ -1,7 +1,7 @@
 """Fits on Dask. Sums are taken partition by partition and merged in a tree. Other work gathers the used columns."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import partial, reduce
 from pathlib import Path
@@ -10,12 +10,13 @@ from typing import Any, TypeVar
 from lsqsym.errors import LsqError
 from lsqsym.fitting.fit import solve
 from lsqsym.fitting.passes import chunks_in
-from lsqsym.fitting.problem import Problem, pose
+from lsqsym.fitting.problem import Problem, pose, table_for
 from lsqsym.fitting.result import Result
 from lsqsym.fitting.spec import FitSpec
 from lsqsym.fitting.streams import Partial, partial_of
 from lsqsym.naming import find_name
 from lsqsym.tables import TimeAxis, open_table
+from lsqsym.tables.memory import index_columns
 from lsqsym.tables.table import paths_in
 
 Answer = TypeVar("Answer")
@@ -40,9 +41,7 @@ def summed(spec: FitSpec, data: Any, scheduler: str | None) -> Result:
         return gathered(solve, lambda table: [pose(spec, table)], data, scheduler)
     task = replace(problem, table=open_table({}))  # Workers open their own part.
     with _connected(scheduler) as (delayed, compute):
-        axes = None
-        if spec.reading.time_origin is None and compute([delayed(_axes)(task, parts[0])])[0]:
-            axes = _earliest(compute(delayed(_axes)(task, part) for part in parts))
+        task, axes = _agreed_on_dates(task, lambda job, some: compute(map(delayed(job), parts[some])))
         level = [delayed(_summed)(task, part, axes, number) for number, part in enumerate(parts)]
         while len(level) > 1:
             level = [delayed(_merged)(*level[first : first + _FAN_IN]) for first in range(0, len(level), _FAN_IN)]
@@ -65,7 +64,7 @@ def gathered(
             answer: Answer = compute([delayed(partial(job, *posing(_paths(data))))()])[0]
             return answer
         names = [name for problem in posing(_headers(data)) for name in problem.names]
-        if not all(find_name(key, [str(header).strip() for header in data.columns]) for key in keys):
+        if not all(find_name(key, [str(header).strip() for header in _headers(data)]) for key in keys):
             open_table(_headers(data)).read(keys)  # Names the key, and the columns that there are.
         (frame,) = compute([_used(data, [*names, *keys])])
     return job(*posing(frame))
@@ -95,10 +94,11 @@ def _is_frame(data: Any) -> bool:
 
 
 def _headers(frame: Any) -> dict[str, Any]:
-    return {name: [] for name in frame.columns}
+    return {name: [] for name in (*index_columns(frame._meta), *frame.columns)}
 
 
 def _used(frame: Any, names: Sequence[str]) -> Any:
+    """A named index comes along by itself."""
     return frame[[header for header in frame.columns if any(find_name(name, [str(header).strip()]) for name in names)]]
 
 
@@ -108,8 +108,33 @@ def _paths(data: Any) -> list[Any]:
     return [str(Path(path).absolute()) for path in paths]
 
 
+def _agreed_on_dates(
+    task: Problem, on_parts: Callable[[Any, slice], Any]
+) -> tuple[Problem, dict[str, TimeAxis] | None]:
+    """One order of day and month, and one origin, for all the parts."""
+    if on_parts(partial(_has_only_numbers, task), slice(1))[0]:
+        return task, None
+    reading = task.spec.reading
+    if reading.date_order is None:
+        orders = set.intersection(*on_parts(partial(_date_orders, task), slice(None)))
+        if len(orders) == 1:
+            task = replace(task, spec=replace(task.spec, reading=replace(reading, date_order=orders.pop())))
+    return task, _earliest(on_parts(partial(_axes, task), slice(None))) or None if reading.time_origin is None else None
+
+
+def _has_only_numbers(task: Problem, part: Any) -> bool:
+    with suppress(LsqError):
+        rows = next(chunks_in(task, part, None))
+        return len(rows.variables[0]) > 0 and not rows.columns.time_axes
+    return False
+
+
+def _date_orders(task: Problem, part: Any) -> set[str]:
+    return table_for(task.spec, part).date_orders(task.names)
+
+
 def _axes(task: Problem, part: Any) -> dict[str, TimeAxis]:
-    return next((rows.columns.time_axes for rows in chunks_in(task, part, None)), {})
+    return next((rows.columns.time_axes for rows in chunks_in(task, part, None) if rows.columns.time_axes), {})
 
 
 def _earliest(found: Sequence[dict[str, TimeAxis]]) -> dict[str, TimeAxis]:

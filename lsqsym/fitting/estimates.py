@@ -19,7 +19,7 @@ from lsqsym.fitting.problem import Array
 from lsqsym.fitting.spec import biased
 from lsqsym.model import Model
 from lsqsym.runtime.leverage import orthonormal_terms
-from lsqsym.tables import TimeAxis
+from lsqsym.tables import Account, TimeAxis
 
 
 def defined(value: float | None) -> float | None:
@@ -53,7 +53,7 @@ class Estimates:
     # Parameters inside the terms. `model` has their values put in, and `solved` lists them after the coefficients.
     searched: tuple[str, ...]
     weighting: str | None  # The column of weights or error bars.
-    reading_notes: tuple[str, ...]  # What was left out of a file, besides incomplete rows.
+    account: Account  # What was left out of a file, besides incomplete rows.
     level: float
     formulas: Mapping[str, sp.Expr]  # Of the derived quantities.
     sandwich: Sandwich | None = None
@@ -71,6 +71,10 @@ class Estimates:
     @cached_property
     def coefficients(self) -> dict[str, float]:
         return dict(zip(self.names, map(float, self.solved.coefficients), strict=True))
+
+    @property
+    def skipped(self) -> dict[str, int]:
+        return self.account.skipped
 
     @property
     def n(self) -> int:

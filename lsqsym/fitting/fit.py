@@ -37,4 +37,6 @@ def solve_rows(problem: Problem, rows: Rows) -> Result:
     if rows.fractions is not None:
         exact = fit_exactly(model, rows.fractions, problem.ridge)
         solved = with_exact_values(solved, exact)
-    return Result.of(problem, model, solved, held, columns.dropped, columns.time_axes, points, totals, exact)
+    return Result.of(
+        problem, model, solved, held, columns.dropped, columns.account, columns.time_axes, points, totals, exact
+    )

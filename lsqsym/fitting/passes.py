@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 
 from lsqsym.algebra import numeric
 from lsqsym.errors import LsqError
-from lsqsym.fitting.problem import Array, Problem, Rows
+from lsqsym.fitting.problem import Array, Problem, Rows, table_for
 from lsqsym.model import Model
-from lsqsym.tables import Columns, Table, TimeAxis, open_table
+from lsqsym.tables import Columns, Table, TimeAxis
 from lsqsym.tables.memory import row_number
 
 Where = slice | NDArray[np.intp]
@@ -108,4 +108,4 @@ class Reread:
 
 
 def chunks_in(problem: Problem, part: Any, time_axes: dict[str, TimeAxis] | None) -> Iterator[Rows]:
-    return replace(problem, table=open_table(part, problem.spec.reading)).chunks(time_axes)
+    return replace(problem, table=table_for(problem.spec, part)).chunks(time_axes)

@@ -17,10 +17,12 @@ from lsqsym.fitting.derived import read_formulas
 from lsqsym.fitting.spec import READING, FitSpec, refuse_unknown
 from lsqsym.model import Model
 from lsqsym.model.declarations import name_as_written
+from lsqsym.model.shorthand import names_in
 from lsqsym.runtime.rows import FitError
 from lsqsym.tables import Columns, ReadOptions, Table, TimeAxis, open_table
 from lsqsym.tables.memory import index_columns
 from lsqsym.tables.points import named, points_in
+from lsqsym.tables.table import paths_in
 
 Array = NDArray[np.float64]
 
@@ -191,11 +193,23 @@ def with_names(spec: FitSpec, data: Any) -> Any:
     if (points := points_in(data)) is None:
         return data
     extra = [name for name in (spec.weights, spec.sigma) if isinstance(name, str)]
-    return named(points, spec.reading.column_names or [*argument_order(spec, read_model(spec, None)[0]), *extra])
+    return named(points, [*argument_order(spec, read_model(spec, None)[0]), *extra])
 
 
 def table_for(spec: FitSpec, data: Any) -> Table:
-    return open_table(with_names(spec, data), spec.reading)
+    data = with_names(spec, data)
+    if isinstance(data, Table) or not paths_in(data):
+        return open_table(data, spec.reading)
+    return open_table(data, replace(spec.reading, sought=sought_names(spec)))
+
+
+def sought_names(spec: FitSpec) -> tuple[str, ...]:
+    """The names that a header is likely to have."""
+    try:
+        names = read_model(spec, None)[0].variables
+    except LsqError:
+        names = () if isinstance(spec.model, Model) else tuple(names_in(spec.model, (), ()))
+    return (*names, *(name for name in (spec.weights, spec.sigma) if isinstance(name, str)))
 
 
 def _with_restrictions(spec: FitSpec, model: Model) -> Model:

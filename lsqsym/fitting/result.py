@@ -23,13 +23,13 @@ from lsqsym.fitting.problem import Array, Problem
 from lsqsym.fitting.spec import read_errors
 from lsqsym.fitting.statistics import Statistics
 from lsqsym.model import Model
-from lsqsym.tables import TimeAxis
+from lsqsym.tables import Account, TimeAxis
 
 _KEYS = (
     *("coefficients", "standard_errors", "covariance", "n", "dropped", "dof", "s_r", "s_t", "r2", "digits", "equation"),
     *("equation_names", "errors", "t", "p", "level", "confidence_intervals", "residual_sd", "r2_uncentred"),
     *("adjusted_r2", "adjusted_r2_uncentred", "f", "f_dof", "f_p", "log_likelihood", "aic", "bic"),
-    *("chi2_per_dof", "chi2_p", "autocorrelation", "durbin_watson", "time_axes", "notes"),
+    *("chi2_per_dof", "chi2_p", "autocorrelation", "durbin_watson", "skipped", "time_axes", "notes"),
 )
 
 
@@ -58,6 +58,7 @@ class Result(Statistics, Typeset):
         solved: Any,
         chunks: Held | Reread | None,
         dropped: int,
+        account: Account,
         time_axes: dict[str, TimeAxis],
         points: Array,
         totals: Totals | None = None,
@@ -71,7 +72,7 @@ class Result(Statistics, Typeset):
             ridge=problem.ridge,
             searched=spec.searched,
             weighting=problem.weighting_name,
-            reading_notes=problem.table.notes,
+            account=account,
             level=spec.level or DEFAULT_LEVEL,
             formulas=problem.formulas,
         )
@@ -152,7 +153,7 @@ class Result(Statistics, Typeset):
     @cached_property
     def notes(self) -> list[str]:
         """What a reader must know to trust the numbers."""
-        notes = [*self.reading_notes, *self.search_notes, *(self.solved.remarks if self.searched else ())]
+        notes = [*self.account.notes, *self.search_notes, *(self.solved.remarks if self.searched else ())]
         if self.ridge:
             notes.append(
                 "A ridge penalty biases the coefficients, so standard errors, tests, intervals, degrees of freedom "

@@ -25,7 +25,7 @@ def searched_fit(problem: Problem, search: Search, held: Held) -> tuple[Model, A
         if not unaided or error.row is not None or error.status != "bad input":
             raise
         roles = f"{listed(unaided)}: no column has such a name, so each was taken for a parameter"
-        raise FitError(f"{error} Check {roles}. --search NAME=LOW:HIGH gives a range.") from None
+        raise FitError(f"{error} Check {roles}. --const NAME=VALUE fixes one, and --search narrows it.") from None
     kinds = [f"{quoted(name)} ({kind})" for name, kind in kinds_of(problem.model).items() if name in unaided]
     remarks = [f"With no start given, the search tried values on the data's own scale for {', '.join(kinds)}."]
     found = search.put_in(problem.model, solved.coefficients[-len(search.names) :])

@@ -17,9 +17,10 @@ from lsqsym.fitting.distributions import checked_level
 from lsqsym.model import Constants, Model
 from lsqsym.model.declarations import given_constants, given_names
 from lsqsym.tables import ReadOptions
+from lsqsym.tables.options import Lines
 
 ENGINES = ("numpy", "numba")
-READING = tuple(each.name for each in fields(ReadOptions))
+READING = tuple(each.name for each in fields(ReadOptions) if each.name != "sought")
 _DEFAULT_READING = ReadOptions()
 
 
@@ -50,6 +51,9 @@ class FitOptions(TypedDict, total=False):
     separator: str | None
     header_line: int | None
     encoding: str | None
+    skip: Lines
+    keep: Lines
+    clock: str | None
 
 
 @dataclass(frozen=True, eq=False)

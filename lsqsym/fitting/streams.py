@@ -12,7 +12,7 @@ from lsqsym.fitting.engines import module_for
 from lsqsym.fitting.passes import Reread, Totals, totals_of
 from lsqsym.fitting.problem import Array, Problem, Rows, locating_faults
 from lsqsym.fitting.result import Result
-from lsqsym.tables import TimeAxis
+from lsqsym.tables import Account, TimeAxis
 
 _MOST_POINTS = 256
 
@@ -23,6 +23,7 @@ class Partial(NamedTuple):
     accumulator: Any  # The generated one. It is never changed once it is here.
     totals: Totals
     dropped: int
+    account: Account
     time_axes: dict[str, TimeAxis]
     points: Array
 
@@ -36,6 +37,7 @@ class Partial(NamedTuple):
             accumulator,
             Totals(*map(add, self.totals, other.totals)),
             self.dropped + other.dropped,
+            self.account + other.account,
             self.time_axes if self.accumulator.sums else other.time_axes,
             points[:, ::2] if points.shape[1] > _MOST_POINTS else points,
         )
@@ -44,18 +46,22 @@ class Partial(NamedTuple):
         """`parts` are where the rows can be read again, if anywhere."""
         solved = self.accumulator.result(**problem.keywords)
         chunks = Reread(problem, parts, self.time_axes) if parts else None
-        return Result.of(problem, problem.model, solved, chunks, self.dropped, self.time_axes, self.points, self.totals)
+        return Result.of(
+            problem, problem.model, solved, chunks, self.dropped, self.account, self.time_axes, self.points, self.totals
+        )
 
 
 def partial_of(problem: Problem, chunks: Iterable[Rows], progress: Callable[[float], None] | None = None) -> Partial:
     # No one chunk pays for starting a compiler, so Numba runs only if it is asked for.
     model, module = problem.model, module_for(problem.model, problem.spec.engine, 0)
-    total = Partial(module.Accumulator(), Totals(), 0, {}, np.empty((len(model.inputs), 0)))
+    total = Partial(module.Accumulator(), Totals(), 0, Account(), {}, np.empty((len(model.inputs), 0)))
     for rows in chunks:
         sums, columns = module.Accumulator(), rows.columns
         with locating_faults(columns):
             sums.update(*rows.variables, weights=rows.weights)
-        part = Partial(sums, totals_of(model, rows), columns.dropped, columns.time_axes, rows.points(model))
+        part = Partial(
+            sums, totals_of(model, rows), columns.dropped, columns.account, columns.time_axes, rows.points(model)
+        )
         total = total.merged(part)
         if progress:
             progress(columns.progress)

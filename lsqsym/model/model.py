@@ -231,6 +231,20 @@ class Model(Typeset):
             require_columns(model.variables, headers)
         return model
 
+    def require_settled(self) -> None:
+        """With no data, and no x or t to go by, K in S/(K + S) may be a variable or a parameter."""
+        variables = {*map(sp.Symbol, self.variables)}
+        if self.undecided is None or self.searched or {"x", "t"} & {*self.inputs}:
+            return
+        for node in self.right.atoms(sp.exp, sp.Pow):
+            base, exponent = node.as_base_exp()
+            curved = not exponent.is_number or (base.is_Add and exponent.is_negative)
+            if curved and len(names := sorted(map(str, node.free_symbols & variables))) > 1:
+                raise LsqError(
+                    f"In {to_text(node)}, it is unclear which of {listed(names)} are data. Name all the data with "
+                    f"--variables, out of {','.join(self.variables)}. The rest are then fitted."
+                )
+
     @cached_property
     def inputs(self) -> tuple[str, ...]:
         """The variables of the right side: what a prediction needs."""

@@ -10,7 +10,7 @@ from lsqsym.model import limits
 from lsqsym.model.functions import FUNCTIONS
 from lsqsym.model.syntax import DIGITS
 
-_GREEK = (
+GREEK = (
     "alpha|beta|gamma|delta|epsilon|zeta|eta|theta|kappa|lambda|mu|nu|xi|pi|rho|sigma|tau|phi|chi|psi|omega"
     "|Gamma|Delta|Theta|Lambda|Sigma|Phi|Psi|Omega"
 )
@@ -27,7 +27,7 @@ def _greek(found: re.Match[str]) -> str:
 # In this order.
 _RULES: dict[str, str | Callable[[re.Match[str]], str]] = {
     r"\$|\\[][(),;:! ]|\\(?:left|right|[bB]igg?[lr]?|q?quad|displaystyle)(?![a-z])": " ",
-    rf"\\(?:var)?({_GREEK})(?![a-z])": _greek,
+    rf"\\(?:var)?({GREEK})(?![a-z])": _greek,
     rf"(?<=_)\{{?\\(?:{_STYLES})\s*{_GROUP}\}}?": r"{\1}",
     rf"\\(?:{_STYLES})(?![a-z])\s*(?:{_GROUP})?": r" \1",
     r"\s*_\s*\{([\w\s,]+)\}": lambda found: "_" + re.sub(r"[\s,]", "", found[1]) + " ",
@@ -35,6 +35,7 @@ _RULES: dict[str, str | Callable[[re.Match[str]], str]] = {
     r"\\cdot|\\times": "*",
     r"\\approx|≈": "=",
     r"\\[dt]?frac\s*": r"\\frac",
+    r"\\frac(\d)(\d)": r"\\frac{\1}{\2}",
     r"\}\s+\{": "}{",
     r"\\[lr]?vert": "|",
     rf"\\(?=(?:{'|'.join(FUNCTIONS)})(?![a-z]))": " ",
@@ -43,6 +44,12 @@ _RULES: dict[str, str | Callable[[re.Match[str]], str]] = {
     r"([₀-₉]*)ᵢ([₀-₉]*)": lambda found: (found[1] + found[2]).translate(DIGITS) + "_i ",
     r"[⁻⁰¹²³⁴-⁹]*[ᵃᵇᶜʲᵏᵐⁿᵖᵗˣ]+": lambda found: f"^({unicodedata.normalize('NFKC', found[0])})",
     r"√": " sqrt ",
+    r"[¼½¾⅓⅔]": lambda found: f" ({unicodedata.normalize('NFKC', found[0]).replace('⁄', '/')}) ",
+    r"Δ (?=\w)": "Δ",
+    r"\b(sin|cos|tan)\s+(\d+[^\W\d]*(?:\s+[^\W\d]\b)*)": r"\1(\2)",
+    r"[.,;]\s*$": "",
+    r"^([^=\[]*)=\s*([\d.]+)\s*$": r"\2 = \1",
+    r"^\s*\wi\s*=.*\b[eεu]i\s*$": lambda found: re.sub(r"(?<![pP_])(?<=\w)i\b", "_i", found[0]),
     r"\|([^|]+)\|": r" abs(\1)",
 }
 
@@ -60,7 +67,7 @@ def plain(text: str) -> str:
         text = _INNERMOST.sub(_ungrouped, text)
     text = re.sub("`_`", lambda _: next(names, "`…`"), text)
     if formula:
-        raise LsqError(f"This is a formula of R, where terms have no coefficients. Write: {text}")
+        raise LsqError(f"This is a formula of R. Write: {text}")
     return text
 
 
@@ -75,6 +82,11 @@ def _ungrouped(found: re.Match[str]) -> str:
 def _from_r(text: str) -> str:
     """y ~ x*z + I(x^2) - 1 has the terms x, z, x*z and x^2."""
     left, _, right = text.partition("~")
+    if re.search(
+        r"\b(?!I\()\w+\([^()]*[A-Za-z][^()]*[-+*/][^()]*[A-Za-z]|\^[A-Za-z(]|/", re.sub(r"I\(.*?\)", "", right)
+    ):
+        return f"{left.strip()} = {right.strip()}"  # For nls, which names its unknowns.
+    right = "first + second + …" if right.strip() == "." else right
     right, removed = re.subn(r"-\s*1\s*$|\+\s*0\s*$|^\s*(?:0|-\s*1)\s*\+", "", right)
     terms = [] if removed else ["1"]
     for term in _outside_brackets(right, "+"):

@@ -10,6 +10,7 @@ import sympy as sp
 
 from lsqsym.errors import LsqError, suggestion
 from lsqsym.model.linear import NotLinearError, linear_parts
+from lsqsym.model.notation import GREEK
 from lsqsym.model.syntax import quoted
 from lsqsym.model.text import sum_text, to_text
 from lsqsym.naming import find_name
@@ -65,6 +66,7 @@ class Equation:
             raise self._without_coefficients()
         coefficients, parameters = self._split(unknowns)
         self._require_distinct(coefficients)
+        self._query_products(unknowns)
         variables = [sp.Symbol(name) for name in self.names if name not in unknowns]
         parts = linear_parts(self.right, frozenset(map(sp.Symbol, coefficients))) if parameters else {}
         shapes = [term if key == 1 else term.as_independent(*variables, as_Add=False)[1] for key, term in parts.items()]
@@ -86,6 +88,10 @@ class Equation:
             require_columns([name for name in self.names if name in on_left - declared], self.headers)
             chosen = set(self.names) - columns_among(self.names, self.headers)
             self._query_near_misses([name for name in self.names if name in chosen - declared], self.headers)
+            if self.coefficients is None and on_left <= {*self.headers}:
+                for name in self._beside_inputs() - chosen - {*self.headers}:
+                    column = quoted(str(find_name(name, self.headers)))
+                    raise LsqError(f"Is {name} a parameter, or the column {column}? Name the data with --variables.")
             if self.coefficients is None:
                 chosen |= self._columns_as_coefficients(chosen, self.headers)
         return [name for name in self.names if name in chosen | declared]
@@ -155,11 +161,26 @@ class Equation:
         alike = self._alike(coefficients)
         if not alike or not all({sp.Symbol(name), -sp.Symbol(name)} & {*self.right.args} for name in alike):
             return
-        name = max(reversed(alike), key=len)
+        name = max(reversed(alike), key=lambda each: each.isalpha() and len(each) > 1)
         mend = f"If {name} is a product, write {name[0]}*{name[1:]}." if name.isalpha() and len(name) > 1 else ""
         if self.headers is not None and not mend:
-            raise missing_column(name, self.headers, f" As a coefficient it would only repeat {alike[0]}.")
+            raise missing_column(
+                name, self.headers, f" As a coefficient it would only repeat {min({*alike} - {name})}."
+            )
         raise LsqError(f"{' and '.join(map(quoted, alike))} are both constants. {mend or 'Leave one out.'}")
+
+    def _query_products(self, unknowns: Sequence[str]) -> None:
+        """A name such as IR or VmaxS, that the text gives no way to split."""
+        inputs = [name for name in self.names if name not in unknowns and self.right.has(sp.Symbol(name))]
+        for name in unknowns if self.coefficients is None and not self.variables else ():
+            ends = [
+                each for each in inputs if each[0].isupper() and name.endswith(each) and name[-len(each) - 1] != "_"
+            ]
+            is_all = not inputs and 1 < len(name) < 4 and name not in (*GREEK.split("|"), "avg")
+            if name.isalpha() and name not in self.searched and (ends or is_all):
+                product = f"{name[: -len(ends[0])]}*{ends[0]}" if ends else "*".join(name)
+                columns = f" The columns are {listed(self.headers)}." if self.headers else ""
+                raise LsqError(f"Is {name} a product? Write {product}, or keep it whole with --coefficients.{columns}")
 
     def _query_near_misses(self, names: Sequence[str], headers: Headers) -> None:
         used = {find_name(name, headers) for name in self.names}
@@ -188,5 +209,5 @@ class Equation:
         mended = sum_text(zip(letters, [sp.S.One, *terms], strict=False))
         return LsqError(
             f"The model has no coefficient to fit. Give each term one, as in {to_text(self.left)} = {mended}, "
-            "or name them with --coefficients."
+            "or name the data with --variables, or the unknowns with --coefficients."
         )

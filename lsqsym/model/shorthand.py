@@ -13,14 +13,14 @@ from lark import Token
 from lsqsym.errors import LsqError
 from lsqsym.model import syntax
 from lsqsym.model.functions import FAMILIES, FUNCTIONS, SIGNATURES
-from lsqsym.model.notation import plain
+from lsqsym.model.notation import GREEK, plain
 from lsqsym.model.syntax import Node, is_rule, node_children
 from lsqsym.naming import USUAL_VARIABLES, find_name
 
 _LETTER = r"[^\W\d_]"
 _SIMPLE_CALLS = [name for name in FUNCTIONS if name not in SIGNATURES and name != "step"]
 # asinx is a*sin(x).
-_JOINED_CALLS = "|".join(name for name in _SIMPLE_CALLS if name[1:] not in FUNCTIONS)
+_JOINED_CALLS = "|".join(sorted((name for name in _SIMPLE_CALLS if name[1:] not in FUNCTIONS), key=len, reverse=True))
 _FUNCTION_OF = re.compile(r"\s*(\w[\w\u0302]*)\s*\(\s*([^\W\d]\w*(?:\s*,\s*[^\W\d]\w*)*)\s*\)\s*(?==)")
 
 
@@ -39,6 +39,7 @@ class _Use(NamedTuple):
     earlier: Sequence[Node] = ()
     later: Sequence[tuple[str, int, Node]] = ()
     is_exponent: bool = False
+    is_inner: bool = False  # Whether it is inside a call or a power.
 
     @property
     def leads(self) -> bool:
@@ -59,7 +60,7 @@ def spelled_out(
 
 def names_in(text: str, headers: Sequence[str], declared: Collection[str]) -> list[str]:
     """The names that an equation uses, whatever their roles."""
-    tree = syntax.parse(spelled_out(text, headers, declared).text, "equation")
+    tree = syntax.parse(spelled_out(text, headers or None, declared).text, "equation")
     return [str(syntax.name_of(use)) for use in syntax.name_tokens(tree)]
 
 
@@ -76,7 +77,11 @@ class _Speller:
         self._text, self._headers, self._declared, self.readings = text, headers, declared, list[str]()
         self._edits: list[tuple[int, int, str]] = []
         self._indexed = any(token.endswith("_i") for token in syntax.name_tokens(left))
-        outputs, uses = [*map(self._name, syntax.name_tokens(left))], list(_uses(right))
+        outputs, uses = (
+            [self._name(use.token) for use in _uses(left) if use.token not in _SIMPLE_CALLS],
+            [*_uses(right)],
+        )
+        self._outputs, self._folds = outputs, headers is not None and not {*outputs} <= {*headers}
         known = {*(variables or headers or self._likely_variables(uses, outputs)), *map(self.bare, arguments)}
         if len(set(outputs)) == 1:
             known -= {outputs[0], find_name(outputs[0], [*known])}
@@ -85,9 +90,18 @@ class _Speller:
 
         entries = node_children(right) if is_rule(right, "basis") else []
         listed = {syntax.position(each) for entry in entries for each in _products(entry)}
+        self._whole = self._shown_to_be_whole(uses)
         spelled = {use.token.start_pos: self._spell(use, use.token.start_pos not in listed) for use in uses}
-        for token in syntax.name_tokens(left):
-            self._replace(token, self._name(token))
+        for use in _uses(left):
+            if use.token in _SIMPLE_CALLS:
+                self._bracket_argument(use)
+            else:
+                self._replace(use.token, self._name(use.token))
+        if (inverse := re.search(r"[-+=]\s*a(sin|cos|tan)\(", text)) and not any(
+            "a" in each for each in spelled.values()
+        ):
+            doubt = f"Write a*{inverse[1]}(…) for a product, or arc{inverse[1]}(…) for the inverse function."
+            raise syntax.pointing(text, inverse.start(1) - 1, doubt)
         if is_rule(right, "sum"):
             self._drop_error_term(right, spelled)
         if arguments and headers is not None and not self._is_known(outputs[0]):
@@ -102,7 +116,8 @@ class _Speller:
 
     def _replace(self, token: Token, new: str) -> None:
         if new != syntax.name_of(token):
-            self._edits.append((token.start_pos or 0, token.end_pos or 0, new))
+            start, end = syntax.span(token)
+            self._edits.append((start, end, new + " " * self._text[end : end + 1].isalpha()))
 
     def _is_known(self, name: str) -> bool:
         return name in self._declared or find_name(name, self._headers or ()) is not None
@@ -119,7 +134,7 @@ class _Speller:
         if letters[1:2] == "\u0302":
             name = unicodedata.normalize("NFC", letters.replace("\u0302", ""))
         stem = re.sub(r"(?<=.)_(?:i(\d*)|(\d+)i)$", r"_\1\2", name).removesuffix("_")
-        if column := next(filter(self._is_known, [stem, re.sub(r"_(?=\d+$)", "", stem)]), None):
+        if column := next(filter(self._is_known, [stem, re.sub(r"_(?=\d+$)", "", stem), _in_latin(stem)]), None):
             return column
         # In v = k_i*c, the i is part of a name.
         return stem if stem != name.removesuffix("_") and (self._indexed or re.search(r"[xX]_?\d*$", stem)) else name
@@ -132,6 +147,22 @@ class _Speller:
         if any(name.endswith("x") for name in names) and not any(name.endswith("1") for name in numbered):
             numbered = []  # Beside x, an x2 is more likely its square.
         return [*USUAL_VARIABLES, *outputs, *alone, *numbered]
+
+    def _shown_to_be_whole(self, uses: Sequence[_Use]) -> set[str]:
+        """The variables that end no product here. Whoever writes b*u, or fx*X, means mu and cx as names."""
+        whole = set()
+        for use in uses:
+            name = self._name(use.token)
+            if (
+                len(use.earlier) == 1
+                and _base(use.earlier[0])
+                and use.operator == "TIMES"
+                and not (use.later or use.exponent or use.is_inner)
+            ):
+                whole.add(name)
+            elif use.leads and len(name) == 2 and self._scales_a_variable(use, name[1]):
+                whole.add(name[1])
+        return whole
 
     def _spell(self, use: _Use, has_coefficient: bool) -> list[str]:
         """The factors that this name stands for."""
@@ -151,7 +182,7 @@ class _Speller:
         return factors
 
     def _split(self, name: str, use: _Use, may_have_coefficient: bool) -> list[str]:
-        variable = f"(?{'i' * name.isupper()}:{self._variables})"
+        variable = f"(?{'i' * (name.isupper() or self._folds)}:{self._variables})"
         coefficient = rf"(?!{_JOINED_CALLS})({_LETTER}(?:_?\d+)?)\.?" if may_have_coefficient else "((?!))"
         call = rf"(?:({_JOINED_CALLS})(\d+|[ωwk])?({variable}))?"
         found = re.fullmatch(
@@ -160,11 +191,16 @@ class _Speller:
         if self._scales_a_variable(use, found[2] if found else None) and not (found and found[4]):
             return [name]
         if not found:
+            if self._is_growth(name, use) and may_have_coefficient:
+                return [*name]
             if squared := re.fullmatch(rf"{coefficient}({variable})([2-9])", name):
                 meant = "{}*{}^{}".format(*squared.groups())
                 raise self._error(use, f"Is {name} meant as {meant}? Write that, or keep it whole with --coefficients.")
             return [name]
         first, one, other, function, multiple, argument, euler = found.groups()
+        lone = not (use.later or use.exponent or use.is_inner or other or function)
+        if first in self._outputs or (lone and one in self._whole):
+            return [name]
         joined_to_previous = use.operator == ""
         # After a *, xy is more likely a name than a product, and cost is a word.
         if not (first or joined_to_previous or (function and name != "cost")) or (one and one == other):
@@ -172,9 +208,16 @@ class _Speller:
         called = function and f"{function}({'*'.join(filter(None, [multiple, argument]))})"
         return [self.bare(factor) for factor in (first, one, other, called, euler) if factor]
 
+    def _is_growth(self, name: str, use: _Use) -> bool:
+        """As in ab^x."""
+        two_letters = len(name) == 2 and name.isalpha() and name not in GREEK.split("|")
+        return two_letters and use.exponent is not None and bool(syntax.name_tokens(use.exponent))
+
     def _scales_a_variable(self, use: _Use, variable: str | None) -> bool:
         """Whoever writes vx*t puts a sign in each product. In ax/(b + x), the x shows that one was left out."""
-        later = [factor for operator, _, factor in use.later if use.later[0][0] and syntax.name_tokens(factor)]
+        following = _base(use.later[0][2]) if use.later else None
+        spaced = following is not None and following in USUAL_VARIABLES and self._text[syntax.span(use.token)[1]] == " "
+        later = [factor for _, _, factor in use.later if (use.later[0][0] or spaced) and syntax.name_tokens(factor)]
         inner = [token for factor in later if not _base(factor) for token in syntax.name_tokens(factor)]
         echoed = variable is not None and any(token.endswith(variable) for token in inner)
         return bool(later) and not use.exponent and not echoed
@@ -209,11 +252,15 @@ class _Speller:
         if not others or len(node_children(last)) > 1 or not isinstance(token, Token) or token.type != "NAME":
             return
         name, names = self._name(token), [each for factors in spelled.values() for each in factors]
-        if not re.fullmatch(r"(e|ε|ϵ|epsilon)(_i)?|u_i", token) or self._is_known(name) or names.count(name) > 1:
+        if (
+            not re.fullmatch(r"(e|ε|ϵ|u|eps|epsilon|error|noise)(_i)?", token)
+            or self._is_known(name)
+            or names.count(name) > 1
+        ):
             return
         lone = (node_children(each) for each in others if len(node_children(each)) == 1)
         has_constant = any(isinstance(each, Token) and len(spelled.get(each.start_pos, "")) == 1 for (each,) in lone)
-        if token == "e" and "d" in names and not has_constant:
+        if not has_constant and (token == "u" or (token == "e" and "d" in names)):
             return
         start = syntax.position(node_children(right)[-3])
         self._edits = [
@@ -234,6 +281,11 @@ class _Speller:
         return syntax.pointing(self._text, syntax.position(use.token), message)
 
 
+def _in_latin(name: str) -> str:
+    """σ is sigma."""
+    return unicodedata.name(name, "").removeprefix("GREEK SMALL LETTER ").lower() if len(name) == 1 else name
+
+
 def _products(total: Node) -> list[Node]:
     return [each for each in node_children(total) if is_rule(each, "product")]
 
@@ -244,14 +296,16 @@ def _base(factor: Node) -> Token | None:
     return base if isinstance(base, Token) and syntax.name_of(base) is not None else None
 
 
-def _uses(node: Node) -> Iterator[_Use]:
+def _uses(node: Node, inner: bool = False) -> Iterator[_Use]:
     if is_rule(node, "product"):
-        factors = syntax.factors_of(node)
+        factors, earlier = syntax.factors_of(node), list[Node]()
         for k, (operator, _, factor) in enumerate(factors):
             if token := _base(factor):
                 exponent = node_children(factor)[1] if is_rule(factor, "raised") else None
-                yield _Use(token, exponent, operator, [each for _, _, each in factors[:k]], factors[k + 1 :])
+                yield _Use(token, exponent, operator, [*earlier], factors[k + 1 :], is_inner=inner)
+            # What follows sin is its argument, and a product of its own.
+            earlier, inner = ([], True) if token in _SIMPLE_CALLS else ([*earlier, factor], inner)
     elif is_rule(node, "exponent") and (token := _base(power := node_children(node)[-1])):
-        yield _Use(token, is_exponent=True) if power is token else _Use(token, node_children(power)[-1])
+        yield _Use(token, (None, *node_children(power))[-1], is_exponent=power is token, is_inner=True)
     for child in node_children(node):
-        yield from _uses(child)
+        yield from _uses(child, inner or is_rule(node, "call") or is_rule(node, "exponent"))

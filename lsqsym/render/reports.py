@@ -173,7 +173,7 @@ def _comparison(comparison: Comparison) -> Iterator[Block]:
     fits = comparison.fits
     for place, (text, fit) in enumerate(zip(comparison.written, fits, strict=True), 1):
         yield _prose(f"Model {place}: {text}.", fit.model.roles, *_restrictions(fit))
-    yield _prose(*_rows(fits[0]), *fits[0].reading_notes)
+    yield _prose(*_rows(fits[0]), *fits[0].account.notes)
     yield _table(("model", "parameters", "AIC", "ΔAIC", "BIC", "adjusted r²", "leave-one-out"), _ranking(comparison))
     winners: dict[int | None, list[str]] = {}
     for key, name in _CRITERIA.items():

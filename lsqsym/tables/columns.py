@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
+from lsqsym.tables.account import Account
 from lsqsym.tables.fingerprints import fingerprint
 from lsqsym.tables.source import Place
 from lsqsym.tables.time_axis import TimeAxis
@@ -32,6 +33,7 @@ class Columns:
     time_axes: dict[str, TimeAxis] = field(default_factory=dict)
     progress: float = 1.0
     """The share of the input that has been read, from 0 to 1."""
+    account: Account = field(default_factory=Account)
     fingerprints: dict[str, bytes | None] | None = None
     """Of `values`, where reading has already taken them."""
 
@@ -58,6 +60,7 @@ class Columns:
                 kept=kept if count < size else None,
                 time_axes=self.time_axes,
                 progress=self.progress - left * (self.progress - progress_before),
+                account=Account() if start else self.account,
             )
             first += count
 

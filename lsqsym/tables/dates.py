@@ -5,6 +5,7 @@ from datetime import UTC, date, datetime, time, timedelta
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from lsqsym.errors import LsqError
 
@@ -94,10 +95,10 @@ def _clock(found: re.Match[str]) -> np.timedelta64:
     return np.timedelta64(seconds * 10**6 + int(digits.ljust(6, "0")), "us")
 
 
-def read_time(cell: object, order: str | None) -> tuple[Any, bool]:
+def read_time(cell: object, order: str | None, origin: object = None) -> tuple[Any, bool]:
     """A cell as a datetime64 in UTC or a timedelta64, and whether it named a zone. ValueError says what is wrong."""
     if isinstance(cell, str):
-        return _read_text(cell, order)
+        return _read_text(cell, order, origin)
     zoned = isinstance(cell, datetime) and cell.utcoffset() is not None
     if hasattr(cell, "to_numpy"):  # A pandas scalar, which may hold nanoseconds.
         return cell.to_numpy(), zoned
@@ -112,7 +113,7 @@ def read_time(cell: object, order: str | None) -> tuple[Any, bool]:
     raise ValueError("is not a date, as others in its column are.")
 
 
-def _read_text(text: str, order: str | None) -> tuple[Any, bool]:
+def _read_text(text: str, order: str | None, origin: object) -> tuple[Any, bool]:
     if duration := _DURATION.fullmatch(text):
         if duration["second"] is None:
             raise ValueError("could be hours and minutes, or minutes and seconds. Write it as h:mm:ss.")
@@ -131,11 +132,33 @@ def _read_text(text: str, order: str | None) -> tuple[Any, bool]:
     if len(days) > 1:
         choices = " or ".join(f"{day} (--date-order {name})" for name, day in readings.items())
         raise ValueError(f"is ambiguous. It could be {choices}.")
-    moment = np.datetime64(days.pop(), "us") + _clock(found)
+    day = days.pop()
+    if 2040 <= day.year <= 2068 and str(day.year) not in found.group(1, 3, 5):
+        if (near := read_origin(origin, order)) is None:
+            mend = f"Write four digits, or give a --time-origin near the dates, such as {day.year - 100}-01-01."
+            raise ValueError(f"has a year of two digits, and the century is unknown. {mend}")
+        day = day.replace(day.year - 100) if near < np.datetime64(str(day.year - 50)) else day
+    moment = np.datetime64(day, "us") + _clock(found)
     if offset := found["offset"]:
         minutes = int(offset[1:3]) * 60 + int(offset[3:].lstrip(":") or 0)
         moment -= np.timedelta64(minutes if offset[0] == "+" else -minutes, "m")
     return moment, bool(offset or found["utc"])
+
+
+def compact_dates(numbers: NDArray[np.float64], order: str) -> NDArray[Any] | None:
+    """Numbers such as 20240304 as dates, if each one is."""
+    absent, first = np.isnan(numbers), 10**4 if order == "ymd" else 10**6
+    rest = np.where(absent, 20000101 if order == "ymd" else 1012000, numbers).clip(0, 1e9)
+    parts = dict(zip(order, (rest // first, rest % first // (first // 100), rest % (first // 100)), strict=True))
+    months = (12 * (parts["y"] - 1970) + parts["m"] - 1).astype(int).astype("M8[M]")
+    days = months + (parts["d"] - 1).astype(int).astype("m8[D]")
+    real = (
+        (days.astype("M8[M]") == months)
+        & (abs(parts["m"] - 6.5) < 6)
+        & (abs(parts["y"] - 1900) <= 300)
+        & (rest % 1 == 0)
+    )
+    return np.where(absent, np.datetime64("NaT"), days) if real.all() else None
 
 
 def read_origin(given: object, order: str | None) -> np.datetime64 | None:

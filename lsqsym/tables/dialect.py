@@ -4,9 +4,9 @@ import csv
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from itertools import chain
 
-from lsqsym.tables.layout import Layout, Row, find_layout, trimmed
+from lsqsym.tables.layout import Layout, Row, find_layout, is_remark, is_value
 from lsqsym.tables.numerals import possible_marks
 from lsqsym.tables.options import ReadOptions
 
@@ -33,55 +33,60 @@ def split_lines(lines: Iterable[str], separator: str, first_line: int = 1) -> It
         start = end + 1
 
 
-@dataclass(frozen=True)
-class Dialect:
-    separator: str
-    layout: Layout
-    likely_mark: str | None
-
-
-def find_dialect(lines: Sequence[str], options: ReadOptions) -> Dialect:
-    """Try each separator. The best one gives a header that fits, and the most cells that are numbers or dates."""
+def find_dialect(lines: Sequence[str], options: ReadOptions) -> tuple[str, Layout, str | None]:
+    """The separator whose header has most of the model's names and fits the rows, with its likely decimal mark."""
     text = "".join(lines)
     separators = [each for each in ("\t", ";", "|", ",", SPACES, WIDE_SPACES) if each in text or each == SPACES]
     separators += [","] * ("," not in text)  # One column, whose cells may hold spaces.
     if options.separator:
         separators = [SPACES, WIDE_SPACES] if options.separator == SPACES else [options.separator]
-    trials = [_try(lines, separator, options) for separator in separators]
-    separator, layout, rows = max(trials, key=lambda trial: _merit(trial[0], trial[1], options))
-    if separator == SPACES and layout.header and len(layout.header[1]) != layout.width:
-        # Names may hold single spaces. A line that splits neither way into one name for each column is a title.
-        (header, _), *_ = split_lines([lines[layout.header[0] - 1]], WIDE_SPACES, layout.header[0])
-        fitting = header if len(header[1]) == layout.width else None
-        layout = replace(layout, header=fitting)
-    return Dialect(separator, layout, _likely_mark(separator, layout, rows))
+    layouts = {separator: _layout(lines, separator, options) for separator in separators}
+    separator = max(layouts, key=lambda each: _merit(each, layouts[each], options))
+    return separator, layouts[separator], _likely_mark(separator, layouts[separator].sample)
 
 
-def _try(lines: Sequence[str], separator: str, options: ReadOptions) -> tuple[str, Layout, list[Row]]:
+def _layout(lines: Sequence[str], separator: str, options: ReadOptions) -> Layout:
     rows = []
     with suppress(csv.Error):  # Reading the data reports it, with its line.
         for row, _ in split_lines(lines, separator):
             rows.append(row)
-    return separator, find_layout(rows, options), rows
+    if separator == SPACES:  # Names may hold single spaces.
+        wide = dict(row for row, _ in split_lines(lines, WIDE_SPACES))
+        usual = len(rows[-1][1]) if rows else 0
+        rows = [
+            (k, wide[k] if len(wide[k]) == usual and not any(map(is_value, wide[k])) else cells) for k, cells in rows
+        ]
+    layout = find_layout(rows, options, separator in _CELLS)
+    # R quotes its row names, and gives their column no name.
+    from_r = all(lines[line - 1].startswith('"') for line, _ in [*layout.heading[:1], *layout.sample])
+    if from_r and layout.heading and len(layout.heading[0][1]) == layout.length - 1 and not options.columns:
+        top = layout.heading[0][0]
+        layout = find_layout(
+            [(k, ["", *cells] if k == top else cells) for k, cells in rows], options, separator in _CELLS
+        )
+    return layout
 
 
-def _merit(separator: str, layout: Layout, options: ReadOptions) -> tuple[bool, bool, bool, float, bool]:
-    names = options.column_names or (trimmed(layout.header[1]) if layout.header else [])
+def _merit(separator: str, layout: Layout, options: ReadOptions) -> tuple[float, ...]:
+    names, rows = layout.names, [cells for _, cells in layout.sample if not is_remark(cells)]
     fits = len(names) >= layout.width if separator not in _CELLS and not options.columns else len(names) == layout.width
     if layout.width == 1 and len(names) == 1 and not options.columns:
         fits = not re.search(r"[,;|\t]", names[0])
+    values = sum(is_value(cell) for cells in rows for cell in cells) / max(sum(map(bool, chain(*rows))), 1)
     # Splitting on spaces would also split on tabs, and lose the empty cells between them.
-    tabbed = separator == "\t" and fits and layout.width > 1
-    return bool(layout.value_columns), fits, tabbed, layout.value_share, layout.width > 1
+    tabbed = (
+        separator == "\t"
+        and fits
+        and layout.width > 1
+        and (bool(layout.heading) or all(len(cells) > 1 for cells in rows))
+    )
+    return bool(layout.value_columns), layout.matches, fits, tabbed, values, layout.width > 1
 
 
-def _likely_mark(separator: str, layout: Layout, rows: Sequence[Row]) -> str | None:
+def _likely_mark(separator: str, rows: Sequence[Row]) -> str | None:
     if separator == ",":
         return "."
-    shown = set()
-    for line, cells in rows:
-        if line >= layout.first_line:
-            shown |= {marks[0] for marks in map(possible_marks, cells) if len(marks) == 1}
+    shown = {marks[0] for _, cells in rows for marks in map(possible_marks, cells) if len(marks) == 1}
     if not shown:
         return None if separator == ";" else "."
     return shown.pop() if len(shown) == 1 else None

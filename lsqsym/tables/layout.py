@@ -1,4 +1,4 @@
-"""Finding the header and the first row of data among titles, notes and rules."""
+"""Finding the header, and the first row of data below it."""
 
 import re
 from collections import Counter
@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from lsqsym.errors import LsqError
+from lsqsym.naming import folded
 from lsqsym.tables.dates import looks_like_time
 from lsqsym.tables.numerals import MISSING, possible_marks
 from lsqsym.tables.options import ReadOptions
@@ -14,12 +15,7 @@ from lsqsym.tables.options import ReadOptions
 Row = tuple[int, list[str]]
 """A line number and that line's stripped cells."""
 
-_UNIT = re.compile(
-    r"[(\[].*[)\]]|[-%1]?|°.*|deg.*|sec|min|h|days?|years?|ppm|ppb|rpm|bar|psi|mol|rad|dB|[Oo]hms?|[Vv]olts?"
-    r"|[nµumckMG]?(?:[smgAVWJNKLCΩ]|Hz|Pa)[²³23]?(?:/\w+)?"
-)
 _RULE = re.compile(r"[-=_+:|` ]{3,}")
-_SUMMARY = re.compile(r"((grand )?totals?|sum|mean|average):?", re.IGNORECASE)
 
 
 class NoHeaderError(LsqError):
@@ -28,54 +24,49 @@ class NoHeaderError(LsqError):
 
 @dataclass(frozen=True)
 class Layout:
-    header: Row | None
-    first_line: int
-    """The data start at this line."""
-    width: int
-    value_columns: frozenset[int] = frozenset()
-    """Those that hold numbers or dates."""
-    value_share: float = 0.0
-    labels: frozenset[str] = frozenset()
-    """First cells that several rows share."""
-    other_data: Sequence[int] = ()
-    """Lines above the data that hold nothing but values."""
+    heading: Sequence[Row]  # The header, if there is one, and then any rows of units.
+    names: list[str]
+    sample: Sequence[Row]  # The first rows of data.
+    length: int  # Their usual number of cells,
+    width: int  # and how many of those are ever filled.
+    value_columns: frozenset[int]  # Those that hold numbers or dates.
+    used: frozenset[int]  # The model's columns or, where it names none, the columns of values.
+    matches: int  # How many of the model's names the header has.
+    stray: int | None  # The line of any data above the header.
 
-    def is_footer(self, cells: Sequence[str]) -> bool:
-        """Whether a closing row sums up the rows above it, or is a note on them."""
-        label, *others = filter(None, cells)
-        if not others and self.width > 1 and label == cells[0] and " " in label and not is_value(label):
-            return 0 in self.value_columns
-        return bool(_SUMMARY.fullmatch(label)) and label not in self.labels
+    def used_cells(self, cells: Sequence[str]) -> list[str]:
+        return [cells[column] for column in self.used if column < len(cells)]
 
-    def names(self, options: ReadOptions, label: str) -> list[str]:
-        if len(self.other_data) > bool(self.header) and not options.header_line:
-            raise LsqError(
-                f"Line {self.other_data[0]} of {label} holds data of another shape than line {self.first_line}. "
-                "Keep one table in a file, or give the --header-line of the last one."
-            )
-        given = options.column_names
-        header = trimmed(self.header[1]) if self.header else []
-        if given and self.value_columns and len(given) not in (self.width, len(header)):
+    def has_value(self, cells: Sequence[str]) -> bool:
+        return any(map(is_value, self.used_cells(cells)))
+
+    def checked_names(self, options: ReadOptions, label: str) -> list[str]:
+        given, first = options.column_names, self.sample[0][0] if self.sample else 1
+        if self.stray and not options.header_line:
+            mend = f"Keep one table in a file, or give --header-line {self.heading[0][0]} to read only from there."
+            raise LsqError(f"Line {self.stray} of {label} holds data, above the header. {mend}")
+        if given and self.sample and not self.width <= len(given) <= max(self.width, len(self._header)):
             raise LsqError(f"--columns gives {len(given)} names, but {label} has {self.width} columns. Name them all.")
-        if not given and not header:
-            if not self.width:
-                raise LsqError(f"There are no data in {label}.")
-            example = ",".join(["x", "y", *(f"c{number}" for number in range(3, self.width + 1))][: self.width])
+        if not self.names and not self.width:
+            raise LsqError(f"There are no data in {label}.")
+        if not self.names:
+            example = f", such as {','.join(options.sought)} if that is it" * (len(options.sought) == self.width)
             raise NoHeaderError(
-                f"No header that names each of the {self.width} columns was found above line {self.first_line} of "
-                f"{label}. Name them with --columns, such as --columns {example}, or give --header-line."
+                f"No header that names each of the {self.width} columns was found above line {first} of {label}. "
+                f"Name them in their order with --columns{example}, or give --header-line."
             )
-        names = given or [" ".join(name.split()) if "\n" in name else name for name in header]
-        return names + [""] * (min(self.width, len(self.header[1]) if self.header else 0) - len(names))
+        if len(self.names) < self.width and all(self._header) and len(self._header) < self.width:
+            names, spare = ",".join(self.names), ",".join(f"other{k + 1}" for k in range(self.width - len(self.names)))
+            raise LsqError(
+                f"The header of {label} has {len(self.names)} names, but line {first} has {self.width} cells. If the "
+                f"first are row names, give --columns {spare},{names}. If the last have no name, give --columns "
+                f"{names},{spare}. If a cell holds the separator, quote it."
+            )
+        return self.names + [""] * (self.width - len(self.names))
 
-    def is_comment(self, cells: Sequence[str]) -> bool:
-        """A full row that starts with a label such as #12, or with #N/A, is data."""
-        first = cells[0]
-        if len(cells) < self.width and _RULE.fullmatch(first):
-            return True
-        if not first.startswith("#") or first.lower() in MISSING or (first.endswith(("!", "?")) and " " not in first):
-            return False
-        return first[1:2] in ("", " ") or 0 in self.value_columns or len(cells) < self.width
+    @property
+    def _header(self) -> list[str]:
+        return self.heading[0][1] if self.heading else []
 
 
 def trimmed(cells: list[str]) -> list[str]:
@@ -90,88 +81,89 @@ def is_value(cell: str) -> bool:
     return any(map(str.isdigit, cell)) and (bool(possible_marks(cell)) or looks_like_time(cell))
 
 
-def _is_remark(cells: list[str]) -> bool:
-    return cells[0].startswith("#") and cells[0].lower() not in MISSING
+def is_word(cell: str) -> bool:
+    return cell.lower() not in MISSING and not is_value(cell) and not possible_marks(cell)
 
 
-def find_layout(rows: Sequence[Row], options: ReadOptions) -> Layout:
-    """Learn the shape of the data from the last of these opening rows, then find where that shape begins."""
-    rows = [row for row in rows if any(row[1]) and not _RULE.fullmatch("".join(row[1]))]
+def is_blank(cells: Sequence[str]) -> bool:
+    """Or only a rule."""
+    return not any(cells) or bool(_RULE.fullmatch("".join(cells)))
+
+
+def is_remark(cells: Sequence[str]) -> bool:
+    """#N/A and #DIV/0! are a spreadsheet's values."""
+    return cells[0].startswith("#") and not re.fullmatch(r"#N/A|#[\w/]+[!?]", cells[0], re.IGNORECASE)
+
+
+def find_layout(rows: Sequence[Row], options: ReadOptions, spaced: bool = False) -> Layout:
+    """The header is the row with most of the model's names, or else the top of the words just above the data."""
+    rows = [row for row in rows if not is_blank(row[1]) and not options.skips(row[0])]
     valued = [cells for _, cells in rows if any(map(is_value, cells))]
-    valued = [cells for cells in valued if not _is_remark(cells)] or valued
-    sample = valued[len(valued) // 2 :][-20:] or [cells for _, cells in rows]
-    if not sample:
-        return Layout(None, 1, 0)
-    length = Counter(len(cells) for cells in reversed(sample)).most_common(1)[0][0]
-    sample = [cells for cells in sample if len(cells) == length]
-    width = max(len(trimmed(cells)) for cells in sample)
-    counts = Counter(column for cells in sample for column, cell in enumerate(cells) if is_value(cell))
-    columns = frozenset(column for column, count in counts.items() if 2 * count >= len(sample)) or frozenset(counts)
-    share = counts.total() / sum(bool(cell) for cells in sample for cell in cells)
+    late = (plain := [cells for cells in valued if not is_remark(cells)] or valued)[len(plain) // 2 :]
+    length = Counter(map(len, reversed(late))).most_common(1)[0][0] if late else 0
+    late = [cells for cells in late if len(cells) == length]
+    counts = Counter(column for cells in late for column, cell in enumerate(cells) if is_value(cell))
+    columns = frozenset(column for column, count in counts.items() if 2 * count >= len(late)) or frozenset(counts)
+    width, sought = max((len(trimmed(cells)) for cells in late), default=0), set(map(folded, options.sought))
+
+    def merit(row: Row) -> tuple[int, bool]:
+        names = trimmed(_names(row[1]))
+        matches = len(sought & set(map(folded, names)))
+        fits = len(names) == width if spaced else len(names) >= width
+        return matches * (fits or len(names) == width - 1 or not (spaced or is_remark(row[1]))), fits
 
     if options.header_line:
-        header = next((row for row in rows if row[0] >= options.header_line), None)
-        first_line = header[0] + 1 if header else options.header_line
-    elif not columns:
-        header = next(row for row in rows if len(row[1]) == length)
-        first_line = header[0] + 1
+        top = next((k for k, row in enumerate(rows) if row[0] >= options.header_line), len(rows))
+    elif not options.columns and rows and merit(best := max(rows, key=merit))[0]:
+        top = rows.index(best)
+        for k in range(top + 1, _first_data(rows, top + 1, columns)):
+            top = k if merit(rows[k]) == merit(best) else top
     else:
-        header, first_line = _Finder(rows, columns, width, options).find()
-    first_line = next((line for line, _ in rows if line >= first_line), first_line)
-    labels = frozenset(label for label, count in Counter(cells[0] for _, cells in rows).items() if count > 1)
-    above = ((line, trimmed(cells)) for line, cells in rows if line < first_line)
-    other_data = [line for line, cells in above if len(cells) > 1 and all(map(is_value, cells))]
-    header = header and (header[0], _uncommented(header[1]))
-    return Layout(header, first_line, width, columns, share, labels, other_data)
+        top = _top_of_words(rows, columns, width, spaced)
+    header = _names(rows[top][1]) if 0 <= top < len(rows) else []
+    names = options.column_names or trimmed(header)
+    used = frozenset(k for k, name in enumerate(names) if folded(name) in sought) or columns
+    first = _first_data(rows, top + 1, used if header else columns)
+    heading = [(rows[top][0], header), *rows[top + 1 : first]] if header else []
+    matches, above = len(sought & {*map(folded, names)}), [row for row in rows[: max(top, 0)] if not is_remark(row[1])]
+    # Another table may stand above, if the model's names tell the two apart.
+    apart = above and any(map(is_word, above[0][1])) and max(map(merit, above))[0] < matches
+    values = [line for line, cells in above if len(trimmed(cells)) > 1 and all(map(is_value, trimmed(cells)))]
+    stray = values[0] if len(values) > 1 and header and not apart else None
+    return Layout(heading, names, rows[first:], length, width, columns, used, matches, stray)
 
 
-def _uncommented(cells: list[str]) -> list[str]:
-    return [cells[0].lstrip("# ") or cells[0], *cells[1:]]
+def _names(cells: list[str]) -> list[str]:
+    """numpy.savetxt writes its header as a comment."""
+    return [
+        " ".join(name.split()) if "\n" in name else name for name in (cells[0].lstrip("# ") or cells[0], *cells[1:])
+    ]
 
 
-class _Finder:
-    def __init__(self, rows: Sequence[Row], columns: frozenset[int], width: int, options: ReadOptions) -> None:
-        self.rows, self.columns, self.width, self.named = rows, columns, width, bool(options.columns)
-        self.missing = MISSING | {marker.lower() for marker in options.markers}
+def _first_data(rows: Sequence[Row], start: int, columns: frozenset[int]) -> int:
+    """Rows that have words in these columns, and no value, are units or formats."""
+    for k in range(start, len(rows)):
+        cells = rows[k][1]
+        present = [cells[column] for column in columns if column < len(cells)]
+        commented = is_remark(cells) and (0 in columns or cells[0][1:2] in ("", " "))
+        if not commented and (any(map(is_value, present)) or not any(map(is_word, present or cells))):
+            return k
+    return len(rows)
 
-    def _count(self, cells: list[str]) -> tuple[int, int]:
-        """How many values and how many words a row has in the columns of values."""
-        present = [cells[column] for column in self.columns if column < len(cells)]
-        values = sum(map(is_value, present))
-        return values, sum(cell.lower() not in self.missing and not is_value(cell) for cell in present)
 
-    def _is_data(self, cells: list[str]) -> bool:
-        values, words = self._count(cells)
-        remark = _is_remark(cells) and cells[0][1:2] in ("", " ")
-        return values > 0 and not words and len(cells) > max(self.columns) and not remark
+def _top_of_words(rows: Sequence[Row], columns: frozenset[int], width: int, spaced: bool) -> int:
+    """Or -1 if the data has no such row above it."""
 
-    def _is_header(self, cells: list[str]) -> bool:
-        values, words = self._count(cells)
-        return not values and len(cells) > max(self.columns) and 2 * words >= len(self.columns)
+    def is_heading(cells: list[str]) -> bool:
+        present = [cells[column] for column in columns if column < len(cells)]
+        fits = len(trimmed(cells)) >= max(width - 1, min(width, 2)) and not (spaced and len(cells) > width)
+        return fits and 2 * sum(map(is_word, present)) >= len(columns) and not any(map(is_value, present))
 
-    def find(self) -> tuple[Row | None, int]:
-        rows = self.rows
-        start = next((index for index, (_, cells) in enumerate(rows) if self._is_data(cells)), len(rows))
-        headers = [index for index in range(start) if self._is_header(rows[index][1])]
-        plain = [index for index in headers if not _is_remark(rows[index][1])]
-        if plain:
-            last = plain[-1]
-            units = last - 1 in plain and all(map(_UNIT.fullmatch, rows[last][1]))
-            units = units and len(trimmed(rows[last - 1][1])) >= self.width
-            return rows[last - units], rows[last][0] + 1
-        for index in reversed(headers):  # A header in a comment, as numpy.savetxt writes it.
-            if len(trimmed(rows[index][1])) == self.width and index == start - 1:
-                return rows[index], rows[index][0] + 1
-        if not self.named:
-            for index in range(start, len(rows) - 1):  # Settings such as "Rate,100" can pass for data.
-                if self._is_header(rows[index][1]) and not _is_remark(rows[index][1]):
-                    return rows[index], rows[index][0] + 1
-                if is_value(rows[index][1][0]):
-                    break
-        # Rows with a stray word are still data, and must be reported rather than skipped.
-        first = start
-        while first and self._count(rows[first - 1][1])[0] and len(trimmed(rows[first - 1][1])) == self.width:
-            first -= 1
-        if first < start and not self.named and not is_value(rows[first][1][0]):  # Such as "time,1,2".
-            return rows[first], rows[first][0] + 1
-        return None, rows[min(first, len(rows) - 1)][0]
+    whole = (k for k, (_, cells) in enumerate(rows) if len(cells) >= width and not is_remark(cells))
+    start = next((k for k in whole if not any(is_word(rows[k][1][column]) for column in columns)), len(rows))
+    headings = [k for k in range(start if columns else min(len(rows), 1)) if not columns or is_heading(rows[k][1])]
+    plain = [k for k in headings if not is_remark(rows[k][1])]
+    top = plain[-1] if plain else start - 1 if start - 1 in headings and len(rows[start - 1][1]) == width else -1
+    while top - 1 in plain and rows[top - 1][0] + 1 == rows[top][0] and len(trimmed(rows[top - 1][1])) >= width:
+        top -= 1
+    return top

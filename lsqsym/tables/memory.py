@@ -5,15 +5,17 @@ from __future__ import annotations
 import sys
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import date
+from importlib import import_module
 from numbers import Real
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from lsqsym.errors import LsqError
+from lsqsym.forking import polars_works
 from lsqsym.naming import matching
 from lsqsym.tables.dates import looks_like_time
-from lsqsym.tables.source import Block, Source, Wanted
+from lsqsym.tables.source import Block, Source, Tallies, Wanted
 
 if TYPE_CHECKING:
     import polars as pl
@@ -28,7 +30,7 @@ class MemorySource(Source):
         self.names = [str(name).strip() for name in names]
         self.columns = columns
 
-    def blocks(self, wanted: Wanted) -> Iterator[Block]:
+    def blocks(self, wanted: Wanted, tallies: Tallies) -> Iterator[Block]:
         cells = {position: self._column(position) for position in wanted}
         if len({len(column) for column in cells.values()}) > 1:
             lengths = ", ".join(f"{self.names[position]} has {len(column)}" for position, column in cells.items())
@@ -143,17 +145,33 @@ def plain_cells(column: Any) -> Any:
     if not _is_series(column):
         return column
     if _is_pandas(column):
+        if column.dtype.name.startswith("Sparse"):
+            return plain_cells(column.sparse.to_dense())
+        if column.dtype.name.startswith("period"):
+            return column.dt.to_timestamp().to_numpy()
         if column.dtype.kind == "M":
             return (column.dt.tz_convert(None) if getattr(column.dtype, "tz", None) else column).to_numpy(na_value=None)
         if isinstance(column.dtype, np.dtype) and column.dtype.kind != "O":
             return column.to_numpy()
         if column.dtype.kind in "iufb":
-            return np.ma.masked_array(column.to_numpy(column.dtype.numpy_dtype, na_value=0), column.isna().to_numpy())
+            return np.ma.masked_array(
+                column.fillna(column.dtype.numpy_dtype.type(0)).to_numpy(column.dtype.numpy_dtype),
+                column.isna().to_numpy(),
+            )
         return column.to_numpy(object, na_value=None)
-    import polars as pl
-
-    series = pl.Series(column)
-    return series if series.dtype == pl.String else series.to_numpy()
+    if not is_polars(column):  # Arrow. Polars takes neither its fixed time zones nor its longest decimals.
+        if "string" not in str(column.type):
+            return column.to_numpy(zero_copy_only=False)
+        return (
+            column.to_pylist() if not polars_works() else plain_cells(import_module("polars").Series(column).cast(str))
+        )
+    return (
+        column
+        if str(column.dtype) == "String"
+        else column.to_list()
+        if "Int128" in str(column.dtype)
+        else column.to_numpy()
+    )
 
 
 def key_series(name: str, pieces: Sequence[Any], from_text: bool) -> pl.Series:
@@ -175,7 +193,10 @@ def key_series(name: str, pieces: Sequence[Any], from_text: bool) -> pl.Series:
 def _key_piece(column: Any) -> pl.DataFrame:
     import polars as pl
 
-    cells = column if _is_series(column) and not _is_pandas(column) else plain_cells(column)
+    native = is_polars(column) or (
+        _is_series(column) and not _is_pandas(column) and not getattr(column.type, "tz", None)
+    )
+    cells = column if native else plain_cells(column)
     if isinstance(cells, np.ndarray) and cells.dtype.kind in "Mm" and np.datetime_data(cells.dtype)[0] in "YMWhms":
         cells = cells.astype(f"{cells.dtype.kind}8[ms]")
     if isinstance(cells, np.ndarray) and (cells.dtype.kind in "OT" or np.ma.isMaskedArray(cells)):
@@ -185,6 +206,6 @@ def _key_piece(column: Any) -> pl.DataFrame:
     series = pl.Series("key", cells, strict=False)
     if isinstance(cells, list) and (series.dtype == pl.Object or series.null_count() > cells.count(None)):
         series = pl.Series("key", [None if cell is None else str(cell) for cell in cells])
-    if zone := getattr(getattr(column, "dtype", None), "tz", None):
-        series = series.dt.replace_time_zone("UTC").dt.convert_time_zone(str(zone))
+    if zone := str(getattr(getattr(column, "dtype", getattr(column, "type", None)), "tz", None) or ""):
+        series = series.dt.replace_time_zone("UTC").dt.convert_time_zone("UTC" if ":" in zone else zone)
     return series.to_frame()

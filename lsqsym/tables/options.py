@@ -1,7 +1,8 @@
 """What a user can say about data, where the data cannot say it."""
 
 import codecs
-from collections.abc import Sequence
+import re
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import date
 from numbers import Integral
@@ -12,6 +13,8 @@ from lsqsym.errors import LsqError
 from lsqsym.tables.dates import read_origin
 from lsqsym.tables.time_axis import unit_named
 
+Lines = str | int | Sequence[str | int] | None
+GRID_OPTIONS = ("columns", "header_line", "skip", "keep")
 _WORDS = {"point": ".", "dot": ".", "comma": ",", "semicolon": ";", "tab": "\t", "\\t": "\t", "space": " "}
 
 
@@ -29,6 +32,10 @@ class ReadOptions:
     separator: str | None = None
     header_line: int | None = None
     encoding: str | None = None
+    skip: Lines = None
+    keep: Lines = None
+    clock: str | None = None
+    sought: tuple[str, ...] = ()  # No option, but the names by which the model finds the header.
 
     def __post_init__(self) -> None:
         for option in ("decimal", "separator"):
@@ -42,12 +49,31 @@ class ReadOptions:
             raise LsqError(f"--date-order is dmy, mdy or ymd, not {self.date_order!r}.")
         if self.header_line is not None and not (isinstance(self.header_line, Integral) and self.header_line >= 1):
             raise LsqError("--header-line counts from 1.")
+        if self.clock not in (None, "elapsed", "daily"):
+            raise LsqError(f"--clock is elapsed or daily, not {self.clock!r}.")
+        for option in ("skip", "keep"):
+            object.__setattr__(self, f"_{option}", _ranges(getattr(self, option)))
         unit_named(self.time_unit)
         read_origin(self.time_origin, self.date_order)
         try:
             codecs.lookup(self.encoding or "utf-8")
         except LookupError:
             raise LsqError(f"--encoding {self.encoding} is unknown. Try utf-8, cp1252 or shift_jis.") from None
+
+    def given(self, *options: str) -> list[str]:
+        """Those of these options that were given, as the command spells them."""
+        return [f"--{name.replace('_', '-')}" for name in options if getattr(self, name) is not None]
+
+    def skips(self, line: int) -> bool:
+        return any(line in lines for lines in vars(self)["_skip"])
+
+    def keeps(self, line: int) -> bool:
+        return any(line in lines for lines in vars(self)["_keep"])
+
+    def names_lines(self, first: int, last: Callable[[], int]) -> bool:
+        return any(
+            first < lines.stop and lines.start <= last() for lines in (*vars(self)["_skip"], *vars(self)["_keep"])
+        )
 
     @property
     def column_names(self) -> list[str]:
@@ -58,3 +84,11 @@ class ReadOptions:
     def markers(self) -> list[str]:
         given = [self.missing] if isinstance(self.missing, str | int | float) else self.missing or ()
         return [str(marker).strip() for marker in given]
+
+
+def _ranges(given: Lines) -> list[range]:
+    parts = ",".join(map(str, [given] if isinstance(given, str | int) else given or ())).split(",")
+    found = [re.fullmatch(r"\s*(\d+)(?:(-)(\d*))?\s*", part) for part in parts if given is not None]
+    if not all(found):
+        raise LsqError(f"--skip and --keep take lines, such as 8, 8-12 or 8- for all from there on, not {given!r}.")
+    return [range(int(each[1]), 1 + int(each[3] or (2**62 if each[2] else each[1]))) for each in found if each]

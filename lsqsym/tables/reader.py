@@ -13,12 +13,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lsqsym.errors import LsqError
-from lsqsym.tables.dates import bulk_format, looks_like_time, possible_orders, read_time
+from lsqsym.forking import polars_works
+from lsqsym.tables.dates import bulk_format, compact_dates, looks_like_time, possible_orders, read_time
 from lsqsym.tables.fingerprints import surely_finite
 from lsqsym.tables.memory import is_polars, plain_cells
 from lsqsym.tables.numerals import MISSING, plain_number, possible_marks
 from lsqsym.tables.options import ReadOptions
 from lsqsym.tables.source import Place, Source
+from lsqsym.tables.tally import Tally
 
 _TIME_TYPES = (date, time, timedelta, np.datetime64, np.timedelta64)
 
@@ -34,6 +36,9 @@ class ColumnReader:
         sentinels = (plain_number(marker, ".") or plain_number(marker, ",") for marker in options.markers)
         self._sentinels = [float(sentinel) for sentinel in sentinels if sentinel]
         self._zoned: bool | None = None
+        self._is_clock, self._last_time, self._days = False, np.array(["NaT"], "m8[us]"), 0
+        self._compact = None if options.given("date_order", "time_unit", "time_origin") else False
+        self.tally = Tally()
         self.kind: str | None = None
         """NumPy's letter for what the column holds, once a value has been seen: f, M or m."""
 
@@ -44,7 +49,7 @@ class ColumnReader:
 
     def read(self, column: Any, place: Place) -> NDArray[Any]:
         cells = plain_cells(column)
-        values = self._read_series(cells) if is_polars(cells) else self._read_array(cells)
+        values = self._read_series(cells) if is_polars(cells) and polars_works() else self._read_array(cells)
         if values is None:
             values = self._read_cells(_as_list(cells), place)
         if values.dtype.kind == "f":
@@ -57,7 +62,44 @@ class ColumnReader:
             if self.kind:
                 raise self._error(place(int(absent.argmin())), values[~absent][0], "is unlike the values above it.")
             self.kind = values.dtype.kind
+        if values.dtype.kind == "m" and self._is_clock and self._options.clock != "daily":
+            return self._past_midnight(values, place)
+        if values.dtype.kind == "f" and self._source.is_text:
+            self.tally.mark = self._mark or self._source.likely_mark or "."
+            self.tally.add(values)
+        if self.kind == "f" and self._compact is not False:
+            dates = compact_dates(values, self._options.date_order or "ymd")
+            if self._compact and dates is None:
+                raise LsqError(f"Column {self._name} holds dates such as 20240304, and below {place(0)} other numbers.")
+            self._compact = dates is not None
+            return values if dates is None else dates
         return values
+
+    def finish(self) -> None:
+        """Refuses what shows only once all of the column has been read."""
+        if (marker := self.tally.marker()) is not None and "none" not in self._options.markers:
+            raise LsqError(
+                f"In column {self._name} of {self._source.label}, {marker:g} lies far from the other values, and looks "
+                f"like a marker. Give --missing {marker:g} to leave it out, or --missing none if it is a reading."
+            )
+
+    @property
+    def _name(self) -> str:
+        return self._source.names[self._position]
+
+    def _past_midnight(self, times: NDArray[Any], place: Place) -> NDArray[Any]:
+        rows, day = np.flatnonzero(~np.isnat(times)), np.timedelta64(24, "h")
+        known = np.concatenate([self._last_time, times[rows]])
+        wraps = (np.diff(known) < -day / 2) & (known[:-1] < day)
+        if wraps.any() and not self._options.clock:
+            raise LsqError(
+                f"In {place(int(rows[wraps.argmax()]))}, the clock times of column {self._name} wrap past midnight. "
+                "Give --clock elapsed to count on into the next day, or --clock daily to keep them as times of day."
+            )
+        days = self._days + np.cumsum(wraps)
+        self._last_time, self._days = known[-1:], self._days + int(wraps.sum())
+        times[rows] += days * day
+        return times
 
     def fractions(self, column: Any, rows: NDArray[np.intp]) -> list[Fraction]:
         """The exact values of rows that `read` has found to be numbers."""
@@ -149,7 +191,9 @@ class ColumnReader:
             return plain
         marks = possible_marks(text)
         if not marks:
-            raise ValueError("is not a number. Mend it or, if it marks a missing value, name it with --missing.")
+            raise ValueError(
+                "is not a number. Mend it, --skip its line or, if it marks a missing value, name it with --missing."
+            )
         if mark:
             raise ValueError(f"is not a number with the decimal mark {mark!r}. Use one mark throughout (--decimal).")
         point, comma = (float(plain_number(text, mark) or "nan") for mark in ".,")
@@ -174,34 +218,36 @@ class ColumnReader:
 
     def _time(self, cell: Any) -> Any:
         needs_order = isinstance(cell, str) and not cell[:4].isdigit()
-        moment, zoned = read_time(cell, self._date_order if needs_order else None)
+        moment, zoned = read_time(cell, self._date_order if needs_order else None, self._options.time_origin)
         if self._zoned not in (None, zoned):
             raise ValueError("and the times above it must all name a time zone, or all name none.")
-        self._zoned = zoned
+        self._zoned, self._is_clock = zoned, isinstance(cell, str | time)
         return moment
 
     @cached_property
     def _date_order(self) -> str | None:
         """The option, or else the only order that fits the column's dates."""
-        if self._options.date_order:
-            return self._options.date_order
+        orders = {self._options.date_order} if self._options.date_order else self.date_orders()
+        return orders.pop() if len(orders) == 1 else None
+
+    def date_orders(self) -> set[str]:
         orders = {"dmy", "mdy", "ymd"}
         for text in self._texts():
             orders = orders & possible_orders(text) or orders
-            if len(orders) == 1:
-                return orders.pop()
-        return None
+            if len(orders) == 1 or possible_marks(text):
+                break
+        return orders
 
     def _texts(self) -> Iterator[str]:
         """The column's text from its first row on, for looking ahead."""
-        for block in self._source.blocks({self._position: lambda: None}):
+        for block in self._source.blocks({self._position: lambda: None}, {}):
             for cell in _as_list(plain_cells(block.cells[self._position])):
                 if isinstance(cell, str | bytes) and not self._is_missing(cell):
                     yield _tidy(cell)
 
     def _error(self, where: str, cell: object, problem: str) -> LsqError:
         shown = repr(cell[:60]) if isinstance(cell, str) else str(cell)[:60]
-        return LsqError(f"In {where}, column {self._source.names[self._position]}: {shown} {problem}")
+        return LsqError(f"In {where}, column {self._name}: {shown} {problem}")
 
 
 def _as_list(cells: Any) -> list[Any]:

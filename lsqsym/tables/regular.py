@@ -8,19 +8,20 @@ import numpy as np
 import polars as pl
 
 from lsqsym.tables.dialect import SPACES, WIDE_SPACES
+from lsqsym.tables.layout import Row
 from lsqsym.tables.source import Wanted
 
 _NEWLINE, _SPACE, _QUOTE = b'\n "'
 
 
 def read_regular(
-    data: bytes, separator: str, names: Sequence[str], wanted: Wanted, line: int
-) -> tuple[dict[int, Any], Sequence[int], int] | None:
-    """The wanted cells, each row's line and the next line, if every line is one row with no cell out of place."""
+    data: bytes, separator: str, names: Sequence[str], wanted: Wanted, line: int, heading: Sequence[Row]
+) -> tuple[dict[int, Any], Sequence[int], list[int]] | None:
+    """The wanted cells, each row's line and the blank lines' places, if every other line is one plain row."""
     quoted, spaced = b'"' in data, separator == SPACES
     if separator == WIDE_SPACES or (b"#" in data and (data.startswith(b"#") or b"\n#" in data)):
         return None
-    if quoted and (spaced or f'{separator} "'.encode() in data):
+    if quoted and (spaced or data.count(b'"') % 2 or f'{separator} "'.encode() in data):
         return None
     data = _single_spaced(data) if spaced else data
     codes = np.frombuffer(data, np.uint8)
@@ -35,6 +36,7 @@ def read_regular(
     # Polars refuses surplus cells only if it reads every column. Otherwise, with no row short, the right total
     # of separators leaves none long.
     lines: Any = range(line, line + count)
+    blank: list[int] = []
     short = frame[str(width - 1)].has_nulls()
     if short or (frame.width < width and _count(codes, ord(separator)) != count * (width - 1)):
         ends = np.append(np.flatnonzero(codes == _NEWLINE), len(codes))[:count]
@@ -50,9 +52,14 @@ def read_regular(
 
     cells = {position: frame[str(position)] for position in wanted}
     texts = {position: column for position, column in cells.items() if column.dtype == pl.String}
-    if any((column == names[position]).any() for position, column in texts.items()):  # The header again.
+    # The header again, or a rule.
+    words = [cell for _, row in heading for cell in row if cell]
+    if any(
+        (column.str.strip_chars().is_in(words) | column.str.contains("^[-=_+:|` ]+$")).any()
+        for column in texts.values()
+    ):
         return None
-    return cells, lines, line + count
+    return cells, lines, blank
 
 
 def _parse(data: bytes, separator: str, wanted: Wanted, last: range) -> pl.DataFrame | None:

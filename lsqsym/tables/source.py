@@ -1,9 +1,13 @@
 """What every kind of input offers to a `Table`."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
+from lsqsym.tables.account import Account
+from lsqsym.tables.tally import Tally
+
+Tallies = Mapping[int, Tally]
 Place = Callable[[int], str]
 Wanted = Mapping[int, Callable[[], str | None]]
 """The positions of the columns to read, each with the decimal mark, if any, with which it may now be parsed in bulk."""
@@ -16,6 +20,7 @@ class Block:
     cells: Mapping[int, Any]
     place: Place
     progress: float = 1.0
+    account: Account = field(default_factory=Account)  # Of the lines since the last block.
 
 
 class Source:
@@ -23,14 +28,13 @@ class Source:
 
     label = "the data"
     names: Sequence[str]
-    size: int | None = None
+    size: int | None = None  # About how many bytes the data takes, uncompressed. None in memory.
+    takes: Sequence[str] = ()  # The options for a layout that apply to it.
     is_text = False
     header_note = ""
-    footer: Sequence[Sequence[str]] = ()
-    """The cells of the closing rows that were left out, last first. Known once the blocks have been read."""
     likely_mark: str | None = "."
     """The decimal mark to assume where a column's own numbers do not show it."""
 
-    def blocks(self, wanted: Wanted) -> Iterator[Block]:
-        """At least one block, on every call."""
+    def blocks(self, wanted: Wanted, tallies: Tallies) -> Iterator[Block]:
+        """At least one block, on every call. The caller keeps the `tallies` up to date."""
         raise NotImplementedError

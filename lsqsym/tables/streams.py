@@ -75,7 +75,7 @@ def open_stream(name: str) -> Stream:
     path = Path(name).expanduser()
     try:
         if path.is_file():
-            return Stream(path.absolute(), name, path.stat().st_size)
+            return Stream(path.absolute(), name, _size(path))
         with path.open("rb") as pipe:
             return _copy_of(pipe, name)
     except FileNotFoundError:
@@ -87,8 +87,16 @@ def open_stream(name: str) -> Stream:
         raise LsqError(f"Cannot read {name[:200]}: {getattr(problem, 'strerror', problem)}.") from None
 
 
+def _size(path: Path) -> int:
+    """Gzip ends with its content's size, modulo 4 GB. So a large archive counts as large whatever that says."""
+    with path.open("rb") as file:
+        zipped, size = file.read(2) == b"\x1f\x8b", file.seek(0, io.SEEK_END)
+        file.seek(max(size - 4, 0))
+        return max(int.from_bytes(file.read(), "little"), size * (10 if size > 1 << 21 else 1)) if zipped else size
+
+
 def _copy_of(pipe: IO[bytes], label: str) -> Stream:
     with _spool(label, None) as (stream, target):
         shutil.copyfileobj(pipe, target)
-        stream.size = target.tell()
+    stream.size = _size(stream.path)
     return stream

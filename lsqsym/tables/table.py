@@ -13,12 +13,12 @@ from numpy.typing import NDArray
 
 from lsqsym.errors import LsqError, suggestion
 from lsqsym.naming import matching
+from lsqsym.tables.account import Account
 from lsqsym.tables.columns import Columns
 from lsqsym.tables.dates import read_origin
 from lsqsym.tables.fingerprints import fingerprint, surely_finite
-from lsqsym.tables.layout import is_value
 from lsqsym.tables.memory import MemorySource, key_series, memory_source, row_number
-from lsqsym.tables.options import ReadOptions
+from lsqsym.tables.options import GRID_OPTIONS, ReadOptions
 from lsqsym.tables.reader import ColumnReader
 from lsqsym.tables.source import Place, Source
 from lsqsym.tables.time_axis import TimeAxis, unit_named
@@ -26,6 +26,7 @@ from lsqsym.tables.time_axis import TimeAxis, unit_named
 CHUNK_ROWS = 1 << 19
 _DEFAULTS = ReadOptions()
 _FLOAT = np.dtype(np.float64)
+_TIME_OPTIONS = ("date_order", "time_unit", "time_origin", "clock")
 _KINDS = {"f": "numbers", "M": "dates", "m": "durations"}
 
 Axes = Mapping[str, TimeAxis]
@@ -57,6 +58,7 @@ class _Piece:
     readers: dict[str, ColumnReader]
     place: Place
     progress: float
+    account: Account
 
     @property
     def rows(self) -> int:
@@ -75,7 +77,7 @@ class _Piece:
             timed = column.dtype != _FLOAT and len(column)
             values[name] = axes[name].to_numbers(column) if timed else column.astype(_FLOAT, copy=False)
         dropped = 0 if kept is None else len(kept) - int(np.count_nonzero(kept))
-        return Columns(values, self.place, dropped, kept, {}, dict(axes), self.progress)
+        return Columns(values, self.place, dropped, kept, {}, dict(axes), self.progress, self.account)
 
 
 class Table:
@@ -83,7 +85,15 @@ class Table:
 
     def __init__(self, sources: Sequence[Source], options: ReadOptions) -> None:
         self._sources, self._options = sources, options
-        self.time_axes: Axes = {}  # Those of the latest `read`.
+        self.time_axes: Axes = {}  # Like `account`, of the latest `read`.
+        self.account = Account()
+        taken = {option for source in sources for option in source.takes}
+        if idle := options.given(
+            *(option for option in (*GRID_OPTIONS, "sheet", "separator", "encoding") if option not in taken)
+        ):
+            raise LsqError(f"{idle[0]} does not apply to {sources[0].label}. Leave it out.")
+        if len(sources) > 1 and (idle := options.given("skip", "keep")):
+            raise LsqError(f"{idle[0]} names lines of one file. With several files, mend the lines in the file itself.")
 
     @property
     def names(self) -> list[str]:
@@ -92,18 +102,8 @@ class Table:
 
     @property
     def size(self) -> int | None:
-        """Bytes on disk, or None for data in memory."""
+        """About how many bytes of data there are, or None for data in memory."""
         return None if self._sources[0].size is None else sum(source.size or 0 for source in self._sources)
-
-    @property
-    def notes(self) -> tuple[str, ...]:
-        """The rows that reading took for totals."""
-        return tuple(
-            f"The closing row {next(filter(None, cells))!r} of {source.label} is a summary, and was left out."
-            for source in self._sources
-            for cells in reversed(source.footer)
-            if any(map(is_value, cells))
-        )
 
     def read(self, names: Iterable[str], *, keys: Iterable[str] = (), time_axes: Axes | None = None) -> Columns:
         """All complete rows. With `time_axes`, dates are put on those axes, and refused in any other column."""
@@ -112,21 +112,22 @@ class Table:
             marks = {name: fingerprint(array) for name, array in clean.items()}
             if None not in marks.values():
                 return Columns(clean, row_number, fingerprints=marks)
-        pieces = list(self._pieces(names, keys, as_written=keys))
+        pieces = list(self._pieces(names, keys, keys, on_axes=time_axes is not None))
         self.time_axes = axes = self._axes(pieces, time_axes)
         columns = _joined([piece.columns(axes) for piece in pieces], [piece.rows for piece in pieces])
+        self.account = columns.account
         from_text = any(source.is_text for source in self._sources)
         columns.keys = {key: key_series(key, [piece.cells[key] for piece in pieces], from_text) for key in keys}
         return columns
 
     def chunks(self, names: Iterable[str], *, time_axes: Axes | None = None) -> Iterator[Columns]:
-        """What `read` gives, a block at a time. Finding the earliest date takes a pass over the date columns."""
-        axes, progress = dict(time_axes or {}), 0.0
-        for piece in self._pieces(list(names)):
+        """What `read` gives, a block at a time. Finding the earliest date takes another pass."""
+        names, axes, progress = list(names), dict(time_axes or {}), 0.0
+        for piece in self._pieces(names, on_axes=time_axes is not None):
             seen = self._axes([piece], time_axes)
-            if new := [name for name in seen if name not in axes]:
+            if seen.keys() - axes.keys():
                 whole = piece.progress == 1 or self._options.time_origin is not None
-                axes = (seen if whole else self._axes(self._pieces(new), None)) | axes
+                axes = (seen if whole else self._axes(self._pieces(names), None)) | axes
             yield from piece.columns(axes).split(CHUNK_ROWS, progress)
             progress = piece.progress
 
@@ -146,10 +147,15 @@ class Table:
                     exact[name] += axes[name].to_fractions(column[rows])
         return exact
 
+    def date_orders(self, names: Iterable[str]) -> set[str]:
+        """The orders of day, month and year that fit every date written in these columns."""
+        readers = (ColumnReader(each, _position(each, name), self._options) for each in self._sources for name in names)
+        return set.intersection(*(reader.date_orders() for reader in readers))
+
     def _clean_arrays(self, names: list[str]) -> dict[str, NDArray[np.float64]] | None:
         """The caller's own arrays, where they need no work."""
         source = self._sources[0]
-        if not isinstance(source, MemorySource) or self._options.missing != ():
+        if not isinstance(source, MemorySource) or self._options.markers or self._options.given(*_TIME_OPTIONS):
             return None
         arrays = {}
         for name in names:
@@ -159,15 +165,18 @@ class Table:
             arrays[name] = array
         return arrays if len(set(map(len, arrays.values()))) <= 1 else None
 
-    def _pieces(self, names: list[str], keys: Sequence[str] = (), as_written: Sequence[str] = ()) -> Iterator[_Piece]:
+    def _pieces(
+        self, names: list[str], keys: Sequence[str] = (), as_written: Sequence[str] = (), on_axes: bool = False
+    ) -> Iterator[_Piece]:
         # Every file's header is checked before any is read.
         places = [{name: _position(source, name) for name in (*names, *keys)} for source in self._sources]
         kinds: dict[str, str] = {}
-        done, total = 0, sum(source.size or 1 for source in self._sources)
+        timed, done, total = False, 0, sum(source.size or 1 for source in self._sources)
         for source, positions in zip(self._sources, places, strict=True):
             readers = {name: ColumnReader(source, positions[name], self._options) for name in names}
             wanted = {positions[name]: reader.settled_mark for name, reader in readers.items()}
-            for block in source.blocks({**wanted, **{positions[name]: lambda: None for name in as_written}}):
+            tallies = {positions[name]: reader.tally for name, reader in readers.items()}
+            for block in source.blocks({**wanted, **{positions[name]: lambda: None for name in as_written}}, tallies):
                 cells = {name: block.cells[position] for name, position in positions.items()}
                 values = {name: reader.read(cells[name], block.place) for name, reader in readers.items()}
                 for name, reader in readers.items():
@@ -175,8 +184,15 @@ class Table:
                         now, before = _KINDS[reader.kind], _KINDS[kinds[name]]
                         raise LsqError(f"Column {name} holds {now} in {source.label}, but {before} in an earlier file.")
                 progress = (done + block.progress * (source.size or 1)) / total
-                yield _Piece(values, cells, readers, block.place, progress)
+                yield _Piece(values, cells, readers, block.place, progress, block.account)
+                timed |= any(column.dtype != _FLOAT for column in values.values())
+            for reader in readers.values():
+                reader.finish()
             done += source.size or 1
+        if kinds and not timed and not on_axes and (idle := self._options.given(*_TIME_OPTIONS)):
+            raise LsqError(
+                f"{idle[0]} is for dates and times, but {', '.join(names)} hold plain numbers. Leave it out."
+            )
 
     def _axes(self, pieces: Iterable[_Piece], given: Axes | None) -> dict[str, TimeAxis]:
         earliest: dict[str, Any] = {}
@@ -236,4 +252,5 @@ def _joined(parts: list[Columns], sizes: list[int]) -> Columns:
     values = {name: np.concatenate([part.values[name] for part in parts]) for name in parts[0].values}
     dropped = sum(part.dropped for part in parts)
     masks = (np.ones(size, bool) if part.kept is None else part.kept for part, size in zip(parts, sizes, strict=True))
-    return Columns(values, place, dropped, np.concatenate(list(masks)) if dropped else None, {}, parts[0].time_axes)
+    kept, account = np.concatenate(list(masks)) if dropped else None, sum((part.account for part in parts), Account())
+    return Columns(values, place, dropped, kept, {}, parts[0].time_axes, 1.0, account)

@@ -2,28 +2,29 @@
 
 import csv
 import io
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator
 from functools import cached_property
+from itertools import chain
 from typing import IO, Any
 
 from lsqsym.errors import LsqError
 from lsqsym.forking import polars_works
+from lsqsym.tables.account import Account, unsure
 from lsqsym.tables.dialect import SPACES, WIDE_SPACES, find_dialect, split_lines
-from lsqsym.tables.layout import trimmed
-from lsqsym.tables.options import ReadOptions
-from lsqsym.tables.source import Block, Source, Wanted
+from lsqsym.tables.grid import CLOSING_LINES, HEAD_LINES, GridSource
+from lsqsym.tables.layout import Row
+from lsqsym.tables.options import GRID_OPTIONS, ReadOptions
+from lsqsym.tables.source import Block, Tallies, Wanted
 from lsqsym.tables.streams import Stream
 
 BLOCK_BYTES = 1 << 23
 POLARS_BYTES = 1 << 17
 """A smaller file is read before Polars could be imported."""
-_HEAD_LINES, _HEAD_BYTES = 300, 1 << 16
-
-_Cells = dict[int, Any]
+_HEAD_BYTES = 1 << 16
 
 
-class TextSource(Source):
-    is_text = True
+class TextSource(GridSource):
+    takes = (*GRID_OPTIONS, "separator", "encoding")
 
     def __init__(self, stream: Stream, options: ReadOptions) -> None:
         self.label, self.size = stream.label, stream.size
@@ -32,14 +33,12 @@ class TextSource(Source):
             head = _head(file, options.header_line or 0)
         lines = [_decode(line) for line in head]
         lines[:1] = [line.lstrip("\ufeff") for line in lines[:1]]
-        dialect = find_dialect(lines, options)
-        self._separator, self._layout, self.likely_mark = dialect.separator, dialect.layout, dialect.likely_mark
-        self.names = self._layout.names(options, self.label)
-        self._header = trimmed(self._layout.header[1]) if self._layout.header else None
-        if self._layout.header and not options.columns:
-            self.header_note = f" They are read from line {self._layout.header[0]} (see --header-line and --columns)."
+        self._separator, layout, self.likely_mark = find_dialect(lines, options)
+        self.spaced = self._separator in (SPACES, WIDE_SPACES)
+        self.lay_out(layout, options)
         marks = 3 if head and head[0].startswith(b"\xef\xbb\xbf") else 0
-        self._start = max(marks, sum(map(len, head[: self._layout.first_line - 1])))
+        self._start = max(marks, sum(map(len, head[: self.first_line - 1])))
+        self._units = layout.heading[-1][0] + 1 - self.first_line if layout.heading else 0
 
     @cached_property
     def _stream(self) -> Stream:
@@ -49,90 +48,90 @@ class TextSource(Source):
         """A copy in UTF-8 is a temporary file of this process. Another makes its own."""
         return {name: value for name, value in vars(self).items() if name != "_stream"}
 
-    def blocks(self, wanted: Wanted) -> Iterator[Block]:
-        line = self._layout.first_line
+    def blocks(self, wanted: Wanted, tallies: Tallies) -> Iterator[Block]:
+        """The last lines of each block are held back, since they may turn out to close the table."""
         with self._stream.open() as (file, progress):
             file.read(self._start)
-            while True:
-                data = _read_block(file)
-                last = not file.peek(1)
-                data = self._without_footer(data) if last else data
-                quick = self._read_regular(data, wanted, line)
-                cells, lines, line = quick or self._read_lines(data, file, wanted, line)
-                yield Block(cells, self._place(lines), 1.0 if last else min(progress(), 0.999))
-                if last:
-                    return
+            units = b"".join(file.readline() for _ in range(self._units))
+            _, line = self._rows(units, file, self.first_line, account := Account())
+            held = b""
+            while file.peek(1):
+                data = b"".join([held, file.read(BLOCK_BYTES), file.readline()])
+                rest = io.BytesIO(data[(cut := _start_of_closing(data)) :])
+                if cut:
+                    share = min(progress(), 0.999)
+                    block, line = self._read(data[:cut], chain(rest, file), wanted, line, account, share)
+                    yield block
+                    account = Account()
+                held = rest.read()
+            rows, end = self._rows(held, iter(()), line, account)
+        rows = self.closed(rows, account, tallies)
+        last, cells = rows[-1] if rows and not held.endswith(b"\n") else (0, [])
+        if last == end - 1 and 0 < len(cells) < self.layout.length and not self.options.keeps(last):
+            raise unsure(last, self.label, "is the last, and seems to be cut short")
+        yield self.block(rows, wanted, account)
 
-    def _place(self, lines: Sequence[int]) -> Callable[[int], str]:
-        return lambda row: f"line {lines[row]} of {self.label}"
+    def _read(
+        self, data: bytes, more: Iterator[bytes], wanted: Wanted, line: int, account: Account, share: float
+    ) -> tuple[Block, int]:
+        """With the next line's number."""
+        if (
+            len(data) > POLARS_BYTES
+            and polars_works()
+            and not self.options.names_lines(line, lambda: line + data.count(b"\n"))
+        ):
+            from lsqsym.tables.regular import read_regular
 
-    def _read_lines(self, data: bytes, file: IO[bytes], wanted: Wanted, line: int) -> tuple[_Cells, Sequence[int], int]:
-        """The definition of how lines are read. `_read_regular` must agree with it, or decline."""
-        texts = io.StringIO(_decode(data), newline="\n").readlines()
-        last_line, width = line + len(texts) - 1, len(self.names)
+            if regular := read_regular(data, self._separator, self.names, wanted, line, self.layout.heading):
+                cells, lines, blank = regular
+                if blank:
+                    account.add("blank", self.place(line + blank[0]), len(blank))
+                return Block(cells, lambda row: self.place(lines[row]), share, account), line + len(lines) + len(blank)
+        rows, line = self._rows(data, more, line, account)
+        return self.block(rows, wanted, account, share), line
+
+    def _rows(self, data: bytes, more: Iterator[bytes], first: int, account: Account) -> tuple[list[Row], int]:
+        """The definition of how lines are read. `read_regular` must agree with it, or decline."""
+        texts, rows, line = io.StringIO(_decode(data), newline="\n").readlines(), [], first
 
         def supply() -> Iterator[str]:
             yield from texts
-            yield from map(_decode, file)  # Only a quoted cell that runs past the block gets here.
+            yield from map(_decode, more)  # Only a quoted cell that runs past the block gets here.
             raise csv.Error
 
-        rows, lines = [], []
         try:
-            for (start, cells), end in split_lines(supply(), self._separator, line) if texts else ():
-                if any(cells) and not self._layout.is_comment(cells) and cells != self._header:
-                    rows.append(cells if len(cells) == width else self._fit_to_width(cells, start))
-                    lines.append(start)
-                line = end + 1
-                if end >= last_line:
+            for row, end in split_lines(supply(), self._separator, first) if texts else ():
+                if end > line:
+                    self._refuse_swallowed_rows(row)
+                rows.append(row)
+                if (line := end + 1) >= first + len(texts):
                     break
         except csv.Error:
             raise LsqError(f"In line {line} of {self.label}, a quotation mark is never closed.") from None
-        return {position: [cells[position] for cells in rows] for position in wanted}, lines, line
+        quoted = (number for number, text in enumerate(texts, first) if text.startswith('"#'))
+        return self.kept(rows, account, quoted), line
 
-    def _fit_to_width(self, cells: list[str], line: int) -> list[str]:
-        width, cells = len(self.names), trimmed(cells)
-        if len(cells) > width and cells[width].startswith("#"):
-            return cells[:width]
-        spaced = self._separator in (SPACES, WIDE_SPACES)
-        if len(cells) > width or spaced:
-            mend = "Write NA for a missing value" if len(cells) < width else "Quote any cell that holds the separator"
-            raise LsqError(f"There are {len(cells)} cells in line {line} of {self.label}, not {width}. {mend}.")
-        return cells + [""] * (width - len(cells))
-
-    def _read_regular(self, data: bytes, wanted: Wanted, line: int) -> tuple[_Cells, Sequence[int], int] | None:
-        if len(data) <= POLARS_BYTES or not polars_works():
-            return None
-        from lsqsym.tables.regular import read_regular
-
-        return read_regular(data, self._separator, self.names, wanted, line)
-
-    def _without_footer(self, data: bytes) -> bytes:
-        """The file's last block, less the totals and notes that a spreadsheet puts under its data."""
-        end, footer = len(data), []
-        while end:
-            start = data.rfind(b"\n", 0, end - 1) + 1
-            cells = [cell.strip('" \t\r\n') for cell in _decode(data[start:end]).split(self._separator)]
-            if any(cells) and not self._layout.is_footer(cells):
-                break
-            footer.append(cells)
-            end = start
-        self.footer = footer
-        return data[:end]
+    def _refuse_swallowed_rows(self, row: Row) -> None:
+        """Two ditto marks would make one cell of the rows between them."""
+        inner = ([*map(str.strip, text.split(self._separator))] for cell in row[1] for text in cell.split("\n"))
+        rows = (cells for cells in inner if len(cells) >= max(self.layout.width, 2) and self.layout.has_value(cells))
+        if any(rows) and not self.options.keeps(row[0]):
+            raise LsqError(
+                f"A quotation mark in line {row[0]} of {self.label} holds whole rows in one cell. "
+                f"Remove the marks that do not quote a cell, or give --keep {row[0]} if it is one."
+            )
 
 
 def _decode(data: bytes) -> str:
     return data.decode("utf-8", "replace")
 
 
-def _read_block(file: IO[bytes]) -> bytes:
-    if not isinstance(file, io.BufferedReader):
-        return file.read(BLOCK_BYTES) + file.readline()
-    # Finding the end first saves a copy.
-    start = file.tell()
-    file.seek(BLOCK_BYTES, io.SEEK_CUR)
-    size = BLOCK_BYTES + len(file.readline())
-    file.seek(start)
-    return file.read(size)
+def _start_of_closing(data: bytes) -> int:
+    """Empty rows, of which a spreadsheet may leave thousands, do not count."""
+    end = len(data) - (len(tail := data[-(1 << 20) :]) - len(tail.rstrip(b' \t\r\n,;|"')))
+    for _ in range(CLOSING_LINES):
+        end = max(data.rfind(b"\n", 0, end), 0)
+    return end + 1 if end else 0
 
 
 def _head(file: IO[bytes], skipped: int) -> list[bytes]:
@@ -143,6 +142,6 @@ def _head(file: IO[bytes], skipped: int) -> list[bytes]:
         head.append(line)
         if len(head) > skipped and line.strip() and not line.startswith(b"# "):
             count, size = count + 1, size + len(line)
-        if count >= _HEAD_LINES or (size > _HEAD_BYTES and count > 40):
+        if count >= HEAD_LINES or (size > _HEAD_BYTES and count > 40):
             break
     return head

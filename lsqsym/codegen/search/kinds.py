@@ -35,7 +35,7 @@ class Guess:
 def guesses_of(model: Model) -> list[Guess]:
     """One for each parameter, after those that it needs. A parameter that is also a frequency is drawn as one."""
     variables, waiting = {*map(sp.Symbol, model.variables)}, [*map(sp.Symbol, model.searched)]
-    parts = sp.Tuple(*model.terms, model.offset)
+    parts = sp.Tuple(*model.terms, model.offset - model.left)
     options = [each for p in waiting for path in _paths(parts, p) if (each := _guess(p, path, variables))]
     options.sort(key=lambda guess: guess.function != "frequencies")
     found = []
@@ -76,7 +76,9 @@ def _paths(node: sp.Basic, parameter: sp.Symbol) -> Iterator[list[sp.Basic]]:
 
 
 def _guess(parameter: sp.Symbol, path: Sequence[sp.Basic], variables: set[sp.Symbol]) -> Guess | None:
-    meets = next(k for k, node in enumerate(path) if node.free_symbols & variables or k == len(path) - 1)
+    """The path ends in the tuple of the model's parts."""
+    if (meets := next((k for k, node in enumerate(path[:-1]) if node.free_symbols & variables), None)) is None:
+        return None
     own, node = path[meets - 1 : meets + 1]
     # The nearest call or power that holds both the parameter and some data.
     place = next(k for k in range(meets, len(path)) if not (path[k].is_Add or path[k].is_Mul))

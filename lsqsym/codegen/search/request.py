@@ -110,6 +110,8 @@ def model_and_search(
         if fixed.get(name) is not None:
             raise LsqError(f"{quoted(name)} is both fixed and searched. Give it a value or a search, not both.")
     model = as_model(given, headers, searched=tuple(wanted), **declared)
+    if headers is None:
+        model.require_settled()
     for name in model.coefficients:
         if isinstance(wanted.get(name), tuple):
             raise _enters_linearly(name)

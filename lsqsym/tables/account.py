@@ -1,0 +1,54 @@
+"""The lines below a header that were not read as rows, and why."""
+
+from dataclasses import dataclass, field
+
+from lsqsym.errors import LsqError
+
+HIDDEN = "hidden"  # Such rows are fitted, and only pointed out.
+_REASONS = {
+    "units": "units or formats",
+    "comment": "a comment",
+    "header": "a repeat of the header",
+    "summary": "a summary of the rows above",
+    "note": "a closing note",
+    "skip": "named by --skip",
+    "blank": "blank",
+}
+
+
+@dataclass
+class Account:
+    entries: dict[str, tuple[int, str]] = field(default_factory=dict)  # By reason, how many and where the first is.
+
+    def add(self, reason: str, place: str, count: int = 1) -> None:
+        before, first = self.entries.get(reason, (0, place))
+        self.entries[reason] = before + count, first
+
+    def __add__(self, other: "Account") -> "Account":
+        total = Account(dict(self.entries))
+        for reason, (count, place) in other.entries.items():
+            total.add(reason, place, count)
+        return total
+
+    @property
+    def skipped(self) -> dict[str, int]:
+        return {reason: self.entries[reason][0] for reason in _REASONS if reason in self.entries}
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """Blank lines alone are not worth one."""
+        parts = [self._lines(reason, f"as {_REASONS[reason]}") for reason in self.skipped]
+        notes = [f"Lines skipped: {'; '.join(parts)}."] if self.skipped.keys() - {"blank"} else []
+        if HIDDEN in self.entries:
+            notes.append(f"The rows include {self._lines(HIDDEN, 'hidden in the workbook')}.")
+        return tuple(notes)
+
+    def _lines(self, reason: str, label: str) -> str:
+        count, place = self.entries[reason]
+        return f"{count:,} {label} ({'from ' * (count > 1)}{place})"
+
+
+def unsure(line: int, label: str, doubt: str) -> LsqError:
+    return LsqError(
+        f"Line {line} of {label} {doubt}. Give --skip {line} to leave it out, or --keep {line} if it is data."
+    )

@@ -1,0 +1,98 @@
+"""What text files and sheets share: below the header, each line is a row or is skipped for a reason."""
+
+import re
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from lsqsym.errors import LsqError
+from lsqsym.tables.account import Account, unsure
+from lsqsym.tables.closing import is_note, summary_lines
+from lsqsym.tables.layout import Layout, Row, is_blank, is_remark, is_value, trimmed
+from lsqsym.tables.options import ReadOptions
+from lsqsym.tables.source import Block, Source, Tallies, Wanted
+
+HEAD_LINES, CLOSING_LINES = 300, 100
+
+
+class GridSource(Source):
+    is_text = True
+    unit = "line"
+    spaced = False  # Between spaces, nothing shows which cell of a short row is missing.
+
+    def lay_out(self, layout: Layout, options: ReadOptions) -> None:
+        self.layout, self.options, self.names = layout, options, layout.checked_names(options, self.label)
+        self.first_line = layout.heading[0][0] + 1 if layout.heading else layout.sample[0][0] if layout.sample else 1
+        self._heading = [trimmed(cells) for _, cells in layout.heading]
+        if layout.heading and not options.columns:
+            self.header_note = f" They are read from {self.unit} {layout.heading[0][0]} (see --header-line)."
+
+    def place(self, line: int) -> str:
+        return f"{self.unit} {line} of {self.label}"
+
+    def kept(self, rows: Iterable[Row], account: Account, quoted: Iterable[int] = ()) -> list[Row]:
+        """The rows that may be data. The lines in `quoted` start with a quotation mark, and so are no comments."""
+        found, quoted = [], set(quoted)
+        for line, cells in rows:
+            if reason := self._reason_to_skip(line, cells, line in quoted):
+                account.add(reason, self.place(line))
+            else:
+                found.append((line, cells))
+        return found
+
+    def _reason_to_skip(self, line: int, cells: list[str], quoted: bool) -> str | None:
+        layout, options = self.layout, self.options
+        if options.skips(line) or options.keeps(line):
+            return "skip" if options.skips(line) else None
+        if is_blank(cells):
+            return "blank"
+        if not quoted and is_remark(cells):
+            values = len(cells) >= layout.length and layout.has_value(cells)
+            rest = cells[0][1:]
+            # #12 is a label, but #1.5 and "# 12" are rows that someone has put out of use.
+            if not values or 0 in layout.used or (is_value(rest.strip()) and not rest.isdigit()) or not rest:
+                return "comment"
+            if not re.fullmatch(r"\w+", rest):
+                raise unsure(line, self.label, "starts with #, but has a full row of values")
+        if layout.heading and line <= layout.heading[-1][0]:
+            return "units"
+        return "header" if trimmed(cells) in self._heading else None
+
+    def closed(self, rows: list[Row], account: Account, tallies: Tallies) -> list[Row]:
+        """The table's last rows, without its notes and summaries."""
+        reasons: dict[int, str] = {}
+        for line, cells in reversed(rows):
+            if not self.options.keeps(line) and is_note(cells, self.layout):
+                reasons[line] = "note"
+            elif self.layout.has_value(cells):
+                break
+        # A row that is kept, and so every row above it, is data.
+        candidates = [row for row in rows if row[0] not in reasons]
+        kept = max((line for line, _ in rows if self.options.keeps(line)), default=0)
+        reasons |= dict.fromkeys(summary_lines(candidates, self.layout, tallies, self.label, kept), "summary")
+        for line in sorted(reasons):
+            account.add(reasons[line], self.place(line))
+        return [row for row in rows if row[0] not in reasons]
+
+    def block(self, rows: Sequence[Row], wanted: Wanted, account: Account, progress: float = 1.0) -> Block:
+        lines, width = [line for line, _ in rows], len(self.names)
+        grid = [cells if len(cells) == width else self._fit_to_width(cells, line) for line, cells in rows]
+        cells: dict[int, Any] = {position: [row[position] for row in grid] for position in wanted}
+        return Block(cells, lambda row: self.place(lines[row]), progress, account)
+
+    def _fit_to_width(self, cells: list[str], line: int) -> list[str]:
+        width, cells = len(self.names), trimmed(cells)
+        if len(cells) > width and cells[width].startswith("#"):
+            return cells[:width]
+        if (
+            len(cells) == 1 < width
+            and len(parts := re.split(r"[\s;|,]+", cells[0])) > 1
+            and is_value(parts[-1])
+            and not is_value(cells[0])
+        ):
+            raise LsqError(f"In {self.place(line)}, the cells have another separator. Use one, or give --skip {line}.")
+        if len(cells) > width or self.spaced:
+            mend = "Write NA for a missing value" if len(cells) < width else "Quote any cell that holds the separator"
+            raise LsqError(
+                f"There are {len(cells)} cells in {self.place(line)}, not {width}. {mend}, or give --skip {line}."
+            )
+        return cells + [""] * (width - len(cells))

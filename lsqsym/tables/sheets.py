@@ -1,0 +1,112 @@
+"""Workbooks."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from datetime import date, datetime, time, timedelta
+from typing import IO, Any
+from xml.etree import ElementTree
+from zipfile import ZipFile, is_zipfile
+
+from lsqsym.errors import LsqError, suggestion
+from lsqsym.tables.account import HIDDEN, Account
+from lsqsym.tables.grid import CLOSING_LINES, HEAD_LINES, GridSource
+from lsqsym.tables.layout import Row, find_layout, is_value
+from lsqsym.tables.options import GRID_OPTIONS, ReadOptions
+from lsqsym.tables.source import Block, Tallies, Wanted
+from lsqsym.tables.streams import Stream
+
+_DAY = 86_400_000_000  # In microseconds.
+
+
+class SheetSource(GridSource):
+    unit, takes = "row", (*GRID_OPTIONS, "sheet")
+
+    def __init__(self, stream: Stream, options: ReadOptions) -> None:
+        from python_calamine import CalamineError, CalamineWorkbook
+
+        self.size = stream.size
+        with stream.open() as (file, _):
+            try:
+                book = CalamineWorkbook.from_filelike(file)
+                candidates = _sheet_names(book, options.sheet, stream.label)
+                sheets = (book.get_sheet_by_name(name, load_merged_cells=False) for name in candidates)
+                grids = ((sheet.name, sheet.to_python(skip_empty_area=False)) for sheet in sheets)
+                title, grid = next((pair for pair in grids if _has_numbers(pair[1])), (None, []))
+            except CalamineError as problem:
+                raise LsqError(f"Cannot read {stream.label} as a workbook: {problem}.") from None
+            if title is None:
+                raise LsqError(f"There are no numbers in sheet {' or '.join(candidates)} of {stream.label}.")
+            markup = _markup(file, title)
+        self.label = f"sheet {title} of {stream.label}"
+        self._hidden = {*map(int, re.findall(rb'<row (?=[^>]*hidden="(?:1|true)")[^>]*?\br="(\d+)"', markup))}
+        self._grid: list[list[Any]] = grid
+        _restore_microseconds(self._grid, markup)
+        self._rows = [(line, [*map(_text, row)]) for line, row in enumerate(self._grid, 1)]
+        self.lay_out(find_layout(self._rows[: HEAD_LINES + (options.header_line or 0)], options), options)
+
+    def blocks(self, wanted: Wanted, tallies: Tallies) -> Iterator[Block]:
+        rows = self.kept(self._rows[self.first_line - 1 :], account := Account())
+        yield replace(self._stored(rows[:-CLOSING_LINES], wanted, account), progress=0.5)
+        yield self._stored(self.closed(rows[-CLOSING_LINES:], account := Account(), tallies), wanted, account)
+
+    def _stored(self, rows: list[Row], wanted: Wanted, account: Account) -> Block:
+        lines = [line for line, _ in rows]
+        for line in sorted(self._hidden.intersection(lines)):
+            account.add(HIDDEN, self.place(line))
+        cells = {position: [_cell(self._grid[line - 1][position]) for line in lines] for position in wanted}
+        return Block(cells, lambda row: self.place(lines[row]), 1.0, account)
+
+
+def _markup(file: IO[bytes], title: str) -> bytes:
+    """A sheet's XML in an .xlsx file, for what Calamine does not pass on."""
+    if not is_zipfile(file) or "xl/workbook.xml" not in (archive := ZipFile(file)).namelist():
+        return b""
+    book, links = (
+        ElementTree.fromstring(archive.read(f"xl/{name}")) for name in ("workbook.xml", "_rels/workbook.xml.rels")
+    )
+    sheet = next(each for each in book.iterfind(".//{*}sheet") if each.get("name") == title)
+    link = next(value for key, value in sheet.attrib.items() if key.endswith("}id"))
+    target = next(each.attrib["Target"] for each in links if each.get("Id") == link)
+    return archive.read(target[1:] if target.startswith("/") else f"xl/{target}")
+
+
+def _restore_microseconds(grid: list[list[Any]], markup: bytes) -> None:
+    """Calamine rounds times to milliseconds. The stored count of days may have more digits."""
+    timed = {k for row in grid[:HEAD_LINES] for k, cell in enumerate(row) if isinstance(cell, date | time | timedelta)}
+    for column in timed:
+        letters = (chr(64 + column // 26) * (column > 25) + chr(65 + column % 26)).encode()
+        for line, days, places in re.findall(rb'<c r="%b(\d+)"[^>]*><v>(\d+\.(\d+))</v>' % letters, markup):
+            row, rest = grid[int(line) - 1], (round(float(days) % 1 * _DAY) + 500) % 1000 - 500
+            if abs(rest) > _DAY / 10 ** len(places) / 2 + 0.5 and isinstance(
+                cell := row[column], date | time | timedelta
+            ):
+                whole = datetime.combine(date.min, cell) - datetime.min if isinstance(cell, time) else cell
+                whole = datetime.combine(whole, time()) if type(whole) is date else whole
+                row[column] = whole + timedelta(microseconds=rest)
+
+
+def _has_numbers(grid: list[list[Any]]) -> bool:
+    return any(is_value(_text(cell)) for row in grid for cell in row)
+
+
+def _cell(cell: Any) -> Any:
+    """A workbook stores every number as a float, even a key or a header such as 2024."""
+    if isinstance(cell, float) and cell.is_integer() and abs(cell) < 2**53:
+        return int(cell)
+    return None if cell == "" else cell
+
+
+def _text(cell: Any) -> str:
+    return "" if cell == "" else str(_cell(cell)).strip()
+
+
+def _sheet_names(book: Any, given: str | int | None, label: str) -> list[str]:
+    names: list[str] = book.sheet_names
+    if given is None:
+        return [sheet.name for sheet in book.sheets_metadata if str(sheet.visible).endswith(".Visible")]
+    wanted = str(given).strip().casefold()
+    by_number = {str(number): name for number, name in enumerate(names, 1)}
+    if found := (by_number | {name.strip().casefold(): name for name in names}).get(wanted):
+        return [found]
+    raise LsqError(f"{label} has no sheet {given}.{suggestion(wanted, names)} --sheet is one of: {', '.join(names)}.")
