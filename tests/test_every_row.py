@@ -86,10 +86,10 @@ def test_small_tables_are_not_taken_for_their_own_sums(saved, rows):
 
 
 def test_the_model_finds_the_header(saved):
-    text = "y against x\nu v w\n1 2 3\n4 5 6\n\nx note y\nm - kg\n1 a 3\n2 b 5\n4 c 9\n"
+    text = "A plot of y against x\nu v w\n1 2 3\n4 5 6\n\nx note y\nm - kg\n1 a 3\n2 b 5\n4 c 9\n"
     assert lsqsym.fit(LINE, saved(text)).coefficients == pytest.approx({"a": 1, "b": 2})
     assert lsqsym.fit("y = bx + a", saved(text), header_line=6).skipped == {"units": 1}
-    with pytest.raises(LsqError, match="--columns other1,x,y.* --columns x,y,other1"):
+    with pytest.raises(LsqError, match=r"--columns other1,x,y.* --columns x,y,other1"):
         lsqsym.fit(LINE, saved("x y\n1 1 3\n2 2 5\n3 4 9\n"))
 
 
@@ -132,7 +132,7 @@ def test_the_account_reaches_every_interface_once(saved, command):
     path, said = saved("id,x,y\n" + ROWS + "Total,29.5,59.7\n"), "1 as a summary of the rows above (line 8 of"
     accumulator = lsqsym.Accumulator(LINE)
     accumulator.update(path)
-    with LocalCluster(n_workers=1, processes=False, host="127.0.0.1", dashboard_address=None) as cluster:
+    with LocalCluster(n_workers=1, host="127.0.0.1", dashboard_address=None) as cluster:
         spread = lsqsym.fit(LINE, [path, path], scheduler=cluster.scheduler_address)
     assert (spread.skipped, len(spread.account.notes)) == ({"summary": 2}, 1)
     for text in (

@@ -37,15 +37,13 @@ def scan(problem: Problem, draws: Draws, ceiling: float = np.inf) -> list[Point]
 
 def explore(problem: Problem) -> list[Point]:
     """The minima that the starts and draws lead to. Then each term is drawn afresh, for as long as that helps."""
-    random = np.random.default_rng(0)
-    best = before = lowest(minima := scan(problem, Draws(problem, problem.start, random)))
-    for _ in range(8):
+    random, to_beat = np.random.default_rng(0), np.nan
+    best = lowest(minima := scan(problem, Draws(problem, problem.start, random)))
+    while not best.residual >= to_beat:
+        to_beat = 0.999 * best.residual - np.nan_to_num(best.rounding, posinf=0)
         for group in problem.model.groups:
             # On long data, a start's minimum is put in doubt only by a draw that already beats it.
             trusted = best.settled and problem.n > 1000 and not np.isnan(problem.start).any()
             draws = Draws(problem, np.where(group, np.nan, best.values), random)
             best = lowest(minima := minima + scan(problem, draws, best.residual if trusted else np.inf))
-        if best is before or best.ties(before):
-            break
-        before = best
     return minima
