@@ -65,6 +65,7 @@ class Plot(Block):
 class Section(Block):
     title: Inline
     blocks: tuple[Block, ...]
+    new_page: bool = False
 
 
 @dataclass(frozen=True)

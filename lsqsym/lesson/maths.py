@@ -74,10 +74,11 @@ class Call(Math):
 
 @dataclass(frozen=True)
 class Total(Math):
-    """Σ, with its lower and upper limits or with neither."""
+    """Σ, with its lower and upper limits or with neither. With a variable to be `over`, it is an integral."""
 
     summand: Math
     limits: tuple[Math, ...] = ()
+    over: Math | None = None
 
 
 @dataclass(frozen=True)

@@ -20,7 +20,7 @@ _ASCII = str.maketrans(
         **maths.GREEK,
         **dict(zip("−×·∂⋮│─⎡⎢⎣⎤⎥⎦═●└┤┬", "-**d:|-[[[]]]=o+++", strict=True)),
         **{"≈": "~=", "≤": "<=", "≥": ">=", "≠": "!=", "⋯": "...", "⋱": "...", "…": "...", "‖": "||"},
-        **{"°": " deg", "∧": "and", "∨": "or", "Σ": "sum", "√": "sqrt"},
+        **{"°": " deg", "∧": "and", "∨": "or", "Σ": "sum", "∫": "integral", "√": "sqrt"},
         **{"²": "^2", "³": "^3", "±": "+/-", "–": "-"},
     }
 )
@@ -86,6 +86,8 @@ class Characters:
                 return f"√({self._line(inner)})"
             case Call(function, argument):
                 return f"{self._line(function)}({self._line(argument)})"
+            case Total(summand, (low, high), Math() as over):
+                return f"∫[{self._line(low)}, {self._line(high)}] {self._line(summand)} d{self._line(over)}"
             case Total(summand):
                 tight = self.unicode and isinstance(summand, Name | Power | Product | Fenced | Glyph)
                 text = self._line(summand)
