@@ -26,7 +26,7 @@ LINE, FOLDER = "y = a + b*x", ROOT / "tests/cases/files"
 CASES = json.loads(FOLDER.with_suffix(".json").read_text("utf-8"))
 # Each refusal's words, and the option that it suggests.
 REFUSALS = {
-    "total_unlabelled.txt": ("Line 8 .* sum .* --skip 8", {"skip": 8}),
+    "total_unlabelled.txt": ("Line 8 .* summary .* --skip 8", {"skip": 8}),
     "separator_changes.csv": ("line 5 .* another separator", None),
     "ditto_marks.csv": ("line 4 .* holds whole rows", None),
     "cut_last_line.csv": ("cut short.* --skip 8", {"skip": 8}),
@@ -68,6 +68,10 @@ def test_the_cases(case):
         ("Average,4.9,10.0\n" + ",,\n" * 500, {"summary": 1, "blank": 500}),
         ("# g,11,22\n", None),
         ("Total,30,70\n", None),
+        ("Min,1,2.1\nMax,9.5,19.4\n", {"summary": 2}),
+        ("United States,30,59.7\n", None),
+        ("QC,4.92,9.95\n", None),
+        ("1 Provisional figure\nSource: NOAA, 2024\n", {"note": 2}),
     ],
 )
 def test_a_summary_is_known_by_its_arithmetic(saved, closing, skipped):
@@ -83,6 +87,34 @@ def test_a_summary_is_known_by_its_arithmetic(saved, closing, skipped):
 @pytest.mark.parametrize("rows", ["0,0\n1,2\n2,4\n3,6\n", "1,2\n3,6\n2,4\n", "-1,1\n1,5\n-1,2\n1,4\n0,3\n"])
 def test_small_tables_are_not_taken_for_their_own_sums(saved, rows):
     assert lsqsym.fit(LINE, saved("x,y\n" + rows)).n == rows.count("\n")
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("id,x,y\n" + ROWS + "Moyenne,4.92,9.95\nCV,62.8,62.7\n", "--skip 8- to leave it and the rest out"),
+        ("id,x,y\n" + ROWS + "g,OVER,OVER\n", "'OVER' is not a number"),
+        ("id,x,y\ng,<0.1,<0.2\n" + ROWS, "'<0.1' is not a number"),
+        ("id,x,y\n" + ROWS + "id,y,x\n" + ROWS, "lines 1 and 8 both hold"),
+    ],
+)
+def test_what_may_be_data_is_never_skipped(saved, text, message):
+    with pytest.raises(LsqError, match=message):
+        lsqsym.fit(LINE, saved(text))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        '"s","x","y","z"\n"a",1,3,1,\n"b",2,5,7,\n"c",4,9,2,\n',
+        "id,x,y\n#1.1,1,3\n#1.2,2,5\n#A-1,4,9\n",
+        "x,y,,\n1,3,,\n2,5,,slope\n4,9,,\n",
+        "% x y\n1 3\n2 5\n4 9\n",
+    ],
+)
+def test_more_files_as_they_are_saved(saved, text):
+    found = lsqsym.fit(LINE, saved(text))
+    assert (found.n, found.coefficients) == (3, pytest.approx({"a": 1, "b": 2}))
 
 
 def test_the_model_finds_the_header(saved):
@@ -105,6 +137,7 @@ LINES = {
     "commas": ",,",
     "rule": "---,---,---",
     "comment": "# checked",
+    "indented": "  # 5,5,9000",
     "header": "id,x,y",
 }
 

@@ -48,7 +48,7 @@ class Account:
         return f"{count:,} {label} ({'from ' * (count > 1)}{place})"
 
 
-def unsure(line: int, label: str, doubt: str) -> LsqError:
-    return LsqError(
-        f"Line {line} of {label} {doubt}. Give --skip {line} to leave it out, or --keep {line} if it is data."
-    )
+def unsure(line: int, label: str, doubt: str, *, to_end: bool = False) -> LsqError:
+    lines, them = (f"{line}-", "it and the rest") if to_end else (line, "it")
+    mend = f"Give --skip {lines} to leave {them} out, or --keep {lines} if it is data."
+    return LsqError(f"Line {line} of {label} {doubt}. {mend}")

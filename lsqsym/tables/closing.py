@@ -14,20 +14,20 @@ from lsqsym.tables.numerals import plain_number
 from lsqsym.tables.source import Tallies
 
 _MOST_SUMMARIES = 10
-# A label never skips a row by itself. It stops the reading where the arithmetic does not bear it out.
-_LABELS = re.compile(r"((grand|sub) ?)?(totals?|sum|mean|average|avg|median|sd|std ?dev)\W*", re.IGNORECASE)
+# A label never skips a row by itself. The first kind stops the reading where the arithmetic does not bear it out.
+_SUMS = re.compile(r"((grand|sub) ?)?(totals?|sum|mean|average)\W*", re.IGNORECASE)
+_STATISTICS = re.compile(rf"{_SUMS.pattern}|(avg|median|sd|std ?dev|min(imum)?|max(imum)?|n|count)\W*", re.IGNORECASE)
 
 
 def is_note(cells: Sequence[str], layout: Layout) -> bool:
     """Words that cannot be a row of data, whatever was meant to part its cells."""
-    words = re.findall(r"[^\s,;|]+", " ".join(cells))
-    for parts in cells, words:
-        if len(parts) == layout.length and any(cell[:1].isdigit() for cell in layout.used_cells(parts)):
-            return False
+    words, present = re.findall(r"[^\s,;|]+", " ".join(cells)), layout.used_cells(cells)
+    if len(cells) == layout.length and all(each and " " not in each for each in present) and cells[0][-1:] != ":":
+        return False
     # A short label with empty cells after it is a row whose values are missing.
     is_prose = len(words) > 2 or ":" in cells[0] or len(cells) < layout.length
-    wordy = any(map(is_word, layout.used_cells(cells))) or (is_prose and not layout.has_value(cells))
-    return wordy and layout.length > 1 and is_word(words[0] if words else "")
+    wordy = any(map(is_word, present)) or (is_prose and not layout.has_value(cells))
+    return wordy and layout.length > 1 and 3 * sum(any(map(str.isdigit, word)) for word in words) <= len(words)
 
 
 def summary_lines(rows: Sequence[Row], layout: Layout, tallies: Tallies, label: str, after: int) -> list[int]:
@@ -35,20 +35,20 @@ def summary_lines(rows: Sequence[Row], layout: Layout, tallies: Tallies, label: 
     rows, tallies = [row for row in rows if _numbers(row[1], tallies)], deepcopy(tallies)
     labels = [_label(row, [*layout.sample, *rows], layout) for row in rows[-_MOST_SUMMARIES:]]
     for k, (line, cells) in enumerate(rows):
-        count = min(tally.count for column, tally in tallies.items() if column in _numbers(cells, tallies))
-        if len(rows) - k <= len(labels) and count > 1 and line > after:
+        numbers = {column: float(number) for column, number in _numbers(cells, tallies).items()}
+        if len(rows) - k <= len(labels) and line > after and (count := min(tallies[j].count for j in numbers)) > 1:
             (text, foreign), *later = labels[k - len(rows) :]
-            chance = _chance(cells, tallies, any_statistic=foreign)
-            rest = zip(later, rows[k + 1 :], strict=True)
-            closes = all(odd or _chance(row[1], tallies, any_statistic=True) < math.inf for (_, odd), row in rest)
-            if closes and text and chance < (math.inf if foreign else 1e-3):
+            chance, rest = _chance(cells, tallies, foreign), zip(later, rows[k + 1 :], strict=True)
+            closes = all(odd or _chance(row[1], tallies, True) < math.inf for (_, odd), row in rest)
+            large = all(tallies[column].is_near_total(number) for column, number in numbers.items())
+            # A mean alone, under a label like any other, may be a check standard.
+            if closes and text and chance < (math.inf if foreign else 1e-3 if large or later else 0):
                 return [number for number, _ in rows[k:]]
-            if _LABELS.fullmatch(text):
-                raise unsure(line, label, f"is labelled {text}, but does not close the table as a summary of it")
-            if closes and count > 2 and chance < (0.05 if text else 0.01 if count > 3 else 0):
-                raise unsure(line, label, "may be the sum or the mean of the rows above")
-        for column, number in _numbers(cells, tallies).items():
-            tallies[column].add(np.array([float(number)]))
+            likely = chance < (math.inf if foreign else 0.05 if text and count > 2 else 0.01 if count > 3 else 0)
+            if _SUMS.fullmatch(text) or (all(name for name, _ in later) and (likely or (text and large and count > 3))):
+                raise unsure(line, label, "may be a summary of the rows above", to_end=bool(later))
+        for column, number in numbers.items():
+            tallies[column].add(np.array([number]))
     return []
 
 
@@ -62,9 +62,10 @@ def _numbers(cells: Sequence[str], tallies: Tallies) -> dict[int, Decimal]:
 def _label(row: Row, rows: Sequence[Row], layout: Layout) -> tuple[str, bool]:
     """A word that no other row has in its column, and whether it is foreign there, as a word among numbers is."""
     for column, cell in enumerate(row[1]):
-        if is_word(cell) and not any(cells[column : column + 1] == [cell] for line, cells in rows if line != row[0]):
+        others = (cells[column : column + 1] for line, cells in rows if line != row[0])
+        if is_word(cell) and (cell.lower() == "total" or [cell] not in others):
             among_values = column in layout.value_columns and not any(map(str.isdigit, cell))
-            return cell, among_values or bool(_LABELS.fullmatch(cell))
+            return cell, among_values or bool(_STATISTICS.fullmatch(cell))
     return "", False
 
 

@@ -18,7 +18,7 @@ _DATE = re.compile(
     rf"(?:(?:T|,?\s+){_CLOCK}\s?(?P<half>[ap]m)?\s?(?P<utc>Z|UTC|GMT)?(?P<offset>[-+]\d\d(?::?\d\d)?)?)?",
     re.IGNORECASE,
 )
-_DURATION = re.compile(_CLOCK)
+_DURATION = re.compile(rf"{_CLOCK}\s?(?P<half>[ap]m)?", re.IGNORECASE)
 
 
 def _match_date(text: str) -> re.Match[str] | None:
@@ -115,7 +115,7 @@ def read_time(cell: object, order: str | None, origin: object = None) -> tuple[A
 
 def _read_text(text: str, order: str | None, origin: object) -> tuple[Any, bool]:
     if duration := _DURATION.fullmatch(text):
-        if duration["second"] is None:
+        if not (duration["second"] or duration["half"]):
             raise ValueError("could be hours and minutes, or minutes and seconds. Write it as h:mm:ss.")
         return _clock(duration), False
     found = _match_date(text)

@@ -12,7 +12,7 @@ from lsqsym.tables.options import ReadOptions
 
 SPACES, WIDE_SPACES = " ", "  "
 _CELLS = {
-    SPACES: re.compile(r'"([^"]*)"(?!\S)|(#\s*\S+|[^ \t\r\n]+)'),
+    SPACES: re.compile(r'"([^"]*)"(?!\S)|((?:#|^%)\s*\S+|[^ \t\r\n]+)'),
     WIDE_SPACES: re.compile(r'"([^"]*)"(?!\S)|((?:#\s*)?\S+(?: \S+)*)'),
 }
 
@@ -58,7 +58,11 @@ def _layout(lines: Sequence[str], separator: str, options: ReadOptions) -> Layou
         ]
     layout = find_layout(rows, options, separator in _CELLS)
     # R quotes its row names, and gives their column no name.
-    from_r = all(lines[line - 1].startswith('"') for line, _ in [*layout.heading[:1], *layout.sample])
+    texts = [lines[line - 1].strip() for line, _ in [*layout.heading[:1], *layout.sample]]
+    distinct = len({cells[0] for _, cells in layout.sample}) == len(layout.sample)
+    from_r = (
+        distinct and all(text.startswith('"') for text in texts) and not all(t.endswith(separator) for t in texts[1:])
+    )
     if from_r and layout.heading and len(layout.heading[0][1]) == layout.length - 1 and not options.columns:
         top = layout.heading[0][0]
         layout = find_layout(

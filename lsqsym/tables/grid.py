@@ -23,6 +23,7 @@ class GridSource(Source):
         self.layout, self.options, self.names = layout, options, layout.checked_names(options, self.label)
         self.first_line = layout.heading[0][0] + 1 if layout.heading else layout.sample[0][0] if layout.sample else 1
         self._heading = [trimmed(cells) for _, cells in layout.heading]
+        self._hashed = 0 not in layout.used and all(is_remark(cells) for _, cells in layout.sample)
         if layout.heading and not options.columns:
             self.header_note = f" They are read from {self.unit} {layout.heading[0][0]} (see --header-line)."
 
@@ -45,8 +46,8 @@ class GridSource(Source):
             return "skip" if options.skips(line) else None
         if is_blank(cells):
             return "blank"
-        if not quoted and is_remark(cells):
-            values = len(cells) >= layout.length and layout.has_value(cells)
+        if not quoted and is_remark(cells) and not (self._hashed and layout.has_value(cells)):
+            values = len(cells) == layout.length and layout.has_value(cells)
             rest = cells[0][1:]
             # #12 is a label, but #1.5 and "# 12" are rows that someone has put out of use.
             if not values or 0 in layout.used or (is_value(rest.strip()) and not rest.isdigit()) or not rest:

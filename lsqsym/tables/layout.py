@@ -15,6 +15,7 @@ from lsqsym.tables.options import ReadOptions
 Row = tuple[int, list[str]]
 """A line number and that line's stripped cells."""
 
+_NEARLY_A_NUMBER = re.compile(r"[<>≤≥$€£]\s*-?[\d.]|-?[\d.]+\s*[%;,]")
 _RULE = re.compile(r"[-=_+:|` ]{3,}")
 
 
@@ -32,7 +33,7 @@ class Layout:
     value_columns: frozenset[int]  # Those that hold numbers or dates.
     used: frozenset[int]  # The model's columns or, where it names none, the columns of values.
     matches: int  # How many of the model's names the header has.
-    stray: int | None  # The line of any data above the header.
+    doubt: str  # Why the header is not certain, if it is not.
 
     def used_cells(self, cells: Sequence[str]) -> list[str]:
         return [cells[column] for column in self.used if column < len(cells)]
@@ -42,9 +43,10 @@ class Layout:
 
     def checked_names(self, options: ReadOptions, label: str) -> list[str]:
         given, first = options.column_names, self.sample[0][0] if self.sample else 1
-        if self.stray and not options.header_line:
-            mend = f"Keep one table in a file, or give --header-line {self.heading[0][0]} to read only from there."
-            raise LsqError(f"Line {self.stray} of {label} holds data, above the header. {mend}")
+        if self.doubt and not options.header_line:
+            raise LsqError(
+                f"In {label}, {self.doubt}. Keep one table in a file, or give the --header-line of the last."
+            )
         if given and self.sample and not self.width <= len(given) <= max(self.width, len(self._header)):
             raise LsqError(f"--columns gives {len(given)} names, but {label} has {self.width} columns. Name them all.")
         if not self.names and not self.width:
@@ -62,7 +64,7 @@ class Layout:
                 f"first are row names, give --columns {spare},{names}. If the last have no name, give --columns "
                 f"{names},{spare}. If a cell holds the separator, quote it."
             )
-        return self.names + [""] * (self.width - len(self.names))
+        return self.names + [""] * (max(self.width, len(self._header)) - len(self.names))
 
     @property
     def _header(self) -> list[str]:
@@ -129,14 +131,22 @@ def find_layout(rows: Sequence[Row], options: ReadOptions, spaced: bool = False)
     # Another table may stand above, if the model's names tell the two apart.
     apart = above and any(map(is_word, above[0][1])) and max(map(merit, above))[0] < matches
     values = [line for line, cells in above if len(trimmed(cells)) > 1 and all(map(is_value, trimmed(cells)))]
-    stray = values[0] if len(values) > 1 and header and not apart else None
-    return Layout(heading, names, rows[first:], length, width, columns, used, matches, stray)
+    doubt = f"line {values[0]} holds data, above the header" if len(values) > 1 and header and not apart else ""
+    rivals = (
+        row[0]
+        for row in rows[first:]
+        if merit(row)[0] >= matches > 1 and trimmed(_names(row[1])) != names and not is_remark(row[1])
+    )
+    if not options.columns and (rival := next(rivals, None)):
+        doubt = f"lines {rows[top][0]} and {rival} both hold the model's names"
+    return Layout(heading, names, rows[first:], length, width, columns, used, matches, doubt)
 
 
 def _names(cells: list[str]) -> list[str]:
     """numpy.savetxt writes its header as a comment."""
     return [
-        " ".join(name.split()) if "\n" in name else name for name in (cells[0].lstrip("# ") or cells[0], *cells[1:])
+        " ".join(name.split()) if "\n" in name else name
+        for name in (re.sub("^(#[# ]*|% +|! *)", "", cells[0]) or cells[0], *cells[1:])
     ]
 
 
@@ -146,7 +156,8 @@ def _first_data(rows: Sequence[Row], start: int, columns: frozenset[int]) -> int
         cells = rows[k][1]
         present = [cells[column] for column in columns if column < len(cells)]
         commented = is_remark(cells) and (0 in columns or cells[0][1:2] in ("", " "))
-        if not commented and (any(map(is_value, present)) or not any(map(is_word, present or cells))):
+        numeric = any(is_value(cell) or _NEARLY_A_NUMBER.match(cell) for cell in present)
+        if not commented and (numeric or not any(map(is_word, present or cells))):
             return k
     return len(rows)
 

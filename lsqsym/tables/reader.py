@@ -192,7 +192,8 @@ class ColumnReader:
         marks = possible_marks(text)
         if not marks:
             raise ValueError(
-                "is not a number. Mend it, --skip its line or, if it marks a missing value, name it with --missing."
+                "is not a number. Mend it or, if it marks a missing value, name it with --missing. "
+                "If the table ends above it, --skip this line and all that follow."
             )
         if mark:
             raise ValueError(f"is not a number with the decimal mark {mark!r}. Use one mark throughout (--decimal).")

@@ -1,5 +1,6 @@
 """The quick reading of a block of text, by Polars. It declines any block that it might read differently."""
 
+import re
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
@@ -19,7 +20,7 @@ def read_regular(
 ) -> tuple[dict[int, Any], Sequence[int], list[int]] | None:
     """The wanted cells, each row's line and the blank lines' places, if every other line is one plain row."""
     quoted, spaced = b'"' in data, separator == SPACES
-    if separator == WIDE_SPACES or (b"#" in data and (data.startswith(b"#") or b"\n#" in data)):
+    if separator == WIDE_SPACES or (b"#" in data and re.search(rb"(?m)^[ \t]*#", data)):
         return None
     if quoted and (spaced or data.count(b'"') % 2 or f'{separator} "'.encode() in data):
         return None
@@ -44,7 +45,10 @@ def read_regular(
             return None
         starts, filler = np.append(0, ends + 1), f' \t\r"{separator}'.encode()
         empty = frame.select(pl.all_horizontal(pl.all().is_null())).to_series().arg_true().to_list()
-        if blank := [row for row in empty if not data[starts[row] : ends[row]].strip(filler)]:
+        blank = [row for row in empty if not data[starts[row] : ends[row]].strip(filler)]
+        if any(data.count(mark, starts[row], ends[row]) < width - 1 for row in {*empty} - {*blank}):
+            return None
+        if blank:
             rows = np.delete(np.arange(count), blank)
             frame, lines = frame[rows], rows + line
         if spaced and frame[:, -1].has_nulls():

@@ -47,6 +47,11 @@ class Tally:
         sums = [self.total + n * self.start, self.total / n + self.start]
         return [*sums, self.low, self.high, n, *variances, *map(math.sqrt, variances)]
 
+    def is_near_total(self, value: float) -> bool:
+        """As a total is whose parts were rounded, or are not all here."""
+        total = self.statistics()[0]
+        return abs(value - total) <= abs(total) / 4 and abs(value) > 1.5 * max(-self.low, self.high)
+
     def marker(self) -> float | None:
         """A value such as -99.99 that lies far from the others, or is the only negative one."""
         reach = 3 * (self.high - self.low)

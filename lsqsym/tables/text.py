@@ -140,7 +140,7 @@ def _head(file: IO[bytes], skipped: int) -> list[bytes]:
     count = size = 0
     for line in file:
         head.append(line)
-        if len(head) > skipped and line.strip() and not line.startswith(b"# "):
+        if len(head) > skipped and line.strip() and not (line.startswith(b"#") and len(head) < 10_000):
             count, size = count + 1, size + len(line)
         if count >= HEAD_LINES or (size > _HEAD_BYTES and count > 40):
             break
