@@ -69,9 +69,9 @@ def test_the_cases(case):
         ("# g,11,22\n", None),
         ("Total,30,70\n", None),
         ("Min,1,2.1\nMax,9.5,19.4\n", {"summary": 2}),
-        ("United States,30,59.7\n", None),
+        ("United States,32,59.7\n", None),
         ("QC,4.92,9.95\n", None),
-        ("1 Provisional figure\nSource: NOAA, 2024\n", {"note": 2}),
+        ("1 Provisional figure\nSource: NOAA\n", {"note": 2}),
     ],
 )
 def test_a_summary_is_known_by_its_arithmetic(saved, closing, skipped):

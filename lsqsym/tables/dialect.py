@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import chain
 
-from lsqsym.tables.layout import Layout, Row, find_layout, is_remark, is_value
+from lsqsym.tables.layout import Layout, Row, find_layout, is_remark, is_value, is_word
 from lsqsym.tables.numerals import possible_marks
 from lsqsym.tables.options import ReadOptions
 
@@ -76,7 +76,7 @@ def _merit(separator: str, layout: Layout, options: ReadOptions) -> tuple[float,
     fits = len(names) >= layout.width if separator not in _CELLS and not options.columns else len(names) == layout.width
     if layout.width == 1 and len(names) == 1 and not options.columns:
         fits = not re.search(r"[,;|\t]", names[0])
-    values = sum(is_value(cell) for cells in rows for cell in cells) / max(sum(map(bool, chain(*rows))), 1)
+    values, words = (sum(map(test, chain(*rows))) for test in (is_value, is_word))
     # Splitting on spaces would also split on tabs, and lose the empty cells between them.
     tabbed = (
         separator == "\t"
@@ -84,7 +84,7 @@ def _merit(separator: str, layout: Layout, options: ReadOptions) -> tuple[float,
         and layout.width > 1
         and (bool(layout.heading) or all(len(cells) > 1 for cells in rows))
     )
-    return layout.matches, bool(layout.value_columns), fits, tabbed, values, layout.width > 1
+    return layout.matches, bool(layout.value_columns), fits, tabbed, values / (values + words or 1), len(rows), layout.width > 1
 
 
 def _likely_mark(separator: str, rows: Sequence[Row]) -> str | None:

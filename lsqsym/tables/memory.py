@@ -160,9 +160,10 @@ def plain_cells(column: Any) -> Any:
             )
         return column.to_numpy(object, na_value=None)
     if not is_polars(column):  # Arrow. Polars takes neither its fixed time zones nor its longest decimals.
-        if str(column.type) in ("double", "float", "int64", "int32") and not column.null_count:
+        chunks = getattr(column, "chunks", [column])
+        if str(column.type) in ("double", "float", "int64", "int32") and not column.null_count and len(chunks) == 1:
             # Unlike to_numpy, this does not import pandas.
-            return np.from_dlpack(column.combine_chunks() if hasattr(column, "chunks") else column)
+            return np.from_dlpack(chunks[0])
         if "string" not in str(column.type):
             return column.to_numpy(zero_copy_only=False)
         return (
