@@ -1,7 +1,7 @@
 """A spec with its data: the columns that the generated code takes."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cached_property, lru_cache
@@ -205,10 +205,10 @@ def table_for(spec: FitSpec, data: Any) -> Table:
 
 def sought_names(spec: FitSpec) -> tuple[str, ...]:
     """The names that a header is likely to have."""
-    try:
+    names: Sequence[str] = ()
+    with suppress(LsqError):  # Reading the model against the data says what is wrong.
+        names = () if isinstance(spec.model, Model) else names_in(spec.model, (), ())
         names = read_model(spec, None)[0].variables
-    except LsqError:
-        names = () if isinstance(spec.model, Model) else tuple(names_in(spec.model, (), ()))
     return (*names, *(name for name in (spec.weights, spec.sigma) if isinstance(name, str)))
 
 

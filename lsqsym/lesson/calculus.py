@@ -26,27 +26,29 @@ from lsqsym.lesson.maths import (
 from lsqsym.lesson.problem import S_R, Problem
 
 
-def model(p: Problem) -> Iterator[Block]:
+def roles(p: Problem) -> Iterator[Block]:
     if p.derivation:
         fixed = [equal(p.write(sp.Symbol(name)), p.write(value)) for name, value in p.model.values]
         constants = [name for name in p.model.constants if name not in p.model.searched]
-        roles = {"Coefficients": p.model.coefficients, "Variables": p.model.variables, "Constants": constants}
-        roles["Parameters"] = p.model.searched
+        named = {"Coefficients": p.model.coefficients, "Variables": p.model.variables, "Constants": constants}
+        named["Parameters"] = p.model.searched
         said: Inline = ()
-        for role, names in roles.items():
+        for role, names in named.items():
             if listed := [*(p.write(sp.Symbol(name)) for name in names), *(fixed if role == "Constants" else [])]:
                 said += inline(" " * bool(said) + role + ": {names}.", names=joined(",", listed))
         yield Prose(said)
         if p.model.readings:
             yield prose("In the text as typed, {readings}.", readings="; ".join(p.model.readings))
-        if p.model.searched:
-            yield prose("The model is not linear in a parameter, so these steps take each as known.")
+
+
+def model(p: Problem) -> Iterator[Block]:
+    yield from roles(p)
+    if p.derivation and p.model.searched:
+        yield prose("The model is not linear in a parameter, so these steps take each as known.")
     yield equations(p.statement())
     yield prose("The residual {e} is what the model leaves unexplained.", e=p.e)
     if p.offset != 0:
         yield prose("What has no coefficient moves to the left, so we fit {y}.", y=p.write(p.response))
-    if p.y != p.write(p.response):
-        yield prose("For short, write {y}.", y=equal(p.y, p.write(p.response)))
     how = "squared residuals" if p.weight == 1 else "squared residuals, each times its weight,"
     text = f"the sum of the {how} over all {{n}} points"
     text = f"The misfit is {text}:" if p.restricted else f"The best coefficients make {text} as small as it can be:"
@@ -74,10 +76,11 @@ def _four_lines(
     )
 
 
-def derivatives(p: Problem) -> Iterator[Block]:
+def derivatives(p: Problem, *, summed: bool = True) -> Iterator[Block]:
+    """Without `summed`, the words suit integrals."""
     where, along = ("solution", "coefficient and multiplier") if p.multipliers else ("minimum", "coefficient")
     text = f"At the {where}, {{s}} has zero slope along every {along}"
-    text += ". Each sum runs over {i} from 1 to {n}. "
+    text += ". Each sum runs over {i} from 1 to {n}. " if summed else ". "
     text += "In each equation, the term without a coefficient is known, and ends on the right."
     yield prose(text, s=p.objective, i=p.i, n=p.n)
     rows = list(zip(p.coefficients, p.terms, p.matrix, p.rhs, strict=True))
@@ -87,9 +90,9 @@ def derivatives(p: Problem) -> Iterator[Block]:
     for (name, term, row, known), extra in zip(rows, p.extra, strict=False):
         yield prose("For {a}" + (", with k from 1 to m:" if name.has(general.K) else ":"), a=p.write(name))
         yield _four_lines(p, name, term, row, known, extra[:-1])
-        if term == 1 and p.weight == 1:
-            summed = equal(Total(p.write(name)), times(p.n, p.write(name)))
-            yield prose("Adding the same number {n} times gives {summed}.", n=p.n, summed=summed)
+        if term == 1 and p.weight == 1 and summed:
+            repeated = equal(Total(p.write(name)), times(p.n, p.write(name)))
+            yield prose("Adding the same number {n} times gives {summed}.", n=p.n, summed=repeated)
     for mu, (constraint, gap) in zip(map(p.write, p.multipliers), restrictions.constraints(p), strict=True):
         yield prose("For {mu}:", mu=mu)
         yield annotated(
@@ -98,18 +101,22 @@ def derivatives(p: Problem) -> Iterator[Block]:
         )
 
 
+def _is_polynomial(terms: Sequence[sp.Expr], x: sp.Symbol) -> bool:
+    return len(terms) > 1 and all(term.is_polynomial(x) for term in terms) and {x, x**2} <= {*terms}
+
+
 def kind(p: Problem) -> Iterator[Block]:
     z, varying = Name("z") if p.family else p.stem("zφ"), [term for term in p.terms if term != 1]
     z_j, first = replace(z, sub=(p.j,)), int(1 not in p.terms)
     bases = {term.as_base_exp()[0] for term in varying}
-    if len(bases) == 1 and (x := bases.pop()).is_Symbol and varying[:2] == [x, x**2]:
+    if len(bases) == 1 and (x := bases.pop()).is_Symbol and _is_polynomial(varying, x):
         powers = equal(p.write.subscripted(p.write.name(x), p.j), raised(p.write(x), p.j))
         yield prose("A polynomial is multiple regression with {powers}.", powers=powers)
     if first:
         yield prose("This model has no constant, so the first row and column of the usual system are absent.")
     else:
         yield prose("Without the constant, its row and column of the system would go, and the rest would stay.")
-    form = equal(p.y, added([(False, Total(times(Name(p.a.text, (p.j,)), z_j))), (False, p.e)]))
+    form = equal(p.write(p.response), added([(False, Total(times(Name(p.a.text, (p.j,)), z_j))), (False, p.e)]))
     yield prose("Every model that is linear in its coefficients has the form {form}. Here:", form=form)
     places = [each.indices[0] if p.family else sp.Integer(k) for k, each in enumerate(p.coefficients, first)]
     pairs = [(replace(z, sub=(p.write(k),)), p.write(term)) for k, term in zip(places, p.terms, strict=True)]

@@ -7,7 +7,7 @@ import sympy as sp
 
 from lsqsym.algebra import LARGEST_CLOSED_FORM, Derivation
 from lsqsym.lesson import system
-from lsqsym.lesson.document import Block, Equations, either, equations, prose
+from lsqsym.lesson.document import Block, Equations, annotated, either, equations, prose
 from lsqsym.lesson.maths import (
     ONE,
     Call,
@@ -89,19 +89,30 @@ def _determinants(p: Problem, entry: system.Entry) -> Iterator[Equations]:
 
 
 def _line(p: Problem, constant: int) -> Iterator[Block]:
-    other = 1 - constant
-    x = p.write(p.terms[other])
-    x_bar, y_bar = replace(x if isinstance(x, Name) else p.letter("zφ"), accent="bar"), replace(p.y, accent="bar")
+    other, x = 1 - constant, p.write(p.terms[1 - constant])
+    z = x if isinstance(x, Name) and not x.sub and x.style == "letter" else p.letter("zφ")
+    x_bar, y_bar = replace(z, accent="bar"), replace(p.y, accent="bar")
     count, s_x, s_xx, s_y, s_xy = (
         added([p.total(each)])
         for each in (p.weight, p.matrix[0][1], p.matrix[other][other], p.rhs[constant], p.rhs[other])
     )
     intercept, slope = p.write(p.coefficients[constant]), p.write(p.coefficients[other])
-    if not isinstance(x, Name):
-        yield prose("This model is a straight line in {z}.", z=equal(replace(x_bar, accent=""), x))
-    yield prose("For a straight line, the solution is shorter with the means:")
+    along, across = (Name(p.stem("SQ").text, (z, each)) for each in (z, p.y))
+    dx, dy = (less(replace(each, sub=(p.i,), accent=""), each) for each in (x_bar, y_bar))
+    if z != x:
+        yield prose("This model is a straight line in {z}.", z=equal(z, x))
+    yield from p.shorthand()
+    yield prose("For a straight line, the solution is shorter with the means, and with the sums about them:")
     yield equations(
         joined(",", (equal(x_bar, Ratio(s_x, count)), equal(y_bar, Ratio(s_y, count)))),
-        equal(slope, Ratio(less(s_xy, times(y_bar, s_x)), less(s_xx, times(x_bar, s_x)))),
-        equal(intercept, less(y_bar, times(slope, x_bar))),
+        equal(along, Total(times(p.write(p.weight, p.i), raised(dx))), less(s_xx, times(x_bar, s_x))),
+        equal(across, Total(times(p.write(p.weight, p.i), dx, dy)), less(s_xy, times(y_bar, s_x))),
+    )
+    yield prose("Divide the equation of {a} by {count}, and put the result into that of {b}:", a=intercept, b=slope, count=count)
+    from_means = less(y_bar, times(slope, x_bar))
+    yield annotated(
+        (equal(intercept, from_means), "the line passes through the means"),
+        (equal(joined("+", (times(from_means, s_x), times(slope, s_xx))), s_xy), "substitute"),
+        (equal(times(slope, less(s_xx, times(x_bar, s_x))), less(s_xy, times(y_bar, s_x))), "collect the terms"),
+        (equal(slope, Ratio(across, along)), "divide"),
     )

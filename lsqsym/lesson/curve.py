@@ -8,12 +8,15 @@ import numpy as np
 import sympy as sp
 
 from lsqsym.algebra import ExactRows, numeric
+from lsqsym.algebra.linearise import inverses
+from lsqsym.algebra.slopes import switches
 from lsqsym.lesson import maths, numbers
 from lsqsym.lesson.document import Block, Plot, Series, equations, inline, prose
 from lsqsym.lesson.maths import Math, added, equal, joined
 from lsqsym.lesson.worked import Worked
 
 _MOST_POINTS = 1000
+_SIDE = sp.Dummy(real=True)
 _Parts = dict[sp.Expr, Fraction]
 
 
@@ -22,15 +25,14 @@ def _differentiated(parts: _Parts, by: sp.Symbol) -> _Parts:
     for term, size in parts.items():
         slope = term.replace(sp.Abs, lambda u: u * (2 * sp.Heaviside(u, 1) - 1)).diff(by)
         for part in sp.Add.make_args(slope.replace(sp.DiracDelta, lambda *_: sp.S.Zero)):
-            number, rest = part.as_coeff_Mul()
-            slopes[rest] = slopes.get(rest, Fraction(0)) + size * Fraction(number)
+            number, rest = part.as_independent(*part.free_symbols, as_Add=False)
+            factor = Fraction(number) if number.is_Rational else Fraction(str(number.evalf(40)))
+            slopes[rest] = slopes.get(rest, Fraction(0)) + size * factor
     return {term: size for term, size in slopes.items() if size}
 
 
 def _is_corner(right: sp.Expr, point: Mapping[sp.Symbol, sp.Rational]) -> bool:
-    gaps = [each.args[0] for each in right.atoms(sp.Abs, sp.Heaviside)] + [e.lhs - e.rhs for e in right.atoms(sp.Rel)]
-    gaps += [a - b for each in right.atoms(sp.Min, sp.Max) for a, b in combinations(each.args, 2)]
-    return any(gap.xreplace(point) == 0 for gap in gaps)
+    return any(gap.xreplace(point) == 0 for _, gap in switches(right))
 
 
 def _figures(w: Worked) -> int:
@@ -42,7 +44,7 @@ def _figures(w: Worked) -> int:
     return figures
 
 
-def fitted_model(w: Worked, at: Mapping[str, Fraction]) -> Iterator[Block]:
+def fitted_model(w: Worked, at: Mapping[str, Fraction], *, plotted: bool = True) -> Iterator[Block]:
     p, figures, left = w.p, _figures(w), w.p.write(w.p.left)
     inputs = [*map(sp.Symbol, p.model.inputs)]
     whole = dict(zip(p.terms, w.used, strict=True))
@@ -66,6 +68,10 @@ def fitted_model(w: Worked, at: Mapping[str, Fraction]) -> Iterator[Block]:
 
     yield prose("With the coefficients put in, the model and its first and second derivatives are:")
     yield equations(*(written(*line) for line in lines))
+    if undone := _undone(w):
+        measured, formula = undone
+        yield prose("Solved for {y}, that is:", y=p.write(measured))
+        yield equations(equal(p.write(measured), p.write(formula.xreplace({_SIDE: p.model.right}))))
     if len(shown) < len(first) + len(second):
         yield prose("The second derivatives that are not shown are zero.")
     if p.model.right.has(sp.Abs, sp.Min, sp.Max, sp.Heaviside, sp.Piecewise):
@@ -85,9 +91,23 @@ def fitted_model(w: Worked, at: Mapping[str, Fraction]) -> Iterator[Block]:
         yield equations(
             *(numbers.stated(*pair, is_exact=False) if point.rounded else w.stated(*pair) for pair in values)
         )
+        if undone and np.isfinite(back := numeric(formula, [_SIDE])(float(values[0][1]))):
+            yield equations(joined("≈", (p.write(measured), numbers.decimal(float(back)))))
     if w.fit.null_space:
         yield prose("Away from the relation that the data obey, other solutions of the family give other values.")
-    yield _plot(w, whole, inputs)
+    if plotted:
+        yield _plot(w, whole, inputs)
+
+
+def _undone(w: Worked) -> tuple[sp.Symbol, sp.Expr] | None:
+    """The variable of a left side such as log(y), in terms of that side: the branch that the data lie on."""
+    left = w.p.left
+    if left.is_Symbol or len(left.free_symbols) != 1 or left.has(*map(sp.Symbol, w.p.model.inputs)):
+        return None
+    (measured,) = left.free_symbols
+    sides, values = (np.array(w.rows[each], float) for each in (left, measured))
+    fitting = (each for each in inverses(left, measured, _SIDE) if np.allclose(numeric(each, [_SIDE])(sides), values, atol=0))
+    return next(((measured, each) for each in fitting), None)
 
 
 def _plot(w: Worked, whole: _Parts, inputs: list[sp.Symbol]) -> Plot:
@@ -103,6 +123,12 @@ def _plot(w: Worked, whole: _Parts, inputs: list[sp.Symbol]) -> Plot:
             caption,
             (maths.word("fitted"), p.write(p.left)),
         )
+    if not p.left.is_Symbol and len(varying := [term for term in whole if term != 1]) == 1:
+        along_term = [*map(float, w.rows[varying[0]][::stride])]
+        line = [(x, float(whole.get(sp.S.One, 0) + whole[varying[0]] * Fraction(x))) for x in (min(along_term), max(along_term))]
+        straight = Series("line", *zip(*line, strict=True)), Series("points", along_term, observed)
+        caption = inline("On these axes the model is a straight line." + thinned)
+        return Plot(straight, caption, (p.write(varying[0]), p.write(p.left)))
     xs, steps = w.rows[inputs[0]], min(max(200, 4 * len(w.y)), _MOST_POINTS)
     low, high = min(xs), max(xs)
     along = [low + (high - low) * Fraction(k, steps) for k in range(steps + 1)]

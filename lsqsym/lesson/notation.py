@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
+from copy import copy
 from dataclasses import replace
 from fractions import Fraction
 from functools import cache
@@ -14,6 +15,7 @@ from lsqsym.lesson.maths import Call, Fenced, Math, Name, Number, Ratio, Signed,
 from lsqsym.model import divisor_of, is_decimal
 
 _LETTERS = {name: letter for letter, name in maths.GREEK.items()}
+NO_ROW = maths.Glyph("")  # The index where there are no rows.
 _RELATIONS = {"<=": "≤", ">=": "≥", "!=": "≠", "==": "="}
 _FUNCTIONS: dict[str, Math] = {
     "log": word("ln"),
@@ -61,6 +63,13 @@ class Notation:
         self._variables = {variable: place for place, variable in enumerate(variables)}
         self._leading = {factor: place - len(leading) for place, factor in enumerate(leading)}
         self._parts = cache(self._split)
+        self._stand_ins: Mapping[sp.Symbol, Math] = {}
+
+    def naming(self, names: Mapping[sp.Symbol, Math]) -> "Notation":
+        """The same, with these symbols written so."""
+        other = copy(self)
+        other._parts, other._stand_ins = cache(other._split), names
+        return other
 
     def __call__(self, expression: sp.Expr, row: Math | None = None) -> Math:
         return added(self.terms(expression, row))
@@ -91,7 +100,7 @@ class Notation:
         return self._names.get(symbol) or name_of(symbol.name)
 
     def subscripted(self, name: Name, row: Math | None) -> Name:
-        if row is None:
+        if row is None or row == NO_ROW:
             return name
         return replace(name, sub=(row, *name.sub) if self._row_first else (*name.sub, row))
 
@@ -135,6 +144,8 @@ class Notation:
         if node.is_Indexed:
             name = replace(self._names[node.base.label], sub=tuple(map(self, node.indices)))
             return self.subscripted(name, row if node.base.label in self._variables else None)
+        if node in self._stand_ins:
+            return self._stand_ins[node]
         if node.is_Symbol:
             return self.subscripted(self.name(node), row if node in self._variables else None)
         if node.is_NumberSymbol:

@@ -1,6 +1,7 @@
 """Numbers as mathematics: exact where that is readable, and never rounded without a mark."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from decimal import ROUND_HALF_UP, Context, Decimal
 from fractions import Fraction
 
@@ -8,6 +9,7 @@ from lsqsym.lesson.maths import Chain, Math, Number, Ratio, added, negated, rais
 
 FIGURES = 6
 _MOST_DIGITS = 30
+_LARGEST_DENOMINATOR = 100_000  # Past this, a fraction says less than its decimal.
 
 
 def to_figures(value: Fraction, figures: int = FIGURES) -> Decimal:
@@ -48,9 +50,9 @@ def places_of(value: Fraction) -> int | None:
 
 
 def fraction(value: Fraction) -> Math | None:
-    """None if it is too long to print."""
+    """None if it is too long to help a reader."""
     top, bottom = abs(value.numerator), value.denominator
-    if max(top, bottom) >= 10**_MOST_DIGITS:
+    if top >= (10**_MOST_DIGITS if bottom == 1 else 10**8) or bottom > _LARGEST_DENOMINATOR:
         return None
     return added([(value < 0, Number(str(top)) if bottom == 1 else Ratio(Number(str(top)), Number(str(bottom))))])
 
@@ -70,6 +72,35 @@ def stated(subject: Math, value: Fraction, *, is_exact: bool = True, figures: in
         complete = is_exact and Fraction(to_figures(value, figures)) == value
         parts.append(("=" if complete else "≈", decimal(value, figures)))
     return Chain(tuple(parts))
+
+
+def shown(value: Fraction, figures: int = FIGURES) -> tuple[Math, bool]:
+    """For a step of a calculation: a short decimal, a small fraction or else a rounded one, and whether it is exact."""
+    if Fraction(to_figures(value, figures + 4)) == value:
+        return decimal(value, figures + 4), True
+    small = fraction(value) if value.denominator < 100 and abs(value.numerator) < 10**5 else None
+    return (small, True) if small else (decimal(value, figures), False)
+
+
+@dataclass(frozen=True)
+class Rounding:
+    """As by hand: to decimal places, or to significant figures."""
+
+    count: int
+    significant: bool = False
+
+    def __call__(self, value: Fraction) -> Fraction:
+        return Fraction(to_figures(value, self.count)) if self.significant else to_places(value, self.count)
+
+    def written(self, value: Fraction) -> Math:
+        """With the zeros that count."""
+        size = to_figures(value, self.count).adjusted()
+        if self.significant and not -5 <= size < max(self.count, FIGURES):
+            return decimal(value, self.count)
+        return fixed(self(value), max(self.count - 1 - size, 0) if self.significant else self.count)
+
+    def __str__(self) -> str:
+        return f"{self.count} {'significant figure' if self.significant else 'decimal place'}{'s' * (self.count != 1)}"
 
 
 def aligned(values: Sequence[Fraction], *, in_full: bool = False) -> list[Math]:

@@ -1,29 +1,43 @@
 """The order of a lesson. A step is a title and a function that yields blocks; add one by listing it here."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
 from fractions import Fraction
 from itertools import count
 
 from lsqsym.algebra.grid import GridWeights
-from lsqsym.lesson import calculus, closed_form, curve, grid, restrictions, system, vectors, worked
+from lsqsym.algebra.linearise import Transformation
+from lsqsym.errors import LsqError
+from lsqsym.lesson import (
+    calculus, closed_form, curve, curved, errors, gauss_newton, grid, interval, matrices, restrictions, system, transformed, vectors, waves, worked,
+)
 from lsqsym.lesson.document import Block, Document, Section, prose
 from lsqsym.lesson.problem import Problem
 
-ROUTES = ("calculus", "matrix", "projection", "all")
-_Steps = dict[str, Iterable[Block]]
+LINEAR_ROUTES, CURVED_ROUTES = ("calculus", "matrix", "projection", "all"), ("linearise", "gauss-newton")
+Steps = dict[str, Iterable[Block]]
+Parts = dict[str, Steps]
+Point = Mapping[str, Fraction]
 
 
-def lesson(
-    p: Problem, route: str, data: worked.Worked | GridWeights | None = None, at: Mapping[str, Fraction] | None = None
-) -> Document:
-    parts: dict[str, _Steps] = {"The problem": {"State the model": calculus.model(p)}}
-    if p.restricted:
-        added = {"the penalty": p.ridge != 0, "the constraints": p.multipliers}
-        parts["The problem"]["Add " + " and ".join(filter(added.get, added))] = restrictions.objective(p)
-    written: _Steps = {
+def document(parts: Parts, wanted: Container[int] | None = None, title: str = "Fitting by least squares") -> Document:
+    """The steps keep their numbers, whichever are `wanted`."""
+    number, found = count(1), []
+    for part, steps in parts.items():
+        numbered = [(next(number), name, blocks) for name, blocks in steps.items()]
+        chosen = [Section((f"{k}. {name}",), tuple(blocks)) for k, name, blocks in numbered if wanted is None or k in wanted]
+        found += [Section((part,), tuple(chosen))] if chosen else []
+    if not found:
+        raise LsqError(f"This lesson has steps 1 to {next(number) - 1}, and --steps names none of them.")
+    return Document(title, tuple(found))
+
+
+def linear(p: Problem, route: str, data: worked.Worked | GridWeights | None = None, at: Point | None = None) -> Parts:
+    parts: Parts = {"The problem": {"State the model": calculus.model(p), **_restrictions(p)}}
+    written: Steps = {
         "Collect the normal equations": system.collected(p),
         "Recognise the kind of model": calculus.kind(p),
         "Solve in closed form": closed_form.solved(p),
+        "Find the standard errors": errors.formulas(p),
     }
     if route in ("calculus", "all"):
         parts["The calculus route"] = {"Set each derivative to zero": calculus.derivatives(p), **written}
@@ -44,19 +58,75 @@ def lesson(
     if isinstance(data, GridWeights):
         parts["On the grid"] = {"Put in the points": grid.sums(p, data), "Read off the weights": grid.weights(p, data)}
     elif data:
+        parts["With the data"] = with_data(data, route, at or {})
+    return parts
+
+
+def _restrictions(p: Problem) -> Steps:
+    added = {"the penalty": p.ridge != 0, "the constraints": p.multipliers}
+    return {"Add " + " and ".join(filter(added.get, added)): restrictions.objective(p)} if p.restricted else {}
+
+
+def with_data(w: worked.Worked, route: str, at: Point, *, plotted: bool = True) -> Steps:
+    steps: Steps = {"Tabulate the sums": worked.sums(w)}
+    if route in ("matrix", "all"):
+        steps["Multiply the matrices"] = matrices.in_numbers(w)
+    steps["Solve the system"] = worked.solution(w)
+    if waves.pairs(w.p):
+        steps["Find the amplitude and the phase"] = waves.amplitudes(w)
+    steps["Measure the fit"] = worked.quality(w)
+    steps["Work out the standard errors"] = errors.in_numbers(w)
+    steps["Use the fitted model"] = curve.fitted_model(w, at, plotted=plotted)
+    if not w.p.restricted and (route in ("projection", "all") or w.fit.null_space):
+        steps["Check the projection"] = worked.projection(w)
+    return steps
+
+
+def linearised(
+    p: Problem, line: Problem, found: Transformation, data: tuple[curved.Curved, worked.Worked] | None, at: Point, *, plotted: bool = True
+) -> Parts:
+    parts: Parts = {
+        "The problem": {"State the model": curved.statement(p), "Make it linear": transformed.transform(p, line, found)},
+        "The linear fit": {
+            "Set each derivative to zero": calculus.derivatives(line),
+            "Collect the normal equations": system.collected(line),
+            "Solve in closed form": closed_form.solved(line),
+        },
+    }
+    values = transformed.values_of(found, data[1]) if data else None
+    back: Steps = {"Transform back": transformed.back(p, line, found, values)}
+    if data and values:
+        parts["With the data"] = with_data(data[1], "calculus", {}, plotted=plotted)
+        back["Use the curved model"] = transformed.used(data[0], values, at, plotted=plotted)
+    back["Compare with the direct fit"] = transformed.compared(p, line, found, data[0] if data else None, values)
+    return parts | {"Back to the curve": back}
+
+
+def iterative(p: Problem, data: curved.Curved | None, starts: Mapping[str, float], at: Point) -> Parts:
+    parts: Parts = {
+        "The problem": {"State the model": curved.statement(p), "Set each derivative to zero": gauss_newton.derivatives(p)},
+        "The Gauss–Newton method": {
+            "Find the Jacobian": gauss_newton.jacobian(p),
+            "Form the normal equations of one step": gauss_newton.step(p),
+        },
+    }
+    if data:
+        history = gauss_newton.iterations(data, starts)
         parts["With the data"] = {
-            "Tabulate the sums": worked.sums(data),
-            "Solve the system": worked.solution(data),
-            "Measure the fit": worked.quality(data),
-            "Use the fitted model": curve.fitted_model(data, at or {}),
+            "Take the first step": gauss_newton.first_step(data, history, chosen=bool(starts)),
+            "Iterate": gauss_newton.table(data, history, at),
         }
-        if not p.restricted and (route in ("projection", "all") or data.fit.null_space):
-            parts["With the data"]["Check the projection"] = worked.projection(data)
-    number = count(1)
-    sections = (
-        Section(
-            (part,), tuple(Section((f"{next(number)}. {title}",), tuple(blocks)) for title, blocks in steps.items())
-        )
-        for part, steps in parts.items()
-    )
-    return Document("Fitting by least squares", tuple(sections))
+    return parts
+
+
+def continuous(a: interval.Approximation) -> Parts:
+    parts: Parts = {
+        "The problem": {"State the model": interval.statement(a), **_restrictions(a.p)},
+        "The calculus route": {"Set each derivative to zero": calculus.derivatives(a.p, summed=False)},
+        "On the interval": {
+            "Evaluate the integrals": interval.evaluated(a),
+            "Solve the system": interval.solved(a),
+            "Measure the fit": interval.measured(a),
+        },
+    }
+    return {part: {name: a.integrated(blocks) for name, blocks in steps.items()} for part, steps in parts.items()}

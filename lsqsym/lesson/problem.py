@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from copy import copy
 from dataclasses import replace
 from fractions import Fraction
 from typing import Self
@@ -10,8 +11,9 @@ import sympy as sp
 
 from lsqsym.algebra import Derivation, general
 from lsqsym.lesson import maths, numbers
+from lsqsym.lesson.document import Block, prose
 from lsqsym.lesson.maths import DOTS, ONE, Math, Name, Signed, added, word
-from lsqsym.lesson.notation import Notation, distinct_names, name_of
+from lsqsym.lesson.notation import NO_ROW, Notation, distinct_names, name_of
 from lsqsym.model import Model
 
 S_R, S_T = Name("S", (word("r"),)), Name("S", (word("t"),))
@@ -31,6 +33,8 @@ class Problem:
     ridge_value: sp.Rational | None = None
     derivation: Derivation | None = None
     family: general.Family | None = None
+    i: Math
+    n: Math
 
     def __init__(
         self,
@@ -174,6 +178,18 @@ class Problem:
 
     def vector(self, entries: Iterable[Math]) -> maths.Grid:
         return maths.column(self.spaced(entries, maths.DOWN))
+
+    def over_interval(self) -> Self:
+        """With no row index, and an integral of 1 in place of the count."""
+        other = copy(self)
+        other.i, other.n = NO_ROW, maths.Total(ONE)
+        return other
+
+    def shorthand(self) -> list[Block]:
+        """For a step that writes y for a response that is more than one letter."""
+        if self.y == self.write(self.response):
+            return []
+        return [prose("In this step, write {y} for short.", y=maths.equal(self.y, self.write(self.response)))]
 
     def statement(self) -> Math:
         known = self.write.terms(self.offset) if self.offset != 0 else []

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from fractions import Fraction
+from itertools import product
 
 import sympy as sp
 
@@ -51,14 +52,23 @@ def _in_numbers(p: Problem, totals: Mapping[sp.Expr, Fraction], write: Callable[
     return either([_as_matrices(p, entry, sign, p.ridge_value)], [_as_equations(p, entry, sign, p.ridge_value)])
 
 
-def with_totals(p: Problem, totals: Mapping[sp.Expr, Fraction], places: int | None = None) -> Iterator[Block]:
+def with_totals(p: Problem, totals: Mapping[sp.Expr, Fraction], rounding: numbers.Rounding | None = None) -> Iterator[Block]:
     """A sum that has no total stays a sum."""
     exact = all(numbers.exact(value) for value in totals.values())
     yield prose("Put the totals into the normal equations" + (":" if exact else ". They are shown rounded:"))
     yield _in_numbers(p, totals, lambda value: numbers.exact(value) or numbers.decimal(value, 8), "=" if exact else "≈")
-    if places is not None and any(numbers.to_places(value, places) != value for value in totals.values()):
-        yield prose("To {places} decimal places, as a textbook would print it:", places=str(places))
-        yield _in_numbers(p, totals, lambda value: numbers.decimal(numbers.to_places(value, places), 30), "≈")
+    if rounding and any(rounding(value) != value for value in totals.values()):
+        yield prose("To {rounding}, as a textbook would print it:", rounding=str(rounding))
+        yield _in_numbers(p, totals, lambda value: numbers.decimal(rounding(value), 30), "≈")
+
+
+def augmented(p: Problem, totals: Mapping[sp.Expr, Fraction]) -> list[list[Fraction]]:
+    """The whole system in numbers, with its right side as the last column."""
+    size = len(p.terms)
+    rows = [[Fraction(each.subs(p.ridge, p.ridge_value or 0) if p.ridge != 0 else each) for each in row] for row in p.extra]
+    for j, k in product(range(size), [*range(size), -1]):
+        rows[j][k] += totals[(*p.matrix[j], p.rhs[j])[k]]
+    return rows
 
 
 def named_sums(p: Problem) -> tuple[Entry, list[Block]]:

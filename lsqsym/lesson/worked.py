@@ -1,6 +1,6 @@
 """A model worked on data: the sums, the solution, the residuals and the projection in numbers."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from fractions import Fraction
 from math import atan2, degrees
@@ -8,7 +8,8 @@ from math import atan2, degrees
 import sympy as sp
 
 from lsqsym.algebra import solve_exactly
-from lsqsym.lesson import maths, numbers, system
+from lsqsym.errors import LsqError
+from lsqsym.lesson import elimination, maths, numbers, system
 from lsqsym.lesson.document import Block, Plot, Series, equations, inline, prose
 from lsqsym.lesson.maths import Math, Name, Ratio, added, column, equal, joined, less, norm, raised, times
 from lsqsym.lesson.problem import S_R, S_T, Problem
@@ -16,7 +17,7 @@ from lsqsym.lesson.rows import clean, table, total
 
 
 class Worked:
-    """With `places`, the coefficients, the mean and each cell are rounded before they are used, as in a textbook.
+    """With a `rounding`, the coefficients, the mean and each cell are rounded before they are used, as in a textbook.
 
     `remarks` say how the rows were read.
     """
@@ -26,11 +27,11 @@ class Worked:
         p: Problem,
         columns: Mapping[str, Sequence[Fraction]],
         weights: Sequence[Fraction] | None,
-        places: int | None,
+        rounding: numbers.Rounding | None,
         remarks: Sequence[Block] = (),
     ) -> None:
         assert p.derivation is not None
-        self.p, self.places, self.remarks = p, places, remarks
+        self.p, self.rounding, self.remarks = p, rounding, remarks
         self.fit = solve_exactly(p.derivation, columns, weights, Fraction(p.ridge_value or 0))
         self.rows, self.is_exact = self.fit.rows, not self.fit.rows.rounded
         self.y, self.weights = self.rows[p.response], self.rows[p.weight]
@@ -41,12 +42,21 @@ class Worked:
         self.fitted = self.predicted(self.used)
         self.deviations = self.squares([self.mean] * len(self.y))
         self.residuals = self.squares(self.fitted)
+        self.totals = {each: self.total(each) for each in {each for row in (*p.matrix, p.rhs) for each in row}}
+        if rounding:
+            self._refuse_erasure(rounding)
+
+    def _refuse_erasure(self, rounding: numbers.Rounding) -> None:
+        moved = max(abs(a - b) for a, b in zip(self.fitted, self.predicted(self.solution), strict=True))
+        if (spread := max(self.y) - min(self.y)) and (not any(self.deviations) or moved > spread / 2):
+            mend = "Give more figures" if rounding.significant else "Give more places, or use --figures"
+            raise LsqError(f"Rounding to {rounding} would erase the scatter in this data, or the fit to it. {mend}.")
 
     def clean(self, value: Fraction, scale: Fraction) -> Fraction:
         return clean(self.rows, value, scale)
 
     def rounded(self, value: Fraction) -> Fraction:
-        return value if self.places is None else numbers.to_places(value, self.places)
+        return self.rounding(value) if self.rounding else value
 
     def predicted(self, coefficients: Sequence[Fraction]) -> list[Fraction]:
         design = zip(*(self.rows[term] for term in self.p.terms), strict=True)
@@ -60,9 +70,9 @@ class Worked:
         return total(self.rows, summand)
 
     def stated(self, subject: Math, value: Fraction) -> Math:
-        if self.places is None:
+        if not self.rounding:
             return numbers.stated(subject, value, is_exact=self.is_exact)
-        return joined("≈", (subject, numbers.fixed(value, self.places)))
+        return joined("≈", (subject, self.rounding.written(value)))
 
 
 def sums(w: Worked) -> Iterator[Block]:
@@ -88,21 +98,35 @@ def sums(w: Worked) -> Iterator[Block]:
 
 def solution(w: Worked) -> Iterator[Block]:
     p = w.p
-    totals = {each: w.total(each) for each in {each for row in (*p.matrix, p.rhs) for each in row}}
-    yield from system.with_totals(p, totals, w.places)
+    yield from system.with_totals(p, w.totals, w.rounding)
     if w.fit.null_space:
         yield from _singular(w)
     else:
-        yield prose("Elimination, with the unrounded totals, gives:")
+        yield from solved_by_hand(p, w.totals, w.clean)
     pairs = list(zip(map(p.write, p.coefficients), w.solution, strict=True))
-    scale = max(map(abs, totals.values()))
+    scale = max(map(abs, w.totals.values()))
     multipliers = zip(
         map(p.write, p.multipliers), (w.clean(Fraction(mu), scale) for mu in w.fit.multipliers), strict=True
     )
     yield equations(*(numbers.stated(*pair, is_exact=w.is_exact) for pair in (*pairs, *multipliers)))
-    if w.places is not None:
-        yield prose("From here on we round as by hand, to {places} decimal places:", places=str(w.places))
+    if w.rounding:
+        yield prose("From here on we round as by hand, to {rounding}:", rounding=str(w.rounding))
         yield equations(joined(",", (w.stated(*pair) for pair in pairs)))
+
+
+def solved_by_hand(p: Problem, totals: Mapping[sp.Expr, Fraction], clean: Callable[..., Fraction]) -> Iterator[Block]:
+    """It ends in a sentence that leads to the solution."""
+    rows = system.augmented(p, totals)
+    if diagonal := elimination.is_diagonal(rows):
+        yield prose(
+            "Every total off the diagonal is zero: the terms are orthogonal here. So each equation holds one "
+            "coefficient, and a division solves it:"
+        )
+    if diagonal or len(rows) <= elimination.MOST_UNKNOWNS:
+        yield from elimination.in_steps([*map(p.write, p.unknowns)], rows, clean)
+        yield prose("With no rounding on the way, the solution is:")
+    else:
+        yield prose(f"With more than {elimination.MOST_UNKNOWNS} unknowns, leave the elimination to a computer:")
 
 
 def _singular(w: Worked) -> Iterator[Block]:
@@ -143,6 +167,7 @@ def quality(w: Worked) -> Iterator[Block]:
     text = (
         "Compare the scatter about the fitted values {hat} with the scatter about the mean, {mean}. Cells are rounded."
     )
+    yield from p.shorthand()
     yield prose(text, hat=y_hat, mean=w.stated(y_bar, w.mean))
     columns = [
         (y, w.y, False),
@@ -150,10 +175,8 @@ def quality(w: Worked) -> Iterator[Block]:
         (deviation, w.deviations, True),
         (residual, w.residuals, True),
     ]
-    places = w.places
-    yield table(
-        p.i, columns, numbers.aligned if places is None else lambda values: [numbers.fixed(v, places) for v in values]
-    )
+    rounding = w.rounding
+    yield table(p.i, columns, (lambda values: [*map(rounding.written, values)]) if rounding else numbers.aligned)
     s_t, s_r = sum(w.deviations, Fraction(0)), sum(w.residuals, Fraction(0))
     yield equations(w.stated(equal(S_T, maths.Total(deviation)), s_t), w.stated(equal(S_R, maths.Total(residual)), s_r))
     if p.restricted:
@@ -167,7 +190,7 @@ def quality(w: Worked) -> Iterator[Block]:
     if not any(term.is_number for term in p.terms) and w.total(squares):
         yield prose("Without a constant, R and statsmodels print the uncentred {r2} instead:", r2=r2)
         yield equations(w.stated(less(maths.ONE, Ratio(S_R, added([p.total(squares)]))), 1 - s_r / w.total(squares)))
-    if places is not None:
+    if rounding:
         exact = (numbers.stated(name, Fraction(v), is_exact=False) for name, v in ((S_T, w.fit.s_t), (S_R, w.fit.s_r)))
         yield prose("Without the rounding, {exact}.", exact=joined(",", exact))
 

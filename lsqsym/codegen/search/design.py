@@ -6,7 +6,7 @@ from functools import cached_property
 import sympy as sp
 
 from lsqsym.codegen.plan import plan_of
-from lsqsym.codegen.search.slopes import slope
+from lsqsym.algebra.slopes import slope
 from lsqsym.model import Model
 
 

@@ -1,0 +1,43 @@
+"""Derivatives of real expressions, and where they have none."""
+
+from collections.abc import Iterator
+from itertools import combinations
+
+import sympy as sp
+
+
+def slope(node: sp.Expr, symbol: sp.Symbol) -> sp.Expr:
+    """The derivative, away from corners and jumps. SymPy's own would allow for complex values and impulses."""
+    if not node.has(symbol) or isinstance(node, sp.Heaviside):
+        return sp.S.Zero
+    if node == symbol:
+        return sp.S.One
+    if isinstance(node, sp.Piecewise):
+        return sp.Piecewise(*((slope(branch, symbol), condition) for branch, condition in node.args))
+    if isinstance(node, sp.Abs):
+        return slope(node.args[0], symbol) * sp.Piecewise((1, node.args[0] >= 0), (-1, True))
+    if isinstance(node, sp.Min | sp.Max):
+        *first, last = node.args
+        leads = sp.Ge if isinstance(node, sp.Max) else sp.Le
+        cases = [
+            (slope(part, symbol), sp.And(*(leads(part, other) for other in node.args[k + 1 :])))
+            for k, part in enumerate(first)
+        ]
+        return sp.Piecewise(*cases, (slope(last, symbol), True))
+    if node.is_Pow and node.exp.has(symbol) and not node.base.is_number:
+        # At a base of zero the usual form is 0·∞, and the slope is zero.
+        base, exponent = node.args
+        usual = node * (sp.log(base) * slope(exponent, symbol) + exponent * slope(base, symbol) / base)
+        return sp.Piecewise((usual, base > 0), (0, True))
+    opaque = {part: sp.Dummy() for part in node.args if part.has(symbol)}
+    outer, back = node.func(*(opaque.get(part, part) for part in node.args)), {d: p for p, d in opaque.items()}
+    return sp.Add(*(outer.diff(dummy).xreplace(back) * slope(part, symbol) for part, dummy in opaque.items()))
+
+
+def switches(right: sp.Expr) -> Iterator[tuple[sp.Basic, sp.Expr]]:
+    """Each node that changes its form, and the expression whose sign decides."""
+    for node in right.atoms(sp.Heaviside, sp.Abs, sp.Rel, sp.Min, sp.Max):
+        if isinstance(node, sp.Heaviside | sp.Abs):
+            yield node, node.args[0]
+        else:
+            yield from ((node, first - second) for first, second in combinations(node.args, 2))

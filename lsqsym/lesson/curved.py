@@ -1,0 +1,98 @@
+"""What the two lessons on a curved model share: its statement, its values, and its plot."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import cached_property
+
+import numpy as np
+import sympy as sp
+from numpy.typing import NDArray
+
+from lsqsym.algebra import numeric
+from lsqsym.errors import LsqError
+from lsqsym.lesson import calculus, numbers
+from lsqsym.lesson.document import Block, Plot, Series, equations, inline, prose
+from lsqsym.lesson.maths import Math, Total, added, equal, joined, raised, times, word
+from lsqsym.lesson.problem import S_R, Problem
+
+Array = NDArray[np.float64]
+Values = Mapping[sp.Symbol, float]
+_MOST_POINTS = 1000
+
+
+@dataclass(frozen=True)
+class Curved:
+    """A curved model on some rows. `best` is the minimum that a search has found."""
+
+    p: Problem
+    columns: Mapping[str, Sequence[Fraction]]
+    weights: Sequence[Fraction] | None
+    best: Values
+    remarks: Sequence[Block] = ()
+
+    @cached_property
+    def rows(self) -> dict[sp.Symbol, Array]:
+        return {sp.Symbol(name): np.array(self.columns[name], float) for name in self.p.model.variables}
+
+    @cached_property
+    def scale(self) -> Array:
+        """The square roots of the weights."""
+        return np.sqrt(np.array(self.weights or [1] * len(next(iter(self.rows.values()))), float))
+
+    def at(self, expression: sp.Expr, values: Values, rows: Mapping[sp.Symbol, Array] | None = None) -> Array:
+        given = {**(rows or self.rows), **values}
+        return np.broadcast_to(numeric(expression, [*given])(*given.values()), len(next(iter(given.values()))))
+
+    def s_r(self, residual: sp.Expr, values: Values) -> float:
+        with np.errstate(all="ignore"):
+            return float(np.sum((self.scale * self.at(residual, values)) ** 2))
+
+
+def unknowns(p: Problem) -> list[sp.Symbol]:
+    return [*p.coefficients, *map(sp.Symbol, p.model.searched)]
+
+
+def statement(p: Problem) -> Iterator[Block]:
+    yield from calculus.roles(p)
+    yield equations(p.statement())
+    names = joined(",", (p.write(sp.Symbol(name)) for name in p.model.searched))
+    yield prose("The model is not linear in {names}. The best values still make this as small as it can be:", names=names)
+    yield equations(equal(S_R, p.s_r()))
+
+
+def fitted(data: Curved, values: Values, at: Mapping[str, Fraction]) -> Iterator[Block]:
+    p = data.p
+    decimals = {symbol: sp.Dummy() for symbol, value in values.items()}
+    signed = {symbol: decimals[symbol] * (-1 if value < 0 else 1) for symbol, value in values.items()}
+    writer = p.write.naming({decimals[symbol]: numbers.decimal(abs(value)) for symbol, value in values.items()})
+    terms = [*(name * term for name, term in zip(p.coefficients, p.terms, strict=True)), p.offset]
+    yield prose("With these values, the model is:")
+    yield equations(joined("≈", (p.write(p.left), added(each for term in terms if term != 0 for each in writer.terms(term.xreplace(signed))))))
+    if at:
+        point = {sp.Symbol(name): np.array([float(value)]) for name, value in at.items()}
+        if not np.isfinite(value := data.at(p.model.right, values, point)[0]):
+            raise LsqError("The fitted model has no value at the point that --at gives.")
+        where = joined(",", (equal(p.write(x), numbers.shown(at[x.name])[0]) for x in point))
+        yield prose("At {where}, {value}.", where=where, value=joined("≈", (p.write(p.left), numbers.decimal(value))))
+
+
+def plot(data: Curved, values: Values, caption: str, rival: Values | None = None) -> Plot:
+    """The rival is drawn in grey."""
+    p, stride = data.p, -(-len(data.scale) // _MOST_POINTS)
+    observed = data.at(p.left, {})[::stride].tolist()
+    if len(p.model.inputs) != 1:
+        heights = data.at(p.model.right, values)[::stride].tolist()
+        ends = min(heights), max(heights)
+        series = Series("line", ends, ends), Series("points", heights, observed)
+        return Plot(series, inline("Observed against fitted values."), (word("fitted"), p.write(p.left)))
+    xs = data.rows[x := sp.Symbol(p.model.inputs[0])]
+    along = np.linspace(xs.min(), xs.max(), 200)
+    drawn = [Series("guide", along.tolist(), data.at(p.model.right, rival, {x: along}).tolist())] if rival else []
+    drawn.append(Series("line", along.tolist(), data.at(p.model.right, values, {x: along}).tolist()))
+    drawn.append(Series("points", xs[::stride].tolist(), observed))
+    return Plot(tuple(drawn), inline(caption), (p.write(x), p.write(p.left)))
+
+
+def cell(value: float) -> str | Math:
+    return numbers.decimal(value) if np.isfinite(value) else "undefined"

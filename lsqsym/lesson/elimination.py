@@ -1,0 +1,99 @@
+"""Solving a system as by hand: Gaussian elimination, and back substitution."""
+
+from collections.abc import Callable, Iterator, Sequence
+from fractions import Fraction
+from math import log10
+
+from lsqsym.lesson import numbers
+from lsqsym.lesson.document import Block, annotated, either, equations, prose
+from lsqsym.lesson.maths import ZERO, Chain, Fenced, Math, Name, Number, Ratio, Signed, added, column, grid, joined, times
+
+MOST_UNKNOWNS = 5
+System = list[list[Fraction]]  # With the right side as the last column.
+
+
+def is_diagonal(rows: System) -> bool:
+    return len(rows) > 1 and not any(entry for j, row in enumerate(rows) for k, entry in enumerate(row[:-1]) if j != k)
+
+
+def in_steps(names: Sequence[Math], rows: System, clean: Callable[[Fraction, Fraction], Fraction]) -> Iterator[Block]:
+    """Of a system with one solution. `clean` takes out specks of rounding, given a value and its scale."""
+    stages = [*_stages(rows, clean)]
+    triangle = stages[-1][2] if stages else rows
+    # A pivot that is much smaller than its diagonal entry has used up figures.
+    lost = max(log10(max(abs(rows[k][k] / row[k]), 1)) for k, row in enumerate(triangle))
+    writer = _Writer(names, min(numbers.FIGURES + int(lost), 16))
+    for k, before, after, swapped in stages:
+        if swapped:
+            yield prose(f"The pivot of row {k + 1} is zero, so exchange rows {k + 1} and {swapped + 1}.")
+        if changed := [j for j in range(k + 1, len(rows)) if before[j][k]]:
+            yield from writer.stage(k, changed, before, after)
+    if triangle != rows:
+        yield prose("The system is now triangular:")
+        yield either([equations(writer.matrices(triangle))], [equations(*map(writer.equation, triangle))])
+    if len(rows) > 1 and not is_diagonal(rows):
+        yield prose("Back substitution solves the last row, and then each row above it:")
+    yield equations(*writer.back_substitution(triangle, clean)[:: -1 if is_diagonal(rows) else 1])
+
+
+def _stages(rows: System, clean: Callable[[Fraction, Fraction], Fraction]) -> Iterator[tuple[int, System, System, int]]:
+    """Each pivot's place, the system before and after its use, and any row that had to take its place."""
+    for k in range(len(rows) - 1):
+        place, before = next(j for j in range(k, len(rows)) if rows[j][k]), [*rows]
+        before[k], before[place] = before[place], before[k]
+        rows = before[: k + 1]
+        for row in before[k + 1 :]:
+            multiplier = row[k] / before[k][k]
+            rows.append([clean(own - multiplier * above, abs(own)) for own, above in zip(row, before[k], strict=True)])
+        yield k, before, rows, place if place != k else 0
+
+
+class _Writer:
+    def __init__(self, names: Sequence[Math], figures: int) -> None:
+        self.names, self.figures = names, figures
+        self.letter = next(each for each in "mlfμ" if all(getattr(name, "text", "") != each for name in names))
+
+    def number(self, value: Fraction) -> Math:
+        return numbers.shown(value, self.figures)[0]
+
+    def sign(self, *values: Fraction) -> str:
+        return "=" if all(numbers.shown(value, self.figures)[1] for value in values) else "≈"
+
+    def term(self, value: Fraction, factor: Math) -> Signed:
+        return value < 0, times(self.number(abs(value)), factor)
+
+    def equation(self, row: Sequence[Fraction]) -> Math:
+        left = added(self.term(value, name) for value, name in zip(row, self.names, strict=False) if value)
+        return joined(self.sign(*row), (left, self.number(row[-1])))
+
+    def matrices(self, rows: System) -> Math:
+        left = times(grid(map(self.number, row[:-1]) for row in rows), column(self.names))
+        sign = self.sign(*(value for row in rows for value in row))
+        return joined(sign, (left, column(self.number(row[-1]) for row in rows)))
+
+    def quotient(self, name: Math, top: Math, bottom: Fraction, value: Fraction, *used: Fraction) -> Math:
+        sign = self.sign(bottom, *used)
+        return Chain((("", name), (sign, Ratio(top, self.number(bottom))), (self.sign(value, bottom, *used), self.number(value))))
+
+    def stage(self, k: int, changed: Sequence[int], before: System, after: System) -> Iterator[Block]:
+        pivot, lines = before[k][k], []
+        text = f"Eliminate {{name}}. From each row below row {k + 1}, take that row times a multiplier:"
+        yield prose(text, name=self.names[k])
+        for j in changed:
+            name = Name(self.letter, (Number(str(j + 1)), Number(str(k + 1))))
+            lines.append(self.quotient(name, self.number(before[j][k]), pivot, before[j][k] / pivot, before[j][k]))
+        yield equations(*lines)
+        notes = (f"row {j + 1} less its multiple of row {k + 1}" for j in changed)
+        yield annotated(*zip((self.equation(after[j]) for j in changed), notes, strict=True))
+
+    def back_substitution(self, rows: System, clean: Callable[[Fraction, Fraction], Fraction]) -> list[Math]:
+        found: dict[int, Fraction] = {}
+        lines = []
+        for k, row in reversed([*enumerate(rows)]):
+            known = [(row[j], found[j]) for j in sorted(found) if row[j]]
+            found[k] = clean(row[-1] - sum(entry * value for entry, value in known), abs(row[-1])) / row[k]
+            products = (self.term(-entry, Fenced(self.number(value))) for entry, value in known)
+            top = added([(row[-1] < 0, self.number(abs(row[-1])) if row[-1] else ZERO), *products])
+            used = (each for pair in known for each in pair)
+            lines.append(self.quotient(self.names[k], top, row[k], found[k], row[-1], *used))
+        return lines
