@@ -1,15 +1,19 @@
+import io
 import os
 import re
 import shutil
 import subprocess
 import sys
+from base64 import b64decode
 from html.parser import HTMLParser
 
 import pytest
+from fontTools.ttLib import TTFont
 
 import lsqsym
+from lsqsym.errors import LsqError
 from lsqsym.lesson import maths
-from lsqsym.lesson.document import Document, equations
+from lsqsym.lesson.document import Document, Section, Table, annotated, equations
 from lsqsym.render import render, terminal
 
 X, Y = [1, 2, 3, 4, 5, 7, 8, 9, 11], [2, 3, 5, 4, 8, 9, 7, 12, 11]
@@ -60,7 +64,11 @@ def test_latex_keeps_inside_the_margins(model, tmp_path):
 
 
 def check_latex(lesson, tmp_path):
-    (tmp_path / "a.tex").write_text(lesson.render("latex"), "utf-8")
+    check_source(lesson.render("latex"), tmp_path)
+
+
+def check_source(source, tmp_path):
+    (tmp_path / "a.tex").write_text(source, "utf-8")
     subprocess.run(["pdflatex", "-halt-on-error", "-interaction=batchmode", "a.tex"], cwd=tmp_path, check=True)
     assert "Overfull" not in (tmp_path / "a.log").read_text("latin-1")
 
@@ -92,3 +100,110 @@ def test_grids_and_restrictions_suit_every_format(options, tmp_path):
 def test_long_prefixes_and_wide_determinants_fit_a_narrow_terminal(options, unicode):
     document = lsqsym.explain(**options, weighted=True, route="all").document
     assert max(map(len, terminal.render(document, width=60, unicode=unicode).splitlines())) <= 60
+
+
+def integral(summand):
+    return maths.Total(summand, (maths.ZERO, maths.ONE), maths.Name("x"))
+
+
+def crowded():
+    """More than a column or a slide holds, of every kind."""
+    number, third = maths.negated(maths.Number("1234.5678")), maths.Ratio(maths.Number("11"), maths.Number("3"))
+    long = maths.added([(False, maths.times(maths.TWO, maths.raised(maths.Name("x"))))] * 24)
+    blocks = (
+        equations(maths.equal(maths.Name("Z"), maths.grid([[number] * 6, [third] * 6, [third] * 6]))),
+        equations(maths.grid([[maths.TWO] * 12] * 2), maths.equal(integral(long), integral(third), maths.Root(third))),
+        annotated((long, "a note that runs on and on, far past the edge of any column that it could be set in")),
+        Table(tuple("abcdefgh"), ((number,) * 7 + (third,),) * 25, ("Sum",) + (number,) * 7),
+        Table(("A heading as wide as a column", "and another one beside it"), ((number, number),)),
+    )
+    return Document("Crowded", tuple(Section((title,), blocks, new_page=True) for title in ("One", "Two")))
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="pdflatex is absent")
+@pytest.mark.parametrize(
+    ("kind", "around"),
+    [
+        ("[twocolumn]{article}", "%s"),
+        ("[twocolumn,11pt]{article}", "%s"),
+        ("{beamer}", "\\begin{frame}[allowframebreaks]{Title}\n%s\\end{frame}\n"),
+    ],
+)
+def test_fragments_fit_a_column_and_a_slide(kind, around, tmp_path):
+    models = "y = [poly(x, 4)]", "y = a + b_max*sin(x)"
+    documents = [crowded(), *(lsqsym.explain(model, {"x": X, "y": Y}, route="all").document for model in models)]
+    fragments = [render(document, "latex", fragment=True) for document in documents]
+    packages = fragments[0].splitlines()[0].removeprefix("% Needs ")
+    body = "".join(around % fragment for fragment in fragments)
+    labels = re.findall(r"\\label\{(.*?)\}", body)
+    assert len(set(labels)) == len(labels) > 0 and "Crowded" not in body
+    check_source(
+        rf"\documentclass{kind}{packages}\usepackage{{lmodern}}\begin{{document}}{body}\end{{document}}", tmp_path
+    )
+
+
+def test_fragments_in_other_formats():
+    text = render(crowded(), "markdown", fragment=True)
+    assert re.findall(r"\\tag\{(\d)\}", text) == [*"123456"] and text.startswith("<!--") and "Crowded" not in text
+    assert render(crowded(), "html", fragment=True).startswith("<style>")
+    with pytest.raises(LsqError, match="no fragment"):
+        render(crowded(), "text", fragment=True)
+
+
+@pytest.mark.parametrize("format", ["latex", "html"])
+def test_labels_and_fonts_are_the_same_on_every_run(format):
+    code = f"import lsqsym.render as r, lsqsym; print(r.render(lsqsym.explain('y = a*x').document, {format!r}, fragment=True))"
+    again = subprocess.run([sys.executable, "-Xutf8", "-c", code], capture_output=True, encoding="utf-8", check=True)
+    assert again.stdout == render(lsqsym.explain("y = a*x").document, format, fragment=True) + "\n"
+
+
+@pytest.mark.parametrize(
+    ("format", "sign", "end", "page"),
+    [
+        ("text", "∫₀¹ ", ") dx", "═" * 80),
+        ("markdown", r"\int_{0}^{1}", r")\,\mathrm{d} x", "\n---\n"),
+        ("latex", r"\int_{0}^{1}", r")\,\mathrm{d} x", r"\newpage"),
+        ("html", "∫</mo><mn>0</mn><mn>1</mn></msubsup>", ">d</mi><mi>x</mi>", 'class="new-page"'),
+    ],
+)
+def test_broken_integrals_and_new_pages(format, sign, end, page):
+    text = render(crowded(), format)
+    assert text.count(sign) == 4 and end in text and text.count(page) == 1
+
+
+def test_wide_matrices_keep_inside_the_margins_and_fractions_apart(tmp_path):
+    source = render(crowded(), "latex")
+    assert r"\frac{11}{3} \\[1ex] \frac{11}{3}" in source
+    if shutil.which("pdflatex"):
+        check_source(source, tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "tex"),
+    [
+        ("sigma_y", "σ_yᵢ", r"\sigma _{y,i}"),
+        ("k_HP", "k_HPᵢ", r"k_{\text{HP},i}"),
+        ("C_p", "C_pᵢ", "C_{p,i}"),
+        ("theta_0", "θ₀ᵢ", r"\theta _{0i}"),
+        ("flow_rate", "mean(flow_rate)", r"\text{flow\_rate}_{i}"),
+        ("S_r", "S_rᵢ", r"\text{S\_r}_{i}"),
+    ],
+)
+def test_names_have_greek_letters_and_subscripts(name, text, tex):
+    lesson = lsqsym.explain(f"y = a + b*{name}")
+    assert text in lesson.render() and "_bar" not in lesson.render() and tex in lesson.render("latex")
+
+
+@pytest.mark.parametrize("format", ["text", "markdown"])
+def test_subscripted_names_can_be_pasted_back(format):
+    model = lsqsym.Model("y = k_HP + V_max*x + a0*C_p + σ_y*C_p^2*x")
+    printed = re.search(r"Variables: .*?\n\n(.*?)\n\nThe residual", lsqsym.explain(model).render(format), re.DOTALL)[1]
+    again = lsqsym.Model(re.sub(r"```(math)?|\\(begin|end)\{aligned\}|&|\\\\", " ", printed))
+    assert again.right.subs("a_0", "a0") == model.right
+
+
+def test_a_page_carries_a_mathematics_font():
+    page = lsqsym.explain("y = a + h*sigma_y", route="all").render("html")
+    font = TTFont(io.BytesIO(b64decode(re.search(r"font/woff;base64,(.*?)\)", page)[1])))
+    shown = "".join(re.findall(r"<m[ion][^>]*>([^<]*)<", page)) + "𝑎ℎ𝜎𝑦"
+    assert "MATH" in font and {*map(ord, shown)} <= {*font.getBestCmap()}

@@ -25,18 +25,20 @@ _FUNCTIONS: dict[str, Math] = {
 
 
 def name_of(text: str) -> Name:
-    """x1 is x₁ and beta0 is β₀. Any other name is a word, exactly as it was written."""
-    if match := re.fullmatch(r"([^\W\d_]+)(?:_?([0-9]+))?", text):
+    """x1 is x₁, beta0 is β₀, and V_max has a subscript. Any other name is a word, exactly as it was written."""
+    if match := re.fullmatch(r"([^\W\d_]+)(?:_?([0-9]+)|_([^\W_]+))?", text):
         letter = _LETTERS.get(match[1], match[1])
         if letter in maths.GREEK or (len(letter) == 1 and letter.isascii()):
+            if match[3]:
+                return Name(letter, (word(_LETTERS.get(match[3], match[3])),))
             return Name(letter, (Number(match[2]),) if match[2] else ())
     return word(text)
 
 
 def distinct_names(texts: Iterable[str]) -> dict[sp.Symbol, Name]:
-    """Names that would look alike, such as x1 and x_1, stay words."""
+    """Names that would look alike, such as x1 and x_1, stay words. So do the lesson's own S_r and S_t."""
     names = {text: name_of(text) for text in texts}
-    uses = Counter(names.values())
+    uses = Counter([*names.values(), name_of("S_r"), name_of("S_t")])
     return {sp.Symbol(text): name if uses[name] == 1 else word(text) for text, name in names.items()}
 
 

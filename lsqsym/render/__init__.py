@@ -9,14 +9,17 @@ from lsqsym.lesson.document import Document
 FORMATS = ("text", "markdown", "latex", "html")
 
 
-def render(document: Document, format: str = "text", *, console: bool = False) -> str:
-    """With `console`, text suits the width and encoding of standard output."""
+def render(document: Document, format: str = "text", *, console: bool = False, fragment: bool = False) -> str:
+    """With `console`, text suits the width and encoding of standard output. A `fragment` goes in another document."""
     if format not in FORMATS:
         raise LsqError(f"There is no format {format}. Choose one of {', '.join(FORMATS)}.")
     if format != "text":
         from lsqsym.render import markup
 
-        return {"markdown": markup.markdown, "latex": markup.latex, "html": markup.html}[format](document)
+        write = {"markdown": markup.markdown, "latex": markup.latex, "html": markup.html}[format]
+        return write(document, whole_page=not fragment)
+    if fragment:
+        raise LsqError("Plain text has no fragment. Choose the format latex, markdown or html.")
     from lsqsym.render import terminal
 
     if not console:

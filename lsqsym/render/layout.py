@@ -1,12 +1,17 @@
 """Fits a document to a width: breaks long equations, splits wide tables, and chooses between alternatives."""
 
+import textwrap
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from math import ceil
+from string import ascii_letters
 from typing import Literal
 
 from lsqsym.lesson.document import Block, Either, Equations, Table
 from lsqsym.lesson.maths import (
     BLANK,
+    DIFFERENTIAL,
+    GREEK,
     ZERO,
     Call,
     Chain,
@@ -21,8 +26,10 @@ from lsqsym.lesson.maths import (
     Ratio,
     Root,
     Total,
+    grouped,
 )
 
+_ITALIC_LABELS = {*ascii_letters, *GREEK} - {"i", "j"}
 _Piece = tuple[str, tuple[Math, ...]]  # A sign at which a line may break, and what follows it.
 
 
@@ -33,15 +40,20 @@ class Line:
     math: Math | None
     note: str = ""
     continues: bool = False
+    ends: bool = True
 
 
 @dataclass(frozen=True)
 class Page:
-    """`measure` gives the width of text or mathematics. `gap` is the space between columns, and an indent."""
+    """`measure` gives the width of text or mathematics. `gap` is the space between columns, and an indent.
+
+    `rows` is the most that a table may have in one piece.
+    """
 
     width: float
     gap: float
     measure: Callable[[str | Math], float]
+    rows: int = 10**9
 
     def blocks(self, blocks: Iterable[Block]) -> Iterator[Block]:
         for block in blocks:
@@ -58,17 +70,29 @@ class Page:
             return [Line(line, note) for line, note in zip(block.lines, notes, strict=True)]
         lines = []
         for line, note in zip(block.lines, notes, strict=True):
-            lines += [Line(None, f"{note}:")] if note else []
-            lines += [Line(part, continues=place > 0) for place, part in enumerate(self._broken(line))]
+            if note:
+                letters = int(len(note) * (self.width - self.gap) / self.measure(note))
+                lines += [Line(None, part) for part in textwrap.wrap(f"{note}:", letters, break_on_hyphens=False)]
+            parts = self._broken(line)
+            lines += [Line(part, "", place > 1, place == len(parts)) for place, part in enumerate(parts, 1)]
         return lines
+
+    def overflows(self, block: Line | Table) -> bool:
+        """Whether it is still too wide, as a matrix may be, which is never broken."""
+        if isinstance(block, Table):
+            return sum(width + self.gap for width in self._widths(block)) - self.gap > self.width
+        return self.measure(block.math or block.note) + self.gap * block.continues > self.width
+
+    def _widths(self, table: Table) -> list[float]:
+        rows = filter(None, [table.header, *table.rows, table.footer])
+        return [max(map(self.measure, cells)) for cells in zip(*rows, strict=True)]
 
     def _fits(self, option: Iterable[Block]) -> bool:
         first = next(block for block in option if isinstance(block, Equations))
         return all(self.measure(line) <= self.width for line in first.lines)
 
     def _split(self, table: Table) -> Iterator[Table]:
-        rows = [table.header, *table.rows, table.footer]
-        widths = [max(map(self.measure, cells)) for cells in zip(*filter(None, rows), strict=True)]
+        rows, widths = [table.header, *table.rows, table.footer], self._widths(table)
         groups, used = [[0]], widths[0]
         for place, width in enumerate(widths[1:], 1):
             if used + self.gap + width > self.width and len(groups[-1]) > 1:
@@ -78,7 +102,9 @@ class Page:
             used += self.gap + width
         for group in groups:
             header, *body, footer = (tuple(row[place] for place in group if row) for row in rows)
-            yield Table(header, tuple(body), footer)
+            size = ceil(len(body) / ceil(len(body) / self.rows)) if body else 1
+            for start in range(0, len(body) or 1, size):
+                yield Table(header, tuple(body[start : start + size]), footer if start + size >= len(body) else ())
 
     def _broken(self, node: Math) -> list[Math]:
         if self.measure(node) <= self.width:
@@ -118,8 +144,8 @@ class Page:
                     before = ("", ()) if isinstance(factor, Grid) else pieces.pop()
                     pieces += self._after(*before, factor, 0 if pieces else lead)
                 return pieces
-            case Total(summand, limits):
-                return self._after("", (Total(Glyph(""), limits),), summand, lead)
+            case Total(_, limits, over):
+                return self._after("", (Total(BLANK, limits, BLANK if over else None),), operand(node), lead)
             case Fenced(inner, fence):
                 *pieces, (sign, last) = self._after("", (Glyph(fence[0]),), inner, lead)
                 return [*pieces, (sign, (*last, Glyph(fence[1])))]
@@ -138,9 +164,36 @@ class Page:
         return [(sign, (*before, *([Chain(((own, Product(first)),))] if own else first))), *rest]
 
 
+def operand(total: Total) -> Math:
+    """What follows Σ or ∫. A sign that a broken line has parted from it has none."""
+    if total.over is None or total.over == BLANK:
+        return total.summand
+    return Product((grouped(total.summand), Product((DIFFERENTIAL, total.over))))
+
+
+def is_label(part: Math) -> bool:
+    """Whether a subscript belongs to the name, as in V_max, and is no index."""
+    return isinstance(part, Name) and part.style == "word"
+
+
+def subscripts(name: Name) -> list[Math]:
+    """As they are typeset: a label of one letter is italic, unless it would then read as an index."""
+    return [
+        Name(part.text) if isinstance(part, Name) and is_label(part) and part.text in _ITALIC_LABELS else part
+        for part in name.sub
+    ]
+
+
+def has_commas(name: Name) -> bool:
+    """Whether its subscripts would run together without them."""
+    return any(is_label(part) or not isinstance(part, Name | Number) or len(part.text) > 1 for part in name.sub)
+
+
 def between(left: Math, right: Math, *wide: type[Math]) -> Literal["joined", "dot", "space", "close"]:
     """What parts two factors. A word needs a space beside it, and so do the `wide` kinds of node."""
     bases = [each.base if isinstance(each, Power) else each for each in (left, right)]
+    if isinstance(right, Product) and right.factors[0] == DIFFERENTIAL:
+        return "space"
     if any(isinstance(base, Glyph) for base in bases) or (isinstance(left, Total) and left.summand == BLANK):
         return "joined"
     if isinstance(bases[1], Number):
@@ -174,6 +227,8 @@ def ems(node: str | Math) -> float:
             return ems(inner) + 1.0
         case Call(function, argument):
             return ems(function) + ems(argument) + 0.9
+        case Total(_, limits, Math()):
+            return ems(operand(node)) + 1.4 + 0.75 * max(map(ems, limits), default=0)
         case Total(summand):
             return ems(summand) + 1.7
         case Grid(rows):
@@ -182,3 +237,5 @@ def ems(node: str | Math) -> float:
 
 
 TYPESET = Page(width=42, gap=1.6, measure=ems)
+# One column of two, less an equation's number, and no taller than a slide.
+COLUMN = Page(width=19, gap=1.2, measure=ems, rows=12)

@@ -1,21 +1,23 @@
 """A document as Markdown, LaTeX or HTML, through the templates of those names."""
 
+import hashlib
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import cache
+from itertools import count
 from math import isfinite
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from lsqsym.lesson.document import Document, Inline, Plot, Series
+from lsqsym.lesson.document import Block, Document, Inline, Plot, Section, Series
 from lsqsym.lesson.maths import Chain, Math, Number
 from lsqsym.render import tex_maths, text_plots
-from lsqsym.render.layout import TYPESET
+from lsqsym.render.layout import COLUMN, TYPESET
 from lsqsym.render.mathml import mathml, text_of
 from lsqsym.render.text_maths import Characters
 
 
-def markdown(document: Document) -> str:
+def markdown(document: Document, *, whole_page: bool = True) -> str:
     def text(words: str) -> str:
         return re.sub(r"([\\`*_<>\[\]$|&#~])", r"\\\1", Characters().plain(words))
 
@@ -23,18 +25,25 @@ def markdown(document: Document) -> str:
         # GitHub typesets only so many formulas on a page, so a plain number stays text.
         return Characters().line(node) if _is_number(node) else f"$`{tex_maths.WEB(node)}`$"
 
-    page = _render("document.md", document, text, math, tex=tex_maths.WEB, draw=_drawn, escape=tex_maths.WEB.word)
+    page = _render("document.md", document, text, math, tex=tex_maths.WEB, draw=_drawn, fragment=not whole_page)
     return re.sub(r"\n{3,}", "\n\n", page).strip() + "\n"
 
 
-def latex(document: Document) -> str:
+def latex(document: Document, *, whole_page: bool = True) -> str:
     tex = tex_maths.PRINT
-    return _render("document.tex", document, tex_maths.escaped, lambda node: f"${tex(node)}$", tex=tex, points=_points)
+    helpers = {"tex": tex, "points": _points, "row_end": tex_maths.row_end, "fragment": not whole_page}
+    if not whole_page:
+        helpers |= {"page": COLUMN, "label": _fingerprint(document.blocks)}
+    template = "document.tex" if whole_page else "fragment.tex"
+    return _render(template, document, tex_maths.escaped, lambda node: f"${tex(node)}$", **helpers)
 
 
 def html(document: Document, *, whole_page: bool = True) -> str:
+    from lsqsym.render.font import font_face
+
     template = "page.html" if whole_page else "fragment.html"
-    return _render(template, document, text_of, mathml, mathml=mathml, svg=_svg)
+    page = _render(template, document, text_of, mathml, mathml=mathml, svg=_svg)
+    return page.replace("</style>", f"{font_face(page)}</style>", 1)
 
 
 def _render(
@@ -47,7 +56,15 @@ def _render(
         return "".join(map(cell, parts))
 
     loaded = _environment().get_template(f"{template}.jinja")
-    return loaded.render(document=document, page=TYPESET, cell=cell, inline=inline, **helpers)
+    counters = {"next_section": count().__next__, "next_equation": count(1).__next__}
+    return loaded.render({"page": TYPESET, **counters, **helpers}, document=document, cell=cell, inline=inline)
+
+
+def _fingerprint(blocks: Iterable[Block]) -> str:
+    """The same for the same content. Plots are left out, because their last digits vary by machine."""
+    kept = (block for block in blocks if not isinstance(block, Plot))
+    parts = [(each.title, _fingerprint(each.blocks)) if isinstance(each, Section) else each for each in kept]
+    return hashlib.sha256(ascii(parts).encode()).hexdigest()[:6]
 
 
 @cache

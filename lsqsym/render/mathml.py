@@ -5,7 +5,7 @@ from html import escape
 from itertools import pairwise
 
 from lsqsym.lesson.maths import Call, Chain, Fenced, Glyph, Grid, Math, Name, Number, Power, Product, Ratio, Root, Total
-from lsqsym.render.layout import between
+from lsqsym.render.layout import between, has_commas, operand, subscripts
 
 _GAPS = {"dot": "<mo>·</mo>", "space": '<mspace width="0.17em"></mspace>'}
 
@@ -23,7 +23,7 @@ def _node(node: Math) -> str:
     """Always one element."""
     match node:
         case Name(_, sub):
-            return f"<msub>{_letter(node)}{_subscript(sub)}</msub>" if sub else _letter(node)
+            return f"<msub>{_letter(node)}{_subscript(node)}</msub>" if sub else _letter(node)
         case Number(text):
             return f"<mn>{text}</mn>"
         case Glyph(text):
@@ -32,24 +32,23 @@ def _node(node: Math) -> str:
             return _row(*(_sign(sign) + _node(part) for sign, part in parts))
         case Product(factors):
             return _row(_node(factors[0]), *(_gap(*pair) + _node(pair[1]) for pair in pairwise(factors)))
-        case Power(Name(_, (_, *_) as sub) as base, exponent):
-            return f"<msubsup>{_letter(base)}{_subscript(sub)}{_node(exponent)}</msubsup>"
+        case Power(Name(_, (_, *_)) as base, exponent):
+            return f"<msubsup>{_letter(base)}{_subscript(base)}{_node(exponent)}</msubsup>"
         case Power(base, exponent):
             return f"<msup>{_node(base)}{_node(exponent)}</msup>"
         case Ratio(top, bottom):
             return f"<mfrac>{_node(top)}{_node(bottom)}</mfrac>"
         case Fenced(inner, fence):
             inside = _node(inner)
-            return _fenced(inside, fence, tall="<mfrac>" in inside or "∑" in inside)
+            return _fenced(inside, fence, tall=any(each in inside for each in ("<mfrac>", "∑", "∫")))
         case Root(inner):
             return f"<msqrt>{_node(inner)}</msqrt>"
         case Call(function, argument):
             return _row(_node(function), _node(Fenced(argument)))
-        case Total(summand, limits):
-            sign = '<mo lspace="0">∑</mo>'
-            return _row(
-                f"<munderover>{sign}{''.join(map(_node, limits))}</munderover>" if limits else sign, _node(summand)
-            )
+        case Total(_, limits, over):
+            sign, tag = ("∫", "msubsup") if over else ("∑", "munderover")
+            sign = f'<mo lspace="0">{sign}</mo>'
+            return _row(f"<{tag}>{sign}{''.join(map(_node, limits))}</{tag}>" if limits else sign, _node(operand(node)))
         case Grid(rows, fence):
             body = "".join("<mtr>" + "".join(f"<mtd>{_node(cell)}</mtd>" for cell in row) + "</mtr>" for row in rows)
             return _fenced(f"<mtable>{body}</mtable>", fence, tall=True)
@@ -68,9 +67,8 @@ def _letter(name: Name) -> str:
     return f'<mover accent="true">{element}<mo>{mark}</mo></mover>' if mark else element
 
 
-def _subscript(parts: tuple[Math, ...]) -> str:
-    long = any(isinstance(part, Number) and len(part.text) > 1 for part in parts)
-    return _row(("<mo>,</mo>" if long else "").join(map(_node, parts)))
+def _subscript(name: Name) -> str:
+    return _row(('<mo rspace="0">,</mo>' if has_commas(name) else "").join(map(_node, subscripts(name))))
 
 
 def _row(*elements: str) -> str:

@@ -24,12 +24,16 @@ def render(document: Document, *, width: int = 80, unicode: bool = True) -> str:
 class _Terminal:
     def __init__(self, width: int, characters: Characters) -> None:
         self.width, self.characters = width, characters
+        self.has_section = False
         self.page = Page(width - len(_INDENT), 3, characters.width)
 
     def blocks(self, blocks: Iterable[Block], depth: int) -> Iterator[list[str]]:
         for block in self.page.blocks(blocks):
             match block:
-                case Section(title, inner):
+                case Section(title, inner, new_page):
+                    if new_page and self.has_section:
+                        yield [self.characters.plain("═") * min(self.width, _WIDEST_PROSE)]
+                    self.has_section = True
                     yield from self.heading(title, depth)
                     yield from self.blocks(inner, depth + 1)
                 case Prose(parts):

@@ -8,7 +8,7 @@ from itertools import pairwise
 
 from lsqsym.lesson import maths
 from lsqsym.lesson.maths import Call, Chain, Fenced, Glyph, Grid, Math, Name, Number, Power, Product, Ratio, Root, Total
-from lsqsym.render.layout import between
+from lsqsym.render.layout import between, has_commas, operand, subscripts
 
 _SYMBOLS = {
     **{letter: rf"\{name} " for letter, name in maths.GREEK.items()},
@@ -83,19 +83,20 @@ class TeX:
             case Fenced(inner, fence):
                 left, right = (_GLYPHS.get(side, side) for side in fence)
                 inside = self(inner)
-                if r"\frac" in inside:
+                if _is_tall(inside):
                     return rf"\left{left}{inside}\right{right}"
                 return rf"\Bigl{left}{inside}\Bigr{right}" if r"\sum" in inside else f"{left}{inside}{right}"
             case Root(inner):
                 return rf"\sqrt{{{self(inner)}}}"
             case Call(function, argument):
                 return self(function) + self(Fenced(argument))
-            case Total(summand, limits):
+            case Total(_, limits, over):
                 bounds = "".join(f"{mark}{{{self(limit)}}}" for mark, limit in zip("_^", limits, strict=False))
-                return rf"\sum{bounds} {self(summand)}"
+                return rf"\{'int' if over else 'sum'}{bounds} {self(operand(node))}"
             case Grid(rows, fence):
                 kind = "bmatrix" if fence == "[]" else "vmatrix"
-                body = r" \\ ".join(" & ".join(map(self, row)) for row in rows)
+                lines = [" & ".join(map(self, row)) for row in rows]
+                body = f" {row_end(*lines)} ".join(lines)
                 return rf"\begin{{{kind}}} {body} \end{{{kind}}}"
         raise TypeError(node)
 
@@ -106,9 +107,17 @@ class TeX:
         if name.accent:
             wide = {"hat": "widehat", "bar": "overline"}[name.accent]
             text = rf"\{wide if name.style == 'word' else name.accent}{{{text}}}"
-        parts = [self(part) for part in name.sub]
-        sub = ("," if any(len(part) > 1 for part in parts) else "").join(parts)
+        sub = ("," if has_commas(name) else "").join(map(self, subscripts(name)))
         return f"{text}_{{{sub}}}" if sub else text
+
+
+def row_end(*cells: str) -> str:
+    """Rows of fractions or integrals would touch at the usual distance."""
+    return r"\\[1ex]" if any(map(_is_tall, cells)) else r"\\"
+
+
+def _is_tall(tex: str) -> bool:
+    return r"\frac" in tex or r"\int" in tex
 
 
 def _gap(left: Math, right: Math) -> str:

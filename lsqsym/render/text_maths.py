@@ -1,7 +1,7 @@
 """Mathematics in characters: Unicode, or ASCII for a console that has nothing more."""
 
 import unicodedata
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 from rich.cells import cell_len
@@ -9,7 +9,7 @@ from rich.cells import cell_len
 from lsqsym.lesson import maths
 from lsqsym.lesson.maths import Call, Chain, Fenced, Glyph, Grid, Math, Name, Number, Power, Product, Ratio, Root, Total
 from lsqsym.naming import USUAL_VARIABLES
-from lsqsym.render.layout import between
+from lsqsym.render.layout import between, is_label, operand
 
 _SUB = dict(zip("0123456789+−=,ijkmnp", "₀₁₂₃₄₅₆₇₈₉₊₋₌,ᵢⱼₖₘₙₚ", strict=True))
 _SUPER = dict(zip("0123456789+−ijkmnT", "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻ⁱʲᵏᵐⁿᵀ", strict=True))
@@ -86,8 +86,8 @@ class Characters:
                 return f"√({self._line(inner)})"
             case Call(function, argument):
                 return f"{self._line(function)}({self._line(argument)})"
-            case Total(summand, (low, high), Math() as over):
-                return f"∫[{self._line(low)}, {self._line(high)}] {self._line(summand)} d{self._line(over)}"
+            case Total(_, limits, Math()):
+                return f"∫{self._limits(*map(self._line, limits)) if limits else ''} {self._line(operand(node))}"
             case Total(summand):
                 tight = self.unicode and isinstance(summand, Name | Power | Product | Fenced | Glyph)
                 text = self._line(summand)
@@ -98,12 +98,20 @@ class Characters:
 
     def _name(self, name: Name) -> str:
         text = name.text if name.style != "word" or name.text.isidentifier() else f"`{name.text}`"
+        if name.accent == "bar" and len(text) > 1:
+            return f"mean({self._name(replace(name, accent=''))})"
         if name.accent:
             marked = self.unicode and len(text) == 1
             text = unicodedata.normalize("NFC", text + _ACCENTS[name.accent]) if marked else f"{text}_{name.accent}"
-        parts = [self._line(part) for part in name.sub]
+        # A label keeps its underscore, so that the name can be pasted back.
+        text += "".join(f"_{part.text}" for part in name.sub if isinstance(part, Name) and is_label(part))
+        parts = [self._line(part) for part in name.sub if not is_label(part)]
         sub = ("," if any(len(part) > 1 for part in parts) else "").join(parts)
         return text + self._script(sub, _SUB, "_") if sub else text
+
+    def _limits(self, low: str, high: str) -> str:
+        small = self._script(low, _SUB, "_") + self._script(high, _SUPER, "^")
+        return f"[{low}, {high}]" if {"_", "^"} & {*small} else small
 
     def _script(self, text: str, small: dict[str, str], mark: str) -> str:
         if self.unicode and all(each in small for each in text):
@@ -125,6 +133,8 @@ class Characters:
 def _make_a_word(left: Math, right: Math) -> bool:
     """Pasted back as a model, bx is a product, but RI would be one name."""
     right = right.base if isinstance(right, Power) else right
+    if any(isinstance(each, Name) and any(map(is_label, each.sub)) for each in (left, right)):
+        return True
     if not (isinstance(left, Name) and isinstance(right, Name) and left.style == right.style == "letter"):
         return False
     has_row = any(isinstance(part, Name) for part in right.sub)
