@@ -13,7 +13,7 @@ from fontTools.ttLib import TTFont
 import lsqsym
 from lsqsym.errors import LsqError
 from lsqsym.lesson import maths
-from lsqsym.lesson.document import Document, Section, Table, annotated, equations
+from lsqsym.lesson.document import Document, Section, Table, annotated, equations, prose
 from lsqsym.render import render, terminal
 
 X, Y = [1, 2, 3, 4, 5, 7, 8, 9, 11], [2, 3, 5, 4, 8, 9, 7, 12, 11]
@@ -114,7 +114,8 @@ def crowded():
         equations(maths.equal(maths.Name("Z"), maths.grid([[number] * 6, [third] * 6, [third] * 6]))),
         equations(maths.grid([[maths.TWO] * 12] * 2), maths.equal(integral(long), integral(third), maths.Root(third))),
         annotated((long, "a note that runs on and on, far past the edge of any column that it could be set in")),
-        Table(tuple("abcdefgh"), ((number,) * 7 + (third,),) * 25, ("Sum",) + (number,) * 7),
+        prose("A sentence that leads to a table. " * 6),
+        Table(tuple("abcdefgh"), ((third,) + (number,) * 7,) * 18, ("Sum",) + (number,) * 7),
         Table(("A heading as wide as a column", "and another one beside it"), ((number, number),)),
     )
     return Document("Crowded", tuple(Section((title,), blocks, new_page=True) for title in ("One", "Two")))
@@ -152,7 +153,8 @@ def test_fragments_in_other_formats():
 
 @pytest.mark.parametrize("format", ["latex", "html"])
 def test_labels_and_fonts_are_the_same_on_every_run(format):
-    code = f"import lsqsym.render as r, lsqsym; print(r.render(lsqsym.explain('y = a*x').document, {format!r}, fragment=True))"
+    call = f"render(lsqsym.explain('y = a*x').document, {format!r}, fragment=True)"
+    code = f"import lsqsym; from lsqsym.render import render; print({call})"
     again = subprocess.run([sys.executable, "-Xutf8", "-c", code], capture_output=True, encoding="utf-8", check=True)
     assert again.stdout == render(lsqsym.explain("y = a*x").document, format, fragment=True) + "\n"
 
@@ -206,4 +208,4 @@ def test_a_page_carries_a_mathematics_font():
     page = lsqsym.explain("y = a + h*sigma_y", route="all").render("html")
     font = TTFont(io.BytesIO(b64decode(re.search(r"font/woff;base64,(.*?)\)", page)[1])))
     shown = "".join(re.findall(r"<m[ion][^>]*>([^<]*)<", page)) + "𝑎ℎ𝜎𝑦"
-    assert "MATH" in font and {*map(ord, shown)} <= {*font.getBestCmap()}
+    assert font["MATH"].table.MathGlyphInfo and {*map(ord, shown)} <= {*font.getBestCmap()}

@@ -39,7 +39,7 @@ _CONSTANTS = {
 
 def font_face(page: str) -> str:
     """A CSS rule that holds the glyphs which the page may need."""
-    used = {*page, *_LARGER} - {"\n"}
+    used = {*page, *_LARGER}
     used |= {each for each in _ITALICS if unicodedata.normalize("NFKC", each) in used}
     file = b64encode(_woff(sorted(each for each in used if ord(each) in _stix("General")[0]))).decode()
     return f'@font-face {{ font-family: "lsqsym math"; src: url(data:font/woff;base64,{file}); }}\n'
@@ -68,7 +68,8 @@ def _woff(characters: list[str]) -> bytes:
         glyph.coordinates.translate((0, -250 * (scale - 1)))
         glyph.coordinates.toInt()
         glyph.recalcBounds(None)
-        glyphs[name], metrics[name] = glyph, (round(original.width * scale**0.5), glyph.xMin)
+        width = glyph.xMax + 60 if character == "∫" else original.width  # It would lean into its upper limit.
+        glyphs[name], metrics[name] = glyph, (width, glyph.xMin)
         return name, glyph.yMax - glyph.yMin
 
     names = {ord(each): add(each)[0] for each in characters}
@@ -90,8 +91,16 @@ def _woff(characters: list[str]) -> bytes:
     builder.setupNameTable({"familyName": "lsqsym math", "styleName": "Regular", **notice}, mac=False)
     builder.setupOS2(sTypoAscender=800, sTypoDescender=-250, usWinAscent=800, usWinDescent=250, sxHeight=460, fsType=0)
     builder.setupPost(keepGlyphNames=False)
+    # Browsers discard a MATH table that has none of these.
+    overhangs = {name: max(0, glyphs[name].xMax - metrics[name][0]) for name in names.values()}
+    overhangs |= {name: height // 5 for name, height in variants[names[ord("∫")]]}
     buildMathTable(
-        builder.font, _CONSTANTS, minConnectorOverlap=50, vertGlyphVariants=variants, vertGlyphAssembly=assemblies
+        builder.font,
+        _CONSTANTS,
+        overhangs,
+        minConnectorOverlap=50,
+        vertGlyphVariants=variants,
+        vertGlyphAssembly=assemblies,
     )
     builder.font.flavor = "woff"
     builder.save(file := io.BytesIO())

@@ -71,7 +71,7 @@ class Page:
         lines = []
         for line, note in zip(block.lines, notes, strict=True):
             if note:
-                letters = int(len(note) * (self.width - self.gap) / self.measure(note))
+                letters = int(len(note) * self.width / self.measure(note))
                 lines += [Line(None, part) for part in textwrap.wrap(f"{note}:", letters, break_on_hyphens=False)]
             parts = self._broken(line)
             lines += [Line(part, "", place > 1, place == len(parts)) for place, part in enumerate(parts, 1)]
@@ -115,7 +115,8 @@ class Page:
         for sign, nodes in pieces:
             part = sign, nodes[0] if len(nodes) == 1 else Product(nodes)
             width = self.measure(Chain((("", Glyph("")), part)))
-            if lines[-1] and used + width + comma > self.width:
+            futile = used <= 3 * self.gap and self.gap + width > self.width  # As in Z = a wide matrix.
+            if lines[-1] and used + width + comma > self.width and not futile:
                 if sign == ",":
                     lines[-1].append((sign, Glyph("")))
                     part = "", part[1]
@@ -238,4 +239,4 @@ def ems(node: str | Math) -> float:
 
 TYPESET = Page(width=42, gap=1.6, measure=ems)
 # One column of two, less an equation's number, and no taller than a slide.
-COLUMN = Page(width=19, gap=1.2, measure=ems, rows=12)
+COLUMN = Page(width=19, gap=1.2, measure=ems, rows=9)
