@@ -31,7 +31,9 @@ def parse_interval(text: str) -> Interval:
     name, _, bounds = str(text).partition("=")
     ends = [*map(parse_formula, bounds.split(":"))] if bounds.count(":") == 1 else []
     if not (ends and all(end.is_number for end in ends) and ends[0] < ends[1]):
-        raise LsqError(f"--over takes a variable and its interval, from low to high, as in x=0:1 or x=-pi:pi, not {text}.")
+        raise LsqError(
+            f"--over takes a variable and its interval, from low to high, as in x=0:1 or x=-pi:pi, not {text}."
+        )
     return Interval(sp.Symbol(name_as_written(name)), *ends)
 
 
@@ -54,7 +56,9 @@ class Integrals:
         exact = self.in_time(lambda: sp.expand(sp.integrate(integrand.xreplace({x: real}), (real, low, high))))
         value = exact.evalf(_DIGITS) if exact is not None and not exact.has(sp.Integral) else sp.nan
         # The quadrature is the check on SymPy, and is the less exact of the two at a corner.
-        if not (value.is_Float or value == 0) or abs(value - number) > 1e-6 * abs(number) + 1e-12 * self._size(integrand):
+        if not (value.is_Float or value == 0) or abs(value - number) > 1e-6 * abs(number) + 1e-12 * self._size(
+            integrand
+        ):
             return None, Fraction(str(number))
         printable = all(node.is_Atom or isinstance(node, _PRINTED) for node in sp.preorder_traversal(exact))
         return exact if printable else None, Fraction(exact) if exact.is_Rational else Fraction(str(value))
@@ -68,7 +72,13 @@ class Integrals:
 
     def _quadrature(self, integrand: sp.Expr) -> sp.Float:
         (x, low, high), size = self.interval, self._size(integrand)
-        corners = [root for _, gap in switches(integrand) if gap.is_polynomial(x) for root in sp.Poly(gap.evalf(_DIGITS), x).nroots(_DIGITS) if root.is_real and low < root < high]
+        corners = [
+            root
+            for _, gap in switches(integrand)
+            if gap.is_polynomial(x)
+            for root in sp.Poly(gap.evalf(_DIGITS), x).nroots(_DIGITS)
+            if root.is_real and low < root < high
+        ]
         with mpmath.workdps(_DIGITS):
             points = sorted({*mpmath.linspace(low.evalf(_DIGITS), high.evalf(_DIGITS), 9), *map(mpmath.mpf, corners)})
             function = sp.lambdify(real := sp.Dummy(), integrand.xreplace({x: real}).rewrite(sp.log), "mpmath")
@@ -77,7 +87,9 @@ class Integrals:
             except ZeroDivisionError:
                 value = error = mpmath.inf
             if not (mpmath.isfinite(value) and error <= 1e-8 * size and abs(value) < 1e6 * size + 1e-300):
-                raise LsqError(f"The integral of {to_text(integrand)} does not settle on this interval. It may be infinite.")
+                raise LsqError(
+                    f"The integral of {to_text(integrand)} does not settle on this interval. It may be infinite."
+                )
             return sp.Float(value.real if abs(value) > 1e-30 * size else 0, _DIGITS)
 
     def in_time(self, work: Callable[[], Any]) -> Any:

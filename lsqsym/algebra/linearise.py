@@ -61,7 +61,9 @@ class Transformation(NamedTuple):
 
 def transformation(model: Model) -> Transformation | None:
     """The fewest operations on both sides that leave as many terms as unknowns, with no unknown inside a term."""
-    unknowns, variables = ([*map(sp.Symbol, names)] for names in ((*model.coefficients, *model.searched), model.variables))
+    unknowns, variables = (
+        [*map(sp.Symbol, names)] for names in ((*model.coefficients, *model.searched), model.variables)
+    )
     routes = deque([[Step(model.left, model.right, "")]])
     while routes:
         steps = routes.popleft()
@@ -110,10 +112,16 @@ def _named(model: Model, steps: list[Step], terms: dict[sp.Expr, sp.Expr], offse
     meanings = {name: factor for name, factor in zip(new, terms.values(), strict=True) if name != factor}
     hidden = [each for each in map(sp.Symbol, (*model.coefficients, *model.searched)) if each not in new]
     try:
-        ways = sp.solve([name - factor for name, factor in meanings.items()], hidden, dict=True, check=False) if meanings else [{}]
+        ways = (
+            sp.solve([name - factor for name, factor in meanings.items()], hidden, dict=True, check=False)
+            if meanings
+            else [{}]
+        )
     except NotImplementedError:
         return None
-    if not (ways := [way for way in ways if len(way) == len(hidden) and not any(each.has(sp.I) for each in way.values())]):
+    if not (
+        ways := [way for way in ways if len(way) == len(hidden) and not any(each.has(sp.I) for each in way.values())]
+    ):
         return None
     fixed = {name: None for name in model.constants if name not in model.searched}
     used = {name: None for name in fixed if any(part.has(sp.Symbol(name)) for part in (steps[-1].left, offset, *terms))}

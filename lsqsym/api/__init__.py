@@ -2,8 +2,9 @@
 
 from lsqsym.algebra import derive
 from lsqsym.api.code import export, generate, load
+from lsqsym.api.exercises import exercise
 from lsqsym.api.fits import compare, fit, fit_groups, fit_rolling
-from lsqsym.api.lessons import exercise, explain
+from lsqsym.api.lessons import explain
 from lsqsym.api.streams import Accumulator
 from lsqsym.model import Model
 

@@ -9,19 +9,28 @@ from lsqsym.cli.output import check_outputs, format_of, write
 
 _LESSON = {
     "route": Annotated[
-        str | None, Option(metavar="calculus|matrix|projection|all", help="How to derive it: by calculus by default.")
+        str | None,
+        Option(
+            "--route",
+            metavar="ROUTE",
+            help="calculus (the default), matrix, projection or all. For a curved model, linearise or gauss-newton.",
+        ),
     ],
     "family": Annotated[str | None, Option(metavar="multiple|polynomial|general", help="For general m.")],
     "constant": Annotated[bool | None, Option(help="Whether the family has a constant. By default it has.")],
     "weighted": Annotated[bool | None, Option("--weighted", help="Give each squared residual a weight.")],
     "weights": Annotated[str | None, Option(metavar="COLUMN", help="The data's column of weights.")],
     "round": Annotated[int | None, Option(metavar="PLACES", help="Round as a textbook does.")],
+    "figures": Annotated[int | None, Option(metavar="N", help="Round to significant figures instead.")],
     "notation": Annotated[
         str | None, Option(metavar="engineering|statistics", help="Which letters to use: engineering by default.")
     ],
     "subject_to": Annotated[list[str] | None, Option(metavar='"a + b = 1"', help="Derive with a Lagrange multiplier.")],
     "ridge": Annotated[str | None, Option(metavar="VALUE", help="Derive with a penalty on the coefficients.")],
     "grid": Annotated[list[str] | None, Option(metavar="x=-3:3", help="Give each coefficient as weights on y.")],
+    "over": Annotated[str | None, Option(metavar="x=0:1", help="Approximate the left side on this interval.")],
+    "search": Annotated[list[str] | None, Option(metavar="b=START", help="Where the Gauss–Newton method starts.")],
+    "steps": Annotated[str | None, Option(metavar="2-4,7", help="Show only these steps.")],
     "coefficients": Coefficients,
     "variables": Variables,
     "const": Const,
@@ -34,6 +43,7 @@ def derive(
     data: Annotated[str | None, Argument(metavar="DATA", help='A small table, or points: "(1,9), (2,7)".')] = None,
     at: Annotated[list[str] | None, Option(metavar="x=3.5", help="Evaluate the fit and its derivatives.")] = None,
     format: Format = None,
+    fragment: Annotated[bool, Option("--fragment", help="LaTeX or Markdown to paste into your own notes.")] = False,
     output: Output = None,
     **options: Any,
 ) -> None:
@@ -47,7 +57,7 @@ def derive(
     from lsqsym.render import render
 
     check_outputs([output], [data])
-    format = format or format_of(output, "A lesson")
+    format = format or ("latex" if fragment and not output else format_of(output, "A lesson"))
     point = {name.strip("`"): value or name for name, value in constants_of(at).items()}
     lesson = explain(model, data, at=point, **options)
-    write({output: render(lesson.document, format, console=output is None).encode()})
+    write({output: render(lesson.document, format, console=output is None, fragment=fragment).encode()})

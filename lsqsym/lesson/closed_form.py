@@ -108,7 +108,9 @@ def _line(p: Problem, constant: int) -> Iterator[Block]:
         equal(along, Total(times(p.write(p.weight, p.i), raised(dx))), less(s_xx, times(x_bar, s_x))),
         equal(across, Total(times(p.write(p.weight, p.i), dx, dy)), less(s_xy, times(y_bar, s_x))),
     )
-    yield prose("Divide the equation of {a} by {count}, and put the result into that of {b}:", a=intercept, b=slope, count=count)
+    yield prose(
+        "Divide the equation of {a} by {count}, and put the result into that of {b}:", a=intercept, b=slope, count=count
+    )
     from_means = less(y_bar, times(slope, x_bar))
     yield annotated(
         (equal(intercept, from_means), "the line passes through the means"),

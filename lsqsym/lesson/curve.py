@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from fractions import Fraction
-from itertools import combinations, combinations_with_replacement
+from itertools import combinations_with_replacement
 
 import numpy as np
 import sympy as sp
@@ -44,12 +44,17 @@ def _figures(w: Worked) -> int:
     return figures
 
 
-def fitted_model(w: Worked, at: Mapping[str, Fraction], *, plotted: bool = True) -> Iterator[Block]:
+def _whole(w: Worked) -> _Parts:
+    whole = dict(zip(w.p.terms, w.used, strict=True))
+    for number, rest in (part.as_coeff_Mul() for part in sp.Add.make_args(w.p.offset) if part != 0):
+        whole[rest] = whole.get(rest, Fraction(0)) + Fraction(number)
+    return whole
+
+
+def fitted_model(w: Worked, at: Mapping[str, Fraction]) -> Iterator[Block]:
     p, figures, left = w.p, _figures(w), w.p.write(w.p.left)
     inputs = [*map(sp.Symbol, p.model.inputs)]
-    whole = dict(zip(p.terms, w.used, strict=True))
-    for number, rest in (part.as_coeff_Mul() for part in sp.Add.make_args(p.offset) if part != 0):
-        whole[rest] = whole.get(rest, Fraction(0)) + Fraction(number)
+    whole = _whole(w)
     mark = maths.DIFFERENTIAL if len(inputs) == 1 else maths.PARTIAL
     first = {x: _differentiated(whole, x) for x in inputs}
     second = {(x, by): _differentiated(first[x], by) for x, by in combinations_with_replacement(inputs, 2)}
@@ -95,8 +100,7 @@ def fitted_model(w: Worked, at: Mapping[str, Fraction], *, plotted: bool = True)
             yield equations(joined("≈", (p.write(measured), numbers.decimal(float(back)))))
     if w.fit.null_space:
         yield prose("Away from the relation that the data obey, other solutions of the family give other values.")
-    if plotted:
-        yield _plot(w, whole, inputs)
+    yield plot(w)
 
 
 def _undone(w: Worked) -> tuple[sp.Symbol, sp.Expr] | None:
@@ -106,11 +110,14 @@ def _undone(w: Worked) -> tuple[sp.Symbol, sp.Expr] | None:
         return None
     (measured,) = left.free_symbols
     sides, values = (np.array(w.rows[each], float) for each in (left, measured))
-    fitting = (each for each in inverses(left, measured, _SIDE) if np.allclose(numeric(each, [_SIDE])(sides), values, atol=0))
+    fitting = (
+        each for each in inverses(left, measured, _SIDE) if np.allclose(numeric(each, [_SIDE])(sides), values, atol=0)
+    )
     return next(((measured, each) for each in fitting), None)
 
 
-def _plot(w: Worked, whole: _Parts, inputs: list[sp.Symbol]) -> Plot:
+def plot(w: Worked) -> Plot:
+    whole, inputs = _whole(w), [*map(sp.Symbol, w.p.model.inputs)]
     p, stride = w.p, -(-len(w.y) // _MOST_POINTS)
     observed = [*map(float, w.rows[p.left][::stride])]
     thinned = f" One point in {stride} is drawn." if stride > 1 else ""
@@ -125,7 +132,10 @@ def _plot(w: Worked, whole: _Parts, inputs: list[sp.Symbol]) -> Plot:
         )
     if not p.left.is_Symbol and len(varying := [term for term in whole if term != 1]) == 1:
         along_term = [*map(float, w.rows[varying[0]][::stride])]
-        line = [(x, float(whole.get(sp.S.One, 0) + whole[varying[0]] * Fraction(x))) for x in (min(along_term), max(along_term))]
+        line = [
+            (x, float(whole.get(sp.S.One, 0) + whole[varying[0]] * Fraction(x)))
+            for x in (min(along_term), max(along_term))
+        ]
         straight = Series("line", *zip(*line, strict=True)), Series("points", along_term, observed)
         caption = inline("On these axes the model is a straight line." + thinned)
         return Plot(straight, caption, (p.write(varying[0]), p.write(p.left)))

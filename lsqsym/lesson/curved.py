@@ -13,7 +13,7 @@ from lsqsym.algebra import numeric
 from lsqsym.errors import LsqError
 from lsqsym.lesson import calculus, numbers
 from lsqsym.lesson.document import Block, Plot, Series, equations, inline, prose
-from lsqsym.lesson.maths import Math, Total, added, equal, joined, raised, times, word
+from lsqsym.lesson.maths import Math, added, equal, joined, word
 from lsqsym.lesson.problem import S_R, Problem
 
 Array = NDArray[np.float64]
@@ -38,11 +38,11 @@ class Curved:
     @cached_property
     def scale(self) -> Array:
         """The square roots of the weights."""
-        return np.sqrt(np.array(self.weights or [1] * len(next(iter(self.rows.values()))), float))
+        return np.sqrt(np.array(self.weights or np.ones_like(next(iter(self.rows.values()))), float))
 
     def at(self, expression: sp.Expr, values: Values, rows: Mapping[sp.Symbol, Array] | None = None) -> Array:
-        given = {**(rows or self.rows), **values}
-        return np.broadcast_to(numeric(expression, [*given])(*given.values()), len(next(iter(given.values()))))
+        given, first = {**(rows or self.rows), **values}, next(iter((rows or self.rows).values()))
+        return np.broadcast_to(numeric(expression, [*given])(*given.values()), len(first))
 
     def s_r(self, residual: sp.Expr, values: Values) -> float:
         with np.errstate(all="ignore"):
@@ -57,7 +57,9 @@ def statement(p: Problem) -> Iterator[Block]:
     yield from calculus.roles(p)
     yield equations(p.statement())
     names = joined(",", (p.write(sp.Symbol(name)) for name in p.model.searched))
-    yield prose("The model is not linear in {names}. The best values still make this as small as it can be:", names=names)
+    yield prose(
+        "The model is not linear in {names}. The best values still make this as small as it can be:", names=names
+    )
     yield equations(equal(S_R, p.s_r()))
 
 
@@ -68,7 +70,15 @@ def fitted(data: Curved, values: Values, at: Mapping[str, Fraction]) -> Iterator
     writer = p.write.naming({decimals[symbol]: numbers.decimal(abs(value)) for symbol, value in values.items()})
     terms = [*(name * term for name, term in zip(p.coefficients, p.terms, strict=True)), p.offset]
     yield prose("With these values, the model is:")
-    yield equations(joined("≈", (p.write(p.left), added(each for term in terms if term != 0 for each in writer.terms(term.xreplace(signed))))))
+    yield equations(
+        joined(
+            "≈",
+            (
+                p.write(p.left),
+                added(each for term in terms if term != 0 for each in writer.terms(term.xreplace(signed))),
+            ),
+        )
+    )
     if at:
         point = {sp.Symbol(name): np.array([float(value)]) for name, value in at.items()}
         if not np.isfinite(value := data.at(p.model.right, values, point)[0]):

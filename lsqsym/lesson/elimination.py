@@ -6,7 +6,21 @@ from math import log10
 
 from lsqsym.lesson import numbers
 from lsqsym.lesson.document import Block, annotated, either, equations, prose
-from lsqsym.lesson.maths import ZERO, Chain, Fenced, Math, Name, Number, Ratio, Signed, added, column, grid, joined, times
+from lsqsym.lesson.maths import (
+    ZERO,
+    Chain,
+    Fenced,
+    Math,
+    Name,
+    Number,
+    Ratio,
+    Signed,
+    added,
+    column,
+    grid,
+    joined,
+    times,
+)
 
 MOST_UNKNOWNS = 5
 System = list[list[Fraction]]  # With the right side as the last column.
@@ -21,7 +35,7 @@ def in_steps(names: Sequence[Math], rows: System, clean: Callable[[Fraction, Fra
     stages = [*_stages(rows, clean)]
     triangle = stages[-1][2] if stages else rows
     # A pivot that is much smaller than its diagonal entry has used up figures.
-    lost = max(log10(max(abs(rows[k][k] / row[k]), 1)) for k, row in enumerate(triangle))
+    lost = max(log10(max(abs(rows[k][k] / row[k]), Fraction(1))) for k, row in enumerate(triangle))
     writer = _Writer(names, min(numbers.FIGURES + int(lost), 16))
     for k, before, after, swapped in stages:
         if swapped:
@@ -73,7 +87,9 @@ class _Writer:
 
     def quotient(self, name: Math, top: Math, bottom: Fraction, value: Fraction, *used: Fraction) -> Math:
         sign = self.sign(bottom, *used)
-        return Chain((("", name), (sign, Ratio(top, self.number(bottom))), (self.sign(value, bottom, *used), self.number(value))))
+        return Chain(
+            (("", name), (sign, Ratio(top, self.number(bottom))), (self.sign(value, bottom, *used), self.number(value)))
+        )
 
     def stage(self, k: int, changed: Sequence[int], before: System, after: System) -> Iterator[Block]:
         pivot, lines = before[k][k], []

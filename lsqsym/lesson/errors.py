@@ -63,7 +63,9 @@ def in_numbers(w: Worked) -> Iterator[Block]:
     lines = []
     for k, coefficient in enumerate(p.coefficients):
         product = times(name, Root(numbers.decimal(entries[k][k])))
-        lines.append(joined("≈", (error_of(p.write(coefficient)), product, _number(w, size * root(abs(entries[k][k]))))))
+        lines.append(
+            joined("≈", (error_of(p.write(coefficient)), product, _number(w, size * root(abs(entries[k][k])))))
+        )
     yield equations(*lines)
 
 

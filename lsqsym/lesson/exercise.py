@@ -1,8 +1,9 @@
-"""Exercises with tidy answers: y = Za + e, with small whole a, and a short whole e that is orthogonal to Z."""
+"""Data with tidy answers: y = Za + e, with small whole a, and a short whole e that is orthogonal to Z."""
 
 from collections.abc import Callable, Iterator
 from fractions import Fraction
-from itertools import permutations, product
+from functools import lru_cache
+from itertools import islice, permutations, product
 from math import gcd, lcm
 from random import Random
 
@@ -10,26 +11,29 @@ import numpy as np
 import sympy as sp
 
 from lsqsym.algebra import ExactRows, numeric
+from lsqsym.algebra.linearise import inverses
 from lsqsym.errors import LsqError
 from lsqsym.lesson import numbers
-from lsqsym.lesson.document import Document, Table, equations, prose
-from lsqsym.lesson.maths import Name, raised
-from lsqsym.lesson.problem import S_R, Problem
 from lsqsym.model import Model, to_text
 
 Columns = dict[str, list[Fraction]]
-_DRAWS = 30
+_DRAWS, _MOST_ROWS = 30, 40
+_ANSWERS = (1, 2, 3, 4, 5, 6, 7, 8, -1, -2, -3, -4, -5)
+_POSITIVE_ANSWERS = (1, 2, 3, 4, 5, 6, 7, 8, 9)
 
 
-def invent(model: Model, seed: int) -> tuple[Columns, bool]:
-    """The data, and whether its answers are whole numbers."""
+def invent(model: Model, seed: int, size: int | None = None, *, positive: bool = False) -> tuple[Columns, bool]:
+    """The data, and whether its answers are whole numbers. `positive` keeps the coefficients above zero."""
+    if size is not None and size not in range(len(model.terms) + 1, _MOST_ROWS + 1):
+        raise LsqError(f"--rows is from {len(model.terms) + 1}, one more than the unknowns, to {_MOST_ROWS}.")
     if model.constants:
         raise LsqError(f"An exercise needs numbers: give --const {model.constants[0]}=VALUE.")
     measured = model.variables[len(model.inputs) :]
     if len(measured) != 1 or model.left.free_symbols != {sp.Symbol(measured[0])}:
         raise LsqError("An exercise needs a left side in one variable that is not on the right, such as y or log(y).")
     random, undo = Random(seed), _inverse(model.left, sp.Symbol(measured[0]))
-    for tidy, points in ((wish, each) for wish in (True, False) for each in _designs(model, random, wish)):
+    wishes = (False,) if model.left.has(sp.log, sp.exp) else (True, False)
+    for tidy, points in ((wish, each) for wish in wishes for each in _designs(model, size, random, wish)):
         rows = ExactRows(
             {"": [Fraction(0)] * len(points), **dict(zip(model.inputs, zip(*points, strict=True), strict=True))}
         )
@@ -38,9 +42,9 @@ def invent(model: Model, seed: int) -> tuple[Columns, bool]:
         if len(null_space) != len(points) - len(model.terms):
             continue
         inputs, offset = {name: [*rows[sp.Symbol(name)]] for name in model.inputs}, sp.Matrix([rows[model.offset]])
-        for _ in range(_DRAWS):
+        for draw in range(_DRAWS):
             errors = sp.Matrix([_short(null_space, random) if tidy else [random.choice((-1, 1)) for _ in points]])
-            fitted = sp.Matrix([[random.choice((-3, -2, -1, 1, 2, 3, 4, 5)) for _ in model.terms]]) * design
+            fitted = sp.Matrix([_answers(seed + 1009 * draw, len(model.terms), positive)]) * design
             if tidy and (ys := _whole(undo(fitted + errors + offset), transformed=not model.left.is_Symbol)):
                 return inputs | {measured[0]: ys}, True
             if not model.left.is_Symbol:  # Undoing a logarithm would give millions.
@@ -51,16 +55,19 @@ def invent(model: Model, seed: int) -> tuple[Columns, bool]:
     raise LsqError("No small table suits this model. Give your own data to `lsqsym derive MODEL DATA`.")
 
 
+def _answers(seed: int, count: int, positive: bool) -> list[int]:
+    """The digits of a multiple of a prime, so that seeds in a row use every set of answers before one repeats."""
+    choices = _POSITIVE_ANSWERS if positive else _ANSWERS
+    code = (seed + 1) * (2**521 - 1)
+    return [choices[code // len(choices) ** k % len(choices)] for k in range(count)]
+
+
+@lru_cache(maxsize=8)
 def _inverse(left: sp.Expr, measured: sp.Symbol) -> Callable[[sp.Matrix], list[sp.Expr]]:
     """Gives the measured values that make the left side these numbers, or none if they would not be physical."""
     if left == measured:
         return list
-    value, positive = sp.Dummy(real=True), sp.Dummy(positive=True)
-    try:
-        branches = sp.solve(left.rewrite(sp.log).xreplace({measured: positive}) - value, positive, check=False)
-    except NotImplementedError:
-        branches = []
-    if not branches:
+    if not (branches := inverses(left, measured, value := sp.Dummy(real=True))):
         raise LsqError(f"An exercise needs a left side that can be solved for {to_text(measured)}, as log(y) can.")
     forward = numeric(left, [measured])
 
@@ -68,7 +75,7 @@ def _inverse(left: sp.Expr, measured: sp.Symbol) -> Callable[[sp.Matrix], list[s
         for branch in branches:
             # What goes under a logarithm, a root or a reciprocal is a size, a rate or a temperature.
             wanted = np.array([*sides], float)
-            ys = numeric(branch, [value])(wanted) if not branch.has(sp.I, sp.LambertW) else np.array(np.nan)
+            ys = numeric(branch, [value])(wanted)
             if (ys > 1e-3).all() and (ys < min(1e5, 1e3 * ys.min())).all() and np.allclose(forward(ys), wanted):
                 return [branch.xreplace({value: side}) for side in sides]
         return []
@@ -88,9 +95,9 @@ def _measured(values: list[sp.Expr]) -> list[Fraction]:
     return [numbers.to_places(each, 4 - numbers.to_figures(max(map(abs, exact))).adjusted()) for each in exact]
 
 
-def _designs(model: Model, random: Random, tidy: bool) -> Iterator[list[tuple[Fraction, ...]]]:
-    size = max(6, len(model.terms) + 3)
-    start = random.choice((0, 1, -2)) if size < 8 else -(size // 2)
+def _designs(model: Model, rows: int | None, random: Random, tidy: bool) -> Iterator[list[tuple[Fraction, ...]]]:
+    size = rows or max(6, len(model.terms) + 3)
+    start = random.randint(-3, 2) if len(model.terms) < 5 else -(size // 2)
     pools = [[*map(Fraction, range(start, start + 6 * size))]]
     marks = sorted({sign * mark for mark in model.right.atoms(sp.Rational) if abs(mark) > 2 for sign in (1, -1)})
     pools += [[Fraction(mark) + k - size // 2 for k in range(size)] for mark in marks[::-1][:6]]
@@ -98,11 +105,12 @@ def _designs(model: Model, random: Random, tidy: bool) -> Iterator[list[tuple[Fr
     for pool, _ in product(pools, range(3)):
         drawn = [tuple(random.choices(pool[:7], k=len(model.inputs))) for _ in range(4 * size)]
         candidates = [(x,) for x in pool] if len(model.inputs) == 1 else drawn
-        points = [point for point in candidates if _suits(model, point, tidy)][:size]
-        if len(points) > len(model.terms):
+        points = [*islice((point for point in candidates if _suits(model, point, tidy)), size)]
+        if len(points) >= (rows or len(model.terms) + 1):
             yield sorted(points)
 
 
+@lru_cache(maxsize=4096)
 def _suits(model: Model, point: tuple[Fraction, ...], tidy: bool) -> bool:
     row = ExactRows({"": [Fraction(0)], **{name: [x] for name, x in zip(model.inputs, point, strict=True)}})
     try:
@@ -120,25 +128,11 @@ def _short(null_space: list[list[sp.Rational]], random: Random) -> list[int]:
         return sum(a * b for a, b in zip(u, v, strict=True))
 
     basis = [primitive([int(each * lcm(*(x.q for x in vector))) for each in vector]) for vector in null_space]
-    for _, (j, k) in product(range(20), permutations(range(len(basis)), 2)):
-        times = round(Fraction(dot(basis[j], basis[k]), dot(basis[k], basis[k])))
-        basis[j] = primitive([a - times * b for a, b in zip(basis[j], basis[k], strict=True)])
+    before = None
+    while basis != before:  # Each change makes a vector shorter.
+        before = [*basis]
+        for j, k in permutations(range(len(basis)), 2):
+            times = round(Fraction(dot(basis[j], basis[k]), dot(basis[k], basis[k])))
+            basis[j] = primitive([a - times * b for a, b in zip(basis[j], basis[k], strict=True)])
     signs = [random.choice((-1, 1)) for _ in basis]
     return primitive([dot(signs, list(entries)) for entries in zip(*basis, strict=True)])
-
-
-def sheet(p: Problem, columns: Columns, tidy: bool, seed: int) -> Document:
-    cells = [numbers.aligned(values, in_full=True) for values in columns.values()]
-    rows = tuple((str(place), *row) for place, row in enumerate(zip(*cells, strict=True), 1))
-    blocks = (
-        prose("Fit this model to the data by least squares."),
-        equations(p.statement()),
-        Table((p.i, *(p.write(sp.Symbol(name), p.i) for name in columns)), rows),
-        prose("(a) Write down {s}, and derive the normal equations from it.", s=S_R),
-        prose("(b) Tabulate the sums, and solve for the coefficients."),
-        prose("(c) Find {s} and {r2}.", s=S_R, r2=raised(Name("r"))),
-        prose(
-            "The coefficients are whole numbers." if tidy else "This model has no tidy answers here: use a calculator."
-        ),
-    )
-    return Document(f"Least squares: exercise {seed}", blocks)

@@ -14,7 +14,24 @@ from lsqsym.lesson import curved, errors, numbers
 from lsqsym.lesson.curved import Array, Curved, Values
 from lsqsym.lesson.document import Block, Table, annotated, either, equations, prose
 from lsqsym.lesson.maths import (
-    BLANK, DOWN, ONE, TWO, ZERO, Fenced, Math, Name, Number, Total, added, column, derivative, equal, grid, inverse, joined, less, times,
+    DOWN,
+    ONE,
+    TWO,
+    ZERO,
+    Fenced,
+    Math,
+    Name,
+    Number,
+    Total,
+    added,
+    column,
+    derivative,
+    equal,
+    grid,
+    inverse,
+    joined,
+    less,
+    times,
 )
 from lsqsym.lesson.matrices import numeric
 from lsqsym.lesson.problem import S_R, Problem
@@ -36,7 +53,12 @@ def _letters(p: Problem) -> tuple[Name, Name, Name]:
 def _slopes(p: Problem) -> list[sp.Expr]:
     """Without the case of a power whose base is zero."""
     slopes = (slope(p.model.right, name) for name in curved.unknowns(p))
-    return [each if p.model.right.has(sp.Piecewise, sp.Abs, sp.Min, sp.Max) else each.replace(sp.Piecewise, lambda first, *_: first[0]) for each in slopes]
+    return [
+        each
+        if p.model.right.has(sp.Piecewise, sp.Abs, sp.Min, sp.Max)
+        else each.replace(sp.Piecewise, lambda first, *_: first[0])
+        for each in slopes
+    ]
 
 
 def derivatives(p: Problem) -> Iterator[Block]:
@@ -59,7 +81,9 @@ def jacobian(p: Problem) -> Iterator[Block]:
     yield prose("Call the model's right side {f}. Its slope along each unknown is:", f=f)
     pairs = zip(names, _slopes(p), strict=True)
     yield equations(*(equal(derivative(f, [p.write(name)]), p.write(along)) for name, along in pairs))
-    yield prose("The Jacobian {J} holds these slopes, with a row for each point and a column for each unknown.", J=matrix)
+    yield prose(
+        "The Jacobian {J} holds these slopes, with a row for each point and a column for each unknown.", J=matrix
+    )
     rows = [[p.write(along, row) for along in _slopes(p)] for row in (ONE, TWO, p.n)]
     named = [[derivative(replace(f, sub=(row,)), [p.write(name)]) for name in names] for row in (ONE, TWO, p.n)]
     options = ([equations(equal(matrix, grid([*each[:2], [DOWN] * len(names), each[2]])))] for each in (rows, named))
@@ -78,7 +102,11 @@ def step(p: Problem) -> Iterator[Block]:
         (joined("≈", (S_R, p.weighing(left, left))), "after the change"),
         (equal(times(p.weighing(matrix, matrix), change), p.weighing(matrix, residuals)), "set the gradient to zero"),
     )
-    yield prose("Solve them, add {d} to the guess, and repeat until it stops changing. Halve a step that would raise {s}.", d=change, s=S_R)
+    yield prose(
+        "Solve them, add {d} to the guess, and repeat until it stops changing. Halve a step that would raise {s}.",
+        d=change,
+        s=S_R,
+    )
 
 
 def _tangent(data: Curved, values: Values) -> tuple[Array, Array, Array]:
@@ -111,7 +139,9 @@ def iterations(data: Curved, starts: Mapping[str, float]) -> list[Iterate]:
     """An unknown with no start takes the minimum's value, with the fewest figures from which the method gets there."""
     lowest = data.s_r(data.p.left - data.p.model.right, data.best)
     for figures in range(1, 18):
-        start = {name: starts.get(name.name, float(f"{data.best[name]:.{figures}g}")) for name in curved.unknowns(data.p)}
+        start = {
+            name: starts.get(name.name, float(f"{data.best[name]:.{figures}g}")) for name in curved.unknowns(data.p)
+        }
         if (history := _iterated(data, start)) and history[-1].s_r <= lowest * (1 + 1e-6) + 1e-20 * history[0].s_r:
             return history
     near = ", ".join(f"{name} = {value:.3g}" for name, value in data.best.items())
@@ -125,7 +155,12 @@ def first_step(data: Curved, history: list[Iterate], *, chosen: bool) -> Iterato
     yield prose(f"Start from {'' if chosen else 'a rough guess, '}{{guess}}. There:", guess=guess)
     matrix, residuals, change = _tangent(data, start)
     weighted = matrix.T * data.scale**2
-    for each, values in (name, matrix), (residuals_name, residuals), (p.weighing(name, name), weighted @ matrix), (p.weighing(name, residuals_name), weighted @ residuals):
+    for each, values in (
+        (name, matrix),
+        (residuals_name, residuals),
+        (p.weighing(name, name), weighted @ matrix),
+        (p.weighing(name, residuals_name), weighted @ residuals),
+    ):
         yield numeric(each, [[*map(Fraction, row)] for row in values.reshape(len(values), -1).tolist()])
     yield prose("Solving the normal equations gives the first step:")
     yield equations(joined("≈", (change_name, column(map(numbers.decimal, change.tolist())))))
@@ -141,7 +176,9 @@ def table(data: Curved, history: list[Iterate], at: Mapping[str, Fraction]) -> I
     yield prose("Each row is one step on from the row above, until the figures stand still:")
     yield Table(("step", *map(p.write, names), S_R), tuple(rows))
     if halved := [str(k) for k, each in enumerate(history) if each.halvings]:
-        yield prose(f"The full change would have raised {{s}}, and was cut, at step {', '.join(halved[:_SHOWN])}.", s=S_R)
+        yield prose(
+            f"The full change would have raised {{s}}, and was cut, at step {', '.join(halved[:_SHOWN])}.", s=S_R
+        )
     if (dof := len(data.scale) - len(names)) > 0:
         yield prose("The standard error of the estimate is:")
         formula = errors.deviation(p, Number(str(len(names))))[1]
@@ -150,7 +187,16 @@ def table(data: Curved, history: list[Iterate], at: Mapping[str, Fraction]) -> I
         norms = np.hypot.reduce(weighted)
         sizes = np.hypot.reduce(np.linalg.pinv(weighted / norms, 0), 1) / norms * (s_r / dof) ** 0.5
         matrix = _letters(p)[0]
-        yield prose("The diagonal of {A} at the last step carries it to each unknown:", A=inverse(p.weighing(matrix, matrix)))
-        yield equations(*(joined("≈", (errors.error_of(p.write(name)), numbers.decimal(size))) for name, size in zip(names, sizes.tolist(), strict=True)))
+        yield prose(
+            "The diagonal of {A} at the last step carries it to each unknown:", A=inverse(p.weighing(matrix, matrix))
+        )
+        yield equations(
+            *(
+                joined("≈", (errors.error_of(p.write(name)), numbers.decimal(size)))
+                for name, size in zip(names, sizes.tolist(), strict=True)
+            )
+        )
     yield from curved.fitted(data, values, at)
-    yield curved.plot(data, values, "The data and the fitted model, with the start as a fainter line.", history[0].values)
+    yield curved.plot(
+        data, values, "The data and the fitted model, with the start as a fainter line.", history[0].values
+    )

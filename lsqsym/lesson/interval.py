@@ -85,7 +85,14 @@ def solved(a: Approximation) -> Iterator[Block]:
     p = a.p
     yield from system.with_totals(p, a.totals)
     yield from worked.solved_by_hand(p, a.totals, _clean)
-    yield equations(*map(a.stated, map(p.write, p.unknowns), a.exact_solution(), (_clean(each, max(map(abs, a.solution))) for each in a.solution)))
+    yield equations(
+        *map(
+            a.stated,
+            map(p.write, p.unknowns),
+            a.exact_solution(),
+            (_clean(each, max(map(abs, a.solution))) for each in a.solution),
+        )
+    )
 
 
 def _clean(value: Fraction, scale: Fraction) -> Fraction:
@@ -95,13 +102,23 @@ def _clean(value: Fraction, scale: Fraction) -> Fraction:
 def measured(a: Approximation) -> Iterator[Block]:
     p, (x, low, high) = a.p, a.integrals.interval
     values = [_clean(each, max(map(abs, a.solution))) for each in a.solution[: len(p.terms)]]
-    terms = [(value < 0, p.write.term(term, None, numbers.decimal(abs(value)))) for value, term in zip(values, p.terms, strict=True) if value]
+    terms = [
+        (value < 0, p.write.term(term, None, numbers.decimal(abs(value))))
+        for value, term in zip(values, p.terms, strict=True)
+        if value
+    ]
     known = p.write.terms(p.offset) if p.offset != 0 else []
     yield prose("So on this interval:")
-    yield equations(joined("≈", (p.write(p.left), added([*((flip ^ sign, term) for flip, (sign, term) in terms), *known]))))
+    yield equations(
+        joined("≈", (p.write(p.left), added([*((flip ^ sign, term) for flip, (sign, term) in terms), *known])))
+    )
     squares = a.integrals(p.response**2)[1]
     crossed = sum(value * a.totals[each] for value, each in zip(values, p.rhs, strict=True))
-    fitted = sum(u * v * a.totals[each] for u, row in zip(values, p.matrix, strict=True) for v, each in zip(values, row, strict=True))
+    fitted = sum(
+        u * v * a.totals[each]
+        for u, row in zip(values, p.matrix, strict=True)
+        for v, each in zip(values, row, strict=True)
+    )
     along = np.linspace(float(low), float(high), 201)
     curve = sp.Add(*(float(value) * term for value, term in zip(values, p.terms, strict=True)), p.offset)
     target, heights = (np.broadcast_to(numeric(each, [x])(along), len(along)) for each in (p.left, curve))

@@ -5,7 +5,7 @@ from fractions import Fraction
 
 from lsqsym.lesson import numbers
 from lsqsym.lesson.document import Block, Either, either, equations, prose
-from lsqsym.lesson.maths import BLANK, DOTS, DOWN, Math, grid, joined, transposed
+from lsqsym.lesson.maths import DOTS, DOWN, Math, grid, joined, transposed
 from lsqsym.lesson.worked import Worked
 
 _MOST_ROWS = 10
@@ -13,6 +13,7 @@ _MOST_ROWS = 10
 
 def numeric(name: Math, rows: Sequence[Sequence[Fraction]], *, transpose: bool = False) -> Either:
     """A long matrix shows its first and last rows. So does one that is too wide for the page."""
+
     def abridged(ends: int) -> list[Block]:
         kept = rows if len(rows) <= max(2 * ends, 3) else [*rows[: max(ends, 2)], (), *rows[-ends:]]
         written = [[numbers.shown(value) for value in row] for row in kept]
@@ -21,7 +22,12 @@ def numeric(name: Math, rows: Sequence[Sequence[Fraction]], *, transpose: bool =
         return [equations(joined(sign, (name, grid(zip(*cells, strict=True) if transpose else cells))))]
 
     if transpose:
-        return either(abridged(_MOST_ROWS // 2), abridged(2), abridged(1), [prose("{name} has those columns as its rows.", name=name)])
+        return either(
+            abridged(_MOST_ROWS // 2),
+            abridged(2),
+            abridged(1),
+            [prose("{name} has those columns as its rows.", name=name)],
+        )
     return either(abridged(_MOST_ROWS // 2), [prose("{name} is too wide for the page.", name=name)])
 
 
@@ -33,6 +39,8 @@ def in_numbers(w: Worked) -> Iterator[Block]:
     yield numeric(p.ys, [[value] for value in w.y])
     yield numeric(transposed(p.Z), design, transpose=True)
     weighted = ", with each product times its row's weight," * (p.weight != 1)
-    yield prose(f"A row of {{T}} times a column of {{Z}}{weighted} gives one entry of the system:", T=transposed(p.Z), Z=p.Z)
+    yield prose(
+        f"A row of {{T}} times a column of {{Z}}{weighted} gives one entry of the system:", T=transposed(p.Z), Z=p.Z
+    )
     yield numeric(p.weighing(p.Z, p.Z), [[w.totals[each] for each in row] for row in p.matrix])
     yield numeric(p.weighing(p.Z, p.ys), [[w.totals[each]] for each in p.rhs])

@@ -8,12 +8,25 @@ from lsqsym.algebra.grid import GridWeights
 from lsqsym.algebra.linearise import Transformation
 from lsqsym.errors import LsqError
 from lsqsym.lesson import (
-    calculus, closed_form, curve, curved, errors, gauss_newton, grid, interval, matrices, restrictions, system, transformed, vectors, waves, worked,
+    calculus,
+    closed_form,
+    curve,
+    curved,
+    errors,
+    gauss_newton,
+    grid,
+    interval,
+    matrices,
+    restrictions,
+    system,
+    transformed,
+    vectors,
+    waves,
+    worked,
 )
 from lsqsym.lesson.document import Block, Document, Section, prose
 from lsqsym.lesson.problem import Problem
 
-LINEAR_ROUTES, CURVED_ROUTES = ("calculus", "matrix", "projection", "all"), ("linearise", "gauss-newton")
 Steps = dict[str, Iterable[Block]]
 Parts = dict[str, Steps]
 Point = Mapping[str, Fraction]
@@ -24,11 +37,17 @@ def document(parts: Parts, wanted: Container[int] | None = None, title: str = "F
     number, found = count(1), []
     for part, steps in parts.items():
         numbered = [(next(number), name, blocks) for name, blocks in steps.items()]
-        chosen = [Section((f"{k}. {name}",), tuple(blocks)) for k, name, blocks in numbered if wanted is None or k in wanted]
+        chosen = [
+            Section((f"{k}. {name}",), tuple(blocks)) for k, name, blocks in numbered if wanted is None or k in wanted
+        ]
         found += [Section((part,), tuple(chosen))] if chosen else []
     if not found:
         raise LsqError(f"This lesson has steps 1 to {next(number) - 1}, and --steps names none of them.")
     return Document(title, tuple(found))
+
+
+def numbered(steps: Steps) -> tuple[Block, ...]:
+    return tuple(Section((f"{k}. {name}",), tuple(blocks)) for k, (name, blocks) in enumerate(steps.items(), 1))
 
 
 def linear(p: Problem, route: str, data: worked.Worked | GridWeights | None = None, at: Point | None = None) -> Parts:
@@ -58,7 +77,10 @@ def linear(p: Problem, route: str, data: worked.Worked | GridWeights | None = No
     if isinstance(data, GridWeights):
         parts["On the grid"] = {"Put in the points": grid.sums(p, data), "Read off the weights": grid.weights(p, data)}
     elif data:
-        parts["With the data"] = with_data(data, route, at or {})
+        steps = parts["With the data"] = with_data(data, route)
+        steps["Use the fitted model"] = curve.fitted_model(data, at or {})
+        if not p.restricted and (route in ("projection", "all") or data.fit.null_space):
+            steps["Check the projection"] = worked.projection(data)
     return parts
 
 
@@ -67,7 +89,7 @@ def _restrictions(p: Problem) -> Steps:
     return {"Add " + " and ".join(filter(added.get, added)): restrictions.objective(p)} if p.restricted else {}
 
 
-def with_data(w: worked.Worked, route: str, at: Point, *, plotted: bool = True) -> Steps:
+def with_data(w: worked.Worked, route: str) -> Steps:
     steps: Steps = {"Tabulate the sums": worked.sums(w)}
     if route in ("matrix", "all"):
         steps["Multiply the matrices"] = matrices.in_numbers(w)
@@ -76,17 +98,21 @@ def with_data(w: worked.Worked, route: str, at: Point, *, plotted: bool = True) 
         steps["Find the amplitude and the phase"] = waves.amplitudes(w)
     steps["Measure the fit"] = worked.quality(w)
     steps["Work out the standard errors"] = errors.in_numbers(w)
-    steps["Use the fitted model"] = curve.fitted_model(w, at, plotted=plotted)
-    if not w.p.restricted and (route in ("projection", "all") or w.fit.null_space):
-        steps["Check the projection"] = worked.projection(w)
     return steps
 
 
 def linearised(
-    p: Problem, line: Problem, found: Transformation, data: tuple[curved.Curved, worked.Worked] | None, at: Point, *, plotted: bool = True
+    p: Problem,
+    line: Problem,
+    found: Transformation,
+    data: tuple[curved.Curved, worked.Worked] | None,
+    at: Point,
 ) -> Parts:
     parts: Parts = {
-        "The problem": {"State the model": curved.statement(p), "Make it linear": transformed.transform(p, line, found)},
+        "The problem": {
+            "State the model": curved.statement(p),
+            "Make it linear": transformed.transform(p, line, found),
+        },
         "The linear fit": {
             "Set each derivative to zero": calculus.derivatives(line),
             "Collect the normal equations": system.collected(line),
@@ -96,15 +122,20 @@ def linearised(
     values = transformed.values_of(found, data[1]) if data else None
     back: Steps = {"Transform back": transformed.back(p, line, found, values)}
     if data and values:
-        parts["With the data"] = with_data(data[1], "calculus", {}, plotted=plotted)
-        back["Use the curved model"] = transformed.used(data[0], values, at, plotted=plotted)
+        parts["With the data"] = with_data(data[1], "calculus") | {"Plot the linear fit": map(curve.plot, data[1:])}
+        back["Use the curved model"] = transformed.used(data[0], values, at)
     back["Compare with the direct fit"] = transformed.compared(p, line, found, data[0] if data else None, values)
     return parts | {"Back to the curve": back}
 
 
-def iterative(p: Problem, data: curved.Curved | None, starts: Mapping[str, float], at: Point) -> Parts:
+def iterative(
+    p: Problem, data: curved.Curved | None, starts: Mapping[str, float], at: Point, remarks: Iterable[Block]
+) -> Parts:
     parts: Parts = {
-        "The problem": {"State the model": curved.statement(p), "Set each derivative to zero": gauss_newton.derivatives(p)},
+        "The problem": {
+            "State the model": [*curved.statement(p), *remarks],
+            "Set each derivative to zero": gauss_newton.derivatives(p),
+        },
         "The Gauss–Newton method": {
             "Find the Jacobian": gauss_newton.jacobian(p),
             "Form the normal equations of one step": gauss_newton.step(p),

@@ -52,7 +52,9 @@ def _in_numbers(p: Problem, totals: Mapping[sp.Expr, Fraction], write: Callable[
     return either([_as_matrices(p, entry, sign, p.ridge_value)], [_as_equations(p, entry, sign, p.ridge_value)])
 
 
-def with_totals(p: Problem, totals: Mapping[sp.Expr, Fraction], rounding: numbers.Rounding | None = None) -> Iterator[Block]:
+def with_totals(
+    p: Problem, totals: Mapping[sp.Expr, Fraction], rounding: numbers.Rounding | None = None
+) -> Iterator[Block]:
     """A sum that has no total stays a sum."""
     exact = all(numbers.exact(value) for value in totals.values())
     yield prose("Put the totals into the normal equations" + (":" if exact else ". They are shown rounded:"))
@@ -65,7 +67,9 @@ def with_totals(p: Problem, totals: Mapping[sp.Expr, Fraction], rounding: number
 def augmented(p: Problem, totals: Mapping[sp.Expr, Fraction]) -> list[list[Fraction]]:
     """The whole system in numbers, with its right side as the last column."""
     size = len(p.terms)
-    rows = [[Fraction(each.subs(p.ridge, p.ridge_value or 0) if p.ridge != 0 else each) for each in row] for row in p.extra]
+    rows = [
+        [Fraction(each.subs(p.ridge, p.ridge_value or 0) if p.ridge != 0 else each) for each in row] for row in p.extra
+    ]
     for j, k in product(range(size), [*range(size), -1]):
         rows[j][k] += totals[(*p.matrix[j], p.rhs[j])[k]]
     return rows

@@ -16,6 +16,8 @@ from lsqsym.lesson.maths import Name, added, equal, joined, word
 from lsqsym.lesson.problem import S_R, Problem
 from lsqsym.lesson.worked import Worked
 
+_S_LIN = Name("S", (word("lin"),))
+
 
 def transform(p: Problem, linear: Problem, found: Transformation) -> Iterator[Block]:
     first = equal(p.write(p.left), added([*p.fitted(), *(p.write.terms(p.offset) if p.offset != 0 else [])]))
@@ -24,7 +26,9 @@ def transform(p: Problem, linear: Problem, found: Transformation) -> Iterator[Bl
     yield annotated((first, ""), *lines or [(equal(p.write(p.left), p.write(sp.expand(p.model.right))), "")])
     if found.meanings:
         yield prose("Give each combination of unknowns a name of its own:")
-        yield equations(joined(",", (equal(linear.write(name), p.write(each)) for name, each in found.meanings.items())))
+        yield equations(
+            joined(",", (equal(linear.write(name), p.write(each)) for name, each in found.meanings.items()))
+        )
     yield prose("That is linear in its coefficients, so fit it by least squares, with a residual of its own:")
     yield equations(linear.statement(), equal(S_R, linear.s_r()))
 
@@ -45,36 +49,41 @@ def back(p: Problem, linear: Problem, found: Transformation, values: Values | No
         line = equal(p.write(name), writer(formula)) if (formula := found.ways_back[0].get(name)) else p.write(name)
         if values or formula:
             lines.append(joined("≈", (line, numbers.decimal(values[name]))) if values else line)
-    yield prose("Solve the new names for the unknowns:" if found.meanings else "The coefficients are the unknowns themselves.")
+    yield prose(
+        "Solve the new names for the unknowns:" if found.meanings else "The coefficients are the unknowns themselves."
+    )
     if lines:
         yield equations(*lines)
 
 
-def compared(p: Problem, linear: Problem, found: Transformation, data: Curved | None, values: Values | None) -> Iterator[Block]:
+def compared(
+    p: Problem, linear: Problem, found: Transformation, data: Curved | None, values: Values | None
+) -> Iterator[Block]:
     if len(found.steps) == 1:
         yield prose("Both sides are as they were, so this is the least-squares fit of the model itself.")
         return
-    own, other = (Name("S", (word(each),)) for each in ("r", "lin"))
-    left, residual = found.steps[-1].left, found.steps[-1].left - found.steps[-1].right
-    text = "The transformed fit makes the residuals of {left} small, and not those of {y}. These are two different sums:"
-    yield prose(text, left=p.write(left), y=p.write(p.left))
-    yield equations(equal(other, linear.s_r()), equal(own, p.s_r()))
+    text = "The transformed fit makes the residuals of {left} small, and not those of {y}. Call the sum that it minimised {lin}, to tell it from the model's own:"
+    yield prose(text, left=p.write(found.steps[-1].left), y=p.write(p.left), lin=_S_LIN)
+    yield equations(equal(_S_LIN, linear.s_r()), equal(S_R, p.s_r()))
     yield prose(
         "The transformation stretches the scale unevenly, and so gives some points more weight than others. The "
         "minimum of {s} itself has no formula, and is found by iteration, as in the Gauss–Newton method.",
-        s=own,
+        s=S_R,
     )
     if data and values:
-        fits = values, data.best
-        rows = [(p.write(name), *(curved.cell(each[name]) for each in fits)) for name in curved.unknowns(p)]
-        for name, each_residual in (other, residual), (own, p.left - p.model.right):
-            rows.append((name, *(curved.cell(data.s_r(each_residual, each)) for each in fits)))
-        yield Table(("", "transformed", "direct"), tuple(rows))
+        yield side_by_side(p, found, data, values)
         yield prose("Each fit is the better one by its own sum.")
 
 
-def used(data: Curved, values: Values, at: Mapping[str, Fraction], *, plotted: bool) -> Iterator[Block]:
+def side_by_side(p: Problem, found: Transformation, data: Curved, values: Values) -> Table:
+    fits, last = (values, data.best), found.steps[-1]
+    rows = [(p.write(name), *(curved.cell(each[name]) for each in fits)) for name in curved.unknowns(p)]
+    for name, residual in (_S_LIN, last.left - last.right), (S_R, p.left - p.model.right):
+        rows.append((name, *(curved.cell(data.s_r(residual, each)) for each in fits)))
+    return Table(("", "transformed", "direct"), tuple(rows))
+
+
+def used(data: Curved, values: Values, at: Mapping[str, Fraction]) -> Iterator[Block]:
     yield from curved.fitted(data, values, at)
-    if plotted:
-        caption = "On the original axes: the transformed fit and, as a fainter line, the direct one."
-        yield curved.plot(data, values, caption, data.best)
+    caption = "On the original axes: the transformed fit and, as a fainter line, the direct one."
+    yield curved.plot(data, values, caption, data.best)

@@ -84,7 +84,15 @@ def _merit(separator: str, layout: Layout, options: ReadOptions) -> tuple[float,
         and layout.width > 1
         and (bool(layout.heading) or all(len(cells) > 1 for cells in rows))
     )
-    return layout.matches, bool(layout.value_columns), fits, tabbed, values / (values + words or 1), len(rows), layout.width > 1
+    return (
+        layout.matches,
+        bool(layout.value_columns),
+        fits,
+        tabbed,
+        values / (values + words or 1),
+        len(rows),
+        layout.width > 1,
+    )
 
 
 def _likely_mark(separator: str, rows: Sequence[Row]) -> str | None:

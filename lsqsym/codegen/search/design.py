@@ -5,8 +5,8 @@ from functools import cached_property
 
 import sympy as sp
 
-from lsqsym.codegen.plan import plan_of
 from lsqsym.algebra.slopes import slope
+from lsqsym.codegen.plan import plan_of
 from lsqsym.model import Model
 
 

@@ -1,8 +1,7 @@
 """Where a model's searched parameters place corners and jumps."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import combinations
 
 import sympy as sp
 

@@ -1,0 +1,78 @@
+"""Exercises. What builds them is imported on first use, so that fitting starts quickly."""
+
+import csv
+import io
+from collections.abc import Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import TYPE_CHECKING
+
+from lsqsym.api.lessons import Lesson
+from lsqsym.codegen.search import model_and_search
+from lsqsym.display import Typeset, notebook_html
+from lsqsym.errors import LsqError
+from lsqsym.lesson import numbers
+from lsqsym.lesson.document import Document, Section
+from lsqsym.model import Constants, Model
+
+if TYPE_CHECKING:
+    pass
+
+Columns = dict[str, list[Fraction]]
+MOST_SHEETS = 500
+
+
+@dataclass(frozen=True)
+class Exercise(Typeset):
+    """For a class set, `data` starts with a column that holds each sheet's number."""
+
+    sheet: Lesson
+    key: Lesson
+    data: Columns
+    tidy: bool
+
+    def to_csv(self) -> str:
+        text = io.StringIO()
+        rows = ([f"{numbers.to_figures(each, 30):f}" for each in row] for row in zip(*self.data.values(), strict=True))
+        csv.writer(text, lineterminator="\n").writerows([list(self.data), *rows])
+        return text.getvalue()
+
+
+def exercise(
+    model: Model | str,
+    seed: int = 0,
+    *,
+    count: int = 1,
+    rows: int | None = None,
+    title: str | None = None,
+    coefficients: Sequence[str] | None = None,
+    constants: Constants | None = None,
+    variables: Sequence[str] | str | None = None,
+) -> Exercise:
+    """A sheet, its worked key and its data. The same seed gives the same exercise.
+
+    `count` gives that many different ones, from this seed upwards. Each bears its seed as its number.
+    """
+    from lsqsym.api.exercise_sets import Setter
+
+    if count not in range(1, MOST_SHEETS + 1):
+        raise LsqError(f"--count is from 1 to {MOST_SHEETS}.")
+    model = model_and_search(model, None, coefficients=coefficients, constants=constants, variables=variables)[0]
+    setter, heading = Setter(model, rows), title or "Least squares"
+    made = setter.different(seed, count)
+    tidy = all(each.tidy for each in made)
+    if count == 1:
+        (one,), name = made, title or f"{heading}: exercise {seed}"
+        sheet, key = Document(name, setter.questions(one)), Document(f"{name}, worked key", setter.key(one))
+        return Exercise(Lesson(sheet), Lesson(key), one.columns, tidy)
+    sheets = (Section((f"{heading}: exercise {each.seed}",), setter.questions(each), new_page=True) for each in made)
+    label = "exercise" if "exercise" not in model.variables else "(exercise)"
+    data = {label: [Fraction(each.seed) for each in made for _ in each.columns[model.variables[0]]]}
+    data |= {name: [value for each in made for value in each.columns[name]] for name in made[0].columns}
+    keys = Document(f"{heading}: worked keys", setter.keys(made))
+    return Exercise(Lesson(Document("", tuple(sheets))), Lesson(keys), data, tidy)
+
+
+@notebook_html.register
+def _(subject: Exercise) -> str | None:
+    return notebook_html(subject.sheet)

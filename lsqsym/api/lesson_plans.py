@@ -1,0 +1,119 @@
+"""Which kind of lesson a model gets, and what that kind needs."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import sympy as sp
+
+from lsqsym.algebra import derive
+from lsqsym.algebra.general import Family
+from lsqsym.algebra.grid import grid_weights, parse_grid
+from lsqsym.algebra.integrals import Integrals, parse_interval
+from lsqsym.algebra.linearise import transformation
+from lsqsym.api.fits import fit
+from lsqsym.api.lesson_rows import LessonRows, given_number, read_rows
+from lsqsym.api.lesson_spec import CURVED_ROUTES, LINEAR_ROUTES, LessonSpec
+from lsqsym.codegen.search import Search
+from lsqsym.errors import LsqError
+from lsqsym.fitting import FitSpec
+from lsqsym.fitting.problem import read_model, table_for
+from lsqsym.lesson import outline
+from lsqsym.lesson.curved import Curved
+from lsqsym.lesson.document import prose
+from lsqsym.lesson.interval import Approximation
+from lsqsym.lesson.outline import Parts
+from lsqsym.lesson.problem import Problem
+from lsqsym.lesson.restrictions import NO_PROJECTION
+from lsqsym.lesson.worked import Worked
+from lsqsym.model import Model
+
+
+def of_family(spec: LessonSpec) -> Parts:
+    family = Family(str(spec.family), constant=spec.constant, weighted=spec.weighted)
+    return outline.linear(Problem.of_family(family, spec.statistics), spec.route or "calculus")
+
+
+def of_model(spec: LessonSpec, fitting: FitSpec, data: Any) -> Parts:
+    table = None if data is None else table_for(fitting, data)
+    interval = parse_interval(spec.over) if spec.over else None
+    model, search = read_model(fitting, table.names if table else None)
+    if table and (unset := [name for name in model.constants if name not in model.searched]):
+        raise LsqError(f"The constant {unset[0]} needs a value to fit data: give --const {unset[0]}=VALUE.")
+    rows = read_rows(table, model, spec.weights, spec.at or {}) if table else None
+    if model.searched and (spec.route in (None, *CURVED_ROUTES) and not (spec.grid or interval)):
+        given = zip(fitting.search.names, fitting.search.wanted, strict=True) if fitting.search else ()
+        return _curved(spec, model, rows, search, {name: each for name, each in given if isinstance(each, float)})
+    if model.searched and (rows or spec.grid or interval or not model.terms):
+        raise LsqError(
+            f"The model is not linear in {', '.join(model.searched)}, so the normal equations cannot give that. "
+            f"Fix it with --const {model.searched[0]}=VALUE{'' if spec.grid or interval else ', or leave out --route'}."
+        )
+    if spec.route in CURVED_ROUTES:
+        raise LsqError(f"The model is linear in its coefficients. Choose a --route from {', '.join(LINEAR_ROUTES)}.")
+    p, route = _restricted(spec, model, in_numbers=bool(rows or interval)), spec.route or "calculus"
+    if interval:
+        if others := [name for name in (*model.variables, *model.constants) if name != interval.variable.name]:
+            raise LsqError(
+                f"On an interval of {interval.variable}, {others[0]} has no value. Put a known function on the left, "
+                f'as in "exp({interval.variable}) = a + b*{interval.variable}", and fix other names with --const.'
+            )
+        return outline.continuous(Approximation(p.over_interval(), Integrals(interval)))
+    if spec.grid:
+        grid = parse_grid([spec.grid] if isinstance(spec.grid, str) else spec.grid)
+        return outline.linear(p, route, grid_weights(p.model, grid))
+    return outline.linear(p, route, _worked(spec, p, rows), rows.at) if rows else outline.linear(p, route)
+
+
+def _problem(spec: LessonSpec, model: Model, penalty: Any = None) -> Problem:
+    return Problem.of_model(derive(model, weighted=spec.weighted or bool(spec.weights)), spec.statistics, penalty)
+
+
+def _worked(spec: LessonSpec, p: Problem, rows: LessonRows) -> Worked:
+    return Worked(p, rows.columns, rows.weights, spec.rounding, rows.remarks)
+
+
+def _restricted(spec: LessonSpec, model: Model, *, in_numbers: bool) -> Problem:
+    model = model.restricted(spec.subject_to, ridge=spec.ridge is not None)
+    penalty = None if spec.ridge is None else given_number(spec.ridge, "--ridge")
+    if (penalty or 0) < 0 or (model.ridge and in_numbers and penalty is None):
+        raise LsqError("--ridge needs a value of zero or more, such as 0.5.")
+    if model.ridge and not any(model.penalised):
+        raise LsqError("A ridge spares the constant, and this model has no other coefficient. Leave out --ridge.")
+    if model.is_restricted and spec.route == "projection":
+        raise LsqError(f"{NO_PROJECTION} Choose --route calculus or matrix.")
+    return _problem(spec, model, penalty)
+
+
+def _curved(
+    spec: LessonSpec, model: Model, rows: LessonRows | None, search: Search | None, starts: Mapping[str, float]
+) -> Parts:
+    if spec.restricted or model.is_restricted:
+        raise LsqError(
+            "A constraint or a ridge is derived only for a linear model. Write the constraint into the model, "
+            f"or give --const {model.searched[0]}=VALUE."
+        )
+    p, asked, obstacle = _problem(spec, model), spec.route == "linearise", []
+    found = transformation(model) if asked or not (spec.route or starts) else None
+    if asked and not found:
+        raise LsqError("No transformation of both sides makes this model linear. Use --route gauss-newton.")
+    data, at = (curved_rows(p, rows, search), rows.at) if rows else (None, {})
+    if found:
+        try:
+            line = _problem(spec, found.model)
+            return outline.linearised(p, line, found, (data, _worked(spec, line, rows)) if data and rows else None, at)
+        except LsqError as error:
+            if asked or spec.rounding:
+                raise
+            obstacle = [
+                prose("A transformation would make the model linear, but fails on this data. {why}", why=str(error))
+            ]
+    if spec.rounding:
+        raise LsqError("The Gauss–Newton method needs unrounded steps to settle. Leave out --round and --figures.")
+    return outline.iterative(p, data, starts, at, obstacle)
+
+
+def curved_rows(p: Problem, rows: LessonRows, search: Search | None = None) -> Curved:
+    columns = {name: [*map(float, values)] for name, values in rows.columns.items()}
+    result = fit(p.model, columns, weights=rows.weighting, search=search)  # type: ignore[arg-type]
+    best = {sp.Symbol(name): value for name, value in result.coefficients.items()}
+    return Curved(p, rows.columns, rows.weights, best, rows.remarks)

@@ -1,0 +1,93 @@
+"""Everything that a user can say about a lesson, apart from the model and the data."""
+
+import re
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Any
+
+from lsqsym.errors import LsqError
+from lsqsym.lesson.numbers import Rounding
+
+LINEAR_ROUTES, CURVED_ROUTES = ("calculus", "matrix", "projection", "all"), ("linearise", "gauss-newton")
+_MOST_STEPS = 99
+
+
+@dataclass(frozen=True)
+class LessonSpec:
+    route: str | None = None
+    family: str | None = None
+    constant: bool = True
+    weighted: bool = False
+    weights: str | None = None
+    at: Mapping[str, float | str | Fraction] | None = None
+    round: int | None = None
+    figures: int | None = None
+    notation: str = "engineering"
+    subject_to: Sequence[str] | str | None = None
+    ridge: float | str | Fraction | None = None
+    grid: Sequence[str] | str | None = None
+    over: str | None = None
+    steps: Collection[int] | int | str | None = None
+
+    def check(self, model: Any, data: Any) -> None:
+        """Refuse what is wrong whatever the model and the data turn out to hold."""
+        if not isinstance(self.weights, str | None):
+            raise LsqError("For a lesson, put the weights in the data and give the name of their column.")
+        routes, has_data, weighs = LINEAR_ROUTES + CURVED_ROUTES, data is not None, self.weighted or self.weights
+        mistakes = {
+            f"Choose a --route from {', '.join(routes)}.": self.route not in (None, *routes),
+            "--notation is engineering or statistics.": self.notation not in ("engineering", "statistics"),
+            "Give a model or a --family, and not both.": (model is None) == (self.family is None),
+            "A --family takes no data. Give a model.": self.family and has_data,
+            "--subject-to, --ridge, --grid and --over need a model's own coefficients. Give a model, not a --family.": (
+                self.family and (self.restricted or self.grid or self.over)
+            ),
+            f"A --family is linear. Choose a --route from {', '.join(LINEAR_ROUTES)}.": (
+                self.family and self.route in CURVED_ROUTES
+            ),
+            "A --grid stands in for the data. Give one or the other.": self.grid and has_data,
+            "A --grid weighs every point alike. Leave out the weights.": self.grid and weighs,
+            "--over stands in for the data or a grid. Give only one of them.": self.over and (has_data or self.grid),
+            "--over weighs every point alike. Leave out the weights.": self.over and weighs,
+            "--over goes by the calculus route. Leave out --route.": self.over and self.route not in (None, "calculus"),
+            "--no-constant goes with --family. Leave the constant out of the model.": model and not self.constant,
+            "Give --round or --figures, and not both.": self.round is not None and self.figures is not None,
+            "--at, --round, --figures and --weights need data.": (
+                not has_data and (self.at or self.weights or self.rounding)
+            ),
+            "With data, name the column of weights: --weights COLUMN.": has_data and weighs and not self.weights,
+            'at gives each variable a value, as in {"x": 3.5}.': not isinstance(self.at, Mapping | None),
+            "--round is from 0 to 20 decimal places.": self.round not in (None, *range(21)),
+            "--figures is from 1 to 20 significant figures.": self.figures not in (None, *range(1, 21)),
+        }
+        if mistake := next((message for message, made in mistakes.items() if made), None):
+            raise LsqError(mistake)
+
+    @property
+    def restricted(self) -> bool:
+        return bool(self.subject_to) or self.ridge is not None
+
+    @property
+    def statistics(self) -> bool:
+        return self.notation == "statistics"
+
+    @property
+    def rounding(self) -> Rounding | None:
+        if self.figures is not None:
+            return Rounding(self.figures, significant=True)
+        return None if self.round is None else Rounding(self.round)
+
+    @property
+    def wanted_steps(self) -> set[int] | None:
+        """From numbers, or from a text such as "2-4,7" or "5-"."""
+        if self.steps is None:
+            return None
+        is_listed = isinstance(self.steps, Collection) and not isinstance(self.steps, str)
+        wanted: set[int] = set()
+        for part in map(str, self.steps) if is_listed else str(self.steps).split(","):  # type: ignore[arg-type]
+            found = re.fullmatch(r"\s*(\d\d?)\s*(?:([-–])\s*(\d\d?)?\s*)?", part)
+            if not found or (last := int(found[3] or (_MOST_STEPS if found[2] else found[1]))) < int(found[1]):
+                raise LsqError(f"--steps takes the numbers of steps, as in 3, 2-4 or 1,5-7, not {self.steps}.")
+            wanted.update(range(int(found[1]), last + 1))
+        return wanted
