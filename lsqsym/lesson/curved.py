@@ -38,7 +38,7 @@ class Curved:
     @cached_property
     def scale(self) -> Array:
         """The square roots of the weights."""
-        return np.sqrt(np.array(self.weights or np.ones_like(next(iter(self.rows.values()))), float))
+        return np.array(self.weights or np.ones_like(next(iter(self.rows.values()))), np.float64) ** 0.5
 
     def at(self, expression: sp.Expr, values: Values, rows: Mapping[sp.Symbol, Array] | None = None) -> Array:
         given, first = {**(rows or self.rows), **values}, next(iter((rows or self.rows).values()))

@@ -86,10 +86,9 @@ class _Writer:
         return joined(sign, (left, column(self.number(row[-1]) for row in rows)))
 
     def quotient(self, name: Math, top: Math, bottom: Fraction, value: Fraction, *used: Fraction) -> Math:
-        sign = self.sign(bottom, *used)
-        return Chain(
-            (("", name), (sign, Ratio(top, self.number(bottom))), (self.sign(value, bottom, *used), self.number(value)))
-        )
+        ratio, result = Ratio(top, self.number(bottom)), self.number(value)
+        parts = ("", name), (self.sign(bottom, *used), ratio), (self.sign(value, bottom, *used), result)
+        return Chain(parts[:2] if ratio == result else parts)
 
     def stage(self, k: int, changed: Sequence[int], before: System, after: System) -> Iterator[Block]:
         pivot, lines = before[k][k], []

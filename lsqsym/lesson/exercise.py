@@ -23,7 +23,7 @@ _POSITIVE_ANSWERS = (1, 2, 3, 4, 5, 6, 7, 8, 9)
 
 
 def invent(model: Model, seed: int, size: int | None = None, *, positive: bool = False) -> tuple[Columns, bool]:
-    """The data, and whether its answers are whole numbers. `positive` keeps the coefficients above zero."""
+    """The data, and whether its answers are whole numbers. `positive` keeps x and the coefficients above zero."""
     if size is not None and size not in range(len(model.terms) + 1, _MOST_ROWS + 1):
         raise LsqError(f"--rows is from {len(model.terms) + 1}, one more than the unknowns, to {_MOST_ROWS}.")
     if model.constants:
@@ -33,7 +33,7 @@ def invent(model: Model, seed: int, size: int | None = None, *, positive: bool =
         raise LsqError("An exercise needs a left side in one variable that is not on the right, such as y or log(y).")
     random, undo = Random(seed), _inverse(model.left, sp.Symbol(measured[0]))
     wishes = (False,) if model.left.has(sp.log, sp.exp) else (True, False)
-    for tidy, points in ((wish, each) for wish in wishes for each in _designs(model, size, random, wish)):
+    for tidy, points in ((wish, each) for wish in wishes for each in _designs(model, size, random, wish, positive)):
         rows = ExactRows(
             {"": [Fraction(0)] * len(points), **dict(zip(model.inputs, zip(*points, strict=True), strict=True))}
         )
@@ -95,9 +95,11 @@ def _measured(values: list[sp.Expr]) -> list[Fraction]:
     return [numbers.to_places(each, 4 - numbers.to_figures(max(map(abs, exact))).adjusted()) for each in exact]
 
 
-def _designs(model: Model, rows: int | None, random: Random, tidy: bool) -> Iterator[list[tuple[Fraction, ...]]]:
+def _designs(
+    model: Model, rows: int | None, random: Random, tidy: bool, positive: bool
+) -> Iterator[list[tuple[Fraction, ...]]]:
     size = rows or max(6, len(model.terms) + 3)
-    start = random.randint(-3, 2) if len(model.terms) < 5 else -(size // 2)
+    start = 1 if positive else random.randint(-3, 2) if len(model.terms) < 5 else -(size // 2)
     pools = [[*map(Fraction, range(start, start + 6 * size))]]
     marks = sorted({sign * mark for mark in model.right.atoms(sp.Rational) if abs(mark) > 2 for sign in (1, -1)})
     pools += [[Fraction(mark) + k - size // 2 for k in range(size)] for mark in marks[::-1][:6]]

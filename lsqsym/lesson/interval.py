@@ -13,7 +13,7 @@ from lsqsym.algebra.integrals import Integrals
 from lsqsym.errors import LsqError
 from lsqsym.lesson import calculus, numbers, system, worked
 from lsqsym.lesson.document import Block, Plot, Series, equations, inline, prose
-from lsqsym.lesson.maths import Math, Total, added, equal, joined
+from lsqsym.lesson.maths import Math, Total, added, equal, joined, word
 from lsqsym.lesson.problem import S_R, Problem
 
 _LONGEST_FORMULA = 40  # In operations.
@@ -47,7 +47,9 @@ class Approximation:
     def stated(self, subject: Math, exact: sp.Expr | None, value: Fraction) -> Math:
         if exact is None or exact.is_Rational or sp.count_ops(exact) > _LONGEST_FORMULA:
             return numbers.stated(subject, value, is_exact=exact is not None and bool(exact.is_Rational))
-        return joined("≈", (equal(subject, self.p.write(exact)), numbers.decimal(value)))
+        e = sp.Dummy()
+        formula = self.p.write.naming({e: word("e")})(exact.replace(sp.exp, lambda u: e**u).xreplace({sp.E: e}))
+        return joined("≈", (equal(subject, formula), numbers.decimal(value)))
 
     def exact_solution(self) -> list[sp.Expr | None]:
         p, exact = self.p, {each: self.integrals(each)[0] for each in self.integrands}

@@ -94,7 +94,7 @@ class Notation:
         """multiplier · Σ summand, with any number outside the sum, and n for Σ1."""
         number, rest = summand.as_coeff_Mul()
         negative, size = self.term(number)
-        if rest == 1:
+        if rest == 1 and row != NO_ROW:
             return negative, times(size, count, multiplier)
         return negative, times(size, multiplier, maths.Total(self.term(rest, row)[1]))
 

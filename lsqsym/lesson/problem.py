@@ -180,9 +180,9 @@ class Problem:
         return maths.column(self.spaced(entries, maths.DOWN))
 
     def over_interval(self) -> Self:
-        """With no row index, and an integral of 1 in place of the count."""
+        """With no row index, an integral of 1 in place of the count, and e left free for Euler's number."""
         other = copy(self)
-        other.i, other.n = NO_ROW, maths.Total(ONE)
+        other.i, other.n, other.e = NO_ROW, maths.Total(ONE), self.letter("ε")
         return other
 
     def shorthand(self) -> list[Block]:

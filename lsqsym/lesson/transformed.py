@@ -62,7 +62,10 @@ def compared(
     if len(found.steps) == 1:
         yield prose("Both sides are as they were, so this is the least-squares fit of the model itself.")
         return
-    text = "The transformed fit makes the residuals of {left} small, and not those of {y}. Call the sum that it minimised {lin}, to tell it from the model's own:"
+    text = (
+        "The transformed fit makes the residuals of {left} small, and not those of {y}. "
+        "Call the sum that it minimised {lin}, to tell it from the model's own:"
+    )
     yield prose(text, left=p.write(found.steps[-1].left), y=p.write(p.left), lin=_S_LIN)
     yield equations(equal(_S_LIN, linear.s_r()), equal(S_R, p.s_r()))
     yield prose(
