@@ -39,7 +39,9 @@ def test_rounding_reproduces_the_book(case):
 @pytest.mark.parametrize("case", [case for case in CASES if case["printed"]], ids=lambda case: case["name"])
 def test_rounding_prints_the_system_of_the_book(case):
     text, printed = lsqsym.explain(case["model"], case["data"], round=2).render(), case["printed"]
-    last = re.findall(r"(?m)^ +[⎡⎢⎣].*", text.partition("Solve the system")[2])[-len(printed["b"]) :]
+    last = re.findall(r"(?m)^ +[⎡⎢⎣].*", text.partition("Solve the system")[2].partition("Eliminate")[0])[
+        -len(printed["b"]) :
+    ]
     assert [re.findall(r"[0-9.]+", row) for row in last] == [
         [*a, b] for a, b in zip(printed["A"], printed["b"], strict=True)
     ]

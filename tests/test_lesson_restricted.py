@@ -82,8 +82,9 @@ def test_the_lesson_prints_the_restricted_minimum(texts):
     text = lsqsym.explain(
         MODEL, {"x": X, "y": Y, "w": W}, weights="w", subject_to=texts, ridge=0.1, route="all"
     ).render()
-    lines = [f"a{k} = {value}".replace("-", "−") for k, value in zip("₀₁₂", best, strict=True)]
-    assert all(line in text for line in [*lines, f"= {s_r} ≈", "λ = 0.1", "does not hold"])
+    lines = [f" {float(value):.6g}\n".replace("-", "−") for value in (*best, s_r)]
+    assert all(line in text.partition("the solution is")[2] for line in lines)
+    assert "λ = 0.1" in text and "does not hold" in text
 
 
 @pytest.mark.parametrize(

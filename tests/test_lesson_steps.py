@@ -1,86 +1,25 @@
 """Reads the displayed mathematics back, at random values, and holds each line to the one before."""
 
-import operator
-from functools import reduce
+from dataclasses import replace
 
 import numpy as np
 import pytest
 import sympy as sp
+from reading import N, displayed, sides, value
 from scipy.linalg import null_space
 
 import lsqsym
 from lsqsym.algebra.grid import parse_grid
 from lsqsym.lesson import calculus, closed_form, restrictions, system, vectors
 from lsqsym.lesson import maths as m
-from lsqsym.lesson.document import Either, Equations
+from lsqsym.lesson.document import Equations
 from lsqsym.lesson.problem import S_R, Problem
 
-N = 9
-CALLS = {
-    "sin": np.sin,
-    "cos": np.cos,
-    "ln": np.log,
-    "max": np.maximum,
-    "where": np.where,
-    "step": lambda u: 1.0 * (u >= 0),
-}
 MODELS = [
     "y = a0 + a1*x", "V = E - R*I", "y = a*x", "y = [poly(x, 3)]", "y = a + b*x1 + c*x2", "y = a + b/x + 9.81*x^2",
     "1/T = A + B*log(R) + C*log(R)^3", "x^2 + y^2 = a + b*x + c*y", "y = [1, sin(2*t), cos(2*t)]", "y = [2, -x/3]",
     "y = a*(x - 1) - b*(x + 2)^2", "y = [abs(x - 1), max(x - 1, 0), step(x - 1.5), where(x < 1, x^2, 2)]",
 ]  # fmt: skip
-
-
-def value(node, known, multiply=operator.mul):
-    def of(part):
-        return value(part, known, multiply)
-
-    match node:
-        case m.Name():
-            return known[node]
-        case m.Number(text):
-            return float(text)
-        case m.Chain([(_, left), ("<", right)]):
-            return of(left) < of(right)
-        case m.Chain(parts):
-            return sum({"": 1, "+": 1, "−": -1}[sign] * of(part) for sign, part in parts)
-        case m.Product(factors):
-            return reduce(multiply, map(of, factors))
-        case m.Power(base, m.TRANSPOSE):
-            return of(base).T
-        case m.Power(base, exponent):
-            return np.linalg.inv(of(base)) if np.ndim(of(base)) == 2 else of(base) ** of(exponent)
-        case m.Ratio(top, bottom):
-            return of(top) / of(bottom)
-        case m.Fenced(inner, fence):
-            return abs(of(inner)) if fence == "||" else of(inner)
-        case m.Call(m.Power(function, exponent), argument):
-            return of(m.Call(function, argument)) ** of(exponent)
-        case m.Call(function, m.Chain(parts)) if parts[-1][0] == ",":
-            return CALLS[function.text](*(of(part) for _, part in parts))
-        case m.Call(function, argument):
-            return CALLS[function.text](of(argument))
-        case m.Total(summand):
-            assert not isinstance(summand, m.Chain), "a sum of several terms needs brackets"
-            return np.broadcast_to(of(summand), N).sum()
-        case m.Grid(rows, "||"):
-            return np.linalg.det([[of(cell) for cell in row] for row in rows])
-        case m.Grid(rows):
-            return np.array([[of(cell) for cell in row] for row in rows])
-    raise AssertionError(node)
-
-
-def displayed(blocks):
-    """Every block of equations, in each of the ways that a page may choose."""
-    for block in blocks:
-        if isinstance(block, Either):
-            yield from displayed(each for option in block.options for each in option)
-        elif isinstance(block, Equations):
-            yield block
-
-
-def sides(line):
-    return [part for _, part in line.parts]
 
 
 @pytest.fixture(params=[(text, weighted) for text in MODELS for weighted in (False, True)], ids=str)
@@ -109,6 +48,9 @@ def test_each_line_of_a_derivative_follows(case):
 def test_the_closed_form_is_the_minimum(case):
     p, known, z, y, w, _ = case
     best = dict(zip(map(p.write, p.coefficients), np.linalg.lstsq(z * w[:, None] ** 0.5, y * w**0.5)[0], strict=True))
+    if closed_form.is_line(p):  # The step gives these their letters in words.
+        along = z[:, 1 - p.terms.index(1)]
+        known |= {replace(closed_form.line_letters(p)[0], sub=(p.i,)): along, replace(p.y, sub=(p.i,)): y}
     check_closed_form(p, known, best)
 
 
@@ -116,11 +58,13 @@ def check_closed_form(p, known, best):
     checked, blocks = set(), [*displayed(closed_form.solved(p))]
     named = [each for each in system.named_sums(p)[1] if isinstance(each, Equations)]
     for line in (line for block in named + blocks for line in block.lines):
-        for name, formula in map(sides, sides(line) if line.parts[1][0] == "," else [line]):
-            known[name] = value(formula, known)
-            if name in best:
-                assert known[name] == pytest.approx(best[name], rel=1e-6)
-                checked.add(name)
+        for first, *formulas in map(sides, sides(line) if line.parts[1][0] == "," else [line]):
+            if isinstance(first, m.Name):
+                known[first] = value(formulas[-1], known)
+            assert [value(each, known) for each in formulas] == pytest.approx([value(first, known)] * len(formulas))
+            if first in best:
+                assert known[first] == pytest.approx(best[first], rel=1e-6)
+                checked.add(first)
     assert checked == set(best)
 
 

@@ -187,7 +187,7 @@ def test_wide_matrices_keep_inside_the_margins_and_fractions_apart(tmp_path):
         ("k_HP", "k_HPᵢ", r"k_{\text{HP},i}"),
         ("C_p", "C_pᵢ", "C_{p,i}"),
         ("theta_0", "θ₀ᵢ", r"\theta _{0i}"),
-        ("flow_rate", "mean(flow_rate)", r"\text{flow\_rate}_{i}"),
+        ("flow_rate", "flow_rateᵢ", r"\text{flow\_rate}_{i}"),
         ("S_r", "S_rᵢ", r"\text{S\_r}_{i}"),
     ],
 )

@@ -96,7 +96,7 @@ def test_headers_in_any_encoding(table, encoding, name):
         ("x,y,z\n1,2,3\n1,2\n3,1,234,5\n5,6,7\n7,8,9\n", "4 cells in line 4"),
         ("x,y,z,w\n1,2,3,4\n1,2\n3,1,234,5,6,7\n5,6,7,8\n7,8,9,0\n", "6 cells in line 4"),
         ('x,y,z,w\n1,2,"a,b",4\n3,1,234,c,6\n5,6,d,8\n7,8,e,0\n', "5 cells in line 3"),
-        ("x,y\n1,2\n3,4\n\nx,y,z\n1,2,3\n4,5,6\n7,8,9\n", "Line 2 .*above the header"),
+        ("x,y\n1,2\n3,4\n\nx,y,z\n1,2,3\n4,5,6\n7,8,9\n", "line 2 .*above the header"),
         ("x y z\n1 2 3\n4 5\n6 7 8\n7 8 9\n", "2 cells in line 3"),
         ('x,y,z\n1,2,a\n3,4,"b\n5,6,c\n', "line 3 .*never closed"),
         ('x,y\n1,"1,234"\n2,"2,345"\n', r"line 2 .*1234 \(--decimal point\) or 1.234 \(--decimal comma\)"),

@@ -1,6 +1,5 @@
-"""Transformations that make a curved model linear in its unknowns."""
+"""An equation that is linear in the searched parameters themselves, to give a search its start."""
 
-from collections import deque
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -8,8 +7,6 @@ import sympy as sp
 
 from lsqsym.model import Model
 from lsqsym.model.linear import NotLinearError, linear_parts
-
-_MOST_STEPS = 3
 
 
 class Linearised(NamedTuple):
@@ -38,102 +35,7 @@ def _equations(model: Model) -> Iterator[tuple[sp.Expr, list[sp.Symbol]]]:
     yield above - below * model.left, coefficients
     if not model.right.is_Add:
         logs = {sp.log(each): sp.Dummy() for each in coefficients}
-        yield (
-            sp.expand_log(sp.log(model.right), force=True).xreplace(logs) - sp.log(model.left),
-            [*coefficients, *logs.values()],
-        )
-
-
-class Step(NamedTuple):
-    left: sp.Expr
-    right: sp.Expr
-    note: str
-
-
-class Transformation(NamedTuple):
-    """A linear model whose coefficients stand for the curved one's unknowns."""
-
-    steps: list[Step]
-    model: Model
-    meanings: dict[sp.Symbol, sp.Expr]  # Of the new coefficients.
-    ways_back: list[dict[sp.Symbol, sp.Expr]]  # The unknowns from those. An even power leaves more than one way.
-
-
-def transformation(model: Model) -> Transformation | None:
-    """The fewest operations on both sides that leave as many terms as unknowns, with no unknown inside a term."""
-    unknowns, variables = (
-        [*map(sp.Symbol, names)] for names in ((*model.coefficients, *model.searched), model.variables)
-    )
-    routes = deque([[Step(model.left, model.right, "")]])
-    while routes:
-        steps = routes.popleft()
-        groups = _by_term(steps[-1].right, variables)
-        terms = {term: factor for term, factor in groups.items() if factor.has(*unknowns)}
-        if len(terms) == len(unknowns) and not any(term.has(*unknowns) for term in groups):
-            offset = sp.Add(*(term * factor for term, factor in groups.items() if term not in terms))
-            if found := _named(model, steps, terms, offset):
-                return found
-        if len(steps) <= _MOST_STEPS:
-            routes += ([*steps, step] for step in _operations(steps[-1], unknowns, variables))
-    return None
-
-
-def _operations(last: Step, unknowns: list[sp.Symbol], variables: list[sp.Symbol]) -> Iterator[Step]:
-    left, right = last.left, sp.factor_terms(last.right)
-    known, rest = last.right.as_independent(*unknowns, as_Add=True)
-    if known != 0:
-        yield Step(left - known, rest, "move the known part to the left")
-    if right.is_Pow and right.exp.is_number and right.exp != -1:
-        yield Step(left ** (1 / right.exp), right.base, "undo the power")
-    if right.is_Add:
-        return
-    if (logs := sp.expand_log(sp.log(right), force=True)) != sp.log(right):
-        yield Step(sp.log(left), logs, "take logarithms")
-    above, below = sp.fraction(sp.together(right))
-    if below.is_Add or any(factor.is_Add for factor in below.args):
-        yield Step(1 / left, sp.expand(below / above), "take reciprocals")
-        if (known := below.as_independent(*unknowns, as_Add=True)[0]) != 0 and not left.has(*unknowns):
-            yield Step(known * left, sp.expand(above - (below - known) * left), "clear the denominator")
-
-
-def _by_term(right: sp.Expr, variables: list[sp.Symbol]) -> dict[sp.Expr, sp.Expr]:
-    """What multiplies each function of the variables, with the constant first."""
-    groups: dict[sp.Expr, sp.Expr] = {}
-    for part in sp.Add.make_args(sp.expand(right, power_exp=False, power_base=False, log=False)):
-        factor, term = part.as_independent(*variables, as_Add=False)
-        groups[term] = groups.get(term, sp.S.Zero) + factor
-    return dict(sorted(groups.items(), key=lambda pair: (sp.count_ops(pair[0]), pair[0] != 1, str(pair[0]))))
-
-
-def _named(model: Model, steps: list[Step], terms: dict[sp.Expr, sp.Expr], offset: sp.Expr) -> Transformation | None:
-    taken = {*model.coefficients, *model.constants, *model.variables, *dict(model.values)}
-    stem = next(each for each in "cAdgpq_" if not any(name.rstrip("0123456789") == each for name in taken))
-    new = [factor if factor.is_Symbol else sp.Symbol(f"{stem}{k}") for k, factor in enumerate(terms.values())]
-    meanings = {name: factor for name, factor in zip(new, terms.values(), strict=True) if name != factor}
-    hidden = [each for each in map(sp.Symbol, (*model.coefficients, *model.searched)) if each not in new]
-    try:
-        ways = (
-            sp.solve([name - factor for name, factor in meanings.items()], hidden, dict=True, check=False)
-            if meanings
-            else [{}]
-        )
-    except NotImplementedError:
-        return None
-    if not (
-        ways := [way for way in ways if len(way) == len(hidden) and not any(each.has(sp.I) for each in way.values())]
-    ):
-        return None
-    fixed = {name: None for name in model.constants if name not in model.searched}
-    used = {name: None for name in fixed if any(part.has(sp.Symbol(name)) for part in (steps[-1].left, offset, *terms))}
-    linear = Model.from_basis(terms, steps[-1].left, coefficients=[*map(str, new)], constants=used, offset=offset)
-    return Transformation(steps, linear, meanings, sorted(ways, key=lambda way: str(way).count("-")))
-
-
-def inverses(left: sp.Expr, measured: sp.Symbol, side: sp.Symbol) -> list[sp.Expr]:
-    """The real formulas for the measured variable that make the left side equal to `side`."""
-    positive = sp.Dummy(positive=True)
-    try:
-        branches = sp.solve(left.rewrite(sp.log).xreplace({measured: positive}) - side, positive, check=False)
-    except NotImplementedError:
-        return []
-    return [branch for branch in branches if not branch.has(sp.I, sp.LambertW)]
+        sign = -1 if model.right.could_extract_minus_sign() else 1
+        opened = sp.expand_log(sp.log(sign * model.right), force=True).xreplace(logs)
+        if not opened.has(sp.I):
+            yield opened - sp.log(sign * model.left), [*coefficients, *logs.values()]

@@ -2,19 +2,25 @@
 
 from collections.abc import Iterator
 from itertools import islice
+from numbers import Integral
 from typing import NamedTuple
 
 from lsqsym.algebra import derive
-from lsqsym.algebra.linearise import transformation
+from lsqsym.algebra.transformations import transformation
 from lsqsym.api.lesson_plans import curved_rows
 from lsqsym.api.lesson_rows import LessonRows
 from lsqsym.errors import LsqError
-from lsqsym.lesson import outline, sheet, transformed
-from lsqsym.lesson.document import Block, Section
+from lsqsym.lesson import curved, numbers, outline, sheet
+from lsqsym.lesson.document import Block, Section, Table
 from lsqsym.lesson.exercise import Columns, invent
+from lsqsym.lesson.maths import Math
+from lsqsym.lesson.measurements import measured
 from lsqsym.lesson.problem import Problem
+from lsqsym.lesson.transformed import Linearisation, TransformedFit
 from lsqsym.lesson.worked import Worked
 from lsqsym.model import Model
+
+MOST_ROWS = 40
 
 
 class Draw(NamedTuple):
@@ -25,27 +31,36 @@ class Draw(NamedTuple):
 
 class Setter:
     def __init__(self, model: Model, rows: int | None) -> None:
+        self.rows, self.p, self.way = rows, Problem.of_model(derive(model)), None
+        self.unknowns = curved.unknowns(self.p) if model.searched else self.p.coefficients
         if model.is_restricted:
             raise LsqError(
                 "An exercise's answers are those of plain least squares. Leave out the constraints and the ridge."
             )
-        self.rows, self.p = rows, Problem.of_model(derive(model))
-        self.found = transformation(model) if model.searched else None
-        if model.searched and not self.found:
-            raise LsqError(
-                f"The model is not linear in {', '.join(model.searched)}, and no transformation makes it so. "
-                f"For an exercise by hand, give --const {model.searched[0]}=VALUE."
-            )
-        self.line = Problem.of_model(derive(self.found.model)) if self.found else self.p
+        if unset := [name for name in model.constants if name not in model.searched]:
+            raise LsqError(f"An exercise needs numbers: give --const {unset[0]}=VALUE.")
+        if rows is not None and not (isinstance(rows, Integral) and len(self.unknowns) < rows <= MOST_ROWS):
+            raise LsqError(f"--rows is from {len(self.unknowns) + 1}, one more than the unknowns, to {MOST_ROWS}.")
+        if model.searched:
+            if not (found := transformation(model)):
+                raise LsqError(
+                    f"The model is not linear in {', '.join(model.searched)}, and no transformation makes it so. "
+                    f"For an exercise by hand, give --const {model.searched[0]}=VALUE."
+                )
+            self.way = Linearisation(self.p, Problem.of_model(derive(found.model)).transformed(), found)
+
+    def _draw(self, seed: int) -> Draw:
+        if self.way:
+            return Draw(seed, measured(self.way, seed, self.rows or max(6, len(self.unknowns) + 3)), False)
+        return Draw(seed, *invent(self.p.model, seed, self.rows))
 
     def different(self, seed: int, count: int) -> list[Draw]:
         def unseen() -> Iterator[Draw]:
             seen = []
-            for each in range(seed, seed + 4 * count):
-                columns, tidy = invent(self.line.model, each, self.rows, positive=bool(self.found))
-                if columns not in seen:
-                    seen.append(columns)
-                    yield Draw(each, columns, tidy)
+            for draw in map(self._draw, range(seed, seed + 4 * count)):
+                if draw.columns not in seen:
+                    seen.append(draw.columns)
+                    yield draw
 
         if len(made := [*islice(unseen(), count)]) < count:
             raise LsqError(f"Only {len(made)} different sheets were found for this model. Give more --rows.")
@@ -54,27 +69,23 @@ class Setter:
     def questions(self, draw: Draw) -> tuple[Block, ...]:
         return tuple(sheet.questions(self.p, draw.columns, draw.tidy))
 
-    def _worked(self, draw: Draw) -> Worked:
-        return Worked(self.line, draw.columns, None, None)
-
-    def _lesson(self, draw: Draw | None) -> outline.Parts:
-        if not self.found:
-            return outline.linear(self.p, "calculus", draw and self._worked(draw))
-        data = draw and (curved_rows(self.p, LessonRows(draw.columns)), self._worked(draw))
-        return outline.linearised(self.p, self.line, self.found, data, {})
+    def _fit(self, draw: Draw) -> Worked | TransformedFit:
+        w = Worked(self.way.line if self.way else self.p, draw.columns, None, None)
+        return TransformedFit(self.way, curved_rows(self.p, LessonRows(draw.columns)), w) if self.way else w
 
     def key(self, draw: Draw) -> tuple[Block, ...]:
-        return outline.document(self._lesson(draw)).blocks
+        if isinstance(fit := self._fit(draw), Worked):
+            return outline.document(outline.linear(self.p, "calculus", fit)).blocks
+        return outline.document(outline.linearised(fit.way, fit, {})).blocks
 
     def keys(self, draws: list[Draw]) -> tuple[Block, ...]:
-        """The derivation stands once, and then each sheet's numbers."""
-        own = (Section((f"Exercise {each.seed}",), self._answers(each), new_page=True) for each in draws)
-        return (*outline.document(self._lesson(None)).blocks, *own)
-
-    def _answers(self, draw: Draw) -> tuple[Block, ...]:
-        steps = outline.with_data(w := self._worked(draw), "calculus")
-        if self.found:
-            values, data = transformed.values_of(self.found, w), curved_rows(self.p, LessonRows(draw.columns))
-            steps["Transform back"] = transformed.back(self.p, self.line, self.found, values)
-            steps["Compare with the direct fit"] = [transformed.side_by_side(self.p, self.found, data, values)]
-        return outline.numbered(steps)
+        """The answers for marking, the derivation, and then each sheet's calculation."""
+        fits = {draw.seed: self._fit(draw) for draw in draws}
+        rows: list[tuple[str | Math, ...]] = []
+        for seed, fit in fits.items():
+            values = fit.solution if isinstance(fit, Worked) else [fit.values[name] for name in self.unknowns]
+            rows.append((str(seed), *map(numbers.decimal, values)))
+        answers = Section(("The answers",), (Table(("exercise", *map(self.p.write, self.unknowns)), tuple(rows)),))
+        shared = outline.linearised(self.way, None, {}) if self.way else outline.linear(self.p, "calculus")
+        own = (Section((f"Exercise {seed}",), outline.answers(fit), new_page=True) for seed, fit in fits.items())
+        return (answers, *outline.document(shared).blocks, *own)

@@ -5,18 +5,15 @@ import io
 from collections.abc import Sequence
 from dataclasses import dataclass
 from fractions import Fraction
-from typing import TYPE_CHECKING
+from numbers import Integral
 
 from lsqsym.api.lessons import Lesson
 from lsqsym.codegen.search import model_and_search
 from lsqsym.display import Typeset, notebook_html
 from lsqsym.errors import LsqError
 from lsqsym.lesson import numbers
-from lsqsym.lesson.document import Document, Section
+from lsqsym.lesson.document import Document, Section, prose
 from lsqsym.model import Constants, Model
-
-if TYPE_CHECKING:
-    pass
 
 Columns = dict[str, list[Fraction]]
 MOST_SHEETS = 500
@@ -55,7 +52,9 @@ def exercise(
     """
     from lsqsym.api.exercise_sets import Setter
 
-    if count not in range(1, MOST_SHEETS + 1):
+    if not isinstance(title, str | None):
+        raise LsqError(f"The title is a text, not {title!r}.")
+    if not isinstance(count, Integral) or not 1 <= count <= MOST_SHEETS:
         raise LsqError(f"--count is from 1 to {MOST_SHEETS}.")
     model = model_and_search(model, None, coefficients=coefficients, constants=constants, variables=variables)[0]
     setter, heading = Setter(model, rows), title or "Least squares"
@@ -65,7 +64,10 @@ def exercise(
         (one,), name = made, title or f"{heading}: exercise {seed}"
         sheet, key = Document(name, setter.questions(one)), Document(f"{name}, worked key", setter.key(one))
         return Exercise(Lesson(sheet), Lesson(key), one.columns, tidy)
-    sheets = (Section((f"{heading}: exercise {each.seed}",), setter.questions(each), new_page=True) for each in made)
+    sheets = (
+        Section((f"{heading}: exercise {each.seed}",), (prose("Name:"), *setter.questions(each)), new_page=True)
+        for each in made
+    )
     label = "exercise" if "exercise" not in model.variables else "(exercise)"
     data = {label: [Fraction(each.seed) for each in made for _ in each.columns[model.variables[0]]]}
     data |= {name: [value for each in made for value in each.columns[name]] for name in made[0].columns}

@@ -9,7 +9,7 @@ from lsqsym.algebra import derive
 from lsqsym.algebra.general import Family
 from lsqsym.algebra.grid import grid_weights, parse_grid
 from lsqsym.algebra.integrals import Integrals, parse_interval
-from lsqsym.algebra.linearise import transformation
+from lsqsym.algebra.transformations import transformation
 from lsqsym.api.fits import fit
 from lsqsym.api.lesson_rows import LessonRows, given_number, read_rows
 from lsqsym.api.lesson_spec import CURVED_ROUTES, LINEAR_ROUTES, LessonSpec
@@ -24,6 +24,7 @@ from lsqsym.lesson.interval import Approximation
 from lsqsym.lesson.outline import Parts
 from lsqsym.lesson.problem import Problem
 from lsqsym.lesson.restrictions import NO_PROJECTION
+from lsqsym.lesson.transformed import Linearisation, TransformedFit
 from lsqsym.lesson.worked import Worked
 from lsqsym.model import Model
 
@@ -57,7 +58,10 @@ def of_model(spec: LessonSpec, fitting: FitSpec, data: Any) -> Parts:
                 f"On an interval of {interval.variable}, {others[0]} has no value. Put a known function on the left, "
                 f'as in "exp({interval.variable}) = a + b*{interval.variable}", and fix other names with --const.'
             )
-        return outline.continuous(Approximation(p.over_interval(), Integrals(interval)))
+        if set(at := spec.at or {}) - set(model.variables):
+            raise LsqError(f"--at needs a value for {interval.variable}, and for nothing else.")
+        point = {name: given_number(value, "--at") for name, value in at.items()}
+        return outline.continuous(Approximation(p.over_interval(), Integrals(interval)), point)
     if spec.grid:
         grid = parse_grid([spec.grid] if isinstance(spec.grid, str) else spec.grid)
         return outline.linear(p, route, grid_weights(p.model, grid))
@@ -98,15 +102,19 @@ def _curved(
         raise LsqError("No transformation of both sides makes this model linear. Use --route gauss-newton.")
     data, at = (curved_rows(p, rows, search), rows.at) if rows else (None, {})
     if found:
+        line = _problem(spec, found.model).transformed()
+        way = Linearisation(p, line, found)
+        if not (data and rows):
+            return outline.linearised(way, None, at)
         try:
-            line = _problem(spec, found.model)
-            return outline.linearised(p, line, found, (data, _worked(spec, line, rows)) if data and rows else None, at)
+            fitted = TransformedFit(way, data, _worked(spec, line, rows))
         except LsqError as error:
             if asked or spec.rounding:
-                raise
-            obstacle = [
-                prose("A transformation would make the model linear, but fails on this data. {why}", why=str(error))
-            ]
+                mend = "" if spec.rounding else " Use --route gauss-newton, which needs no transformation."
+                raise LsqError(f"{error}{mend}") from None
+            obstacle = [prose("A transformation makes the model linear, but not on this data. {why}", why=str(error))]
+        else:
+            return outline.linearised(way, fitted, at)
     if spec.rounding:
         raise LsqError("The Gauss–Newton method needs unrounded steps to settle. Leave out --round and --figures.")
     return outline.iterative(p, data, starts, at, obstacle)

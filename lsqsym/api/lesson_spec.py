@@ -54,7 +54,7 @@ class LessonSpec:
             "--no-constant goes with --family. Leave the constant out of the model.": model and not self.constant,
             "Give --round or --figures, and not both.": self.round is not None and self.figures is not None,
             "--at, --round, --figures and --weights need data.": (
-                not has_data and (self.at or self.weights or self.rounding)
+                not has_data and ((self.at and not self.over) or self.weights or self.rounding)
             ),
             "With data, name the column of weights: --weights COLUMN.": has_data and weighs and not self.weights,
             'at gives each variable a value, as in {"x": 3.5}.': not isinstance(self.at, Mapping | None),

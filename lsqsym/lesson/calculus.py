@@ -71,16 +71,15 @@ def _four_lines(
     return annotated(
         (equal(derivative(p.objective, [p.write(name)]), ZERO), ""),
         (equal(slope, ZERO), "chain rule"),
-        (equal(apart, ZERO), "divide by 2, split the sum"),
+        (equal(apart, ZERO), f"divide by 2, split the {'integral' if p.is_continuous else 'sum'}"),
         (equal(outside, added([p.total(known)])), "take the coefficients out"),
     )
 
 
-def derivatives(p: Problem, *, summed: bool = True) -> Iterator[Block]:
-    """Without `summed`, the words suit integrals."""
+def derivatives(p: Problem) -> Iterator[Block]:
     where, along = ("solution", "coefficient and multiplier") if p.multipliers else ("minimum", "coefficient")
     text = f"At the {where}, {{s}} has zero slope along every {along}"
-    text += ". Each sum runs over {i} from 1 to {n}. " if summed else ". "
+    text += ". " if p.is_continuous else ". Each sum runs over {i} from 1 to {n}. "
     text += "In each equation, the term without a coefficient is known, and ends on the right."
     yield prose(text, s=p.objective, i=p.i, n=p.n)
     rows = list(zip(p.coefficients, p.terms, p.matrix, p.rhs, strict=True))
@@ -90,7 +89,7 @@ def derivatives(p: Problem, *, summed: bool = True) -> Iterator[Block]:
     for (name, term, row, known), extra in zip(rows, p.extra, strict=False):
         yield prose("For {a}" + (", with k from 1 to m:" if name.has(general.K) else ":"), a=p.write(name))
         yield _four_lines(p, name, term, row, known, extra[:-1])
-        if term == 1 and p.weight == 1 and summed:
+        if term == 1 and p.weight == 1 and not p.is_continuous:
             repeated = equal(Total(p.write(name)), times(p.n, p.write(name)))
             yield prose("Adding the same number {n} times gives {summed}.", n=p.n, summed=repeated)
     for mu, (constraint, gap) in zip(map(p.write, p.multipliers), restrictions.constraints(p), strict=True):

@@ -50,8 +50,19 @@ def solved(p: Problem) -> Iterator[Block]:
     else:
         too_wide = prose("Written out, these determinants are wider than the page. Solve the system by elimination.")
         yield either([*_determinants(p, named), *meanings], [too_wide])
-    if len(p.terms) == 2 and 1 in p.terms and not p.restricted:
+    if is_line(p):
         yield from _line(p, p.terms.index(1))
+
+
+def is_line(p: Problem) -> bool:
+    return len(p.terms) == 2 and 1 in p.terms and not p.restricted
+
+
+def line_letters(p: Problem) -> tuple[Name, Name, Name]:
+    """Of the term that varies, and of the two sums about the means."""
+    x = p.write(p.terms[1 - p.terms.index(1)])
+    z = x if isinstance(x, Name) and not x.sub and x.style == "letter" else p.letter("zφ")
+    return z, Name(p.stem("SQ").text, (z, z)), Name(p.stem("SQ").text, (z, p.y))
 
 
 def _expanded(p: Problem, derivation: Derivation, entry: system.Entry) -> Equations:
@@ -90,14 +101,13 @@ def _determinants(p: Problem, entry: system.Entry) -> Iterator[Equations]:
 
 def _line(p: Problem, constant: int) -> Iterator[Block]:
     other, x = 1 - constant, p.write(p.terms[1 - constant])
-    z = x if isinstance(x, Name) and not x.sub and x.style == "letter" else p.letter("zφ")
+    z, along, across = line_letters(p)
     x_bar, y_bar = replace(z, accent="bar"), replace(p.y, accent="bar")
     count, s_x, s_xx, s_y, s_xy = (
         added([p.total(each)])
         for each in (p.weight, p.matrix[0][1], p.matrix[other][other], p.rhs[constant], p.rhs[other])
     )
     intercept, slope = p.write(p.coefficients[constant]), p.write(p.coefficients[other])
-    along, across = (Name(p.stem("SQ").text, (z, each)) for each in (z, p.y))
     dx, dy = (less(replace(each, sub=(p.i,), accent=""), each) for each in (x_bar, y_bar))
     if z != x:
         yield prose("This model is a straight line in {z}.", z=equal(z, x))

@@ -8,8 +8,8 @@ import numpy as np
 import sympy as sp
 
 from lsqsym.algebra import ExactRows, numeric
-from lsqsym.algebra.linearise import inverses
 from lsqsym.algebra.slopes import switches
+from lsqsym.algebra.transformations import inverses
 from lsqsym.lesson import maths, numbers
 from lsqsym.lesson.document import Block, Plot, Series, equations, inline, prose
 from lsqsym.lesson.maths import Math, added, equal, joined
@@ -61,7 +61,10 @@ def fitted_model(w: Worked, at: Mapping[str, Fraction]) -> Iterator[Block]:
     shown = {(x,): parts for x, parts in first.items()} | {by: v for by, v in second.items() if v or len(inputs) < 3}
     lines = [
         (left, whole),
-        *((maths.derivative(left, [*map(p.write, by)], mark), parts) for by, parts in shown.items()),
+        *(
+            (maths.derivative(left if p.left.is_Symbol else maths.Fenced(left), [*map(p.write, by)], mark), parts)
+            for by, parts in shown.items()
+        ),
     ]
 
     def written(name: Math, parts: _Parts) -> Math:
@@ -98,6 +101,8 @@ def fitted_model(w: Worked, at: Mapping[str, Fraction]) -> Iterator[Block]:
         )
         if undone and np.isfinite(back := numeric(formula, [_SIDE])(float(values[0][1]))):
             yield equations(joined("≈", (p.write(measured), numbers.decimal(float(back)))))
+        elif undone:
+            yield prose("No real {y} gives that value.", y=p.write(measured))
     if w.fit.null_space:
         yield prose("Away from the relation that the data obey, other solutions of the family give other values.")
     yield plot(w)

@@ -50,7 +50,7 @@ class Curved:
 
 
 def unknowns(p: Problem) -> list[sp.Symbol]:
-    return [*p.coefficients, *map(sp.Symbol, p.model.searched)]
+    return [*map(sp.Symbol, sorted([*p.model.coefficients, *p.model.searched]))]
 
 
 def statement(p: Problem) -> Iterator[Block]:
@@ -61,6 +61,8 @@ def statement(p: Problem) -> Iterator[Block]:
         "The model is not linear in {names}. The best values still make this as small as it can be:", names=names
     )
     yield equations(equal(S_R, p.s_r()))
+    if p.weight != 1:
+        yield prose("Here {w} is the weight of point {i}.", w=p.write(p.weight, p.i), i=p.i)
 
 
 def fitted(data: Curved, values: Values, at: Mapping[str, Fraction]) -> Iterator[Block]:

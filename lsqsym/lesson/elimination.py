@@ -98,7 +98,8 @@ class _Writer:
             name = Name(self.letter, (Number(str(j + 1)), Number(str(k + 1))))
             lines.append(self.quotient(name, self.number(before[j][k]), pivot, before[j][k] / pivot, before[j][k]))
         yield equations(*lines)
-        notes = (f"row {j + 1} less its multiple of row {k + 1}" for j in changed)
+        sizes = ((j, before[j][k] / pivot) for j in changed)
+        notes = (f"row {j + 1} {'less' if m > 0 else 'plus'} {float(abs(m)):.6g} times row {k + 1}" for j, m in sizes)
         yield annotated(*zip((self.equation(after[j]) for j in changed), notes, strict=True))
 
     def back_substitution(self, rows: System, clean: Callable[[Fraction, Fraction], Fraction]) -> list[Math]:

@@ -10,7 +10,7 @@ from lsqsym.lesson import numbers, system
 from lsqsym.lesson.document import Block, equations, prose
 from lsqsym.lesson.maths import Call, Math, Name, Number, Ratio, Root, equal, inverse, joined, less, times, word
 from lsqsym.lesson.matrices import numeric
-from lsqsym.lesson.problem import S_R, Problem
+from lsqsym.lesson.problem import Problem
 from lsqsym.lesson.worked import Worked
 
 _BIASED = "A ridge biases the coefficients, so the usual standard errors do not hold."
@@ -23,7 +23,7 @@ def root(value: Fraction) -> Fraction:
 def deviation(p: Problem, unknowns: Math) -> tuple[Name, Math]:
     """Its name, and its formula."""
     name = replace(p.stem("sσ"), sub=(word("e"),))
-    return name, equal(name, Root(Ratio(S_R, less(p.n, unknowns))))
+    return name, equal(name, Root(Ratio(p.misfit, less(p.n, unknowns))))
 
 
 def error_of(name: Math) -> Math:
@@ -41,7 +41,7 @@ def formulas(p: Problem) -> Iterator[Block]:
     yield equations(formula)
     matrix = "the inverse of the whole system's matrix, {A}," if p.multipliers else "{A}"
     yield prose(f"The diagonal of {matrix} carries that scatter to each coefficient:", A=inverse(_matrix(p)))
-    entry = Name(p.letter("cγ").text, (p.j, p.j))
+    entry = Name(p.stem("cγ").text, (p.j, p.j))
     yield equations(equal(error_of(Name(p.a.text, (p.j,))), times(name, Root(entry))))
     yield prose("Here {entry} is its diagonal entry {j}.", entry=entry, j=p.j)
 

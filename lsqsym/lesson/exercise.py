@@ -11,29 +11,24 @@ import numpy as np
 import sympy as sp
 
 from lsqsym.algebra import ExactRows, numeric
-from lsqsym.algebra.linearise import inverses
+from lsqsym.algebra.transformations import inverses
 from lsqsym.errors import LsqError
 from lsqsym.lesson import numbers
 from lsqsym.model import Model, to_text
 
 Columns = dict[str, list[Fraction]]
-_DRAWS, _MOST_ROWS = 30, 40
-_ANSWERS = (1, 2, 3, 4, 5, 6, 7, 8, -1, -2, -3, -4, -5)
-_POSITIVE_ANSWERS = (1, 2, 3, 4, 5, 6, 7, 8, 9)
+_DRAWS = 30
+_ANSWERS = (1, 2, 3, 4, 5, -1, -2, -3, -4, -5)
 
 
-def invent(model: Model, seed: int, size: int | None = None, *, positive: bool = False) -> tuple[Columns, bool]:
-    """The data, and whether its answers are whole numbers. `positive` keeps x and the coefficients above zero."""
-    if size is not None and size not in range(len(model.terms) + 1, _MOST_ROWS + 1):
-        raise LsqError(f"--rows is from {len(model.terms) + 1}, one more than the unknowns, to {_MOST_ROWS}.")
-    if model.constants:
-        raise LsqError(f"An exercise needs numbers: give --const {model.constants[0]}=VALUE.")
+def invent(model: Model, seed: int, size: int | None = None) -> tuple[Columns, bool]:
+    """The data, and whether its answers are whole numbers."""
     measured = model.variables[len(model.inputs) :]
     if len(measured) != 1 or model.left.free_symbols != {sp.Symbol(measured[0])}:
         raise LsqError("An exercise needs a left side in one variable that is not on the right, such as y or log(y).")
     random, undo = Random(seed), _inverse(model.left, sp.Symbol(measured[0]))
     wishes = (False,) if model.left.has(sp.log, sp.exp) else (True, False)
-    for tidy, points in ((wish, each) for wish in wishes for each in _designs(model, size, random, wish, positive)):
+    for tidy, points in ((wish, each) for wish in wishes for each in _designs(model, size, random, wish)):
         rows = ExactRows(
             {"": [Fraction(0)] * len(points), **dict(zip(model.inputs, zip(*points, strict=True), strict=True))}
         )
@@ -44,7 +39,7 @@ def invent(model: Model, seed: int, size: int | None = None, *, positive: bool =
         inputs, offset = {name: [*rows[sp.Symbol(name)]] for name in model.inputs}, sp.Matrix([rows[model.offset]])
         for draw in range(_DRAWS):
             errors = sp.Matrix([_short(null_space, random) if tidy else [random.choice((-1, 1)) for _ in points]])
-            fitted = sp.Matrix([_answers(seed + 1009 * draw, len(model.terms), positive)]) * design
+            fitted = sp.Matrix([_answers(seed + 1009 * draw, len(model.terms))]) * design
             if tidy and (ys := _whole(undo(fitted + errors + offset), transformed=not model.left.is_Symbol)):
                 return inputs | {measured[0]: ys}, True
             if not model.left.is_Symbol:  # Undoing a logarithm would give millions.
@@ -55,11 +50,10 @@ def invent(model: Model, seed: int, size: int | None = None, *, positive: bool =
     raise LsqError("No small table suits this model. Give your own data to `lsqsym derive MODEL DATA`.")
 
 
-def _answers(seed: int, count: int, positive: bool) -> list[int]:
+def _answers(seed: int, count: int) -> list[int]:
     """The digits of a multiple of a prime, so that seeds in a row use every set of answers before one repeats."""
-    choices = _POSITIVE_ANSWERS if positive else _ANSWERS
     code = (seed + 1) * (2**521 - 1)
-    return [choices[code // len(choices) ** k % len(choices)] for k in range(count)]
+    return [_ANSWERS[code // len(_ANSWERS) ** k % len(_ANSWERS)] for k in range(count)]
 
 
 @lru_cache(maxsize=8)
@@ -95,11 +89,9 @@ def _measured(values: list[sp.Expr]) -> list[Fraction]:
     return [numbers.to_places(each, 4 - numbers.to_figures(max(map(abs, exact))).adjusted()) for each in exact]
 
 
-def _designs(
-    model: Model, rows: int | None, random: Random, tidy: bool, positive: bool
-) -> Iterator[list[tuple[Fraction, ...]]]:
+def _designs(model: Model, rows: int | None, random: Random, tidy: bool) -> Iterator[list[tuple[Fraction, ...]]]:
     size = rows or max(6, len(model.terms) + 3)
-    start = 1 if positive else random.randint(-3, 2) if len(model.terms) < 5 else -(size // 2)
+    start = random.randint(-3, 2) if len(model.terms) < 5 else -(size // 2)
     pools = [[*map(Fraction, range(start, start + 6 * size))]]
     marks = sorted({sign * mark for mark in model.right.atoms(sp.Rational) if abs(mark) > 2 for sign in (1, -1)})
     pools += [[Fraction(mark) + k - size // 2 for k in range(size)] for mark in marks[::-1][:6]]

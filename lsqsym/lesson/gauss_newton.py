@@ -71,7 +71,7 @@ def derivatives(p: Problem) -> Iterator[Block]:
     yield equations(*lines)
     text = (
         "In a linear model, each unknown would now come out of its sum. Here {names} cannot: it stands inside a "
-        "function of the data. So no finite set of totals holds these equations, and elimination cannot solve them."
+        "function of the data. So these equations are not linear, and elimination cannot solve them."
     )
     yield prose(text, names=p.write(sp.Symbol(p.model.searched[0])))
 
@@ -97,6 +97,8 @@ def step(p: Problem) -> Iterator[Block]:
         "about {moved}. That is linear in {d}, so the best change has normal equations of the usual kind:"
     )
     yield prose(text, r=residuals, d=change, moved=times(matrix, change))
+    if p.weight != 1:
+        yield prose("The diagonal matrix {W} holds the weights.", W=p.W)
     left = less(residuals, times(matrix, change))
     yield annotated(
         (joined("≈", (S_R, p.weighing(left, left))), "after the change"),
@@ -138,7 +140,7 @@ def _iterated(data: Curved, values: Values) -> list[Iterate]:
 def iterations(data: Curved, starts: Mapping[str, float]) -> list[Iterate]:
     """An unknown with no start takes the minimum's value, with the fewest figures from which the method gets there."""
     lowest = data.s_r(data.p.left - data.p.model.right, data.best)
-    for figures in range(1, 18):
+    for figures in range(1, 16):
         start = {
             name: starts.get(name.name, float(f"{data.best[name]:.{figures}g}")) for name in curved.unknowns(data.p)
         }
@@ -151,7 +153,7 @@ def iterations(data: Curved, starts: Mapping[str, float]) -> list[Iterate]:
 def first_step(data: Curved, history: list[Iterate], *, chosen: bool) -> Iterator[Block]:
     p, (name, residuals_name, change_name), start = data.p, _letters(data.p), history[0].values
     yield from data.remarks
-    guess = joined(",", (equal(p.write(symbol), numbers.decimal(value, 17)) for symbol, value in start.items()))
+    guess = joined(",", (equal(p.write(symbol), numbers.decimal(value, 15)) for symbol, value in start.items()))
     yield prose(f"Start from {'' if chosen else 'a rough guess, '}{{guess}}. There:", guess=guess)
     matrix, residuals, change = _tangent(data, start)
     weighted = matrix.T * data.scale**2

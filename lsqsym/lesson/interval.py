@@ -1,6 +1,6 @@
 """A function approximated on an interval: the same derivation, with integrals for sums."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import fields, is_dataclass, replace
 from fractions import Fraction
 from typing import Any
@@ -11,9 +11,9 @@ import sympy as sp
 from lsqsym.algebra import numeric
 from lsqsym.algebra.integrals import Integrals
 from lsqsym.errors import LsqError
-from lsqsym.lesson import calculus, numbers, system, worked
-from lsqsym.lesson.document import Block, Plot, Series, equations, inline, prose
-from lsqsym.lesson.maths import Math, Total, added, equal, joined, word
+from lsqsym.lesson import calculus, curved, numbers, system, worked
+from lsqsym.lesson.document import Block, Plot, Series, either, equations, inline, prose
+from lsqsym.lesson.maths import Math, Name, Total, added, column, equal, grid, joined, times
 from lsqsym.lesson.problem import S_R, Problem
 
 _LONGEST_FORMULA = 40  # In operations.
@@ -36,31 +36,34 @@ class Approximation:
         if isinstance(node, Total):
             x, *ends = map(self.p.write, self.integrals.interval)
             return Total(node.summand, tuple(ends), x)
-        if isinstance(node, str):
-            return node.replace("split the sum", "split the integral")
         if isinstance(node, tuple):
             return tuple(map(self._with_integrals, node))
         if is_dataclass(node) and not isinstance(node, type):
             return replace(node, **{each.name: self._with_integrals(getattr(node, each.name)) for each in fields(node)})
         return node
 
-    def stated(self, subject: Math, exact: sp.Expr | None, value: Fraction) -> Math:
-        if exact is None or exact.is_Rational or sp.count_ops(exact) > _LONGEST_FORMULA:
-            return numbers.stated(subject, value, is_exact=exact is not None and bool(exact.is_Rational))
+    def formula(self, exact: sp.Expr) -> Math:
         e = sp.Dummy()
-        formula = self.p.write.naming({e: word("e")})(exact.replace(sp.exp, lambda u: e**u).xreplace({sp.E: e}))
-        return joined("≈", (equal(subject, formula), numbers.decimal(value)))
+        if exact.is_Rational:
+            return numbers.fraction(Fraction(exact)) or numbers.shown(Fraction(exact))[0]
+        return self.p.write.naming({e: Name("e")})(exact.replace(sp.exp, lambda u: e**u).xreplace({sp.E: e}))
 
-    def exact_solution(self) -> list[sp.Expr | None]:
+    def stated(self, subject: Math, exact: sp.Expr | None, value: Fraction) -> Math:
+        if exact is not None and exact.is_Rational:
+            return numbers.stated(subject, Fraction(exact))
+        if exact is None or sp.count_ops(exact) > _LONGEST_FORMULA:
+            return numbers.stated(subject, value, is_exact=False)
+        return joined("≈", (equal(subject, self.formula(exact)), numbers.decimal(value)))
+
+    def exact_system(self) -> sp.Matrix | None:
         p, exact = self.p, {each: self.integrals(each)[0] for each in self.integrands}
-        found = None
-        if None not in exact.values():
-            rows = sp.Matrix(p.extra).subs(p.ridge, p.ridge_value) if p.ridge != 0 else sp.Matrix(p.extra)
-            for j, row in enumerate(p.matrix):
-                for k, each in (*enumerate(row), (-1, p.rhs[j])):
-                    rows[j, k] += exact[each]
-            found = self.integrals.in_time(lambda: [*map(sp.expand, rows[:, :-1].LUsolve(rows[:, -1]))])
-        return found or [None] * len(p.unknowns)
+        if None in exact.values():
+            return None
+        rows = sp.Matrix(p.extra).subs(p.ridge, p.ridge_value) if p.ridge != 0 else sp.Matrix(p.extra)
+        for j, row in enumerate(p.matrix):
+            for k, each in (*enumerate(row), (-1, p.rhs[j])):
+                rows[j, k] += exact[each]
+        return rows
 
 
 def statement(a: Approximation) -> Iterator[Block]:
@@ -84,24 +87,25 @@ def evaluated(a: Approximation) -> Iterator[Block]:
 
 
 def solved(a: Approximation) -> Iterator[Block]:
-    p = a.p
-    yield from system.with_totals(p, a.totals)
+    p, rows, exact = a.p, a.exact_system(), None
+    names, in_decimals = [*map(p.write, p.unknowns)], [*system.with_totals(p, a.totals)]
+    if rows is None:
+        yield from in_decimals
+    else:
+        cells = [[*map(a.formula, row)] for row in rows.tolist()]
+        whole = equal(times(grid(row[:-1] for row in cells), column(names)), column(row[-1] for row in cells))
+        yield either([prose("Put the integrals into the normal equations:"), equations(whole)], in_decimals)
+        exact = a.integrals.in_time(lambda: [*map(sp.expand, rows[:, :-1].LUsolve(rows[:, -1]))])
     yield from worked.solved_by_hand(p, a.totals, _clean)
-    yield equations(
-        *map(
-            a.stated,
-            map(p.write, p.unknowns),
-            a.exact_solution(),
-            (_clean(each, max(map(abs, a.solution))) for each in a.solution),
-        )
-    )
+    values = (_clean(each, max(map(abs, a.solution))) for each in a.solution)
+    yield equations(*map(a.stated, names, exact or [None] * len(names), values))
 
 
 def _clean(value: Fraction, scale: Fraction) -> Fraction:
     return value if abs(value) > scale / 10**25 else Fraction(0)
 
 
-def measured(a: Approximation) -> Iterator[Block]:
+def measured(a: Approximation, at: Mapping[str, Fraction]) -> Iterator[Block]:
     p, (x, low, high) = a.p, a.integrals.interval
     values = [_clean(each, max(map(abs, a.solution))) for each in a.solution[: len(p.terms)]]
     terms = [
@@ -126,5 +130,11 @@ def measured(a: Approximation) -> Iterator[Block]:
     target, heights = (np.broadcast_to(numeric(each, [x])(along), len(along)) for each in (p.left, curve))
     s_r = joined("≈", (S_R, numbers.decimal(max(_clean(squares - 2 * crossed + fitted, squares), Fraction(0)))))
     yield prose("What is left is {s}.", s=s_r)
+    for place in at.values():
+        near, true = (curved.cell(float(numeric(each, [x])(float(place)))) for each in (curve, p.left))
+        where = equal(p.write(x), numbers.shown(place)[0])
+        yield prose(
+            "At {where}, the approximation is {near}, and the function is {true}.", where=where, near=near, true=true
+        )
     series = Series("guide", along.tolist(), target.tolist()), Series("line", along.tolist(), heights.tolist())
     yield Plot(series, inline("The approximation, and the function as a fainter line."), (p.write(x), p.write(p.left)))

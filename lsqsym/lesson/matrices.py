@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from fractions import Fraction
 
 from lsqsym.lesson import numbers
-from lsqsym.lesson.document import Block, Either, either, equations, prose
+from lsqsym.lesson.document import Block, Either, Table, either, equations, prose
 from lsqsym.lesson.maths import DOTS, DOWN, Math, grid, joined, transposed
 from lsqsym.lesson.worked import Worked
 
@@ -12,7 +12,7 @@ _MOST_ROWS = 10
 
 
 def numeric(name: Math, rows: Sequence[Sequence[Fraction]], *, transpose: bool = False) -> Either:
-    """A long matrix shows its first and last rows. So does one that is too wide for the page."""
+    """A long matrix shows its first and last rows. One that is too wide for the page becomes a table."""
 
     def abridged(ends: int) -> list[Block]:
         kept = rows if len(rows) <= max(2 * ends, 3) else [*rows[: max(ends, 2)], (), *rows[-ends:]]
@@ -28,7 +28,12 @@ def numeric(name: Math, rows: Sequence[Sequence[Fraction]], *, transpose: bool =
             abridged(1),
             [prose("{name} has those columns as its rows.", name=name)],
         )
-    return either(abridged(_MOST_ROWS // 2), [prose("{name} is too wide for the page.", name=name)])
+    places = [*range(len(rows))] if len(rows) <= _MOST_ROWS else [0, 1, 2, len(rows) - 1]
+    body: tuple[tuple[str | Math, ...], ...] = tuple(
+        (str(j + 1), *(numbers.shown(value)[0] for value in rows[j])) for j in places
+    )
+    table = Table(("row", *(f"column {k + 1}" for k in range(len(rows[0])))), body)
+    return either(abridged(_MOST_ROWS // 2), [prose("The entries of {name} are:", name=name), table])
 
 
 def in_numbers(w: Worked) -> Iterator[Block]:

@@ -22,6 +22,7 @@ _FUNCTIONS: dict[str, Math] = {
     "log10": Name("log", (Number("10"),), "word"),
     "log2": Name("log", (Number("2"),), "word"),
     "Heaviside": word("step"),
+    **{name: word(name) for name in ("Si", "Ci", "Ei")},
     **{f"a{name}": word(f"arc{name}") for name in ("sin", "cos", "tan", "sinh", "cosh", "tanh")},
 }
 
@@ -125,7 +126,7 @@ class Notation:
         return bool(number < 0), written or Number(str(size.p)), top, bottom
 
     def _place(self, factor: sp.Expr) -> tuple[int, bool, int, str]:
-        base = factor.base if factor.is_Pow else factor
+        base = factor.base if factor.is_Pow and factor.exp.is_number else factor
         places = [self._variables[symbol] for symbol in base.free_symbols if symbol in self._variables]
         if not places:
             return -len(self._leading) - 1, not base.is_number, 0, str(base)

@@ -78,7 +78,8 @@ def shown(value: Fraction, figures: int = FIGURES) -> tuple[Math, bool]:
     """For a step of a calculation: a short decimal, a small fraction or else a rounded one, and whether it is exact."""
     if Fraction(to_figures(value, figures + 4)) == value:
         return decimal(value, figures + 4), True
-    small = fraction(value) if value.denominator < 100 and abs(value.numerator) < 10**5 else None
+    top, bottom = abs(value.numerator), value.denominator
+    small = fraction(value) if (bottom < 100 and top < 10**5) or (bottom < 10**4 and top < 10) else None
     return (small, True) if small else (decimal(value, figures), False)
 
 

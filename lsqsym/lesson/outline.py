@@ -5,7 +5,6 @@ from fractions import Fraction
 from itertools import count
 
 from lsqsym.algebra.grid import GridWeights
-from lsqsym.algebra.linearise import Transformation
 from lsqsym.errors import LsqError
 from lsqsym.lesson import (
     calculus,
@@ -30,6 +29,7 @@ from lsqsym.lesson.problem import Problem
 Steps = dict[str, Iterable[Block]]
 Parts = dict[str, Steps]
 Point = Mapping[str, Fraction]
+_BACK, _COMPARE = "Transform back", "Compare with the direct fit"
 
 
 def document(parts: Parts, wanted: Container[int] | None = None, title: str = "Fitting by least squares") -> Document:
@@ -44,10 +44,6 @@ def document(parts: Parts, wanted: Container[int] | None = None, title: str = "F
     if not found:
         raise LsqError(f"This lesson has steps 1 to {next(number) - 1}, and --steps names none of them.")
     return Document(title, tuple(found))
-
-
-def numbered(steps: Steps) -> tuple[Block, ...]:
-    return tuple(Section((f"{k}. {name}",), tuple(blocks)) for k, (name, blocks) in enumerate(steps.items(), 1))
 
 
 def linear(p: Problem, route: str, data: worked.Worked | GridWeights | None = None, at: Point | None = None) -> Parts:
@@ -101,31 +97,28 @@ def with_data(w: worked.Worked, route: str) -> Steps:
     return steps
 
 
-def linearised(
-    p: Problem,
-    line: Problem,
-    found: Transformation,
-    data: tuple[curved.Curved, worked.Worked] | None,
-    at: Point,
-) -> Parts:
+def linearised(way: transformed.Linearisation, fit: transformed.TransformedFit | None, at: Point) -> Parts:
     parts: Parts = {
-        "The problem": {
-            "State the model": curved.statement(p),
-            "Make it linear": transformed.transform(p, line, found),
-        },
+        "The problem": {"State the model": curved.statement(way.p), "Make it linear": transformed.transform(way)},
         "The linear fit": {
-            "Set each derivative to zero": calculus.derivatives(line),
-            "Collect the normal equations": system.collected(line),
-            "Solve in closed form": closed_form.solved(line),
+            "Set each derivative to zero": calculus.derivatives(way.line),
+            "Collect the normal equations": system.collected(way.line),
+            "Solve in closed form": closed_form.solved(way.line),
         },
     }
-    values = transformed.values_of(found, data[1]) if data else None
-    back: Steps = {"Transform back": transformed.back(p, line, found, values)}
-    if data and values:
-        parts["With the data"] = with_data(data[1], "calculus") | {"Plot the linear fit": map(curve.plot, data[1:])}
-        back["Use the curved model"] = transformed.used(data[0], values, at)
-    back["Compare with the direct fit"] = transformed.compared(p, line, found, data[0] if data else None, values)
-    return parts | {"Back to the curve": back}
+    back: Steps = {_BACK: transformed.back(way, fit)}
+    if fit:
+        parts["With the data"] = with_data(fit.w, "calculus") | {"Plot the linear fit": map(curve.plot, [fit.w])}
+        back["Use the curved model"] = transformed.used(fit, at)
+    return parts | {"Back to the curve": back | {_COMPARE: transformed.compared(way, fit)}}
+
+
+def answers(fit: worked.Worked | transformed.TransformedFit) -> tuple[Block, ...]:
+    """The calculation alone, for a key whose derivation stands elsewhere."""
+    steps = with_data(fit if isinstance(fit, worked.Worked) else fit.w, "calculus")
+    if isinstance(fit, transformed.TransformedFit):
+        steps |= {_BACK: transformed.back(fit.way, fit), _COMPARE: transformed.side_by_side(fit)}
+    return tuple(Section((f"{k}. {name}",), tuple(blocks)) for k, (name, blocks) in enumerate(steps.items(), 1))
 
 
 def iterative(
@@ -150,14 +143,14 @@ def iterative(
     return parts
 
 
-def continuous(a: interval.Approximation) -> Parts:
+def continuous(a: interval.Approximation, at: Point) -> Parts:
     parts: Parts = {
         "The problem": {"State the model": interval.statement(a), **_restrictions(a.p)},
-        "The calculus route": {"Set each derivative to zero": calculus.derivatives(a.p, summed=False)},
+        "The calculus route": {"Set each derivative to zero": calculus.derivatives(a.p)},
         "On the interval": {
             "Evaluate the integrals": interval.evaluated(a),
             "Solve the system": interval.solved(a),
-            "Measure the fit": interval.measured(a),
+            "Measure the fit": interval.measured(a, at),
         },
     }
     return {part: {name: a.integrated(blocks) for name, blocks in steps.items()} for part, steps in parts.items()}

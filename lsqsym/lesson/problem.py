@@ -33,6 +33,7 @@ class Problem:
     ridge_value: sp.Rational | None = None
     derivation: Derivation | None = None
     family: general.Family | None = None
+    misfit = S_R
     i: Math
     n: Math
 
@@ -183,6 +184,17 @@ class Problem:
         """With no row index, an integral of 1 in place of the count, and e left free for Euler's number."""
         other = copy(self)
         other.i, other.n, other.e = NO_ROW, maths.Total(ONE), self.letter("ε")
+        return other
+
+    @property
+    def is_continuous(self) -> bool:
+        return self.i == NO_ROW
+
+    def transformed(self) -> Self:
+        """With a residual and a sum whose names differ from those of the curved model."""
+        other = copy(self)
+        other.misfit = other.objective = Name("S", (word("lin"),))
+        other.e = self.letter("εη")
         return other
 
     def shorthand(self) -> list[Block]:

@@ -9,10 +9,10 @@ import sympy as sp
 
 from lsqsym.algebra import solve_exactly
 from lsqsym.errors import LsqError
-from lsqsym.lesson import elimination, maths, numbers, system
+from lsqsym.lesson import closed_form, elimination, maths, numbers, system
 from lsqsym.lesson.document import Block, Plot, Series, equations, inline, prose
 from lsqsym.lesson.maths import Math, Name, Ratio, added, column, equal, joined, less, norm, raised, times
-from lsqsym.lesson.problem import S_R, S_T, Problem
+from lsqsym.lesson.problem import S_T, Problem
 from lsqsym.lesson.rows import clean, table, total
 
 
@@ -99,6 +99,8 @@ def sums(w: Worked) -> Iterator[Block]:
 def solution(w: Worked) -> Iterator[Block]:
     p = w.p
     yield from system.with_totals(p, w.totals, w.rounding)
+    if w.rounding and any(w.rounding(value) != value for value in w.totals.values()):
+        yield prose("A system is sensitive to its totals, so solve the unrounded one.")
     if w.fit.null_space:
         yield from _singular(w)
     else:
@@ -109,9 +111,22 @@ def solution(w: Worked) -> Iterator[Block]:
         map(p.write, p.multipliers), (w.clean(Fraction(mu), scale) for mu in w.fit.multipliers), strict=True
     )
     yield equations(*(numbers.stated(*pair, is_exact=w.is_exact) for pair in (*pairs, *multipliers)))
+    if closed_form.is_line(p) and not w.fit.null_space:
+        yield from _about_the_means(w)
     if w.rounding:
         yield prose("From here on we round as by hand, to {rounding}:", rounding=str(w.rounding))
         yield equations(joined(",", (w.stated(*pair) for pair in pairs)))
+
+
+def _about_the_means(w: Worked) -> Iterator[Block]:
+    p, other = w.p, 1 - w.p.terms.index(1)
+    count, s_x, s_y = (w.totals[each] for each in (p.weight, p.matrix[0][1], p.rhs[1 - other]))
+    sums = w.totals[p.matrix[other][other]] - s_x**2 / count, w.totals[p.rhs[other]] - s_x * s_y / count
+    _, along, across = closed_form.line_letters(p)
+    slope = equal(p.write(p.coefficients[other]), Ratio(across, along))
+    pairs = (along, sums[0]), (across, sums[1] if w.solution[other] else Fraction(0)), (slope, w.solution[other])
+    yield prose("The sums about the means give the same slope:")
+    yield equations(*(numbers.stated(*pair, is_exact=w.is_exact) for pair in pairs))
 
 
 def solved_by_hand(p: Problem, totals: Mapping[sp.Expr, Fraction], clean: Callable[..., Fraction]) -> Iterator[Block]:
@@ -178,20 +193,26 @@ def quality(w: Worked) -> Iterator[Block]:
     rounding = w.rounding
     yield table(p.i, columns, (lambda values: [*map(rounding.written, values)]) if rounding else numbers.aligned)
     s_t, s_r = sum(w.deviations, Fraction(0)), sum(w.residuals, Fraction(0))
-    yield equations(w.stated(equal(S_T, maths.Total(deviation)), s_t), w.stated(equal(S_R, maths.Total(residual)), s_r))
+    yield equations(
+        w.stated(equal(S_T, maths.Total(deviation)), s_t), w.stated(equal(p.misfit, maths.Total(residual)), s_r)
+    )
     if p.restricted:
-        yield prose("{s} is the misfit alone. It is never less than that of the plain least-squares fit.", s=S_R)
+        yield prose("{s} is the misfit alone. It is never less than that of the plain least-squares fit.", s=p.misfit)
     if s_t:
         yield prose("The share of the scatter that the model explains is:")
-        yield equations(w.stated(equal(r2, Ratio(less(S_T, S_R), S_T)), 1 - s_r / s_t))
+        yield equations(w.stated(equal(r2, Ratio(less(S_T, p.misfit), S_T)), 1 - s_r / s_t))
     else:
         yield prose("There is no scatter about the mean, so {r2} is undefined.", r2=r2)
     squares = p.weight * p.response**2
     if not any(term.is_number for term in p.terms) and w.total(squares):
         yield prose("Without a constant, R and statsmodels print the uncentred {r2} instead:", r2=r2)
-        yield equations(w.stated(less(maths.ONE, Ratio(S_R, added([p.total(squares)]))), 1 - s_r / w.total(squares)))
+        yield equations(
+            w.stated(less(maths.ONE, Ratio(p.misfit, added([p.total(squares)]))), 1 - s_r / w.total(squares))
+        )
     if rounding:
-        exact = (numbers.stated(name, Fraction(v), is_exact=False) for name, v in ((S_T, w.fit.s_t), (S_R, w.fit.s_r)))
+        exact = (
+            numbers.stated(name, Fraction(v), is_exact=False) for name, v in ((S_T, w.fit.s_t), (p.misfit, w.fit.s_r))
+        )
         yield prose("Without the rounding, {exact}.", exact=joined(",", exact))
 
 

@@ -32,7 +32,7 @@ def plain_expression(value: Any) -> sp.Expr:
 
 def written_divisors(text: str, constants: Constants, values: Mapping[str, sp.Expr]) -> tuple[sp.Rational, ...]:
     texts = " ".join([text, *(value for value in constants.values() if isinstance(value, str))])
-    after_slash = re.findall(r"/\s*([0-9]{1,12}\.[0-9]{1,12}\b|\w+)", texts)
+    after_slash = re.findall(r"/\s*(?:\((?=[\w.]+\s*\*))?([0-9]{1,12}\.[0-9]{1,12}\b|\w+)", texts)
     numbers = (sp.Rational(each) if "." in each else values.get(each, sp.S.One) for each in after_slash)
     return tuple(dict.fromkeys(number for number in numbers if is_decimal(number) and number > 1))
 

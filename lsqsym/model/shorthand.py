@@ -97,9 +97,8 @@ class _Speller:
                 self._bracket_argument(use)
             else:
                 self._replace(use.token, self._name(use.token))
-        if (inverse := re.search(r"[-+=]\s*a(sin|cos|tan)\(", text)) and not any(
-            "a" in each for each in spelled.values()
-        ):
+        omits_signs = "*" not in text and not entries and not any("a" in each for each in spelled.values())
+        if omits_signs and (inverse := re.search(r"[-+=]\s*a(sin|cos|tan)\(", text)):
             doubt = f"Write a*{inverse[1]}(…) for a product, or arc{inverse[1]}(…) for the inverse function."
             raise syntax.pointing(text, inverse.start(1) - 1, doubt)
         if is_rule(right, "sum"):

@@ -79,7 +79,7 @@ class Characters:
             case Ratio(top, bottom):
                 is_derivative = isinstance(bottom, Product) and isinstance(bottom.factors[0], Glyph)
                 below = self._line(bottom) if is_derivative else self._held(bottom, Chain, Product, Ratio)
-                return f"{self._held(top, Chain, Ratio)}/{below}"
+                return f"{self._held(top, Chain, Ratio, Total)}/{below}"
             case Fenced(inner, fence):
                 return fence[0] + self._line(inner) + fence[1]
             case Root(inner):
