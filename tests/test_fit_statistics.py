@@ -256,10 +256,12 @@ def test_a_streamed_file_is_read_once(tmp_path, monkeypatch):
     save(0)
     monkeypatch.setattr("lsqsym.fitting.fit._STREAMED_FROM_BYTES", 0)
     monkeypatch.setattr("lsqsym.tables.table.CHUNK_ROWS", 1000)
-    monkeypatch.setattr(Table, "chunks", lambda *a, **k: (read.append(1) or each for each in chunks(*a, **k)))
+    monkeypatch.setattr(
+        Table, "chunks", lambda *a, **k: (read.append(len(each.values["y"])) or each for each in chunks(*a, **k))
+    )
     streamed, whole = lsqsym.fit(MODEL, path, weights="w"), lsqsym.fit(MODEL, data, weights="w")
     found = streamed.to_dict()
-    assert len(read) == 3 + 1
+    assert sum(read) == 3000 + 1000
     assert "first 1,000 rows" in found["notes"][0]
     assert_allclose([found["aic"], found["r2_uncentred"]], [whole.aic, whole.r2_uncentred])
     assert_allclose(streamed.stating(errors="hac:5").covariance, whole.stating(errors="hac:5").covariance)

@@ -3,6 +3,7 @@
 import re
 import subprocess
 import sys
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -46,6 +47,8 @@ def rows_of(lesson, title):
 def assert_holds(line, known, rel):
     """A name that is new here takes its value from the line."""
     first, *rest = sides(line)
+    if isinstance(first, m.Chain) and first.parts[-1][0] == "=":
+        first, *rest = *sides(first), *rest
     if isinstance(first, m.Name):
         known.setdefault(first, value(rest[-1], known))
     is_system = isinstance(first, m.Product) and isinstance(first.factors[0], m.Grid)
@@ -123,7 +126,7 @@ def test_each_line_of_a_transformation_holds_on_the_curve(text, truth):
         for each in sides(line) if line.parts[1][0] == "," else [line]:
             assert_holds(each, known, 1e-9)
     for line in lines(lesson, "Transform back"):
-        assert_holds(sides(line)[0] if isinstance(sides(line)[0], m.Chain) else line, known, 1e-5)
+        assert_holds(line, known, 1e-5)
     assert last_numbers(lines(lesson, "Transform back")) == pytest.approx([*truth.values()], rel=1e-5)
 
 
@@ -154,7 +157,7 @@ def test_each_iteration_is_a_gauss_newton_step(weights):
     data = {"x": X, "y": y, "w": X}
     lesson = lsqsym.explain("y = a*(1 - exp(-b*x))", data, search={"a": 2.7, "b": 0.3}, weights=weights)
     rows = np.array([[value(cell, {}) for cell in row[1:]] for row in rows_of(lesson, "Iterate")])
-    for (a, b, s_r), following in zip(rows, rows[1:], strict=False):
+    for (a, b, s_r), following in pairwise(rows):
         jacobian = np.array([1 - np.exp(-b * X), a * X * np.exp(-b * X)])
         residuals = (y - curve(X, a, b)) * scale
         assert s_r == pytest.approx(residuals @ residuals, rel=1e-3)

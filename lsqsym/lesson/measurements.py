@@ -41,7 +41,8 @@ def measured(way: Linearisation, seed: int, size: int) -> Columns:
 
 def _points(name: str, size: int) -> Array:
     """T is a temperature, in kelvin."""
-    return np.arange(280, 280 + 20 * size, 20, float) if name == "T" else np.arange(1, size + 1, 1, float)
+    first, step = (280, 20) if name == "T" else (1, 1)
+    return np.array([first + step * k for k in range(size)], np.float64)
 
 
 def _recovers(way: Linearisation, columns: dict[sp.Symbol, Array], truth: Values) -> bool:
