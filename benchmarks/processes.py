@@ -77,6 +77,7 @@ def others(folder):
     jobs = {
         "`lsqsym --help`": ["--help"],
         "`derive`, degree 10 with 20 rows": ["derive", "y = [poly(x, 10)]", path, "--route", "all"],
+        "`exercise`, 30 quadratics with keys": ["exercise", MODEL, "--count", "30", "--key", folder / "keys.tex"],
         "`generate`, a cubic": ["generate", "y = [poly(x, 3)]"],
         "`generate`, degree 20": ["generate", "y = [poly(x, 20)]"],
         "`generate`, 5 predictors": ["generate", f"y = [1, {', '.join(f'x{k}' for k in range(5))}]"],

@@ -224,7 +224,7 @@ def test_only_powers_of_x_make_a_polynomial():
     assert "polynomial" not in lsqsym.explain("y = a + b*x + c*x^2 + d/x^2").render()
 
 
-@pytest.mark.parametrize("model", ["y = a + b*x", "y = a*x/(b + x)", "y = a*exp(-(x - b)^2/(2*c^2))"])
+@pytest.mark.parametrize("model", ["y = a + b*x", "y = a*x^b*z^c", "y = a*x/(b + x)", "y = a*exp(-(x - b)^2/(2*c^2))"])
 def test_a_class_set_has_different_sheets_that_their_seeds_give_again(model):
     made = lsqsym.exercise(model, 5, count=12, rows=7, title="Quiz & co")
     numbers = np.array(made.data["exercise"])

@@ -114,13 +114,13 @@ class Equation:
         return True
 
     def _beside_inputs(self) -> set[str]:
-        """Without data: the names that share a call, a power or a denominator with x or t."""
+        """Without data: the names that share a call, a power or a denominator with x or t, or with a z beside them."""
         inputs = {*self.arguments} or {"x", "t"} & {*self.names}
         inputs = inputs or {name for name in self.names if re.fullmatch(r"X|[xX]_?[1-9]\d*", name)}
         beside = set[str]()
         for node in self.right.atoms(sp.Function, sp.Pow, sp.Min, sp.Max, sp.Rel):
             held = {symbol.name for symbol in node.free_symbols}
-            if held & inputs and not isinstance(node, sp.Piecewise):
+            if inputs and held & {*inputs, "z"} and not isinstance(node, sp.Piecewise):
                 beside |= held
         # In a + b*u + c*sin(u*x), u is a variable.
         terms = (term.as_coeff_Mul()[1].args for term in sp.Add.make_args(self.right) if term.is_Mul)

@@ -21,7 +21,8 @@ def frequencies(draws: Draws, k: int, axis: Callable[..., Array], power: int) ->
     """Values whose `power` multiplies the `axis` in an angle: peaks of a spectrum, in the range or below aliases."""
     along, low, high = axis(*draws.problem.data[: len(draws.pairs)]), draws.problem.low[k], draws.problem.high[k]
     span, even = np.ptp(along) or 1.0, np.pi * draws.problem.total  # Over the span, the angle at Nyquist's frequency.
-    turn = max(np.abs([low, high]) ** power) * span if low > -np.inf else max(even, min(32 * even, 2**14))
+    reach = np.fmin(max(even, min(32 * even, 2**14)), 2**14 + 4 * np.abs(draws.problem.start[k]) ** power * span)
+    turn = max(np.abs([low, high]) ** power) * span if low > -np.inf else reach
     if turn > 2**22 + even:
         raise FitError(f"The range of {draws.problem.model.searched[k]} spans {turn:.2g} radians. Narrow the range.")
     bins, size = np.rint((along - along.min()) / span * (2 * turn + 16)).astype(int), 2 ** int(np.log2(turn + 8) + 3.5)
