@@ -13,6 +13,7 @@ from lsqsym import codegen
 from lsqsym.api.command import command_for
 from lsqsym.codegen.module import EXTRAS, has_series
 from lsqsym.codegen.search import generate_search, load_search, model_and_search
+from lsqsym.codegen.targets import refuse_foreign, target_named
 from lsqsym.errors import LsqError, suggestion
 from lsqsym.fitting import FitSpec, Result
 from lsqsym.fitting.problem import argument_order, locating_faults, read_model, read_options, table_for
@@ -45,12 +46,15 @@ def generated(
     grid: Sequence[str] | str | None = None,
     extras: Sequence[str] | str | None = None,
     variables: Sequence[str] | str | None = None,
+    table: str | None = None,
+    by: Sequence[str] | str | None = None,
+    weights: str | None = None,
     **reading: Any,
 ) -> codegen.Generated:
     """The source, and what its check found on made-up rows or on the table `check_on`.
 
     With `ridge`, the code takes λ as an argument. `extras` may name "accumulator" and "series". `variables` is the
-    order of the arguments. `search` and `grid` are as for the command.
+    order of the arguments. `search`, `grid`, `table`, `by` and `weights` are as for the command.
     """
     declared = {"coefficients": coefficients, "constants": constants, "variables": variables, "search": search}
     spec = replace(FitSpec.of(model, declared), reading=read_options(reading))
@@ -59,8 +63,8 @@ def generated(
         raise LsqError(
             f"--check-on does not go with {'--grid, which is checked on its own points' if grid else '--no-check'}."
         )
-    table = None if check_on is None else table_for(spec, check_on)
-    read, wanted = read_model(spec, table.names if table else None)
+    sample = None if check_on is None else table_for(spec, check_on)
+    read, wanted = read_model(spec, sample.names if sample else None)
     if wanted and (grid or target != "numpy" or (ridge is not None and ridge is not False)):
         raise LsqError(
             f"The model is not linear in {', '.join(wanted.names)}. A search makes many passes over arrays of rows, so "
@@ -69,26 +73,27 @@ def generated(
         )
     read = read.restricted(subject_to, ridge=ridge is not None and ridge is not False)
     read = read.replace(variables=argument_order(spec, read), undecided=None) if variables else read
-    style = codegen.Options(name, precision, _extras(given_names(extras or ()), read, target, bool(grid)))
+    style = codegen.Options(name, precision, _extras(given_names(extras or ()), read, bool(grid)))
+    style = replace(style, table=table, by=(by,) if isinstance(by, str) else tuple(by or ()), weights=weights)
+    refuse_foreign(target_named(target), style)
     style = replace(style, command=command_for(model, constants, read, target, style, wanted, grid or ()))
     if grid:
         from lsqsym.algebra.grid import parse_grid
         from lsqsym.codegen.grid import generate_grid
 
         return generate_grid(read, parse_grid(grid), target, style, check)
-    with _rows_to_check(table, read) as rows:
+    with _rows_to_check(sample, read) as rows:
         if wanted:
             return generate_search(read, wanted, style, rows, check)
         return codegen.generate(read, target, style, rows, checked=check)
 
 
-def _extras(wanted: tuple[str, ...], model: Model, target: str, on_grid: bool) -> tuple[str, ...]:
+def _extras(wanted: tuple[str, ...], model: Model, on_grid: bool) -> tuple[str, ...]:
     for name in wanted:
         if name not in EXTRAS:
             raise LsqError(f"--with takes {' and '.join(EXTRAS)}, not {name}.{suggestion(name, EXTRAS)}")
-    if wanted and (on_grid or target == "c"):
-        has = "Code for a grid takes many series already" if on_grid else "A C header is an accumulator already"
-        raise LsqError(f"--with is for the NumPy and Numba modules. {has}.")
+    if wanted and on_grid:
+        raise LsqError("Code for a grid takes many series already. Leave out --with.")
     if "series" in wanted and not has_series(model):
         raise LsqError(
             "Many series can share one pass only where the left side is a variable of its own, and there is no "
@@ -114,8 +119,8 @@ def _rows_to_check(table: Table | None, model: Model) -> Iterator[dict[str, Any]
 
 
 def export(result: Result, file_name: str, *, precision: str = "double", check: bool = True) -> str:
-    """A finished fit as a small function in Python (curve.py) or C (curve.h), checked against `predict`."""
-    from lsqsym.codegen.export import export
+    """A finished fit as a small function in the language of the file's name, checked against `predict`."""
+    from lsqsym.codegen.export import Clock, export
 
     path, notes = PurePath(file_name), [f"{name} is in {axis.describe()}." for name, axis in result.time_axes.items()]
     return export(
@@ -125,6 +130,7 @@ def export(result: Result, file_name: str, *, precision: str = "double", check: 
         path.suffix.lower(),
         path.stem,
         notes,
+        {name: Clock(axis.origin, axis.seconds) for name, axis in result.time_axes.items()},
         precision=precision,
         check=check,
     )

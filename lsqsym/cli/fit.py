@@ -22,7 +22,7 @@ def fit(
     predict: Annotated[str | None, Option(metavar="FILE", help="New points. With -o FILE.csv, a table alone.")] = None,
     plot: Annotated[Path | None, Option(metavar="FILE", help="Draw the fit: .png, .svg or .pdf.")] = None,
     residuals: Annotated[Path | None, Option(metavar="FILE", help="Write each row's residual and leverage.")] = None,
-    export: Annotated[Path | None, Option(metavar="FILE", help="Write the fit as a function: .py or .h.")] = None,
+    export: Annotated[Path | None, Option(metavar="FILE", help="Write the fit as .py, .h, .js or .sql.")] = None,
     precision: Precision = "double",
     no_check: NoCheck = False,
     by: Annotated[list[str] | None, Option(metavar="COLUMN", help="A table, with one fit for each key.")] = None,

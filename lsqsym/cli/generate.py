@@ -19,13 +19,13 @@ from lsqsym.cli.options import (
 )
 from lsqsym.cli.output import check_extension, check_outputs, note, write
 
-_C_FILES = (".h", ".c", ".hpp", ".cpp", ".inc")
-
 
 @reads_data
 def generate(
     model: ModelText,
-    target: Annotated[str | None, Option(metavar="numpy|numba|c", help="By default numpy, or c for a .h file.")] = None,
+    target: Annotated[
+        str | None, Option(metavar="numpy|numba|c|js|sql", help="By default the file's, or numpy.")
+    ] = None,
     name: Annotated[str | None, Option("--name", metavar="NAME", help="The prefix of every name in C.")] = None,
     precision: Precision = "double",
     check_on: Annotated[str | None, Option(metavar="DATA", help="Check on this data, not on made-up rows.")] = None,
@@ -38,6 +38,9 @@ def generate(
         list[str] | None,
         Option("--with", metavar="accumulator,series", help="Also fit chunks, or many series at once."),
     ] = None,
+    table: Annotated[str | None, Option(metavar="NAME", help="For SQL: the table to fit.")] = None,
+    by: Annotated[list[str] | None, Option(metavar="COLUMN", help="For SQL: one fit for each group.")] = None,
+    weights: Annotated[str | None, Option(metavar="COLUMN", help="For SQL: the column of weights.")] = None,
     variables: Variables = None,
     coefficients: Coefficients = None,
     const: Const = None,
@@ -52,13 +55,12 @@ def generate(
       lsqsym generate "1/T = A + B*log(R) + C*log(R)^3" --precision float --name ntc -o ntc.h
     """
     from lsqsym.api.code import generated
+    from lsqsym.codegen.targets import all_targets, target_named
 
     check_outputs([output], [check_on])
-    target = target or ("c" if output and output.suffix.lower() in _C_FILES else "numpy")
-    if target == "c":
-        check_extension(output, "C", *_C_FILES)
-    elif target in ("numpy", "numba"):
-        check_extension(output, "Python", ".py")
+    suffix = output.suffix.lower() if output else ".py"
+    target = target or next((name for name, each in all_targets() if suffix in each.SUFFIXES), "numpy")
+    check_extension(output, target_named(target).LANGUAGE, *target_named(target).SUFFIXES)
     made = generated(
         model,
         target,
@@ -74,6 +76,9 @@ def generate(
         grid=grid,
         extras=",".join(extras or ()),
         variables=variables,
+        table=table,
+        by=by,
+        weights=weights,
         **reading,
     )
     note(made.model.roles)

@@ -1,31 +1,33 @@
-"""A finished fit as one small function, in Python or C."""
+"""A finished fit as one small function, in the language of any target that exports."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from functools import partial
 from math import prod
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import sympy as sp
 
 from lsqsym.algebra import numeric
-from lsqsym.algebra.names import ascii_name
-from lsqsym.codegen.c.printing import CPrinter, function_name
-from lsqsym.codegen.c.running import run_on_rows
 from lsqsym.codegen.check import CheckError
 from lsqsym.codegen.layout import WIDTH, paragraph, render
-from lsqsym.codegen.loading import imported
 from lsqsym.codegen.plan import Plan, plan_of
 from lsqsym.codegen.printing import Printer
-from lsqsym.codegen.python import PythonPrinter
 from lsqsym.codegen.spelling import horner
-from lsqsym.codegen.targets import Array
+from lsqsym.codegen.targets import Array, Exporter, Options, all_targets, refuse_foreign
 from lsqsym.errors import LsqError
 from lsqsym.model import Model, quoted, to_text
 from lsqsym.version import VERSION
 
-SUFFIXES = (".py", ".h")
 # How far the function may be from `predict`, as a part of the largest prediction.
 _TOLERANCE = {"double": 1e-10, "float": 1e-3}
+
+
+class Clock(NamedTuple):
+    """How an input's dates became numbers. Durations have no origin."""
+
+    origin: np.datetime64 | None
+    seconds: float  # In one unit.
 
 
 def export(
@@ -35,32 +37,35 @@ def export(
     suffix: str,
     name: str,
     notes: Sequence[str] = (),
+    clocks: Mapping[str, Clock] | None = None,
     *,
     precision: str = "double",
     check: bool = True,
 ) -> str:
     """The source of a function that gives `solved.predict`. It is run at `points`, which has a row for each input."""
-    if suffix not in SUFFIXES:
-        raise LsqError(f"A fit is exported as Python or C, so the file's name must end in {' or '.join(SUFFIXES)}.")
-    plan, code = plan_of(model), _printer(model, suffix, name, precision)
-    function = code.prefix if isinstance(code, CPrinter) else PythonPrinter([name]).name(name)
+    target, plan = _exporter(suffix), plan_of(model)
+    refuse_foreign(target, Options(precision=precision))
+    code, function = target.curve_printer((*model.inputs, *model.constants), name, precision)
     inputs, steps = [*map(code.name, model.inputs)], _steps(plan, solved, code)
+    dated = {code.name(name): clock for name, clock in (clocks or {}).items() if name in model.inputs}
 
     def source(*remarks: str) -> str:
-        comment = [*_comment(model, solved, code), *(line for text in (*notes, *remarks) for line in paragraph(text))]
+        comment = [*_comment(plan, solved, code), *(line for text in (*notes, *remarks) for line in paragraph(text))]
         context = {"code": code, "function": function, "inputs": inputs, "steps": steps, "comment": comment}
-        return render(f"export/curve{suffix}.jinja", **context, has_branches=model.right.has(sp.Piecewise))
+        return render(
+            f"export/curve{target.SUFFIXES[0]}.jinja",
+            **context,
+            model=model,
+            clocks=dated,
+            has_branches=model.right.has(sp.Piecewise),
+        )
 
     if not check and precision == "float":
         raise LsqError("Only the check can tell whether floats are good enough for this fit. Export it in doubles.")
     if not check:
         return source("It was not checked.")
     wanted = np.atleast_1d(solved.predict(*points))
-    if suffix == ".py":
-        found = getattr(imported(source()), function)(*points)
-    else:
-        statement = f"out[0] = {function}({', '.join(f'in[{k}]' for k in range(len(inputs)))});"
-        found = run_on_rows(source(), precision, statement, np.column_stack([*points, wanted]), 1)[:, 0]
+    found = target.curve_values(source(), function, dict(zip(model.inputs, points, strict=True)), precision)
     error = np.abs(found - wanted).max()
     if not error <= _TOLERANCE[precision] * np.abs(wanted).max() + _rounding(plan, solved, points):
         mend = "Export it in doubles." if precision == "float" else "Centre or rescale the variables."
@@ -70,38 +75,39 @@ def export(
     return source()
 
 
-def _printer(model: Model, suffix: str, name: str, precision: str) -> Printer:
-    arguments = (*model.inputs, *model.constants)
-    if suffix == ".h":
-        return CPrinter(arguments, function_name(ascii_name(name)), precision)
-    if precision != "double":
-        raise LsqError(f"Python code works in doubles, not {precision}. Export a .h file for that.")
-    return PythonPrinter(arguments)
+def _exporter(suffix: str) -> Exporter:
+    usual = []
+    for _, target in all_targets():
+        if isinstance(target, Exporter):
+            if suffix in target.SUFFIXES:
+                return target
+            usual.append(target.SUFFIXES[0])
+    raise LsqError(f"The name of an exported fit's file gives its language, so it must end in {' or '.join(usual)}.")
 
 
-def _comment(model: Model, solved: Any, code: Printer) -> list[str]:
-    values = zip(model.coefficients, solved.coefficients.tolist(), strict=False)
+def _comment(plan: Plan, solved: Any, code: Printer) -> list[str]:
+    """The coefficients are listed only where they are the numbers in the code."""
+    model = plan.model
     renamed = [f"{code.name(name)} is {quoted(name)}." for name in model.inputs if code.name(name) != name]
-    return [
-        f"A least-squares fit to {solved.n:,} rows, exported by lsqsym {VERSION}.",
-        "",
-        *paragraph(str(model), "    "),
-        "",
-        *(line for name, value in values for line in paragraph(f"{quoted(name)} = {value!r}", "    ")),
-        "",
-        *paragraph(" ".join([f"The function returns {to_text(model.left)}.", *renamed])),
-        *["It works about the middle of the data, which keeps digits that those coefficients can lose."]
-        * bool(solved.origin[:-1].any()),
-    ]
+    lines = [f"A least-squares fit to {solved.n:,} rows, exported by lsqsym {VERSION}.", ""]
+    lines += [*paragraph(str(model), "    "), ""]
+    if solved.origin[:-1].any() or plan.to_terms:
+        how = "It works in rearranged terms, which keep digits that the model's own coefficients can lose."
+        lines += paragraph(how)
+    else:
+        for name, value in zip(model.coefficients, solved.multipliers.tolist(), strict=False):
+            lines += paragraph(f"{quoted(name)} = {_number(code, value)}", "    ")
+        lines.append("")
+    return lines + paragraph(" ".join([f"The function returns {to_text(model.left)}.", *renamed]))
+
+
+def _number(code: Printer, value: float) -> str:
+    return code.number(code.flushed(sp.Rational(value)))
 
 
 def _steps(plan: Plan, solved: Any, code: Printer) -> list[tuple[str, str]]:
     """Assignments. The last one's value is the answer."""
-
-    def number(value: float) -> str:
-        exact = sp.Rational(value)
-        return code.number(code.flushed(exact) if isinstance(code, CPrinter) else exact)
-
+    number = partial(_number, code)
     constants = [(code.name(name), number(solved.constants[k])) for k, name in enumerate(plan.model.constants)]
     origin = [number(start) if start else "" for start in solved.origin.tolist()]
     steps, total = horner(plan, code, origin, [*map(number, solved.multipliers.tolist())])

@@ -61,6 +61,10 @@ class Printer(ABC):
     def number(self, value: sp.Expr) -> str:
         return repr(float(value))
 
+    def flushed(self, value: sp.Expr) -> sp.Expr:
+        """Zero for a value too small for the language to hold."""
+        return value
+
     def plain(self, node: sp.Basic) -> str:
         if node.is_Symbol:
             return self.name(node)

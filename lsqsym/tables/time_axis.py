@@ -49,6 +49,11 @@ class TimeAxis:
     origin: np.datetime64 | None
     unit: str = "day"
 
+    @property
+    def seconds(self) -> float:
+        """In one unit."""
+        return _NANOSECONDS_IN[self.unit] / _SECOND
+
     def describe(self) -> str:
         """Such as "days since 2024-02-27"."""
         units = {"year": "years of 365.25 days", "month": "months of 30.4375 days"}.get(self.unit, f"{self.unit}s")

@@ -1,15 +1,16 @@
 """A target is a module of this package that fits the Target protocol. Adding the module adds the target."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from importlib import import_module
 from pkgutil import iter_modules
-from typing import Any, Protocol, cast
+from typing import Any, Protocol, cast, runtime_checkable
 
 import numpy as np
 from numpy.typing import NDArray
 
 from lsqsym.codegen.plan import Plan
+from lsqsym.codegen.printing import Printer
 from lsqsym.errors import LsqError
 
 Array = NDArray[np.float64]
@@ -22,6 +23,10 @@ class Options:
     extras: tuple[str, ...] = ()
     command: tuple[str, ...] = ()  # The words of the command that generates this source.
     linked: bool = False  # Whether Python source imports lsqsym's runtime, in place of a copy.
+    # For code that reads a table itself: its name, the columns that make a group, and the column of weights.
+    table: str | None = None
+    by: tuple[str, ...] = ()
+    weights: str | None = None
 
 
 @dataclass(frozen=True)
@@ -42,13 +47,46 @@ Runner = Callable[[Mapping[str, Any], Array | None], Outcome]
 
 
 class Target(Protocol):
+    LANGUAGE: str
+    SUFFIXES: tuple[str, ...]  # Of its files, the usual one first.
+    OPTIONS: tuple[str, ...]  # The fields of Options that a user may set for it.
+
     def source(self, plan: Plan, options: Options) -> str: ...
 
     def runner(self, plan: Plan, source: str, options: Options) -> Runner: ...
 
 
+@runtime_checkable
+class Exporter(Protocol):
+    """A target that also writes a finished fit, by the template export/curve + its usual suffix."""
+
+    LANGUAGE: str
+    SUFFIXES: tuple[str, ...]
+    OPTIONS: tuple[str, ...]
+
+    def curve_printer(self, arguments: tuple[str, ...], name: str, precision: str) -> tuple[Printer, str]:
+        """With the identifier that the function gets for this name."""
+
+    def curve_values(self, source: str, function: str, points: Mapping[str, Array], precision: str) -> Array:
+        """Runs the function. The inputs come by their names in the model, in the order of its arguments."""
+
+
+NAMES = sorted((module.name for module in iter_modules(__path__)), key=lambda name: name != "numpy")
+_FLAGS = {"precision": "--precision", "extras": "--with", "table": "--table", "by": "--by", "weights": "--weights"}
+
+
+def all_targets() -> Iterator[tuple[str, Target]]:
+    return ((name, target_named(name)) for name in NAMES)
+
+
+def refuse_foreign(target: Target | Exporter, options: Options) -> None:
+    for field, flag in _FLAGS.items():
+        if field not in target.OPTIONS and getattr(options, field) != getattr(Options, field):
+            owners = " or ".join(name for name, each in all_targets() if field in each.OPTIONS)
+            raise LsqError(f"{flag} does not go with {target.LANGUAGE}. It is for the target {owners}.")
+
+
 def target_named(name: str) -> Target:
-    known = [module.name for module in iter_modules(__path__)]
-    if name not in known:
-        raise LsqError(f"There is no target {name}. Choose from {', '.join(known)}.")
+    if name not in NAMES:
+        raise LsqError(f"There is no target {name}. Choose from {', '.join(NAMES)}.")
     return cast(Target, import_module(f"{__name__}.{name}"))

@@ -9,15 +9,17 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
+from lsqsym.algebra.names import ascii_name
 from lsqsym.codegen import rounding
 from lsqsym.codegen.basis import lowered
-from lsqsym.codegen.c.printing import FittingPrinter
+from lsqsym.codegen.c.printing import CPrinter, FittingPrinter, function_name
 from lsqsym.codegen.c.running import Program, run_on_rows
 from lsqsym.codegen.layout import description, paragraph, printable, provenance, render
 from lsqsym.codegen.plan import Plan
 from lsqsym.codegen.targets import RIDGE, Array, Options, Outcome, Runner
 from lsqsym.errors import LsqError
 
+LANGUAGE, SUFFIXES, OPTIONS = "C", (".h", ".c", ".hpp", ".cpp", ".inc"), ("precision",)
 # The solve's arrays are on the stack, where this many need about a megabyte.
 MOST_COEFFICIENTS = 64
 
@@ -164,3 +166,13 @@ def notes(plan: Plan, source: str, options: Options) -> list[str]:
     statement = f"out[0] = sizeof({prefix}_state);\n        out[1] = sizeof({prefix}_result);"
     state, result = run_on_rows(source, "double", statement, np.zeros((1, 1)), 2)[0]
     return [f"{prefix}_state takes {state:,.0f} bytes, and {prefix}_result {result:,.0f}."]
+
+
+def curve_printer(arguments: tuple[str, ...], name: str, precision: str) -> tuple[CPrinter, str]:
+    code = CPrinter(arguments, function_name(ascii_name(name)), precision)
+    return code, code.prefix
+
+
+def curve_values(source: str, function: str, points: Mapping[str, Array], precision: str) -> Array:
+    statement = f"out[0] = {function}({', '.join(f'in[{k}]' for k in range(len(points)))});"
+    return run_on_rows(source, precision, statement, np.column_stack([*points.values()] or [[0]]), 1)[:, 0]

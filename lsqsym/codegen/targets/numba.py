@@ -17,6 +17,7 @@ from lsqsym.errors import LsqError
 
 _LOCALS = "constants changes gram row start scale sums total j k add_product row_columns series_sin_cos"
 _CALL = 100  # As much work as so many products.
+LANGUAGE, SUFFIXES, OPTIONS = "Python", (".py",), ("extras",)
 
 
 class _ScalarPrinter(PythonPrinter):

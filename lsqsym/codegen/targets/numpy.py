@@ -1,11 +1,16 @@
 """A Python module that imports only NumPy and the standard library."""
 
+from collections.abc import Mapping
+
+import numpy as np
+
 from lsqsym.codegen.loading import imported, module_runner
 from lsqsym.codegen.module import context, python_source
 from lsqsym.codegen.plan import Plan
 from lsqsym.codegen.python import PythonPrinter
-from lsqsym.codegen.targets import Options, Runner
+from lsqsym.codegen.targets import Array, Options, Runner
 
+LANGUAGE, SUFFIXES, OPTIONS = "Python", (".py",), ("extras",)
 load = imported
 
 
@@ -15,3 +20,11 @@ def source(plan: Plan, options: Options) -> str:
 
 def runner(plan: Plan, source: str, options: Options) -> Runner:
     return module_runner(plan, load(source))
+
+
+def curve_printer(arguments: tuple[str, ...], name: str, precision: str) -> tuple[PythonPrinter, str]:
+    return PythonPrinter(arguments, ["elapsed"]), PythonPrinter([name], ["elapsed"]).name(name)
+
+
+def curve_values(source: str, function: str, points: Mapping[str, Array], precision: str) -> Array:
+    return np.asarray(getattr(imported(source), function)(*points.values()))
