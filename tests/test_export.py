@@ -1,6 +1,8 @@
 """A finished fit as a function."""
 
+import re
 import shutil
+from datetime import date
 
 import numpy as np
 import pytest
@@ -84,3 +86,34 @@ def test_refusals(monkeypatch):
     assert "not checked" in exported(*line, ".h", check=False)
     with pytest.raises(lsqsym.LsqError, match=r"end in \.py or \.h"):
         exported(*line, ".txt")
+
+
+@pytest.mark.parametrize("model", ["y = a + b*x + c*x^2", "y = a + b*x^2", "y = a*x + b/x"])
+def test_the_numbers_in_the_comment_are_the_ones_in_the_code(model):
+    data = {"x": X, "y": np.exp(X / 3)}
+    _, comment, code = exported(model, data, ".py").split('"""')
+    listed = dict(re.findall(r"(?m)^ +(\w) = (-?\d\S+)$", comment))
+    assert all(number.lstrip("-") in code for number in listed.values()) and bool(listed) == ("c*" not in model)
+    wanted = lsqsym.fit(model, data).coefficients
+    assert [*map(float, listed.values())] == pytest.approx([wanted[name] for name in listed], rel=1e-13)
+
+
+@pytest.mark.parametrize("unit", ["day", "year"])
+def test_an_exported_model_of_dates_takes_dates(unit):
+    days = np.datetime64("2024-02-27T06:00") + np.arange(30) * np.timedelta64(31, "h")
+    result = lsqsym.fit("y = a + b*t + c*t^2", {"t": days, "y": np.cos(X)}, time_unit=unit)
+    exec(lsqsym.export(result, "curve.py"), namespace := {})
+    curve, wanted = namespace["curve"], result.predict({"t": days})
+    for given in days, days.astype("M8[ns]"), days.tolist(), result.time_axes["t"].to_numbers(days):
+        np.testing.assert_allclose(curve(given), wanted, atol=1e-12)
+    assert curve(date(2024, 3, 1)) == pytest.approx(result.predict({"t": [date(2024, 3, 1)]})[0])
+    for wrong in "20240301", days - days[0], [1, None]:
+        with pytest.raises(TypeError, match="Give numbers"):
+            curve(wrong)
+
+
+def test_an_exported_model_of_durations_takes_durations():
+    spans = np.arange(30) * np.timedelta64(90, "m")
+    result = lsqsym.fit("y = a + b*t", {"t": spans, "y": X})
+    exec(lsqsym.export(result, "curve.py"), namespace := {})
+    np.testing.assert_allclose([namespace["curve"](each) for each in (spans, spans.tolist())], [X, X])

@@ -95,10 +95,15 @@ def _comment(plan: Plan, solved: Any, code: Printer) -> list[str]:
         how = "It works in rearranged terms, which keep digits that the model's own coefficients can lose."
         lines += paragraph(how)
     else:
-        for name, value in zip(model.coefficients, solved.multipliers.tolist(), strict=False):
+        for name, value in zip(model.coefficients, _multipliers(plan, solved), strict=False):
             lines += paragraph(f"{quoted(name)} = {_number(code, value)}", "    ")
         lines.append("")
     return lines + paragraph(" ".join([f"The function returns {to_text(model.left)}.", *renamed]))
+
+
+def _multipliers(plan: Plan, solved: Any) -> list[float]:
+    """With the response's origin in the constant."""
+    return [each + float(solved.origin[-1]) * (k == plan.one) for k, each in enumerate(solved.multipliers.tolist())]
 
 
 def _number(code: Printer, value: float) -> str:
@@ -109,8 +114,8 @@ def _steps(plan: Plan, solved: Any, code: Printer) -> list[tuple[str, str]]:
     """Assignments. The last one's value is the answer."""
     number = partial(_number, code)
     constants = [(code.name(name), number(solved.constants[k])) for k, name in enumerate(plan.model.constants)]
-    origin = [number(start) if start else "" for start in solved.origin.tolist()]
-    steps, total = horner(plan, code, origin, [*map(number, solved.multipliers.tolist())])
+    origin = [number(start) if start else "" for start in solved.origin[:-1].tolist()]
+    steps, total = horner(plan, code, [*origin, ""], [*map(number, _multipliers(plan, solved))])
     # A long sum is broken into lines, which needs brackets.
     steps = [*constants, *steps, ("total", f"({total})" if len(total) > WIDTH - 12 else total)]
     return [(target, value.replace("+ -", "- ").replace("- -", "+ ")) for target, value in steps]

@@ -59,8 +59,6 @@ def _printer(model: Model, target: str, options: Options) -> Printer:
         return CPrinter([model.left.name], options.name, options.precision)
     if target != "numpy":
         raise LsqError(f"A grid's fit is one dot product. Choose the target numpy or c, not {target}.")
-    if options.precision != "double":
-        raise LsqError(f"Python code works in doubles, not {options.precision}: --precision goes with --target c.")
     return PythonPrinter([model.left.name], ["WEIGHTS", "CONSTANTS"])
 
 

@@ -31,8 +31,6 @@ def python_source(template: str, options: Options, values: dict[str, Any]) -> st
 
 
 def context(plan: Plan, code: PythonPrinter, options: Options) -> dict[str, Any]:
-    if options.precision != "double":
-        raise LsqError(f"Python code works in doubles, not {options.precision}: --precision goes with --target c.")
     if options.name:
         raise LsqError("--name is the prefix of names in C. A Python module takes its name from its file.")
     model, methods = plan.model, Methods(plan, code)

@@ -11,6 +11,7 @@ from lsqsym.codegen.python import PythonPrinter
 from lsqsym.codegen.targets import Array, Options, Runner
 
 LANGUAGE, SUFFIXES, OPTIONS = "Python", (".py",), ("extras",)
+_OWN_NAMES = ("elapsed", "datetime")  # Of an exported fit.
 load = imported
 
 
@@ -23,7 +24,7 @@ def runner(plan: Plan, source: str, options: Options) -> Runner:
 
 
 def curve_printer(arguments: tuple[str, ...], name: str, precision: str) -> tuple[PythonPrinter, str]:
-    return PythonPrinter(arguments, ["elapsed"]), PythonPrinter([name], ["elapsed"]).name(name)
+    return PythonPrinter(arguments, _OWN_NAMES), PythonPrinter([name], _OWN_NAMES).name(name)
 
 
 def curve_values(source: str, function: str, points: Mapping[str, Array], precision: str) -> Array:
