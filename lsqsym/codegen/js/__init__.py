@@ -1,0 +1,1 @@
+"""Spells and runs JavaScript, for the target and its exports."""

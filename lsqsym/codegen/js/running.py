@@ -1,0 +1,44 @@
+"""Runs a generated module in Node."""
+
+import json
+import shutil
+import subprocess
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from lsqsym.codegen.layout import environment
+from lsqsym.errors import LsqError
+
+
+def node() -> str:
+    if found := shutil.which("node") or shutil.which("nodejs"):
+        return found
+    raise LsqError("The check runs JavaScript in Node, but node was not found. Install Node.js, or give --no-check.")
+
+
+def evaluate(source: str, body: str, given: Any = None) -> Any:
+    """What a function's body returns. It sees the source as `module`, and `given`.
+
+    A number that is not finite comes back as text, which `float` reads.
+    """
+    # Python writes NaN and Infinity as JavaScript does, so the data can be a literal.
+    main = environment().get_template("js/driver.mjs.jinja").render(body=body, given=json.dumps(given))
+    with TemporaryDirectory(prefix="lsqsym-") as folder:
+        Path(folder, "generated.mjs").write_text(source, "utf-8")
+        Path(folder, "main.mjs").write_text(main, "utf-8")
+        _call([node(), "main.mjs"], folder)
+        return json.loads(Path(folder, "found.json").read_text("utf-8"))
+
+
+def _call(command: list[str], folder: str) -> None:
+    try:
+        done = subprocess.run(command, cwd=folder, stdin=subprocess.DEVNULL, capture_output=True, check=False)
+    except OSError as error:
+        cause = error.strerror
+    else:
+        if not done.returncode:
+            return
+        lines = done.stderr.decode(errors="replace").splitlines() or [f"status {done.returncode}"]
+        cause = next((line for line in lines if "Error: " in line), lines[0])
+    raise LsqError(f"The check could not run the JavaScript ({cause}). Use a current Node.js, or give --no-check.")

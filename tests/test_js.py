@@ -1,0 +1,223 @@
+"""The JavaScript target and export, run in Node, against exact fractions."""
+
+import re
+import shutil
+import subprocess
+from functools import cache
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+from conftest import ROOT
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from nist import MODELS, certified
+from oracle import assert_promise, assert_result, exact, reference
+from stress import SHAPES, draw_problem, hold_to_promise
+from test_docs import run_session
+
+import lsqsym
+from lsqsym.api.code import export
+from lsqsym.codegen.js.running import evaluate
+
+pytestmark = pytest.mark.skipif(not shutil.which("node"), reason="needs Node")
+CUBIC, LINE = "y = a0 + a1*x + a2*x^2 + a3*x^3", "y = a + b*x"
+CAUGHT = """try {{ return {}; }} catch (error) {{
+  return {{ ...error, name: error.name, message: error.message }};
+}}"""
+
+
+@cache
+def source(model, **options):
+    return lsqsym.generate(model, "js", check=False, **options)
+
+
+def attempt(text, expression, given=None):
+    return evaluate(text, CAUGHT.format(expression), given)
+
+
+def fitter(text):
+    def fit(*variables, **options):
+        columns = [np.asarray(each, float).tolist() for each in variables]
+        options = {name: np.asarray(value, float).tolist() for name, value in options.items() if value is not None}
+        found = attempt(text, "module.fit(...given[0], given[1])", [columns, options])
+        if "message" in found:
+            assert found["name"] == "FitError", found
+            raise ValueError(found["message"])
+        names = {"sR": "s_r", "standardErrors": "standard_errors"}
+        return SimpleNamespace(**{names.get(name, name): np.array(value, float)[()] for name, value in found.items()})
+
+    return fit
+
+
+def powers(x, degree):
+    x = exact(x)
+    return [x**k for k in range(degree + 1)]
+
+
+def test_the_cubic_is_current_and_short():
+    text = (ROOT / "generated/cubic.mjs").read_text("utf-8")
+    assert text == source(CUBIC)
+    assert len(text.splitlines()) <= 250
+    assert "import " not in text
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_nist(shared, name):
+    problem = certified(shared, name)
+    assert problem.digits(fitter(source(problem.model))(*problem.variables).coefficients) >= 13
+
+
+@settings(max_examples=70)
+@given(st.sampled_from(list(SHAPES)), st.integers(0, 2**32))
+def test_drawn_problems(model, seed):
+    hold_to_promise(fitter(source(model)), draw_problem(model, seed))
+
+
+@pytest.mark.parametrize("noise", [1, 1e-5, 0])
+@pytest.mark.parametrize("offset", [0, 1.7e9])
+def test_long_data_keeps_the_promise_without_exact_sums(noise, offset):
+    random = np.random.default_rng(0)
+    x = random.uniform(0, 1000, 6000) + offset
+    y = np.polyval([2, -1, 3, 5], (x - offset) / 500) + noise * random.normal(size=len(x))
+    weights = random.integers(0, 3, len(x)) if offset else None
+    fit = fitter(source(CUBIC).replace("function exactSums", "function absent"))
+    assert_result(fit(x, y, weights=weights), reference(powers(x, 3), y.tolist(), weights))
+
+
+@pytest.mark.parametrize(("x_unit", "y_unit"), [(1e-80, 1), (1e90, 1e140), (1, 1e-140), (1e-30, 1e30)])
+def test_extreme_scales(x_unit, y_unit):
+    x, y = np.random.default_rng(1).uniform(1, 2, (2, 30)) * [[x_unit], [y_unit]]
+    assert_result(fitter(source(CUBIC))(x, y), reference(powers(x, 3), y.tolist()))
+
+
+def test_an_exact_fit_is_exact_and_predicts_on_epoch_seconds():
+    body = """const steps = Int32Array.from({ length: 12 }, (_, k) => k);
+    const result = module.fit(steps.map((k) => 1700000000 + k), steps.map((k) => 3 + 2 * k));
+    return [result.coefficients, result.sR, result.r2, result.predict(1700000020), result.predict([1700000001])];"""
+    *found, one, many = evaluate(source("y = [poly(t, 4)]"), body)
+    assert found == [[3 - 3_400_000_000, 2, 0, 0, 0], 0, 1]
+    assert [one, *many] == pytest.approx([43, 5], rel=1e-14)
+
+
+def test_the_covariance_and_what_the_data_leaves_undefined():
+    x, y = np.random.default_rng(2).normal(size=(2, 20))
+    fit, truth = fitter(source(LINE)), reference(powers(x, 1), y.tolist())
+    np.testing.assert_allclose(fit(x, y).covariance, np.array(truth.inverse, float) * float(truth.s_r) / 18, rtol=1e-9)
+    assert np.isnan(fit([1, 2], [3, 5]).standard_errors).all()
+    assert np.isnan(fit([1, 2, 4], [0.1, 0.1, 0.1]).r2)
+
+
+@pytest.mark.parametrize("rows", [12, 3000])
+def test_constraints_and_ridge(rows):
+    random = np.random.default_rng(3)
+    x, y = random.uniform(2000, 2010, rows), random.normal(size=rows)
+    model, (one, first, second) = "y = a + b*x + c*x^2", powers(x, 2)
+
+    found = fitter(source(model, subject_to=("b + c = 1",)))(x, y)
+    truth = reference([one, second - first], exact(y) - first)
+    assert_promise(found.coefficients[::2], found.standard_errors[::2], found.s_r, truth)
+    assert found.coefficients[1:].sum() == pytest.approx(1, rel=1e-14)
+
+    # A ridge of 4 is one more row of height 2 for each penalised coefficient.
+    found = fitter(source(model, ridge=True))(x, y, ridge=4)
+    truth = reference([[*one, 0, 0], [*first, 2, 0], [*second, 0, 2]], [*y, 0, 0])
+    assert truth.digits(found.coefficients) >= max(found.digits, 12 if rows <= 1000 else 0)
+    assert np.isnan(found.standard_errors).all()
+
+
+@pytest.mark.parametrize("ridge", [2.0**-10, 2.0**-30, 2.0**-50])
+def test_s_r_has_its_digits_where_the_penalty_is_far_larger(ridge):
+    x = np.random.default_rng(5).uniform(1, 2, 200)
+    y, (one, first) = 3 + 7 * x, powers(x, 1)
+    a, b = reference([[*one, 0], [*first, ridge**0.5]], [*y, 0]).coefficients
+    found = fitter(source(LINE, ridge=True))(x, y, ridge=ridge)
+    assert found.s_r == pytest.approx(float(((exact(y) - a - b * first) ** 2).sum()), rel=1e-8, abs=0)
+
+
+@pytest.mark.parametrize(
+    ("model", "options"),
+    [
+        ("y = a + b*sin(w*t) + c*cos(w*t) + w*t", {"constants": {"w": None}}),
+        ("1/T = A + B*log(R) + C*log(R)^3", {}),
+        ("y = a*where(x > 1, -x^1.5, 0) + b*step(z - 1) + c*max(x, z)", {}),
+        ("y = [chebyshev(x, 3)]", {"subject_to": ["a0 + a1/3 = 2"], "ridge": True}),
+        ('`a */ b` = a + b*new + c*`x"); //` + d*row*weight', {"coefficients": ["a", "b", "c", "d"]}),
+    ],
+)
+def test_generate_checks_it(model, options):
+    text = lsqsym.generate(model, "js", **options)
+    assert max(map(len, text.splitlines())) <= 120
+    for name in re.findall(r"^(?:const|function) (\w+)", text, re.MULTILINE):
+        assert len(re.findall(rf"\b{name}\b", text)) > 1, f"{name} is not used"
+
+
+@pytest.mark.parametrize(
+    ("model", "call", "words", "row"),
+    [
+        (LINE, "fit([1, 2, 3], [1, NaN, 3])", "y is not finite at index 1", 1),
+        (LINE, "fit([1, 2, null], [1, 2, 3])", "x is not finite", 2),
+        (LINE, "fit(['1', 2, 3], [1, 2, 3])", "x is not finite", 0),
+        (LINE, "fit([1, 2, 3], [1, 2])", "y has 2 values, not 3", None),
+        (LINE, "fit(5, [1, 2], { weights: [1, 1] })", "x must be an array", None),
+        (LINE, "fit([1, 2, 3], [1, 2, 3], { weights: [1, -1, 1] })", "weight is negative", 1),
+        (LINE, "fit([1, 2, 3], [1, 2, 3], { weights: [0, 0, 1] })", "Too few rows: 1", None),
+        (LINE, "fit([], [])", "Too few rows: 0", None),
+        (LINE, "fit([1.7e9, 1.7e9, 1.7e9], [1, 2, 3])", "x is dependent", None),
+        (LINE, "fit([0, 0, 0], [1, 2, 3])", "x is dependent", None),
+        (LINE, "fit([1, 2, 3], [1, 2, 4]).predict('2')", "x is not finite", 0),
+        (CUBIC, "fit([1e200, 2e200, 3e200, 4e200], [1, 2, 3, 5])", "rescale", None),
+        ("y = [1, c, f]", "fit([1, 2, 7, 9], [33.8, 35.6, 44.6, 48.2], [1, 2, 3, 5])", "f is dependent", None),
+        ("y = [1, sin(pi*t)]", "fit([1, 2, 3, 4], [1, 2, 3, 5])", "sin(pi*t) is dependent", None),
+        ("y = [1, log(x)]", "fit([1, 2, -3], [1, 2, 3])", "log(x) is not finite", 2),
+    ],
+)
+def test_bad_data_is_refused(model, call, words, row):
+    found = attempt(source(model), f"module.{call}")
+    assert (found["name"], found.get("row")) == ("FitError", row)
+    assert words in found["message"]
+
+
+def test_constants_and_the_ridge_are_required():
+    text = lsqsym.generate("y = a + b*sin(w*t)", "js", constants={"w": None}, ridge=True, check=False)
+    assert "constant w" in attempt(text, "module.fit([1, 2], [3, 4], { ridge: 1 })")["message"]
+    assert "ridge must" in attempt(text, "module.fit([1, 2], [3, 4], { w: 1, ridge: -1 })")["message"]
+
+
+def test_a_row_of_zero_weight_may_hold_anything():
+    found = attempt(source(LINE), "module.fit([null, 1, 2, 3], [NaN, 3, 5, 7], { weights: [0, 1, 2, 1] })")
+    assert (found["coefficients"], found["n"]) == ([1, 2], 3)
+
+
+def test_the_check_needs_node(monkeypatch, tmp_path):
+    monkeypatch.setenv("PATH", str(tmp_path))
+    with pytest.raises(lsqsym.LsqError, match=r"Node.*--no-check"):
+        lsqsym.generate(LINE, "js")
+    assert "export function fit" in lsqsym.generate(LINE, "js", check=False)
+
+
+def test_an_export_takes_dates_only_where_the_fit_did():
+    random = np.random.default_rng(4)
+    days = np.datetime64("2020-03-01") + np.arange(0, 900, 30)
+    result = lsqsym.fit(
+        "y = a + b*t + c*log(x)", {"t": days, "x": random.uniform(1, 2, 30), "y": random.normal(size=30)}
+    )
+    text = export(result, "curve.js")
+    wanted = result.predict({"t": days[7:8], "x": [1.5]})[0]
+    assert attempt(text, f"module.curve(new Date('{days[7]}'), 1.5)") == pytest.approx(wanted, rel=1e-12)
+    assert isinstance(attempt(text, "module.curve(2, 1.5)"), float)
+    for arguments in "'2020-03-01', 1.5", "new Date(NaN), 1.5", "null, 1.5", "2, new Date()", "2":
+        assert attempt(text, f"module.curve({arguments})")["name"] == "TypeError"
+
+
+def test_the_manual(tmp_path):
+    """The comment after each console.log is what it prints."""
+    shutil.copytree(ROOT / "examples", tmp_path / "examples")
+    text = (ROOT / "docs/javascript.md").read_text("utf-8")
+    for language, block in re.findall(r"^```(\w*)\n(.*?)^```$", text, re.MULTILINE | re.DOTALL):
+        if language == "console":
+            run_session(block, tmp_path)
+        else:
+            (tmp_path / "example.mjs").write_text(block, "utf-8")
+            output = subprocess.check_output(["node", "example.mjs"], cwd=tmp_path, encoding="utf-8")
+            assert output.splitlines() == re.findall(r"console\.log.* // (.*)", block)
