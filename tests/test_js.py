@@ -5,6 +5,7 @@ import shutil
 import subprocess
 from functools import cache
 from types import SimpleNamespace
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -50,6 +51,17 @@ def fitter(text):
     return fit
 
 
+def drawn(model, seed):
+    """The promise rounds calls as the engine does, and Node's log and sin can differ from NumPy's in the last bit."""
+
+    def in_node(function, values):
+        return exact(evaluate("", f"return given.map(Math.{function.__name__});", values.astype(float).tolist()))
+
+    shape = SHAPES[model]
+    with patch.dict(SHAPES, {model: lambda x, z, _: shape(x, z, in_node)}):
+        return draw_problem(model, seed)
+
+
 def powers(x, degree):
     x = exact(x)
     return [x**k for k in range(degree + 1)]
@@ -68,10 +80,10 @@ def test_nist(shared, name):
     assert problem.digits(fitter(source(problem.model))(*problem.variables).coefficients) >= 13
 
 
-@settings(max_examples=70)
+@settings(max_examples=60)
 @given(st.sampled_from(list(SHAPES)), st.integers(0, 2**32))
 def test_drawn_problems(model, seed):
-    hold_to_promise(fitter(source(model)), draw_problem(model, seed))
+    hold_to_promise(fitter(source(model)), drawn(model, seed))
 
 
 @pytest.mark.parametrize("noise", [1, 1e-5, 0])

@@ -1,7 +1,7 @@
 """The model's part of the JavaScript module, as statements and lists for its template."""
 
 from collections.abc import Iterable, Sequence
-from functools import cached_property, partial, reduce
+from functools import cached_property, reduce
 
 import sympy as sp
 
@@ -94,7 +94,7 @@ class Parts:
         parts = [start for k, start in enumerate(self.starts) for _ in range(powers.get(self.plan.origin[k], 0))]
         if number != 1 or not parts:
             parts.insert(0, self.code.wide_number(number))
-        return reduce(partial(self.code.wide_operation, "*"), parts)
+        return reduce(lambda rest, part: self.code.wide_operation("*", part, rest), reversed(parts))
 
     def table(self, rows: Iterable[Sequence[sp.Rational]]) -> list[list[str]]:
         return [[*map(self.code.wide_number, row)] for row in rows]

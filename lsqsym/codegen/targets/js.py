@@ -93,5 +93,5 @@ def curve_printer(arguments: tuple[str, ...], name: str, precision: str) -> tupl
 
 
 def curve_values(source: str, function: str, points: Mapping[str, Array], precision: str) -> Array:
-    rows = _numbers(np.column_stack([*points.values()] or [[0]]))
+    rows = _numbers(np.column_stack([*points.values()] or [np.zeros(1)]))
     return np.array(evaluate(source, f"return given.map((row) => module.{function}(...row));", rows), float)
