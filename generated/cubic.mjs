@@ -235,7 +235,7 @@ function accept(rows, solution, trial, gamma) {
 
 // Sums in doubles; on long data, those of the first fit's residuals; then exact sums.
 function refine(rows) {
-  const gamma = EPSILON * (4 + Math.min(rows.n, BLOCK) / 4), none = TERMS.map(() => 0);
+  const gamma = EPSILON * (4 + Math.min(rows.n, BLOCK) / 4), none = new Float64Array(TERMS.length);
   for (let passes = rows.n > 1000 ? 2 : 1, trial = none; passes > 0; passes--) {
     const sums = doubleSums(rows, trial, 0, rows.length);
     if (!sums.every((row, k) => row[k] < 1e290 && (row[k] > 1e-220 || row.every((sum) => sum === 0)))) break;
