@@ -201,7 +201,7 @@ def test_a_made_up_thermistor_in_floats():
 def test_the_logarithm_of_floats_is_good_to_ten_digits():
     model = lsqsym.Model("y = a*log(x)")
     x = floats(np.exp(np.random.default_rng(0).normal(size=20000) * np.repeat([0.01, 0.3, 3, 15], 5000)))
-    statement = "fit_wide log = fit_wide_log(fit_widen(in[0])); out[0] = log.high; out[1] = log.middle;"
+    statement = "fit_wide log = fit_wide_log(fit_widen(in[0])); out[0] = log.high; out[1] = log.low;"
     found = run_on_rows(c.source(plan_of(model), Options(precision="float")), "float", statement, x[:, None], 2)
     np.testing.assert_allclose(found.sum(axis=1), np.log(x), rtol=1e-10)
 

@@ -124,8 +124,8 @@ def test_merging_and_failed_solves(precision):
 
 def test_the_size_is_reported():
     options = Options("line", "float")
-    # A count, two origins, six sums of three floats, and a float and a byte for each of three columns, padded.
-    assert c.notes(plan_of(LINE), c.source(plan_of(LINE), options), options)[0].startswith("line_state takes 104 bytes")
+    # Three counts, two origins and their weight, six pairs in the triangle, and a float and a pair for each column.
+    assert c.notes(plan_of(LINE), c.source(plan_of(LINE), options), options)[0].startswith("line_state takes 112 bytes")
 
 
 @pytest.mark.parametrize("name", ["", "2x", "a b", "a;", "_a", "é", "a" * 33])
