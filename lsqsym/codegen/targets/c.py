@@ -29,10 +29,10 @@ _LIMITS = {
     "float": {"smallest": "1e-18f", "term": "1e24f", "response": "1e17f", "norm": "1e33f"},
     "double": {"smallest": "1e-153", "term": "1e150", "response": "1e150", "norm": "1e160"},
 }
-# As powers of two: past `large` or `small`, a number is scaled `down` or `up` before it is squared.
+# As powers of two: past `large` or `small`, a number is scaled `down` or `up`. A root then comes `back`.
 _SCALING = {
-    "float": {"large": 50, "down": -64, "small": -38, "up": 100},
-    "double": {"large": 400, "down": -600, "small": -400, "up": 700},
+    "float": {"large": 50, "down": -64, "small": -38, "up": 100, "back": -50},
+    "double": {"large": 400, "down": -600, "small": -400, "up": 700, "back": -350},
 }
 # In the order of their codes.
 _STATUSES = {
@@ -101,7 +101,7 @@ def _layout(plan: Plan, columns: Columns, precision: str) -> str:
 def _stack_bytes(plan: Plan, precision: str) -> int:
     """An allowance for the deepest call on a small chip, apart from the state that merging copies."""
     width = plan.size + 1
-    numbers = 70 + 13 * width + 3 * len(plan.factors)
+    numbers = 75 + 17 * width + 3 * len(plan.factors)
     if plan.row_rounding:
         numbers += 4 * width + 100  # The C library's functions have frames of their own.
     if plan.to_terms or plan.model.is_restricted:
