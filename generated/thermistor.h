@@ -14,8 +14,8 @@
  *     A*Σ(log(R)^3) + B*Σ(log(R)^4) + C*Σ(log(R)^6) = Σ(log(R)^3/T)
  *
  * Rotations solve the normal equations without forming them.
- * Call thermistor_init, then thermistor_add for each sample, \
-     then thermistor_solve. There is no heap and no global state. Link with -lm.
+ * Call thermistor_init, then thermistor_add for each sample, then thermistor_solve.
+ * There is no heap and no global state. Link with -lm.
  */
 #ifndef THERMISTOR_H_C55E3190
 #define THERMISTOR_H_C55E3190
@@ -37,7 +37,7 @@
 
 #define THERMISTOR_COEFFICIENTS 3
 #define THERMISTOR_COLUMNS 4 /* The terms, then the response. */
-#define THERMISTOR_STACK_BYTES 1100 /* Enough for a call on a small chip at -Os. Merging also copies a state. */
+#define THERMISTOR_STACK_BYTES 1150 /* Enough for a call on a small chip at -Os. Merging also copies a state. */
 #define THERMISTOR_LAYOUT 0xB719A203UL /* A saved state belongs to the header that made it. Store this beside it. */
 
 /* What the functions return. Success is 0. After any other status, the state is as it was before the call. */
@@ -49,12 +49,12 @@ typedef struct { float high, low; } thermistor_wide; /* Their sum holds about 14
 /* All that is kept of the samples. It holds no pointers, so it can be copied or saved as it is. */
 typedef struct {
     uint64_t n; /* Samples of positive weight. */
-    float recent, earlier; /* The samples that `errors` has yet to cover, and the rest, less those forgotten. */
+    float recent; /* The samples that `errors` has yet to cover. */
+    thermistor_wide earlier; /* The rest, less those forgotten. */
     float origin[2], origin_weight; /* One sample. Measured from it, large values keep their digits. */
     float largest[THERMISTOR_COLUMNS]; /* Of the values in each column. */
     thermistor_wide triangle[10]; /* R, by rows, where the weighted columns are QR. */
-    thermistor_wide errors[3][THERMISTOR_COLUMNS]; /* The norm of each column's error: from arithmetic, inputs, \
-        and calls. */
+    thermistor_wide errors[3][THERMISTOR_COLUMNS]; /* Their norms: from arithmetic, inputs, and calls. */
 } thermistor_state;
 
 /* What the samples leave undefined is NaN. */
@@ -126,8 +126,10 @@ static inline thermistor_wide thermistor_plus(thermistor_wide a, thermistor_wide
     return thermistor_normalised(sum, (a.high - (sum - taken)) + (b.high - taken) + (a.low + b.low));
 }
 
-static inline thermistor_wide thermistor_minus(thermistor_wide a, thermistor_wide b) { return thermistor_plus(a,
-    thermistor_scaled(b, -1)); }
+static inline thermistor_wide thermistor_minus(thermistor_wide a, thermistor_wide b)
+{
+    return thermistor_plus(a, thermistor_scaled(b, -1));
+}
 
 /* Not normalised. The first part must be rounded, so it is written in ways that cannot fuse with a later sum. */
 static inline thermistor_wide thermistor_product(thermistor_wide a, thermistor_wide b)
@@ -258,7 +260,7 @@ static inline void thermistor_settle(thermistor_state *state, float steps)
         const float error = thermistor_new_error(state, j, thermistor_norm(state->triangle, 0, j), steps);
         state->errors[0][j] = thermistor_plus(state->errors[0][j], thermistor_widen(error));
     }
-    state->earlier += state->recent;
+    state->earlier = thermistor_plus(state->earlier, thermistor_widen(state->recent));
     state->recent = 0;
 }
 
@@ -271,8 +273,8 @@ static const struct { unsigned char column, factor, lower; } thermistor_steps[1]
 static inline void thermistor_shift(thermistor_wide *row, int first, const float *from, const float *to, int is_bound)
 {
     for (int k = 0; k < 1; k++) {
-        const int column = thermistor_steps[k].column, factor = thermistor_steps[k].factor, \
-            lower = thermistor_steps[k].lower;
+        const int column = thermistor_steps[k].column, factor = thermistor_steps[k].factor;
+        const int lower = thermistor_steps[k].lower;
         thermistor_wide step = thermistor_plus(thermistor_widen(from[factor]), thermistor_widen(-to[factor]));
         if (is_bound && step.high < 0) step = thermistor_scaled(step, -1);
         if (lower >= first) row[column] = thermistor_add_product(row[column], step, row[lower]);
@@ -282,8 +284,9 @@ static inline void thermistor_shift(thermistor_wide *row, int first, const float
 static inline void thermistor_move_origin(thermistor_state *state, const float *origin)
 {
     thermistor_settle(state, 3);
-    for (int i = 0; i < THERMISTOR_COLUMNS; i++) thermistor_shift(state->triangle + thermistor_at(i, 0), i,
-        state->origin, origin, 0);
+    for (int i = 0; i < THERMISTOR_COLUMNS; i++) {
+        thermistor_shift(state->triangle + thermistor_at(i, 0), i, state->origin, origin, 0);
+    }
     for (int cause = 0; cause < 3; cause++) thermistor_shift(state->errors[cause], 0, state->origin, origin, 1);
     memcpy(state->origin, origin, sizeof state->origin);
 }
@@ -309,18 +312,13 @@ static inline void thermistor_columns(const thermistor_wide *factors, const floa
 }
 
 /* Count how far one rounding moves each column: first a rounding of the inputs, then of our own calls. */
-static inline void thermistor_count_errors(thermistor_state *state, const thermistor_wide *factors, float root_weight,
-    float R, float T)
+static inline void thermistor_count_errors(thermistor_state *state, const thermistor_wide *factors, float root_weight)
 {
-    const float *origin = state->origin;
     const float errors[2][THERMISTOR_COLUMNS] = {
-        {0.0f, 1.0f, 3.0f * powf(fabsf(factors[0].high), 2.0f), fabsf(factors[1].high)},
-        {0.0f, fabsf(factors[0].high) / 256.0f, 3.0f * powf(fabsf(factors[0].high), 3.0f) / 256.0f,
-            0.003906727f * fabsf(factors[1].high)},
+        {0.0f, 1.0f, 3.0f * (fabsf(factors[0].high) * fabsf(factors[0].high)), fabsf(factors[1].high)},
+        {0.0f, fabsf(factors[0].high) / 256.0f, 3.0f * (fabsf(factors[0].high) * fabsf(factors[0].high) *
+            fabsf(factors[0].high)) / 256.0f, 0.003906727f * fabsf(factors[1].high)},
     };
-    (void)origin;
-    (void)R;
-    (void)T;
     for (int cause = 0; cause < 2; cause++) {
         for (int k = 0; k < THERMISTOR_COLUMNS; k++) {
             thermistor_wide error = thermistor_widen(thermistor_minimum(root_weight * errors[cause][k], 1e24f));
@@ -335,8 +333,10 @@ static inline int thermistor_init(thermistor_state *state)
     return THERMISTOR_OK;
 }
 
-static inline int thermistor_add(thermistor_state *state, float R, float T) { return thermistor_add_weighted(state, R,
-    T, 1); }
+static inline int thermistor_add(thermistor_state *state, float R, float T)
+{
+    return thermistor_add_weighted(state, R, T, 1);
+}
 
 static inline int thermistor_add_weighted(thermistor_state *state, float R, float T, float weight)
 {
@@ -351,8 +351,7 @@ static inline int thermistor_add_weighted(thermistor_state *state, float R, floa
     thermistor_columns(factors, state->origin, columns);
     const thermistor_wide root_weight = weight == 1 ? thermistor_widen(1) : thermistor_weight_root(weight);
     const float gain = weight > 1 ? root_weight.high : 1;
-    for (int k = 0; k < THERMISTOR_COLUMNS; k++) { /* Leave room for any number of samples,
-        and for the response's square. */
+    for (int k = 0; k < THERMISTOR_COLUMNS; k++) { /* Leave room for any number of samples, and for S_r. */
         if (!(gain * fabsf(columns[k].high) < (k < 3 ? 1e24f : 1e17f))) return THERMISTOR_OUT_OF_RANGE;
     }
     if (weight / 16 >= state->origin_weight) { /* The first sample, or one that far outweighs the origin. */
@@ -366,7 +365,7 @@ static inline int thermistor_add_weighted(thermistor_state *state, float R, floa
         if (weight != 1) columns[k] = thermistor_times(root_weight, columns[k]);
     }
     thermistor_rotate_in(state->triangle, columns, THERMISTOR_COLUMNS);
-    thermistor_count_errors(state, factors, root_weight.high, R, T);
+    thermistor_count_errors(state, factors, root_weight.high);
     state->n++;
     if (++state->recent == 65536) thermistor_settle(state, 0); /* Long before a float would lose count. */
     return THERMISTOR_OK;
@@ -377,8 +376,9 @@ static inline float thermistor_predict(const thermistor_result *result, float R)
     thermistor_wide factors[2], columns[THERMISTOR_COLUMNS], total = thermistor_widen(0.0f);
     thermistor_factors(factors, R);
     thermistor_columns(factors, result->origin, columns);
-    for (int k = 0; k < THERMISTOR_COLUMNS; k++) total = thermistor_add_product(total, result->to_residual[k],
-        columns[k]);
+    for (int k = 0; k < THERMISTOR_COLUMNS; k++) {
+        total = thermistor_add_product(total, result->to_residual[k], columns[k]);
+    }
     return 0 - total.high; /* A response of zero leaves minus the fitted value. */
 }
 
@@ -389,12 +389,16 @@ static inline int thermistor_forget(thermistor_state *state, float factor)
     thermistor_settle(state, 1);
     for (int k = 0; k < 10; k++) state->triangle[k] = thermistor_times(root, state->triangle[k]);
     for (int cause = 0; cause < 3; cause++) {
-        for (int j = 0; j < THERMISTOR_COLUMNS; j++) state->errors[cause][j] = thermistor_times(root,
-            state->errors[cause][j]);
+        for (int j = 0; j < THERMISTOR_COLUMNS; j++) {
+            state->errors[cause][j] = thermistor_times(root, state->errors[cause][j]);
+        }
     }
-    state->earlier *= factor;
+    state->earlier = thermistor_times(thermistor_widen(factor), state->earlier);
     state->origin_weight *= factor; /* So a later sample takes its place, and the origin follows the data. */
-    if (factor == 0) state->n = 0;
+    if (factor == 0) {
+        state->n = 0;
+        memset(state->largest, 0, sizeof state->largest);
+    }
     return THERMISTOR_OK;
 }
 
@@ -412,12 +416,13 @@ static inline int thermistor_merge(thermistor_state *state, const thermistor_sta
     for (int i = 0; i < THERMISTOR_COLUMNS; i++) {
         const int diagonal = thermistor_at(i, i);
         thermistor_rotate_in(state->triangle + diagonal, light.triangle + diagonal, THERMISTOR_COLUMNS - i);
-        for (int cause = 0; cause < 3; cause++) thermistor_rotate_in(&state->errors[cause][i],
-            &light.errors[cause][i], 1);
+        for (int cause = 0; cause < 3; cause++) {
+            thermistor_rotate_in(&state->errors[cause][i], &light.errors[cause][i], 1);
+        }
         if (light.largest[i] > state->largest[i]) state->largest[i] = light.largest[i];
     }
     thermistor_settle(state, THERMISTOR_COLUMNS);
-    state->earlier += light.earlier;
+    state->earlier = thermistor_plus(state->earlier, light.earlier);
     state->n += light.n;
     return THERMISTOR_OK;
 }
@@ -430,10 +435,13 @@ typedef struct {
 
 /* What the earlier columns leave of one column. */
 typedef struct {
-    thermistor_wide columns[THERMISTOR_COLUMNS], terms[THERMISTOR_COLUMNS]; /* As a combination of the columns, \
-        and of the model's own terms. */
-    float norm, arithmetic, calls, data;
+    thermistor_wide columns[THERMISTOR_COLUMNS]; /* As a combination of the columns. */
+    thermistor_wide terms[THERMISTOR_COLUMNS]; /* As a combination of the model's own terms. */
+    float norm, arithmetic, calls, data; /* Its norm, and the norms of its errors. */
 } thermistor_remainder;
+
+/* How far a coefficient moves for a unit of error in the residual, and for a unit of residual as the terms turn. */
+typedef struct { float unit_error, turned, turned_by_calls; } thermistor_sensitivity;
 
 static inline int thermistor_measure(const thermistor_state *state, thermistor_bounds *bounds)
 {
@@ -488,54 +496,63 @@ static inline float thermistor_statistics(const thermistor_state *state, const t
     thermistor_wide norm = state->triangle[thermistor_at(3, 3)];
     if (norm.high <= residual->arithmetic) norm = thermistor_widen(0);
     const float spread = thermistor_norm(state->triangle, 1, 3); /* Of the response about its mean. */
-    const float freedom = state->earlier + state->recent - 3;
+    const float freedom = state->earlier.high + state->recent - 3;
     result->s_r = thermistor_times(norm, norm).high;
     result->r2 = spread > bounds->arithmetic[3] ? 1 - (norm.high / spread) * (norm.high / spread) : NAN;
     return freedom > 0 ? norm.high / sqrtf(freedom) : NAN;
 }
 
-/* With T the terms of each remainder over its norm, the covariance for unit noise is T'T. To first order,
- * coefficient j moves by at most |T_j| error_last + sum_k |T_kj| (error_k / norm_k) norm_last. */
-static inline int thermistor_fill(const thermistor_state *state, const thermistor_bounds *bounds,
-    thermistor_result *result)
+/* With T the terms of each remainder over its norm, the covariance is deviation^2 T'T. */
+static inline int thermistor_covariance(const thermistor_state *state, const thermistor_bounds *bounds,
+    float deviation, thermistor_sensitivity *moves, thermistor_result *result)
 {
-    thermistor_remainder residual, left;
-    thermistor_eliminate(state, bounds, 3, &residual);
-    const float deviation = thermistor_statistics(state, bounds, &residual, result);
-    float turned[3] = {0}, turned_by_calls[3] = {0}, unit_errors[3] = {0};
+    memset(moves, 0, 3 * sizeof *moves);
     for (int k = 0; k < 3; k++) {
+        thermistor_remainder left;
         thermistor_eliminate(state, bounds, k, &left);
         /* A term is dependent if rounding could explain all that is left of it. */
         if (!(left.norm > 2 * (left.arithmetic + left.calls + left.data))) return THERMISTOR_DEPENDENT;
         float roots[3];
         for (int i = 0; i < 3; i++) {
             const float root = left.terms[i].high / left.norm;
-            unit_errors[i] = thermistor_hypot(unit_errors[i], root);
-            turned[i] += fabsf(root) * (left.arithmetic / left.norm);
-            turned_by_calls[i] += fabsf(root) * (left.calls / left.norm);
+            moves[i].unit_error = thermistor_hypot(moves[i].unit_error, root);
+            moves[i].turned += fabsf(root) * (left.arithmetic / left.norm);
+            moves[i].turned_by_calls += fabsf(root) * (left.calls / left.norm);
             roots[i] = deviation * root;
             for (int j = 0; j <= i; j++) result->covariance[j][i] = result->covariance[i][j] += roots[i] * roots[j];
         }
     }
+    return THERMISTOR_OK;
+}
+
+/* To first order, coefficient j is off by at most |T_j| error_last + sum_k |T_kj| (error_k / norm_k) norm_last. */
+static inline int thermistor_fill(const thermistor_state *state, const thermistor_bounds *bounds,
+    thermistor_result *result)
+{
+    thermistor_remainder residual;
+    thermistor_eliminate(state, bounds, 3, &residual);
+    const float deviation = thermistor_statistics(state, bounds, &residual, result);
+    thermistor_sensitivity moves[3];
+    if (thermistor_covariance(state, bounds, deviation, moves, result) != THERMISTOR_OK) return THERMISTOR_DEPENDENT;
     memcpy(result->to_residual, residual.columns, sizeof residual.columns);
     const float level = state->triangle[3].high + state->origin[1] * state->triangle[0].high;
     const float response_norm = thermistor_hypot(level, thermistor_norm(state->triangle, 1, 3));
     float worst = 0;
     for (int j = 0; j < 3; j++) {
         float value = -residual.terms[j].high;
-        float error = unit_errors[j] * residual.arithmetic + turned[j] * residual.norm;
+        float error = moves[j].unit_error * residual.arithmetic + moves[j].turned * residual.norm;
         if (fabsf(value) <= error) { /* It may be only rounding, so give zero. */
             error += fabsf(value);
             value = 0;
         }
-        error += unit_errors[j] * residual.calls + turned_by_calls[j] * residual.norm;
+        error += moves[j].unit_error * residual.calls + moves[j].turned_by_calls * residual.norm;
         /* The error counts against the coefficient's size, or a thousandth of what would matter to the fit. */
         const float least = response_norm / bounds->norms[j].high / 1000 + FLT_MIN;
         const float scale = thermistor_maximum(fabsf(value) - error, least);
         if (!(isfinite(value) && error < scale)) return THERMISTOR_NO_DIGITS;
         if (error / scale > worst) worst = error / scale;
         result->coefficients[j] = value;
-        result->standard_errors[j] = deviation * unit_errors[j];
+        result->standard_errors[j] = deviation * moves[j].unit_error;
     }
     int tenths = 0; /* Of a digit, counted without a logarithm. The answer is rounded once more, to a float. */
     for (worst += FLT_EPSILON / 2; (worst *= 1.258926f) <= 1;) tenths++;

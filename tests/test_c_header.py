@@ -155,10 +155,10 @@ def test_the_layout_number_tells_states_apart():
 
 def test_the_size_is_reported():
     options = Options("line", "float")
-    # Three counts, two origins and their weight, six pairs in the triangle, and a float and a pair for each column.
+    # 20 bytes of counts, two origins and their weight, six pairs, and a float and a pair for each column, padded.
     source = c.source(plan_of(LINE), options)
     sizes, stack = c.notes(plan_of(LINE), source, options)
-    assert sizes.startswith("line_state takes 112 bytes")
+    assert sizes.startswith("line_state takes 120 bytes")
     assert f"allow {re.search(r'STACK_BYTES ([0-9]+)', source)[1]} bytes of stack" in stack
 
 

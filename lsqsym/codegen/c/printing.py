@@ -25,7 +25,8 @@ _MATHS = """sin cos tan asin acos atan sinh cosh tanh asinh acosh atanh exp log 
 _LIBRARY = """I errno linux unix i386 complex imaginary noreturn stdin stdout stderr near far main isfinite isnan
     math_errhandling uint64_t abs div rand random time clock index signal system read write exit free remove printf
     memcpy memset"""
-_LOCALS = "state result weight origin factors columns errors single status total in_range cause point k root_weight gain error one_and_response"
+_LOCALS = """state result weight origin factors columns errors error status total cause point k root_weight gain
+    one_and_response"""
 _RESERVED = {*f"{_KEYWORDS} {_MATHS} {_LIBRARY} {_LOCALS}".split(), *(f"{name}f" for name in _MATHS.split())}
 _WIDE = {"+": "plus", "-": "minus", "*": "times", "/": "over"}
 _OWN = ("heaviside", "maximum", "minimum", "wide_log", "within_turn")
@@ -144,6 +145,12 @@ class FittingPrinter(CPrinter):
         if self.has_wide_angle(node):
             return self.call(type(node).__name__, self.call("within_turn", self.wide(node.args[0])))
         return super().plain(node)
+
+    def power(self, base: sp.Expr, exponent: sp.Expr) -> str:
+        # An error bound is not worth the flash that pow takes.
+        if isinstance(base, sp.Abs) and base.args[0] in self.computed and exponent in (2, 3):
+            return f"({' * '.join([self.plain(base)] * int(exponent))})"
+        return super().power(base, exponent)
 
     def wide(self, node: sp.Expr) -> str:
         if node.is_Add or node.is_Symbol or node.is_Rational or not self.is_wide(node):

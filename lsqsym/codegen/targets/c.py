@@ -101,7 +101,7 @@ def _layout(plan: Plan, columns: Columns, precision: str) -> str:
 def _stack_bytes(plan: Plan, precision: str) -> int:
     """An allowance for the deepest call on a small chip, apart from the state that merging copies."""
     width = plan.size + 1
-    numbers = 75 + 17 * width + 3 * len(plan.factors)
+    numbers = 90 + 17 * width + 3 * len(plan.factors)
     if plan.row_rounding:
         numbers += 4 * width + 100  # The C library's functions have frames of their own.
     if plan.to_terms or plan.model.is_restricted:
