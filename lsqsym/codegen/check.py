@@ -51,23 +51,25 @@ class _Case:
     repeats: int = 1
 
 
-def check(model: Model, run: Runner, data: Rows | None = None, *, promised: bool = True) -> list[Agreement]:
+def check(
+    model: Model, run: Runner, data: Rows | None = None, *, promised: bool = True, in_doubles: bool = True
+) -> list[Agreement]:
     """Raises CheckError unless `digits` is honest and, where `promised`, the accuracy promise is kept.
 
-    Code that makes no promise works in floats, so it is held to the fit of the rows as floats.
+    Code that does not work `in_doubles` is held to the fit of the rows as floats.
     """
     if data is None:
-        return [_compare(model, run, case, promised) for case in _made_up(model, run, promised)]
+        return [_compare(model, run, case, promised) for case in _made_up(model, run, in_doubles)]
     run(data | {RIDGE: _RIDGE}, None)  # Bad data is refused here, in the code's own words.
     count = len(data[model.variables[0]])
     most = min(_MOST_ROWS, _MOST_PRODUCTS // len(model.terms) ** 2)
     chosen = np.sort(np.random.default_rng(0).choice(count, min(count, most), replace=False))
     rows = {name: column[chosen] if column.ndim else column for name, column in data.items()}
     sample = "your data" if count <= most else "a sample of your data"
-    held = _as_held(rows, promised)
+    held = _as_held(rows, in_doubles)
     case = _Case(sample, held, None, reference_fit(model, precise_columns(model, held), None, _RIDGE))
     agreement = _compare(model, run, case, promised)
-    if promised:
+    if in_doubles:
         return [agreement]
     # The user's error includes what rounding the data to floats has done.
     wanted = reference_fit(model, precise_columns(model, rows), None, _RIDGE).fitted

@@ -36,7 +36,9 @@ def generate(
     if not checked:
         return Generated(model, source, [])
     run = target.runner(plan, source, options)
-    agreements = check(model, run, data, promised=options.precision == "double")
+    in_doubles = options.precision == "double"
+    promised = in_doubles and not getattr(target, "PROMISES_ONLY_DIGITS", False)
+    agreements = check(model, run, data, promised=promised, in_doubles=in_doubles)
     return Generated(model, source, agreements, target.notes(plan, source, options) if hasattr(target, "notes") else ())
 
 

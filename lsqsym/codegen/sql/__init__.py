@@ -1,0 +1,1 @@
+"""Spells and runs SQL, for the target and for exports."""

@@ -1,0 +1,180 @@
+"""The SQL that DuckDB, SQLite and PostgreSQL share. A value outside a function's domain is null, never an error."""
+
+import re
+import textwrap
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from math import isfinite
+from typing import ClassVar
+
+import sympy as sp
+
+from lsqsym.algebra.names import label
+from lsqsym.codegen.layout import WIDTH
+from lsqsym.codegen.printing import Printer
+from lsqsym.errors import LsqError
+
+_NAME = r'"[^"]*"'
+_WORD = re.compile(rf"(?:{_NAME}|'[^']*'|[^\s\"'])+")
+_TOKEN = re.compile(rf"{_NAME}|[\w.]+")
+_NO_KEYWORD = re.compile(r"[a-z]|.*\d.*|(sum|size|error|log|exp|sin|cos|inv|sqrt)_.*")
+_DOMAINS = {
+    "ln": "> 0",
+    "log10": "> 0",
+    "sqrt": ">= 0",
+    "asin": "BETWEEN -1 AND 1",
+    "acos": "BETWEEN -1 AND 1",
+    "acosh": ">= 1",
+    "atanh": "BETWEEN -0.9999999999999999e0 AND 0.9999999999999999e0",
+    "sinh": "BETWEEN -709 AND 709",
+    "cosh": "BETWEEN -709 AND 709",
+}
+
+
+def quoted(name: str) -> str:
+    if not name or re.search(r"[\0\r\n]", name):
+        raise LsqError(f"In SQL, a name is one line of text, which {name!r} is not. Rename it.")
+    return '"' + name.replace('"', '""') + '"'
+
+
+def double(value: str) -> str:
+    return f"CAST({value} AS DOUBLE PRECISION)"
+
+
+def all_numbers(columns: Iterable[str]) -> str:
+    """SQLite casts 'n/a' to 0 and '2024-03-01' to 2024, but ranks them above every number, as the others do NaN."""
+    return " AND ".join(f"{column} < {double('1e300')}" for column in columns)
+
+
+def require_distinct(columns: Iterable[str]) -> None:
+    seen: dict[bytes, str] = {}
+    for name in columns:
+        if (other := seen.setdefault(name.encode().lower(), name)) != name:
+            raise LsqError(f"DuckDB and SQLite ignore case, so {other} and {name} would be one column. Rename one.")
+
+
+def wrapped(line: str) -> str:
+    """Break a long line of code outside its names and strings, before an operator if there is one."""
+    return "\n".join(_pieces(line))
+
+
+def remark(code: str) -> str:
+    """Code as an indented comment, in lines so short that nothing breaks them again."""
+    lines = textwrap.wrap(code, WIDTH - 12, subsequent_indent="    ", break_on_hyphens=False)
+    return "\n".join(f"--     {line}" for line in lines)
+
+
+def _pieces(line: str) -> Iterator[str]:
+    hanging = " " * (len(line) - len(line.lstrip()) + 4)
+    while len(line) > WIDTH and not line.lstrip().startswith("--"):
+        words = [*_WORD.finditer(line)][1:]
+        if not words:
+            break
+        fitting = [word for word in words if word.start() <= WIDTH] or words[:1]
+        joints = [word for word in fitting if word[0] in ("+", "-", "AND", "WHEN", "THEN") and word.start() > 60]
+        start = (joints or fitting)[-1].start()
+        yield line[:start].rstrip()
+        line = hanging + line[start:]
+    yield line
+
+
+class SqlPrinter(Printer):
+    functions: ClassVar[Mapping[str, str]] = {"log": "ln", "Abs": "abs"}
+    # For templates.
+    quoted = staticmethod(quoted)
+    double = staticmethod(double)
+    all_numbers = staticmethod(all_numbers)
+    wrapped = staticmethod(wrapped)
+    remark = staticmethod(remark)
+
+    def __init__(self, arguments: Iterable[str], reserved: Iterable[str] = ()) -> None:
+        super().__init__(arguments, ["log10", *reserved])
+
+    def fresh(self, wanted: str) -> str:
+        """A new identifier. It is in lower case, since two of the databases ignore case."""
+        name = self.names.new(wanted.lower()[:50])
+        return name if _NO_KEYWORD.fullmatch(name) else quoted(name)
+
+    def name(self, value: sp.Expr | str) -> str:
+        value = sp.Symbol(value) if isinstance(value, str) else value
+        if value not in self._identifiers:
+            self._identifiers[value] = self.fresh(label(value))
+        return self._identifiers[value]
+
+    def symbol(self, text: str) -> sp.Symbol:
+        """One that is spelled so."""
+        self.alias(symbol := sp.Symbol(f"`{text}`"), text)
+        return symbol
+
+    def number(self, value: sp.Expr) -> str:
+        if value.is_Integer and abs(value) < 2**31:
+            return str(value)
+        if not isfinite(float(value)):
+            return "NULL"
+        # Without an exponent, DuckDB reads a decimal, and may round it to another double.
+        text = repr(float(value))
+        return text if "e" in text else f"{text}e0"
+
+    def plain(self, node: sp.Basic) -> str:
+        if isinstance(node, sp.And | sp.Or):
+            return f" {type(node).__name__.upper()} ".join(f"({self.plain(part)})" for part in node.args)
+        if isinstance(node, sp.Eq):
+            return f"{self.plain(node.lhs)} = {self.plain(node.rhs)}"
+        return super().plain(node)
+
+    def _quotient(self, node: sp.Expr) -> str:
+        parts = node.as_ordered_factors()
+        below = [part for part in parts if part.is_Pow and not part.is_number and part.exp.as_coeff_Mul()[0] < 0]
+        if not below:
+            return super()._quotient(node)
+        above = self.operand(sp.Mul(*(part for part in parts if part not in below)), sp.Add)
+        return " / ".join([above, *(f"nullif({self.plain(part.base**-part.exp)}, 0)" for part in below)])
+
+    def call(self, function: str, *arguments: str) -> str:
+        first, last = arguments[0], arguments[-1]
+        if function in ("Min", "Max"):
+            low, high = (first, last) if function == "Min" else (last, first)
+            return double(f"CASE WHEN {first} <= {last} THEN {low} WHEN {first} > {last} THEN {high} END")
+        if function == "Heaviside":
+            return double(f"CASE WHEN {first} > 0 THEN 1 WHEN {first} < 0 THEN 0 WHEN {first} = 0 THEN {last} END")
+        if function == "log2":
+            return f"({self.call('ln', first)} / ln(2))"
+        if function == "exp":  # PostgreSQL takes an underflow for an error.
+            return f"CASE WHEN {first} < -700 THEN 0 WHEN {first} < 709 THEN exp({first}) END"
+        if function in _DOMAINS and not first.isdigit():
+            return f"{function}(CASE WHEN {first} {_DOMAINS[function]} THEN {first} END)"
+        return f"{function}({', '.join(arguments)})"
+
+    def power(self, base: sp.Expr, exponent: sp.Expr) -> str:
+        text, times = self.plain(base), self.plain(exponent)
+        if exponent.is_Integer:
+            if base.is_Symbol and 1 < exponent < 4:
+                return f"({' * '.join([text] * int(exponent))})"
+            return f"power({text if exponent > 0 else f'nullif({text}, 0)'}, {times})"
+        if base.is_positive:
+            return f"power({double(text)}, {times})"
+        if exponent.is_positive:
+            return f"power(CASE WHEN {text} >= 0 THEN {text} END, {times})"
+        real = f"{text} > 0 OR {text} = 0 AND {times} >= 0 OR {text} < 0 AND {times} = floor({times})"
+        return f"power(CASE WHEN {real} THEN {text} END, {times})"
+
+    def choose(self, condition: str, then: str, otherwise: str) -> str:
+        # Whole numbers in both branches would be divided as integers.
+        return double(f"CASE WHEN {condition} THEN {then} ELSE {otherwise} END")
+
+    # Nothing wider than a double is portable. The query's `digits` counts the rounding.
+    def wide_number(self, number: sp.Rational) -> str:
+        return self.number(number)
+
+    def widen(self, plain: str) -> str:
+        return plain
+
+    def wide_operation(self, operator: str, left: str, right: str) -> str:
+        return f"({left} {operator} {right})"
+
+    def inlined(self, columns: Mapping[str, str], steps: Sequence[tuple[str, str]]) -> str:
+        """The last of some assignments as one expression, given the column that each input is."""
+        known, text = {name: double(column) for name, column in columns.items()}, ""
+        for name, value in steps:
+            text = _TOKEN.sub(lambda token: known.get(token[0], token[0]), value)
+            known[name] = double(text) if re.fullmatch(r"[-+\d.e]+", text) else f"({text})"
+        return text

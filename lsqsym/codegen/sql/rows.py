@@ -1,0 +1,89 @@
+"""What the query computes in each row, and sums over the rows."""
+
+import sympy as sp
+
+from lsqsym.algebra.names import label
+from lsqsym.codegen import rounding
+from lsqsym.codegen.basis import Monomial, lowered
+from lsqsym.codegen.plan import Factor, Plan
+from lsqsym.codegen.sql.printing import SqlPrinter, double
+
+# An expression and its name.
+Columns = list[tuple[str, str]]
+
+_DECADES = 100  # A term may be this far from 1, which leaves room for its square and a weight.
+
+
+class Measured:
+    """A factor, with the names of what the query learns about it."""
+
+    def __init__(self, factor: Factor, degree: int, code: SqlPrinter) -> None:
+        expression, stem = factor.expression, label(factor.symbol)
+        self.is_variable, self.shifted = expression.is_Symbol, factor.shifted
+        self.name, self.value = code.name(factor.symbol), code.plain(expression)
+        self.origin = code.fresh(stem + ("_0" if stem[-1].isdigit() else "0"))
+        self.size, self.decades = code.fresh(f"size_{stem}"), max(1, _DECADES // degree)
+        self.error = self.error_value = ""
+        if self.is_variable:
+            return
+        causes = rounding.from_inputs, rounding.from_evaluation, rounding.from_arithmetic
+        error = sp.Add(*(cause(expression) for cause in causes))
+        self.error, self.error_value = code.fresh(f"error_{stem}"), f"coalesce({code.plain(error)}, 0)"
+        if expression.is_number:
+            self.value = double(self.value)
+        if expression.has(sp.exp) or any(not each.exp.is_number for each in expression.atoms(sp.Pow)):
+            # PostgreSQL would fail where the square of a tail underflows. Adding and taking away rounds it to zero.
+            small = f"1e-{self.decades}"
+            self.value = f"{self.value} + {small} - {small}"
+            self.error_value += f" + 2 * {small}"
+
+
+class Rows:
+    def __init__(self, plan: Plan, code: SqlPrinter, weighted: bool) -> None:
+        self.plan, self.code, self.times = plan, code, "weight * " if weighted else ""
+        self.factors = [
+            Measured(factor, max(sum(each) for each in plan.monomials if each[k]), code)
+            for k, factor in enumerate(plan.factors)
+        ]
+        self.response = self.factors[-1]
+        self.has_calls = not all(factor.is_variable for factor in self.factors)
+        self.columns = ["1" if column == 1 else code.name(column) for column in plan.columns]
+        self.sum_names = [code.fresh(each.name) for each in plan.sums]
+        self.total_weight = self.gram(plan.one, plan.one)
+
+    def gram(self, j: int, k: int) -> str:
+        return self.sum_names[self.plan.layout[j][k] or 0]
+
+    def _product(self, monomial: Monomial) -> list[str]:
+        return [factor.name for factor, times in zip(self.factors, monomial, strict=True) for _ in range(times)]
+
+    def products(self) -> Columns:
+        pairs = zip(self.plan.monomials, self.columns, strict=False)
+        return [(" * ".join(self._product(monomial)), name) for monomial, name in pairs if sum(monomial) > 1]
+
+    def total(self, *parts: str) -> str:
+        if varying := [part for part in parts if part != "1"]:
+            return f"sum({self.times}{' * '.join(varying)})"
+        return "sum(weight)" if self.times else double(f"count({self.response.name})")
+
+    def sums(self) -> Columns:
+        """Without a constant, the plan's sum of the response serves only S_t, which `deviation` gives better."""
+        plan, columns = self.plan, self.columns
+        return [
+            (self.total(columns[each.left], columns[each.right]), name)
+            for each, name in zip(plan.sums, self.sum_names, strict=True)
+            if (each.left, each.right) != (plan.size, plan.size + 1)
+        ]
+
+    def call_errors(self) -> dict[int, str]:
+        """For each column with a computed factor, the norm of its error, in roundings."""
+        errors = {}
+        for j, monomial in enumerate(self.plan.monomials):
+            parts = []
+            for k, factor in enumerate(self.factors):
+                if monomial[k] and factor.error:
+                    rest = self._product(lowered(monomial, k))
+                    parts.append(f"{monomial[k]} * {factor.error} * abs({' * '.join(rest)})" if rest else factor.error)
+            if parts:
+                errors[j] = f"sqrt({self.total('power(' + ' + '.join(parts) + ', 2)')})"
+        return errors

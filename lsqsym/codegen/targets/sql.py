@@ -1,0 +1,129 @@
+"""One query that fits each group of a table, in DuckDB, SQLite or PostgreSQL."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import cache
+from typing import Any
+
+import numpy as np
+import sympy as sp
+
+from lsqsym.algebra import numeric
+from lsqsym.algebra.names import Names
+from lsqsym.codegen.layout import description, environment, provenance
+from lsqsym.codegen.plan import Plan
+from lsqsym.codegen.sql.printing import SqlPrinter, quoted, require_distinct, wrapped
+from lsqsym.codegen.sql.rows import Rows
+from lsqsym.codegen.sql.running import run_query
+from lsqsym.codegen.sql.solving import MOST_COEFFICIENTS, RESERVED, Solve
+from lsqsym.codegen.targets import Array, Options, Outcome, Runner
+from lsqsym.errors import LsqError
+
+LANGUAGE, SUFFIXES, OPTIONS = "SQL", (".sql",), ("table", "by", "weights")
+PROMISES_ONLY_DIGITS = True
+
+_STAGES = "readings factors census origin located shifted terms sums residuals corrected solved bounded judged"
+_MENDS = {
+    "bad values": "A term is not finite or is far out of range, or a weight is negative.",
+    "too few rows": "Add rows, or remove a term.",
+}
+
+
+def source(plan: Plan, options: Options) -> str:
+    table, model, keys = _require_possible(plan, options), plan.model, [*dict.fromkeys(options.by)]
+    code, results = SqlPrinter(plan.arguments, RESERVED), Names()
+    rows = Rows(plan, code, options.weights is not None)
+    outputs = [*keys, *model.coefficients, *(f"{name}_se" for name in model.coefficients)]
+    outputs += ["s_r", "r2", "digits", "n", "dropped", "status"]
+    # In SQLite, a stage with the table's name would hide the table.
+    stages = Names([table.lower()])
+    text = (
+        environment()
+        .get_template("sql/query.sql.jinja")
+        .render(
+            plan=plan,
+            code=code,
+            rows=rows,
+            solve=Solve(rows),
+            comment=[*provenance(options.command), "", *description(plan.derivation)],
+            stage={name: stages.new(name) for name in _STAGES.split()},
+            pivots=[stages.new(f"pivot{k}") for k in range(plan.size)],
+            table=quoted(table),
+            variables=[(f"t.{quoted(name)}", code.name(name)) for name in model.variables],
+            keys=[(f"t.{quoted(name)}", f"key{k}") for k, name in enumerate(keys)],
+            weight=None if options.weights is None else f"t.{quoted(options.weights)}",
+            outputs=[quoted(results.new(name)) for name in outputs],
+            degree=max(map(sum, plan.monomials)),
+        )
+    )
+    return "\n".join(map(wrapped, text.split("\n")))
+
+
+def _require_possible(plan: Plan, options: Options) -> str:
+    """Returns the table's name."""
+    model = plan.model
+    if plan.size > MOST_COEFFICIENTS:
+        raise LsqError(f"SQL takes at most {MOST_COEFFICIENTS} coefficients, not {plan.size}. Use --target numpy.")
+    if model.is_restricted:
+        raise LsqError("SQL takes no --subject-to or --ridge. Put a constraint into the model, or use --target numpy.")
+    if model.constants:
+        raise LsqError(
+            f"A query has no arguments, so give {model.constants[0]} a value: --const {model.constants[0]}=1."
+        )
+    if options.name is not None:
+        raise LsqError("A query has no name. Leave out --name, and give the table's with --table.")
+    if options.table is None:
+        raise LsqError("A query needs the name of the table to fit. Give --table NAME.")
+    require_distinct(model.variables)
+    return options.table
+
+
+def runner(plan: Plan, source: str, options: Options) -> Runner:
+    model, size = plan.model, plan.size
+    taken = {name.lower() for name in model.variables}
+
+    @cache
+    def query(weighted: bool) -> tuple[str, Options]:
+        """The source itself, unless it lacks weights, or one column would have to play two parts."""
+        names = Names(taken)
+        by = tuple(name if names.new(name.lower()) == name.lower() else names.new("key") for name in options.by)
+        weights = options.weights
+        if weighted if weights is None else names.new(weights.lower()) != weights.lower():
+            weights = names.new("weight")
+        wanted = replace(options, by=by, weights=weights)
+        return source if wanted == options else _source(plan, wanted), wanted
+
+    def run(given: Mapping[str, Any], weights: Array | None) -> Outcome:
+        text, used = query(weights is not None)
+        variables = {name: given[name] for name in model.variables}
+        columns = variables | dict.fromkeys(used.by, 1)
+        if used.weights is not None:
+            columns[used.weights] = 1 if weights is None else weights
+        found = run_query(text, used.table or "", columns)
+        *numbers, _, _, status = found[0][len(used.by) :] if found else (0, 0, "too few rows")
+        if status != "ok":
+            mend = _MENDS.get(status, "Centre the variables, or remove a term.")
+            raise LsqError(f"The query refused the data, with the status '{status}'. {mend}")
+        coefficients, errors, (s_r, _, digits) = np.split(np.array(numbers, float), [size, 2 * size])
+        symbols = [*map(sp.Symbol, variables)]
+        offset, *terms = (numeric(part, symbols)(*variables.values()) for part in (model.offset, *model.terms))
+        fitted = sum(map(np.multiply, coefficients, terms), offset + np.zeros(len(given[model.variables[0]])))
+        return Outcome(coefficients, errors, float(s_r), float(digits), fitted)
+
+    return run
+
+
+_source = source  # The runner's argument hides the function.
+
+
+def curve_printer(arguments: tuple[str, ...], name: str, precision: str) -> tuple[SqlPrinter, str]:
+    """The function is a column of results, so it must not pass for an input."""
+    clashes = name.lower() in map(str.lower, arguments)
+    return SqlPrinter(arguments), quoted(f"{name}_fitted" if clashes else name)
+
+
+def curve_values(source: str, function: str, points: Mapping[str, Array], precision: str) -> Array:
+    # A model of dates reads the time elapsed from a column of its own.
+    columns = {f"{name}_elapsed": column for name, column in points.items()} | dict(points)
+    require_distinct(points)
+    return np.array([row[-1] for row in run_query(source, "data", columns or {"unused": [0]})], float)
