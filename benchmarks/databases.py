@@ -7,9 +7,14 @@ from timing import against, best, shown, table
 import lsqsym
 
 ROWS = 10_000_000
+CASES = [("Noisy", None, 1), ("Nearly perfect", None, 1e-9), ("Noisy, in 1,000 groups", "sensor", 1)]
 
 
-def cubic(database, by=None):
+def cubic(database, by, noise):
+    database.execute(
+        f"CREATE OR REPLACE TABLE readings AS SELECT sensor, x, 1 + x - x*x*x/50 + {noise} * random() AS y "
+        f"FROM (SELECT range % 1000 AS sensor, 10 * random() AS x FROM range({ROWS}))"
+    )
     query = lsqsym.generate("y = [poly(x, 3)]", "sql", table="readings", by=by)
 
     def fetched():
@@ -25,14 +30,10 @@ def cubic(database, by=None):
 
 def main():
     with duckdb.connect() as database:
-        database.execute(
-            "CREATE TABLE readings AS SELECT sensor, x, 1 + x - x*x*x/50 + random() AS y "
-            f"FROM (SELECT range % 1000 AS sensor, 10 * random() AS x FROM range({ROWS}))"
-        )
         table(
             f"A cubic on {ROWS:,} rows in DuckDB",
-            ["Groups", "Fetch, then `np.polyfit`", "The query"],
-            ((groups, *cubic(database, by)) for groups, by in [(1, None), (1000, "sensor")]),
+            ["Data", "Fetch, then `np.polyfit`", "The query"],
+            ((label, *cubic(database, by, noise)) for label, by, noise in CASES),
         )
 
 

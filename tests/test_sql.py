@@ -73,6 +73,21 @@ def test_a_cubic_in_epoch_seconds_even_when_nearly_perfect(database, noise):
     assert row["a3_se"] == pytest.approx(truth.standard_errors[3], rel=1e-12 + 1e-15 / noise, abs=0)
 
 
+@pytest.mark.parametrize("noise", [0.3, 1e-9])
+def test_long_data_whose_roundings_all_lean_one_way(database, noise):
+    """Copies of a few rows. Only the close fit takes the pass over the residuals."""
+    random, copies = np.random.default_rng(0), 71**2
+    x = 2000 + random.uniform(0, 1, 20)
+    y = np.cos(4 * x) * noise + x / 10
+    numbers = " UNION ALL ".join(["SELECT 1 AS k"] * 71)
+    many = f"(SELECT x, y FROM data, ({numbers}) AS a, ({numbers}) AS b)"
+    (row,) = database.run(query(LINE).replace('"data"', many), {"x": x, "y": y})
+    truth = reference([1, exact(x)], y.tolist(), [copies] * 20)
+    assert row["n"] > 100_000
+    assert 6 < row["digits"] <= truth.digits([row["a"], row["b"]])
+    assert row["s_r"] == pytest.approx(float(truth.s_r), rel=1e-7, abs=0)
+
+
 def test_integers_too_long_for_doubles_cost_digits(database):
     x, y = [1_700_000_000_000_000_000 + 1_000_003 * k for k in range(9)], [3, 1, 4, 1, 5, 9, 2, 6, 15]
     (row,) = database.run(query(LINE), {"x": x, "y": y}, {"x": "BIGINT", "y": "SMALLINT"})

@@ -11,8 +11,8 @@ from lsqsym.codegen.sql.rows import Columns, Rows
 MOST_COEFFICIENTS = 8
 
 _PLACES = [*map(str, range(MOST_COEFFICIENTS)), "y"]
-_WORDS = """id n dropped weight heaviest counted usable complete sound deviation spread residual squares divisor gamma status digits s_r
-    s_t r2 inflation explained doubt moved delta"""
+_WORDS = """id n dropped weight heaviest counted usable complete sound deviation spread residual squares divisor gamma
+    status digits s_r s_t r2 inflation explained doubt moved delta reach recounted"""
 _VECTORS = "a", "d", "m", "u", "norm", "calls", "noise", "along", "scale"
 # The query's own names for columns.
 RESERVED = [
@@ -49,13 +49,13 @@ class Solve:
         """The name of a place in the upper triangle, after so many pivots."""
         if not done:
             return self.rows.gram(i, j)
-        if j == self.plan.size and done == j:
+        if i < j == done == self.plan.size:
             return f"m{i}"
         return f"{'c' if j < done else 'b' if i < done else 'g'}{self.places[i]}{self.places[j]}"
 
     def sweeps(self) -> Iterator[tuple[str, Columns]]:
         """The pivot of each stage of Gauss-Jordan elimination, and the entries after it."""
-        places = [(i, j) for i in self.terms for j in range(i, self.plan.size + 1)]
+        places = [*combinations_with_replacement(range(self.plan.size + 1), 2)]
         for k in self.terms:
             yield self._entry(k, k, k), [(self._swept(i, j, k), self._entry(i, j, k + 1)) for i, j in places]
 
@@ -73,7 +73,8 @@ class Solve:
         return " - ".join([self.rows.response.name, *fitted])
 
     def corrections(self) -> Columns:
-        return [(" + ".join(f"c{min(j, k)}{max(j, k)} * along{k}" for k in self.terms), f"d{j}") for j in self.terms]
+        sums = (" + ".join(f"c{min(j, k)}{max(j, k)} * along{k}" for k in self.terms) for j in self.terms)
+        return [(f"coalesce({total}, 0)", f"d{j}") for j, total in enumerate(sums)]
 
     def unshifting(self) -> Columns:
         entries = self._back.todok().items()

@@ -22,7 +22,7 @@ from lsqsym.errors import LsqError
 LANGUAGE, SUFFIXES, OPTIONS = "SQL", (".sql",), ("table", "by", "weights")
 PROMISES_ONLY_DIGITS = True
 
-_STAGES = "readings factors census origin located shifted terms sums residuals corrected solved bounded judged"
+_STAGES = "readings factors census origin located shifted terms sums trial residuals corrected solved bounded judged"
 _MENDS = {
     "bad values": "A term is not finite or is far out of range, or a weight is negative.",
     "too few rows": "Add rows, or remove a term.",
