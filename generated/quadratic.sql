@@ -35,8 +35,8 @@ census AS MATERIALIZED (
     SELECT
         key0,
         row_number() OVER (ORDER BY key0 NULLS LAST) AS id,
-        count(CASE WHEN complete THEN 1 END) AS n,
-        count(CASE WHEN NOT complete THEN 1 END) AS dropped,
+        count(*) FILTER (WHERE complete) AS n,
+        count(*) - count(*) FILTER (WHERE complete) AS dropped,
         sum(x) / nullif(count(x), 0) AS x0,
         sum(abs(x)) / nullif(count(x), 0) AS size_x,
         sum(y) / nullif(count(y), 0) AS y0,
@@ -62,14 +62,15 @@ origin AS MATERIALIZED (
         FROM census
     ) AS s
 ),
--- Null keys are joined apart, since PostgreSQL can hash only a plain equality.
+-- Null keys are joined apart, since PostgreSQL can hash only a plain equality. They come first, since SQLite
+-- does not index its first use of the origins.
 located AS NOT MATERIALIZED (
-    SELECT f.*, id, sound, x0, y0
-    FROM factors AS f JOIN origin AS o ON f.key0 = o.key0
-    UNION ALL
     SELECT f.*, id, sound, x0, y0
     FROM factors AS f JOIN origin AS o ON f.key0 IS NOT DISTINCT FROM o.key0
     WHERE (f.key0 IS NULL) AND (o.key0 IS NULL)
+    UNION ALL
+    SELECT f.*, id, sound, x0, y0
+    FROM factors AS f JOIN origin AS o ON f.key0 = o.key0
 ),
 shifted AS NOT MATERIALIZED (
     SELECT
@@ -110,7 +111,8 @@ pivot0 AS MATERIALIZED (
         sum_x3 - sum_x / divisor * sum_x2 AS g12,
         sum_xy - sum_x / divisor * sum_y AS g1y,
         sum_x4 - sum_x2 / divisor * sum_x2 AS g22,
-        sum_x2y - sum_x2 / divisor * sum_y AS g2y
+        sum_x2y - sum_x2 / divisor * sum_y AS g2y,
+        sum_y2 - sum_y / divisor * sum_y AS gyy
     FROM (SELECT *, CASE WHEN sum_1 > 0 THEN sum_1 END AS divisor FROM sums) AS s
 ),
 pivot1 AS MATERIALIZED (
@@ -123,7 +125,8 @@ pivot1 AS MATERIALIZED (
         g12 / divisor AS b12,
         g1y / divisor AS b1y,
         g22 - g12 / divisor * g12 AS g22,
-        g2y - g12 / divisor * g1y AS g2y
+        g2y - g12 / divisor * g1y AS g2y,
+        gyy - g1y / divisor * g1y AS gyy
     FROM (SELECT *, CASE WHEN g11 > 0 THEN g11 END AS divisor FROM pivot0) AS s
 ),
 pivot2 AS MATERIALIZED (
@@ -136,34 +139,50 @@ pivot2 AS MATERIALIZED (
         -b12 / divisor AS c12,
         b1y - b12 / divisor * g2y AS m1,
         1 / divisor AS c22,
-        g2y / divisor AS m2
+        g2y / divisor AS m2,
+        gyy - g2y / divisor * g2y AS gyy
     FROM (SELECT *, CASE WHEN g22 > 0 THEN g22 END AS divisor FROM pivot1) AS s
 ),
--- On a close fit, S_r from the sums would be all rounding. The residuals give it, and a correction d to the solution.
+-- gamma bounds the relative rounding of a sum of n products. reach is the size of what cancels in the residuals.
+trial AS MATERIALIZED (
+    SELECT *, normy + norm0 * abs(m0) + norm1 * abs(m1) + norm2 * abs(m2) AS reach
+    FROM (
+        SELECT *,
+            sqrt(sum_1) AS norm0,
+            sqrt(sum_x2) AS norm1,
+            sqrt(sum_x4) AS norm2,
+            sqrt(sum_y2) AS normy,
+            1.2e-16 * CAST(n + 13 AS DOUBLE PRECISION) AS gamma
+        FROM sums LEFT JOIN origin USING (id) LEFT JOIN pivot2 USING (id)
+    ) AS s
+),
+-- On a close fit, S_r from the sums (gyy) is mostly rounding. The residuals give it again, and a correction to m.
+-- Long, noisy data has no need of this pass.
 residuals AS MATERIALIZED (
     SELECT id,
         sum(residual) AS along0,
         sum(residual * x) AS along1,
         sum(residual * x2) AS along2,
-        sum(residual * residual) AS squares
-    FROM (SELECT *, y - m0 - m1 * x - m2 * x2 AS residual FROM terms JOIN pivot2 USING (id)) AS s
+        sum(residual * residual) AS recounted
+    FROM (
+        SELECT *, y - m0 - m1 * x - m2 * x2 AS residual
+        FROM terms JOIN (
+            SELECT id, m0, m1, m2 FROM trial WHERE n <= 100000 OR gyy <= 1e-4 * reach * reach
+        ) AS wanted USING (id)
+    ) AS s
     GROUP BY id
 ),
--- t leads back from the origin to the model's terms. gamma bounds the relative rounding of a sum of n products.
+-- d is the correction. t leads back from the origin to the model's terms.
 corrected AS MATERIALIZED (
     SELECT *,
-        c00 * along0 + c01 * along1 + c02 * along2 AS d0,
-        c01 * along0 + c11 * along1 + c12 * along2 AS d1,
-        c02 * along0 + c12 * along1 + c22 * along2 AS d2,
+        coalesce(c00 * along0 + c01 * along1 + c02 * along2, 0) AS d0,
+        coalesce(c01 * along0 + c11 * along1 + c12 * along2, 0) AS d1,
+        coalesce(c02 * along0 + c12 * along1 + c22 * along2, 0) AS d2,
         -x0 AS t01,
         (x0 * x0) AS t02,
         -2 * x0 AS t12,
-        sqrt(sum_1) AS norm0,
-        sqrt(sum_x2) AS norm1,
-        sqrt(sum_x4) AS norm2,
-        sqrt(sum_y2) AS normy,
-        1.2e-16 * CAST(n + 13 AS DOUBLE PRECISION) AS gamma
-    FROM origin JOIN sums USING (id) JOIN pivot2 USING (id) JOIN residuals USING (id)
+        coalesce(recounted, abs(gyy)) AS squares
+    FROM trial LEFT JOIN residuals USING (id)
 ),
 -- The coefficients a, their standard errors u for unit noise, and how far rounding the data moves each column.
 solved AS MATERIALIZED (
@@ -178,7 +197,7 @@ solved AS MATERIALIZED (
         norm0 * abs(x0) + norm1 AS noise1,
         2 * norm1 * abs(x0) + 2 * norm2 AS noise2,
         norm0 * abs(y0) + normy AS noisey,
-        abs(d0 * along0 + d1 * along1 + d2 * along2) AS explained,
+        coalesce(abs(d0 * along0 + d1 * along1 + d2 * along2), 0) AS explained,
         norm0 * sqrt(c00) + norm1 * sqrt(c11) + norm2 * sqrt(c22) AS inflation
     FROM corrected
 ),
@@ -196,14 +215,15 @@ bounded AS MATERIALIZED (
         1.2e-16 * (noise0 * sqrt(c00) + noise1 * sqrt(c11) + noise2 * sqrt(c22)) AS moved,
         gamma * inflation * inflation AS delta,
         inflation * (gamma * sqrt(squares) + sqrt(gamma) * sqrt(explained))
-            + 8 * 1.2e-16 * (normy + norm0 * abs(m0) + norm1 * abs(m1) + norm2 * abs(m2))
+            + 8 * 1.2e-16 * reach
+            + CASE WHEN recounted IS NULL THEN gamma * reach * (inflation + reach / nullif(sqrt(squares), 0)) ELSE 0 END
             + CASE WHEN size_x + size_y < 1e15 THEN 0 ELSE 1.2e-16 * (noise0 * sqrt(c00) + noise1 * sqrt(c11)
                 + noise2 * sqrt(c22)) * sqrt(squares) + 1.2e-16 * (noisey + noise0 * abs(m0) + noise1 * abs(m1)
                 + noise2 * abs(m2)) END
         AS doubt
     FROM solved
 ),
-judged AS MATERIALIZED (
+judged AS (
     SELECT *, -log10(delta + 2 * (doubt * u0 / scale0 + doubt * u1 / scale1 + doubt * u2 / scale2)) AS digits
     FROM bounded
 )

@@ -117,6 +117,18 @@ def test_groups_are_those_of_fit_groups(database):
         assert ours == pytest.approx(theirs, abs=1e-13)
 
 
+@pytest.mark.parametrize("database", ["sqlite"], indirect=True)
+def test_sqlite_does_not_pair_every_group_with_every_row(database):
+    def steps(groups):
+        ticks, rows = [], np.arange(4 * groups)
+        database.connection.set_progress_handler(lambda: ticks.append(1), 1000)
+        database.run(query(LINE, by="g"), {"g": rows // 4, "x": rows, "y": np.cos(rows)})
+        database.connection.set_progress_handler(None, 0)
+        return len(ticks)
+
+    assert steps(1000) < 11 * steps(100)
+
+
 def test_an_empty_table(database):
     (row,) = database.run(query(LINE), {"x": [], "y": []})
     assert (row["a"], row["n"], row["status"]) == (None, 0, "too few rows")
