@@ -245,6 +245,14 @@ def test_an_export_predicts(database, model):
     np.testing.assert_allclose([row["curve"] for row in rows], wanted, atol=1e-10)
 
 
+def test_names_stay_text_in_an_export(database):
+    names = ["END", "total", "Größe", 'x "1"; -- */']
+    columns = dict(zip([*names, "y"], np.random.default_rng(0).uniform(1, 2, (5, 9)), strict=True))
+    fit = lsqsym.fit(f"y = [1, log(`{'`), log(`'.join(names)}`)]", columns)
+    rows = database.run(export(fit, "Total.sql"), columns)
+    np.testing.assert_allclose([row["Total_fitted"] for row in rows], fit.predict(columns))
+
+
 def test_an_export_gives_null_where_it_has_no_value(database):
     text = export(lsqsym.fit("y = a + b*log(x)", {"x": [1, 2, 3], "y": [1, 2, 4]}), "curve.sql")
     x = [None, 0, -1, *(["2024-03-01"] if database.name == "sqlite" else [])]

@@ -12,11 +12,14 @@ from lsqsym.algebra.names import label
 from lsqsym.codegen.layout import WIDTH
 from lsqsym.codegen.printing import Printer
 from lsqsym.errors import LsqError
+from lsqsym.model.functions import FUNCTIONS
 
 _NAME = r'"[^"]*"'
 _WORD = re.compile(rf"(?:{_NAME}|'[^']*'|[^\s\"'])+")
 _TOKEN = re.compile(rf"{_NAME}|[\w.]+")
 _NO_KEYWORD = re.compile(r"[a-z]|.*\d.*|(sum|size|error|log|exp|sin|cos|inv|sqrt)_.*")
+_SYNTAX = "CASE WHEN THEN ELSE END CAST AS DOUBLE PRECISION AND OR NULL BETWEEN nullif power floor"
+_OWN_WORDS = {*_SYNTAX.split(), *FUNCTIONS}
 _DOMAINS = {
     "ln": "> 0",
     "log10": "> 0",
@@ -170,6 +173,17 @@ class SqlPrinter(Printer):
 
     def wide_operation(self, operator: str, left: str, right: str) -> str:
         return f"({left} {operator} {right})"
+
+
+class CurvePrinter(SqlPrinter):
+    """Its identifiers only hold places until `inlined` fills them, so most inputs can keep their own names."""
+
+    def __init__(self, arguments: Sequence[str]) -> None:
+        super().__init__(arguments)
+        for name in arguments:
+            if re.fullmatch(r"[^\W\d]\w*", name) and name not in _OWN_WORDS:
+                self.alias(sp.Symbol(name), name)
+                self.names.new(name)
 
     def inlined(self, columns: Mapping[str, str], steps: Sequence[tuple[str, str]]) -> str:
         """The last of some assignments as one expression, given the column that each input is."""

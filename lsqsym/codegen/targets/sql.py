@@ -12,7 +12,7 @@ from lsqsym.algebra import numeric
 from lsqsym.algebra.names import Names
 from lsqsym.codegen.layout import description, environment, provenance
 from lsqsym.codegen.plan import Plan
-from lsqsym.codegen.sql.printing import SqlPrinter, quoted, require_distinct, wrapped
+from lsqsym.codegen.sql.printing import CurvePrinter, SqlPrinter, quoted, require_distinct, wrapped
 from lsqsym.codegen.sql.rows import Rows
 from lsqsym.codegen.sql.running import run_query
 from lsqsym.codegen.sql.solving import MOST_COEFFICIENTS, RESERVED, Solve
@@ -119,7 +119,7 @@ _source = source  # The runner's argument hides the function.
 def curve_printer(arguments: tuple[str, ...], name: str, precision: str) -> tuple[SqlPrinter, str]:
     """The function is a column of results, so it must not pass for an input."""
     clashes = name.lower() in map(str.lower, arguments)
-    return SqlPrinter(arguments), quoted(f"{name}_fitted" if clashes else name)
+    return CurvePrinter(arguments), quoted(f"{name}_fitted" if clashes else name)
 
 
 def curve_values(source: str, function: str, points: Mapping[str, Array], precision: str) -> Array:
