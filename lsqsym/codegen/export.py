@@ -88,7 +88,7 @@ def _exporter(suffix: str) -> Exporter:
 def _comment(plan: Plan, solved: Any, code: Printer) -> list[str]:
     """The coefficients are listed only where they are the numbers in the code."""
     model = plan.model
-    renamed = [f"{code.name(name)} is {quoted(name)}." for name in model.inputs if code.name(name) != name]
+    renamed = [f"{code.name(name)} is {quoted(name)}." for name in code.respelled(model.inputs)]
     lines = [f"A least-squares fit to {solved.n:,} rows, exported by lsqsym {VERSION}.", ""]
     lines += [*paragraph(str(model), "    "), ""]
     if solved.origin[:-1].any() or plan.to_terms:

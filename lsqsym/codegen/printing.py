@@ -36,6 +36,10 @@ class Printer(ABC):
             self._identifiers[value] = self.names.new(f"{wanted}_" if wanted in self._reserved else wanted)
         return self._identifiers[value]
 
+    def respelled(self, names: Iterable[str]) -> list[str]:
+        """The names that a reader of the code meets under another identifier."""
+        return [name for name in names if self.name(name) != name]
+
     def alias(self, symbol: sp.Symbol, identifier: str) -> None:
         """Let one more symbol stand for an identifier that is already in use."""
         self._identifiers[symbol] = identifier

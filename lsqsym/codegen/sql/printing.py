@@ -185,6 +185,9 @@ class CurvePrinter(SqlPrinter):
                 self.alias(sp.Symbol(name), name)
                 self.names.new(name)
 
+    def respelled(self, names: Iterable[str]) -> list[str]:
+        return []
+
     def inlined(self, columns: Mapping[str, str], steps: Sequence[tuple[str, str]]) -> str:
         """The last of some assignments as one expression, given the column that each input is."""
         known, text = {name: double(column) for name, column in columns.items()}, ""

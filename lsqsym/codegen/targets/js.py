@@ -40,7 +40,7 @@ def source(plan: Plan, options: Options) -> str:
             f"JavaScript takes at most {MOST_COEFFICIENTS} coefficients, not {plan.size}. Use --target numpy."
         )
     model, parts, width = plan.model, Parts(plan), plan.size + 1
-    renamed = [f"{name} is {parts.code.name(name)}" for name in plan.arguments if parts.code.name(name) != name]
+    renamed = [f"{name} is {parts.code.name(name)}" for name in parts.code.respelled(plan.arguments)]
     text = render(
         "js/module.mjs.jinja",
         plan=plan,
