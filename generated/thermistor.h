@@ -13,7 +13,6 @@
  *     A*Σ(log(R)) + B*Σ(log(R)^2) + C*Σ(log(R)^4) = Σ(log(R)/T)
  *     A*Σ(log(R)^3) + B*Σ(log(R)^4) + C*Σ(log(R)^6) = Σ(log(R)^3/T)
  *
- * Rotations solve the normal equations without forming them.
  * Call thermistor_init, then thermistor_add for each sample, then thermistor_solve.
  * There is no heap and no global state. Link with -lm.
  */
@@ -36,25 +35,30 @@
 #endif
 
 #define THERMISTOR_COEFFICIENTS 3
-#define THERMISTOR_COLUMNS 4 /* The terms, then the response. */
-#define THERMISTOR_STACK_BYTES 1150 /* Enough for a call on a small chip at -Os. Merging also copies a state. */
-#define THERMISTOR_LAYOUT 0xB719A203UL /* A saved state belongs to the header that made it. Store this beside it. */
 
 /* What the functions return. Success is 0. After any other status, the state is as it was before the call. */
-enum { THERMISTOR_OK, THERMISTOR_BAD_SAMPLE, THERMISTOR_OUT_OF_RANGE, THERMISTOR_BAD_ARGUMENT, THERMISTOR_TOO_FEW,
-    THERMISTOR_DEPENDENT, THERMISTOR_NO_DIGITS };
+enum {
+    THERMISTOR_OK, /* Success. */
+    THERMISTOR_BAD_SAMPLE, /* A value or a term is not finite, or the weight is negative. */
+    THERMISTOR_OUT_OF_RANGE, /* The squares of a term overflow or underflow. Use other units. */
+    THERMISTOR_BAD_ARGUMENT, /* A constant is not finite or differs between states, or ridge < 0. */
+    THERMISTOR_TOO_FEW, /* There are fewer samples than coefficients to fit. */
+    THERMISTOR_DEPENDENT, /* The terms are dependent on these samples, to within rounding. */
+    THERMISTOR_NO_DIGITS /* Rounding leaves no correct digit. Centre the variables, or use fewer terms. */
+};
 
-typedef struct { float high, low; } thermistor_wide; /* Their sum holds about 14 digits. */
+typedef struct {
+    float high, middle, low;
+} thermistor_wide;
 
 /* All that is kept of the samples. It holds no pointers, so it can be copied or saved as it is. */
 typedef struct {
     uint64_t n; /* Samples of positive weight. */
-    float recent; /* The samples that `errors` has yet to cover. */
-    thermistor_wide earlier; /* The rest, less those forgotten. */
-    float origin[2], origin_weight; /* One sample. Measured from it, large values keep their digits. */
-    float largest[THERMISTOR_COLUMNS]; /* Of the values in each column. */
-    thermistor_wide triangle[10]; /* R, by rows, where the weighted columns are QR. */
-    thermistor_wide errors[3][THERMISTOR_COLUMNS]; /* Their norms: from arithmetic, inputs, and calls. */
+    float origin[2]; /* The first sample. Measured from it, large values keep their digits. */
+    thermistor_wide sums[10];
+    float cancelled[4]; /* How much of each column's sum of squares has cancelled in merges. */
+    unsigned char nonzero[4]; /* Tells a column of zeros from one whose squares underflow. */
+    thermistor_wide squared_errors[2][4]; /* In each column, from rounding the inputs and then the calls. */
 } thermistor_state;
 
 /* What the samples leave undefined is NaN. */
@@ -62,23 +66,29 @@ typedef struct {
     float coefficients[THERMISTOR_COEFFICIENTS]; /* In the order listed above. */
     float standard_errors[THERMISTOR_COEFFICIENTS];
     float covariance[THERMISTOR_COEFFICIENTS][THERMISTOR_COEFFICIENTS];
-    float s_r, r2; /* S_r is the sum of squared residuals. */
+    float s_r; /* The sum of squared residuals. */
+    float r2;
     float digits; /* A lower estimate of the correct digits in the coefficients. */
     uint64_t n;
-    float origin[2]; /* From here on, the fields are for thermistor_predict. */
-    thermistor_wide to_residual[THERMISTOR_COLUMNS];
+    /* The rest is for thermistor_predict. */
+    float origin[2];
+    thermistor_wide to_residual[4];
 } thermistor_result;
 
+/* Start with no samples. */
 static inline int thermistor_init(thermistor_state *state);
+
 static inline int thermistor_add(thermistor_state *state, float R, float T);
+
 /* The weight multiplies the squared residual. A sample of weight zero is ignored. */
 static inline int thermistor_add_weighted(thermistor_state *state, float R, float T, float weight);
-/* Multiply the weight of every sample so far by a factor from 0 to 1. */
-static inline int thermistor_forget(thermistor_state *state, float factor);
+
 /* Add the samples that another state has seen. */
 static inline int thermistor_merge(thermistor_state *state, const thermistor_state *other);
+
 /* More samples can be added afterwards. If it fails, the coefficients and predictions are NaN. */
 static inline int thermistor_solve(const thermistor_state *state, thermistor_result *result);
+
 /* The fitted value of the left side. It keeps digits that a sum of coefficient * term can lose. */
 static inline float thermistor_predict(const thermistor_result *result, float R);
 
@@ -87,8 +97,8 @@ static inline const char *thermistor_status_text(int status)
     switch (status) {
     case THERMISTOR_OK: return "Success.";
     case THERMISTOR_BAD_SAMPLE: return "A value or a term is not finite, or the weight is negative.";
-    case THERMISTOR_OUT_OF_RANGE: return "A term or its squares overflow or underflow. Use other units.";
-    case THERMISTOR_BAD_ARGUMENT: return "A constant, the ridge or the forgetting factor is not valid.";
+    case THERMISTOR_OUT_OF_RANGE: return "The squares of a term overflow or underflow. Use other units.";
+    case THERMISTOR_BAD_ARGUMENT: return "A constant is not finite or differs between states, or ridge < 0.";
     case THERMISTOR_TOO_FEW: return "There are fewer samples than coefficients to fit.";
     case THERMISTOR_DEPENDENT: return "The terms are dependent on these samples, to within rounding.";
     case THERMISTOR_NO_DIGITS: return "Rounding leaves no correct digit. Centre the variables, or use fewer terms.";
@@ -98,89 +108,120 @@ static inline const char *thermistor_status_text(int status)
 
 /* ---- The implementation. Call only the functions above. ---- */
 
-#define THERMISTOR_WIDE_EPSILON (2 * FLT_EPSILON * FLT_EPSILON) /* The relative error of one wide operation. */
+/* Wide products overflow a little above this. */
+#define THERMISTOR_LARGEST 1e34f
+/* The relative error of one wide operation. */
+#define THERMISTOR_WIDE_EPSILON (2 * FLT_EPSILON * FLT_EPSILON * FLT_EPSILON)
 
-static inline thermistor_wide thermistor_pair(float high, float low)
+/* Wide arithmetic: a number is the sum of three floats, which holds about 20 digits. The first is the nearest to it. */
+
+static inline thermistor_wide thermistor_triple(float high, float middle, float low)
 {
-    const thermistor_wide number = {high, low};
+    const thermistor_wide number = {high, middle, low};
     return number;
 }
 
-static inline thermistor_wide thermistor_widen(float value) { return thermistor_pair(value, 0); }
-
-static inline thermistor_wide thermistor_scaled(thermistor_wide a, float power_of_2)
+static inline thermistor_wide thermistor_widen(float value)
 {
-    return thermistor_pair(a.high * power_of_2, a.low * power_of_2);
+    return thermistor_triple(value, 0, 0);
 }
 
-/* The same sum, with the nearest float to it first. */
-static inline thermistor_wide thermistor_normalised(float high, float low)
+static inline float thermistor_root(thermistor_wide a)
 {
-    const float sum = high + low;
-    return thermistor_pair(sum, low - (sum - high));
+    return sqrtf(fabsf(a.high));
+}
+
+/* a + b, with no error. */
+static inline thermistor_wide thermistor_exact_sum(float a, float b)
+{
+    const float sum = a + b, taken = sum - a;
+    return thermistor_triple(sum, (a - (sum - taken)) + (b - taken), 0);
+}
+
+/* a * b, with no error. A volatile product is rounded: the compiler cannot fuse it into a later sum. */
+static inline thermistor_wide thermistor_exact_product(float a, float b)
+{
+    const volatile float rounded = a * b;
+    const float product = rounded;
+#ifdef __FP_FAST_FMAF
+    return thermistor_triple(product, __builtin_fmaf(a, b, -product), 0);
+#else
+    /* Some C libraries' fma rounds twice, so split each factor into halves whose products are exact. */
+    const volatile float a_scaled = 4097.0f * a, b_scaled = 4097.0f * b;
+    const float a1 = a_scaled - (a_scaled - a), a2 = a - a1, b1 = b_scaled - (b_scaled - b), b2 = b - b1;
+    return thermistor_triple(product, ((a1 * b1 - product) + a1 * b2 + a2 * b1) + a2 * b2, 0);
+#endif
+}
+
+/* The same sum of three, with nearly all of it in the first. */
+static inline thermistor_wide thermistor_normalised(float high, float middle, float low)
+{
+    const thermistor_wide tail = thermistor_exact_sum(middle, low);
+    const thermistor_wide head = thermistor_exact_sum(high, tail.high);
+    const thermistor_wide rest = thermistor_exact_sum(head.middle, tail.middle);
+    const thermistor_wide top = thermistor_exact_sum(head.high, rest.high);
+    return thermistor_triple(top.high, top.middle, rest.middle);
 }
 
 static inline thermistor_wide thermistor_plus(thermistor_wide a, thermistor_wide b)
 {
-    const float sum = a.high + b.high, taken = sum - a.high;
-    return thermistor_normalised(sum, (a.high - (sum - taken)) + (b.high - taken) + (a.low + b.low));
+    const thermistor_wide high = thermistor_exact_sum(a.high, b.high);
+    const thermistor_wide middle = thermistor_exact_sum(a.middle, b.middle);
+    const thermistor_wide carried = thermistor_exact_sum(high.middle, middle.high);
+    return thermistor_normalised(high.high, carried.high, (carried.middle + middle.middle) + (a.low + b.low));
+}
+
+static inline thermistor_wide thermistor_negated(thermistor_wide a)
+{
+    return thermistor_triple(-a.high, -a.middle, -a.low);
 }
 
 static inline thermistor_wide thermistor_minus(thermistor_wide a, thermistor_wide b)
 {
-    return thermistor_plus(a, thermistor_scaled(b, -1));
-}
-
-/* Not normalised. The first part must be rounded, so it is written in ways that cannot fuse with a later sum. */
-static inline thermistor_wide thermistor_product(thermistor_wide a, thermistor_wide b)
-{
-#ifdef __FP_FAST_FMAF
-    const float high = __builtin_fmaf(a.high, b.high, 0), low = __builtin_fmaf(a.high, b.high, -high);
-#else /* Some C libraries' fma rounds twice, so split each factor into halves whose products are exact. */
-    const volatile float high = a.high * b.high, a_scaled = 4097.0f * a.high, b_scaled = 4097.0f * b.high;
-    const float a1 = a_scaled - (a_scaled - a.high), a2 = a.high - a1;
-    const float b1 = b_scaled - (b_scaled - b.high), b2 = b.high - b1;
-    const float low = ((a1 * b1 - high) + a1 * b2 + a2 * b1) + a2 * b2;
-#endif
-    return thermistor_pair(high, low + a.high * b.low + a.low * b.high);
-}
-
-static inline thermistor_wide thermistor_add_product(thermistor_wide total, thermistor_wide a, thermistor_wide b)
-{
-    return thermistor_plus(total, thermistor_product(a, b));
+    return thermistor_plus(a, thermistor_negated(b));
 }
 
 static inline thermistor_wide thermistor_times(thermistor_wide a, thermistor_wide b)
 {
-    return thermistor_add_product(thermistor_widen(0), a, b);
+    const thermistor_wide high = thermistor_exact_product(a.high, b.high);
+    if (a.middle == 0 && b.middle == 0 && a.low == 0 && b.low == 0) return high;
+    const thermistor_wide left = thermistor_exact_product(a.high, b.middle);
+    const thermistor_wide right = thermistor_exact_product(a.middle, b.high);
+    const thermistor_wide middle = thermistor_exact_sum(left.high, right.high);
+    const thermistor_wide carried = thermistor_exact_sum(high.middle, middle.high);
+    const float errors = (carried.middle + middle.middle) + (left.middle + right.middle);
+    const float low = a.high * b.low + a.middle * b.middle + a.low * b.high;
+    return thermistor_normalised(high.high, carried.high, errors + low);
 }
 
+/* Long division, a float at a time. */
 static inline thermistor_wide thermistor_over(thermistor_wide a, thermistor_wide b)
 {
-    const float first = a.high / b.high;
-    const thermistor_wide taken = thermistor_product(thermistor_widen(first), b);
-    return thermistor_normalised(first, ((a.high - taken.high) + (a.low - taken.low)) / b.high);
+    float parts[3];
+    for (int k = 0; k < 3; k++) {
+        parts[k] = a.high / b.high;
+        a = thermistor_minus(a, thermistor_times(thermistor_widen(parts[k]), b));
+    }
+    return thermistor_normalised(parts[0], parts[1], parts[2]);
 }
 
-static inline thermistor_wide thermistor_root(thermistor_wide a)
+static inline thermistor_wide thermistor_add_product(thermistor_wide total, thermistor_wide a, thermistor_wide b)
 {
-    const float first = sqrtf(a.high);
-    const thermistor_wide taken = thermistor_product(thermistor_widen(first), thermistor_widen(first));
-    return first == 0 ? a : thermistor_normalised(first, ((a.high - taken.high) + (a.low - taken.low)) / (2 * first));
+    return a.high == 0 || b.high == 0 ? total : thermistor_plus(total, thermistor_times(a, b));
 }
 
-/* The root of a weight. A tiny one is scaled first, or its low part would underflow. */
-static inline thermistor_wide thermistor_weight_root(float weight)
+static inline void thermistor_add_multiple(
+    thermistor_wide *row, const thermistor_wide *multiple, const thermistor_wide *other, int count)
 {
-    if (weight > 3.637979e-12f) return thermistor_root(thermistor_widen(weight));
-    return thermistor_scaled(thermistor_root(thermistor_widen(weight * 1.2676506e+30f)), 8.881784e-16f);
+    for (int j = 0; j < count; j++) row[j] = thermistor_add_product(row[j], *multiple, other[j]);
 }
 
-/* The C library's takes far more flash. */
-static inline float thermistor_hypot(float a, float b)
+/* The largest norm that a combination of vectors with these norms can have. */
+static inline float thermistor_bound(const thermistor_wide *combination, const float *norms, int count)
 {
-    const float sum = fabsf(a) + fabsf(b);
-    return sum == 0 ? 0 : sum * sqrtf((a / sum) * (a / sum) + (b / sum) * (b / sum));
+    float sum = 0;
+    for (int j = 0; j < count; j++) sum += fabsf(combination[j].high) * norms[j];
+    return sum;
 }
 
 /* To 10 digits. With a = m * 2^k and s = (m - 1) / (m + 1), it is k log 2 + 2 (s + s^3 / 3 + s^5 / 5 + ...). */
@@ -189,14 +230,14 @@ static inline thermistor_wide thermistor_wide_log(thermistor_wide a)
     if (!(a.high > 0)) return thermistor_widen(NAN);
     int k;
     if (frexpf(a.high, &k) < 0.70710678f) k--;
-    const thermistor_wide m = thermistor_pair(ldexpf(a.high, -k), ldexpf(a.low, -k));
+    const thermistor_wide m = thermistor_triple(ldexpf(a.high, -k), ldexpf(a.middle, -k), 0);
     const thermistor_wide one = thermistor_widen(1);
     const thermistor_wide s = thermistor_over(thermistor_minus(m, one), thermistor_plus(m, one));
     const thermistor_wide square = thermistor_times(s, s);
     float tail = 0;
     for (int power = 15; power >= 5; power -= 2) tail = (tail + 2 / (float)power) * square.high;
-    const thermistor_wide two_thirds = thermistor_pair(0.6666667f, -1.9868216e-08f);
-    const thermistor_wide log_2 = thermistor_pair(0.6931472f, -1.9046542e-09f);
+    const thermistor_wide two_thirds = thermistor_triple(0.6666667f, -1.9868216e-08f, 5.9211896e-16f);
+    const thermistor_wide log_2 = thermistor_triple(0.6931472f, -1.9046542e-09f, -8.783184e-17f);
     thermistor_wide series = thermistor_plus(two_thirds, thermistor_widen(tail));
     series = thermistor_times(s, thermistor_add_product(thermistor_widen(2), square, series));
     return thermistor_add_product(series, thermistor_widen((float)k), log_2);
@@ -212,83 +253,30 @@ static inline float thermistor_minimum(float a, float b)
     return a < b || isnan(a) ? a : b;
 }
 
-/* Givens rotations take a row into a triangle, and use it up. The condition number is not squared. */
-#if defined(__GNUC__) && defined(__FP_FAST_FMAF)
-__attribute__((flatten)) /* Calls would cost more than the arithmetic. */
-#endif
-static inline void thermistor_rotate_in(thermistor_wide *triangle, thermistor_wide *row, int count)
-{
-    for (; count > 0; triangle += count, row++, count--) {
-        if (row->high == 0) continue;
-        const float size = triangle->high + fabsf(row->high); /* Scale it so that its square is in range. */
-        const float scale = size > 1.1258999e+15f ? 5.421011e-20f : size < 3.637979e-12f ? 1.2676506e+30f : 1;
-        const thermistor_wide a = thermistor_scaled(*triangle, scale), b = thermistor_scaled(*row, scale);
-        const thermistor_wide length = thermistor_root(thermistor_add_product(thermistor_product(a, a), b, b));
-        *triangle = thermistor_scaled(length, 1 / scale);
-        if (count == 1) break;
-        const thermistor_wide cosine = thermistor_over(a, length), sine = thermistor_over(b, length);
-        for (int j = 1; j < count; j++) {
-            const thermistor_wide upper = triangle[j], lower = row[j];
-            triangle[j] = thermistor_plus(thermistor_product(cosine, upper), thermistor_product(sine, lower));
-            row[j] = thermistor_minus(thermistor_product(cosine, lower), thermistor_product(sine, upper));
-        }
-    }
-}
-
-/* Where row i and column j of a triangle meet. */
-static inline int thermistor_at(int i, int j) { return i * (2 * THERMISTOR_COLUMNS - 1 - i) / 2 + j; }
-
-/* The norm of column j, from row `first` down. */
-static inline float thermistor_norm(const thermistor_wide *triangle, int first, int j)
-{
-    float norm = 0;
-    for (int i = first; i <= j; i++) norm = thermistor_hypot(norm, triangle[thermistor_at(i, j)].high);
-    return norm;
-}
-
-/* What the recent samples, and some more steps, add to the error in column j. Each may also underflow. */
-static inline float thermistor_new_error(const thermistor_state *state, int j, float norm, float steps)
-{
-    const float underflow = state->largest[j] > 0 ? FLT_MIN * FLT_EPSILON : 0;
-    return (state->recent + steps) * (THERMISTOR_WIDE_EPSILON * norm + underflow);
-}
-
-/* Bring `errors` up to date, before the columns' norms change. */
-static inline void thermistor_settle(thermistor_state *state, float steps)
-{
-    for (int j = 0; j < THERMISTOR_COLUMNS; j++) {
-        const float error = thermistor_new_error(state, j, thermistor_norm(state->triangle, 0, j), steps);
-        state->errors[0][j] = thermistor_plus(state->errors[0][j], thermistor_widen(error));
-    }
-    state->earlier = thermistor_plus(state->earlier, thermistor_widen(state->recent));
-    state->recent = 0;
-}
-
-/* Horner's Taylor shift. In each step, a column is a factor times a lower column. */
-static const struct { unsigned char column, factor, lower; } thermistor_steps[1] = {
-    {3, 1, 0},
+/* The two columns that each distinct sum multiplies. */
+static const unsigned char thermistor_columns_of[10][2] = {
+    {0, 0}, /* sum_1 */
+    {0, 1}, /* sum_log_R */
+    {1, 1}, /* sum_log_R_pow2 */
+    {0, 2}, /* sum_log_R_pow3 */
+    {1, 2}, /* sum_log_R_pow4 */
+    {2, 2}, /* sum_log_R_pow6 */
+    {0, 3}, /* sum_inv_T */
+    {1, 3}, /* sum_inv_T_log_R */
+    {2, 3}, /* sum_inv_T_log_R_pow3 */
+    {3, 3}, /* sum_inv_T_pow2 */
 };
 
-/* Measure a row, from column `first` on, from another origin. In a row of bounds, nothing may cancel. */
-static inline void thermistor_shift(thermistor_wide *row, int first, const float *from, const float *to, int is_bound)
+/* The sum of the products of two columns. The terms' rows are the normal equations. */
+static inline const thermistor_wide *thermistor_gram(const thermistor_state *state, int i, int j)
 {
-    for (int k = 0; k < 1; k++) {
-        const int column = thermistor_steps[k].column, factor = thermistor_steps[k].factor;
-        const int lower = thermistor_steps[k].lower;
-        thermistor_wide step = thermistor_plus(thermistor_widen(from[factor]), thermistor_widen(-to[factor]));
-        if (is_bound && step.high < 0) step = thermistor_scaled(step, -1);
-        if (lower >= first) row[column] = thermistor_add_product(row[column], step, row[lower]);
-    }
-}
-
-static inline void thermistor_move_origin(thermistor_state *state, const float *origin)
-{
-    thermistor_settle(state, 3);
-    for (int i = 0; i < THERMISTOR_COLUMNS; i++) {
-        thermistor_shift(state->triangle + thermistor_at(i, 0), i, state->origin, origin, 0);
-    }
-    for (int cause = 0; cause < 3; cause++) thermistor_shift(state->errors[cause], 0, state->origin, origin, 1);
-    memcpy(state->origin, origin, sizeof state->origin);
+    static const short place[4][4] = {
+        {0, 1, 3, 6},
+        {1, 2, 4, 7},
+        {3, 4, 5, 8},
+        {6, 7, 8, 9},
+    };
+    return &state->sums[place[i][j]];
 }
 
 /* What the terms are products of. The last place is left for the response. */
@@ -302,7 +290,7 @@ static inline void thermistor_factors(thermistor_wide factors[2], float R)
 static inline void thermistor_columns(const thermistor_wide *factors, const float *origin, thermistor_wide *columns)
 {
     const thermistor_wide log_R = factors[0];
-    const thermistor_wide inv_T = thermistor_plus(factors[1], thermistor_widen(-origin[1]));
+    const thermistor_wide inv_T = thermistor_minus(factors[1], thermistor_widen(origin[1]));
     const thermistor_wide log_R_pow2 = thermistor_times(log_R, log_R);
     const thermistor_wide log_R_pow3 = thermistor_times(log_R_pow2, log_R);
     columns[0] = thermistor_widen(1);
@@ -311,20 +299,64 @@ static inline void thermistor_columns(const thermistor_wide *factors, const floa
     columns[3] = inv_T;
 }
 
-/* Count how far one rounding moves each column: first a rounding of the inputs, then of our own calls. */
-static inline void thermistor_count_errors(thermistor_state *state, const thermistor_wide *factors, float root_weight)
+/* A sum of squared errors stops growing before it can overflow. */
+static inline void thermistor_add_error(thermistor_wide *sum, float weight, float error)
 {
-    const float errors[2][THERMISTOR_COLUMNS] = {
-        {0.0f, 1.0f, 3.0f * (fabsf(factors[0].high) * fabsf(factors[0].high)), fabsf(factors[1].high)},
-        {0.0f, fabsf(factors[0].high) / 256.0f, 3.0f * (fabsf(factors[0].high) * fabsf(factors[0].high) *
-            fabsf(factors[0].high)) / 256.0f, 0.003906727f * fabsf(factors[1].high)},
+    const float square = weight * error * error;
+    if (square > 0) *sum = thermistor_plus(*sum, thermistor_widen(thermistor_minimum(square, THERMISTOR_LARGEST)));
+}
+
+static inline int thermistor_include(thermistor_state *state, float R, float T, float weight)
+{
+    if (!(isfinite(R) && isfinite(T))) return THERMISTOR_BAD_SAMPLE;
+    thermistor_wide factors[2], columns[4];
+    thermistor_factors(factors, R);
+    factors[1] = thermistor_over(thermistor_widen(1.0f), thermistor_widen(T));
+    for (int k = 0; k < 2; k++) {
+        if (!isfinite(factors[k].high)) return THERMISTOR_BAD_SAMPLE;
+    }
+
+    float origin[2];
+    memcpy(origin, state->origin, sizeof origin);
+    if (state->n == 0) {
+        /* A wild origin would put every later sample out of range. */
+        thermistor_columns(factors, origin, columns);
+        for (int k = 0; k < 4; k++) {
+            if (!isfinite(columns[k].high * columns[k].high)) return THERMISTOR_OUT_OF_RANGE;
+        }
+        origin[1] = factors[1].high;
+    }
+    thermistor_columns(factors, origin, columns);
+    /* No sum can overflow unless a sum of squares does. */
+    for (int k = 0; k < 4; k++) {
+        const float total = thermistor_gram(state, k, k)->high + weight * columns[k].high * columns[k].high;
+        const int in_range = total < THERMISTOR_LARGEST && fabsf(columns[k].high) < THERMISTOR_LARGEST;
+        if (!in_range) return THERMISTOR_OUT_OF_RANGE;
+    }
+
+    state->n++;
+    memcpy(state->origin, origin, sizeof origin);
+    for (int k = 0; k < 4; k++) {
+        if (columns[k].high != 0) state->nonzero[k] = 1;
+    }
+    for (int k = 0; k < 10; k++) {
+        thermistor_wide single = columns[thermistor_columns_of[k][0]];
+        if (weight != 1) single = thermistor_times(thermistor_widen(weight), single);
+        state->sums[k] = thermistor_add_product(state->sums[k], single, columns[thermistor_columns_of[k][1]]);
+    }
+    /* How far one rounding moves each column: first a rounding of the inputs, then of our own calls. */
+    const float errors[2][4] = {
+        {0.0f, 1.0f, 3.0f * powf(fabsf(factors[0].high), 2.0f), fabsf(factors[1].high)},
+        {0.0f, fabsf(factors[0].high) / 256.0f, 3.0f * powf(fabsf(factors[0].high), 3.0f) / 256.0f,
+            fabsf(factors[1].high) / 256.0f},
     };
     for (int cause = 0; cause < 2; cause++) {
-        for (int k = 0; k < THERMISTOR_COLUMNS; k++) {
-            thermistor_wide error = thermistor_widen(thermistor_minimum(root_weight * errors[cause][k], 1e24f));
-            if (isfinite(errors[cause][k])) thermistor_rotate_in(&state->errors[1 + cause][k], &error, 1);
+        for (int k = 0; k < 4; k++) {
+            if (!isfinite(errors[cause][k])) continue;
+            thermistor_add_error(&state->squared_errors[cause][k], weight, errors[cause][k]);
         }
     }
+    return THERMISTOR_OK;
 }
 
 static inline int thermistor_init(thermistor_state *state)
@@ -335,244 +367,290 @@ static inline int thermistor_init(thermistor_state *state)
 
 static inline int thermistor_add(thermistor_state *state, float R, float T)
 {
-    return thermistor_add_weighted(state, R, T, 1);
+    return thermistor_include(state, R, T, 1);
 }
 
 static inline int thermistor_add_weighted(thermistor_state *state, float R, float T, float weight)
 {
+    if (!(weight >= 0 && isfinite(weight))) return THERMISTOR_BAD_SAMPLE;
     if (weight == 0) return THERMISTOR_OK;
-    if (!(weight > 0 && isfinite(weight) && isfinite(R) && isfinite(T))) return THERMISTOR_BAD_SAMPLE;
-    thermistor_wide factors[2], columns[THERMISTOR_COLUMNS];
-    thermistor_factors(factors, R);
-    factors[1] = thermistor_over(thermistor_widen(1.0f), thermistor_widen(T));
-    for (int k = 0; k < 2; k++) {
-        if (!isfinite(factors[k].high)) return THERMISTOR_BAD_SAMPLE;
+    if (state->n == 0 || weight / 1024 < thermistor_gram(state, 0, 0)->high) {
+        return thermistor_include(state, R, T, weight);
     }
-    thermistor_columns(factors, state->origin, columns);
-    const thermistor_wide root_weight = weight == 1 ? thermistor_widen(1) : thermistor_weight_root(weight);
-    const float gain = weight > 1 ? root_weight.high : 1;
-    for (int k = 0; k < THERMISTOR_COLUMNS; k++) { /* Leave room for any number of samples, and for S_r. */
-        if (!(gain * fabsf(columns[k].high) < (k < 3 ? 1e24f : 1e17f))) return THERMISTOR_OUT_OF_RANGE;
-    }
-    if (weight / 16 >= state->origin_weight) { /* The first sample, or one that far outweighs the origin. */
-        const float origin[2] = {0, factors[1].high};
-        thermistor_move_origin(state, origin);
-        state->origin_weight = weight;
-        thermistor_columns(factors, origin, columns);
-    }
-    for (int k = 0; k < THERMISTOR_COLUMNS; k++) {
-        if (fabsf(columns[k].high) > state->largest[k]) state->largest[k] = fabsf(columns[k].high);
-        if (weight != 1) columns[k] = thermistor_times(root_weight, columns[k]);
-    }
-    thermistor_rotate_in(state->triangle, columns, THERMISTOR_COLUMNS);
-    thermistor_count_errors(state, factors, root_weight.high);
-    state->n++;
-    if (++state->recent == 65536) thermistor_settle(state, 0); /* Long before a float would lose count. */
-    return THERMISTOR_OK;
+    /* This sample far outweighs all the earlier ones, so it is the better origin. */
+    thermistor_state single;
+    thermistor_init(&single);
+    const int status = thermistor_include(&single, R, T, weight);
+    return status != THERMISTOR_OK ? status : thermistor_merge(state, &single);
 }
 
 static inline float thermistor_predict(const thermistor_result *result, float R)
 {
-    thermistor_wide factors[2], columns[THERMISTOR_COLUMNS], total = thermistor_widen(0.0f);
+    thermistor_wide factors[2], columns[4];
     thermistor_factors(factors, R);
     thermistor_columns(factors, result->origin, columns);
-    for (int k = 0; k < THERMISTOR_COLUMNS; k++) {
-        total = thermistor_add_product(total, result->to_residual[k], columns[k]);
+    /* The residual that a response of zero would leave is minus the fitted value. */
+    thermistor_wide total = thermistor_widen(0.0f);
+    for (int k = 0; k < 4; k++) {
+        total = thermistor_minus(total, thermistor_times(result->to_residual[k], columns[k]));
     }
-    return 0 - total.high; /* A response of zero leaves minus the fitted value. */
+    return total.high;
 }
 
-static inline int thermistor_forget(thermistor_state *state, float factor)
+/* Write a column about the origin `from` as a combination of the columns about the origin `to`. */
+static inline void thermistor_expand(int column, const float *from, const float *to, thermistor_wide *combination)
 {
-    if (!(factor >= 0 && factor <= 1)) return THERMISTOR_BAD_ARGUMENT;
-    const thermistor_wide root = thermistor_weight_root(factor);
-    thermistor_settle(state, 1);
-    for (int k = 0; k < 10; k++) state->triangle[k] = thermistor_times(root, state->triangle[k]);
-    for (int cause = 0; cause < 3; cause++) {
-        for (int j = 0; j < THERMISTOR_COLUMNS; j++) {
-            state->errors[cause][j] = thermistor_times(root, state->errors[cause][j]);
-        }
+    for (int j = 0; j < 4; j++) combination[j] = thermistor_widen(j == column ? 1 : 0);
+    /* Horner's Taylor shift. In turn, a column passes a factor's step times itself to the one without that factor. */
+    static const unsigned char order[1][3] = {
+        {3, 1, 0},
+    };
+    for (int k = 0; k < 1; k++) {
+        const int upper = order[k][0], factor = order[k][1], lower = order[k][2];
+        const thermistor_wide step = thermistor_exact_sum(to[factor], -from[factor]);
+        combination[lower] = thermistor_add_product(combination[lower], step, combination[upper]);
     }
-    state->earlier = thermistor_times(thermistor_widen(factor), state->earlier);
-    state->origin_weight *= factor; /* So a later sample takes its place, and the origin follows the data. */
-    if (factor == 0) {
-        state->n = 0;
-        memset(state->largest, 0, sizeof state->largest);
-    }
-    return THERMISTOR_OK;
 }
 
-/* The rows of one triangle stand for its samples, and are added to the other. */
+/* The inner product of two combinations of the columns. */
+static inline thermistor_wide thermistor_inner(const thermistor_state *state, const thermistor_wide *a,
+    const thermistor_wide *b)
+{
+    thermistor_wide total = thermistor_widen(0);
+    for (int i = 0; i < 4; i++) {
+        if (a[i].high == 0) continue;
+        thermistor_wide row = thermistor_widen(0);
+        for (int j = 0; j < 4; j++) row = thermistor_add_product(row, *thermistor_gram(state, i, j), b[j]);
+        total = thermistor_add_product(total, a[i], row);
+    }
+    return total;
+}
+
+/* The lighter state is re-expanded about the heavier one's origin, and added to it. */
 static inline int thermistor_merge(thermistor_state *state, const thermistor_state *other)
 {
-    if (other->n == 0) return THERMISTOR_OK;
-    const thermistor_state *heavy = state->n > 0 && state->origin_weight >= other->origin_weight ? state : other;
-    thermistor_state light = heavy == state ? *other : *state;
-    thermistor_move_origin(&light, heavy->origin);
-    for (int j = 0; j < THERMISTOR_COLUMNS; j++) {
-        if (!(thermistor_norm(light.triangle, 0, j) < 1e33f)) return THERMISTOR_OUT_OF_RANGE;
+    if (state->n == 0 || other->n == 0) {
+        if (other->n != 0) *state = *other;
+        return THERMISTOR_OK;
     }
-    if (heavy != state) *state = *heavy;
-    for (int i = 0; i < THERMISTOR_COLUMNS; i++) {
-        const int diagonal = thermistor_at(i, i);
-        thermistor_rotate_in(state->triangle + diagonal, light.triangle + diagonal, THERMISTOR_COLUMNS - i);
-        for (int cause = 0; cause < 3; cause++) {
-            thermistor_rotate_in(&state->errors[cause][i], &light.errors[cause][i], 1);
+    const int heavier = thermistor_gram(state, 0, 0)->high >= thermistor_gram(other, 0, 0)->high;
+    const thermistor_state *heavy = heavier ? state : other, *light = heavier ? other : state;
+    thermistor_state merged = *heavy;
+    thermistor_wide left[4], right[4];
+    for (int k = 0; k < 10; k++) {
+        thermistor_expand(thermistor_columns_of[k][0], heavy->origin, light->origin, left);
+        thermistor_expand(thermistor_columns_of[k][1], heavy->origin, light->origin, right);
+        thermistor_wide gained = thermistor_inner(light, left, right);
+        merged.sums[k] = thermistor_plus(merged.sums[k], gained);
+        if (!(fabsf(merged.sums[k].high) < THERMISTOR_LARGEST)) return THERMISTOR_OUT_OF_RANGE;
+    }
+    for (int i = 0; i < 4; i++) {
+        thermistor_expand(i, heavy->origin, light->origin, left);
+        float size = 0; /* The norm of the lighter state's new column, if nothing had cancelled. */
+        for (int j = 0; j < 4; j++) {
+            const float squares = fabsf(thermistor_gram(light, j, j)->high) + light->cancelled[j];
+            size += fabsf(left[j].high) * sqrtf(squares);
+            if (light->nonzero[j] && left[j].high != 0) merged.nonzero[i] = 1;
         }
-        if (light.largest[i] > state->largest[i]) state->largest[i] = light.largest[i];
+        const thermistor_wide gained = thermistor_minus(*thermistor_gram(&merged, i, i), *thermistor_gram(heavy, i, i));
+        merged.cancelled[i] += thermistor_maximum(size * size - gained.high, 0);
+        if (!(merged.cancelled[i] < THERMISTOR_LARGEST)) return THERMISTOR_OUT_OF_RANGE;
+        for (int cause = 0; cause < 2; cause++) {
+            const thermistor_wide *squares = light->squared_errors[cause];
+            float error = 0;
+            for (int j = 0; j < 4; j++) error += fabsf(left[j].high) * thermistor_root(squares[j]);
+            thermistor_add_error(&merged.squared_errors[cause][i], 1, error);
+        }
     }
-    thermistor_settle(state, THERMISTOR_COLUMNS);
-    state->earlier = thermistor_plus(state->earlier, light.earlier);
-    state->n += light.n;
+    merged.n += light->n;
+    *state = merged;
     return THERMISTOR_OK;
 }
 
-/* For each column, the norm of its error from arithmetic, from calls, and from one rounding of the data. */
+/* The normal equations, with a row for each term and a last one for the response. */
 typedef struct {
-    float arithmetic[THERMISTOR_COLUMNS], calls[THERMISTOR_COLUMNS], data[THERMISTOR_COLUMNS];
-    thermistor_wide norms[THERMISTOR_COLUMNS]; /* At least the columns' norms about zero. */
-} thermistor_bounds;
+    thermistor_wide gram[4][4]; /* Only the upper triangle is used. */
+    thermistor_wide transform[4][4]; /* The unit triangular T of the elimination. */
+    thermistor_wide terms[4][4]; /* Each row as a combination of the model's terms and response. */
+    float norms[4]; /* Of the columns that were summed. */
+    float errors[2][4]; /* How far one rounding of the data, then of our own calls, moves each column. */
+    float term_norms[4]; /* At least the norms of the model's own terms. */
+    float gamma; /* The error of a sum, relative to the norms of its two columns. */
+    float remainders[4]; /* The norm of what the earlier rows leave of each. */
+    float sizes[4]; /* The sum of |T_kj| norm_j: the remainder if nothing had cancelled. */
+    float resolution; /* The rounding of the sums could explain this much of the latest remainder. */
+    float moved[4]; /* The sum of |T_kj| e_j, where e_j is the norm of the error in column j. */
+} thermistor_system;
 
-/* What the earlier columns leave of one column. */
-typedef struct {
-    thermistor_wide columns[THERMISTOR_COLUMNS]; /* As a combination of the columns. */
-    thermistor_wide terms[THERMISTOR_COLUMNS]; /* As a combination of the model's own terms. */
-    float norm, arithmetic, calls, data; /* Its norm, and the norms of its errors. */
-} thermistor_remainder;
-
-/* How far a coefficient moves for a unit of error in the residual, and for a unit of residual as the terms turn. */
-typedef struct { float unit_error, turned, turned_by_calls; } thermistor_sensitivity;
-
-static inline int thermistor_measure(const thermistor_state *state, thermistor_bounds *bounds)
+/* Find the columns' norms, and how well the columns and their sums are known. */
+static inline int thermistor_measure(const thermistor_state *state, thermistor_system *system)
 {
-    float norms[THERMISTOR_COLUMNS];
-    for (int j = 0; j < THERMISTOR_COLUMNS; j++) {
-        if (state->largest[j] > 0 && state->largest[j] < 1e-18f) return THERMISTOR_OUT_OF_RANGE;
-        norms[j] = thermistor_norm(state->triangle, 0, j);
-        bounds->norms[j] = thermistor_widen(norms[j]);
-        bounds->arithmetic[j] = state->errors[0][j].high + thermistor_new_error(state, j, norms[j], 14);
-        bounds->calls[j] = FLT_EPSILON * state->errors[2][j].high;
-        bounds->data[j] = FLT_EPSILON * state->errors[1][j].high;
-    }
-    for (int j = 0; j < 3 && state->largest[3] > 0; j++) { /* A coefficient's low part can underflow. */
-        bounds->arithmetic[3] += norms[j] * FLT_MIN * (THERMISTOR_COLUMNS * FLT_EPSILON);
-    }
-    const float zero[2] = {0};
-    thermistor_shift(bounds->norms, 0, state->origin, zero, 1);
-    return THERMISTOR_OK;
-}
-
-/* Back substitution takes the earlier columns out of column k. Out of the last, it leaves the residual. */
-static inline void thermistor_eliminate(const thermistor_state *state, const thermistor_bounds *bounds, int k,
-    thermistor_remainder *left)
-{
-    memset(left, 0, sizeof *left);
-    thermistor_wide *multiples = left->columns;
-    multiples[k] = thermistor_widen(1);
-    for (int i = k - 1; i >= 0; i--) {
-        const thermistor_wide *row = state->triangle + thermistor_at(i, 0);
-        for (int j = i + 1; j <= k; j++) multiples[i] = thermistor_add_product(multiples[i], row[j], multiples[j]);
-        multiples[i] = thermistor_over(multiples[i], thermistor_scaled(row[i], -1));
-    }
-    left->norm = state->triangle[thermistor_at(k, k)].high;
-    memcpy(left->terms, multiples, sizeof left->terms);
-    for (int i = 0; i >= 0; i--) { /* The shift backwards gives the terms about zero. */
-        const thermistor_wide step = thermistor_widen(-state->origin[thermistor_steps[i].factor]);
-        thermistor_wide *lower = &left->terms[thermistor_steps[i].lower];
-        *lower = thermistor_add_product(*lower, step, left->terms[thermistor_steps[i].column]);
-    }
-    for (int j = 0; j < THERMISTOR_COLUMNS; j++) {
-        const float share = fabsf(left->columns[j].high);
-        left->arithmetic += share * bounds->arithmetic[j];
-        left->calls += share * bounds->calls[j];
-        left->data += share * bounds->data[j];
-    }
-}
-
-/* Fill in S_r and r2, and return the standard deviation of the noise. */
-static inline float thermistor_statistics(const thermistor_state *state, const thermistor_bounds *bounds,
-    const thermistor_remainder *residual, thermistor_result *result)
-{
-    thermistor_wide norm = state->triangle[thermistor_at(3, 3)];
-    if (norm.high <= residual->arithmetic) norm = thermistor_widen(0);
-    const float spread = thermistor_norm(state->triangle, 1, 3); /* Of the response about its mean. */
-    const float freedom = state->earlier.high + state->recent - 3;
-    result->s_r = thermistor_times(norm, norm).high;
-    result->r2 = spread > bounds->arithmetic[3] ? 1 - (norm.high / spread) * (norm.high / spread) : NAN;
-    return freedom > 0 ? norm.high / sqrtf(freedom) : NAN;
-}
-
-/* With T the terms of each remainder over its norm, the covariance is deviation^2 T'T. */
-static inline int thermistor_covariance(const thermistor_state *state, const thermistor_bounds *bounds,
-    float deviation, thermistor_sensitivity *moves, thermistor_result *result)
-{
-    memset(moves, 0, 3 * sizeof *moves);
-    for (int k = 0; k < 3; k++) {
-        thermistor_remainder left;
-        thermistor_eliminate(state, bounds, k, &left);
-        /* A term is dependent if rounding could explain all that is left of it. */
-        if (!(left.norm > 2 * (left.arithmetic + left.calls + left.data))) return THERMISTOR_DEPENDENT;
-        float roots[3];
-        for (int i = 0; i < 3; i++) {
-            const float root = left.terms[i].high / left.norm;
-            moves[i].unit_error = thermistor_hypot(moves[i].unit_error, root);
-            moves[i].turned += fabsf(root) * (left.arithmetic / left.norm);
-            moves[i].turned_by_calls += fabsf(root) * (left.calls / left.norm);
-            roots[i] = deviation * root;
-            for (int j = 0; j <= i; j++) result->covariance[j][i] = result->covariance[i][j] += roots[i] * roots[j];
+    /* Rounding comes from the products and the elimination, and then from every addition to a sum. */
+    const float n = (float)state->n, underflow = n * FLT_MIN;
+    const float rounding = (14 + n / 4) * THERMISTOR_WIDE_EPSILON;
+    system->gamma = rounding;
+    for (int i = 0; i < 4; i++) {
+        const float squares = fabsf(thermistor_gram(state, i, i)->high);
+        system->norms[i] = sqrtf(squares);
+        if (squares >= 1024 * underflow) {
+            const float error = rounding * (1 + state->cancelled[i] / squares) + underflow / squares;
+            system->gamma = thermistor_maximum(system->gamma, error);
+        } else if (state->nonzero[i]) {
+            return THERMISTOR_OUT_OF_RANGE;
+        }
+        for (int cause = 0; cause < 2; cause++) {
+            system->errors[cause][i] = thermistor_root(state->squared_errors[cause][i]);
         }
     }
     return THERMISTOR_OK;
 }
 
-/* To first order, coefficient j is off by at most |T_j| error_last + sum_k |T_kj| (error_k / norm_k) norm_last. */
-static inline int thermistor_fill(const thermistor_state *state, const thermistor_bounds *bounds,
-    thermistor_result *result)
+/* Relate the rows to the columns and to the model's terms, and set out their sums. */
+static inline void thermistor_set_up(const thermistor_state *state, thermistor_system *system)
 {
-    thermistor_remainder residual;
-    thermistor_eliminate(state, bounds, 3, &residual);
-    const float deviation = thermistor_statistics(state, bounds, &residual, result);
-    thermistor_sensitivity moves[3];
-    if (thermistor_covariance(state, bounds, deviation, moves, result) != THERMISTOR_OK) return THERMISTOR_DEPENDENT;
-    memcpy(result->to_residual, residual.columns, sizeof residual.columns);
-    const float level = state->triangle[3].high + state->origin[1] * state->triangle[0].high;
-    const float response_norm = thermistor_hypot(level, thermistor_norm(state->triangle, 1, 3));
+    float zero[2] = {0};
+    for (int i = 0; i < 4; i++) {
+        thermistor_wide *column = system->terms[i];
+        thermistor_expand(i, state->origin, zero, column);
+        system->term_norms[i] = thermistor_bound(column, system->norms, 4);
+    }
+    for (int i = 0; i < 4; i++) {
+        thermistor_wide *row = system->gram[i];
+        for (int j = i; j < 4; j++) row[j] = *thermistor_gram(state, i, j);
+    }
+}
+
+/* Row k of T takes the earlier rows out of row k, and leaves a remainder. The last leaves the residual. */
+static inline int thermistor_eliminate(thermistor_system *system)
+{
+    for (int k = 0; k < 4; k++) {
+        const thermistor_wide *pivot = system->gram[k];
+        system->transform[k][k] = thermistor_widen(1);
+        system->remainders[k] = thermistor_root(pivot[k]);
+        system->sizes[k] = thermistor_bound(system->transform[k], system->norms, 4);
+        system->resolution = sqrtf(system->gamma) * system->sizes[k];
+        float rounded = FLT_EPSILON * thermistor_bound(system->transform[k], system->errors[0], 3);
+        const float by_calls = FLT_EPSILON * thermistor_bound(system->transform[k], system->errors[1], 4);
+        system->moved[k] += by_calls;
+        rounded += by_calls;
+        /* A term is dependent if the rounding of the sums, or of the data, could explain its remainder. */
+        if (k < 3 && !(system->remainders[k] > system->resolution + 2 * rounded)) return THERMISTOR_DEPENDENT;
+
+        for (int i = k + 1; i < 4; i++) {
+            const thermistor_wide multiple = thermistor_over(thermistor_negated(pivot[i]), pivot[k]);
+            thermistor_add_multiple(system->gram[i] + i, &multiple, pivot + i, 4 - i);
+            thermistor_add_multiple(system->transform[i], &multiple, system->transform[k], k + 1);
+            thermistor_add_multiple(system->terms[i], &multiple, system->terms[k], 4);
+        }
+    }
+    return THERMISTOR_OK;
+}
+
+/* Entry (j, k) of a square root of the covariance for unit noise. */
+static inline float thermistor_covariance_root(const thermistor_system *system, int j, int k)
+{
+    return system->terms[k][j].high / system->remainders[k];
+}
+
+/* S_t, the response's sum of squares about its mean. */
+static inline thermistor_wide thermistor_total_squares(const thermistor_state *state)
+{
+    const thermistor_wide sum = *thermistor_gram(state, 0, 3);
+    const thermistor_wide mean = thermistor_over(sum, *thermistor_gram(state, 0, 0));
+    return thermistor_minus(*thermistor_gram(state, 3, 3), thermistor_times(mean, sum));
+}
+
+/* With R the covariance's root, to first order the error of coefficient j is at most
+ *     sum_k |R_jk| gamma size_k size_last / remainder_k
+ *     + sum_k |R_jk| moved_k remainder_last / remainder_k + |R_j| moved_last.
+ * It counts against the coefficient's size, or a thousandth of what would matter to the fit. */
+static inline void thermistor_fill_coefficients(
+    const thermistor_state *state, const thermistor_system *system, thermistor_result *result)
+{
+    const float weight = thermistor_gram(state, 0, 0)->high;
+    const float mean = state->origin[1] + thermistor_gram(state, 0, 3)->high / weight;
+    const float response_norm = hypotf(thermistor_root(thermistor_total_squares(state)), mean * sqrtf(weight));
     float worst = 0;
     for (int j = 0; j < 3; j++) {
-        float value = -residual.terms[j].high;
-        float error = moves[j].unit_error * residual.arithmetic + moves[j].turned * residual.norm;
+        float value = -system->terms[3][j].high, unit_error = 0, by_sums = 0, by_moved = 0;
+        for (int k = 0; k < 3; k++) {
+            const float root = fabsf(thermistor_covariance_root(system, j, k));
+            unit_error = hypotf(unit_error, root);
+            by_sums += root * (system->sizes[k] / system->remainders[k]);
+            by_moved += root * (system->moved[k] / system->remainders[k]);
+        }
+        float error = by_sums * system->sizes[3] * system->gamma;
         if (fabsf(value) <= error) { /* It may be only rounding, so give zero. */
             error += fabsf(value);
             value = 0;
         }
-        error += moves[j].unit_error * residual.calls + moves[j].turned_by_calls * residual.norm;
-        /* The error counts against the coefficient's size, or a thousandth of what would matter to the fit. */
-        const float least = response_norm / bounds->norms[j].high / 1000 + FLT_MIN;
+        error += by_moved * system->remainders[3] + unit_error * system->moved[3];
+        const float least = response_norm / system->term_norms[j] / 1000 + FLT_MIN;
         const float scale = thermistor_maximum(fabsf(value) - error, least);
-        if (!(isfinite(value) && error < scale)) return THERMISTOR_NO_DIGITS;
-        if (error / scale > worst) worst = error / scale;
+        worst = thermistor_maximum(worst, isfinite(value) ? error / scale : NAN);
         result->coefficients[j] = value;
-        result->standard_errors[j] = deviation * moves[j].unit_error;
+        result->standard_errors[j] = unit_error; /* For unit noise, until S_r is known. */
     }
-    int tenths = 0; /* Of a digit, counted without a logarithm. The answer is rounded once more, to a float. */
-    for (worst += FLT_EPSILON / 2; (worst *= 1.258926f) <= 1;) tenths++;
-    result->digits = (float)tenths / 10;
-    return !isfinite(result->s_r) ? THERMISTOR_OUT_OF_RANGE : tenths < 10 ? THERMISTOR_NO_DIGITS : THERMISTOR_OK;
+    /* The answer is rounded once more, to a float. */
+    result->digits = floorf(-10 * log10f(worst + FLT_EPSILON / 2)) / 10;
+    memcpy(result->to_residual, system->transform[3], sizeof result->to_residual);
+}
+
+static inline void thermistor_fill_statistics(
+    const thermistor_state *state, const thermistor_system *system, thermistor_result *result)
+{
+    thermistor_wide s_r = system->gram[3][3];
+    if (s_r.high < 0 || thermistor_root(s_r) <= system->resolution) s_r = thermistor_widen(0);
+    result->s_r = s_r.high;
+
+    const thermistor_wide s_t = thermistor_total_squares(state);
+    const thermistor_wide explained = thermistor_minus(s_t, s_r);
+    const int varies = s_t.high > system->gamma * system->norms[3] * system->norms[3];
+    result->r2 = varies ? thermistor_over(explained, s_t).high : NAN;
+
+    const float freedom = (float)state->n - 3;
+    const float deviation = freedom > 0 ? thermistor_root(s_r) / sqrtf(freedom) : NAN;
+    for (int i = 0; i < 3; i++) {
+        result->standard_errors[i] *= deviation;
+        for (int j = 0; j <= i; j++) {
+            float sum = 0;
+            for (int k = 0; k < 3; k++) {
+                const float left = deviation * thermistor_covariance_root(system, i, k);
+                sum += left * (deviation * thermistor_covariance_root(system, j, k));
+            }
+            result->covariance[i][j] = result->covariance[j][i] = sum;
+        }
+    }
+}
+
+/* Leave nothing in the result that could pass for a fit. */
+static inline int thermistor_fail(thermistor_result *result, int status)
+{
+    result->s_r = result->r2 = NAN;
+    result->digits = 0;
+    for (int i = 0; i < 3; i++) {
+        result->coefficients[i] = result->standard_errors[i] = NAN;
+        for (int j = 0; j < 3; j++) result->covariance[i][j] = NAN;
+    }
+    for (int i = 0; i < 4; i++) result->to_residual[i] = thermistor_widen(NAN);
+    return status;
 }
 
 static inline int thermistor_solve(const thermistor_state *state, thermistor_result *result)
 {
-    thermistor_bounds bounds;
-    memset(result, 0, sizeof *result);
-    int status = state->n < 3 ? THERMISTOR_TOO_FEW : thermistor_measure(state, &bounds);
-    if (status == THERMISTOR_OK) status = thermistor_fill(state, &bounds, result);
-    if (status != THERMISTOR_OK) {
-        memset(result, 0xFF, sizeof *result); /* Every number becomes NaN, so that nothing can pass for a fit. */
-        result->digits = 0;
-    }
     result->n = state->n;
     memcpy(result->origin, state->origin, sizeof result->origin);
-    return status;
+    if (state->n < 3) return thermistor_fail(result, THERMISTOR_TOO_FEW);
+
+    thermistor_system system;
+    memset(&system, 0, sizeof system);
+    if (thermistor_measure(state, &system) != THERMISTOR_OK) return thermistor_fail(result, THERMISTOR_OUT_OF_RANGE);
+    thermistor_set_up(state, &system);
+    if (thermistor_eliminate(&system) != THERMISTOR_OK) return thermistor_fail(result, THERMISTOR_DEPENDENT);
+    thermistor_fill_coefficients(state, &system, result);
+    if (!(result->digits >= 1)) return thermistor_fail(result, THERMISTOR_NO_DIGITS);
+    thermistor_fill_statistics(state, &system, result);
+    return THERMISTOR_OK;
 }
 
 #endif

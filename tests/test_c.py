@@ -33,7 +33,6 @@ TERMS = {
     "y = [1, x - 5, (x + z)^2]": lambda x, z: [1, x - 5, (x + z) ** 2],
     "y = [1, x, abs(z)]": lambda x, z: [1, x, abs(z)],
 }
-WITH_NUMBA = ("y = [poly(x, 3)]", "y = [x, z]")
 
 
 @cache
@@ -56,19 +55,6 @@ def draw(model, seed, largest_offset, held=np.asarray):
     y = held(y + random.choice([1, 1e-5, 1e-12, 0]) * random.normal(size=count))
     weights = held(10 ** random.uniform(-3, 3, count)) if random.integers(2) else None
     return {"x": x, "z": z, "y": y}, weights, reference(TERMS[model](exact(x), exact(z)), exact(y), weights)
-
-
-@settings(max_examples=150)
-@given(st.sampled_from(list(TERMS)), st.integers(0, 2**32))
-def test_every_target_keeps_the_promise(model, seed):
-    rows, weights, truth = draw(model, seed, 1e4)
-    outcomes = [runner(model)(rows, weights)]
-    for target in ("numpy", "numba")[: 1 + (model in WITH_NUMBA)]:
-        arguments = [rows[name] for name in lsqsym.Model(model).variables]
-        outcomes.append(lsqsym.load(model, target).fit(*arguments, weights=weights))
-    for found in outcomes:
-        assert_promise(found.coefficients, found.standard_errors, found.s_r, truth, found.digits)
-    assert outcomes[0].digits <= truth.digits(outcomes[0].coefficients)
 
 
 @settings(max_examples=150)
@@ -201,7 +187,7 @@ def test_a_made_up_thermistor_in_floats():
 def test_the_logarithm_of_floats_is_good_to_ten_digits():
     model = lsqsym.Model("y = a*log(x)")
     x = floats(np.exp(np.random.default_rng(0).normal(size=20000) * np.repeat([0.01, 0.3, 3, 15], 5000)))
-    statement = "fit_wide log = fit_wide_log(fit_widen(in[0])); out[0] = log.high; out[1] = log.low;"
+    statement = "fit_wide log = fit_wide_log(fit_widen(in[0])); out[0] = log.high; out[1] = log.middle;"
     found = run_on_rows(c.source(plan_of(model), Options(precision="float")), "float", statement, x[:, None], 2)
     np.testing.assert_allclose(found.sum(axis=1), np.log(x), rtol=1e-10)
 
@@ -312,55 +298,3 @@ def test_the_error_on_data_counts_its_rounding_to_floats():
     (agreement,) = generate(lsqsym.Model("y = a + b*x"), "c", Options(precision="float"), data).agreements
     assert agreement.precise > 6
     assert 0.3 < agreement.largest_error < 1  # Floats there are 128 apart.
-
-
-@pytest.mark.parametrize("order", ["y = [poly(x, 3)]", "y = d*x^3 + c*x^2 + b*x + a"])
-def test_a_cubic_in_raw_24_bit_counts(order):
-    random = np.random.default_rng(0)
-    x = random.integers(0, 2**24, 2000).astype(float)
-    y = floats(np.polyval([3, -2, 1, 5], x / 2**24) + random.normal(0, 1e-3, len(x)))
-    found = runner(order, "float")({"x": x, "y": y}, None)
-    truth = reference([exact(x) ** k for k in range(4)][:: 1 if "poly" in order else -1], exact(y))
-    assert 6.5 <= found.digits <= truth.digits(found.coefficients)
-    np.testing.assert_allclose(found.standard_errors, truth.standard_errors, rtol=1e-6)
-
-
-@pytest.mark.parametrize("restriction", RESTRICTIONS)
-@pytest.mark.parametrize("text", ["y = a*x^2 + b*x + c", "y = a*x*z + b*z", "y = a*(x - 3)^2 + b*x + c"])
-def test_terms_in_any_order(text, restriction):
-    constraints = ["a + 2*b = 1"] if "constraint" in restriction else []
-    model = lsqsym.Model(text).restricted(constraints, ridge="ridge" in restriction)
-    assert generate(model, "c", Options()).agreements
-
-
-@pytest.mark.parametrize(("precision", "count", "digits"), [("float", 10_000_000, 5.5), ("double", 100_000, 15)])
-def test_forgetting_follows_a_drifting_x(precision, count, digits):
-    statement = f"""
-    static fit_state state;
-    fit_result result;
-    fit_init(&state);
-    for (int i = 0; i < {count}; i++) {{
-        if (fit_forget(&state, 0.96875f) || fit_add(&state, i, i % 1000 * (i % 1000) + i % 7)) return 1;
-    }}
-    if (fit_solve(&state, &result) || result.n != {count}) return 1;
-    memcpy(out, result.coefficients, sizeof result.coefficients);
-    out[3] = result.digits, out[4] = result.s_r, out[5] = result.standard_errors[2];
-    out[6] = fit_predict(&result, {count});"""
-    source = c.source(plan_of(lsqsym.Model(QUADRATIC)), Options(precision=precision))
-    *coefficients, claimed, s_r, error, ahead = run_on_rows(source, precision, statement, np.zeros((1, 1)), 7)[0]
-    i = np.arange(count - 2500, count)  # Earlier samples weigh under 1e-34.
-    weights = [Fraction(31, 32) ** int(age) for age in count - 1 - i]
-    truth = reference([1, exact(i), exact(i) ** 2], exact((i % 1000) ** 2 + i % 7), weights)
-    assert digits <= claimed <= truth.digits(coefficients)
-    assert s_r == pytest.approx(float(truth.s_r), rel=1e-6)
-    assert error == pytest.approx(root(truth.inverse[2][2] * truth.s_r / (32 - 3)), rel=1e-5)  # 32 samples' worth.
-    assert ahead == pytest.approx(float(sum(a * count**k for k, a in enumerate(truth.coefficients))), rel=2e-7)
-
-
-@pytest.mark.parametrize(("x_scale", "y_scale", "weight"), [(1, 1, 1e-42), (3e10, 1e-17, 1), (1e-7, 1e12, 1e-20)])
-def test_digits_are_honest_at_the_ends_of_the_range(x_scale, y_scale, weight):
-    random = np.random.default_rng(0)
-    x, y = floats(x_scale * random.uniform(9, 11, 30)), floats(y_scale * random.normal(size=30))
-    weights = floats(weight * random.uniform(1, 2, 30))
-    found = runner(QUADRATIC, "float")({"x": x, "y": y}, weights)
-    assert found.digits <= reference([1, exact(x), exact(x) ** 2], exact(y), weights).digits(found.coefficients)

@@ -25,8 +25,7 @@ _MATHS = """sin cos tan asin acos atan sinh cosh tanh asinh acosh atanh exp log 
 _LIBRARY = """I errno linux unix i386 complex imaginary noreturn stdin stdout stderr near far main isfinite isnan
     math_errhandling uint64_t abs div rand random time clock index signal system read write exit free remove printf
     memcpy memset"""
-_LOCALS = """state result weight origin factors columns errors error status total cause point k root_weight gain
-    one_and_response"""
+_LOCALS = "state result weight origin factors columns errors single status total in_range cause point k"
 _RESERVED = {*f"{_KEYWORDS} {_MATHS} {_LIBRARY} {_LOCALS}".split(), *(f"{name}f" for name in _MATHS.split())}
 _WIDE = {"+": "plus", "-": "minus", "*": "times", "/": "over"}
 _OWN = ("heaviside", "maximum", "minimum", "wide_log", "within_turn")
@@ -45,7 +44,7 @@ def function_name(wanted: str) -> str:
 
 
 class CPrinter(Printer):
-    """A wide number is a struct of two plain ones. Our own functions carry the prefix."""
+    """A wide number is a struct of three plain ones. Our own functions carry the prefix."""
 
     functions: ClassVar = {"Abs": "abs", "Min": "minimum", "Max": "maximum", "Heaviside": "heaviside"}
 
@@ -95,17 +94,17 @@ class CPrinter(Printer):
     def choose(self, condition: str, then: str, otherwise: str) -> str:
         return f"({condition} ? {then} : {otherwise})"
 
-    def parts(self, number: sp.Rational, count: int = 2) -> list[str]:
-        """Plain numbers that add up to it."""
+    def parts(self, number: sp.Rational) -> list[str]:
+        """The three plain numbers of a wide one."""
         parts = [self.number(number)]
-        for _ in range(count - 1):
+        for _ in range(2):
             number -= sp.Rational(self.rounded(number))
             parts.append(self.number(self.flushed(number)))
         return parts
 
     def wide_number(self, number: sp.Rational) -> str:
         parts = self.parts(number)
-        return f"{self.prefix}_pair({', '.join(parts)})" if float(parts[1].rstrip("f")) else self.widen(parts[0])
+        return f"{self.prefix}_triple({', '.join(parts)})" if float(parts[1].rstrip("f")) else self.widen(parts[0])
 
     def widen(self, plain: str) -> str:
         return f"{self.prefix}_widen({plain})"
@@ -145,12 +144,6 @@ class FittingPrinter(CPrinter):
         if self.has_wide_angle(node):
             return self.call(type(node).__name__, self.call("within_turn", self.wide(node.args[0])))
         return super().plain(node)
-
-    def power(self, base: sp.Expr, exponent: sp.Expr) -> str:
-        # An error bound is not worth the flash that pow takes.
-        if isinstance(base, sp.Abs) and base.args[0] in self.computed and exponent in (2, 3):
-            return f"({' * '.join([self.plain(base)] * int(exponent))})"
-        return super().power(base, exponent)
 
     def wide(self, node: sp.Expr) -> str:
         if node.is_Add or node.is_Symbol or node.is_Rational or not self.is_wide(node):

@@ -1,18 +1,18 @@
 """One C99 header that fits a sample at a time, with no heap."""
 
-import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 from hashlib import sha256
-from math import ceil
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
 import sympy as sp
 
 from lsqsym.algebra.names import ascii_name
-from lsqsym.codegen.c.columns import Columns
-from lsqsym.codegen.c.errors import row_rounding
-from lsqsym.codegen.c.printing import REALS, CPrinter, FittingPrinter, function_name
+from lsqsym.codegen import rounding
+from lsqsym.codegen.basis import lowered
+from lsqsym.codegen.c.printing import CPrinter, FittingPrinter, function_name
 from lsqsym.codegen.c.running import Program, run_on_rows
 from lsqsym.codegen.layout import description, paragraph, printable, provenance, render
 from lsqsym.codegen.plan import Plan
@@ -20,26 +20,19 @@ from lsqsym.codegen.targets import RIDGE, Array, Options, Outcome, Runner
 from lsqsym.errors import LsqError
 
 LANGUAGE, SUFFIXES, OPTIONS = "C", (".h", ".c", ".hpp", ".cpp", ".inc"), ("precision",)
-# A sample costs the square of this, and the header's tables index columns with bytes.
+# The solve's arrays are on the stack, where this many need about a megabyte.
 MOST_COEFFICIENTS = 64
 
-_STATE_VERSION = 2  # Raise it whenever the state's fields, or what they mean, change.
-# The sizes that a sample's columns may have, and the norm that a merged column may have.
-_LIMITS = {
-    "float": {"smallest": "1e-18f", "term": "1e24f", "response": "1e17f", "norm": "1e33f"},
-    "double": {"smallest": "1e-153", "term": "1e150", "response": "1e150", "norm": "1e160"},
-}
-# As powers of two: past `large` or `small`, a number is scaled `down` or `up`. A root then comes `back`.
-_SCALING = {
-    "float": {"large": 50, "down": -64, "small": -38, "up": 100, "back": -50},
-    "double": {"large": 400, "down": -600, "small": -400, "up": 700, "back": -350},
-}
+_WIDE_LOG_ERROR = sp.Rational(1, 256)  # In roundings of a float.
+_WIDE_ANGLE_ERROR = sp.Rational(1, 2**44)
+# C libraries build these from other calls, so they can be off by two units in the last place.
+_ROUGH_CALLS = {"sinh", "cosh", "tanh", "asinh", "acosh", "atanh", "log10"}
 # In the order of their codes.
 _STATUSES = {
     "OK": "Success.",
     "BAD_SAMPLE": "A value or a term is not finite, or the weight is negative.",
-    "OUT_OF_RANGE": "A term or its squares overflow or underflow. Use other units.",
-    "BAD_ARGUMENT": "A constant, the ridge or the forgetting factor is not valid.",
+    "OUT_OF_RANGE": "The squares of a term overflow or underflow. Use other units.",
+    "BAD_ARGUMENT": "A constant is not finite or differs between states, or ridge < 0.",
     "TOO_FEW": "There are fewer samples than coefficients to fit.",
     "DEPENDENT": "The terms are dependent on these samples, to within rounding.",
     "NO_DIGITS": "Rounding leaves no correct digit. Centre the variables, or use fewer terms.",
@@ -55,11 +48,9 @@ def source(plan: Plan, options: Options) -> str:
         raise LsqError(f"C takes at most {MOST_COEFFICIENTS} coefficients, not {plan.size}. Use --target numba.")
     code, model = _printer(plan, options), plan.model
     lines = description(plan.derivation)
-    if renamed := [f"{name} is {code.name(name)}" for name in plan.arguments if code.name(name) != name]:
+    if renamed := [f"{name} is {code.name(name)}" for name in code.respelled(plan.arguments)]:
         lines += ["", *paragraph(f"In the code, {', '.join(renamed)}.")]
     in_factors = {symbol.name for factor in plan.factors[:-1] for symbol in factor.expression.free_symbols}
-    columns, degree = Columns(plan), max(map(sum, plan.monomials))
-    rounding = [*map(columns.ordered, row_rounding(plan, _printer(plan, options)))]
     return render(
         "c/header.h.jinja",
         plan=plan,
@@ -68,47 +59,83 @@ def source(plan: Plan, options: Options) -> str:
         description=[*provenance(options.command, printable), "", *lines],
         # Two different headers of one name then clash, where a plain guard would drop the second in silence.
         fingerprint=sha256(repr([lines, model.ridge, code.real]).encode()).hexdigest()[:8].upper(),
-        layout=_layout(plan, columns, code.real),
         statuses=_STATUSES,
         variables=[*map(code.name, model.variables)],
         inputs=[*map(code.name, model.inputs)],
         constants=[*map(code.name, model.constants)],
         unused_by_factors=[code.name(name) for name in (*model.inputs, *model.constants) if name not in in_factors],
-        rounding=rounding,
-        in_rounding={*re.findall(r"(?<![\w.])\w+", str(rounding))},
-        columns=columns,
-        shift_steps=columns.shift_steps(),
-        degree=degree,
-        steps=8 + plan.size + degree,  # Wide operations that stand between a sample and a coefficient.
-        stack=_stack_bytes(plan, code.real),
-        limits=_LIMITS[code.real],
-        scaling={name: code.number(sp.Integer(2) ** power) for name, power in _SCALING[code.real].items()},
+        rounding=_rounding(plan, _printer(plan, options)),
+        shift_steps=_shift_steps(plan),
+        tables=_tables(plan),
+        degree=max(map(sum, plan.monomials)),
         splitter=code.number(sp.Integer(2**12 + 1 if code.is_float else 2**27 + 1)),
-        turn=sp.Rational((2 * sp.pi).evalf(40)),
+        turn=2 * sp.pi,
         log_2=sp.log(2),
         two_thirds=sp.Rational(2, 3),
         nan=code.number(sp.nan),
     )
 
 
-def _layout(plan: Plan, columns: Columns, precision: str) -> str:
-    """Equal for two headers only if a state means the same to both."""
-    factors = [(str(factor.expression), factor.shifted) for factor in plan.factors]
-    meaning = [_STATE_VERSION, precision, plan.arguments, factors, columns.ordered(plan.monomials)]
-    return sha256(repr(meaning).encode()).hexdigest()[:8].upper()
+def _shift_steps(plan: Plan) -> list[tuple[int, int, int]]:
+    """Horner's Taylor shift, as (column, factor, lower column): the lower gains the factor's step times the other."""
+    place = {monomial: row for row, monomial in enumerate(plan.monomials)}
+    steps = []
+    for k, factor in enumerate(plan.factors):
+        if factor.shifted:
+            falling = sorted(place, key=itemgetter(k), reverse=True)
+            for lowest in range(falling[0][k]):
+                steps += [(place[each], k, place[lowered(each, k)]) for each in falling if each[k] > lowest]
+    return steps[::-1]
 
 
-def _stack_bytes(plan: Plan, precision: str) -> int:
-    """An allowance for the deepest call on a small chip, apart from the state that merging copies."""
-    width = plan.size + 1
-    numbers = 90 + 17 * width + 3 * len(plan.factors)
-    if plan.row_rounding:
-        numbers += 4 * width + 100  # The C library's functions have frames of their own.
-    if plan.to_terms or plan.model.is_restricted:
-        numbers += 8 * width
-    if plan.model.is_restricted:
-        numbers += width * (width + 2) + 30
-    return 50 * ceil(numbers * np.dtype(REALS[precision]).itemsize / 50)
+def _tables(plan: Plan) -> Iterator[tuple[str, str, list[list[sp.Rational]]]]:
+    """The name, caption and rows of each matrix that relates the columns to the model's terms, where those differ."""
+    square = partial(sp.SparseMatrix, plan.size + 1, plan.size + 1)
+    if plan.model.constraints:
+        caption = "The combinations of terms that the constraints leave free, then the response less what they fix."
+        yield "free_terms", caption, plan.free_terms.tolist()
+    if plan.to_terms:
+        yield "to_terms", "The model's terms from the unshifted columns.", square(plan.to_terms).tolist()[:-1]
+        if plan.model.constraints:
+            yield "free_columns", "The free combinations, of the unshifted columns.", plan.free_columns.tolist()
+        else:
+            yield "from_terms", "The unshifted columns from the model's terms.", square(plan.from_terms).tolist()
+
+
+def _rounding(plan: Plan, code: FittingPrinter) -> list[list[str]]:
+    """The plan's row_rounding, allowing for this precision and for wide angles."""
+    if not plan.row_rounding:
+        return []
+
+    def from_inputs(factor: sp.Expr) -> sp.Expr:
+        if not code.has_wide_angle(factor):
+            return rounding.from_inputs(factor)
+        # A count of samples was never rounded, however many turns it makes.
+        return sp.Add(
+            *(
+                sp.Piecewise((rounding.size(each * factor.args[0].diff(each)), sp.Ne(sp.floor(each), each)), (0, True))
+                for each in factor.free_symbols
+            )
+        )
+
+    def from_evaluation(factor: sp.Expr) -> sp.Expr:
+        if code.is_wide(factor):
+            return rounding.from_evaluation(factor, code.rounded) * _WIDE_LOG_ERROR
+        waves = {wave: wave.func(sp.Dummy()) for wave in factor.atoms(sp.Function) if code.has_wide_angle(wave)}
+        error = rounding.from_evaluation(factor.xreplace(waves), code.rounded)
+        error = error.xreplace({exact.args[0]: wave.args[0] for wave, exact in waves.items()})
+        if any(type(call).__name__ in _ROUGH_CALLS for call in factor.atoms(sp.Function)):
+            error *= 2
+        # A wave has counted as one rounding. The error of its angle is so many more.
+        return error * (1 + sp.Add(*(from_angle(wave.args[0]) for wave in waves)))
+
+    def from_angle(angle: sp.Expr) -> sp.Expr:
+        from_logs = from_evaluation(angle) if angle.atoms(sp.Function) else 0
+        return sp.S.Half + rounding.size(angle) * _WIDE_ANGLE_ERROR + from_logs
+
+    factors = enumerate(factor.expression for factor in plan.factors)
+    code.computed = {factor: f"factors[{k}].high" for k, factor in factors if not factor.is_Atom}
+    return [[*map(code.plain, plan.rounding_from(cause))] for cause in (from_inputs, from_evaluation)]
 
 
 def runner(plan: Plan, source: str, options: Options, flags: Sequence[str] = ()) -> Runner:
@@ -138,11 +165,7 @@ def notes(plan: Plan, source: str, options: Options) -> list[str]:
     prefix = _printer(plan, options).prefix
     statement = f"out[0] = sizeof({prefix}_state);\n        out[1] = sizeof({prefix}_result);"
     state, result = run_on_rows(source, "double", statement, np.zeros((1, 1)), 2)[0]
-    stack = _stack_bytes(plan, options.precision)
-    return [
-        f"{prefix}_state takes {state:,.0f} bytes, and {prefix}_result {result:,.0f}.",
-        f"On a small chip, allow {stack:,} bytes of stack, or {stack + state:,.0f} for {prefix}_merge.",
-    ]
+    return [f"{prefix}_state takes {state:,.0f} bytes, and {prefix}_result {result:,.0f}."]
 
 
 def curve_printer(arguments: tuple[str, ...], name: str, precision: str) -> tuple[CPrinter, str]:
@@ -152,5 +175,4 @@ def curve_printer(arguments: tuple[str, ...], name: str, precision: str) -> tupl
 
 def curve_values(source: str, function: str, points: Mapping[str, Array], precision: str) -> Array:
     statement = f"out[0] = {function}({', '.join(f'in[{k}]' for k in range(len(points)))});"
-    rows = np.column_stack([*points.values()]) if points else np.zeros((1, 1))
-    return run_on_rows(source, precision, statement, rows, 1)[:, 0]
+    return run_on_rows(source, precision, statement, np.column_stack([*points.values()] or [np.zeros(1)]), 1)[:, 0]
