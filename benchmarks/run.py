@@ -14,6 +14,8 @@ PARTS = {
     "batches": "many.batches",
     "search": "search.main",
     "curves": "curves.main",
+    "javascript": "javascript.main",
+    "databases": "databases.main",
     "commands": "processes.commands",
     "streams": "processes.large_files",
 }

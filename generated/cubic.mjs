@@ -9,7 +9,8 @@
  * @returns {{ coefficients: number[], standardErrors: number[], covariance: number[][], sR: number, r2: number,
  *   n: number, digits: number, predict: { (x: number): number, (x: ArrayLike<number>): number[] } }}
  */
-export function fit(x, y, { weights } = {}) {
+export function fit(x, y, { weights, ...others } = {}) {
+  if (Object.keys(others).length) throw new FitError("The only options are { weights }.");
   return refine(checkedRows({ x, y }, weights));
 }
 
@@ -83,9 +84,7 @@ const absoluteSum = (values, sizes) => values.reduce((sum, each, k) => sum + Mat
 export class FitError extends Error {
   constructor(reason, { row = undefined, status = "bad input" } = {}) {
     super(row === undefined ? reason : `${reason} at index ${row}.`);
-    this.name = "FitError";
-    this.row = row;
-    this.status = status;
+    Object.assign(this, { name: "FitError", row, status });
   }
 }
 

@@ -10,7 +10,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from nist import MODELS, certified
-from oracle import assert_promise, exact, reference, root
+from oracle import exact, reference, root
 
 import lsqsym
 from lsqsym.codegen import Options, generate, plan_of

@@ -15,6 +15,7 @@ import pytest
 from conftest import ROOT
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+TOOLS = {"c.md": "cc", "javascript.md": "node"}
 
 
 def run_session(block, folder):
@@ -32,6 +33,8 @@ def run_session(block, folder):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_examples(page, tmp_path, monkeypatch):
+    if page.name in TOOLS and not shutil.which(TOOLS[page.name]):
+        pytest.skip(f"there is no {TOOLS[page.name]}")
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
     monkeypatch.chdir(tmp_path)
     monkeypatch.syspath_prepend(tmp_path)

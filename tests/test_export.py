@@ -112,6 +112,11 @@ def test_an_exported_model_of_dates_takes_dates(unit):
             curve(wrong)
 
 
+def test_an_exported_model_of_numbers_refuses_dates():
+    with pytest.raises(TypeError, match="fitted as numbers"):
+        evaluate(exported("y = a + b*x", {"x": X, "y": X}, ".py"), ".py", np.datetime64("2024-03-05"))
+
+
 def test_an_exported_model_of_durations_takes_durations():
     spans = np.arange(30) * np.timedelta64(90, "m")
     result = lsqsym.fit("y = a + b*t", {"t": spans, "y": X})

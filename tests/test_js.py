@@ -190,6 +190,12 @@ def test_bad_data_is_refused(model, call, words, row):
     assert words in found["message"]
 
 
+@pytest.mark.parametrize("options", ["[1, 1, 9]", "{ weight: [1, 1, 9] }", "{ ridge: 5 }"])
+def test_an_unknown_option_is_refused(options):
+    text = lsqsym.generate("others = a + b*x", "js", check=False)
+    assert "only options" in attempt(text, f"module.fit([1, 2, 3], [3, 4, 9], {options})")["message"]
+
+
 def test_constants_and_the_ridge_are_required():
     text = lsqsym.generate("y = a + b*sin(w*t)", "js", constants={"w": None}, ridge=True, check=False)
     assert "constant w" in attempt(text, "module.fit([1, 2], [3, 4], { ridge: 1 })")["message"]

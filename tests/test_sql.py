@@ -259,6 +259,12 @@ def test_an_export_gives_null_where_it_has_no_value(database):
     assert {row["curve"] for row in database.run(text, {"x": x})} == {None}
 
 
+def test_results_that_differ_only_in_case_are_told_apart(database):
+    text = lsqsym.generate("y = C + N*x", "sql", table="data", check=False)
+    (row,) = database.run(text, {"x": [1, 2, 3], "y": [6, 11, 16]})
+    assert (row["N"], row["n_2"]) == (pytest.approx(5), 3)
+
+
 def test_an_export_of_dates_refuses_them_and_says_how_to_count_them(database):
     dates = np.array(["2024-02-27T06:00", "2024-03-01T00:00", "2024-03-09T12:30", "2025-01-01T00:00"], "M8[s]")
     fit = lsqsym.fit("y = a + b*day", {"day": dates, "y": [1, 2, 4, 70]})

@@ -13,8 +13,8 @@ _LANGUAGE = """arguments await break case catch class const continue debugger de
     protected public return static super switch this throw true try typeof undefined var void while with yield
     Array Date Infinity Math NaN Number Object TypeError"""
 # The names that generated code uses beside the user's own.
-_OWN = """weights weight ridge constants origin norms row rows start end factors inputs wide plus minus times over
-    ZERO ONE checkedRows checkedColumn eachRow predict input refine elapsed numeric"""
+_OWN = """weights others weight ridge constants origin norms row rows start end factors inputs wide plus minus times
+    over ZERO ONE checkedRows checkedColumn eachRow predict input refine elapsed numeric"""
 
 
 class JsPrinter(Printer):

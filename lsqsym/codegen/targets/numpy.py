@@ -11,7 +11,7 @@ from lsqsym.codegen.python import PythonPrinter
 from lsqsym.codegen.targets import Array, Options, Runner
 
 LANGUAGE, SUFFIXES, OPTIONS = "Python", (".py",), ("extras",)
-_OWN_NAMES = ("elapsed", "datetime")  # Of an exported fit.
+_OWN_NAMES = ("elapsed", "datetime", "TypeError")  # Of an exported fit.
 load = imported
 
 

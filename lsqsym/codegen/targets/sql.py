@@ -31,7 +31,7 @@ _MENDS = {
 
 def source(plan: Plan, options: Options) -> str:
     table, model, keys = _require_possible(plan, options), plan.model, [*dict.fromkeys(options.by)]
-    code, results = SqlPrinter(plan.arguments, RESERVED), Names()
+    code = SqlPrinter(plan.arguments, RESERVED)
     rows = Rows(plan, code, options.weights is not None)
     outputs = [*keys, *model.coefficients, *(f"{name}_se" for name in model.coefficients)]
     outputs += ["s_r", "r2", "digits", "n", "dropped", "status"]
@@ -52,11 +52,17 @@ def source(plan: Plan, options: Options) -> str:
             variables=[(f"t.{quoted(name)}", code.name(name)) for name in model.variables],
             keys=[(f"t.{quoted(name)}", f"key{k}") for k, name in enumerate(keys)],
             weight=None if options.weights is None else f"t.{quoted(options.weights)}",
-            outputs=[quoted(results.new(name)) for name in outputs],
+            outputs=[*map(quoted, _told_apart(outputs))],
             degree=max(map(sum, plan.monomials)),
         )
     )
     return "\n".join(map(wrapped, text.split("\n")))
+
+
+def _told_apart(columns: list[str]) -> list[str]:
+    """SQLite and DuckDB ignore case, so of N and n the later becomes n_2."""
+    names = Names()
+    return [name + names.new(name.lower())[len(name.lower()) :] for name in columns]
 
 
 def _require_possible(plan: Plan, options: Options) -> str:
