@@ -193,6 +193,7 @@ def test_names_stay_text(database, table):
     text = lsqsym.generate(model, "sql", table=table, by=key, weights=weight, coefficients=[*"nAast"])
     (row,) = database.run(text, columns, table=table)
     (wanted,) = lsqsym.fit_groups(model, columns, by=key, weights=weight, coefficients=[*"nAast"]).to_dicts()
+    wanted["a_2"], wanted["a_se_2"] = wanted.pop("a"), wanted.pop("a_se")  # SQL would take a for A.
     assert row | {"digits": 0} == pytest.approx(wanted | {"digits": 0})
 
 

@@ -134,7 +134,7 @@ def test_extras_come_only_when_asked_for(command, tmp_path):
     ("model", "options", "message"),
     [
         ("y = a + b*x", {"extras": "acumulator"}, "Did you mean accumulator"),
-        ("y = a + b*x", {"extras": "series", "target": "c"}, "NumPy and Numba"),
+        ("y = a + b*x", {"extras": "series", "target": "c"}, "numpy or numba"),
         ("log(y) = a + b*x", {"extras": "series"}, "a variable of its own"),
         ("y = a + b*x", {"variables": "y"}, "As an unknown, x"),
         ("y = a + b*x", {"variables": "x,y,z"}, "z is not a free name"),
