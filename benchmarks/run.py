@@ -11,6 +11,7 @@ PARTS = {
     "small": "fits.small_inputs",
     "restricted": "fits.restrictions",
     "statistics": "fits.statistics",
+    "solving": "solving.main",
     "batches": "many.batches",
     "search": "search.main",
     "curves": "curves.main",

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
         fit_rolling,
         generate,
         load,
+        read_fit,
     )
 
 __version__ = VERSION
@@ -38,6 +39,7 @@ __all__ = [
     "fit_rolling",
     "generate",
     "load",
+    "read_fit",
 ]
 
 

@@ -1,6 +1,6 @@
-"""How a name in a model is matched to a table's header."""
+"""How a name in a model is matched to a table's header, and how names are kept apart."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from unicodedata import normalize
 
 USUAL_VARIABLES = "xyztXYZT"  # With no header to match, these letters end a joined name such as bx.
@@ -19,3 +19,20 @@ def find_name(name: str, headers: Sequence[str]) -> str | None:
 
 def folded(name: str) -> str:
     return "".join(normalize("NFKC", name).split()).casefold()
+
+
+class Names:
+    """Hands out names, each one once."""
+
+    def __init__(self, taken: Iterable[str] = ()) -> None:
+        self._taken = set(taken)
+        self._last: dict[str, int] = {}
+
+    def new(self, wanted: str) -> str:
+        name, number = wanted, self._last.get(wanted, 1)
+        while name in self._taken:
+            number += 1
+            name = f"{wanted}_{number}"
+        self._taken.add(name)
+        self._last[wanted] = number
+        return name

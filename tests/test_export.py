@@ -10,16 +10,15 @@ from oracle import exact, reference
 
 import lsqsym
 from lsqsym.codegen.c.running import Program, run_on_rows
-from lsqsym.codegen.export import export
 
 needs_compiler = pytest.mark.skipif(not shutil.which("gcc"), reason="there is no C compiler")
 SUFFIXES = [".py", pytest.param(".h", marks=needs_compiler)]
 X = np.linspace(0.5, 6, 30)
 
 
-def exported(model, data, suffix, name="curve", notes=(), **options):
+def exported(model, data, suffix, name="curve", **options):
     result = lsqsym.fit(model, data)
-    return export(result.model, result.solved, result.points, suffix, name, notes, **options)
+    return lsqsym.export(result, name + suffix, **options)
 
 
 def evaluate(source, suffix, *inputs, precision="double"):
@@ -63,7 +62,7 @@ def test_exact_curves_come_back(model, y, suffix):
 def test_text_stays_text(suffix, name, function):
     column = 'a */ """ \\'
     data = {column: X, "I": X**2, "y0": np.cos(X)}
-    source = exported(f"y0 = a + b*`{column}` + c*I", data, suffix, name, ['*/ """\n#error'])
+    source = exported(f"y0 = a + b*`{column}` + c*I", data, suffix, name)
     assert f" {function}" in source
     assert source.count('"""' if suffix == ".py" else "*/") == (2 if suffix == ".py" else 1)
 

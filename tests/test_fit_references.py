@@ -26,7 +26,7 @@ def _as_published(fit, expected):
     found |= {theirs: found[ours] for theirs, ours in names.items()}
     found["covariance_unscaled"] = (fit.covariance / fit.residual_sd**2).tolist()
     if at := expected.get("at"):
-        fitted, (lower, upper) = fit.predict(at), fit.interval(at, "prediction")
+        fitted, (lower, upper) = fit.predict(at), fit.interval(at, "prediction", weights=1)
         error = (fit.interval(at, "confidence")[1] - fitted) / fit.reach()
         unscaled = error / fit.residual_sd
         columns = {"fit": fitted, "se_fit": error, "pi95_lower": lower, "pi95_upper": upper}

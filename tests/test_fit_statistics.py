@@ -116,7 +116,7 @@ def test_constraints_count_only_the_free_coefficients(exactly):
     tied = lsqsym.fit(MODEL, data, subject_to=["b + c = 1"], report="total = b + c", exact=exactly)
     truth = sm.OLS(data["y"] - data["z"], sm.add_constant(data["x"] - data["z"])).fit()
     assert_allclose(values(tied.standard_errors), truth.bse[[0, 1, 1]], rtol=1e-10)
-    assert tied.derived["total"] == pytest.approx({"value": 1, "standard_error": 0}, abs=1e-15)
+    assert tied.derived["total"] == pytest.approx({"value": 1, "standard_error": 0, "lower": 1, "upper": 1}, abs=1e-15)
     assert tied.f_p is None
 
 
@@ -127,7 +127,7 @@ def test_ridge_reports_only_what_holds():
     assert_allclose(fit.s_r, (fit.residuals**2).sum())
     found = fit.to_dict()
     assert {found[key] for key in ("covariance", "dof", "aic", "f", "adjusted_r2", "residual_sd")} == {None}
-    assert found["derived"] == {"twice": {"value": 90 / 51, "standard_error": None}}
+    assert found["derived"] == {"twice": {"value": 90 / 51, "standard_error": None, "lower": None, "upper": None}}
     for refused in (lambda: fit.interval(data), lambda: fit.stating(errors="hc3")):
         with pytest.raises(lsqsym.LsqError, match="ridge penalty"):
             refused()
@@ -178,8 +178,8 @@ def test_derived_quantities():
         ("back", b, [0, 1, 0]),
         ("size", truth.params[0], [1, 0, 0]),
     ]:
-        assert_allclose(values(found[name]), [value, math.sqrt(gradient @ truth.cov_params() @ gradient)])
-    assert found["bad"] == {"value": None, "standard_error": None}
+        assert_allclose(values(found[name])[:2], [value, math.sqrt(gradient @ truth.cov_params() @ gradient)])
+    assert found["bad"] == dict.fromkeys(("value", "standard_error", "lower", "upper"))
 
 
 @pytest.mark.parametrize(
@@ -256,6 +256,7 @@ def test_a_streamed_file_is_read_once(tmp_path, monkeypatch):
     save(0)
     monkeypatch.setattr("lsqsym.fitting.fit._STREAMED_FROM_BYTES", 0)
     monkeypatch.setattr("lsqsym.tables.table.CHUNK_ROWS", 1000)
+    monkeypatch.setattr("lsqsym.fitting.replicates._MOST_ROWS", 1000)
     monkeypatch.setattr(
         Table, "chunks", lambda *a, **k: (read.append(len(each.values["y"])) or each for each in chunks(*a, **k))
     )

@@ -85,7 +85,7 @@ def test_a_spike_leaves_with_its_window(faults):
 @pytest.mark.parametrize(
     ("model", "options"),
     [
-        ("log(y) = a + b*sin(x) + c*step(x - 3)", {"sigma": "s"}),
+        ("log(y) = a + b*sin(x) + c*step(x - 3)", {"sigma": "y=s"}),
         ("y = b*x", {}),
         ("y = [chebyshev(x, 2)]", {"subject_to": ["a0 + a1 = 1"]}),
         (QUADRATIC, {"ridge": 2}),

@@ -26,6 +26,8 @@ CASES = {
     "constants": (DECAY, {"constants": {"k": 2}}),
     "weights": (LINE, {"weights": "w"}),
     "sigma": (LINE, {"sigma": "w"}),
+    "formula": (LINE, {"sigma": "y=0.5 + w*x^2"}),
+    "where": (LINE, {"where": "x > 1 or unused != 'text'"}),
     "subject_to": (LINE, {"subject_to": ["a = 4"]}),
     "ridge": (LINE, {"ridge": 2.0}),
     "search": (DECAY, SEARCH),
@@ -177,6 +179,8 @@ def test_no_option_is_ignored(entries, entry, case):
         with pytest.raises(LsqError, match=reasons[0]):
             entries.accumulator(model, **options)
         return
+    if "where" in options and entry.startswith(("windows", "command_of_many")):
+        pytest.skip("a window counts picked rows, as test_weighting shows")
     expected, found = cells(lsqsym.fit(model, FRAME, **options).to_dict()), getattr(entries, entry)(model, **options)
     assert {key: found[key] for key in expected} == near(expected)
 

@@ -89,7 +89,7 @@ def test_period_of_co2(shared, search):
     t, y = np.loadtxt(shared / "reference/real/co2_mm_mlo.txt", usecols=(2, 3)).T
     result = fit("y = a + b*t + c*t^2 + d*sin(2*pi*t/T) + e*cos(2*pi*t/T)", {"t": t, "y": y}, search=search)
     assert result.coefficients["T"] == pytest.approx(1, abs=1e-3)
-    assert result.solved.notes == []
+    assert result.search_notes == ()
 
 
 @pytest.mark.parametrize(("rows", "origin"), [(60, 0), (60, 1.7e9), (1500, 0)])
@@ -173,7 +173,7 @@ def test_what_a_sample_of_the_rows_would_miss():
     t = np.sort(np.random.default_rng(5).uniform(0, 100, 20_000))
     weak = fit(WAVE, noisy(t, 0.1 * np.sin(5 * t), 1), search="w=1:8")
     assert weak.coefficients["w"] == pytest.approx(5, abs=0.02)
-    assert weak.solved.notes == []
+    assert weak.search_notes == ()
     narrow = 5 * np.exp(-(((t - 30) / 0.05) ** 2)) + 0.02 * (abs(t - 70) < 5)
     found = fit("y = a + b*exp(-((t - m)/0.05)^2)", noisy(t, narrow), search="m=20:80")
     assert found.coefficients["m"] == pytest.approx(30, abs=0.01)
@@ -190,7 +190,7 @@ def test_several_ranges():
     decays = {"t": t, "y": np.exp(-0.2 * t) + 2 * np.exp(-2 * t)}
     result = fit("y = a*exp(-k*t) + b*exp(-m*t)", decays, search=["k=0.01:10", "m=0.01:10"])
     assert result.coefficients == pytest.approx({"a": 1, "b": 2, "k": 0.2, "m": 2}, rel=1e-10)
-    assert result.solved.notes == []
+    assert result.search_notes == ()
     peaks = {"t": t, "y": np.exp(-(((t - 3) / 0.3) ** 2)) + 2 * np.exp(-((t - 6) ** 2))}
     ranges = {"m": (0, 10), "n": (0, 10), "s": (0.05, 5), "u": (0.05, 5)}
     result = fit("y = a*exp(-((t - m)/s)^2) + b*exp(-((t - n)/u)^2)", peaks, search=ranges)
@@ -202,7 +202,7 @@ def test_the_result_is_a_fit_of_the_found_model(make):
     t = 1.7e9 + np.linspace(0, 100, 50)
     data = {"t": t, "y": 0.1 * (t - 1.7e9) + 3 / 8 * np.exp(-(((t - 1.7e9 - 40) / 8) ** 2))}
     result = fit(make("y = a + d*t + b/s*exp(-((t - m)/s)^2)"), data, search={"m": 1.7e9 + 45, "s": 5})
-    assert (result.searched, result.model.variables, result.model.constants) == (("m", "s"), ("t", "y"), ())
+    assert (result.searched, result.model.variables) == (("m", "s"), ("t", "y"))
     assert result.coefficients["b"] == pytest.approx(3, rel=1e-6)
     assert eval(result.equation.split("=")[1], {"t": t, "exp": np.exp}) == pytest.approx(data["y"], abs=1e-6)
     assert result.derivative({"t": [1.7e9 + 48]}) == pytest.approx(0.1 - 3 / 32 / np.e, rel=1e-5)

@@ -131,8 +131,6 @@ def test_sines_from_the_sine_and_cosine_keep_digits_honest(w, span):
 def test_a_result_loads_in_another_process():
     t = np.linspace(0, 10, 50)
     found = run_search(*posed(*DECAY), [t, 1 + np.exp(-t) + 0.01 * np.sin(9 * t)], None)
-    script = (
-        "import pickle, sys; r = pickle.load(sys.stdin.buffer); print(r.predict(2), *r.orthonormal_terms(2), r.notes)"
-    )
+    script = "import pickle, sys; r = pickle.load(sys.stdin.buffer); print(r.predict(2), r.notes)"
     run = subprocess.run([sys.executable, "-c", script], input=pickle.dumps(found), capture_output=True, check=True)
-    assert run.stdout.decode().split() == [*map(str, [found.predict(2), *found.orthonormal_terms(2), []])]
+    assert run.stdout.decode().split() == [*map(str, [found.predict(2), []])]

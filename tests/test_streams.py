@@ -5,6 +5,7 @@ import pickle
 import signal
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import dask.dataframe as dd
 import numpy as np
@@ -28,6 +29,11 @@ def timestamps(rows, noise=1.0):
     x = 1.7e9 + np.arange(rows)
     y = np.polyval([2, -1, 3], (x - 1.7e9) / rows) + noise * random.normal(size=rows)
     return pd.DataFrame({"x": x, "y": y, "w": random.integers(0, 4, rows)})
+
+
+def assert_fit(fit, truth):
+    numbers = {name: np.array([*getattr(fit, name).values()]) for name in ("coefficients", "standard_errors")}
+    assert_result(SimpleNamespace(**numbers, n=fit.n, s_r=fit.s_r, r2=fit.r2, digits=fit.digits), truth)
 
 
 def truth_of(frame):
@@ -67,7 +73,7 @@ def test_the_library_accumulator(engine, noise):
         with pytest.raises(LsqError):
             first.update(bad)
     first.merge(pickle.loads(pickle.dumps(second)))
-    assert_result(first.result().solved, truth_of(frame))
+    assert_fit(first.result(), truth_of(frame))
 
 
 def test_accumulators_of_different_engines_merge():
@@ -76,8 +82,8 @@ def test_accumulators_of_different_engines_merge():
     first.update(frame[:3000])
     second.update(frame[3000:])
     first.merge(second)
-    assert_result(first.result().solved, truth_of(frame))
-    assert_result(second.result().solved, truth_of(frame[3000:]))
+    assert_fit(first.result(), truth_of(frame))
+    assert_fit(second.result(), truth_of(frame[3000:]))
 
 
 def test_accumulators_that_cannot_be_merged_or_solved():
@@ -123,7 +129,7 @@ def test_several_files_are_streamed(tmp_path, monkeypatch):
     frame[5000:].to_parquet(tmp_path / "second.parquet")
     found = lsqsym.fit(QUADRATIC, [tmp_path / "first.csv", tmp_path / "second.parquet"], weights="w")
     assert found.dropped == 1
-    assert_result(found.solved, truth_of(frame.dropna()))
+    assert_fit(found, truth_of(frame.dropna()))
 
 
 def test_ctrl_c_ends_cleanly(tmp_path):
@@ -156,7 +162,7 @@ def test_losing_a_worker_gives_the_same_answer(cluster, tmp_path):
         troubled = lsqsym.fit(QUADRATIC, parts.map_partitions(dies_once, meta=frame[:0]), weights="w")
     assert marker.exists()
     assert troubled.coefficients == calm.coefficients
-    assert_result(calm.solved, truth_of(frame))
+    assert_fit(calm, truth_of(frame))
 
 
 def test_files_with_dates_on_a_scheduler(cluster, command, tmp_path):

@@ -8,10 +8,11 @@ from sympy.polys.matrices import DomainMatrix
 
 from lsqsym.algebra.calculus import differentiate
 from lsqsym.algebra.identities import refuse_identities
-from lsqsym.algebra.names import Names, label
+from lsqsym.algebra.names import label
 from lsqsym.display import Typeset
 from lsqsym.errors import LsqError
 from lsqsym.model import Model, as_model
+from lsqsym.naming import Names
 
 LARGEST_CLOSED_FORM = 6
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 import sympy as sp
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 from lsqsym.errors import LsqError
 from lsqsym.model import to_text
@@ -27,6 +27,7 @@ _OPERATIONS: dict[str, Callable[..., Any]] = {
     ),
     "ExprCondPair": lambda *pair: pair,
     "BooleanTrue": lambda: True,
+    "BooleanFalse": lambda: False,
     "ComplexInfinity": lambda: np.nan,
     "Pow": np.power,
     "Abs": np.abs,
@@ -38,24 +39,26 @@ _OPERATIONS: dict[str, Callable[..., Any]] = {
 }
 
 
-def numeric(expression: sp.Expr, symbols: Sequence[sp.Symbol]) -> Callable[..., NDArray[np.float64]]:
-    """The expression as a function of arrays. It gives NaN, silently, outside its domain."""
+def evaluate(expression: sp.Basic, values: Mapping[str, Any]) -> NDArray[np.float64]:
+    """At arrays that are given by name. It gives NaN, silently, outside its domain."""
 
-    def value(node: sp.Basic, given: Mapping[sp.Basic, Any]) -> Any:
+    def value(node: sp.Basic) -> Any:
         if node.is_Symbol:
-            return given[node]
+            return np.asarray(values[node.name], float)
         if node.is_Number or node.is_NumberSymbol:
             return np.float64(node)
         name = type(node).__name__
         relation = _RELATIONS.get(node.rel_op, np.not_equal) if node.is_Relational else None
-        return (relation or _OPERATIONS.get(name) or getattr(np, name))(*(value(part, given) for part in node.args))
+        return (relation or _OPERATIONS.get(name) or getattr(np, name))(*map(value, node.args))
 
-    def function(*columns: ArrayLike) -> NDArray[np.float64]:
-        with np.errstate(all="ignore"):
-            given = {symbol: np.asarray(column, float) for symbol, column in zip(symbols, columns, strict=True)}
-            return np.asarray(value(expression, given), float)
+    with np.errstate(all="ignore"):
+        return np.asarray(value(expression), float)
 
-    return function
+
+def numeric(expression: sp.Expr, symbols: Sequence[sp.Symbol]) -> Callable[..., NDArray[np.float64]]:
+    """The expression as a function of arrays."""
+    names = [symbol.name for symbol in symbols]
+    return lambda *columns: evaluate(expression, dict(zip(names, columns, strict=True)))
 
 
 class ExactRows:

@@ -1,7 +1,8 @@
-"""Refuses terms that depend on each other whatever the data. Only a confirmed identity counts."""
+"""Relations among terms that hold whatever the data. Only a confirmed identity counts."""
 
 from collections.abc import Sequence
 from fractions import Fraction
+from functools import lru_cache
 
 import numpy as np
 import sympy as sp
@@ -33,6 +34,18 @@ def refuse_identities(model: Model) -> None:
             f"The terms are dependent: {relation_text(model.terms, multipliers)} always holds, "
             f"so no data can determine {names}. Remove one of those terms, or name the roles with --coefficients."
         )
+
+
+@lru_cache(maxsize=64)
+def constant_combination(terms: tuple[sp.Expr, ...]) -> list[sp.Rational]:
+    """Multipliers that add the terms up to a constant, as for those of A + (B - A)*g. Empty if there are none."""
+    if any(term.is_number for term in terms):
+        return [sp.Integer(bool(term.is_number)) for term in terms]
+    below = sp.Mul(*{sp.denom(term) for term in terms})
+    for scale in dict.fromkeys([sp.S.One, below]):
+        if relation := _polynomial_identity([*(term * scale for term in terms), scale]):
+            return relation[:-1] if relation[-1] else []
+    return []
 
 
 def _polynomial_identity(terms: Sequence[sp.Expr]) -> list[sp.Rational]:

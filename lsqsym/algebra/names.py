@@ -2,30 +2,12 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
 from functools import lru_cache
 
 import sympy as sp
 
 _LONGEST = 24
 _CALLS = {"Heaviside": "step", "Piecewise": "where"}
-
-
-class Names:
-    """Hands out names, each one once."""
-
-    def __init__(self, taken: Iterable[str] = ()) -> None:
-        self._taken = set(taken)
-        self._last: dict[str, int] = {}
-
-    def new(self, wanted: str) -> str:
-        name, number = wanted, self._last.get(wanted, 1)
-        while name in self._taken:
-            number += 1
-            name = f"{wanted}_{number}"
-        self._taken.add(name)
-        self._last[wanted] = number
-        return name
 
 
 def ascii_name(text: str) -> str:

@@ -6,6 +6,7 @@ from lsqsym.api.exercises import exercise
 from lsqsym.api.fits import compare, fit, fit_groups, fit_rolling
 from lsqsym.api.lessons import explain
 from lsqsym.api.streams import Accumulator
+from lsqsym.fitting.restoring import read_fit
 from lsqsym.model import Model
 
 __all__ = [
@@ -21,4 +22,5 @@ __all__ = [
     "fit_rolling",
     "generate",
     "load",
+    "read_fit",
 ]

@@ -120,20 +120,17 @@ def _rows_to_check(table: Table | None, model: Model) -> Iterator[dict[str, Any]
 
 def export(result: Result, file_name: str, *, precision: str = "double", check: bool = True) -> str:
     """A finished fit as a small function in the language of the file's name, checked against `predict`."""
-    from lsqsym.codegen.export import Clock, export
+    from lsqsym.codegen.export import FITTED, Clock, Finished, Undoing, export
+    from lsqsym.fitting.solving import undoing
 
-    path, notes = PurePath(file_name), [f"{name} is in {axis.describe()}." for name, axis in result.time_axes.items()]
-    return export(
-        result.model,
-        result.solved,
-        result.points,
-        path.suffix.lower(),
-        path.stem,
-        notes,
-        {name: Clock(axis.origin, axis.seconds) for name, axis in result.time_axes.items()},
-        precision=precision,
-        check=check,
-    )
+    path, axes = PurePath(file_name), result.time_axes
+    notes = [f"{name} is in {axis.describe()}." for name, axis in axes.items()]
+    clocks = {name: Clock(axis.origin, axis.seconds) for name, axis in axes.items()}
+    variable = result.model.undone
+    formula = variable and undoing(result, variable, result.points, FITTED)
+    back = Undoing(variable, formula) if variable and formula is not None else None
+    finished = Finished(result.model, result.curve, result.n, result.points, notes, clocks, back)
+    return export(finished, path.suffix.lower(), path.stem, precision=precision, check=check)
 
 
 def load(model: Model | str, target: str = "numpy") -> ModuleType:

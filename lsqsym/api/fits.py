@@ -5,12 +5,13 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any, Unpack
 
-from lsqsym.display import notebook_html
+from lsqsym.display import notebook_html, plot, summary
 from lsqsym.errors import LsqError
 from lsqsym.fitting import FitOptions, FitSpec, Problem, Result, cluster, comparison, pose, solve
+from lsqsym.fitting.problem import table_for
 from lsqsym.fitting.rivals import pose_each
 from lsqsym.model import Model
-from lsqsym.tables import Account
+from lsqsym.tables import Account, Table
 
 if TYPE_CHECKING:
     import polars as pl
@@ -28,7 +29,9 @@ def fit(
 ) -> Result:
     """Fit a model to a mapping of columns, a data frame, points or files, with the code that `generate` writes.
 
-    weights, sigma           What multiplies the squared residuals, or absolute error bars: a column's name or an array.
+    weights                  What multiplies the squared residuals: a column, a formula such as "1/x^2", or an array.
+    sigma                    Absolute error bars, in the same forms. {"k": "sk"} says which variable they belong to.
+    where                    A condition that picks the rows, such as "flag == 0".
     coefficients, constants  As for Model, and so is `variables`, which also gives the order of points.
     subject_to, ridge        Linear constraints, such as ["a + b = 1"], and a penalty on the coefficients' squares.
     search                   A range or a start for a parameter inside the terms, as in {"w": (0.2, 12)}.
@@ -48,6 +51,12 @@ def fit(
     if spec.can_stream:
         return cluster.summed(spec, data, scheduler)
     return cluster.gathered(solve, lambda table: [pose(spec, table)], data, scheduler)
+
+
+def opened(model: Model | str, data: Any, **options: Any) -> Table:
+    """The data as `fit` reads it. It can be fitted, and then read again."""
+    options.pop("scheduler", None)
+    return table_for(FitSpec.of(model, options), data)
 
 
 def fit_groups(
@@ -111,7 +120,9 @@ def _noted_table(by: Sequence[str], window: int | None, problem: Problem) -> "Ta
 
     table = tabulate(problem, by, window)
     axes = [f"{name} is in {axis.describe()}." for name, axis in problem.table.time_axes.items()]
-    return table, [problem.model.roles, *axes], problem.table.account
+    account = problem.table.account
+    others = [f"--where left out {account.unpicked:,} rows."] if problem.spec.where else []
+    return table, [problem.model.roles, *axes, *others], account
 
 
 def compare(
@@ -138,4 +149,18 @@ def _in_notebook(subject: Result | comparison.Comparison) -> str:
     from lsqsym.render import markup
     from lsqsym.render.reports import document_of
 
-    return markup.html(document_of(subject), whole_page=False)
+    return markup.html(document_of(subject, typeset=True), whole_page=False)
+
+
+@summary.register(Result)
+def _summary(fit: Result) -> str:
+    from lsqsym.render.report_files import report
+
+    return report(fit, "text")
+
+
+@plot.register(Result)
+def _plot(fit: Result, axes: Any, log: str | None) -> Any:
+    from lsqsym.render.fit_plots import plot_on
+
+    return plot_on(fit, axes, log)

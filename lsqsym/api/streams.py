@@ -16,7 +16,7 @@ class Accumulator:
     """Fits rows that come in chunks. Any chunking, and any order of merging, gives the fit of all the rows.
 
     The options are those of `fit`, less those that need the rows again: `search`, `exact` and robust `errors`.
-    `weights` and `sigma` name a column. An accumulator can be pickled, and threads can share it.
+    `weights` and `sigma` are columns or formulas. An accumulator can be pickled, and threads can share it.
     """
 
     _merging = Lock()
@@ -70,7 +70,7 @@ class Accumulator:
 
     def _empty(self, first: Problem) -> tuple[Problem, Partial]:
         """The first rows settle the model's roles. Only their headers are kept."""
-        ours = replace(pose(self._spec, {name: [] for name in first.names}), weighting=first.weighting_name)
+        ours = replace(pose(self._spec, {name: [] for name in first.headers}), weighting=first.weighting)
         return ours, partial_of(ours, [])
 
 

@@ -9,7 +9,7 @@ from typing import Annotated, Any, NoReturn
 import typer
 from typer.core import TyperCommand
 
-from lsqsym.cli import compare, derive, exercise, fit, generate
+from lsqsym.cli import compare, derive, exercise, fit, generate, predict
 from lsqsym.cli.output import note, open_closed_streams
 from lsqsym.errors import LsqError
 from lsqsym.version import VERSION
@@ -33,7 +33,7 @@ class _Command(TyperCommand):
         return super().parse_args(ctx, args)
 
 
-for command in (derive.derive, exercise.exercise, generate.generate, fit.fit, compare.compare):
+for command in (derive.derive, exercise.exercise, generate.generate, fit.fit, predict.predict, compare.compare):
     app.command(cls=_Command, no_args_is_help=True)(command)
 
 

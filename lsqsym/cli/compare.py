@@ -26,6 +26,6 @@ def compare(
     from lsqsym.render.report_files import report
 
     check_outputs([output], [data])
-    kind = format_of(output, "A report", as_json=as_json)
+    kind = format_of(output, "A comparison", as_json=as_json)
     comparison = fits.compare(data, models, **options)
     write({output: report(comparison, kind, console=output is None)})

@@ -29,6 +29,7 @@ AsJson = Annotated[bool, Option("--json", help="Print one JSON object.")]
 Precision = Annotated[str, Option(metavar="double|float", help="For C: float uses no doubles.")]
 NoCheck = Annotated[bool, Option("--no-check", help="Do not run the code first, as when there is no C compiler.")]
 SubjectTo = Annotated[list[str] | None, Option(metavar='"a + b = 1"', help="A linear constraint.")]
+Replicates = Annotated[int | None, Option(metavar="N", help="Each new reading is the mean of so many.")]
 Search = Annotated[list[str] | None, Option(metavar="w=LOW:HIGH|w=START", help="Narrow the search for a parameter.")]
 
 
@@ -44,8 +45,13 @@ def constants_of(given: list[str] | None) -> dict[str, str | None]:
 
 
 _FITTING = {
-    "weights": Annotated[str | None, Option(metavar="COLUMN", help="Weights, which multiply squared residuals.")],
-    "sigma": Annotated[str | None, Option(metavar="COLUMN", help="Absolute error bars.")],
+    "weights": Annotated[
+        str | None, Option(metavar="FORMULA", help="A column, or such as 1/x^2: multiplies squared residuals.")
+    ],
+    "sigma": Annotated[
+        list[str] | None, Option(metavar="[VARIABLE=]FORMULA", help="Absolute error bars: a column or a formula.")
+    ],
+    "where": Annotated[str | None, Option(metavar='"flag == 0"', help="Fit only the rows that meet this condition.")],
     "coefficients": Coefficients,
     "variables": Variables,
     "const": Const,

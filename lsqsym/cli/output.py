@@ -2,28 +2,26 @@
 
 import errno
 import os
-import shutil
 import sys
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from lsqsym.errors import LsqError
+from lsqsym.writing import Content, pieces_of, write_files
 
 # What each kind of output can be: the format that goes with each extension, or with none.
 _DOCUMENTS = {"": "text", ".txt": "text", ".md": "markdown", ".markdown": "markdown", ".tex": "latex"}
 _DOCUMENTS |= {".html": "html", ".htm": "html"}
 _FORMATS = {
     "A lesson": _DOCUMENTS,
-    "A report": _DOCUMENTS | {".json": "json"},
-    "A report with --predict": _DOCUMENTS | {".json": "json", ".csv": "csv"},
+    "A report": _DOCUMENTS | {".json": "json", ".csv": "csv"},
+    "A comparison": _DOCUMENTS | {".json": "json"},
     "A plot": {".png": "png", ".svg": "svg", ".pdf": "pdf"},
     "A table of fits": {".csv": "csv", ".tsv": "tsv", ".json": "json", ".parquet": "parquet"},
 }
 _HINTS = {
     "A lesson": " Any other name needs --format. For a PDF, write a .tex file and run pdflatex on it.",
-    "A report": " With --predict, .csv gives the predictions alone.",
 }
-_Content = str | bytes | Iterable[bytes]
 
 
 def format_of(path: Path | None, content: str, *, as_json: bool = False) -> str:
@@ -62,36 +60,11 @@ def check_extension(path: Path | None, content: str, *suffixes: str) -> None:
         raise LsqError(f"{path.name} would hold {content}. Name it {path.with_suffix(suffixes[0]).name}.")
 
 
-def write(outputs: Mapping[Path | None, _Content]) -> None:
+def write(outputs: Mapping[Path | None, Content]) -> None:
     """None stands for standard output. The files appear only once all of them are complete."""
-    drafts: dict[Path, Path] = {}
-    try:
-        for path, content in outputs.items():
-            if path is None:
-                continue
-            target = path
-            if path.is_file() or not path.exists():  # A pipe or a device must not be replaced.
-                target = drafts[path] = path.resolve().with_name(f".{path.name}.{os.getpid()}.part")
-            if path.is_file():
-                target.touch(0o600)
-                shutil.copymode(path, target)
-            with target.open("wb") as file:
-                file.writelines(_pieces(content, "utf-8"))
-        for path, draft in drafts.items():
-            draft.replace(path.resolve())
-    except OSError as error:
-        raise LsqError(f"Cannot write {path}: {error.strerror}. Choose another place for it.") from None
-    finally:
-        for draft in filter(os.path.exists, drafts.values()):
-            draft.unlink()
+    write_files({path: content for path, content in outputs.items() if path is not None})
     if (shown := outputs.get(None)) is not None:
-        _show(_pieces(shown, sys.stdout.encoding))
-
-
-def _pieces(content: _Content, encoding: str) -> Iterable[bytes]:
-    if isinstance(content, str):
-        return [content.encode(encoding, "backslashreplace")]
-    return [content] if isinstance(content, bytes) else content
+        _show(pieces_of(shown, sys.stdout.encoding))
 
 
 def _show(pieces: Iterable[bytes]) -> None:

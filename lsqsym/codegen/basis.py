@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import sympy as sp
 from sympy.polys.matrices import DomainMatrix
 
+from lsqsym.algebra.horner import Monomial, lowered
 from lsqsym.algebra.polynomials import expand, powers_of
 
-Monomial = tuple[int, ...]
 Entries = dict[tuple[int, int], sp.Expr]
 
 
@@ -25,10 +25,6 @@ class WorkingBasis:
         """Whether the span is the same about any origin of this factor. It is for {1, x, x²}, but not for {1, x²}."""
         present = set(self.monomials)
         return all(lowered(monomial, factor) in present for monomial in present if monomial[factor])
-
-
-def lowered(monomial: Monomial, factor: int) -> Monomial:
-    return (*monomial[:factor], monomial[factor] - 1, *monomial[factor + 1 :])
 
 
 def working_basis(terms: Sequence[sp.Expr]) -> WorkingBasis:

@@ -3,17 +3,19 @@
 from collections.abc import Mapping, Sequence
 from functools import partial
 from math import prod
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import sympy as sp
 
-from lsqsym.algebra import numeric
+from lsqsym.algebra.curve import Curve
+from lsqsym.algebra.evaluate import evaluate
+from lsqsym.algebra.names import ascii_name, label
 from lsqsym.codegen.check import CheckError
 from lsqsym.codegen.layout import WIDTH, paragraph, render
-from lsqsym.codegen.plan import Plan, plan_of
+from lsqsym.codegen.plan import Factor
 from lsqsym.codegen.printing import Printer
-from lsqsym.codegen.spelling import horner
+from lsqsym.codegen.spelling import nested_text
 from lsqsym.codegen.targets import Array, Exporter, Options, all_targets, refuse_foreign
 from lsqsym.errors import LsqError
 from lsqsym.model import Model, quoted, to_text
@@ -21,6 +23,8 @@ from lsqsym.version import VERSION
 
 # How far the function may be from `predict`, as a part of the largest prediction.
 _TOLERANCE = {"double": 1e-10, "float": 1e-3}
+
+FITTED = sp.Symbol("`fitted")
 
 
 class Clock(NamedTuple):
@@ -30,49 +34,67 @@ class Clock(NamedTuple):
     seconds: float  # In one unit.
 
 
-def export(
-    model: Model,
-    solved: Any,
-    points: Array,
-    suffix: str,
-    name: str,
-    notes: Sequence[str] = (),
-    clocks: Mapping[str, Clock] | None = None,
-    *,
-    precision: str = "double",
-    check: bool = True,
-) -> str:
-    """The source of a function that gives `solved.predict`. It is run at `points`, which has a row for each input."""
-    target, plan = _exporter(suffix), plan_of(model)
+class Undoing(NamedTuple):
+    """A variable of the left side, from the inputs and the left side's value, which is FITTED."""
+
+    variable: str
+    formula: sp.Expr
+
+
+class Finished(NamedTuple):
+    model: Model
+    curve: Curve
+    rows: int
+    points: Mapping[str, Array]  # Where the function is run, to check it.
+    notes: Sequence[str]
+    clocks: Mapping[str, Clock]
+    undoing: Undoing | None
+
+
+def export(fit: Finished, suffix: str, name: str, *, precision: str = "double", check: bool = True) -> str:
+    """The source of a function that gives the curve, and of one more that undoes a left side such as 1/T."""
+    target, model = _exporter(suffix), fit.model
     refuse_foreign(target, Options(precision=precision))
-    code, function = target.curve_printer((*model.inputs, *model.constants), name, precision)
-    inputs, steps = [*map(code.name, model.inputs)], _steps(plan, solved, code)
-    dated = {code.name(name): clock for name, clock in (clocks or {}).items() if name in model.inputs}
+    code, function = target.curve_printer((*model.inputs, *model.searched), name, precision)
+    inputs, steps = [*map(code.name, model.inputs)], _steps(fit.curve, code)
+    dated = {code.name(name): clock for name, clock in fit.clocks.items() if name in model.inputs}
+    functions, returned = {function: steps}, {function: to_text(model.left)}
+    if fit.undoing:
+        second = target.curve_printer(model.inputs, f"{name}_{ascii_name(fit.undoing.variable)}", precision)[1]
+        functions[second] = _undoing_steps(steps, fit.undoing.formula, code)
+        returned[second] = quoted(fit.undoing.variable)
 
     def source(*remarks: str) -> str:
-        comment = [*_comment(plan, solved, code), *(line for text in (*notes, *remarks) for line in paragraph(text))]
-        context = {"code": code, "function": function, "inputs": inputs, "steps": steps, "comment": comment}
-        return render(
-            f"export/curve{target.SUFFIXES[0]}.jinja",
-            **context,
-            model=model,
-            clocks=dated,
-            has_branches=model.right.has(sp.Piecewise),
-        )
+        notes = (line for text in (*fit.notes, *remarks) for line in paragraph(text))
+        context = {"code": code, "functions": functions, "inputs": inputs, "model": model, "clocks": dated}
+        comment, branches = [*_comment(fit, code, returned), *notes], model.right.has(sp.Piecewise)
+        return render(f"export/curve{target.SUFFIXES[0]}.jinja", **context, comment=comment, has_branches=branches)
 
     if not check and precision == "float":
         raise LsqError("Only the check can tell whether floats are good enough for this fit. Export it in doubles.")
     if not check:
         return source("It was not checked.")
-    wanted = np.atleast_1d(solved.predict(*points))
-    found = target.curve_values(source(), function, dict(zip(model.inputs, points, strict=True)), precision)
-    error = np.abs(found - wanted).max()
-    if not error <= _TOLERANCE[precision] * np.abs(wanted).max() + _rounding(plan, solved, points):
-        mend = "Export it in doubles." if precision == "float" else "Centre or rescale the variables."
-        raise CheckError(f"The exported function is off by {error:.3g} on the data, so it was not written. {mend}")
+    wanted, found = (
+        np.atleast_1d(fit.curve.at(fit.points)),
+        target.curve_values(source(), function, fit.points, precision),
+    )
+    error = _error(found, wanted, precision, _rounding(fit.curve, fit.points))
+    if fit.undoing:
+        expected = evaluate(fit.undoing.formula, {**fit.points, FITTED.name: found})
+        _error(target.curve_values(source(), second, fit.points, precision), expected, precision, 0)
     if precision == "float":
         return source(f"In floats it is within {error:.2g} of the fit, at {len(wanted):,} points of the data.")
     return source()
+
+
+def _error(found: Array, wanted: Array, precision: str, rounding: float) -> float:
+    found, wanted = np.broadcast_arrays(np.atleast_1d(found), wanted)
+    defined = np.isfinite(wanted)
+    error = float(np.abs(found[defined] - wanted[defined]).max(initial=0))
+    if not error <= _TOLERANCE[precision] * np.abs(wanted[defined]).max(initial=0) + rounding:
+        mend = "Export it in doubles." if precision == "float" else "Centre or rescale the variables."
+        raise CheckError(f"The exported function is off by {error:.3g} on the data, so it was not written. {mend}")
+    return error
 
 
 def _exporter(suffix: str) -> Exporter:
@@ -85,49 +107,55 @@ def _exporter(suffix: str) -> Exporter:
     raise LsqError(f"The name of an exported fit's file gives its language, so it must end in {' or '.join(usual)}.")
 
 
-def _comment(plan: Plan, solved: Any, code: Printer) -> list[str]:
+def _comment(fit: Finished, code: Printer, returned: Mapping[str, str]) -> list[str]:
     """The coefficients are listed only where they are the numbers in the code."""
-    model = plan.model
-    renamed = [f"{code.name(name)} is {quoted(name)}." for name in code.respelled(model.inputs)]
-    lines = [f"A least-squares fit to {solved.n:,} rows, exported by lsqsym {VERSION}.", ""]
+    model, terms = fit.model, fit.curve.terms
+    renamed = [f"{code.name(name)} is {quoted(name)}." for name in code.respelled((*model.inputs, *model.searched))]
+    lines = [f"A least-squares fit to {fit.rows:,} rows, exported by lsqsym {VERSION}.", ""]
     lines += [*paragraph(str(model), "    "), ""]
-    if solved.origin[:-1].any() or plan.to_terms:
+    if any(terms.origin) or model.terms != tuple(sp.Mul(*map(sp.Pow, terms.factors, each)) for each in terms.powers):
         how = "It works in rearranged terms, which keep digits that the model's own coefficients can lose."
         lines += paragraph(how)
-    else:
-        for name, value in zip(model.coefficients, _multipliers(plan, solved), strict=False):
+    elif model.terms:
+        for name, value in zip(model.coefficients, fit.curve.multipliers_with_level, strict=True):
             lines += paragraph(f"{quoted(name)} = {_number(code, value)}", "    ")
         lines.append("")
-    return lines + paragraph(" ".join([f"The function returns {to_text(model.left)}.", *renamed]))
-
-
-def _multipliers(plan: Plan, solved: Any) -> list[float]:
-    """With the response's origin in the constant."""
-    return [each + float(solved.origin[-1]) * (k == plan.one) for k, each in enumerate(solved.multipliers.tolist())]
+    returns = ", and ".join(
+        f"{name if len(returned) > 1 else 'The function'} returns {what}" for name, what in returned.items()
+    )
+    return lines + paragraph(" ".join([f"{returns}.", *renamed]))
 
 
 def _number(code: Printer, value: float) -> str:
     return code.number(code.flushed(sp.Rational(value)))
 
 
-def _steps(plan: Plan, solved: Any, code: Printer) -> list[tuple[str, str]]:
+def _steps(curve: Curve, code: Printer) -> list[tuple[str, str]]:
     """Assignments. The last one's value is the answer."""
-    number = partial(_number, code)
-    constants = [(code.name(name), number(solved.constants[k])) for k, name in enumerate(plan.model.constants)]
-    origin = [number(start) if start else "" for start in solved.origin[:-1].tolist()]
-    steps, total = horner(plan, code, [*origin, ""], [*map(number, _multipliers(plan, solved))])
+    number, terms = partial(_number, code), curve.terms
+    parameters = [(code.name(name), number(value)) for name, value in curve.parameters.items()]
+    factors = [Factor(each if each.is_Symbol else sp.Dummy(label(each)), each, True) for each in terms.factors]
+    origin = [*(number(start) if start else "" for start in terms.origin), ""]
+    multipliers = [*map(number, curve.multipliers_with_level)]
+    steps, total = nested_text(factors, terms.powers, curve.offset, code, origin, multipliers)
     # A long sum is broken into lines, which needs brackets.
-    steps = [*constants, *steps, ("total", f"({total})" if len(total) > WIDTH - 12 else total)]
+    steps = [*parameters, *steps, ("total", f"({total})" if len(total) > WIDTH - 12 else total)]
     return [(target, value.replace("+ -", "- ").replace("- -", "+ ")) for target, value in steps]
 
 
-def _rounding(plan: Plan, solved: Any, points: Array) -> float:
+def _undoing_steps(steps: list[tuple[str, str]], formula: sp.Expr, code: Printer) -> list[tuple[str, str]]:
+    """The curve's steps shift an input in place, so the formula reads a copy."""
+    copies = {each: sp.Dummy(f"given_{each.name}") for each in sorted(formula.free_symbols - {FITTED}, key=str)}
+    first = [(code.name(copy), code.name(each)) for each, copy in copies.items()]
+    return [*first, *steps[:-1], (code.name(FITTED), steps[-1][1]), ("total", code.plain(formula.xreplace(copies)))]
+
+
+def _rounding(curve: Curve, points: Mapping[str, Array]) -> float:
     """How far two sound evaluations in doubles can differ, where large terms cancel."""
-    symbols = [*map(sp.Symbol, (*plan.model.inputs, *plan.model.constants))]
-    given = [*points, *(solved.constants if plan.model.constants else ())]
-    sizes = [
-        np.abs(numeric(factor.expression, symbols)(*given) - origin) + abs(origin) * (not factor.expression.is_Symbol)
-        for factor, origin in zip(plan.factors[:-1], solved.origin, strict=False)
-    ]
-    terms = (prod(map(pow, sizes, monomial)) for monomial in plan.monomials)
-    return 2e-15 * float(np.max(sum(abs(each) * term for each, term in zip(solved.multipliers, terms, strict=False))))
+    terms = curve.terms
+    factors = zip(terms.factors, terms.factors_at({**points, **curve.parameters}), terms.origin, strict=True)
+    sizes = [np.abs(values) + abs(origin) * (not factor.is_Symbol) for factor, values, origin in factors]
+    parts = (
+        abs(each) * prod(map(pow, sizes, powers)) for each, powers in zip(curve.multipliers, terms.powers, strict=True)
+    )
+    return 2e-15 * float(np.nanmax(sum(parts)))

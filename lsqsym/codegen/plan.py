@@ -14,11 +14,13 @@ import sympy as sp
 
 from lsqsym.algebra import Derivation, derive
 from lsqsym.algebra.calculus import differentiate
-from lsqsym.algebra.names import Names, label
+from lsqsym.algebra.horner import Monomial, lowered, steps_of
+from lsqsym.algebra.names import label
 from lsqsym.algebra.polynomials import atoms_of
 from lsqsym.codegen import rounding
-from lsqsym.codegen.basis import Entries, Monomial, lowered, working_basis
+from lsqsym.codegen.basis import Entries, working_basis
 from lsqsym.model import Model
+from lsqsym.naming import Names
 
 
 @dataclass(frozen=True)
@@ -98,22 +100,10 @@ class Plan:
     @cached_property
     def products(self) -> list[Product]:
         """Every term that is not a lone factor, each after what it needs."""
-        steps: dict[Monomial, Product] = {}
-        for monomial in self.monomials:
-            while sum(monomial) > 1 and monomial not in steps:
-                used = [k for k, times in enumerate(monomial) if times]
-                last = next((k for k in reversed(used) if lowered(monomial, k) in self.monomials), used[-1])
-                left = self._power(lowered(monomial, last))
-                steps[monomial] = Product(self._power(monomial), left, self.factors[last].symbol)
-                monomial = lowered(monomial, last)
-        return [steps[monomial] for monomial in sorted(steps, key=sum)]
-
-    @cached_property
-    def horner(self) -> list[Product]:
-        """Run backwards, the products give Horner's rule: the multiplier of `left` gains that of `result` · `right`."""
-        needed = {*self.columns[: self.size], *(step.left for step in self.products)}
-        lone = [Product(factor.symbol, sp.S.One, factor.symbol) for factor in self.factors if factor.symbol in needed]
-        return [*reversed(self.products), *lone]
+        steps = (step for step in steps_of(tuple(self.monomials)) if any(step.lower))
+        return [
+            Product(self._power(product), self._power(lower), self.factors[k].symbol) for product, lower, k in steps
+        ]
 
     @cached_property
     def _gram(self) -> tuple[list[NamedSum], list[list[int | None]]]:

@@ -7,8 +7,9 @@ from typing import ClassVar
 
 import sympy as sp
 
-from lsqsym.algebra.names import Names, ascii_name, label
+from lsqsym.algebra.names import ascii_name, label
 from lsqsym.algebra.polynomials import powers_of
+from lsqsym.naming import Names
 
 
 class Printer(ABC):

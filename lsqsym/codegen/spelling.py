@@ -5,10 +5,10 @@ from functools import cached_property
 
 import sympy as sp
 
+from lsqsym.algebra.horner import Monomial, lowered, nested
 from lsqsym.algebra.names import label
 from lsqsym.codegen import rounding
-from lsqsym.codegen.basis import lowered
-from lsqsym.codegen.plan import Plan
+from lsqsym.codegen.plan import Factor, Plan
 from lsqsym.codegen.printing import Printer
 from lsqsym.codegen.python import PythonPrinter
 
@@ -193,23 +193,34 @@ def horner(
     plan: Plan, code: Printer, origin: Sequence[str], multipliers: Sequence[str]
 ) -> tuple[list[tuple[str, str]], str]:
     """Assignments, and then the fitted value by Horner's rule about the origin. An origin of zero is empty."""
+    powers = tuple(monomial[:-1] for monomial in plan.monomials[: plan.size])
+    return nested_text(plan.factors[:-1], powers, plan.model.offset, code, origin, multipliers)
+
+
+def nested_text(
+    factors: Sequence[Factor],
+    powers: tuple[Monomial, ...],
+    offset: sp.Expr,
+    code: Printer,
+    origin: Sequence[str],
+    multipliers: Sequence[str],
+) -> tuple[list[tuple[str, str]], str]:
+    """As `horner`. The last origin is the response's."""
     steps, rest = [], [origin[-1]] if origin[-1] else []
-    if not plan.size:
-        return [], code.plain(plan.model.offset)
-    if plan.model.offset != 0:
+    if not powers:
+        return [], code.plain(offset)
+    if offset != 0:
         rest.append(code.names.new("known"))
-        steps.append((rest[-1], code.plain(plan.model.offset)))
+        steps.append((rest[-1], code.plain(offset)))
     # A variable is shifted in place, so only after everything else has read it.
-    factors = zip(plan.factors[:-1], origin, strict=False)
-    for factor, start in sorted(factors, key=lambda pair: bool(pair[0].expression.is_Symbol)):
+    for factor, start in sorted(zip(factors, origin, strict=False), key=lambda pair: pair[0].expression.is_Symbol):
         if start or not factor.expression.is_Symbol:
             steps.append((code.name(factor.symbol), code.plain(factor.expression) + f" - {start}" * bool(start)))
-    value = {column: [multiplier] for column, multiplier in zip(plan.columns, multipliers, strict=False)}
-    for step in plan.horner:
-        inner = " + ".join(value[step.result])
-        product = f"{code.name(step.right)} * " + (inner if len(value[step.result]) == 1 else f"({inner})")
-        value.setdefault(step.left, []).append(product)
-    return steps, " + ".join([*value[sp.S.One], *rest])
+
+    def times(place: int, parts: list[str]) -> str:
+        return f"{code.name(factors[place].symbol)} * " + (parts[0] if len(parts) == 1 else f"({' + '.join(parts)})")
+
+    return steps, " + ".join([*nested(powers, multipliers[: len(powers)], times), *rest])
 
 
 def _shown_by(node: sp.Basic) -> set[sp.Symbol]:

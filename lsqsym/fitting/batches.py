@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from lsqsym.algebra.names import Names
 from lsqsym.codegen import load
 from lsqsym.codegen.batch import design_of, loops_of
 from lsqsym.codegen.cache import runtime_stamp
@@ -17,6 +16,7 @@ from lsqsym.fitting.engines import choose_engine
 from lsqsym.fitting.estimates import lengths
 from lsqsym.fitting.keys import Indices
 from lsqsym.fitting.problem import Problem, Rows, located
+from lsqsym.naming import Names
 from lsqsym.runtime.batch.job import Job
 from lsqsym.runtime.batch.passes import Summer, fit_blocks
 from lsqsym.runtime.rows import FitError

@@ -33,7 +33,7 @@ def summed(spec: FitSpec, data: Any, scheduler: str | None) -> Result:
     """`data` is a Dask frame or files, each of which is a partition."""
     if _is_frame(data):
         problem = pose(spec, _headers(data))
-        parts = _used(data, problem.names).to_delayed()
+        parts = _used(data, problem.headers).to_delayed()
     else:
         parts = _paths(data)
         problem = pose(spec, parts)
@@ -63,7 +63,7 @@ def gathered(
         if not _is_frame(data):
             answer: Answer = compute([delayed(partial(job, *posing(_paths(data))))()])[0]
             return answer
-        names = [name for problem in posing(_headers(data)) for name in problem.names]
+        names = [name for problem in posing(_headers(data)) for name in problem.headers]
         if not all(find_name(key, [str(header).strip() for header in _headers(data)]) for key in keys):
             open_table(_headers(data)).read(keys)  # Names the key, and the columns that there are.
         (frame,) = compute([_used(data, [*names, *keys])])

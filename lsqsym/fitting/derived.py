@@ -1,12 +1,9 @@
-"""Quantities made from the coefficients: their formulas, and their symbolic gradients."""
+"""Quantities made from the coefficients."""
 
-from collections.abc import Callable, Sequence
-from functools import lru_cache
-from typing import Any
+from collections.abc import Sequence
 
 import sympy as sp
 
-from lsqsym.algebra import numeric
 from lsqsym.errors import LsqError, suggestion
 from lsqsym.model import Model, parse_formula
 
@@ -26,13 +23,3 @@ def read_formulas(texts: Sequence[str], model: Model, searched: Sequence[str]) -
         for unknown in sorted({symbol.name for symbol in formulas[name].free_symbols} - set(names)):
             raise LsqError(f"In the formula of {name}, {unknown} is not a coefficient.{suggestion(unknown, names)}")
     return formulas
-
-
-@lru_cache(maxsize=256)
-def slope_of(expression: sp.Expr, symbols: tuple[sp.Symbol, ...], by: sp.Symbol, order: int = 1) -> Callable[..., Any]:
-    """A derivative as a function of the symbols. They are real, so that abs, min and max have their usual slopes."""
-    real = {symbol: sp.Dummy(real=True) for symbol in symbols}
-    slope = expression.xreplace(real)
-    for _ in range(order):
-        slope = slope.diff(real[by])
-    return numeric(slope, [*real.values()])

@@ -32,6 +32,10 @@ class Block:
     def inputs(self) -> list[Array]:
         return self.variables[: len(self.fit.model.inputs)]
 
+    @property
+    def point(self) -> dict[str, Array]:
+        return dict(zip(self.fit.model.variables, self.variables, strict=True))
+
     @cached_property
     def observed(self) -> Array:
         return evaluated(self.fit.model.left, self.fit.model, self.variables)
@@ -40,7 +44,7 @@ class Block:
     def fitted(self) -> Array:
         if self.fit.fractions is not None:
             return self.observed - self.residuals
-        return np.broadcast_to(self.fit.solved.predict(*self.inputs), len(self.observed))
+        return np.broadcast_to(self.fit.curve.at(self.point), len(self.observed))
 
     @cached_property
     def residuals(self) -> Array:
@@ -53,12 +57,32 @@ class Block:
     @cached_property
     def terms(self) -> Array:
         """The orthonormal terms, one column for each row, times the roots of the weights."""
-        terms = self.fit.orthonormal_terms(*self.inputs)
-        return self.weighted(np.broadcast_to(terms, (len(self.observed), self.fit.free)).T)
+        return self.weighted(self.fit.curve.whitener @ self.fit.curve.directions(self.point, len(self.observed)))
 
     @cached_property
     def leverage(self) -> Array:
         return np.asarray(np.einsum("ij,ij->j", self.terms, self.terms))
+
+    @cached_property
+    def _standardised(self) -> Array:
+        """Each residual over its own standard error. NaN where a row decides a coefficient alone."""
+        deviation = 1.0 if self.fit.absolute else self.fit.residual_sd or np.nan
+        spare = np.where(self.leverage > _ALONE, np.nan, 1 - self.leverage)
+        return np.asarray(self.weighted(self.residuals) / deviation / np.sqrt(spare))
+
+    @property
+    @np.errstate(all="ignore")
+    def studentised_residuals(self) -> Array:
+        """Against the deviation of the other rows."""
+        own, dof = self._standardised, self.fit.dof or 0
+        if self.fit.absolute and not self.fit.ridge:
+            return own
+        return own * np.sqrt((dof - 1) / np.maximum(dof - own * own, 0)) if dof > 1 else own * np.nan
+
+    @property
+    def cooks_distance(self) -> Array:
+        share = self.leverage / np.maximum(1 - self.leverage, 1 - _ALONE) / self.fit.free
+        return np.asarray(self._standardised**2 * (np.nan if self.fit.ridge else share))
 
     def weighted(self, values: Array) -> Array:
         return values if self.weights is None else values * np.sqrt(self.weights)
@@ -67,8 +91,8 @@ class Block:
 def _source(fit: Estimates) -> Held | Reread:
     if fit.chunks is None:
         raise LsqError(
-            "This needs a second pass over the rows. An Accumulator keeps only sums, and a pickled fit leaves "
-            "its Dask frame behind. Use lsqsym.fit."
+            "This needs a second pass over the rows. An Accumulator keeps only sums, a saved fit keeps no rows, "
+            "and a pickled fit leaves its Dask frame behind. Use lsqsym.fit."
         )
     return fit.chunks
 

@@ -3,61 +3,50 @@
 import keyword
 import re
 import unicodedata
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import lru_cache
-from typing import Any
 
 import numpy as np
 import sympy as sp
 from sympy.codegen.cfunctions import log2, log10
 
-from lsqsym.algebra import numeric
+from lsqsym.algebra.curve import Curve, Values
+from lsqsym.algebra.evaluate import evaluate
 from lsqsym.algebra.names import label
-from lsqsym.codegen import plan_of
-from lsqsym.fitting.problem import Array
 from lsqsym.model import Model, quoted, sum_text, to_text
 from lsqsym.model.functions import FUNCTIONS
 
 _PARTIAL = (sp.log, log2, log10, sp.exp, sp.sinh, sp.cosh, sp.asin, sp.acos, sp.acosh, sp.cot)
 
 
-def equation_of(model: Model, fit: Any, points: Sequence[Array]) -> str:
-    """In the user's own terms with the fewest digits that reproduce `fit` at `points`, or else about its origin."""
-    python, symbols = _python_for(model), [*map(sp.Symbol, model.inputs)]
-    wanted = np.atleast_1d(fit.predict(*points))
-    values = np.array([np.broadcast_to(numeric(term, symbols)(*points), wanted.shape) for term in model.terms])
-    values = values.reshape(len(model.terms), len(wanted))
+def equation_of(model: Model, curve: Curve, coefficients: Sequence[float], points: Values) -> str:
+    """In the user's own terms with the fewest digits that reproduce `curve` at `points`, or else about its origin."""
+    wanted = np.atleast_1d(curve.at(points))
     usable = np.isfinite(wanted)  # A row of zero weight may lie outside the model's domain.
     tolerance = 1e-11 * np.abs(wanted[usable]).max(initial=0)
-    with np.errstate(all="ignore"):
-        wanted, values = (wanted - numeric(model.offset, symbols)(*points))[usable], values[:, usable]
-        for digits in range(11, 18):
-            numbers = [f"{value:.{digits}g}" for value in fit.coefficients[: len(values)]]
-            rounded = np.array(numbers, float)
-            errors = np.abs(rounded @ values - wanted) + 2e-16 * np.abs(rounded) @ np.abs(values)
-            if errors.max(initial=0) <= tolerance:
-                return python.equation(numbers, python.terms)
+    for digits in range(11, 18):
+        numbers = [f"{value:.{digits}g}" for value in coefficients[: len(model.terms)]]
+        parameters = {name: f"{value:.{digits}g}" for name, value in curve.parameters.items()}
+        point = {**points, **{name: float(text) for name, text in parameters.items()}}
+        with np.errstate(all="ignore"):
+            parts = [float(number) * evaluate(term, point) for number, term in zip(numbers, model.terms, strict=True)]
+            errors = np.abs(sum(parts, evaluate(model.offset, point)) - wanted) + 2e-16 * sum(map(np.abs, parts))
+        if errors[usable].max(initial=0) <= tolerance:
+            python = _python_for(model, tuple(parameters.items()))
+            return python.equation(numbers, python.terms)
 
-    def shifted(place: int, factor: sp.Expr) -> sp.Expr:
-        origin = float(fit.origin[place])
-        written = python.rewritten(factor)
-        return sp.Symbol(f"({_text(written)} + {-origin!r})") if origin else written
-
-    terms = working_terms(model, shifted)
-    numbers = [repr(float(fit.multipliers[k] + fit.origin[-1] * (term == 1))) for k, term in enumerate(terms)]
-    return python.equation(numbers, terms)
-
-
-def working_terms(model: Model, shifted: Callable[[int, sp.Expr], sp.Expr]) -> list[sp.Expr]:
-    """The terms that go with the generated code's `multipliers`, from each factor about its origin."""
-    plan = plan_of(model)
-    factors = [shifted(place, factor.expression) for place, factor in enumerate(plan.factors[:-1])]
-    return [sp.Mul(*map(sp.Pow, factors, monomial)) for monomial in plan.monomials[: len(model.terms)]]
+    python = _python_for(model, tuple((name, repr(value)) for name, value in curve.parameters.items()))
+    factors = [
+        sp.Symbol(f"({_text(written)} + {-origin!r})") if origin else written
+        for written, origin in zip(map(python.rewritten, curve.terms.factors), curve.terms.origin, strict=True)
+    ]
+    terms = [sp.Mul(*map(sp.Pow, factors, monomial)) for monomial in curve.terms.powers]
+    return python.equation([*map(repr, curve.multipliers_with_level)], terms)
 
 
 def renamed(model: Model) -> dict[str, str]:
     """Each name of the equation that is not in the model, with what it stands for."""
-    names = _python_for(model).names.items()
+    names = _python_for(model, ()).names.items()
     return {name: to_text(meaning) for meaning, name in names if quoted(name) != to_text(meaning)}
 
 
@@ -65,11 +54,17 @@ def _text(expression: sp.Expr) -> str:
     return to_text(expression).replace("`", "")
 
 
+def _signed(number: str) -> sp.Expr:
+    """As a symbol, so that SymPy does no arithmetic with it."""
+    return -sp.Symbol(number[1:]) if number.startswith("-") else sp.Symbol(number)
+
+
 class _Python:
     """Rewrites a model for Python. What has no one spelling for both `math` and NumPy becomes arithmetic on
     comparisons, held as a symbol whose name is that text."""
 
-    def __init__(self, model: Model) -> None:
+    def __init__(self, model: Model, parameters: tuple[tuple[str, str], ...]) -> None:
+        self._numbers = {sp.Symbol(name): _signed(text) for name, text in parameters}
         self.left, self.names = model.left, dict[sp.Expr, str]()
         meanings = dict.fromkeys([*map(sp.Symbol, model.inputs), model.left])
         used = {*re.findall(r"\w+(?=\()", str(model))} & FUNCTIONS.keys() | {"pi"}
@@ -97,7 +92,9 @@ class _Python:
     def rewritten(self, node: sp.Expr, guard: str = "") -> sp.Expr:
         """`guard` is the condition of the branch that the node is in. Where it fails, no call may leave its domain."""
         if node.is_Atom:
-            return sp.Symbol(self.names[node]) if node.is_Symbol else node
+            return (
+                sp.Symbol(self.names[node]) if node.is_Symbol and node in self.names else self._numbers.get(node, node)
+            )
         if isinstance(node, sp.Heaviside):
             return sp.Symbol(f"(1*{self._step(node, guard)})")
         if isinstance(node, sp.Piecewise):

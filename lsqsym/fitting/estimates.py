@@ -5,20 +5,23 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import sympy as sp
 
-from lsqsym.algebra import ExactFit, ExactRows, numeric
-from lsqsym.fitting.derived import slope_of
+from lsqsym.algebra import ExactFit, ExactRows
+from lsqsym.algebra.curve import Curve, Values, derivative_of
+from lsqsym.algebra.evaluate import evaluate
 from lsqsym.fitting.distributions import critical_value, t_tails
 from lsqsym.fitting.exact import inverse_of
-from lsqsym.fitting.passes import Held, Reread, Totals
+from lsqsym.fitting.extremes import extremes
+from lsqsym.fitting.found import Seen, Solved
+from lsqsym.fitting.passes import Held, Reread
 from lsqsym.fitting.problem import Array
 from lsqsym.fitting.spec import biased
+from lsqsym.fitting.weighting import Weighting
 from lsqsym.model import Model
-from lsqsym.runtime.leverage import orthonormal_terms
 from lsqsym.tables import Account, TimeAxis
 
 
@@ -41,22 +44,39 @@ class Sandwich(NamedTuple):
 @dataclass(frozen=True, repr=False, eq=False)
 class Estimates:
     model: Model
-    solved: Any  # The runtime's Result, or its like from a search.
-    chunks: Held | Reread | None  # Another pass over the rows. An Accumulator has none.
-    dropped: int
-    time_axes: dict[str, TimeAxis]
-    points: Array  # Each input's values in a few rows from all over the data.
-    totals: Totals | None  # Where they cannot be had from the rows later.
+    solved: Solved
+    curve: Curve
+    chunks: Held | Reread | None  # Another pass over the rows. An Accumulator and a saved fit have none.
+    seen: Seen
     fractions: ExactFit | None
-    absolute: bool  # Whether the rows had error bars, which set the scale of the covariance.
+    weighting: Weighting | None
     ridge: float | None
-    # Parameters inside the terms. `model` has their values put in, and `solved` lists them after the coefficients.
-    searched: tuple[str, ...]
-    weighting: str | None  # The column of weights or error bars.
-    account: Account  # What was left out of a file, besides incomplete rows.
+    where: str | None
     level: float
     formulas: Mapping[str, sp.Expr]  # Of the derived quantities.
     sandwich: Sandwich | None = None
+
+    @property
+    def searched(self) -> tuple[str, ...]:
+        """The parameters inside the terms."""
+        return tuple(self.curve.parameters)
+
+    @property
+    def absolute(self) -> bool:
+        """Whether the rows had error bars, which set the scale of the covariance."""
+        return self.weighting is not None and self.weighting.absolute
+
+    @property
+    def account(self) -> Account:
+        return self.seen.account
+
+    @property
+    def dropped(self) -> int:
+        return self.seen.dropped - self.account.unpicked
+
+    @property
+    def time_axes(self) -> dict[str, TimeAxis]:
+        return self.seen.time_axes
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -83,7 +103,7 @@ class Estimates:
     @property
     def free(self) -> int:
         """How many parameters the data decides."""
-        return len(self.solved.whitener)
+        return len(self.curve.whitener)
 
     @property
     def dof(self) -> int | None:
@@ -108,16 +128,9 @@ class Estimates:
             return None
         return self.sandwich.name if self.sandwich else "absolute" if self.absolute else "classical"
 
-    @cached_property
+    @property
     def residual_sd(self) -> float | None:
-        if not self.dof:
-            return None
-        if self.fractions is not None:
-            return float(sp.sqrt(self.fractions.s_r.evalf(30) / self.dof))
-        if 1e-300 < self.s_r < 1e300:
-            return math.sqrt(self.s_r / self.dof)
-        # S_r, being a square, may have left the range of doubles.
-        return defined(np.max(self.solved.standard_errors) / lengths(self.solved.root).max())
+        return defined(self.solved.deviation) if self.dof else None
 
     @cached_property
     def spread(self) -> Array:
@@ -159,43 +172,52 @@ class Estimates:
 
     @cached_property
     def confidence_intervals(self) -> dict[str, tuple[float, float] | None]:
-        return {name: self.around(value, self.standard_errors[name]) for name, value in self.coefficients.items()}
+        return {name: self.bounds(name) for name in self.names}
 
     @cached_property
     def derived(self) -> dict[str, dict[str, float | None]]:
-        return {name: self._quantity(formula) for name, formula in self.formulas.items()}
-
-    def _quantity(self, formula: sp.Expr) -> dict[str, float | None]:
-        symbols, values = tuple(map(sp.Symbol, self.names)), self.coefficients.values()
-        value = defined(float(numeric(formula, symbols)(*values)))
-        if value is None:
-            return {"value": None, "standard_error": None}
-        if self.exact is not None:
-            value = float(ExactRows({name: [each] for name, each in self.exact.items()})[formula][0])
-        gradient = np.array([slope_of(formula, symbols, symbol)(*values) for symbol in symbols])
-        with np.errstate(all="ignore"):
-            error = float(lengths(gradient @ self.solved.root @ self.spread))
-        return {"value": value, "standard_error": defined(error)}
+        keys = "value", "standard_error", "lower", "upper"
+        found = {name: (*self.estimate(name), *(self.bounds(name) or (None, None))) for name in self.formulas}
+        return {name: dict(zip(keys, numbers, strict=True)) for name, numbers in found.items()}
 
     def estimate(self, name: str) -> tuple[float | None, float | None]:
         """The value and the standard error of a parameter or a derived quantity."""
-        if name in self.formulas:
-            return self.derived[name]["value"], self.derived[name]["standard_error"]
-        return self.coefficients[name], self.standard_errors[name]
+        if name not in self.formulas:
+            return self.coefficients[name], self.standard_errors[name]
+        formula = self.formulas[name]
+        if (value := defined(float(evaluate(formula, self.coefficients)))) is None:
+            return None, None
+        if self.exact is not None:
+            value = float(ExactRows({name: [each] for name, each in self.exact.items()})[formula][0])
+        gradient = np.array([evaluate(derivative_of(formula, by), self.coefficients) for by in self.names])
+        with np.errstate(all="ignore"):
+            return value, defined(float(lengths(gradient @ self.solved.root @ self.spread)))
 
-    def around(self, value: float | None, error: float | None) -> tuple[float, float] | None:
-        """The confidence interval of a quantity with this standard error."""
-        return None if value is None or error is None else (value - self.reach() * error, value + self.reach() * error)
+    def bounds(self, name: str) -> tuple[float, float] | None:
+        """The confidence interval of a parameter or a derived quantity. An end of the latter's may be infinite."""
+        value, error = self.estimate(name)
+        if value is None or np.isnan(self.spread).any():
+            return None
+        if name in self.formulas and self.spread.any() and not self.formulas[name].is_number:
+            return extremes(self.formulas[name], self.coefficients, self.solved.root @ self.spread * self.reach())
+        return None if error is None else (value - self.reach() * error, value + self.reach() * error)
 
     def reach(self, level: float | None = None) -> float:
         """The half-width of an interval, in standard errors."""
         return critical_value(self.level if level is None else level, self._error_dof)
 
-    def orthonormal_terms(self, *inputs: Array) -> Array:
-        """Along a last axis. A search adds the curve's slope along each of its parameters."""
-        return np.asarray(
-            self.solved.orthonormal_terms(*inputs) if self.searched else orthonormal_terms(self.solved, *inputs)
-        )
+    def standard_error_at(self, inputs: Values, count: int, noise: Array | float = 0.0) -> Array:
+        """Of the curve at so many points, or with `noise` of its difference from a measurement."""
+        unit, band = self._band
+        with np.errstate(all="ignore"):
+            parts = band @ self.curve.directions(inputs, count)
+            return np.asarray(unit * np.sqrt(np.einsum("ij,ij->j", parts, parts) + np.square(noise / unit)))
+
+    @cached_property
+    def _band(self) -> tuple[float, Array]:
+        """In a unit whose squares stay in range."""
+        unit = float(np.abs(self.spread).max()) or 1.0
+        return unit, self.spread.T / unit @ self.curve.whitener
 
     def refuse_ridge(self, wanted: str) -> None:
         if self.ridge:

@@ -9,8 +9,8 @@ from sympy.polys.matrices import DomainMatrix
 
 from lsqsym.algebra import ExactFit, derive, relation_text, solve_exactly
 from lsqsym.errors import LsqError
+from lsqsym.fitting.found import Solved
 from lsqsym.model import Model, to_text
-from lsqsym.runtime.solution import Result
 
 
 def fit_exactly(model: Model, columns: NDArray[np.object_], ridge: float | None) -> ExactFit:
@@ -26,11 +26,14 @@ def fit_exactly(model: Model, columns: NDArray[np.object_], ridge: float | None)
     return found
 
 
-def with_exact_values(solved: Result, exact: ExactFit) -> Result:
+def with_exact_values(solved: Solved, exact: ExactFit) -> Solved:
     """The fit in doubles, with the nearest double to each number that is known exactly."""
     coefficients = np.array([*map(Fraction, exact.solution)], float)
     r2 = float(1 - exact.s_r / exact.s_t) if exact.s_t else np.nan
-    return solved._replace(coefficients=coefficients, s_r=float(exact.s_r), s_t=float(exact.s_t), r2=r2)
+    dof = solved.n - solved.root.shape[1]
+    deviation = float(sp.sqrt(exact.s_r.evalf(30) / dof)) if dof > 0 else np.nan
+    sums = float(exact.s_r), float(exact.s_t), r2, deviation
+    return Solved(coefficients, solved.root, *sums, solved.n, solved.digits)
 
 
 def inverse_of(model: Model, exact: ExactFit, *, weighted: bool) -> sp.Matrix:

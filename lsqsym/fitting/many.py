@@ -11,7 +11,6 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from lsqsym.algebra.names import Names
 from lsqsym.errors import LsqError
 from lsqsym.fitting.fit import solve_rows
 from lsqsym.fitting.groups import solve_groups
@@ -21,6 +20,7 @@ from lsqsym.fitting.result import fraction_text
 from lsqsym.fitting.rolling import solve_rolling
 from lsqsym.fitting.spec import biased
 from lsqsym.forking import require_polars
+from lsqsym.naming import Names
 from lsqsym.runtime.rows import FitError
 
 # A column: the name of a quantity and an ending, or no name and a word for the whole fit.
@@ -39,12 +39,16 @@ def tabulate(problem: Problem, by: Sequence[str], window: int | None) -> pl.Data
     if spec.level and spec.ridge:
         raise biased("Intervals")
     if window is None:
-        return solve_groups(problem, problem.read(by)) if spec.is_plain else _groups(problem, by)
+        return solve_groups(problem, problem.read(by).picked()) if spec.is_plain else _groups(problem, by)
     fewest = 1 if spec.ridge else len(model.terms) - len(model.constraints) + len(spec.searched)
     if not isinstance(window, Integral) or window < fewest:
         raise LsqError(f"The window is a whole number of rows, at least {fewest} for this model, not {window}.")
     window = min(int(window), _LONGEST_WINDOW)
-    return _windows(problem, by, window) if by or not spec.is_plain else solve_rolling(problem, problem.read(), window)
+    return (
+        _windows(problem, by, window)
+        if by or not spec.is_plain
+        else solve_rolling(problem, problem.read().picked(), window)
+    )
 
 
 def _groups(problem: Problem, by: Sequence[str]) -> pl.DataFrame:
@@ -79,7 +83,7 @@ def _windows(problem: Problem, by: Sequence[str], window: int) -> pl.DataFrame:
 
 def _in_groups(problem: Problem, by: Sequence[str]) -> tuple[list[pl.Series], Rows, Indices | None, Indices]:
     """As `grouped`, with the rows in that order. Without keys, they are all one group."""
-    rows = problem.read(by)
+    rows = problem.read(by).picked()
     if not by:
         return [], rows, None, np.array([len(rows.variables[0]) + rows.columns.dropped])
     keys, order, sizes = grouped(rows.columns.keys)
@@ -134,8 +138,8 @@ def _record(problem: Problem, rows: Rows) -> dict[Key, Any]:
     record |= {key: getattr(fit, key[1]) for key in _STATISTICS}
     record |= {(name, "_exact"): fraction_text(value) for name, value in (fit.exact or {}).items()}
     for name in (*fit.names, *fit.formulas):
-        record[name, ""], record[name, "_se"] = estimate = fit.estimate(name)
-        if problem.spec.level and (bounds := fit.around(*estimate)):
+        record[name, ""], record[name, "_se"] = fit.estimate(name)
+        if problem.spec.level and (bounds := fit.bounds(name)):
             record[name, "_lower"], record[name, "_upper"] = bounds
     return record
 

@@ -8,7 +8,7 @@ import numpy as np
 import sympy as sp
 from numpy.typing import NDArray
 
-from lsqsym.algebra import numeric
+from lsqsym.algebra.evaluate import evaluate
 from lsqsym.errors import LsqError
 from lsqsym.fitting.problem import Array, Problem, Rows, table_for
 from lsqsym.model import Model
@@ -24,7 +24,7 @@ _COPIED_UP_TO = 1 << 16
 def evaluated(expression: sp.Expr, model: Model, variables: Sequence[Array]) -> Array:
     if expression.is_Symbol:
         return variables[model.variables.index(expression.name)]
-    return np.broadcast_to(numeric(expression, [*map(sp.Symbol, model.variables)])(*variables), len(variables[0]))
+    return np.broadcast_to(evaluate(expression, dict(zip(model.variables, variables, strict=True))), len(variables[0]))
 
 
 def blocks_of(rows: Rows) -> Iterator[tuple[Where, list[Array], Array | None]]:
@@ -49,10 +49,18 @@ def totals_of(model: Model, rows: Rows) -> Totals:
     squares, log_weights = 0.0, 0.0
     with np.errstate(over="ignore"):
         for _, variables, weights in blocks_of(rows):
-            response = evaluated(model.response, model, variables)
+            response = evaluated(model.left - model.known_offset, model, variables)
             squares += float(response.dot(response if weights is None else weights * response))
             log_weights += 0.0 if weights is None else float(np.log(weights).sum())
     return Totals(squares, log_weights)
+
+
+def extent_of(rows: Rows) -> Array:
+    """Each variable's least value, and minus its greatest, so that the minimum of two extents is their union."""
+    counted = slice(None) if rows.weights is None or rows.weights.all() else rows.weights > 0
+    return np.array(
+        [[each[counted].min(initial=np.inf), -each[counted].max(initial=-np.inf)] for each in rows.variables]
+    )
 
 
 class RowsChangedError(LsqError):

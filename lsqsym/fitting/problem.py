@@ -15,6 +15,8 @@ from lsqsym.codegen.search import Search, model_and_search
 from lsqsym.errors import LsqError
 from lsqsym.fitting.derived import read_formulas
 from lsqsym.fitting.spec import READING, FitSpec, refuse_unknown
+from lsqsym.fitting.weighting import Weighting, read_weighting
+from lsqsym.fitting.where import require_tested
 from lsqsym.model import Model
 from lsqsym.model.declarations import name_as_written
 from lsqsym.model.shorthand import names_in
@@ -40,6 +42,14 @@ class Rows:
         """Each input's values in a few rows from all over the data."""
         chosen = slice(None, None, len(self.variables[0]) // 64 + 1)
         return np.array([column[chosen] for column in self.variables])[: len(model.inputs)]
+
+    def picked(self) -> "Rows":
+        """Without the rows that --where left out."""
+        if (picked := self.columns.picked) is None:
+            return self
+        rows = self.take(np.flatnonzero(picked))
+        rows.columns.keys = {name: key.filter(picked.copy()) for name, key in self.columns.keys.items()}
+        return rows
 
     def take(self, given: NDArray[np.int64]) -> "Rows":
         """A copy of some rows, by their places among all the rows as given, complete or not."""
@@ -79,13 +89,12 @@ def locating_faults(columns: Columns) -> Iterator[None]:
 
 @dataclass(frozen=True)
 class Problem:
-    """`weighting` is a column's name or an array. It holds error bars if `absolute`, and otherwise weights."""
-
     spec: FitSpec
     model: Model
     table: Table
-    weighting: str | Array | None
     formulas: Mapping[str, sp.Expr]  # Of the derived quantities.
+    weighting: Weighting | None
+    arrays: Mapping[str, Array]  # Weights or error bars that came beside the table, for each of its rows.
 
     @property
     def absolute(self) -> bool:
@@ -101,15 +110,16 @@ class Problem:
         return {} if self.ridge is None else {"ridge": self.ridge}
 
     @property
-    def weighting_name(self) -> str | None:
-        return self.weighting if isinstance(self.weighting, str | None) else _array_name(self.spec)
-
-    @property
     def names(self) -> list[str]:
         """The columns to read."""
-        if isinstance(self.weighting, str) and self.weighting not in self.model.variables:
-            return [*self.model.variables, self.weighting]
-        return [*self.model.variables]
+        weighing = [name for name in self.weighting.columns if name not in self.arrays] if self.weighting else []
+        return [*dict.fromkeys([*self.model.variables, *weighing])]
+
+    @property
+    def headers(self) -> list[str]:
+        """With the columns that pick the rows."""
+        selection = self.spec.reading.selection
+        return [*self.names, *selection.numbers, *selection.texts] if selection else self.names
 
     def read(self, keys: Sequence[str] = ()) -> Rows:
         return self.rows_of(self.table.read(self.names, keys=keys))
@@ -118,61 +128,50 @@ class Problem:
         return map(self.rows_of, self.table.chunks(self.names, time_axes=time_axes))
 
     def rows_of(self, columns: Columns) -> Rows:
-        variables, given = [columns.values[name] for name in self.model.variables], self._weighting_of(columns)
-        weights = _weights_of_bars(given, columns) if self.absolute and given is not None else given
-        return Rows(columns, variables, weights, self._fractions(columns, given) if self.spec.exact else None)
+        variables, beside = [columns.values[name] for name in self.model.variables], {}
+        for name, array in self.arrays.items():
+            if len(array) != (count := len(variables[0]) + columns.dropped):
+                raise LsqError(f"The data has {count} rows, but there are {len(array)} weights or error bars.")
+            beside[name] = array if columns.kept is None else array[columns.kept]
+        weights = (
+            self.weighting.weights(columns.values | beside, len(variables[0]), columns.locate)
+            if self.weighting
+            else None
+        )
+        return Rows(columns, variables, weights, self._fractions(columns, beside) if self.spec.exact else None)
 
-    def _weighting_of(self, columns: Columns) -> Array | None:
-        if self.weighting is None:
-            return None
-        if isinstance(self.weighting, str):
-            return columns.values[self.weighting]
-        if len(self.weighting) != (count := len(columns.values[self.model.variables[0]]) + columns.dropped):
-            raise LsqError(f"The data has {count} rows, but there are {len(self.weighting)} weights or error bars.")
-        return self.weighting if columns.kept is None else self.weighting[columns.kept]
-
-    def _fractions(self, columns: Columns, weighting: Array | None) -> NDArray[np.object_]:
+    def _fractions(self, columns: Columns, beside: Mapping[str, Array]) -> NDArray[np.object_]:
         """The same rows, from the decimals as they were written."""
         written = self.table.read_exact(columns.values)
-        exact = [written[name] for name in self.model.variables]
-        if weighting is not None:
-            in_table = isinstance(self.weighting, str)
-            given = written[str(self.weighting)] if in_table else [Fraction(repr(each)) for each in weighting.tolist()]
-            exact.append([1 / each**2 for each in given] if self.absolute else given)
-        return np.array(exact, object)
-
-
-def _weights_of_bars(bars: Array, columns: Columns) -> Array:
-    if len(bars) and not 1e-150 < bars.min() <= bars.max() < 1e150:
-        row = int(np.argmin((bars > 1e-150) & (bars < 1e150)))
-        raise LsqError(f"An error bar must be positive, but it is {bars[row]:g} at {columns.locate(row)}.")
-    return 1 / (bars * bars)
+        written |= {name: [Fraction(repr(each)) for each in array.tolist()] for name, array in beside.items()}
+        weights = [self.weighting.exact_weights(written)] if self.weighting else []
+        return np.array([*(written[name] for name in self.model.variables), *weights], object)
 
 
 def pose(spec: FitSpec, data: Any) -> Problem:
     """Open the data, and read the model's roles against its columns. The problem's spec searches every parameter."""
-    given, label = spec.weights if spec.sigma is None else spec.sigma, _array_name(spec)
     data = with_names(spec, data)
-    if given is not None and not isinstance(given, str) and hasattr(data, "keys"):
-        # As one more column, an array is checked for length, index and gaps like the others.
-        data, given = {**index_columns(data), **data, label: given}, label
     table = table_for(spec, data)
     model, search = read_model(spec, table.names)
     spec = spec if search == spec.search else replace(spec, search=search)
     model = _with_restrictions(spec, model)
     formulas = read_formulas(spec.report, model, spec.searched) if spec.report else {}
-    if given is None or isinstance(given, str):
-        return Problem(spec, model, table, given, formulas)
-    column = open_table({label: given}).read([label])
+    if spec.reading.selection:
+        require_tested(spec.reading.selection.numbers, table.names)
+    weighting, arrays = read_weighting(model, spec.weights, spec.sigma, table.names)
+    if arrays and hasattr(data, "keys"):
+        # As one more column, an array is checked for length, index and gaps like the others.
+        table, arrays = table_for(spec, {**index_columns(data), **data, **arrays}), {}
+    return Problem(spec, model, table, formulas, weighting, {name: _whole(name, each) for name, each in arrays.items()})
+
+
+def _whole(name: str, array: Any) -> Array:
+    column = open_table({name: array}).read([name])
     if column.dropped:
         raise LsqError(
-            f"The {label[1:-1]} array has missing values. As a column of the data, those rows would be left out."
+            f"The {name[1:-1]} array has missing values. As a column of the data, those rows would be left out."
         )
-    return Problem(spec, model, table, column.values[label].copy(), formulas)
-
-
-def _array_name(spec: FitSpec) -> str:
-    return "(weights)" if spec.sigma is None else "(sigma)"
+    return column.values[name].copy()
 
 
 _restricted = lru_cache(maxsize=64)(Model.restricted)
@@ -192,8 +191,13 @@ def with_names(spec: FitSpec, data: Any) -> Any:
     """Points take the names of the arguments, and then that of the weights or error bars. Other data has its own."""
     if (points := points_in(data)) is None:
         return data
-    extra = [name for name in (spec.weights, spec.sigma) if isinstance(name, str)]
-    return named(points, [*argument_order(spec, read_model(spec, None)[0]), *extra])
+    model = read_model(spec, None)[0]
+    return named(points, [*dict.fromkeys([*argument_order(spec, model), *_weighing_columns(spec, model)])])
+
+
+def _weighing_columns(spec: FitSpec, model: Model) -> list[str]:
+    weighting, arrays = read_weighting(model, spec.weights, spec.sigma, ())
+    return [name for name in weighting.columns if name not in arrays] if weighting else []
 
 
 def table_for(spec: FitSpec, data: Any) -> Table:
@@ -208,8 +212,9 @@ def sought_names(spec: FitSpec) -> tuple[str, ...]:
     names: Sequence[str] = ()
     with suppress(LsqError):  # Reading the model against the data says what is wrong.
         names = () if isinstance(spec.model, Model) else names_in(spec.model, (), ())
-        names = read_model(spec, None)[0].variables
-    return (*names, *(name for name in (spec.weights, spec.sigma) if isinstance(name, str)))
+        names = (model := read_model(spec, None)[0]).variables
+        names = [*names, *_weighing_columns(spec, model)]
+    return tuple(dict.fromkeys(names))
 
 
 def _with_restrictions(spec: FitSpec, model: Model) -> Model:

@@ -1,35 +1,45 @@
 """What a fit found."""
 
+import warnings
 from collections.abc import Sequence
 from dataclasses import replace
 from decimal import Decimal
 from fractions import Fraction
 from functools import cached_property
-from typing import Any, Self
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from lsqsym.algebra import ExactFit
-from lsqsym.display import Typeset
-from lsqsym.errors import LsqError
+from lsqsym.algebra.curve import Curve
+from lsqsym.display import Text, Typeset, plot, shown_by, summary
 from lsqsym.fitting import diagnostics
 from lsqsym.fitting.distributions import DEFAULT_LEVEL
 from lsqsym.fitting.equation import equation_of, renamed
 from lsqsym.fitting.estimates import defined
-from lsqsym.fitting.passes import Held, Reread, Totals
+from lsqsym.fitting.found import Seen, Solved
+from lsqsym.fitting.measurements import Measurement
+from lsqsym.fitting.passes import Held, Reread
 from lsqsym.fitting.predictions import Points
 from lsqsym.fitting.problem import Array, Problem
-from lsqsym.fitting.spec import read_errors
+from lsqsym.fitting.solutions import Solution, interval_of, points_lacking_one, solution_of
+from lsqsym.fitting.spec import Sigma, read_errors
 from lsqsym.fitting.statistics import Statistics
-from lsqsym.model import Model
-from lsqsym.tables import Account, TimeAxis
+from lsqsym.model import to_text
+from lsqsym.writing import write_files
+
+if TYPE_CHECKING:
+    import polars as pl
+    from matplotlib.axes import Axes
 
 _KEYS = (
     *("coefficients", "standard_errors", "covariance", "n", "dropped", "dof", "s_r", "s_t", "r2", "digits", "equation"),
     *("equation_names", "errors", "t", "p", "level", "confidence_intervals", "residual_sd", "r2_uncentred"),
     *("adjusted_r2", "adjusted_r2_uncentred", "f", "f_dof", "f_p", "log_likelihood", "aic", "bic"),
-    *("chi2_per_dof", "chi2_p", "autocorrelation", "durbin_watson", "skipped", "time_axes", "notes"),
+    *("chi2_per_dof", "chi2_p", "autocorrelation", "durbin_watson", "lack_of_fit", "skipped", "time_axes", "notes"),
 )
 
 
@@ -54,25 +64,16 @@ class Result(Statistics, Typeset):
     def of(
         cls,
         problem: Problem,
-        model: Model,
-        solved: Any,
+        solved: Solved,
+        curve: Curve,
         chunks: Held | Reread | None,
-        dropped: int,
-        account: Account,
-        time_axes: dict[str, TimeAxis],
-        points: Array,
-        totals: Totals | None = None,
+        seen: Seen,
         fractions: ExactFit | None = None,
     ) -> Self:
         """What was found, with all that the problem asks of it."""
         spec = problem.spec
         fit = cls(
-            *(model, solved, chunks, dropped, time_axes, points, totals, fractions),
-            absolute=problem.absolute,
-            ridge=problem.ridge,
-            searched=spec.searched,
-            weighting=problem.weighting_name,
-            account=account,
+            *(problem.model, solved, curve, chunks, seen, fractions, problem.weighting, problem.ridge, spec.where),
             level=spec.level or DEFAULT_LEVEL,
             formulas=problem.formulas,
         )
@@ -85,14 +86,19 @@ class Result(Statistics, Typeset):
 
     def __getstate__(self) -> dict[str, Any]:
         """What the report needs of the rows is settled first, since they may be out of the receiver's reach."""
-        state = vars(self) | {"_from_rows": self._from_rows}
+        state = vars(self) | {"_from_rows": self._from_rows, "lack_of_fit": self.lack_of_fit}
         if isinstance(self.chunks, Reread) and not self.chunks.is_of_files:
             state["chunks"] = None
         return state
 
+    @property
+    def points(self) -> dict[str, Array]:
+        """Each input's values in a few rows from all over the data."""
+        return dict(zip(self.model.inputs, self.seen.points, strict=True))
+
     @cached_property
     def equation(self) -> str:
-        return equation_of(self.model, self.solved, list(self.points))
+        return equation_of(self.model, self.curve, [*self.coefficients.values()], self.points)
 
     @property
     def equation_names(self) -> dict[str, str]:
@@ -113,6 +119,15 @@ class Result(Statistics, Typeset):
         return np.asarray(diagnostics.by_row(self, "leverage")[0])
 
     @cached_property
+    def studentised_residuals(self) -> Array:
+        """Each residual over its standard error, with the deviation taken from the other rows."""
+        return np.asarray(diagnostics.by_row(self, "studentised_residuals")[0])
+
+    @cached_property
+    def cooks_distance(self) -> Array:
+        return np.asarray(diagnostics.by_row(self, "cooks_distance")[0])
+
+    @cached_property
     def loo_rmse(self) -> float | None:
         """The root mean square error of predicting each row from all the others."""
         return diagnostics.leave_one_out(self)
@@ -128,19 +143,35 @@ class Result(Statistics, Typeset):
         level: float | None = None,
         *,
         weights: str | ArrayLike | None = None,
-        sigma: str | ArrayLike | None = None,
+        sigma: Sigma | None = None,
     ) -> tuple[Array, Array]:
         """Lower and upper bounds on a new measurement ("prediction") or on the curve ("confidence").
 
-        A new measurement's weight or error bar is the one given, or else in the fit's own column; a weight may be 1.
+        A new measurement's weight or error bar is the one given, or else comes from the fit's own formula.
         """
-        if kind not in ("prediction", "confidence"):
-            raise LsqError(f'The kind of interval is "prediction" or "confidence", not {kind!r}.')
         points = Points(self, new)
-        noise = points.noise(weights, sigma) if kind == "prediction" else 0.0
-        if noise is None:
-            raise LsqError('A prediction interval needs the new error bars: give sigma=, or use kind="confidence".')
-        return points.interval(noise, level)
+        return interval_of(points, Measurement.of(points, kind, weights, sigma), level)
+
+    def solve(
+        self,
+        new: Any,
+        kind: str = "prediction",
+        level: float | None = None,
+        replicates: ArrayLike = 1,
+        *,
+        weights: str | ArrayLike | None = None,
+        sigma: Sigma | None = None,
+    ) -> Solution:
+        """The value, and lower and upper bounds, of the one variable that `new` lacks, on either side of the equation.
+
+        A "prediction" interval allows for the noise of a reading that is the mean of so many `replicates`. A row with
+        no solution, or with several, has NaN. A warning says so, and the answer's `status` says it of each row.
+        """
+        points, unknown = points_lacking_one(self, new)
+        solution = solution_of(points, unknown, Measurement.of(points, kind, weights, sigma, replicates), level)
+        for trouble in solution.troubles(unknown):
+            warnings.warn(trouble, stacklevel=2)
+        return solution
 
     def derivative(self, new: Any, by: str | None = None, order: int = 1) -> Array:
         """Of the left side's value. A date counts in the fit's time unit."""
@@ -148,12 +179,12 @@ class Result(Statistics, Typeset):
 
     @property
     def search_notes(self) -> Sequence[str]:
-        return self.solved.notes if self.searched else ()
+        return self.solved.notes
 
     @cached_property
     def notes(self) -> list[str]:
         """What a reader must know to trust the numbers."""
-        notes = [*self.account.notes, *self.search_notes, *(self.solved.remarks if self.searched else ())]
+        notes = [*self.account.notes, *self.search_notes, *self.solved.remarks]
         if self.ridge:
             notes.append(
                 "A ridge penalty biases the coefficients, so standard errors, tests, intervals, degrees of freedom "
@@ -161,6 +192,11 @@ class Result(Statistics, Typeset):
             )
         elif not self.dof and not self.absolute:
             notes.append("There are no more rows than coefficients, so nothing is left to estimate errors from.")
+        for name, quantity in self.derived.items():
+            if np.isinf([quantity["lower"] or 0, quantity["upper"] or 0]).any():
+                notes.append(
+                    f"The interval of {name} is unbounded: its formula has a pole that the data cannot rule out."
+                )
         if self.serial.strong:
             judged = f", judged from the first {self.serial.rows:,} rows" if self.serial.rows < self.n else ""
             allowed = self.ridge or str(self.errors).startswith("hac")
@@ -172,6 +208,46 @@ class Result(Statistics, Typeset):
         elif 0 < self.serial.rows < self.n:
             notes.append(f"Autocorrelation is judged from the first {self.serial.rows:,} rows.")
         return notes
+
+    def summary(self) -> Text:
+        """The report, as text. A notebook shows it typeset."""
+        return Text(shown_by(summary, self), self)
+
+    def table(self) -> "pl.DataFrame":
+        """A row for each coefficient, searched parameter and derived quantity."""
+        import polars as pl
+
+        rows = [
+            (
+                name,
+                self.term_of(name),
+                *self.estimate(name),
+                *(self.bounds(name) or (None, None)),
+                self.t.get(name),
+                self.p.get(name),
+            )
+            for name in (*self.names, *self.formulas)
+        ]
+        numbers = dict.fromkeys(("value", "standard_error", "lower", "upper", "t", "p"), pl.Float64)
+        return pl.DataFrame(rows, {"name": pl.String, "term": pl.String, **numbers}, orient="row")
+
+    def term_of(self, name: str) -> str | None:
+        """What a coefficient multiplies."""
+        term = dict(zip(self.model.coefficients, self.model.terms, strict=True)).get(name)
+        return None if term is None else to_text(term, self.model.divisors)
+
+    def plot(self, ax: "Axes | None" = None, *, log: str | None = None) -> "Axes":
+        """Draw the points, the curve and its bands, on new axes of pyplot if none are given.
+
+        `log` is "x", "y", "xy" or "none". By default an axis is logarithmic where that spreads the points better.
+        """
+        return cast("Axes", shown_by(plot, self, ax, log))
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write a small JSON file for `lsqsym.read_fit`."""
+        from lsqsym.fitting.saving import fit_text
+
+        write_files({Path(path).expanduser(): fit_text(self)})
 
     def to_dict(self) -> dict[str, Any]:
         found = {key: getattr(self, key) for key in _KEYS}

@@ -14,14 +14,18 @@ from numpy.typing import ArrayLike
 from lsqsym.codegen.search import Search
 from lsqsym.errors import LsqError, suggestion
 from lsqsym.fitting.distributions import checked_level
+from lsqsym.fitting.weighting import holds_arrays
+from lsqsym.fitting.where import read_condition
 from lsqsym.model import Constants, Model
 from lsqsym.model.declarations import given_constants, given_names
 from lsqsym.tables import ReadOptions
 from lsqsym.tables.options import Lines
 
 ENGINES = ("numpy", "numba")
-READING = tuple(each.name for each in fields(ReadOptions) if each.name != "sought")
+READING = tuple(each.name for each in fields(ReadOptions) if each.name not in ("sought", "selection"))
 _DEFAULT_READING = ReadOptions()
+
+Sigma = str | ArrayLike | Mapping[str, str | ArrayLike]
 
 
 class FitOptions(TypedDict, total=False):
@@ -31,7 +35,8 @@ class FitOptions(TypedDict, total=False):
     constants: Constants | None
     variables: Sequence[str] | str | None
     weights: str | ArrayLike | None
-    sigma: str | ArrayLike | None
+    sigma: Sigma | None
+    where: str | None
     subject_to: Sequence[str] | str | None
     ridge: float | None
     search: Mapping[str, Any] | Sequence[str] | str | None
@@ -65,7 +70,8 @@ class FitSpec:
     constants: Constants | None = None
     variables: tuple[str, ...] | None = None
     weights: str | ArrayLike | None = None
-    sigma: str | ArrayLike | None = None
+    sigma: Sigma | None = None
+    where: str | None = None
     subject_to: tuple[str, ...] = ()
     ridge: float | None = None
     search: Search | None = None
@@ -81,7 +87,10 @@ class FitSpec:
         """From the keywords of FitOptions, in any of the forms that they allow. None stands for the default."""
         refuse_unknown(options, FitOptions.__annotations__)
         given = {name: value for name, value in options.items() if value is not None}
-        if reading := {name: given.pop(name) for name in options if name in READING and name in given}:
+        reading = {name: given.pop(name) for name in options if name in READING and name in given}
+        if "where" in given:
+            reading["selection"] = read_condition(given["where"])
+        if reading:
             given["reading"] = ReadOptions(**reading)
         for name in given.keys() & _READERS.keys():
             given[name] = _READERS[name](given[name])
@@ -119,8 +128,7 @@ class FitSpec:
     @property
     def can_stream(self) -> bool:
         """Whether the sums of one chunk after another are enough. An array of weights needs all the rows at once."""
-        by_name = isinstance(self.weights, str | None) and isinstance(self.sigma, str | None)
-        return by_name and not (self.search or self.exact)
+        return not (self.search or self.exact or holds_arrays(self.weights, self.sigma))
 
     @property
     def is_plain(self) -> bool:

@@ -2,12 +2,16 @@
 
 import math
 from functools import cached_property
+from operator import mul
+from typing import Any
 
+from lsqsym.algebra.identities import constant_combination
 from lsqsym.errors import LsqError
 from lsqsym.fitting.diagnostics import Serial, first_chunk, serial_correlation
 from lsqsym.fitting.distributions import chi2_tail, f_tail
 from lsqsym.fitting.estimates import Estimates, defined
-from lsqsym.fitting.passes import Totals, totals_of
+from lsqsym.fitting.passes import Totals, extent_of, totals_of
+from lsqsym.fitting.replicates import lack_of_fit
 
 
 class Statistics(Estimates):
@@ -17,8 +21,26 @@ class Statistics(Estimates):
         try:
             rows = first_chunk(self)
         except LsqError:
-            return self.totals, Serial()
-        return self.totals or totals_of(self.model, rows), serial_correlation(self, rows)
+            return self.seen.totals, Serial()
+        return self.seen.totals or totals_of(self.model, rows), serial_correlation(self, rows)
+
+    @cached_property
+    def ranges(self) -> dict[str, tuple[float, float]]:
+        """Each variable's least and greatest value in the fitted rows."""
+        extent = extent_of(first_chunk(self)) if self.seen.extent is None else self.seen.extent
+        return {name: (low, -high) for name, (low, high) in zip(self.model.variables, extent.tolist(), strict=True)}
+
+    @cached_property
+    def lack_of_fit(self) -> dict[str, Any] | None:
+        """With repeated inputs, the F test of the curve against their means."""
+        try:
+            return lack_of_fit(self)
+        except LsqError:
+            return None
+
+    @property
+    def totals(self) -> Totals | None:
+        return self._from_rows[0]
 
     @property
     def serial(self) -> Serial:
@@ -35,7 +57,7 @@ class Statistics(Estimates):
 
     @property
     def has_constant(self) -> bool:
-        return any(term.is_number for term in self.model.terms)
+        return bool(constant_combination(self.model.terms))
 
     @property
     def r2(self) -> float | None:
@@ -76,8 +98,8 @@ class Statistics(Estimates):
     @property
     def _holds_null(self) -> bool:
         """Whether F compares nested models. Constraints may rule the simpler one out, and a search tries many."""
-        constant = [place for place, term in enumerate(self.model.terms) if term.is_number]
-        return not self.searched and not any(row[place] for row in self.model.constraints for place in (*constant, -1))
+        constant = constant_combination(self.model.terms)
+        return not self.searched and not any(row[-1] or sum(map(mul, row, constant)) for row in self.model.constraints)
 
     @property
     def chi2_per_dof(self) -> float | None:
@@ -90,7 +112,7 @@ class Statistics(Estimates):
 
     @cached_property
     def log_likelihood(self) -> float | None:
-        totals = self._from_rows[0]
+        totals = self.totals
         if self.ridge or totals is None or not (self.absolute or self.residual_sd):
             return None
         misfit = self.s_r
@@ -113,5 +135,4 @@ class Statistics(Estimates):
 
     @property
     def _squares(self) -> float | None:
-        totals = self._from_rows[0]
-        return None if totals is None else defined(totals.squares)
+        return None if self.totals is None else defined(self.totals.squares)

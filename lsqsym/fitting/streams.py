@@ -9,7 +9,8 @@ import numpy as np
 
 from lsqsym.errors import LsqError
 from lsqsym.fitting.engines import module_for
-from lsqsym.fitting.passes import Reread, Totals, totals_of
+from lsqsym.fitting.found import Seen, Solved, curve_of
+from lsqsym.fitting.passes import Reread, Totals, extent_of, totals_of
 from lsqsym.fitting.problem import Array, Problem, Rows, locating_faults
 from lsqsym.fitting.result import Result
 from lsqsym.tables import Account, TimeAxis
@@ -22,6 +23,7 @@ class Partial(NamedTuple):
 
     accumulator: Any  # The generated one. It is never changed once it is here.
     totals: Totals
+    extent: Array
     dropped: int
     account: Account
     time_axes: dict[str, TimeAxis]
@@ -36,6 +38,7 @@ class Partial(NamedTuple):
         return Partial(
             accumulator,
             Totals(*map(add, self.totals, other.totals)),
+            np.minimum(self.extent, other.extent),
             self.dropped + other.dropped,
             self.account + other.account,
             self.time_axes if self.accumulator.sums else other.time_axes,
@@ -44,23 +47,30 @@ class Partial(NamedTuple):
 
     def result(self, problem: Problem, parts: list[Any]) -> Result:
         """`parts` are where the rows can be read again, if anywhere."""
-        solved = self.accumulator.result(**problem.keywords)
+        found = self.accumulator.result(**problem.keywords)
         chunks = Reread(problem, parts, self.time_axes) if parts else None
-        return Result.of(
-            problem, problem.model, solved, chunks, self.dropped, self.account, self.time_axes, self.points, self.totals
-        )
+        seen = Seen(self.dropped, self.account, self.time_axes, self.points, self.totals, self.extent)
+        return Result.of(problem, Solved.of(found), curve_of(problem.model, found), chunks, seen)
 
 
 def partial_of(problem: Problem, chunks: Iterable[Rows], progress: Callable[[float], None] | None = None) -> Partial:
     # No one chunk pays for starting a compiler, so Numba runs only if it is asked for.
     model, module = problem.model, module_for(problem.model, problem.spec.engine, 0)
-    total = Partial(module.Accumulator(), Totals(), 0, Account(), {}, np.empty((len(model.inputs), 0)))
+    total = Partial(
+        module.Accumulator(), Totals(), np.array(np.inf), 0, Account(), {}, np.empty((len(model.inputs), 0))
+    )
     for rows in chunks:
         sums, columns = module.Accumulator(), rows.columns
         with locating_faults(columns):
             sums.update(*rows.variables, weights=rows.weights)
         part = Partial(
-            sums, totals_of(model, rows), columns.dropped, columns.account, columns.time_axes, rows.points(model)
+            sums,
+            totals_of(model, rows),
+            extent_of(rows),
+            columns.dropped,
+            columns.account,
+            columns.time_axes,
+            rows.points(model),
         )
         total = total.merged(part)
         if progress:

@@ -28,6 +28,7 @@ from lsqsym.model.linear import linear_parts
 from lsqsym.model.roles import Equation, Headers, listed, require_columns
 from lsqsym.model.shorthand import spelled_out
 from lsqsym.model.text import sum_text, to_text
+from lsqsym.model.trees import from_tree, to_tree
 
 
 @dataclass(frozen=True, init=False, repr=False)
@@ -173,22 +174,33 @@ class Model(Typeset):
         for name, value in values.items():
             object.__setattr__(self, name, value)
 
+    @classmethod
+    def from_fields(cls, **values: Any) -> Self:
+        """From the parts of a model that has been checked already."""
+        model = object.__new__(cls)
+        model._fill(**values)
+        return model
+
     def replace(self, **changes: Any) -> Self:
         """A copy with other values in some fields. `dataclasses.replace` cannot serve, since __init__ takes text."""
-        changed = object.__new__(type(self))
-        changed._fill(**{field.name: changes.pop(field.name, getattr(self, field.name)) for field in fields(self)})
+        changed = self.from_fields(
+            **{each.name: changes.pop(each.name, getattr(self, each.name)) for each in fields(self)}
+        )
         if changes:
             raise TypeError(f"A Model has no field {min(changes)}.")
         return changed
 
     def __getstate__(self) -> dict[str, Any]:
-        """SymPy would simplify abs(3 - x) on loading it, and a fit's numbers belong to the terms as written."""
         state = {field.name: getattr(self, field.name) for field in fields(self)}
-        return state | {"left": _tree(self.left), "offset": _tree(self.offset), "terms": [*map(_tree, self.terms)]}
+        return state | {
+            "left": to_tree(self.left),
+            "offset": to_tree(self.offset),
+            "terms": [*map(to_tree, self.terms)],
+        }
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self._fill(**state)
-        self._fill(left=_rebuilt(self.left), offset=_rebuilt(self.offset), terms=tuple(map(_rebuilt, self.terms)))
+        self._fill(left=from_tree(self.left), offset=from_tree(self.offset), terms=tuple(map(from_tree, self.terms)))
 
     def restricted(self, subject_to: Sequence[str] | str | None = None, *, ridge: bool = False) -> "Model":
         """This model under linear equalities such as "a + b = 1", a ridge penalty, or both."""
@@ -251,6 +263,17 @@ class Model(Typeset):
         used = {symbol.name for symbol in self.right.free_symbols}
         return tuple(name for name in self.variables if name in used)
 
+    @property
+    def measured(self) -> str | None:
+        """The variable that only the left side has, if there is just one."""
+        own = [name for name in self.variables if name not in self.inputs]
+        return own[0] if len(own) == 1 else None
+
+    @property
+    def undone(self) -> str | None:
+        """What undoing the left side gives: T for 1/T."""
+        return None if self.left.is_Symbol else self.measured
+
     @cached_property
     def right(self) -> sp.Expr:
         return sp.Add(
@@ -289,18 +312,6 @@ class Model(Typeset):
 
     def __repr__(self) -> str:
         return f"Model({str(self)!r})"
-
-
-def _tree(node: sp.Basic) -> Any:
-    return (node.func, *map(_tree, node.args)) if node.args else node
-
-
-def _rebuilt(tree: Any) -> sp.Basic:
-    if not isinstance(tree, tuple):
-        return tree
-    kind, *parts = tree
-    as_written = {"evaluate": False} if issubclass(kind, sp.Expr) else {}
-    return kind(*map(_rebuilt, parts), **as_written)
 
 
 def as_model(

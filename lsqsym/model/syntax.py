@@ -5,7 +5,7 @@ from collections.abc import Collection
 from functools import cache
 from importlib.resources import files
 
-from lark import Lark, Token, Tree, UnexpectedInput, UnexpectedToken
+from lark import Lark, Token, Tree, UnexpectedEOF, UnexpectedInput, UnexpectedToken
 
 from lsqsym.errors import LsqError
 from lsqsym.model import limits
@@ -19,10 +19,13 @@ _DATE_OR_QUOTED = re.compile(r"`[^`]*`|(?<![\w.])((?:19|20)\d\d([-/])\d\d\2\d\d|
 
 
 @cache
-def _parser() -> Lark:
-    grammar = files("lsqsym.model").joinpath("grammar.lark").read_text("utf-8")
-    called = f"FUNCTION.2: /({'|'.join([*FUNCTIONS, *FAMILIES])})(?=\\s*\\()/"
-    return Lark(f"{grammar}\n{called}", parser="lalr", start=["equation", "formula"], propagate_positions=True)
+def _parser(for_conditions: bool) -> Lark:
+    names = ["grammar", "conditions"] if for_conditions else ["grammar"]
+    grammar = "".join(files("lsqsym.model").joinpath(f"{name}.lark").read_text("utf-8") for name in names)
+    grammar += f"FUNCTION.2: /({'|'.join([*FUNCTIONS, *FAMILIES])})(?=\\s*\\()/"
+    if for_conditions:  # A bracket may open a sum or a condition, which one token cannot tell.
+        return Lark(grammar, parser="earley", lexer="basic", start="condition", propagate_positions=True)
+    return Lark(grammar, parser="lalr", start=["equation", "formula"], propagate_positions=True)
 
 
 def model_text(text: object) -> str:
@@ -34,14 +37,16 @@ def model_text(text: object) -> str:
 
 
 def parse(text: str, start: str) -> Tree[Token]:
-    """Parse an "equation" or a lone "formula"."""
-    if date := next((found for found in _DATE_OR_QUOTED.finditer(model_text(text)) if found[1]), None):
+    """Parse an "equation", a lone "formula" or a "condition"."""
+    dates = (found for found in _DATE_OR_QUOTED.finditer(model_text(text)) if found[1])
+    if date := next((found for found in dates if start != "condition" or found[2] != "-"), None):
         mend = "Give the number of days since the first date, or since --time-origin. For arithmetic, add spaces."
+        mend = "Write it as in 2024-03-04." if start == "condition" else mend
         raise pointing(text, date.start(), f"A formula cannot hold a date such as {date[1]}. {mend}")
     try:
-        tree = _parser().parse(text, start=start)
+        tree = _parser(start == "condition").parse(text, start=start)
     except UnexpectedInput as error:
-        ended = isinstance(error, UnexpectedToken) and error.token.type == "$END"
+        ended = isinstance(error, UnexpectedToken | UnexpectedEOF) and error.token.type in ("$END", "<EOF>")
         place = len(text.rstrip()) if ended else error.pos_in_stream or 0
         raise pointing(text, place, _complaint(text, place, start)) from None
     _check_nesting(text, tree)
@@ -52,6 +57,8 @@ def _complaint(text: str, place: int, start: str) -> str:
     found = text[place : place + 1].strip()
     if start == "equation" and "=" not in text:
         return "A model is an equation, such as y = a + b*x."
+    if start == "condition" and not re.search("[<>=≤≥≠]", text):
+        return "A condition is a comparison, such as flag == 0."
     if found == "`":
         return "A name in backticks needs its closing backtick."
     if found == "\\":
@@ -71,7 +78,9 @@ def _check_nesting(text: str, tree: Tree[Token]) -> None:
         if depth > limits.NESTING:
             raise pointing(text, position(node), f"A model can be nested at most {limits.NESTING} levels deep.")
         pending += [
-            (child, depth + (child.data in ("sum", "exponent"))) for child in node.children if isinstance(child, Tree)
+            (child, depth + (child.data in ("sum", "exponent", "any_of", "none_of")))
+            for child in node.children
+            if isinstance(child, Tree)
         ]
 
 

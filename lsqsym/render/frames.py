@@ -1,4 +1,4 @@
-"""A table of fits → the terminal, CSV, JSON or Parquet."""
+"""A table → the terminal, CSV, JSON or Parquet."""
 
 from collections.abc import Iterator
 from io import BytesIO
@@ -7,6 +7,7 @@ import polars as pl
 
 _MOST_SHOWN = 60
 _CELLS_AT_ONCE = 1 << 19
+_NUMBER = r"^[-+][\d.,]+([eE][-+]?\d+)?$"
 _FORMULA = r"^(\s*[=+\-@]|[\t\r])"
 
 
@@ -46,8 +47,8 @@ def for_file(table: pl.DataFrame, format: str) -> Iterator[bytes]:
 def _as_text(table: pl.DataFrame) -> pl.DataFrame:
     """A spreadsheet would run a cell that starts like a formula. An apostrophe keeps it text."""
     text = pl.selectors.string(include_categorical=True) | pl.selectors.enum()
-    table = table.with_columns(
-        text.cast(pl.String).str.replace(_FORMULA, "'$1"), pl.selectors.duration().dt.to_string()
-    )
+    cells = text.cast(pl.String)
+    safe = pl.when(cells.str.contains(_NUMBER)).then(cells).otherwise(cells.str.replace(_FORMULA, "'$1"))
+    table = table.with_columns(safe, pl.selectors.duration().dt.to_string())
     table.columns = pl.Series(table.columns).str.replace(_FORMULA, "'$1").to_list()
     return table

@@ -1,31 +1,22 @@
 """A fit, or a comparison of fits, as a document."""
 
-import math
 import shutil
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Any
 
 import sympy as sp
 
 from lsqsym.fitting import Result
 from lsqsym.fitting.comparison import CRITERIA, Comparison
 from lsqsym.fitting.result import fraction_text
-from lsqsym.lesson.document import Block, Document, Prose, Section, Table
+from lsqsym.lesson.document import Block, Document, Prose, Section, Table, equations
+from lsqsym.lesson.maths import Math
 from lsqsym.model import quoted, sum_text, to_text
+from lsqsym.render.fitted_equation import fitted_equation, typeset_terms
+from lsqsym.render.numbers import UNDEFINED, bound, number
+from lsqsym.render.predictions import Predictions, prediction_blocks
 
-Columns = Mapping[str, Sequence[Any]]
-
-_UNDEFINED = "undefined"
+_LONGEST_TERM = 24
 _CRITERIA = dict(zip(CRITERIA, ("AIC", "BIC", "adjusted r²", "leave-one-out error"), strict=True))
-
-
-def number(value: float | None, figures: int = 6, *, beside: float | None = None) -> str:
-    """With more figures where they are needed to show a difference as small as `beside`."""
-    if value is None or not math.isfinite(value):
-        return _UNDEFINED
-    if value and beside and math.isfinite(beside):
-        figures = min(max(figures, math.floor(math.log10(abs(value))) - math.floor(math.log10(abs(beside))) + 2), 16)
-    return f"{value:.{figures}g}"
 
 
 def _share(value: float | None) -> str:
@@ -48,30 +39,35 @@ def _section(title: str, blocks: Iterable[Block]) -> Section:
     return Section((title,), tuple(blocks))
 
 
-def document_of(subject: Result | Comparison, predictions: Columns | None = None) -> Document:
-    """The report of a Result, with a table of predictions if there is one, or that of a Comparison."""
-    blocks = _fit(subject, predictions) if isinstance(subject, Result) else _comparison(subject)
+def document_of(
+    subject: Result | Comparison, predictions: Predictions | None = None, *, typeset: bool = False
+) -> Document:
+    """The report of a Result, with any predictions, or that of a Comparison. Only `typeset` ones hold mathematics."""
+    blocks = _fit(subject, predictions, typeset) if isinstance(subject, Result) else _comparison(subject)
     return Document("", tuple(blocks))
 
 
-def _fit(fit: Result, predictions: Columns | None) -> Iterator[Block]:
+def _fit(fit: Result, predictions: Predictions | None, typeset: bool) -> Iterator[Block]:
     yield _prose(fit.model.roles)
     yield _prose(*_rows(fit), *_restrictions(fit))
+    if typeset:
+        yield equations(fitted_equation(fit))
     yield from _equation(fit)
-    yield from _coefficients(fit)
+    yield from _coefficients(fit, typeset)
     yield _table(("statistic", "value"), _statistics(fit))
     yield from map(_prose, fit.notes)
     if fit.derived:
         yield _section("Derived quantities", [_derived(fit)])
     if predictions:
-        yield _section("Predictions", _predictions(fit, predictions))
+        yield _section("Predictions", prediction_blocks(predictions))
 
 
 def _rows(fit: Result) -> Iterator[str]:
     gaps = f"; {fit.dropped:,} more had a missing value and {'was' if fit.dropped == 1 else 'were'} left out"
-    column = quoted(fit.weighting or "")
-    weighting = f", with {'error bars' if fit.absolute else 'weights'} from {column}" if fit.weighting else ""
+    weighting = f", with {'error bars' if fit.absolute else 'weights'} from {fit.weighting}" if fit.weighting else ""
     yield f"Fitted to {fit.n:,} row{'s' * (fit.n != 1)}{weighting}{gaps if fit.dropped else ''}."
+    if fit.where:
+        yield f"The condition {fit.where} left out {fit.account.unpicked:,} more."
     for name, axis in fit.time_axes.items():
         yield f"{quoted(name)} is in {axis.describe()}."
 
@@ -87,28 +83,31 @@ def _restrictions(fit: Result) -> Iterator[str]:
 def _equation(fit: Result) -> Iterator[Block]:
     left, right = fit.equation.split(" = ", 1)
     # Inside brackets, Python lets a line break at any space.
-    short = len(fit.equation) <= min(shutil.get_terminal_size().columns, 80)
-    yield _prose(fit.equation if short else f"{left} = ({right})")
+    width = min(shutil.get_terminal_size().columns, 80)
+    opening = f"{left} = (" + " " * (len(f"{left} = ({right.split()[0]})") > width)
+    yield _prose(fit.equation if len(fit.equation) <= width else f"{opening}{right})")
     if fit.equation_names:
         yield _prose("Here", ", ".join(f"{name} is {meaning}" for name, meaning in fit.equation_names.items()) + ".")
 
 
-def _estimates(fit: Result, subject: str, names: Iterable[str], *, tested: bool = False) -> Table:
+def _estimates(fit: Result, subject: str, terms: Mapping[str, str | Math], *, tested: bool = False) -> Table:
     """Under a ridge, the values alone."""
-    rows = [[subject, "value", "std error", f"{100 * fit.level:.10g}% from", "to"]]
+    rows: list[list[str | Math]] = [[subject, "term", "value", "std error", f"{100 * fit.level:.10g}% from", "to"]]
     if tested:
         rows[0] += ["z" if fit.errors == "absolute" else "t", "p"]
-    for name in names:
+    for name, term in terms.items():
         value, error = fit.estimate(name)
         tests = [number(fit.t[name], 4), _chance(fit.p[name])] if tested else []
-        interval = [number(end, 4, beside=error) for end in fit.around(value, error) or (None, None)]
-        rows.append([name, number(value, beside=error), number(error, 4), *interval, *tests])
-    header, *body = (row[:2] if fit.ridge else row for row in rows)
-    return _table(header, body)
+        interval = [bound(end, 4, beside=error) for end in fit.bounds(name) or (None, None)]
+        rows.append([name, term, number(value, beside=error), number(error, 4), *interval, *tests])
+    header, *body = ((row[0], *row[1 if tested else 2 : 3 if fit.ridge else None]) for row in rows)
+    return Table(header, tuple(body))
 
 
-def _coefficients(fit: Result) -> Iterator[Block]:
-    yield _estimates(fit, "", fit.names, tested=True)
+def _coefficients(fit: Result, typeset: bool = False) -> Iterator[Block]:
+    terms = typeset_terms(fit) if typeset else [_short(str(fit.term_of(name))) for name in fit.model.coefficients]
+    labels = dict(zip(fit.names, [*terms, *["searched"] * len(fit.searched)], strict=True))
+    yield _estimates(fit, "", labels, tested=True)
     kind, _, lags = str(fit.errors).partition(":")
     if kind == "absolute":
         yield _prose("Standard errors come from the error bars alone, and are not scaled by χ².")
@@ -122,7 +121,11 @@ def _coefficients(fit: Result) -> Iterator[Block]:
 
 
 def _derived(fit: Result) -> Table:
-    return _estimates(fit, "quantity", fit.derived)
+    return _estimates(fit, "quantity", dict.fromkeys(fit.derived, ""))
+
+
+def _short(term: str) -> str:
+    return term if len(term) <= _LONGEST_TERM else term[: _LONGEST_TERM - 1] + "…"
 
 
 def _statistics(fit: Result) -> Iterator[tuple[str, str]]:
@@ -142,31 +145,12 @@ def _statistics(fit: Result) -> Iterator[tuple[str, str]]:
             yield "residual deviation", number(fit.residual_sd)
         yield f"F against {'the mean' if fit.has_constant else 'zero'}", number(fit.f)
         yield "p of F", _chance(fit.f_p)
+        if test := fit.lack_of_fit:
+            yield "lack of fit, F({}, {})".format(*test["dof"]), number(test["f"])
+            yield "p of lack of fit", _chance(test["p"])
         yield "AIC", number(fit.aic, beside=0.1)
         yield "BIC", number(fit.bic, beside=0.1)
     yield "correct digits, at least", str(int(fit.digits))
-
-
-def _predictions(fit: Result, columns: Columns) -> Iterator[Block]:
-    def cell(value: Any, error: float | None) -> str:
-        return value if isinstance(value, str) else number(value, beside=error)
-
-    inputs, errors = len(fit.model.inputs), columns.get("standard_error") or [None] * len(columns["fitted"])
-    short = {"standard_error": "std error", "confidence_lower": "curve from", "prediction_lower": "new from"}
-    header = [*fit.model.inputs, *(short.get(key, "to" if "upper" in key else key) for key in [*columns][inputs:])]
-    rows = (
-        [each if isinstance(each, str) else number(each, 15) for each in row[:inputs]]
-        + [cell(each, error) for each in row[inputs:]]
-        for error, *row in zip(errors, *columns.values(), strict=True)
-    )
-    yield _table(header, rows)
-    if not fit.ridge:
-        new = (
-            "and for a new measurement" if "prediction_lower" in columns else "(a new measurement needs its error bar)"
-        )
-        yield _prose(
-            f"Values of {to_text(fit.model.left)}, with {100 * fit.level:.10g}% intervals for the curve {new}."
-        )
 
 
 def _comparison(comparison: Comparison) -> Iterator[Block]:
@@ -197,7 +181,7 @@ def _comparison(comparison: Comparison) -> Iterator[Block]:
 def _ranking(comparison: Comparison) -> Iterator[list[str]]:
     lowest = comparison.models[0]["aic"]
     for entry in comparison.models:
-        excess = _UNDEFINED if None in (lowest, entry["aic"]) else f"{entry['aic'] - lowest:.2f}"
+        excess = UNDEFINED if None in (lowest, entry["aic"]) else f"{entry['aic'] - lowest:.2f}"
         criteria = number(entry["aic"], beside=0.1), excess, number(entry["bic"], beside=0.1)
         errors = _share(entry["adjusted_r2"]), number(entry["loo_rmse"])
         yield [str(entry["number"]), str(entry["parameters"]), *criteria, *errors]

@@ -55,7 +55,8 @@ class _Terminal:
         width = min(self.width, _WIDEST_PROSE)
         texts = ((self.characters.line(part), isinstance(part, str)) for part in parts)
         text = "".join(each if words or len(each) > width // 2 else each.replace(" ", _TIE) for each, words in texts)
-        return [line.replace(_TIE, " ") for line in textwrap.wrap(text, width, break_on_hyphens=False)]
+        lines = textwrap.wrap(text, width, break_on_hyphens=False, break_long_words=False)
+        return [line.replace(_TIE, " ") for line in lines]
 
     def equations(self, block: Equations) -> Iterator[str]:
         lines = self.page.lines(block)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from lsqsym.errors import LsqError
 
 HIDDEN = "hidden"  # Such rows are fitted, and only pointed out.
+UNPICKED = "where"  # Such rows keep their places, as incomplete ones do.
 _REASONS = {
     "units": "units or formats",
     "comment": "a comment",
@@ -32,13 +33,17 @@ class Account:
 
     @property
     def skipped(self) -> dict[str, int]:
-        return {reason: self.entries[reason][0] for reason in _REASONS if reason in self.entries}
+        return {reason: self.entries[reason][0] for reason in (*_REASONS, UNPICKED) if reason in self.entries}
+
+    @property
+    def unpicked(self) -> int:
+        return self.entries.get(UNPICKED, (0,))[0]
 
     @property
     def notes(self) -> tuple[str, ...]:
         """Blank lines alone are not worth one."""
-        parts = [self._lines(reason, f"as {_REASONS[reason]}") for reason in self.skipped]
-        notes = [f"Lines skipped: {'; '.join(parts)}."] if self.skipped.keys() - {"blank"} else []
+        parts = [self._lines(reason, f"as {_REASONS[reason]}") for reason in self.skipped if reason != UNPICKED]
+        notes = [f"Lines skipped: {'; '.join(parts)}."] if self.skipped.keys() - {"blank", UNPICKED} else []
         if HIDDEN in self.entries:
             notes.append(f"The rows include {self._lines(HIDDEN, 'hidden in the workbook')}.")
         return tuple(notes)

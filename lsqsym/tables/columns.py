@@ -36,6 +36,8 @@ class Columns:
     account: Account = field(default_factory=Account)
     fingerprints: dict[str, bytes | None] | None = None
     """Of `values`, where reading has already taken them."""
+    picked: NDArray[np.bool_] | None = None
+    """Which input rows a selection took. The rest count among the dropped."""
 
     def current_fingerprints(self) -> dict[str, bytes | None]:
         return {name: fingerprint(column) for name, column in self.values.items()}

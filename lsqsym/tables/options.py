@@ -2,10 +2,11 @@
 
 import codecs
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
 from numbers import Integral
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -16,6 +17,18 @@ from lsqsym.tables.time_axis import unit_named
 Lines = str | int | Sequence[str | int] | None
 GRID_OPTIONS = ("columns", "header_line", "skip", "keep")
 _WORDS = {"point": ".", "dot": ".", "comma": ",", "semicolon": ";", "tab": "\t", "\\t": "\t", "space": " "}
+
+
+class Selection(Protocol):
+    """Picks rows by some columns of numbers or dates, and by some of text."""
+
+    @property
+    def numbers(self) -> list[str]: ...
+
+    @property
+    def texts(self) -> list[str]: ...
+
+    def holds(self, numbers: Mapping[str, Any], texts: Mapping[str, Any]) -> Any: ...
 
 
 @dataclass(frozen=True)
@@ -36,6 +49,7 @@ class ReadOptions:
     keep: Lines = None
     clock: str | None = None
     sought: tuple[str, ...] = ()  # No option, but the names by which the model finds the header.
+    selection: Selection | None = None  # What --where has become.
 
     def __post_init__(self) -> None:
         for option in ("decimal", "separator"):

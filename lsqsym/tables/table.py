@@ -6,30 +6,35 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from itertools import accumulate
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from lsqsym.errors import LsqError, suggestion
-from lsqsym.naming import matching
-from lsqsym.tables.account import Account
+from lsqsym.naming import Names, matching
+from lsqsym.tables.account import UNPICKED, Account
 from lsqsym.tables.columns import Columns
 from lsqsym.tables.dates import read_origin
 from lsqsym.tables.fingerprints import fingerprint, surely_finite
 from lsqsym.tables.memory import MemorySource, key_series, memory_source, row_number
-from lsqsym.tables.options import GRID_OPTIONS, ReadOptions
+from lsqsym.tables.options import GRID_OPTIONS, ReadOptions, Selection
 from lsqsym.tables.reader import ColumnReader
 from lsqsym.tables.source import Place, Source
 from lsqsym.tables.time_axis import TimeAxis, unit_named
+
+if TYPE_CHECKING:
+    import polars as pl
 
 CHUNK_ROWS = 1 << 19
 _DEFAULTS = ReadOptions()
 _FLOAT = np.dtype(np.float64)
 _TIME_OPTIONS = ("date_order", "time_unit", "time_origin", "clock")
+_WORK = (*_TIME_OPTIONS, "selection")
 _KINDS = {"f": "numbers", "M": "dates", "m": "durations"}
 
 Axes = Mapping[str, TimeAxis]
+Key = str | int  # A column's name or its position.
 
 
 def paths_in(data: Any) -> list[str]:
@@ -54,11 +59,12 @@ class _Piece:
     """A block whose cells have been read. Times are still times, and incomplete rows are still in."""
 
     values: dict[str, NDArray[Any]]
-    cells: dict[str, Any]
+    cells: dict[str | int, Any]
     readers: dict[str, ColumnReader]
     place: Place
     progress: float
     account: Account
+    picked: NDArray[np.bool_] | None = None
 
     @property
     def rows(self) -> int:
@@ -67,6 +73,7 @@ class _Piece:
     def complete_rows(self) -> NDArray[np.bool_] | None:
         unsure = [column for column in self.values.values() if column.dtype != _FLOAT or not surely_finite(column)]
         incomplete = np.logical_or.reduce([np.isnan(column) for column in unsure])
+        incomplete = incomplete if self.picked is None else incomplete | ~self.picked
         return ~incomplete if incomplete.any() else None
 
     def columns(self, axes: Axes) -> Columns:
@@ -77,7 +84,16 @@ class _Piece:
             timed = column.dtype != _FLOAT and len(column)
             values[name] = axes[name].to_numbers(column) if timed else column.astype(_FLOAT, copy=False)
         dropped = 0 if kept is None else len(kept) - int(np.count_nonzero(kept))
-        return Columns(values, self.place, dropped, kept, {}, dict(axes), self.progress, self.account)
+        return Columns(
+            values, self.place, dropped, kept, {}, dict(axes), self.progress, self.account, picked=self.picked
+        )
+
+    def select(self, selection: Selection, from_text: bool, kept: Sequence[str]) -> None:
+        texts = {name: key_series(name, [self.cells[name]], from_text) for name in selection.texts}
+        found = selection.holds(self.values, {name: each.cast(str).fill_null("") for name, each in texts.items()})
+        self.values, self.picked = {name: self.values[name] for name in kept}, np.broadcast_to(found, self.rows)
+        if others := self.rows - int(np.count_nonzero(self.picked)):
+            self.account += Account({UNPICKED: (others, self.place(int(self.picked.argmin())))})
 
 
 class Table:
@@ -147,6 +163,35 @@ class Table:
                     exact[name] += axes[name].to_fractions(column[rows])
         return exact
 
+    def read_with_gaps(self, names: Iterable[str], time_axes: Axes) -> dict[str, NDArray[np.float64]]:
+        """Every row, with NaN for what is missing."""
+        names = list(names)
+        pieces = list(self._pieces(names, on_axes=True))
+        axes = self._axes(pieces, time_axes)
+        return {
+            name: np.concatenate([_numbers(each.values[name], axes.get(name)) for each in pieces]) for name in names
+        }
+
+    def frame(self, names: Iterable[str]) -> "pl.DataFrame":
+        """Every row and column. The named ones are as they were read, and the others as they were written."""
+        import polars as pl
+
+        first, read = self._sources[0], {_position(self._sources[0], name): name for name in names}
+        others = [k for k in range(len(first.names)) if k not in read]
+        keys: dict[int, str | int] = {k: k for k in others}
+        if len(self._sources) > 1:  # Their columns may come in any order.
+            shared = (k for k in others if all(len(matching(first.names[k], s.names)) == 1 for s in self._sources))
+            keys = {k: first.names[k] for k in shared}
+        pieces = list(self._pieces([*read.values()], [*keys.values()], [*keys.values()], on_axes=True))
+        columns = {k: key_series("", [each.cells[key] for each in pieces], first.is_text) for k, key in keys.items()}
+        for k, name in read.items():
+            parts = [each.values[name] for each in pieces]
+            kind = next((part.dtype for part in parts if part.dtype != _FLOAT), _FLOAT)
+            columns[k] = key_series("", [np.concatenate([part.astype(kind) for part in parts])], from_text=False)
+        headers = Names()
+        used = (k for k in sorted(columns) if first.names[k] or columns[k].count())
+        return pl.DataFrame([columns[k].alias(headers.new(first.names[k] or "unnamed")) for k in used])
+
     def date_orders(self, names: Iterable[str]) -> set[str]:
         """The orders of day, month and year that fit every date written in these columns."""
         readers = (ColumnReader(each, _position(each, name), self._options) for each in self._sources for name in names)
@@ -155,7 +200,7 @@ class Table:
     def _clean_arrays(self, names: list[str]) -> dict[str, NDArray[np.float64]] | None:
         """The caller's own arrays, where they need no work."""
         source = self._sources[0]
-        if not isinstance(source, MemorySource) or self._options.markers or self._options.given(*_TIME_OPTIONS):
+        if not isinstance(source, MemorySource) or self._options.markers or self._options.given(*_WORK):
             return None
         arrays = {}
         for name in names:
@@ -166,8 +211,11 @@ class Table:
         return arrays if len(set(map(len, arrays.values()))) <= 1 else None
 
     def _pieces(
-        self, names: list[str], keys: Sequence[str] = (), as_written: Sequence[str] = (), on_axes: bool = False
+        self, asked: list[str], keys: Sequence[Key] = (), as_written: Sequence[Key] = (), on_axes: bool = False
     ) -> Iterator[_Piece]:
+        selection = self._options.selection
+        tested, texts = (selection.numbers, selection.texts) if selection else ([], [])
+        names, keys, as_written = [*dict.fromkeys([*asked, *tested])], [*keys, *texts], [*as_written, *texts]
         # Every file's header is checked before any is read.
         places = [{name: _position(source, name) for name in (*names, *keys)} for source in self._sources]
         kinds: dict[str, str] = {}
@@ -184,10 +232,14 @@ class Table:
                         now, before = _KINDS[reader.kind], _KINDS[kinds[name]]
                         raise LsqError(f"Column {name} holds {now} in {source.label}, but {before} in an earlier file.")
                 progress = (done + block.progress * (source.size or 1)) / total
-                yield _Piece(values, cells, readers, block.place, progress, block.account)
+                piece = _Piece(values, cells, readers, block.place, progress, block.account)
+                if selection:
+                    piece.select(selection, source.is_text, asked)
+                yield piece
                 timed |= any(column.dtype != _FLOAT for column in values.values())
-            for reader in readers.values():
-                reader.finish()
+            for name in asked:
+                if name not in tested:  # A condition on a column has the say over its markers.
+                    readers[name].finish()
             done += source.size or 1
         if kinds and not timed and not on_axes and (idle := self._options.given(*_TIME_OPTIONS)):
             raise LsqError(
@@ -223,7 +275,15 @@ def _refuse_numbers(name: str, axis: TimeAxis) -> None:
         )
 
 
-def _position(source: Source, name: str) -> int:
+def _numbers(column: NDArray[Any], axis: TimeAxis | None) -> NDArray[np.float64]:
+    if column.dtype == _FLOAT:
+        return column
+    return np.where(np.isnat(column), np.nan, axis.to_numbers(column) if axis else np.nan)
+
+
+def _position(source: Source, name: Key) -> int:
+    if isinstance(name, int):
+        return name
     if source.names.count(name) == 1:
         return source.names.index(name)
     matches = matching(name, source.names)
@@ -253,4 +313,5 @@ def _joined(parts: list[Columns], sizes: list[int]) -> Columns:
     dropped = sum(part.dropped for part in parts)
     masks = (np.ones(size, bool) if part.kept is None else part.kept for part, size in zip(parts, sizes, strict=True))
     kept, account = np.concatenate(list(masks)) if dropped else None, sum((part.account for part in parts), Account())
-    return Columns(values, place, dropped, kept, {}, parts[0].time_axes, 1.0, account)
+    picked = None if parts[0].picked is None else np.concatenate([np.asarray(part.picked) for part in parts])
+    return Columns(values, place, dropped, kept, {}, parts[0].time_axes, 1.0, account, picked=picked)

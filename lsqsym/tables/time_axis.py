@@ -71,7 +71,8 @@ class TimeAxis:
 
     def to_dates(self, numbers: ArrayLike) -> NDArray[Any]:
         """The datetime64 (or timedelta64) values, to the microsecond, that numbers on this axis stand for."""
-        elapsed = np.rint(np.asarray(numbers, float) * (_NANOSECONDS_IN[self.unit] / 1000)).astype("m8[us]")
+        count = np.rint(np.asarray(numbers, float) * (_NANOSECONDS_IN[self.unit] / 1000))
+        elapsed = np.where(np.abs(count) < 2**62, count, np.nan).astype("m8[us]")
         return elapsed if self.origin is None else np.asarray(self.origin.astype("M8[us]") + elapsed)
 
     def _elapsed(self, times: NDArray[Any]) -> tuple[NDArray[np.int64], NDArray[np.int64]]:

@@ -20,7 +20,6 @@ from lsqsym.codegen.search.request import Search
 from lsqsym.codegen.search.slopes import corners_of
 from lsqsym.codegen.targets import Array, Options
 from lsqsym.model import Model
-from lsqsym.runtime.search.leverage import SearchFit
 
 if TYPE_CHECKING:
     from lsqsym.codegen.samples import Rows
@@ -52,11 +51,11 @@ def load_search(model: Model, search: Search) -> ModuleType:
     return imported(_source(model, search, Options(linked=True)))
 
 
-def run_search(model: Model, search: Search, variables: Sequence[Array], weights: Array | None) -> SearchFit:
+def run_search(model: Model, search: Search, variables: Sequence[Array], weights: Array | None) -> Any:
     """Ranges and starts are only defaults in the source, so one module serves every search for these names."""
     module = load_search(model, Search(search.names, (None,) * len(search.names)))
     keywords = map(printer_of(model).name, search.names)
-    return SearchFit.of(module.fit(*variables, **dict(zip(keywords, search.wanted, strict=True)), weights=weights))
+    return module.fit(*variables, **dict(zip(keywords, search.wanted, strict=True)), weights=weights)
 
 
 def printer_of(model: Model) -> PythonPrinter:

@@ -2,9 +2,9 @@
 
 import sympy as sp
 
+from lsqsym.algebra.horner import Monomial, lowered
 from lsqsym.algebra.names import label
 from lsqsym.codegen import rounding
-from lsqsym.codegen.basis import Monomial, lowered
 from lsqsym.codegen.plan import Factor, Plan
 from lsqsym.codegen.sql.printing import SqlPrinter, double
 

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
+from lsqsym.algebra.horner import lowered
 from lsqsym.algebra.names import ascii_name
 from lsqsym.codegen import rounding
-from lsqsym.codegen.basis import lowered
 from lsqsym.codegen.c.printing import CPrinter, FittingPrinter, function_name
 from lsqsym.codegen.c.running import Program, run_on_rows
 from lsqsym.codegen.layout import description, paragraph, printable, provenance, render

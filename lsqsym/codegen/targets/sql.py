@@ -9,7 +9,6 @@ import numpy as np
 import sympy as sp
 
 from lsqsym.algebra import numeric
-from lsqsym.algebra.names import Names
 from lsqsym.codegen.layout import description, environment, provenance
 from lsqsym.codegen.plan import Plan
 from lsqsym.codegen.sql.printing import CurvePrinter, SqlPrinter, quoted, require_distinct, wrapped
@@ -18,6 +17,7 @@ from lsqsym.codegen.sql.running import run_query
 from lsqsym.codegen.sql.solving import MOST_COEFFICIENTS, RESERVED, Solve
 from lsqsym.codegen.targets import Array, Options, Outcome, Runner
 from lsqsym.errors import LsqError
+from lsqsym.naming import Names
 
 LANGUAGE, SUFFIXES, OPTIONS = "SQL", (".sql",), ("table", "by", "weights")
 PROMISES_ONLY_DIGITS = True
@@ -132,4 +132,5 @@ def curve_values(source: str, function: str, points: Mapping[str, Array], precis
     # A model of dates reads the time elapsed from a column of its own.
     columns = {f"{name}_elapsed": column for name, column in points.items()} | dict(points)
     require_distinct(points)
-    return np.array([row[-1] for row in run_query(source, "data", columns or {"unused": [0]})], float)
+    query = f"SELECT {function} FROM ({source.rstrip().removesuffix(';')})"
+    return np.array([row[0] for row in run_query(query, "data", columns or {"unused": [0]})], float)

@@ -1,0 +1,82 @@
+"""The noise of a new measurement."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from lsqsym.algebra.curve import Array, Values
+from lsqsym.errors import LsqError
+from lsqsym.fitting.predictions import Points, new_table
+from lsqsym.fitting.weighting import Weighting, read_weighting
+from lsqsym.model import quoted
+from lsqsym.naming import find_name
+
+_REPLICATES = "`replicates"
+
+
+class UnknownNoiseError(LsqError):
+    """The fit was weighted by something that the new points lack."""
+
+
+@dataclass(frozen=True)
+class Measurement:
+    """Its standard deviation is `scale` times that of `weighting`, over the root of the number of replicates."""
+
+    scale: float
+    weighting: Weighting | None
+    columns: dict[str, Array]  # What it needs besides the points' own values.
+
+    @classmethod
+    def of(cls, points: Points, kind: str, weights: Any = None, sigma: Any = None, replicates: Any = 1) -> Self:
+        """A "confidence" interval is that of a measurement with no noise."""
+        fit, table = points.fit, points.table
+        if kind not in ("prediction", "confidence"):
+            raise LsqError(f'The kind of interval is "prediction" or "confidence", not {kind!r}.')
+        if weights is not None and (sigma is not None or fit.absolute):
+            raise LsqError("Give sigma alone here: it is the error bar of each new point.")
+        columns = {_REPLICATES: _positive("replicates", replicates, points.count)}
+        if kind == "confidence":
+            return cls(0.0, None, columns)
+        own, arrays = read_weighting(fit.model, weights, sigma, table.names)
+        columns |= {name: _positive(name[1:-1], array, points.count) for name, array in arrays.items()}
+        weighting = own or fit.weighting
+        for name in weighting.names if weighting else ():
+            if name in points.values or name in columns:
+                continue
+            if find_name(name, table.names):
+                column = table.read_with_gaps([name], fit.time_axes)[name]
+                if name not in fit.model.variables or not np.isnan(column).all():
+                    columns[name] = column
+            elif name not in fit.model.variables:
+                raise _lacking(name, absolute=bool(weighting and weighting.absolute))
+        if weighting and set(weighting.columns).isdisjoint(fit.model.variables):
+            for given in weighting.given(columns):
+                _positive(str(weighting), given, points.count)
+        deviation = np.nan if fit.residual_sd is None else fit.residual_sd
+        return cls(1.0 if weighting and weighting.absolute else deviation, weighting, columns)
+
+    def noise(self, values: Values) -> Any:
+        noise = self.scale / np.sqrt(values[_REPLICATES])
+        return noise if self.weighting is None else noise * self.weighting.deviation(values)
+
+    def lacks(self, known: Values) -> list[str]:
+        """Variables of the left side, on which the noise depends."""
+        names = self.weighting.names if self.weighting else []
+        return [name for name in names if name not in known and name not in self.columns]
+
+
+def _positive(name: str, given: Any, count: int) -> Array:
+    values = new_table({name: given}).read_with_gaps([name], {})[name]
+    if len(values) not in (1, count) or (values <= 0).any():
+        raise LsqError(f"{name} must hold one positive number, or one for each new point.")
+    return np.broadcast_to(values, count)
+
+
+def _lacking(name: str, *, absolute: bool) -> UnknownNoiseError:
+    what, keyword = ("error bar", "sigma=") if absolute else ("weight", "weights=")
+    column = "" if name.startswith("(") else f"Give the new points a column {quoted(name)}. "
+    return UnknownNoiseError(
+        f"A prediction interval needs each new point's own {what}. {column}"
+        f'In Python, you can give {keyword}, or use kind="confidence".'
+    )

@@ -1,0 +1,109 @@
+"""A fit → the saved format, which docs/saved-fits.md describes. `restoring` reads it."""
+
+import hashlib
+import json
+from typing import Any
+
+from lsqsym.algebra.curve import Terms
+from lsqsym.fitting.result import Result, fraction_text, plain
+from lsqsym.model import Model
+from lsqsym.model.trees import to_tree
+from lsqsym.version import VERSION
+
+FORMAT, FORMAT_VERSION = "lsqsym fit", 1
+
+
+def fit_text(fit: Result) -> str:
+    sections = plain(
+        {
+            "model": _model(fit.model),
+            "options": _options(fit),
+            "estimates": _estimates(fit),
+            "curve": _curve(fit),
+            "variables": {name: _variable(fit, name) for name in dict.fromkeys([*fit.model.variables, *fit.time_axes])},
+            "rows": _rows(fit),
+        }
+    )
+    heading = {"format": FORMAT, "version": FORMAT_VERSION, "written_by": f"lsqsym {VERSION}"}
+    return _laid_out(heading | {"checksum": checksum(sections), "fit": sections}, 0) + "\n"
+
+
+def checksum(sections: Any) -> str:
+    """It outlives a change of layout, of the keys' order, or from 1.0 to 1."""
+    numbers_alike = json.loads(json.dumps(sections), parse_int=float, parse_float=lambda text: float(text) + 0.0)
+    return hashlib.sha256(json.dumps(numbers_alike, sort_keys=True).encode()).hexdigest()
+
+
+def _laid_out(value: Any, depth: int) -> str:
+    """A line for each field of a section, so that a person can read the file."""
+    if not isinstance(value, dict) or depth > 2 or not value:
+        return json.dumps(value, allow_nan=False)
+    lines = (f"{'  ' * (depth + 1)}{json.dumps(key)}: {_laid_out(each, depth + 1)}" for key, each in value.items())
+    return "{\n" + ",\n".join(lines) + f"\n{'  ' * depth}}}"
+
+
+def _model(model: Model) -> dict[str, Any]:
+    return {
+        "text": str(model),
+        "left": to_tree(model.left),
+        "coefficients": model.coefficients,
+        "terms": [*map(to_tree, model.terms)],
+        "offset": to_tree(model.offset),
+        "variables": model.variables,
+        "searched": model.searched,
+        "constants": [[name, to_tree(value)] for name, value in model.values],
+        "constraints": [[*map(to_tree, row)] for row in model.constraints],
+        "divisors": [*map(to_tree, model.divisors)],
+        "readings": model.readings,
+    }
+
+
+def _options(fit: Result) -> dict[str, Any]:
+    formulas = [[*map(to_tree, pair)] for pair in fit.weighting.formulas] if fit.weighting else None
+    return {
+        "weights": None if fit.absolute else formulas,
+        "sigma": formulas if fit.absolute else None,
+        "where": fit.where,
+        "ridge": fit.ridge,
+        "level": fit.level,
+        "derived": [[name, to_tree(formula)] for name, formula in fit.formulas.items()],
+    }
+
+
+def _estimates(fit: Result) -> dict[str, Any]:
+    exact = None
+    if fit.exact:
+        fractions, errors = [*map(fraction_text, fit.exact.values())], [*fit.standard_errors.values()]
+        exact = {"coefficients": fractions, "standard_errors": errors, "covariance": fit.covariance}
+    return fit.solved._asdict() | {"robust": fit.sandwich and fit.sandwich._asdict(), "exact": exact}
+
+
+def _curve(fit: Result) -> dict[str, Any]:
+    def terms(each: Terms) -> dict[str, Any]:
+        powers = [[[k, times] for k, times in enumerate(monomial) if times] for monomial in each.powers]
+        return {"factors": [*map(to_tree, each.factors)], "origin": each.origin, "powers": powers}
+
+    curve = fit.curve
+    return {
+        "terms": terms(curve.terms),
+        "multipliers": curve.multipliers,
+        "level": curve.level,
+        "band_terms": None if curve.band_terms == curve.terms else terms(curve.band_terms),
+        "whitener": curve.whitener,
+    }
+
+
+def _variable(fit: Result, name: str) -> dict[str, Any]:
+    axis = fit.time_axes.get(name)
+    time = axis and {"origin": None if axis.origin is None else str(axis.origin), "unit": axis.unit}
+    return {"range": fit.ranges.get(name), "time": time, "sample": fit.points.get(name)}
+
+
+def _rows(fit: Result) -> dict[str, Any]:
+    return {
+        "dropped": fit.dropped,
+        "skipped": fit.account.entries,
+        "totals": fit.totals and fit.totals._asdict(),
+        "serial": fit.serial._asdict(),
+        "lack_of_fit": fit.lack_of_fit,
+    }

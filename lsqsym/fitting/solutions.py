@@ -1,0 +1,118 @@
+"""Answers with intervals at new points: for the left side, or for any one variable."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lsqsym.algebra.curve import Array, Values
+from lsqsym.errors import LsqError
+from lsqsym.fitting.measurements import Measurement, UnknownNoiseError
+from lsqsym.fitting.predictions import Points, new_table
+from lsqsym.fitting.solving import Equation, bounds_of, roots_of
+from lsqsym.fitting.statistics import Statistics
+from lsqsym.model import quoted
+from lsqsym.model.roles import listed
+from lsqsym.naming import find_name
+from lsqsym.tables import Table
+from lsqsym.tables.memory import is_column
+
+# Where several hold, a row has the last.
+OK, OUTSIDE, UNBOUNDED, SEVERAL, NONE, MISSING = range(6)
+STATUSES = np.array(
+    ["ok", "outside the fitted range", "unbounded interval", "more than one solution", "no solution", "missing value"],
+    object,
+)
+_TROUBLES = {
+    NONE: "There is no solution for {} in {}: the fitted curve does not reach that value near the data.",
+    SEVERAL: "There is more than one solution for {} in {}. Fit a part of the curve that does not turn, with --where.",
+    UNBOUNDED: "The interval of {} is unbounded in {}: there the curve's band never leaves that value.",
+}
+
+
+class _Answer(NamedTuple):
+    value: NDArray[Any]
+    lower: NDArray[Any]
+    upper: NDArray[Any]
+
+
+class Solution(_Answer):
+    """A variable that held dates is answered in dates."""
+
+    codes: NDArray[np.int8]
+
+    @property
+    def status(self) -> list[str]:
+        return list(STATUSES[self.codes])
+
+    def troubles(self, unknown: str) -> Iterator[str]:
+        for code, message in _TROUBLES.items():
+            if len(rows := np.flatnonzero(self.codes == code)):
+                others = f" and {len(rows) - 1:,} more" if len(rows) > 1 else ""
+                yield message.format(quoted(unknown), f"row {rows[0] + 1}{others}")
+
+
+def lacking_in(table: Table, fit: Statistics, names: Sequence[str]) -> list[str]:
+    """A column that is wholly empty is waiting for the answer."""
+    if absent := [name for name in names if not find_name(name, table.names)]:
+        return absent
+    columns = table.read_with_gaps(names, fit.time_axes) if names else {}
+    return [name for name, column in columns.items() if len(column) and np.isnan(column).all()]
+
+
+def points_lacking_one(fit: Statistics, new: Any) -> tuple[Points, str]:
+    variables = fit.model.variables
+    mend = f"Give all but one of {listed(variables)}, by name."
+    if is_column(new):
+        raise LsqError(f"It is unclear which variable these values are. {mend}")
+    table = new_table(new)
+    if len(lacking := lacking_in(table, fit, variables)) != 1:
+        cause = f"lack {listed(lacking)}" if lacking else "have every variable, so there is nothing to solve for"
+        raise LsqError(f"The new points {cause}. {mend} Their columns are: {listed(table.names, 20)}.")
+    return Points(fit, table, [name for name in variables if name not in lacking]), lacking[0]
+
+
+def outside(fit: Statistics, values: Values, count: int) -> Any:
+    """Whether any input is beyond those that were fitted."""
+    found = np.zeros(count, bool)
+    for name in fit.model.inputs:
+        low, high = fit.ranges[name]
+        margin = 1e-9 * (high - low)
+        found |= (values[name] < low - margin) | (values[name] > high + margin)
+    return found
+
+
+def interval_of(points: Points, measurement: Measurement, level: float | None) -> tuple[Array, Array]:
+    """Of the left side's value. Noise that depends on what is measured is taken at the fitted value."""
+    fit = points.fit
+    fit.refuse_ridge("Standard errors and intervals")
+    lacking = measurement.lacks(points.values)
+    if lacking and not fit.model.measured:
+        raise UnknownNoiseError(f"The noise of a new measurement depends on {listed(lacking)}. Give those columns too.")
+
+    def error(values: dict[str, Array], count: int) -> Array:
+        found = {name: roots_of(Equation(fit, name, values, count)).values for name in lacking}
+        return fit.standard_error_at(values, count, measurement.noise(values | found))
+
+    fitted, half = points.fitted(), fit.reach(level) * points.by_block(error, measurement.columns)
+    with np.errstate(invalid="ignore"):
+        return fitted - half, fitted + half
+
+
+def solution_of(points: Points, unknown: str, measurement: Measurement, level: float | None) -> Solution:
+    fit = points.fit
+    found, codes = np.full((3, points.count), np.nan), np.zeros(points.count, np.int8)
+    for where, known, count in points.blocks(measurement.columns):
+        equation = Equation(fit, unknown, known, count)
+        roots, counts = roots_of(equation)
+        found[0, where] = roots
+        if not np.isnan(fit.spread).any():
+            found[1:, where] = bounds_of(equation, roots, measurement.noise, fit.reach(level))
+        beyond, unbounded = outside(fit, equation.at(roots), count), np.isinf(found[1:, where]).any(axis=0)
+        codes[where] = np.select([counts == 0, counts > 1, unbounded, beyond], [NONE, SEVERAL, UNBOUNDED, OUTSIDE], OK)
+    found[:, points.missing], codes[points.missing] = np.nan, MISSING
+    axis = fit.time_axes.get(unknown)
+    solution = Solution(*(axis.to_dates(found) if axis else found))
+    solution.codes = codes
+    return solution

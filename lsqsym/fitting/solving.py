@@ -1,0 +1,162 @@
+"""Solves a fitted equation for one variable. Its interval reaches to where the band around the curve crosses."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+import sympy as sp
+from numpy.typing import NDArray
+
+from lsqsym.algebra.curve import Values, derivative_of
+from lsqsym.algebra.evaluate import evaluate
+from lsqsym.algebra.inverse import ROOT, Inverse, inverse_of
+from lsqsym.fitting.problem import Array
+from lsqsym.fitting.roots import bracketed, polynomial_roots
+from lsqsym.fitting.statistics import Statistics
+
+Places = NDArray[np.intp]
+Noise = Callable[[Values], Any]  # The standard deviation of a measured left side.
+
+_GRID = 257
+_FURTHEST = 1e12  # Times the first estimate of an interval's reach. A band that has not crossed by then never will.
+
+
+class Roots(NamedTuple):
+    values: Array  # NaN unless there is just one.
+    counts: Places
+
+
+@dataclass(frozen=True)
+class Equation:
+    """curve = left side, for some rows in which every other variable is known."""
+
+    fit: Statistics
+    unknown: str
+    known: dict[str, Array]
+    count: int
+
+    def rows(self, places: Any) -> "Equation":
+        if isinstance(places, slice):
+            return self
+        return replace(self, known={name: each[places] for name, each in self.known.items()}, count=len(places))
+
+    def at(self, values: Any) -> Values:
+        return {**self.known, self.unknown: values}
+
+    def gap(self, values: Any) -> Array:
+        point = self.at(values)
+        return self.fit.curve.at(point) - evaluate(self.fit.model.left, point)
+
+    def slope(self, values: Any) -> Array:
+        left = evaluate(derivative_of(self.fit.model.left, self.unknown), point := self.at(values))
+        return self.fit.curve.derivative(point, self.unknown) - left
+
+
+@np.errstate(all="ignore")
+def roots_of(equation: Equation) -> Roots:
+    """Those in the data's range, or else those that the curve reaches by going on as it was at either end."""
+    fit, count = equation.fit, equation.count
+    low, high = fit.ranges[equation.unknown]
+    inverse = inverse_of(fit.curve.formula - fit.model.left, sp.Symbol(equation.unknown))
+    places, roots = _by_formula(equation, inverse) if inverse else _by_scanning(equation, low, high)
+    inside = (roots >= low) & (roots <= high)
+    values, counts = np.full(count, np.nan), np.bincount(places[inside], minlength=count)
+    values[places[inside]] = roots[inside]
+    if (beyond := counts[places] == 0).any():
+        places, roots = places[beyond], roots[beyond]
+        for end, outward in (low, -1), (high, 1):
+            nearest, on_this_side = np.full(count, np.inf), outward * (roots - end) > 0
+            np.minimum.at(nearest, places[on_this_side], outward * roots[on_this_side])
+            near = np.abs(outward * nearest - end) <= 1e-9 * (high - low)  # Rounding decides the gap's sign there.
+            closing = outward * np.sign(equation.gap(end)) * np.sign(equation.slope(end)) < 0
+            reached = np.isfinite(nearest) & (closing | near)
+            values[reached], counts = outward * nearest[reached], counts + reached
+    return Roots(np.where(counts == 1, values, np.nan), counts)
+
+
+def undoing(fit: Statistics, variable: str, points: Values, fitted: sp.Symbol) -> sp.Expr | None:
+    """A variable of the left side from that side's value, if one formula gives its solution at all these points."""
+    inverse = inverse_of(fitted - fit.model.left, sp.Symbol(variable))
+    wanted = roots_of(Equation(fit, variable, dict(points), max(map(len, points.values()), default=1))).values
+    for branch in inverse.branches if inverse else ():
+        if inverse and not branch.polynomial:
+            formula = branch.guarded.xreplace(inverse.known)
+            found = evaluate(formula, {**points, fitted.name: fit.curve.at(points)})
+            if np.isfinite(wanted).any() and (np.isclose(found, wanted, 1e-6, 0) | np.isnan(wanted)).all():
+                return formula
+    return None
+
+
+def _by_formula(equation: Equation, inverse: Inverse) -> tuple[Places, Array]:
+    given = {**equation.known, **equation.fit.curve.numbers}
+    known = {symbol.name: evaluate(meaning, given) for symbol, meaning in inverse.known.items()}
+    found = []
+    for branch in inverse.branches:
+        numbers = [np.broadcast_to(evaluate(each, known), equation.count) for each in branch.polynomial]
+        for root in polynomial_roots(numbers) if numbers else [np.nan]:
+            found.append(np.broadcast_to(evaluate(branch.guarded, known | {ROOT.name: root}), equation.count))
+    roots = np.sort(found, axis=0) if len(found) > 2 else np.array(found)
+    real = np.isfinite(roots)
+    real[1:] &= roots[1:] != roots[:-1]
+    return np.nonzero(real)[1], roots[real]
+
+
+def _by_scanning(equation: Equation, low: float, high: float) -> tuple[Places, Array]:
+    margin = 1e-10 * (high - low)
+    grid = np.union1d(np.linspace(low, high, _GRID), np.geomspace(low, high, _GRID) if low > 0 else [])
+    grid = np.concatenate([[low - margin], grid, [high + margin]])
+    point, shape = equation.at(grid[:, None]), (len(grid), equation.count)
+    right, left = equation.fit.curve.at(point), evaluate(equation.fit.model.left, point)
+    above, below = np.broadcast_to(right > left, shape), np.broadcast_to(right <= left, shape)
+    cells, places = np.divmod(np.flatnonzero((above[1:] & below[:-1]) | (below[1:] & above[:-1])), equation.count)
+    crossing, a, b = equation.rows(places), grid[cells], grid[cells + 1]
+    fa, fb = crossing.gap(a), crossing.gap(b)
+    size = np.nan_to_num(np.abs(fb - fa), posinf=1)
+    roots, left_over = bracketed(lambda at, some: crossing.rows(some).gap(at) / size[some], a, b, fa / size, fb / size)
+    continuous = np.abs(left_over) < 1e-3  # A pole or a jump changes sign too.
+    return places[continuous], roots[continuous]
+
+
+@np.errstate(all="ignore")
+def bounds_of(equation: Equation, roots: Array, noise: Noise, reach: float) -> tuple[Array, Array]:
+    """On either side of each root, the nearest value at which the gap is `reach` standard errors."""
+    fit = equation.fit
+    on_right = equation.unknown in fit.model.inputs
+
+    def half_width(rows: Equation, values: Array) -> Array:
+        point = rows.at(values)
+        return reach * fit.standard_error_at(point, rows.count, noise(point))
+
+    at_root = half_width(equation, roots)
+    low, high = fit.ranges[equation.unknown]
+    first = np.fmin(at_root / np.abs(equation.slope(roots)), (high - low) / 4 or np.inf)
+    first = np.fmax(first, 4e-16 * np.abs(roots) + 1e-300)
+    places = np.flatnonzero(np.isfinite(roots) & (at_root > 0))
+    open_rows, widths = equation.rows(places), at_root[places]
+
+    def excess(values: Array, some: Any) -> Array:
+        rows = open_rows.rows(some)
+        ratio = np.abs(rows.gap(values)) / (half_width(rows, values) if on_right else widths[some])
+        return np.where(np.isnan(ratio), np.inf, ratio - 1)  # An interval ends where the model's domain does.
+
+    lower, upper = np.where(at_root == 0, roots, np.nan), np.where(at_root == 0, roots, np.nan)
+    for bounds, side in (lower, -1), (upper, 1):
+        bounds[places] = _first_crossing(excess, roots[places], side * first[places])
+    return lower, upper
+
+
+def _first_crossing(excess: Callable[[Array, Any], Array], start: Array, step: Array) -> Array:
+    """Where `excess`, which is -1 at the start, first turns positive along steps that double."""
+    inner, at_inner, outer = start.copy(), np.full(len(start), -1.0), start + 1.1 * step
+    at_outer, stretch = excess(outer, slice(None)), 1.1
+    while len(short := np.flatnonzero(at_outer <= 0)) and stretch < _FURTHEST:
+        inner[short], at_inner[short], stretch = outer[short], at_outer[short], 2 * stretch
+        outer[short] = start[short] + stretch * step[short]
+        at_outer[short] = excess(outer[short], short)
+    if (at_outer > 0).all():
+        return bracketed(excess, inner, outer, at_inner, at_outer)[0]
+    found, crossed = step * np.inf, np.flatnonzero(at_outer > 0)
+    ends = (each[crossed] for each in (inner, outer, at_inner, at_outer))
+    found[crossed] = bracketed(lambda at, some: excess(at, crossed[some]), *ends)[0]
+    return found

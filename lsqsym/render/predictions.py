@@ -1,0 +1,165 @@
+"""A file of new points, with the answers beside its own columns."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from lsqsym.errors import LsqError
+from lsqsym.fitting import Result
+from lsqsym.fitting.measurements import Measurement, UnknownNoiseError
+from lsqsym.fitting.predictions import Points
+from lsqsym.fitting.solutions import (
+    MISSING,
+    OUTSIDE,
+    STATUSES,
+    interval_of,
+    lacking_in,
+    outside,
+    points_lacking_one,
+    solution_of,
+)
+from lsqsym.forking import require_polars
+from lsqsym.lesson.document import Block, Prose, Table
+from lsqsym.model import quoted, to_text
+from lsqsym.naming import Names
+from lsqsym.render.numbers import bound, number
+from lsqsym.tables import Table as Data
+
+if TYPE_CHECKING:
+    import polars as pl
+
+_MOST_SHOWN = 1000
+_MARKS = dict(zip(STATUSES[1:], ("outside", "unbounded", "several", "none", "missing"), strict=True))
+
+
+class Predictions(NamedTuple):
+    table: "pl.DataFrame"
+    own: list[str]  # The file's columns.
+    shown: dict[str, str]  # The answers that a report shows, with their headings.
+    caption: str
+    notes: list[str]
+
+
+class _Answers(NamedTuple):
+    columns: dict[str, Any]
+    codes: Any
+    shown: dict[str, str]
+    caption: str
+    notes: list[str]
+
+
+def predictions_of(fit: Result, new: Data, replicates: int | None = None) -> Predictions:
+    """With every input, the left side and its variable. Otherwise, the input that is lacking."""
+    count = 1 if replicates is None else replicates
+    if lacking_in(new, fit, fit.model.inputs):
+        points, unknown = points_lacking_one(fit, new)
+        answers = _solved(points, unknown, count)
+    else:
+        answers = _predicted(points := Points(fit, new), count)
+    table = beside_own_columns(new, [*points.values], {**answers.columns, "status": STATUSES[answers.codes].tolist()})
+    notes = [*new.account.notes, *answers.notes]
+    if beyond := int(np.count_nonzero(answers.codes == OUTSIDE)):
+        notes.append(f"Outside the fitted range, where the model may not hold: {beyond:,} of {len(table):,} rows.")
+    own = table.columns[: -len(answers.columns) - 1]
+    shown = answers.shown | ({"status": "note"} if answers.codes.any() else {})
+    return Predictions(table, own, shown, answers.caption, notes)
+
+
+def _solved(points: Points, unknown: str, replicates: int) -> _Answers:
+    fit = points.fit
+    solution = solution_of(points, unknown, Measurement.of(points, "prediction", replicates=replicates), None)
+    names = unknown, f"{unknown}_lower", f"{unknown}_upper"
+    reading = "a reading" if replicates == 1 else f"the mean of {replicates} readings"
+    caption = (
+        f"Solved for {quoted(unknown)}, with {_percent(fit.level)} intervals that allow for the noise of {reading}."
+    )
+    shown = dict(zip(names, (unknown, "from", "to"), strict=True))
+    return _Answers(
+        dict(zip(names, solution, strict=True)), solution.codes, shown, caption, [*solution.troubles(unknown)]
+    )
+
+
+def _predicted(points: Points, replicates: int) -> _Answers:
+    fit, undone = points.fit, points.fit.model.undone
+    columns, notes = {"fitted": points.fitted()}, []
+    codes = np.where(points.missing, MISSING, OUTSIDE * outside(fit, points.values, points.count))
+    measurements = {"confidence": Measurement.of(points, "confidence")}
+    if not fit.ridge:
+        columns["standard_error"] = points.standard_error()
+        try:
+            for kind in ("confidence", "prediction"):
+                measurement = Measurement.of(points, kind, replicates=replicates)
+                columns[f"{kind}_lower"], columns[f"{kind}_upper"] = interval_of(points, measurement, None)
+                measurements[kind] = measurement
+        except UnknownNoiseError as error:
+            notes.append(str(error).partition(" In Python")[0])
+    shown = {"fitted": "fitted", "standard_error": "std error"} if not undone else {undone: undone}
+    for kind, measurement in measurements.items():
+        prefix = (f"{undone}_confidence" if kind == "confidence" else undone) if undone else kind
+        ends = f"{prefix}_lower", f"{prefix}_upper"
+        shown |= zip(ends, ("curve from" if kind == "confidence" else "new from", "to"), strict=True)
+        if undone:
+            solution = solution_of(points, undone, measurement, None)
+            columns |= zip((undone, *ends), solution, strict=True)
+            codes, troubles = solution.codes, [*solution.troubles(undone)]
+    caption = f"Values of {quoted(undone) if undone else to_text(fit.model.left)}"
+    if not fit.ridge:
+        caption += f", with {_percent(fit.level)} intervals for the curve"
+        caption += " and for a new measurement" * ("prediction" in measurements)
+    shown = {name: heading for name, heading in shown.items() if name in columns}
+    return _Answers(columns, codes, shown, f"{caption}.", [*notes, *troubles] if undone else notes)
+
+
+def _percent(level: float) -> str:
+    return f"{100 * level:.10g}%"
+
+
+def beside_own_columns(data: Data, read: Sequence[str], answers: Mapping[str, Any]) -> "pl.DataFrame":
+    """The answers keep their names. An empty column that has one of those makes way, and any other is renamed."""
+    require_polars("This table")
+    import polars as pl
+
+    own, names = data.frame(read).select(~(pl.selectors.nested() | pl.selectors.binary())), Names(answers)
+    kept = [each for each in own if each.name not in answers or each.count()]
+    columns = [each.alias(names.new(f"{each.name} (input)" if each.name in answers else each.name)) for each in kept]
+    columns += [pl.Series(name, values) for name, values in answers.items()]
+    if len({*map(len, columns)}) > 1:
+        raise LsqError("The data has changed since it was read. Try again, or use a copy.")
+    return pl.DataFrame([*map(_written, columns)])
+
+
+def _written(column: "pl.Series") -> "pl.Series":
+    """Times as text, to the precision that they have."""
+    import polars as pl
+
+    if column.dtype.is_float():
+        return column.fill_nan(None)
+    if not isinstance(column.dtype, pl.Datetime):
+        return column.dt.to_string() if column.dtype.is_temporal() else column
+    whole_days = (column == column.dt.truncate("1d")).all()
+    return column.dt.to_string("%Y-%m-%d" if whole_days else "%Y-%m-%dT%H:%M:%S%.f")
+
+
+def prediction_blocks(predictions: Predictions) -> Iterator[Block]:
+    table, own, shown = predictions.table, predictions.own, predictions.shown
+    answers = [name for name in shown if table[name].dtype.is_float()]
+
+    def cells(row: dict[str, Any]) -> Iterator[str]:
+        # As many figures as tell the answer from its bounds.
+        gaps = [abs(row[name] - row[answers[0]]) for name in answers[1:] if None not in (row[name], row[answers[0]])]
+        error = row.get("standard_error") if "standard_error" in shown else min(gaps, default=None)
+        for name in (*own, *shown):
+            if name == "status":
+                yield _MARKS.get(row[name], "")
+            elif isinstance(row[name], float):
+                yield number(row[name], 15) if name in own else bound(row[name], beside=error)
+            else:
+                yield "" if row[name] is None else str(row[name])
+
+    yield Table(
+        (*own, *shown.values()), tuple(tuple(cells(row)) for row in table.head(_MOST_SHOWN).iter_rows(named=True))
+    )
+    rest = f"There are {len(table) - _MOST_SHOWN:,} more rows: write them all with -o FILE.csv."
+    for text in (predictions.caption, *predictions.notes, *([rest] if len(table) > _MOST_SHOWN else [])):
+        yield Prose((text,))
