@@ -63,6 +63,8 @@ def test_it_is_the_same_to_the_last_digit(case, tmp_path):
     again.save(copy := tmp_path / "copy.json")
     assert copy.read_text() == path.read_text()
     assert path.stat().st_size < 5000
+    written, kept = (json.loads(each.read_text())["fit"] for each in (path, KEPT / f"{case}-1.json"))
+    assert {name: [*section] for name, section in written.items()} == {name: [*each] for name, each in kept.items()}
     with pytest.raises(LsqError, match="a saved fit keeps no rows"):
         _ = again.residuals
 
@@ -154,6 +156,7 @@ def test_plots():
     assert_array_equal(undone.lines[0].get_ydata(), DATA["y"])
     doses = {"x": np.geomspace(0.01, 100, 20), "y": 10 + NOISE}
     assert [drawn("y = a + b*x", doses, log=log).get_xscale() for log in (None, "none")] == ["log", "linear"]
+    assert drawn("y = a + b*x", doses | {"x": np.append(0, doses["x"][1:])}).get_xscale() == "symlog"
     assert drawn("y = a + b*x + c*z", DATA).get_ylabel() == "z"
     with pytest.raises(LsqError, match="cannot show -"):
         drawn("y = a + b*z", DATA, log="x")

@@ -202,3 +202,38 @@ def test_an_export_undoes_the_left_side(left, y):
     assert_allclose(functions["curve"](X), fit.predict(X), rtol=1e-12)
     assert_allclose(functions["curve_y"](X), fit.solve({"x": X}).value, rtol=1e-12)
     assert "curve_y" in lsqsym.export(fit, "curve.sql")
+
+
+def test_no_new_point_vanishes(command, tmp_path):
+    fitted(LINE, X).save(tmp_path / "f.json")
+    (tmp_path / "flags.csv").write_text("sample,y\na,<LOD\nb,OVER\nc,2\nd,3\n")
+    (tmp_path / "units.csv").write_text("sample,y\n,mV\nc,2\nd,3\n")
+    assert "line 2 of flags.csv" in command("predict", "f.json", "flags.csv").stderr
+    done = command("predict", "f.json", "flags.csv", "--missing", "<LOD", "--missing", "OVER", "--json")
+    assert json.loads(done.stdout)["predictions"]["status"] == ["missing value"] * 2 + ["ok"] * 2
+    assert "1 as units" in command("predict", "f.json", "units.csv", "--json").stderr
+
+
+def test_controls_beside_unknowns(command, tmp_path):
+    fitted(LINE, X, weights=np.ones(len(X))).save(tmp_path / "f.json")
+    (tmp_path / "run.csv").write_text("y,X\n2,2.1\n3,\n")
+    assert "--solve x" in command("predict", "f.json", "run.csv").stdout
+    done = command("predict", "f.json", "run.csv", "--solve", "x", "--json", "--export", "f.py", "--plot", "f.png")
+    found = json.loads(done.stdout)["predictions"]
+    assert (found["X"], found["x"]) == ([2.1, None], pytest.approx([2, 3], rel=0.02))
+    assert "own weight" in done.stderr
+    assert all((tmp_path / name).exists() for name in ("f.py", "f.png"))
+
+
+def test_a_far_solution_has_its_own_bounds():
+    fit = fitted("y = a + b*ln(x)", 1 + np.log(X), 1e-4)
+    value, lower, upper = fit.solve({"y": 50})
+    assert_allclose(fit.interval(np.append(upper, lower))[0][0], 50)
+    assert 0 < lower < value < upper < np.inf
+
+
+def test_a_phase_does_not_jump_at_pi():
+    fit = lsqsym.fit("y = b*sin(x) + c*cos(x)", {"x": X, "y": 0.1 * NOISE - 2 * np.cos(X)}, report=["q = atan2(b, c)"])
+    value, error, lower, upper = fit.derived["q"].values()
+    assert_allclose([value - lower, upper - value], fit.reach() * error, rtol=0.02)
+    assert max(abs(lower), abs(upper)) > np.pi

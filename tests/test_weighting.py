@@ -91,6 +91,7 @@ def test_noise_that_depends_on_the_reading_is_taken_at_the_fitted_value():
     fit = lsqsym.fit(LINE, FRAME, weights="1/y^2")
     assert_allclose(fit.interval(7), fit.interval(7, weights=fit.predict(7) ** -2))
     logs = lsqsym.fit(LOGS, FRAME, sigma={"y": "s"})
+    assert_allclose(logs.solve({"y": 9, "s": 2}), logs.solve({"y": 9}, sigma=2))
     assert_allclose(logs.interval({"x": 7, "s": 2}), logs.interval(7, sigma={"ln(y)": 2 / np.exp(logs.predict(7))}))
 
 

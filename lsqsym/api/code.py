@@ -121,7 +121,7 @@ def _rows_to_check(table: Table | None, model: Model) -> Iterator[dict[str, Any]
 def export(result: Result, file_name: str, *, precision: str = "double", check: bool = True) -> str:
     """A finished fit as a small function in the language of the file's name, checked against `predict`."""
     from lsqsym.codegen.export import FITTED, Clock, Finished, Undoing, export
-    from lsqsym.fitting.solving import undoing
+    from lsqsym.fitting.inversion import undoing
 
     path, axes = PurePath(file_name), result.time_axes
     notes = [f"{name} is in {axis.describe()}." for name, axis in axes.items()]

@@ -30,6 +30,10 @@ Precision = Annotated[str, Option(metavar="double|float", help="For C: float use
 NoCheck = Annotated[bool, Option("--no-check", help="Do not run the code first, as when there is no C compiler.")]
 SubjectTo = Annotated[list[str] | None, Option(metavar='"a + b = 1"', help="A linear constraint.")]
 Replicates = Annotated[int | None, Option(metavar="N", help="Each new reading is the mean of so many.")]
+Solve = Annotated[str | None, Option(metavar="VARIABLE", help="Find this one, though the new points have its column.")]
+Plot = Annotated[Path | None, Option(metavar="FILE", help="Draw the fit: .png, .svg or .pdf.")]
+Log = Annotated[str | None, Option(metavar="x|y|xy|none", help="The plot's logarithmic axes.")]
+Export = Annotated[Path | None, Option(metavar="FILE", help="Write the fit as .py, .h, .js or .sql.")]
 Search = Annotated[list[str] | None, Option(metavar="w=LOW:HIGH|w=START", help="Narrow the search for a parameter.")]
 
 

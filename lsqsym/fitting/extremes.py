@@ -39,11 +39,18 @@ class Ball(NamedTuple):
 @np.errstate(all="ignore")
 def extremes(formula: sp.Expr, centre: Mapping[str, float], axes: Array) -> tuple[float, float]:
     """The region is centre + axes @ z, for z of length up to 1. Where the formula is undefined, it does not count."""
+    formula = formula.xreplace({angle: _unwrapped(angle, centre) for angle in formula.atoms(sp.atan2)})
     used = [k for k, name in enumerate(centre) if formula.has(sp.Symbol(name))] or [0]
     names, middle = [[*centre][k] for k in used], np.array([*centre.values()])[used]
     axes = np.linalg.qr(axes[used].T).R.T
     ends = [_greatest(Ball(sign * formula, names, middle, axes)) for sign in (-1, 1)]
     return (-np.inf, np.inf) if None in ends else (0.0 - float(ends[0] or 0), float(ends[1] or 0))
+
+
+def _unwrapped(angle: sp.Expr, centre: Mapping[str, float]) -> sp.Expr:
+    """Measured from its estimate, so that it does not jump at ±π."""
+    (y, x), turn = angle.args, float(evaluate(angle, centre))
+    return turn + sp.atan2(y * np.cos(turn) - x * np.sin(turn), x * np.cos(turn) + y * np.sin(turn), evaluate=False)
 
 
 def _greatest(ball: Ball) -> float | None:
@@ -60,8 +67,10 @@ def _greatest(ball: Ball) -> float | None:
         if not value - best > 1e-15 * (best - middle):
             break
         point, best = higher, value
-    if best < np.inf and not np.inf > np.hypot.reduce(np.abs(gradient)) > _POLE * (best - middle) > 0:
-        return 0.0 if abs(best) < 1e-7 * (best - middle) else best
+    rise, steepness = best - middle, np.hypot.reduce(np.abs(gradient))
+    at_pole = rise == np.inf or (rise > 0 and np.isfinite(steepness) and steepness > _POLE * rise)
+    if not at_pole:
+        return 0.0 if abs(best) < 1e-7 * rise else best
     around = ball.at(_inside(point + 1e-9 * np.vstack([unit, -unit])))
     return None if np.nanmin(around) - middle < -1e-3 * (np.nanmax(around) - middle) else np.inf
 

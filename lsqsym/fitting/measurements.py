@@ -8,8 +8,8 @@ import numpy as np
 from lsqsym.algebra.curve import Array, Values
 from lsqsym.errors import LsqError
 from lsqsym.fitting.predictions import Points, new_table
-from lsqsym.fitting.weighting import Weighting, read_weighting
-from lsqsym.model import quoted
+from lsqsym.fitting.weighting import Weighting, is_bare, read_weighting
+from lsqsym.model import quoted, to_text
 from lsqsym.naming import find_name
 
 _REPLICATES = "`replicates"
@@ -17,6 +17,10 @@ _REPLICATES = "`replicates"
 
 class UnknownNoiseError(LsqError):
     """The fit was weighted by something that the new points lack."""
+
+    def __init__(self, cause: str, in_python: str = "") -> None:
+        super().__init__(f"{cause} {in_python}".strip())
+        self.cause = cause
 
 
 @dataclass(frozen=True)
@@ -38,6 +42,8 @@ class Measurement:
         columns = {_REPLICATES: _positive("replicates", replicates, points.count)}
         if kind == "confidence":
             return cls(0.0, None, columns)
+        if fit.weighting and fit.absolute and len(fit.weighting.formulas) == 1 and is_bare(sigma):
+            sigma = {to_text(fit.weighting.formulas[0][0]): sigma}  # They belong to what the fit's own did.
         own, arrays = read_weighting(fit.model, weights, sigma, table.names)
         columns |= {name: _positive(name[1:-1], array, points.count) for name, array in arrays.items()}
         weighting = own or fit.weighting
@@ -75,8 +81,6 @@ def _positive(name: str, given: Any, count: int) -> Array:
 
 def _lacking(name: str, *, absolute: bool) -> UnknownNoiseError:
     what, keyword = ("error bar", "sigma=") if absolute else ("weight", "weights=")
-    column = "" if name.startswith("(") else f"Give the new points a column {quoted(name)}. "
-    return UnknownNoiseError(
-        f"A prediction interval needs each new point's own {what}. {column}"
-        f'In Python, you can give {keyword}, or use kind="confidence".'
-    )
+    column = "" if name.startswith("(") else f" Give the new points a column {quoted(name)}."
+    cause = f"A prediction interval needs each new point's own {what}.{column}"
+    return UnknownNoiseError(cause, f'You can also give {keyword}, or use kind="confidence".')

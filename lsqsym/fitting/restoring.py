@@ -36,26 +36,34 @@ def read_fit(path: str | PathLike[str]) -> Result:
         raise LsqError(f"{path} is not a saved fit. Write one with lsqsym fit … --save FILE.")
     try:
         saved = json.loads(data)
-        if saved["version"] > FORMAT_VERSION:
-            raise LsqError(
-                f"{path} is in version {saved['version']} of the format, which is newer than this lsqsym reads "
-                f"({FORMAT_VERSION}). Upgrade lsqsym."
-            )
-        if (saved["format"], saved["version"], saved["checksum"]) == (FORMAT, FORMAT_VERSION, checksum(saved["fit"])):
-            return _result(**saved["fit"])
-        cause = "its contents do not match its checksum"
-    except LsqError:
-        raise
-    except (ValueError, TypeError, LookupError, AttributeError, RecursionError):
-        cause = "it is cut short, or a part of it is missing"
-    raise LsqError(f"{path} is damaged: {cause}. Restore it from a copy, or fit and save again.")
+        newer, intact = saved["version"] > FORMAT_VERSION, saved["checksum"] == checksum(saved["fit"])
+    except (ValueError, TypeError, LookupError, RecursionError):
+        raise _damaged(path, "it is cut short, or a part of it is missing") from None
+    if newer:
+        raise LsqError(
+            f"{path} is in version {saved['version']} of the format, which is newer than this lsqsym reads "
+            f"({FORMAT_VERSION}). Upgrade lsqsym."
+        )
+    if not intact:
+        raise _damaged(path, "its contents do not match its checksum")
+    return _result(**saved["fit"])
+
+
+def _damaged(path: str | PathLike[str], cause: str) -> LsqError:
+    return LsqError(f"{path} is damaged: {cause}. Restore it from a copy, or fit and save again.")
 
 
 def _result(model: Any, options: Any, estimates: Any, curve: Any, variables: Any, rows: Any) -> Result:
     read = _model(model, ridge=options["ridge"] is not None)
     numbers = (float(_array(estimates[key])) for key in ("s_r", "s_t", "r2", "deviation"))
     solved = Solved._make(
-        [_array(estimates["coefficients"]), _array(estimates["root"]), *numbers, estimates["n"], estimates["digits"]]
+        [
+            _array(estimates["coefficients"]),
+            _array(estimates["root"]),
+            *numbers,
+            int(estimates["n"]),
+            estimates["digits"],
+        ]
         + [tuple(estimates[key]) for key in ("notes", "remarks")]
     )
     robust, formulas = estimates["robust"], options["sigma"] or options["weights"]
@@ -64,13 +72,21 @@ def _result(model: Any, options: Any, estimates: Any, curve: Any, variables: Any
     )
     seen = _seen(read, variables, rows)
     fit = Result(
-        *(read, solved, _curve(curve, read, solved), None, seen, None, weighting, options["ridge"], options["where"]),
+        model=read,
+        solved=solved,
+        curve=_curve(curve, read, solved),
+        chunks=None,
+        seen=seen,
+        fractions=None,
+        weighting=weighting,
+        ridge=options["ridge"],
+        where=options["where"],
         level=options["level"],
         formulas={name: from_tree(tree) for name, tree in options["derived"]},
         sandwich=robust and Sandwich(robust["name"], _array(robust["spread"])),
     )
     # What the original worked out from its rows is put where this one would cache it.
-    test = rows["lack_of_fit"] and rows["lack_of_fit"] | {"dof": tuple(rows["lack_of_fit"]["dof"])}
+    test = rows["lack_of_fit"] and rows["lack_of_fit"] | {"dof": tuple(map(int, rows["lack_of_fit"]["dof"]))}
     vars(fit).update(_from_rows=(seen.totals, Serial(**rows["serial"])), lack_of_fit=test)
     if exact := estimates["exact"]:
         vars(fit).update(
@@ -127,5 +143,5 @@ def _seen(model: Model, variables: Any, rows: Any) -> Seen:
         },
         _array([variables[name]["sample"] for name in model.inputs]),
         rows["totals"] and Totals(**{key: float(_array(value)) for key, value in rows["totals"].items()}),
-        _array([variables[name]["range"] for name in model.variables]) * [1, -1],
+        _array([[low, -high] for low, high in (variables[name]["range"] for name in model.variables)]),
     )

@@ -72,11 +72,9 @@ class Result(Statistics, Typeset):
     ) -> Self:
         """What was found, with all that the problem asks of it."""
         spec = problem.spec
-        fit = cls(
-            *(problem.model, solved, curve, chunks, seen, fractions, problem.weighting, problem.ridge, spec.where),
-            level=spec.level or DEFAULT_LEVEL,
-            formulas=problem.formulas,
-        )
+        options: Any = {"weighting": problem.weighting, "ridge": problem.ridge, "where": spec.where}
+        level, formulas = spec.level or DEFAULT_LEVEL, problem.formulas
+        fit = cls(problem.model, solved, curve, chunks, seen, fractions, level=level, formulas=formulas, **options)
         return fit.stating(errors=spec.errors) if spec.robust else fit
 
     def stating(self, *, errors: str) -> Self:
@@ -159,6 +157,7 @@ class Result(Statistics, Typeset):
         level: float | None = None,
         replicates: ArrayLike = 1,
         *,
+        variable: str | None = None,
         weights: str | ArrayLike | None = None,
         sigma: Sigma | None = None,
     ) -> Solution:
@@ -166,10 +165,11 @@ class Result(Statistics, Typeset):
 
         A "prediction" interval allows for the noise of a reading that is the mean of so many `replicates`. A row with
         no solution, or with several, has NaN. A warning says so, and the answer's `status` says it of each row.
+        `variable` names the one to solve for, where `new` has a column of it too.
         """
-        points, unknown = points_lacking_one(self, new)
+        points, unknown = points_lacking_one(self, new, variable)
         solution = solution_of(points, unknown, Measurement.of(points, kind, weights, sigma, replicates), level)
-        for trouble in solution.troubles(unknown):
+        for trouble in (*points.table.account.notes, *solution.troubles(unknown)):
             warnings.warn(trouble, stacklevel=2)
         return solution
 

@@ -75,7 +75,16 @@ def _estimates(fit: Result) -> dict[str, Any]:
     if fit.exact:
         fractions, errors = [*map(fraction_text, fit.exact.values())], [*fit.standard_errors.values()]
         exact = {"coefficients": fractions, "standard_errors": errors, "covariance": fit.covariance}
-    return fit.solved._asdict() | {"robust": fit.sandwich and fit.sandwich._asdict(), "exact": exact}
+    keys = "coefficients", "root", "s_r", "s_t", "r2", "deviation", "n", "digits", "notes", "remarks"
+    return {key: getattr(fit.solved, key) for key in keys} | {
+        "robust": _fields(fit.sandwich, "name", "spread"),
+        "exact": exact,
+    }
+
+
+def _fields(record: Any, *keys: str) -> dict[str, Any] | None:
+    """By name, so that a new field of ours cannot slip into the format."""
+    return None if record is None else {key: getattr(record, key) for key in keys}
 
 
 def _curve(fit: Result) -> dict[str, Any]:
@@ -103,7 +112,7 @@ def _rows(fit: Result) -> dict[str, Any]:
     return {
         "dropped": fit.dropped,
         "skipped": fit.account.entries,
-        "totals": fit.totals and fit.totals._asdict(),
-        "serial": fit.serial._asdict(),
+        "totals": _fields(fit.totals, "squares", "log_weights"),
+        "serial": _fields(fit.serial, "autocorrelation", "durbin_watson", "rows"),
         "lack_of_fit": fit.lack_of_fit,
     }

@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 
 from lsqsym.algebra.curve import Array, Values
 from lsqsym.errors import LsqError
+from lsqsym.fitting.inversion import Equation, bounds_of, roots_of
 from lsqsym.fitting.measurements import Measurement, UnknownNoiseError
 from lsqsym.fitting.predictions import Points, new_table
-from lsqsym.fitting.solving import Equation, bounds_of, roots_of
 from lsqsym.fitting.statistics import Statistics
 from lsqsym.model import quoted
 from lsqsym.model.roles import listed
@@ -25,7 +25,7 @@ STATUSES = np.array(
     object,
 )
 _TROUBLES = {
-    NONE: "There is no solution for {} in {}: the fitted curve does not reach that value near the data.",
+    NONE: "There is no solution for {} in {}: the fitted curve does not reach that value in the data's range.",
     SEVERAL: "There is more than one solution for {} in {}. Fit a part of the curve that does not turn, with --where.",
     UNBOUNDED: "The interval of {} is unbounded in {}: there the curve's band never leaves that value.",
 }
@@ -61,13 +61,16 @@ def lacking_in(table: Table, fit: Statistics, names: Sequence[str]) -> list[str]
     return [name for name, column in columns.items() if len(column) and np.isnan(column).all()]
 
 
-def points_lacking_one(fit: Statistics, new: Any) -> tuple[Points, str]:
+def points_lacking_one(fit: Statistics, new: Any, unknown: str | None = None) -> tuple[Points, str]:
     variables = fit.model.variables
     mend = f"Give all but one of {listed(variables)}, by name."
     if is_column(new):
         raise LsqError(f"It is unclear which variable these values are. {mend}")
     table = new_table(new)
-    if len(lacking := lacking_in(table, fit, variables)) != 1:
+    if unknown is not None and not find_name(unknown, variables):
+        raise LsqError(f"There is no variable {unknown} to solve for. Choose from {listed(variables)}.")
+    lacking = lacking_in(table, fit, variables) if unknown is None else [str(find_name(unknown, variables))]
+    if len(lacking) != 1:
         cause = f"lack {listed(lacking)}" if lacking else "have every variable, so there is nothing to solve for"
         raise LsqError(f"The new points {cause}. {mend} Their columns are: {listed(table.names, 20)}.")
     return Points(fit, table, [name for name in variables if name not in lacking]), lacking[0]
@@ -110,7 +113,9 @@ def solution_of(points: Points, unknown: str, measurement: Measurement, level: f
         if not np.isnan(fit.spread).any():
             found[1:, where] = bounds_of(equation, roots, measurement.noise, fit.reach(level))
         beyond, unbounded = outside(fit, equation.at(roots), count), np.isinf(found[1:, where]).any(axis=0)
-        codes[where] = np.select([counts == 0, counts > 1, unbounded, beyond], [NONE, SEVERAL, UNBOUNDED, OUTSIDE], OK)
+        gaps = np.isnan([known[name] for name in measurement.columns]).any(axis=0)
+        troubles = {NONE: counts == 0, SEVERAL: counts > 1, MISSING: gaps, UNBOUNDED: unbounded, OUTSIDE: beyond}
+        codes[where] = np.select([*troubles.values()], [*troubles], OK)
     found[:, points.missing], codes[points.missing] = np.nan, MISSING
     axis = fit.time_axes.get(unknown)
     solution = Solution(*(axis.to_dates(found) if axis else found))

@@ -10,8 +10,8 @@ from lsqsym.errors import LsqError
 from lsqsym.fitting.diagnostics import Serial, first_chunk, serial_correlation
 from lsqsym.fitting.distributions import chi2_tail, f_tail
 from lsqsym.fitting.estimates import Estimates, defined
+from lsqsym.fitting.lack_of_fit import lack_of_fit
 from lsqsym.fitting.passes import Totals, extent_of, totals_of
-from lsqsym.fitting.replicates import lack_of_fit
 
 
 class Statistics(Estimates):

@@ -63,8 +63,12 @@ class Weighting:
         return np.asarray(reduce(np.hypot, parts))
 
     def weights(self, values: Values, count: int, locate: Callable[[int], str]) -> Array:
-        if not self.absolute:  # The generated code checks these.
-            return np.ascontiguousarray(np.broadcast_to(self.given(values)[0], count))
+        if not self.absolute:
+            weights = np.ascontiguousarray(np.broadcast_to(self.given(values)[0], count))
+            if not self.formulas[0][1].is_Symbol and not (finite := np.isfinite(weights)).all():
+                mend = "Leave such rows out with --where, or use a formula that is finite there."
+                raise LsqError(f"The weight {self} is not finite at {locate(int(finite.argmin()))}. {mend}")
+            return weights
         for bars in self.given(values) if self.is_propagated else ():
             _require_positive(np.broadcast_to(bars, count), "An error bar", locate)
         bars = np.broadcast_to(self.deviation(values), count)
@@ -124,6 +128,11 @@ def read_weighting(
 
 def holds_arrays(weights: Any, sigma: Any) -> bool:
     return not all(isinstance(given, str | Real | None) for _, given in _entries(weights, sigma, ()))
+
+
+def is_bare(sigma: Any) -> bool:
+    """Whether these are error bars that do not say what they belong to."""
+    return sigma is not None and all(key is None for key, _ in _entries(None, sigma, ()))
 
 
 def _entries(weights: Any, sigma: Any, headers: Sequence[str]) -> Iterator[tuple[str | None, Any]]:

@@ -8,6 +8,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogFormatter
 
+from lsqsym.algebra.curve import derivative_of
+from lsqsym.algebra.evaluate import evaluate
 from lsqsym.errors import LsqError
 from lsqsym.fitting import Result
 from lsqsym.fitting.measurements import Measurement, UnknownNoiseError
@@ -15,6 +17,7 @@ from lsqsym.fitting.predictions import Points
 from lsqsym.fitting.problem import Array
 from lsqsym.fitting.solutions import interval_of, solution_of
 from lsqsym.model import to_text
+from lsqsym.render.numbers import percent
 from lsqsym.render.plotted_rows import Plotted, plotted_rows
 from lsqsym.render.text_maths import Characters
 
@@ -25,6 +28,10 @@ _LOGS = ("x", "y", "xy", "none")
 
 def figure(fit: Result, log: str | None = None) -> Figure:
     """Above the residuals, the left side. Above that, its own variable or the contours, if the model has either."""
+    if fit.chunks is None:
+        alone = Figure(figsize=(7.5, 4.5), layout="constrained")
+        plot_on(fit, alone.add_subplot(), log)
+        return alone
     model, plot = fit.model, _Plot(fit, plotted_rows(fit), _checked(log))
     has_overview = len(model.inputs) == 2 or (len(model.inputs) == 1 and model.undone)
     drawing = Figure(figsize=(7.5, 8.5 if has_overview else 5.5), layout="constrained")
@@ -63,8 +70,9 @@ def _plain_text(axes: Axes) -> None:
     """A $ in a name starts no formula, so the ticks of a logarithmic axis cannot be formulas either."""
     for axis in axes.xaxis, axes.yaxis:
         axis.label.set_parse_math(False)
-        if axis.get_scale() == "log":
+        if axis.get_scale() in ("log", "symlog"):
             axis.set_major_formatter("{x:g}")
+        if axis.get_scale() == "log":
             axis.set_minor_formatter(LogFormatter())
 
 
@@ -98,7 +106,8 @@ class _Plot(NamedTuple):
         ends, left = np.array([self.rows.fitted.min(), self.rows.fitted.max()]), _label(to_text(self.fit.model.left))
         axes.plot(ends, ends, color=_CURVE, linewidth=1, label="observed = fitted")
         axes.set(xlabel=f"fitted {left}", ylabel=f"observed {left}")
-        axes.set(xscale=self._scale("x", self.rows.fitted), yscale=self._scale("y", self.rows.observed))
+        self._scale(axes, "x", self.rows.fitted)
+        self._scale(axes, "y", self.rows.observed)
 
     def residuals(self, axes: Axes) -> None:
         inputs = self.fit.model.inputs
@@ -111,21 +120,22 @@ class _Plot(NamedTuple):
 
     def curve(self, axes: Axes, undone: str | None) -> None:
         fit, rows, name = self.fit, self.rows, self.fit.model.inputs[0]
-        scale, grid = self._grid("x", name, _CURVE_POINTS)
+        grid = self._grid(axes, "x", name, _CURVE_POINTS)
         points, across = Points(fit, {name: grid}), self._shown(name, grid)
         heights = fitted = self._heights(points, undone)
         if rows is not None:
             heights = rows.values[undone] if undone else rows.observed
-            self._points(axes, self._shown(name, rows.values[name]), heights, None if undone else rows.bars)
-        axes.set(xscale=scale, xlabel=self._name(name), ylabel=_label(undone or to_text(fit.model.left)))
-        axes.set_yscale(self._scale("y", heights) if undone or fit.model.left.is_Symbol or self.log else "linear")
+            self._points(axes, self._shown(name, rows.values[name]), heights, self._bars(rows, undone))
+        axes.set(xlabel=self._name(name), ylabel=_label(undone or to_text(fit.model.left)))
+        if undone or fit.model.left.is_Symbol or self.log:
+            self._scale(axes, "y", heights)
         limits, over = np.array(axes.get_ylim()), rows is not None and len(heights) > 2000
         axes.plot(across, fitted, color=_CURVE, linewidth=1 if over else 1.5, label="fit", zorder=3 if over else 1.5)
         for kind, shade in (("confidence", 0.25), ("prediction", 0.1)) if fit.covariance is not None else ():
             with suppress(UnknownNoiseError):
                 new = Measurement.of(points, kind)
                 band = solution_of(points, undone, new, None)[1:] if undone else interval_of(points, new, None)
-                label = f"{100 * fit.level:.10g}% {kind} band"
+                label = f"{percent(fit.level)} {kind} band"
                 axes.fill_between(across, *band, color=_CURVE, alpha=shade, linewidth=0, label=label)
         if rows is not None:  # A pole between two points must not flatten the data.
             to_scale = axes.yaxis.get_transform()
@@ -136,7 +146,7 @@ class _Plot(NamedTuple):
     def contours(self, axes: Axes) -> None:
         model, rows = self.fit.model, self.rows
         (first, second), undone = model.inputs, model.undone
-        (xscale, across), (yscale, up) = self._grid("x", first, _MESH), self._grid("y", second, _MESH)
+        across, up = self._grid(axes, "x", first, _MESH), self._grid(axes, "y", second, _MESH)
         mesh = dict(zip(model.inputs, map(np.ravel, np.meshgrid(across, up)), strict=True))
         heights = self._heights(Points(self.fit, mesh), undone).reshape(_MESH, _MESH)
         shown = self._shown(first, across), self._shown(second, up)
@@ -147,36 +157,50 @@ class _Plot(NamedTuple):
             style: Any = {"s": 30, "edgecolors": "white", "linewidths": 0.7} if few else {"s": 2, "rasterized": True}
             style |= {"c": colours, "cmap": filled.cmap, "norm": filled.norm}
             axes.scatter(*places, clip_on=False, zorder=3, **style)
-        axes.set(xscale=xscale, yscale=yscale, xlabel=self._name(first), ylabel=self._name(second))
+        axes.set(xlabel=self._name(first), ylabel=self._name(second))
         axes.figure.colorbar(filled, ax=axes, label=_label(undone or to_text(model.left)))
+
+    def _bars(self, rows: Plotted, undone: str | None) -> Array:
+        return (
+            rows.bars / np.abs(evaluate(derivative_of(self.fit.model.left, undone), rows.values))
+            if undone
+            else rows.bars
+        )
 
     def _heights(self, points: Points, undone: str | None) -> Array:
         return (
             solution_of(points, undone, Measurement.of(points, "confidence"), None).value if undone else points.fitted()
         )
 
-    def _points(self, axes: Axes, across: Any, heights: Array, bars: Array | None) -> None:
+    def _points(self, axes: Axes, across: Any, heights: Array, bars: Array) -> None:
         size = 4 if len(across) <= 200 else 2.5 if len(across) <= 2000 else 1
         style: Any = {"color": _POINTS, "markersize": size, "markeredgewidth": 0, "rasterized": len(across) > 2000}
         axes.plot(across, heights, "o", label="data", **style)
-        if self.fit.absolute and bars is not None:
+        if self.fit.absolute:
             ends = np.column_stack([heights - bars, heights + bars, np.full(len(bars), np.nan)]).ravel()
             axes.plot(across.repeat(3), ends, linewidth=0.2 * size, alpha=0.6, **style)
 
-    def _grid(self, direction: str, name: str, count: int) -> tuple[str, Array]:
-        low, high = self.fit.ranges[name]
-        is_timed = name in self.fit.time_axes
-        scale = "linear" if is_timed else self._scale(direction, np.append(self.fit.points[name], [low, high]))
-        return scale, (np.geomspace if scale == "log" else np.linspace)(low, high, count)
+    def _grid(self, axes: Axes, direction: str, name: str, count: int) -> Array:
+        """Even steps along that axis, once its scale is set."""
+        ends = self.fit.ranges[name]
+        if name in self.fit.time_axes:
+            return np.linspace(*ends, count)
+        self._scale(axes, direction, np.append(self.fit.points[name], ends))
+        to_scale = getattr(axes, f"{direction}axis").get_transform()
+        low, high = to_scale.transform(np.array(ends))
+        return np.asarray(to_scale.inverted().transform(np.linspace(low, high, count)))
 
-    def _scale(self, direction: str, values: Array) -> str:
+    def _scale(self, axes: Axes, direction: str, values: Array) -> None:
         """Unasked, it is logarithmic where the values span two decades, and most lie in the lowest fifth."""
-        low, high = np.nanmin(values), np.nanmax(values)
-        if self.log is None:
-            return "log" if 0 < 100 * low <= high and np.nanmedian(values) < high / 5 else "linear"
-        if direction in self.log and low <= 0:
-            raise LsqError(f"A logarithmic {direction} axis cannot show {low:g}. Leave out that row, or --log.")
-        return "log" if direction in self.log else "linear"
+        low, least, high = np.nanmin(values), np.min(values, where=values > 0, initial=np.inf), np.nanmax(values)
+        crowded = low >= 0 and 100 * least <= high and np.nanmedian(values) < high / 5
+        if not (crowded if self.log is None else direction in self.log):
+            return
+        if low < 0 or high == 0:
+            raise LsqError(f"A logarithmic {direction} axis cannot show {low:g}. Leave out --log.")
+        # A zero, such as a blank's, stands a step below the least of the others.
+        scale, options = ("log", {}) if low > 0 else ("symlog", {"linthresh": 10 ** np.floor(np.log10(least))})
+        getattr(axes, f"set_{direction}scale")(scale, **options)
 
     def _shown(self, name: str, values: Array) -> Any:
         axis = self.fit.time_axes.get(name)

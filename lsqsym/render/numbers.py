@@ -17,3 +17,7 @@ def number(value: float | None, figures: int = 6, *, beside: float | None = None
 def bound(value: float | None, figures: int = 6, *, beside: float | None = None) -> str:
     """An end of an interval."""
     return "unbounded" if value is not None and math.isinf(value) else number(value, figures, beside=beside)
+
+
+def percent(level: float) -> str:
+    return f"{100 * level:.10g}%"

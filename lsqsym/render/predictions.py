@@ -13,6 +13,7 @@ from lsqsym.fitting.solutions import (
     MISSING,
     OUTSIDE,
     STATUSES,
+    UNBOUNDED,
     interval_of,
     lacking_in,
     outside,
@@ -22,14 +23,15 @@ from lsqsym.fitting.solutions import (
 from lsqsym.forking import require_polars
 from lsqsym.lesson.document import Block, Prose, Table
 from lsqsym.model import quoted, to_text
-from lsqsym.naming import Names
-from lsqsym.render.numbers import bound, number
+from lsqsym.naming import Names, find_name
+from lsqsym.render.numbers import bound, number, percent
 from lsqsym.tables import Table as Data
 
 if TYPE_CHECKING:
     import polars as pl
 
 _MOST_SHOWN = 1000
+_MINUTES = len("2024-03-04T05:06")
 _MARKS = dict(zip(STATUSES[1:], ("outside", "unbounded", "several", "none", "missing"), strict=True))
 
 
@@ -39,6 +41,7 @@ class Predictions(NamedTuple):
     shown: dict[str, str]  # The answers that a report shows, with their headings.
     caption: str
     notes: list[str]
+    by_minute: bool  # Whether that is fine enough to show an answer that is a time.
 
 
 class _Answers(NamedTuple):
@@ -49,35 +52,49 @@ class _Answers(NamedTuple):
     notes: list[str]
 
 
-def predictions_of(fit: Result, new: Data, replicates: int | None = None) -> Predictions:
-    """With every input, the left side and its variable. Otherwise, the input that is lacking."""
+def predictions_of(fit: Result, new: Data, replicates: int | None = None, unknown: str | None = None) -> Predictions:
+    """With every input, the left side and its variable. Otherwise, the input that is lacking, or the one named."""
     count = 1 if replicates is None else replicates
-    if lacking_in(new, fit, fit.model.inputs):
-        points, unknown = points_lacking_one(fit, new)
+    if unknown or lacking_in(new, fit, fit.model.inputs):
+        points, unknown = points_lacking_one(fit, new, unknown)
         answers = _solved(points, unknown, count)
     else:
         answers = _predicted(points := Points(fit, new), count)
+        if fit.model.measured and find_name(fit.model.measured, new.names):
+            gapped = [quoted(name) for name, column in points.values.items() if np.isnan(column).any()]
+            answers.notes.extend(
+                f"Some rows lack {name}. To find it in every row, give --solve {name}." for name in gapped
+            )
+    headers = {name: str(find_name(name, new.names)) for name in points.values}
+    answers.notes.extend(
+        f"The column {quoted(each)} is read as {quoted(name)}." for name, each in headers.items() if each != name
+    )
     table = beside_own_columns(new, [*points.values], {**answers.columns, "status": STATUSES[answers.codes].tolist()})
     notes = [*new.account.notes, *answers.notes]
     if beyond := int(np.count_nonzero(answers.codes == OUTSIDE)):
         notes.append(f"Outside the fitted range, where the model may not hold: {beyond:,} of {len(table):,} rows.")
     own = table.columns[: -len(answers.columns) - 1]
     shown = answers.shown | ({"status": "note"} if answers.codes.any() else {})
-    return Predictions(table, own, shown, answers.caption, notes)
+    return Predictions(
+        table, own, shown, answers.caption, notes, all(axis.seconds >= 3600 for axis in fit.time_axes.values())
+    )
 
 
 def _solved(points: Points, unknown: str, replicates: int) -> _Answers:
     fit = points.fit
-    solution = solution_of(points, unknown, Measurement.of(points, "prediction", replicates=replicates), None)
-    names = unknown, f"{unknown}_lower", f"{unknown}_upper"
-    reading = "a reading" if replicates == 1 else f"the mean of {replicates} readings"
-    caption = (
-        f"Solved for {quoted(unknown)}, with {_percent(fit.level)} intervals that allow for the noise of {reading}."
-    )
-    shown = dict(zip(names, (unknown, "from", "to"), strict=True))
-    return _Answers(
-        dict(zip(names, solution, strict=True)), solution.codes, shown, caption, [*solution.troubles(unknown)]
-    )
+    names, caption, notes = [unknown], f"Solved for {quoted(unknown)}", []
+    try:
+        measurement = Measurement.of(points, "prediction", replicates=replicates)
+        if not fit.ridge:
+            reading = "a reading" if replicates == 1 else f"the mean of {replicates} readings"
+            names += [f"{unknown}_lower", f"{unknown}_upper"]
+            caption += f", with {percent(fit.level)} intervals that allow for the noise of {reading}"
+    except UnknownNoiseError as error:
+        measurement, notes = Measurement.of(points, "confidence"), [error.cause]
+    solution = solution_of(points, unknown, measurement, None)
+    shown = dict(zip(names, (unknown, "from", "to"), strict=False))
+    notes += solution.troubles(unknown) if len(names) > 1 or solution.codes.max(initial=0) > UNBOUNDED else []
+    return _Answers(dict(zip(names, solution, strict=False)), solution.codes, shown, f"{caption}.", notes)
 
 
 def _predicted(points: Points, replicates: int) -> _Answers:
@@ -93,7 +110,7 @@ def _predicted(points: Points, replicates: int) -> _Answers:
                 columns[f"{kind}_lower"], columns[f"{kind}_upper"] = interval_of(points, measurement, None)
                 measurements[kind] = measurement
         except UnknownNoiseError as error:
-            notes.append(str(error).partition(" In Python")[0])
+            notes.append(error.cause)
     shown = {"fitted": "fitted", "standard_error": "std error"} if not undone else {undone: undone}
     for kind, measurement in measurements.items():
         prefix = (f"{undone}_confidence" if kind == "confidence" else undone) if undone else kind
@@ -105,14 +122,10 @@ def _predicted(points: Points, replicates: int) -> _Answers:
             codes, troubles = solution.codes, [*solution.troubles(undone)]
     caption = f"Values of {quoted(undone) if undone else to_text(fit.model.left)}"
     if not fit.ridge:
-        caption += f", with {_percent(fit.level)} intervals for the curve"
+        caption += f", with {percent(fit.level)} intervals for the curve"
         caption += " and for a new measurement" * ("prediction" in measurements)
     shown = {name: heading for name, heading in shown.items() if name in columns}
     return _Answers(columns, codes, shown, f"{caption}.", [*notes, *troubles] if undone else notes)
-
-
-def _percent(level: float) -> str:
-    return f"{100 * level:.10g}%"
 
 
 def beside_own_columns(data: Data, read: Sequence[str], answers: Mapping[str, Any]) -> "pl.DataFrame":
@@ -121,7 +134,7 @@ def beside_own_columns(data: Data, read: Sequence[str], answers: Mapping[str, An
     import polars as pl
 
     own, names = data.frame(read).select(~(pl.selectors.nested() | pl.selectors.binary())), Names(answers)
-    kept = [each for each in own if each.name not in answers or each.count()]
+    kept = [each for each in own if each.count() or not find_name(each.name, [*answers])]
     columns = [each.alias(names.new(f"{each.name} (input)" if each.name in answers else each.name)) for each in kept]
     columns += [pl.Series(name, values) for name, values in answers.items()]
     if len({*map(len, columns)}) > 1:
@@ -155,7 +168,11 @@ def prediction_blocks(predictions: Predictions) -> Iterator[Block]:
             elif isinstance(row[name], float):
                 yield number(row[name], 15) if name in own else bound(row[name], beside=error)
             else:
-                yield "" if row[name] is None else str(row[name])
+                yield (
+                    ""
+                    if row[name] is None
+                    else str(row[name])[: _MINUTES if name in shown and predictions.by_minute else None]
+                )
 
     yield Table(
         (*own, *shown.values()), tuple(tuple(cells(row)) for row in table.head(_MOST_SHOWN).iter_rows(named=True))

@@ -12,7 +12,7 @@ from lsqsym.lesson.document import Block, Document, Prose, Section, Table, equat
 from lsqsym.lesson.maths import Math
 from lsqsym.model import quoted, sum_text, to_text
 from lsqsym.render.fitted_equation import fitted_equation, typeset_terms
-from lsqsym.render.numbers import UNDEFINED, bound, number
+from lsqsym.render.numbers import UNDEFINED, bound, number, percent
 from lsqsym.render.predictions import Predictions, prediction_blocks
 
 _LONGEST_TERM = 24
@@ -92,7 +92,7 @@ def _equation(fit: Result) -> Iterator[Block]:
 
 def _estimates(fit: Result, subject: str, terms: Mapping[str, str | Math], *, tested: bool = False) -> Table:
     """Under a ridge, the values alone."""
-    rows: list[list[str | Math]] = [[subject, "term", "value", "std error", f"{100 * fit.level:.10g}% from", "to"]]
+    rows: list[list[str | Math]] = [[subject, "term", "value", "std error", f"{percent(fit.level)} from", "to"]]
     if tested:
         rows[0] += ["z" if fit.errors == "absolute" else "t", "p"]
     for name, term in terms.items():

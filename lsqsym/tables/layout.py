@@ -15,7 +15,7 @@ from lsqsym.tables.options import ReadOptions
 Row = tuple[int, list[str]]
 """A line number and that line's stripped cells."""
 
-_NEARLY_A_NUMBER = re.compile(r"[<>≤≥$€£]\s*-?[\d.]|-?[\d.]+\s*[%;,]")
+_NEARLY_A_NUMBER = re.compile(r"[<>≤≥]\s*[-\w.]+$|[<>≤≥$€£]\s*-?[\d.]|#[\w/]+[!?]|-?[\d.]+\s*[%;,]")
 _RULE = re.compile(r"[-=_+:|` ]{3,}")
 
 
@@ -118,14 +118,14 @@ def find_layout(rows: Sequence[Row], options: ReadOptions, spaced: bool = False)
         top = next((k for k, row in enumerate(rows) if row[0] >= options.header_line), len(rows))
     elif not options.columns and rows and merit(best := max(rows, key=merit))[0]:
         top = rows.index(best)
-        for k in range(top + 1, _first_data(rows, top + 1, columns)):
+        for k in range(top + 1, _first_data(rows, top + 1, columns, options)):
             top = k if merit(rows[k]) == merit(best) else top
     else:
         top = _top_of_words(rows, columns, width, spaced)
     header = _names(rows[top][1]) if 0 <= top < len(rows) else []
     names = options.column_names or trimmed(header)
     used = frozenset(k for k, name in enumerate(names) if folded(name) in sought) or columns
-    first = _first_data(rows, top + 1, used if header else columns)
+    first = _first_data(rows, top + 1, used if header else columns, options)
     heading = [(rows[top][0], header), *rows[top + 1 : first]] if header else []
     matches, above = len(sought & {*map(folded, names)}), [row for row in rows[: max(top, 0)] if not is_remark(row[1])]
     # Another table may stand above, if the model's names tell the two apart.
@@ -150,14 +150,15 @@ def _names(cells: list[str]) -> list[str]:
     ]
 
 
-def _first_data(rows: Sequence[Row], start: int, columns: frozenset[int]) -> int:
+def _first_data(rows: Sequence[Row], start: int, columns: frozenset[int], options: ReadOptions) -> int:
     """Rows that have words in these columns, and no value, are units or formats."""
     for k in range(start, len(rows)):
         cells = rows[k][1]
         present = [cells[column] for column in columns if column < len(cells)]
         commented = is_remark(cells) and (0 in columns or cells[0][1:2] in ("", " "))
         numeric = any(is_value(cell) or _NEARLY_A_NUMBER.match(cell) for cell in present)
-        if not commented and (numeric or not any(map(is_word, present or cells))):
+        named = options.keeps(rows[k][0]) or not set(options.markers).isdisjoint(present)
+        if not commented and (numeric or named or not any(map(is_word, present or cells))):
             return k
     return len(rows)
 

@@ -167,7 +167,7 @@ class Table:
         """Every row, with NaN for what is missing."""
         names = list(names)
         pieces = list(self._pieces(names, on_axes=True))
-        axes = self._axes(pieces, time_axes)
+        axes, self.account = self._axes(pieces, time_axes), sum((piece.account for piece in pieces), Account())
         return {
             name: np.concatenate([_numbers(each.values[name], axes.get(name)) for each in pieces]) for name in names
         }

@@ -130,7 +130,8 @@ def bounds_of(equation: Equation, roots: Array, noise: Noise, reach: float) -> t
 
     at_root = half_width(equation, roots)
     low, high = fit.ranges[equation.unknown]
-    first = np.fmin(at_root / np.abs(equation.slope(roots)), (high - low) / 4 or np.inf)
+    longest = (high - low or np.inf) + np.abs(roots - roots.clip(low, high))
+    first = np.fmin(at_root / np.abs(equation.slope(roots)), longest / 4)
     first = np.fmax(first, 4e-16 * np.abs(roots) + 1e-300)
     places = np.flatnonzero(np.isfinite(roots) & (at_root > 0))
     open_rows, widths = equation.rows(places), at_root[places]
@@ -143,6 +144,7 @@ def bounds_of(equation: Equation, roots: Array, noise: Noise, reach: float) -> t
     lower, upper = np.where(at_root == 0, roots, np.nan), np.where(at_root == 0, roots, np.nan)
     for bounds, side in (lower, -1), (upper, 1):
         bounds[places] = _first_crossing(excess, roots[places], side * first[places])
+        bounds[np.abs(bounds) < 1e-15 * np.abs(roots)] = 0  # As near as a search gets to the end of a domain.
     return lower, upper
 
 

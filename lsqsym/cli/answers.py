@@ -1,0 +1,69 @@
+"""What `fit` and `predict` both write of one fit."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from lsqsym.cli.output import format_of, note
+from lsqsym.errors import LsqError
+from lsqsym.writing import Content
+
+if TYPE_CHECKING:
+    from lsqsym.fitting import Result
+    from lsqsym.tables import Table
+
+
+@dataclass(frozen=True)
+class Answers:
+    """Options that make no sense together are refused before any work."""
+
+    points: str | None
+    solve: str | None
+    replicates: int | None
+    plot: Path | None
+    log: str | None
+    export: Path | None
+    precision: str
+    no_check: bool
+    output: Path | None
+
+    def __post_init__(self) -> None:
+        if not self.points and (self.solve or self.replicates is not None):
+            raise LsqError("--solve and --replicates are for a file of new points. Name one, or leave them out.")
+        if self.log is not None and not (
+            self.plot or (self.output and self.output.suffix.lower() in (".html", ".htm"))
+        ):
+            raise LsqError("--log is for --plot, or for the plot in an HTML report. Leave it out.")
+        if self.precision != "double" and not self.export:
+            raise LsqError("--precision is for the function that --export writes. The fit itself is always precise.")
+        if self.plot:
+            format_of(self.plot, "A plot")
+
+    def files(self, fit: "Result", new: "Table | None", kind: str) -> dict[Path | None, Content]:
+        from lsqsym.api import export
+        from lsqsym.render.predictions import predictions_of
+        from lsqsym.render.report_files import report_file
+
+        files: dict[Path | None, Content] = {}
+        predictions = predictions_of(fit, new, self.replicates, self.solve) if new else None
+        if self.plot:
+            from lsqsym.render import figures, fit_plots
+
+            files[self.plot] = figures.saved(lambda: fit_plots.figure(fit, self.log), format_of(self.plot, "A plot"))
+        if self.export:
+            files[self.export] = export(fit, self.export.name, precision=self.precision, check=not self.no_check)
+        for line in predictions.notes if predictions and kind in ("csv", "json") else ():
+            note(line)
+        return files | {self.output: report_file(fit, kind, predictions, console=self.output is None, log=self.log)}
+
+
+def new_points(path: str | None, reading: dict[str, Any]) -> "Table | None":
+    from lsqsym.tables import ReadOptions, open_table
+    from lsqsym.tables.layout import NoHeaderError
+
+    if path and "=" in path and not Path(path).exists():
+        raise LsqError(f"New points come in a file, with a column for each variable. There is no file {path}.")
+    try:
+        return open_table(path, ReadOptions(**reading)) if path else None
+    except NoHeaderError:
+        raise LsqError(f"{path} needs a header that names the model's variables. Add it above the points.") from None
