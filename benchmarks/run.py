@@ -12,6 +12,7 @@ PARTS = {
     "restricted": "fits.restrictions",
     "statistics": "fits.statistics",
     "solving": "solving.main",
+    "models": "models.main",
     "batches": "many.batches",
     "search": "search.main",
     "curves": "curves.main",

@@ -99,7 +99,7 @@ def test_each_model_takes_the_options_whose_names_it_has():
         ({"search": {"b": 1}}, "has b inside its terms"),
         ({"constants": {"w": 1}}, "w is not a name"),
         ({"subject_to": "b = c"}, 'that "b = c" names'),
-        ({"subject_to": "b >= 0"}, "such as"),
+        ({"subject_to": "b != 0"}, "such as"),
         ({"report": "q = b/c"}, 'that "q = b/c" names'),
     ],
 )

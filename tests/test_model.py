@@ -140,7 +140,7 @@ def test_a_declared_coefficient_that_is_not_linear_is_searched():
         (["a + b = 1", "2a + 2b = 3"], "contradicts a + b = 1"),
         (["a*b = 1"], "not linear"),
         (["a + x = 1"], "x is not a coefficient"),
-        (["a <= 1"], "not an equality"),
+        (["a != 1"], "is not one such as"),
         (["a = 1", "b = 1", "c = a"], "fix every coefficient"),
     ],
 )

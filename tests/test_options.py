@@ -28,6 +28,10 @@ CASES = {
     "sigma": (LINE, {"sigma": "w"}),
     "formula": (LINE, {"sigma": "y=0.5 + w*x^2"}),
     "where": (LINE, {"where": "x > 1 or unused != 'text'"}),
+    "bound": (LINE, {"subject_to": ["a >= 4", "b <= 0"]}),
+    "loss": (LINE, {"loss": "huber"}),
+    "ar1": (LINE, {"errors": "ar1"}),
+    "levels": ("y = a + c[w] + b*x", {"levels": ["w=1,0.5,1.5"]}),
     "subject_to": (LINE, {"subject_to": ["a = 4"]}),
     "ridge": (LINE, {"ridge": 2.0}),
     "search": (DECAY, SEARCH),
@@ -42,7 +46,8 @@ CASES = {
     ),
     "exact and more": (LINE, {"exact": True, "weights": "w", "subject_to": ["a = 4"], "missing": ["0.125"]}),
 }
-NO_ROWS_KEPT = {"search": "depend on the searched values", "exact": "rounded sums", "errors": "each row's residual"}
+NO_ROWS_KEPT = {"search": "depend on the searched values", "exact": "rounded sums", "errors": "keeps only sums"}
+NO_ROWS_KEPT |= {"loss": "goes back to its rows"}
 
 
 def sample(seed):

@@ -23,7 +23,8 @@ DATA = {
     "z": np.cos(3 * np.arange(20)),
 }
 DATA["day"] = np.datetime64("2024-01-01") + np.arange(20)
-NEW = {"x": [2.5, 11], "z": 0.5, "s": 0.2, "day": "2024-01-09", "y": [8.1, 19]}
+DATA["site"] = ["north", "south", "west", "south"] * 5
+NEW = {"site": "west", "x": [2.5, 11], "z": 0.5, "s": 0.2, "day": "2024-01-09", "y": [8.1, 19]}
 CASES = {
     "plain": ("y = a + b*x + c*x^2", {"report": ["top = -b/(2*c)"], "level": 0.9}),
     "weighted": ("y = a + b*x + c*z", {"weights": "1/x^2", "where": "x > 1", "errors": "hc3"}),
@@ -32,6 +33,10 @@ CASES = {
     "dated": ("y = a + b*day + c*sin(w*day)", {"constants": {"w": "2*pi/365.25"}}),
     "exact": ("y = a + bx + c*abs(3 - x)", {"exact": True, "report": ["q = a/b"]}),
     "branches": ("y = a + b*where(2 < x < 5, x, 2*x) + c*step(x - 3) + d*max(x, 4) + log10(x)", {}),
+    "levels": ("y = a + c[site] + b[site]*x", {"report": ["d = c[south] - c[west]"]}),
+    "spline": ("y = [spline(x, 5), z]", {"loss": "huber"}),
+    "bounded": ("y = a[site] + b*x + c*x^2", {"subject_to": ["b <= 2.99"], "errors": "ar1"}),
+    "york": ("y = a + b*x + c*x^2", {"sigma": {"x": 0.1, "y": "s"}}),
     "ridge": ("y = [chebyshev(x, 3)]", {"ridge": 0.5}),
 }
 KEPT = ROOT / "tests/cases/saved"
@@ -39,9 +44,9 @@ KEPT = ROOT / "tests/cases/saved"
 
 def answers(fit):
     inputs, found = {name: NEW[name] for name in (*fit.model.inputs, "s")}, {}
-    found["predict"], found["slope"] = fit.predict(inputs), fit.derivative(inputs, fit.model.inputs[0])
+    found["predict"], found["slope"] = fit.predict(inputs), fit.derivative(inputs, "day" if "day" in inputs else "x")
     with warnings.catch_warnings(action="ignore"):
-        for unknown in fit.model.variables:
+        for unknown in (name for name in fit.model.variables if name not in fit.levels):
             solution = fit.solve({name: NEW[name] for name in (*fit.model.variables, "s") if name != unknown})
             found[unknown] = np.array(solution).astype(float)
     if not fit.ridge:
@@ -62,7 +67,7 @@ def test_it_is_the_same_to_the_last_digit(case, tmp_path):
     assert lsqsym.export(again, "f.py") == lsqsym.export(fit, "f.py")
     again.save(copy := tmp_path / "copy.json")
     assert copy.read_text() == path.read_text()
-    assert path.stat().st_size < 5000
+    assert path.stat().st_size < 12_000
     written, kept = (json.loads(each.read_text())["fit"] for each in (path, KEPT / f"{case}-1.json"))
     assert {name: [*section] for name, section in written.items()} == {name: [*each] for name, each in kept.items()}
     with pytest.raises(LsqError, match="a saved fit keeps no rows"):

@@ -32,7 +32,6 @@ def read(data, names="x", **options):
         np.ma.masked_equal([1, -9999, 3], -9999),
         np.ma.masked_invalid([1, np.inf, 3]),
         pd.Series([1, None, 3], dtype="Int64"),
-        pd.Series([1, None, 3], dtype="category"),
         pd.Series([1, None, 3], dtype="double[pyarrow]"),
         pd.Series(["1", None, "3"]),
         pl.Series([1, None, 3]),

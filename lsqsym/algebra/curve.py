@@ -1,21 +1,19 @@
 """A fitted right side as plain data. It needs neither the rows nor the code that fitted them."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache, reduce
 from typing import Any
 
 import numpy as np
 import sympy as sp
-from numpy.typing import NDArray
 
-from lsqsym.algebra.evaluate import evaluate
+from lsqsym.algebra.cells import MOST_DENSE, Cells, matrix_of
+from lsqsym.algebra.evaluate import Array, Values, evaluate
 from lsqsym.algebra.horner import Monomial, nested, steps_of
 from lsqsym.algebra.slopes import slope
+from lsqsym.errors import LsqError
 from lsqsym.model.trees import from_tree, to_tree
-
-Array = NDArray[np.float64]
-Values = Mapping[str, Any]  # Arrays or numbers that broadcast together, by name.
 
 
 @dataclass(frozen=True)
@@ -46,10 +44,10 @@ def _restored(trees: list[Any], powers: tuple[Monomial, ...], origin: tuple[floa
 
 @dataclass(frozen=True, eq=False)
 class Curve:
-    """level + offset + Σ multiplier·term.
+    """level + offset + Σ multiplier·term, and the part of any `cells`.
 
-    The rows of `whitener` combine `band_terms`, and then the curve's slope along each searched parameter, into
-    functions that are orthonormal on the data.
+    The rows of `whitener` combine `band_terms`, and then the curve's slope along each searched parameter or the
+    terms of each cell, into functions that are orthonormal on the data.
     """
 
     terms: Terms
@@ -58,26 +56,62 @@ class Curve:
     offset: sp.Expr
     parameters: Mapping[str, float]
     band_terms: Terms
-    whitener: Array
+    whitener: Any  # Sparse, for a category of many levels.
+    cells: Cells | None = None
+
+    def __post_init__(self) -> None:
+        # BLAS rounds by the layout, and a saved fit must give the same last digit.
+        if isinstance(self.whitener, np.ndarray):
+            object.__setattr__(self, "whitener", np.ascontiguousarray(self.whitener))
 
     @np.errstate(all="ignore")
     def at(self, inputs: Values) -> Array:
         values = {**inputs, **self.parameters}
         factors = self.terms.factors_at(values)
         parts: list[Any] = nested(self.terms.powers, [*self.multipliers], lambda k, inner: factors[k] * _sum(inner))
+        parts += [evaluate(self.cells.formula, self._in_cells(values))] if self.cells else []
         return np.asarray(_sum([*parts, self.level + evaluate(self.offset, values)]))
 
     @np.errstate(all="ignore")
-    def directions(self, inputs: Values, count: int) -> Array:
-        """What `whitener` combines, with a column for each of so many points."""
-        slopes = [self.derivative(inputs, name) for name in self.parameters]
-        directions = np.empty((self.whitener.shape[1], count))
-        for row, values in zip(directions, [*self.band_terms.at({**inputs, **self.parameters}), *slopes], strict=True):
-            row[:] = values
-        return directions
+    def combined(self, matrix: Any, inputs: Values, count: int) -> Any:
+        """A matrix like `whitener`, times what that combines. It has a column for each of so many points."""
+        shared = [
+            *self.band_terms.at({**inputs, **self.parameters}),
+            *(self.derivative(inputs, name) for name in self.parameters),
+        ]
+        if self.cells is None:
+            directions = np.empty((len(shared), count))
+            for row, values in zip(directions, shared, strict=True):
+                row[:] = values
+            return matrix @ directions
+        points, first = np.arange(count), len(shared) + self.cells.cell_of(inputs) * len(self.cells.terms)
+        values = self._in_cells(inputs)
+        own = [(first + k, points, evaluate(term, values)) for k, term in enumerate(self.cells.terms)]
+        parts = [*((k, points, each) for k, each in enumerate(shared)), *own]
+        return matrix @ matrix_of(parts, (matrix.shape[1], count), sparse=matrix.shape[1] * count > 1 << 20)
+
+    def orthonormal(self, inputs: Values, count: int) -> Array:
+        if not isinstance(self.whitener, np.ndarray):
+            raise LsqError(f"This takes up to {MOST_DENSE:,} coefficients, since it needs every pair of them.")
+        return np.asarray(self.combined(self.whitener, inputs, count))
+
+    def moved(self, change: Array) -> "Curve":
+        """With these multiples of the orthonormal functions added. It must have no searched parameter."""
+        shared, own = np.split(change @ self.whitener, [len(self.multipliers)])
+        cells = self.cells and replace(
+            self.cells, multipliers=self.cells.multipliers + own.reshape(self.cells.multipliers.shape)
+        )
+        return replace(self, multipliers=self.multipliers + shared, cells=cells)
 
     def derivative(self, inputs: Values, by: str, order: int = 1) -> Array:
-        return evaluate(derivative_of(self.formula, by, order), {**inputs, **self.numbers})
+        return evaluate(derivative_of(self.formula, by, order), self.with_numbers(inputs))
+
+    def with_numbers(self, inputs: Values) -> Values:
+        """All that `formula` needs at these points."""
+        return {**self._in_cells(inputs), **self._numbers}
+
+    def _in_cells(self, inputs: Values) -> Values:
+        return {**inputs, **self.cells.numbers_in(self.cells.cell_of(inputs))} if self.cells else inputs
 
     @property
     def multipliers_with_level(self) -> list[float]:
@@ -87,11 +121,11 @@ class Curve:
 
     @cached_property
     def formula(self) -> sp.Expr:
-        """With names for its `numbers`, or SymPy would multiply the origins out and lose the digits that they save."""
-        return _formula(self.terms.factors, self.terms.powers, self.offset)
+        """With names for its numbers, or SymPy would multiply the origins out and lose the digits that they save."""
+        return _formula(self.terms.factors, self.terms.powers, self.offset + (self.cells.formula if self.cells else 0))
 
     @cached_property
-    def numbers(self) -> dict[str, float]:
+    def _numbers(self) -> dict[str, float]:
         origins = {_number("origin", k).name: start for k, start in enumerate(self.terms.origin)}
         multipliers = {_number("multiplier", k).name: each for k, each in enumerate([self.level, *self.multipliers])}
         return {**origins, **multipliers, **self.parameters}

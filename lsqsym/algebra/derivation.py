@@ -12,6 +12,7 @@ from lsqsym.algebra.names import label
 from lsqsym.display import Typeset
 from lsqsym.errors import LsqError
 from lsqsym.model import Model, as_model
+from lsqsym.model.expansion import expanded, ordinary
 from lsqsym.naming import Names
 
 LARGEST_CLOSED_FORM = 6
@@ -137,7 +138,8 @@ class Derivation(Typeset):
 
 def derive(model: Model | str, *, weighted: bool = False) -> Derivation:
     """Build S_r for a model, differentiate it, and collect the normal equations."""
-    return _derived(as_model(model), weighted)
+    model = as_model(model)
+    return _derived(ordinary(expanded(model, {}, "A derivation")) if model.is_local else model, weighted)
 
 
 @lru_cache(maxsize=64)

@@ -13,6 +13,9 @@ from numpy.typing import NDArray
 from lsqsym.errors import LsqError
 from lsqsym.model import to_text
 
+Array = NDArray[np.float64]
+Values = Mapping[str, Any]  # Arrays or numbers that broadcast together, by name.
+
 _DIGITS = 40
 _RELATIONS = {"<": np.less, "<=": np.less_equal, ">": np.greater, ">=": np.greater_equal, "==": np.equal}
 _OPERATIONS: dict[str, Callable[..., Any]] = {
@@ -39,7 +42,7 @@ _OPERATIONS: dict[str, Callable[..., Any]] = {
 }
 
 
-def evaluate(expression: sp.Basic, values: Mapping[str, Any]) -> NDArray[np.float64]:
+def evaluate(expression: sp.Basic, values: Values) -> Array:
     """At arrays that are given by name. It gives NaN, silently, outside its domain."""
 
     def value(node: sp.Basic) -> Any:

@@ -11,6 +11,7 @@ from lsqsym.algebra.evaluate import numeric
 from lsqsym.algebra.polynomials import atoms_of, expand
 from lsqsym.errors import LsqError
 from lsqsym.model import Model, sum_text, to_text
+from lsqsym.model.local import split
 
 _LARGEST_TO_SIMPLIFY = 60
 
@@ -39,8 +40,10 @@ def refuse_identities(model: Model) -> None:
 @lru_cache(maxsize=64)
 def constant_combination(terms: tuple[sp.Expr, ...]) -> list[sp.Rational]:
     """Multipliers that add the terms up to a constant, as for those of A + (B - A)*g. Empty if there are none."""
-    if any(term.is_number for term in terms):
-        return [sp.Integer(bool(term.is_number)) for term in terms]
+    if families := sorted(
+        (each.family for each in map(split, terms) if each.rest.is_number), key=lambda each: each != 1
+    ):
+        return [sp.Integer(int(each.family == families[0] and each.rest.is_number)) for each in map(split, terms)]
     below = sp.Mul(*{sp.denom(term) for term in terms})
     for scale in dict.fromkeys([sp.S.One, below]):
         if relation := _polynomial_identity([*(term * scale for term in terms), scale]):

@@ -122,14 +122,19 @@ def export(result: Result, file_name: str, *, precision: str = "double", check: 
     """A finished fit as a small function in the language of the file's name, checked against `predict`."""
     from lsqsym.codegen.export import FITTED, Clock, Finished, Undoing, export
     from lsqsym.fitting.inversion import undoing
+    from lsqsym.fitting.written import written_curve
 
     path, axes = PurePath(file_name), result.time_axes
     notes = [f"{name} is in {axis.describe()}." for name, axis in axes.items()]
+    for name, labels in result.levels.items():
+        notes.append(
+            f"{name} is a level's number: {', '.join(f'{k} for {label}' for k, label in enumerate(labels[:200]))}."
+        )
     clocks = {name: Clock(axis.origin, axis.seconds) for name, axis in axes.items()}
     variable = result.model.undone
     formula = variable and undoing(result, variable, result.points, FITTED)
     back = Undoing(variable, formula) if variable and formula is not None else None
-    finished = Finished(result.model, result.curve, result.n, result.points, notes, clocks, back)
+    finished = Finished(result.model, written_curve(result), result.n, result.points, notes, clocks, back)
     return export(finished, path.suffix.lower(), path.stem, precision=precision, check=check)
 
 

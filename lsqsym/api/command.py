@@ -5,7 +5,7 @@ from contextlib import suppress
 from typing import Any
 
 from lsqsym.codegen import Options
-from lsqsym.codegen.layout import constraint_text
+from lsqsym.codegen.layout import constraint_texts
 from lsqsym.codegen.search import Search
 from lsqsym.errors import LsqError
 from lsqsym.model import Constants, Model, as_model, to_text
@@ -41,7 +41,7 @@ def command_for(
         "variables": [",".join(model.variables)] if variables != model.variables else [],
         "const": [_setting(name, value) for name, value in declared.items()],
         "search": [*map(_setting, starts, starts.values())],
-        "subject-to": [constraint_text(model, constraint) for constraint in model.constraints],
+        "subject-to": constraint_texts(model),
         "grid": grid,
     }
     words = [word for option, values in options.items() for value in values for word in (f"--{option}", value)]

@@ -33,10 +33,12 @@ def fit(
     sigma                    Absolute error bars, in the same forms. {"k": "sk"} says which variable they belong to.
     where                    A condition that picks the rows, such as "flag == 0".
     coefficients, constants  As for Model, and so is `variables`, which also gives the order of points.
-    subject_to, ridge        Linear constraints, such as ["a + b = 1"], and a penalty on the coefficients' squares.
+    subject_to, ridge        Linear constraints, such as ["a + b = 1", "a >= 0"], and a penalty on the squares.
     search                   A range or a start for a parameter inside the terms, as in {"w": (0.2, 12)}.
+    loss                     "huber" or "bisquare", which take weight from outliers.
+    levels                   A category's levels in order, as in {"site": ["north", "south"]}. By default, sorted.
     exact                    Whether to solve in fractions.
-    errors, level            "robust", "hc0" to "hc3", "hac" or "hac:LAGS", and the level of the intervals (0.95).
+    errors, level            "robust", "hc0" to "hc3", "hac", "hac:LAGS" or "ar1", and the intervals' level (0.95).
     report                   Derived quantities, such as ["ratio = a/b"].
     engine                   "numpy" or "numba". By default, the quicker one.
     scheduler                The address of a Dask cluster.

@@ -8,8 +8,10 @@ from numpy.typing import ArrayLike
 
 from lsqsym.errors import LsqError
 from lsqsym.fitting import FitOptions, FitSpec, Problem, Result, pose
+from lsqsym.fitting.problem import with_names_known
 from lsqsym.fitting.streams import Partial, partial_of
 from lsqsym.model import Model
+from lsqsym.model.expansion import expanded
 
 
 class Accumulator:
@@ -30,14 +32,17 @@ class Accumulator:
             raise LsqError(
                 "Robust errors need each row's residual, and an Accumulator keeps only sums. Use lsqsym.fit."
             )
+        if spec.iterates:
+            raise LsqError(
+                f"{spec.iterates} goes back to its rows, and an Accumulator keeps only sums. Use lsqsym.fit."
+            )
         self._seen: tuple[Problem, Partial] | None = None
 
     def update(self, chunk: Any, *, weights: str | ArrayLike | None = None) -> None:
         """Add the rows of a table. A refused chunk changes nothing."""
         if isinstance(chunk, dict | list) and not chunk:
             return
-        problem = pose(self._spec if weights is None else replace(self._spec, weights=weights), chunk)
-        _refuse_search(problem.spec)
+        problem = _posed(self._spec if weights is None else replace(self._spec, weights=weights), chunk)
         rows = problem.read()
         dated = any(axis.origin is not None for axis in rows.columns.time_axes.values())
         if dated and self._spec.reading.time_origin is None:
@@ -70,8 +75,20 @@ class Accumulator:
 
     def _empty(self, first: Problem) -> tuple[Problem, Partial]:
         """The first rows settle the model's roles. Only their headers are kept."""
-        ours = replace(pose(self._spec, {name: [] for name in first.headers}), weighting=first.weighting)
+        ours = replace(_posed(self._spec, {name: [] for name in first.headers}), weighting=first.weighting)
         return ours, partial_of(ours, [])
+
+
+def _posed(spec: FitSpec, chunk: Any) -> Problem:
+    problem = pose(spec, chunk)
+    _refuse_search(problem.spec)
+    if problem.has_input_bars:
+        raise LsqError(
+            "With error bars on an input, the weights follow the fitted slope, so sums are not enough. Use lsqsym.fit."
+        )
+    if not problem.model.is_local:
+        return problem
+    return with_names_known(replace(problem, model=expanded(problem.model, problem.levels, "An Accumulator")))
 
 
 def _refuse_search(spec: FitSpec) -> None:
@@ -83,4 +100,4 @@ def _refuse_search(spec: FitSpec) -> None:
 
 
 def _kind(problem: Problem) -> tuple[Any, ...]:
-    return str(problem.model), problem.model.constraints, problem.model.ridge, problem.absolute
+    return str(problem.model), problem.model.constraints, problem.model.bounds, problem.model.ridge, problem.absolute

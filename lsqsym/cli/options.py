@@ -28,12 +28,14 @@ Format = Annotated[str | None, Option(metavar="text|markdown|latex|html", help="
 AsJson = Annotated[bool, Option("--json", help="Print one JSON object.")]
 Precision = Annotated[str, Option(metavar="double|float", help="For C: float uses no doubles.")]
 NoCheck = Annotated[bool, Option("--no-check", help="Do not run the code first, as when there is no C compiler.")]
-SubjectTo = Annotated[list[str] | None, Option(metavar='"a + b = 1"', help="A linear constraint.")]
+SubjectTo = Annotated[list[str] | None, Option(metavar='"a + b = 1"', help="A linear equality or inequality.")]
 Replicates = Annotated[int | None, Option(metavar="N", help="Each new reading is the mean of so many.")]
 Solve = Annotated[str | None, Option(metavar="VARIABLE", help="Find this one, though the new points have its column.")]
 Plot = Annotated[Path | None, Option(metavar="FILE", help="Draw the fit: .png, .svg or .pdf.")]
 Log = Annotated[str | None, Option(metavar="x|y|xy|none", help="The plot's logarithmic axes.")]
 Export = Annotated[Path | None, Option(metavar="FILE", help="Write the fit as .py, .h, .js or .sql.")]
+Loss = Annotated[str | None, Option(metavar="huber|bisquare", help="Take weight from outliers.")]
+Levels = Annotated[list[str] | None, Option(metavar="COLUMN=A,B,C", help="A category's levels, in order.")]
 Search = Annotated[list[str] | None, Option(metavar="w=LOW:HIGH|w=START", help="Narrow the search for a parameter.")]
 
 
@@ -61,11 +63,16 @@ _FITTING = {
     "const": Const,
     "search": Search,
     "subject_to": SubjectTo,
+    "loss": Loss,
+    "levels": Levels,
     "ridge": Annotated[float | None, Option(metavar="VALUE", help="Penalise the squares of the coefficients.")],
     "exact": Annotated[bool | None, Option("--exact", help="Also solve in fractions, from the decimals as written.")],
     "errors": Annotated[
         str | None,
-        Option(metavar="KIND", help="classical (the default), robust, hc0 to hc3, or for autocorrelation hac[:LAGS]."),
+        Option(
+            metavar="KIND",
+            help="classical (the default), robust, hc0 to hc3, or for autocorrelation hac[:LAGS] or ar1.",
+        ),
     ],
     "level": Annotated[float | None, Option(metavar="P", help="The level of the intervals: 0.95 by default.")],
     "report": Annotated[list[str] | None, Option(metavar='"A = a/b"', help="A derived quantity, with its error.")],

@@ -67,7 +67,7 @@ def export(fit: Finished, suffix: str, name: str, *, precision: str = "double", 
     def source(*remarks: str) -> str:
         notes = (line for text in (*fit.notes, *remarks) for line in paragraph(text))
         context = {"code": code, "functions": functions, "inputs": inputs, "model": model, "clocks": dated}
-        comment, branches = [*_comment(fit, code, returned), *notes], model.right.has(sp.Piecewise)
+        comment, branches = [*_comment(fit, code, returned), *notes], fit.curve.formula.has(sp.Piecewise)
         return render(f"export/curve{target.SUFFIXES[0]}.jinja", **context, comment=comment, has_branches=branches)
 
     if not check and precision == "float":
@@ -115,7 +115,7 @@ def _comment(fit: Finished, code: Printer, returned: Mapping[str, str]) -> list[
     lines += [*paragraph(str(model), "    "), ""]
     if any(terms.origin) or model.terms != tuple(sp.Mul(*map(sp.Pow, terms.factors, each)) for each in terms.powers):
         how = "It works in rearranged terms, which keep digits that the model's own coefficients can lose."
-        lines += paragraph(how)
+        lines += paragraph("A spline is written as the polynomial of each piece." if model.splines else how)
     elif model.terms:
         for name, value in zip(model.coefficients, fit.curve.multipliers_with_level, strict=True):
             lines += paragraph(f"{quoted(name)} = {_number(code, value)}", "    ")

@@ -103,14 +103,25 @@ def provenance(command: Sequence[str], clean: Callable[[str], str] = _one_line) 
     return [*lines, text]
 
 
-def constraint_text(model: Model, constraint: Sequence[sp.Rational]) -> str:
-    *multipliers, value = constraint
-    named = [(quoted(name), number) for name, number in zip(model.coefficients, multipliers, strict=True) if number]
-    return f"{sum_text(named)} = {to_text(value)}"
+def constraint_text(model: Model, constraint: Sequence[sp.Rational], relation: str = "=") -> str:
+    """A bound's relation is ">=". It is turned round if that spares a minus."""
+    if relation == ">=" and all(each <= 0 for each in constraint[:-1]):
+        constraint, relation = [-each for each in constraint], "<="
+    names = (sp.Symbol(name) for name in model.coefficients)
+    left = sum_text(("", number * name) for name, number in zip(names, constraint, strict=False) if number)
+    left = re.sub(r"`(\w+\[[^]`]+\])`", r"\1", left) if model.categories else left
+    return f"{left} {relation} {to_text(constraint[-1])}"
 
 
 def constraint_lines(model: Model) -> list[str]:
-    return [line for each in model.constraints for line in paragraph(f"Subject to {constraint_text(model, each)}.")]
+    return [line for text in constraint_texts(model) for line in paragraph(f"Subject to {text}.")]
+
+
+def constraint_texts(model: Model) -> list[str]:
+    return [
+        *(constraint_text(model, each) for each in model.constraints),
+        *(constraint_text(model, each, ">=") for each in model.bounds),
+    ]
 
 
 def heading(model: Model) -> list[str]:
@@ -124,7 +135,7 @@ def description(derivation: Derivation) -> list[str]:
     """The opening comment of generated code: the model, the roles of its names, and its normal equations."""
     model = derivation.model
     lines = [*paragraph(str(model), "    "), "", *paragraph(model.roles), ""]
-    lines += [*constraint_lines(model), ""] * bool(model.constraints)
+    lines += [*constraint_lines(model), ""] * bool(model.constraints or model.bounds)
     if len(model.terms) > _LARGEST_SHOWN:
         return [*lines, "With terms z_j, setting each derivative of S_r to zero gives sum_k a_k Σ(z_j*z_k) = Σ(z_j*y)."]
     sums = {

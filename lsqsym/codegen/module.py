@@ -58,6 +58,8 @@ def context(plan: Plan, code: PythonPrinter, options: Options) -> dict[str, Any]
         "factor_rounding": methods.rounding(rounding.from_arithmetic, "factor_parts") if polynomial else None,
         "to_terms": _combinations(plan.to_terms),
         "free": _combinations(plan.free_terms.todok()) if model.constraints else None,
+        "bounds": [*map(_row, model.bounds)],
+        "equalities": [*map(_row, model.constraints)],
         "recombined": model.is_restricted or any(j != k for j, k in plan.to_terms),
         "unpenalised": next((k for k, term in enumerate(model.terms) if term.is_number), None),
     }
@@ -69,9 +71,16 @@ def _rounding_of(factor: sp.Expr, plan: Plan) -> sp.Expr:
     return rounding.from_inputs(factor) + rounding.from_evaluation(factor) + 2 * next(steps, 0)
 
 
+def _fraction(number: sp.Rational) -> str:
+    return str(number) if number.is_Integer else f"Fraction({number.p}, {number.q})"
+
+
+def _row(numbers: tuple[sp.Rational, ...]) -> str:
+    return f"[{', '.join(map(_fraction, numbers))}]"
+
+
 def _combinations(entries: Entries) -> list[str] | None:
     rows: dict[int, list[str]] = {}
     for (row, column), number in sorted(entries.items()):
-        text = str(number) if number.is_Integer else f"Fraction({number.p}, {number.q})"
-        rows.setdefault(row, []).append(f"{column}: {text}")
+        rows.setdefault(row, []).append(f"{column}: {_fraction(number)}")
     return ["{" + ", ".join(row) + "}" for row in rows.values()] or None

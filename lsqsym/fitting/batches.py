@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from lsqsym.algebra.cells import lengths
 from lsqsym.codegen import load
 from lsqsym.codegen.batch import design_of, loops_of
 from lsqsym.codegen.cache import runtime_stamp
 from lsqsym.errors import LsqError
 from lsqsym.fitting.engines import choose_engine
-from lsqsym.fitting.estimates import lengths
 from lsqsym.fitting.keys import Indices
 from lsqsym.fitting.problem import Problem, Rows, located
 from lsqsym.naming import Names

@@ -37,7 +37,7 @@ def summed(spec: FitSpec, data: Any, scheduler: str | None) -> Result:
     else:
         parts = _paths(data)
         problem = pose(spec, parts)
-    if not problem.spec.can_stream:
+    if not problem.can_stream:
         return gathered(solve, lambda table: [pose(spec, table)], data, scheduler)
     task = replace(problem, table=open_table({}))  # Workers open their own part.
     with _connected(scheduler) as (delayed, compute):

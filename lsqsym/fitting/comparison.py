@@ -1,5 +1,6 @@
 """Several models on the same rows."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -7,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from lsqsym.algebra.cells import MOST_DENSE
 from lsqsym.display import Typeset
 from lsqsym.errors import LsqError
 from lsqsym.fitting.diagnostics import blocks
@@ -14,7 +16,9 @@ from lsqsym.fitting.distributions import chi2_tail, f_tail
 from lsqsym.fitting.fit import solve_rows
 from lsqsym.fitting.problem import Array, Problem
 from lsqsym.fitting.result import Result, plain
+from lsqsym.fitting.settling import settled
 from lsqsym.model import to_text
+from lsqsym.runtime.robust import LOSSES
 
 CRITERIA = {"aic": 1, "bic": 1, "adjusted_r2": -1, "loo_rmse": 1}  # With the sign that makes the best the lowest.
 
@@ -42,7 +46,8 @@ class Comparison(Typeset):
         entries = [
             {"number": number, "model": self.written[number - 1], "parameters": fit.free}
             | {key: getattr(fit, key) for key in ("coefficients", "dof", "s_r", "aic", "bic", "loo_rmse")}
-            | {"adjusted_r2": 1 - fit.s_r / fit.dof / spread if fit.dof and spread else None}
+            | self._robust_criteria(fit)
+            | {"adjusted_r2": 1 - fit.s_r / fit.dof / spread if fit.dof and spread and fit.is_least_squares else None}
             | (_details(fit) if self.detailed else {})
             for number, fit in enumerate(self.fits, 1)
         ]
@@ -58,17 +63,54 @@ class Comparison(Typeset):
 
     @cached_property
     def tests(self) -> list[dict[str, Any]]:
-        """Each model against the largest of the others that it contains. F does not hold for a search or a ridge."""
+        """Each model against the largest of the others that it contains."""
         tests, inside = [], dict[int, set[int]]()
-        testable = [(number, fit) for number, fit in enumerate(self.fits, 1) if not (fit.searched or fit.ridge)]
+        testable = [(number, fit) for number, fit in enumerate(self.fits, 1) if _is_testable(fit)]
         for number, larger in sorted(testable, key=lambda pair: pair[1].free):
             inside[number] = set()
             for other in reversed(inside):
                 smaller = self.fits[other - 1]
                 if smaller.free < larger.free and other not in inside[number] and _contains(larger, smaller):
                     inside[number] |= {other, *inside[other]}
-                    tests.append({"smaller": other, "larger": number, **_test(smaller, larger)})
+                    tests.append(
+                        {"smaller": other, "larger": number, **_test(smaller, larger, self._fall(smaller, larger))}
+                    )
         return tests
+
+    def _robust_criteria(self, fit: Result) -> dict[str, float]:
+        if fit not in self._robust_misfits or fit.ridge:
+            return {}
+        return {
+            "aic": self._robust_misfits[fit] + 2 * fit.free,
+            "bic": self._robust_misfits[fit] + math.log(fit.n) * fit.free,
+        }
+
+    @cached_property
+    def _robust_misfits(self) -> dict[Result, float]:
+        """Each fit's loss on the closest fit's scale, in units that make its fall a χ², as Ronchetti's AIC has it."""
+        losses = {fit: fit.solved.loss for fit in self.fits if fit.solved.loss}
+        if not losses:
+            return {}
+        closest = min(losses, key=lambda fit: losses[fit].scale)
+        loss, scale = LOSSES[losses[closest].name], losses[closest].scale
+        sizes = {fit: np.concatenate([part.weighted(part.residuals) for part in blocks(fit)]) / scale for fit in losses}
+        unit = (
+            np.mean(np.square(sizes[closest] * loss.weight(sizes[closest]))) / np.mean(loss.slope(sizes[closest])) or 1
+        )
+        return {fit: float(loss.loss(each).sum() / unit) for fit, each in sizes.items()}
+
+    def _fall(self, smaller: Result, larger: Result) -> tuple[float, float]:
+        """How much better the larger model fits, and the variance in the same units."""
+        if larger.solved.loss:
+            return self._robust_misfits[smaller] - self._robust_misfits[larger], 1.0
+        if larger.solved.autoregression:  # Each has a ρ of its own, so only their likelihoods can be compared.
+            gain = 2 * ((larger.log_likelihood or 0) - (smaller.log_likelihood or 0))
+            return (
+                (gain, larger.chi2_per_dof or 0)
+                if larger.absolute
+                else (math.expm1(min(gain / larger.n, 700)), 1 / (larger.dof or 1))
+            )
+        return smaller.s_r - larger.s_r, larger.s_r / larger.dof if larger.dof else 0
 
     def _left_variance(self) -> float:
         """One yardstick for all: a fit's own S_t leaves out its terms without a coefficient."""
@@ -92,11 +134,15 @@ def compare(*problems: Problem) -> Comparison:
             f"The left sides differ ({' and '.join(map(to_text, lefts))}), so the models' errors are in different "
             "units and cannot be ranked. Give every model the same left side."
         )
-    columns = problems[0].table.read(dict.fromkeys(name for problem in problems for name in problem.names))
+    columns = problems[0].table.read(
+        dict.fromkeys(name for problem in problems for name in problem.names),
+        categories={name: each for problem in problems for name, each in problem.categories.items()},
+    )
     fits = []
     for problem in problems:
         try:
-            fits.append(solve_rows(problem, problem.rows_of(columns)))
+            rows = problem.rows_of(columns)
+            fits.append(solve_rows(settled(problem, rows), rows))
         except LsqError as error:
             raise LsqError(f"In {problem.model}: {error}") from None
     written = tuple(str(problem.model) for problem in problems)
@@ -116,11 +162,16 @@ def _rank(entry: dict[str, Any], key: str) -> tuple[float, int]:
     return -np.inf if key in ("aic", "bic") and entry["dof"] and not entry["s_r"] else np.inf, entry["parameters"]
 
 
+def _is_testable(fit: Result) -> bool:
+    return not (fit.searched or fit.ridge or fit.binding or fit.free > MOST_DENSE)
+
+
 def _contains(larger: Result, smaller: Result) -> bool:
     """Whether, on these rows, the larger model can make every curve of the smaller, however each is written."""
 
     def pairs() -> Iterator[tuple[Array, Array, float]]:
         for large, small in zip(blocks(larger), blocks(smaller), strict=True):
+            small.weights = large.weights  # Those of error bars on an input depend on the model.
             size = np.square(small.weighted(small.observed)).sum()
             yield large.terms, np.vstack([small.terms, small.weighted(small.fitted - large.fitted)]), size
 
@@ -134,9 +185,11 @@ def _contains(larger: Result, smaller: Result) -> bool:
     return bool(left_over[:-1].max() < 1e-16 and left_over[-1] <= 1e-16 * smaller.s_r + 1e-26 * squares)
 
 
-def _test(smaller: Result, larger: Result) -> dict[str, Any]:
+def _test(smaller: Result, larger: Result, change: tuple[float, float]) -> dict[str, Any]:
     """With error bars the variance is known, so the fall in χ² is the test."""
-    added, fall = larger.free - smaller.free, max(smaller.s_r - larger.s_r, 0.0)
-    f = fall / added / (larger.s_r / larger.dof) if larger.dof and larger.s_r else None
+    added, fall = larger.free - smaller.free, max(change[0], 0.0)
+    f = fall / added / change[1] if change[1] else None
     test = {"f": f, "dof": (added, larger.dof), "p": None if f is None else f_tail(f, added, larger.dof or 0)}
-    return test | ({"chi2": fall, "chi2_p": chi2_tail(fall, added)} if larger.absolute else {})
+    return test | (
+        {"chi2": fall, "chi2_p": chi2_tail(fall, added)} if larger.absolute and not larger.solved.loss else {}
+    )

@@ -9,10 +9,13 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from lsqsym.algebra.cells import MOST_DENSE, column_squares
 from lsqsym.errors import LsqError
 from lsqsym.fitting.estimates import Estimates, Sandwich, defined
 from lsqsym.fitting.passes import Held, Reread, RowsChangedError, Where, blocks_of, evaluated
 from lsqsym.fitting.problem import Array, Rows
+from lsqsym.model.expansion import ordinary
+from lsqsym.runtime.robust import LOSSES
 
 # A row with a leverage this near 1 decides a coefficient alone.
 _ALONE = 1 - 1e-10
@@ -50,23 +53,32 @@ class Block:
     def residuals(self) -> Array:
         if self.fit.fractions is None or self.fit.exact is None:
             return self.observed - self.fitted
-        rows, model = self.fit.fractions.rows, self.fit.model
+        rows, model = self.fit.fractions.rows, ordinary(self.fit.model)
         columns = np.array([rows[part] for part in (model.response, *model.terms)], object)[:, self.where]
         return np.array(columns[0] - np.array([*self.fit.exact.values()], object) @ columns[1:], float)
 
     @cached_property
     def terms(self) -> Array:
         """The orthonormal terms, one column for each row, times the roots of the weights."""
-        return self.weighted(self.fit.curve.whitener @ self.fit.curve.directions(self.point, len(self.observed)))
+        return self.weighted(self.fit.curve.orthonormal(self.point, len(self.observed)))
 
     @cached_property
     def leverage(self) -> Array:
-        return np.asarray(np.einsum("ij,ij->j", self.terms, self.terms))
+        curve, count = self.fit.curve, len(self.observed)
+        if self.fit.solved.autoregression:  # A row's pull on the fit then depends on its neighbours.
+            return np.full(count, np.nan)
+        return self.weighted(self.weighted(column_squares(curve.combined(curve.whitener, self.point, count))))
+
+    @property
+    def robust_weights(self) -> Array:
+        if (loss := self.fit.solved.loss) is None:
+            return np.ones(len(self.observed))
+        return LOSSES[loss.name].weight(self.weighted(self.residuals) / loss.scale)
 
     @cached_property
     def _standardised(self) -> Array:
         """Each residual over its own standard error. NaN where a row decides a coefficient alone."""
-        deviation = 1.0 if self.fit.absolute else self.fit.residual_sd or np.nan
+        deviation = self.fit.deviation or np.nan
         spare = np.where(self.leverage > _ALONE, np.nan, 1 - self.leverage)
         return np.asarray(self.weighted(self.residuals) / deviation / np.sqrt(spare))
 
@@ -75,7 +87,7 @@ class Block:
     def studentised_residuals(self) -> Array:
         """Against the deviation of the other rows."""
         own, dof = self._standardised, self.fit.dof or 0
-        if self.fit.absolute and not self.fit.ridge:
+        if (self.fit.absolute or self.fit.solved.loss) and not self.fit.ridge:
             return own
         return own * np.sqrt((dof - 1) / np.maximum(dof - own * own, 0)) if dof > 1 else own * np.nan
 
@@ -185,7 +197,7 @@ def serial_correlation(fit: Estimates, rows: Rows) -> Serial:
 
 def leave_one_out(fit: Estimates) -> float | None:
     """The root mean square error, weighted, of predicting each row from all the others."""
-    if fit.searched:
+    if fit.searched or not fit.is_least_squares:
         return None
     total, weight = 0.0, 0.0
     for block in blocks(fit):
@@ -198,6 +210,12 @@ def leave_one_out(fit: Estimates) -> float | None:
 
 def sandwich(fit: Estimates, errors: str) -> Sandwich:
     fit.refuse_ridge("Robust errors")
+    if errors == "ar1" or not fit.is_least_squares:
+        raise LsqError(
+            "AR(1) errors and a robust loss change the coefficients too. Fit again, with the errors that you want."
+        )
+    if fit.free > MOST_DENSE:
+        raise LsqError(f"Robust errors take up to {MOST_DENSE:,} coefficients, since they need every pair of them.")
     if not fit.dof:
         raise LsqError("Robust errors come from the residuals, so they need more rows than coefficients.")
     kind, _, given = errors.partition(":")

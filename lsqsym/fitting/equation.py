@@ -10,11 +10,14 @@ import numpy as np
 import sympy as sp
 from sympy.codegen.cfunctions import log2, log10
 
-from lsqsym.algebra.curve import Curve, Values
-from lsqsym.algebra.evaluate import evaluate
+from lsqsym.algebra.curve import Curve
+from lsqsym.algebra.evaluate import Values, evaluate
 from lsqsym.algebra.names import label
-from lsqsym.model import Model, quoted, sum_text, to_text
+from lsqsym.fitting.estimates import Estimates
+from lsqsym.fitting.written import Pieces, plain_terms, splines_of, written_curve
+from lsqsym.model import Model, limits, quoted, sum_text, to_text
 from lsqsym.model.functions import FUNCTIONS
+from lsqsym.model.local import Level, split
 
 _PARTIAL = (sp.log, log2, log10, sp.exp, sp.sinh, sp.cosh, sp.asin, sp.acos, sp.acosh, sp.cot)
 
@@ -33,7 +36,7 @@ def equation_of(model: Model, curve: Curve, coefficients: Sequence[float], point
             errors = np.abs(sum(parts, evaluate(model.offset, point)) - wanted) + 2e-16 * sum(map(np.abs, parts))
         if errors[usable].max(initial=0) <= tolerance:
             python = _python_for(model, tuple(parameters.items()))
-            return python.equation(numbers, python.terms)
+            return python.equation(numbers, [*map(python.term, model.terms)])
 
     python = _python_for(model, tuple((name, repr(value)) for name, value in curve.parameters.items()))
     factors = [
@@ -42,6 +45,51 @@ def equation_of(model: Model, curve: Curve, coefficients: Sequence[float], point
     ]
     terms = [sp.Mul(*map(sp.Pow, factors, monomial)) for monomial in curve.terms.powers]
     return python.equation([*map(repr, curve.multipliers_with_level)], terms)
+
+
+def local_equation(fit: Estimates) -> str:
+    """A level is a comparison with its label, and a spline is a sum over its pieces."""
+    model = fit.model
+    if model.categories and len(fit.names) > limits.COEFFICIENTS:
+        return str(model)
+    curve, points = written_curve(fit), dict(zip(model.inputs, fit.seen.points, strict=True))
+    sizes = sum(map(np.abs, map(np.multiply, curve.multipliers, curve.terms.at({**points, **curve.parameters}))))
+    with np.errstate(all="ignore"):  # Terms that cancel need more digits.
+        digits = 12 + int(np.nan_to_num(np.log10(np.nanmax(sizes) / np.nanmax(np.abs(curve.at(points))))).clip(0, 5))
+    parameters = tuple((name, repr(value)) for name, value in curve.parameters.items())
+    python, numbers, terms = _python_for(model, parameters), [], []
+    for each in splines_of(fit):
+        numbers.append("")
+        terms.append(
+            sp.Symbol(_spline_text(_text(python.rewritten(each.argument)), each)) * python.rewritten(each.rest)
+        )
+    labels = []
+    for value, term in plain_terms(fit):
+        marker, rest = split(term)
+        if isinstance(marker, Level):  # A label goes in last, so that nothing in it is taken for a sign.
+            labels.append(repr(fit.levels[marker.args[0].name][marker.args[1]]))
+            marker = sp.Symbol(f"({python.names[marker.args[0]]} == \0)")
+        numbers.append(f"{value:.{digits}g}")
+        terms.append(marker * python.rewritten(rest))
+    first, *others = python.equation(numbers, terms).split("\0")
+    return first + "".join(
+        re.sub(r"^'(-?(?:[1-9]\d*|0)(?:\.\d+)?)'$", r"\1", label) + text
+        for label, text in zip(labels, others, strict=True)
+    )
+
+
+def _spline_text(argument: str, spline: Pieces) -> str:
+    parts = []
+    for k, (start, numbers) in enumerate(zip(spline.breaks, spline.numbers.tolist(), strict=False)):
+        tests = [f"({argument} >= {start!r})"] * (k > 0) + [f"({argument} < {spline.breaks[k + 1]!r})"] * (
+            k + 2 < len(spline.breaks)
+        )
+        distance = f"({argument} + {-start!r})" if start else f"({argument})"
+        value = f"{numbers[-1]:.13g}"
+        for number in numbers[-2::-1]:
+            value = f"({number:.13g} + {distance}*{value})"
+        parts.append("*".join([*tests, value]))
+    return f"({' + '.join(parts)})"
 
 
 def renamed(model: Model) -> dict[str, str]:
@@ -77,14 +125,13 @@ class _Python:
                 name += "_"
             self.names[meaning] = name
         self._divisors = model.divisors
-        self.terms = [*map(self._term, model.terms)]
         self._known = [("", self.rewritten(part)) for part in model.offset.as_ordered_terms() if part != 0]
 
     def equation(self, numbers: Sequence[str], terms: Sequence[sp.Expr]) -> str:
         right = sum_text([*zip(numbers, terms, strict=True), *self._known], self._divisors)
         return f"{self.names[self.left]} = {right}".replace("`", "").replace("^", "**").replace("+ -", "- ")
 
-    def _term(self, term: sp.Expr) -> sp.Expr:
+    def term(self, term: sp.Expr) -> sp.Expr:
         """After a coefficient, a comparison needs no help to count as a number."""
         factors = sp.Mul.make_args(term)
         return sp.Mul(*(sp.Symbol(self._step(f, "")) if f.func == sp.Heaviside else self.rewritten(f) for f in factors))

@@ -5,33 +5,31 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import sympy as sp
 
 from lsqsym.algebra import ExactFit, ExactRows
-from lsqsym.algebra.curve import Curve, Values, derivative_of
-from lsqsym.algebra.evaluate import evaluate
+from lsqsym.algebra.cells import MOST_DENSE, column_squares, dense, lengths
+from lsqsym.algebra.curve import Curve, derivative_of
+from lsqsym.algebra.evaluate import Values, evaluate
 from lsqsym.fitting.distributions import critical_value, t_tails
-from lsqsym.fitting.exact import inverse_of
+from lsqsym.fitting.exact import held_at_bounds, inverse_of
 from lsqsym.fitting.extremes import extremes
 from lsqsym.fitting.found import Seen, Solved
 from lsqsym.fitting.passes import Held, Reread
 from lsqsym.fitting.problem import Array
 from lsqsym.fitting.spec import biased
 from lsqsym.fitting.weighting import Weighting
-from lsqsym.model import Model
+from lsqsym.model import Model, to_text
+from lsqsym.model.expansion import Levels, Run, ordinary, runs_of
+from lsqsym.model.local import Level, breaks_of, split
 from lsqsym.tables import Account, TimeAxis
 
 
 def defined(value: float | None) -> float | None:
     return float(value) if value is not None and math.isfinite(value) else None
-
-
-def lengths(rows: Array) -> Array:
-    """Of each row, safe from overflow."""
-    return np.asarray(np.hypot.reduce(np.abs(rows), axis=-1))
 
 
 class Sandwich(NamedTuple):
@@ -79,8 +77,44 @@ class Estimates:
         return self.seen.time_axes
 
     @property
+    def levels(self) -> Levels:
+        """Each category's, in order."""
+        return self.seen.levels
+
+    @property
+    def knots(self) -> dict[str, list[float]]:
+        """Each spline's break points, with both ends."""
+        return {to_text(each.args[0]): [*map(float, breaks_of(each))] for each in self.model.splines}
+
+    @cached_property
+    def runs(self) -> list[Run]:
+        return [*runs_of(self.model, self.levels)]
+
+    @cached_property
     def names(self) -> tuple[str, ...]:
-        return (*self.model.coefficients, *self.searched)
+        return (*(name for run in self.runs for name in run.names), *self.searched)
+
+    @cached_property
+    def families(self) -> dict[tuple[sp.Expr, sp.Expr], list[int]]:
+        """The places of the coefficients that make one term, by its category or spline (or 1) and its other factor."""
+        found, start = dict[tuple[sp.Expr, sp.Expr], list[int]](), 0
+        for run in self.runs:
+            found.setdefault((split(run.term).family, split(run.term).rest), []).extend(
+                range(start, start := start + run.size)
+            )
+        return found
+
+    @cached_property
+    def terms(self) -> dict[str, str]:
+        """What each coefficient multiplies. That of a level counts only in its own rows."""
+        shown = (split(run.term).rest if run.term.has(Level) else run.term for run in self.runs)
+        texts = (to_text(term, self.model.divisors) for term in shown)
+        return {name: text for run, text in zip(self.runs, texts, strict=True) for name in run.names}
+
+    @property
+    def is_least_squares(self) -> bool:
+        """Whether the fit minimises S_r, as the F test of the whole model and the leverages assume."""
+        return not (self.solved.loss or self.solved.autoregression)
 
     @cached_property
     def exact(self) -> dict[str, Fraction] | None:
@@ -90,7 +124,7 @@ class Estimates:
 
     @cached_property
     def coefficients(self) -> dict[str, float]:
-        return dict(zip(self.names, map(float, self.solved.coefficients), strict=True))
+        return dict(zip(self.names, self.solved.coefficients.tolist(), strict=True))
 
     @property
     def skipped(self) -> dict[str, int]:
@@ -103,7 +137,7 @@ class Estimates:
     @property
     def free(self) -> int:
         """How many parameters the data decides."""
-        return len(self.curve.whitener)
+        return int(self.curve.whitener.shape[0])
 
     @property
     def dof(self) -> int | None:
@@ -126,31 +160,40 @@ class Estimates:
         """What the standard errors rest on."""
         if self.ridge:
             return None
-        return self.sandwich.name if self.sandwich else "absolute" if self.absolute else "classical"
+        if own := self.sandwich or self.solved.loss:
+            return own.name
+        return "absolute" if self.absolute else "ar1" if self.solved.autoregression else "classical"
 
     @property
     def residual_sd(self) -> float | None:
         return defined(self.solved.deviation) if self.dof else None
 
     @cached_property
-    def spread(self) -> Array:
-        """spread @ spread.T is the covariance of the coefficients of the orthonormal terms. NaN if it is undefined."""
-        if self.sandwich:
-            return self.sandwich.spread
-        deviation = 1.0 if self.errors == "absolute" else self.residual_sd
-        return np.eye(self.free) * (math.nan if deviation is None else deviation)
+    def deviation(self) -> float:
+        """What the errors are scaled by. NaN if they are undefined."""
+        return 1.0 if self.errors == "absolute" else math.nan if self.residual_sd is None else self.residual_sd
+
+    def scaled(self, rows: Any) -> Any:
+        """From multiples of the orthonormal terms' coefficients, those of independent errors of unit size."""
+        return (
+            np.ascontiguousarray(rows) @ np.ascontiguousarray(self.sandwich.spread)
+            if self.sandwich
+            else rows * self.deviation
+        )
 
     @cached_property
     def standard_errors(self) -> dict[str, float | None]:
         if self._exact_covariance is not None:
             return self._named(float(sp.sqrt(each.evalf(30))) for each in self._exact_covariance.diagonal())
-        return self._named(lengths(self.solved.root @ self.spread))
+        return self._named(lengths(self.scaled(self.solved.root)).tolist())
 
     @cached_property
     def covariance(self) -> Array | None:
         if self._exact_covariance is not None:
             return np.array(self._exact_covariance.tolist(), float)
-        factor: Array = self.solved.root @ self.spread
+        if self.free > MOST_DENSE:
+            return None
+        factor: Array = np.ascontiguousarray(self.scaled(self.solved.root))
         with np.errstate(over="ignore", invalid="ignore"):
             return None if np.isnan(factor).any() else factor @ factor.T
 
@@ -158,7 +201,9 @@ class Estimates:
     def _exact_covariance(self) -> sp.Matrix | None:
         if self.fractions is None or self.sandwich or self.ridge or not (self.absolute or self.dof):
             return None
-        inverse = inverse_of(self.model, self.fractions, weighted=self.weighting is not None)
+        inverse = inverse_of(
+            held_at_bounds(ordinary(self.model), self.solved), self.fractions, weighted=self.weighting is not None
+        )
         return inverse if self.absolute else inverse * self.fractions.s_r / self.dof
 
     @cached_property
@@ -189,17 +234,24 @@ class Estimates:
             return None, None
         if self.exact is not None:
             value = float(ExactRows({name: [each] for name, each in self.exact.items()})[formula][0])
-        gradient = np.array([evaluate(derivative_of(formula, by), self.coefficients) for by in self.names])
+        centre, axes = self._region(formula)
+        gradient = np.array([evaluate(derivative_of(formula, by), centre) for by in centre])
         with np.errstate(all="ignore"):
-            return value, defined(float(lengths(gradient @ self.solved.root @ self.spread)))
+            return value, defined(float(lengths(gradient @ axes)))
+
+    def _region(self, formula: sp.Expr) -> tuple[dict[str, float], Array]:
+        """The coefficients that a formula uses, and a square root of their covariance."""
+        used = sorted(symbol.name for symbol in formula.free_symbols)
+        rows = self.solved.root[np.array([*map(self.names.index, used)], np.intp)]
+        return {name: self.coefficients[name] for name in used}, self.scaled(dense(rows))
 
     def bounds(self, name: str) -> tuple[float, float] | None:
         """The confidence interval of a parameter or a derived quantity. An end of the latter's may be infinite."""
         value, error = self.estimate(name)
-        if value is None or np.isnan(self.spread).any():
+        if value is None or math.isnan(self.deviation):
             return None
-        if name in self.formulas and self.spread.any() and not self.formulas[name].is_number:
-            return extremes(self.formulas[name], self.coefficients, self.solved.root @ self.spread * self.reach())
+        if name in self.formulas and (region := self._region(self.formulas[name]))[1].any():
+            return extremes(self.formulas[name], region[0], region[1] * self.reach())
         return None if error is None else (value - self.reach() * error, value + self.reach() * error)
 
     def reach(self, level: float | None = None) -> float:
@@ -210,14 +262,15 @@ class Estimates:
         """Of the curve at so many points, or with `noise` of its difference from a measurement."""
         unit, band = self._band
         with np.errstate(all="ignore"):
-            parts = band @ self.curve.directions(inputs, count)
-            return np.asarray(unit * np.sqrt(np.einsum("ij,ij->j", parts, parts) + np.square(noise / unit)))
+            return np.asarray(
+                unit * np.sqrt(column_squares(self.curve.combined(band, inputs, count)) + np.square(noise / unit))
+            )
 
     @cached_property
-    def _band(self) -> tuple[float, Array]:
+    def _band(self) -> tuple[float, Any]:
         """In a unit whose squares stay in range."""
-        unit = float(np.abs(self.spread).max()) or 1.0
-        return unit, self.spread.T / unit @ self.curve.whitener
+        unit = self.deviation or 1.0
+        return unit, self.scaled(self.curve.whitener.T / unit).T
 
     def refuse_ridge(self, wanted: str) -> None:
         if self.ridge:

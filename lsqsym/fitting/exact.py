@@ -9,12 +9,14 @@ from sympy.polys.matrices import DomainMatrix
 
 from lsqsym.algebra import ExactFit, derive, relation_text, solve_exactly
 from lsqsym.errors import LsqError
-from lsqsym.fitting.found import Solved
+from lsqsym.fitting.found import Solved, binding
 from lsqsym.model import Model, to_text
+from lsqsym.model.constraints import independent
 
 
-def fit_exactly(model: Model, columns: NDArray[np.object_], ridge: float | None) -> ExactFit:
+def fit_exactly(model: Model, solved: Solved, columns: NDArray[np.object_], ridge: float | None) -> ExactFit:
     """`columns` holds the variables, and then any weights."""
+    model = held_at_bounds(model, solved)
     variables = dict(zip(model.variables, columns.tolist(), strict=False))
     weights = columns[-1].tolist() if len(columns) > len(variables) else None
     found = solve_exactly(derive(model, weighted=weights is not None), variables, weights, Fraction(repr(ridge or 0)))
@@ -24,6 +26,14 @@ def fit_exactly(model: Model, columns: NDArray[np.object_], ridge: float | None)
         relation = relation_text(model.terms, found.null_space[0])
         raise LsqError(f"The terms are dependent on this data: {relation} in every row. Remove a term.")
     return found
+
+
+def held_at_bounds(model: Model, solved: Solved) -> Model:
+    """With those that bind as equalities."""
+    held = independent([*model.constraints, *binding(model, solved)]) if model.bounds else model.constraints
+    if len(held) == len(model.terms):
+        raise LsqError("The bounds fix every coefficient, so there is nothing to solve. Leave out --exact.")
+    return model.replace(constraints=held, bounds=())
 
 
 def with_exact_values(solved: Solved, exact: ExactFit) -> Solved:

@@ -11,8 +11,8 @@ from typing import NamedTuple
 import numpy as np
 import sympy as sp
 
-from lsqsym.algebra.curve import Array, derivative_of
-from lsqsym.algebra.evaluate import evaluate
+from lsqsym.algebra.curve import derivative_of
+from lsqsym.algebra.evaluate import Array, evaluate
 
 _MOST_STEPS = 400
 _LENGTHS = np.append(1e9, 2.0 ** np.arange(2, -56, -0.5))  # Tried together, along the steepest ascent.
@@ -40,9 +40,7 @@ class Ball(NamedTuple):
 def extremes(formula: sp.Expr, centre: Mapping[str, float], axes: Array) -> tuple[float, float]:
     """The region is centre + axes @ z, for z of length up to 1. Where the formula is undefined, it does not count."""
     formula = formula.xreplace({angle: _unwrapped(angle, centre) for angle in formula.atoms(sp.atan2)})
-    used = [k for k, name in enumerate(centre) if formula.has(sp.Symbol(name))] or [0]
-    names, middle = [[*centre][k] for k in used], np.array([*centre.values()])[used]
-    axes = np.linalg.qr(axes[used].T).R.T
+    names, middle, axes = [*centre], np.array([*centre.values()]), np.linalg.qr(axes.T).R.T
     ends = [_greatest(Ball(sign * formula, names, middle, axes)) for sign in (-1, 1)]
     return (-np.inf, np.inf) if None in ends else (0.0 - float(ends[0] or 0), float(ends[1] or 0))
 

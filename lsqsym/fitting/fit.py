@@ -1,16 +1,23 @@
-"""The one way from a problem to a result: rows, any search, the linear fit, and what the spec asks of it."""
+"""The one way from a problem to a result: rows, what they teach the model, the fit, and what the spec asks of it."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 from lsqsym.errors import LsqError
-from lsqsym.fitting.engines import module_for
+from lsqsym.fitting.active_set import within_bounds
 from lsqsym.fitting.exact import fit_exactly, with_exact_values
-from lsqsym.fitting.found import Seen, Solved, curve_of
+from lsqsym.fitting.found import Found, Seen
+from lsqsym.fitting.input_errors import orthogonal_fit
+from lsqsym.fitting.least_squares import LeastSquares
+from lsqsym.fitting.outliers import robust_fit
 from lsqsym.fitting.passes import Held
 from lsqsym.fitting.problem import Problem, Rows, located
 from lsqsym.fitting.result import Result
-from lsqsym.fitting.search import searched_fit
+from lsqsym.fitting.serial_errors import serial_fit
+from lsqsym.fitting.settling import settled
 from lsqsym.fitting.streams import partial_of
+from lsqsym.model import Model
+from lsqsym.model.expansion import ordinary
 from lsqsym.runtime.rows import FitError
 
 _STREAMED_FROM_BYTES = 32 << 20
@@ -18,27 +25,37 @@ _STREAMED_FROM_BYTES = 32 << 20
 
 def solve(problem: Problem, progress: Callable[[float], None] | None = None) -> Result:
     """Large files are streamed. `progress` then hears what share has been read."""
-    if (problem.table.size or 0) > _STREAMED_FROM_BYTES and problem.spec.can_stream:
+    if (problem.table.size or 0) > _STREAMED_FROM_BYTES and problem.can_stream:
         return partial_of(problem, problem.chunks(), progress).result(problem, [problem.table])
-    return solve_rows(problem, problem.read())
+    rows = problem.read()
+    return solve_rows(settled(problem, rows), rows)
 
 
 def solve_rows(problem: Problem, rows: Rows) -> Result:
-    spec, model, columns, held = problem.spec, problem.model, rows.columns, Held(rows)
-    exact = None
+    """The problem must be settled."""
+    spec, model, columns, exact = problem.spec, problem.model, rows.columns, None
+    weights = rows.weights
+
+    def fit(model: Model) -> Found:
+        nonlocal weights
+        plain = LeastSquares(problem if model is problem.model else replace(problem, model=model))
+        if rows.input_bars:
+            found, weights = orthogonal_fit(plain, rows)
+            return found
+        if spec.loss:
+            return robust_fit(plain, rows, spec.loss)
+        return serial_fit(plain, rows) if spec.errors == "ar1" else plain(rows.variables, rows.weights)
+
     try:
-        if spec.search:
-            solved, curve = searched_fit(problem, spec.search, held.rows)
-        else:
-            module = module_for(model, spec.engine, len(rows.variables[0]))
-            found = module.fit(*rows.variables, **problem.keywords, weights=rows.weights)
-            solved, curve = Solved.of(found), curve_of(model, found)
+        solved, curve = (
+            within_bounds(model, fit) if model.bounds and (spec.search or spec.errors == "ar1") else fit(model)
+        )
     except LsqError as error:
-        if columns.account.unpicked and isinstance(error, FitError) and error.row is None:
+        if columns.account.unpicked and isinstance(error, FitError) and error.status == "too few rows":
             raise LsqError(f"{error} --where left out {columns.account.unpicked:,} more rows.") from None
         raise located(error, columns.locate) from None
     if rows.fractions is not None:
-        exact = fit_exactly(model, rows.fractions, problem.ridge)
+        exact = fit_exactly(ordinary(model), solved, rows.fractions, problem.ridge)
         solved = with_exact_values(solved, exact)
-    seen = Seen(columns.dropped, columns.account, columns.time_axes, rows.points(model))
-    return Result.of(problem, solved, curve, held, seen, exact)
+    seen = Seen(columns.dropped, columns.account, columns.time_axes, rows.points(model), problem.levels)
+    return Result.of(problem, solved, curve, Held(rows, weights), seen, exact)

@@ -7,18 +7,36 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 import sympy as sp
 
-from lsqsym.algebra.curve import Array, Curve, Terms
+from lsqsym.algebra.cells import lengths
+from lsqsym.algebra.curve import Curve, Terms
+from lsqsym.algebra.evaluate import Array
 from lsqsym.algebra.horner import Monomial
 from lsqsym.codegen import plan_of
 from lsqsym.codegen.plan import Plan
 from lsqsym.fitting.passes import Totals
 from lsqsym.model import Model
+from lsqsym.model.constraints import Constraint
+from lsqsym.model.expansion import Levels
 from lsqsym.tables import Account, TimeAxis
+
+
+class Loss(NamedTuple):
+    name: str
+    scale: float  # What the loss measures residuals against.
+    halved: int  # How many rows lost over half of their weight.
+    lowest: tuple[tuple[str, float], ...]  # The places of those that lost most, with what they kept.
+
+
+class Autoregression(NamedTuple):
+    rho: float
+    clock: str  # What the steps between rows were judged by.
+    gaps: int
+    log_determinant: float  # Of the errors' correlation matrix.
 
 
 class Solved(NamedTuple):
     coefficients: Array  # With any searched parameters after them.
-    root: Array  # root @ root.T is the covariance for unit noise.
+    root: Any  # root @ root.T is the covariance for unit noise.
     s_r: float
     s_t: float
     r2: float
@@ -27,6 +45,8 @@ class Solved(NamedTuple):
     digits: float
     notes: tuple[str, ...] = ()  # A search's warnings.
     remarks: tuple[str, ...] = ()  # On what was searched.
+    loss: Loss | None = None
+    autoregression: Autoregression | None = None
 
     @classmethod
     def of(cls, found: Any) -> Self:
@@ -38,11 +58,37 @@ class Solved(NamedTuple):
         return cls(found.coefficients, found.root, found.s_r, found.s_t, found.r2, deviation, found.n, found.digits)
 
 
+class Found(NamedTuple):
+    solved: Solved
+    curve: Curve
+
+
+def binding(model: Model, solved: Solved) -> list[Constraint]:
+    """The bounds that the fit is held to: it is on them, and has no freedom to leave."""
+    size, found = len(model.terms), []
+    for bound in model.bounds:
+        row, point = np.array(bound, float), np.append(solved.coefficients[:size], -1)
+        is_fixed = lengths(row[:-1] @ solved.root[:size]) <= 1e-9 * np.abs(row[:-1]) @ lengths(solved.root[:size])
+        found += [bound] if is_fixed and row @ point <= 1e-9 * np.abs(row) @ np.abs(point) else []
+    return found
+
+
+def finished(solved: Solved, start: Solved, s_r: float, error: float) -> Solved:
+    """The end of an iteration from the ordinary fit `start`, whose weighted fitted values may yet be `error` away."""
+    unit_errors, size = lengths(solved.root), math.sqrt(start.s_t)
+    scale = np.maximum(np.abs(solved.coefficients), 1e-3 * size * unit_errors + 1e-300)
+    digits = min(solved.digits, -math.log10(float(np.max(error * unit_errors / scale)) + 1e-16))
+    return solved._replace(
+        s_r=s_r, s_t=start.s_t, r2=1 - s_r / start.s_t if start.s_t else math.nan, digits=digits, remarks=start.remarks
+    )
+
+
 class Seen(NamedTuple):
     dropped: int  # Rows that were incomplete, or that --where left out.
     account: Account
     time_axes: dict[str, TimeAxis]
     points: Array  # Each input's values in a few rows from all over the data.
+    levels: Levels
     # Where they cannot be had from the rows later:
     totals: Totals | None = None
     extent: Array | None = None

@@ -8,8 +8,8 @@ import numpy as np
 import sympy as sp
 from numpy.typing import NDArray
 
-from lsqsym.algebra.curve import Values, derivative_of
-from lsqsym.algebra.evaluate import evaluate
+from lsqsym.algebra.curve import derivative_of
+from lsqsym.algebra.evaluate import Values, evaluate
 from lsqsym.algebra.inverse import ROOT, Inverse, inverse_of
 from lsqsym.fitting.problem import Array
 from lsqsym.fitting.roots import bracketed, polynomial_roots
@@ -58,7 +58,8 @@ def roots_of(equation: Equation) -> Roots:
     """Those in the data's range, or else those that the curve reaches by going on as it was at either end."""
     fit, count = equation.fit, equation.count
     low, high = fit.ranges[equation.unknown]
-    inverse = inverse_of(fit.curve.formula - fit.model.left, sp.Symbol(equation.unknown))
+    unknown, cells = sp.Symbol(equation.unknown), fit.curve.cells
+    inverse = None if cells and cells.selector.has(unknown) else inverse_of(fit.curve.formula - fit.model.left, unknown)
     places, roots = _by_formula(equation, inverse) if inverse else _by_scanning(equation, low, high)
     inside = (roots >= low) & (roots <= high)
     values, counts = np.full(count, np.nan), np.bincount(places[inside], minlength=count)
@@ -89,7 +90,7 @@ def undoing(fit: Statistics, variable: str, points: Values, fitted: sp.Symbol) -
 
 
 def _by_formula(equation: Equation, inverse: Inverse) -> tuple[Places, Array]:
-    given = {**equation.known, **equation.fit.curve.numbers}
+    given = equation.fit.curve.with_numbers(equation.at(0.0))
     known = {symbol.name: evaluate(meaning, given) for symbol, meaning in inverse.known.items()}
     found = []
     for branch in inverse.branches:

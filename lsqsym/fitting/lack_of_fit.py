@@ -12,7 +12,7 @@ _MOST_ROWS = 1 << 16  # Sorting more would cost many times what the fit does.
 
 
 def lack_of_fit(fit: Estimates) -> dict[str, Any] | None:
-    if not (fit.model.inputs and fit.residual_sd and fit.n <= _MOST_ROWS):
+    if not (fit.model.inputs and fit.residual_sd and fit.is_least_squares and fit.n <= _MOST_ROWS):
         return None
     parts, groups = list(blocks(fit)), np.zeros(fit.n, np.intp)
     for column in np.hstack([part.inputs for part in parts]):

@@ -18,8 +18,10 @@ from lsqsym.fitting.keys import Indices, grouped
 from lsqsym.fitting.problem import BadRowError, Problem, Rows
 from lsqsym.fitting.result import fraction_text
 from lsqsym.fitting.rolling import solve_rolling
+from lsqsym.fitting.settling import settled
 from lsqsym.fitting.spec import biased
 from lsqsym.forking import require_polars
+from lsqsym.model.expansion import runs_of
 from lsqsym.naming import Names
 from lsqsym.runtime.rows import FitError
 
@@ -38,21 +40,20 @@ def tabulate(problem: Problem, by: Sequence[str], window: int | None) -> pl.Data
     spec, model = problem.spec, problem.model
     if spec.level and spec.ridge:
         raise biased("Intervals")
+    if window is not None:
+        fewest = 1 if spec.ridge else len(model.terms) - len(model.constraints) + len(spec.searched)
+        if not isinstance(window, Integral) or window < fewest:
+            raise LsqError(f"The window is a whole number of rows, at least {fewest} for this model, not {window}.")
+        window = min(int(window), _LONGEST_WINDOW)
+    rows = problem.read(by).picked()
+    problem = settled(problem, rows)
     if window is None:
-        return solve_groups(problem, problem.read(by).picked()) if spec.is_plain else _groups(problem, by)
-    fewest = 1 if spec.ridge else len(model.terms) - len(model.constraints) + len(spec.searched)
-    if not isinstance(window, Integral) or window < fewest:
-        raise LsqError(f"The window is a whole number of rows, at least {fewest} for this model, not {window}.")
-    window = min(int(window), _LONGEST_WINDOW)
-    return (
-        _windows(problem, by, window)
-        if by or not spec.is_plain
-        else solve_rolling(problem, problem.read().picked(), window)
-    )
+        return solve_groups(problem, rows) if problem.is_plain else _groups(problem, rows)
+    return _windows(problem, rows, window) if by or not problem.is_plain else solve_rolling(problem, rows, window)
 
 
-def _groups(problem: Problem, by: Sequence[str]) -> pl.DataFrame:
-    keys, rows, _, sizes = _in_groups(problem, by)
+def _groups(problem: Problem, rows: Rows) -> pl.DataFrame:
+    keys, rows, _, sizes = _in_groups(rows)
     ends = np.cumsum(sizes)
     numbers, verdicts = _fit_each(problem, rows, map(np.arange, ends - sizes, ends))
     counts = _count(_counting(rows), ends - sizes, ends)
@@ -61,14 +62,14 @@ def _groups(problem: Problem, by: Sequence[str]) -> pl.DataFrame:
     return table.sort(table.columns[: len(keys)], nulls_last=True)
 
 
-def _windows(problem: Problem, by: Sequence[str], window: int) -> pl.DataFrame:
+def _windows(problem: Problem, rows: Rows, window: int) -> pl.DataFrame:
     """One row for each row of the data, in its order."""
-    keys, rows, order, sizes = _in_groups(problem, by)
+    keys, rows, order, sizes = _in_groups(rows)
     group = np.repeat(np.arange(len(sizes)), sizes)
     ends = np.arange(1, len(group) + 1)
     starts = np.maximum(ends - window, (np.cumsum(sizes) - sizes)[group])
     full = ends - starts == window
-    if problem.spec.is_plain:
+    if problem.is_plain:
         # With the groups end to end, one run serves all. A window that spans two of them is thrown away.
         *numbers, _, status = solve_rolling(problem, rows, window).get_columns()
         unfilled = np.flatnonzero(~full)
@@ -81,10 +82,9 @@ def _windows(problem: Problem, by: Sequence[str], window: int) -> pl.DataFrame:
     return table if order is None else table[np.argsort(order)]
 
 
-def _in_groups(problem: Problem, by: Sequence[str]) -> tuple[list[pl.Series], Rows, Indices | None, Indices]:
+def _in_groups(rows: Rows) -> tuple[list[pl.Series], Rows, Indices | None, Indices]:
     """As `grouped`, with the rows in that order. Without keys, they are all one group."""
-    rows = problem.read(by).picked()
-    if not by:
+    if not rows.columns.keys:
         return [], rows, None, np.array([len(rows.variables[0]) + rows.columns.dropped])
     keys, order, sizes = grouped(rows.columns.keys)
     named = [key.alias(name) for key, name in zip(keys, rows.columns.keys, strict=True)]
@@ -117,7 +117,11 @@ def _fit_each(problem: Problem, rows: Rows, spans: Iterable[Indices | None]) -> 
 
 def _layout(problem: Problem) -> list[Key]:
     spec = problem.spec
-    quantities = [*problem.model.coefficients, *spec.searched, *problem.formulas]
+    quantities = [
+        *(name for run in runs_of(problem.model, problem.levels) for name in run.names),
+        *spec.searched,
+        *problem.formulas,
+    ]
     layout = [(name, ending) for ending in ("", "_se") for name in quantities]
     if spec.level:
         layout += [(name, ending) for name in quantities for ending in ("_lower", "_upper")]

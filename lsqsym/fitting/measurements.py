@@ -5,7 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from lsqsym.algebra.curve import Array, Values
+from lsqsym.algebra.evaluate import Array, Values
 from lsqsym.errors import LsqError
 from lsqsym.fitting.predictions import Points, new_table
 from lsqsym.fitting.weighting import Weighting, is_bare, read_weighting
@@ -56,7 +56,7 @@ class Measurement:
                     columns[name] = column
             elif name not in fit.model.variables:
                 raise _lacking(name, absolute=bool(weighting and weighting.absolute))
-        if weighting and set(weighting.columns).isdisjoint(fit.model.variables):
+        if weighting and set(weighting.names).isdisjoint(fit.model.variables):
             for given in weighting.given(columns):
                 _positive(str(weighting), given, points.count)
         deviation = np.nan if fit.residual_sd is None else fit.residual_sd

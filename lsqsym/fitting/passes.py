@@ -8,6 +8,7 @@ import numpy as np
 import sympy as sp
 from numpy.typing import NDArray
 
+from lsqsym.algebra.curve import Curve
 from lsqsym.algebra.evaluate import evaluate
 from lsqsym.errors import LsqError
 from lsqsym.fitting.problem import Array, Problem, Rows, table_for
@@ -25,6 +26,13 @@ def evaluated(expression: sp.Expr, model: Model, variables: Sequence[Array]) -> 
     if expression.is_Symbol:
         return variables[model.variables.index(expression.name)]
     return np.broadcast_to(evaluate(expression, dict(zip(model.variables, variables, strict=True))), len(variables[0]))
+
+
+def fitted_values(curve: Curve, model: Model, variables: Sequence[Array]) -> Array:
+    fitted = np.empty(len(variables[0]))
+    for where in (slice(start, start + 2 * BLOCK) for start in range(0, len(fitted), 2 * BLOCK)):
+        fitted[where] = curve.at({name: each[where] for name, each in zip(model.variables, variables, strict=True)})
+    return fitted
 
 
 def blocks_of(rows: Rows) -> Iterator[tuple[Where, list[Array], Array | None]]:
@@ -71,8 +79,8 @@ class RowsChangedError(LsqError):
 class Held:
     """Rows in memory, which may be the caller's own arrays. A few are copied, and many are watched for changes."""
 
-    def __init__(self, rows: Rows) -> None:
-        variables, weights, columns = rows.variables, rows.weights, rows.columns
+    def __init__(self, rows: Rows, weights: Array | None) -> None:
+        variables, columns = rows.variables, rows.columns
         self._watched: Columns | None = None
         self._changed = False
         if len(variables[0]) <= _COPIED_UP_TO:

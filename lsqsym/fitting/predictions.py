@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from lsqsym.algebra.curve import Values
+from lsqsym.algebra.evaluate import Values
 from lsqsym.errors import LsqError, suggestion
 from lsqsym.fitting.passes import BLOCK
 from lsqsym.fitting.problem import Array
@@ -41,13 +41,13 @@ class Points:
     """
 
     def __init__(self, fit: Statistics, new: Any, known: Sequence[str] | None = None) -> None:
-        if len(fit.model.inputs) == 1 and is_column(new):
+        if len(fit.model.inputs) == 1 and (is_column(new) or (fit.levels and isinstance(new, list | tuple))):
             new = {fit.model.inputs[0]: new}
         self.fit, self.table = fit, new_table(new)
         known = fit.model.inputs if known is None else known
         if not (names := known or self.table.names[:1]):
             raise LsqError("The table of new points has no columns.")
-        columns = self.table.read_with_gaps(names, fit.time_axes)
+        columns = self.table.read_with_gaps(names, fit.time_axes, fit.levels)
         self.values, self.count = {name: columns[name] for name in known}, len(columns[names[0]])
         self.missing: Any = reduce(np.logical_or, map(np.isnan, columns.values()))
 
@@ -73,7 +73,7 @@ class Points:
         return self.by_block(self.fit.standard_error_at)
 
     def derivative(self, by: str | None, order: int) -> Array:
-        inputs = self.fit.model.inputs
+        inputs = [name for name in self.fit.model.inputs if name not in self.fit.model.categories]
         name = inputs[0] if by is None and len(inputs) == 1 else by
         if name is None or name not in inputs:
             hint = suggestion(by or "", inputs)

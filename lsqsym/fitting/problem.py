@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from functools import cached_property, lru_cache
 from typing import Any
@@ -19,9 +19,11 @@ from lsqsym.fitting.weighting import Weighting, read_weighting
 from lsqsym.fitting.where import require_tested
 from lsqsym.model import Model
 from lsqsym.model.declarations import name_as_written
+from lsqsym.model.expansion import Levels, expanded, runs_of
 from lsqsym.model.shorthand import names_in
 from lsqsym.runtime.rows import FitError
 from lsqsym.tables import Columns, ReadOptions, Table, TimeAxis, open_table
+from lsqsym.tables.levels import key_of
 from lsqsym.tables.memory import index_columns
 from lsqsym.tables.points import named, points_in
 from lsqsym.tables.table import paths_in
@@ -37,6 +39,7 @@ class Rows:
     variables: list[Array]
     weights: Array | None
     fractions: NDArray[np.object_] | None = None  # For an exact fit: the variables, and then any weights.
+    input_bars: Mapping[str, Array] = field(default_factory=dict)
 
     def points(self, model: Model) -> Array:
         """Each input's values in a few rows from all over the data."""
@@ -57,10 +60,18 @@ class Rows:
         chosen = given if kept is None else self._among_complete[given[kept]]
         dropped, time_axes = len(given) - len(chosen), self.columns.time_axes
         return Rows(
-            Columns({}, lambda row: self.columns.place(int(given[row])), dropped, kept, time_axes=time_axes),
+            Columns(
+                {},
+                lambda row: self.columns.place(int(given[row])),
+                dropped,
+                kept,
+                time_axes=time_axes,
+                levels=self.columns.levels,
+            ),
             [column[chosen] for column in self.variables],
             None if self.weights is None else self.weights[chosen],
             None if self.fractions is None else self.fractions[:, chosen],
+            {name: bars[chosen] for name, bars in self.input_bars.items()},
         )
 
     @cached_property
@@ -95,6 +106,31 @@ class Problem:
     formulas: Mapping[str, sp.Expr]  # Of the derived quantities.
     weighting: Weighting | None
     arrays: Mapping[str, Array]  # Weights or error bars that came beside the table, for each of its rows.
+    levels: Levels = field(default_factory=dict)  # Those that were given, and once it is settled, all.
+
+    @property
+    def is_by_blocks(self) -> bool:
+        """Whether its categories and splines need no generated code, which takes a term for each coefficient."""
+        return self.model.is_local and not (
+            self.spec.subject_to or self.spec.ridge is not None or self.spec.search or self.spec.exact
+        )
+
+    @property
+    def has_input_bars(self) -> bool:
+        return bool(self.weighting and self.weighting.of_inputs)
+
+    @property
+    def can_stream(self) -> bool:
+        return self.spec.can_stream and not (self.model.is_local or self.has_input_bars)
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether the kernels for many fits serve."""
+        return self.spec.is_plain and not (self.model.is_local or self.model.bounds or self.has_input_bars)
+
+    @property
+    def categories(self) -> dict[str, Sequence[str] | None]:
+        return {name: self.levels.get(name) for name in self.model.categories}
 
     @property
     def absolute(self) -> bool:
@@ -111,38 +147,41 @@ class Problem:
 
     @property
     def names(self) -> list[str]:
-        """The columns to read."""
+        """The columns to read as numbers."""
         weighing = [name for name in self.weighting.columns if name not in self.arrays] if self.weighting else []
-        return [*dict.fromkeys([*self.model.variables, *weighing])]
+        return [
+            *dict.fromkeys([*(name for name in self.model.variables if name not in self.model.categories), *weighing])
+        ]
 
     @property
     def headers(self) -> list[str]:
-        """With the columns that pick the rows."""
+        """With the categories, and the columns that pick the rows."""
         selection = self.spec.reading.selection
-        return [*self.names, *selection.numbers, *selection.texts] if selection else self.names
+        return [*self.names, *self.categories, *((*selection.numbers, *selection.texts) if selection else ())]
 
     def read(self, keys: Sequence[str] = ()) -> Rows:
-        return self.rows_of(self.table.read(self.names, keys=keys))
+        return self.rows_of(self.table.read(self.names, keys=keys, categories=self.categories))
 
     def chunks(self, time_axes: dict[str, TimeAxis] | None = None) -> Iterator[Rows]:
         return map(self.rows_of, self.table.chunks(self.names, time_axes=time_axes))
 
     def rows_of(self, columns: Columns) -> Rows:
-        variables, beside = [columns.values[name] for name in self.model.variables], {}
+        keys = (key_of(name) if name in self.model.categories else name for name in self.model.variables)
+        variables, beside = [columns.values[key] for key in keys], {}
         for name, array in self.arrays.items():
             if len(array) != (count := len(variables[0]) + columns.dropped):
                 raise LsqError(f"The data has {count} rows, but there are {len(array)} weights or error bars.")
             beside[name] = array if columns.kept is None else array[columns.kept]
-        weights = (
-            self.weighting.weights(columns.values | beside, len(variables[0]), columns.locate)
-            if self.weighting
-            else None
-        )
-        return Rows(columns, variables, weights, self._fractions(columns, beside) if self.spec.exact else None)
+        weights, bars = None, dict[str, Array]()
+        if self.weighting:
+            weights, bars = self.weighting.on_rows(columns.values | beside, len(variables[0]), columns.locate)
+        return Rows(columns, variables, weights, self._fractions(columns, beside) if self.spec.exact else None, bars)
 
     def _fractions(self, columns: Columns, beside: Mapping[str, Array]) -> NDArray[np.object_]:
         """The same rows, from the decimals as they were written."""
-        written = self.table.read_exact(columns.values)
+        numbers = [name for name in columns.values if name not in map(key_of, columns.levels)]
+        written = self.table.read_exact(numbers, dict.fromkeys(columns.levels))
+        beside = {**beside, **{name: columns.values[key_of(name)] for name in self.model.categories}}
         written |= {name: [Fraction(repr(each)) for each in array.tolist()] for name, array in beside.items()}
         weights = [self.weighting.exact_weights(written)] if self.weighting else []
         return np.array([*(written[name] for name in self.model.variables), *weights], object)
@@ -154,15 +193,35 @@ def pose(spec: FitSpec, data: Any) -> Problem:
     table = table_for(spec, data)
     model, search = read_model(spec, table.names)
     spec = spec if search == spec.search else replace(spec, search=search)
-    model = _with_restrictions(spec, model)
-    formulas = read_formulas(spec.report, model, spec.searched) if spec.report else {}
+    for name in spec.levels.keys() - set(model.categories):
+        raise LsqError(f"--levels names {name}, but the model has no coefficient such as c[{name}].")
     if spec.reading.selection:
         require_tested(spec.reading.selection.numbers, table.names)
     weighting, arrays = read_weighting(model, spec.weights, spec.sigma, table.names)
+    if weighting and weighting.of_inputs and (spec.iterates or spec.exact):
+        raise LsqError(
+            "With error bars on an input, the weights follow the curve's slope. That cannot go with --loss, AR(1) "
+            "errors or --exact, which take each row's own weight as given."
+        )
     if arrays and hasattr(data, "keys"):
         # As one more column, an array is checked for length, index and gaps like the others.
         table, arrays = table_for(spec, {**index_columns(data), **data, **arrays}), {}
-    return Problem(spec, model, table, formulas, weighting, {name: _whole(name, each) for name, each in arrays.items()})
+    problem = Problem(
+        spec, model, table, {}, weighting, {name: _whole(name, each) for name, each in arrays.items()}, spec.levels
+    )
+    return problem if model.is_local else with_names_known(problem)
+
+
+def with_names_known(problem: Problem) -> Problem:
+    """Constraints and derived quantities name the coefficients, so they must wait for a category's levels."""
+    spec, model = problem.spec, problem.model
+    if model.is_local and not problem.is_by_blocks:
+        model = expanded(model, problem.levels, "A constraint, a ridge, a search or an exact fit")
+    model = _with_restrictions(spec, model)
+    if not spec.report:
+        return problem if model is problem.model else replace(problem, model=model)
+    names = [*(name for run in runs_of(model, problem.levels) for name in run.names), *spec.searched]
+    return replace(problem, model=model, formulas=read_formulas(spec.report, model, names))
 
 
 def _whole(name: str, array: Any) -> Array:

@@ -18,7 +18,7 @@ from lsqsym.algebra.curve import Curve
 from lsqsym.display import Text, Typeset, plot, shown_by, summary
 from lsqsym.fitting import diagnostics
 from lsqsym.fitting.distributions import DEFAULT_LEVEL
-from lsqsym.fitting.equation import equation_of, renamed
+from lsqsym.fitting.equation import equation_of, local_equation, renamed
 from lsqsym.fitting.estimates import defined
 from lsqsym.fitting.found import Seen, Solved
 from lsqsym.fitting.measurements import Measurement
@@ -28,7 +28,6 @@ from lsqsym.fitting.problem import Array, Problem
 from lsqsym.fitting.solutions import Solution, interval_of, points_lacking_one, solution_of
 from lsqsym.fitting.spec import Sigma, read_errors
 from lsqsym.fitting.statistics import Statistics
-from lsqsym.model import to_text
 from lsqsym.writing import write_files
 
 if TYPE_CHECKING:
@@ -39,7 +38,22 @@ _KEYS = (
     *("coefficients", "standard_errors", "covariance", "n", "dropped", "dof", "s_r", "s_t", "r2", "digits", "equation"),
     *("equation_names", "errors", "t", "p", "level", "confidence_intervals", "residual_sd", "r2_uncentred"),
     *("adjusted_r2", "adjusted_r2_uncentred", "f", "f_dof", "f_p", "log_likelihood", "aic", "bic"),
-    *("chi2_per_dof", "chi2_p", "autocorrelation", "durbin_watson", "lack_of_fit", "skipped", "time_axes", "notes"),
+    *(
+        "chi2_per_dof",
+        "chi2_p",
+        "autocorrelation",
+        "durbin_watson",
+        "lack_of_fit",
+        "term_tests",
+        "levels",
+        "knots",
+        "binding",
+        "rho",
+        "outliers",
+        "skipped",
+        "time_axes",
+        "notes",
+    ),
 )
 
 
@@ -96,6 +110,8 @@ class Result(Statistics, Typeset):
 
     @cached_property
     def equation(self) -> str:
+        if self.model.is_local:
+            return local_equation(self)
         return equation_of(self.model, self.curve, [*self.coefficients.values()], self.points)
 
     @property
@@ -124,6 +140,11 @@ class Result(Statistics, Typeset):
     @cached_property
     def cooks_distance(self) -> Array:
         return np.asarray(diagnostics.by_row(self, "cooks_distance")[0])
+
+    @cached_property
+    def robust_weights(self) -> Array:
+        """The share of its weight that a loss has left each row."""
+        return np.asarray(diagnostics.by_row(self, "robust_weights")[0])
 
     @cached_property
     def loo_rmse(self) -> float | None:
@@ -197,13 +218,15 @@ class Result(Statistics, Typeset):
                 notes.append(
                     f"The interval of {name} is unbounded: its formula has a pole that the data cannot rule out."
                 )
+        if self.rho is not None:
+            return notes
         if self.serial.strong:
             judged = f", judged from the first {self.serial.rows:,} rows" if self.serial.rows < self.n else ""
             allowed = self.ridge or str(self.errors).startswith("hac")
             notes.append(
                 f"The residuals are strongly autocorrelated ({self.autocorrelation:.2f} from each row to the next"
                 f"{judged}). The model may lack a term"
-                + ("." if allowed else ", and the standard errors are likely too small: try --errors hac.")
+                + ("." if allowed else ", and the standard errors are likely too small: try --errors hac or ar1.")
             )
         elif 0 < self.serial.rows < self.n:
             notes.append(f"Autocorrelation is judged from the first {self.serial.rows:,} rows.")
@@ -220,7 +243,7 @@ class Result(Statistics, Typeset):
         rows = [
             (
                 name,
-                self.term_of(name),
+                self.terms.get(name),
                 *self.estimate(name),
                 *(self.bounds(name) or (None, None)),
                 self.t.get(name),
@@ -230,11 +253,6 @@ class Result(Statistics, Typeset):
         ]
         numbers = dict.fromkeys(("value", "standard_error", "lower", "upper", "t", "p"), pl.Float64)
         return pl.DataFrame(rows, {"name": pl.String, "term": pl.String, **numbers}, orient="row")
-
-    def term_of(self, name: str) -> str | None:
-        """What a coefficient multiplies."""
-        term = dict(zip(self.model.coefficients, self.model.terms, strict=True)).get(name)
-        return None if term is None else to_text(term, self.model.divisors)
 
     def plot(self, ax: "Axes | None" = None, *, log: str | None = None) -> "Axes":
         """Draw the points, the curve and its bands, on new axes of pyplot if none are given.

@@ -1,5 +1,6 @@
 """Shares one spec out among the models of a comparison. Each takes what concerns the names that it has."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
@@ -26,7 +27,10 @@ def pose_each(spec: FitSpec, models: Sequence[Model | str], data: Any) -> list[P
     for text in (*spec.subject_to, *spec.report):
         if not any(text in (*own.subject_to, *own.report) for own in specs):
             raise LsqError(f'None of the models has all the coefficients that "{text}" names.')
-    return [pose(own, table) for own in specs]
+    problems = [pose(own, table) for own in specs]
+    for name in spec.levels.keys() - {name for problem in problems for name in problem.model.categories}:
+        raise LsqError(f"--levels names {name}, but none of the models has a coefficient such as c[{name}].")
+    return problems
 
 
 def _declared(spec: FitSpec) -> list[str]:
@@ -42,6 +46,7 @@ def _with_own_names(spec: FitSpec, model: Model | str, headers: Sequence[str]) -
         constants={name: value for name, value in (spec.constants or {}).items() if name in written},
         variables=tuple(name for name in spec.variables or () if name in written) or None,
         search=None,
+        levels={},
         subject_to=(),
         report=(),
     )
@@ -56,18 +61,20 @@ def _with_own_names(spec: FitSpec, model: Model | str, headers: Sequence[str]) -
 def _with_own_equations(spec: FitSpec, problem: Problem) -> FitSpec:
     model = problem.model
     known, report = {*model.coefficients, *model.searched, *dict(model.values)}, []
-    subject_to = tuple(text for text in spec.subject_to if _names_in(text, "equation") <= known)
+    subject_to = tuple(text for text in spec.subject_to if _names_in(text) <= known)
     for text in spec.report:
         name, _, formula = text.partition("=")
-        if _names_in(formula, "formula") <= known:
+        if _names_in(formula) <= known:
             known.add(name.strip(" `"))
             report.append(text)
-    return replace(problem.spec, subject_to=subject_to, report=tuple(report))
+    levels = {name: each for name, each in spec.levels.items() if name in model.categories}
+    return replace(problem.spec, levels=levels, subject_to=subject_to, report=tuple(report))
 
 
-def _names_in(text: str, kind: str) -> set[str | None]:
+def _names_in(text: str) -> set[str | None]:
     """Text that cannot be read names nothing, so that a model takes it and says what is wrong."""
     try:
-        return set(map(syntax.name_of, syntax.name_tokens(syntax.parse(text, kind))))
+        formula = re.sub(r"\[[^]]*\]", "", re.sub("[<>≤≥≠!=]+", "+", text))  # A level goes by its coefficient.
+        return set(map(syntax.name_of, syntax.name_tokens(syntax.parse(formula, "formula"))))
     except LsqError:
         return set()

@@ -4,6 +4,8 @@ import hashlib
 import json
 from typing import Any
 
+import numpy as np
+
 from lsqsym.algebra.curve import Terms
 from lsqsym.fitting.result import Result, fraction_text, plain
 from lsqsym.model import Model
@@ -53,13 +55,18 @@ def _model(model: Model) -> dict[str, Any]:
         "searched": model.searched,
         "constants": [[name, to_tree(value)] for name, value in model.values],
         "constraints": [[*map(to_tree, row)] for row in model.constraints],
+        "bounds": [[*map(to_tree, row)] for row in model.bounds],
         "divisors": [*map(to_tree, model.divisors)],
         "readings": model.readings,
     }
 
 
 def _options(fit: Result) -> dict[str, Any]:
-    formulas = [[*map(to_tree, pair)] for pair in fit.weighting.formulas] if fit.weighting else None
+    formulas = (
+        [[*map(to_tree, pair)] for pair in (*fit.weighting.formulas, *fit.weighting.of_inputs)]
+        if fit.weighting
+        else None
+    )
     return {
         "weights": None if fit.absolute else formulas,
         "sigma": formulas if fit.absolute else None,
@@ -75,11 +82,20 @@ def _estimates(fit: Result) -> dict[str, Any]:
     if fit.exact:
         fractions, errors = [*map(fraction_text, fit.exact.values())], [*fit.standard_errors.values()]
         exact = {"coefficients": fractions, "standard_errors": errors, "covariance": fit.covariance}
-    keys = "coefficients", "root", "s_r", "s_t", "r2", "deviation", "n", "digits", "notes", "remarks"
+    keys = "coefficients", "s_r", "s_t", "r2", "deviation", "n", "digits", "notes", "remarks"
     return {key: getattr(fit.solved, key) for key in keys} | {
         "robust": _fields(fit.sandwich, "name", "spread"),
         "exact": exact,
+        "root": _matrix(fit.solved.root),
+        "loss": _fields(fit.solved.loss, "name", "scale", "halved", "lowest"),
+        "ar1": _fields(fit.solved.autoregression, "rho", "clock", "gaps", "log_determinant"),
     }
+
+
+def _matrix(matrix: Any) -> Any:
+    if isinstance(matrix, np.ndarray):
+        return matrix
+    return {"shape": matrix.shape, "starts": matrix.indptr, "columns": matrix.indices, "values": matrix.data}
 
 
 def _fields(record: Any, *keys: str) -> dict[str, Any] | None:
@@ -98,14 +114,20 @@ def _curve(fit: Result) -> dict[str, Any]:
         "multipliers": curve.multipliers,
         "level": curve.level,
         "band_terms": None if curve.band_terms == curve.terms else terms(curve.band_terms),
-        "whitener": curve.whitener,
+        "whitener": _matrix(curve.whitener),
+        "cells": curve.cells
+        and {
+            "selector": to_tree(curve.cells.selector),
+            "terms": [*map(to_tree, curve.cells.terms)],
+            **(_fields(curve.cells, "breaks", "multipliers") or {}),
+        },
     }
 
 
 def _variable(fit: Result, name: str) -> dict[str, Any]:
     axis = fit.time_axes.get(name)
     time = axis and {"origin": None if axis.origin is None else str(axis.origin), "unit": axis.unit}
-    return {"range": fit.ranges.get(name), "time": time, "sample": fit.points.get(name)}
+    return {"range": fit.ranges.get(name), "time": time, "levels": fit.levels.get(name), "sample": fit.points.get(name)}
 
 
 def _rows(fit: Result) -> dict[str, Any]:

@@ -1,26 +1,26 @@
 """The step that finds the parameters inside the terms."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from lsqsym.algebra.curve import Curve
 from lsqsym.codegen import plan_of
 from lsqsym.codegen.search import Search, run_search
 from lsqsym.codegen.search.design import unconstrained
 from lsqsym.codegen.search.kinds import kinds_of
-from lsqsym.fitting.found import Solved, curve_of, terms_of
-from lsqsym.fitting.problem import Problem, Rows
+from lsqsym.fitting.found import Found, Solved, curve_of, terms_of
+from lsqsym.fitting.problem import Array, Problem
 from lsqsym.model import quoted
 from lsqsym.model.roles import listed
 from lsqsym.runtime.rows import FitError
 
 
-def searched_fit(problem: Problem, search: Search, rows: Rows) -> tuple[Solved, Curve]:
+def searched_fit(problem: Problem, search: Search, variables: Sequence[Array], weights: Array | None) -> Found:
     """The errors allow for those of the searched values."""
     unaided = [name for name, wanted in zip(search.names, search.wanted, strict=True) if wanted is None]
     try:
-        found = run_search(problem.model, search, rows.variables, rows.weights)
+        found = run_search(problem.model, search, variables, weights)
     except FitError as error:
         if not unaided or error.row is not None or error.status != "bad input":
             raise
@@ -43,6 +43,7 @@ def searched_fit(problem: Problem, search: Search, rows: Rows) -> tuple[Solved, 
     )
     origin = [means[str(each.expression)] if each.shifted and each.expression.is_Symbol else 0 for each in plan.factors]
     parameters = dict(zip(search.names, found.minimum.values.tolist(), strict=True))
-    return solved, replace(
-        curve_of(problem.model, found), parameters=parameters, band_terms=terms_of(plan, np.array(origin))
+    return Found(
+        solved,
+        replace(curve_of(problem.model, found), parameters=parameters, band_terms=terms_of(plan, np.array(origin))),
     )

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from lsqsym.algebra.curve import Array, Values
+from lsqsym.algebra.evaluate import Array, Values
 from lsqsym.errors import LsqError
 from lsqsym.fitting.inversion import Equation, bounds_of, roots_of
 from lsqsym.fitting.measurements import Measurement, UnknownNoiseError
@@ -57,7 +57,7 @@ def lacking_in(table: Table, fit: Statistics, names: Sequence[str]) -> list[str]
     """A column that is wholly empty is waiting for the answer."""
     if absent := [name for name in names if not find_name(name, table.names)]:
         return absent
-    columns = table.read_with_gaps(names, fit.time_axes) if names else {}
+    columns = table.read_with_gaps(names, fit.time_axes, fit.levels) if names else {}
     return [name for name, column in columns.items() if len(column) and np.isnan(column).all()]
 
 
@@ -73,6 +73,8 @@ def points_lacking_one(fit: Statistics, new: Any, unknown: str | None = None) ->
     if len(lacking) != 1:
         cause = f"lack {listed(lacking)}" if lacking else "have every variable, so there is nothing to solve for"
         raise LsqError(f"The new points {cause}. {mend} Their columns are: {listed(table.names, 20)}.")
+    if lacking[0] in fit.model.categories:
+        raise LsqError(f"{quoted(lacking[0])} is a category, which cannot be solved for. Give each new point's level.")
     return Points(fit, table, [name for name in variables if name not in lacking]), lacking[0]
 
 
@@ -110,7 +112,7 @@ def solution_of(points: Points, unknown: str, measurement: Measurement, level: f
         equation = Equation(fit, unknown, known, count)
         roots, counts = roots_of(equation)
         found[0, where] = roots
-        if not np.isnan(fit.spread).any():
+        if not np.isnan(fit.deviation):
             found[1:, where] = bounds_of(equation, roots, measurement.noise, fit.reach(level))
         beyond, unbounded = outside(fit, equation.at(roots), count), np.isinf(found[1:, where]).any(axis=0)
         gaps = np.isnan([known[name] for name in measurement.columns]).any(axis=0)

@@ -1,9 +1,10 @@
 """Everything that a user can say about a fit, apart from the data."""
 
+import csv
 import math
 import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from datetime import date
 from numbers import Real
 from typing import Any, Self, TypedDict
@@ -17,8 +18,11 @@ from lsqsym.fitting.distributions import checked_level
 from lsqsym.fitting.weighting import holds_arrays
 from lsqsym.fitting.where import read_condition
 from lsqsym.model import Constants, Model
-from lsqsym.model.declarations import given_constants, given_names
+from lsqsym.model.declarations import given_constants, given_names, name_as_written
+from lsqsym.model.expansion import Levels
+from lsqsym.runtime.robust import LOSSES
 from lsqsym.tables import ReadOptions
+from lsqsym.tables.levels import label_of
 from lsqsym.tables.options import Lines
 
 ENGINES = ("numpy", "numba")
@@ -40,6 +44,8 @@ class FitOptions(TypedDict, total=False):
     subject_to: Sequence[str] | str | None
     ridge: float | None
     search: Mapping[str, Any] | Sequence[str] | str | None
+    loss: str | None
+    levels: Mapping[str, Sequence[Any]] | Sequence[str] | str | None
     exact: bool
     engine: str | None
     errors: str
@@ -75,6 +81,8 @@ class FitSpec:
     subject_to: tuple[str, ...] = ()
     ridge: float | None = None
     search: Search | None = None
+    loss: str | None = None
+    levels: Levels = field(default_factory=dict)
     exact: bool = False
     engine: str | None = None
     errors: str = "classical"
@@ -103,8 +111,16 @@ class FitSpec:
             checked_level(self.level)
         if self.weights is not None and self.sigma is not None:
             raise LsqError("Give weights or sigma, not both: a weight is 1/sigma².")
-        if self.robust and self.ridge:
-            raise biased("Robust errors")
+        if self.errors != "classical" and self.ridge:
+            raise biased("Robust errors" if self.robust else "AR(1) errors")
+        if self.loss and self.errors != "classical":
+            raise LsqError(
+                "--loss has standard errors of its own, which allow for the weights that it takes. Leave out --errors."
+            )
+        if self.exact and (self.loss or self.errors == "ar1"):
+            raise LsqError(
+                f"{self.iterates} is found by iteration, and has no exact answer in fractions. Leave out --exact."
+            )
         if self.search and self.ridge:
             raise LsqError(
                 f"A search for {self._sought} cannot go with a ridge penalty, which would favour values that make the "
@@ -123,17 +139,29 @@ class FitSpec:
 
     @property
     def robust(self) -> bool:
-        return self.errors != "classical"
+        """Whether the errors are a sandwich, which leaves the coefficients alone."""
+        return self.errors not in ("classical", "ar1")
+
+    @property
+    def iterates(self) -> str | None:
+        """What makes the fit go back to its rows."""
+        return (
+            f"A fit with --loss {self.loss}"
+            if self.loss
+            else "A fit with AR(1) errors"
+            if self.errors == "ar1"
+            else None
+        )
 
     @property
     def can_stream(self) -> bool:
         """Whether the sums of one chunk after another are enough. An array of weights needs all the rows at once."""
-        return not (self.search or self.exact or holds_arrays(self.weights, self.sigma))
+        return not (self.search or self.exact or self.iterates or holds_arrays(self.weights, self.sigma))
 
     @property
     def is_plain(self) -> bool:
         """Whether the linear fit and its classical errors are all that is asked for."""
-        return not (self.search or self.exact or self.robust or self.report or self.level)
+        return not (self.search or self.exact or self.robust or self.iterates or self.report or self.level)
 
 
 def refuse_unknown(keywords: Iterable[str], known: Collection[str]) -> None:
@@ -148,9 +176,28 @@ def biased(wanted: str) -> LsqError:
 
 def read_errors(errors: str) -> str:
     """The kind of standard errors, by its one name."""
-    if not re.fullmatch(r"classical|robust|hc[0-3]|hac(:\d{1,9})?", kind := str(errors).lower()):
-        raise LsqError(f"--errors is classical, robust (which is hc3), hc0 to hc3, hac or hac:LAGS, not {errors}.")
+    if not re.fullmatch(r"classical|ar1|robust|hc[0-3]|hac(:\d{1,9})?", kind := str(errors).lower()):
+        raise LsqError(f"--errors is classical, robust (which is hc3), hc0 to hc3, hac, hac:LAGS or ar1, not {errors}.")
     return "hc3" if kind == "robust" else kind
+
+
+def read_loss(given: Any) -> str:
+    if (name := str(given).lower()) not in LOSSES:
+        raise LsqError(f"--loss is {' or '.join(LOSSES)}, not {given}.")
+    return name
+
+
+def read_levels(given: Any) -> Levels:
+    """From {"g": ["a", "b"]}, or from texts such as "g=a,b"."""
+    pairs = given.items() if isinstance(given, Mapping) else (text.partition("=")[::2] for text in _equations(given))
+    levels = {}
+    for name, listed in pairs:
+        cells = next(csv.reader([listed], skipinitialspace=True), []) if isinstance(listed, str) else listed
+        labels = tuple(map(label_of, cells)) if isinstance(cells, Iterable) else ()
+        if not labels or not all(labels) or len(set(labels)) < len(labels) or name_as_written(name) in levels:
+            raise LsqError(f"List each level of {name} once, as in --levels {name}=A,B,C.")
+        levels[name_as_written(name)] = labels
+    return levels
 
 
 def _ridge(given: Any) -> float:
@@ -177,5 +224,7 @@ _READERS: dict[str, Any] = {
     "ridge": _ridge,
     "search": lambda given: Search.of(given) if given else None,
     "errors": read_errors,
+    "loss": read_loss,
+    "levels": read_levels,
     "report": _equations,
 }

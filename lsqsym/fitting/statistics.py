@@ -6,12 +6,15 @@ from operator import mul
 from typing import Any
 
 from lsqsym.algebra.identities import constant_combination
+from lsqsym.codegen.layout import constraint_text
 from lsqsym.errors import LsqError
 from lsqsym.fitting.diagnostics import Serial, first_chunk, serial_correlation
 from lsqsym.fitting.distributions import chi2_tail, f_tail
 from lsqsym.fitting.estimates import Estimates, defined
+from lsqsym.fitting.found import binding
 from lsqsym.fitting.lack_of_fit import lack_of_fit
 from lsqsym.fitting.passes import Totals, extent_of, totals_of
+from lsqsym.fitting.term_tests import term_tests
 
 
 class Statistics(Estimates):
@@ -37,6 +40,33 @@ class Statistics(Estimates):
             return lack_of_fit(self)
         except LsqError:
             return None
+
+    @cached_property
+    def term_tests(self) -> list[dict[str, Any]]:
+        """For each term but the constant, the F test of whether it is needed beside all the others."""
+        return [*term_tests(self)]
+
+    @cached_property
+    def binding(self) -> list[str]:
+        """The bounds that hold the fit back."""
+        return [constraint_text(self.model, each, ">=") for each in binding(self.model, self.solved)]
+
+    @property
+    def rho(self) -> float | None:
+        """With AR(1) errors, the correlation of each row's error with the one before."""
+        return self.solved.autoregression.rho if self.solved.autoregression else None
+
+    @property
+    def outliers(self) -> list[dict[str, Any]] | None:
+        """Under a loss, up to 100 rows that lost weight, with the share that they kept. The least comes first."""
+        return [{"row": row, "weight": kept} for row, kept in self.solved.loss.lowest] if self.solved.loss else None
+
+    @property
+    def chi2(self) -> float | None:
+        """With error bars, that is S_r, unless the errors are correlated."""
+        if not (self.absolute and self.dof) or self.solved.loss:
+            return None
+        return self.solved.deviation**2 * self.dof if self.solved.autoregression else self.s_r
 
     @property
     def totals(self) -> Totals | None:
@@ -80,13 +110,13 @@ class Statistics(Estimates):
     @property
     def f_dof(self) -> tuple[int, int] | None:
         top = self.free - self.has_constant
-        return (top, self.dof) if top and self.dof else None
+        return (top, self.dof) if top > 0 and self.dof else None
 
     @cached_property
     def f(self) -> float | None:
         """Against the mean alone or, for a model without a constant, against zero."""
         r2, total = (self.r2, self.s_t) if self.has_constant else (self.r2_uncentred, self._squares)
-        if self.f_dof is None or r2 is None or (r2 < 0 and not self._holds_null):
+        if self.f_dof is None or not self.is_least_squares or r2 is None or (r2 < 0 and not self._holds_null):
             return None
         unexplained = self.s_r / total if self.s_r and total else 1 - r2
         return defined(max(r2, 0.0) / unexplained * self.f_dof[1] / self.f_dof[0]) if unexplained else None
@@ -99,25 +129,27 @@ class Statistics(Estimates):
     def _holds_null(self) -> bool:
         """Whether F compares nested models. Constraints may rule the simpler one out, and a search tries many."""
         constant = constant_combination(self.model.terms)
-        return not self.searched and not any(row[-1] or sum(map(mul, row, constant)) for row in self.model.constraints)
+        return not (self.searched or self.binding) and not any(
+            row[-1] or sum(map(mul, row, constant)) for row in self.model.constraints
+        )
 
     @property
     def chi2_per_dof(self) -> float | None:
-        """With error bars, S_r is χ²."""
-        return self.s_r / self.dof if self.absolute and self.dof else None
+        return self.chi2 / self.dof if self.chi2 is not None and self.dof else None
 
     @property
     def chi2_p(self) -> float | None:
-        return chi2_tail(self.s_r, self.dof) if self.absolute and self.dof else None
+        return chi2_tail(self.chi2, self.dof) if self.chi2 is not None and self.dof else None
 
     @cached_property
     def log_likelihood(self) -> float | None:
         totals = self.totals
-        if self.ridge or totals is None or not (self.absolute or self.residual_sd):
+        if self.ridge or self.solved.loss or totals is None or not (self.absolute or self.residual_sd):
             return None
-        misfit = self.s_r
+        misfit, serial = self.chi2 or self.s_r, self.solved.autoregression
         if not self.absolute and self.residual_sd and self.dof:
             misfit = self.n * (1 + 2 * math.log(self.residual_sd) + math.log(self.dof / self.n))
+        misfit += serial.log_determinant if serial else 0
         return defined((totals.log_weights - self.n * math.log(2 * math.pi) - misfit) / 2)
 
     @property
@@ -130,7 +162,7 @@ class Statistics(Estimates):
 
     def _criterion(self, cost: float) -> float | None:
         # As in R, an estimated variance counts as one more parameter.
-        parameters = self.free + (not self.absolute)
+        parameters = self.free + (not self.absolute) + (self.rho is not None)
         return None if self.log_likelihood is None else cost * parameters - 2 * self.log_likelihood
 
     @property

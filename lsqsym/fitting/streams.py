@@ -13,6 +13,7 @@ from lsqsym.fitting.found import Seen, Solved, curve_of
 from lsqsym.fitting.passes import Reread, Totals, extent_of, totals_of
 from lsqsym.fitting.problem import Array, Problem, Rows, locating_faults
 from lsqsym.fitting.result import Result
+from lsqsym.model.expansion import ordinary
 from lsqsym.tables import Account, TimeAxis
 
 _MOST_POINTS = 256
@@ -49,13 +50,13 @@ class Partial(NamedTuple):
         """`parts` are where the rows can be read again, if anywhere."""
         found = self.accumulator.result(**problem.keywords)
         chunks = Reread(problem, parts, self.time_axes) if parts else None
-        seen = Seen(self.dropped, self.account, self.time_axes, self.points, self.totals, self.extent)
-        return Result.of(problem, Solved.of(found), curve_of(problem.model, found), chunks, seen)
+        seen = Seen(self.dropped, self.account, self.time_axes, self.points, problem.levels, self.totals, self.extent)
+        return Result.of(problem, Solved.of(found), curve_of(ordinary(problem.model), found), chunks, seen)
 
 
 def partial_of(problem: Problem, chunks: Iterable[Rows], progress: Callable[[float], None] | None = None) -> Partial:
     # No one chunk pays for starting a compiler, so Numba runs only if it is asked for.
-    model, module = problem.model, module_for(problem.model, problem.spec.engine, 0)
+    model, module = problem.model, module_for(ordinary(problem.model), problem.spec.engine, 0)
     total = Partial(
         module.Accumulator(), Totals(), np.array(np.inf), 0, Account(), {}, np.empty((len(model.inputs), 0))
     )

@@ -12,8 +12,8 @@ import numpy as np
 import sympy as sp
 
 from lsqsym.algebra import ExactRows
-from lsqsym.algebra.curve import Array, Values, derivative_of
-from lsqsym.algebra.evaluate import evaluate
+from lsqsym.algebra.curve import derivative_of
+from lsqsym.algebra.evaluate import Array, Values, evaluate
 from lsqsym.errors import LsqError, suggestion
 from lsqsym.model import Model, parse_formula, quoted, to_text
 from lsqsym.naming import find_name
@@ -28,6 +28,7 @@ class Weighting:
     absolute: bool
     left: sp.Expr
     formulas: tuple[tuple[sp.Expr, sp.Expr], ...]  # What each belongs to, and the formula.
+    of_inputs: tuple[tuple[sp.Symbol, sp.Expr], ...] = ()
 
     @cached_property
     def _slopes(self) -> list[sp.Expr]:
@@ -36,16 +37,19 @@ class Weighting:
     @cached_property
     def columns(self) -> list[str]:
         """The names in the formulas."""
-        return sorted({symbol.name for _, formula in self.formulas for symbol in formula.free_symbols})
+        return sorted(
+            {symbol.name for _, formula in (*self.formulas, *self.of_inputs) for symbol in formula.free_symbols}
+        )
 
     @cached_property
     def names(self) -> list[str]:
-        """With the variables that carry error bars over to the left side."""
-        return sorted({*self.columns, *(symbol.name for each in self._slopes for symbol in each.free_symbols)})
+        """What the left side's deviation depends on."""
+        parts = sp.Tuple(*self._slopes, *(formula for _, formula in self.formulas))
+        return sorted(symbol.name for symbol in parts.free_symbols)
 
     @property
     def is_propagated(self) -> bool:
-        return bool(self.formulas[0][0] != self.left)
+        return all(of != self.left for of, _ in self.formulas)
 
     def given(self, values: Values) -> list[Array]:
         """The weights, or each variable's error bars."""
@@ -60,9 +64,21 @@ class Weighting:
         if not self.is_propagated:
             return given[0]
         parts = (np.abs(evaluate(slope, values)) * bars for slope, bars in zip(self._slopes, given, strict=True))
-        return np.asarray(reduce(np.hypot, parts))
+        return np.asarray(reduce(np.hypot, parts, np.zeros(())))
 
-    def weights(self, values: Values, count: int, locate: Callable[[int], str]) -> Array:
+    def on_rows(
+        self, values: Values, count: int, locate: Callable[[int], str]
+    ) -> tuple[Array | None, dict[str, Array]]:
+        """The left side's weights, and each input's error bars."""
+        bars = {of.name: np.broadcast_to(evaluate(formula, values), count) for of, formula in self.of_inputs}
+        for name, each in bars.items():
+            if count and not each.min() >= 0:
+                raise LsqError(
+                    f"The error bar of {quoted(name)} must be zero or more at {locate(int(np.argmin(each >= 0)))}."
+                )
+        return self._weights(values, count, locate) if self.formulas else None, bars
+
+    def _weights(self, values: Values, count: int, locate: Callable[[int], str]) -> Array:
         if not self.absolute:
             weights = np.ascontiguousarray(np.broadcast_to(self.given(values)[0], count))
             if not self.formulas[0][1].is_Symbol and not (finite := np.isfinite(weights)).all():
@@ -87,7 +103,8 @@ class Weighting:
 
     def __str__(self) -> str:
         return " and ".join(
-            _text(formula) + f" for {to_text(of)}" * self.is_propagated for of, formula in self.formulas
+            _text(formula) + f" for {to_text(of)}" * (self.is_propagated or bool(self.of_inputs))
+            for of, formula in (*self.formulas, *self.of_inputs)
         )
 
 
@@ -114,7 +131,8 @@ def read_weighting(
     arrays, formulas = {}, dict[sp.Expr, sp.Expr]()
     for key, given in _entries(weights, sigma, headers):
         of = model.left if sigma is None else _subject(model, key, given)
-        if of in formulas or (formulas and model.left in (of, *formulas)):
+        measured = [each for each in (of, *formulas) if str(each) not in model.inputs]
+        if of in formulas or (len(measured) > 1 and model.left in measured):
             raise LsqError(f"The error bars of {to_text(of)} are given twice. Leave one out.")
         if isinstance(given, str):
             formulas[of] = _formula(given, model, headers)
@@ -123,7 +141,14 @@ def read_weighting(
         else:
             name = "(weights)" if sigma is None else "(sigma)" if of == model.left else f"(sigma of {of})"
             arrays[name], formulas[of] = given, sp.Symbol(name)
-    return Weighting(sigma is not None, model.left, tuple(formulas.items())), arrays
+    return weighting_of(model, formulas, absolute=sigma is not None), arrays
+
+
+def weighting_of(model: Model, formulas: Mapping[sp.Expr, sp.Expr], *, absolute: bool) -> Weighting:
+    inputs = {of: each for of, each in formulas.items() if of != model.left and of.name in model.inputs}
+    return Weighting(
+        absolute, model.left, tuple(each for each in formulas.items() if each[0] not in inputs), tuple(inputs.items())
+    )
 
 
 def holds_arrays(weights: Any, sigma: Any) -> bool:
@@ -150,7 +175,7 @@ def _entries(weights: Any, sigma: Any, headers: Sequence[str]) -> Iterator[tuple
 
 
 def _subject(model: Model, key: str | None, given: Any) -> sp.Expr:
-    """What some error bars belong to: the left side, or a variable in it."""
+    """What some error bars belong to: the left side, or a variable."""
     measured = [name for name in model.variables if name not in model.inputs]
     if key is None:
         if model.left.is_Symbol or not measured:
@@ -163,11 +188,9 @@ def _subject(model: Model, key: str | None, given: Any) -> sp.Expr:
         )
     name = find_name(key, model.variables)
     of = sp.Symbol(name) if name else _formula(key, model, ())
-    if of == model.left or (of.is_Symbol and of.name in measured):
+    if of == model.left or (of.is_Symbol and of.name in model.variables and of.name not in model.categories):
         return of
-    if of.is_Symbol and of.name in model.inputs:
-        raise LsqError(f"{quoted(of.name)} is on the right side. Give error bars for the left side's variables.")
-    raise LsqError(f"{key} is neither the left side nor a variable in it.{suggestion(key, measured)}")
+    raise LsqError(f"{key} is neither the left side nor a variable with a value.{suggestion(key, model.variables)}")
 
 
 def _formula(text: str, model: Model, headers: Sequence[str]) -> sp.Expr:

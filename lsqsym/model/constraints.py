@@ -1,48 +1,78 @@
-"""Linear equalities among a model's coefficients."""
+"""Linear equalities and inequalities among a model's coefficients."""
 
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import pairwise
 
+import numpy as np
 import sympy as sp
 
 from lsqsym.errors import LsqError, suggestion
-from lsqsym.model import syntax
-from lsqsym.model.expressions import Reader
+from lsqsym.model.expressions import parse_formula
 from lsqsym.model.linear import NotLinearError, linear_parts
+from lsqsym.model.local import with_levels_quoted
+from lsqsym.runtime.bounds import non_negative
 
-# Σ multiplier·coefficient = value, as the multipliers and then the value.
+# Σ multiplier·coefficient = value, as the multipliers and then the value. In a bound, the sum may be greater.
 Constraint = tuple[sp.Rational, ...]
+
+_RELATION = re.compile(r"(<=|>=|==?|[<>≤≥])(?=[^`]*(?:`[^`]*`[^`]*)*$)")
 
 
 def read_constraints(
     texts: Sequence[str], coefficients: Sequence[str], values: Mapping[str, sp.Expr]
-) -> tuple[tuple[Constraint, ...], tuple[sp.Expr, ...]]:
-    """The independent ones among some equations, and the numbers in them, such as pi, that had to be rounded."""
-    kept: list[Constraint] = []
+) -> tuple[tuple[Constraint, ...], tuple[Constraint, ...], tuple[sp.Expr, ...]]:
+    """The independent equalities, the bounds, and the numbers in them, such as pi, that had to be rounded."""
+    kept: tuple[Constraint, ...] = ()
+    bounds: dict[Constraint, str] = {}
     rounded: list[sp.Expr] = []
     for count, text in enumerate(texts):
-        numbers = _read(text, coefficients, values)
-        rounded += [number for number in numbers if not number.is_Rational]
-        rows = sp.Matrix([*kept, [each if each.is_Rational else sp.Rational(str(each.evalf(30))) for each in numbers]])
-        if rows[:, :-1].rank() > len(kept):
-            kept.append(tuple(rows[-1, :]))
-        elif rows.rank() > len(kept):
-            others = f"contradicts {' and '.join(texts[:count])}" if any(rows[-1, :-1]) else "can never hold"
-            raise LsqError(f"The constraint {text} {others}.")
+        for is_bound, numbers in _read(text, coefficients, values):
+            rounded += [number for number in numbers if not number.is_Rational]
+            row = tuple(each if each.is_Rational else sp.Rational(str(each.evalf(30))) for each in numbers)
+            if is_bound:
+                bounds[row] = text
+            elif sp.Matrix([*(kept := independent([*kept, row])), row]).rank() > len(kept):
+                others = f"contradicts {' and '.join(texts[:count])}" if any(row[:-1]) else "can never hold"
+                raise LsqError(f"The constraint {text} {others}.")
     if len(kept) == len(coefficients):
         raise LsqError("The constraints fix every coefficient. Write those numbers into the model instead.")
-    return tuple(kept), tuple(rounded)
+    if bounds and not _can_hold(kept, [*bounds]):
+        raise LsqError(f"No coefficients can meet {' and '.join(texts)}. Mend one of the constraints, or leave it out.")
+    return kept, tuple(bounds), tuple(rounded)
 
 
-def _read(text: str, coefficients: Sequence[str], values: Mapping[str, sp.Expr]) -> list[sp.Expr]:
-    if not isinstance(text, str) or "=" not in text or "<" in text or ">" in text or "[" in text.split("`")[-1]:
-        raise LsqError(f'The constraint {text} is not an equality such as "a + b = 1".')
-    left, right = map(Reader(text, values).expression, syntax.parse(text, "equation").children)
-    for name in sorted(symbol.name for symbol in (left - right).free_symbols):
+def independent(rows: Iterable[Constraint]) -> tuple[Constraint, ...]:
+    kept: list[Constraint] = []
+    for row in rows:
+        if sp.Matrix([*kept, row])[:, :-1].rank() > len(kept):
+            kept.append(row)
+    return tuple(kept)
+
+
+def _can_hold(equalities: Sequence[Constraint], bounds: Sequence[Constraint]) -> bool:
+    """By Farkas's lemma they cannot, if some sum of them says that 0 is at least 1."""
+    rows = np.array([*bounds, *equalities, *([-each for each in row] for row in equalities)], float)
+    rows /= np.abs(rows).max(axis=0).clip(1e-300)
+    matrix, absurd = rows.T / np.hypot.reduce(rows, axis=1).clip(1e-300), np.eye(rows.shape[1])[-1]
+    return bool(np.hypot.reduce(matrix @ non_negative(matrix, absurd) - absurd) > 1e-7)
+
+
+def _read(
+    text: str, coefficients: Sequence[str], values: Mapping[str, sp.Expr]
+) -> Iterator[tuple[bool, list[sp.Expr]]]:
+    """Each relation of a chain such as 0 <= a <= 1."""
+    pieces = _RELATION.split(with_levels_quoted(text)) if isinstance(text, str) and not re.search("!=|≠", text) else []
+    if len(pieces) < 3 or not all(map(str.strip, pieces)):
+        raise LsqError(f'The constraint {text} is not one such as "a + b = 1" or "a >= 0".')
+    sides, symbols = [parse_formula(side, values) for side in pieces[::2]], [*map(sp.Symbol, coefficients)]
+    for name in sorted(symbol.name for symbol in sp.Tuple(*sides).free_symbols):
         if name not in coefficients:
-            raise LsqError(f"In the constraint {text}, {name} is not a coefficient.{suggestion(name, coefficients)}")
-    symbols = [*map(sp.Symbol, coefficients)]
-    try:
-        parts = linear_parts(right - left, frozenset(symbols))
-    except NotLinearError:
-        raise LsqError(f"The constraint {text} is not linear in the coefficients.") from None
-    return [*(-parts.get(symbol, sp.S.Zero) for symbol in symbols), parts.get(sp.S.One, sp.S.Zero)]
+            mend = suggestion(name, coefficients) or " For a parameter inside a term, give --search a range."
+            raise LsqError(f"In the constraint {text}, {name} is not a coefficient.{mend}")
+    for (left, right), relation in zip(pairwise(sides), pieces[1::2], strict=True):
+        try:
+            parts = linear_parts(left - right if relation[0] in "<≤" else right - left, frozenset(symbols))
+        except NotLinearError:
+            raise LsqError(f"The constraint {text} is not linear in the coefficients.") from None
+        yield relation[0] != "=", [*(-parts.get(each, sp.S.Zero) for each in symbols), parts.get(sp.S.One, sp.S.Zero)]

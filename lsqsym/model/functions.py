@@ -9,6 +9,7 @@ from sympy.codegen.cfunctions import log2, log10
 
 from lsqsym.errors import LsqError
 from lsqsym.model import limits
+from lsqsym.model.local import BSpline, Level, spline
 
 _LARGEST_ROOT = 100
 # Past this degree, powers cancel away most of a double, so orthogonal polynomials are written as cos(k*acos(x)).
@@ -128,6 +129,8 @@ FUNCTIONS: dict[str, Callable[..., sp.Expr]] = {
     "abs": _as_written(sp.Abs),
     "min": _as_written(sp.Min),
     "max": _as_written(sp.Max),
+    "level_of": Level,  # What c[g] is written out with.
+    "spline": spline,
     "step": lambda argument: sp.Heaviside(argument, 1),
     "where": lambda condition, then, otherwise: sp.Piecewise((then, condition), (otherwise, True)),
 }
@@ -144,6 +147,8 @@ SIGNATURES = {
     "min": (2, 20, "min(x, 1)"),
     "max": (2, 20, "max(x, 0)"),
     "where": (3, 3, "where(x > 0, x, 0)"),
+    "level_of": (1, 1, "c[g]"),
+    "spline": (2, limits.COEFFICIENTS, "spline(x, 10), or spline(x, [0, 2, 5, 10])"),
     "poly": (2, limits.COEFFICIENTS, "poly(x, 3)"),
     "harmonics": (2, 2, "harmonics(2*pi*t, 2)"),
     "chebyshev": (2, 2, "chebyshev(x, 4)"),
@@ -154,6 +159,6 @@ SIGNATURES = {
 NODES = (
     *(sp.Symbol, sp.Rational, type(sp.pi), type(sp.E), sp.Add, sp.Mul, sp.Pow),
     *(getattr(sp, prefix + name) for name in _CIRCULAR for prefix in ("", "a")),
-    *(sp.cot, sp.exp, sp.log, log10, log2, sp.Abs, sp.Min, sp.Max, sp.Heaviside, sp.Piecewise),
+    *(sp.cot, sp.exp, sp.log, log10, log2, sp.Abs, sp.Min, sp.Max, sp.Heaviside, sp.Piecewise, Level, BSpline),
     *(sp.Tuple, sp.Rel, sp.And, sp.Or, type(sp.true)),
 )

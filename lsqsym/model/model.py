@@ -25,6 +25,17 @@ from lsqsym.model.declarations import (
 from lsqsym.model.expressions import Reader
 from lsqsym.model.functions import NODES, checked
 from lsqsym.model.linear import linear_parts
+from lsqsym.model.local import (
+    BSpline,
+    Level,
+    Spline,
+    check_terms,
+    each_member,
+    is_first_member,
+    is_spanned,
+    split,
+    with_spline_coefficients,
+)
 from lsqsym.model.roles import Equation, Headers, listed, require_columns
 from lsqsym.model.shorthand import spelled_out
 from lsqsym.model.text import sum_text, to_text
@@ -50,6 +61,7 @@ class Model(Typeset):
     # The text, while the data may still decide the roles of its names.
     undecided: str | None
     constraints: tuple[Constraint, ...] = ()
+    bounds: tuple[Constraint, ...] = ()  # Each sum is at least its value.
     rounded: tuple[sp.Expr, ...] = ()  # Numbers in the constraints that are not fractions.
     # Whether S_r gains λ·Σa² over every coefficient but the constant's. λ itself comes with the data.
     ridge: bool = False
@@ -82,14 +94,18 @@ class Model(Typeset):
         reader = Reader(spelling.text, values)
         left = reader.expression(left_node)
         if syntax.is_rule(right_node, "basis"):
-            basis = reader.basis(right_node)
+            basis = [member for entry in reader.basis(right_node) for member in each_member(entry)]
             leading = coefficients = basis_coefficients(coefficients, len(basis), written)
             right, names = sp.Add(*map(sp.Mul, map(sp.Symbol, leading), basis)), [*leading, *names]
         else:
             right, inputs = reader.expression(right_node), spelling.arguments or ["x" if "x" in written else "t"]
             first = {use.start_pos for use in syntax.leading_names(right_node, inputs)}
             elsewhere = {syntax.name_of(use) for use in uses if use.start_pos not in first}
-            leading = [name for name in names if name not in elsewhere]
+            right, fresh = with_spline_coefficients(right, written)
+            leading, names = [*(name for name in names if name not in elsewhere), *fresh], [*fresh, *names]
+            coefficients = coefficients and [*given_names(coefficients), *fresh]
+        if headers is not None:
+            require_columns(sorted(str(level.args[0]) for level in right.atoms(Level)), headers)
         chosen, parameters = Equation(
             *(left, right, names, leading, headers),
             coefficients=None if coefficients is None else declared_names(coefficients, names, "coefficient"),
@@ -101,6 +117,10 @@ class Model(Typeset):
         parts = linear_parts(right, frozenset(map(sp.Symbol, chosen)))
         terms, offset = [parts.get(sp.Symbol(name), sp.S.Zero) for name in chosen], parts.get(sp.S.One, sp.S.Zero)
         names = [name for name in names if name not in parameters]
+        if right.has(Level, BSpline) or left.has(Level, Spline):
+            check_terms(left, chosen, terms, offset)
+            kept = [k for k, term in enumerate(terms) if not (is_first_member(term) and is_spanned(terms, k))]
+            chosen, terms = [chosen[k] for k in kept], [terms[k] for k in kept]
         self._fill(searched=tuple(parameters), readings=spelling.readings)
         self._fill(divisors=written_divisors(spelling.text, constants or {}, values))
         self._settle(left, chosen, terms, offset, names, [*symbolic, *parameters], values, undecided)
@@ -203,15 +223,16 @@ class Model(Typeset):
         self._fill(left=from_tree(self.left), offset=from_tree(self.offset), terms=tuple(map(from_tree, self.terms)))
 
     def restricted(self, subject_to: Sequence[str] | str | None = None, *, ridge: bool = False) -> "Model":
-        """This model under linear equalities such as "a + b = 1", a ridge penalty, or both."""
+        """This model under linear constraints such as "a + b = 1" or "a >= 0", a ridge penalty, or both."""
         if not subject_to and not ridge:
             return self
         texts = [subject_to] if isinstance(subject_to, str) else subject_to or ()
-        if texts and self.constraints:
+        if texts and (self.constraints or self.bounds):
             raise LsqError("This model already has constraints. Give them all at once.")
-        constraints, rounded = read_constraints(texts, self.coefficients, dict(self.values))
+        constraints, bounds, rounded = read_constraints(texts, self.coefficients, dict(self.values))
         return self.replace(
             constraints=constraints or self.constraints,
+            bounds=bounds or self.bounds,
             rounded=rounded or self.rounded,
             ridge=ridge or self.ridge,
             undecided=None,
@@ -219,7 +240,24 @@ class Model(Typeset):
 
     @property
     def is_restricted(self) -> bool:
-        return self.ridge or bool(self.constraints)
+        return self.ridge or bool(self.constraints or self.bounds)
+
+    @cached_property
+    def _families(self) -> tuple[sp.Expr, ...]:
+        return tuple(dict.fromkeys(split(term).family for term in self.terms if term.has(Level, BSpline)))
+
+    @property
+    def is_local(self) -> bool:
+        """Whether it has a category or a spline."""
+        return bool(self._families)
+
+    @cached_property
+    def categories(self) -> tuple[str, ...]:
+        return tuple(family.args[0].name for family in self._families if isinstance(family, Level))
+
+    @property
+    def splines(self) -> tuple[sp.Expr, ...]:
+        return tuple(family for family in self._families if isinstance(family, Spline))
 
     @property
     def penalised(self) -> tuple[bool, ...]:
@@ -294,8 +332,9 @@ class Model(Typeset):
     def roles(self) -> str:
         """Which name has which role, in one line."""
         fixed = [f"{syntax.quoted(name)} = {to_text(value, self.divisors)}" for name, value in self.values]
+        names = [*map(coefficient_text, self.coefficients, self.terms)]
         roles = {
-            "Coefficients": listed(self.coefficients, 24),
+            "Coefficients": ", ".join(names[:24]) + ", …" * (len(names) > 24),
             "Variables": listed(self.variables, 24),
             "Constants": ", ".join(
                 [syntax.quoted(name) for name in self.constants if name not in self.searched] + fixed
@@ -306,12 +345,28 @@ class Model(Typeset):
         return " ".join(f"{role}: {names}." for role, names in roles.items() if names)
 
     def __str__(self) -> str:
-        terms = list(zip(map(syntax.quoted, self.coefficients), self.terms, strict=True))
+        terms = [*dict.fromkeys(map(_as_written, self.coefficients, self.terms))]
         known = [("", part) for part in self.offset.as_ordered_terms() if part != 0]
         return f"{to_text(self.left, self.divisors)} = {sum_text(terms + known, self.divisors)}"
 
     def __repr__(self) -> str:
         return f"Model({str(self)!r})"
+
+
+def coefficient_text(name: str, term: sp.Expr) -> str:
+    """a[species] for all the levels, and a[Adelie] for one."""
+    if not term.has(Level):
+        return syntax.quoted(name)
+    category, *level = split(term).marker.args
+    return name if level else f"{syntax.quoted(name)}[{syntax.quoted(category.name)}]"
+
+
+def _as_written(name: str, term: sp.Expr) -> tuple[str, sp.Expr]:
+    """All of a spline's members are one term, with no coefficient."""
+    if not term.has(Level, BSpline):
+        return syntax.quoted(name), term
+    parts = split(term)
+    return (coefficient_text(name, term), parts.rest) if term.has(Level) else ("", parts.family * parts.rest)
 
 
 def as_model(

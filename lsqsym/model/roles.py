@@ -10,6 +10,7 @@ import sympy as sp
 
 from lsqsym.errors import LsqError, suggestion
 from lsqsym.model.linear import NotLinearError, linear_parts
+from lsqsym.model.local import Level
 from lsqsym.model.notation import GREEK
 from lsqsym.model.syntax import quoted
 from lsqsym.model.text import sum_text, to_text
@@ -120,7 +121,7 @@ class Equation:
         beside = set[str]()
         for node in self.right.atoms(sp.Function, sp.Pow, sp.Min, sp.Max, sp.Rel):
             held = {symbol.name for symbol in node.free_symbols}
-            if inputs and held & {*inputs, "z"} and not isinstance(node, sp.Piecewise):
+            if inputs and held & {*inputs, "z"} and not isinstance(node, sp.Piecewise | Level):
                 beside |= held
         # In a + b*u + c*sin(u*x), u is a variable.
         terms = (term.as_coeff_Mul()[1].args for term in sp.Add.make_args(self.right) if term.is_Mul)

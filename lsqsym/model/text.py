@@ -41,6 +41,13 @@ class _ModelPrinter(StrPrinter):  # type: ignore[misc]
             return str(super()._print_Pow(power))
         return "^".join(self.parenthesize(part, PRECEDENCE["Pow"]) for part in power.args)
 
+    def _print_BSpline(self, member: sp.Expr) -> str:
+        return f"B{member.args[0]}({self._print(member.args[1])})"
+
+    def _print_Spline(self, family: sp.Expr) -> str:
+        given = self.stringify(family.args[1:], ", ")
+        return f"spline({self._print(family.args[0])}, {given if len(family.args) == 2 else f'[{given}]'})"
+
     def _print_Exp1(self, _: sp.Expr) -> str:
         return "exp(1)"
 

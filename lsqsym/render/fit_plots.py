@@ -4,6 +4,7 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
+from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogFormatter
@@ -23,6 +24,7 @@ from lsqsym.render.text_maths import Characters
 
 _CURVE, _POINTS = "#c2410c", "#1f3b5c"
 _CURVE_POINTS, _MESH = 3000, 120
+_MOST_LEVELS = 20
 _LOGS = ("x", "y", "xy", "none")
 
 
@@ -33,7 +35,9 @@ def figure(fit: Result, log: str | None = None) -> Figure:
         plot_on(fit, alone.add_subplot(), log)
         return alone
     model, plot = fit.model, _Plot(fit, plotted_rows(fit), _checked(log))
-    has_overview = len(model.inputs) == 2 or (len(model.inputs) == 1 and model.undone)
+    has_overview = is_by_level(fit) or (
+        not model.categories and (len(model.inputs) == 2 or (plot.across and model.undone))
+    )
     drawing = Figure(figsize=(7.5, 8.5 if has_overview else 5.5), layout="constrained")
     *overview, top, bottom = drawing.subplots(
         3 if has_overview else 2, height_ratios=(3, 2, 1) if has_overview else (3, 1)
@@ -45,7 +49,7 @@ def figure(fit: Result, log: str | None = None) -> Figure:
     plot.residuals(bottom)
     top.set_xlabel("")
     top.tick_params(labelbottom=False)
-    if len(model.inputs) == 1:
+    if plot.across:
         drawing.legend(*top.get_legend_handles_labels(), loc="outside upper right", ncols=4, frameon=False)
     for axes in drawing.axes:
         _plain_text(axes)
@@ -61,7 +65,7 @@ def plot_on(fit: Result, axes: Axes | None, log: str | None) -> Axes:
         axes = plt.subplots()[1]
     plot.overview(axes)
     _plain_text(axes)
-    if len(fit.model.inputs) != 2:
+    if plot.across:
         axes.legend(frameon=False)
     return axes
 
@@ -76,6 +80,15 @@ def _plain_text(axes: Axes) -> None:
             axis.set_minor_formatter(LogFormatter())
 
 
+def is_by_level(fit: Result) -> bool:
+    return len(fit.levels) == 1 and len(fit.model.inputs) <= 2 and len(*fit.levels.values()) <= _MOST_LEVELS
+
+
+def _style(count: int, colour: Any = _POINTS) -> dict[str, Any]:
+    size = 4 if count <= 200 else 2.5 if count <= 2000 else 1
+    return {"color": colour, "markersize": size, "markeredgewidth": 0, "rasterized": count > 2000}
+
+
 def _checked(log: str | None) -> str | None:
     if log not in (None, *_LOGS):
         raise LsqError(f"--log is {', '.join(_LOGS[:-1])} or {_LOGS[-1]}, not {log}.")
@@ -87,17 +100,25 @@ class _Plot(NamedTuple):
     rows: Plotted | None  # A saved fit has none.
     log: str | None
 
+    @property
+    def across(self) -> str | None:
+        """The input of a model that is one curve."""
+        model = self.fit.model
+        return model.inputs[0] if len(model.inputs) == 1 and not model.categories else None
+
     def overview(self, axes: Axes) -> None:
         """On the user's own scale."""
-        if len(self.fit.model.inputs) == 2:
+        if is_by_level(self.fit):
+            self.levels(axes)
+        elif len(self.fit.model.inputs) == 2 and not self.fit.model.categories:
             self.contours(axes)
-        elif len(self.fit.model.inputs) == 1:
+        elif self.across:
             self.curve(axes, self.fit.model.undone)
         else:
             self.left_side(axes)
 
     def left_side(self, axes: Axes) -> None:
-        if len(self.fit.model.inputs) == 1:
+        if self.across:
             self.curve(axes, None)
             return
         if self.rows is None:
@@ -110,12 +131,11 @@ class _Plot(NamedTuple):
         self._scale(axes, "y", self.rows.observed)
 
     def residuals(self, axes: Axes) -> None:
-        inputs = self.fit.model.inputs
         if (rows := self.rows) is not None:
-            across = self._shown(inputs[0], rows.values[inputs[0]]) if len(inputs) == 1 else rows.fitted
+            across = self._shown(self.across, rows.values[self.across]) if self.across else rows.fitted
             self._points(axes, across, rows.residuals, rows.bars)
         axes.axhline(0, color=_CURVE, linewidth=1)
-        name = self._name(inputs[0]) if len(inputs) == 1 else f"fitted {_label(to_text(self.fit.model.left))}"
+        name = self._name(self.across) if self.across else f"fitted {_label(to_text(self.fit.model.left))}"
         axes.set(xlabel=name, ylabel="residual")
 
     def curve(self, axes: Axes, undone: str | None) -> None:
@@ -131,10 +151,10 @@ class _Plot(NamedTuple):
             self._scale(axes, "y", heights)
         limits, over = np.array(axes.get_ylim()), rows is not None and len(heights) > 2000
         axes.plot(across, fitted, color=_CURVE, linewidth=1 if over else 1.5, label="fit", zorder=3 if over else 1.5)
-        for kind, shade in (("confidence", 0.25), ("prediction", 0.1)) if fit.covariance is not None else ():
+        for kind, shade in (("confidence", 0.25), ("prediction", 0.1)) if not np.isnan(fit.deviation) else ():
             with suppress(UnknownNoiseError):
                 new = Measurement.of(points, kind)
-                band = solution_of(points, undone, new, None)[1:] if undone else interval_of(points, new, None)
+                band = self._band(points, new, undone)
                 label = f"{percent(fit.level)} {kind} band"
                 axes.fill_between(across, *band, color=_CURVE, alpha=shade, linewidth=0, label=label)
         if rows is not None:  # A pole between two points must not flatten the data.
@@ -142,6 +162,43 @@ class _Plot(NamedTuple):
             widest = (ends := to_scale.transform(limits)) + np.ptp(ends) * np.array([-0.5, 0.5])
             axes.autoscale()
             axes.set_ylim(*np.clip(axes.get_ylim(), *to_scale.inverted().transform(widest)))
+
+    def levels(self, axes: Axes) -> None:
+        """A curve for each level or, with no other input, its fitted value. Each has its confidence interval."""
+        fit, rows, (category,) = self.fit, self.rows, self.fit.model.categories
+        name, undone, labels = (
+            next((each for each in fit.model.inputs if each != category), None),
+            fit.model.undone,
+            fit.levels[category],
+        )
+        grid = self._grid(axes, "x", name, _CURVE_POINTS // 10) if name else None
+        for k, label in enumerate(labels):
+            points = Points(fit, {category: label, **({name: grid} if name else {})})
+            across = self._shown(name, grid) if name and grid is not None else k + np.array([-0.3, 0.3])
+            heights, colour = self._heights(points, undone), colormaps["tab10" if len(labels) <= 10 else "tab20"](k)
+            band = (heights, heights) if fit.ridge else self._band(points, Measurement.of(points, "confidence"), undone)
+            heights, lower, upper, _ = np.broadcast_arrays(heights, *band, np.zeros(len(across)))
+            axes.plot(across, heights, color=colour, label=label)
+            axes.fill_between(across, lower, upper, color=colour, alpha=0.15, linewidth=0)
+            if rows is not None:
+                own, style = rows.values[category] == k, _style(len(rows.observed), colour)
+                places = self._shown(name, rows.values[name][own]) if name else k + np.linspace(-0.2, 0.2, own.sum())
+                axes.plot(places, (rows.values[undone] if undone else rows.observed)[own], "o", **style)
+        axes.set(xlabel=self._name(name or category), ylabel=_label(undone or to_text(fit.model.left)))
+        if name:
+            legend = axes.legend(
+                axes.lines[:: 1 if rows is None else 2],
+                labels,
+                title=_label(category),
+                frameon=False,
+                ncols=1 + len(labels) // 8,
+            )
+            texts = [*legend.get_texts(), legend.get_title()]
+        else:
+            axes.set_xticks(range(len(labels)), labels, rotation=0 if len("".join(labels)) < 60 else 90)
+            texts = axes.get_xticklabels()
+        for text in texts:
+            text.set_parse_math(False)
 
     def contours(self, axes: Axes) -> None:
         model, rows = self.fit.model, self.rows
@@ -167,18 +224,20 @@ class _Plot(NamedTuple):
             else rows.bars
         )
 
+    def _band(self, points: Points, new: Measurement, undone: str | None) -> tuple[Array, Array]:
+        return solution_of(points, undone, new, None)[1:] if undone else interval_of(points, new, None)
+
     def _heights(self, points: Points, undone: str | None) -> Array:
         return (
             solution_of(points, undone, Measurement.of(points, "confidence"), None).value if undone else points.fitted()
         )
 
     def _points(self, axes: Axes, across: Any, heights: Array, bars: Array) -> None:
-        size = 4 if len(across) <= 200 else 2.5 if len(across) <= 2000 else 1
-        style: Any = {"color": _POINTS, "markersize": size, "markeredgewidth": 0, "rasterized": len(across) > 2000}
+        style = _style(len(across))
         axes.plot(across, heights, "o", label="data", **style)
         if self.fit.absolute:
             ends = np.column_stack([heights - bars, heights + bars, np.full(len(bars), np.nan)]).ravel()
-            axes.plot(across.repeat(3), ends, linewidth=0.2 * size, alpha=0.6, **style)
+            axes.plot(across.repeat(3), ends, linewidth=0.2 * style["markersize"], alpha=0.6, **style)
 
     def _grid(self, axes: Axes, direction: str, name: str, count: int) -> Array:
         """Even steps along that axis, once its scale is set."""

@@ -24,7 +24,8 @@ class Plotted(NamedTuple):
 def plotted_rows(fit: Result) -> Plotted:
     model = fit.model
     names = [*model.inputs, *filter(None, [model.undone])] if len(model.inputs) <= 2 else []
-    across = 4 if len(model.inputs) == 1 else 0
+    numbers = [k for k, name in enumerate(model.inputs) if name not in fit.levels]
+    across = 4 + numbers[0] if len(numbers) == 1 and names else 0
     parts, count = [], 0
     for block in blocks(fit):
         bars = np.zeros(len(block.observed)) if block.weights is None else block.weights**-0.5

@@ -69,7 +69,11 @@ def predictions_of(fit: Result, new: Data, replicates: int | None = None, unknow
     answers.notes.extend(
         f"The column {quoted(each)} is read as {quoted(name)}." for name, each in headers.items() if each != name
     )
-    table = beside_own_columns(new, [*points.values], {**answers.columns, "status": STATUSES[answers.codes].tolist()})
+    table = beside_own_columns(
+        new,
+        [name for name in points.values if name not in fit.levels],
+        {**answers.columns, "status": STATUSES[answers.codes].tolist()},
+    )
     notes = [*new.account.notes, *answers.notes]
     if beyond := int(np.count_nonzero(answers.codes == OUTSIDE)):
         notes.append(f"Outside the fitted range, where the model may not hold: {beyond:,} of {len(table):,} rows.")

@@ -58,5 +58,8 @@ def residuals_csv(fit: Result, data: Table) -> Iterator[bytes]:
     """Each row of the data, with empty cells for the fit where it was left out."""
     from lsqsym.render.frames import for_file
 
-    found = dict(zip(_BY_ROW, by_row(fit, *_BY_ROW.values()), strict=True))
-    return for_file(beside_own_columns(data, fit.model.variables, found), "csv")
+    wanted = _BY_ROW | ({"robust_weight": "robust_weights"} if fit.solved.loss else {})
+    found = dict(zip(wanted, by_row(fit, *wanted.values()), strict=True))
+    return for_file(
+        beside_own_columns(data, [name for name in fit.model.variables if name not in fit.levels], found), "csv"
+    )

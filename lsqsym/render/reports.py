@@ -3,19 +3,19 @@
 import shutil
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
-import sympy as sp
-
 from lsqsym.fitting import Result
 from lsqsym.fitting.comparison import CRITERIA, Comparison
 from lsqsym.fitting.result import fraction_text
 from lsqsym.lesson.document import Block, Document, Prose, Section, Table, equations
 from lsqsym.lesson.maths import Math
-from lsqsym.model import quoted, sum_text, to_text
+from lsqsym.render import method_notes
 from lsqsym.render.fitted_equation import fitted_equation, typeset_terms
 from lsqsym.render.numbers import UNDEFINED, bound, number, percent
 from lsqsym.render.predictions import Predictions, prediction_blocks
 
 _LONGEST_TERM = 24
+_LONGEST_EQUATION = 1500
+_MOST_LEVELS, _FIRST_LEVELS = 40, 10
 _CRITERIA = dict(zip(CRITERIA, ("AIC", "BIC", "adjusted r²", "leave-one-out error"), strict=True))
 
 
@@ -49,8 +49,8 @@ def document_of(
 
 def _fit(fit: Result, predictions: Predictions | None, typeset: bool) -> Iterator[Block]:
     yield _prose(fit.model.roles)
-    yield _prose(*_rows(fit), *_restrictions(fit))
-    if typeset:
+    yield _prose(*method_notes.rows_fitted(fit), *method_notes.restrictions(fit))
+    if typeset and not fit.model.is_local:
         yield equations(fitted_equation(fit))
     yield from _equation(fit)
     yield from _coefficients(fit, typeset)
@@ -62,25 +62,10 @@ def _fit(fit: Result, predictions: Predictions | None, typeset: bool) -> Iterato
         yield _section("Predictions", prediction_blocks(predictions))
 
 
-def _rows(fit: Result) -> Iterator[str]:
-    gaps = f"; {fit.dropped:,} more had a missing value and {'was' if fit.dropped == 1 else 'were'} left out"
-    weighting = f", with {'error bars' if fit.absolute else 'weights'} from {fit.weighting}" if fit.weighting else ""
-    yield f"Fitted to {fit.n:,} row{'s' * (fit.n != 1)}{weighting}{gaps if fit.dropped else ''}."
-    if fit.where:
-        yield f"The condition {fit.where} left out {fit.account.unpicked:,} more."
-    for name, axis in fit.time_axes.items():
-        yield f"{quoted(name)} is in {axis.describe()}."
-
-
-def _restrictions(fit: Result) -> Iterator[str]:
-    for *multipliers, value in fit.model.constraints:
-        terms = [("", m * sp.Symbol(name)) for m, name in zip(multipliers, fit.model.coefficients, strict=True) if m]
-        yield f"Subject to {sum_text(terms)} = {to_text(value)}."
-    if fit.ridge is not None:
-        yield f"The ridge penalty is λ = {fit.ridge:g}."
-
-
 def _equation(fit: Result) -> Iterator[Block]:
+    if fit.model.is_local and len(fit.equation) > _LONGEST_EQUATION:
+        yield _prose(f"{fit.model}. The equation in numbers is long: see --json or --export.")
+        return
     left, right = fit.equation.split(" = ", 1)
     # Inside brackets, Python lets a line break at any space.
     width = min(shutil.get_terminal_size().columns, 80)
@@ -105,15 +90,21 @@ def _estimates(fit: Result, subject: str, terms: Mapping[str, str | Math], *, te
 
 
 def _coefficients(fit: Result, typeset: bool = False) -> Iterator[Block]:
-    terms = typeset_terms(fit) if typeset else [_short(str(fit.term_of(name))) for name in fit.model.coefficients]
-    labels = dict(zip(fit.names, [*terms, *["searched"] * len(fit.searched)], strict=True))
-    yield _estimates(fit, "", labels, tested=True)
-    kind, _, lags = str(fit.errors).partition(":")
-    if kind == "absolute":
-        yield _prose("Standard errors come from the error bars alone, and are not scaled by χ².")
-    elif fit.sandwich:
-        scope = f"and autocorrelation (Newey-West, {lags} lags)" if lags else f"({kind.upper()})"
-        yield _prose(f"Standard errors are robust to unequal variance {scope}. F is not.")
+    typeset = typeset and not fit.model.is_local
+    labels: Sequence[str | Math] = typeset_terms(fit) if typeset else [*map(_short, fit.terms.values())]
+    terms = dict(zip(fit.terms, labels, strict=True))
+    hidden = {
+        fit.names[k] for places in fit.families.values() if len(places) > _MOST_LEVELS for k in places[_FIRST_LEVELS:]
+    }
+    yield _estimates(
+        fit, "", {name: terms.get(name, "searched") for name in fit.names if name not in hidden}, tested=True
+    )
+    if hidden:
+        yield _prose(f"There are {len(hidden):,} more coefficients: write them all with -o FILE.csv.")
+    if fit.model.is_local and fit.term_tests:
+        rows = ([test["term"], number(test["f"]), f"{test['dof'][0]:,}", _chance(test["p"])] for test in fit.term_tests)
+        yield _table(("term", "F", "degrees of freedom", "p"), rows)
+    yield from method_notes.errors(fit)
     if fit.exact is not None:
         yield _prose(
             "Exactly:", ", ".join(f"{name} = {fraction_text(value)}" for name, value in fit.exact.items()) + "."
@@ -129,7 +120,7 @@ def _short(term: str) -> str:
 
 
 def _statistics(fit: Result) -> Iterator[tuple[str, str]]:
-    yield "χ² (S_r)" if fit.absolute else "S_r, squared residuals", number(fit.s_r)
+    yield "χ² (S_r)" if fit.absolute and fit.is_least_squares else "S_r, squared residuals", number(fit.s_r)
     yield "S_t, squares about the mean", number(fit.s_t)
     yield "r², centred", _share(fit.r2)
     if not fit.has_constant:
@@ -138,26 +129,28 @@ def _statistics(fit: Result) -> Iterator[tuple[str, str]]:
         centring = "centred" if fit.has_constant else "uncentred"
         yield f"adjusted r², {centring}", _share(fit.adjusted_r2 if fit.has_constant else fit.adjusted_r2_uncentred)
         yield "degrees of freedom", f"{fit.dof:,}"
-        if fit.absolute:
+        if fit.absolute and not fit.solved.loss:
             yield "χ² per degree of freedom", number(fit.chi2_per_dof, 4)
             yield "p of χ²", _chance(fit.chi2_p)
         else:
             yield "residual deviation", number(fit.residual_sd)
-        yield f"F against {'the mean' if fit.has_constant else 'zero'}", number(fit.f)
-        yield "p of F", _chance(fit.f_p)
+        if fit.is_least_squares:
+            yield f"F against {'the mean' if fit.has_constant else 'zero'}", number(fit.f)
+            yield "p of F", _chance(fit.f_p)
         if test := fit.lack_of_fit:
             yield "lack of fit, F({}, {})".format(*test["dof"]), number(test["f"])
             yield "p of lack of fit", _chance(test["p"])
-        yield "AIC", number(fit.aic, beside=0.1)
-        yield "BIC", number(fit.bic, beside=0.1)
+        if not fit.solved.loss:
+            yield "AIC", number(fit.aic, beside=0.1)
+            yield "BIC", number(fit.bic, beside=0.1)
     yield "correct digits, at least", str(int(fit.digits))
 
 
 def _comparison(comparison: Comparison) -> Iterator[Block]:
     fits = comparison.fits
     for place, (text, fit) in enumerate(zip(comparison.written, fits, strict=True), 1):
-        yield _prose(f"Model {place}: {text}.", fit.model.roles, *_restrictions(fit))
-    yield _prose(*_rows(fits[0]), *fits[0].account.notes)
+        yield _prose(f"Model {place}: {text}.", fit.model.roles, *method_notes.restrictions(fit))
+    yield _prose(*method_notes.rows_fitted(fits[0]), *fits[0].account.notes)
     yield _table(("model", "parameters", "AIC", "ΔAIC", "BIC", "adjusted r²", "leave-one-out"), _ranking(comparison))
     winners: dict[int | None, list[str]] = {}
     for key, name in _CRITERIA.items():
@@ -169,9 +162,11 @@ def _comparison(comparison: Comparison) -> Iterator[Block]:
         yield _prose("A ridge penalty biases the fits, so only the leave-one-out error can rank them.")
     elif any(fit.searched for fit in fits):
         yield _prose("A search tries many curves, so a searched model has no F test or leave-one-out error.")
+    elif any(fit.binding or fit.covariance is None for fit in fits) and not comparison.tests:
+        yield _prose("There is no F test where a bound binds, or of so many levels. See each fit's term tests.")
     elif not comparison.tests:
         yield _prose("No model is nested in another, so there is no F test.")
-    if fits[comparison.models[0]["number"] - 1].serial.strong:
+    if fits[0].rho is None and fits[comparison.models[0]["number"] - 1].serial.strong:
         yield _prose("Even the best model's residuals are strongly autocorrelated, which favours large models.")
     for place, fit in enumerate(fits if comparison.detailed else (), 1):
         details = [*_coefficients(fit), *([_derived(fit)] if fit.derived else []), *map(_prose, fit.search_notes)]
@@ -188,7 +183,7 @@ def _ranking(comparison: Comparison) -> Iterator[list[str]]:
 
 
 def _nested(comparison: Comparison) -> Iterator[Block]:
-    absolute, rows = comparison.fits[0].absolute, []
+    absolute, rows = "chi2" in comparison.tests[0], []
     for test in comparison.tests:
         models, dof = f"{test['larger']} against {test['smaller']}", "{}, {}".format(*test["dof"])
         chi2 = [number(test["chi2"]), _chance(test["chi2_p"])] if absolute else []

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
@@ -38,6 +38,7 @@ class Columns:
     """Of `values`, where reading has already taken them."""
     picked: NDArray[np.bool_] | None = None
     """Which input rows a selection took. The rest count among the dropped."""
+    levels: dict[str, Sequence[str]] = field(default_factory=dict)
 
     def current_fingerprints(self) -> dict[str, bytes | None]:
         return {name: fingerprint(column) for name, column in self.values.items()}

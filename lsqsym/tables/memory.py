@@ -35,7 +35,7 @@ class MemorySource(Source):
         if len({len(column) for column in cells.values()}) > 1:
             lengths = ", ".join(f"{self.names[position]} has {len(column)}" for position, column in cells.items())
             raise LsqError(f"The columns have different lengths: {lengths}.")
-        indexed = [(self.names[position], column.index) for position, column in cells.items() if _is_pandas(column)]
+        indexed = [(self.names[position], column.index) for position, column in cells.items() if is_pandas(column)]
         for name, index in indexed[1:]:
             if not index.equals(indexed[0][1]):
                 raise LsqError(
@@ -127,7 +127,7 @@ def _is_instance(value: object, library: str, kind: str) -> bool:
     return isinstance(value, getattr(sys.modules.get(library), kind, ()))
 
 
-def _is_pandas(column: object) -> bool:
+def is_pandas(column: object) -> bool:
     return _is_instance(column, "pandas", "Series")
 
 
@@ -137,14 +137,14 @@ def is_polars(column: object) -> bool:
 
 def _is_series(column: object) -> bool:
     arrow = _is_instance(column, "pyarrow", "ChunkedArray") or _is_instance(column, "pyarrow", "Array")
-    return arrow or _is_pandas(column) or is_polars(column)
+    return arrow or is_pandas(column) or is_polars(column)
 
 
 def plain_cells(column: Any) -> Any:
     """A column as a list, a NumPy array (perhaps masked) or a Polars series of text."""
     if not _is_series(column):
         return column
-    if _is_pandas(column):
+    if is_pandas(column):
         if column.dtype.name.startswith("Sparse"):
             return plain_cells(column.sparse.to_dense())
         if column.dtype.name.startswith("period"):
@@ -198,7 +198,7 @@ def _key_piece(column: Any) -> pl.DataFrame:
     import polars as pl
 
     native = is_polars(column) or (
-        _is_series(column) and not _is_pandas(column) and not getattr(column.type, "tz", None)
+        _is_series(column) and not is_pandas(column) and not getattr(column.type, "tz", None)
     )
     cells = column if native else plain_cells(column)
     if isinstance(cells, np.ndarray) and cells.dtype.kind in "Mm" and np.datetime_data(cells.dtype)[0] in "YMWhms":

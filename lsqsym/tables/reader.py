@@ -16,7 +16,8 @@ from lsqsym.errors import LsqError
 from lsqsym.forking import polars_works
 from lsqsym.tables.dates import bulk_format, compact_dates, looks_like_time, possible_orders, read_time
 from lsqsym.tables.fingerprints import surely_finite
-from lsqsym.tables.memory import is_polars, plain_cells
+from lsqsym.tables.layout import is_value
+from lsqsym.tables.memory import is_pandas, is_polars, plain_cells
 from lsqsym.tables.numerals import MISSING, plain_number, possible_marks
 from lsqsym.tables.options import ReadOptions
 from lsqsym.tables.source import Place, Source
@@ -48,6 +49,11 @@ class ColumnReader:
         return self._mark or ("." if self._source.likely_mark == "." else None)
 
     def read(self, column: Any, place: Place) -> NDArray[Any]:
+        if is_pandas(column) and column.dtype.name == "category":
+            raise LsqError(
+                f"Column {self._name} is a category. For one coefficient for each level, write c[{self._name}]. "
+                "To use its values as numbers, convert it with astype(float)."
+            )
         cells = plain_cells(column)
         values = self._read_series(cells) if is_polars(cells) and polars_works() else self._read_array(cells)
         if values is None:
@@ -191,6 +197,10 @@ class ColumnReader:
             return plain
         marks = possible_marks(text)
         if not marks:
+            if self.kind is None and self._is_all_text():
+                raise ValueError(
+                    f"is text. For one coefficient for each of its levels, write c[{self._name}] in the model."
+                )
             raise ValueError(
                 "is not a number. Mend it or, if it marks a missing value, name it with --missing. "
                 "If the table ends above it, --skip this line and all that follow."
@@ -238,6 +248,10 @@ class ColumnReader:
             if len(orders) == 1 or possible_marks(text):
                 break
         return orders
+
+    def _is_all_text(self) -> bool:
+        block = next(self._source.blocks({self._position: lambda: None}, {}))
+        return not any(is_value(str(cell)) for cell in _as_list(plain_cells(block.cells[self._position]))[:100])
 
     def _texts(self) -> Iterator[str]:
         """The column's text from its first row on, for looking ahead."""

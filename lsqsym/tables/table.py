@@ -17,6 +17,7 @@ from lsqsym.tables.account import UNPICKED, Account
 from lsqsym.tables.columns import Columns
 from lsqsym.tables.dates import read_origin
 from lsqsym.tables.fingerprints import fingerprint, surely_finite
+from lsqsym.tables.levels import Categories, LevelReader, key_of
 from lsqsym.tables.memory import MemorySource, key_series, memory_source, row_number
 from lsqsym.tables.options import GRID_OPTIONS, ReadOptions, Selection
 from lsqsym.tables.reader import ColumnReader
@@ -121,17 +122,26 @@ class Table:
         """About how many bytes of data there are, or None for data in memory."""
         return None if self._sources[0].size is None else sum(source.size or 0 for source in self._sources)
 
-    def read(self, names: Iterable[str], *, keys: Iterable[str] = (), time_axes: Axes | None = None) -> Columns:
+    def read(
+        self,
+        names: Iterable[str],
+        *,
+        keys: Iterable[str] = (),
+        time_axes: Axes | None = None,
+        categories: Categories | None = None,
+    ) -> Columns:
         """All complete rows. With `time_axes`, dates are put on those axes, and refused in any other column."""
-        names, keys = list(names), list(keys)
-        if not keys and not time_axes and (clean := self._clean_arrays(names)) is not None:
+        names, keys, levels = list(names), list(keys), self._level_readers(categories)
+        if not (keys or time_axes or levels) and (clean := self._clean_arrays(names)) is not None:
             marks = {name: fingerprint(array) for name, array in clean.items()}
             if None not in marks.values():
                 return Columns(clean, row_number, fingerprints=marks)
-        pieces = list(self._pieces(names, keys, keys, on_axes=time_axes is not None))
+        pieces = list(self._pieces(names, keys, keys, on_axes=time_axes is not None, levels=levels))
         self.time_axes = axes = self._axes(pieces, time_axes)
         columns = _joined([piece.columns(axes) for piece in pieces], [piece.rows for piece in pieces])
         self.account = columns.account
+        for name, reader in levels.items():
+            columns.values[key_of(name)], columns.levels[name] = reader.in_order(columns.values[key_of(name)])
         from_text = any(source.is_text for source in self._sources)
         columns.keys = {key: key_series(key, [piece.cells[key] for piece in pieces], from_text) for key in keys}
         return columns
@@ -147,29 +157,33 @@ class Table:
             yield from piece.columns(axes).split(CHUNK_ROWS, progress)
             progress = piece.progress
 
-    def read_exact(self, names: Iterable[str]) -> dict[str, list[Fraction]]:
+    def read_exact(self, names: Iterable[str], categories: Categories | None = None) -> dict[str, list[Fraction]]:
         """The complete rows as fractions: decimals as they are written, and floats by their shortest spelling."""
         names = list(names)
-        pieces = list(self._pieces(names, as_written=names))
+        pieces = list(self._pieces(names, as_written=names, levels=self._level_readers(categories)))
         axes = self._axes(pieces, None)
         exact: dict[str, list[Fraction]] = {name: [] for name in names}
         for piece in pieces:
             kept = piece.complete_rows()
             rows = np.arange(piece.rows) if kept is None else np.flatnonzero(kept)
-            for name, column in piece.values.items():
+            for name, column in ((name, piece.values[name]) for name in names):
                 if column.dtype == _FLOAT:
                     exact[name] += piece.readers[name].fractions(piece.cells[name], rows)
                 elif len(rows):
                     exact[name] += axes[name].to_fractions(column[rows])
         return exact
 
-    def read_with_gaps(self, names: Iterable[str], time_axes: Axes) -> dict[str, NDArray[np.float64]]:
-        """Every row, with NaN for what is missing."""
-        names = list(names)
-        pieces = list(self._pieces(names, on_axes=True))
+    def read_with_gaps(
+        self, names: Sequence[str], time_axes: Axes, categories: Categories | None = None
+    ) -> dict[str, NDArray[np.float64]]:
+        """Every row, with NaN for what is missing. One of the `categories` gives its levels' numbers."""
+        levels = self._level_readers({name: each for name, each in (categories or {}).items() if name in names})
+        pieces = list(self._pieces([name for name in names if name not in levels], on_axes=True, levels=levels))
+        keys = {name: key_of(name) if name in levels else name for name in names}
         axes, self.account = self._axes(pieces, time_axes), sum((piece.account for piece in pieces), Account())
         return {
-            name: np.concatenate([_numbers(each.values[name], axes.get(name)) for each in pieces]) for name in names
+            name: np.concatenate([_numbers(each.values[keys[name]], axes.get(name)) for each in pieces])
+            for name in names
         }
 
     def frame(self, names: Iterable[str]) -> "pl.DataFrame":
@@ -197,6 +211,9 @@ class Table:
         readers = (ColumnReader(each, _position(each, name), self._options) for each in self._sources for name in names)
         return set.intersection(*(reader.date_orders() for reader in readers))
 
+    def _level_readers(self, categories: Categories | None) -> dict[str, LevelReader]:
+        return {name: LevelReader(name, each, self._options.markers) for name, each in (categories or {}).items()}
+
     def _clean_arrays(self, names: list[str]) -> dict[str, NDArray[np.float64]] | None:
         """The caller's own arrays, where they need no work."""
         source = self._sources[0]
@@ -211,11 +228,20 @@ class Table:
         return arrays if len(set(map(len, arrays.values()))) <= 1 else None
 
     def _pieces(
-        self, asked: list[str], keys: Sequence[Key] = (), as_written: Sequence[Key] = (), on_axes: bool = False
+        self,
+        asked: list[str],
+        keys: Sequence[Key] = (),
+        as_written: Sequence[Key] = (),
+        on_axes: bool = False,
+        levels: Mapping[str, LevelReader] | None = None,
     ) -> Iterator[_Piece]:
-        selection = self._options.selection
+        selection, levels = self._options.selection, levels or {}
         tested, texts = (selection.numbers, selection.texts) if selection else ([], [])
-        names, keys, as_written = [*dict.fromkeys([*asked, *tested])], [*keys, *texts], [*as_written, *texts]
+        names, keys, as_written = (
+            [*dict.fromkeys([*asked, *tested])],
+            [*keys, *texts, *levels],
+            [*as_written, *texts, *levels],
+        )
         # Every file's header is checked before any is read.
         places = [{name: _position(source, name) for name in (*names, *keys)} for source in self._sources]
         kinds: dict[str, str] = {}
@@ -235,6 +261,8 @@ class Table:
                 piece = _Piece(values, cells, readers, block.place, progress, block.account)
                 if selection:
                     piece.select(selection, source.is_text, asked)
+                for name, level_reader in levels.items():
+                    piece.values[key_of(name)] = level_reader.read(cells[name], block.place, from_file=source.is_text)
                 yield piece
                 timed |= any(column.dtype != _FLOAT for column in values.values())
             for name in asked:

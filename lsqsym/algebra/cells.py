@@ -1,0 +1,96 @@
+"""The part of a curve whose multipliers differ from cell to cell: by a category's level, or by a spline's piece."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import sympy as sp
+from numpy.typing import NDArray
+
+from lsqsym.algebra.evaluate import Array, Values, evaluate
+
+CENTRE = sp.Symbol("`centre")
+MOST_DENSE = 1000  # A matrix with more rows is kept sparse.
+_BINS = 4096
+
+
+@dataclass(frozen=True, eq=False)
+class Cells:
+    """Σ multipliers[cell, k] · terms[k]. The `selector` is a level's number, or else is placed among the `breaks`."""
+
+    selector: sp.Expr
+    breaks: Array | None
+    terms: tuple[sp.Expr, ...]  # Those of a spline hold the CENTRE of the piece.
+    multipliers: Array
+
+    @cached_property
+    def symbols(self) -> list[sp.Symbol]:
+        return [sp.Symbol(f"`cell {k}") for k in range(len(self.terms))]
+
+    @cached_property
+    def formula(self) -> sp.Expr:
+        return sp.Add(*map(sp.Mul, self.symbols, self.terms))
+
+    def cell_of(self, values: Values) -> NDArray[np.intp]:
+        """The first, where the selector is missing."""
+        selector = np.nan_to_num(evaluate(self.selector, values))
+        return selector.astype(np.intp) if self.breaks is None else pieces_of(self.breaks, selector)
+
+    def numbers_in(self, cells: NDArray[np.intp]) -> dict[str, Array]:
+        numbers = {symbol.name: each.take(cells) for symbol, each in zip(self.symbols, self.multipliers.T, strict=True)}
+        return numbers if self.breaks is None else numbers | {CENTRE.name: centres_of(self.breaks).take(cells)}
+
+
+def centres_of(breaks: Array) -> Array:
+    return breaks[:-1] + np.diff(breaks) / 2
+
+
+@np.errstate(all="ignore")
+def pieces_of(breaks: Array, values: Array) -> NDArray[np.intp]:
+    """The outer pieces go on for ever. Of many values, most are looked up in a table, which beats a binary search."""
+    inner = breaks[1:-1]
+    if values.size < _BINS:
+        return np.asarray(inner.searchsorted(values, "right"))
+
+    def bins(some: Array) -> Any:
+        return ((some - breaks[0]) * (_BINS / (breaks[-1] - breaks[0]))).clip(0, _BINS).astype(np.intp)
+
+    table = bins(inner).searchsorted(np.arange(_BINS + 1))
+    table[bins(inner)] = -1
+    pieces = table.take(bins(values))
+    doubtful = np.nonzero(pieces < 0)
+    pieces[doubtful] = inner.searchsorted(values[doubtful], "right")
+    return np.asarray(pieces)
+
+
+def matrix_of(parts: list[tuple[Any, Any, Any]], shape: tuple[int, int], *, sparse: bool) -> Any:
+    """From rows, columns and values that broadcast together. An entry with a negative place is left out."""
+    rows, columns, values = map(
+        np.concatenate, zip(*(map(np.ravel, np.broadcast_arrays(*each)) for each in parts), strict=True)
+    )
+    used = (rows >= 0) & (columns >= 0) & (values != 0)
+    if sparse:
+        from scipy.sparse import csr_array
+
+        return csr_array((values[used], (rows[used], columns[used])), shape)
+    matrix = np.zeros(shape)
+    matrix[rows[used], columns[used]] = values[used]
+    return matrix
+
+
+def lengths(rows: Any) -> Array:
+    """Of each row. Unless the matrix is sparse, that is safe from overflow."""
+    if isinstance(rows, np.ndarray):
+        return np.asarray(np.hypot.reduce(np.abs(rows), axis=-1))
+    return np.asarray(np.sqrt(rows.power(2).sum(axis=1)))
+
+
+def column_squares(matrix: Any) -> Array:
+    return np.asarray(
+        np.einsum("ij,ij->j", matrix, matrix) if isinstance(matrix, np.ndarray) else matrix.power(2).sum(axis=0)
+    )
+
+
+def dense(matrix: Any) -> Array:
+    return matrix if isinstance(matrix, np.ndarray) else np.asarray(matrix.toarray())

@@ -1,0 +1,76 @@
+"""Error bars on the inputs. Each row's weight comes from the model's slope at the curve's nearest point to it.
+
+Fitting again at those points, with the left side carried there along the tangent, converges to the least orthogonal
+distance, as Britt and Luecke showed. For a line that is York's solution.
+"""
+
+import numpy as np
+
+from lsqsym.algebra.curve import Curve, derivative_of
+from lsqsym.algebra.evaluate import Array, Values, evaluate
+from lsqsym.fitting.found import Found, finished
+from lsqsym.fitting.least_squares import LeastSquares
+from lsqsym.fitting.passes import BLOCK
+from lsqsym.fitting.problem import Rows
+from lsqsym.model import Model
+from lsqsym.runtime.rows import FitError
+
+_MOST_STEPS = 500
+
+
+@np.errstate(all="ignore")
+def orthogonal_fit(fit: LeastSquares, rows: Rows) -> tuple[Found, Array]:
+    """With each row's weight in the end."""
+    model, count = fit.problem.model, len(rows.variables[0])
+    found = fit(rows.variables, None)
+    again, measured = fit.of_any_left().starting_at(found), dict(zip(model.variables, rows.variables, strict=True))
+    nearest = measured | {name: measured[name].copy() for name in rows.input_bars}
+    own, moved = np.broadcast_to(0.0 if rows.weights is None else 1 / rows.weights, count), np.inf
+    (left, weights), residuals = np.empty((2, count)), np.full(count, np.inf)
+    for _ in range(_MOST_STEPS):
+        before, last = residuals.copy(), moved
+        for where in (slice(start, start + BLOCK) for start in range(0, count, BLOCK)):
+            parts = (
+                {name: each[where] for name, each in group.items()} for group in (measured, nearest, rows.input_bars)
+            )
+            left[where], weights[where], residuals[where] = _approach(model, found.curve, own[where], *parts)
+        if not np.isfinite(weights[row := int(np.isfinite(weights).argmin())]):
+            raise FitError("The left side needs an error bar of its own, since the curve is flat or undefined", row)
+        found = again([*(nearest[name] for name in model.inputs), left], weights)
+        moved = float(np.sqrt(np.square(residuals - before) @ weights))
+        if moved <= 1e-10 * found.solved.s_r**0.5 + 1e-14 * np.sqrt(np.square(left) @ weights):
+            error = 2 * moved / max(1 - moved / last, 0.01) if moved else 0.0
+            return found._replace(solved=finished(found.solved, found.solved, found.solved.s_r, error)), weights
+    cause = "The fit with error bars on its inputs did not converge. They may be too wide for the curve's bends."
+    raise FitError(cause, status="no convergence")
+
+
+def _approach(
+    model: Model, curve: Curve, own: Array, measured: Values, nearest: Values, bars: Values
+) -> tuple[Array, Array, Array]:
+    """Moves the `nearest` points. Gives the left side's value along the tangent, its weight, and its residual."""
+
+    def slopes(order: int) -> dict[str, Array]:
+        return {
+            name: curve.derivative(nearest, name, order) - evaluate(derivative_of(model.left, name, order), nearest)
+            for name in bars
+        }
+
+    def along_tangent() -> tuple[dict[str, Array], Array, Array, Array]:
+        slope = slopes(1)
+        left = evaluate(model.left, nearest) - sum(slope[name] * (measured[name] - nearest[name]) for name in bars)
+        return (
+            slope,
+            left,
+            1 / (own + sum(np.square(slope[name] * bars[name]) for name in bars)),
+            left - curve.at(nearest),
+        )
+
+    (slope, _, weight, residual), bend = along_tangent(), slopes(2)
+    for name, bar in bars.items():
+        pull = weight * residual * bar**2
+        # On the outside of a bend, a full step would overshoot.
+        nearest[name][:] += (measured[name] + slope[name] * pull - nearest[name]) / (
+            1 + np.maximum(-pull * bend[name], 0)
+        )
+    return along_tangent()[1:]

@@ -1,0 +1,136 @@
+"""Generalised least squares for errors that are like their neighbours: rows k steps apart have the correlation ρ^k.
+
+Each row less ρ^k times the one before has an independent error. Those rows' normal equations are a polynomial in ρ of
+the sums of lagged products, so one pass serves every ρ. It is taken in the ordinary fit's orthonormal terms.
+"""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from lsqsym.algebra.evaluate import Array, evaluate
+from lsqsym.algebra.polynomials import powers_of
+from lsqsym.errors import LsqError
+from lsqsym.fitting.found import Autoregression, Found, finished
+from lsqsym.fitting.least_squares import LeastSquares
+from lsqsym.fitting.passes import blocks_of, evaluated, fitted_values
+from lsqsym.fitting.problem import Rows
+from lsqsym.model import Model, quoted, to_text
+from lsqsym.runtime.rows import FitError
+
+_MOST_STEPS = 500
+
+
+def serial_fit(fit: LeastSquares, rows: Rows) -> Found:
+    model, found = fit.problem.model, fit(rows.variables, rows.weights)
+    start, (steps, clock) = found.solved, _steps(model, rows)
+    if start.n < start.root.shape[1] + 3 or not start.s_r:
+        raise FitError(
+            "AR(1) errors are estimated from the residuals, and these rows leave too few.", status="too few rows"
+        )
+    for _ in range(_MOST_STEPS):
+        sums = _LaggedSums(found, model, rows, steps)
+        rho, change, inverse, squares = sums.settled()
+        if not model.searched or np.linalg.norm(change) <= 1e-7 * math.sqrt(squares / start.n):
+            break
+        # The curve is not linear in the step, so fit it to where the step would lead, and look again from there.
+        point = dict(zip(model.variables, rows.variables, strict=True))
+        aim = fitted_values(found.curve, model, rows.variables) + change @ found.curve.orthonormal(
+            point, len(rows.variables[0])
+        )
+        found = fit.of_any_left().starting_at(found)([*rows.variables[: len(model.inputs)], aim], rows.weights)
+    else:
+        raise FitError("The fit with AR(1) errors did not converge.", status="no convergence")
+    solved, curve = found
+    if not model.searched:
+        solved, curve = solved._replace(coefficients=solved.coefficients + solved.root @ change), curve.moved(change)
+    record = Autoregression(rho, clock, len(sums.gaps), float(np.log1p(-(rho ** (2 * steps[1:]))).sum()))
+    deviation = math.sqrt(squares / (start.n - len(change)))
+    solved = solved._replace(root=solved.root @ inverse, deviation=deviation, autoregression=record)
+    error = 1e-12 * math.sqrt(start.s_r) + np.linalg.norm(change) * 10 * bool(model.searched)
+    return Found(
+        finished(solved, start, sums.plain_squares(change), float(error)),
+        replace(curve, whitener=inverse.T @ curve.whitener),
+    )
+
+
+def _steps(model: Model, rows: Rows) -> tuple[Array, str]:
+    """How far each row of positive weight is from the one before, and what that was judged by.
+
+    A clock is an input, or a term such as year + month/12, that runs one way and mostly in equal steps.
+    """
+    counted = slice(None) if rows.weights is None or rows.weights.all() else rows.weights > 0
+    values = {name: column[counted] for name, column in zip(model.variables, rows.variables, strict=True)}
+    factors = (
+        factor for term in model.terms for factor in powers_of(term)[1] if factor.is_Add and factor.is_polynomial()
+    )
+    dated = [name for name in model.inputs if name in rows.columns.time_axes]
+    for clock in (*dated, *(name for name in model.inputs if name not in model.categories), *factors):
+        if not isinstance(clock, str) and not {each.name for each in clock.free_symbols} <= values.keys():
+            continue
+        times = values[clock] if isinstance(clock, str) else evaluate(clock, values)
+        if (np.diff(times[:100]) * (times[-1] - times[0]) > 0).all() and (
+            (gaps := np.diff(times) * np.sign(times[-1] - times[0])) > 0
+        ).all():
+            gaps /= np.median(gaps[:: len(gaps) // 1000 + 1])
+            if np.mean(np.abs(gaps - 1) < 0.15) > 2 / 3 or clock in dated:
+                return np.append(np.inf, np.maximum(np.rint(gaps), 1)), quoted(clock) if isinstance(
+                    clock, str
+                ) else to_text(clock)
+        elif clock in dated:
+            raise LsqError(
+                f"AR(1) errors need one row for each time, in order. "
+                f"Sort the rows by {quoted(clock)}, or fit each series with --by."
+            )
+    places = np.arange(len(rows.variables[0])) if rows.columns.kept is None else np.flatnonzero(rows.columns.kept)
+    return np.append(np.inf, np.diff(places[counted])), "the order of the rows"
+
+
+class _LaggedSums:
+    """Of the orthonormal terms and then the residual, with those of the row before."""
+
+    def __init__(self, found: Found, model: Model, rows: Rows, steps: Array) -> None:
+        width, done = found.solved.root.shape[1] + 1, 0
+        self.width, self.n, self.pairs, apart = width, len(steps), np.zeros((2 * width, 2 * width)), []
+        last = np.zeros((width, 1))
+        for _, variables, weights in blocks_of(rows):
+            point, both = dict(zip(model.variables, variables, strict=True)), np.empty((2 * width, len(variables[0])))
+            both[: width - 1] = found.curve.orthonormal(point, len(variables[0]))
+            both[width - 1] = evaluated(model.left, model, variables) - found.curve.at(point)
+            if weights is not None:
+                both[:width] *= np.sqrt(weights)
+            both[width:, :1], both[width:, 1:], last = last, both[:width, :-1], both[:width, -1:].copy()
+            after_gap = np.flatnonzero(steps[done : done + len(variables[0])] != 1)
+            apart.append(both[:, after_gap])
+            both[:, after_gap], done = 0, done + len(variables[0])
+            self.pairs += both @ both.T
+        self.apart, self.gaps = np.hstack(apart), steps[steps != 1][1:]
+        self.whole = self.pairs[:width, :width] + self.apart[:width] @ self.apart[:width].T
+
+    def plain_squares(self, change: Array) -> float:
+        residual = np.append(-change, 1)
+        return float(residual @ self.whole @ residual)
+
+    def settled(self) -> tuple[float, Array, Array, float]:
+        """ρ, the change in the terms' multipliers, the inverse triangular factor, and the errors' squares."""
+        width, rho, neighbours = self.width, 0.0, self.n - 1 - len(self.gaps)
+        if neighbours < 2:
+            raise FitError("AR(1) errors need rows that are one step apart.", status="too few rows")
+        for _ in range(_MOST_STEPS):
+            differences, links = np.hstack([np.eye(width), -rho * np.eye(width)]), np.append(0, rho**self.gaps)
+            lone = (self.apart[:width] - links * self.apart[width:]) / np.sqrt(1 - links**2)
+            triangle = np.linalg.cholesky(differences @ self.pairs @ differences.T / (1 - rho**2) + lone @ lone.T).T
+            inverse = np.linalg.inv(triangle[:-1, :-1])
+            residual = np.append(-(change := inverse @ triangle[:-1, -1]), 1)
+            lagged = residual @ self.pairs[:width, width:] @ residual / neighbours
+            before, rho = rho, float(lagged / (self.plain_squares(change) / self.n))
+            if not abs(rho) < 1 - 1e-7:
+                raise FitError(
+                    "The residuals wander like a random walk, which AR(1) errors cannot describe. "
+                    "The model may lack a term.",
+                    status="no convergence",
+                )
+            if abs(rho - before) <= 1e-13:
+                return before, change, inverse, float(triangle[-1, -1] ** 2)
+        raise FitError("The estimate of the errors' autocorrelation did not converge.", status="no convergence")

@@ -1,0 +1,55 @@
+"""What the data teaches a model before any fit: its categories' levels, and its splines' break points."""
+
+from dataclasses import replace
+
+import numpy as np
+import sympy as sp
+
+from lsqsym.algebra.evaluate import Array
+from lsqsym.errors import LsqError
+from lsqsym.fitting.passes import evaluated
+from lsqsym.fitting.problem import Problem, Rows, with_names_known
+from lsqsym.model import to_text
+from lsqsym.model.expansion import with_breaks
+from lsqsym.model.local import ORDER, breaks_of, size_of
+
+
+def settled(problem: Problem, rows: Rows) -> Problem:
+    if not (model := problem.model).is_local:
+        return problem
+    if not len(rows.variables[0]):
+        raise LsqError("There are no complete rows to fit.")
+    placed = {}
+    for family in model.splines:
+        if family.has(*map(sp.Symbol, model.searched)):
+            raise LsqError("A spline cannot hold a searched parameter, since its break points would move with it.")
+        values = evaluated(family.args[0], model, rows.variables)
+        values = values if rows.weights is None or rows.weights.all() else values[rows.weights != 0]
+        if not np.isfinite(ends := [values.min(), values.max()]).all():
+            row = int(np.isfinite(evaluated(family.args[0], model, rows.variables)).argmin())
+            raise LsqError(f"{to_text(family.args[0])} is not finite at {rows.columns.locate(row)}.")
+        if not (breaks := breaks_of(family)):
+            placed[family] = _at_quantiles(values, int(size_of(family)), to_text(family.args[0])).tolist()
+        elif ends[0] < float(breaks[0]) or ends[1] > float(breaks[-1]):
+            raise LsqError(
+                f"{to_text(family.args[0])} runs from {ends[0]:g} to {ends[1]:g}, beyond the spline's break points. "
+                "List them with both ends, or leave those rows out with --where."
+            )
+    levels = {name: rows.columns.levels[name] for name in model.categories}
+    return with_names_known(replace(problem, model=with_breaks(model, placed), levels=levels))
+
+
+def _at_quantiles(values: Array, size: int, name: str) -> Array:
+    """Where ties would leave a piece short of values, they are the quantiles of the distinct values."""
+    ordered = values if (values[1:] >= values[:-1]).all() else np.sort(values)
+    if np.count_nonzero(ordered[1:] != ordered[:-1]) < 3 * size:
+        ordered = np.unique(ordered)
+    for _ in range(2):
+        places = np.linspace(0, len(ordered) - 1, size - ORDER + 2)
+        low, high = ordered[places.astype(np.intp)], ordered[np.ceil(places).astype(np.intp)]
+        if (np.diff(breaks := low + (high - low) * (places % 1)) > 0).all() and len(ordered) >= size:
+            return np.asarray(breaks)
+        ordered = np.unique(ordered)
+    raise LsqError(
+        f"A spline of {size} coefficients needs as many distinct values of {name}, and there are {len(ordered)}."
+    )

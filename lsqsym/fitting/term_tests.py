@@ -1,0 +1,75 @@
+"""Wald's F test of each term, with all the others in the model.
+
+A category's test is whether its levels differ, and a spline's is whether it is more than a constant.
+"""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from lsqsym.algebra.cells import lengths
+from lsqsym.algebra.evaluate import Array
+from lsqsym.fitting.distributions import chi2_tail, f_tail
+from lsqsym.fitting.estimates import Estimates, defined
+from lsqsym.model import to_text
+from lsqsym.model.local import Level, size_of
+
+
+def term_tests(fit: Estimates) -> Iterator[dict[str, Any]]:
+    if fit.errors is None or not (fit.dof or fit.errors == "absolute"):
+        return
+    for (family, rest), places in fit.families.items():
+        if not places:
+            continue
+        is_category, times = isinstance(family, Level), "" if rest == 1 else f"*{to_text(rest, fit.model.divisors)}"
+        whole = family != 1 and len(places) == (
+            len(fit.levels[family.args[0].name]) if is_category else size_of(family)
+        )
+        if family == 1:
+            term = to_text(rest, fit.model.divisors)
+        else:
+            term = (
+                f"{fit.names[places[0]].partition('[')[0]}[{family.args[0].name}]{times}"
+                if is_category
+                else f"spline({to_text(family.args[0])}){times}"
+            )
+        squares, dof = _distance(fit.solved.coefficients[places], fit.scaled(fit.solved.root[places]), whole)
+        if dof and not (family == 1 and rest.is_number):
+            p = chi2_tail(squares, dof) if fit.errors == "absolute" else f_tail(squares / dof, dof, fit.dof or 0)
+            yield {
+                "term": term,
+                "f": defined(squares / dof),
+                "dof": (dof, None if fit.errors == "absolute" else fit.dof),
+                "p": defined(p),
+            }
+
+
+def _distance(values: Array, factor: Any, any_constant: bool) -> tuple[float, int]:
+    """The least |z|² with which factor @ z gives the values, or all but a constant, and the degrees of freedom."""
+    errors = lengths(factor)
+    if not len(values) or not errors.any():
+        return np.nan, 0
+    if not isinstance(factor, np.ndarray):
+        return _distance_of_many(values, factor.tocsc(), any_constant), len(values) - any_constant
+    if any_constant:
+        surest = errors.argmin()
+        values, factor = values - values[surest], factor - factor[surest]
+    sizes = np.where(lengths(factor) > 1e-12 * errors, lengths(factor), np.inf)
+    shortest, _, rank, _ = np.linalg.lstsq(factor / sizes[:, None], values / sizes, rcond=1e-12)
+    return float(shortest @ shortest), int(rank)
+
+
+def _distance_of_many(values: Array, factor: Any, any_constant: bool) -> float:
+    """Each level has errors of its own, and a few are shared. Only those few need be solved for."""
+    counts = np.diff(factor.indptr)
+    if not (own := lengths(factor[:, np.flatnonzero(counts == 1)])).all():
+        return _distance(values, factor[:, np.flatnonzero(counts)].toarray(), any_constant)[0]
+    shared = factor[:, np.flatnonzero(counts > 1)].toarray()
+    design = np.column_stack([shared, np.ones((len(values), int(any_constant)))]) / own[:, None]
+    design, target = (
+        np.vstack([design, np.eye(shared.shape[1], design.shape[1])]),
+        np.append(values / own, np.zeros(shared.shape[1])),
+    )
+    basis = np.linalg.qr(design).Q
+    return float(np.square(target - basis @ (basis.T @ target)).sum())

@@ -1,0 +1,76 @@
+"""A fit with categories or splines, written out for an equation or an export."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+import sympy as sp
+
+from lsqsym.algebra.curve import Curve, Terms
+from lsqsym.algebra.evaluate import Array
+from lsqsym.errors import LsqError
+from lsqsym.fitting.estimates import Estimates
+from lsqsym.model import limits
+from lsqsym.model.local import ORDER, BSpline, breaks_of, in_branches, polynomials, size_of, split
+
+
+class Pieces(NamedTuple):
+    """rest times a polynomial in the distance from each piece's first break point."""
+
+    argument: sp.Expr
+    rest: sp.Expr
+    breaks: list[float]
+    numbers: Array
+
+
+def plain_terms(fit: Estimates) -> Iterator[tuple[float, sp.Expr]]:
+    """Each coefficient that belongs to no spline, with its term."""
+    terms = (term for run in fit.runs for term in run.terms)
+    return (
+        (value, term) for value, term in zip(fit.coefficients.values(), terms, strict=False) if not term.has(BSpline)
+    )
+
+
+def splines_of(fit: Estimates) -> Iterator[Pieces]:
+    multipliers: dict[tuple[sp.Expr, sp.Expr], Array] = {}
+    for run in (run for run in fit.runs if run.term.has(BSpline)):
+        parts = split(run.term)
+        own = multipliers.setdefault((parts.family, parts.rest), np.zeros(size_of(parts.family)))
+        own[parts.marker.args[0]] = fit.coefficients[run.coefficient]
+    for (family, rest), own in multipliers.items():
+        breaks = np.array(breaks_of(family), float)
+        members = np.lib.stride_tricks.sliding_window_view(own, ORDER)
+        yield Pieces(
+            family.args[0], rest, breaks.tolist(), np.einsum("im,imk->ik", members, polynomials(breaks, breaks[:-1]))
+        )
+
+
+def written_curve(fit: Estimates) -> Curve:
+    """The same values, from terms of the plain language. It has no band."""
+    if not fit.model.is_local:
+        return fit.curve
+    if fit.model.categories and len(fit.names) > limits.COEFFICIENTS:
+        raise LsqError(
+            f"An export takes up to {limits.COEFFICIENTS} coefficients. Write them as a table, with -o FILE.csv."
+        )
+    pairs = [*plain_terms(fit)]
+    factors = tuple(in_branches(term) for _, term in pairs if term != 1)
+    powers = tuple(tuple(int(in_branches(term) == factor) for factor in factors) for _, term in pairs)
+    splines = (each.rest * _bisected(each.argument, each.breaks, each.numbers) for each in splines_of(fit))
+    terms, multipliers = Terms(factors, powers, (0.0,) * len(factors)), np.array([value for value, _ in pairs])
+    return Curve(terms, multipliers, 0.0, sp.Add(fit.model.offset, *splines), fit.curve.parameters, terms, np.empty(0))
+
+
+def _bisected(argument: sp.Expr, breaks: Sequence[float], numbers: Array) -> sp.Expr:
+    """A piece is found in a few comparisons, and the branches nest no deeper than that."""
+    if len(numbers) > 1:
+        half = len(numbers) // 2
+        below = (
+            _bisected(argument, breaks[:half], numbers[:half]),
+            sp.Lt(argument, sp.Rational(breaks[half]), evaluate=False),
+        )
+        return sp.Piecewise(below, (_bisected(argument, breaks[half:], numbers[half:]), True), evaluate=False)
+    value, *lower = map(sp.Rational, numbers[0, ::-1].tolist())
+    for number in lower:  # Unevaluated, or SymPy would multiply Horner's rule out.
+        value = sp.Add(number, sp.Mul(value, argument - sp.Rational(breaks[0]), evaluate=False), evaluate=False)
+    return value

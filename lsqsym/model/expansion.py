@@ -1,0 +1,88 @@
+"""A model with categories or splines, once its levels and break points are known."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from functools import lru_cache
+from typing import NamedTuple
+
+import sympy as sp
+
+from lsqsym.errors import LsqError
+from lsqsym.model import limits
+from lsqsym.model.local import BSpline, Level, Spline, breaks_of, in_branches, is_spanned, split
+from lsqsym.model.model import Model
+from lsqsym.model.text import to_text
+
+Levels = Mapping[str, Sequence[str]]  # Each category's labels, in order.
+
+
+class Run(NamedTuple):
+    """The coefficients that one term of a model stands for."""
+
+    coefficient: str
+    term: sp.Expr
+    labels: Sequence[str] | None  # For a category.
+    first: int  # 1 where the first level is the reference.
+
+    @property
+    def names(self) -> list[str]:
+        return (
+            [self.coefficient]
+            if self.labels is None
+            else [f"{self.coefficient}[{each}]" for each in self.labels[self.first :]]
+        )
+
+    @property
+    def size(self) -> int:
+        return 1 if self.labels is None else len(self.labels) - self.first
+
+    @property
+    def terms(self) -> list[sp.Expr]:
+        marker, rest = split(self.term)
+        return (
+            [self.term]
+            if self.labels is None
+            else [Level(*marker.args, k) * rest for k in range(self.first, len(self.labels))]
+        )
+
+
+def runs_of(model: Model, levels: Levels) -> Iterator[Run]:
+    for place, (name, term) in enumerate(zip(model.coefficients, model.terms, strict=True)):
+        marker = split(term).marker if model.categories else None
+        if isinstance(marker, Level) and len(marker.args) == 1:
+            yield Run(name, term, levels[marker.args[0].name], int(is_spanned(model.terms, place)))
+        else:
+            yield Run(name, term, None, 0)
+
+
+def expanded(model: Model, levels: Levels, wanted: str = "This") -> Model:
+    """With a coefficient and a term for each level. A category's variable holds the level's number."""
+    for name in (level.args[0].name for term in model.terms for level in term.atoms(Level) if len(level.args) == 1):
+        if name not in levels:
+            raise LsqError(f"{wanted} needs the levels of {name} beforehand. Give --levels {name}=A,B,C.")
+    for family in model.splines:
+        if not breaks_of(family):
+            argument = to_text(family.args[0])
+            raise LsqError(
+                f"{wanted} needs a spline's break points beforehand, as in spline({argument}, [0, 2, 5, 10])."
+            )
+    runs = [*runs_of(model, levels)]
+    if (size := sum(run.size for run in runs)) > limits.COEFFICIENTS:
+        raise LsqError(
+            f"{wanted} takes up to {limits.COEFFICIENTS} coefficients, and with its levels the model has {size:,}."
+        )
+    names, terms = (tuple(each for run in runs for each in getattr(run, field)) for field in ("names", "terms"))
+    return model.replace(coefficients=names, terms=terms, undecided=None)
+
+
+def with_breaks(model: Model, placed: Mapping[sp.Expr, Sequence[float]]) -> Model:
+    """For each spline that has only its count."""
+    exact = {family: [sp.Rational(repr(float(each))) for each in breaks] for family, breaks in placed.items()}
+    members = {each: exact.get(Spline(*each.args[1:])) for term in model.terms for each in term.atoms(BSpline)}
+    filled = {each: BSpline(*each.args[:2], *breaks) for each, breaks in members.items() if breaks}
+    return model.replace(terms=tuple(term.xreplace(filled) for term in model.terms), undecided=None)
+
+
+@lru_cache(maxsize=64)
+def ordinary(model: Model) -> Model:
+    """An expanded model in the plain language, for lessons and generated code."""
+    return model.replace(terms=tuple(map(in_branches, model.terms))) if model.is_local else model

@@ -1,0 +1,184 @@
+"""Terms that are nonzero on only some rows: the levels of a category, and the B-splines of a spline."""
+
+import re
+from collections.abc import Sequence
+from functools import lru_cache
+from itertools import count, islice, pairwise
+from typing import Any, NamedTuple
+
+import numpy as np
+import sympy as sp
+from numpy.typing import NDArray
+
+from lsqsym.errors import LsqError
+from lsqsym.model import limits
+
+ORDER = 4  # Of a cubic.
+_INDEXED = re.compile(r"`[^`]*`|([^\W\d]\w*)\[([^][]+)\]")
+
+
+class Level(sp.Function):  # type: ignore[misc]
+    """Level(g) stands for each level of g in turn. Level(g, k) is 1 where g is its level number k, counted from 0."""
+
+
+class Spline(sp.Function):  # type: ignore[misc]
+    """Spline(x, count) or Spline(x, *breaks), before it has been given its coefficients."""
+
+
+class BSpline(sp.Function):  # type: ignore[misc]
+    """BSpline(j, x, count) or BSpline(j, x, *breaks) is member j of that spline."""
+
+
+class Split(NamedTuple):
+    """term = marker · rest. `family` is the same for all the levels of a category, and all of a spline's members."""
+
+    marker: sp.Expr
+    rest: sp.Expr
+
+    @property
+    def family(self) -> sp.Expr:
+        if isinstance(self.marker, BSpline):
+            return Spline(*self.marker.args[1:])
+        return Level(self.marker.args[0]) if isinstance(self.marker, Level) else sp.S.One
+
+
+@lru_cache(maxsize=4096)
+def split(term: sp.Expr) -> Split:
+    rest, marker = term.as_independent(Level, BSpline, as_Add=False)
+    return Split(marker, rest)
+
+
+def spline(argument: sp.Expr, *given: sp.Expr) -> sp.Expr:
+    example = "as in spline(x, 10), or its break points with both ends, as in spline(x, [0, 2, 5, 10])"
+    if not all(each.is_Rational for each in given) or argument.is_number or argument.has(Spline, Level):
+        raise LsqError(f"A spline takes a variable and then its number of coefficients, {example}.")
+    if any(low >= high for low, high in pairwise(given)):
+        raise LsqError("A spline's break points must increase.")
+    size = size_of(found := Spline(argument, *given))
+    if not (size.is_Integer and ORDER <= size <= limits.COEFFICIENTS):
+        raise LsqError(f"A cubic spline has from {ORDER} to {limits.COEFFICIENTS} coefficients.")
+    return found
+
+
+def size_of(family: sp.Expr) -> sp.Expr:
+    return family.args[1] if len(family.args) == 2 else sp.Integer(len(family.args) + 1)
+
+
+def breaks_of(family: sp.Expr) -> tuple[sp.Rational, ...]:
+    """Empty until the data has placed them."""
+    return tuple(family.args[1:]) if len(family.args) > 2 else ()
+
+
+def members_of(family: sp.Expr) -> list[sp.Expr]:
+    return [BSpline(j, *family.args) for j in range(size_of(family))]
+
+
+def each_member(entry: sp.Expr) -> list[sp.Expr]:
+    """The terms that an entry of a basis stands for."""
+    if entry.has(Level):
+        raise LsqError("A basis names no coefficients. Write the model as a sum, as in y = c[g] + spline(x, 10).")
+    rest, family = entry.as_independent(Spline, as_Add=False)
+    if family != 1 and not isinstance(family, Spline):
+        raise LsqError("A spline is a list of terms. Give it an entry of its own, perhaps times variables.")
+    return [entry] if family == 1 else [member * rest for member in members_of(family)]
+
+
+def with_spline_coefficients(right: sp.Expr, taken: Sequence[str]) -> tuple[sp.Expr, list[str]]:
+    """In a sum, a spline brings its own: s0, s1 and so on."""
+    if not right.has(Spline):
+        return right, []
+    free = (name for name in map("s{}".format, count()) if name not in taken)
+    parts, names = [], []
+    for part in sorted(
+        right.as_ordered_terms(), key=lambda each: min(map(taken.index, map(str, each.free_symbols)), default=0)
+    ):
+        members = each_member(part) if part.has(Spline) else []
+        names += (own := [*islice(free, len(members))])
+        parts += [sp.Symbol(name) * member for name, member in zip(own, members, strict=True)] or [part]
+    return sp.Add(*parts), names
+
+
+def is_first_member(term: sp.Expr) -> bool:
+    return isinstance(marker := split(term).marker, BSpline) and marker.args[0] == 0
+
+
+def check_terms(left: sp.Expr, names: Sequence[str], terms: Sequence[sp.Expr], offset: sp.Expr) -> None:
+    loose = [
+        name
+        for name, term in zip(names, terms, strict=True)
+        if not isinstance(split(term).marker, Level | BSpline) and term.has(Level, BSpline)
+    ]
+    if loose or left.has(Level, Spline) or offset.has(Level, BSpline):
+        raise LsqError(
+            "A spline, or a coefficient such as c[species], must be a term of the right side, perhaps times variables. "
+            "It cannot share a term or a name with another. To fit each level on its own, use --by."
+        )
+    for level in {each for term in terms for each in term.atoms(Level)}:
+        plain = sp.Tuple(left, offset, *terms).xreplace({level: sp.S.One})
+        if not level.args[0].is_Symbol or plain.has(level.args[0]):
+            raise LsqError("A category is one column, which the model cannot also use as a number.")
+
+
+def is_spanned(terms: Sequence[sp.Expr], place: int) -> bool:
+    """Whether other terms already give the sum of this one's family. Its first member is then left out."""
+    own = split(terms[place])
+
+    def rank(k: int) -> tuple[bool, bool, int]:
+        marker = split(terms[k]).marker
+        return marker != 1, isinstance(marker, Level), k
+
+    rivals = (k for k, term in enumerate(terms) if split(term).family != own.family and rank(k) < rank(place))
+    return any((split(terms[k]).rest / own.rest).is_number for k in rivals)
+
+
+def with_levels_quoted(text: str) -> str:
+    """In a formula of the coefficients, a[Adelie] is one name."""
+    return _INDEXED.sub(lambda found: f"`{found[1]}[{found[2].strip()}]`" if found[1] else found[0], text)
+
+
+def polynomials(breaks: NDArray[Any], origins: NDArray[Any]) -> NDArray[Any]:
+    """Entry [i, m, k] multiplies (x - origins[i])^k in member i + m, on piece i. By the recursion of Cox and de Boor.
+
+    The numbers may be floats or fractions.
+    """
+    knots, pieces = np.concatenate([breaks[[0] * (ORDER - 1)], breaks, breaks[[-1] * (ORDER - 1)]]), len(origins)
+    members = np.zeros((pieces, 1, ORDER), breaks.dtype)
+    members[:, 0, 0] = 1
+    for order in range(1, ORDER):
+        first = np.arange(pieces)[:, None] + np.arange(ORDER - order, ORDER)
+        low, high = ((knots[places] - origins[:, None])[..., None] for places in (first, first + order))
+        rising = (np.roll(members, 1, axis=2) - low * members) / (high - low)
+        zero = 0 * members[:, :1]
+        members = np.hstack([zero, rising]) + np.hstack([members - rising, zero])
+    return members
+
+
+def in_branches(expression: sp.Expr) -> sp.Expr:
+    """With every level and B-spline as a `where`, which all the targets can write."""
+    return expression.xreplace({each: _branches(each) for each in expression.atoms(Level, BSpline)})
+
+
+def piecewise(argument: sp.Expr, breaks: Sequence[sp.Rational], pieces: Sequence[Sequence[Any]]) -> sp.Expr:
+    """Each piece is a polynomial in the distance from its first break point. The outer ones go on for ever."""
+    branches: list[tuple[sp.Expr, Any]] = []
+    for start, end, numbers in zip(breaks, breaks[1:], pieces, strict=False):
+        # Unevaluated, or SymPy would multiply the break point out, and dates would lose their digits.
+        powers = [(number, (argument - start) ** k) for k, number in enumerate(numbers) if number]
+        value = sp.Add(*(sp.Mul(number, power, evaluate=number == 1 or not power.is_Add) for number, power in powers))
+        branches = branches[:-1] if branches and branches[-1][0] == value else branches
+        branches.append((value, sp.true if end == breaks[-1] else sp.Lt(argument, end, evaluate=False)))
+    return sp.Piecewise(*branches, evaluate=False) if len(branches) > 1 else branches[0][0]
+
+
+@lru_cache(maxsize=1024)
+def _branches(marker: sp.Expr) -> sp.Expr:
+    if isinstance(marker, Level):
+        return sp.Piecewise((1, sp.Eq(*marker.args, evaluate=False)), (0, True), evaluate=False)
+    j, argument, *breaks = marker.args
+    table = _exact_polynomials(tuple(breaks))
+    return piecewise(argument, breaks, [row[j - i] if 0 <= j - i < ORDER else () for i, row in enumerate(table)])
+
+
+@lru_cache(maxsize=16)
+def _exact_polynomials(breaks: tuple[sp.Rational, ...]) -> NDArray[Any]:
+    return polynomials(exact := np.array(breaks, object), exact[:-1])

@@ -1,0 +1,81 @@
+"""What a report says of how a fit was made."""
+
+from collections.abc import Iterator
+
+import sympy as sp
+
+from lsqsym.codegen.layout import constraint_texts
+from lsqsym.fitting import Result
+from lsqsym.lesson.document import Block, Prose, Table
+from lsqsym.model import quoted
+from lsqsym.model.local import Level
+from lsqsym.render.numbers import number
+
+_MOST_OUTLIERS = 10
+
+
+def rows_fitted(fit: Result) -> Iterator[str]:
+    gaps = f"; {fit.dropped:,} more had a missing value and {'was' if fit.dropped == 1 else 'were'} left out"
+    weighting = f", with {'error bars' if fit.absolute else 'weights'} from {fit.weighting}" if fit.weighting else ""
+    yield f"Fitted to {fit.n:,} row{'s' * (fit.n != 1)}{weighting}{gaps if fit.dropped else ''}."
+    if fit.where:
+        yield f"The condition {fit.where} left out {fit.account.unpicked:,} more."
+    for name, axis in fit.time_axes.items():
+        yield f"{quoted(name)} is in {axis.describe()}."
+
+
+def restrictions(fit: Result) -> Iterator[str]:
+    for name, labels in fit.levels.items():
+        measured = any(
+            family == Level(sp.Symbol(name)) and len(places) < len(labels)
+            for (family, _), places in fit.families.items()
+        )
+        yield (
+            f"{quoted(name)} has {len(labels):,} level{'s' * (len(labels) > 1)}"
+            + f", and {labels[0]} is the reference" * measured
+            + "."
+        )
+    for name, breaks in fit.knots.items():
+        listed = ", ".join(number(each, beside=breaks[-1] - breaks[0]) for each in breaks)
+        yield f"The spline of {name} breaks at {listed}."
+    yield from (f"Subject to {text}." for text in constraint_texts(fit.model))
+    if fit.ridge is not None:
+        yield f"The ridge penalty is λ = {fit.ridge:g}."
+
+
+def errors(fit: Result) -> Iterator[Block]:
+    """What the standard errors rest on."""
+    yield from (Prose((text,)) for text in _sentences(fit))
+    if fit.outliers:
+        rows = ((each["row"], number(each["weight"], 3)) for each in fit.outliers[:_MOST_OUTLIERS])
+        yield Table(("lost most weight", "share kept"), tuple(rows))
+
+
+def _sentences(fit: Result) -> Iterator[str]:
+    kind, _, lags = str(fit.errors).partition(":")
+    if kind == "absolute":
+        yield "Standard errors come from the error bars alone, and are not scaled by χ²."
+    if fit.weighting and fit.weighting.of_inputs:
+        yield "The inputs have error bars too, so each row's weight follows the curve's slope."
+    if fit.sandwich:
+        scope = f"and autocorrelation (Newey-West, {lags} lags)" if lags else f"({kind.upper()})"
+        yield (
+            f"Standard errors are robust to unequal variance {scope}. F is not. The coefficients are the ordinary "
+            "ones: to keep outliers from pulling them, use --loss huber."
+        )
+    if serial := fit.solved.autoregression:
+        gaps = f", with {serial.gaps:,} gap{'s' * (serial.gaps > 1)}" if serial.gaps else ""
+        yield f"The fit allows for AR(1) errors, with ρ = {serial.rho:.3f}. Steps go by {serial.clock}{gaps}."
+    if loss := fit.solved.loss:
+        yield (
+            f"The loss is {loss.name}, on a scale of {number(loss.scale, 4)}. "
+            f"Rows that lost over half of their weight: {loss.halved:,}. "
+            "The errors allow for the reweighting; S_r and r² count every row in full."
+        )
+    if fit.binding:
+        yield (
+            f"These bounds bind: {', '.join(fit.binding)}. The errors take them for equalities, so they leave out the "
+            "doubt about that, and are only a guide."
+        )
+    elif fit.model.bounds:
+        yield "No bound binds, so this is the fit without them. Its intervals may reach past a bound."

@@ -1,0 +1,98 @@
+"""Least squares that outliers cannot pull far: each row is weighed again by its residual, until the fit settles."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Generic, NamedTuple, TypeVar
+
+import numpy as np
+
+from lsqsym.runtime.model import Array
+from lsqsym.runtime.rows import FitError
+
+Fit = TypeVar("Fit")
+
+MOST_STEPS = 500
+MAD_OF_NORMAL = 0.6744897501960817
+
+
+class Huber:
+    """S_r counts a residual's square up to `reach` deviations, and grows in a straight line beyond."""
+
+    reach = 1.345  # Here, as for the bisquare, the fit is 95% efficient on normal errors.
+
+    def weight(self, u: Array) -> Array:
+        return np.asarray(self.reach / np.maximum(np.abs(u), self.reach))
+
+    def slope(self, u: Array) -> Array:  # Of the pull, u * weight(u).
+        return np.abs(u) <= self.reach
+
+    def loss(self, u: Array) -> Array:
+        inside = np.minimum(np.abs(u), self.reach)
+        return np.asarray(inside * (2 * np.abs(u) - inside))
+
+
+class Bisquare:
+    """A row's weight falls smoothly, to nothing at `reach` deviations."""
+
+    reach = 4.685
+
+    def _inside(self, u: Array) -> Array:
+        return np.asarray(1 - np.square(np.minimum(np.abs(u) / self.reach, 1)))
+
+    def weight(self, u: Array) -> Array:
+        return np.square(self._inside(u))
+
+    def slope(self, u: Array) -> Array:
+        return np.asarray((inside := self._inside(u)) * (5 * inside - 4))
+
+    def loss(self, u: Array) -> Array:
+        return np.asarray(self.reach**2 / 3 * (1 - self._inside(u) ** 3))
+
+
+LOSSES: dict[str, Huber | Bisquare] = {"huber": Huber(), "bisquare": Bisquare()}
+
+
+class Reweighted(NamedTuple, Generic[Fit]):
+    fit: Fit
+    residuals: Array  # Times the roots of the rows' own weights.
+    weights: Array  # What is left of each row's own weight, from 0 to 1.
+    scale: float  # The residuals' deviation, from their median size.
+    error: float  # How far the weighted fitted values may yet be from their limit, as a norm.
+
+
+def reweighted(
+    fit: Callable[[Array, Array | None], tuple[Fit, Array, int]],
+    start: tuple[Fit, Array, int],
+    left: Array,
+    weights: Array | None,
+    loss: Huber | Bisquare,
+) -> Reweighted[Fit]:
+    """`fit` takes the left side and weights, all positive or zero. It gives a fit, its values and its
+    number of parameters, as it did for `start`.
+
+    The last fit is to Bickel's pseudo-observations: the fitted values, with each row's pull for a residual. It has the
+    same coefficients, and its ordinary standard errors are Huber's.
+    """
+    roots, (found, fitted, free) = 1.0 if weights is None else np.sqrt(weights), start
+    rounding, moved, last = 1e-14 * float(np.abs(roots * left).mean()), np.inf, np.inf
+    for _ in range(MOST_STEPS):
+        scale = max(
+            float(np.median(np.abs(residuals := roots * (left - fitted)), overwrite_input=True)) / MAD_OF_NORMAL,
+            rounding,
+            1e-300,
+        )
+        kept = loss.weight(residuals / scale)
+        if moved <= 1e-8 * scale + rounding:
+            break
+        before, (found, fitted, free) = fitted, fit(left, kept if weights is None else kept * weights)
+        moved, last = float(np.linalg.norm(roots * (fitted - before))) / len(left) ** 0.5, moved
+    else:
+        raise FitError(f"Reweighting did not converge in {MOST_STEPS} steps.", status="no convergence")
+    slopes = loss.slope(residuals / scale)
+    if not slopes.mean() > 0:
+        raise FitError("Most rows have lost their weight, so the fit has no errors.", status="no convergence")
+    stretch = (1 + free / len(left) * slopes.var() / slopes.mean() ** 2) / slopes.mean()
+    found = fit(fitted + stretch * kept * (left - fitted), weights)[0]
+    error = (moved / max(1 - moved / last, 0.01) if moved else 0) + rounding
+    return Reweighted(found, residuals, kept, scale, 2 * error * len(left) ** 0.5)

@@ -1,0 +1,123 @@
+"""A category's cells → the number of each one's level."""
+
+import unicodedata
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
+from itertools import compress
+from numbers import Real
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lsqsym.errors import LsqError, suggestion
+from lsqsym.forking import polars_works
+from lsqsym.tables.memory import is_pandas, is_polars, plain_cells
+from lsqsym.tables.numerals import MISSING
+from lsqsym.tables.source import Place
+
+MOST_LEVELS = 1_000_000
+_DOUBTFUL = ("NA", "N/A", "#N/A", "NaN", "nan", "NULL", "null")  # NA may be North America.
+
+Categories = Mapping[str, Sequence[str] | None]  # Each one's levels, where they are settled.
+
+
+def key_of(category: str) -> str:
+    """Where its level numbers stand among the columns that were read. A comparison may also need it as a number."""
+    return f"`{category}"
+
+
+def label_of(cell: Any) -> str:
+    """The same for a whole number however it is stored. Empty for a missing value."""
+    if type(cell) is int:
+        return str(cell)
+    if cell is None or cell != cell:
+        return ""
+    if isinstance(cell, Real) and not isinstance(cell, bool) and float(cell).is_integer():
+        return str(int(float(cell)))
+    text = unicodedata.normalize("NFC", str(cell).strip())
+    whole = text.removesuffix(".0")
+    return text.lower() if text.lower() in ("true", "false") else whole if whole.lstrip("-").isdecimal() else text
+
+
+class LevelReader:
+    """Reads the blocks of one category. Unless its levels are `settled`, it numbers them as they come."""
+
+    def __init__(self, name: str, settled: Sequence[str] | None, markers: Collection[str]) -> None:
+        self._name, self._settled, self._markers = name, settled, {"", *map(label_of, markers)}
+        self.numbers = {label: k for k, label in enumerate(settled or ())}
+
+    def read(self, column: Any, place: Place, *, from_file: bool) -> NDArray[np.float64]:
+        codes, cells = _factorised(column)
+        labels = [*map(label_of, cells)]
+        missing = self._markers | (self._missing_among(labels) if from_file else set())
+        for k, label in enumerate(labels):
+            if label not in missing and label not in self.numbers:
+                if self._settled is not None and (rows := np.flatnonzero(codes == k)).size:
+                    raise self._unseen(label, place(int(rows[0])))
+                if self._settled is None:
+                    self.numbers[label] = len(self.numbers)
+        if len(self.numbers) > MOST_LEVELS:
+            raise LsqError(f"A category can have up to {MOST_LEVELS:,} levels, and {self._name} has more.")
+        return np.array([*(self.numbers.get(label, np.nan) for label in labels), np.nan], float).take(codes)
+
+    def in_order(self, codes: NDArray[np.float64]) -> tuple[NDArray[np.float64], Sequence[str]]:
+        """The levels that these rows have, sorted: by value, if they are all numbers."""
+        if self._settled is not None:
+            return codes, self._settled
+        places = codes.astype(np.intp)
+        labels = sorted(compress(self.numbers, np.bincount(places).tolist()))
+        with suppress(ValueError):
+            labels = sorted(labels, key=float)
+        new = np.zeros(len(self.numbers))
+        new[[*map(self.numbers.__getitem__, labels)]] = range(len(labels))
+        return codes if labels == [*self.numbers] else new.take(places), tuple(labels)
+
+    def _missing_among(self, labels: Sequence[str]) -> set[str]:
+        if "\ufffd" in "".join(labels):
+            raise LsqError(
+                f"Column {self._name} holds text in another encoding than the file's start. Give --encoding."
+            )
+        words = {label for label in labels if not label.lstrip("-").replace(".", "", 1).isdecimal()} - self._markers
+        if len(words) < len({*labels} - self._markers) and all(word.lower() in MISSING for word in words):
+            return words
+        for word in words.intersection(_DOUBTFUL) - self.numbers.keys() if "none" not in self._markers else ():
+            raise LsqError(
+                f"In column {self._name}, is {word} a missing value or a level? Give --missing {word} to leave those "
+                "rows out, or --missing none to keep them."
+            )
+        return set()
+
+    def _unseen(self, label: str, where: str) -> LsqError:
+        known = [*self.numbers][:1000]
+        listed = ", ".join(known[:12]) + ", …" * (len(known) > 12)
+        hint = "" if label.isdecimal() else suggestion(label, known)
+        return LsqError(f"In {where}, {label} is not a level of {self._name}.{hint} Its levels are {listed}.")
+
+
+def _factorised(column: Any) -> tuple[NDArray[Any], list[Any]]:
+    """Each cell's place among the distinct ones, or -1."""
+    if is_pandas(column):
+        codes, distinct = column.factorize()
+        return codes, distinct.tolist()
+    cells = plain_cells(column)
+    if is_polars(cells) and polars_works():
+        import polars as pl
+
+        distinct = cells.unique().drop_nulls()
+        return cells.cast(pl.Enum(distinct)).to_physical().cast(pl.Int64).fill_null(-1).to_numpy(), distinct.to_list()
+    if (
+        type(cells) is np.ndarray
+        and cells.dtype.kind in "iu"
+        and len(cells)
+        and cells.min() >= 0
+        and cells.max() < 2 * len(cells)
+    ):
+        used = np.bincount(cells.astype(np.intp, copy=False)) > 0
+        return (np.cumsum(used) - 1).take(cells), np.flatnonzero(used).tolist()
+    if type(cells) is np.ndarray and cells.dtype.kind in "iufb":
+        distinct, codes = np.unique(cells, return_inverse=True)
+        return codes, distinct.tolist()
+    listed = cells.to_list() if is_polars(cells) else cells.tolist() if isinstance(cells, np.ndarray) else cells
+    places = {cell: k for k, cell in enumerate(dict.fromkeys(listed))}
+    return np.fromiter(map(places.__getitem__, listed), np.intp, len(listed)), [*places]
