@@ -16,6 +16,7 @@ PARTS = {
     "curves": "curves.main",
     "javascript": "javascript.main",
     "databases": "databases.main",
+    "chips": "chips.main",
     "commands": "processes.commands",
     "streams": "processes.large_files",
 }

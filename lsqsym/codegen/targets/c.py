@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from hashlib import sha256
-from operator import itemgetter
+from math import ceil, floor, log10
 from typing import Any
 
 import numpy as np
@@ -11,8 +11,8 @@ import sympy as sp
 
 from lsqsym.algebra.names import ascii_name
 from lsqsym.codegen import rounding
-from lsqsym.codegen.basis import lowered
-from lsqsym.codegen.c.printing import CPrinter, FittingPrinter, function_name
+from lsqsym.codegen.c import shifts
+from lsqsym.codegen.c.printing import REALS, CPrinter, FittingPrinter, function_name
 from lsqsym.codegen.c.running import Program, run_on_rows
 from lsqsym.codegen.layout import description, paragraph, printable, provenance, render
 from lsqsym.codegen.plan import Plan
@@ -20,9 +20,11 @@ from lsqsym.codegen.targets import RIDGE, Array, Options, Outcome, Runner
 from lsqsym.errors import LsqError
 
 LANGUAGE, SUFFIXES, OPTIONS = "C", (".h", ".c", ".hpp", ".cpp", ".inc"), ("precision",)
-# The solve's arrays are on the stack, where this many need about a megabyte.
+# The solve's arrays are on the stack, where this many need over 100 kB.
 MOST_COEFFICIENTS = 64
 
+_STATE_VERSION = 2  # Raise it whenever the state's fields, or what they mean, change.
+_FRAMES = 70  # Saved registers and scalars in the deepest chain of calls, in plain numbers.
 _WIDE_LOG_ERROR = sp.Rational(1, 256)  # In roundings of a float.
 _WIDE_ANGLE_ERROR = sp.Rational(1, 2**44)
 # C libraries build these from other calls, so they can be off by two units in the last place.
@@ -32,7 +34,7 @@ _STATUSES = {
     "OK": "Success.",
     "BAD_SAMPLE": "A value or a term is not finite, or the weight is negative.",
     "OUT_OF_RANGE": "The squares of a term overflow or underflow. Use other units.",
-    "BAD_ARGUMENT": "A constant is not finite or differs between states, or ridge < 0.",
+    "BAD_ARGUMENT": "A constant, the ridge or the forgetting factor is not valid.",
     "TOO_FEW": "There are fewer samples than coefficients to fit.",
     "DEPENDENT": "The terms are dependent on these samples, to within rounding.",
     "NO_DIGITS": "Rounding leaves no correct digit. Centre the variables, or use fewer terms.",
@@ -51,6 +53,7 @@ def source(plan: Plan, options: Options) -> str:
     if renamed := [f"{name} is {code.name(name)}" for name in code.respelled(plan.arguments)]:
         lines += ["", *paragraph(f"In the code, {', '.join(renamed)}.")]
     in_factors = {symbol.name for factor in plan.factors[:-1] for symbol in factor.expression.free_symbols}
+    most_tenths = floor(-10 * log10(np.finfo(REALS[code.real]).eps / 2))
     return render(
         "c/header.h.jinja",
         plan=plan,
@@ -65,8 +68,16 @@ def source(plan: Plan, options: Options) -> str:
         constants=[*map(code.name, model.constants)],
         unused_by_factors=[code.name(name) for name in (*model.inputs, *model.constants) if name not in in_factors],
         rounding=_rounding(plan, _printer(plan, options)),
-        shift_steps=_shift_steps(plan),
-        tables=_tables(plan),
+        column_shift=shifts.of_columns(plan),
+        sum_shift=shifts.of_sums(plan),
+        lowest_shifts=shifts.lowest(plan),
+        tables=[*_tables(plan)],
+        layout=_layout(plan, code.real),
+        stack=_stack_bytes(plan, code.real),
+        most_tenths=most_tenths,
+        # Both are rounded down, so that `digits` never is rounded up.
+        least_error=code.number(sp.Rational(f"{10 ** (-most_tenths / 10) * (1 - 1e-5):.5e}")),
+        tenth=code.number(sp.Rational(1258925, 10**6)),
         degree=max(map(sum, plan.monomials)),
         splitter=code.number(sp.Integer(2**12 + 1 if code.is_float else 2**27 + 1)),
         turn=2 * sp.pi,
@@ -76,16 +87,27 @@ def source(plan: Plan, options: Options) -> str:
     )
 
 
-def _shift_steps(plan: Plan) -> list[tuple[int, int, int]]:
-    """Horner's Taylor shift, as (column, factor, lower column): the lower gains the factor's step times the other."""
-    place = {monomial: row for row, monomial in enumerate(plan.monomials)}
-    steps = []
-    for k, factor in enumerate(plan.factors):
-        if factor.shifted:
-            falling = sorted(place, key=itemgetter(k), reverse=True)
-            for lowest in range(falling[0][k]):
-                steps += [(place[each], k, place[lowered(each, k)]) for each in falling if each[k] > lowest]
-    return steps[::-1]
+def _layout(plan: Plan, precision: str) -> str:
+    """Equal for two headers only if a state means the same to both."""
+    factors = [(str(factor.expression), factor.shifted) for factor in plan.factors]
+    sums = [(each.left, each.right) for each in plan.sums]
+    meaning = [_STATE_VERSION, precision, plan.arguments, factors, plan.monomials, sums]
+    return sha256(repr(meaning).encode()).hexdigest()[:8].upper()
+
+
+def _stack_bytes(plan: Plan, precision: str) -> int:
+    """An allowance for the deepest call on a small chip, counted in plain numbers."""
+    width, model = plan.size + 1, plan.model
+    state = 3 * len(plan.sums) + len(plan.factors) + len(model.constants) + (8 if plan.row_rounding else 2) * width + 8
+    sample = 3 * (width + len(plan.products)) + 6 * len(plan.factors)
+    if plan.row_rounding:
+        sample += 2 * width + 100  # The C library's functions have frames of their own.
+    system = 3 * (plan.free + 1) * width * (2 if model.constraints else 1) + 7 * width
+    if plan.to_terms or model.is_restricted:
+        system += 12 * width
+    # A heavy sample is a state of its own, and merging copies another.
+    numbers = _FRAMES + max(system, 2 * state + sample)
+    return 50 * ceil(numbers * np.dtype(REALS[precision]).itemsize / 50)
 
 
 def _tables(plan: Plan) -> Iterator[tuple[str, str, list[list[sp.Rational]]]]:
@@ -165,7 +187,10 @@ def notes(plan: Plan, source: str, options: Options) -> list[str]:
     prefix = _printer(plan, options).prefix
     statement = f"out[0] = sizeof({prefix}_state);\n        out[1] = sizeof({prefix}_result);"
     state, result = run_on_rows(source, "double", statement, np.zeros((1, 1)), 2)[0]
-    return [f"{prefix}_state takes {state:,.0f} bytes, and {prefix}_result {result:,.0f}."]
+    return [
+        f"{prefix}_state takes {state:,.0f} bytes, and {prefix}_result {result:,.0f}.",
+        f"On a small chip, allow {_stack_bytes(plan, options.precision):,} bytes of stack.",
+    ]
 
 
 def curve_printer(arguments: tuple[str, ...], name: str, precision: str) -> tuple[CPrinter, str]:
