@@ -298,3 +298,98 @@ def test_the_error_on_data_counts_its_rounding_to_floats():
     (agreement,) = generate(lsqsym.Model("y = a + b*x"), "c", Options(precision="float"), data).agreements
     assert agreement.precise > 6
     assert 0.3 < agreement.largest_error < 1  # Floats there are 128 apart.
+
+
+@pytest.mark.parametrize("order", ["y = [poly(x, 3)]", "y = d*x^3 + c*x^2 + b*x + a"])
+def test_a_cubic_in_raw_24_bit_counts(order):
+    random = np.random.default_rng(0)
+    x = random.integers(0, 2**24, 2000).astype(float)
+    y = floats(np.polyval([3, -2, 1, 5], x / 2**24) + random.normal(0, 1e-3, len(x)))
+    found = runner(order, "float")({"x": x, "y": y}, None)
+    truth = reference([exact(x) ** k for k in range(4)][:: 1 if "poly" in order else -1], exact(y))
+    assert 7 <= found.digits <= truth.digits(found.coefficients)
+    np.testing.assert_allclose(found.standard_errors, truth.standard_errors, rtol=1e-6)
+
+
+@pytest.mark.parametrize("restriction", RESTRICTIONS)
+@pytest.mark.parametrize("text", ["y = a*x^2 + b*x + c", "y = a*x*z + b*z", "y = a*(x - 3)^2 + b*x + c"])
+def test_terms_in_any_order(text, restriction):
+    constraints = ["a + 2*b = 1"] if "constraint" in restriction else []
+    model = lsqsym.Model(text).restricted(constraints, ridge="ridge" in restriction)
+    assert generate(model, "c", Options()).agreements
+
+
+@pytest.mark.parametrize(("precision", "count", "digits"), [("float", 10_000_000, 7), ("double", 100_000, 15)])
+def test_forgetting_follows_a_drifting_x(precision, count, digits):
+    statement = f"""
+    static fit_state state;
+    fit_result result;
+    fit_init(&state);
+    for (int i = 0; i < {count}; i++) {{
+        if (fit_forget(&state, 0.96875f) || fit_add(&state, i, i % 1000 * (i % 1000) + i % 7)) return 1;
+    }}
+    if (fit_solve(&state, &result) || result.n != {count}) return 1;
+    memcpy(out, result.coefficients, sizeof result.coefficients);
+    out[3] = result.digits, out[4] = result.s_r, out[5] = result.standard_errors[2];
+    out[6] = fit_predict(&result, {count});"""
+    source = c.source(plan_of(lsqsym.Model(QUADRATIC)), Options(precision=precision))
+    *coefficients, claimed, s_r, error, ahead = run_on_rows(source, precision, statement, np.zeros((1, 1)), 7)[0]
+    i = np.arange(count - 2500, count)  # Earlier samples weigh under 1e-34.
+    weights = [Fraction(31, 32) ** int(age) for age in count - 1 - i]
+    truth = reference([1, exact(i), exact(i) ** 2], exact((i % 1000) ** 2 + i % 7), weights)
+    assert digits <= claimed <= truth.digits(coefficients)
+    assert s_r == pytest.approx(float(truth.s_r), rel=1e-6)
+    assert error == pytest.approx(root(truth.inverse[2][2] * truth.s_r / (32 - 3)), rel=1e-5)  # 32 samples' worth.
+    assert ahead == pytest.approx(float(sum(a * count**k for k, a in enumerate(truth.coefficients))), rel=2e-7)
+
+
+@pytest.mark.parametrize(("x_scale", "y_scale", "weight"), [(1, 1, 1e-30), (1, 1, 1e38), (3e10, 1e-6, 1), (1e-7, 1e12, 1)])
+def test_digits_are_honest_at_the_ends_of_the_range(x_scale, y_scale, weight):
+    random = np.random.default_rng(0)
+    x, y = floats(x_scale * random.uniform(9, 11, 30)), floats(y_scale * random.normal(size=30))
+    weights = floats(weight * random.uniform(1, 2, 30))
+    found = runner(QUADRATIC, "float")({"x": x, "y": y}, weights)
+    assert found.digits <= reference([1, exact(x), exact(x) ** 2], exact(y), weights).digits(found.coefficients)
+
+
+def grouped_reference(x, y, degree):
+    """The exact fit of a long record whose rows repeat: each distinct row once, weighted by its count."""
+    rows, counts = np.unique(x + 1j * y, return_counts=True)
+    return reference([exact(rows.real) ** k for k in range(degree + 1)], exact(rows.imag), counts)
+
+
+@pytest.mark.parametrize(
+    ("degree", "start", "span", "count", "first", "digits"),
+    [
+        (3, 1000, 100, 1000, None, 7.2),
+        (3, 1000, 100, 10**6, None, 5),
+        (5, 0, 10, 10**6, None, 5),
+        (2, 20, 5, 1000, -999, 5),
+        (1, 0, 1, 1000, 65535, 7),
+        (2, 0, 100, 10**5, None, 7.2),
+        (2, 0, 100, 3 * 10**6, None, 7.1),
+    ],
+)
+def test_long_and_lopsided_records_in_floats(degree, start, span, count, first, digits):
+    random = np.random.default_rng(0)
+    place = random.integers(0, 128, count) / 127
+    x = floats(start + span * place)
+    y = floats(np.polyval(np.arange(1, degree + 2), place) + random.integers(-3, 4, count) / 10)
+    x[0] = first or x[0]
+    found, truth = runner(f"y = [poly(x, {degree})]", "float")({"x": x, "y": y}, None), grouped_reference(x, y, degree)
+    assert digits <= round(found.digits, 1) <= truth.digits(found.coefficients)
+    assert found.s_r == pytest.approx(float(truth.s_r), rel=2e-7)
+
+
+@pytest.mark.parametrize("restriction", RESTRICTIONS)
+@pytest.mark.parametrize("text", ["y = [poly(x, 3)]", "y = [1, x, x^2, x^3, sqrt(x)]"])
+def test_scaled_states_merge(text, restriction):
+    """Each third of the rows is a state of its own, with a scale of its own."""
+    random = np.random.default_rng(0)
+    x, weights = np.sort(random.integers(0, 2**24, 90)).astype(float), floats(10 ** random.uniform(-3, 3, 90))
+    y = floats(np.polyval([3, -2, 1, 5], x / 2**24) + random.normal(0, 1e-3, len(x)))
+    model = lsqsym.Model(text).restricted(["a0 = 5"] * ("constraint" in restriction), ridge="ridge" in restriction)
+    terms = np.array([*(exact(x) ** k for k in range(4)), call(mpmath.sqrt, x)][: len(model.terms)])
+    rows = {"x": x, "y": y, RIDGE: 2.0**40}
+    found = runner(model, "float")(rows, weights)
+    assert 2 <= found.digits <= right_digits(model, rows, weights, terms, found.coefficients)

@@ -50,7 +50,7 @@ def test_it_passes_its_check_and_compiles_cleanly(model, precision, name, tmp_pa
 
 @pytest.mark.parametrize("model", MODELS, ids=range(len(MODELS)))
 def test_no_function_is_over_60_lines(model):
-    functions = re.findall(r"^static inline [^;]*?^\{.*?^\}", header(model, "float"), re.DOTALL | re.MULTILINE)
+    functions = re.findall(r"^static [^;]*?^\{.*?^\}", header(model, "float"), re.DOTALL | re.MULTILINE)
     assert max(len(function.splitlines()) for function in functions) <= 60
 
 
@@ -122,10 +122,61 @@ def test_merging_and_failed_solves(precision):
     run_statements(LINE, precision, statements)
 
 
+@pytest.mark.parametrize("precision", ["double", "float"])
+def test_forgetting_all_or_nothing(precision):
+    statements = """
+    fit_init(&state);
+    assert(fit_forget(&state, 0.5f) == FIT_OK && fit_add(&state, 50, 9) == FIT_OK && fit_add(&state, 60, 1) == FIT_OK);
+    REFUSED(fit_forget(&state, -1), FIT_BAD_ARGUMENT);
+    REFUSED(fit_forget(&state, 2), FIT_BAD_ARGUMENT);
+    REFUSED(fit_forget(&state, NAN), FIT_BAD_ARGUMENT);
+    assert(fit_forget(&state, 1) == FIT_OK && fit_solve(&state, &result) == FIT_OK && fit_predict(&result, 55) == 5);
+    assert(fit_forget(&state, 0) == FIT_OK && fit_solve(&state, &result) == FIT_TOO_FEW);
+    fit_add(&state, 0, 1), fit_add(&state, 1, 3);
+    assert(fit_solve(&state, &result) == FIT_OK && result.coefficients[0] == 1 && result.coefficients[1] == 2);
+    for (int level = 7; level >= 0; level -= 7) { /* A signal that rests, until its past underflows. */
+        for (int i = 0; i < 9000; i++) {
+            assert(fit_forget(&state, 0.75f) == FIT_OK && fit_add(&state, i % 10, level) == FIT_OK);
+            assert(fit_solve(&state, &result) == FIT_OK);
+        }
+        assert(fabs(fit_predict(&result, 3) - level) < 1e-30);
+    }
+    """
+    run_statements(LINE, precision, statements)
+
+
+def test_the_layout_number_tells_states_apart():
+    def layout(*arguments):
+        return re.search(r"_LAYOUT (0x[0-9A-F]{8})", header(*arguments))[1]
+
+    assert layout(LINE) == layout(LINE, "double", "other")
+    assert len({layout(LINE), layout(LINE, "float"), layout(lsqsym.Model("y = a + b*log(x)"))}) == 3
+
+
+def test_solve_does_not_fit_the_rest_when_a_reading_was_out_of_range():
+    statements = """
+    fit_init(&state), fit_init(&other);
+    for (int x = 0; x < 9; x++) assert(fit_add(&state, x, x % 2) == FIT_OK);
+    assert(fit_add(&other, 0, 0) == FIT_OK && fit_add(&other, 1 << 24, 1) == FIT_OUT_OF_RANGE);
+    assert(fit_solve(&state, &result) == FIT_OK && fit_merge(&state, &other) == FIT_OK);
+    assert(fit_solve(&state, &result) == FIT_OUT_OF_RANGE && result.n == 10 && isnan(fit_predict(&result, 0)));
+    for (int i = 0; i < 500; i++) assert(!fit_forget(&state, 0.9f) && !fit_add(&state, i % 9, i % 2));
+    assert(fit_solve(&state, &result) == FIT_OK); /* The reading would have been forgotten by now. */
+    assert(fit_add_weighted(&state, 1, 5e18f, 1e9f) == FIT_OUT_OF_RANGE);
+    assert(fit_solve(&state, &result) == FIT_OUT_OF_RANGE);
+    fit_init(&other);
+    assert(fit_forget(&state, 0) == FIT_OK && !memcmp(&state, &other, sizeof state));
+    """
+    run_statements(lsqsym.Model("y = [poly(x, 4)]"), "float", statements)
+
+
 def test_the_size_is_reported():
     options = Options("line", "float")
-    # A count, two origins, six sums of three floats, and a float and a byte for each of three columns, padded.
-    assert c.notes(plan_of(LINE), c.source(plan_of(LINE), options), options)[0].startswith("line_state takes 104 bytes")
+    source = c.source(plan_of(LINE), options)
+    sizes, stack = c.notes(plan_of(LINE), source, options)
+    # n, a wide count, two origins, the scale, the refusal, two floats for each of three columns, six sums; padded.
+    assert sizes.startswith("line_state takes 136 bytes")
+    assert f"allow {re.search(r'STACK_BYTES ([0-9]+)', source)[1]} bytes of stack" in stack
 
 
 @pytest.mark.parametrize("name", ["", "2x", "a b", "a;", "_a", "é", "a" * 33])

@@ -30,9 +30,8 @@ def run_everything(chip, model):
     assert found["status"] == 0
     assert found["spare"].min() > 0
     allowed = int(re.search(r"STACK_BYTES (\d+)", source)[1])
-    for name in "add", "solve", "predict", "forget":
+    for name in "add", "solve", "predict", "forget", "merge", "add_weighted":
         assert found[f"stack_{name}"].max() <= allowed, name
-    assert found["stack_merge"] <= allowed + found["state"]
     return rows, found
 
 
@@ -72,7 +71,7 @@ def test_a_quadratic_stays_small():
     needs(CORTEX_M4)
     source = emulators.header(QUADRATIC)
     assert emulators.run(CORTEX_M4, source, emulators.samples(QUADRATIC))["stack_solve"] <= 500
-    assert emulators.flash(CORTEX_M4, source) <= 4000
+    assert emulators.flash(CORTEX_M4, source) <= 2900
 
 
 @pytest.mark.skipif(not shutil.which("clang"), reason="there is no Clang")

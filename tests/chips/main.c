@@ -23,6 +23,7 @@ CALL int solve(void) { return fit_solve(&state, &result); }
 #ifdef EVERYTHING
 static volatile float prediction;
 CALL int forget(void) { return fit_forget(&state, 0.5f); }
+CALL int add_weighted(void) { return fit_add_weighted(&state, samples[1][0], samples[1][1], 1e6f); }
 CALL int merge(void) { return fit_merge(&state, &state); }
 CALL int predict(void) { return prediction = fit_predict(&result, samples[0][0]), 0; }
 #endif
@@ -67,6 +68,7 @@ int main(void)
     MEASURE("predict", predict());
     MEASURE("forget", forget());
     MEASURE("merge", merge());
+    MEASURE("add_weighted", add_weighted()); /* So heavy that the origin moves. */
     put_float("prediction", prediction);
 #endif
     put("state", sizeof state);
