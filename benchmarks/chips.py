@@ -26,8 +26,7 @@ def main():
     cases = {
         (CORTEX_M4, "A Cortex-M4F, in floats at -Os: bytes, then instructions"): [
             ("A quadratic", *quadratic),
-            ("The same with `-fno-math-errno`", *quadratic, "-fno-math-errno"),
-            ("The same with `-O2 -fno-math-errno`", *quadratic, "-O2", "-fno-math-errno"),
+            ("The same with `-O2`", *quadratic, "-O2"),
             ("Plain sums in software doubles: coefficients only", *plain),
             ("A thermistor", *thermistor),
             ("Nine coefficients", header(NINE), samples(NINE)),

@@ -35,18 +35,14 @@
 #endif
 
 #define THERMISTOR_COEFFICIENTS 3
+#define THERMISTOR_STACK_BYTES 1200 /* Enough for a call on a small chip at -Os. */
+#define THERMISTOR_LAYOUT 0x939040BBUL /* A saved state belongs to the header that made it. Store this beside it. */
 
-/* What the functions return. Success is 0. After any other status, the state is as it was before the call. */
-enum {
-    THERMISTOR_OK, /* Success. */
-    THERMISTOR_BAD_SAMPLE, /* A value or a term is not finite, or the weight is negative. */
-    THERMISTOR_OUT_OF_RANGE, /* The squares of a term overflow or underflow. Use other units. */
-    THERMISTOR_BAD_ARGUMENT, /* A constant is not finite or differs between states, or ridge < 0. */
-    THERMISTOR_TOO_FEW, /* There are fewer samples than coefficients to fit. */
-    THERMISTOR_DEPENDENT, /* The terms are dependent on these samples, to within rounding. */
-    THERMISTOR_NO_DIGITS /* Rounding leaves no correct digit. Centre the variables, or use fewer terms. */
-};
+/* What the functions return. Success is 0. After any other status, the state holds the samples that it held. */
+enum { THERMISTOR_OK, THERMISTOR_BAD_SAMPLE, THERMISTOR_OUT_OF_RANGE, THERMISTOR_BAD_ARGUMENT, THERMISTOR_TOO_FEW,
+    THERMISTOR_DEPENDENT, THERMISTOR_NO_DIGITS };
 
+/* A wide number is the sum of three floats, which holds about 20 digits. The first is the nearest to it. */
 typedef struct {
     float high, middle, low;
 } thermistor_wide;
@@ -54,10 +50,13 @@ typedef struct {
 /* All that is kept of the samples. It holds no pointers, so it can be copied or saved as it is. */
 typedef struct {
     uint64_t n; /* Samples of positive weight. */
-    float origin[2]; /* The first sample. Measured from it, large values keep their digits. */
+    thermistor_wide count; /* The same, each by what forgetting has left of it. */
+    float origin[2]; /* At first, the first sample. Measured from it, large values keep their digits. */
+    float scale; /* A power of two that multiplies every weight, and keeps the sums in range. */
+    float refused; /* What is left of the latest reading that was out of range. */
+    float nonzero[4]; /* Likewise of the latest in which each column was not zero. */
+    float carried[4]; /* The error that merging and forgetting have added to each sum of squares. */
     thermistor_wide sums[10];
-    float cancelled[4]; /* How much of each column's sum of squares has cancelled in merges. */
-    unsigned char nonzero[4]; /* Tells a column of zeros from one whose squares underflow. */
     thermistor_wide squared_errors[2][4]; /* In each column, from rounding the inputs and then the calls. */
 } thermistor_state;
 
@@ -83,10 +82,14 @@ static inline int thermistor_add(thermistor_state *state, float R, float T);
 /* The weight multiplies the squared residual. A sample of weight zero is ignored. */
 static inline int thermistor_add_weighted(thermistor_state *state, float R, float T, float weight);
 
+/* Multiply the weight of every sample so far by a factor from 0 to 1. */
+static inline int thermistor_forget(thermistor_state *state, float factor);
+
 /* Add the samples that another state has seen. */
 static inline int thermistor_merge(thermistor_state *state, const thermistor_state *other);
 
-/* More samples can be added afterwards. If it fails, the coefficients and predictions are NaN. */
+/* More samples can be added afterwards. If it fails, the coefficients and predictions are NaN.
+ * It does fail if a reading was out of range, rather than fit the rest. */
 static inline int thermistor_solve(const thermistor_state *state, thermistor_result *result);
 
 /* The fitted value of the left side. It keeps digits that a sum of coefficient * term can lose. */
@@ -98,7 +101,7 @@ static inline const char *thermistor_status_text(int status)
     case THERMISTOR_OK: return "Success.";
     case THERMISTOR_BAD_SAMPLE: return "A value or a term is not finite, or the weight is negative.";
     case THERMISTOR_OUT_OF_RANGE: return "The squares of a term overflow or underflow. Use other units.";
-    case THERMISTOR_BAD_ARGUMENT: return "A constant is not finite or differs between states, or ridge < 0.";
+    case THERMISTOR_BAD_ARGUMENT: return "A constant, the ridge or the forgetting factor is not valid.";
     case THERMISTOR_TOO_FEW: return "There are fewer samples than coefficients to fit.";
     case THERMISTOR_DEPENDENT: return "The terms are dependent on these samples, to within rounding.";
     case THERMISTOR_NO_DIGITS: return "Rounding leaves no correct digit. Centre the variables, or use fewer terms.";
@@ -108,12 +111,100 @@ static inline const char *thermistor_status_text(int status)
 
 /* ---- The implementation. Call only the functions above. ---- */
 
-/* Wide products overflow a little above this. */
-#define THERMISTOR_LARGEST 1e34f
-/* The relative error of one wide operation. */
-#define THERMISTOR_WIDE_EPSILON (2 * FLT_EPSILON * FLT_EPSILON * FLT_EPSILON)
+#define THERMISTOR_WIDE_EPSILON (2 * FLT_EPSILON * FLT_EPSILON * FLT_EPSILON) /* The relative error of one wide \
+    operation. */
+#define THERMISTOR_LARGEST_SUM 1e34f /* Wide products overflow a little above this. */
+#define THERMISTOR_LARGEST_SQUARE 1e36f /* Of a factor or the response. */
+#define THERMISTOR_LARGEST_TERM 1e24f /* Its squares, and the weights, must fit under one scale. */
+#if defined(__GNUC__) && defined(__FP_FAST_FMAF) /* With hardware like this, a call costs more than these steps. */
+#define THERMISTOR_STEP static inline __attribute__((always_inline))
+#else
+#define THERMISTOR_STEP static inline
+#endif
 
-/* Wide arithmetic: a number is the sum of three floats, which holds about 20 digits. The first is the nearest to it. */
+static inline thermistor_wide thermistor_widen(float value)
+{
+    const thermistor_wide number = {value, 0, 0};
+    return number;
+}
+
+/* a + b, and what its rounding lost. */
+THERMISTOR_STEP float thermistor_two_sum(float a, float b, float *lost)
+{
+    const float sum = a + b, taken = sum - a;
+    *lost = (a - (sum - taken)) + (b - taken);
+    return sum;
+}
+
+/* a * b, and what its rounding lost. The compiler cannot fuse an fma, or a volatile product, into a later sum. */
+THERMISTOR_STEP float thermistor_two_product(float a, float b, float *lost)
+{
+#ifdef __FP_FAST_FMAF
+    const float product = __builtin_fmaf(a, b, 0);
+    *lost = __builtin_fmaf(a, b, -product);
+#else /* Some C libraries' fma rounds twice, so split each factor into halves whose products are exact. */
+    const volatile float product = a * b, a_scaled = 4097.0f * a, b_scaled = 4097.0f * b;
+    const float a1 = a_scaled - (a_scaled - a), a2 = a - a1, b1 = b_scaled - (b_scaled - b), b2 = b - b1;
+    *lost = ((a1 * b1 - product) + a1 * b2 + a2 * b1) + a2 * b2;
+#endif
+    return product;
+}
+
+/* Store parts that each are about a rounding of the one before, so that the first is the nearest to their sum. */
+static void thermistor_renormalise(thermistor_wide *number, float high, float middle, float low)
+{
+    const float head = high + middle, rest = middle - (head - high), tail = rest + low;
+    number->high = head + tail;
+    number->middle = tail - (number->high - head);
+    number->low = low - (tail - rest);
+}
+
+/* total += high + middle + low */
+static void thermistor_add_parts(thermistor_wide *total, float high, float middle, float low)
+{
+    float carry, lost[2];
+    high = thermistor_two_sum(total->high, high, &carry);
+    middle = thermistor_two_sum(total->middle, middle, &lost[0]);
+    middle = thermistor_two_sum(middle, carry, &lost[1]);
+    thermistor_renormalise(total, high, middle, (lost[0] + lost[1]) + (total->low + low));
+}
+
+static inline void thermistor_add_wide(thermistor_wide *total, const thermistor_wide *a)
+{
+    thermistor_add_parts(total, a->high, a->middle, a->low);
+}
+
+/* total += a * b. It is quicker if a is a plain float. */
+static void thermistor_add_product(thermistor_wide *total, const thermistor_wide *a, const thermistor_wide *b)
+{
+    float carry, low, lost[3];
+    const float high = thermistor_two_product(a->high, b->high, &carry);
+    float middle = thermistor_two_product(a->high, b->middle, &low);
+    if (a->middle != 0) {
+        middle = thermistor_two_sum(middle, thermistor_two_product(a->middle, b->high, &lost[0]), &lost[1]);
+        low += lost[0] + lost[1] + a->middle * b->middle;
+    }
+    middle = thermistor_two_sum(middle, carry, &lost[2]);
+    thermistor_add_parts(total, high, middle, low + lost[2] + a->high * b->low + a->low * b->high);
+}
+
+static inline void thermistor_multiply(thermistor_wide *number, float factor)
+{
+    const thermistor_wide a = {factor, 0, 0}, b = *number;
+    *number = thermistor_widen(0);
+    thermistor_add_product(number, &a, &b);
+}
+
+/* The multiple of b that cancels a, which is -a / b. It is long division, a float at a time. */
+static inline void thermistor_cancel(thermistor_wide *multiple, const thermistor_wide *a, const thermistor_wide *b)
+{
+    const float first = -a->high / b->high;
+    thermistor_wide remainder = *a, digit = {first, 0, 0};
+    thermistor_add_product(&remainder, &digit, b);
+    digit.high = -remainder.high / b->high;
+    thermistor_add_product(&remainder, &digit, b);
+    thermistor_renormalise(multiple, first, digit.high, -remainder.high / b->high);
+}
 
 static inline thermistor_wide thermistor_triple(float high, float middle, float low)
 {
@@ -121,107 +212,24 @@ static inline thermistor_wide thermistor_triple(float high, float middle, float 
     return number;
 }
 
-static inline thermistor_wide thermistor_widen(float value)
-{
-    return thermistor_triple(value, 0, 0);
-}
-
-static inline float thermistor_root(thermistor_wide a)
-{
-    return sqrtf(fabsf(a.high));
-}
-
-/* a + b, with no error. */
-static inline thermistor_wide thermistor_exact_sum(float a, float b)
-{
-    const float sum = a + b, taken = sum - a;
-    return thermistor_triple(sum, (a - (sum - taken)) + (b - taken), 0);
-}
-
-/* a * b, with no error. A volatile product is rounded: the compiler cannot fuse it into a later sum. */
-static inline thermistor_wide thermistor_exact_product(float a, float b)
-{
-    const volatile float rounded = a * b;
-    const float product = rounded;
-#ifdef __FP_FAST_FMAF
-    return thermistor_triple(product, __builtin_fmaf(a, b, -product), 0);
-#else
-    /* Some C libraries' fma rounds twice, so split each factor into halves whose products are exact. */
-    const volatile float a_scaled = 4097.0f * a, b_scaled = 4097.0f * b;
-    const float a1 = a_scaled - (a_scaled - a), a2 = a - a1, b1 = b_scaled - (b_scaled - b), b2 = b - b1;
-    return thermistor_triple(product, ((a1 * b1 - product) + a1 * b2 + a2 * b1) + a2 * b2, 0);
-#endif
-}
-
-/* The same sum of three, with nearly all of it in the first. */
-static inline thermistor_wide thermistor_normalised(float high, float middle, float low)
-{
-    const thermistor_wide tail = thermistor_exact_sum(middle, low);
-    const thermistor_wide head = thermistor_exact_sum(high, tail.high);
-    const thermistor_wide rest = thermistor_exact_sum(head.middle, tail.middle);
-    const thermistor_wide top = thermistor_exact_sum(head.high, rest.high);
-    return thermistor_triple(top.high, top.middle, rest.middle);
-}
-
 static inline thermistor_wide thermistor_plus(thermistor_wide a, thermistor_wide b)
 {
-    const thermistor_wide high = thermistor_exact_sum(a.high, b.high);
-    const thermistor_wide middle = thermistor_exact_sum(a.middle, b.middle);
-    const thermistor_wide carried = thermistor_exact_sum(high.middle, middle.high);
-    return thermistor_normalised(high.high, carried.high, (carried.middle + middle.middle) + (a.low + b.low));
-}
-
-static inline thermistor_wide thermistor_negated(thermistor_wide a)
-{
-    return thermistor_triple(-a.high, -a.middle, -a.low);
-}
-
-static inline thermistor_wide thermistor_minus(thermistor_wide a, thermistor_wide b)
-{
-    return thermistor_plus(a, thermistor_negated(b));
+    thermistor_add_wide(&a, &b);
+    return a;
 }
 
 static inline thermistor_wide thermistor_times(thermistor_wide a, thermistor_wide b)
 {
-    const thermistor_wide high = thermistor_exact_product(a.high, b.high);
-    if (a.middle == 0 && b.middle == 0 && a.low == 0 && b.low == 0) return high;
-    const thermistor_wide left = thermistor_exact_product(a.high, b.middle);
-    const thermistor_wide right = thermistor_exact_product(a.middle, b.high);
-    const thermistor_wide middle = thermistor_exact_sum(left.high, right.high);
-    const thermistor_wide carried = thermistor_exact_sum(high.middle, middle.high);
-    const float errors = (carried.middle + middle.middle) + (left.middle + right.middle);
-    const float low = a.high * b.low + a.middle * b.middle + a.low * b.high;
-    return thermistor_normalised(high.high, carried.high, errors + low);
+    thermistor_wide product = {0, 0, 0};
+    thermistor_add_product(&product, &a, &b);
+    return product;
 }
 
-/* Long division, a float at a time. */
 static inline thermistor_wide thermistor_over(thermistor_wide a, thermistor_wide b)
 {
-    float parts[3];
-    for (int k = 0; k < 3; k++) {
-        parts[k] = a.high / b.high;
-        a = thermistor_minus(a, thermistor_times(thermistor_widen(parts[k]), b));
-    }
-    return thermistor_normalised(parts[0], parts[1], parts[2]);
-}
-
-static inline thermistor_wide thermistor_add_product(thermistor_wide total, thermistor_wide a, thermistor_wide b)
-{
-    return a.high == 0 || b.high == 0 ? total : thermistor_plus(total, thermistor_times(a, b));
-}
-
-static inline void thermistor_add_multiple(
-    thermistor_wide *row, const thermistor_wide *multiple, const thermistor_wide *other, int count)
-{
-    for (int j = 0; j < count; j++) row[j] = thermistor_add_product(row[j], *multiple, other[j]);
-}
-
-/* The largest norm that a combination of vectors with these norms can have. */
-static inline float thermistor_bound(const thermistor_wide *combination, const float *norms, int count)
-{
-    float sum = 0;
-    for (int j = 0; j < count; j++) sum += fabsf(combination[j].high) * norms[j];
-    return sum;
+    const thermistor_wide negated = {-a.high, -a.middle, -a.low};
+    thermistor_cancel(&a, &negated, &b);
+    return a;
 }
 
 /* To 10 digits. With a = m * 2^k and s = (m - 1) / (m + 1), it is k log 2 + 2 (s + s^3 / 3 + s^5 / 5 + ...). */
@@ -230,17 +238,37 @@ static inline thermistor_wide thermistor_wide_log(thermistor_wide a)
     if (!(a.high > 0)) return thermistor_widen(NAN);
     int k;
     if (frexpf(a.high, &k) < 0.70710678f) k--;
-    const thermistor_wide m = thermistor_triple(ldexpf(a.high, -k), ldexpf(a.middle, -k), 0);
-    const thermistor_wide one = thermistor_widen(1);
-    const thermistor_wide s = thermistor_over(thermistor_minus(m, one), thermistor_plus(m, one));
+    const thermistor_wide m = {ldexpf(a.high, -k), ldexpf(a.middle, -k), 0};
+    const thermistor_wide s = thermistor_over(thermistor_plus(m, thermistor_widen(-1)), thermistor_plus(m,
+        thermistor_widen(1)));
     const thermistor_wide square = thermistor_times(s, s);
     float tail = 0;
     for (int power = 15; power >= 5; power -= 2) tail = (tail + 2 / (float)power) * square.high;
-    const thermistor_wide two_thirds = thermistor_triple(0.6666667f, -1.9868216e-08f, 5.9211896e-16f);
-    const thermistor_wide log_2 = thermistor_triple(0.6931472f, -1.9046542e-09f, -8.783184e-17f);
-    thermistor_wide series = thermistor_plus(two_thirds, thermistor_widen(tail));
-    series = thermistor_times(s, thermistor_add_product(thermistor_widen(2), square, series));
-    return thermistor_add_product(series, thermistor_widen((float)k), log_2);
+    thermistor_wide series = thermistor_triple(0.6666667f, -1.9868216e-08f, 5.9211896e-16f);
+    thermistor_wide total = thermistor_triple(0.6931472f, -1.9046542e-09f, -8.783184e-17f);
+    thermistor_add_parts(&series, tail, 0, 0);
+    series = thermistor_times(square, series);
+    thermistor_add_parts(&series, 2, 0, 0);
+    thermistor_multiply(&total, (float)k);
+    thermistor_add_product(&total, &s, &series);
+    return total;
+}
+
+static inline float thermistor_root(float square)
+{
+#if defined(__GNUC__) && defined(__thumb2__) && defined(__ARM_FP) /* A call to sqrtf would link in errno. */
+    __asm__("vsqrt.f32 %0, %1" : "=t"(square) : "t"(fabsf(square)));
+    return square;
+#else
+    return sqrtf(fabsf(square));
+#endif
+}
+
+/* The root of a^2 + b^2, for a, b >= 0 whose squares may be out of range. The C library's is far larger. */
+static inline float thermistor_hypot(float a, float b)
+{
+    const float larger = a > b ? a : b, ratio = (a > b ? b : a) / larger;
+    return larger > 0 ? larger * thermistor_root(1 + ratio * ratio) : a + b;
 }
 
 static inline float thermistor_maximum(float a, float b)
@@ -248,102 +276,116 @@ static inline float thermistor_maximum(float a, float b)
     return a > b || isnan(a) ? a : b;
 }
 
-static inline float thermistor_minimum(float a, float b)
-{
-    return a < b || isnan(a) ? a : b;
-}
-
-/* The two columns that each distinct sum multiplies. */
-static const unsigned char thermistor_columns_of[10][2] = {
-    {0, 0}, /* sum_1 */
-    {0, 1}, /* sum_log_R */
-    {1, 1}, /* sum_log_R_pow2 */
-    {0, 2}, /* sum_log_R_pow3 */
-    {1, 2}, /* sum_log_R_pow4 */
-    {2, 2}, /* sum_log_R_pow6 */
-    {0, 3}, /* sum_inv_T */
-    {1, 3}, /* sum_inv_T_log_R */
-    {2, 3}, /* sum_inv_T_log_R_pow3 */
-    {3, 3}, /* sum_inv_T_pow2 */
+/* Which sum holds the products of two columns. The terms' rows are the normal equations. */
+static const unsigned char thermistor_place[4][4] = {
+    {0, 1, 3, 6},
+    {1, 2, 4, 7},
+    {3, 4, 5, 8},
+    {6, 7, 8, 9},
 };
 
-/* The sum of the products of two columns. The terms' rows are the normal equations. */
-static inline const thermistor_wide *thermistor_gram(const thermistor_state *state, int i, int j)
+static inline float thermistor_squares(const thermistor_state *state, int column)
 {
-    static const short place[4][4] = {
-        {0, 1, 3, 6},
-        {1, 2, 4, 7},
-        {3, 4, 5, 8},
-        {6, 7, 8, 9},
-    };
-    return &state->sums[place[i][j]];
-}
-
-/* What the terms are products of. The last place is left for the response. */
-static inline void thermistor_factors(thermistor_wide factors[2], float R)
-{
-    factors[0] = thermistor_wide_log(thermistor_widen(R));
-    factors[1] = thermistor_widen(0);
+    return fabsf(state->sums[thermistor_place[column][column]].high);
 }
 
 /* The terms and the response, from factors that are measured from the origin. */
 static inline void thermistor_columns(const thermistor_wide *factors, const float *origin, thermistor_wide *columns)
 {
-    const thermistor_wide log_R = factors[0];
-    const thermistor_wide inv_T = thermistor_minus(factors[1], thermistor_widen(origin[1]));
-    const thermistor_wide log_R_pow2 = thermistor_times(log_R, log_R);
-    const thermistor_wide log_R_pow3 = thermistor_times(log_R_pow2, log_R);
     columns[0] = thermistor_widen(1);
-    columns[1] = log_R;
-    columns[2] = log_R_pow3;
-    columns[3] = inv_T;
+    columns[1] = factors[0]; /* log_R */
+    columns[3] = factors[1]; /* inv_T */
+    thermistor_add_parts(&columns[3], -origin[1], 0, 0);
+    thermistor_wide log_R_pow2 = thermistor_widen(0);
+    thermistor_add_product(&log_R_pow2, &columns[1], &columns[1]);
+    columns[2] = thermistor_widen(0); /* log_R_pow3 */
+    thermistor_add_product(&columns[2], &columns[1], &log_R_pow2);
 }
 
-/* A sum of squared errors stops growing before it can overflow. */
-static inline void thermistor_add_error(thermistor_wide *sum, float weight, float error)
+/* Multiply every sum, and what is known of its error. */
+static inline void thermistor_reweigh(thermistor_state *state, float factor)
 {
-    const float square = weight * error * error;
-    if (square > 0) *sum = thermistor_plus(*sum, thermistor_widen(thermistor_minimum(square, THERMISTOR_LARGEST)));
+    for (int k = 0; k < 10; k++) thermistor_multiply(&state->sums[k], factor);
+    for (int k = 0; k < 4; k++) state->carried[k] *= factor;
+    for (int k = 0; k < 8; k++) thermistor_multiply(&state->squared_errors[k / 4][k % 4], factor);
+}
+
+/* Make room in the sums. A power of two is exact, and a common weight does not change the fit. */
+static inline void thermistor_scale_down(thermistor_state *state)
+{
+    thermistor_reweigh(state, 0.0625f);
+    state->scale *= 0.0625f;
+}
+
+/* A sum of squared errors may stop growing once it leaves its column no digits. */
+static inline void thermistor_add_error(thermistor_state *state, int cause, int column, float weight, float error)
+{
+    thermistor_wide *sum = &state->squared_errors[cause][column];
+    float square;
+    while (sum->high + (square = weight * state->scale * error * error) > THERMISTOR_LARGEST_SUM) {
+        if (thermistor_squares(state, column) < THERMISTOR_LARGEST_SUM * FLT_EPSILON * FLT_EPSILON) {
+            *sum = thermistor_widen(THERMISTOR_LARGEST_SUM);
+            return;
+        }
+        thermistor_scale_down(state);
+    }
+    if (square > 0) thermistor_add_parts(sum, square, 0, 0);
+}
+
+static inline void thermistor_add_row(thermistor_state *state, const thermistor_wide *columns, float weight)
+{
+    for (int k = 0; k < 4; k++) {
+        const float value = columns[k].high;
+        if (value != 0) state->nonzero[k] = 1;
+        /* No sum can overflow unless a sum of squares does. */
+        while (thermistor_squares(state, k) + weight * state->scale * value * value > THERMISTOR_LARGEST_SUM) \
+            thermistor_scale_down(state);
+    }
+    weight *= state->scale;
+    thermistor_wide weighted[4];
+    memcpy(weighted, columns, sizeof weighted);
+    for (int k = 0; k < 4 && weight != 1; k++) thermistor_multiply(&weighted[k], weight);
+    thermistor_add_wide(&state->sums[0], &weighted[0]); /* sum_1 */
+    thermistor_add_wide(&state->sums[1], &weighted[1]); /* sum_log_R */
+    thermistor_add_product(&state->sums[2], &columns[1], &weighted[1]); /* sum_log_R_pow2 */
+    thermistor_add_wide(&state->sums[3], &weighted[2]); /* sum_log_R_pow3 */
+    thermistor_add_product(&state->sums[4], &columns[1], &weighted[2]); /* sum_log_R_pow4 */
+    thermistor_add_product(&state->sums[5], &columns[2], &weighted[2]); /* sum_log_R_pow6 */
+    thermistor_add_wide(&state->sums[6], &weighted[3]); /* sum_inv_T */
+    thermistor_add_product(&state->sums[7], &columns[1], &weighted[3]); /* sum_inv_T_log_R */
+    thermistor_add_product(&state->sums[8], &columns[2], &weighted[3]); /* sum_inv_T_log_R_pow3 */
+    thermistor_add_product(&state->sums[9], &columns[3], &weighted[3]); /* sum_inv_T_pow2 */
+    state->count.high = thermistor_two_sum(state->count.high, state->count.middle + 1, &state->count.middle);
+    state->n++;
 }
 
 static inline int thermistor_include(thermistor_state *state, float R, float T, float weight)
 {
     if (!(isfinite(R) && isfinite(T))) return THERMISTOR_BAD_SAMPLE;
-    thermistor_wide factors[2], columns[4];
-    thermistor_factors(factors, R);
-    factors[1] = thermistor_over(thermistor_widen(1.0f), thermistor_widen(T));
-    for (int k = 0; k < 2; k++) {
-        if (!isfinite(factors[k].high)) return THERMISTOR_BAD_SAMPLE;
-    }
-
-    float origin[2];
-    memcpy(origin, state->origin, sizeof origin);
-    if (state->n == 0) {
-        /* A wild origin would put every later sample out of range. */
-        thermistor_columns(factors, origin, columns);
-        for (int k = 0; k < 4; k++) {
-            if (!isfinite(columns[k].high * columns[k].high)) return THERMISTOR_OUT_OF_RANGE;
+    const thermistor_wide factors[2] = {
+        thermistor_wide_log(thermistor_widen(R)),
+        thermistor_over(thermistor_widen(1.0f), thermistor_widen(T)),
+    };
+    float squares = factors[0].high * factors[0].high;
+    for (int k = 1; k < 2; k++) squares += factors[k].high * factors[k].high;
+    if (!(squares < THERMISTOR_LARGEST_SQUARE)) {
+        for (int k = 0; k < 2; k++) {
+            if (!isfinite(factors[k].high)) return THERMISTOR_BAD_SAMPLE;
         }
-        origin[1] = factors[1].high;
+        if (isfinite(squares)) state->refused = 1; /* Anything larger is a fault, not a reading. */
+        return THERMISTOR_OUT_OF_RANGE;
     }
-    thermistor_columns(factors, origin, columns);
-    /* No sum can overflow unless a sum of squares does. */
-    for (int k = 0; k < 4; k++) {
-        const float total = thermistor_gram(state, k, k)->high + weight * columns[k].high * columns[k].high;
-        const int in_range = total < THERMISTOR_LARGEST && fabsf(columns[k].high) < THERMISTOR_LARGEST;
-        if (!in_range) return THERMISTOR_OUT_OF_RANGE;
+    if (state->n == 0) {
+        state->scale = 1;
+        state->origin[1] = factors[1].high;
     }
-
-    state->n++;
-    memcpy(state->origin, origin, sizeof origin);
-    for (int k = 0; k < 4; k++) {
-        if (columns[k].high != 0) state->nonzero[k] = 1;
+    thermistor_wide columns[4];
+    thermistor_columns(factors, state->origin, columns);
+    if (!(fabsf(columns[2].high) < THERMISTOR_LARGEST_TERM)) {
+        state->refused = 1;
+        return THERMISTOR_OUT_OF_RANGE;
     }
-    for (int k = 0; k < 10; k++) {
-        thermistor_wide single = columns[thermistor_columns_of[k][0]];
-        if (weight != 1) single = thermistor_times(thermistor_widen(weight), single);
-        state->sums[k] = thermistor_add_product(state->sums[k], single, columns[thermistor_columns_of[k][1]]);
-    }
+    thermistor_add_row(state, columns, weight);
     /* How far one rounding moves each column: first a rounding of the inputs, then of our own calls. */
     const float errors[2][4] = {
         {0.0f, 1.0f, 3.0f * powf(fabsf(factors[0].high), 2.0f), fabsf(factors[1].high)},
@@ -352,8 +394,7 @@ static inline int thermistor_include(thermistor_state *state, float R, float T, 
     };
     for (int cause = 0; cause < 2; cause++) {
         for (int k = 0; k < 4; k++) {
-            if (!isfinite(errors[cause][k])) continue;
-            thermistor_add_error(&state->squared_errors[cause][k], weight, errors[cause][k]);
+            if (isfinite(errors[cause][k])) thermistor_add_error(state, cause, k, weight, errors[cause][k]);
         }
     }
     return THERMISTOR_OK;
@@ -361,7 +402,8 @@ static inline int thermistor_include(thermistor_state *state, float R, float T, 
 
 static inline int thermistor_init(thermistor_state *state)
 {
-    memset(state, 0, sizeof *state);
+    /* Through a volatile pointer, or the compiler would link in memset. */
+    for (unsigned k = 0; k < sizeof *state; k++) ((volatile unsigned char *)state)[k] = 0;
     return THERMISTOR_OK;
 }
 
@@ -374,210 +416,274 @@ static inline int thermistor_add_weighted(thermistor_state *state, float R, floa
 {
     if (!(weight >= 0 && isfinite(weight))) return THERMISTOR_BAD_SAMPLE;
     if (weight == 0) return THERMISTOR_OK;
-    if (state->n == 0 || weight / 1024 < thermistor_gram(state, 0, 0)->high) {
+    if (state->n == 0 || weight * state->scale / 1024 < thermistor_squares(state, 0)) {
         return thermistor_include(state, R, T, weight);
     }
     /* This sample far outweighs all the earlier ones, so it is the better origin. */
     thermistor_state single;
     thermistor_init(&single);
     const int status = thermistor_include(&single, R, T, weight);
-    return status != THERMISTOR_OK ? status : thermistor_merge(state, &single);
+    if (thermistor_merge(state, &single) == THERMISTOR_OK) return status;
+    state->refused = 1;
+    return THERMISTOR_OUT_OF_RANGE;
 }
 
 static inline float thermistor_predict(const thermistor_result *result, float R)
 {
-    thermistor_wide factors[2], columns[4];
-    thermistor_factors(factors, R);
+    if (result->digits < 1) return NAN; /* The solve failed. */
+    const thermistor_wide factors[2] = {
+        thermistor_wide_log(thermistor_widen(R)),
+        thermistor_widen(0),
+    };
+    thermistor_wide columns[4], total = thermistor_widen(0.0f);
     thermistor_columns(factors, result->origin, columns);
     /* The residual that a response of zero would leave is minus the fitted value. */
-    thermistor_wide total = thermistor_widen(0.0f);
-    for (int k = 0; k < 4; k++) {
-        total = thermistor_minus(total, thermistor_times(result->to_residual[k], columns[k]));
-    }
-    return total.high;
+    for (int k = 0; k < 4; k++) thermistor_add_product(&total, &result->to_residual[k], &columns[k]);
+    return 0 - total.high;
 }
 
-/* Write a column about the origin `from` as a combination of the columns about the origin `to`. */
-static inline void thermistor_expand(int column, const float *from, const float *to, thermistor_wide *combination)
+/* The relative error of a sum. It comes from the products and the elimination, and then from every addition. */
+static inline float thermistor_rounding(const thermistor_state *state)
 {
-    for (int j = 0; j < 4; j++) combination[j] = thermistor_widen(j == column ? 1 : 0);
-    /* Horner's Taylor shift. In turn, a column passes a factor's step times itself to the one without that factor. */
-    static const unsigned char order[1][3] = {
-        {3, 1, 0},
-    };
+    return (14 + state->count.high / 4) * THERMISTOR_WIDE_EPSILON;
+}
+
+/* Horner's Taylor shift of the columns, and of the sums. In turn, the first gains a factor's step times the last. */
+static const unsigned char thermistor_column_shift[1][3] = {
+    {3, 1, 0},
+};
+static const unsigned char thermistor_sum_shift[5][3] = {
+    {9, 1, 6}, {6, 1, 0}, {7, 1, 1}, {8, 1, 3}, {9, 1, 6},
+};
+
+/* The largest that the columns' norms can become when the factors move by these steps. */
+static inline void thermistor_shift_norms(float *norms, const float *steps)
+{
     for (int k = 0; k < 1; k++) {
-        const int upper = order[k][0], factor = order[k][1], lower = order[k][2];
-        const thermistor_wide step = thermistor_exact_sum(to[factor], -from[factor]);
-        combination[lower] = thermistor_add_product(combination[lower], step, combination[upper]);
+        const unsigned char *shift = thermistor_column_shift[k];
+        norms[shift[0]] += fabsf(steps[shift[1]]) * norms[shift[2]];
     }
 }
 
-/* The inner product of two combinations of the columns. */
-static inline thermistor_wide thermistor_inner(const thermistor_state *state, const thermistor_wide *a,
-    const thermistor_wide *b)
+/* Measure the same samples from another origin. */
+static inline int thermistor_move(thermistor_state *state, const float *origin)
 {
-    thermistor_wide total = thermistor_widen(0);
-    for (int i = 0; i < 4; i++) {
-        if (a[i].high == 0) continue;
-        thermistor_wide row = thermistor_widen(0);
-        for (int j = 0; j < 4; j++) row = thermistor_add_product(row, *thermistor_gram(state, i, j), b[j]);
-        total = thermistor_add_product(total, a[i], row);
+    const float rounding = thermistor_rounding(state), scale = state->scale;
+    float steps[2], lost[2], norms[4], errors[4];
+    for (int k = 0; k < 2; k++) steps[k] = thermistor_two_sum(state->origin[k], -origin[k], &lost[k]);
+    for (int k = 0; k < 4; k++) {
+        norms[k] = thermistor_root(thermistor_squares(state, k));
+        errors[k] = thermistor_hypot(thermistor_root(rounding) * norms[k], thermistor_root(state->carried[k]));
     }
-    return total;
+    thermistor_shift_norms(norms, steps);
+    thermistor_shift_norms(errors, steps);
+    float largest = 0;
+    for (int k = 0; k < 4; k++) largest = thermistor_maximum(largest, norms[k] + errors[k]);
+    if (!isfinite(largest)) return THERMISTOR_OUT_OF_RANGE;
+    while (state->scale / scale * largest * largest > THERMISTOR_LARGEST_SUM) thermistor_scale_down(state);
+
+    for (int k = 0; k < 5; k++) {
+        const unsigned char *shift = thermistor_sum_shift[k];
+        const thermistor_wide step = {steps[shift[1]], lost[shift[1]], 0};
+        thermistor_add_product(&state->sums[shift[0]], &step, &state->sums[shift[2]]);
+    }
+    for (int k = 0; k < 1; k++) {
+        const unsigned char *shift = thermistor_column_shift[k];
+        if (steps[shift[1]] == 0) continue;
+        state->nonzero[shift[0]] = thermistor_maximum(state->nonzero[shift[0]], state->nonzero[shift[2]]);
+    }
+    for (int k = 0; k < 4; k++) { /* Where a sum has cancelled, its error has not. */
+        const float error = state->scale / scale * errors[k] * errors[k];
+        state->carried[k] = thermistor_maximum(error - rounding * thermistor_squares(state, k), 0);
+    }
+    for (int cause = 0; cause < 2; cause++) {
+        const float weight = 1 / state->scale;
+        for (int k = 0; k < 4; k++) errors[k] = thermistor_root(state->squared_errors[cause][k].high);
+        thermistor_shift_norms(errors, steps);
+        memset(state->squared_errors[cause], 0, sizeof state->squared_errors[cause]);
+        for (int k = 0; k < 4; k++) thermistor_add_error(state, cause, k, weight, errors[k]);
+    }
+    memcpy(state->origin, origin, sizeof state->origin);
+    return THERMISTOR_OK;
 }
 
-/* The lighter state is re-expanded about the heavier one's origin, and added to it. */
+/* The lighter state moves to the heavier one's origin, and is added to it. */
 static inline int thermistor_merge(thermistor_state *state, const thermistor_state *other)
 {
-    if (state->n == 0 || other->n == 0) {
-        if (other->n != 0) *state = *other;
-        return THERMISTOR_OK;
+    const int is_heavier = other->n == 0 || (state->n != 0 &&
+        thermistor_squares(state, 0) / state->scale >= thermistor_squares(other, 0) / other->scale);
+    thermistor_state light = is_heavier ? *other : *state;
+    if (light.n != 0 && thermistor_move(&light, (is_heavier ? state : other)->origin) != THERMISTOR_OK) return \
+        THERMISTOR_OUT_OF_RANGE;
+    if (!is_heavier) *state = *other;
+    state->refused = thermistor_maximum(state->refused, light.refused);
+    if (light.n == 0) return THERMISTOR_OK;
+
+    while (state->scale > light.scale) thermistor_scale_down(state);
+    while (light.scale > state->scale) thermistor_scale_down(&light);
+    for (int k = 0; k < 10; k++) thermistor_add_wide(&state->sums[k], &light.sums[k]);
+    for (int k = 0; k < 4; k++) state->carried[k] += light.carried[k];
+    for (int k = 0; k < 4; k++) {
+        state->nonzero[k] = thermistor_maximum(state->nonzero[k], light.nonzero[k]);
+        while (thermistor_squares(state, k) > THERMISTOR_LARGEST_SUM) thermistor_scale_down(state);
     }
-    const int heavier = thermistor_gram(state, 0, 0)->high >= thermistor_gram(other, 0, 0)->high;
-    const thermistor_state *heavy = heavier ? state : other, *light = heavier ? other : state;
-    thermistor_state merged = *heavy;
-    thermistor_wide left[4], right[4];
-    for (int k = 0; k < 10; k++) {
-        thermistor_expand(thermistor_columns_of[k][0], heavy->origin, light->origin, left);
-        thermistor_expand(thermistor_columns_of[k][1], heavy->origin, light->origin, right);
-        thermistor_wide gained = thermistor_inner(light, left, right);
-        merged.sums[k] = thermistor_plus(merged.sums[k], gained);
-        if (!(fabsf(merged.sums[k].high) < THERMISTOR_LARGEST)) return THERMISTOR_OUT_OF_RANGE;
-    }
-    for (int i = 0; i < 4; i++) {
-        thermistor_expand(i, heavy->origin, light->origin, left);
-        float size = 0; /* The norm of the lighter state's new column, if nothing had cancelled. */
-        for (int j = 0; j < 4; j++) {
-            const float squares = fabsf(thermistor_gram(light, j, j)->high) + light->cancelled[j];
-            size += fabsf(left[j].high) * sqrtf(squares);
-            if (light->nonzero[j] && left[j].high != 0) merged.nonzero[i] = 1;
-        }
-        const thermistor_wide gained = thermistor_minus(*thermistor_gram(&merged, i, i), *thermistor_gram(heavy, i, i));
-        merged.cancelled[i] += thermistor_maximum(size * size - gained.high, 0);
-        if (!(merged.cancelled[i] < THERMISTOR_LARGEST)) return THERMISTOR_OUT_OF_RANGE;
-        for (int cause = 0; cause < 2; cause++) {
-            const thermistor_wide *squares = light->squared_errors[cause];
-            float error = 0;
-            for (int j = 0; j < 4; j++) error += fabsf(left[j].high) * thermistor_root(squares[j]);
-            thermistor_add_error(&merged.squared_errors[cause][i], 1, error);
+    for (int cause = 0; cause < 2; cause++) {
+        for (int k = 0; k < 4; k++) {
+            thermistor_add_error(state, cause, k, 1 / light.scale,
+                thermistor_root(light.squared_errors[cause][k].high));
         }
     }
-    merged.n += light->n;
-    *state = merged;
+    thermistor_add_wide(&state->count, &light.count);
+    state->n += light.n;
+    return THERMISTOR_OK;
+}
+
+/* The origin for a factor: its mean, once that is two deviations away. Column `upper` is the factor times `lower`. */
+static inline float thermistor_follow(const thermistor_state *state, int upper, int factor, int lower)
+{
+    const float offset = state->sums[thermistor_place[upper][lower]].high / thermistor_squares(state, lower);
+    const float variance = thermistor_squares(state, upper) / thermistor_squares(state, lower) - offset * offset;
+    const float mean = state->origin[factor] + offset;
+    if (!(offset * offset > 4 * variance)) return state->origin[factor];
+    /* Prefer zero, or a signal that comes to rest there is chased until it underflows. */
+    return mean * mean < variance ? 0 : mean;
+}
+
+static inline int thermistor_forget(thermistor_state *state, float factor)
+{
+    if (!(factor >= 0 && factor <= 1)) return THERMISTOR_BAD_ARGUMENT;
+    const float refused = state->refused * factor;
+    if (state->nonzero[0] * factor < THERMISTOR_WIDE_EPSILON) thermistor_init(state);
+    state->refused = refused < THERMISTOR_WIDE_EPSILON ? 0 : refused;
+    if (state->n == 0 || factor == 1) return THERMISTOR_OK;
+
+    /* The product rounds, and the count will no longer cover all the additions. */
+    const float rounding = (2 + state->count.high * (1 - factor)) / 4 * THERMISTOR_WIDE_EPSILON;
+    for (int k = 0; k < 4; k++) state->carried[k] += rounding * thermistor_squares(state, k);
+    thermistor_reweigh(state, factor);
+    thermistor_multiply(&state->count, factor);
+    for (int k = 0; k < 4; k++) {
+        state->carried[k] += FLT_MIN; /* The product may have underflowed. */
+        state->nonzero[k] *= factor;
+        if (state->nonzero[k] >= THERMISTOR_WIDE_EPSILON) continue;
+        /* The column is zero in every sample that still counts. Clear it before its past underflows. */
+        for (int j = 0; j < 4; j++) state->sums[thermistor_place[k][j]] = thermistor_widen(0);
+        state->nonzero[k] = 0;
+    }
+    const float origin[2] = {
+        0,
+        thermistor_follow(state, 3, 1, 0),
+    };
+    for (int k = 0; k < 2; k++) {
+        if (origin[k] != state->origin[k]) thermistor_move(state, origin);
+    }
     return THERMISTOR_OK;
 }
 
 /* The normal equations, with a row for each term and a last one for the response. */
 typedef struct {
-    thermistor_wide gram[4][4]; /* Only the upper triangle is used. */
-    thermistor_wide transform[4][4]; /* The unit triangular T of the elimination. */
-    thermistor_wide terms[4][4]; /* Each row as a combination of the model's terms and response. */
-    float norms[4]; /* Of the columns that were summed. */
-    float errors[2][4]; /* How far one rounding of the data, then of our own calls, moves each column. */
-    float term_norms[4]; /* At least the norms of the model's own terms. */
     float gamma; /* The error of a sum, relative to the norms of its two columns. */
+    float resolution; /* The rounding of the sums could explain this much of the latest remainder. */
+    float norms[4]; /* Of the columns that were summed. */
+    float term_norms[4]; /* At least the norms of the model's own terms. */
+    float errors[2][4]; /* How far one rounding of the data, then of our own calls, moves each column. */
     float remainders[4]; /* The norm of what the earlier rows leave of each. */
     float sizes[4]; /* The sum of |T_kj| norm_j: the remainder if nothing had cancelled. */
-    float resolution; /* The rounding of the sums could explain this much of the latest remainder. */
     float moved[4]; /* The sum of |T_kj| e_j, where e_j is the norm of the error in column j. */
+    thermistor_wide pivot; /* The square of the latest remainder. */
+    thermistor_wide rows[4][4]; /* The sums from the diagonal on, and the unit triangular T below it. */
 } thermistor_system;
+
+static inline void thermistor_add_multiple(thermistor_wide *row, const thermistor_wide *multiple,
+    const thermistor_wide *other, int count)
+{
+    for (int j = 0; j < count; j++) thermistor_add_product(&row[j], multiple, &other[j]);
+}
+
+/* The largest norm that a combination of vectors with these norms can have. */
+static inline float thermistor_bound(const thermistor_wide *combination, const float *norms, int count)
+{
+    float sum = 0;
+    for (int j = 0; j < count; j++) sum += fabsf(combination[j].high) * norms[j];
+    return sum;
+}
+
+/* Rewrite a combination of the columns as one of the unshifted columns. */
+static inline void thermistor_shift_row(thermistor_wide *row, const float *origin)
+{
+    for (int k = 0; k >= 0; k--) {
+        const unsigned char *shift = thermistor_column_shift[k];
+        const thermistor_wide step = {-origin[shift[1]], 0, 0};
+        if (row[shift[0]].high != 0) thermistor_add_product(&row[shift[2]], &step, &row[shift[0]]);
+    }
+}
 
 /* Find the columns' norms, and how well the columns and their sums are known. */
 static inline int thermistor_measure(const thermistor_state *state, thermistor_system *system)
 {
-    /* Rounding comes from the products and the elimination, and then from every addition to a sum. */
-    const float n = (float)state->n, underflow = n * FLT_MIN;
-    const float rounding = (14 + n / 4) * THERMISTOR_WIDE_EPSILON;
-    system->gamma = rounding;
+    const float underflow = state->count.high * FLT_MIN;
+    float worst = 0;
     for (int i = 0; i < 4; i++) {
-        const float squares = fabsf(thermistor_gram(state, i, i)->high);
-        system->norms[i] = sqrtf(squares);
-        if (squares >= 1024 * underflow) {
-            const float error = rounding * (1 + state->cancelled[i] / squares) + underflow / squares;
-            system->gamma = thermistor_maximum(system->gamma, error);
-        } else if (state->nonzero[i]) {
-            return THERMISTOR_OUT_OF_RANGE;
-        }
+        const float squares = thermistor_squares(state, i);
+        system->norms[i] = system->term_norms[i] = thermistor_root(squares);
         for (int cause = 0; cause < 2; cause++) {
-            system->errors[cause][i] = thermistor_root(state->squared_errors[cause][i]);
+            system->errors[cause][i] = thermistor_root(state->squared_errors[cause][i].high);
         }
+        if (state->nonzero[i] == 0) continue;
+        if (!(squares >= 1024 * underflow)) return THERMISTOR_OUT_OF_RANGE;
+        const float error = (state->carried[i] + underflow) / squares;
+        if (error > worst) worst = error;
     }
+    system->gamma = thermistor_rounding(state) + worst;
+    thermistor_shift_norms(system->term_norms, state->origin);
     return THERMISTOR_OK;
-}
-
-/* Relate the rows to the columns and to the model's terms, and set out their sums. */
-static inline void thermistor_set_up(const thermistor_state *state, thermistor_system *system)
-{
-    float zero[2] = {0};
-    for (int i = 0; i < 4; i++) {
-        thermistor_wide *column = system->terms[i];
-        thermistor_expand(i, state->origin, zero, column);
-        system->term_norms[i] = thermistor_bound(column, system->norms, 4);
-    }
-    for (int i = 0; i < 4; i++) {
-        thermistor_wide *row = system->gram[i];
-        for (int j = i; j < 4; j++) row[j] = *thermistor_gram(state, i, j);
-    }
 }
 
 /* Row k of T takes the earlier rows out of row k, and leaves a remainder. The last leaves the residual. */
 static inline int thermistor_eliminate(thermistor_system *system)
 {
     for (int k = 0; k < 4; k++) {
-        const thermistor_wide *pivot = system->gram[k];
-        system->transform[k][k] = thermistor_widen(1);
-        system->remainders[k] = thermistor_root(pivot[k]);
-        system->sizes[k] = thermistor_bound(system->transform[k], system->norms, 4);
-        system->resolution = sqrtf(system->gamma) * system->sizes[k];
-        float rounded = FLT_EPSILON * thermistor_bound(system->transform[k], system->errors[0], 3);
-        const float by_calls = FLT_EPSILON * thermistor_bound(system->transform[k], system->errors[1], 4);
+        thermistor_wide *row = system->rows[k];
+        system->pivot = row[k];
+        row[k] = thermistor_widen(1);
+        system->remainders[k] = thermistor_root(system->pivot.high);
+        system->sizes[k] = thermistor_bound(row, system->norms, k + 1);
+        system->resolution = thermistor_root(system->gamma) * system->sizes[k];
+        const float by_calls = FLT_EPSILON * thermistor_bound(row, system->errors[1], k + 1);
         system->moved[k] += by_calls;
-        rounded += by_calls;
+        if (k == 3) break;
         /* A term is dependent if the rounding of the sums, or of the data, could explain its remainder. */
-        if (k < 3 && !(system->remainders[k] > system->resolution + 2 * rounded)) return THERMISTOR_DEPENDENT;
+        const float rounded = FLT_EPSILON * thermistor_bound(row, system->errors[0], k + 1) + by_calls;
+        if (!(system->remainders[k] > system->resolution + 2 * rounded)) return THERMISTOR_DEPENDENT;
 
         for (int i = k + 1; i < 4; i++) {
-            const thermistor_wide multiple = thermistor_over(thermistor_negated(pivot[i]), pivot[k]);
-            thermistor_add_multiple(system->gram[i] + i, &multiple, pivot + i, 4 - i);
-            thermistor_add_multiple(system->transform[i], &multiple, system->transform[k], k + 1);
-            thermistor_add_multiple(system->terms[i], &multiple, system->terms[k], 4);
+            thermistor_wide *later = system->rows[i], *multiple = &later[k];
+            thermistor_cancel(multiple, &row[i], &system->pivot);
+            thermistor_add_multiple(later, multiple, row, k);
+            thermistor_add_multiple(later + i, multiple, row + i, 4 - i);
+            row[i] = thermistor_widen(0);
         }
     }
     return THERMISTOR_OK;
 }
 
-/* Entry (j, k) of a square root of the covariance for unit noise. */
-static inline float thermistor_covariance_root(const thermistor_system *system, int j, int k)
-{
-    return system->terms[k][j].high / system->remainders[k];
-}
-
-/* S_t, the response's sum of squares about its mean. */
-static inline thermistor_wide thermistor_total_squares(const thermistor_state *state)
-{
-    const thermistor_wide sum = *thermistor_gram(state, 0, 3);
-    const thermistor_wide mean = thermistor_over(sum, *thermistor_gram(state, 0, 0));
-    return thermistor_minus(*thermistor_gram(state, 3, 3), thermistor_times(mean, sum));
-}
-
-/* With R the covariance's root, to first order the error of coefficient j is at most
+/* R_jk = T_kj / remainder_k is a root of the covariance for unit noise. The error of coefficient j is at most
  *     sum_k |R_jk| gamma size_k size_last / remainder_k
- *     + sum_k |R_jk| moved_k remainder_last / remainder_k + |R_j| moved_last.
- * It counts against the coefficient's size, or a thousandth of what would matter to the fit. */
-static inline void thermistor_fill_coefficients(
-    const thermistor_state *state, const thermistor_system *system, thermistor_result *result)
+ *     + sum_k |R_jk| moved_k remainder_last / remainder_k + |R_j| moved_last,
+ * to first order. It counts against the coefficient's size, or a thousandth of what would matter to the fit. */
+static inline void thermistor_fill_coefficients(thermistor_system *system, float response_norm, float deviation,
+    thermistor_result *result)
 {
-    const float weight = thermistor_gram(state, 0, 0)->high;
-    const float mean = state->origin[1] + thermistor_gram(state, 0, 3)->high / weight;
-    const float response_norm = hypotf(thermistor_root(thermistor_total_squares(state)), mean * sqrtf(weight));
-    float worst = 0;
+    int tenths = 72; /* Of a digit. The answer is rounded once more, to a float, so there can be no more. */
+    float allowed = 6.30951e-08f;
     for (int j = 0; j < 3; j++) {
-        float value = -system->terms[3][j].high, unit_error = 0, by_sums = 0, by_moved = 0;
+        float value = -system->rows[3][j].high, unit_error = 0, by_sums = 0, by_moved = 0;
         for (int k = 0; k < 3; k++) {
-            const float root = fabsf(thermistor_covariance_root(system, j, k));
-            unit_error = hypotf(unit_error, root);
-            by_sums += root * (system->sizes[k] / system->remainders[k]);
-            by_moved += root * (system->moved[k] / system->remainders[k]);
+            const float root = system->rows[k][j].high / system->remainders[k];
+            system->rows[k][j].high = deviation * root; /* For the covariance. */
+            unit_error = thermistor_hypot(unit_error, fabsf(root));
+            by_sums += fabsf(root) * (system->sizes[k] / system->remainders[k]);
+            by_moved += fabsf(root) * (system->moved[k] / system->remainders[k]);
         }
         float error = by_sums * system->sizes[3] * system->gamma;
         if (fabsf(value) <= error) { /* It may be only rounding, so give zero. */
@@ -586,71 +692,76 @@ static inline void thermistor_fill_coefficients(
         }
         error += by_moved * system->remainders[3] + unit_error * system->moved[3];
         const float least = response_norm / system->term_norms[j] / 1000 + FLT_MIN;
-        const float scale = thermistor_maximum(fabsf(value) - error, least);
-        worst = thermistor_maximum(worst, isfinite(value) ? error / scale : NAN);
+        error /= fabsf(value) - error > least ? fabsf(value) - error : least;
+        if (!isfinite(value)) tenths = 0;
+        for (; tenths > 0 && !(error + FLT_EPSILON / 2 <= allowed); tenths--) allowed *= 1.258925f;
         result->coefficients[j] = value;
-        result->standard_errors[j] = unit_error; /* For unit noise, until S_r is known. */
-    }
-    /* The answer is rounded once more, to a float. */
-    result->digits = floorf(-10 * log10f(worst + FLT_EPSILON / 2)) / 10;
-    memcpy(result->to_residual, system->transform[3], sizeof result->to_residual);
-}
-
-static inline void thermistor_fill_statistics(
-    const thermistor_state *state, const thermistor_system *system, thermistor_result *result)
-{
-    thermistor_wide s_r = system->gram[3][3];
-    if (s_r.high < 0 || thermistor_root(s_r) <= system->resolution) s_r = thermistor_widen(0);
-    result->s_r = s_r.high;
-
-    const thermistor_wide s_t = thermistor_total_squares(state);
-    const thermistor_wide explained = thermistor_minus(s_t, s_r);
-    const int varies = s_t.high > system->gamma * system->norms[3] * system->norms[3];
-    result->r2 = varies ? thermistor_over(explained, s_t).high : NAN;
-
-    const float freedom = (float)state->n - 3;
-    const float deviation = freedom > 0 ? thermistor_root(s_r) / sqrtf(freedom) : NAN;
-    for (int i = 0; i < 3; i++) {
-        result->standard_errors[i] *= deviation;
-        for (int j = 0; j <= i; j++) {
+        result->standard_errors[j] = deviation * unit_error;
+        for (int i = 0; i <= j; i++) {
             float sum = 0;
-            for (int k = 0; k < 3; k++) {
-                const float left = deviation * thermistor_covariance_root(system, i, k);
-                sum += left * (deviation * thermistor_covariance_root(system, j, k));
-            }
+            for (int k = 0; k < 3; k++) sum += system->rows[k][i].high * system->rows[k][j].high;
             result->covariance[i][j] = result->covariance[j][i] = sum;
         }
     }
+    result->digits = (float)tenths / 10;
 }
 
-/* Leave nothing in the result that could pass for a fit. */
-static inline int thermistor_fail(thermistor_result *result, int status)
+static inline int thermistor_fill(const thermistor_state *state, thermistor_system *system, thermistor_result *result)
 {
+    thermistor_wide *s_r = &system->pivot;
+    if (s_r->high <= system->resolution * system->resolution) *s_r = thermistor_widen(0);
+    result->s_r = s_r->high / state->scale;
+    if (result->s_r > FLT_MAX) return THERMISTOR_OUT_OF_RANGE;
+
+    /* S_t is the response's sum of squares about its mean. */
+    const thermistor_wide *weight = &state->sums[0], *sum = &state->sums[6];
+    thermistor_wide s_t = state->sums[9], multiple;
+    thermistor_cancel(&multiple, sum, weight);
+    thermistor_add_product(&s_t, &multiple, sum);
+    const float mean = state->origin[1] - multiple.high;
+    const float response_norm = thermistor_hypot(thermistor_root(s_t.high),
+        fabsf(mean) * thermistor_root(weight->high));
+
+    const float freedom = state->count.high - 3;
+    const float deviation = freedom > 0 ? thermistor_root(s_r->high / freedom) : NAN;
+    thermistor_fill_coefficients(system, response_norm, deviation, result);
+
+    thermistor_cancel(&multiple, s_r, &s_t);
+    const int varies = s_t.high > system->gamma * thermistor_squares(state, 3);
+    result->r2 = varies ? 1 + multiple.high + multiple.middle + multiple.low : NAN;
+    return result->digits >= 1 ? THERMISTOR_OK : THERMISTOR_NO_DIGITS;
+}
+
+static inline int thermistor_attempt(const thermistor_state *state, thermistor_result *result)
+{
+    if (state->refused > 0) return THERMISTOR_OUT_OF_RANGE;
+    if (state->n < 3) return THERMISTOR_TOO_FEW;
+    thermistor_system system;
+    memset(&system, 0, sizeof system);
+    if (thermistor_measure(state, &system) != THERMISTOR_OK) return THERMISTOR_OUT_OF_RANGE;
+    for (int i = 0; i < 4; i++) {
+        for (int j = i; j < 4; j++) system.rows[i][j] = state->sums[thermistor_place[i][j]];
+    }
+    if (thermistor_eliminate(&system) != THERMISTOR_OK) return THERMISTOR_DEPENDENT;
+    for (int k = 0; k < 4; k++) result->to_residual[k] = system.rows[3][k];
+    for (int k = 0; k < 4; k++) thermistor_shift_row(system.rows[k], state->origin);
+    return thermistor_fill(state, &system, result);
+}
+
+static inline int thermistor_solve(const thermistor_state *state, thermistor_result *result)
+{
+    result->n = state->n;
+    for (int k = 0; k < 2; k++) result->origin[k] = state->origin[k];
+    const int status = thermistor_attempt(state, result);
+    if (status == THERMISTOR_OK) return status;
+    /* Leave nothing in the result that could pass for a fit. */
     result->s_r = result->r2 = NAN;
     result->digits = 0;
     for (int i = 0; i < 3; i++) {
         result->coefficients[i] = result->standard_errors[i] = NAN;
         for (int j = 0; j < 3; j++) result->covariance[i][j] = NAN;
     }
-    for (int i = 0; i < 4; i++) result->to_residual[i] = thermistor_widen(NAN);
     return status;
-}
-
-static inline int thermistor_solve(const thermistor_state *state, thermistor_result *result)
-{
-    result->n = state->n;
-    memcpy(result->origin, state->origin, sizeof result->origin);
-    if (state->n < 3) return thermistor_fail(result, THERMISTOR_TOO_FEW);
-
-    thermistor_system system;
-    memset(&system, 0, sizeof system);
-    if (thermistor_measure(state, &system) != THERMISTOR_OK) return thermistor_fail(result, THERMISTOR_OUT_OF_RANGE);
-    thermistor_set_up(state, &system);
-    if (thermistor_eliminate(&system) != THERMISTOR_OK) return thermistor_fail(result, THERMISTOR_DEPENDENT);
-    thermistor_fill_coefficients(state, &system, result);
-    if (!(result->digits >= 1)) return thermistor_fail(result, THERMISTOR_NO_DIGITS);
-    thermistor_fill_statistics(state, &system, result);
-    return THERMISTOR_OK;
 }
 
 #endif

@@ -192,6 +192,32 @@ def test_the_logarithm_of_floats_is_good_to_ten_digits():
     np.testing.assert_allclose(found.sum(axis=1), np.log(x), rtol=1e-10)
 
 
+@pytest.mark.parametrize("flags", [(), ("-march=native", "-ffp-contract=fast")])
+def test_a_wide_operation_is_within_its_epsilon(flags, monkeypatch):
+    """The bound on `digits` rests on this. Half the totals nearly cancel their product."""
+    monkeypatch.setenv("CC", " ".join(["gcc", *flags]))
+    random, count = np.random.default_rng(0), 4000
+    a, b, total = (exact(random.normal(size=count)) / 3 for _ in range(3))
+    total[::2] = -(a * b * (1 + total / exact(2.0 ** random.integers(0, 70, count))))[::2]
+    parts = []
+    for rest in total, a, b:
+        for _ in range(3):
+            parts.append(floats(rest.astype(float)))
+            rest = rest - exact(parts[-1])
+    statement = """fit_wide given[3], found[2];
+    memcpy(given, in, sizeof given);
+    found[0] = given[0];
+    fit_add_product(&found[0], &given[1], &given[2]);
+    fit_cancel(&found[1], &given[1], &given[2]);
+    memcpy(out, found, sizeof found);"""
+    source = c.source(plan_of(lsqsym.Model("y = a")), Options(precision="float"))
+    found = run_on_rows(source, "float", statement, np.column_stack(parts), 6).T
+    total, a, b, added, multiple = (sum(map(exact, each)) for each in np.vstack([parts, found]).reshape(5, 3, -1))
+    assert (abs(added - total - a * b) <= (abs(total) + abs(a * b)) / 2**68).all()
+    assert (abs(multiple + a / b) <= abs(a / b) / 2**68).all()
+    np.testing.assert_allclose(found[0], added.astype(float), rtol=2**-23)
+
+
 def test_a_distant_circle_in_floats():
     random = np.random.default_rng(0)
     points = 20000 - 15000j + random.normal(300, 0.5, 500) * np.exp(1j * random.uniform(0, 2 * np.pi, 500))
@@ -343,7 +369,50 @@ def test_forgetting_follows_a_drifting_x(precision, count, digits):
     assert ahead == pytest.approx(float(sum(a * count**k for k, a in enumerate(truth.coefficients))), rel=2e-7)
 
 
-@pytest.mark.parametrize(("x_scale", "y_scale", "weight"), [(1, 1, 1e-30), (1, 1, 1e38), (3e10, 1e-6, 1), (1e-7, 1e12, 1)])
+def fit_with_forgetting(model, precision, rows, factor):
+    """For each row, a status, `digits` and the coefficients, from a solve just after it."""
+    source, size = c.source(plan_of(model), Options(precision=precision)), len(model.terms)
+    sample = ", ".join(f"in[{k}]" for k in range(len(model.variables)))
+    statement = f"""
+    static fit_state state;
+    static int started;
+    fit_result result;
+    if (!started++) fit_init(&state);
+    if (fit_forget(&state, {factor!r}) || fit_add(&state, {sample})) return 1;
+    out[0] = fit_solve(&state, &result), out[1] = result.digits;
+    memcpy(out + 2, result.coefficients, sizeof result.coefficients);"""
+    table = np.column_stack([rows[name] for name in model.variables])
+    return run_on_rows(source, precision, statement, table, size + 2)
+
+
+def draw_drifting(text, seed, precision):
+    """x drifts, wanders or jumps, and y may have a spike."""
+    random, held, count = np.random.default_rng(seed), floats if precision == "float" else np.asarray, 150
+    steps = [np.ones(count), random.normal(size=count), 1 + 1e3 * (random.random(count) < 0.02)][seed % 3]
+    x, z = held([np.abs(steps.cumsum()) + random.uniform(1, 2, count), random.normal(size=count).cumsum()])
+    y = held(np.sin(x / 20) + z + random.normal(0, 0.01, count) + 1e5 * (random.random(count) < 0.005))
+    terms = np.array(np.broadcast_arrays(exact(x), *HARD[text][0](exact(x), exact(z)))[1:])
+    return {"x": x, "z": z, "y": y, RIDGE: 0}, terms
+
+
+@pytest.mark.parametrize("precision", ["double", "float"])
+@pytest.mark.parametrize("text", HARD)
+def test_digits_are_honest_under_forgetting(text, precision):
+    fitted = 0
+    for seed in range(4):
+        model, factor = hard_model(text, RESTRICTIONS[seed % 2]), (0.75, 0.9375)[seed // 2 % 2]
+        rows, terms = draw_drifting(text, seed, precision)
+        status, digits, *coefficients = fit_with_forgetting(model, precision, rows, factor)[-1]
+        weights = [Fraction(factor) ** age for age in reversed(range(len(rows["y"])))]
+        if not status:
+            fitted += 1
+            assert digits <= right_digits(model, rows, weights, terms, coefficients), seed
+    assert fitted
+
+
+@pytest.mark.parametrize(
+    ("x_scale", "y_scale", "weight"), [(1, 1, 1e-30), (1, 1e-3, 1e38), (3e10, 1e-6, 1), (1e-7, 1e12, 1)]
+)
 def test_digits_are_honest_at_the_ends_of_the_range(x_scale, y_scale, weight):
     random = np.random.default_rng(0)
     x, y = floats(x_scale * random.uniform(9, 11, 30)), floats(y_scale * random.normal(size=30))
@@ -362,12 +431,12 @@ def grouped_reference(x, y, degree):
     ("degree", "start", "span", "count", "first", "digits"),
     [
         (3, 1000, 100, 1000, None, 7.2),
-        (3, 1000, 100, 10**6, None, 5),
-        (5, 0, 10, 10**6, None, 5),
-        (2, 20, 5, 1000, -999, 5),
-        (1, 0, 1, 1000, 65535, 7),
+        (3, 1000, 100, 10**6, None, 7.2),
+        (5, 0, 10, 10**6, None, 7.1),
+        (2, 20, 5, 1000, -999, 7.2),
+        (1, 0, 1, 1000, 65535, 7.2),
         (2, 0, 100, 10**5, None, 7.2),
-        (2, 0, 100, 3 * 10**6, None, 7.1),
+        (2, 0, 100, 3 * 10**6, None, 7.2),
     ],
 )
 def test_long_and_lopsided_records_in_floats(degree, start, span, count, first, digits):

@@ -99,14 +99,14 @@ def _stack_bytes(plan: Plan, precision: str) -> int:
     """An allowance for the deepest call on a small chip, counted in plain numbers."""
     width, model = plan.size + 1, plan.model
     state = 3 * len(plan.sums) + len(plan.factors) + len(model.constants) + (8 if plan.row_rounding else 2) * width + 8
-    sample = 3 * (width + len(plan.products)) + 6 * len(plan.factors)
+    sample = 3 * (2 * width + len(plan.products)) + 6 * len(plan.factors)
     if plan.row_rounding:
         sample += 2 * width + 100  # The C library's functions have frames of their own.
     system = 3 * (plan.free + 1) * width * (2 if model.constraints else 1) + 7 * width
     if plan.to_terms or model.is_restricted:
         system += 12 * width
     # A heavy sample is a state of its own, and merging copies another.
-    numbers = _FRAMES + max(system, 2 * state + sample)
+    numbers = _FRAMES + max(system, state + sample, 2 * state + 3 * width)
     return 50 * ceil(numbers * np.dtype(REALS[precision]).itemsize / 50)
 
 
