@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from operator import add, itemgetter
 
-from lsqsym.codegen.basis import Monomial, lowered
+from lsqsym.algebra.horner import Monomial, lowered
 from lsqsym.codegen.plan import Plan
 
 # (upper, factor, lower): the upper monomial is the factor times the lower, and gains the factor's step times it.
