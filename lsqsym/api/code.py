@@ -12,14 +12,20 @@ import numpy as np
 from lsqsym import codegen
 from lsqsym.api.command import command_for
 from lsqsym.codegen.module import EXTRAS, has_series
+from lsqsym.codegen.robust import generate_robust, load_robust
 from lsqsym.codegen.search import generate_search, load_search, model_and_search
-from lsqsym.codegen.targets import refuse_foreign, target_named
+from lsqsym.codegen.support import refuse_unsupported
+from lsqsym.codegen.targets import Labels, refuse_foreign, target_named
 from lsqsym.errors import LsqError, suggestion
 from lsqsym.fitting import FitSpec, Result
 from lsqsym.fitting.problem import argument_order, locating_faults, read_model, read_options, table_for
 from lsqsym.model import Constants, Model
 from lsqsym.model.declarations import given_names
+from lsqsym.model.expansion import Levels, expanded
 from lsqsym.tables import Table
+from lsqsym.tables.levels import key_of
+
+GivenLevels = Mapping[str, Sequence[Any]] | Sequence[str] | str | None
 
 
 def generate(model: Model | str, target: str = "numpy", **options: Any) -> str:
@@ -42,6 +48,8 @@ def generated(
     constants: Constants | None = None,
     subject_to: Sequence[str] | None = None,
     ridge: bool | float | None = None,
+    levels: GivenLevels = None,
+    loss: str | None = None,
     search: Mapping[str, Any] | Sequence[str] | None = None,
     grid: Sequence[str] | str | None = None,
     extras: Sequence[str] | str | None = None,
@@ -54,10 +62,11 @@ def generated(
     """The source, and what its check found on made-up rows or on the table `check_on`.
 
     With `ridge`, the code takes λ as an argument. `extras` may name "accumulator" and "series". `variables` is the
-    order of the arguments. `search`, `grid`, `table`, `by` and `weights` are as for the command.
+    order of the arguments. `levels` lists each category's labels, as in {"g": ["A", "B"]}. `loss`, `search`,
+    `grid`, `table`, `by` and `weights` are as for the command.
     """
     declared = {"coefficients": coefficients, "constants": constants, "variables": variables, "search": search}
-    spec = replace(FitSpec.of(model, declared), reading=read_options(reading))
+    spec = replace(FitSpec.of(model, declared | {"levels": levels, "loss": loss}), reading=read_options(reading))
     grid = [grid] if isinstance(grid, str) else grid
     if check_on is not None and (grid or not check):
         raise LsqError(
@@ -71,27 +80,56 @@ def generated(
             "it goes only with --target numpy, and with no --grid or --ridge. "
             f"To make it an argument of the code, give --const {wanted.names[0]}."
         )
-    read = read.restricted(subject_to, ridge=ridge is not None and ridge is not False)
-    read = read.replace(variables=argument_order(spec, read), undecided=None) if variables else read
-    style = codegen.Options(name, precision, _extras(given_names(extras or ()), read, bool(grid)))
+    written = read.replace(variables=argument_order(spec, read), undecided=None) if variables else read
+    style = codegen.Options(name, precision, levels=_labels(spec, read), loss=spec.loss)
     style = replace(style, table=table, by=(by,) if isinstance(by, str) else tuple(by or ()), weights=weights)
+    read = _settled(written, target, style, subject_to, ridge is not None and ridge is not False, bool(grid))
+    style = replace(style, extras=_extras(given_names(extras or ()), read, bool(grid), style.loss))
     refuse_foreign(target_named(target), style)
-    style = replace(style, command=command_for(model, constants, read, target, style, wanted, grid or ()))
+    style = replace(style, command=command_for(model, constants, written, read, target, style, wanted, grid or ()))
     if grid:
         from lsqsym.algebra.grid import parse_grid
         from lsqsym.codegen.grid import generate_grid
 
         return generate_grid(read, parse_grid(grid), target, style, check)
-    with _rows_to_check(sample, read) as rows:
+    with _rows_to_check(sample, read, spec.levels) as rows:
         if wanted:
             return generate_search(read, wanted, style, rows, check)
+        if style.loss:
+            return generate_robust(read, style, rows, check)
         return codegen.generate(read, target, style, rows, checked=check)
 
 
-def _extras(wanted: tuple[str, ...], model: Model, on_grid: bool) -> tuple[str, ...]:
+def _labels(spec: FitSpec, model: Model) -> Labels:
+    for name in spec.levels.keys() - set(model.categories):
+        raise LsqError(f"--levels names {name}, but the model has no coefficient such as c[{name}].")
+    return tuple((name, tuple(labels)) for name, labels in spec.levels.items())
+
+
+def _settled(
+    model: Model,
+    target: str,
+    style: codegen.Options,
+    subject_to: Sequence[str] | str | None,
+    ridge: bool = False,
+    on_grid: bool = False,
+) -> Model:
+    """With a term for each level, and then its constraints, which name those terms' coefficients."""
+    refuse_unsupported(model, target, style, on_grid)  # Before levels are asked for in vain.
+    full = expanded(model, dict(style.levels), "Generated code") if model.is_local else model
+    for name in {*model.categories} - {*full.categories}:
+        raise LsqError(f"The only level of {name} is the reference, which has no coefficient. List all its levels.")
+    full = full.restricted(subject_to, ridge=ridge)
+    refuse_unsupported(full, target, style, on_grid)
+    return full
+
+
+def _extras(wanted: tuple[str, ...], model: Model, on_grid: bool, loss: str | None) -> tuple[str, ...]:
     for name in wanted:
         if name not in EXTRAS:
             raise LsqError(f"--with takes {' and '.join(EXTRAS)}, not {name}.{suggestion(name, EXTRAS)}")
+    if wanted and loss:
+        raise LsqError("--loss goes back over the rows of one series, again and again. Leave out --with.")
     if wanted and on_grid:
         raise LsqError("Code for a grid takes many series already. Leave out --with.")
     if "series" in wanted and not has_series(model):
@@ -103,13 +141,14 @@ def _extras(wanted: tuple[str, ...], model: Model, on_grid: bool) -> tuple[str, 
 
 
 @contextmanager
-def _rows_to_check(table: Table | None, model: Model) -> Iterator[dict[str, Any] | None]:
+def _rows_to_check(table: Table | None, model: Model, levels: Levels) -> Iterator[dict[str, Any] | None]:
     if table is None:
         yield None
         return
     constants = [name for name in model.constants if name not in model.searched]
-    columns = table.read([*model.variables, *constants])
-    rows = dict(columns.values)
+    numbers = [name for name in (*model.variables, *constants) if name not in levels]
+    columns = table.read(numbers, categories=levels)
+    rows = {name: columns.values[key_of(name) if name in levels else name] for name in (*numbers, *levels)}
     for name in constants:
         if len(values := np.unique(rows[name])) != 1:
             raise LsqError(f"To check on data, the column {name} must hold the constant's one value.")
@@ -122,7 +161,7 @@ def export(result: Result, file_name: str, *, precision: str = "double", check: 
     """A finished fit as a small function in the language of the file's name, checked against `predict`."""
     from lsqsym.codegen.export import FITTED, Clock, Finished, Undoing, export
     from lsqsym.fitting.inversion import undoing
-    from lsqsym.fitting.written import written_curve
+    from lsqsym.fitting.written import splines_of, written_curve
 
     path, axes = PurePath(file_name), result.time_axes
     notes = [f"{name} is in {axis.describe()}." for name, axis in axes.items()]
@@ -134,11 +173,23 @@ def export(result: Result, file_name: str, *, precision: str = "double", check: 
     variable = result.model.undone
     formula = variable and undoing(result, variable, result.points, FITTED)
     back = Undoing(variable, formula) if variable and formula is not None else None
-    finished = Finished(result.model, written_curve(result), result.n, result.points, notes, clocks, back)
+    splines = [*splines_of(result)] if result.model.splines else []
+    finished = Finished(result.model, written_curve(result), result.n, result.points, notes, clocks, back, splines)
     return export(finished, path.suffix.lower(), path.stem, precision=precision, check=check)
 
 
-def load(model: Model | str, target: str = "numpy") -> ModuleType:
+def load(
+    model: Model | str,
+    target: str = "numpy",
+    *,
+    levels: GivenLevels = None,
+    subject_to: Sequence[str] | str | None = None,
+    loss: str | None = None,
+) -> ModuleType:
     """The code that `generate` gives with every extra, imported as a module."""
-    read, search = model_and_search(model, None)
-    return load_search(read, search) if search and target == "numpy" else codegen.load(read, target)
+    spec, (read, search) = FitSpec.of(model, {"levels": levels, "loss": loss}), model_and_search(model, None)
+    style = codegen.Options(levels=_labels(spec, read), loss=spec.loss)
+    read = _settled(read, target, style, subject_to)
+    if search and target == "numpy":
+        return load_search(read, search)
+    return load_robust(read, style) if style.loss else codegen.load(read, target, style.levels)

@@ -8,19 +8,23 @@ from lsqsym.codegen import Options
 from lsqsym.codegen.layout import constraint_texts
 from lsqsym.codegen.search import Search
 from lsqsym.errors import LsqError
-from lsqsym.model import Constants, Model, as_model, to_text
+from lsqsym.model import Constants, Model, as_model, quoted, to_text
 
 
 def command_for(
     given: Model | str,
     constants: Constants | None,
+    written: Model,
     model: Model,
     target: str,
     style: Options,
     search: Search | None,
     grid: Sequence[str],
 ) -> tuple[str, ...]:
-    """`model` is what was made of the `given` one. Text is repeated as it was written, and a Model is written out."""
+    """The `given` model was read as `written`, and `model` has its levels and constraints too.
+
+    Text is repeated as it was given, and a Model is written out.
+    """
     declared = (constants or {}) if isinstance(given, str) else dict.fromkeys(model.constants)
     declared = {name: value for name, value in declared.items() if name not in model.searched}
     starts = (
@@ -37,10 +41,12 @@ def command_for(
         "by": style.by,
         "weights": [style.weights] if style.weights else [],
         "with": [",".join(style.extras)] if style.extras else [],
-        "coefficients": [",".join(model.coefficients)] if coefficients != model.coefficients else [],
+        "coefficients": [",".join(written.coefficients)] if coefficients != written.coefficients else [],
         "variables": [",".join(model.variables)] if variables != model.variables else [],
         "const": [_setting(name, value) for name, value in declared.items()],
         "search": [*map(_setting, starts, starts.values())],
+        "levels": [f"{quoted(name)}={','.join(map(_cell, labels))}" for name, labels in style.levels],
+        "loss": [style.loss] if style.loss else [],
         "subject-to": constraint_texts(model),
         "grid": grid,
     }
@@ -56,6 +62,11 @@ def _by_text(text: str, constants: Constants, searched: Sequence[str]) -> tuple[
         model = as_model(text, constants=constants, searched=searched)
         return model.coefficients, model.variables
     return (), ()
+
+
+def _cell(label: str) -> str:
+    """As CSV writes it."""
+    return '"' + label.replace('"', '""') + '"' if {*label} & {*',"\r\n'} else label
 
 
 def _setting(name: str, value: Any) -> str:

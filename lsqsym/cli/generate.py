@@ -7,6 +7,8 @@ from typer import Option
 from lsqsym.cli.options import (
     Coefficients,
     Const,
+    Levels,
+    Loss,
     ModelText,
     NoCheck,
     Output,
@@ -32,6 +34,8 @@ def generate(
     no_check: NoCheck = False,
     subject_to: SubjectTo = None,
     ridge: Annotated[bool, Option("--ridge", help="Make a ridge penalty an argument of the code.")] = False,
+    levels: Levels = None,
+    loss: Loss = None,
     search: Search = None,
     grid: Annotated[list[str] | None, Option(metavar="x=-3:3", help="Fixed inputs: write a dot product.")] = None,
     extras: Annotated[
@@ -72,6 +76,8 @@ def generate(
         constants=constants_of(const),
         subject_to=subject_to,
         ridge=ridge,
+        levels=levels,
+        loss=loss,
         search=search,
         grid=grid,
         extras=",".join(extras or ()),

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -34,10 +35,14 @@ class Agreement:
     precise: float
     lstsq: float | None
     largest_error: float  # In a fitted value.
+    binding: int = 0  # Bounds.
 
     def __str__(self) -> str:
         second = "" if self.lstsq is None else f", {self.lstsq:.1f} with numpy.linalg.lstsq"
-        return f"{self.sample}, {self.rows:,} rows: {self.precise:.1f} digits agree with a 150-digit solve{second}"
+        held = f", {self.binding} of the bounds binding" if self.binding else ""
+        return (
+            f"{self.sample}, {self.rows:,} rows{held}: {self.precise:.1f} digits agree with a 150-digit solve{second}"
+        )
 
 
 @dataclass(frozen=True)
@@ -61,11 +66,7 @@ def check(
     if data is None:
         return [_compare(model, run, case, promised) for case in _made_up(model, run, in_doubles)]
     run(data | {RIDGE: _RIDGE}, None)  # Bad data is refused here, in the code's own words.
-    count = len(data[model.variables[0]])
-    most = min(_MOST_ROWS, _MOST_PRODUCTS // len(model.terms) ** 2)
-    chosen = np.sort(np.random.default_rng(0).choice(count, min(count, most), replace=False))
-    rows = {name: column[chosen] if column.ndim else column for name, column in data.items()}
-    sample = "your data" if count <= most else "a sample of your data"
+    sample, rows = some_of(model, data)
     held = _as_held(rows, in_doubles)
     case = _Case(sample, held, None, reference_fit(model, precise_columns(model, held), None, _RIDGE))
     agreement = _compare(model, run, case, promised)
@@ -74,6 +75,15 @@ def check(
     # The user's error includes what rounding the data to floats has done.
     wanted = reference_fit(model, precise_columns(model, rows), None, _RIDGE).fitted
     return [replace(agreement, largest_error=float(np.abs(run(rows | {RIDGE: _RIDGE}, None).fitted - wanted).max()))]
+
+
+def some_of(model: Model, data: Rows) -> tuple[str, Rows]:
+    """As many of the user's rows as 150 digits can take, and what to call them."""
+    count = len(data[model.variables[0]])
+    most = min(_MOST_ROWS, _MOST_PRODUCTS // len(model.terms) ** 2)
+    chosen = np.sort(np.random.default_rng(0).choice(count, min(count, most), replace=False))
+    rows = {name: column[chosen] if column.ndim else column for name, column in data.items()}
+    return "your data" if count <= most else "a sample of your data", rows
 
 
 def _as_held(rows: Rows, in_doubles: bool) -> Rows:
@@ -94,11 +104,32 @@ def _made_up(model: Model, run: Runner, in_doubles: bool) -> Iterator[_Case]:
     yield _Case("noisy sample", rows, None, noisy)
     yield _Case("noisy sample", rows, None, noisy, repeats)
     yield _Case("weighted sample", rows, weights, reference_fit(model, columns, weights, _RIDGE), repeats)
-    if isinstance(model.left, sp.Symbol) and model.left.name not in model.inputs:
+    if model.bounds and not noisy.binding:
+        yield from islice(_against_bounds(model, rows, noisy), 1)
+    if _has_plain_left(model):
         clean = _as_held(rows | {model.left.name: noisy.fitted * random.normal(1, 1e-12, count)}, in_doubles)
         truth = reference_fit(model, precise_columns(model, clean), None, _RIDGE)
         yield _Case("clean sample", clean, None, truth)
         yield _Case("clean sample", clean, None, truth, repeats)
+
+
+def _has_plain_left(model: Model) -> bool:
+    return isinstance(model.left, sp.Symbol) and model.left.name not in model.inputs
+
+
+def _against_bounds(model: Model, rows: Rows, free: Reference) -> Iterator[_Case]:
+    """Samples on which a bound binds. A plain left side is pushed across one, and any other is drawn again."""
+    if _has_plain_left(model):
+        point = np.append(free.coefficients, -1)
+        bounds = (each for each in np.array(model.bounds, float) if each[:-1].any())
+        steps = (each[:-1] * (each @ point) / (each[:-1] @ each[:-1]) for each in bounds)
+        pushes = (times * free.design[:, :-1] @ step for step in steps for times in (-2, 10, -10))
+        trials = (rows | {model.left.name: rows[model.left.name] + push} for push in pushes)
+    else:
+        trials = (sample_rows(model, len(free.fitted), seed) for seed in range(1, 20))
+    for trial in trials:
+        if (truth := reference_fit(model, precise_columns(model, trial), None, _RIDGE)).binding:
+            yield _Case("sample against a bound", trial, None, truth)
 
 
 def _compare(model: Model, run: Runner, case: _Case, promised: bool) -> Agreement:
@@ -118,14 +149,14 @@ def _compare(model: Model, run: Runner, case: _Case, promised: bool) -> Agreemen
         faults.append(f"only {second_digits:.1f} digits agree with numpy.linalg.lstsq")
     if faults:
         raise CheckError(f"The generated code failed its check ({case.sample}, {count:,} rows): {'; '.join(faults)}.")
-    return Agreement(case.sample, count, digits, second_digits, fitted_error)
+    return Agreement(case.sample, count, digits, second_digits, fitted_error, len(truth.binding))
 
 
 def _faults(
     model: Model, found: Outcome, case: _Case, digits: float, fitted_error: float, promised: bool
 ) -> Iterator[str]:
     truth, count = case.truth, len(case.truth.fitted) * case.repeats
-    freedom = count - len(truth.terms) + len(model.constraints)
+    freedom = count - len(truth.terms) + truth.fixed
     per_residual = truth.unit_errors / np.sqrt(freedom)
     allowed = np.fmax(1e-12 * truth.scale, 1e-6 * truth.residual * per_residual * (count > 1000))
     # What the rounding that the promise allows can do to the residuals, and to the terms relative to their remainders.

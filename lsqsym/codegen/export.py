@@ -1,6 +1,7 @@
 """A finished fit as one small function, in the language of any target that exports."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from math import prod
 from typing import NamedTuple
@@ -19,6 +20,7 @@ from lsqsym.codegen.spelling import nested_text
 from lsqsym.codegen.targets import Array, Exporter, Options, all_targets, refuse_foreign
 from lsqsym.errors import LsqError
 from lsqsym.model import Model, quoted, to_text
+from lsqsym.model.local import Pieces
 from lsqsym.version import VERSION
 
 # How far the function may be from `predict`, as a part of the largest prediction.
@@ -49,6 +51,7 @@ class Finished(NamedTuple):
     notes: Sequence[str]
     clocks: Mapping[str, Clock]
     undoing: Undoing | None
+    splines: Sequence[Pieces] = ()  # The curve's offset has them too.
 
 
 def export(fit: Finished, suffix: str, name: str, *, precision: str = "double", check: bool = True) -> str:
@@ -56,7 +59,10 @@ def export(fit: Finished, suffix: str, name: str, *, precision: str = "double", 
     target, model = _exporter(suffix), fit.model
     refuse_foreign(target, Options(precision=precision))
     code, function = target.curve_printer((*model.inputs, *model.searched), name, precision)
-    inputs, steps = [*map(code.name, model.inputs)], _steps(fit.curve, code)
+    splines = {code.names.new("PIECES"): each for each in fit.splines}
+    curve = replace(fit.curve, offset=model.offset) if splines else fit.curve
+    inputs, steps = [*map(code.name, model.inputs)], _steps(curve, splines, code)
+    tables = {name: _table(each, code) for name, each in splines.items()}
     dated = {code.name(name): clock for name, clock in fit.clocks.items() if name in model.inputs}
     functions, returned = {function: steps}, {function: to_text(model.left)}
     if fit.undoing:
@@ -67,8 +73,9 @@ def export(fit: Finished, suffix: str, name: str, *, precision: str = "double", 
     def source(*remarks: str) -> str:
         notes = (line for text in (*fit.notes, *remarks) for line in paragraph(text))
         context = {"code": code, "functions": functions, "inputs": inputs, "model": model, "clocks": dated}
-        comment, branches = [*_comment(fit, code, returned), *notes], fit.curve.formula.has(sp.Piecewise)
-        return render(f"export/curve{target.SUFFIXES[0]}.jinja", **context, comment=comment, has_branches=branches)
+        comment, branches = [*_comment(fit, code, returned), *notes], curve.formula.has(sp.Piecewise)
+        context |= {"comment": comment, "has_branches": branches, "tables": tables}
+        return render(f"export/curve{target.SUFFIXES[0]}.jinja", **context)
 
     if not check and precision == "float":
         raise LsqError("Only the check can tell whether floats are good enough for this fit. Export it in doubles.")
@@ -115,7 +122,8 @@ def _comment(fit: Finished, code: Printer, returned: Mapping[str, str]) -> list[
     lines += [*paragraph(str(model), "    "), ""]
     if any(terms.origin) or model.terms != tuple(sp.Mul(*map(sp.Pow, terms.factors, each)) for each in terms.powers):
         how = "It works in rearranged terms, which keep digits that the model's own coefficients can lose."
-        lines += paragraph("A spline is written as the polynomial of each piece." if model.splines else how)
+        pieces = "A spline is written as the polynomial of each piece. Beyond the ends, the outer pieces go on."
+        lines += paragraph(pieces if model.splines else how)
     elif model.terms:
         for name, value in zip(model.coefficients, fit.curve.multipliers_with_level, strict=True):
             lines += paragraph(f"{quoted(name)} = {_number(code, value)}", "    ")
@@ -130,7 +138,13 @@ def _number(code: Printer, value: float) -> str:
     return code.number(code.flushed(sp.Rational(value)))
 
 
-def _steps(curve: Curve, code: Printer) -> list[tuple[str, str]]:
+def _table(spline: Pieces, code: Printer) -> list[str]:
+    """For each piece, its first break point and then its polynomial."""
+    rows = np.column_stack([spline.breaks[:-1], spline.numbers]).tolist()
+    return [", ".join(_number(code, each) for each in row) for row in rows]
+
+
+def _steps(curve: Curve, splines: Mapping[str, Pieces], code: Printer) -> list[tuple[str, str]]:
     """Assignments. The last one's value is the answer."""
     number, terms = partial(_number, code), curve.terms
     parameters = [(code.name(name), number(value)) for name, value in curve.parameters.items()]
@@ -138,6 +152,12 @@ def _steps(curve: Curve, code: Printer) -> list[tuple[str, str]]:
     origin = [*(number(start) if start else "" for start in terms.origin), ""]
     multipliers = [*map(number, curve.multipliers_with_level)]
     steps, total = nested_text(factors, terms.powers, curve.offset, code, origin, multipliers)
+    parts = [total] if terms.powers or curve.offset != 0 or not splines else []
+    for table, each in splines.items():
+        value = sp.Dummy(f"spline_{label(each.argument)}")
+        steps.append((code.name(value), code.cubics(each.argument, table, each.breaks, each.numbers.tolist())))
+        parts.append(code.plain(each.rest * value))
+    total = " + ".join(parts)
     # A long sum is broken into lines, which needs brackets.
     steps = [*parameters, *steps, ("total", f"({total})" if len(total) > WIDTH - 12 else total)]
     return [(target, value.replace("+ -", "- ").replace("- -", "+ ")) for target, value in steps]

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from lsqsym.codegen.module import EXTRAS, has_series
 from lsqsym.codegen.plan import plan_of
-from lsqsym.codegen.targets import Options, target_named
+from lsqsym.codegen.targets import Labels, Options, target_named
 from lsqsym.errors import LsqError
 from lsqsym.model import Model
 
@@ -42,16 +42,16 @@ def generate(
     return Generated(model, source, agreements, target.notes(plan, source, options) if hasattr(target, "notes") else ())
 
 
-def linked_source(model: Model, target_name: str) -> str:
+def linked_source(model: Model, target_name: str, levels: Labels = ()) -> str:
     extras = EXTRAS if has_series(model) else ("accumulator",)
-    return target_named(target_name).source(plan_of(model), Options(extras=extras, linked=True))
+    return target_named(target_name).source(plan_of(model), Options(extras=extras, linked=True, levels=levels))
 
 
 @lru_cache(maxsize=64)
-def load(model: Model, target_name: str) -> ModuleType:
+def load(model: Model, target_name: str, levels: Labels = ()) -> ModuleType:
     """The code that `generate` gives with every extra, imported."""
     target = target_named(target_name)
     if not hasattr(target, "load"):
         raise LsqError(f"Code for the target {target_name} is not Python, so it cannot be loaded. Use generate.")
-    module: ModuleType = target.load(linked_source(model, target_name))
+    module: ModuleType = target.load(linked_source(model, target_name, levels))
     return module

@@ -1,6 +1,7 @@
 """A fit on a fixed grid as code: one dot product for each coefficient."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from fractions import Fraction
 from textwrap import wrap
 
@@ -21,6 +22,7 @@ from lsqsym.codegen.reference import precise_columns, reference_fit
 from lsqsym.codegen.targets import Array, Options
 from lsqsym.errors import LsqError
 from lsqsym.model import Model, quoted, to_text
+from lsqsym.model.expansion import ordinary
 
 _LARGEST_WHOLE = 2**24  # Every whole number up to this is a float.
 
@@ -31,7 +33,7 @@ def generate_grid(model: Model, grid: Grid, target: str, options: Options, check
         left = to_text(model.left)
         raise LsqError(f"Code for a grid takes the left side's values. Write a name for {left}, and pass it {left}.")
     code = _printer(model, target, options)
-    found = grid_weights(model, grid)
+    found = replace(grid_weights(ordinary(model), grid), model=model)
     weights, divisors = zip(*(_row(found, k, code) for k in range(len(model.terms))), strict=True)
     source = render(
         f"grid/{target}.jinja",

@@ -79,6 +79,12 @@ def literal(text: str) -> str:
     return json.dumps(text if len(text) <= _LONGEST_LABEL else text[: _LONGEST_LABEL - 1] + "…", ensure_ascii=False)
 
 
+def whole_literal(text: str) -> str:
+    """A user's text as a Python string that is equal to it."""
+    escaped = (each if each.isprintable() and each != "\\" else repr(each)[1:-1] for each in text)
+    return '"' + "".join(escaped).replace('"', '\\"') + '"'
+
+
 def paragraph(text: str, indent: str = "") -> list[str]:
     # Half the width where characters may be double-width.
     narrow = all(each < "\u1100" or "\u2000" <= each < "\u2300" for each in text)
@@ -124,17 +130,24 @@ def constraint_texts(model: Model) -> list[str]:
     ]
 
 
-def heading(model: Model) -> list[str]:
+def spline_lines(model: Model) -> list[str]:
+    text = "A spline's terms are its cubic B-splines B0, B1, … Beyond the end break points, the outer pieces go on."
+    return [text] if model.splines else []
+
+
+def heading(model: Model, loss: str | None = None) -> list[str]:
     """The docstring of a Python module."""
     ridge = ["S_r gains ridge times the square of each coefficient but the constant's."] * model.ridge
-    more = [*constraint_lines(model), *ridge]
-    return [*paragraph(f"Least-squares fit of {model}."), *(["", *more] if more else [])]
+    more = [*spline_lines(model), *constraint_lines(model), *ridge]
+    title = f"Robust fit of {model}, by the {loss} loss." if loss else f"Least-squares fit of {model}."
+    return [*paragraph(title), *(["", *more] if more else [])]
 
 
 def description(derivation: Derivation) -> list[str]:
     """The opening comment of generated code: the model, the roles of its names, and its normal equations."""
     model = derivation.model
     lines = [*paragraph(str(model), "    "), "", *paragraph(model.roles), ""]
+    lines += [*spline_lines(model), ""] if model.splines else []
     lines += [*constraint_lines(model), ""] * bool(model.constraints or model.bounds)
     if len(model.terms) > _LARGEST_SHOWN:
         return [*lines, "With terms z_j, setting each derivative of S_r to zero gives sum_k a_k Σ(z_j*z_k) = Σ(z_j*y)."]

@@ -13,10 +13,13 @@ from threading import RLock
 from types import ModuleType
 from typing import Any
 
+import numpy as np
+
 from lsqsym.codegen.cache import cache_folder
 from lsqsym.codegen.plan import Plan
 from lsqsym.codegen.python import PythonPrinter
-from lsqsym.codegen.targets import RIDGE, Array, Outcome, Runner
+from lsqsym.codegen.targets import RIDGE, Array, Options, Outcome, Runner
+from lsqsym.model import Model
 from lsqsym.runtime.rows import FitError
 
 # Numba finds a module in sys.modules while it runs, so no other thread may look there until it has.
@@ -68,16 +71,27 @@ def _written(source: str) -> str:
     return str(path)
 
 
-def module_runner(plan: Plan, module: ModuleType) -> Runner:
+def with_labels(given: Mapping[str, Any], options: Options) -> dict[str, Any]:
+    """A check holds a category as its levels' numbers, and the code takes labels."""
+    return {**given, **{name: np.array(labels, object)[given[name].astype(int)] for name, labels in options.levels}}
+
+
+def called(
+    module: ModuleType, model: Model, given: Mapping[str, Any], keywords: Mapping[str, Any], weights: Array | None
+) -> Any:
+    try:
+        return module.fit(*(given[name] for name in model.variables), **keywords, weights=weights)
+    except module.FitError as error:  # A file that stands alone has a class of its own.
+        raise FitError(error.cause, error.row, error.status) from None
+
+
+def module_runner(plan: Plan, module: ModuleType, options: Options) -> Runner:
     model, keyword = plan.model, PythonPrinter(plan.arguments).name
 
     def run(given: Mapping[str, Any], weights: Array | None) -> Outcome:
         constants = {keyword(name): given[name] for name in model.constants}
         constants |= {"ridge": given[RIDGE]} if model.ridge else {}
-        try:
-            result = module.fit(*(given[name] for name in model.variables), **constants, weights=weights)
-        except module.FitError as error:  # A file that stands alone has a class of its own.
-            raise FitError(error.cause, error.row, error.status) from None
+        result = called(module, model, given := with_labels(given, options), constants, weights)
         fitted = result.predict(*(given[name] for name in model.inputs))
         return Outcome(result.coefficients, result.standard_errors, result.s_r, result.digits, fitted)
 

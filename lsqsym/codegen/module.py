@@ -8,13 +8,14 @@ from lsqsym.algebra.polynomials import atoms_of
 from lsqsym.codegen import rounding
 from lsqsym.codegen.basis import Entries
 from lsqsym.codegen.bundle import bundled
-from lsqsym.codegen.layout import heading, literal, provenance, render
+from lsqsym.codegen.layout import heading, literal, provenance, render, whole_literal
 from lsqsym.codegen.plan import Plan
 from lsqsym.codegen.python import PythonPrinter
 from lsqsym.codegen.spelling import Methods
 from lsqsym.codegen.targets import Options
 from lsqsym.errors import LsqError
 from lsqsym.model import Model, to_text
+from lsqsym.model.local import Level
 
 EXTRAS = ("accumulator", "series")
 
@@ -36,6 +37,16 @@ def context(plan: Plan, code: PythonPrinter, options: Options) -> dict[str, Any]
     model, methods = plan.model, Methods(plan, code)
     has_calls = any(not atom.is_Symbol for factor in plan.factors for atom in atoms_of(factor.expression))
     polynomial = not all(factor.is_atom for factor in plan.factors)
+    levels = dict(options.levels)
+
+    def text(value: sp.Expr) -> str:
+        """With each level as a comparison."""
+        marks = {
+            each: sp.Symbol(f"({each.args[0]} == {levels[each.args[0].name][each.args[1]]})")
+            for each in value.atoms(Level)
+        }
+        return to_text(value.xreplace(marks)).replace("`(", "(").replace(")`", ")") if marks else to_text(value)
+
     return {
         "plan": plan,
         "model": model,
@@ -50,8 +61,10 @@ def context(plan: Plan, code: PythonPrinter, options: Options) -> dict[str, Any]
         "variables": [*map(code.name, model.variables)],
         "inputs": [*map(code.name, model.inputs)],
         "constants": [*map(code.name, model.constants)],
-        "terms": [literal(f"({to_text(term)})" if term.is_Add else to_text(term)) for term in model.terms],
-        "factor_names": [literal(to_text(factor.expression)) for factor in plan.factors],
+        "terms": [literal(f"({text(term)})" if term.is_Add else text(term)) for term in model.terms],
+        "factor_names": [literal(text(factor.expression)) for factor in plan.factors],
+        "given": [methods.numbered(name) or code.name(name) for name in methods.order],
+        "levels": {code.name(name): [*map(whole_literal, labels)] for name, labels in levels.items()},
         "has_calls": has_calls,
         "polynomial": polynomial,
         "rounding": methods.rounding(lambda factor: _rounding_of(factor, plan), "rounded_parts"),

@@ -15,11 +15,14 @@ import sympy as sp
 from lsqsym.algebra import Derivation, derive
 from lsqsym.algebra.calculus import differentiate
 from lsqsym.algebra.horner import Monomial, lowered, steps_of
+from lsqsym.algebra.identities import refuse_identities
 from lsqsym.algebra.names import label
 from lsqsym.algebra.polynomials import atoms_of
 from lsqsym.codegen import rounding
 from lsqsym.codegen.basis import Entries, working_basis
 from lsqsym.model import Model
+from lsqsym.model.expansion import ordinary
+from lsqsym.model.local import BSpline, Level
 from lsqsym.naming import Names
 
 
@@ -78,9 +81,11 @@ class Plan:
         self.one = basis.monomials.index(constant) if self.has_constant else self.size + 1
 
         names = Names([*model.variables, *model.constants])
+        # The name of each spline's table of knots.
+        self.knots = {family: names.new("KNOTS") for family in model.splines}
         shifted = [*map(basis.can_shift, range(len(basis.factors))), self.has_constant]
         self.factors = [
-            Factor(sp.Symbol(each.name if each.is_Symbol else names.new(label(each))), each, shift)
+            Factor(sp.Symbol(each.name if each.is_Symbol else names.new(self._label(each))), each, shift)
             for each, shift in zip([*basis.factors, model.response], shifted, strict=True)
         ]
         if self.factors[-1].expression in basis.factors:
@@ -88,6 +93,11 @@ class Plan:
         self.monomials = [*((*monomial, 0) for monomial in basis.monomials), (*constant, 1)]
         self.columns = [self._power(monomial) for monomial in self.monomials] + [sp.S.One] * (not self.has_constant)
         self.origin = sp.IndexedBase(sp.Symbol("origin"), len(self.factors))
+
+    def _label(self, factor: sp.Expr) -> str:
+        if isinstance(factor, BSpline):
+            return f"B{factor.args[0]}" + (f"_{label(factor.args[1])}" if len(self.knots) > 1 else "")
+        return f"{label(factor.args[0])}_is_{factor.args[1]}" if isinstance(factor, Level) else label(factor)
 
     def _power(self, monomial: Monomial) -> sp.Expr:
         return sp.Mul(*(factor.symbol**times for factor, times in zip(self.factors, monomial, strict=True) if times))
@@ -253,4 +263,8 @@ class Plan:
 
 @lru_cache(maxsize=64)
 def plan_of(model: Model) -> Plan:
-    return Plan(derive(model))
+    """A level or a B-spline stays one factor, which each target computes in its own way. It must be `expanded`."""
+    if not model.is_local:
+        return Plan(derive(model))
+    refuse_identities(ordinary(model))
+    return Plan(Derivation(model))

@@ -1,14 +1,15 @@
 """Spells expressions as source code. A target supplies the words; the grammar of arithmetic is shared."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from functools import reduce
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import sympy as sp
 
 from lsqsym.algebra.names import ascii_name, label
 from lsqsym.algebra.polynomials import powers_of
+from lsqsym.model.local import BSpline, Level, in_branches, knots_of, split
 from lsqsym.naming import Names
 
 
@@ -22,6 +23,7 @@ class Printer(ABC):
         self._reserved = frozenset(reserved)
         self.names = Names(self._reserved)
         self._identifiers: dict[sp.Expr, str] = {}
+        self.knots: Mapping[sp.Expr, str] = {}  # As the plan names them.
         # Names that need no respelling choose first.
         for name in sorted(arguments, key=lambda each: self.spell(each) != each):
             self.name(sp.Symbol(name))
@@ -66,6 +68,20 @@ class Printer(ABC):
     def number(self, value: sp.Expr) -> str:
         return repr(float(value))
 
+    def bspline(self, member: sp.Expr) -> str:
+        j, argument = member.args[:2]
+        return f"bspline({self.plain(argument)}, {self.knots[split(member).family]}, {j})"
+
+    def knot(self, value: sp.Rational) -> str:
+        return self.number(value)
+
+    def knot_tables(self) -> dict[str, list[str]]:
+        return {name: [*map(self.knot, knots_of(each))] for each, name in self.knots.items()}
+
+    def cubics(self, argument: sp.Expr, table: str, breaks: Sequence[Any], pieces: Sequence[Sequence[Any]]) -> str:
+        """A spline's value from the polynomials of its pieces, which a template lists under the name `table`."""
+        return f"piecewise_cubic({self.plain(argument)}, {table})"
+
     def flushed(self, value: sp.Expr) -> sp.Expr:
         """Zero for a value too small for the language to hold."""
         return value
@@ -75,6 +91,10 @@ class Printer(ABC):
             return self.name(node)
         if isinstance(node, sp.Indexed):
             return f"{node.base.name}[{node.indices[0]}]"
+        if isinstance(node, BSpline):
+            return self.bspline(node)
+        if isinstance(node, Level):
+            return self.plain(in_branches(node))
         if node is sp.zoo:  # SymPy takes log(where(c, x, 0)) into each branch.
             return self.number(sp.nan)
         if node.is_Number or node.is_NumberSymbol:

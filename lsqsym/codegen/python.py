@@ -12,6 +12,7 @@ import sympy as sp
 from lsqsym.algebra.names import ascii_name
 from lsqsym.codegen.plan import Harmonic
 from lsqsym.codegen.printing import Printer
+from lsqsym.model.local import BSpline, split
 
 # The names that generated code uses beside the user's own.
 _OWN = """np self weights ridge origin multipliers rows series factors variables columns norms matrix fit restriction
@@ -19,7 +20,7 @@ _OWN = """np self weights ridge origin multipliers rows series factors variables
     fit_at fit_series chunk_sums merged norms_over real_numbers refine refine_polynomials sin_cos solve spread_of
     with_spread fit_without_terms coefficients terms factor_names constant shifted has_calls normal_equations
     expansion rounding predict kernel products chunk exact_factors rounded_parts factor_rounding factor_parts
-    compiled_above"""
+    compiled_above Bounded BOUNDS EQUALITIES LEVELS level_numbers bsplines bspline piecewise_cubic"""
 _RESERVED = {*keyword.kwlist, *_OWN.split()}
 
 
@@ -59,6 +60,22 @@ class PythonPrinter(Printer):
     def choose(self, condition: str, then: str, otherwise: str) -> str:
         # Whole numbers in both branches would give an integer array.
         return self.call("where", condition, then + ".0" * then.lstrip("-").isdigit(), otherwise)
+
+    def bspline(self, member: sp.Expr) -> str:
+        """After `spline_steps`."""
+        return f"{self.name(split(member).family)}[{member.args[0]}]"
+
+    def knot(self, value: sp.Rational) -> str:
+        return repr(float(value))  # Numba needs a tuple of one type.
+
+    def spline_steps(self, values: Iterable[sp.Expr]) -> list[str]:
+        """Assignments that give all the members of each spline that these values hold."""
+        held = {split(member).family for value in values for member in value.atoms(BSpline)}
+        return [
+            f"{self.name(family)} = bsplines({self.plain(family.args[0])}, {knots})"
+            for family, knots in self.knots.items()
+            if family in held
+        ]
 
     def wide_number(self, number: sp.Rational) -> str:
         return f"Decimal({number.p})" if number.is_Integer else f"Decimal({number.p}) / {number.q}"

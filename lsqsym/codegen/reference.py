@@ -11,7 +11,10 @@ import numpy as np
 import sympy as sp
 from numpy.typing import NDArray
 
+from lsqsym.errors import LsqError
 from lsqsym.model import Model
+from lsqsym.model.constraints import Constraint
+from lsqsym.model.expansion import ordinary
 
 _DIGITS = 150
 _CONTEXT = decimal.Context(_DIGITS, traps=[])
@@ -42,6 +45,11 @@ class Reference:
     terms: NDArray[np.float64]
     fitted: NDArray[np.float64]
     design: NDArray[np.float64]  # The terms and the response, rounded.
+    fixed: int  # How many coefficients the constraints and the bounds that bind take away.
+    binding: tuple[Constraint, ...]
+
+    def as_equalities(self, model: Model) -> Model:
+        return model.replace(constraints=(*model.constraints, *self.binding), bounds=())
 
     @property
     def scale(self) -> NDArray[np.float64]:
@@ -70,7 +78,7 @@ def precise_columns(model: Model, rows: Mapping[str, NDArray[np.float64]]) -> ND
         return known[node]
 
     with mpmath.workdps(_DIGITS):
-        columns = map(values, [*model.terms, model.response, model.offset])
+        columns = map(values, [*ordinary(model).terms, model.response, model.offset])
         return np.array([[_CONTEXT.create_decimal(str(value)) for value in column] for column in columns], object).T
 
 
@@ -85,15 +93,11 @@ def reference_fit(model: Model, columns: NDArray[Any], weights: NDArray[np.float
         gram = weighted.dot(data)
         system = gram + np.diag([*model.penalised, False]).astype(object) * decimal.Decimal(ridge)
         # A constraint is one more row of data, so heavy that it holds to 50 digits.
-        for constraint in model.constraints:
-            row = np.array([decimal.Decimal(number.p) / number.q for number in constraint])
-            system += np.outer(row, row) * (gram.trace() * 10**50 / row[:-1].dot(row[:-1]))
-        # Gauss-Jordan elimination on [A | b | I].
-        work = np.hstack([system[:size], np.eye(size, dtype=object)])
-        for k in range(size):
-            pivot = work[k] / work[k, k]
-            work -= np.outer(work[:, k], pivot)
-            work[k] = pivot
+        heavy = gram.trace() * 10**50
+        system += sum(np.outer(row, row) * heavy for row in map(_unit_row, model.constraints))
+        work, held = _within_bounds(system, [*map(_unit_row, model.bounds)], heavy)
+        binding = tuple(model.bounds[k] for k in sorted(held))
+        fixing = np.array([_unit_row(row)[:-1] for row in (*model.constraints, *binding)], float)
         solution, norms = work[:, size], _roots(gram.diagonal())
         misfit = np.append(-solution, 1)
         return Reference(
@@ -105,7 +109,41 @@ def reference_fit(model: Model, columns: NDArray[Any], weights: NDArray[np.float
             terms=norms[:-1],
             fitted=(data[:, :size].dot(solution) + columns[:, -1]).astype(float),
             design=data.astype(float),
+            fixed=int(np.linalg.matrix_rank(fixing)) if binding else len(model.constraints),
+            binding=binding,
         )
+
+
+def _unit_row(constraint: Constraint) -> NDArray[Any]:
+    row = np.array([decimal.Decimal(number.p) / number.q for number in constraint])
+    return np.asarray(row / (row[:-1].dot(row[:-1]).sqrt() or 1))
+
+
+def _within_bounds(system: NDArray[Any], bounds: list[NDArray[Any]], heavy: Any) -> tuple[NDArray[Any], set[int]]:
+    """The eliminated system, and the bounds that it holds as constraints, once the KKT conditions are met.
+
+    A held bound gives way by its multiplier over its weight. So the conditions are that the held bounds, and no others,
+    fall short. Changing only the first that is wrong always ends (Murty), but changing all is usually quicker.
+    """
+    held = set[int]()
+    for step in range(20 * len(bounds) + 20):
+        work = _eliminated(system + sum(np.outer(bounds[k], bounds[k]) * heavy for k in held))
+        point = np.append(work[:, len(work)], -1)
+        short = {k for k, row in enumerate(bounds) if row.dot(point) * 10**90 < -abs(row).dot(abs(point))}
+        if short == held:
+            return work, held
+        held = short if step < 10 else held ^ {min(short ^ held)}
+    raise LsqError("The check's own solve found no bounds that meet the KKT conditions. Use --check-on DATA.")
+
+
+def _eliminated(system: NDArray[Any]) -> NDArray[Any]:
+    """Gauss-Jordan elimination on [A | b | I]."""
+    work = np.hstack([system[:-1], np.eye(len(system) - 1, dtype=object)])
+    for k in range(len(work)):
+        pivot = work[k] / work[k, k]
+        work -= np.outer(work[:, k], pivot)
+        work[k] = pivot
+    return work
 
 
 def _roots(values: Any) -> NDArray[np.float64]:

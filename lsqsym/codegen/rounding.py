@@ -1,10 +1,14 @@
 """How far rounding can move an expression, to first order, in units of one rounding error."""
 
 from collections.abc import Callable
+from math import floor, log10
 
 import sympy as sp
 
 from lsqsym.algebra.polynomials import atoms_of
+from lsqsym.model.local import ORDER, BSpline, Level, knots_of, split
+
+_OF_BSPLINE = 24  # Each of de Boor's three steps rounds five times. SQL's polynomials can cancel a little.
 
 
 def size(value: sp.Expr) -> sp.Expr:
@@ -22,6 +26,10 @@ def from_evaluation(factor: sp.Expr, rounded: Callable[[sp.Expr], float] = float
     plain = {node for atom in atoms_of(factor) for node in sp.preorder_traversal(atom)}
 
     def own(node: sp.Expr) -> sp.Expr:
+        if isinstance(node, BSpline):
+            # A knot that is rounded moves the B-spline as its argument would, and it has several.
+            moved = any(knot != sp.Rational(rounded(knot)) for knot in node.args[2:])
+            return (_OF_BSPLINE + (2 * _sensitivity(node) if moved else 0)) * (1 + size(node))
         exact = node.is_Symbol or isinstance(node, sp.Abs | sp.Min | sp.Max | sp.Heaviside | sp.Piecewise)
         if exact or node not in plain or (node.is_Rational and node == sp.Rational(rounded(node))):
             return sp.S.Zero
@@ -43,12 +51,15 @@ def from_arithmetic(factor: sp.Expr) -> sp.Expr:
 
 
 def _propagated(node: sp.Expr, own: Callable[[sp.Expr], sp.Expr]) -> sp.Expr:
+    if isinstance(node, Level):
+        return sp.S.Zero
     if node.is_number or node.is_Symbol or isinstance(node, sp.Heaviside):
         return own(node)
     if isinstance(node, sp.Piecewise):
         return sp.Piecewise(*((_propagated(branch, own), condition) for branch, condition in node.args))
     # A product's constant rounds once, like the product itself.
     parts = [(k, part) for k, part in enumerate(node.args) if not (node.is_Mul and part.is_number)]
+    parts = parts[1:2] if isinstance(node, BSpline) else parts  # Its own error has the knots'.
     errors = [(k, _propagated(part, own)) for k, part in parts]
     return sp.Add(own(node), *(_through(node, k, error) for k, error in errors if error != 0))
 
@@ -66,6 +77,29 @@ def _through(node: sp.Expr, k: int, error: sp.Expr) -> sp.Expr:
         return size(node) if error == size(argument) else size(sp.Mul(*node.args[:k], *node.args[k + 1 :])) * error
     if node.is_Pow:
         return size(node) * error * (size(sp.log(size(node.base))) if k else size(node.exp) / size(argument))
+    if isinstance(node, BSpline):
+        times, rest = error.as_coeff_Mul()
+        return (times * _sensitivity(node) if rest == size(argument) else _slope(node) * error) * (1 + size(node))
     if isinstance(node, sp.log):
         return error / size(argument)
     return size(node.fdiff()) * error
+
+
+def _slope(member: sp.Expr) -> sp.Expr:
+    """|B′| is at most this times 1 + |B|. Beyond the ends, it is the outer piece's width that counts."""
+    breaks, knots = member.args[2:], knots_of(split(member).family)[member.args[0] :][: ORDER + 1]
+    widths = [knots[-2] - knots[0], knots[-1] - knots[1]]
+    widths += [high - low for low, high in (breaks[:2], breaks[-2:]) if low in knots and high in knots]
+    return _rounded_up(3 / min(filter(None, widths)))
+
+
+def _sensitivity(member: sp.Expr) -> sp.Expr:
+    """The same for |x·B′|."""
+    knots = knots_of(split(member).family)[member.args[0] :][: ORDER + 1]
+    return _rounded_up(3 + _slope(member) * max(map(abs, knots)))
+
+
+def _rounded_up(number: sp.Rational) -> sp.Rational:
+    """To two figures."""
+    unit = sp.Integer(10) ** (floor(log10(number)) - 1)
+    return sp.ceiling(number / unit) * unit

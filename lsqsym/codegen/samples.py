@@ -8,8 +8,11 @@ import sympy as sp
 from numpy.typing import NDArray
 
 from lsqsym.algebra import numeric
+from lsqsym.algebra.evaluate import evaluate
 from lsqsym.errors import LsqError
 from lsqsym.model import Model
+from lsqsym.model.expansion import ordinary
+from lsqsym.model.local import Level, breaks_of
 
 Rows = dict[str, NDArray[np.float64]]
 
@@ -21,7 +24,7 @@ _WELL_CONDITIONED = 1e4
 def design_of(model: Model, rows: Rows) -> NDArray[np.float64]:
     """The terms and then the response, in doubles, a row for each row of data."""
     symbols, count = [*map(sp.Symbol, rows)], len(rows[model.variables[0]])
-    columns = (numeric(part, symbols)(*rows.values()) for part in (*model.terms, model.response))
+    columns = (numeric(part, symbols)(*rows.values()) for part in (*ordinary(model).terms, model.response))
     return np.column_stack([np.broadcast_to(column, count) for column in columns])
 
 
@@ -32,11 +35,13 @@ def condition(terms: NDArray[np.float64]) -> float:
     return float(np.linalg.cond(terms / largest)) if largest.all() else np.inf
 
 
-def sample_rows(model: Model, count: int) -> Rows:
+def sample_rows(model: Model, count: int, seed: int = 0) -> Rows:
     """The best conditioned of a few draws, with only rows on which every term is finite."""
     found: list[tuple[float, Rows]] = []
-    for draw in _draws(model, np.random.default_rng(0), 30 * count):
+    random = np.random.default_rng(seed)
+    for draw in _draws(model, random, 30 * count):
         rows = {name: draw(name) for name in model.variables} | {name: np.array(_CONSTANT) for name in model.constants}
+        _spread_over_cells(model, rows, random)
         design = design_of(model, rows)
         usable = np.flatnonzero((np.abs(design) < 1e100).all(axis=1))[:count]
         if len(usable) == count:
@@ -47,6 +52,47 @@ def sample_rows(model: Model, count: int) -> Rows:
     if not found:
         raise LsqError("No made-up rows fall inside this model's domain. Give real ones with --check-on DATA.")
     return min(found, key=lambda each: each[0])[1]
+
+
+def _spread_over_cells(model: Model, rows: Rows, random: np.random.Generator) -> None:
+    """Give each level, and each piece of each spline, its turn. A few rows lie just beyond the ends."""
+    count = len(rows[model.variables[0]])
+
+    def in_turn(size: int) -> NDArray[np.int64]:
+        return random.permuted(np.tile(np.arange(size), (count // size + 1, 1)), axis=1).ravel()[:count]
+
+    markers = sp.Tuple(*model.terms).atoms(Level)
+    for name in model.categories:
+        rows[name] = in_turn(1 + max(int(each.args[1]) for each in markers if each.args[0].name == name)).astype(float)
+    sharing: dict[str, list[sp.Expr]] = {}
+    for family in model.splines:
+        for name in [name for name in model.variables if family.has(sp.Symbol(name))][:1]:
+            sharing.setdefault(name, []).append(family)
+    for name, families in sharing.items():
+        for k, family in enumerate(families):
+            breaks, own = np.array(breaks_of(family), float), slice(k, None, len(families))
+            pieces = in_turn(len(breaks) - 1)
+            wanted = breaks[pieces] + np.diff(breaks)[pieces] * random.uniform(-0.02, 1.02, count)
+            rows[name][own] = _solved(family.args[0], name, rows, wanted.repeat(len(families))[:count])[own]
+
+
+def _solved(argument: sp.Expr, name: str, rows: Rows, wanted: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Values of one variable at which a spline's argument is as wanted, by bisection. NaN where none is found."""
+    if argument.is_Symbol:
+        return wanted
+
+    def side(values: NDArray[np.float64]) -> NDArray[np.float64]:
+        return np.asarray(np.sign(evaluate(argument, rows | {name: values}) - wanted))
+
+    sizes = np.geomspace(1e-15, 1e20, 141)
+    trials = np.append(sizes[::-1], -sizes)
+    sides = side(trials[:, None])
+    crossed = sides[:-1] * sides[1:] <= 0
+    first, second = trials[crossed.argmax(axis=0)], trials[crossed.argmax(axis=0) + 1]
+    for _ in range(50):
+        is_short = side(middle := (first + second) / 2) == side(first)
+        first, second = np.where(is_short, middle, first), np.where(is_short, second, middle)
+    return np.where(crossed.any(axis=0), first, np.nan)
 
 
 def _draws(model: Model, random: np.random.Generator, count: int) -> Iterator[Callable[[str], NDArray[np.float64]]]:

@@ -11,6 +11,7 @@ from lsqsym.codegen import rounding
 from lsqsym.codegen.plan import Factor, Plan
 from lsqsym.codegen.printing import Printer
 from lsqsym.codegen.python import PythonPrinter
+from lsqsym.model.local import BSpline, Level
 
 _LARGEST_MATRIX = 8  # A larger one is written entry by entry.
 _LINE = 100
@@ -19,6 +20,7 @@ _LINE = 100
 class Methods:
     def __init__(self, plan: Plan, code: PythonPrinter) -> None:
         self.plan, self.code, self.width = plan, code, plan.size + 1
+        code.knots = plan.knots
         # Whatever the order of the arguments, variables that are the factors are passed on in the factors' order.
         factors = [str(factor.expression) for factor in plan.factors if factor.expression.is_Symbol]
         self.factors_are_variables = len(factors) == len(plan.factors) == len({*factors}) == len(plan.model.variables)
@@ -45,10 +47,11 @@ class Methods:
         return {self.code.name(symbol) for value in values for symbol in value.free_symbols}
 
     def _arguments(self, values: Sequence[sp.Expr], used: Iterable[str] = ()) -> list[str]:
-        """Statements that name the variables and the constants that some values need."""
+        """Statements that name the variables, the constants and the B-splines that some values need."""
         used = self._names_in(values).union(used)
         constants = [name for name in map(self.code.name, self.plan.model.constants) if name in used]
-        return [*self.unpacked(self.variables, "variables", used), *(f"{name} = self.{name}" for name in constants)]
+        lines = [*self.unpacked(self.variables, "variables", used), *(f"{name} = self.{name}" for name in constants)]
+        return lines + self.code.spline_steps(values)
 
     def _column_of(self, value: sp.Expr, text: str) -> str:
         varies = any(symbol.name in self.plan.model.variables for symbol in value.free_symbols)
@@ -170,11 +173,20 @@ class Methods:
                 total.append(monomial[k] * bound)
         return sp.Add(*total)
 
+    def numbered(self, variable: str) -> str | None:
+        """For a category, the call that gives its levels' numbers."""
+        name = self.code.name(variable)
+        return f'level_numbers("{name}", {name}, LEVELS["{name}"])' if variable in self.plan.model.categories else None
+
     def prediction(self) -> list[str]:
         plan, code, model = self.plan, self.code, self.plan.model
         inputs = [*map(code.name, model.inputs)]
-        lines = [f'{name} = real_numbers("{name}", {name}).astype(float)' for name in inputs]
+        lines = [
+            f"{name} = " + (self.numbered(given) or f'real_numbers("{name}", {name}).astype(float)')
+            for given, name in zip(model.inputs, inputs, strict=True)
+        ]
         lines += [f"{name} = self.{name}" for name in map(code.name, model.constants) if name in self._used_in_right]
+        lines += code.spline_steps(model.terms)
         origin = [f"origin[{k}]" * factor.shifted for k, factor in enumerate(plan.factors)]
         steps, total = horner(plan, code, origin, [f"{self.multipliers}[{k}]" for k in range(plan.size)])
         for name, value in steps:
@@ -224,6 +236,8 @@ def nested_text(
 
 
 def _shown_by(node: sp.Basic) -> set[sp.Symbol]:
+    if isinstance(node, BSpline | Level):  # Some member of a spline shows it, and a level's number is finite.
+        return set().union(*map(_shown_by, node.args))
     if isinstance(node, sp.Add | sp.Mul | sp.Abs | sp.log | sp.sin | sp.cos) or (node.is_Pow and node.exp.is_positive):
         return set().union(*map(_shown_by, node.args))
     return {node} if node.is_Symbol else set()

@@ -1,7 +1,6 @@
 """A fit with categories or splines, written out for an equation or an export."""
 
-from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Iterator
 
 import numpy as np
 import sympy as sp
@@ -11,16 +10,8 @@ from lsqsym.algebra.evaluate import Array
 from lsqsym.errors import LsqError
 from lsqsym.fitting.estimates import Estimates
 from lsqsym.model import limits
-from lsqsym.model.local import ORDER, BSpline, breaks_of, in_branches, polynomials, size_of, split
-
-
-class Pieces(NamedTuple):
-    """rest times a polynomial in the distance from each piece's first break point."""
-
-    argument: sp.Expr
-    rest: sp.Expr
-    breaks: list[float]
-    numbers: Array
+from lsqsym.model.local import ORDER, BSpline, breaks_of, in_branches, piecewise, polynomials, size_of, split
+from lsqsym.model.local import Pieces as Pieces
 
 
 def plain_terms(fit: Estimates) -> Iterator[tuple[float, sp.Expr]]:
@@ -56,21 +47,11 @@ def written_curve(fit: Estimates) -> Curve:
     pairs = [*plain_terms(fit)]
     factors = tuple(in_branches(term) for _, term in pairs if term != 1)
     powers = tuple(tuple(int(in_branches(term) == factor) for factor in factors) for _, term in pairs)
-    splines = (each.rest * _bisected(each.argument, each.breaks, each.numbers) for each in splines_of(fit))
+    splines = map(_in_branches, splines_of(fit))
     terms, multipliers = Terms(factors, powers, (0.0,) * len(factors)), np.array([value for value, _ in pairs])
     return Curve(terms, multipliers, 0.0, sp.Add(fit.model.offset, *splines), fit.curve.parameters, terms, np.empty(0))
 
 
-def _bisected(argument: sp.Expr, breaks: Sequence[float], numbers: Array) -> sp.Expr:
-    """A piece is found in a few comparisons, and the branches nest no deeper than that."""
-    if len(numbers) > 1:
-        half = len(numbers) // 2
-        below = (
-            _bisected(argument, breaks[:half], numbers[:half]),
-            sp.Lt(argument, sp.Rational(breaks[half]), evaluate=False),
-        )
-        return sp.Piecewise(below, (_bisected(argument, breaks[half:], numbers[half:]), True), evaluate=False)
-    value, *lower = map(sp.Rational, numbers[0, ::-1].tolist())
-    for number in lower:  # Unevaluated, or SymPy would multiply Horner's rule out.
-        value = sp.Add(number, sp.Mul(value, argument - sp.Rational(breaks[0]), evaluate=False), evaluate=False)
-    return value
+def _in_branches(spline: Pieces) -> sp.Expr:
+    pieces = [[*map(sp.Rational, numbers)] for numbers in spline.numbers.tolist()]
+    return spline.rest * piecewise(spline.argument, [*map(sp.Rational, spline.breaks)], pieces)

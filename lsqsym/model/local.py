@@ -42,6 +42,15 @@ class Split(NamedTuple):
         return Level(self.marker.args[0]) if isinstance(self.marker, Level) else sp.S.One
 
 
+class Pieces(NamedTuple):
+    """rest times a polynomial in the distance from each piece's first break point."""
+
+    argument: sp.Expr
+    rest: sp.Expr
+    breaks: list[float]
+    numbers: NDArray[Any]
+
+
 @lru_cache(maxsize=4096)
 def split(term: sp.Expr) -> Split:
     rest, marker = term.as_independent(Level, BSpline, as_Add=False)
@@ -67,6 +76,12 @@ def size_of(family: sp.Expr) -> sp.Expr:
 def breaks_of(family: sp.Expr) -> tuple[sp.Rational, ...]:
     """Empty until the data has placed them."""
     return tuple(family.args[1:]) if len(family.args) > 2 else ()
+
+
+def knots_of(family: sp.Expr) -> tuple[sp.Rational, ...]:
+    """Member j depends on the five from number j on."""
+    breaks = breaks_of(family)
+    return breaks[:1] * (ORDER - 1) + breaks + breaks[-1:] * (ORDER - 1)
 
 
 def members_of(family: sp.Expr) -> list[sp.Expr]:
@@ -174,9 +189,13 @@ def piecewise(argument: sp.Expr, breaks: Sequence[sp.Rational], pieces: Sequence
 def _branches(marker: sp.Expr) -> sp.Expr:
     if isinstance(marker, Level):
         return sp.Piecewise((1, sp.Eq(*marker.args, evaluate=False)), (0, True), evaluate=False)
-    j, argument, *breaks = marker.args
-    table = _exact_polynomials(tuple(breaks))
-    return piecewise(argument, breaks, [row[j - i] if 0 <= j - i < ORDER else () for i, row in enumerate(table)])
+    return piecewise(marker.args[1], marker.args[2:], pieces_of(marker))
+
+
+def pieces_of(member: sp.Expr) -> list[Sequence[sp.Rational]]:
+    """A B-spline's polynomial on each piece, which is empty where it is zero."""
+    j, table = member.args[0], _exact_polynomials(member.args[2:])
+    return [[*row[j - i]] if 0 <= j - i < ORDER else [] for i, row in enumerate(table)]
 
 
 @lru_cache(maxsize=16)

@@ -87,7 +87,7 @@ def merged(first: Sums | None, second: Sums | None) -> Sums | None:
 
 def require_same_model(model: Model, other: Any) -> None:
     theirs = getattr(other, "model", None)
-    if any(getattr(model, name) != getattr(theirs, name, None) for name in ("terms", "factor_names")):
+    if any(getattr(model, name, ()) != getattr(theirs, name, ()) for name in ("terms", "factor_names", "fixed_by")):
         raise FitError("Only accumulators of the same model can be merged.")
     if vars(model) != vars(theirs):
         raise FitError("Only accumulators with the same constants can be merged.")

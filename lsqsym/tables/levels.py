@@ -1,10 +1,8 @@
 """A category's cells → the number of each one's level."""
 
-import unicodedata
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from itertools import compress
-from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -12,6 +10,7 @@ from numpy.typing import NDArray
 
 from lsqsym.errors import LsqError, suggestion
 from lsqsym.forking import polars_works
+from lsqsym.runtime.levels import label_of as label_of
 from lsqsym.tables.memory import is_pandas, is_polars, plain_cells
 from lsqsym.tables.numerals import MISSING
 from lsqsym.tables.source import Place
@@ -25,19 +24,6 @@ Categories = Mapping[str, Sequence[str] | None]  # Each one's levels, where they
 def key_of(category: str) -> str:
     """Where its level numbers stand among the columns that were read. A comparison may also need it as a number."""
     return f"`{category}"
-
-
-def label_of(cell: Any) -> str:
-    """The same for a whole number however it is stored. Empty for a missing value."""
-    if type(cell) is int:
-        return str(cell)
-    if cell is None or cell != cell:
-        return ""
-    if isinstance(cell, Real) and not isinstance(cell, bool) and float(cell).is_integer():
-        return str(int(float(cell)))
-    text = unicodedata.normalize("NFC", str(cell).strip())
-    whole = text.removesuffix(".0")
-    return text.lower() if text.lower() in ("true", "false") else whole if whole.lstrip("-").isdecimal() else text
 
 
 class LevelReader:

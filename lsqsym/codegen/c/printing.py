@@ -10,6 +10,7 @@ import sympy as sp
 
 from lsqsym.codegen.printing import Printer
 from lsqsym.errors import LsqError
+from lsqsym.model.local import size_of, split
 
 REALS: dict[str, type[np.floating[Any]]] = {"double": np.float64, "float": np.float32}
 
@@ -93,6 +94,13 @@ class CPrinter(Printer):
 
     def choose(self, condition: str, then: str, otherwise: str) -> str:
         return f"({condition} ? {then} : {otherwise})"
+
+    def bspline(self, member: sp.Expr) -> str:
+        (j, argument), family = member.args[:2], split(member).family
+        return f"{self.prefix}_bspline({self.plain(argument)}, {self.knots[family]}, {size_of(family)}, {j})"
+
+    def cubics(self, argument: sp.Expr, table: str, breaks: Sequence[Any], pieces: Sequence[Sequence[Any]]) -> str:
+        return f"{self.prefix}_piecewise_cubic({self.plain(argument)}, {self.prefix}_{table.lower()}, {len(pieces)})"
 
     def parts(self, number: sp.Rational) -> list[str]:
         """The three plain numbers of a wide one."""

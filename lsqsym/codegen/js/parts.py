@@ -18,6 +18,7 @@ _LINE = 112
 class Parts:
     def __init__(self, plan: Plan) -> None:
         self.plan, self.code = plan, JsPrinter(plan.arguments)
+        self.code.knots = plan.knots
         model, name, new = plan.model, self.code.name, self.code.names.new
         self.variables, self.inputs = [*map(name, model.variables)], [*map(name, model.inputs)]
         self.constants = [*map(name, model.constants)]

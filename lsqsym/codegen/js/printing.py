@@ -1,8 +1,8 @@
 """The spelling of JavaScript. Its wide numbers are a BigInt and a power of two."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from copy import copy
-from typing import ClassVar, Self
+from typing import Any, ClassVar, Self
 
 import sympy as sp
 
@@ -14,7 +14,7 @@ _LANGUAGE = """arguments await break case catch class const continue debugger de
     Array Date Infinity Math NaN Number Object TypeError"""
 # The names that generated code uses beside the user's own.
 _OWN = """weights others weight ridge constants origin norms row rows start end factors inputs wide plus minus times
-    over ZERO ONE checkedRows checkedColumn eachRow predict input refine elapsed numeric"""
+    over ZERO ONE checkedRows checkedColumn eachRow predict input refine elapsed numeric bspline piecewiseCubic"""
 
 
 class JsPrinter(Printer):
@@ -55,6 +55,9 @@ class JsPrinter(Printer):
 
     def choose(self, condition: str, then: str, otherwise: str) -> str:
         return f"({condition} ? {then} : {otherwise})"
+
+    def cubics(self, argument: sp.Expr, table: str, breaks: Sequence[Any], pieces: Sequence[Sequence[Any]]) -> str:
+        return f"piecewiseCubic({self.plain(argument)}, {table})"
 
     def wide_number(self, number: sp.Rational) -> str:
         if not number.is_Integer:

@@ -4,7 +4,7 @@ import re
 import textwrap
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from math import isfinite
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import sympy as sp
 
@@ -57,7 +57,7 @@ def require_distinct(columns: Iterable[str]) -> None:
 
 def wrapped(line: str) -> str:
     """Break a long line of code outside its names and strings, before an operator if there is one."""
-    return "\n".join(_pieces(line))
+    return "\n".join(piece for each in line.split("\n") for piece in _pieces(each))
 
 
 def remark(code: str) -> str:
@@ -163,6 +163,27 @@ class SqlPrinter(Printer):
     def choose(self, condition: str, then: str, otherwise: str) -> str:
         # Whole numbers in both branches would be divided as integers.
         return double(f"CASE WHEN {condition} THEN {then} ELSE {otherwise} END")
+
+    def bspline(self, member: sp.Expr) -> str:
+        """A column of an earlier stage, since SQL has no functions of its own."""
+        return self.name(member)
+
+    def cubics(self, argument: sp.Expr, table: str, breaks: Sequence[Any], pieces: Sequence[Sequence[Any]]) -> str:
+        at, lines = self.operand(argument, sp.Add), []
+        for k, numbers in enumerate(pieces):
+            distance = f"({at} - {self.number(sp.Rational(breaks[k]))})" if breaks[k] else at
+            value = ""
+            for number in map(sp.Rational, reversed(numbers)):  # By Horner's rule.
+                parts = [self.number(number) if number else "", value and f"{distance} * {value}"]
+                value = f"({' + '.join(parts)})" if all(parts) else "".join(parts)
+            value = (value[1:-1] if len(numbers) and numbers[0] and any(numbers[1:]) else value or "0").replace(
+                "- -", "+ "
+            )
+            if k + 1 == len(pieces):
+                lines.append(f"ELSE {value}")
+            elif len(numbers) or len(pieces[k + 1]):
+                lines.append(f"WHEN {at} < {self.number(sp.Rational(breaks[k + 1]))} THEN {value}")
+        return "\n            ".join(["CASE", *lines]) + "\n        END" if len(lines) > 1 else value
 
     # Nothing wider than a double is portable. The query's `digits` counts the rounding.
     def wide_number(self, number: sp.Rational) -> str:

@@ -7,6 +7,7 @@ from lsqsym.algebra.names import label
 from lsqsym.codegen import rounding
 from lsqsym.codegen.plan import Factor, Plan
 from lsqsym.codegen.sql.printing import SqlPrinter, double
+from lsqsym.model.local import BSpline, pieces_of
 
 # An expression and its name.
 Columns = list[tuple[str, str]]
@@ -41,6 +42,11 @@ class Measured:
 class Rows:
     def __init__(self, plan: Plan, code: SqlPrinter, weighted: bool) -> None:
         self.plan, self.code, self.times = plan, code, "weight * " if weighted else ""
+        self.bsplines: Columns = []
+        for factor in (each for each in plan.factors if isinstance(each.expression, BSpline)):
+            member, name = factor.expression, code.fresh(f"spline_{label(factor.symbol)}")
+            code.alias(member, name)
+            self.bsplines.append((code.cubics(member.args[1], "", member.args[2:], pieces_of(member)), name))
         self.factors = [
             Measured(factor, max(sum(each) for each in plan.monomials if each[k]), code)
             for k, factor in enumerate(plan.factors)

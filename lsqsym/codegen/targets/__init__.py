@@ -14,6 +14,7 @@ from lsqsym.codegen.printing import Printer
 from lsqsym.errors import LsqError
 
 Array = NDArray[np.float64]
+Labels = tuple[tuple[str, tuple[str, ...]], ...]  # Each category, with its levels in order.
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,8 @@ class Options:
     table: str | None = None
     by: tuple[str, ...] = ()
     weights: str | None = None
+    levels: Labels = ()
+    loss: str | None = None
 
 
 @dataclass(frozen=True)
@@ -50,6 +53,7 @@ class Target(Protocol):
     LANGUAGE: str
     SUFFIXES: tuple[str, ...]  # Of its files, the usual one first.
     OPTIONS: tuple[str, ...]  # The fields of Options that a user may set for it.
+    FITS: tuple[str, ...]  # Which of bounds, categories, loss and splines its code can take.
 
     def source(self, plan: Plan, options: Options) -> str: ...
 

@@ -20,6 +20,7 @@ from lsqsym.codegen.targets import RIDGE, Array, Options, Outcome, Runner
 from lsqsym.errors import LsqError
 
 LANGUAGE, SUFFIXES, OPTIONS = "C", (".h", ".c", ".hpp", ".cpp", ".inc"), ("precision",)
+FITS = ("splines",)
 # The solve's arrays are on the stack, where this many need over 100 kB.
 MOST_COEFFICIENTS = 64
 
@@ -42,7 +43,9 @@ _STATUSES = {
 
 
 def _printer(plan: Plan, options: Options) -> FittingPrinter:
-    return FittingPrinter(plan.arguments, options.name, options.precision)
+    code = FittingPrinter(plan.arguments, options.name, options.precision)
+    code.knots = {family: f"{code.prefix}_{name.lower()}" for family, name in plan.knots.items()}
+    return code
 
 
 def source(plan: Plan, options: Options) -> str:

@@ -19,6 +19,7 @@ from lsqsym.runtime.rows import FitError
 
 LANGUAGE, SUFFIXES = "JavaScript", (".js", ".mjs")
 OPTIONS: tuple[str, ...] = ()
+FITS = ("splines",)
 # Each sum is a variable of its own, and this many coefficients can have 2,145.
 MOST_COEFFICIENTS = 64
 

@@ -10,6 +10,7 @@ from lsqsym.codegen.cache import runtime_stamp
 from lsqsym.codegen.loading import cache_file, imported, module_runner
 from lsqsym.codegen.module import context, python_source
 from lsqsym.codegen.plan import Plan
+from lsqsym.codegen.printing import Printer
 from lsqsym.codegen.python import PythonPrinter
 from lsqsym.codegen.spelling import Methods
 from lsqsym.codegen.targets import Options, Runner
@@ -18,6 +19,7 @@ from lsqsym.errors import LsqError
 _LOCALS = "constants changes gram row start scale sums total j k add_product row_columns series_sin_cos"
 _CALL = 100  # As much work as so many products.
 LANGUAGE, SUFFIXES, OPTIONS = "Python", (".py",), ("extras",)
+FITS = ("bounds", "splines")
 
 
 class _ScalarPrinter(PythonPrinter):
@@ -28,6 +30,9 @@ class _ScalarPrinter(PythonPrinter):
         if function == "heaviside":
             return f"(1.0 if {arguments[0]} > 0 else 0.0 if {arguments[0]} < 0 else {arguments[1]} + ({arguments[0]}))"
         return super().call(function, *arguments)
+
+    def bspline(self, member: sp.Expr) -> str:
+        return Printer.bspline(self, member)
 
     def choose(self, condition: str, then: str, otherwise: str) -> str:
         return f"({then} if {condition} else {otherwise})"
@@ -79,4 +84,4 @@ def load(source: str) -> ModuleType:
 
 
 def runner(plan: Plan, source: str, options: Options) -> Runner:
-    return module_runner(plan, load(source))
+    return module_runner(plan, load(source), options)

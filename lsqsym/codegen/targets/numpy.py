@@ -11,6 +11,7 @@ from lsqsym.codegen.python import PythonPrinter
 from lsqsym.codegen.targets import Array, Options, Runner
 
 LANGUAGE, SUFFIXES, OPTIONS = "Python", (".py",), ("extras",)
+FITS = ("bounds", "categories", "loss", "splines")
 _OWN_NAMES = ("elapsed", "datetime", "TypeError")  # Of an exported fit.
 load = imported
 
@@ -20,7 +21,7 @@ def source(plan: Plan, options: Options) -> str:
 
 
 def runner(plan: Plan, source: str, options: Options) -> Runner:
-    return module_runner(plan, load(source))
+    return module_runner(plan, load(source), options)
 
 
 def curve_printer(arguments: tuple[str, ...], name: str, precision: str) -> tuple[PythonPrinter, str]:

@@ -17,12 +17,16 @@ from lsqsym.codegen.sql.running import run_query
 from lsqsym.codegen.sql.solving import MOST_COEFFICIENTS, RESERVED, Solve
 from lsqsym.codegen.targets import Array, Options, Outcome, Runner
 from lsqsym.errors import LsqError
+from lsqsym.model.expansion import ordinary
 from lsqsym.naming import Names
 
 LANGUAGE, SUFFIXES, OPTIONS = "SQL", (".sql",), ("table", "by", "weights")
+FITS = ("splines",)
 PROMISES_ONLY_DIGITS = True
 
-_STAGES = "readings factors census origin located shifted terms sums trial residuals corrected solved bounded judged"
+_STAGES = (
+    "readings splines factors census origin located shifted terms sums trial residuals corrected solved bounded judged"
+)
 _MENDS = {
     "bad values": "A term is not finite or is far out of range, or a weight is negative.",
     "too few rows": "Add rows, or remove a term.",
@@ -112,7 +116,9 @@ def runner(plan: Plan, source: str, options: Options) -> Runner:
             raise LsqError(f"The query refused the data, with the status '{status}'. {mend}")
         coefficients, errors, (s_r, _, digits) = np.split(np.array(numbers, float), [size, 2 * size])
         symbols = [*map(sp.Symbol, variables)]
-        offset, *terms = (numeric(part, symbols)(*variables.values()) for part in (model.offset, *model.terms))
+        offset, *terms = (
+            numeric(part, symbols)(*variables.values()) for part in (model.offset, *ordinary(model).terms)
+        )
         fitted = sum(map(np.multiply, coefficients, terms), offset + np.zeros(len(given[model.variables[0]])))
         return Outcome(coefficients, errors, float(s_r), float(digits), fitted)
 

@@ -1,0 +1,42 @@
+"""A category's labels → the number of each one's level."""
+
+from __future__ import annotations
+
+import unicodedata
+from numbers import Real
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from lsqsym.runtime.model import Array
+from lsqsym.runtime.rows import FitError
+
+
+def label_of(cell: Any) -> str:
+    """The same for a whole number however it is stored. Empty for a missing value."""
+    if type(cell) is int:
+        return str(cell)
+    if cell is None or cell != cell:
+        return ""
+    if isinstance(cell, Real) and not isinstance(cell, bool) and float(cell).is_integer():
+        return str(int(float(cell)))
+    text = unicodedata.normalize("NFC", str(cell).strip())
+    whole = text.removesuffix(".0")
+    return text.lower() if text.lower() in ("true", "false") else whole if whole.lstrip("-").isdecimal() else text
+
+
+def level_numbers(name: str, labels: ArrayLike, levels: list[str]) -> Array:
+    given = np.asanyarray(labels, object)
+    cells, places, numbers = given.ravel().tolist(), {label: k for k, label in enumerate(levels)}, {}
+    for cell in dict.fromkeys(cells):
+        try:
+            label = label_of(cell)
+        except TypeError:  # pandas' NA is neither equal nor unequal to itself.
+            label = ""
+        if label not in places:
+            fault = f"has the unknown level {label}" if label else "has a missing value"
+            row = next(k for k, each in enumerate(cells) if each is cell)
+            raise FitError(f"{name}, whose levels are {', '.join(levels)}, {fault}", row)
+        numbers[cell] = places[label]
+    return np.fromiter(map(numbers.__getitem__, cells), float, len(cells)).reshape(given.shape)
