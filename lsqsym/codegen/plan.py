@@ -97,7 +97,7 @@ class Plan:
     def _label(self, factor: sp.Expr) -> str:
         if isinstance(factor, BSpline):
             return f"B{factor.args[0]}" + (f"_{label(factor.args[1])}" if len(self.knots) > 1 else "")
-        return f"{label(factor.args[0])}_is_{factor.args[1]}" if isinstance(factor, Level) else label(factor)
+        return f"{label(factor.args[0])}_level{factor.args[1]}" if isinstance(factor, Level) else label(factor)
 
     def _power(self, monomial: Monomial) -> sp.Expr:
         return sp.Mul(*(factor.symbol**times for factor, times in zip(self.factors, monomial, strict=True) if times))

@@ -57,7 +57,7 @@ def _with_outliers(model: Model) -> Rows:
 def _weights_and_slopes(loss: str | None, u: Array) -> tuple[Array, Array]:
     """ψ(u)/u and ψ′(u), written out again so that the check shares nothing with the runtime."""
     if loss == "huber":
-        return 1.345 / np.abs(u).clip(1.345), 1.0 * (np.abs(u) <= 1.345)
+        return 1.345 / np.abs(u).clip(1.345), (np.abs(u) <= 1.345).astype(float)
     square = ((u / 4.685) ** 2).clip(max=1)
     return (1 - square) ** 2, (1 - square) * (1 - 5 * square)
 
