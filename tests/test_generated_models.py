@@ -127,7 +127,7 @@ def test_an_exported_spline_is_a_table_of_pieces(suffix):
 def test_splines_in_c_compile_without_a_warning(tmp_path, precision):
     model = "y = spline(x, [0, 2, 5, 10]) + spline(z, [-3, 3])"
     (tmp_path / "fit.h").write_text(lsqsym.generate(model, "c", precision=precision), "utf-8")
-    fit = lsqsym.fit(model, {"x": X, "y": Y, "z": Z})
+    fit = lsqsym.fit(model, {"x": X.clip(0, 10), "y": Y, "z": Z.clip(-3, 3)})
     (tmp_path / "curve.h").write_text(lsqsym.export(fit, "curve.h", precision=precision), "utf-8")
     (tmp_path / "both.c").write_text('#include "fit.h"\n#include "curve.h"\n')
     strict = ["-Wall", "-Wextra", "-pedantic", "-Wdouble-promotion", "-Wconversion", "-Wshadow", "-Werror"]
@@ -311,6 +311,11 @@ def test_generate_and_load_name_what_is_wrong(model, options, message):
             call(model, **options)
 
 
+def test_a_lesson_on_a_grid_refuses_a_bound():
+    done = CliRunner().invoke(app, ["derive", "y = a + b*x", "--grid", "x=0:4", "--subject-to", "b >= 0"])
+    assert "Which bounds bind" in f"{done.exception} {done.output}"
+
+
 @pytest.mark.parametrize("options", [{"ridge": True}, {"extras": "accumulator"}])
 def test_a_loss_needs_all_the_rows_and_no_penalty(options):
     with pytest.raises(LsqError, match="--loss"):
@@ -342,7 +347,7 @@ def test_the_modules_stand_alone_and_are_typed(tmp_path):
         assert "from lsqsym" not in source
         assert max(map(len, source.splitlines())) <= 120
         (tmp_path / f"fit{k}.py").write_text(source, "utf-8")
-    for tool in ["ruff", "check", "--isolated", "--select", "E,F,I,B", "--line-length", "120"], ["mypy", "--strict"]:
+    for tool in ["ruff", "check", "--config", ROOT / "pyproject.toml"], ["mypy", "--strict"]:
         pytest.importorskip(tool[0])
         done = subprocess.run([sys.executable, "-m", *tool, "."], cwd=tmp_path, capture_output=True, text=True)
         assert done.returncode == 0, done.stdout

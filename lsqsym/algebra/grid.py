@@ -131,6 +131,8 @@ def _tidied(numbers: Sequence[sp.Rational], digits: int = 25) -> list[sp.Rationa
 def _require_suitable(model: Model, grid: Grid) -> None:
     if model.ridge:
         raise LsqError("Under a ridge penalty the weights change with λ, so they are not fixed. Leave out the ridge.")
+    if model.bounds:
+        raise LsqError("Which bounds bind depends on the values, so the weights are not fixed. Leave out --grid.")
     if len(model.terms) > MOST_TERMS:
         raise LsqError(f"A grid takes at most {MOST_TERMS} coefficients, and this model has {len(model.terms)}.")
     if model.inputs == model.variables:

@@ -8,7 +8,7 @@ import sympy as sp
 from lsqsym.algebra.polynomials import atoms_of
 from lsqsym.model.local import ORDER, BSpline, Level, knots_of, split
 
-_OF_BSPLINE = 24  # Each of de Boor's three steps rounds five times. SQL's polynomials can cancel a little.
+_OF_BSPLINE = 15  # Each of de Boor's three steps rounds five times, and adds only numbers of one sign.
 
 
 def size(value: sp.Expr) -> sp.Expr:
@@ -29,7 +29,7 @@ def from_evaluation(factor: sp.Expr, rounded: Callable[[sp.Expr], float] = float
         if isinstance(node, BSpline):
             # A knot that is rounded moves the B-spline as its argument would, and it has several.
             moved = any(knot != sp.Rational(rounded(knot)) for knot in node.args[2:])
-            return (_OF_BSPLINE + (2 * _sensitivity(node) if moved else 0)) * (1 + size(node))
+            return _OF_BSPLINE * size(node) + (2 * _sensitivity(node) * (1 + size(node)) if moved else 0)
         exact = node.is_Symbol or isinstance(node, sp.Abs | sp.Min | sp.Max | sp.Heaviside | sp.Piecewise)
         if exact or node not in plain or (node.is_Rational and node == sp.Rational(rounded(node))):
             return sp.S.Zero

@@ -13,6 +13,7 @@ from lsqsym.model.local import BSpline, pieces_of
 Columns = list[tuple[str, str]]
 
 _DECADES = 100  # A term may be this far from 1, which leaves room for its square and a weight.
+_OF_CUBIC = 24  # Roundings, of parts that add up to several times a B-spline's height.
 
 
 class Measured:
@@ -29,6 +30,8 @@ class Measured:
             return
         causes = rounding.from_inputs, rounding.from_evaluation, rounding.from_arithmetic
         error = sp.Add(*(cause(expression) for cause in causes))
+        if isinstance(expression, BSpline):  # As a polynomial, it cancels where it nears zero.
+            error += _OF_CUBIC * (1 + rounding.size(expression))
         self.error, self.error_value = code.fresh(f"error_{stem}"), f"coalesce({code.plain(error)}, 0)"
         if expression.is_number:
             self.value = double(self.value)
