@@ -36,13 +36,13 @@ def spline(rows, in_order):
     x, size = RANDOM.uniform(0, 10, rows), min(32, rows // 4)
     x = np.sort(x) if in_order else x
     y, breaks = np.sin(x) + RANDOM.normal(size=rows), np.quantile(x, np.linspace(0, 1, size - 2))
-    knots = np.pad(breaks, 3, "edge")
+    knots, model = np.pad(breaks, 3, "edge"), f"y = [spline(x, {breaks.tolist()})]"
 
     def peer():
         order = slice(None) if in_order else np.argsort(x)
         return make_lsq_spline(x[order], y[order], knots, method="norm-eq")
 
-    return peer, lambda: lsqsym.fit(f"y = [spline(x, {size})]", {"x": x, "y": y})
+    return peer, lambda: lsqsym.fit(model, {"x": x, "y": y})
 
 
 def bounds(rows):

@@ -106,7 +106,7 @@ class Rows:  # Checked columns of data, and an origin inside them: the centre of
         variables = [column[where].astype(float, copy=False).ravel() for column in self.variables]
         if self.weights is None:
             return variables, None
-        kept = self.weights[where] != 0
+        kept = slice(None) if self.weights[where].all() else self.weights[where] != 0
         return [column[kept] for column in variables], self.weights[where][kept].astype(float)
 
     def sums(self, blocks: list[slice], changes: Array) -> Any:

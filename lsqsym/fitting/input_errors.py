@@ -4,6 +4,9 @@ Fitting again at those points, with the left side carried there along the tangen
 distance, as Britt and Luecke showed. For a line that is York's solution.
 """
 
+from functools import reduce
+from operator import add
+
 import numpy as np
 
 from lsqsym.algebra.curve import Curve, derivative_of
@@ -29,7 +32,7 @@ def orthogonal_fit(fit: LeastSquares, rows: Rows) -> tuple[Found, Array]:
     (left, weights), residuals = np.empty((2, count)), np.full(count, np.inf)
     for _ in range(_MOST_STEPS):
         before, last = residuals.copy(), moved
-        for where in (slice(start, start + BLOCK) for start in range(0, count, BLOCK)):
+        for where in (slice(start, start + 2 * BLOCK) for start in range(0, count, 2 * BLOCK)):
             parts = (
                 {name: each[where] for name, each in group.items()} for group in (measured, nearest, rows.input_bars)
             )
@@ -56,21 +59,19 @@ def _approach(
             for name in bars
         }
 
-    def along_tangent() -> tuple[dict[str, Array], Array, Array, Array]:
-        slope = slopes(1)
-        left = evaluate(model.left, nearest) - sum(slope[name] * (measured[name] - nearest[name]) for name in bars)
-        return (
-            slope,
-            left,
-            1 / (own + sum(np.square(slope[name] * bars[name]) for name in bars)),
-            left - curve.at(nearest),
+    slope, bend = slopes(1), slopes(2)
+
+    def along_tangent() -> Array:
+        return np.asarray(
+            evaluate(model.left, nearest)
+            - reduce(add, (slope[name] * (measured[name] - nearest[name]) for name in bars))
         )
 
-    (slope, _, weight, residual), bend = along_tangent(), slopes(2)
+    weight = 1 / reduce(add, (np.square(slope[name] * bars[name]) for name in bars), own)
+    residual = along_tangent() - curve.at(nearest)
     for name, bar in bars.items():
-        pull = weight * residual * bar**2
+        pull = weight * residual * bar * bar
+        step = measured[name] + slope[name] * pull - nearest[name]
         # On the outside of a bend, a full step would overshoot.
-        nearest[name][:] += (measured[name] + slope[name] * pull - nearest[name]) / (
-            1 + np.maximum(-pull * bend[name], 0)
-        )
-    return along_tangent()[1:]
+        nearest[name][:] += step / (1 + np.maximum(-pull * bend[name], 0)) if bend[name].any() else step
+    return along_tangent(), weight, residual

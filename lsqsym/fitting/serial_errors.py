@@ -45,7 +45,12 @@ def serial_fit(fit: LeastSquares, rows: Rows) -> Found:
     solved, curve = found
     if not model.searched:
         solved, curve = solved._replace(coefficients=solved.coefficients + solved.root @ change), curve.moved(change)
-    record = Autoregression(rho, clock, len(sums.gaps), float(np.log1p(-(rho ** (2 * steps[1:]))).sum()))
+    record = Autoregression(
+        rho,
+        clock,
+        len(sums.gaps),
+        float((sums.n - 1 - len(sums.gaps)) * np.log1p(-rho * rho) + np.log1p(-(rho ** (2 * sums.gaps))).sum()),
+    )
     deviation = math.sqrt(squares / (start.n - len(change)))
     solved = solved._replace(root=solved.root @ inverse, deviation=deviation, autoregression=record)
     error = 1e-12 * math.sqrt(start.s_r) + np.linalg.norm(change) * 10 * bool(model.searched)
@@ -91,22 +96,29 @@ class _LaggedSums:
     """Of the orthonormal terms and then the residual, with those of the row before."""
 
     def __init__(self, found: Found, model: Model, rows: Rows, steps: Array) -> None:
-        width, done = found.solved.root.shape[1] + 1, 0
-        self.width, self.n, self.pairs, apart = width, len(steps), np.zeros((2 * width, 2 * width)), []
-        last = np.zeros((width, 1))
+        self.width = width = found.solved.root.shape[1] + 1
+        self.n, self.gaps, done = len(steps), steps[steps != 1][1:], 0
+        (self.whole, lagged), last, apart = np.zeros((2, width, width)), np.zeros(width), []
         for _, variables, weights in blocks_of(rows):
-            point, both = dict(zip(model.variables, variables, strict=True)), np.empty((2 * width, len(variables[0])))
-            both[: width - 1] = found.curve.orthonormal(point, len(variables[0]))
-            both[width - 1] = evaluated(model.left, model, variables) - found.curve.at(point)
+            point, count = dict(zip(model.variables, variables, strict=True)), len(variables[0])
+            room = np.empty((width, count + 1))
+            room[:, 0], now, before = last, room[:, 1:], room[:, :-1]
+            now[:-1], now[-1] = (
+                found.curve.orthonormal(point, count),
+                evaluated(model.left, model, variables) - found.curve.at(point),
+            )
             if weights is not None:
-                both[:width] *= np.sqrt(weights)
-            both[width:, :1], both[width:, 1:], last = last, both[:width, :-1], both[:width, -1:].copy()
-            after_gap = np.flatnonzero(steps[done : done + len(variables[0])] != 1)
-            apart.append(both[:, after_gap])
-            both[:, after_gap], done = 0, done + len(variables[0])
-            self.pairs += both @ both.T
-        self.apart, self.gaps = np.hstack(apart), steps[steps != 1][1:]
-        self.whole = self.pairs[:width, :width] + self.apart[:width] @ self.apart[:width].T
+                now *= np.sqrt(weights)
+            self.whole += now @ now.T
+            lagged += now @ before.T
+            after_gap = np.flatnonzero(steps[done : done + count] != 1)
+            apart.append(np.vstack([now[:, after_gap], before[:, after_gap]]))
+            last, done = now[:, -1], done + count
+        # Of the rows that are one step apart. The others are few, and each has a correlation of its own.
+        self.apart = np.hstack(apart)
+        self.pairs = (
+            np.block([[self.whole, lagged], [lagged.T, self.whole - np.outer(last, last)]]) - self.apart @ self.apart.T
+        )
 
     def plain_squares(self, change: Array) -> float:
         residual = np.append(-change, 1)

@@ -48,7 +48,7 @@ def _at_quantiles(values: Array, size: int, name: str) -> Array:
         places = np.linspace(0, len(ordered) - 1, size - ORDER + 2)
         low, high = ordered[places.astype(np.intp)], ordered[np.ceil(places).astype(np.intp)]
         if (np.diff(breaks := low + (high - low) * (places % 1)) > 0).all() and len(ordered) >= size:
-            return np.asarray(breaks)
+            return np.array([breaks[0], *(float(f"{each:.15g}") for each in breaks[1:-1]), breaks[-1]])
         ordered = np.unique(ordered)
     raise LsqError(
         f"A spline of {size} coefficients needs as many distinct values of {name}, and there are {len(ordered)}."

@@ -66,12 +66,6 @@ def _sentences(fit: Result) -> Iterator[str]:
     if serial := fit.solved.autoregression:
         gaps = f", with {serial.gaps:,} gap{'s' * (serial.gaps > 1)}" if serial.gaps else ""
         yield f"The fit allows for AR(1) errors, with ρ = {serial.rho:.3f}. Steps go by {serial.clock}{gaps}."
-    if loss := fit.solved.loss:
-        yield (
-            f"The loss is {loss.name}, on a scale of {number(loss.scale, 4)}. "
-            f"Rows that lost over half of their weight: {loss.halved:,}. "
-            "The errors allow for the reweighting; S_r and r² count every row in full."
-        )
     if fit.binding:
         yield (
             f"These bounds bind: {', '.join(fit.binding)}. The errors take them for equalities, so they leave out the "
@@ -79,3 +73,9 @@ def _sentences(fit: Result) -> Iterator[str]:
         )
     elif fit.model.bounds:
         yield "No bound binds, so this is the fit without them. Its intervals may reach past a bound."
+    if loss := fit.solved.loss:
+        yield (
+            f"The loss is {loss.name}, on a scale of {number(loss.scale, 4)}. "
+            f"Rows that lost over half of their weight: {loss.halved:,}. "
+            "The errors allow for the reweighting; S_r and r² count every row in full."
+        )

@@ -14,7 +14,7 @@ from lsqsym.render.numbers import UNDEFINED, bound, number, percent
 from lsqsym.render.predictions import Predictions, prediction_blocks
 
 _LONGEST_TERM = 24
-_LONGEST_EQUATION = 1500
+_LONGEST_EQUATION = 500
 _MOST_LEVELS, _FIRST_LEVELS = 40, 10
 _CRITERIA = dict(zip(CRITERIA, ("AIC", "BIC", "adjusted r²", "leave-one-out error"), strict=True))
 

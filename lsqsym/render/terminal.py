@@ -26,9 +26,10 @@ class _Terminal:
         self.width, self.characters = width, characters
         self.has_section = False
         self.page = Page(width - len(_INDENT), 3, characters.width)
+        self._tight = Page(width - len(_INDENT), 2, characters.width)
 
     def blocks(self, blocks: Iterable[Block], depth: int) -> Iterator[list[str]]:
-        for block in self.page.blocks(blocks):
+        for block in (part for each in blocks for part in self._page_for(each).blocks([each])):
             match block:
                 case Section(title, inner, new_page):
                     if new_page and self.has_section:
@@ -45,6 +46,11 @@ class _Terminal:
                 case Plot(_, caption):
                     yield [_INDENT + line for line in draw(block, int(self.page.width), self.characters)]
                     yield self.wrapped(caption)
+
+    def _page_for(self, block: Block) -> Page:
+        """Closer columns are better than a table in two parts."""
+        crowded = isinstance(block, Table) and self.page.overflows(block) and not self._tight.overflows(block)
+        return self._tight if crowded else self.page
 
     def heading(self, title: Inline, depth: int) -> Iterator[list[str]]:
         if lines := self.wrapped(title):
@@ -73,8 +79,9 @@ class _Terminal:
     def table(self, table: Table) -> Iterator[str]:
         rows = [[*map(self.characters.line, row)] for row in (table.header, *table.rows, table.footer) if row]
         widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
-        rule = self.characters.plain("─") * (sum(widths) + 3 * len(widths) - 3)
+        gap = " " * int(self._page_for(table).gap)
+        rule = self.characters.plain("─") * (sum(widths) + len(gap) * (len(widths) - 1))
         for place, row in enumerate(rows):
             if place in (1, len(table.rows) + 1):
                 yield rule
-            yield "   ".join(" " * (width - cell_len(cell)) + cell for cell, width in zip(row, widths, strict=True))
+            yield gap.join(" " * (width - cell_len(cell)) + cell for cell, width in zip(row, widths, strict=True))

@@ -29,6 +29,11 @@ def dense(combinations: Combinations | None, width: int) -> Array:
     return np.asarray(matrix)
 
 
+def times(sparse: Array, other: Array) -> Array:
+    """Each product of Decimals is slow, so zeros are skipped."""
+    return np.array([row[used].dot(other[used]) + 0 * other[0] for row, used in zip(sparse, sparse != 0, strict=True)])
+
+
 def norms_of(gram: Array) -> list[float]:
     """As in `solve`, a column of zeros gets a trace."""
     return [float(norm) or 1e-125 for norm in np.sqrt(gram.diagonal())]
@@ -68,13 +73,13 @@ class Restriction(NamedTuple):
             pairs = zip(np.abs(model.expansion(*origin)).dot(norms), norms, strict=True)
             context.prec += 2 * max([(size / norm).adjusted() for size, norm in pairs if norm], default=0)
 
-            terms, free = dense(self.terms, width).dot(model.expansion(*-origin)), dense(self.free, width)
-            gram = terms.dot(sums.gram).dot(terms.T)
+            terms, free = times(dense(self.terms, width), model.expansion(*-origin)), dense(self.free, width)
+            gram = times(terms, times(terms, sums.gram).T)
             penalty = np.diag(
                 [0 if k in (self.unpenalised, width - 1) else Decimal(float(self.ridge)) for k in range(width)]
             )
-            raw = free.T.dot(exact_inverse(free.dot(gram + penalty).dot(free.T)))
-            inverse = terms.T.dot(raw)
+            raw = times(free.T, exact_inverse(times(free, times(free, gram + penalty).T)))
+            inverse = times(terms.T, raw)
 
             moved = np.abs(inverse.T).dot(decimals(sums.errors)).astype(float)
             error = sums.relative_error + 2 * moved.max(), sums.relative_error + moved.sum()

@@ -61,6 +61,13 @@ class Reweighted(NamedTuple, Generic[Fit]):
     error: float  # How far the weighted fitted values may yet be from their limit, as a norm.
 
 
+def median_size(values: Array) -> float:
+    """Several times quicker than np.median, which selects three places."""
+    sizes, middle = np.abs(values), len(values) // 2
+    sizes.partition(middle)
+    return float(sizes[middle] if len(sizes) % 2 else (sizes[middle] + sizes[:middle].max()) / 2)
+
+
 def reweighted(
     fit: Callable[[Array, Array | None], tuple[Fit, Array, int]],
     start: tuple[Fit, Array, int],
@@ -77,11 +84,8 @@ def reweighted(
     roots, (found, fitted, free) = 1.0 if weights is None else np.sqrt(weights), start
     rounding, moved, last = 1e-14 * float(np.abs(roots * left).mean()), np.inf, np.inf
     for _ in range(MOST_STEPS):
-        scale = max(
-            float(np.median(np.abs(residuals := roots * (left - fitted)), overwrite_input=True)) / MAD_OF_NORMAL,
-            rounding,
-            1e-300,
-        )
+        residuals = left - fitted if weights is None else roots * (left - fitted)
+        scale = max(median_size(residuals) / MAD_OF_NORMAL, rounding, 1e-300)
         kept = loss.weight(residuals / scale)
         if moved <= 1e-8 * scale + rounding:
             break

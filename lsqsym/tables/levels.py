@@ -2,9 +2,7 @@
 
 import unicodedata
 from collections.abc import Collection, Mapping, Sequence
-from contextlib import suppress
-from itertools import compress
-from numbers import Real
+from itertools import compress, count, repeat
 from typing import Any
 
 import numpy as np
@@ -29,12 +27,10 @@ def key_of(category: str) -> str:
 
 def label_of(cell: Any) -> str:
     """The same for a whole number however it is stored. Empty for a missing value."""
-    if type(cell) is int:
-        return str(cell)
     if cell is None or cell != cell:
         return ""
-    if isinstance(cell, Real) and not isinstance(cell, bool) and float(cell).is_integer():
-        return str(int(float(cell)))
+    if isinstance(cell, float) and cell.is_integer():
+        return str(int(cell))
     text = unicodedata.normalize("NFC", str(cell).strip())
     whole = text.removesuffix(".0")
     return text.lower() if text.lower() in ("true", "false") else whole if whole.lstrip("-").isdecimal() else text
@@ -49,29 +45,32 @@ class LevelReader:
 
     def read(self, column: Any, place: Place, *, from_file: bool) -> NDArray[np.float64]:
         codes, cells = _factorised(column)
-        labels = [*map(label_of, cells)]
+        labels = [*map(str if set(map(type, cells)) == {int} else label_of, cells)]
         missing = self._markers | (self._missing_among(labels) if from_file else set())
-        for k, label in enumerate(labels):
-            if label not in missing and label not in self.numbers:
-                if self._settled is not None and (rows := np.flatnonzero(codes == k)).size:
-                    raise self._unseen(label, place(int(rows[0])))
-                if self._settled is None:
-                    self.numbers[label] = len(self.numbers)
+        new = [label for label in dict.fromkeys(labels) if label not in missing and label not in self.numbers]
+        if self._settled is None:
+            self.numbers.update(zip(new, count(len(self.numbers))))
+        elif new:
+            raise self._unseen(new[0], place(int(np.argmax(codes == labels.index(new[0])))))
         if len(self.numbers) > MOST_LEVELS:
             raise LsqError(f"A category can have up to {MOST_LEVELS:,} levels, and {self._name} has more.")
-        return np.array([*(self.numbers.get(label, np.nan) for label in labels), np.nan], float).take(codes)
+        return np.array([*map(self.numbers.get, labels, repeat(np.nan)), np.nan], float).take(codes)
 
     def in_order(self, codes: NDArray[np.float64]) -> tuple[NDArray[np.float64], Sequence[str]]:
         """The levels that these rows have, sorted: by value, if they are all numbers."""
         if self._settled is not None:
             return codes, self._settled
         places = codes.astype(np.intp)
-        labels = sorted(compress(self.numbers, np.bincount(places).tolist()))
-        with suppress(ValueError):
-            labels = sorted(labels, key=float)
+        labels = [*compress(self.numbers, np.bincount(places).tolist())]
+        try:
+            labels.sort(key=float)
+        except ValueError:
+            labels.sort()
+        if labels == [*self.numbers]:
+            return codes, tuple(labels)
         new = np.zeros(len(self.numbers))
         new[[*map(self.numbers.__getitem__, labels)]] = range(len(labels))
-        return codes if labels == [*self.numbers] else new.take(places), tuple(labels)
+        return new.take(places), tuple(labels)
 
     def _missing_among(self, labels: Sequence[str]) -> set[str]:
         if "\ufffd" in "".join(labels):
@@ -97,7 +96,7 @@ class LevelReader:
 
 def _factorised(column: Any) -> tuple[NDArray[Any], list[Any]]:
     """Each cell's place among the distinct ones, or -1."""
-    if is_pandas(column):
+    if is_pandas(column) and column.dtype.kind not in "iu":
         codes, distinct = column.factorize()
         return codes, distinct.tolist()
     cells = plain_cells(column)
