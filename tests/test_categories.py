@@ -96,6 +96,43 @@ def test_missing_levels(tmp_path):
     assert lsqsym.fit("y = a[g]", path, missing="none").levels == {"g": ("EU", "NA", "None")}
 
 
+@pytest.mark.parametrize(
+    ("cells", "options", "levels"),
+    [
+        (["none", "10", "2"], {}, ("10", "2", "none")),
+        (["none", "low", "NA"], {"missing": "none"}, ("NA", "low", "none")),
+        (['"0,5"', '"1,0"', "NA"], {}, ("0.5", "1")),
+        (["#1", "#2", "#3"], {}, ("#1", "#2", "#3")),
+        (["AA", "Aa", "aa"], {}, ("AA", "Aa", "aa")),
+        (["b", "a", "c"], {"levels": "g=b,a", "where": "g != 'c'"}, ("b", "a")),
+        (["Clay", "clay", "loam"], {}, "both Clay and clay"),
+        (["0.5", "0.50", "1"], {}, "both 0.5 and 0.50"),
+    ],
+)
+def test_labels_as_people_write_them(cells, options, levels, tmp_path):
+    (path := tmp_path / "d.csv").write_text("g,y\n" + "".join(f"{cell},{k}\n" for k, cell in enumerate(cells * 2)))
+    if isinstance(levels, str):
+        with pytest.raises(LsqError, match=levels):
+            lsqsym.fit("y = a[g]", path, **options)
+    else:
+        fit = lsqsym.fit("y = a[g]", path, **options)
+        assert (fit.levels["g"], fit.n) == (levels, 2 * len(levels))
+
+
+def test_a_bound_on_every_level_and_a_ridge():
+    fit = lsqsym.fit("y = a[g] + b[g]*x", FRAME, subject_to="b[g] >= 0.5")
+    assert fit.binding == ["b[ash] >= 1/2", "b[oak] >= 1/2"]
+    with pytest.raises(LsqError, match="Give the model one"):
+        lsqsym.fit("y = a[g] + b*x", FRAME, ridge=1)
+
+
+def test_each_window_places_its_own_knots():
+    ordered = FRAME.sort_values("x")
+    last = lsqsym.fit_rolling("y = [spline(x, 5)]", ordered, 30).row(-1, named=True)
+    assert last["a2"] == pytest.approx(lsqsym.fit("y = [spline(x, 5)]", ordered[-30:]).coefficients["a2"])
+    assert "breaks at" in last["notes"]
+
+
 def test_many_levels_are_never_columns(tmp_path):
     random, count = np.random.default_rng(1), 100_000
     g = np.arange(3 * count) % count

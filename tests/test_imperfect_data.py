@@ -114,6 +114,47 @@ def test_an_outlier_does_not_pull(model, truth):
     assert fit.outliers[0] == {"row": "row 31 (index 30)", "weight": 0}
 
 
+@pytest.mark.parametrize("loss", ["huber", "bisquare"])
+def test_an_overflow_is_one_more_outlier(loss):
+    x = np.arange(20.0)
+    near, far = (
+        lsqsym.fit(LINE, {"x": x, "y": np.where(x == 9, wild, 1 + 2 * x + np.sin(7 * x))}, loss=loss)
+        for wild in (1e3, 9.9e37)
+    )
+    assert_allclose(values(far.coefficients), values(near.coefficients), rtol=10 ** -min(near.digits, far.digits))
+
+
+def test_a_collapsed_scale_is_said():
+    assert "no scale" in lsqsym.fit("y = a", {"y": [5, 5, 4, 5, 5, 7, 5, 5, 6, 5]}, loss="huber").notes[0]
+
+
+@pytest.mark.parametrize("text", ["a >= 0 and b >= 0", "a >= 0, b >= 0", "a>=0 & b>=0"])
+def test_a_list_of_bounds(text):
+    assert lsqsym.fit(LINE, [(1, -3), (2, -5), (3, -8)], subject_to=text).binding == ["a >= 0", "b >= 0"]
+
+
+def test_ar1_needs_the_rows_in_time():
+    t, y = serial(random := np.random.default_rng(8), 400)
+    frame = pd.DataFrame({"t": 1900 + t / 12, "y": y, "x": np.cos(t), "g": t % 2})
+    for model, data in (
+        ("y = a + b*t", frame.sample(frac=1, random_state=1)),
+        ("y = a[g] + b*t", frame.assign(t=t // 2)),
+    ):
+        with pytest.raises(LsqError, match="Sort the rows by t"):
+            lsqsym.fit(model, data, errors="ar1")
+        assert "order of the rows" in " ".join(lsqsym.fit(model, data, errors="ar1:rows").summary().split())
+    kept = random.random(400) < 0.55
+    for model, errors in ("y = a + b*t", "ar1"), ("y = a + b*x", "ar1:t"):
+        absent, missing = (
+            lsqsym.fit(model, data, errors=errors) for data in (frame[kept], frame.assign(y=frame.y.where(kept)))
+        )
+        assert (
+            absent.rho
+            == missing.rho
+            == pytest.approx(lsqsym.fit(model, frame.assign(y=frame.y.where(kept)), errors="ar1:rows").rho)
+        )
+
+
 def test_a_perfect_line_with_one_outlier():
     fit = lsqsym.fit(LINE, {"x": range(10), "y": [*range(0, 18, 2), 50]}, loss="bisquare")
     assert_allclose(values(fit.coefficients), [0, 2], atol=1e-12)
@@ -245,5 +286,6 @@ def test_compare_finds_the_curve(options):
     x, y = serial(np.random.default_rng(3), 300, 0.3)
     ranking = lsqsym.compare({"x": x, "y": y + (x / 100) ** 2}, LINE, "y = [poly(x, 2)]", "y = [poly(x, 3)]", **options)
     assert ranking.best["bic"] == 2
+    assert lsqsym.compare({"x": x, "y": y}, "y = a", LINE, **options).best["aic"] == 2
     assert ranking.tests[0]["p"] < 1e-6 < ranking.tests[1]["p"]
     assert ranking.tests[1]["f"] == pytest.approx(ranking.fits[2].term_tests[-1]["f"], rel=0.3, abs=0.1)

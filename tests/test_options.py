@@ -161,7 +161,7 @@ def entries(tmp_path_factory):
 
 
 def test_the_lists_of_options_agree():
-    own = {field.name for field in fields(FitSpec)} - {"model", "reading"}
+    own = {field.name for field in fields(FitSpec)} - {"model", "reading", "time_column"}
     assert set(FitOptions.__annotations__) == own | set(READING)
     assert own - {"engine"} <= CASES.keys()
     for name in "fit", "compare":

@@ -25,6 +25,7 @@ from lsqsym.fitting.weighting import Weighting
 from lsqsym.model import Model, to_text
 from lsqsym.model.expansion import Levels, Run, ordinary, runs_of
 from lsqsym.model.local import Level, breaks_of, split
+from lsqsym.naming import Names
 from lsqsym.tables import Account, TimeAxis
 
 
@@ -84,7 +85,8 @@ class Estimates:
     @property
     def knots(self) -> dict[str, list[float]]:
         """Each spline's break points, with both ends."""
-        return {to_text(each.args[0]): [*map(float, breaks_of(each))] for each in self.model.splines}
+        names = Names()
+        return {names.new(to_text(each.args[0])): [*map(float, breaks_of(each))] for each in self.model.splines}
 
     @cached_property
     def runs(self) -> list[Run]:

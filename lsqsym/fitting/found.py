@@ -75,7 +75,7 @@ def binding(model: Model, solved: Solved) -> list[Constraint]:
 
 def finished(solved: Solved, start: Solved, s_r: float, error: float) -> Solved:
     """The end of an iteration from the ordinary fit `start`, whose weighted fitted values may yet be `error` away."""
-    unit_errors, size = lengths(solved.root), math.sqrt(start.s_t)
+    unit_errors, size = lengths(solved.root), math.sqrt(solved.s_t)
     scale = np.maximum(np.abs(solved.coefficients), 1e-3 * size * unit_errors + 1e-300)
     digits = min(solved.digits, -math.log10(float(np.max(error * unit_errors / scale)) + 1e-16))
     return solved._replace(

@@ -15,11 +15,12 @@ from lsqsym.fitting.local_fit import fit_by_blocks
 from lsqsym.fitting.local_layout import Layout
 from lsqsym.fitting.problem import Problem
 from lsqsym.fitting.search import searched_fit
-from lsqsym.model import Model, limits
+from lsqsym.model import Model
 from lsqsym.model.expansion import expanded, ordinary
 from lsqsym.runtime.rows import FitError
 
 _LEFT = "(left side)"
+_MOST_TO_GENERATE = 30  # Code for more of these terms takes many seconds to write.
 _ENOUGH_DIGITS = 10  # With fewer, generated code is tried too, which can sum exactly.
 
 
@@ -31,7 +32,7 @@ class LeastSquares:
         if not self.problem.is_by_blocks:
             return self._by_generated_code(self.problem.model, variables, weights)
         found = fit_by_blocks(self._layout, variables, weights)
-        if found.solved.digits < _ENOUGH_DIGITS and self._layout.size <= limits.COEFFICIENTS:
+        if found.solved.digits < _ENOUGH_DIGITS and self._layout.size <= _MOST_TO_GENERATE:
             with suppress(FitError):
                 other = self._by_generated_code(expanded(self.problem.model, self.problem.levels), variables, weights)
                 found = max(found, other, key=lambda each: each.solved.digits)

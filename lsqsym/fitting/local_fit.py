@@ -36,7 +36,9 @@ def fit_by_blocks(layout: Layout, variables: Sequence[Array], weights: Array | N
     shares = block.take_out(columns)
     if len(lost := layout.places[block.undetermined & (layout.places >= 0)]):
         mend = "too few rows lie between some break points. Use fewer."
-        raise layout.undetermined(lost, mend if layout.breaks is not None else "a level needs more rows that differ.")
+        raise layout.undetermined(
+            lost, mend if layout.breaks is not None else "its level has no rows, or too few that differ."
+        )
     triangle = _triangle(columns)
     if len(lost := np.flatnonzero(np.abs(triangle.diagonal()[:-1]) <= DEPENDENT * norms[:-1])):
         raise layout.undetermined(layout.other_places[lost[:1]], "the other terms already give that one. Remove it.")

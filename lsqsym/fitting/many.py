@@ -4,6 +4,7 @@ The kernels of `groups` and `rolling` serve a plain spec. Any other goes through
 """
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from itertools import islice
 from numbers import Integral
 from typing import Any
@@ -46,7 +47,8 @@ def tabulate(problem: Problem, by: Sequence[str], window: int | None) -> pl.Data
             raise LsqError(f"The window is a whole number of rows, at least {fewest} for this model, not {window}.")
         window = min(int(window), _LONGEST_WINDOW)
     rows = problem.read(by).picked()
-    problem = settled(problem, rows)
+    # The levels are those of all the rows, so that the fits have the same columns. Each places its own knots.
+    problem = replace(problem, levels=settled(problem, rows).levels)
     if window is None:
         return solve_groups(problem, rows) if problem.is_plain else _groups(problem, rows)
     return _windows(problem, rows, window) if by or not problem.is_plain else solve_rolling(problem, rows, window)
@@ -107,7 +109,7 @@ def _count(marked: Any, starts: Indices, ends: Indices) -> Indices:
 def _fit_each(problem: Problem, rows: Rows, spans: Iterable[Indices | None]) -> tuple[list[pl.Series], list[pl.Series]]:
     """The columns of numbers, and those of status and notes. None is a window that is not full."""
     records = ({_STATUS: _NOT_FULL} if span is None else _record(problem, rows.take(span)) for span in spans)
-    keys, texts = [*_layout(problem), _STATUS, _NOTES], ("_exact", "status", "notes")
+    keys, texts = [*_layout(settled(problem, rows)), _STATUS, _NOTES], ("_exact", "status", "notes")
     columns = [pl.Series("".join(key), [], pl.String if key[1] in texts else pl.Float64) for key in keys]
     while some := [*islice(records, _RECORDS_AT_ONCE)]:
         for key, column in zip(keys, columns, strict=True):
@@ -132,13 +134,14 @@ def _layout(problem: Problem) -> list[Key]:
 
 def _record(problem: Problem, rows: Rows) -> dict[Key, Any]:
     try:
-        fit = solve_rows(problem, rows)
+        fit = solve_rows(settled(problem, rows), rows)
     except BadRowError:
         raise
     except LsqError as error:
         status = error.status if isinstance(error, FitError) and error.status != "bad input" else "failed"
         return {_STATUS: status, _NOTES: str(error)}
-    record: dict[Key, Any] = {_STATUS: "ok", _NOTES: " ".join(fit.search_notes) or None}
+    knots = (f"The spline of {name} breaks at {', '.join(map(repr, each))}." for name, each in fit.knots.items())
+    record: dict[Key, Any] = {_STATUS: "ok", _NOTES: " ".join([*fit.search_notes, *knots]) or None}
     record |= {key: getattr(fit, key[1]) for key in _STATISTICS}
     record |= {(name, "_exact"): fraction_text(value) for name, value in (fit.exact or {}).items()}
     for name in (*fit.names, *fit.formulas):

@@ -8,6 +8,7 @@ from lsqsym.fitting.least_squares import LeastSquares
 from lsqsym.fitting.passes import evaluated, fitted_values
 from lsqsym.fitting.problem import Rows
 from lsqsym.runtime.robust import LOSSES, reweighted
+from lsqsym.runtime.rows import FitError
 
 _MOST_LISTED = 100
 
@@ -22,7 +23,13 @@ def robust_fit(fit: LeastSquares, rows: Rows, name: str) -> Found:
     inputs, again = variables[: len(model.inputs)], fit.of_any_left().starting_at(start)
 
     def step(left: Array, weights: Array | None) -> tuple[Found, Array, int]:
-        found = again([*inputs, left], weights)
+        try:
+            found = again([*inputs, left], weights)
+        except FitError as error:
+            if error.status not in ("dependent terms", "too few rows"):
+                raise
+            cause = "So many rows have lost all their weight that the rest do not determine the fit. Try --loss huber."
+            raise FitError(cause, status=error.status) from None
         return found, fitted_values(found.curve, model, variables), found.solved.root.shape[1]
 
     first = start, fitted_values(start.curve, model, variables), start.solved.root.shape[1]

@@ -1,5 +1,6 @@
 """A spec with its data: the columns that the generated code takes."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
@@ -11,15 +12,17 @@ import numpy as np
 import sympy as sp
 from numpy.typing import NDArray
 
+from lsqsym.algebra.identities import constant_combination
 from lsqsym.codegen.search import Search, model_and_search
 from lsqsym.errors import LsqError
 from lsqsym.fitting.derived import read_formulas
 from lsqsym.fitting.spec import READING, FitSpec, refuse_unknown
 from lsqsym.fitting.weighting import Weighting, read_weighting
 from lsqsym.fitting.where import require_tested
-from lsqsym.model import Model
+from lsqsym.model import Model, quoted
 from lsqsym.model.declarations import name_as_written
 from lsqsym.model.expansion import Levels, expanded, runs_of
+from lsqsym.model.model import coefficient_text
 from lsqsym.model.shorthand import names_in
 from lsqsym.runtime.rows import FitError
 from lsqsym.tables import Columns, ReadOptions, Table, TimeAxis, open_table
@@ -40,6 +43,7 @@ class Rows:
     weights: Array | None
     fractions: NDArray[np.object_] | None = None  # For an exact fit: the variables, and then any weights.
     input_bars: Mapping[str, Array] = field(default_factory=dict)
+    times: Array | None = None  # The column that AR(1) errors go by, if one was named.
 
     def points(self, model: Model) -> Array:
         """Each input's values in a few rows from all over the data."""
@@ -72,6 +76,7 @@ class Rows:
             None if self.weights is None else self.weights[chosen],
             None if self.fractions is None else self.fractions[:, chosen],
             {name: bars[chosen] for name, bars in self.input_bars.items()},
+            None if self.times is None else self.times[chosen],
         )
 
     @cached_property
@@ -148,9 +153,16 @@ class Problem:
     @property
     def names(self) -> list[str]:
         """The columns to read as numbers."""
+        timing = [self.spec.time_column] if self.spec.time_column not in (None, "rows") else []
         weighing = [name for name in self.weighting.columns if name not in self.arrays] if self.weighting else []
         return [
-            *dict.fromkeys([*(name for name in self.model.variables if name not in self.model.categories), *weighing])
+            *dict.fromkeys(
+                [
+                    *(name for name in self.model.variables if name not in self.model.categories),
+                    *weighing,
+                    *map(str, timing),
+                ]
+            )
         ]
 
     @property
@@ -172,10 +184,13 @@ class Problem:
             if len(array) != (count := len(variables[0]) + columns.dropped):
                 raise LsqError(f"The data has {count} rows, but there are {len(array)} weights or error bars.")
             beside[name] = array if columns.kept is None else array[columns.kept]
+        times = columns.values.get(self.spec.time_column or "")
         weights, bars = None, dict[str, Array]()
         if self.weighting:
             weights, bars = self.weighting.on_rows(columns.values | beside, len(variables[0]), columns.locate)
-        return Rows(columns, variables, weights, self._fractions(columns, beside) if self.spec.exact else None, bars)
+        return Rows(
+            columns, variables, weights, self._fractions(columns, beside) if self.spec.exact else None, bars, times
+        )
 
     def _fractions(self, columns: Columns, beside: Mapping[str, Array]) -> NDArray[np.object_]:
         """The same rows, from the decimals as they were written."""
@@ -217,11 +232,37 @@ def with_names_known(problem: Problem) -> Problem:
     spec, model = problem.spec, problem.model
     if model.is_local and not problem.is_by_blocks:
         model = expanded(model, problem.levels, "A constraint, a ridge, a search or an exact fit")
-    model = _with_restrictions(spec, model)
+    if (
+        model.is_local
+        and spec.ridge
+        and not any(term.is_number for term in model.terms)
+        and constant_combination(model.terms)
+    ):
+        raise LsqError(
+            "A ridge spares only a constant, so here it would pull the whole curve towards zero. Give the model one, "
+            "as in y = a + c[g] or y = [1, spline(x, 10)]."
+        )
+    model = _with_restrictions(replace(spec, subject_to=_for_each_level(problem)) if model.categories else spec, model)
     if not spec.report:
         return problem if model is problem.model else replace(problem, model=model)
     names = [*(name for run in runs_of(model, problem.levels) for name in run.names), *spec.searched]
     return replace(problem, model=model, formulas=read_formulas(spec.report, model, names))
+
+
+def _for_each_level(problem: Problem) -> tuple[str, ...]:
+    """a[g] >= 0 stands for one constraint on each of those coefficients."""
+    texts = problem.spec.subject_to
+    for run in runs_of(problem.model, problem.levels):
+        whole = coefficient_text(run.coefficient, run.term)
+        pattern = re.compile(rf"(?<![\w`]){re.escape(whole)}")
+        if run.labels is not None and whole not in run.names:
+            names = [quoted(name).replace("\\", r"\\") for name in run.names]
+            texts = tuple(
+                dict.fromkeys(
+                    pattern.sub(name, text) for text in texts for name in (names if pattern.search(text) else [""])
+                )
+            )
+    return texts
 
 
 def _whole(name: str, array: Any) -> Array:

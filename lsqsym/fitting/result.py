@@ -14,6 +14,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from lsqsym.algebra import ExactFit
+from lsqsym.algebra.cells import lengths
 from lsqsym.algebra.curve import Curve
 from lsqsym.display import Text, Typeset, plot, shown_by, summary
 from lsqsym.fitting import diagnostics
@@ -28,6 +29,7 @@ from lsqsym.fitting.problem import Array, Problem
 from lsqsym.fitting.solutions import Solution, interval_of, points_lacking_one, solution_of
 from lsqsym.fitting.spec import Sigma, read_errors
 from lsqsym.fitting.statistics import Statistics
+from lsqsym.model.roles import listed
 from lsqsym.writing import write_files
 
 if TYPE_CHECKING:
@@ -213,6 +215,15 @@ class Result(Statistics, Typeset):
             )
         elif not self.dof and not self.absolute:
             notes.append("There are no more rows than coefficients, so nothing is left to estimate errors from.")
+        if self.solved.loss and self.solved.loss.scale * self.n**0.5 <= 1e-9 * self.s_r**0.5:
+            notes.append(
+                "Over half of the rows lie on the curve, as rounded readings can. So the loss has no scale, every "
+                "other row counts as an outlier, and the errors are not to be trusted."
+            )
+        if self.sandwich and (lost := self._without_robust_errors):
+            notes.append(
+                f"The robust error of {listed(lost)} is zero only because its rows have no residuals. Do not trust it."
+            )
         for name, quantity in self.derived.items():
             if np.isinf([quantity["lower"] or 0, quantity["upper"] or 0]).any():
                 notes.append(
@@ -231,6 +242,11 @@ class Result(Statistics, Typeset):
         elif 0 < self.serial.rows < self.n:
             notes.append(f"Autocorrelation is judged from the first {self.serial.rows:,} rows.")
         return notes
+
+    @property
+    def _without_robust_errors(self) -> list[str]:
+        pairs = zip(self.standard_errors.items(), lengths(self.solved.root) * (self.residual_sd or 0), strict=True)
+        return [name for (name, robust), classical in pairs if (robust or 0) < 1e-7 * classical]
 
     def summary(self) -> Text:
         """The report, as text. A notebook shows it typeset."""

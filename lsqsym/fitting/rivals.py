@@ -9,8 +9,10 @@ from lsqsym.codegen.search import Search
 from lsqsym.errors import LsqError
 from lsqsym.fitting.problem import Problem, pose, read_model, table_for
 from lsqsym.fitting.spec import FitSpec
+from lsqsym.fitting.weighting import is_bare, sigma_entries
 from lsqsym.model import Model, syntax
 from lsqsym.model.shorthand import names_in
+from lsqsym.naming import find_name
 
 
 def pose_each(spec: FitSpec, models: Sequence[Model | str], data: Any) -> list[Problem]:
@@ -23,6 +25,7 @@ def pose_each(spec: FitSpec, models: Sequence[Model | str], data: Any) -> list[P
             raise LsqError(f"None of the models has {name} inside its terms, so there is nothing to search for.")
         if name not in taken:
             raise LsqError(f"{name} is not a name in the text of any of the models.")
+    specs = _with_own_error_bars(specs, table.names)
     specs = [_with_own_equations(spec, pose(own, table)) for own in specs]
     for text in (*spec.subject_to, *spec.report):
         if not any(text in (*own.subject_to, *own.report) for own in specs):
@@ -58,6 +61,19 @@ def _with_own_names(spec: FitSpec, model: Model | str, headers: Sequence[str]) -
     return replace(own, search=Search.of(wanted) if wanted else None)
 
 
+def _with_own_error_bars(specs: list[FitSpec], headers: Sequence[str]) -> list[FitSpec]:
+    """Those of an input do not concern a model that lacks it."""
+    if specs[0].sigma is None or is_bare(specs[0].sigma):
+        return specs
+    inputs, bars = [read_model(own, headers)[0].inputs for own in specs], [*sigma_entries(specs[0].sigma, headers)]
+    foreign = [{name for each in inputs for name in each} - {*own} for own in inputs]
+    kept = ({str(key): given for key, given in bars if not find_name(str(key), [*others])} for others in foreign)
+    return [
+        replace(own, sigma=each) if others and each else own
+        for own, each, others in zip(specs, kept, foreign, strict=True)
+    ]
+
+
 def _with_own_equations(spec: FitSpec, problem: Problem) -> FitSpec:
     model = problem.model
     known, report = {*model.coefficients, *model.searched, *dict(model.values)}, []
@@ -74,7 +90,9 @@ def _with_own_equations(spec: FitSpec, problem: Problem) -> FitSpec:
 def _names_in(text: str) -> set[str | None]:
     """Text that cannot be read names nothing, so that a model takes it and says what is wrong."""
     try:
-        formula = re.sub(r"\[[^]]*\]", "", re.sub("[<>≤≥≠!=]+", "+", text))  # A level goes by its coefficient.
+        formula = re.sub(
+            r"\[[^]]*\]", "", re.sub(r"[<>≤≥≠!=&;]+|\band\b|,(?![^(]*\))", "+", text)
+        )  # A level goes by its coefficient.
         return set(map(syntax.name_of, syntax.name_tokens(syntax.parse(formula, "formula"))))
     except LsqError:
         return set()

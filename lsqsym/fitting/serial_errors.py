@@ -6,17 +6,17 @@ the sums of lagged products, so one pass serves every ρ. It is taken in the ord
 
 import math
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
-from lsqsym.algebra.evaluate import Array, evaluate
-from lsqsym.algebra.polynomials import powers_of
-from lsqsym.errors import LsqError
+from lsqsym.algebra.evaluate import Array
 from lsqsym.fitting.found import Autoregression, Found, finished
 from lsqsym.fitting.least_squares import LeastSquares
 from lsqsym.fitting.passes import blocks_of, evaluated, fitted_values
 from lsqsym.fitting.problem import Rows
-from lsqsym.model import Model, quoted, to_text
+from lsqsym.fitting.time_steps import steps_of
+from lsqsym.model import Model
 from lsqsym.runtime.rows import FitError
 
 _MOST_STEPS = 500
@@ -24,14 +24,14 @@ _MOST_STEPS = 500
 
 def serial_fit(fit: LeastSquares, rows: Rows) -> Found:
     model, found = fit.problem.model, fit(rows.variables, rows.weights)
-    start, (steps, clock) = found.solved, _steps(model, rows)
+    start, (steps, clock) = found.solved, steps_of(fit.problem, rows)
     if start.n < start.root.shape[1] + 3 or not start.s_r:
         raise FitError(
             "AR(1) errors are estimated from the residuals, and these rows leave too few.", status="too few rows"
         )
     for _ in range(_MOST_STEPS):
         sums = _LaggedSums(found, model, rows, steps)
-        rho, change, inverse, squares = sums.settled()
+        rho, change, inverse, squares = sums.solution()
         if not model.searched or np.linalg.norm(change) <= 1e-7 * math.sqrt(squares / start.n):
             break
         # The curve is not linear in the step, so fit it to where the step would lead, and look again from there.
@@ -60,36 +60,11 @@ def serial_fit(fit: LeastSquares, rows: Rows) -> Found:
     )
 
 
-def _steps(model: Model, rows: Rows) -> tuple[Array, str]:
-    """How far each row of positive weight is from the one before, and what that was judged by.
-
-    A clock is an input, or a term such as year + month/12, that runs one way and mostly in equal steps.
-    """
-    counted = slice(None) if rows.weights is None or rows.weights.all() else rows.weights > 0
-    values = {name: column[counted] for name, column in zip(model.variables, rows.variables, strict=True)}
-    factors = (
-        factor for term in model.terms for factor in powers_of(term)[1] if factor.is_Add and factor.is_polynomial()
-    )
-    dated = [name for name in model.inputs if name in rows.columns.time_axes]
-    for clock in (*dated, *(name for name in model.inputs if name not in model.categories), *factors):
-        if not isinstance(clock, str) and not {each.name for each in clock.free_symbols} <= values.keys():
-            continue
-        times = values[clock] if isinstance(clock, str) else evaluate(clock, values)
-        if (np.diff(times[:100]) * (times[-1] - times[0]) > 0).all() and (
-            (gaps := np.diff(times) * np.sign(times[-1] - times[0])) > 0
-        ).all():
-            gaps /= np.median(gaps[:: len(gaps) // 1000 + 1])
-            if np.mean(np.abs(gaps - 1) < 0.15) > 2 / 3 or clock in dated:
-                return np.append(np.inf, np.maximum(np.rint(gaps), 1)), quoted(clock) if isinstance(
-                    clock, str
-                ) else to_text(clock)
-        elif clock in dated:
-            raise LsqError(
-                f"AR(1) errors need one row for each time, in order. "
-                f"Sort the rows by {quoted(clock)}, or fit each series with --by."
-            )
-    places = np.arange(len(rows.variables[0])) if rows.columns.kept is None else np.flatnonzero(rows.columns.kept)
-    return np.append(np.inf, np.diff(places[counted])), "the order of the rows"
+class _Generalised(NamedTuple):
+    rho: float
+    change: Array  # In the multipliers of the orthonormal terms.
+    inverse: Array  # Of the triangular factor.
+    squares: float  # Of the independent errors.
 
 
 class _LaggedSums:
@@ -124,8 +99,8 @@ class _LaggedSums:
         residual = np.append(-change, 1)
         return float(residual @ self.whole @ residual)
 
-    def settled(self) -> tuple[float, Array, Array, float]:
-        """ρ, the change in the terms' multipliers, the inverse triangular factor, and the errors' squares."""
+    def solution(self) -> _Generalised:
+        """ρ and the fit, each from the other, until they agree."""
         width, rho, neighbours = self.width, 0.0, self.n - 1 - len(self.gaps)
         if neighbours < 2:
             raise FitError("AR(1) errors need rows that are one step apart.", status="too few rows")
@@ -144,5 +119,5 @@ class _LaggedSums:
                     status="no convergence",
                 )
             if abs(rho - before) <= 1e-13:
-                return before, change, inverse, float(triangle[-1, -1] ** 2)
+                return _Generalised(before, change, inverse, float(triangle[-1, -1] ** 2))
         raise FitError("The estimate of the errors' autocorrelation did not converge.", status="no convergence")

@@ -86,6 +86,7 @@ class FitSpec:
     exact: bool = False
     engine: str | None = None
     errors: str = "classical"
+    time_column: str | None = None  # The COLUMN of ar1:COLUMN.
     level: float | None = None  # None is 0.95, and asks for no intervals in a table of fits.
     report: tuple[str, ...] = ()
     reading: ReadOptions = _DEFAULT_READING
@@ -100,6 +101,8 @@ class FitSpec:
             reading["selection"] = read_condition(given["where"])
         if reading:
             given["reading"] = ReadOptions(**reading)
+        if timed := re.fullmatch("ar1:(.+)", str(given.get("errors")), re.IGNORECASE):
+            given |= {"errors": "ar1", "time_column": name_as_written(timed[1])}
         for name in given.keys() & _READERS.keys():
             given[name] = _READERS[name](given[name])
         return cls(model, **given)
@@ -177,7 +180,9 @@ def biased(wanted: str) -> LsqError:
 def read_errors(errors: str) -> str:
     """The kind of standard errors, by its one name."""
     if not re.fullmatch(r"classical|ar1|robust|hc[0-3]|hac(:\d{1,9})?", kind := str(errors).lower()):
-        raise LsqError(f"--errors is classical, robust (which is hc3), hc0 to hc3, hac, hac:LAGS or ar1, not {errors}.")
+        raise LsqError(
+            f"--errors is classical, robust (which is hc3), hc0 to hc3, hac, hac:LAGS, ar1 or ar1:COLUMN, not {errors}."
+        )
     return "hc3" if kind == "robust" else kind
 
 

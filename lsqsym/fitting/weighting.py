@@ -160,6 +160,11 @@ def is_bare(sigma: Any) -> bool:
     return sigma is not None and all(key is None for key, _ in _entries(None, sigma, ()))
 
 
+def sigma_entries(sigma: Any, headers: Sequence[str]) -> Iterator[tuple[str | None, Any]]:
+    """What each of the error bars belongs to, and how it was given."""
+    return _entries(None, sigma, headers)
+
+
 def _entries(weights: Any, sigma: Any, headers: Sequence[str]) -> Iterator[tuple[str | None, Any]]:
     if sigma is None:
         yield None, weights

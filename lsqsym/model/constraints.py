@@ -11,6 +11,7 @@ from lsqsym.errors import LsqError, suggestion
 from lsqsym.model.expressions import parse_formula
 from lsqsym.model.linear import NotLinearError, linear_parts
 from lsqsym.model.local import with_levels_quoted
+from lsqsym.model.syntax import name_of, name_tokens, parse
 from lsqsym.runtime.bounds import non_negative
 
 # Σ multiplier·coefficient = value, as the multipliers and then the value. In a bound, the sum may be greater.
@@ -26,6 +27,7 @@ def read_constraints(
     kept: tuple[Constraint, ...] = ()
     bounds: dict[Constraint, str] = {}
     rounded: list[sp.Expr] = []
+    texts = [part for text in texts for part in _parts(text)]
     for count, text in enumerate(texts):
         for is_bound, numbers in _read(text, coefficients, values):
             rounded += [number for number in numbers if not number.is_Rational]
@@ -40,6 +42,13 @@ def read_constraints(
     if bounds and not _can_hold(kept, [*bounds]):
         raise LsqError(f"No coefficients can meet {' and '.join(texts)}. Mend one of the constraints, or leave it out.")
     return kept, tuple(bounds), tuple(rounded)
+
+
+def _parts(text: str) -> list[str]:
+    """Of a list such as "a >= 0 and b >= 0"."""
+    if not isinstance(text, str):
+        raise LsqError(f'A constraint is text, such as "a + b = 1" or "a >= 0", not {text}.')
+    return re.split(r"\s*(?:\band\b|&&?|[,;])\s*(?![^(]*\)|[^[]*\])(?=[^`]*(?:`[^`]*`[^`]*)*$)", text)
 
 
 def independent(rows: Iterable[Constraint]) -> tuple[Constraint, ...]:
@@ -62,12 +71,13 @@ def _read(
     text: str, coefficients: Sequence[str], values: Mapping[str, sp.Expr]
 ) -> Iterator[tuple[bool, list[sp.Expr]]]:
     """Each relation of a chain such as 0 <= a <= 1."""
-    pieces = _RELATION.split(with_levels_quoted(text)) if isinstance(text, str) and not re.search("!=|≠", text) else []
+    pieces = _RELATION.split(with_levels_quoted(text)) if not re.search("!=|≠", text) else []
     if len(pieces) < 3 or not all(map(str.strip, pieces)):
         raise LsqError(f'The constraint {text} is not one such as "a + b = 1" or "a >= 0".')
     sides, symbols = [parse_formula(side, values) for side in pieces[::2]], [*map(sp.Symbol, coefficients)]
-    for name in sorted(symbol.name for symbol in sp.Tuple(*sides).free_symbols):
-        if name not in coefficients:
+    # By the text, since a name that is multiplied by zero is gone from the expression.
+    for name in (str(name_of(use)) for side in pieces[::2] for use in name_tokens(parse(side, "formula"))):
+        if name not in coefficients and name not in values:
             mend = suggestion(name, coefficients) or " For a parameter inside a term, give --search a range."
             raise LsqError(f"In the constraint {text}, {name} is not a coefficient.{mend}")
     for (left, right), relation in zip(pairwise(sides), pieces[1::2], strict=True):

@@ -10,7 +10,7 @@ import sympy as sp
 
 from lsqsym.errors import LsqError, suggestion
 from lsqsym.model.linear import NotLinearError, linear_parts
-from lsqsym.model.local import Level
+from lsqsym.model.local import BSpline, Level
 from lsqsym.model.notation import GREEK
 from lsqsym.model.syntax import quoted
 from lsqsym.model.text import sum_text, to_text
@@ -194,6 +194,10 @@ class Equation:
                 )
 
     def _only_scales(self, name: str) -> LsqError:
+        if self.right.has(BSpline):
+            return LsqError(
+                "A spline brings its own coefficients. Write it without one, as in y = spline(x, 10) + b*z."
+            )
         cause = "would only scale a coefficient, so no data could determine it"
         if self.headers is None or self.variables or name in (self.coefficients or ()):
             return LsqError(f"As an unknown, {quoted(name)} {cause}. Give --const {name}=VALUE, or make it a variable.")

@@ -63,7 +63,7 @@ class Reweighted(NamedTuple, Generic[Fit]):
 
 def median_size(values: Array) -> float:
     """Several times quicker than np.median, which selects three places."""
-    sizes, middle = np.abs(values), len(values) // 2
+    sizes, middle = np.abs(values) if len(values) else np.zeros(1), len(values) // 2
     sizes.partition(middle)
     return float(sizes[middle] if len(sizes) % 2 else (sizes[middle] + sizes[:middle].max()) / 2)
 
@@ -82,7 +82,7 @@ def reweighted(
     same coefficients, and its ordinary standard errors are Huber's.
     """
     roots, (found, fitted, free) = 1.0 if weights is None else np.sqrt(weights), start
-    rounding, moved, last = 1e-14 * float(np.abs(roots * left).mean()), np.inf, np.inf
+    rounding, moved, last = 1e-14 * median_size((roots * left)[left != 0]), np.inf, np.inf
     for _ in range(MOST_STEPS):
         residuals = left - fitted if weights is None else roots * (left - fitted)
         scale = max(median_size(residuals) / MAD_OF_NORMAL, rounding, 1e-300)

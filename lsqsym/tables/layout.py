@@ -125,6 +125,8 @@ def find_layout(rows: Sequence[Row], options: ReadOptions, spaced: bool = False)
     header = _names(rows[top][1]) if 0 <= top < len(rows) else []
     names = options.column_names or trimmed(header)
     used = frozenset(k for k, name in enumerate(names) if folded(name) in sought) or columns
+    labels = {k for k in used - columns if all(is_word(cells[k]) for cells in late if k < len(cells) and cells[k])}
+    used = used - labels or used  # A category's words say nothing of where the data is.
     first = _first_data(rows, top + 1, used if header else columns, options)
     heading = [(rows[top][0], header), *rows[top + 1 : first]] if header else []
     matches, above = len(sought & {*map(folded, names)}), [row for row in rows[: max(top, 0)] if not is_remark(row[1])]

@@ -1,7 +1,9 @@
 """A category's cells → the number of each one's level."""
 
+import re
 import unicodedata
 from collections.abc import Collection, Mapping, Sequence
+from decimal import Decimal
 from itertools import compress, count, repeat
 from typing import Any
 
@@ -15,7 +17,8 @@ from lsqsym.tables.numerals import MISSING
 from lsqsym.tables.source import Place
 
 MOST_LEVELS = 1_000_000
-_DOUBTFUL = ("NA", "N/A", "#N/A", "NaN", "nan", "NULL", "null")  # NA may be North America.
+_DOUBTFUL = MISSING - {"none"}  # NA may be North America, and none is a treatment.
+_NUMBER = re.compile(r"-?\d+(\.\d+)?")
 
 Categories = Mapping[str, Sequence[str] | None]  # Each one's levels, where they are settled.
 
@@ -32,26 +35,28 @@ def label_of(cell: Any) -> str:
     if isinstance(cell, float) and cell.is_integer():
         return str(int(cell))
     text = unicodedata.normalize("NFC", str(cell).strip())
-    whole = text.removesuffix(".0")
-    return text.lower() if text.lower() in ("true", "false") else whole if whole.lstrip("-").isdecimal() else text
+    if _NUMBER.fullmatch(number := text.replace(",", ".")):
+        return number.removesuffix(".0")
+    return text.lower() if text.lower() in ("true", "false") else text
 
 
 class LevelReader:
     """Reads the blocks of one category. Unless its levels are `settled`, it numbers them as they come."""
 
     def __init__(self, name: str, settled: Sequence[str] | None, markers: Collection[str]) -> None:
-        self._name, self._settled, self._markers = name, settled, {"", *map(label_of, markers)}
+        self._name, self._settled, self._markers = name, settled, {"", *map(label_of, markers)} - {"none"}
+        self._doubts = "none" not in markers  # --missing none says that no other word is a marker.
         self.numbers = {label: k for k, label in enumerate(settled or ())}
 
-    def read(self, column: Any, place: Place, *, from_file: bool) -> NDArray[np.float64]:
+    def read(self, column: Any, place: Place, picked: Any, *, from_file: bool) -> NDArray[np.float64]:
         codes, cells = _factorised(column)
         labels = [*map(str if set(map(type, cells)) == {int} else label_of, cells)]
         missing = self._markers | (self._missing_among(labels) if from_file else set())
         new = [label for label in dict.fromkeys(labels) if label not in missing and label not in self.numbers]
         if self._settled is None:
             self.numbers.update(zip(new, count(len(self.numbers))))
-        elif new:
-            raise self._unseen(new[0], place(int(np.argmax(codes == labels.index(new[0])))))
+        elif new and (unseen := np.isin(codes, np.flatnonzero(np.isin(labels, new))) & picked).any():
+            raise self._unseen(labels[codes[unseen.argmax()]], place(int(unseen.argmax())))
         if len(self.numbers) > MOST_LEVELS:
             raise LsqError(f"A category can have up to {MOST_LEVELS:,} levels, and {self._name} has more.")
         return np.array([*map(self.numbers.get, labels, repeat(np.nan)), np.nan], float).take(codes)
@@ -63,9 +68,13 @@ class LevelReader:
         places = codes.astype(np.intp)
         labels = [*compress(self.numbers, np.bincount(places).tolist())]
         try:
-            labels.sort(key=float)
+            meanings: list[Any] = [*map(float, labels)]
+            labels = [labels[k] for k in np.argsort(meanings, kind="stable").tolist()]
         except ValueError:
             labels.sort()
+            meanings = [label.casefold() if len(label) > 2 else label for label in labels]  # Aa is not AA.
+        if len(set(meanings)) < len(labels):
+            self._query_spellings(labels)
         if labels == [*self.numbers]:
             return codes, tuple(labels)
         new = np.zeros(len(self.numbers))
@@ -77,15 +86,26 @@ class LevelReader:
             raise LsqError(
                 f"Column {self._name} holds text in another encoding than the file's start. Give --encoding."
             )
-        words = {label for label in labels if not label.lstrip("-").replace(".", "", 1).isdecimal()} - self._markers
-        if len(words) < len({*labels} - self._markers) and all(word.lower() in MISSING for word in words):
+        words = {label for label in labels if not _NUMBER.fullmatch(label)} - self._markers
+        doubtful = {word for word in words if word.lower() in _DOUBTFUL} - self.numbers.keys()
+        if doubtful == words and len(words) < len({*labels} - self._markers):  # Among numbers, they are no levels.
             return words
-        for word in words.intersection(_DOUBTFUL) - self.numbers.keys() if "none" not in self._markers else ():
+        if doubtful and self._doubts:
             raise LsqError(
-                f"In column {self._name}, is {word} a missing value or a level? Give --missing {word} to leave those "
-                "rows out, or --missing none to keep them."
+                f"In column {self._name}, is {min(doubtful)} a missing value or a level? "
+                f"Give --missing {min(doubtful)} to leave those rows out, or --missing none to keep them."
             )
         return set()
+
+    def _query_spellings(self, labels: Sequence[str]) -> None:
+        first: dict[Any, str] = {}
+        for label in labels:
+            meaning = Decimal(label) if _NUMBER.fullmatch(label) else label.casefold() if len(label) > 2 else label
+            if first.setdefault(meaning, label) != label:
+                raise LsqError(
+                    f"Column {self._name} has both {first[meaning]} and {label}. Spell one level one way or, if they "
+                    f"differ, list all the levels with --levels {self._name}=A,B,C."
+                )
 
     def _unseen(self, label: str, where: str) -> LsqError:
         known = [*self.numbers][:1000]
@@ -96,7 +116,7 @@ class LevelReader:
 
 def _factorised(column: Any) -> tuple[NDArray[Any], list[Any]]:
     """Each cell's place among the distinct ones, or -1."""
-    if is_pandas(column) and column.dtype.kind not in "iu":
+    if is_pandas(column) and column.dtype.kind not in "iuf":
         codes, distinct = column.factorize()
         return codes, distinct.tolist()
     cells = plain_cells(column)
@@ -116,7 +136,7 @@ def _factorised(column: Any) -> tuple[NDArray[Any], list[Any]]:
         return (np.cumsum(used) - 1).take(cells), np.flatnonzero(used).tolist()
     if type(cells) is np.ndarray and cells.dtype.kind in "iufb":
         distinct, codes = np.unique(cells, return_inverse=True)
-        return codes, distinct.tolist()
+        return codes, (distinct.astype(str).astype(float) if distinct.dtype == np.float32 else distinct).tolist()
     listed = cells.to_list() if is_polars(cells) else cells.tolist() if isinstance(cells, np.ndarray) else cells
     places = {cell: k for k, cell in enumerate(dict.fromkeys(listed))}
     return np.fromiter(map(places.__getitem__, listed), np.intp, len(listed)), [*places]

@@ -262,7 +262,12 @@ class Table:
                 if selection:
                     piece.select(selection, source.is_text, asked)
                 for name, level_reader in levels.items():
-                    piece.values[key_of(name)] = level_reader.read(cells[name], block.place, from_file=source.is_text)
+                    piece.values[key_of(name)] = level_reader.read(
+                        cells[name],
+                        block.place,
+                        True if piece.picked is None else piece.picked,
+                        from_file=source.is_text,
+                    )
                 yield piece
                 timed |= any(column.dtype != _FLOAT for column in values.values())
             for name in asked:
