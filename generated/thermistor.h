@@ -36,11 +36,19 @@
 
 #define THERMISTOR_COEFFICIENTS 3
 #define THERMISTOR_STACK_BYTES 1200 /* Enough for a call on a small chip at -Os. */
-#define THERMISTOR_LAYOUT 0x939040BBUL /* A saved state belongs to the header that made it. Store this beside it. */
+/* A saved state belongs to the header that made it. Store this beside it. */
+#define THERMISTOR_LAYOUT 0x3BCB7397UL
 
 /* What the functions return. Success is 0. After any other status, the state holds the samples that it held. */
-enum { THERMISTOR_OK, THERMISTOR_BAD_SAMPLE, THERMISTOR_OUT_OF_RANGE, THERMISTOR_BAD_ARGUMENT, THERMISTOR_TOO_FEW,
-    THERMISTOR_DEPENDENT, THERMISTOR_NO_DIGITS };
+enum {
+    THERMISTOR_OK, /* Success. */
+    THERMISTOR_BAD_SAMPLE, /* A value or a term is not finite, or the weight is negative. */
+    THERMISTOR_OUT_OF_RANGE, /* The squares of a term overflow or underflow. Use other units. */
+    THERMISTOR_BAD_ARGUMENT, /* A constant, ridge or factor is not valid, or constants differ. */
+    THERMISTOR_TOO_FEW, /* There are fewer samples than coefficients to fit. */
+    THERMISTOR_DEPENDENT, /* The terms are dependent on these samples, to within rounding. */
+    THERMISTOR_NO_DIGITS /* Rounding leaves no correct digit. Centre the variables, or use fewer terms. */
+};
 
 /* A wide number is the sum of three floats, which holds about 20 digits. The first is the nearest to it. */
 typedef struct {
@@ -60,7 +68,7 @@ typedef struct {
     thermistor_wide squared_errors[2][4]; /* In each column, from rounding the inputs and then the calls. */
 } thermistor_state;
 
-/* What the samples leave undefined is NaN. */
+/* What the samples leave undefined is NaN. So are S_r and what follows from it, if rounding hides it. */
 typedef struct {
     float coefficients[THERMISTOR_COEFFICIENTS]; /* In the order listed above. */
     float standard_errors[THERMISTOR_COEFFICIENTS];
@@ -101,7 +109,7 @@ static inline const char *thermistor_status_text(int status)
     case THERMISTOR_OK: return "Success.";
     case THERMISTOR_BAD_SAMPLE: return "A value or a term is not finite, or the weight is negative.";
     case THERMISTOR_OUT_OF_RANGE: return "The squares of a term overflow or underflow. Use other units.";
-    case THERMISTOR_BAD_ARGUMENT: return "A constant, the ridge or the forgetting factor is not valid.";
+    case THERMISTOR_BAD_ARGUMENT: return "A constant, ridge or factor is not valid, or constants differ.";
     case THERMISTOR_TOO_FEW: return "There are fewer samples than coefficients to fit.";
     case THERMISTOR_DEPENDENT: return "The terms are dependent on these samples, to within rounding.";
     case THERMISTOR_NO_DIGITS: return "Rounding leaves no correct digit. Centre the variables, or use fewer terms.";
@@ -111,15 +119,15 @@ static inline const char *thermistor_status_text(int status)
 
 /* ---- The implementation. Call only the functions above. ---- */
 
-#define THERMISTOR_WIDE_EPSILON (2 * FLT_EPSILON * FLT_EPSILON * FLT_EPSILON) /* The relative error of one wide \
-    operation. */
+/* The relative error of one wide operation. */
+#define THERMISTOR_WIDE_EPSILON (2 * FLT_EPSILON * FLT_EPSILON * FLT_EPSILON)
 #define THERMISTOR_LARGEST_SUM 1e34f /* Wide products overflow a little above this. */
-#define THERMISTOR_LARGEST_SQUARE 1e36f /* Of a factor or the response. */
-#define THERMISTOR_LARGEST_TERM 1e24f /* Its squares, and the weights, must fit under one scale. */
+#define THERMISTOR_LARGEST_VALUE 1e18f /* Of the factors and the response together. */
+#define THERMISTOR_LARGEST_TERM 1e24f /* Its squares must share a scale with the weights. */
 #if defined(__GNUC__) && defined(__FP_FAST_FMAF) /* With hardware like this, a call costs more than these steps. */
-#define THERMISTOR_STEP static inline __attribute__((always_inline))
+#define THERMISTOR_ALWAYS_INLINE static inline __attribute__((always_inline))
 #else
-#define THERMISTOR_STEP static inline
+#define THERMISTOR_ALWAYS_INLINE static inline
 #endif
 
 static inline thermistor_wide thermistor_widen(float value)
@@ -129,7 +137,7 @@ static inline thermistor_wide thermistor_widen(float value)
 }
 
 /* a + b, and what its rounding lost. */
-THERMISTOR_STEP float thermistor_two_sum(float a, float b, float *lost)
+THERMISTOR_ALWAYS_INLINE float thermistor_two_sum(float a, float b, float *lost)
 {
     const float sum = a + b, taken = sum - a;
     *lost = (a - (sum - taken)) + (b - taken);
@@ -137,7 +145,7 @@ THERMISTOR_STEP float thermistor_two_sum(float a, float b, float *lost)
 }
 
 /* a * b, and what its rounding lost. The compiler cannot fuse an fma, or a volatile product, into a later sum. */
-THERMISTOR_STEP float thermistor_two_product(float a, float b, float *lost)
+THERMISTOR_ALWAYS_INLINE float thermistor_two_product(float a, float b, float *lost)
 {
 #ifdef __FP_FAST_FMAF
     const float product = __builtin_fmaf(a, b, 0);
@@ -256,7 +264,8 @@ static inline thermistor_wide thermistor_wide_log(thermistor_wide a)
 
 static inline float thermistor_root(float square)
 {
-#if defined(__GNUC__) && defined(__thumb2__) && defined(__ARM_FP) /* A call to sqrtf would link in errno. */
+#if defined(__GNUC__) && defined(__thumb2__) && defined(__ARM_FP) && (__ARM_FP & 4) && !defined(__SOFTFP__)
+    /* The FPU has floats. A call to sqrtf would link in errno. */
     __asm__("vsqrt.f32 %0, %1" : "=t"(square) : "t"(fabsf(square)));
     return square;
 #else
@@ -338,8 +347,9 @@ static inline void thermistor_add_row(thermistor_state *state, const thermistor_
         const float value = columns[k].high;
         if (value != 0) state->nonzero[k] = 1;
         /* No sum can overflow unless a sum of squares does. */
-        while (thermistor_squares(state, k) + weight * state->scale * value * value > THERMISTOR_LARGEST_SUM) \
+        while (thermistor_squares(state, k) + weight * state->scale * value * value > THERMISTOR_LARGEST_SUM) {
             thermistor_scale_down(state);
+        }
     }
     weight *= state->scale;
     thermistor_wide weighted[4];
@@ -366,13 +376,11 @@ static inline int thermistor_include(thermistor_state *state, float R, float T, 
         thermistor_wide_log(thermistor_widen(R)),
         thermistor_over(thermistor_widen(1.0f), thermistor_widen(T)),
     };
-    float squares = factors[0].high * factors[0].high;
-    for (int k = 1; k < 2; k++) squares += factors[k].high * factors[k].high;
-    if (!(squares < THERMISTOR_LARGEST_SQUARE)) {
-        for (int k = 0; k < 2; k++) {
-            if (!isfinite(factors[k].high)) return THERMISTOR_BAD_SAMPLE;
-        }
-        if (isfinite(squares)) state->refused = 1; /* Anything larger is a fault, not a reading. */
+    float total = fabsf(factors[0].high);
+    for (int k = 1; k < 2; k++) total += fabsf(factors[k].high);
+    if (!(total < THERMISTOR_LARGEST_VALUE)) {
+        if (!isfinite(total)) return THERMISTOR_BAD_SAMPLE;
+        state->refused = 1;
         return THERMISTOR_OUT_OF_RANGE;
     }
     if (state->n == 0) {
@@ -513,8 +521,8 @@ static inline int thermistor_merge(thermistor_state *state, const thermistor_sta
     const int is_heavier = other->n == 0 || (state->n != 0 &&
         thermistor_squares(state, 0) / state->scale >= thermistor_squares(other, 0) / other->scale);
     thermistor_state light = is_heavier ? *other : *state;
-    if (light.n != 0 && thermistor_move(&light, (is_heavier ? state : other)->origin) != THERMISTOR_OK) return \
-        THERMISTOR_OUT_OF_RANGE;
+    const float *origin = is_heavier ? state->origin : other->origin;
+    if (light.n != 0 && thermistor_move(&light, origin) != THERMISTOR_OK) return THERMISTOR_OUT_OF_RANGE;
     if (!is_heavier) *state = *other;
     state->refused = thermistor_maximum(state->refused, light.refused);
     if (light.n == 0) return THERMISTOR_OK;
@@ -549,6 +557,21 @@ static inline float thermistor_follow(const thermistor_state *state, int upper, 
     return mean * mean < variance ? 0 : mean;
 }
 
+/* Undo a scaling once the samples that needed it have faded, or later small ones would underflow. */
+static inline void thermistor_scale_up(thermistor_state *state)
+{
+    float total = 0;
+    for (int k = 0; k < 4; k++) {
+        total += thermistor_squares(state, k) + state->carried[k];
+        total += state->squared_errors[0][k].high + state->squared_errors[1][k].high;
+    }
+    if (!(total < THERMISTOR_LARGEST_SUM / 1024)) return;
+    /* What has underflowed stays lost. */
+    for (int k = 0; k < 4; k++) state->carried[k] += state->count.high * FLT_MIN;
+    thermistor_reweigh(state, 16);
+    state->scale *= 16;
+}
+
 static inline int thermistor_forget(thermistor_state *state, float factor)
 {
     if (!(factor >= 0 && factor <= 1)) return THERMISTOR_BAD_ARGUMENT;
@@ -570,6 +593,7 @@ static inline int thermistor_forget(thermistor_state *state, float factor)
         for (int j = 0; j < 4; j++) state->sums[thermistor_place[k][j]] = thermistor_widen(0);
         state->nonzero[k] = 0;
     }
+    if (state->scale < 1) thermistor_scale_up(state);
     const float origin[2] = {
         0,
         thermistor_follow(state, 3, 1, 0),
@@ -582,13 +606,11 @@ static inline int thermistor_forget(thermistor_state *state, float factor)
 
 /* The normal equations, with a row for each term and a last one for the response. */
 typedef struct {
-    float gamma; /* The error of a sum, relative to the norms of its two columns. */
-    float resolution; /* The rounding of the sums could explain this much of the latest remainder. */
-    float norms[4]; /* Of the columns that were summed. */
+    float blurs[4]; /* The sum of two columns' products is right to the product of their blurs. */
     float term_norms[4]; /* At least the norms of the model's own terms. */
     float errors[2][4]; /* How far one rounding of the data, then of our own calls, moves each column. */
     float remainders[4]; /* The norm of what the earlier rows leave of each. */
-    float sizes[4]; /* The sum of |T_kj| norm_j: the remainder if nothing had cancelled. */
+    float doubts[4]; /* The sum of |T_kj| blur_j: the remainder that rounding could explain. */
     float moved[4]; /* The sum of |T_kj| e_j, where e_j is the norm of the error in column j. */
     thermistor_wide pivot; /* The square of the latest remainder. */
     thermistor_wide rows[4][4]; /* The sums from the diagonal on, and the unit triangular T below it. */
@@ -622,19 +644,19 @@ static inline void thermistor_shift_row(thermistor_wide *row, const float *origi
 static inline int thermistor_measure(const thermistor_state *state, thermistor_system *system)
 {
     const float underflow = state->count.high * FLT_MIN;
-    float worst = 0;
+    /* The error of a sum, relative to the norms of its two columns. Tiny weights spoil every column. */
+    const float relative = thermistor_rounding(state) + underflow / thermistor_squares(state, 0);
     for (int i = 0; i < 4; i++) {
         const float squares = thermistor_squares(state, i);
-        system->norms[i] = system->term_norms[i] = thermistor_root(squares);
+        system->term_norms[i] = thermistor_root(squares);
         for (int cause = 0; cause < 2; cause++) {
             system->errors[cause][i] = thermistor_root(state->squared_errors[cause][i].high);
         }
+        system->blurs[i] = 0;
         if (state->nonzero[i] == 0) continue;
-        if (!(squares >= 1024 * underflow)) return THERMISTOR_OUT_OF_RANGE;
-        const float error = (state->carried[i] + underflow) / squares;
-        if (error > worst) worst = error;
+        if (!(squares >= 1000 * underflow)) return THERMISTOR_OUT_OF_RANGE;
+        system->blurs[i] = thermistor_root(relative * squares + state->carried[i] + underflow);
     }
-    system->gamma = thermistor_rounding(state) + worst;
     thermistor_shift_norms(system->term_norms, state->origin);
     return THERMISTOR_OK;
 }
@@ -647,14 +669,13 @@ static inline int thermistor_eliminate(thermistor_system *system)
         system->pivot = row[k];
         row[k] = thermistor_widen(1);
         system->remainders[k] = thermistor_root(system->pivot.high);
-        system->sizes[k] = thermistor_bound(row, system->norms, k + 1);
-        system->resolution = thermistor_root(system->gamma) * system->sizes[k];
+        system->doubts[k] = thermistor_bound(row, system->blurs, k + 1);
         const float by_calls = FLT_EPSILON * thermistor_bound(row, system->errors[1], k + 1);
         system->moved[k] += by_calls;
         if (k == 3) break;
         /* A term is dependent if the rounding of the sums, or of the data, could explain its remainder. */
         const float rounded = FLT_EPSILON * thermistor_bound(row, system->errors[0], k + 1) + by_calls;
-        if (!(system->remainders[k] > system->resolution + 2 * rounded)) return THERMISTOR_DEPENDENT;
+        if (!(system->remainders[k] > system->doubts[k] + 2 * rounded)) return THERMISTOR_DEPENDENT;
 
         for (int i = k + 1; i < 4; i++) {
             thermistor_wide *later = system->rows[i], *multiple = &later[k];
@@ -668,7 +689,7 @@ static inline int thermistor_eliminate(thermistor_system *system)
 }
 
 /* R_jk = T_kj / remainder_k is a root of the covariance for unit noise. The error of coefficient j is at most
- *     sum_k |R_jk| gamma size_k size_last / remainder_k
+ *     sum_k |R_jk| (doubt_k doubt_last / remainder_k + remainder_k tiny)
  *     + sum_k |R_jk| moved_k remainder_last / remainder_k + |R_j| moved_last,
  * to first order. It counts against the coefficient's size, or a thousandth of what would matter to the fit. */
 static inline void thermistor_fill_coefficients(thermistor_system *system, float response_norm, float deviation,
@@ -676,16 +697,17 @@ static inline void thermistor_fill_coefficients(thermistor_system *system, float
 {
     int tenths = 72; /* Of a digit. The answer is rounded once more, to a float, so there can be no more. */
     float allowed = 6.30951e-08f;
+    /* Unless the response is zero, a multiple of a row may have lost a tiny part to underflow. */
+    const float doubt = system->doubts[3], tiny = doubt > 0 ? 4 * FLT_MIN : 0;
     for (int j = 0; j < 3; j++) {
-        float value = -system->rows[3][j].high, unit_error = 0, by_sums = 0, by_moved = 0;
+        float value = -system->rows[3][j].high, unit_error = 0, error = 0, by_moved = 0;
         for (int k = 0; k < 3; k++) {
-            const float root = system->rows[k][j].high / system->remainders[k];
+            const float remainder = system->remainders[k], root = system->rows[k][j].high / remainder;
             system->rows[k][j].high = deviation * root; /* For the covariance. */
             unit_error = thermistor_hypot(unit_error, fabsf(root));
-            by_sums += fabsf(root) * (system->sizes[k] / system->remainders[k]);
-            by_moved += fabsf(root) * (system->moved[k] / system->remainders[k]);
+            error += fabsf(root) * (system->doubts[k] / remainder * doubt + remainder * tiny);
+            by_moved += fabsf(root) * (system->moved[k] / remainder);
         }
-        float error = by_sums * system->sizes[3] * system->gamma;
         if (fabsf(value) <= error) { /* It may be only rounding, so give zero. */
             error += fabsf(value);
             value = 0;
@@ -708,11 +730,6 @@ static inline void thermistor_fill_coefficients(thermistor_system *system, float
 
 static inline int thermistor_fill(const thermistor_state *state, thermistor_system *system, thermistor_result *result)
 {
-    thermistor_wide *s_r = &system->pivot;
-    if (s_r->high <= system->resolution * system->resolution) *s_r = thermistor_widen(0);
-    result->s_r = s_r->high / state->scale;
-    if (result->s_r > FLT_MAX) return THERMISTOR_OUT_OF_RANGE;
-
     /* S_t is the response's sum of squares about its mean. */
     const thermistor_wide *weight = &state->sums[0], *sum = &state->sums[6];
     thermistor_wide s_t = state->sums[9], multiple;
@@ -722,13 +739,22 @@ static inline int thermistor_fill(const thermistor_state *state, thermistor_syst
     const float response_norm = thermistor_hypot(thermistor_root(s_t.high),
         fabsf(mean) * thermistor_root(weight->high));
 
+    thermistor_wide *s_r = &system->pivot;
+    /* An S_r that rounding could explain is zero only if it is within a few roundings of the response. */
+    const float blur = system->blurs[3] * system->blurs[3], negligible = 8 * FLT_EPSILON * response_norm;
+    const float doubt = system->doubts[3];
+    if (s_r->high <= doubt * doubt) {
+        *s_r = thermistor_widen(fabsf(s_r->high) + blur <= negligible * negligible ? 0 : NAN);
+    }
+    result->s_r = s_r->high / state->scale;
+    if (result->s_r > FLT_MAX) return THERMISTOR_OUT_OF_RANGE;
+
     const float freedom = state->count.high - 3;
     const float deviation = freedom > 0 ? thermistor_root(s_r->high / freedom) : NAN;
     thermistor_fill_coefficients(system, response_norm, deviation, result);
 
     thermistor_cancel(&multiple, s_r, &s_t);
-    const int varies = s_t.high > system->gamma * thermistor_squares(state, 3);
-    result->r2 = varies ? 1 + multiple.high + multiple.middle + multiple.low : NAN;
+    result->r2 = s_t.high > blur ? 1 + multiple.high + multiple.middle + multiple.low : NAN;
     return result->digits >= 1 ? THERMISTOR_OK : THERMISTOR_NO_DIGITS;
 }
 

@@ -1,5 +1,6 @@
 """The C header's results, against exact fits."""
 
+import platform
 import shutil
 from fractions import Fraction
 from functools import cache
@@ -335,6 +336,47 @@ def test_a_cubic_in_raw_24_bit_counts(order):
     truth = reference([exact(x) ** k for k in range(4)][:: 1 if "poly" in order else -1], exact(y))
     assert 7 <= found.digits <= truth.digits(found.coefficients)
     np.testing.assert_allclose(found.standard_errors, truth.standard_errors, rtol=1e-6)
+
+
+def scaled_cubic(x_scale, y_scale, noise, count):
+    """A fit in floats, and the exact one."""
+    random = np.random.default_rng(0)
+    place = random.integers(0, 128, count) / 128
+    x = floats(x_scale * place)
+    y = floats(y_scale * (np.polyval([3, -2, 1, 5], place) + noise * random.integers(-2, 3, count)))
+    found, truth = runner("y = [poly(x, 3)]", "float")({"x": x, "y": y}, None), grouped_reference(x, y, 3)
+    assert 4 <= found.digits <= truth.digits(found.coefficients)
+    return found, truth
+
+
+@pytest.mark.parametrize("case", [(2**24, 1e-6, 1e-5, 10**6), (1e-5, 1, 1e-3, 1000), (1e-4, 1, 1e-6, 1000)])
+def test_s_r_is_right_where_one_column_nears_underflow(case):
+    found, truth = scaled_cubic(*case)
+    assert found.s_r == pytest.approx(float(truth.s_r), rel=1e-5, abs=0)
+
+
+@pytest.mark.parametrize("case", [(2**24, 1e-9, 1e-3, 10**6), (1, 1e-16, 1e-4, 1000)])
+def test_an_s_r_that_underflow_hides_is_not_given_as_zero(case):
+    found, _ = scaled_cubic(*case)
+    assert np.isnan([found.s_r, *found.standard_errors]).all()
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="the mode is set through SSE")
+def test_digits_are_honest_when_the_chip_flushes_to_zero(tmp_path):
+    (tmp_path / "flush.h").write_text(
+        "#include <xmmintrin.h>\n"
+        "__attribute__((constructor)) static void flush(void) { _mm_setcsr(_mm_getcsr() | 0x8040); }\n"
+    )
+    run, random = runner(QUADRATIC, "float", ("-include", str(tmp_path / "flush.h"))), np.random.default_rng(0)
+    for y_scale in np.repeat([1e-16, 1e-15, 1e-14, 1e-13], 5):  # The last coefficient is near 1e-32.
+        x, y = floats(1e8 * random.normal(30, 1, 12)), floats(y_scale * random.normal(size=12))
+        found = run({"x": x, "y": y}, None)
+        assert found.digits <= reference([1, exact(x), exact(x) ** 2], exact(y)).digits(found.coefficients)
+
+
+@pytest.mark.parametrize("degree", [10, 11])
+def test_a_clean_fit_of_high_degree_passes_the_check_in_floats(degree):
+    assert generate(lsqsym.Model(f"y = [poly(x, {degree})]"), "c", Options(precision="float")).agreements
 
 
 @pytest.mark.parametrize("restriction", RESTRICTIONS)

@@ -54,6 +54,12 @@ def test_no_function_is_over_60_lines(model):
     assert max(len(function.splitlines()) for function in functions) <= 60
 
 
+@pytest.mark.parametrize("model", MODELS, ids=range(len(MODELS)))
+@pytest.mark.parametrize("precision", ["double", "float"])
+def test_no_directive_is_wrapped(model, precision):
+    assert not re.search(r"^#.*\\$", header(model, precision, "a_very_long_prefix_of_32_letters"), re.MULTILINE)
+
+
 @pytest.mark.parametrize("flag", ["-ffast-math", "-Ofast", "-ffinite-math-only"])
 def test_unsafe_flags_are_refused(flag, tmp_path):
     assert "#error" in compiled(["gcc", flag], header(LINE), tmp_path).stderr
@@ -91,8 +97,14 @@ def test_a_bad_sample_leaves_the_state_whole(precision, huge):
         REFUSED(fit_add(&state, NAN, 1), FIT_BAD_SAMPLE);
         REFUSED(fit_add(&state, 1, -INFINITY), FIT_BAD_SAMPLE);
         REFUSED(fit_add(&state, 0, 1), FIT_BAD_SAMPLE);
-        REFUSED(fit_add(&state, 1, {huge}), FIT_OUT_OF_RANGE);
-        REFUSED(fit_add(&state, {huge}, 1), FIT_OUT_OF_RANGE);
+        REFUSED(fit_add(&state, {huge}, NAN), FIT_BAD_SAMPLE);
+        for (int k = 0; k < 2; k++) {{ /* A reading out of range leaves a mark for solve, and nothing else. */
+            other = state;
+            assert(fit_add(&other, k ? {huge} : 1, k ? 1 : {huge}) == FIT_OUT_OF_RANGE);
+            assert(fit_solve(&other, &result) == FIT_OUT_OF_RANGE);
+            other.refused = 0;
+            assert(!memcmp(&other, &state, sizeof state));
+        }}
         REFUSED(fit_add_weighted(&state, 1, 1, -1), FIT_BAD_SAMPLE);
         REFUSED(fit_add_weighted(&state, 1, 1, NAN), FIT_BAD_SAMPLE);
         REFUSED(fit_add_weighted(&state, 1, NAN, 0), FIT_OK);
@@ -168,6 +180,23 @@ def test_solve_does_not_fit_the_rest_when_a_reading_was_out_of_range():
     assert(fit_forget(&state, 0) == FIT_OK && !memcmp(&state, &other, sizeof state));
     """
     run_statements(lsqsym.Model("y = [poly(x, 4)]"), "float", statements)
+
+
+def test_a_forgotten_spike_leaves_no_trace():
+    """The spike scales the sums down so far that the later samples would underflow."""
+    statements = """
+    fit_result wanted;
+    fit_init(&state), fit_init(&other);
+    for (int i = 0; i < 5000; i++) {
+        const float x = i % 17 * 1e-4f, y = 1 + x + i % 3 * 1e-5f;
+        assert(!fit_forget(&state, 0.9f) && !fit_add(&state, i == 50 ? 9e7f : x, y));
+        assert(!fit_forget(&other, 0.9f) && !fit_add(&other, x, y));
+    }
+    assert(fit_solve(&state, &result) == FIT_OK && fit_solve(&other, &wanted) == FIT_OK);
+    assert(result.digits >= 7 && fabs(result.s_r / wanted.s_r - 1) < 1e-6);
+    for (int k = 0; k < 4; k++) assert(fabs(result.coefficients[k] / wanted.coefficients[k] - 1) < 1e-6);
+    """
+    run_statements(lsqsym.Model("y = [poly(x, 3)]"), "float", statements)
 
 
 def test_the_size_is_reported():

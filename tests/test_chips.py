@@ -74,6 +74,27 @@ def test_a_quadratic_stays_small():
     assert emulators.flash(CORTEX_M4, source) <= 3000  # With some room for another compiler.
 
 
+@pytest.mark.parametrize(
+    ("flags", "is_inline"),
+    [
+        ("-mcpu=cortex-m3 -mfloat-abi=soft", False),
+        ("-mcpu=cortex-m4 -mfpu=fpv4-sp-d16 -mfloat-abi=soft", False),
+        ("-mcpu=cortex-m4 -mfpu=fpv4-sp-d16 -mfloat-abi=soft -D__ARM_FP=4", False),
+        ("-mcpu=cortex-m4 -mfpu=fpv4-sp-d16 -mfloat-abi=softfp", True),
+        ("-mcpu=cortex-m7 -mfpu=fpv5-d16 -mfloat-abi=hard", True),
+        ("-mcpu=cortex-r5 -mfpu=vfpv3xd -mfloat-abi=hard", True),
+    ],
+)
+def test_the_square_root_is_an_instruction_only_where_the_fpu_is_used(flags, is_inline, tmp_path):
+    needs(CORTEX_M4)
+    (tmp_path / "main.c").write_text(f"{emulators.header(QUADRATIC)}float f(float x) {{ return fit_root(x); }}\n")
+    subprocess.run(
+        [f"{CORTEX_M4.tools}gcc", "-mthumb", "-Os", *flags.split(), "-c", "main.c"], cwd=tmp_path, check=True
+    )
+    listing = subprocess.check_output([f"{CORTEX_M4.tools}nm", "main.o"], cwd=tmp_path, text=True)
+    assert ("sqrtf" not in listing) == is_inline
+
+
 @pytest.mark.skipif(not shutil.which("clang"), reason="there is no Clang")
 @pytest.mark.parametrize("precision", ["double", "float"])
 def test_clang_compiles_it_cleanly_and_passes_the_check(precision, tmp_path, monkeypatch):

@@ -25,7 +25,7 @@ _MATHS = """sin cos tan asin acos atan sinh cosh tanh asinh acosh atanh exp log 
 _LIBRARY = """I errno linux unix i386 complex imaginary noreturn stdin stdout stderr near far main isfinite isnan
     math_errhandling uint64_t abs div rand random time clock index signal system read write exit free remove printf
     memcpy memset"""
-_LOCALS = "state result weight origin factors columns errors single status total squares cause point k"
+_LOCALS = "state result weight origin factors columns errors single status total cause point k"
 _RESERVED = {*f"{_KEYWORDS} {_MATHS} {_LIBRARY} {_LOCALS}".split(), *(f"{name}f" for name in _MATHS.split())}
 _WIDE = {"+": "plus", "-": "minus", "*": "times", "/": "over"}
 _OWN = ("heaviside", "maximum", "minimum", "wide_log", "within_turn")

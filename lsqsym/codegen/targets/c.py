@@ -23,7 +23,7 @@ LANGUAGE, SUFFIXES, OPTIONS = "C", (".h", ".c", ".hpp", ".cpp", ".inc"), ("preci
 # The solve's arrays are on the stack, where this many need over 100 kB.
 MOST_COEFFICIENTS = 64
 
-_STATE_VERSION = 2  # Raise it whenever the state's fields, or what they mean, change.
+_STATE_VERSION = 3  # Raise it whenever the state's fields, or what they mean, change.
 _FRAMES = 70  # Saved registers and scalars in the deepest chain of calls, in plain numbers.
 _WIDE_LOG_ERROR = sp.Rational(1, 256)  # In roundings of a float.
 _WIDE_ANGLE_ERROR = sp.Rational(1, 2**44)
@@ -34,7 +34,7 @@ _STATUSES = {
     "OK": "Success.",
     "BAD_SAMPLE": "A value or a term is not finite, or the weight is negative.",
     "OUT_OF_RANGE": "The squares of a term overflow or underflow. Use other units.",
-    "BAD_ARGUMENT": "A constant, the ridge or the forgetting factor is not valid.",
+    "BAD_ARGUMENT": "A constant, ridge or factor is not valid, or constants differ.",
     "TOO_FEW": "There are fewer samples than coefficients to fit.",
     "DEPENDENT": "The terms are dependent on these samples, to within rounding.",
     "NO_DIGITS": "Rounding leaves no correct digit. Centre the variables, or use fewer terms.",
