@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from lsqsym.errors import LsqError
 from lsqsym.model import to_text
+from lsqsym.model.local import BSpline, Level, in_branches
 
 Array = NDArray[np.float64]
 Values = Mapping[str, Any]  # Arrays or numbers that broadcast together, by name.
@@ -82,6 +83,8 @@ class ExactRows:
             raise LsqError(f"The constant {expression} needs a value here: give --const {expression}=VALUE.")
         if expression.is_Rational:
             return [Fraction(expression.p, expression.q)] * self.size
+        if isinstance(expression, Level | BSpline):
+            return [*self[in_branches(expression)]]
         if expression.is_Add or expression.is_Mul:
             combine: Callable[..., Any] = sum if expression.is_Add else prod
             return [combine(row) for row in zip(*(self[part] for part in expression.args), strict=True)]

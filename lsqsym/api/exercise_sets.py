@@ -31,11 +31,13 @@ class Draw(NamedTuple):
 
 class Setter:
     def __init__(self, model: Model, rows: int | None) -> None:
+        if model.is_local:
+            raise LsqError("An exercise cannot have a category or a spline. For a worked lesson, use `lsqsym derive`.")
         self.rows, self.p, self.way = rows, Problem.of_model(derive(model)), None
         self.unknowns = curved.unknowns(self.p) if model.searched else self.p.coefficients
         if model.is_restricted:
             raise LsqError(
-                "An exercise's answers are those of plain least squares. Leave out the constraints and the ridge."
+                "An exercise's answers are those of plain least squares. Leave out the constraints, bounds and ridge."
             )
         if unset := [name for name in model.constants if name not in model.searched]:
             raise LsqError(f"An exercise needs numbers: give --const {unset[0]}=VALUE.")

@@ -1,6 +1,7 @@
 """Which kind of lesson a model gets, and what that kind needs."""
 
 from collections.abc import Mapping
+from fractions import Fraction
 from typing import Any
 
 import sympy as sp
@@ -11,21 +12,22 @@ from lsqsym.algebra.grid import grid_weights, parse_grid
 from lsqsym.algebra.integrals import Integrals, parse_interval
 from lsqsym.algebra.transformations import transformation
 from lsqsym.api.fits import fit
-from lsqsym.api.lesson_rows import LessonRows, given_number, read_rows
+from lsqsym.api.lesson_linear import linear, with_levels
+from lsqsym.api.lesson_rows import LessonRows, given_number, read_rows, weight_of
 from lsqsym.api.lesson_spec import CURVED_ROUTES, LINEAR_ROUTES, LessonSpec
 from lsqsym.codegen.search import Search
 from lsqsym.errors import LsqError
 from lsqsym.fitting import FitSpec
 from lsqsym.fitting.problem import read_model, table_for
+from lsqsym.fitting.weighting import read_weighting
 from lsqsym.lesson import outline
 from lsqsym.lesson.curved import Curved
 from lsqsym.lesson.document import prose
 from lsqsym.lesson.interval import Approximation
 from lsqsym.lesson.outline import Parts
-from lsqsym.lesson.problem import Problem
+from lsqsym.lesson.problem import Problem, derivation_of
 from lsqsym.lesson.restrictions import NO_PROJECTION
 from lsqsym.lesson.transformed import Linearisation, TransformedFit
-from lsqsym.lesson.worked import Worked
 from lsqsym.model import Model
 
 
@@ -40,7 +42,15 @@ def of_model(spec: LessonSpec, fitting: FitSpec, data: Any) -> Parts:
     model, search = read_model(fitting, table.names if table else None)
     if table and (unset := [name for name in model.constants if name not in model.searched]):
         raise LsqError(f"The constant {unset[0]} needs a value to fit data: give --const {unset[0]}=VALUE.")
-    rows = read_rows(table, model, spec.weights, spec.at or {}) if table else None
+    if model.searched and (other := spec.change or (model.is_local and "A category or a spline")):
+        raise LsqError(f"{other} has a lesson only in a linear model. Give --const {model.searched[0]}=VALUE.")
+    weighting = read_weighting(model, spec.weights, spec.sigma, table.names if table else ())[0]
+    if weighting and weighting.of_inputs and fitting.iterates:
+        raise LsqError(f"Error bars on an input set the weights themselves. Leave out {spec.change}.")
+    if weighting and any(each.is_nonpositive for _, each in weighting.formulas):
+        raise LsqError("A weight or an error bar that is one number must be positive.")
+    model, levels, assumed = with_levels(model, fitting, table)
+    rows = read_rows(table, model, weighting, spec.at or {}, levels) if table else None
     if model.searched and (spec.route in (None, *CURVED_ROUTES) and not (spec.grid or interval)):
         given = zip(fitting.search.names, fitting.search.wanted, strict=True) if fitting.search else ()
         return _curved(spec, model, rows, search, {name: each for name, each in given if isinstance(each, float)})
@@ -51,7 +61,11 @@ def of_model(spec: LessonSpec, fitting: FitSpec, data: Any) -> Parts:
         )
     if spec.route in CURVED_ROUTES:
         raise LsqError(f"The model is linear in its coefficients. Choose a --route from {', '.join(LINEAR_ROUTES)}.")
-    p, route = _restricted(spec, model, in_numbers=bool(rows or interval)), spec.route or "calculus"
+    penalty, model = _penalty(spec, model, in_numbers=bool(rows or interval)), _restricted(spec, model)
+    # A lone column of weights is what the lesson calls w, so it needs no name of its own.
+    beside = weighting.columns if weighting and (spec.change or not weight_of(weighting).is_Symbol) else []
+    derivation = derivation_of(model, weighted=spec.weighted or bool(weighting and not weighting.of_inputs))
+    p = Problem.of_model(derivation, spec.statistics, penalty, levels, beside)
     if interval:
         if others := [name for name in (*model.variables, *model.constants) if name != interval.variable.name]:
             raise LsqError(
@@ -64,28 +78,31 @@ def of_model(spec: LessonSpec, fitting: FitSpec, data: Any) -> Parts:
         return outline.continuous(Approximation(p.over_interval(), Integrals(interval)), point)
     if spec.grid:
         grid = parse_grid([spec.grid] if isinstance(spec.grid, str) else spec.grid)
-        return outline.linear(p, route, grid_weights(p.model, grid))
-    return outline.linear(p, route, _worked(spec, p, rows), rows.at) if rows else outline.linear(p, route)
+        return outline.linear(p, spec.route or "calculus", grid_weights(p.model, grid))
+    return linear(p, spec, fitting, weighting, (table, rows) if table and rows else None, assumed)
 
 
-def _problem(spec: LessonSpec, model: Model, penalty: Any = None) -> Problem:
-    return Problem.of_model(derive(model, weighted=spec.weighted or bool(spec.weights)), spec.statistics, penalty)
+def _problem(spec: LessonSpec, model: Model) -> Problem:
+    return Problem.of_model(derive(model, weighted=spec.weighted or bool(spec.weights)), spec.statistics)
 
 
-def _worked(spec: LessonSpec, p: Problem, rows: LessonRows) -> Worked:
-    return Worked(p, rows.columns, rows.weights, spec.rounding, rows.remarks)
-
-
-def _restricted(spec: LessonSpec, model: Model, *, in_numbers: bool) -> Problem:
-    model = model.restricted(spec.subject_to, ridge=spec.ridge is not None)
+def _penalty(spec: LessonSpec, model: Model, *, in_numbers: bool) -> Fraction | None:
     penalty = None if spec.ridge is None else given_number(spec.ridge, "--ridge")
     if (penalty or 0) < 0 or (model.ridge and in_numbers and penalty is None):
         raise LsqError("--ridge needs a value of zero or more, such as 0.5.")
+    return penalty
+
+
+def _restricted(spec: LessonSpec, model: Model) -> Model:
+    model = model.restricted(spec.subject_to, ridge=spec.ridge is not None)
     if model.ridge and not any(model.penalised):
         raise LsqError("A ridge spares the constant, and this model has no other coefficient. Leave out --ridge.")
     if model.is_restricted and spec.route == "projection":
         raise LsqError(f"{NO_PROJECTION} Choose --route calculus or matrix.")
-    return _problem(spec, model, penalty)
+    if (spec.grid or spec.over) and (model.bounds or model.is_local):
+        what = "a bound" if model.bounds else "a category or a spline"
+        raise LsqError(f"{'--grid' if spec.grid else '--over'} cannot go with {what}. Give data in its place.")
+    return model
 
 
 def _curved(
@@ -107,7 +124,7 @@ def _curved(
         if not (data and rows):
             return outline.linearised(way, None, at)
         try:
-            fitted = TransformedFit(way, data, _worked(spec, line, rows))
+            fitted = TransformedFit(way, data, rows.worked(line, spec.rounding))
         except LsqError as error:
             if asked or spec.rounding:
                 mend = "" if spec.rounding else " Use --route gauss-newton, which needs no transformation."

@@ -1,17 +1,28 @@
 """A lesson's data, as fractions."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from typing import Any
 
+import sympy as sp
+
+from lsqsym.algebra import ExactRows
+from lsqsym.algebra.curve import derivative_of
 from lsqsym.errors import LsqError
+from lsqsym.fitting.weighting import Weighting
 from lsqsym.lesson.document import Block, prose
+from lsqsym.lesson.numbers import Rounding
+from lsqsym.lesson.problem import Problem
+from lsqsym.lesson.worked import Worked
 from lsqsym.model import Model, parse_formula
+from lsqsym.model.expansion import Levels
 from lsqsym.tables import ReadOptions, Table, TimeAxis, open_table
 from lsqsym.tables.dates import looks_like_time
+from lsqsym.tables.levels import key_of, label_of
 
 MOST_ROWS = 100_000
+_WEIGHTS = "(weights)"
 
 
 @dataclass(frozen=True)
@@ -27,18 +38,44 @@ class LessonRows:
     def weights(self) -> Sequence[Fraction] | None:
         return self.columns[self.weighting] if self.weighting else None
 
+    def worked(self, p: Problem, rounding: Rounding | None, solution: Sequence[Fraction] | None = None) -> Worked:
+        return Worked(p, self.columns, self.weights if p.weight != 1 else None, rounding, self.remarks, solution)
 
-def read_rows(table: Table, model: Model, weights: str | None, at: Mapping[str, Any]) -> LessonRows:
+    def weighed(self, weights: Sequence[Fraction]) -> "LessonRows":
+        return replace(self, columns={**self.columns, _WEIGHTS: weights}, weighting=_WEIGHTS)
+
+
+def variance_of(weighting: Weighting) -> sp.Expr:
+    """Of the left side, from its own error bars."""
+    left = weighting.left
+    return sp.Add(*((bar if of == left else derivative_of(left, of.name) * bar) ** 2 for of, bar in weighting.formulas))
+
+
+def weight_of(weighting: Weighting | None) -> sp.Expr:
+    if not (weighting and weighting.formulas):
+        return sp.S.One
+    return 1 / variance_of(weighting) if weighting.absolute else weighting.formulas[0][1]
+
+
+def read_rows(
+    table: Table, model: Model, weighting: Weighting | None, at: Mapping[str, Any], levels: Levels
+) -> LessonRows:
     if at and set(at) != set(model.inputs):
         raise LsqError(f"--at needs a value for each of {', '.join(model.inputs)}, and for nothing else.")
-    names = [*dict.fromkeys([*model.variables, *([weights] if weights else [])])]
-    read = table.read(names)
+    numeric = [name for name in model.variables if name not in levels]
+    names, weights = [*dict.fromkeys([*numeric, *(weighting.columns if weighting else [])])], weighting and _WEIGHTS
+    read = table.read(names, categories=levels)
     if not 0 < len(read.values[names[0]]) <= MOST_ROWS:
         raise LsqError(f"A lesson takes from 1 to {MOST_ROWS:,} complete rows. For more, use `lsqsym fit`.")
-    columns, left_out = table.read_exact(names), {"a missing value": read.dropped}
+    columns, left_out = table.read_exact(names, levels), {"a missing value": read.dropped}
+    if weighting:
+        weighting.on_rows(read.values, len(read.values[names[0]]), read.locate)  # It names the row of a bad error bar.
+        columns[_WEIGHTS] = [*ExactRows(columns)[weight_of(weighting)]]
+    columns |= {name: [*map(Fraction, read.values[key_of(name)].tolist())] for name in levels}
     if weights:
         if min(columns[weights]) < 0 or not any(columns[weights]):
-            raise LsqError(f"The weights in the column {weights} must be zero or more, and not all zero.")
+            source = f"in the column {weighting}" if weight_of(weighting).is_Symbol else str(weighting)
+            raise LsqError(f"The weights {source} must be zero or more, and not all zero.")
         left_out["a weight of zero"] = columns[weights].count(Fraction(0))
         columns = {name: [x for x, w in zip(xs, columns[weights], strict=True) if w] for name, xs in columns.items()}
     remarks: list[Block] = [
@@ -47,9 +84,18 @@ def read_rows(table: Table, model: Model, weights: str | None, at: Mapping[str, 
         if rows
     ]
     remarks += [prose("{name} is in {unit}.", name=name, unit=axis.describe()) for name, axis in read.time_axes.items()]
+    if model.searched and weighting and not weight_of(weighting).is_Symbol:  # A linear lesson has a step for them.
+        remarks.append(prose("The weights are {formula}.", formula=str(weighting)))
     remarks += [prose("{note}", note=note) for note in read.account.notes]
-    point = {name: _place(name, value, read.time_axes.get(name)) for name, value in at.items()}
+    point = {name: _place(name, value, read.time_axes.get(name)) for name, value in at.items() if name not in levels}
+    point |= {name: _level(name, label_of(at[name]), levels[name]) for name in at if name in levels}
     return LessonRows(columns, weights, remarks, point)
+
+
+def _level(name: str, label: str, labels: Sequence[str]) -> Fraction:
+    if label not in labels:
+        raise LsqError(f"In --at, {label} is not a level of {name}. Its levels are {', '.join(labels)}.")
+    return Fraction(labels.index(label))
 
 
 def _place(name: str, value: Any, axis: TimeAxis | None) -> Fraction:

@@ -7,6 +7,7 @@ from fractions import Fraction
 from typing import Any
 
 from lsqsym.errors import LsqError
+from lsqsym.fitting.weighting import holds_arrays
 from lsqsym.lesson.numbers import Rounding
 
 LINEAR_ROUTES, CURVED_ROUTES = ("calculus", "matrix", "projection", "all"), ("linearise", "gauss-newton")
@@ -20,6 +21,9 @@ class LessonSpec:
     constant: bool = True
     weighted: bool = False
     weights: str | None = None
+    sigma: Any = None
+    loss: str | None = None
+    errors: str | None = None
     at: Mapping[str, float | str | Fraction] | None = None
     round: int | None = None
     figures: int | None = None
@@ -32,10 +36,17 @@ class LessonSpec:
 
     def check(self, model: Any, data: Any) -> None:
         """Refuse what is wrong whatever the model and the data turn out to hold."""
-        if not isinstance(self.weights, str | None):
-            raise LsqError("For a lesson, put the weights in the data and give the name of their column.")
+        if not isinstance(self.weights, str | None) or holds_arrays(None, self.sigma):
+            raise LsqError("For a lesson, put the weights or error bars in the data and give the name of their column.")
         routes, has_data, weighs = LINEAR_ROUTES + CURVED_ROUTES, data is not None, self.weighted or self.weights
         mistakes = {
+            "A lesson derives --errors ar1. For the other kinds, use `lsqsym fit`.": (
+                str(self.errors or "ar1").lower() not in ("classical", "ar1")
+            ),
+            f"{self.change} goes with a model and its rows. Leave it out, or leave out --family, --grid and --over.": (
+                self.change and (self.family or self.grid or self.over)
+            ),
+            f"{self.change} sets the weights. Leave out --weighted.": self.change and self.weighted,
             f"Choose a --route from {', '.join(routes)}.": self.route not in (None, *routes),
             "--notation is engineering or statistics.": self.notation not in ("engineering", "statistics"),
             "Give a model or a --family, and not both.": (model is None) == (self.family is None),
@@ -63,6 +74,13 @@ class LessonSpec:
         }
         if mistake := next((message for message, made in mistakes.items() if made), None):
             raise LsqError(mistake)
+
+    @property
+    def change(self) -> str | None:
+        """The first option that asks for more than given weights."""
+        serial = str(self.errors).lower() == "ar1"
+        asked = {"--loss": self.loss, "--errors ar1": serial, "--sigma": self.sigma is not None}
+        return next(filter(asked.get, asked), None)
 
     @property
     def restricted(self) -> bool:

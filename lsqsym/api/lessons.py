@@ -13,7 +13,7 @@ from lsqsym.model import Model
 from lsqsym.render import render
 
 _OWN = tuple(each.name for each in fields(LessonSpec))
-_AS_FOR_FIT = ("coefficients", "constants", "variables", "search")
+_AS_FOR_FIT = ("coefficients", "constants", "variables", "search", "levels")
 
 
 @dataclass(frozen=True, repr=False)
@@ -34,22 +34,24 @@ def explain(model: Model | str | None = None, data: Any = None, **options: Any) 
     route                    "calculus", "matrix", "projection" or "all". If curved, "linearise" or "gauss-newton".
     family, constant         "multiple", "polynomial" or "general" in place of a model, and whether it has a constant.
     grid, over               In place of data: fixed points such as "x=-3:3", or an interval such as "x=0:1".
-    weighted, weights        Whether S_r has weights, or the name of their column.
-    subject_to, ridge        Linear constraints, such as ["a + b = 1"], and a penalty on the coefficients' squares.
+    weighted, weights        Whether S_r has weights, or their column or formula.
+    sigma, loss, errors      Error bars, a robust loss or "ar1", as for `fit`.
+    subject_to, ridge        Linear constraints, such as ["a + b = 1", "a >= 0"], and a penalty on the squares.
     at                       Where to use the fit, as in {"x": 3.5}.
     round, figures           Round as by hand, to decimal places or to significant figures.
     notation                 "engineering" or "statistics".
     steps                    The steps to show, as in "2-4" or [1, 5].
     search                   Where the Gauss–Newton method starts, as in {"a": 1, "b": 0.5}.
 
-    `coefficients`, `constants`, `variables` and the options for reading data are those of `fit`.
+    `coefficients`, `constants`, `variables`, `levels` and the options for reading data are those of `fit`.
     """
     from lsqsym.api import lesson_plans
     from lsqsym.lesson.outline import document
 
     spec = LessonSpec(**{name: options.pop(name) for name in _OWN if name in options})
     spec.check(model, data)
-    declared = {name: options.pop(name, None) for name in _AS_FOR_FIT} | {"weights": spec.weights}
+    declared = {name: options.pop(name, None) for name in _AS_FOR_FIT}
+    declared |= {name: getattr(spec, name) for name in ("weights", "sigma", "loss", "errors")}
     reading, wanted = read_options(options, _OWN + _AS_FOR_FIT), spec.wanted_steps
     if model is None:
         return Lesson(document(lesson_plans.of_family(spec), wanted))

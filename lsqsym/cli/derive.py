@@ -4,7 +4,18 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from lsqsym.cli.options import Coefficients, Const, Format, Output, Variables, constants_of, takes
+from lsqsym.cli.options import (
+    Coefficients,
+    Const,
+    Format,
+    Levels,
+    Loss,
+    Output,
+    SubjectTo,
+    Variables,
+    constants_of,
+    takes,
+)
 from lsqsym.cli.output import check_outputs, format_of, write
 
 _LESSON = {
@@ -19,13 +30,17 @@ _LESSON = {
     "family": Annotated[str | None, Option(metavar="multiple|polynomial|general", help="For general m.")],
     "constant": Annotated[bool | None, Option(help="Whether the family has a constant. By default it has.")],
     "weighted": Annotated[bool | None, Option("--weighted", help="Give each squared residual a weight.")],
-    "weights": Annotated[str | None, Option(metavar="COLUMN", help="The data's column of weights.")],
+    "weights": Annotated[str | None, Option(metavar="FORMULA", help="A column of weights, or such as 1/x^2.")],
+    "sigma": Annotated[list[str] | None, Option(metavar="[VARIABLE=]FORMULA", help="Error bars, on y or an input.")],
+    "loss": Loss,
+    "errors": Annotated[str | None, Option(metavar="ar1", help="Allow for errors that are like their neighbours.")],
+    "levels": Levels,
     "round": Annotated[int | None, Option(metavar="PLACES", help="Round as a textbook does.")],
     "figures": Annotated[int | None, Option(metavar="N", help="Round to significant figures instead.")],
     "notation": Annotated[
         str | None, Option(metavar="engineering|statistics", help="Which letters to use: engineering by default.")
     ],
-    "subject_to": Annotated[list[str] | None, Option(metavar='"a + b = 1"', help="Derive with a Lagrange multiplier.")],
+    "subject_to": SubjectTo,
     "ridge": Annotated[str | None, Option(metavar="VALUE", help="Derive with a penalty on the coefficients.")],
     "grid": Annotated[list[str] | None, Option(metavar="x=-3:3", help="Give each coefficient as weights on y.")],
     "over": Annotated[str | None, Option(metavar="x=0:1", help="Approximate the left side on this interval.")],

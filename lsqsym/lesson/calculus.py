@@ -41,7 +41,7 @@ def roles(p: Problem) -> Iterator[Block]:
             yield prose("In the text as typed, {readings}.", readings="; ".join(p.model.readings))
 
 
-def model(p: Problem) -> Iterator[Block]:
+def model(p: Problem, *, changed: bool = False) -> Iterator[Block]:
     yield from roles(p)
     if p.derivation and p.model.searched:
         yield prose("The model is not linear in a parameter, so these steps take each as known.")
@@ -51,7 +51,8 @@ def model(p: Problem) -> Iterator[Block]:
         yield prose("What has no coefficient moves to the left, so we fit {y}.", y=p.write(p.response))
     how = "squared residuals" if p.weight == 1 else "squared residuals, each times its weight,"
     text = f"the sum of the {how} over all {{n}} points"
-    text = f"The misfit is {text}:" if p.restricted else f"The best coefficients make {text} as small as it can be:"
+    who = "Ordinary least squares would make" if changed else "The best coefficients make"
+    text = f"The misfit is {text}:" if p.restricted else f"{who} {text} as small as it can be:"
     yield prose(text, n=p.n)
     yield equations(equal(S_R, p.s_r()))
 
@@ -63,7 +64,7 @@ def _four_lines(
         negative, size = p.write.term(summand, p.i, multiplier)
         return negative ^ negate, Total(size)
 
-    pairs = [(entry, p.write(each)) for entry, each in zip(row, p.coefficients, strict=True)]
+    pairs = [(entry, p.write(each)) for entry, each in zip(row, p.coefficients, strict=True) if entry != 0]
     chained = Total(times(p.write(p.weight, p.i), p.write(term, p.i), Fenced(p.residual())))
     slope = added([(True, times(TWO, chained)), *p.extra_terms([2 * each for each in extra])])
     apart = added([split(known, negate=True), *p.combined([split(*pair) for pair in pairs]), *p.extra_terms(extra)])

@@ -14,6 +14,7 @@ from lsqsym.lesson import maths, numbers
 from lsqsym.lesson.document import Block, Plot, Series, equations, inline, prose
 from lsqsym.lesson.maths import Math, added, equal, joined
 from lsqsym.lesson.worked import Worked
+from lsqsym.model.local import BSpline, Level, in_branches
 
 _MOST_POINTS = 1000
 _SIDE = sp.Dummy(real=True)
@@ -23,6 +24,7 @@ _Parts = dict[sp.Expr, Fraction]
 def _differentiated(parts: _Parts, by: sp.Symbol) -> _Parts:
     slopes: _Parts = {}
     for term, size in parts.items():
+        term = term.xreplace({each: in_branches(each) for each in term.atoms(BSpline)})
         slope = term.replace(sp.Abs, lambda u: u * (2 * sp.Heaviside(u, 1) - 1)).diff(by)
         for part in sp.Add.make_args(slope.replace(sp.DiracDelta, lambda *_: sp.S.Zero)):
             number, rest = part.as_independent(*part.free_symbols, as_Add=False)
@@ -53,7 +55,7 @@ def _whole(w: Worked) -> _Parts:
 
 def fitted_model(w: Worked, at: Mapping[str, Fraction]) -> Iterator[Block]:
     p, figures, left = w.p, _figures(w), w.p.write(w.p.left)
-    inputs = [*map(sp.Symbol, p.model.inputs)]
+    inputs = [sp.Symbol(name) for name in p.model.inputs if name not in p.model.categories]
     whole = _whole(w)
     mark = maths.DIFFERENTIAL if len(inputs) == 1 else maths.PARTIAL
     first = {x: _differentiated(whole, x) for x in inputs}
@@ -74,8 +76,11 @@ def fitted_model(w: Worked, at: Mapping[str, Fraction]) -> Iterator[Block]:
         exact = w.is_exact and w.used == w.solution and all(numbers.to_figures(v, figures) == v for v in parts.values())
         return joined("=" if exact else "≈", (name, added((flip ^ sign, term) for flip, (sign, term) in terms)))
 
-    yield prose("With the coefficients put in, the model and its first and second derivatives are:")
-    yield equations(*(written(*line) for line in lines))
+    if p.model.splines or not inputs:  # A spline's derivatives differ from piece to piece.
+        yield from (prose("With the coefficients put in, the model is:"), equations(written(*lines[0])))
+    else:
+        yield prose("With the coefficients put in, the model and its first and second derivatives are:")
+        yield equations(*(written(*line) for line in lines))
     if undone := _undone(w):
         measured, formula = undone
         yield prose("Solved for {y}, that is:", y=p.write(measured))
@@ -92,9 +97,9 @@ def fitted_model(w: Worked, at: Mapping[str, Fraction]) -> Iterator[Block]:
         values = [
             (name, sum((size * point[term][0] for term, size in parts.items()), Fraction(0))) for name, parts in lines
         ]
-        where = joined(
-            ",", (equal(p.write(x), numbers.exact(at[x.name]) or numbers.decimal(at[x.name])) for x in inputs)
-        )
+        places = {x: numbers.exact(at[x.name]) or numbers.decimal(at[x.name]) for x in inputs}
+        places |= {g: p.write.markers[Level(g, int(at[g.name]))] for g in map(sp.Symbol, p.model.categories)}
+        where = joined(",", (equal(p.write(name), place) for name, place in places.items()))
         yield prose("At {where}:", where=where)
         yield equations(
             *(numbers.stated(*pair, is_exact=False) if point.rounded else w.stated(*pair) for pair in values)
@@ -126,7 +131,7 @@ def plot(w: Worked) -> Plot:
     p, stride = w.p, -(-len(w.y) // _MOST_POINTS)
     observed = [*map(float, w.rows[p.left][::stride])]
     thinned = f" One point in {stride} is drawn." if stride > 1 else ""
-    if len(inputs) != 1 or p.left.has(*inputs):
+    if len(inputs) != 1 or p.left.has(*inputs) or p.model.categories:
         fitted = [float(a + b) for a, b in zip(w.fitted, w.rows[p.offset], strict=True)][::stride]
         ends = min(fitted), max(fitted)
         caption = inline("Observed against fitted values. A perfect fit would lie on the line." + thinned)
@@ -152,7 +157,7 @@ def plot(w: Worked) -> Plot:
         # Large powers cancel, and doubles would lose the curve.
         heights = np.array(ExactRows({inputs[0].name: along})[curve], float)
     else:
-        heights = np.broadcast_to(numeric(curve.evalf(), inputs)(np.array(along, float)), len(along))
+        heights = np.broadcast_to(numeric(in_branches(curve).evalf(), inputs)(np.array(along, float)), len(along))
     series = (
         Series("line", [*map(float, along)], heights.tolist()),
         Series("points", [*map(float, xs[::stride])], observed),

@@ -1,6 +1,6 @@
 """The standard error of the estimate, and the standard errors of the coefficients."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from fractions import Fraction
 
@@ -67,6 +67,24 @@ def in_numbers(w: Worked) -> Iterator[Block]:
             joined("≈", (error_of(p.write(coefficient)), product, _number(w, size * root(abs(entries[k][k])))))
         )
     yield equations(*lines)
+
+
+def unusual(p: Problem, *, under_loss: bool, serial: bool) -> Iterator[Block]:
+    """In place of `formulas`."""
+    if under_loss:
+        text = "The weights were chosen by the residuals, so the usual formula does not hold. Huber's "
+        yield prose(text + "formula allows for that, and gives the errors of this fit.")
+    else:
+        text = "The error bars are known, so the scatter need not be estimated from {s}. Each standard error is the "
+        text += "root of a diagonal entry of {inverse}" + ", times the factor of the first row" * serial
+        yield prose(text + ".", s=p.misfit, inverse=inverse(_matrix(p)))
+
+
+def given(p: Problem, found: Mapping[str, float | None]) -> Iterator[Block]:
+    """In place of `in_numbers`."""
+    known = [(a, size) for a in p.coefficients if (size := found[a.name]) is not None]
+    lines = [joined("≈", (error_of(p.write(a)), numbers.decimal(size))) for a, size in known]
+    yield equations(*lines) if lines else prose("No degree of freedom is left, so there are no standard errors.")
 
 
 def _number(w: Worked, value: Fraction) -> Math:

@@ -58,7 +58,7 @@ class Ratio(Math):
 @dataclass(frozen=True)
 class Fenced(Math):
     inner: Math
-    fence: Literal["()", "||", "‖‖"] = "()"
+    fence: Literal["()", "[]", "||", "‖‖"] = "()"
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,7 @@ import sympy as sp
 from lsqsym.lesson import maths, numbers
 from lsqsym.lesson.maths import Call, Fenced, Math, Name, Number, Ratio, Signed, added, joined, raised, times, word
 from lsqsym.model import divisor_of, is_decimal
+from lsqsym.model.local import BSpline, Level
 
 _LETTERS = {name: letter for letter, name in maths.GREEK.items()}
 NO_ROW = maths.Glyph("")  # The index where there are no rows.
@@ -49,7 +50,8 @@ class Notation:
     """Writes expressions. With a `row`, each of the `variables` carries it as a subscript.
 
     Factors follow the order of `variables`, except that those in `leading` come first. `sums` gives the order of
-    the terms of particular sums, and `divisors` are the model's.
+    the terms of particular sums, and `divisors` are the model's. `markers` has each level's label, and each
+    B-spline's name.
     """
 
     def __init__(
@@ -61,11 +63,12 @@ class Notation:
         sums: Mapping[sp.Expr, Sequence[sp.Expr]] | None = None,
         row_first: bool = False,
         divisors: Sequence[sp.Rational] = (),
+        markers: Mapping[sp.Expr, Name] | None = None,
     ) -> None:
         self._names, self._sums, self._row_first, self._divisors = names, sums or {}, row_first, divisors
         self._variables = {variable: place for place, variable in enumerate(variables)}
         self._leading = {factor: place - len(leading) for place, factor in enumerate(leading)}
-        self._parts = cache(self._split)
+        self._parts, self.markers = cache(self._split), markers or {}
         self._stand_ins: Mapping[sp.Symbol, Math] = {}
 
     def naming(self, names: Mapping[sp.Symbol, Math]) -> "Notation":
@@ -95,6 +98,8 @@ class Notation:
         """multiplier · Σ summand, with any number outside the sum, and n for Σ1."""
         number, rest = summand.as_coeff_Mul()
         negative, size = self.term(number)
+        if number == 0:
+            return False, maths.ZERO
         if rest == 1 and row != NO_ROW:
             return negative, times(size, count, multiplier)
         return negative, times(size, multiplier, maths.Total(self.term(rest, row)[1]))
@@ -151,6 +156,11 @@ class Notation:
             return self._stand_ins[node]
         if node.is_Symbol:
             return self.subscripted(self.name(node), row if node in self._variables else None)
+        if isinstance(node, BSpline):
+            return Call(self.markers[node], self(node.args[1], row))
+        if isinstance(node, Level) and (label := self.markers.get(node)):
+            written = Number(label.text) if re.fullmatch("[0-9]+", label.text) else label
+            return Fenced(maths.equal(self(node.args[0], row), written), "[]")
         if node.is_NumberSymbol:
             return Name("π") if node == sp.pi else Call(word("exp"), maths.ONE)
         if node.is_Add:

@@ -80,6 +80,14 @@ def linear(p: Problem, route: str, data: worked.Worked | GridWeights | None = No
     return parts
 
 
+def amended(parts: Parts, steps: Mapping[str, Iterable[Block] | None]) -> Parts:
+    """With these in place of the steps of the same titles. None leaves a step out."""
+    return {
+        part: {name: blocks for name in own if (blocks := steps.get(name, own[name])) is not None}
+        for part, own in parts.items()
+    }
+
+
 def _restrictions(p: Problem) -> Steps:
     added = {"the penalty": p.ridge != 0, "the constraints": p.multipliers}
     return {"Add " + " and ".join(filter(added.get, added)): restrictions.objective(p)} if p.restricted else {}

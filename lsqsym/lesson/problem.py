@@ -1,7 +1,7 @@
 """What the steps share: one model's normal equations, or a family's, and the letters to write them with."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from copy import copy
 from dataclasses import replace
 from fractions import Fraction
@@ -9,14 +9,33 @@ from typing import Self
 
 import sympy as sp
 
-from lsqsym.algebra import Derivation, general
+from lsqsym.algebra import Derivation, derive, general
 from lsqsym.lesson import maths, numbers
 from lsqsym.lesson.document import Block, prose
 from lsqsym.lesson.maths import DOTS, ONE, Math, Name, Signed, added, word
 from lsqsym.lesson.notation import NO_ROW, Notation, distinct_names, name_of
 from lsqsym.model import Model
+from lsqsym.model.expansion import Levels
+from lsqsym.model.local import ORDER, BSpline, Level, members_of
 
 S_R, S_T = Name("S", (word("r"),)), Name("S", (word("t"),))
+
+
+class _SparseDerivation(Derivation):
+    """Without the sums that are zero whatever the data."""
+
+    def _named(self, product: sp.Expr) -> sp.Expr:
+        levels, members = product.atoms(Level), product.atoms(BSpline)
+        apart = any(a.args[0] == b.args[0] and a != b for a in levels for b in levels) or any(
+            a.args[1:] == b.args[1:] and a.args[0] - b.args[0] >= ORDER for a in members for b in members
+        )
+        return sp.S.Zero if apart else super()._named(product.xreplace({level**2: level for level in levels}))
+
+
+def derivation_of(model: Model, *, weighted: bool) -> Derivation:
+    """It keeps the levels and B-splines of an expanded model, which a reader knows by name."""
+    derivation = derive(model, weighted=weighted)  # It refuses dependent terms.
+    return _SparseDerivation(model, weighted=weighted) if model.is_local else derivation
 
 
 class Problem:
@@ -33,6 +52,8 @@ class Problem:
     ridge_value: sp.Rational | None = None
     derivation: Derivation | None = None
     family: general.Family | None = None
+    levels: Levels
+    beside: Sequence[str] = ()  # The columns that only the weights use.
     misfit = S_R
     i: Math
     n: Math
@@ -46,9 +67,13 @@ class Problem:
         ridge: sp.Expr = sp.S.Zero,
         multipliers: Sequence[sp.Symbol] = (),
         divisors: Sequence[sp.Rational] = (),
+        labels: Mapping[sp.Expr, Name] | None = None,
+        splines: Sequence[sp.Expr] = (),
+        numbered: bool = False,
     ) -> None:
         self.ridge, self.multipliers, self.restricted = ridge, multipliers, ridge != 0 or bool(multipliers)
         self.weight, self.left, self.offset = sides
+        self.statistics = statistics
         self.response = self.left - self.offset
         self._taken = {name.text for name in names.values() if not name.sub}
         self._stems = {name.text for name in names.values()}
@@ -63,45 +88,67 @@ class Problem:
         lone = names.get(self.response)
         self.y = lone if lone and lone.style == "letter" and not lone.sub else self.letter("yYu")
         self.ys = replace(self.y, style="bold")
-        names = names | self._own_letters()
+        names = names | self._own_letters(numbered or len(multipliers) > 1)
         if self.weight != 1:
             names = {self.weight: self.letter("wωv")} | names
             variables = [self.weight, *variables]
         order = [*self.left.as_ordered_terms(), *(-part for part in self.offset.as_ordered_terms() if part != 0)]
         sums = {self.response: order} if sp.Add(*order) == self.response else {}
         leading = [self.weight, self.response]
-        self.write = Notation(names, variables, leading=leading, sums=sums, row_first=statistics, divisors=divisors)
+        markers = dict(labels or {})
+        for family in splines:
+            self._stems.add(stem := self.stem("BCDEFGH").text)
+            markers |= {each: Name(stem, (maths.Number(str(j)),)) for j, each in enumerate(members_of(family))}
+        self.write = Notation(
+            names, variables, leading=leading, sums=sums, row_first=statistics, divisors=divisors, markers=markers
+        )
 
-    def _own_letters(self) -> dict[sp.Symbol, Name]:
-        numbered = len(self.multipliers) > 1
+    def _own_letters(self, numbered: bool) -> dict[sp.Symbol, Name]:
         multipliers = enumerate(self.multipliers, 1)
         letters = {each: Name(self.mu.text, (maths.Number(str(k)),) * numbered) for k, each in multipliers}
         return letters | dict.fromkeys(self.ridge.free_symbols, self.letter("λκ"))
 
     @classmethod
-    def of_model(cls, derivation: Derivation, statistics: bool = False, ridge: Fraction | None = None) -> Self:
-        model = derivation.model
-        names = distinct_names([*model.variables, *model.coefficients, *model.constants, *dict(model.values)])
+    def of_model(
+        cls,
+        derivation: Derivation,
+        statistics: bool = False,
+        ridge: Fraction | None = None,
+        levels: Levels | None = None,
+        beside: Sequence[str] = (),
+    ) -> Self:
+        model, levels = derivation.model, levels or {}
+        columns = [*dict.fromkeys([*model.variables, *beside])]
+        names = distinct_names([*columns, *model.coefficients, *model.constants, *dict(model.values)])
+        for name in model.coefficients if levels else ():
+            if indexed := re.fullmatch(r"(.+?)\[(.+)\]", name, re.DOTALL):
+                stem = name_of(indexed[1])
+                names[sp.Symbol(name)] = replace(stem, sub=(*stem.sub, word(indexed[2])))
+        labels = {Level(sp.Symbol(g), k): word(label) for g in levels for k, label in enumerate(levels[g])}
         greek = {sp.Symbol(each): name_of(f"β{each[1:]}") for each in model.coefficients if re.fullmatch(r"a\d+", each)}
         if statistics and set(greek.values()).isdisjoint(names.values()):
             names |= greek
         sides = [derivation.weight, model.left, model.offset]
         self = cls(
             names,
-            [*map(sp.Symbol, model.variables)],
+            [*map(sp.Symbol, columns)],
             sides,
             statistics,
             derivation.ridge,
             derivation.multipliers,
             model.divisors,
+            labels,
+            model.splines,
+            bool(model.bounds),
         )
+        self.levels, self.beside = levels, beside
         self.extra, self.ridge_value = derivation.extra.tolist(), None if ridge is None else sp.Rational(ridge)
         self.derivation, self.terms = derivation, model.terms
         self.coefficients = [*map(sp.Symbol, model.coefficients)]
 
         def summand(entry: sp.Expr) -> sp.Expr:
             number, symbol = entry.as_coeff_Mul()
-            return sp.Mul(number, *sp.Mul.make_args(derivation.sums[symbol]), evaluate=number == 1)
+            return number and sp.Mul(number, *sp.Mul.make_args(derivation.sums[symbol]), evaluate=number == 1)
 
         self.matrix = [[*map(summand, row)] for row in derivation.matrix.tolist()]
         self.rhs = [*map(summand, derivation.rhs)]
@@ -119,6 +166,12 @@ class Problem:
         self.rhs = [*map(family.known, indices)]
         self.extra = sp.zeros(len(indices), len(indices) + 1).tolist()
         return self
+
+    def with_model(self, model: Model, *, weighted: bool | None = None) -> Self:
+        """Another problem of the same lesson."""
+        derivation = derivation_of(model, weighted=self.weight != 1 if weighted is None else weighted)
+        ridge = None if self.ridge_value is None else Fraction(self.ridge_value)
+        return self.of_model(derivation, self.statistics, ridge, self.levels, self.beside)
 
     @property
     def model(self) -> Model:

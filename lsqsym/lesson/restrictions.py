@@ -42,8 +42,15 @@ def _number(p: Problem, value: sp.Rational) -> Math:
     return added([p.scaled(value)])
 
 
+def whole(p: Problem) -> Math:
+    """S_r, with what a penalty and constraints add."""
+    squares = [raised(p.write(a)) for a, charged in zip(p.coefficients, p.model.penalised, strict=True) if charged]
+    penalty = [times(p.write(p.ridge), joined("+", squares))] if squares else []
+    pairs = zip(p.multipliers, constraints(p), strict=True)
+    return joined("+", [S_R, *penalty, *(times(TWO, p.write(mu), gap) for mu, (_, gap) in pairs)])
+
+
 def objective(p: Problem) -> Iterator[Block]:
-    parts: list[Math] = [S_R]
     if p.ridge != 0:
         text = (
             "Ridge regression also charges {ridge} for the square of each coefficient{spared}. That shrinks them "
@@ -52,8 +59,6 @@ def objective(p: Problem) -> Iterator[Block]:
         ridge, spared = p.write(p.ridge), "" if all(p.model.penalised) else " but the constant"
         value = equal(ridge, _number(p, p.ridge_value)) if p.ridge_value is not None else joined("≥", (ridge, ZERO))
         yield prose(text, ridge=ridge, spared=spared, value=value)
-        squares = (raised(p.write(a)) for a, charged in zip(p.coefficients, p.model.penalised, strict=True) if charged)
-        parts.append(times(ridge, added((False, each) for each in squares)))
     if p.multipliers:
         yield prose("The coefficients must obey:")
         yield equations(*(equation for equation, _ in constraints(p)))
@@ -62,10 +67,8 @@ def objective(p: Problem) -> Iterator[Block]:
             "of its own: {mu}. The factor 2 only keeps the equations tidy."
         )
         yield prose(text, s=S_R, mu=joined(",", map(p.write, p.multipliers)))
-        pairs = zip(p.multipliers, constraints(p), strict=True)
-        parts += [times(TWO, p.write(mu), gap) for mu, (_, gap) in pairs]
     yield prose("So the function to differentiate is:")
-    yield equations(equal(p.objective, joined("+", parts)))
+    yield equations(equal(p.objective, whole(p)))
 
 
 def matrices(p: Problem) -> Iterator[Block]:

@@ -23,7 +23,8 @@ def cells(p: Problem, entry: Entry, ridge: sp.Expr | None = None) -> list[list[M
 
 
 def _cell(p: Problem, entry: Entry, ridge: sp.Expr | None, j: int, k: int, multiplier: Math) -> list[Signed]:
-    plain = [entry((*p.matrix[j], p.rhs[j])[k], multiplier)] if max(j, k) < len(p.terms) else []
+    summand = (*p.matrix[j], p.rhs[j])[k] if max(j, k) < len(p.terms) else 0
+    plain = [entry(summand, multiplier)] if summand != 0 else []
     extra = p.extra[j][k] if ridge is None else p.extra[j][k].subs(p.ridge, ridge)
     return plain + ([p.scaled(extra, multiplier)] if extra != 0 else [])
 
@@ -33,7 +34,7 @@ def _equation(p: Problem, j: int, entry: Entry, sign: str, ridge: sp.Expr | None
     return joined(sign, (added(p.combined(left)), added(_cell(p, entry, ridge, j, -1, ONE))))
 
 
-def _as_equations(p: Problem, entry: Entry, sign: str = "=", ridge: sp.Expr | None = None) -> Equations:
+def as_equations(p: Problem, entry: Entry, sign: str = "=", ridge: sp.Expr | None = None) -> Equations:
     return equations(*(_equation(p, j, entry, sign, ridge) for j in range(len(p.unknowns))))
 
 
@@ -49,7 +50,7 @@ def _in_numbers(p: Problem, totals: Mapping[sp.Expr, Fraction], write: Callable[
             return p.total(summand, multiplier)
         return totals[summand] < 0, times(write(abs(totals[summand])), multiplier)
 
-    return either([_as_matrices(p, entry, sign, p.ridge_value)], [_as_equations(p, entry, sign, p.ridge_value)])
+    return either([_as_matrices(p, entry, sign, p.ridge_value)], [as_equations(p, entry, sign, p.ridge_value)])
 
 
 def with_totals(
@@ -99,7 +100,7 @@ def collected(p: Problem) -> Iterator[Block]:
         text = "These are the normal equations. They are linear in the coefficients, so they form one system, {plain}:"
         yield prose(text, plain=plain)
     entry, meanings = named_sums(p)
-    yield either([_as_matrices(p, p.total)], [_as_matrices(p, entry), *meanings], [_as_equations(p, p.total)])
+    yield either([_as_matrices(p, p.total)], [_as_matrices(p, entry), *meanings], [as_equations(p, p.total)])
     if p.restricted:
         yield prose("The sums are those of the plain normal equations, {plain}. In those letters:", plain=plain)
         yield equations(restrictions.in_blocks(p, p.A, p.b))

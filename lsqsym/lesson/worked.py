@@ -19,7 +19,7 @@ from lsqsym.lesson.rows import clean, table, total
 class Worked:
     """With a `rounding`, the coefficients, the mean and each cell are rounded before they are used, as in a textbook.
 
-    `remarks` say how the rows were read.
+    `remarks` say how the rows were read. A `solution` that was found from other rows takes the place of their own.
     """
 
     def __init__(
@@ -29,20 +29,23 @@ class Worked:
         weights: Sequence[Fraction] | None,
         rounding: numbers.Rounding | None,
         remarks: Sequence[Block] = (),
+        solution: Sequence[Fraction] | None = None,
     ) -> None:
         assert p.derivation is not None
         self.p, self.rounding, self.remarks = p, rounding, remarks
         self.fit = solve_exactly(p.derivation, columns, weights, Fraction(p.ridge_value or 0))
-        self.rows, self.is_exact = self.fit.rows, not self.fit.rows.rounded
+        self.rows, self.is_exact = self.fit.rows, not (self.fit.rows.rounded or solution)
         self.y, self.weights = self.rows[p.response], self.rows[p.weight]
         scale = max(map(abs, self.y))
-        parts = zip(map(Fraction, self.fit.solution), p.terms, strict=True)
+        parts = zip(solution or map(Fraction, self.fit.solution), p.terms, strict=True)
         self.solution = [self.clean(a, scale / (max(map(abs, self.rows[term])) or 1)) for a, term in parts]
         self.used, self.mean = [*map(self.rounded, self.solution)], self.rounded(Fraction(self.fit.mean))
         self.fitted = self.predicted(self.used)
         self.deviations = self.squares([self.mean] * len(self.y))
         self.residuals = self.squares(self.fitted)
         self.totals = {each: self.total(each) for each in {each for row in (*p.matrix, p.rhs) for each in row}}
+        largest = max(map(abs, self.totals.values()))
+        self.multipliers = [self.clean(Fraction(mu), largest) for mu in self.fit.multipliers]
         if rounding:
             self._refuse_erasure(rounding)
 
@@ -86,7 +89,7 @@ def sums(w: Worked) -> Iterator[Block]:
     columns = [
         (p.write(each, p.i), w.rows[each], each in summands[len(p.model.variables) :])
         for each in dict.fromkeys(summands)
-        if each != 1
+        if each != 1 and str(each) not in p.model.categories
     ]
     yield table(p.i, columns, lambda values: numbers.aligned(values, in_full=True))
     if not w.is_exact:
@@ -106,10 +109,7 @@ def solution(w: Worked) -> Iterator[Block]:
     else:
         yield from solved_by_hand(p, w.totals, w.clean)
     pairs = list(zip(map(p.write, p.coefficients), w.solution, strict=True))
-    scale = max(map(abs, w.totals.values()))
-    multipliers = zip(
-        map(p.write, p.multipliers), (w.clean(Fraction(mu), scale) for mu in w.fit.multipliers), strict=True
-    )
+    multipliers = zip(map(p.write, p.multipliers), w.multipliers, strict=True)
     yield equations(*(numbers.stated(*pair, is_exact=w.is_exact) for pair in (*pairs, *multipliers)))
     if closed_form.is_line(p) and not w.fit.null_space:
         yield from _about_the_means(w)

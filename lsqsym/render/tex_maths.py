@@ -17,6 +17,7 @@ _SYMBOLS = {
     **{"∧": r"\wedge ", "∨": r"\vee "},
 }
 _GLYPHS = _SYMBOLS | {"T": r"\mathsf{T}", "d": r"\mathrm{d}", "°": r"{}^\circ ", "|": r"\vert ", ",": r",\;\; "}
+_GLYPHS |= {"[": r"\lbrack ", "]": r"\rbrack "}  # At the start of a row, [ would open an optional argument.
 _IN_TEXT = {
     **{each: "\\" + each for each in "%_$#&{}"},
     **{"\\": r"\textbackslash{}", "^": r"\textasciicircum{}", "~": r"\textasciitilde{}", "`": r"\textasciigrave{}"},

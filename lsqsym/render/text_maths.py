@@ -104,8 +104,9 @@ class Characters:
             marked = self.unicode and len(text) == 1
             text = unicodedata.normalize("NFC", text + _ACCENTS[name.accent]) if marked else f"{text}_{name.accent}"
         # A label keeps its underscore, so that the name can be pasted back.
-        text += "".join(f"_{part.text}" for part in name.sub if isinstance(part, Name) and is_label(part))
-        parts = [self._line(part) for part in name.sub if not is_label(part)]
+        labels = (part.text for part in name.sub if isinstance(part, Name) and is_label(part))
+        text += "".join(f"_{each}" if each.isalnum() else f"_`{each}`" for each in labels)
+        parts = [self._line(part).replace(" − ", "−") for part in name.sub if not is_label(part)]
         sub = ("," if any(len(part) > 1 for part in parts) else "").join(parts)
         return text + self._script(sub, _SUB, "_") if sub else text
 

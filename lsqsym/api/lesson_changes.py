@@ -1,0 +1,134 @@
+"""What a loss, AR(1) errors, error bars and bounds change: the problem that is solved in the end, and its rows.
+
+Whatever needs iteration comes from the fit itself, so a lesson works its last round and reaches the same answer.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from fractions import Fraction
+from itertools import combinations
+
+import numpy as np
+import sympy as sp
+
+from lsqsym.algebra import ExactRows
+from lsqsym.algebra.evaluate import Array
+from lsqsym.api.lesson_rows import LessonRows, variance_of, weight_of
+from lsqsym.errors import LsqError
+from lsqsym.fitting import Result
+from lsqsym.fitting.found import binding
+from lsqsym.fitting.input_errors import _approach
+from lsqsym.fitting.problem import Rows
+from lsqsym.fitting.serial_errors import _steps
+from lsqsym.fitting.weighting import Weighting
+from lsqsym.lesson import bounds, reweighting, serial
+from lsqsym.lesson.outline import Steps
+from lsqsym.lesson.problem import Problem
+from lsqsym.lesson.worked import Worked
+from lsqsym.model.constraints import Constraint, independent
+from lsqsym.runtime.bounds import broken_bounds
+
+_MOST_STEPS = 500
+
+
+@dataclass(frozen=True)
+class Data:
+    """The same rows as fractions and as the fit saw them, and that fit."""
+
+    exact: LessonRows
+    rows: Rows
+    result: Result
+
+
+@dataclass(frozen=True)
+class Change:
+    """The problem and the rows that the rest of the lesson takes, and the step that leads there."""
+
+    p: Problem
+    rows: LessonRows | None
+    steps: Steps = field(default_factory=dict)
+
+
+def _fractions(values: Array) -> list[Fraction]:
+    return [*map(Fraction, values.tolist())]
+
+
+def under_loss(p: Problem, name: str, weighting: Weighting | None, data: Data | None) -> Change:
+    q, rows, scale, columns = p.with_model(p.model, weighted=True), None, None, []
+    if data and (loss := data.result.solved.loss):
+        residuals, kept = (each[~np.isnan(each)] for each in (data.result.residuals, data.result.robust_weights))
+        own, scale = np.array(data.exact.weights or 1, float), loss.scale
+        columns = [*map(_fractions, (residuals, np.sqrt(own) * residuals / scale, own * kept))]
+        rows = data.exact.weighed(columns[-1])
+    return Change(
+        q, rows, {"Replace the squares by a loss": reweighting.loss(q, name, weight_of(weighting), scale, columns)}
+    )
+
+
+def with_serial_errors(p: Problem, weighting: Weighting | None, data: Data | None) -> Change:
+    first = int(1 not in p.terms)
+    names = [*(f"{p.stem('zφ').text}{k}" for k in range(first, first + len(p.terms))), p.stem("uv").text]
+    *terms, left = map(sp.Symbol, names)
+    model = p.model.replace(left=left, terms=tuple(terms), offset=sp.S.Zero, variables=tuple(names))
+    q, rows, rho, gaps = p.with_model(model, weighted=False), None, None, 0
+    q.e = q.letter("εη" if p.e.text != "ε" else "η")
+    if data and (found := data.result.solved.autoregression):
+        exact, roots = ExactRows(data.exact.columns), np.sqrt(np.array(data.exact.weights or 1, float))
+        rho, gaps, steps = found.rho, found.gaps, _steps(data.result.model, data.rows)[0].tolist()
+        old = ((roots * np.array(exact[each], float)).tolist() for each in (*p.terms, p.response))
+        columns = {name: serial.differenced(each, rho, steps) for name, each in zip(names, old, strict=True)}
+        rows = replace(data.exact, columns=columns, weighting=None)
+    return Change(q, rows, {"Allow for serial errors": serial.differences(p, q, weight_of(weighting), rho, gaps)})
+
+
+def with_input_errors(p: Problem, weighting: Weighting, data: Data | None) -> Change:
+    bars, model, left = dict(weighting.of_inputs), p.model, sp.Symbol(p.stem("YV").text)
+    near = {x: sp.Symbol(p.stem("ξχ").text + str(k) * (len(bars) > 1)) for k, x in enumerate(bars, 1)}
+    moved = model.replace(
+        left=left,
+        terms=tuple(term.xreplace(near) for term in model.terms),
+        offset=model.offset.xreplace(near),
+        variables=(*(str(x.xreplace(near)) for x in map(sp.Symbol, model.inputs)), left.name),
+    )
+    q, rows, columns = p.with_model(moved, weighted=True), None, []
+    if data:
+        columns = [*map(_fractions, _nearest(data, [x.name for x in bars]))]
+        added = dict(zip(map(str, (*near.values(), left)), columns, strict=False))
+        rows = replace(data.exact, columns={**data.exact.columns, **added}).weighed(columns[-1])
+    step = reweighting.input_errors(p, q, variance_of(weighting), bars, columns)
+    return Change(q, rows, {"Allow for errors in the inputs": step})
+
+
+def _nearest(data: Data, names: Sequence[str]) -> list[Array]:
+    """The fitted curve's nearest points, the left side carried there, and the weights."""
+    model, rows = data.result.model, data.rows
+    measured = dict(zip(model.variables, rows.variables, strict=True))
+    nearest, own = measured | {name: measured[name].copy() for name in names}, np.zeros(len(rows.variables[0]))
+    own += 0 if rows.weights is None else 1 / rows.weights
+    for _ in range(_MOST_STEPS):
+        before = np.array([nearest[name] for name in names])
+        left, weights, _ = _approach(model, data.result.curve, own, measured, nearest, rows.input_bars)
+        if np.array_equal(before, [nearest[name] for name in names]):
+            break
+    return [*(nearest[name] for name in names), left, weights]
+
+
+def held_bounds(p: Problem, result: Result, work: Callable[[Problem], Worked]) -> Sequence[Constraint]:
+    """Where more bounds meet than are independent, only some choices of them have no negative multiplier."""
+    model = p.model
+    met = binding(result.model, result.solved)
+    size = len(independent([*model.constraints, *met]))
+
+    def serves(held: Sequence[Constraint]) -> bool:
+        trial = bounds.holding(model, held)
+        if independent(trial.constraints) != trial.constraints:
+            return False
+        w = work(p.with_model(trial))
+        broken = broken_bounds(np.array(model.bounds, float), np.array(w.solution, float), 1e-9)
+        return not broken.any() and all(mu >= 0 for mu in w.multipliers[len(model.constraints) :])
+
+    # A bound that the fit only touches, within rounding, may have to be let go.
+    counts = range(size - len(model.constraints), -1, -1)
+    for held in filter(serves, (held for count in counts for held in combinations(met, count))):
+        return held
+    raise LsqError("It is unclear which bounds bind. The terms may be nearly dependent on this data.")

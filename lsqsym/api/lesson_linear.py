@@ -1,0 +1,98 @@
+"""A linear model's lesson: the ordinary one, after a step for each thing that changes its basis, weights or bounds."""
+
+from collections.abc import Collection
+from dataclasses import replace
+
+from lsqsym.api import lesson_changes
+from lsqsym.api.lesson_changes import Change, Data
+from lsqsym.api.lesson_rows import LessonRows, weight_of
+from lsqsym.api.lesson_spec import LessonSpec
+from lsqsym.errors import LsqError
+from lsqsym.fitting import FitSpec, pose
+from lsqsym.fitting.fit import solve_rows
+from lsqsym.fitting.settling import settled
+from lsqsym.fitting.weighting import Weighting
+from lsqsym.lesson import bounds, calculus, curve, errors, local, outline, reweighting
+from lsqsym.lesson.outline import Parts, Steps
+from lsqsym.lesson.problem import Problem
+from lsqsym.model import Model
+from lsqsym.model.expansion import Levels, expanded, with_breaks
+from lsqsym.model.local import ORDER, breaks_of, size_of
+from lsqsym.tables import Table
+
+
+def with_levels(model: Model, fitting: FitSpec, table: Table | None) -> tuple[Model, Levels, list[object]]:
+    """The expanded model, its levels, and the categories and splines for which an example had to be assumed."""
+    for name in fitting.levels.keys() - set(model.categories):
+        raise LsqError(f"--levels names {name}, but the model has no coefficient such as c[{name}].")
+    if not model.is_local:
+        return model, {}, []
+    if table:
+        problem = pose(fitting, table)
+        problem = settled(problem, problem.read())
+        return expanded(problem.model, problem.levels, "A lesson"), problem.levels, []
+    levels = {name: fitting.levels.get(name, ("A", "B", "C")) for name in model.categories}
+    even = {each: range(size_of(each) - ORDER + 2) for each in model.splines if not breaks_of(each)}
+    placed = with_breaks(model, even)
+    assumed = [*(levels.keys() - fitting.levels.keys()), *(set(placed.splines) - set(model.splines))]
+    return expanded(placed, levels, "A lesson"), levels, assumed
+
+
+def _fitted(p: Problem, spec: LessonSpec, fitting: FitSpec, table: Table, exact: LessonRows) -> Data:
+    texts = (spec.subject_to,) if isinstance(spec.subject_to, str) else tuple(spec.subject_to or ())
+    problem = pose(replace(fitting, subject_to=texts, ridge=float(p.ridge_value or 0) if p.ridge else None), table)
+    rows = problem.read()
+    return Data(exact, rows, solve_rows(settled(problem, rows), rows))
+
+
+def _change(p: Problem, fitting: FitSpec, weighting: Weighting | None, data: Data | None) -> Change | None:
+    if fitting.loss:
+        return lesson_changes.under_loss(p, fitting.loss, weighting, data)
+    if fitting.errors == "ar1":
+        return lesson_changes.with_serial_errors(p, weighting, data)
+    return lesson_changes.with_input_errors(p, weighting, data) if weighting and weighting.of_inputs else None
+
+
+def linear(
+    p: Problem,
+    spec: LessonSpec,
+    fitting: FitSpec,
+    weighting: Weighting | None,
+    given: tuple[Table, LessonRows] | None,
+    assumed: Collection[object],
+) -> Parts:
+    data = _fitted(p, spec, fitting, *given) if given and (spec.change or p.model.bounds) else None
+    change, measured = _change(p, fitting, weighting, data), given[1] if given else None
+    q, rows = (change.p, change.rows) if change else (p, measured)
+    steps: Steps = {"State the model": calculus.model(p, changed=bool(change or p.model.bounds))}
+    if p.model.categories:
+        steps["Give each level a column"] = local.categories(p, assumed)
+    if p.model.splines:
+        steps["Write the spline in B-splines"] = local.splines(p, assumed)
+    if change:
+        steps |= change.steps
+    elif weighting and (weighting.absolute or p.beside):
+        steps["Choose the weights"] = reweighting.formula(p, weight_of(weighting), absolute=weighting.absolute)
+    held = None
+    if p.model.bounds:
+        if data and rows:
+            held = lesson_changes.held_bounds(q, data.result, lambda trial: rows.worked(trial, None))
+        order = [*dict.fromkeys([*(held or ()), *q.model.bounds])]
+        every, q = (q.with_model(bounds.holding(q.model, each)) for each in (order, held or ()))
+        steps["Add the bounds"] = bounds.conditions(every, order, None if held is None else len(held))
+
+    w, at = rows and rows.worked(q, spec.rounding), rows.at if rows else {}
+    parts, instead = outline.linear(q, spec.route or "calculus", w, at), Steps()
+    parts["The problem"] = steps | {name: each for name, each in parts["The problem"].items() if name not in steps}
+    if fitting.errors == "ar1":  # The new columns are in the general form already.
+        parts = outline.amended(parts, {"Recognise the kind of model": None})
+    if w and held is not None:
+        parts["With the data"]["Check the bounds"] = bounds.check(w, len(held))
+    if w and measured and q.left != p.left:
+        instead["Use the fitted model"] = curve.fitted_model(measured.worked(p, spec.rounding, w.solution), at)
+    if (spec.loss or spec.sigma is not None) and not p.ridge:
+        instead["Find the standard errors"] = errors.unusual(
+            q, under_loss=bool(spec.loss), serial=fitting.errors == "ar1"
+        )
+        instead["Work out the standard errors"] = errors.given(q, data.result.standard_errors) if data else ()
+    return outline.amended(parts, instead)

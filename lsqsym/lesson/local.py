@@ -1,0 +1,86 @@
+"""Categories and splines: columns that are zero on most rows, so that many of the sums vanish."""
+
+from collections.abc import Collection, Iterator
+from fractions import Fraction
+from itertools import pairwise
+
+import numpy as np
+import sympy as sp
+
+from lsqsym.algebra import numeric
+from lsqsym.lesson import numbers
+from lsqsym.lesson.document import Block, Plot, Series, either, equations, inline, prose
+from lsqsym.lesson.maths import ONE, ZERO, Fenced, Glyph, Math, Name, Total, added, equal, grid, joined, raised, times
+from lsqsym.lesson.problem import Problem
+from lsqsym.model.local import BSpline, Level, breaks_of, in_branches, members_of, polynomials, split
+
+_MOST_PIECES, _LARGEST_PATTERN = 8, 12
+
+
+def categories(p: Problem, assumed: Collection[object]) -> Iterator[Block]:
+    k = p.letter("kℓq")
+    for name, labels in p.levels.items():
+        g = sp.Symbol(name)
+        own = [term for term in p.terms if any(level.args[0] == g for level in term.atoms(Level))]
+        rests, indicator = [split(term).rest for term in own], Fenced(equal(p.write(g, p.i), k), "[]")
+        text = "With no data and no --levels, let {g} have" if name in assumed else "{g} has"
+        text += " the levels {levels}. Each level {k} has an indicator, {indicator}, which is 1 on its own rows and 0 "
+        text += "on the others. It is a column like any other, and its coefficient acts on those rows alone."
+        yield prose(text, g=p.write(g), levels=", ".join(labels), k=k, indicator=indicator)
+        for rest in dict.fromkeys(rests):
+            if Level(g, 0) * rest not in own:
+                text = "The indicators{scaled} add up to {rest}, which the model has already. So {first} is the "
+                text += "reference level: it has no column, and the other levels' coefficients are differences from it."
+                yield prose(text, scaled=", times their factor," * (rest != 1), rest=p.write(rest), first=labels[0])
+        yield prose("A sum that holds an indicator runs over one level's rows. For level {k}, the equation is:", k=k)
+        for rest in dict.fromkeys(rests):
+            factor = p.write(p.weight * rest, p.i)
+            yield equations(equal(Total(times(factor, indicator, p.write.subscripted(p.e, p.i))), ZERO))
+    text = "An indicator is its own square, and no row has two levels of one category. So those levels share no sum."
+    yield prose(text)
+    yield from _pattern(p)
+
+
+def _pattern(p: Problem) -> Iterator[Block]:
+    if len(p.terms) <= _LARGEST_PATTERN and any(0 in row for row in p.matrix):
+        marks = grid([ZERO if entry == 0 else Glyph("×") for entry in row] for row in p.matrix)
+        yield either([prose("Only the marked entries of the system need adding up:"), equations(marks)], [])
+
+
+def splines(p: Problem, assumed: Collection[object]) -> Iterator[Block]:
+    for family in p.model.splines:
+        argument, breaks, members = family.args[0], [*map(Fraction, breaks_of(family))], members_of(family)
+        x, ends = p.write(argument), [numbers.shown(each)[0] for each in breaks]
+        text = "With no data to place them, let the break points be" if family in assumed else "The break points are"
+        text += " {ends}. Between them the spline is a cubic in {x}, and at them its value, slope and curvature are "
+        text += "continuous. Every such curve is a combination of the B-splines {first} to {last}, which add up to 1."
+        yield prose(text, ends=joined(",", ends), x=x, first=p.write(members[0]), last=p.write(members[-1]))
+        if not any(term.has(members[0]) for term in p.terms):
+            yield prose("The model has that sum already, so {first} is left out.", first=p.write(members[0]))
+        t, table = p.letter("tuτ"), polynomials(exact := np.array(breaks, object), exact[:-1])
+        for i, (low, high) in enumerate([*pairwise(ends)][:_MOST_PIECES]):
+            text = "From {low} to {high}, with {t} as the distance from {low}, only these are not zero:"
+            yield prose(text, low=low, high=high, t=t)
+            yield equations(*(_piece(p.write(members[i + m]), row, t) for m, row in enumerate(table[i])))
+        if len(table) > _MOST_PIECES:
+            yield prose("The other pieces come from the same recursion, that of Cox and de Boor.")
+        along, u = np.linspace(float(breaks[0]), float(breaks[-1]), 25 * len(table)), sp.Symbol("u")
+        curves = (numeric(in_branches(BSpline(j, u, *family.args[1:])), [u])(along) for j in range(len(members)))
+        series = tuple(Series("line", along.tolist(), y.tolist()) for y in curves)
+        yield Plot(
+            series,
+            inline("The B-splines, in order from left to right."),
+            (x, Name(p.write.markers[members[0]].text, (p.j,))),
+        )
+    yield prose(
+        "Only four are nonzero at any point. So two that are four or more apart have the product zero in every row, "
+        "and a spline's part of the matrix is a band."
+    )
+    yield from _pattern(p)
+
+
+def _piece(name: Math, multipliers: list[Fraction], t: Math) -> Math:
+    powers = zip(map(Fraction, multipliers), (ONE, t, raised(t), raised(t, numbers.decimal(3))), strict=True)
+    terms = [(size < 0, *numbers.shown(abs(size)), power) for size, power in powers if size]
+    sign = "=" if all(exact for _, _, exact, _ in terms) else "≈"
+    return joined(sign, (name, added((negative, times(size, power)) for negative, size, _, power in terms)))
