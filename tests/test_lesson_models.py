@@ -169,7 +169,7 @@ def test_the_loss_and_its_weight_are_those_of_the_fit(name):
     loss, pieces = LOSSES[name], lines(lsqsym.explain(LINE, loss=name), "Replace the squares")[1:3]
     for line, u in zip(pieces, (-0.6 * loss.reach, -1.7 * loss.reach), strict=True):
         rho, weight = (value(sides(each)[1], {m.Name("u"): u, m.Name("k"): loss.reach}) for each in sides(line))
-        assert (2 * rho, weight) == pytest.approx((loss.loss(u), loss.weight(u)))
+        assert (2 * rho, weight) == pytest.approx((float(loss.loss(u)), float(loss.weight(u))))
 
 
 def table(lesson, title):

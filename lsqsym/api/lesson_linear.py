@@ -81,7 +81,7 @@ def linear(
         every, q = (q.with_model(bounds.holding(q.model, each)) for each in (order, held or ()))
         steps["Add the bounds"] = bounds.conditions(every, order, None if held is None else len(held))
 
-    w, at = rows and rows.worked(q, spec.rounding), rows.at if rows else {}
+    w, at = (rows.worked(q, spec.rounding), rows.at) if rows else (None, {})
     parts, instead = outline.linear(q, spec.route or "calculus", w, at), Steps()
     parts["The problem"] = steps | {name: each for name, each in parts["The problem"].items() if name not in steps}
     if fitting.errors == "ar1":  # The new columns are in the general form already.

@@ -63,7 +63,10 @@ def read_rows(
     if at and set(at) != set(model.inputs):
         raise LsqError(f"--at needs a value for each of {', '.join(model.inputs)}, and for nothing else.")
     numeric = [name for name in model.variables if name not in levels]
-    names, weights = [*dict.fromkeys([*numeric, *(weighting.columns if weighting else [])])], weighting and _WEIGHTS
+    names, weights = (
+        [*dict.fromkeys([*numeric, *(weighting.columns if weighting else [])])],
+        _WEIGHTS if weighting else None,
+    )
     read = table.read(names, categories=levels)
     if not 0 < len(read.values[names[0]]) <= MOST_ROWS:
         raise LsqError(f"A lesson takes from 1 to {MOST_ROWS:,} complete rows. For more, use `lsqsym fit`.")

@@ -159,8 +159,8 @@ class Notation:
         if isinstance(node, BSpline):
             return Call(self.markers[node], self(node.args[1], row))
         if isinstance(node, Level) and (label := self.markers.get(node)):
-            written = Number(label.text) if re.fullmatch("[0-9]+", label.text) else label
-            return Fenced(maths.equal(self(node.args[0], row), written), "[]")
+            level = Number(label.text) if re.fullmatch("[0-9]+", label.text) else label
+            return Fenced(maths.equal(self(node.args[0], row), level), "[]")
         if node.is_NumberSymbol:
             return Name("π") if node == sp.pi else Call(word("exp"), maths.ONE)
         if node.is_Add:
