@@ -224,6 +224,11 @@ def test_an_exercise_refuses_them(model):
         lsqsym.exercise(model)
 
 
+def test_generated_grid_weights_refuse_a_bound():
+    with pytest.raises(lsqsym.LsqError, match="cannot go with a bound"):
+        lsqsym.generate(LINE, grid="x=-2:2", subject_to="a >= 0")
+
+
 def test_labels_stay_text(tmp_path):
     labels = ["<b>&$x$", r"\bad{%_#", "[a] ^~"]
     lesson = lsqsym.explain("y = a[g] + b*x", DATA | {"g": labels * 3}, at={"g": labels[1], "x": 1}, route="all")

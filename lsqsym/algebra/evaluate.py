@@ -1,5 +1,6 @@
 """Evaluates a model's own expressions: in doubles, or exactly."""
 
+from bisect import bisect_right
 from collections.abc import Callable, Mapping, Sequence
 from fractions import Fraction
 from functools import reduce
@@ -12,7 +13,7 @@ from numpy.typing import NDArray
 
 from lsqsym.errors import LsqError
 from lsqsym.model import to_text
-from lsqsym.model.local import BSpline, Level, in_branches
+from lsqsym.model.local import ORDER, BSpline, Level, polynomials
 
 Array = NDArray[np.float64]
 Values = Mapping[str, Any]  # Arrays or numbers that broadcast together, by name.
@@ -83,8 +84,10 @@ class ExactRows:
             raise LsqError(f"The constant {expression} needs a value here: give --const {expression}=VALUE.")
         if expression.is_Rational:
             return [Fraction(expression.p, expression.q)] * self.size
-        if isinstance(expression, Level | BSpline):
-            return [*self[in_branches(expression)]]
+        if isinstance(expression, Level):
+            return [Fraction(code == int(expression.args[1])) for code in self[expression.args[0]]]
+        if isinstance(expression, BSpline):
+            return self._member(int(expression.args[0]), expression.args[1], [*map(Fraction, expression.args[2:])])
         if expression.is_Add or expression.is_Mul:
             combine: Callable[..., Any] = sum if expression.is_Add else prod
             return [combine(row) for row in zip(*(self[part] for part in expression.args), strict=True)]
@@ -94,6 +97,16 @@ class ExactRows:
         return [
             self._value(expression, {symbol: sp.Rational(rows[row]) for symbol, rows in columns.items()})
             for row in range(self.size)
+        ]
+
+    def _member(self, j: int, argument: sp.Expr, breaks: list[Fraction]) -> list[Fraction]:
+        table = polynomials(exact := np.array(breaks, object), exact[:-1])
+        pieces = ((x, bisect_right(breaks, x, 1, len(table)) - 1) for x in self[argument])
+        return [
+            sum((c * (x - breaks[i]) ** k for k, c in enumerate(table[i, j - i])), Fraction(0))
+            if 0 <= j - i < ORDER
+            else Fraction(0)
+            for x, i in pieces
         ]
 
     def _value(self, expression: sp.Expr, point: Mapping[sp.Symbol, sp.Rational]) -> Fraction:

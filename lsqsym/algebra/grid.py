@@ -95,6 +95,8 @@ def _require_size(points: int) -> None:
 
 def grid_weights(model: Model, grid: Grid) -> GridWeights:
     """Solve the normal equations with one right side for each point's value, and one for all that is known."""
+    if model.bounds:
+        raise LsqError("--grid cannot go with a bound, since the weights would depend on the data. Leave one out.")
     _require_suitable(model, grid)
     derivation, rows, size = derive(model), ExactRows(grid.columns), len(model.terms)
     totals = {symbol: sp.Rational(sum(rows[derivation.sums[symbol]])) for symbol in derivation.matrix.free_symbols}

@@ -14,7 +14,6 @@ from lsqsym.lesson.document import Block, Plot, Series, equations, inline, prose
 from lsqsym.lesson.maths import Math, Name, Ratio, added, column, equal, joined, less, norm, raised, times
 from lsqsym.lesson.problem import S_T, Problem
 from lsqsym.lesson.rows import clean, table, total
-from lsqsym.model.local import in_branches
 
 
 class Worked:
@@ -95,8 +94,7 @@ def sums(w: Worked) -> Iterator[Block]:
     yield table(p.i, columns, lambda values: numbers.aligned(values, in_full=True))
     if not w.is_exact:
         text = "The values of {terms} are irrational, so the figures are no longer exact. They are shown rounded."
-        named = {in_branches(marker): marker for marker in p.write.markers}
-        yield prose(text, terms=joined(",", (p.write(named.get(each, each)) for each in w.rows.rounded)))
+        yield prose(text, terms=joined(",", map(p.write, w.rows.rounded)))
     elif any(numbers.places_of(value) is None for _, values, _ in columns for value in values):
         yield prose("Long decimals are shown rounded. The calculation uses their exact values.")
 
