@@ -11,15 +11,16 @@ from itertools import combinations
 import numpy as np
 import sympy as sp
 
+from lsqsym import fitting
 from lsqsym.algebra import ExactRows
 from lsqsym.algebra.evaluate import Array
 from lsqsym.api.lesson_rows import LessonRows, variance_of, weight_of
 from lsqsym.errors import LsqError
 from lsqsym.fitting import Result
 from lsqsym.fitting.found import binding
-from lsqsym.fitting.input_errors import _approach
+from lsqsym.fitting.input_errors import nearest_points
 from lsqsym.fitting.problem import Rows
-from lsqsym.fitting.serial_errors import _steps
+from lsqsym.fitting.time_steps import steps_of
 from lsqsym.fitting.weighting import Weighting
 from lsqsym.lesson import bounds, reweighting, serial
 from lsqsym.lesson.outline import Steps
@@ -28,14 +29,13 @@ from lsqsym.lesson.worked import Worked
 from lsqsym.model.constraints import Constraint, independent
 from lsqsym.runtime.bounds import broken_bounds
 
-_MOST_STEPS = 500
-
 
 @dataclass(frozen=True)
 class Data:
     """The same rows as fractions and as the fit saw them, and that fit."""
 
     exact: LessonRows
+    problem: fitting.Problem
     rows: Rows
     result: Result
 
@@ -74,7 +74,7 @@ def with_serial_errors(p: Problem, weighting: Weighting | None, data: Data | Non
     q.e = q.letter("εη" if p.e.text != "ε" else "η")
     if data and (found := data.result.solved.autoregression):
         exact, roots = ExactRows(data.exact.columns), np.sqrt(np.array(data.exact.weights or 1, float))
-        rho, gaps, steps = found.rho, found.gaps, _steps(data.result.model, data.rows)[0].tolist()
+        rho, gaps, steps = found.rho, found.gaps, steps_of(data.problem, data.rows).lengths.tolist()
         old = ((roots * np.array(exact[each], float)).tolist() for each in (*p.terms, p.response))
         columns = {name: serial.differenced(each, rho, steps) for name, each in zip(names, old, strict=True)}
         rows = replace(data.exact, columns=columns, weighting=None)
@@ -92,25 +92,11 @@ def with_input_errors(p: Problem, weighting: Weighting, data: Data | None) -> Ch
     )
     q, rows, columns = p.with_model(moved, weighted=True), None, []
     if data:
-        columns = [*map(_fractions, _nearest(data, [x.name for x in bars]))]
+        columns = [*map(_fractions, nearest_points(data.result.model, data.result.curve, data.rows))]
         added = dict(zip(map(str, (*near.values(), left)), columns, strict=False))
         rows = replace(data.exact, columns={**data.exact.columns, **added}).weighed(columns[-1])
     step = reweighting.input_errors(p, q, variance_of(weighting), bars, columns)
     return Change(q, rows, {"Allow for errors in the inputs": step})
-
-
-def _nearest(data: Data, names: Sequence[str]) -> list[Array]:
-    """The fitted curve's nearest points, the left side carried there, and the weights."""
-    model, rows = data.result.model, data.rows
-    measured = dict(zip(model.variables, rows.variables, strict=True))
-    nearest, own = measured | {name: measured[name].copy() for name in names}, np.zeros(len(rows.variables[0]))
-    own += 0 if rows.weights is None else 1 / rows.weights
-    for _ in range(_MOST_STEPS):
-        before = np.array([nearest[name] for name in names])
-        left, weights, _ = _approach(model, data.result.curve, own, measured, nearest, rows.input_bars)
-        if np.array_equal(before, [nearest[name] for name in names]):
-            break
-    return [*(nearest[name] for name in names), left, weights]
 
 
 def held_bounds(p: Problem, result: Result, work: Callable[[Problem], Worked]) -> Sequence[Constraint]:

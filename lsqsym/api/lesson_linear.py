@@ -42,7 +42,7 @@ def _fitted(p: Problem, spec: LessonSpec, fitting: FitSpec, table: Table, exact:
     texts = (spec.subject_to,) if isinstance(spec.subject_to, str) else tuple(spec.subject_to or ())
     problem = pose(replace(fitting, subject_to=texts, ridge=float(p.ridge_value or 0) if p.ridge else None), table)
     rows = problem.read()
-    return Data(exact, rows, solve_rows(settled(problem, rows), rows))
+    return Data(exact, problem, rows, solve_rows(settled(problem, rows), rows))
 
 
 def _change(p: Problem, fitting: FitSpec, weighting: Weighting | None, data: Data | None) -> Change | None:

@@ -40,8 +40,8 @@ class LessonSpec:
             raise LsqError("For a lesson, put the weights or error bars in the data and give the name of their column.")
         routes, has_data, weighs = LINEAR_ROUTES + CURVED_ROUTES, data is not None, self.weighted or self.weights
         mistakes = {
-            "A lesson derives --errors ar1. For the other kinds, use `lsqsym fit`.": (
-                str(self.errors or "ar1").lower() not in ("classical", "ar1")
+            "A lesson derives --errors ar1 or ar1:rows. For the other kinds, use `lsqsym fit`.": (
+                str(self.errors or "ar1").lower() not in ("classical", "ar1", "ar1:rows")
             ),
             f"{self.change} goes with a model and its rows. Leave it out, or leave out --family, --grid and --over.": (
                 self.change and (self.family or self.grid or self.over)
@@ -78,7 +78,7 @@ class LessonSpec:
     @property
     def change(self) -> str | None:
         """The first option that asks for more than given weights."""
-        serial = str(self.errors).lower() == "ar1"
+        serial = str(self.errors).lower().startswith("ar1")
         asked = {"--loss": self.loss, "--errors ar1": serial, "--sigma": self.sigma is not None}
         return next(filter(asked.get, asked), None)
 

@@ -3,9 +3,11 @@
 from dataclasses import dataclass, fields, replace
 from typing import Any
 
+from lsqsym import algebra
 from lsqsym.algebra import Derivation
 from lsqsym.api.lesson_spec import LessonSpec
 from lsqsym.display import Typeset, notebook_html
+from lsqsym.errors import LsqError
 from lsqsym.fitting import FitSpec
 from lsqsym.fitting.problem import read_options
 from lsqsym.lesson.document import Document, equations
@@ -26,6 +28,13 @@ class Lesson(Typeset):
 
     def __repr__(self) -> str:
         return render(self.document, console=True)
+
+
+def derive(model: Model | str, *, weighted: bool = False) -> Derivation:
+    """Build S_r for a model, differentiate it, and collect the normal equations."""
+    if isinstance(model, Model) and model.bounds:
+        raise LsqError("Under bounds, the normal equations depend on which ones bind. Use explain, with subject_to=.")
+    return algebra.derive(model, weighted=weighted)
 
 
 def explain(model: Model | str | None = None, data: Any = None, **options: Any) -> Lesson:
@@ -60,13 +69,15 @@ def explain(model: Model | str | None = None, data: Any = None, **options: Any) 
 
 
 @notebook_html.register
-def _(subject: Model | Derivation | Lesson) -> str:
+def _(subject: Model | Derivation | Lesson) -> str | None:
     from lsqsym.lesson import maths, restrictions, system
     from lsqsym.lesson.problem import S_R, Problem
     from lsqsym.render.markup import html
 
     if isinstance(subject, Lesson):
         return html(subject.document, whole_page=False)
+    if isinstance(subject, Model) and (subject.is_local or subject.bounds):
+        return None
     p = Problem.of_model(Derivation(subject) if isinstance(subject, Model) else subject)
     added = restrictions.objective(p) if p.restricted else ()
     more = () if isinstance(subject, Model) else (equations(maths.equal(S_R, p.s_r())), *added, *system.collected(p))

@@ -48,6 +48,19 @@ def orthogonal_fit(fit: LeastSquares, rows: Rows) -> tuple[Found, Array]:
     raise FitError(cause, status="no convergence")
 
 
+def nearest_points(model: Model, curve: Curve, rows: Rows) -> list[Array]:
+    """On a finished curve: each input that has error bars, then the left side carried there, and the weights."""
+    measured = dict(zip(model.variables, rows.variables, strict=True))
+    nearest = measured | {name: measured[name].copy() for name in rows.input_bars}
+    own = np.zeros(len(rows.variables[0])) if rows.weights is None else 1 / rows.weights
+    for _ in range(_MOST_STEPS):
+        before = np.array([nearest[name] for name in rows.input_bars])
+        left, weights, _ = _approach(model, curve, own, measured, nearest, rows.input_bars)
+        if np.array_equal(before, [nearest[name] for name in rows.input_bars]):
+            break
+    return [*before, left, weights]
+
+
 def _approach(
     model: Model, curve: Curve, own: Array, measured: Values, nearest: Values, bars: Values
 ) -> tuple[Array, Array, Array]:
