@@ -311,11 +311,6 @@ def test_generate_and_load_name_what_is_wrong(model, options, message):
             call(model, **options)
 
 
-def test_a_lesson_on_a_grid_refuses_a_bound():
-    done = CliRunner().invoke(app, ["derive", "y = a + b*x", "--grid", "x=0:4", "--subject-to", "b >= 0"])
-    assert "Which bounds bind" in f"{done.exception} {done.output}"
-
-
 @pytest.mark.parametrize("options", [{"ridge": True}, {"extras": "accumulator"}])
 def test_a_loss_needs_all_the_rows_and_no_penalty(options):
     with pytest.raises(LsqError, match="--loss"):

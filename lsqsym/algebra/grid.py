@@ -95,6 +95,8 @@ def _require_size(points: int) -> None:
 
 def grid_weights(model: Model, grid: Grid) -> GridWeights:
     """Solve the normal equations with one right side for each point's value, and one for all that is known."""
+    if model.bounds:
+        raise LsqError("--grid cannot go with a bound, since the weights would depend on the data. Leave one out.")
     _require_suitable(model, grid)
     derivation, rows, size = derive(model), ExactRows(grid.columns), len(model.terms)
     totals = {symbol: sp.Rational(sum(rows[derivation.sums[symbol]])) for symbol in derivation.matrix.free_symbols}
@@ -131,8 +133,6 @@ def _tidied(numbers: Sequence[sp.Rational], digits: int = 25) -> list[sp.Rationa
 def _require_suitable(model: Model, grid: Grid) -> None:
     if model.ridge:
         raise LsqError("Under a ridge penalty the weights change with λ, so they are not fixed. Leave out the ridge.")
-    if model.bounds:
-        raise LsqError("Which bounds bind depends on the values, so the weights are not fixed. Leave out --grid.")
     if len(model.terms) > MOST_TERMS:
         raise LsqError(f"A grid takes at most {MOST_TERMS} coefficients, and this model has {len(model.terms)}.")
     if model.inputs == model.variables:

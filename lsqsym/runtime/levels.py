@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+import re
 import unicodedata
-from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -12,18 +12,19 @@ from numpy.typing import ArrayLike
 from lsqsym.runtime.model import Array
 from lsqsym.runtime.rows import FitError
 
+NUMERAL = re.compile(r"-?\d+(\.\d+)?")
+
 
 def label_of(cell: Any) -> str:
     """The same for a whole number however it is stored. Empty for a missing value."""
-    if type(cell) is int:
-        return str(cell)
     if cell is None or cell != cell:
         return ""
-    if isinstance(cell, Real) and not isinstance(cell, bool) and float(cell).is_integer():
-        return str(int(float(cell)))
+    if isinstance(cell, float) and cell.is_integer():
+        return str(int(cell))
     text = unicodedata.normalize("NFC", str(cell).strip())
-    whole = text.removesuffix(".0")
-    return text.lower() if text.lower() in ("true", "false") else whole if whole.lstrip("-").isdecimal() else text
+    if NUMERAL.fullmatch(number := text.replace(",", ".")):
+        return number.removesuffix(".0")
+    return text.lower() if text.lower() in ("true", "false") else text
 
 
 def level_numbers(name: str, labels: ArrayLike, levels: list[str]) -> Array:

@@ -1,8 +1,8 @@
 """A category's cells → the number of each one's level."""
 
 from collections.abc import Collection, Mapping, Sequence
-from contextlib import suppress
-from itertools import compress
+from decimal import Decimal
+from itertools import compress, count, repeat
 from typing import Any
 
 import numpy as np
@@ -10,13 +10,14 @@ from numpy.typing import NDArray
 
 from lsqsym.errors import LsqError, suggestion
 from lsqsym.forking import polars_works
+from lsqsym.runtime.levels import NUMERAL
 from lsqsym.runtime.levels import label_of as label_of
 from lsqsym.tables.memory import is_pandas, is_polars, plain_cells
 from lsqsym.tables.numerals import MISSING
 from lsqsym.tables.source import Place
 
 MOST_LEVELS = 1_000_000
-_DOUBTFUL = ("NA", "N/A", "#N/A", "NaN", "nan", "NULL", "null")  # NA may be North America.
+_DOUBTFUL = MISSING - {"none"}  # NA may be North America, and none is a treatment.
 
 Categories = Mapping[str, Sequence[str] | None]  # Each one's levels, where they are settled.
 
@@ -30,49 +31,68 @@ class LevelReader:
     """Reads the blocks of one category. Unless its levels are `settled`, it numbers them as they come."""
 
     def __init__(self, name: str, settled: Sequence[str] | None, markers: Collection[str]) -> None:
-        self._name, self._settled, self._markers = name, settled, {"", *map(label_of, markers)}
+        self._name, self._settled, self._markers = name, settled, {"", *map(label_of, markers)} - {"none"}
+        self._doubts = "none" not in markers  # --missing none says that no other word is a marker.
         self.numbers = {label: k for k, label in enumerate(settled or ())}
 
-    def read(self, column: Any, place: Place, *, from_file: bool) -> NDArray[np.float64]:
+    def read(self, column: Any, place: Place, picked: Any, *, from_file: bool) -> NDArray[np.float64]:
         codes, cells = _factorised(column)
-        labels = [*map(label_of, cells)]
+        labels = [*map(str if set(map(type, cells)) == {int} else label_of, cells)]
         missing = self._markers | (self._missing_among(labels) if from_file else set())
-        for k, label in enumerate(labels):
-            if label not in missing and label not in self.numbers:
-                if self._settled is not None and (rows := np.flatnonzero(codes == k)).size:
-                    raise self._unseen(label, place(int(rows[0])))
-                if self._settled is None:
-                    self.numbers[label] = len(self.numbers)
+        new = [label for label in dict.fromkeys(labels) if label not in missing and label not in self.numbers]
+        if self._settled is None:
+            self.numbers.update(zip(new, count(len(self.numbers))))
+        elif new and (unseen := np.isin(codes, np.flatnonzero(np.isin(labels, new))) & picked).any():
+            raise self._unseen(labels[codes[unseen.argmax()]], place(int(unseen.argmax())))
         if len(self.numbers) > MOST_LEVELS:
             raise LsqError(f"A category can have up to {MOST_LEVELS:,} levels, and {self._name} has more.")
-        return np.array([*(self.numbers.get(label, np.nan) for label in labels), np.nan], float).take(codes)
+        return np.array([*map(self.numbers.get, labels, repeat(np.nan)), np.nan], float).take(codes)
 
     def in_order(self, codes: NDArray[np.float64]) -> tuple[NDArray[np.float64], Sequence[str]]:
         """The levels that these rows have, sorted: by value, if they are all numbers."""
         if self._settled is not None:
             return codes, self._settled
         places = codes.astype(np.intp)
-        labels = sorted(compress(self.numbers, np.bincount(places).tolist()))
-        with suppress(ValueError):
-            labels = sorted(labels, key=float)
+        labels = [*compress(self.numbers, np.bincount(places).tolist())]
+        try:
+            meanings: list[Any] = [*map(float, labels)]
+            labels = [labels[k] for k in np.argsort(meanings, kind="stable").tolist()]
+        except ValueError:
+            labels.sort()
+            meanings = [label.casefold() if len(label) > 2 else label for label in labels]  # Aa is not AA.
+        if len(set(meanings)) < len(labels):
+            self._query_spellings(labels)
+        if labels == [*self.numbers]:
+            return codes, tuple(labels)
         new = np.zeros(len(self.numbers))
         new[[*map(self.numbers.__getitem__, labels)]] = range(len(labels))
-        return codes if labels == [*self.numbers] else new.take(places), tuple(labels)
+        return new.take(places), tuple(labels)
 
     def _missing_among(self, labels: Sequence[str]) -> set[str]:
         if "\ufffd" in "".join(labels):
             raise LsqError(
                 f"Column {self._name} holds text in another encoding than the file's start. Give --encoding."
             )
-        words = {label for label in labels if not label.lstrip("-").replace(".", "", 1).isdecimal()} - self._markers
-        if len(words) < len({*labels} - self._markers) and all(word.lower() in MISSING for word in words):
+        words = {label for label in labels if not NUMERAL.fullmatch(label)} - self._markers
+        doubtful = {word for word in words if word.lower() in _DOUBTFUL} - self.numbers.keys()
+        if doubtful == words and len(words) < len({*labels} - self._markers):  # Among numbers, they are no levels.
             return words
-        for word in words.intersection(_DOUBTFUL) - self.numbers.keys() if "none" not in self._markers else ():
+        if doubtful and self._doubts:
             raise LsqError(
-                f"In column {self._name}, is {word} a missing value or a level? Give --missing {word} to leave those "
-                "rows out, or --missing none to keep them."
+                f"In column {self._name}, is {min(doubtful)} a missing value or a level? "
+                f"Give --missing {min(doubtful)} to leave those rows out, or --missing none to keep them."
             )
         return set()
+
+    def _query_spellings(self, labels: Sequence[str]) -> None:
+        first: dict[Any, str] = {}
+        for label in labels:
+            meaning = Decimal(label) if NUMERAL.fullmatch(label) else label.casefold() if len(label) > 2 else label
+            if first.setdefault(meaning, label) != label:
+                raise LsqError(
+                    f"Column {self._name} has both {first[meaning]} and {label}. Spell one level one way or, if they "
+                    f"differ, list all the levels with --levels {self._name}=A,B,C."
+                )
 
     def _unseen(self, label: str, where: str) -> LsqError:
         known = [*self.numbers][:1000]
@@ -83,7 +103,7 @@ class LevelReader:
 
 def _factorised(column: Any) -> tuple[NDArray[Any], list[Any]]:
     """Each cell's place among the distinct ones, or -1."""
-    if is_pandas(column):
+    if is_pandas(column) and column.dtype.kind not in "iuf":
         codes, distinct = column.factorize()
         return codes, distinct.tolist()
     cells = plain_cells(column)
@@ -103,7 +123,7 @@ def _factorised(column: Any) -> tuple[NDArray[Any], list[Any]]:
         return (np.cumsum(used) - 1).take(cells), np.flatnonzero(used).tolist()
     if type(cells) is np.ndarray and cells.dtype.kind in "iufb":
         distinct, codes = np.unique(cells, return_inverse=True)
-        return codes, distinct.tolist()
+        return codes, (distinct.astype(str).astype(float) if distinct.dtype == np.float32 else distinct).tolist()
     listed = cells.to_list() if is_polars(cells) else cells.tolist() if isinstance(cells, np.ndarray) else cells
     places = {cell: k for k, cell in enumerate(dict.fromkeys(listed))}
     return np.fromiter(map(places.__getitem__, listed), np.intp, len(listed)), [*places]
