@@ -17,6 +17,7 @@ from scipy.interpolate import BSpline, make_lsq_spline
 
 import lsqsym
 from lsqsym import LsqError
+from lsqsym.codegen.sql.running import run_query
 
 
 def sample(seed, rows=60):
@@ -231,6 +232,21 @@ def test_a_spline_of_epoch_seconds_exports(suffix):
     assert "polynomial of each piece" in lsqsym.export(
         fit, f"curve{suffix}"
     )  # The export runs its code against the fit.
+
+
+@pytest.mark.parametrize("suffix", [".py", ".h", ".js", ".sql"])
+def test_an_export_takes_the_labels(suffix):
+    frame = FRAME.assign(g=FRAME.g.replace("oak", 'it\'s "o" */ \\'))
+    fit = lsqsym.fit("y = a[g] + c[h] + b*x", frame)
+    source = lsqsym.export(fit, f"curve{suffix}")  # It has been run on the labels.
+    if suffix == ".py":
+        exec(source, names := {})
+        assert_allclose(names["curve"](frame.g, frame.h, frame.x), fit.fitted)
+        with pytest.raises(ValueError, match="is not a level of h"):
+            names["curve"]("elm", 0, 1)
+    if suffix == ".sql":
+        found = run_query(source, "data", {"g": np.array(["elm", "fir"]), "h": 9, "x": 1})
+        assert [row[-1] for row in found] == [pytest.approx(fit.predict({"g": "elm", "h": 9, "x": 1})[0]), None]
 
 
 def test_solving_comparing_groups_and_accumulators():

@@ -30,7 +30,7 @@ CASES = [
     ("y = a[g] + b*x", {"sigma": BARS}),
     ("y = a[g] + b*x", {"errors": "ar1", "ridge": None}),
     ("y = [spline(x, 6)]", {}),
-    ("y = [spline(log(x), 5)]", {"ridge": 0.5}),
+    ("y = [1, spline(log(x), 5)]", {"ridge": 0.5}),
     ("y = c[g] + spline(x, [0, 4, 10])", {"weights": "1/x^2"}),
     ("y = [spline(x, 4)]", {"sigma": BARS}),
     (LINE, {"subject_to": ["a >= 0", "b <= 5"]}),

@@ -165,16 +165,14 @@ def export(result: Result, file_name: str, *, precision: str = "double", check: 
 
     path, axes = PurePath(file_name), result.time_axes
     notes = [f"{name} is in {axis.describe()}." for name, axis in axes.items()]
-    for name, labels in result.levels.items():
-        notes.append(
-            f"{name} is a level's number: {', '.join(f'{k} for {label}' for k, label in enumerate(labels[:200]))}."
-        )
     clocks = {name: Clock(axis.origin, axis.seconds) for name, axis in axes.items()}
     variable = result.model.undone
     formula = variable and undoing(result, variable, result.points, FITTED)
     back = Undoing(variable, formula) if variable and formula is not None else None
     splines = [*splines_of(result)] if result.model.splines else []
-    finished = Finished(result.model, written_curve(result), result.n, result.points, notes, clocks, back, splines)
+    finished = Finished(
+        result.model, written_curve(result), result.n, result.points, notes, clocks, back, result.levels, splines
+    )
     return export(finished, path.suffix.lower(), path.stem, precision=precision, check=check)
 
 

@@ -168,6 +168,8 @@ def _faults(
     elif promised and (np.abs(found.coefficients - truth.coefficients) > allowed).any():
         yield f"only {digits:.1f} digits are right"
 
+    if not promised and np.isnan(found.s_r):  # It says that rounding hides S_r, which must then be as good as zero.
+        found = replace(found, s_r=0.0, standard_errors=np.zeros(len(truth.terms)))
     # How far the code's own `digits` lets the fitted values move.
     unsure = 10.0 ** (1 - min(found.digits, 14))
     leeway = unsure * truth.scale.dot(truth.terms)

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from math import prod
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import sympy as sp
@@ -21,10 +21,13 @@ from lsqsym.codegen.targets import Array, Exporter, Options, all_targets, refuse
 from lsqsym.errors import LsqError
 from lsqsym.model import Model, quoted, to_text
 from lsqsym.model.local import Pieces
+from lsqsym.runtime.levels import NUMERAL
 from lsqsym.version import VERSION
 
 # How far the function may be from `predict`, as a part of the largest prediction.
 _TOLERANCE = {"double": 1e-10, "float": 1e-3}
+
+_LONGEST_LABEL = 48
 
 FITTED = sp.Symbol("`fitted")
 
@@ -51,6 +54,7 @@ class Finished(NamedTuple):
     notes: Sequence[str]
     clocks: Mapping[str, Clock]
     undoing: Undoing | None
+    levels: Mapping[str, Sequence[str]]
     splines: Sequence[Pieces] = ()  # The curve's offset has them too.
 
 
@@ -64,6 +68,8 @@ def export(fit: Finished, suffix: str, name: str, *, precision: str = "double", 
     inputs, steps = [*map(code.name, model.inputs)], _steps(curve, splines, code)
     tables = {name: _table(each, code) for name, each in splines.items()}
     dated = {code.name(name): clock for name, clock in fit.clocks.items() if name in model.inputs}
+    levels = {name: _levels(name, labels, target) for name, labels in fit.levels.items()}
+    given = {**fit.points, **{name: np.array(each)[fit.points[name].astype(int)] for name, each in levels.items()}}
     functions, returned = {function: steps}, {function: to_text(model.left)}
     if fit.undoing:
         second = target.curve_printer(model.inputs, f"{name}_{ascii_name(fit.undoing.variable)}", precision)[1]
@@ -71,10 +77,19 @@ def export(fit: Finished, suffix: str, name: str, *, precision: str = "double", 
         returned[second] = quoted(fit.undoing.variable)
 
     def source(*remarks: str) -> str:
-        notes = (line for text in (*fit.notes, *remarks) for line in paragraph(text))
+        numbered = [name for name in levels if not target.TAKES_TEXT and not _are_numbers(fit.levels[name])]
+        keys = (
+            f"{name} is {', '.join(f'{k} for {each}' for k, each in enumerate(fit.levels[name]))}." for name in numbered
+        )
+        notes = (line for text in (*fit.notes, *keys, *remarks) for line in paragraph(text))
         context = {"code": code, "functions": functions, "inputs": inputs, "model": model, "clocks": dated}
         comment, branches = [*_comment(fit, code, returned), *notes], curve.formula.has(sp.Piecewise)
-        context |= {"comment": comment, "has_branches": branches, "tables": tables}
+        context |= {
+            "comment": comment,
+            "has_branches": branches,
+            "tables": tables,
+            "levels": {code.name(name): each for name, each in levels.items()},
+        }
         return render(f"export/curve{target.SUFFIXES[0]}.jinja", **context)
 
     if not check and precision == "float":
@@ -83,15 +98,29 @@ def export(fit: Finished, suffix: str, name: str, *, precision: str = "double", 
         return source("It was not checked.")
     wanted, found = (
         np.atleast_1d(fit.curve.at(fit.points)),
-        target.curve_values(source(), function, fit.points, precision),
+        target.curve_values(source(), function, given, precision),
     )
     error = _error(found, wanted, precision, _rounding(fit.curve, fit.points))
     if fit.undoing:
         expected = evaluate(fit.undoing.formula, {**fit.points, FITTED.name: found})
-        _error(target.curve_values(source(), second, fit.points, precision), expected, precision, 0)
+        _error(target.curve_values(source(), second, given, precision), expected, precision, 0)
     if precision == "float":
         return source(f"In floats it is within {error:.2g} of the fit, at {len(wanted):,} points of the data.")
     return source()
+
+
+def _levels(name: str, labels: Sequence[str], target: Exporter) -> list[Any]:
+    """What the function takes for each level: its label, or in a language without text, its number."""
+    if _are_numbers(labels):
+        return [*map(float, labels)]
+    if any(len(label) > _LONGEST_LABEL or not label.isprintable() for label in labels):
+        raise LsqError(f"To be exported, each level of {name} must be one line of up to {_LONGEST_LABEL} characters.")
+    return [*labels] if target.TAKES_TEXT else [*map(float, range(len(labels)))]
+
+
+def _are_numbers(labels: Sequence[str]) -> bool:
+    """Unlike 007, and a code that is too long for a float."""
+    return all(NUMERAL.fullmatch(each) and f"{float(each):.7g}" == each for each in labels)
 
 
 def _error(found: Array, wanted: Array, precision: str, rounding: float) -> float:

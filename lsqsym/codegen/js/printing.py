@@ -14,7 +14,8 @@ _LANGUAGE = """arguments await break case catch class const continue debugger de
     Array Date Infinity Math NaN Number Object TypeError"""
 # The names that generated code uses beside the user's own.
 _OWN = """weights others weight ridge constants origin norms row rows start end factors inputs wide plus minus times
-    over ZERO ONE checkedRows checkedColumn eachRow predict input refine elapsed numeric bspline piecewiseCubic"""
+    over ZERO ONE checkedRows checkedColumn eachRow predict input refine levelNumber
+    elapsed numeric bspline piecewiseCubic"""
 
 
 class JsPrinter(Printer):

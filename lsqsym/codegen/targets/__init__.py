@@ -67,6 +67,7 @@ class Exporter(Protocol):
     LANGUAGE: str
     SUFFIXES: tuple[str, ...]
     OPTIONS: tuple[str, ...]
+    TAKES_TEXT: bool  # Whether a category's level can be given as its label.
 
     def curve_printer(self, arguments: tuple[str, ...], name: str, precision: str) -> tuple[Printer, str]:
         """With the identifier that the function gets for this name."""

@@ -20,6 +20,7 @@ from lsqsym.codegen.targets import RIDGE, Array, Options, Outcome, Runner
 from lsqsym.errors import LsqError
 
 LANGUAGE, SUFFIXES, OPTIONS = "C", (".h", ".c", ".hpp", ".cpp", ".inc"), ("precision",)
+TAKES_TEXT = False
 FITS = ("splines",)
 # The solve's arrays are on the stack, where this many need over 100 kB.
 MOST_COEFFICIENTS = 64

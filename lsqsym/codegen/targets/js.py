@@ -19,6 +19,7 @@ from lsqsym.runtime.rows import FitError
 
 LANGUAGE, SUFFIXES = "JavaScript", (".js", ".mjs")
 OPTIONS: tuple[str, ...] = ()
+TAKES_TEXT = True
 FITS = ("splines",)
 # Each sum is a variable of its own, and this many coefficients can have 2,145.
 MOST_COEFFICIENTS = 64
@@ -94,5 +95,5 @@ def curve_printer(arguments: tuple[str, ...], name: str, precision: str) -> tupl
 
 
 def curve_values(source: str, function: str, points: Mapping[str, Array], precision: str) -> Array:
-    rows = _numbers(np.column_stack([*points.values()] or [np.zeros(1)]))
+    rows = [*zip(*(column.tolist() for column in points.values()), strict=True)] or [()]
     return np.array(evaluate(source, f"return given.map((row) => module.{function}(...row));", rows), float)

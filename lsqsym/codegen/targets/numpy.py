@@ -11,8 +11,9 @@ from lsqsym.codegen.python import PythonPrinter
 from lsqsym.codegen.targets import Array, Options, Runner
 
 LANGUAGE, SUFFIXES, OPTIONS = "Python", (".py",), ("extras",)
+TAKES_TEXT = True
 FITS = ("bounds", "categories", "loss", "splines")
-_OWN_NAMES = ("elapsed", "datetime", "TypeError")  # Of an exported fit.
+_OWN_NAMES = ("elapsed", "datetime", "TypeError", "ValueError", "level_number")  # Of an exported fit.
 load = imported
 
 

@@ -21,6 +21,7 @@ from lsqsym.model.expansion import ordinary
 from lsqsym.naming import Names
 
 LANGUAGE, SUFFIXES, OPTIONS = "SQL", (".sql",), ("table", "by", "weights")
+TAKES_TEXT = True
 FITS = ("splines",)
 PROMISES_ONLY_DIGITS = True
 
