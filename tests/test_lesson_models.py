@@ -225,7 +225,7 @@ def test_an_exercise_refuses_them(model):
 
 
 def test_generated_grid_weights_refuse_a_bound():
-    with pytest.raises(lsqsym.LsqError, match="cannot go with a bound"):
+    with pytest.raises(lsqsym.LsqError, match="an inequality"):
         lsqsym.generate(LINE, grid="x=-2:2", subject_to="a >= 0")
 
 
