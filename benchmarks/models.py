@@ -13,7 +13,7 @@ from timing import against, best, shown, table
 
 import lsqsym
 
-RANDOM = np.random.default_rng(17)
+RANDOM = np.random.default_rng()
 
 
 def predictors(rows, count):

@@ -13,6 +13,7 @@ PARTS = {
     "statistics": "fits.statistics",
     "solving": "solving.main",
     "models": "models.main",
+    "matrix": "matrix.main",
     "batches": "many.batches",
     "search": "search.main",
     "curves": "curves.main",
