@@ -17,6 +17,7 @@ PARTS = {
     "search": "search.main",
     "curves": "curves.main",
     "javascript": "javascript.main",
+    "playground": "playground.main",
     "databases": "databases.main",
     "chips": "chips.main",
     "commands": "processes.commands",

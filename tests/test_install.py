@@ -10,7 +10,7 @@ import venv
 import pytest
 from conftest import ROOT
 
-UNTRACKED = shutil.ignore_patterns(".*", "build", "*.egg-info", "__pycache__")
+UNTRACKED = shutil.ignore_patterns(".*", "build", "node_modules", "*.egg-info", "__pycache__")
 
 
 def run(*words, cwd):

@@ -1,6 +1,7 @@
 """One model's exercises: their data, their questions and their keys."""
 
 from collections.abc import Iterator
+from fractions import Fraction
 from itertools import islice
 from numbers import Integral
 from typing import NamedTuple
@@ -73,6 +74,13 @@ class Setter:
         w = Worked(self.way.line if self.way else self.p, draw.columns, None, None)
         return TransformedFit(self.way, curved_rows(self.p, LessonRows(draw.columns)), w) if self.way else w
 
+    def answers(self, draw: Draw) -> list[Fraction]:
+        """The value of each of the `unknowns`, as the key finds it."""
+        return self._values(self._fit(draw))
+
+    def _values(self, fit: Worked | TransformedFit) -> list[Fraction]:
+        return [*map(Fraction, fit.solution if isinstance(fit, Worked) else map(fit.values.__getitem__, self.unknowns))]
+
     def key(self, draw: Draw) -> tuple[Block, ...]:
         if isinstance(fit := self._fit(draw), Worked):
             return outline.document(outline.linear(self.p, "calculus", fit)).blocks
@@ -83,8 +91,7 @@ class Setter:
         fits = {draw.seed: self._fit(draw) for draw in draws}
         rows: list[tuple[str | Math, ...]] = []
         for seed, fit in fits.items():
-            values = fit.solution if isinstance(fit, Worked) else [fit.values[name] for name in self.unknowns]
-            rows.append((str(seed), *map(numbers.decimal, values)))
+            rows.append((str(seed), *map(numbers.decimal, self._values(fit))))
         answers = Section(("The answers",), (Table(("exercise", *map(self.p.write, self.unknowns)), tuple(rows)),))
         shared = outline.linearised(self.way, None, {}) if self.way else outline.linear(self.p, "calculus")
         own = (Section((f"Exercise {seed}",), outline.answers(fit), new_page=True) for seed, fit in fits.items())

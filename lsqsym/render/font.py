@@ -39,10 +39,15 @@ _CONSTANTS = {
 
 def font_face(page: str) -> str:
     """A CSS rule that holds the glyphs which the page may need."""
-    used = {*page, *_LARGER}
-    used |= {each for each in _ITALICS if unicodedata.normalize("NFKC", each) in used}
-    file = b64encode(_woff(sorted(each for each in used if ord(each) in _stix("General")[0]))).decode()
+    file = b64encode(font_file(page)).decode()
     return f'@font-face {{ font-family: "lsqsym math"; src: url(data:font/woff;base64,{file}); }}\n'
+
+
+def font_file(characters: str) -> bytes:
+    """A WOFF file with these characters, and the italics that a browser puts in their place."""
+    used = {*characters, *_LARGER}
+    used |= {each for each in _ITALICS if unicodedata.normalize("NFKC", each) in used}
+    return _woff(sorted(each for each in used if ord(each) in _stix("General")[0]))
 
 
 @cache

@@ -9,11 +9,13 @@ from math import isfinite
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from lsqsym.codegen.cache import TemplateCache
 from lsqsym.lesson.document import Block, Document, Inline, Plot, Section, Series
 from lsqsym.lesson.maths import Chain, Math, Number
 from lsqsym.render import tex_maths, text_plots
 from lsqsym.render.layout import COLUMN, TYPESET
 from lsqsym.render.mathml import mathml, text_of
+from lsqsym.render.svg import svg
 from lsqsym.render.text_maths import Characters
 
 
@@ -41,9 +43,18 @@ def latex(document: Document, *, whole_page: bool = True) -> str:
 def html(document: Document, *, whole_page: bool = True) -> str:
     from lsqsym.render.font import font_face
 
-    template = "page.html" if whole_page else "fragment.html"
-    page = _render(template, document, text_of, mathml, mathml=mathml, svg=_svg)
+    page = _html("page.html" if whole_page else "fragment.html", document)
     return page.replace("</style>", f"{font_face(page)}</style>", 1)
+
+
+def html_parts(document: Document) -> tuple[str, str]:
+    """The style sheet and the element, for a site that serves the first and the font as files."""
+    style, _, element = _html("fragment.html", document).removeprefix("<style>").partition("</style>")
+    return style, element
+
+
+def _html(template: str, document: Document) -> str:
+    return _render(template, document, text_of, mathml, mathml=mathml, svg=svg)
 
 
 def _render(
@@ -73,6 +84,7 @@ def _environment() -> Environment:
     environment = Environment(
         *("<%", "%>", "<<", ">>", "<#", "#>"),
         loader=PackageLoader("lsqsym.templates", "documents"),
+        bytecode_cache=TemplateCache(),
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
@@ -95,9 +107,3 @@ def _drawn(plot: Plot) -> str:
 def _points(series: Series) -> str:
     pairs = zip(series.x, series.y, strict=True)
     return "\n".join(f"({x:.12g},{y if isfinite(y) else float('nan'):.12g})" for x, y in pairs)
-
-
-def _svg(plot: Plot) -> str:
-    from lsqsym.render.figures import figure, svg
-
-    return svg(lambda: figure(plot))

@@ -4,6 +4,7 @@ import csv
 import io
 from collections.abc import Iterator
 from functools import cached_property
+from importlib.util import find_spec
 from itertools import chain
 from typing import IO, Any
 
@@ -78,6 +79,7 @@ class TextSource(GridSource):
         if (
             len(data) > POLARS_BYTES
             and polars_works()
+            and find_spec("polars")  # A browser has none.
             and not self.options.names_lines(line, lambda: line + data.count(b"\n"))
         ):
             from lsqsym.tables.regular import read_regular

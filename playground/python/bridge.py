@@ -1,0 +1,172 @@
+"""What the page can ask of lsqsym. Each job takes JSON and gives JSON."""
+
+import json
+import re
+import shlex
+from base64 import b64decode
+from collections.abc import Callable
+from contextlib import chdir, suppress
+from fractions import Fraction
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, TypedDict
+
+from scene import Columns, scene_of
+
+import lsqsym
+from lsqsym import LsqError, Model
+from lsqsym.api.code import generated
+from lsqsym.api.exercise_sets import Setter
+from lsqsym.api.lesson_rows import given_number
+from lsqsym.api.lesson_spec import CURVED_ROUTES, LINEAR_ROUTES
+from lsqsym.codegen.search import model_and_search
+from lsqsym.codegen.targets import target_named
+from lsqsym.fitting.result import plain
+from lsqsym.lesson.document import Block, Document, Prose, Section
+from lsqsym.render.markup import html_parts
+from lsqsym.tables import ReadOptions, Table
+from lsqsym.tables.files import file_source
+
+Json = dict[str, Any]
+MOST_ROWS = 20_000
+_CHECKED_IN_PYTHON = ("numpy", "sql")  # The others need Node, Numba or a C compiler.
+_ABSENT = {"scipy": "SciPy", "matplotlib": "Matplotlib", "polars": "Polars", "pyarrow": "PyArrow"}
+_ABSENT |= {"python_calamine": "python-calamine", "numba": "Numba"}
+_THREE_FIGURES = Fraction(1, 200)
+
+
+class Cells(TypedDict):
+    names: list[str]
+    rows: list[list[str]]
+
+
+def fit(model: str, table: Cells) -> Json:
+    """The numbers, what to draw, and the JavaScript that refits while a point is dragged."""
+    columns = _columns(table)
+    result = lsqsym.fit(model, columns)
+    script = None
+    with suppress(LsqError):  # A search or a category has none.
+        script = generated(result.model, "js", check=False).source
+    numbers = {
+        "coefficients": [result.coefficients[name] for name in result.names],
+        "standardErrors": [result.estimate(name)[1] for name in result.names],
+        "sR": result.s_r,
+        "r2": result.r2,
+        "n": result.n,
+    }
+    return {
+        "roles": result.model.roles,
+        "names": result.names,
+        "numbers": numbers,
+        "notes": [*result.search_notes],
+        "command": _command("fit", model, "table.csv"),
+        "scene": scene_of(result, columns),
+        "script": script,
+    }
+
+
+def lesson(model: str, table: Cells, route: str) -> Json:
+    """With no rows it stays in symbols. A route that does not suit the model gives way to the usual one."""
+    columns = _columns(table) if table["rows"] else None
+    read = model_and_search(model, None, table["names"] if columns else None)[0]
+    routes = CURVED_ROUTES if read.searched else LINEAR_ROUTES
+    document = lsqsym.explain(model, columns, route=route if route in routes else None).document
+    return {"html": _html(*document.blocks), "system": _html(*_system(document.blocks)), "routes": routes}
+
+
+def code(model: str, names: list[str], target: str) -> Json:
+    made = generated(_read(model, names), target, check=target in _CHECKED_IN_PYTHON)
+    file = "fit" + (".mjs" if target == "js" else target_named(target).SUFFIXES[0])
+    checks, command = [*map(str, made.agreements)], _command("generate", model, "--target", target, "-o", file)
+    return {"source": made.source, "file": file, "checks": checks, "command": command}
+
+
+def exercise(model: str, names: list[str], seed: int) -> Json:
+    read = _read(model, names)
+    made, unknowns = lsqsym.exercise(read, seed), [*map(str, Setter(read, None).unknowns)]
+    return {"sheet": _html(*made.sheet.document.blocks), "key": _html(*made.key.document.blocks), "unknowns": unknowns}
+
+
+def mark(model: str, names: list[str], seed: int, answers: list[str]) -> Json:
+    """Whole numbers must be exact. Where the sheet calls for a calculator, three figures are enough."""
+    setter = Setter(_read(model, names), None)
+    (draw,) = setter.different(seed, 1)
+
+    def verdict(answer: str, value: Fraction) -> str:
+        try:
+            miss = abs(given_number(answer, "An answer") - value)
+        except LsqError:
+            return "not a number" if answer.strip() else "unanswered"
+        return "right" if miss <= (0 if draw.tidy else _THREE_FIGURES * abs(value)) else "not right"
+
+    return {"verdicts": [verdict(*pair) for pair in zip(answers, setter.answers(draw), strict=True)]}
+
+
+def read(base64: str) -> Json:
+    """A file's cells, read as the command would read them, with decimal commas made points."""
+    with TemporaryDirectory() as folder, chdir(folder):
+        Path("table.csv").write_bytes(b64decode(base64))
+        source = file_source("table.csv", ReadOptions())
+        wanted = {place: lambda: None for place, name in enumerate(source.names) if name}
+        blocks, table = [*source.blocks(wanted, {})], Table([source], ReadOptions())
+        columns = [[str(cell or "").strip() for block in blocks for cell in block.cells[place]] for place in wanted]
+        if max(map(len, columns), default=0) > MOST_ROWS:
+            raise LsqError(f"This page takes up to {MOST_ROWS:,} rows. For more, run: lsqsym fit MODEL FILE")
+        for name, cells in zip(table.names, columns, strict=True):
+            with suppress(LsqError):  # Text and dates stay as they are.
+                if "," in "".join(cells):
+                    cells[:] = [f"{value:.15g}" for value in table.read_with_gaps([name], {})[name]]
+    return {"names": table.names, "rows": [*zip(*columns, strict=True)]}
+
+
+_JOBS: dict[str, Callable[..., Json]] = {job.__name__: job for job in (fit, lesson, code, exercise, mark, read)}
+
+
+def answer(job: str, request: str) -> str:
+    """A job's result, or else {"mistake": …} with the row and column of the cell at fault, if one is."""
+    given = json.loads(request)
+    try:
+        return json.dumps(plain(_JOBS[job](**given)))
+    except LsqError as error:
+        message = str(error)
+    except ModuleNotFoundError as error:
+        if not (library := _ABSENT.get(str(error.name).partition(".")[0])):
+            raise
+        command = _command("fit", given.get("model", "MODEL"), "FILE" if job == "read" else "table.csv")
+        message = f"This needs {library}, which this page does not have. Install lsqsym, and run: {command}"
+    cell = re.search(r"\brow \d+ \(index (\d+)\)(?:, column (.*?): )?", message)
+    return json.dumps({"mistake": message, "row": cell and int(cell[1]), "column": cell and cell[2]})
+
+
+def _columns(table: Cells) -> Columns:
+    names = [name.strip() for name in table["names"]]
+    if twice := [name for name in names if names.count(name) > 1]:
+        raise LsqError(f"Two columns are named {twice[0]}. Rename one.")
+    if "" in names:
+        raise LsqError(f"Column {names.index('') + 1} has no name. Give it one.")
+    return {name: [row[place] for row in table["rows"]] for place, name in enumerate(names)}
+
+
+def _read(model: str, names: list[str]) -> Model:
+    """Code and exercises need no data, so the table settles the roles only if it suits the model."""
+    with suppress(LsqError):
+        return model_and_search(model, None, names or None)[0]
+    return model_and_search(model, None)[0]
+
+
+def _system(blocks: tuple[Block, ...]) -> list[Block]:
+    """The normal equations with their totals put in, which open that step of the lesson."""
+    for section in (block for block in blocks if isinstance(block, Section)):
+        if str(section.title[0]).endswith("Solve the system"):
+            return [block for block in section.blocks if not isinstance(block, Prose)][:1]
+        if found := _system(section.blocks):
+            return found
+    return []
+
+
+def _html(*blocks: Block) -> str:
+    return html_parts(Document("", blocks))[1] if blocks else ""
+
+
+def _command(*words: str) -> str:
+    return shlex.join(["lsqsym", *words])

@@ -1,0 +1,46 @@
+// The generated code, and whether it was checked here.
+
+import type { Answers } from "./answers";
+import { byId, copyOnClick, download, element, say } from "./dom";
+import { lastFit } from "./fit";
+import type { Panel } from "./refresh";
+import { change, onChange, state } from "./state";
+
+const target = byId<HTMLSelectElement>("target");
+const NEEDS: Record<string, string> = { c: "a C compiler", numba: "Numba", js: "a table that fits the model" };
+let shown: Answers["code"] | undefined;
+
+function verdict({ source, checks, command }: Answers["code"], isChecked: boolean): (Node | string)[] {
+  if (!isChecked) {
+    const reason = `Not checked in this browser: that needs ${NEEDS[state.target]}. To check it, run `;
+    return [reason, element("code", {}, command)];
+  }
+  const how = source === lastFit.checkedSource ? "its fit of your table agrees with Python's" : checks[0];
+  return [`Checked in this browser: ${how}${checks.length > 1 ? `, and ${checks.length - 1} more samples pass` : ""}.`];
+}
+
+export const codePanel: Panel<"code"> = {
+  job: "code",
+  request: () =>
+    state.view === "code" ? { model: state.model, names: state.table.names, target: state.target } : undefined,
+  show(answer) {
+    shown = answer;
+    say("code", answer.source);
+    const isChecked = answer.checks.length > 0 || answer.source === lastFit.checkedSource;
+    byId("checked").replaceChildren(...verdict(answer, isChecked));
+    byId("checked").className = isChecked ? "right" : "";
+  },
+  complain(mistake) {
+    say("code-mistake", mistake?.mistake ?? "");
+    if (mistake) say("checked", shown ? `Below is the last good code, ${shown.file}.` : "");
+    byId("checked").className = "";
+    byId("code").classList.toggle("outdated", mistake !== undefined);
+  },
+};
+
+onChange(() => {
+  target.value = state.target;
+});
+target.onchange = () => change({ target: target.value });
+copyOnClick("copy-code", () => ({ text: shown?.source ?? "", done: "Copied" }));
+byId("save-code").onclick = () => shown && download(shown.file, shown.source);

@@ -1,0 +1,74 @@
+// Starts the page from its address or from the first example, and then follows every change.
+
+import "./files";
+import "./tabs";
+import type { Answers } from "./answers";
+import { codePanel } from "./code";
+import { byId, copyOnClick, element } from "./dom";
+import examples from "./examples.json";
+import { exercisePanel } from "./exercise";
+import { fitPanel, lastFit } from "./fit";
+import { isDragging } from "./gestures";
+import { lessonPanel } from "./lesson";
+import { ask, startPython } from "./python";
+import { cancel, hold, refresh, settle } from "./refresh";
+import { address, change, onChange, state, stateFromAddress, tableFrom } from "./state";
+
+const TYPING_PAUSE = 100; // Milliseconds.
+const chooser = byId<HTMLSelectElement>("examples");
+let pause: number | undefined;
+
+function update() {
+  if (isDragging()) return; // The drop is another change.
+  hold(false);
+  // Someone who has typed a model is waiting for its lesson, and someone who has changed the data, for the curve.
+  const first = state.model === lastFit.model || state.view !== "lesson" ? [fitPanel] : [lessonPanel, fitPanel];
+  refresh([...first, exercisePanel, codePanel, lessonPanel]);
+}
+
+function showExample(place: number) {
+  const { model = "", table = "" } = examples[place] ?? {};
+  change({ model, table: tableFrom(table), route: "" });
+}
+
+function followAddress() {
+  const linked = stateFromAddress();
+  if (linked) change(linked);
+  return linked !== undefined;
+}
+
+/** The build has answered for the first example, so that it shows before Python starts. */
+async function showPrepared() {
+  const first: Pick<Answers, "fit" | "lesson"> = await (await fetch("first.json")).json();
+  showExample(0);
+  settle(lessonPanel, first.lesson);
+  await settle(fitPanel, first.fit);
+}
+
+chooser.append(...examples.map(({ title }, place) => element("option", { value: String(place) }, title)));
+chooser.onchange = () => showExample(Number(chooser.value));
+byId("cancel").onclick = cancel;
+window.onhashchange = followAddress;
+copyOnClick("share", () => {
+  const { url, holdsTable } = address();
+  return { text: url, done: holdsTable ? "Copied" : "Copied, without the long table" };
+});
+
+const isLinked = followAddress();
+if (!isLinked) await showPrepared();
+startPython();
+// Python's first fit and lesson import more of it. Better now than when someone is waiting.
+for (const panel of isLinked ? [] : [lessonPanel, fitPanel]) ask(panel.job, JSON.stringify(panel.request()));
+update();
+onChange(() => {
+  const example = examples[Number(chooser.value)];
+  if (example?.model !== state.model || JSON.stringify(tableFrom(example.table)) !== JSON.stringify(state.table)) {
+    chooser.value = "";
+  }
+  hold(true);
+  clearTimeout(pause);
+  pause = setTimeout(() => {
+    history.replaceState(null, "", address().url);
+    update();
+  }, TYPING_PAUSE);
+});
