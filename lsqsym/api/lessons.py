@@ -3,9 +3,11 @@
 from dataclasses import dataclass, fields, replace
 from typing import Any
 
+from lsqsym import algebra
 from lsqsym.algebra import Derivation
 from lsqsym.api.lesson_spec import LessonSpec
 from lsqsym.display import Typeset, notebook_html
+from lsqsym.errors import LsqError
 from lsqsym.fitting import FitSpec
 from lsqsym.fitting.problem import read_options
 from lsqsym.lesson.document import Document, equations
@@ -13,7 +15,7 @@ from lsqsym.model import Model
 from lsqsym.render import render
 
 _OWN = tuple(each.name for each in fields(LessonSpec))
-_AS_FOR_FIT = ("coefficients", "constants", "variables", "search")
+_AS_FOR_FIT = ("coefficients", "constants", "variables", "search", "levels")
 
 
 @dataclass(frozen=True, repr=False)
@@ -28,28 +30,37 @@ class Lesson(Typeset):
         return render(self.document, console=True)
 
 
+def derive(model: Model | str, *, weighted: bool = False) -> Derivation:
+    """Build S_r for a model, differentiate it, and collect the normal equations."""
+    if isinstance(model, Model) and model.bounds:
+        raise LsqError("Under bounds, the normal equations depend on which ones bind. Use explain, with subject_to=.")
+    return algebra.derive(model, weighted=weighted)
+
+
 def explain(model: Model | str | None = None, data: Any = None, **options: Any) -> Lesson:
     """The worked lesson for a model, perhaps on data.
 
     route                    "calculus", "matrix", "projection" or "all". If curved, "linearise" or "gauss-newton".
     family, constant         "multiple", "polynomial" or "general" in place of a model, and whether it has a constant.
     grid, over               In place of data: fixed points such as "x=-3:3", or an interval such as "x=0:1".
-    weighted, weights        Whether S_r has weights, or the name of their column.
-    subject_to, ridge        Linear constraints, such as ["a + b = 1"], and a penalty on the coefficients' squares.
+    weighted, weights        Whether S_r has weights, or their column or formula.
+    sigma, loss, errors      Error bars, a robust loss or "ar1", as for `fit`.
+    subject_to, ridge        Linear constraints, such as ["a + b = 1", "a >= 0"], and a penalty on the squares.
     at                       Where to use the fit, as in {"x": 3.5}.
     round, figures           Round as by hand, to decimal places or to significant figures.
     notation                 "engineering" or "statistics".
     steps                    The steps to show, as in "2-4" or [1, 5].
     search                   Where the Gauss–Newton method starts, as in {"a": 1, "b": 0.5}.
 
-    `coefficients`, `constants`, `variables` and the options for reading data are those of `fit`.
+    `coefficients`, `constants`, `variables`, `levels` and the options for reading data are those of `fit`.
     """
     from lsqsym.api import lesson_plans
     from lsqsym.lesson.outline import document
 
     spec = LessonSpec(**{name: options.pop(name) for name in _OWN if name in options})
     spec.check(model, data)
-    declared = {name: options.pop(name, None) for name in _AS_FOR_FIT} | {"weights": spec.weights}
+    declared = {name: options.pop(name, None) for name in _AS_FOR_FIT}
+    declared |= {name: getattr(spec, name) for name in ("weights", "sigma", "loss", "errors")}
     reading, wanted = read_options(options, _OWN + _AS_FOR_FIT), spec.wanted_steps
     if model is None:
         return Lesson(document(lesson_plans.of_family(spec), wanted))
@@ -58,13 +69,15 @@ def explain(model: Model | str | None = None, data: Any = None, **options: Any) 
 
 
 @notebook_html.register
-def _(subject: Model | Derivation | Lesson) -> str:
+def _(subject: Model | Derivation | Lesson) -> str | None:
     from lsqsym.lesson import maths, restrictions, system
     from lsqsym.lesson.problem import S_R, Problem
     from lsqsym.render.markup import html
 
     if isinstance(subject, Lesson):
         return html(subject.document, whole_page=False)
+    if isinstance(subject, Model) and (subject.is_local or subject.bounds):
+        return None
     p = Problem.of_model(Derivation(subject) if isinstance(subject, Model) else subject)
     added = restrictions.objective(p) if p.restricted else ()
     more = () if isinstance(subject, Model) else (equations(maths.equal(S_R, p.s_r())), *added, *system.collected(p))
