@@ -6,6 +6,7 @@ import subprocess
 import sys
 from base64 import b64decode
 from html.parser import HTMLParser
+from xml.etree import ElementTree
 
 import pytest
 from fontTools.ttLib import TTFont
@@ -13,8 +14,10 @@ from fontTools.ttLib import TTFont
 import lsqsym
 from lsqsym.errors import LsqError
 from lsqsym.lesson import maths
-from lsqsym.lesson.document import Document, Section, Table, annotated, equations, prose
+from lsqsym.lesson.document import Document, Plot, Section, Series, Table, annotated, equations, prose
+from lsqsym.lesson.maths import word
 from lsqsym.render import render, terminal
+from lsqsym.render.svg import svg
 
 X, Y = [1, 2, 3, 4, 5, 7, 8, 9, 11], [2, 3, 5, 4, 8, 9, 7, 12, 11]
 
@@ -209,3 +212,17 @@ def test_a_page_carries_a_mathematics_font():
     font = TTFont(io.BytesIO(b64decode(re.search(r"font/woff;base64,(.*?)\)", page)[1])))
     shown = "".join(re.findall(r"<m[ion][^>]*>([^<]*)<", page)) + "𝑎ℎ𝜎𝑦"
     assert font["MATH"].table.MathGlyphInfo and {*map(ord, shown)} <= {*font.getBestCmap()}
+
+
+@pytest.mark.parametrize(
+    "values", [(0, 0, 0), (1.7e9, 1.7e9 + 1, 1.7e9 + 2), (-1.7e308, 0, 1.7e308), (0, 1e-320, 2e-320), (1, 1 + 2e-16, 1)]
+)
+def test_a_plot_is_well_formed_at_any_scale(values):
+    line = Series("line", (*values, values[0]), (*values, float("nan")))
+    drawn = ElementTree.fromstring(svg(Plot((Series("points", values, values), line), (), (word("<x>"), word("$y$")))))
+    places = [
+        float(each) for path in drawn.findall("{*}path") for each in re.findall(r"-?[\d.]+|nan|inf", path.get("d"))
+    ]
+    assert all(-5 <= place <= 560 for place in places)
+    labels = ["".join(text.itertext()) for text in drawn.findall("{*}text")]
+    assert labels[-2:] == ["<x>", "$y$"] and all(labels.count(each) <= 2 for each in labels)

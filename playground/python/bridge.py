@@ -75,10 +75,11 @@ def lesson(model: str, table: Cells, route: str) -> Json:
 
 
 def code(model: str, names: list[str], target: str) -> Json:
-    made = generated(_read(model, names), target, check=target in _CHECKED_IN_PYTHON)
+    table = "data" if target == "sql" else None
+    made = generated(_read(model, names), target, check=target in _CHECKED_IN_PYTHON, table=table)
     file = "fit" + (".mjs" if target == "js" else target_named(target).SUFFIXES[0])
-    checks, command = [*map(str, made.agreements)], _command("generate", model, "--target", target, "-o", file)
-    return {"source": made.source, "file": file, "checks": checks, "command": command}
+    command = _command("generate", model, "--target", target, "-o", file)
+    return {"source": made.source, "file": file, "checks": [*map(str, made.agreements)], "command": command}
 
 
 def exercise(model: str, names: list[str], seed: int) -> Json:
@@ -115,7 +116,7 @@ def read(base64: str) -> Json:
         for name, cells in zip(table.names, columns, strict=True):
             with suppress(LsqError):  # Text and dates stay as they are.
                 if "," in "".join(cells):
-                    cells[:] = [f"{value:.15g}" for value in table.read_with_gaps([name], {})[name]]
+                    cells[:] = [f"{value:.15g}".replace("nan", "") for value in table.read_with_gaps([name], {})[name]]
     return {"names": table.names, "rows": [*zip(*columns, strict=True)]}
 
 

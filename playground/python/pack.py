@@ -7,6 +7,7 @@ import json
 import marshal
 import os
 import sys
+import warnings
 from collections.abc import Iterable, Iterator
 from fnmatch import fnmatch
 from importlib import import_module
@@ -27,6 +28,7 @@ USED_EVEN_SO = """
     rich/__init__.py rich/_extension.py rich/cells.py rich/_unicode_data/*.py
     sympy/physics/__init__.py sympy/physics/matrices.py sympy/physics/units/[!t]*.py
 """.split()  # noqa: SIM905
+AS_WRITTEN = ("lsqsym/*", "_pyodide/*", "pyodide/*")
 NATIVE = ("*.so", "*.pyd")
 
 
@@ -41,28 +43,29 @@ def matches(name: str, patterns: Iterable[str]) -> bool:
     return any(fnmatch(name, pattern) for pattern in patterns)
 
 
-def compiled(files: Files, *, optimize: int = 2) -> Iterator[tuple[str, bytes]]:
-    """Bytecode in place of source. Level 2 drops docstrings, which are a third of SymPy."""
+def compiled(files: Files) -> Iterator[tuple[str, bytes]]:
+    """Bytecode in place of source. Level 2 drops the docstrings and assertions."""
     for name, content in files:
         if name.endswith(".py"):
-            code = compile(content, name, "exec", dont_inherit=True, optimize=optimize)
+            code = compile(content, name, "exec", dont_inherit=True, optimize=0 if matches(name, AS_WRITTEN) else 2)
             yield f"{name}c", MAGIC_NUMBER + bytes(12) + marshal.dumps(code)
         else:
             yield name, content
 
 
 def write(archive: str, files: Files) -> None:
-    with ZipFile(WORK / archive, "w", ZIP_DEFLATED) as target:
+    with ZipFile(WORK / archive, "w", ZIP_DEFLATED, compresslevel=9) as target:
         for name, content in files:
             target.writestr(name, content)
 
 
 def libraries() -> None:
     """Pure Python joins the standard library, which is imported straight from its archive. NumPy must be unpacked."""
+    warnings.simplefilter("ignore", SyntaxWarning)  # About other people's code.
     with ZipFile(PROJECT / "playground/node_modules/pyodide/python_stdlib.zip") as source:
         standard = [(name, source.read(name)) for name in source.namelist() if not name.endswith("/")]
     pure = [(name, content) for name, content in files_in(WORK / "packages/pure") if not matches(name, NATIVE)]
-    write("python.zip", [*compiled(standard, optimize=0), *compiled(pure)])
+    write("python.zip", compiled([*standard, *pure]))
     write("numpy.zip", compiled(files_in(WORK / "packages/wasm")))
 
 
@@ -71,7 +74,7 @@ def lsqsym() -> None:
     sources = [*files_in(PROJECT / "lsqsym", "lsqsym/"), *files_in(PROJECT / "templates", "lsqsym/templates/")]
     sources += [each for each in files_in(PROJECT / "playground/python") if each[0] in ("bridge.py", "scene.py")]
     copied = [each for each in sources if each[0].startswith("lsqsym/runtime/")]  # Into generated code.
-    files = [*compiled(sources, optimize=0), *copied]
+    files = [*compiled(sources), *copied]
     write("lsqsym.zip", files)
     for archive in "numpy.zip", "lsqsym.zip":
         with ZipFile(WORK / archive) as packed:

@@ -15,8 +15,9 @@ const inputAt = (row: number, column: number) => grid.rows[row - first + 1]?.que
 function cell(cells: string[], row: number, column: number) {
   const ariaLabel = row < 0 ? `Name of column ${column + 1}` : `${state.table.names[column]}, row ${row + 1}`;
   const input = element("input", { value: cells[column] ?? "", ariaLabel, spellcheck: false, autocapitalize: "off" });
+  input.size = Math.max(2, Math.min(input.value.length, 14));
   input.oninput = () => {
-    cells[column] = input.value;
+    (state.table.rows[row] ?? state.table.names)[column] = input.value;
     drawn = content();
     change();
   };

@@ -12,6 +12,7 @@ const field = byId<HTMLInputElement>("model");
 field.oninput = () => change({ model: field.value });
 onChange(() => {
   if (field.value !== state.model) field.value = state.model;
+  field.classList.toggle("long", state.model.length > 36);
 });
 
 /** The model of the last good fit, and its JavaScript if that agreed with Python. */

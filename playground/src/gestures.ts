@@ -12,19 +12,19 @@ const KEY_STEP = 6;
 const squares = byId<HTMLInputElement>("squares");
 let picture: Picture | undefined;
 let chosen = -1;
-let dragged: { offset: [number, number]; hasMoved: boolean } | undefined;
+let grip: [number, number] | undefined; // During a drag, from the pointer to the point.
 let wasOnPoint = false;
-let keepsAxes = false;
 
-export const isDragging = () => dragged !== undefined;
+export const isDragging = () => grip !== undefined;
 
 export function showPicture(next: Picture) {
+  const labels = ({ scene }: Picture) => `${scene.xLabel} ${scene.yLabel}`;
+  const hasSamePoints = picture?.isEditable === true && labels(picture) === labels(next);
   picture = next;
-  frame(next.scene, keepsAxes);
-  if (!keepsAxes) chosen = -1;
-  keepsAxes = false;
+  frame(next.scene, hasSamePoints);
+  if (!hasSamePoints) [chosen, grip] = [-1, undefined];
   const when = next.followsAtOnce ? "Drag a point" : "Drag a point and drop it";
-  say("hint", `${when}, or click to add one.`);
+  if (chosen < 0) say("hint", `${when}, or click to add one.`);
   redraw();
 }
 
@@ -48,11 +48,6 @@ function moveChosen(x: number | undefined, y: number | undefined) {
   redraw();
 }
 
-function commit() {
-  keepsAxes = true;
-  change();
-}
-
 function nearest(x: number, y: number) {
   let best = { row: -1, distance: Infinity };
   for (const row of picture?.rows() ?? []) {
@@ -68,7 +63,7 @@ function add(x = canvas.clientWidth / 2, y = canvas.clientHeight / 3) {
   if (!edited || row < 0) return;
   chosen = edited.duplicate(row);
   moveChosen(x, y);
-  commit();
+  change();
 }
 
 function deleteChosen() {
@@ -77,7 +72,7 @@ function deleteChosen() {
   edited.delete(chosen);
   chosen = -1;
   redraw();
-  commit();
+  change();
 }
 
 function chooseNeighbour({ scene }: Picture, rows: number[], direction: number) {
@@ -91,23 +86,19 @@ canvas.onpointerdown = ({ offsetX, offsetY, pointerId, button }) => {
   wasOnPoint = distance <= REACH;
   if (button || !wasOnPoint || !picture || !editable()) return;
   const [x, y] = placeOf(picture.scene, row);
-  [chosen, dragged] = [row, { offset: [x - offsetX, y - offsetY], hasMoved: false }];
+  [chosen, grip] = [row, [x - offsetX, y - offsetY]];
   canvas.setPointerCapture(pointerId);
   hold(true);
   redraw();
 };
 
 canvas.onpointermove = ({ offsetX, offsetY }) => {
-  if (dragged) {
-    dragged.hasMoved = true;
-    moveChosen(offsetX + dragged.offset[0], offsetY + dragged.offset[1]);
-  } else canvas.classList.toggle("on-point", nearest(offsetX, offsetY).distance <= REACH);
+  if (grip) moveChosen(offsetX + grip[0], offsetY + grip[1]);
+  else canvas.classList.toggle("on-point", nearest(offsetX, offsetY).distance <= REACH);
 };
 
 canvas.onlostpointercapture = () => {
-  if (!dragged) return;
-  keepsAxes ||= dragged.hasMoved;
-  dragged = undefined;
+  grip = undefined;
   change();
 };
 
@@ -116,7 +107,7 @@ canvas.onclick = ({ offsetX, offsetY }) => {
 };
 
 // A finger on a point drags it. Anywhere else, it scrolls the page.
-canvas.addEventListener("touchstart", (event) => dragged && event.preventDefault(), { passive: false });
+canvas.addEventListener("touchstart", (event) => grip && event.preventDefault(), { passive: false });
 
 canvas.onkeydown = (event) => {
   const edited = editable();
@@ -130,7 +121,7 @@ canvas.onkeydown = (event) => {
   else {
     const [x, y] = placeOf(edited.scene, chosen);
     moveChosen(right && x + right * KEY_STEP, down && y + down * KEY_STEP);
-    commit();
+    change();
   }
   event.preventDefault();
   const { x, y } = edited.scene;

@@ -29,6 +29,6 @@ export function showNumbers(numbers: Numbers | undefined) {
     );
   byId("estimates").replaceChildren(...names.map(row));
   say("s-r", shown(numbers?.sR, 6));
-  say("r2", shown(numbers?.r2, 4));
+  say("r2", shown(numbers?.r2, 6));
   say("n", String(numbers?.n ?? ""));
 }

@@ -1,0 +1,105 @@
+"""The playground's Python side, under the ordinary Python."""
+
+import json
+import math
+import subprocess
+import sys
+from base64 import b64encode
+
+import bridge
+import pytest
+from conftest import ROOT
+
+LINE = "y = a + b*x"
+EXAMPLES = json.loads((ROOT / "playground/src/examples.json").read_text("utf-8"))
+
+
+def cells(text):
+    names, *rows = (row.split(",") for row in text.split(";"))
+    return {"names": names, "rows": rows}
+
+
+def ask(job, **request):
+    return json.loads(bridge.answer(job, json.dumps(request)))
+
+
+def read(text, encoding="utf-8"):
+    return ask("read", base64=b64encode(text.encode(encoding)).decode())
+
+
+def test_a_fit_keeps_each_row_in_its_place():
+    found = ask("fit", model=LINE, table=cells("Y,x;2,1;,5;3,2;7,3"))
+    assert found["numbers"]["coefficients"] == pytest.approx([-1, 2.5]) and found["numbers"]["n"] == 3
+    assert found["scene"]["y"] == [2, None, 3, 7] and found["scene"]["fitted"][2] == pytest.approx(4)
+    assert (found["scene"]["across"], found["scene"]["up"]) == (
+        {"variable": 0, "column": 1},
+        {"variable": 1, "column": 0},
+    )
+
+
+def test_dates_stay_put_and_a_left_side_is_undone():
+    scene = ask("fit", model="log(y) = a + b*t", table=cells("t,y;2024-01-01,1;2024-01-03,3;2024-01-04,4"))["scene"]
+    assert scene["x"] == [0, 2, 3] and scene["across"] is None and "days" in scene["xLabel"]
+    assert scene["y"][1] == pytest.approx(math.log(3)) and "Math.exp(height)" in scene["undo"]
+
+
+@pytest.mark.parametrize("model", ["y = a", "1 = a*x^2 + b*y^2", "y = a*log(x)", "y = [spline(x, 4)]", "x*y = a + b*x"])
+def test_any_model_has_a_scene(model):
+    scene = ask("fit", model=model, table=cells("x,y;0.1,2;2,3;3,7;4,6;5,9"))["scene"]
+    assert None not in scene["x"] + scene["y"] + scene["fitted"]
+
+
+def test_a_mistake_names_its_cell():
+    found = ask("fit", model=LINE, table=cells("x,y;1,2;2,oops;3,7"))
+    assert (found["row"], found["column"]) == (1, "y") and "'oops' is not a number" in found["mistake"]
+    assert ask("fit", model="y = a + * x", table=cells("x,y;1,2"))["mistake"].endswith("^")
+    assert "Two columns" in ask("fit", model=LINE, table=cells("x,x;1,2"))["mistake"]
+
+
+def test_a_lesson_gives_its_system_and_suits_its_route_to_the_model():
+    found = ask("lesson", model=LINE, table=cells("x,y;1,2;2,3;3,7"), route="gauss-newton")
+    assert "calculus" in found["routes"] and "<mn>14</mn>" in found["system"] and "<style" not in found["html"]
+    assert ask("lesson", model=LINE, table=cells("u,v"), route="matrix")["system"] == ""
+
+
+@pytest.mark.parametrize("model", [LINE, "y = a*exp(b*x)"])
+def test_answers_are_marked_by_the_key(model):
+    setter = bridge.Setter(bridge.Model(model), None)
+    a, b = map(float, setter.answers(setter.different(3, 1)[0]))
+
+    def marks(*answers):
+        return ask("mark", model=model, names=[], seed=3, answers=answers)["verdicts"]
+
+    assert marks(f"{a:.3g}", f"({2 * b})/2") == ["right", "right"]
+    assert marks(str(a + abs(a) / 50 + 0.01), " ") == ["not right", "unanswered"]
+    assert marks("__import__('os')", "b") == ["not a number"] * 2
+
+
+def test_files_are_read_in_their_dialect():
+    found = read("# A note\nGröße;y;site\n1,500;2;a,b\n2,25;;c\n3;4;c\n", "cp1252")
+    assert found == {"names": ["Größe", "y", "site"], "rows": [["1.5", "2", "a,b"], ["2.25", "", "c"], ["3", "4", "c"]]}
+    assert "mistake" in read("") and "20,000 rows" in read("x,y\n" + "1,2\n" * 20_001)["mistake"]
+
+
+def test_no_job_needs_a_heavy_library():
+    """An import of one fails here, as it does in the browser."""
+    requests = [("read", {"base64": b64encode(b"x,y\n" + b"1.23456789,2.3456789\n" * 10_000).decode()})]
+    for example in EXAMPLES:
+        given = {"model": example["model"], "table": cells(example["table"])}
+        requests += [("fit", given), ("lesson", given | {"route": ""})]
+    given = {"model": LINE, "names": ["x", "y"]}
+    requests += [("lesson", {"model": LINE, "table": cells(EXAMPLES[0]["table"]), "route": "all"})]
+    requests += [("exercise", given | {"seed": 1}), ("mark", given | {"seed": 1, "answers": ["1", "2"]})]
+    requests += [("code", given | {"target": target}) for target in ("numpy", "numba", "c", "js", "sql")]
+    requests += [("read", {"base64": b64encode(b"PAR1 and so on").decode()})]
+    code = """
+import json, sys
+sys.modules.update(dict.fromkeys("scipy matplotlib polars pyarrow numba narwhals fontTools".split()))
+import bridge
+answers = [json.loads(bridge.answer(job, json.dumps(each))) for job, each in json.load(sys.stdin)]
+print(json.dumps([each.get("mistake") for each in answers]))
+"""
+    options = {"input": json.dumps(requests), "cwd": ROOT / "playground/python", "text": True}
+    *mistakes, last = json.loads(subprocess.check_output([sys.executable, "-c", code], **options))
+    assert not [*filter(None, mistakes)]
+    assert "needs PyArrow" in last and "lsqsym fit" in last
