@@ -1,7 +1,5 @@
 """A category's cells → the number of each one's level."""
 
-import re
-import unicodedata
 from collections.abc import Collection, Mapping, Sequence
 from decimal import Decimal
 from itertools import compress, count, repeat
@@ -12,13 +10,14 @@ from numpy.typing import NDArray
 
 from lsqsym.errors import LsqError, suggestion
 from lsqsym.forking import polars_works
+from lsqsym.runtime.levels import NUMERAL
+from lsqsym.runtime.levels import label_of as label_of
 from lsqsym.tables.memory import is_pandas, is_polars, plain_cells
 from lsqsym.tables.numerals import MISSING
 from lsqsym.tables.source import Place
 
 MOST_LEVELS = 1_000_000
 _DOUBTFUL = MISSING - {"none"}  # NA may be North America, and none is a treatment.
-_NUMBER = re.compile(r"-?\d+(\.\d+)?")
 
 Categories = Mapping[str, Sequence[str] | None]  # Each one's levels, where they are settled.
 
@@ -26,18 +25,6 @@ Categories = Mapping[str, Sequence[str] | None]  # Each one's levels, where they
 def key_of(category: str) -> str:
     """Where its level numbers stand among the columns that were read. A comparison may also need it as a number."""
     return f"`{category}"
-
-
-def label_of(cell: Any) -> str:
-    """The same for a whole number however it is stored. Empty for a missing value."""
-    if cell is None or cell != cell:
-        return ""
-    if isinstance(cell, float) and cell.is_integer():
-        return str(int(cell))
-    text = unicodedata.normalize("NFC", str(cell).strip())
-    if _NUMBER.fullmatch(number := text.replace(",", ".")):
-        return number.removesuffix(".0")
-    return text.lower() if text.lower() in ("true", "false") else text
 
 
 class LevelReader:
@@ -86,7 +73,7 @@ class LevelReader:
             raise LsqError(
                 f"Column {self._name} holds text in another encoding than the file's start. Give --encoding."
             )
-        words = {label for label in labels if not _NUMBER.fullmatch(label)} - self._markers
+        words = {label for label in labels if not NUMERAL.fullmatch(label)} - self._markers
         doubtful = {word for word in words if word.lower() in _DOUBTFUL} - self.numbers.keys()
         if doubtful == words and len(words) < len({*labels} - self._markers):  # Among numbers, they are no levels.
             return words
@@ -100,7 +87,7 @@ class LevelReader:
     def _query_spellings(self, labels: Sequence[str]) -> None:
         first: dict[Any, str] = {}
         for label in labels:
-            meaning = Decimal(label) if _NUMBER.fullmatch(label) else label.casefold() if len(label) > 2 else label
+            meaning = Decimal(label) if NUMERAL.fullmatch(label) else label.casefold() if len(label) > 2 else label
             if first.setdefault(meaning, label) != label:
                 raise LsqError(
                     f"Column {self._name} has both {first[meaning]} and {label}. Spell one level one way or, if they "

@@ -7,11 +7,13 @@ from lsqsym.algebra.names import label
 from lsqsym.codegen import rounding
 from lsqsym.codegen.plan import Factor, Plan
 from lsqsym.codegen.sql.printing import SqlPrinter, double
+from lsqsym.model.local import BSpline, pieces_of
 
 # An expression and its name.
 Columns = list[tuple[str, str]]
 
 _DECADES = 100  # A term may be this far from 1, which leaves room for its square and a weight.
+_OF_CUBIC = 24  # Roundings, of parts that add up to several times a B-spline's height.
 
 
 class Measured:
@@ -28,6 +30,8 @@ class Measured:
             return
         causes = rounding.from_inputs, rounding.from_evaluation, rounding.from_arithmetic
         error = sp.Add(*(cause(expression) for cause in causes))
+        if isinstance(expression, BSpline):  # As a polynomial, it cancels where it nears zero.
+            error += _OF_CUBIC * (1 + rounding.size(expression))
         self.error, self.error_value = code.fresh(f"error_{stem}"), f"coalesce({code.plain(error)}, 0)"
         if expression.is_number:
             self.value = double(self.value)
@@ -41,6 +45,11 @@ class Measured:
 class Rows:
     def __init__(self, plan: Plan, code: SqlPrinter, weighted: bool) -> None:
         self.plan, self.code, self.times = plan, code, "weight * " if weighted else ""
+        self.bsplines: Columns = []
+        for factor in (each for each in plan.factors if isinstance(each.expression, BSpline)):
+            member, name = factor.expression, code.fresh(f"spline_{label(factor.symbol)}")
+            code.alias(member, name)
+            self.bsplines.append((code.cubics(member.args[1], "", member.args[2:], pieces_of(member)), name))
         self.factors = [
             Measured(factor, max(sum(each) for each in plan.monomials if each[k]), code)
             for k, factor in enumerate(plan.factors)
