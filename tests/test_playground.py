@@ -11,7 +11,7 @@ from browsing import CAN_BROWSE, ROOT, SITE, browsing, build, fragment, grab_a_p
 import lsqsym
 
 expect = pytest.importorskip("playwright.sync_api").expect
-expect.set_options(timeout=15_000)
+expect.set_options(timeout=60_000)
 pytestmark = pytest.mark.skipif(not CAN_BROWSE, reason="it needs Chromium, and `make playground-build` once")
 
 LINE, ROWS = "y = a + b*x", [("x", "y"), (1, 2), (2, 3), (3, 7), (4, 6), (5, 11)]

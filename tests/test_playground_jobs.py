@@ -75,6 +75,11 @@ def test_answers_are_marked_by_the_key(model):
     assert marks("__import__('os')", "b") == ["not a number"] * 2
 
 
+def test_code_takes_its_levels_from_the_table():
+    found = ask("code", model="y = a[site]", table=cells("site,y;north,1;south,2;north,3"), target="numpy")
+    assert "south" in found["source"] and found["checks"]
+
+
 def test_files_are_read_in_their_dialect():
     found = read("# A note\nGröße;y;site\n1,500;2;a,b\n2,25;;c\n3;4;c\n", "cp1252")
     assert found == {"names": ["Größe", "y", "site"], "rows": [["1.5", "2", "a,b"], ["2.25", "", "c"], ["3", "4", "c"]]}
@@ -90,7 +95,10 @@ def test_no_job_needs_a_heavy_library():
     given = {"model": LINE, "names": ["x", "y"]}
     requests += [("lesson", {"model": LINE, "table": cells(EXAMPLES[0]["table"]), "route": "all"})]
     requests += [("exercise", given | {"seed": 1}), ("mark", given | {"seed": 1, "answers": ["1", "2"]})]
-    requests += [("code", given | {"target": target}) for target in ("numpy", "numba", "c", "js", "sql")]
+    requests += [
+        ("code", {"model": LINE, "table": cells("x,y"), "target": target})
+        for target in ("numpy", "numba", "c", "js", "sql")
+    ]
     requests += [("read", {"base64": b64encode(b"PAR1 and so on").decode()})]
     code = """
 import json, sys

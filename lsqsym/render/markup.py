@@ -3,6 +3,7 @@
 import hashlib
 import re
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from functools import cache
 from itertools import count
 from math import isfinite
@@ -13,7 +14,7 @@ from lsqsym.codegen.cache import TemplateCache
 from lsqsym.lesson.document import Block, Document, Inline, Plot, Section, Series
 from lsqsym.lesson.maths import Chain, Math, Number
 from lsqsym.render import tex_maths, text_plots
-from lsqsym.render.layout import COLUMN, TYPESET
+from lsqsym.render.layout import COLUMN, TYPESET, Page
 from lsqsym.render.mathml import mathml, text_of
 from lsqsym.render.svg import svg
 from lsqsym.render.text_maths import Characters
@@ -47,14 +48,16 @@ def html(document: Document, *, whole_page: bool = True) -> str:
     return page.replace("</style>", f"{font_face(page)}</style>", 1)
 
 
-def html_parts(document: Document) -> tuple[str, str]:
-    """The style sheet and the element, for a site that serves the first and the font as files."""
-    style, _, element = _html("fragment.html", document).removeprefix("<style>").partition("</style>")
+def html_parts(document: Document, width: float = TYPESET.width) -> tuple[str, str]:
+    """The style sheet and the element, for a site that serves the first and the font as files. `width` is in ems."""
+    style, _, element = (
+        _html("fragment.html", document, replace(TYPESET, width=width)).removeprefix("<style>").partition("</style>")
+    )
     return style, element
 
 
-def _html(template: str, document: Document) -> str:
-    return _render(template, document, text_of, mathml, mathml=mathml, svg=svg)
+def _html(template: str, document: Document, page: Page = TYPESET) -> str:
+    return _render(template, document, text_of, mathml, mathml=mathml, svg=svg, page=page)
 
 
 def _render(

@@ -7,6 +7,7 @@ from base64 import b64decode
 from collections.abc import Callable
 from contextlib import chdir, suppress
 from fractions import Fraction
+from functools import lru_cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, TypedDict
@@ -19,6 +20,7 @@ from lsqsym.api.code import generated
 from lsqsym.api.exercise_sets import Setter
 from lsqsym.api.lesson_rows import given_number
 from lsqsym.api.lesson_spec import CURVED_ROUTES, LINEAR_ROUTES
+from lsqsym.codegen.check import CheckError
 from lsqsym.codegen.search import model_and_search
 from lsqsym.codegen.targets import target_named
 from lsqsym.fitting.result import plain
@@ -71,15 +73,23 @@ def lesson(model: str, table: Cells, route: str) -> Json:
     read = model_and_search(model, None, table["names"] if columns else None)[0]
     routes = CURVED_ROUTES if read.searched else LINEAR_ROUTES
     document = lsqsym.explain(model, columns, route=route if route in routes else None).document
-    return {"html": _html(*document.blocks), "system": _html(*_system(document.blocks)), "routes": routes}
+    return {"html": _html(*document.blocks), "system": _html(*_system(document.blocks), width=44), "routes": routes}
 
 
-def code(model: str, names: list[str], target: str) -> Json:
+def code(model: str, table: Cells, target: str) -> Json:
+    read = _read(model, table["names"])
+    if not (read.is_local and table["rows"]):
+        return _code(read, target)
+    result = lsqsym.fit(model, _columns(table))  # The data gives the levels and the knots.
+    return _code(result.model, target, *((name, tuple(labels)) for name, labels in result.levels.items()))
+
+
+@lru_cache(maxsize=16)  # A changed cell seldom changes the code.
+def _code(model: Model, target: str, *levels: tuple[str, tuple[str, ...]]) -> Json:
     table = "data" if target == "sql" else None
-    made = generated(_read(model, names), target, check=target in _CHECKED_IN_PYTHON, table=table)
+    made = generated(model, target, check=target in _CHECKED_IN_PYTHON, table=table, levels=dict(levels))
     file = "fit" + (".mjs" if target == "js" else target_named(target).SUFFIXES[0])
-    command = _command("generate", model, "--target", target, "-o", file)
-    return {"source": made.source, "file": file, "checks": [*map(str, made.agreements)], "command": command}
+    return {"source": made.source, "file": file, "checks": [*map(str, made.agreements)]}
 
 
 def exercise(model: str, names: list[str], seed: int) -> Json:
@@ -128,6 +138,8 @@ def answer(job: str, request: str) -> str:
     given = json.loads(request)
     try:
         return json.dumps(plain(_JOBS[job](**given)))
+    except CheckError as error:
+        message = f"{error} In a browser NumPy adds less exactly, for want of BLAS. Try `lsqsym generate`."
     except LsqError as error:
         message = str(error)
     except ModuleNotFoundError as error:
@@ -165,8 +177,9 @@ def _system(blocks: tuple[Block, ...]) -> list[Block]:
     return []
 
 
-def _html(*blocks: Block) -> str:
-    return html_parts(Document("", blocks))[1] if blocks else ""
+def _html(*blocks: Block, width: int = 31) -> str:
+    """`width` is that of the panel, in ems."""
+    return html_parts(Document("", blocks), width)[1] if blocks else ""
 
 
 def _command(*words: str) -> str:

@@ -45,7 +45,7 @@ export interface Answers {
   lesson: { html: string; system: string; routes: string[] };
   exercise: { sheet: string; key: string; unknowns: string[] };
   mark: { verdicts: string[] };
-  code: { source: string; file: string; checks: string[]; command: string };
+  code: { source: string; file: string; checks: string[] };
   read: Table;
 }
 

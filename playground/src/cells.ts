@@ -15,7 +15,7 @@ const inputAt = (row: number, column: number) => grid.rows[row - first + 1]?.que
 function cell(cells: string[], row: number, column: number) {
   const ariaLabel = row < 0 ? `Name of column ${column + 1}` : `${state.table.names[column]}, row ${row + 1}`;
   const input = element("input", { value: cells[column] ?? "", ariaLabel, spellcheck: false, autocapitalize: "off" });
-  input.size = Math.max(2, Math.min(input.value.length, 14));
+  input.style.width = `${Math.min(Math.max(input.value.length, 3), 14) + 1.2}ch`;
   input.oninput = () => {
     (state.table.rows[row] ?? state.table.names)[column] = input.value;
     drawn = content();

@@ -1,7 +1,7 @@
 // The generated code, and whether it was checked here.
 
 import type { Answers } from "./answers";
-import { byId, copyOnClick, download, element, say } from "./dom";
+import { byId, copyOnClick, download, say } from "./dom";
 import { lastFit } from "./fit";
 import type { Panel } from "./refresh";
 import { change, onChange, state } from "./state";
@@ -10,24 +10,22 @@ const target = byId<HTMLSelectElement>("target");
 const NEEDS: Record<string, string> = { c: "a C compiler", numba: "Numba", js: "a table that fits the model" };
 let shown: Answers["code"] | undefined;
 
-function verdict({ source, checks, command }: Answers["code"], isChecked: boolean): (Node | string)[] {
+function verdict({ source, checks }: Answers["code"], isChecked: boolean): string {
   if (!isChecked) {
-    const reason = `Not checked in this browser: that needs ${NEEDS[state.target]}. To check it, run `;
-    return [reason, element("code", {}, command)];
+    return `Not checked in this browser: that needs ${NEEDS[state.target]}. The command in its opening comment checks it.`;
   }
   const how = source === lastFit.checkedSource ? "its fit of your table agrees with Python's" : checks[0];
-  return [`Checked in this browser: ${how}${checks.length > 1 ? `, and ${checks.length - 1} more samples pass` : ""}.`];
+  return `Checked in this browser: ${how}${checks.length > 1 ? `, and ${checks.length - 1} more samples pass` : ""}.`;
 }
 
 export const codePanel: Panel<"code"> = {
   job: "code",
-  request: () =>
-    state.view === "code" ? { model: state.model, names: state.table.names, target: state.target } : undefined,
+  request: () => (state.view === "code" ? { model: state.model, table: state.table, target: state.target } : undefined),
   show(answer) {
     shown = answer;
     say("code", answer.source);
     const isChecked = answer.checks.length > 0 || answer.source === lastFit.checkedSource;
-    byId("checked").replaceChildren(...verdict(answer, isChecked));
+    say("checked", verdict(answer, isChecked));
     byId("checked").className = isChecked ? "right" : "";
   },
   complain(mistake) {

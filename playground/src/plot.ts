@@ -45,7 +45,7 @@ export function draw(scene: Scene, { chosen = -1, isFitted = true, withSquares =
   for (const row of scene.y.keys()) {
     const [x, y] = placeOf(scene, row);
     if (isCrowded) pen.fillRect(x - 1.5, y - 1.5, 3, 3);
-    else circle(x, y, 0.42 * em, "fill");
+    else circle(x, y, (scene.y.length > 30 ? 0.22 : 0.42) * em, "fill");
     if (row === chosen) circle(x, y, 0.85 * em, "stroke");
   }
 }
