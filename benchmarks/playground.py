@@ -52,10 +52,11 @@ def settle(page):
     time.sleep(2)
 
 
-def drag(page, noise):
+def drag(page):
     xs = [k / 100 for k in range(1000)]
-    rows = [(x, round(1 + x * (2 + x * (x * 0.03 - 0.5)) + noise * math.sin(1e4 * x * x), 9)) for x in xs]
+    rows = [(x, round(1 + x * (2 + x * (x * 0.03 - 0.5)) + 0.5 * math.sin(1e4 * x * x), 9)) for x in xs]
     page.evaluate("(hash) => { location.hash = hash; }", fragment("y = [poly(x, 3)]", [("x", "y"), *rows]))
+    page.locator("#n", has_text="1000").wait_for()
     settle(page)
     x, y = grab_a_point(page)
     page.mouse.down()
@@ -80,7 +81,7 @@ def rows(browser, address):
         "The first example is shown": [each["shown"] for each in starts],
         "Python is live, and has made its first lesson and fit": [each["live"] for each in starts],
         "From a changed model to its lesson": lessons,
-        "Refit and redraw, dragging one of 1,000 points of a cubic": drag(page, 0.5),
+        "Refit and redraw, dragging one of 1,000 points of a cubic": drag(page),
     }.items():
         yield work, shown(median(times)), shown(max(times))
     size = sum(len(gzip.compress(path.read_bytes(), 6)) for path in SITE.iterdir())

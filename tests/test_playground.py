@@ -113,7 +113,7 @@ def test_a_phone_can_drag_in_the_dark(visit):
     assert_fits_its_table(page)
 
 
-@pytest.mark.parametrize("model", [LINE, "log(y) = c + d*x"])
+@pytest.mark.parametrize("model", [LINE, "log(y) = c + d*log(x - 0.9)", "y = [spline(x, [0, 9])]"])
 def test_the_sums_follow_the_drop(page, model):
     page.fill("#model", model)
     expect(page.locator("#fit-command")).to_contain_text(model)

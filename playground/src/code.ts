@@ -7,7 +7,11 @@ import type { Panel } from "./refresh";
 import { change, onChange, state } from "./state";
 
 const target = byId<HTMLSelectElement>("target");
-const NEEDS: Record<string, string> = { c: "a C compiler", numba: "Numba", js: "a table that fits the model" };
+const NEEDS: Record<string, string> = {
+  c: "a C compiler",
+  numba: "Numba",
+  js: "Node, or a fit of your table with no category",
+};
 let shown: Answers["code"] | undefined;
 
 function verdict({ source, checks }: Answers["code"], isChecked: boolean): string {
