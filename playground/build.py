@@ -12,7 +12,7 @@ from lsqsym.render.font import font_file
 from lsqsym.render.markup import html_parts
 
 HERE = Path(__file__).resolve().parent
-SITE, WORK = HERE.parent / "build/playground", HERE.parent / "build/playground-parts"
+SITE, PARTS = HERE.parent / "build/playground", HERE.parent / "build/playground-parts"
 PYODIDE = HERE / "node_modules/pyodide"
 ARCHIVES = ("python.zip", "numpy.zip", "lsqsym.zip")
 # Latin, Greek, punctuation, the letter-like signs and operators, and the bold alphabets.
@@ -29,18 +29,18 @@ def install_packages() -> None:
     numpy = next(pin for pin in pins if pin.startswith("numpy=="))
     wasm = ["--platform", f"pyemscripten_{runtime['abi_version']}_wasm32", "--python-version", runtime["python"]]
     pip = [sys.executable, "-m", "pip", "install", "--quiet", "--no-deps", "--no-compile", "--only-binary", ":all:"]
-    run(*pip, "--target", WORK / "packages/wasm", *wasm, "--ignore-requires-python", numpy)
-    run(*pip, "--target", WORK / "packages/pure", *(pin for pin in pins if pin != numpy))
+    run(*pip, "--target", PARTS / "packages/wasm", *wasm, "--ignore-requires-python", numpy)
+    run(*pip, "--target", PARTS / "packages/pure", *(pin for pin in pins if pin != numpy))
 
 
 def pack_libraries() -> None:
     """This is the slow step, so it is repeated only when what it depends on has changed."""
     inputs = (HERE / "requirements.txt", HERE / "python/pack.py", PYODIDE / "package.json")
-    stamp = WORK / hashlib.sha256(b"".join(map(Path.read_bytes, inputs))).hexdigest()
+    stamp = PARTS / hashlib.sha256(b"".join(map(Path.read_bytes, inputs))).hexdigest()
     if not stamp.exists():
-        shutil.rmtree(WORK, ignore_errors=True)
+        shutil.rmtree(PARTS, ignore_errors=True)
         install_packages()
-        run("node", "pack.mjs", WORK, "libraries")
+        run("node", "pack.mjs", PARTS, "libraries")
         stamp.touch()
 
 
@@ -52,7 +52,7 @@ def write_site() -> None:
         HERE / "index.html",
         HERE / "icon.svg",
         *runtime,
-        *(WORK / name for name in (*ARCHIVES, "first.json")),
+        *(PARTS / name for name in (*ARCHIVES, "first.json")),
     ):
         shutil.copy(path, SITE)
     (SITE / "lesson.css").write_text(html_parts(Document("", ()))[0], "utf-8")
@@ -61,11 +61,18 @@ def write_site() -> None:
     options = ["--bundle", "--minify", "--format=esm", "--target=es2023", "--log-level=warning"]
     options += [f"--outdir={SITE}", f"--define:ARCHIVE_BYTES={size}", "--external:*.woff", "--external:./pyodide.mjs"]
     run(
-        shutil.which("npx") or "npx", "--no", "--", "esbuild", "src/main.ts", "src/worker.ts", "src/style.css", *options
+        shutil.which("npx") or "npx",
+        "--no",
+        "--",
+        "esbuild",
+        "src/main.ts",
+        "src/worker.ts",
+        "src/style.css",
+        *options,
     )
 
 
 if __name__ == "__main__":
     pack_libraries()
-    run("node", "pack.mjs", WORK, "lsqsym")
+    run("node", "pack.mjs", PARTS, "lsqsym")
     write_site()

@@ -1,6 +1,6 @@
 """The part of the build that runs in Pyodide, because bytecode suits only the Python that compiled it.
 
-It sees the repository as /project, the installed packages as /work/packages, and writes to /work.
+It sees the repository as /project, the installed packages as /parts/packages, and writes to /parts.
 """
 
 import json
@@ -17,7 +17,7 @@ from sysconfig import get_path
 from zipfile import ZIP_DEFLATED, ZipFile
 
 Files = Iterable[tuple[str, bytes]]
-PROJECT, WORK, SITE = Path("/project"), Path("/work"), Path(get_path("purelib"))
+PROJECT, PARTS, SITE = Path("/project"), Path("/parts"), Path(get_path("purelib"))
 UNUSED = """
     */tests/* */benchmarks/* */__pycache__/* *.pyi *.pxd *.h *.a */RECORD bin/* share/* lsqsym/cli/*
     numpy/f2py/* numpy/testing/* numpy/random/_examples/* numpy/_core/*_tests.* rich/*
@@ -54,7 +54,7 @@ def compiled(files: Files) -> Iterator[tuple[str, bytes]]:
 
 
 def write(archive: str, files: Files) -> None:
-    with ZipFile(WORK / archive, "w", ZIP_DEFLATED, compresslevel=9) as target:
+    with ZipFile(PARTS / archive, "w", ZIP_DEFLATED, compresslevel=9) as target:
         for name, content in files:
             target.writestr(name, content)
 
@@ -64,9 +64,9 @@ def libraries() -> None:
     warnings.simplefilter("ignore", SyntaxWarning)  # About other people's code.
     with ZipFile(PROJECT / "playground/node_modules/pyodide/python_stdlib.zip") as source:
         standard = [(name, source.read(name)) for name in source.namelist() if not name.endswith("/")]
-    pure = [(name, content) for name, content in files_in(WORK / "packages/pure") if not matches(name, NATIVE)]
+    pure = [(name, content) for name, content in files_in(PARTS / "packages/pure") if not matches(name, NATIVE)]
     write("python.zip", compiled([*standard, *pure]))
-    write("numpy.zip", compiled(files_in(WORK / "packages/wasm")))
+    write("numpy.zip", compiled(files_in(PARTS / "packages/wasm")))
 
 
 def lsqsym() -> None:
@@ -77,16 +77,16 @@ def lsqsym() -> None:
     files = [*compiled(sources), *copied]
     write("lsqsym.zip", files)
     for archive in "numpy.zip", "lsqsym.zip":
-        with ZipFile(WORK / archive) as packed:
+        with ZipFile(PARTS / archive) as packed:
             packed.extractall(SITE)
-    sys.path.append(str(WORK / "python.zip"))
+    sys.path.append(str(PARTS / "python.zip"))
     os.environ["XDG_CACHE_HOME"] = str(SITE / "cache")
     bridge = import_module("bridge")
     example = json.loads((PROJECT / "playground/src/examples.json").read_text("utf-8"))[0]
     names, *rows = (row.split(",") for row in example["table"].split(";"))
     request = {"model": example["model"], "table": {"names": names, "rows": rows}}
     first = {"fit": bridge.fit(**request), "lesson": bridge.lesson(**request, route="")}
-    (WORK / "first.json").write_text(json.dumps(bridge.plain(first)), "utf-8")
+    (PARTS / "first.json").write_text(json.dumps(bridge.plain(first)), "utf-8")
     write("lsqsym.zip", [*files, *files_in(SITE / "cache", "cache/")])
 
 
