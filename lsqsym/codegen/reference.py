@@ -79,7 +79,14 @@ def precise_columns(model: Model, rows: Mapping[str, NDArray[np.float64]]) -> ND
 
     with mpmath.workdps(_DIGITS):
         columns = map(values, [*ordinary(model).terms, model.response, model.offset])
-        return np.array([[_CONTEXT.create_decimal(str(value)) for value in column] for column in columns], object).T
+        return np.array([[*map(_decimal, column)] for column in columns], object).T
+
+
+def _decimal(value: Any) -> decimal.Decimal:
+    if not mpmath.isfinite(value):
+        return decimal.Decimal(float(value))
+    negative, whole, exponent, _ = mpmath.mpf(value)._mpf_
+    return _CONTEXT.multiply(-int(whole) if negative else int(whole), _CONTEXT.power(2, exponent))
 
 
 def _real(number: sp.Expr) -> Any:
@@ -90,7 +97,9 @@ def reference_fit(model: Model, columns: NDArray[Any], weights: NDArray[np.float
     with decimal.localcontext(_CONTEXT):
         data, size = columns[:, :-1], len(model.terms)
         weighted = data.T if weights is None else data.T * [*map(decimal.Decimal, weights.tolist())]
-        gram = weighted.dot(data)
+        gram = np.zeros((size + 1, size + 1), object)
+        for k, row in enumerate(weighted):
+            gram[k, k:] = gram[k:, k] = row.dot(data[:, k:])
         system = gram + np.diag([*model.penalised, False]).astype(object) * decimal.Decimal(ridge)
         # A constraint is one more row of data, so heavy that it holds to 50 digits.
         heavy = gram.trace() * 10**50
@@ -103,7 +112,7 @@ def reference_fit(model: Model, columns: NDArray[Any], weights: NDArray[np.float
         return Reference(
             coefficients=solution.astype(float),
             remainders=(solution - [*map(decimal.Decimal, solution.astype(float))]).astype(float),
-            unit_errors=_roots(work.diagonal(size + 1)),
+            unit_errors=_roots(-work.diagonal()),
             residual=_roots([misfit.dot(gram).dot(misfit)])[0],
             response=norms[-1],
             terms=norms[:-1],
@@ -137,13 +146,16 @@ def _within_bounds(system: NDArray[Any], bounds: list[NDArray[Any]], heavy: Any)
 
 
 def _eliminated(system: NDArray[Any]) -> NDArray[Any]:
-    """Gauss-Jordan elimination on [A | b | I]."""
-    work = np.hstack([system[:-1], np.eye(len(system) - 1, dtype=object)])
-    for k in range(len(work)):
-        pivot = work[k] / work[k, k]
-        work -= np.outer(work[:, k], pivot)
-        work[k] = pivot
-    return work
+    """[-A⁻¹ | A⁻¹b] from [A | b], by Goodnight's sweep, which keeps the matrix symmetric and so halves the work."""
+    work = system.copy()
+    for k in range(len(work) - 1):
+        pivot = np.append(work[:k, k], work[k, k:])
+        multiples = pivot / pivot[k]
+        for row in range(len(work) - 1):
+            work[row, row:] -= multiples[row] * pivot[row:]
+        work[:k, k], work[k, k:] = multiples[:k], multiples[k:]
+        work[k, k] = -1 / pivot[k]
+    return np.asarray(work[:-1])
 
 
 def _roots(values: Any) -> NDArray[np.float64]:

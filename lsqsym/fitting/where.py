@@ -4,7 +4,7 @@ import operator
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import reduce
+from functools import lru_cache, reduce
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -79,6 +79,11 @@ class Condition:
 def read_condition(text: Any) -> Condition:
     if not isinstance(text, str):
         raise LsqError(f'where is a condition on the columns, such as "flag == 0", not {type(text).__name__}.')
+    return _parsed(text)
+
+
+@lru_cache(maxsize=64)
+def _parsed(text: str) -> Condition:
     return _condition(text, syntax.parse(text, "condition"))
 
 

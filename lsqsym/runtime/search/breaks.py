@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 
 from lsqsym.runtime.model import EPSILON, Array
+from lsqsym.runtime.rows import BLOCK
 from lsqsym.runtime.search.descent import Point, descend
-from lsqsym.runtime.search.problem import Problem, column_norms
+from lsqsym.runtime.search.problem import Problem, column_norms, triangle
 
 
 def descend_to_corner(problem: Problem, start: Array) -> Point:
@@ -39,7 +42,36 @@ def nearby_gaps(problem: Problem, values: Array, k: int, edges: Array, reach: in
     near = np.unique(np.clip(gap + np.hstack([-away, 0, away]), 0, len(edges) - 2))
     points = np.tile(values, (len(near), 1))
     points[:, k] = (edges[near] + edges[near + 1]) / 2
-    return near - gap, points, np.fmin(np.abs(problem.triangles(points, problem.model.n_free + 1)[:, -1, -1]), np.inf)
+    rows = across_gaps(problem, points, k) if problem.n > BLOCK else problem.triangles(points, problem.model.n_free + 1)
+    return near - gap, points, np.fmin(np.abs(rows[:, -1, -1]), np.inf)
+
+
+def across_gaps(problem: Problem, points: Array, k: int) -> Any:
+    """As `triangles`, for points that differ in break point k alone, in order.
+
+    A row that keeps its side has columns that are usually a quadratic in the break point at most. Three values of it
+    then stand for all, which one more confirms.
+    """
+    width, (low, high) = problem.model.n_free + 1, points[[0, -1], k]
+    crossings = problem.model.crossings(*problem.data[: len(problem.origin)])[k]
+    moving = np.any([np.broadcast_to((low <= each) & (each <= high), problem.n) for each in crossings], axis=0)
+    if len(points) < 12 or not 0 < moving.sum() < problem.n / 2:
+        return problem.triangles(points, width)
+    near, far = (
+        problem._replace(data=[each[side] for each in problem.data], n=side.sum()) for side in (moving, ~moving)
+    )
+    nodes, shares = points[[0] * 4], np.append((points[:, k] - low) / (high - low), 0.25)
+    nodes[:, k] = low + (high - low) * np.array([0, 0.5, 1, 0.25])
+    lagrange = np.vander(shares, 3) @ np.linalg.inv(np.vander([0, 0.5, 1]))
+    parts: list[Any] = []
+    for table in far.tables(nodes, width):
+        missed = np.abs(np.einsum("n,nrc->rc", lagrange[-1], table[:3]) - table[3]).max(axis=0)
+        if not (missed <= 1e-13 * np.abs(table).max(axis=(0, 1))).all():
+            return problem.triangles(points, width)
+        parts.append(np.linalg.qr(np.hstack([*table[:3]]), mode="r"))
+    condensed = np.reshape(np.linalg.qr(np.vstack(parts), mode="r"), (-1, 3, width))
+    rows = np.hstack([np.einsum("pn,rnc->prc", lagrange[:-1], condensed), near.triangles(points, width)])
+    return triangle(rows, 8 * EPSILON * column_norms(rows))
 
 
 def held(problem: Problem, values: Array) -> Problem:

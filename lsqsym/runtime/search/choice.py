@@ -50,7 +50,9 @@ def as_requested(problem: Problem, best: Point) -> Point:
     for j, k in zip(*np.triu_indices(len(wanted)), strict=True):
         values = best.values.copy()
         values[[j, k]] = -values[k] if j == k else values[[k, j]]
-        if Point(problem, values := values.clip(problem.low, problem.high)).residual < 3 * (best.residual + best.error):
+        # A mirror image keeps most of the signal, however much noise there is.
+        near = min(3 * (best.residual + best.error), hypot(best.residual + best.error, min(best.signals) / 2))
+        if Point(problem, values := values.clip(problem.low, problem.high)).residual < near:
             same = (other := problem.descend(problem, values)).settled and other.ties(best)
             best = max(best, other, key=lambda each: each.values @ wanted) if same else lowest(best, other)
     return best
