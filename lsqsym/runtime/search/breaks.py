@@ -68,7 +68,8 @@ def across_gaps(problem: Problem, points: Array, k: int) -> Any:
         missed = np.abs(np.einsum("n,nrc->rc", lagrange[-1], table[:3]) - table[3]).max(axis=0)
         if not (missed <= 1e-13 * np.abs(table).max(axis=(0, 1))).all():
             return problem.triangles(points, width)
-        parts.append(np.linalg.qr(np.hstack([*table[:3]]), mode="r"))
+        # In tiles, so that BLAS leaves its threads asleep.
+        parts += [np.linalg.qr(tile, mode="r") for tile in np.array_split(np.hstack([*table[:3]]), 16)]
     condensed = np.reshape(np.linalg.qr(np.vstack(parts), mode="r"), (-1, 3, width))
     rows = np.hstack([np.einsum("pn,rnc->prc", lagrange[:-1], condensed), near.triangles(points, width)])
     return triangle(rows, 8 * EPSILON * column_norms(rows))

@@ -11,12 +11,10 @@ from lsqsym.runtime.search.problem import Problem
 from lsqsym.runtime.search.scan import explore, lowest
 
 
-def contenders(problem: Problem, minima: list[Point], chance: float = 0) -> list[Point]:
-    """The lowest minimum, then each other curve that fits nearly as well, or might by `chance`."""
+def contenders(problem: Problem, minima: list[Point], slack: float = 1) -> list[Point]:
+    """The lowest minimum, then each other curve that fits nearly as well, give or take a factor of `slack`."""
     best, size = lowest(minima), problem.model.n_free
-    # Noise can lift S_r at the true values by 12 variances. Past that, a rival must explain most of the same signal.
-    margin = max(min(best.residual, *best.signals) / 2, 12**0.5 * best.deviation, chance * best.residual)
-    close = [each for each in minima if each.settled and each.residual - each.rounding <= hypot(best.residual, margin)]
+    close = [each for each in minima if each.settled and each.residual - each.rounding <= best.ceiling * slack]
     if len(close) < 2 or not best.settled:
         return [best]
     # Aliases fit equally well, but change unequally when the rows move. The start's is first, or else the smoothest.
@@ -33,13 +31,12 @@ def contenders(problem: Problem, minima: list[Point], chance: float = 0) -> list
 
 def search_samples(problem: Problem) -> list[Point]:
     """Explore ever larger samples, until a few minima stand out from chance and the other rows bear them out."""
-    for size in (4**power for power in range(5, 16) if 2 * 4**power < problem.n):
-        minima = explore(sample := problem.sample(size))
-        chance = (8 / size**0.5) ** 0.5  # Sampling may change S_r by the square of this, as a share.
-        best, *others = contenders(sample, minima, chance)
+    for sample in (problem.sample(4**power) for power in range(5, 16) if 2 * 4**power < problem.n):
+        chance = (64 / sample.n) ** 0.25 if sample.total == problem.total else 1  # Squared, the share of S_r in doubt.
+        best, *others = contenders(sample, explore(sample), hypot(1, chance))
         if best.settled and min(best.signals) > chance * best.residual and len(others) < 8:
             found = lowest(minima := [problem.descend(problem, each.values) for each in (best, *others)])
-            if found.settled and found.deviation <= hypot(1, chance) * best.deviation + best.rounding / size**0.5:
+            if found.settled and found.deviation <= hypot(1, chance) * best.deviation + best.rounding / sample.n**0.5:
                 return minima
     return explore(problem)
 
@@ -50,9 +47,7 @@ def as_requested(problem: Problem, best: Point) -> Point:
     for j, k in zip(*np.triu_indices(len(wanted)), strict=True):
         values = best.values.copy()
         values[[j, k]] = -values[k] if j == k else values[[k, j]]
-        # A mirror image keeps most of the signal, however much noise there is.
-        near = min(3 * (best.residual + best.error), hypot(best.residual + best.error, min(best.signals) / 2))
-        if Point(problem, values := values.clip(problem.low, problem.high)).residual < near:
+        if Point(problem, values := values.clip(problem.low, problem.high)).residual < best.ceiling + 3 * best.error:
             same = (other := problem.descend(problem, values)).settled and other.ties(best)
             best = max(best, other, key=lambda each: each.values @ wanted) if same else lowest(best, other)
     return best

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from math import hypot
+
 import numpy as np
 
 from lsqsym.runtime.model import EPSILON, Array
@@ -44,6 +46,8 @@ class Point:
         held = np.eye(len(free))[model.slope_along].T @ np.eye(len(self.rows))[model.slope_of]
         columns = np.dstack([self.rows[:, :size] * (1 - held[:, None, :size]), held * self.multipliers @ self.rows.T])
         self.signals = np.abs(triangle(columns, EPSILON * column_norms(columns))[:, -1, -1])
+        # Noise can lift S_r at the true values by 12 variances. Past that, a rival explains most of the same signal.
+        self.ceiling = hypot(self.residual, max(min(self.residual, *self.signals) / 2, 12**0.5 * self.deviation))
         self.flat = (inflation[size:] > 1e12) | (self.signals <= 2 * self.error + 1e-290)
         self.settled = not any(self.flat) and self.offset < tolerance * self.deviation + self.rounding + self.error
         # A parameter that rounding leaves unsure may be zero. But if its slope changes nearby, it is running away.

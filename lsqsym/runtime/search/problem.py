@@ -29,12 +29,12 @@ class Problem(NamedTuple):
     low: Array  # Infinite where no range was given.
     high: Array
     descend: Callable[..., Any]  # Break points need their own.
-    total: int  # The rows before any sampling.
+    total: int  # Spectra end at the Nyquist frequency of so many rows. A small sample leaves quicker waves in S_r.
 
     def sample(self, size: int) -> Problem:
         """Rows from all over the data, at uneven steps so that no period can hide between them."""
-        chosen = (np.arange(size) + np.random.default_rng(0).random(size)) * (self.n / size)
-        return self._replace(data=[column[chosen.astype(int)] for column in self.data], n=size)
+        chosen = ((np.arange(size) + np.random.default_rng(0).random(size)) * (self.n / size)).astype(int)
+        return self._replace(data=[column[chosen] for column in self.data], n=size, total=min(self.n, 256 * size))
 
     def tables(self, points: Array, width: int | None = None) -> Iterator[Array]:
         """The first `width` weighted columns, by point, row and column, for a block of rows at a time."""
@@ -53,7 +53,7 @@ class Problem(NamedTuple):
 
     def condensed(self, values: Array) -> tuple[Array, float]:
         """One triangle, and its relative error. On long data Cholesky's is quicker, where its sums do not cancel."""
-        if self.n > BLOCK:
+        if self.n > 1000:
             gram = np.sum([table.swapaxes(1, 2).dot(table[0])[0] for table in self.tables(values[None])], axis=0)
             norms = np.sqrt(gram.diagonal())
             in_range = 1e-100 < norms.min() <= norms.max() < 1e100

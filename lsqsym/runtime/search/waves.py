@@ -25,9 +25,10 @@ def frequencies(draws: Draws, k: int, axis: Callable[..., Array], power: int) ->
     turn = max(np.abs([low, high]) ** power) * span if low > -np.inf else reach
     if turn > 2**22 + even:
         raise FitError(f"The range of {draws.problem.model.searched[k]} spans {turn:.2g} radians. Narrow the range.")
-    bins, size = np.rint((along - along.min()) / span * (2 * turn + 16)).astype(int), 2 ** int(np.log2(turn + 8) + 3.5)
+    cells = min(2 * turn + 16, 0.7 * turn + 2**15)  # Short data needs twice the reach, to show where aliases begin.
+    bins, size = np.rint((along - along.min()) / span * cells).astype(int), 2 ** int(np.log2(cells) + 2.5)
     strength, window = (np.abs(np.fft.rfft(np.bincount(bins, each), size)) for each in (draws.residuals, None))
-    angles = np.arange(1, len(window) - 1) * (2 * np.pi * (2 * turn + 16) / size)
+    angles = np.arange(1, len(window) - 1) * (2 * np.pi * cells / size)
     limit = angles[(window[1:-1] > 0.9 * window[0]) & (angles > even) & (low == -np.inf)].min(initial=2 * turn) / 2
     values = (angles[angles <= limit + 2 * angles[0]] / span) ** power * np.sign(high)
     peaks = (strength * (strength >= np.maximum(np.roll(strength, 1), np.roll(strength, -1))))[1 : len(values) + 1]
