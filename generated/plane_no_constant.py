@@ -56,6 +56,7 @@ class Model:
 Array = NDArray[Any]
 EPSILON = 2.0**-53
 BLOCK = 8192  # Rows at a time. They stay in the cache, and BLAS leaves its threads asleep.
+STRETCH = 200 if np.ones(256).dot([2.0**53] + [1] * 255) > 2**53 else 4  # Rows per rounding. BLAS adds in many lanes.
 Outcome = TypeVar("Outcome")
 
 
@@ -95,8 +96,7 @@ class Rows:  # Checked columns of data, and an origin inside them: the centre of
         self.origin = model.shifted * (factors.sum(1) / len(factors.T) if mass is None else factors @ mass / mass.sum())
         self.inexact = model.has_calls or any(2**53 <= top <= 2**64 for top in np.abs(sampled).max(1, initial=0))
 
-    def take(self, where: slice) -> tuple[list[Array], Array | None]:
-        """The variables and weights of some rows, as doubles. Rows of zero weight are left out."""
+    def take(self, where: slice) -> tuple[list[Array], Array | None]:  # As doubles, without rows of zero weight.
         variables = [column[where].astype(float, copy=False).ravel() for column in self.variables]
         if self.weights is None:
             return variables, None
@@ -213,7 +213,7 @@ def refine(rows: Rows, accept: Callable[..., Outcome | None], exactly: Callable[
     changes, trials = np.empty(0), (rows.n > 2 * BLOCK) + (rows.n > 64 * BLOCK)
     for trial in [True] * trials + [False] * (3 if rows.n > 1000 else 2):
         gram = rows.sums([rows.sample] if trial else rows.blocks, changes)
-        squares, rounding = gram.diagonal(), EPSILON * (4 + min(rows.n, BLOCK) / 200 + rows.n / 2**18) * (1 + trial)
+        squares, rounding = gram.diagonal(), EPSILON * (4 + min(rows.n, BLOCK) / STRETCH + rows.n / 2**18) * (1 + trial)
         if not sum(squares.tolist()) < 1e290 or (min(squares.tolist()) < 1e-220 and gram[squares < 1e-220].any()):
             break
         try:

@@ -12,6 +12,7 @@ from lsqsym.runtime.exact import exact_inverse, exact_sums
 from lsqsym.runtime.model import EPSILON, Array
 from lsqsym.runtime.rows import BLOCK, FitError, Rows
 
+STRETCH = 200 if np.ones(256).dot([2.0**53] + [1] * 255) > 2**53 else 4  # Rows per rounding. BLAS adds in many lanes.
 Outcome = TypeVar("Outcome")
 
 
@@ -20,7 +21,7 @@ def refine(rows: Rows, accept: Callable[..., Outcome | None], exactly: Callable[
     changes, trials = np.empty(0), (rows.n > 2 * BLOCK) + (rows.n > 64 * BLOCK)
     for trial in [True] * trials + [False] * (3 if rows.n > 1000 else 2):
         gram = rows.sums([rows.sample] if trial else rows.blocks, changes)
-        squares, rounding = gram.diagonal(), EPSILON * (4 + min(rows.n, BLOCK) / 200 + rows.n / 2**18) * (1 + trial)
+        squares, rounding = gram.diagonal(), EPSILON * (4 + min(rows.n, BLOCK) / STRETCH + rows.n / 2**18) * (1 + trial)
         if not sum(squares.tolist()) < 1e290 or (min(squares.tolist()) < 1e-220 and gram[squares < 1e-220].any()):
             break
         try:

@@ -49,8 +49,7 @@ class Rows:  # Checked columns of data, and an origin inside them: the centre of
         self.origin = model.shifted * (factors.sum(1) / len(factors.T) if mass is None else factors @ mass / mass.sum())
         self.inexact = model.has_calls or any(2**53 <= top <= 2**64 for top in np.abs(sampled).max(1, initial=0))
 
-    def take(self, where: slice) -> tuple[list[Array], Array | None]:
-        """The variables and weights of some rows, as doubles. Rows of zero weight are left out."""
+    def take(self, where: slice) -> tuple[list[Array], Array | None]:  # As doubles, without rows of zero weight.
         variables = [column[where].astype(float, copy=False).ravel() for column in self.variables]
         if self.weights is None:
             return variables, None
