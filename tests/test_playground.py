@@ -172,6 +172,53 @@ def test_pasting_and_opening_a_table(page):
     expect(page.locator("#n")).to_have_text(str(lsqsym.fit("temp = a + b*date", ROOT / "examples/lake.csv").n))
 
 
+def test_a_pasted_column_fills_down_and_back_undoes_it(page):
+    page.get_by_label("y, row 4").focus()
+    page.evaluate("navigator.clipboard.writeText('8\\n9\\n10')")
+    page.keyboard.press("Control+V")
+    expect(page.locator("#notes")).to_contain_text("row 6")
+    assert columns(page) == {"x": [*"12345", ""], "y": [*"23789", "10"]}
+    page.go_back()
+    expect(page.get_by_label("y, row 5")).to_have_value("11")
+
+
+def test_a_table_too_long_for_the_address_outlasts_a_reload(visit):
+    page = visit(fragment(LINE, [("x", "y"), *((k, k % 7) for k in range(1000))]), python=False)
+    page.get_by_label("y, row 1", exact=True).fill("42")
+    expect(page).not_to_have_url(re.compile("table="))
+    page.reload()
+    expect(page.get_by_label("y, row 1", exact=True)).to_have_value("42")
+
+
+def test_an_unsteady_press_chooses_a_point_and_does_not_move_it(page):
+    follow(page, fragment("y = k*x", [("x", "y"), (1.2345, 2.3456), (2.3456, 3.4567), (3.4567, 7.6543)]))
+    expect(page.locator("#n")).to_have_text("3")
+    before, (x, y) = columns(page), grab_a_point(page)
+    page.mouse.down()
+    page.mouse.move(x + 1, y + 2)
+    page.mouse.up()
+    expect(page.locator("#delete-point")).to_be_enabled()
+    assert columns(page) == before
+
+
+def test_an_example_chosen_again_while_python_starts_is_fitted_again(visit):
+    page = visit()
+    expect(page.locator("#n")).to_have_text("7")
+    page.click("#add-point")
+    expect(page).to_have_url(re.compile("table="))
+    page.select_option("#examples", "0")
+    expect(page.locator("#n")).to_have_text("7")
+    assert_fits_its_table(page)
+    page.close()
+
+
+def test_digits_are_honest_in_a_numpy_without_blas(page):
+    model = "1 = a*x^2 + b*y^2"
+    follow(page, fragment(model, ROWS, view="code"))
+    expect(page.locator("#code")).to_contain_text(f"fit of {model}.")
+    expect(page.locator("#checked")).to_contain_text("Checked in this browser")
+
+
 def test_every_example_and_route(page):
     for place, example in enumerate(json.loads((ROOT / "playground/src/examples.json").read_text("utf-8"))):
         lesson = page.inner_html("#lesson")
@@ -202,6 +249,11 @@ def test_an_exercise_says_which_answers_are_right(page):
     page.locator("#answers input").last.fill(str(round(b) + 1))
     page.keyboard.press("Enter")
     expect(page.locator("#answers output")).to_have_text(["right", "not right"])
+    page.fill("#model", LINE + "+")
+    expect(page.locator("#exercise-mistake")).to_be_visible()
+    page.fill("#model", LINE)
+    expect(page.locator("#exercise-mistake")).to_be_hidden()
+    expect(page.locator("#answers input").first).to_have_value(str(round(a)))
 
 
 def test_each_target_says_whether_it_was_checked(page):

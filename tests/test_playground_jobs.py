@@ -24,7 +24,7 @@ def ask(job, **request):
 
 
 def read(text, encoding="utf-8"):
-    return ask("read", base64=b64encode(text.encode(encoding)).decode())
+    return ask("read", base64=b64encode(text.encode(encoding)).decode(), names=["t", "v"])
 
 
 def test_a_fit_keeps_each_row_in_its_place():
@@ -82,13 +82,43 @@ def test_code_takes_its_levels_from_the_table():
 
 def test_files_are_read_in_their_dialect():
     found = read("# A note\nGröße;y;site\n1,500;2;a,b\n2,25;;c\n3;4;c\n", "cp1252")
-    assert found == {"names": ["Größe", "y", "site"], "rows": [["1.5", "2", "a,b"], ["2.25", "", "c"], ["3", "4", "c"]]}
+    rows = [["1.5", "2", "a,b"], ["2.25", "", "c"], ["3", "4", "c"]]
+    assert found == {"names": ["Größe", "y", "site"], "rows": rows, "hasHeader": True}
     assert "mistake" in read("") and "20,000 rows" in read("x,y\n" + "1,2\n" * 20_001)["mistake"]
+
+
+@pytest.mark.parametrize("text", ["1 2\n2 3.50\n3 5\n", "t\t1\t2\t3\nv\t2\t3.50\t5\n", "(1, 2), (2, 3.50)\n(3, 5)\n"])
+def test_tables_as_students_write_them(text):
+    assert read(text).items() >= cells("t,v;1,2;2,3.50;3,5").items()
+
+
+def test_a_row_of_totals_is_not_data():
+    assert read("day,x,y\nMon,1,2\nTue,2,3\nWed,3,7\nTotal,6,12\n")["rows"] == cells(";Mon,1,2;Tue,2,3;Wed,3,7")["rows"]
+
+
+def test_a_number_that_the_command_finds_ambiguous_is_not_guessed():
+    assert "'2.000' is ambiguous" in read("x;y\n1,5;2.000\n2,5;3.000\n")["mistake"]
+
+
+def test_a_fit_has_the_notes_of_the_command_and_names_a_row_left_out():
+    left_out, exact = ask("fit", model=LINE, table=cells("x,y;1,2;2,;3,7;,"))["notes"]
+    assert left_out.endswith("row 2.") and "no more rows than coefficients" in exact
+
+
+def test_a_message_that_names_an_option_gives_a_mend_on_the_page():
+    table = cells("x,y;1,2;2,3;3,7;4,9")
+    assert "On this page, write a number" in ask("fit", model="y = a + c*z*x", table=table)["mistake"]
+    assert "On this page, choose NumPy" in ask("code", model="y = a*exp(b*x)", table=table, target="c")["mistake"]
+
+
+def test_the_system_of_a_transformed_fit_is_not_shown_beside_the_direct_estimates():
+    system = ask("lesson", model="y = a*exp(b*x)", table=cells("x,y;1,2;2,3;3,7"), route="")["system"]
+    assert "<math" not in system and "transformed" in system
 
 
 def test_no_job_needs_a_heavy_library():
     """An import of one fails here, as it does in the browser."""
-    requests = [("read", {"base64": b64encode(b"x,y\n" + b"1.23456789,2.3456789\n" * 10_000).decode()})]
+    requests = [("read", {"base64": b64encode(b"x,y\n" + b"1.23456789,2.3456789\n" * 10_000).decode(), "names": []})]
     for example in EXAMPLES:
         given = {"model": example["model"], "table": cells(example["table"])}
         requests += [("fit", given), ("lesson", given | {"route": ""})]
@@ -99,7 +129,7 @@ def test_no_job_needs_a_heavy_library():
         ("code", {"model": LINE, "table": cells("x,y"), "target": target})
         for target in ("numpy", "numba", "c", "js", "sql")
     ]
-    requests += [("read", {"base64": b64encode(b"PAR1 and so on").decode()})]
+    requests += [("read", {"base64": b64encode(b"PAR1 and so on").decode(), "names": []})]
     code = """
 import json, sys
 sys.modules.update(dict.fromkeys("scipy matplotlib polars pyarrow numba narwhals fontTools".split()))

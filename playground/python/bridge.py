@@ -5,13 +5,13 @@ import re
 import shlex
 from base64 import b64decode
 from collections.abc import Callable
-from contextlib import chdir, suppress
+from contextlib import suppress
 from fractions import Fraction
 from functools import lru_cache
-from pathlib import Path
-from tempfile import TemporaryDirectory
+from math import isnan
 from typing import Any, TypedDict
 
+from pasting import cells_in
 from scene import Columns, scene_of
 
 import lsqsym
@@ -20,21 +20,31 @@ from lsqsym.api.code import generated
 from lsqsym.api.exercise_sets import Setter
 from lsqsym.api.lesson_rows import given_number
 from lsqsym.api.lesson_spec import CURVED_ROUTES, LINEAR_ROUTES
-from lsqsym.codegen.check import CheckError
 from lsqsym.codegen.search import model_and_search
 from lsqsym.codegen.targets import target_named
 from lsqsym.fitting.result import plain
 from lsqsym.lesson.document import Block, Document, Prose, Section
 from lsqsym.render.markup import html_parts
-from lsqsym.tables import ReadOptions, Table
-from lsqsym.tables.files import file_source
 
 Json = dict[str, Any]
-MOST_ROWS = 20_000
+_PANEL = 31  # The width of the lesson's, in ems, unless the screen is narrower.
 _CHECKED_IN_PYTHON = ("numpy", "sql")  # The others need Node, Numba or a C compiler.
 _ABSENT = {"scipy": "SciPy", "matplotlib": "Matplotlib", "polars": "Polars", "pyarrow": "PyArrow"}
 _ABSENT |= {"python_calamine": "python-calamine", "numba": "Numba"}
 _THREE_FIGURES = Fraction(1, 200)
+# The library's messages name the command's options. The first of these that a message names has a mend on the page.
+_INSTEAD = {
+    "--target": "choose NumPy as the target",
+    "lsqsym derive": "open the Lesson tab",
+    "--const": "write a number in the model in place of the name",
+    "--decimal": "write each number as 1234 or 1.2340",
+    "--missing": "mend or empty the cell, or delete its row",
+    "--date-order": "write each date as 2024-12-31",
+    "--skip": "mend or delete that line",
+    "--columns": "name every column in the first line",
+    "--header-line": "name every column in the first line",
+}
+_TRANSFORMED = "<p>These values minimise <i>S<sub>r</sub></i> itself. The lesson's transformed fit has others.</p>"
 
 
 class Cells(TypedDict):
@@ -46,7 +56,7 @@ def fit(model: str, table: Cells) -> Json:
     """The numbers, what to draw, and the JavaScript that refits while a point is dragged."""
     columns = _columns(table)
     result = lsqsym.fit(model, columns)
-    script = None
+    scene, script = scene_of(result, columns), None
     with suppress(LsqError):  # A search or a category has none.
         script = generated(result.model, "js", check=False).source
     numbers = {
@@ -60,20 +70,23 @@ def fit(model: str, table: Cells) -> Json:
         "roles": result.model.roles,
         "names": result.names,
         "numbers": numbers,
-        "notes": [*result.search_notes],
+        "notes": [*_left_out(table, scene["fitted"]), *map(_for_the_page, result.notes)],
         "command": _command("fit", model, "table.csv"),
-        "scene": scene_of(result, columns),
+        "scene": scene,
         "script": script,
     }
 
 
-def lesson(model: str, table: Cells, route: str) -> Json:
+def lesson(model: str, table: Cells, route: str, width: int = _PANEL) -> Json:
     """With no rows it stays in symbols. A route that does not suit the model gives way to the usual one."""
     columns = _columns(table) if table["rows"] else None
     read = model_and_search(model, None, table["names"] if columns else None)[0]
     routes = CURVED_ROUTES if read.searched else LINEAR_ROUTES
     document = lsqsym.explain(model, columns, route=route if route in routes else None).document
-    return {"html": _html(*document.blocks), "system": _html(*_system(document.blocks), width=44), "routes": routes}
+    system = _html(*_system(document.blocks), width=44)
+    if system and read.searched:  # It is not the system that the estimates beside it solve.
+        system = _TRANSFORMED
+    return {"html": _html(*document.blocks, width=width), "system": system, "routes": routes}
 
 
 def code(model: str, table: Cells, target: str) -> Json:
@@ -113,21 +126,8 @@ def mark(model: str, names: list[str], seed: int, answers: list[str]) -> Json:
     return {"verdicts": [verdict(*pair) for pair in zip(answers, setter.answers(draw), strict=True)]}
 
 
-def read(base64: str) -> Json:
-    """A file's cells, read as the command would read them, with decimal commas made points."""
-    with TemporaryDirectory() as folder, chdir(folder):
-        Path("table.csv").write_bytes(b64decode(base64))
-        source = file_source("table.csv", ReadOptions())
-        wanted = {place: lambda: None for place, name in enumerate(source.names) if name}
-        blocks, table = [*source.blocks(wanted, {})], Table([source], ReadOptions())
-        columns = [[str(cell or "").strip() for block in blocks for cell in block.cells[place]] for place in wanted]
-        if max(map(len, columns), default=0) > MOST_ROWS:
-            raise LsqError(f"This page takes up to {MOST_ROWS:,} rows. For more, run: lsqsym fit MODEL FILE")
-        for name, cells in zip(table.names, columns, strict=True):
-            with suppress(LsqError):  # Text and dates stay as they are.
-                if "," in "".join(cells):
-                    cells[:] = [f"{value:.15g}".replace("nan", "") for value in table.read_with_gaps([name], {})[name]]
-    return {"names": table.names, "rows": [*zip(*columns, strict=True)]}
+def read(base64: str, names: list[str]) -> Json:
+    return cells_in(b64decode(base64), names)
 
 
 _JOBS: dict[str, Callable[..., Json]] = {job.__name__: job for job in (fit, lesson, code, exercise, mark, read)}
@@ -138,10 +138,8 @@ def answer(job: str, request: str) -> str:
     given = json.loads(request)
     try:
         return json.dumps(plain(_JOBS[job](**given)))
-    except CheckError as error:
-        message = f"{error} In a browser NumPy adds less exactly, for want of BLAS. Try `lsqsym generate`."
     except LsqError as error:
-        message = str(error)
+        message = _for_the_page(str(error))
     except ModuleNotFoundError as error:
         if not (library := _ABSENT.get(str(error.name).partition(".")[0])):
             raise
@@ -149,6 +147,22 @@ def answer(job: str, request: str) -> str:
         message = f"This needs {library}, which this page does not have. Install lsqsym, and run: {command}"
     cell = re.search(r"\brow \d+ \(index (\d+)\)(?:, column (.*?): )?", message)
     return json.dumps({"mistake": message, "row": cell and int(cell[1]), "column": cell and cell[2]})
+
+
+def _for_the_page(message: str) -> str:
+    words = message.partition("\n")[0]  # The lines below quote the model.
+    if mend := next((mend for option, mend in _INSTEAD.items() if option in words), None):
+        return f"{message}\nOn this page, {mend}."
+    if re.search(r" --[a-z]{2}", words):
+        return f"{message}\nOptions belong to the lsqsym command. This page has none."
+    return message
+
+
+def _left_out(table: Cells, fitted: Any) -> list[str]:
+    """A wholly empty row is one that is about to be typed."""
+    rows = [str(k + 1) for k, cells in enumerate(table["rows"]) if isnan(fitted[k]) and "".join(cells).strip()]
+    which = f"row {rows[0]}" if len(rows) == 1 else f"{len(rows)} rows, from row {''.join(rows[:1])}"
+    return [f"Left out for a missing value: {which}."] if rows else []
 
 
 def _columns(table: Cells) -> Columns:
@@ -177,8 +191,7 @@ def _system(blocks: tuple[Block, ...]) -> list[Block]:
     return []
 
 
-def _html(*blocks: Block, width: int = 31) -> str:
-    """`width` is that of the panel, in ems."""
+def _html(*blocks: Block, width: int = _PANEL) -> str:
     return html_parts(Document("", blocks), width)[1] if blocks else ""
 
 

@@ -72,7 +72,7 @@ def libraries() -> None:
 def lsqsym() -> None:
     """Answering for the first example also compiles the templates, so the archive takes those along."""
     sources = [*files_in(PROJECT / "lsqsym", "lsqsym/"), *files_in(PROJECT / "templates", "lsqsym/templates/")]
-    sources += [each for each in files_in(PROJECT / "playground/python") if each[0] in ("bridge.py", "scene.py")]
+    sources += [each for each in files_in(PROJECT / "playground/python") if each[0] != "pack.py"]
     copied = [each for each in sources if each[0].startswith("lsqsym/runtime/")]  # Into generated code.
     files = [*compiled(sources), *copied]
     write("lsqsym.zip", files)

@@ -46,7 +46,7 @@ export interface Answers {
   exercise: { sheet: string; key: string; unknowns: string[] };
   mark: { verdicts: string[] };
   code: { source: string; file: string; checks: string[] };
-  read: Table;
+  read: Table & { hasHeader: boolean };
 }
 
 export interface Mistake {

@@ -54,6 +54,15 @@ function show(row: number) {
   say("shown-rows", `${first + 1}–${first + page.length} of ${rows.length}`);
 }
 
+/** The row and column of a cell's field. The header counts as the first row. */
+export function placeOfCell(field: Element): [number, number] {
+  const [row = 0, column = 1] = [
+    field.closest("tr")?.rowIndex,
+    field.closest<HTMLTableCellElement>("td, th")?.cellIndex,
+  ];
+  return [row && first + row - 1, column - 1];
+}
+
 export function markCell(row: number, name: string) {
   for (const input of grid.querySelectorAll("[aria-invalid]")) input.ariaInvalid = null;
   if (row < 0) return;

@@ -24,6 +24,7 @@ function verdict({ source, checks }: Answers["code"], isChecked: boolean): strin
 
 export const codePanel: Panel<"code"> = {
   job: "code",
+  place: "code-view",
   request: () => (state.view === "code" ? { model: state.model, table: state.table, target: state.target } : undefined),
   show(answer) {
     shown = answer;

@@ -8,6 +8,7 @@ import { change, onChange, state } from "./state";
 const seed = byId<HTMLInputElement>("seed");
 const request = () => ({ model: state.model, names: state.table.names, seed: Number(state.seed) });
 let shown = request(); // The answers belong to the sheet on the screen, even after a mistake in the model.
+let shownSheet = "";
 
 function answerField(name: string) {
   const verdict = element("output", {});
@@ -17,9 +18,12 @@ function answerField(name: string) {
 
 export const exercisePanel: Panel<"exercise"> = {
   job: "exercise",
+  place: "exercise",
   request: () => (state.view === "exercise" ? request() : undefined),
   show({ sheet, key, unknowns }) {
     shown = structuredClone(request());
+    if (sheet === shownSheet) return; // The student's answers stay, as after a slip in the model.
+    shownSheet = sheet;
     typeset("sheet", sheet);
     typeset("key", key);
     byId("answers").replaceChildren(...unknowns.map(answerField));

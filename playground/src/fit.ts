@@ -20,6 +20,7 @@ export const lastFit: { model: string; checkedSource?: string | undefined } = { 
 
 export const fitPanel: Panel<"fit"> = {
   job: "fit",
+  place: "results",
   request: () => ({ model: state.model, table: state.table }),
   async show(answer) {
     const model = state.model;
@@ -31,7 +32,8 @@ export const fitPanel: Panel<"fit"> = {
   complain(mistake) {
     const message = mistake?.mistake ?? "";
     const isOfTable = typeof mistake?.row === "number" || state.model === lastFit.model || !state.table.rows.length;
-    const isOfModel = mistake !== undefined && (!isOfTable || message.endsWith("^"));
+    const isOfModel = mistake !== undefined && (!isOfTable || /\^$/m.test(message));
+    if (mistake) lastFit.checkedSource = undefined; // It agreed on another table.
     say("model-mistake", isOfModel ? message : "");
     say("table-mistake", isOfModel ? "" : message);
     field.ariaInvalid = String(isOfModel);

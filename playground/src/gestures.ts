@@ -8,11 +8,13 @@ import { showNumbers } from "./results";
 import { change } from "./state";
 
 const REACH = 22; // In pixels: about half a fingertip.
+const SLACK = 4; // A press that strays less than this only chooses the point.
 const KEY_STEP = 6;
 const squares = byId<HTMLInputElement>("squares");
 let picture: Picture | undefined;
 let chosen = -1;
 let grip: [number, number] | undefined; // During a drag, from the pointer to the point.
+let pressed: [number, number] | undefined; // Where, until the pointer has left that place.
 let wasOnPoint = false;
 
 export const isDragging = () => grip !== undefined;
@@ -87,12 +89,15 @@ canvas.onpointerdown = ({ offsetX, offsetY, pointerId, button }) => {
   if (button || !wasOnPoint || !picture || !editable()) return;
   const [x, y] = placeOf(picture.scene, row);
   [chosen, grip] = [row, [x - offsetX, y - offsetY]];
+  pressed = [offsetX, offsetY];
   canvas.setPointerCapture(pointerId);
   hold(true);
   redraw();
 };
 
 canvas.onpointermove = ({ offsetX, offsetY }) => {
+  if (grip && pressed && Math.hypot(offsetX - pressed[0], offsetY - pressed[1]) < SLACK) return;
+  pressed = undefined;
   if (grip) moveChosen(offsetX + grip[0], offsetY + grip[1]);
   else canvas.classList.toggle("on-point", nearest(offsetX, offsetY).distance <= REACH);
 };

@@ -7,12 +7,14 @@ import { change, onChange, state } from "./state";
 
 const route = byId<HTMLSelectElement>("route");
 const stepwise = byId<HTMLInputElement>("stepwise");
+export const phone = matchMedia("(max-width: 30em)"); // There the equations are broken into shorter lines.
 const headings = () => byId("lesson").querySelectorAll("h3");
 const shownSteps = () => Math.min(Number(state.steps) || Infinity, headings().length);
 
 export const lessonPanel: Panel<"lesson"> = {
   job: "lesson",
-  request: () => ({ model: state.model, table: state.table, route: state.route }),
+  place: "lesson",
+  request: () => ({ model: state.model, table: state.table, route: state.route, ...(phone.matches && { width: 17 }) }),
   show({ html, system, routes }) {
     typeset("lesson", html);
     typeset("system", system);
@@ -47,6 +49,7 @@ function goTo(step: number) {
 }
 
 onChange(reveal);
+phone.onchange = () => change();
 route.onchange = () => change({ route: route.value });
 stepwise.onchange = () => change({ steps: stepwise.checked ? "1" : "" });
 byId("back").onclick = () => goTo(shownSteps() - 1);

@@ -9,10 +9,10 @@ import examples from "./examples.json";
 import { exercisePanel } from "./exercise";
 import { fitPanel, lastFit } from "./fit";
 import { isDragging } from "./gestures";
-import { lessonPanel } from "./lesson";
+import { lessonPanel, phone } from "./lesson";
 import { ask, startPython } from "./python";
 import { cancel, hold, refresh, settle } from "./refresh";
-import { address, change, onChange, state, stateFromAddress, tableFrom } from "./state";
+import { address, change, onChange, remember, replace, state, stateFromAddress, tableFrom } from "./state";
 
 const TYPING_PAUSE = 100; // Milliseconds.
 const chooser = byId<HTMLSelectElement>("examples");
@@ -26,9 +26,9 @@ function update() {
   refresh([...first, exercisePanel, codePanel, lessonPanel]);
 }
 
-function showExample(place: number) {
+function example(place: number) {
   const { model = "", table = "" } = examples[place] ?? {};
-  change({ model, table: tableFrom(table), route: "" });
+  return { model, table: tableFrom(table), route: "" };
 }
 
 function followAddress() {
@@ -40,15 +40,17 @@ function followAddress() {
 /** The build has answered for the first example, so that it shows before Python starts. */
 async function showPrepared() {
   const first: Pick<Answers, "fit" | "lesson"> = await (await fetch("first.json")).json();
-  showExample(0);
-  settle(lessonPanel, first.lesson);
+  change(example(0));
+  if (phone.matches)
+    lessonPanel.show(first.lesson); // Until Python has made a narrower one.
+  else settle(lessonPanel, first.lesson);
   await settle(fitPanel, first.fit);
 }
 
 chooser.append(...examples.map(({ title }, place) => element("option", { value: String(place) }, title)));
-chooser.onchange = () => showExample(Number(chooser.value));
+chooser.onchange = () => replace(example(Number(chooser.value)));
 byId("cancel").onclick = cancel;
-window.onhashchange = followAddress;
+window.onpopstate = followAddress;
 copyOnClick("share", () => {
   const { url, holdsTable } = address();
   return { text: url, done: holdsTable ? "Copied" : "Copied, without the long table" };
@@ -61,14 +63,12 @@ startPython();
 for (const panel of isLinked ? [] : [lessonPanel, fitPanel]) ask(panel.job, JSON.stringify(panel.request()));
 update();
 onChange(() => {
-  const example = examples[Number(chooser.value)];
-  if (example?.model !== state.model || JSON.stringify(tableFrom(example.table)) !== JSON.stringify(state.table)) {
-    chooser.value = "";
-  }
+  const { model, table } = example(Number(chooser.value));
+  if (model !== state.model || JSON.stringify(table) !== JSON.stringify(state.table)) chooser.value = "";
   hold(true);
   clearTimeout(pause);
   pause = setTimeout(() => {
-    history.replaceState(null, "", address().url);
+    remember();
     update();
   }, TYPING_PAUSE);
 });

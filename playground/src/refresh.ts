@@ -1,10 +1,13 @@
 // Keeps each panel in step with the state, by asking Python whatever it has not yet answered.
 
 import type { Answers, Job, Mistake } from "./answers";
+import { byId } from "./dom";
 import { ask, cancelPython } from "./python";
 
 export interface Panel<Name extends Job = Job> {
   job: Name;
+  /** The id of the element that fades while its answer is awaited. */
+  place: string;
   /** The job's arguments, or nothing while the panel is out of sight. */
   request(): object | undefined;
   show(answer: Answers[Name]): void | Promise<void>;
@@ -22,6 +25,11 @@ let isHeld = false;
 /** The first panel is served first. */
 export async function refresh(inOrder = panels) {
   panels = inOrder;
+  for (const panel of panels) {
+    // A drag changes the picture in place, so a return to the last request needs a new answer too.
+    if (isDue(panel)) answered.delete(panel);
+    byId(panel.place).ariaBusy = String(isDue(panel));
+  }
   if (isAsking) return;
   isAsking = true;
   try {
@@ -38,6 +46,7 @@ export async function refresh(inOrder = panels) {
 /** Takes this as the answer to the panel's present request. */
 export async function settle<Name extends Job>(panel: Panel<Name>, answer: Answers[Name] | Mistake) {
   answered.set(panel, requestOf(panel) ?? "");
+  byId(panel.place).ariaBusy = "false";
   if ("mistake" in answer) return panel.complain(answer);
   panel.complain();
   await panel.show(answer);

@@ -19,6 +19,16 @@ export function change(changes: Partial<typeof state> = {}) {
   for (const listener of listeners) listener();
 }
 
+/** Puts the state in the address, and beside it the table, which may be too long for that. Reload keeps both. */
+export const remember = () => history.replaceState({ table: state.table }, "", address().url);
+
+/** For a change that discards the table. The browser's Back undoes it. */
+export function replace(changes: Partial<typeof state>) {
+  remember();
+  history.pushState(history.state, "");
+  change(changes);
+}
+
 // Chat programs take a closing bracket or a star for their own markup.
 const encoded = (text: string) =>
   encodeURIComponent(text.toWellFormed()).replace(/[()*']/g, (each) => `%${each.charCodeAt(0).toString(16)}`);
@@ -47,14 +57,14 @@ export function address() {
   return { url: new URL(`#${parts.join("&")}`, location.href).href, holdsTable };
 }
 
-/** Nothing, if the address names no model. */
+/** Nothing, if the address names no model and is new to the page. */
 export function stateFromAddress(): typeof state | undefined {
   const part = (key: string) => location.hash.match(`[#&]${key}=([^&]*)`)?.[1] ?? "";
   const choice = (key: keyof typeof CHOICES, pattern: string) => part(key).match(`^(${pattern})$`)?.[0] ?? CHOICES[key];
-  if (!part("model")) return undefined;
+  if (!part("model") && !history.state) return undefined;
   return {
     model: decoded(part("model")),
-    table: tableFrom(part("table")),
+    table: structuredClone(history.state?.table) ?? tableFrom(part("table")),
     view: choice("view", VIEWS.join("|")),
     route: choice("route", "[a-z-]+"),
     steps: choice("steps", "[1-9]\\d?"),
