@@ -146,12 +146,17 @@ def compare(
 
 
 @notebook_html.register(Result)
-@notebook_html.register(comparison.Comparison)
-def _in_notebook(subject: Result | comparison.Comparison) -> str:
-    from lsqsym.render import markup
-    from lsqsym.render.reports import document_of
+def _fit_in_notebook(fit: Result) -> str:
+    from lsqsym.render import markup, reports
 
-    return markup.html(document_of(subject, typeset=True), whole_page=False)
+    return markup.html(reports.document_of(fit, typeset=True), whole_page=False)
+
+
+@notebook_html.register(comparison.Comparison)
+def _comparison_in_notebook(ranked: comparison.Comparison) -> str:
+    from lsqsym.render import comparisons, markup
+
+    return markup.html(comparisons.document_of(ranked), whole_page=False)
 
 
 @summary.register(Result)

@@ -94,3 +94,12 @@ def annotated(*lines: tuple[Math, str]) -> Equations:
 
 def either(*options: Iterable[Block]) -> Either:
     return Either(tuple(map(tuple, options)))
+
+
+def paragraph(*sentences: str) -> Prose:
+    """Of plain text, in which braces mean nothing."""
+    return Prose((" ".join(filter(None, sentences)),))
+
+
+def text_table(header: Sequence[str], rows: Iterable[Iterable[str]]) -> Table:
+    return Table(tuple(header), tuple(map(tuple, rows)))

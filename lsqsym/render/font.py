@@ -82,7 +82,7 @@ def _woff(characters: list[str]) -> bytes:
     variants[names[ord("∫")]].append(add("∫", scale=2))
     assemblies = {}
     for fence, pieces in _PIECES.items():
-        parts = (add(piece, _SIZES[piece != fence]) for piece in pieces)
+        parts = (add(piece, "General" if piece == fence else "SizOneSymReg") for piece in pieces)
         assemblies[names[ord(fence)]] = [(name, k == 1, 300, 300, size) for k, (name, size) in enumerate(parts)], 0
 
     builder = FontBuilder(1000)

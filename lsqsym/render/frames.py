@@ -17,15 +17,16 @@ def for_terminal(table: pl.DataFrame) -> str:
         table if len(table) <= _MOST_SHOWN else pl.concat([table.head(_MOST_SHOWN // 2), table.tail(_MOST_SHOWN // 2)])
     )
     cells = shown.with_columns(numbers).rows()
-    rows = [
-        ["".join(c if c.isprintable() else " " for c in "–" * (cell is None) or str(cell)) for cell in row]
-        for row in [table.columns, *cells]
-    ]
+    rows = [[*map(_printable, row)] for row in [table.columns, *cells]]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     lines = ["  ".join(cell.rjust(width) for cell, width in zip(row, widths, strict=True)) for row in rows]
     if len(table) > len(shown):
         lines.insert(_MOST_SHOWN // 2 + 1, f"… {len(table) - len(shown):,} more rows: write them all with -o fits.csv")
     return "\n".join(lines) + "\n"
+
+
+def _printable(cell: object) -> str:
+    return "–" if cell is None else "".join(each if each.isprintable() else " " for each in str(cell))
 
 
 def for_file(table: pl.DataFrame, format: str) -> Iterator[bytes]:
@@ -38,7 +39,8 @@ def for_file(table: pl.DataFrame, format: str) -> Iterator[bytes]:
     for start in range(0, max(1, len(table)), step):
         piece = table.slice(start, step)
         if format == "json":
-            text = ("," if start else "[") + piece.write_json()[1:-1] + "]" * (start + step >= len(table))
+            opening, closing = "," if start else "[", "]" if start + step >= len(table) else ""
+            text = opening + piece.write_json()[1:-1] + closing
         else:
             text = _as_text(piece).write_csv(separator="\t" if format == "tsv" else ",", include_header=not start)
         yield text.encode()

@@ -81,7 +81,8 @@ class Page:
         """Whether it is still too wide, as a matrix may be, which is never broken."""
         if isinstance(block, Table):
             return sum(width + self.gap for width in self._widths(block)) - self.gap > self.width
-        return self.measure(block.math or block.note) + self.gap * block.continues > self.width
+        indent = self.gap if block.continues else 0
+        return indent + self.measure(block.math or block.note) > self.width
 
     def _widths(self, table: Table) -> list[float]:
         rows = filter(None, [table.header, *table.rows, table.footer])

@@ -50,9 +50,8 @@ def html(document: Document, *, whole_page: bool = True) -> str:
 
 def html_parts(document: Document, width: float = TYPESET.width) -> tuple[str, str]:
     """The style sheet and the element, for a site that serves the first and the font as files. `width` is in ems."""
-    style, _, element = (
-        _html("fragment.html", document, replace(TYPESET, width=width)).removeprefix("<style>").partition("</style>")
-    )
+    page = _html("fragment.html", document, replace(TYPESET, width=width))
+    style, _, element = page.removeprefix("<style>").partition("</style>")
     return style, element
 
 

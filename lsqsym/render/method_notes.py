@@ -6,10 +6,11 @@ import sympy as sp
 
 from lsqsym.codegen.layout import constraint_texts
 from lsqsym.fitting import Result
-from lsqsym.lesson.document import Block, Prose, Table
+from lsqsym.lesson.document import Block, Table, paragraph
 from lsqsym.model import quoted
 from lsqsym.model.local import Level
 from lsqsym.render.numbers import number
+from lsqsym.wording import counted
 
 _MOST_OUTLIERS = 10
 
@@ -17,7 +18,7 @@ _MOST_OUTLIERS = 10
 def rows_fitted(fit: Result) -> Iterator[str]:
     gaps = f"; {fit.dropped:,} more had a missing value and {'was' if fit.dropped == 1 else 'were'} left out"
     weighting = f", with {'error bars' if fit.absolute else 'weights'} from {fit.weighting}" if fit.weighting else ""
-    yield f"Fitted to {fit.n:,} row{'s' * (fit.n != 1)}{weighting}{gaps if fit.dropped else ''}."
+    yield f"Fitted to {counted(fit.n, 'row')}{weighting}{gaps if fit.dropped else ''}."
     if fit.where:
         yield f"The condition {fit.where} left out {fit.account.unpicked:,} more."
     for name, axis in fit.time_axes.items():
@@ -26,15 +27,12 @@ def rows_fitted(fit: Result) -> Iterator[str]:
 
 def restrictions(fit: Result) -> Iterator[str]:
     for name, labels in fit.levels.items():
-        measured = any(
+        has_reference = any(
             family == Level(sp.Symbol(name)) and len(places) < len(labels)
             for (family, _), places in fit.families.items()
         )
-        yield (
-            f"{quoted(name)} has {len(labels):,} level{'s' * (len(labels) > 1)}"
-            + f", and {labels[0]} is the reference" * measured
-            + "."
-        )
+        reference = f", and {labels[0]} is the reference" if has_reference else ""
+        yield f"{quoted(name)} has {counted(len(labels), 'level')}{reference}."
     for name, breaks in fit.knots.items():
         listed = ", ".join(number(each, beside=breaks[-1] - breaks[0]) for each in breaks)
         yield f"The spline of {name} breaks at {listed}."
@@ -45,7 +43,7 @@ def restrictions(fit: Result) -> Iterator[str]:
 
 def errors(fit: Result) -> Iterator[Block]:
     """What the standard errors rest on."""
-    yield from (Prose((text,)) for text in _sentences(fit))
+    yield from map(paragraph, _sentences(fit))
     if fit.outliers:
         rows = ((each["row"], number(each["weight"], 3)) for each in fit.outliers[:_MOST_OUTLIERS])
         yield Table(("lost most weight", "share kept"), tuple(rows))
@@ -64,7 +62,7 @@ def _sentences(fit: Result) -> Iterator[str]:
             "ones: to keep outliers from pulling them, use --loss huber."
         )
     if serial := fit.solved.autoregression:
-        gaps = f", with {serial.gaps:,} gap{'s' * (serial.gaps > 1)}" if serial.gaps else ""
+        gaps = f", with {counted(serial.gaps, 'gap')}" if serial.gaps else ""
         yield f"The fit allows for AR(1) errors, with ρ = {serial.rho:.3f}. Steps go by {serial.clock}{gaps}."
     if fit.binding:
         yield (

@@ -21,3 +21,12 @@ def bound(value: float | None, figures: int = 6, *, beside: float | None = None)
 
 def percent(level: float) -> str:
     return f"{100 * level:.10g}%"
+
+
+def share(value: float | None) -> str:
+    """With enough figures to tell it from 1."""
+    return number(value, beside=None if value is None else 1 - value)
+
+
+def p_value(p: float | None) -> str:
+    return "<1e-300" if p is not None and p < 1e-300 else number(p, 3)

@@ -1,11 +1,9 @@
-"""A file of new points, with the answers beside its own columns."""
+"""The answers for a file of new points: its predictions, or the variable that it lacks."""
 
-from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from lsqsym.errors import LsqError
 from lsqsym.fitting import Result
 from lsqsym.fitting.measurements import Measurement, UnknownNoiseError
 from lsqsym.fitting.predictions import Points
@@ -20,19 +18,14 @@ from lsqsym.fitting.solutions import (
     points_lacking_one,
     solution_of,
 )
-from lsqsym.forking import require_polars
-from lsqsym.lesson.document import Block, Prose, Table
 from lsqsym.model import quoted, to_text
-from lsqsym.naming import Names, find_name
-from lsqsym.render.numbers import bound, number, percent
+from lsqsym.naming import find_name
+from lsqsym.render.numbers import percent
+from lsqsym.render.own_columns import beside_own_columns
 from lsqsym.tables import Table as Data
 
 if TYPE_CHECKING:
     import polars as pl
-
-_MOST_SHOWN = 1000
-_MINUTES = len("2024-03-04T05:06")
-_MARKS = dict(zip(STATUSES[1:], ("outside", "unbounded", "several", "none", "missing"), strict=True))
 
 
 class Predictions(NamedTuple):
@@ -59,7 +52,8 @@ def predictions_of(fit: Result, new: Data, replicates: int | None = None, unknow
         points, unknown = points_lacking_one(fit, new, unknown)
         answers = _solved(points, unknown, count)
     else:
-        answers = _predicted(points := Points(fit, new), count)
+        points = Points(fit, new)
+        answers = _predicted(points, count)
         if fit.model.measured and find_name(fit.model.measured, new.names):
             gapped = [quoted(name) for name, column in points.values.items() if np.isnan(column).any()]
             answers.notes.extend(
@@ -79,9 +73,8 @@ def predictions_of(fit: Result, new: Data, replicates: int | None = None, unknow
         notes.append(f"Outside the fitted range, where the model may not hold: {beyond:,} of {len(table):,} rows.")
     own = table.columns[: -len(answers.columns) - 1]
     shown = answers.shown | ({"status": "note"} if answers.codes.any() else {})
-    return Predictions(
-        table, own, shown, answers.caption, notes, all(axis.seconds >= 3600 for axis in fit.time_axes.values())
-    )
+    by_minute = all(axis.seconds >= 3600 for axis in fit.time_axes.values())
+    return Predictions(table, own, shown, answers.caption, notes, by_minute)
 
 
 def _solved(points: Points, unknown: str, replicates: int) -> _Answers:
@@ -97,13 +90,14 @@ def _solved(points: Points, unknown: str, replicates: int) -> _Answers:
         measurement, notes = Measurement.of(points, "confidence"), [error.cause]
     solution = solution_of(points, unknown, measurement, None)
     shown = dict(zip(names, (unknown, "from", "to"), strict=False))
-    notes += solution.troubles(unknown) if len(names) > 1 or solution.codes.max(initial=0) > UNBOUNDED else []
+    if len(names) > 1 or solution.codes.max(initial=0) > UNBOUNDED:
+        notes += solution.troubles(unknown)
     return _Answers(dict(zip(names, solution, strict=False)), solution.codes, shown, f"{caption}.", notes)
 
 
 def _predicted(points: Points, replicates: int) -> _Answers:
     fit, undone = points.fit, points.fit.model.undone
-    columns, notes = {"fitted": points.fitted()}, []
+    columns, notes, troubles = {"fitted": points.fitted()}, [], []
     codes = np.where(points.missing, MISSING, OUTSIDE * outside(fit, points.values, points.count))
     measurements = {"confidence": Measurement.of(points, "confidence")}
     if not fit.ridge:
@@ -127,60 +121,7 @@ def _predicted(points: Points, replicates: int) -> _Answers:
     caption = f"Values of {quoted(undone) if undone else to_text(fit.model.left)}"
     if not fit.ridge:
         caption += f", with {percent(fit.level)} intervals for the curve"
-        caption += " and for a new measurement" * ("prediction" in measurements)
+    if "prediction" in measurements:
+        caption += " and for a new measurement"
     shown = {name: heading for name, heading in shown.items() if name in columns}
-    return _Answers(columns, codes, shown, f"{caption}.", [*notes, *troubles] if undone else notes)
-
-
-def beside_own_columns(data: Data, read: Sequence[str], answers: Mapping[str, Any]) -> "pl.DataFrame":
-    """The answers keep their names. An empty column that has one of those makes way, and any other is renamed."""
-    require_polars("This table")
-    import polars as pl
-
-    own, names = data.frame(read).select(~(pl.selectors.nested() | pl.selectors.binary())), Names(answers)
-    kept = [each for each in own if each.count() or not find_name(each.name, [*answers])]
-    columns = [each.alias(names.new(f"{each.name} (input)" if each.name in answers else each.name)) for each in kept]
-    columns += [pl.Series(name, values) for name, values in answers.items()]
-    if len({*map(len, columns)}) > 1:
-        raise LsqError("The data has changed since it was read. Try again, or use a copy.")
-    return pl.DataFrame([*map(_written, columns)])
-
-
-def _written(column: "pl.Series") -> "pl.Series":
-    """Times as text, to the precision that they have."""
-    import polars as pl
-
-    if column.dtype.is_float():
-        return column.fill_nan(None)
-    if not isinstance(column.dtype, pl.Datetime):
-        return column.dt.to_string() if column.dtype.is_temporal() else column
-    whole_days = (column == column.dt.truncate("1d")).all()
-    return column.dt.to_string("%Y-%m-%d" if whole_days else "%Y-%m-%dT%H:%M:%S%.f")
-
-
-def prediction_blocks(predictions: Predictions) -> Iterator[Block]:
-    table, own, shown = predictions.table, predictions.own, predictions.shown
-    answers = [name for name in shown if table[name].dtype.is_float()]
-
-    def cells(row: dict[str, Any]) -> Iterator[str]:
-        # As many figures as tell the answer from its bounds.
-        gaps = [abs(row[name] - row[answers[0]]) for name in answers[1:] if None not in (row[name], row[answers[0]])]
-        error = row.get("standard_error") if "standard_error" in shown else min(gaps, default=None)
-        for name in (*own, *shown):
-            if name == "status":
-                yield _MARKS.get(row[name], "")
-            elif isinstance(row[name], float):
-                yield number(row[name], 15) if name in own else bound(row[name], beside=error)
-            else:
-                yield (
-                    ""
-                    if row[name] is None
-                    else str(row[name])[: _MINUTES if name in shown and predictions.by_minute else None]
-                )
-
-    yield Table(
-        (*own, *shown.values()), tuple(tuple(cells(row)) for row in table.head(_MOST_SHOWN).iter_rows(named=True))
-    )
-    rest = f"There are {len(table) - _MOST_SHOWN:,} more rows: write them all with -o FILE.csv."
-    for text in (predictions.caption, *predictions.notes, *([rest] if len(table) > _MOST_SHOWN else [])):
-        yield Prose((text,))
+    return _Answers(columns, codes, shown, f"{caption}.", [*notes, *troubles])

@@ -8,9 +8,9 @@ from lsqsym.fitting import Result
 from lsqsym.fitting.comparison import Comparison
 from lsqsym.fitting.diagnostics import by_row
 from lsqsym.fitting.result import plain
-from lsqsym.render import render
-from lsqsym.render.predictions import Predictions, beside_own_columns
-from lsqsym.render.reports import document_of
+from lsqsym.render import comparisons, render, reports
+from lsqsym.render.own_columns import beside_own_columns
+from lsqsym.render.predictions import Predictions
 from lsqsym.tables import Table
 from lsqsym.writing import Content
 
@@ -40,10 +40,12 @@ def report(
     if format == "json":
         extra = {"predictions": plain(predictions.table.to_dict(as_series=False))} if predictions else {}
         return json.dumps(subject.to_dict() | extra, indent=2) + "\n"
-    document = document_of(subject, predictions, typeset=format != "text")
+    if isinstance(subject, Result):
+        title, document = "Least-squares fit", reports.document_of(subject, predictions, typeset=format != "text")
+    else:
+        title, document = "Comparison of models", comparisons.document_of(subject)
     if format != "html":
         return render(document, format, console=console)
-    title = "Least-squares fit" if isinstance(subject, Result) else "Comparison of models"
     page = render(replace(document, title=title), format)
     if isinstance(subject, Comparison) or subject.chunks is None:
         return page
@@ -60,6 +62,5 @@ def residuals_csv(fit: Result, data: Table) -> Iterator[bytes]:
 
     wanted = _BY_ROW | ({"robust_weight": "robust_weights"} if fit.solved.loss else {})
     found = dict(zip(wanted, by_row(fit, *wanted.values()), strict=True))
-    return for_file(
-        beside_own_columns(data, [name for name in fit.model.variables if name not in fit.levels], found), "csv"
-    )
+    numbers = [name for name in fit.model.variables if name not in fit.levels]
+    return for_file(beside_own_columns(data, numbers, found), "csv")

@@ -74,7 +74,7 @@ class _Terminal:
             if line.note:
                 before = box[len(box) // 2] + " " * (widest + 3 - cell_len(box[0])) if line.math else ""
                 box[len(box) // 2] = before + self.characters.plain(line.note)
-            yield from ("   " * line.continues + row for row in box)
+            yield from (f"   {row}" if line.continues else row for row in box)
 
     def table(self, table: Table) -> Iterator[str]:
         rows = [[*map(self.characters.line, row)] for row in (table.header, *table.rows, table.footer) if row]
