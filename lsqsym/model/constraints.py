@@ -34,7 +34,9 @@ def read_constraints(
             row = tuple(each if each.is_Rational else sp.Rational(str(each.evalf(30))) for each in numbers)
             if is_bound:
                 bounds[row] = text
-            elif sp.Matrix([*(kept := independent([*kept, row])), row]).rank() > len(kept):
+                continue
+            kept = independent([*kept, row])
+            if sp.Matrix([*kept, row]).rank() > len(kept):
                 others = f"contradicts {' and '.join(texts[:count])}" if any(row[:-1]) else "can never hold"
                 raise LsqError(f"The constraint {text} {others}.")
     if len(kept) == len(coefficients):

@@ -38,11 +38,11 @@ def written_divisors(text: str, constants: Constants, values: Mapping[str, sp.Ex
 
 
 def given_constants(constants: Constants | None) -> Constants:
-    if not isinstance(constants, Mapping | None) or not all(
-        isinstance(v, Hashable) for v in (constants or {}).values()
-    ):
+    if constants is None:
+        return {}
+    if not isinstance(constants, Mapping) or not all(isinstance(value, Hashable) for value in constants.values()):
         raise LsqError('constants maps each name to one value, as in {"w": 2}, or to None to keep it a symbol.')
-    return constants or {}
+    return constants
 
 
 def given_names(names: Sequence[str]) -> tuple[str, ...]:

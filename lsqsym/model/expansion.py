@@ -25,11 +25,9 @@ class Run(NamedTuple):
 
     @property
     def names(self) -> list[str]:
-        return (
-            [self.coefficient]
-            if self.labels is None
-            else [f"{self.coefficient}[{each}]" for each in self.labels[self.first :]]
-        )
+        if self.labels is None:
+            return [self.coefficient]
+        return [f"{self.coefficient}[{each}]" for each in self.labels[self.first :]]
 
     @property
     def size(self) -> int:
@@ -37,12 +35,10 @@ class Run(NamedTuple):
 
     @property
     def terms(self) -> list[sp.Expr]:
+        if self.labels is None:
+            return [self.term]
         marker, rest = split(self.term)
-        return (
-            [self.term]
-            if self.labels is None
-            else [Level(*marker.args, k) * rest for k in range(self.first, len(self.labels))]
-        )
+        return [Level(*marker.args, k) * rest for k in range(self.first, len(self.labels))]
 
 
 def runs_of(model: Model, levels: Levels) -> Iterator[Run]:
@@ -70,7 +66,8 @@ def expanded(model: Model, levels: Levels, wanted: str = "This") -> Model:
         raise LsqError(
             f"{wanted} takes up to {limits.COEFFICIENTS} coefficients, and with its levels the model has {size:,}."
         )
-    names, terms = (tuple(each for run in runs for each in getattr(run, field)) for field in ("names", "terms"))
+    names = tuple(name for run in runs for name in run.names)
+    terms = tuple(term for run in runs for term in run.terms)
     return model.replace(coefficients=names, terms=terms, undecided=None)
 
 
@@ -86,3 +83,9 @@ def with_breaks(model: Model, placed: Mapping[sp.Expr, Sequence[float]]) -> Mode
 def ordinary(model: Model) -> Model:
     """An expanded model in the plain language, for lessons and generated code."""
     return model.replace(terms=tuple(map(in_branches, model.terms))) if model.is_local else model
+
+
+def require_categories(model: Model, levels: Levels) -> None:
+    for name in levels:
+        if name not in model.categories:
+            raise LsqError(f"--levels names {name}, but the model has no coefficient such as c[{name}].")

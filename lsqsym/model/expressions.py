@@ -29,9 +29,8 @@ class Reader:
             return self._token(node)
         if node.data == "comparison":
             raise self._error(node, "A comparison can only be the first argument of where().")
-        value = {"sum": self._sum, "product": self._product, "raised": self._raised, "call": self._call}[node.data](
-            node
-        )
+        readers = {"sum": self._sum, "product": self._product, "raised": self._raised, "call": self._call}
+        value = readers[node.data](node)
         with self._blaming(node):
             return checked(value)
 

@@ -114,11 +114,11 @@ def _in_powers(polynomial: sp.Poly, argument: sp.Expr) -> sp.Expr:
     return sp.Add(*(number * argument**k for (k,), number in polynomial.terms()))
 
 
-_CIRCULAR = ("sin", "cos", "tan", "sinh", "cosh", "tanh")
+TRIGONOMETRIC = ("sin", "cos", "tan", "sinh", "cosh", "tanh")
 
 FUNCTIONS: dict[str, Callable[..., sp.Expr]] = {
-    **{name: getattr(sp, name) for name in _CIRCULAR},
-    **{prefix + name: getattr(sp, "a" + name) for name in _CIRCULAR for prefix in ("a", "arc")},
+    **{name: getattr(sp, name) for name in TRIGONOMETRIC},
+    **{prefix + name: getattr(sp, "a" + name) for name in TRIGONOMETRIC for prefix in ("a", "arc")},
     "atan2": sp.atan2,  # For derived quantities. It is not among the NODES of a model.
     "exp": _exp,
     "log": sp.log,
@@ -158,7 +158,7 @@ SIGNATURES = {
 # Every kind of node that a model's expressions hold. SymPy itself writes tan(x + pi/2) with cot.
 NODES = (
     *(sp.Symbol, sp.Rational, type(sp.pi), type(sp.E), sp.Add, sp.Mul, sp.Pow),
-    *(getattr(sp, prefix + name) for name in _CIRCULAR for prefix in ("", "a")),
+    *(getattr(sp, prefix + name) for name in TRIGONOMETRIC for prefix in ("", "a")),
     *(sp.cot, sp.exp, sp.log, log10, log2, sp.Abs, sp.Min, sp.Max, sp.Heaviside, sp.Piecewise, Level, BSpline),
     *(sp.Tuple, sp.Rel, sp.And, sp.Or, type(sp.true)),
 )

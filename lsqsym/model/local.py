@@ -63,7 +63,8 @@ def spline(argument: sp.Expr, *given: sp.Expr) -> sp.Expr:
         raise LsqError(f"A spline takes a variable and then its number of coefficients, {example}.")
     if any(low >= high for low, high in pairwise(given)):
         raise LsqError("A spline's break points must increase.")
-    size = size_of(found := Spline(argument, *given))
+    found = Spline(argument, *given)
+    size = size_of(found)
     if not (size.is_Integer and ORDER <= size <= limits.COEFFICIENTS):
         raise LsqError(f"A cubic spline has from {ORDER} to {limits.COEFFICIENTS} coefficients.")
     return found
@@ -108,13 +109,15 @@ def with_spline_coefficients(right: sp.Expr, taken: Sequence[str]) -> tuple[sp.E
         right.as_ordered_terms(), key=lambda each: min(map(taken.index, map(str, each.free_symbols)), default=0)
     ):
         members = each_member(part) if part.has(Spline) else []
-        names += (own := [*islice(free, len(members))])
+        own = [*islice(free, len(members))]
+        names += own
         parts += [sp.Symbol(name) * member for name, member in zip(own, members, strict=True)] or [part]
     return sp.Add(*parts), names
 
 
 def is_first_member(term: sp.Expr) -> bool:
-    return isinstance(marker := split(term).marker, BSpline) and marker.args[0] == 0
+    marker = split(term).marker
+    return isinstance(marker, BSpline) and marker.args[0] == 0
 
 
 def check_terms(left: sp.Expr, names: Sequence[str], terms: Sequence[sp.Expr], offset: sp.Expr) -> None:
@@ -200,4 +203,5 @@ def pieces_of(member: sp.Expr) -> list[Sequence[sp.Rational]]:
 
 @lru_cache(maxsize=16)
 def _exact_polynomials(breaks: tuple[sp.Rational, ...]) -> NDArray[Any]:
-    return polynomials(exact := np.array(breaks, object), exact[:-1])
+    exact = np.array(breaks, object)
+    return polynomials(exact, exact[:-1])

@@ -1,6 +1,6 @@
 """A linear model, apart from any data."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, fields
 from functools import cached_property, lru_cache
 from typing import Any, Self
@@ -9,37 +9,25 @@ import sympy as sp
 
 from lsqsym.display import Typeset
 from lsqsym.errors import LsqError
-from lsqsym.model import limits, syntax
+from lsqsym.model import syntax
+from lsqsym.model.building import fields_from_basis, fields_from_text
 from lsqsym.model.constraints import Constraint, read_constraints
 from lsqsym.model.declarations import (
     Constants,
-    basis_coefficients,
     declared_names,
     given_constants,
     given_names,
-    name_as_written,
-    plain_expression,
-    split_constants,
-    written_divisors,
 )
-from lsqsym.model.expressions import Reader
-from lsqsym.model.functions import NODES, checked
-from lsqsym.model.linear import linear_parts
 from lsqsym.model.local import (
     BSpline,
     Level,
     Spline,
-    check_terms,
-    each_member,
-    is_first_member,
-    is_spanned,
     split,
-    with_spline_coefficients,
 )
-from lsqsym.model.roles import Equation, Headers, listed, require_columns
-from lsqsym.model.shorthand import spelled_out
+from lsqsym.model.roles import Headers, listed, require_columns
 from lsqsym.model.text import sum_text, to_text
 from lsqsym.model.trees import from_tree, to_tree
+from lsqsym.wording import abridged
 
 
 @dataclass(frozen=True, init=False, repr=False)
@@ -80,50 +68,7 @@ class Model(Typeset):
         searched: Sequence[str] = (),
     ) -> None:
         """`searched` are names that are known to be no variables. The other parameters are found from the text."""
-        declared = [*given_names(coefficients or ()), *given_constants(constants), *searched]
-        spelling = spelled_out(
-            text, headers, [*map(name_as_written, declared)], [*map(name_as_written, given_names(variables or ()))]
-        )
-        left_node, right_node = syntax.parse(spelling.text, "equation").children
-        uses = syntax.name_tokens(right_node) + syntax.name_tokens(left_node)
-        written = list(dict.fromkeys(str(syntax.name_of(use)) for use in uses))
-        symbolic, values = split_constants(constants, written)
-        symbolic = [name for name in symbolic if name not in searched]
-        names = [name for name in written if name not in symbolic and name not in values]
-        undecided = text if (coefficients, variables, headers) == (None, None, None) else None
-        reader = Reader(spelling.text, values)
-        left = reader.expression(left_node)
-        if syntax.is_rule(right_node, "basis"):
-            basis = [member for entry in reader.basis(right_node) for member in each_member(entry)]
-            leading = coefficients = basis_coefficients(coefficients, len(basis), written)
-            right, names = sp.Add(*map(sp.Mul, map(sp.Symbol, leading), basis)), [*leading, *names]
-        else:
-            right, inputs = reader.expression(right_node), spelling.arguments or ["x" if "x" in written else "t"]
-            first = {use.start_pos for use in syntax.leading_names(right_node, inputs)}
-            elsewhere = {syntax.name_of(use) for use in uses if use.start_pos not in first}
-            right, fresh = with_spline_coefficients(right, written)
-            leading, names = [*(name for name in names if name not in elsewhere), *fresh], [*fresh, *names]
-            coefficients = coefficients and [*given_names(coefficients), *fresh]
-        if headers is not None:
-            require_columns(sorted(str(level.args[0]) for level in right.atoms(Level)), headers)
-        chosen, parameters = Equation(
-            *(left, right, names, leading, headers),
-            coefficients=None if coefficients is None else declared_names(coefficients, names, "coefficient"),
-            variables=declared_names(variables or (), names, "variable"),
-            arguments=spelling.arguments,
-            searched=declared_names(searched, names, "searched name"),
-        ).roles()
-        parameters = list(dict.fromkeys([*(name for name in searched if name in parameters), *parameters]))
-        parts = linear_parts(right, frozenset(map(sp.Symbol, chosen)))
-        terms, offset = [parts.get(sp.Symbol(name), sp.S.Zero) for name in chosen], parts.get(sp.S.One, sp.S.Zero)
-        names = [name for name in names if name not in parameters]
-        if right.has(Level, BSpline) or left.has(Level, Spline):
-            check_terms(left, chosen, terms, offset)
-            kept = [k for k, term in enumerate(terms) if not (is_first_member(term) and is_spanned(terms, k))]
-            chosen, terms = [chosen[k] for k in kept], [terms[k] for k in kept]
-        self._fill(searched=tuple(parameters), readings=spelling.readings)
-        self._fill(divisors=written_divisors(spelling.text, constants or {}, values))
-        self._settle(left, chosen, terms, offset, names, [*symbolic, *parameters], values, undecided)
+        self._fill(**fields_from_text(text, coefficients, constants, variables, headers, searched))
         if headers is not None:
             require_columns(self.variables, headers)
 
@@ -138,56 +83,7 @@ class Model(Typeset):
         offset: sp.Expr | float = 0,
     ) -> Self:
         """The model left = a0*basis[0] + a1*basis[1] + … + offset, from SymPy expressions."""
-        if not isinstance(basis, Iterable):
-            raise LsqError("A basis is a list of terms, such as [1, x, x**2].")
-        parts = [
-            plain_expression(each) for each in (*basis, offset, sp.Symbol(left) if isinstance(left, str) else left)
-        ]
-        written = list(dict.fromkeys(name for part in parts for name in sorted(map(str, part.free_symbols))))
-        symbolic, values = split_constants(constants, written)
-        fixed = {sp.Symbol(name): value for name, value in values.items()}
-        *terms, known, side = (checked(part.xreplace(fixed)) for part in parts)
-        chosen = basis_coefficients(coefficients, len(terms), written)
-        model = cls.__new__(cls)
-        model._settle(
-            side, chosen, terms, known, [name for name in written if name not in symbolic], symbolic, values, None
-        )
-        return model
-
-    def _settle(
-        self,
-        left: sp.Expr,
-        coefficients: Sequence[str],
-        terms: Sequence[sp.Expr],
-        offset: sp.Expr,
-        names: Sequence[str],
-        constants: Sequence[str],
-        values: Mapping[str, sp.Expr],
-        undecided: str | None,
-    ) -> None:
-        if len(terms) > limits.COEFFICIENTS or not (terms or self.searched):
-            raise LsqError(f"The model has {len(terms)} coefficients; it needs from 1 to {limits.COEFFICIENTS}.")
-        for name, term in zip(coefficients, terms, strict=True):
-            if term == 0:
-                raise LsqError(f"The term of {name} is zero, so no data can determine it.")
-        for part in (left, offset, *terms):
-            # SymPy multiplies numbers into sums and branches, which can take them out of range.
-            for number in part.atoms(sp.Rational):
-                checked(number)
-            if unknown := next((node for node in sp.preorder_traversal(part) if not isinstance(node, NODES)), None):
-                raise LsqError(f"{unknown} is outside the model language, which has only real functions such as sin.")
-        right = {symbol.name for part in (*terms, offset) for symbol in part.free_symbols}
-        on_left = {symbol.name for symbol in left.free_symbols} - set(constants)
-        if not on_left and not offset.free_symbols and (left == offset or not all(t.free_symbols for t in terms)):
-            raise LsqError(
-                "The left side has no variable, and this model fits any data perfectly with its other terms at zero. "
-                "Put what was measured on the left, or write a model without a constant, as in 1 = a*x + b*y."
-            )
-        variables = [name for name in names if name in right] + [name for name in names if name in on_left - right]
-        if not variables:
-            raise LsqError("The model has no variable. Name them with --variables.")
-        self._fill(left=left, coefficients=tuple(coefficients), terms=tuple(terms), offset=offset, undecided=undecided)
-        self._fill(variables=tuple(variables), constants=tuple(constants), values=tuple(values.items()))
+        return cls.from_fields(**fields_from_basis(basis, left, coefficients, constants, offset))
 
     def _fill(self, **values: Any) -> None:
         """Only for a model that is still being made."""
@@ -203,16 +99,16 @@ class Model(Typeset):
 
     def replace(self, **changes: Any) -> Self:
         """A copy with other values in some fields. `dataclasses.replace` cannot serve, since __init__ takes text."""
-        changed = self.from_fields(
-            **{each.name: changes.pop(each.name, getattr(self, each.name)) for each in fields(self)}
-        )
-        if changes:
-            raise TypeError(f"A Model has no field {min(changes)}.")
-        return changed
+        current = self._fields()
+        if unknown := changes.keys() - current.keys():
+            raise TypeError(f"A Model has no field {min(unknown)}.")
+        return self.from_fields(**(current | changes))
+
+    def _fields(self) -> dict[str, Any]:
+        return {field.name: getattr(self, field.name) for field in fields(self)}
 
     def __getstate__(self) -> dict[str, Any]:
-        state = {field.name: getattr(self, field.name) for field in fields(self)}
-        return state | {
+        return self._fields() | {
             "left": to_tree(self.left),
             "offset": to_tree(self.offset),
             "terms": [*map(to_tree, self.terms)],
@@ -334,7 +230,7 @@ class Model(Typeset):
         fixed = [f"{syntax.quoted(name)} = {to_text(value, self.divisors)}" for name, value in self.values]
         names = [*map(coefficient_text, self.coefficients, self.terms)]
         roles = {
-            "Coefficients": ", ".join(names[:24]) + ", …" * (len(names) > 24),
+            "Coefficients": abridged(names, 24),
             "Variables": listed(self.variables, 24),
             "Constants": ", ".join(
                 [syntax.quoted(name) for name in self.constants if name not in self.searched] + fixed

@@ -15,12 +15,13 @@ from lsqsym.model.notation import GREEK
 from lsqsym.model.syntax import quoted
 from lsqsym.model.text import sum_text, to_text
 from lsqsym.naming import find_name
+from lsqsym.wording import abridged
 
 Headers = Sequence[str]
 
 
 def listed(names: Sequence[str], most: int = 12) -> str:
-    return ", ".join(map(quoted, names[:most])) + (", …" if len(names) > most else "")
+    return abridged([*map(quoted, names)], most)
 
 
 def columns_among(names: Sequence[str], headers: Headers) -> set[str]:
@@ -67,7 +68,8 @@ class Equation:
             raise self._without_coefficients()
         coefficients, parameters = self._split(unknowns)
         self._require_distinct(coefficients)
-        self._query_products(unknowns)
+        if self.coefficients is None and not self.variables:
+            self._query_products(unknowns)
         variables = [sp.Symbol(name) for name in self.names if name not in unknowns]
         parts = linear_parts(self.right, frozenset(map(sp.Symbol, coefficients))) if parameters else {}
         shapes = [term if key == 1 else term.as_independent(*variables, as_Add=False)[1] for key, term in parts.items()]
@@ -90,9 +92,7 @@ class Equation:
             chosen = set(self.names) - columns_among(self.names, self.headers)
             self._query_near_misses([name for name in self.names if name in chosen - declared], self.headers)
             if self.coefficients is None and on_left <= {*self.headers}:
-                for name in self._beside_inputs() - chosen - {*self.headers}:
-                    column = quoted(str(find_name(name, self.headers)))
-                    raise LsqError(f"Is {name} a parameter, or the column {column}? Name the data with --variables.")
+                self._query_parameters(chosen, self.headers)
             if self.coefficients is None:
                 chosen |= self._columns_as_coefficients(chosen, self.headers)
         return [name for name in self.names if name in chosen | declared]
@@ -173,7 +173,7 @@ class Equation:
     def _query_products(self, unknowns: Sequence[str]) -> None:
         """A name such as IR or VmaxS, that the text gives no way to split."""
         inputs = [name for name in self.names if name not in unknowns and self.right.has(sp.Symbol(name))]
-        for name in unknowns if self.coefficients is None and not self.variables else ():
+        for name in unknowns:
             ends = [
                 each for each in inputs if each[0].isupper() and name.endswith(each) and name[-len(each) - 1] != "_"
             ]
@@ -182,6 +182,13 @@ class Equation:
                 product = f"{name[: -len(ends[0])]}*{ends[0]}" if ends else "*".join(name)
                 columns = f" The columns are {listed(self.headers)}." if self.headers else ""
                 raise LsqError(f"Is {name} a product? Write {product}, or keep it whole with --coefficients.{columns}")
+
+    def _query_parameters(self, unknowns: set[str], headers: Headers) -> None:
+        """A name that stands where a parameter would, and matches a column only up to case or spaces."""
+        if doubtful := self._beside_inputs() - unknowns - {*headers}:
+            name = min(doubtful)
+            column = quoted(str(find_name(name, headers)))
+            raise LsqError(f"Is {name} a parameter, or the column {column}? Name the data with --variables.")
 
     def _query_near_misses(self, names: Sequence[str], headers: Headers) -> None:
         used = {find_name(name, headers) for name in self.names}

@@ -77,11 +77,10 @@ class _Speller:
         self._text, self._headers, self._declared, self.readings = text, headers, declared, list[str]()
         self._edits: list[tuple[int, int, str]] = []
         self._indexed = any(token.endswith("_i") for token in syntax.name_tokens(left))
-        outputs, uses = (
-            [self._name(use.token) for use in _uses(left) if use.token not in _SIMPLE_CALLS],
-            [*_uses(right)],
-        )
-        self._outputs, self._folds = outputs, headers is not None and not {*outputs} <= {*headers}
+        outputs = [self._name(use.token) for use in _uses(left) if use.token not in _SIMPLE_CALLS]
+        uses = [*_uses(right)]
+        self._outputs = outputs
+        self._ignores_case = headers is not None and not {*outputs} <= {*headers}
         known = {*(variables or headers or self._likely_variables(uses, outputs)), *map(self.bare, arguments)}
         if len(set(outputs)) == 1:
             known -= {outputs[0], find_name(outputs[0], [*known])}
@@ -116,7 +115,8 @@ class _Speller:
     def _replace(self, token: Token, new: str) -> None:
         if new != syntax.name_of(token):
             start, end = syntax.span(token)
-            self._edits.append((start, end, new + " " * self._text[end : end + 1].isalpha()))
+            gap = " " if self._text[end : end + 1].isalpha() else ""
+            self._edits.append((start, end, new + gap))
 
     def _is_known(self, name: str) -> bool:
         return name in self._declared or find_name(name, self._headers or ()) is not None
@@ -181,7 +181,7 @@ class _Speller:
         return factors
 
     def _split(self, name: str, use: _Use, may_have_coefficient: bool) -> list[str]:
-        variable = f"(?{'i' * (name.isupper() or self._folds)}:{self._variables})"
+        variable = f"(?i:{self._variables})" if name.isupper() or self._ignores_case else f"(?:{self._variables})"
         coefficient = rf"(?!{_JOINED_CALLS})({_LETTER}(?:_?\d+)?)\.?" if may_have_coefficient else "((?!))"
         call = rf"(?:({_JOINED_CALLS})(\d+|[ωwk])?({variable}))?"
         found = re.fullmatch(
@@ -242,7 +242,8 @@ class _Speller:
             run.append(factor)
         if run and re.fullmatch(r"\s*(\^\s*\(?[2-9]\)?|[²³⁴-⁹])?", power):
             self._edits.append((use.token.start_pos or 0, syntax.span(run[0])[0], f"{use.token}("))
-            self._edits.append((end := syntax.span(run[-1])[1], end, f"){power}"))
+            end = syntax.span(run[-1])[1]
+            self._edits.append((end, end, f"){power}"))
         return [use.token]
 
     def _drop_error_term(self, right: Node, spelled: dict[int | None, list[str]]) -> None:
@@ -273,7 +274,8 @@ class _Speller:
         others = set(self._headers or ()) - {find_name(name, self._headers or ()) for name in inputs}
         if len(others) == 1:
             self._edits = [edit for edit in self._edits if edit[0] != token.start_pos]
-            self._replace(token, column := syntax.quoted(others.pop()))
+            column = syntax.quoted(others.pop())
+            self._replace(token, column)
             self.readings.append(f"{token} is the column {column}")
 
     def _error(self, use: _Use, message: str) -> LsqError:
@@ -304,7 +306,10 @@ def _uses(node: Node, inner: bool = False) -> Iterator[_Use]:
                 yield _Use(token, exponent, operator, [*earlier], factors[k + 1 :], is_inner=inner)
             # What follows sin is its argument, and a product of its own.
             earlier, inner = ([], True) if token in _SIMPLE_CALLS else ([*earlier, factor], inner)
-    elif is_rule(node, "exponent") and (token := _base(power := node_children(node)[-1])):
-        yield _Use(token, (None, *node_children(power))[-1], is_exponent=power is token, is_inner=True)
+    elif is_rule(node, "exponent"):
+        power = node_children(node)[-1]
+        if token := _base(power):
+            exponent = node_children(power)[1] if is_rule(power, "raised") else None
+            yield _Use(token, exponent, is_exponent=power is token, is_inner=True)
     for child in node_children(node):
         yield from _uses(child, inner or is_rule(node, "call") or is_rule(node, "exponent"))

@@ -6,11 +6,11 @@ import sympy as sp
 from sympy.codegen.cfunctions import log2, log10
 from sympy.functions.elementary.piecewise import ExprCondPair
 
+from lsqsym.model.functions import TRIGONOMETRIC
 from lsqsym.model.local import BSpline, Level
 
-_CIRCULAR = ("sin", "cos", "tan", "sinh", "cosh", "tanh")
 _KINDS: dict[str, Any] = {
-    **{prefix + name: getattr(sp, prefix + name) for name in _CIRCULAR for prefix in ("", "a")},
+    **{prefix + name: getattr(sp, prefix + name) for name in TRIGONOMETRIC for prefix in ("", "a")},
     **{"+": sp.Add, "*": sp.Mul, "^": sp.Pow, "cot": sp.cot, "atan2": sp.atan2, "exp": sp.exp, "log": sp.log},
     **{"log10": log10, "log2": log2, "abs": sp.Abs, "min": sp.Min, "max": sp.Max, "step": sp.Heaviside},
     **{"level": Level, "bspline": BSpline},

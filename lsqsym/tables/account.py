@@ -50,7 +50,7 @@ class Account:
 
     def _lines(self, reason: str, label: str) -> str:
         count, place = self.entries[reason]
-        return f"{count:,} {label} ({'from ' * (count > 1)}{place})"
+        return f"{count:,} {label} (from {place})" if count > 1 else f"1 {label} ({place})"
 
 
 def unsure(line: int, label: str, doubt: str, *, to_end: bool = False) -> LsqError:

@@ -76,8 +76,10 @@ def _chance(cells: Sequence[str], tallies: Tallies, any_statistic: bool) -> floa
         tally, value, places = tallies[column], float(number), min(int(number.as_tuple().exponent), 300)
         total, mean, *others = tally.statistics()
         slack = 0.51 * 10.0**places + 1e-12 * abs(value)
-        wider = slack * (1 + (places < 0) * tally.count**0.5)  # The values in a sum may have been rounded too.
-        agrees = any(abs(value - each) <= slack for each in (mean, *others[: None if any_statistic else 0]))
+        # The values in a sum may have been rounded too.
+        wider = slack * (1 + tally.count**0.5) if places < 0 else slack
+        statistics = [mean, *others] if any_statistic else [mean]
+        agrees = any(abs(value - each) <= slack for each in statistics)
         if not (agrees or abs(value - total) <= wider):
             return math.inf
         spread = max(abs(value - mean), (tally.high - tally.low) / 4, 1e-300)

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import chain
 
-from lsqsym.tables.layout import Layout, Row, find_layout, is_remark, is_value, is_word
+from lsqsym.tables.layout import Layout, Row, find_layout, is_comment, is_value, is_word
 from lsqsym.tables.numerals import possible_marks
 from lsqsym.tables.options import ReadOptions
 
@@ -37,7 +37,8 @@ def find_dialect(lines: Sequence[str], options: ReadOptions) -> tuple[str, Layou
     """The separator whose header has most of the model's names and fits the rows, with its likely decimal mark."""
     text = "".join(lines)
     separators = [each for each in ("\t", ";", "|", ",", SPACES, WIDE_SPACES) if each in text or each == SPACES]
-    separators += [","] * ("," not in text)  # One column, whose cells may hold spaces.
+    if "," not in text:  # One column, whose cells may hold spaces.
+        separators.append(",")
     if options.separator:
         separators = [SPACES, WIDE_SPACES] if options.separator == SPACES else [options.separator]
     layouts = {separator: _layout(lines, separator, options) for separator in separators}
@@ -63,7 +64,7 @@ def _layout(lines: Sequence[str], separator: str, options: ReadOptions) -> Layou
     from_r = (
         distinct and all(text.startswith('"') for text in texts) and not all(t.endswith(separator) for t in texts[1:])
     )
-    if from_r and layout.heading and len(layout.heading[0][1]) == layout.length - 1 and not options.columns:
+    if from_r and layout.heading and len(layout.heading[0][1]) == layout.length - 1 and not options.column_names:
         top = layout.heading[0][0]
         layout = find_layout(
             [(k, ["", *cells] if k == top else cells) for k, cells in rows], options, separator in _CELLS
@@ -72,9 +73,13 @@ def _layout(lines: Sequence[str], separator: str, options: ReadOptions) -> Layou
 
 
 def _merit(separator: str, layout: Layout, options: ReadOptions) -> tuple[float, ...]:
-    names, rows = layout.names, [cells for _, cells in layout.sample if not is_remark(cells)]
-    fits = len(names) >= layout.width if separator not in _CELLS and not options.columns else len(names) == layout.width
-    if layout.width == 1 and len(names) == 1 and not options.columns:
+    names, rows = layout.names, [cells for _, cells in layout.sample if not is_comment(cells)]
+    fits = (
+        len(names) >= layout.width
+        if separator not in _CELLS and not options.column_names
+        else len(names) == layout.width
+    )
+    if layout.width == 1 and len(names) == 1 and not options.column_names:
         fits = not re.search(r"[,;|\t]", names[0])
     values, words = (sum(map(test, chain(*rows))) for test in (is_value, is_word))
     # Splitting on spaces would also split on tabs, and lose the empty cells between them.

@@ -7,7 +7,7 @@ from typing import Any
 from lsqsym.errors import LsqError
 from lsqsym.tables.account import Account, unsure
 from lsqsym.tables.closing import is_note, summary_lines
-from lsqsym.tables.layout import Layout, Row, is_blank, is_remark, is_value, trimmed
+from lsqsym.tables.layout import Layout, Row, is_blank, is_comment, is_value, trimmed
 from lsqsym.tables.options import ReadOptions
 from lsqsym.tables.source import Block, Source, Tallies, Wanted
 
@@ -23,8 +23,8 @@ class GridSource(Source):
         self.layout, self.options, self.names = layout, options, layout.checked_names(options, self.label)
         self.first_line = layout.heading[0][0] + 1 if layout.heading else layout.sample[0][0] if layout.sample else 1
         self._heading = [trimmed(cells) for _, cells in layout.heading]
-        self._hashed = 0 not in layout.used and all(is_remark(cells) for _, cells in layout.sample)
-        if layout.heading and not options.columns:
+        self._hashed = 0 not in layout.used and all(is_comment(cells) for _, cells in layout.sample)
+        if layout.heading and not options.column_names:
             self.header_note = f" They are read from {self.unit} {layout.heading[0][0]} (see --header-line)."
 
     def place(self, line: int) -> str:
@@ -46,7 +46,7 @@ class GridSource(Source):
             return "skip" if options.skips(line) else None
         if is_blank(cells):
             return "blank"
-        if not quoted and is_remark(cells) and not (self._hashed and layout.has_value(cells)):
+        if not quoted and is_comment(cells) and not (self._hashed and layout.has_value(cells)):
             values = len(cells) == layout.length and layout.has_value(cells)
             rest = cells[0][1:]
             # #12 is a label, but #1.5 and "# 12" are rows that someone has put out of use.

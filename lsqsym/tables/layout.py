@@ -52,7 +52,7 @@ class Layout:
         if not self.names and not self.width:
             raise LsqError(f"There are no data in {label}.")
         if not self.names:
-            example = f", such as {','.join(options.sought)} if that is it" * (len(options.sought) == self.width)
+            example = f", such as {','.join(options.sought)} if that is it" if len(options.sought) == self.width else ""
             raise NoHeaderError(
                 f"No header that names each of the {self.width} columns was found above line {first} of {label}. "
                 f"Name them in their order with --columns{example}, or give --header-line."
@@ -92,7 +92,7 @@ def is_blank(cells: Sequence[str]) -> bool:
     return not any(cells) or bool(_RULE.fullmatch("".join(cells)))
 
 
-def is_remark(cells: Sequence[str]) -> bool:
+def is_comment(cells: Sequence[str]) -> bool:
     """#N/A and #DIV/0! are a spreadsheet's values."""
     return cells[0].startswith("#") and not re.fullmatch(r"#N/A|#[\w/]+[!?]", cells[0], re.IGNORECASE)
 
@@ -101,7 +101,8 @@ def find_layout(rows: Sequence[Row], options: ReadOptions, spaced: bool = False)
     """The header is the row with most of the model's names, or else the top of the words just above the data."""
     rows = [row for row in rows if not is_blank(row[1]) and not options.skips(row[0])]
     valued = [cells for _, cells in rows if any(map(is_value, cells))]
-    late = (plain := [cells for cells in valued if not is_remark(cells)] or valued)[len(plain) // 2 :]
+    plain = [cells for cells in valued if not is_comment(cells)] or valued
+    late = plain[len(plain) // 2 :]  # Titles and settings may hold numbers too, but they come first.
     length = Counter(map(len, reversed(late))).most_common(1)[0][0] if late else 0
     late = [cells for cells in late if len(cells) == length]
     counts = Counter(column for cells in late for column, cell in enumerate(cells) if is_value(cell))
@@ -112,11 +113,12 @@ def find_layout(rows: Sequence[Row], options: ReadOptions, spaced: bool = False)
         names = trimmed(_names(row[1]))
         matches = len(sought & set(map(folded, names)))
         fits = len(names) == width if spaced else len(names) >= width
-        return matches * (fits or len(names) == width - 1 or not (spaced or is_remark(row[1]))), fits
+        plausible = fits or len(names) == width - 1 or not (spaced or is_comment(row[1]))
+        return matches if plausible else 0, fits
 
     if options.header_line:
         top = next((k for k, row in enumerate(rows) if row[0] >= options.header_line), len(rows))
-    elif not options.columns and rows and merit(best := max(rows, key=merit))[0]:
+    elif not options.column_names and rows and merit(best := max(rows, key=merit))[0]:
         top = rows.index(best)
         for k in range(top + 1, _first_data(rows, top + 1, columns, options)):
             top = k if merit(rows[k]) == merit(best) else top
@@ -129,7 +131,7 @@ def find_layout(rows: Sequence[Row], options: ReadOptions, spaced: bool = False)
     used = used - labels or used  # A category's words say nothing of where the data is.
     first = _first_data(rows, top + 1, used if header else columns, options)
     heading = [(rows[top][0], header), *rows[top + 1 : first]] if header else []
-    matches, above = len(sought & {*map(folded, names)}), [row for row in rows[: max(top, 0)] if not is_remark(row[1])]
+    matches, above = len(sought & {*map(folded, names)}), [row for row in rows[: max(top, 0)] if not is_comment(row[1])]
     # Another table may stand above, if the model's names tell the two apart.
     apart = above and any(map(is_word, above[0][1])) and max(map(merit, above))[0] < matches
     values = [line for line, cells in above if len(trimmed(cells)) > 1 and all(map(is_value, trimmed(cells)))]
@@ -137,9 +139,9 @@ def find_layout(rows: Sequence[Row], options: ReadOptions, spaced: bool = False)
     rivals = (
         row[0]
         for row in rows[first:]
-        if merit(row)[0] >= matches > 1 and trimmed(_names(row[1])) != names and not is_remark(row[1])
+        if merit(row)[0] >= matches > 1 and trimmed(_names(row[1])) != names and not is_comment(row[1])
     )
-    if not options.columns and (rival := next(rivals, None)):
+    if not options.column_names and (rival := next(rivals, None)):
         doubt = f"lines {rows[top][0]} and {rival} both hold the model's names"
     return Layout(heading, names, rows[first:], length, width, columns, used, matches, doubt)
 
@@ -157,7 +159,7 @@ def _first_data(rows: Sequence[Row], start: int, columns: frozenset[int], option
     for k in range(start, len(rows)):
         cells = rows[k][1]
         present = [cells[column] for column in columns if column < len(cells)]
-        commented = is_remark(cells) and (0 in columns or cells[0][1:2] in ("", " "))
+        commented = is_comment(cells) and (0 in columns or cells[0][1:2] in ("", " "))
         numeric = any(is_value(cell) or _NEARLY_A_NUMBER.match(cell) for cell in present)
         named = options.keeps(rows[k][0]) or not set(options.markers).isdisjoint(present)
         if not commented and (numeric or named or not any(map(is_word, present or cells))):
@@ -173,10 +175,10 @@ def _top_of_words(rows: Sequence[Row], columns: frozenset[int], width: int, spac
         fits = len(trimmed(cells)) >= max(width - 1, min(width, 2)) and not (spaced and len(cells) > width)
         return fits and 2 * sum(map(is_word, present)) >= len(columns) and not any(map(is_value, present))
 
-    whole = (k for k, (_, cells) in enumerate(rows) if len(cells) >= width and not is_remark(cells))
+    whole = (k for k, (_, cells) in enumerate(rows) if len(cells) >= width and not is_comment(cells))
     start = next((k for k in whole if not any(is_word(rows[k][1][column]) for column in columns)), len(rows))
     headings = [k for k in range(start if columns else min(len(rows), 1)) if not columns or is_heading(rows[k][1])]
-    plain = [k for k in headings if not is_remark(rows[k][1])]
+    plain = [k for k in headings if not is_comment(rows[k][1])]
     top = plain[-1] if plain else start - 1 if start - 1 in headings and len(rows[start - 1][1]) == width else -1
     while top - 1 in plain and rows[top - 1][0] + 1 == rows[top][0] and len(trimmed(rows[top - 1][1])) >= width:
         top -= 1

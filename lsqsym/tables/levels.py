@@ -12,9 +12,10 @@ from lsqsym.errors import LsqError, suggestion
 from lsqsym.forking import polars_works
 from lsqsym.runtime.levels import NUMERAL
 from lsqsym.runtime.levels import label_of as label_of
-from lsqsym.tables.memory import is_pandas, is_polars, plain_cells
+from lsqsym.tables.memory import as_list, is_pandas, is_polars, plain_cells
 from lsqsym.tables.numerals import MISSING
 from lsqsym.tables.source import Place
+from lsqsym.wording import abridged
 
 MOST_LEVELS = 1_000_000
 _DOUBTFUL = MISSING - {"none"}  # NA may be North America, and none is a treatment.
@@ -55,13 +56,14 @@ class LevelReader:
         places = codes.astype(np.intp)
         labels = [*compress(self.numbers, np.bincount(places).tolist())]
         try:
-            meanings: list[Any] = [*map(float, labels)]
-            labels = [labels[k] for k in np.argsort(meanings, kind="stable").tolist()]
+            values = np.array([*map(float, labels)])
         except ValueError:
             labels.sort()
-            meanings = [label.casefold() if len(label) > 2 else label for label in labels]  # Aa is not AA.
-        if len(set(meanings)) < len(labels):
             self._query_spellings(labels)
+        else:
+            labels = [labels[k] for k in np.argsort(values, kind="stable").tolist()]
+            if len(np.unique(values)) < len(labels):  # Far quicker than reading each as a decimal.
+                self._query_spellings(labels)
         if labels == [*self.numbers]:
             return codes, tuple(labels)
         new = np.zeros(len(self.numbers))
@@ -87,18 +89,25 @@ class LevelReader:
     def _query_spellings(self, labels: Sequence[str]) -> None:
         first: dict[Any, str] = {}
         for label in labels:
-            meaning = Decimal(label) if NUMERAL.fullmatch(label) else label.casefold() if len(label) > 2 else label
-            if first.setdefault(meaning, label) != label:
+            if (other := first.setdefault(_meaning(label), label)) != label:
                 raise LsqError(
-                    f"Column {self._name} has both {first[meaning]} and {label}. Spell one level one way or, if they "
+                    f"Column {self._name} has both {other} and {label}. Spell one level one way or, if they "
                     f"differ, list all the levels with --levels {self._name}=A,B,C."
                 )
 
     def _unseen(self, label: str, where: str) -> LsqError:
         known = [*self.numbers][:1000]
-        listed = ", ".join(known[:12]) + ", …" * (len(known) > 12)
         hint = "" if label.isdecimal() else suggestion(label, known)
-        return LsqError(f"In {where}, {label} is not a level of {self._name}.{hint} Its levels are {listed}.")
+        return LsqError(
+            f"In {where}, {label} is not a level of {self._name}.{hint} Its levels are {abridged(known, 12)}."
+        )
+
+
+def _meaning(label: str) -> Decimal | str:
+    """The same for two spellings of what is probably one level. Short codes differ by case: Aa is not AA."""
+    if NUMERAL.fullmatch(label):
+        return Decimal(label)
+    return label.casefold() if len(label) > 2 else label
 
 
 def _factorised(column: Any) -> tuple[NDArray[Any], list[Any]]:
@@ -112,18 +121,13 @@ def _factorised(column: Any) -> tuple[NDArray[Any], list[Any]]:
 
         distinct = cells.unique().drop_nulls()
         return cells.cast(pl.Enum(distinct)).to_physical().cast(pl.Int64).fill_null(-1).to_numpy(), distinct.to_list()
-    if (
-        type(cells) is np.ndarray
-        and cells.dtype.kind in "iu"
-        and len(cells)
-        and cells.min() >= 0
-        and cells.max() < 2 * len(cells)
-    ):
+    kind = cells.dtype.kind if type(cells) is np.ndarray else "O"
+    if kind in "iu" and len(cells) and cells.min() >= 0 and cells.max() < 2 * len(cells):  # Counting beats sorting.
         used = np.bincount(cells.astype(np.intp, copy=False)) > 0
         return (np.cumsum(used) - 1).take(cells), np.flatnonzero(used).tolist()
-    if type(cells) is np.ndarray and cells.dtype.kind in "iufb":
+    if kind in "iufb":
         distinct, codes = np.unique(cells, return_inverse=True)
         return codes, (distinct.astype(str).astype(float) if distinct.dtype == np.float32 else distinct).tolist()
-    listed = cells.to_list() if is_polars(cells) else cells.tolist() if isinstance(cells, np.ndarray) else cells
+    listed = as_list(cells)
     places = {cell: k for k, cell in enumerate(dict.fromkeys(listed))}
     return np.fromiter(map(places.__getitem__, listed), np.intp, len(listed)), [*places]

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from datetime import date
 from importlib import import_module
 from numbers import Real
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -16,9 +16,6 @@ from lsqsym.forking import polars_works
 from lsqsym.naming import matching
 from lsqsym.tables.dates import looks_like_time
 from lsqsym.tables.source import Block, Source, Tallies, Wanted
-
-if TYPE_CHECKING:
-    import polars as pl
 
 
 def row_number(row: int) -> str:
@@ -48,7 +45,7 @@ class MemorySource(Source):
         column = self.columns[position]
         if isinstance(column, Iterator):
             raise LsqError(f"Column {self.names[position]} can be read only once. Pass a list or an array.")
-        if _is_series(column):
+        if is_series(column):
             return column
         if isinstance(column, list | tuple) and column and not isinstance(column[0], list | tuple | np.ndarray):
             # NumPy would turn mixed cells into text and round long integers.
@@ -117,7 +114,7 @@ def is_column(data: Any) -> bool:
         return not data.dtype.names
     return (
         isinstance(data, Real | range | date | np.datetime64)
-        or _is_series(data)
+        or is_series(data)
         or _is_instance(data, "pandas", "Index")
     )
 
@@ -135,81 +132,50 @@ def is_polars(column: object) -> bool:
     return _is_instance(column, "polars", "Series")
 
 
-def _is_series(column: object) -> bool:
+def is_series(column: object) -> bool:
     arrow = _is_instance(column, "pyarrow", "ChunkedArray") or _is_instance(column, "pyarrow", "Array")
     return arrow or is_pandas(column) or is_polars(column)
 
 
 def plain_cells(column: Any) -> Any:
     """A column as a list, a NumPy array (perhaps masked) or a Polars series of text."""
-    if not _is_series(column):
-        return column
     if is_pandas(column):
-        if column.dtype.name.startswith("Sparse"):
-            return plain_cells(column.sparse.to_dense())
-        if column.dtype.name.startswith("period"):
-            return column.dt.to_timestamp().to_numpy()
-        if column.dtype.kind == "M":
-            return (column.dt.tz_convert(None) if getattr(column.dtype, "tz", None) else column).to_numpy(na_value=None)
-        if isinstance(column.dtype, np.dtype) and column.dtype.kind != "O":
-            return column.to_numpy()
-        if column.dtype.kind in "iufb":
-            return np.ma.masked_array(
-                column.fillna(column.dtype.numpy_dtype.type(0)).to_numpy(column.dtype.numpy_dtype),
-                column.isna().to_numpy(),
-            )
-        return column.to_numpy(object, na_value=None)
-    if not is_polars(column):  # Arrow. Polars takes neither its fixed time zones nor its longest decimals.
-        chunks = getattr(column, "chunks", [column])
-        if str(column.type) in ("double", "float", "int64", "int32") and not column.null_count and len(chunks) == 1:
-            # Unlike to_numpy, this does not import pandas.
-            return np.from_dlpack(chunks[0])
-        if "string" not in str(column.type):
-            return column.to_numpy(zero_copy_only=False)
-        return (
-            column.to_pylist() if not polars_works() else plain_cells(import_module("polars").Series(column).cast(str))
-        )
-    return (
-        column
-        if str(column.dtype) == "String"
-        else column.to_list()
-        if "Int128" in str(column.dtype)
-        else column.to_numpy()
+        return _pandas_cells(column)
+    if not is_polars(column):
+        return _arrow_cells(column) if is_series(column) else column
+    if str(column.dtype) == "String":
+        return column
+    return column.to_list() if "Int128" in str(column.dtype) else column.to_numpy()
+
+
+def _pandas_cells(column: Any) -> Any:
+    if column.dtype.name.startswith("Sparse"):
+        return _pandas_cells(column.sparse.to_dense())
+    if column.dtype.name.startswith("period"):
+        return column.dt.to_timestamp().to_numpy()
+    if column.dtype.kind == "M":
+        return (column.dt.tz_convert(None) if getattr(column.dtype, "tz", None) else column).to_numpy(na_value=None)
+    if isinstance(column.dtype, np.dtype) and column.dtype.kind != "O":
+        return column.to_numpy()
+    if column.dtype.kind in "iufb":
+        kind = column.dtype.numpy_dtype
+        return np.ma.masked_array(column.fillna(kind.type(0)).to_numpy(kind), column.isna().to_numpy())
+    return column.to_numpy(object, na_value=None)
+
+
+def _arrow_cells(column: Any) -> Any:
+    """Only text goes through Polars, which takes neither Arrow's fixed time zones nor its longest decimals."""
+    chunks = getattr(column, "chunks", [column])
+    if str(column.type) in ("double", "float", "int64", "int32") and not column.null_count and len(chunks) == 1:
+        return np.from_dlpack(chunks[0])  # Unlike to_numpy, this does not import pandas.
+    if "string" not in str(column.type):
+        return column.to_numpy(zero_copy_only=False)
+    return import_module("polars").Series(column).cast(str) if polars_works() else column.to_pylist()
+
+
+def as_list(cells: Any) -> list[Any]:
+    """From what `plain_cells` gives."""
+    listed: list[Any] = (
+        cells.to_list() if is_polars(cells) else cells.tolist() if isinstance(cells, np.ndarray) else cells
     )
-
-
-def key_series(name: str, pieces: Sequence[Any], from_text: bool) -> pl.Series:
-    """One key column from its pieces. Text becomes numbers only where that keeps every spelling, so 007 stays 007."""
-    import polars as pl
-
-    series = pl.concat([_key_piece(piece) for piece in pieces], how="vertical_relaxed").to_series().alias(name)
-    if from_text and series.dtype == pl.String:
-        series = series.str.strip_chars().str.normalize("NFC").replace("", None)
-        if series.str.contains("\ufffd", literal=True).any():
-            raise LsqError(f"Column {name} holds text in another encoding than the file's start. Give --encoding.")
-        for kind in (pl.Int64, pl.Float64):
-            numbers = series.cast(kind, strict=False)
-            if numbers.cast(pl.String).equals(series):
-                return numbers
-    return series
-
-
-def _key_piece(column: Any) -> pl.DataFrame:
-    import polars as pl
-
-    native = is_polars(column) or (
-        _is_series(column) and not is_pandas(column) and not getattr(column.type, "tz", None)
-    )
-    cells = column if native else plain_cells(column)
-    if isinstance(cells, np.ndarray) and cells.dtype.kind in "Mm" and np.datetime_data(cells.dtype)[0] in "YMWhms":
-        cells = cells.astype(f"{cells.dtype.kind}8[ms]")
-    if isinstance(cells, np.ndarray) and (cells.dtype.kind in "OT" or np.ma.isMaskedArray(cells)):
-        cells = cells.tolist()
-    if isinstance(cells, list):
-        cells = [None if cell != cell else cell.item() if isinstance(cell, np.generic) else cell for cell in cells]
-    series = pl.Series("key", cells, strict=False)
-    if isinstance(cells, list) and (series.dtype == pl.Object or series.null_count() > cells.count(None)):
-        series = pl.Series("key", [None if cell is None else str(cell) for cell in cells])
-    if zone := str(getattr(getattr(column, "dtype", getattr(column, "type", None)), "tz", None) or ""):
-        series = series.dt.replace_time_zone("UTC").dt.convert_time_zone("UTC" if ":" in zone else zone)
-    return series.to_frame()
+    return listed

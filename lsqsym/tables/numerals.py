@@ -21,7 +21,8 @@ def plain_number(text: str, mark: str) -> str | None:
     if found is None:
         return _WORDS.get(text.lower())
     sign, whole, fraction, exponent = found.groups("")
-    return f"{sign}{''.join(filter(str.isdigit, whole)) or 0}{'.' * bool(fraction)}{fraction}{exponent}"
+    digits = "".join(filter(str.isdigit, whole)) or "0"
+    return f"{sign}{digits}.{fraction}{exponent}" if fraction else f"{sign}{digits}{exponent}"
 
 
 def possible_marks(text: str) -> list[str]:

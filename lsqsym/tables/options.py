@@ -2,9 +2,10 @@
 
 import codecs
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
+from functools import cached_property
 from numbers import Integral
 from typing import Any, Protocol
 
@@ -65,8 +66,8 @@ class ReadOptions:
             raise LsqError("--header-line counts from 1.")
         if self.clock not in (None, "elapsed", "daily"):
             raise LsqError(f"--clock is elapsed or daily, not {self.clock!r}.")
-        for option in ("skip", "keep"):
-            object.__setattr__(self, f"_{option}", _ranges(getattr(self, option)))
+        _ranges(self.skip)
+        _ranges(self.keep)
         unit_named(self.time_unit)
         read_origin(self.time_origin, self.date_order)
         try:
@@ -78,31 +79,46 @@ class ReadOptions:
         """Those of these options that were given, as the command spells them."""
         return [f"--{name.replace('_', '-')}" for name in options if getattr(self, name) is not None]
 
+    @cached_property
+    def _skipped(self) -> list[range]:
+        return _ranges(self.skip)
+
+    @cached_property
+    def _kept(self) -> list[range]:
+        return _ranges(self.keep)
+
     def skips(self, line: int) -> bool:
-        return any(line in lines for lines in vars(self)["_skip"])
+        return any(line in lines for lines in self._skipped)
 
     def keeps(self, line: int) -> bool:
-        return any(line in lines for lines in vars(self)["_keep"])
+        return any(line in lines for lines in self._kept)
 
     def names_lines(self, first: int, last: Callable[[], int]) -> bool:
-        return any(
-            first < lines.stop and lines.start <= last() for lines in (*vars(self)["_skip"], *vars(self)["_keep"])
-        )
+        return any(first < lines.stop and lines.start <= last() for lines in (*self._skipped, *self._kept))
 
     @property
     def column_names(self) -> list[str]:
-        given = self.columns.split(",") if isinstance(self.columns, str) else self.columns or ()
-        return [name.strip() for name in given]
+        return _texts(self.columns.split(",") if isinstance(self.columns, str) else self.columns)
 
     @property
     def markers(self) -> list[str]:
-        given = [self.missing] if isinstance(self.missing, str | int | float) else self.missing or ()
-        return [str(marker).strip() for marker in given]
+        return _texts(self.missing)
+
+
+def _texts(given: object) -> list[str]:
+    """From one value or several."""
+    if given is None:
+        return []
+    several = given if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+    return [str(each).strip() for each in several]
 
 
 def _ranges(given: Lines) -> list[range]:
-    parts = ",".join(map(str, [given] if isinstance(given, str | int) else given or ())).split(",")
-    found = [re.fullmatch(r"\s*(\d+)(?:(-)(\d*))?\s*", part) for part in parts if given is not None]
-    if not all(found):
-        raise LsqError(f"--skip and --keep take lines, such as 8, 8-12 or 8- for all from there on, not {given!r}.")
-    return [range(int(each[1]), 1 + int(each[3] or (2**62 if each[2] else each[1]))) for each in found if each]
+    ranges = []
+    for part in (part for text in _texts(given) for part in text.split(",")):
+        found = re.fullmatch(r"\s*(\d+)(?:(-)(\d*))?\s*", part)
+        if not found or (found[3] and int(found[3]) < int(found[1])):
+            raise LsqError(f"--skip and --keep take lines, such as 8, 8-12 or 8- for all from there on, not {given!r}.")
+        first, dash, last = found.groups()
+        ranges.append(range(int(first), 1 + int(last or (2**62 if dash else first))))
+    return ranges

@@ -17,7 +17,7 @@ from lsqsym.forking import polars_works
 from lsqsym.tables.dates import bulk_format, compact_dates, looks_like_time, possible_orders, read_time
 from lsqsym.tables.fingerprints import surely_finite
 from lsqsym.tables.layout import is_value
-from lsqsym.tables.memory import is_pandas, is_polars, plain_cells
+from lsqsym.tables.memory import as_list, is_pandas, is_polars, plain_cells
 from lsqsym.tables.numerals import MISSING, plain_number, possible_marks
 from lsqsym.tables.options import ReadOptions
 from lsqsym.tables.source import Place, Source
@@ -57,7 +57,7 @@ class ColumnReader:
         cells = plain_cells(column)
         values = self._read_series(cells) if is_polars(cells) and polars_works() else self._read_array(cells)
         if values is None:
-            values = self._read_cells(_as_list(cells), place)
+            values = self._read_cells(as_list(cells), place)
         if values.dtype.kind == "f":
             if self._sentinels:
                 values = np.where(np.isin(values, self._sentinels), np.nan, values)
@@ -142,7 +142,7 @@ class ColumnReader:
         texts = texts.set(texts.is_in(markers), None) if markers else texts
         first = texts.first(ignore_nulls=True) or ""
         with suppress(pl.exceptions.PolarsError, ValueError):
-            if self.kind in ("M", "m") if self.kind else looks_like_time(first):
+            if self._holds_times(first):
                 self._time(first)
                 layout, pattern = bulk_format(first, self._date_order if possible_orders(first) else "ymd")
                 if not texts.str.contains(pattern).all():
@@ -158,8 +158,7 @@ class ColumnReader:
     def _read_cells(self, cells: list[Any], place: Place) -> NDArray[Any]:
         rows = [row for row, cell in enumerate(cells) if not self._is_missing(cell)]
         first = _tidy(cells[rows[0]]) if rows else None
-        timed = isinstance(first, _TIME_TYPES) or (isinstance(first, str) and looks_like_time(first))
-        convert = self._time if (self.kind in ("M", "m") if self.kind else timed) else self._number
+        convert = self._time if self._holds_times(first) else self._number
         found = []
         for row in rows:
             try:
@@ -172,6 +171,12 @@ class ColumnReader:
         values = np.full(len(cells), np.nan if present.dtype.kind == "f" else "NaT", present.dtype)
         values[rows] = present
         return values
+
+    def _holds_times(self, first: Any) -> bool:
+        """The column's first value decides."""
+        if self.kind:
+            return self.kind in ("M", "m")
+        return isinstance(first, _TIME_TYPES) or (isinstance(first, str) and looks_like_time(first))
 
     def _is_missing(self, cell: Any) -> bool:
         if isinstance(cell, str | bytes):
@@ -251,23 +256,18 @@ class ColumnReader:
 
     def _is_all_text(self) -> bool:
         block = next(self._source.blocks({self._position: lambda: None}, {}))
-        return not any(is_value(str(cell)) for cell in _as_list(plain_cells(block.cells[self._position]))[:100])
+        return not any(is_value(str(cell)) for cell in as_list(plain_cells(block.cells[self._position]))[:100])
 
     def _texts(self) -> Iterator[str]:
         """The column's text from its first row on, for looking ahead."""
         for block in self._source.blocks({self._position: lambda: None}, {}):
-            for cell in _as_list(plain_cells(block.cells[self._position])):
+            for cell in as_list(plain_cells(block.cells[self._position])):
                 if isinstance(cell, str | bytes) and not self._is_missing(cell):
                     yield _tidy(cell)
 
     def _error(self, where: str, cell: object, problem: str) -> LsqError:
         shown = repr(cell[:60]) if isinstance(cell, str) else str(cell)[:60]
         return LsqError(f"In {where}, column {self._name}: {shown} {problem}")
-
-
-def _as_list(cells: Any) -> list[Any]:
-    listed: list[Any] = cells if isinstance(cells, list) else cells.to_list() if is_polars(cells) else cells.tolist()
-    return listed
 
 
 def _tidy(cell: Any) -> Any:

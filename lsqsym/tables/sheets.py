@@ -46,9 +46,10 @@ class SheetSource(GridSource):
         self.lay_out(find_layout(self._rows[: HEAD_LINES + (options.header_line or 0)], options), options)
 
     def blocks(self, wanted: Wanted, tallies: Tallies) -> Iterator[Block]:
-        rows = self.kept(self._rows[self.first_line - 1 :], account := Account())
-        yield replace(self._stored(rows[:-CLOSING_LINES], wanted, account), progress=0.5)
-        yield self._stored(self.closed(rows[-CLOSING_LINES:], account := Account(), tallies), wanted, account)
+        above, below = Account(), Account()
+        rows = self.kept(self._rows[self.first_line - 1 :], above)
+        yield replace(self._stored(rows[:-CLOSING_LINES], wanted, above), progress=0.5)
+        yield self._stored(self.closed(rows[-CLOSING_LINES:], below, tallies), wanted, below)
 
     def _stored(self, rows: list[Row], wanted: Wanted, account: Account) -> Block:
         lines = [line for line, _ in rows]
@@ -75,15 +76,19 @@ def _restore_microseconds(grid: list[list[Any]], markup: bytes) -> None:
     """Calamine rounds times to milliseconds. The stored count of days may have more digits."""
     timed = {k for row in grid[:HEAD_LINES] for k, cell in enumerate(row) if isinstance(cell, date | time | timedelta)}
     for column in timed:
-        letters = (chr(64 + column // 26) * (column > 25) + chr(65 + column % 26)).encode()
+        letters = _column_letters(column).encode()
         for line, days, places in re.findall(rb'<c r="%b(\d+)"[^>]*><v>(\d+\.(\d+))</v>' % letters, markup):
             row, rest = grid[int(line) - 1], (round(float(days) % 1 * _DAY) + 500) % 1000 - 500
-            if abs(rest) > _DAY / 10 ** len(places) / 2 + 0.5 and isinstance(
-                cell := row[column], date | time | timedelta
-            ):
+            cell, resolution = row[column], _DAY / 10 ** len(places)
+            if abs(rest) > resolution / 2 + 0.5 and isinstance(cell, date | time | timedelta):
                 whole = datetime.combine(date.min, cell) - datetime.min if isinstance(cell, time) else cell
                 whole = datetime.combine(whole, time()) if type(whole) is date else whole
                 row[column] = whole + timedelta(microseconds=rest)
+
+
+def _column_letters(column: int) -> str:
+    """A to Z, then AA to ZZ, then AAA."""
+    return "" if column < 0 else _column_letters(column // 26 - 1) + chr(ord("A") + column % 26)
 
 
 def _has_numbers(grid: list[list[Any]]) -> bool:

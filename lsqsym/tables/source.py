@@ -4,8 +4,11 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from lsqsym.errors import LsqError, suggestion
+from lsqsym.naming import matching
 from lsqsym.tables.account import Account
 from lsqsym.tables.tally import Tally
+from lsqsym.wording import abridged
 
 Tallies = Mapping[int, Tally]
 Place = Callable[[int], str]
@@ -38,3 +41,20 @@ class Source:
     def blocks(self, wanted: Wanted, tallies: Tallies) -> Iterator[Block]:
         """At least one block, on every call. The caller keeps the `tallies` up to date."""
         raise NotImplementedError
+
+    def position(self, name: str | int) -> int:
+        if isinstance(name, int):
+            return name
+        if self.names.count(name) == 1:
+            return self.names.index(name)
+        matches = matching(name, self.names)
+        if len(matches) == 1:
+            return matches[0]
+        if matches:
+            found = " and ".join(f"{self.names[position]} (column {position + 1})" for position in matches)
+            raise LsqError(f"The name {name} is ambiguous in {self.label}, which has {found}. Rename one (--columns).")
+        known = [header for header in self.names if header]
+        raise LsqError(
+            f"There is no column {name} in {self.label}.{suggestion(name, known)} "
+            f"The columns are: {abridged([header[:60] for header in known], 20)}.{self.header_note}"
+        )

@@ -1,27 +1,26 @@
 """A table: named columns from one or more sources, read whole or in pieces."""
 
 import os
-from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from fractions import Fraction
-from itertools import accumulate
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from lsqsym.errors import LsqError, suggestion
+from lsqsym.errors import LsqError
 from lsqsym.naming import Names, matching
-from lsqsym.tables.account import UNPICKED, Account
+from lsqsym.tables.account import Account
 from lsqsym.tables.columns import Columns
 from lsqsym.tables.dates import read_origin
-from lsqsym.tables.fingerprints import fingerprint, surely_finite
+from lsqsym.tables.fingerprints import fingerprint
+from lsqsym.tables.keys import key_series
 from lsqsym.tables.levels import Categories, LevelReader, key_of
-from lsqsym.tables.memory import MemorySource, key_series, memory_source, row_number
-from lsqsym.tables.options import GRID_OPTIONS, ReadOptions, Selection
+from lsqsym.tables.memory import MemorySource, memory_source, row_number
+from lsqsym.tables.options import GRID_OPTIONS, ReadOptions
+from lsqsym.tables.pieces import FLOAT, Axes, Piece, joined
 from lsqsym.tables.reader import ColumnReader
-from lsqsym.tables.source import Place, Source
+from lsqsym.tables.source import Source
 from lsqsym.tables.time_axis import TimeAxis, unit_named
 
 if TYPE_CHECKING:
@@ -29,12 +28,9 @@ if TYPE_CHECKING:
 
 CHUNK_ROWS = 1 << 19
 _DEFAULTS = ReadOptions()
-_FLOAT = np.dtype(np.float64)
 _TIME_OPTIONS = ("date_order", "time_unit", "time_origin", "clock")
-_WORK = (*_TIME_OPTIONS, "selection")
 _KINDS = {"f": "numbers", "M": "dates", "m": "durations"}
 
-Axes = Mapping[str, TimeAxis]
 Key = str | int  # A column's name or its position.
 
 
@@ -55,48 +51,6 @@ def open_table(data: Any, options: ReadOptions = _DEFAULTS) -> "Table":
     return Table([memory_source(data)], options)
 
 
-@dataclass
-class _Piece:
-    """A block whose cells have been read. Times are still times, and incomplete rows are still in."""
-
-    values: dict[str, NDArray[Any]]
-    cells: dict[str | int, Any]
-    readers: dict[str, ColumnReader]
-    place: Place
-    progress: float
-    account: Account
-    picked: NDArray[np.bool_] | None = None
-
-    @property
-    def rows(self) -> int:
-        return len(next(iter(self.cells.values()), ()))
-
-    def complete_rows(self) -> NDArray[np.bool_] | None:
-        unsure = [column for column in self.values.values() if column.dtype != _FLOAT or not surely_finite(column)]
-        incomplete = np.logical_or.reduce([np.isnan(column) for column in unsure])
-        incomplete = incomplete if self.picked is None else incomplete | ~self.picked
-        return ~incomplete if incomplete.any() else None
-
-    def columns(self, axes: Axes) -> Columns:
-        kept = self.complete_rows()
-        values = {}
-        for name, column in self.values.items():
-            column = column if kept is None else column[kept]
-            timed = column.dtype != _FLOAT and len(column)
-            values[name] = axes[name].to_numbers(column) if timed else column.astype(_FLOAT, copy=False)
-        dropped = 0 if kept is None else len(kept) - int(np.count_nonzero(kept))
-        return Columns(
-            values, self.place, dropped, kept, {}, dict(axes), self.progress, self.account, picked=self.picked
-        )
-
-    def select(self, selection: Selection, from_text: bool, kept: Sequence[str]) -> None:
-        texts = {name: key_series(name, [self.cells[name]], from_text) for name in selection.texts}
-        found = selection.holds(self.values, {name: each.cast(str).fill_null("") for name, each in texts.items()})
-        self.values, self.picked = {name: self.values[name] for name in kept}, np.broadcast_to(found, self.rows)
-        if others := self.rows - int(np.count_nonzero(self.picked)):
-            self.account += Account({UNPICKED: (others, self.place(int(self.picked.argmin())))})
-
-
 class Table:
     """Made by `open_table`. It can be read any number of times."""
 
@@ -104,10 +58,12 @@ class Table:
         self._sources, self._options = sources, options
         self.time_axes: Axes = {}  # Like `account`, of the latest `read`.
         self.account = Account()
-        taken = {option for source in sources for option in source.takes}
-        if idle := options.given(
-            *(option for option in (*GRID_OPTIONS, "sheet", "separator", "encoding") if option not in taken)
-        ):
+        untaken = [
+            option
+            for option in (*GRID_OPTIONS, "sheet", "separator", "encoding")
+            if not any(option in source.takes for source in sources)
+        ]
+        if idle := options.given(*untaken):
             raise LsqError(f"{idle[0]} does not apply to {sources[0].label}. Leave it out.")
         if len(sources) > 1 and (idle := options.given("skip", "keep")):
             raise LsqError(f"{idle[0]} names lines of one file. With several files, mend the lines in the file itself.")
@@ -138,7 +94,7 @@ class Table:
                 return Columns(clean, row_number, fingerprints=marks)
         pieces = list(self._pieces(names, keys, keys, on_axes=time_axes is not None, levels=levels))
         self.time_axes = axes = self._axes(pieces, time_axes)
-        columns = _joined([piece.columns(axes) for piece in pieces], [piece.rows for piece in pieces])
+        columns = joined(pieces, axes)
         self.account = columns.account
         for name, reader in levels.items():
             columns.values[key_of(name)], columns.levels[name] = reader.in_order(columns.values[key_of(name)])
@@ -166,8 +122,9 @@ class Table:
         for piece in pieces:
             kept = piece.complete_rows()
             rows = np.arange(piece.rows) if kept is None else np.flatnonzero(kept)
-            for name, column in ((name, piece.values[name]) for name in names):
-                if column.dtype == _FLOAT:
+            for name in names:
+                column = piece.values[name]
+                if column.dtype == FLOAT:
                     exact[name] += piece.readers[name].fractions(piece.cells[name], rows)
                 elif len(rows):
                     exact[name] += axes[name].to_fractions(column[rows])
@@ -181,16 +138,13 @@ class Table:
         pieces = list(self._pieces([name for name in names if name not in levels], on_axes=True, levels=levels))
         keys = {name: key_of(name) if name in levels else name for name in names}
         axes, self.account = self._axes(pieces, time_axes), sum((piece.account for piece in pieces), Account())
-        return {
-            name: np.concatenate([_numbers(each.values[keys[name]], axes.get(name)) for each in pieces])
-            for name in names
-        }
+        return {name: np.concatenate([each.with_gaps(keys[name], axes.get(name)) for each in pieces]) for name in names}
 
     def frame(self, names: Iterable[str]) -> "pl.DataFrame":
         """Every row and column. The named ones are as they were read, and the others as they were written."""
         import polars as pl
 
-        first, read = self._sources[0], {_position(self._sources[0], name): name for name in names}
+        first, read = self._sources[0], {self._sources[0].position(name): name for name in names}
         others = [k for k in range(len(first.names)) if k not in read]
         keys: dict[int, str | int] = {k: k for k in others}
         if len(self._sources) > 1:  # Their columns may come in any order.
@@ -200,7 +154,7 @@ class Table:
         columns = {k: key_series("", [each.cells[key] for each in pieces], first.is_text) for k, key in keys.items()}
         for k, name in read.items():
             parts = [each.values[name] for each in pieces]
-            kind = next((part.dtype for part in parts if part.dtype != _FLOAT), _FLOAT)
+            kind = next((part.dtype for part in parts if part.dtype != FLOAT), FLOAT)
             columns[k] = key_series("", [np.concatenate([part.astype(kind) for part in parts])], from_text=False)
         headers = Names()
         used = (k for k in sorted(columns) if first.names[k] or columns[k].count())
@@ -208,7 +162,7 @@ class Table:
 
     def date_orders(self, names: Iterable[str]) -> set[str]:
         """The orders of day, month and year that fit every date written in these columns."""
-        readers = (ColumnReader(each, _position(each, name), self._options) for each in self._sources for name in names)
+        readers = (ColumnReader(each, each.position(name), self._options) for each in self._sources for name in names)
         return set.intersection(*(reader.date_orders() for reader in readers))
 
     def _level_readers(self, categories: Categories | None) -> dict[str, LevelReader]:
@@ -217,12 +171,16 @@ class Table:
     def _clean_arrays(self, names: list[str]) -> dict[str, NDArray[np.float64]] | None:
         """The caller's own arrays, where they need no work."""
         source = self._sources[0]
-        if not isinstance(source, MemorySource) or self._options.markers or self._options.given(*_WORK):
+        if (
+            not isinstance(source, MemorySource)
+            or self._options.markers
+            or self._options.given(*_TIME_OPTIONS, "selection")
+        ):
             return None
         arrays = {}
         for name in names:
-            array = source.columns[_position(source, name)]
-            if type(array) is not np.ndarray or array.dtype != _FLOAT or array.ndim != 1:
+            array = source.columns[source.position(name)]
+            if type(array) is not np.ndarray or array.dtype != FLOAT or array.ndim != 1:
                 return None
             arrays[name] = array
         return arrays if len(set(map(len, arrays.values()))) <= 1 else None
@@ -234,16 +192,13 @@ class Table:
         as_written: Sequence[Key] = (),
         on_axes: bool = False,
         levels: Mapping[str, LevelReader] | None = None,
-    ) -> Iterator[_Piece]:
+    ) -> Iterator[Piece]:
         selection, levels = self._options.selection, levels or {}
         tested, texts = (selection.numbers, selection.texts) if selection else ([], [])
-        names, keys, as_written = (
-            [*dict.fromkeys([*asked, *tested])],
-            [*keys, *texts, *levels],
-            [*as_written, *texts, *levels],
-        )
+        names = [*dict.fromkeys([*asked, *tested])]
+        keys, as_written = [*keys, *texts, *levels], [*as_written, *texts, *levels]
         # Every file's header is checked before any is read.
-        places = [{name: _position(source, name) for name in (*names, *keys)} for source in self._sources]
+        places = [{name: source.position(name) for name in (*names, *keys)} for source in self._sources]
         kinds: dict[str, str] = {}
         timed, done, total = False, 0, sum(source.size or 1 for source in self._sources)
         for source, positions in zip(self._sources, places, strict=True):
@@ -258,18 +213,16 @@ class Table:
                         now, before = _KINDS[reader.kind], _KINDS[kinds[name]]
                         raise LsqError(f"Column {name} holds {now} in {source.label}, but {before} in an earlier file.")
                 progress = (done + block.progress * (source.size or 1)) / total
-                piece = _Piece(values, cells, readers, block.place, progress, block.account)
+                piece = Piece(values, cells, readers, block.place, progress, block.account)
                 if selection:
                     piece.select(selection, source.is_text, asked)
-                for name, level_reader in levels.items():
-                    piece.values[key_of(name)] = level_reader.read(
-                        cells[name],
-                        block.place,
-                        True if piece.picked is None else piece.picked,
-                        from_file=source.is_text,
+                picked = True if piece.picked is None else piece.picked
+                for name, numbering in levels.items():
+                    piece.values[key_of(name)] = numbering.read(
+                        cells[name], block.place, picked, from_file=source.is_text
                     )
                 yield piece
-                timed |= any(column.dtype != _FLOAT for column in values.values())
+                timed |= any(column.dtype != FLOAT for column in values.values())
             for name in asked:
                 if name not in tested:  # A condition on a column has the say over its markers.
                     readers[name].finish()
@@ -279,11 +232,11 @@ class Table:
                 f"{idle[0]} is for dates and times, but {', '.join(names)} hold plain numbers. Leave it out."
             )
 
-    def _axes(self, pieces: Iterable[_Piece], given: Axes | None) -> dict[str, TimeAxis]:
+    def _axes(self, pieces: Iterable[Piece], given: Axes | None) -> dict[str, TimeAxis]:
         earliest: dict[str, Any] = {}
         for piece in pieces:
             for name, column in piece.values.items():
-                if column.dtype != _FLOAT and len(present := column[~np.isnat(column)]):
+                if column.dtype != FLOAT and len(present := column[~np.isnat(column)]):
                     earliest[name] = min(present.min(), earliest.get(name, present[0]))
                 elif self.size is not None and given and name in given and piece.readers[name].kind == "f":
                     _refuse_numbers(name, given[name])
@@ -306,45 +259,3 @@ def _refuse_numbers(name: str, axis: TimeAxis) -> None:
         raise LsqError(
             f"Column {name} holds numbers, but held dates in the fitted data. Write dates, as in 2024-03-04."
         )
-
-
-def _numbers(column: NDArray[Any], axis: TimeAxis | None) -> NDArray[np.float64]:
-    if column.dtype == _FLOAT:
-        return column
-    return np.where(np.isnat(column), np.nan, axis.to_numbers(column) if axis else np.nan)
-
-
-def _position(source: Source, name: Key) -> int:
-    if isinstance(name, int):
-        return name
-    if source.names.count(name) == 1:
-        return source.names.index(name)
-    matches = matching(name, source.names)
-    if len(matches) == 1:
-        return matches[0]
-    if matches:
-        found = " and ".join(f"{source.names[position]} (column {position + 1})" for position in matches)
-        raise LsqError(f"The name {name} is ambiguous in {source.label}, which has {found}. Rename one (--columns).")
-    known = [header for header in source.names if header]
-    listed = ", ".join(header[:60] for header in known[:20]) + (", …" if len(known) > 20 else "")
-    raise LsqError(
-        f"There is no column {name} in {source.label}.{suggestion(name, known)} "
-        f"The columns are: {listed}.{source.header_note}"
-    )
-
-
-def _joined(parts: list[Columns], sizes: list[int]) -> Columns:
-    if len(parts) == 1:
-        return parts[0]
-    starts, places = [0, *accumulate(sizes[:-1])], [part.place for part in parts]
-
-    def place(row: int) -> str:
-        index = bisect_right(starts, row) - 1
-        return places[index](row - starts[index])
-
-    values = {name: np.concatenate([part.values[name] for part in parts]) for name in parts[0].values}
-    dropped = sum(part.dropped for part in parts)
-    masks = (np.ones(size, bool) if part.kept is None else part.kept for part, size in zip(parts, sizes, strict=True))
-    kept, account = np.concatenate(list(masks)) if dropped else None, sum((part.account for part in parts), Account())
-    picked = None if parts[0].picked is None else np.concatenate([np.asarray(part.picked) for part in parts])
-    return Columns(values, place, dropped, kept, {}, parts[0].time_axes, 1.0, account, picked=picked)

@@ -54,11 +54,13 @@ class TextSource(GridSource):
         with self._stream.open() as (file, progress):
             file.read(self._start)
             units = b"".join(file.readline() for _ in range(self._units))
-            _, line = self._rows(units, file, self.first_line, account := Account())
+            account = Account()
+            _, line = self._rows(units, file, self.first_line, account)
             held = b""
             while file.peek(1):
                 data = b"".join([held, file.read(BLOCK_BYTES), file.readline()])
-                rest = io.BytesIO(data[(cut := _start_of_closing(data)) :])
+                cut = _start_of_closing(data)
+                rest = io.BytesIO(data[cut:])
                 if cut:
                     share = min(progress(), 0.999)
                     block, line = self._read(data[:cut], chain(rest, file), wanted, line, account, share)
@@ -130,7 +132,8 @@ def _decode(data: bytes) -> str:
 
 def _start_of_closing(data: bytes) -> int:
     """Empty rows, of which a spreadsheet may leave thousands, do not count."""
-    end = len(data) - (len(tail := data[-(1 << 20) :]) - len(tail.rstrip(b' \t\r\n,;|"')))
+    tail = data[-(1 << 20) :]
+    end = len(data) - (len(tail) - len(tail.rstrip(b' \t\r\n,;|"')))
     for _ in range(CLOSING_LINES):
         end = max(data.rfind(b"\n", 0, end), 0)
     return end + 1 if end else 0

@@ -1,0 +1,49 @@
+"""A column that is kept as it was written, such as the keys of groups, as a Polars series."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from lsqsym.errors import LsqError
+from lsqsym.tables.memory import is_pandas, is_polars, is_series, plain_cells
+
+if TYPE_CHECKING:
+    import polars as pl
+
+
+def key_series(name: str, pieces: Sequence[Any], from_text: bool) -> pl.Series:
+    """One key column from its pieces. Text becomes numbers only where that keeps every spelling, so 007 stays 007."""
+    import polars as pl
+
+    series = pl.concat([_key_piece(piece) for piece in pieces], how="vertical_relaxed").to_series().alias(name)
+    if from_text and series.dtype == pl.String:
+        series = series.str.strip_chars().str.normalize("NFC").replace("", None)
+        if series.str.contains("\ufffd", literal=True).any():
+            raise LsqError(f"Column {name} holds text in another encoding than the file's start. Give --encoding.")
+        for kind in (pl.Int64, pl.Float64):
+            numbers = series.cast(kind, strict=False)
+            if numbers.cast(pl.String).equals(series):
+                return numbers
+    return series
+
+
+def _key_piece(column: Any) -> pl.DataFrame:
+    import polars as pl
+
+    native = is_polars(column) or (is_series(column) and not is_pandas(column) and not getattr(column.type, "tz", None))
+    cells = column if native else plain_cells(column)
+    if isinstance(cells, np.ndarray) and cells.dtype.kind in "Mm" and np.datetime_data(cells.dtype)[0] in "YMWhms":
+        cells = cells.astype(f"{cells.dtype.kind}8[ms]")
+    if isinstance(cells, np.ndarray) and (cells.dtype.kind in "OT" or np.ma.isMaskedArray(cells)):
+        cells = cells.tolist()
+    if isinstance(cells, list):
+        cells = [None if cell != cell else cell.item() if isinstance(cell, np.generic) else cell for cell in cells]
+    series = pl.Series("key", cells, strict=False)
+    if isinstance(cells, list) and (series.dtype == pl.Object or series.null_count() > cells.count(None)):
+        series = pl.Series("key", [None if cell is None else str(cell) for cell in cells])
+    if zone := str(getattr(getattr(column, "dtype", getattr(column, "type", None)), "tz", None) or ""):
+        series = series.dt.replace_time_zone("UTC").dt.convert_time_zone("UTC" if ":" in zone else zone)
+    return series.to_frame()
