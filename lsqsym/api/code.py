@@ -21,7 +21,7 @@ from lsqsym.fitting import FitSpec, Result
 from lsqsym.fitting.problem import argument_order, locating_faults, read_model, read_options, table_for
 from lsqsym.model import Constants, Model
 from lsqsym.model.declarations import given_names
-from lsqsym.model.expansion import Levels, expanded
+from lsqsym.model.expansion import Levels, expanded, require_categories
 from lsqsym.tables import Table
 from lsqsym.tables.levels import key_of
 
@@ -68,13 +68,14 @@ def generated(
     declared = {"coefficients": coefficients, "constants": constants, "variables": variables, "search": search}
     spec = replace(FitSpec.of(model, declared | {"levels": levels, "loss": loss}), reading=read_options(reading))
     grid = [grid] if isinstance(grid, str) else grid
+    penalised = ridge is not None and ridge is not False
     if check_on is not None and (grid or not check):
         raise LsqError(
             f"--check-on does not go with {'--grid, which is checked on its own points' if grid else '--no-check'}."
         )
     sample = None if check_on is None else table_for(spec, check_on)
     read, wanted = read_model(spec, sample.names if sample else None)
-    if wanted and (grid or target != "numpy" or (ridge is not None and ridge is not False)):
+    if wanted and (grid or target != "numpy" or penalised):
         raise LsqError(
             f"The model is not linear in {', '.join(wanted.names)}. A search makes many passes over arrays of rows, so "
             "it goes only with --target numpy, and with no --grid or --ridge. "
@@ -83,7 +84,7 @@ def generated(
     written = read.replace(variables=argument_order(spec, read), undecided=None) if variables else read
     style = codegen.Options(name, precision, levels=_labels(spec, read), loss=spec.loss)
     style = replace(style, table=table, by=(by,) if isinstance(by, str) else tuple(by or ()), weights=weights)
-    read = _settled(written, target, style, subject_to, ridge is not None and ridge is not False, bool(grid))
+    read = _settled(written, target, style, subject_to, penalised, bool(grid))
     style = replace(style, extras=_extras(given_names(extras or ()), read, bool(grid), style.loss))
     refuse_foreign(target_named(target), style)
     style = replace(style, command=command_for(model, constants, written, read, target, style, wanted, grid or ()))
@@ -101,8 +102,7 @@ def generated(
 
 
 def _labels(spec: FitSpec, model: Model) -> Labels:
-    for name in spec.levels.keys() - set(model.categories):
-        raise LsqError(f"--levels names {name}, but the model has no coefficient such as c[{name}].")
+    require_categories(model, spec.levels)
     return tuple((name, tuple(labels)) for name, labels in spec.levels.items())
 
 
@@ -117,8 +117,10 @@ def _settled(
     """With a term for each level, and then its constraints, which name those terms' coefficients."""
     refuse_unsupported(model, target, style, on_grid)  # Before levels are asked for in vain.
     full = expanded(model, dict(style.levels), "Generated code") if model.is_local else model
-    for name in {*model.categories} - {*full.categories}:
-        raise LsqError(f"The only level of {name} is the reference, which has no coefficient. List all its levels.")
+    if lost := {*model.categories} - {*full.categories}:
+        raise LsqError(
+            f"The only level of {min(lost)} is the reference, which has no coefficient. List all its levels."
+        )
     full = full.restricted(subject_to, ridge=ridge)
     refuse_unsupported(full, target, style, on_grid)
     return full

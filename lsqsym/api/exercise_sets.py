@@ -9,9 +9,9 @@ from typing import NamedTuple
 from lsqsym.algebra import derive
 from lsqsym.algebra.transformations import transformation
 from lsqsym.api.lesson_plans import curved_rows
-from lsqsym.api.lesson_rows import LessonRows
 from lsqsym.errors import LsqError
 from lsqsym.lesson import curved, numbers, outline, sheet
+from lsqsym.lesson.data import LessonRows
 from lsqsym.lesson.document import Block, Section, Table
 from lsqsym.lesson.exercise import Columns, invent
 from lsqsym.lesson.maths import Math

@@ -54,6 +54,8 @@ def exercise(
 
     if not isinstance(title, str | None):
         raise LsqError(f"The title is a text, not {title!r}.")
+    if not isinstance(seed, Integral):
+        raise LsqError(f"--seed is a whole number, not {seed!r}.")
     if not isinstance(count, Integral) or not 1 <= count <= MOST_SHEETS:
         raise LsqError(f"--count is from 1 to {MOST_SHEETS}.")
     model = model_and_search(model, None, coefficients=coefficients, constants=constants, variables=variables)[0]

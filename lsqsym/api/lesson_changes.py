@@ -14,7 +14,7 @@ import sympy as sp
 from lsqsym import fitting
 from lsqsym.algebra import ExactRows
 from lsqsym.algebra.evaluate import Array
-from lsqsym.api.lesson_rows import LessonRows, variance_of, weight_of
+from lsqsym.api.lesson_rows import variance_of, weight_of
 from lsqsym.errors import LsqError
 from lsqsym.fitting import Result
 from lsqsym.fitting.found import binding
@@ -23,6 +23,7 @@ from lsqsym.fitting.problem import Rows
 from lsqsym.fitting.time_steps import steps_of
 from lsqsym.fitting.weighting import Weighting
 from lsqsym.lesson import bounds, reweighting, serial
+from lsqsym.lesson.data import LessonRows
 from lsqsym.lesson.outline import Steps
 from lsqsym.lesson.problem import Problem
 from lsqsym.lesson.worked import Worked
@@ -31,7 +32,7 @@ from lsqsym.runtime.bounds import broken_bounds
 
 
 @dataclass(frozen=True)
-class Data:
+class FittedRows:
     """The same rows as fractions and as the fit saw them, and that fit."""
 
     exact: LessonRows
@@ -53,7 +54,7 @@ def _fractions(values: Array) -> list[Fraction]:
     return [*map(Fraction, values.tolist())]
 
 
-def under_loss(p: Problem, name: str, weighting: Weighting | None, data: Data | None) -> Change:
+def under_loss(p: Problem, name: str, weighting: Weighting | None, data: FittedRows | None) -> Change:
     q, rows, scale, columns = p.with_model(p.model, weighted=True), None, None, []
     if data and (loss := data.result.solved.loss):
         residuals, kept = (each[~np.isnan(each)] for each in (data.result.residuals, data.result.robust_weights))
@@ -65,7 +66,7 @@ def under_loss(p: Problem, name: str, weighting: Weighting | None, data: Data | 
     )
 
 
-def with_serial_errors(p: Problem, weighting: Weighting | None, data: Data | None) -> Change:
+def with_serial_errors(p: Problem, weighting: Weighting | None, data: FittedRows | None) -> Change:
     first = int(1 not in p.terms)
     names = [*(f"{p.stem('zφ').text}{k}" for k in range(first, first + len(p.terms))), p.stem("uv").text]
     *terms, left = map(sp.Symbol, names)
@@ -81,9 +82,9 @@ def with_serial_errors(p: Problem, weighting: Weighting | None, data: Data | Non
     return Change(q, rows, {"Allow for serial errors": serial.differences(p, q, weight_of(weighting), rho, gaps)})
 
 
-def with_input_errors(p: Problem, weighting: Weighting, data: Data | None) -> Change:
+def with_input_errors(p: Problem, weighting: Weighting, data: FittedRows | None) -> Change:
     bars, model, left = dict(weighting.of_inputs), p.model, sp.Symbol(p.stem("YV").text)
-    near = {x: sp.Symbol(p.stem("ξχ").text + str(k) * (len(bars) > 1)) for k, x in enumerate(bars, 1)}
+    near = {x: sp.Symbol(p.stem("ξχ").text + (str(k) if len(bars) > 1 else "")) for k, x in enumerate(bars, 1)}
     moved = model.replace(
         left=left,
         terms=tuple(term.xreplace(near) for term in model.terms),
@@ -115,6 +116,8 @@ def held_bounds(p: Problem, result: Result, work: Callable[[Problem], Worked]) -
 
     # A bound that the fit only touches, within rounding, may have to be let go.
     counts = range(size - len(model.constraints), -1, -1)
-    for held in filter(serves, (held for count in counts for held in combinations(met, count))):
-        return held
+    for count in counts:
+        for held in combinations(met, count):
+            if serves(held):
+                return held
     raise LsqError("It is unclear which bounds bind. The terms may be nearly dependent on this data.")

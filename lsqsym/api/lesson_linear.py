@@ -4,27 +4,26 @@ from collections.abc import Collection
 from dataclasses import replace
 
 from lsqsym.api import lesson_changes
-from lsqsym.api.lesson_changes import Change, Data
-from lsqsym.api.lesson_rows import LessonRows, weight_of
+from lsqsym.api.lesson_changes import Change, FittedRows
+from lsqsym.api.lesson_rows import weight_of
 from lsqsym.api.lesson_spec import LessonSpec
-from lsqsym.errors import LsqError
 from lsqsym.fitting import FitSpec, pose
 from lsqsym.fitting.fit import solve_rows
 from lsqsym.fitting.settling import settled
 from lsqsym.fitting.weighting import Weighting
-from lsqsym.lesson import bounds, calculus, curve, errors, local, outline, reweighting
+from lsqsym.lesson import bounds, calculus, categories, curve, errors, outline, reweighting, splines
+from lsqsym.lesson.data import LessonRows
 from lsqsym.lesson.outline import Parts, Steps
 from lsqsym.lesson.problem import Problem
 from lsqsym.model import Model
-from lsqsym.model.expansion import Levels, expanded, with_breaks
+from lsqsym.model.expansion import Levels, expanded, require_categories, with_breaks
 from lsqsym.model.local import ORDER, breaks_of, size_of
 from lsqsym.tables import Table
 
 
 def with_levels(model: Model, fitting: FitSpec, table: Table | None) -> tuple[Model, Levels, list[object]]:
     """The expanded model, its levels, and the categories and splines for which an example had to be assumed."""
-    for name in fitting.levels.keys() - set(model.categories):
-        raise LsqError(f"--levels names {name}, but the model has no coefficient such as c[{name}].")
+    require_categories(model, fitting.levels)
     if not model.is_local:
         return model, {}, []
     if table:
@@ -38,14 +37,14 @@ def with_levels(model: Model, fitting: FitSpec, table: Table | None) -> tuple[Mo
     return expanded(placed, levels, "A lesson"), levels, assumed
 
 
-def _fitted(p: Problem, spec: LessonSpec, fitting: FitSpec, table: Table, exact: LessonRows) -> Data:
+def _fitted(p: Problem, spec: LessonSpec, fitting: FitSpec, table: Table, exact: LessonRows) -> FittedRows:
     texts = (spec.subject_to,) if isinstance(spec.subject_to, str) else tuple(spec.subject_to or ())
     problem = pose(replace(fitting, subject_to=texts, ridge=float(p.ridge_value or 0) if p.ridge else None), table)
     rows = problem.read()
-    return Data(exact, problem, rows, solve_rows(settled(problem, rows), rows))
+    return FittedRows(exact, problem, rows, solve_rows(settled(problem, rows), rows))
 
 
-def _change(p: Problem, fitting: FitSpec, weighting: Weighting | None, data: Data | None) -> Change | None:
+def _change(p: Problem, fitting: FitSpec, weighting: Weighting | None, data: FittedRows | None) -> Change | None:
     if fitting.loss:
         return lesson_changes.under_loss(p, fitting.loss, weighting, data)
     if fitting.errors == "ar1":
@@ -66,12 +65,12 @@ def linear(
     q, rows = (change.p, change.rows) if change else (p, measured)
     steps: Steps = {"State the model": calculus.model(p, changed=bool(change or p.model.bounds))}
     if p.model.categories:
-        steps["Give each level a column"] = local.categories(p, assumed)
+        steps["Give each level a column"] = categories.indicators(p, assumed)
     if p.model.splines:
-        steps["Write the spline in B-splines"] = local.splines(p, assumed)
+        steps["Write the spline in B-splines"] = splines.basis(p, assumed)
     if change:
         steps |= change.steps
-    elif weighting and (weighting.absolute or p.beside):
+    elif weighting and (weighting.absolute or p.weight_columns):
         steps["Choose the weights"] = reweighting.formula(p, weight_of(weighting), absolute=weighting.absolute)
     held = None
     if p.model.bounds:

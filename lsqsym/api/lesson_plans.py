@@ -9,11 +9,11 @@ import sympy as sp
 from lsqsym.algebra import derive
 from lsqsym.algebra.general import Family
 from lsqsym.algebra.grid import grid_weights, parse_grid
-from lsqsym.algebra.integrals import Integrals, parse_interval
+from lsqsym.algebra.integrals import Integrals, Interval, parse_interval
 from lsqsym.algebra.transformations import transformation
 from lsqsym.api.fits import fit
 from lsqsym.api.lesson_linear import linear, with_levels
-from lsqsym.api.lesson_rows import LessonRows, given_number, read_rows, weight_of
+from lsqsym.api.lesson_rows import given_number, read_rows, weight_of
 from lsqsym.api.lesson_spec import CURVED_ROUTES, LINEAR_ROUTES, LessonSpec
 from lsqsym.codegen.search import Search
 from lsqsym.errors import LsqError
@@ -22,6 +22,7 @@ from lsqsym.fitting.problem import read_model, table_for
 from lsqsym.fitting.weighting import read_weighting
 from lsqsym.lesson import outline
 from lsqsym.lesson.curved import Curved
+from lsqsym.lesson.data import LessonRows
 from lsqsym.lesson.document import prose
 from lsqsym.lesson.interval import Approximation
 from lsqsym.lesson.outline import Parts
@@ -63,23 +64,28 @@ def of_model(spec: LessonSpec, fitting: FitSpec, data: Any) -> Parts:
         raise LsqError(f"The model is linear in its coefficients. Choose a --route from {', '.join(LINEAR_ROUTES)}.")
     penalty, model = _penalty(spec, model, in_numbers=bool(rows or interval)), _restricted(spec, model)
     # A lone column of weights is what the lesson calls w, so it needs no name of its own.
-    beside = weighting.columns if weighting and (spec.change or not weight_of(weighting).is_Symbol) else []
+    weight_columns = weighting.columns if weighting and (spec.change or not weight_of(weighting).is_Symbol) else []
     derivation = derivation_of(model, weighted=spec.weighted or bool(weighting and not weighting.of_inputs))
-    p = Problem.of_model(derivation, spec.statistics, penalty, levels, beside)
+    p = Problem.of_model(derivation, spec.statistics, penalty, levels, weight_columns)
     if interval:
-        if others := [name for name in (*model.variables, *model.constants) if name != interval.variable.name]:
-            raise LsqError(
-                f"On an interval of {interval.variable}, {others[0]} has no value. Put a known function on the left, "
-                f'as in "exp({interval.variable}) = a + b*{interval.variable}", and fix other names with --const.'
-            )
-        if set(at := spec.at or {}) - set(model.variables):
-            raise LsqError(f"--at needs a value for {interval.variable}, and for nothing else.")
-        point = {name: given_number(value, "--at") for name, value in at.items()}
-        return outline.continuous(Approximation(p.over_interval(), Integrals(interval)), point)
+        return _continuous(p, interval, spec.at or {})
     if spec.grid:
         grid = parse_grid([spec.grid] if isinstance(spec.grid, str) else spec.grid)
         return outline.linear(p, spec.route or "calculus", grid_weights(p.model, grid))
     return linear(p, spec, fitting, weighting, (table, rows) if table and rows else None, assumed)
+
+
+def _continuous(p: Problem, interval: Interval, at: Mapping[str, Any]) -> Parts:
+    model, x = p.model, interval.variable
+    if others := [name for name in (*model.variables, *model.constants) if name != x.name]:
+        raise LsqError(
+            f"On an interval of {x}, {others[0]} has no value. Put a known function on the left, "
+            f'as in "exp({x}) = a + b*{x}", and fix other names with --const.'
+        )
+    if set(at) - set(model.variables):
+        raise LsqError(f"--at needs a value for {x}, and for nothing else.")
+    point = {name: given_number(value, "--at") for name, value in at.items()}
+    return outline.continuous(Approximation(p.over_interval(), Integrals(interval)), point)
 
 
 def _problem(spec: LessonSpec, model: Model) -> Problem:

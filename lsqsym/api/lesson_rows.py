@@ -1,7 +1,6 @@
-"""A lesson's data, as fractions."""
+"""Reads a lesson's rows, their weights and the point of --at."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from typing import Any
 
@@ -11,10 +10,8 @@ from lsqsym.algebra import ExactRows
 from lsqsym.algebra.curve import derivative_of
 from lsqsym.errors import LsqError
 from lsqsym.fitting.weighting import Weighting
+from lsqsym.lesson.data import WEIGHTS, LessonRows
 from lsqsym.lesson.document import Block, prose
-from lsqsym.lesson.numbers import Rounding
-from lsqsym.lesson.problem import Problem
-from lsqsym.lesson.worked import Worked
 from lsqsym.model import Model, parse_formula
 from lsqsym.model.expansion import Levels
 from lsqsym.tables import ReadOptions, Table, TimeAxis, open_table
@@ -22,27 +19,6 @@ from lsqsym.tables.dates import looks_like_time
 from lsqsym.tables.levels import key_of, label_of
 
 MOST_ROWS = 100_000
-_WEIGHTS = "(weights)"
-
-
-@dataclass(frozen=True)
-class LessonRows:
-    """The rows that count, what a reader must know about them, and the point at which to use the fit."""
-
-    columns: Mapping[str, Sequence[Fraction]]
-    weighting: str | None = None
-    remarks: Sequence[Block] = ()
-    at: Mapping[str, Fraction] = field(default_factory=dict)
-
-    @property
-    def weights(self) -> Sequence[Fraction] | None:
-        return self.columns[self.weighting] if self.weighting else None
-
-    def worked(self, p: Problem, rounding: Rounding | None, solution: Sequence[Fraction] | None = None) -> Worked:
-        return Worked(p, self.columns, self.weights if p.weight != 1 else None, rounding, self.remarks, solution)
-
-    def weighed(self, weights: Sequence[Fraction]) -> "LessonRows":
-        return replace(self, columns={**self.columns, _WEIGHTS: weights}, weighting=_WEIGHTS)
 
 
 def variance_of(weighting: Weighting) -> sp.Expr:
@@ -63,24 +39,20 @@ def read_rows(
     if at and set(at) != set(model.inputs):
         raise LsqError(f"--at needs a value for each of {', '.join(model.inputs)}, and for nothing else.")
     numeric = [name for name in model.variables if name not in levels]
-    names, weights = (
-        [*dict.fromkeys([*numeric, *(weighting.columns if weighting else [])])],
-        _WEIGHTS if weighting else None,
-    )
+    names = [*dict.fromkeys([*numeric, *(weighting.columns if weighting else [])])]
     read = table.read(names, categories=levels)
     if not 0 < len(read.values[names[0]]) <= MOST_ROWS:
         raise LsqError(f"A lesson takes from 1 to {MOST_ROWS:,} complete rows. For more, use `lsqsym fit`.")
     columns, left_out = table.read_exact(names, levels), {"a missing value": read.dropped}
+    columns |= {name: [*map(Fraction, read.values[key_of(name)].tolist())] for name in levels}
     if weighting:
         weighting.on_rows(read.values, len(read.values[names[0]]), read.locate)  # It names the row of a bad error bar.
-        columns[_WEIGHTS] = [*ExactRows(columns)[weight_of(weighting)]]
-    columns |= {name: [*map(Fraction, read.values[key_of(name)].tolist())] for name in levels}
-    if weights:
-        if min(columns[weights]) < 0 or not any(columns[weights]):
+        columns[WEIGHTS] = [*ExactRows(columns)[weight_of(weighting)]]
+        if min(columns[WEIGHTS]) < 0 or not any(columns[WEIGHTS]):
             source = f"in the column {weighting}" if weight_of(weighting).is_Symbol else str(weighting)
             raise LsqError(f"The weights {source} must be zero or more, and not all zero.")
-        left_out["a weight of zero"] = columns[weights].count(Fraction(0))
-        columns = {name: [x for x, w in zip(xs, columns[weights], strict=True) if w] for name, xs in columns.items()}
+        left_out["a weight of zero"] = columns[WEIGHTS].count(Fraction(0))
+        columns = {name: [x for x, w in zip(xs, columns[WEIGHTS], strict=True) if w] for name, xs in columns.items()}
     remarks: list[Block] = [
         prose(f"1 row has {cause}, and is left out." if rows == 1 else f"{rows:,} rows have {cause}, and are left out.")
         for cause, rows in left_out.items()
@@ -92,7 +64,7 @@ def read_rows(
     remarks += [prose("{note}", note=note) for note in read.account.notes]
     point = {name: _place(name, value, read.time_axes.get(name)) for name, value in at.items() if name not in levels}
     point |= {name: _level(name, label_of(at[name]), levels[name]) for name in at if name in levels}
-    return LessonRows(columns, weights, remarks, point)
+    return LessonRows(columns, WEIGHTS if weighting else None, remarks, point)
 
 
 def _level(name: str, label: str, labels: Sequence[str]) -> Fraction:

@@ -30,9 +30,8 @@ class Answers:
     def __post_init__(self) -> None:
         if not self.points and (self.solve or self.replicates is not None):
             raise LsqError("--solve and --replicates are for a file of new points. Name one, or leave them out.")
-        if self.log is not None and not (
-            self.plot or (self.output and self.output.suffix.lower() in (".html", ".htm"))
-        ):
+        is_page = self.output and self.output.suffix.lower() in (".html", ".htm")
+        if self.log is not None and not (self.plot or is_page):
             raise LsqError("--log is for --plot, or for the plot in an HTML report. Leave it out.")
         if self.precision != "double" and not self.export:
             raise LsqError("--precision is for the function that --export writes. The fit itself is always precise.")
@@ -52,8 +51,9 @@ class Answers:
             files[self.plot] = figures.saved(lambda: fit_plots.figure(fit, self.log), format_of(self.plot, "A plot"))
         if self.export:
             files[self.export] = export(fit, self.export.name, precision=self.precision, check=not self.no_check)
-        for line in predictions.notes if predictions and kind in ("csv", "json") else ():
-            note(line)
+        if predictions and kind in ("csv", "json"):  # These have no place for notes.
+            for line in predictions.notes:
+                note(line)
         return files | {self.output: report_file(fit, kind, predictions, console=self.output is None, log=self.log)}
 
 

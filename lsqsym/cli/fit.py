@@ -68,13 +68,8 @@ def fit(
     check_extension(save, "JSON", ".json")
     answers = Answers(predict, solve, replicates, plot, log, export, precision, no_check, output)
     if by or rolling is not None:
-        for name, given in {
-            "predict": predict,
-            "plot": plot,
-            "residuals": residuals,
-            "export": export,
-            "save": save,
-        }.items():
+        for_one = {"predict": predict, "plot": plot, "residuals": residuals, "export": export, "save": save}
+        for name, given in for_one.items():
             if given:
                 raise LsqError(
                     f"--{name} is for one curve, and --by and --rolling give a table of many. Leave one out."

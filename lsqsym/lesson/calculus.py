@@ -1,13 +1,13 @@
 """The calculus route: from S_r to the normal equations."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 import sympy as sp
 
 from lsqsym.algebra import general
 from lsqsym.lesson import restrictions
-from lsqsym.lesson.document import Block, Equations, Inline, Prose, annotated, equations, inline, prose
+from lsqsym.lesson.document import Block, Equations, annotated, equations, prose
 from lsqsym.lesson.maths import (
     ONE,
     TWO,
@@ -27,18 +27,24 @@ from lsqsym.lesson.problem import S_R, Problem
 
 
 def roles(p: Problem) -> Iterator[Block]:
-    if p.derivation:
-        fixed = [equal(p.write(sp.Symbol(name)), p.write(value)) for name, value in p.model.values]
-        constants = [name for name in p.model.constants if name not in p.model.searched]
-        named = {"Coefficients": p.model.coefficients, "Variables": p.model.variables, "Constants": constants}
-        named["Parameters"] = p.model.searched
-        said: Inline = ()
-        for role, names in named.items():
-            if listed := [*(p.write(sp.Symbol(name)) for name in names), *(fixed if role == "Constants" else [])]:
-                said += inline(" " * bool(said) + role + ": {names}.", names=joined(",", listed))
-        yield Prose(said)
-        if p.model.readings:
-            yield prose("In the text as typed, {readings}.", readings="; ".join(p.model.readings))
+    if not p.derivation:
+        return
+
+    def written(names: Iterable[str]) -> list[Math]:
+        return [p.write(sp.Symbol(name)) for name in names]
+
+    model = p.model
+    fixed = [equal(p.write(sp.Symbol(name)), p.write(value)) for name, value in model.values]
+    named = {
+        "Coefficients": written(model.coefficients),
+        "Variables": written(model.variables),
+        "Constants": written(name for name in model.constants if name not in model.searched) + fixed,
+        "Parameters": written(model.searched),
+    }
+    lists = {role: joined(",", names) for role, names in named.items() if names}
+    yield prose(" ".join(f"{role}: {{{role}}}." for role in lists), **lists)
+    if model.readings:
+        yield prose("In the text as typed, {readings}.", readings="; ".join(model.readings))
 
 
 def model(p: Problem, *, changed: bool = False) -> Iterator[Block]:
@@ -107,17 +113,16 @@ def _is_polynomial(terms: Sequence[sp.Expr], x: sp.Symbol) -> bool:
 
 def kind(p: Problem) -> Iterator[Block]:
     z, varying = Name("z") if p.family else p.stem("zφ"), [term for term in p.terms if term != 1]
-    z_j, first = replace(z, sub=(p.j,)), int(1 not in p.terms)
+    z_j = replace(z, sub=(p.j,))
     bases = {term.as_base_exp()[0] for term in varying}
     if len(bases) == 1 and (x := bases.pop()).is_Symbol and _is_polynomial(varying, x):
         powers = equal(p.write.subscripted(p.write.name(x), p.j), raised(p.write(x), p.j))
         yield prose("A polynomial is multiple regression with {powers}.", powers=powers)
-    if first:
+    if 1 not in p.terms:
         yield prose("This model has no constant, so the first row and column of the usual system are absent.")
     else:
         yield prose("Without the constant, its row and column of the system would go, and the rest would stay.")
     form = equal(p.write(p.response), added([(False, Total(times(Name(p.a.text, (p.j,)), z_j))), (False, p.e)]))
     yield prose("Every model that is linear in its coefficients has the form {form}. Here:", form=form)
-    places = [each.indices[0] if p.family else sp.Integer(k) for k, each in enumerate(p.coefficients, first)]
-    pairs = [(replace(z, sub=(p.write(k),)), p.write(term)) for k, term in zip(places, p.terms, strict=True)]
+    pairs = [(replace(z, sub=(p.write(k),)), p.write(term)) for k, term in zip(p.indices, p.terms, strict=True)]
     yield equations(joined(",", p.spaced(equal(*dict.fromkeys(pair)) for pair in pairs)))

@@ -1,4 +1,4 @@
-"""The fitted model: its equation, its derivatives, their values at a point, and its plot."""
+"""The fitted model: its equation, its derivatives, and their values at a point."""
 
 from collections.abc import Iterator, Mapping
 from fractions import Fraction
@@ -10,13 +10,12 @@ import sympy as sp
 from lsqsym.algebra import ExactRows, numeric
 from lsqsym.algebra.slopes import switches
 from lsqsym.algebra.transformations import inverses
-from lsqsym.lesson import maths, numbers
-from lsqsym.lesson.document import Block, Plot, Series, equations, inline, prose
+from lsqsym.lesson import maths, numbers, plots
+from lsqsym.lesson.document import Block, equations, prose
 from lsqsym.lesson.maths import Math, added, equal, joined
 from lsqsym.lesson.worked import Worked
 from lsqsym.model.local import BSpline, Level, in_branches
 
-_MOST_POINTS = 1000
 _SIDE = sp.Dummy(real=True)
 _Parts = dict[sp.Expr, Fraction]
 
@@ -46,17 +45,10 @@ def _figures(w: Worked) -> int:
     return figures
 
 
-def _whole(w: Worked) -> _Parts:
-    whole = dict(zip(w.p.terms, w.used, strict=True))
-    for number, rest in (part.as_coeff_Mul() for part in sp.Add.make_args(w.p.offset) if part != 0):
-        whole[rest] = whole.get(rest, Fraction(0)) + Fraction(number)
-    return whole
-
-
 def fitted_model(w: Worked, at: Mapping[str, Fraction]) -> Iterator[Block]:
     p, figures, left = w.p, _figures(w), w.p.write(w.p.left)
     inputs = [sp.Symbol(name) for name in p.model.inputs if name not in p.model.categories]
-    whole = _whole(w)
+    whole = w.right_side()
     mark = maths.DIFFERENTIAL if len(inputs) == 1 else maths.PARTIAL
     first = {x: _differentiated(whole, x) for x in inputs}
     second = {(x, by): _differentiated(first[x], by) for x, by in combinations_with_replacement(inputs, 2)}
@@ -70,11 +62,9 @@ def fitted_model(w: Worked, at: Mapping[str, Fraction]) -> Iterator[Block]:
     ]
 
     def written(name: Math, parts: _Parts) -> Math:
-        terms = [
-            (size < 0, p.write.term(term, None, numbers.decimal(abs(size), figures))) for term, size in parts.items()
-        ]
+        terms = [p.write.valued(term, size, figures) for term, size in parts.items()]
         exact = w.is_exact and w.used == w.solution and all(numbers.to_figures(v, figures) == v for v in parts.values())
-        return joined("=" if exact else "≈", (name, added((flip ^ sign, term) for flip, (sign, term) in terms)))
+        return joined("=" if exact else "≈", (name, added(terms)))
 
     if p.model.splines or not inputs:  # A spline's derivatives differ from piece to piece.
         yield from (prose("With the coefficients put in, the model is:"), equations(written(*lines[0])))
@@ -110,7 +100,7 @@ def fitted_model(w: Worked, at: Mapping[str, Fraction]) -> Iterator[Block]:
             yield prose("No real {y} gives that value.", y=p.write(measured))
     if w.fit.null_space:
         yield prose("Away from the relation that the data obey, other solutions of the family give other values.")
-    yield plot(w)
+    yield plots.of_linear(w)
 
 
 def _undone(w: Worked) -> tuple[sp.Symbol, sp.Expr] | None:
@@ -124,42 +114,3 @@ def _undone(w: Worked) -> tuple[sp.Symbol, sp.Expr] | None:
         each for each in inverses(left, measured, _SIDE) if np.allclose(numeric(each, [_SIDE])(sides), values, atol=0)
     )
     return next(((measured, each) for each in fitting), None)
-
-
-def plot(w: Worked) -> Plot:
-    whole, inputs = _whole(w), [*map(sp.Symbol, w.p.model.inputs)]
-    p, stride = w.p, -(-len(w.y) // _MOST_POINTS)
-    observed = [*map(float, w.rows[p.left][::stride])]
-    thinned = f" One point in {stride} is drawn." if stride > 1 else ""
-    if len(inputs) != 1 or p.left.has(*inputs) or p.model.categories:
-        fitted = [float(a + b) for a, b in zip(w.fitted, w.rows[p.offset], strict=True)][::stride]
-        ends = min(fitted), max(fitted)
-        caption = inline("Observed against fitted values. A perfect fit would lie on the line." + thinned)
-        return Plot(
-            (Series("line", ends, ends), Series("points", fitted, observed)),
-            caption,
-            (maths.word("fitted"), p.write(p.left)),
-        )
-    if not p.left.is_Symbol and len(varying := [term for term in whole if term != 1]) == 1:
-        along_term = [*map(float, w.rows[varying[0]][::stride])]
-        line = [
-            (x, float(whole.get(sp.S.One, 0) + whole[varying[0]] * Fraction(x)))
-            for x in (min(along_term), max(along_term))
-        ]
-        straight = Series("line", *zip(*line, strict=True)), Series("points", along_term, observed)
-        caption = inline("On these axes the model is a straight line." + thinned)
-        return Plot(straight, caption, (p.write(varying[0]), p.write(p.left)))
-    xs, steps = w.rows[inputs[0]], min(max(200, 4 * len(w.y)), _MOST_POINTS)
-    low, high = min(xs), max(xs)
-    along = [low + (high - low) * Fraction(k, steps) for k in range(steps + 1)]
-    curve = sp.Add(*(sp.Rational(size) * term for term, size in whole.items()))
-    if all(not term.atoms(sp.Function) and term.is_polynomial(*inputs) for term in whole):
-        # Large powers cancel, and doubles would lose the curve.
-        heights = np.array(ExactRows({inputs[0].name: along})[curve], float)
-    else:
-        heights = np.broadcast_to(numeric(in_branches(curve).evalf(), inputs)(np.array(along, float)), len(along))
-    series = (
-        Series("line", [*map(float, along)], heights.tolist()),
-        Series("points", [*map(float, xs[::stride])], observed),
-    )
-    return Plot(series, inline("The data and the fitted model." + thinned), (p.write(inputs[0]), p.write(p.left)))

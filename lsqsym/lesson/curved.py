@@ -1,4 +1,4 @@
-"""What the two lessons on a curved model share: its statement, its values, and its plot."""
+"""What the two lessons on a curved model share: its statement and its values."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -12,13 +12,12 @@ from numpy.typing import NDArray
 from lsqsym.algebra import numeric
 from lsqsym.errors import LsqError
 from lsqsym.lesson import calculus, numbers
-from lsqsym.lesson.document import Block, Plot, Series, equations, inline, prose
-from lsqsym.lesson.maths import Math, added, equal, joined, word
+from lsqsym.lesson.document import Block, equations, prose
+from lsqsym.lesson.maths import Math, added, equal, joined
 from lsqsym.lesson.problem import S_R, Problem
 
 Array = NDArray[np.float64]
 Values = Mapping[sp.Symbol, float]
-_MOST_POINTS = 1000
 
 
 @dataclass(frozen=True)
@@ -77,7 +76,7 @@ def fitted(data: Curved, values: Values, at: Mapping[str, Fraction]) -> Iterator
             "≈",
             (
                 p.write(p.left),
-                added(each for term in terms if term != 0 for each in writer.terms(term.xreplace(signed))),
+                added(each for term in terms for each in writer.terms(term.xreplace(signed))),
             ),
         )
     )
@@ -87,23 +86,6 @@ def fitted(data: Curved, values: Values, at: Mapping[str, Fraction]) -> Iterator
             raise LsqError("The fitted model has no value at the point that --at gives.")
         where = joined(",", (equal(p.write(x), numbers.shown(at[x.name])[0]) for x in point))
         yield prose("At {where}, {value}.", where=where, value=joined("≈", (p.write(p.left), numbers.decimal(value))))
-
-
-def plot(data: Curved, values: Values, caption: str, rival: Values | None = None) -> Plot:
-    """The rival is drawn in grey."""
-    p, stride = data.p, -(-len(data.scale) // _MOST_POINTS)
-    observed = data.at(p.left, {})[::stride].tolist()
-    if len(p.model.inputs) != 1:
-        heights = data.at(p.model.right, values)[::stride].tolist()
-        ends = min(heights), max(heights)
-        series = Series("line", ends, ends), Series("points", heights, observed)
-        return Plot(series, inline("Observed against fitted values."), (word("fitted"), p.write(p.left)))
-    xs = data.rows[x := sp.Symbol(p.model.inputs[0])]
-    along = np.linspace(xs.min(), xs.max(), 200)
-    drawn = [Series("guide", along.tolist(), data.at(p.model.right, rival, {x: along}).tolist())] if rival else []
-    drawn.append(Series("line", along.tolist(), data.at(p.model.right, values, {x: along}).tolist()))
-    drawn.append(Series("points", xs[::stride].tolist(), observed))
-    return Plot(tuple(drawn), inline(caption), (p.write(x), p.write(p.left)))
 
 
 def cell(value: float) -> str | Math:

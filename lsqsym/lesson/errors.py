@@ -55,7 +55,8 @@ def in_numbers(w: Worked) -> Iterator[Block]:
     name, formula = deviation(p, Number(str(_free(p))))
     s_r = sum(w.residuals, Fraction(0))
     filled = Root(Ratio(w.rounding.written(s_r) if w.rounding else numbers.decimal(s_r), Number(str(dof))))
-    yield equations(joined("≈", (formula, filled, _number(w, size := root(s_r / dof)))))
+    size = root(s_r / dof)
+    yield equations(joined("≈", (formula, filled, _number(w, size))))
     matrix = sp.Matrix([row[:-1] for row in system.augmented(p, w.totals)]).to_DM().to_field().inv().to_Matrix()
     entries = [[*map(Fraction, row)] for row in matrix.tolist()]
     largest = max(abs(entry) for row in entries for entry in row)
@@ -76,7 +77,9 @@ def unusual(p: Problem, *, under_loss: bool, serial: bool) -> Iterator[Block]:
         yield prose(text + "formula allows for that, and gives the errors of this fit.")
     else:
         text = "The error bars are known, so the scatter need not be estimated from {s}. Each standard error is the "
-        text += "root of a diagonal entry of {inverse}" + ", times the factor of the first row" * serial
+        text += "root of a diagonal entry of {inverse}"
+        if serial:
+            text += ", times the factor of the first row"
         yield prose(text + ".", s=p.misfit, inverse=inverse(_matrix(p)))
 
 

@@ -10,7 +10,7 @@ import sympy as sp
 
 from lsqsym.algebra.slopes import slope
 from lsqsym.errors import LsqError
-from lsqsym.lesson import curved, errors, numbers
+from lsqsym.lesson import curved, errors, numbers, plots
 from lsqsym.lesson.curved import Array, Curved, Values
 from lsqsym.lesson.document import Block, Table, annotated, either, equations, prose
 from lsqsym.lesson.maths import (
@@ -199,6 +199,6 @@ def table(data: Curved, history: list[Iterate], at: Mapping[str, Fraction]) -> I
             )
         )
     yield from curved.fitted(data, values, at)
-    yield curved.plot(
+    yield plots.of_curved(
         data, values, "The data and the fitted model, with the start as a fainter line.", history[0].values
     )

@@ -11,7 +11,7 @@ import sympy as sp
 from lsqsym.algebra import numeric
 from lsqsym.algebra.integrals import Integrals
 from lsqsym.errors import LsqError
-from lsqsym.lesson import calculus, curved, numbers, system, worked
+from lsqsym.lesson import calculus, curved, numbers, solving, system
 from lsqsym.lesson.document import Block, Plot, Series, either, equations, inline, prose
 from lsqsym.lesson.maths import Math, Name, Total, added, column, equal, grid, joined, times
 from lsqsym.lesson.problem import S_R, Problem
@@ -96,7 +96,7 @@ def solved(a: Approximation) -> Iterator[Block]:
         whole = equal(times(grid(row[:-1] for row in cells), column(names)), column(row[-1] for row in cells))
         yield either([prose("Put the integrals into the normal equations:"), equations(whole)], in_decimals)
         exact = a.integrals.in_time(lambda: [*map(sp.expand, rows[:, :-1].LUsolve(rows[:, -1]))])
-    yield from worked.solved_by_hand(p, a.totals, _clean)
+    yield from solving.solved_by_hand(p, a.totals, _clean)
     values = (_clean(each, max(map(abs, a.solution))) for each in a.solution)
     yield equations(*map(a.stated, names, exact or [None] * len(names), values))
 
@@ -108,16 +108,9 @@ def _clean(value: Fraction, scale: Fraction) -> Fraction:
 def measured(a: Approximation, at: Mapping[str, Fraction]) -> Iterator[Block]:
     p, (x, low, high) = a.p, a.integrals.interval
     values = [_clean(each, max(map(abs, a.solution))) for each in a.solution[: len(p.terms)]]
-    terms = [
-        (value < 0, p.write.term(term, None, numbers.decimal(abs(value))))
-        for value, term in zip(values, p.terms, strict=True)
-        if value
-    ]
-    known = p.write.terms(p.offset) if p.offset != 0 else []
+    terms = [p.write.valued(term, value) for value, term in zip(values, p.terms, strict=True) if value]
     yield prose("So on this interval:")
-    yield equations(
-        joined("≈", (p.write(p.left), added([*((flip ^ sign, term) for flip, (sign, term) in terms), *known])))
-    )
+    yield equations(joined("≈", (p.write(p.left), added([*terms, *p.write.terms(p.offset)]))))
     squares = a.integrals(p.response**2)[1]
     crossed = sum(value * a.totals[each] for value, each in zip(values, p.rhs, strict=True))
     fitted = sum(

@@ -43,7 +43,7 @@ def in_numbers(w: Worked) -> Iterator[Block]:
     yield numeric(p.Z, design)
     yield numeric(p.ys, [[value] for value in w.y])
     yield numeric(transposed(p.Z), design, transpose=True)
-    weighted = ", with each product times its row's weight," * (p.weight != 1)
+    weighted = ", with each product times its row's weight," if p.weight != 1 else ""
     yield prose(
         f"A row of {{T}} times a column of {{Z}}{weighted} gives one entry of the system:", T=transposed(p.Z), Z=p.Z
     )

@@ -81,6 +81,8 @@ class Notation:
         return added(self.terms(expression, row))
 
     def terms(self, expression: sp.Expr, row: Math | None = None) -> list[Signed]:
+        if expression == 0:
+            return []
         if not expression.is_Add:
             return [self.term(expression, row)]
         ordered = list(self._sums.get(expression) or expression.as_ordered_terms())
@@ -93,6 +95,11 @@ class Notation:
         negative, number, top, bottom = self._parts(expression, row)
         above = maths.grouped(times(number, multiplier, *top)) if not bottom else times(number, multiplier, *top)
         return negative, Ratio(above, times(*bottom)) if bottom else above
+
+    def valued(self, term: sp.Expr, value: Fraction, figures: int = numbers.FIGURES) -> Signed:
+        """A term with a number for its coefficient."""
+        negative, size = self.term(term, None, numbers.decimal(abs(value), figures))
+        return negative != (value < 0), size
 
     def total(self, summand: sp.Expr, row: Math, count: Math, multiplier: Math = maths.ONE) -> Signed:
         """multiplier · Σ summand, with any number outside the sum, and n for Σ1."""

@@ -6,6 +6,7 @@ from decimal import ROUND_HALF_UP, Context, Decimal
 from fractions import Fraction
 
 from lsqsym.lesson.maths import Chain, Math, Number, Ratio, added, negated, raised
+from lsqsym.wording import counted
 
 FIGURES = 6
 _MOST_DIGITS = 30
@@ -101,7 +102,7 @@ class Rounding:
         return fixed(self(value), max(self.count - 1 - size, 0) if self.significant else self.count)
 
     def __str__(self) -> str:
-        return f"{self.count} {'significant figure' if self.significant else 'decimal place'}{'s' * (self.count != 1)}"
+        return counted(self.count, "significant figure" if self.significant else "decimal place")
 
 
 def aligned(values: Sequence[Fraction], *, in_full: bool = False) -> list[Math]:

@@ -16,7 +16,10 @@ from lsqsym.lesson import (
     grid,
     interval,
     matrices,
+    plots,
+    residuals,
     restrictions,
+    solving,
     system,
     transformed,
     vectors,
@@ -40,7 +43,8 @@ def document(parts: Parts, wanted: Container[int] | None = None, title: str = "F
         chosen = [
             Section((f"{k}. {name}",), tuple(blocks)) for k, name, blocks in numbered if wanted is None or k in wanted
         ]
-        found += [Section((part,), tuple(chosen))] if chosen else []
+        if chosen:
+            found.append(Section((part,), tuple(chosen)))
     if not found:
         raise LsqError(f"This lesson has steps 1 to {next(number) - 1}, and --steps names none of them.")
     return Document(title, tuple(found))
@@ -76,7 +80,7 @@ def linear(p: Problem, route: str, data: worked.Worked | GridWeights | None = No
         steps = parts["With the data"] = with_data(data, route)
         steps["Use the fitted model"] = curve.fitted_model(data, at or {})
         if not p.restricted and (route in ("projection", "all") or data.fit.null_space):
-            steps["Check the projection"] = worked.projection(data)
+            steps["Check the projection"] = residuals.projection(data)
     return parts
 
 
@@ -94,13 +98,13 @@ def _restrictions(p: Problem) -> Steps:
 
 
 def with_data(w: worked.Worked, route: str) -> Steps:
-    steps: Steps = {"Tabulate the sums": worked.sums(w)}
+    steps: Steps = {"Tabulate the sums": solving.sums(w)}
     if route in ("matrix", "all"):
         steps["Multiply the matrices"] = matrices.in_numbers(w)
-    steps["Solve the system"] = worked.solution(w)
+    steps["Solve the system"] = solving.solution(w)
     if waves.pairs(w.p):
         steps["Find the amplitude and the phase"] = waves.amplitudes(w)
-    steps["Measure the fit"] = worked.quality(w)
+    steps["Measure the fit"] = residuals.quality(w)
     steps["Work out the standard errors"] = errors.in_numbers(w)
     return steps
 
@@ -116,7 +120,7 @@ def linearised(way: transformed.Linearisation, fit: transformed.TransformedFit |
     }
     back: Steps = {_BACK: transformed.back(way, fit)}
     if fit:
-        parts["With the data"] = with_data(fit.w, "calculus") | {"Plot the linear fit": map(curve.plot, [fit.w])}
+        parts["With the data"] = with_data(fit.w, "calculus") | {"Plot the linear fit": map(plots.of_linear, [fit.w])}
         back["Use the curved model"] = transformed.used(fit, at)
     return parts | {"Back to the curve": back | {_COMPARE: transformed.compared(way, fit)}}
 

@@ -53,7 +53,7 @@ class Problem:
     derivation: Derivation | None = None
     family: general.Family | None = None
     levels: Levels
-    beside: Sequence[str] = ()  # The columns that only the weights use.
+    weight_columns: Sequence[str] = ()  # The columns that only the weights use.
     misfit = S_R
     i: Math
     n: Math
@@ -64,6 +64,7 @@ class Problem:
         variables: list[sp.Symbol],
         sides: list[sp.Expr],
         statistics: bool,
+        *,
         ridge: sp.Expr = sp.S.Zero,
         multipliers: Sequence[sp.Symbol] = (),
         divisors: Sequence[sp.Rational] = (),
@@ -97,7 +98,8 @@ class Problem:
         leading = [self.weight, self.response]
         markers = dict(labels or {})
         for family in splines:
-            self._stems.add(stem := self.stem("BCDEFGH").text)
+            stem = self.stem("BCDEFGH").text
+            self._stems.add(stem)
             markers |= {each: Name(stem, (maths.Number(str(j)),)) for j, each in enumerate(members_of(family))}
         self.write = Notation(
             names, variables, leading=leading, sums=sums, row_first=statistics, divisors=divisors, markers=markers
@@ -105,7 +107,7 @@ class Problem:
 
     def _own_letters(self, numbered: bool) -> dict[sp.Symbol, Name]:
         multipliers = enumerate(self.multipliers, 1)
-        letters = {each: Name(self.mu.text, (maths.Number(str(k)),) * numbered) for k, each in multipliers}
+        letters = {each: Name(self.mu.text, (maths.Number(str(k)),) if numbered else ()) for k, each in multipliers}
         return letters | dict.fromkeys(self.ridge.free_symbols, self.letter("λκ"))
 
     @classmethod
@@ -115,10 +117,10 @@ class Problem:
         statistics: bool = False,
         ridge: Fraction | None = None,
         levels: Levels | None = None,
-        beside: Sequence[str] = (),
+        weight_columns: Sequence[str] = (),
     ) -> Self:
         model, levels = derivation.model, levels or {}
-        columns = [*dict.fromkeys([*model.variables, *beside])]
+        columns = [*dict.fromkeys([*model.variables, *weight_columns])]
         names = distinct_names([*columns, *model.coefficients, *model.constants, *dict(model.values)])
         for name in model.coefficients if levels else ():
             if indexed := re.fullmatch(r"(.+?)\[(.+)\]", name, re.DOTALL):
@@ -134,14 +136,14 @@ class Problem:
             [*map(sp.Symbol, columns)],
             sides,
             statistics,
-            derivation.ridge,
-            derivation.multipliers,
-            model.divisors,
-            labels,
-            model.splines,
-            bool(model.bounds),
+            ridge=derivation.ridge,
+            multipliers=derivation.multipliers,
+            divisors=model.divisors,
+            labels=labels,
+            splines=model.splines,
+            numbered=bool(model.bounds),
         )
-        self.levels, self.beside = levels, beside
+        self.levels, self.weight_columns = levels, weight_columns
         self.extra, self.ridge_value = derivation.extra.tolist(), None if ridge is None else sp.Rational(ridge)
         self.derivation, self.terms = derivation, model.terms
         self.coefficients = [*map(sp.Symbol, model.coefficients)]
@@ -171,7 +173,7 @@ class Problem:
         """Another problem of the same lesson."""
         derivation = derivation_of(model, weighted=self.weight != 1 if weighted is None else weighted)
         ridge = None if self.ridge_value is None else Fraction(self.ridge_value)
-        return self.of_model(derivation, self.statistics, ridge, self.levels, self.beside)
+        return self.of_model(derivation, self.statistics, ridge, self.levels, self.weight_columns)
 
     @property
     def model(self) -> Model:
@@ -181,6 +183,13 @@ class Problem:
     @property
     def unknowns(self) -> list[sp.Expr]:
         return [*self.coefficients, *self.multipliers]
+
+    @property
+    def indices(self) -> list[sp.Expr]:
+        """Of the terms in the general form. The constant's is 0, so a model without one starts at 1."""
+        if self.family:
+            return [each.indices[0] for each in self.coefficients]
+        return [sp.Integer(k) for k, _ in enumerate(self.terms, 0 if 1 in self.terms else 1)]
 
     def letter(self, choices: str) -> Name:
         """The first of these letters that the model does not use."""
@@ -257,8 +266,9 @@ class Problem:
         return [prose("In this step, write {y} for short.", y=maths.equal(self.y, self.write(self.response)))]
 
     def statement(self) -> Math:
-        known = self.write.terms(self.offset) if self.offset != 0 else []
-        return maths.equal(self.write(self.left), added([*self.fitted(), *known, (False, self.e)]))
+        return maths.equal(
+            self.write(self.left), added([*self.fitted(), *self.write.terms(self.offset), (False, self.e)])
+        )
 
     def s_r(self) -> Math:
         square = maths.times(self.write(self.weight, self.i), maths.raised(self.residual()))

@@ -33,8 +33,8 @@ def table(
     shown = [*range(n)] if n <= _LONGEST_TABLE else [*range(_END_ROWS), *range(n - _END_ROWS, n)]
     cells: list[Sequence[str | Math]] = [[*(str(row + 1) for row in shown), "Sum"]]
     for _, values, summed in columns:
-        written = write([values[row] for row in shown] + [sum(values, Fraction(0))] * summed)
-        cells.append(written if summed else [*written, ""])
+        entries = [values[row] for row in shown]
+        cells.append(write([*entries, sum(values, Fraction(0))]) if summed else [*write(entries), ""])
     *body, sums = zip(*cells, strict=True)
     if n > _LONGEST_TABLE:
         body.insert(_END_ROWS, (DOWN,) * len(cells))

@@ -27,7 +27,7 @@ def differences(p: Problem, q: Problem, own: sp.Expr, rho: float | None, gaps: i
         return times(ONE if own == 1 else Root(p.write(own, row)), p.write(of, row))
 
     e_i, e_before, fresh = (replace(name, sub=(row,)) for name, row in ((p.e, p.i), (p.e, before), (q.e, p.i)))
-    text = "Each error" + ", times the root of its row's weight," * (own != 1)
+    text = "Each error" if own == 1 else "Each error, times the root of its row's weight,"
     yield prose(text + " keeps a share {r} of the one before. Only the rest is new, and independent:", r=r)
     yield equations(equal(fresh, less(e_i, times(r, e_before))))
     yield prose("So from each row, take {r} times the row before. That gives new columns:", r=r)

@@ -9,9 +9,10 @@ import sympy as sp
 
 from lsqsym.lesson import numbers, restrictions
 from lsqsym.lesson.document import Block, Either, Equations, either, equations, prose
-from lsqsym.lesson.maths import ONE, TWO, ZERO, Math, Number, Signed, added, equal, joined, times
+from lsqsym.lesson.maths import ONE, TWO, ZERO, Glyph, Math, Number, Signed, added, equal, grid, joined, times
 from lsqsym.lesson.problem import Problem
 
+_LARGEST_PATTERN = 12
 # Writes the sum of a summand, times a multiplier.
 Entry = Callable[[sp.Expr, Math], Signed]
 
@@ -110,7 +111,9 @@ def collected(p: Problem) -> Iterator[Block]:
 
 def _why_a_minimum(p: Problem) -> Block:
     ridge, curvature = p.write(p.ridge), restrictions.penalised(p, p.A)
-    text = "{A} is symmetric. The matrix of second derivatives of {s}" + " by the coefficients" * bool(p.multipliers)
+    text = "{A} is symmetric. The matrix of second derivatives of {s}"
+    if p.multipliers:
+        text += " by the coefficients"
     text += ", its Hessian, is {hessian}. That is positive "
     if p.ridge != 0:
         text += "definite for any {positive}, even where the terms depend on each other"
@@ -118,3 +121,9 @@ def _why_a_minimum(p: Problem) -> Block:
         text += "definite when no term of the model is a combination of the others on the data"
     text += ", so this is the one minimum" + (" that obeys the constraints." if p.multipliers else ".")
     return prose(text, A=p.A, s=p.objective, hessian=times(TWO, curvature), positive=joined(">", (ridge, ZERO)))
+
+
+def sparsity(p: Problem) -> Iterator[Block]:
+    if len(p.terms) <= _LARGEST_PATTERN and any(0 in row for row in p.matrix):
+        marks = grid([ZERO if entry == 0 else Glyph("×") for entry in row] for row in p.matrix)
+        yield either([prose("Only the marked entries of the system need adding up:"), equations(marks)], [])

@@ -10,7 +10,7 @@ import sympy as sp
 from lsqsym.algebra import numeric
 from lsqsym.algebra.transformations import Transformation
 from lsqsym.errors import LsqError
-from lsqsym.lesson import curved, numbers
+from lsqsym.lesson import curved, numbers, plots
 from lsqsym.lesson.curved import Curved, Values
 from lsqsym.lesson.document import Block, Table, annotated, equations, prose
 from lsqsym.lesson.maths import added, equal, joined
@@ -44,7 +44,7 @@ def unknowns_from(found: Transformation, formulas: Mapping[sp.Symbol, sp.Expr], 
 
 def transform(way: Linearisation) -> Iterator[Block]:
     p, line, found = way
-    first = equal(p.write(p.left), added([*p.fitted(), *(p.write.terms(p.offset) if p.offset != 0 else [])]))
+    first = equal(p.write(p.left), added([*p.fitted(), *p.write.terms(p.offset)]))
     lines = [(equal(p.write(step.left), p.write(step.right)), step.note) for step in found.steps[1:]]
     yield prose("Leave out the residual, and rearrange the model:")
     yield annotated(
@@ -107,4 +107,4 @@ def side_by_side(fit: TransformedFit) -> Iterator[Block]:
 def used(fit: TransformedFit, at: Mapping[str, Fraction]) -> Iterator[Block]:
     yield from curved.fitted(fit.data, fit.values, at)
     caption = "On the original axes: the transformed fit and, as a fainter line, the direct one."
-    yield curved.plot(fit.data, fit.values, caption, fit.data.best)
+    yield plots.of_curved(fit.data, fit.values, caption, fit.data.best)

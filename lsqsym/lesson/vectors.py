@@ -3,8 +3,6 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-import sympy as sp
-
 from lsqsym.lesson import restrictions
 from lsqsym.lesson.document import Block, annotated, either, equations, prose
 from lsqsym.lesson.maths import (
@@ -78,8 +76,7 @@ def gradient(p: Problem) -> Iterator[Block]:
 def agreement(p: Problem) -> Iterator[Block]:
     text = "Each entry of {A} pairs two columns of {Z}, and each entry of {b} pairs one column with {y}:"
     yield prose(text, A=p.weighing(p.Z, p.Z), Z=p.Z, b=p.weighing(p.Z, p.ys), y=p.ys)
-    places = [each.indices[0] if p.family else sp.Integer(k) for k, each in enumerate(p.coefficients, 1 not in p.terms)]
-    columns = [*(replace(p.z, sub=(p.write(k),)) for k in places), p.ys]
+    columns = [*(replace(p.z, sub=(p.write(k),)) for k in p.indices), p.ys]
     factors, lines = [*p.terms, p.response], []
     for j, (row, known) in enumerate(zip(p.matrix, p.rhs, strict=True)):
         entries = []

@@ -23,7 +23,7 @@ def pairs(p: Problem) -> list[tuple[int, int]]:
 def amplitudes(w: Worked) -> Iterator[Block]:
     p, places = w.p, pairs(w.p)
     for number, (j, k) in enumerate(places, 1):
-        sub = (Number(str(number)),) * (len(places) > 1)
+        sub = (Number(str(number)),) if len(places) > 1 else ()
         size, phase = replace(p.stem("CRM"), sub=sub), replace(p.stem("φθψ"), sub=sub)
         sine, cosine, angle = p.write(p.coefficients[j]), p.write(p.coefficients[k]), p.terms[j].args[0]
         both = added(p.write.term(p.terms[place], None, p.write(p.coefficients[place])) for place in sorted((j, k)))

@@ -20,7 +20,7 @@ def fitted_equation(fit: Result) -> Math:
         write.term(term.xreplace(signs) * (-1 if fit.coefficients[name] < 0 else 1), multiplier=sizes[name])
         for name, term in zip(model.coefficients, model.terms, strict=True)
     ]
-    known = write.terms(model.offset.xreplace(signs)) if model.offset != 0 else []
+    known = write.terms(model.offset.xreplace(signs))
     return equal(write(model.left), added([*terms, *known]))
 
 

@@ -1,0 +1,112 @@
+"""The sums and the solution in numbers."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
+from fractions import Fraction
+
+import sympy as sp
+
+from lsqsym.lesson import closed_form, elimination, maths, numbers, system
+from lsqsym.lesson.document import Block, equations, prose
+from lsqsym.lesson.maths import Math, Ratio, added, column, equal, joined, times
+from lsqsym.lesson.problem import Problem
+from lsqsym.lesson.rows import table
+from lsqsym.lesson.worked import Worked
+
+
+def sums(w: Worked) -> Iterator[Block]:
+    p = w.p
+    yield from w.remarks
+    yield prose("The system needs only totals. Give each summand a column, and add up its {n} rows.", n=str(len(w.y)))
+    summands = [
+        *map(sp.Symbol, p.model.variables),
+        *(each.as_coeff_Mul()[1] for row in (*p.matrix, p.rhs) for each in row),
+    ]
+    columns = [
+        (p.write(each, p.i), w.rows[each], each in summands[len(p.model.variables) :])
+        for each in dict.fromkeys(summands)
+        if each != 1 and str(each) not in p.model.categories
+    ]
+    yield table(p.i, columns, lambda values: numbers.aligned(values, in_full=True))
+    if not w.is_exact:
+        text = "The values of {terms} are irrational, so the figures are no longer exact. They are shown rounded."
+        yield prose(text, terms=joined(",", map(p.write, w.rows.rounded)))
+    elif any(numbers.places_of(value) is None for _, values, _ in columns for value in values):
+        yield prose("Long decimals are shown rounded. The calculation uses their exact values.")
+
+
+def solution(w: Worked) -> Iterator[Block]:
+    p = w.p
+    yield from system.with_totals(p, w.totals, w.rounding)
+    if w.rounding and any(w.rounding(value) != value for value in w.totals.values()):
+        yield prose("A system is sensitive to its totals, so solve the unrounded one.")
+    if w.fit.null_space:
+        yield from _singular(w)
+    else:
+        yield from solved_by_hand(p, w.totals, w.clean)
+    pairs = list(zip(map(p.write, p.coefficients), w.solution, strict=True))
+    multipliers = zip(map(p.write, p.multipliers), w.multipliers, strict=True)
+    yield equations(*(numbers.stated(*pair, is_exact=w.is_exact) for pair in (*pairs, *multipliers)))
+    if closed_form.is_line(p) and not w.fit.null_space:
+        yield from _about_the_means(w)
+    if w.rounding:
+        yield prose("From here on we round as by hand, to {rounding}:", rounding=str(w.rounding))
+        yield equations(joined(",", (w.stated(*pair) for pair in pairs)))
+
+
+def _about_the_means(w: Worked) -> Iterator[Block]:
+    p, other = w.p, 1 - w.p.terms.index(1)
+    count, s_x, s_y = (w.totals[each] for each in (p.weight, p.matrix[0][1], p.rhs[1 - other]))
+    sums = w.totals[p.matrix[other][other]] - s_x**2 / count, w.totals[p.rhs[other]] - s_x * s_y / count
+    _, along, across = closed_form.line_letters(p)
+    slope = equal(p.write(p.coefficients[other]), Ratio(across, along))
+    pairs = (along, sums[0]), (across, sums[1] if w.solution[other] else Fraction(0)), (slope, w.solution[other])
+    yield prose("The sums about the means give the same slope:")
+    yield equations(*(numbers.stated(*pair, is_exact=w.is_exact) for pair in pairs))
+
+
+def solved_by_hand(p: Problem, totals: Mapping[sp.Expr, Fraction], clean: Callable[..., Fraction]) -> Iterator[Block]:
+    """It ends in a sentence that leads to the solution."""
+    rows = system.augmented(p, totals)
+    if diagonal := elimination.is_diagonal(rows):
+        yield prose(
+            "Every total off the diagonal is zero: the terms are orthogonal here. So each equation holds one "
+            "coefficient, and a division solves it:"
+        )
+    if diagonal or len(rows) <= elimination.MOST_UNKNOWNS:
+        yield from elimination.in_steps([*map(p.write, p.unknowns)], rows, clean)
+        yield prose("With no rounding on the way, the solution is:")
+    else:
+        yield prose(f"With more than {elimination.MOST_UNKNOWNS} unknowns, leave the elimination to a computer:")
+
+
+def _singular(w: Worked) -> Iterator[Block]:
+    p, null_space = w.p, w.fit.null_space
+    if not w.is_exact:
+        shown = ((numbers.to_figures(w.clean(Fraction(k), Fraction(1))) for k in vector) for vector in null_space)
+        null_space = tuple(tuple(sp.Rational(str(k)) for k in vector) for vector in shown)
+
+    def number(value: sp.Rational) -> Math:
+        return (numbers.fraction(Fraction(value)) if w.is_exact else None) or numbers.decimal(Fraction(value))
+
+    text = "{A} is singular: its rank is {rank}, not {size}. The terms depend on each other, because in every row:"
+    if p.multipliers:
+        text = "The system is singular. The constraints do not settle how the terms depend on each other in every row:"
+    yield prose(text, A=p.A, rank=str(len(p.terms) - len(null_space)), size=str(len(p.terms)))
+    for vector in null_space:
+        used = [(k, term) for k, term in zip(vector, p.terms, strict=True) if k]
+        varying = [(k, term) for k, term in used if not term.is_number] or used
+        known = -sp.Add(*(k * term for k, term in used if (k, term) not in varying)) / varying[0][0]
+        yield equations(equal(added(p.write.term(k / varying[0][0] * term) for k, term in varying), p.write(known)))
+    free = [
+        replace(p.stem("tτ"), sub=(maths.Number(str(k + 1)),) if len(null_space) > 1 else ())
+        for k in range(len(null_space))
+    ]
+    parts = [
+        column(map(number, w.solution)),
+        *(times(t, column(map(number, v))) for t, v in zip(free, null_space, strict=True)),
+    ]
+    yield prose("So there is a whole family of solutions. Any value of {t} fits equally well:", t=joined(",", free))
+    yield equations(equal(p.vector(map(p.write, p.coefficients)), joined("+", parts)))
+    text = "All of them give the same fitted values, because the projection is still unique. We go on with {t}:"
+    yield prose(text, t=equal(*free, maths.ZERO))
