@@ -305,3 +305,18 @@ def test_a_plot_by_level():
     assert [text.get_text() for text in axes.get_legend().get_texts()] == ["ash", "elm", "oak"]
     means = lsqsym.fit("y = a[h]", FRAME).plot(Figure().add_subplot())
     assert [text.get_text() for text in means.get_xticklabels()] == ["2", "9", "10", "30"]
+
+
+@pytest.mark.parametrize("labels", [["0.5", "0.50", "1"], ["0.5", "0.50", "control"], ["Clay", "clay", "7"]])
+def test_two_spellings_are_queried_whatever_stands_beside_them(labels):
+    with pytest.raises(lsqsym.LsqError, match=f"has both {labels[0]} and {labels[1]}"):
+        lsqsym.fit("y = a[g]", {"g": labels * 2, "y": [1, 2, 3, 2, 4, 5]})
+
+
+@pytest.mark.parametrize("model", ["y = a[g]", "y = a[g] + b*x"])
+def test_a_plot_by_level_takes_a_logarithmic_axis(model):
+    from matplotlib.figure import Figure
+
+    fit = lsqsym.fit(model, {"g": ["A", "B"] * 3, "x": [1, 2, 3, 4, 5, 6], "y": [10, 20, 13, 22, 14, 25]})
+    assert fit.plot(Figure().add_subplot(), log="y").get_yscale() == "log"
+    assert fit.plot(Figure().add_subplot()).get_yscale() == "linear"

@@ -245,3 +245,9 @@ def test_the_command_writes_a_class_set_and_a_fragment(tmp_path):
     assert (tmp_path / "keys.md").read_text("utf-8").count("Back substitution") == 3
     fragment = run("derive", "y = a + b*x", "--steps", "2", "--fragment")
     assert r"\label{eq:" in fragment and r"\documentclass" not in fragment
+
+
+@pytest.mark.parametrize("seed", [1.5, "7", None])
+def test_a_seed_is_a_whole_number(seed):
+    with pytest.raises(lsqsym.LsqError, match="--seed is a whole number"):
+        lsqsym.exercise("y = a + b*x", seed)

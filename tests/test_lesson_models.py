@@ -13,7 +13,7 @@ from scipy.interpolate import BSpline
 
 import lsqsym
 from lsqsym.lesson import maths as m
-from lsqsym.lesson.document import Table
+from lsqsym.lesson.document import Plot, Table
 from lsqsym.lesson.notation import name_of
 from lsqsym.runtime.robust import LOSSES
 
@@ -249,3 +249,22 @@ lsqsym.explain("y = [spline(x, 5)]", data).render()
 assert not {"scipy", "matplotlib", "polars"} & sys.modules.keys()
 """
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+@pytest.mark.parametrize("model", ["y = a + c[g] + b[g]*x", "y = c[g] + spline(x, 4)", "log(y) = a[g] + b/x + x"])
+def test_the_plot_has_a_line_for_each_level(model):
+    fit, steps = lsqsym.fit(model, DATA), lsqsym.explain(model, DATA).document.blocks[-1].blocks
+    (plot,) = (block for step in steps for block in step.blocks if isinstance(block, Plot))
+    lines = dict(zip(fit.levels["g"], plot.series[:-1], strict=True))
+    for label, line in lines.items():
+        assert line.y == pytest.approx(fit.predict({"x": line.x, "g": [label] * len(line.x)}))
+    assert ", ".join(sorted(lines, key=lambda label: -lines[label].y[-1])) in plot.caption
+
+
+@pytest.mark.parametrize("model", [LINE, "y = a*exp(b*x)"])
+def test_a_plot_says_when_it_leaves_out_points(model):
+    x = np.arange(1001) / 500
+    lesson = lsqsym.explain(
+        model, {"x": x, "y": np.round(np.exp(x), 1)}, route=None if model == LINE else "gauss-newton"
+    )
+    assert "One point in 2 is drawn." in lesson.render("markdown")

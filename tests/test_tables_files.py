@@ -242,3 +242,25 @@ def test_published_files(table, shared, name, columns, skipped, delimiter):
     names = opened.names[:3]
     expected = np.loadtxt(path, skiprows=skipped, delimiter=delimiter, usecols=range(len(names)), unpack=True)
     assert list(listed(opened.read(names)).values()) == expected.tolist()
+
+
+@pytest.mark.parametrize(
+    ("options", "rows"),
+    [
+        ({"skip": []}, 5),
+        ({"skip": np.int64(3)}, 4),
+        ({"skip": np.array([3, 4])}, 3),
+        ({"missing": np.int64(7)}, 4),
+        ({"missing": np.array([7, 2])}, 3),
+        ({"columns": np.array(["x", "y"])}, 5),
+    ],
+)
+def test_options_take_numpy_values_and_empty_lists(tmp_path, options, rows):
+    (path := tmp_path / "data.csv").write_text("x,y\n1,1\n3,2\n4,7\n5,4\n6,9\n")
+    assert len(open_table(path, ReadOptions(**options)).read(["x", "y"]).values["y"]) == rows
+
+
+@pytest.mark.parametrize("option", ["skip", "keep"])
+def test_lines_that_run_backwards_are_refused(option):
+    with pytest.raises(LsqError, match="take lines"):
+        ReadOptions(**{option: "12-8"})
