@@ -27,11 +27,8 @@ def command_for(
     """
     declared = (constants or {}) if isinstance(given, str) else dict.fromkeys(model.constants)
     declared = {name: value for name, value in declared.items() if name not in model.searched}
-    starts = (
-        {name: each for name, each in zip(search.names, search.wanted, strict=True) if each is not None}
-        if search
-        else {}
-    )
+    wanted = zip(search.names, search.wanted, strict=True) if search else ()
+    starts = {name: each for name, each in wanted if each is not None}
     coefficients, variables = _by_text(str(given), declared, [*starts])
     options = {
         "target": [target] if target != "numpy" else [],
@@ -51,7 +48,8 @@ def command_for(
         "grid": grid,
     }
     words = [word for option, values in options.items() for value in values for word in (f"--{option}", value)]
-    words += ["--ridge"] if model.ridge else []
+    if model.ridge:
+        words.append("--ridge")
     arguments = [*words, "--", str(given)] if str(given).startswith("-") else [str(given), *words]
     return "lsqsym", "generate", *arguments
 

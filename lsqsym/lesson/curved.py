@@ -66,20 +66,13 @@ def statement(p: Problem) -> Iterator[Block]:
 
 def fitted(data: Curved, values: Values, at: Mapping[str, Fraction]) -> Iterator[Block]:
     p = data.p
-    decimals = {symbol: sp.Dummy() for symbol, value in values.items()}
+    decimals = {symbol: sp.Dummy() for symbol in values}
     signed = {symbol: decimals[symbol] * (-1 if value < 0 else 1) for symbol, value in values.items()}
     writer = p.write.naming({decimals[symbol]: numbers.decimal(abs(value)) for symbol, value in values.items()})
     terms = [*(name * term for name, term in zip(p.coefficients, p.terms, strict=True)), p.offset]
     yield prose("With these values, the model is:")
-    yield equations(
-        joined(
-            "≈",
-            (
-                p.write(p.left),
-                added(each for term in terms for each in writer.terms(term.xreplace(signed))),
-            ),
-        )
-    )
+    right = added(each for term in terms for each in writer.terms(term.xreplace(signed)))
+    yield equations(joined("≈", (p.write(p.left), right)))
     if at:
         point = {sp.Symbol(name): np.array([float(value)]) for name, value in at.items()}
         if not np.isfinite(value := data.at(p.model.right, values, point)[0]):

@@ -61,7 +61,8 @@ def _inverse(left: sp.Expr, measured: sp.Symbol) -> Callable[[sp.Matrix], list[s
     """Gives the measured values that make the left side these numbers, or none if they would not be physical."""
     if left == measured:
         return list
-    if not (branches := inverses(left, measured, value := sp.Dummy(real=True))):
+    value = sp.Dummy(real=True)
+    if not (branches := inverses(left, measured, value)):
         raise LsqError(f"An exercise needs a left side that can be solved for {to_text(measured)}, as log(y) can.")
     forward = numeric(left, [measured])
 

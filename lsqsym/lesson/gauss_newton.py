@@ -51,14 +51,11 @@ def _letters(p: Problem) -> tuple[Name, Name, Name]:
 
 
 def _slopes(p: Problem) -> list[sp.Expr]:
-    """Without the case of a power whose base is zero."""
-    slopes = (slope(p.model.right, name) for name in curved.unknowns(p))
-    return [
-        each
-        if p.model.right.has(sp.Piecewise, sp.Abs, sp.Min, sp.Max)
-        else each.replace(sp.Piecewise, lambda first, *_: first[0])
-        for each in slopes
-    ]
+    slopes = [slope(p.model.right, name) for name in curved.unknowns(p)]
+    if p.model.right.has(sp.Piecewise, sp.Abs, sp.Min, sp.Max):
+        return slopes
+    # The only branch is then for a power whose base is zero, which a reader can do without.
+    return [each.replace(sp.Piecewise, lambda first, *_: first[0]) for each in slopes]
 
 
 def derivatives(p: Problem) -> Iterator[Block]:
@@ -116,7 +113,8 @@ def _tangent(data: Curved, values: Values) -> tuple[Array, Array, Array]:
     p = data.p
     matrix = np.nan_to_num(np.column_stack([data.at(each, values) for each in _slopes(p)]), posinf=0, neginf=0)
     residuals = data.at(p.left - p.model.right, values)
-    norms = np.hypot.reduce(weighted := matrix * data.scale[:, None]) + 1e-300
+    weighted = matrix * data.scale[:, None]
+    norms = np.hypot.reduce(weighted) + 1e-300
     return matrix, residuals, np.linalg.lstsq(weighted / norms, residuals * data.scale)[0] / norms
 
 

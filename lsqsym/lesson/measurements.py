@@ -33,9 +33,8 @@ def measured(way: Linearisation, seed: int, size: int) -> Columns:
         ys = [numbers.to_figures(Fraction(y), _FIGURES) for y in curves[draw] * random.uniform(0.96, 1.04, size)]
         columns = inputs | {model.left: np.array(ys, float)}
         if _recovers(way, columns, dict(zip(names, truths[:, draw, 0], strict=True))):
-            return {x.name: [*map(Fraction, xs.tolist())] for x, xs in inputs.items()} | {
-                model.left.name: [*map(Fraction, ys)]
-            }
+            exact = {x.name: [*map(Fraction, xs.tolist())] for x, xs in inputs.items()}
+            return exact | {model.left.name: [*map(Fraction, ys)]}
     raise LsqError("No small table suits this model. Give your own data to `lsqsym derive MODEL DATA`.")
 
 

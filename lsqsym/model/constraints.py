@@ -73,8 +73,8 @@ def _read(
     text: str, coefficients: Sequence[str], values: Mapping[str, sp.Expr]
 ) -> Iterator[tuple[bool, list[sp.Expr]]]:
     """Each relation of a chain such as 0 <= a <= 1."""
-    pieces = _RELATION.split(with_levels_quoted(text)) if not re.search("!=|≠", text) else []
-    if len(pieces) < 3 or not all(map(str.strip, pieces)):
+    pieces = _RELATION.split(with_levels_quoted(text))
+    if re.search("!=|≠", text) or len(pieces) < 3 or not all(map(str.strip, pieces)):
         raise LsqError(f'The constraint {text} is not one such as "a + b = 1" or "a >= 0".')
     sides, symbols = [parse_formula(side, values) for side in pieces[::2]], [*map(sp.Symbol, coefficients)]
     # By the text, since a name that is multiplied by zero is gone from the expression.

@@ -65,7 +65,9 @@ def plain(text: str) -> str:
         text = _from_r(text)
     for pattern, replacement in _RULES.items():
         text = re.sub(pattern, replacement, text)
-    for _ in range(limits.NESTING if "{" in text else 0):
+    for _ in range(limits.NESTING):
+        if "{" not in text:
+            break
         text = _INNERMOST.sub(_ungrouped, text)
     text = re.sub("`_`", lambda _: next(names, "`…`"), text)
     if formula:

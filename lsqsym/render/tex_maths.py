@@ -45,10 +45,9 @@ def _escaped(character: str) -> str:
     if (character < "ſ" and character not in "ĦħĸĿŀŉŦŧ") or character in "–—‘’“”€‰":
         return character
     if (plain := unicodedata.normalize("NFKC", character)) != character:
-        script = {"<sub>": r"\textsubscript", "<supe": r"\textsuperscript"}.get(
-            unicodedata.decomposition(character)[:5]
-        )
-        return f"{script or ''}{{{escaped(plain)}}}"
+        scripts = {"<sub>": r"\textsubscript", "<super>": r"\textsuperscript"}
+        script = scripts.get(unicodedata.decomposition(character).partition(" ")[0], "")
+        return f"{script}{{{escaped(plain)}}}"
     return f"{{[}}U+{ord(character):04X}{{]}}"
 
 

@@ -84,12 +84,8 @@ class GridSource(Source):
         width, cells = len(self.names), trimmed(cells)
         if len(cells) > width and cells[width].startswith("#"):
             return cells[:width]
-        if (
-            len(cells) == 1 < width
-            and len(parts := re.split(r"[\s;|,]+", cells[0])) > 1
-            and is_value(parts[-1])
-            and not is_value(cells[0])
-        ):
+        parts = re.split(r"[\s;|,]+", cells[0]) if len(cells) == 1 < width else []
+        if len(parts) > 1 and is_value(parts[-1]) and not is_value(cells[0]):
             raise LsqError(f"In {self.place(line)}, the cells have another separator. Use one, or give --skip {line}.")
         if len(cells) > width or self.spaced:
             mend = "Write NA for a missing value" if len(cells) < width else "Quote any cell that holds the separator"

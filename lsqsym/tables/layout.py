@@ -118,7 +118,8 @@ def find_layout(rows: Sequence[Row], options: ReadOptions, spaced: bool = False)
 
     if options.header_line:
         top = next((k for k, row in enumerate(rows) if row[0] >= options.header_line), len(rows))
-    elif not options.column_names and rows and merit(best := max(rows, key=merit))[0]:
+    elif not options.column_names and any(merit(row)[0] for row in rows):
+        best = max(rows, key=merit)
         top = rows.index(best)
         for k in range(top + 1, _first_data(rows, top + 1, columns, options)):
             top = k if merit(rows[k]) == merit(best) else top
