@@ -5,6 +5,7 @@ import pytest
 
 from lsqsym import LsqError, fit
 from lsqsym.codegen.search import Search, load_search, model_and_search
+from lsqsym.runtime.search.breaks import across_gaps
 from lsqsym.runtime.search.choice import as_requested
 from lsqsym.runtime.search.descent import Point, descend
 from lsqsym.runtime.search.draws import Draws
@@ -44,6 +45,24 @@ def test_draws_of_a_frequency_gather_at_the_peak_of_the_spectrum(span):
     problem = posed(WAVE, t, np.sin(3.3 * t), w=(1, 5))
     drawn = frequencies(Draws(problem, problem.start, np.random.default_rng(0)), 0, lambda t, y: t, 1)
     assert np.mean(np.abs(drawn - 3.3) * span < 2) > 0.05
+
+
+@pytest.mark.parametrize("even", [False, True])
+def test_a_wave_too_quick_for_the_first_sample_beats_a_weaker_slow_one(even):
+    random, rows = np.random.default_rng(0), 600_000
+    t = np.arange(rows, dtype=float) if even else random.uniform(0, rows, rows)
+    y = np.sin(1e-4 * t) + 1.3 * np.sin(2.9 * t) + random.normal(0, 0.1, rows)
+    assert fit(WAVE, {"t": t, "y": y}).coefficients["w"] == pytest.approx(2.9, abs=1e-7)
+
+
+@pytest.mark.parametrize("term", ["max(t - c, 0)", "step(t - c)", "max(t - c, 0)^2", "sqrt(max(t - c, 0) + 1)"])
+def test_many_gaps_at_once_have_the_s_r_of_each_alone(term):
+    random = np.random.default_rng(0)
+    t = random.uniform(0, 10, 20_000)
+    problem = posed(f"y = a + b*t + d*{term}", t, np.abs(t - 6) + random.normal(0, 0.1, len(t)), c=(1, 9))
+    points = np.linspace(5.5, 6.5, 30)[:, None]
+    together, alone = across_gaps(problem, points, 0), problem.triangles(points, 4)
+    assert np.abs(together[:, -1, -1]) == pytest.approx(np.abs(alone[:, -1, -1]), rel=1e-11)
 
 
 def test_a_descent_stops_at_a_bound():
