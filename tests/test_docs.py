@@ -1,7 +1,7 @@
 """Every example in the docs runs, and shows real output.
 
 A page's `python` blocks run in one namespace. In a `console` block, each `$ ` line must succeed, and the lines below
-it must appear in its output in order. A `…` stands for anything.
+it must appear in its output in order. A `…` stands for anything. A `c` block is saved as main.c.
 """
 
 import os
@@ -15,7 +15,7 @@ import pytest
 from conftest import ROOT
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-TOOLS = {"c.md": "cc", "javascript.md": "node"}
+TOOLS = {"c.md": "cc", "recipes.md": "cc", "javascript.md": "node"}
 
 
 def run_session(block, folder):
@@ -42,6 +42,8 @@ def test_examples(page, tmp_path, monkeypatch):
     for language, block in re.findall(r"^```(\w*)\n(.*?)^```$", text, re.MULTILINE | re.DOTALL):
         if language == "python":
             exec(compile(block, page.name, "exec"), namespace)
+        elif language == "c":
+            (tmp_path / "main.c").write_text(block, "utf-8")
         elif language == "console":
             run_session(block, tmp_path)
     for link in re.findall(r"\]\((?!http)([\w./-]+\.\w+)[#)]", text):
