@@ -203,7 +203,7 @@ def test_names_stay_text(database, table):
         ("y = [poly(x, 8)]", {}, "at most 8 coefficients, not 9"),
         (LINE, {"table": None}, "--table NAME"),
         (LINE, {"table": "a\nb"}, "one line"),
-        (LINE, {"name": "line"}, "Leave out --name"),
+        (LINE, {"name": "line"}, "--name does not go with SQL. It is for the target c"),
         (LINE, {"ridge": True}, "--ridge"),
         (LINE, {"subject_to": ["a = 1"]}, "--subject-to"),
         (LINE, {"precision": "float"}, "--precision"),

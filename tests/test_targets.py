@@ -32,7 +32,7 @@ def test_every_target_keeps_its_promise(name, choices, seed):
         pytest.skip(f"there is no {TOOLS[name]}")
     model = choices.draw(st.sampled_from(WITH_NUMBA if name == "numba" else [*TERMS]))
     rows, weights, truth = draw(model, seed, 1e4)
-    only_digits = getattr(target_named(name), "PROMISES_ONLY_DIGITS", False)
+    only_digits = target_named(name).PROMISES_ONLY_DIGITS
     try:
         found = runner(name, model)(rows, weights)
     except lsqsym.LsqError as error:
@@ -45,7 +45,14 @@ def test_every_target_keeps_its_promise(name, choices, seed):
 
 @pytest.mark.parametrize(
     ("target", "options", "owner"),
-    [("numpy", {"table": "t"}, "sql"), ("js", {"precision": "float"}, "c"), ("c", {"extras": "series"}, "numpy")],
+    [
+        ("numpy", {"table": "t"}, "sql"),
+        ("js", {"precision": "float"}, "c"),
+        ("c", {"extras": "series"}, "numpy"),
+        ("numpy", {"name": "n"}, "c"),
+        ("js", {"name": "n"}, "c"),
+        ("sql", {"name": "n", "table": "t"}, "c"),
+    ],
 )
 def test_an_option_of_another_target_is_refused(target, options, owner):
     with pytest.raises(lsqsym.LsqError, match=f"for the target {owner}"):

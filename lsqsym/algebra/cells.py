@@ -11,7 +11,6 @@ from numpy.typing import NDArray
 from lsqsym.algebra.evaluate import Array, Values, evaluate
 
 CENTRE = sp.Symbol("`centre")
-MOST_DENSE = 1000  # A matrix with more rows is kept sparse.
 _BINS = 4096
 
 
@@ -62,35 +61,3 @@ def pieces_of(breaks: Array, values: Array) -> NDArray[np.intp]:
     doubtful = np.nonzero(pieces < 0)
     pieces[doubtful] = inner.searchsorted(values[doubtful], "right")
     return np.asarray(pieces)
-
-
-def matrix_of(parts: list[tuple[Any, Any, Any]], shape: tuple[int, int], *, sparse: bool) -> Any:
-    """From rows, columns and values that broadcast together. An entry with a negative place is left out."""
-    rows, columns, values = map(
-        np.concatenate, zip(*(map(np.ravel, np.broadcast_arrays(*each)) for each in parts), strict=True)
-    )
-    used = (rows >= 0) & (columns >= 0) & (values != 0)
-    if sparse:
-        from scipy.sparse import csr_array
-
-        return csr_array((values[used], (rows[used], columns[used])), shape)
-    matrix = np.zeros(shape)
-    matrix[rows[used], columns[used]] = values[used]
-    return matrix
-
-
-def lengths(rows: Any) -> Array:
-    """Of each row. Unless the matrix is sparse, that is safe from overflow."""
-    if isinstance(rows, np.ndarray):
-        return np.asarray(np.hypot.reduce(np.abs(rows), axis=-1))
-    return np.asarray(np.sqrt(rows.power(2).sum(axis=1)))
-
-
-def column_squares(matrix: Any) -> Array:
-    return np.asarray(
-        np.einsum("ij,ij->j", matrix, matrix) if isinstance(matrix, np.ndarray) else matrix.power(2).sum(axis=0)
-    )
-
-
-def dense(matrix: Any) -> Array:
-    return matrix if isinstance(matrix, np.ndarray) else np.asarray(matrix.toarray())

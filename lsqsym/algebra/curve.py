@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
-from lsqsym.algebra.cells import MOST_DENSE, Cells, matrix_of
+from lsqsym.algebra.cells import Cells
 from lsqsym.algebra.evaluate import Array, Values, evaluate
 from lsqsym.algebra.horner import Monomial, nested, steps_of
+from lsqsym.algebra.matrices import MOST_DENSE, matrix_of
 from lsqsym.algebra.slopes import slope
 from lsqsym.errors import LsqError
 from lsqsym.model.trees import from_tree, to_tree

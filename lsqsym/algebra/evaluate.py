@@ -100,7 +100,8 @@ class ExactRows:
         ]
 
     def _member(self, j: int, argument: sp.Expr, breaks: list[Fraction]) -> list[Fraction]:
-        table = polynomials(exact := np.array(breaks, object), exact[:-1])
+        exact = np.array(breaks, object)
+        table = polynomials(exact, exact[:-1])
         pieces = ((x, bisect_right(breaks, x, 1, len(table)) - 1) for x in self[argument])
         return [
             sum((c * (x - breaks[i]) ** k for k, c in enumerate(table[i, j - i])), Fraction(0))

@@ -79,9 +79,9 @@ def _dependent_but_for_rounding(
     if not rounded:
         return []
     matrix, constraints = system[: len(terms), : len(terms)], system[len(terms) :, : len(terms)]
-    # A dependence that a constraint settles is none.
-    settled = matrix + (1 + matrix.trace()) * constraints.T * constraints
-    left, dependent = [[*map(Fraction, row)] for row in settled.tolist()], []
+    # A dependence that a constraint removes is none.
+    constrained = matrix + (1 + matrix.trace()) * constraints.T * constraints
+    left, dependent = [[*map(Fraction, row)] for row in constrained.tolist()], []
     for k, term in enumerate(terms):
         if left[k][k] <= Fraction(matrix[k, k]) / 10 ** (34 if term.has(*rounded) else 70):
             dependent.append(k)

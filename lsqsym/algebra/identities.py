@@ -40,10 +40,10 @@ def refuse_identities(model: Model) -> None:
 @lru_cache(maxsize=64)
 def constant_combination(terms: tuple[sp.Expr, ...]) -> list[sp.Rational]:
     """Multipliers that add the terms up to a constant, as for those of A + (B - A)*g. Empty if there are none."""
-    if families := sorted(
-        (each.family for each in map(split, terms) if each.rest.is_number), key=lambda each: each != 1
-    ):
-        return [sp.Integer(int(each.family == families[0] and each.rest.is_number)) for each in map(split, terms)]
+    parts = [*map(split, terms)]
+    if families := [each.family for each in parts if each.rest.is_number]:
+        chosen = 1 if 1 in families else families[0]
+        return [sp.Integer(int(each.family == chosen and each.rest.is_number)) for each in parts]
     below = sp.Mul(*{sp.denom(term) for term in terms})
     for scale in dict.fromkeys([sp.S.One, below]):
         if relation := _polynomial_identity([*(term * scale for term in terms), scale]):

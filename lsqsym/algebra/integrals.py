@@ -56,9 +56,8 @@ class Integrals:
         exact = self.in_time(lambda: sp.expand(sp.integrate(integrand.xreplace({x: real}), (real, low, high))))
         value = exact.evalf(_DIGITS) if exact is not None and not exact.has(sp.Integral) else sp.nan
         # The quadrature is the check on SymPy, and is the less exact of the two at a corner.
-        if not (value.is_Float or value == 0) or abs(value - number) > 1e-6 * abs(number) + 1e-12 * self._size(
-            integrand
-        ):
+        tolerance = 1e-6 * abs(number) + 1e-12 * self._size(integrand)
+        if not (value.is_Float or value == 0) or abs(value - number) > tolerance:
             return None, Fraction(str(number))
         printable = all(node.is_Atom or isinstance(node, _PRINTED) for node in sp.preorder_traversal(exact))
         return exact if printable else None, Fraction(exact) if exact.is_Rational else Fraction(str(value))
@@ -81,7 +80,8 @@ class Integrals:
         ]
         with mpmath.workdps(_DIGITS):
             points = sorted({*mpmath.linspace(low.evalf(_DIGITS), high.evalf(_DIGITS), 9), *map(mpmath.mpf, corners)})
-            function = sp.lambdify(real := sp.Dummy(), integrand.xreplace({x: real}).rewrite(sp.log), "mpmath")
+            real = sp.Dummy()
+            function = sp.lambdify(real, integrand.xreplace({x: real}).rewrite(sp.log), "mpmath")
             try:
                 value, error = mpmath.quad(function, points, error=True)
             except ZeroDivisionError:

@@ -57,7 +57,7 @@ class _NoInverseError(Exception):
 @lru_cache(maxsize=64)
 def inverse_of(expression: sp.Expr, unknown: sp.Symbol) -> Inverse | None:
     stand_ins: dict[sp.Expr, sp.Symbol] = {}
-    if expression.has(sp.Piecewise) and any(each.has(unknown) for each in expression.atoms(sp.Piecewise)):
+    if any(each.has(unknown) for each in expression.atoms(sp.Piecewise)):
         return None
     try:
         branches = [*_undone(_folded(expression, unknown, stand_ins), unknown, Branch(sp.S.Zero))]

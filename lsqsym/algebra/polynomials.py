@@ -28,6 +28,11 @@ def atoms_of(term: sp.Expr) -> list[sp.Expr]:
     return list(dict.fromkeys(atoms))
 
 
+def holds_call(term: sp.Expr) -> bool:
+    """Whether it is more than a polynomial in the variables, so that even wide arithmetic rounds it."""
+    return not all(atom.is_Symbol for atom in atoms_of(term))
+
+
 class _TooLargeError(Exception):
     pass
 

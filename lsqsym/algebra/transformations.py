@@ -28,9 +28,8 @@ class Transformation(NamedTuple):
 
 def transformation(model: Model) -> Transformation | None:
     """The fewest operations on both sides that leave as many terms as unknowns, with no unknown inside a term."""
-    unknowns, variables = (
-        [*map(sp.Symbol, names)] for names in ((*model.coefficients, *model.searched), model.variables)
-    )
+    unknowns = [*map(sp.Symbol, (*model.coefficients, *model.searched))]
+    variables = [*map(sp.Symbol, model.variables)]
     routes = deque([[Step(model.left, model.right, "")]])
     while routes:
         steps = routes.popleft()
@@ -115,9 +114,8 @@ def _named(model: Model, steps: list[Step], terms: dict[sp.Expr, sp.Expr], offse
         ways = _polar(meanings) or sp.solve(gaps, hidden, dict=True, check=False)
     except NotImplementedError:
         return None
-    if not (
-        ways := [way for way in ways if len(way) == len(hidden) and not any(each.has(sp.I) for each in way.values())]
-    ):
+    ways = [way for way in ways if len(way) == len(hidden) and not any(each.has(sp.I) for each in way.values())]
+    if not ways:
         return None
     fixed = {name: None for name in model.constants if name not in model.searched}
     used = {name: None for name in fixed if any(part.has(sp.Symbol(name)) for part in (steps[-1].left, offset, *terms))}

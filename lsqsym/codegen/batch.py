@@ -6,7 +6,6 @@ from functools import cache, lru_cache
 import numpy as np
 import sympy as sp
 
-from lsqsym.algebra.polynomials import atoms_of
 from lsqsym.codegen.cache import runtime_stamp
 from lsqsym.codegen.loading import imported
 from lsqsym.codegen.plan import Plan, plan_of
@@ -76,7 +75,7 @@ def design_of(model: Model) -> Design:
         from_terms=_pairs(sp.SparseMatrix(width, width, plan.from_terms)) if plan.from_terms else None,
         constraints=Constraints(_pairs(plan.free_columns), _pairs(plan.free_terms)) if model.constraints else None,
         penalised=np.array([*model.penalised, False]),
-        has_calls=any(not atom.is_Symbol for factor in plan.factors for atom in atoms_of(factor.expression)),
+        has_calls=plan.has_calls,
         compound=list(rounding),
         factors=formulas.factors,
         call_rounding=formulas.call_rounding,
@@ -115,9 +114,8 @@ def _recipe(plan: Plan) -> tuple[Recipe, Array]:
     layout = np.array([[place[left * right] for right in columns] for left in columns])
     left, right = np.array(list(sums.values()), np.intp).T.copy()
     factors = np.array([slot[symbol] for symbol in symbols], np.intp)
-    return Recipe(
-        len(slot), len(columns), plan.one, factors, np.array(products, np.intp).reshape(-1, 3), left, right
-    ), layout
+    steps = np.array(products, np.intp).reshape(-1, 3)
+    return Recipe(len(slot), len(columns), plan.one, factors, steps, left, right), layout
 
 
 def _binomial_and_factors(entry: sp.Expr) -> tuple[Pair, tuple[int, ...]]:

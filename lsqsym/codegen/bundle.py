@@ -58,9 +58,8 @@ def _dependencies(module: _Module) -> Iterator[str]:
 
 @cache
 def _runtime_module(name: str) -> _Module:
-    return _parsed(
-        files("lsqsym").joinpath(*f"{name.partition('.')[2].replace('.', '/')}.py".split("/")).read_text("utf-8")
-    )
+    _, *folders, stem = name.split(".")
+    return _parsed(files("lsqsym").joinpath(*folders, f"{stem}.py").read_text("utf-8"))
 
 
 def _parsed(source: str) -> _Module:

@@ -1,6 +1,6 @@
 """Runs generated code against independent solves."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Any
@@ -9,7 +9,7 @@ import numpy as np
 import sympy as sp
 from numpy.typing import NDArray
 
-from lsqsym.algebra.polynomials import atoms_of
+from lsqsym.algebra.polynomials import holds_call
 from lsqsym.codegen.reference import Reference, precise_columns, reference_fit
 from lsqsym.codegen.samples import Rows, condition, design_of, sample_rows
 from lsqsym.codegen.targets import RIDGE, Array, Outcome, Runner
@@ -24,6 +24,14 @@ _MOST_ROWS = 20_000
 
 class CheckError(LsqError):
     """Generated code disagrees with an independent solve."""
+
+
+def failed_check(sample: str, rows: int, faults: Iterable[str]) -> CheckError:
+    return CheckError(f"The generated code failed its check ({sample}, {rows:,} rows): {'; '.join(faults)}.")
+
+
+def refused_made_up_rows(refusal: object) -> CheckError:
+    return CheckError(f"The check failed on made-up rows: {refusal} If that is chance, use --check-on DATA.")
 
 
 @dataclass(frozen=True)
@@ -77,10 +85,10 @@ def check(
     return [replace(agreement, largest_error=float(np.abs(run(rows | {RIDGE: _RIDGE}, None).fitted - wanted).max()))]
 
 
-def some_of(model: Model, data: Rows) -> tuple[str, Rows]:
-    """As many of the user's rows as 150 digits can take, and what to call them."""
+def some_of(model: Model, data: Rows, most: int | None = None) -> tuple[str, Rows]:
+    """What to call some of the user's rows, and those rows: by default, as many as 150 digits can take."""
     count = len(data[model.variables[0]])
-    most = min(_MOST_ROWS, _MOST_PRODUCTS // len(model.terms) ** 2)
+    most = most or min(_MOST_ROWS, _MOST_PRODUCTS // len(model.terms) ** 2)
     chosen = np.sort(np.random.default_rng(0).choice(count, min(count, most), replace=False))
     rows = {name: column[chosen] if column.ndim else column for name, column in data.items()}
     return "your data" if count <= most else "a sample of your data", rows
@@ -97,7 +105,7 @@ def _made_up(model: Model, run: Runner, in_doubles: bool) -> Iterator[_Case]:
     try:
         run(rows | {RIDGE: _RIDGE}, None)
     except LsqError as error:
-        raise CheckError(f"The check failed on made-up rows: {error} If that is chance, use --check-on DATA.") from None
+        raise refused_made_up_rows(error) from None
     columns, repeats = precise_columns(model, rows), _LONG // count + 1
     noisy, weights = reference_fit(model, columns, None, _RIDGE), random.uniform(0.5, 2, count)
     weights = weights.astype(np.float32).astype(float)
@@ -148,7 +156,7 @@ def _compare(model: Model, run: Runner, case: _Case, promised: bool) -> Agreemen
     if second_digits is not None and not second_digits >= min(found.digits, 5):
         faults.append(f"only {second_digits:.1f} digits agree with numpy.linalg.lstsq")
     if faults:
-        raise CheckError(f"The generated code failed its check ({case.sample}, {count:,} rows): {'; '.join(faults)}.")
+        raise failed_check(case.sample, count, faults)
     return Agreement(case.sample, count, digits, second_digits, fitted_error, len(truth.binding))
 
 
@@ -190,7 +198,7 @@ def _allowed_rounding(model: Model, case: _Case, count: int) -> Array:
     roundings = 2.0**-53 * np.append(truth.terms, truth.response)
     missed = design_of(model, case.rows) - truth.design
     of_calls = np.hypot.reduce(missed * (1 if case.weights is None else np.sqrt(case.weights)[:, None])) + roundings
-    has_call = [not all(atom.is_Symbol for atom in atoms_of(part)) for part in parts]
+    has_call = [holds_call(part) for part in parts]
     return np.asarray(4 * roundings * (count > 1000) + 8 * of_calls * has_call)
 
 

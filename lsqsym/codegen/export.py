@@ -15,8 +15,8 @@ from lsqsym.algebra.names import ascii_name, label
 from lsqsym.codegen.check import CheckError
 from lsqsym.codegen.layout import WIDTH, paragraph, render
 from lsqsym.codegen.plan import Factor
+from lsqsym.codegen.prediction import nested_text
 from lsqsym.codegen.printing import Printer
-from lsqsym.codegen.spelling import nested_text
 from lsqsym.codegen.targets import Array, Exporter, Options, all_targets, refuse_foreign
 from lsqsym.errors import LsqError
 from lsqsym.model import Model, quoted, to_text
@@ -96,10 +96,8 @@ def export(fit: Finished, suffix: str, name: str, *, precision: str = "double", 
         raise LsqError("Only the check can tell whether floats are good enough for this fit. Export it in doubles.")
     if not check:
         return source("It was not checked.")
-    wanted, found = (
-        np.atleast_1d(fit.curve.at(fit.points)),
-        target.curve_values(source(), function, given, precision),
-    )
+    wanted = np.atleast_1d(fit.curve.at(fit.points))
+    found = target.curve_values(source(), function, given, precision)
     error = _error(found, wanted, precision, _rounding(fit.curve, fit.points))
     if fit.undoing:
         expected = evaluate(fit.undoing.formula, {**fit.points, FITTED.name: found})

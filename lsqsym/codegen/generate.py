@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from lsqsym.codegen.module import EXTRAS, has_series
 from lsqsym.codegen.plan import plan_of
-from lsqsym.codegen.targets import Labels, Options, target_named
+from lsqsym.codegen.targets import Adviser, Labels, Loader, Options, target_named
 from lsqsym.errors import LsqError
 from lsqsym.model import Model
 
@@ -37,9 +37,10 @@ def generate(
         return Generated(model, source, [])
     run = target.runner(plan, source, options)
     in_doubles = options.precision == "double"
-    promised = in_doubles and not getattr(target, "PROMISES_ONLY_DIGITS", False)
+    promised = in_doubles and not target.PROMISES_ONLY_DIGITS
     agreements = check(model, run, data, promised=promised, in_doubles=in_doubles)
-    return Generated(model, source, agreements, target.notes(plan, source, options) if hasattr(target, "notes") else ())
+    notes = target.notes(plan, source, options) if isinstance(target, Adviser) else []
+    return Generated(model, source, agreements, notes)
 
 
 def linked_source(model: Model, target_name: str, levels: Labels = ()) -> str:
@@ -51,7 +52,6 @@ def linked_source(model: Model, target_name: str, levels: Labels = ()) -> str:
 def load(model: Model, target_name: str, levels: Labels = ()) -> ModuleType:
     """The code that `generate` gives with every extra, imported."""
     target = target_named(target_name)
-    if not hasattr(target, "load"):
+    if not isinstance(target, Loader):
         raise LsqError(f"Code for the target {target_name} is not Python, so it cannot be loaded. Use generate.")
-    module: ModuleType = target.load(linked_source(model, target_name, levels))
-    return module
+    return target.load(linked_source(model, target_name, levels))

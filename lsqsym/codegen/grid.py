@@ -10,16 +10,12 @@ import numpy as np
 import sympy as sp
 
 from lsqsym.algebra.grid import Grid, GridWeights, grid_weights
-from lsqsym.codegen.c.printing import REALS, CPrinter
-from lsqsym.codegen.c.running import run_on_rows
 from lsqsym.codegen.check import Agreement, CheckError
 from lsqsym.codegen.generate import Generated
 from lsqsym.codegen.layout import WIDTH, paragraph, printable, provenance, render
-from lsqsym.codegen.loading import imported
 from lsqsym.codegen.printing import Printer
-from lsqsym.codegen.python import PythonPrinter
 from lsqsym.codegen.reference import precise_columns, reference_fit
-from lsqsym.codegen.targets import Array, Options
+from lsqsym.codegen.targets import Array, GridWriter, Options, all_targets, target_named
 from lsqsym.errors import LsqError
 from lsqsym.model import Model, quoted, to_text
 from lsqsym.model.expansion import ordinary
@@ -32,7 +28,8 @@ def generate_grid(model: Model, grid: Grid, target: str, options: Options, check
     if not model.left.is_Symbol:
         left = to_text(model.left)
         raise LsqError(f"Code for a grid takes the left side's values. Write a name for {left}, and pass it {left}.")
-    code = _printer(model, target, options)
+    writer = _writer(target)
+    code = writer.grid_printer(model.left.name, options)
     found = replace(grid_weights(ordinary(model), grid), model=model)
     weights, divisors = zip(*(_row(found, k, code) for k in range(len(model.terms))), strict=True)
     source = render(
@@ -43,25 +40,21 @@ def generate_grid(model: Model, grid: Grid, target: str, options: Options, check
         points=grid.size,
         comment=_comment(found, options.command),
         weights=[wrap(", ".join(row), WIDTH - 16) for row in weights],
-        divisors=[*map(code.number, divisors)] * any(divisor != 1 for divisor in divisors),
-        constants=[*map(code.number, found.constants)] * any(found.constants),
+        divisors=[*map(code.number, divisors)] if any(divisor != 1 for divisor in divisors) else [],
+        constants=[*map(code.number, found.constants)] if any(found.constants) else [],
     )
 
     def run(values: Array) -> Array:
-        if isinstance(code, CPrinter):
-            statement = f"{code.prefix}_coefficients(in, out);"
-            return run_on_rows(source, code.real, statement, values[None], len(model.terms)).ravel()
-        return np.asarray(imported(source).fit(values).coefficients)
+        return writer.grid_coefficients(source, options, values, len(model.terms))
 
     return Generated(model, source, [_check(found, run, options.precision)] if checked else [])
 
 
-def _printer(model: Model, target: str, options: Options) -> Printer:
-    if target == "c":
-        return CPrinter([model.left.name], options.name, options.precision)
-    if target != "numpy":
-        raise LsqError(f"A grid's fit is one dot product. Choose the target numpy or c, not {target}.")
-    return PythonPrinter([model.left.name], ["WEIGHTS", "CONSTANTS"])
+def _writer(name: str) -> GridWriter:
+    if isinstance(target := target_named(name), GridWriter):
+        return target
+    writers = " or ".join(other for other, each in all_targets() if isinstance(each, GridWriter))
+    raise LsqError(f"A grid's fit is one dot product. Choose the target {writers}, not {name}.")
 
 
 def _row(found: GridWeights, k: int, code: Printer) -> tuple[list[str], sp.Integer]:
@@ -77,7 +70,7 @@ def _comment(found: GridWeights, command: Sequence[str]) -> list[str]:
     lines = ["A least-squares fit on a fixed grid, where each coefficient is a dot product."]
     lines += [*provenance(command, printable), ""]
     lines += [*paragraph(str(model), "    "), "", *paragraph(model.roles), ""]
-    order = f", with {quoted([*axes][-1])} changing fastest" * (len(axes) > 1)
+    order = f", with {quoted([*axes][-1])} changing fastest" if len(axes) > 1 else ""
     lines += paragraph(f"It takes {found.grid.size:,} values of {to_text(model.left)}{order}, at:")
     for name, values in axes.items():
         shown = [to_text(sp.Rational(value)) for value in values]
@@ -99,7 +92,8 @@ def _check(found: GridWeights, run: Callable[[Array], Array], precision: str) ->
     truth = reference_fit(model, precise_columns(model, rows | {model.left.name: values}), None, 0)
     errors = run(values) - truth.coefficients
     reach = np.abs(np.array(found.weights, float)) @ np.abs(values) + np.abs(np.array(found.constants, float))
-    allowed = (2 + count**0.5) * np.finfo(REALS[precision]).eps * reach + 1e-30 * truth.scale
+    epsilon = np.finfo(np.float32 if precision == "float" else np.float64).eps
+    allowed = (2 + count**0.5) * epsilon * reach + 1e-30 * truth.scale
     digits = float(-np.log10((np.abs(errors) / truth.scale).max() + 2.0**-53))
     if not (np.abs(errors) <= allowed).all():
         raise CheckError(f"The generated code failed its check: only {digits:.1f} digits are right.")

@@ -137,8 +137,9 @@ def spline_lines(model: Model) -> list[str]:
 
 def heading(model: Model, loss: str | None = None) -> list[str]:
     """The docstring of a Python module."""
-    ridge = ["S_r gains ridge times the square of each coefficient but the constant's."] * model.ridge
-    more = [*spline_lines(model), *constraint_lines(model), *ridge]
+    more = [*spline_lines(model), *constraint_lines(model)]
+    if model.ridge:
+        more.append("S_r gains ridge times the square of each coefficient but the constant's.")
     title = f"Robust fit of {model}, by the {loss} loss." if loss else f"Least-squares fit of {model}."
     return [*paragraph(title), *(["", *more] if more else [])]
 
@@ -147,8 +148,9 @@ def description(derivation: Derivation) -> list[str]:
     """The opening comment of generated code: the model, the roles of its names, and its normal equations."""
     model = derivation.model
     lines = [*paragraph(str(model), "    "), "", *paragraph(model.roles), ""]
-    lines += [*spline_lines(model), ""] if model.splines else []
-    lines += [*constraint_lines(model), ""] * bool(model.constraints or model.bounds)
+    for remarks in spline_lines(model), constraint_lines(model):
+        if remarks:
+            lines += [*remarks, ""]
     if len(model.terms) > _LARGEST_SHOWN:
         return [*lines, "With terms z_j, setting each derivative of S_r to zero gives sum_k a_k Σ(z_j*z_k) = Σ(z_j*y)."]
     sums = {
@@ -156,11 +158,10 @@ def description(derivation: Derivation) -> list[str]:
         for symbol, summand in derivation.sums.items()
     }
 
-    def side(entries: list[sp.Expr], names: list[str]) -> str:
-        parts = [entry.as_coeff_Mul() for entry in entries]
+    def side(entries: list[sp.Expr], multipliers: list[str]) -> str:
+        parts = zip((entry.as_coeff_Mul() for entry in entries), multipliers, strict=True)
         return sum_text(
-            ("*".join([*name, sums[symbol]]), number)
-            for (number, symbol), name in zip(parts, [[name] if name else [] for name in names], strict=True)
+            (f"{name}*{sums[symbol]}" if name else sums[symbol], number) for (number, symbol), name in parts
         )
 
     lines += ["Setting each derivative of S_r, the sum of squared residuals, to zero gives the normal equations:", ""]

@@ -91,7 +91,8 @@ def module_runner(plan: Plan, module: ModuleType, options: Options) -> Runner:
     def run(given: Mapping[str, Any], weights: Array | None) -> Outcome:
         constants = {keyword(name): given[name] for name in model.constants}
         constants |= {"ridge": given[RIDGE]} if model.ridge else {}
-        result = called(module, model, given := with_labels(given, options), constants, weights)
+        given = with_labels(given, options)
+        result = called(module, model, given, constants, weights)
         fitted = result.predict(*(given[name] for name in model.inputs))
         return Outcome(result.coefficients, result.standard_errors, result.s_r, result.digits, fitted)
 

@@ -4,7 +4,6 @@ from typing import Any
 
 import sympy as sp
 
-from lsqsym.algebra.polynomials import atoms_of
 from lsqsym.codegen import rounding
 from lsqsym.codegen.basis import Entries
 from lsqsym.codegen.bundle import bundled
@@ -13,7 +12,6 @@ from lsqsym.codegen.plan import Plan
 from lsqsym.codegen.python import PythonPrinter
 from lsqsym.codegen.spelling import Methods
 from lsqsym.codegen.targets import Options
-from lsqsym.errors import LsqError
 from lsqsym.model import Model, to_text
 from lsqsym.model.local import Level
 
@@ -32,11 +30,7 @@ def python_source(template: str, options: Options, values: dict[str, Any]) -> st
 
 
 def context(plan: Plan, code: PythonPrinter, options: Options) -> dict[str, Any]:
-    if options.name:
-        raise LsqError("--name is the prefix of names in C. A Python module takes its name from its file.")
     model, methods = plan.model, Methods(plan, code)
-    has_calls = any(not atom.is_Symbol for factor in plan.factors for atom in atoms_of(factor.expression))
-    polynomial = not all(factor.is_atom for factor in plan.factors)
     levels = dict(options.levels)
 
     def text(value: sp.Expr) -> str:
@@ -65,10 +59,8 @@ def context(plan: Plan, code: PythonPrinter, options: Options) -> dict[str, Any]
         "factor_names": [literal(text(factor.expression)) for factor in plan.factors],
         "given": [methods.numbered(name) or code.name(name) for name in methods.order],
         "levels": {code.name(name): [*map(whole_literal, labels)] for name, labels in levels.items()},
-        "has_calls": has_calls,
-        "polynomial": polynomial,
         "rounding": methods.rounding(lambda factor: _rounding_of(factor, plan), "rounded_parts"),
-        "factor_rounding": methods.rounding(rounding.from_arithmetic, "factor_parts") if polynomial else None,
+        "factor_rounding": methods.rounding(rounding.from_arithmetic, "factor_parts") if plan.has_polynomials else None,
         "to_terms": _combinations(plan.to_terms),
         "free": _combinations(plan.free_terms.todok()) if model.constraints else None,
         "bounds": [*map(_row, model.bounds)],

@@ -17,7 +17,7 @@ from lsqsym.algebra.calculus import differentiate
 from lsqsym.algebra.horner import Monomial, lowered, steps_of
 from lsqsym.algebra.identities import refuse_identities
 from lsqsym.algebra.names import label
-from lsqsym.algebra.polynomials import atoms_of
+from lsqsym.algebra.polynomials import atoms_of, holds_call
 from lsqsym.codegen import rounding
 from lsqsym.codegen.basis import Entries, working_basis
 from lsqsym.model import Model
@@ -38,6 +38,12 @@ class Factor:
     def is_atom(self) -> bool:
         """An atom is a plain number. Anything else is a polynomial in atoms, which needs wide arithmetic."""
         return atoms_of(self.expression) == [self.expression]
+
+    @property
+    def origin_name(self) -> str:
+        """Such as x0 for x, and x1_0 for x1."""
+        stem = label(self.symbol)
+        return f"{stem}_0" if stem[-1].isdigit() else f"{stem}0"
 
 
 @dataclass(frozen=True)
@@ -91,7 +97,9 @@ class Plan:
         if self.factors[-1].expression in basis.factors:
             self.factors[-1] = Factor(sp.Symbol(names.new("response")), model.response, self.has_constant)
         self.monomials = [*((*monomial, 0) for monomial in basis.monomials), (*constant, 1)]
-        self.columns = [self._power(monomial) for monomial in self.monomials] + [sp.S.One] * (not self.has_constant)
+        self.columns = [self._power(monomial) for monomial in self.monomials]
+        if not self.has_constant:
+            self.columns.append(sp.S.One)
         self.origin = sp.IndexedBase(sp.Symbol("origin"), len(self.factors))
 
     def _label(self, factor: sp.Expr) -> str:
@@ -106,6 +114,14 @@ class Plan:
     def arguments(self) -> tuple[str, ...]:
         """A symbolic constant is handled as a variable that has one value."""
         return (*self.model.variables, *self.model.constants)
+
+    @cached_property
+    def has_calls(self) -> bool:
+        return any(holds_call(factor.expression) for factor in self.factors)
+
+    @cached_property
+    def has_polynomials(self) -> bool:
+        return not all(factor.is_atom for factor in self.factors)
 
     @cached_property
     def products(self) -> list[Product]:

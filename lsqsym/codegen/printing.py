@@ -47,6 +47,12 @@ class Printer(ABC):
         """Let one more symbol stand for an identifier that is already in use."""
         self._identifiers[symbol] = identifier
 
+    def symbol(self, text: str) -> sp.Symbol:
+        """One that is spelled so. Unlike a Dummy, it sorts the same in every run."""
+        symbol = sp.Symbol(f"`{text}`")
+        self.alias(symbol, text)
+        return symbol
+
     @abstractmethod
     def call(self, function: str, *arguments: str) -> str: ...
 
@@ -156,7 +162,7 @@ class Printer(ABC):
                 lambda left, right: self.wide_operation("+", left, right), map(self.wide, node.as_ordered_terms())
             )
         number, powers = powers_of(node)
-        parts = [self.wide_number(number)] * (number != 1 or not powers)
+        parts = [self.wide_number(number)] if number != 1 or not powers else []
         for factor, times in powers.items():
             parts += [self.wide(factor) if factor.is_Add else self.widen(self.plain(factor))] * times
         return reduce(lambda left, right: self.wide_operation("*", left, right), parts)

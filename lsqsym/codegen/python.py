@@ -59,7 +59,7 @@ class PythonPrinter(Printer):
 
     def choose(self, condition: str, then: str, otherwise: str) -> str:
         # Whole numbers in both branches would give an integer array.
-        return self.call("where", condition, then + ".0" * then.lstrip("-").isdigit(), otherwise)
+        return self.call("where", condition, f"{then}.0" if then.lstrip("-").isdigit() else then, otherwise)
 
     def bspline(self, member: sp.Expr) -> str:
         """After `spline_steps`."""

@@ -90,7 +90,8 @@ def _solved(argument: sp.Expr, name: str, rows: Rows, wanted: NDArray[np.float64
     crossed = sides[:-1] * sides[1:] <= 0
     first, second = trials[crossed.argmax(axis=0)], trials[crossed.argmax(axis=0) + 1]
     for _ in range(50):
-        is_short = side(middle := (first + second) / 2) == side(first)
+        middle = (first + second) / 2
+        is_short = side(middle) == side(first)
         first, second = np.where(is_short, middle, first), np.where(is_short, second, middle)
     return np.where(crossed.any(axis=0), first, np.nan)
 

@@ -5,11 +5,10 @@ from functools import cached_property
 
 import sympy as sp
 
-from lsqsym.algebra.horner import Monomial, lowered, nested
-from lsqsym.algebra.names import label
+from lsqsym.algebra.horner import lowered
 from lsqsym.codegen import rounding
-from lsqsym.codegen.plan import Factor, Plan
-from lsqsym.codegen.printing import Printer
+from lsqsym.codegen.plan import Plan
+from lsqsym.codegen.prediction import horner
 from lsqsym.codegen.python import PythonPrinter
 from lsqsym.model.local import BSpline, Level
 
@@ -28,14 +27,8 @@ class Methods:
         self.variables = [*map(code.name, self.order)]
         self.columns = [*map(code.name, plan.columns[: self.width])]
         self.multipliers = code.names.new("m")
-        labels = (label(factor.symbol) for factor in plan.factors)
-        self.starts = [code.names.new(name + ("_0" if name[-1].isdigit() else "0")) for name in labels]
-        self._starts = [*map(self._symbol, self.starts)]
-
-    def _symbol(self, name: str) -> sp.Symbol:
-        """One that is spelled so. Unlike a Dummy, it sorts the same in every run."""
-        self.code.alias(symbol := sp.Symbol(f"`{name}`"), name)
-        return symbol
+        self.starts = [code.names.new(factor.origin_name) for factor in plan.factors]
+        self._starts = [*map(self.code.symbol, self.starts)]
 
     def unpacked(self, names: Sequence[str], source: str, used: Iterable[str] | None = None) -> list[str]:
         """An assignment of a sequence's items, with _ for those that are not `used`."""
@@ -91,10 +84,12 @@ class Methods:
         def step(value: sp.Expr, function: str, left: str, right: str) -> str:
             name = code.name(value)
             out = f", columns[{self.columns.index(name)}]" if name in self.columns else ""
-            return f"{name} = " * (name in operands) + f"np.{function}({left}, {right}{out})"
+            call = f"np.{function}({left}, {right}{out})"
+            return f"{name} = {call}" if name in operands else call
 
         lines = [f"columns = np.empty(({self.width}, len(factors[0])), origin.dtype)"]
-        lines += [f"columns[{plan.one}] = 1"] * plan.has_constant
+        if plan.has_constant:
+            lines.append(f"columns[{plan.one}] = 1")
         lines += [step(f.symbol, "subtract", f"factors[{k}]", f"origin[{k}]") for k, f in enumerate(plan.factors)]
         lines += [step(each.result, "multiply", code.name(each.left), code.name(each.right)) for each in plan.products]
         return [*lines, "return columns"]
@@ -113,12 +108,15 @@ class Methods:
         return [[self.sums[place or 0][0] for place in row[: self.width]] for row in self.plan.layout[: self.width]]
 
     def normal_equations(self) -> list[str]:
-        lines, group = list[str](), list[tuple[str, str]]()
-        for name, left, right in [*self.sums.values(), ("", "", "")]:
-            after = [*group, (name, f"{left}.dot({right})")]
-            if group and (not name or sum(len(target + value) + 4 for target, value in after) > _LINE):
-                lines.append(" = ".join(", ".join(side) for side in zip(*group, strict=True)))
-            group = after if name and sum(len(target + value) + 4 for target, value in after) <= _LINE else after[-1:]
+        """As many sums on a line as fit."""
+        groups: list[dict[str, str]] = []
+        for name, left, right in self.sums.values():
+            one = {name: f"{left}.dot({right})"}
+            if groups and sum(len(target + value) + 4 for target, value in (groups[-1] | one).items()) <= _LINE:
+                groups[-1] |= one
+            else:
+                groups.append(one)
+        lines = [f"{', '.join(group)} = {', '.join(group.values())}" for group in groups]
         return [*lines, *_matrix(self.gram, f", {self.columns[0]}.dtype")]
 
     def _with_starts(self, value: sp.Expr, sign: int) -> sp.Expr:
@@ -137,7 +135,7 @@ class Methods:
 
     def rounding(self, cause: Callable[[sp.Expr], sp.Expr], method: str) -> tuple[list[str], list[str]]:
         """A method that bounds each column's error by norms, and the one that gives those that the sums lack."""
-        norms = [*map(self._symbol, self.columns)]
+        norms = [*map(self.code.symbol, self.columns)]
         parts: dict[sp.Expr, sp.Symbol] = {}
         bounds = [self._bound(monomial, cause, norms, parts) for monomial in self.plan.monomials]
         used = self._names_in(bounds)
@@ -146,7 +144,7 @@ class Methods:
         lines.append(f"return [{', '.join(map(self.code.plain, bounds))}]")
         texts = [self._column_of(part, self.code.plain(part)) for part in parts]
         given = [part.xreplace(dict.fromkeys(part.atoms(sp.Indexed), sp.Dummy())) for part in parts]
-        return lines, [*self._arguments(given), f"return [{', '.join(texts)}]"] * bool(parts)
+        return lines, [*self._arguments(given), f"return [{', '.join(texts)}]"] if parts else []
 
     def _bound(
         self,
@@ -168,7 +166,7 @@ class Methods:
                 else:
                     part = _signed(part * plan.size_of(rest))
                     if part not in parts:
-                        parts[part] = self._symbol(self.code.names.new(f"part{len(parts) + 1}"))
+                        parts[part] = self.code.symbol(self.code.names.new(f"part{len(parts) + 1}"))
                     bound = number * parts[part]
                 total.append(monomial[k] * bound)
         return sp.Add(*total)
@@ -187,7 +185,7 @@ class Methods:
         ]
         lines += [f"{name} = self.{name}" for name in map(code.name, model.constants) if name in self._used_in_right]
         lines += code.spline_steps(model.terms)
-        origin = [f"origin[{k}]" * factor.shifted for k, factor in enumerate(plan.factors)]
+        origin = [f"origin[{k}]" if factor.shifted else "" for k, factor in enumerate(plan.factors)]
         steps, total = horner(plan, code, origin, [f"{self.multipliers}[{k}]" for k in range(plan.size)])
         for name, value in steps:
             if self.factors_are_variables:
@@ -199,40 +197,6 @@ class Methods:
     @cached_property
     def _used_in_right(self) -> set[str]:
         return self._names_in([*self.plan.model.terms, self.plan.model.offset])
-
-
-def horner(
-    plan: Plan, code: Printer, origin: Sequence[str], multipliers: Sequence[str]
-) -> tuple[list[tuple[str, str]], str]:
-    """Assignments, and then the fitted value by Horner's rule about the origin. An origin of zero is empty."""
-    powers = tuple(monomial[:-1] for monomial in plan.monomials[: plan.size])
-    return nested_text(plan.factors[:-1], powers, plan.model.offset, code, origin, multipliers)
-
-
-def nested_text(
-    factors: Sequence[Factor],
-    powers: tuple[Monomial, ...],
-    offset: sp.Expr,
-    code: Printer,
-    origin: Sequence[str],
-    multipliers: Sequence[str],
-) -> tuple[list[tuple[str, str]], str]:
-    """As `horner`. The last origin is the response's."""
-    steps, rest = [], [origin[-1]] if origin[-1] else []
-    if not powers:
-        return [], code.plain(offset)
-    if offset != 0:
-        rest.append(code.names.new("known"))
-        steps.append((rest[-1], code.plain(offset)))
-    # A variable is shifted in place, so only after everything else has read it.
-    for factor, start in sorted(zip(factors, origin, strict=False), key=lambda pair: pair[0].expression.is_Symbol):
-        if start or not factor.expression.is_Symbol:
-            steps.append((code.name(factor.symbol), code.plain(factor.expression) + f" - {start}" * bool(start)))
-
-    def times(place: int, parts: list[str]) -> str:
-        return f"{code.name(factors[place].symbol)} * " + (parts[0] if len(parts) == 1 else f"({' + '.join(parts)})")
-
-    return steps, " + ".join([*nested(powers, multipliers[: len(powers)], times), *rest])
 
 
 def _shown_by(node: sp.Basic) -> set[sp.Symbol]:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from lsqsym.algebra.cells import lengths
+from lsqsym.algebra.matrices import lengths
 from lsqsym.codegen import load
 from lsqsym.codegen.batch import design_of, loops_of
 from lsqsym.codegen.cache import runtime_stamp

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from lsqsym.algebra.cells import MOST_DENSE
+from lsqsym.algebra.matrices import MOST_DENSE
 from lsqsym.display import Typeset
 from lsqsym.errors import LsqError
 from lsqsym.fitting.diagnostics import blocks

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from lsqsym.algebra.cells import MOST_DENSE, column_squares
+from lsqsym.algebra.matrices import MOST_DENSE, column_squares
 from lsqsym.errors import LsqError
 from lsqsym.fitting.estimates import Estimates, Sandwich, defined
 from lsqsym.fitting.passes import Held, Reread, RowsChangedError, Where, blocks_of, evaluated

@@ -11,9 +11,9 @@ import numpy as np
 import sympy as sp
 
 from lsqsym.algebra import ExactFit, ExactRows
-from lsqsym.algebra.cells import MOST_DENSE, column_squares, dense, lengths
 from lsqsym.algebra.curve import Curve, derivative_of
 from lsqsym.algebra.evaluate import Values, evaluate
+from lsqsym.algebra.matrices import MOST_DENSE, column_squares, dense, lengths
 from lsqsym.fitting.distributions import critical_value, t_tails
 from lsqsym.fitting.exact import held_at_bounds, inverse_of
 from lsqsym.fitting.extremes import extremes

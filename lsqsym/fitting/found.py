@@ -7,10 +7,10 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 import sympy as sp
 
-from lsqsym.algebra.cells import lengths
 from lsqsym.algebra.curve import Curve, Terms
 from lsqsym.algebra.evaluate import Array
 from lsqsym.algebra.horner import Monomial
+from lsqsym.algebra.matrices import lengths
 from lsqsym.codegen import plan_of
 from lsqsym.codegen.plan import Plan
 from lsqsym.fitting.passes import Totals

@@ -11,9 +11,10 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
-from lsqsym.algebra.cells import CENTRE, MOST_DENSE, Cells, lengths, matrix_of
+from lsqsym.algebra.cells import CENTRE, Cells
 from lsqsym.algebra.curve import Curve, Terms
 from lsqsym.algebra.evaluate import Array, evaluate
+from lsqsym.algebra.matrices import MOST_DENSE, lengths, matrix_of
 from lsqsym.fitting.found import Found, Solved
 from lsqsym.fitting.local_blocks import DEPENDENT, LevelBlock, PieceBlock
 from lsqsym.fitting.local_layout import Layout, Working

@@ -14,8 +14,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from lsqsym.algebra import ExactFit
-from lsqsym.algebra.cells import lengths
 from lsqsym.algebra.curve import Curve
+from lsqsym.algebra.matrices import lengths
 from lsqsym.display import Text, Typeset, plot, shown_by, summary
 from lsqsym.fitting import diagnostics
 from lsqsym.fitting.distributions import DEFAULT_LEVEL

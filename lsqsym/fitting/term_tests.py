@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from lsqsym.algebra.cells import lengths
 from lsqsym.algebra.evaluate import Array
+from lsqsym.algebra.matrices import lengths
 from lsqsym.fitting.distributions import chi2_tail, f_tail
 from lsqsym.fitting.estimates import Estimates, defined
 from lsqsym.model import to_text

@@ -77,14 +77,18 @@ class CPrinter(Printer):
 
     def number(self, value: sp.Expr) -> str:
         if value in (sp.nan, sp.oo):
-            return "(double)" * (not self.is_float) + ("NAN" if value is sp.nan else "INFINITY")
+            macro = "NAN" if value is sp.nan else "INFINITY"
+            return macro if self.is_float else f"(double){macro}"
         rounded = self.rounded(value)
         if value != 0 and not np.finfo(self._kind).tiny <= abs(rounded) < np.inf:
             raise LsqError(f"The number {sp.N(value, 3)} is outside the range of a {self.real}. Use other units.")
         return f"{self._kind(rounded)!s}{self.suffix}"
 
     def call(self, function: str, *arguments: str) -> str:
-        name = f"{self.prefix}_{function}" if function in _OWN else "f" * (function == "abs") + function + self.suffix
+        if function in _OWN:
+            name = f"{self.prefix}_{function}"
+        else:
+            name = ("fabs" if function == "abs" else function) + self.suffix
         return f"{name}({', '.join(arguments)})"
 
     def power(self, base: sp.Expr, exponent: sp.Expr) -> str:
@@ -164,8 +168,9 @@ class FittingPrinter(CPrinter):
             parts = [self.wide(node.base)] * int(node.exp)
         elif node.is_Mul:
             number, rest = node.as_independent(*node.free_symbols, as_Add=False)
-            parts = [*map(self.wide, [number] * (number != 1) + [*sp.Mul.make_args(rest)])]
+            parts = [self.wide(factor) for factor in (number, *sp.Mul.make_args(rest)) if factor != 1]
         else:
             scale = 1 / sp.log(_LOG_BASES[type(node).__name__])
-            parts = [self.wide(scale)] * (scale != 1) + [self.call("wide_log", self.wide(node.args[0]))]
+            parts = [] if scale == 1 else [self.wide(scale)]
+            parts.append(self.call("wide_log", self.wide(node.args[0])))
         return reduce(lambda left, right: self.wide_operation("*", left, right), parts)

@@ -3,7 +3,6 @@
 import os
 import shlex
 import shutil
-import subprocess
 from collections.abc import Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -12,6 +11,7 @@ import numpy as np
 
 from lsqsym.codegen.c.printing import REALS
 from lsqsym.codegen.layout import render
+from lsqsym.codegen.programs import failure_of
 from lsqsym.codegen.targets import Array
 from lsqsym.errors import LsqError
 
@@ -61,18 +61,10 @@ class Program:
 
 
 def _call(command: Sequence[str], action: str, folder: str | None = None) -> None:
-    try:
-        done = subprocess.run(command, cwd=folder, stdin=subprocess.DEVNULL, capture_output=True, check=False)
-    except OSError as error:
-        cause = error.strerror
-    else:
-        if not done.returncode:
-            return
-        lines = done.stderr.decode(errors="replace").splitlines() or [f"status {done.returncode}"]
-        cause = next((line for line in lines if "error" in line), lines[0])
-    raise LsqError(
-        f"The check could not {action} the C code ({cause}). Set CC to a native compiler, or give --no-check."
-    )
+    if (cause := failure_of(command, folder, "error")) is not None:
+        raise LsqError(
+            f"The check could not {action} the C code ({cause}). Set CC to a native compiler, or give --no-check."
+        )
 
 
 def run_on_rows(header: str, precision: str, statement: str, rows: Array, width: int) -> Array:

@@ -5,12 +5,10 @@ from functools import cached_property, reduce
 
 import sympy as sp
 
-from lsqsym.algebra.names import label
-from lsqsym.algebra.polynomials import atoms_of
 from lsqsym.codegen import rounding
 from lsqsym.codegen.js.printing import JsPrinter
 from lsqsym.codegen.plan import Plan
-from lsqsym.codegen.spelling import horner
+from lsqsym.codegen.prediction import horner
 
 _LINE = 112
 
@@ -25,11 +23,8 @@ class Parts:
         self.factors = [name(factor.symbol) for factor in plan.factors]
         self.columns = [*map(name, plan.columns[: plan.size + 1])]
         self.arrays = [new(f"{each}s") for each in self.variables]
-        labels = (label(factor.symbol) for factor in plan.factors)
-        self.starts = [new(each + ("_0" if each[-1].isdigit() else "0")) for each in labels]
+        self.starts = [new(factor.origin_name) for factor in plan.factors]
         self.multipliers = [new(f"m{k}") for k in range(plan.size)]
-        self.has_calls = any(not atom.is_Symbol for factor in plan.factors for atom in atoms_of(factor.expression))
-        self.has_polynomials = not all(factor.is_atom for factor in plan.factors)
         places = [*(f"{each}[row]" for each in self.arrays), *(f"constants.{each}" for each in self.constants)]
         self.at_row = self.code.reading(dict(zip(plan.arguments, places, strict=True)))
         self.factors_are_variables = self.factor_values == places[: len(self.arrays)]

@@ -2,12 +2,12 @@
 
 import json
 import shutil
-import subprocess
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
 from lsqsym.codegen.layout import environment
+from lsqsym.codegen.programs import failure_of
 from lsqsym.errors import LsqError
 
 
@@ -27,18 +27,8 @@ def evaluate(source: str, body: str, given: Any = None) -> Any:
     with TemporaryDirectory(prefix="lsqsym-") as folder:
         Path(folder, "generated.mjs").write_text(source, "utf-8")
         Path(folder, "main.mjs").write_text(main, "utf-8")
-        _call([node(), "main.mjs"], folder)
+        if (cause := failure_of([node(), "main.mjs"], folder, "Error: ")) is not None:
+            raise LsqError(
+                f"The check could not run the JavaScript ({cause}). Use a current Node.js, or give --no-check."
+            )
         return json.loads(Path(folder, "found.json").read_text("utf-8"))
-
-
-def _call(command: list[str], folder: str) -> None:
-    try:
-        done = subprocess.run(command, cwd=folder, stdin=subprocess.DEVNULL, capture_output=True, check=False)
-    except OSError as error:
-        cause = error.strerror
-    else:
-        if not done.returncode:
-            return
-        lines = done.stderr.decode(errors="replace").splitlines() or [f"status {done.returncode}"]
-        cause = next((line for line in lines if "Error: " in line), lines[0])
-    raise LsqError(f"The check could not run the JavaScript ({cause}). Use a current Node.js, or give --no-check.")

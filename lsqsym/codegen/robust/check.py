@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from lsqsym.codegen.check import Agreement, CheckError, some_of
+from lsqsym.codegen.check import Agreement, failed_check, refused_made_up_rows, some_of
 from lsqsym.codegen.loading import called, with_labels
 from lsqsym.codegen.python import PythonPrinter
 from lsqsym.codegen.reference import precise_columns, reference_fit
@@ -37,7 +37,7 @@ def check_robust(
     try:
         plain, weighted = run(rows, None), run(rows, weights)
     except LsqError as error:
-        raise CheckError(f"The check failed on made-up rows: {error} If that is chance, use --check-on DATA.") from None
+        raise refused_made_up_rows(error) from None
     return [
         _compare(model, options.loss, "sample with outliers", rows, None, *plain),
         _compare(model, options.loss, "weighted sample with outliers", rows, weights, *weighted),
@@ -93,5 +93,5 @@ def _compare(
         or (np.abs(found.standard_errors - errors) <= 10 * leeway * unit_errors + 1e-20 * sizes).all(),
     }
     if failed := [fault for fault, is_absent in faults.items() if not is_absent]:
-        raise CheckError(f"The generated code failed its check ({sample}, {count:,} rows): {'; '.join(failed)}.")
+        raise failed_check(sample, count, failed)
     return Agreement(sample, count, digits, None, fitted_error, len(truth.binding))

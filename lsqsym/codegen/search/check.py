@@ -13,7 +13,7 @@ import sympy as sp
 from numpy.typing import NDArray
 
 from lsqsym.algebra import numeric
-from lsqsym.codegen.check import Agreement, CheckError
+from lsqsym.codegen.check import Agreement, failed_check, refused_made_up_rows, some_of
 from lsqsym.codegen.reference import Reference, precise_columns, reference_fit
 from lsqsym.codegen.samples import Rows, design_of, sample_rows
 from lsqsym.codegen.search.design import unconstrained
@@ -22,6 +22,7 @@ from lsqsym.codegen.search.slopes import corners_of
 from lsqsym.codegen.search.source import printer_of
 from lsqsym.codegen.targets import Array
 from lsqsym.model import Model
+from lsqsym.model.functions import power
 
 _MOST_ROWS = 2_000
 _NOISE = 1e-5
@@ -40,9 +41,8 @@ def check_search(model: Model, search: Search, module: ModuleType, data: Rows | 
     else:
         sample, rows, found = "your data", data, run(data)
         if found.n > _MOST_ROWS:
-            chosen = np.sort(np.random.default_rng(0).choice(found.n, _MOST_ROWS, replace=False))
-            rows = {name: column[chosen] if column.ndim else column for name, column in data.items()}
-            sample, found = "a sample of your data", run(rows)
+            sample, rows = some_of(model, data, _MOST_ROWS)
+            found = run(rows)
 
     values = found.coefficients[len(model.terms) :]
     rows = rows | dict(zip(search.names, map(np.asarray, values), strict=True))
@@ -59,7 +59,7 @@ def check_search(model: Model, search: Search, module: ModuleType, data: Rows | 
     if not miss <= max(10.0 ** (2 - found.digits), 1e-7) * np.abs(truth.fitted).max():
         faults.append(f"a prediction is off by {miss:.3g}")
     if faults:
-        raise CheckError(f"The generated code failed its check ({sample}, {found.n:,} rows): {'; '.join(faults)}.")
+        raise failed_check(sample, found.n, faults)
     return Agreement(sample, found.n, digits, None, miss)
 
 
@@ -75,7 +75,7 @@ def _first_fitted(run: Callable[[Rows], Any], samples: Iterable[Rows]) -> tuple[
             return rows, run(rows)
         except ValueError as error:  # A file that stands alone has a FitError of its own.
             refusal = str(error)
-    raise CheckError(f"The check failed on made-up rows: {refusal} If that is chance, use --check-on DATA.")
+    raise refused_made_up_rows(refusal)
 
 
 def _made_up(model: Model, search: Search) -> Iterator[Rows]:
@@ -86,7 +86,7 @@ def _made_up(model: Model, search: Search) -> Iterator[Rows]:
         wanted[0] + (wanted[1] - wanted[0]) * share if isinstance(wanted, tuple) else 1.0137 * (wanted or 3 * share)
         for wanted, share in zip(search.wanted, shares, strict=True)
     ]
-    known = search.put_in(unconstrained(model), planted)
+    known = _with_values(unconstrained(model), dict(zip(search.names, planted, strict=True)))
     drawn = sample_rows(known, count)
     for stretch in 1, 30, 1 / 30, 1000:
         rows = drawn | {name: drawn[name] + (stretch - 1) * (drawn[name] - drawn[name].min()) for name in known.inputs}
@@ -94,6 +94,23 @@ def _made_up(model: Model, search: Search) -> Iterator[Rows]:
         if np.isfinite(terms).all():
             curve = terms @ (random.uniform(1, 2, len(known.terms)) / (np.abs(terms).max(axis=0) + 1e-300))
             yield _with_response(known, rows, curve + _NOISE * random.normal(size=count))
+
+
+def _with_values(model: Model, values: dict[str, float]) -> Model:
+    """The linear model that these values of the searched parameters give."""
+    numbers = {sp.Symbol(name): sp.Rational(repr(float(value))) for name, value in values.items()}
+
+    def filled(node: sp.Basic) -> sp.Basic:
+        if node in numbers or node.free_symbols.isdisjoint(numbers):
+            return numbers.get(node, node)
+        parts = [*map(filled, node.args)]
+        if isinstance(node, sp.Function | sp.Min | sp.Max) and not all(part.is_number for part in parts):
+            return node.func(*parts, evaluate=False)
+        return power(*parts) if node.is_Pow else node.func(*parts)
+
+    constants = tuple(name for name in model.constants if name not in values)
+    terms = tuple(map(filled, model.terms))
+    return model.replace(terms=terms, offset=filled(model.offset), constants=constants, undecided=None)
 
 
 def _with_response(model: Model, rows: Rows, wanted: Array) -> Rows:

@@ -11,7 +11,6 @@ import sympy as sp
 from lsqsym.errors import LsqError
 from lsqsym.model import Model, as_model, parse_formula, quoted
 from lsqsym.model.declarations import given_constants, name_as_written
-from lsqsym.model.functions import power
 
 _MOST_PARAMETERS = 20
 Wanted = float | tuple[float, float] | None
@@ -37,34 +36,6 @@ class Search:
         if twice := next((name for name in names if names.count(name) > 1), None):
             raise LsqError(f"{quoted(twice)} is searched twice. Give it one range or one start.")
         return cls(names, tuple(_wanted(name, given) for name, (_, given) in zip(names, pairs, strict=True)))
-
-    def put_in(self, model: Model, values: Iterable[float]) -> Model:
-        """The linear model that these values of the searched names give."""
-        found = {sp.Symbol(name): _decimal(value) for name, value in zip(self.names, values, strict=True)}
-
-        def filled(node: sp.Basic) -> sp.Basic:
-            if node in found or node.free_symbols.isdisjoint(found):
-                return found.get(node, node)
-            parts = [*map(filled, node.args)]
-            if isinstance(node, sp.Function | sp.Min | sp.Max) and not all(part.is_number for part in parts):
-                return node.func(*parts, evaluate=False)
-            value = power(*parts) if node.is_Pow else node.func(*parts)
-            # 1/0.9993… reads better as a decimal than as a ratio of 17-digit numbers.
-            if value.is_Add or value.is_Rational:
-                pairs = (part.as_coeff_Mul() for part in sp.Add.make_args(value))
-                return sp.Add(*(_decimal(number) * rest for number, rest in pairs))
-            return value
-
-        return model.replace(
-            terms=tuple(map(filled, model.terms)),
-            offset=filled(model.offset),
-            constants=tuple(name for name in model.constants if name not in self.names),
-            undecided=None,
-        )
-
-
-def _decimal(value: float) -> sp.Rational:
-    return sp.Rational(repr(float(value)))
 
 
 def _split(text: Any) -> tuple[str, str]:
@@ -114,7 +85,7 @@ def model_and_search(
         model.require_settled()
     for name in model.coefficients:
         if isinstance(wanted.get(name), tuple):
-            raise _enters_linearly(name)
+            raise LsqError(f"The model is linear in {quoted(name)}, so it is solved for exactly. Leave out its range.")
     if not model.searched:
         return model, None
     _check(model)
@@ -134,7 +105,3 @@ def _check(model: Model) -> None:
             raise LsqError(f"{quoted(name)} cancels out of the model, so no data can determine it.")
     if not model.inputs:
         raise LsqError("With these names searched, the right side has no variable. Search only for parameters.")
-
-
-def _enters_linearly(name: str) -> LsqError:
-    return LsqError(f"The model is linear in {quoted(name)}, so it is solved for exactly. Leave out its range.")

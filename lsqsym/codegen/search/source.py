@@ -114,7 +114,8 @@ def _guesses(design: Design) -> list[str]:
             axis = f"lambda {', '.join(map(code.name, model.variables))}: {along}"
             value = f"frequencies(draws, {k}, {axis}, {guess.value.as_base_exp()[1]})"
         else:
-            code.alias(DRAWN, f"{guess.function}(draws{f', {along}' * (guess.along != 0)})")
+            arguments = "draws" if guess.along == 0 else f"draws, {along}"
+            code.alias(DRAWN, f"{guess.function}({arguments})")
             value = code.plain(guess.value)
         drawn, name, kind = f"draws.choose({k}, {value})", code.name(guess.parameter), guess.kind.capitalize()
         if guess is guesses[-1]:

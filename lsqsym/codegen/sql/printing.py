@@ -103,11 +103,6 @@ class SqlPrinter(Printer):
             self._identifiers[value] = self.fresh(label(value))
         return self._identifiers[value]
 
-    def symbol(self, text: str) -> sp.Symbol:
-        """One that is spelled so."""
-        self.alias(symbol := sp.Symbol(f"`{text}`"), text)
-        return symbol
-
     def number(self, value: sp.Expr) -> str:
         if value.is_Integer and abs(value) < 2**31:
             return str(value)
@@ -176,9 +171,8 @@ class SqlPrinter(Printer):
             for number in map(sp.Rational, reversed(numbers)):  # By Horner's rule.
                 parts = [self.number(number) if number else "", value and f"{distance} * {value}"]
                 value = f"({' + '.join(parts)})" if all(parts) else "".join(parts)
-            value = (value[1:-1] if len(numbers) and numbers[0] and any(numbers[1:]) else value or "0").replace(
-                "- -", "+ "
-            )
+            is_bracketed = len(numbers) and numbers[0] and any(numbers[1:])
+            value = (value[1:-1] if is_bracketed else value or "0").replace("- -", "+ ")
             if k + 1 == len(pieces):
                 lines.append(f"ELSE {value}")
             elif len(numbers) or len(pieces[k + 1]):

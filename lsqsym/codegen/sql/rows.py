@@ -23,7 +23,7 @@ class Measured:
         expression, stem = factor.expression, label(factor.symbol)
         self.is_variable, self.shifted = expression.is_Symbol, factor.shifted
         self.name, self.value = code.name(factor.symbol), code.plain(expression)
-        self.origin = code.fresh(stem + ("_0" if stem[-1].isdigit() else "0"))
+        self.origin = code.fresh(factor.origin_name)
         self.size, self.decades = code.fresh(f"size_{stem}"), max(1, _DECADES // degree)
         self.error = self.error_value = ""
         if self.is_variable:

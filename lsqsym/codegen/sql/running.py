@@ -25,13 +25,9 @@ def run_query(query: str, table: str, columns: Mapping[str, Any]) -> list[tuple[
         raise LsqError(
             f"The check needs SQLite 3.39 or later, and Python has {sqlite3.sqlite_version}. Use --no-check."
         )
-    rows = zip(
-        *(
-            (each if each.dtype.kind == "U" else each.astype(float)).tolist()
-            for each in np.broadcast_arrays(*columns.values())
-        ),
-        strict=True,
-    )
+    arrays = np.broadcast_arrays(*columns.values())
+    cells = [(each if each.dtype.kind == "U" else each.astype(float)).tolist() for each in arrays]
+    rows = zip(*cells, strict=True)
     with closing(sqlite3.connect(":memory:")) as database:
         _supply_maths(database)
         try:

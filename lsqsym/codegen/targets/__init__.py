@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from importlib import import_module
 from pkgutil import iter_modules
+from types import ModuleType
 from typing import Any, Protocol, cast, runtime_checkable
 
 import numpy as np
@@ -54,10 +55,35 @@ class Target(Protocol):
     SUFFIXES: tuple[str, ...]  # Of its files, the usual one first.
     OPTIONS: tuple[str, ...]  # The fields of Options that a user may set for it.
     FITS: tuple[str, ...]  # Which of bounds, categories, loss and splines its code can take.
+    PROMISES_ONLY_DIGITS: bool  # Whether it keeps `digits` honest, but lacks the precision for the accuracy promise.
 
     def source(self, plan: Plan, options: Options) -> str: ...
 
     def runner(self, plan: Plan, source: str, options: Options) -> Runner: ...
+
+
+@runtime_checkable
+class Loader(Protocol):
+    """A target whose code Python can import."""
+
+    def load(self, source: str) -> ModuleType: ...
+
+
+@runtime_checkable
+class Adviser(Protocol):
+    """A target that has something to tell the user about code that passed its check."""
+
+    def notes(self, plan: Plan, source: str, options: Options) -> list[str]: ...
+
+
+@runtime_checkable
+class GridWriter(Protocol):
+    """A target that also writes a fixed grid's dot product, by the template grid/ + its name."""
+
+    def grid_printer(self, measured: str, options: Options) -> Printer: ...
+
+    def grid_coefficients(self, source: str, options: Options, values: Array, count: int) -> Array:
+        """Runs the code on the measured values."""
 
 
 @runtime_checkable
@@ -77,7 +103,14 @@ class Exporter(Protocol):
 
 
 NAMES = sorted((module.name for module in iter_modules(__path__)), key=lambda name: name != "numpy")
-_FLAGS = {"precision": "--precision", "extras": "--with", "table": "--table", "by": "--by", "weights": "--weights"}
+_FLAGS = {
+    "name": "--name",
+    "precision": "--precision",
+    "extras": "--with",
+    "table": "--table",
+    "by": "--by",
+    "weights": "--weights",
+}
 
 
 def all_targets() -> Iterator[tuple[str, Target]]:

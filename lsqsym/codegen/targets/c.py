@@ -19,9 +19,10 @@ from lsqsym.codegen.plan import Plan
 from lsqsym.codegen.targets import RIDGE, Array, Options, Outcome, Runner
 from lsqsym.errors import LsqError
 
-LANGUAGE, SUFFIXES, OPTIONS = "C", (".h", ".c", ".hpp", ".cpp", ".inc"), ("precision",)
+LANGUAGE, SUFFIXES, OPTIONS = "C", (".h", ".c", ".hpp", ".cpp", ".inc"), ("name", "precision")
 TAKES_TEXT = False
 FITS = ("splines",)
+PROMISES_ONLY_DIGITS = False
 # The solve's arrays are on the stack, where this many need over 100 kB.
 MOST_COEFFICIENTS = 64
 
@@ -205,3 +206,12 @@ def curve_printer(arguments: tuple[str, ...], name: str, precision: str) -> tupl
 def curve_values(source: str, function: str, points: Mapping[str, Array], precision: str) -> Array:
     statement = f"out[0] = {function}({', '.join(f'in[{k}]' for k in range(len(points)))});"
     return run_on_rows(source, precision, statement, np.column_stack([*points.values()] or [np.zeros(1)]), 1)[:, 0]
+
+
+def grid_printer(measured: str, options: Options) -> CPrinter:
+    return CPrinter([measured], options.name, options.precision)
+
+
+def grid_coefficients(source: str, options: Options, values: Array, count: int) -> Array:
+    prefix = CPrinter([], options.name, options.precision).prefix
+    return run_on_rows(source, options.precision, f"{prefix}_coefficients(in, out);", values[None], count).ravel()

@@ -21,6 +21,7 @@ LANGUAGE, SUFFIXES = "JavaScript", (".js", ".mjs")
 OPTIONS: tuple[str, ...] = ()
 TAKES_TEXT = True
 FITS = ("splines",)
+PROMISES_ONLY_DIGITS = False
 # Each sum is a variable of its own, and this many coefficients can have 2,145.
 MOST_COEFFICIENTS = 64
 
@@ -35,8 +36,6 @@ try {
 
 
 def source(plan: Plan, options: Options) -> str:
-    if options.name:
-        raise LsqError("--name is the prefix of names in C. A JavaScript module takes its name from its file.")
     if plan.size > MOST_COEFFICIENTS:
         raise LsqError(
             f"JavaScript takes at most {MOST_COEFFICIENTS} coefficients, not {plan.size}. Use --target numpy."

@@ -20,6 +20,7 @@ _LOCALS = "constants changes gram row start scale sums total j k add_product row
 _CALL = 100  # As much work as so many products.
 LANGUAGE, SUFFIXES, OPTIONS = "Python", (".py",), ("extras",)
 FITS = ("bounds", "splines")
+PROMISES_ONLY_DIGITS = False
 
 
 class _ScalarPrinter(PythonPrinter):
@@ -45,10 +46,11 @@ def _row(methods: Methods) -> list[str]:
     lines += [f"{code.name(name)} = constants[{k}]" for k, name in enumerate(plan.model.constants)]
     for harmonic in plan.harmonics:
         lines += [f"{target} = {value}" for target, value in code.harmonic_steps(harmonic, "series_sin_cos")]
-    lines += [f"{code.name(sp.S.One)} = 1.0"] * plan.has_constant
+    if plan.has_constant:
+        lines.append(f"{code.name(sp.S.One)} = 1.0")
     waves = [factor for harmonic in plan.harmonics for factor in harmonic.factors.values()]
     values = [code.name(f.symbol) if f in waves else code.plain(f.expression) for f in plan.factors]
-    values = [value + f" - origin[{k}]" * plan.factors[k].shifted for k, value in enumerate(values)]
+    values = [f"{value} - origin[{k}]" if plan.factors[k].shifted else value for k, value in enumerate(values)]
     values[-1] = " + ".join([values[-1], *(f"0 * {name}" for name in methods.hidden)])
     lines.append(f"({', '.join(code.name(factor.symbol) for factor in plan.factors)}) = ({', '.join(values)})")
     return lines + [f"{code.name(s.result)} = {code.name(s.left)} * {code.name(s.right)}" for s in plan.products]
@@ -57,7 +59,7 @@ def _row(methods: Methods) -> list[str]:
 def source(plan: Plan, options: Options) -> str:
     values = context(plan, PythonPrinter(plan.arguments), options)
     scalar = Methods(plan, _ScalarPrinter(plan.arguments, _LOCALS.split()))
-    products = len(plan.sums) + _CALL * values["has_calls"]
+    products = len(plan.sums) + _CALL * plan.has_calls
     values |= {"rows": "CompiledRows", "scalar": scalar, "row": _row(scalar), "products": products}
     return python_source("numba/module.py.jinja", options, values) + (runtime_stamp() if options.linked else "")
 

@@ -13,6 +13,7 @@ from lsqsym.codegen.targets import Array, Options, Runner
 LANGUAGE, SUFFIXES, OPTIONS = "Python", (".py",), ("extras",)
 TAKES_TEXT = True
 FITS = ("bounds", "categories", "loss", "splines")
+PROMISES_ONLY_DIGITS = False
 _OWN_NAMES = ("elapsed", "datetime", "TypeError", "ValueError", "level_number")  # Of an exported fit.
 load = imported
 
@@ -31,3 +32,11 @@ def curve_printer(arguments: tuple[str, ...], name: str, precision: str) -> tupl
 
 def curve_values(source: str, function: str, points: Mapping[str, Array], precision: str) -> Array:
     return np.asarray(getattr(imported(source), function)(*points.values()))
+
+
+def grid_printer(measured: str, options: Options) -> PythonPrinter:
+    return PythonPrinter([measured], ["WEIGHTS", "CONSTANTS"])
+
+
+def grid_coefficients(source: str, options: Options, values: Array, count: int) -> Array:
+    return np.asarray(imported(source).fit(values).coefficients)

@@ -81,8 +81,6 @@ def _require_possible(plan: Plan, options: Options) -> str:
         raise LsqError(
             f"A query has no arguments, so give {model.constants[0]} a value: --const {model.constants[0]}=1."
         )
-    if options.name is not None:
-        raise LsqError("A query has no name. Leave out --name, and give the table's with --table.")
     if options.table is None:
         raise LsqError("A query needs the name of the table to fit. Give --table NAME.")
     require_distinct(model.variables)
