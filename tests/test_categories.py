@@ -305,3 +305,23 @@ def test_a_plot_by_level():
     assert [text.get_text() for text in axes.get_legend().get_texts()] == ["ash", "elm", "oak"]
     means = lsqsym.fit("y = a[h]", FRAME).plot(Figure().add_subplot())
     assert [text.get_text() for text in means.get_xticklabels()] == ["2", "9", "10", "30"]
+
+
+@pytest.mark.parametrize("model", ["y = [spline(x, 5)]", "y = [spline(x, [0, 5, 10])]", "y = c[h] + b*x"])
+def test_rows_whose_weights_are_all_zero_are_too_few(model):
+    with pytest.raises(LsqError, match="Too few rows"):
+        lsqsym.fit(model, FRAME.assign(w=0.0), weights="w")
+    twice = pd.concat([FRAME.assign(part=0, w=1.0), FRAME.assign(part=1, w=0.0)], ignore_index=True)
+    assert lsqsym.fit_groups(model, twice, "part", weights="w")["status"].to_list() == ["ok", "too few rows"]
+
+
+@pytest.mark.parametrize("exact", [False, True])
+@pytest.mark.parametrize("model", ["y = [spline(1/x, [0, 1/4, 1])]", "y = a + b/x"])
+def test_a_row_of_zero_weight_may_lie_outside_the_domain(model, exact):
+    frame = pd.DataFrame({"x": np.arange(12.0), "y": np.arange(12.0) % 5, "w": [0.0] + [1.0] * 11})
+    fit, without = (lsqsym.fit(model, rows, weights="w", exact=exact) for rows in (frame, frame[1:]))
+    assert (fit.coefficients, fit.exact) == (pytest.approx(without.coefficients), without.exact)
+    assert_allclose(fit.residuals, [np.nan, *without.residuals], atol=1e-12)
+    frame.loc[5, "x"] = 0
+    with pytest.raises(LsqError, match=r"not finite.*index 5"):
+        lsqsym.fit(model, frame, weights="w", exact=exact)

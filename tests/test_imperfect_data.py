@@ -167,7 +167,7 @@ def test_a_loop_that_does_not_settle_is_an_error(monkeypatch):
         ("fitting.serial_errors", {"errors": "ar1"}),
         ("fitting.input_errors", {"sigma": {"x0": 0.3, "y": 1}}),
     ):
-        monkeypatch.setattr(f"lsqsym.{module}.{'MOST' if 'robust' in module else '_MOST'}_STEPS", 2)
+        monkeypatch.setattr(f"lsqsym.{module}.MOST_STEPS", 2)
         with pytest.raises(LsqError, match="did not converge"):
             lsqsym.fit(FIVE, data, **options)
 

@@ -152,7 +152,7 @@ def in_threads(work: Callable[[Any], Any], items: Iterable[Any], threads: int | 
         return list(pool.map(work, items))
 
 
-def weighty_rows(rows: Rows) -> tuple[Indices | None, Indices | None]:
+def counted_places(rows: Rows) -> tuple[Indices | None, Indices | None]:
     """The rows of nonzero weight: their indices among the complete rows, and among all. None stands for every row."""
     kept = None if rows.columns.kept is None else np.flatnonzero(rows.columns.kept)
     if rows.weights is None or (len(rows.weights) and rows.weights.min() > 0):

@@ -119,7 +119,9 @@ def _agreed_on_dates(
         orders = set.intersection(*on_parts(partial(_date_orders, task), slice(None)))
         if len(orders) == 1:
             task = replace(task, spec=replace(task.spec, reading=replace(reading, date_order=orders.pop())))
-    return task, _earliest(on_parts(partial(_axes, task), slice(None))) or None if reading.time_origin is None else None
+    if reading.time_origin is not None:
+        return task, None
+    return task, _earliest(on_parts(partial(_axes, task), slice(None))) or None
 
 
 def _has_only_numbers(task: Problem, part: Any) -> bool:

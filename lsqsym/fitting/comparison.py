@@ -94,9 +94,8 @@ class Comparison(Typeset):
         closest = min(losses, key=lambda fit: losses[fit].scale)
         loss, scale = LOSSES[losses[closest].name], losses[closest].scale
         sizes = {fit: np.concatenate([part.weighted(part.residuals) for part in blocks(fit)]) / scale for fit in losses}
-        unit = (
-            np.mean(np.square(sizes[closest] * loss.weight(sizes[closest]))) / np.mean(loss.slope(sizes[closest])) or 1
-        )
+        u = sizes[closest]
+        unit = np.mean(np.square(u * loss.weight(u))) / np.mean(loss.slope(u)) or 1
         return {fit: float(loss.loss(each).sum() / unit) for fit, each in sizes.items()}
 
     def _fall(self, smaller: Result, larger: Result) -> tuple[float, float]:
@@ -105,11 +104,9 @@ class Comparison(Typeset):
             return self._robust_misfits[smaller] - self._robust_misfits[larger], 1.0
         if larger.solved.autoregression:  # Each has a ρ of its own, so only their likelihoods can be compared.
             gain = 2 * ((larger.log_likelihood or 0) - (smaller.log_likelihood or 0))
-            return (
-                (gain, larger.chi2_per_dof or 0)
-                if larger.absolute
-                else (math.expm1(min(gain / larger.n, 700)), 1 / (larger.dof or 1))
-            )
+            if larger.absolute:
+                return gain, larger.chi2_per_dof or 0
+            return math.expm1(min(gain / larger.n, 700)), 1 / (larger.dof or 1)
         return smaller.s_r - larger.s_r, larger.s_r / larger.dof if larger.dof else 0
 
     def _left_variance(self) -> float:
@@ -190,6 +187,6 @@ def _test(smaller: Result, larger: Result, change: tuple[float, float]) -> dict[
     added, fall = larger.free - smaller.free, max(change[0], 0.0)
     f = fall / added / change[1] if change[1] else None
     test = {"f": f, "dof": (added, larger.dof), "p": None if f is None else f_tail(f, added, larger.dof or 0)}
-    return test | (
-        {"chi2": fall, "chi2_p": chi2_tail(fall, added)} if larger.absolute and not larger.solved.loss else {}
-    )
+    if larger.absolute and not larger.solved.loss:
+        test |= {"chi2": fall, "chi2_p": chi2_tail(fall, added)}
+    return test

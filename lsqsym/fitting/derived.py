@@ -21,6 +21,6 @@ def read_formulas(texts: Sequence[str], model: Model, names: Sequence[str]) -> d
         if name in (*names, *values, *formulas):
             raise LsqError(f"The name {name} is taken. Give the derived quantity another.")
         formulas[name] = parse_formula(with_levels_quoted(right), values | formulas)
-        for unknown in sorted({symbol.name for symbol in formulas[name].free_symbols} - set(names)):
+        if unknown := min({symbol.name for symbol in formulas[name].free_symbols} - set(names), default=None):
             raise LsqError(f"In the formula of {name}, {unknown} is not a coefficient.{suggestion(unknown, names)}")
     return formulas

@@ -1,4 +1,4 @@
-"""What the residuals show: leverage, autocorrelation, leave-one-out error and robust errors."""
+"""What the residuals show: leverage, autocorrelation and the leave-one-out error."""
 
 import math
 from collections.abc import Iterator
@@ -9,16 +9,16 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from lsqsym.algebra.matrices import MOST_DENSE, column_squares
+from lsqsym.algebra.matrices import column_squares
 from lsqsym.errors import LsqError
-from lsqsym.fitting.estimates import Estimates, Sandwich, defined
+from lsqsym.fitting.estimates import Estimates, defined
 from lsqsym.fitting.passes import Held, Reread, RowsChangedError, Where, blocks_of, evaluated
 from lsqsym.fitting.problem import Array, Rows
 from lsqsym.model.expansion import ordinary
 from lsqsym.runtime.robust import LOSSES
 
 # A row with a leverage this near 1 decides a coefficient alone.
-_ALONE = 1 - 1e-10
+ALONE = 1 - 1e-10
 _JUDGED_ROWS = 1 << 16
 
 
@@ -79,7 +79,7 @@ class Block:
     def _standardised(self) -> Array:
         """Each residual over its own standard error. NaN where a row decides a coefficient alone."""
         deviation = self.fit.deviation or np.nan
-        spare = np.where(self.leverage > _ALONE, np.nan, 1 - self.leverage)
+        spare = np.where(self.leverage > ALONE, np.nan, 1 - self.leverage)
         return np.asarray(self.weighted(self.residuals) / deviation / np.sqrt(spare))
 
     @property
@@ -93,7 +93,7 @@ class Block:
 
     @property
     def cooks_distance(self) -> Array:
-        share = self.leverage / np.maximum(1 - self.leverage, 1 - _ALONE) / self.fit.free
+        share = self.leverage / np.maximum(1 - self.leverage, 1 - ALONE) / self.fit.free
         return np.asarray(self._standardised**2 * (np.nan if self.fit.ridge else share))
 
     def weighted(self, values: Array) -> Array:
@@ -176,7 +176,7 @@ class Serial(NamedTuple):
 
 
 def serial_correlation(fit: Estimates, rows: Rows) -> Serial:
-    """From the first blocks of `rows`, which settle it to 0.004."""
+    """From the first blocks of `rows`, which give it to within 0.004."""
     if not fit.s_r:
         return Serial()
     count, squares, products, first, last, largest = 0, 0.0, 0.0, 0.0, 0.0, 0.0
@@ -201,54 +201,8 @@ def leave_one_out(fit: Estimates) -> float | None:
         return None
     total, weight = 0.0, 0.0
     for block in blocks(fit):
-        if block.leverage.max() > _ALONE:
+        if block.leverage.max() > ALONE:
             return None
         total += _squares(block.weighted(block.residuals) / (1 - block.leverage))
         weight += len(block.observed) if block.weights is None else block.weights.sum()
     return defined(math.sqrt(total / weight))
-
-
-def sandwich(fit: Estimates, errors: str) -> Sandwich:
-    fit.refuse_ridge("Robust errors")
-    if errors == "ar1" or not fit.is_least_squares:
-        raise LsqError(
-            "AR(1) errors and a robust loss change the coefficients too. Fit again, with the errors that you want."
-        )
-    if fit.free > MOST_DENSE:
-        raise LsqError(f"Robust errors take up to {MOST_DENSE:,} coefficients, since they need every pair of them.")
-    if not fit.dof:
-        raise LsqError("Robust errors come from the residuals, so they need more rows than coefficients.")
-    kind, _, given = errors.partition(":")
-    lags = int(given) if given else _lags(fit) if kind == "hac" else 0
-    if lags >= fit.n:
-        raise LsqError(f"hac:{lags} needs more than {lags} rows, and there are {fit.n}. Choose fewer lags.")
-    unit = fit.residual_sd or 1.0
-    # Bartlett's weights on the lagged products are what the squares of moving sums give.
-    meat, recent = np.zeros((fit.free, fit.free)), np.zeros((fit.free, lags))
-    for scores in _scores(fit, kind, lags):
-        sums = scores / unit
-        if lags:
-            window = np.hstack([np.zeros((fit.free, 1)), recent, sums])
-            running, recent = window.cumsum(axis=1), window[:, -lags:]
-            sums = running[:, lags + 1 :] - running[:, : -lags - 1]
-        meat += sums @ sums.T
-    values, vectors = np.linalg.eigh(meat * (fit.n / fit.dof if kind == "hc1" else 1 / (lags + 1)))
-    return Sandwich(f"hac:{lags}" if kind == "hac" else kind, vectors * np.sqrt(values.clip(0)) * unit)
-
-
-def _scores(fit: Estimates, kind: str, lags: int) -> Iterator[Array]:
-    """Each row's pull on the coefficients, and then zeros to empty a moving sum."""
-    power = {"hc2": 0.5, "hc3": 1.0}.get(kind)
-    for block in blocks(fit):
-        residuals = block.weighted(block.residuals)
-        if power and block.leverage.max() > _ALONE:
-            raise LsqError(f"A row alone decides a coefficient (its leverage is 1), so {kind} is undefined. Use hc1.")
-        yield block.terms * (residuals / (1 - block.leverage) ** power if power else residuals)
-    yield np.zeros((fit.free, lags))
-
-
-def _lags(fit: Estimates) -> int:
-    """Newey and West's rule, or Andrews' where the residuals' autocorrelation asks for more."""
-    rho = serial_correlation(fit, first_chunk(fit)).autocorrelation or 0.0
-    andrews = 1.1447 * (fit.n * (2 * rho / (1 - rho * rho)) ** 2) ** (1 / 3)
-    return int(min(max(4 * (fit.n / 100) ** (2 / 9), andrews), fit.n / 4))

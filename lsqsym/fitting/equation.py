@@ -81,9 +81,11 @@ def local_equation(fit: Estimates) -> str:
 def _spline_text(argument: str, spline: Pieces) -> str:
     parts = []
     for k, (start, numbers) in enumerate(zip(spline.breaks, spline.numbers.tolist(), strict=False)):
-        tests = [f"({argument} >= {start!r})"] * (k > 0) + [f"({argument} < {spline.breaks[k + 1]!r})"] * (
-            k + 2 < len(spline.breaks)
-        )
+        tests = []
+        if k > 0:
+            tests.append(f"({argument} >= {start!r})")
+        if k + 2 < len(spline.breaks):
+            tests.append(f"({argument} < {spline.breaks[k + 1]!r})")
         distance = f"({argument} + {-start!r})" if start else f"({argument})"
         value = f"{numbers[-1]:.13g}"
         for number in numbers[-2::-1]:

@@ -101,9 +101,9 @@ class Estimates:
         """The places of the coefficients that make one term, by its category or spline (or 1) and its other factor."""
         found, start = dict[tuple[sp.Expr, sp.Expr], list[int]](), 0
         for run in self.runs:
-            found.setdefault((split(run.term).family, split(run.term).rest), []).extend(
-                range(start, start := start + run.size)
-            )
+            parts = split(run.term)
+            found.setdefault((parts.family, parts.rest), []).extend(range(start, start + run.size))
+            start += run.size
         return found
 
     @cached_property
@@ -177,11 +177,9 @@ class Estimates:
 
     def scaled(self, rows: Any) -> Any:
         """From multiples of the orthonormal terms' coefficients, those of independent errors of unit size."""
-        return (
-            np.ascontiguousarray(rows) @ np.ascontiguousarray(self.sandwich.spread)
-            if self.sandwich
-            else rows * self.deviation
-        )
+        if self.sandwich:
+            return np.ascontiguousarray(rows) @ np.ascontiguousarray(self.sandwich.spread)
+        return rows * self.deviation
 
     @cached_property
     def standard_errors(self) -> dict[str, float | None]:
@@ -252,8 +250,10 @@ class Estimates:
         value, error = self.estimate(name)
         if value is None or math.isnan(self.deviation):
             return None
-        if name in self.formulas and (region := self._region(self.formulas[name]))[1].any():
-            return extremes(self.formulas[name], region[0], region[1] * self.reach())
+        if name in self.formulas:
+            centre, axes = self._region(self.formulas[name])
+            if axes.any():
+                return extremes(self.formulas[name], centre, axes * self.reach())
         return None if error is None else (value - self.reach() * error, value + self.reach() * error)
 
     def reach(self, level: float | None = None) -> float:

@@ -9,16 +9,20 @@ from sympy.polys.matrices import DomainMatrix
 
 from lsqsym.algebra import ExactFit, derive, relation_text, solve_exactly
 from lsqsym.errors import LsqError
+from lsqsym.fitting.active_set import holding
 from lsqsym.fitting.found import Solved, binding
 from lsqsym.model import Model, to_text
-from lsqsym.model.constraints import independent
 
 
 def fit_exactly(model: Model, solved: Solved, columns: NDArray[np.object_], ridge: float | None) -> ExactFit:
     """`columns` holds the variables, and then any weights."""
     model = held_at_bounds(model, solved)
-    variables = dict(zip(model.variables, columns.tolist(), strict=False))
-    weights = columns[-1].tolist() if len(columns) > len(variables) else None
+    values, weights = columns[: len(model.variables)], None
+    if len(columns) > len(values):
+        weights, counted = columns[-1].tolist(), columns[-1] != 0
+        # A row of zero weight may lie outside the model's domain. It keeps its place, with another row's values.
+        values = np.where(counted, values, values[:, counted.argmax(), None])
+    variables = dict(zip(model.variables, values.tolist(), strict=True))
     found = solve_exactly(derive(model, weighted=weights is not None), variables, weights, Fraction(repr(ridge or 0)))
     if found.rows.rounded:
         raise LsqError(f"{to_text(found.rows.rounded[0])} is not a fraction on this data, so leave out --exact.")
@@ -30,10 +34,7 @@ def fit_exactly(model: Model, solved: Solved, columns: NDArray[np.object_], ridg
 
 def held_at_bounds(model: Model, solved: Solved) -> Model:
     """With those that bind as equalities."""
-    held = independent([*model.constraints, *binding(model, solved)]) if model.bounds else model.constraints
-    if len(held) == len(model.terms):
-        raise LsqError("The bounds fix every coefficient, so there is nothing to solve. Leave out --exact.")
-    return model.replace(constraints=held, bounds=())
+    return holding(model, binding(model, solved), "Leave out --exact.") if model.bounds else model
 
 
 def with_exact_values(solved: Solved, exact: ExactFit) -> Solved:

@@ -32,7 +32,7 @@ def solve(problem: Problem, progress: Callable[[float], None] | None = None) -> 
 
 
 def solve_rows(problem: Problem, rows: Rows) -> Result:
-    """The problem must be settled."""
+    """The problem must have its levels and knots."""
     spec, model, columns, exact = problem.spec, problem.model, rows.columns, None
     weights = rows.weights
 
@@ -47,9 +47,8 @@ def solve_rows(problem: Problem, rows: Rows) -> Result:
         return serial_fit(plain, rows) if spec.errors == "ar1" else plain(rows.variables, rows.weights)
 
     try:
-        solved, curve = (
-            within_bounds(model, fit) if model.bounds and (spec.search or spec.errors == "ar1") else fit(model)
-        )
+        needs_active_set = model.bounds and (spec.search or spec.errors == "ar1")
+        solved, curve = within_bounds(model, fit) if needs_active_set else fit(model)
     except LsqError as error:
         if columns.account.unpicked and isinstance(error, FitError) and error.status == "too few rows":
             raise LsqError(f"{error} --where left out {columns.account.unpicked:,} more rows.") from None

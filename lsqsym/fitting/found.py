@@ -17,6 +17,7 @@ from lsqsym.fitting.passes import Totals
 from lsqsym.model import Model
 from lsqsym.model.constraints import Constraint
 from lsqsym.model.expansion import Levels
+from lsqsym.runtime.iteration import converged_digits
 from lsqsym.tables import Account, TimeAxis
 
 
@@ -69,15 +70,14 @@ def binding(model: Model, solved: Solved) -> list[Constraint]:
     for bound in model.bounds:
         row, point = np.array(bound, float), np.append(solved.coefficients[:size], -1)
         is_fixed = lengths(row[:-1] @ solved.root[:size]) <= 1e-9 * np.abs(row[:-1]) @ lengths(solved.root[:size])
-        found += [bound] if is_fixed and row @ point <= 1e-9 * np.abs(row) @ np.abs(point) else []
+        if is_fixed and row @ point <= 1e-9 * np.abs(row) @ np.abs(point):
+            found.append(bound)
     return found
 
 
 def finished(solved: Solved, start: Solved, s_r: float, error: float) -> Solved:
     """The end of an iteration from the ordinary fit `start`, whose weighted fitted values may yet be `error` away."""
-    unit_errors, size = lengths(solved.root), math.sqrt(solved.s_t)
-    scale = np.maximum(np.abs(solved.coefficients), 1e-3 * size * unit_errors + 1e-300)
-    digits = min(solved.digits, -math.log10(float(np.max(error * unit_errors / scale)) + 1e-16))
+    digits = min(solved.digits, converged_digits(solved.coefficients, lengths(solved.root), solved.s_t, error))
     return solved._replace(
         s_r=s_r, s_t=start.s_t, r2=1 - s_r / start.s_t if start.s_t else math.nan, digits=digits, remarks=start.remarks
     )

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from lsqsym.fitting.batches import TOO_FEW_ROWS, Batch, Slab, in_threads, weighty_rows
+from lsqsym.fitting.batches import TOO_FEW_ROWS, Batch, Slab, counted_places, in_threads
 from lsqsym.fitting.keys import Indices, grouped
 from lsqsym.fitting.problem import Problem, Rows
 from lsqsym.runtime.batch.sums import Sums, group_sums
@@ -17,7 +17,7 @@ _LARGEST_IN_BATCH = 4096  # A larger group is quicker on its own.
 
 def solve_groups(problem: Problem, rows: Rows) -> "pl.DataFrame":
     keys, order, sizes = grouped(rows.columns.keys)
-    among_complete, among_all = weighty_rows(rows)
+    among_complete, among_all = counted_places(rows)
     counts, dropped = sizes, np.zeros_like(sizes)
     if among_all is not None:
         order = np.arange(sizes.sum()) if order is None else order

@@ -16,9 +16,8 @@ from lsqsym.fitting.least_squares import LeastSquares
 from lsqsym.fitting.passes import BLOCK
 from lsqsym.fitting.problem import Rows
 from lsqsym.model import Model
+from lsqsym.runtime.iteration import MOST_STEPS, distance_to_limit
 from lsqsym.runtime.rows import FitError
-
-_MOST_STEPS = 500
 
 
 @np.errstate(all="ignore")
@@ -30,19 +29,20 @@ def orthogonal_fit(fit: LeastSquares, rows: Rows) -> tuple[Found, Array]:
     nearest = measured | {name: measured[name].copy() for name in rows.input_bars}
     own, moved = np.broadcast_to(0.0 if rows.weights is None else 1 / rows.weights, count), np.inf
     (left, weights), residuals = np.empty((2, count)), np.full(count, np.inf)
-    for _ in range(_MOST_STEPS):
+    for _ in range(MOST_STEPS):
         before, last = residuals.copy(), moved
         for where in (slice(start, start + 2 * BLOCK) for start in range(0, count, 2 * BLOCK)):
             parts = (
                 {name: each[where] for name, each in group.items()} for group in (measured, nearest, rows.input_bars)
             )
             left[where], weights[where], residuals[where] = _approach(model, found.curve, own[where], *parts)
-        if not np.isfinite(weights[row := int(np.isfinite(weights).argmin())]):
+        if not np.isfinite(weights).all():
+            row = int(np.isfinite(weights).argmin())
             raise FitError("The left side needs an error bar of its own, since the curve is flat or undefined", row)
         found = again([*(nearest[name] for name in model.inputs), left], weights)
         moved = float(np.sqrt(np.square(residuals - before) @ weights))
         if moved <= 1e-10 * found.solved.s_r**0.5 + 1e-14 * np.sqrt(np.square(left) @ weights):
-            error = 2 * moved / max(1 - moved / last, 0.01) if moved else 0.0
+            error = 2 * distance_to_limit(moved, last)
             return found._replace(solved=finished(found.solved, found.solved, found.solved.s_r, error)), weights
     cause = "The fit with error bars on its inputs did not converge. They may be too wide for the curve's bends."
     raise FitError(cause, status="no convergence")
@@ -53,7 +53,7 @@ def nearest_points(model: Model, curve: Curve, rows: Rows) -> list[Array]:
     measured = dict(zip(model.variables, rows.variables, strict=True))
     nearest = measured | {name: measured[name].copy() for name in rows.input_bars}
     own = np.zeros(len(rows.variables[0])) if rows.weights is None else 1 / rows.weights
-    for _ in range(_MOST_STEPS):
+    for _ in range(MOST_STEPS):
         before = np.array([nearest[name] for name in rows.input_bars])
         left, weights, _ = _approach(model, curve, own, measured, nearest, rows.input_bars)
         if np.array_equal(before, [nearest[name] for name in rows.input_bars]):

@@ -49,7 +49,8 @@ class Equation:
         return self.fit.curve.at(point) - evaluate(self.fit.model.left, point)
 
     def slope(self, values: Any) -> Array:
-        left = evaluate(derivative_of(self.fit.model.left, self.unknown), point := self.at(values))
+        point = self.at(values)
+        left = evaluate(derivative_of(self.fit.model.left, self.unknown), point)
         return self.fit.curve.derivative(point, self.unknown) - left
 
 
@@ -79,9 +80,11 @@ def roots_of(equation: Equation) -> Roots:
 def undoing(fit: Statistics, variable: str, points: Values, fitted: sp.Symbol) -> sp.Expr | None:
     """A variable of the left side from that side's value, if one formula gives its solution at all these points."""
     inverse = inverse_of(fitted - fit.model.left, sp.Symbol(variable))
+    if inverse is None:
+        return None
     wanted = roots_of(Equation(fit, variable, dict(points), max(map(len, points.values()), default=1))).values
-    for branch in inverse.branches if inverse else ():
-        if inverse and not branch.polynomial:
+    for branch in inverse.branches:
+        if not branch.polynomial:
             formula = branch.guarded.xreplace(inverse.known)
             found = evaluate(formula, {**points, fitted.name: fit.curve.at(points)})
             if np.isfinite(wanted).any() and (np.isclose(found, wanted, 1e-6, 0) | np.isnan(wanted)).all():

@@ -53,7 +53,8 @@ class LevelBlock:
         for _ in range(_SWEEPS):
             taken = 0.0
             for k, own in enumerate(self._basis):
-                found[:, k] += (multiples := self._sums(own, column) * _reciprocal(self._squares[:, k]))
+                multiples = self._sums(own, column) * _reciprocal(self._squares[:, k])
+                found[:, k] += multiples
                 taken += float(multiples**2 @ self._squares[:, k])
                 for rows in _blocks(0, len(column)):
                     part = multiples.take(self._codes[rows])
@@ -98,7 +99,8 @@ class PieceBlock:
         self._factorise(gram)
         inverse, found = self.inverse[0], np.zeros_like(products)
         for _ in range(_SWEEPS):
-            found += (shares := inverse.T @ products)
+            shares = inverse.T @ products
+            found += shares
             products[:], multiples = 0, inverse @ shares
             for members, numbers, powers, rows in self._pieces():
                 columns[:, rows] -= multiples[members].T @ numbers @ powers

@@ -86,7 +86,8 @@ class _Weighted:
 
     def plain(self, term: sp.Expr) -> Array:
         values = np.broadcast_to(evaluate(term, self.values), self.n)
-        if not term.is_Symbol and not np.isfinite(values[row := int(np.isfinite(values).argmin())]):
+        if not term.is_Symbol and not np.isfinite(values).all():
+            row = int(np.isfinite(values).argmin())
             raise FitError(f"{to_text(term)} is not finite", row if self._places is None else int(self._places[row]))
         return values
 
@@ -152,10 +153,8 @@ def _curve(layout: Layout, block: LevelBlock | PieceBlock, working: Working, coe
         terms, slots = working.rests, count + np.arange(layout.places.size).reshape(layout.places.shape)
         own = layout.places, slots, 1.0
     else:
-        terms, pieces = (
-            tuple(layout.rests[0] * (selector - CENTRE) ** k for k in range(ORDER)),
-            np.arange(len(block.polynomials)),
-        )
+        terms = tuple(layout.rests[0] * (selector - CENTRE) ** k for k in range(ORDER))
+        pieces = np.arange(len(block.polynomials))
         slots = count + np.arange(ORDER * len(pieces)).reshape(-1, ORDER)
         own = layout.places[0, np.add.outer(pieces, range(ORDER))][..., None], slots[:, None], block.polynomials
     # Row j gives the term of coefficient j from the other terms, and then from each cell's.
@@ -165,13 +164,5 @@ def _curve(layout: Layout, block: LevelBlock | PieceBlock, working: Working, coe
     multipliers = coefficients @ embedding
     others = Terms(working.others, tuple(map(tuple, np.eye(count, dtype=int).tolist())), (0.0,) * count)
     cells = Cells(selector, layout.breaks, terms, multipliers[count:].reshape(slots.shape))
-    return Curve(
-        others,
-        multipliers[:count],
-        0.0,
-        layout.model.offset,
-        {},
-        others,
-        (root.T.tocsr() if sparse else root.T) @ embedding,
-        cells,
-    )
+    whitener = (root.T.tocsr() if sparse else root.T) @ embedding
+    return Curve(others, multipliers[:count], 0.0, layout.model.offset, {}, others, whitener, cells)

@@ -95,7 +95,9 @@ class Layout:
 
     def undetermined(self, places: Any, cause: str) -> FitError:
         names = [name for run in self.runs for name in run.names]
-        listed = ", ".join(names[k] for k in places[:5]) + f" and {len(places) - 5:,} more" * (len(places) > 5)
+        listed = ", ".join(names[k] for k in places[:5])
+        if len(places) > 5:
+            listed += f" and {len(places) - 5:,} more"
         return FitError(f"The data cannot determine {listed}: {cause}", status="dependent terms")
 
 

@@ -15,11 +15,8 @@ _MOST_LISTED = 100
 
 def robust_fit(fit: LeastSquares, rows: Rows, name: str) -> Found:
     model, start = fit.problem.model, fit(rows.variables, rows.weights)  # It names any bad row.
-    counted = slice(None) if rows.weights is None or rows.weights.all() else np.flatnonzero(rows.weights)
-    variables, weights = (
-        [each[counted] for each in rows.variables],
-        None if rows.weights is None else rows.weights[counted],
-    )
+    variables = [each[rows.counted] for each in rows.variables]
+    weights = None if rows.weights is None else rows.weights[rows.counted]
     inputs, again = variables[: len(model.inputs)], fit.of_any_left().starting_at(start)
 
     def step(left: Array, weights: Array | None) -> tuple[Found, Array, int]:
@@ -37,10 +34,7 @@ def robust_fit(fit: LeastSquares, rows: Rows, name: str) -> Found:
     lost = np.flatnonzero(end.weights < 1)
     lowest = lost if len(lost) <= _MOST_LISTED else np.argpartition(-np.abs(end.residuals), _MOST_LISTED)[:_MOST_LISTED]
     lowest = lowest[np.argsort(-np.abs(end.residuals[lowest]), kind="stable")]
-    places = lowest if isinstance(counted, slice) else counted[lowest]
-    listed = tuple(
-        (rows.columns.locate(place), float(end.weights[row])) for place, row in zip(places, lowest, strict=True)
-    )
+    listed = tuple((rows.counted_place(row), float(end.weights[row])) for row in lowest)
     loss = Loss(name, end.scale, int(np.count_nonzero(end.weights < 0.5)), listed)
     solved = finished(end.fit.solved, start.solved, float(end.residuals @ end.residuals), end.error)
     return end.fit._replace(solved=solved._replace(loss=loss))

@@ -65,10 +65,8 @@ def totals_of(model: Model, rows: Rows) -> Totals:
 
 def extent_of(rows: Rows) -> Array:
     """Each variable's least value, and minus its greatest, so that the minimum of two extents is their union."""
-    counted = slice(None) if rows.weights is None or rows.weights.all() else rows.weights > 0
-    return np.array(
-        [[each[counted].min(initial=np.inf), -each[counted].max(initial=-np.inf)] for each in rows.variables]
-    )
+    columns = (each[rows.counted] for each in rows.variables)
+    return np.array([[each.min(initial=np.inf), -each.max(initial=-np.inf)] for each in columns])
 
 
 class RowsChangedError(LsqError):

@@ -50,6 +50,15 @@ class Rows:
         chosen = slice(None, None, len(self.variables[0]) // 64 + 1)
         return np.array([column[chosen] for column in self.variables])[: len(model.inputs)]
 
+    @cached_property
+    def counted(self) -> slice | NDArray[np.intp]:
+        """The places of the rows that count, which are those whose weight is not zero."""
+        return slice(None) if self.weights is None or self.weights.all() else np.flatnonzero(self.weights)
+
+    def counted_place(self, row: int) -> str:
+        """Where in the data this one of the rows that count is."""
+        return self.columns.locate(row if isinstance(self.counted, slice) else int(self.counted[row]))
+
     def picked(self) -> "Rows":
         """Without the rows that --where left out."""
         if (picked := self.columns.picked) is None:
@@ -62,16 +71,17 @@ class Rows:
         """A copy of some rows, by their places among all the rows as given, complete or not."""
         kept = None if self.columns.kept is None else self.columns.kept[given]
         chosen = given if kept is None else self._among_complete[given[kept]]
-        dropped, time_axes = len(given) - len(chosen), self.columns.time_axes
+        whole = self.columns
+        columns = Columns(
+            {},
+            lambda row: whole.place(int(given[row])),
+            len(given) - len(chosen),
+            kept,
+            time_axes=whole.time_axes,
+            levels=whole.levels,
+        )
         return Rows(
-            Columns(
-                {},
-                lambda row: self.columns.place(int(given[row])),
-                dropped,
-                kept,
-                time_axes=time_axes,
-                levels=self.columns.levels,
-            ),
+            columns,
             [column[chosen] for column in self.variables],
             None if self.weights is None else self.weights[chosen],
             None if self.fractions is None else self.fractions[:, chosen],
@@ -111,7 +121,7 @@ class Problem:
     formulas: Mapping[str, sp.Expr]  # Of the derived quantities.
     weighting: Weighting | None
     arrays: Mapping[str, Array]  # Weights or error bars that came beside the table, for each of its rows.
-    levels: Levels = field(default_factory=dict)  # Those that were given, and once it is settled, all.
+    levels: Levels = field(default_factory=dict)  # Those that were given, and once the rows are read, all.
 
     @property
     def is_by_blocks(self) -> bool:
@@ -153,17 +163,12 @@ class Problem:
     @property
     def names(self) -> list[str]:
         """The columns to read as numbers."""
-        timing = [self.spec.time_column] if self.spec.time_column not in (None, "rows") else []
-        weighing = [name for name in self.weighting.columns if name not in self.arrays] if self.weighting else []
-        return [
-            *dict.fromkeys(
-                [
-                    *(name for name in self.model.variables if name not in self.model.categories),
-                    *weighing,
-                    *map(str, timing),
-                ]
-            )
-        ]
+        names = [name for name in self.model.variables if name not in self.model.categories]
+        if self.weighting:
+            names += [name for name in self.weighting.columns if name not in self.arrays]
+        if self.spec.time_column is not None and self.spec.time_column != "rows":
+            names.append(self.spec.time_column)
+        return [*dict.fromkeys(names)]
 
     @property
     def headers(self) -> list[str]:
@@ -188,9 +193,8 @@ class Problem:
         weights, bars = None, dict[str, Array]()
         if self.weighting:
             weights, bars = self.weighting.on_rows(columns.values | beside, len(variables[0]), columns.locate)
-        return Rows(
-            columns, variables, weights, self._fractions(columns, beside) if self.spec.exact else None, bars, times
-        )
+        fractions = self._fractions(columns, beside) if self.spec.exact else None
+        return Rows(columns, variables, weights, fractions, bars, times)
 
     def _fractions(self, columns: Columns, beside: Mapping[str, Array]) -> NDArray[np.object_]:
         """The same rows, from the decimals as they were written."""
@@ -208,8 +212,8 @@ def pose(spec: FitSpec, data: Any) -> Problem:
     table = table_for(spec, data)
     model, search = read_model(spec, table.names)
     spec = spec if search == spec.search else replace(spec, search=search)
-    for name in spec.levels.keys() - set(model.categories):
-        raise LsqError(f"--levels names {name}, but the model has no coefficient such as c[{name}].")
+    if unused := sorted(spec.levels.keys() - set(model.categories)):
+        raise LsqError(f"--levels names {unused[0]}, but the model has no coefficient such as c[{unused[0]}].")
     if spec.reading.selection:
         require_tested(spec.reading.selection.numbers, table.names)
     weighting, arrays = read_weighting(model, spec.weights, spec.sigma, table.names)
@@ -222,7 +226,13 @@ def pose(spec: FitSpec, data: Any) -> Problem:
         # As one more column, an array is checked for length, index and gaps like the others.
         table, arrays = table_for(spec, {**index_columns(data), **data, **arrays}), {}
     problem = Problem(
-        spec, model, table, {}, weighting, {name: _whole(name, each) for name, each in arrays.items()}, spec.levels
+        spec,
+        model,
+        table,
+        {},
+        weighting,
+        {name: _without_gaps(name, each) for name, each in arrays.items()},
+        spec.levels,
     )
     return problem if model.is_local else with_names_known(problem)
 
@@ -232,12 +242,8 @@ def with_names_known(problem: Problem) -> Problem:
     spec, model = problem.spec, problem.model
     if model.is_local and not problem.is_by_blocks:
         model = expanded(model, problem.levels, "A constraint, a ridge, a search or an exact fit")
-    if (
-        model.is_local
-        and spec.ridge
-        and not any(term.is_number for term in model.terms)
-        and constant_combination(model.terms)
-    ):
+    has_constant_term = any(term.is_number for term in model.terms)
+    if model.is_local and spec.ridge and not has_constant_term and constant_combination(model.terms):
         raise LsqError(
             "A ridge spares only a constant, so here it would pull the whole curve towards zero. Give the model one, "
             "as in y = a + c[g] or y = [1, spline(x, 10)]."
@@ -257,15 +263,14 @@ def _for_each_level(problem: Problem) -> tuple[str, ...]:
         pattern = re.compile(rf"(?<![\w`]){re.escape(whole)}")
         if run.labels is not None and whole not in run.names:
             names = [quoted(name).replace("\\", r"\\") for name in run.names]
-            texts = tuple(
-                dict.fromkeys(
-                    pattern.sub(name, text) for text in texts for name in (names if pattern.search(text) else [""])
-                )
+            spelled_out = (
+                pattern.sub(name, text) for text in texts for name in (names if pattern.search(text) else [""])
             )
+            texts = tuple(dict.fromkeys(spelled_out))
     return texts
 
 
-def _whole(name: str, array: Any) -> Array:
+def _without_gaps(name: str, array: Any) -> Array:
     column = open_table({name: array}).read([name])
     if column.dropped:
         raise LsqError(
@@ -312,7 +317,8 @@ def sought_names(spec: FitSpec) -> tuple[str, ...]:
     names: Sequence[str] = ()
     with suppress(LsqError):  # Reading the model against the data says what is wrong.
         names = () if isinstance(spec.model, Model) else names_in(spec.model, (), ())
-        names = (model := read_model(spec, None)[0]).variables
+        model = read_model(spec, None)[0]
+        names = model.variables
         names = [*names, *_weighing_columns(spec, model)]
     return tuple(dict.fromkeys(names))
 

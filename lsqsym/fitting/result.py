@@ -15,48 +15,33 @@ from numpy.typing import ArrayLike
 
 from lsqsym.algebra import ExactFit
 from lsqsym.algebra.curve import Curve
-from lsqsym.algebra.matrices import lengths
 from lsqsym.display import Text, Typeset, plot, shown_by, summary
-from lsqsym.fitting import diagnostics
+from lsqsym.fitting.diagnostics import by_row, leave_one_out
 from lsqsym.fitting.distributions import DEFAULT_LEVEL
 from lsqsym.fitting.equation import equation_of, local_equation, renamed
 from lsqsym.fitting.estimates import defined
 from lsqsym.fitting.found import Seen, Solved
 from lsqsym.fitting.measurements import Measurement
+from lsqsym.fitting.notes import notes_on
 from lsqsym.fitting.passes import Held, Reread
 from lsqsym.fitting.predictions import Points
 from lsqsym.fitting.problem import Array, Problem
+from lsqsym.fitting.sandwich import sandwich
 from lsqsym.fitting.solutions import Solution, interval_of, points_lacking_one, solution_of
 from lsqsym.fitting.spec import Sigma, read_errors
 from lsqsym.fitting.statistics import Statistics
-from lsqsym.model.roles import listed
 from lsqsym.writing import write_files
 
 if TYPE_CHECKING:
     import polars as pl
     from matplotlib.axes import Axes
 
-_KEYS = (
-    *("coefficients", "standard_errors", "covariance", "n", "dropped", "dof", "s_r", "s_t", "r2", "digits", "equation"),
-    *("equation_names", "errors", "t", "p", "level", "confidence_intervals", "residual_sd", "r2_uncentred"),
-    *("adjusted_r2", "adjusted_r2_uncentred", "f", "f_dof", "f_p", "log_likelihood", "aic", "bic"),
-    *(
-        "chi2_per_dof",
-        "chi2_p",
-        "autocorrelation",
-        "durbin_watson",
-        "lack_of_fit",
-        "term_tests",
-        "levels",
-        "knots",
-        "binding",
-        "rho",
-        "outliers",
-        "skipped",
-        "time_axes",
-        "notes",
-    ),
-)
+_KEYS = """
+    coefficients standard_errors covariance n dropped dof s_r s_t r2 digits equation equation_names errors t p level
+    confidence_intervals residual_sd r2_uncentred adjusted_r2 adjusted_r2_uncentred f f_dof f_p log_likelihood aic bic
+    chi2_per_dof chi2_p autocorrelation durbin_watson lack_of_fit term_tests levels knots binding rho outliers skipped
+    time_axes notes
+"""
 
 
 def plain(value: Any) -> Any:
@@ -96,10 +81,10 @@ class Result(Statistics, Typeset):
     def stating(self, *, errors: str) -> Self:
         """The same fit with these standard errors."""
         kind = read_errors(errors)
-        return replace(self, sandwich=None if kind == "classical" else diagnostics.sandwich(self, kind))
+        return replace(self, sandwich=None if kind == "classical" else sandwich(self, kind))
 
     def __getstate__(self) -> dict[str, Any]:
-        """What the report needs of the rows is settled first, since they may be out of the receiver's reach."""
+        """What the report needs of the rows is worked out first, since they may be out of the receiver's reach."""
         state = vars(self) | {"_from_rows": self._from_rows, "lack_of_fit": self.lack_of_fit}
         if isinstance(self.chunks, Reread) and not self.chunks.is_of_files:
             state["chunks"] = None
@@ -124,34 +109,34 @@ class Result(Statistics, Typeset):
     @cached_property
     def fitted(self) -> Array:
         """Like `residuals` and `leverage`, one for each row as it was given, with NaN for a row that was left out."""
-        return np.asarray(diagnostics.by_row(self, "fitted")[0])
+        return np.asarray(by_row(self, "fitted")[0])
 
     @cached_property
     def residuals(self) -> Array:
-        return np.asarray(diagnostics.by_row(self, "residuals")[0])
+        return np.asarray(by_row(self, "residuals")[0])
 
     @cached_property
     def leverage(self) -> Array:
-        return np.asarray(diagnostics.by_row(self, "leverage")[0])
+        return np.asarray(by_row(self, "leverage")[0])
 
     @cached_property
     def studentised_residuals(self) -> Array:
         """Each residual over its standard error, with the deviation taken from the other rows."""
-        return np.asarray(diagnostics.by_row(self, "studentised_residuals")[0])
+        return np.asarray(by_row(self, "studentised_residuals")[0])
 
     @cached_property
     def cooks_distance(self) -> Array:
-        return np.asarray(diagnostics.by_row(self, "cooks_distance")[0])
+        return np.asarray(by_row(self, "cooks_distance")[0])
 
     @cached_property
     def robust_weights(self) -> Array:
         """The share of its weight that a loss has left each row."""
-        return np.asarray(diagnostics.by_row(self, "robust_weights")[0])
+        return np.asarray(by_row(self, "robust_weights")[0])
 
     @cached_property
     def loo_rmse(self) -> float | None:
         """The root mean square error of predicting each row from all the others."""
-        return diagnostics.leave_one_out(self)
+        return leave_one_out(self)
 
     def predict(self, new: Any) -> Array:
         """The left side's value for each row of a table, or each value of the only input. NaN where one is missing."""
@@ -207,46 +192,7 @@ class Result(Statistics, Typeset):
     @cached_property
     def notes(self) -> list[str]:
         """What a reader must know to trust the numbers."""
-        notes = [*self.account.notes, *self.search_notes, *self.solved.remarks]
-        if self.ridge:
-            notes.append(
-                "A ridge penalty biases the coefficients, so standard errors, tests, intervals, degrees of freedom "
-                "and information criteria are undefined."
-            )
-        elif not self.dof and not self.absolute:
-            notes.append("There are no more rows than coefficients, so nothing is left to estimate errors from.")
-        if self.solved.loss and self.solved.loss.scale * self.n**0.5 <= 1e-9 * self.s_r**0.5:
-            notes.append(
-                "Over half of the rows lie on the curve, as rounded readings can. So the loss has no scale, every "
-                "other row counts as an outlier, and the errors are not to be trusted."
-            )
-        if self.sandwich and (lost := self._without_robust_errors):
-            notes.append(
-                f"The robust error of {listed(lost)} is zero only because its rows have no residuals. Do not trust it."
-            )
-        for name, quantity in self.derived.items():
-            if np.isinf([quantity["lower"] or 0, quantity["upper"] or 0]).any():
-                notes.append(
-                    f"The interval of {name} is unbounded: its formula has a pole that the data cannot rule out."
-                )
-        if self.rho is not None:
-            return notes
-        if self.serial.strong:
-            judged = f", judged from the first {self.serial.rows:,} rows" if self.serial.rows < self.n else ""
-            allowed = self.ridge or str(self.errors).startswith("hac")
-            notes.append(
-                f"The residuals are strongly autocorrelated ({self.autocorrelation:.2f} from each row to the next"
-                f"{judged}). The model may lack a term"
-                + ("." if allowed else ", and the standard errors are likely too small: try --errors hac or ar1.")
-            )
-        elif 0 < self.serial.rows < self.n:
-            notes.append(f"Autocorrelation is judged from the first {self.serial.rows:,} rows.")
-        return notes
-
-    @property
-    def _without_robust_errors(self) -> list[str]:
-        pairs = zip(self.standard_errors.items(), lengths(self.solved.root) * (self.residual_sd or 0), strict=True)
-        return [name for (name, robust), classical in pairs if (robust or 0) < 1e-7 * classical]
+        return notes_on(self)
 
     def summary(self) -> Text:
         """The report, as text. A notebook shows it typeset."""
@@ -284,7 +230,7 @@ class Result(Statistics, Typeset):
         write_files({Path(path).expanduser(): fit_text(self)})
 
     def to_dict(self) -> dict[str, Any]:
-        found = {key: getattr(self, key) for key in _KEYS}
+        found = {key: getattr(self, key) for key in _KEYS.split()}
         found["time_axes"] = {name: axis.describe() for name, axis in self.time_axes.items()}
         if self.exact is not None:
             found["exact"] = {name: fraction_text(value) for name, value in self.exact.items()}

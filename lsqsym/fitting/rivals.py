@@ -31,8 +31,9 @@ def pose_each(spec: FitSpec, models: Sequence[Model | str], data: Any) -> list[P
         if not any(text in (*own.subject_to, *own.report) for own in specs):
             raise LsqError(f'None of the models has all the coefficients that "{text}" names.')
     problems = [pose(own, table) for own in specs]
-    for name in spec.levels.keys() - {name for problem in problems for name in problem.model.categories}:
-        raise LsqError(f"--levels names {name}, but none of the models has a coefficient such as c[{name}].")
+    categories = {name for problem in problems for name in problem.model.categories}
+    if unused := sorted(spec.levels.keys() - categories):
+        raise LsqError(f"--levels names {unused[0]}, but none of the models has a coefficient such as c[{unused[0]}].")
     return problems
 
 
@@ -89,10 +90,9 @@ def _with_own_equations(spec: FitSpec, problem: Problem) -> FitSpec:
 
 def _names_in(text: str) -> set[str | None]:
     """Text that cannot be read names nothing, so that a model takes it and says what is wrong."""
+    one_sum = re.sub(r"[<>≤≥≠!=&;]+|\band\b|,(?![^(]*\))", "+", text)
+    formula = re.sub(r"\[[^]]*\]", "", one_sum)  # A level goes by its coefficient.
     try:
-        formula = re.sub(
-            r"\[[^]]*\]", "", re.sub(r"[<>≤≥≠!=&;]+|\band\b|,(?![^(]*\))", "+", text)
-        )  # A level goes by its coefficient.
         return set(map(syntax.name_of, syntax.name_tokens(syntax.parse(formula, "formula"))))
     except LsqError:
         return set()

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from lsqsym.fitting.batches import NOT_FULL, Batch, Slab, weighty_rows
+from lsqsym.fitting.batches import NOT_FULL, Batch, Slab, counted_places
 from lsqsym.fitting.keys import Indices
 from lsqsym.fitting.problem import Problem, Rows
 from lsqsym.runtime.batch.sums import Sums, window_sums
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 def solve_rolling(problem: Problem, rows: Rows, window: int) -> "pl.DataFrame":
     length = len(rows.variables[0]) + rows.columns.dropped
-    among_complete, among_all = weighty_rows(rows)
+    among_complete, among_all = counted_places(rows)
     columns, weights = [*map(np.ascontiguousarray, rows.variables)], rows.weights
     source, counts = None, np.minimum(np.arange(1, length + 1), window)
     if among_all is not None:
@@ -32,10 +32,8 @@ def solve_rolling(problem: Problem, rows: Rows, window: int) -> "pl.DataFrame":
         counts[window:] -= counts[:-window].copy()
         if len(among_all):
             source = source if among_complete is None else among_complete[source]
-            columns, weights = (
-                [column[source] for column in columns],
-                present * (1.0 if weights is None else weights[source]),
-            )
+            columns = [column[source] for column in columns]
+            weights = present * (1.0 if weights is None else weights[source])
     weights = None if weights is None else np.ascontiguousarray(weights)
 
     def ranges(ends: Indices) -> tuple[Indices, Indices]:

@@ -37,10 +37,8 @@ def searched_fit(problem: Problem, search: Search, variables: Sequence[Array], w
     solved = Solved.of(found)._replace(notes=tuple(found.notes), remarks=tuple(remarks if kinds else ()))
 
     # The search has terms of its own, in which only a plain variable has an origin.
-    plan, means = (
-        plan_of(unconstrained(problem.model)),
-        dict(zip(problem.model.variables, found.minimum.origin, strict=True)),
-    )
+    plan = plan_of(unconstrained(problem.model))
+    means = dict(zip(problem.model.variables, found.minimum.origin, strict=True))
     origin = [means[str(each.expression)] if each.shifted and each.expression.is_Symbol else 0 for each in plan.factors]
     parameters = dict(zip(search.names, found.minimum.values.tolist(), strict=True))
     return Found(

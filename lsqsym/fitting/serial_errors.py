@@ -17,9 +17,8 @@ from lsqsym.fitting.passes import blocks_of, evaluated, fitted_values
 from lsqsym.fitting.problem import Rows
 from lsqsym.fitting.time_steps import steps_of
 from lsqsym.model import Model
+from lsqsym.runtime.iteration import MOST_STEPS
 from lsqsym.runtime.rows import FitError
-
-_MOST_STEPS = 500
 
 
 def serial_fit(fit: LeastSquares, rows: Rows) -> Found:
@@ -29,33 +28,29 @@ def serial_fit(fit: LeastSquares, rows: Rows) -> Found:
         raise FitError(
             "AR(1) errors are estimated from the residuals, and these rows leave too few.", status="too few rows"
         )
-    for _ in range(_MOST_STEPS):
+    for _ in range(MOST_STEPS):
         sums = _LaggedSums(found, model, rows, steps)
         rho, change, inverse, squares = sums.solution()
         if not model.searched or np.linalg.norm(change) <= 1e-7 * math.sqrt(squares / start.n):
             break
         # The curve is not linear in the step, so fit it to where the step would lead, and look again from there.
         point = dict(zip(model.variables, rows.variables, strict=True))
-        aim = fitted_values(found.curve, model, rows.variables) + change @ found.curve.orthonormal(
-            point, len(rows.variables[0])
-        )
+        step = change @ found.curve.orthonormal(point, len(rows.variables[0]))
+        aim = fitted_values(found.curve, model, rows.variables) + step
         found = fit.of_any_left().starting_at(found)([*rows.variables[: len(model.inputs)], aim], rows.weights)
     else:
         raise FitError("The fit with AR(1) errors did not converge.", status="no convergence")
     solved, curve = found
     if not model.searched:
         solved, curve = solved._replace(coefficients=solved.coefficients + solved.root @ change), curve.moved(change)
-    record = Autoregression(
-        rho,
-        clock,
-        len(sums.gaps),
-        float((sums.n - 1 - len(sums.gaps)) * np.log1p(-rho * rho) + np.log1p(-(rho ** (2 * sums.gaps))).sum()),
-    )
+    record = Autoregression(rho, clock, len(sums.gaps), sums.log_determinant(rho))
     deviation = math.sqrt(squares / (start.n - len(change)))
     solved = solved._replace(root=solved.root @ inverse, deviation=deviation, autoregression=record)
-    error = 1e-12 * math.sqrt(start.s_r) + np.linalg.norm(change) * 10 * bool(model.searched)
+    error = 1e-12 * math.sqrt(start.s_r)
+    if model.searched:  # The last step was not taken.
+        error += 10 * float(np.linalg.norm(change))
     return Found(
-        finished(solved, start, sums.plain_squares(change), float(error)),
+        finished(solved, start, sums.plain_squares(change), error),
         replace(curve, whitener=inverse.T @ curve.whitener),
     )
 
@@ -78,10 +73,8 @@ class _LaggedSums:
             point, count = dict(zip(model.variables, variables, strict=True)), len(variables[0])
             room = np.empty((width, count + 1))
             room[:, 0], now, before = last, room[:, 1:], room[:, :-1]
-            now[:-1], now[-1] = (
-                found.curve.orthonormal(point, count),
-                evaluated(model.left, model, variables) - found.curve.at(point),
-            )
+            now[:-1] = found.curve.orthonormal(point, count)
+            now[-1] = evaluated(model.left, model, variables) - found.curve.at(point)
             if weights is not None:
                 now *= np.sqrt(weights)
             self.whole += now @ now.T
@@ -95,21 +88,31 @@ class _LaggedSums:
             np.block([[self.whole, lagged], [lagged.T, self.whole - np.outer(last, last)]]) - self.apart @ self.apart.T
         )
 
+    @property
+    def _neighbours(self) -> int:
+        """How many rows are one step after another."""
+        return self.n - 1 - len(self.gaps)
+
+    def log_determinant(self, rho: float) -> float:
+        """Of the errors' correlation matrix."""
+        return float(self._neighbours * np.log1p(-rho * rho) + np.log1p(-(rho ** (2 * self.gaps))).sum())
+
     def plain_squares(self, change: Array) -> float:
         residual = np.append(-change, 1)
         return float(residual @ self.whole @ residual)
 
     def solution(self) -> _Generalised:
         """ρ and the fit, each from the other, until they agree."""
-        width, rho, neighbours = self.width, 0.0, self.n - 1 - len(self.gaps)
+        width, rho, neighbours = self.width, 0.0, self._neighbours
         if neighbours < 2:
             raise FitError("AR(1) errors need rows that are one step apart.", status="too few rows")
-        for _ in range(_MOST_STEPS):
+        for _ in range(MOST_STEPS):
             differences, links = np.hstack([np.eye(width), -rho * np.eye(width)]), np.append(0, rho**self.gaps)
             lone = (self.apart[:width] - links * self.apart[width:]) / np.sqrt(1 - links**2)
             triangle = np.linalg.cholesky(differences @ self.pairs @ differences.T / (1 - rho**2) + lone @ lone.T).T
             inverse = np.linalg.inv(triangle[:-1, :-1])
-            residual = np.append(-(change := inverse @ triangle[:-1, -1]), 1)
+            change = inverse @ triangle[:-1, -1]
+            residual = np.append(-change, 1)
             lagged = residual @ self.pairs[:width, width:] @ residual / neighbours
             before, rho = rho, float(lagged / (self.plain_squares(change) / self.n))
             if not abs(rho) < 1 - 1e-7:

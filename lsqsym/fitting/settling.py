@@ -12,6 +12,7 @@ from lsqsym.fitting.problem import Problem, Rows, with_names_known
 from lsqsym.model import to_text
 from lsqsym.model.expansion import with_breaks
 from lsqsym.model.local import ORDER, breaks_of, size_of
+from lsqsym.runtime.rows import FitError
 
 
 def settled(problem: Problem, rows: Rows) -> Problem:
@@ -23,11 +24,13 @@ def settled(problem: Problem, rows: Rows) -> Problem:
     for family in model.splines:
         if family.has(*map(sp.Symbol, model.searched)):
             raise LsqError("A spline cannot hold a searched parameter, since its break points would move with it.")
-        values = evaluated(family.args[0], model, rows.variables)
-        values = values if rows.weights is None or rows.weights.all() else values[rows.weights != 0]
-        if not np.isfinite(ends := [values.min(), values.max()]).all():
-            row = int(np.isfinite(evaluated(family.args[0], model, rows.variables)).argmin())
-            raise LsqError(f"{to_text(family.args[0])} is not finite at {rows.columns.locate(row)}.")
+        values = evaluated(family.args[0], model, rows.variables)[rows.counted]
+        if not len(values):
+            raise FitError("Too few rows: every weight is zero.", status="too few rows")
+        ends = values.min(), values.max()
+        if not np.isfinite(ends).all():
+            place = rows.counted_place(int(np.isfinite(values).argmin()))
+            raise LsqError(f"{to_text(family.args[0])} is not finite at {place}.")
         if not (breaks := breaks_of(family)):
             placed[family] = _at_quantiles(values, int(size_of(family)), to_text(family.args[0])).tolist()
         elif ends[0] < float(breaks[0]) or ends[1] > float(breaks[-1]):
@@ -47,7 +50,8 @@ def _at_quantiles(values: Array, size: int, name: str) -> Array:
     for _ in range(2):
         places = np.linspace(0, len(ordered) - 1, size - ORDER + 2)
         low, high = ordered[places.astype(np.intp)], ordered[np.ceil(places).astype(np.intp)]
-        if (np.diff(breaks := low + (high - low) * (places % 1)) > 0).all() and len(ordered) >= size:
+        breaks = low + (high - low) * (places % 1)
+        if (np.diff(breaks) > 0).all() and len(ordered) >= size:
             return np.array([breaks[0], *(float(f"{each:.15g}") for each in breaks[1:-1]), breaks[-1]])
         ordered = np.unique(ordered)
     raise LsqError(

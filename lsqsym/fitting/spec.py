@@ -148,13 +148,9 @@ class FitSpec:
     @property
     def iterates(self) -> str | None:
         """What makes the fit go back to its rows."""
-        return (
-            f"A fit with --loss {self.loss}"
-            if self.loss
-            else "A fit with AR(1) errors"
-            if self.errors == "ar1"
-            else None
-        )
+        if self.loss:
+            return f"A fit with --loss {self.loss}"
+        return "A fit with AR(1) errors" if self.errors == "ar1" else None
 
     @property
     def can_stream(self) -> bool:
@@ -179,7 +175,8 @@ def biased(wanted: str) -> LsqError:
 
 def read_errors(errors: str) -> str:
     """The kind of standard errors, by its one name."""
-    if not re.fullmatch(r"classical|ar1|robust|hc[0-3]|hac(:\d{1,9})?", kind := str(errors).lower()):
+    kind = str(errors).lower()
+    if not re.fullmatch(r"classical|ar1|robust|hc[0-3]|hac(:\d{1,9})?", kind):
         raise LsqError(
             f"--errors is classical, robust (which is hc3), hc0 to hc3, hac, hac:LAGS, ar1 or ar1:COLUMN, not {errors}."
         )

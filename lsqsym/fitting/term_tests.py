@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
+import sympy as sp
 
 from lsqsym.algebra.evaluate import Array
 from lsqsym.algebra.matrices import lengths
@@ -20,29 +21,33 @@ def term_tests(fit: Estimates) -> Iterator[dict[str, Any]]:
     if fit.errors is None or not (fit.dof or fit.errors == "absolute"):
         return
     for (family, rest), places in fit.families.items():
-        if not places:
+        if not places or (family == 1 and rest.is_number):
             continue
-        is_category, times = isinstance(family, Level), "" if rest == 1 else f"*{to_text(rest, fit.model.divisors)}"
-        whole = family != 1 and len(places) == (
-            len(fit.levels[family.args[0].name]) if is_category else size_of(family)
-        )
-        if family == 1:
-            term = to_text(rest, fit.model.divisors)
-        else:
-            term = (
-                f"{fit.names[places[0]].partition('[')[0]}[{family.args[0].name}]{times}"
-                if is_category
-                else f"spline({to_text(family.args[0])}){times}"
-            )
-        squares, dof = _distance(fit.solved.coefficients[places], fit.scaled(fit.solved.root[places]), whole)
-        if dof and not (family == 1 and rest.is_number):
-            p = chi2_tail(squares, dof) if fit.errors == "absolute" else f_tail(squares / dof, dof, fit.dof or 0)
-            yield {
-                "term": term,
-                "f": defined(squares / dof),
-                "dof": (dof, None if fit.errors == "absolute" else fit.dof),
-                "p": defined(p),
-            }
+        values, factor = fit.solved.coefficients[places], fit.scaled(fit.solved.root[places])
+        squares, dof = _distance(values, factor, _spans_a_constant(fit, family, len(places)))
+        if dof:
+            bottom = None if fit.errors == "absolute" else fit.dof
+            p = chi2_tail(squares, dof) if bottom is None else f_tail(squares / dof, dof, bottom)
+            term = _term_text(fit, family, rest, fit.names[places[0]])
+            yield {"term": term, "f": defined(squares / dof), "dof": (dof, bottom), "p": defined(p)}
+
+
+def _spans_a_constant(fit: Estimates, family: sp.Expr, count: int) -> bool:
+    """A category or a spline does if each of its members has a coefficient."""
+    if isinstance(family, Level):
+        return count == len(fit.levels[family.args[0].name])
+    return bool(family != 1 and count == size_of(family))
+
+
+def _term_text(fit: Estimates, family: sp.Expr, rest: sp.Expr, coefficient: str) -> str:
+    other = to_text(rest, fit.model.divisors)
+    if family == 1:
+        return other
+    if isinstance(family, Level):
+        own = f"{coefficient.partition('[')[0]}[{family.args[0].name}]"
+    else:
+        own = f"spline({to_text(family.args[0])})"
+    return own if rest == 1 else f"{own}*{other}"
 
 
 def _distance(values: Array, factor: Any, any_constant: bool) -> tuple[float, int]:
@@ -67,9 +72,7 @@ def _distance_of_many(values: Array, factor: Any, any_constant: bool) -> float:
         return _distance(values, factor[:, np.flatnonzero(counts)].toarray(), any_constant)[0]
     shared = factor[:, np.flatnonzero(counts > 1)].toarray()
     design = np.column_stack([shared, np.ones((len(values), int(any_constant)))]) / own[:, None]
-    design, target = (
-        np.vstack([design, np.eye(shared.shape[1], design.shape[1])]),
-        np.append(values / own, np.zeros(shared.shape[1])),
-    )
+    design = np.vstack([design, np.eye(shared.shape[1], design.shape[1])])
+    target = np.append(values / own, np.zeros(shared.shape[1]))
     basis = np.linalg.qr(design).Q
     return float(np.square(target - basis @ (basis.T @ target)).sum())

@@ -27,10 +27,9 @@ class _Clock(NamedTuple):
 
 def steps_of(problem: Problem, rows: Rows) -> Steps:
     """By a clock that runs one way, or else by the order of the rows, unless a clock shows that to be wrong."""
-    counted = slice(None) if rows.weights is None or rows.weights.all() else rows.weights > 0
     doubtful = []
     for name, times, is_sure in _clocks(problem, rows):
-        times = times[counted]
+        times = times[rows.counted]
         if len(times) < 3 or not (is_sure or _may_be_on_a_grid(times)):
             continue
         gaps = np.diff(times) * np.sign(times[-1] - times[0])
@@ -49,19 +48,22 @@ def steps_of(problem: Problem, rows: Rows) -> Steps:
             "with --by. If that is not the time, give --errors ar1:COLUMN, or ar1:rows for the order of the rows."
         )
     places = np.arange(len(rows.variables[0])) if rows.columns.kept is None else np.flatnonzero(rows.columns.kept)
-    return Steps(np.append(np.inf, np.diff(places[counted])), "the order of the rows")
+    return Steps(np.append(np.inf, np.diff(places[rows.counted])), "the order of the rows")
 
 
 def _clocks(problem: Problem, rows: Rows) -> Iterator[_Clock]:
     model, named = problem.model, problem.spec.time_column
     if named:
-        yield from [_Clock(quoted(named), rows.times, True)] if rows.times is not None else []
+        if rows.times is not None:
+            yield _Clock(quoted(named), rows.times, True)
         return
     values = dict(zip(model.variables, rows.variables, strict=True))
     dated = [name for name in model.inputs if name in rows.columns.time_axes]
     for name in dated or [name for name in model.inputs if name not in model.categories]:
         yield _Clock(quoted(name), values[name], bool(dated))
-    for factor in (factor for term in model.terms for factor in powers_of(term)[1] if factor.is_Add and not dated):
+    if dated:
+        return
+    for factor in (factor for term in model.terms for factor in powers_of(term)[1] if factor.is_Add):
         if factor.is_polynomial() and {each.name for each in factor.free_symbols} <= values.keys():
             yield _Clock(to_text(factor), evaluate(factor, values), False)  # Such as year + month/12.
 

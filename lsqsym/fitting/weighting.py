@@ -81,9 +81,10 @@ class Weighting:
     def _weights(self, values: Values, count: int, locate: Callable[[int], str]) -> Array:
         if not self.absolute:
             weights = np.ascontiguousarray(np.broadcast_to(self.given(values)[0], count))
-            if not self.formulas[0][1].is_Symbol and not (finite := np.isfinite(weights)).all():
+            if not self.formulas[0][1].is_Symbol and not np.isfinite(weights).all():
+                row = int(np.isfinite(weights).argmin())
                 mend = "Leave such rows out with --where, or use a formula that is finite there."
-                raise LsqError(f"The weight {self} is not finite at {locate(int(finite.argmin()))}. {mend}")
+                raise LsqError(f"The weight {self} is not finite at {locate(row)}. {mend}")
             return weights
         for bars in self.given(values) if self.is_propagated else ():
             _require_positive(np.broadcast_to(bars, count), "An error bar", locate)
@@ -102,10 +103,10 @@ class Weighting:
         return weights
 
     def __str__(self) -> str:
-        return " and ".join(
-            _text(formula) + f" for {to_text(of)}" * (self.is_propagated or bool(self.of_inputs))
-            for of, formula in (*self.formulas, *self.of_inputs)
-        )
+        pairs = (*self.formulas, *self.of_inputs)
+        if self.is_propagated or self.of_inputs:
+            return " and ".join(f"{_text(formula)} for {to_text(of)}" for of, formula in pairs)
+        return " and ".join(_text(formula) for _, formula in pairs)
 
 
 def _text(formula: sp.Expr) -> str:
@@ -157,24 +158,22 @@ def holds_arrays(weights: Any, sigma: Any) -> bool:
 
 def is_bare(sigma: Any) -> bool:
     """Whether these are error bars that do not say what they belong to."""
-    return sigma is not None and all(key is None for key, _ in _entries(None, sigma, ()))
+    return sigma is not None and all(key is None for key, _ in sigma_entries(sigma, ()))
+
+
+def _entries(weights: Any, sigma: Any, headers: Sequence[str]) -> list[tuple[str | None, Any]]:
+    return [(None, weights)] if sigma is None else [*sigma_entries(sigma, headers)]
 
 
 def sigma_entries(sigma: Any, headers: Sequence[str]) -> Iterator[tuple[str | None, Any]]:
     """What each of the error bars belongs to, and how it was given."""
-    return _entries(None, sigma, headers)
-
-
-def _entries(weights: Any, sigma: Any, headers: Sequence[str]) -> Iterator[tuple[str | None, Any]]:
-    if sigma is None:
-        yield None, weights
-    elif isinstance(sigma, Mapping) and sigma:
+    if isinstance(sigma, Mapping) and sigma:
         yield from ((str(key), given) for key, given in sigma.items())
     elif isinstance(sigma, str):
         keyed = re.fullmatch(r"((?:`[^`]*`|[^=`])+)=(.+)", sigma)
         yield (keyed[1].strip(), keyed[2].strip()) if keyed and not find_name(sigma, headers) else (None, sigma)
     elif isinstance(sigma, list | tuple) and sigma and all(isinstance(each, str) for each in sigma):
-        yield from (entry for each in sigma for entry in _entries(None, each, headers))
+        yield from (entry for each in sigma for entry in sigma_entries(each, headers))
     else:
         yield None, sigma
 

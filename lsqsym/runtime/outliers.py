@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from math import log10, nan
+from math import nan
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from lsqsym.runtime.iteration import converged_digits
 from lsqsym.runtime.model import Array
 from lsqsym.runtime.robust import reweighted
 from lsqsym.runtime.solution import Result
@@ -47,7 +48,6 @@ def fit_robustly(
     found, s_r, kept = end.fit, float(end.residuals @ end.residuals), np.zeros(len(counted))
     kept[counted] = end.weights
     unit_errors = np.hypot.reduce(found.root, axis=1)
-    sizes = np.maximum(abs(found.coefficients), 1e-3 * start.s_t**0.5 * unit_errors + 1e-300)
-    digits = min(found.digits, -log10(max(end.error * unit_errors / sizes) + 1e-16))
+    digits = min(found.digits, converged_digits(found.coefficients, unit_errors, start.s_t, end.error))
     statistics = found.standard_errors, found.covariance, s_r, start.s_t, 1 - s_r / start.s_t if start.s_t else nan
     return RobustResult(found.coefficients, *statistics, start.n, digits, kept, end.scale, found.predict)

@@ -1,4 +1,4 @@
-"""Least squares that outliers cannot pull far: each row is weighed again by its residual, until the fit settles."""
+"""Least squares that outliers cannot pull far: each row is weighed again by its residual, until the fit converges."""
 
 from __future__ import annotations
 
@@ -7,12 +7,12 @@ from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
 
+from lsqsym.runtime.iteration import MOST_STEPS, distance_to_limit
 from lsqsym.runtime.model import Array
 from lsqsym.runtime.rows import FitError
 
 Fit = TypeVar("Fit")
 
-MOST_STEPS = 500
 MAD_OF_NORMAL = 0.6744897501960817
 
 
@@ -44,7 +44,8 @@ class Bisquare:
         return np.square(self._inside(u))
 
     def slope(self, u: Array) -> Array:
-        return np.asarray((inside := self._inside(u)) * (5 * inside - 4))
+        inside = self._inside(u)
+        return np.asarray(inside * (5 * inside - 4))
 
     def loss(self, u: Array) -> Array:
         return np.asarray(self.reach**2 / 3 * (1 - self._inside(u) ** 3))
@@ -98,5 +99,5 @@ def reweighted(
         raise FitError("Most rows have lost their weight, so the fit has no errors.", status="no convergence")
     stretch = (1 + free / len(left) * slopes.var() / slopes.mean() ** 2) / slopes.mean()
     found = fit(fitted + stretch * kept * (left - fitted), weights)[0]
-    error = (moved / max(1 - moved / last, 0.01) if moved else 0) + rounding
+    error = distance_to_limit(moved, last) + rounding
     return Reweighted(found, residuals, kept, scale, 2 * error * len(left) ** 0.5)

@@ -38,26 +38,26 @@ def fit_blocks(job: Job, sums_of: Summer, counts: Array, rounded: Array) -> Fits
         if not job.ridge:
             interpolated = counts <= job.design.free
             s_r[interpolated] = s_r_error[interpolated] = 0
-        unsettled = found.precise & ~_is_settled(s_r, s_r_error, negligible)
+        doubtful = found.precise & ~_is_precise(s_r, s_r_error, negligible)
 
         # One window's curve serves the others of its block that lie on it.
         for _ in range(0 if job.ridge else min(counts[:, 0].size, _MOST_CURVES)):
-            if not len(again := np.flatnonzero(unsettled.any(axis=(0, 2)))):
+            if not len(again := np.flatnonzero(doubtful.any(axis=(0, 2)))):
                 break
-            waiting = unsettled[:, again]
+            waiting = doubtful[:, again]
             step = waiting.any(axis=2).argmax(axis=0)
-            trial = found.trial[..., step, again, unsettled[step, again].argmax(axis=1)]
+            trial = found.trial[..., step, again, doubtful[step, again].argmax(axis=1)]
             residuals = _solved(job, sums_of(again, trial), len(again))
-            mended = waiting & _is_settled(residuals.s_r, residuals.s_r_error, negligible[:, again])
+            mended = waiting & _is_precise(residuals.s_r, residuals.s_r_error, negligible[:, again])
             s_r[:, again] = np.where(mended, residuals.s_r, s_r[:, again])
             s_r_error[:, again] = np.where(mended, residuals.s_r_error, s_r_error[:, again])
-            unsettled[:, again] = waiting & ~mended
+            doubtful[:, again] = waiting & ~mended
 
         s_r[s_r <= s_r_error] = 0
         r2 = 1 - s_r / found.s_t
         np.add(found.error, found.data_error, out=found.error, where=rounded)
         digits = np.floor(-10 * np.log10(found.error)) / 10
-    solved = found.precise & ~unsettled & (digits >= 1)
+    solved = found.precise & ~doubtful & (digits >= 1)
     return Fits(found.coefficients, found.unit_errors, s_r, r2, digits, solved, found.dependent)
 
 
@@ -73,6 +73,6 @@ def _solved(job: Job, sums: Sums, blocks: int) -> Solution:
     return Solution(*(each.reshape(*each.shape[:-1], blocks, -1) for each in found))
 
 
-def _is_settled(s_r: Array, error: Array, negligible: Array) -> Array:
-    settled: Array = (error <= SQUARES_PROMISE * s_r) | (np.abs(s_r) + error <= negligible)
-    return settled
+def _is_precise(s_r: Array, error: Array, negligible: Array) -> Array:
+    precise: Array = (error <= SQUARES_PROMISE * s_r) | (np.abs(s_r) + error <= negligible)
+    return precise

@@ -1,0 +1,53 @@
+"""What a reader must know to trust a fit's numbers."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from lsqsym.algebra.matrices import lengths
+from lsqsym.fitting.statistics import Statistics
+from lsqsym.model.roles import listed
+
+
+def notes_on(fit: Statistics) -> list[str]:
+    return [*fit.account.notes, *fit.solved.notes, *fit.solved.remarks, *_on_errors(fit), *_on_autocorrelation(fit)]
+
+
+def _on_errors(fit: Statistics) -> Iterator[str]:
+    if fit.ridge:
+        yield (
+            "A ridge penalty biases the coefficients, so standard errors, tests, intervals, degrees of freedom "
+            "and information criteria are undefined."
+        )
+    elif not fit.dof and not fit.absolute:
+        yield "There are no more rows than coefficients, so nothing is left to estimate errors from."
+    if fit.solved.loss and fit.solved.loss.scale * fit.n**0.5 <= 1e-9 * fit.s_r**0.5:
+        yield (
+            "Over half of the rows lie on the curve, as rounded readings can. So the loss has no scale, every "
+            "other row counts as an outlier, and the errors are not to be trusted."
+        )
+    if fit.sandwich and (lost := _without_robust_errors(fit)):
+        yield f"The robust error of {listed(lost)} is zero only because its rows have no residuals. Do not trust it."
+    for name, quantity in fit.derived.items():
+        if np.isinf([quantity["lower"] or 0, quantity["upper"] or 0]).any():
+            yield f"The interval of {name} is unbounded: its formula has a pole that the data cannot rule out."
+
+
+def _without_robust_errors(fit: Statistics) -> list[str]:
+    pairs = zip(fit.standard_errors.items(), lengths(fit.solved.root) * (fit.residual_sd or 0), strict=True)
+    return [name for (name, robust), classical in pairs if (robust or 0) < 1e-7 * classical]
+
+
+def _on_autocorrelation(fit: Statistics) -> Iterator[str]:
+    if fit.rho is not None:
+        return
+    if fit.serial.strong:
+        judged = f", judged from the first {fit.serial.rows:,} rows" if fit.serial.rows < fit.n else ""
+        allowed_for = fit.ridge or str(fit.errors).startswith("hac")
+        advice = "" if allowed_for else ", and the standard errors are likely too small: try --errors hac or ar1"
+        yield (
+            f"The residuals are strongly autocorrelated ({fit.autocorrelation:.2f} from each row to the next"
+            f"{judged}). The model may lack a term{advice}."
+        )
+    elif 0 < fit.serial.rows < fit.n:
+        yield f"Autocorrelation is judged from the first {fit.serial.rows:,} rows."
