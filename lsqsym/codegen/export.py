@@ -13,10 +13,11 @@ from lsqsym.algebra.curve import Curve
 from lsqsym.algebra.evaluate import evaluate
 from lsqsym.algebra.names import ascii_name, label
 from lsqsym.codegen.check import CheckError
-from lsqsym.codegen.layout import WIDTH, paragraph, render
+from lsqsym.codegen.layout import paragraph
 from lsqsym.codegen.plan import Factor
 from lsqsym.codegen.prediction import nested_text
 from lsqsym.codegen.printing import Printer
+from lsqsym.codegen.rendering import WIDTH, render
 from lsqsym.codegen.targets import Array, Exporter, Options, all_targets, refuse_foreign
 from lsqsym.errors import LsqError
 from lsqsym.model import Model, quoted, to_text

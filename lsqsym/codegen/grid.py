@@ -12,9 +12,10 @@ import sympy as sp
 from lsqsym.algebra.grid import Grid, GridWeights, grid_weights
 from lsqsym.codegen.check import Agreement, CheckError
 from lsqsym.codegen.generate import Generated
-from lsqsym.codegen.layout import WIDTH, paragraph, printable, provenance, render
+from lsqsym.codegen.layout import paragraph, printable, provenance
 from lsqsym.codegen.printing import Printer
 from lsqsym.codegen.reference import precise_columns, reference_fit
+from lsqsym.codegen.rendering import WIDTH, render
 from lsqsym.codegen.targets import Array, GridWriter, Options, all_targets, target_named
 from lsqsym.errors import LsqError
 from lsqsym.model import Model, quoted, to_text

@@ -8,13 +8,14 @@ from typing import Any
 
 import numpy as np
 
+from lsqsym.algebra.evaluate import Array
 from lsqsym.algebra.matrices import MOST_DENSE
 from lsqsym.display import Typeset
 from lsqsym.errors import LsqError
 from lsqsym.fitting.diagnostics import blocks
 from lsqsym.fitting.distributions import chi2_tail, f_tail
 from lsqsym.fitting.fit import solve_rows
-from lsqsym.fitting.problem import Array, Problem
+from lsqsym.fitting.posed import Problem
 from lsqsym.fitting.result import Result, plain
 from lsqsym.fitting.settling import settled
 from lsqsym.model import to_text

@@ -11,8 +11,9 @@ from lsqsym.fitting.input_errors import orthogonal_fit
 from lsqsym.fitting.least_squares import LeastSquares
 from lsqsym.fitting.outliers import robust_fit
 from lsqsym.fitting.passes import Held
-from lsqsym.fitting.problem import Problem, Rows, located
+from lsqsym.fitting.posed import Problem
 from lsqsym.fitting.result import Result
+from lsqsym.fitting.rows import Rows, located
 from lsqsym.fitting.serial_errors import serial_fit
 from lsqsym.fitting.settling import settled
 from lsqsym.fitting.streams import partial_of

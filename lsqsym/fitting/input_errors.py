@@ -14,7 +14,7 @@ from lsqsym.algebra.evaluate import Array, Values, evaluate
 from lsqsym.fitting.found import Found, finished
 from lsqsym.fitting.least_squares import LeastSquares
 from lsqsym.fitting.passes import BLOCK
-from lsqsym.fitting.problem import Rows
+from lsqsym.fitting.rows import Rows
 from lsqsym.model import Model
 from lsqsym.runtime.iteration import MOST_STEPS, distance_to_limit
 from lsqsym.runtime.rows import FitError

@@ -9,9 +9,8 @@ import sympy as sp
 from numpy.typing import NDArray
 
 from lsqsym.algebra.curve import derivative_of
-from lsqsym.algebra.evaluate import Values, evaluate
+from lsqsym.algebra.evaluate import Array, Values, evaluate
 from lsqsym.algebra.inverse import ROOT, Inverse, inverse_of
-from lsqsym.fitting.problem import Array
 from lsqsym.fitting.roots import bracketed, polynomial_roots
 from lsqsym.fitting.statistics import Statistics
 

@@ -13,7 +13,7 @@ from lsqsym.fitting.engines import module_for
 from lsqsym.fitting.found import Found, Solved, curve_of
 from lsqsym.fitting.local_fit import fit_by_blocks
 from lsqsym.fitting.local_layout import Layout
-from lsqsym.fitting.problem import Problem
+from lsqsym.fitting.posed import Problem
 from lsqsym.fitting.search import searched_fit
 from lsqsym.model import Model
 from lsqsym.model.expansion import expanded, ordinary

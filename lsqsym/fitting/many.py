@@ -16,9 +16,10 @@ from lsqsym.errors import LsqError
 from lsqsym.fitting.fit import solve_rows
 from lsqsym.fitting.groups import solve_groups
 from lsqsym.fitting.keys import Indices, grouped
-from lsqsym.fitting.problem import BadRowError, Problem, Rows
+from lsqsym.fitting.posed import Problem
 from lsqsym.fitting.result import fraction_text
 from lsqsym.fitting.rolling import solve_rolling
+from lsqsym.fitting.rows import BadRowError, Rows
 from lsqsym.fitting.settling import settled
 from lsqsym.fitting.spec import biased
 from lsqsym.forking import require_polars

@@ -6,7 +6,7 @@ from lsqsym.algebra.evaluate import Array
 from lsqsym.fitting.found import Found, Loss, finished
 from lsqsym.fitting.least_squares import LeastSquares
 from lsqsym.fitting.passes import evaluated, fitted_values
-from lsqsym.fitting.problem import Rows
+from lsqsym.fitting.rows import Rows
 from lsqsym.runtime.robust import LOSSES, reweighted
 from lsqsym.runtime.rows import FitError
 

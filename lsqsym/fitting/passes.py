@@ -9,9 +9,11 @@ import sympy as sp
 from numpy.typing import NDArray
 
 from lsqsym.algebra.curve import Curve
-from lsqsym.algebra.evaluate import evaluate
+from lsqsym.algebra.evaluate import Array, evaluate
 from lsqsym.errors import LsqError
-from lsqsym.fitting.problem import Array, Problem, Rows, table_for
+from lsqsym.fitting.posed import Problem
+from lsqsym.fitting.problem import table_for
+from lsqsym.fitting.rows import Rows
 from lsqsym.model import Model
 from lsqsym.tables import Columns, Table, TimeAxis
 from lsqsym.tables.memory import row_number

@@ -6,10 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from lsqsym.algebra.evaluate import Values
+from lsqsym.algebra.evaluate import Array, Values
 from lsqsym.errors import LsqError, suggestion
 from lsqsym.fitting.passes import BLOCK
-from lsqsym.fitting.problem import Array
 from lsqsym.fitting.statistics import Statistics
 from lsqsym.tables import Table, open_table
 from lsqsym.tables.memory import is_column

@@ -1,209 +1,32 @@
-"""A spec with its data: the columns that the generated code takes."""
+"""Poses a problem: opens the data, and reads the model and the options against its columns."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field, replace
-from fractions import Fraction
-from functools import cached_property, lru_cache
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from functools import lru_cache
 from typing import Any
 
-import numpy as np
-import sympy as sp
-from numpy.typing import NDArray
-
+from lsqsym.algebra.evaluate import Array as Array
 from lsqsym.algebra.identities import constant_combination
 from lsqsym.codegen.search import Search, model_and_search
 from lsqsym.errors import LsqError
 from lsqsym.fitting.derived import read_formulas
+from lsqsym.fitting.posed import Problem
+from lsqsym.fitting.rows import Rows as Rows
+from lsqsym.fitting.rows import locating_faults as locating_faults
 from lsqsym.fitting.spec import READING, FitSpec, refuse_unknown
-from lsqsym.fitting.weighting import Weighting, read_weighting
+from lsqsym.fitting.weighting import read_weighting
 from lsqsym.fitting.where import require_tested
 from lsqsym.model import Model, quoted
 from lsqsym.model.declarations import name_as_written
-from lsqsym.model.expansion import Levels, expanded, runs_of
+from lsqsym.model.expansion import expanded, runs_of
 from lsqsym.model.model import coefficient_text
 from lsqsym.model.shorthand import names_in
-from lsqsym.runtime.rows import FitError
-from lsqsym.tables import Columns, ReadOptions, Table, TimeAxis, open_table
-from lsqsym.tables.levels import key_of
+from lsqsym.tables import ReadOptions, Table, open_table
 from lsqsym.tables.memory import index_columns
 from lsqsym.tables.points import named, points_in
 from lsqsym.tables.table import paths_in
-
-Array = NDArray[np.float64]
-
-
-@dataclass(frozen=True)
-class Rows:
-    """Complete rows, in the order of the model's variables."""
-
-    columns: Columns
-    variables: list[Array]
-    weights: Array | None
-    fractions: NDArray[np.object_] | None = None  # For an exact fit: the variables, and then any weights.
-    input_bars: Mapping[str, Array] = field(default_factory=dict)
-    times: Array | None = None  # The column that AR(1) errors go by, if one was named.
-
-    def points(self, model: Model) -> Array:
-        """Each input's values in a few rows from all over the data."""
-        chosen = slice(None, None, len(self.variables[0]) // 64 + 1)
-        return np.array([column[chosen] for column in self.variables])[: len(model.inputs)]
-
-    @cached_property
-    def counted(self) -> slice | NDArray[np.intp]:
-        """The places of the rows that count, which are those whose weight is not zero."""
-        return slice(None) if self.weights is None or self.weights.all() else np.flatnonzero(self.weights)
-
-    def counted_place(self, row: int) -> str:
-        """Where in the data this one of the rows that count is."""
-        return self.columns.locate(row if isinstance(self.counted, slice) else int(self.counted[row]))
-
-    def picked(self) -> "Rows":
-        """Without the rows that --where left out."""
-        if (picked := self.columns.picked) is None:
-            return self
-        rows = self.take(np.flatnonzero(picked))
-        rows.columns.keys = {name: key.filter(picked.copy()) for name, key in self.columns.keys.items()}
-        return rows
-
-    def take(self, given: NDArray[np.int64]) -> "Rows":
-        """A copy of some rows, by their places among all the rows as given, complete or not."""
-        kept = None if self.columns.kept is None else self.columns.kept[given]
-        chosen = given if kept is None else self._among_complete[given[kept]]
-        whole = self.columns
-        columns = Columns(
-            {},
-            lambda row: whole.place(int(given[row])),
-            len(given) - len(chosen),
-            kept,
-            time_axes=whole.time_axes,
-            levels=whole.levels,
-        )
-        return Rows(
-            columns,
-            [column[chosen] for column in self.variables],
-            None if self.weights is None else self.weights[chosen],
-            None if self.fractions is None else self.fractions[:, chosen],
-            {name: bars[chosen] for name, bars in self.input_bars.items()},
-            None if self.times is None else self.times[chosen],
-        )
-
-    @cached_property
-    def _among_complete(self) -> NDArray[np.int64]:
-        return np.asarray(np.cumsum(np.asarray(self.columns.kept)) - 1)
-
-
-class BadRowError(LsqError):
-    """The fault of one row, which the message names."""
-
-
-def located(error: LsqError, locate: Callable[[int], str]) -> LsqError:
-    """Generated code knows a row by its index. Say which line of which file that is."""
-    if isinstance(error, FitError) and error.row is not None:
-        return BadRowError(f"{error.cause} at {locate(error.row)}.")
-    return error
-
-
-@contextmanager
-def locating_faults(columns: Columns) -> Iterator[None]:
-    try:
-        yield
-    except LsqError as error:
-        raise located(error, columns.locate) from None
-
-
-@dataclass(frozen=True)
-class Problem:
-    spec: FitSpec
-    model: Model
-    table: Table
-    formulas: Mapping[str, sp.Expr]  # Of the derived quantities.
-    weighting: Weighting | None
-    arrays: Mapping[str, Array]  # Weights or error bars that came beside the table, for each of its rows.
-    levels: Levels = field(default_factory=dict)  # Those that were given, and once the rows are read, all.
-
-    @property
-    def is_by_blocks(self) -> bool:
-        """Whether its categories and splines need no generated code, which takes a term for each coefficient."""
-        return self.model.is_local and not (
-            self.spec.subject_to or self.spec.ridge is not None or self.spec.search or self.spec.exact
-        )
-
-    @property
-    def has_input_bars(self) -> bool:
-        return bool(self.weighting and self.weighting.of_inputs)
-
-    @property
-    def can_stream(self) -> bool:
-        return self.spec.can_stream and not (self.model.is_local or self.has_input_bars)
-
-    @property
-    def is_plain(self) -> bool:
-        """Whether the kernels for many fits serve."""
-        return self.spec.is_plain and not (self.model.is_local or self.model.bounds or self.has_input_bars)
-
-    @property
-    def categories(self) -> dict[str, Sequence[str] | None]:
-        return {name: self.levels.get(name) for name in self.model.categories}
-
-    @property
-    def absolute(self) -> bool:
-        return self.spec.sigma is not None
-
-    @property
-    def ridge(self) -> float | None:
-        return self.spec.ridge if self.model.ridge else None
-
-    @property
-    def keywords(self) -> dict[str, float]:
-        """What the generated `fit` takes besides the rows."""
-        return {} if self.ridge is None else {"ridge": self.ridge}
-
-    @property
-    def names(self) -> list[str]:
-        """The columns to read as numbers."""
-        names = [name for name in self.model.variables if name not in self.model.categories]
-        if self.weighting:
-            names += [name for name in self.weighting.columns if name not in self.arrays]
-        if self.spec.time_column is not None and self.spec.time_column != "rows":
-            names.append(self.spec.time_column)
-        return [*dict.fromkeys(names)]
-
-    @property
-    def headers(self) -> list[str]:
-        """With the categories, and the columns that pick the rows."""
-        selection = self.spec.reading.selection
-        return [*self.names, *self.categories, *((*selection.numbers, *selection.texts) if selection else ())]
-
-    def read(self, keys: Sequence[str] = ()) -> Rows:
-        return self.rows_of(self.table.read(self.names, keys=keys, categories=self.categories))
-
-    def chunks(self, time_axes: dict[str, TimeAxis] | None = None) -> Iterator[Rows]:
-        return map(self.rows_of, self.table.chunks(self.names, time_axes=time_axes))
-
-    def rows_of(self, columns: Columns) -> Rows:
-        keys = (key_of(name) if name in self.model.categories else name for name in self.model.variables)
-        variables, beside = [columns.values[key] for key in keys], {}
-        for name, array in self.arrays.items():
-            if len(array) != (count := len(variables[0]) + columns.dropped):
-                raise LsqError(f"The data has {count} rows, but there are {len(array)} weights or error bars.")
-            beside[name] = array if columns.kept is None else array[columns.kept]
-        times = columns.values.get(self.spec.time_column or "")
-        weights, bars = None, dict[str, Array]()
-        if self.weighting:
-            weights, bars = self.weighting.on_rows(columns.values | beside, len(variables[0]), columns.locate)
-        fractions = self._fractions(columns, beside) if self.spec.exact else None
-        return Rows(columns, variables, weights, fractions, bars, times)
-
-    def _fractions(self, columns: Columns, beside: Mapping[str, Array]) -> NDArray[np.object_]:
-        """The same rows, from the decimals as they were written."""
-        numbers = [name for name in columns.values if name not in map(key_of, columns.levels)]
-        written = self.table.read_exact(numbers, dict.fromkeys(columns.levels))
-        beside = {**beside, **{name: columns.values[key_of(name)] for name in self.model.categories}}
-        written |= {name: [Fraction(repr(each)) for each in array.tolist()] for name, array in beside.items()}
-        weights = [self.weighting.exact_weights(written)] if self.weighting else []
-        return np.array([*(written[name] for name in self.model.variables), *weights], object)
 
 
 def pose(spec: FitSpec, data: Any) -> Problem:

@@ -15,6 +15,7 @@ from numpy.typing import ArrayLike
 
 from lsqsym.algebra import ExactFit
 from lsqsym.algebra.curve import Curve
+from lsqsym.algebra.evaluate import Array
 from lsqsym.display import Text, Typeset, plot, shown_by, summary
 from lsqsym.fitting.diagnostics import by_row, leave_one_out
 from lsqsym.fitting.distributions import DEFAULT_LEVEL
@@ -24,8 +25,8 @@ from lsqsym.fitting.found import Seen, Solved
 from lsqsym.fitting.measurements import Measurement
 from lsqsym.fitting.notes import notes_on
 from lsqsym.fitting.passes import Held, Reread
+from lsqsym.fitting.posed import Problem
 from lsqsym.fitting.predictions import Points
-from lsqsym.fitting.problem import Array, Problem
 from lsqsym.fitting.sandwich import sandwich
 from lsqsym.fitting.solutions import Solution, interval_of, points_lacking_one, solution_of
 from lsqsym.fitting.spec import Sigma, read_errors

@@ -11,7 +11,8 @@ import numpy as np
 
 from lsqsym.fitting.batches import NOT_FULL, Batch, Slab, counted_places
 from lsqsym.fitting.keys import Indices
-from lsqsym.fitting.problem import Problem, Rows
+from lsqsym.fitting.posed import Problem
+from lsqsym.fitting.rows import Rows
 from lsqsym.runtime.batch.sums import Sums, window_sums
 
 if TYPE_CHECKING:

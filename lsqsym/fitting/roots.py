@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from lsqsym.fitting.problem import Array
+from lsqsym.algebra.evaluate import Array
 
 _CLOSE = 1e-11
 _MOST_STEPS = 300

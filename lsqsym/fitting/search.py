@@ -5,12 +5,13 @@ from dataclasses import replace
 
 import numpy as np
 
+from lsqsym.algebra.evaluate import Array
 from lsqsym.codegen import plan_of
 from lsqsym.codegen.search import Search, run_search
 from lsqsym.codegen.search.design import unconstrained
 from lsqsym.codegen.search.kinds import kinds_of
 from lsqsym.fitting.found import Found, Solved, curve_of, terms_of
-from lsqsym.fitting.problem import Array, Problem
+from lsqsym.fitting.posed import Problem
 from lsqsym.model import quoted
 from lsqsym.model.roles import listed
 from lsqsym.runtime.rows import FitError

@@ -14,7 +14,7 @@ from lsqsym.algebra.evaluate import Array
 from lsqsym.fitting.found import Autoregression, Found, finished
 from lsqsym.fitting.least_squares import LeastSquares
 from lsqsym.fitting.passes import blocks_of, evaluated, fitted_values
-from lsqsym.fitting.problem import Rows
+from lsqsym.fitting.rows import Rows
 from lsqsym.fitting.time_steps import steps_of
 from lsqsym.model import Model
 from lsqsym.runtime.iteration import MOST_STEPS

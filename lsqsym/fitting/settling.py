@@ -8,7 +8,9 @@ import sympy as sp
 from lsqsym.algebra.evaluate import Array
 from lsqsym.errors import LsqError
 from lsqsym.fitting.passes import evaluated
-from lsqsym.fitting.problem import Problem, Rows, with_names_known
+from lsqsym.fitting.posed import Problem
+from lsqsym.fitting.problem import with_names_known
+from lsqsym.fitting.rows import Rows
 from lsqsym.model import to_text
 from lsqsym.model.expansion import with_breaks
 from lsqsym.model.local import ORDER, breaks_of, size_of

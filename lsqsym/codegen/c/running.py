@@ -10,8 +10,8 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 from lsqsym.codegen.c.printing import REALS
-from lsqsym.codegen.layout import render
 from lsqsym.codegen.programs import failure_of
+from lsqsym.codegen.rendering import render
 from lsqsym.codegen.targets import Array
 from lsqsym.errors import LsqError
 

@@ -6,8 +6,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from lsqsym.codegen.layout import environment
 from lsqsym.codegen.programs import failure_of
+from lsqsym.codegen.rendering import environment
 from lsqsym.errors import LsqError
 
 

@@ -9,8 +9,8 @@ from typing import Any, ClassVar
 import sympy as sp
 
 from lsqsym.algebra.names import label
-from lsqsym.codegen.layout import WIDTH
 from lsqsym.codegen.printing import Printer
+from lsqsym.codegen.rendering import WIDTH
 from lsqsym.errors import LsqError
 from lsqsym.model.functions import FUNCTIONS
 

@@ -10,8 +10,9 @@ import sympy as sp
 from lsqsym.codegen.js.parts import Parts
 from lsqsym.codegen.js.printing import JsPrinter
 from lsqsym.codegen.js.running import evaluate, node
-from lsqsym.codegen.layout import heading, literal, paragraph, provenance, render
+from lsqsym.codegen.layout import heading, paragraph, provenance
 from lsqsym.codegen.plan import Plan
+from lsqsym.codegen.rendering import literal, render
 from lsqsym.codegen.targets import RIDGE, Array, Options, Outcome, Runner
 from lsqsym.errors import LsqError
 from lsqsym.model import to_text

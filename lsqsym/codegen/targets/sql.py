@@ -9,8 +9,9 @@ import numpy as np
 import sympy as sp
 
 from lsqsym.algebra import numeric
-from lsqsym.codegen.layout import description, environment, provenance
+from lsqsym.codegen.layout import description, provenance
 from lsqsym.codegen.plan import Plan
+from lsqsym.codegen.rendering import environment
 from lsqsym.codegen.sql.printing import CurvePrinter, SqlPrinter, quoted, require_distinct, wrapped
 from lsqsym.codegen.sql.rows import Rows
 from lsqsym.codegen.sql.running import run_query

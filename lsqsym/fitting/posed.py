@@ -1,0 +1,112 @@
+"""A spec with its data: the columns that the generated code takes."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from fractions import Fraction
+
+import numpy as np
+import sympy as sp
+from numpy.typing import NDArray
+
+from lsqsym.algebra.evaluate import Array
+from lsqsym.errors import LsqError
+from lsqsym.fitting.rows import Rows
+from lsqsym.fitting.spec import FitSpec
+from lsqsym.fitting.weighting import Weighting
+from lsqsym.model import Model
+from lsqsym.model.expansion import Levels
+from lsqsym.tables import Columns, Table, TimeAxis
+from lsqsym.tables.levels import key_of
+
+
+@dataclass(frozen=True)
+class Problem:
+    spec: FitSpec
+    model: Model
+    table: Table
+    formulas: Mapping[str, sp.Expr]  # Of the derived quantities.
+    weighting: Weighting | None
+    arrays: Mapping[str, Array]  # Weights or error bars that came beside the table, for each of its rows.
+    levels: Levels = field(default_factory=dict)  # Those that were given, and once the rows are read, all.
+
+    @property
+    def is_by_blocks(self) -> bool:
+        """Whether its categories and splines need no generated code, which takes a term for each coefficient."""
+        return self.model.is_local and not (
+            self.spec.subject_to or self.spec.ridge is not None or self.spec.search or self.spec.exact
+        )
+
+    @property
+    def has_input_bars(self) -> bool:
+        return bool(self.weighting and self.weighting.of_inputs)
+
+    @property
+    def can_stream(self) -> bool:
+        return self.spec.can_stream and not (self.model.is_local or self.has_input_bars)
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether the kernels for many fits serve."""
+        return self.spec.is_plain and not (self.model.is_local or self.model.bounds or self.has_input_bars)
+
+    @property
+    def categories(self) -> dict[str, Sequence[str] | None]:
+        return {name: self.levels.get(name) for name in self.model.categories}
+
+    @property
+    def absolute(self) -> bool:
+        return self.spec.sigma is not None
+
+    @property
+    def ridge(self) -> float | None:
+        return self.spec.ridge if self.model.ridge else None
+
+    @property
+    def keywords(self) -> dict[str, float]:
+        """What the generated `fit` takes besides the rows."""
+        return {} if self.ridge is None else {"ridge": self.ridge}
+
+    @property
+    def names(self) -> list[str]:
+        """The columns to read as numbers."""
+        names = [name for name in self.model.variables if name not in self.model.categories]
+        if self.weighting:
+            names += [name for name in self.weighting.columns if name not in self.arrays]
+        if self.spec.time_column is not None and self.spec.time_column != "rows":
+            names.append(self.spec.time_column)
+        return [*dict.fromkeys(names)]
+
+    @property
+    def headers(self) -> list[str]:
+        """With the categories, and the columns that pick the rows."""
+        selection = self.spec.reading.selection
+        return [*self.names, *self.categories, *((*selection.numbers, *selection.texts) if selection else ())]
+
+    def read(self, keys: Sequence[str] = ()) -> Rows:
+        return self.rows_of(self.table.read(self.names, keys=keys, categories=self.categories))
+
+    def chunks(self, time_axes: dict[str, TimeAxis] | None = None) -> Iterator[Rows]:
+        return map(self.rows_of, self.table.chunks(self.names, time_axes=time_axes))
+
+    def rows_of(self, columns: Columns) -> Rows:
+        keys = (key_of(name) if name in self.model.categories else name for name in self.model.variables)
+        variables, beside = [columns.values[key] for key in keys], {}
+        for name, array in self.arrays.items():
+            if len(array) != (count := len(variables[0]) + columns.dropped):
+                raise LsqError(f"The data has {count} rows, but there are {len(array)} weights or error bars.")
+            beside[name] = array if columns.kept is None else array[columns.kept]
+        times = columns.values.get(self.spec.time_column or "")
+        weights, bars = None, dict[str, Array]()
+        if self.weighting:
+            weights, bars = self.weighting.on_rows(columns.values | beside, len(variables[0]), columns.locate)
+        fractions = self._fractions(columns, beside) if self.spec.exact else None
+        return Rows(columns, variables, weights, fractions, bars, times)
+
+    def _fractions(self, columns: Columns, beside: Mapping[str, Array]) -> NDArray[np.object_]:
+        """The same rows, from the decimals as they were written."""
+        numbers = [name for name in columns.values if name not in map(key_of, columns.levels)]
+        written = self.table.read_exact(numbers, dict.fromkeys(columns.levels))
+        beside = {**beside, **{name: columns.values[key_of(name)] for name in self.model.categories}}
+        written |= {name: [Fraction(repr(each)) for each in array.tolist()] for name, array in beside.items()}
+        weights = [self.weighting.exact_weights(written)] if self.weighting else []
+        return np.array([*(written[name] for name in self.model.variables), *weights], object)
