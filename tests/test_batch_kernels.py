@@ -14,7 +14,7 @@ from oracle import assert_promise, exact, reference
 from stress import SHAPES, draw_problem
 
 import lsqsym
-from lsqsym.fitting import batches, many
+from lsqsym.fitting.tabulating import batches, many
 from lsqsym.render import frames
 from lsqsym.runtime.batch import job
 

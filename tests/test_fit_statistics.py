@@ -15,7 +15,7 @@ from oracle import exact, reference
 from scipy import special
 
 import lsqsym
-from lsqsym.fitting import distributions
+from lsqsym.fitting.inference import distributions
 from lsqsym.tables import Table
 
 MODEL = "y = a + b*x + c*z"
@@ -256,7 +256,7 @@ def test_a_streamed_file_is_read_once(tmp_path, monkeypatch):
     save(0)
     monkeypatch.setattr("lsqsym.fitting.fit._STREAMED_FROM_BYTES", 0)
     monkeypatch.setattr("lsqsym.tables.table.CHUNK_ROWS", 1000)
-    monkeypatch.setattr("lsqsym.fitting.lack_of_fit._MOST_ROWS", 1000)
+    monkeypatch.setattr("lsqsym.fitting.inference.lack_of_fit._MOST_ROWS", 1000)
     monkeypatch.setattr(
         Table, "chunks", lambda *a, **k: (read.append(len(each.values["y"])) or each for each in chunks(*a, **k))
     )

@@ -24,8 +24,8 @@ from lsqsym.api.code import generated
 from lsqsym.cli import app
 from lsqsym.codegen import Options, plan_of
 from lsqsym.codegen.check import CheckError, check
-from lsqsym.codegen.loading import imported
-from lsqsym.codegen.python import PythonPrinter
+from lsqsym.codegen.python.loading import imported
+from lsqsym.codegen.python.printing import PythonPrinter
 from lsqsym.codegen.robust.check import check_robust
 from lsqsym.codegen.samples import sample_rows
 from lsqsym.codegen.targets import target_named

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from oracle import assert_result, exact, reference, root
 
 import lsqsym
-from lsqsym.codegen.bundle import bundled
+from lsqsym.codegen.python.bundle import bundled
 from lsqsym.runtime import policy
 from lsqsym.runtime.calls import norm
 from lsqsym.runtime.exact import decimals, exact_inverse, exact_sums

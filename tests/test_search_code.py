@@ -12,7 +12,7 @@ from scipy.optimize import least_squares
 from lsqsym import fit
 from lsqsym.codegen import Options
 from lsqsym.codegen.check import CheckError
-from lsqsym.codegen.loading import imported
+from lsqsym.codegen.python.loading import imported
 from lsqsym.codegen.reference import precise_columns, reference_fit
 from lsqsym.codegen.search import Search, generate_search, load_search, model_and_search, run_search
 from lsqsym.codegen.search.check import check_search

@@ -5,7 +5,7 @@ from lsqsym.api.exercises import exercise
 from lsqsym.api.fits import compare, fit, fit_groups, fit_rolling
 from lsqsym.api.lessons import derive, explain
 from lsqsym.api.streams import Accumulator
-from lsqsym.fitting.restoring import read_fit
+from lsqsym.fitting.saved.restoring import read_fit
 from lsqsym.model import Model
 
 __all__ = [

@@ -11,14 +11,15 @@ import numpy as np
 
 from lsqsym import codegen
 from lsqsym.api.command import command_for
-from lsqsym.codegen.module import EXTRAS, has_series
+from lsqsym.codegen.python.module import EXTRAS, has_series
 from lsqsym.codegen.robust import generate_robust, load_robust
 from lsqsym.codegen.search import generate_search, load_search, model_and_search
 from lsqsym.codegen.support import refuse_unsupported
 from lsqsym.codegen.targets import Labels, refuse_foreign, target_named
 from lsqsym.errors import LsqError, suggestion
 from lsqsym.fitting import FitSpec, Result
-from lsqsym.fitting.problem import argument_order, locating_faults, read_model, read_options, table_for
+from lsqsym.fitting.posing import argument_order, read_model, read_options, table_for
+from lsqsym.fitting.rows import locating_faults
 from lsqsym.model import Constants, Model
 from lsqsym.model.declarations import given_names
 from lsqsym.model.expansion import Levels, expanded
@@ -160,7 +161,7 @@ def _rows_to_check(table: Table | None, model: Model, levels: Levels) -> Iterato
 def export(result: Result, file_name: str, *, precision: str = "double", check: bool = True) -> str:
     """A finished fit as a small function in the language of the file's name, checked against `predict`."""
     from lsqsym.codegen.export import FITTED, Clock, Finished, Undoing, export
-    from lsqsym.fitting.inversion import undoing
+    from lsqsym.fitting.answers.inversion import undoing
     from lsqsym.fitting.written import splines_of, written_curve
 
     path, axes = PurePath(file_name), result.time_axes

@@ -5,7 +5,7 @@ from contextlib import suppress
 from typing import Any
 
 from lsqsym.codegen import Options
-from lsqsym.codegen.layout import constraint_texts
+from lsqsym.codegen.comments import constraint_texts
 from lsqsym.codegen.search import Search
 from lsqsym.errors import LsqError
 from lsqsym.model import Constants, Model, as_model, quoted, to_text

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Unpack
 from lsqsym.display import notebook_html, plot, summary
 from lsqsym.errors import LsqError
 from lsqsym.fitting import FitOptions, FitSpec, Problem, Result, cluster, comparison, pose, solve
-from lsqsym.fitting.problem import table_for
+from lsqsym.fitting.posing import table_for
 from lsqsym.fitting.rivals import pose_each
 from lsqsym.model import Model
 from lsqsym.tables import Account, Table
@@ -118,7 +118,7 @@ def fit_many(
 
 
 def _noted_table(by: Sequence[str], window: int | None, problem: Problem) -> "Tabulated":
-    from lsqsym.fitting.many import tabulate
+    from lsqsym.fitting.tabulating.many import tabulate
 
     table = tabulate(problem, by, window)
     axes = [f"{name} is in {axis.describe()}." for name, axis in problem.table.time_axes.items()]

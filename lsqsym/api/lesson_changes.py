@@ -19,7 +19,7 @@ from lsqsym.errors import LsqError
 from lsqsym.fitting import Result
 from lsqsym.fitting.found import binding
 from lsqsym.fitting.input_errors import nearest_points
-from lsqsym.fitting.problem import Rows
+from lsqsym.fitting.rows import Rows
 from lsqsym.fitting.time_steps import steps_of
 from lsqsym.fitting.weighting import Weighting
 from lsqsym.lesson import bounds, reweighting, serial

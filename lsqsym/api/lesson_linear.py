@@ -10,7 +10,7 @@ from lsqsym.api.lesson_spec import LessonSpec
 from lsqsym.errors import LsqError
 from lsqsym.fitting import FitSpec, pose
 from lsqsym.fitting.fit import solve_rows
-from lsqsym.fitting.settling import settled
+from lsqsym.fitting.levels_and_knots import with_levels_and_knots
 from lsqsym.fitting.weighting import Weighting
 from lsqsym.lesson import bounds, calculus, curve, errors, local, outline, reweighting
 from lsqsym.lesson.outline import Parts, Steps
@@ -29,7 +29,7 @@ def with_levels(model: Model, fitting: FitSpec, table: Table | None) -> tuple[Mo
         return model, {}, []
     if table:
         problem = pose(fitting, table)
-        problem = settled(problem, problem.read())
+        problem = with_levels_and_knots(problem, problem.read())
         return expanded(problem.model, problem.levels, "A lesson"), problem.levels, []
     levels = {name: fitting.levels.get(name, ("A", "B", "C")) for name in model.categories}
     even = {each: range(size_of(each) - ORDER + 2) for each in model.splines if not breaks_of(each)}
@@ -42,7 +42,7 @@ def _fitted(p: Problem, spec: LessonSpec, fitting: FitSpec, table: Table, exact:
     texts = (spec.subject_to,) if isinstance(spec.subject_to, str) else tuple(spec.subject_to or ())
     problem = pose(replace(fitting, subject_to=texts, ridge=float(p.ridge_value or 0) if p.ridge else None), table)
     rows = problem.read()
-    return Data(exact, problem, rows, solve_rows(settled(problem, rows), rows))
+    return Data(exact, problem, rows, solve_rows(with_levels_and_knots(problem, rows), rows))
 
 
 def _change(p: Problem, fitting: FitSpec, weighting: Weighting | None, data: Data | None) -> Change | None:

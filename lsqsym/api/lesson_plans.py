@@ -18,7 +18,7 @@ from lsqsym.api.lesson_spec import CURVED_ROUTES, LINEAR_ROUTES, LessonSpec
 from lsqsym.codegen.search import Search
 from lsqsym.errors import LsqError
 from lsqsym.fitting import FitSpec
-from lsqsym.fitting.problem import read_model, table_for
+from lsqsym.fitting.posing import read_model, table_for
 from lsqsym.fitting.weighting import read_weighting
 from lsqsym.lesson import outline
 from lsqsym.lesson.curved import Curved

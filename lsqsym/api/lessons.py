@@ -9,7 +9,7 @@ from lsqsym.api.lesson_spec import LessonSpec
 from lsqsym.display import Typeset, notebook_html
 from lsqsym.errors import LsqError
 from lsqsym.fitting import FitSpec
-from lsqsym.fitting.problem import read_options
+from lsqsym.fitting.posing import read_options
 from lsqsym.lesson.document import Document, equations
 from lsqsym.model import Model
 from lsqsym.render import render

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from lsqsym.errors import LsqError
 from lsqsym.fitting import FitOptions, FitSpec, Problem, Result, pose
-from lsqsym.fitting.problem import with_names_known
+from lsqsym.fitting.posing import with_names_known
 from lsqsym.fitting.streams import Partial, partial_of
 from lsqsym.model import Model
 from lsqsym.model.expansion import expanded

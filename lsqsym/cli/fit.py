@@ -59,7 +59,7 @@ def fit(
       lsqsym fit '`Level (m)` = a + b*sin(w*date) + c*cos(w*date)' well.xlsx
     """
     from lsqsym.api import fits
-    from lsqsym.fitting.saving import fit_text
+    from lsqsym.fitting.saved.saving import fit_text
     from lsqsym.render.progress import progress_bar
     from lsqsym.render.report_files import residuals_csv
 

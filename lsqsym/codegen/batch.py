@@ -7,9 +7,9 @@ import numpy as np
 import sympy as sp
 
 from lsqsym.codegen.cache import runtime_stamp
-from lsqsym.codegen.loading import imported
 from lsqsym.codegen.plan import Plan, plan_of
-from lsqsym.codegen.python import PythonPrinter
+from lsqsym.codegen.python.loading import imported
+from lsqsym.codegen.python.printing import PythonPrinter
 from lsqsym.codegen.targets import numba
 from lsqsym.model import Model
 from lsqsym.runtime.batch.job import Constraints, Design, Loops

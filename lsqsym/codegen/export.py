@@ -13,7 +13,7 @@ from lsqsym.algebra.curve import Curve
 from lsqsym.algebra.evaluate import evaluate
 from lsqsym.algebra.names import ascii_name, label
 from lsqsym.codegen.check import CheckError
-from lsqsym.codegen.layout import paragraph
+from lsqsym.codegen.comments import paragraph
 from lsqsym.codegen.plan import Factor
 from lsqsym.codegen.prediction import nested_text
 from lsqsym.codegen.printing import Printer

@@ -6,8 +6,8 @@ from functools import lru_cache
 from types import ModuleType
 from typing import TYPE_CHECKING
 
-from lsqsym.codegen.module import EXTRAS, has_series
 from lsqsym.codegen.plan import plan_of
+from lsqsym.codegen.python.module import EXTRAS, has_series
 from lsqsym.codegen.targets import Adviser, Labels, Loader, Options, target_named
 from lsqsym.errors import LsqError
 from lsqsym.model import Model

@@ -11,8 +11,8 @@ import sympy as sp
 
 from lsqsym.algebra.grid import Grid, GridWeights, grid_weights
 from lsqsym.codegen.check import Agreement, CheckError
+from lsqsym.codegen.comments import paragraph, printable, provenance
 from lsqsym.codegen.generate import Generated
-from lsqsym.codegen.layout import paragraph, printable, provenance
 from lsqsym.codegen.printing import Printer
 from lsqsym.codegen.reference import precise_columns, reference_fit
 from lsqsym.codegen.rendering import WIDTH, render

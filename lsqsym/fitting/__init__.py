@@ -1,8 +1,8 @@
 """Runs the generated code and adds statistics. It has no solver of its own."""
 
 from lsqsym.fitting.fit import solve
-from lsqsym.fitting.posed import Problem
-from lsqsym.fitting.problem import pose
+from lsqsym.fitting.posing import pose
+from lsqsym.fitting.problem import Problem
 from lsqsym.fitting.result import Result
 from lsqsym.fitting.spec import FitOptions, FitSpec
 

@@ -10,8 +10,8 @@ from typing import Any, TypeVar
 from lsqsym.errors import LsqError
 from lsqsym.fitting.fit import solve
 from lsqsym.fitting.passes import chunks_in
-from lsqsym.fitting.posed import Problem
-from lsqsym.fitting.problem import pose, table_for
+from lsqsym.fitting.posing import pose, table_for
+from lsqsym.fitting.problem import Problem
 from lsqsym.fitting.result import Result
 from lsqsym.fitting.spec import FitSpec
 from lsqsym.fitting.streams import Partial, partial_of

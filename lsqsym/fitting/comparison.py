@@ -12,12 +12,12 @@ from lsqsym.algebra.evaluate import Array
 from lsqsym.algebra.matrices import MOST_DENSE
 from lsqsym.display import Typeset
 from lsqsym.errors import LsqError
-from lsqsym.fitting.diagnostics import blocks
-from lsqsym.fitting.distributions import chi2_tail, f_tail
 from lsqsym.fitting.fit import solve_rows
-from lsqsym.fitting.posed import Problem
+from lsqsym.fitting.inference.diagnostics import blocks
+from lsqsym.fitting.inference.distributions import chi2_tail, f_tail
+from lsqsym.fitting.levels_and_knots import with_levels_and_knots
+from lsqsym.fitting.problem import Problem
 from lsqsym.fitting.result import Result, plain
-from lsqsym.fitting.settling import settled
 from lsqsym.model import to_text
 from lsqsym.runtime.robust import LOSSES
 
@@ -140,7 +140,7 @@ def compare(*problems: Problem) -> Comparison:
     for problem in problems:
         try:
             rows = problem.rows_of(columns)
-            fits.append(solve_rows(settled(problem, rows), rows))
+            fits.append(solve_rows(with_levels_and_knots(problem, rows), rows))
         except LsqError as error:
             raise LsqError(f"In {problem.model}: {error}") from None
     written = tuple(str(problem.model) for problem in problems)

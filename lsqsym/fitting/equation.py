@@ -13,7 +13,7 @@ from sympy.codegen.cfunctions import log2, log10
 from lsqsym.algebra.curve import Curve
 from lsqsym.algebra.evaluate import Values, evaluate
 from lsqsym.algebra.names import label
-from lsqsym.fitting.estimates import Estimates
+from lsqsym.fitting.inference.estimates import Estimates
 from lsqsym.fitting.written import Pieces, plain_terms, splines_of, written_curve
 from lsqsym.model import Model, limits, quoted, sum_text, to_text
 from lsqsym.model.functions import FUNCTIONS

@@ -9,13 +9,13 @@ from lsqsym.fitting.exact import fit_exactly, with_exact_values
 from lsqsym.fitting.found import Found, Seen
 from lsqsym.fitting.input_errors import orthogonal_fit
 from lsqsym.fitting.least_squares import LeastSquares
+from lsqsym.fitting.levels_and_knots import with_levels_and_knots
 from lsqsym.fitting.outliers import robust_fit
 from lsqsym.fitting.passes import Held
-from lsqsym.fitting.posed import Problem
+from lsqsym.fitting.problem import Problem
 from lsqsym.fitting.result import Result
 from lsqsym.fitting.rows import Rows, located
 from lsqsym.fitting.serial_errors import serial_fit
-from lsqsym.fitting.settling import settled
 from lsqsym.fitting.streams import partial_of
 from lsqsym.model import Model
 from lsqsym.model.expansion import ordinary
@@ -29,7 +29,7 @@ def solve(problem: Problem, progress: Callable[[float], None] | None = None) -> 
     if (problem.table.size or 0) > _STREAMED_FROM_BYTES and problem.can_stream:
         return partial_of(problem, problem.chunks(), progress).result(problem, [problem.table])
     rows = problem.read()
-    return solve_rows(settled(problem, rows), rows)
+    return solve_rows(with_levels_and_knots(problem, rows), rows)
 
 
 def solve_rows(problem: Problem, rows: Rows) -> Result:

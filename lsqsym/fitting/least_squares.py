@@ -9,11 +9,11 @@ import sympy as sp
 
 from lsqsym.algebra.evaluate import Array
 from lsqsym.codegen.search import Search
+from lsqsym.fitting.elimination.fit import fit_by_blocks
+from lsqsym.fitting.elimination.layout import Layout
 from lsqsym.fitting.engines import module_for
 from lsqsym.fitting.found import Found, Solved, curve_of
-from lsqsym.fitting.local_fit import fit_by_blocks
-from lsqsym.fitting.local_layout import Layout
-from lsqsym.fitting.posed import Problem
+from lsqsym.fitting.problem import Problem
 from lsqsym.fitting.search import searched_fit
 from lsqsym.model import Model
 from lsqsym.model.expansion import expanded, ordinary

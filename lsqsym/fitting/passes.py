@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 from lsqsym.algebra.curve import Curve
 from lsqsym.algebra.evaluate import Array, evaluate
 from lsqsym.errors import LsqError
-from lsqsym.fitting.posed import Problem
-from lsqsym.fitting.problem import table_for
+from lsqsym.fitting.posing import table_for
+from lsqsym.fitting.problem import Problem
 from lsqsym.fitting.rows import Rows
 from lsqsym.model import Model
 from lsqsym.tables import Columns, Table, TimeAxis

@@ -17,20 +17,20 @@ from lsqsym.algebra import ExactFit
 from lsqsym.algebra.curve import Curve
 from lsqsym.algebra.evaluate import Array
 from lsqsym.display import Text, Typeset, plot, shown_by, summary
-from lsqsym.fitting.diagnostics import by_row, leave_one_out
-from lsqsym.fitting.distributions import DEFAULT_LEVEL
+from lsqsym.fitting.answers.measurements import Measurement
+from lsqsym.fitting.answers.predictions import Points
+from lsqsym.fitting.answers.solutions import Solution, interval_of, points_lacking_one, solution_of
 from lsqsym.fitting.equation import equation_of, local_equation, renamed
-from lsqsym.fitting.estimates import defined
 from lsqsym.fitting.found import Seen, Solved
-from lsqsym.fitting.measurements import Measurement
-from lsqsym.fitting.notes import notes_on
+from lsqsym.fitting.inference.diagnostics import by_row, leave_one_out
+from lsqsym.fitting.inference.distributions import DEFAULT_LEVEL
+from lsqsym.fitting.inference.estimates import defined
+from lsqsym.fitting.inference.notes import notes_on
+from lsqsym.fitting.inference.sandwich import sandwich
+from lsqsym.fitting.inference.statistics import Statistics
 from lsqsym.fitting.passes import Held, Reread
-from lsqsym.fitting.posed import Problem
-from lsqsym.fitting.predictions import Points
-from lsqsym.fitting.sandwich import sandwich
-from lsqsym.fitting.solutions import Solution, interval_of, points_lacking_one, solution_of
+from lsqsym.fitting.problem import Problem
 from lsqsym.fitting.spec import Sigma, read_errors
-from lsqsym.fitting.statistics import Statistics
 from lsqsym.writing import write_files
 
 if TYPE_CHECKING:
@@ -226,7 +226,7 @@ class Result(Statistics, Typeset):
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write a small JSON file for `lsqsym.read_fit`."""
-        from lsqsym.fitting.saving import fit_text
+        from lsqsym.fitting.saved.saving import fit_text
 
         write_files({Path(path).expanduser(): fit_text(self)})
 

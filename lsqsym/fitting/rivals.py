@@ -7,8 +7,8 @@ from typing import Any
 
 from lsqsym.codegen.search import Search
 from lsqsym.errors import LsqError
-from lsqsym.fitting.posed import Problem
-from lsqsym.fitting.problem import pose, read_model, table_for
+from lsqsym.fitting.posing import pose, read_model, table_for
+from lsqsym.fitting.problem import Problem
 from lsqsym.fitting.spec import FitSpec
 from lsqsym.fitting.weighting import is_bare, sigma_entries
 from lsqsym.model import Model, syntax

@@ -11,7 +11,7 @@ from lsqsym.codegen.search import Search, run_search
 from lsqsym.codegen.search.design import unconstrained
 from lsqsym.codegen.search.kinds import kinds_of
 from lsqsym.fitting.found import Found, Solved, curve_of, terms_of
-from lsqsym.fitting.posed import Problem
+from lsqsym.fitting.problem import Problem
 from lsqsym.model import quoted
 from lsqsym.model.roles import listed
 from lsqsym.runtime.rows import FitError

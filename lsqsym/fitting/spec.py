@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 
 from lsqsym.codegen.search import Search
 from lsqsym.errors import LsqError, suggestion
-from lsqsym.fitting.distributions import checked_level
+from lsqsym.fitting.inference.distributions import checked_level
 from lsqsym.fitting.weighting import holds_arrays
 from lsqsym.fitting.where import read_condition
 from lsqsym.model import Constants, Model

@@ -12,7 +12,7 @@ from lsqsym.errors import LsqError
 from lsqsym.fitting.engines import module_for
 from lsqsym.fitting.found import Seen, Solved, curve_of
 from lsqsym.fitting.passes import Reread, Totals, extent_of, totals_of
-from lsqsym.fitting.posed import Problem
+from lsqsym.fitting.problem import Problem
 from lsqsym.fitting.result import Result
 from lsqsym.fitting.rows import Rows, locating_faults
 from lsqsym.model.expansion import ordinary

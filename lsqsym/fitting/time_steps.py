@@ -8,7 +8,7 @@ import numpy as np
 from lsqsym.algebra.evaluate import Array, evaluate
 from lsqsym.algebra.polynomials import powers_of
 from lsqsym.errors import LsqError
-from lsqsym.fitting.posed import Problem
+from lsqsym.fitting.problem import Problem
 from lsqsym.fitting.rows import Rows
 from lsqsym.model import quoted, to_text
 

@@ -8,7 +8,7 @@ import sympy as sp
 from lsqsym.algebra.curve import Curve, Terms
 from lsqsym.algebra.evaluate import Array
 from lsqsym.errors import LsqError
-from lsqsym.fitting.estimates import Estimates
+from lsqsym.fitting.inference.estimates import Estimates
 from lsqsym.model import limits
 from lsqsym.model.local import ORDER, BSpline, breaks_of, in_branches, piecewise, polynomials, size_of, split
 from lsqsym.model.local import Pieces as Pieces

@@ -10,13 +10,12 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import LogFormatter
 
 from lsqsym.algebra.curve import derivative_of
-from lsqsym.algebra.evaluate import evaluate
+from lsqsym.algebra.evaluate import Array, evaluate
 from lsqsym.errors import LsqError
 from lsqsym.fitting import Result
-from lsqsym.fitting.measurements import Measurement, UnknownNoiseError
-from lsqsym.fitting.predictions import Points
-from lsqsym.fitting.problem import Array
-from lsqsym.fitting.solutions import interval_of, solution_of
+from lsqsym.fitting.answers.measurements import Measurement, UnknownNoiseError
+from lsqsym.fitting.answers.predictions import Points
+from lsqsym.fitting.answers.solutions import interval_of, solution_of
 from lsqsym.model import to_text
 from lsqsym.render.numbers import percent
 from lsqsym.render.plotted_rows import Plotted, plotted_rows

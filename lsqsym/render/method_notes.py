@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import sympy as sp
 
-from lsqsym.codegen.layout import constraint_texts
+from lsqsym.codegen.comments import constraint_texts
 from lsqsym.fitting import Result
 from lsqsym.lesson.document import Block, Prose, Table
 from lsqsym.model import quoted

@@ -4,9 +4,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from lsqsym.algebra.evaluate import Array
 from lsqsym.fitting import Result
-from lsqsym.fitting.diagnostics import blocks
-from lsqsym.fitting.problem import Array
+from lsqsym.fitting.inference.diagnostics import blocks
 
 _ALL_UP_TO = 20_000
 _THINNED_FROM = 500_000

@@ -7,9 +7,9 @@ import numpy as np
 
 from lsqsym.errors import LsqError
 from lsqsym.fitting import Result
-from lsqsym.fitting.measurements import Measurement, UnknownNoiseError
-from lsqsym.fitting.predictions import Points
-from lsqsym.fitting.solutions import (
+from lsqsym.fitting.answers.measurements import Measurement, UnknownNoiseError
+from lsqsym.fitting.answers.predictions import Points
+from lsqsym.fitting.answers.solutions import (
     MISSING,
     OUTSIDE,
     STATUSES,

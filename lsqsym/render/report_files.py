@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from lsqsym.fitting import Result
 from lsqsym.fitting.comparison import Comparison
-from lsqsym.fitting.diagnostics import by_row
+from lsqsym.fitting.inference.diagnostics import by_row
 from lsqsym.fitting.result import plain
 from lsqsym.render import render
 from lsqsym.render.predictions import Predictions, beside_own_columns

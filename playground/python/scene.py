@@ -9,8 +9,8 @@ import sympy as sp
 from lsqsym import LsqError
 from lsqsym.codegen.js.printing import JsPrinter
 from lsqsym.fitting import Result
-from lsqsym.fitting.diagnostics import by_row
-from lsqsym.fitting.inversion import undoing
+from lsqsym.fitting.answers.inversion import undoing
+from lsqsym.fitting.inference.diagnostics import by_row
 from lsqsym.model import to_text
 from lsqsym.naming import matching
 from lsqsym.tables import open_table

@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 
 from lsqsym.codegen.check import Agreement, failed_check, refused_made_up_rows, some_of
-from lsqsym.codegen.loading import called, with_labels
-from lsqsym.codegen.python import PythonPrinter
+from lsqsym.codegen.python.loading import called, with_labels
+from lsqsym.codegen.python.printing import PythonPrinter
 from lsqsym.codegen.reference import precise_columns, reference_fit
 from lsqsym.codegen.samples import Rows, design_of, sample_rows
 from lsqsym.codegen.targets import Array, Options

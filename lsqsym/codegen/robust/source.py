@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING
 
 import sympy as sp
 
+from lsqsym.codegen.comments import heading
 from lsqsym.codegen.generate import Generated
-from lsqsym.codegen.layout import heading
-from lsqsym.codegen.loading import imported
-from lsqsym.codegen.module import context, python_source
 from lsqsym.codegen.plan import plan_of
-from lsqsym.codegen.python import PythonPrinter
+from lsqsym.codegen.python.loading import imported
+from lsqsym.codegen.python.module import context, python_source
+from lsqsym.codegen.python.printing import PythonPrinter
 from lsqsym.codegen.targets import Options
 from lsqsym.model import Model, to_text
 from lsqsym.naming import Names

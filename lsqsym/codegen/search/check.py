@@ -16,9 +16,9 @@ from lsqsym.algebra import numeric
 from lsqsym.codegen.check import Agreement, failed_check, refused_made_up_rows, some_of
 from lsqsym.codegen.reference import Reference, precise_columns, reference_fit
 from lsqsym.codegen.samples import Rows, design_of, sample_rows
+from lsqsym.codegen.search.corners import corners_of
 from lsqsym.codegen.search.design import unconstrained
 from lsqsym.codegen.search.request import Search
-from lsqsym.codegen.search.slopes import corners_of
 from lsqsym.codegen.search.source import printer_of
 from lsqsym.codegen.targets import Array
 from lsqsym.model import Model

@@ -10,14 +10,14 @@ import sympy as sp
 from lsqsym.algebra.linearise import linearised
 from lsqsym.algebra.names import label
 from lsqsym.codegen.generate import Generated
-from lsqsym.codegen.loading import imported
-from lsqsym.codegen.module import context, python_source
 from lsqsym.codegen.plan import Harmonic, plan_of
-from lsqsym.codegen.python import PythonPrinter
+from lsqsym.codegen.python.loading import imported
+from lsqsym.codegen.python.module import context, python_source
+from lsqsym.codegen.python.printing import PythonPrinter
+from lsqsym.codegen.search.corners import corners_of
 from lsqsym.codegen.search.design import Design
 from lsqsym.codegen.search.kinds import DRAWN, groups_of, guesses_of
 from lsqsym.codegen.search.request import Search
-from lsqsym.codegen.search.slopes import corners_of
 from lsqsym.codegen.targets import Array, Options
 from lsqsym.model import Model
 

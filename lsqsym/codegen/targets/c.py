@@ -14,7 +14,7 @@ from lsqsym.codegen import rounding
 from lsqsym.codegen.c import shifts
 from lsqsym.codegen.c.printing import REALS, CPrinter, FittingPrinter, function_name
 from lsqsym.codegen.c.running import Program, run_on_rows
-from lsqsym.codegen.layout import description, paragraph, printable, provenance
+from lsqsym.codegen.comments import description, paragraph, printable, provenance
 from lsqsym.codegen.plan import Plan
 from lsqsym.codegen.rendering import render
 from lsqsym.codegen.targets import RIDGE, Array, Options, Outcome, Runner

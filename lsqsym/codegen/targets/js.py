@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
+from lsqsym.codegen.comments import heading, paragraph, provenance
 from lsqsym.codegen.js.parts import Parts
 from lsqsym.codegen.js.printing import JsPrinter
 from lsqsym.codegen.js.running import evaluate, node
-from lsqsym.codegen.layout import heading, paragraph, provenance
 from lsqsym.codegen.plan import Plan
 from lsqsym.codegen.rendering import literal, render
 from lsqsym.codegen.targets import RIDGE, Array, Options, Outcome, Runner

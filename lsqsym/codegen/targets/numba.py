@@ -7,12 +7,12 @@ from types import ModuleType
 import sympy as sp
 
 from lsqsym.codegen.cache import runtime_stamp
-from lsqsym.codegen.loading import cache_file, imported, module_runner
-from lsqsym.codegen.module import context, python_source
 from lsqsym.codegen.plan import Plan
 from lsqsym.codegen.printing import Printer
-from lsqsym.codegen.python import PythonPrinter
-from lsqsym.codegen.spelling import Methods
+from lsqsym.codegen.python.loading import cache_file, imported, module_runner
+from lsqsym.codegen.python.methods import Methods
+from lsqsym.codegen.python.module import context, python_source
+from lsqsym.codegen.python.printing import PythonPrinter
 from lsqsym.codegen.targets import Options, Runner
 from lsqsym.errors import LsqError
 

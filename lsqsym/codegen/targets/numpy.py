@@ -4,10 +4,10 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from lsqsym.codegen.loading import imported, module_runner
-from lsqsym.codegen.module import context, python_source
 from lsqsym.codegen.plan import Plan
-from lsqsym.codegen.python import PythonPrinter
+from lsqsym.codegen.python.loading import imported, module_runner
+from lsqsym.codegen.python.module import context, python_source
+from lsqsym.codegen.python.printing import PythonPrinter
 from lsqsym.codegen.targets import Array, Options, Runner
 
 LANGUAGE, SUFFIXES, OPTIONS = "Python", (".py",), ("extras",)

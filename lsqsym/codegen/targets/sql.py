@@ -9,7 +9,7 @@ import numpy as np
 import sympy as sp
 
 from lsqsym.algebra import numeric
-from lsqsym.codegen.layout import description, provenance
+from lsqsym.codegen.comments import description, provenance
 from lsqsym.codegen.plan import Plan
 from lsqsym.codegen.rendering import environment
 from lsqsym.codegen.sql.printing import CurvePrinter, SqlPrinter, quoted, require_distinct, wrapped

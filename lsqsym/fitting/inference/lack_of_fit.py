@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from lsqsym.fitting.diagnostics import blocks
-from lsqsym.fitting.distributions import f_tail
-from lsqsym.fitting.estimates import Estimates
+from lsqsym.fitting.inference.diagnostics import blocks
+from lsqsym.fitting.inference.distributions import f_tail
+from lsqsym.fitting.inference.estimates import Estimates
 
 _MOST_ROWS = 1 << 16  # Sorting more would cost many times what the fit does.
 

@@ -8,10 +8,10 @@ from numpy.typing import NDArray
 
 from lsqsym.algebra.evaluate import Array, Values
 from lsqsym.errors import LsqError
-from lsqsym.fitting.inversion import Equation, bounds_of, roots_of
-from lsqsym.fitting.measurements import Measurement, UnknownNoiseError
-from lsqsym.fitting.predictions import Points, new_table
-from lsqsym.fitting.statistics import Statistics
+from lsqsym.fitting.answers.inversion import Equation, bounds_of, roots_of
+from lsqsym.fitting.answers.measurements import Measurement, UnknownNoiseError
+from lsqsym.fitting.answers.predictions import Points, new_table
+from lsqsym.fitting.inference.statistics import Statistics
 from lsqsym.model import quoted
 from lsqsym.model.roles import listed
 from lsqsym.naming import find_name

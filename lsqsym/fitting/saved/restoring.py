@@ -14,12 +14,12 @@ from lsqsym.algebra.cells import Cells
 from lsqsym.algebra.curve import Curve, Terms
 from lsqsym.algebra.evaluate import Array
 from lsqsym.errors import LsqError
-from lsqsym.fitting.diagnostics import Serial
-from lsqsym.fitting.estimates import Sandwich
 from lsqsym.fitting.found import Autoregression, Loss, Seen, Solved
+from lsqsym.fitting.inference.diagnostics import Serial
+from lsqsym.fitting.inference.estimates import Sandwich
 from lsqsym.fitting.passes import Totals
 from lsqsym.fitting.result import Result
-from lsqsym.fitting.saving import FORMAT, FORMAT_VERSION, checksum
+from lsqsym.fitting.saved.saving import FORMAT, FORMAT_VERSION, checksum
 from lsqsym.fitting.weighting import weighting_of
 from lsqsym.model import Model
 from lsqsym.model.trees import from_tree

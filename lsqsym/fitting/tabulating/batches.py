@@ -14,9 +14,9 @@ from lsqsym.codegen.batch import design_of, loops_of
 from lsqsym.codegen.cache import runtime_stamp
 from lsqsym.errors import LsqError
 from lsqsym.fitting.engines import choose_engine
-from lsqsym.fitting.keys import Indices
-from lsqsym.fitting.posed import Problem
+from lsqsym.fitting.problem import Problem
 from lsqsym.fitting.rows import Rows, located
+from lsqsym.fitting.tabulating.keys import Indices
 from lsqsym.naming import Names
 from lsqsym.runtime.batch.job import Job
 from lsqsym.runtime.batch.passes import Summer, fit_blocks

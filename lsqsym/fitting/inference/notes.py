@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from lsqsym.algebra.matrices import lengths
-from lsqsym.fitting.statistics import Statistics
+from lsqsym.fitting.inference.statistics import Statistics
 from lsqsym.model.roles import listed
 
 

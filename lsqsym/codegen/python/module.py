@@ -6,12 +6,12 @@ import sympy as sp
 
 from lsqsym.codegen import rounding
 from lsqsym.codegen.basis import Entries
-from lsqsym.codegen.bundle import bundled
-from lsqsym.codegen.layout import heading, provenance
+from lsqsym.codegen.comments import heading, provenance
 from lsqsym.codegen.plan import Plan
-from lsqsym.codegen.python import PythonPrinter
+from lsqsym.codegen.python.bundle import bundled
+from lsqsym.codegen.python.methods import Methods
+from lsqsym.codegen.python.printing import PythonPrinter
 from lsqsym.codegen.rendering import literal, render, whole_literal
-from lsqsym.codegen.spelling import Methods
 from lsqsym.codegen.targets import Options
 from lsqsym.model import Model, to_text
 from lsqsym.model.local import Level

@@ -17,7 +17,7 @@ import numpy as np
 
 from lsqsym.codegen.cache import cache_folder
 from lsqsym.codegen.plan import Plan
-from lsqsym.codegen.python import PythonPrinter
+from lsqsym.codegen.python.printing import PythonPrinter
 from lsqsym.codegen.targets import RIDGE, Array, Options, Outcome, Runner
 from lsqsym.model import Model
 from lsqsym.runtime.rows import FitError

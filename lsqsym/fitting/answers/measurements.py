@@ -7,7 +7,7 @@ import numpy as np
 
 from lsqsym.algebra.evaluate import Array, Values
 from lsqsym.errors import LsqError
-from lsqsym.fitting.predictions import Points, new_table
+from lsqsym.fitting.answers.predictions import Points, new_table
 from lsqsym.fitting.weighting import Weighting, is_bare, read_weighting
 from lsqsym.model import quoted, to_text
 from lsqsym.naming import find_name

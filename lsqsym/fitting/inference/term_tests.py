@@ -11,8 +11,8 @@ import sympy as sp
 
 from lsqsym.algebra.evaluate import Array
 from lsqsym.algebra.matrices import lengths
-from lsqsym.fitting.distributions import chi2_tail, f_tail
-from lsqsym.fitting.estimates import Estimates, defined
+from lsqsym.fitting.inference.distributions import chi2_tail, f_tail
+from lsqsym.fitting.inference.estimates import Estimates, defined
 from lsqsym.model import to_text
 from lsqsym.model.local import Level, size_of
 

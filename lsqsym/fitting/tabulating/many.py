@@ -14,14 +14,14 @@ import polars as pl
 
 from lsqsym.errors import LsqError
 from lsqsym.fitting.fit import solve_rows
-from lsqsym.fitting.groups import solve_groups
-from lsqsym.fitting.keys import Indices, grouped
-from lsqsym.fitting.posed import Problem
+from lsqsym.fitting.levels_and_knots import with_levels_and_knots
+from lsqsym.fitting.problem import Problem
 from lsqsym.fitting.result import fraction_text
-from lsqsym.fitting.rolling import solve_rolling
 from lsqsym.fitting.rows import BadRowError, Rows
-from lsqsym.fitting.settling import settled
 from lsqsym.fitting.spec import biased
+from lsqsym.fitting.tabulating.groups import solve_groups
+from lsqsym.fitting.tabulating.keys import Indices, grouped
+from lsqsym.fitting.tabulating.rolling import solve_rolling
 from lsqsym.forking import require_polars
 from lsqsym.model.expansion import runs_of
 from lsqsym.naming import Names
@@ -49,7 +49,7 @@ def tabulate(problem: Problem, by: Sequence[str], window: int | None) -> pl.Data
         window = min(int(window), _LONGEST_WINDOW)
     rows = problem.read(by).picked()
     # The levels are those of all the rows, so that the fits have the same columns. Each places its own knots.
-    problem = replace(problem, levels=settled(problem, rows).levels)
+    problem = replace(problem, levels=with_levels_and_knots(problem, rows).levels)
     if window is None:
         return solve_groups(problem, rows) if problem.is_plain else _groups(problem, rows)
     return _windows(problem, rows, window) if by or not problem.is_plain else solve_rolling(problem, rows, window)
@@ -110,7 +110,7 @@ def _count(marked: Any, starts: Indices, ends: Indices) -> Indices:
 def _fit_each(problem: Problem, rows: Rows, spans: Iterable[Indices | None]) -> tuple[list[pl.Series], list[pl.Series]]:
     """The columns of numbers, and those of status and notes. None is a window that is not full."""
     records = ({_STATUS: _NOT_FULL} if span is None else _record(problem, rows.take(span)) for span in spans)
-    keys, texts = [*_layout(settled(problem, rows)), _STATUS, _NOTES], ("_exact", "status", "notes")
+    keys, texts = [*_layout(with_levels_and_knots(problem, rows)), _STATUS, _NOTES], ("_exact", "status", "notes")
     columns = [pl.Series("".join(key), [], pl.String if key[1] in texts else pl.Float64) for key in keys]
     while some := [*islice(records, _RECORDS_AT_ONCE)]:
         for key, column in zip(keys, columns, strict=True):
@@ -135,7 +135,7 @@ def _layout(problem: Problem) -> list[Key]:
 
 def _record(problem: Problem, rows: Rows) -> dict[Key, Any]:
     try:
-        fit = solve_rows(settled(problem, rows), rows)
+        fit = solve_rows(with_levels_and_knots(problem, rows), rows)
     except BadRowError:
         raise
     except LsqError as error:

@@ -8,8 +8,8 @@ import sympy as sp
 from lsqsym.algebra.evaluate import Array
 from lsqsym.errors import LsqError
 from lsqsym.fitting.passes import evaluated
-from lsqsym.fitting.posed import Problem
-from lsqsym.fitting.problem import with_names_known
+from lsqsym.fitting.posing import with_names_known
+from lsqsym.fitting.problem import Problem
 from lsqsym.fitting.rows import Rows
 from lsqsym.model import to_text
 from lsqsym.model.expansion import with_breaks
@@ -17,7 +17,7 @@ from lsqsym.model.local import ORDER, breaks_of, size_of
 from lsqsym.runtime.rows import FitError
 
 
-def settled(problem: Problem, rows: Rows) -> Problem:
+def with_levels_and_knots(problem: Problem, rows: Rows) -> Problem:
     if not (model := problem.model).is_local:
         return problem
     if not len(rows.variables[0]):

@@ -15,9 +15,9 @@ from lsqsym.algebra.cells import CENTRE, Cells
 from lsqsym.algebra.curve import Curve, Terms
 from lsqsym.algebra.evaluate import Array, evaluate
 from lsqsym.algebra.matrices import MOST_DENSE, lengths, matrix_of
+from lsqsym.fitting.elimination.blocks import DEPENDENT, LevelBlock, PieceBlock
+from lsqsym.fitting.elimination.layout import Layout, Working
 from lsqsym.fitting.found import Found, Solved
-from lsqsym.fitting.local_blocks import DEPENDENT, LevelBlock, PieceBlock
-from lsqsym.fitting.local_layout import Layout, Working
 from lsqsym.model import Model, to_text
 from lsqsym.model.local import ORDER
 from lsqsym.runtime.model import EPSILON

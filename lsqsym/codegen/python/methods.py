@@ -9,7 +9,7 @@ from lsqsym.algebra.horner import lowered
 from lsqsym.codegen import rounding
 from lsqsym.codegen.plan import Plan
 from lsqsym.codegen.prediction import horner
-from lsqsym.codegen.python import PythonPrinter
+from lsqsym.codegen.python.printing import PythonPrinter
 from lsqsym.model.local import BSpline, Level
 
 _LARGEST_MATRIX = 8  # A larger one is written entry by entry.

@@ -8,8 +8,8 @@ import numpy as np
 
 from lsqsym.algebra.evaluate import Array, Values
 from lsqsym.errors import LsqError, suggestion
+from lsqsym.fitting.inference.statistics import Statistics
 from lsqsym.fitting.passes import BLOCK
-from lsqsym.fitting.statistics import Statistics
 from lsqsym.tables import Table, open_table
 from lsqsym.tables.memory import is_column
 

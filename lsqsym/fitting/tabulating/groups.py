@@ -4,10 +4,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from lsqsym.fitting.batches import TOO_FEW_ROWS, Batch, Slab, counted_places, in_threads
-from lsqsym.fitting.keys import Indices, grouped
-from lsqsym.fitting.posed import Problem
+from lsqsym.fitting.problem import Problem
 from lsqsym.fitting.rows import Rows
+from lsqsym.fitting.tabulating.batches import TOO_FEW_ROWS, Batch, Slab, counted_places, in_threads
+from lsqsym.fitting.tabulating.keys import Indices, grouped
 from lsqsym.runtime.batch.sums import Sums, group_sums
 
 if TYPE_CHECKING:

@@ -6,15 +6,15 @@ from operator import mul
 from typing import Any
 
 from lsqsym.algebra.identities import constant_combination
-from lsqsym.codegen.layout import constraint_text
+from lsqsym.codegen.comments import constraint_text
 from lsqsym.errors import LsqError
-from lsqsym.fitting.diagnostics import Serial, first_chunk, serial_correlation
-from lsqsym.fitting.distributions import chi2_tail, f_tail
-from lsqsym.fitting.estimates import Estimates, defined
 from lsqsym.fitting.found import binding
-from lsqsym.fitting.lack_of_fit import lack_of_fit
+from lsqsym.fitting.inference.diagnostics import Serial, first_chunk, serial_correlation
+from lsqsym.fitting.inference.distributions import chi2_tail, f_tail
+from lsqsym.fitting.inference.estimates import Estimates, defined
+from lsqsym.fitting.inference.lack_of_fit import lack_of_fit
+from lsqsym.fitting.inference.term_tests import term_tests
 from lsqsym.fitting.passes import Totals, extent_of, totals_of
-from lsqsym.fitting.term_tests import term_tests
 
 
 class Statistics(Estimates):

@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from lsqsym.fitting.batches import NOT_FULL, Batch, Slab, counted_places
-from lsqsym.fitting.keys import Indices
-from lsqsym.fitting.posed import Problem
+from lsqsym.fitting.problem import Problem
 from lsqsym.fitting.rows import Rows
+from lsqsym.fitting.tabulating.batches import NOT_FULL, Batch, Slab, counted_places
+from lsqsym.fitting.tabulating.keys import Indices
 from lsqsym.runtime.batch.sums import Sums, window_sums
 
 if TYPE_CHECKING:

@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 from lsqsym.algebra.curve import derivative_of
 from lsqsym.algebra.evaluate import Array, Values, evaluate
 from lsqsym.algebra.inverse import ROOT, Inverse, inverse_of
-from lsqsym.fitting.roots import bracketed, polynomial_roots
-from lsqsym.fitting.statistics import Statistics
+from lsqsym.fitting.answers.roots import bracketed, polynomial_roots
+from lsqsym.fitting.inference.statistics import Statistics
 
 Places = NDArray[np.intp]
 Noise = Callable[[Values], Any]  # The standard deviation of a measured left side.

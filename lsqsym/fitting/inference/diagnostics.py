@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from lsqsym.algebra.evaluate import Array
 from lsqsym.algebra.matrices import column_squares
 from lsqsym.errors import LsqError
-from lsqsym.fitting.estimates import Estimates, defined
+from lsqsym.fitting.inference.estimates import Estimates, defined
 from lsqsym.fitting.passes import Held, Reread, RowsChangedError, Where, blocks_of, evaluated
 from lsqsym.fitting.rows import Rows
 from lsqsym.model.expansion import ordinary

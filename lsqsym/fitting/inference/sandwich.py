@@ -7,8 +7,8 @@ import numpy as np
 from lsqsym.algebra.evaluate import Array
 from lsqsym.algebra.matrices import MOST_DENSE
 from lsqsym.errors import LsqError
-from lsqsym.fitting.diagnostics import ALONE, blocks, first_chunk, serial_correlation
-from lsqsym.fitting.estimates import Estimates, Sandwich
+from lsqsym.fitting.inference.diagnostics import ALONE, blocks, first_chunk, serial_correlation
+from lsqsym.fitting.inference.estimates import Estimates, Sandwich
 
 
 def sandwich(fit: Estimates, errors: str) -> Sandwich:

@@ -14,10 +14,10 @@ from lsqsym.algebra import ExactFit, ExactRows
 from lsqsym.algebra.curve import Curve, derivative_of
 from lsqsym.algebra.evaluate import Array, Values, evaluate
 from lsqsym.algebra.matrices import MOST_DENSE, column_squares, dense, lengths
-from lsqsym.fitting.distributions import critical_value, t_tails
 from lsqsym.fitting.exact import held_at_bounds, inverse_of
-from lsqsym.fitting.extremes import extremes
 from lsqsym.fitting.found import Seen, Solved
+from lsqsym.fitting.inference.distributions import critical_value, t_tails
+from lsqsym.fitting.inference.extremes import extremes
 from lsqsym.fitting.passes import Held, Reread
 from lsqsym.fitting.spec import biased
 from lsqsym.fitting.weighting import Weighting

@@ -1,0 +1,1 @@
+"""Spells, bundles and imports Python, for its targets and their extensions."""

@@ -1,0 +1,1 @@
+"""A fit at new points: values, intervals, and the solution for any one variable."""

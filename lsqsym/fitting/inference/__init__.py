@@ -1,0 +1,1 @@
+"""How sure a fit is: its errors, tests, statistics and diagnostics."""

@@ -1,0 +1,162 @@
+"""Poses a problem: opens the data, and reads the model and the options against its columns."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from functools import lru_cache
+from typing import Any
+
+from lsqsym.algebra.evaluate import Array
+from lsqsym.algebra.identities import constant_combination
+from lsqsym.codegen.search import Search, model_and_search
+from lsqsym.errors import LsqError
+from lsqsym.fitting.derived import read_formulas
+from lsqsym.fitting.problem import Problem
+from lsqsym.fitting.spec import READING, FitSpec, refuse_unknown
+from lsqsym.fitting.weighting import read_weighting
+from lsqsym.fitting.where import require_tested
+from lsqsym.model import Model, quoted
+from lsqsym.model.declarations import name_as_written
+from lsqsym.model.expansion import expanded, runs_of
+from lsqsym.model.model import coefficient_text
+from lsqsym.model.shorthand import names_in
+from lsqsym.tables import ReadOptions, Table, open_table
+from lsqsym.tables.memory import index_columns
+from lsqsym.tables.points import named, points_in
+from lsqsym.tables.table import paths_in
+
+
+def pose(spec: FitSpec, data: Any) -> Problem:
+    """Open the data, and read the model's roles against its columns. The problem's spec searches every parameter."""
+    data = with_names(spec, data)
+    table = table_for(spec, data)
+    model, search = read_model(spec, table.names)
+    spec = spec if search == spec.search else replace(spec, search=search)
+    if unused := sorted(spec.levels.keys() - set(model.categories)):
+        raise LsqError(f"--levels names {unused[0]}, but the model has no coefficient such as c[{unused[0]}].")
+    if spec.reading.selection:
+        require_tested(spec.reading.selection.numbers, table.names)
+    weighting, arrays = read_weighting(model, spec.weights, spec.sigma, table.names)
+    if weighting and weighting.of_inputs and (spec.iterates or spec.exact):
+        raise LsqError(
+            "With error bars on an input, the weights follow the curve's slope. That cannot go with --loss, AR(1) "
+            "errors or --exact, which take each row's own weight as given."
+        )
+    if arrays and hasattr(data, "keys"):
+        # As one more column, an array is checked for length, index and gaps like the others.
+        table, arrays = table_for(spec, {**index_columns(data), **data, **arrays}), {}
+    problem = Problem(
+        spec,
+        model,
+        table,
+        {},
+        weighting,
+        {name: _without_gaps(name, each) for name, each in arrays.items()},
+        spec.levels,
+    )
+    return problem if model.is_local else with_names_known(problem)
+
+
+def with_names_known(problem: Problem) -> Problem:
+    """Constraints and derived quantities name the coefficients, so they must wait for a category's levels."""
+    spec, model = problem.spec, problem.model
+    if model.is_local and not problem.is_by_blocks:
+        model = expanded(model, problem.levels, "A constraint, a ridge, a search or an exact fit")
+    has_constant_term = any(term.is_number for term in model.terms)
+    if model.is_local and spec.ridge and not has_constant_term and constant_combination(model.terms):
+        raise LsqError(
+            "A ridge spares only a constant, so here it would pull the whole curve towards zero. Give the model one, "
+            "as in y = a + c[g] or y = [1, spline(x, 10)]."
+        )
+    model = _with_restrictions(replace(spec, subject_to=_for_each_level(problem)) if model.categories else spec, model)
+    if not spec.report:
+        return problem if model is problem.model else replace(problem, model=model)
+    names = [*(name for run in runs_of(model, problem.levels) for name in run.names), *spec.searched]
+    return replace(problem, model=model, formulas=read_formulas(spec.report, model, names))
+
+
+def _for_each_level(problem: Problem) -> tuple[str, ...]:
+    """a[g] >= 0 stands for one constraint on each of those coefficients."""
+    texts = problem.spec.subject_to
+    for run in runs_of(problem.model, problem.levels):
+        whole = coefficient_text(run.coefficient, run.term)
+        pattern = re.compile(rf"(?<![\w`]){re.escape(whole)}")
+        if run.labels is not None and whole not in run.names:
+            names = [quoted(name).replace("\\", r"\\") for name in run.names]
+            spelled_out = (
+                pattern.sub(name, text) for text in texts for name in (names if pattern.search(text) else [""])
+            )
+            texts = tuple(dict.fromkeys(spelled_out))
+    return texts
+
+
+def _without_gaps(name: str, array: Any) -> Array:
+    column = open_table({name: array}).read([name])
+    if column.dropped:
+        raise LsqError(
+            f"The {name[1:-1]} array has missing values. As a column of the data, those rows would be left out."
+        )
+    return column.values[name].copy()
+
+
+_restricted = lru_cache(maxsize=64)(Model.restricted)
+
+
+def read_model(spec: FitSpec, headers: Sequence[str] | None) -> tuple[Model, Search | None]:
+    declared = {"coefficients": spec.coefficients, "constants": spec.constants, "variables": spec.variables}
+    return model_and_search(spec.model, spec.search, headers, **declared)
+
+
+def argument_order(spec: FitSpec, model: Model) -> tuple[str, ...]:
+    """The declared variables, and then any of the left side that they leave out."""
+    return tuple(dict.fromkeys([*map(name_as_written, spec.variables or ()), *model.variables]))
+
+
+def with_names(spec: FitSpec, data: Any) -> Any:
+    """Points take the names of the arguments, and then that of the weights or error bars. Other data has its own."""
+    if (points := points_in(data)) is None:
+        return data
+    model = read_model(spec, None)[0]
+    return named(points, [*dict.fromkeys([*argument_order(spec, model), *_weighing_columns(spec, model)])])
+
+
+def _weighing_columns(spec: FitSpec, model: Model) -> list[str]:
+    weighting, arrays = read_weighting(model, spec.weights, spec.sigma, ())
+    return [name for name in weighting.columns if name not in arrays] if weighting else []
+
+
+def table_for(spec: FitSpec, data: Any) -> Table:
+    data = with_names(spec, data)
+    if isinstance(data, Table) or not paths_in(data):
+        return open_table(data, spec.reading)
+    return open_table(data, replace(spec.reading, sought=sought_names(spec)))
+
+
+def sought_names(spec: FitSpec) -> tuple[str, ...]:
+    """The names that a header is likely to have."""
+    names: Sequence[str] = ()
+    with suppress(LsqError):  # Reading the model against the data says what is wrong.
+        names = () if isinstance(spec.model, Model) else names_in(spec.model, (), ())
+        model = read_model(spec, None)[0]
+        names = model.variables
+        names = [*names, *_weighing_columns(spec, model)]
+    return tuple(dict.fromkeys(names))
+
+
+def _with_restrictions(spec: FitSpec, model: Model) -> Model:
+    penalised = spec.ridge is not None and not spec.search  # Beside a search, the ridge is 0.
+    if spec.subject_to or penalised:
+        model = _restricted(model, spec.subject_to, ridge=penalised)
+    if model.ridge and not penalised:
+        raise LsqError("This Model has a ridge penalty, so give its size, as in ridge=0.5.")
+    for name in model.constants:
+        if name not in spec.searched:
+            raise LsqError(f"The constant {name} needs a value to fit data: give --const {name}=VALUE.")
+    return model
+
+
+def read_options(keywords: Mapping[str, Any], own: Iterable[str] = ()) -> ReadOptions:
+    """For the functions that read data and do not fit it. A misspelt keyword may be one of their `own`."""
+    refuse_unknown(keywords, [*own, *READING])
+    return ReadOptions(**keywords)

@@ -1,0 +1,1 @@
+"""The saved format: a fit as a small JSON file, and back."""

@@ -1,0 +1,1 @@
+"""Tables of many fits, by group or along a window."""
