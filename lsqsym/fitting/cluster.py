@@ -10,7 +10,8 @@ from typing import Any, TypeVar
 from lsqsym.errors import LsqError
 from lsqsym.fitting.fit import solve
 from lsqsym.fitting.passes import chunks_in
-from lsqsym.fitting.problem import Problem, pose, table_for
+from lsqsym.fitting.posing import pose, table_for
+from lsqsym.fitting.problem import Problem
 from lsqsym.fitting.result import Result
 from lsqsym.fitting.spec import FitSpec
 from lsqsym.fitting.streams import Partial, partial_of
@@ -119,7 +120,9 @@ def _agreed_on_dates(
         orders = set.intersection(*on_parts(partial(_date_orders, task), slice(None)))
         if len(orders) == 1:
             task = replace(task, spec=replace(task.spec, reading=replace(reading, date_order=orders.pop())))
-    return task, _earliest(on_parts(partial(_axes, task), slice(None))) or None if reading.time_origin is None else None
+    if reading.time_origin is not None:
+        return task, None
+    return task, _earliest(on_parts(partial(_axes, task), slice(None))) or None
 
 
 def _has_only_numbers(task: Problem, part: Any) -> bool:

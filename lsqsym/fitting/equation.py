@@ -13,7 +13,7 @@ from sympy.codegen.cfunctions import log2, log10
 from lsqsym.algebra.curve import Curve
 from lsqsym.algebra.evaluate import Values, evaluate
 from lsqsym.algebra.names import label
-from lsqsym.fitting.estimates import Estimates
+from lsqsym.fitting.inference.estimates import Estimates
 from lsqsym.fitting.written import Pieces, plain_terms, splines_of, written_curve
 from lsqsym.model import Model, limits, quoted, sum_text, to_text
 from lsqsym.model.functions import FUNCTIONS
@@ -81,9 +81,11 @@ def local_equation(fit: Estimates) -> str:
 def _spline_text(argument: str, spline: Pieces) -> str:
     parts = []
     for k, (start, numbers) in enumerate(zip(spline.breaks, spline.numbers.tolist(), strict=False)):
-        tests = [f"({argument} >= {start!r})"] * (k > 0) + [f"({argument} < {spline.breaks[k + 1]!r})"] * (
-            k + 2 < len(spline.breaks)
-        )
+        tests = []
+        if k > 0:
+            tests.append(f"({argument} >= {start!r})")
+        if k + 2 < len(spline.breaks):
+            tests.append(f"({argument} < {spline.breaks[k + 1]!r})")
         distance = f"({argument} + {-start!r})" if start else f"({argument})"
         value = f"{numbers[-1]:.13g}"
         for number in numbers[-2::-1]:

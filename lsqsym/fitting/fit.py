@@ -9,12 +9,13 @@ from lsqsym.fitting.exact import fit_exactly, with_exact_values
 from lsqsym.fitting.found import Found, Seen
 from lsqsym.fitting.input_errors import orthogonal_fit
 from lsqsym.fitting.least_squares import LeastSquares
+from lsqsym.fitting.levels_and_knots import with_levels_and_knots
 from lsqsym.fitting.outliers import robust_fit
 from lsqsym.fitting.passes import Held
-from lsqsym.fitting.problem import Problem, Rows, located
+from lsqsym.fitting.problem import Problem
 from lsqsym.fitting.result import Result
+from lsqsym.fitting.rows import Rows, located
 from lsqsym.fitting.serial_errors import serial_fit
-from lsqsym.fitting.settling import settled
 from lsqsym.fitting.streams import partial_of
 from lsqsym.model import Model
 from lsqsym.model.expansion import ordinary
@@ -28,11 +29,11 @@ def solve(problem: Problem, progress: Callable[[float], None] | None = None) -> 
     if (problem.table.size or 0) > _STREAMED_FROM_BYTES and problem.can_stream:
         return partial_of(problem, problem.chunks(), progress).result(problem, [problem.table])
     rows = problem.read()
-    return solve_rows(settled(problem, rows), rows)
+    return solve_rows(with_levels_and_knots(problem, rows), rows)
 
 
 def solve_rows(problem: Problem, rows: Rows) -> Result:
-    """The problem must be settled."""
+    """The problem must have its levels and knots."""
     spec, model, columns, exact = problem.spec, problem.model, rows.columns, None
     weights = rows.weights
 
@@ -47,9 +48,8 @@ def solve_rows(problem: Problem, rows: Rows) -> Result:
         return serial_fit(plain, rows) if spec.errors == "ar1" else plain(rows.variables, rows.weights)
 
     try:
-        solved, curve = (
-            within_bounds(model, fit) if model.bounds and (spec.search or spec.errors == "ar1") else fit(model)
-        )
+        needs_active_set = model.bounds and (spec.search or spec.errors == "ar1")
+        solved, curve = within_bounds(model, fit) if needs_active_set else fit(model)
     except LsqError as error:
         if columns.account.unpicked and isinstance(error, FitError) and error.status == "too few rows":
             raise LsqError(f"{error} --where left out {columns.account.unpicked:,} more rows.") from None

@@ -9,9 +9,11 @@ import sympy as sp
 from numpy.typing import NDArray
 
 from lsqsym.algebra.curve import Curve
-from lsqsym.algebra.evaluate import evaluate
+from lsqsym.algebra.evaluate import Array, evaluate
 from lsqsym.errors import LsqError
-from lsqsym.fitting.problem import Array, Problem, Rows, table_for
+from lsqsym.fitting.posing import table_for
+from lsqsym.fitting.problem import Problem
+from lsqsym.fitting.rows import Rows
 from lsqsym.model import Model
 from lsqsym.tables import Columns, Table, TimeAxis
 from lsqsym.tables.memory import row_number
@@ -65,10 +67,8 @@ def totals_of(model: Model, rows: Rows) -> Totals:
 
 def extent_of(rows: Rows) -> Array:
     """Each variable's least value, and minus its greatest, so that the minimum of two extents is their union."""
-    counted = slice(None) if rows.weights is None or rows.weights.all() else rows.weights > 0
-    return np.array(
-        [[each[counted].min(initial=np.inf), -each[counted].max(initial=-np.inf)] for each in rows.variables]
-    )
+    columns = (each[rows.counted] for each in rows.variables)
+    return np.array([[each.min(initial=np.inf), -each.max(initial=-np.inf)] for each in columns])
 
 
 class RowsChangedError(LsqError):

@@ -5,12 +5,13 @@ from dataclasses import replace
 
 import numpy as np
 
+from lsqsym.algebra.evaluate import Array
 from lsqsym.codegen import plan_of
 from lsqsym.codegen.search import Search, run_search
 from lsqsym.codegen.search.design import unconstrained
 from lsqsym.codegen.search.kinds import kinds_of
 from lsqsym.fitting.found import Found, Solved, curve_of, terms_of
-from lsqsym.fitting.problem import Array, Problem
+from lsqsym.fitting.problem import Problem
 from lsqsym.model import quoted
 from lsqsym.model.roles import listed
 from lsqsym.runtime.rows import FitError
@@ -37,10 +38,8 @@ def searched_fit(problem: Problem, search: Search, variables: Sequence[Array], w
     solved = Solved.of(found)._replace(notes=tuple(found.notes), remarks=tuple(remarks if kinds else ()))
 
     # The search has terms of its own, in which only a plain variable has an origin.
-    plan, means = (
-        plan_of(unconstrained(problem.model)),
-        dict(zip(problem.model.variables, found.minimum.origin, strict=True)),
-    )
+    plan = plan_of(unconstrained(problem.model))
+    means = dict(zip(problem.model.variables, found.minimum.origin, strict=True))
     origin = [means[str(each.expression)] if each.shifted and each.expression.is_Symbol else 0 for each in plan.factors]
     parameters = dict(zip(search.names, found.minimum.values.tolist(), strict=True))
     return Found(

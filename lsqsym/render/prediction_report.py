@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from lsqsym.fitting.solutions import (
+from lsqsym.fitting.answers.solutions import (
     STATUSES,
 )
 from lsqsym.lesson.document import Block, paragraph, text_table

@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from lsqsym.fitting import Result
-from lsqsym.fitting.measurements import Measurement, UnknownNoiseError
-from lsqsym.fitting.predictions import Points
-from lsqsym.fitting.solutions import (
+from lsqsym.fitting.answers.measurements import Measurement, UnknownNoiseError
+from lsqsym.fitting.answers.predictions import Points
+from lsqsym.fitting.answers.solutions import (
     MISSING,
     OUTSIDE,
     STATUSES,

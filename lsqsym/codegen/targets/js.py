@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
+from lsqsym.codegen.comments import heading, paragraph, provenance
 from lsqsym.codegen.js.parts import Parts
 from lsqsym.codegen.js.printing import JsPrinter
 from lsqsym.codegen.js.running import evaluate, node
-from lsqsym.codegen.layout import heading, literal, paragraph, provenance, render
 from lsqsym.codegen.plan import Plan
+from lsqsym.codegen.rendering import literal, render
 from lsqsym.codegen.targets import RIDGE, Array, Options, Outcome, Runner
 from lsqsym.errors import LsqError
 from lsqsym.model import to_text
@@ -21,6 +22,7 @@ LANGUAGE, SUFFIXES = "JavaScript", (".js", ".mjs")
 OPTIONS: tuple[str, ...] = ()
 TAKES_TEXT = True
 FITS = ("splines",)
+PROMISES_ONLY_DIGITS = False
 # Each sum is a variable of its own, and this many coefficients can have 2,145.
 MOST_COEFFICIENTS = 64
 
@@ -35,8 +37,6 @@ try {
 
 
 def source(plan: Plan, options: Options) -> str:
-    if options.name:
-        raise LsqError("--name is the prefix of names in C. A JavaScript module takes its name from its file.")
     if plan.size > MOST_COEFFICIENTS:
         raise LsqError(
             f"JavaScript takes at most {MOST_COEFFICIENTS} coefficients, not {plan.size}. Use --target numpy."

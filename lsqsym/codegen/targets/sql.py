@@ -9,8 +9,9 @@ import numpy as np
 import sympy as sp
 
 from lsqsym.algebra import numeric
-from lsqsym.codegen.layout import description, environment, provenance
+from lsqsym.codegen.comments import description, provenance
 from lsqsym.codegen.plan import Plan
+from lsqsym.codegen.rendering import environment
 from lsqsym.codegen.sql.printing import CurvePrinter, SqlPrinter, quoted, require_distinct, wrapped
 from lsqsym.codegen.sql.rows import Rows
 from lsqsym.codegen.sql.running import run_query
@@ -81,8 +82,6 @@ def _require_possible(plan: Plan, options: Options) -> str:
         raise LsqError(
             f"A query has no arguments, so give {model.constants[0]} a value: --const {model.constants[0]}=1."
         )
-    if options.name is not None:
-        raise LsqError("A query has no name. Leave out --name, and give the table's with --table.")
     if options.table is None:
         raise LsqError("A query needs the name of the table to fit. Give --table NAME.")
     require_distinct(model.variables)
