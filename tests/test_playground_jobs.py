@@ -64,7 +64,7 @@ def test_a_lesson_gives_its_system_and_suits_its_route_to_the_model():
 
 @pytest.mark.parametrize("model", [LINE, "y = a*exp(b*x)"])
 def test_answers_are_marked_by_the_key(model):
-    setter = bridge.Setter(bridge.Model(model), None)
+    setter = bridge.ExerciseSet(bridge.Model(model), None)
     a, b = map(float, setter.answers(setter.different(3, 1)[0]))
 
     def marks(*answers):

@@ -139,7 +139,9 @@ class Derivation(Typeset):
 def derive(model: Model | str, *, weighted: bool = False) -> Derivation:
     """Build S_r for a model, differentiate it, and collect the normal equations."""
     model = as_model(model)
-    return _derived(ordinary(expanded(model, {}, "A derivation")) if model.is_local else model, weighted)
+    return _derived(
+        ordinary(expanded(model, {}, "A derivation")) if model.has_categories_or_splines else model, weighted
+    )
 
 
 @lru_cache(maxsize=64)

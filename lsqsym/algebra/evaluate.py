@@ -13,7 +13,8 @@ from numpy.typing import NDArray
 
 from lsqsym.errors import LsqError
 from lsqsym.model import to_text
-from lsqsym.model.local import ORDER, BSpline, Level, polynomials
+from lsqsym.model.markers import ORDER, BSpline, Level
+from lsqsym.model.piecewise import polynomials
 
 Array = NDArray[np.float64]
 Values = Mapping[str, Any]  # Arrays or numbers that broadcast together, by name.

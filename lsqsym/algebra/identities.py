@@ -11,7 +11,7 @@ from lsqsym.algebra.evaluate import numeric
 from lsqsym.algebra.polynomials import atoms_of, expand
 from lsqsym.errors import LsqError
 from lsqsym.model import Model, sum_text, to_text
-from lsqsym.model.local import split
+from lsqsym.model.markers import split
 
 _LARGEST_TO_SIMPLIFY = 60
 

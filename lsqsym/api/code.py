@@ -117,7 +117,7 @@ def _settled(
 ) -> Model:
     """With a term for each level, and then its constraints, which name those terms' coefficients."""
     refuse_unsupported(model, target, style, on_grid)  # Before levels are asked for in vain.
-    full = expanded(model, dict(style.levels), "Generated code") if model.is_local else model
+    full = expanded(model, dict(style.levels), "Generated code") if model.has_categories_or_splines else model
     if lost := {*model.categories} - {*full.categories}:
         raise LsqError(
             f"The only level of {min(lost)} is the reference, which has no coefficient. List all its levels."
@@ -169,7 +169,7 @@ def export(result: Result, file_name: str, *, precision: str = "double", check: 
     path, axes = PurePath(file_name), result.time_axes
     notes = [f"{name} is in {axis.describe()}." for name, axis in axes.items()]
     clocks = {name: Clock(axis.origin, axis.seconds) for name, axis in axes.items()}
-    variable = result.model.undone
+    variable = result.model.left_variable
     formula = variable and undoing(result, variable, result.points, FITTED)
     back = Undoing(variable, formula) if variable and formula is not None else None
     splines = [*splines_of(result)] if result.model.splines else []

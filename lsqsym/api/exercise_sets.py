@@ -30,9 +30,9 @@ class Draw(NamedTuple):
     tidy: bool
 
 
-class Setter:
+class ExerciseSet:
     def __init__(self, model: Model, rows: int | None) -> None:
-        if model.is_local:
+        if model.has_categories_or_splines:
             raise LsqError("An exercise cannot have a category or a spline. For a worked lesson, use `lsqsym derive`.")
         self.rows, self.p, self.way = rows, Problem.of_model(derive(model)), None
         self.unknowns = curved.unknowns(self.p) if model.searched else self.p.coefficients

@@ -50,7 +50,7 @@ def exercise(
 
     `count` gives that many different ones, from this seed upwards. Each bears its seed as its number.
     """
-    from lsqsym.api.exercise_sets import Setter
+    from lsqsym.api.exercise_sets import ExerciseSet
 
     if not isinstance(title, str | None):
         raise LsqError(f"The title is a text, not {title!r}.")
@@ -59,7 +59,7 @@ def exercise(
     if not isinstance(count, Integral) or not 1 <= count <= MOST_SHEETS:
         raise LsqError(f"--count is from 1 to {MOST_SHEETS}.")
     model = model_and_search(model, None, coefficients=coefficients, constants=constants, variables=variables)[0]
-    setter, heading = Setter(model, rows), title or "Least squares"
+    setter, heading = ExerciseSet(model, rows), title or "Least squares"
     made = setter.different(seed, count)
     tidy = all(each.tidy for each in made)
     if count == 1:

@@ -11,12 +11,12 @@ from lsqsym.fitting import FitOptions, FitSpec, Problem, Result, cluster, compar
 from lsqsym.fitting.posing import table_for
 from lsqsym.fitting.rivals import pose_each
 from lsqsym.model import Model
-from lsqsym.tables import Account, Table
+from lsqsym.tables import SkippedLines, Table
 
 if TYPE_CHECKING:
     import polars as pl
 
-    Tabulated = tuple[pl.DataFrame, list[str], Account]
+    Tabulated = tuple[pl.DataFrame, list[str], SkippedLines]
 
 
 def fit(
@@ -95,7 +95,7 @@ def fit_rolling(
     return _warned(*fit_many(model, data, keys, window or 0, scheduler=scheduler, **options))
 
 
-def _warned(table: "pl.DataFrame", _: list[str], account: Account) -> "pl.DataFrame":
+def _warned(table: "pl.DataFrame", _: list[str], account: SkippedLines) -> "pl.DataFrame":
     """A table of fits has no place for the lines that were skipped."""
     for note in account.notes:
         warnings.warn(note, stacklevel=3)

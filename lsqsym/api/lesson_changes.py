@@ -14,7 +14,7 @@ import sympy as sp
 from lsqsym import fitting
 from lsqsym.algebra import ExactRows
 from lsqsym.algebra.evaluate import Array
-from lsqsym.api.lesson_rows import variance_of, weight_of
+from lsqsym.api.lesson_rows import weight_of
 from lsqsym.errors import LsqError
 from lsqsym.fitting import Result
 from lsqsym.fitting.found import binding
@@ -96,7 +96,7 @@ def with_input_errors(p: Problem, weighting: Weighting, data: FittedRows | None)
         columns = [*map(_fractions, nearest_points(data.result.model, data.result.curve, data.rows))]
         added = dict(zip(map(str, (*near.values(), left)), columns, strict=False))
         rows = replace(data.exact, columns={**data.exact.columns, **added}).weighed(columns[-1])
-    step = reweighting.input_errors(p, q, variance_of(weighting), bars, columns)
+    step = reweighting.input_errors(p, q, weighting.variance, bars, columns)
     return Change(q, rows, {"Allow for errors in the inputs": step})
 
 

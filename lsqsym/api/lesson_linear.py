@@ -17,14 +17,14 @@ from lsqsym.lesson.outline import Parts, Steps
 from lsqsym.lesson.problem import Problem
 from lsqsym.model import Model
 from lsqsym.model.expansion import Levels, expanded, require_categories, with_breaks
-from lsqsym.model.local import ORDER, breaks_of, size_of
+from lsqsym.model.markers import ORDER, breaks_of, size_of
 from lsqsym.tables import Table
 
 
 def with_levels(model: Model, fitting: FitSpec, table: Table | None) -> tuple[Model, Levels, list[object]]:
     """The expanded model, its levels, and the categories and splines for which an example had to be assumed."""
     require_categories(model, fitting.levels)
-    if not model.is_local:
+    if not model.has_categories_or_splines:
         return model, {}, []
     if table:
         problem = pose(fitting, table)

@@ -43,7 +43,7 @@ def of_model(spec: LessonSpec, fitting: FitSpec, data: Any) -> Parts:
     model, search = read_model(fitting, table.names if table else None)
     if table and (unset := [name for name in model.constants if name not in model.searched]):
         raise LsqError(f"The constant {unset[0]} needs a value to fit data: give --const {unset[0]}=VALUE.")
-    if model.searched and (other := spec.change or (model.is_local and "A category or a spline")):
+    if model.searched and (other := spec.change or (model.has_categories_or_splines and "A category or a spline")):
         raise LsqError(f"{other} has a lesson only in a linear model. Give --const {model.searched[0]}=VALUE.")
     weighting = read_weighting(model, spec.weights, spec.sigma, table.names if table else ())[0]
     if weighting and weighting.of_inputs and fitting.iterates:
@@ -105,7 +105,7 @@ def _restricted(spec: LessonSpec, model: Model) -> Model:
         raise LsqError("A ridge spares the constant, and this model has no other coefficient. Leave out --ridge.")
     if model.is_restricted and spec.route == "projection":
         raise LsqError(f"{NO_PROJECTION} Choose --route calculus or matrix.")
-    if (spec.grid or spec.over) and (model.bounds or model.is_local):
+    if (spec.grid or spec.over) and (model.bounds or model.has_categories_or_splines):
         what = "a bound" if model.bounds else "a category or a spline"
         raise LsqError(f"{'--grid' if spec.grid else '--over'} cannot go with {what}. Give data in its place.")
     return model

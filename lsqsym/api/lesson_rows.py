@@ -7,7 +7,6 @@ from typing import Any
 import sympy as sp
 
 from lsqsym.algebra import ExactRows
-from lsqsym.algebra.curve import derivative_of
 from lsqsym.errors import LsqError
 from lsqsym.fitting.weighting import Weighting
 from lsqsym.lesson.data import WEIGHTS, LessonRows
@@ -21,16 +20,10 @@ from lsqsym.tables.levels import key_of, label_of
 MOST_ROWS = 100_000
 
 
-def variance_of(weighting: Weighting) -> sp.Expr:
-    """Of the left side, from its own error bars."""
-    left = weighting.left
-    return sp.Add(*((bar if of == left else derivative_of(left, of.name) * bar) ** 2 for of, bar in weighting.formulas))
-
-
 def weight_of(weighting: Weighting | None) -> sp.Expr:
     if not (weighting and weighting.formulas):
         return sp.S.One
-    return 1 / variance_of(weighting) if weighting.absolute else weighting.formulas[0][1]
+    return 1 / weighting.variance if weighting.absolute else weighting.formulas[0][1]
 
 
 def read_rows(

@@ -76,7 +76,7 @@ def _(subject: Model | Derivation | Lesson) -> str | None:
 
     if isinstance(subject, Lesson):
         return html(subject.document, whole_page=False)
-    if isinstance(subject, Model) and (subject.is_local or subject.bounds):
+    if isinstance(subject, Model) and (subject.has_categories_or_splines or subject.bounds):
         return None
     p = Problem.of_model(Derivation(subject) if isinstance(subject, Model) else subject)
     added = restrictions.objective(p) if p.restricted else ()

@@ -86,7 +86,7 @@ def _posed(spec: FitSpec, chunk: Any) -> Problem:
         raise LsqError(
             "With error bars on an input, the weights follow the fitted slope, so sums are not enough. Use lsqsym.fit."
         )
-    if not problem.model.is_local:
+    if not problem.model.has_categories_or_splines:
         return problem
     return with_names_known(replace(problem, model=expanded(problem.model, problem.levels, "An Accumulator")))
 

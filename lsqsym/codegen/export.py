@@ -21,7 +21,7 @@ from lsqsym.codegen.rendering import WIDTH, render
 from lsqsym.codegen.targets import Array, Exporter, Options, all_targets, refuse_foreign
 from lsqsym.errors import LsqError
 from lsqsym.model import Model, quoted, to_text
-from lsqsym.model.local import Pieces
+from lsqsym.model.piecewise import Pieces
 from lsqsym.runtime.levels import NUMERAL
 from lsqsym.version import VERSION
 

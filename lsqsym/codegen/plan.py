@@ -22,7 +22,7 @@ from lsqsym.codegen import rounding
 from lsqsym.codegen.basis import Entries, working_basis
 from lsqsym.model import Model
 from lsqsym.model.expansion import ordinary
-from lsqsym.model.local import BSpline, Level
+from lsqsym.model.markers import BSpline, Level
 from lsqsym.naming import Names
 
 
@@ -280,7 +280,7 @@ class Plan:
 @lru_cache(maxsize=64)
 def plan_of(model: Model) -> Plan:
     """A level or a B-spline stays one factor, which each target computes in its own way. It must be `expanded`."""
-    if not model.is_local:
+    if not model.has_categories_or_splines:
         return Plan(derive(model))
     refuse_identities(ordinary(model))
     return Plan(Derivation(model))

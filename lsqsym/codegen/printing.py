@@ -9,7 +9,8 @@ import sympy as sp
 
 from lsqsym.algebra.names import ascii_name, label
 from lsqsym.algebra.polynomials import powers_of
-from lsqsym.model.local import BSpline, Level, in_branches, knots_of, split
+from lsqsym.model.markers import BSpline, Level, knots_of, split
+from lsqsym.model.piecewise import in_branches
 from lsqsym.naming import Names
 
 

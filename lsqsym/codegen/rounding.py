@@ -6,7 +6,7 @@ from math import floor, log10
 import sympy as sp
 
 from lsqsym.algebra.polynomials import atoms_of
-from lsqsym.model.local import ORDER, BSpline, Level, knots_of, split
+from lsqsym.model.markers import ORDER, BSpline, Level, knots_of, split
 
 _OF_BSPLINE = 15  # Each of de Boor's three steps rounds five times, and adds only numbers of one sign.
 

@@ -12,7 +12,7 @@ from lsqsym.algebra.evaluate import evaluate
 from lsqsym.errors import LsqError
 from lsqsym.model import Model
 from lsqsym.model.expansion import ordinary
-from lsqsym.model.local import Level, breaks_of
+from lsqsym.model.markers import Level, breaks_of
 
 Rows = dict[str, NDArray[np.float64]]
 

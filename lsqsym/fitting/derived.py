@@ -6,7 +6,7 @@ import sympy as sp
 
 from lsqsym.errors import LsqError, suggestion
 from lsqsym.model import Model, parse_formula
-from lsqsym.model.local import with_levels_quoted
+from lsqsym.model.markers import with_levels_quoted
 
 
 def read_formulas(texts: Sequence[str], model: Model, names: Sequence[str]) -> dict[str, sp.Expr]:

@@ -17,7 +17,7 @@ from lsqsym.fitting.inference.estimates import Estimates
 from lsqsym.fitting.written import Pieces, plain_terms, splines_of, written_curve
 from lsqsym.model import Model, limits, quoted, sum_text, to_text
 from lsqsym.model.functions import FUNCTIONS
-from lsqsym.model.local import Level, split
+from lsqsym.model.markers import Level, split
 
 _PARTIAL = (sp.log, log2, log10, sp.exp, sp.sinh, sp.cosh, sp.asin, sp.acos, sp.acosh, sp.cot)
 

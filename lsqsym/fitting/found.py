@@ -18,7 +18,7 @@ from lsqsym.model import Model
 from lsqsym.model.constraints import Constraint
 from lsqsym.model.expansion import Levels
 from lsqsym.runtime.iteration import converged_digits
-from lsqsym.tables import Account, TimeAxis
+from lsqsym.tables import SkippedLines, TimeAxis
 
 
 class Loss(NamedTuple):
@@ -85,7 +85,7 @@ def finished(solved: Solved, start: Solved, s_r: float, error: float) -> Solved:
 
 class Seen(NamedTuple):
     dropped: int  # Rows that were incomplete, or that --where left out.
-    account: Account
+    account: SkippedLines
     time_axes: dict[str, TimeAxis]
     points: Array  # Each input's values in a few rows from all over the data.
     levels: Levels

@@ -13,12 +13,12 @@ from lsqsym.fitting.problem import Problem
 from lsqsym.fitting.rows import Rows
 from lsqsym.model import to_text
 from lsqsym.model.expansion import with_breaks
-from lsqsym.model.local import ORDER, breaks_of, size_of
+from lsqsym.model.markers import ORDER, breaks_of, size_of
 from lsqsym.runtime.rows import FitError
 
 
 def with_levels_and_knots(problem: Problem, rows: Rows) -> Problem:
-    if not (model := problem.model).is_local:
+    if not (model := problem.model).has_categories_or_splines:
         return problem
     if not len(rows.variables[0]):
         raise LsqError("There are no complete rows to fit.")

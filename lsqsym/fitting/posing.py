@@ -18,7 +18,7 @@ from lsqsym.fitting.weighting import read_weighting
 from lsqsym.fitting.where import require_tested
 from lsqsym.model import Model, quoted
 from lsqsym.model.declarations import name_as_written
-from lsqsym.model.expansion import expanded, runs_of
+from lsqsym.model.expansion import expanded, require_categories, runs_of
 from lsqsym.model.model import coefficient_text
 from lsqsym.model.shorthand import names_in
 from lsqsym.tables import ReadOptions, Table, open_table
@@ -33,8 +33,7 @@ def pose(spec: FitSpec, data: Any) -> Problem:
     table = table_for(spec, data)
     model, search = read_model(spec, table.names)
     spec = spec if search == spec.search else replace(spec, search=search)
-    if unused := sorted(spec.levels.keys() - set(model.categories)):
-        raise LsqError(f"--levels names {unused[0]}, but the model has no coefficient such as c[{unused[0]}].")
+    require_categories(model, spec.levels)
     if spec.reading.selection:
         require_tested(spec.reading.selection.numbers, table.names)
     weighting, arrays = read_weighting(model, spec.weights, spec.sigma, table.names)
@@ -55,16 +54,16 @@ def pose(spec: FitSpec, data: Any) -> Problem:
         {name: _without_gaps(name, each) for name, each in arrays.items()},
         spec.levels,
     )
-    return problem if model.is_local else with_names_known(problem)
+    return problem if model.has_categories_or_splines else with_names_known(problem)
 
 
 def with_names_known(problem: Problem) -> Problem:
     """Constraints and derived quantities name the coefficients, so they must wait for a category's levels."""
     spec, model = problem.spec, problem.model
-    if model.is_local and not problem.is_by_blocks:
+    if model.has_categories_or_splines and not problem.is_by_blocks:
         model = expanded(model, problem.levels, "A constraint, a ridge, a search or an exact fit")
     has_constant_term = any(term.is_number for term in model.terms)
-    if model.is_local and spec.ridge and not has_constant_term and constant_combination(model.terms):
+    if model.has_categories_or_splines and spec.ridge and not has_constant_term and constant_combination(model.terms):
         raise LsqError(
             "A ridge spares only a constant, so here it would pull the whole curve towards zero. Give the model one, "
             "as in y = a + c[g] or y = [1, spline(x, 10)]."

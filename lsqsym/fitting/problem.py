@@ -32,7 +32,7 @@ class Problem:
     @property
     def is_by_blocks(self) -> bool:
         """Whether its categories and splines need no generated code, which takes a term for each coefficient."""
-        return self.model.is_local and not (
+        return self.model.has_categories_or_splines and not (
             self.spec.subject_to or self.spec.ridge is not None or self.spec.search or self.spec.exact
         )
 
@@ -42,12 +42,14 @@ class Problem:
 
     @property
     def can_stream(self) -> bool:
-        return self.spec.can_stream and not (self.model.is_local or self.has_input_bars)
+        return self.spec.can_stream and not (self.model.has_categories_or_splines or self.has_input_bars)
 
     @property
     def is_plain(self) -> bool:
         """Whether the kernels for many fits serve."""
-        return self.spec.is_plain and not (self.model.is_local or self.model.bounds or self.has_input_bars)
+        return self.spec.is_plain and not (
+            self.model.has_categories_or_splines or self.model.bounds or self.has_input_bars
+        )
 
     @property
     def categories(self) -> dict[str, Sequence[str] | None]:

@@ -98,7 +98,7 @@ class Result(Statistics, Typeset):
 
     @cached_property
     def equation(self) -> str:
-        if self.model.is_local:
+        if self.model.has_categories_or_splines:
             return local_equation(self)
         return equation_of(self.model, self.curve, [*self.coefficients.values()], self.points)
 

@@ -16,7 +16,7 @@ from lsqsym.fitting.problem import Problem
 from lsqsym.fitting.result import Result
 from lsqsym.fitting.rows import Rows, locating_faults
 from lsqsym.model.expansion import ordinary
-from lsqsym.tables import Account, TimeAxis
+from lsqsym.tables import SkippedLines, TimeAxis
 
 _MOST_POINTS = 256
 
@@ -28,7 +28,7 @@ class Partial(NamedTuple):
     totals: Totals
     extent: Array
     dropped: int
-    account: Account
+    account: SkippedLines
     time_axes: dict[str, TimeAxis]
     points: Array
 
@@ -60,7 +60,7 @@ def partial_of(problem: Problem, chunks: Iterable[Rows], progress: Callable[[flo
     # No one chunk pays for starting a compiler, so Numba runs only if it is asked for.
     model, module = problem.model, module_for(ordinary(problem.model), problem.spec.engine, 0)
     total = Partial(
-        module.Accumulator(), Totals(), np.array(np.inf), 0, Account(), {}, np.empty((len(model.inputs), 0))
+        module.Accumulator(), Totals(), np.array(np.inf), 0, SkippedLines(), {}, np.empty((len(model.inputs), 0))
     )
     for rows in chunks:
         sums, columns = module.Accumulator(), rows.columns

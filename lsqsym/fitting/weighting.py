@@ -48,6 +48,11 @@ class Weighting:
         return sorted(symbol.name for symbol in parts.free_symbols)
 
     @property
+    def variance(self) -> sp.Expr:
+        """Of the left side, from its own error bars."""
+        return sp.Add(*((slope * bar) ** 2 for slope, (_, bar) in zip(self._slopes, self.formulas, strict=True)))
+
+    @property
     def is_propagated(self) -> bool:
         return all(of != self.left for of, _ in self.formulas)
 

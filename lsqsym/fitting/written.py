@@ -10,8 +10,9 @@ from lsqsym.algebra.evaluate import Array
 from lsqsym.errors import LsqError
 from lsqsym.fitting.inference.estimates import Estimates
 from lsqsym.model import limits
-from lsqsym.model.local import ORDER, BSpline, breaks_of, in_branches, piecewise, polynomials, size_of, split
-from lsqsym.model.local import Pieces as Pieces
+from lsqsym.model.markers import ORDER, BSpline, breaks_of, size_of, split
+from lsqsym.model.piecewise import Pieces as Pieces
+from lsqsym.model.piecewise import in_branches, piecewise, polynomials
 
 
 def plain_terms(fit: Estimates) -> Iterator[tuple[float, sp.Expr]]:
@@ -38,7 +39,7 @@ def splines_of(fit: Estimates) -> Iterator[Pieces]:
 
 def written_curve(fit: Estimates) -> Curve:
     """The same values, from terms of the plain language. It has no band."""
-    if not fit.model.is_local:
+    if not fit.model.has_categories_or_splines:
         return fit.curve
     if fit.model.categories and len(fit.names) > limits.COEFFICIENTS:
         raise LsqError(

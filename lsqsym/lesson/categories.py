@@ -8,7 +8,7 @@ from lsqsym.lesson import system
 from lsqsym.lesson.document import Block, equations, prose
 from lsqsym.lesson.maths import ZERO, Fenced, Total, equal, times
 from lsqsym.lesson.problem import Problem
-from lsqsym.model.local import Level, split
+from lsqsym.model.markers import Level, split
 
 
 def indicators(p: Problem, assumed: Collection[object]) -> Iterator[Block]:

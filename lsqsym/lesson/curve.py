@@ -14,7 +14,8 @@ from lsqsym.lesson import maths, numbers, plots
 from lsqsym.lesson.document import Block, equations, prose
 from lsqsym.lesson.maths import Math, added, equal, joined
 from lsqsym.lesson.worked import Worked
-from lsqsym.model.local import BSpline, Level, in_branches
+from lsqsym.model.markers import BSpline, Level
+from lsqsym.model.piecewise import in_branches
 
 _SIDE = sp.Dummy(real=True)
 _Parts = dict[sp.Expr, Fraction]

@@ -13,7 +13,7 @@ import sympy as sp
 from lsqsym.lesson import maths, numbers
 from lsqsym.lesson.maths import Call, Fenced, Math, Name, Number, Ratio, Signed, added, joined, raised, times, word
 from lsqsym.model import divisor_of, is_decimal
-from lsqsym.model.local import BSpline, Level
+from lsqsym.model.markers import BSpline, Level
 
 _LETTERS = {name: letter for letter, name in maths.GREEK.items()}
 NO_ROW = maths.Glyph("")  # The index where there are no rows.

@@ -14,7 +14,8 @@ from lsqsym.lesson.document import Plot, Series, inline
 from lsqsym.lesson.maths import Math, word
 from lsqsym.lesson.problem import Problem
 from lsqsym.lesson.worked import Worked
-from lsqsym.model.local import Level, in_branches
+from lsqsym.model.markers import Level
+from lsqsym.model.piecewise import in_branches
 
 _MOST_POINTS, _MOST_LEVELS = 1000, 8
 

@@ -16,7 +16,7 @@ from lsqsym.lesson.maths import DOTS, ONE, Math, Name, Signed, added, word
 from lsqsym.lesson.notation import NO_ROW, Notation, distinct_names, name_of
 from lsqsym.model import Model
 from lsqsym.model.expansion import Levels
-from lsqsym.model.local import ORDER, BSpline, Level, members_of
+from lsqsym.model.markers import ORDER, BSpline, Level, members_of
 
 S_R, S_T = Name("S", (word("r"),)), Name("S", (word("t"),))
 
@@ -35,7 +35,7 @@ class _SparseDerivation(Derivation):
 def derivation_of(model: Model, *, weighted: bool) -> Derivation:
     """It keeps the levels and B-splines of an expanded model, which a reader knows by name."""
     derivation = derive(model, weighted=weighted)  # It refuses dependent terms.
-    return _SparseDerivation(model, weighted=weighted) if model.is_local else derivation
+    return _SparseDerivation(model, weighted=weighted) if model.has_categories_or_splines else derivation
 
 
 class Problem:

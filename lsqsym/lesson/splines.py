@@ -12,7 +12,8 @@ from lsqsym.lesson import numbers, system
 from lsqsym.lesson.document import Block, Plot, Series, equations, inline, prose
 from lsqsym.lesson.maths import ONE, Math, Name, added, joined, raised, times
 from lsqsym.lesson.problem import Problem
-from lsqsym.model.local import BSpline, breaks_of, in_branches, members_of, polynomials
+from lsqsym.model.markers import BSpline, breaks_of, members_of
+from lsqsym.model.piecewise import in_branches, polynomials
 
 _MOST_PIECES = 8
 

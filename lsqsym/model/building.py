@@ -21,7 +21,7 @@ from lsqsym.model.declarations import (
 from lsqsym.model.expressions import Reader
 from lsqsym.model.functions import NODES, checked
 from lsqsym.model.linear import linear_parts
-from lsqsym.model.local import (
+from lsqsym.model.markers import (
     BSpline,
     Level,
     Spline,

@@ -10,7 +10,7 @@ import sympy as sp
 from lsqsym.errors import LsqError, suggestion
 from lsqsym.model.expressions import parse_formula
 from lsqsym.model.linear import NotLinearError, linear_parts
-from lsqsym.model.local import with_levels_quoted
+from lsqsym.model.markers import with_levels_quoted
 from lsqsym.model.syntax import name_of, name_tokens, parse
 from lsqsym.runtime.bounds import non_negative
 

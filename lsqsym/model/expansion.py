@@ -8,8 +8,9 @@ import sympy as sp
 
 from lsqsym.errors import LsqError
 from lsqsym.model import limits
-from lsqsym.model.local import BSpline, Level, Spline, breaks_of, in_branches, is_spanned, split
+from lsqsym.model.markers import BSpline, Level, Spline, breaks_of, is_spanned, split
 from lsqsym.model.model import Model
+from lsqsym.model.piecewise import in_branches
 from lsqsym.model.text import to_text
 
 Levels = Mapping[str, Sequence[str]]  # Each category's labels, in order.
@@ -82,7 +83,7 @@ def with_breaks(model: Model, placed: Mapping[sp.Expr, Sequence[float]]) -> Mode
 @lru_cache(maxsize=64)
 def ordinary(model: Model) -> Model:
     """An expanded model in the plain language, for lessons and generated code."""
-    return model.replace(terms=tuple(map(in_branches, model.terms))) if model.is_local else model
+    return model.replace(terms=tuple(map(in_branches, model.terms))) if model.has_categories_or_splines else model
 
 
 def require_categories(model: Model, levels: Levels) -> None:

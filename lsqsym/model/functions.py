@@ -9,7 +9,7 @@ from sympy.codegen.cfunctions import log2, log10
 
 from lsqsym.errors import LsqError
 from lsqsym.model import limits
-from lsqsym.model.local import BSpline, Level, spline
+from lsqsym.model.markers import BSpline, Level, spline
 
 _LARGEST_ROOT = 100
 # Past this degree, powers cancel away most of a double, so orthogonal polynomials are written as cos(k*acos(x)).

@@ -18,12 +18,7 @@ from lsqsym.model.declarations import (
     given_constants,
     given_names,
 )
-from lsqsym.model.local import (
-    BSpline,
-    Level,
-    Spline,
-    split,
-)
+from lsqsym.model.markers import BSpline, Level, Spline, split
 from lsqsym.model.roles import Headers, listed, require_columns
 from lsqsym.model.text import sum_text, to_text
 from lsqsym.model.trees import from_tree, to_tree
@@ -143,8 +138,7 @@ class Model(Typeset):
         return tuple(dict.fromkeys(split(term).family for term in self.terms if term.has(Level, BSpline)))
 
     @property
-    def is_local(self) -> bool:
-        """Whether it has a category or a spline."""
+    def has_categories_or_splines(self) -> bool:
         return bool(self._families)
 
     @cached_property
@@ -204,7 +198,7 @@ class Model(Typeset):
         return own[0] if len(own) == 1 else None
 
     @property
-    def undone(self) -> str | None:
+    def left_variable(self) -> str | None:
         """What undoing the left side gives: T for 1/T."""
         return None if self.left.is_Symbol else self.measured
 

@@ -10,7 +10,7 @@ import sympy as sp
 
 from lsqsym.errors import LsqError, suggestion
 from lsqsym.model.linear import NotLinearError, linear_parts
-from lsqsym.model.local import BSpline, Level
+from lsqsym.model.markers import BSpline, Level
 from lsqsym.model.notation import GREEK
 from lsqsym.model.syntax import quoted
 from lsqsym.model.text import sum_text, to_text

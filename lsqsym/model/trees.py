@@ -7,7 +7,7 @@ from sympy.codegen.cfunctions import log2, log10
 from sympy.functions.elementary.piecewise import ExprCondPair
 
 from lsqsym.model.functions import TRIGONOMETRIC
-from lsqsym.model.local import BSpline, Level
+from lsqsym.model.markers import BSpline, Level
 
 _KINDS: dict[str, Any] = {
     **{prefix + name: getattr(sp, prefix + name) for name in TRIGONOMETRIC for prefix in ("", "a")},

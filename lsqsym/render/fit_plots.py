@@ -61,6 +61,6 @@ def _overview(fit: Result) -> Callable[[Axes, Result, Plotted | None, Scales], N
         return plot_panels.levels
     if len(model.inputs) == 2 and not model.categories:
         return plot_panels.contours
-    if plot_panels.lone_input(fit) and model.undone:
-        return partial(plot_panels.curve, undone=model.undone)
+    if plot_panels.lone_input(fit) and model.left_variable:
+        return partial(plot_panels.curve, undone=model.left_variable)
     return None

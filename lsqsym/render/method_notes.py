@@ -8,7 +8,7 @@ from lsqsym.codegen.comments import constraint_texts
 from lsqsym.fitting import Result
 from lsqsym.lesson.document import Block, Table, paragraph
 from lsqsym.model import quoted
-from lsqsym.model.local import Level
+from lsqsym.model.markers import Level
 from lsqsym.render.numbers import number
 from lsqsym.wording import counted
 

@@ -89,7 +89,7 @@ def _keep_near(axes: Axes, limits: Array) -> None:
 
 def levels(axes: Axes, fit: Result, rows: Plotted | None, scales: Scales) -> None:
     """A curve for each level or, with no other input, its fitted value. Each has its confidence interval."""
-    (category,), undone = fit.model.categories, fit.model.undone
+    (category,), undone = fit.model.categories, fit.model.left_variable
     name = next((each for each in fit.model.inputs if each != category), None)
     labels = fit.levels[category]
     colours = colormaps["tab10" if len(labels) <= 10 else "tab20"]
@@ -122,7 +122,7 @@ def levels(axes: Axes, fit: Result, rows: Plotted | None, scales: Scales) -> Non
 
 
 def contours(axes: Axes, fit: Result, rows: Plotted | None, scales: Scales) -> None:
-    (first, second), undone = fit.model.inputs, fit.model.undone
+    (first, second), undone = fit.model.inputs, fit.model.left_variable
     across, up = scales.grid(axes, "x", first, _MESH), scales.grid(axes, "y", second, _MESH)
     mesh = dict(zip((first, second), map(np.ravel, np.meshgrid(across, up)), strict=True))
     heights = _heights(Points(fit, mesh), undone).reshape(_MESH, _MESH)

@@ -23,7 +23,7 @@ class Plotted(NamedTuple):
 
 def plotted_rows(fit: Result) -> Plotted:
     model = fit.model
-    names = [*model.inputs, *filter(None, [model.undone])] if len(model.inputs) <= 2 else []
+    names = [*model.inputs, *filter(None, [model.left_variable])] if len(model.inputs) <= 2 else []
     numbers = [k for k, name in enumerate(model.inputs) if name not in fit.levels]
     # Which field runs across the plot: the lone numeric input, which follows the first four, or the fitted values.
     across = 4 + numbers[0] if len(numbers) == 1 and names else 0

@@ -96,7 +96,7 @@ def _solved(points: Points, unknown: str, replicates: int) -> _Answers:
 
 
 def _predicted(points: Points, replicates: int) -> _Answers:
-    fit, undone = points.fit, points.fit.model.undone
+    fit, undone = points.fit, points.fit.model.left_variable
     columns, notes, troubles = {"fitted": points.fitted()}, [], []
     codes = np.where(points.missing, MISSING, OUTSIDE * outside(fit, points.values, points.count))
     measurements = {"confidence": Measurement.of(points, "confidence")}

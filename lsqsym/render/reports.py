@@ -20,7 +20,7 @@ _MOST_LEVELS, _FIRST_LEVELS = 40, 10
 
 def document_of(fit: Result, predictions: Predictions | None = None, *, typeset: bool = False) -> Document:
     """Only a `typeset` report holds mathematics. The terms of categories and splines are never typeset."""
-    return Document("", tuple(_fit(fit, predictions, typeset and not fit.model.is_local)))
+    return Document("", tuple(_fit(fit, predictions, typeset and not fit.model.has_categories_or_splines)))
 
 
 def _fit(fit: Result, predictions: Predictions | None, typeset: bool) -> Iterator[Block]:
@@ -39,7 +39,7 @@ def _fit(fit: Result, predictions: Predictions | None, typeset: bool) -> Iterato
 
 
 def _equation(fit: Result) -> Iterator[Block]:
-    if fit.model.is_local and len(fit.equation) > _LONGEST_EQUATION:
+    if fit.model.has_categories_or_splines and len(fit.equation) > _LONGEST_EQUATION:
         yield paragraph(f"{fit.model}. The equation in numbers is long: see --json or --export.")
         return
     left, right = fit.equation.split(" = ", 1)
@@ -81,7 +81,7 @@ def coefficients(fit: Result, typeset: bool = False) -> Iterator[Block]:
     yield _estimates(fit, "", [name for name in fit.names if name not in hidden], terms)
     if hidden:
         yield paragraph(f"There are {len(hidden):,} more coefficients: write them all with -o FILE.csv.")
-    if fit.model.is_local and fit.term_tests:
+    if fit.model.has_categories_or_splines and fit.term_tests:
         rows = ([test["term"], number(test["f"]), f"{test['dof'][0]:,}", p_value(test["p"])] for test in fit.term_tests)
         yield text_table(("term", "F", "degrees of freedom", "p"), rows)
     yield from method_notes.errors(fit)

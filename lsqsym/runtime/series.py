@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from lsqsym.runtime.exact import decimals, exact_inverse
 from lsqsym.runtime.model import EPSILON, Array
-from lsqsym.runtime.policy import refine
+from lsqsym.runtime.policy import STRETCH, refine
 from lsqsym.runtime.polynomials import refine_polynomials
 from lsqsym.runtime.projector import precise_fits
 from lsqsym.runtime.restriction import Combinations, dense
@@ -40,7 +40,7 @@ class Projection:
         self.whitener, self.norms = again.dot(whitener), np.linalg.norm(columns, axis=1)
         basis, unit = again.dot(basis), scale / np.linalg.norm(scale)
         self.turned = EPSILON * np.abs(self.whitener).dot(self.norms).sum()  # How far rounding turns the terms' span.
-        rounding = EPSILON * (4 + min(rows.n, BLOCK) / 32 + rows.n / 2**17) + self.turned
+        rounding = EPSILON * (4 + min(rows.n, BLOCK) / min(STRETCH, 32) + rows.n / 2**17) + self.turned
 
         weighted = np.asarray(series if weights is None else series * scale[:, None], float)
         parts, squares = np.vstack([basis, unit]).dot(weighted), np.einsum("ij,ij->j", weighted, weighted)

@@ -1,9 +1,9 @@
 """Files and frames → checked columns. The only door for data."""
 
-from lsqsym.tables.account import Account
+from lsqsym.tables.account import SkippedLines
 from lsqsym.tables.columns import Columns
 from lsqsym.tables.options import ReadOptions
 from lsqsym.tables.table import Table, open_table
 from lsqsym.tables.time_axis import TimeAxis
 
-__all__ = ["Account", "Columns", "ReadOptions", "Table", "TimeAxis", "open_table"]
+__all__ = ["Columns", "ReadOptions", "SkippedLines", "Table", "TimeAxis", "open_table"]

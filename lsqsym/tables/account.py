@@ -18,15 +18,15 @@ _REASONS = {
 
 
 @dataclass
-class Account:
+class SkippedLines:
     entries: dict[str, tuple[int, str]] = field(default_factory=dict)  # By reason, how many and where the first is.
 
     def add(self, reason: str, place: str, count: int = 1) -> None:
         before, first = self.entries.get(reason, (0, place))
         self.entries[reason] = before + count, first
 
-    def __add__(self, other: "Account") -> "Account":
-        total = Account(dict(self.entries))
+    def __add__(self, other: "SkippedLines") -> "SkippedLines":
+        total = SkippedLines(dict(self.entries))
         for reason, (count, place) in other.entries.items():
             total.add(reason, place, count)
         return total

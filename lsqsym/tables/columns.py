@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
-from lsqsym.tables.account import Account
+from lsqsym.tables.account import SkippedLines
 from lsqsym.tables.fingerprints import fingerprint
 from lsqsym.tables.source import Place
 from lsqsym.tables.time_axis import TimeAxis
@@ -33,7 +33,7 @@ class Columns:
     time_axes: dict[str, TimeAxis] = field(default_factory=dict)
     progress: float = 1.0
     """The share of the input that has been read, from 0 to 1."""
-    account: Account = field(default_factory=Account)
+    account: SkippedLines = field(default_factory=SkippedLines)
     fingerprints: dict[str, bytes | None] | None = None
     """Of `values`, where reading has already taken them."""
     picked: NDArray[np.bool_] | None = None
@@ -63,7 +63,7 @@ class Columns:
                 kept=kept if count < size else None,
                 time_axes=self.time_axes,
                 progress=self.progress - left * (self.progress - progress_before),
-                account=Account() if start else self.account,
+                account=SkippedLines() if start else self.account,
             )
             first += count
 

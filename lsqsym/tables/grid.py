@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from lsqsym.errors import LsqError
-from lsqsym.tables.account import Account, unsure
+from lsqsym.tables.account import SkippedLines, unsure
 from lsqsym.tables.closing import is_note, summary_lines
 from lsqsym.tables.layout import Layout, Row, is_blank, is_comment, is_value, trimmed
 from lsqsym.tables.options import ReadOptions
@@ -30,7 +30,7 @@ class GridSource(Source):
     def place(self, line: int) -> str:
         return f"{self.unit} {line} of {self.label}"
 
-    def kept(self, rows: Iterable[Row], account: Account, quoted: Iterable[int] = ()) -> list[Row]:
+    def kept(self, rows: Iterable[Row], account: SkippedLines, quoted: Iterable[int] = ()) -> list[Row]:
         """The rows that may be data. The lines in `quoted` start with a quotation mark, and so are no comments."""
         found, quoted = [], set(quoted)
         for line, cells in rows:
@@ -58,7 +58,7 @@ class GridSource(Source):
             return "units"
         return "header" if trimmed(cells) in self._heading else None
 
-    def closed(self, rows: list[Row], account: Account, tallies: Tallies) -> list[Row]:
+    def closed(self, rows: list[Row], account: SkippedLines, tallies: Tallies) -> list[Row]:
         """The table's last rows, without its notes and summaries."""
         reasons: dict[int, str] = {}
         for line, cells in reversed(rows):
@@ -74,7 +74,7 @@ class GridSource(Source):
             account.add(reasons[line], self.place(line))
         return [row for row in rows if row[0] not in reasons]
 
-    def block(self, rows: Sequence[Row], wanted: Wanted, account: Account, progress: float = 1.0) -> Block:
+    def block(self, rows: Sequence[Row], wanted: Wanted, account: SkippedLines, progress: float = 1.0) -> Block:
         lines, width = [line for line, _ in rows], len(self.names)
         grid = [cells if len(cells) == width else self._fit_to_width(cells, line) for line, cells in rows]
         cells: dict[int, Any] = {position: [row[position] for row in grid] for position in wanted}

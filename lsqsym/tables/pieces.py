@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from lsqsym.tables.account import UNPICKED, Account
+from lsqsym.tables.account import UNPICKED, SkippedLines
 from lsqsym.tables.columns import Columns
 from lsqsym.tables.fingerprints import surely_finite
 from lsqsym.tables.keys import key_series
@@ -31,7 +31,7 @@ class Piece:
     readers: dict[str, ColumnReader]
     place: Place
     progress: float
-    account: Account
+    account: SkippedLines
     picked: NDArray[np.bool_] | None = None
 
     @property
@@ -74,7 +74,7 @@ class Piece:
         found = selection.holds(self.values, {name: each.cast(str).fill_null("") for name, each in texts.items()})
         self.values, self.picked = {name: self.values[name] for name in kept}, np.broadcast_to(found, self.rows)
         if others := self.rows - int(np.count_nonzero(self.picked)):
-            self.account += Account({UNPICKED: (others, self.place(int(self.picked.argmin())))})
+            self.account += SkippedLines({UNPICKED: (others, self.place(int(self.picked.argmin())))})
 
 
 def joined(pieces: Sequence[Piece], axes: Axes) -> Columns:
@@ -91,6 +91,6 @@ def joined(pieces: Sequence[Piece], axes: Axes) -> Columns:
     dropped = sum(part.dropped for part in parts)
     masks = (np.ones(size, bool) if part.kept is None else part.kept for part, size in zip(parts, sizes, strict=True))
     kept = np.concatenate(list(masks)) if dropped else None
-    account = sum((part.account for part in parts), Account())
+    account = sum((part.account for part in parts), SkippedLines())
     picked = None if parts[0].picked is None else np.concatenate([np.asarray(part.picked) for part in parts])
     return Columns(values, place, dropped, kept, time_axes=parts[0].time_axes, account=account, picked=picked)

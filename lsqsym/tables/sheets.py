@@ -9,7 +9,7 @@ from xml.etree import ElementTree
 from zipfile import ZipFile, is_zipfile
 
 from lsqsym.errors import LsqError, suggestion
-from lsqsym.tables.account import HIDDEN, Account
+from lsqsym.tables.account import HIDDEN, SkippedLines
 from lsqsym.tables.grid import CLOSING_LINES, HEAD_LINES, GridSource
 from lsqsym.tables.layout import Row, find_layout, is_value
 from lsqsym.tables.options import GRID_OPTIONS, ReadOptions
@@ -46,12 +46,12 @@ class SheetSource(GridSource):
         self.lay_out(find_layout(self._rows[: HEAD_LINES + (options.header_line or 0)], options), options)
 
     def blocks(self, wanted: Wanted, tallies: Tallies) -> Iterator[Block]:
-        above, below = Account(), Account()
+        above, below = SkippedLines(), SkippedLines()
         rows = self.kept(self._rows[self.first_line - 1 :], above)
         yield replace(self._stored(rows[:-CLOSING_LINES], wanted, above), progress=0.5)
         yield self._stored(self.closed(rows[-CLOSING_LINES:], below, tallies), wanted, below)
 
-    def _stored(self, rows: list[Row], wanted: Wanted, account: Account) -> Block:
+    def _stored(self, rows: list[Row], wanted: Wanted, account: SkippedLines) -> Block:
         lines = [line for line, _ in rows]
         for line in sorted(self._hidden.intersection(lines)):
             account.add(HIDDEN, self.place(line))

@@ -6,7 +6,7 @@ from typing import Any
 
 from lsqsym.errors import LsqError, suggestion
 from lsqsym.naming import matching
-from lsqsym.tables.account import Account
+from lsqsym.tables.account import SkippedLines
 from lsqsym.tables.tally import Tally
 from lsqsym.wording import abridged
 
@@ -23,7 +23,7 @@ class Block:
     cells: Mapping[int, Any]
     place: Place
     progress: float = 1.0
-    account: Account = field(default_factory=Account)  # Of the lines since the last block.
+    account: SkippedLines = field(default_factory=SkippedLines)  # Of the lines since the last block.
 
 
 class Source:

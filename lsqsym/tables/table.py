@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from lsqsym.errors import LsqError
 from lsqsym.naming import Names, matching
-from lsqsym.tables.account import Account
+from lsqsym.tables.account import SkippedLines
 from lsqsym.tables.columns import Columns
 from lsqsym.tables.dates import read_origin
 from lsqsym.tables.fingerprints import fingerprint
@@ -57,7 +57,7 @@ class Table:
     def __init__(self, sources: Sequence[Source], options: ReadOptions) -> None:
         self._sources, self._options = sources, options
         self.time_axes: Axes = {}  # Like `account`, of the latest `read`.
-        self.account = Account()
+        self.account = SkippedLines()
         untaken = [
             option
             for option in (*GRID_OPTIONS, "sheet", "separator", "encoding")
@@ -137,7 +137,7 @@ class Table:
         levels = self._level_readers({name: each for name, each in (categories or {}).items() if name in names})
         pieces = list(self._pieces([name for name in names if name not in levels], on_axes=True, levels=levels))
         keys = {name: key_of(name) if name in levels else name for name in names}
-        axes, self.account = self._axes(pieces, time_axes), sum((piece.account for piece in pieces), Account())
+        axes, self.account = self._axes(pieces, time_axes), sum((piece.account for piece in pieces), SkippedLines())
         return {name: np.concatenate([each.with_gaps(keys[name], axes.get(name)) for each in pieces]) for name in names}
 
     def frame(self, names: Iterable[str]) -> "pl.DataFrame":

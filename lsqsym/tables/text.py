@@ -10,7 +10,7 @@ from typing import IO, Any
 
 from lsqsym.errors import LsqError
 from lsqsym.forking import polars_works
-from lsqsym.tables.account import Account, unsure
+from lsqsym.tables.account import SkippedLines, unsure
 from lsqsym.tables.dialect import SPACES, WIDE_SPACES, find_dialect, split_lines
 from lsqsym.tables.grid import CLOSING_LINES, HEAD_LINES, GridSource
 from lsqsym.tables.layout import Row
@@ -54,7 +54,7 @@ class TextSource(GridSource):
         with self._stream.open() as (file, progress):
             file.read(self._start)
             units = b"".join(file.readline() for _ in range(self._units))
-            account = Account()
+            account = SkippedLines()
             _, line = self._rows(units, file, self.first_line, account)
             held = b""
             while file.peek(1):
@@ -65,7 +65,7 @@ class TextSource(GridSource):
                     share = min(progress(), 0.999)
                     block, line = self._read(data[:cut], chain(rest, file), wanted, line, account, share)
                     yield block
-                    account = Account()
+                    account = SkippedLines()
                 held = rest.read()
             rows, end = self._rows(held, iter(()), line, account)
         rows = self.closed(rows, account, tallies)
@@ -75,7 +75,7 @@ class TextSource(GridSource):
         yield self.block(rows, wanted, account)
 
     def _read(
-        self, data: bytes, more: Iterator[bytes], wanted: Wanted, line: int, account: Account, share: float
+        self, data: bytes, more: Iterator[bytes], wanted: Wanted, line: int, account: SkippedLines, share: float
     ) -> tuple[Block, int]:
         """With the next line's number."""
         if (
@@ -94,7 +94,7 @@ class TextSource(GridSource):
         rows, line = self._rows(data, more, line, account)
         return self.block(rows, wanted, account, share), line
 
-    def _rows(self, data: bytes, more: Iterator[bytes], first: int, account: Account) -> tuple[list[Row], int]:
+    def _rows(self, data: bytes, more: Iterator[bytes], first: int, account: SkippedLines) -> tuple[list[Row], int]:
         """The definition of how lines are read. `read_regular` must agree with it, or decline."""
         texts, rows, line = io.StringIO(_decode(data), newline="\n").readlines(), [], first
 

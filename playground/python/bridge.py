@@ -17,7 +17,7 @@ from scene import Columns, scene_of
 import lsqsym
 from lsqsym import LsqError, Model
 from lsqsym.api.code import generated
-from lsqsym.api.exercise_sets import Setter
+from lsqsym.api.exercise_sets import ExerciseSet
 from lsqsym.api.lesson_rows import given_number
 from lsqsym.api.lesson_spec import CURVED_ROUTES, LINEAR_ROUTES
 from lsqsym.codegen.search import model_and_search
@@ -91,7 +91,7 @@ def lesson(model: str, table: Cells, route: str, width: int = _PANEL) -> Json:
 
 def code(model: str, table: Cells, target: str) -> Json:
     read = _read(model, table["names"])
-    if not (read.is_local and table["rows"]):
+    if not (read.has_categories_or_splines and table["rows"]):
         return _code(read, target)
     result = lsqsym.fit(model, _columns(table))  # The data gives the levels and the knots.
     return _code(result.model, target, *((name, tuple(labels)) for name, labels in result.levels.items()))
@@ -107,13 +107,13 @@ def _code(model: Model, target: str, *levels: tuple[str, tuple[str, ...]]) -> Js
 
 def exercise(model: str, names: list[str], seed: int) -> Json:
     read = _read(model, names)
-    made, unknowns = lsqsym.exercise(read, seed), [*map(str, Setter(read, None).unknowns)]
+    made, unknowns = lsqsym.exercise(read, seed), [*map(str, ExerciseSet(read, None).unknowns)]
     return {"sheet": _html(*made.sheet.document.blocks), "key": _html(*made.key.document.blocks), "unknowns": unknowns}
 
 
 def mark(model: str, names: list[str], seed: int, answers: list[str]) -> Json:
     """Whole numbers must be exact. Where the sheet calls for a calculator, three figures are enough."""
-    setter = Setter(_read(model, names), None)
+    setter = ExerciseSet(_read(model, names), None)
     (draw,) = setter.different(seed, 1)
 
     def verdict(answer: str, value: Fraction) -> str:

@@ -50,7 +50,7 @@ def scene_of(fit: Result, columns: Columns) -> dict[str, Any]:
 
 def _undo(fit: Result) -> str | None:
     """A JavaScript module that turns a height on the plot into the measured value: exp, for log(y)."""
-    height, variable = sp.Symbol("height"), fit.model.undone
+    height, variable = sp.Symbol("height"), fit.model.left_variable
     if variable is None or height.name in fit.model.variables:
         return None
     formula = undoing(fit, variable, fit.points, height)

@@ -10,7 +10,7 @@ import sympy as sp
 
 from lsqsym.codegen.printing import Printer
 from lsqsym.errors import LsqError
-from lsqsym.model.local import size_of, split
+from lsqsym.model.markers import size_of, split
 
 REALS: dict[str, type[np.floating[Any]]] = {"double": np.float64, "float": np.float32}
 

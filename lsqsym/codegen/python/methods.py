@@ -10,7 +10,7 @@ from lsqsym.codegen import rounding
 from lsqsym.codegen.plan import Plan
 from lsqsym.codegen.prediction import horner
 from lsqsym.codegen.python.printing import PythonPrinter
-from lsqsym.model.local import BSpline, Level
+from lsqsym.model.markers import BSpline, Level
 
 _LARGEST_MATRIX = 8  # A larger one is written entry by entry.
 _LINE = 100

@@ -14,7 +14,7 @@ from lsqsym.codegen.python.printing import PythonPrinter
 from lsqsym.codegen.rendering import literal, render, whole_literal
 from lsqsym.codegen.targets import Options
 from lsqsym.model import Model, to_text
-from lsqsym.model.local import Level
+from lsqsym.model.markers import Level
 
 EXTRAS = ("accumulator", "series")
 

@@ -12,7 +12,7 @@ import sympy as sp
 from lsqsym.algebra.names import ascii_name
 from lsqsym.codegen.plan import Harmonic
 from lsqsym.codegen.printing import Printer
-from lsqsym.model.local import BSpline, split
+from lsqsym.model.markers import BSpline, split
 
 # The names that generated code uses beside the user's own.
 _OWN = """np self weights ridge origin multipliers rows series factors variables columns norms matrix fit restriction

@@ -7,7 +7,8 @@ from lsqsym.algebra.names import label
 from lsqsym.codegen import rounding
 from lsqsym.codegen.plan import Factor, Plan
 from lsqsym.codegen.sql.printing import SqlPrinter, double
-from lsqsym.model.local import BSpline, pieces_of
+from lsqsym.model.markers import BSpline
+from lsqsym.model.piecewise import pieces_of
 
 # An expression and its name.
 Columns = list[tuple[str, str]]

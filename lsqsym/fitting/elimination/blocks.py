@@ -12,7 +12,8 @@ import numpy as np
 
 from lsqsym.algebra.cells import centres_of, pieces_of
 from lsqsym.algebra.evaluate import Array
-from lsqsym.model.local import ORDER, polynomials
+from lsqsym.model.markers import ORDER
+from lsqsym.model.piecewise import polynomials
 
 _BLOCK = 1 << 14  # Rows at a time, which stay in the cache.
 _SWEEPS = 3

@@ -19,7 +19,7 @@ from lsqsym.fitting.elimination.blocks import DEPENDENT, LevelBlock, PieceBlock
 from lsqsym.fitting.elimination.layout import Layout, Working
 from lsqsym.fitting.found import Found, Solved
 from lsqsym.model import Model, to_text
-from lsqsym.model.local import ORDER
+from lsqsym.model.markers import ORDER
 from lsqsym.runtime.model import EPSILON
 from lsqsym.runtime.rows import BLOCK, FitError
 from lsqsym.runtime.spread import Spread

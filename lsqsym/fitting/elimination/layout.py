@@ -14,7 +14,8 @@ from lsqsym.algebra.polynomials import powers_of
 from lsqsym.errors import LsqError
 from lsqsym.model import Model, limits
 from lsqsym.model.expansion import Levels, runs_of
-from lsqsym.model.local import Level, breaks_of, in_branches, size_of, split
+from lsqsym.model.markers import Level, breaks_of, size_of, split
+from lsqsym.model.piecewise import in_branches
 from lsqsym.runtime.rows import FitError
 
 

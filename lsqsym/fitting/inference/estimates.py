@@ -23,9 +23,9 @@ from lsqsym.fitting.spec import biased
 from lsqsym.fitting.weighting import Weighting
 from lsqsym.model import Model, to_text
 from lsqsym.model.expansion import Levels, Run, ordinary, runs_of
-from lsqsym.model.local import Level, breaks_of, split
+from lsqsym.model.markers import Level, breaks_of, split
 from lsqsym.naming import Names
-from lsqsym.tables import Account, TimeAxis
+from lsqsym.tables import SkippedLines, TimeAxis
 
 
 def defined(value: float | None) -> float | None:
@@ -65,7 +65,7 @@ class Estimates:
         return self.weighting is not None and self.weighting.absolute
 
     @property
-    def account(self) -> Account:
+    def account(self) -> SkippedLines:
         return self.seen.account
 
     @property

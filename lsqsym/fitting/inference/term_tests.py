@@ -14,7 +14,7 @@ from lsqsym.algebra.matrices import lengths
 from lsqsym.fitting.inference.distributions import chi2_tail, f_tail
 from lsqsym.fitting.inference.estimates import Estimates, defined
 from lsqsym.model import to_text
-from lsqsym.model.local import Level, size_of
+from lsqsym.model.markers import Level, size_of
 
 
 def term_tests(fit: Estimates) -> Iterator[dict[str, Any]]:

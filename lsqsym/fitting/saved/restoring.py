@@ -23,7 +23,7 @@ from lsqsym.fitting.saved.saving import FORMAT, FORMAT_VERSION, checksum
 from lsqsym.fitting.weighting import weighting_of
 from lsqsym.model import Model
 from lsqsym.model.trees import from_tree
-from lsqsym.tables import Account, TimeAxis
+from lsqsym.tables import SkippedLines, TimeAxis
 
 _FIRST_BYTES = 16
 
@@ -154,7 +154,7 @@ def _curve(saved: Any, model: Model, solved: Solved) -> Curve:
 
 
 def _seen(model: Model, variables: Any, rows: Any) -> Seen:
-    account = Account({reason: (count, place) for reason, (count, place) in rows["skipped"].items()})
+    account = SkippedLines({reason: (count, place) for reason, (count, place) in rows["skipped"].items()})
     times = {name: each["time"] for name, each in variables.items() if each["time"]}
     return Seen(
         rows["dropped"] + account.unpicked,
