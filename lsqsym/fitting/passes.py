@@ -56,10 +56,10 @@ class Totals(NamedTuple):
 
 
 def totals_of(model: Model, rows: Rows) -> Totals:
-    squares, log_weights = 0.0, 0.0
+    squares, log_weights, left = 0.0, 0.0, model.left - model.known_offset
     with np.errstate(over="ignore"):
         for _, variables, weights in blocks_of(rows):
-            response = evaluated(model.left - model.known_offset, model, variables)
+            response = evaluated(left, model, variables)
             squares += float(response.dot(response if weights is None else weights * response))
             log_weights += 0.0 if weights is None else float(np.log(weights).sum())
     return Totals(squares, log_weights)
