@@ -1,0 +1,18 @@
+import shutil
+
+import pytest
+from stress import outcome_of
+
+TOOLS = {"c": "cc", "c-float": "cc", "js": "node"}
+
+
+@pytest.mark.parametrize("name", ["numpy", "numba", "c", "c-float", "js", "sql"])
+def test_a_target_keeps_its_digits(name):
+    if name in TOOLS and not shutil.which(TOOLS[name]):
+        pytest.skip(f"there is no {TOOLS[name]}")
+    assert "kept" in {outcome_of(name, seed) for seed in range(1, 5)}
+
+
+@pytest.mark.parametrize("name", ["categories", "solve"])
+def test_a_kind_of_model_agrees_with_exact_fractions(name):
+    assert [outcome_of(name, seed) for seed in range(30)].count("kept") >= 15
