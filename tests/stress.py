@@ -315,9 +315,9 @@ def try_bounds(seed):
     return hold_to_digits(fit.digits, values_of(fit), with_solution(free, min(feasible, key=lambda each: each[0])[1]))
 
 
-def hold_to_fixed_point(fit, step, plain):
+def hold_to_fixed_point(fit, step, plain, start=None):
     """`step` takes coefficients to better ones, by an exact solve. It is repeated from the fit's until they rest."""
-    found = exact(values_of(fit))
+    found = exact(values_of(fit)) if start is None else shortened(start.coefficients)
     for _ in range(300 if plain else 0):
         if not (solved := step(found)):
             break
@@ -351,7 +351,9 @@ def try_loss(seed):
         shares = 1.345 / np.maximum(u, 1.345) if loss == "huber" else (1 - np.minimum(u / 4.685, 1) ** 2) ** 2
         return reference(design, y, exact(own) * exact(shares))
 
-    return hold_to_fixed_point(fit, step, reference(design, y, weights))
+    # The bisquare has several fixed points, and the rounded coefficients may lie nearer to another.
+    start = reference(design, y, exact(own) * exact(np.nan_to_num(fit.robust_weights)))
+    return hold_to_fixed_point(fit, step, reference(design, y, weights), start)
 
 
 def try_ar1(seed):

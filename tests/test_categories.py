@@ -13,7 +13,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from matplotlib.figure import Figure
 from numpy.testing import assert_allclose
+from oracle import exact, reference
 from scipy.interpolate import BSpline, make_lsq_spline
+from stress import b_splines
 
 import lsqsym
 from lsqsym import LsqError
@@ -340,3 +342,11 @@ def test_a_row_of_zero_weight_may_lie_outside_the_domain(model, exact):
     frame.loc[5, "x"] = 0
     with pytest.raises(LsqError, match=r"not finite.*index 5"):
         lsqsym.fit(model, frame, weights="w", exact=exact)
+
+
+def test_a_spline_whose_rows_crowd_one_end_of_a_piece():
+    x, y = np.r_[1:20, 1e5], np.sin(np.arange(20.0))
+    fit = lsqsym.fit("y = [spline(x, 8)]", {"x": x, "y": y})
+    truth = reference(b_splines(exact(x), exact(fit.knots["x"])), exact(y))
+    assert fit.s_r == pytest.approx(float(truth.s_r), rel=1e-4)
+    assert fit.digits <= truth.digits(list(fit.coefficients.values()))

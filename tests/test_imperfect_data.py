@@ -289,3 +289,21 @@ def test_compare_finds_the_curve(options):
     assert lsqsym.compare({"x": x, "y": y}, "y = a", LINE, **options).best["aic"] == 2
     assert ranking.tests[0]["p"] < 1e-6 < ranking.tests[1]["p"]
     assert ranking.tests[1]["f"] == pytest.approx(ranking.fits[2].term_tests[-1]["f"], rel=0.3, abs=0.1)
+
+
+@pytest.mark.parametrize(
+    ("options", "moved", "by"),
+    [({"errors": "ar1"}, "y", 2**20), ({"loss": "huber"}, "y", 2**20), ({"sigma": {"x": 0.1, "y": 1e-3}}, "x", 1.7e9)],
+)
+def test_digits_allow_for_the_rounding_of_residuals(options, moved, by):
+    k = np.arange(20.0)
+    data = {"x": k, "y": np.round(np.sin(k * k) * 1024) / 2**20 + k / 1024}
+    near, far = (lsqsym.fit("y = a + b*x", rows, **options) for rows in (data, data | {moved: data[moved] + by}))
+    scale = max(near.coefficients["b"], 1e-3 * by / 11 * (moved == "y"))
+    assert abs(far.coefficients["b"] - near.coefficients["b"]) <= (10**-far.digits + 10**-near.digits) * scale
+
+
+@pytest.mark.parametrize(("rows", "noted"), [(20, True), (2000, False)])
+def test_a_short_series_is_told_that_its_intervals_are_too_short(rows, noted):
+    data = {"x": np.arange(rows), "y": np.random.default_rng(0).normal(size=rows)}
+    assert ("likely too short" in " ".join(lsqsym.fit("y = a + b*x", data, errors="ar1").notes)) == noted

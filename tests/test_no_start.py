@@ -108,3 +108,12 @@ def test_a_model_with_no_coefficient_has_the_usual_statistics():
 def test_a_parameter_that_may_be_a_missing_column_is_named():
     with pytest.raises(LsqError, match="Check z: no column has such a name"):
         fit("y = a + b*(x - z)", {"x": [1, 2, 3, 4, 5], "y": [2, 1, 4, 3, 6]})
+
+
+def test_two_frequencies_in_one_angle_need_a_start():
+    t, model = np.linspace(0, 20, 400), "y = a*sin(w*t + k*t^2) + b*cos(w*t + k*t^2)"
+    data = {"t": t, "y": 2 * np.sin(5 * t + 0.6 * t * t)}
+    with pytest.raises(LsqError, match=r"k, w are frequencies in one angle.*--search k=START"):
+        fit(model, data)
+    found = fit(model, data, search={"w": 5.1, "k": (0.5, 0.7)}).coefficients
+    assert (found["w"], found["k"]) == pytest.approx((5, 0.6))

@@ -237,3 +237,17 @@ def test_a_phase_does_not_jump_at_pi():
     value, error, lower, upper = fit.derived["q"].values()
     assert_allclose([value - lower, upper - value], fit.reach() * error, rtol=0.02)
     assert max(abs(lower), abs(upper)) > np.pi
+
+
+@pytest.mark.parametrize(
+    ("term", "function", "reading"),
+    [
+        ("sin(2*pi*x)", lambda x: np.sin(2 * np.pi * x), 5.03),
+        ("exp(-((x - 100.5)/0.1)^2)", lambda x: np.exp(-(((x - 100.5) / 0.1) ** 2)), 7.5),
+    ],
+)
+def test_a_scan_finds_solutions_that_lie_close_together(term, function, reading):
+    x = np.arange(0, 256.01, 0.125)
+    fit = lsqsym.fit(f"y = a + b*x + c*{term}", {"x": x, "y": x / 50 + 8 * function(x)})
+    with pytest.warns(UserWarning, match="more than one solution"):
+        assert fit.solve({"y": [reading]}).status == ["more than one solution"]

@@ -13,6 +13,20 @@ def test_a_target_keeps_its_digits(name):
     assert "kept" in {outcome_of(name, seed) for seed in range(1, 5)}
 
 
-@pytest.mark.parametrize("name", ["categories", "solve"])
+@pytest.mark.parametrize("name", ["categories", "splines", "bounds", "loss", "ar1", "errors-in-x", "solve"])
 def test_a_kind_of_model_agrees_with_exact_fractions(name):
     assert [outcome_of(name, seed) for seed in range(30)].count("kept") >= 15
+
+
+@pytest.mark.parametrize(
+    ("name", "seed"),
+    [
+        ("bounds", 1798880710432),  # One only just binds.
+        ("bounds", 1798881638158),  # Doubles hold one too many.
+        ("loss", 1798880751073),
+        ("ar1", 1798881689115),
+        ("solve", 1798880040178),  # The band is narrow at one far row.
+    ],
+)
+def test_a_hard_draw(name, seed):
+    assert outcome_of(name, seed) in {"kept", "refused"}

@@ -75,12 +75,14 @@ def binding(model: Model, solved: Solved) -> list[Constraint]:
     return found
 
 
-def finished(solved: Solved, start: Solved, s_r: float, error: float) -> Solved:
-    """The end of an iteration from the ordinary fit `start`, whose weighted fitted values may yet be `error` away."""
-    digits = min(solved.digits, converged_digits(solved.coefficients, lengths(solved.root), solved.s_t, error))
-    return solved._replace(
-        s_r=s_r, s_t=start.s_t, r2=1 - s_r / start.s_t if start.s_t else math.nan, digits=digits, remarks=start.remarks
-    )
+def digits_at_limit(found: Found, response: float, error: float) -> float:
+    return converged_digits(found.solved.coefficients, found.solved.root, found.curve.whitener, response, error)
+
+
+def finished(solved: Solved, start: Solved, s_r: float, digits: float) -> Solved:
+    """The end of an iteration from the ordinary fit `start`."""
+    r2 = 1 - s_r / start.s_t if start.s_t else math.nan
+    return solved._replace(s_r=s_r, s_t=start.s_t, r2=r2, digits=min(solved.digits, digits), remarks=start.remarks)
 
 
 class Seen(NamedTuple):

@@ -11,7 +11,7 @@ import numpy as np
 
 from lsqsym.algebra.curve import Curve, derivative_of
 from lsqsym.algebra.evaluate import Array, Values, evaluate
-from lsqsym.fitting.found import Found, finished
+from lsqsym.fitting.found import Found, digits_at_limit, finished
 from lsqsym.fitting.least_squares import LeastSquares
 from lsqsym.fitting.passes import BLOCK
 from lsqsym.fitting.rows import Rows
@@ -41,9 +41,13 @@ def orthogonal_fit(fit: LeastSquares, rows: Rows) -> tuple[Found, Array]:
             raise FitError("The left side needs an error bar of its own, since the curve is flat or undefined", row)
         found = again([*(nearest[name] for name in model.inputs), left], weights)
         moved = float(np.sqrt(np.square(residuals - before) @ weights))
-        if moved <= 1e-10 * found.solved.s_r**0.5 + 1e-14 * np.sqrt(np.square(left) @ weights):
-            error = 2 * distance_to_limit(moved, last)
-            return found._replace(solved=finished(found.solved, found.solved, found.solved.s_r, error)), weights
+        response = float(np.sqrt(np.square(left) @ weights))
+        if moved <= 1e-10 * found.solved.s_r**0.5 + 1e-14 * response:
+            # The nearest points are rounded too, and the slopes carry that into the left side.
+            for name in rows.input_bars:
+                response += float(np.square(found.curve.derivative(nearest, name) * nearest[name]) @ weights) ** 0.5
+            digits = digits_at_limit(found, response, 2 * distance_to_limit(moved, last))
+            return found._replace(solved=finished(found.solved, found.solved, found.solved.s_r, digits)), weights
     cause = "The fit with error bars on its inputs did not converge. They may be too wide for the curve's bends."
     raise FitError(cause, status="no convergence")
 

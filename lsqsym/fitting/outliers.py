@@ -3,7 +3,7 @@
 import numpy as np
 
 from lsqsym.algebra.evaluate import Array
-from lsqsym.fitting.found import Found, Loss, finished
+from lsqsym.fitting.found import Found, Loss, digits_at_limit, finished
 from lsqsym.fitting.least_squares import LeastSquares
 from lsqsym.fitting.passes import evaluated, fitted_values
 from lsqsym.fitting.rows import Rows
@@ -36,5 +36,6 @@ def robust_fit(fit: LeastSquares, rows: Rows, name: str) -> Found:
     lowest = lowest[np.argsort(-np.abs(end.residuals[lowest]), kind="stable")]
     listed = tuple((rows.counted_place(row), float(end.weights[row])) for row in lowest)
     loss = Loss(name, end.scale, int(np.count_nonzero(end.weights < 0.5)), listed)
-    solved = finished(end.fit.solved, start.solved, float(end.residuals @ end.residuals), end.error)
+    digits = digits_at_limit(end.last_step, end.response, end.error)
+    solved = finished(end.fit.solved, start.solved, float(end.residuals @ end.residuals), digits)
     return end.fit._replace(solved=solved._replace(loss=loss))

@@ -11,9 +11,9 @@ from typing import NamedTuple
 import numpy as np
 
 from lsqsym.algebra.evaluate import Array
-from lsqsym.fitting.found import Autoregression, Found, finished
+from lsqsym.fitting.found import Autoregression, Found, digits_at_limit, finished
 from lsqsym.fitting.least_squares import LeastSquares
-from lsqsym.fitting.passes import blocks_of, evaluated, fitted_values
+from lsqsym.fitting.passes import blocks_of, evaluated, fitted_values, totals_of
 from lsqsym.fitting.rows import Rows
 from lsqsym.fitting.time_steps import steps_of
 from lsqsym.model import Model
@@ -46,13 +46,14 @@ def serial_fit(fit: LeastSquares, rows: Rows) -> Found:
     record = Autoregression(rho, clock, len(sums.gaps), sums.log_determinant(rho))
     deviation = math.sqrt(squares / (start.n - len(change)))
     solved = solved._replace(root=solved.root @ inverse, deviation=deviation, autoregression=record)
-    error = 1e-12 * math.sqrt(start.s_r)
+    error = 1e-12 * math.sqrt(start.s_r) / (1 - abs(rho))
     if model.searched:  # The last step was not taken.
         error += 10 * float(np.linalg.norm(change))
-    return Found(
-        finished(solved, start, sums.plain_squares(change), error),
-        replace(curve, whitener=inverse.T @ curve.whitener),
-    )
+    found = Found(solved, replace(curve, whitener=inverse.T @ curve.whitener))
+    # Differences of rows can enlarge their rounding.
+    response = math.sqrt(totals_of(model, rows).squares * (1 + abs(rho)) / (1 - abs(rho)))
+    digits = digits_at_limit(found, response, error)
+    return found._replace(solved=finished(solved, start, sums.plain_squares(change), digits))
 
 
 class _Generalised(NamedTuple):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from fractions import Fraction
 from typing import Any, NamedTuple
 
@@ -12,6 +13,8 @@ from lsqsym.runtime.restriction import Combinations, Restriction
 from lsqsym.runtime.rows import FitError, Rows
 from lsqsym.runtime.solution import Result
 from lsqsym.runtime.sums import Sums, sums_of
+
+UNDECIDED = "The search for the bounds that bind did not converge. The terms may be nearly dependent."
 
 
 class Bounded(NamedTuple):
@@ -28,24 +31,41 @@ class Bounded(NamedTuple):
         if self.restriction.ridge and rows.n <= 1000 and max(error) > 2e-9:
             return None
         sums = sums_of(rows, gram, inverse, error)
-        free = self.restriction.solution(sums)
-        binding = self._binding(free) if free else None
-        return self._checked(binding.solution(sums)) if binding else free
+        found: Result | None = self._within(lambda restriction: restriction.solution(sums))
+        return found
 
     def result(self, sums: Sums | None, size: int) -> Result:
-        free = self.restriction.result(sums, size)
-        binding = self._binding(free)
-        return self._checked(binding.result(sums, size)) if binding else free
+        found: Result = self._within(lambda restriction: restriction.result(sums, size))
+        return found
 
-    def _binding(self, free: Result) -> Restriction | None:
-        places = binding_bounds(np.array(self.bounds, float), free.coefficients, free.root)
-        held = [*self.equalities, *(self.bounds[k] for k in places)]
-        return self.restriction._replace(free=null_space(held)) if len(places) else None
+    def _within(self, solve: Callable[[Restriction], Any]) -> Any:
+        """Doubles choose the bounds to hold, and precise solves bear them out. A solve gives None if it is in doubt."""
+        if not (free := solve(self.restriction)):
+            return None
+        bounds, held, tested, found = np.array(self.bounds, float), set[int](), set[int](), free
 
-    def _checked(self, result: Any) -> Any:
-        if result and broken_bounds(np.array(self.bounds, float), result.coefficients, 1e-9).any():
-            raise FitError("The search for the bounds that bind did not converge. The terms may be nearly dependent.")
-        return result
+        def holding(places: set[int]) -> Any:
+            rows = [*self.equalities, *(self.bounds[k] for k in sorted(places))]
+            return solve(self.restriction._replace(free=null_space(rows))) if places else free
+
+        while found:
+            if more := set(binding_bounds(bounds, found.coefficients, found.root).tolist()) - held:
+                if not held and _are_distinct(bounds[[*more], :-1] @ free.root):
+                    tested = set(more)
+                found = holding(held := held | more)
+            elif held - tested:
+                tested.add(k := min(held - tested))
+                if not (without := holding(held - {k})) or not broken_bounds(bounds, without.coefficients, 0)[k]:
+                    held, found = held - {k}, without
+            elif broken_bounds(bounds, found.coefficients, 1e-9).any():
+                raise FitError(UNDECIDED)
+            else:  # A bound that rounding alone decides can still move a small coefficient.
+                return found._replace(digits=min(found.digits, free.digits, 12))
+        return None
+
+
+def _are_distinct(slopes: Array) -> bool:
+    return bool(np.linalg.cond(slopes / np.hypot.reduce(np.abs(slopes), axis=1)[:, None]) < 1e6)
 
 
 def broken_bounds(bounds: Array, coefficients: Array, tolerance: float) -> Array:
@@ -90,7 +110,7 @@ def non_negative(matrix: Array, target: Array) -> Array:
             x += shares.min() * (trial - x)
             x[blocked[shares.argmin()]], used[blocked[shares.argmin()]] = 0, False
         x = trial
-    raise FitError("The search for the bounds that bind did not converge. The terms may be nearly dependent.")
+    raise FitError(UNDECIDED)
 
 
 def null_space(constraints: list[list[Any]]) -> Combinations:

@@ -6,7 +6,8 @@ from math import log10
 
 import numpy as np
 
-from lsqsym.runtime.model import Array
+from lsqsym.runtime.model import EPSILON, Array
+from lsqsym.runtime.rows import FitError
 
 MOST_STEPS = 500
 
@@ -16,7 +17,24 @@ def distance_to_limit(step: float, previous: float) -> float:
     return step / max(1 - step / previous, 0.01) if step else 0.0
 
 
-def converged_digits(coefficients: Array, unit_errors: Array, s_t: float, error: float) -> float:
-    """The coefficients' correct digits, if the weighted fitted values are `error` from their limit."""
-    sizes = np.maximum(np.abs(coefficients), 1e-3 * s_t**0.5 * unit_errors + 1e-300)
-    return -log10(float(np.max(error * unit_errors / sizes)) + 1e-16)
+@np.errstate(all="ignore")
+def converged_digits(coefficients: Array, root: Array, whitener: Array, response: float, error: float) -> float:
+    """The coefficients' correct digits, if the weighted fitted values are `error` from their limit.
+
+    Each step also went by rounded residuals. `response` is the weighted norm that they were rounded against.
+    """
+    inflation = np.hypot.reduce(np.abs(whitener) @ _norms_of_terms(whitener.T))
+    errors = (error + 8 * EPSILON * inflation * response) * np.hypot.reduce(np.abs(root), axis=1)
+    scales = np.fmax(np.abs(coefficients), 1e-3 * response / np.where(errors > 0, _norms_of_terms(root), 1))
+    digits = -log10(float(np.max(errors / (scales + 1e-300))) + EPSILON)
+    if not digits >= 1:
+        raise FitError("Rounding leaves no correct digit. Centre or rescale the variables.", status="no correct digits")
+    return digits
+
+
+def _norms_of_terms(root: Array) -> Array:
+    """From a matrix whose columns combine the terms into orthonormal ones. Infinite where doubles cannot tell."""
+    lengths = np.hypot.reduce(np.abs(root), axis=1) + 1e-300
+    directions, sizes, _ = np.linalg.svd(root / lengths[:, None], full_matrices=False)
+    inflations = np.hypot.reduce(np.abs(directions / sizes), axis=1)
+    return np.where(inflations < 1e13, inflations / lengths, np.inf)

@@ -47,7 +47,7 @@ def fit_robustly(
     end = reweighted(step, with_values(start), values.astype(float), weights, loss)
     found, s_r, kept = end.fit, float(end.residuals @ end.residuals), np.zeros(len(counted))
     kept[counted] = end.weights
-    unit_errors = np.hypot.reduce(found.root, axis=1)
-    digits = min(found.digits, converged_digits(found.coefficients, unit_errors, start.s_t, end.error))
+    last = end.last_step
+    digits = min(found.digits, converged_digits(last.coefficients, last.root, last.whitener, end.response, end.error))
     statistics = found.standard_errors, found.covariance, s_r, start.s_t, 1 - s_r / start.s_t if start.s_t else nan
     return RobustResult(found.coefficients, *statistics, start.n, digits, kept, end.scale, found.predict)

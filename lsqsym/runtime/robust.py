@@ -56,10 +56,12 @@ LOSSES: dict[str, Huber | Bisquare] = {"huber": Huber(), "bisquare": Bisquare()}
 
 class Reweighted(NamedTuple, Generic[Fit]):
     fit: Fit
+    last_step: Fit  # Its weights are those that the coefficients hang on.
     residuals: Array  # Times the roots of the rows' own weights.
     weights: Array  # What is left of each row's own weight, from 0 to 1.
     scale: float  # The residuals' deviation, from their median size.
     error: float  # How far the weighted fitted values may yet be from their limit, as a norm.
+    response: float  # The weighted norm of the pseudo-observations.
 
 
 def median_size(values: Array) -> float:
@@ -98,6 +100,7 @@ def reweighted(
     if not slopes.mean() > 0:
         raise FitError("Most rows have lost their weight, so the fit has no errors.", status="no convergence")
     stretch = (1 + free / len(left) * slopes.var() / slopes.mean() ** 2) / slopes.mean()
-    found = fit(fitted + stretch * kept * (left - fitted), weights)[0]
-    error = distance_to_limit(moved, last) + rounding
-    return Reweighted(found, residuals, kept, scale, 2 * error * len(left) ** 0.5)
+    pseudo = fitted + stretch * kept * (left - fitted)
+    response = float(np.linalg.norm(roots * pseudo))
+    error = 2 * (distance_to_limit(moved, last) + rounding) * len(left) ** 0.5
+    return Reweighted(fit(pseudo, weights)[0], found, residuals, kept, scale, error, response)

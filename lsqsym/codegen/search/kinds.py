@@ -56,6 +56,14 @@ def kinds_of(model: Model) -> dict[str, str]:
     return {name: kinds[name] for name in model.searched}
 
 
+@lru_cache(maxsize=64)
+def shared_angles(model: Model) -> list[list[str]]:
+    """The frequencies of each angle that has several, as those of a chirp or a travelling wave."""
+    frequencies = {guess.parameter for guess in guesses_of(model) if guess.function == "frequencies"}
+    angles = (sorted(map(str, call.free_symbols & frequencies)) for call in model.right.atoms(sp.sin, sp.cos))
+    return sorted(names for names in angles if len(names) > 1)
+
+
 def groups_of(model: Model) -> list[list[bool]]:
     """Which parameters to draw afresh together: each term's, and then all."""
     parts, searched = (*model.terms, *sp.Add.make_args(model.offset)), [*map(sp.Symbol, model.searched)]

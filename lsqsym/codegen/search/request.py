@@ -8,9 +8,11 @@ from typing import Any
 
 import sympy as sp
 
+from lsqsym.codegen.search.kinds import shared_angles
 from lsqsym.errors import LsqError
 from lsqsym.model import Model, as_model, parse_formula, quoted
 from lsqsym.model.declarations import given_constants, name_as_written
+from lsqsym.model.roles import listed
 
 _MOST_PARAMETERS = 20
 Wanted = float | tuple[float, float] | None
@@ -36,6 +38,15 @@ class Search:
         if twice := next((name for name in names if names.count(name) > 1), None):
             raise LsqError(f"{quoted(twice)} is searched twice. Give it one range or one start.")
         return cls(names, tuple(_wanted(name, given) for name, (_, given) in zip(names, pairs, strict=True)))
+
+    def require_ranges(self, model: Model) -> None:
+        """Two frequencies in one angle make no peak in a spectrum, so a blind search would end in a false minimum."""
+        for names in shared_angles(model):
+            if blind := [name for name in names if self.wanted[self.names.index(name)] is None]:
+                raise LsqError(
+                    f"{listed(names)} are frequencies in one angle, which the search cannot find unaided. "
+                    f"Give each a close start or a narrow range, as in --search {blind[0]}=START."
+                )
 
 
 def _split(text: Any) -> tuple[str, str]:

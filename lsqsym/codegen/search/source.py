@@ -41,6 +41,7 @@ def generate_search(
     """Raises CheckError, and so gives no source, if the code disagrees with an independent solve."""
     from lsqsym.codegen.search.check import check_search
 
+    search.require_ranges(model)
     source = _source(model, search, options)
     return Generated(model, source, [check_search(model, search, imported(source), data)] if checked else [])
 
@@ -53,6 +54,7 @@ def load_search(model: Model, search: Search) -> ModuleType:
 
 def run_search(model: Model, search: Search, variables: Sequence[Array], weights: Array | None) -> Any:
     """Ranges and starts are only defaults in the source, so one module serves every search for these names."""
+    search.require_ranges(model)
     module = load_search(model, Search(search.names, (None,) * len(search.names)))
     keywords = map(printer_of(model).name, search.names)
     return module.fit(*variables, **dict(zip(keywords, search.wanted, strict=True)), weights=weights)

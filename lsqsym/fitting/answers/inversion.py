@@ -1,6 +1,6 @@
 """Solves a fitted equation for one variable. Its interval reaches to where the band around the curve crosses."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -17,7 +17,7 @@ from lsqsym.fitting.inference.statistics import Statistics
 Places = NDArray[np.intp]
 Noise = Callable[[Values], Any]  # The standard deviation of a measured left side.
 
-_GRID = 257
+_GRID, _FINE_GRID = 257, 32_769
 _FURTHEST = 1e12  # Times the first estimate of an interval's reach. A band that has not crossed by then never will.
 
 
@@ -107,18 +107,43 @@ def _by_formula(equation: Equation, inverse: Inverse) -> tuple[Places, Array]:
 
 def _by_scanning(equation: Equation, low: float, high: float) -> tuple[Places, Array]:
     margin = 1e-10 * (high - low)
-    grid = np.union1d(np.linspace(low, high, _GRID), np.geomspace(low, high, _GRID) if low > 0 else [])
-    grid = np.concatenate([[low - margin], grid, [high + margin]])
-    point, shape = equation.at(grid[:, None]), (len(grid), equation.count)
-    right, left = equation.fit.curve.at(point), evaluate(equation.fit.model.left, point)
-    above, below = np.broadcast_to(right > left, shape), np.broadcast_to(right <= left, shape)
-    cells, places = np.divmod(np.flatnonzero((above[1:] & below[:-1]) | (below[1:] & above[:-1])), equation.count)
-    crossing, a, b = equation.rows(places), grid[cells], grid[cells + 1]
+    grid = np.union1d(_grid(low, high, _GRID), [low - margin, *_turning_points(equation, low, high), high + margin])
+    places, a, b = map(np.concatenate, zip(*_brackets(equation, grid), strict=True))
+    crossing = equation.rows(places)
     fa, fb = crossing.gap(a), crossing.gap(b)
     size = np.nan_to_num(np.abs(fb - fa), posinf=1)
     roots, left_over = bracketed(lambda at, some: crossing.rows(some).gap(at) / size[some], a, b, fa / size, fb / size)
     continuous = np.abs(left_over) < 1e-3  # A pole or a jump changes sign too.
     return places[continuous], roots[continuous]
+
+
+def _grid(low: float, high: float, count: int) -> Array:
+    return np.union1d(np.linspace(low, high, count), np.geomspace(low, high, count) if low > 0 else [])
+
+
+def _turning_points(equation: Equation, low: float, high: float) -> Array:
+    """Of a few rows' curves. Between two of them, a row has one solution at most."""
+    differ = set(equation.known) & set(equation.fit.model.inputs)
+    usable = np.flatnonzero(np.isfinite([np.zeros(equation.count), *equation.known.values()]).all(axis=0))
+    rows, fine = equation.rows(usable[:: len(usable) // (8 if differ else 1) + 1]), _grid(low, high, _FINE_GRID)
+    gaps = rows.gap(fine[:, None])
+    rises = np.diff(gaps, axis=0)
+    signs = np.sign(rises) * (np.abs(rises) > 1e-14 * np.abs(gaps[1:]))
+    turns = (signs[1:] != signs[:-1]) & np.isfinite(gaps[1:-1])
+    return np.asarray(fine[1:-1][turns.any(axis=1)])
+
+
+def _brackets(equation: Equation, grid: Array) -> Iterator[tuple[Places, Array, Array]]:
+    """The rows and the ends of the changes of sign, a stretch at a time, until a row plainly has several solutions."""
+    counts = np.zeros(equation.count, int)
+    for stretch in (grid[start : start + 2 * _GRID + 1] for start in range(0, len(grid) - 1, 2 * _GRID)):
+        point, shape = equation.at(stretch[:, None]), (len(stretch), equation.count)
+        right, left = equation.fit.curve.at(point), evaluate(equation.fit.model.left, point)
+        above, below = np.broadcast_to(right > left, shape), np.broadcast_to(right <= left, shape)
+        changes = ((above[1:] & below[:-1]) | (below[1:] & above[:-1])) & (counts < 64)
+        cells, places = np.divmod(np.flatnonzero(changes), equation.count)
+        counts += np.bincount(places, minlength=equation.count)
+        yield places, stretch[cells], stretch[cells + 1]
 
 
 @np.errstate(all="ignore")
@@ -145,23 +170,26 @@ def bounds_of(equation: Equation, roots: Array, noise: Noise, reach: float) -> t
         return np.where(np.isnan(ratio), np.inf, ratio - 1)  # An interval ends where the model's domain does.
 
     lower, upper = np.where(at_root == 0, roots, np.nan), np.where(at_root == 0, roots, np.nan)
+    # The band is narrowest among the rows, so no step may leap over them.
+    stops = np.unique([low, high, *(fit.seen.points[fit.model.inputs.index(equation.unknown)] if on_right else ())])
     for bounds, side in (lower, -1), (upper, 1):
-        bounds[places] = _first_crossing(excess, roots[places], side * first[places])
+        bounds[places] = _first_crossing(excess, roots[places], first[places], side, stops)
         bounds[np.abs(bounds) < 1e-15 * np.abs(roots)] = 0  # As near as a search gets to the end of a domain.
     return lower, upper
 
 
-def _first_crossing(excess: Callable[[Array, Any], Array], start: Array, step: Array) -> Array:
-    """Where `excess`, which is -1 at the start, first turns positive along steps that double."""
-    inner, at_inner, outer = start.copy(), np.full(len(start), -1.0), start + 1.1 * step
-    at_outer, stretch = excess(outer, slice(None)), 1.1
-    while len(short := np.flatnonzero(at_outer <= 0)) and stretch < _FURTHEST:
-        inner[short], at_inner[short], stretch = outer[short], at_outer[short], 2 * stretch
-        outer[short] = start[short] + stretch * step[short]
+def _first_crossing(excess: Callable[[Array, Any], Array], start: Array, step: Array, side: int, stops: Array) -> Array:
+    """Where `excess`, which is -1 at the start, first turns positive along steps that double, or end at a stop."""
+    inner, at_inner, outer = start.copy(), np.full(len(start), -1.0), start + 1.1 * side * step
+    at_outer, ahead = excess(outer, slice(None)), np.append(np.sort(side * stops), np.inf)
+    while len(short := np.flatnonzero((at_outer <= 0) & (np.abs(outer - start) < _FURTHEST * step))):
+        inner[short], at_inner[short] = outer[short], at_outer[short]
+        stop = ahead[ahead.searchsorted(side * outer[short], "right")]
+        outer[short] = side * np.minimum(side * (2 * outer[short] - start[short]), stop)
         at_outer[short] = excess(outer[short], short)
     if (at_outer > 0).all():
         return bracketed(excess, inner, outer, at_inner, at_outer)[0]
-    found, crossed = step * np.inf, np.flatnonzero(at_outer > 0)
+    found, crossed = np.full(len(start), side * np.inf), np.flatnonzero(at_outer > 0)
     ends = (each[crossed] for each in (inner, outer, at_inner, at_outer))
     found[crossed] = bracketed(lambda at, some: excess(at, crossed[some]), *ends)[0]
     return found

@@ -93,8 +93,10 @@ class PieceBlock:
     def take_out(self, columns: Array) -> Array:
         size = len(self._centres) + ORDER - 1
         gram, products = np.zeros((size, size)), np.zeros((size, len(columns)))
+        self.gross = np.zeros(size)  # Each member's sum of squares, if none of its powers cancelled another.
         for members, numbers, powers, rows in self._pieces():
             moments = np.append(powers @ powers[0], powers[1:] @ powers[-1])
+            self.gross[members] += np.square(np.abs(numbers) @ np.sqrt(moments[::2]))
             gram[members, members] += numbers @ moments[np.add.outer(range(ORDER), range(ORDER))] @ numbers.T
             products[members] += numbers @ (powers @ columns[:, rows].T)
         self._factorise(gram)

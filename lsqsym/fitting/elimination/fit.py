@@ -51,9 +51,9 @@ def fit_by_blocks(layout: Layout, variables: Sequence[Array], weights: Array | N
     every = np.arange(layout.size)
     to_model = matrix_of([(every, every, 1.0), *working.shifts], root.shape, sparse=layout.size > MOST_DENSE)
     solved = _solved(coefficients, root, to_model, sizes[:-1], (norms[-1], abs(triangle[-1, -1])), rows)
-    if layout.breaks is not None:  # Its sums square the condition number, which the errors then feel.
-        inflation = float(np.max(block.norms * lengths(block.inverse))) ** 2
-        solved = solved._replace(digits=min(solved.digits, 3 - math.log10(EPSILON * inflation)))
+    if isinstance(block, PieceBlock):  # Its sums square the condition number, which the errors then feel.
+        inflation = float(np.max(block.gross * lengths(block.inverse) ** 2))
+        solved = solved._replace(digits=min(solved.digits, -math.log10(EPSILON * inflation)))
     return Found(solved, curve)
 
 

@@ -40,6 +40,8 @@ def _without_robust_errors(fit: Statistics) -> list[str]:
 
 def _on_autocorrelation(fit: Statistics) -> Iterator[str]:
     if fit.rho is not None:
+        if fit.n * (1 - fit.rho) < 30:
+            yield "So few rows understate ρ, and the intervals take it as known. They are likely too short."
         return
     if fit.serial.strong:
         judged = f", judged from the first {fit.serial.rows:,} rows" if fit.serial.rows < fit.n else ""
