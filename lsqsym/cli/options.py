@@ -96,7 +96,10 @@ _READING = {
     "skip": Annotated[list[str] | None, _reading("--skip", "LINES", "Leave out these lines, such as 8 or 8-12.")],
     "keep": Annotated[list[str] | None, _reading("--keep", "LINES", "These lines are data, whatever they look like.")],
     "clock": Annotated[str | None, _reading("--clock", "elapsed|daily", "What clock times do at midnight.")],
-    "date_order": Annotated[str | None, _reading("--date-order", "dmy|mdy|ymd", "How to read 03/04/2024.")],
+    "date_order": Annotated[
+        str | None,
+        _reading("--date-order", "dmy|mdy|ymd|none", "How to read 03/04/2024. With none, 20240304 is a number."),
+    ],
     "time_unit": Annotated[str | None, _reading("--time-unit", "UNIT", "What dates count in: day by default.")],
     "time_origin": Annotated[
         str | None, _reading("--time-origin", "DATE", "The zero of time: the first date by default.")

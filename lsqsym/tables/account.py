@@ -53,7 +53,11 @@ class SkippedLines:
         return f"{count:,} {label} (from {place})" if count > 1 else f"1 {label} ({place})"
 
 
-def unsure(line: int, label: str, doubt: str, *, to_end: bool = False) -> LsqError:
+class UnsureError(LsqError):
+    """A line that may or may not be data."""
+
+
+def unsure(line: int, label: str, doubt: str, *, to_end: bool = False) -> UnsureError:
     lines, them = (f"{line}-", "it and the rest") if to_end else (line, "it")
     mend = f"Give --skip {lines} to leave {them} out, or --keep {lines} if it is data."
-    return LsqError(f"Line {line} of {label} {doubt}. {mend}")
+    return UnsureError(f"Line {line} of {label} {doubt}. {mend}")

@@ -38,15 +38,17 @@ def summary_lines(rows: Sequence[Row], layout: Layout, tallies: Tallies, label: 
         numbers = {column: float(number) for column, number in _numbers(cells, tallies).items()}
         if len(rows) - k <= len(labels) and line > after and (count := min(tallies[j].count for j in numbers)) > 1:
             (text, foreign), *later = labels[k - len(rows) :]
-            chance, rest = _chance(cells, tallies, foreign), zip(later, rows[k + 1 :], strict=True)
+            chance = _chance(cells, tallies, foreign and not _SUMS.fullmatch(text))
+            rest = zip(later, rows[k + 1 :], strict=True)
             closes = all(odd or _chance(row[1], tallies, True) < math.inf for (_, odd), row in rest)
             large = all(tallies[column].is_near_total(number) for column, number in numbers.items())
             # A mean alone, under a label like any other, may be a check standard.
             if closes and text and chance < (math.inf if foreign else 1e-3 if large or later else 0):
                 return [number for number, _ in rows[k:]]
             likely = chance < (math.inf if foreign else 0.05 if text and count > 2 else 0.01 if count > 3 else 0)
-            if _SUMS.fullmatch(text) or (all(name for name, _ in later) and (likely or (text and large and count > 3))):
-                raise unsure(line, label, "may be a summary of the rows above", to_end=bool(later))
+            labelled = all(name for name, _ in later)
+            if _SUMS.fullmatch(text) or (labelled and (likely or (text and large and count > 3))):
+                raise unsure(line, label, "may be a summary of the rows above", to_end=bool(later) and labelled)
         for column, number in numbers.items():
             tallies[column].add(np.array([number]))
     return []
@@ -63,7 +65,7 @@ def _label(row: Row, rows: Sequence[Row], layout: Layout) -> tuple[str, bool]:
     """A word that no other row has in its column, and whether it is foreign there, as a word among numbers is."""
     for column, cell in enumerate(row[1]):
         others = (cells[column : column + 1] for line, cells in rows if line != row[0])
-        if is_word(cell) and (cell.lower() == "total" or [cell] not in others):
+        if is_word(cell) and (cell.lower() == "subtotal" or [cell] not in others):
             among_values = column in layout.value_columns and not any(map(str.isdigit, cell))
             return cell, among_values or bool(_STATISTICS.fullmatch(cell))
     return "", False

@@ -146,19 +146,25 @@ def _read_text(text: str, order: str | None, origin: object) -> tuple[Any, bool]
 
 
 def compact_dates(numbers: NDArray[np.float64], order: str) -> NDArray[Any] | None:
-    """Numbers such as 20240304 as dates, if each one is."""
-    absent, first = np.isnan(numbers), 10**4 if order == "ymd" else 10**6
-    rest = np.where(absent, 20000101 if order == "ymd" else 1012000, numbers).clip(0, 1e9)
+    """Numbers such as 20240304 as dates, if each one is. With the year first, so are 202403 and 202403041530."""
+    absent = np.isnan(numbers)
+    sample = abs(float(numbers[absent.argmin()])) if len(numbers) else 0
+    if not 1e5 < sample < 1e14 or sample % 1:
+        return None
+    # Padded to yyyymmddhhmmss.
+    digits = len(str(int(sample))) if order == "ymd" else 8
+    padded = np.where(absent, sample, numbers).clip(0, 1e14) * 10.0 ** (14 - digits) + (digits == 6) * 1e6
+    (rest, clock), first = np.divmod(padded.clip(0, 1e14), 1e6), 10**4 if order == "ymd" else 10**6
     parts = dict(zip(order, (rest // first, rest % first // (first // 100), rest % (first // 100)), strict=True))
     months = (12 * (parts["y"] - 1970) + parts["m"] - 1).astype(int).astype("M8[M]")
     days = months + (parts["d"] - 1).astype(int).astype("m8[D]")
-    real = (
-        (days.astype("M8[M]") == months)
-        & (abs(parts["m"] - 6.5) < 6)
-        & (abs(parts["y"] - 1900) <= 300)
-        & (rest % 1 == 0)
-    )
-    return np.where(absent, np.datetime64("NaT"), days) if real.all() else None
+    real = (days.astype("M8[M]") == months) & (abs(parts["m"] - 6.5) < 6) & (abs(parts["y"] - 1900) <= 300)
+    if digits > 8:
+        hour, minute, second = clock // 1e4, clock // 100 % 100, clock % 100
+        real &= (hour <= 24) & (minute < 60) & (second < 60)
+        days = days + (3600 * hour + 60 * minute + second).astype(int).astype("m8[s]")
+    valid = digits % 2 == 0 and (real & (numbers % 1 == 0) | absent).all()
+    return np.where(absent, np.datetime64("NaT"), days) if valid else None
 
 
 def read_origin(given: object, order: str | None) -> np.datetime64 | None:

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import partial
 from typing import Any
 
 import numpy as np
 
 from lsqsym.errors import LsqError
 from lsqsym.forking import require_polars
+from lsqsym.tables.account import SkippedLines
 from lsqsym.tables.options import ReadOptions
 from lsqsym.tables.sheets import SheetSource
 from lsqsym.tables.source import Block, Source, Tallies, Wanted
@@ -22,15 +22,17 @@ def file_source(name: str, options: ReadOptions) -> Source:
     stream = open_stream(name)
     start = stream.sample()[:4]
     if start == b"PAR1":
-        return ParquetSource(stream)
+        return ParquetSource(stream, options)
     if start in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"):
         return SheetSource(stream, options)
     return TextSource(stream, options)
 
 
 class ParquetSource(Source):
-    def __init__(self, stream: Stream) -> None:
-        self._stream, self.label = stream, stream.label
+    takes = ("skip", "keep")
+
+    def __init__(self, stream: Stream, options: ReadOptions) -> None:
+        self._stream, self.label, self._options = stream, stream.label, options
         with self._opened() as file:
             self._stored_names, self._rows = file.schema_arrow.names, file.metadata.num_rows
         self.names = [name.strip() for name in self._stored_names]
@@ -55,16 +57,18 @@ class ParquetSource(Source):
     def blocks(self, wanted: Wanted, tallies: Tallies) -> Iterator[Block]:
         start, names = 0, [self._stored_names[position] for position in wanted]
         with self._opened() as file:
+            batch: Any
             for batch in (
                 file.iter_batches(PARQUET_ROWS, columns=names) if self._rows else [dict.fromkeys(names, np.empty(0))]
             ):
+                end, account = start + len(batch[names[0]]), SkippedLines()
+                lines: Any = range(start + 1, end + 1)
+                if self._options.skip is not None and (skipped := self._options.skipped_among(lines)).any():
+                    account.add("skip", self.place(lines[skipped.argmax()]), int(skipped.sum()))
+                    batch, lines = batch.filter(~skipped), np.flatnonzero(~skipped) + lines.start
                 cells = {position: batch[name] for position, name in zip(wanted, names, strict=True)}
-                end = start + len(batch[names[0]])
-                yield Block(cells, partial(self._place, start), end / self._rows if end else 1.0)
+                yield self.block_at(lines, cells, end / self._rows if end else 1.0, account)
                 start = end
-
-    def _place(self, start: int, row: int) -> str:
-        return f"row {start + row + 1} of {self.label}"
 
 
 class _ByPolars:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from lsqsym.errors import LsqError
-from lsqsym.tables.account import SkippedLines, unsure
+from lsqsym.tables.account import SkippedLines, UnsureError, unsure
 from lsqsym.tables.closing import is_note, summary_lines
 from lsqsym.tables.layout import Layout, Row, is_blank, is_comment, is_value, trimmed
 from lsqsym.tables.options import ReadOptions
@@ -26,9 +26,6 @@ class GridSource(Source):
         self._hashed = 0 not in layout.used and all(is_comment(cells) for _, cells in layout.sample)
         if layout.heading and not options.column_names:
             self.header_note = f" They are read from {self.unit} {layout.heading[0][0]} (see --header-line)."
-
-    def place(self, line: int) -> str:
-        return f"{self.unit} {line} of {self.label}"
 
     def kept(self, rows: Iterable[Row], account: SkippedLines, quoted: Iterable[int] = ()) -> list[Row]:
         """The rows that may be data. The lines in `quoted` start with a quotation mark, and so are no comments."""
@@ -58,8 +55,8 @@ class GridSource(Source):
             return "units"
         return "header" if trimmed(cells) in self._heading else None
 
-    def closed(self, rows: list[Row], account: SkippedLines, tallies: Tallies) -> list[Row]:
-        """The table's last rows, without its notes and summaries."""
+    def closed(self, rows: list[Row], account: SkippedLines, tallies: Tallies) -> tuple[list[Row], LsqError | None]:
+        """The table's last rows, without its notes and summaries, and any doubt about them."""
         reasons: dict[int, str] = {}
         for line, cells in reversed(rows):
             if not self.options.keeps(line) and is_note(cells, self.layout):
@@ -69,16 +66,19 @@ class GridSource(Source):
         # A row that is kept, and so every row above it, is data.
         candidates = [row for row in rows if row[0] not in reasons]
         kept = max((line for line, _ in rows if self.options.keeps(line)), default=0)
-        reasons |= dict.fromkeys(summary_lines(candidates, self.layout, tallies, self.label, kept), "summary")
+        try:
+            reasons |= dict.fromkeys(summary_lines(candidates, self.layout, tallies, self.label, kept), "summary")
+        except UnsureError as doubt:
+            return candidates, doubt
         for line in sorted(reasons):
             account.add(reasons[line], self.place(line))
-        return [row for row in rows if row[0] not in reasons]
+        return [row for row in rows if row[0] not in reasons], None
 
     def block(self, rows: Sequence[Row], wanted: Wanted, account: SkippedLines, progress: float = 1.0) -> Block:
         lines, width = [line for line, _ in rows], len(self.names)
         grid = [cells if len(cells) == width else self._fit_to_width(cells, line) for line, cells in rows]
         cells: dict[int, Any] = {position: [row[position] for row in grid] for position in wanted}
-        return Block(cells, lambda row: self.place(lines[row]), progress, account)
+        return self.block_at(lines, cells, progress, account)
 
     def _fit_to_width(self, cells: list[str], line: int) -> list[str]:
         width, cells = len(self.names), trimmed(cells)

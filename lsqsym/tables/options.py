@@ -10,6 +10,7 @@ from numbers import Integral
 from typing import Any, Protocol
 
 import numpy as np
+from numpy.typing import NDArray
 
 from lsqsym.errors import LsqError
 from lsqsym.tables.dates import read_origin
@@ -60,8 +61,8 @@ class ReadOptions:
             raise LsqError(f"--decimal is point or comma, not {self.decimal!r}.")
         if self.separator is not None and (len(str(self.separator).encode()) != 1 or self.separator in '"\r\n'):
             raise LsqError(f"--separator is one character, tab or space, not {self.separator!r}.")
-        if self.date_order not in (None, "dmy", "mdy", "ymd"):
-            raise LsqError(f"--date-order is dmy, mdy or ymd, not {self.date_order!r}.")
+        if self.date_order not in (None, "dmy", "mdy", "ymd", "none"):
+            raise LsqError(f"--date-order is dmy, mdy, ymd or none, not {self.date_order!r}.")
         if self.header_line is not None and not (isinstance(self.header_line, Integral) and self.header_line >= 1):
             raise LsqError("--header-line counts from 1.")
         if self.clock not in (None, "elapsed", "daily"):
@@ -69,7 +70,7 @@ class ReadOptions:
         _ranges(self.skip)
         _ranges(self.keep)
         unit_named(self.time_unit)
-        read_origin(self.time_origin, self.date_order)
+        read_origin(self.time_origin, self.order)
         try:
             codecs.lookup(self.encoding or "utf-8")
         except LookupError:
@@ -78,6 +79,11 @@ class ReadOptions:
     def given(self, *options: str) -> list[str]:
         """Those of these options that were given, as the command spells them."""
         return [f"--{name.replace('_', '-')}" for name in options if getattr(self, name) is not None]
+
+    @property
+    def order(self) -> str | None:
+        """Of day, month and year. `--date-order none` gives none, and says that 20240304 is a number."""
+        return None if self.date_order == "none" else self.date_order
 
     @cached_property
     def _skipped(self) -> list[range]:
@@ -89,6 +95,12 @@ class ReadOptions:
 
     def skips(self, line: int) -> bool:
         return any(line in lines for lines in self._skipped)
+
+    def skipped_among(self, lines: range) -> NDArray[np.bool_]:
+        skipped = np.zeros(len(lines), bool)
+        for each in self._skipped:
+            skipped[max(each.start - lines.start, 0) : max(each.stop - lines.start, 0)] = True
+        return skipped
 
     def keeps(self, line: int) -> bool:
         return any(line in lines for lines in self._kept)

@@ -1,6 +1,7 @@
 """One column's cells → floats or times, with NaN or NaT for what is missing."""
 
 import math
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import date, time, timedelta
@@ -24,6 +25,8 @@ from lsqsym.tables.source import Place, Source
 from lsqsym.tables.tally import Tally
 
 _TIME_TYPES = (date, time, timedelta, np.datetime64, np.timedelta64)
+# A currency, a percentage, a unit or an accountant's brackets. A1 and 2b are more likely labels.
+_DRESSED = re.compile(r"[-−+]?(\(?(?:[A-Z]{0,2}[$¢-¥₠-₿]|[A-Z]{3} )|\(|(?=.*[%‰°$¢-¥₠-₿ ]))[-−+ ]*\d[\d.,' ]*(\D{0,6})")
 
 
 class ColumnReader:
@@ -38,7 +41,9 @@ class ColumnReader:
         self._sentinels = [float(sentinel) for sentinel in sentinels if sentinel]
         self._zoned: bool | None = None
         self._is_clock, self._last_time, self._days = False, np.array(["NaT"], "m8[us]"), 0
-        self._compact = None if options.given("date_order", "time_unit", "time_origin") else False
+        self._compact: bool | None = None  # Whether numbers are dates, as a date option makes 20240304.
+        if options.date_order == "none" or not options.given("date_order", "time_unit", "time_origin"):
+            self._compact = False
         self.tally = Tally()
         self.kind: str | None = None
         """NumPy's letter for what the column holds, once a value has been seen: f, M or m."""
@@ -70,24 +75,17 @@ class ColumnReader:
             self.kind = values.dtype.kind
         if values.dtype.kind == "m" and self._is_clock and self._options.clock != "daily":
             return self._past_midnight(values, place)
-        if values.dtype.kind == "f" and self._source.is_text:
+        if values.dtype.kind == "f" and self._source.size is not None:
             self.tally.mark = self._mark or self._source.likely_mark or "."
             self.tally.add(values)
-        if self.kind == "f" and self._compact is not False:
-            dates = compact_dates(values, self._options.date_order or "ymd")
+        if self.kind == "f" and self._compact is not False and not np.isnan(values).all():
+            readings = (compact_dates(values, order) for order in (self._options.order or "ymd", "ymd"))
+            dates = next((each for each in readings if each is not None), None)
             if self._compact and dates is None:
                 raise LsqError(f"Column {self._name} holds dates such as 20240304, and below {place(0)} other numbers.")
             self._compact = dates is not None
             return values if dates is None else dates
         return values
-
-    def finish(self) -> None:
-        """Refuses what shows only once all of the column has been read."""
-        if (marker := self.tally.marker()) is not None and "none" not in self._options.markers:
-            raise LsqError(
-                f"In column {self._name} of {self._source.label}, {marker:g} lies far from the other values, and looks "
-                f"like a marker. Give --missing {marker:g} to leave it out, or --missing none if it is a reading."
-            )
 
     @property
     def _name(self) -> str:
@@ -202,6 +200,11 @@ class ColumnReader:
             return plain
         marks = possible_marks(text)
         if not marks:
+            if found := _DRESSED.fullmatch(text):
+                raise ValueError(
+                    f"is a number written with {''.join(found.groups()).strip()!r}. Write the column as plain "
+                    "numbers, with any unit in the header and a minus sign for what is negative."
+                )
             if self.kind is None and self._is_all_text():
                 raise ValueError(
                     f"is text. For one coefficient for each of its levels, write c[{self._name}] in the model."
@@ -243,7 +246,7 @@ class ColumnReader:
     @cached_property
     def _date_order(self) -> str | None:
         """The option, or else the only order that fits the column's dates."""
-        orders = {self._options.date_order} if self._options.date_order else self.date_orders()
+        orders = {self._options.order} if self._options.order else self.date_orders()
         return orders.pop() if len(orders) == 1 else None
 
     def date_orders(self) -> set[str]:

@@ -49,14 +49,15 @@ class SheetSource(GridSource):
         above, below = SkippedLines(), SkippedLines()
         rows = self.kept(self._rows[self.first_line - 1 :], above)
         yield replace(self._stored(rows[:-CLOSING_LINES], wanted, above), progress=0.5)
-        yield self._stored(self.closed(rows[-CLOSING_LINES:], below, tallies), wanted, below)
+        rows, doubt = self.closed(rows[-CLOSING_LINES:], below, tallies)
+        yield replace(self._stored(rows, wanted, below), doubt=doubt)
 
     def _stored(self, rows: list[Row], wanted: Wanted, account: SkippedLines) -> Block:
         lines = [line for line, _ in rows]
         for line in sorted(self._hidden.intersection(lines)):
             account.add(HIDDEN, self.place(line))
         cells = {position: [_cell(self._grid[line - 1][position]) for line in lines] for position in wanted}
-        return Block(cells, lambda row: self.place(lines[row]), 1.0, account)
+        return self.block_at(lines, cells, 1.0, account)
 
 
 def _markup(file: IO[bytes], title: str) -> bytes:

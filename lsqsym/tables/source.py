@@ -24,12 +24,14 @@ class Block:
     place: Place
     progress: float = 1.0
     account: SkippedLines = field(default_factory=SkippedLines)  # Of the lines since the last block.
+    lines: Sequence[int] = ()  # In a file, each row's number, as --skip takes it.
+    doubt: LsqError | None = None  # About its closing rows. A list of subtotals, which may hold them, comes first.
 
 
 class Source:
     """One file or frame."""
 
-    label = "the data"
+    label, unit = "the data", "row"
     names: Sequence[str]
     size: int | None = None  # About how many bytes the data takes, uncompressed. None in memory.
     takes: Sequence[str] = ()  # The options for a layout that apply to it.
@@ -41,6 +43,12 @@ class Source:
     def blocks(self, wanted: Wanted, tallies: Tallies) -> Iterator[Block]:
         """At least one block, on every call. The caller keeps the `tallies` up to date."""
         raise NotImplementedError
+
+    def place(self, line: int) -> str:
+        return f"{self.unit} {line} of {self.label}"
+
+    def block_at(self, lines: Sequence[int], cells: Mapping[int, Any], progress: float, account: SkippedLines) -> Block:
+        return Block(cells, lambda row: self.place(lines[row]), progress, account, lines)
 
     def position(self, name: str | int) -> int:
         if isinstance(name, int):

@@ -13,6 +13,7 @@ from lsqsym.naming import Names, matching
 from lsqsym.tables.account import SkippedLines
 from lsqsym.tables.columns import Columns
 from lsqsym.tables.dates import read_origin
+from lsqsym.tables.doubts import Doubts, date_readings
 from lsqsym.tables.fingerprints import fingerprint
 from lsqsym.tables.keys import key_series
 from lsqsym.tables.levels import Categories, LevelReader, key_of
@@ -135,7 +136,9 @@ class Table:
     ) -> dict[str, NDArray[np.float64]]:
         """Every row, with NaN for what is missing. One of the `categories` gives its levels' numbers."""
         levels = self._level_readers({name: each for name, each in (categories or {}).items() if name in names})
-        pieces = list(self._pieces([name for name in names if name not in levels], on_axes=True, levels=levels))
+        pieces = list(
+            self._pieces([name for name in names if name not in levels], on_axes=True, levels=levels, fitted=False)
+        )
         keys = {name: key_of(name) if name in levels else name for name in names}
         axes, self.account = self._axes(pieces, time_axes), sum((piece.account for piece in pieces), SkippedLines())
         return {name: np.concatenate([each.with_gaps(keys[name], axes.get(name)) for each in pieces]) for name in names}
@@ -150,7 +153,7 @@ class Table:
         if len(self._sources) > 1:  # Their columns may come in any order.
             shared = (k for k in others if all(len(matching(first.names[k], s.names)) == 1 for s in self._sources))
             keys = {k: first.names[k] for k in shared}
-        pieces = list(self._pieces([*read.values()], [*keys.values()], [*keys.values()], on_axes=True))
+        pieces = list(self._pieces([*read.values()], [*keys.values()], [*keys.values()], on_axes=True, fitted=False))
         columns = {k: key_series("", [each.cells[key] for each in pieces], first.is_text) for k, key in keys.items()}
         for k, name in read.items():
             parts = [each.values[name] for each in pieces]
@@ -182,6 +185,8 @@ class Table:
             array = source.columns[source.position(name)]
             if type(array) is not np.ndarray or array.dtype != FLOAT or array.ndim != 1:
                 return None
+            if date_readings(array[:1]):
+                return None
             arrays[name] = array
         return arrays if len(set(map(len, arrays.values()))) <= 1 else None
 
@@ -192,6 +197,7 @@ class Table:
         as_written: Sequence[Key] = (),
         on_axes: bool = False,
         levels: Mapping[str, LevelReader] | None = None,
+        fitted: bool = True,
     ) -> Iterator[Piece]:
         selection, levels = self._options.selection, levels or {}
         tested, texts = (selection.numbers, selection.texts) if selection else ([], [])
@@ -200,14 +206,19 @@ class Table:
         # Every file's header is checked before any is read.
         places = [{name: source.position(name) for name in (*names, *keys)} for source in self._sources]
         kinds: dict[str, str] = {}
+        doubts = Doubts(asked, self._options, fitted)
         timed, done, total = False, 0, sum(source.size or 1 for source in self._sources)
         for source, positions in zip(self._sources, places, strict=True):
             readers = {name: ColumnReader(source, positions[name], self._options) for name in names}
             wanted = {positions[name]: reader.settled_mark for name, reader in readers.items()}
             tallies = {positions[name]: reader.tally for name, reader in readers.items()}
+            doubts.open(source, readers)
             for block in source.blocks({**wanted, **{positions[name]: lambda: None for name in as_written}}, tallies):
                 cells = {name: block.cells[position] for name, position in positions.items()}
-                values = {name: reader.read(cells[name], block.place) for name, reader in readers.items()}
+                try:
+                    values = {name: reader.read(cells[name], block.place) for name, reader in readers.items()}
+                except LsqError as error:
+                    raise block.doubt or error from None
                 for name, reader in readers.items():
                     if reader.kind and kinds.setdefault(name, reader.kind) != reader.kind:
                         now, before = _KINDS[reader.kind], _KINDS[kinds[name]]
@@ -219,15 +230,16 @@ class Table:
                 picked = True if piece.picked is None else piece.picked
                 for name, numbering in levels.items():
                     piece.values[key_of(name)] = numbering.read(
-                        cells[name], block.place, picked, from_file=source.is_text
+                        cells[name], block.place, picked, from_file=source.size is not None
                     )
+                doubts.add(piece, block)
                 yield piece
                 timed |= any(column.dtype != FLOAT for column in values.values())
-            for name in asked:
-                if name not in tested:  # A condition on a column has the say over its markers.
-                    readers[name].finish()
+            doubts.close()
             done += source.size or 1
-        if kinds and not timed and not on_axes and (idle := self._options.given(*_TIME_OPTIONS)):
+        doubts.finish()
+        idle = self._options.given(*(each for each in _TIME_OPTIONS if getattr(self._options, each) != "none"))
+        if kinds and not timed and not on_axes and idle:
             raise LsqError(
                 f"{idle[0]} is for dates and times, but {', '.join(names)} hold plain numbers. Leave it out."
             )
@@ -238,14 +250,14 @@ class Table:
             for name, column in piece.values.items():
                 if column.dtype != FLOAT and len(present := column[~np.isnat(column)]):
                     earliest[name] = min(present.min(), earliest.get(name, present[0]))
-                elif self.size is not None and given and name in given and piece.readers[name].kind == "f":
-                    _refuse_numbers(name, given[name])
+                elif given and name in given and piece.readers[name].kind == "f":
+                    _refuse_numbers(name, given[name], column if self.size is None else None)
         if given is not None:
             for name, first in earliest.items():
                 if name not in given or (given[name].origin is None) != (first.dtype.kind == "m"):
                     raise LsqError(f"Column {name} holds {_KINDS[first.dtype.kind]}, but did not in the fitted data.")
             return dict(given)
-        origin = read_origin(self._options.time_origin, self._options.date_order)
+        origin = read_origin(self._options.time_origin, self._options.order)
         unit = unit_named(self._options.time_unit)
         return {
             name: TimeAxis(None if first.dtype.kind == "m" else first if origin is None else origin, unit)
@@ -253,9 +265,9 @@ class Table:
         }
 
 
-def _refuse_numbers(name: str, axis: TimeAxis) -> None:
+def _refuse_numbers(name: str, axis: TimeAxis, in_memory: NDArray[Any] | None) -> None:
     """In a file, these are as likely to be years, or a spreadsheet's serial numbers, as places on the axis."""
-    if axis.origin is not None:
+    if axis.origin is not None and (in_memory is None or date_readings(in_memory, ["ymd"])):
         raise LsqError(
             f"Column {name} holds numbers, but held dates in the fitted data. Write dates, as in 2024-03-04."
         )

@@ -9,7 +9,15 @@ from numpy.typing import NDArray
 
 from lsqsym.tables.fingerprints import surely_finite
 
-_MARKER = re.compile(r"-9{2,}(\.9+|\.25)?|-9\.99+|9{3,}(\.9+)?|99\.99+|-?(1|9\.9+\d*|3\.40\d*)e\+3\d")
+_MARKER = re.compile(
+    r"-9{2,}(\.9+|\.25)?|-9\.99+|9{3,}(\.9+)?|99\.99+|-?(1|9\.9+\d*|3\.40\d*)e\+3\d|-3276[78]|-214748364[78]"
+)
+
+
+def _is_marker(value: float) -> bool:
+    """Single precision keeps -9999.9 as -9999.90039."""
+    digits = 7 if float(np.float32(value)) == value else 10
+    return any(_MARKER.fullmatch(f"{value:.{each}g}") for each in (digits, 10))
 
 
 @dataclass
@@ -32,7 +40,7 @@ class Tally:
         self.squares += float(np.einsum("i,i", steps, steps))
         while len(values):
             ends = float(values.min()), float(values.max())
-            if not (nines := [end for end in ends if _MARKER.fullmatch(f"{end:.9g}")]):
+            if not (nines := [end for end in ends if _is_marker(end)]):
                 self.low, self.high = min(self.low, ends[0]), max(self.high, ends[1])
                 break
             self.nines.update(nines)
@@ -52,12 +60,10 @@ class Tally:
         total = self.statistics()[0]
         return abs(value - total) <= abs(total) / 4 and abs(value) > 1.5 * max(-self.low, self.high)
 
-    def marker(self) -> float | None:
+    def marker(self, among: set[float]) -> float | None:
         """A value such as -99.99 that lies far from the others, or is the only negative one."""
         reach = 3 * (self.high - self.low)
         far = (
-            each
-            for each in sorted(self.nines)
-            if not self.low - reach <= each <= self.high + reach or each < 0 <= self.low
+            each for each in sorted(among) if not self.low - reach <= each <= self.high + reach or each < 0 <= self.low
         )
         return next(far, None) if self.count > 4 and reach > 0 else None

@@ -3,6 +3,7 @@
 import csv
 import io
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import cached_property
 from importlib.util import find_spec
 from itertools import chain
@@ -68,11 +69,11 @@ class TextSource(GridSource):
                     account = SkippedLines()
                 held = rest.read()
             rows, end = self._rows(held, iter(()), line, account)
-        rows = self.closed(rows, account, tallies)
+        rows, doubt = self.closed(rows, account, tallies)
         last, cells = rows[-1] if rows and not held.endswith(b"\n") else (0, [])
         if last == end - 1 and 0 < len(cells) < self.layout.length and not self.options.keeps(last):
             raise unsure(last, self.label, "is the last, and seems to be cut short")
-        yield self.block(rows, wanted, account)
+        yield replace(self.block(rows, wanted, account), doubt=doubt)
 
     def _read(
         self, data: bytes, more: Iterator[bytes], wanted: Wanted, line: int, account: SkippedLines, share: float
@@ -90,7 +91,7 @@ class TextSource(GridSource):
                 cells, lines, blank = regular
                 if blank:
                     account.add("blank", self.place(line + blank[0]), len(blank))
-                return Block(cells, lambda row: self.place(lines[row]), share, account), line + len(lines) + len(blank)
+                return self.block_at(lines, cells, share, account), line + len(lines) + len(blank)
         rows, line = self._rows(data, more, line, account)
         return self.block(rows, wanted, account, share), line
 
