@@ -45,9 +45,11 @@ class Doubts:
                 self._orders[name] = date_readings(present, self._orders[name])
                 self._examples[name] = [*self._examples[name], *present[:2]][:2]
         if numbers and len(block.lines) and self._fitted:
+            names = [*self._names[:4], *self._names[4:][-4:]]  # More would add time, and little proof.
             # Dates have no sum. They keep their places, since a block in which they are all missing reads as numbers.
-            columns = [numbers[name] if name in numbers else np.zeros(len(block.lines)) for name in self._names]
-            self._subtotals.add(columns, block.lines, piece.complete_rows())
+            columns = [numbers[name] if name in numbers else np.zeros(len(block.lines)) for name in names]
+            peaks = [max(self._readers[name].tally.high, -self._readers[name].tally.low) for name in names]
+            self._subtotals.add(columns, peaks, block.lines, piece.complete_rows)
         if block.doubt:
             self._subtotals.finish()
             raise block.doubt

@@ -3,6 +3,7 @@
 from bisect import bisect_right
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import accumulate
 from typing import Any
 
@@ -38,6 +39,7 @@ class Piece:
     def rows(self) -> int:
         return len(next(iter(self.cells.values()), ()))
 
+    @cached_property
     def complete_rows(self) -> NDArray[np.bool_] | None:
         unsure = [column for column in self.values.values() if column.dtype != FLOAT or not surely_finite(column)]
         incomplete = np.logical_or.reduce([np.isnan(column) for column in unsure])
@@ -45,7 +47,7 @@ class Piece:
         return ~incomplete if incomplete.any() else None
 
     def columns(self, axes: Axes) -> Columns:
-        kept = self.complete_rows()
+        kept = self.complete_rows
         values = {}
         for name, column in self.values.items():
             column = column if kept is None else column[kept]

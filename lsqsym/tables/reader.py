@@ -66,7 +66,7 @@ class ColumnReader:
         if values.dtype.kind == "f":
             if self._sentinels:
                 values = np.where(np.isin(values, self._sentinels), np.nan, values)
-            if not surely_finite(values) and (infinite := np.isinf(values)).any():
+            if not (finite := surely_finite(values)) and (infinite := np.isinf(values)).any():
                 problem = "is infinite or too large. To leave such rows out, give --missing inf --missing -inf."
                 raise self._error(place(int(infinite.argmax())), float(values[infinite][0]), problem)
         if self.kind != values.dtype.kind and not (absent := np.isnan(values)).all():
@@ -75,9 +75,11 @@ class ColumnReader:
             self.kind = values.dtype.kind
         if values.dtype.kind == "m" and self._is_clock and self._options.clock != "daily":
             return self._past_midnight(values, place)
-        if values.dtype.kind == "f" and self._source.size is not None:
+        if values.dtype.kind == "f" and self._source.is_text:
             self.tally.mark = self._mark or self._source.likely_mark or "."
             self.tally.add(values)
+        elif values.dtype.kind == "f" and self._source.size is not None:
+            self.tally.add_range(values if finite else values[~np.isnan(values)])
         if self.kind == "f" and self._compact is not False and not np.isnan(values).all():
             readings = (compact_dates(values, order) for order in (self._options.order or "ymd", "ymd"))
             dates = next((each for each in readings if each is not None), None)

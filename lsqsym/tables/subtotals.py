@@ -27,9 +27,8 @@ class Subtotals:
         self._parts: list[tuple[Array, Array, Array]] = []  # Values, how many rows each stands for, and their lines.
         self._length, self._suspect, self._whole = 0, False, True
 
-    def add(self, columns: Sequence[Array], lines: Sequence[int], fitted: Array | None) -> None:
+    def add(self, columns: Sequence[Array], peaks: Sequence[float], lines: Sequence[int], fitted: Array | None) -> None:
         """A column must be finite or NaN. Rows that are not `fitted` count in the sums, and are never queried."""
-        columns = [*columns[:4], *columns[4:][-4:]]  # More would add time, and little proof.
         fitted = np.ones(len(lines), bool) if fitted is None else fitted
         if head := min(max(HEAD_ROWS - self._length, 0), len(lines)):
             self._keep([column[:head] for column in columns], np.arange(head), lines, fitted)
@@ -42,7 +41,7 @@ class Subtotals:
             self._keep(columns, np.arange(len(lines)), lines, fitted)
         elif len(lines):
             columns = columns if fitted.all() else [*map(np.nan_to_num, columns)]
-            tall = np.concatenate([*map(_towering, columns)])[: max(8 * HEAD_ROWS - self._length, 0)]
+            tall = np.concatenate([*map(_towering, columns, peaks)])[: max(8 * HEAD_ROWS - self._length, 0)]
             self._keep(columns, np.setdiff1d([0, *tall, *tall + 1], [len(lines)]), lines, fitted)
 
     @np.errstate(all="ignore")
@@ -78,10 +77,12 @@ class Subtotals:
 
 
 @np.errstate(all="ignore")
-def _towering(column: Array) -> Array:
-    """The sum of k like values is about √k times the root mean square of them and it."""
+def _towering(column: Array, peak: float) -> Array:
+    """The sum of k like values is about √k times the root mean square of them and it. None exceeds `peak`."""
+    if len(column) > 400 and peak <= 12 * np.median(abs(column[:33])):
+        return np.empty(0, int)
     limit = 12 * np.sqrt(np.einsum("i,i", column, column) / len(column)) if len(column) > 400 else -1
-    return np.flatnonzero(abs(column) > limit) if max(column.max(), -column.min()) > limit else np.empty(0, int)
+    return np.flatnonzero(abs(column) > limit)
 
 
 class _Blocks:

@@ -121,7 +121,7 @@ class Table:
         axes = self._axes(pieces, None)
         exact: dict[str, list[Fraction]] = {name: [] for name in names}
         for piece in pieces:
-            kept = piece.complete_rows()
+            kept = piece.complete_rows
             rows = np.arange(piece.rows) if kept is None else np.flatnonzero(kept)
             for name in names:
                 column = piece.values[name]

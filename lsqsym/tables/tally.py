@@ -36,8 +36,14 @@ class Tally:
         values = values if surely_finite(values) else values[np.isfinite(values)]
         self.start = self.start if self.count or not len(values) else float(values[0])
         steps = values - self.start
-        self.count, self.total = self.count + len(values), self.total + float(steps.sum())
+        self.total += float(steps.sum())
         self.squares += float(np.einsum("i,i", steps, steps))
+        self.add_range(values)
+
+    @np.errstate(all="ignore")
+    def add_range(self, values: NDArray[np.float64]) -> None:
+        """Of finite values. It is all that markers need."""
+        self.count += len(values)
         while len(values):
             ends = float(values.min()), float(values.max())
             if not (nines := [end for end in ends if _is_marker(end)]):
