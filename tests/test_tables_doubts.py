@@ -52,8 +52,9 @@ def test_subtotals(saved, sizes, options):
 
 
 def test_a_block_that_has_lost_a_row(saved):
-    path = saved(blocks([12] * 4))
-    assert lsqsym.fit(LINE, path, skip=[3, queried(path, skip=3)]).coefficients == TRUE
+    with pytest.raises(LsqError, match=r"Line 14|Row 1[34].* --where"):
+        lsqsym.fit(LINE, path := saved(blocks([12] * 4)), skip=30)
+    assert lsqsym.fit(LINE, path, skip=30, where="site != '小計'").coefficients == TRUE
 
 
 def test_a_subtotal_beside_its_key(saved):
@@ -76,7 +77,7 @@ def test_subtotals_in_a_stream(tmp_path, monkeypatch, sizes, kind):
 
 def test_too_many_subtotals_to_list(tmp_path):
     blocks([4] * 600).to_csv(path := tmp_path / "data.csv", index=False)
-    with pytest.raises(LsqError, match=r"599 more.* --where .* --keep 6- "):
+    with pytest.raises(LsqError, match=r"Line 6 .* --where .* --keep 6- "):
         lsqsym.fit(LINE, path)
 
 

@@ -48,8 +48,7 @@ class Doubts:
             names = [*self._names[:4], *self._names[4:][-4:]]  # More would add time, and little proof.
             # Dates have no sum. They keep their places, since a block in which they are all missing reads as numbers.
             columns = [numbers[name] if name in numbers else np.zeros(len(block.lines)) for name in names]
-            peaks = [max(self._readers[name].tally.high, -self._readers[name].tally.low) for name in names]
-            self._subtotals.add(columns, peaks, block.lines, piece.complete_rows)
+            self._subtotals.add(columns, block.lines, piece.complete_rows)
         if block.doubt:
             self._subtotals.finish()
             raise block.doubt

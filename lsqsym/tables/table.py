@@ -66,8 +66,8 @@ class Table:
         ]
         if idle := options.given(*untaken):
             raise LsqError(f"{idle[0]} does not apply to {sources[0].label}. Leave it out.")
-        if len(sources) > 1 and (idle := options.given("skip", "keep")):
-            raise LsqError(f"{idle[0]} names lines of one file. With several files, mend the lines in the file itself.")
+        if len(sources) > 1 and options.skip is not None:
+            raise LsqError("--skip names lines of one file. With several files, mend the lines in the file itself.")
 
     @property
     def names(self) -> list[str]:
