@@ -3,6 +3,8 @@
 import json
 import re
 import warnings
+from functools import reduce
+from operator import getitem
 
 import numpy as np
 import pytest
@@ -12,6 +14,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import lsqsym
 from lsqsym import LsqError
+from lsqsym.fitting.saved.saving import checksum
 from lsqsym.render.report_files import report
 
 X = np.repeat(np.linspace(1, 10, 10), 2)
@@ -97,6 +100,38 @@ def test_a_bad_file_is_refused_by_name(change, cause, tmp_path):
     (path := tmp_path / "bad.json").write_text(change((KEPT / "plain-1.json").read_text()))
     with pytest.raises(LsqError, match=f"bad.json is.* {cause}"):
         lsqsym.read_fit(path)
+
+
+@pytest.mark.parametrize(
+    ("case", "place", "value", "cause"),
+    [
+        ("plain", ["curve", "terms", "powers", 2, 0, 1], 10**9, "fit.curve.terms.powers"),
+        ("plain", ["curve", "terms", "factors", 0], ["pi"], "fit.curve.terms"),
+        ("plain", ["model", "terms", 2, 2], ["number", "1000000000"], "exponent can be at most"),
+        ("plain", ["model", "terms", 2], ["exp", ["exp", ["number", "1000"]]], "range of floating point"),
+        ("plain", ["model", "terms", 2], reduce(lambda tree, _: ["sin", tree], range(201), "x"), "nested too deeply"),
+        ("plain", ["model", "terms", 2], ["<", "x", ["pi"]], "A value is missing"),
+        ("plain", ["model", "terms", 2], ["sin", "x", "x"], "do not fit together"),
+        ("plain", ["model", "terms", 2], "w", "the name 'w'"),
+        ("plain", ["estimates", "n"], "20", "fit.estimates.n"),
+        ("plain", ["estimates", "coefficients"], [1, 2], "the number of coefficients"),
+        ("plain", ["estimates", "root", 1, 1], None, "a standard error"),
+        ("plain", ["rows"], {}, "fit.rows.dropped is missing"),
+        ("levels", ["variables", "site", "sample", 0], 3, "a level"),
+        ("spline", ["model", "terms", 0, 1], ["number", "9"], "B-spline"),
+    ],
+)
+def test_an_edit_with_a_right_checksum_is_refused(case, place, value, cause, tmp_path):
+    saved = json.loads((KEPT / f"{case}-1.json").read_text())
+    reduce(getitem, place[:-1], saved["fit"])[place[-1]] = value
+    (path := tmp_path / "bad.json").write_text(json.dumps(saved | {"checksum": checksum(saved["fit"])}))
+    with pytest.raises(LsqError, match=f"bad.json is damaged: .*{cause}"):
+        lsqsym.read_fit(path)
+
+
+def test_exponents_that_add_up_past_the_limit_are_read(tmp_path):
+    lsqsym.fit("y = (a + b*x^60)*x^60", DATA | {"x": 1 + X / 1000}).save(tmp_path / "f.json")
+    assert "x^120" in str(lsqsym.read_fit(tmp_path / "f.json").model)
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])

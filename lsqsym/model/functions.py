@@ -16,13 +16,15 @@ _LARGEST_ROOT = 100
 _HIGHEST_IN_POWERS = 20
 
 
-def checked(value: sp.Expr) -> sp.Expr:
+def checked(value: sp.Expr, highest: int = limits.EXPONENT) -> sp.Expr:
     """Refuse what is undefined or past the limits, before SymPy builds anything on top of it."""
     for factor in sp.Mul.make_args(value):
         if factor.is_Rational and max(abs(factor.p), factor.q).bit_length() > limits.NUMBER_BITS:
             raise LsqError("This number has too many digits.")
         if factor.is_Pow:
-            _check_exponent(factor.exp)
+            _check_exponent(factor.exp, highest)
+        for branch, _ in factor.args if factor.is_Piecewise else ():  # SymPy takes a power into each branch.
+            checked(branch, highest)
         if factor.is_number:
             size = factor if factor.is_Rational else factor.evalf()
             if not (size.is_Number and size.is_finite):
@@ -32,9 +34,9 @@ def checked(value: sp.Expr) -> sp.Expr:
     return value
 
 
-def _check_exponent(exponent: sp.Expr) -> None:
-    if exponent.is_number and abs(exponent) > limits.EXPONENT:
-        raise LsqError(f"A numeric exponent can be at most {limits.EXPONENT}.")
+def _check_exponent(exponent: sp.Expr, highest: int = limits.EXPONENT) -> None:
+    if exponent.is_number and abs(exponent) > highest:
+        raise LsqError(f"A numeric exponent can be at most {highest}.")
 
 
 def power(base: sp.Expr, exponent: sp.Expr) -> sp.Expr:

@@ -4,4 +4,5 @@ CHARACTERS = 10_000
 NESTING = 50
 COEFFICIENTS = 200
 EXPONENT = 100
+POWER = EXPONENT * NESTING  # Exponents add up where brackets are multiplied out, as in (a + b*x^60)*x^60.
 NUMBER_BITS = 4_000

@@ -1,13 +1,17 @@
 """Expressions as nested lists, for JSON. Unlike text, a tree means the same to every version of the grammar."""
 
+from collections.abc import Collection
+from functools import lru_cache
 from typing import Any
 
 import sympy as sp
 from sympy.codegen.cfunctions import log2, log10
 from sympy.functions.elementary.piecewise import ExprCondPair
 
-from lsqsym.model.functions import TRIGONOMETRIC
-from lsqsym.model.markers import BSpline, Level
+from lsqsym.errors import LsqError
+from lsqsym.model import limits
+from lsqsym.model.functions import TRIGONOMETRIC, checked
+from lsqsym.model.markers import BSpline, Level, size_of, spline
 
 _KINDS: dict[str, Any] = {
     **{prefix + name: getattr(sp, prefix + name) for name in TRIGONOMETRIC for prefix in ("", "a")},
@@ -19,6 +23,8 @@ _KINDS: dict[str, Any] = {
 }
 _CONSTANTS = {"pi": sp.pi, "e": sp.E, "true": sp.true}
 _WORDS = {kind: word for word, kind in (_KINDS | _CONSTANTS).items()}
+_CONDITIONS = ("true", "and", "or", "<", "<=", ">", ">=", "==", "!=")
+_DEEPEST = 4 * limits.NESTING  # A bracket can hold a sum of products of powers of calls.
 
 
 def to_tree(node: sp.Basic) -> Any:
@@ -35,9 +41,51 @@ def from_tree(tree: Any) -> sp.Basic:
     if isinstance(tree, str):
         return sp.Symbol(tree)
     word, *parts = tree
-    if word == "number":
-        return sp.Rational(*map(int, parts[0].split("/")))
-    if not parts:
+    return _number(*parts) if word == "number" else _node(word, [*map(from_tree, parts)])
+
+
+def read_tree(tree: Any, names: Collection[str] | None) -> sp.Expr:
+    """A value from a file, within the limits of the language. It may use these names, or any if they are None."""
+    try:
+        return _read(tree, names, "value", _DEEPEST)
+    except LsqError as error:
+        raise LsqError(f"an expression is outside the model language ({str(error).removesuffix('.')})") from None
+
+
+def _read(tree: Any, names: Collection[str] | None, role: str, depth: int) -> sp.Basic:
+    if isinstance(tree, str) and role == "value":
+        if not tree or (names is not None and tree not in names):
+            raise LsqError(f"It cannot use the name {tree!r}.")
+        return sp.Symbol(tree)
+    word, *parts = tree if isinstance(tree, list) and tree else [None]
+    if not depth:
+        raise LsqError("It is nested too deeply.")
+    if word == "number" and role == "value":
+        return _checked_number(*parts)
+    own = "condition" if word in _CONDITIONS else "case" if word == "case" else "value"
+    if own != role or not isinstance(word, str) or word not in (_KINDS if parts else _CONSTANTS):
+        raise LsqError(f"A {role} is missing.")
+    inner = {"cases": "case", "and": "condition", "or": "condition"}.get(word, "value")
+    roles = ["value", "condition"] if word == "case" else [inner] * len(parts)
+    arguments = [_read(part, names, each, depth - 1) for part, each in zip(parts, roles, strict=True)]
+    node = _node(word, arguments)
+    if word == "bspline" and not (len(parts) > 3 and arguments[0] in range(size_of(_spline(*arguments[1:])))):
+        raise LsqError("A B-spline needs its number and its break points.")
+    if word == "level" and not (len(parts) < 3 and arguments[0].is_Symbol):
+        raise LsqError("A level needs its category.")
+    return checked(node, limits.POWER) if role == "value" else node
+
+
+def _node(word: str, arguments: list[sp.Basic]) -> sp.Basic:
+    if not arguments:
         return _CONSTANTS[word]
-    as_written = {"evaluate": False} if issubclass(_KINDS[word], sp.Expr) else {}
-    return _KINDS[word](*map(from_tree, parts), **as_written)
+    return _KINDS[word](*arguments, **({"evaluate": False} if issubclass(_KINDS[word], sp.Expr) else {}))
+
+
+def _number(text: str) -> sp.Rational:
+    return sp.Rational(*map(int, text.split("/")))
+
+
+# Every member of a spline repeats its break points.
+_checked_number = lru_cache(maxsize=1024)(lambda text: checked(_number(text)))
+_spline = lru_cache(maxsize=16)(spline)

@@ -9,10 +9,12 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import sympy as sp
 
-from lsqsym.algebra.cells import Cells
+from lsqsym.algebra.cells import CENTRE, Cells
 from lsqsym.algebra.curve import Curve, Terms
 from lsqsym.algebra.evaluate import Array
+from lsqsym.algebra.matrices import lengths
 from lsqsym.errors import LsqError
 from lsqsym.fitting.found import Autoregression, Loss, Seen, Solved
 from lsqsym.fitting.inference.diagnostics import Serial
@@ -20,10 +22,13 @@ from lsqsym.fitting.inference.estimates import Sandwich
 from lsqsym.fitting.passes import Totals
 from lsqsym.fitting.result import Result
 from lsqsym.fitting.saved.saving import FORMAT, FORMAT_VERSION, checksum
+from lsqsym.fitting.saved.schema import FIT, check, require
 from lsqsym.fitting.weighting import weighting_of
-from lsqsym.model import Model
-from lsqsym.model.trees import from_tree
+from lsqsym.model import Model, limits
+from lsqsym.model.markers import BSpline, Level, split
+from lsqsym.model.trees import read_tree
 from lsqsym.tables import SkippedLines, TimeAxis
+from lsqsym.tables.time_axis import unit_named
 
 _FIRST_BYTES = 16
 
@@ -51,7 +56,14 @@ def read_fit(path: str | PathLike[str]) -> Result:
         )
     if not intact:
         raise _damaged(path, "its contents do not match its checksum")
-    return _result(**saved["fit"])
+    try:
+        check(saved["fit"], FIT, "fit")
+        return _result(**saved["fit"])
+    except LsqError as error:
+        raise _damaged(path, str(error).removesuffix(".")) from None
+    except (ValueError, TypeError, LookupError, AttributeError, ArithmeticError, RecursionError):
+        # NumPy's and SymPy's ways of refusing a ragged matrix, or a call with the wrong arguments.
+        raise _damaged(path, "its parts do not fit together") from None
 
 
 def _damaged(path: str | PathLike[str], cause: str) -> LsqError:
@@ -61,13 +73,15 @@ def _damaged(path: str | PathLike[str], cause: str) -> LsqError:
 def _result(model: Any, options: Any, estimates: Any, curve: Any, variables: Any, rows: Any) -> Result:
     read = _model(model, ridge=options["ridge"] is not None)
     solved, robust = _solved(estimates), estimates["robust"]
-    formulas = {from_tree(of): from_tree(formula) for of, formula in options["sigma"] or options["weights"] or ()}
+    pairs = options["sigma"] or options["weights"] or ()
+    formulas = {read_tree(of, read.variables): _plain(formula, None) for of, formula in pairs}
+    require(all(of == read.left or (of.is_Symbol and options["sigma"]) for of in formulas), "a weight or an error bar")
     weighting = weighting_of(read, formulas, absolute=bool(options["sigma"])) if formulas else None
     seen = _seen(read, variables, rows)
     fit = Result(
         model=read,
         solved=solved,
-        curve=_curve(curve, read, solved),
+        curve=_curve(curve, read, solved, seen),
         chunks=None,
         seen=seen,
         fractions=None,
@@ -75,12 +89,15 @@ def _result(model: Any, options: Any, estimates: Any, curve: Any, variables: Any
         ridge=options["ridge"],
         where=options["where"],
         level=options["level"],
-        formulas={name: from_tree(tree) for name, tree in options["derived"]},
+        formulas={name: _plain(tree, None) for name, tree in options["derived"]},
         sandwich=robust and Sandwich(robust["name"], _array(robust["spread"])),
     )
+    _require_agreement(fit)
     # What the original worked out from its rows is put where this one would cache it.
     test = rows["lack_of_fit"] and rows["lack_of_fit"] | {"dof": tuple(map(int, rows["lack_of_fit"]["dof"]))}
-    vars(fit).update(_from_rows=(seen.totals, Serial(**rows["serial"])), lack_of_fit=test)
+    serial = Serial(**rows["serial"])
+    require(serial.rows or serial.autocorrelation is None, "fit.rows.serial")
+    vars(fit).update(_from_rows=(seen.totals, serial), lack_of_fit=test)
     if exact := estimates["exact"]:
         vars(fit).update(
             exact=dict(zip(fit.names, map(_fraction, exact["coefficients"]), strict=True)),
@@ -88,6 +105,38 @@ def _result(model: Any, options: Any, estimates: Any, curve: Any, variables: Any
             covariance=exact["covariance"] and _array(exact["covariance"]),
         )
     return fit
+
+
+def _require_agreement(fit: Result) -> None:
+    size, free, curve = len(fit.names), fit.free, fit.curve
+    require(fit.solved.coefficients.shape == (size,), "the number of coefficients")
+    require(fit.solved.root.shape == (size, free) and (fit.ridge or fit.n >= free), "the number of free coefficients")
+    require(not fit.sandwich or fit.sandwich.spread.shape == (free, free), "fit.estimates.robust")
+    if fit.errors and (fit.dof or fit.absolute):  # LAPACK may never return from a test on such errors.
+        with np.errstate(all="ignore"):
+            require(np.isfinite(lengths(fit.scaled(fit.solved.root))).all(), "a standard error")
+    width = len(curve.band_terms.powers) + len(curve.parameters) + (curve.cells.multipliers.size if curve.cells else 0)
+    require(curve.whitener.shape[1:] == (width,), "fit.curve.whitener")
+    used = [factor for factor, *powers in zip(curve.terms.factors, *curve.terms.powers, strict=True) if any(powers)]
+    used += [curve.cells.selector, *curve.cells.terms] if curve.cells else []
+    lost = {*map(sp.Symbol, fit.model.variables)} - sp.Tuple(curve.offset, fit.model.left, *used).free_symbols
+    # An input may cancel, as in (x + 1)^2 - x*(x + 2).
+    require(not (lost and sp.expand(fit.model.right).has(*lost)), "fit.curve.terms")
+    for name, formula in fit.formulas.items():
+        require(name not in fit.names and all(each.name in fit.names for each in formula.free_symbols), name)
+
+
+def _plain(tree: Any, names: Any) -> sp.Expr:
+    """Only a model's terms hold levels and B-splines."""
+    expression = read_tree(tree, names)
+    require(not expression.has(Level, BSpline), "a formula")
+    return expression
+
+
+def _fractions(trees: Any, count: int) -> tuple[sp.Rational, ...]:
+    numbers = tuple(read_tree(tree, ()) for tree in trees)
+    require(len(numbers) == count and all(each.is_Rational for each in numbers), "a constraint or a divisor")
+    return numbers
 
 
 def _solved(saved: Any) -> Solved:
@@ -110,7 +159,9 @@ def _matrix(saved: Any, width: int = 0) -> Any:
         return _array(saved) if saved else np.empty((0, width))
     from scipy.sparse import csr_array
 
-    return csr_array((_array(saved["values"]), saved["columns"], saved["starts"]), tuple(saved["shape"]))
+    matrix = csr_array((_array(saved["values"]), saved["columns"], saved["starts"]), tuple(map(int, saved["shape"])))
+    matrix.check_format()  # SciPy would follow a wrong index out of its array.
+    return matrix
 
 
 def _array(numbers: Any) -> Array:
@@ -122,49 +173,79 @@ def _fraction(text: str) -> Fraction:
 
 
 def _model(saved: Any, *, ridge: bool) -> Model:
-    return Model.from_fields(
-        left=from_tree(saved["left"]),
-        terms=tuple(map(from_tree, saved["terms"])),
-        offset=from_tree(saved["offset"]),
+    names, size = [*saved["variables"], *saved["searched"]], len(saved["coefficients"])
+    require(size == len(saved["terms"]) <= limits.COEFFICIENTS, "the number of terms")
+    require(len({*names, *saved["coefficients"]}) == len(names) + size and all(saved["coefficients"]), "a name")
+    model = Model.from_fields(
+        left=_plain(saved["left"], names),
+        terms=tuple(read_tree(tree, names) for tree in saved["terms"]),
+        offset=_plain(saved["offset"], names),
         constants=tuple(saved["searched"]),
-        values=tuple((name, from_tree(tree)) for name, tree in saved["constants"]),
-        constraints=tuple(tuple(map(from_tree, row)) for row in saved["constraints"]),
-        bounds=tuple(tuple(map(from_tree, row)) for row in saved["bounds"]),
-        divisors=tuple(map(from_tree, saved["divisors"])),
+        values=tuple((name, _plain(tree, ())) for name, tree in saved["constants"]),
+        constraints=tuple(_fractions(row, size + 1) for row in saved["constraints"]),
+        bounds=tuple(_fractions(row, size + 1) for row in saved["bounds"]),
+        divisors=_fractions(saved["divisors"], len(saved["divisors"])),
         ridge=ridge,
         undecided=None,
         **{key: tuple(saved[key]) for key in ("coefficients", "variables", "searched", "readings")},
     )
+    used = {symbol.name for symbol in sp.Tuple(model.left, model.offset, *model.terms).free_symbols}
+    require(used == {*names} and all(model.divisors) and sp.S.Zero not in model.terms, "fit.model")
+    markers = (split(term).marker for term in model.terms if term.has(Level, BSpline))
+    require(all(isinstance(each, Level | BSpline) for each in markers), "a category's or a spline's term")
+    return model
 
 
-def _curve(saved: Any, model: Model, solved: Solved) -> Curve:
+def _curve(saved: Any, model: Model, solved: Solved, seen: Seen) -> Curve:
+    names = [*model.inputs, *model.searched]
+
     def terms(factors: Any, origin: Any, powers: Any) -> Terms:
-        monomials = tuple(tuple(each.get(k, 0) for k in range(len(factors))) for each in map(dict[int, int], powers))
-        return Terms(tuple(map(from_tree, factors)), monomials, tuple(map(float, origin)))
+        require(len(origin) == len(factors) and all(k < len(factors) for each in powers for k, _ in each), "a term")
+        places = range(len(factors))
+        monomials = tuple(tuple(int(each.get(k, 0)) for k in places) for each in map(dict[int, int], powers))
+        return Terms(tuple(_plain(tree, names) for tree in factors), monomials, tuple(map(float, origin)))
 
     parameters = dict(
         zip(model.searched, solved.coefficients[len(solved.coefficients) - len(model.searched) :].tolist(), strict=True)
     )
     own, band = terms(**saved["terms"]), terms(**(saved["band_terms"] or saved["terms"]))
     multipliers, whitener = _array(saved["multipliers"]), _matrix(saved["whitener"], len(band.powers))
-    if cells := saved["cells"]:
-        breaks, own_terms = cells["breaks"] and _array(cells["breaks"]), tuple(map(from_tree, cells["terms"]))
-        cells = Cells(from_tree(cells["selector"]), breaks, own_terms, _array(cells["multipliers"]))
+    require(len(multipliers) == len(own.powers), "fit.curve.multipliers")
+    cells = saved["cells"] and _cells(saved["cells"], names, seen)
     return Curve(own, multipliers, float(saved["level"]), model.offset, parameters, band, whitener, cells)
+
+
+def _cells(saved: Any, names: list[str], seen: Seen) -> Cells:
+    selector, multipliers = _plain(saved["selector"], names), _array(saved["multipliers"])
+    breaks = None if saved["breaks"] is None else _array(saved["breaks"])
+    terms = tuple(_plain(tree, names if breaks is None else [*names, CENTRE.name]) for tree in saved["terms"])
+    count = len(seen.levels[selector.name]) if breaks is None else len(breaks) - 1
+    require(multipliers.shape == (count, len(terms)), "fit.curve.cells")
+    require(breaks is None or (breaks[:-1] < breaks[1:]).all(), "fit.curve.cells.breaks")
+    return Cells(selector, breaks, terms, multipliers)
 
 
 def _seen(model: Model, variables: Any, rows: Any) -> Seen:
     account = SkippedLines({reason: (count, place) for reason, (count, place) in rows["skipped"].items()})
     times = {name: each["time"] for name, each in variables.items() if each["time"]}
+    levels = {name: tuple(each["levels"]) for name, each in variables.items() if each["levels"]}
+    require(levels.keys() == {*model.categories}, "the list of categories")
+    for name, *number in (level.args for term in model.terms for level in term.atoms(Level)):
+        require(all(each.is_Integer and 0 <= each < len(levels[name.name]) for each in number), "a level")
+    for name, labels in levels.items():
+        codes = _array([*variables[name]["sample"], *variables[name]["range"]])
+        require(not ((codes < 0) | (codes >= len(labels))).any(), "a level")
+    require(all(variables[name]["sample"] for name in model.inputs), "a sample")
+    require(all(each["unit"] == unit_named(each["unit"]) for each in times.values()), "a unit of time")
     return Seen(
         rows["dropped"] + account.unpicked,
         account,
         {
-            name: TimeAxis(each["origin"] and np.datetime64(each["origin"]), each["unit"])
+            name: TimeAxis(None if each["origin"] is None else np.datetime64(each["origin"]), each["unit"])
             for name, each in times.items()
         },
         _array([variables[name]["sample"] for name in model.inputs]),
-        {name: tuple(each["levels"]) for name, each in variables.items() if each["levels"]},
+        levels,
         rows["totals"] and Totals(**{key: float(_array(value)) for key, value in rows["totals"].items()}),
         _array([[low, -high] for low, high in (variables[name]["range"] for name in model.variables)]),
     )
