@@ -15,9 +15,11 @@ from lsqsym import LsqError, Model
 from lsqsym.algebra.grid import grid_weights, parse_grid
 from lsqsym.codegen import Options
 from lsqsym.codegen.c.running import Program, run_on_rows
+from lsqsym.codegen.check import CheckError
 from lsqsym.codegen.grid import generate_grid
 
 QUADRATIC = Model("y = a + b*x + c*x^2")
+FAR = "x=1700000000:1700000006"
 
 
 def fit_function(model, *grid):
@@ -106,3 +108,46 @@ def test_c_code(precision):
     good, bad = run_on_rows(source, precision, "out[3] = smooth_coefficients(in, out);", rows, 4)
     np.testing.assert_allclose(good, [1, 2, -1, 0], rtol=1e-5 if precision == "float" else 1e-13)
     assert bad[3] == 1
+
+
+def test_far_from_zero():
+    fit, steps = fit_function(QUADRATIC, FAR), np.arange(7.0)
+    assert fit(np.full(7, 5.1)).coefficients.tolist() == [5.1, 0, 0]
+    assert fit(5 + 2 * steps).coefficients.tolist() == [5 - 3.4e9, 2, 0]
+    noise, x = np.random.default_rng(1).normal(size=7), exact(1.7e9 + steps)
+    wanted = np.array(reference([1, x, x**2], exact(noise)).coefficients, float)
+    np.testing.assert_allclose(fit(np.column_stack([noise, -noise])).coefficients.T, [wanted, -wanted], rtol=1e-13)
+
+
+@pytest.mark.skipif(not shutil.which("gcc"), reason="there is no C compiler")
+@pytest.mark.parametrize(("precision", "grid"), [("double", FAR), ("float", "x=100:106")])
+@pytest.mark.parametrize("offset", [0, 1])
+def test_c_code_far_from_zero(precision, grid, offset):
+    model = Model(f"later = a + b*x + c*x^2 + {offset}*x")
+    source = generate_grid(model, parse_grid([grid]), "c", Options("smooth", precision)).source
+    strict = ["-Wall", "-Wextra", "-pedantic", "-Wdouble-promotion", "-Werror"]
+    Program(source, '#include "generated.h"\nint main(void) { return 0; }\n', strict)
+    rows = np.array([[5.0] * 7, [5.0] * 6 + [np.nan]])
+    good, bad = run_on_rows(source, precision, "out[3] = smooth_coefficients(in, out);", rows, 4)
+    assert (good.tolist(), bad[3]) == ([5, -offset, 0, 0], 1)
+
+
+@pytest.mark.parametrize(
+    ("model", "grid", "precision", "message"),
+    [
+        ("y = [poly(x, 3)]", FAR, "double", "no correct digit.* count x from 1700000003, with --grid x=-3:3.$"),
+        ("y = [poly(x, 2)]", FAR, "float", "--grid x=-3:3, or give --precision double"),
+        ("y = [poly(x, 16)]", "x=0:1:0.02", "double", "only 4 of the 5 digits.* --grid x=-1/2:1/2:1/50"),
+        ("y = [poly(x, 2), log(x)]", "x=100000:100006", "double", "remove a term"),
+        ("y = a + b*x^40", FAR, "double", "outside the range"),
+    ],
+)
+def test_too_few_digits_are_refused(model, grid, precision, message):
+    with pytest.raises(LsqError, match=message):
+        generate_grid(Model(model), parse_grid([grid]), "c", Options("smooth", precision), checked=False)
+
+
+def test_the_check_sees_weights_that_cancel(monkeypatch):
+    monkeypatch.setattr("lsqsym.codegen.grid._MOST_PLAIN_GROWTH", np.inf)
+    with pytest.raises(CheckError):
+        fit_function(QUADRATIC, FAR)

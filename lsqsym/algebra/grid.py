@@ -42,7 +42,10 @@ class GridWeights:
     """Coefficient k is Σ weights[k][i] · (the left side at point i) + constants[k].
 
     The constants come from terms without a coefficient and from constraints. The numbers are exact unless `rounded`
-    lists a term, such as sin(x); they are then good to about 20 digits.
+    lists a term, such as sin(x); they are then good to about 20 digits. `totals` has the sum of each row of weights.
+
+    With `carries`, the rows are orthogonal, and so do not cancel each other. Before it gains its constant, coefficient
+    k then loses carries[k][j] times each later one.
     """
 
     model: Model
@@ -50,6 +53,8 @@ class GridWeights:
     weights: tuple[tuple[sp.Rational, ...], ...]
     constants: tuple[sp.Rational, ...]
     rounded: tuple[sp.Expr, ...]
+    totals: tuple[sp.Rational, ...]
+    carries: tuple[tuple[sp.Rational, ...], ...] = ()
 
     def over_denominator(self, k: int) -> tuple[tuple[int, ...], int]:
         """Coefficient k's weights as whole numbers and their common denominator: (-3, …, 3) and 28."""
@@ -93,7 +98,7 @@ def _require_size(points: int) -> None:
         raise LsqError(f"A grid can have at most {MOST_POINTS:,} points. For more, fit without a grid.")
 
 
-def grid_weights(model: Model, grid: Grid) -> GridWeights:
+def grid_weights(model: Model, grid: Grid, *, orthogonal: bool = False) -> GridWeights:
     """Solve the normal equations with one right side for each point's value, and one for all that is known."""
     if model.bounds:
         raise LsqError("--grid cannot go with a bound, since the weights would depend on the data. Leave one out.")
@@ -110,13 +115,33 @@ def grid_weights(model: Model, grid: Grid) -> GridWeights:
     inverse = square.inv()[:size, :]
     if rows.rounded:
         _refuse_rounded_dependence(model, system[:size, :size], inverse.to_Matrix())
+    constants, carries = [*(inverse * _exact([row[-1:] for row in sides])).to_Matrix()], list[list[sp.Rational]]()
+    if orthogonal:
+        inverse, carries = _eliminated(inverse)
+    if rows.rounded:
         # Its denominators have thousands of digits, and all but the first 40 are noise.
         inverse = _exact([[sp.Rational(entry.evalf(80)) for entry in row] for row in inverse.to_Matrix().tolist()])
-    solved = (inverse * _exact(sides)).to_Matrix().tolist()
+    solved = (inverse * _exact([[*row[:-1], sum(row[:-1])] for row in sides])).to_Matrix().tolist()
     if rows.rounded:
-        solved = [[*_tidied(row[:-1]), *_tidied(row[-1:])] for row in solved]
-    weights, constants = tuple(tuple(row[:-1]) for row in solved), tuple(row[-1] for row in solved)
-    return GridWeights(model, grid, weights, constants, tuple(rows.rounded))
+        solved, constants = [*map(_tidied, solved)], [_tidied([each])[0] for each in constants]
+    weights, sums = tuple(tuple(row[:-1]) for row in solved), tuple(row[-1] for row in solved)
+    return GridWeights(model, grid, weights, tuple(constants), tuple(rows.rounded), sums, tuple(map(tuple, carries)))
+
+
+def _eliminated(inverse: DomainMatrix) -> tuple[DomainMatrix, list[list[sp.Rational]]]:
+    """R·inverse and R - I, for the unit upper triangle R that makes the rows of weights orthogonal.
+
+    The square part of `inverse` holds the products of those rows, so this is Gram-Schmidt from the last row up.
+    """
+    size = inverse.shape[0]
+    rows = inverse.hstack(DomainMatrix.eye(size, sp.QQ).to_dense()).to_list()
+    for j in reversed(range(size)):
+        for row in rows[:j] if rows[j][j] else ():
+            multiple = row[j] / rows[j][j]
+            row[:] = [entry - multiple * below for entry, below in zip(row, rows[j], strict=True)]
+    return _exact([row[:-size] for row in rows]), (
+        _exact([row[-size:] for row in rows]).to_Matrix() - sp.eye(size)
+    ).tolist()
 
 
 def _exact(rows: Sequence[Sequence[Fraction | sp.Rational | int]]) -> DomainMatrix:

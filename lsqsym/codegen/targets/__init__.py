@@ -83,7 +83,7 @@ class GridWriter(Protocol):
     def grid_printer(self, measured: str, options: Options) -> Printer: ...
 
     def grid_coefficients(self, source: str, options: Options, values: Array, count: int) -> Array:
-        """Runs the code on the measured values."""
+        """Runs the code on each row of measured values, and gives a row of coefficients."""
 
 
 @runtime_checkable

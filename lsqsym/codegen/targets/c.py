@@ -215,4 +215,4 @@ def grid_printer(measured: str, options: Options) -> CPrinter:
 
 def grid_coefficients(source: str, options: Options, values: Array, count: int) -> Array:
     prefix = CPrinter([], options.name, options.precision).prefix
-    return run_on_rows(source, options.precision, f"{prefix}_coefficients(in, out);", values[None], count).ravel()
+    return run_on_rows(source, options.precision, f"{prefix}_coefficients(in, out);", values, count)

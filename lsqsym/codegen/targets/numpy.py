@@ -35,8 +35,8 @@ def curve_values(source: str, function: str, points: Mapping[str, Array], precis
 
 
 def grid_printer(measured: str, options: Options) -> PythonPrinter:
-    return PythonPrinter([measured], ["WEIGHTS", "CONSTANTS"])
+    return PythonPrinter([measured], ["WEIGHTS", "DIVISORS", "TOTALS", "CARRIES", "CONSTANTS"])
 
 
 def grid_coefficients(source: str, options: Options, values: Array, count: int) -> Array:
-    return np.asarray(imported(source).fit(values).coefficients)
+    return np.asarray(imported(source).fit(values.T).coefficients.T)
