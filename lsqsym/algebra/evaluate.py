@@ -118,9 +118,19 @@ class ExactRows:
             raise LsqError(f"The term {to_text(expression)} is not finite at {where}.")
         # SymPy would take a high root exactly, which never ends.
         slow = any(not (power.exp.is_Rational and power.exp.q <= 100) for power in expression.atoms(sp.Pow))
-        value = expression.xreplace({symbol: sp.Float(at, _DIGITS) if slow else at for symbol, at in point.items()})
+        numbers = {symbol: sp.Float(at, _DIGITS) if slow else at for symbol, at in point.items()}
+        value = expression.xreplace(numbers)
         if not value.is_Rational:
-            if expression not in self.rounded:
-                self.rounded.append(expression)
+            if (cause := _cause(expression, numbers)) not in self.rounded:
+                self.rounded.append(cause)
             value = sp.Rational(value.evalf(_DIGITS))
         return Fraction(value.p, value.q)
+
+
+def _cause(expression: sp.Expr, point: Mapping[sp.Symbol, sp.Expr]) -> sp.Expr:
+    """What to name as no fraction. A spline's where() runs to many lines, so it is the call in its chosen branch."""
+    if not expression.is_Piecewise:
+        return expression
+    branch = next(value for value, condition in expression.args if condition.xreplace(point))
+    calls = (each for each in sp.postorder_traversal(branch) if each.is_Function or each.is_Pow)
+    return next((each for each in calls if isinstance(each, sp.Expr) and not each.xreplace(point).is_Rational), branch)
