@@ -19,6 +19,8 @@ from functools import cache, partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import numpy as np
+
 import lsqsym
 
 CALLS = ["sin", "tan", "acos", "atanh", "exp", "log", "log10", "sqrt", "abs", "step"]
@@ -83,8 +85,13 @@ def mistyped(draw, text):
 
 def fitted(model, data, **options):
     fit = lsqsym.fit(model, data, **options)
-    fit.to_dict()
     fit.summary()
+    with TemporaryDirectory() as folder:
+        fit.save(path := Path(folder, "fit.json"))
+        try:
+            assert lsqsym.read_fit(path).to_dict() == fit.to_dict()
+        except lsqsym.LsqError as error:
+            raise AssertionError(f"A good file was refused: {error}") from error
 
 
 def draw_model(draw, _):
@@ -143,6 +150,7 @@ def saved_fit(number):
         return path.read_bytes()
 
 
+@np.errstate(over="ignore")  # An edit may leave a sound fit with a value near the largest double.
 def used(content, path):
     path.write_bytes(content)
     fit = lsqsym.read_fit(path)

@@ -37,5 +37,5 @@ def _equations(model: Model) -> Iterator[tuple[sp.Expr, list[sp.Symbol]]]:
         logs = {sp.log(each): sp.Dummy() for each in coefficients}
         sign = -1 if model.right.could_extract_minus_sign() else 1
         opened = sp.expand_log(sp.log(sign * model.right), force=True).xreplace(logs)
-        if not opened.has(sp.I):
-            yield opened - sp.log(sign * model.left), [*coefficients, *logs.values()]
+        if not (equation := opened - sp.log(sign * model.left)).has(sp.I):
+            yield equation, [*coefficients, *logs.values()]

@@ -148,7 +148,7 @@ class Printer(ABC):
                 below.append(self.operand(factor.base ** (-factor.exp), sp.Add, sp.Mul))
             else:
                 above.append(self.operand(factor, sp.Add))
-        if number.q > 1 and abs(number.p) < 10 and number.q < 2**24:
+        if number.is_Rational and number.q > 1 and abs(number.p) < 10 and number.q < 2**24:
             number, below = sp.Integer(number.p), [self.number(sp.Integer(number.q)), *below]
         if abs(number) != 1 or not above:
             above.insert(0, self.number(abs(number)))

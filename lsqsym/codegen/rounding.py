@@ -51,7 +51,7 @@ def from_arithmetic(factor: sp.Expr) -> sp.Expr:
 
 
 def _propagated(node: sp.Expr, own: Callable[[sp.Expr], sp.Expr]) -> sp.Expr:
-    if isinstance(node, Level):
+    if isinstance(node, Level) or (node.is_Pow and node.base == 0):  # SymPy takes a power into each branch.
         return sp.S.Zero
     if node.is_number or node.is_Symbol or isinstance(node, sp.Heaviside):
         return own(node)
@@ -72,7 +72,7 @@ def _through(node: sp.Expr, k: int, error: sp.Expr) -> sp.Expr:
     if isinstance(node, sp.Min | sp.Max):
         rival = node.func(*node.args[:k], *node.args[k + 1 :], evaluate=False)
         lead = argument - rival if isinstance(node, sp.Max) else rival - argument
-        return error * sp.Heaviside(lead, 1, evaluate=False)  # Only where it is the one chosen.
+        return error * sp.Heaviside(lead, 1, evaluate=lead.is_number)  # Only where it is the one chosen.
     if node.is_Mul:
         return size(node) if error == size(argument) else size(sp.Mul(*node.args[:k], *node.args[k + 1 :])) * error
     if node.is_Pow:

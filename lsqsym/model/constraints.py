@@ -17,6 +17,7 @@ from lsqsym.runtime.bounds import non_negative
 # Σ multiplier·coefficient = value, as the multipliers and then the value. In a bound, the sum may be greater.
 Constraint = tuple[sp.Rational, ...]
 
+_SMALLEST, _LARGEST = sp.Rational(1e-308), sp.Rational(1.7e308)
 _RELATION = re.compile(r"(<=|>=|==?|[<>≤≥])(?=[^`]*(?:`[^`]*`[^`]*)*$)")
 
 
@@ -32,6 +33,7 @@ def read_constraints(
         for is_bound, numbers in _read(text, coefficients, values):
             rounded += [number for number in numbers if not number.is_Rational]
             row = tuple(each if each.is_Rational else sp.Rational(str(each.evalf(30))) for each in numbers)
+            _require_in_range(text, [*row, row[-1] / (max(map(abs, row[:-1]), default=0) or 1)])
             if is_bound:
                 bounds[row] = text
                 continue
@@ -39,11 +41,21 @@ def read_constraints(
             if sp.Matrix([*kept, row]).rank() > len(kept):
                 others = f"contradicts {' and '.join(texts[:count])}" if any(row[:-1]) else "can never hold"
                 raise LsqError(f"The constraint {text} {others}.")
+    if len(kept) > 1:
+        _require_in_range(" and ".join(texts), sp.Matrix(kept).rref()[0][:, -1])
     if len(kept) == len(coefficients):
         raise LsqError("The constraints fix every coefficient. Write those numbers into the model instead.")
     if bounds and not _can_hold(kept, [*bounds]):
         raise LsqError(f"No coefficients can meet {' and '.join(texts)}. Mend one of the constraints, or leave it out.")
     return kept, tuple(bounds), tuple(rounded)
+
+
+def _require_in_range(text: str, numbers: Iterable[sp.Rational]) -> None:
+    if any(number and not _SMALLEST < abs(number) < _LARGEST for number in numbers):
+        raise LsqError(
+            f"The constraint {text} needs a number outside the range of floating point, 1e-308 to 1e308. "
+            "Rescale the variables."
+        )
 
 
 def _parts(text: str) -> list[str]:

@@ -152,6 +152,8 @@ class Reader:
             raise self._error(node, str(error)) from None
         except (TypeError, ValueError, ArithmeticError):  # SymPy's ways of meeting a complex or infinite value.
             raise self._error(node, "This is not a real, finite number.") from None
+        except AttributeError:  # From SymPy's cache, where a comparison is undecided, as in acos(sin(1e200)).
+            raise self._error(node, "This number cannot be worked out exactly. Write its value instead.") from None
 
 
 def parse_formula(text: str, values: Mapping[str, sp.Expr] | None = None) -> sp.Expr:

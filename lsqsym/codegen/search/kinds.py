@@ -97,7 +97,7 @@ def _guess(parameter: sp.Symbol, path: Sequence[sp.Basic], variables: set[sp.Sym
         return Guess(parameter, "a phase") if periodic and node == argument else guess("a place", "places", own - node)
     if node.is_Pow and own == node.base:
         return guess("a ratio", "rates", node.exp, sp.exp(DRAWN))
-    if not isinstance(marked, sp.Expr):
+    if not all(isinstance(each, sp.Expr) for each in (marked, own, node)):  # Such as a branch of where().
         return None
     along = marked.diff(DRAWN) * (sp.log(sp.Abs(call.base, evaluate=False)) if is_exponent else 1)
     number, power = own.as_base_exp()
