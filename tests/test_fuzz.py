@@ -38,9 +38,17 @@ def test_a_derived_quantity_with_a_branch_inside_a_call(formula):
         ("y = a + b*x", {"report": "q = sqrt(where(a < 9, a, -1))"}, "not a real, finite number"),
         ("y = a + b*x*acos(sin(1e200))", {}, "cannot be worked out|not a real"),
         ("1 = -x*exp(k)", {}, "did not converge"),
+        ("y = a*(-3)^(k*x)", {}, "finite|converge"),
         ("y = [spline(log(x), 5)]", {"exact": True}, r"^log\(x\) is not a fraction"),
     ],
 )
 def test_refusals_name_the_cause(model, options, cause):
     with pytest.raises(lsqsym.LsqError, match=cause):
         fitted(model, LONGER, **options)
+
+
+@pytest.mark.parametrize(
+    "options", [{"report": "q = where(a < 9, (-3)^b, a)"}, {"weights": "where(1e200 < z/1e200, 1, 2)"}]
+)
+def test_numbers_that_sympy_makes_on_the_way(options):
+    fitted("y = a + b*x", LONGER, **options)

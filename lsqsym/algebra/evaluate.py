@@ -35,6 +35,7 @@ _OPERATIONS: dict[str, Callable[..., Any]] = {
     "BooleanTrue": lambda: True,
     "BooleanFalse": lambda: False,
     "ComplexInfinity": lambda: np.nan,
+    "ImaginaryUnit": lambda: np.nan,  # In the slope of (-3)^b.
     "Pow": np.power,
     "Abs": np.abs,
     "Heaviside": np.heaviside,

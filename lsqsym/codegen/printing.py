@@ -102,7 +102,7 @@ class Printer(ABC):
             return self.bspline(node)
         if isinstance(node, Level):
             return self.plain(in_branches(node))
-        if node is sp.zoo:  # SymPy takes log(where(c, x, 0)) into each branch.
+        if node is sp.zoo or node is sp.I:  # From a branch of log(where(c, x, 0)), or the slope of (-3)^k.
             return self.number(sp.nan)
         if node.is_Number or node.is_NumberSymbol:
             return self.number(node)

@@ -1,6 +1,7 @@
 """Expressions as nested lists, for JSON. Unlike text, a tree means the same to every version of the grammar."""
 
 from collections.abc import Collection
+from fractions import Fraction
 from functools import lru_cache
 from typing import Any
 
@@ -61,7 +62,7 @@ def _read(tree: Any, names: Collection[str] | None, role: str, depth: int) -> sp
     if not depth:
         raise LsqError("It is nested too deeply.")
     if word == "number" and role == "value":
-        return _checked_number(*parts)
+        return _number(*parts)
     own = "condition" if word in _CONDITIONS else "case" if word == "case" else "value"
     if own != role or not isinstance(word, str) or word not in (_KINDS if parts else _CONSTANTS):
         raise LsqError(f"A {role} is missing.")
@@ -73,7 +74,8 @@ def _read(tree: Any, names: Collection[str] | None, role: str, depth: int) -> sp
         raise LsqError("A B-spline needs its number and its break points.")
     if word == "level" and not (len(parts) < 3 and arguments[0].is_Symbol):
         raise LsqError("A level needs its category.")
-    return checked(node, limits.POWER) if role == "value" else node
+    # Only powers and calls can explode. A fraction may be past the limits where SymPy has multiplied two together.
+    return checked(node, limits.POWER) if role == "value" and word not in ("*", "cases") else node
 
 
 def _node(word: str, arguments: list[sp.Basic]) -> sp.Basic:
@@ -82,10 +84,9 @@ def _node(word: str, arguments: list[sp.Basic]) -> sp.Basic:
     return _KINDS[word](*arguments, **({"evaluate": False} if issubclass(_KINDS[word], sp.Expr) else {}))
 
 
+@lru_cache(maxsize=1024)  # Every member of a spline repeats its break points.
 def _number(text: str) -> sp.Rational:
-    return sp.Rational(*map(int, text.split("/")))
+    return sp.Rational(Fraction(*map(int, text.split("/"))))
 
 
-# Every member of a spline repeats its break points.
-_checked_number = lru_cache(maxsize=1024)(lambda text: checked(_number(text)))
 _spline = lru_cache(maxsize=16)(spline)

@@ -25,6 +25,7 @@ from lsqsym.fitting.saved.saving import FORMAT, FORMAT_VERSION, checksum
 from lsqsym.fitting.saved.schema import FIT, check, require
 from lsqsym.fitting.weighting import weighting_of
 from lsqsym.model import Model, limits
+from lsqsym.model.functions import checked
 from lsqsym.model.markers import BSpline, Level, split
 from lsqsym.model.trees import read_tree
 from lsqsym.tables import SkippedLines, TimeAxis
@@ -134,7 +135,7 @@ def _plain(tree: Any, names: Any) -> sp.Expr:
 
 
 def _fractions(trees: Any, count: int) -> tuple[sp.Rational, ...]:
-    numbers = tuple(read_tree(tree, ()) for tree in trees)
+    numbers = tuple(checked(read_tree(tree, ())) for tree in trees)
     require(len(numbers) == count and all(each.is_Rational for each in numbers), "a constraint or a divisor")
     return numbers
 
@@ -235,6 +236,8 @@ def _seen(model: Model, variables: Any, rows: Any) -> Seen:
     for name, labels in levels.items():
         codes = _array([*variables[name]["sample"], *variables[name]["range"]])
         require(not ((codes < 0) | (codes >= len(labels))).any(), "a level")
+    ranges = _array([variables[name]["range"] for name in model.variables])
+    require(ranges.shape[1:] == (2,) and not (ranges[:, 0] > ranges[:, 1]).any(), "a range")
     require(all(variables[name]["sample"] for name in model.inputs), "a sample")
     require(all(each["unit"] == unit_named(each["unit"]) for each in times.values()), "a unit of time")
     return Seen(
@@ -247,5 +250,5 @@ def _seen(model: Model, variables: Any, rows: Any) -> Seen:
         _array([variables[name]["sample"] for name in model.inputs]),
         levels,
         rows["totals"] and Totals(**{key: float(_array(value)) for key, value in rows["totals"].items()}),
-        _array([[low, -high] for low, high in (variables[name]["range"] for name in model.variables)]),
+        ranges * [1, -1],
     )
