@@ -102,7 +102,7 @@ class Printer(ABC):
             return self.bspline(node)
         if isinstance(node, Level):
             return self.plain(in_branches(node))
-        if node is sp.zoo:  # SymPy takes log(where(c, x, 0)) into each branch.
+        if node is sp.zoo or node is sp.I:  # From a branch of log(where(c, x, 0)), or the slope of (-3)^k.
             return self.number(sp.nan)
         if node.is_Number or node.is_NumberSymbol:
             return self.number(node)
@@ -148,7 +148,7 @@ class Printer(ABC):
                 below.append(self.operand(factor.base ** (-factor.exp), sp.Add, sp.Mul))
             else:
                 above.append(self.operand(factor, sp.Add))
-        if number.q > 1 and abs(number.p) < 10 and number.q < 2**24:
+        if number.is_Rational and number.q > 1 and abs(number.p) < 10 and number.q < 2**24:
             number, below = sp.Integer(number.p), [self.number(sp.Integer(number.q)), *below]
         if abs(number) != 1 or not above:
             above.insert(0, self.number(abs(number)))
