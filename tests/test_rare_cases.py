@@ -167,3 +167,9 @@ def test_long_runs_of_equal_rows(noise):
         assert found.s_r >= 0
         assert found.s_r == pytest.approx(float(truth.s_r * copies), rel=1e-8, abs=1e-35)
         assert found.digits <= truth.digits(found.coefficients)
+
+
+@pytest.mark.parametrize("constraint", ["a = 1e200", "a >= 1e200"])
+def test_a_constraint_far_beyond_the_data(constraint):
+    data = {"x": [0.1, 0.3, 0.4, 0.6], "y": [2, 7, 1, 8]}
+    assert lsqsym.fit("y = a + b*x", data, subject_to=constraint).to_dict()["coefficients"]["a"] == 1e200

@@ -54,7 +54,7 @@ def solve(rows: Rows, gram: Array, inverse: Array, error: tuple[float, float], g
         return None
     residual = residual if residual > 1e-20 * sizes[-1] and error[1] < 2 else 0.0  # Or else it is only rounding.
     deviation = residual / (rows.n - len(root.T)) ** 0.5 if rows.n > len(root.T) else nan
-    s_t, r2 = (spread * spread, 1 - (residual / spread) ** 2) if spread > 1e-6 * norms[-1] else (0.0, nan)
+    s_t, r2 = (spread * spread, 1 - np.square(residual / spread)) if spread > 1e-6 * norms[-1] else (0.0, nan)
     statistics = unit_errors * deviation, (scaled := root * deviation).dot(scaled.T), residual * residual, s_t, r2
     return Result(coefficients, *statistics, rows.n, digits, model, rows.origin, multipliers, root, inverse[:-1, :-1].T)
 

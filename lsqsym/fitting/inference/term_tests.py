@@ -53,7 +53,7 @@ def _term_text(fit: Estimates, family: sp.Expr, rest: sp.Expr, coefficient: str)
 def _distance(values: Array, factor: Any, any_constant: bool) -> tuple[float, int]:
     """The least |z|² with which factor @ z gives the values, or all but a constant, and the degrees of freedom."""
     errors = lengths(factor)
-    if not len(values) or not errors.any():
+    if not len(values) or not (errors.any() and np.isfinite(errors).all()):
         return np.nan, 0
     if not isinstance(factor, np.ndarray):
         return _distance_of_many(values, factor.tocsc(), any_constant), len(values) - any_constant
