@@ -307,3 +307,10 @@ def test_digits_allow_for_the_rounding_of_residuals(options, moved, by):
 def test_a_short_series_is_told_that_its_intervals_are_too_short(rows, noted):
     data = {"x": np.arange(rows), "y": np.random.default_rng(0).normal(size=rows)}
     assert ("likely too short" in " ".join(lsqsym.fit("y = a + b*x", data, errors="ar1").notes)) == noted
+
+
+@pytest.mark.parametrize("start", [0, 1.7e9, 2_460_000.5])
+def test_a_perfect_fit_has_no_serial_errors(start):
+    steps = np.arange(12.0)
+    with pytest.raises(lsqsym.LsqError, match="only rounding"):
+        lsqsym.fit("y = a + b*t", {"t": start + steps, "y": 3 + 0.1 * steps}, errors="ar1")

@@ -53,8 +53,8 @@ def test_subtotals(saved, sizes, options):
 
 def test_a_block_that_has_lost_a_row(saved):
     with pytest.raises(LsqError, match=r"Line 14|Row 1[34].* --where"):
-        lsqsym.fit(LINE, path := saved(blocks([12] * 4)), skip=30)
-    assert lsqsym.fit(LINE, path, skip=30, where="site != '小計'").coefficients == TRUE
+        lsqsym.fit(LINE, path := saved(blocks([12] * 6)), skip=56)
+    assert lsqsym.fit(LINE, path, skip=56, where="site != '小計'").coefficients == TRUE
 
 
 def test_a_subtotal_beside_its_key(saved):
@@ -153,3 +153,18 @@ def test_subtotals_with_their_own_labels_and_a_grand_total(saved):
     grand = frame[frame.site == "Total"][["x", "y"]].agg(["sum"]).assign(site="Grand total")
     path = saved(pd.concat([frame.replace("小計", "Subtotal"), grand]))
     assert lsqsym.fit(LINE, path, skip=queried(path)).coefficients == TRUE
+
+
+@pytest.mark.parametrize(("mean", "deviation", "places"), [(15, 3, 1), (0, 0.5, 2), (0, 0.01, 4), (200, 30, 0)])
+def test_one_noisy_column_is_no_subtotal(tmp_path, mean, deviation, places):
+    random, days = np.random.default_rng(0), pd.date_range("2020-01-01", periods=1000)
+    for _ in range(20):
+        pd.DataFrame({"x": days, "y": random.normal(mean, deviation, 1000).round(places)}).to_csv(tmp_path / "days.csv")
+        assert lsqsym.fit(LINE, tmp_path / "days.csv").n == 1000
+
+
+@pytest.mark.parametrize("doses", [[0, 10, 20, 30], [30, 20, 10], [1, 2, 3, 4, 10]])
+def test_repeated_runs_of_a_calibration_are_no_subtotals(tmp_path, doses):
+    x = np.tile(doses, 3)
+    pd.DataFrame({"x": x, "y": (0.0123 * x).round(3)}).to_csv(tmp_path / "runs.csv")
+    assert lsqsym.fit(LINE, tmp_path / "runs.csv").n == len(x)

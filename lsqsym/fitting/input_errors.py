@@ -46,7 +46,8 @@ def orthogonal_fit(fit: LeastSquares, rows: Rows) -> tuple[Found, Array]:
             # The nearest points are rounded too, and the slopes carry that into the left side.
             for name in rows.input_bars:
                 response += float(np.square(found.curve.derivative(nearest, name) * nearest[name]) @ weights) ** 0.5
-            digits = digits_at_limit(found, response, 2 * distance_to_limit(moved, last))
+            error = 2 * distance_to_limit(moved, last) + 1e-11 * found.solved.s_r**0.5  # The weights lag a step.
+            digits = digits_at_limit(found, response, error)
             return found._replace(solved=finished(found.solved, found.solved, found.solved.s_r, digits)), weights
     cause = "The fit with error bars on its inputs did not converge. They may be too wide for the curve's bends."
     raise FitError(cause, status="no convergence")

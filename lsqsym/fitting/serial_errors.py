@@ -18,16 +18,21 @@ from lsqsym.fitting.rows import Rows
 from lsqsym.fitting.time_steps import steps_of
 from lsqsym.model import Model
 from lsqsym.runtime.iteration import MOST_STEPS
+from lsqsym.runtime.model import EPSILON
 from lsqsym.runtime.rows import FitError
+
+_NO_RESIDUALS = "The residuals are only rounding, so they have no autocorrelation to estimate. Leave out --errors ar1."
 
 
 def serial_fit(fit: LeastSquares, rows: Rows) -> Found:
     model, found = fit.problem.model, fit(rows.variables, rows.weights)
     start, (steps, clock) = found.solved, steps_of(fit.problem, rows)
-    if start.n < start.root.shape[1] + 3 or not start.s_r:
+    if start.n < start.root.shape[1] + 3:
         raise FitError(
             "AR(1) errors are estimated from the residuals, and these rows leave too few.", status="too few rows"
         )
+    if start.s_r <= (32 * EPSILON) ** 2 * (response_squares := totals_of(model, rows).squares):
+        raise FitError(_NO_RESIDUALS, status="no correct digits")
     for _ in range(MOST_STEPS):
         sums = _LaggedSums(found, model, rows, steps)
         rho, change, inverse, squares = sums.solution()
@@ -51,7 +56,7 @@ def serial_fit(fit: LeastSquares, rows: Rows) -> Found:
         error += 10 * float(np.linalg.norm(change))
     found = Found(solved, replace(curve, whitener=inverse.T @ curve.whitener))
     # Differences of rows can enlarge their rounding.
-    response = math.sqrt(totals_of(model, rows).squares * (1 + abs(rho)) / (1 - abs(rho)))
+    response = math.sqrt(response_squares * (1 + abs(rho)) / (1 - abs(rho)))
     digits = digits_at_limit(found, response, error)
     return found._replace(solved=finished(solved, start, sums.plain_squares(change), digits))
 
@@ -110,7 +115,10 @@ class _LaggedSums:
         for _ in range(MOST_STEPS):
             differences, links = np.hstack([np.eye(width), -rho * np.eye(width)]), np.append(0, rho**self.gaps)
             lone = (self.apart[:width] - links * self.apart[width:]) / np.sqrt(1 - links**2)
-            triangle = np.linalg.cholesky(differences @ self.pairs @ differences.T / (1 - rho**2) + lone @ lone.T).T
+            try:
+                triangle = np.linalg.cholesky(differences @ self.pairs @ differences.T / (1 - rho**2) + lone @ lone.T).T
+            except np.linalg.LinAlgError:
+                raise FitError(_NO_RESIDUALS, status="no correct digits") from None
             inverse = np.linalg.inv(triangle[:-1, :-1])
             change = inverse @ triangle[:-1, -1]
             residual = np.append(-change, 1)

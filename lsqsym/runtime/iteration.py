@@ -28,7 +28,8 @@ def converged_digits(coefficients: Array, root: Array, whitener: Array, response
     scales = np.fmax(np.abs(coefficients), 1e-3 * response / np.where(errors > 0, _norms_of_terms(root), 1))
     digits = -log10(float(np.max(errors / (scales + 1e-300))) + EPSILON)
     if not digits >= 1:
-        raise FitError("Rounding leaves no correct digit. Centre or rescale the variables.", status="no correct digits")
+        mend = "If a variable lies far from zero, as dates do, subtract a nearby value from it in the model."
+        raise FitError(f"Rounding leaves some coefficient no correct digit. {mend}", status="no correct digits")
     return digits
 
 

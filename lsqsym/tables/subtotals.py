@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from lsqsym.errors import LsqError
 
 HEAD_ROWS = 1 << 16  # They are looked for in so many of a file's first rows.
-_MOST_LISTED = 500
+_MOST_LISTED, _MOST_IN_A_MEAN = 500, 1000
 _LUCK = 1e-4  # An agreement that is less likely than this is queried.
 
 Array = NDArray[Any]
@@ -65,7 +65,7 @@ def _subtotals(values: Array) -> tuple[list[int], bool]:
     places = np.array([[_last_place(column[:256])] for column in values])
     for style in starmap(_Style, product([True, False], [False, True])):
         first = list(islice(blocks := _blocks(values, places, style), 8))
-        if len(first) > 1 and np.prod([*_chances(values, first, style)]) < _LUCK:
+        if len(first) > 1 and np.prod([*_chances(values, places, first, style)]) < _LUCK:
             found = [*first, *islice(blocks, _MOST_LISTED)]
             rows, rest = [each.total for each in found], values[:, found[-1].end :]
             is_grand = len(rest.T) == 1 and np.isclose(rest[:, 0], values[:, rows].sum(axis=1), 1e-3, 0).any()
@@ -81,7 +81,7 @@ def _last_place(column: Array) -> float:
 
 def _blocks(values: Array, places: Array, style: _Style) -> Iterator[_Block]:
     """One after another from the top, for as long as they add up. A long block has some row at its mean by luck."""
-    start, reaches = 0, (1000, HEAD_ROWS) if style.has_sums else (1000,)
+    start, reaches = 0, (_MOST_IN_A_MEAN, HEAD_ROWS) if style.has_sums else (_MOST_IN_A_MEAN,)
     while length := next(filter(None, (_length(values[:, start:][:, :most], places, style) for most in reaches)), 0):
         yield _Block(start, start if style.is_above else start + length - 1, start + length)
         start += length
@@ -99,14 +99,21 @@ def _length(values: Array, places: Array, style: _Style) -> int:
     return int(ends[0]) + 2 if len(ends := np.flatnonzero(agrees.all(axis=0))) else 0
 
 
-def _chances(values: Array, blocks: Sequence[_Block], style: _Style) -> Iterator[float]:
-    """That a row of data would have agreed with each block. Columns move together, so only one of them counts."""
+def _chances(values: Array, places: Array, blocks: Sequence[_Block], style: _Style) -> Iterator[float]:
+    """That a row of data would have agreed with each block. Columns move together, so the least telling one counts."""
     gaps = np.diff(np.sort(values[:, : blocks[-1].end]))
-    noise = 2e-7 * np.abs(values[:, : blocks[-1].end]).max(axis=1)
-    grains = np.where(gaps > noise[:, None], gaps, np.inf).min(axis=1)  # How finely each column's values differ.
+    slack = places[:, 0] + 2e-7 * np.abs(values[:, : blocks[-1].end]).max(axis=1)
+    distinct = gaps > slack[:, None] / 2
+    # Values that repeat may be counts or set levels, which are coarser than their digits.
+    grains = np.where(distinct.all(axis=1), slack, np.where(distinct, gaps, np.inf).min(axis=1))
+    length, totals = 0, set[bytes]()
     for start, row, end in blocks:
-        parts = np.delete(values[:, start:end], row - start, axis=1)
-        if style.has_sums:  # The row could have been anywhere above the others.
-            yield min(1, *grains / np.maximum(np.abs(values[:, row]) - np.abs(parts).max(axis=1), 0))
-        elif (spreads := np.ptp(parts, axis=1)).any():  # Or anywhere among them, after any number of them.
-            yield min(1, max((grains / spreads)[spreads > 0]) * len(parts.T))
+        total, parts = values[:, row], np.delete(values[:, start:end], row - start, axis=1)
+        if style.has_sums:  # A row of data could have been anywhere above the others.
+            room = np.abs(total) - np.abs(parts).max(axis=1)
+        else:  # Or anywhere among most of them. Unless the blocks are regular, any row further down would have done.
+            tries = 2 if end - start == length else min(len(values.T) - start, _MOST_IN_A_MEAN)
+            room = np.ptp(np.percentile(parts, [10, 90], axis=1), axis=0) / tries
+            room *= total.tobytes() not in totals  # A cycle comes back to its mean.
+        length, totals = end - start, totals | {total.tobytes()}
+        yield min(1, max((grains / room)[room > 0], default=1))
