@@ -16,16 +16,20 @@ _STRING = r'"(?:[^"\\]|\\.)*"'
 _WORD = re.compile(rf'(?:{_STRING}|[^\s"])+')
 
 
-@cache
-def environment() -> Environment:
-    jinja = Environment(
-        loader=PackageLoader("lsqsym.templates", ""),
+def new_environment(folder: str) -> Environment:
+    return Environment(
+        loader=PackageLoader("lsqsym.templates", folder),
         bytecode_cache=TemplateCache(),
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
+
+
+@cache
+def environment() -> Environment:
+    jinja = new_environment("")
     jinja.filters["literal"] = literal
     for method in ("name", "plain", "wide"):
         jinja.filters[method] = lambda value, printer, method=method: getattr(printer, method)(value)

@@ -8,9 +8,9 @@ from functools import cache
 from itertools import count
 from math import isfinite
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import Environment
 
-from lsqsym.codegen.cache import TemplateCache
+from lsqsym.codegen.rendering import new_environment
 from lsqsym.lesson.document import Block, Document, Inline, Plot, Section, Series
 from lsqsym.lesson.maths import Chain, Math, Number
 from lsqsym.render import tex_maths, text_plots
@@ -83,15 +83,7 @@ def _fingerprint(blocks: Iterable[Block]) -> str:
 @cache
 def _environment() -> Environment:
     # Braces and percent signs belong to TeX, so the templates use other marks.
-    environment = Environment(
-        *("<%", "%>", "<<", ">>", "<#", "#>"),
-        loader=PackageLoader("lsqsym.templates", "documents"),
-        bytecode_cache=TemplateCache(),
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        keep_trailing_newline=True,
-    )
+    environment = new_environment("documents").overlay("<%", "%>", "<<", ">>", "<#", "#>")
     environment.filters["kind"] = lambda block: type(block).__name__
     return environment
 
