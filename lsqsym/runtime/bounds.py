@@ -28,7 +28,7 @@ class Bounded(NamedTuple):
         return self.restriction.fewest_rows(size)
 
     def accept(self, rows: Rows, gram: Array, inverse: Array, error: Any) -> Result | None:
-        if self.restriction.ridge and rows.n <= 1000 and max(error) > 2e-9:
+        if self.restriction.needs_better_sums(rows, error):
             return None
         sums = sums_of(rows, gram, inverse, error)
         found: Result | None = self._within(lambda restriction: restriction.solution(sums))

@@ -10,6 +10,7 @@ from lsqsym.runtime.model import EPSILON, Array
 from lsqsym.runtime.rows import FitError
 
 MOST_STEPS = 500
+FAR_FROM_ZERO = "If a variable lies far from zero, as dates do, subtract a nearby value from it in the model."
 
 
 def distance_to_limit(step: float, previous: float) -> float:
@@ -28,8 +29,9 @@ def converged_digits(coefficients: Array, root: Array, whitener: Array, response
     scales = np.fmax(np.abs(coefficients), 1e-3 * response / np.where(errors > 0, _norms_of_terms(root), 1))
     digits = -log10(float(np.max(errors / (scales + 1e-300))) + EPSILON)
     if not digits >= 1:
-        mend = "If a variable lies far from zero, as dates do, subtract a nearby value from it in the model."
-        raise FitError(f"Rounding leaves some coefficient no correct digit. {mend}", status="no correct digits")
+        raise FitError(
+            f"Rounding leaves some coefficient no correct digit. {FAR_FROM_ZERO}", status="no correct digits"
+        )
     return digits
 
 

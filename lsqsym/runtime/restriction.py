@@ -50,11 +50,12 @@ class Restriction(NamedTuple):
             raise FitError(f"ridge must be a finite number, zero or more, not {self.ridge}.")
         return 1 if self.ridge else len(self.free) - 1 if self.free else size
 
+    def needs_better_sums(self, rows: Rows, error: Any) -> bool:
+        """S_r is reported without the penalty, so the penalty's size excuses no error in it."""
+        return bool(self.ridge and rows.n <= 1000 and max(error) > 2e-9)
+
     def accept(self, rows: Rows, gram: Array, inverse: Array, error: Any) -> Result | None:
-        """For `refine`. S_r is reported without the penalty, so the penalty's size excuses no error in it."""
-        if self.ridge and rows.n <= 1000 and max(error) > 2e-9:
-            return None
-        return self.solution(sums_of(rows, gram, inverse, error))
+        return None if self.needs_better_sums(rows, error) else self.solution(sums_of(rows, gram, inverse, error))
 
     def result(self, sums: Sums | None, size: int) -> Result:
         """Of sums that cannot be made again."""

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from lsqsym.runtime.iteration import FAR_FROM_ZERO
 from lsqsym.runtime.model import EPSILON
 from lsqsym.runtime.rows import FitError, Rows, real_numbers
 from lsqsym.runtime.search.choice import as_requested, contenders, search_samples
@@ -17,7 +18,6 @@ from lsqsym.runtime.search.problem import Problem, column_norms
 from lsqsym.runtime.solution import Result
 
 AT_EDGE = "{} = {:.10g} is at the edge of its range, so the standard errors are only a guide. Widen the range."
-FAR_FROM_ZERO = "If a variable lies far from zero, as dates do, subtract a nearby value from it in the model."
 
 
 class SearchResult(Result):
