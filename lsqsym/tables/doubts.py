@@ -32,7 +32,7 @@ class Doubts:
 
     def open(self, source: Source, readers: Mapping[str, ColumnReader]) -> None:
         self._source, self._readers = source, readers
-        self._subtotals = Subtotals(source.label, source.unit, self._options.keeps)
+        self._subtotals = Subtotals(source.place, self._options.keeps)
         self._markers: dict[str, set[float]] = {name: set() for name in self._names}
 
     def add(self, piece: Piece, block: Block) -> None:

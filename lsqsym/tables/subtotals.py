@@ -19,8 +19,8 @@ Array = NDArray[Any]
 class Subtotals:
     """Keeps the head of one file."""
 
-    def __init__(self, label: str, unit: str, keeps: Callable[[int], bool]) -> None:
-        self._label, self._unit, self._keeps = label, unit, keeps
+    def __init__(self, place: Callable[[int], str], keeps: Callable[[int], bool]) -> None:
+        self._place, self._keeps = place, keeps
         self._values, self._lines, self._rows = list[Array](), list[Array](), 0
 
     def add(self, columns: Sequence[Array], lines: Sequence[int], fitted: Array | None) -> None:
@@ -44,8 +44,8 @@ class Subtotals:
                 "Leave them out by their label, as in --where \"site != 'Subtotal'\", "
                 f"or give --keep {lines[0]}- if they are data."
             )
-        place = f"{self._unit.capitalize()} {lines[0]} of {self._label}"
-        raise LsqError(f"{place} may be a total or a mean of the rows beside it, like others in the file. {mend}")
+        doubt = f"{self._place(lines[0])} may be a total or a mean of the rows beside it, like others in the file."
+        raise LsqError(f"{doubt[0].upper()}{doubt[1:]} {mend}")
 
 
 class _Style(NamedTuple):
