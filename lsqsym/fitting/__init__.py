@@ -1,4 +1,4 @@
-"""Runs the generated code and adds statistics. It has no solver of its own."""
+"""One spec and some data → a result. It runs the generated code or block elimination, and adds statistics."""
 
 from lsqsym.fitting.fit import solve
 from lsqsym.fitting.posing import pose

@@ -47,12 +47,12 @@ def equation_of(model: Model, curve: Curve, coefficients: Sequence[float], point
     return python.equation([*map(repr, curve.multipliers_with_level)], terms)
 
 
-def local_equation(fit: Estimates) -> str:
+def piecewise_equation(fit: Estimates) -> str:
     """A level is a comparison with its label, and a spline is a sum over its pieces."""
     model = fit.model
     if model.categories and len(fit.names) > limits.COEFFICIENTS:
         return str(model)
-    curve, points = written_curve(fit), dict(zip(model.inputs, fit.seen.points, strict=True))
+    curve, points = written_curve(fit), fit.points
     sizes = sum(map(np.abs, map(np.multiply, curve.multipliers, curve.terms.at({**points, **curve.parameters}))))
     with np.errstate(all="ignore"):  # Terms that cancel need more digits.
         digits = 12 + int(np.nan_to_num(np.log10(np.nanmax(sizes) / np.nanmax(np.abs(curve.at(points))))).clip(0, 5))

@@ -53,7 +53,7 @@ class Solved(NamedTuple):
     def of(cls, found: Any) -> Self:
         dof = found.n - len(found.whitener)
         if dof > 0 and not 1e-300 < found.s_r < 1e300 and found.root.any():  # A square can leave the range of doubles.
-            deviation = np.max(found.standard_errors) / np.hypot.reduce(np.abs(found.root), axis=1).max()
+            deviation = np.max(found.standard_errors) / lengths(found.root).max()
         else:
             deviation = math.sqrt(found.s_r / dof) if dof > 0 else math.nan
         return cls(found.coefficients, found.root, found.s_r, found.s_t, found.r2, deviation, found.n, found.digits)

@@ -71,8 +71,8 @@ def with_names_known(problem: Problem) -> Problem:
     model = _with_restrictions(replace(spec, subject_to=_for_each_level(problem)) if model.categories else spec, model)
     if not spec.report:
         return problem if model is problem.model else replace(problem, model=model)
-    names = [*(name for run in runs_of(model, problem.levels) for name in run.names), *spec.searched]
-    return replace(problem, model=model, formulas=read_formulas(spec.report, model, names))
+    problem = replace(problem, model=model)
+    return replace(problem, formulas=read_formulas(spec.report, model, problem.parameters))
 
 
 def _for_each_level(problem: Problem) -> tuple[str, ...]:

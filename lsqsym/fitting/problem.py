@@ -14,7 +14,7 @@ from lsqsym.fitting.rows import Rows
 from lsqsym.fitting.spec import FitSpec
 from lsqsym.fitting.weighting import Weighting
 from lsqsym.model import Model
-from lsqsym.model.expansion import Levels
+from lsqsym.model.expansion import Levels, runs_of
 from lsqsym.tables import Columns, Table, TimeAxis
 from lsqsym.tables.levels import key_of
 
@@ -50,6 +50,11 @@ class Problem:
         return self.spec.is_plain and not (
             self.model.has_categories_or_splines or self.model.bounds or self.has_input_bars
         )
+
+    @property
+    def parameters(self) -> list[str]:
+        """The coefficients, with one for each level, and then what is searched."""
+        return [*(name for run in runs_of(self.model, self.levels) for name in run.names), *self.spec.searched]
 
     @property
     def categories(self) -> dict[str, Sequence[str] | None]:

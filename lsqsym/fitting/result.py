@@ -20,7 +20,7 @@ from lsqsym.display import Text, Typeset, plot, shown_by, summary
 from lsqsym.fitting.answers.measurements import Measurement
 from lsqsym.fitting.answers.predictions import Points
 from lsqsym.fitting.answers.solutions import Solution, interval_of, points_lacking_one, solution_of
-from lsqsym.fitting.equation import equation_of, local_equation, renamed
+from lsqsym.fitting.equation import equation_of, piecewise_equation, renamed
 from lsqsym.fitting.found import Seen, Solved
 from lsqsym.fitting.inference.diagnostics import by_row, leave_one_out
 from lsqsym.fitting.inference.distributions import DEFAULT_LEVEL
@@ -91,15 +91,10 @@ class Result(Statistics, Typeset):
             state["chunks"] = None
         return state
 
-    @property
-    def points(self) -> dict[str, Array]:
-        """Each input's values in a few rows from all over the data."""
-        return dict(zip(self.model.inputs, self.seen.points, strict=True))
-
     @cached_property
     def equation(self) -> str:
         if self.model.has_categories_or_splines:
-            return local_equation(self)
+            return piecewise_equation(self)
         return equation_of(self.model, self.curve, [*self.coefficients.values()], self.points)
 
     @property

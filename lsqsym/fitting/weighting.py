@@ -53,6 +53,13 @@ class Weighting:
         return sp.Add(*((slope * bar) ** 2 for slope, (_, bar) in zip(self._slopes, self.formulas, strict=True)))
 
     @property
+    def weight(self) -> sp.Expr:
+        """Of the left side, as a formula."""
+        if not self.formulas:
+            return sp.S.One
+        return 1 / self.variance if self.absolute else self.formulas[0][1]
+
+    @property
     def is_propagated(self) -> bool:
         return all(of != self.left for of, _ in self.formulas)
 
@@ -100,9 +107,8 @@ class Weighting:
         return 1 / (bars * bars)
 
     def exact_weights(self, columns: Mapping[str, Sequence[Fraction]]) -> Sequence[Fraction]:
-        rows, pairs = ExactRows(columns), zip(self._slopes, self.formulas, strict=True)
-        variance = sp.Add(*((slope * bars) ** 2 for slope, (_, bars) in pairs))
-        weights = rows[1 / variance if self.absolute else self.formulas[0][1]]
+        rows = ExactRows(columns)
+        weights = rows[self.weight]
         if rows.rounded:
             raise LsqError(f"{to_text(rows.rounded[0])} is not a fraction on this data, so leave out --exact.")
         return weights

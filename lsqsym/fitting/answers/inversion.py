@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -117,6 +118,7 @@ def _by_scanning(equation: Equation, low: float, high: float) -> tuple[Places, A
     return places[continuous], roots[continuous]
 
 
+@lru_cache(maxsize=4)  # Each block of rows asks for the same two.
 def _grid(low: float, high: float, count: int) -> Array:
     return np.union1d(np.linspace(low, high, count), np.geomspace(low, high, count) if low > 0 else [])
 
@@ -171,7 +173,7 @@ def bounds_of(equation: Equation, roots: Array, noise: Noise, reach: float) -> t
 
     lower, upper = np.where(at_root == 0, roots, np.nan), np.where(at_root == 0, roots, np.nan)
     # The band is narrowest among the rows, so no step may leap over them.
-    stops = np.unique([low, high, *(fit.seen.points[fit.model.inputs.index(equation.unknown)] if on_right else ())])
+    stops = np.unique([low, high, *fit.points.get(equation.unknown, ())])
     for bounds, side in (lower, -1), (upper, 1):
         bounds[places] = _first_crossing(excess, roots[places], first[places], side, stops)
         bounds[np.abs(bounds) < 1e-15 * np.abs(roots)] = 0  # As near as a search gets to the end of a domain.

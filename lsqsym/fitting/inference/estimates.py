@@ -82,6 +82,11 @@ class Estimates:
         return self.seen.levels
 
     @property
+    def points(self) -> dict[str, Array]:
+        """Each input's values in a few rows from all over the data."""
+        return dict(zip(self.model.inputs, self.seen.points, strict=True))
+
+    @property
     def knots(self) -> dict[str, list[float]]:
         """Each spline's break points, with both ends."""
         names = Names()

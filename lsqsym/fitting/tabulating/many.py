@@ -23,7 +23,6 @@ from lsqsym.fitting.tabulating.groups import solve_groups
 from lsqsym.fitting.tabulating.keys import Indices, grouped
 from lsqsym.fitting.tabulating.rolling import solve_rolling
 from lsqsym.forking import require_polars
-from lsqsym.model.expansion import runs_of
 from lsqsym.naming import Names
 from lsqsym.runtime.rows import FitError
 
@@ -120,11 +119,7 @@ def _fit_each(problem: Problem, rows: Rows, spans: Iterable[Indices | None]) -> 
 
 def _layout(problem: Problem) -> list[Key]:
     spec = problem.spec
-    quantities = [
-        *(name for run in runs_of(problem.model, problem.levels) for name in run.names),
-        *spec.searched,
-        *problem.formulas,
-    ]
+    quantities = [*problem.parameters, *problem.formulas]
     layout = [(name, ending) for ending in ("", "_se") for name in quantities]
     if spec.level:
         layout += [(name, ending) for name in quantities for ending in ("_lower", "_upper")]
