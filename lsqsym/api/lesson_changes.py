@@ -67,8 +67,7 @@ def under_loss(p: Problem, name: str, weighting: Weighting | None, data: FittedR
 
 
 def with_serial_errors(p: Problem, weighting: Weighting | None, data: FittedRows | None) -> Change:
-    first = int(1 not in p.terms)
-    names = [*(f"{p.stem('zφ').text}{k}" for k in range(first, first + len(p.terms))), p.stem("uv").text]
+    names = [*(f"{p.stem('zφ').text}{k}" for k in p.indices), p.stem("uv").text]
     *terms, left = map(sp.Symbol, names)
     model = p.model.replace(left=left, terms=tuple(terms), offset=sp.S.Zero, variables=tuple(names))
     q, rows, rho, gaps = p.with_model(model, weighted=False), None, None, 0
