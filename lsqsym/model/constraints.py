@@ -37,8 +37,9 @@ def read_constraints(
             if is_bound:
                 bounds[row] = text
                 continue
-            kept = independent([*kept, row])
-            if sp.Matrix([*kept, row]).rank() > len(kept):
+            if _adds_to(kept, row):
+                kept += (row,)
+            elif sp.Matrix([*kept, row]).rank() > len(kept):
                 others = f"contradicts {' and '.join(texts[:count])}" if any(row[:-1]) else "can never hold"
                 raise LsqError(f"The constraint {text} {others}.")
     if len(kept) > 1:
@@ -68,9 +69,13 @@ def _parts(text: str) -> list[str]:
 def independent(rows: Iterable[Constraint]) -> tuple[Constraint, ...]:
     kept: list[Constraint] = []
     for row in rows:
-        if sp.Matrix([*kept, row])[:, :-1].rank() > len(kept):
+        if _adds_to(kept, row):
             kept.append(row)
     return tuple(kept)
+
+
+def _adds_to(kept: Sequence[Constraint], row: Constraint) -> bool:
+    return bool(sp.Matrix([*kept, row])[:, :-1].rank() > len(kept))
 
 
 def _can_hold(equalities: Sequence[Constraint], bounds: Sequence[Constraint]) -> bool:
