@@ -13,8 +13,8 @@ from numpy.typing import NDArray
 
 from lsqsym.errors import LsqError
 from lsqsym.model import to_text
-from lsqsym.model.markers import ORDER, BSpline, Level
-from lsqsym.model.piecewise import polynomials
+from lsqsym.model.markers import BSpline, Level
+from lsqsym.model.piecewise import pieces_of
 
 Array = NDArray[np.float64]
 Values = Mapping[str, Any]  # Arrays or numbers that broadcast together, by name.
@@ -89,7 +89,7 @@ class ExactRows:
         if isinstance(expression, Level):
             return [Fraction(code == int(expression.args[1])) for code in self[expression.args[0]]]
         if isinstance(expression, BSpline):
-            return self._member(int(expression.args[0]), expression.args[1], [*map(Fraction, expression.args[2:])])
+            return self._member(expression)
         if expression.is_Add or expression.is_Mul:
             combine: Callable[..., Any] = sum if expression.is_Add else prod
             return [combine(row) for row in zip(*(self[part] for part in expression.args), strict=True)]
@@ -101,16 +101,11 @@ class ExactRows:
             for row in range(self.size)
         ]
 
-    def _member(self, j: int, argument: sp.Expr, breaks: list[Fraction]) -> list[Fraction]:
-        exact = np.array(breaks, object)
-        table = polynomials(exact, exact[:-1])
-        pieces = ((x, bisect_right(breaks, x, 1, len(table)) - 1) for x in self[argument])
-        return [
-            sum((c * (x - breaks[i]) ** k for k, c in enumerate(table[i, j - i])), Fraction(0))
-            if 0 <= j - i < ORDER
-            else Fraction(0)
-            for x, i in pieces
-        ]
+    def _member(self, member: sp.Expr) -> list[Fraction]:
+        breaks = [*map(Fraction, member.args[2:])]
+        pieces = [[*map(Fraction, numbers)] for numbers in pieces_of(member)]
+        places = ((x, bisect_right(breaks, x, 1, len(pieces)) - 1) for x in self[member.args[1]])
+        return [sum((c * (x - breaks[i]) ** k for k, c in enumerate(pieces[i])), Fraction(0)) for x, i in places]
 
     def _value(self, expression: sp.Expr, point: Mapping[sp.Symbol, sp.Rational]) -> Fraction:
         symbols = list(point)
