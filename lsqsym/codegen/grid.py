@@ -8,7 +8,6 @@ from fractions import Fraction
 from itertools import pairwise
 from math import hypot
 from textwrap import wrap
-from typing import Any
 
 import mpmath
 import numpy as np
@@ -16,6 +15,7 @@ import sympy as sp
 
 from lsqsym.algebra.evaluate import ExactRows
 from lsqsym.algebra.grid import Grid, GridWeights, grid_weights
+from lsqsym.codegen.c.printing import REALS
 from lsqsym.codegen.check import Agreement, CheckError
 from lsqsym.codegen.comments import paragraph, printable, provenance
 from lsqsym.codegen.generate import Generated
@@ -30,7 +30,6 @@ from lsqsym.model.expansion import ordinary
 _LARGEST_WHOLE = 2**24  # Every whole number up to this is a float.
 _MOST_PLAIN_GROWTH = 100  # A plain dot product may lose two digits.
 _LEAST_DIGITS = {"double": 5, "float": 3}
-_REALS: dict[str, type[np.floating[Any]]] = {"double": np.float64, "float": np.float32}
 
 
 def generate_grid(model: Model, grid: Grid, target: str, options: Options, checked: bool = True) -> Generated:
@@ -135,7 +134,7 @@ def _growth(found: GridWeights) -> tuple[float, float]:
 
 
 def _digits(growth: float, precision: str) -> float:
-    return float(-np.log10(growth * np.finfo(_REALS[precision]).eps))
+    return float(-np.log10(growth * np.finfo(REALS[precision]).eps))
 
 
 def _too_few_digits(found: GridWeights, growth: float, precision: str) -> LsqError:
@@ -171,7 +170,7 @@ def _check(found: GridWeights, run: Callable[[Array], Array], precision: str) ->
     Large weights give noise large coefficients, which hide any cancellation. So two samples are smooth, and must keep
     their digits whatever the weights are.
     """
-    model, count, real = found.model, found.grid.size, _REALS[precision]
+    model, count, real = found.model, found.grid.size, REALS[precision]
     terms = _terms_on(found)[0]
     samples = {
         "noisy": np.random.default_rng(0).normal(size=count),
