@@ -6,7 +6,6 @@ from itertools import islice
 from typing import Any
 
 import numpy as np
-import sympy as sp
 from numpy.typing import NDArray
 
 from lsqsym.algebra.polynomials import holds_call
@@ -114,20 +113,16 @@ def _made_up(model: Model, run: Runner, in_doubles: bool) -> Iterator[_Case]:
     yield _Case("weighted sample", rows, weights, reference_fit(model, columns, weights, _RIDGE), repeats)
     if model.bounds and not noisy.binding:
         yield from islice(_against_bounds(model, rows, noisy), 1)
-    if _has_plain_left(model):
+    if model.has_plain_left:
         clean = _as_held(rows | {model.left.name: noisy.fitted * random.normal(1, 1e-12, count)}, in_doubles)
         truth = reference_fit(model, precise_columns(model, clean), None, _RIDGE)
         yield _Case("clean sample", clean, None, truth)
         yield _Case("clean sample", clean, None, truth, repeats)
 
 
-def _has_plain_left(model: Model) -> bool:
-    return isinstance(model.left, sp.Symbol) and model.left.name not in model.inputs
-
-
 def _against_bounds(model: Model, rows: Rows, free: Reference) -> Iterator[_Case]:
     """Samples on which a bound binds. A plain left side is pushed across one, and any other is drawn again."""
-    if _has_plain_left(model):
+    if model.has_plain_left:
         point = np.append(free.coefficients, -1)
         bounds = (each for each in np.array(model.bounds, float) if each[:-1].any())
         steps = (each[:-1] * (each @ point) / (each[:-1] @ each[:-1]) for each in bounds)

@@ -198,6 +198,11 @@ class Model(Typeset):
         return own[0] if len(own) == 1 else None
 
     @property
+    def has_plain_left(self) -> bool:
+        """Whether the left side is a lone name that the right side lacks."""
+        return isinstance(self.left, sp.Symbol) and self.left.name not in self.inputs
+
+    @property
     def left_variable(self) -> str | None:
         """What undoing the left side gives: T for 1/T."""
         return None if self.left.is_Symbol else self.measured

@@ -37,7 +37,7 @@ def load_robust(model: Model, options: Options) -> ModuleType:
 
 def _source(model: Model, options: Options) -> tuple[str, PythonPrinter]:
     """The last step fits made-up values of the left side, so least squares takes that side as one variable."""
-    is_plain = model.left.is_Symbol and model.left.name not in model.inputs
+    is_plain = model.has_plain_left
     name = model.left.name if is_plain else Names([*model.variables, *model.constants]).new(to_text(model.left))
     inner = model.replace(left=sp.Symbol(name), variables=(*model.inputs, name), undecided=None)
     code = PythonPrinter(dict.fromkeys([*model.variables, *model.constants, name]), _OWN.split())
