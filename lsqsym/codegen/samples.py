@@ -23,8 +23,8 @@ _WELL_CONDITIONED = 1e4
 
 def design_of(model: Model, rows: Rows) -> NDArray[np.float64]:
     """The terms and then the response, in doubles, a row for each row of data."""
-    symbols, count = [*map(sp.Symbol, rows)], len(rows[model.variables[0]])
-    columns = (numeric(part, symbols)(*rows.values()) for part in (*ordinary(model).terms, model.response))
+    count = len(rows[model.variables[0]])
+    columns = (evaluate(part, rows) for part in (*ordinary(model).terms, model.response))
     return np.column_stack([np.broadcast_to(column, count) for column in columns])
 
 

@@ -12,7 +12,7 @@ import numpy as np
 import sympy as sp
 from numpy.typing import NDArray
 
-from lsqsym.algebra import numeric
+from lsqsym.algebra.evaluate import evaluate
 from lsqsym.codegen.check import Agreement, failed_check, refused_made_up_rows, some_of
 from lsqsym.codegen.reference import Reference, precise_columns, reference_fit
 from lsqsym.codegen.samples import Rows, design_of, sample_rows
@@ -116,10 +116,9 @@ def _with_values(model: Model, values: dict[str, float]) -> Model:
 def _with_response(model: Model, rows: Rows, wanted: Array) -> Rows:
     """Move a variable of the left side to where the response is as wanted, by a table and then Newton's method."""
     name = max(model.variables, key=lambda each: (each not in model.inputs, model.left.has(sp.Symbol(each))))
-    response = numeric(model.response, [*map(sp.Symbol, rows)])
 
     def miss(values: Array) -> Array:
-        return np.asarray(response(*(rows | {name: values}).values()) - wanted)
+        return np.asarray(evaluate(model.response, rows | {name: values}) - wanted)
 
     table = np.outer(np.geomspace(1e-6, 1e6, 121), [1, -1]).reshape(-1, 1)
     values = table[np.nan_to_num(np.abs(miss(table)), nan=np.inf).argmin(axis=0), 0]

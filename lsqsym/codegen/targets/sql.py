@@ -6,9 +6,8 @@ from functools import cache
 from typing import Any
 
 import numpy as np
-import sympy as sp
 
-from lsqsym.algebra import numeric
+from lsqsym.algebra.evaluate import evaluate
 from lsqsym.codegen.comments import description, provenance
 from lsqsym.codegen.plan import Plan
 from lsqsym.codegen.rendering import environment
@@ -115,10 +114,7 @@ def runner(plan: Plan, source: str, options: Options) -> Runner:
             mend = _MENDS.get(status, "Centre the variables, or remove a term.")
             raise LsqError(f"The query refused the data, with the status '{status}'. {mend}")
         coefficients, errors, (s_r, _, digits) = np.split(np.array(numbers, float), [size, 2 * size])
-        symbols = [*map(sp.Symbol, variables)]
-        offset, *terms = (
-            numeric(part, symbols)(*variables.values()) for part in (model.offset, *ordinary(model).terms)
-        )
+        offset, *terms = (evaluate(part, variables) for part in (model.offset, *ordinary(model).terms))
         fitted = sum(map(np.multiply, coefficients, terms), offset + np.zeros(len(given[model.variables[0]])))
         return Outcome(coefficients, errors, float(s_r), float(digits), fitted)
 
