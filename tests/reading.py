@@ -73,5 +73,14 @@ def displayed(blocks):
             yield block
 
 
+def step(lesson, title):
+    (found,) = (each for part in lesson.document.blocks for each in part.blocks if title in each.title[0])
+    return found.blocks
+
+
+def lines(lesson, title):
+    return [line for block in displayed(step(lesson, title)) for line in block.lines]
+
+
 def sides(line):
     return [part for _, part in line.parts]

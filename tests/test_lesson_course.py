@@ -10,7 +10,7 @@ import pytest
 import sympy as sp
 from hypothesis import given
 from hypothesis import strategies as st
-from reading import N, displayed, sides, value
+from reading import N, displayed, lines, sides, step, value
 from scipy.integrate import quad
 from scipy.optimize import curve_fit
 
@@ -22,14 +22,6 @@ from lsqsym.lesson.notation import name_of
 
 X = np.arange(1.0, N + 1)
 NOISE = np.random.default_rng(3).uniform(0.97, 1.03, N)
-
-
-def step(lesson, title):
-    return next(each.blocks for part in lesson.document.blocks for each in part.blocks if title in each.title[0])
-
-
-def lines(lesson, title):
-    return [line for block in displayed(step(lesson, title)) for line in block.lines]
 
 
 def named(values):

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from reading import N, displayed, sides, value
+from reading import N, displayed, lines, sides, step, value
 from scipy.interpolate import BSpline
 
 import lsqsym
@@ -51,15 +51,6 @@ CASES = [
     ("log(y) = a + b*x", {"sigma": "y=sy"}),
     (LINE, {"sigma": 0.5}),
 ]
-
-
-def step(lesson, title):
-    (found,) = (each for part in lesson.document.blocks for each in part.blocks if title in each.title[0])
-    return found.blocks
-
-
-def lines(lesson, title):
-    return [line for block in displayed(step(lesson, title)) for line in block.lines]
 
 
 def ends(lesson, title):
