@@ -148,7 +148,7 @@ def _rows_to_check(table: Table | None, model: Model, levels: Levels) -> Iterato
     if table is None:
         yield None
         return
-    constants = [name for name in model.constants if name not in model.searched]
+    constants = model.unset_constants
     numbers = [name for name in (*model.variables, *constants) if name not in levels]
     columns = table.read(numbers, categories=levels)
     rows = {name: columns.values[key_of(name) if name in levels else name] for name in (*numbers, *levels)}

@@ -40,7 +40,7 @@ class ExerciseSet:
             raise LsqError(
                 "An exercise's answers are those of plain least squares. Leave out the constraints, bounds and ridge."
             )
-        if unset := [name for name in model.constants if name not in model.searched]:
+        if unset := model.unset_constants:
             raise LsqError(f"An exercise needs numbers: give --const {unset[0]}=VALUE.")
         if rows is not None and not (isinstance(rows, Integral) and len(self.unknowns) < rows <= MOST_ROWS):
             raise LsqError(f"--rows is from {len(self.unknowns) + 1}, one more than the unknowns, to {MOST_ROWS}.")

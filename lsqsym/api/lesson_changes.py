@@ -14,7 +14,6 @@ import sympy as sp
 from lsqsym import fitting
 from lsqsym.algebra import ExactRows
 from lsqsym.algebra.evaluate import Array
-from lsqsym.api.lesson_rows import weight_of
 from lsqsym.errors import LsqError
 from lsqsym.fitting import Result
 from lsqsym.fitting.found import binding
@@ -62,7 +61,7 @@ def under_loss(p: Problem, name: str, weighting: Weighting | None, data: FittedR
         columns = [*map(_fractions, (residuals, np.sqrt(own) * residuals / scale, own * kept))]
         rows = data.exact.weighed(columns[-1])
     return Change(
-        q, rows, {"Replace the squares by a loss": reweighting.loss(q, name, weight_of(weighting), scale, columns)}
+        q, rows, {"Replace the squares by a loss": reweighting.loss(q, name, _weight_of(weighting), scale, columns)}
     )
 
 
@@ -78,7 +77,7 @@ def with_serial_errors(p: Problem, weighting: Weighting | None, data: FittedRows
         old = ((roots * np.array(exact[each], float)).tolist() for each in (*p.terms, p.response))
         columns = {name: serial.differenced(each, rho, steps) for name, each in zip(names, old, strict=True)}
         rows = replace(data.exact, columns=columns, weighting=None)
-    return Change(q, rows, {"Allow for serial errors": serial.differences(p, q, weight_of(weighting), rho, gaps)})
+    return Change(q, rows, {"Allow for serial errors": serial.differences(p, q, _weight_of(weighting), rho, gaps)})
 
 
 def with_input_errors(p: Problem, weighting: Weighting, data: FittedRows | None) -> Change:
@@ -120,3 +119,7 @@ def held_bounds(p: Problem, result: Result, work: Callable[[Problem], Worked]) -
             if serves(held):
                 return held
     raise LsqError("It is unclear which bounds bind. The terms may be nearly dependent on this data.")
+
+
+def _weight_of(weighting: Weighting | None) -> sp.Expr:
+    return weighting.weight if weighting else sp.S.One

@@ -5,7 +5,6 @@ from dataclasses import replace
 
 from lsqsym.api import lesson_changes
 from lsqsym.api.lesson_changes import Change, FittedRows
-from lsqsym.api.lesson_rows import weight_of
 from lsqsym.api.lesson_spec import LessonSpec
 from lsqsym.fitting import FitSpec, pose
 from lsqsym.fitting.fit import solve_rows
@@ -71,7 +70,7 @@ def linear(
     if change:
         steps |= change.steps
     elif weighting and (weighting.absolute or p.weight_columns):
-        steps["Choose the weights"] = reweighting.formula(p, weight_of(weighting), absolute=weighting.absolute)
+        steps["Choose the weights"] = reweighting.formula(p, weighting.weight, absolute=weighting.absolute)
     held = None
     if p.model.bounds:
         if data and rows:

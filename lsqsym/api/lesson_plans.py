@@ -13,7 +13,7 @@ from lsqsym.algebra.integrals import Integrals, Interval, parse_interval
 from lsqsym.algebra.transformations import transformation
 from lsqsym.api.fits import fit
 from lsqsym.api.lesson_linear import linear, with_levels
-from lsqsym.api.lesson_rows import given_number, read_rows, weight_of
+from lsqsym.api.lesson_rows import given_number, read_rows
 from lsqsym.api.lesson_spec import CURVED_ROUTES, LINEAR_ROUTES, LessonSpec
 from lsqsym.codegen.search import Search
 from lsqsym.errors import LsqError
@@ -41,7 +41,7 @@ def of_model(spec: LessonSpec, fitting: FitSpec, data: Any) -> Parts:
     table = None if data is None else table_for(fitting, data)
     interval = parse_interval(spec.over) if spec.over else None
     model, search = read_model(fitting, table.names if table else None)
-    if table and (unset := [name for name in model.constants if name not in model.searched]):
+    if table and (unset := model.unset_constants):
         raise LsqError(f"The constant {unset[0]} needs a value to fit data: give --const {unset[0]}=VALUE.")
     if model.searched and (other := spec.change or (model.has_categories_or_splines and "A category or a spline")):
         raise LsqError(f"{other} has a lesson only in a linear model. Give --const {model.searched[0]}=VALUE.")
@@ -64,7 +64,7 @@ def of_model(spec: LessonSpec, fitting: FitSpec, data: Any) -> Parts:
         raise LsqError(f"The model is linear in its coefficients. Choose a --route from {', '.join(LINEAR_ROUTES)}.")
     penalty, model = _penalty(spec, model, in_numbers=bool(rows or interval)), _restricted(spec, model)
     # A lone column of weights is what the lesson calls w, so it needs no name of its own.
-    weight_columns = weighting.columns if weighting and (spec.change or not weight_of(weighting).is_Symbol) else []
+    weight_columns = weighting.columns if weighting and (spec.change or not weighting.weight.is_Symbol) else []
     derivation = derivation_of(model, weighted=spec.weighted or bool(weighting and not weighting.of_inputs))
     p = Problem.of_model(derivation, spec.statistics, penalty, levels, weight_columns)
     if interval:

@@ -4,8 +4,6 @@ from collections.abc import Mapping, Sequence
 from fractions import Fraction
 from typing import Any
 
-import sympy as sp
-
 from lsqsym.algebra import ExactRows
 from lsqsym.errors import LsqError
 from lsqsym.fitting.weighting import Weighting
@@ -18,12 +16,6 @@ from lsqsym.tables.dates import looks_like_time
 from lsqsym.tables.levels import key_of, label_of
 
 MOST_ROWS = 100_000
-
-
-def weight_of(weighting: Weighting | None) -> sp.Expr:
-    if not (weighting and weighting.formulas):
-        return sp.S.One
-    return 1 / weighting.variance if weighting.absolute else weighting.formulas[0][1]
 
 
 def read_rows(
@@ -40,9 +32,9 @@ def read_rows(
     columns |= {name: [*map(Fraction, read.values[key_of(name)].tolist())] for name in levels}
     if weighting:
         weighting.on_rows(read.values, len(read.values[names[0]]), read.locate)  # It names the row of a bad error bar.
-        columns[WEIGHTS] = [*ExactRows(columns)[weight_of(weighting)]]
+        columns[WEIGHTS] = [*ExactRows(columns)[weighting.weight]]
         if min(columns[WEIGHTS]) < 0 or not any(columns[WEIGHTS]):
-            source = f"in the column {weighting}" if weight_of(weighting).is_Symbol else str(weighting)
+            source = f"in the column {weighting}" if weighting.weight.is_Symbol else str(weighting)
             raise LsqError(f"The weights {source} must be zero or more, and not all zero.")
         left_out["a weight of zero"] = columns[WEIGHTS].count(Fraction(0))
         columns = {name: [x for x, w in zip(xs, columns[WEIGHTS], strict=True) if w] for name, xs in columns.items()}
@@ -52,7 +44,7 @@ def read_rows(
         if rows
     ]
     remarks += [prose("{name} is in {unit}.", name=name, unit=axis.describe()) for name, axis in read.time_axes.items()]
-    if model.searched and weighting and not weight_of(weighting).is_Symbol:  # A linear lesson has a step for them.
+    if model.searched and weighting and not weighting.weight.is_Symbol:  # A linear lesson has a step for them.
         remarks.append(prose("The weights are {formula}.", formula=str(weighting)))
     remarks += [prose("{note}", note=note) for note in read.account.notes]
     point = {name: _place(name, value, read.time_axes.get(name)) for name, value in at.items() if name not in levels}

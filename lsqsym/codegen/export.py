@@ -17,7 +17,7 @@ from lsqsym.codegen.comments import paragraph
 from lsqsym.codegen.plan import Factor
 from lsqsym.codegen.prediction import nested_text
 from lsqsym.codegen.printing import Printer
-from lsqsym.codegen.rendering import WIDTH, render
+from lsqsym.codegen.rendering import LONGEST_LABEL, WIDTH, render
 from lsqsym.codegen.targets import Array, Exporter, Options, all_targets, refuse_foreign
 from lsqsym.errors import LsqError
 from lsqsym.model import Model, quoted, to_text
@@ -28,7 +28,6 @@ from lsqsym.version import VERSION
 # How far the function may be from `predict`, as a part of the largest prediction.
 _TOLERANCE = {"double": 1e-10, "float": 1e-3}
 
-_LONGEST_LABEL = 48
 
 FITTED = sp.Symbol("`fitted")
 
@@ -112,8 +111,8 @@ def _levels(name: str, labels: Sequence[str], target: Exporter) -> list[Any]:
     """What the function takes for each level: its label, or in a language without text, its number."""
     if _are_numbers(labels):
         return [*map(float, labels)]
-    if any(len(label) > _LONGEST_LABEL or not label.isprintable() for label in labels):
-        raise LsqError(f"To be exported, each level of {name} must be one line of up to {_LONGEST_LABEL} characters.")
+    if any(len(label) > LONGEST_LABEL or not label.isprintable() for label in labels):
+        raise LsqError(f"To be exported, each level of {name} must be one line of up to {LONGEST_LABEL} characters.")
     return [*labels] if target.TAKES_TEXT else [*map(float, range(len(labels)))]
 
 

@@ -11,7 +11,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from lsqsym.codegen.cache import TemplateCache
 
 WIDTH = 120
-_LONGEST_LABEL = 48
+LONGEST_LABEL = 48
 _STRING = r'"(?:[^"\\]|\\.)*"'
 _WORD = re.compile(rf'(?:{_STRING}|[^\s"])+')
 
@@ -67,7 +67,7 @@ def one_line(text: str) -> str:
 def literal(text: str) -> str:
     """A user's text as a short string literal."""
     text = one_line(text)
-    return json.dumps(text if len(text) <= _LONGEST_LABEL else text[: _LONGEST_LABEL - 1] + "…", ensure_ascii=False)
+    return json.dumps(text if len(text) <= LONGEST_LABEL else text[: LONGEST_LABEL - 1] + "…", ensure_ascii=False)
 
 
 def whole_literal(text: str) -> str:

@@ -60,7 +60,7 @@ def _clocks(problem: Problem, rows: Rows) -> Iterator[_Clock]:
         return
     values = dict(zip(model.variables, rows.variables, strict=True))
     dated = [name for name in model.inputs if name in rows.columns.time_axes]
-    for name in dated or [name for name in model.inputs if name not in model.categories]:
+    for name in dated or model.numeric_inputs:
         yield _Clock(quoted(name), values[name], bool(dated))
     if dated:
         return

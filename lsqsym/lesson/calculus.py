@@ -38,7 +38,7 @@ def roles(p: Problem) -> Iterator[Block]:
     named = {
         "Coefficients": written(model.coefficients),
         "Variables": written(model.variables),
-        "Constants": written(name for name in model.constants if name not in model.searched) + fixed,
+        "Constants": written(model.unset_constants) + fixed,
         "Parameters": written(model.searched),
     }
     lists = {role: joined(",", names) for role, names in named.items() if names}

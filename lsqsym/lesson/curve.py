@@ -48,7 +48,7 @@ def _figures(w: Worked) -> int:
 
 def fitted_model(w: Worked, at: Mapping[str, Fraction]) -> Iterator[Block]:
     p, figures, left = w.p, _figures(w), w.p.write(w.p.left)
-    inputs = [sp.Symbol(name) for name in p.model.inputs if name not in p.model.categories]
+    inputs = [sp.Symbol(name) for name in p.model.numeric_inputs]
     whole = w.right_side()
     mark = maths.DIFFERENTIAL if len(inputs) == 1 else maths.PARTIAL
     first = {x: _differentiated(whole, x) for x in inputs}

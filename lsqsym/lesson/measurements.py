@@ -18,7 +18,7 @@ _DRAWS, _FIGURES = 20_000, 3
 
 def measured(way: Linearisation, seed: int, size: int) -> Columns:
     model, names, random = way.p.model, curved.unknowns(way.p), np.random.default_rng(Random(seed).getrandbits(64))
-    if not model.left.is_Symbol or model.left.name in model.inputs:
+    if not model.has_plain_left:
         raise LsqError("An exercise on a curved model needs one variable alone on the left, such as y.")
     inputs = {sp.Symbol(name): random.permutation(_points(name, size)) for name in model.inputs}
     first = next(iter(inputs))

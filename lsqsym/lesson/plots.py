@@ -24,7 +24,7 @@ Column = Iterable[SupportsFloat]
 
 def of_linear(w: Worked) -> Plot:
     p, parts = w.p, w.right_side()
-    inputs = [sp.Symbol(name) for name in p.model.inputs if name not in p.model.categories]
+    inputs = [sp.Symbol(name) for name in p.model.numeric_inputs]
     few_levels = len(p.levels) <= 1 and all(len(labels) <= _MOST_LEVELS for labels in p.levels.values())
     if len(inputs) != 1 or p.left.has(*inputs) or not few_levels:
         fitted = [a + b for a, b in zip(w.fitted, w.rows[p.offset], strict=True)]

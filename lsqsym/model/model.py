@@ -156,7 +156,7 @@ class Model(Typeset):
     def for_headers(self, headers: Headers | None, searched: Sequence[str] = ()) -> "Model":
         """This model with its roles read against a table's columns, and with these names among its unknowns."""
         if self.undecided is not None:
-            kept = [(name, None) for name in self.constants if name not in self.searched]
+            kept = [(name, None) for name in self.unset_constants]
             read = _parsed(self.undecided, None, (*kept, *self.values), None, headers and tuple(headers), (*searched,))
             return read if read.divisors == self.divisors else read.replace(divisors=self.divisors)
         model = self
@@ -198,6 +198,15 @@ class Model(Typeset):
         return own[0] if len(own) == 1 else None
 
     @property
+    def unset_constants(self) -> list[str]:
+        """Those that have no value, and are not searched for."""
+        return [name for name in self.constants if name not in self.searched]
+
+    @property
+    def numeric_inputs(self) -> list[str]:
+        return [name for name in self.inputs if name not in self.categories]
+
+    @property
     def has_plain_left(self) -> bool:
         """Whether the left side is a lone name that the right side lacks."""
         return isinstance(self.left, sp.Symbol) and self.left.name not in self.inputs
@@ -231,9 +240,7 @@ class Model(Typeset):
         roles = {
             "Coefficients": abridged(names, 24),
             "Variables": listed(self.variables, 24),
-            "Constants": ", ".join(
-                [syntax.quoted(name) for name in self.constants if name not in self.searched] + fixed
-            ),
+            "Constants": ", ".join([*map(syntax.quoted, self.unset_constants), *fixed]),
             "Searched": listed(self.searched, 24),
             "Reading": "; ".join(self.readings[:24]),
         }

@@ -22,6 +22,8 @@ _RULE = re.compile(r"[-=_+:|` ]{3,}")
 class NoHeaderError(LsqError):
     """Its usual mend, --columns, does not apply to every file."""
 
+    width: int  # Of the table.
+
 
 @dataclass(frozen=True)
 class Layout:
@@ -53,10 +55,12 @@ class Layout:
             raise LsqError(f"There are no data in {label}.")
         if not self.names:
             example = f", such as {','.join(options.sought)} if that is it" if len(options.sought) == self.width else ""
-            raise NoHeaderError(
+            error = NoHeaderError(
                 f"No header that names each of the {self.width} columns was found above line {first} of {label}. "
                 f"Name them in their order with --columns{example}, or give --header-line."
             )
+            error.width = self.width
+            raise error
         if len(self.names) < self.width and all(self._header) and len(self._header) < self.width:
             names, spare = ",".join(self.names), ",".join(f"other{k + 1}" for k in range(self.width - len(self.names)))
             raise LsqError(

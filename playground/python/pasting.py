@@ -22,7 +22,7 @@ def cells_in(content: bytes, present: list[str]) -> dict[str, Any]:
     try:
         names, columns = _read(content, None)
     except NoHeaderError as error:
-        width = int(re.findall(r"\d+", str(error))[0])
+        width = error.width
         usual = ["x", "y"] if width == 2 else [*(f"x{k}" for k in range(1, width)), "y"]
         columns = _read(content, usual)[1]
         if len(columns[0]) >= width or any(map(is_value, columns[0])):

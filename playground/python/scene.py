@@ -24,7 +24,7 @@ def scene_of(fit: Result, columns: Columns) -> dict[str, Any]:
     model = fit.model
     values = open_table(columns).read_with_gaps(model.variables, fit.time_axes, fit.levels)
     observed, fitted = by_row(fit, "observed", "fitted")
-    x = next((name for name in model.inputs if name not in model.categories), None)
+    x = next(iter(model.numeric_inputs), None)
     places = values[x] if x else np.arange(1.0, len(fitted) + 1)
     undo = _undo(fit)
 

@@ -72,7 +72,7 @@ class Points:
         return self.by_block(self.fit.standard_error_at)
 
     def derivative(self, by: str | None, order: int) -> Array:
-        inputs = [name for name in self.fit.model.inputs if name not in self.fit.model.categories]
+        inputs = self.fit.model.numeric_inputs
         name = inputs[0] if by is None and len(inputs) == 1 else by
         if name is None or name not in inputs:
             hint = suggestion(by or "", inputs)
