@@ -11,12 +11,12 @@ import numpy as np
 
 from lsqsym import codegen
 from lsqsym.api.command import command_for
-from lsqsym.codegen.python.module import EXTRAS, has_series
+from lsqsym.codegen.python.extras import allowed_extras, chosen_extras
 from lsqsym.codegen.robust import generate_robust, load_robust
 from lsqsym.codegen.search import generate_search, load_search, model_and_search
 from lsqsym.codegen.support import refuse_unsupported
 from lsqsym.codegen.targets import Labels, refuse_foreign, target_named
-from lsqsym.errors import LsqError, suggestion
+from lsqsym.errors import LsqError
 from lsqsym.fitting import FitSpec, Result
 from lsqsym.fitting.posing import argument_order, read_model, read_options, table_for
 from lsqsym.fitting.rows import locating_faults
@@ -86,7 +86,9 @@ def generated(
     style = codegen.Options(name, precision, levels=_labels(spec, read), loss=spec.loss)
     style = replace(style, table=table, by=(by,) if isinstance(by, str) else tuple(by or ()), weights=weights)
     read = _settled(written, target, style, subject_to, penalised, bool(grid))
-    style = replace(style, extras=_extras(given_names(extras or ()), read, bool(grid), style.loss))
+    style = replace(style, extras=chosen_extras(given_names(extras or ()), read, style.loss))
+    if style.extras and grid:
+        raise LsqError("Code for a grid is one dot product, and takes many series already. Leave out --with.")
     refuse_foreign(target_named(target), style)
     style = replace(style, command=command_for(model, constants, written, read, target, style, wanted, grid or ()))
     if grid:
@@ -125,22 +127,6 @@ def _settled(
     full = full.restricted(subject_to, ridge=ridge)
     refuse_unsupported(full, target, style, on_grid)
     return full
-
-
-def _extras(wanted: tuple[str, ...], model: Model, on_grid: bool, loss: str | None) -> tuple[str, ...]:
-    for name in wanted:
-        if name not in EXTRAS:
-            raise LsqError(f"--with takes {' and '.join(EXTRAS)}, not {name}.{suggestion(name, EXTRAS)}")
-    if wanted and loss:
-        raise LsqError("--loss goes back over the rows of one series, again and again. Leave out --with.")
-    if wanted and on_grid:
-        raise LsqError("Code for a grid takes many series already. Leave out --with.")
-    if "series" in wanted and not has_series(model):
-        raise LsqError(
-            "Many series can share one pass only where the left side is a variable of its own, and there is no "
-            "search, constraint, penalty or term without a coefficient. Leave out --with series."
-        )
-    return tuple(name for name in EXTRAS if name in wanted)
 
 
 @contextmanager
@@ -186,11 +172,16 @@ def load(
     levels: GivenLevels = None,
     subject_to: Sequence[str] | str | None = None,
     loss: str | None = None,
+    extras: Sequence[str] | str | None = None,
 ) -> ModuleType:
-    """The code that `generate` gives with every extra, imported as a module."""
+    """The code that `generate` gives, imported as a module. With no `extras`, it has all that the model allows."""
     spec, (read, search) = FitSpec.of(model, {"levels": levels, "loss": loss}), model_and_search(model, None)
     style = codegen.Options(levels=_labels(spec, read), loss=spec.loss)
     read = _settled(read, target, style, subject_to)
+    wanted = allowed_extras(read, style.loss) if extras is None else given_names(extras)
+    if "tests" in wanted:
+        raise LsqError("load writes no files, so it has no tests. Use generate, with output=.")
+    style = replace(style, extras=chosen_extras(wanted, read, style.loss))
     if search and target == "numpy":
-        return load_search(read, search)
-    return load_robust(read, style) if style.loss else codegen.load(read, target, style.levels)
+        return load_search(read, search, style)
+    return load_robust(read, style) if style.loss else codegen.load(read, target, style)

@@ -27,12 +27,17 @@ class WorkingBasis:
         return all(lowered(monomial, factor) in present for monomial in present if monomial[factor])
 
 
-def working_basis(terms: Sequence[sp.Expr]) -> WorkingBasis:
-    """The terms as written, or multiplied out if that needs fewer factors, as for Chebyshev polynomials."""
+def written_basis(terms: Sequence[sp.Expr]) -> WorkingBasis:
+    """Each term is a multiple of one monomial."""
     if not terms:
         return WorkingBasis((), (), {}, {})
     numbers, powers = zip(*map(powers_of, terms), strict=True)
-    written = _basis(powers, DomainMatrix.diag([sp.QQ(number.p, number.q) for number in numbers], sp.QQ))
+    return _basis(powers, DomainMatrix.diag([sp.QQ(number.p, number.q) for number in numbers], sp.QQ))
+
+
+def working_basis(terms: Sequence[sp.Expr]) -> WorkingBasis:
+    """The terms as written, or multiplied out if that needs fewer factors, as for Chebyshev polynomials."""
+    written = written_basis(terms)
     expansion = expand(terms) if any(factor.is_Add for factor in written.factors) else None
     if expansion is None or not expansion[1].is_square:
         return written

@@ -1,20 +1,21 @@
 """A model → checked source, or an imported module."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from types import ModuleType
 from typing import TYPE_CHECKING
 
 from lsqsym.codegen.plan import plan_of
-from lsqsym.codegen.python.module import EXTRAS, has_series
-from lsqsym.codegen.targets import Adviser, Labels, Loader, Options, target_named
+from lsqsym.codegen.targets import Adviser, Loader, Options, target_named
 from lsqsym.errors import LsqError
 from lsqsym.model import Model
 
 if TYPE_CHECKING:
     from lsqsym.codegen.check import Agreement
     from lsqsym.codegen.samples import Rows
+
+FOR_LIBRARY = Options(extras=("accumulator", "exact"), for_library=True)
 
 
 @dataclass(frozen=True)
@@ -43,15 +44,14 @@ def generate(
     return Generated(model, source, agreements, notes)
 
 
-def linked_source(model: Model, target_name: str, levels: Labels = ()) -> str:
-    extras = EXTRAS if has_series(model) else ("accumulator",)
-    return target_named(target_name).source(plan_of(model), Options(extras=extras, linked=True, levels=levels))
+def linked_source(model: Model, target_name: str, options: Options = FOR_LIBRARY) -> str:
+    return target_named(target_name).source(plan_of(model), replace(options, linked=True))
 
 
 @lru_cache(maxsize=64)
-def load(model: Model, target_name: str, levels: Labels = ()) -> ModuleType:
-    """The code that `generate` gives with every extra, imported."""
+def load(model: Model, target_name: str, options: Options = FOR_LIBRARY) -> ModuleType:
+    """The code that `generate` gives, imported."""
     target = target_named(target_name)
     if not isinstance(target, Loader):
         raise LsqError(f"Code for the target {target_name} is not Python, so it cannot be loaded. Use generate.")
-    return target.load(linked_source(model, target_name, levels))
+    return target.load(linked_source(model, target_name, options))

@@ -19,7 +19,7 @@ from lsqsym.algebra.identities import refuse_identities
 from lsqsym.algebra.names import label
 from lsqsym.algebra.polynomials import atoms_of, holds_call
 from lsqsym.codegen import rounding
-from lsqsym.codegen.basis import Entries, working_basis
+from lsqsym.codegen.basis import Entries, WorkingBasis, working_basis, written_basis
 from lsqsym.model import Model
 from lsqsym.model.expansion import ordinary
 from lsqsym.model.markers import BSpline, Level
@@ -77,11 +77,11 @@ class Harmonic:
 
 
 class Plan:
-    def __init__(self, derivation: Derivation) -> None:
+    def __init__(self, derivation: Derivation, basis: WorkingBasis) -> None:
         self.derivation = derivation
         self.model = model = derivation.model
         self.size = len(model.terms)
-        self._basis = basis = working_basis(model.terms)
+        self._basis = basis
         constant = (0,) * len(basis.factors)
         self.has_constant = constant in basis.monomials
         self.one = basis.monomials.index(constant) if self.has_constant else self.size + 1
@@ -192,6 +192,11 @@ class Plan:
         return self._unless_identity(self._basis.from_terms)
 
     @property
+    def is_multiplied_out(self) -> bool:
+        """Whether a term is a combination of several columns. Going back to it cancels digits."""
+        return any(row != column for row, column in self.to_terms)
+
+    @property
     def free(self) -> int:
         """How many coefficients the constraints leave to be fitted."""
         return self.size - len(self.model.constraints)
@@ -281,6 +286,12 @@ class Plan:
 def plan_of(model: Model) -> Plan:
     """A level or a B-spline stays one factor, which each target computes in its own way. It must be `expanded`."""
     if not model.has_categories_or_splines:
-        return Plan(derive(model))
+        return Plan(derive(model), working_basis(model.terms))
     refuse_identities(ordinary(model))
-    return Plan(Derivation(model))
+    return Plan(Derivation(model), working_basis(model.terms))
+
+
+@lru_cache(maxsize=64)
+def as_written(plan: Plan) -> Plan:
+    """For code that works in doubles alone, and so cannot afford to multiply its terms out."""
+    return Plan(plan.derivation, written_basis(plan.model.terms)) if plan.is_multiplied_out else plan

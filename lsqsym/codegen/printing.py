@@ -37,8 +37,12 @@ class Printer(ABC):
         value = sp.Symbol(value) if isinstance(value, str) else value
         if value not in self._identifiers:
             wanted = "one" if value == 1 else self.spell(value.name) if value.is_Symbol else label(value)
-            self._identifiers[value] = self.names.new(f"{wanted}_" if wanted in self._reserved else wanted)
+            self._identifiers[value] = self.identifier(wanted)
         return self._identifiers[value]
+
+    def identifier(self, wanted: str) -> str:
+        """A new one, as near to this as is free."""
+        return self.names.new(f"{wanted}_" if wanted in self._reserved else wanted)
 
     def respelled(self, names: Iterable[str]) -> list[str]:
         """The names that a reader of the code meets under another identifier."""
@@ -109,7 +113,9 @@ class Printer(ABC):
         if _is_inexact_call(node):
             return f"({self.number(node)})" if float(node) < 0 else self.number(node)
         if node.is_Add:
-            first, *rest = node.as_ordered_terms()
+            rest = node.as_ordered_terms()
+            first = next((part for part in rest if not _negative(part)), rest[0])
+            rest.remove(first)
             signed = (
                 f"- {self.operand(-part, sp.Add)}" if _negative(part) else f"+ {self.plain(part)}" for part in rest
             )

@@ -1,6 +1,7 @@
 """What generated code found, and what was seen of the rows, as plain data."""
 
 import math
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple, Self
 
@@ -97,13 +98,16 @@ class Seen(NamedTuple):
 
 
 def curve_of(model: Model, found: Any) -> Curve:
-    terms = terms_of(plan_of(model), found.origin)
-    multipliers = found.multipliers[: len(model.terms)]
-    return Curve(terms, multipliers, float(found.origin[-1]), model.offset, {}, terms, found.whitener)
+    plan = plan_of(model)
+    terms = terms_of(plan, found.origin)
+    level = float(found.origin[-1]) if plan.has_constant else 0.0
+    return Curve(terms, np.array(found.multipliers), level, model.offset, {}, terms, np.array(found.whitener))
 
 
-def terms_of(plan: Plan, origin: Array) -> Terms:
-    return Terms(*_shape(plan), tuple(origin[:-1].tolist()))
+def terms_of(plan: Plan, centre: Sequence[float]) -> Terms:
+    """Only a factor that may be shifted is measured from its centre."""
+    origin = (float(start) if factor.shifted else 0.0 for factor, start in zip(plan.factors[:-1], centre, strict=False))
+    return Terms(*_shape(plan), tuple(origin))
 
 
 @lru_cache(maxsize=64)

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from lsqsym.runtime.model import Array
 from lsqsym.runtime.rows import FitError, Rows, real_numbers
+
+SAFE_SQUARES = 1e280  # A sum between this and its inverse has lost nothing to range.
 
 
 def finite_constant(name: str, value: Any) -> Any:
@@ -19,13 +20,19 @@ def finite_constant(name: str, value: Any) -> Any:
 
 
 def norm(values: Array) -> float:
-    """Safe from overflow. What is not finite, like the slope of a square root at zero, counts as nothing."""
+    """A length. What is not finite, like the slope of √x at zero, counts as nothing."""
     squares = float(values.dot(values))
-    return squares**0.5 if 1e-280 < squares < 1e280 else float(np.hypot.reduce(values[np.isfinite(values)], initial=0))
+    if 1 / SAFE_SQUARES < squares < SAFE_SQUARES:
+        return float(squares**0.5)
+    return float(np.hypot.reduce(values[np.isfinite(values)], initial=0))
 
 
-def norms_over(rows: Rows, parts: Callable[[Array, list[Array]], list[Array]]) -> list[float]:
-    """The weighted norms of some functions of the variables. Every row counts: a few may hold all of the rounding."""
-    blocks = ((parts(rows.origin, variables), weights) for variables, weights in map(rows.take, rows.blocks))
-    found = [[norm(part if weights is None else part * np.sqrt(weights)) for part in each] for each, weights in blocks]
-    return [*np.hypot.reduce(found).tolist()]
+def measure_parts(rows: Rows) -> None:
+    """Set `rows.parts`. Every row counts, since a few may hold all of the rounding."""
+    lengths = []
+    for variables, _, weights in rows.blocks():
+        parts = rows.model.rounded_parts(*variables, rows.origin)
+        if weights is not None:
+            parts = [np.sqrt(weights) * part for part in parts]
+        lengths.append([norm(part) for part in parts])
+    rows.parts = np.hypot.reduce(lengths).tolist()

@@ -1,46 +1,63 @@
-"""Sums without rounding, and their elimination in Decimals."""
+"""Twelve digits on short data: where doubles cannot show them, the sums are exact."""
 
 from __future__ import annotations
 
-from decimal import Decimal, getcontext
+from contextlib import suppress
 from typing import Any
 
-import numpy as np
+from lsqsym.runtime.model import Model
+from lsqsym.runtime.passes import Demands, solve_rows
+from lsqsym.runtime.restriction import Restriction
+from lsqsym.runtime.result import Result, result_of
+from lsqsym.runtime.rows import FitError, Rows, require_rows
+from lsqsym.runtime.solution import TINY
+from lsqsym.runtime.sums import exact_sums, rounded_sums
 
-from lsqsym.runtime.model import Array
-from lsqsym.runtime.rows import FitError, Rows
-
-decimals: Any = np.frompyfunc(Decimal, 1, 1)
-
-
-def refuse_bad_values(rows: Rows) -> tuple[list[Array], Array]:
-    (variables, weights), names = rows.take(slice(None)), (*rows.model.variables, *rows.model.factor_names)
-    factors, weights = rows.model.factors(variables), np.ones(rows.n) if weights is None else weights
-    places = range(rows.n) if rows.weights is None else np.flatnonzero(rows.weights)
-    for name, values in zip(("The weight", *names), (weights, *variables, *factors), strict=True):
-        if not np.isfinite(values[k := np.isfinite(values).argmin()]):
-            raise FitError(f"{name} is not finite ({'NaN' if np.isnan(values[k]) else values[k]})", int(places[k]))
-    if weights.min() < 0:
-        raise FitError("The weight is negative", int(places[np.argmax(weights < 0)]))
-    return factors, weights
+SHORT = 1000  # Up to so many rows, exact sums take only milliseconds.
+EXACT_DIGITS = 12
+# An error of this share of the residuals leaves S_r and the standard errors 8 digits.
+RESIDUAL_SHARE = 2e-9
+ON_LONG_DATA = Demands(variance_tolerance=2e-8)
+ON_SHORT_DATA = ON_LONG_DATA._replace(most_loss=2)  # Refining is cheaper than Decimals.
 
 
-def exact_sums(rows: Rows) -> Any:
-    """The weights, and each factor with its origin, become whole numbers that count one power of two."""
-    model, (factors, weights) = rows.model, refuse_bad_values(rows)
-    fractions, exponents = np.frexp(np.column_stack([[*factors, weights], [*rows.origin, 1]]))
-    lowest = exponents.min(axis=1, keepdims=True)
-    whole = np.ldexp(fractions, 53).astype(np.int64).astype(object) << (exponents - lowest).astype(object)
-    columns, units = model.columns(whole[:, :-1], whole[:, -1]), Decimal(2) ** (lowest - 53).astype(object)
-    scales, weighted = Decimal(1) * model.columns(units, 0 * whole[:, -1]), rows.weights is not None
-    sums = (columns * whole[-1, :-1]).dot(columns.T) * units[-1] if weighted else model.normal_equations(*columns)
-    return sums * scales * scales.T
+def fit_exactly(rows: Rows) -> Result:
+    require_rows(rows.n, len(rows.model.terms))
+    demands = ON_LONG_DATA if rows.n > SHORT else ON_SHORT_DATA
+    with suppress(FitError):  # Only exact sums can show that a refusal is right.
+        result = result_of(rows, *solve_rows(rows, demands))
+        if is_exact_enough(result):
+            return result
+    return Restriction().result(exact_sums(rows))
 
 
-def exact_inverse(gram: Array) -> Array:
-    """The inverse Cholesky factor. A pivot of zero becomes a trace, so that the relation behind it can be read."""
-    work = np.hstack([gram, np.eye(len(gram), dtype=object)])
-    for k in range(len(gram)):
-        work[k, k:] /= (max(work[k, k], gram[k, k].scaleb(20 - getcontext().prec)) or Decimal("1e-300")).sqrt()
-        work[k + 1 :, k:] -= np.outer(work[k, k + 1 : len(gram)], work[k, k:])
-    return work[:, len(gram) :].T
+def restrict_exactly(rows: Rows, restriction: Any) -> Result:
+    """`restriction` is a Restriction, or Bounded."""
+    require_rows(rows.n, restriction.fewest_rows(len(rows.model.terms)))
+    result: Result
+    with suppress(FitError):
+        result = restriction.result(rounded_sums(rows))
+        if is_exact_enough(result):
+            return result
+    result = restriction.result(exact_sums(rows))
+    return result
+
+
+def is_exact_enough(result: Result) -> bool:
+    if result.n > SHORT:
+        return True
+    mendable = mendable_error(result.model, result.errors)
+    return bool(keeps_digits(result, mendable, result.solution.residual))
+
+
+def mendable_error(model: Model, errors: tuple[Any, Any]) -> Any:
+    """Exact sums mend our own rounding, and that of polynomials, but no call's."""
+    ours, in_all = errors
+    return in_all if hasattr(model, "exact_factors") else ours
+
+
+def keeps_digits(fit: Any, error: Any, residual: Any) -> Any:
+    """Whether a part of a fit's error leaves it the digits of the promise."""
+    _, in_all = fit.errors
+    relative = 10.0**-fit.digits * (error / (in_all + TINY))
+    return (relative <= 10.0**-EXACT_DIGITS) & (error <= RESIDUAL_SHARE * residual)

@@ -1,39 +1,43 @@
-"""What the runtime asks of a model. Each generated file defines a class of this name in its place."""
+"""What the runtime asks of a model. Each generated file has a class in its place."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, Protocol
+from collections.abc import Callable, Sequence
+from typing import Any, Protocol
 
 from numpy.typing import NDArray
 
-if TYPE_CHECKING:
-    from lsqsym.runtime.rows import Rows
-
 Array = NDArray[Any]
-EPSILON = 2.0**-53
+Numbers = Sequence[float]
+Dot = Callable[[Array, Array], float]
+EPSILON = 2.0**-53  # The largest relative error of one rounding.
 
 
 class Model(Protocol):
-    """A factor is a variable or a call, such as log(x). The columns are products of factors that are measured from an
-    origin: first the working terms, which span the same curves as the model's own, and then the response.
+    """A factor is a variable or a call, such as log(x). A column is a product of
+    factors, each measured from its origin. The last column is the response, and the
+    others span the same curves as the model's terms.
+
+    From `columns` on, the methods use only arithmetic. So a number may also be an
+    array with one entry for each fit of a batch.
     """
 
-    variables: tuple[str, ...]
     coefficients: tuple[str, ...]
     terms: tuple[str, ...]
+    variables: tuple[str, ...]
     factor_names: tuple[str, ...]
-    shifted: Any  # For each factor, whether it may have an origin. The model's span must stay the same.
-    constant: int  # Which column is all ones, or -1. Then S_t is left to `spread.with_spread`.
-    has_calls: bool
-    predict: Callable[..., Any]  # From a fit's origin and multipliers, and the inputs.
-    normal_equations: Callable[..., Array]  # From the columns, the sums of their products.
-    expansion: Callable[..., Array]  # From the origin. Row k is column k multiplied out, over the columns about zero.
+    constant: int | None  # Which column is all ones.
+    rounds_factors: bool  # Whether some factor is more than a variable.
 
-    def factors(self, variables: list[Array]) -> list[Array]: ...
+    factors: Callable[..., Sequence[Array]]  # From the variables.
+    columns: Callable[..., Sequence[Array]]  # From ones, the factors and the origin.
+    sums: Callable[..., Sequence[Any]]  # From a dot product, and the columns.
+    solve: Callable[..., Any]  # From the sums, a Solution.
+    expand: Callable[..., Numbers]  # From multipliers and the origin, coefficients.
+    term_lengths: Callable[..., Numbers]  # From the columns' lengths and the origin.
+    rounding: Callable[..., Numbers]  # From those, and the `rounded_parts`' lengths.
+    predict: Callable[..., Any]  # From multipliers, the origin and the inputs.
 
-    def columns(self, factors: Any, origin: Array) -> Array:
-        """A row for each column, in the origin's kind of number."""
-
-    def rounding(self, rows: Rows, norms: list[float]) -> list[float]:
-        """The norm of each column's change, in units of EPSILON, when each input and each call is rounded."""
+    # Only some models have these.
+    rounded_parts: Callable[..., Sequence[Array]]  # From the variables and the origin.
+    shift: Callable[..., Array]  # From the origin, the columns about zero over these.

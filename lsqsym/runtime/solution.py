@@ -1,70 +1,140 @@
-"""From the eliminated normal equations to a fit, with an estimate of its error."""
+"""A fit about the origin, and how far rounding may have moved it.
+
+These functions use only arithmetic, `abs`, `&` and `|`. So they serve one fit, a batch
+of arrays, and Numba alike. docs/numerics.md derives them.
+"""
 
 from __future__ import annotations
 
-from math import hypot, inf, log10, nan
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
 
-from lsqsym.runtime.model import EPSILON, Array, Model
-from lsqsym.runtime.rows import FitError, Rows
+from lsqsym.runtime.model import EPSILON, Numbers
+from lsqsym.runtime.rows import BLOCK
 
-
-class Result(NamedTuple):
-    coefficients: Array
-    standard_errors: Array  # What the data leaves undefined is NaN.
-    covariance: Array
-    s_r: float  # The sum of squared residuals.
-    s_t: float  # The sum of squares about the mean.
-    r2: float
-    n: int  # Rows of positive weight.
-    digits: float  # At most the number of correct digits in the coefficients.
-    model: Model
-    origin: Array
-    multipliers: Array  # The coefficients about the origin, which lose no digits in predict.
-    root: Array  # root @ root.T is the inverse of the normal equations' matrix.
-    whitener: Array  # Each row combines the columns into an orthonormal one.
-
-    def predict(self, *inputs: ArrayLike, **named: ArrayLike) -> Any:
-        fitted = self.model.predict(self.origin, self.multipliers, *inputs, **named)
-        return fitted if np.ndim(fitted) else float(fitted)
+# The relative errors that are allowed.
+VARIANCE_TOLERANCE = 1e-5
+S_R_TOLERANCE = 1e-8
+COEFFICIENT_TOLERANCE = 1e-6  # As a share of its standard error.
+MOST_LOSS = 100.0  # A fit may keep two digits fewer than QR would.
+# A coefficient counts as zero if its term adds less than this share of the response.
+NEGLIGIBLE = 5e-4
+# The solve multiplies up to four lengths, so within these nothing overflows.
+SHORTEST, LONGEST = 1e-70, 1e70
+TINY = 1e-300  # It keeps a division from being by zero.
+# A dot product gains a rounding every so many rows. BLAS adds in many lanes, which
+# this sum reveals: in one lane, each 1 would be rounded away.
+HAS_LANES = np.ones(256).dot([2.0**53] + [1.0] * 255) > 2.0**53
+ROWS_PER_ROUNDING = 200 if HAS_LANES else 4
+BLOCKS_PER_ROUNDING = 32
+MOST_REFINEMENTS = 3  # Each gains five digits or more.
 
 
-def solve(rows: Rows, gram: Array, inverse: Array, error: tuple[float, float], given: Any = None) -> Result | None:
-    """The fit, from doubles or Decimals. None if the `error` of the variances or the solution breaks the promise."""
-    model, one, unit = rows.model, rows.model.constant, inverse[-1, -1]
-    shift, residual = model.expansion(*map(type(unit), rows.origin.tolist())), float(1 / unit)
-    norms = [float(norm) or 1e-125 for norm in np.sqrt(gram.diagonal()).tolist()]  # Any rounding can explain zeros.
-    spread = float(np.sqrt(abs(gram[-1, -1] - gram[one, -1] / gram[one, one] * gram[one, -1])))  # The root of S_t.
-    raw, sizes, noise = given or (shift.T.dot(inverse), abs(shift).astype(float) @ norms, model.rounding(rows, norms))
-    coefficients, multipliers = (raw[:-1, -1] / -unit).astype(float), (inverse[:-1, -1] / -unit).astype(float)
-    root, inverse = np.asarray(raw[:-1, :-1], float), np.asarray(inverse, float)
-    moved = [EPSILON * each for each in np.maximum(noise, norms).dot(abs(inverse)).tolist()]  # Relative to each pivot.
-    if dependent := [k for k, each in enumerate(moved[:-1]) if 0.25 < each < inf]:
-        raise dependence(model, root[:, dependent[0]], 1000 * moved[dependent[0]] / sizes[:-1])
-    floor, unit_errors = 5e-4 * sizes[-1] / sizes[:-1] + 1e-300, np.hypot.reduce(root, 1)
-    coefficients[abs(coefficients) < 1e-30 * floor] = 0  # What the Decimals' own rounding has left of a zero.
-    scale = np.maximum(abs(coefficients), floor)  # What the promise measures each coefficient's error against.
-    from_sums = residual * error[1] * hypot(*(unit_errors / scale).tolist())
-    from_data = residual * max(abs(root).dot(np.add(moved[:-1], moved[-1])) / scale) if rows.inexact else 0
-    digits = -log10(5 * from_sums + 2 * from_data + 3 * EPSILON)
-    if not (digits >= 1 and (rows.n > 1000 or (max(error) <= 2e-9 and from_sums <= 4e-13))):
-        return None
-    residual = residual if residual > 1e-20 * sizes[-1] and error[1] < 2 else 0.0  # Or else it is only rounding.
-    deviation = residual / (rows.n - len(root.T)) ** 0.5 if rows.n > len(root.T) else nan
-    s_t, r2 = (spread * spread, 1 - np.square(residual / spread)) if spread > 1e-6 * norms[-1] else (0.0, nan)
-    statistics = unit_errors * deviation, (scaled := root * deviation).dot(scaled.T), residual * residual, s_t, r2
-    return Result(coefficients, *statistics, rows.n, digits, model, rows.origin, multipliers, root, inverse[:-1, :-1].T)
+class Solution(NamedTuple):
+    """A fit about the origin. A column's length is the root of its sum of squares."""
+
+    multipliers: Numbers  # Of the columns.
+    root: Sequence[Numbers]  # The columns of R, where R Rᵀ inverts the matrix of sums.
+    lengths: Numbers  # Of the columns, with the response last.
+    residual: float  # The root of S_r.
+    spread: float  # The root of S_t.
 
 
-def dependence(model: Model, relation: Array, negligible: Array) -> FitError:
-    """Name a relation among the terms, such as x1 + x2 = 5."""
-    used = np.flatnonzero(abs(relation) > negligible).tolist() or [np.flatnonzero(relation)[-1]]
-    varying = [k for k in used if model.terms[k] != "1"] or used
-    relation = relation / relation[varying[0]]
-    left = "".join(f" + {relation[k]:.10g}*{model.terms[k]}" for k in varying).replace("+ -", "- ").replace(" 1*", " ")
-    right, names = sum(-relation[k] for k in used if k not in varying), ", ".join(model.coefficients[k] for k in used)
-    cause = f"The terms are dependent on this data: {left[3:]} = {right:.10g} in every row, to within rounding, so it"
-    return FitError(f"{cause} cannot determine {names}. Remove a term, or add other rows.", status="dependent terms")
+def rounding_of_sums(n: int) -> float:
+    """A sum's relative error. Four roundings cover its products and the solve."""
+    along_block = min(n, BLOCK) / ROWS_PER_ROUNDING
+    across_blocks = n / BLOCK / BLOCKS_PER_ROUNDING
+    return EPSILON * (4 + along_block + across_blocks)
+
+
+def magnified(root: Sequence[Numbers], errors: Numbers) -> Any:
+    """Errors in the terms, as a share of what is left of each after the others."""
+    total = 0.0
+    for column in root:
+        for k, entry in enumerate(column):
+            share = entry * errors[k]
+            total += share * share
+    return total**0.5
+
+
+def size_of(multipliers: Numbers, lengths: Numbers) -> Any:
+    """The lengths that cancel in the residuals: the response's, and each term's."""
+    size = lengths[-1]
+    for k, multiplier in enumerate(multipliers):
+        size = size + abs(multiplier) * lengths[k]
+    return size
+
+
+class Doubt(NamedTuple):
+    """What the error of a solve from sums depends on."""
+
+    rounding: float  # Of each sum.
+    magnification: float  # How much near dependence among the terms enlarges that.
+    size: float  # Of the whole fit.
+    step: float  # The size of the latest solve, which may have been for residuals.
+    residual: float
+
+
+def doubt_of(solution: Solution, rounding: float) -> Doubt:
+    magnification = magnified(solution.root, solution.lengths)
+    size = size_of(solution.multipliers, solution.lengths)
+    return Doubt(rounding, magnification, size, size, solution.residual)
+
+
+def doubt_after(doubt: Doubt, step: Solution) -> Doubt:
+    """Once a fit of the residuals has been added."""
+    step_size = size_of(step.multipliers, step.lengths)
+    rounding, magnification, size, _, _ = doubt
+    return Doubt(rounding, magnification, size, step_size, step.residual)
+
+
+def is_sound(doubt: Doubt, lengths: Numbers, variance_tolerance: float) -> Any:
+    """Whether sums will do. They square the magnification, and QR does not."""
+    rounding, magnification, size, _, _ = doubt
+    sound = rounding * magnification * magnification < variance_tolerance
+    sound = sound & (size < LONGEST) & ((size > SHORTEST) | (size == 0))
+    for length in lengths[:-1]:
+        sound = sound & (length > SHORTEST) & (length < LONGEST)
+    return sound
+
+
+def error_of(doubt: Doubt) -> Any:
+    """How far the fitted values may be from the exact ones, as a length."""
+    from_sums = doubt.rounding * doubt.magnification * doubt.step
+    from_columns = 2 * EPSILON * doubt.size
+    return from_sums + from_columns
+
+
+def needs_refinement(doubt: Doubt, n: float, most_loss: float) -> Any:
+    """Whether to fit the residuals, which wins back what the sums have cancelled."""
+    rounding, magnification, size, step, residual = doubt
+    error = rounding * magnification * step
+    of_qr = EPSILON * size + rounding * magnification * residual
+    is_behind = error > most_loss * of_qr
+    is_coarse = error > 2 * of_qr + COEFFICIENT_TOLERANCE * residual / n**0.5
+    # The S_r of a close fit is a small difference of large sums.
+    is_close = rounding**0.5 * step > S_R_TOLERANCE**0.5 * residual + EPSILON * size
+    return is_behind | is_coarse | is_close
+
+
+def effects_of(rounding: Numbers, solution: Solution) -> tuple[Any, Any]:
+    """How far errors in the columns can turn the terms, and move the fitted values."""
+    turned = magnified(solution.root, rounding)
+    moved = size_of(solution.multipliers, rounding) + turned * solution.residual
+    return turned, moved
+
+
+def relative_error(
+    error: float, coefficients: Numbers, unit_errors: Numbers, term_lengths: Numbers
+) -> Any:
+    """What an error in the fitted values can do to the coefficients."""
+    least = NEGLIGIBLE * term_lengths[-1]
+    total = 0.0
+    for k, coefficient in enumerate(coefficients):
+        scale = abs(coefficient) + least / term_lengths[k] + TINY
+        share = error * (unit_errors[k] / scale)
+        total += share * share
+    # The scale is at most twice the larger of its parts. Last, a result is rounded.
+    return 2 * total**0.5 + 3 * EPSILON

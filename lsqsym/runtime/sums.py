@@ -1,93 +1,157 @@
-"""Sums as plain data, in Decimals, so that they can be merged and transformed without loss."""
+"""Sums in Decimals, which can be merged and transformed without loss."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from decimal import Context, localcontext
+from decimal import Context, Decimal, getcontext, localcontext
+from fractions import Fraction
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from lsqsym.runtime.exact import decimals
-from lsqsym.runtime.model import Array, Model
-from lsqsym.runtime.rows import FitError, Rows
-from lsqsym.runtime.spread import Spread, spread_of
+from lsqsym.runtime.condensed import condensed, summary_of
+from lsqsym.runtime.looped import every_sum, s_t_in, solve_in_loops
+from lsqsym.runtime.model import Array, Numbers
+from lsqsym.runtime.restriction import (
+    Combined,
+    Restriction,
+    Summary,
+    restricted_result,
+    times,
+)
+from lsqsym.runtime.result import Result
+from lsqsym.runtime.rows import Block, Rows, refuse_bad_values
+from lsqsym.runtime.solution import Solution
+from lsqsym.runtime.triangles import ZERO_LENGTH
+
+# Terms that doubles can tell apart cancel about 32 digits, and a close fit 40 more.
+DECIMALS = Context(prec=120, traps=[])
+GUARD_DIGITS = 20  # The last digits of a sum may be the Decimals' own rounding.
+DECIMAL_ERROR = 1e-80  # What the solve can make of that, as a share of a column.
+MANTISSA_BITS = 53
+
+decimals: Any = np.frompyfunc(Decimal, 1, 1)
 
 
 class Sums(NamedTuple):
-    model: Model
-    n: int
-    origin: Array
-    inexact: bool  # Whether `rounding` counts in `digits`.
-    gram: Array
-    relative_error: float  # Of every combination of the columns alike, so that no transform changes it.
-    errors: Array  # The norm of each column's own error.
-    rounding: Array  # As the model's method of that name gives it.
-    spread: Spread | None  # Only for a model without a constant.
+    """A System in Decimals."""
+
+    summary: Summary
+    gram: Array  # The sum of the products of every two columns.
 
     @property
-    def weight(self) -> float:
-        return self.spread.weight if self.spread else float(self.gram[self.model.constant, self.model.constant])
+    def lengths(self) -> Array:
+        lengths = np.sqrt(abs(self.gram.diagonal())).astype(float)
+        return np.where(lengths > 0, lengths, ZERO_LENGTH)
 
-    def about(self, origin: Array) -> Sums:
-        shift = self.model.expansion(*(decimals(origin) - decimals(self.origin)))
-        spans, gram = np.abs(shift).astype(float), shift.dot(self.gram).dot(shift.T)
-        return self._replace(origin=origin, gram=gram, errors=spans.dot(self.errors), rounding=spans.dot(self.rounding))
+    @property
+    def spread(self) -> float:
+        s_t = s_t_in(len(self.gram) - 1, self.gram, self.summary.model.constant)
+        return float(abs(s_t).sqrt())
 
+    def number(self, value: Any) -> Any:
+        if isinstance(value, Fraction):
+            return Decimal(value.numerator) / value.denominator
+        return Decimal(value)
 
-def sums_of(rows: Rows, gram: Array, inverse: Array, error: tuple[float, float]) -> Sums:
-    """From what `refine` offers. Doubles are rebuilt from their inverse factor, which has kept S_r's digits."""
-    errors, norms = np.zeros(len(gram)), np.sqrt(gram.diagonal()).astype(float)
-    if gram.dtype != object:
-        errors[-1] = error[1] / inverse[-1, -1]
-        with localcontext(Context(prec=120, traps=[])):
-            factor, steps = np.eye(len(gram), dtype=object), decimals(inverse)
-            for k in reversed(range(len(gram))):
-                factor[k, k:] = (factor[k, k:] - steps[k, k + 1 :].dot(factor[k + 1 :, k:])) / steps[k, k]
-            factor *= decimals(np.sign(norms))
-            gram = factor.T.dot(factor)
-    rounding = np.array(rows.model.rounding(rows, norms.tolist()))
-    spread = spread_of(rows) if rows.model.constant < 0 else None
-    return Sums(rows.model, rows.n, rows.origin, rows.inexact, gram, error[0], errors, rounding, spread)
+    def length_of(self, combination: Array) -> float:
+        return float(abs(combination.dot(self.gram).dot(combination)).sqrt())
 
+    def solve(self, problem: Combined) -> tuple[Solution, float]:
+        combinations, sizes, ridge, penalised = problem
+        gram = times(combinations, times(combinations, self.gram).T)
+        if ridge and len(penalised):
+            gram += Decimal(float(ridge)) * times(penalised.T, penalised)
+        # A pivot of zero becomes a trace, so that the relation behind it can be read.
+        trace = Decimal(1).scaleb(GUARD_DIGITS - getcontext().prec)
+        gram += np.diag(trace * decimals(sizes) ** 2)
+        return solve_in_loops(len(gram) - 1, gram, None, Decimal.sqrt), 0.0
 
-def mergeable(rows: Rows, gram: Array, inverse: Array, error: tuple[float, float]) -> Sums | None:
-    """Sums that are good enough whatever other rows come. A short chunk may be all there is, so it must be exact."""
-    if gram.dtype != object and not (rows.n > 1000 and error[0] <= 1e-10):
-        return None
-    return sums_of(rows, gram, inverse, error)
+    def fit(self, restriction: Restriction) -> Result:
+        with localcontext(DECIMALS) as context, np.errstate(all="ignore"):
+            # About zero the sums are larger, so the solve cancels more digits.
+            lengths = decimals(self.lengths)
+            about_zero = abs(self.shift(self.summary.origin)).dot(lengths)
+            context.prec += 2 * max(about_zero / lengths).adjusted()
+            result = restricted_result(self, restriction)
+        noise = DECIMAL_ERROR * result.solution.lengths[-1]
+        is_zero = abs(result.coefficients) < noise * np.hypot.reduce(result.root, 1)
+        result.coefficients[is_zero] = 0
+        return result
 
+    def shift(self, distances: Any) -> Array:
+        return self.summary.model.shift(decimals(distances))
 
-def chunk_sums(rows: Rows, refine: Callable[..., Sums]) -> Sums | None:
-    if not rows.n:
-        return None
-    # A factor is often constant within a chunk. Measured from its own value, it is exactly zero and costs no pass.
-    sampled = np.array(rows.model.factors(rows.take(rows.sample)[0]))
-    rows.origin = rows.model.shifted * rows.origin.clip(sampled.min(axis=1), sampled.max(axis=1))
-    return refine(rows, mergeable)
-
-
-def merged(first: Sums | None, second: Sums | None) -> Sums | None:
-    """Re-expand both about their common centre, and add. Nothing is ever subtracted."""
-    if first is None or second is None:
-        return first or second
-    origin = first.origin + second.weight / (first.weight + second.weight) * (second.origin - first.origin)
-    with localcontext(Context(prec=120, traps=[])), np.errstate(all="ignore"):
-        first, second = first.about(origin), second.about(origin)
-        return first._replace(
-            n=first.n + second.n,
-            inexact=first.inexact or second.inexact,
-            gram=first.gram + second.gram,
-            relative_error=max(first.relative_error, second.relative_error),
-            errors=np.hypot(first.errors, second.errors),
-            rounding=np.hypot(first.rounding, second.rounding),
-            spread=first.spread and second.spread and first.spread.merged(second.spread),
-        )
+    def about(self, origin: Numbers) -> Sums:
+        """The same sums about another origin."""
+        shift = self.shift(decimals(self.summary.origin) - decimals(origin))
+        spans = abs(shift).astype(float)
+        errors = spans.dot(self.summary.errors)
+        rounding = spans.dot(self.summary.rounding)
+        summary = self.summary._replace(origin=origin, errors=errors, rounding=rounding)
+        return Sums(summary, shift.dot(self.gram).dot(shift.T))
 
 
-def require_same_model(model: Model, other: Any) -> None:
-    theirs = getattr(other, "model", None)
-    if any(getattr(model, name, ()) != getattr(theirs, name, ()) for name in ("terms", "factor_names", "fixed_by")):
-        raise FitError("Only accumulators of the same model can be merged.")
-    if vars(model) != vars(theirs):
-        raise FitError("Only accumulators with the same constants can be merged.")
+def rounded_sums(rows: Rows) -> Sums:
+    """Summed in doubles. Their triangle has kept the digits of S_r."""
+    summary, triangle = condensed(rows)
+    with localcontext(DECIMALS):
+        factor = decimals(triangle)
+        return Sums(summary, times(factor.T, factor))
+
+
+def exact_sums(rows: Rows) -> Sums:
+    refuse_bad_values(rows)
+    has_polynomials = hasattr(rows.model, "exact_factors")
+    sums_of = sums_of_polynomials if has_polynomials else sums_of_whole_numbers
+    with localcontext(DECIMALS):
+        blocks = (block for block in rows.blocks() if len(block.factors[0]))
+        gram: Any = sum(sums_of(rows, block) for block in blocks)
+        lengths = np.sqrt(gram.diagonal()).astype(float)
+    summary = summary_of(rows, lengths)
+    return Sums(summary._replace(errors=DECIMAL_ERROR * lengths), gram)
+
+
+def sums_of_polynomials(rows: Rows, block: Block) -> Array:
+    """Doubles round a factor such as x - 2000, so it is worked out again."""
+    model: Any = rows.model
+    factors = model.exact_factors(decimals, *block.variables)
+    one = decimals(np.ones(len(block.factors[0])))
+    columns = model.columns(one, *factors, decimals(rows.origin))
+    return gram_of(columns, None if block.weights is None else decimals(block.weights))
+
+
+def sums_of_whole_numbers(rows: Rows, block: Block) -> Array:
+    """Integers are quicker than Decimals. Each factor counts some power of two."""
+    pairs = zip(block.factors, rows.origin, strict=True)
+    counted = [whole_numbers(np.append(factor, start)) for factor, start in pairs]
+    factors = [values[:-1] for values, _ in counted]
+    origin = [values[-1] for values, _ in counted]
+    one = np.ones(len(factors[0]), object)
+    columns = rows.model.columns(one, *factors, origin)
+
+    # The columns' units are the same products of the factors' units.
+    units = [unit for _, unit in counted]
+    scales = np.array(rows.model.columns(Decimal(1), *units, [0] * len(units)))
+    if block.weights is None:
+        return np.asarray(gram_of(columns, None) * np.outer(scales, scales))
+    weights, unit = whole_numbers(block.weights)
+    return np.asarray(gram_of(columns, weights) * np.outer(unit * scales, scales))
+
+
+def whole_numbers(values: Array) -> tuple[Array, Decimal]:
+    """Doubles as exact multiples of one unit."""
+    fractions, exponents = np.frexp(values)
+    lowest = int(exponents.min())
+    mantissas = np.ldexp(fractions, MANTISSA_BITS).astype(np.int64).astype(object)
+    multiples = mantissas << (exponents - lowest).astype(object)
+    return multiples, Decimal(2) ** (lowest - MANTISSA_BITS)
+
+
+def gram_of(columns: Any, weights: Array | None) -> Array:
+    def dot(left: Array, right: Array) -> Any:
+        return left.dot(right) if weights is None else (left * weights).dot(right)
+
+    gram = np.empty((len(columns), len(columns)), object)
+    for (i, j), total in every_sum(dot, columns).items():
+        gram[i, j] = gram[j, i] = total
+    return gram

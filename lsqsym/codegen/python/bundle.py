@@ -8,7 +8,8 @@ from functools import cache
 from importlib.resources import files
 
 _RUNTIME = "lsqsym.runtime."
-_DIVIDER = "# ---- The rest is the same for every model. ----"
+_COMPILED = "lsqsym.runtime.compiled."  # It calls the model's functions by name, so it cannot be shared.
+_DIVIDER = "# What follows is the same for every model."
 
 
 @dataclass(frozen=True)
@@ -16,44 +17,73 @@ class _Definition:
     text: str
     names: frozenset[str]
     uses: frozenset[str]
-    is_constant: bool
+
+
+@dataclass(frozen=True)
+class _Import:
+    module: str | None  # None for the form `import numpy`.
+    alias: ast.alias
+
+    @property
+    def name(self) -> str:
+        return self.alias.asname or self.alias.name
 
 
 @dataclass(frozen=True)
 class _Module:
     definitions: tuple[_Definition, ...]
-    imports: tuple[tuple[str | None, ast.alias], ...]  # Of the second kind, `import numpy`, the module is None.
+    imports: tuple[_Import, ...]
 
 
-def bundled(source: str) -> str:
-    """`source` is a docstring, imports and definitions. Each of those replaces the runtime's of the same name."""
+def bundled(source: str, *, linked: bool = False) -> str:
+    """`source` is a docstring, imports, definitions, and any that must follow the runtime's.
+
+    Each of its definitions replaces the runtime's of the same name. If `linked`, it goes on importing what it can.
+    """
+    copied_from = _COMPILED if linked else _RUNTIME
     own = _parsed(source)
-    modules = [*map(_runtime_module, dict.fromkeys(_dependencies(own)))]
+    modules = [*map(_runtime_module, dict.fromkeys(_dependencies(own, copied_from)))]
+    if not modules:
+        return source.replace(_DIVIDER, "")
     taken = {name for each in own.definitions for name in each.names}
     offered = [each for module in modules for each in module.definitions if each.names.isdisjoint(taken)]
     used = {name for each in own.definitions for name in each.uses}
     while more := {name for each in offered if each.names & used for name in each.uses} - used:
         used |= more
-    copied = [each for each in offered if each.names & used]
+    runtime = _joined([each for each in offered if each.names & used])
+    if not linked:
+        runtime = runtime.replace("(LsqError)", "(ValueError)")
 
-    # A constant that needs nothing else can join the others at the top.
-    defined = {name for each in copied for name in each.names}
-    constants = [each for each in copied if each.is_constant and each.uses.isdisjoint(defined)]
-    parts = ["\n".join([_DIVIDER, *(each.text for each in constants)])]
-    parts += [each.text for each in copied if each not in constants]
-    runtime = "\n\n\n".join(parts).replace("(LsqError)", "(ValueError)")
-
-    lines, body = source.split("\n"), ast.parse(source).body
-    imports = [node for node in body if isinstance(node, ast.Import | ast.ImportFrom)]
-    head, rest = lines[: imports[0].lineno - 1], lines[imports[-1].end_lineno :]
-    return "\n".join([*head, *_import_lines([own, *modules], used), *rest, "", runtime, ""])
+    imports = [each for module in (own, *modules) for each in module.imports if each.name in used - taken]
+    kept = [each for each in imports if not (each.module or "").startswith(_COMPILED if linked else "lsqsym")]
+    lines = source.split("\n")
+    statements = [node for node in ast.parse(source).body if isinstance(node, ast.Import | ast.ImportFrom)]
+    head, body = lines[: statements[0].lineno - 1], lines[statements[-1].end_lineno :]
+    before, _, after = "\n".join([*head, *_import_lines(kept), *body]).partition(_DIVIDER)
+    return f"{before}\n\n{_DIVIDER}\n\n\n{runtime}\n{after}"
 
 
-def _dependencies(module: _Module) -> Iterator[str]:
-    """The runtime modules that it imports, each after those that it needs."""
-    for name in dict.fromkeys(name for name, _ in module.imports if name and name.startswith(_RUNTIME)):
-        yield from _dependencies(_runtime_module(name))
-        yield name
+def _joined(definitions: list[_Definition]) -> str:
+    """Constants that follow one another stay together."""
+    text = ""
+    was_constant = True
+    for each in definitions:
+        is_constant = not any(line.startswith(("def ", "class ")) for line in each.text.split("\n"))
+        text += ("\n" if is_constant and was_constant else "\n\n\n") + each.text
+        was_constant = is_constant
+    return text.lstrip("\n")
+
+
+def _dependencies(module: _Module, package: str) -> Iterator[str]:
+    """The package's modules that it imports, each after those that it needs."""
+    for name in dict.fromkeys(each.module for each in module.imports):
+        if name and name.startswith(package):
+            yield from _needed_by(name, package)
+
+
+@cache
+def _needed_by(name: str, package: str) -> tuple[str, ...]:
+    return (*dict.fromkeys(_dependencies(_runtime_module(name), package)), name)
 
 
 @cache
@@ -63,19 +93,18 @@ def _runtime_module(name: str) -> _Module:
 
 
 def _parsed(source: str) -> _Module:
-    lines, definitions, imports = source.split("\n"), [], list[tuple[str | None, ast.alias]]()
+    lines = source.split("\n")
+    definitions, imports = [], []
     for node in ast.parse(source).body:
         if isinstance(node, ast.Import | ast.ImportFrom):
-            imports += [(getattr(node, "module", None), alias) for alias in node.names]
-        elif isinstance(node, ast.FunctionDef | ast.ClassDef | ast.Assign | ast.AnnAssign):
+            imports += [_Import(getattr(node, "module", None), alias) for alias in node.names]
+        elif isinstance(node, ast.FunctionDef | ast.ClassDef | ast.Assign | ast.AnnAssign | ast.Expr):
             first = min(each.lineno for each in [node, *getattr(node, "decorator_list", [])]) - 1
-            while lines[first - 1].startswith("#"):
+            while first and lines[first - 1].startswith("#"):
                 first -= 1
             names = {node.name} if isinstance(node, ast.FunctionDef | ast.ClassDef) else _names(node, ast.Store)
             text = "\n".join(lines[first : node.end_lineno])
-            definitions.append(
-                _Definition(text, frozenset(names), frozenset(_globals(node)), not hasattr(node, "name"))
-            )
+            definitions.append(_Definition(text, frozenset(names), frozenset(_globals(node))))
     return _Module(tuple(definitions), tuple(imports))
 
 
@@ -90,12 +119,11 @@ def _globals(node: ast.AST) -> set[str]:
     return _names(node, ast.Load) - _names(node, ast.Store) - parameters
 
 
-def _import_lines(modules: list[_Module], used: set[str]) -> list[str]:
+def _import_lines(imports: list[_Import]) -> list[str]:
     """In isort's order: the future, the standard library, and then the rest."""
     wanted: dict[tuple[bool, str], set[str]] = {}
-    for source, alias in (each for module in modules for each in module.imports):
-        if (alias.asname or alias.name) in used and not (source or "").startswith("lsqsym"):
-            wanted.setdefault((source is not None, source or alias.name), set()).add(ast.unparse(alias))
+    for each in imports:
+        wanted.setdefault((each.module is not None, each.module or each.alias.name), set()).add(ast.unparse(each.alias))
     lines = ["from __future__ import annotations"]
     for standard in True, False:
         lines.append("")

@@ -1,175 +1,108 @@
-"""The bodies of the generated Python Model's methods, as statements."""
+"""The row program and the solve, as the bodies of a generated Python Model's methods."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 
 import sympy as sp
 
-from lsqsym.algebra.horner import lowered
-from lsqsym.codegen import rounding
+from lsqsym.algebra.names import ascii_name
 from lsqsym.codegen.plan import Plan
 from lsqsym.codegen.prediction import horner
-from lsqsym.codegen.python.printing import PythonPrinter
-from lsqsym.model.markers import BSpline, Level
+from lsqsym.codegen.python.printing import PythonPrinter, SolvePrinter
+from lsqsym.codegen.row_program import RowProgram
+from lsqsym.codegen.solve_program import MOST_UNROLLED, PivotRoot, SolveProgram
+from lsqsym.codegen.statements import Statement, symbols_in
 
-_LARGEST_MATRIX = 8  # A larger one is written entry by entry.
-_LINE = 100
+
+def listed(items: Iterable[str]) -> str:
+    """A tuple, without its brackets."""
+    items = list(items)
+    return f"({', '.join(items)},)" if len(items) == 1 else ", ".join(items) or "()"
 
 
-class Methods:
+def unpacked(code: PythonPrinter, symbols: Sequence[sp.Symbol], source: str, values: Iterable[sp.Expr]) -> list[str]:
+    """An assignment of a sequence's items, with _ for those that the values do not need."""
+    used = symbols_in(values)
+    targets = [code.name(symbol) if symbol in used else "_" for symbol in symbols]
+    return [f"{listed(targets)} = {source}"] if used.intersection(symbols) else []
+
+
+class RowMethods:
+    """The methods that see the rows."""
+
     def __init__(self, plan: Plan, code: PythonPrinter) -> None:
-        self.plan, self.code, self.width = plan, code, plan.size + 1
+        self.plan = plan
+        self.code = code
+        self.program = RowProgram(plan)
         code.knots = plan.knots
-        # Whatever the order of the arguments, variables that are the factors are passed on in the factors' order.
-        factors = [str(factor.expression) for factor in plan.factors if factor.expression.is_Symbol]
-        self.factors_are_variables = len(factors) == len(plan.factors) == len({*factors}) == len(plan.model.variables)
-        self.order = factors if self.factors_are_variables else plan.model.variables
-        self.variables = [*map(code.name, self.order)]
-        self.columns = [*map(code.name, plan.columns[: self.width])]
-        self.multipliers = code.names.new("m")
-        self.starts = [code.names.new(factor.origin_name) for factor in plan.factors]
-        self._starts = [*map(self.code.symbol, self.starts)]
+        self.variables = [*map(code.name, plan.model.variables)]
+        self.factor_names = [code.name(factor.symbol) for factor in plan.factors]
+        self.one = code.name(self.program.one)
+        self.column_names = [*map(code.name, self.program.columns)]
+        self.part_names = [*map(code.name, self.program.rounded_parts)]
 
-    def unpacked(self, names: Sequence[str], source: str, used: Iterable[str] | None = None) -> list[str]:
-        """An assignment of a sequence's items, with _ for those that are not `used`."""
-        kept = set(names if used is None else used)
-        targets = [name if name in kept else "_" for name in names]
-        return [f"{', '.join(targets)}{',' * (len(names) == 1)} = {source}"] if kept.intersection(names) else []
+    def _constants(self, values: Iterable[sp.Expr]) -> list[str]:
+        """Statements that name the constants and the B-splines that some values need."""
+        values = list(values)
+        used = {symbol.name for symbol in symbols_in(values) if symbol.is_Symbol}
+        names = (self.code.name(name) for name in self.plan.model.constants if name in used)
+        return [*(f"{name} = self.{name}" for name in names), *self.code.spline_steps(values)]
 
-    def _names_in(self, values: Iterable[sp.Expr]) -> set[str]:
-        return {self.code.name(symbol) for value in values for symbol in value.free_symbols}
+    def _statements(self, statements: Iterable[Statement]) -> list[str]:
+        return [*map(self.code.statement, statements)]
 
-    def _arguments(self, values: Sequence[sp.Expr], used: Iterable[str] = ()) -> list[str]:
-        """Statements that name the variables, the constants and the B-splines that some values need."""
-        used = self._names_in(values).union(used)
-        constants = [name for name in map(self.code.name, self.plan.model.constants) if name in used]
-        lines = [*self.unpacked(self.variables, "variables", used), *(f"{name} = self.{name}" for name in constants)]
-        return lines + self.code.spline_steps(values)
+    def _varies(self, value: sp.Expr) -> bool:
+        return value.has(*map(sp.Symbol, self.plan.model.variables))
 
     def _column_of(self, value: sp.Expr, text: str) -> str:
-        varies = any(symbol.name in self.plan.model.variables for symbol in value.free_symbols)
-        return text if varies else f"np.full(len(variables[0]), {text})"
+        return text if self._varies(value) else f"np.full_like({self.variables[0]}, {text})"
 
-    def factors(self, quick_waves: bool) -> list[str]:
-        plan, code = self.plan, self.code
-        values = [factor.expression for factor in plan.factors]
-        texts = [self._column_of(value, code.plain(value)) for value in values]
-        lines = self._arguments(values, self.variables)
-        if self.hidden:
-            lines.append("# A factor may hide a variable that is not finite. Zero times it shows in the sums.")
-            texts[-1] = " + ".join([texts[-1], *(f"0 * {name}" for name in self.hidden)])
-        if quick_waves and plan.harmonics:
-            waves = [factor for harmonic in plan.harmonics for factor in harmonic.factors.values()]
-            steps = [f"{target} = {value}" for each in plan.harmonics for target, value in code.harmonic_steps(each)]
-            quick = [code.name(f.symbol) if f in waves else text for f, text in zip(plan.factors, texts, strict=True)]
-            lines.append("if len(variables[0]) > 1000:")
-            lines += [f"    {line}" for line in (*steps, f"return [{', '.join(quick)}]")]
-        return [*lines, f"return [{', '.join(texts)}]"]
+    def factors(self, *, by_addition: bool, is_exact: bool) -> list[str]:
+        """An exact fit of short data is to the waves as NumPy rounds each of them."""
+        program = self.program
+        lines = self._constants(factor.expression for factor in self.plan.factors)
+        calls = self._statements(program.calls(by_addition=by_addition))
+        plain_calls = self._statements(program.calls(by_addition=False))
+        if is_exact and calls != plain_calls:
+            calls = [f"if len({self.variables[0]}) > SHORT:", *_indented(calls), "else:", *_indented(plain_calls)]
+        lines += [*calls, *self._statements(program.polynomials)]
+        pairs = zip(self.plan.factors, self.factor_names, strict=True)
+        return lines + self.returned([self._column_of(factor.expression, name) for factor, name in pairs])
 
-    @cached_property
-    def hidden(self) -> list[str]:
-        """The variables that could be NaN or infinite while every factor is finite, as in where(x > 0, 1, 0)."""
-        shown = {symbol.name for factor in self.plan.factors for symbol in _shown_by(factor.expression)}
-        return [self.code.name(name) for name in self.plan.model.variables if name not in shown]
+    def returned(self, factors: Sequence[str]) -> list[str]:
+        hidden = [f"0 * {self.code.name(name)}" for name in self.program.hidden]
+        comment = "# A factor may hide a value that is not finite. Zero times it shows."
+        line = f"return {listed([*factors[:-1], ' + '.join([factors[-1], *hidden])])}"
+        return [comment, line] if hidden else [line]
 
     def exact_factors(self) -> list[str]:
-        values = [factor.expression for factor in self.plan.factors]
-        texts = [self._column_of(value, self.code.wide(value)) for value in values]
-        return [*self._arguments(values), f"return [{', '.join(texts)}]"]
+        program, code = self.program, self.code
+        lines = self._constants(factor.expression for factor in self.plan.factors)
+        lines += self._statements(program.calls(by_addition=False))
+        if not all(self._varies(factor.expression) for factor in self.plan.factors):
+            lines.append(f"{self.one} = widen(np.ones_like({self.variables[0]}))")
+        lines += [f"{name} = widen({name})" for name in map(code.name, program.atoms.values())]
+        lines += [f"{code.name(target)} = {code.wide(value)}" for target, value in program.polynomials]
+        pairs = zip(self.plan.factors, self.factor_names, strict=True)
+        factors = (name if self._varies(factor.expression) else f"{name} * {self.one}" for factor, name in pairs)
+        return [*lines, f"return {listed(factors)}"]
 
-    def fill(self) -> list[str]:
-        plan, code = self.plan, self.code
-        operands = {code.name(part) for step in plan.products for part in (step.left, step.right)}
+    def columns(self) -> list[str]:
+        centring = self.program.centring
+        lines = unpacked(self.code, self.program.origin, "origin", (step.value for step in centring))
+        lines += self._statements([*centring, *self.program.products])
+        return [*lines, f"return {listed(self.column_names)}"]
 
-        def step(value: sp.Expr, function: str, left: str, right: str) -> str:
-            name = code.name(value)
-            out = f", columns[{self.columns.index(name)}]" if name in self.columns else ""
-            call = f"np.{function}({left}, {right}{out})"
-            return f"{name} = {call}" if name in operands else call
+    def rounded_parts(self) -> list[str]:
+        parts = list(self.program.rounded_parts.values())
+        lines = [*self._constants(parts), *unpacked(self.code, self.program.origin, "origin", parts)]
+        return [*lines, f"return {listed(self._column_of(part, self.code.plain(part)) for part in parts)}"]
 
-        lines = [f"columns = np.empty(({self.width}, len(factors[0])), origin.dtype)"]
-        if plan.has_constant:
-            lines.append(f"columns[{plan.one}] = 1")
-        lines += [step(f.symbol, "subtract", f"factors[{k}]", f"origin[{k}]") for k, f in enumerate(plan.factors)]
-        lines += [step(each.result, "multiply", code.name(each.left), code.name(each.right)) for each in plan.products]
-        return [*lines, "return columns"]
-
-    @cached_property
-    def sums(self) -> dict[int, tuple[str, str, str]]:
-        """The name and the two columns of each distinct sum, by its place in the plan."""
-        return {
-            k: (self.code.names.new(each.name), self.columns[each.left], self.columns[each.right])
-            for k, each in enumerate(self.plan.sums)
-            if each.right < self.width
-        }
-
-    @property
-    def gram(self) -> list[list[str]]:
-        return [[self.sums[place or 0][0] for place in row[: self.width]] for row in self.plan.layout[: self.width]]
-
-    def normal_equations(self) -> list[str]:
-        """As many sums on a line as fit."""
-        groups: list[dict[str, str]] = []
-        for name, left, right in self.sums.values():
-            one = {name: f"{left}.dot({right})"}
-            if groups and sum(len(target + value) + 4 for target, value in (groups[-1] | one).items()) <= _LINE:
-                groups[-1] |= one
-            else:
-                groups.append(one)
-        lines = [f"{', '.join(group)} = {', '.join(group.values())}" for group in groups]
-        return [*lines, *_matrix(self.gram, f", {self.columns[0]}.dtype")]
-
-    def _with_starts(self, value: sp.Expr, sign: int) -> sp.Expr:
-        return value.xreplace({self.plan.origin[k]: sign * start for k, start in enumerate(self._starts)})
-
-    def expansion(self) -> list[str]:
-        entries = {place: self._with_starts(entry, -1) for place, entry in self.plan.shift.items()}
-        texts = {place: self.code.whole(entry) for place, entry in entries.items()}
-        places = range(self.width)
-        if entries and self.width <= _LARGEST_MATRIX:
-            return _matrix([[texts.get((j, k), str(int(j == k))) for k in places] for j in places])
-        if not entries:
-            return [f"return np.eye({self.width}, dtype=int)"]
-        lines = [f"matrix[{j}, {k}] = {text}" for (j, k), text in texts.items()]
-        return [f"matrix = np.eye({self.width}, dtype=type({self.starts[0]}))", *lines, "return matrix"]
-
-    def rounding(self, cause: Callable[[sp.Expr], sp.Expr], method: str) -> tuple[list[str], list[str]]:
-        """A method that bounds each column's error by norms, and the one that gives those that the sums lack."""
-        norms = [*map(self.code.symbol, self.columns)]
-        parts: dict[sp.Expr, sp.Symbol] = {}
-        bounds = [self._bound(monomial, cause, norms, parts) for monomial in self.plan.monomials]
-        used = self._names_in(bounds)
-        lines = self.unpacked([*self.starts, *self.columns], "abs(rows.origin).tolist() + norms", used)
-        lines += self.unpacked([*map(self.code.name, parts.values())], f"norms_over(rows, self.{method})")
-        lines.append(f"return [{', '.join(map(self.code.plain, bounds))}]")
-        texts = [self._column_of(part, self.code.plain(part)) for part in parts]
-        given = [part.xreplace(dict.fromkeys(part.atoms(sp.Indexed), sp.Dummy())) for part in parts]
-        return lines, [*self._arguments(given), f"return [{', '.join(texts)}]"] if parts else []
-
-    def _bound(
-        self,
-        monomial: tuple[int, ...],
-        cause: Callable[[sp.Expr], sp.Expr],
-        norms: Sequence[sp.Symbol],
-        parts: dict[sp.Expr, sp.Symbol],
-    ) -> sp.Expr:
-        plan, total = self.plan, []
-        norm_of = dict(zip(plan.monomials, norms, strict=True))
-        for k, factor in ((k, factor) for k, factor in enumerate(plan.factors) if monomial[k]):
-            rest = lowered(monomial, k)
-            for piece in sp.Add.make_args(sp.expand_mul(cause(factor.expression), deep=False)):
-                number, part = piece.as_independent(*piece.free_symbols, as_Add=False)
-                if (ratio := piece / rounding.size(factor.expression)).is_number:
-                    bound = ratio * (norm_of[monomial] + (self._starts[k] * norm_of[rest] if factor.shifted else 0))
-                elif part == 1 and rest in norm_of:
-                    bound = number * norm_of[rest]
-                else:
-                    part = _signed(part * plan.size_of(rest))
-                    if part not in parts:
-                        parts[part] = self.code.symbol(self.code.names.new(f"part{len(parts) + 1}"))
-                    bound = number * parts[part]
-                total.append(monomial[k] * bound)
-        return sp.Add(*total)
+    def rounding(self) -> list[str]:
+        bounds, code = self.program.rounding, self.code
+        lines = unpacked(code, self.program.origin, "origin", bounds)
+        lines += unpacked(code, self.program.columns, "lengths", bounds)
+        return [*lines, f"return {listed('0.0' if bound == 0 else code.plain(bound) for bound in bounds)}"]
 
     def numbered(self, variable: str) -> str | None:
         """For a category, the call that gives its levels' numbers."""
@@ -178,42 +111,90 @@ class Methods:
 
     def prediction(self) -> list[str]:
         plan, code, model = self.plan, self.code, self.plan.model
-        inputs = [*map(code.name, model.inputs)]
-        lines = [
-            f"{name} = " + (self.numbered(given) or f'real_numbers("{name}", {name}).astype(float)')
-            for given, name in zip(model.inputs, inputs, strict=True)
-        ]
-        lines += [f"{name} = self.{name}" for name in map(code.name, model.constants) if name in self._used_in_right]
-        lines += code.spline_steps(model.terms)
-        origin = [f"origin[{k}]" if factor.shifted else "" for k, factor in enumerate(plan.factors)]
-        steps, total = horner(plan, code, origin, [f"{self.multipliers}[{k}]" for k in range(plan.size)])
-        for name, value in steps:
-            if self.factors_are_variables:
-                lines[inputs.index(name)] += value.removeprefix(name)
-            else:
-                lines.append(f"{name} = {value}")
-        return [*lines, f"return {total}"]
+        multipliers = [code.identifier(ascii_name(name)) for name in model.coefficients]
+        lines = [f"{listed(multipliers)} = multipliers"] if multipliers else []
+        used = [start for factor, start in zip(plan.factors, self.program.origin, strict=True) if factor.shifted]
+        lines += unpacked(code, self.program.origin, "origin", used)
+        for given in model.inputs:
+            name = code.name(given)
+            lines.append(f"{name} = " + (self.numbered(given) or f'real_numbers("{name}", {name}).astype(float)'))
+        lines += self._constants([*model.terms, model.offset])
+        origin = [code.name(start) if start in used else "" for start in self.program.origin]
+        steps, total = horner(plan, code, origin, multipliers)
+        return [*lines, *(f"{name} = {value}" for name, value in steps), f"return {total}"]
+
+
+class SolveMethods:
+    """The methods that see only columns and their sums."""
+
+    def __init__(self, plan: Plan, reserved: Iterable[str] = ()) -> None:
+        self.plan = plan
+        self.program = SolveProgram(plan)
+        self.code = SolvePrinter(reserved)
+        self.is_unrolled = plan.size <= MOST_UNROLLED
+        self.column_names = [*map(self.code.name, self.program.columns)]
 
     @cached_property
-    def _used_in_right(self) -> set[str]:
-        return self._names_in([*self.plan.model.terms, self.plan.model.offset])
+    def sums(self) -> dict[str, tuple[str, str]]:
+        """The two columns of each distinct sum, by its name."""
+        named = ((symbol, self.plan.sums[place]) for place, symbol in self.program.sums.items())
+        columns = self.column_names
+        return {self.code.name(symbol): (columns[each.left], columns[each.right]) for symbol, each in named}
+
+    @property
+    def layout(self) -> list[list[int]]:
+        """Which of the `sums` stands at each place of the matrix."""
+        place = {symbol: k for k, symbol in enumerate(self.program.sums.values())}
+        return [[place[symbol] for symbol in row] for row in self.program.gram.tolist()]
+
+    def _tuple(self, values: Iterable[sp.Expr]) -> str:
+        text = listed(map(self.code.plain, values))
+        return text if text.endswith(",)") or text == "()" else f"({text})"
+
+    def solve(self) -> list[str]:
+        program, code = self.program, self.code
+        solved = program.solved
+        lines = [f"{listed(self.sums)} = sums"]
+        for comment, statements in solved.paragraphs:
+            if statements:
+                lines += ["", *([f"# {comment}"] if comment else []), *map(code.statement, statements)]
+        columns = "".join(f"{self._tuple(column)}, " for column in solved.root)
+        fields = {
+            "multipliers": self._tuple(program.multipliers),
+            "root": f"({columns if len(solved.root) != 2 else columns[:-2]})",
+            "lengths": self._tuple(program.lengths),
+            "residual": code.plain(PivotRoot(solved.s_r)),
+            "spread": code.plain(PivotRoot(solved.s_t)),
+        }
+        return [*lines, "", "return Solution(", *(f"    {name}={value}," for name, value in fields.items()), ")"]
+
+    def _in_origin(self, values: Sequence[sp.Expr]) -> list[str]:
+        """Statements that name the origin and its powers, as far as some values need them."""
+        powers: list[Statement] = []
+        for power in reversed(self.program.powers):
+            if power.target in symbols_in([*values, *(each.value for each in powers)]):
+                powers.insert(0, power)
+        names = unpacked(self.code, self.program.origin, "origin", [*values, *(each.value for each in powers)])
+        return [*names, *map(self.code.statement, powers)]
+
+    def _returned(self, values: Sequence[sp.Expr]) -> str:
+        return f"return {listed(map(self.code.plain, values))}"
+
+    def expand(self) -> list[str]:
+        values = self.program.coefficients
+        names = unpacked(self.code, self.program.multipliers, "multipliers", values)
+        return [*names, *self._in_origin(values), self._returned(values)]
+
+    def term_lengths(self) -> list[str]:
+        values = self.program.term_lengths
+        names = unpacked(self.code, self.program.columns, "lengths", values)
+        return [*names, *self._in_origin(values), self._returned(values)]
+
+    def shift(self) -> list[str]:
+        entries = {(j, k): entry for (j, k), entry in sorted(self.program.shift.todok().items()) if j != k}
+        lines = [*self._in_origin([*entries.values()]), f"matrix = np.eye({self.plan.size + 1}, dtype=object)"]
+        return [*lines, *(f"matrix[{j}, {k}] = {self.code.wide(entry)}" for (j, k), entry in entries.items()), "return matrix"]
 
 
-def _shown_by(node: sp.Basic) -> set[sp.Symbol]:
-    if isinstance(node, BSpline | Level):  # Some member of a spline shows it, and a level's number is finite.
-        return set().union(*map(_shown_by, node.args))
-    if isinstance(node, sp.Add | sp.Mul | sp.Abs | sp.log | sp.sin | sp.cos) or (node.is_Pow and node.exp.is_positive):
-        return set().union(*map(_shown_by, node.args))
-    return {node} if node.is_Symbol else set()
-
-
-def _signed(part: sp.Expr) -> sp.Expr:
-    """A norm does not need its argument's absolute value."""
-    powers = (factor.as_base_exp() for factor in sp.Mul.make_args(part))
-    return sp.Mul(*((b.args[0] if isinstance(b, sp.Abs) and e.is_Integer else b) ** e for b, e in powers))
-
-
-def _matrix(rows: Sequence[Sequence[str]], more: str = "") -> list[str]:
-    first, *rest = (f"[{', '.join(row)}]," for row in rows)
-    lines = [f"return np.array([{first}", *(f"{' ' * 17}{row}" for row in rest)]
-    return [*lines[:-1], f"{lines[-1][:-1]}]{more})"]
+def _indented(lines: Iterable[str]) -> list[str]:
+    return [f"    {line}" for line in lines]

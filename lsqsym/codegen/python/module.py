@@ -4,34 +4,31 @@ from typing import Any
 
 import sympy as sp
 
-from lsqsym.codegen import rounding
 from lsqsym.codegen.basis import Entries
-from lsqsym.codegen.comments import heading, provenance
-from lsqsym.codegen.plan import Plan
+from lsqsym.codegen.comments import heading, normal_equations, provenance
+from lsqsym.codegen.plan import Plan, as_written
 from lsqsym.codegen.python.bundle import bundled
-from lsqsym.codegen.python.methods import Methods
+from lsqsym.codegen.python.formatting import PYTHON_WIDTH, formatted
+from lsqsym.codegen.python.methods import RowMethods, SolveMethods, listed
 from lsqsym.codegen.python.printing import PythonPrinter
 from lsqsym.codegen.rendering import literal, render, whole_literal
 from lsqsym.codegen.targets import Options
-from lsqsym.model import Model, to_text
+from lsqsym.model import to_text
 from lsqsym.model.markers import Level
-
-EXTRAS = ("accumulator", "series")
-
-
-def has_series(model: Model) -> bool:
-    """Many responses can share the terms' sums only if the response is a variable of its own."""
-    alone = bool(model.response.is_Symbol) and model.response.name not in model.inputs
-    return alone and not (model.is_restricted or model.searched)
 
 
 def python_source(template: str, options: Options, values: dict[str, Any]) -> str:
-    source = render(template, **values)
-    return source if options.linked else bundled(source)
+    source = bundled(render(template, **values), linked=options.linked)
+    return source if options.linked else formatted(source)
+
+
+def plan_for(plan: Plan, options: Options) -> Plan:
+    """Only Decimals can undo a multiplying out, and only the library's own modules always end in them."""
+    return plan if options.for_library else as_written(plan)
 
 
 def context(plan: Plan, code: PythonPrinter, options: Options) -> dict[str, Any]:
-    model, methods = plan.model, Methods(plan, code)
+    model, rows = plan.model, RowMethods(plan, code)
     levels = dict(options.levels)
 
     def text(value: sp.Expr) -> str:
@@ -40,41 +37,36 @@ def context(plan: Plan, code: PythonPrinter, options: Options) -> dict[str, Any]
             each: sp.Symbol(f"({each.args[0]} == {levels[each.args[0].name][each.args[1]]})")
             for each in value.atoms(Level)
         }
-        return to_text(value.xreplace(marks)).replace("`(", "(").replace(")`", ")") if marks else to_text(value)
+        if not marks:
+            return to_text(value, model.divisors)
+        return to_text(value.xreplace(marks)).replace("`(", "(").replace(")`", ")")
 
     return {
         "plan": plan,
         "model": model,
         "code": code,
-        "methods": methods,
-        "heading": heading(model),
-        "provenance": provenance(options.command),
+        "rows": rows,
+        "solving": SolveMethods(plan),
+        "listed": listed,
+        "heading": heading(model, width=PYTHON_WIDTH),
+        "equations": normal_equations(plan.derivation, text, PYTHON_WIDTH) if plan.size else [],
+        "provenance": provenance(options.command, width=PYTHON_WIDTH),
         "extras": options.extras,
         "fit_name": "fit",
-        "rows": "Rows",
-        "quick_waves": True,
-        "variables": [*map(code.name, model.variables)],
+        "rows_class": "Rows",
+        "by_addition": True,
         "inputs": [*map(code.name, model.inputs)],
         "constants": [*map(code.name, model.constants)],
+        "given": [rows.numbered(name) or code.name(name) for name in model.variables],
         "terms": [literal(f"({text(term)})" if term.is_Add else text(term)) for term in model.terms],
         "factor_names": [literal(text(factor.expression)) for factor in plan.factors],
-        "given": [methods.numbered(name) or code.name(name) for name in methods.order],
         "levels": {code.name(name): [*map(whole_literal, labels)] for name, labels in levels.items()},
-        "rounding": methods.rounding(lambda factor: _rounding_of(factor, plan), "rounded_parts"),
-        "factor_rounding": methods.rounding(rounding.from_arithmetic, "factor_parts") if plan.has_polynomials else None,
         "to_terms": _combinations(plan.to_terms),
         "free": _combinations(plan.free_terms.todok()) if model.constraints else None,
         "bounds": [*map(_row, model.bounds)],
         "equalities": [*map(_row, model.constraints)],
-        "recombined": model.is_restricted or any(j != k for j, k in plan.to_terms),
         "unpenalised": next((k for k, term in enumerate(model.terms) if term.is_number), None),
     }
-
-
-def _rounding_of(factor: sp.Expr, plan: Plan) -> sp.Expr:
-    """Each step of the addition formulas rounds a wave a little more."""
-    steps = (k for each in plan.harmonics for (k, _), wave in each.factors.items() if wave.expression == factor)
-    return rounding.from_inputs(factor) + rounding.from_evaluation(factor) + 2 * next(steps, 0)
 
 
 def _fraction(number: sp.Rational) -> str:

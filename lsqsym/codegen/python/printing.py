@@ -1,4 +1,4 @@
-"""The spelling of Python. Its wide numbers are Decimals."""
+"""The spelling of Python. Its wide numbers are of whatever kind the function `widen` makes."""
 
 import builtins
 import keyword
@@ -10,17 +10,19 @@ from typing import ClassVar
 import sympy as sp
 
 from lsqsym.algebra.names import ascii_name
-from lsqsym.codegen.plan import Harmonic
 from lsqsym.codegen.printing import Printer
+from lsqsym.codegen.row_program import SinCos
+from lsqsym.codegen.statements import Statement
 from lsqsym.model.markers import BSpline, split
 
 # The names that generated code uses beside the user's own.
-_OWN = """np self weights ridge origin multipliers rows series factors variables columns norms matrix fit restriction
-    Result FitError Array Model Rows CompiledRows Restriction Multiples Decimal TO_TERMS FREE decimals finite_constant
-    fit_at fit_series chunk_sums merged norms_over real_numbers refine refine_polynomials sin_cos solve spread_of
-    with_spread fit_without_terms coefficients terms factor_names constant shifted has_calls normal_equations
-    expansion rounding predict kernel products chunk exact_factors rounded_parts factor_rounding factor_parts
-    compiled_above Bounded BOUNDS EQUALITIES LEVELS level_numbers bsplines bspline piecewise_cubic"""
+_OWN = """np self weights ridge axis origin multipliers lengths rows series variables constants matrix restriction widen
+    fit fit_at fit_rows fit_exactly fit_series exact_fits fit_each fit_each_compiled fit_short fit_whole quick
+    Result Solution FitError Array Model Rows CompiledRows Restriction Triangle Bounded SHORT FREE BOUNDS EQUALITIES
+    LEVELS LAYOUT result_of solve_rows restrict_exactly measure_parts spread_of with_spread chunk chunk_of merged
+    finite_constant real_numbers level_numbers sin_cos bsplines bspline piecewise_cubic dot sums solve columns
+    factors factor_names coefficients terms constant rounds_factors is_unrolled to_terms fixed_by expand shift
+    term_lengths rounding rounded_parts exact_factors predict products compiled_above fit_compiled is_even"""
 _RESERVED = {*keyword.kwlist, *_OWN.split()}
 
 
@@ -32,6 +34,8 @@ class PythonPrinter(Printer):
         "Max": "maximum",
         "Heaviside": "heaviside",
     }
+
+    sin_cos = "sin_cos"  # The function that gives both.
 
     def __init__(self, arguments: Iterable[str], reserved: Iterable[str] = ()) -> None:
         super().__init__(arguments, {*_RESERVED, *reserved, *(name for name in dir(builtins) if name.islower())})
@@ -77,37 +81,37 @@ class PythonPrinter(Printer):
             if family in held
         ]
 
+    def statement(self, statement: Statement) -> str:
+        target, value = statement
+        targets = target if isinstance(target, tuple) else [target]
+        return f"{', '.join(map(self.name, targets))} = {self.plain(value)}"
+
+    def plain(self, node: sp.Basic) -> str:
+        if isinstance(node, SinCos):
+            return f"{self.sin_cos}({self.plain(node.args[0])})"
+        return super().plain(node)
+
     def wide_number(self, number: sp.Rational) -> str:
-        return f"Decimal({number.p})" if number.is_Integer else f"Decimal({number.p}) / {number.q}"
+        return str(number) if number.is_Integer else f"(widen({number.p}) / {number.q})"
 
     def widen(self, plain: str) -> str:
-        return f"decimals({plain})"
+        """The atoms have been widened already."""
+        return plain
 
     def wide_operation(self, operator: str, left: str, right: str) -> str:
         return f"({left} + {right})" if operator == "+" else f"{left} * {right}"
 
-    def whole(self, product: sp.Expr) -> str:
-        """A product with a whole multiplier of any size, in arithmetic that works on floats and on Decimals."""
-        number, rest = product.as_coeff_Mul()
-        return self.plain(product) if abs(number) == 1 else f"{number} * {self.plain(rest)}"
 
-    def harmonic_steps(self, harmonic: Harmonic, function: str = "sin_cos") -> list[tuple[str, str]]:
-        """Assignments that give every factor of the group from one sine and cosine."""
-        wave = {
-            (k, sine): self.name(harmonic.factors[k, sine].symbol)
-            if (k, sine) in harmonic.factors
-            else self.names.new(f"{'sin' if sine else 'cos'}_{k}")
-            for k in range(1, harmonic.highest + 1)
-            for sine in (True, False)
-        }
-        sin, cos = wave[1, True], wave[1, False]
-        steps = [(f"{sin}, {cos}", f"{function}({self.plain(harmonic.angle)})")]
-        for k in range(2, harmonic.highest + 1):
-            last_sin, last_cos = wave[k - 1, True], wave[k - 1, False]
-            formulas = {
-                True: f"{last_sin} * {cos} + {last_cos} * {sin}",
-                False: f"{last_cos} * {cos} - {last_sin} * {sin}",
-            }
-            wanted = [sine for sine in formulas if k < harmonic.highest or (k, sine) in harmonic.factors]
-            steps += [(wave[k, sine], formulas[sine]) for sine in wanted]
-        return steps
+class SolvePrinter(PythonPrinter):
+    """For the solve, which takes floats or arrays, and so calls nothing of NumPy's."""
+
+    def __init__(self, reserved: Iterable[str] = ()) -> None:
+        super().__init__((), reserved)
+
+    def number(self, value: sp.Expr) -> str:
+        """Numba needs a tuple's numbers to be of one type."""
+        return "0.0" if value == 0 else super().number(value)
+
+    def call(self, function: str, *arguments: str) -> str:
+        (argument,) = arguments
+        return f"{argument} ** 0.5" if function == "sqrt" else f"abs({argument}) ** 0.5"

@@ -10,7 +10,7 @@ from lsqsym.codegen.comments import heading
 from lsqsym.codegen.generate import Generated
 from lsqsym.codegen.plan import plan_of
 from lsqsym.codegen.python.loading import imported
-from lsqsym.codegen.python.module import context, python_source
+from lsqsym.codegen.python.module import context, plan_for, python_source
 from lsqsym.codegen.python.printing import PythonPrinter
 from lsqsym.codegen.targets import Options
 from lsqsym.model import Model, to_text
@@ -43,7 +43,7 @@ def _source(model: Model, options: Options) -> tuple[str, PythonPrinter]:
     code = PythonPrinter(dict.fromkeys([*model.variables, *model.constants, name]), _OWN.split())
     in_left = [] if is_plain else [each for each in model.variables if model.left.has(sp.Symbol(each))]
     left = code.plain(model.left)
-    values = context(plan_of(inner), code, options) | {
+    values = context(plan_for(plan_of(inner), options), code, options) | {
         "heading": heading(model, options.loss),
         "fit_name": "least_squares",
         "loss": options.loss,

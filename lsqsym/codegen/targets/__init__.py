@@ -25,6 +25,7 @@ class Options:
     extras: tuple[str, ...] = ()
     command: tuple[str, ...] = ()  # The words of the command that generates this source.
     linked: bool = False  # Whether Python source imports lsqsym's runtime, in place of a copy.
+    for_library: bool = False  # Whether lsqsym.fit runs it, and so reads its results by the plan's own columns.
     # For code that reads a table itself: its name, the columns that make a group, and the column of weights.
     table: str | None = None
     by: tuple[str, ...] = ()

@@ -1,5 +1,6 @@
 """The NumPy module, with its passes over the rows compiled. It imports only NumPy, Numba and the standard library."""
 
+from collections.abc import Iterable
 from functools import cache
 from importlib import import_module
 from types import ModuleType
@@ -10,13 +11,15 @@ from lsqsym.codegen.cache import runtime_stamp
 from lsqsym.codegen.plan import Plan
 from lsqsym.codegen.printing import Printer
 from lsqsym.codegen.python.loading import cache_file, imported, module_runner
-from lsqsym.codegen.python.methods import Methods
-from lsqsym.codegen.python.module import context, python_source
+from lsqsym.codegen.python.methods import RowMethods, SolveMethods, listed, unpacked
+from lsqsym.codegen.python.module import context, plan_for, python_source
 from lsqsym.codegen.python.printing import PythonPrinter
+from lsqsym.codegen.statements import symbols_in
 from lsqsym.codegen.targets import Options, Runner
 from lsqsym.errors import LsqError
 
-_LOCALS = "constants changes gram row start scale sums total j k add_product row_columns series_sin_cos"
+# The names that the compiled functions use beside the user's own.
+_LOCALS = """row start stop scale trial add_product row_factors row_columns columns_from series_sin_cos NO_TRIAL"""
 _CALL = 100  # As much work as so many products.
 LANGUAGE, SUFFIXES, OPTIONS = "Python", (".py",), ("extras",)
 FITS = ("bounds", "splines")
@@ -24,6 +27,8 @@ PROMISES_ONLY_DIGITS = False
 
 
 class _ScalarPrinter(PythonPrinter):
+    sin_cos = "series_sin_cos"
+
     def number(self, value: sp.Expr) -> str:
         return super().number(sp.Float(value) if value.is_Integer else value)
 
@@ -39,28 +44,36 @@ class _ScalarPrinter(PythonPrinter):
         return f"({then} if {condition} else {otherwise})"
 
 
-def _row(methods: Methods) -> list[str]:
-    """Statements that give one row's columns."""
-    plan, code = methods.plan, methods.code
-    lines = [f"{name} = variables[{k}][row]" for k, name in enumerate(methods.variables)]
-    lines += [f"{code.name(name)} = constants[{k}]" for k, name in enumerate(plan.model.constants)]
-    for harmonic in plan.harmonics:
-        lines += [f"{target} = {value}" for target, value in code.harmonic_steps(harmonic, "series_sin_cos")]
-    if plan.has_constant:
-        lines.append(f"{code.name(sp.S.One)} = 1.0")
-    waves = [factor for harmonic in plan.harmonics for factor in harmonic.factors.values()]
-    values = [code.name(f.symbol) if f in waves else code.plain(f.expression) for f in plan.factors]
-    values = [f"{value} - origin[{k}]" if plan.factors[k].shifted else value for k, value in enumerate(values)]
-    values[-1] = " + ".join([values[-1], *(f"0 * {name}" for name in methods.hidden)])
-    lines.append(f"({', '.join(code.name(factor.symbol) for factor in plan.factors)}) = ({', '.join(values)})")
-    return lines + [f"{code.name(s.result)} = {code.name(s.left)} * {code.name(s.right)}" for s in plan.products]
+class _OneRow(RowMethods):
+    """The row program as functions of one row."""
+
+    def _arguments(self, values: Iterable[sp.Expr]) -> list[str]:
+        model, name = self.plan.model, self.code.name
+        used = {symbol.name for symbol in symbols_in(values) if symbol.is_Symbol}
+        variables = (f"{name(each)} = float(variables[{k}][row])" for k, each in enumerate(model.variables))
+        constants = (f"{name(each)} = float(constants[{k}])" for k, each in enumerate(model.constants))
+        return [line for each, line in zip(self.plan.arguments, [*variables, *constants], strict=True) if each in used]
+
+    def row_factors(self) -> list[str]:
+        read = [*(factor.expression for factor in self.plan.factors), *map(sp.Symbol, self.program.hidden)]
+        statements = [*self.program.calls(), *self.program.polynomials]
+        return [*self._arguments(read), *map(self.code.statement, statements), *self.returned(self.factor_names)]
+
+    def row_parts(self) -> list[str]:
+        parts = list(self.program.rounded_parts.values())
+        origin = unpacked(self.code, self.program.origin, "origin", parts)
+        return [*self._arguments(parts), *origin, f"return {listed(map(self.code.plain, parts))}"]
 
 
 def source(plan: Plan, options: Options) -> str:
-    values = context(plan, PythonPrinter(plan.arguments), options)
-    scalar = Methods(plan, _ScalarPrinter(plan.arguments, _LOCALS.split()))
-    products = len(plan.sums) + _CALL * plan.has_calls
-    values |= {"rows": "CompiledRows", "scalar": scalar, "row": _row(scalar), "products": products}
+    plan = plan_for(plan, options)
+    values = context(plan, PythonPrinter(plan.arguments), options) | {
+        "rows_class": "CompiledRows",
+        "scalar": _OneRow(plan, _ScalarPrinter(plan.arguments, _LOCALS.split())),
+        "scalar_sums": SolveMethods(plan, _LOCALS.split()),
+        "products": len(plan.sums) + _CALL * plan.has_calls,
+        "is_whole": not (options.for_library or plan.model.is_restricted),
+    }
     return python_source("numba/module.py.jinja", options, values) + (runtime_stamp() if options.linked else "")
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from lsqsym.codegen.plan import Plan
 from lsqsym.codegen.python.loading import imported, module_runner
-from lsqsym.codegen.python.module import context, python_source
+from lsqsym.codegen.python.module import context, plan_for, python_source
 from lsqsym.codegen.python.printing import PythonPrinter
 from lsqsym.codegen.targets import Array, Options, Runner
 
@@ -19,6 +19,7 @@ load = imported
 
 
 def source(plan: Plan, options: Options) -> str:
+    plan = plan_for(plan, options)
     return python_source("numpy/module.py.jinja", options, context(plan, PythonPrinter(plan.arguments), options))
 
 

@@ -1,0 +1,24 @@
+"""Straight-line code, apart from any language."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import sympy as sp
+
+
+class Statement(NamedTuple):
+    """target = value. A pair of targets takes a call that gives two values."""
+
+    target: sp.Symbol | tuple[sp.Symbol, ...]
+    value: sp.Expr
+
+
+class Paragraph(NamedTuple):
+    """Statements that make one step, under a sentence that says what it is."""
+
+    comment: str
+    statements: list[Statement]
+
+
+def symbols_in(values: Iterable[sp.Expr]) -> set[sp.Symbol]:
+    return {symbol for value in values for symbol in sp.sympify(value, strict=True).free_symbols}

@@ -1,0 +1,1 @@
+"""Many fits at once, each with its own rows and gaps."""

@@ -1,0 +1,128 @@
+"""Twelve digits for many short series: one more refinement, in pairs of doubles."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from lsqsym.runtime.batch.pairs import PAIR_EPSILON, add, divide, multiply, negative
+from lsqsym.runtime.batches.fitting import Fits, fits_of, judged_each, parts_of
+from lsqsym.runtime.batches.group import Group, totals_of
+from lsqsym.runtime.exact import ON_LONG_DATA, ON_SHORT_DATA, SHORT, keeps_digits, mendable_error
+from lsqsym.runtime.looped import every_sum, solve_in_loops
+from lsqsym.runtime.passes import with_step
+from lsqsym.runtime.result import NO_RESIDUAL, estimates_of
+from lsqsym.runtime.rows import with_residuals
+from lsqsym.runtime.solution import effects_of
+
+PAIR_ROUNDINGS = 8  # As many as a column, its sums and the solve come to.
+
+
+class Paired:
+    """Arrays of pairs, with operators, so that the model's own formulas take them."""
+
+    __array_ufunc__ = None  # An array on the left leaves the operation to this class.
+
+    def __init__(self, high: Any, low: Any = 0.0) -> None:
+        self.high = high
+        self.low = low
+
+    def __add__(self, other: Any) -> Paired:
+        return Paired(*add(pair_of(self), pair_of(other)))
+
+    def __mul__(self, other: Any) -> Paired:
+        return Paired(*multiply(pair_of(self), pair_of(other)))
+
+    def __truediv__(self, other: Any) -> Paired:
+        return Paired(*divide(pair_of(self), pair_of(other)))
+
+    def __neg__(self) -> Paired:
+        return Paired(*negative(pair_of(self)))
+
+    def __sub__(self, other: Any) -> Paired:
+        return self + -other
+
+    def __rsub__(self, other: Any) -> Paired:
+        return -self + other
+
+    def __pow__(self, times: int) -> Paired:
+        return self if times == 1 else self * self ** (times - 1)
+
+    def __abs__(self) -> Any:
+        """As doubles."""
+        return abs(self.high + self.low)
+
+    __radd__ = __add__
+    __rmul__ = __mul__
+
+    def total(self) -> Paired:
+        """The sum of each column, by adding halves."""
+        pair = np.array(np.broadcast_arrays(self.high, self.low))
+        while (count := pair.shape[1]) > 1:
+            half = count // 2
+            first, last = pair[:, :half], pair[:, count - half :]
+            pair[:, :half] = add((first[0], first[1]), (last[0], last[1]))
+            pair = pair[:, : count - half]
+        return Paired(pair[0, 0], pair[1, 0])
+
+
+def pair_of(number: Any) -> tuple[Any, Any]:
+    if isinstance(number, Paired):
+        return number.high, number.low
+    if isinstance(number, int):
+        return float(number), float(number - int(float(number)))
+    return number, 0.0
+
+
+def exact_fits(group: Group) -> Fits:
+    """A fit that is still short of twelve digits is not ok."""
+    if np.max(group.n) > SHORT:
+        return fits_of(group, ON_LONG_DATA)
+    fits = fits_of(group, ON_SHORT_DATA)
+    if np.all(is_exact(fits, mendable_error(group.model, fits.errors))):
+        return fits
+    fits = refined_in_pairs(group, fits)
+    ours, _ = fits.errors
+    return fits._replace(ok=fits.ok & is_exact(fits, ours))
+
+
+def is_exact(fits: Fits, error: Any) -> Any:
+    least = NO_RESIDUAL * fits.solution.lengths[-1]
+    return keeps_digits(fits, error, np.maximum(fits.solution.residual, least))
+
+
+def refined_in_pairs(group: Group, fits: Fits) -> Fits:
+    model, solution = group.model, fits.solution
+    sums = totals_of(paired_sums(group, solution.multipliers))
+    step = solve_in_loops(len(model.terms), sums, None, np.sqrt)
+    multipliers: Any = with_step(solution.multipliers, step)
+    coefficients = model.expand(multipliers, [*map(Paired, group.origin)])
+
+    is_rounding = step.residual < NO_RESIDUAL * solution.lengths[-1]
+    residual: Any = np.where(is_rounding, 0, step.residual)
+    rounded = [each.high for each in multipliers]
+    solution = solution._replace(multipliers=rounded, residual=residual)
+    estimates = estimates_of(model, group.origin, solution, parts_of(group))
+    estimates = estimates._replace(coefficients=[c.high + c.low for c in coefficients])
+    _, from_columns = effects_of(solution.lengths, solution)
+    _, from_factors = effects_of(estimates.rounding, solution)
+    error = PAIR_ROUNDINGS * PAIR_EPSILON * (from_columns + from_factors)
+    return judged_each(group, solution, estimates, error, fits.ok)
+
+
+def paired_sums(group: Group, trial: Any) -> Iterator[Any]:
+    """For each block, the sums of the terms and of the trial's residuals."""
+    for variables, factors, weights in group.blocks():
+        one = Paired(np.ones((len(factors[0]), 1)))
+        if hasattr(group.model, "exact_factors"):
+            paired = group.model.exact_factors(lambda x: Paired(*pair_of(x)), *variables)
+        else:
+            paired = map(Paired, factors)
+        columns = group.model.columns(one, *paired, group.origin)
+
+        def paired_dot(left: Paired, right: Paired, weights: Any = weights) -> Paired:
+            return (left * right if weights is None else left * right * weights).total()
+
+        yield every_sum(paired_dot, with_residuals(columns, trial))

@@ -1,0 +1,90 @@
+"""A batch of any shape, cut into groups of fits that are small enough for the cache."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from lsqsym.runtime.model import Array, Model
+from lsqsym.runtime.rows import FitError, real_numbers
+
+Place = tuple[slice, ...]
+
+
+class Batch(NamedTuple):
+    """Many fits. Where one is not ok, its numbers are NaN."""
+
+    coefficients: Array  # The coefficients' axis comes first, then the batch's shape.
+    standard_errors: Array
+    s_r: Array
+    r2: Array
+    n: Array  # Rows of positive weight that are not gaps.
+    digits: Array
+    ok: Array
+
+
+def stacked(model: Model, variables: list[Any], weights: Any, axis: int) -> list[Array]:
+    """Views of one shape, with the rows on the last axis. Any weights come last."""
+    names = (*model.variables, "weights")
+    given = variables if weights is None else [*variables, weights]
+    arrays = [real_numbers(names[k], unmasked(each)) for k, each in enumerate(given)]
+    axes = max(array.ndim for array in arrays)
+    if not -axes <= axis < axes:
+        raise FitError(f"axis is {axis}, but the data has {axes} axes.")
+
+    # An argument with one axis holds the rows, whichever axis that is for the others.
+    along_rows = [1] * axes
+    along_rows[axis] = -1
+    aligned = [each.reshape(along_rows) if each.ndim == 1 else each for each in arrays]
+    try:
+        shape = np.broadcast_shapes(*(array.shape for array in aligned))
+    except ValueError:
+        shapes = ", ".join(f"{names[k]} {each.shape}" for k, each in enumerate(arrays))
+        cause = f"The shapes do not broadcast, with the rows on axis {axis}: {shapes}."
+        raise FitError(cause) from None
+    return [np.moveaxis(np.broadcast_to(each, shape), axis, -1) for each in aligned]
+
+
+def unmasked(values: Any) -> Any:
+    """A masked value is a gap."""
+    if np.ma.is_masked(values):
+        return np.ma.filled(values.astype(float), np.nan)
+    return values
+
+
+def places_in(shape: tuple[int, ...], most: int) -> Iterator[Place]:
+    """Slices that cover a batch, each with at most so many fits."""
+    inner = math.prod(shape[1:])
+    if not shape:
+        yield ()
+    elif inner > most:
+        for k in range(shape[0]):
+            for rest in places_in(shape[1:], most):
+                yield slice(k, k + 1), *rest
+    elif inner:
+        step = most // inner
+        for start in range(0, shape[0], step):
+            yield (slice(start, start + step),)
+
+
+def empty_batch(size: int, shape: tuple[int, ...]) -> Batch:
+    return Batch(
+        coefficients=np.empty((size, *shape)),
+        standard_errors=np.empty((size, *shape)),
+        s_r=np.empty(shape),
+        r2=np.empty(shape),
+        n=np.empty(shape, np.int64),
+        digits=np.empty(shape),
+        ok=np.empty(shape, bool),
+    )
+
+
+def part_of(batch: Batch, place: Place) -> Any:
+    """Views of some fits, in which the batch's shape is one axis."""
+    whole = (slice(None),)
+    coefficients = [field[whole + place].reshape(len(field), -1) for field in batch[:2]]
+    others = [field[(*place, ...)].reshape(-1) for field in batch[2:]]
+    return Batch(*coefficients, *others)

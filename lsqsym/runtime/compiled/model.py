@@ -1,0 +1,30 @@
+"""What compiled code asks of a model. Each generated file defines these names.
+
+The variables are a tuple of arrays, and the weights are an array or None. The other
+lists of numbers are tuples, which cost nothing to make.
+"""
+
+from typing import Any
+
+NO_TRIAL: Any = ()  # A zero for each term.
+NO_ORIGIN: Any = ()  # A zero for each factor.
+NO_PARTS: Any = ()  # A zero for each of the `rounded_parts`.
+CONSTANT: Any = None  # Which column is all ones, or -1.
+ROUNDS_FACTORS: Any = None
+
+def inlined(function: Any) -> Any:
+    """A decorator: compile into the caller."""
+
+
+row_factors: Any = None  # (variables, constants, row)
+row_columns: Any = None  # (variables, weights, constants, origin, trial, row)
+sum_rows: Any = None  # (variables, weights, constants, origin, trial)
+sum_stretch: Any = None  # The same, and then the first row and the end.
+row_parts: Any = None  # (variables, constants, origin, row): the `rounded_parts`.
+rows_of_fit: Any = None  # (tables, fit): one fit's variables, in a batch.
+
+# The Model's methods, compiled.
+solve_sums: Any = None
+expand_multipliers: Any = None
+lengths_of_terms: Any = None
+rounding_of_columns: Any = None

@@ -1,0 +1,255 @@
+"""The whole fit in compiled code, by the same steps as in NumPy."""
+
+from __future__ import annotations
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+from numba.extending import register_jitable
+
+from lsqsym.runtime.compiled.matrices import solve_by_gram_schmidt
+from lsqsym.runtime.compiled.model import (
+    CONSTANT,
+    NO_ORIGIN,
+    NO_PARTS,
+    NO_TRIAL,
+    ROUNDS_FACTORS,
+    expand_multipliers,
+    inlined,
+    lengths_of_terms,
+    rounding_of_columns,
+    row_factors,
+    row_parts,
+    solve_sums,
+    sum_rows,
+)
+from lsqsym.runtime.compiled.tools import (
+    add_product,
+    added,
+    added_squares,
+    jit,
+    kept_on_disk,
+    square_roots,
+    with_item,
+)
+from lsqsym.runtime.core import eliminate, invert, substitute_back
+from lsqsym.runtime.model import EPSILON, Array
+from lsqsym.runtime.result import NO_SPREAD, ONE_DIGIT, Result
+from lsqsym.runtime.rows import BLOCK, WHOLE_LIMIT
+from lsqsym.runtime.solution import (
+    MOST_LOSS,
+    MOST_REFINEMENTS,
+    VARIANCE_TOLERANCE,
+    Solution,
+    doubt_after,
+    doubt_of,
+    effects_of,
+    error_of,
+    is_sound,
+    magnified,
+    needs_refinement,
+    relative_error,
+    rounding_of_sums,
+    size_of,
+)
+from lsqsym.runtime.triangles import DEPENDENT_SHARE, error_of_qr
+
+SAFE_LENGTH = 1e140  # Between this and its inverse, a length can be squared.
+
+
+class CompiledResult(NamedTuple):
+    """A fit. If it is not ok, its numbers are NaN."""
+
+    coefficients: Array
+    standard_errors: Array
+    s_r: float
+    r2: float
+    n: int
+    digits: float
+    ok: bool
+
+
+class Verdict(NamedTuple):
+    """A solution's statistics. Its lists are tuples."""
+
+    coefficients: Any
+    standard_errors: Any
+    s_r: float
+    s_t: float
+    r2: float
+    n: int
+    digits: float
+    deviation: float
+    ok: bool
+
+
+def share_with_numba() -> None:
+    """Let compiled code call the functions that NumPy's steps use."""
+    functions: list[Any] = [eliminate, substitute_back, invert, rounding_of_sums]
+    functions += [magnified, size_of, doubt_of, doubt_after, is_sound, needs_refinement]
+    functions += [error_of, error_of_qr, effects_of, relative_error]
+    for function in functions:
+        register_jitable(error_model="numpy", forceinline=True)(function)
+
+
+@inlined
+def weight_of(weights: Any, row: Any) -> float:
+    if weights is None:
+        return 1.0
+    return float(weights[row])
+
+
+@jit
+def centre_of_rows(variables: Any, weights: Any, constants: Any) -> tuple[int, Any]:
+    """The number of rows of positive weight, and each factor's weighted mean."""
+    n = 0
+    total = 0.0
+    sums = NO_ORIGIN
+    for row in range(len(variables[0])):
+        weight = weight_of(weights, row)
+        factors = row_factors(variables, constants, row)
+        n += weight != 0
+        total = add_product(total, weight, 1.0)
+        sums = added(sums, factors if weight != 0 else NO_ORIGIN, weight)
+    return n, added(NO_ORIGIN, sums, 1 / total)
+
+
+@inlined
+def rounding_of_loops(n: int) -> Any:
+    """Stretches are shorter than blocks, so there are more of them to add up."""
+    return rounding_of_sums(n) + EPSILON * n / BLOCK
+
+
+@jit
+def solve_compiled(
+    variables: Any, weights: Any, constants: Any, origin: Any, n: int
+) -> tuple[Any, float]:
+    """As `solve_by_sums`. Where sums will not do, the error is infinite."""
+    solution = solve_sums(sum_rows(variables, weights, constants, origin, NO_TRIAL))
+    doubt = doubt_of(solution, rounding_of_loops(n))
+    if not is_sound(doubt, solution.lengths, VARIANCE_TOLERANCE):
+        return solution, math.inf
+    for _ in range(MOST_REFINEMENTS):
+        if not needs_refinement(doubt, n, MOST_LOSS):
+            break
+        trial, root, lengths, _, spread = solution
+        step = solve_sums(sum_rows(variables, weights, constants, origin, trial))
+        multipliers = added(trial, step.multipliers, 1.0)
+        solution = Solution(multipliers, root, lengths, step.residual, spread)
+        doubt = doubt_after(doubt, step)
+    return solution, error_of(doubt)
+
+
+@jit
+def measure_rows(variables: Any, weights: Any, constants: Any, origin: Any) -> Any:
+    """The lengths of the rounded parts, and last the response's about its mean."""
+    squares = (*NO_PARTS, 0.0)
+    if len(NO_PARTS) or CONSTANT < 0:  # Otherwise the sums hold all that is needed.
+        for row in range(len(variables[0])):
+            weight = weight_of(weights, row)
+            response = row_factors(variables, constants, row)[-1] - origin[-1]
+            values = (*row_parts(variables, constants, origin, row), response)
+            for k in range(len(values)):
+                if not math.isfinite(values[k]):
+                    values = with_item(values, k, 0.0)
+            squares = added_squares(squares, values, weight)
+    return square_roots(squares)
+
+
+@jit
+def verdict_on(solution: Any, error: float, origin: Any, measured: Any, n: int) -> Any:
+    """As `estimates_of` and `judged`."""
+    coefficients = expand_multipliers(solution.multipliers, origin)
+    of_terms = with_item(origin, len(origin) - 1, 0.0)
+    variances = NO_TRIAL
+    for column in solution.root:
+        variances = added_squares(variances, expand_multipliers(column, of_terms), 1.0)
+    unit_errors = square_roots(variances)
+
+    distances = origin
+    for k in range(len(origin)):
+        distances = with_item(distances, k, abs(origin[k]))
+    term_lengths = lengths_of_terms(solution.lengths, distances)
+    rounding = rounding_of_columns(solution.lengths, distances, *measured[:-1])
+    turned, moved = effects_of(rounding, solution)
+    if ROUNDS_FACTORS or max(distances) > WHOLE_LIMIT:
+        error += EPSILON * moved
+    worst = relative_error(error, coefficients, unit_errors, term_lengths)
+    ok = worst <= ONE_DIGIT and EPSILON * turned < DEPENDENT_SHARE and n >= len(NO_TRIAL)
+
+    if CONSTANT < 0:
+        spread, least = measured[-1], rounding_of_loops(n)
+    else:
+        spread, least = solution.spread, NO_SPREAD
+    s_t = spread * spread if spread > least * solution.lengths[-1] else 0.0
+    s_r = solution.residual * solution.residual
+    r2 = 1 - s_r / s_t if s_t > 0 else math.nan
+    freedom = n - len(NO_TRIAL)
+    deviation = (s_r / freedom) ** 0.5 if freedom > 0 else math.nan
+    errors = added(NO_TRIAL, unit_errors, deviation)
+    digits = -math.log10(worst)
+    return Verdict(coefficients, errors, s_r, s_t, r2, n, digits, deviation, ok)
+
+
+@jit
+def fit_rows_compiled(variables: Any, weights: Any, constants: Any) -> Any:
+    n, origin = centre_of_rows(variables, weights, constants)
+    measured = measure_rows(variables, weights, constants, origin)
+    solution, error = solve_compiled(variables, weights, constants, origin, n)
+    if error < math.inf or n < len(NO_TRIAL) or not math.isfinite(solution.spread):
+        return verdict_on(solution, error, origin, measured, n)
+
+    better = solve_by_gram_schmidt(variables, weights, constants, origin, solution.spread)
+    error = error_of_qr(better, rounding_of_sums(n))
+    for length in better.lengths:
+        if not (length == 0 or 1 / SAFE_LENGTH < length < SAFE_LENGTH):
+            error = math.inf
+    return verdict_on(better, error, origin, measured, n)
+
+
+@jit
+def compiled_result(verdict: Any) -> Any:
+    coefficients = np.array(verdict.coefficients)
+    errors = np.array(verdict.standard_errors)
+    _, _, s_r, _, r2, n, digits, _, ok = verdict
+    if not ok:
+        coefficients[:] = errors[:] = s_r = r2 = digits = math.nan
+    return CompiledResult(coefficients, errors, s_r, r2, n, digits, ok)
+
+
+@jit
+def fit_whole(variables: Any, weights: Any, constants: Any, is_even: bool) -> Any:
+    """`is_even` says whether the columns are of one length."""
+    if is_even:
+        return compiled_result(fit_rows_compiled(variables, weights, constants))
+    nan = math.nan
+    return compiled_result(Verdict(NO_TRIAL, NO_TRIAL, nan, nan, nan, 0, nan, nan, False))
+
+
+@kept_on_disk
+@jit
+def fit_by_compiled_sums(variables: Any, weights: Any, constants: Any) -> Any:
+    """The fields of a Result, as plain tuples, which are the quickest to return."""
+    n, origin = centre_of_rows(variables, weights, constants)
+    measured = measure_rows(variables, weights, constants, origin)
+    solution, error = solve_compiled(variables, weights, constants, origin, n)
+    verdict = verdict_on(solution, error, origin, measured, n)
+    coefficients = np.array(verdict.coefficients)
+    errors = np.array(verdict.standard_errors)
+    return verdict.ok, (coefficients, errors, *verdict[2:8]), origin, solution[:], error
+
+
+def fit_short(model: Any, variables: tuple[Any, ...], weights: Any) -> Result | None:
+    """A fit in one compiled call. None for anything unusual, which NumPy's steps take."""
+    shape = getattr(variables[0], "shape", ())
+    if len(shape) != 1 or shape[0] > BLOCK:
+        return None
+    for column in variables if weights is None else (*variables, weights):
+        if type(column) is not np.ndarray or column.shape != shape or column.dtype != float:
+            return None
+    constants = tuple(vars(model).values())
+    ok, fields, origin, solution, error = fit_by_compiled_sums(variables, weights, constants)
+    if not ok:
+        return None
+    return Result(*fields, model, origin, Solution(*solution), None, (error, error))

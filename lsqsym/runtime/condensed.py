@@ -1,0 +1,115 @@
+"""Rows condensed to a triangle of doubles, on which restricted fits are solved."""
+
+from __future__ import annotations
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from lsqsym.runtime.model import Array
+from lsqsym.runtime.passes import Demands, solve_by_sums
+from lsqsym.runtime.restriction import (
+    Combined,
+    Restriction,
+    Summary,
+    inherited,
+    moved_by,
+    restricted_result,
+)
+from lsqsym.runtime.result import Result, estimates_of, judged
+from lsqsym.runtime.rows import Rows, require_rows
+from lsqsym.runtime.solution import Solution, magnified, rounding_of_sums
+from lsqsym.runtime.triangles import (
+    ZERO_LENGTH,
+    solve_triangle,
+    spread_in,
+    triangle_from,
+    triangle_of,
+    triangle_of_rows,
+)
+
+# A restriction can move a fit as far as its residuals are long, which is √n standard
+# errors. Up to 10⁸ rows, this share of that move is under a millionth of one.
+MOST_DISTORTION = 1e-10
+
+
+def condensed(rows: Rows) -> tuple[Summary, Array]:
+    """The triangle, from the sums if they are precise enough, or else by QR."""
+    rounding = rounding_of_sums(rows.n)
+    found = solve_by_sums(rows, Demands(variance_tolerance=MOST_DISTORTION))
+    if found is None:
+        triangle = triangle_of_rows(rows)
+        distortion = 0.0
+        errors = rounding * np.hypot.reduce(triangle)
+    else:
+        solution, error = found
+        triangle = triangle_from(solution)
+        distortion = rounding * magnified(solution.root, solution.lengths) ** 2
+        errors = np.append(np.zeros(len(solution.root)), error)
+    summary = summary_of(rows, np.hypot.reduce(triangle))
+    return summary._replace(distortion=distortion, errors=errors), triangle
+
+
+def summary_of(rows: Rows, lengths: Array) -> Summary:
+    """For columns that have no error."""
+    rounding = rows.model.rounding(lengths, np.abs(rows.origin), *rows.parts)
+    return Summary(
+        model=rows.model,
+        n=rows.n,
+        origin=rows.origin,
+        inexact=rows.inexact,
+        rounding=np.array(rounding, float),
+        distortion=0.0,
+        errors=np.zeros(len(lengths)),
+    )
+
+
+class Triangle(NamedTuple):
+    """A System in doubles."""
+
+    summary: Summary
+    matrix: Array
+    rows: Rows
+
+    @staticmethod
+    def of(rows: Rows, fewest: int) -> Triangle:
+        require_rows(rows.n, fewest)
+        return Triangle(*condensed(rows), rows)
+
+    @property
+    def lengths(self) -> Array:
+        lengths = np.hypot.reduce(self.matrix)
+        return np.where(lengths > 0, lengths, ZERO_LENGTH)
+
+    @property
+    def spread(self) -> float:
+        return spread_in(self.matrix, self.summary.model.constant)
+
+    def number(self, value: Any) -> Any:
+        return float(value)
+
+    def length_of(self, combination: Array) -> float:
+        return math.hypot(*self.matrix.dot(combination))
+
+    def solve(self, problem: Combined) -> tuple[Solution, float]:
+        # A ridge is one more row for each coefficient, which pulls it towards zero.
+        penalty = math.sqrt(problem.ridge) * problem.penalised
+        triangle = triangle_of([self.matrix.dot(problem.combinations.T), penalty])
+        solution = solve_triangle(triangle, None)
+        return solution, self.error_of(solution, problem.sizes)
+
+    def error_of(self, solution: Solution, sizes: Any) -> float:
+        rounding = rounding_of_sums(len(self.matrix))
+        errors = rounding * np.maximum(sizes, solution.lengths)
+        return moved_by(errors.tolist(), solution)
+
+    def fit(self, restriction: Restriction) -> Result:
+        if restriction.free or restriction.ridge:
+            return restricted_result(self, restriction)
+        # With nothing to restrict, the solve can stay about the origin.
+        rows = self.rows
+        solution = solve_triangle(self.matrix, rows.model.constant)
+        error = self.error_of(solution, 0) + inherited(self.summary, solution)
+        estimates = estimates_of(rows.model, rows.origin, solution, rows.parts)
+        return judged(rows, solution, estimates, error)
