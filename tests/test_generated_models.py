@@ -258,7 +258,7 @@ def test_a_loss_does_not_look_at_rows_of_zero_weight():
 
 
 @pytest.mark.parametrize(
-    ("right", "wrong"), [("1.345", "1.35"), ("Huber())", "Bisquare())"), ("(1 + free", "(1 - free")]
+    ("right", "wrong"), [("1.345", "1.35"), ("Huber())", "Bisquare())"), ("1 + n_free", "1 - n_free")]
 )
 def test_the_check_catches_a_wrong_loss(right, wrong):
     made = generated("y = a + b*x", loss="huber")

@@ -27,7 +27,7 @@ from lsqsym.lesson.outline import Steps
 from lsqsym.lesson.problem import Problem
 from lsqsym.lesson.worked import Worked
 from lsqsym.model.constraints import Constraint, independent
-from lsqsym.runtime.bounds import broken_bounds
+from lsqsym.runtime.active_set import broken_bounds
 
 
 @dataclass(frozen=True)
@@ -109,7 +109,7 @@ def held_bounds(p: Problem, result: Result, work: Callable[[Problem], Worked]) -
         if independent(trial.constraints) != trial.constraints:
             return False
         w = work(p.with_model(trial))
-        broken = broken_bounds(np.array(model.bounds, float), np.array(w.solution, float), 1e-9)
+        broken = broken_bounds(np.array(model.bounds, float), np.array(w.solution, float))
         return not broken.any() and all(mu >= 0 for mu in w.multipliers[len(model.constraints) :])
 
     # A bound that the fit only touches, within rounding, may have to be let go.

@@ -11,7 +11,7 @@ import numpy as np
 from lsqsym.fitting.found import Found
 from lsqsym.model import Model
 from lsqsym.model.constraints import Constraint, independent
-from lsqsym.runtime.bounds import binding_bounds, broken_bounds
+from lsqsym.runtime.active_set import binding_bounds, broken_bounds
 from lsqsym.runtime.rows import FitError
 
 
@@ -33,7 +33,7 @@ def within_bounds(model: Model, fit: Callable[[Model], Found]) -> Found:
         )
 
     def broken(held: frozenset[int]) -> set[int]:
-        return set(np.flatnonzero(broken_bounds(bounds, fit_holding(held).solved.coefficients[:size], 1e-9)).tolist())
+        return set(np.flatnonzero(broken_bounds(bounds, fit_holding(held).solved.coefficients[:size])).tolist())
 
     held = frozenset[int]()
     for _ in range(4 * len(bounds) + 4):

@@ -12,7 +12,7 @@ from lsqsym.model.expressions import parse_formula
 from lsqsym.model.linear import NotLinearError, linear_parts
 from lsqsym.model.markers import with_levels_quoted
 from lsqsym.model.syntax import name_of, name_tokens, parse
-from lsqsym.runtime.bounds import non_negative
+from lsqsym.runtime.active_set import non_negative
 
 # Σ multiplier·coefficient = value, as the multipliers and then the value. In a bound, the sum may be greater.
 Constraint = tuple[sp.Rational, ...]

@@ -9,35 +9,75 @@ import numpy as np
 from lsqsym.runtime.model import EPSILON, Array
 from lsqsym.runtime.rows import FitError
 
+# This is enough to gain 8 digits with steps that shrink by only 4% each.
 MOST_STEPS = 500
-FAR_FROM_ZERO = "If a variable lies far from zero, as dates do, subtract a nearby value from it in the model."
+# Steps that are only rounding may not shrink at all, and their series would have no
+# sum. They are taken to shrink by this share, which allows for 100 more of them.
+LEAST_STEP_SHRINKAGE = 0.01
+# A residual comes from several operations, so it is allowed this many roundings.
+ROUNDINGS_IN_RESIDUAL = 8
+# A coefficient near zero has no relative accuracy. Its error is measured against the
+# size at which its term would be this share of the response.
+SMALL_TERM_SHARE = 1e-3
+# The singular values of unit rows have errors of about 1e-16. One that inflates a norm
+# more than this is too near that to be trusted.
+MOST_NORM_INFLATION = 1e13
+# It keeps a divisor from being zero, and is too small to change an ordinary one.
+LEAST_DIVISOR = 1e-300
+
+FAR_FROM_ZERO = (
+    "If a variable lies far from zero, as dates do, "
+    "subtract a nearby value from it in the model."
+)
 
 
 def distance_to_limit(step: float, previous: float) -> float:
-    """The sum of a geometric series of steps that shrink as the last two did."""
-    return step / max(1 - step / previous, 0.01) if step else 0.0
+    """Sum the geometric series of steps that go on shrinking as the last two did."""
+    if step == 0:
+        return 0.0
+    shrinkage = 1 - step / previous
+    return step / max(shrinkage, LEAST_STEP_SHRINKAGE)
 
 
 @np.errstate(all="ignore")
-def converged_digits(coefficients: Array, root: Array, whitener: Array, response: float, error: float) -> float:
-    """The coefficients' correct digits, if the weighted fitted values are `error` from their limit.
+def converged_digits(
+    coefficients: Array, root: Array, whitener: Array, response: float, error: float
+) -> float:
+    """Count the digits that are right in every coefficient when an iteration stops.
 
-    Each step also went by rounded residuals. `response` is the weighted norm that they were rounded against.
+    `root` and `whitener` are those of its last fit. `error` is the norm of how far the
+    weighted fitted values may be from their limit, and `response` is the weighted norm
+    of the left side. Raises FitError if no digit is right.
     """
-    inflation = np.hypot.reduce(np.abs(whitener) @ _norms_of_terms(whitener.T))
-    errors = (error + 8 * EPSILON * inflation * response) * np.hypot.reduce(np.abs(root), axis=1)
-    scales = np.fmax(np.abs(coefficients), 1e-3 * response / np.where(errors > 0, _norms_of_terms(root), 1))
-    digits = -log10(float(np.max(errors / (scales + 1e-300))) + EPSILON)
+    # Each step went by rounded residuals, whose rounding grows as the terms cancel.
+    cancelling_norms = np.abs(whitener) @ norms_from_root(whitener.T)
+    cancellation = np.hypot.reduce(cancelling_norms)
+    rounding = ROUNDINGS_IN_RESIDUAL * EPSILON * cancellation * response
+
+    unit_errors = np.hypot.reduce(root, axis=1)
+    errors = (error + rounding) * unit_errors
+
+    # A coefficient that constraints fix has no error, and the root tells no norm of it.
+    term_norms = np.where(errors > 0, norms_from_root(root), 1)
+    scales = np.fmax(np.abs(coefficients), SMALL_TERM_SHARE * response / term_norms)
+
+    worst = float(np.max(errors / (scales + LEAST_DIVISOR)))
+    digits = -log10(worst + EPSILON)
     if not digits >= 1:
-        raise FitError(
-            f"Rounding leaves some coefficient no correct digit. {FAR_FROM_ZERO}", status="no correct digits"
-        )
+        cause = f"Rounding leaves some coefficient no correct digit. {FAR_FROM_ZERO}"
+        raise FitError(cause, status="no correct digits")
     return digits
 
 
-def _norms_of_terms(root: Array) -> Array:
-    """From a matrix whose columns combine the terms into orthonormal ones. Infinite where doubles cannot tell."""
-    lengths = np.hypot.reduce(np.abs(root), axis=1) + 1e-300
-    directions, sizes, _ = np.linalg.svd(root / lengths[:, None], full_matrices=False)
-    inflations = np.hypot.reduce(np.abs(directions / sizes), axis=1)
-    return np.where(inflations < 1e13, inflations / lengths, np.inf)
+def norms_from_root(root: Array) -> Array:
+    """Recover the terms' norms from a matrix whose columns make them orthonormal.
+
+    Their squares are the diagonal of the inverse of root @ root.T. A norm that doubles
+    cannot tell is infinite.
+    """
+    # Rows of unit length keep the terms' units out of the singular values.
+    lengths = np.hypot.reduce(root, axis=1) + LEAST_DIVISOR
+    unit_rows = root / lengths[:, None]
+    directions, singular_values, _ = np.linalg.svd(unit_rows, full_matrices=False)
+    inflations = np.hypot.reduce(directions / singular_values, axis=1)
+    return np.where(inflations < MOST_NORM_INFLATION, inflations / lengths, np.inf)

@@ -1,7 +1,8 @@
-"""A category's labels → the number of each one's level."""
+"""Turns a category's labels into the numbers of their levels."""
 
 from __future__ import annotations
 
+import operator
 import re
 import unicodedata
 from typing import Any
@@ -15,29 +16,51 @@ from lsqsym.runtime.rows import FitError
 NUMERAL = re.compile(r"-?\d+(\.\d+)?")
 
 
+def level_numbers(name: str, labels: ArrayLike, levels: list[str]) -> Array:
+    """Replace each label of the category `name` by its place among the `levels`."""
+    given = np.asanyarray(labels, object)
+    cells = given.ravel().tolist()
+    number_of_label = {label: number for number, label in enumerate(levels)}
+
+    # Working out a label is slow, so it is done once for each distinct cell.
+    number_of_cell: dict[Any, int] = {}
+    for cell in dict.fromkeys(cells):
+        label = label_of(cell)
+        if label not in number_of_label:
+            fault = f"has the unknown level {label}" if label else "has a missing value"
+            # A missing value equals nothing, so the row is found by identity.
+            row = next(k for k, each in enumerate(cells) if each is cell)
+            raise FitError(
+                f"{name}, whose levels are {', '.join(levels)}, {fault}", row
+            )
+        number_of_cell[cell] = number_of_label[label]
+
+    numbers = map(number_of_cell.__getitem__, cells)
+    return np.fromiter(numbers, float, len(cells)).reshape(given.shape)
+
+
 def label_of(cell: Any) -> str:
-    """The same for a whole number however it is stored. Empty for a missing value."""
-    if cell is None or cell != cell:
+    """Spell a cell so that one level has one label, however it was stored.
+
+    So 2, 2.0 and "2,0" are all "2", and True and "TRUE" are both "true". A missing
+    value has an empty label.
+    """
+    if is_missing_cell(cell):
         return ""
     if isinstance(cell, float) and cell.is_integer():
         return str(int(cell))
     text = unicodedata.normalize("NFC", str(cell).strip())
-    if NUMERAL.fullmatch(number := text.replace(",", ".")):
-        return number.removesuffix(".0")
-    return text.lower() if text.lower() in ("true", "false") else text
+    with_decimal_point = text.replace(",", ".")
+    if NUMERAL.fullmatch(with_decimal_point):
+        return with_decimal_point.removesuffix(".0")
+    if text.lower() in ("true", "false"):
+        return text.lower()
+    return text
 
 
-def level_numbers(name: str, labels: ArrayLike, levels: list[str]) -> Array:
-    given = np.asanyarray(labels, object)
-    cells, places, numbers = given.ravel().tolist(), {label: k for k, label in enumerate(levels)}, {}
-    for cell in dict.fromkeys(cells):
-        try:
-            label = label_of(cell)
-        except TypeError:  # pandas' NA is neither equal nor unequal to itself.
-            label = ""
-        if label not in places:
-            fault = f"has the unknown level {label}" if label else "has a missing value"
-            row = next(k for k, each in enumerate(cells) if each is cell)
-            raise FitError(f"{name}, whose levels are {', '.join(levels)}, {fault}", row)
-        numbers[cell] = places[label]
-    return np.fromiter(map(numbers.__getitem__, cells), float, len(cells)).reshape(given.shape)
+def is_missing_cell(cell: Any) -> bool:
+    """Tell whether a cell is None, or is unequal to itself, as NaN and NaT are."""
+    try:
+        return cell is None or bool(operator.ne(cell, cell))
+    except TypeError:  # pandas' NA is neither equal nor unequal to itself.
+        return True

@@ -16,13 +16,15 @@ from lsqsym.runtime.solution import Result
 
 
 class RobustResult(NamedTuple):
+    """This is a fit under a robust loss, with the weight that each row kept."""
+
     coefficients: Array
     standard_errors: Array  # Huber's.
     covariance: Array
     s_r: float  # The sum of squared residuals, with the outliers counted in full.
-    s_t: float
+    s_t: float  # The sum of squares about the mean.
     r2: float
-    n: int
+    n: int  # Rows that were given a positive weight.
     digits: float  # It allows for where the reweighting stopped.
     robust_weights: Array  # What is left of each row's own weight, from 0 to 1.
     scale: float  # The residuals' deviation, from their median size.
@@ -30,24 +32,52 @@ class RobustResult(NamedTuple):
 
 
 def fit_robustly(
-    fit: Callable[..., Result], inputs: list[Any], left: ArrayLike, weights: Any, loss: Any
+    fit: Callable[..., Result],
+    inputs: list[Any],
+    left: ArrayLike,
+    weights: Any,
+    loss: Any,
 ) -> RobustResult:
-    """`fit` is least squares on the inputs and then the left side."""
-    start = fit(*inputs, left, weights=weights)  # It refuses bad rows.
-    counted = np.full(np.size(left), True) if weights is None else np.ravel(weights) != 0
-    *columns, values = (np.asarray(each).ravel()[counted] for each in (*inputs, left))
-    weights = None if weights is None else np.ravel(weights)[counted].astype(float)
+    """Reweight the least-squares `fit`, which takes the inputs and then `left`."""
+    ordinary = fit(*inputs, left, weights=weights)  # It refuses bad rows.
 
-    def with_values(found: Result) -> tuple[Result, Array, int]:
-        return found, np.broadcast_to(found.predict(*columns), len(values)), len(found.root.T)
+    # A row of zero weight may hold anything, and must not count in the median.
+    if weights is None:
+        is_counted = np.full(np.size(left), True)
+    else:
+        is_counted = np.ravel(weights) != 0
+        weights = np.ravel(weights)[is_counted].astype(float)
+    columns = [np.asarray(each).ravel()[is_counted] for each in inputs]
+    observed = np.asarray(left).ravel()[is_counted].astype(float)
 
-    def step(left: Array, weights: Array | None) -> tuple[Result, Array, int]:
-        return with_values(fit(*columns, left, weights=weights))
+    def as_step(found: Result) -> tuple[Result, Array, int]:
+        # A model with no inputs predicts one number for all the rows.
+        fitted = np.broadcast_to(found.predict(*columns), len(observed))
+        n_free = found.root.shape[1]
+        return found, fitted, n_free
 
-    end = reweighted(step, with_values(start), values.astype(float), weights, loss)
-    found, s_r, kept = end.fit, float(end.residuals @ end.residuals), np.zeros(len(counted))
-    kept[counted] = end.weights
+    def fit_again(left: Array, weights: Array | None) -> tuple[Result, Array, int]:
+        return as_step(fit(*columns, left, weights=weights))
+
+    end = reweighted(fit_again, as_step(ordinary), observed, weights, loss)
+
     last = end.last_step
-    digits = min(found.digits, converged_digits(last.coefficients, last.root, last.whitener, end.response, end.error))
-    statistics = found.standard_errors, found.covariance, s_r, start.s_t, 1 - s_r / start.s_t if start.s_t else nan
-    return RobustResult(found.coefficients, *statistics, start.n, digits, kept, end.scale, found.predict)
+    digits_at_limit = converged_digits(
+        last.coefficients, last.root, last.whitener, end.response, end.error
+    )
+    robust_weights = np.zeros(len(is_counted))
+    robust_weights[is_counted] = end.weights
+    s_r = float(end.residuals @ end.residuals)
+    return RobustResult(
+        coefficients=end.fit.coefficients,
+        standard_errors=end.fit.standard_errors,
+        covariance=end.fit.covariance,
+        s_r=s_r,
+        s_t=ordinary.s_t,
+        r2=1 - s_r / ordinary.s_t if ordinary.s_t else nan,
+        n=ordinary.n,
+        digits=min(end.fit.digits, digits_at_limit),
+        robust_weights=robust_weights,
+        scale=end.scale,
+        predict=end.fit.predict,
+    )

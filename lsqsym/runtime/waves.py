@@ -8,25 +8,53 @@ import numpy as np
 
 from lsqsym.runtime.model import Array
 
-# 2*pi/1024, as its first 17 bits and the rest. A whole number of the first is exact.
-STEP, STEP_REST = 0.006135880947113037, 4.2204429527809496e-08
+# The steps in a full turn. No angle is more than 0.0031 from one, so a short series
+# covers the rest. It is a power of two, so that a mask can take off whole turns.
+WAVE_TABLE_SIZE = 1024
+# One step is 2π/1024. These are its first 17 bits, and what they leave out.
+STEP = 0.006135880947113037
+STEP_REST = 4.2204429527809496e-08
+# A whole number of up to 36 bits, times the 17 bits of STEP, is exact in a double.
+MOST_WAVE_STEPS = 2.0**36
+
+
+def sin_cos(angle: Array) -> tuple[Array, Array]:
+    """Return the sines and cosines, in a third of the time of np.sin and np.cos.
+
+    Each angle is the nearest one in a table, plus a small offset.
+    """
+    steps = np.rint(angle * (1 / (STEP + STEP_REST)))
+    if not np.abs(steps).max() < MOST_WAVE_STEPS:
+        return np.sin(angle), np.cos(angle)
+
+    sines, cosines = wave_table()
+    entry = steps.astype(np.int64) & (WAVE_TABLE_SIZE - 1)
+    sine = sines[entry]
+    cosine = cosines[entry]
+
+    # Taylor's series give the offset's sine, and its versine, which is 1 - cos.
+    offset = angle - steps * STEP - steps * STEP_REST
+    square = offset * offset
+    offset_sine = offset + offset * square * (square * (1 / 120) - 1 / 6)
+    offset_versine = square * (0.5 - square * (1 / 24))
+
+    # These are the addition formulas, with the small parts summed first.
+    return (
+        sine + (cosine * offset_sine - sine * offset_versine),
+        cosine - (sine * offset_sine + cosine * offset_versine),
+    )
 
 
 @cache
 def wave_table() -> tuple[Array, Array]:
-    whole, rest = np.arange(1024) * STEP, np.arange(1024) * STEP_REST
-    angles = whole + rest
-    lost = whole - angles + rest
-    return np.sin(angles) + lost * np.cos(angles), np.cos(angles) - lost * np.sin(angles)
+    """Return the sine and the cosine at each step of a full turn."""
+    steps = np.arange(WAVE_TABLE_SIZE)
+    leading = steps * STEP
+    rest = steps * STEP_REST
+    angles = leading + rest
+    sines = np.sin(angles)
+    cosines = np.cos(angles)
 
-
-def sin_cos(angle: Array) -> tuple[Array, Array]:
-    """From the nearest entry of a table, in a third of the time of np.sin and np.cos."""
-    steps = np.rint(angle * (1 / (STEP + STEP_REST)))
-    if not np.abs(steps).max() < 2.0**36:
-        return np.sin(angle), np.cos(angle)
-    rest = angle - steps * STEP - steps * STEP_REST
-    square, place = rest * rest, steps.astype(np.int64) & 1023
-    sine, cosine = (table[place] for table in wave_table())
-    ahead, back = rest + rest * square * (square * (1 / 120) - 1 / 6), square * (0.5 - square * (1 / 24))
-    return sine + (cosine * ahead - sine * back), cosine - (sine * ahead + cosine * back)
+    # The angles were rounded, so move along each wave's slope by what they lost.
+    lost = leading - angles + rest
+    return sines + lost * cosines, cosines - lost * sines

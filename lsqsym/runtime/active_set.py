@@ -1,0 +1,240 @@
+"""Finds which linear inequalities bind, so that they can be solved as equalities.
+
+A bound is a row of numbers: a multiplier for each coefficient, and then the least that
+their sum may be. A bound is held when it is solved as an equality.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from fractions import Fraction
+from typing import Any, Protocol, TypeVar
+
+import numpy as np
+
+from lsqsym.runtime.model import Array
+from lsqsym.runtime.rows import FitError
+
+# A bound is met if it falls short by no more than this share of the sizes in it. That
+# leaves room for the errors of the coefficients.
+BOUND_TOLERANCE = 1e-9
+# Choosing among bounds in doubles can square the condition number of their directions.
+# Below this one, that still leaves four digits.
+DISTINCT_BOUNDS_CONDITION = 1e6
+# What is left of a sum counts as zero below this share of its parts, which is about
+# 100 roundings.
+ACTIVE_SET_ROUNDING = 1e-14
+# A bound that rounding alone decides can still move a small coefficient, so a fit
+# within bounds claims no more digits than every fit is promised.
+MOST_BOUNDED_DIGITS = 12
+# Lawson and Hanson's method takes about one step for each unknown. Many more than that
+# mean that rounding has sent it round in a circle.
+NON_NEGATIVE_STEPS_PER_UNKNOWN = 10
+
+BOUNDS_UNDECIDED = (
+    "The search for the bounds that bind did not converge. "
+    "The terms may be nearly dependent."
+)
+
+
+class BoundableFit(Protocol):
+    """This is what the search for the bounds that bind needs of a fit."""
+
+    @property
+    def coefficients(self) -> Array: ...
+
+    @property
+    def root(self) -> Array: ...
+
+    @property
+    def digits(self) -> float: ...
+
+    def _replace(self, *, digits: float) -> Any: ...
+
+
+HeldFit = TypeVar("HeldFit", bound=BoundableFit)
+
+
+def fit_within_bounds(
+    bounds: list[list[Any]], solve_holding: Callable[[set[int]], HeldFit | None]
+) -> HeldFit | None:
+    """Return the best fit that meets the bounds, or None if some solve is in doubt.
+
+    `solve_holding` takes the places of the bounds to hold, which may be none. It
+    returns their fit, or None if that is in doubt. Doubles choose the bounds to hold,
+    and those precise solves bear the choice out.
+    """
+    unbounded = solve_holding(set())
+    if unbounded is None:
+        return None
+
+    rows = np.array(bounds, float)
+    found: HeldFit | None = unbounded
+    held: set[int] = set()
+    tested: set[int] = set()  # No bound is tested twice, so the loop cannot cycle.
+    while found is not None:
+        binding = binding_bounds(rows, found.coefficients, found.root)
+        to_hold = set(binding.tolist()) - held
+        to_test = held - tested
+        if to_hold:
+            # A first choice among distinct bounds is sure, and needs no test.
+            if not held and are_distinct_bounds(rows[sorted(to_hold)], unbounded.root):
+                tested = set(to_hold)
+            held = held | to_hold
+            found = solve_holding(held)
+        elif to_test:
+            # A bound is let go if the fit without it meets it anyway.
+            place = min(to_test)
+            tested.add(place)
+            others = held - {place}
+            without = solve_holding(others) if others else unbounded
+            if without is None:
+                return None
+            if not broken_bounds(rows, without.coefficients, tolerance=0)[place]:
+                held = others
+                found = without
+        elif broken_bounds(rows, found.coefficients).any():
+            raise FitError(BOUNDS_UNDECIDED)
+        else:
+            digits = min(found.digits, unbounded.digits, MOST_BOUNDED_DIGITS)
+            found = found._replace(digits=digits)
+            break
+    return found
+
+
+def broken_bounds(
+    bounds: Array, coefficients: Array, tolerance: float = BOUND_TOLERANCE
+) -> Array:
+    """Tell for each bound whether the coefficients fall short of it."""
+    point = np.append(coefficients, -1)  # The -1 subtracts each bound's least value.
+    slacks = bounds @ point
+    sizes = np.abs(bounds) @ np.abs(point)
+    return np.asarray(slacks < -tolerance * sizes)
+
+
+def are_distinct_bounds(bounds: Array, root: Array) -> bool:
+    """Tell whether the bounds push a fit in directions that doubles can tell apart."""
+    slopes = bounds[:, :-1] @ root
+    directions = slopes / np.hypot.reduce(slopes, axis=1)[:, None]
+    return bool(np.linalg.cond(directions) < DISTINCT_BOUNDS_CONDITION)
+
+
+def binding_bounds(bounds: Array, coefficients: Array, root: Array) -> Array:
+    """Return the places of the bounds that bind once the fit is moved to meet them all.
+
+    Moving the coefficients by root @ z adds |z|² to S_r, so the shortest z that meets
+    the bounds is wanted. Its dual is a least-squares problem with an unknown of zero or
+    more for each bound. Those that are positive bind (Lawson and Hanson, chapter 23).
+    """
+    multipliers = bounds[:, :-1]
+    least_values = bounds[:, -1]
+
+    # In terms of z, the bounds are slopes @ z ≥ shortfalls.
+    slopes = multipliers @ root
+    shortfalls = least_values - multipliers @ coefficients
+
+    # Where equalities already fix a bound's sum, its slope is only rounding.
+    steepness = np.hypot.reduce(slopes, axis=1)
+    unit_errors = np.hypot.reduce(root, axis=1)
+    rounding = ACTIVE_SET_ROUNDING * np.abs(multipliers) @ unit_errors
+    movable = np.flatnonzero(steepness > rounding)
+
+    distances = shortfalls[movable] / steepness[movable]
+    if not (distances > 0).any():
+        return np.empty(0, np.intp)
+
+    # The dual has a column for each bound: its direction, and then its distance.
+    directions = slopes[movable].T / steepness[movable]
+    dual = np.vstack([directions, distances / distances.max()])
+    dual /= np.hypot.reduce(dual, axis=0)
+    target = np.zeros(len(dual))
+    target[-1] = 1
+    binds = non_negative(dual, target) > 0
+    return np.asarray(movable[binds])
+
+
+def non_negative(matrix: Array, target: Array) -> Array:
+    """Find the x ≥ 0 that brings matrix @ x nearest to the target.
+
+    This is Lawson and Hanson's method: columns come in one at a time, the steepest
+    first. The target and the columns should be of about unit length.
+    """
+    x = np.zeros(matrix.shape[1])
+    for _ in range(NON_NEGATIVE_STEPS_PER_UNKNOWN * (len(x) + 1)):
+        is_used = x > 0
+        residual = part_outside_span(matrix[:, is_used], target)
+        distance = np.hypot.reduce(residual)
+        if distance < ACTIVE_SET_ROUNDING:
+            return x
+        slopes = np.where(is_used, 0, residual @ matrix)
+        if slopes.max() <= ACTIVE_SET_ROUNDING * distance:
+            return x
+
+        is_used[slopes.argmax()] = True
+        x, is_stuck = descend_non_negative(matrix, target, x, is_used)
+        if is_stuck:
+            return x
+    raise FitError(BOUNDS_UNDECIDED)
+
+
+def part_outside_span(columns: Array, vector: Array) -> Array:
+    """Return what is left of the vector after its projection onto the columns."""
+    basis, _ = np.linalg.qr(columns)
+    rest = vector - basis @ (basis.T @ vector)
+    # Projecting again makes even a tiny rest point the right way.
+    return np.asarray(rest - basis @ (basis.T @ rest))
+
+
+def descend_non_negative(
+    matrix: Array, target: Array, x: Array, is_used: Array
+) -> tuple[Array, bool]:
+    """Move x to the best fit of the used columns, dropping any that reaches zero.
+
+    Returns the new x, and whether it is stuck. It is stuck if the column that has just
+    come in would leave at once, which shows that its slope was only rounding.
+    """
+    is_used = is_used.copy()
+    while True:
+        best = np.zeros(len(x))
+        best[is_used] = np.linalg.lstsq(matrix[:, is_used], target, rcond=None)[0]
+        blocking = np.flatnonzero(is_used & (best <= 0))
+        if len(blocking) == 0:
+            return best, False
+        if (x[blocking] == 0).any():
+            return x, True
+
+        # Go only as far as the first unknown that reaches zero.
+        shares_of_way = x[blocking] / (x[blocking] - best[blocking])
+        leaving = blocking[shares_of_way.argmin()]
+        x = x + shares_of_way.min() * (best - x)
+        x[leaving] = 0
+        is_used[leaving] = False
+
+
+def null_space(constraints: list[list[Any]]) -> list[dict[int, int | Fraction]]:
+    """Return the combinations of the terms that equalities leave free, in fractions.
+
+    Each maps places to multipliers. The place after the terms is the response, and the
+    last combination is the response less the part of the fit that the equalities fix.
+    """
+    width = len(constraints[0])
+    free: list[dict[int, int | Fraction]] = [{k: 1} for k in range(width)]
+    for constraint in constraints:
+        values = [
+            sum(constraint[k] * multiplier for k, multiplier in combination.items())
+            for combination in free
+        ]
+        # The response stays last, so it is never a pivot.
+        candidates = [place for place, value in enumerate(values[:-1]) if value]
+        if not candidates:
+            continue  # The earlier constraints already fix this sum.
+
+        # One combination is spent on making the constraint zero for all the others.
+        pivot = free.pop(candidates[0])
+        pivot_value = values.pop(candidates[0])
+        for combination, value in zip(free, values, strict=True):
+            if value:
+                ratio = Fraction(value) / pivot_value
+                for k, multiplier in pivot.items():
+                    combination[k] = combination.get(k, 0) - ratio * multiplier
+    return free
