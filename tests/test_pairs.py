@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 from oracle import exact
 
-from lsqsym.codegen.batch import loops_of
-from lsqsym.runtime.batch import matrices, pairs
-from lsqsym.runtime.batch.pairs import PAIR_EPSILON
+from lsqsym.codegen.groups import loops_of
+from lsqsym.runtime.groups import matrices, pairs
+from lsqsym.runtime.groups.pairs import PAIR_EPSILON
 
 COUNT = 500
 

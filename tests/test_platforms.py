@@ -89,7 +89,7 @@ def test_a_damaged_numba_cache_is_rebuilt(tmp_path):
     def compiles():
         script = f"""
 import lsqsym, numpy as np
-from lsqsym.codegen.batch import loops_of
+from lsqsym.codegen.groups import loops_of
 assert lsqsym.fit({LINE!r}, "data.csv", engine="numba").coefficients["b"] == 2
 totals = np.zeros((2, 1, 1))
 loops_of("numba").add_to(totals, np.array([[[3.0]], [[0.0]]]))

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from lsqsym.runtime.batch.pairs import PAIR_EPSILON, Pair, add, multiply, negative
 from lsqsym.runtime.exact import decimals, exact_inverse
+from lsqsym.runtime.groups.pairs import PAIR_EPSILON, Pair, add, multiply, negative
 from lsqsym.runtime.model import Array
 from lsqsym.runtime.rows import Rows
 

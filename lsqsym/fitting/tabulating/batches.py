@@ -10,16 +10,16 @@ from numpy.typing import NDArray
 
 from lsqsym.algebra.matrices import lengths
 from lsqsym.codegen import load
-from lsqsym.codegen.batch import design_of, loops_of
 from lsqsym.codegen.cache import runtime_stamp
+from lsqsym.codegen.groups import design_of, loops_of
 from lsqsym.errors import LsqError
 from lsqsym.fitting.engines import choose_engine
 from lsqsym.fitting.problem import Problem
 from lsqsym.fitting.rows import Rows, located
 from lsqsym.fitting.tabulating.keys import Indices
 from lsqsym.naming import Names
-from lsqsym.runtime.batch.job import Job
-from lsqsym.runtime.batch.passes import Summer, fit_blocks
+from lsqsym.runtime.groups.job import Job
+from lsqsym.runtime.groups.passes import Summer, fit_blocks
 from lsqsym.runtime.rows import FitError
 
 if TYPE_CHECKING:

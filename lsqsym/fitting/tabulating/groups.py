@@ -8,7 +8,7 @@ from lsqsym.fitting.problem import Problem
 from lsqsym.fitting.rows import Rows
 from lsqsym.fitting.tabulating.batches import TOO_FEW_ROWS, Batch, Slab, counted_places, in_threads
 from lsqsym.fitting.tabulating.keys import Indices, grouped
-from lsqsym.runtime.batch.sums import Sums, group_sums
+from lsqsym.runtime.groups.sums import Sums, group_sums
 
 if TYPE_CHECKING:
     import polars as pl

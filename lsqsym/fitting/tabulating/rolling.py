@@ -13,7 +13,7 @@ from lsqsym.fitting.problem import Problem
 from lsqsym.fitting.rows import Rows
 from lsqsym.fitting.tabulating.batches import NOT_FULL, Batch, Slab, counted_places
 from lsqsym.fitting.tabulating.keys import Indices
-from lsqsym.runtime.batch.sums import Sums, window_sums
+from lsqsym.runtime.groups.sums import Sums, window_sums
 
 if TYPE_CHECKING:
     import polars as pl

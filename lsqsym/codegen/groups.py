@@ -1,4 +1,4 @@
-"""Prepares a model and an engine for `runtime.batch`, which solves many small fits at once."""
+"""Prepares a model and an engine for `runtime.groups`, which solves many small fits at once."""
 
 from collections.abc import Iterable
 from functools import cache, lru_cache
@@ -12,15 +12,15 @@ from lsqsym.codegen.python.loading import imported
 from lsqsym.codegen.python.printing import PythonPrinter
 from lsqsym.codegen.targets import numba
 from lsqsym.model import Model
-from lsqsym.runtime.batch.job import Constraints, Design, Loops
-from lsqsym.runtime.batch.loops import Array
-from lsqsym.runtime.batch.pairs import Pair
-from lsqsym.runtime.batch.running import Recipe
+from lsqsym.runtime.groups.job import Constraints, Design, Loops
+from lsqsym.runtime.groups.loops import Array
+from lsqsym.runtime.groups.pairs import Pair
+from lsqsym.runtime.groups.running import Recipe
 
 _FORMULAS = """\
 import numpy as np
 
-from lsqsym.runtime.batch import pairs
+from lsqsym.runtime.groups import pairs
 
 
 def factors({variables}):
@@ -52,7 +52,7 @@ def loops_of(engine: str) -> Loops:
     if engine == "numpy":
         return Loops()
     stand_in = numba.load(runtime_stamp())
-    from lsqsym.runtime.batch.compiled import compiled_loops
+    from lsqsym.runtime.groups.compiled import compiled_loops
 
     return compiled_loops(str(stand_in.__file__))
 

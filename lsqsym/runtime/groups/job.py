@@ -4,10 +4,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from lsqsym.runtime.batch import matrices, running, solve
-from lsqsym.runtime.batch.loops import Array
-from lsqsym.runtime.batch.pairs import Pair
-from lsqsym.runtime.batch.running import Recipe
+from lsqsym.runtime.groups import matrices, running, solve
+from lsqsym.runtime.groups.loops import Array
+from lsqsym.runtime.groups.pairs import Pair
+from lsqsym.runtime.groups.running import Recipe
 
 _WORKSPACE = 2**21  # Entries of the normal equations that are in hand at once, whatever the model or the window.
 _SHORTEST_RUN, _LONGEST_RUN = 8, 64

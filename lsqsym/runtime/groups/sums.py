@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lsqsym.runtime.batch.frame import Frame
-from lsqsym.runtime.batch.job import Job
-from lsqsym.runtime.batch.loops import Array
+from lsqsym.runtime.groups.frame import Frame
+from lsqsym.runtime.groups.job import Job
+from lsqsym.runtime.groups.loops import Array
 
 _MOST_PADDING = 1.25  # The longest of the groups that are summed side by side, against the shortest.
 

@@ -4,10 +4,10 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from lsqsym.runtime.batch.job import Job
-from lsqsym.runtime.batch.loops import Array, put
-from lsqsym.runtime.batch.pairs import PAIR_EPSILON, Pair, multiply
-from lsqsym.runtime.batch.solve import Given
+from lsqsym.runtime.groups.job import Job
+from lsqsym.runtime.groups.loops import Array, put
+from lsqsym.runtime.groups.pairs import PAIR_EPSILON, Pair, multiply
+from lsqsym.runtime.groups.solve import Given
 
 
 class Frame(NamedTuple):

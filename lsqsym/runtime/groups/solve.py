@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lsqsym.runtime.batch.loops import Array, each_fit, get, increase, put
-from lsqsym.runtime.batch.matrices import eliminate, sizes_times, times
-from lsqsym.runtime.batch.pairs import PAIR_EPSILON, add, divide, multiply, negative
-from lsqsym.runtime.batch.system import constrained, penalised, summed
+from lsqsym.runtime.groups.loops import Array, each_fit, get, increase, put
+from lsqsym.runtime.groups.matrices import eliminate, sizes_times, times
+from lsqsym.runtime.groups.pairs import PAIR_EPSILON, add, divide, multiply, negative
+from lsqsym.runtime.groups.system import constrained, penalised, summed
 from lsqsym.runtime.model import EPSILON
 
 PROMISE, SQUARES_PROMISE, FLOOR, NEGLIGIBLE = 1e-12, 1e-8, 1e-3, 1e-20

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from lsqsym.runtime.batch.loops import Array, each, each_fit, get, increase, is_zero, put
-from lsqsym.runtime.batch.pairs import divide, multiply, negative
+from lsqsym.runtime.groups.loops import Array, each, each_fit, get, increase, is_zero, put
+from lsqsym.runtime.groups.pairs import divide, multiply, negative
 
 
 def add_to(totals: Array, more: Array) -> None:

@@ -10,8 +10,8 @@ import numba
 import numpy as np
 from numba.extending import intrinsic, overload, register_jitable
 
-from lsqsym.runtime.batch import loops, matrices, pairs, solve, system
-from lsqsym.runtime.batch.job import Loops
+from lsqsym.runtime.groups import loops, matrices, pairs, solve, system
+from lsqsym.runtime.groups.job import Loops
 
 _LANES = 1000  # Their matrices stay in the cache.
 _OPTIONS: Any = {"error_model": "numpy", "no_cfunc_wrapper": True}

@@ -16,7 +16,7 @@ from stress import SHAPES, draw_problem
 import lsqsym
 from lsqsym.fitting.tabulating import batches, many
 from lsqsym.render import frames
-from lsqsym.runtime.batch import job
+from lsqsym.runtime.groups import job
 
 QUADRATIC = "y = a + b*x + c*x^2"
 engines = pytest.mark.parametrize("engine", ["numpy", "numba"])
@@ -179,7 +179,7 @@ def test_machine_code_serves_other_processes_and_models_until_the_runtime_change
 
     assert compiled_and_answer("y = a") == (True, 3)
     assert compiled_and_answer("y = a + b*x") == (False, -2)
-    with (tmp_path / "lsqsym/runtime/batch/pairs.py").open("a") as source:
+    with (tmp_path / "lsqsym/runtime/groups/pairs.py").open("a") as source:
         source.write("# Changed.\n")
     assert compiled_and_answer("y = a") == (True, 3)
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from lsqsym.runtime.batch.pairs import Pair, add
+from lsqsym.runtime.groups.pairs import Pair, add
 
 Array = NDArray[Any]
 

@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lsqsym.runtime.batch.job import Job
-from lsqsym.runtime.batch.loops import Array
-from lsqsym.runtime.batch.solve import NEGLIGIBLE, SQUARES_PROMISE, Solution
-from lsqsym.runtime.batch.sums import Sums
+from lsqsym.runtime.groups.job import Job
+from lsqsym.runtime.groups.loops import Array
+from lsqsym.runtime.groups.solve import NEGLIGIBLE, SQUARES_PROMISE, Solution
+from lsqsym.runtime.groups.sums import Sums
 
 _MOST_CURVES = 3  # In one block of windows. Those on any further curve stay in doubt.
 

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lsqsym.runtime.batch.loops import Array, each, each_fit, get, increase, put
-from lsqsym.runtime.batch.pairs import add, multiply
+from lsqsym.runtime.groups.loops import Array, each, each_fit, get, increase, put
+from lsqsym.runtime.groups.pairs import add, multiply
 
 
 class Recipe(NamedTuple):

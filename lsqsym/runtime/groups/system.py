@@ -5,8 +5,8 @@ Each comes with norms for its columns. An entry's rounding is relative to the pr
 
 import numpy as np
 
-from lsqsym.runtime.batch.loops import Array, each, each_fit, get, increase, put
-from lsqsym.runtime.batch.matrices import sizes_times, times, transposed
+from lsqsym.runtime.groups.loops import Array, each, each_fit, get, increase, put
+from lsqsym.runtime.groups.matrices import sizes_times, times, transposed
 
 
 def summed(sums: Array, layout: Array, size: int) -> tuple[Array, Array]:
