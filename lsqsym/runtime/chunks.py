@@ -26,7 +26,9 @@ def chunk_of(rows: Rows) -> Chunk | None:
         return None
     # A factor is often constant within a chunk. About its own value it is exactly zero.
     factors = np.array(rows.sample.factors)
-    rows.origin = np.clip(rows.origin, factors.min(axis=1), factors.max(axis=1)).tolist()
+    rows.origin = np.clip(
+        rows.origin, factors.min(axis=1), factors.max(axis=1)
+    ).tolist()
     # A short chunk may be all there is, so it must be exact.
     sums = rounded_sums(rows) if rows.n > SHORT else exact_sums(rows)
     constant = rows.model.constant

@@ -76,7 +76,9 @@ def with_step(multipliers: Numbers, step: Solution) -> Numbers:
 def trial_from_sample(rows: Rows, demands: Demands) -> Numbers:
     """If the whole fit would need refining, a rough one saves its first pass."""
     try:
-        rough: Solution = rows.model.solve(rows.model.sums(dot, *rows.columns(rows.sample)))
+        rough: Solution = rows.model.solve(
+            rows.model.sums(dot, *rows.columns(rows.sample))
+        )
     except (ArithmeticError, np.linalg.LinAlgError):
         return ()
     # The sample only resembles the whole, so err on the side of refining.

@@ -45,7 +45,9 @@ class Result(NamedTuple):
     @property
     def whitener(self) -> Array:
         """Each row combines the columns into one of length 1, orthogonal to the rest."""
-        return np.reshape(self.solution.root, (len(self.solution.root), len(self.multipliers)))
+        return np.reshape(
+            self.solution.root, (len(self.solution.root), len(self.multipliers))
+        )
 
     @property
     def root(self) -> Array:

@@ -77,7 +77,9 @@ class Rows:
         return slice(heaviest % step, None, step)
 
     def block(self, where: slice) -> Block:
-        variables = [np.ascontiguousarray(each[where], float) for each in self.variables]
+        variables = [
+            np.ascontiguousarray(each[where], float) for each in self.variables
+        ]
         weights = None if self.weights is None else self.weights[where].astype(float)
         if weights is not None and not weights.all():
             variables = [each[weights != 0] for each in variables]
@@ -144,7 +146,9 @@ def real_numbers(name: str, values: Any) -> Array:
         if array.dtype.kind in "biuf":  # Booleans, integers and floats.
             return array
         # Objects such as fractions have a value. Text and dates do not.
-        return array.astype(float, casting="unsafe" if array.dtype == object else "safe")
+        return array.astype(
+            float, casting="unsafe" if array.dtype == object else "safe"
+        )
     except (TypeError, ValueError, OverflowError) as error:
         raise FitError(f"{name} must hold real numbers: {error}") from None
 

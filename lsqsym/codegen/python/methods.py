@@ -193,7 +193,11 @@ class SolveMethods:
     def shift(self) -> list[str]:
         entries = {(j, k): entry for (j, k), entry in sorted(self.program.shift.todok().items()) if j != k}
         lines = [*self._in_origin([*entries.values()]), f"matrix = np.eye({self.plan.size + 1}, dtype=object)"]
-        return [*lines, *(f"matrix[{j}, {k}] = {self.code.wide(entry)}" for (j, k), entry in entries.items()), "return matrix"]
+        return [
+            *lines,
+            *(f"matrix[{j}, {k}] = {self.code.wide(entry)}" for (j, k), entry in entries.items()),
+            "return matrix",
+        ]
 
 
 def _indented(lines: Iterable[str]) -> list[str]:

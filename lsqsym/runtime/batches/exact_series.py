@@ -7,10 +7,16 @@ from typing import Any
 
 import numpy as np
 
-from lsqsym.runtime.batch.pairs import PAIR_EPSILON, add, divide, multiply, negative
+from lsqsym.runtime.groups.pairs import PAIR_EPSILON, add, divide, multiply, negative
 from lsqsym.runtime.batches.fitting import Fits, fits_of, judged_each, parts_of
 from lsqsym.runtime.batches.group import Group, totals_of
-from lsqsym.runtime.exact import ON_LONG_DATA, ON_SHORT_DATA, SHORT, keeps_digits, mendable_error
+from lsqsym.runtime.exact import (
+    ON_LONG_DATA,
+    ON_SHORT_DATA,
+    SHORT,
+    keeps_digits,
+    mendable_error,
+)
 from lsqsym.runtime.looped import every_sum, solve_in_loops
 from lsqsym.runtime.passes import with_step
 from lsqsym.runtime.result import NO_RESIDUAL, estimates_of
@@ -117,7 +123,9 @@ def paired_sums(group: Group, trial: Any) -> Iterator[Any]:
     for variables, factors, weights in group.blocks():
         one = Paired(np.ones((len(factors[0]), 1)))
         if hasattr(group.model, "exact_factors"):
-            paired = group.model.exact_factors(lambda x: Paired(*pair_of(x)), *variables)
+            paired = group.model.exact_factors(
+                lambda x: Paired(*pair_of(x)), *variables
+            )
         else:
             paired = map(Paired, factors)
         columns = group.model.columns(one, *paired, group.origin)

@@ -113,7 +113,9 @@ class Group:
             solution: Solution = model.solve(totals_of(parts))
             return solution
         matrices = (every_sum(dot_each, each) for each in self.all_columns(trial))
-        return solve_in_loops(len(model.terms), totals_of(matrices), model.constant, np.sqrt)
+        return solve_in_loops(
+            len(model.terms), totals_of(matrices), model.constant, np.sqrt
+        )
 
     def rows_of(self, k: int) -> Rows:
         """One fit's rows, without its gaps."""

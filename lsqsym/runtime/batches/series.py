@@ -70,7 +70,9 @@ def fit_series(
         try:
             return fit_rows(rows_of(k))
         except FitError as error:
-            raise FitError(f"Series {k}: {error.cause}", error.row, error.status) from None
+            raise FitError(
+                f"Series {k}: {error.cause}", error.row, error.status
+            ) from None
 
     rows = rows_of(0)
     result = empty_series(fit_alone(0), table.shape[1])

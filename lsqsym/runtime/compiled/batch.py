@@ -42,7 +42,9 @@ def fit_tables(tables: Any, weights: Any, constants: Any, part: Any) -> None:
         found = fit_rows_compiled(rows_of_fit(tables, fit), kept, constants)
         for j in range(len(found.coefficients)):
             part.coefficients[j, fit] = found.coefficients[j] if found.ok else math.nan
-            part.standard_errors[j, fit] = found.standard_errors[j] if found.ok else math.nan
+            part.standard_errors[j, fit] = (
+                found.standard_errors[j] if found.ok else math.nan
+            )
         part.s_r[fit] = found.s_r if found.ok else math.nan
         part.r2[fit] = found.r2 if found.ok else math.nan
         part.digits[fit] = found.digits if found.ok else math.nan
@@ -50,7 +52,9 @@ def fit_tables(tables: Any, weights: Any, constants: Any, part: Any) -> None:
         part.ok[fit] = found.ok
 
 
-def fit_each_compiled(model: Any, variables: list[Any], weights: Any, axis: int) -> Batch:
+def fit_each_compiled(
+    model: Any, variables: list[Any], weights: Any, axis: int
+) -> Batch:
     arrays = stacked(model, variables, weights, axis)
     *shape, length = arrays[0].shape
     batch = empty_batch(len(model.terms), tuple(shape))

@@ -12,6 +12,7 @@ NO_PARTS: Any = ()  # A zero for each of the `rounded_parts`.
 CONSTANT: Any = None  # Which column is all ones, or -1.
 ROUNDS_FACTORS: Any = None
 
+
 def inlined(function: Any) -> Any:
     """A decorator: compile into the caller."""
 

@@ -14,7 +14,9 @@ from numba.cpython.unsafe import tuple as unsafe_tuples
 
 from lsqsym.runtime.compiled.model import inlined
 
-with_item: Any = unsafe_tuples.tuple_setitem  # A copy of a tuple, with one item changed.
+with_item: Any = (
+    unsafe_tuples.tuple_setitem
+)  # A copy of a tuple, with one item changed.
 
 
 def jit(function: Callable[..., Any]) -> Any:

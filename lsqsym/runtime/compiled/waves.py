@@ -5,9 +5,8 @@ from __future__ import annotations
 import numpy as np
 
 from lsqsym.runtime.compiled.model import inlined
-from lsqsym.runtime.waves import STEP, STEP_REST
+from lsqsym.runtime.waves import MOST_WAVE_STEPS, STEP, STEP_REST
 
-MOST_TURNS = 2.0**36  # Up to this, a whole number times STEP is exact.
 LAST_POWER = 16  # Within π/4 of zero, later terms of the series are below a rounding.
 
 
@@ -16,7 +15,7 @@ def series_sin_cos(angle: float) -> tuple[float, float]:
     """By Taylor's series for half of the angle. NaN if it is too large to reduce."""
     turns = np.rint(angle * (1 / np.pi))  # Half turns. 256 steps make a quarter.
     half = angle / 2 - turns * (256 * STEP) - turns * (256 * STEP_REST)
-    if not abs(turns) < MOST_TURNS:
+    if not abs(turns) < MOST_WAVE_STEPS:
         half = np.nan
     square = half * half
     sine = 1.0

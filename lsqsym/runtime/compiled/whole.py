@@ -176,7 +176,9 @@ def verdict_on(solution: Any, error: float, origin: Any, measured: Any, n: int) 
     if ROUNDS_FACTORS or max(distances) > WHOLE_LIMIT:
         error += EPSILON * moved
     worst = relative_error(error, coefficients, unit_errors, term_lengths)
-    ok = worst <= ONE_DIGIT and EPSILON * turned < DEPENDENT_SHARE and n >= len(NO_TRIAL)
+    ok = (
+        worst <= ONE_DIGIT and EPSILON * turned < DEPENDENT_SHARE and n >= len(NO_TRIAL)
+    )
 
     if CONSTANT < 0:
         spread, least = measured[-1], rounding_of_loops(n)
@@ -200,7 +202,9 @@ def fit_rows_compiled(variables: Any, weights: Any, constants: Any) -> Any:
     if error < math.inf or n < len(NO_TRIAL) or not math.isfinite(solution.spread):
         return verdict_on(solution, error, origin, measured, n)
 
-    better = solve_by_gram_schmidt(variables, weights, constants, origin, solution.spread)
+    better = solve_by_gram_schmidt(
+        variables, weights, constants, origin, solution.spread
+    )
     error = error_of_qr(better, rounding_of_sums(n))
     for length in better.lengths:
         if not (length == 0 or 1 / SAFE_LENGTH < length < SAFE_LENGTH):
@@ -224,7 +228,9 @@ def fit_whole(variables: Any, weights: Any, constants: Any, is_even: bool) -> An
     if is_even:
         return compiled_result(fit_rows_compiled(variables, weights, constants))
     nan = math.nan
-    return compiled_result(Verdict(NO_TRIAL, NO_TRIAL, nan, nan, nan, 0, nan, nan, False))
+    return compiled_result(
+        Verdict(NO_TRIAL, NO_TRIAL, nan, nan, nan, 0, nan, nan, False)
+    )
 
 
 @kept_on_disk
@@ -246,10 +252,16 @@ def fit_short(model: Any, variables: tuple[Any, ...], weights: Any) -> Result | 
     if len(shape) != 1 or shape[0] > BLOCK:
         return None
     for column in variables if weights is None else (*variables, weights):
-        if type(column) is not np.ndarray or column.shape != shape or column.dtype != float:
+        if (
+            type(column) is not np.ndarray
+            or column.shape != shape
+            or column.dtype != float
+        ):
             return None
     constants = tuple(vars(model).values())
-    ok, fields, origin, solution, error = fit_by_compiled_sums(variables, weights, constants)
+    ok, fields, origin, solution, error = fit_by_compiled_sums(
+        variables, weights, constants
+    )
     if not ok:
         return None
     return Result(*fields, model, origin, Solution(*solution), None, (error, error))

@@ -10,8 +10,8 @@ import numba
 import numpy as np
 from numba.extending import intrinsic, overload, register_jitable
 
-from lsqsym.runtime.batch import loops, matrices, pairs, solve, system
-from lsqsym.runtime.batch.job import Loops
+from lsqsym.runtime.groups import loops, matrices, pairs, solve, system
+from lsqsym.runtime.groups.job import Loops
 
 _LANES = 1000  # Their matrices stay in the cache.
 _OPTIONS: Any = {"error_model": "numpy", "no_cfunc_wrapper": True}
@@ -46,19 +46,32 @@ def _is_zero(values: Any) -> Any:
     return others == 0
 
 
-overload(pairs.exact_product, jit_options=_INLINE, strict=False)(lambda left, right: _exact_product)
-overload(loops.each, jit_options=_INLINE, strict=False)(lambda start, stop: lambda start, stop: range(start, stop))
+overload(pairs.exact_product, jit_options=_INLINE, strict=False)(
+    lambda left, right: _exact_product
+)
+overload(loops.each, jit_options=_INLINE, strict=False)(
+    lambda start, stop: lambda start, stop: range(start, stop)
+)
 overload(loops.each_fit, jit_options=_INLINE, strict=False)(lambda fits: _each_fit)
 overload(loops.is_zero, jit_options=_INLINE, strict=False)(lambda values: _is_zero)
 _inline: Any = register_jitable(**_INLINE)
-for _arithmetic in pairs.exact_sum, pairs.add, pairs.multiply, pairs.divide, pairs.negative:
+for _arithmetic in (
+    pairs.exact_sum,
+    pairs.add,
+    pairs.multiply,
+    pairs.divide,
+    pairs.negative,
+):
     _inline(_arithmetic)
 for _access in loops.get, loops.put, loops.increase:
     _inline(_access)
 _called: Any = register_jitable(**_OPTIONS)
 for _module in matrices, system, solve:
     for _function in vars(_module).values():
-        if isinstance(_function, FunctionType) and _function.__module__ == _module.__name__:
+        if (
+            isinstance(_function, FunctionType)
+            and _function.__module__ == _module.__name__
+        ):
             _called(_function)
 
 
@@ -71,7 +84,9 @@ def compiled_loops(stand_in: str) -> Loops:
 
 def _compiled(function: Any, stand_in: str) -> Callable[..., Any]:
     # Numba's cache watches only the file that a function names, and would miss a change in what it calls.
-    renamed = FunctionType(function.__code__.replace(co_filename=stand_in), function.__globals__)
+    renamed = FunctionType(
+        function.__code__.replace(co_filename=stand_in), function.__globals__
+    )
     uncached: Callable[..., Any] = numba.njit(nogil=True, **_OPTIONS)(function)
     try:
         cached = numba.njit(nogil=True, cache=True, **_OPTIONS)(renamed)
@@ -81,7 +96,9 @@ def _compiled(function: Any, stand_in: str) -> Callable[..., Any]:
     def call(*arguments: Any) -> Any:
         try:
             return cached(*arguments)
-        except MemoryError:  # The loop has begun to change its arguments, so it cannot run again.
+        except (
+            MemoryError
+        ):  # The loop has begun to change its arguments, so it cannot run again.
             raise
         except Exception:  # A damaged file can raise anything.
             with suppress(OSError):

@@ -2,8 +2,16 @@
 
 import numpy as np
 
-from lsqsym.runtime.batch.loops import Array, each, each_fit, get, increase, is_zero, put
-from lsqsym.runtime.batch.pairs import divide, multiply, negative
+from lsqsym.runtime.groups.loops import (
+    Array,
+    each,
+    each_fit,
+    get,
+    increase,
+    is_zero,
+    put,
+)
+from lsqsym.runtime.groups.pairs import divide, multiply, negative
 
 
 def add_to(totals: Array, more: Array) -> None:
@@ -35,7 +43,11 @@ def times(left: Array, right: Array) -> Array:
         for j in range(right.shape[2]):
             for i in each(rows if is_zero(right[0, k, j]) else first, rows):
                 for fit in each_fit(fits):
-                    increase(product, (i, j, fit), multiply(get(left, (i, k, fit)), get(right, (k, j, fit))))
+                    increase(
+                        product,
+                        (i, j, fit),
+                        multiply(get(left, (i, k, fit)), get(right, (k, j, fit))),
+                    )
     return product
 
 
@@ -62,11 +74,25 @@ def eliminate(system: Array) -> Array:
             rows[0, k, k, fit] = 1
         for i in range(k + 1, size):
             for fit in each_fit(fits):
-                put(rows, (i, k, fit), negative(divide(get(system, (k, i, fit)), get(system, (k, k, fit)))))
+                put(
+                    rows,
+                    (i, k, fit),
+                    negative(
+                        divide(get(system, (k, i, fit)), get(system, (k, k, fit)))
+                    ),
+                )
             for j in each(i, size):
                 for fit in each_fit(fits):
-                    increase(system, (i, j, fit), multiply(get(rows, (i, k, fit)), get(system, (k, j, fit))))
+                    increase(
+                        system,
+                        (i, j, fit),
+                        multiply(get(rows, (i, k, fit)), get(system, (k, j, fit))),
+                    )
             for j in each(0, k):
                 for fit in each_fit(fits):
-                    increase(rows, (i, j, fit), multiply(get(rows, (i, k, fit)), get(rows, (k, j, fit))))
+                    increase(
+                        rows,
+                        (i, j, fit),
+                        multiply(get(rows, (i, k, fit)), get(rows, (k, j, fit))),
+                    )
     return rows

@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lsqsym.runtime.batch.job import Job
-from lsqsym.runtime.batch.loops import Array
-from lsqsym.runtime.batch.solve import NEGLIGIBLE, SQUARES_PROMISE, Solution
-from lsqsym.runtime.batch.sums import Sums
+from lsqsym.runtime.groups.job import Job
+from lsqsym.runtime.groups.loops import Array
+from lsqsym.runtime.groups.solve import NEGLIGIBLE, SQUARES_PROMISE, Solution
+from lsqsym.runtime.groups.sums import Sums
 
 _MOST_CURVES = 3  # In one block of windows. Those on any further curve stay in doubt.
 
@@ -33,8 +33,14 @@ def fit_blocks(job: Job, sums_of: Summer, counts: Array, rounded: Array) -> Fits
     """`counts` has each fit's number of rows, and `rounded` whether `digits` must count the rounding of its data."""
     blocks = counts.shape[1]
     with np.errstate(all="ignore"):
-        found = _solved(job, sums_of(np.arange(blocks), np.empty((2, 0, blocks))), blocks)
-        s_r, s_r_error, negligible = found.s_r, found.s_r_error, np.square(NEGLIGIBLE * found.response_norm)
+        found = _solved(
+            job, sums_of(np.arange(blocks), np.empty((2, 0, blocks))), blocks
+        )
+        s_r, s_r_error, negligible = (
+            found.s_r,
+            found.s_r_error,
+            np.square(NEGLIGIBLE * found.response_norm),
+        )
         if not job.ridge:
             interpolated = counts <= job.design.free
             s_r[interpolated] = s_r_error[interpolated] = 0
@@ -48,9 +54,13 @@ def fit_blocks(job: Job, sums_of: Summer, counts: Array, rounded: Array) -> Fits
             step = waiting.any(axis=2).argmax(axis=0)
             trial = found.trial[..., step, again, doubtful[step, again].argmax(axis=1)]
             residuals = _solved(job, sums_of(again, trial), len(again))
-            mended = waiting & _is_precise(residuals.s_r, residuals.s_r_error, negligible[:, again])
+            mended = waiting & _is_precise(
+                residuals.s_r, residuals.s_r_error, negligible[:, again]
+            )
             s_r[:, again] = np.where(mended, residuals.s_r, s_r[:, again])
-            s_r_error[:, again] = np.where(mended, residuals.s_r_error, s_r_error[:, again])
+            s_r_error[:, again] = np.where(
+                mended, residuals.s_r_error, s_r_error[:, again]
+            )
             doubtful[:, again] = waiting & ~mended
 
         s_r[s_r <= s_r_error] = 0
@@ -58,14 +68,20 @@ def fit_blocks(job: Job, sums_of: Summer, counts: Array, rounded: Array) -> Fits
         np.add(found.error, found.data_error, out=found.error, where=rounded)
         digits = np.floor(-10 * np.log10(found.error)) / 10
     solved = found.precise & ~doubtful & (digits >= 1)
-    return Fits(found.coefficients, found.unit_errors, s_r, r2, digits, solved, found.dependent)
+    return Fits(
+        found.coefficients, found.unit_errors, s_r, r2, digits, solved, found.dependent
+    )
 
 
 def _solved(job: Job, sums: Sums, blocks: int) -> Solution:
     design, (steps, _, _, lanes) = job.design, sums.values.shape
     per_term = np.zeros((4, design.size, steps, lanes))
     found = Solution(
-        per_term[0], per_term[1], per_term[2:], *np.zeros((6, steps, lanes)), *np.zeros((2, steps, lanes), bool)
+        per_term[0],
+        per_term[1],
+        per_term[2:],
+        *np.zeros((6, steps, lanes)),
+        *np.zeros((2, steps, lanes), bool),
     )
     calls = np.zeros((steps, design.size + 1, lanes))
     calls[:, design.compound] = np.sqrt(sums.values[:, 0, len(design.recipe.left) :])
@@ -74,5 +90,7 @@ def _solved(job: Job, sums: Sums, blocks: int) -> Solution:
 
 
 def _is_precise(s_r: Array, error: Array, negligible: Array) -> Array:
-    precise: Array = (error <= SQUARES_PROMISE * s_r) | (np.abs(s_r) + error <= negligible)
+    precise: Array = (error <= SQUARES_PROMISE * s_r) | (
+        np.abs(s_r) + error <= negligible
+    )
     return precise

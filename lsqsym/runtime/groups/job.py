@@ -4,12 +4,14 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from lsqsym.runtime.batch import matrices, running, solve
-from lsqsym.runtime.batch.loops import Array
-from lsqsym.runtime.batch.pairs import Pair
-from lsqsym.runtime.batch.running import Recipe
+from lsqsym.runtime.groups import matrices, running, solve
+from lsqsym.runtime.groups.loops import Array
+from lsqsym.runtime.groups.pairs import Pair
+from lsqsym.runtime.groups.running import Recipe
 
-_WORKSPACE = 2**21  # Entries of the normal equations that are in hand at once, whatever the model or the window.
+_WORKSPACE = (
+    2**21
+)  # Entries of the normal equations that are in hand at once, whatever the model or the window.
 _SHORTEST_RUN, _LONGEST_RUN = 8, 64
 _MOST_LANES = 4000  # At a power of two, the rows of a matrix would compete for the same lines of the cache.
 
@@ -42,8 +44,12 @@ class Design:
     shifted: Array  # Whether each factor may have an origin.
     recipe: Recipe
     layout: Array  # The sum at each place of the normal equations.
-    shift: list[tuple[int, int, Pair, tuple[int, ...]]]  # Row, column, binomial, and the factors of the origin.
-    to_terms: Array | None  # The model's terms from the columns about zero, in pairs, unless they are the same.
+    shift: list[
+        tuple[int, int, Pair, tuple[int, ...]]
+    ]  # Row, column, binomial, and the factors of the origin.
+    to_terms: (
+        Array | None
+    )  # The model's terms from the columns about zero, in pairs, unless they are the same.
     from_terms: Array | None
     constraints: Constraints | None
     penalised: Array
@@ -57,7 +63,11 @@ class Design:
 
     @property
     def free(self) -> int:
-        return self.size if self.constraints is None else self.constraints.terms.shape[1] - 1
+        return (
+            self.size
+            if self.constraints is None
+            else self.constraints.terms.shape[1] - 1
+        )
 
 
 class Job(NamedTuple):
@@ -70,7 +80,9 @@ class Job(NamedTuple):
     @property
     def widest(self) -> int:
         """How many fits side by side the workspace holds."""
-        return max(1, min(_MOST_LANES, _WORKSPACE // (_SHORTEST_RUN * self.design.layout.size)))
+        return max(
+            1, min(_MOST_LANES, _WORKSPACE // (_SHORTEST_RUN * self.design.layout.size))
+        )
 
     @property
     def lanes(self) -> int:
@@ -80,4 +92,7 @@ class Job(NamedTuple):
     @property
     def run(self) -> int:
         """How many rows are read at once for each."""
-        return min(_LONGEST_RUN, max(_SHORTEST_RUN, _WORKSPACE // (self.lanes * self.design.layout.size)))
+        return min(
+            _LONGEST_RUN,
+            max(_SHORTEST_RUN, _WORKSPACE // (self.lanes * self.design.layout.size)),
+        )

@@ -6,7 +6,9 @@ The two parts may be scalars or arrays. Numba compiles these same functions.
 from typing import Any
 
 Pair = tuple[Any, Any]  # The high part, then the low.
-PAIR_EPSILON = 2.0**-104  # Bounds an operation's error, against the size of its operands.
+PAIR_EPSILON = (
+    2.0**-104
+)  # Bounds an operation's error, against the size of its operands.
 
 
 def exact_sum(left: Any, right: Any) -> Pair:

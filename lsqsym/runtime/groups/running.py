@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lsqsym.runtime.batch.loops import Array, each, each_fit, get, increase, put
-from lsqsym.runtime.batch.pairs import add, multiply
+from lsqsym.runtime.groups.loops import Array, each, each_fit, get, increase, put
+from lsqsym.runtime.groups.pairs import add, multiply
 
 
 class Recipe(NamedTuple):
@@ -31,7 +31,13 @@ def gather(values: Array, firsts: Array, offsets: Array, lasts: Array) -> Array:
 
 
 def add_rows(
-    sums: Array, factors: Array, calls: Array, weights: Array, origin: Array, trial: Array, recipe: Recipe
+    sums: Array,
+    factors: Array,
+    calls: Array,
+    weights: Array,
+    origin: Array,
+    trial: Array,
+    recipe: Recipe,
 ) -> None:
     """Each step adds one row to each fit, and leaves the running sums in the next of `sums`, which is a ring.
 
@@ -44,24 +50,50 @@ def add_rows(
     for fit in each_fit(fits):
         slots[0, recipe.one, fit] = 1
     for step in range(len(factors)):
-        given, before, after = factors[step], sums[step % len(sums)], sums[(step + 1) % len(sums)]
+        given, before, after = (
+            factors[step],
+            sums[step % len(sums)],
+            sums[(step + 1) % len(sums)],
+        )
         for k in range(len(origin)):
             slot = recipe.factors[k]
             for fit in each_fit(fits):
-                put(slots, (slot, fit), add(get(given, (k, fit)), (-origin[k, fit], 0.0)))
+                put(
+                    slots,
+                    (slot, fit),
+                    add(get(given, (k, fit)), (-origin[k, fit], 0.0)),
+                )
         for k in range(len(recipe.products)):
-            slot, left, right = recipe.products[k, 0], recipe.products[k, 1], recipe.products[k, 2]
+            slot, left, right = (
+                recipe.products[k, 0],
+                recipe.products[k, 1],
+                recipe.products[k, 2],
+            )
             for fit in each_fit(fits):
-                put(slots, (slot, fit), multiply(get(slots, (left, fit)), get(slots, (right, fit))))
+                put(
+                    slots,
+                    (slot, fit),
+                    multiply(get(slots, (left, fit)), get(slots, (right, fit))),
+                )
         for k in range(response):
             for fit in each_fit(fits):
-                increase(slots, (response, fit), multiply(get(trial, (k, fit)), get(slots, (k, fit))))
+                increase(
+                    slots,
+                    (response, fit),
+                    multiply(get(trial, (k, fit)), get(slots, (k, fit))),
+                )
         for k in each(0, recipe.columns):
             if len(weights):
                 for fit in each_fit(fits):
-                    put(weighted, (k, fit), multiply(get(slots, (k, fit)), (weights[step, fit], 0.0)))
+                    put(
+                        weighted,
+                        (k, fit),
+                        multiply(get(slots, (k, fit)), (weights[step, fit], 0.0)),
+                    )
             for fit in each_fit(fits):
-                put(after, (k, fit), add(get(before, (k, fit)), get(weighted, (k, fit))))
+                put(
+                    after, (k, fit), add(get(before, (k, fit)), get(weighted, (k, fit)))
+                )
         for k in each(recipe.columns, len(recipe.left)):
             left, right = recipe.left[k], recipe.right[k]
             for fit in each_fit(fits):
@@ -81,4 +113,6 @@ def join_windows(entering: Array, leaving: Array, shared: Array) -> None:
         window, staying = entering[step], leaving[steps - step]
         for k in each(0, count):
             for fit in each_fit(fits):
-                increase(window, (k, fit), add(get(staying, (k, fit)), get(shared, (k, fit))))
+                increase(
+                    window, (k, fit), add(get(staying, (k, fit)), get(shared, (k, fit)))
+                )

@@ -4,14 +4,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lsqsym.runtime.batch.loops import Array, each_fit, get, increase, put
-from lsqsym.runtime.batch.matrices import eliminate, sizes_times, times
-from lsqsym.runtime.batch.pairs import PAIR_EPSILON, add, divide, multiply, negative
-from lsqsym.runtime.batch.system import constrained, penalised, summed
+from lsqsym.runtime.groups.loops import Array, each_fit, get, increase, put
+from lsqsym.runtime.groups.matrices import eliminate, sizes_times, times
+from lsqsym.runtime.groups.pairs import PAIR_EPSILON, add, divide, multiply, negative
+from lsqsym.runtime.groups.system import constrained, penalised, summed
 from lsqsym.runtime.model import EPSILON
 
 PROMISE, SQUARES_PROMISE, FLOOR, NEGLIGIBLE = 1e-12, 1e-8, 1e-3, 1e-20
-_SMALLEST, _LARGEST = 1e-130, 1e145  # Norms whose squares leave room for both parts of a pair.
+_SMALLEST, _LARGEST = (
+    1e-130,
+    1e145,
+)  # Norms whose squares leave room for both parts of a pair.
 
 
 class Given(NamedTuple):
@@ -46,13 +49,20 @@ class Solution(NamedTuple):
 
 
 def solve(
-    found: Solution, all_sums: Array, all_calls: Array, given: Given, free: Array | None, penalty: Array | None
+    found: Solution,
+    all_sums: Array,
+    all_calls: Array,
+    given: Given,
+    free: Array | None,
+    penalty: Array | None,
 ) -> None:
     """Fill in `found`, which starts as zeros. `free` are the combinations of the columns that constraints leave."""
     for step in range(len(all_sums)):
         sums, calls = all_sums[step], all_calls[step]
         system, norms = summed(sums, given.layout, len(calls))
-        errors, rounding = _column_errors(norms, calls, given.to_errors, given.to_rounding)
+        errors, rounding = _column_errors(
+            norms, calls, given.to_errors, given.to_rounding
+        )
         term_norms = sizes_times(given.to_norms, norms)
 
         restricted_norms = norms
@@ -64,17 +74,30 @@ def solve(
         over_columns = rows if free is None else times(rows, free)
         over_terms = times(rows, given.as_terms)
 
-        parts = _parts(sizes_times(over_columns[0], norms), sizes_times(rows[0], restricted_norms), given.gamma)
-        moved, rounded = sizes_times(over_columns[0], errors), sizes_times(over_columns[0], rounding)
+        parts = _parts(
+            sizes_times(over_columns[0], norms),
+            sizes_times(rows[0], restricted_norms),
+            given.gamma,
+        )
+        moved, rounded = (
+            sizes_times(over_columns[0], errors),
+            sizes_times(over_columns[0], rounding),
+        )
         in_range = _in_range(sums, norms, term_norms)
-        effects = _remainders(found, step, system[0], parts, moved, rounded, in_range, given.gamma)
+        effects = _remainders(
+            found, step, system[0], parts, moved, rounded, in_range, given.gamma
+        )
         _spread(found, step, sums, given)
-        _coefficients(found, step, system[0], over_terms[0], over_columns, term_norms, effects)
+        _coefficients(
+            found, step, system[0], over_terms[0], over_columns, term_norms, effects
+        )
         if penalty is not None:
             _take_out_penalty(found, step, system, over_terms, effects, given.ridges)
 
 
-def _column_errors(norms: Array, calls: Array, to_errors: Array, to_rounding: Array) -> tuple[Array, Array]:
+def _column_errors(
+    norms: Array, calls: Array, to_errors: Array, to_rounding: Array
+) -> tuple[Array, Array]:
     """The norm of our own error in each column, and of how far one rounding of each input and call moves it."""
     size, fits = norms.shape
     operands, rounding = np.empty((size, fits)), sizes_times(to_rounding, norms)
@@ -91,7 +114,9 @@ def _parts(of_sums: Array, of_system: Array, gamma: float) -> Array:
     share = PAIR_EPSILON * (1 + size / 4) / gamma
     for k in range(size):
         for fit in each_fit(fits):
-            of_sums[k, fit] = np.sqrt(of_sums[k, fit] ** 2 + share * of_system[k, fit] ** 2)
+            of_sums[k, fit] = np.sqrt(
+                of_sums[k, fit] ** 2 + share * of_system[k, fit] ** 2
+            )
     return of_sums
 
 
@@ -108,7 +133,14 @@ def _in_range(sums: Array, norms: Array, term_norms: Array) -> Array:
 
 
 def _remainders(
-    found: Solution, step: int, matrix: Array, parts: Array, moved: Array, rounding: Array, sound: Array, gamma: float
+    found: Solution,
+    step: int,
+    matrix: Array,
+    parts: Array,
+    moved: Array,
+    rounding: Array,
+    sound: Array,
+    gamma: float,
 ) -> Array:
     """Judge what is left of each column after the earlier ones. Our errors have `moved` it, as has the `rounding`.
 
@@ -127,28 +159,47 @@ def _remainders(
             # A restriction can cancel so much that the pairs no longer resolve the rounding.
             resolved = EPSILON * parts[k, fit] <= 4 * rounding[k, fit]
             found.dependent[step, fit] |= sound[fit] & explained & resolved
-            sound[fit] &= ~explained & (gamma * growth**2 + 2 * moved_by < SQUARES_PROMISE)
+            sound[fit] &= ~explained & (
+                gamma * growth**2 + 2 * moved_by < SQUARES_PROMISE
+            )
     for fit in each_fit(fits):
-        s_r, cancelled, moved_last = matrix[last, last, fit], parts[last, fit], moved[last, fit]
+        s_r, cancelled, moved_last = (
+            matrix[last, last, fit],
+            parts[last, fit],
+            moved[last, fit],
+        )
         residual = np.sqrt(np.abs(s_r))
         from_sums = gamma * np.sqrt(squares[0, fit]) * cancelled
         effects[0, fit] = from_sums + residual * np.sqrt(squares[1, fit]) + moved_last
         effects[1, fit] = residual * np.sqrt(squares[2, fit]) + rounding[last, fit]
         found.s_r[step, fit], found.precise[step, fit] = s_r, sound[fit]
-        found.s_r_error[step, fit] = gamma * cancelled**2 + (2 * residual + moved_last) * moved_last
+        found.s_r_error[step, fit] = (
+            gamma * cancelled**2 + (2 * residual + moved_last) * moved_last
+        )
     return effects
 
 
 def _spread(found: Solution, step: int, sums: Array, given: Given) -> None:
     """S_t, and the norm of the response about zero."""
-    response, one, origin, gamma = len(given.ridges), given.one, given.response_origin, given.gamma
+    response, one, origin, gamma = (
+        len(given.ridges),
+        given.one,
+        given.response_origin,
+        given.gamma,
+    )
     place = given.layout[response, response]
     for fit in each_fit(len(origin)):
-        weight, total, squares = get(sums, (one, fit)), get(sums, (response, fit)), get(sums, (place, fit))
+        weight, total, squares = (
+            get(sums, (one, fit)),
+            get(sums, (response, fit)),
+            get(sums, (place, fit)),
+        )
         mean = divide(total, weight)
         s_t = add(squares, negative(multiply(mean, total)))[0]
         found.s_t[step, fit] = s_t
-        found.response_norm[step, fit] = np.sqrt(s_t + weight[0] * (origin[fit] + mean[0]) ** 2)
+        found.response_norm[step, fit] = np.sqrt(
+            s_t + weight[0] * (origin[fit] + mean[0]) ** 2
+        )
         found.precise[step, fit] &= 4 * gamma * squares[0] <= SQUARES_PROMISE * s_t
 
 
@@ -167,11 +218,18 @@ def _coefficients(
     for j in range(len(unit_errors)):
         for k in range(last):
             for fit in each_fit(fits):
-                unit_errors[j, step, fit] += over_terms[k, j, fit] ** 2 / matrix[k, k, fit]
+                unit_errors[j, step, fit] += (
+                    over_terms[k, j, fit] ** 2 / matrix[k, k, fit]
+                )
         for fit in each_fit(fits):
-            coefficient, unit_error = -over_terms[last, j, fit], np.sqrt(unit_errors[j, step, fit])
+            coefficient, unit_error = (
+                -over_terms[last, j, fit],
+                np.sqrt(unit_errors[j, step, fit]),
+            )
             floor = FLOOR * found.response_norm[step, fit] / term_norms[j, fit] + 1e-300
-            sensitivity[fit] = np.maximum(sensitivity[fit], unit_error / np.maximum(np.abs(coefficient), floor))
+            sensitivity[fit] = np.maximum(
+                sensitivity[fit], unit_error / np.maximum(np.abs(coefficient), floor)
+            )
             # Within its error of zero, a coefficient is zero, and not -0.0. That can double the error.
             significant = np.abs(coefficient) > unit_error * effects[0, fit]
             found.coefficients[j, step, fit] = coefficient * significant + 0.0
@@ -180,12 +238,20 @@ def _coefficients(
             put(found.trial, (j, step, fit), get(over_columns, (last, j, fit)))
     for fit in each_fit(fits):
         error = 2 * sensitivity[fit] * effects[0, fit] + EPSILON
-        found.error[step, fit], found.data_error[step, fit] = error, sensitivity[fit] * effects[1, fit]
+        found.error[step, fit], found.data_error[step, fit] = (
+            error,
+            sensitivity[fit] * effects[1, fit],
+        )
         found.precise[step, fit] &= error <= PROMISE
 
 
 def _take_out_penalty(
-    found: Solution, step: int, system: Array, over_terms: Array, effects: Array, ridges: Array
+    found: Solution,
+    step: int,
+    system: Array,
+    over_terms: Array,
+    effects: Array,
+    ridges: Array,
 ) -> None:
     """What a ridge makes least is S_r plus the penalty."""
     last, fits = system.shape[1] - 1, effects.shape[1]
@@ -193,7 +259,13 @@ def _take_out_penalty(
     for j in range(len(ridges)):
         for fit in each_fit(fits):
             coefficient = get(over_terms, (last, j, fit))
-            increase(penalty, (fit,), multiply(multiply(coefficient, (ridges[j], 0.0)), coefficient))
+            increase(
+                penalty,
+                (fit,),
+                multiply(multiply(coefficient, (ridges[j], 0.0)), coefficient),
+            )
     for fit in each_fit(fits):
-        found.s_r[step, fit] = add(get(system, (last, last, fit)), negative(get(penalty, (fit,))))[0]
+        found.s_r[step, fit] = add(
+            get(system, (last, last, fit)), negative(get(penalty, (fit,)))
+        )[0]
         found.s_r_error[step, fit] += 2 * np.sqrt(penalty[0, fit]) * effects[0, fit]
