@@ -11,6 +11,7 @@ from lsqsym.algebra.polynomials import atoms_of, powers_of
 from lsqsym.codegen import rounding
 from lsqsym.codegen.plan import Factor, Harmonic, Plan
 from lsqsym.codegen.recurrences import Recurrence, recurrences_in
+from lsqsym.codegen.shifting import shift_of, term_lengths
 from lsqsym.codegen.statements import Statement
 from lsqsym.model.markers import BSpline, Level
 from lsqsym.naming import Names
@@ -121,11 +122,17 @@ class RowProgram:
             for step in self.plan.products
         ]
 
-    # How far rounding moves each column.
+    # For the error bound. Here a column or a part stands for its length, and an origin for its distance from zero.
+
+    @cached_property
+    def term_lengths(self) -> tuple[list[Statement], list[sp.Expr]]:
+        """The powers of the origin, and then the most that each term and the response can measure."""
+        shift = shift_of(self.plan, self.origin, self._names)
+        return shift.powers, term_lengths(self.plan, shift, self.columns)
 
     @property
     def rounding(self) -> list[sp.Expr]:
-        """In units of one rounding. Here a column or a part stands for its length, and an origin for its distance."""
+        """How far the rounding of the inputs and the factors moves each column, in units of one rounding."""
         return self._rounding[0]
 
     @property

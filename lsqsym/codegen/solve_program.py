@@ -5,10 +5,10 @@ from functools import cached_property
 
 import sympy as sp
 
-from lsqsym.algebra.horner import steps_of
 from lsqsym.algebra.names import ascii_name, label
 from lsqsym.codegen.plan import NamedSum, Plan
 from lsqsym.codegen.recording import Recorded, Recorder
+from lsqsym.codegen.shifting import Shift, shift_of, unshifted
 from lsqsym.codegen.statements import Paragraph, Statement
 from lsqsym.naming import Names
 from lsqsym.runtime import core
@@ -72,15 +72,16 @@ class SolveProgram:
         recorder = Recorder()
 
         def matrix(letter: str) -> Recorded:
-            return Recorded(recorder, lambda place: self._new(letter + "".join(index(k) for k in place)))
+            def name(place: tuple[int, int]) -> sp.Symbol:
+                indices = "".join("y" if k == size else str(k) for k in place)
+                return self._new("s_r" if indices == "yy" else letter + indices)
 
-        def index(k: int) -> str:
-            return "y" if k == size else str(k)
+            return Recorded(recorder, name)
 
         remainders, multiples, root = matrix("s"), matrix("m"), matrix("r")
         multipliers = Recorded(recorder, self.multipliers.__getitem__, names_copies=True)
         recorder.run(core.eliminate, size, self.gram, remainders, multiples)
-        s_r = recorder.assign(self._new("s_r"), remainders[size, size])
+        s_r = remainders[size, size]
         recorder.run(core.substitute_back, size, multiples, multipliers)
         recorder.run(core.invert, size, multiples, [PivotRoot(remainders[k, k]) for k in range(size)], root)
         columns = [[root.get((j, k), sp.S.Zero) for j in range(size)] for k in range(size)]
@@ -153,59 +154,10 @@ class SolveProgram:
         ]
         return Solved(paragraphs, [[r00, sp.S.Zero], [r01, r11]], s_r, sum_y2)
 
-    # From the columns about the origin to the model's own terms.
-
     @cached_property
-    def _shift(self) -> tuple[list[Statement], sp.SparseMatrix]:
-        """The powers of the origin, and the matrix in them that gives the columns about zero."""
-        starts = {self.plan.origin[k]: start for k, start in enumerate(self.origin)}
-        entries = {place: entry.xreplace(starts).as_coeff_Mul() for place, entry in self.plan.shift.items()}
-        wanted = [tuple(int(rest.as_powers_dict()[start]) for start in self.origin) for _, rest in entries.values()]
-
-        named = {sp.S.One: sp.S.One} | {start: start for start in self.origin}
-        powers = []
-        for product, lower, k in steps_of(tuple(dict.fromkeys(wanted))):
-            if any(lower):
-                value = sp.Mul(named[self._power(lower)], self.origin[k], evaluate=False)
-                named[self._power(product)] = self._new(label(self._power(product)))
-                powers.append(Statement(named[self._power(product)], value))
-        width = self.plan.size + 1
-        below = {place: number * named[rest] for place, (number, rest) in entries.items()}
-        return powers, sp.SparseMatrix(width, width, below | {(k, k): 1 for k in range(width)})
-
-    def _power(self, monomial: tuple[int, ...]) -> sp.Expr:
-        return sp.Mul(*(start**times for start, times in zip(self.origin, monomial, strict=True) if times))
-
-    @property
-    def powers(self) -> list[Statement]:
-        return self._shift[0]
-
-    @property
-    def shift(self) -> sp.SparseMatrix:
-        """Row k is column k about zero, as a combination of the columns about the origin."""
-        return self._shift[1]
-
-    @cached_property
-    def _multiples(self) -> list[sp.Expr]:
-        """Each term over its column. The plan must not have multiplied its terms out."""
-        return [self.plan.to_terms.get((k, k), sp.S.One) for k in range(self.plan.size + 1)]
+    def shift(self) -> Shift:
+        return shift_of(self.plan, self.origin, self._names)
 
     @property
     def coefficients(self) -> list[sp.Expr]:
-        """From the multipliers. Multiplying out x - x0 is the shift by -x0, so odd powers change their sign."""
-        degrees = [*map(sum, self.plan.monomials)]
-        multipliers = [*self.multipliers, -1]
-        parts: list[list[sp.Expr]] = [[] for _ in multipliers]
-        for (row, column), entry in self.shift.todok().items():
-            parts[column].append((-1) ** (degrees[row] - degrees[column]) * entry * multipliers[row])
-        return [_scaled(sp.Add(*parts[k]), 1 / self._multiples[k]) for k in range(self.plan.size)]
-
-    @property
-    def term_lengths(self) -> list[sp.Expr]:
-        """Bounds for the terms and the response. A column stands for its length, and an origin for its distance."""
-        about_zero = self.shift * sp.SparseMatrix(self.columns)
-        return [_scaled(each, abs(multiple)) for each, multiple in zip(about_zero, self._multiples, strict=True)]
-
-
-def _scaled(value: sp.Expr, number: sp.Expr) -> sp.Expr:
-    return value if number == 1 else sp.Mul(number, value, evaluate=value.is_Symbol)
+        return unshifted(self.plan, self.shift, self.multipliers)

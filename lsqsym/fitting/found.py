@@ -52,7 +52,7 @@ class Solved(NamedTuple):
 
     @classmethod
     def of(cls, found: Any) -> Self:
-        dof = found.n - len(found.whitener)
+        dof = found.n - len(found.solution.root)
         if dof > 0 and not 1e-300 < found.s_r < 1e300 and found.root.any():  # A square can leave the range of doubles.
             deviation = np.max(found.standard_errors) / lengths(found.root).max()
         else:
@@ -101,7 +101,9 @@ def curve_of(model: Model, found: Any) -> Curve:
     plan = plan_of(model)
     terms = terms_of(plan, found.origin)
     level = float(found.origin[-1]) if plan.has_constant else 0.0
-    return Curve(terms, np.array(found.multipliers), level, model.offset, {}, terms, np.array(found.whitener))
+    multipliers = np.array(found.solution.multipliers, float)
+    whitener = np.reshape(found.solution.root, (len(found.solution.root), len(multipliers)))
+    return Curve(terms, multipliers, level, model.offset, {}, terms, whitener)
 
 
 def terms_of(plan: Plan, centre: Sequence[float]) -> Terms:

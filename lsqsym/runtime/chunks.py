@@ -25,7 +25,8 @@ def chunk_of(rows: Rows) -> Chunk | None:
     if not rows.n:
         return None
     # A factor is often constant within a chunk. About its own value it is exactly zero.
-    factors = np.array(rows.sample.factors)
+    _, sampled, _ = rows.sample
+    factors = np.array(sampled)
     rows.origin = np.clip(
         rows.origin, factors.min(axis=1), factors.max(axis=1)
     ).tolist()
@@ -51,7 +52,6 @@ def merged(first: Chunk | None, second: Chunk | None) -> Chunk | None:
         other, other_gram = second.sums.about(origin)
         summary = one._replace(
             n=one.n + other.n,
-            inexact=one.inexact or other.inexact,
             rounding=np.hypot(one.rounding, other.rounding),
             distortion=max(one.distortion, other.distortion),
             errors=np.hypot(one.errors, other.errors),

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from lsqsym.runtime.model import Array
-from lsqsym.runtime.passes import Demands, solve_by_sums
+from lsqsym.runtime.passes import solve_by_sums
 from lsqsym.runtime.restriction import (
     Combined,
     Restriction,
@@ -17,13 +17,12 @@ from lsqsym.runtime.restriction import (
     moved_by,
     restricted_result,
 )
-from lsqsym.runtime.result import Result, estimates_of, judged
+from lsqsym.runtime.result import Result, result_of
 from lsqsym.runtime.rows import Rows, require_rows
 from lsqsym.runtime.solution import Solution, magnified, rounding_of_sums
 from lsqsym.runtime.triangles import (
     ZERO_LENGTH,
     solve_triangle,
-    spread_in,
     triangle_from,
     triangle_of,
     triangle_of_rows,
@@ -37,7 +36,7 @@ MOST_DISTORTION = 1e-10
 def condensed(rows: Rows) -> tuple[Summary, Array]:
     """The triangle, from the sums if they are precise enough, or else by QR."""
     rounding = rounding_of_sums(rows.n)
-    found = solve_by_sums(rows, Demands(variance_tolerance=MOST_DISTORTION))
+    found = solve_by_sums(rows, MOST_DISTORTION)
     if found is None:
         triangle = triangle_of_rows(rows)
         distortion = 0.0
@@ -53,12 +52,11 @@ def condensed(rows: Rows) -> tuple[Summary, Array]:
 
 def summary_of(rows: Rows, lengths: Array) -> Summary:
     """For columns that have no error."""
-    rounding = rows.model.rounding(lengths, np.abs(rows.origin), *rows.parts)
+    _, rounding = rows.model.bounds(lengths, np.abs(rows.origin), *rows.parts)
     return Summary(
         model=rows.model,
         n=rows.n,
         origin=rows.origin,
-        inexact=rows.inexact,
         rounding=np.array(rounding, float),
         distortion=0.0,
         errors=np.zeros(len(lengths)),
@@ -84,7 +82,7 @@ class Triangle(NamedTuple):
 
     @property
     def spread(self) -> float:
-        return spread_in(self.matrix, self.summary.model.constant)
+        return solve_triangle(self.matrix, self.summary.model.constant).spread
 
     def number(self, value: Any) -> Any:
         return float(value)
@@ -108,8 +106,6 @@ class Triangle(NamedTuple):
         if restriction.free or restriction.ridge:
             return restricted_result(self, restriction)
         # With nothing to restrict, the solve can stay about the origin.
-        rows = self.rows
-        solution = solve_triangle(self.matrix, rows.model.constant)
+        solution = solve_triangle(self.matrix, self.summary.model.constant)
         error = self.error_of(solution, 0) + inherited(self.summary, solution)
-        estimates = estimates_of(rows.model, rows.origin, solution, rows.parts)
-        return judged(rows, solution, estimates, error)
+        return result_of(self.rows, solution, error)

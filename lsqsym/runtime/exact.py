@@ -6,26 +6,29 @@ from contextlib import suppress
 from typing import Any
 
 from lsqsym.runtime.model import Model
-from lsqsym.runtime.passes import Demands, solve_rows
+from lsqsym.runtime.passes import solve_rows
 from lsqsym.runtime.restriction import Restriction
 from lsqsym.runtime.result import Result, result_of
 from lsqsym.runtime.rows import FitError, Rows, require_rows
-from lsqsym.runtime.solution import TINY
+from lsqsym.runtime.solution import MOST_LOSS, TINY
 from lsqsym.runtime.sums import exact_sums, rounded_sums
 
 SHORT = 1000  # Up to so many rows, exact sums take only milliseconds.
 EXACT_DIGITS = 12
 # An error of this share of the residuals leaves S_r and the standard errors 8 digits.
 RESIDUAL_SHARE = 2e-9
-ON_LONG_DATA = Demands(variance_tolerance=2e-8)
-ON_SHORT_DATA = ON_LONG_DATA._replace(most_loss=2)  # Refining is cheaper than Decimals.
+EXACT_TOLERANCE = 2e-8  # For the variances, so that the standard errors have 8 digits.
+SHORT_LOSS = 2  # On short data even a small gain is worth a pass, to avoid Decimals.
+
+
+def exact_demands(n: int) -> tuple[float, float]:
+    return EXACT_TOLERANCE, MOST_LOSS if n > SHORT else SHORT_LOSS
 
 
 def fit_exactly(rows: Rows) -> Result:
     require_rows(rows.n, len(rows.model.terms))
-    demands = ON_LONG_DATA if rows.n > SHORT else ON_SHORT_DATA
     with suppress(FitError):  # Only exact sums can show that a refusal is right.
-        result = result_of(rows, *solve_rows(rows, demands))
+        result = result_of(rows, *solve_rows(rows, *exact_demands(rows.n)))
         if is_exact_enough(result):
             return result
     return Restriction().result(exact_sums(rows))

@@ -34,8 +34,9 @@ class Model(Protocol):
     sums: Callable[..., Sequence[Any]]  # From a dot product, and the columns.
     solve: Callable[..., Any]  # From the sums, a Solution.
     expand: Callable[..., Numbers]  # From multipliers and the origin, coefficients.
-    term_lengths: Callable[..., Numbers]  # From the columns' lengths and the origin.
-    rounding: Callable[..., Numbers]  # From those, and the `rounded_parts`' lengths.
+    # From the columns' lengths, the origin's distances and the lengths of any
+    # `rounded_parts`: the most that each term measures, and each column's rounding.
+    bounds: Callable[..., tuple[Numbers, Numbers]]
     predict: Callable[..., Any]  # From multipliers, the origin and the inputs.
 
     # Only some models have these.

@@ -11,8 +11,8 @@ from numpy.typing import ArrayLike
 
 from lsqsym.runtime.iteration import converged_digits
 from lsqsym.runtime.model import Array
-from lsqsym.runtime.robust import reweighted
 from lsqsym.runtime.result import Result
+from lsqsym.runtime.robust import reweighted
 
 
 class RobustResult(NamedTuple):
@@ -53,7 +53,7 @@ def fit_robustly(
     def as_step(found: Result) -> tuple[Result, Array, int]:
         # A model with no inputs predicts one number for all the rows.
         fitted = np.broadcast_to(found.predict(*columns), len(observed))
-        n_free = found.root.shape[1]
+        n_free = len(found.solution.root)
         return found, fitted, n_free
 
     def fit_again(left: Array, weights: Array | None) -> tuple[Result, Array, int]:
@@ -62,8 +62,9 @@ def fit_robustly(
     end = reweighted(fit_again, as_step(ordinary), observed, weights, loss)
 
     last = end.last_step
+    whitener = np.reshape(last.solution.root, (-1, len(last.coefficients)))
     digits_at_limit = converged_digits(
-        last.coefficients, last.root, last.whitener, end.response, end.error
+        last.coefficients, last.root, whitener, end.response, end.error
     )
     robust_weights = np.zeros(len(is_counted))
     robust_weights[is_counted] = end.weights

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 
 from lsqsym.runtime.model import Array, Model, Numbers
-from lsqsym.runtime.result import Estimates, Result, judged
+from lsqsym.runtime.result import Result, result_of
 from lsqsym.runtime.rows import FitError
 from lsqsym.runtime.solution import Solution, effects_of
 from lsqsym.runtime.triangles import DEPENDENT_SHARE
@@ -24,8 +24,7 @@ class Summary(NamedTuple):
     model: Model
     n: int
     origin: Numbers
-    inexact: bool
-    rounding: Array  # As the model's method of that name gives it.
+    rounding: Array  # As the model's `bounds` give it.
     distortion: float  # The relative error of every combination of the columns alike.
     errors: Array  # The length of each column's own error.
 
@@ -108,9 +107,12 @@ def restricted_result(system: System, restriction: Restriction) -> Result:
     multipliers, root = without_response(over_columns)
     solution = Solution(multipliers, root, lengths.tolist(), residual, system.spread)
     coefficients, root = without_response(over_terms)
+    root = root or [[0.0] * len(coefficients)]  # Constraints may leave nothing free.
     rounding = np.maximum(summary.rounding, lengths).tolist()
-    estimates = Estimates(coefficients, root, term_lengths.tolist(), rounding)
-    result = judged(summary, solution, estimates, error + inherited(summary, solution))
+    expanded = coefficients, root, term_lengths.tolist(), rounding
+    result = result_of(
+        summary, solution, error + inherited(summary, solution), expanded
+    )
     if restriction.ridge:  # The usual errors do not hold under a penalty.
         undefined = result.standard_errors * math.nan
         return result._replace(standard_errors=undefined, deviation=math.nan)

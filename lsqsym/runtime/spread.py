@@ -45,8 +45,10 @@ class Spread(NamedTuple):
 
 
 def spread_of(rows: Rows) -> Spread:
-    blocks = (block for block in rows.blocks() if len(block.factors[-1]))
-    spreads = (Spread.of(block.factors[-1], block.weights) for block in blocks)
+    responses = ((factors[-1], weights) for _, factors, weights in rows.blocks())
+    spreads = (
+        Spread.of(values, weights) for values, weights in responses if len(values)
+    )
     return reduce(Spread.merged, spreads)
 
 

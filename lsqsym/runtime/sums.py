@@ -10,7 +10,7 @@ import numpy as np
 
 from lsqsym.runtime.condensed import condensed, summary_of
 from lsqsym.runtime.looped import every_sum, s_t_in, solve_in_loops
-from lsqsym.runtime.model import Array, Numbers
+from lsqsym.runtime.model import EPSILON, Array, Numbers
 from lsqsym.runtime.restriction import (
     Combined,
     Restriction,
@@ -18,7 +18,7 @@ from lsqsym.runtime.restriction import (
     restricted_result,
     times,
 )
-from lsqsym.runtime.result import Result
+from lsqsym.runtime.result import WHOLE_LIMIT, Result
 from lsqsym.runtime.rows import Block, Rows, refuse_bad_values
 from lsqsym.runtime.solution import Solution
 from lsqsym.runtime.triangles import ZERO_LENGTH
@@ -27,7 +27,9 @@ from lsqsym.runtime.triangles import ZERO_LENGTH
 DECIMALS = Context(prec=120, traps=[])
 GUARD_DIGITS = 20  # The last digits of a sum may be the Decimals' own rounding.
 DECIMAL_ERROR = 1e-80  # What the solve can make of that, as a share of a column.
+NO_RESIDUAL = 1e-20  # Residuals below this share of the response count as none.
 MANTISSA_BITS = 53
+INTEGER_BITS = 64
 
 decimals: Any = np.frompyfunc(Decimal, 1, 1)
 
@@ -64,7 +66,10 @@ class Sums(NamedTuple):
         # A pivot of zero becomes a trace, so that the relation behind it can be read.
         trace = Decimal(1).scaleb(GUARD_DIGITS - getcontext().prec)
         gram += np.diag(trace * decimals(sizes) ** 2)
-        return solve_in_loops(len(gram) - 1, gram, None, Decimal.sqrt), 0.0
+        solution = solve_in_loops(len(gram) - 1, gram, None, Decimal.sqrt)
+        if float(solution.residual) < NO_RESIDUAL * sizes[-1]:
+            solution = solution._replace(residual=0.0)
+        return solution, 0.0
 
     def fit(self, restriction: Restriction) -> Result:
         with localcontext(DECIMALS) as context, np.errstate(all="ignore"):
@@ -103,26 +108,40 @@ def exact_sums(rows: Rows) -> Sums:
     refuse_bad_values(rows)
     has_polynomials = hasattr(rows.model, "exact_factors")
     sums_of = sums_of_polynomials if has_polynomials else sums_of_whole_numbers
+    gram: Any = 0
+    error = DECIMAL_ERROR
     with localcontext(DECIMALS):
-        blocks = (block for block in rows.blocks() if len(block.factors[0]))
-        gram: Any = sum(sums_of(rows, block) for block in blocks)
+        for block in rows.blocks():
+            variables, _, _ = block
+            if len(variables[0]):
+                gram = gram + sums_of(rows, block)
+            if any(map(may_be_rounded_integers, variables)):
+                error = EPSILON
         lengths = np.sqrt(gram.diagonal()).astype(float)
-    summary = summary_of(rows, lengths)
-    return Sums(summary._replace(errors=DECIMAL_ERROR * lengths), gram)
+    return Sums(summary_of(rows, lengths)._replace(errors=error * lengths), gram)
+
+
+def may_be_rounded_integers(values: Array) -> bool:
+    """They straddle zero, or else their origin would have told."""
+    largest = abs(values).max(initial=0)
+    is_large = 2.0**MANTISSA_BITS <= largest <= 2.0**INTEGER_BITS
+    return bool(is_large and abs(values.mean()) <= WHOLE_LIMIT)
 
 
 def sums_of_polynomials(rows: Rows, block: Block) -> Array:
     """Doubles round a factor such as x - 2000, so it is worked out again."""
+    variables, _, weights = block
     model: Any = rows.model
-    factors = model.exact_factors(decimals, *block.variables)
-    one = decimals(np.ones(len(block.factors[0])))
+    factors = model.exact_factors(decimals, *variables)
+    one = decimals(np.ones(len(variables[0])))
     columns = model.columns(one, *factors, decimals(rows.origin))
-    return gram_of(columns, None if block.weights is None else decimals(block.weights))
+    return gram_of(columns, None if weights is None else decimals(weights))
 
 
 def sums_of_whole_numbers(rows: Rows, block: Block) -> Array:
     """Integers are quicker than Decimals. Each factor counts some power of two."""
-    pairs = zip(block.factors, rows.origin, strict=True)
+    _, doubles, weights = block
+    pairs = zip(doubles, rows.origin, strict=True)
     counted = [whole_numbers(np.append(factor, start)) for factor, start in pairs]
     factors = [values[:-1] for values, _ in counted]
     origin = [values[-1] for values, _ in counted]
@@ -132,10 +151,10 @@ def sums_of_whole_numbers(rows: Rows, block: Block) -> Array:
     # The columns' units are the same products of the factors' units.
     units = [unit for _, unit in counted]
     scales = np.array(rows.model.columns(Decimal(1), *units, [0] * len(units)))
-    if block.weights is None:
+    if weights is None:
         return np.asarray(gram_of(columns, None) * np.outer(scales, scales))
-    weights, unit = whole_numbers(block.weights)
-    return np.asarray(gram_of(columns, weights) * np.outer(unit * scales, scales))
+    counts, unit = whole_numbers(weights)
+    return np.asarray(gram_of(columns, counts) * np.outer(unit * scales, scales))
 
 
 def whole_numbers(values: Array) -> tuple[Array, Decimal]:
@@ -148,10 +167,10 @@ def whole_numbers(values: Array) -> tuple[Array, Decimal]:
 
 
 def gram_of(columns: Any, weights: Array | None) -> Array:
-    def dot(left: Array, right: Array) -> Any:
+    def weighted_dot(left: Array, right: Array) -> Any:
         return left.dot(right) if weights is None else (left * weights).dot(right)
 
     gram = np.empty((len(columns), len(columns)), object)
-    for (i, j), total in every_sum(dot, columns).items():
+    for (i, j), total in every_sum(weighted_dot, columns).items():
         gram[i, j] = gram[j, i] = total
     return gram

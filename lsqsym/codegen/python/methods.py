@@ -27,6 +27,19 @@ def unpacked(code: PythonPrinter, symbols: Sequence[sp.Symbol], source: str, val
     return [f"{listed(targets)} = {source}"] if used.intersection(symbols) else []
 
 
+def in_origin(
+    code: PythonPrinter, origin: Sequence[sp.Symbol], powers: Sequence[Statement], values: Sequence[sp.Expr]
+) -> list[str]:
+    """Statements that name the origin and its powers, as far as some values need them."""
+    used = symbols_in(values)
+    needed: list[Statement] = []
+    for power in reversed(powers):
+        if power.target in used:
+            needed.insert(0, power)
+            used |= power.value.free_symbols
+    return [*unpacked(code, origin, "origin", used), *map(code.statement, needed)]
+
+
 class RowMethods:
     """The methods that see the rows."""
 
@@ -98,11 +111,19 @@ class RowMethods:
         lines = [*self._constants(parts), *unpacked(self.code, self.program.origin, "origin", parts)]
         return [*lines, f"return {listed(self._column_of(part, self.code.plain(part)) for part in parts)}"]
 
-    def rounding(self) -> list[str]:
-        bounds, code = self.program.rounding, self.code
-        lines = unpacked(code, self.program.origin, "origin", bounds)
-        lines += unpacked(code, self.program.columns, "lengths", bounds)
-        return [*lines, f"return {listed('0.0' if bound == 0 else code.plain(bound) for bound in bounds)}"]
+    def bounds(self) -> list[str]:
+        program, code = self.program, self.code
+        powers, term_lengths = program.term_lengths
+        values = [*term_lengths, *program.rounding]
+        lines = unpacked(code, program.columns, "lengths", values) + in_origin(code, program.origin, powers, values)
+        return [
+            *lines,
+            "# The most that the terms and the response can measure about zero.",
+            f"about_zero = {listed(map(code.plain, term_lengths))}",
+            "# How far the columns move if the data is rounded, in units of EPSILON.",
+            f"rounding = {listed('0.0' if bound == 0 else code.plain(bound) for bound in program.rounding)}",
+            "return about_zero, rounding",
+        ]
 
     def numbered(self, variable: str) -> str | None:
         """For a category, the call that gives its levels' numbers."""
@@ -168,36 +189,20 @@ class SolveMethods:
         }
         return [*lines, "", "return Solution(", *(f"    {name}={value}," for name, value in fields.items()), ")"]
 
-    def _in_origin(self, values: Sequence[sp.Expr]) -> list[str]:
-        """Statements that name the origin and its powers, as far as some values need them."""
-        powers: list[Statement] = []
-        for power in reversed(self.program.powers):
-            if power.target in symbols_in([*values, *(each.value for each in powers)]):
-                powers.insert(0, power)
-        names = unpacked(self.code, self.program.origin, "origin", [*values, *(each.value for each in powers)])
-        return [*names, *map(self.code.statement, powers)]
-
-    def _returned(self, values: Sequence[sp.Expr]) -> str:
-        return f"return {listed(map(self.code.plain, values))}"
-
     def expand(self) -> list[str]:
-        values = self.program.coefficients
-        names = unpacked(self.code, self.program.multipliers, "multipliers", values)
-        return [*names, *self._in_origin(values), self._returned(values)]
-
-    def term_lengths(self) -> list[str]:
-        values = self.program.term_lengths
-        names = unpacked(self.code, self.program.columns, "lengths", values)
-        return [*names, *self._in_origin(values), self._returned(values)]
+        program, code = self.program, self.code
+        values = program.coefficients
+        lines = unpacked(code, program.multipliers, "multipliers", values)
+        lines += in_origin(code, program.origin, program.shift.powers, values)
+        return [*lines, f"return {listed(map(code.plain, values))}"]
 
     def shift(self) -> list[str]:
-        entries = {(j, k): entry for (j, k), entry in sorted(self.program.shift.todok().items()) if j != k}
-        lines = [*self._in_origin([*entries.values()]), f"matrix = np.eye({self.plan.size + 1}, dtype=object)"]
-        return [
-            *lines,
-            *(f"matrix[{j}, {k}] = {self.code.wide(entry)}" for (j, k), entry in entries.items()),
-            "return matrix",
-        ]
+        powers, matrix = self.program.shift
+        entries = {(j, k): entry for (j, k), entry in sorted(matrix.todok().items()) if j != k}
+        lines = in_origin(self.code, self.program.origin, powers, [*entries.values()])
+        lines.append(f"matrix = np.eye({self.plan.size + 1}, dtype=object)")
+        lines += [f"matrix[{j}, {k}] = {self.code.wide(entry)}" for (j, k), entry in entries.items()]
+        return [*lines, "return matrix"]
 
 
 def _indented(lines: Iterable[str]) -> list[str]:

@@ -7,21 +7,16 @@ from typing import Any
 
 import numpy as np
 
-from lsqsym.runtime.groups.pairs import PAIR_EPSILON, add, divide, multiply, negative
-from lsqsym.runtime.batches.fitting import Fits, fits_of, judged_each, parts_of
+from lsqsym.runtime.batches.fitting import Fits, fits_of, judged
 from lsqsym.runtime.batches.group import Group, totals_of
-from lsqsym.runtime.exact import (
-    ON_LONG_DATA,
-    ON_SHORT_DATA,
-    SHORT,
-    keeps_digits,
-    mendable_error,
-)
+from lsqsym.runtime.exact import SHORT, exact_demands, keeps_digits, mendable_error
+from lsqsym.runtime.groups.pairs import PAIR_EPSILON, add, divide, multiply, negative
 from lsqsym.runtime.looped import every_sum, solve_in_loops
-from lsqsym.runtime.passes import with_step
-from lsqsym.runtime.result import NO_RESIDUAL, estimates_of
-from lsqsym.runtime.rows import with_residuals
+from lsqsym.runtime.passes import corrected
+from lsqsym.runtime.result import in_terms
+from lsqsym.runtime.rows import adjusted
 from lsqsym.runtime.solution import effects_of
+from lsqsym.runtime.sums import NO_RESIDUAL
 
 PAIR_ROUNDINGS = 8  # As many as a column, its sums and the solve come to.
 
@@ -84,10 +79,9 @@ def pair_of(number: Any) -> tuple[Any, Any]:
 
 def exact_fits(group: Group) -> Fits:
     """A fit that is still short of twelve digits is not ok."""
-    if np.max(group.n) > SHORT:
-        return fits_of(group, ON_LONG_DATA)
-    fits = fits_of(group, ON_SHORT_DATA)
-    if np.all(is_exact(fits, mendable_error(group.model, fits.errors))):
+    n = np.max(group.n)
+    fits = fits_of(group, *exact_demands(n))
+    if n > SHORT or np.all(is_exact(fits, mendable_error(group.model, fits.errors))):
         return fits
     fits = refined_in_pairs(group, fits)
     ours, _ = fits.errors
@@ -103,19 +97,19 @@ def refined_in_pairs(group: Group, fits: Fits) -> Fits:
     model, solution = group.model, fits.solution
     sums = totals_of(paired_sums(group, solution.multipliers))
     step = solve_in_loops(len(model.terms), sums, None, np.sqrt)
-    multipliers: Any = with_step(solution.multipliers, step)
+    multipliers: Any = corrected(solution, step).multipliers
     coefficients = model.expand(multipliers, [*map(Paired, group.origin)])
 
     is_rounding = step.residual < NO_RESIDUAL * solution.lengths[-1]
     residual: Any = np.where(is_rounding, 0, step.residual)
     rounded = [each.high for each in multipliers]
     solution = solution._replace(multipliers=rounded, residual=residual)
-    estimates = estimates_of(model, group.origin, solution, parts_of(group))
-    estimates = estimates._replace(coefficients=[c.high + c.low for c in coefficients])
+    _, root, term_lengths, rounding = in_terms(group, solution)
+    expanded = [c.high + c.low for c in coefficients], root, term_lengths, rounding
     _, from_columns = effects_of(solution.lengths, solution)
-    _, from_factors = effects_of(estimates.rounding, solution)
+    _, from_factors = effects_of(rounding, solution)
     error = PAIR_ROUNDINGS * PAIR_EPSILON * (from_columns + from_factors)
-    return judged_each(group, solution, estimates, error, fits.ok)
+    return judged(group, solution, expanded, error, fits.ok)
 
 
 def paired_sums(group: Group, trial: Any) -> Iterator[Any]:
@@ -133,4 +127,4 @@ def paired_sums(group: Group, trial: Any) -> Iterator[Any]:
         def paired_dot(left: Paired, right: Paired, weights: Any = weights) -> Paired:
             return (left * right if weights is None else left * right * weights).total()
 
-        yield every_sum(paired_dot, with_residuals(columns, trial))
+        yield every_sum(paired_dot, adjusted(columns, None, trial))

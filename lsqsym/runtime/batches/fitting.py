@@ -17,20 +17,10 @@ from lsqsym.runtime.batches.layout import (
     stacked,
 )
 from lsqsym.runtime.model import EPSILON
-from lsqsym.runtime.passes import USUAL_DEMANDS, Demands, corrected
-from lsqsym.runtime.result import NO_SPREAD, ONE_DIGIT, Result, estimates_of
-from lsqsym.runtime.rows import WHOLE_LIMIT, FitError, Rows
-from lsqsym.runtime.solution import (
-    MOST_REFINEMENTS,
-    Solution,
-    doubt_after,
-    doubt_of,
-    effects_of,
-    error_of,
-    is_sound,
-    needs_refinement,
-    relative_error,
-)
+from lsqsym.runtime.passes import MOST_PASSES, corrected
+from lsqsym.runtime.result import NO_SPREAD, ONE_DIGIT, WHOLE_LIMIT, Result, in_terms
+from lsqsym.runtime.rows import FitError, Rows
+from lsqsym.runtime.solution import Solution, appraise, effects_of, relative_error
 from lsqsym.runtime.triangles import DEPENDENT_SHARE
 
 BATCH_NUMBERS = "coefficients", "standard_errors", "s_r", "r2", "digits"
@@ -53,10 +43,6 @@ class Fits(NamedTuple):
     ok: Any
     in_doubt: Any  # Sums will not do for these, but QR may.
 
-    @property
-    def multipliers(self) -> Sequence[Any]:
-        return self.solution.multipliers
-
 
 def fit_each(
     model: Any, variables: list[Any], weights: Any, axis: int, fit_rows: Fitter
@@ -66,7 +52,7 @@ def fit_each(
     batch = empty_batch(len(model.terms), shape)
     for place in places_in(shape, most_fits(model)):
         group = Group(model, [array[place] for array in arrays])
-        fits = fits_of(group, USUAL_DEMANDS)
+        fits = fits_of(group)
         part = part_of(batch, place)
         part.n[:] = group.n
         part.ok[:] = fits.ok
@@ -80,42 +66,35 @@ def fit_each(
     return batch
 
 
-def fits_of(group: Group, demands: Demands) -> Fits:
-    solution = group.solve()
-    doubt = doubt_of(solution, group.rounding)
-    sound = is_sound(doubt, solution.lengths, demands.variance_tolerance)
-    for _ in range(MOST_REFINEMENTS):
-        if not np.any(sound & needs_refinement(doubt, group.n, demands.most_loss)):
+def fits_of(group: Group, *demands: float) -> Fits:
+    """As `solve_by_sums`. If one fit needs refining, all of the group get it."""
+    solution = step = group.solve()
+    is_sound, is_rough, error = appraise(solution, step, group.rounding, *demands)
+    for _ in range(MOST_PASSES - 1):
+        if not np.any(is_sound & is_rough):
             break
         step = group.solve(solution.multipliers)
         solution = corrected(solution, step)
-        doubt = doubt_after(doubt, step)
-    estimates = estimates_of(group.model, group.origin, solution, parts_of(group))
-    return judged_each(group, solution, estimates, error_of(doubt), sound)
+        is_sound, is_rough, error = appraise(solution, step, group.rounding, *demands)
+    is_done = is_sound & ~is_rough
+    return judged(group, solution, in_terms(group, solution), error, is_done)
 
 
-def parts_of(group: Group) -> Any:
-    rounded_parts = getattr(group.model, "rounded_parts", None)
-    if rounded_parts is None:
-        return ()
-    return group.lengths_of(lambda block: rounded_parts(*block.variables, group.origin))
-
-
-def judged_each(
-    group: Group, solution: Solution, estimates: Any, error: Any, sound: Any
+def judged(
+    group: Group, solution: Solution, expanded: Any, error: Any, is_done: Any
 ) -> Fits:
-    """As `judged`, but a fit that fails is only marked."""
-    coefficients, root, term_lengths, rounding = estimates
+    """As `result_of`, but a fit that fails is only marked."""
+    coefficients, root, term_lengths, rounding = expanded
     size = len(coefficients)
     unit_errors = [sum(column[j] ** 2 for column in root) ** 0.5 for j in range(size)]
 
     turned, moved = effects_of(rounding, solution)
-    inexact: Any = group.model.rounds_factors
+    is_rounded: Any = group.model.rounds_factors
     for start in group.origin:
-        inexact = inexact | (abs(start) > WHOLE_LIMIT)
-    in_all = np.where(inexact, error + EPSILON * moved, error)
+        is_rounded = is_rounded | (abs(start) > WHOLE_LIMIT)
+    in_all = np.where(is_rounded, error + EPSILON * moved, error)
     worst = relative_error(in_all, coefficients, unit_errors, term_lengths)
-    ok = sound & (worst <= ONE_DIGIT) & (EPSILON * turned < DEPENDENT_SHARE)
+    ok = is_done & (worst <= ONE_DIGIT) & (EPSILON * turned < DEPENDENT_SHARE)
 
     # Too few rows, or a value that is not finite, would fail alone too.
     has_data = (group.n >= size) & np.isfinite(sum(group.origin))
@@ -143,7 +122,7 @@ def spread_of_each(group: Group, solution: Solution) -> Any:
         is_rounding = solution.spread < NO_SPREAD * solution.lengths[-1]
         return np.where(is_rounding, 0, solution.spread)
     mean = group.origin[-1]
-    (spread,) = group.lengths_of(lambda block: [block.factors[-1] - mean])
+    (spread,) = group.lengths_of(lambda _, factors: [factors[-1] - mean])
     # The mean itself is rounded, which gives equal values a spread.
     return np.where(spread < group.rounding * solution.lengths[-1], 0, spread)
 

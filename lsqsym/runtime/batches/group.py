@@ -10,7 +10,7 @@ import numpy as np
 
 from lsqsym.runtime.looped import every_sum, solve_in_loops
 from lsqsym.runtime.model import EPSILON, Array
-from lsqsym.runtime.rows import Block, Rows, with_residuals
+from lsqsym.runtime.rows import Block, Rows, adjusted
 from lsqsym.runtime.solution import Solution
 
 BLOCK_VALUES = 32768  # Of one column, so that all of the columns stay in the cache.
@@ -47,6 +47,7 @@ class Group:
         self.step = max(1, math.ceil(self.length / self.block_count))
         self.first = self.block(0)
         self.n, self.origin = self.centre()
+        self.parts = self.measure_parts()
 
     def table(self, array: Array, start: int) -> Array:
         """Some rows as doubles, with the longer axis contiguous."""
@@ -68,10 +69,10 @@ class Group:
             if math.isnan(table.min(initial=0)):
                 ignored = ignored | np.isnan(table)
         if not np.any(ignored):
-            return Block(variables, factors, weights)
+            return variables, factors, weights
         weights = np.where(ignored, 0, 1.0 if weights is None else weights)
         factors = [np.where(ignored, 0, factor) for factor in factors]
-        return Block(variables, factors, weights)
+        return variables, factors, weights
 
     def blocks(self) -> Iterator[Block]:
         yield self.first
@@ -81,7 +82,7 @@ class Group:
         """Each fit's number of rows, and the weighted mean of each of its factors."""
         n: Any = 0
         weight: Any = 0.0
-        totals: list[Any] = [0.0] * len(self.first.factors)
+        totals: list[Any] = [0.0] * len(self.model.factor_names)
         for _, factors, weights in self.blocks():
             weights = np.ones((len(factors[0]), 1)) if weights is None else weights
             n = n + np.count_nonzero(weights, axis=0)
@@ -95,24 +96,14 @@ class Group:
         """As `rounding_of_sums`. In one lane, a sum gains a rounding every 4 rows."""
         return EPSILON * (4 + (self.step + self.block_count) / 4)
 
-    def columns(self, block: Block, trial: Sequence[Any]) -> Sequence[Array]:
-        one = np.ones((len(block.factors[0]), 1))
-        columns: Sequence[Array] = self.model.columns(one, *block.factors, self.origin)
-        if trial:
-            columns = with_residuals(columns, trial)
-        if block.weights is None:
-            return columns
-        scale = np.sqrt(block.weights)
-        return [scale * column for column in columns]
-
     def solve(self, trial: Sequence[Any] = ()) -> Solution:
         """Each number of the solution is an array, with an entry for each fit."""
         model = self.model
         if model.is_unrolled:
-            parts = (model.sums(dot_each, *each) for each in self.all_columns(trial))
+            parts = (model.sums(dot_each, *each) for each in self.columns(trial))
             solution: Solution = model.solve(totals_of(parts))
             return solution
-        matrices = (every_sum(dot_each, each) for each in self.all_columns(trial))
+        matrices = (every_sum(dot_each, each) for each in self.columns(trial))
         return solve_in_loops(
             len(model.terms), totals_of(matrices), model.constant, np.sqrt
         )
@@ -126,15 +117,26 @@ class Group:
         weights = columns[count] if len(columns) > count else None
         return Rows(self.model, columns[:count], weights)
 
-    def all_columns(self, trial: Sequence[Any]) -> Iterator[Sequence[Array]]:
-        return (self.columns(block, trial) for block in self.blocks())
+    def columns(self, trial: Sequence[Any]) -> Iterator[Sequence[Array]]:
+        for _, factors, weights in self.blocks():
+            one = np.ones((len(factors[0]), 1))
+            yield adjusted(
+                self.model.columns(one, *factors, self.origin), weights, trial
+            )
+
+    def measure_parts(self) -> list[Any]:
+        rounded_parts = getattr(self.model, "rounded_parts", None)
+        if rounded_parts is None:
+            return []
+        return self.lengths_of(
+            lambda variables, _: rounded_parts(*variables, self.origin)
+        )
 
     def lengths_of(self, function: Any) -> list[Any]:
-        """The weighted lengths of the columns that a function gives for each block."""
+        """The weighted lengths of the columns from variables and factors."""
         parts = []
-        for block in self.blocks():
-            scale = 1.0 if block.weights is None else np.sqrt(block.weights)
-            columns = [scale * column for column in function(block)]
+        for variables, factors, weights in self.blocks():
+            columns = adjusted(function(variables, factors), weights, ())
             finite = [np.where(np.isfinite(column), column, 0) for column in columns]
             parts.append([dot_each(column, column) for column in finite])
         return [total**0.5 for total in totals_of(iter(parts))]

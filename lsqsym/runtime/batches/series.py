@@ -12,11 +12,10 @@ from lsqsym.runtime.batches.fitting import BATCH_NUMBERS, Fits, Fitter, fits_of,
 from lsqsym.runtime.batches.group import Group, most_fits
 from lsqsym.runtime.batches.layout import stacked
 from lsqsym.runtime.model import Array, Model
-from lsqsym.runtime.passes import USUAL_DEMANDS
 from lsqsym.runtime.result import Result
 from lsqsym.runtime.rows import FitError, Rows
 
-SERIES_NUMBERS = (*BATCH_NUMBERS, "s_t", "deviation", "origin", "multipliers")
+SERIES_NUMBERS = (*BATCH_NUMBERS, "s_t", "deviation", "origin")
 
 
 class SeriesResult(NamedTuple):
@@ -47,16 +46,12 @@ class SeriesResult(NamedTuple):
         return self.model.predict(self.multipliers, self.origin, *points, **others)
 
 
-def usual_fits(group: Group) -> Fits:
-    return fits_of(group, USUAL_DEMANDS)
-
-
 def fit_series(
     model: Model,
     variables: list[Any],
     weights: Any,
     fit_rows: Fitter,
-    fit_group: Callable[[Group], Fits] = usual_fits,
+    fit_group: Callable[[Group], Fits] = fits_of,
 ) -> SeriesResult:
     """The response has a column for each series."""
     place = model.variables.index(model.factor_names[-1])
@@ -82,15 +77,21 @@ def fit_series(
         some = slice(start, start + most_fits(model))
         group = Group(model, [array[some] for array in arrays])
         fits = fit_group(group)
-        record(result, some, fits, SERIES_NUMBERS)
+        record_series(result, some, fits)
         # Here a gap is an error, which fitting the series alone will name.
         is_done = np.broadcast_to(fits.ok & (group.n == rows.n), group.fits)
         for k in (start + np.flatnonzero(~is_done)).tolist():
-            record(result, k, fit_alone(k), SERIES_NUMBERS)
+            record_series(result, k, fit_alone(k))
     return result
+
+
+def record_series(result: SeriesResult, where: Any, found: Fits | Result) -> None:
+    record(result, where, found, SERIES_NUMBERS)
+    record(result, where, found.solution, ["multipliers"])
 
 
 def empty_series(first: Result, count: int) -> SeriesResult:
     shapes = {name: np.shape(getattr(first, name)) for name in SERIES_NUMBERS}
     fields: Any = {name: np.empty((*shape, count)) for name, shape in shapes.items()}
+    fields["multipliers"] = np.empty_like(fields["coefficients"])
     return SeriesResult(**fields, n=first.n, model=first.model, root=first.root)

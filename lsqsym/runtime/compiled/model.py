@@ -27,5 +27,4 @@ rows_of_fit: Any = None  # (tables, fit): one fit's variables, in a batch.
 # The Model's methods, compiled.
 solve_sums: Any = None
 expand_multipliers: Any = None
-lengths_of_terms: Any = None
-rounding_of_columns: Any = None
+bounds_of: Any = None

@@ -15,10 +15,9 @@ from lsqsym.runtime.compiled.model import (
     NO_PARTS,
     NO_TRIAL,
     ROUNDS_FACTORS,
+    bounds_of,
     expand_multipliers,
     inlined,
-    lengths_of_terms,
-    rounding_of_columns,
     row_factors,
     row_parts,
     solve_sums,
@@ -35,20 +34,16 @@ from lsqsym.runtime.compiled.tools import (
 )
 from lsqsym.runtime.core import eliminate, invert, substitute_back
 from lsqsym.runtime.model import EPSILON, Array
-from lsqsym.runtime.result import NO_SPREAD, ONE_DIGIT, Result
-from lsqsym.runtime.rows import BLOCK, WHOLE_LIMIT
+from lsqsym.runtime.passes import MOST_PASSES
+from lsqsym.runtime.result import NO_SPREAD, ONE_DIGIT, WHOLE_LIMIT, Result
+from lsqsym.runtime.rows import BLOCK
 from lsqsym.runtime.solution import (
     MOST_LOSS,
-    MOST_REFINEMENTS,
     VARIANCE_TOLERANCE,
     Solution,
-    doubt_after,
-    doubt_of,
+    appraise,
     effects_of,
-    error_of,
-    is_sound,
     magnified,
-    needs_refinement,
     relative_error,
     rounding_of_sums,
     size_of,
@@ -87,8 +82,7 @@ class Verdict(NamedTuple):
 def share_with_numba() -> None:
     """Let compiled code call the functions that NumPy's steps use."""
     functions: list[Any] = [eliminate, substitute_back, invert, rounding_of_sums]
-    functions += [magnified, size_of, doubt_of, doubt_after, is_sound, needs_refinement]
-    functions += [error_of, error_of_qr, effects_of, relative_error]
+    functions += [magnified, size_of, appraise, error_of_qr, effects_of, relative_error]
     for function in functions:
         register_jitable(error_model="numpy", forceinline=True)(function)
 
@@ -126,19 +120,21 @@ def solve_compiled(
     variables: Any, weights: Any, constants: Any, origin: Any, n: int
 ) -> tuple[Any, float]:
     """As `solve_by_sums`. Where sums will not do, the error is infinite."""
-    solution = solve_sums(sum_rows(variables, weights, constants, origin, NO_TRIAL))
-    doubt = doubt_of(solution, rounding_of_loops(n))
-    if not is_sound(doubt, solution.lengths, VARIANCE_TOLERANCE):
-        return solution, math.inf
-    for _ in range(MOST_REFINEMENTS):
-        if not needs_refinement(doubt, n, MOST_LOSS):
-            break
+    solution = step = solve_sums(
+        sum_rows(variables, weights, constants, origin, NO_TRIAL)
+    )
+    rounding = rounding_of_loops(n)
+    for _ in range(MOST_PASSES):
+        is_sound, is_rough, error = appraise(
+            solution, step, rounding, VARIANCE_TOLERANCE, MOST_LOSS
+        )
+        if not (is_sound and is_rough):
+            return solution, error if is_sound else math.inf
         trial, root, lengths, _, spread = solution
         step = solve_sums(sum_rows(variables, weights, constants, origin, trial))
         multipliers = added(trial, step.multipliers, 1.0)
         solution = Solution(multipliers, root, lengths, step.residual, spread)
-        doubt = doubt_after(doubt, step)
-    return solution, error_of(doubt)
+    return solution, math.inf
 
 
 @jit
@@ -159,7 +155,7 @@ def measure_rows(variables: Any, weights: Any, constants: Any, origin: Any) -> A
 
 @jit
 def verdict_on(solution: Any, error: float, origin: Any, measured: Any, n: int) -> Any:
-    """As `estimates_of` and `judged`."""
+    """As `in_terms` and `result_of`."""
     coefficients = expand_multipliers(solution.multipliers, origin)
     of_terms = with_item(origin, len(origin) - 1, 0.0)
     variances = NO_TRIAL
@@ -170,8 +166,7 @@ def verdict_on(solution: Any, error: float, origin: Any, measured: Any, n: int) 
     distances = origin
     for k in range(len(origin)):
         distances = with_item(distances, k, abs(origin[k]))
-    term_lengths = lengths_of_terms(solution.lengths, distances)
-    rounding = rounding_of_columns(solution.lengths, distances, *measured[:-1])
+    term_lengths, rounding = bounds_of(solution.lengths, distances, *measured[:-1])
     turned, moved = effects_of(rounding, solution)
     if ROUNDS_FACTORS or max(distances) > WHOLE_LIMIT:
         error += EPSILON * moved
@@ -243,7 +238,14 @@ def fit_by_compiled_sums(variables: Any, weights: Any, constants: Any) -> Any:
     verdict = verdict_on(solution, error, origin, measured, n)
     coefficients = np.array(verdict.coefficients)
     errors = np.array(verdict.standard_errors)
-    return verdict.ok, (coefficients, errors, *verdict[2:8]), origin, solution[:], error
+    root = np.empty((len(coefficients), len(coefficients)))
+    of_terms = with_item(origin, len(origin) - 1, 0.0)
+    for k, column in enumerate(solution.root):
+        for j, entry in enumerate(expand_multipliers(column, of_terms)):
+            root[j, k] = entry
+    _, _, s_r, s_t, r2, n, digits, deviation, ok = verdict
+    fields = coefficients, errors, s_r, s_t, r2, n, digits, deviation, root
+    return ok, fields, origin, solution[:], error
 
 
 def fit_short(model: Any, variables: tuple[Any, ...], weights: Any) -> Result | None:
@@ -264,4 +266,4 @@ def fit_short(model: Any, variables: tuple[Any, ...], weights: Any) -> Result | 
     )
     if not ok:
         return None
-    return Result(*fields, model, origin, Solution(*solution), None, (error, error))
+    return Result(*fields, model, origin, Solution(*solution), (error, error))
