@@ -15,6 +15,7 @@ from lsqsym.runtime.triangles import (
 )
 
 MOST_PASSES = 4  # Each fit of the residuals gains five digits or more.
+SAMPLE_MARGIN = 1.25  # A sample only resembles the whole, so it errs towards refining.
 SINGULAR = ArithmeticError, np.linalg.LinAlgError
 
 
@@ -56,8 +57,7 @@ def trial_from_sample(rows: Rows, rounding: float) -> Numbers:
         )
     except SINGULAR:
         return ()
-    # The sample only resembles the whole, so err on the side of refining.
-    _, is_rough, _ = appraise(found, found, 2 * rounding)
+    _, is_rough, _ = appraise(found, found, SAMPLE_MARGIN * rounding)
     return found.multipliers if is_rough else ()
 
 

@@ -42,16 +42,16 @@ class Rows:
         if weights is not None:
             self.n = int(np.count_nonzero(self.weights))
 
-        self.sample = self.block(
-            self.sample_rows() if self.length > BLOCK else slice(None)
-        )
+        self.sample = self.block(self.sample_rows())
         _, factors, mass = self.sample
-        mass = ONES[: len(factors[0])] if mass is None else mass / mass.sum()
-        total = dot(mass, ONES[: len(mass)]) or 1
-        self.origin: Numbers = [dot(mass, factor) / total for factor in factors]
+        total = len(factors[0]) if mass is None else float(mass.sum())
+        mass = ONES[: len(factors[0])] if mass is None else mass
+        self.origin: Numbers = [dot(mass, each) / (total or 1) for each in factors]
 
     def sample_rows(self) -> slice:
-        """About 2√n rows, with the heaviest. The step is odd, as rows may alternate."""
+        """Of long data, 2√n rows with the heaviest. An odd step suits rows in pairs."""
+        if self.length <= BLOCK:
+            return slice(None)
         step = max(math.isqrt(self.length) // 2, self.length // BLOCK + 1) | 1
         heaviest = 0 if self.weights is None else int(self.weights.argmax())
         return slice(heaviest % step, None, step)
@@ -78,11 +78,9 @@ class Rows:
         return adjusted(columns, weights, trial)
 
     def sums(self, trial: Numbers = ()) -> Any:
-        total = None
-        for block in self.blocks():
-            sums = self.model.sums(dot, *self.columns(block, trial))
-            total = sums if total is None else np.add(total, sums)
-        return total
+        sums = self.model.sums
+        parts = [sums(dot, *self.columns(block, trial)) for block in self.blocks()]
+        return parts[0] if len(parts) == 1 else np.sum(parts, axis=0)
 
 
 def dot(left: Array, right: Array) -> float:
@@ -92,9 +90,10 @@ def dot(left: Array, right: Array) -> float:
 def adjusted(columns: Sequence[Any], weights: Any, trial: Numbers) -> Sequence[Any]:
     """Put a trial fit's residuals in place of the response, and apply the weights."""
     if trial:
-        *terms, residuals = columns
-        for k, term in enumerate(terms):
-            residuals = residuals - trial[k] * term
+        *terms, response = columns
+        residuals = response - trial[0] * terms[0]
+        for k in range(1, len(terms)):
+            residuals -= trial[k] * terms[k]
         columns = [*terms, residuals]
     if weights is None:
         return columns

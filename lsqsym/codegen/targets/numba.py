@@ -19,7 +19,7 @@ from lsqsym.codegen.targets import Options, Runner
 from lsqsym.errors import LsqError
 
 # The names that the compiled functions use beside the user's own.
-_LOCALS = """row start stop scale trial add_product row_factors row_columns columns_from series_sin_cos NO_TRIAL"""
+_LOCALS = """row start stop scale trial add_product row_factors row_columns columns_from series_sin_cos NO_COLUMNS"""
 _CALL = 100  # As much work as so many products.
 LANGUAGE, SUFFIXES, OPTIONS = "Python", (".py",), ("extras",)
 FITS = ("bounds", "splines")
@@ -60,7 +60,7 @@ class _OneRow(RowMethods):
         return [*self._arguments(read), *map(self.code.statement, statements), *self.returned(self.factor_names)]
 
     def row_parts(self) -> list[str]:
-        parts = list(self.program.rounded_parts.values())
+        parts = [*self.program.rounded_parts.values(), self.plan.model.response - self.program.origin[-1]]
         origin = unpacked(self.code, self.program.origin, "origin", parts)
         return [*self._arguments(parts), *origin, f"return {listed(map(self.code.plain, parts))}"]
 

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
 from lsqsym.runtime.batches.fitting import Fits, fits_of, judged
-from lsqsym.runtime.batches.group import Group, totals_of
+from lsqsym.runtime.batches.group import Group
 from lsqsym.runtime.exact import SHORT, exact_demands, keeps_digits, mendable_error
 from lsqsym.runtime.groups.pairs import PAIR_EPSILON, add, divide, multiply, negative
 from lsqsym.runtime.looped import every_sum, solve_in_loops
@@ -77,6 +76,10 @@ def pair_of(number: Any) -> tuple[Any, Any]:
     return number, 0.0
 
 
+def paired(number: Any) -> Paired:
+    return Paired(*pair_of(number))
+
+
 def exact_fits(group: Group) -> Fits:
     """A fit that is still short of twelve digits is not ok."""
     n = np.max(group.n)
@@ -95,7 +98,7 @@ def is_exact(fits: Fits, error: Any) -> Any:
 
 def refined_in_pairs(group: Group, fits: Fits) -> Fits:
     model, solution = group.model, fits.solution
-    sums = totals_of(paired_sums(group, solution.multipliers))
+    sums = paired_sums(group, solution.multipliers)
     step = solve_in_loops(len(model.terms), sums, None, np.sqrt)
     multipliers: Any = corrected(solution, step).multipliers
     coefficients = model.expand(multipliers, [*map(Paired, group.origin)])
@@ -112,19 +115,15 @@ def refined_in_pairs(group: Group, fits: Fits) -> Fits:
     return judged(group, solution, expanded, error, fits.ok)
 
 
-def paired_sums(group: Group, trial: Any) -> Iterator[Any]:
-    """For each block, the sums of the terms and of the trial's residuals."""
-    for variables, factors, weights in group.blocks():
-        one = Paired(np.ones((len(factors[0]), 1)))
-        if hasattr(group.model, "exact_factors"):
-            paired = group.model.exact_factors(
-                lambda x: Paired(*pair_of(x)), *variables
-            )
-        else:
-            paired = map(Paired, factors)
-        columns = group.model.columns(one, *paired, group.origin)
+def paired_sums(group: Group, trial: Any) -> Any:
+    """The sums of the terms and of the trial's residuals."""
+    model, weights = group.model, group.weights
+    factors = list(map(paired, group.factors))
+    if hasattr(model, "exact_factors"):
+        factors = model.exact_factors(paired, *group.variables)
+    columns = model.columns(Paired(group.one), *factors, group.origin)
 
-        def paired_dot(left: Paired, right: Paired, weights: Any = weights) -> Paired:
-            return (left * right if weights is None else left * right * weights).total()
+    def paired_dot(left: Paired, right: Paired) -> Paired:
+        return (left * right if weights is None else left * right * weights).total()
 
-        yield every_sum(paired_dot, adjusted(columns, None, trial))
+    return every_sum(paired_dot, adjusted(columns, None, trial))

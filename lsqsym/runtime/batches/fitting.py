@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from lsqsym.runtime.batches.group import Group, most_fits
+from lsqsym.runtime.batches.group import Group, most_fits, rows_alone
 from lsqsym.runtime.batches.layout import (
     Batch,
     empty_batch,
@@ -35,6 +35,7 @@ class Fits(NamedTuple):
     s_r: Any
     s_t: Any
     r2: Any
+    n: Any
     digits: Any
     deviation: Any
     errors: tuple[Any, Any]  # As a Result's.
@@ -50,19 +51,26 @@ def fit_each(
     arrays = stacked(model, variables, weights, axis)
     shape = arrays[0].shape[:-1]
     batch = empty_batch(len(model.terms), shape)
-    for place in places_in(shape, most_fits(model)):
-        group = Group(model, [array[place] for array in arrays])
-        fits = fits_of(group)
+    most = most_fits(model, arrays)
+    for place in places_in(shape, most or 1):
+        some = [array[place] for array in arrays]
         part = part_of(batch, place)
-        part.n[:] = group.n
-        part.ok[:] = fits.ok
-        record(part, slice(None), fits, BATCH_NUMBERS)
-        for k in np.flatnonzero(np.broadcast_to(fits.in_doubt, group.fits)).tolist():
+        in_doubt = np.ones(len(part.ok), bool)
+        if most:
+            group = Group(model, some)
+            fits = fits_of(group)
+            record(part, slice(None), fits, Batch._fields)
+            in_doubt &= fits.in_doubt
+        for k in np.flatnonzero(in_doubt).tolist():
+            rows = rows_alone(model, some, k)
+            part.n[k] = rows.n
+            part.ok[k] = False
             with suppress(FitError):
-                record(part, k, fit_rows(group.rows_of(k)), BATCH_NUMBERS)
+                record(part, k, fit_rows(rows), BATCH_NUMBERS)
                 part.ok[k] = True
-        for name in BATCH_NUMBERS:
-            np.copyto(getattr(part, name), np.nan, where=~part.ok)
+        if not part.ok.all():
+            for name in BATCH_NUMBERS:
+                getattr(part, name)[..., ~part.ok] = np.nan
     return batch
 
 
@@ -107,6 +115,7 @@ def judged(
         s_r=s_r,
         s_t=s_t,
         r2=np.where(s_t > 0, 1 - s_r / s_t, np.nan),
+        n=group.n,
         digits=-np.log10(worst),
         deviation=deviation,
         errors=(error, in_all),
@@ -122,7 +131,7 @@ def spread_of_each(group: Group, solution: Solution) -> Any:
         is_rounding = solution.spread < NO_SPREAD * solution.lengths[-1]
         return np.where(is_rounding, 0, solution.spread)
     mean = group.origin[-1]
-    (spread,) = group.lengths_of(lambda _, factors: [factors[-1] - mean])
+    (spread,) = group.lengths_of([group.factors[-1] - mean])
     # The mean itself is rounded, which gives equal values a spread.
     return np.where(spread < group.rounding * solution.lengths[-1], 0, spread)
 

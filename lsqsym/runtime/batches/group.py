@@ -1,26 +1,36 @@
-"""The rows of some fits, side by side. An array has a column for each fit."""
+"""The rows of some fits, side by side. A table has a column for each fit."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from functools import reduce
 from typing import Any
 
 import numpy as np
 
 from lsqsym.runtime.looped import every_sum, solve_in_loops
 from lsqsym.runtime.model import EPSILON, Array
-from lsqsym.runtime.rows import Block, Rows, adjusted
+from lsqsym.runtime.rows import Rows, adjusted
 from lsqsym.runtime.solution import Solution
 
-BLOCK_VALUES = 32768  # Of one column, so that all of the columns stay in the cache.
-FITS_AT_ONCE = 2048  # So many make each step of the solve worth its call to NumPy.
-GROUP_NUMBERS = 2_000_000  # A solve holds a few numbers for each of a fit's sums.
+GROUP_VALUES = 400_000  # In the columns of a group, so that they stay in the cache.
+FEWEST_FITS = 256  # With fewer, the calls to NumPy cost more than their work.
+MOST_VALUES = 2**20  # In the columns or the sums, to keep within 50 MB in all.
 
 
-def most_fits(model: Any) -> int:
+def most_fits(model: Any, arrays: Sequence[Array]) -> int:
+    """How many fits to take at once. None if they are long enough to fit one by one."""
     width = len(model.terms) + 1
-    return min(FITS_AT_ONCE, GROUP_NUMBERS // (3 * width**2))
+    length = arrays[0].shape[-1] + 1
+    own_columns = width if sum(map(differs, arrays)) > 1 else 2
+    for_speed = max(GROUP_VALUES // (own_columns * length), FEWEST_FITS)
+    return min(for_speed, MOST_VALUES // (width * max(length, width)))
+
+
+def differs(array: Array) -> bool:
+    """Whether it was not merely broadcast over the fits."""
+    return any(array.strides[:-1])
 
 
 def dot_each(left: Array, right: Array) -> Any:
@@ -37,116 +47,97 @@ class Group:
 
     def __init__(self, model: Any, arrays: Sequence[Array]) -> None:
         self.model = model
-        self.arrays = arrays
         *shape, self.length = arrays[0].shape
         self.fits = math.prod(shape)
-        width = len(model.terms) + 1
-        most_values = min(BLOCK_VALUES, GROUP_NUMBERS // (4 * width))
-        # Blocks are of equal length, and none is much shorter than it could be.
-        self.block_count = max(1, round(self.length * self.fits / most_values))
-        self.step = max(1, math.ceil(self.length / self.block_count))
-        self.first = self.block(0)
-        self.n, self.origin = self.centre()
-        self.parts = self.measure_parts()
+        tables = list(map(self.table, arrays))
+        self.variables = tables[: len(model.variables)]
+        self.factors = model.factors(*self.variables)
 
-    def table(self, array: Array, start: int) -> Array:
-        """Some rows as doubles, with the longer axis contiguous."""
-        rows = array[..., start : start + self.step]
-        if not any(rows.strides[:-1]):  # Every fit has the same.
-            return rows[(0,) * (rows.ndim - 1)].astype(float)[:, None]
-        table = rows.reshape(self.fits, rows.shape[-1]).T
-        return np.asarray(table, float, "C" if self.fits > self.step else "F")
+        # A gap is a row of weight zero, and its factors must not spoil the sums.
+        weights = tables[-1] if len(tables) > len(self.variables) else None
+        present = rows_present(tables, weights)
+        if present is not None:
+            self.factors = [kept(factor, present) for factor in self.factors]
+        self.one = np.ones((self.length, 1))
+        if weights is not None:
+            self.weights = weights if present is None else np.where(present, weights, 0)
+            self.scale = np.sqrt(self.weights)
+        else:
+            self.weights = self.scale = None if present is None else present.astype(float)
 
-    def block(self, start: int) -> Block:
-        """A gap has the weight zero, and its factors are zero."""
-        tables = [self.table(array, start) for array in self.arrays]
-        variables = tables[: len(self.model.variables)]
-        factors = self.model.factors(*variables)
-        weights = tables[-1] if len(tables) > len(variables) else None
+        mass = self.one if self.weights is None else self.weights
+        total = dot_each(self.one, mass)
+        self.n = total if weights is None else np.count_nonzero(mass, axis=0)
+        self.origin = [dot_each(mass, factor) / total for factor in self.factors]
+        self.columns = self.weighted(model.columns(self.one, *self.factors, self.origin))
+        self.parts: list[Any] = []
+        if hasattr(model, "rounded_parts"):
+            self.parts = self.lengths_of(model.rounded_parts(*self.variables, self.origin))
 
-        ignored: Any = False if weights is None else weights == 0
-        for table in tables:
-            if math.isnan(table.min(initial=0)):
-                ignored = ignored | np.isnan(table)
-        if not np.any(ignored):
-            return variables, factors, weights
-        weights = np.where(ignored, 0, 1.0 if weights is None else weights)
-        factors = [np.where(ignored, 0, factor) for factor in factors]
-        return variables, factors, weights
-
-    def blocks(self) -> Iterator[Block]:
-        yield self.first
-        yield from map(self.block, range(self.step, self.length, self.step))
-
-    def centre(self) -> tuple[Any, list[Any]]:
-        """Each fit's number of rows, and the weighted mean of each of its factors."""
-        n: Any = 0
-        weight: Any = 0.0
-        totals: list[Any] = [0.0] * len(self.model.factor_names)
-        for _, factors, weights in self.blocks():
-            weights = np.ones((len(factors[0]), 1)) if weights is None else weights
-            n = n + np.count_nonzero(weights, axis=0)
-            weight = weight + weights.sum(axis=0)
-            for k, factor in enumerate(factors):
-                totals[k] = totals[k] + dot_each(weights, factor)
-        return n, [total / weight for total in totals]
+    def table(self, array: Array) -> Array:
+        """Doubles, with the longer axis contiguous."""
+        if not differs(array):
+            return array[(0,) * (array.ndim - 1)].astype(float)[:, None]
+        table = array.reshape(self.fits, self.length).T
+        if self.fits > self.length and table.strides[1] == table.itemsize:
+            return np.asarray(table, float)
+        return np.asarray(table, float, "C" if self.fits > self.length else "F")
 
     @property
     def rounding(self) -> float:
-        """As `rounding_of_sums`. In one lane, a sum gains a rounding every 4 rows."""
-        return EPSILON * (4 + (self.step + self.block_count) / 4)
+        """As `rounding_of_sums`. A sum across the contiguous axis has only one lane."""
+        rows_per_rounding = 4 if self.fits > self.length else 32
+        return EPSILON * (4 + self.length / rows_per_rounding)
+
+    def weighted(self, columns: Sequence[Array]) -> list[Array]:
+        if self.scale is None:
+            return list(columns)
+        return [self.scale if each is self.one else self.scale * each for each in columns]
+
+    def lengths_of(self, columns: Sequence[Array]) -> list[Any]:
+        """What is not finite counts as nothing."""
+        finite = (kept(each, np.isfinite(each)) for each in self.weighted(columns))
+        return [dot_each(column, column) ** 0.5 for column in finite]
 
     def solve(self, trial: Sequence[Any] = ()) -> Solution:
         """Each number of the solution is an array, with an entry for each fit."""
         model = self.model
+        *terms, response = self.columns
+        if trial:
+            response = residuals_of(response, terms, trial)
         if model.is_unrolled:
-            parts = (model.sums(dot_each, *each) for each in self.columns(trial))
-            solution: Solution = model.solve(totals_of(parts))
+            solution: Solution = model.solve(model.sums(dot_each, *terms, response))
             return solution
-        matrices = (every_sum(dot_each, each) for each in self.columns(trial))
-        return solve_in_loops(
-            len(model.terms), totals_of(matrices), model.constant, np.sqrt
-        )
-
-    def rows_of(self, k: int) -> Rows:
-        """One fit's rows, without its gaps."""
-        place = np.unravel_index(k, self.arrays[0].shape[:-1] or (1,))
-        table = np.array([np.atleast_2d(array)[place] for array in self.arrays], float)
-        columns = list(table[:, ~np.isnan(table).any(axis=0)])
-        count = len(self.model.variables)
-        weights = columns[count] if len(columns) > count else None
-        return Rows(self.model, columns[:count], weights)
-
-    def columns(self, trial: Sequence[Any]) -> Iterator[Sequence[Array]]:
-        for _, factors, weights in self.blocks():
-            one = np.ones((len(factors[0]), 1))
-            yield adjusted(
-                self.model.columns(one, *factors, self.origin), weights, trial
-            )
-
-    def measure_parts(self) -> list[Any]:
-        rounded_parts = getattr(self.model, "rounded_parts", None)
-        if rounded_parts is None:
-            return []
-        return self.lengths_of(
-            lambda variables, _: rounded_parts(*variables, self.origin)
-        )
-
-    def lengths_of(self, function: Any) -> list[Any]:
-        """The weighted lengths of the columns from variables and factors."""
-        parts = []
-        for variables, factors, weights in self.blocks():
-            columns = adjusted(function(variables, factors), weights, ())
-            finite = [np.where(np.isfinite(column), column, 0) for column in columns]
-            parts.append([dot_each(column, column) for column in finite])
-        return [total**0.5 for total in totals_of(iter(parts))]
+        sums = every_sum(dot_each, [*terms, response])
+        return solve_in_loops(len(terms), sums, model.constant, np.sqrt)
 
 
-def totals_of(parts: Iterator[Any]) -> Any:
-    """Add lists, or dicts, entry by entry."""
-    first = next(parts)
-    totals: Any = first if isinstance(first, dict) else list(first)
-    for part in parts:
-        for key in part if isinstance(part, dict) else range(len(part)):
-            totals[key] = totals[key] + part[key]
-    return totals
+def residuals_of(response: Array, terms: list[Array], trial: Sequence[Any]) -> Array:
+    if all(term.shape[1] == 1 for term in terms):  # One matrix product serves all.
+        fitted = np.hstack(terms) @ np.array(trial)
+        return np.subtract(response, fitted, out=fitted)
+    *_, residuals = adjusted([*terms, response], None, trial)
+    return np.asarray(residuals)
+
+
+def rows_present(tables: list[Array], weights: Array | None) -> Array | None:
+    """False at a gap or a weight of zero. None if there is no such row."""
+    tests = [~np.isnan(table) for table in tables if math.isnan(table.min(initial=0))]
+    if weights is not None and not weights.all():
+        tests.append(weights != 0)
+    return reduce(np.logical_and, tests) if tests else None
+
+
+def kept(table: Array, present: Array) -> Array:
+    """A row that is not present will be multiplied by zero, so it must be finite."""
+    return table if math.isfinite(table.sum()) else np.where(present, table, 0)
+
+
+def rows_alone(model: Any, arrays: Sequence[Array], k: int) -> Rows:
+    """One fit's rows. Its gaps get the weight zero."""
+    place = np.unravel_index(k, arrays[0].shape[:-1] or (1,))
+    columns = [np.atleast_2d(array)[place] for array in arrays]
+    present = reduce(np.logical_and, (~np.isnan(column) for column in columns))
+    count = len(model.variables)
+    weights = np.where(present, columns[count], 0) if len(columns) > count else present
+    return Rows(model, columns[:count], None if weights.all() and len(columns) == count else weights)

@@ -73,15 +73,16 @@ def fit_series(
     result = empty_series(fit_alone(0), table.shape[1])
     columns = [*rows.variables[:place], table, *rows.variables[place + 1 :]]
     arrays = stacked(model, columns, rows.weights, axis=0)
-    for start in range(0, table.shape[1], most_fits(model)):
-        some = slice(start, start + most_fits(model))
-        group = Group(model, [array[some] for array in arrays])
-        fits = fit_group(group)
-        record_series(result, some, fits)
-        # Here a gap is an error, which fitting the series alone will name.
-        is_done = np.broadcast_to(fits.ok & (group.n == rows.n), group.fits)
-        for k in (start + np.flatnonzero(~is_done)).tolist():
-            record_series(result, k, fit_alone(k))
+    is_done = np.zeros(table.shape[1], bool)
+    if most := most_fits(model, arrays):
+        for start in range(0, table.shape[1], most):
+            some = slice(start, start + most)
+            fits = fit_group(Group(model, [array[some] for array in arrays]))
+            record_series(result, some, fits)
+            # Here a gap is an error, which fitting the series alone will name.
+            is_done[some] = fits.ok & (fits.n == rows.n)
+    for k in np.flatnonzero(~is_done).tolist():
+        record_series(result, k, fit_alone(k))
     return result
 
 

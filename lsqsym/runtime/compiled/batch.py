@@ -15,10 +15,10 @@ from lsqsym.runtime.batches.layout import (
     places_in,
     stacked,
 )
-from lsqsym.runtime.compiled.model import rows_of_fit
+from lsqsym.runtime.compiled.model import first_rows
 from lsqsym.runtime.compiled.summing import in_threads, read_only
 from lsqsym.runtime.compiled.tools import jit, kept_on_disk
-from lsqsym.runtime.compiled.whole import fit_rows_compiled, weight_of
+from lsqsym.runtime.compiled.whole import fit_rows_compiled
 
 PART_VALUES = 2**17  # Of one column. Input that must be converted is copied in parts.
 FIT_WORK = 500  # A solve takes about as long as so many products.
@@ -26,20 +26,29 @@ FIT_WORK = 500  # A solve takes about as long as so many products.
 
 @kept_on_disk
 @jit
-def fit_tables(tables: Any, weights: Any, constants: Any, part: Any) -> None:
-    """Each table has a row for each fit. Fill in `part`."""
-    count, length = tables[0].shape
-    kept = np.empty(length)
-    for fit in range(count):
-        for row in range(length):
-            kept[row] = weight_of(weights, (fit, row))
-        for row in range(length):
-            is_gap = math.isnan(kept[row])
-            for table in tables:
-                is_gap |= math.isnan(table[fit, row])
-            kept[row] = 0.0 if is_gap else kept[row]
+def fit_tables(tables: Any, has_weights: Any, constants: Any, part: Any) -> None:
+    """Fill in `part`. Each table has a row for each fit, and any weights come last.
 
-        found = fit_rows_compiled(rows_of_fit(tables, fit), kept, constants)
+    `has_weights` is True or None, so that Numba compiles only the branch that it needs.
+    """
+    fits, length = tables[0].shape
+    kept = np.empty((len(tables), length))
+    for fit in range(fits):
+        # Copy every row, but let the next overwrite a gap. A branch would be slower.
+        count = 0
+        for row in range(length):
+            is_present = True
+            for k in range(len(tables)):
+                value = tables[k][fit, row]
+                kept[k, np.uint64(count)] = value
+                is_present &= not math.isnan(value)
+            count += is_present
+
+        variables = first_rows(kept, count)
+        if has_weights is None:
+            found = fit_rows_compiled(variables, None, constants)
+        else:
+            found = fit_rows_compiled(variables, kept[-1, :count], constants)
         for j in range(len(found.coefficients)):
             part.coefficients[j, fit] = found.coefficients[j] if found.ok else math.nan
             part.standard_errors[j, fit] = (
@@ -64,8 +73,7 @@ def fit_each_compiled(
         part = part_of(batch, place)
         size = len(part.ok), length
         tables = [read_only(array[place]).reshape(size) for array in arrays]
-        own = None if weights is None else tables.pop()
-        fit_tables(tuple(tables), own, constants, part)
+        fit_tables(tuple(tables), weights is not None or None, constants, part)
 
     places = list(places_in(tuple(shape), PART_VALUES // (length + 1) + 1))
     in_threads(fit_part, places, batch.ok.size * (length * model.products + FIT_WORK))

@@ -8,7 +8,7 @@ from typing import Any
 
 NO_TRIAL: Any = ()  # A zero for each term.
 NO_ORIGIN: Any = ()  # A zero for each factor.
-NO_PARTS: Any = ()  # A zero for each of the `rounded_parts`.
+NO_PARTS: Any = ()  # A zero for each of the `row_parts`.
 CONSTANT: Any = None  # Which column is all ones, or -1.
 ROUNDS_FACTORS: Any = None
 
@@ -21,8 +21,9 @@ row_factors: Any = None  # (variables, constants, row)
 row_columns: Any = None  # (variables, weights, constants, origin, trial, row)
 sum_rows: Any = None  # (variables, weights, constants, origin, trial)
 sum_stretch: Any = None  # The same, and then the first row and the end.
-row_parts: Any = None  # (variables, constants, origin, row): the `rounded_parts`.
-rows_of_fit: Any = None  # (tables, fit): one fit's variables, in a batch.
+# The `rounded_parts`, and then the response less its mean.
+row_parts: Any = None  # (variables, constants, origin, row)
+first_rows: Any = None  # (table, count): the variables, from a table's rows.
 
 # The Model's methods, compiled.
 solve_sums: Any = None

@@ -94,7 +94,7 @@ def weight_of(weights: Any, row: Any) -> float:
     return float(weights[row])
 
 
-@jit
+@inlined
 def centre_of_rows(variables: Any, weights: Any, constants: Any) -> tuple[int, Any]:
     """The number of rows of positive weight, and each factor's weighted mean."""
     n = 0
@@ -115,7 +115,7 @@ def rounding_of_loops(n: int) -> Any:
     return rounding_of_sums(n) + EPSILON * n / BLOCK
 
 
-@jit
+@inlined
 def solve_compiled(
     variables: Any, weights: Any, constants: Any, origin: Any, n: int
 ) -> tuple[Any, float]:
@@ -137,15 +137,14 @@ def solve_compiled(
     return solution, math.inf
 
 
-@jit
+@inlined
 def measure_rows(variables: Any, weights: Any, constants: Any, origin: Any) -> Any:
     """The lengths of the rounded parts, and last the response's about its mean."""
-    squares = (*NO_PARTS, 0.0)
-    if len(NO_PARTS) or CONSTANT < 0:  # Otherwise the sums hold all that is needed.
+    squares = NO_PARTS
+    if len(NO_PARTS) > 1 or CONSTANT < 0:  # Otherwise the sums hold all that is needed.
         for row in range(len(variables[0])):
             weight = weight_of(weights, row)
-            response = row_factors(variables, constants, row)[-1] - origin[-1]
-            values = (*row_parts(variables, constants, origin, row), response)
+            values = row_parts(variables, constants, origin, row)
             for k in range(len(values)):
                 if not math.isfinite(values[k]):
                     values = with_item(values, k, 0.0)
@@ -153,7 +152,7 @@ def measure_rows(variables: Any, weights: Any, constants: Any, origin: Any) -> A
     return square_roots(squares)
 
 
-@jit
+@inlined
 def verdict_on(solution: Any, error: float, origin: Any, measured: Any, n: int) -> Any:
     """As `in_terms` and `result_of`."""
     coefficients = expand_multipliers(solution.multipliers, origin)
@@ -166,7 +165,8 @@ def verdict_on(solution: Any, error: float, origin: Any, measured: Any, n: int) 
     distances = origin
     for k in range(len(origin)):
         distances = with_item(distances, k, abs(origin[k]))
-    term_lengths, rounding = bounds_of(solution.lengths, distances, *measured[:-1])
+    arguments = solution.lengths, distances
+    term_lengths, rounding = bounds_of(*(arguments + measured[:-1]))
     turned, moved = effects_of(rounding, solution)
     if ROUNDS_FACTORS or max(distances) > WHOLE_LIMIT:
         error += EPSILON * moved
