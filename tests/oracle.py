@@ -81,16 +81,17 @@ def reference(terms, response, weights=None):
     return Reference(solution, inverse, errors, s_r, s_t, squares, scales, n, norms, unit_errors, condition)
 
 
-def residuals_moved(truth):
-    """To first order, what four roundings of each term and of y can do to the residuals. Short data gets none."""
-    if truth.n <= 1000:
+def residuals_moved(truth, exact=True):
+    """To first order, what four roundings of each term and of y can do to the residuals. An exact short fit gets none."""
+    if exact and truth.n <= 1000:
         return 0.0
     return 4 * 2.0**-53 * (root(truth.squares) + np.abs(np.array(truth.coefficients, float)).dot(truth.norms))
 
 
-def assert_promise(coefficients, standard_errors, s_r, truth, digits=None):
-    allowed, residual, moved, turned = 1e-12 * truth.scales, root(truth.s_r), residuals_moved(truth), 0.0
-    if truth.n > 1000:
+def assert_promise(coefficients, standard_errors, s_r, truth, digits=None, exact=True):
+    """`exact` is the promise of the library and of `--with exact`. Without it, short data is held as long data is."""
+    allowed, residual, moved, turned = 1e-12 * truth.scales, root(truth.s_r), residuals_moved(truth, exact), 0.0
+    if truth.n > 1000 or not exact:
         turned = 4 * 2.0**-53 * truth.unit_errors.dot(truth.norms)  # What the same does to the terms' span.
         allowed = np.fmax(allowed, 1e-6 * truth.standard_errors)
         allowed = np.fmax(allowed, truth.unit_errors * (moved + turned * residual))
@@ -98,17 +99,18 @@ def assert_promise(coefficients, standard_errors, s_r, truth, digits=None):
     if truth.s_r > truth.squares / 10**40:
         if 1e-300 < truth.s_r < 1e300:
             assert abs(math.sqrt(s_r) - residual) <= max(5e-9 * residual, moved)
-        np.testing.assert_allclose(standard_errors, truth.standard_errors, rtol=max(1e-8, moved / residual + turned))
+        rtol = max(1e-8 if exact else 1e-5, moved / residual + turned)
+        np.testing.assert_allclose(standard_errors, truth.standard_errors, rtol=rtol)
     else:
         assert 0 <= s_r <= max(truth.squares / 10**39, moved * moved)
     if digits is not None:
         assert digits <= truth.digits(coefficients), (digits, truth.digits(coefficients))
 
 
-def assert_result(result, truth):
+def assert_result(result, truth, exact=True):
     """Hold a generated module's result to the promise."""
     assert result.n == truth.n
-    assert_promise(result.coefficients, result.standard_errors, result.s_r, truth, result.digits)
+    assert_promise(result.coefficients, result.standard_errors, result.s_r, truth, result.digits, exact)
     if truth.s_t:  # r² inherits the error that the promise allows S_r.
-        inherited = 2 * residuals_moved(truth) * root(truth.s_r / truth.s_t) / root(truth.s_t)
+        inherited = 2 * residuals_moved(truth, exact) * root(truth.s_r / truth.s_t) / root(truth.s_t)
         np.testing.assert_allclose(result.r2, float(1 - truth.s_r / truth.s_t), rtol=1e-7, atol=max(1e-7, inherited))

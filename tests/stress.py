@@ -28,6 +28,7 @@ from oracle import assert_result, exact, reference, root
 from scipy.special import stdtrit
 
 import lsqsym
+from lsqsym import codegen
 
 # Each model's terms, from exact x and z and from a way to round a call to doubles.
 SHAPES = {
@@ -113,7 +114,7 @@ def draw_problem(model, seed, long=4500, floats=False):
     return Problem(variables, weights, reference(terms, y.tolist(), weights), hardest)
 
 
-def hold_to_promise(fit, problem):
+def hold_to_promise(fit, problem, exact=True):
     """Returns what happened. A refusal is right only for terms that doubles cannot tell apart."""
     truth = problem.truth
     try:
@@ -123,7 +124,7 @@ def hold_to_promise(fit, problem):
         return "refused"
     assert truth is not None
     assert found.digits <= truth.digits(found.coefficients)
-    assert_result(found, truth)
+    assert_result(found, truth, exact)
     return "kept"
 
 
@@ -208,17 +209,43 @@ def in_sqlite(model, *variables, weights):
     return SimpleNamespace(digits=row["digits"], coefficients=[row[name] for name in read.coefficients])
 
 
-def in_python(model, *variables, weights, target):
-    return lsqsym.load(model, target).fit(*variables, weights=weights)
+def in_python(model, *variables, weights, target="numpy", extras=()):
+    return lsqsym.load(model, target, extras=extras).fit(*variables, weights=weights)
 
 
-def try_target(fit, seed, *, promise, floats=False):
+def in_library(model, *variables, weights):
+    return codegen.load(lsqsym.Model(model), "numpy").fit(*variables, weights=weights)
+
+
+def in_a_batch(model, *variables, weights, target="numpy"):
+    """As the second of three fits, with a gap after each row."""
+    random = np.random.default_rng(0)
+    tables = random.uniform(1, 2, (len(variables) + 1, 3, 2 * len(variables[0])))
+    tables[:, 1, ::2] = with_weights(variables, weights)
+    tables[-2, 1, 1::2] = np.nan
+    module = lsqsym.load(model, target, extras="batch")
+    batch = module.fit_batch(*tables[:-1], weights=None if weights is None else tables[-1])
+    return accepted(batch._make(field[..., 1] for field in batch))
+
+
+def in_compiled(model, *variables, weights):
+    *columns, weights = with_weights(variables, weights)
+    return accepted(lsqsym.load(model, "numba", extras=()).fit_compiled(*columns, weights))
+
+
+def accepted(found):
+    if not found.ok:
+        raise ValueError("refused")
+    return found
+
+
+def try_target(fit, seed, *, promise, floats=False, exact=True):
     """`promise` is whether the target keeps the whole promise, or only its digits."""
     model = list(SHAPES)[seed % len(SHAPES)]
     problem = draw_problem(model, seed, long=17_000, floats=floats)
     # Another language's log and sin can differ from NumPy's in the last bit, which only `digits` allows for.
     if promise and not (fit is in_node and ("log" in model or "sin" in model)):
-        return hold_to_promise(partial(fit, model), problem)
+        return hold_to_promise(partial(fit, model), problem, exact)
     try:
         found = fit(model, *problem.variables, weights=problem.weights)
     except ValueError:
@@ -437,8 +464,13 @@ def try_solve(seed):
 
 
 TRIALS = {
-    "numpy": partial(try_target, partial(in_python, target="numpy"), promise=True),
-    "numba": partial(try_target, partial(in_python, target="numba"), promise=True),
+    "numpy": partial(try_target, in_python, promise=True, exact=False),
+    "numba": partial(try_target, partial(in_python, target="numba"), promise=True, exact=False),
+    "exact": partial(try_target, partial(in_python, extras="exact"), promise=True),
+    "library": partial(try_target, in_library, promise=True),
+    "batch": partial(try_target, in_a_batch, promise=True, exact=False),
+    "numba-batch": partial(try_target, partial(in_a_batch, target="numba"), promise=True, exact=False),
+    "compiled": partial(try_target, in_compiled, promise=True, exact=False),
     "c": partial(try_target, in_c, promise=False),
     "c-float": partial(try_target, partial(in_c, real="float"), promise=False, floats=True),
     "js": partial(try_target, in_node, promise=True),

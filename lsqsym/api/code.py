@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from pathlib import PurePath
+from pathlib import Path, PurePath
 from types import ModuleType
 from typing import Any
 
@@ -12,6 +12,7 @@ import numpy as np
 from lsqsym import codegen
 from lsqsym.api.command import command_for
 from lsqsym.codegen.python.extras import allowed_extras, chosen_extras
+from lsqsym.codegen.python.shipped_tests import shipped_tests
 from lsqsym.codegen.robust import generate_robust, load_robust
 from lsqsym.codegen.search import generate_search, load_search, model_and_search
 from lsqsym.codegen.support import refuse_unsupported
@@ -25,16 +26,20 @@ from lsqsym.model.declarations import given_names
 from lsqsym.model.expansion import Levels, expanded, require_categories
 from lsqsym.tables import Table
 from lsqsym.tables.levels import key_of
+from lsqsym.writing import write_files
 
 GivenLevels = Mapping[str, Sequence[Any]] | Sequence[str] | str | None
 
 
-def generate(model: Model | str, target: str = "numpy", **options: Any) -> str:
+def generate(model: Model | str, target: str = "numpy", *, output: str | Path | None = None, **options: Any) -> str:
     """The source of a fitting function for this model, checked against independent solves.
 
-    The keywords are those of `generated`.
+    With `output`, it is also written to that file, and any tests beside it. The other keywords are those of `generated`.
     """
-    return generated(model, target, **options).source
+    made = generated(model, target, output=output, **options)
+    if output is not None:
+        write_files({Path(output): made.source, **made.files})
+    return made.source
 
 
 def generated(
@@ -58,13 +63,14 @@ def generated(
     table: str | None = None,
     by: Sequence[str] | str | None = None,
     weights: str | None = None,
+    output: str | Path | None = None,
     **reading: Any,
 ) -> codegen.Generated:
     """The source, and what its check found on made-up rows or on the table `check_on`.
 
-    With `ridge`, the code takes λ as an argument. `extras` may name "accumulator" and "series". `variables` is the
+    With `ridge`, the code takes λ as an argument. `extras` are those of `--with`. `variables` is the
     order of the arguments. `levels` lists each category's labels, as in {"g": ["A", "B"]}. `loss`, `search`,
-    `grid`, `table`, `by` and `weights` are as for the command.
+    `grid`, `table`, `by` and `weights` are as for the command. `output` is the file that the source is meant for.
     """
     declared = {"coefficients": coefficients, "constants": constants, "variables": variables, "search": search}
     spec = replace(FitSpec.of(model, declared | {"levels": levels, "loss": loss}), reading=read_options(reading))
@@ -90,6 +96,13 @@ def generated(
     if style.extras and grid:
         raise LsqError("Code for a grid is one dot product, and takes many series already. Leave out --with.")
     refuse_foreign(target_named(target), style)
+    has_tests = "tests" in style.extras
+    if has_tests and (output is None or not check):
+        raise LsqError(
+            "--with tests writes the check's answers in a file beside the module. "
+            + ("Name the module with -o FILE, or output= in Python." if check else "Leave out --no-check.")
+        )
+    style = replace(style, extras=tuple(name for name in style.extras if name != "tests"))
     style = replace(style, command=command_for(model, constants, written, read, target, style, wanted, grid or ()))
     if grid:
         from lsqsym.algebra.grid import parse_grid
@@ -98,10 +111,19 @@ def generated(
         return generate_grid(read, parse_grid(grid), target, style, check)
     with _rows_to_check(sample, read, spec.levels) as rows:
         if wanted:
-            return generate_search(read, wanted, style, rows, check)
-        if style.loss:
-            return generate_robust(read, style, rows, check)
-        return codegen.generate(read, target, style, rows, checked=check)
+            made = generate_search(read, wanted, style, rows, check)
+        elif style.loss:
+            made = generate_robust(read, style, rows, check)
+        else:
+            made = codegen.generate(read, target, style, rows, checked=check)
+    return _with_tests(made, style, Path(output)) if has_tests and output else made
+
+
+def _with_tests(made: codegen.Generated, style: codegen.Options, module: Path) -> codegen.Generated:
+    examples = [agreement.example for agreement in made.agreements if agreement.example]
+    command = (*style.command[:2], "--with", "tests", "-o", module.name, *style.command[2:])
+    tests = shipped_tests(made.model, replace(style, command=command), examples, module.name)
+    return replace(made, files={module.with_name(f"test_{module.stem}.py"): tests})
 
 
 def _labels(spec: FitSpec, model: Model) -> Labels:

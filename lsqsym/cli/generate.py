@@ -40,7 +40,7 @@ def generate(
     grid: Annotated[list[str] | None, Option(metavar="x=-3:3", help="Fixed inputs: write a dot product.")] = None,
     extras: Annotated[
         list[str] | None,
-        Option("--with", metavar="accumulator,series", help="Also fit chunks, or many series at once."),
+        Option("--with", metavar="EXTRA,…", help="For Python: exact, batch, series, accumulator or tests."),
     ] = None,
     table: Annotated[str | None, Option(metavar="NAME", help="For SQL: the table to fit.")] = None,
     by: Annotated[list[str] | None, Option(metavar="COLUMN", help="For SQL: one fit for each group.")] = None,
@@ -85,6 +85,7 @@ def generate(
         table=table,
         by=by,
         weights=weights,
+        output=output,
         **reading,
     )
     note(made.model.roles)
@@ -95,4 +96,5 @@ def generate(
         note(f"The largest error in a fitted value is {made.agreements[0].largest_error:.2g}.")
     for line in made.notes:
         note(line)
-    write({output: made.source.encode()})
+    check_outputs(made.files, [check_on])
+    write({output: made.source.encode(), **made.files})

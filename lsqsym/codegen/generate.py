@@ -1,12 +1,14 @@
 """A model → checked source, or an imported module."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
+from pathlib import Path
 from types import ModuleType
 from typing import TYPE_CHECKING
 
 from lsqsym.codegen.plan import plan_of
+from lsqsym.codegen.python.loading import other_runners
 from lsqsym.codegen.targets import Adviser, Loader, Options, target_named
 from lsqsym.errors import LsqError
 from lsqsym.model import Model
@@ -24,13 +26,14 @@ class Generated:
     source: str
     agreements: "list[Agreement]"
     notes: Sequence[str] = ()
+    files: Mapping[Path, str] = field(default_factory=dict)  # What belongs beside the source.
 
 
 def generate(
     model: Model, target_name: str, options: Options, data: "Rows | None" = None, *, checked: bool = True
 ) -> Generated:
     """Raises CheckError, and so gives no source, if the code disagrees with independent solves."""
-    from lsqsym.codegen.check import check
+    from lsqsym.codegen.check import Promise, check
 
     target, plan = target_named(target_name), plan_of(model)
     source = target.source(plan, options)
@@ -38,8 +41,13 @@ def generate(
         return Generated(model, source, [])
     run = target.runner(plan, source, options)
     in_doubles = options.precision == "double"
-    promised = in_doubles and not target.PROMISES_ONLY_DIGITS
-    agreements = check(model, run, data, promised=promised, in_doubles=in_doubles)
+    promise = Promise.EXACT
+    if target.PROMISES_ONLY_DIGITS or not in_doubles:
+        promise = Promise.ONLY_DIGITS
+    elif "extras" in target.OPTIONS and "exact" not in options.extras:
+        promise = Promise.AS_QR
+    others = other_runners(plan, target.load(source), options) if isinstance(target, Loader) else {}
+    agreements = check(model, run, data, promise=promise, in_doubles=in_doubles, others=others)
     notes = target.notes(plan, source, options) if isinstance(target, Adviser) else []
     return Generated(model, source, agreements, notes)
 

@@ -48,7 +48,7 @@ def restrict_exactly(rows: Rows, restriction: Any) -> Result:
 
 def is_exact_enough(result: Result) -> bool:
     if result.n > SHORT:
-        return True
+        return result.digits >= 1
     mendable = mendable_error(result.model, result.errors)
     return bool(keeps_digits(result, mendable, result.solution.residual))
 

@@ -2,11 +2,19 @@
 
 from __future__ import annotations
 
+import math
+
 import numpy as np
 
-from lsqsym.runtime.model import Numbers
+from lsqsym.runtime.model import EPSILON, Numbers
 from lsqsym.runtime.rows import BLOCK, Rows, dot, require_rows
-from lsqsym.runtime.solution import Solution, appraise, rounding_of_sums
+from lsqsym.runtime.solution import (
+    S_R_TOLERANCE,
+    Solution,
+    appraise,
+    rounding_of_sums,
+    size_of,
+)
 from lsqsym.runtime.triangles import (
     error_of_qr,
     solve_triangle,
@@ -22,10 +30,7 @@ SINGULAR = ArithmeticError, np.linalg.LinAlgError
 def solve_rows(rows: Rows, *demands: float) -> tuple[Solution, float]:
     """The solution, and the length of its error. `demands` go to `appraise`."""
     require_rows(rows.n, len(rows.model.terms))
-    if found := solve_by_sums(rows, *demands):
-        return found
-    solution = solve_triangle(triangle_of_rows(rows), rows.model.constant)
-    return solution, error_of_qr(solution, rounding_of_sums(rows.n))
+    return solve_by_sums(rows, *demands) or solve_by_qr(rows)
 
 
 def solve_by_sums(rows: Rows, *demands: float) -> tuple[Solution, float] | None:
@@ -34,19 +39,32 @@ def solve_by_sums(rows: Rows, *demands: float) -> tuple[Solution, float] | None:
     trial = trial_from_sample(rows, rounding) if rows.n > 2 * BLOCK else ()
     try:
         solution = step = rows.model.solve(rows.sums(trial))
-        if trial:  # The response was not summed, so measure it in the fit's triangle.
-            solution = corrected(step._replace(multipliers=trial), step)
-            whole = solve_triangle(triangle_from(solution), rows.model.constant)
-            solution = solution._replace(lengths=whole.lengths, spread=whole.spread)
     except SINGULAR:
         return None
+    if trial:
+        solution = corrected(step._replace(multipliers=trial), step)
     for _ in range(MOST_PASSES):
+        if trial and math.isfinite(sum(step.lengths)):
+            # The response was never summed, so measure it in the fit's triangle.
+            whole = solve_triangle(triangle_from(solution), rows.model.constant)
+            solution = solution._replace(lengths=whole.lengths, spread=whole.spread)
         is_sound, is_rough, error = appraise(solution, step, rounding, *demands)
         if not (is_sound and is_rough):
             return (solution, error) if is_sound else None
         step = rows.model.solve(rows.sums(solution.multipliers))
         solution = corrected(solution, step)
     return None
+
+
+def solve_by_qr(rows: Rows) -> tuple[Solution, float]:
+    rounding = rounding_of_sums(rows.n)
+    solution = solve_triangle(triangle_of_rows(rows), rows.model.constant)
+    error = error_of_qr(solution, rounding)
+    if math.isinf(error) or error < S_R_TOLERANCE / 4 * solution.residual:
+        return solution, error
+    step = solve_triangle(triangle_of_rows(rows, solution.multipliers), None)
+    from_rows = 2 * EPSILON * size_of(solution.multipliers, solution.lengths)
+    return corrected(solution, step), error_of_qr(step, rounding) + from_rows
 
 
 def trial_from_sample(rows: Rows, rounding: float) -> Numbers:
@@ -57,8 +75,8 @@ def trial_from_sample(rows: Rows, rounding: float) -> Numbers:
         )
     except SINGULAR:
         return ()
-    _, is_rough, _ = appraise(found, found, SAMPLE_MARGIN * rounding)
-    return found.multipliers if is_rough else ()
+    is_sound, is_rough, _ = appraise(found, found, SAMPLE_MARGIN * rounding)
+    return found.multipliers if is_sound and is_rough else ()
 
 
 def corrected(solution: Solution, step: Solution) -> Solution:

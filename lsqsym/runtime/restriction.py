@@ -12,8 +12,7 @@ import numpy as np
 from lsqsym.runtime.model import Array, Model, Numbers
 from lsqsym.runtime.result import Result, result_of
 from lsqsym.runtime.rows import FitError
-from lsqsym.runtime.solution import Solution, effects_of
-from lsqsym.runtime.triangles import DEPENDENT_SHARE
+from lsqsym.runtime.solution import DEPENDENT_SHARE, Solution, effects_of
 
 Combinations = Sequence[Mapping[int, int | Fraction]]  # The rows of a sparse matrix.
 

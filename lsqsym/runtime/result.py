@@ -10,12 +10,16 @@ from numpy.typing import ArrayLike
 
 from lsqsym.runtime.model import EPSILON, Array, Model, Numbers
 from lsqsym.runtime.rows import FitError
-from lsqsym.runtime.solution import Solution, effects_of, relative_error
-from lsqsym.runtime.triangles import DEPENDENT_SHARE, no_digits
+from lsqsym.runtime.solution import (
+    Solution,
+    effects_of,
+    is_worth_giving,
+    may_be_rounded,
+    relative_error,
+)
+from lsqsym.runtime.triangles import no_digits
 
-ONE_DIGIT = 0.1  # A fit with a larger relative error is refused.
 NO_SPREAD = 1e-6  # S_t is a difference of squares, so below this share it is rounding.
-WHOLE_LIMIT = 2.0**52  # Near this and beyond, a double may be a rounded integer.
 SUSPECT_SHARE = 1e-3  # In a fit that failed, this much of rounding is the likely cause.
 
 
@@ -65,16 +69,16 @@ def result_of(
     coefficients, root, term_lengths, rounding = expanded or in_terms(rows, solution)
     unit_errors = list(map(math.hypot, *root))
     _, _, lengths, residual, spread = solution
-
-    turned, moved = effects_of(rounding, solution)
-    is_rounded = rows.model.rounds_factors or max(map(abs, rows.origin)) > WHOLE_LIMIT
-    in_all = error + EPSILON * moved if is_rounded else error
-    worst = relative_error(in_all, coefficients, unit_errors, term_lengths)
-    if not (worst <= ONE_DIGIT and EPSILON * turned < DEPENDENT_SHARE):
-        raise refusal(rows.model, solution, root, term_lengths, rounding)
-
     freedom = rows.n - len(solution.root)
     deviation = residual / freedom**0.5 if freedom else math.nan
+
+    turned, moved = effects_of(rounding, solution)
+    is_rounded = rows.model.rounds_factors or may_be_rounded(rows.origin)
+    in_all = error + EPSILON * moved if is_rounded else error
+    worst = relative_error(in_all, coefficients, unit_errors, term_lengths)
+    if not is_worth_giving(worst, in_all, deviation, turned):
+        raise refusal(rows.model, solution, root, term_lengths, rounding)
+
     spread = spread if spread > NO_SPREAD * lengths[-1] else 0.0
     unexplained = residual / spread if spread else math.nan
     return Result(

@@ -6,6 +6,7 @@ of arrays, and Numba alike. docs/numerics.md derives them.
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -18,6 +19,10 @@ VARIANCE_TOLERANCE = 1e-5  # The relative errors that are allowed.
 S_R_TOLERANCE = 1e-8
 MOST_LOSS = 100  # The sums may lose two digits more than QR would.
 NEGLIGIBLE = 5e-4  # A coefficient that explains less of y is measured against this.
+FAR_BELOW = 0.01  # An error of this share of a standard error changes no conclusion.
+DEPENDENT_SHARE = (
+    0.25  # Of what is left of a term. If rounding explains it, it is lost.
+)
 SHORTEST, LONGEST = 1e-70, 1e70  # A solve can multiply four such lengths together.
 TINY = 1e-300  # It keeps a divisor from being zero.
 # A dot product gains a rounding every so many rows: few if BLAS adds in many lanes.
@@ -46,7 +51,7 @@ def magnified(root: Sequence[Numbers], errors: Numbers) -> Any:
     for column in root:
         for k, entry in enumerate(column):
             share = entry * errors[k]
-            total += share * share
+            total = total + share * share
     return total**0.5
 
 
@@ -62,6 +67,14 @@ def effects_of(errors: Numbers, solution: Solution) -> tuple[Any, Any]:
     """How far errors in the columns can turn the terms, and move the fitted values."""
     turned = magnified(solution.root, errors)
     return turned, size_of(solution.multipliers, errors) + turned * solution.residual
+
+
+def may_be_rounded(origin: Numbers) -> Any:
+    """Whether the data lies where a double may stand for a 64-bit integer."""
+    found: Any = False
+    for start in origin:
+        found = found | ((abs(start) > 2.0**52) & (abs(start) <= 2.0**64))
+    return found
 
 
 def appraise(
@@ -101,7 +114,14 @@ def relative_error(
     total = 0.0
     for k, coefficient in enumerate(coefficients):
         least = NEGLIGIBLE * term_lengths[-1] / term_lengths[k]
-        share = error * (unit_errors[k] / (abs(coefficient) + least + TINY))
-        total += share * share
+        share = error * unit_errors[k] / (abs(coefficient) + least + TINY)
+        total = total + share * share
     # That sum is up to twice the larger of its parts. Last, the results are rounded.
     return 2 * total**0.5 + 3 * EPSILON
+
+
+def is_worth_giving(worst: float, error: float, deviation: float, turned: float) -> Any:
+    """A fit needs a correct digit, or else an error far below its standard errors."""
+    is_precise = (worst <= 1 / 10) | (error < FAR_BELOW * deviation)
+    is_precise = is_precise & (worst < math.inf)
+    return is_precise & (EPSILON * turned < DEPENDENT_SHARE)

@@ -18,10 +18,10 @@ from lsqsym.runtime.restriction import (
     restricted_result,
     times,
 )
-from lsqsym.runtime.result import WHOLE_LIMIT, Result
+from lsqsym.runtime.result import Result
 from lsqsym.runtime.rows import Block, Rows, refuse_bad_values
-from lsqsym.runtime.solution import Solution
-from lsqsym.runtime.triangles import ZERO_LENGTH
+from lsqsym.runtime.solution import Solution, may_be_rounded
+from lsqsym.runtime.triangles import ZERO_LENGTH, no_digits
 
 # Terms that doubles can tell apart cancel about 32 digits, and a close fit 40 more.
 DECIMALS = Context(prec=120, traps=[])
@@ -78,6 +78,8 @@ class Sums(NamedTuple):
             about_zero = abs(self.shift(self.summary.origin)).dot(lengths)
             context.prec += 2 * max(about_zero / lengths).adjusted()
             result = restricted_result(self, restriction)
+        if result.digits < 1:
+            raise no_digits()
         noise = DECIMAL_ERROR * result.solution.lengths[-1]
         is_zero = abs(result.coefficients) < noise * np.hypot.reduce(result.root, 1)
         result.coefficients[is_zero] = 0
@@ -125,7 +127,7 @@ def may_be_rounded_integers(values: Array) -> bool:
     """They straddle zero, or else their origin would have told."""
     largest = abs(values).max(initial=0)
     is_large = 2.0**MANTISSA_BITS <= largest <= 2.0**INTEGER_BITS
-    return bool(is_large and abs(values.mean()) <= WHOLE_LIMIT)
+    return bool(is_large and not may_be_rounded([values.mean()]))
 
 
 def sums_of_polynomials(rows: Rows, block: Block) -> Array:

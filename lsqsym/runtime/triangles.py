@@ -7,19 +7,17 @@ from typing import Any
 
 import numpy as np
 
-from lsqsym.runtime.model import EPSILON, Array
+from lsqsym.runtime.model import EPSILON, Array, Numbers
 from lsqsym.runtime.rows import FitError, Rows, refuse_bad_values
-from lsqsym.runtime.solution import Solution, magnified, size_of
+from lsqsym.runtime.solution import DEPENDENT_SHARE, Solution, magnified, size_of
 
-# A term is dependent if rounding could explain this share of what is left of it.
-DEPENDENT_SHARE = 0.25
 ZERO_LENGTH = 1e-125  # It stands for a column of zeros, and leaves room to divide by.
 LEAST_DOUBLE = math.ulp(0)
 
 
-def triangle_of_rows(rows: Rows) -> Array:
+def triangle_of_rows(rows: Rows, trial: Numbers = ()) -> Array:
     """Householder's QR. The triangle has the same sums of products as the rows."""
-    tables = (np.transpose(rows.columns(block)) for block in rows.blocks())
+    tables = (np.transpose(rows.columns(block, trial)) for block in rows.blocks())
     triangle = triangle_of([np.linalg.qr(table, "r") for table in tables])
     if not np.isfinite(triangle).all():
         refuse_bad_values(rows)

@@ -6,6 +6,7 @@ import os
 import sys
 from collections.abc import Mapping
 from contextlib import suppress
+from functools import partial
 from hashlib import sha256
 from pathlib import Path
 from tempfile import NamedTemporaryFile
@@ -97,3 +98,20 @@ def module_runner(plan: Plan, module: ModuleType, options: Options) -> Runner:
         return Outcome(result.coefficients, result.standard_errors, result.s_r, result.digits, fitted)
 
     return run
+
+
+def other_runners(plan: Plan, module: ModuleType, options: Options) -> dict[str, Runner]:
+    """For `fit_batch` and `fit_compiled`, where the module has them. They make no predictions, so `fit` does."""
+    model, keyword = plan.model, PythonPrinter(plan.arguments).name
+    plain = module_runner(plan, module, options)
+
+    def run(function: str, given: Mapping[str, Any], weights: Array | None) -> Outcome:
+        labelled = with_labels(given, options)
+        constants = {keyword(name): float(given[name]) for name in model.constants}
+        weights = np.ones(len(given[model.variables[0]])) if weights is None else weights  # One variant to compile.
+        columns = (np.array(labelled[name]) for name in model.variables)
+        found = getattr(module, function)(*columns, **constants, weights=weights)
+        fitted = plain(given, weights).fitted
+        return Outcome(found.coefficients, found.standard_errors, float(found.s_r), float(found.digits), fitted)
+
+    return {name: partial(run, name) for name in ("fit_batch", "fit_compiled") if hasattr(module, name)}

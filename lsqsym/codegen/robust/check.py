@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from lsqsym.codegen.check import Agreement, failed_check, refused_made_up_rows, some_of
+from lsqsym.codegen.check import Agreement, Example, failed_check, refused_made_up_rows, some_of
 from lsqsym.codegen.python.loading import called, with_labels
 from lsqsym.codegen.python.printing import PythonPrinter
 from lsqsym.codegen.reference import precise_columns, reference_fit
@@ -94,4 +94,6 @@ def _compare(
     }
     if failed := [fault for fault, is_absent in faults.items() if not is_absent]:
         raise failed_check(sample, count, failed)
-    return Agreement(sample, count, digits, None, fitted_error, len(truth.binding))
+    answers = {"coefficients": (truth.coefficients, 10.0 ** (1 - found.digits) * sizes)}
+    example = Example(sample, rows, weights, answers)
+    return Agreement(sample, count, digits, None, fitted_error, len(truth.binding), example)

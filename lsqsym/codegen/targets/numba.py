@@ -60,7 +60,7 @@ class _OneRow(RowMethods):
         return [*self._arguments(read), *map(self.code.statement, statements), *self.returned(self.factor_names)]
 
     def row_parts(self) -> list[str]:
-        parts = [*self.program.rounded_parts.values(), self.plan.model.response - self.program.origin[-1]]
+        parts = [*self.program.rounded_parts.values(), sp.Float(0)]
         origin = unpacked(self.code, self.program.origin, "origin", parts)
         return [*self._arguments(parts), *origin, f"return {listed(map(self.code.plain, parts))}"]
 

@@ -84,7 +84,9 @@ def exact_fits(group: Group) -> Fits:
     """A fit that is still short of twelve digits is not ok."""
     n = np.max(group.n)
     fits = fits_of(group, *exact_demands(n))
-    if n > SHORT or np.all(is_exact(fits, mendable_error(group.model, fits.errors))):
+    if n > SHORT:
+        return fits._replace(ok=fits.ok & (fits.digits >= 1))
+    if np.all(is_exact(fits, mendable_error(group.model, fits.errors))):
         return fits
     fits = refined_in_pairs(group, fits)
     ours, _ = fits.errors

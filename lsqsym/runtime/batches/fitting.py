@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from lsqsym.runtime.batches.group import Group, most_fits, rows_alone
+from lsqsym.runtime.batches.group import Group, dot_each, most_fits, rows_alone
 from lsqsym.runtime.batches.layout import (
     Batch,
     empty_batch,
@@ -16,12 +16,19 @@ from lsqsym.runtime.batches.layout import (
     places_in,
     stacked,
 )
+from lsqsym.runtime.looped import every_sum, s_t_in
 from lsqsym.runtime.model import EPSILON
 from lsqsym.runtime.passes import MOST_PASSES, corrected
-from lsqsym.runtime.result import NO_SPREAD, ONE_DIGIT, WHOLE_LIMIT, Result, in_terms
+from lsqsym.runtime.result import NO_SPREAD, Result, in_terms
 from lsqsym.runtime.rows import FitError, Rows
-from lsqsym.runtime.solution import Solution, appraise, effects_of, relative_error
-from lsqsym.runtime.triangles import DEPENDENT_SHARE
+from lsqsym.runtime.solution import (
+    Solution,
+    appraise,
+    effects_of,
+    is_worth_giving,
+    may_be_rounded,
+    relative_error,
+)
 
 BATCH_NUMBERS = "coefficients", "standard_errors", "s_r", "r2", "digits"
 Fitter = Callable[[Rows], Result]
@@ -96,19 +103,17 @@ def judged(
     size = len(coefficients)
     unit_errors = [sum(column[j] ** 2 for column in root) ** 0.5 for j in range(size)]
 
+    s_r = solution.residual**2
+    s_t = s_t_of(group, solution)
+    deviation = np.sqrt(np.where(group.n > size, s_r / (group.n - size), np.nan))
+
     turned, moved = effects_of(rounding, solution)
-    is_rounded: Any = group.model.rounds_factors
-    for start in group.origin:
-        is_rounded = is_rounded | (abs(start) > WHOLE_LIMIT)
+    is_rounded = group.model.rounds_factors | may_be_rounded(group.origin)
     in_all = np.where(is_rounded, error + EPSILON * moved, error)
     worst = relative_error(in_all, coefficients, unit_errors, term_lengths)
-    ok = is_done & (worst <= ONE_DIGIT) & (EPSILON * turned < DEPENDENT_SHARE)
-
+    ok = is_done & is_worth_giving(worst, in_all, deviation, turned)
     # Too few rows, or a value that is not finite, would fail alone too.
     has_data = (group.n >= size) & np.isfinite(sum(group.origin))
-    s_r = solution.residual**2
-    s_t = spread_of_each(group, solution) ** 2
-    deviation = np.sqrt(np.where(group.n > size, s_r / (group.n - size), np.nan))
     return Fits(
         coefficients=coefficients,
         standard_errors=[deviation * unit_error for unit_error in unit_errors],
@@ -126,14 +131,15 @@ def judged(
     )
 
 
-def spread_of_each(group: Group, solution: Solution) -> Any:
-    if group.model.constant is not None:
-        is_rounding = solution.spread < NO_SPREAD * solution.lengths[-1]
-        return np.where(is_rounding, 0, solution.spread)
-    mean = group.origin[-1]
-    (spread,) = group.lengths_of([group.factors[-1] - mean])
-    # The mean itself is rounded, which gives equal values a spread.
-    return np.where(spread < group.rounding * solution.lengths[-1], 0, spread)
+def s_t_of(group: Group, solution: Solution) -> Any:
+    spread, length = solution.spread, solution.lengths[-1]
+    if group.model.constant is None:  # Then the sums do not hold it.
+        one, response = group.weighted(
+            [group.one, group.factors[-1] - group.origin[-1]]
+        )
+        sums = every_sum(dot_each, [one, response])
+        spread, length = abs(s_t_in(1, sums, 0)) ** 0.5, sums[1, 1] ** 0.5
+    return np.where(spread > NO_SPREAD * length, spread * spread, 0)
 
 
 def record(target: Any, where: Any, found: Any, names: Sequence[str]) -> None:

@@ -63,16 +63,22 @@ class Group:
             self.weights = weights if present is None else np.where(present, weights, 0)
             self.scale = np.sqrt(self.weights)
         else:
-            self.weights = self.scale = None if present is None else present.astype(float)
+            self.weights = self.scale = (
+                None if present is None else present.astype(float)
+            )
 
         mass = self.one if self.weights is None else self.weights
         total = dot_each(self.one, mass)
         self.n = total if weights is None else np.count_nonzero(mass, axis=0)
         self.origin = [dot_each(mass, factor) / total for factor in self.factors]
-        self.columns = self.weighted(model.columns(self.one, *self.factors, self.origin))
+        self.columns = self.weighted(
+            model.columns(self.one, *self.factors, self.origin)
+        )
         self.parts: list[Any] = []
         if hasattr(model, "rounded_parts"):
-            self.parts = self.lengths_of(model.rounded_parts(*self.variables, self.origin))
+            self.parts = self.lengths_of(
+                model.rounded_parts(*self.variables, self.origin)
+            )
 
     def table(self, array: Array) -> Array:
         """Doubles, with the longer axis contiguous."""
@@ -92,7 +98,9 @@ class Group:
     def weighted(self, columns: Sequence[Array]) -> list[Array]:
         if self.scale is None:
             return list(columns)
-        return [self.scale if each is self.one else self.scale * each for each in columns]
+        return [
+            self.scale if each is self.one else self.scale * each for each in columns
+        ]
 
     def lengths_of(self, columns: Sequence[Array]) -> list[Any]:
         """What is not finite counts as nothing."""
@@ -140,4 +148,8 @@ def rows_alone(model: Any, arrays: Sequence[Array], k: int) -> Rows:
     present = reduce(np.logical_and, (~np.isnan(column) for column in columns))
     count = len(model.variables)
     weights = np.where(present, columns[count], 0) if len(columns) > count else present
-    return Rows(model, columns[:count], None if weights.all() and len(columns) == count else weights)
+    return Rows(
+        model,
+        columns[:count],
+        None if weights.all() and len(columns) == count else weights,
+    )

@@ -21,7 +21,7 @@ row_factors: Any = None  # (variables, constants, row)
 row_columns: Any = None  # (variables, weights, constants, origin, trial, row)
 sum_rows: Any = None  # (variables, weights, constants, origin, trial)
 sum_stretch: Any = None  # The same, and then the first row and the end.
-# The `rounded_parts`, and then the response less its mean.
+# The `rounded_parts`, and then a zero.
 row_parts: Any = None  # (variables, constants, origin, row)
 first_rows: Any = None  # (table, count): the variables, from a table's rows.
 

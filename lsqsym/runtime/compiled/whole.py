@@ -35,7 +35,7 @@ from lsqsym.runtime.compiled.tools import (
 from lsqsym.runtime.core import eliminate, invert, substitute_back
 from lsqsym.runtime.model import EPSILON, Array
 from lsqsym.runtime.passes import MOST_PASSES
-from lsqsym.runtime.result import NO_SPREAD, ONE_DIGIT, WHOLE_LIMIT, Result
+from lsqsym.runtime.result import NO_SPREAD, Result
 from lsqsym.runtime.rows import BLOCK
 from lsqsym.runtime.solution import (
     MOST_LOSS,
@@ -43,12 +43,14 @@ from lsqsym.runtime.solution import (
     Solution,
     appraise,
     effects_of,
+    is_worth_giving,
     magnified,
+    may_be_rounded,
     relative_error,
     rounding_of_sums,
     size_of,
 )
-from lsqsym.runtime.triangles import DEPENDENT_SHARE, error_of_qr
+from lsqsym.runtime.triangles import error_of_qr
 
 SAFE_LENGTH = 1e140  # Between this and its inverse, a length can be squared.
 
@@ -83,6 +85,7 @@ def share_with_numba() -> None:
     """Let compiled code call the functions that NumPy's steps use."""
     functions: list[Any] = [eliminate, substitute_back, invert, rounding_of_sums]
     functions += [magnified, size_of, appraise, error_of_qr, effects_of, relative_error]
+    functions += [may_be_rounded, is_worth_giving]
     for function in functions:
         register_jitable(error_model="numpy", forceinline=True)(function)
 
@@ -138,23 +141,41 @@ def solve_compiled(
 
 
 @inlined
-def measure_rows(variables: Any, weights: Any, constants: Any, origin: Any) -> Any:
-    """The lengths of the rounded parts, and last the response's about its mean."""
+def lengths_of_parts(variables: Any, weights: Any, constants: Any, origin: Any) -> Any:
+    """As `measure_parts`. The last part is only there so that the tuple is not empty."""
     squares = NO_PARTS
-    if len(NO_PARTS) > 1 or CONSTANT < 0:  # Otherwise the sums hold all that is needed.
+    if len(NO_PARTS) > 1:
         for row in range(len(variables[0])):
-            weight = weight_of(weights, row)
-            values = row_parts(variables, constants, origin, row)
-            for k in range(len(values)):
-                if not math.isfinite(values[k]):
-                    values = with_item(values, k, 0.0)
-            squares = added_squares(squares, values, weight)
+            parts = row_parts(variables, constants, origin, row)
+            for k in range(len(parts)):
+                if not math.isfinite(parts[k]):
+                    parts = with_item(parts, k, 0.0)
+            squares = added_squares(squares, parts, weight_of(weights, row))
     return square_roots(squares)
 
 
 @inlined
-def verdict_on(solution: Any, error: float, origin: Any, measured: Any, n: int) -> Any:
+def s_t_of_rows(
+    variables: Any, weights: Any, constants: Any, origin: Any, solution: Any
+) -> Any:
+    s_t, squares = solution.spread**2, solution.lengths[-1] ** 2
+    if CONSTANT < 0:  # Then the sums do not hold it.
+        mass = total = squares = 0.0
+        for row in range(len(variables[0])):
+            weight = weight_of(weights, row)
+            if weight != 0:
+                response = row_factors(variables, constants, row)[-1] - origin[-1]
+                mass += weight
+                total += weight * response
+                squares += weight * response * response
+        s_t = squares - total / mass * total
+    return s_t if s_t > NO_SPREAD**2 * squares else 0.0
+
+
+@inlined
+def verdict_on(solution: Any, error: float, origin: Any, measured: Any) -> Any:
     """As `in_terms` and `result_of`."""
+    n, parts, s_t = measured
     coefficients = expand_multipliers(solution.multipliers, origin)
     of_terms = with_item(origin, len(origin) - 1, 0.0)
     variances = NO_TRIAL
@@ -166,36 +187,39 @@ def verdict_on(solution: Any, error: float, origin: Any, measured: Any, n: int) 
     for k in range(len(origin)):
         distances = with_item(distances, k, abs(origin[k]))
     arguments = solution.lengths, distances
-    term_lengths, rounding = bounds_of(*(arguments + measured[:-1]))
+    term_lengths, rounding = bounds_of(*(arguments + parts[:-1]))
+
+    freedom = n - len(NO_TRIAL)
+    s_r = solution.residual * solution.residual
+    deviation = (s_r / freedom) ** 0.5 if freedom > 0 else math.nan
     turned, moved = effects_of(rounding, solution)
-    if ROUNDS_FACTORS or max(distances) > WHOLE_LIMIT:
+    if ROUNDS_FACTORS or may_be_rounded(origin):
         error += EPSILON * moved
     worst = relative_error(error, coefficients, unit_errors, term_lengths)
-    ok = (
-        worst <= ONE_DIGIT and EPSILON * turned < DEPENDENT_SHARE and n >= len(NO_TRIAL)
-    )
+    ok = freedom >= 0 and is_worth_giving(worst, error, deviation, turned)
 
-    if CONSTANT < 0:
-        spread, least = measured[-1], rounding_of_loops(n)
-    else:
-        spread, least = solution.spread, NO_SPREAD
-    s_t = spread * spread if spread > least * solution.lengths[-1] else 0.0
-    s_r = solution.residual * solution.residual
     r2 = 1 - s_r / s_t if s_t > 0 else math.nan
-    freedom = n - len(NO_TRIAL)
-    deviation = (s_r / freedom) ** 0.5 if freedom > 0 else math.nan
     errors = added(NO_TRIAL, unit_errors, deviation)
     digits = -math.log10(worst)
     return Verdict(coefficients, errors, s_r, s_t, r2, n, digits, deviation, ok)
 
 
+@inlined
+def first_attempt(variables: Any, weights: Any, constants: Any) -> Any:
+    """The arguments of `verdict_on`, for the solve from sums."""
+    n, origin = centre_of_rows(variables, weights, constants)
+    solution, error = solve_compiled(variables, weights, constants, origin, n)
+    parts = lengths_of_parts(variables, weights, constants, origin)
+    s_t = s_t_of_rows(variables, weights, constants, origin, solution)
+    return solution, error, origin, (n, parts, s_t)
+
+
 @jit
 def fit_rows_compiled(variables: Any, weights: Any, constants: Any) -> Any:
-    n, origin = centre_of_rows(variables, weights, constants)
-    measured = measure_rows(variables, weights, constants, origin)
-    solution, error = solve_compiled(variables, weights, constants, origin, n)
+    solution, error, origin, measured = first_attempt(variables, weights, constants)
+    n, _, _ = measured
     if error < math.inf or n < len(NO_TRIAL) or not math.isfinite(solution.spread):
-        return verdict_on(solution, error, origin, measured, n)
+        return verdict_on(solution, error, origin, measured)
 
     better = solve_by_gram_schmidt(
         variables, weights, constants, origin, solution.spread
@@ -204,7 +228,7 @@ def fit_rows_compiled(variables: Any, weights: Any, constants: Any) -> Any:
     for length in better.lengths:
         if not (length == 0 or 1 / SAFE_LENGTH < length < SAFE_LENGTH):
             error = math.inf
-    return verdict_on(better, error, origin, measured, n)
+    return verdict_on(better, error, origin, measured)
 
 
 @jit
@@ -232,10 +256,8 @@ def fit_whole(variables: Any, weights: Any, constants: Any, is_even: bool) -> An
 @jit
 def fit_by_compiled_sums(variables: Any, weights: Any, constants: Any) -> Any:
     """The fields of a Result, as plain tuples, which are the quickest to return."""
-    n, origin = centre_of_rows(variables, weights, constants)
-    measured = measure_rows(variables, weights, constants, origin)
-    solution, error = solve_compiled(variables, weights, constants, origin, n)
-    verdict = verdict_on(solution, error, origin, measured, n)
+    solution, error, origin, measured = first_attempt(variables, weights, constants)
+    verdict = verdict_on(solution, error, origin, measured)
     coefficients = np.array(verdict.coefficients)
     errors = np.array(verdict.standard_errors)
     root = np.empty((len(coefficients), len(coefficients)))
