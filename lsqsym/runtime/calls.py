@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from lsqsym.runtime.model import Array
-from lsqsym.runtime.rows import FitError, Rows, real_numbers
+from lsqsym.runtime.rows import FitError, Rows, adjusted, real_numbers
 
 SAFE_SQUARES = 1e280  # A sum between this and its inverse has lost nothing to range.
 
@@ -31,8 +31,6 @@ def measure_parts(rows: Rows) -> None:
     """Set `rows.parts`. Every row counts, since a few may hold all of the rounding."""
     lengths = []
     for variables, _, weights in rows.blocks():
-        parts = rows.model.rounded_parts(*variables, rows.origin)
-        if weights is not None:
-            parts = [np.sqrt(weights) * part for part in parts]
-        lengths.append([norm(part) for part in parts])
+        parts = rows.model.rounded_parts(rows.origin, *variables)
+        lengths.append([norm(part) for part in adjusted(parts, weights, ())])
     rows.parts = np.hypot.reduce(lengths).tolist()

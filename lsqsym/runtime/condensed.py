@@ -52,7 +52,8 @@ def condensed(rows: Rows) -> tuple[Summary, Array]:
 
 def summary_of(rows: Rows, lengths: Array) -> Summary:
     """For columns that have no error."""
-    _, rounding = rows.model.bounds(lengths, np.abs(rows.origin), *rows.parts)
+    distances = list(map(abs, rows.origin))
+    _, rounding = rows.model.bounds(lengths.tolist(), distances, *rows.parts)
     return Summary(
         model=rows.model,
         n=rows.n,

@@ -37,13 +37,12 @@ def fit_exactly(rows: Rows) -> Result:
 def restrict_exactly(rows: Rows, restriction: Any) -> Result:
     """`restriction` is a Restriction, or Bounded."""
     require_rows(rows.n, restriction.fewest_rows(len(rows.model.terms)))
-    result: Result
     with suppress(FitError):
-        result = restriction.result(rounded_sums(rows))
+        result: Result = restriction.result(rounded_sums(rows))
         if is_exact_enough(result):
             return result
-    result = restriction.result(exact_sums(rows))
-    return result
+    exact: Result = restriction.result(exact_sums(rows))
+    return exact
 
 
 def is_exact_enough(result: Result) -> bool:

@@ -30,7 +30,7 @@ class Model(Protocol):
     rounds_factors: bool  # Whether some factor is more than a variable.
 
     factors: Callable[..., Sequence[Array]]  # From the variables.
-    columns: Callable[..., Sequence[Array]]  # From ones, the factors and the origin.
+    columns: Callable[..., Sequence[Array]]  # From the origin, ones and the factors.
     sums: Callable[..., Sequence[Any]]  # From a dot product, and the columns.
     solve: Callable[..., Any]  # From the sums, a Solution.
     expand: Callable[..., Numbers]  # From multipliers and the origin, coefficients.
@@ -40,5 +40,5 @@ class Model(Protocol):
     predict: Callable[..., Any]  # From multipliers, the origin and the inputs.
 
     # Only some models have these.
-    rounded_parts: Callable[..., Sequence[Array]]  # From the variables and the origin.
+    rounded_parts: Callable[..., Sequence[Array]]  # From the origin and the variables.
     shift: Callable[..., Array]  # From the origin, the columns about zero over these.

@@ -37,10 +37,11 @@ class Rows:
                 counts = f"{self.length} values and {names[k]} has {len(array)}"
                 raise FitError(f"Unequal lengths: {names[0]} has {counts}.")
         self.model = model
-        self.weights: Any = None if weights is None else arrays.pop()
-        self.variables = arrays
+        self.variables = arrays[: len(variables)]
+        self.weights: Any = None
         if weights is not None:
-            self.n = int(np.count_nonzero(self.weights))
+            self.weights = arrays[-1]
+            self.n = int(np.count_nonzero(arrays[-1]))
 
         self.sample = self.block(self.sample_rows())
         _, factors, mass = self.sample
@@ -74,7 +75,7 @@ class Rows:
 
     def columns(self, block: Block, trial: Numbers = ()) -> Sequence[Array]:
         _, factors, weights = block
-        columns = self.model.columns(ONES[: len(factors[0])], *factors, self.origin)
+        columns = self.model.columns(self.origin, ONES[: len(factors[0])], *factors)
         return adjusted(columns, weights, trial)
 
     def sums(self, trial: Numbers = ()) -> Any:

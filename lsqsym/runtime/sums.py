@@ -136,7 +136,7 @@ def sums_of_polynomials(rows: Rows, block: Block) -> Array:
     model: Any = rows.model
     factors = model.exact_factors(decimals, *variables)
     one = decimals(np.ones(len(variables[0])))
-    columns = model.columns(one, *factors, decimals(rows.origin))
+    columns = model.columns(decimals(rows.origin), one, *factors)
     return gram_of(columns, None if weights is None else decimals(weights))
 
 
@@ -148,11 +148,12 @@ def sums_of_whole_numbers(rows: Rows, block: Block) -> Array:
     factors = [values[:-1] for values, _ in counted]
     origin = [values[-1] for values, _ in counted]
     one = np.ones(len(factors[0]), object)
-    columns = rows.model.columns(one, *factors, origin)
+    model: Any = rows.model
+    columns = model.columns(origin, one, *factors)
 
     # The columns' units are the same products of the factors' units.
     units = [unit for _, unit in counted]
-    scales = np.array(rows.model.columns(Decimal(1), *units, [0] * len(units)))
+    scales = np.array(model.columns([0] * len(units), Decimal(1), *units))
     if weights is None:
         return np.asarray(gram_of(columns, None) * np.outer(scales, scales))
     counts, unit = whole_numbers(weights)

@@ -64,10 +64,9 @@ def error_of_qr(solution: Solution, rounding: float) -> float:
         return math.inf
     # Rounding each value turns the terms a little towards the residuals.
     from_turning = 2 * EPSILON * magnification * residual
-    from_underflow = LEAST_DOUBLE * (1 + sum(lengths))
-    return float(
-        rounding * size_of(multipliers, lengths) + from_turning + from_underflow
-    )
+    size = size_of(multipliers, lengths)
+    from_underflow = min(LEAST_DOUBLE * (1 + sum(lengths)), size)
+    return float(rounding * size + from_turning + from_underflow)
 
 
 def no_digits() -> FitError:

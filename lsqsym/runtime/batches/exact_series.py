@@ -42,10 +42,10 @@ class Paired:
         return Paired(*negative(pair_of(self)))
 
     def __sub__(self, other: Any) -> Paired:
-        return self + -other
+        return self + -paired(other)
 
     def __rsub__(self, other: Any) -> Paired:
-        return -self + other
+        return paired(other) - self
 
     def __pow__(self, times: int) -> Paired:
         return self if times == 1 else self * self ** (times - 1)
@@ -123,9 +123,12 @@ def paired_sums(group: Group, trial: Any) -> Any:
     factors = list(map(paired, group.factors))
     if hasattr(model, "exact_factors"):
         factors = model.exact_factors(paired, *group.variables)
-    columns = model.columns(Paired(group.one), *factors, group.origin)
+    columns = model.columns(group.origin, Paired(group.one), *factors)
 
     def paired_dot(left: Paired, right: Paired) -> Paired:
-        return (left * right if weights is None else left * right * weights).total()
+        products = left * right
+        if weights is not None:
+            products *= paired(weights)
+        return products.total()
 
     return every_sum(paired_dot, adjusted(columns, None, trial))

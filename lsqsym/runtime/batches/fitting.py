@@ -105,11 +105,11 @@ def judged(
 
     s_r = solution.residual**2
     s_t = s_t_of(group, solution)
-    deviation = np.sqrt(np.where(group.n > size, s_r / (group.n - size), np.nan))
+    deviation: Any = np.sqrt(np.where(group.n > size, s_r / (group.n - size), np.nan))
 
     turned, moved = effects_of(rounding, solution)
     is_rounded = group.model.rounds_factors | may_be_rounded(group.origin)
-    in_all = np.where(is_rounded, error + EPSILON * moved, error)
+    in_all: Any = np.where(is_rounded, error + EPSILON * moved, error)
     worst = relative_error(in_all, coefficients, unit_errors, term_lengths)
     ok = is_done & is_worth_giving(worst, in_all, deviation, turned)
     # Too few rows, or a value that is not finite, would fail alone too.

@@ -47,7 +47,8 @@ class Group:
 
     def __init__(self, model: Any, arrays: Sequence[Array]) -> None:
         self.model = model
-        *shape, self.length = arrays[0].shape
+        *shape, length = arrays[0].shape
+        self.length: int = length
         self.fits = math.prod(shape)
         tables = list(map(self.table, arrays))
         self.variables = tables[: len(model.variables)]
@@ -59,31 +60,28 @@ class Group:
         if present is not None:
             self.factors = [kept(factor, present) for factor in self.factors]
         self.one = np.ones((self.length, 1))
-        if weights is not None:
-            self.weights = weights if present is None else np.where(present, weights, 0)
-            self.scale = np.sqrt(self.weights)
-        else:
-            self.weights = self.scale = (
-                None if present is None else present.astype(float)
-            )
+        self.weights: Any = weights
+        if present is not None:
+            self.weights = np.where(present, 1.0 if weights is None else weights, 0)
+        self.scale: Any = self.weights if weights is None else np.sqrt(self.weights)
 
         mass = self.one if self.weights is None else self.weights
         total = dot_each(self.one, mass)
         self.n = total if weights is None else np.count_nonzero(mass, axis=0)
         self.origin = [dot_each(mass, factor) / total for factor in self.factors]
         self.columns = self.weighted(
-            model.columns(self.one, *self.factors, self.origin)
+            model.columns(self.origin, self.one, *self.factors)
         )
         self.parts: list[Any] = []
         if hasattr(model, "rounded_parts"):
             self.parts = self.lengths_of(
-                model.rounded_parts(*self.variables, self.origin)
+                model.rounded_parts(self.origin, *self.variables)
             )
 
     def table(self, array: Array) -> Array:
         """Doubles, with the longer axis contiguous."""
         if not differs(array):
-            return array[(0,) * (array.ndim - 1)].astype(float)[:, None]
+            return np.array(array[(0,) * (array.ndim - 1)], float)[:, None]
         table = array.reshape(self.fits, self.length).T
         if self.fits > self.length and table.strides[1] == table.itemsize:
             return np.asarray(table, float)

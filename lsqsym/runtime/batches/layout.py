@@ -11,7 +11,7 @@ import numpy as np
 from lsqsym.runtime.model import Array, Model
 from lsqsym.runtime.rows import FitError, real_numbers
 
-Place = tuple[slice, ...]
+Place = tuple[Any, ...]  # Slices.
 
 
 class Batch(NamedTuple):

@@ -29,7 +29,7 @@ class SeriesResult(NamedTuple):
     n: int
     digits: Array
     deviation: Array
-    model: Model
+    model: Any
     origin: Array
     multipliers: Array
     root: Array

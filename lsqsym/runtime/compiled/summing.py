@@ -5,11 +5,16 @@ from __future__ import annotations
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
-import numba
 import numpy as np
 
 from lsqsym.runtime.compiled.model import NO_TRIAL, row_columns, sum_rows, sum_stretch
-from lsqsym.runtime.compiled.tools import add_product, added, jit, kept_on_disk
+from lsqsym.runtime.compiled.tools import (
+    NUMBA_CONFIG,
+    add_product,
+    added,
+    jit,
+    kept_on_disk,
+)
 from lsqsym.runtime.model import Array, Numbers
 from lsqsym.runtime.rows import Rows
 
@@ -91,7 +96,7 @@ def read_only(values: Array) -> Array:
 
 
 def in_threads(function: Any, parts: list[Any], products: int) -> list[Any]:
-    threads = min(products // THREAD_WORK, vars(numba.config)["NUMBA_NUM_THREADS"])
+    threads = min(products // THREAD_WORK, NUMBA_CONFIG.NUMBA_NUM_THREADS)
     if threads < 2:
         return list(map(function, parts))
     with ThreadPoolExecutor(threads) as pool:

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import numba
-from numba.core.caching import FunctionCache
+from numba.core import caching, config
 from numba.cpython.unsafe import tuple as unsafe_tuples
 
 from lsqsym.runtime.compiled.model import inlined
@@ -18,13 +18,17 @@ with_item: Any = (
     unsafe_tuples.tuple_setitem
 )  # A copy of a tuple, with one item changed.
 
+# Numba has no annotations for these.
+FUNCTION_CACHE: Any = caching.FunctionCache
+NUMBA_CONFIG: Any = config
+
 
 def jit(function: Callable[..., Any]) -> Any:
     """Compile on first use. As in NumPy, dividing by zero is no error."""
     return numba.njit(function, nogil=True, error_model="numpy")
 
 
-class ForgivingCache(FunctionCache):
+class ForgivingCache(FUNCTION_CACHE):  # type: ignore[misc]
     """It only saves time, so a file that cannot be read or written is no error."""
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:

@@ -272,15 +272,14 @@ def fit_by_compiled_sums(variables: Any, weights: Any, constants: Any) -> Any:
 
 def fit_short(model: Any, variables: tuple[Any, ...], weights: Any) -> Result | None:
     """A fit in one compiled call. None for anything unusual, which NumPy's steps take."""
-    shape = getattr(variables[0], "shape", ())
+    columns = variables if weights is None else (*variables, weights)
+    shape: Any = getattr(variables[0], "shape", ())
     if len(shape) != 1 or shape[0] > BLOCK:
         return None
-    for column in variables if weights is None else (*variables, weights):
-        if (
-            type(column) is not np.ndarray
-            or column.shape != shape
-            or column.dtype != float
-        ):
+    for column in columns:
+        if type(column) is not np.ndarray or column.shape != shape:
+            return None
+        if column.dtype != float:
             return None
     constants = tuple(vars(model).values())
     ok, fields, origin, solution, error = fit_by_compiled_sums(
@@ -288,4 +287,4 @@ def fit_short(model: Any, variables: tuple[Any, ...], weights: Any) -> Result | 
     )
     if not ok:
         return None
-    return Result(*fields, model, origin, Solution(*solution), (error, error))
+    return Result._make((*fields, model, origin, Solution(*solution), (error, error)))

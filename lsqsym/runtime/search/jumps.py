@@ -22,10 +22,18 @@ def with_jumps(problem: Problem, result: SearchResult) -> SearchResult:
         )
         away, _, height = nearby_gaps(problem, best.values, k, edges, len(edges))
         if len(away) > 1 and np.ptp(height) <= 1e-10 * best.residual + best.rounding:
-            raise FitError(f"The data has no jump for {name} to place: every value fits equally well.")
-        within = away[height <= np.hypot(height[away == 0], 7.35**0.5 * best.deviation) + best.rounding]
+            raise FitError(
+                f"The data has no jump for {name} to place: every value fits equally well."
+            )
+        within = away[
+            height
+            <= np.hypot(height[away == 0], 7.35**0.5 * best.deviation) + best.rounding
+        ]
         gap = np.searchsorted(edges[1:-1], value)
-        error = max(value - edges[gap + within[0]], edges[gap + within[-1] + 1] - value) / 1.96
+        error = (
+            max(value - edges[gap + within[0]], edges[gap + within[-1] + 1] - value)
+            / 1.96
+        )
         result.standard_errors[place], result.covariance[place, place] = error, error**2
         result.root[place, place] = error / best.deviation
         if problem.low[k] > -np.inf and gap in (0, len(edges) - 2):

@@ -13,13 +13,22 @@ from lsqsym.runtime.search.draws import Draws
 from lsqsym.runtime.search.problem import Problem
 
 # Rounding counts against a minimum. Of those that tie, one that settles the parameters is taken.
-lowest = partial(min, key=lambda point: point.residual + point.rounding * (1 if point.settled else 4))
+lowest = partial(
+    min, key=lambda point: point.residual + point.rounding * (1 if point.settled else 4)
+)
 
 
 def heights(problem: Problem, points: Array) -> Array:
     """The root of S_r, or infinity outside the model's domain."""
-    batches = np.array_split(points, min(len(points) * problem.n // (4 * BLOCK) + 1, len(points)))
-    corners = np.concatenate([problem.triangles(each, problem.model.n_free + 1)[:, -1, -1] for each in batches])
+    batches = np.array_split(
+        points, min(len(points) * problem.n // (4 * BLOCK) + 1, len(points))
+    )
+    corners = np.concatenate(
+        [
+            problem.triangles(each, problem.model.n_free + 1)[:, -1, -1]
+            for each in batches
+        ]
+    )
     return np.asarray(np.fmin(np.abs(corners), np.inf))
 
 
@@ -31,7 +40,9 @@ def scan(problem: Problem, draws: Draws, ceiling: float = np.inf) -> list[Point]
     while len(left) and len(minima) < 8:
         minima.append(found := problem.descend(problem, points[left[0]]))
         # A draw is in another valley only if S_r rises on the way to this minimum.
-        left = left[1:][heights(problem, (points[left] + found.values) / 2)[1:] > height[left[1:]]]
+        left = left[1:][
+            heights(problem, (points[left] + found.values) / 2)[1:] > height[left[1:]]
+        ]
     return minima
 
 
@@ -43,7 +54,12 @@ def explore(problem: Problem) -> list[Point]:
         to_beat = 0.999 * best.residual - np.nan_to_num(best.rounding, posinf=0)
         for group in problem.model.groups:
             # On long data, a start's minimum is put in doubt only by a draw that already beats it.
-            trusted = best.settled and problem.n > 1000 and not np.isnan(problem.start).any()
+            trusted = (
+                best.settled and problem.n > 1000 and not np.isnan(problem.start).any()
+            )
             draws = Draws(problem, np.where(group, np.nan, best.values), random)
-            best = lowest(minima := minima + scan(problem, draws, best.residual if trusted else np.inf))
+            best = lowest(
+                minima := minima
+                + scan(problem, draws, best.residual if trusted else np.inf)
+            )
     return minima
