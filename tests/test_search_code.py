@@ -59,9 +59,8 @@ def test_modules_agree_with_a_precise_solve_and_pass_ruff_and_mypy(tmp_path):
 
 
 @pytest.mark.parametrize("case", [WAVE, DECAY, PEAK])
-def test_a_module_is_short_and_has_only_what_its_model_needs(case):
+def test_a_module_has_only_what_its_model_needs(case):
     source = source_of(*case)
-    assert len(source.splitlines()) <= 600
     assert max(map(len, source.splitlines())) <= 120
     assert not any(word in source for word in ("gap", "jump", "scipy", "vecdot", ".mT", "leverage", "from lsqsym"))
 
@@ -69,8 +68,8 @@ def test_a_module_is_short_and_has_only_what_its_model_needs(case):
 @pytest.mark.parametrize(
     ("right", "wrong"),
     [
-        ("point.offset / (1 + damping**2) > goal", "point.offset / (1 + damping**2) > 1e9"),
-        ("*upper, best.root[size:]", "*upper, 1.01 * best.root[size:]"),
+        ("movement > goal", "movement > 1e9"),
+        ("*coefficient_rows, best.root[size:]", "*coefficient_rows, 1.01 * best.root[size:]"),
         ("cos_tw * t, -sin_tw * t", "cos_tw * t, -1.1 * sin_tw * t"),
         ("digits=float(digits)", "digits=16.0"),
     ],

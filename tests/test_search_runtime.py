@@ -5,12 +5,13 @@ import pytest
 
 from lsqsym import LsqError, fit
 from lsqsym.codegen.search import Search, load_search, model_and_search
-from lsqsym.runtime.search.breaks import across_gaps
-from lsqsym.runtime.search.choice import as_requested
-from lsqsym.runtime.search.descent import Point, descend
+from lsqsym.runtime.search.choice import arranged_as_requested
+from lsqsym.runtime.search.descent import descend
 from lsqsym.runtime.search.draws import Draws
 from lsqsym.runtime.search.fit import pose_search
-from lsqsym.runtime.search.waves import frequencies, sine_and_cosine
+from lsqsym.runtime.search.gaps import gap_edges, survey_gaps, triangles_across_gaps
+from lsqsym.runtime.search.point import Point
+from lsqsym.runtime.search.waves import draw_frequencies, sine_and_cosine
 
 WAVE = "y = a + b*sin(w*t) + c*cos(w*t)"
 DECAY = "y = a + b*exp(-k*t)"
@@ -43,7 +44,7 @@ def test_a_point_is_the_weighted_linear_fit(rows, noise, by_sums):
 def test_draws_of_a_frequency_gather_at_the_peak_of_the_spectrum(span):
     t = np.random.default_rng(0).uniform(0, span, 3000)
     problem = posed(WAVE, t, np.sin(3.3 * t), w=(1, 5))
-    drawn = frequencies(Draws(problem, problem.start, np.random.default_rng(0)), 0, lambda t, y: t, 1)
+    drawn = draw_frequencies(Draws(problem, problem.start, np.random.default_rng(0)), 0, lambda t, y: t, 1)
     assert np.mean(np.abs(drawn - 3.3) * span < 2) > 0.05
 
 
@@ -55,27 +56,32 @@ def test_a_wave_too_quick_for_the_first_sample_beats_a_weaker_slow_one(even):
     assert fit(WAVE, {"t": t, "y": y}).coefficients["w"] == pytest.approx(2.9, abs=1e-7)
 
 
-@pytest.mark.parametrize("term", ["max(t - c, 0)", "step(t - c)", "max(t - c, 0)^2", "sqrt(max(t - c, 0) + 1)"])
-def test_many_gaps_at_once_have_the_s_r_of_each_alone(term):
+@pytest.mark.parametrize(
+    ("term", "is_quadratic"),
+    [("max(t - c, 0)", True), ("step(t - c)", True), ("max(t - c, 0)^2", True), ("sqrt(max(t - c, 0) + 1)", False)],
+)
+def test_many_gaps_at_once_have_the_s_r_of_each_alone(term, is_quadratic):
     random = np.random.default_rng(0)
     t = random.uniform(0, 10, 20_000)
     problem = posed(f"y = a + b*t + d*{term}", t, np.abs(t - 6) + random.normal(0, 0.1, len(t)), c=(1, 9))
-    points = np.linspace(5.5, 6.5, 30)[:, None]
-    together, alone = across_gaps(problem, points, 0), problem.triangles(points, 4)
-    assert np.abs(together[:, -1, -1]) == pytest.approx(np.abs(alone[:, -1, -1]), rel=1e-11)
+    survey = survey_gaps(problem, np.array([6.0]), 0, gap_edges(problem, 0), reach=1000)
+    alone = problem.triangles(survey.points)
+    assert survey.heights == pytest.approx(np.abs(alone[:, -1, -1]), rel=1e-11)
+    assert (triangles_across_gaps(problem, survey.points, 0) is not None) == is_quadratic
 
 
 def test_a_descent_stops_at_a_bound():
     t = np.linspace(0, 5, 30)
     problem = posed(DECAY, t, np.exp(-t), k=(2, 9))
-    point = descend(problem, np.array([5.0]))
-    assert (point.settled, point.values[0]) == (True, 2)
+    minimum = descend(problem, np.array([5.0]))
+    assert (minimum.settled, minimum.point.values[0]) == (True, 2)
 
 
 def test_signs_and_order_follow_the_starts():
     t = np.linspace(-5, 5, 60)
     problem = posed("y = a*exp(-(t/s)^2) + b*exp(-(t/u)^2)", t, np.exp(-(t**2)) + np.exp(-((t / 3) ** 2)), s=0.5, u=2)
-    assert as_requested(problem, descend(problem, np.array([-3.1, 1.1]))).values == pytest.approx([1, 3])
+    minimum = descend(problem, np.array([-3.1, 1.1]))
+    assert arranged_as_requested(problem, minimum).point.values == pytest.approx([1, 3])
 
 
 def test_a_term_that_underflows_makes_no_minimum():

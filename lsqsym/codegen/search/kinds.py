@@ -18,7 +18,7 @@ _SQUASHING = (sp.exp, sp.sinh, sp.cosh, sp.tanh, sp.atan, sp.asinh, sp.asin, sp.
 
 @dataclass(frozen=True)
 class Guess:
-    """`value` is the parameter in terms of DRAWN, which the runtime's `function` draws from the data in `along`."""
+    """`value` is the parameter in terms of DRAWN, which the runtime's `draw_{function}` draws from `along`."""
 
     parameter: sp.Symbol
     kind: str

@@ -27,7 +27,8 @@ if TYPE_CHECKING:
 # The names that the search adds to the template's own.
 _OWN = """problem partial pose_search fit_search with_jumps descend_across_gaps descend_to_corner draws Draws
     sine_and_cosine searched n_free slope_of slope_along breaks jumps design to_coefficients crossings groups guesses
-    frequencies rates places numbers linearised with_linearised_start with_total about_mean mass"""
+    draw_frequencies draw_rates draw_places draw_numbers linearised with_linearised_start with_total about_mean
+    mass"""
 
 
 class _Printer(PythonPrinter):
@@ -114,10 +115,10 @@ def _guesses(design: Design) -> list[str]:
         k, along = design.searched.index(guess.parameter), code.plain(guess.along)
         if guess.function == "frequencies":
             axis = f"lambda {', '.join(map(code.name, model.variables))}: {along}"
-            value = f"frequencies(draws, {k}, {axis}, {guess.value.as_base_exp()[1]})"
+            value = f"draw_frequencies(draws, {k}, {axis}, {guess.value.as_base_exp()[1]})"
         else:
             arguments = "draws" if guess.along == 0 else f"draws, {along}"
-            code.alias(DRAWN, f"{guess.function}({arguments})")
+            code.alias(DRAWN, f"draw_{guess.function}({arguments})")
             value = code.plain(guess.value)
         drawn, name, kind = f"draws.choose({k}, {value})", code.name(guess.parameter), guess.kind.capitalize()
         if guess is guesses[-1]:

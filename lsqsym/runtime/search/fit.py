@@ -9,73 +9,130 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from lsqsym.runtime.iteration import FAR_FROM_ZERO
-from lsqsym.runtime.model import EPSILON
+from lsqsym.runtime.model import Array
 from lsqsym.runtime.rows import FitError, Rows, real_numbers
-from lsqsym.runtime.search.choice import as_requested, contenders, search_samples
-from lsqsym.runtime.search.descent import Point, descend
+from lsqsym.runtime.search.choice import arranged_as_requested, contenders
+from lsqsym.runtime.search.descent import descend
+from lsqsym.runtime.search.minimum import Minimum
 from lsqsym.runtime.search.model import SearchModel as Model
-from lsqsym.runtime.search.problem import Problem, column_norms
+from lsqsym.runtime.search.problem import SearchProblem
+from lsqsym.runtime.search.result import (
+    SearchResult,
+    digits_of_search,
+    point_label,
+    root_for_coefficients,
+    search_notes,
+)
+from lsqsym.runtime.search.samples import search_by_samples
+from lsqsym.runtime.search.triangles import ZERO_COLUMN_NORM, column_norms
 from lsqsym.runtime.solution import Result
 
-AT_EDGE = "{} = {:.10g} is at the edge of its range, so the standard errors are only a guide. Widen the range."
+
+def pose_search(
+    model_at: Callable[..., Model],
+    variables: list[ArrayLike],
+    weights: ArrayLike | None,
+    *requests: Any,
+) -> SearchProblem:
+    """Check the arguments. Each searched parameter has a start, a range or None.
+
+    `model_at` makes the model from values of those parameters.
+    """
+    start, low, high = np.transpose([start_and_range(each) for each in requests])
+    # The search passes its own values to the model's methods, so any will do here.
+    model = model_at(*np.ones(len(requests)))
+    unknowns = model.n_free + len(requests)
+    columns, kept_weights = rows_to_search(model, variables, weights, unknowns)
+
+    n = len(columns[0])
+    origin = np.array([column.mean() for column in columns])
+    data = columns if kept_weights is None else [*columns, np.sqrt(kept_weights)]
+    return SearchProblem(
+        model, data, n, origin, start, low, high, descend=descend, spectrum_rows=n
+    )
 
 
-class SearchResult(Result):
-    """The searched parameters follow the coefficients, and all the errors allow for their uncertainty."""
-
-    notes: list[str]  # Such as a rival minimum, or a minimum at the edge of a range.
-    minimum: Point
-
-
-def pose_search(at: Callable[..., Model], variables: list[ArrayLike], weights: Any, *wanted: Any) -> Problem:
-    """`at` makes the model from values of the searched parameters. Each has a start, a range or None."""
-    bounds: list[Any] = []
-    for each in wanted:
-        given = real_numbers("A search", np.nan if each is None else each).astype(float)
-        if not (each is None or (np.isfinite(given).all() and (given.ndim == 0 or [*np.sign(np.diff(given))] == [1]))):
-            raise FitError(f"A search takes a finite start, or a range (low, high) with low < high, not {each}.")
-        bounds.append([np.nan, *given] if given.ndim else [given, -np.inf, np.inf])
-    start, low, high = np.transpose(bounds)
-    rows = Rows(model := at(*np.ones(len(start))), variables, weights, model.n_free + len(start))
-    data, mass = rows.take(slice(None))
-    origin, data = np.array([*map(np.mean, data)]), data if mass is None else [*data, np.sqrt(mass)]
-    return Problem(model, data, rows.n, origin, start, low, high, descend, rows.n)
+def start_and_range(request: Any) -> tuple[float, float, float]:
+    """Read what the caller asked of one parameter, as a start, a low and a high."""
+    if request is None:
+        return np.nan, -np.inf, np.inf
+    given = real_numbers("A search", request).astype(float)
+    if np.isfinite(given).all():
+        if given.shape == ():
+            return float(given), -np.inf, np.inf
+        if given.shape == (2,) and given[0] < given[1]:
+            return np.nan, given[0], given[1]
+    raise FitError(
+        "A search takes a finite start, or a range (low, high) with low < high, "
+        f"not {request}."
+    )
 
 
-def fit_search(problem: Problem, fit_at: Callable[..., Result]) -> SearchResult:
-    """Find the minimum, and fit the coefficients there. A search that does not converge is an error."""
-    best, *others = contenders(problem, search_samples(problem))
-    if best.residual == np.inf or any(best.norms[: problem.model.n_free] < 1e-290):
-        fit_at(*best.values)  # It names a value that is not finite, or a term that is always zero.
+def rows_to_search(
+    model: Any, variables: list[ArrayLike], weights: ArrayLike | None, fewest: int
+) -> tuple[list[Array], Array | None]:
+    """Check the data, and give the variables and weights of the rows that count."""
+    return Rows(model, variables, weights, fewest).take(slice(None))
+
+
+def fit_search(problem: SearchProblem, fit_at: Callable[..., Result]) -> SearchResult:
+    """Find the minimum, and fit the coefficients there. Not to converge is an error."""
+    best, *rivals = contenders(problem, search_by_samples(problem))
+
+    term_norms = best.point.norms[: problem.model.n_free]
+    if best.point.residual == np.inf or any(term_norms < ZERO_COLUMN_NORM):
+        # The linear fit's refusal names a value that is not finite, or a zero term.
+        fit_at(*best.point.values)
     if not best.settled:
-        names = ", ".join(np.compress(best.flat | ~best.flat.any(), problem.model.searched))
-        cause = f"Near {best.label}, S_r is still falling or other values fit as well. Try another range or start."
-        raise FitError(f"The search did not converge to one value of {names}. {cause} {FAR_FROM_ZERO}")
-    best = as_requested(problem, best)
-    result = with_errors(problem, best, fit_at(*best.values))
-    errors = result.standard_errors[-len(best.values) :]
-    for rival in [each for each in others if not all(np.abs(each.values - best.values) <= 2 * errors)][:3]:
-        fits = f"has S_r = {rival.residual**2:.6g}, against {result.s_r:.6g} here"
-        result.notes.append(f"A rival minimum at {rival.label} {fits}. The standard errors do not allow for it.")
-    for k in np.flatnonzero((best.values == problem.low) | (best.values == problem.high)):
-        result.notes.append(AT_EDGE.format(problem.model.searched[k], best.values[k]))
-    if result.digits < 3:
-        result.notes.append(f"Some coefficients hang on the searched values, and have few digits. {FAR_FROM_ZERO}")
-    return result
+        raise unsettled_search_error(problem, best)
+
+    best = arranged_as_requested(problem, best)
+    result = result_of_search(problem, best, fit_at(*best.point.values))
+    return result._replace(notes=search_notes(problem, result, rivals))
 
 
-def with_errors(problem: Problem, best: Point, linear: Result) -> SearchResult:
-    model, size, found = problem.model, problem.model.n_free, np.append(linear.coefficients, best.values)
-    upper, norms = model.to_coefficients(problem.origin, best.root[:size], best.norms)
-    root = np.vstack([*upper, best.root[size:]])
-    # Gauss-Newton steps can fall short of the minimum, so `digits` allows for ten of them.
-    error = column_norms(root.T) * (10 * best.offset + best.error)
-    scale = np.fmax(np.abs(found), 1e-3 * best.norms[size] / np.append(norms, column_norms(best.slopes)))
-    digits = min(linear.digits, -np.log10(max(error / scale) + EPSILON))
-    if not digits >= 1:
-        raise FitError(f"The coefficients hang so finely on the searched values that no digit is sure. {FAR_FROM_ZERO}")
-    scaled = root * (linear.s_r / (problem.n - len(best.root))) ** 0.5 if problem.n > len(best.root) else root * np.nan
-    result = SearchResult(found, column_norms(scaled.T), scaled @ scaled.T, *linear[3:])
-    result = result._replace(digits=float(digits), root=root, whitener=best.root.T)
-    result.notes, result.minimum = [], best
-    return result
+def unsettled_search_error(problem: SearchProblem, best: Minimum) -> FitError:
+    """Name the parameters that the data leaves open or, if none is known, them all."""
+    searched = problem.model.searched
+    flat = [searched[k] for k in np.flatnonzero(best.flat)]
+    names = ", ".join(flat or searched)
+    return FitError(
+        f"The search did not converge to one value of {names}. "
+        f"Near {point_label(problem, best.point)}, S_r is still falling or other "
+        f"values fit as well. Try another range or start. {FAR_FROM_ZERO}"
+    )
+
+
+def result_of_search(
+    problem: SearchProblem, best: Minimum, linear: Result
+) -> SearchResult:
+    """Join the searched values to the linear fit there, with errors for them all."""
+    coefficients = np.append(linear.coefficients, best.point.values)
+    digits = min(linear.digits, digits_of_search(problem, best, coefficients))
+    if digits < 1:
+        raise FitError(
+            "The coefficients hang so finely on the searched values that no digit is "
+            f"sure. {FAR_FROM_ZERO}"
+        )
+
+    degrees_of_freedom = problem.n - len(best.root)
+    variance = linear.s_r / degrees_of_freedom if degrees_of_freedom > 0 else np.nan
+    root, _ = root_for_coefficients(problem, best)
+    scaled_root = root * variance**0.5
+    return SearchResult(
+        coefficients=coefficients,
+        standard_errors=column_norms(scaled_root.T),
+        covariance=scaled_root @ scaled_root.T,
+        s_r=linear.s_r,
+        s_t=linear.s_t,
+        r2=linear.r2,
+        n=linear.n,
+        digits=float(digits),
+        notes=[],
+        predict=linear.predict,
+        origin=linear.origin,
+        multipliers=linear.multipliers,
+        root=root,
+        whitener=best.root.T,
+        minimum=best.point,
+    )

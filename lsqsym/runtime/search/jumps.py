@@ -4,34 +4,74 @@ from __future__ import annotations
 
 import numpy as np
 
+from lsqsym.runtime.model import Array
 from lsqsym.runtime.rows import FitError
-from lsqsym.runtime.search.breaks import gap_edges, nearby_gaps
-from lsqsym.runtime.search.fit import AT_EDGE, SearchResult
-from lsqsym.runtime.search.problem import Problem
+from lsqsym.runtime.search.gaps import gap_edges, gap_holding, survey_gaps
+from lsqsym.runtime.search.point import RESIDUAL_TIE, Point
+from lsqsym.runtime.search.problem import SearchProblem
+from lsqsym.runtime.search.result import SearchResult, edge_of_range_note
+
+# A jump's 95% interval holds the gaps where S_r is within this many variances of its
+# lowest. At the true place, that rise is below x with a chance of (1 - exp(-x/2))².
+JUMP_INTERVAL_VARIANCES = 7.35
+# A normal 95% interval reaches this many standard errors, and so a jump's is made to.
+JUMP_INTERVAL_ERRORS = 1.96
 
 
-def with_jumps(problem: Problem, result: SearchResult) -> SearchResult:
-    """A jump's 95% interval holds the gaps where S_r is within 7.35 variances of its lowest."""
+def with_jumps(problem: SearchProblem, result: SearchResult) -> SearchResult:
+    """Give each jump a standard error, and a note on what that means."""
     best = result.minimum
+    standard_errors = result.standard_errors.copy()
+    covariance = result.covariance.copy()
+    root = result.root.copy()
+    notes = result.notes.copy()
+
     for k in problem.model.jumps:
-        name, value, edges, place = (
-            problem.model.searched[k],
-            best.values[k],
-            gap_edges(problem, k),
-            k - len(best.values),
+        edges = gap_edges(problem, k)
+        error = reach_of_jump(problem, best, k, edges) / JUMP_INTERVAL_ERRORS
+        place = k - len(best.values)  # From the end, where the searched values are.
+        standard_errors[place] = error
+        covariance[place, place] = error**2
+        root[place, place] = error / best.deviation
+        notes += jump_notes(problem, best, k, edges)
+
+    return result._replace(
+        standard_errors=standard_errors, covariance=covariance, root=root, notes=notes
+    )
+
+
+def reach_of_jump(problem: SearchProblem, best: Point, k: int, edges: Array) -> float:
+    """Measure from jump k to the further end of its 95% interval."""
+    away, _, heights = survey_gaps(problem, best.values, k, edges, reach=len(edges))
+    all_tie = np.ptp(heights) <= RESIDUAL_TIE * best.residual + best.rounding
+    if len(heights) > 1 and all_tie:
+        raise FitError(
+            f"The data has no jump for {problem.model.searched[k]} to place: "
+            "every value fits equally well."
         )
-        away, _, height = nearby_gaps(problem, best.values, k, edges, len(edges))
-        if len(away) > 1 and np.ptp(height) <= 1e-10 * best.residual + best.rounding:
-            raise FitError(f"The data has no jump for {name} to place: every value fits equally well.")
-        within = away[height <= np.hypot(height[away == 0], 7.35**0.5 * best.deviation) + best.rounding]
-        gap = np.searchsorted(edges[1:-1], value)
-        error = max(value - edges[gap + within[0]], edges[gap + within[-1] + 1] - value) / 1.96
-        result.standard_errors[place], result.covariance[place, place] = error, error**2
-        result.root[place, place] = error / best.deviation
-        if problem.low[k] > -np.inf and gap in (0, len(edges) - 2):
-            result.notes.append(AT_EDGE.format(name, value))
-        result.notes.append(
-            f"The curve jumps at {name}, which the data can place only between two rows. Its standard error is "
-            "half the reach of its 95% interval, and intervals for the curve do not hold inside that reach."
-        )
-    return result
+
+    own_height = heights[away == 0]
+    rise = JUMP_INTERVAL_VARIANCES**0.5 * best.deviation
+    is_within = heights <= np.hypot(own_height, rise) + best.rounding
+    value = best.values[k]
+    gaps = gap_holding(edges, value) + away[is_within]
+    lower_end = edges[gaps[0]]
+    upper_end = edges[gaps[-1] + 1]
+    reach: float = max(value - lower_end, upper_end - value)
+    return reach
+
+
+def jump_notes(problem: SearchProblem, best: Point, k: int, edges: Array) -> list[str]:
+    """Explain jump k's error, and warn if it lies in an outer gap of its range."""
+    name = problem.model.searched[k]
+    value = best.values[k]
+    last_gap = len(edges) - 2
+    notes: list[str] = []
+    if problem.has_range[k] and gap_holding(edges, value) in (0, last_gap):
+        notes.append(edge_of_range_note(name, value))
+    notes.append(
+        f"The curve jumps at {name}, which the data can place only between two rows. "
+        "Its standard error is half the reach of its 95% interval, and intervals for "
+        "the curve do not hold inside that reach."
+    )
+    return notes

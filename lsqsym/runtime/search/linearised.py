@@ -4,13 +4,28 @@ from __future__ import annotations
 
 import numpy as np
 
-from lsqsym.runtime.search.problem import Problem
+from lsqsym.runtime.search.problem import SearchProblem
+from lsqsym.runtime.search.triangles import LEAST_DIVISOR
+
+# A linearised fit is only a start, so this many rows will do.
+LINEARISED_ROWS = 1024
 
 
-def with_linearised_start(problem: Problem) -> Problem:
-    """It minimises another S_r, so it is only a start. Rows outside the transformation's domain are left out."""
-    sample = problem.sample(min(problem.n, 1024)).data[: len(problem.origin)]
-    table = np.column_stack(np.broadcast_arrays(*problem.model.linearised(*sample)))
-    norms = np.hypot.reduce(table := table[np.isfinite(table).all(axis=1)], initial=1e-300)
-    start = (np.linalg.lstsq(table[:, :-1] / norms[:-1], table[:, -1], None)[0] / norms[:-1])[: len(problem.start)]
-    return problem._replace(start=np.where(np.isnan(problem.start) & (problem.low == -np.inf), start, problem.start))
+def with_linearised_start(problem: SearchProblem) -> SearchProblem:
+    """Start from the linearised fit, wherever the caller gave no start or range.
+
+    That fit minimises another S_r, so it cannot be the answer.
+    """
+    columns = problem.model.linearised(*problem.sample(LINEARISED_ROWS).variables)
+    table = np.column_stack(np.broadcast_arrays(*columns))
+    is_in_domain = np.isfinite(table).all(axis=1)
+    terms = table[is_in_domain, :-1]
+    left_side = table[is_in_domain, -1]
+
+    # Scale the terms alike, or lstsq would take the small ones for rounding.
+    norms = np.hypot.reduce(terms, axis=0, initial=LEAST_DIVISOR)
+    unknowns = np.linalg.lstsq(terms / norms, left_side, rcond=None)[0] / norms
+    searched = unknowns[: len(problem.start)]
+
+    is_unaided = np.isnan(problem.start) & ~problem.has_range
+    return problem._replace(start=np.where(is_unaided, searched, problem.start))

@@ -1,35 +1,52 @@
-"""What the search asks of a model. It is imported as Model, so that a generated file's own class takes its place."""
+"""What the search asks of a model.
+
+It is imported as Model, so that a generated file's own class takes its place.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Callable
 from typing import Any, Protocol
 
-from lsqsym.runtime.model import Array, Model
+from lsqsym.runtime.model import Array
 
 
-class SearchModel(Model, Protocol):
-    """The search has columns of its own: `n_free` working terms, the response, the derivatives that `slope_of` lists,
-    and then any others that it needs only the norms of. Their origin has a value for each variable.
+class SearchModel(Protocol):
+    """The search has columns of its own, whose origin has a value for each variable.
+
+    In order, they are `n_free` working terms, the response, the derivatives that
+    `slope_of` lists, any searched part of the right side that has no coefficient, and
+    then any columns of which only the norms are needed.
     """
 
     searched: tuple[str, ...]
-    n_free: int  # Under constraints, the working terms are the combinations that remain free.
-    slope_of: Array  # For each derivative, the column that it is of: a term, or a known part of the right side.
-    slope_along: Array  # For each derivative, the searched parameter.
-    design: Callable[..., list[Any]]  # From the origin, the variables and the searched parameters, the columns.
-    guesses: Callable[
-        ..., list[Array]
-    ]  # From some Draws and their pairs of rows, trial values of each searched parameter.
-    groups: list[list[bool]]  # Which parameters to draw afresh together.
-    linearised: Callable[..., list[Any]]  # Only where there is a linearisation: its terms, and then its left side.
+    # Under constraints, the working terms are the combinations that remain free.
+    n_free: int
+    # For each derivative, the column that it is of, and the parameter that it is along.
+    slope_of: Array
+    slope_along: Array
+    # From the origin, the variables and the searched parameters, the columns.
+    design: Callable[..., list[Any]]
+    # From some Draws and their pairs of rows, trial values of each searched parameter.
+    guesses: Callable[..., list[Array]]
+    # Which parameters to draw afresh together.
+    groups: list[list[bool]]
 
-    # Only a model with break points has these three.
-    breaks: tuple[int, ...]  # Their places among the searched parameters.
-    jumps: tuple[int, ...]  # Those at which the curve jumps.
-    crossings: Callable[
-        ..., dict[int, list[Any]]
-    ]  # From the variables, each one's values at which a row changes sides.
+    # Only a model with a linearisation has this: its terms, and then its left side.
+    linearised: Callable[..., list[Any]]
 
-    def to_coefficients(self, origin: Array, multipliers: Array, norms: Array) -> tuple[list[Any], list[Any]]:
-        """The change in the coefficients from one in the multipliers, and bounds on the norms of their terms."""
+    # Only a model with break points has these. They are the break points' places among
+    # the searched parameters, and the places of those at which the curve jumps.
+    breaks: tuple[int, ...]
+    jumps: tuple[int, ...]
+    # From the variables, each break point's values at which a row changes sides.
+    crossings: Callable[..., dict[int, list[Any]]]
+
+    def to_coefficients(
+        self, origin: Array, multipliers: Array, norms: Array
+    ) -> tuple[list[Any], list[Any]]:
+        """Turn a change in the multipliers into the change in the coefficients.
+
+        The second list bounds the norms of the coefficients' own terms.
+        """
+        ...

@@ -1,38 +1,161 @@
-"""What the search for a frequency needs: quick sines, and a spectrum."""
+"""What the search for a frequency needs: quick sines, and a spectrum.
+
+A frequency is measured here by its sweep, which is the angle in radians through which
+the wave turns over the span of the data.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
 from lsqsym.runtime.model import Array
 from lsqsym.runtime.rows import FitError
 from lsqsym.runtime.search.draws import Draws
+from lsqsym.runtime.search.problem import SearchProblem
+
+# A spectrum over this many radians, or 2,600 cycles, takes a few milliseconds.
+CHEAP_SWEEP = 2**14
+# Uneven rows have no Nyquist frequency. While it is cheap, their spectrum reaches this
+# many times as far as that of even rows.
+UNEVEN_ROWS_REACH = 32
+# A start is taken to be roughly right. A spectrum ends one cheap sweep past this many
+# times the start's frequency.
+FREQUENCY_START_REACH = 4
+# A range may sweep this many radians more than Nyquist's frequency does. The spectrum
+# then takes hundreds of megabytes.
+MOST_EXTRA_SWEEP = 2**22
+# A spectrum gathers the rows into equal cells, so many for each radian of its sweep.
+# Fine cells keep 96% of a peak at twice the sweep, and so show where aliases begin.
+FINE_CELLS_PER_RADIAN = 2
+# Coarse cells keep 92% of a peak at the sweep itself, and make a long spectrum quicker.
+COARSE_CELLS_PER_RADIAN = 0.7
+# Even the shortest sweep gets this many cells, so that its spectrum has some points.
+FEWEST_SPECTRUM_CELLS = 16
+# Zeros pad the cells to a power of two, about this many doublings longer. So a spectrum
+# has several points on each peak.
+SPECTRUM_PADDING = 2
+# Rows are evenly spaced at a frequency where their own spectrum regains this share of
+# its height at zero. It is below the share that fine cells keep.
+EVEN_SPACING_SHARE = 0.9
+# Peaks count for less as they get quicker, down to this share. So of aliases, which are
+# equally high but for the cells, the slowest comes first.
+QUICKEST_PEAK_WEIGHT = 0.8
+# A draw takes the highest peak with this chance, or else the next with this chance, and
+# so on. Most draws thus go to the first few peaks, and some to a dozen more.
+PEAK_CHANCE = 0.25
+# Each draw divides its peak's frequency by one of these. A peak may be a second or
+# third harmonic, and a wave that is longer than the data makes no peak of its own.
+PEAK_DIVISORS = (1, 1, 1, 1, 1, 2, 3, 10)
+
+
+class Spectrum(NamedTuple):
+    """How strongly each frequency shows, at equal steps of the sweep from zero."""
+
+    sweeps: Array
+    strength: Array  # In the residuals.
+    window: Array  # In the spacing of the rows themselves.
 
 
 def sine_and_cosine(angle: Array) -> tuple[Array, Array]:
-    """From one tangent of the half angle, which is several times quicker than np.sin and np.cos."""
-    square = (tangent := np.tan(angle / 2)) * tangent
+    """Use one tangent of the half angle, which is quicker than np.sin and np.cos."""
+    tangent = np.tan(angle / 2)
+    square = tangent * tangent
     return 2 * tangent / (1 + square), (1 - square) / (1 + square)
 
 
-def frequencies(draws: Draws, k: int, axis: Callable[..., Array], power: int) -> Array:
-    """Values whose `power` multiplies the `axis` in an angle: peaks of a spectrum, in the range or below aliases."""
-    along, low, high = axis(*draws.problem.data[: len(draws.pairs)]), draws.problem.low[k], draws.problem.high[k]
-    span, even = np.ptp(along) or 1.0, np.pi * draws.problem.total  # Over the span, the angle at Nyquist's frequency.
-    reach = np.fmin(max(even, min(32 * even, 2**14)), 2**14 + 4 * np.abs(draws.problem.start[k]) ** power * span)
-    turn = max(np.abs([low, high]) ** power) * span if low > -np.inf else reach
-    if turn > 2**22 + even:
-        raise FitError(f"The range of {draws.problem.model.searched[k]} spans {turn:.2g} radians. Narrow the range.")
-    cells = min(2 * turn + 16, 0.7 * turn + 2**15)  # Short data needs twice the reach, to show where aliases begin.
-    bins, size = np.rint((along - along.min()) / span * cells).astype(int), 2 ** int(np.log2(cells) + 2.5)
-    strength, window = (np.abs(np.fft.rfft(np.bincount(bins, each), size)) for each in (draws.residuals, None))
-    angles = np.arange(1, len(window) - 1) * (2 * np.pi * cells / size)
-    limit = angles[(window[1:-1] > 0.9 * window[0]) & (angles > even) & (low == -np.inf)].min(initial=2 * turn) / 2
-    values = (angles[angles <= limit + 2 * angles[0]] / span) ** power * np.sign(high)
-    peaks = (strength * (strength >= np.maximum(np.roll(strength, 1), np.roll(strength, -1))))[1 : len(values) + 1]
-    # Of aliases, the slowest comes first. A peak may be a harmonic, and a wave longer than the data makes none.
-    ranked = values[np.argsort(peaks * (low <= values) * (values <= high) * np.linspace(-1, -0.8, len(values)))]
-    drawn = ranked.take(draws.random.geometric(0.25, draws.count) - 1, mode="clip")
-    return np.asarray(drawn / draws.random.choice([1, 1, 1, 1, 1, 2, 3, 10], draws.count) ** float(power))
+def draw_frequencies(
+    draws: Draws, k: int, axis: Callable[..., Array], power: int
+) -> Array:
+    """Draw parameter k from the peaks of the residuals' spectrum.
+
+    The angle is `axis`, a function of the variables, times the parameter to the
+    `power`. That is 1 for a frequency, and -1 for a period.
+    """
+    peaks = ranked_peaks(draws, k, axis(*draws.problem.variables), power)
+    ranks = draws.random.geometric(PEAK_CHANCE, draws.count) - 1
+    divisors = draws.random.choice(PEAK_DIVISORS, draws.count)
+    drawn: Array = peaks.take(ranks, mode="clip") / divisors ** float(power)
+    return drawn
+
+
+def ranked_peaks(draws: Draws, k: int, along: Array, power: int) -> Array:
+    """List values of parameter k, starting with the highest peak inside its range."""
+    problem = draws.problem
+    span = np.ptp(along) or 1.0
+    sweep = sweep_to_scan(problem, k, span, power)
+    spectrum = spectrum_of_residuals(draws.residuals, along, span, sweep)
+    if not problem.has_range[k]:
+        sweep = sweep_without_aliases(problem, spectrum, sweep)
+
+    # Leave out the two ends, which lack a neighbour. Go two points past the sweep, so
+    # that a peak at its very end is whole.
+    sweeps = spectrum.sweeps[1:-1]
+    is_scanned = sweeps <= sweep + 2 * sweeps[0]
+    heights = peak_heights(spectrum.strength)[is_scanned]
+    values: Array = (sweeps[is_scanned] / span) ** power * np.sign(problem.high[k])
+
+    is_in_range = (problem.low[k] <= values) & (values <= problem.high[k])
+    weights = np.linspace(1, QUICKEST_PEAK_WEIGHT, len(values))
+    scores = np.where(is_in_range, heights * weights, 0)
+    return values[np.argsort(-scores)]
+
+
+def nyquist_sweep(problem: SearchProblem) -> float:
+    """Give the sweep of the quickest wave that even rows can show: half a turn each."""
+    return np.pi * problem.spectrum_rows
+
+
+def sweep_to_scan(problem: SearchProblem, k: int, span: float, power: int) -> float:
+    """Decide how far the spectrum for parameter k must reach."""
+    nyquist = nyquist_sweep(problem)
+    if problem.has_range[k]:
+        ends = np.abs([problem.low[k], problem.high[k]])
+        sweep = float(max(ends**power)) * span
+        if sweep > nyquist + MOST_EXTRA_SWEEP:
+            raise FitError(
+                f"The range of {problem.model.searched[k]} spans {sweep:.2g} radians. "
+                "Narrow the range."
+            )
+        return sweep
+
+    sweep = max(nyquist, min(UNEVEN_ROWS_REACH * nyquist, CHEAP_SWEEP))
+    if not np.isnan(problem.start[k]):
+        frequency = float(np.abs(problem.start[k]) ** power)
+        sweep = min(sweep, CHEAP_SWEEP + FREQUENCY_START_REACH * frequency * span)
+    return sweep
+
+
+def spectrum_of_residuals(
+    residuals: Array, along: Array, span: float, sweep: float
+) -> Spectrum:
+    """Gather the rows into equal cells, so that an FFT serves however they lie."""
+    fine = FINE_CELLS_PER_RADIAN * sweep + FEWEST_SPECTRUM_CELLS
+    coarse = COARSE_CELLS_PER_RADIAN * sweep + FINE_CELLS_PER_RADIAN * CHEAP_SWEEP
+    cells = min(fine, coarse)
+    cell_of_row = np.rint((along - along.min()) / span * cells).astype(int)
+
+    padded = 2 ** (round(np.log2(cells)) + SPECTRUM_PADDING)
+    strength = np.abs(np.fft.rfft(np.bincount(cell_of_row, residuals), padded))
+    window = np.abs(np.fft.rfft(np.bincount(cell_of_row), padded))
+    sweeps = np.arange(len(window)) * (2 * np.pi * cells / padded)
+    return Spectrum(sweeps, strength, window)
+
+
+def sweep_without_aliases(
+    problem: SearchProblem, spectrum: Spectrum, sweep: float
+) -> float:
+    """Stop at half of any frequency that the rows have, where the aliases begin."""
+    is_even = spectrum.window > EVEN_SPACING_SHARE * spectrum.window[0]
+    is_past_nyquist = spectrum.sweeps > nyquist_sweep(problem)
+    halves = spectrum.sweeps[is_even & is_past_nyquist] / 2
+    return float(halves.min(initial=sweep))
+
+
+def peak_heights(strength: Array) -> Array:
+    """For each point but the two ends, give its strength if it is a peak, or else 0."""
+    inner = strength[1:-1]
+    is_peak = inner >= np.maximum(strength[:-2], strength[2:])
+    return np.where(is_peak, inner, 0)
