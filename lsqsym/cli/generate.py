@@ -97,4 +97,4 @@ def generate(
     for line in made.notes:
         note(line)
     check_outputs(made.files, [check_on])
-    write({output: made.source.encode(), **made.files})
+    write({path: text.encode() for path, text in [(output, made.source), *made.files.items()]})

@@ -154,7 +154,7 @@ class RowProgram:
     def _error_of(self, factor: Factor) -> tuple[sp.Expr, ...]:
         """The parts of a factor's error in one row, from rounding its inputs and each step of its formula."""
         if factor in self._recurrences:
-            return sp.Add.make_args(self._recurrences[factor].error)
+            return tuple(sp.Add.make_args(self._recurrences[factor].error))
         causes = rounding.from_inputs, rounding.from_evaluation, rounding.from_arithmetic
         error = sp.Add(*(cause(factor.expression) for cause in causes))
         for harmonic in self.plan.harmonics:

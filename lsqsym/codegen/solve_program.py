@@ -52,7 +52,7 @@ class SolveProgram:
     def gram(self) -> sp.Matrix:
         """The sum at each place of the normal equations, with the response last."""
         width = self.plan.size + 1
-        return sp.Matrix(width, width, lambda i, j: self.sums[self.plan.layout[i][j]])
+        return sp.Matrix(width, width, lambda i, j: self.sums[self.plan.layout[i][j] or 0])
 
     @property
     def lengths(self) -> list[sp.Expr]:

@@ -19,6 +19,7 @@ from lsqsym.model import Model
 from lsqsym.model.constraints import Constraint
 from lsqsym.model.expansion import Levels
 from lsqsym.runtime.iteration import converged_digits
+from lsqsym.runtime.result import Result
 from lsqsym.tables import SkippedLines, TimeAxis
 
 
@@ -52,7 +53,8 @@ class Solved(NamedTuple):
 
     @classmethod
     def of(cls, found: Any) -> Self:
-        dof = found.n - len(found.solution.root)
+        """From a generated module's Result, or its SearchResult."""
+        dof = found.n - len(found.solution.root if isinstance(found, Result) else found.whitener)
         if dof > 0 and not 1e-300 < found.s_r < 1e300 and found.root.any():  # A square can leave the range of doubles.
             deviation = np.max(found.standard_errors) / lengths(found.root).max()
         else:
@@ -97,7 +99,7 @@ class Seen(NamedTuple):
     extent: Array | None = None
 
 
-def curve_of(model: Model, found: Any) -> Curve:
+def curve_of(model: Model, found: Result) -> Curve:
     plan = plan_of(model)
     terms = terms_of(plan, found.origin)
     level = float(found.origin[-1]) if plan.has_constant else 0.0

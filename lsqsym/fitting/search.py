@@ -42,7 +42,6 @@ def searched_fit(problem: Problem, search: Search, variables: Sequence[Array], w
     means = dict(zip(problem.model.variables, found.minimum.origin, strict=True))
     origin = [means[str(each.expression)] if each.shifted and each.expression.is_Symbol else 0 for each in plan.factors]
     parameters = dict(zip(search.names, found.minimum.values.tolist(), strict=True))
-    return Found(
-        solved,
-        replace(curve_of(problem.model, found), parameters=parameters, band_terms=terms_of(plan, np.array(origin))),
-    )
+    curve = curve_of(problem.model, found.linear)
+    band_terms = terms_of(plan, origin)
+    return Found(solved, replace(curve, parameters=parameters, band_terms=band_terms, whitener=found.whitener))

@@ -8,6 +8,7 @@ import numpy as np
 
 from lsqsym.runtime.model import EPSILON, Array
 from lsqsym.runtime.rows import FitError
+from lsqsym.runtime.solution import TINY
 
 # This is enough to gain 8 digits with steps that shrink by only 4% each.
 MOST_STEPS = 500
@@ -22,8 +23,6 @@ SMALL_TERM_SHARE = 1e-3
 # The singular values of unit rows have errors of about 1e-16. One that inflates a norm
 # more than this is too near that to be trusted.
 MOST_NORM_INFLATION = 1e13
-# It keeps a divisor from being zero, and is too small to change an ordinary one.
-LEAST_DIVISOR = 1e-300
 
 FAR_FROM_ZERO = (
     "If a variable lies far from zero, as dates do, "
@@ -61,7 +60,7 @@ def converged_digits(
     term_norms = np.where(errors > 0, norms_from_root(root), 1)
     scales = np.fmax(np.abs(coefficients), SMALL_TERM_SHARE * response / term_norms)
 
-    worst = float(np.max(errors / (scales + LEAST_DIVISOR)))
+    worst = float(np.max(errors / (scales + TINY)))
     digits = -log10(worst + EPSILON)
     if not digits >= 1:
         cause = f"Rounding leaves some coefficient no correct digit. {FAR_FROM_ZERO}"
@@ -76,7 +75,7 @@ def norms_from_root(root: Array) -> Array:
     cannot tell is infinite.
     """
     # Rows of unit length keep the terms' units out of the singular values.
-    lengths = np.hypot.reduce(root, axis=1) + LEAST_DIVISOR
+    lengths = np.hypot.reduce(root, axis=1) + TINY
     unit_rows = root / lengths[:, None]
     directions, singular_values, _ = np.linalg.svd(unit_rows, full_matrices=False)
     inflations = np.hypot.reduce(directions / singular_values, axis=1)

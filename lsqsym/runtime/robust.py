@@ -11,9 +11,10 @@ from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
 
-from lsqsym.runtime.iteration import LEAST_DIVISOR, MOST_STEPS, distance_to_limit
+from lsqsym.runtime.iteration import MOST_STEPS, distance_to_limit
 from lsqsym.runtime.model import Array
 from lsqsym.runtime.rows import FitError
+from lsqsym.runtime.solution import TINY
 
 WeightedFit = TypeVar("WeightedFit")
 
@@ -109,7 +110,7 @@ def reweighted(
         return values if root_weights is None else root_weights * values
 
     rounding = RESIDUAL_ROUNDING_SHARE * median_size(weighted(left)[left != 0])
-    least_scale = max(rounding, LEAST_DIVISOR)
+    least_scale = max(rounding, TINY)
 
     # A step is the root mean square of the change in the weighted fitted values.
     step = previous_step = np.inf

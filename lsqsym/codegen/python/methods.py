@@ -65,7 +65,7 @@ class RowMethods:
         return [*map(self.code.statement, statements)]
 
     def _varies(self, value: sp.Expr) -> bool:
-        return value.has(*map(sp.Symbol, self.plan.model.variables))
+        return bool(value.has(*map(sp.Symbol, self.plan.model.variables)))
 
     def _column_of(self, value: sp.Expr, text: str) -> str:
         return text if self._varies(value) else f"np.full_like({self.variables[0]}, {text})"

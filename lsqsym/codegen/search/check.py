@@ -13,7 +13,7 @@ import sympy as sp
 from numpy.typing import NDArray
 
 from lsqsym.algebra.evaluate import evaluate
-from lsqsym.codegen.check import Agreement, failed_check, refused_made_up_rows, some_of
+from lsqsym.codegen.check import Agreement, Example, failed_check, refused_made_up_rows, some_of
 from lsqsym.codegen.reference import Reference, precise_columns, reference_fit
 from lsqsym.codegen.samples import Rows, design_of, sample_rows
 from lsqsym.codegen.search.corners import corners_of
@@ -26,6 +26,7 @@ from lsqsym.model.functions import power
 
 _MOST_ROWS = 2_000
 _NOISE = 1e-5
+_SHARE_OF_ERROR = 1e-3  # On another machine, a descent may stop this share of a standard error away.
 
 
 def check_search(model: Model, search: Search, module: ModuleType, data: Rows | None) -> Agreement:
@@ -60,7 +61,16 @@ def check_search(model: Model, search: Search, module: ModuleType, data: Rows | 
         faults.append(f"a prediction is off by {miss:.3g}")
     if faults:
         raise failed_check(sample, found.n, faults)
-    return Agreement(sample, found.n, digits, None, miss)
+    leeway = 10.0 ** (1 - found.digits) * truth.scale
+    # The solve has the coefficients at the values that were found, and those have just been shown to be a minimum.
+    answers = {
+        "coefficients": (
+            np.append(truth.coefficients, values),
+            np.append(leeway, 10.0 ** (1 - found.digits) * np.abs(values))
+            + _SHARE_OF_ERROR * np.nan_to_num(found.standard_errors),
+        )
+    }
+    return Agreement(sample, found.n, digits, None, miss, example=Example(sample, rows, None, answers))
 
 
 def _solve(model: Model, rows: Rows) -> Reference:

@@ -1,6 +1,7 @@
 """Writes, imports and runs the searching module."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from functools import lru_cache
 from types import ModuleType
 from typing import TYPE_CHECKING, Any
@@ -10,14 +11,16 @@ import sympy as sp
 from lsqsym.algebra.linearise import linearised
 from lsqsym.algebra.names import label
 from lsqsym.codegen.generate import Generated
-from lsqsym.codegen.plan import Harmonic, plan_of
+from lsqsym.codegen.plan import plan_of
 from lsqsym.codegen.python.loading import imported
-from lsqsym.codegen.python.module import context, python_source
+from lsqsym.codegen.python.module import context, plan_for, python_source
 from lsqsym.codegen.python.printing import PythonPrinter
+from lsqsym.codegen.row_program import RowProgram
 from lsqsym.codegen.search.corners import corners_of
 from lsqsym.codegen.search.design import Design
 from lsqsym.codegen.search.kinds import DRAWN, groups_of, guesses_of
 from lsqsym.codegen.search.request import Search
+from lsqsym.codegen.statements import Statement
 from lsqsym.codegen.targets import Array, Options
 from lsqsym.model import Model
 
@@ -27,13 +30,13 @@ if TYPE_CHECKING:
 # The names that the search adds to the template's own.
 _OWN = """problem partial pose_search fit_search with_jumps descend_across_gaps descend_to_corner draws Draws
     sine_and_cosine searched n_free slope_of slope_along breaks jumps design to_coefficients crossings groups guesses
-    draw_frequencies draw_rates draw_places draw_numbers linearised with_linearised_start with_total about_mean
-    mass"""
+    draw_frequencies draw_rates draw_places draw_numbers linearised with_linearised_start with_total
+    fit_without_terms"""
+_FOR_LIBRARY = Options(extras=("exact",), for_library=True)
 
 
 class _Printer(PythonPrinter):
-    def harmonic_steps(self, harmonic: Harmonic, function: str = "sine_and_cosine") -> list[tuple[str, str]]:
-        return super().harmonic_steps(harmonic, function)
+    sin_cos = "sine_and_cosine"
 
 
 def generate_search(
@@ -48,15 +51,15 @@ def generate_search(
 
 
 @lru_cache(maxsize=64)
-def load_search(model: Model, search: Search) -> ModuleType:
+def load_search(model: Model, search: Search, options: Options) -> ModuleType:
     """The model's part of what `generate_search` gives, linked to the library's runtime."""
-    return imported(_source(model, search, Options(linked=True)))
+    return imported(_source(model, search, replace(options, linked=True)))
 
 
 def run_search(model: Model, search: Search, variables: Sequence[Array], weights: Array | None) -> Any:
     """Ranges and starts are only defaults in the source, so one module serves every search for these names."""
     search.require_ranges(model)
-    module = load_search(model, Search(search.names, (None,) * len(search.names)))
+    module = load_search(model, Search(search.names, (None,) * len(search.names)), _FOR_LIBRARY)
     keywords = map(printer_of(model).name, search.names)
     return module.fit(*variables, **dict(zip(keywords, search.wanted, strict=True)), weights=weights)
 
@@ -67,11 +70,11 @@ def printer_of(model: Model) -> PythonPrinter:
 
 def _source(model: Model, search: Search, options: Options) -> str:
     code, design, corners = printer_of(model), Design(model, search.names), corners_of(model, search.names)
-    values: dict[str, Any] = context(plan_of(model), code, options)
+    values: dict[str, Any] = context(plan_for(plan_of(model), options), code, options)
     fixed, searched = values["constants"][: -len(search.names)], values["constants"][-len(search.names) :]
     crossings = (f"{k}: [{', '.join(map(code.plain, roots))}]" for k, roots in corners.breaks.items())
     values |= {
-        "quick_waves": False,
+        "by_addition": False,
         "fit_name": "fit_at",  # The linear fit makes way for the one that searches.
         "search": search,
         "design": design,
@@ -81,7 +84,7 @@ def _source(model: Model, search: Search, options: Options) -> str:
         "fixed": fixed,
         "searched": searched,
         "parameters": [
-            *(f"{name}: ArrayLike" for name in values["variables"]),
+            *(f"{name}: ArrayLike" for name in map(code.name, model.variables)),
             "*",
             *(f"{name}: float" for name in fixed),
             *(f"{name}: Any = {at}" for name, at in zip(searched, search.wanted, strict=True)),
@@ -139,21 +142,22 @@ def _linearised(design: Design) -> list[str]:
 def _listing(design: Design) -> list[str]:
     """Code for the columns, with each shared part computed once."""
     code, harmonics = printer_of(design.model), design.plan.harmonics
-    steps = [step for harmonic in harmonics for step in code.harmonic_steps(harmonic)]
+    program = RowProgram(design.plan)
+    lines = [code.statement(statement) for harmonic in harmonics for statement in program.waves(harmonic)]
     waves = {factor.expression: factor.symbol for harmonic in harmonics for factor in harmonic.factors.values()}
     shared, columns = sp.cse([column.xreplace(waves) for column in design.columns], iter(sp.Dummy, None))
     names: dict[sp.Symbol, sp.Symbol] = {}
     for symbol, part in shared:
         value = part.xreplace(names)
         names[symbol] = sp.Dummy(_recall(value))
-        steps.append((code.name(names[symbol]), code.plain(value)))
+        lines.append(code.statement(Statement(names[symbol], value)))
     texts = [code.plain(column.xreplace(names)) for column in columns]
     if any(power.exp.has(*design.searched) for power in design.model.right.atoms(sp.Pow)):
         # Where x is zero, 1/(1 + x^-n) is flat, but its derivative's formula is not finite.
         for k in range(design.size + 1, design.size + 1 + len(design.slope_of)):
             texts[k] = f"np.nan_to_num({texts[k]}, posinf=0, neginf=0)"
     results = ", ".join(texts)
-    return [*(f"{name} = {value}" for name, value in steps), f"return [{results}]"]
+    return [*lines, f"return [{results}]"]
 
 
 def _recall(node: sp.Basic) -> str:

@@ -81,7 +81,7 @@ class Group:
     def table(self, array: Array) -> Array:
         """Doubles, with the longer axis contiguous."""
         if not differs(array):
-            return np.array(array[(0,) * (array.ndim - 1)], float)[:, None]
+            return np.array(array[(0,) * (array.ndim - 1)], float).reshape(-1, 1)
         table = array.reshape(self.fits, self.length).T
         if self.fits > self.length and table.strides[1] == table.itemsize:
             return np.asarray(table, float)

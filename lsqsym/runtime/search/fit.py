@@ -10,7 +10,8 @@ from numpy.typing import ArrayLike
 
 from lsqsym.runtime.iteration import FAR_FROM_ZERO
 from lsqsym.runtime.model import Array
-from lsqsym.runtime.rows import FitError, Rows, real_numbers
+from lsqsym.runtime.result import Result
+from lsqsym.runtime.rows import FitError, Rows, real_numbers, require_rows
 from lsqsym.runtime.search.choice import arranged_as_requested, contenders
 from lsqsym.runtime.search.descent import descend
 from lsqsym.runtime.search.minimum import Minimum
@@ -25,7 +26,6 @@ from lsqsym.runtime.search.result import (
 )
 from lsqsym.runtime.search.samples import search_by_samples
 from lsqsym.runtime.search.triangles import ZERO_COLUMN_NORM, column_norms
-from lsqsym.runtime.solution import Result
 
 
 def pose_search(
@@ -72,7 +72,10 @@ def rows_to_search(
     model: Any, variables: list[ArrayLike], weights: ArrayLike | None, fewest: int
 ) -> tuple[list[Array], Array | None]:
     """Check the data, and give the variables and weights of the rows that count."""
-    return Rows(model, variables, weights, fewest).take(slice(None))
+    rows = Rows(model, variables, weights)
+    require_rows(rows.n, fewest)
+    columns, _, kept_weights = rows.block(slice(None))
+    return list(columns), kept_weights
 
 
 def fit_search(problem: SearchProblem, fit_at: Callable[..., Result]) -> SearchResult:
@@ -130,8 +133,7 @@ def result_of_search(
         digits=float(digits),
         notes=[],
         predict=linear.predict,
-        origin=linear.origin,
-        multipliers=linear.multipliers,
+        linear=linear,
         root=root,
         whitener=best.root.T,
         minimum=best.point,

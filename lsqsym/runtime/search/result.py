@@ -9,6 +9,7 @@ import numpy as np
 
 from lsqsym.runtime.iteration import FAR_FROM_ZERO
 from lsqsym.runtime.model import EPSILON, Array
+from lsqsym.runtime.result import Result
 from lsqsym.runtime.search.minimum import Minimum
 from lsqsym.runtime.search.point import Point
 from lsqsym.runtime.search.problem import SearchProblem
@@ -41,8 +42,7 @@ class SearchResult(NamedTuple):
     digits: float  # At most the number of correct digits in the coefficients.
     notes: list[str]  # Such as a rival minimum, or a minimum at the edge of a range.
     predict: Callable[..., Any]  # From the inputs, the fitted curve.
-    origin: Array  # Of the linear fit at the searched values.
-    multipliers: Array  # That fit's coefficients about its origin.
+    linear: Result  # The fit of the coefficients, with the searched values as known.
     root: Array  # root @ root.T is the covariance for noise of unit variance.
     whitener: Array  # Each row combines the terms and slopes into an orthonormal one.
     minimum: Point
