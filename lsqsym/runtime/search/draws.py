@@ -6,7 +6,7 @@ import numpy as np
 
 from lsqsym.runtime.model import Array
 from lsqsym.runtime.search.problem import SearchProblem
-from lsqsym.runtime.search.triangles import LEAST_DIVISOR
+from lsqsym.runtime.search.triangles import LEAST_SEARCH_DIVISOR
 
 # The draws of one parameter may cost as much as evaluating this many rows, which takes
 # about a millisecond. So short data, on which draws are cheap, gets more of them.
@@ -60,7 +60,7 @@ class Draws:
 
         # Half of the pairs start where the fit is worst, and half start anywhere.
         residuals = self.residuals[order] / np.abs(self.residuals).max()
-        misfit = np.cumsum(np.nan_to_num(residuals) ** 2 + LEAST_DIVISOR)
+        misfit = np.cumsum(np.nan_to_num(residuals) ** 2 + LEAST_SEARCH_DIVISOR)
         cumulative = misfit / misfit[-1] + np.linspace(0, 1, n)
         first = np.searchsorted(cumulative, 2 * self.random.random(self.count))
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from lsqsym.runtime.search.problem import SearchProblem
-from lsqsym.runtime.search.triangles import LEAST_DIVISOR
+from lsqsym.runtime.search.triangles import LEAST_SEARCH_DIVISOR
 
 # A linearised fit is only a start, so this many rows will do.
 LINEARISED_ROWS = 1024
@@ -23,7 +23,7 @@ def with_linearised_start(problem: SearchProblem) -> SearchProblem:
     left_side = table[is_in_domain, -1]
 
     # Scale the terms alike, or lstsq would take the small ones for rounding.
-    norms = np.hypot.reduce(terms, axis=0, initial=LEAST_DIVISOR)
+    norms = np.hypot.reduce(terms, axis=0, initial=LEAST_SEARCH_DIVISOR)
     unknowns = np.linalg.lstsq(terms / norms, left_side, rcond=None)[0] / norms
     searched = unknowns[: len(problem.start)]
 

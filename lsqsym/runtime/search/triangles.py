@@ -14,8 +14,8 @@ from lsqsym.runtime.model import EPSILON, Array
 # for its calls, its weights and the factorisation.
 COLUMN_ROUNDINGS = 8
 # Added to what may be zero, so that the search can divide by it without overflow.
-LEAST_DIVISOR = 1e-300
-# A column of zeros has a norm near LEAST_DIVISOR in a triangle, well below this.
+LEAST_SEARCH_DIVISOR = 1e-300
+# In a triangle, a column of zeros has the norm of its ridge, which is well below this.
 ZERO_COLUMN_NORM = 1e-290
 
 
@@ -32,7 +32,7 @@ def plain_triangle(matrices: Array) -> Array:
 
 def ridged_triangle(matrices: Array, ridge: Array) -> Array:
     """Factor each matrix, with a ridge on each column that keeps R invertible."""
-    ridge_rows = (ridge[..., None] + LEAST_DIVISOR) * np.eye(ridge.shape[-1])
+    ridge_rows = (ridge[..., None] + LEAST_SEARCH_DIVISOR) * np.eye(ridge.shape[-1])
     return plain_triangle(np.concatenate([matrices, ridge_rows], axis=-2))
 
 
