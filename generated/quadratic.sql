@@ -4,11 +4,11 @@
 --
 -- Coefficients: a0, a1, a2. Variables: x, y.
 --
--- Setting each derivative of S_r, the sum of squared residuals, to zero gives the normal equations:
+-- S_r, the sum of the squared residuals, is least where its derivatives are zero. That gives the normal equations:
 --
---     a0*n + a1*Σ(x) + a2*Σ(x^2) = Σ(y)
---     a0*Σ(x) + a1*Σ(x^2) + a2*Σ(x^3) = Σ(x*y)
---     a0*Σ(x^2) + a1*Σ(x^3) + a2*Σ(x^4) = Σ(x^2*y)
+--     a0 n   + a1 Σx  + a2 Σx² = Σy
+--     a0 Σx  + a1 Σx² + a2 Σx³ = Σxy
+--     a0 Σx² + a1 Σx³ + a2 Σx⁴ = Σx²y
 --
 -- For DuckDB, SQLite and PostgreSQL. A row with a null is left out, and counted in "dropped". "digits" is at most the
 -- number of correct digits in the coefficients. Unless "status" is 'ok', the results are null.

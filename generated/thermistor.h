@@ -7,17 +7,17 @@
  *
  * Coefficients: A, B, C. Variables: R, T.
  *
- * Setting each derivative of S_r, the sum of squared residuals, to zero gives the normal equations:
+ * S_r, the sum of the squared residuals, is least where its derivatives are zero. That gives the normal equations:
  *
- *     A*n + B*Σ(log(R)) + C*Σ(log(R)^3) = Σ(1/T)
- *     A*Σ(log(R)) + B*Σ(log(R)^2) + C*Σ(log(R)^4) = Σ(log(R)/T)
- *     A*Σ(log(R)^3) + B*Σ(log(R)^4) + C*Σ(log(R)^6) = Σ(log(R)^3/T)
+ *     A n           + B Σ(log(R))   + C Σ(log(R)^3) = Σ(1/T)
+ *     A Σ(log(R))   + B Σ(log(R)^2) + C Σ(log(R)^4) = Σ(log(R)/T)
+ *     A Σ(log(R)^3) + B Σ(log(R)^4) + C Σ(log(R)^6) = Σ(log(R)^3/T)
  *
  * Call thermistor_init, then thermistor_add for each sample, then thermistor_solve.
  * There is no heap and no global state. Link with -lm.
  */
-#ifndef THERMISTOR_H_C55E3190
-#define THERMISTOR_H_C55E3190
+#ifndef THERMISTOR_H_5326377F
+#define THERMISTOR_H_5326377F
 
 #include <float.h>
 #include <math.h>

@@ -9,6 +9,7 @@ from oracle import assert_promise, assert_result, exact, reference
 from stress import SHAPES, draw_problem, hold_to_promise
 
 import lsqsym
+from lsqsym.runtime.rows import Rows
 
 TARGETS = ["numpy", "numba"]
 CUBIC = "y = [poly(x, 3)]"
@@ -50,7 +51,7 @@ def test_numba_runs_its_own_kernels_on_hard_problems(monkeypatch, degree, noise,
         random.integers(0, 3, len(x)),
     )
     module, weights = lsqsym.load(f"y = [poly(x, {degree})]", "numba"), weights if weighted else None
-    monkeypatch.setattr(module.Model, "columns", None)  # NumPy's passes and the exact one both start from these.
+    monkeypatch.setattr(Rows, "sums", None)  # Only QR, for nearly dependent terms, is left to NumPy.
     assert_result(module.fit(x, y, weights=weights), reference(powers(x, degree), y.tolist(), weights))
 
 

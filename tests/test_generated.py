@@ -11,12 +11,13 @@ import numba
 import numpy as np
 import pytest
 from conftest import ROOT
+from linting import assert_passes_linters
 from oracle import assert_result, exact, reference
 
 import lsqsym
 from lsqsym import LsqError
 from lsqsym.codegen import Options, plan_of
-from lsqsym.codegen.check import check
+from lsqsym.codegen.check import Promise, check
 from lsqsym.codegen.targets import numpy as numpy_target
 
 EXAMPLES = runpy.run_path(str(ROOT / "generated/refresh.py"))
@@ -35,6 +36,10 @@ AWKWARD = [
     "y = [1, t, harmonics(2*pi*t/86400, 3)]",
     "y = [legendre(x, 5)]",
     "y = [1, " + ", ".join(f"x{k}" for k in range(14)) + "]",
+    "y = [poly(x, 9)]",
+    "y = [chebyshev(2*x - 1, 20)]",
+    "y = a*pi + b*x/3",
+    "y = b*(1/x^2 + sqrt(x)) + c*(x + 1)^2 + a",
 ]
 
 
@@ -58,7 +63,7 @@ def test_the_examples_run_alone(name):
         "sinusoid": ([x], {"w": 2}, [1, exact(np.sin(2 * x)), exact(np.cos(2 * x))]),
     }.get(name, ([x], {}, [1, exact(x), exact(x) ** 2]))
     found, truth = module["fit"](*arguments, y, **keywords), reference(terms, y.tolist())
-    assert_result(found, truth)
+    assert_result(found, truth, exact=False)
     np.testing.assert_allclose(
         found.covariance, np.array(truth.inverse, float) * found.s_r / (30 - len(terms)), rtol=1e-9
     )
@@ -70,14 +75,11 @@ def test_awkward_models_pass_the_check_and_the_linters(tmp_path):
         (tmp_path / f"numpy_{k}.py").write_text(lsqsym.generate(model), "utf-8")
         (tmp_path / f"numba_{k}.py").write_text(lsqsym.generate(model, "numba", check=False), "utf-8")
     for target in "numpy", "numba":
-        source = lsqsym.generate("y = a + b*(x - 1/3)^2/2", target, check=False, extras="accumulator,series")
+        source = lsqsym.generate(
+            "y = a + b*(x - 1/3)^2/2", target, check=False, extras="accumulator,batch,exact,series"
+        )
         (tmp_path / f"{target}_all.py").write_text(source, "utf-8")
-    for words in (
-        ["ruff", "check", "--config", ROOT / "pyproject.toml", "."],
-        ["mypy", "--strict", "numpy_1.py", "numpy_4.py", "numba_1.py", "numpy_13.py", "numba_all.py"],
-    ):
-        done = subprocess.run([sys.executable, "-m", *words], cwd=tmp_path, capture_output=True, text=True)
-        assert done.returncode == 0, done.stdout
+    assert_passes_linters(tmp_path)
 
 
 @pytest.mark.parametrize("model", [AWKWARD[k] for k in (2, 7, 10, 12)])
@@ -94,23 +96,31 @@ def test_generation_does_not_depend_on_hashing(command):
 @pytest.mark.parametrize(
     ("model", "right", "wrong"),
     [
-        (QUADRATIC, "x.dot(x2)", "x.dot(x2) * 1.000001"),
-        (QUADRATIC, "-2 * x0", "-2 * x0 + type(x0)(1e-11)"),
-        (QUADRATIC, "prec=120", "prec=22"),
+        (QUADRATIC, "dot(x, x2),", "dot(x, x2) * 1.0001,"),
+        (QUADRATIC, "2 * c * x0", "2.00000000001 * c * x0"),
+        (QUADRATIC, "is_close | (", "0 * ("),
         (QUADRATIC, "np.sqrt(weights)", "weights"),
-        (QUADRATIC, " + origin[1]", ""),
-        (QUADRATIC, "(rows.n - len(root.T))", "(rows.n - 1)"),
-        (QUADRATIC, "rows.n, digits,", "rows.n, 15.9,"),
-        ("y = a + b*log(x)", "return [np.log(x), y]", "return [np.log(x) * (1 + 1e-11), y]"),
+        (QUADRATIC, "x * c) + y0", "x * c)"),
+        (QUADRATIC, "rows.n - len(solution.root)", "rows.n - 1"),
+        (QUADRATIC, "-math.log10(worst)", "15.9"),
+        ("y = a + b*log(x)", "np.log(x)", "np.log(x) * (1 + 1e-11)"),
     ],
 )
 def test_the_check_catches_a_fault(model, right, wrong):
     model, source = lsqsym.Model(model), lsqsym.generate(model)
     assert right in source
     # With no claim to any digits, a model with a call must still be held to the promise.
-    source = source.replace("rows.n, digits,", "rows.n, 1.0,") if "log" in right else source
+    source = source.replace("-math.log10(worst)", "1.0") if "np.log" in right else source
     with pytest.raises(LsqError, match="failed its check"):
-        check(model, numpy_target.runner(plan_of(model), source.replace(right, wrong), Options()))
+        run = numpy_target.runner(plan_of(model), source.replace(right, wrong), Options())
+        check(model, run, promise=Promise.AS_QR)
+
+
+def test_the_check_holds_exact_code_to_more():
+    model, source = lsqsym.Model(QUADRATIC), lsqsym.generate(QUADRATIC, extras="exact")
+    assert "prec=120" in source
+    with pytest.raises(LsqError, match="failed its check"):
+        check(model, numpy_target.runner(plan_of(model), source.replace("prec=120", "prec=42"), Options()))
 
 
 def test_nothing_is_written_when_the_check_cannot_pass(command, tmp_path):

@@ -4,7 +4,6 @@ import runpy
 import shlex
 import shutil
 import subprocess
-import sys
 
 import numpy as np
 import pandas as pd
@@ -12,6 +11,7 @@ import pytest
 import statsmodels.api as sm
 import statsmodels.formula.api as smf
 from conftest import ROOT
+from linting import assert_passes_linters
 from numpy.testing import assert_allclose
 from scipy.interpolate import make_lsq_spline
 from scipy.optimize import nnls
@@ -340,12 +340,8 @@ def test_the_modules_stand_alone_and_are_typed(tmp_path):
     for k, (model, options) in enumerate(EXAMPLES):
         source = lsqsym.generate(model, **options, check=False)
         assert "from lsqsym" not in source
-        assert max(map(len, source.splitlines())) <= 120
         (tmp_path / f"fit{k}.py").write_text(source, "utf-8")
-    for tool in ["ruff", "check", "--config", ROOT / "pyproject.toml"], ["mypy", "--strict"]:
-        pytest.importorskip(tool[0])
-        done = subprocess.run([sys.executable, "-m", *tool, "."], cwd=tmp_path, capture_output=True, text=True)
-        assert done.returncode == 0, done.stdout
+    assert_passes_linters(tmp_path)
 
 
 def test_plain_models_are_written_as_before():

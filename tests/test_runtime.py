@@ -1,7 +1,8 @@
 """The runtime's parts on their own, against fractions."""
 
-from decimal import Context, localcontext
+from decimal import Context
 from fractions import Fraction
+from unittest.mock import patch
 
 import mpmath
 import numpy as np
@@ -12,9 +13,10 @@ from oracle import assert_result, exact, reference, root
 
 import lsqsym
 from lsqsym.codegen.python.bundle import bundled
-from lsqsym.runtime import policy
+from lsqsym.runtime import chunks, sums
+from lsqsym.runtime import exact as exact_fit
+from lsqsym.runtime import passes as policy
 from lsqsym.runtime.calls import norm
-from lsqsym.runtime.exact import decimals, exact_inverse, exact_sums
 from lsqsym.runtime.rows import Rows
 from lsqsym.runtime.spread import spread_of
 from lsqsym.runtime.waves import sin_cos
@@ -24,43 +26,50 @@ numbers = st.floats(-1e9, 1e9).filter(lambda value: value == 0 or abs(value) > 1
 
 
 def rows_of(model, *variables, weights=None):
-    return Rows(lsqsym.load(model).Model(), list(variables), weights, fewest=0)
+    return Rows(lsqsym.load(model).Model(), list(variables), weights)
 
 
 @pytest.fixture
 def passes(monkeypatch):
-    """What each pass over all of the rows changes, and whether the last was exact."""
-    made, sums = [], Rows.sums
+    """Each pass over all of the rows, in order."""
+    made = []
 
-    def counted(rows, blocks, changes):
-        if blocks is rows.blocks:
-            made.append({0: "nothing", 1: "the response"}.get(len(changes), "every column"))
-        return sums(rows, blocks, changes)
+    def count(owner, name, kind):
+        function = getattr(owner, name)
 
-    monkeypatch.setattr(Rows, "sums", counted)
-    monkeypatch.setattr(policy, "exact_inverse", lambda gram: made.append("exact") or exact_inverse(gram))
+        def counted(rows, *trial):
+            made.append(f"{kind} of residuals" if any(trial) else kind)
+            return function(rows, *trial)
+
+        monkeypatch.setattr(owner, name, counted)
+
+    count(Rows, "sums", "sums")
+    count(policy, "triangle_of_rows", "QR")
+    count(exact_fit, "exact_sums", "exact")
+    count(chunks, "exact_sums", "exact")
     return made
 
 
 @pytest.mark.parametrize(
-    ("model", "rows", "noise", "expected"),
+    ("model", "extras", "rows", "noise", "expected"),
     [
-        (QUADRATIC, 20, 1, ["nothing"]),
-        (QUADRATIC, 20, 1e-4, ["nothing", "the response"]),
-        (QUADRATIC, 20, 0, ["nothing", "the response", "exact"]),
-        (QUADRATIC, 2000, 0, ["nothing", "the response"]),
-        (QUADRATIC, 100_000, 1, ["nothing"]),
-        (QUADRATIC, 100_000, 1e-4, ["the response"]),
-        (QUADRATIC, 100_000, 0, ["the response"]),
-        (lsqsym.Model(QUADRATIC).restricted("a = 3"), 100_000, 0, ["the response"]),
-        ("y = [poly(x, 10)]", 100_000, 0, ["the response"]),
-        ("y = [poly(x, 16)]", 100_000, 1, ["every column"]),
+        (QUADRATIC, "", 20, 1, ["sums"]),
+        (QUADRATIC, "", 20, 0, ["sums", "sums of residuals"]),
+        (QUADRATIC, "exact", 20, 1e-4, ["sums", "sums of residuals"]),
+        (QUADRATIC, "exact", 20, 0, ["sums", "sums of residuals", "exact"]),
+        (QUADRATIC, "exact", 2000, 0, ["sums", "sums of residuals"]),
+        (QUADRATIC, "exact", 100_000, 1, ["sums"]),
+        (QUADRATIC, "", 100_000, 1e-4, ["sums of residuals"]),
+        (QUADRATIC, "exact", 100_000, 0, ["sums of residuals"]),
+        (lsqsym.Model(QUADRATIC).restricted("a = 3"), "exact", 100_000, 0, ["sums of residuals"]),
+        ("y = [poly(x, 10)]", "exact", 100_000, 0, ["sums of residuals"]),
+        ("y = [poly(x, 20)]", "", 100_000, 1, ["sums", "QR", "QR of residuals"]),
     ],
 )
-def test_the_policy_makes_no_more_passes_than_it_needs(passes, model, rows, noise, expected):
+def test_the_policy_makes_no_more_passes_than_it_needs(passes, model, extras, rows, noise, expected):
     random = np.random.default_rng(0)
     x = random.uniform(-1, 1, rows)
-    lsqsym.load(model).fit(x, 3 + 2 * x + 5 * x * x + noise * random.normal(size=rows))
+    lsqsym.load(model, extras=extras).fit(x, 3 + 2 * x + 5 * x * x + noise * random.normal(size=rows))
     assert passes == expected
 
 
@@ -83,17 +92,9 @@ def test_exact_sums_are_exact(table, weighted):
     rows = rows_of(QUADRATIC, x, y, weights=weights if weighted else None)
     x, y = exact(x) - Fraction(rows.origin[0]), exact(y) - Fraction(rows.origin[1])
     columns = np.array([x**0, x, x * x, y])
-    with localcontext(Context(prec=5000)):
-        found = exact_sums(rows)
+    with patch.object(sums, "DECIMALS", Context(prec=5000)):
+        found = sums.exact_sums(rows).gram
     assert [*map(Fraction, found.flat)] == [*(columns * exact(weights if weighted else weights**0) @ columns.T).flat]
-
-
-def test_the_inverse_factor_makes_a_hilbert_matrix_the_identity():
-    with localcontext(Context(prec=120)):
-        hilbert = 1 / decimals(np.add.outer(np.arange(1.0, 16), np.arange(15.0)))
-        inverse = exact_inverse(hilbert)
-        assert np.abs(inverse.T.dot(hilbert).dot(inverse) - np.eye(15, dtype=int)).max() < 1e-90
-    assert not np.tril(inverse, -1).any()
 
 
 @pytest.mark.parametrize("scale", [1, 1e-200, 1e200])
@@ -121,8 +122,10 @@ def test_the_table_of_sines_is_good_to_a_few_roundings():
 
 
 def test_a_bundle_holds_only_what_is_used():
-    source = '"""One."""\n\nfrom lsqsym.runtime.calls import norm, norms_over\n\n\ndef length(v):\n    return norm(v)\n'
+    source = (
+        '"""One."""\n\nfrom lsqsym.runtime.calls import measure_parts, norm\n\n\ndef length(v):\n    return norm(v)\n'
+    )
     module = {}
     exec(bundled(source), module)
     assert module["length"](np.array([3.0, 4.0])) == 5
-    assert {"norms_over", "Rows", "lsqsym"}.isdisjoint(module)
+    assert {"measure_parts", "Rows", "lsqsym"}.isdisjoint(module)

@@ -40,7 +40,9 @@ def test_every_target_keeps_its_promise(name, choices, seed):
         raise
     assert found.digits <= truth.digits(found.coefficients)
     if not only_digits:
-        assert_promise(found.coefficients, found.standard_errors, found.s_r, truth, found.digits)
+        assert_promise(
+            found.coefficients, found.standard_errors, found.s_r, truth, found.digits, exact=name in ("c", "js")
+        )
 
 
 @pytest.mark.parametrize(

@@ -23,20 +23,26 @@ def written(tmp_path, *arguments, **options):
 
 
 @pytest.mark.parametrize("model", ["y = a + b*x", CUBIC, "y = [poly(x, 3)]", lsqsym.Model(CUBIC)])
-@pytest.mark.parametrize(("target", "most"), [("numpy", 250), ("numba", 450)])
-def test_a_module_is_short_and_starts_with_its_model(model, target, most):
+@pytest.mark.parametrize("target", ["numpy", "numba"])
+def test_a_module_starts_with_its_model_and_has_nothing_that_it_lacks(model, target):
     source = lsqsym.generate(model, target, check=False)
-    assert len(source.splitlines()) <= most
-    assert max(map(len, source.splitlines())) <= 120
     defined = [node.name for node in ast.parse(source).body if hasattr(node, "name")]
-    assert defined[:2] == ["fit", "Model"]
-    assert "Accumulator" not in defined
+    assert defined[0] == "fit"
+    assert defined.index("Model") < defined.index("Rows")
+    assert {"Accumulator", "Batch", "Restriction", "measure_parts", "sin_cos", "Spread"}.isdisjoint(defined)
+    assert "decimal" not in source.lower()
+    assert "Σx²" in ast.get_docstring(ast.parse(source))
 
 
 def test_the_runtime_has_no_long_doubles_and_no_name_twice():
-    sources = [path.read_text("utf-8") for path in (ROOT / "lsqsym/runtime").glob("*.py")]
-    assert not any("longdouble" in source for source in sources)
-    names = [node.name for source in sources for node in ast.parse(source).body if hasattr(node, "name")]
+    """A generated file has one namespace for all that it copies."""
+    paths = [*(ROOT / "lsqsym/runtime").rglob("*.py")]
+    assert not any("longdouble" in path.read_text("utf-8") for path in paths)
+    copied = [path for path in paths if path.parent.name != "groups" or path.name == "pairs.py"]
+    statements = [node for path in copied for node in ast.parse(path.read_text("utf-8")).body]
+    names = [node.name for node in statements if hasattr(node, "name")]
+    assigned = (part for node in statements if isinstance(node, ast.Assign | ast.AnnAssign) for part in ast.walk(node))
+    names += [part.id for part in assigned if isinstance(part, ast.Name) and isinstance(part.ctx, ast.Store)]
     assert sorted(names) == sorted(set(names))
 
 

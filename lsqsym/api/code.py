@@ -34,7 +34,7 @@ GivenLevels = Mapping[str, Sequence[Any]] | Sequence[str] | str | None
 def generate(model: Model | str, target: str = "numpy", *, output: str | Path | None = None, **options: Any) -> str:
     """The source of a fitting function for this model, checked against independent solves.
 
-    With `output`, it is also written to that file, and any tests beside it. The other keywords are those of `generated`.
+    With `output`, it is also written to that file, and any tests beside it. `generated` has the other keywords.
     """
     made = generated(model, target, output=output, **options)
     if output is not None:

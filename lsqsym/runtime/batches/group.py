@@ -43,7 +43,7 @@ def dot_each(left: Array, right: Array) -> Any:
 
 
 class Group:
-    """`arrays` are the variables and then any weights, with the rows on the last axis."""
+    """`arrays` are the variables and any weights, with the rows on the last axis."""
 
     def __init__(self, model: Any, arrays: Sequence[Array]) -> None:
         self.model = model
@@ -120,8 +120,9 @@ class Group:
 
 def residuals_of(response: Array, terms: list[Array], trial: Sequence[Any]) -> Array:
     if all(term.shape[1] == 1 for term in terms):  # One matrix product serves all.
-        fitted = np.hstack(terms) @ np.array(trial)
-        return np.subtract(response, fitted, out=fitted)
+        fitted: Array = np.hstack(terms) @ np.array(trial)
+        np.subtract(response, fitted, out=fitted)
+        return fitted
     *_, residuals = adjusted([*terms, response], None, trial)
     return np.asarray(residuals)
 

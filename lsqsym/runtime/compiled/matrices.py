@@ -33,7 +33,7 @@ def solve_matrix(sums: Any) -> Any:
 def solve_by_gram_schmidt(
     variables: Any, weights: Any, constants: Any, origin: Any, spread: float
 ) -> Any:
-    """QR, by taking each column out of the later ones. Twice is as good as Householder."""
+    """QR, by taking each column out of the later ones. Done twice, it is stable."""
     width = len(NO_TRIAL) + 1
     table = np.empty((width, len(variables[0])))
     for row in range(len(variables[0])):

@@ -142,7 +142,7 @@ def solve_compiled(
 
 @inlined
 def lengths_of_parts(variables: Any, weights: Any, constants: Any, origin: Any) -> Any:
-    """As `measure_parts`. The last part is only there so that the tuple is not empty."""
+    """As `measure_parts`. The last part only keeps the tuple from being empty."""
     squares = NO_PARTS
     if len(NO_PARTS) > 1:
         for row in range(len(variables[0])):
@@ -271,7 +271,7 @@ def fit_by_compiled_sums(variables: Any, weights: Any, constants: Any) -> Any:
 
 
 def fit_short(model: Any, variables: tuple[Any, ...], weights: Any) -> Result | None:
-    """A fit in one compiled call. None for anything unusual, which NumPy's steps take."""
+    """One compiled call. None for anything unusual, which is left to NumPy."""
     columns = variables if weights is None else (*variables, weights)
     shape: Any = getattr(variables[0], "shape", ())
     if len(shape) != 1 or shape[0] > BLOCK:

@@ -11,7 +11,13 @@ from numpy.typing import ArrayLike
 from lsqsym.runtime.iteration import FAR_FROM_ZERO
 from lsqsym.runtime.model import Array
 from lsqsym.runtime.result import Result
-from lsqsym.runtime.rows import FitError, Rows, real_numbers, require_rows
+from lsqsym.runtime.rows import (
+    FitError,
+    Rows,
+    real_numbers,
+    refuse_bad_values,
+    require_rows,
+)
 from lsqsym.runtime.search.choice import arranged_as_requested, contenders
 from lsqsym.runtime.search.descent import descend
 from lsqsym.runtime.search.minimum import Minimum
@@ -75,6 +81,8 @@ def rows_to_search(
     rows = Rows(model, variables, weights)
     require_rows(rows.n, fewest)
     columns, _, kept_weights = rows.block(slice(None))
+    if not np.isfinite(sum(column.sum() for column in columns)):
+        refuse_bad_values(rows)
     return list(columns), kept_weights
 
 

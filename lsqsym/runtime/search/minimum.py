@@ -138,6 +138,7 @@ def lowest_minimum(minima: list[Minimum]) -> Minimum:
 
     def height(minimum: Minimum) -> float:
         handicap = 1 if minimum.settled else UNSETTLED_HANDICAP
-        return minimum.point.residual + handicap * minimum.point.rounding
+        total = minimum.point.residual + handicap * minimum.point.rounding
+        return np.inf if np.isnan(total) else total  # NaN is outside the domain.
 
     return min(minima, key=height)
