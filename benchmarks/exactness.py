@@ -24,7 +24,8 @@ def digits():
         model, (*inputs, y) = lsqsym.Model(problem.model), problem.variables
         symbols = [*map(sp.Symbol, model.inputs)]
         design = np.column_stack([np.broadcast_to(numeric(term, symbols)(*inputs), len(y)) for term in model.terms])
-        found = [lsqsym.load(model, target).fit(*inputs, y).coefficients for target in ("numpy", "numba")]
+        found = [lsqsym.load(model).fit(*inputs, y).coefficients]
+        found.insert(0, lsqsym.load(model, extras=()).fit(*inputs, y).coefficients)
         with warnings.catch_warnings(action="ignore"):
             found += [np.linalg.lstsq(design, y)[0], sm.OLS(y, design).fit(method="qr").params]
         row = [name, *(f"{problem.digits(each):.1f}" for each in found), "–"]
@@ -37,7 +38,7 @@ def digits():
 
 def accuracy():
     if (ROOT.parent / "shared").is_dir():
-        header = ["Problem", "NumPy target", "Numba target", "`lstsq`", "statsmodels, QR", "`Polynomial.fit`"]
+        header = ["Problem", "Generated NumPy", "With `exact`", "`lstsq`", "statsmodels, QR", "`Polynomial.fit`"]
         table("Correct digits in the worst coefficient", header, digits())
 
 

@@ -2,6 +2,7 @@
 
 from functools import partial
 
+import numba
 import numpy as np
 import polars as pl
 import polars_ds as pds
@@ -72,7 +73,7 @@ def cases(sizes):
 
 
 def row_of_numpy(shape, rows):
-    fit, noisy = lsqsym.load(shape.model).fit, shape.data(rows, 1)
+    fit, noisy = lsqsym.load(shape.model, extras=()).fit, shape.data(rows, 1)
     peer, named = shape.numpy_peer(*noisy), dict(zip(shape.model.variables, noisy, strict=True))
     times = [
         best(lambda columns=columns: fit(*columns), 0.1)
@@ -94,7 +95,7 @@ def numpy_target():
 
 
 def row_of_numba(shape, rows):
-    fit, noisy = lsqsym.load(shape.model, "numba").fit, shape.data(rows, 1)
+    fit, noisy = lsqsym.load(shape.model, "numba", extras=()).fit, shape.data(rows, 1)
     peer, reading = shape.compiled_peer(*noisy), best(lambda: [column.dot(column) for column in noisy], 0.1)
     times = [
         best(lambda columns=columns: fit(*columns)) for columns in (noisy, shape.data(rows, 1e-6), shape.data(rows, 0))
@@ -107,18 +108,30 @@ def numba_target():
     table("Generated Numba", header, (row_of_numba(*case) for case in cases([100_000, 1_000_000, 10_000_000])))
 
 
-def row_of_small(degree, rows):
+def row_of_sizes(degree, rows):
     shape = polynomial(degree)
-    noisy, quiet, clean = (shape.data(rows, noise) for noise in (1, 1e-4, 0))
-    plain, compiled = (lsqsym.load(shape.model, target).fit for target in ("numpy", "numba"))
-    peer = best(lambda: np.polyfit(*noisy, degree, cov=True))
-    runs = (plain, noisy), (plain, quiet), (plain, clean), (compiled, noisy)
-    return [shape.label, rows, shown(peer), *(against(peer, best(partial(fit, *columns))) for fit, columns in runs)]
+    noisy, quiet, clean = (shape.data(rows, noise) for noise in (1, 0.01, 0))
+    plain, compiled = (lsqsym.load(shape.model, target, extras=()) for target in ("numpy", "numba"))
+    runs = [(plain.fit, noisy), (plain.fit, quiet), (plain.fit, clean), (compiled.fit, noisy)]
+    calls = 1 + 2_000 // rows  # One short call is too quick for the clock.
+
+    def time_of(function, *columns):
+        return best(lambda: [function(*columns) for _ in range(calls)]) / calls
+
+    @numba.njit
+    def loop(fit, x, y):
+        return sum([fit(x, y).s_r for _ in range(calls)])
+
+    peer = time_of(partial(np.polyfit, deg=degree, cov=True), *noisy)
+    times = [time_of(fit, *columns) for fit, columns in [*runs, (compiled.fit_compiled, noisy)]]
+    times.append(best(partial(loop, compiled.fit_compiled, *noisy)) / calls)
+    return [shape.label, rows, shown(peer), *(against(peer, each) for each in times)]
 
 
-def small_inputs():
-    header = ["Model", "Rows", "`polyfit(cov=True)`", "Noise 1", "Noise 1e-4", "No noise", "Numba, noise 1"]
-    table("Small inputs", header, (row_of_small(degree, rows) for degree in (1, 2, 3) for rows in (20, 200, 2_000)))
+def against_polyfit():
+    header = ["Model", "Rows", "`polyfit`", "Noise 1", "Noise 0.01", "No noise", "Numba's `fit`", "`fit_compiled`"]
+    rows = (row_of_sizes(degree, rows) for degree in (1, 3) for rows in (20, 2_000, 2_000_000))
+    table("The default module at every size", [*header, "The same under `@njit`"], rows)
 
 
 def row_of_restricted(noise):

@@ -71,18 +71,6 @@ def harder():
             yield f"{label}, {case}", *(shown(best(run)) for run in runs)
 
 
-def responses():
-    random = np.random.default_rng()
-    x = random.uniform(0, 10, 1000)
-    for degree in 1, 3:
-        series = np.vander(x, degree + 1) @ random.normal(size=(degree + 1, 10_000)) + random.normal(
-            size=(1000, 10_000)
-        )
-        fit = lsqsym.load(f"y = [poly(x, {degree})]").fit
-        peer = best(lambda series=series, degree=degree: np.polyfit(x, series, degree))
-        yield f"degree {degree}", shown(peer), against(peer, best(lambda series=series, fit=fit: fit(x, series)))
-
-
 def batches():
     table(
         "Many quadratics on 1,000,000 rows",
@@ -90,4 +78,3 @@ def batches():
         rows(),
     )
     table("The same without noise, and under a constraint", ["Job", "Numba", "NumPy"], harder())
-    table("1,000 rows by 10,000 series", ["Model", "`np.polyfit`", "Generated NumPy"], responses())

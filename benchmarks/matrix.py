@@ -59,7 +59,7 @@ def powers():
 
 
 def generated(rows, target):
-    data, module = curve(rows), lsqsym.load(CUBIC, target)
+    data, module = curve(rows), lsqsym.load(CUBIC, target, extras=())
     frame = pl.DataFrame(data)
     compiled = partial(frame.select, pds.lin_reg(*powers(), target="y", add_bias=True))
     return compiled if target == "numba" else partial(lstsq, data), partial(module.fit, **data)

@@ -35,7 +35,7 @@ def shown(seconds):
         if seconds >= 1
         else f"{seconds * 1e3:.3g} ms"
         if seconds >= 1e-3
-        else f"{seconds * 1e6:.0f} µs"
+        else f"{seconds * 1e6:.3g} µs"
     )
 
 

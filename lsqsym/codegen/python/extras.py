@@ -28,10 +28,10 @@ def _obstacle(extra: str, model: Model, loss: str | None) -> str | None:
         return None
     if loss:
         return "--loss goes back over the rows of one fit, again and again."
-    if model.searched:
-        return "A search goes back over the rows of one fit, again and again."
-    if extra != "accumulator" and model.is_restricted:
-        return "A constraint or a penalty is solved for one fit at a time."
+    if extra == "accumulator":
+        return None
+    if model.searched or model.is_restricted:
+        return "A search, a constraint or a penalty is solved for one fit at a time."
     is_alone = model.response.is_Symbol and model.response.name not in model.inputs
     if extra == "series" and not is_alone:
         return "Many series need a left side that is a variable of its own, and a coefficient in every term."
