@@ -6,18 +6,25 @@ The two parts may be scalars or arrays. Numba compiles these same functions.
 from typing import Any
 
 Pair = tuple[Any, Any]  # The high part, then the low.
-PAIR_EPSILON = 2.0**-104  # Bounds an operation's error, against the size of its operands.
+# This bounds an operation's error, against the size of its operands.
+PAIR_EPSILON = 2.0**-104
+# Veltkamp's multiplier splits the 53 bits of a double into two halves.
+_SPLITTER = 2.0**27 + 1
 
 
 def exact_sum(left: Any, right: Any) -> Pair:
-    """Knuth's two-sum."""
+    """Add two doubles with no error, by Knuth's two-sum."""
     high = left + right
-    taken = high - left
-    return high, (left - (high - taken)) + (right - taken)
+    right_taken = high - left
+    left_taken = high - right_taken
+    return high, (left - left_taken) + (right - right_taken)
 
 
 def exact_product(left: Any, right: Any) -> Pair:
-    """Dekker's product. Compiled code has a fused multiply-add in its place."""
+    """Multiply two doubles with no error, by Dekker's method.
+
+    Compiled code has a fused multiply-add in its place.
+    """
     high = left * right
     left_upper, left_lower = _halves(left)
     right_upper, right_lower = _halves(right)
@@ -29,13 +36,14 @@ def exact_product(left: Any, right: Any) -> Pair:
 
 
 def _halves(value: Any) -> Pair:
-    """Two parts of 26 bits, whose products are exact."""
-    upper = value * (2.0**27 + 1)
+    """Split a double into two parts of 26 bits, whose products are exact."""
+    upper = value * _SPLITTER
     upper -= upper - value
     return upper, value - upper
 
 
 def add(left: Pair, right: Pair) -> Pair:
+    """Add two pairs. The high part of the result is its nearest double."""
     high, low = exact_sum(left[0], right[0])
     low += left[1] + right[1]
     total = high + low
@@ -43,11 +51,13 @@ def add(left: Pair, right: Pair) -> Pair:
 
 
 def multiply(left: Pair, right: Pair) -> Pair:
+    """Multiply two pairs. The product of their low parts is too small to count."""
     high, low = exact_product(left[0], right[0])
     return high, low + (left[0] * right[1] + left[1] * right[0])
 
 
 def divide(left: Pair, right: Pair) -> Pair:
+    """Divide the high parts, and then divide what that quotient leaves over."""
     quotient = left[0] / right[0]
     high, low = exact_product(quotient, right[0])
     remainder = (left[0] - high) - low + (left[1] - quotient * right[1])
@@ -55,4 +65,5 @@ def divide(left: Pair, right: Pair) -> Pair:
 
 
 def negative(pair: Pair) -> Pair:
+    """Change the sign of a pair."""
     return -pair[0], -pair[1]
