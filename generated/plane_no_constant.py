@@ -255,7 +255,9 @@ def refuse_bad_values(rows: Rows) -> None:
 VARIANCE_TOLERANCE = 1e-5  # The relative errors that are allowed.
 S_R_TOLERANCE = 1e-8
 MOST_LOSS = 100  # The sums may lose two digits more than QR would.
-NEGLIGIBLE = 5e-4  # A coefficient that explains less of y is measured against this.
+# Zero has no digits, so a small coefficient is measured against the value at which its
+# term would be this share of y.
+SMALL_TERM_SHARE = 1e-3
 FAR_BELOW = 0.01  # An error of this share of a standard error changes no conclusion.
 DEPENDENT_SHARE = (
     0.25  # Of what is left of a term. If rounding explains it, it is lost.
@@ -350,7 +352,8 @@ def relative_error(
     """What an error of this length in the fitted values can do to the coefficients."""
     total = 0.0
     for k, coefficient in enumerate(coefficients):
-        least = NEGLIGIBLE * term_lengths[-1] / term_lengths[k]
+        # Half, because the response may be shorter than its bound.
+        least = SMALL_TERM_SHARE / 2 * term_lengths[-1] / term_lengths[k]
         share = error * unit_errors[k] / (abs(coefficient) + least + TINY)
         total = total + share * share
     # That sum is up to twice the larger of its parts. Last, the results are rounded.

@@ -12,9 +12,15 @@ EXAMPLES = {
     "plane_no_constant.py": ("y = a1*x1 + a2*x2", {}),
     "sinusoid.py": ("y = a0 + a1*sin(w*t) + a2*cos(w*t)", {"constants": {"w": None}}),
     "quadratic_numba.py": (QUADRATIC, {"target": "numba"}),
-    "thermistor.h": ("1/T = A + B*log(R) + C*log(R)^3", {"target": "c", "name": "thermistor", "precision": "float"}),
+    "thermistor.h": (
+        "1/T = A + B*log(R) + C*log(R)^3",
+        {"target": "c", "name": "thermistor", "precision": "float"},
+    ),
     "cubic.mjs": ("y = a0 + a1*x + a2*x^2 + a3*x^3", {"target": "js"}),
-    "quadratic.sql": (QUADRATIC, {"target": "sql", "table": "readings", "by": "sensor"}),
+    "quadratic.sql": (
+        QUADRATIC,
+        {"target": "sql", "table": "readings", "by": "sensor"},
+    ),
 }
 
 

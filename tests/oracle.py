@@ -82,7 +82,7 @@ def reference(terms, response, weights=None):
 
 
 def residuals_moved(truth, exact=True):
-    """To first order, what four roundings of each term and of y can do to the residuals. An exact short fit gets none."""
+    """To first order, what four roundings of each term and of y can do to the residuals. Short exact fits get none."""
     if exact and truth.n <= 1000:
         return 0.0
     return 4 * 2.0**-53 * (root(truth.squares) + np.abs(np.array(truth.coefficients, float)).dot(truth.norms))

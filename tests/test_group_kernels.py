@@ -179,7 +179,7 @@ def test_machine_code_serves_other_processes_and_models_until_the_runtime_change
 
     assert compiled_and_answer("y = a") == (True, 3)
     assert compiled_and_answer("y = a + b*x") == (False, -2)
-    with (tmp_path / "lsqsym/runtime/groups/pairs.py").open("a") as source:
+    with (tmp_path / "lsqsym/runtime/pairs.py").open("a") as source:
         source.write("# Changed.\n")
     assert compiled_and_answer("y = a") == (True, 3)
 

@@ -7,6 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.optimize import least_squares
 
+import lsqsym
 from lsqsym import LsqError, Model, fit
 from lsqsym.codegen.search.kinds import kinds_of
 
@@ -117,3 +118,21 @@ def test_two_frequencies_in_one_angle_need_a_start():
         fit(model, data)
     found = fit(model, data, search={"w": 5.1, "k": (0.5, 0.7)}).coefficients
     assert (found["w"], found["k"]) == pytest.approx((5, 0.6))
+
+
+def test_a_start_outside_the_domain_gives_way_to_a_minimum_inside():
+    t = np.linspace(1, 9, 40)
+    found = lsqsym.fit("y = a + b*log(t - c)", {"t": t, "y": 1 + 2 * np.log(t - 0.5)}, search={"c": 3})
+    assert found.coefficients["c"] == pytest.approx(0.5)
+
+
+def test_a_search_names_an_infinite_input():
+    t = np.append(np.arange(39.0), np.inf)
+    with pytest.raises(lsqsym.LsqError, match=r"t is not finite \(inf\) at index 39"):
+        lsqsym.load("y = a + b*sin(w*t) + c*cos(w*t)").fit(t, np.cos(np.arange(40)))
+
+
+def test_a_search_of_a_huge_response_with_no_constant():
+    t = np.linspace(0, 4, 30)
+    found = lsqsym.load("y = a*exp(-k*t)").fit(t, 1e200 * np.exp(-t / 2 + np.cos(9 * t) / 1e6))
+    assert found.coefficients == pytest.approx([1e200, 0.5], rel=1e-5)

@@ -8,8 +8,9 @@ import pytest
 from oracle import exact
 
 from lsqsym.codegen.groups import loops_of
-from lsqsym.runtime.groups import matrices, pairs
-from lsqsym.runtime.groups.pairs import PAIR_EPSILON
+from lsqsym.runtime import pairs
+from lsqsym.runtime.groups import matrices
+from lsqsym.runtime.pairs import PAIR_EPSILON
 
 COUNT = 500
 

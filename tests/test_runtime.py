@@ -63,7 +63,8 @@ def passes(monkeypatch):
         (QUADRATIC, "exact", 100_000, 0, ["sums of residuals"]),
         (lsqsym.Model(QUADRATIC).restricted("a = 3"), "exact", 100_000, 0, ["sums of residuals"]),
         ("y = [poly(x, 10)]", "exact", 100_000, 0, ["sums of residuals"]),
-        ("y = [poly(x, 20)]", "", 100_000, 1, ["sums", "QR", "QR of residuals"]),
+        ("y = [poly(x, 20)]", "", 100_000, 1, ["sums", "QR"]),
+        ("y = [poly(x, 20)]", "", 100_000, 0, ["sums", "QR", "QR of residuals"]),
     ],
 )
 def test_the_policy_makes_no_more_passes_than_it_needs(passes, model, extras, rows, noise, expected):

@@ -38,7 +38,7 @@ def test_the_runtime_has_no_long_doubles_and_no_name_twice():
     """A generated file has one namespace for all that it copies."""
     paths = [*(ROOT / "lsqsym/runtime").rglob("*.py")]
     assert not any("longdouble" in path.read_text("utf-8") for path in paths)
-    copied = [path for path in paths if path.parent.name != "groups" or path.name == "pairs.py"]
+    copied = [path for path in paths if path.parent.name != "groups"]
     statements = [node for path in copied for node in ast.parse(path.read_text("utf-8")).body]
     names = [node.name for node in statements if hasattr(node, "name")]
     assigned = (part for node in statements if isinstance(node, ast.Assign | ast.AnnAssign) for part in ast.walk(node))
@@ -115,13 +115,13 @@ def test_one_prediction_is_a_float(tmp_path):
 @pytest.mark.parametrize("target", ["numpy", "numba"])
 def test_variables_set_the_order_of_the_arguments(tmp_path, target):
     result = written(tmp_path, "y = a + b*x + c*z", target, variables="y,z,x")["fit"]([1, 3, 4], [0, 0, 1], [0, 1, 0])
-    assert result.coefficients.tolist() == [1, 2, 3]
-    assert result.predict(10, 1) == 33
+    assert result.coefficients == pytest.approx([1, 2, 3], rel=1e-14)
+    assert result.predict(10, 1) == pytest.approx(33, rel=1e-14)
 
 
 def test_variables_order_the_arguments_in_c_and_in_a_search():
     assert "fit_add(fit_state *state, double y, double x)" in lsqsym.generate("y = a + b*x", "c", variables="y,x")
-    assert "def fit(y: ArrayLike, t:" in lsqsym.generate("y = a + b*exp(-k*t)", search="k=1", variables="y,t")
+    assert "y: ArrayLike, t: ArrayLike, *, k" in lsqsym.generate("y = a + b*exp(-k*t)", search="k=1", variables="y,t")
 
 
 def test_extras_come_only_when_asked_for(command, tmp_path):

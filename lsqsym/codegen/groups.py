@@ -14,13 +14,13 @@ from lsqsym.codegen.targets import numba
 from lsqsym.model import Model
 from lsqsym.runtime.groups.job import Constraints, Design, Loops
 from lsqsym.runtime.groups.loops import Array
-from lsqsym.runtime.groups.pairs import Pair
 from lsqsym.runtime.groups.running import Recipe
+from lsqsym.runtime.pairs import Pair
 
 _FORMULAS = """\
 import numpy as np
 
-from lsqsym.runtime.groups import pairs
+from lsqsym.runtime import pairs
 
 
 def factors({variables}):

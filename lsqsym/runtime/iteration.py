@@ -8,7 +8,7 @@ import numpy as np
 
 from lsqsym.runtime.model import EPSILON, Array
 from lsqsym.runtime.rows import FitError
-from lsqsym.runtime.solution import TINY
+from lsqsym.runtime.solution import SMALL_TERM_SHARE, TINY
 
 # This is enough to gain 8 digits with steps that shrink by only 4% each.
 MOST_STEPS = 500
@@ -17,9 +17,6 @@ MOST_STEPS = 500
 LEAST_STEP_SHRINKAGE = 0.01
 # A residual comes from several operations, so it is allowed this many roundings.
 ROUNDINGS_IN_RESIDUAL = 8
-# A coefficient near zero has no relative accuracy. Its error is measured against the
-# size at which its term would be this share of the response.
-SMALL_TERM_SHARE = 1e-3
 # The singular values of unit rows have errors of about 1e-16. One that inflates a norm
 # more than this is too near that to be trusted.
 MOST_NORM_INFLATION = 1e13

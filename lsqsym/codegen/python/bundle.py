@@ -6,10 +6,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
 from importlib.resources import files
+from threading import Lock
 
 _RUNTIME = "lsqsym.runtime."
 _COMPILED = "lsqsym.runtime.compiled."  # It calls the model's functions by name, so it cannot be shared.
 _DIVIDER = "# What follows is the same for every model."
+_parsing = Lock()  # CPython 3.11 can fail if two threads build syntax trees at once.
 
 
 @dataclass(frozen=True)
@@ -41,10 +43,10 @@ def bundled(source: str, *, linked: bool = False) -> str:
     Each of its definitions replaces the runtime's of the same name. If `linked`, it goes on importing what it can.
     """
     copied_from = _COMPILED if linked else _RUNTIME
+    if copied_from not in source:
+        return source
     own = _parsed(source)
     modules = [*map(_runtime_module, dict.fromkeys(_dependencies(own, copied_from)))]
-    if not modules:
-        return source.replace(_DIVIDER, "")
     taken = {name for each in own.definitions for name in each.names}
     offered = [each for module in modules for each in module.definitions if each.names.isdisjoint(taken)]
     used = {name for each in own.definitions for name in each.uses}
@@ -57,7 +59,7 @@ def bundled(source: str, *, linked: bool = False) -> str:
     imports = [each for module in (own, *modules) for each in module.imports if each.name in used - taken]
     kept = [each for each in imports if not (each.module or "").startswith(_COMPILED if linked else "lsqsym")]
     lines = source.split("\n")
-    statements = [node for node in ast.parse(source).body if isinstance(node, ast.Import | ast.ImportFrom)]
+    statements = [node for node in _statements(source) if isinstance(node, ast.Import | ast.ImportFrom)]
     head, body = lines[: statements[0].lineno - 1], lines[statements[-1].end_lineno :]
     before, _, after = "\n".join([*head, *_import_lines(kept), *body]).partition(_DIVIDER)
     return f"{before}\n\n{_DIVIDER}\n\n\n{runtime}\n{after}"
@@ -92,10 +94,15 @@ def _runtime_module(name: str) -> _Module:
     return _parsed(files("lsqsym").joinpath(*folders, f"{stem}.py").read_text("utf-8"))
 
 
+def _statements(source: str) -> list[ast.stmt]:
+    with _parsing:
+        return ast.parse(source).body
+
+
 def _parsed(source: str) -> _Module:
     lines = source.split("\n")
     definitions, imports = [], []
-    for node in ast.parse(source).body:
+    for node in _statements(source):
         if isinstance(node, ast.Import | ast.ImportFrom):
             imports += [_Import(getattr(node, "module", None), alias) for alias in node.names]
         elif isinstance(node, ast.FunctionDef | ast.ClassDef | ast.Assign | ast.AnnAssign | ast.Expr):

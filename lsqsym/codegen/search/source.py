@@ -51,7 +51,7 @@ def generate_search(
 
 
 @lru_cache(maxsize=64)
-def load_search(model: Model, search: Search, options: Options) -> ModuleType:
+def load_search(model: Model, search: Search, options: Options = _FOR_LIBRARY) -> ModuleType:
     """The model's part of what `generate_search` gives, linked to the library's runtime."""
     return imported(_source(model, search, replace(options, linked=True)))
 
@@ -59,7 +59,7 @@ def load_search(model: Model, search: Search, options: Options) -> ModuleType:
 def run_search(model: Model, search: Search, variables: Sequence[Array], weights: Array | None) -> Any:
     """Ranges and starts are only defaults in the source, so one module serves every search for these names."""
     search.require_ranges(model)
-    module = load_search(model, Search(search.names, (None,) * len(search.names)), _FOR_LIBRARY)
+    module = load_search(model, Search(search.names, (None,) * len(search.names)))
     keywords = map(printer_of(model).name, search.names)
     return module.fit(*variables, **dict(zip(keywords, search.wanted, strict=True)), weights=weights)
 

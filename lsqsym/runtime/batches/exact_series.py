@@ -9,8 +9,8 @@ import numpy as np
 from lsqsym.runtime.batches.fitting import Fits, fits_of, judged
 from lsqsym.runtime.batches.group import Group
 from lsqsym.runtime.exact import SHORT, exact_demands, keeps_digits, mendable_error
-from lsqsym.runtime.groups.pairs import PAIR_EPSILON, add, divide, multiply, negative
 from lsqsym.runtime.looped import every_sum, solve_in_loops
+from lsqsym.runtime.pairs import PAIR_EPSILON, add, divide, multiply, negative
 from lsqsym.runtime.passes import corrected
 from lsqsym.runtime.result import in_terms
 from lsqsym.runtime.rows import adjusted
@@ -94,7 +94,7 @@ def exact_fits(group: Group) -> Fits:
 
 
 def is_exact(fits: Fits, error: Any) -> Any:
-    least = NO_RESIDUAL * fits.solution.lengths[-1]
+    least = NO_RESIDUAL * fits.response_length
     return keeps_digits(fits, error, np.maximum(fits.solution.residual, least))
 
 
@@ -105,7 +105,7 @@ def refined_in_pairs(group: Group, fits: Fits) -> Fits:
     multipliers: Any = corrected(solution, step).multipliers
     coefficients = model.expand(multipliers, [*map(Paired, group.origin)])
 
-    is_rounding = step.residual < NO_RESIDUAL * solution.lengths[-1]
+    is_rounding = step.residual < NO_RESIDUAL * fits.response_length
     residual: Any = np.where(is_rounding, 0, step.residual)
     rounded = [each.high for each in multipliers]
     solution = solution._replace(multipliers=rounded, residual=residual)

@@ -2,25 +2,26 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from lsqsym.runtime.batches.group import Group, dot_each, most_fits, rows_alone
+from lsqsym.runtime.batches.alone import Fitter, fit_alone
+from lsqsym.runtime.batches.group import Group, dot_each, most_fits
 from lsqsym.runtime.batches.layout import (
     Batch,
+    blank,
     empty_batch,
     part_of,
     places_in,
+    record,
     stacked,
 )
 from lsqsym.runtime.looped import every_sum, s_t_in
 from lsqsym.runtime.model import EPSILON
 from lsqsym.runtime.passes import MOST_PASSES, corrected
-from lsqsym.runtime.result import NO_SPREAD, Result, in_terms
-from lsqsym.runtime.rows import FitError, Rows
+from lsqsym.runtime.result import NO_SPREAD, in_terms
 from lsqsym.runtime.solution import (
     Solution,
     appraise,
@@ -29,9 +30,6 @@ from lsqsym.runtime.solution import (
     may_be_rounded,
     relative_error,
 )
-
-BATCH_NUMBERS = "coefficients", "standard_errors", "s_r", "r2", "digits"
-Fitter = Callable[[Rows], Result]
 
 
 class Fits(NamedTuple):
@@ -47,6 +45,7 @@ class Fits(NamedTuple):
     deviation: Any
     errors: tuple[Any, Any]  # As a Result's.
     solution: Solution
+    response_length: Any  # About zero.
     origin: Sequence[Any]
     ok: Any
     in_doubt: Any  # Sums will not do for these, but QR may.
@@ -62,22 +61,15 @@ def fit_each(
     for place in places_in(shape, most or 1):
         some = [array[place] for array in arrays]
         part = part_of(batch, place)
-        in_doubt = np.ones(len(part.ok), bool)
-        if most:
-            group = Group(model, some)
-            fits = fits_of(group)
-            record(part, slice(None), fits, Batch._fields)
-            in_doubt &= fits.in_doubt
-        for k in np.flatnonzero(in_doubt).tolist():
-            rows = rows_alone(model, some, k)
-            part.n[k] = rows.n
-            part.ok[k] = False
-            with suppress(FitError):
-                record(part, k, fit_rows(rows), BATCH_NUMBERS)
-                part.ok[k] = True
+        if not most:
+            fit_alone(model, some, part, 0, fit_rows)
+            continue
+        fits = fits_of(Group(model, some))
+        record(part, slice(None), fits, Batch._fields)
         if not part.ok.all():
-            for name in BATCH_NUMBERS:
-                getattr(part, name)[..., ~part.ok] = np.nan
+            blank(part, ~part.ok)
+            for k in np.flatnonzero(fits.in_doubt & ~part.ok).tolist():
+                fit_alone(model, some, part, k, fit_rows)
     return batch
 
 
@@ -125,6 +117,7 @@ def judged(
         deviation=deviation,
         errors=(error, in_all),
         solution=solution,
+        response_length=term_lengths[-1],
         origin=group.origin,
         ok=has_data & ok,
         in_doubt=has_data & ~ok,
@@ -140,14 +133,3 @@ def s_t_of(group: Group, solution: Solution) -> Any:
         sums = every_sum(dot_each, [one, response])
         spread, length = abs(s_t_in(1, sums, 0)) ** 0.5, sums[1, 1] ** 0.5
     return np.where(spread > NO_SPREAD * length, spread * spread, 0)
-
-
-def record(target: Any, where: Any, found: Any, names: Sequence[str]) -> None:
-    """Copy some fields of a group's Fits, or of one Result, to their place."""
-    for name in names:
-        field, value = getattr(target, name), getattr(found, name)
-        if field.ndim == 1:
-            field[where] = value
-        else:
-            for j, entry in enumerate(value):
-                field[j, where] = entry

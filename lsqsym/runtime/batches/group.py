@@ -11,7 +11,7 @@ import numpy as np
 
 from lsqsym.runtime.looped import every_sum, solve_in_loops
 from lsqsym.runtime.model import EPSILON, Array
-from lsqsym.runtime.rows import Rows, adjusted
+from lsqsym.runtime.rows import adjusted
 from lsqsym.runtime.solution import Solution
 
 GROUP_VALUES = 400_000  # In the columns of a group, so that they stay in the cache.
@@ -138,17 +138,3 @@ def rows_present(tables: list[Array], weights: Array | None) -> Array | None:
 def kept(table: Array, present: Array) -> Array:
     """A row that is not present will be multiplied by zero, so it must be finite."""
     return table if math.isfinite(table.sum()) else np.where(present, table, 0)
-
-
-def rows_alone(model: Any, arrays: Sequence[Array], k: int) -> Rows:
-    """One fit's rows. Its gaps get the weight zero."""
-    place = np.unravel_index(k, arrays[0].shape[:-1] or (1,))
-    columns = [np.atleast_2d(array)[place] for array in arrays]
-    present = reduce(np.logical_and, (~np.isnan(column) for column in columns))
-    count = len(model.variables)
-    weights = np.where(present, columns[count], 0) if len(columns) > count else present
-    return Rows(
-        model,
-        columns[:count],
-        None if weights.all() and len(columns) == count else weights,
-    )

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,6 +12,7 @@ from lsqsym.runtime.model import Array, Model
 from lsqsym.runtime.rows import FitError, real_numbers
 
 Place = tuple[Any, ...]  # Slices.
+BATCH_NUMBERS = "coefficients", "standard_errors", "s_r", "r2", "digits"
 
 
 class Batch(NamedTuple):
@@ -88,3 +89,19 @@ def part_of(batch: Batch, place: Place) -> Any:
     coefficients = [field[whole + place].reshape(len(field), -1) for field in batch[:2]]
     others = [field[(*place, ...)].reshape(-1) for field in batch[2:]]
     return Batch(*coefficients, *others)
+
+
+def record(target: Any, where: Any, found: Any, names: Sequence[str]) -> None:
+    """Copy some fields of one fit, or of a group of fits, to their place."""
+    for name in names:
+        field, value = getattr(target, name), getattr(found, name)
+        if field.ndim == 1:
+            field[where] = value
+        else:
+            for j, entry in enumerate(value):
+                field[j, where] = entry
+
+
+def blank(part: Batch, where: Any) -> None:
+    for name in BATCH_NUMBERS:
+        getattr(part, name)[..., where] = np.nan

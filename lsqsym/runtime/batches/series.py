@@ -8,9 +8,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from lsqsym.runtime.batches.fitting import BATCH_NUMBERS, Fits, Fitter, fits_of, record
+from lsqsym.runtime.batches.alone import Fitter
+from lsqsym.runtime.batches.fitting import Fits, fits_of
 from lsqsym.runtime.batches.group import Group, most_fits
-from lsqsym.runtime.batches.layout import stacked
+from lsqsym.runtime.batches.layout import BATCH_NUMBERS, record, stacked
 from lsqsym.runtime.model import Array, Model
 from lsqsym.runtime.result import Result
 from lsqsym.runtime.rows import FitError, Rows
@@ -61,7 +62,7 @@ def fit_series(
         own = [*variables[:place], table[:, k], *variables[place + 1 :]]
         return Rows(model, own, weights)
 
-    def fit_alone(k: int) -> Result:
+    def fit_one(k: int) -> Result:
         try:
             return fit_rows(rows_of(k))
         except FitError as error:
@@ -70,7 +71,7 @@ def fit_series(
             ) from None
 
     rows = rows_of(0)
-    result = empty_series(fit_alone(0), table.shape[1])
+    result = empty_series(fit_one(0), table.shape[1])
     columns = [*rows.variables[:place], table, *rows.variables[place + 1 :]]
     arrays = stacked(model, columns, rows.weights, axis=0)
     is_done = np.zeros(table.shape[1], bool)
@@ -82,7 +83,7 @@ def fit_series(
             # Here a gap is an error, which fitting the series alone will name.
             is_done[some] = fits.ok & (fits.n == rows.n)
     for k in np.flatnonzero(~is_done).tolist():
-        record_series(result, k, fit_alone(k))
+        record_series(result, k, fit_one(k))
     return result
 
 

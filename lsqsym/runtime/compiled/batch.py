@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from lsqsym.runtime.batches.alone import Fitter, fit_alone
 from lsqsym.runtime.batches.layout import (
     Batch,
     Place,
@@ -62,15 +63,19 @@ def fit_tables(tables: Any, has_weights: Any, constants: Any, part: Any) -> None
 
 
 def fit_each_compiled(
-    model: Any, variables: list[Any], weights: Any, axis: int
+    model: Any, variables: list[Any], weights: Any, axis: int, fit_rows: Fitter
 ) -> Batch:
     arrays = stacked(model, variables, weights, axis)
     *shape, length = arrays[0].shape
     batch = empty_batch(len(model.terms), tuple(shape))
     constants = tuple(vars(model).values())
 
+    @np.errstate(all="ignore")
     def fit_part(place: Place) -> None:
         part = part_of(batch, place)
+        if length > PART_VALUES:
+            fit_alone(model, [array[place] for array in arrays], part, 0, fit_rows)
+            return
         size = len(part.ok), length
         tables = [read_only(array[place]).reshape(size) for array in arrays]
         fit_tables(tuple(tables), weights is not None or None, constants, part)

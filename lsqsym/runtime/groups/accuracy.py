@@ -11,14 +11,12 @@ import numpy as np
 
 from lsqsym.runtime.groups.loops import Array, each_fit
 from lsqsym.runtime.groups.matrices import sizes_times
-from lsqsym.runtime.groups.pairs import PAIR_EPSILON
 from lsqsym.runtime.model import EPSILON
+from lsqsym.runtime.pairs import PAIR_EPSILON
 
 # The accuracy promise allows these relative errors.
 COEFFICIENT_PROMISE = 1e-12
 SQUARES_PROMISE = 1e-8  # Of S_r, S_t and the variances.
-# It measures a smaller coefficient against one whose term is this share of y.
-SMALL_TERM_SHARE = 1e-3
 # It counts residuals under this share of y as none.
 NEGLIGIBLE_RESIDUAL = 1e-20
 

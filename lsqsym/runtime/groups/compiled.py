@@ -10,7 +10,8 @@ import numba
 import numpy as np
 from numba.extending import intrinsic, overload, register_jitable
 
-from lsqsym.runtime.groups import accuracy, loops, matrices, pairs, solve, system
+from lsqsym.runtime import pairs
+from lsqsym.runtime.groups import accuracy, loops, matrices, solve, system
 from lsqsym.runtime.groups.job import Loops
 
 _LANES = 1000  # The matrices of this many fits stay in the cache.

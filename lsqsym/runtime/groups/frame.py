@@ -7,8 +7,8 @@ import numpy as np
 from lsqsym.runtime.groups.accuracy import error_of_sums
 from lsqsym.runtime.groups.job import Job
 from lsqsym.runtime.groups.loops import Array, put
-from lsqsym.runtime.groups.pairs import PAIR_EPSILON, Pair, multiply
 from lsqsym.runtime.groups.solve import Given
+from lsqsym.runtime.pairs import PAIR_EPSILON, Pair, multiply
 
 _PAIR_ONE = (1.0, 0.0)
 

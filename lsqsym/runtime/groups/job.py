@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 from lsqsym.runtime.groups import matrices, running, solve
 from lsqsym.runtime.groups.loops import Array
-from lsqsym.runtime.groups.pairs import Pair
 from lsqsym.runtime.groups.running import Recipe
+from lsqsym.runtime.pairs import Pair
 
 # This many entries of the normal equations are in hand at once, which bounds the memory
 # whatever the model or the window.

@@ -13,7 +13,7 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from lsqsym.runtime.groups.pairs import Pair, add
+from lsqsym.runtime.pairs import Pair, add
 
 Array = NDArray[Any]
 

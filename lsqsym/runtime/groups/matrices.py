@@ -11,7 +11,7 @@ from lsqsym.runtime.groups.loops import (
     is_zero,
     put,
 )
-from lsqsym.runtime.groups.pairs import divide, multiply, negative
+from lsqsym.runtime.pairs import divide, multiply, negative
 
 
 def add_to(totals: Array, more: Array) -> None:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from lsqsym.runtime.groups.loops import Array, each, each_fit, get, increase, put
-from lsqsym.runtime.groups.pairs import add, multiply
+from lsqsym.runtime.pairs import add, multiply
 
 
 class Recipe(NamedTuple):

@@ -6,7 +6,6 @@ import numpy as np
 
 from lsqsym.runtime.groups.accuracy import (
     COEFFICIENT_PROMISE,
-    SMALL_TERM_SHARE,
     SQUARES_PROMISE,
     Effects,
     Remainders,
@@ -18,10 +17,10 @@ from lsqsym.runtime.groups.accuracy import (
 )
 from lsqsym.runtime.groups.loops import Array, each_fit, get, increase, put, zero_unless
 from lsqsym.runtime.groups.matrices import eliminate, sizes_times, times
-from lsqsym.runtime.groups.pairs import add, divide, multiply, negative
 from lsqsym.runtime.groups.system import constrained, penalised, summed
-from lsqsym.runtime.iteration import LEAST_DIVISOR
 from lsqsym.runtime.model import EPSILON
+from lsqsym.runtime.pairs import add, divide, multiply, negative
+from lsqsym.runtime.solution import SMALL_TERM_SHARE, TINY
 
 
 class Given(NamedTuple):
@@ -166,7 +165,7 @@ def _record_errors(
             coefficient = found.coefficients[j, step, fit]
             unit_error = found.unit_errors[j, step, fit]
             small_term = SMALL_TERM_SHARE * found.response_norm[step, fit]
-            least_scale = small_term / term_norms[j, fit] + LEAST_DIVISOR
+            least_scale = small_term / term_norms[j, fit] + TINY
             scale = np.maximum(np.abs(coefficient), least_scale)
             sensitivity[fit] = np.maximum(sensitivity[fit], unit_error / scale)
 

@@ -14,12 +14,10 @@ from lsqsym.runtime.search.minimum import Minimum
 from lsqsym.runtime.search.point import Point
 from lsqsym.runtime.search.problem import SearchProblem
 from lsqsym.runtime.search.triangles import column_norms
+from lsqsym.runtime.solution import SMALL_TERM_SHARE
 
 # Gauss-Newton steps can fall short of the minimum, so `digits` allows for this many.
 STEPS_LEFT_TO_MINIMUM = 10
-# Zero has no digits. So a search counts those of a small value against the size at
-# which its term would be this share of the response, as the linear fit does.
-SMALL_VALUE_SHARE = 1e-3
 # A search notes that it has fewer digits than this, since a reader would quote as many.
 FEW_SEARCH_DIGITS = 3
 # Another minimum within this many standard errors is inside the 95% intervals, so it
@@ -69,7 +67,7 @@ def digits_of_search(
     distance = STEPS_LEFT_TO_MINIMUM * best.point.offset + best.error
     errors = column_norms(root.T) * distance
     response = best.point.norms[problem.model.n_free]
-    scales = np.fmax(np.abs(coefficients), SMALL_VALUE_SHARE * response / norms)
+    scales = np.fmax(np.abs(coefficients), SMALL_TERM_SHARE * response / norms)
     return float(-np.log10(max(errors / scales) + EPSILON))
 
 
