@@ -495,7 +495,11 @@ def trial_from_sample(rows: Rows, rounding: float) -> Numbers:
         )
     except SINGULAR:
         return ()
-    is_sound, is_rough, _ = appraise(found, found, SAMPLE_MARGIN * rounding)
+    # The noise in so few rows adds to the multipliers, and so to the apparent loss.
+    loss = MOST_LOSS + magnified(found.root, found.lengths)
+    is_sound, is_rough, _ = appraise(
+        found, found, SAMPLE_MARGIN * rounding, most_loss=loss
+    )
     return found.multipliers if is_sound and is_rough else ()
 
 

@@ -204,12 +204,13 @@ def row_factors(variables: Any, constants: Any, row: Any) -> Any:
 def row_columns(
     variables: Any, weights: Any, constants: Any, origin: Any, trial: Any, row: Any
 ) -> Any:
-    """The weighted columns, with a trial fit's residual as the response."""
+    """The weighted columns, with any trial fit's residual as the response."""
     x, y = row_factors(variables, constants, row)
     one, x, x2, y = columns_from(origin, 1.0, x, y)
-    y -= trial[0] * one
-    y -= trial[1] * x
-    y -= trial[2] * x2
+    if trial is not None:
+        y = add_product(y, -trial[0], one)
+        y = add_product(y, -trial[1], x)
+        y = add_product(y, -trial[2], x2)
     if weights is None:
         return one, x, x2, y
     if weights[row] == 0:  # Such a row may hold anything.
@@ -632,7 +633,11 @@ def trial_from_sample(rows: Rows, rounding: float) -> Numbers:
         )
     except SINGULAR:
         return ()
-    is_sound, is_rough, _ = appraise(found, found, SAMPLE_MARGIN * rounding)
+    # The noise in so few rows adds to the multipliers, and so to the apparent loss.
+    loss = MOST_LOSS + magnified(found.root, found.lengths)
+    is_sound, is_rough, _ = appraise(
+        found, found, SAMPLE_MARGIN * rounding, most_loss=loss
+    )
     return found.multipliers if is_sound and is_rough else ()
 
 
@@ -858,7 +863,7 @@ class CompiledRows(Rows):
             return super().sums(trial)
         constants = tuple(vars(model).values())
         origin = tuple(self.origin)
-        multipliers = tuple(map(float, trial or NO_TRIAL))
+        multipliers = tuple(map(float, trial)) or None
 
         def sums_of(part: slice) -> Any:
             variables = tuple(read_only(each[part]) for each in self.variables)
@@ -918,7 +923,7 @@ def solve_by_gram_schmidt(
     width = len(NO_TRIAL) + 1
     table = np.empty((width, len(variables[0])))
     for row in range(len(variables[0])):
-        columns = row_columns(variables, weights, constants, origin, NO_TRIAL, row)
+        columns = row_columns(variables, weights, constants, origin, None, row)
         for k in range(width):
             table[k, row] = columns[k]
 

@@ -551,7 +551,11 @@ def trial_from_sample(rows: Rows, rounding: float) -> Numbers:
         )
     except SINGULAR:
         return ()
-    is_sound, is_rough, _ = appraise(found, found, SAMPLE_MARGIN * rounding)
+    # The noise in so few rows adds to the multipliers, and so to the apparent loss.
+    loss = MOST_LOSS + magnified(found.root, found.lengths)
+    is_sound, is_rough, _ = appraise(
+        found, found, SAMPLE_MARGIN * rounding, most_loss=loss
+    )
     return found.multipliers if is_sound and is_rough else ()
 
 
@@ -688,10 +692,13 @@ def norm(values: Array) -> float:
 def measure_parts(rows: Rows) -> None:
     """Set `rows.parts`. Every row counts, since a few may hold all of the rounding."""
     lengths = []
-    for variables, _, weights in rows.blocks():
+    for start in range(0, rows.length, BLOCK):
+        where = slice(start, start + BLOCK)
+        variables = [each[where].astype(float, copy=False) for each in rows.variables]
+        weights = None if rows.weights is None else rows.weights[where].astype(float)
         parts = rows.model.rounded_parts(rows.origin, *variables)
         lengths.append([norm(part) for part in adjusted(parts, weights, ())])
-    rows.parts = np.hypot.reduce(lengths).tolist()
+    rows.parts = np.hypot.reduce(lengths, initial=0).tolist()
 
 
 # The steps in a full turn. No angle is more than 0.0031 from one, so a short series

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from lsqsym.runtime.model import Array
-from lsqsym.runtime.rows import FitError, Rows, adjusted, real_numbers
+from lsqsym.runtime.rows import BLOCK, FitError, Rows, adjusted, real_numbers
 
 SAFE_SQUARES = 1e280  # A sum between this and its inverse has lost nothing to range.
 
@@ -30,7 +30,10 @@ def norm(values: Array) -> float:
 def measure_parts(rows: Rows) -> None:
     """Set `rows.parts`. Every row counts, since a few may hold all of the rounding."""
     lengths = []
-    for variables, _, weights in rows.blocks():
+    for start in range(0, rows.length, BLOCK):
+        where = slice(start, start + BLOCK)
+        variables = [each[where].astype(float, copy=False) for each in rows.variables]
+        weights = None if rows.weights is None else rows.weights[where].astype(float)
         parts = rows.model.rounded_parts(rows.origin, *variables)
         lengths.append([norm(part) for part in adjusted(parts, weights, ())])
-    rows.parts = np.hypot.reduce(lengths).tolist()
+    rows.parts = np.hypot.reduce(lengths, initial=0).tolist()

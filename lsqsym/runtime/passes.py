@@ -9,9 +9,11 @@ import numpy as np
 from lsqsym.runtime.model import EPSILON, Numbers
 from lsqsym.runtime.rows import BLOCK, Rows, dot, require_rows
 from lsqsym.runtime.solution import (
+    MOST_LOSS,
     S_R_TOLERANCE,
     Solution,
     appraise,
+    magnified,
     rounding_of_sums,
     size_of,
 )
@@ -75,7 +77,11 @@ def trial_from_sample(rows: Rows, rounding: float) -> Numbers:
         )
     except SINGULAR:
         return ()
-    is_sound, is_rough, _ = appraise(found, found, SAMPLE_MARGIN * rounding)
+    # The noise in so few rows adds to the multipliers, and so to the apparent loss.
+    loss = MOST_LOSS + magnified(found.root, found.lengths)
+    is_sound, is_rough, _ = appraise(
+        found, found, SAMPLE_MARGIN * rounding, most_loss=loss
+    )
     return found.multipliers if is_sound and is_rough else ()
 
 

@@ -37,7 +37,7 @@ def solve_by_gram_schmidt(
     width = len(NO_TRIAL) + 1
     table = np.empty((width, len(variables[0])))
     for row in range(len(variables[0])):
-        columns = row_columns(variables, weights, constants, origin, NO_TRIAL, row)
+        columns = row_columns(variables, weights, constants, origin, None, row)
         for k in range(width):
             table[k, row] = columns[k]
 

@@ -23,6 +23,7 @@ sum_rows: Any = None  # (variables, weights, constants, origin, trial)
 sum_stretch: Any = None  # The same, and then the first row and the end.
 # The `rounded_parts`, and then a zero.
 row_parts: Any = None  # (variables, constants, origin, row)
+store_row: Any = None  # (columns, tile, row), for a model that is summed in tiles.
 first_rows: Any = None  # (table, count): the variables, from a table's rows.
 
 # The Model's methods, compiled.

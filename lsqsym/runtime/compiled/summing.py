@@ -7,7 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from lsqsym.runtime.compiled.model import NO_TRIAL, row_columns, sum_rows, sum_stretch
+from lsqsym.runtime.compiled.model import (
+    NO_TRIAL,
+    row_columns,
+    store_row,
+    sum_rows,
+    sum_stretch,
+)
 from lsqsym.runtime.compiled.tools import (
     NUMBA_CONFIG,
     add_product,
@@ -45,7 +51,7 @@ def sum_in_tiles(
     variables: Any, weights: Any, constants: Any, origin: Any, trial: Any
 ) -> Any:
     """The matrix of sums, for a model whose columns share few products."""
-    width = len(trial) + 1
+    width = len(NO_TRIAL) + 1
     padded = width + 2  # Columns are taken in threes.
     tile = np.zeros(padded * TILE)
     sums = np.zeros((padded, padded))
@@ -53,9 +59,9 @@ def sum_in_tiles(
         count = min(TILE, len(variables[0]) - start)
         for k in range(count):
             row = np.uint64(start + k)
-            columns = row_columns(variables, weights, constants, origin, trial, row)
-            for j in range(width):
-                tile[np.uint64(j * TILE + k)] = columns[j]
+            store_row(
+                row_columns(variables, weights, constants, origin, trial, row), tile, k
+            )
         add_tile(tile, width, count, sums)
     for j in range(width):
         for k in range(j):
@@ -112,7 +118,7 @@ class CompiledRows(Rows):
             return super().sums(trial)
         constants = tuple(vars(model).values())
         origin = tuple(self.origin)
-        multipliers = tuple(map(float, trial or NO_TRIAL))
+        multipliers = tuple(map(float, trial)) or None
 
         def sums_of(part: slice) -> Any:
             variables = tuple(read_only(each[part]) for each in self.variables)
