@@ -30,7 +30,7 @@ def fit(x: ArrayLike, y: ArrayLike, *, weights: ArrayLike | None = None) -> Resu
 
 
 class Model:
-    """The steps of a fit that depend on the model, in their order."""
+    """The steps of a fit that depend on the model."""
 
     coefficients = ("a", "b")
     terms = ("1", "x")
@@ -40,14 +40,14 @@ class Model:
     rounds_factors = False  # Whether some factor is worked out, not just read.
 
     def factors(self, x: Array, y: Array) -> tuple[Array, ...]:
-        """What the terms are products of, and then the response."""
+        """What the terms are products of, such as x or log(x), and then the response."""
         return x, y
 
     @staticmethod
     def columns(origin: Numbers, one: Array, x: Array, y: Array) -> tuple[Array, ...]:
         """The terms and the response, about an origin in the middle of the data.
 
-        Sums about zero lose their digits when the data lies far away, as dates do.
+        Sums about zero lose their digits when the data lies far away, as times do.
         """
         x0, y0 = origin
         x = x - x0
@@ -68,6 +68,7 @@ class Model:
 
     @staticmethod
     def solve(sums: Numbers) -> Solution:
+        """Solve the normal equations about the origin. `expand` then moves the fit back."""
         n, sum_x, sum_x2, sum_y, sum_xy, sum_y2 = sums
 
         # Eliminating a leaves the sums of products about the means.
@@ -82,15 +83,15 @@ class Model:
         a = mean_y - b * mean_x
         s_r = s_yy - b * s_xy
 
-        # For the standard errors, find a triangle R such that R Rᵀ inverts the matrix.
-        r00 = 1 / n**0.5
-        r11 = 1 / abs(s_xx) ** 0.5
-        r01 = -mean_x * r11
+        # For the standard errors, find a triangle V such that V Vᵀ inverts the matrix.
+        v00 = 1 / n**0.5
+        v11 = 1 / abs(s_xx) ** 0.5
+        v01 = -mean_x * v11
 
         return Solution(
             multipliers=(a, b),
-            root=((r00, 0.0), (r01, r11)),
-            lengths=(n**0.5, sum_x2**0.5, sum_y2**0.5),
+            root=((v00, 0.0), (v01, v11)),
+            norms=(n**0.5, sum_x2**0.5, sum_y2**0.5),
             residual=abs(s_r) ** 0.5,
             spread=abs(s_yy) ** 0.5,
         )
@@ -111,48 +112,56 @@ class Model:
         return a + x * b + y0
 
     @staticmethod
-    def bounds(lengths: Numbers, origin: Numbers) -> tuple[Numbers, Numbers]:
-        """For `digits`. Each name here stands for a length, or a distance from zero."""
-        one, x, y = lengths
+    def bounds(norms: Numbers, origin: Numbers) -> tuple[Numbers, Numbers]:
+        """For the error bound. `origin` holds absolute values here."""
+        norm_one, norm_x, norm_y = norms
         x0, y0 = origin
-        # The most that the terms and the response can measure about zero.
-        about_zero = one, one * x0 + x, one * y0 + y
-        # How far the columns move if the data is rounded, in units of EPSILON.
-        rounding = 0.0, one * x0 + x, one * y0 + y
+        # The norms of the terms and y about zero, by the triangle inequality.
+        about_zero = norm_one, norm_one * x0 + norm_x, norm_one * y0 + norm_y
+        # How far each column moves, in units of EPSILON, if each input and each step
+        # of its formula is rounded: each one's size, times the derivative by it.
+        rounding = 0.0, norm_one * x0 + norm_x, norm_one * y0 + norm_y
         return about_zero, rounding
 
 
-# What follows is the same for every model.
-
+# What follows does not depend on the model. `solve_rows` passes over the rows to take
+# the sums, and solves. If the fit is close, it fits the residuals by the same steps. If
+# the terms are nearly dependent, it turns to QR. `result_of` adds the statistics, and
+# bounds the error. Some tests use & and |, so that they also serve arrays of fits.
 
 Array = NDArray[Any]
 Numbers = Sequence[float]
 Dot = Callable[[Array, Array], float]
-EPSILON = 2.0**-53  # The largest relative error of one rounding.
+EPSILON = 2.0**-53  # The unit roundoff: the largest relative error of one rounding.
 BLOCK = 8192  # Rows summed at a time, so that they stay in the cache.
 ONES = np.ones(BLOCK)
 Block = tuple[Sequence[Array], Sequence[Array], Any]  # Variables, factors and weights.
 
 
 class FitError(ValueError):
+    """The data cannot be fitted. `row` is the index at fault, if there is one."""
+
     def __init__(self, cause: str, row: int | None = None, status: str = "bad input"):
         super().__init__(cause if row is None else f"{cause} at index {row}.")
         self.cause, self.row, self.status = cause, row, status
 
 
 class Rows:
-    """Checked data, and its origin: the weighted mean of each factor in a sample."""
+    """Columns of one length, and their origin: each factor's weighted mean in a sample.
 
-    parts: Numbers = ()  # What a model with calls has measured for its error bound.
+    A value that is not finite is left to show in the sums, and is sought only then.
+    """
+
+    parts: Numbers = ()  # More norms for `Model.bounds`, if it needs any.
 
     def __init__(self, model: Model, variables: list[Any], weights: Any):
         names = (*model.variables, "weights")
         given = variables if weights is None else [*variables, weights]
         arrays = list(map(one_column, names, given))
-        self.n = self.length = len(arrays[0])
+        self.n = self.count = len(arrays[0])
         for k, array in enumerate(arrays):
-            if len(array) != self.length:
-                counts = f"{self.length} values and {names[k]} has {len(array)}"
+            if len(array) != self.count:
+                counts = f"{self.count} values and {names[k]} has {len(array)}"
                 raise FitError(f"Unequal lengths: {names[0]} has {counts}.")
         self.model = model
         self.variables = arrays[: len(variables)]
@@ -168,10 +177,11 @@ class Rows:
         self.origin: Numbers = [dot(mass, each) / (total or 1) for each in factors]
 
     def sample_rows(self) -> slice:
-        """Of long data, 2√n rows with the heaviest. An odd step suits rows in pairs."""
-        if self.length <= BLOCK:
+        """Of long data, about 2√n evenly spaced rows with that of largest weight."""
+        if self.count <= BLOCK:
             return slice(None)
-        step = max(math.isqrt(self.length) // 2, self.length // BLOCK + 1) | 1
+        step = max(math.isqrt(self.count) // 2, self.count // BLOCK + 1)  # One block.
+        step |= 1  # An even step would see only one of two kinds of row that alternate.
         heaviest = 0 if self.weights is None else int(self.weights.argmax())
         return slice(heaviest % step, None, step)
 
@@ -187,9 +197,9 @@ class Rows:
         return variables, self.model.factors(*variables), weights
 
     def blocks(self) -> Iterable[Block]:
-        if self.length <= BLOCK:
+        if self.count <= BLOCK:
             return [self.sample]
-        return (self.block(slice(k, k + BLOCK)) for k in range(0, self.length, BLOCK))
+        return (self.block(slice(k, k + BLOCK)) for k in range(0, self.count, BLOCK))
 
     def columns(self, block: Block, trial: Numbers = ()) -> Sequence[Array]:
         _, factors, weights = block
@@ -228,7 +238,9 @@ def real_numbers(name: str, values: Any) -> Array:
         array = np.asarray(values)
         if array.dtype == object:  # Such as fractions.
             return array.astype(float)
-        return array if array.dtype.kind in "biuf" else array.astype(float, "K", "safe")
+        return (
+            array if array.dtype.kind in "biuf" else array.astype(float, casting="safe")
+        )
     except (TypeError, ValueError, OverflowError) as error:
         raise FitError(f"{name} must hold real numbers: {error}") from None
 
@@ -237,7 +249,7 @@ def one_column(name: str, values: Any) -> Array:
     array = real_numbers(name, values)
     if array.ndim == 0 or array.size != len(array):
         fault = f"{name} has the shape {array.shape}, not one column."
-        raise FitError(f"{fault} For many fits, see --with series or batch.")
+        raise FitError(f"{fault} For many fits, generate --with series or batch.")
     return array if array.ndim == 1 else array.ravel()
 
 
@@ -268,23 +280,25 @@ MOST_LOSS = 100  # The sums may lose two digits more than QR would.
 # term would be this share of y.
 SMALL_TERM_SHARE = 1e-3
 FAR_BELOW = 0.01  # An error of this share of a standard error changes no conclusion.
-DEPENDENT_SHARE = (
-    0.25  # Of what is left of a term. If rounding explains it, it is lost.
-)
-SHORTEST, LONGEST = 1e-70, 1e70  # A solve can multiply four such lengths together.
+# A term is dependent if rounding is this share of its part orthogonal to the others.
+DEPENDENT_SHARE = 0.25
+LEAST_NORM, MOST_NORM = 1e-70, 1e70  # A solve can multiply four such norms together.
 TINY = 1e-300  # It keeps a divisor from being zero.
-# A dot product gains a rounding every so many rows: few if BLAS adds in many lanes.
-# This sum tells, because in one lane each 1 would be rounded away.
+# A sum gains about one rounding for so many rows, and one for so many blocks. These are
+# measured, with a margin. BLAS adds in many lanes, and so gains them slowly. Without it
+# there is one lane, where each 1 of this test is rounded away.
 ROWS_PER_ROUNDING = 200 if np.ones(256).dot([2.0**53] + [1] * 255) > 2**53 else 4
 BLOCKS_PER_ROUNDING = 32
 
 
 class Solution(NamedTuple):
-    multipliers: Numbers  # The coefficients of the columns.
-    root: Sequence[Numbers]  # The columns of R, where R Rᵀ inverts the matrix of sums.
-    lengths: Numbers  # Of the columns as vectors, with the response last.
+    """A fit of the columns, which are about the origin."""
+
+    multipliers: Numbers  # The columns' coefficients, b.
+    root: Sequence[Numbers]  # The columns of V, where V Vᵀ inverts the matrix of sums.
+    norms: Numbers  # Of the columns as vectors, with the response's last.
     residual: float  # √S_r
-    spread: float  # √S_t
+    spread: float  # √S_t, where S_t is the response's sum of squares about its mean.
 
 
 def rounding_of_sums(n: int) -> float:
@@ -293,32 +307,35 @@ def rounding_of_sums(n: int) -> float:
     return EPSILON * (4 + growth)
 
 
-def magnified(root: Sequence[Numbers], errors: Numbers) -> Any:
-    """Errors in the terms, as a share of what is left of each after the others."""
+def magnified(root: Sequence[Numbers], norms: Numbers) -> Any:
+    """‖diag(norms) V‖. With the columns' own norms, that is their condition number."""
     total = 0.0
     for column in root:
         for k, entry in enumerate(column):
-            share = entry * errors[k]
-            total = total + share * share
+            scaled = entry * norms[k]
+            total = total + scaled * scaled
     return total**0.5
 
 
-def size_of(multipliers: Numbers, lengths: Numbers) -> Any:
-    """The lengths that cancel in the residuals: the response's, and each term's."""
-    size = lengths[-1]
+def size_of(multipliers: Numbers, norms: Numbers) -> Any:
+    """‖y‖ + Σ |b| ‖column‖: the size of what cancels in the residuals."""
+    size = norms[-1]
     for k, multiplier in enumerate(multipliers):
-        size = size + abs(multiplier) * lengths[k]
+        size = size + abs(multiplier) * norms[k]
     return size
 
 
 def effects_of(errors: Numbers, solution: Solution) -> tuple[Any, Any]:
-    """How far errors in the columns can turn the terms, and move the fitted values."""
-    turned = magnified(solution.root, errors)
-    return turned, size_of(solution.multipliers, errors) + turned * solution.residual
+    """What errors of these norms in the columns can do.
+
+    They turn the span of the terms by an angle, and they move the fitted values.
+    """
+    angle = magnified(solution.root, errors)
+    return angle, size_of(solution.multipliers, errors) + angle * solution.residual
 
 
 def may_be_rounded(origin: Numbers) -> Any:
-    """Whether the data lies where a double may stand for a 64-bit integer."""
+    """Whether the data is so large that it may have been 64-bit integers, rounded."""
     found: Any = False
     for start in origin:
         found = found | ((abs(start) > 2.0**52) & (abs(start) <= 2.0**64))
@@ -332,51 +349,58 @@ def appraise(
     tolerance: float = VARIANCE_TOLERANCE,
     most_loss: float = MOST_LOSS,
 ) -> tuple[Any, Any, Any]:
-    """Whether sums will do, whether to refine, and the length of the fit's error.
+    """Whether sums can do, whether to refine, and the error in the fitted values.
 
-    `step` is the latest solve, which may have been for some residuals.
+    `step` is the latest solve, which may have been for the residuals of an earlier one.
     """
-    magnification = magnified(solution.root, solution.lengths)
-    size = size_of(solution.multipliers, solution.lengths)
-    # The normal equations square the magnification. QR does not, but is slower.
-    is_sound = rounding * magnification * magnification < tolerance
-    is_sound = is_sound & (size < LONGEST) & ((size > SHORTEST) | (size == 0))
-    for length in solution.lengths[:-1]:
-        is_sound = is_sound & (length > SHORTEST) & (length < LONGEST)
+    condition = magnified(solution.root, solution.norms)
+    size = size_of(solution.multipliers, solution.norms)
+    # The normal equations square the condition number. QR does not, but is slower.
+    is_sound = rounding * condition * condition < tolerance
+    is_sound = is_sound & (size < MOST_NORM) & ((size > LEAST_NORM) | (size == 0))
+    for norm in solution.norms[:-1]:
+        is_sound = is_sound & (norm > LEAST_NORM) & (norm < MOST_NORM)
 
-    cancelled = size_of(step.multipliers, step.lengths)
-    from_sums = rounding * magnification * cancelled
-    from_rows = EPSILON * size  # No method in doubles avoids this.
-    by_qr = from_rows + rounding * magnification * step.residual
-    # The S_r of a close fit is a small difference of large sums.
-    in_s_r = rounding**0.5 * cancelled
-    is_close = in_s_r > S_R_TOLERANCE**0.5 * step.residual + from_rows
-    is_rough = is_close | (from_sums > most_loss * by_qr)
-    return is_sound, is_rough, from_sums + 2 * from_rows
+    # The error from the sums shrinks with the step, down to that of QR. No method in
+    # doubles avoids the rounding of the rows, in the columns and in the residuals.
+    step_size = size_of(step.multipliers, step.norms)
+    from_sums = rounding * condition * step_size
+    from_rows = EPSILON * size
+    by_qr = from_rows + rounding * condition * step.residual
+    loses_digits = from_sums > most_loss * by_qr
+
+    # S_r is a difference of sums, whose error is rounding * step_size².
+    allowed = S_R_TOLERANCE**0.5 * step.residual + from_rows
+    loses_s_r = rounding**0.5 * step_size > allowed
+    return is_sound, loses_digits | loses_s_r, from_sums + 2 * from_rows
 
 
 def relative_error(
-    error: float, coefficients: Numbers, unit_errors: Numbers, term_lengths: Numbers
+    error: float, coefficients: Numbers, unit_errors: Numbers, term_norms: Numbers
 ) -> Any:
-    """What an error of this length in the fitted values can do to the coefficients."""
+    """What an error in the fitted values can do to the coefficients, all together.
+
+    It moves each as noise of that deviation would: by so many of its `unit_errors`.
+    """
     total = 0.0
     for k, coefficient in enumerate(coefficients):
-        # Half, because the response may be shorter than its bound.
-        least = SMALL_TERM_SHARE / 2 * term_lengths[-1] / term_lengths[k]
-        share = error * unit_errors[k] / (abs(coefficient) + least + TINY)
+        # The norm of y is only an upper bound, so the floor is halved for safety.
+        floor = SMALL_TERM_SHARE / 2 * term_norms[-1] / term_norms[k]
+        scale = (abs(coefficient) + floor) / 2 + TINY  # At most the larger of the two.
+        share = error * unit_errors[k] / scale
         total = total + share * share
-    # That sum is up to twice the larger of its parts. Last, the results are rounded.
-    return 2 * total**0.5 + 3 * EPSILON
+    return total**0.5 + 3 * EPSILON  # The results themselves are rounded, too.
 
 
-def is_worth_giving(worst: float, error: float, deviation: float, turned: float) -> Any:
+def is_worth_giving(
+    relative: float, error: float, deviation: float, angle: float
+) -> Any:
     """A fit needs a correct digit, or else an error far below its standard errors."""
-    is_precise = (worst <= 1 / 10) | (error < FAR_BELOW * deviation)
-    is_precise = is_precise & (worst < math.inf)
-    return is_precise & (EPSILON * turned < DEPENDENT_SHARE)
+    is_precise = (relative <= 1 / 10) | (error < FAR_BELOW * deviation)
+    return is_precise & (relative < math.inf) & (EPSILON * angle < DEPENDENT_SHARE)
 
 
-ZERO_LENGTH = 1e-125  # It stands for a column of zeros, and leaves room to divide by.
+ZERO_NORM = 1e-125  # It stands for a column of zeros, and leaves room to divide by.
 LEAST_DOUBLE = math.ulp(0)
 
 
@@ -391,46 +415,49 @@ def triangle_of_rows(rows: Rows, trial: Numbers = ()) -> Array:
 
 
 def triangle_of(tables: list[Any]) -> Array:
-    """The rows of zeros make it square, however few the others are."""
+    """The triangle of some tables' rows. Rows of zeros make sure that it is square."""
     zeros = np.zeros((tables[0].shape[1],) * 2)
     return np.asarray(np.linalg.qr(np.vstack([*tables, zeros]), "r"))
 
 
-def triangle_from(solution: Solution) -> Array:
+def triangle_of_solution(solution: Solution) -> Array:
+    """The triangle that QR would have given. The root is its terms' inverse."""
     terms = np.linalg.inv(np.transpose(solution.root))
     last_row = [*np.zeros(len(terms)), solution.residual]
     return np.vstack([np.column_stack([terms, terms @ solution.multipliers]), last_row])
 
 
 def solve_triangle(triangle: Array, constant: int | None) -> Solution:
-    lengths = np.hypot.reduce(triangle)
-    lengths[:-1][lengths[:-1] == 0] = ZERO_LENGTH
-    # A pivot of zero becomes a trace, so that the relation behind it can be read.
+    norms = np.hypot.reduce(triangle)
+    norms[:-1][norms[:-1] == 0] = ZERO_NORM
+    # A pivot of zero is raised a little, so that the relation behind it can be read.
     terms = triangle[:-1, :-1]
-    trace = EPSILON * lengths[:-1]
-    terms = terms + np.diag(np.where(abs(terms.diagonal()) < trace, 2 * trace, 0))
+    least = EPSILON * norms[:-1]
+    terms = terms + np.diag(np.where(abs(terms.diagonal()) < least, 2 * least, 0))
     about_mean = response = triangle[:, -1]
     if constant is not None:
-        unit = triangle[:, constant] / lengths[constant]
+        unit = triangle[:, constant] / norms[constant]
         about_mean = response - unit.dot(response) * unit
     return Solution(
         multipliers=np.linalg.solve(terms, response[:-1]).tolist(),
         root=np.linalg.inv(terms).T.tolist(),
-        lengths=lengths.tolist(),
+        norms=norms.tolist(),
         residual=abs(response.item(-1)),
         spread=math.hypot(*about_mean),
     )
 
 
 def error_of_qr(solution: Solution, rounding: float) -> float:
-    multipliers, root, lengths, residual, _ = solution
-    magnification = magnified(root, lengths)
-    if not rounding * magnification < DEPENDENT_SHARE:
+    """The error in the fitted values. It is infinite for dependent terms."""
+    multipliers, root, norms, residual, _ = solution
+    condition = magnified(root, norms)
+    if not rounding * condition < DEPENDENT_SHARE:
         return math.inf
     # Rounding each value turns the terms a little towards the residuals.
-    from_turning = 2 * EPSILON * magnification * residual
-    size = size_of(multipliers, lengths)
-    from_underflow = min(LEAST_DOUBLE * (1 + sum(lengths)), size)
+    from_turning = 2 * EPSILON * condition * residual
+    size = size_of(multipliers, norms)
+    # A multiplier that is too small for a double is lost, with its part of the fit.
+    from_underflow = min(LEAST_DOUBLE * (1 + sum(norms)), size)
     return float(rounding * size + from_turning + from_underflow)
 
 
@@ -444,11 +471,11 @@ def no_digits() -> FitError:
 
 MOST_PASSES = 4  # Each fit of the residuals gains five digits or more.
 SAMPLE_MARGIN = 1.25  # A sample only resembles the whole, so it errs towards refining.
-SINGULAR = ArithmeticError, np.linalg.LinAlgError
+SOLVE_FAILURES = ArithmeticError, np.linalg.LinAlgError  # A zero pivot, or overflow.
 
 
 def solve_rows(rows: Rows, *demands: float) -> tuple[Solution, float]:
-    """The solution, and the length of its error. `demands` go to `appraise`."""
+    """The solution, and the error in its fitted values. `demands` go to `appraise`."""
     require_rows(rows.n, len(rows.model.terms))
     return solve_by_sums(rows, *demands) or solve_by_qr(rows)
 
@@ -456,62 +483,68 @@ def solve_rows(rows: Rows, *demands: float) -> tuple[Solution, float]:
 def solve_by_sums(rows: Rows, *demands: float) -> tuple[Solution, float] | None:
     """Solve, and fit the residuals for as long as that wins digits back."""
     rounding = rounding_of_sums(rows.n)
-    trial = trial_from_sample(rows, rounding) if rows.n > 2 * BLOCK else ()
-    try:
-        solution = step = rows.model.solve(rows.sums(trial))
-    except SINGULAR:
-        return None
-    if trial:
-        solution = corrected(step._replace(multipliers=trial), step)
+    solution = from_sample = head_start(rows, rounding) if rows.n > 2 * BLOCK else None
     for _ in range(MOST_PASSES):
-        if trial and math.isfinite(sum(step.lengths)):
-            # The response was never summed, so measure it in the fit's triangle.
-            whole = solve_triangle(triangle_from(solution), rows.model.constant)
-            solution = solution._replace(lengths=whole.lengths, spread=whole.spread)
-        is_sound, is_rough, error = appraise(solution, step, rounding, *demands)
-        if not (is_sound and is_rough):
-            return (solution, error) if is_sound else None
-        step = rows.model.solve(rows.sums(solution.multipliers))
-        solution = corrected(solution, step)
+        try:
+            step = rows.model.solve(rows.sums(solution.multipliers if solution else ()))
+            solution = corrected(solution, step) if solution else step
+            if from_sample:  # Then no pass sums the response itself.
+                solution = with_response_measured(solution, rows.model.constant)
+        except SOLVE_FAILURES:
+            return None
+        is_sound, needs_refining, error = appraise(solution, step, rounding, *demands)
+        if not is_sound:
+            return None
+        if not needs_refining:
+            return solution, error
     return None
 
 
 def solve_by_qr(rows: Rows) -> tuple[Solution, float]:
+    """Solve, and fit the residuals once if the error could show in S_r."""
     rounding = rounding_of_sums(rows.n)
     solution = solve_triangle(triangle_of_rows(rows), rows.model.constant)
     error = error_of_qr(solution, rounding)
-    if math.isinf(error) or error < S_R_TOLERANCE / 4 * solution.residual:
+    # S_r is a square, so its relative error is twice that of the residuals.
+    if math.isinf(error) or 2 * error < S_R_TOLERANCE * solution.residual:
         return solution, error
     step = solve_triangle(triangle_of_rows(rows, solution.multipliers), None)
-    from_rows = 2 * EPSILON * size_of(solution.multipliers, solution.lengths)
+    from_rows = 2 * EPSILON * size_of(solution.multipliers, solution.norms)
     return corrected(solution, step), error_of_qr(step, rounding) + from_rows
-
-
-def trial_from_sample(rows: Rows, rounding: float) -> Numbers:
-    """If a fit of long data would need refining, a sample's saves the first pass."""
-    try:
-        found: Solution = rows.model.solve(
-            rows.model.sums(dot, *rows.columns(rows.sample))
-        )
-    except SINGULAR:
-        return ()
-    # The noise in so few rows adds to the multipliers, and so to the apparent loss.
-    loss = MOST_LOSS + magnified(found.root, found.lengths)
-    is_sound, is_rough, _ = appraise(
-        found, found, SAMPLE_MARGIN * rounding, most_loss=loss
-    )
-    return found.multipliers if is_sound and is_rough else ()
 
 
 def corrected(solution: Solution, step: Solution) -> Solution:
     """Add to a solution the fit of its residuals."""
-    multipliers, root, lengths, _, spread = solution
+    multipliers, _, norms, _, spread = solution
     multipliers = [each + step.multipliers[k] for k, each in enumerate(multipliers)]
-    return Solution(multipliers, root, lengths, step.residual, spread)
+    return Solution(multipliers, step.root, norms, step.residual, spread)
+
+
+def head_start(rows: Rows, rounding: float) -> Solution | None:
+    """The sample's fit, if long data looks to need refining. That saves a pass."""
+    try:
+        found: Solution = rows.model.solve(
+            rows.model.sums(dot, *rows.columns(rows.sample))
+        )
+    except SOLVE_FAILURES:
+        return None
+    # The noise in so few rows swells the multipliers, by up to the condition number.
+    most_loss = MOST_LOSS + magnified(found.root, found.norms)
+    rounding *= SAMPLE_MARGIN
+    is_sound, needs_refining, _ = appraise(found, found, rounding, most_loss=most_loss)
+    return found if is_sound and needs_refining else None
+
+
+def with_response_measured(solution: Solution, constant: int | None) -> Solution:
+    """The response is the fit plus its residuals, so its norms follow from theirs."""
+    measured = solve_triangle(triangle_of_solution(solution), constant)
+    return solution._replace(norms=measured.norms, spread=measured.spread)
 
 
 NO_SPREAD = 1e-6  # S_t is a difference of squares, so below this share it is rounding.
-SUSPECT_SHARE = 1e-3  # In a fit that failed, this much of rounding is the likely cause.
+# A failure is blamed on a term if rounding is this share of its orthogonal part.
+SUSPECT_SHARE = 1e-3
+RELATION_MARGIN = 1000  # A relation names only terms so many times above its rounding.
 
 
 class Result(NamedTuple):
@@ -523,13 +556,13 @@ class Result(NamedTuple):
     s_t: float  # The sum of the squares about the mean.
     r2: float
     n: int  # Rows of positive weight.
-    digits: float  # At least this many digits of each coefficient are right.
-    deviation: float  # Of the residuals.
+    digits: float  # A cautious estimate of the coefficients' correct digits.
+    deviation: float  # The residuals' standard deviation.
     root: Array  # Times the deviation, it is a square root of the covariance.
     model: Model
     origin: Numbers
     solution: Solution
-    errors: tuple[float, float]  # Of the fitted values: from our rounding, and in all.
+    error_bounds: tuple[float, float]  # In the fitted values: our own, and in all.
 
     @property
     def covariance(self) -> Any:
@@ -549,7 +582,7 @@ def in_terms(rows: Any, solution: Solution) -> tuple[Any, ...]:
     # The response's origin moves the fit, but not its uncertainty.
     of_terms = [*origin[:-1], 0.0]
     root = [model.expand(column, of_terms) for column in solution.root]
-    bounds = model.bounds(solution.lengths, list(map(abs, origin)), *rows.parts)
+    bounds = model.bounds(solution.norms, list(map(abs, origin)), *rows.parts)
     return model.expand(solution.multipliers, origin), root, *bounds
 
 
@@ -557,20 +590,20 @@ def result_of(
     rows: Any, solution: Solution, error: float, expanded: Any = None
 ) -> Result:
     """Add the statistics, or refuse a fit that rounding could have made up."""
-    coefficients, root, term_lengths, rounding = expanded or in_terms(rows, solution)
-    unit_errors = list(map(math.hypot, *root))
-    _, _, lengths, residual, spread = solution
+    coefficients, root, term_norms, rounding = expanded or in_terms(rows, solution)
+    unit_errors = list(map(math.hypot, *root))  # The norms of the root's rows.
+    _, _, norms, residual, spread = solution
     freedom = rows.n - len(solution.root)
-    deviation = residual / freedom**0.5 if freedom else math.nan
+    deviation = residual / freedom**0.5 if freedom > 0 else math.nan
 
-    turned, moved = effects_of(rounding, solution)
+    angle, moved = effects_of(rounding, solution)
     is_rounded = rows.model.rounds_factors or may_be_rounded(rows.origin)
     in_all = error + EPSILON * moved if is_rounded else error
-    worst = relative_error(in_all, coefficients, unit_errors, term_lengths)
-    if not is_worth_giving(worst, in_all, deviation, turned):
-        raise refusal(rows.model, solution, root, term_lengths, rounding)
+    relative = relative_error(in_all, coefficients, unit_errors, term_norms)
+    if not is_worth_giving(relative, in_all, deviation, angle):
+        raise refusal(rows.model, solution, root, term_norms, rounding)
 
-    spread = spread if spread > NO_SPREAD * lengths[-1] else 0.0
+    spread = spread if spread > NO_SPREAD * norms[-1] else 0.0
     unexplained = residual / spread if spread else math.nan
     return Result(
         coefficients=np.array(coefficients),
@@ -579,28 +612,31 @@ def result_of(
         s_t=spread * spread,
         r2=1 - unexplained * unexplained,
         n=rows.n,
-        digits=-math.log10(worst),
+        digits=-math.log10(relative),
         deviation=deviation,
         root=np.array(root).T,
         model=rows.model,
         origin=rows.origin,
         solution=solution,
-        errors=(error, in_all),
+        error_bounds=(error, in_all),
     )
 
 
 def refusal(
-    model: Model, solution: Solution, root: Any, term_lengths: Any, rounding: Any
+    model: Model, solution: Solution, root: Any, term_norms: Any, rounding: Any
 ) -> FitError:
-    """Name the first relation among the terms, such as x1 + x2 = 5, if there is one."""
-    errors = EPSILON * np.maximum(rounding, solution.lengths)[:-1]
+    """Name the first relation among the terms, such as x1 + x2 = 5, if there is one.
+
+    Each column of the root combines the terms into a vector of norm 1. If its entries
+    are huge, the terms nearly cancel, and those entries give the relation.
+    """
+    errors = EPSILON * np.maximum(rounding, solution.norms)[:-1]
     shares = np.abs(solution.root) @ errors
     first = np.argmax(shares > SUSPECT_SHARE)
-    parts = np.abs(root[first]) * term_lengths[:-1]
+    parts = np.abs(root[first]) * term_norms[:-1]
     if not (shares[first] > SUSPECT_SHARE and np.isfinite(parts).all()):
         return no_digits()
-    # Smaller parts of the relation are its own rounding.
-    used = np.flatnonzero(parts >= min(shares[first] / SUSPECT_SHARE, parts.max()))
+    used = np.flatnonzero(parts >= min(shares[first] * RELATION_MARGIN, parts.max()))
     varying = [k for k in used if model.terms[k] != "1"] or list(used)
     relation = np.divide(root[first], root[first][varying[0]])
     left = "".join(f" + {relation[k]:.10g}*{model.terms[k]}" for k in varying)

@@ -138,10 +138,10 @@ def test_load_has_the_extras_that_are_asked_for_or_else_all():
     assert not hasattr(lsqsym.load(LINE, subject_to="a = 1"), "fit_batch")
 
 
-@pytest.mark.parametrize("name", ["origin", "lengths", "rounding", "dot", "n", "sum_x", "x0", "one", "axis", "row"])
+@pytest.mark.parametrize("name", ["origin", "norms", "rounding", "dot", "n", "sum_x", "x0", "one", "axis", "row"])
 def test_a_variable_may_have_a_name_that_the_code_uses(name):
     model = lsqsym.Model(
-        f"y = s_r + mean_x*x + r00*log(`{name}`) + b*(`{name}` - 1)^2", coefficients="s_r,mean_x,r00,b"
+        f"y = s_r + mean_x*x + v00*log(`{name}`) + b*(`{name}` - 1)^2", coefficients="s_r,mean_x,v00,b"
     )
     assert "def fit_batch" in lsqsym.generate(model, extras="accumulator,batch,exact,series")
 
@@ -193,3 +193,8 @@ def test_tests_need_a_checked_python_file(command, tmp_path, options, mend):
     done = command("generate", LINE, "--with", "tests", *options)
     assert (done.returncode, done.stdout, [*tmp_path.iterdir()]) == (2, "", [])
     assert mend in done.stderr
+
+
+def test_a_ridge_takes_fewer_rows_than_coefficients():
+    found = plain(lsqsym.Model(QUADRATIC).restricted(ridge=True)).fit([2], [7], ridge=1)
+    assert found.coefficients == pytest.approx([7, 0, 0])

@@ -98,11 +98,11 @@ def test_generation_does_not_depend_on_hashing(command):
     [
         (QUADRATIC, "dot(x, x2),", "dot(x, x2) * 1.0001,"),
         (QUADRATIC, "2 * c * x0", "2.00000000001 * c * x0"),
-        (QUADRATIC, "is_close | (", "0 * ("),
+        (QUADRATIC, "loses_digits | loses_s_r", "False"),
         (QUADRATIC, "np.sqrt(weights)", "weights"),
         (QUADRATIC, "x * c) + y0", "x * c)"),
         (QUADRATIC, "rows.n - len(solution.root)", "rows.n - 1"),
-        (QUADRATIC, "-math.log10(worst)", "15.9"),
+        (QUADRATIC, "-math.log10(relative)", "15.9"),
         ("y = a + b*log(x)", "np.log(x)", "np.log(x) * (1 + 1e-11)"),
     ],
 )
@@ -110,7 +110,7 @@ def test_the_check_catches_a_fault(model, right, wrong):
     model, source = lsqsym.Model(model), lsqsym.generate(model)
     assert right in source
     # With no claim to any digits, a model with a call must still be held to the promise.
-    source = source.replace("-math.log10(worst)", "1.0") if "np.log" in right else source
+    source = source.replace("-math.log10(relative)", "1.0") if "np.log" in right else source
     with pytest.raises(LsqError, match="failed its check"):
         run = numpy_target.runner(plan_of(model), source.replace(right, wrong), Options())
         check(model, run, promise=Promise.AS_QR)

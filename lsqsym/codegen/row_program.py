@@ -11,7 +11,7 @@ from lsqsym.algebra.polynomials import atoms_of, powers_of
 from lsqsym.codegen import rounding
 from lsqsym.codegen.plan import Factor, Harmonic, Plan
 from lsqsym.codegen.recurrences import Recurrence, recurrences_in
-from lsqsym.codegen.shifting import shift_of, term_lengths
+from lsqsym.codegen.shifting import shift_of, term_norms
 from lsqsym.codegen.statements import Statement
 from lsqsym.model.markers import BSpline, Level
 from lsqsym.naming import Names
@@ -122,13 +122,17 @@ class RowProgram:
             for step in self.plan.products
         ]
 
-    # For the error bound. Here a column or a part stands for its length, and an origin for its distance from zero.
+    # For the error bound. Here an origin stands for its distance from zero.
 
     @cached_property
-    def term_lengths(self) -> tuple[list[Statement], list[sp.Expr]]:
+    def norms(self) -> list[sp.Symbol]:
+        return [sp.Symbol(self._names.new(f"norm_{column}")) for column in self.columns]
+
+    @cached_property
+    def term_norms(self) -> tuple[list[Statement], list[sp.Expr]]:
         """The powers of the origin, and then the most that each term and the response can measure."""
         shift = shift_of(self.plan, self.origin, self._names)
-        return shift.powers, term_lengths(self.plan, shift, self.columns)
+        return shift.powers, term_norms(self.plan, shift, self.norms)
 
     @property
     def rounding(self) -> list[sp.Expr]:
@@ -137,7 +141,7 @@ class RowProgram:
 
     @property
     def rounded_parts(self) -> dict[sp.Symbol, sp.Expr]:
-        """What `rounding` needs the lengths of, besides the columns."""
+        """What `rounding` needs the norms of, besides the columns."""
         starts = {self.plan.origin[k]: start for k, start in enumerate(self.origin)}
         return {symbol: part.xreplace(starts) for part, symbol in self._rounding[1].items()}
 
@@ -148,7 +152,7 @@ class RowProgram:
         bounds = []
         for monomial in self.plan.monomials:
             pieces = ((k, piece) for k, times in enumerate(monomial) if times for piece in errors[k])
-            bounds.append(sp.Add(*(monomial[k] * self._length_of(piece, monomial, k, parts) for k, piece in pieces)))
+            bounds.append(sp.Add(*(monomial[k] * self._norm_of(piece, monomial, k, parts) for k, piece in pieces)))
         return bounds, parts
 
     def _error_of(self, factor: Factor) -> tuple[sp.Expr, ...]:
@@ -162,23 +166,23 @@ class RowProgram:
             error += sum(2 * k for (k, _), wave in harmonic.factors.items() if wave == factor)
         return sp.Add.make_args(sp.expand_mul(error, deep=False)) if error != 0 else ()
 
-    def _length_of(self, error: sp.Expr, monomial: Monomial, k: int, parts: dict[sp.Expr, sp.Symbol]) -> sp.Expr:
-        """A bound on the length of an error in factor k, times the column's other factors. It may add to `parts`."""
+    def _norm_of(self, error: sp.Expr, monomial: Monomial, k: int, parts: dict[sp.Expr, sp.Symbol]) -> sp.Expr:
+        """A bound on the norm of an error in factor k, times the column's other factors. It may add to `parts`."""
         factor, rest = self.plan.factors[k], lowered(monomial, k)
-        column = self._column_of
+        norm = self._norm_by_monomial
         if (ratio := error / rounding.size(factor.expression)).is_number:
-            return ratio * (column[monomial] + (self.origin[k] * column[rest] if factor.shifted else 0))
+            return ratio * (norm[monomial] + (self.origin[k] * norm[rest] if factor.shifted else 0))
         number, varying = error.as_independent(*error.free_symbols, as_Add=False)
-        if varying == 1 and rest in column:
-            return number * column[rest]
+        if varying == 1 and rest in norm:
+            return number * norm[rest]
         part = _signed(varying * self.plan.size_of(rest))
         if part not in parts:
-            parts[part] = sp.Symbol(self._names.new(f"part{len(parts) + 1}"))
+            parts[part] = sp.Symbol(self._names.new(f"norm_{label(_signed(varying))}_part"))
         return number * parts[part]
 
     @cached_property
-    def _column_of(self) -> dict[Monomial, sp.Symbol]:
-        return dict(zip(self.plan.monomials, self.columns, strict=True))
+    def _norm_by_monomial(self) -> dict[Monomial, sp.Symbol]:
+        return dict(zip(self.plan.monomials, self.norms, strict=True))
 
 
 def _shown_by(node: sp.Basic) -> set[sp.Symbol]:
@@ -193,7 +197,7 @@ def _shown_by(node: sp.Basic) -> set[sp.Symbol]:
 
 
 def _signed(part: sp.Expr) -> sp.Expr:
-    """A length does not need its argument's absolute value."""
+    """A norm does not need its argument's absolute value."""
     factors = []
     for factor in sp.Mul.make_args(part):
         base, exponent = factor.as_base_exp()

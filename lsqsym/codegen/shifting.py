@@ -48,9 +48,9 @@ def unshifted(plan: Plan, shift: Shift, multipliers: Sequence[sp.Symbol]) -> lis
     return [sp.Add(*parts[k]) / plan.to_terms.get((k, k), 1) for k in range(plan.size)]
 
 
-def term_lengths(plan: Plan, shift: Shift, lengths: Sequence[sp.Symbol]) -> list[sp.Expr]:
+def term_norms(plan: Plan, shift: Shift, norms: Sequence[sp.Symbol]) -> list[sp.Expr]:
     """By the triangle inequality, the most that each term and the response can measure."""
-    about_zero = shift.matrix * sp.SparseMatrix(lengths)
+    about_zero = shift.matrix * sp.SparseMatrix(norms)
     if not plan.to_terms:
         return list(about_zero)
     width = plan.size + 1

@@ -55,7 +55,7 @@ class SolveProgram:
         return sp.Matrix(width, width, lambda i, j: self.sums[self.plan.layout[i][j] or 0])
 
     @property
-    def lengths(self) -> list[sp.Expr]:
+    def norms(self) -> list[sp.Expr]:
         return [sp.sqrt(each) for each in self.gram.diagonal()]
 
     @cached_property
@@ -78,7 +78,7 @@ class SolveProgram:
 
             return Recorded(recorder, name)
 
-        remainders, multiples, root = matrix("s"), matrix("m"), matrix("r")
+        remainders, multiples, root = matrix("s"), matrix("m"), matrix("v")
         multipliers = Recorded(recorder, self.multipliers.__getitem__, names_copies=True)
         recorder.run(core.eliminate, size, self.gram, remainders, multiples)
         s_r = remainders[size, size]
@@ -112,7 +112,7 @@ class SolveProgram:
         joint = "" if len(x) == len(y) == 1 else "_"
         mean_x, mean_y = self._new(f"mean_{x}"), self._new(f"mean_{y}")
         s_xx, s_xy, s_yy = (self._new(f"s_{left}{joint}{right}") for left, right in ((x, x), (x, y), (y, y)))
-        s_r, r00, r01, r11 = map(self._new, ("s_r", "r00", "r01", "r11"))
+        s_r, v00, v01, v11 = map(self._new, ("s_r", "v00", "v01", "v11"))
         about_means = [
             Statement(mean_x, sum_x / n),
             Statement(mean_y, sum_y / n),
@@ -121,20 +121,20 @@ class SolveProgram:
             Statement(s_yy, sum_y2 - mean_y * sum_y),
         ]
         solution = [Statement(b, s_xy / s_xx), Statement(a, mean_y - b * mean_x), Statement(s_r, s_yy - b * s_xy)]
-        root = [Statement(r00, 1 / sp.sqrt(n)), Statement(r11, 1 / PivotRoot(s_xx)), Statement(r01, -mean_x * r11)]
+        root = [Statement(v00, 1 / sp.sqrt(n)), Statement(v11, 1 / PivotRoot(s_xx)), Statement(v01, -mean_x * v11)]
         paragraphs = [
             Paragraph(f"Eliminating {a} leaves the sums of products about the means.", about_means),
             Paragraph("The fit passes through the means.", solution),
             Paragraph(core.invert.__doc__ or "", root),
         ]
-        columns = [[r00, sp.S.Zero], [r01, r11]]
+        columns = [[v00, sp.S.Zero], [v01, v11]]
         return Solved(paragraphs, [[column[one], column[other]] for column in columns], s_r, s_yy)
 
     def _two_terms(self) -> Solved:
         """Cramer's rule for both would leave errors that do not cancel in the residuals."""
         (sum_x2, sum_xz, sum_xy), (_, _, sum_zy), (_, _, sum_y2) = self.gram.tolist()
         a, b = self.multipliers
-        determinant, s_r, r00, r01, r11 = map(self._new, ("determinant", "s_r", "r00", "r01", "r11"))
+        determinant, s_r, v00, v01, v11 = map(self._new, ("determinant", "s_r", "v00", "v01", "v11"))
         numerator = self._new("numerator")
         solution = [
             Statement(determinant, self.gram[:2, :2].det()),
@@ -144,15 +144,15 @@ class SolveProgram:
             Statement(s_r, sum_y2 - a * sum_xy - b * sum_zy),
         ]
         root = [
-            Statement(r00, 1 / sp.sqrt(sum_x2)),
-            Statement(r11, PivotRoot(sum_x2 / determinant)),
-            Statement(r01, -sum_xz / sum_x2 * r11),
+            Statement(v00, 1 / sp.sqrt(sum_x2)),
+            Statement(v11, PivotRoot(sum_x2 / determinant)),
+            Statement(v01, -sum_xz / sum_x2 * v11),
         ]
         paragraphs = [
             Paragraph(f"Cramer's rule gives {b}, and then the first equation gives {a}.", solution),
             Paragraph(core.invert.__doc__ or "", root),
         ]
-        return Solved(paragraphs, [[r00, sp.S.Zero], [r01, r11]], s_r, sum_y2)
+        return Solved(paragraphs, [[v00, sp.S.Zero], [v01, v11]], s_r, sum_y2)
 
     @cached_property
     def shift(self) -> Shift:

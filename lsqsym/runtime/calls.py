@@ -20,7 +20,7 @@ def finite_constant(name: str, value: Any) -> Any:
 
 
 def norm(values: Array) -> float:
-    """A length. What is not finite, like the slope of √x at zero, counts as nothing."""
+    """Safe from overflow. What is not finite, like a vertical slope, counts as zero."""
     squares = float(values.dot(values))
     if 1 / SAFE_SQUARES < squares < SAFE_SQUARES:
         return float(squares**0.5)
@@ -29,11 +29,11 @@ def norm(values: Array) -> float:
 
 def measure_parts(rows: Rows) -> None:
     """Set `rows.parts`. Every row counts, since a few may hold all of the rounding."""
-    lengths = []
-    for start in range(0, rows.length, BLOCK):
+    norms = []
+    for start in range(0, rows.count, BLOCK):
         where = slice(start, start + BLOCK)
         variables = [each[where].astype(float, copy=False) for each in rows.variables]
         weights = None if rows.weights is None else rows.weights[where].astype(float)
         parts = rows.model.rounded_parts(rows.origin, *variables)
-        lengths.append([norm(part) for part in adjusted(parts, weights, ())])
-    rows.parts = np.hypot.reduce(lengths, initial=0).tolist()
+        norms.append([norm(part) for part in adjusted(parts, weights, ())])
+    rows.parts = np.hypot.reduce(norms, initial=0).tolist()

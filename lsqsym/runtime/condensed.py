@@ -21,11 +21,11 @@ from lsqsym.runtime.result import Result, result_of
 from lsqsym.runtime.rows import Rows, require_rows
 from lsqsym.runtime.solution import Solution, magnified, rounding_of_sums
 from lsqsym.runtime.triangles import (
-    ZERO_LENGTH,
+    ZERO_NORM,
     solve_triangle,
-    triangle_from,
     triangle_of,
     triangle_of_rows,
+    triangle_of_solution,
 )
 
 # A restriction can move a fit as far as its residuals are long, which is √n standard
@@ -43,24 +43,24 @@ def condensed(rows: Rows) -> tuple[Summary, Array]:
         errors = rounding * np.hypot.reduce(triangle)
     else:
         solution, error = found
-        triangle = triangle_from(solution)
-        distortion = rounding * magnified(solution.root, solution.lengths) ** 2
+        triangle = triangle_of_solution(solution)
+        distortion = rounding * magnified(solution.root, solution.norms) ** 2
         errors = np.append(np.zeros(len(solution.root)), error)
     summary = summary_of(rows, np.hypot.reduce(triangle))
     return summary._replace(distortion=distortion, errors=errors), triangle
 
 
-def summary_of(rows: Rows, lengths: Array) -> Summary:
+def summary_of(rows: Rows, norms: Array) -> Summary:
     """For columns that have no error."""
     distances = list(map(abs, rows.origin))
-    _, rounding = rows.model.bounds(lengths.tolist(), distances, *rows.parts)
+    _, rounding = rows.model.bounds(norms.tolist(), distances, *rows.parts)
     return Summary(
         model=rows.model,
         n=rows.n,
         origin=rows.origin,
         rounding=np.array(rounding, float),
         distortion=0.0,
-        errors=np.zeros(len(lengths)),
+        errors=np.zeros(len(norms)),
     )
 
 
@@ -77,9 +77,9 @@ class Triangle(NamedTuple):
         return Triangle(*condensed(rows), rows)
 
     @property
-    def lengths(self) -> Array:
-        lengths = np.hypot.reduce(self.matrix)
-        return np.where(lengths > 0, lengths, ZERO_LENGTH)
+    def norms(self) -> Array:
+        norms = np.hypot.reduce(self.matrix)
+        return np.where(norms > 0, norms, ZERO_NORM)
 
     @property
     def spread(self) -> float:
@@ -88,7 +88,7 @@ class Triangle(NamedTuple):
     def number(self, value: Any) -> Any:
         return float(value)
 
-    def length_of(self, combination: Array) -> float:
+    def norm_of(self, combination: Array) -> float:
         return math.hypot(*self.matrix.dot(combination))
 
     def solve(self, problem: Combined) -> tuple[Solution, float]:
@@ -100,7 +100,7 @@ class Triangle(NamedTuple):
 
     def error_of(self, solution: Solution, sizes: Any) -> float:
         rounding = rounding_of_sums(len(self.matrix))
-        errors = rounding * np.maximum(sizes, solution.lengths)
+        errors = rounding * np.maximum(sizes, solution.norms)
         return moved_by(errors.tolist(), solution)
 
     def fit(self, restriction: Restriction) -> Result:

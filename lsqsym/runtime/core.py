@@ -15,7 +15,11 @@ Vector = Any
 
 
 def eliminate(size: int, sums: Matrix, remainders: Matrix, multiples: Matrix) -> None:
-    """Eliminate each term from the equations after it. What is left of y is S_r."""
+    """Eliminate each term from the equations after it, as in an L D Lᵀ factorisation.
+
+    Each m is the multiple of one equation that is taken from another, and each s is
+    what remains of a sum. What remains of the response's squares is S_r.
+    """
     for j in range(size + 1):
         for i in range(j, size + 1):
             remainder = sums[i, j]
@@ -36,7 +40,7 @@ def substitute_back(size: int, multiples: Matrix, multipliers: Vector) -> None:
 
 
 def invert(size: int, multiples: Matrix, pivot_roots: Vector, root: Matrix) -> None:
-    """For the standard errors, find a triangle R such that R Rᵀ inverts the matrix."""
+    """For the standard errors, find a triangle V such that V Vᵀ inverts the matrix."""
     for k in range(size):
         root[k, k] = 1 / pivot_roots[k]
         for j in range(k - 1, -1, -1):

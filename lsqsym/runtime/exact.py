@@ -48,7 +48,7 @@ def restrict_exactly(rows: Rows, restriction: Any) -> Result:
 def is_exact_enough(result: Result) -> bool:
     if result.n > SHORT:
         return result.digits >= 1
-    mendable = mendable_error(result.model, result.errors)
+    mendable = mendable_error(result.model, result.error_bounds)
     return bool(keeps_digits(result, mendable, result.solution.residual))
 
 
@@ -60,6 +60,6 @@ def mendable_error(model: Model, errors: tuple[Any, Any]) -> Any:
 
 def keeps_digits(fit: Any, error: Any, residual: Any) -> Any:
     """Whether a part of a fit's error leaves it the digits of the promise."""
-    _, in_all = fit.errors
+    _, in_all = fit.error_bounds
     relative = 10.0**-fit.digits * (error / (in_all + TINY))
     return (relative <= 10.0**-EXACT_DIGITS) & (error <= RESIDUAL_SHARE * residual)

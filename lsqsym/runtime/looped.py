@@ -29,10 +29,10 @@ def solve_in_loops(
     invert(size, multiples, [sqrt(abs(remainders[k, k])) for k in range(size)], root)
     columns = [[root.get((j, k), 0) for j in range(size)] for k in range(size)]
 
-    lengths = [sqrt(abs(sums[k, k])) for k in range(size + 1)]
+    norms = [sqrt(abs(sums[k, k])) for k in range(size + 1)]
     residual = sqrt(abs(remainders[size, size]))
     spread = sqrt(abs(s_t_in(size, sums, constant)))
-    return Solution(multipliers, columns, lengths, residual, spread)
+    return Solution(multipliers, columns, norms, residual, spread)
 
 
 def s_t_in(size: int, sums: Matrix, constant: int | None) -> Any:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 Array = NDArray[Any]
 Numbers = Sequence[float]
 Dot = Callable[[Array, Array], float]
-EPSILON = 2.0**-53  # The largest relative error of one rounding.
+EPSILON = 2.0**-53  # The unit roundoff: the largest relative error of one rounding.
 
 
 class Model(Protocol):
@@ -34,7 +34,7 @@ class Model(Protocol):
     sums: Callable[..., Sequence[Any]]  # From a dot product, and the columns.
     solve: Callable[..., Any]  # From the sums, a Solution.
     expand: Callable[..., Numbers]  # From multipliers and the origin, coefficients.
-    # From the columns' lengths, the origin's distances and the lengths of any
+    # From the columns' norms, the origin's distances and the norms of any
     # `rounded_parts`: the most that each term measures, and each column's rounding.
     bounds: Callable[..., tuple[Numbers, Numbers]]
     predict: Callable[..., Any]  # From multipliers, the origin and the inputs.

@@ -25,7 +25,7 @@ class Summary(NamedTuple):
     origin: Numbers
     rounding: Array  # As the model's `bounds` give it.
     distortion: float  # The relative error of every combination of the columns alike.
-    errors: Array  # The length of each column's own error.
+    errors: Array  # The norm of each column's own error.
 
 
 class System(Protocol):
@@ -35,7 +35,7 @@ class System(Protocol):
     def summary(self) -> Summary: ...
 
     @property
-    def lengths(self) -> Array: ...
+    def norms(self) -> Array: ...
 
     @property
     def spread(self) -> float: ...
@@ -43,7 +43,7 @@ class System(Protocol):
     def number(self, value: Any) -> Any:
         """A float or a fraction, in the system's kind of number."""
 
-    def length_of(self, combination: Array) -> float: ...
+    def norm_of(self, combination: Array) -> float: ...
 
     def solve(self, problem: Combined) -> tuple[Solution, float]:
         """The solution, and how far the solve itself may have moved it."""
@@ -56,7 +56,7 @@ class Combined(NamedTuple):
     """Combinations of a system's columns. The last is to be fitted by the others."""
 
     combinations: Array
-    sizes: Array  # The lengths that cancel in each.
+    sizes: Array  # The norms that cancel in each.
     ridge: float
     penalised: Array  # Each penalised coefficient, from the combinations' multipliers.
 
@@ -80,16 +80,16 @@ class Restriction(NamedTuple):
 
 def restricted_result(system: System, restriction: Restriction) -> Result:
     summary = system.summary
-    lengths = system.lengths
-    width = len(lengths)
+    norms = system.norms
+    width = len(norms)
 
     # Write the terms, and then what is free of them, as combinations of the columns.
     shift = summary.model.shift([*map(system.number, summary.origin)])
     to_terms = getattr(summary.model, "to_terms", None)
     terms = times(dense(to_terms, width, system), shift)
     free = dense(restriction.free, width, system)
-    term_lengths = abs(terms).astype(float).dot(lengths)
-    sizes = abs(free).astype(float).dot(term_lengths)
+    term_norms = abs(terms).astype(float).dot(norms)
+    sizes = abs(free).astype(float).dot(term_norms)
     penalised = free.T[[k for k in range(width - 1) if k != restriction.unpenalised]]
     problem = Combined(times(free, terms), sizes, restriction.ridge, penalised)
     found, error = system.solve(problem)
@@ -101,14 +101,14 @@ def restricted_result(system: System, restriction: Restriction) -> Result:
     over_columns = times(terms.T, over_terms.T).T
     residual = float(found.residual)
     if restriction.ridge:  # What was made least includes the penalty.
-        residual = system.length_of(over_columns[-1])
+        residual = system.norm_of(over_columns[-1])
 
     multipliers, root = without_response(over_columns)
-    solution = Solution(multipliers, root, lengths.tolist(), residual, system.spread)
+    solution = Solution(multipliers, root, norms.tolist(), residual, system.spread)
     coefficients, root = without_response(over_terms)
     root = root or [[0.0] * len(coefficients)]  # Constraints may leave nothing free.
-    rounding = np.maximum(summary.rounding, lengths).tolist()
-    expanded = coefficients, root, term_lengths.tolist(), rounding
+    rounding = np.maximum(summary.rounding, norms).tolist()
+    expanded = coefficients, root, term_norms.tolist(), rounding
     result = result_of(
         summary, solution, error + inherited(summary, solution), expanded
     )
@@ -132,8 +132,8 @@ def inherited(summary: Summary, solution: Solution) -> float:
 
 def moved_by(errors: Numbers, solution: Solution) -> float:
     """How far errors in the columns can move the fitted values."""
-    turned, moved = effects_of(errors, solution)
-    return float(moved) if turned < DEPENDENT_SHARE else math.inf
+    angle, moved = effects_of(errors, solution)
+    return float(moved) if angle < DEPENDENT_SHARE else math.inf
 
 
 def dense(combinations: Combinations | None, width: int, system: System) -> Array:

@@ -20,7 +20,9 @@ from lsqsym.runtime.solution import (
 from lsqsym.runtime.triangles import no_digits
 
 NO_SPREAD = 1e-6  # S_t is a difference of squares, so below this share it is rounding.
-SUSPECT_SHARE = 1e-3  # In a fit that failed, this much of rounding is the likely cause.
+# A failure is blamed on a term if rounding is this share of its orthogonal part.
+SUSPECT_SHARE = 1e-3
+RELATION_MARGIN = 1000  # A relation names only terms so many times above its rounding.
 
 
 class Result(NamedTuple):
@@ -32,13 +34,13 @@ class Result(NamedTuple):
     s_t: float  # The sum of the squares about the mean.
     r2: float
     n: int  # Rows of positive weight.
-    digits: float  # At least this many digits of each coefficient are right.
-    deviation: float  # Of the residuals.
+    digits: float  # A cautious estimate of the coefficients' correct digits.
+    deviation: float  # The residuals' standard deviation.
     root: Array  # Times the deviation, it is a square root of the covariance.
     model: Model
     origin: Numbers
     solution: Solution
-    errors: tuple[float, float]  # Of the fitted values: from our rounding, and in all.
+    error_bounds: tuple[float, float]  # In the fitted values: our own, and in all.
 
     @property
     def covariance(self) -> Any:
@@ -58,7 +60,7 @@ def in_terms(rows: Any, solution: Solution) -> tuple[Any, ...]:
     # The response's origin moves the fit, but not its uncertainty.
     of_terms = [*origin[:-1], 0.0]
     root = [model.expand(column, of_terms) for column in solution.root]
-    bounds = model.bounds(solution.lengths, list(map(abs, origin)), *rows.parts)
+    bounds = model.bounds(solution.norms, list(map(abs, origin)), *rows.parts)
     return model.expand(solution.multipliers, origin), root, *bounds
 
 
@@ -66,20 +68,20 @@ def result_of(
     rows: Any, solution: Solution, error: float, expanded: Any = None
 ) -> Result:
     """Add the statistics, or refuse a fit that rounding could have made up."""
-    coefficients, root, term_lengths, rounding = expanded or in_terms(rows, solution)
-    unit_errors = list(map(math.hypot, *root))
-    _, _, lengths, residual, spread = solution
+    coefficients, root, term_norms, rounding = expanded or in_terms(rows, solution)
+    unit_errors = list(map(math.hypot, *root))  # The norms of the root's rows.
+    _, _, norms, residual, spread = solution
     freedom = rows.n - len(solution.root)
-    deviation = residual / freedom**0.5 if freedom else math.nan
+    deviation = residual / freedom**0.5 if freedom > 0 else math.nan
 
-    turned, moved = effects_of(rounding, solution)
+    angle, moved = effects_of(rounding, solution)
     is_rounded = rows.model.rounds_factors or may_be_rounded(rows.origin)
     in_all = error + EPSILON * moved if is_rounded else error
-    worst = relative_error(in_all, coefficients, unit_errors, term_lengths)
-    if not is_worth_giving(worst, in_all, deviation, turned):
-        raise refusal(rows.model, solution, root, term_lengths, rounding)
+    relative = relative_error(in_all, coefficients, unit_errors, term_norms)
+    if not is_worth_giving(relative, in_all, deviation, angle):
+        raise refusal(rows.model, solution, root, term_norms, rounding)
 
-    spread = spread if spread > NO_SPREAD * lengths[-1] else 0.0
+    spread = spread if spread > NO_SPREAD * norms[-1] else 0.0
     unexplained = residual / spread if spread else math.nan
     return Result(
         coefficients=np.array(coefficients),
@@ -88,28 +90,31 @@ def result_of(
         s_t=spread * spread,
         r2=1 - unexplained * unexplained,
         n=rows.n,
-        digits=-math.log10(worst),
+        digits=-math.log10(relative),
         deviation=deviation,
         root=np.array(root).T,
         model=rows.model,
         origin=rows.origin,
         solution=solution,
-        errors=(error, in_all),
+        error_bounds=(error, in_all),
     )
 
 
 def refusal(
-    model: Model, solution: Solution, root: Any, term_lengths: Any, rounding: Any
+    model: Model, solution: Solution, root: Any, term_norms: Any, rounding: Any
 ) -> FitError:
-    """Name the first relation among the terms, such as x1 + x2 = 5, if there is one."""
-    errors = EPSILON * np.maximum(rounding, solution.lengths)[:-1]
+    """Name the first relation among the terms, such as x1 + x2 = 5, if there is one.
+
+    Each column of the root combines the terms into a vector of norm 1. If its entries
+    are huge, the terms nearly cancel, and those entries give the relation.
+    """
+    errors = EPSILON * np.maximum(rounding, solution.norms)[:-1]
     shares = np.abs(solution.root) @ errors
     first = np.argmax(shares > SUSPECT_SHARE)
-    parts = np.abs(root[first]) * term_lengths[:-1]
+    parts = np.abs(root[first]) * term_norms[:-1]
     if not (shares[first] > SUSPECT_SHARE and np.isfinite(parts).all()):
         return no_digits()
-    # Smaller parts of the relation are its own rounding.
-    used = np.flatnonzero(parts >= min(shares[first] / SUSPECT_SHARE, parts.max()))
+    used = np.flatnonzero(parts >= min(shares[first] * RELATION_MARGIN, parts.max()))
     varying = [k for k in used if model.terms[k] != "1"] or list(used)
     relation = np.divide(root[first], root[first][varying[0]])
     left = "".join(f" + {relation[k]:.10g}*{model.terms[k]}" for k in varying)

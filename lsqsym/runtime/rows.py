@@ -17,24 +17,29 @@ Block = tuple[Sequence[Array], Sequence[Array], Any]  # Variables, factors and w
 
 
 class FitError(LsqError):
+    """The data cannot be fitted. `row` is the index at fault, if there is one."""
+
     def __init__(self, cause: str, row: int | None = None, status: str = "bad input"):
         super().__init__(cause if row is None else f"{cause} at index {row}.")
         self.cause, self.row, self.status = cause, row, status
 
 
 class Rows:
-    """Checked data, and its origin: the weighted mean of each factor in a sample."""
+    """Columns of one length, and their origin: each factor's weighted mean in a sample.
 
-    parts: Numbers = ()  # What a model with calls has measured for its error bound.
+    A value that is not finite is left to show in the sums, and is sought only then.
+    """
+
+    parts: Numbers = ()  # More norms for `Model.bounds`, if it needs any.
 
     def __init__(self, model: Model, variables: list[Any], weights: Any):
         names = (*model.variables, "weights")
         given = variables if weights is None else [*variables, weights]
         arrays = list(map(one_column, names, given))
-        self.n = self.length = len(arrays[0])
+        self.n = self.count = len(arrays[0])
         for k, array in enumerate(arrays):
-            if len(array) != self.length:
-                counts = f"{self.length} values and {names[k]} has {len(array)}"
+            if len(array) != self.count:
+                counts = f"{self.count} values and {names[k]} has {len(array)}"
                 raise FitError(f"Unequal lengths: {names[0]} has {counts}.")
         self.model = model
         self.variables = arrays[: len(variables)]
@@ -50,10 +55,11 @@ class Rows:
         self.origin: Numbers = [dot(mass, each) / (total or 1) for each in factors]
 
     def sample_rows(self) -> slice:
-        """Of long data, 2√n rows with the heaviest. An odd step suits rows in pairs."""
-        if self.length <= BLOCK:
+        """Of long data, about 2√n evenly spaced rows with that of largest weight."""
+        if self.count <= BLOCK:
             return slice(None)
-        step = max(math.isqrt(self.length) // 2, self.length // BLOCK + 1) | 1
+        step = max(math.isqrt(self.count) // 2, self.count // BLOCK + 1)  # One block.
+        step |= 1  # An even step would see only one of two kinds of row that alternate.
         heaviest = 0 if self.weights is None else int(self.weights.argmax())
         return slice(heaviest % step, None, step)
 
@@ -69,9 +75,9 @@ class Rows:
         return variables, self.model.factors(*variables), weights
 
     def blocks(self) -> Iterable[Block]:
-        if self.length <= BLOCK:
+        if self.count <= BLOCK:
             return [self.sample]
-        return (self.block(slice(k, k + BLOCK)) for k in range(0, self.length, BLOCK))
+        return (self.block(slice(k, k + BLOCK)) for k in range(0, self.count, BLOCK))
 
     def columns(self, block: Block, trial: Numbers = ()) -> Sequence[Array]:
         _, factors, weights = block
@@ -110,7 +116,9 @@ def real_numbers(name: str, values: Any) -> Array:
         array = np.asarray(values)
         if array.dtype == object:  # Such as fractions.
             return array.astype(float)
-        return array if array.dtype.kind in "biuf" else array.astype(float, "K", "safe")
+        return (
+            array if array.dtype.kind in "biuf" else array.astype(float, casting="safe")
+        )
     except (TypeError, ValueError, OverflowError) as error:
         raise FitError(f"{name} must hold real numbers: {error}") from None
 
@@ -119,7 +127,7 @@ def one_column(name: str, values: Any) -> Array:
     array = real_numbers(name, values)
     if array.ndim == 0 or array.size != len(array):
         fault = f"{name} has the shape {array.shape}, not one column."
-        raise FitError(f"{fault} For many fits, see --with series or batch.")
+        raise FitError(f"{fault} For many fits, generate --with series or batch.")
     return array if array.ndim == 1 else array.ravel()
 
 

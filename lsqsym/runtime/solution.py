@@ -22,23 +22,25 @@ MOST_LOSS = 100  # The sums may lose two digits more than QR would.
 # term would be this share of y.
 SMALL_TERM_SHARE = 1e-3
 FAR_BELOW = 0.01  # An error of this share of a standard error changes no conclusion.
-DEPENDENT_SHARE = (
-    0.25  # Of what is left of a term. If rounding explains it, it is lost.
-)
-SHORTEST, LONGEST = 1e-70, 1e70  # A solve can multiply four such lengths together.
+# A term is dependent if rounding is this share of its part orthogonal to the others.
+DEPENDENT_SHARE = 0.25
+LEAST_NORM, MOST_NORM = 1e-70, 1e70  # A solve can multiply four such norms together.
 TINY = 1e-300  # It keeps a divisor from being zero.
-# A dot product gains a rounding every so many rows: few if BLAS adds in many lanes.
-# This sum tells, because in one lane each 1 would be rounded away.
+# A sum gains about one rounding for so many rows, and one for so many blocks. These are
+# measured, with a margin. BLAS adds in many lanes, and so gains them slowly. Without it
+# there is one lane, where each 1 of this test is rounded away.
 ROWS_PER_ROUNDING = 200 if np.ones(256).dot([2.0**53] + [1] * 255) > 2**53 else 4
 BLOCKS_PER_ROUNDING = 32
 
 
 class Solution(NamedTuple):
-    multipliers: Numbers  # The coefficients of the columns.
-    root: Sequence[Numbers]  # The columns of R, where R Rᵀ inverts the matrix of sums.
-    lengths: Numbers  # Of the columns as vectors, with the response last.
+    """A fit of the columns, which are about the origin."""
+
+    multipliers: Numbers  # The columns' coefficients, b.
+    root: Sequence[Numbers]  # The columns of V, where V Vᵀ inverts the matrix of sums.
+    norms: Numbers  # Of the columns as vectors, with the response's last.
     residual: float  # √S_r
-    spread: float  # √S_t
+    spread: float  # √S_t, where S_t is the response's sum of squares about its mean.
 
 
 def rounding_of_sums(n: int) -> float:
@@ -47,32 +49,35 @@ def rounding_of_sums(n: int) -> float:
     return EPSILON * (4 + growth)
 
 
-def magnified(root: Sequence[Numbers], errors: Numbers) -> Any:
-    """Errors in the terms, as a share of what is left of each after the others."""
+def magnified(root: Sequence[Numbers], norms: Numbers) -> Any:
+    """‖diag(norms) V‖. With the columns' own norms, that is their condition number."""
     total = 0.0
     for column in root:
         for k, entry in enumerate(column):
-            share = entry * errors[k]
-            total = total + share * share
+            scaled = entry * norms[k]
+            total = total + scaled * scaled
     return total**0.5
 
 
-def size_of(multipliers: Numbers, lengths: Numbers) -> Any:
-    """The lengths that cancel in the residuals: the response's, and each term's."""
-    size = lengths[-1]
+def size_of(multipliers: Numbers, norms: Numbers) -> Any:
+    """‖y‖ + Σ |b| ‖column‖: the size of what cancels in the residuals."""
+    size = norms[-1]
     for k, multiplier in enumerate(multipliers):
-        size = size + abs(multiplier) * lengths[k]
+        size = size + abs(multiplier) * norms[k]
     return size
 
 
 def effects_of(errors: Numbers, solution: Solution) -> tuple[Any, Any]:
-    """How far errors in the columns can turn the terms, and move the fitted values."""
-    turned = magnified(solution.root, errors)
-    return turned, size_of(solution.multipliers, errors) + turned * solution.residual
+    """What errors of these norms in the columns can do.
+
+    They turn the span of the terms by an angle, and they move the fitted values.
+    """
+    angle = magnified(solution.root, errors)
+    return angle, size_of(solution.multipliers, errors) + angle * solution.residual
 
 
 def may_be_rounded(origin: Numbers) -> Any:
-    """Whether the data lies where a double may stand for a 64-bit integer."""
+    """Whether the data is so large that it may have been 64-bit integers, rounded."""
     found: Any = False
     for start in origin:
         found = found | ((abs(start) > 2.0**52) & (abs(start) <= 2.0**64))
@@ -86,45 +91,52 @@ def appraise(
     tolerance: float = VARIANCE_TOLERANCE,
     most_loss: float = MOST_LOSS,
 ) -> tuple[Any, Any, Any]:
-    """Whether sums will do, whether to refine, and the length of the fit's error.
+    """Whether sums can do, whether to refine, and the error in the fitted values.
 
-    `step` is the latest solve, which may have been for some residuals.
+    `step` is the latest solve, which may have been for the residuals of an earlier one.
     """
-    magnification = magnified(solution.root, solution.lengths)
-    size = size_of(solution.multipliers, solution.lengths)
-    # The normal equations square the magnification. QR does not, but is slower.
-    is_sound = rounding * magnification * magnification < tolerance
-    is_sound = is_sound & (size < LONGEST) & ((size > SHORTEST) | (size == 0))
-    for length in solution.lengths[:-1]:
-        is_sound = is_sound & (length > SHORTEST) & (length < LONGEST)
+    condition = magnified(solution.root, solution.norms)
+    size = size_of(solution.multipliers, solution.norms)
+    # The normal equations square the condition number. QR does not, but is slower.
+    is_sound = rounding * condition * condition < tolerance
+    is_sound = is_sound & (size < MOST_NORM) & ((size > LEAST_NORM) | (size == 0))
+    for norm in solution.norms[:-1]:
+        is_sound = is_sound & (norm > LEAST_NORM) & (norm < MOST_NORM)
 
-    cancelled = size_of(step.multipliers, step.lengths)
-    from_sums = rounding * magnification * cancelled
-    from_rows = EPSILON * size  # No method in doubles avoids this.
-    by_qr = from_rows + rounding * magnification * step.residual
-    # The S_r of a close fit is a small difference of large sums.
-    in_s_r = rounding**0.5 * cancelled
-    is_close = in_s_r > S_R_TOLERANCE**0.5 * step.residual + from_rows
-    is_rough = is_close | (from_sums > most_loss * by_qr)
-    return is_sound, is_rough, from_sums + 2 * from_rows
+    # The error from the sums shrinks with the step, down to that of QR. No method in
+    # doubles avoids the rounding of the rows, in the columns and in the residuals.
+    step_size = size_of(step.multipliers, step.norms)
+    from_sums = rounding * condition * step_size
+    from_rows = EPSILON * size
+    by_qr = from_rows + rounding * condition * step.residual
+    loses_digits = from_sums > most_loss * by_qr
+
+    # S_r is a difference of sums, whose error is rounding * step_size².
+    allowed = S_R_TOLERANCE**0.5 * step.residual + from_rows
+    loses_s_r = rounding**0.5 * step_size > allowed
+    return is_sound, loses_digits | loses_s_r, from_sums + 2 * from_rows
 
 
 def relative_error(
-    error: float, coefficients: Numbers, unit_errors: Numbers, term_lengths: Numbers
+    error: float, coefficients: Numbers, unit_errors: Numbers, term_norms: Numbers
 ) -> Any:
-    """What an error of this length in the fitted values can do to the coefficients."""
+    """What an error in the fitted values can do to the coefficients, all together.
+
+    It moves each as noise of that deviation would: by so many of its `unit_errors`.
+    """
     total = 0.0
     for k, coefficient in enumerate(coefficients):
-        # Half, because the response may be shorter than its bound.
-        least = SMALL_TERM_SHARE / 2 * term_lengths[-1] / term_lengths[k]
-        share = error * unit_errors[k] / (abs(coefficient) + least + TINY)
+        # The norm of y is only an upper bound, so the floor is halved for safety.
+        floor = SMALL_TERM_SHARE / 2 * term_norms[-1] / term_norms[k]
+        scale = (abs(coefficient) + floor) / 2 + TINY  # At most the larger of the two.
+        share = error * unit_errors[k] / scale
         total = total + share * share
-    # That sum is up to twice the larger of its parts. Last, the results are rounded.
-    return 2 * total**0.5 + 3 * EPSILON
+    return total**0.5 + 3 * EPSILON  # The results themselves are rounded, too.
 
 
-def is_worth_giving(worst: float, error: float, deviation: float, turned: float) -> Any:
+def is_worth_giving(
+    relative: float, error: float, deviation: float, angle: float
+) -> Any:
     """A fit needs a correct digit, or else an error far below its standard errors."""
-    is_precise = (worst <= 1 / 10) | (error < FAR_BELOW * deviation)
-    is_precise = is_precise & (worst < math.inf)
-    return is_precise & (EPSILON * turned < DEPENDENT_SHARE)
+    is_precise = (relative <= 1 / 10) | (error < FAR_BELOW * deviation)
+    return is_precise & (relative < math.inf) & (EPSILON * angle < DEPENDENT_SHARE)

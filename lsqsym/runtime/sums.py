@@ -21,7 +21,7 @@ from lsqsym.runtime.restriction import (
 from lsqsym.runtime.result import Result
 from lsqsym.runtime.rows import Block, Rows, refuse_bad_values
 from lsqsym.runtime.solution import Solution, may_be_rounded
-from lsqsym.runtime.triangles import ZERO_LENGTH, no_digits
+from lsqsym.runtime.triangles import ZERO_NORM, no_digits
 
 # Terms that doubles can tell apart cancel about 32 digits, and a close fit 40 more.
 DECIMALS = Context(prec=120, traps=[])
@@ -41,9 +41,9 @@ class Sums(NamedTuple):
     gram: Array  # The sum of the products of every two columns.
 
     @property
-    def lengths(self) -> Array:
-        lengths = np.sqrt(abs(self.gram.diagonal())).astype(float)
-        return np.where(lengths > 0, lengths, ZERO_LENGTH)
+    def norms(self) -> Array:
+        norms = np.sqrt(abs(self.gram.diagonal())).astype(float)
+        return np.where(norms > 0, norms, ZERO_NORM)
 
     @property
     def spread(self) -> float:
@@ -55,7 +55,7 @@ class Sums(NamedTuple):
             return Decimal(value.numerator) / value.denominator
         return Decimal(value)
 
-    def length_of(self, combination: Array) -> float:
+    def norm_of(self, combination: Array) -> float:
         return float(abs(combination.dot(self.gram).dot(combination)).sqrt())
 
     def solve(self, problem: Combined) -> tuple[Solution, float]:
@@ -74,13 +74,13 @@ class Sums(NamedTuple):
     def fit(self, restriction: Restriction) -> Result:
         with localcontext(DECIMALS) as context, np.errstate(all="ignore"):
             # About zero the sums are larger, so the solve cancels more digits.
-            lengths = decimals(self.lengths)
-            about_zero = abs(self.shift(self.summary.origin)).dot(lengths)
-            context.prec += 2 * max(about_zero / lengths).adjusted()
+            norms = decimals(self.norms)
+            about_zero = abs(self.shift(self.summary.origin)).dot(norms)
+            context.prec += 2 * max(about_zero / norms).adjusted()
             result = restricted_result(self, restriction)
         if result.digits < 1:
             raise no_digits()
-        noise = DECIMAL_ERROR * result.solution.lengths[-1]
+        noise = DECIMAL_ERROR * result.solution.norms[-1]
         is_zero = abs(result.coefficients) < noise * np.hypot.reduce(result.root, 1)
         result.coefficients[is_zero] = 0
         return result
@@ -119,8 +119,8 @@ def exact_sums(rows: Rows) -> Sums:
                 gram = gram + sums_of(rows, block)
             if any(map(may_be_rounded_integers, variables)):
                 error = EPSILON
-        lengths = np.sqrt(gram.diagonal()).astype(float)
-    return Sums(summary_of(rows, lengths)._replace(errors=error * lengths), gram)
+        norms = np.sqrt(gram.diagonal()).astype(float)
+    return Sums(summary_of(rows, norms)._replace(errors=error * norms), gram)
 
 
 def may_be_rounded_integers(values: Array) -> bool:

@@ -11,7 +11,7 @@ from lsqsym.runtime.model import EPSILON, Array, Numbers
 from lsqsym.runtime.rows import FitError, Rows, refuse_bad_values
 from lsqsym.runtime.solution import DEPENDENT_SHARE, Solution, magnified, size_of
 
-ZERO_LENGTH = 1e-125  # It stands for a column of zeros, and leaves room to divide by.
+ZERO_NORM = 1e-125  # It stands for a column of zeros, and leaves room to divide by.
 LEAST_DOUBLE = math.ulp(0)
 
 
@@ -26,46 +26,49 @@ def triangle_of_rows(rows: Rows, trial: Numbers = ()) -> Array:
 
 
 def triangle_of(tables: list[Any]) -> Array:
-    """The rows of zeros make it square, however few the others are."""
+    """The triangle of some tables' rows. Rows of zeros make sure that it is square."""
     zeros = np.zeros((tables[0].shape[1],) * 2)
     return np.asarray(np.linalg.qr(np.vstack([*tables, zeros]), "r"))
 
 
-def triangle_from(solution: Solution) -> Array:
+def triangle_of_solution(solution: Solution) -> Array:
+    """The triangle that QR would have given. The root is its terms' inverse."""
     terms = np.linalg.inv(np.transpose(solution.root))
     last_row = [*np.zeros(len(terms)), solution.residual]
     return np.vstack([np.column_stack([terms, terms @ solution.multipliers]), last_row])
 
 
 def solve_triangle(triangle: Array, constant: int | None) -> Solution:
-    lengths = np.hypot.reduce(triangle)
-    lengths[:-1][lengths[:-1] == 0] = ZERO_LENGTH
-    # A pivot of zero becomes a trace, so that the relation behind it can be read.
+    norms = np.hypot.reduce(triangle)
+    norms[:-1][norms[:-1] == 0] = ZERO_NORM
+    # A pivot of zero is raised a little, so that the relation behind it can be read.
     terms = triangle[:-1, :-1]
-    trace = EPSILON * lengths[:-1]
-    terms = terms + np.diag(np.where(abs(terms.diagonal()) < trace, 2 * trace, 0))
+    least = EPSILON * norms[:-1]
+    terms = terms + np.diag(np.where(abs(terms.diagonal()) < least, 2 * least, 0))
     about_mean = response = triangle[:, -1]
     if constant is not None:
-        unit = triangle[:, constant] / lengths[constant]
+        unit = triangle[:, constant] / norms[constant]
         about_mean = response - unit.dot(response) * unit
     return Solution(
         multipliers=np.linalg.solve(terms, response[:-1]).tolist(),
         root=np.linalg.inv(terms).T.tolist(),
-        lengths=lengths.tolist(),
+        norms=norms.tolist(),
         residual=abs(response.item(-1)),
         spread=math.hypot(*about_mean),
     )
 
 
 def error_of_qr(solution: Solution, rounding: float) -> float:
-    multipliers, root, lengths, residual, _ = solution
-    magnification = magnified(root, lengths)
-    if not rounding * magnification < DEPENDENT_SHARE:
+    """The error in the fitted values. It is infinite for dependent terms."""
+    multipliers, root, norms, residual, _ = solution
+    condition = magnified(root, norms)
+    if not rounding * condition < DEPENDENT_SHARE:
         return math.inf
     # Rounding each value turns the terms a little towards the residuals.
-    from_turning = 2 * EPSILON * magnification * residual
-    size = size_of(multipliers, lengths)
-    from_underflow = min(LEAST_DOUBLE * (1 + sum(lengths)), size)
+    from_turning = 2 * EPSILON * condition * residual
+    size = size_of(multipliers, norms)
+    # A multiplier that is too small for a double is lost, with its part of the fit.
+    from_underflow = min(LEAST_DOUBLE * (1 + sum(norms)), size)
     return float(rounding * size + from_turning + from_underflow)
 
 

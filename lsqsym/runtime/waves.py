@@ -20,7 +20,7 @@ FEWEST_FOR_TABLE = 1000  # For fewer angles, the steps here cost more than they 
 
 
 def sin_cos(angle: Array) -> tuple[Array, Array]:
-    """Return the sines and cosines, in a third of the time of np.sin and np.cos.
+    """Return the sines and cosines, on long data quicker than np.sin and np.cos.
 
     Each angle is the nearest one in a table, plus a small offset.
     """

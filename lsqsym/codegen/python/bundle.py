@@ -10,7 +10,7 @@ from threading import Lock
 
 _RUNTIME = "lsqsym.runtime."
 _COMPILED = "lsqsym.runtime.compiled."  # It calls the model's functions by name, so it cannot be shared.
-_DIVIDER = "# What follows is the same for every model."
+_DIVIDER = "# lsqsym.runtime\n"  # The copy takes this line's place.
 _parsing = Lock()  # CPython 3.11 can fail if two threads build syntax trees at once.
 
 
@@ -62,7 +62,7 @@ def bundled(source: str, *, linked: bool = False) -> str:
     statements = [node for node in _statements(source) if isinstance(node, ast.Import | ast.ImportFrom)]
     head, body = lines[: statements[0].lineno - 1], lines[statements[-1].end_lineno :]
     before, _, after = "\n".join([*head, *_import_lines(kept), *body]).partition(_DIVIDER)
-    return f"{before}\n\n{_DIVIDER}\n\n\n{runtime}\n{after}"
+    return f"{before}{runtime}\n{after}"
 
 
 def _joined(definitions: list[_Definition]) -> str:

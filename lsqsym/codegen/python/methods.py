@@ -113,14 +113,15 @@ class RowMethods:
 
     def bounds(self) -> list[str]:
         program, code = self.program, self.code
-        powers, term_lengths = program.term_lengths
-        values = [*term_lengths, *program.rounding]
-        lines = unpacked(code, program.columns, "lengths", values) + in_origin(code, program.origin, powers, values)
+        powers, term_norms = program.term_norms
+        values = [*term_norms, *program.rounding]
+        lines = unpacked(code, program.norms, "norms", values) + in_origin(code, program.origin, powers, values)
         return [
             *lines,
-            "# The most that the terms and the response can measure about zero.",
-            f"about_zero = {listed(map(code.plain, term_lengths))}",
-            "# How far the columns move if the data is rounded, in units of EPSILON.",
+            "# The norms of the terms and y about zero, by the triangle inequality.",
+            f"about_zero = {listed(map(code.plain, term_norms))}",
+            "# How far each column moves, in units of EPSILON, if each input and each step",
+            "# of its formula is rounded: each one's size, times the derivative by it.",
             f"rounding = {listed('0.0' if bound == 0 else code.plain(bound) for bound in program.rounding)}",
             "return about_zero, rounding",
         ]
@@ -178,12 +179,12 @@ class SolveMethods:
         lines = [f"{listed(self.sums)} = sums"]
         for comment, statements in solved.paragraphs:
             if statements:
-                lines += ["", *([f"# {comment}"] if comment else []), *map(code.statement, statements)]
+                lines += ["", *(f"# {line}" for line in comment.splitlines() if line), *map(code.statement, statements)]
         columns = "".join(f"{self._tuple(column)}, " for column in solved.root)
         fields = {
             "multipliers": self._tuple(program.multipliers),
             "root": f"({columns if len(solved.root) != 2 else columns[:-2]})",
-            "lengths": self._tuple(program.lengths),
+            "norms": self._tuple(program.norms),
             "residual": code.plain(PivotRoot(solved.s_r)),
             "spread": code.plain(PivotRoot(solved.s_t)),
         }

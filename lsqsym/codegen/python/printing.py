@@ -16,7 +16,7 @@ from lsqsym.codegen.statements import Statement
 from lsqsym.model.markers import BSpline, split
 
 # The names that generated code uses beside the user's own.
-_OWN = """np self weights ridge axis origin multipliers lengths rows series variables constants matrix restriction widen
+_OWN = """np self weights ridge axis origin multipliers norms rows series variables constants matrix restriction widen
     fit fit_at fit_rows fit_exactly fit_series exact_fits fit_each fit_each_compiled fit_short fit_whole quick
     Result Solution FitError Array Model Rows CompiledRows Restriction Triangle Bounded SHORT FREE BOUNDS EQUALITIES
     LEVELS LAYOUT result_of solve_rows restrict_exactly measure_parts spread_of with_spread chunk chunk_of merged

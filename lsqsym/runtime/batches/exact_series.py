@@ -86,15 +86,15 @@ def exact_fits(group: Group) -> Fits:
     fits = fits_of(group, *exact_demands(n))
     if n > SHORT:
         return fits._replace(ok=fits.ok & (fits.digits >= 1))
-    if np.all(is_exact(fits, mendable_error(group.model, fits.errors))):
+    if np.all(is_exact(fits, mendable_error(group.model, fits.error_bounds))):
         return fits
     fits = refined_in_pairs(group, fits)
-    ours, _ = fits.errors
+    ours, _ = fits.error_bounds
     return fits._replace(ok=fits.ok & is_exact(fits, ours))
 
 
 def is_exact(fits: Fits, error: Any) -> Any:
-    least = NO_RESIDUAL * fits.response_length
+    least = NO_RESIDUAL * fits.response_norm
     return keeps_digits(fits, error, np.maximum(fits.solution.residual, least))
 
 
@@ -105,13 +105,13 @@ def refined_in_pairs(group: Group, fits: Fits) -> Fits:
     multipliers: Any = corrected(solution, step).multipliers
     coefficients = model.expand(multipliers, [*map(Paired, group.origin)])
 
-    is_rounding = step.residual < NO_RESIDUAL * fits.response_length
+    is_rounding = step.residual < NO_RESIDUAL * fits.response_norm
     residual: Any = np.where(is_rounding, 0, step.residual)
     rounded = [each.high for each in multipliers]
     solution = solution._replace(multipliers=rounded, residual=residual)
-    _, root, term_lengths, rounding = in_terms(group, solution)
-    expanded = [c.high + c.low for c in coefficients], root, term_lengths, rounding
-    _, from_columns = effects_of(solution.lengths, solution)
+    _, root, term_norms, rounding = in_terms(group, solution)
+    expanded = [c.high + c.low for c in coefficients], root, term_norms, rounding
+    _, from_columns = effects_of(solution.norms, solution)
     _, from_factors = effects_of(rounding, solution)
     error = PAIR_ROUNDINGS * PAIR_EPSILON * (from_columns + from_factors)
     return judged(group, solution, expanded, error, fits.ok)

@@ -43,9 +43,9 @@ class Fits(NamedTuple):
     n: Any
     digits: Any
     deviation: Any
-    errors: tuple[Any, Any]  # As a Result's.
+    error_bounds: tuple[Any, Any]  # As a Result's.
     solution: Solution
-    response_length: Any  # About zero.
+    response_norm: Any  # About zero.
     origin: Sequence[Any]
     ok: Any
     in_doubt: Any  # Sums will not do for these, but QR may.
@@ -76,14 +76,16 @@ def fit_each(
 def fits_of(group: Group, *demands: float) -> Fits:
     """As `solve_by_sums`. If one fit needs refining, all of the group get it."""
     solution = step = group.solve()
-    is_sound, is_rough, error = appraise(solution, step, group.rounding, *demands)
+    is_sound, needs_refining, error = appraise(solution, step, group.rounding, *demands)
     for _ in range(MOST_PASSES - 1):
-        if not np.any(is_sound & is_rough):
+        if not np.any(is_sound & needs_refining):
             break
         step = group.solve(solution.multipliers)
         solution = corrected(solution, step)
-        is_sound, is_rough, error = appraise(solution, step, group.rounding, *demands)
-    is_done = is_sound & ~is_rough
+        is_sound, needs_refining, error = appraise(
+            solution, step, group.rounding, *demands
+        )
+    is_done = is_sound & ~needs_refining
     return judged(group, solution, in_terms(group, solution), error, is_done)
 
 
@@ -91,7 +93,7 @@ def judged(
     group: Group, solution: Solution, expanded: Any, error: Any, is_done: Any
 ) -> Fits:
     """As `result_of`, but a fit that fails is only marked."""
-    coefficients, root, term_lengths, rounding = expanded
+    coefficients, root, term_norms, rounding = expanded
     size = len(coefficients)
     unit_errors = [sum(column[j] ** 2 for column in root) ** 0.5 for j in range(size)]
 
@@ -99,11 +101,11 @@ def judged(
     s_t = s_t_of(group, solution)
     deviation: Any = np.sqrt(np.where(group.n > size, s_r / (group.n - size), np.nan))
 
-    turned, moved = effects_of(rounding, solution)
+    angle, moved = effects_of(rounding, solution)
     is_rounded = group.model.rounds_factors | may_be_rounded(group.origin)
     in_all: Any = np.where(is_rounded, error + EPSILON * moved, error)
-    worst = relative_error(in_all, coefficients, unit_errors, term_lengths)
-    ok = is_done & is_worth_giving(worst, in_all, deviation, turned)
+    relative = relative_error(in_all, coefficients, unit_errors, term_norms)
+    ok = is_done & is_worth_giving(relative, in_all, deviation, angle)
     # Too few rows, or a value that is not finite, would fail alone too.
     has_data = (group.n >= size) & np.isfinite(sum(group.origin))
     return Fits(
@@ -113,11 +115,11 @@ def judged(
         s_t=s_t,
         r2=np.where(s_t > 0, 1 - s_r / s_t, np.nan),
         n=group.n,
-        digits=-np.log10(worst),
+        digits=-np.log10(relative),
         deviation=deviation,
-        errors=(error, in_all),
+        error_bounds=(error, in_all),
         solution=solution,
-        response_length=term_lengths[-1],
+        response_norm=term_norms[-1],
         origin=group.origin,
         ok=has_data & ok,
         in_doubt=has_data & ~ok,
@@ -125,11 +127,11 @@ def judged(
 
 
 def s_t_of(group: Group, solution: Solution) -> Any:
-    spread, length = solution.spread, solution.lengths[-1]
+    spread, whole = solution.spread, solution.norms[-1]
     if group.model.constant is None:  # Then the sums do not hold it.
         one, response = group.weighted(
             [group.one, group.factors[-1] - group.origin[-1]]
         )
         sums = every_sum(dot_each, [one, response])
-        spread, length = abs(s_t_in(1, sums, 0)) ** 0.5, sums[1, 1] ** 0.5
-    return np.where(spread > NO_SPREAD * length, spread * spread, 0)
+        spread, whole = abs(s_t_in(1, sums, 0)) ** 0.5, sums[1, 1] ** 0.5
+    return np.where(spread > NO_SPREAD * whole, spread * spread, 0)

@@ -74,7 +74,7 @@ class Group:
         )
         self.parts: list[Any] = []
         if hasattr(model, "rounded_parts"):
-            self.parts = self.lengths_of(
+            self.parts = self.norms_of(
                 model.rounded_parts(self.origin, *self.variables)
             )
 
@@ -100,7 +100,7 @@ class Group:
             self.scale if each is self.one else self.scale * each for each in columns
         ]
 
-    def lengths_of(self, columns: Sequence[Array]) -> list[Any]:
+    def norms_of(self, columns: Sequence[Array]) -> list[Any]:
         """What is not finite counts as nothing."""
         finite = (kept(each, np.isfinite(each)) for each in self.weighted(columns))
         return [dot_each(column, column) ** 0.5 for column in finite]

@@ -18,15 +18,15 @@ def solve_matrix(sums: Any) -> Any:
     remainders = np.empty((width, width))
     multiples = np.empty((width, width))
     eliminate(width - 1, sums, remainders, multiples)
-    lengths = np.empty(width)
+    norms = np.empty(width)
     pivot_roots = np.empty(width)
     for k in range(width):
-        lengths[k] = sums[k, k] ** 0.5
+        norms[k] = sums[k, k] ** 0.5
         pivot_roots[k] = abs(remainders[k, k]) ** 0.5
     s_t = sums[-1, -1]
     if CONSTANT >= 0:
         s_t -= sums[-1, CONSTANT] / sums[CONSTANT, CONSTANT] * sums[-1, CONSTANT]
-    return solution_from(multiples, pivot_roots, lengths, abs(s_t) ** 0.5)
+    return solution_from(multiples, pivot_roots, norms, abs(s_t) ** 0.5)
 
 
 @jit
@@ -42,10 +42,10 @@ def solve_by_gram_schmidt(
             table[k, row] = columns[k]
 
     multiples = np.zeros((width, width))
-    lengths = np.empty(width)
+    norms = np.empty(width)
     pivot_roots = np.empty(width)
     for k in range(width):
-        lengths[k] = dot_of_columns(table, k, k) ** 0.5
+        norms[k] = dot_of_columns(table, k, k) ** 0.5
         for _ in range(2):
             for j in range(k):
                 multiple = dot_of_columns(table, k, j) / pivot_roots[j] ** 2
@@ -53,7 +53,7 @@ def solve_by_gram_schmidt(
                 for row in range(len(variables[0])):
                     table[k, row] -= multiple * table[j, row]
         pivot_roots[k] = dot_of_columns(table, k, k) ** 0.5
-    return solution_from(multiples, pivot_roots, lengths, spread)
+    return solution_from(multiples, pivot_roots, norms, spread)
 
 
 @jit
@@ -65,7 +65,7 @@ def dot_of_columns(table: Any, j: int, k: int) -> float:
 
 
 @jit
-def solution_from(multiples: Any, pivot_roots: Any, lengths: Any, spread: float) -> Any:
+def solution_from(multiples: Any, pivot_roots: Any, norms: Any, spread: float) -> Any:
     size = len(NO_TRIAL)
     found = np.empty(size)
     substitute_back(size, multiples, found)
@@ -74,4 +74,4 @@ def solution_from(multiples: Any, pivot_roots: Any, lengths: Any, spread: float)
         multipliers = with_item(multipliers, k, found[k])
     root: Any = np.zeros((size, size))
     invert(size, multiples, pivot_roots, root.T)
-    return Solution(multipliers, root, lengths, pivot_roots[size], spread)
+    return Solution(multipliers, root, norms, pivot_roots[size], spread)

@@ -127,7 +127,7 @@ class CompiledRows(Rows):
 
         # The parts are the same however many threads there are, and so is the result.
         step = min(THREAD_WORK // model.products, LONGEST_PART)
-        parts = [slice(start, start + step) for start in range(0, self.length, step)]
-        total = np.sum(in_threads(sums_of, parts, self.length * model.products), axis=0)
+        parts = [slice(start, start + step) for start in range(0, self.count, step)]
+        total = np.sum(in_threads(sums_of, parts, self.count * model.products), axis=0)
         # The compiled sine gives up on huge angles.
         return super().sums(trial) if np.isnan(total).any() else total

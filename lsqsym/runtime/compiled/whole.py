@@ -52,7 +52,7 @@ from lsqsym.runtime.solution import (
 )
 from lsqsym.runtime.triangles import error_of_qr
 
-SAFE_LENGTH = 1e140  # Between this and its inverse, a length can be squared.
+SAFE_NORM = 1e140  # Between this and its inverse, a norm can be squared.
 
 
 class CompiledResult(NamedTuple):
@@ -128,20 +128,20 @@ def solve_compiled(
     )
     rounding = rounding_of_loops(n)
     for _ in range(MOST_PASSES):
-        is_sound, is_rough, error = appraise(
+        is_sound, needs_refining, error = appraise(
             solution, step, rounding, VARIANCE_TOLERANCE, MOST_LOSS
         )
-        if not (is_sound and is_rough):
+        if not (is_sound and needs_refining):
             return solution, error if is_sound else math.inf
-        trial, root, lengths, _, spread = solution
+        trial, root, norms, _, spread = solution
         step = solve_sums(sum_rows(variables, weights, constants, origin, trial))
         multipliers = added(trial, step.multipliers, 1.0)
-        solution = Solution(multipliers, root, lengths, step.residual, spread)
+        solution = Solution(multipliers, root, norms, step.residual, spread)
     return solution, math.inf
 
 
 @inlined
-def lengths_of_parts(variables: Any, weights: Any, constants: Any, origin: Any) -> Any:
+def norms_of_parts(variables: Any, weights: Any, constants: Any, origin: Any) -> Any:
     """As `measure_parts`. The last part only keeps the tuple from being empty."""
     squares = NO_PARTS
     if len(NO_PARTS) > 1:
@@ -158,7 +158,7 @@ def lengths_of_parts(variables: Any, weights: Any, constants: Any, origin: Any) 
 def s_t_of_rows(
     variables: Any, weights: Any, constants: Any, origin: Any, solution: Any
 ) -> Any:
-    s_t, squares = solution.spread**2, solution.lengths[-1] ** 2
+    s_t, squares = solution.spread**2, solution.norms[-1] ** 2
     if CONSTANT < 0:  # Then the sums do not hold it.
         mass = total = squares = 0.0
         for row in range(len(variables[0])):
@@ -186,21 +186,21 @@ def verdict_on(solution: Any, error: float, origin: Any, measured: Any) -> Any:
     distances = origin
     for k in range(len(origin)):
         distances = with_item(distances, k, abs(origin[k]))
-    arguments = solution.lengths, distances
-    term_lengths, rounding = bounds_of(*(arguments + parts[:-1]))
+    arguments = solution.norms, distances
+    term_norms, rounding = bounds_of(*(arguments + parts[:-1]))
 
     freedom = n - len(NO_TRIAL)
     s_r = solution.residual * solution.residual
     deviation = (s_r / freedom) ** 0.5 if freedom > 0 else math.nan
-    turned, moved = effects_of(rounding, solution)
+    angle, moved = effects_of(rounding, solution)
     if ROUNDS_FACTORS or may_be_rounded(origin):
         error += EPSILON * moved
-    worst = relative_error(error, coefficients, unit_errors, term_lengths)
-    ok = freedom >= 0 and is_worth_giving(worst, error, deviation, turned)
+    relative = relative_error(error, coefficients, unit_errors, term_norms)
+    ok = freedom >= 0 and is_worth_giving(relative, error, deviation, angle)
 
     r2 = 1 - s_r / s_t if s_t > 0 else math.nan
     errors = added(NO_TRIAL, unit_errors, deviation)
-    digits = -math.log10(worst)
+    digits = -math.log10(relative)
     return Verdict(coefficients, errors, s_r, s_t, r2, n, digits, deviation, ok)
 
 
@@ -209,7 +209,7 @@ def first_attempt(variables: Any, weights: Any, constants: Any) -> Any:
     """The arguments of `verdict_on`, for the solve from sums."""
     n, origin = centre_of_rows(variables, weights, constants)
     solution, error = solve_compiled(variables, weights, constants, origin, n)
-    parts = lengths_of_parts(variables, weights, constants, origin)
+    parts = norms_of_parts(variables, weights, constants, origin)
     s_t = s_t_of_rows(variables, weights, constants, origin, solution)
     return solution, error, origin, (n, parts, s_t)
 
@@ -225,8 +225,8 @@ def fit_rows_compiled(variables: Any, weights: Any, constants: Any) -> Any:
         variables, weights, constants, origin, solution.spread
     )
     error = error_of_qr(better, rounding_of_sums(n))
-    for length in better.lengths:
-        if not (length == 0 or 1 / SAFE_LENGTH < length < SAFE_LENGTH):
+    for norm in better.norms:
+        if not (norm == 0 or 1 / SAFE_NORM < norm < SAFE_NORM):
             error = math.inf
     return verdict_on(better, error, origin, measured)
 
