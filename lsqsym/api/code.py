@@ -29,6 +29,8 @@ from lsqsym.tables.levels import key_of
 from lsqsym.writing import write_files
 
 GivenLevels = Mapping[str, Sequence[Any]] | Sequence[str] | str | None
+_NAME_THE_OUTPUT = "Name that with -o FILE, or output= in Python."
+_NOT_RUN = "lsqsym cannot run a template's output. --with tests gives rows and answers to test it with."
 
 
 def generate(model: Model | str, target: str = "numpy", *, output: str | Path | None = None, **options: Any) -> str:
@@ -63,6 +65,7 @@ def generated(
     table: str | None = None,
     by: Sequence[str] | str | None = None,
     weights: str | None = None,
+    template: str | Path | None = None,
     output: str | Path | None = None,
     **reading: Any,
 ) -> codegen.Generated:
@@ -70,7 +73,8 @@ def generated(
 
     With `ridge`, the code takes λ as an argument. `extras` are those of `--with`. `variables` is the
     order of the arguments. `levels` lists each category's labels, as in {"g": ["A", "B"]}. `loss`, `search`,
-    `grid`, `table`, `by` and `weights` are as for the command. `output` is the file that the source is meant for.
+    `grid`, `table`, `by`, `weights` and `template` are as for the command.
+    `output` is the file that the source is meant for.
     """
     declared = {"coefficients": coefficients, "constants": constants, "variables": variables, "search": search}
     spec = replace(FitSpec.of(model, declared | {"levels": levels, "loss": loss}), reading=read_options(reading))
@@ -82,13 +86,24 @@ def generated(
         )
     sample = None if check_on is None else table_for(spec, check_on)
     read, wanted = read_model(spec, sample.names if sample else None)
+    written = read.replace(variables=argument_order(spec, read), undecided=None) if variables else read
+    if template is not None:
+        others: dict[str, Any] = {
+            "target": target != "numpy",
+            "name": name,
+            "precision": precision != "double",
+            "grid": grid,
+        }
+        others |= {"subject-to": subject_to, "ridge": penalised, "levels": levels, "loss": loss}
+        _refuse_beside_template(written, others | {"table": table, "by": by, "weights": weights})
+        with _rows_to_check(sample, written, {}) as rows:
+            return _from_template(written, Path(template), given_names(extras or ()), rows, output)
     if wanted and (grid or target != "numpy" or penalised):
         raise LsqError(
             f"The model is not linear in {', '.join(wanted.names)}. A search makes many passes over arrays of rows, so "
             "it goes only with --target numpy, and with no --grid or --ridge. "
             f"To make it an argument of the code, give --const {wanted.names[0]}."
         )
-    written = read.replace(variables=argument_order(spec, read), undecided=None) if variables else read
     style = codegen.Options(name, precision, levels=_labels(spec, read), loss=spec.loss)
     style = replace(style, table=table, by=(by,) if isinstance(by, str) else tuple(by or ()), weights=weights)
     read = _settled(written, target, style, subject_to, penalised, bool(grid))
@@ -100,7 +115,7 @@ def generated(
     if has_tests and (output is None or not check):
         raise LsqError(
             "--with tests writes the check's answers in a file beside the module. "
-            + ("Name the module with -o FILE, or output= in Python." if check else "Leave out --no-check.")
+            + (_NAME_THE_OUTPUT if check else "Leave out --no-check.")
         )
     style = replace(style, extras=tuple(name for name in style.extras if name != "tests"))
     style = replace(style, command=command_for(model, constants, written, read, target, style, wanted, grid or ()))
@@ -124,6 +139,37 @@ def _with_tests(made: codegen.Generated, style: codegen.Options, module: Path) -
     command = (*style.command[:2], "--with", "tests", "-o", module.name, *style.command[2:])
     tests = shipped_tests(made.model, replace(style, command=command), examples, module.name)
     return replace(made, files={module.with_name(f"test_{module.stem}.py"): tests})
+
+
+def _refuse_beside_template(model: Model, options: Mapping[str, Any]) -> None:
+    for option, value in options.items():
+        if value:
+            raise LsqError(f"--{option} does not go with --template, which is given only a plain fit's statements.")
+    if model.searched:
+        name = model.searched[0]
+        raise LsqError(f"The model is not linear in {name}, and a template cannot search. Give --const {name}.")
+    if model.categories or model.is_restricted:
+        raise LsqError("A template cannot take a category, a constraint or a ridge. Use --target numpy.")
+
+
+def _from_template(
+    model: Model, template: Path, extras: Sequence[str], rows: dict[str, Any] | None, output: str | Path | None
+) -> codegen.Generated:
+    from lsqsym.codegen.templating.answers import reference_answers
+    from lsqsym.codegen.templating.rendering import rendered
+
+    if others := [name for name in extras if name != "tests"]:
+        raise LsqError(f"With --template, --with takes only tests, not {others[0]}.")
+    if rows is not None and not extras:
+        raise LsqError("A template's output cannot be checked. Add --with tests, to get the answers for your rows.")
+    if extras and output is None:
+        raise LsqError(f"--with tests writes a file beside the output. {_NAME_THE_OUTPUT}")
+    model = expanded(model, {}, "A template") if model.has_categories_or_splines else model
+    made = codegen.Generated(model, rendered(model, template), [], notes=[_NOT_RUN])
+    if not extras or output is None:
+        return made
+    answers = Path(output).with_name(f"test_{Path(output).stem}.json")
+    return replace(made, files={answers: reference_answers(model, rows)})
 
 
 def _labels(spec: FitSpec, model: Model) -> Labels:

@@ -20,6 +20,7 @@ from lsqsym.cli.options import (
     reads_data,
 )
 from lsqsym.cli.output import check_extension, check_outputs, note, write
+from lsqsym.errors import LsqError
 
 
 @reads_data
@@ -42,6 +43,7 @@ def generate(
         list[str] | None,
         Option("--with", metavar="EXTRA,…", help="For Python: exact, batch, series, accumulator or tests."),
     ] = None,
+    template: Annotated[str | None, Option(metavar="FILE", help="Your own Jinja template, for any language.")] = None,
     table: Annotated[str | None, Option(metavar="NAME", help="For SQL: the table to fit.")] = None,
     by: Annotated[list[str] | None, Option(metavar="COLUMN", help="For SQL: one fit for each group.")] = None,
     weights: Annotated[str | None, Option(metavar="COLUMN", help="For SQL: the column of weights.")] = None,
@@ -61,13 +63,16 @@ def generate(
     from lsqsym.api.code import generated
     from lsqsym.codegen.targets import all_targets, target_named
 
-    check_outputs([output], [check_on])
-    suffix = output.suffix.lower() if output else ".py"
-    target = target or next((name for name, each in all_targets() if suffix in each.SUFFIXES), "numpy")
-    check_extension(output, target_named(target).LANGUAGE, *target_named(target).SUFFIXES)
+    check_outputs([output], [check_on, template])
+    if template is None:
+        suffix = output.suffix.lower() if output else ".py"
+        target = target or next((name for name, each in all_targets() if suffix in each.SUFFIXES), "numpy")
+        check_extension(output, target_named(target).LANGUAGE, *target_named(target).SUFFIXES)
+    elif target:
+        raise LsqError("--template takes the place of --target. Leave one out.")
     made = generated(
         model,
-        target,
+        target or "numpy",
         name=name,
         precision=precision,
         check_on=check_on,
@@ -85,6 +90,7 @@ def generate(
         table=table,
         by=by,
         weights=weights,
+        template=template,
         output=output,
         **reading,
     )
@@ -92,9 +98,9 @@ def generate(
     note("The check passed:" if made.agreements else "The code was not checked.")
     for agreement in made.agreements:
         note(f"  {agreement}")
-    if check_on:
+    if check_on and made.agreements:
         note(f"The largest error in a fitted value is {made.agreements[0].largest_error:.2g}.")
     for line in made.notes:
         note(line)
-    check_outputs(made.files, [check_on])
+    check_outputs(made.files, [check_on, template])
     write({path: text.encode() for path, text in [(output, made.source), *made.files.items()]})

@@ -161,3 +161,11 @@ class SolveProgram:
     @property
     def coefficients(self) -> list[sp.Expr]:
         return unshifted(self.plan, self.shift, self.multipliers)
+
+    @property
+    def expanded_root(self) -> list[list[sp.Expr]]:
+        """A row for each coefficient. Its norm is the standard error for residuals of deviation 1."""
+        # The response's origin moves the fit, but not its uncertainty.
+        of_terms = [value.xreplace({self.origin[-1]: 0}) for value in self.coefficients]
+        columns = [dict(zip(self.multipliers, column, strict=True)) for column in self.solved.root]
+        return [[value.xreplace(column) for column in columns] for value in of_terms]

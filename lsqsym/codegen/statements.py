@@ -1,6 +1,6 @@
 """Straight-line code, apart from any language."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import sympy as sp
@@ -22,3 +22,14 @@ class Paragraph(NamedTuple):
 
 def symbols_in(values: Iterable[sp.Expr]) -> set[sp.Symbol]:
     return {symbol for value in values for symbol in sp.sympify(value, strict=True).free_symbols}
+
+
+def needed_for(values: Iterable[sp.Expr], statements: Sequence[Statement]) -> list[Statement]:
+    """The statements that some values depend on, in their order."""
+    used = symbols_in(values)
+    needed = []
+    for statement in reversed(statements):
+        if statement.target in used:
+            needed.append(statement)
+            used |= statement.value.free_symbols
+    return needed[::-1]

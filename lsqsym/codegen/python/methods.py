@@ -11,7 +11,7 @@ from lsqsym.codegen.prediction import horner
 from lsqsym.codegen.python.printing import PythonPrinter, SolvePrinter
 from lsqsym.codegen.row_program import RowProgram
 from lsqsym.codegen.solve_program import MOST_UNROLLED, PivotRoot, SolveProgram
-from lsqsym.codegen.statements import Statement, symbols_in
+from lsqsym.codegen.statements import Statement, needed_for, symbols_in
 
 
 def listed(items: Iterable[str]) -> str:
@@ -31,12 +31,8 @@ def in_origin(
     code: PythonPrinter, origin: Sequence[sp.Symbol], powers: Sequence[Statement], values: Sequence[sp.Expr]
 ) -> list[str]:
     """Statements that name the origin and its powers, as far as some values need them."""
-    used = symbols_in(values)
-    needed: list[Statement] = []
-    for power in reversed(powers):
-        if power.target in used:
-            needed.insert(0, power)
-            used |= power.value.free_symbols
+    needed = needed_for(values, powers)
+    used = [*values, *(power.value for power in needed)]
     return [*unpacked(code, origin, "origin", used), *map(code.statement, needed)]
 
 

@@ -1,0 +1,1 @@
+"""Code from a user's own Jinja template. docs/templates.md is its public interface."""
