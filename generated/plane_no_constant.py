@@ -240,7 +240,8 @@ def one_column(name: str, values: Any) -> Array:
     array = real_numbers(name, values)
     if array.ndim == 0 or array.size != len(array):
         fault = f"{name} has the shape {array.shape}, not one column."
-        raise FitError(f"{fault} For many fits, generate --with series or batch.")
+        advice = " For many fits, generate --with batch." if array.ndim > 1 else ""
+        raise FitError(fault + advice)
     return array if array.ndim == 1 else array.ravel()
 
 
@@ -274,7 +275,7 @@ FAR_BELOW = 0.01  # An error of this share of a standard error changes no conclu
 # A term is dependent if rounding is this share of its part orthogonal to the others.
 DEPENDENT_SHARE = 0.25
 LEAST_NORM, MOST_NORM = 1e-70, 1e70  # A solve can multiply four such norms together.
-TINY = 1e-300  # It keeps a divisor from being zero.
+LEAST_DOUBLE = math.ulp(0)
 # A sum gains about one rounding for so many rows, and one for so many blocks. These are
 # measured, with a margin. BLAS adds in many lanes, and so gains them slowly. Without it
 # there is one lane, where each 1 of this test is rounded away.
@@ -325,7 +326,7 @@ def effects_of(errors: Numbers, solution: Solution) -> tuple[Any, Any]:
     return angle, size_of(solution.multipliers, errors) + angle * solution.residual
 
 
-def may_be_rounded(origin: Numbers) -> Any:
+def may_be_long_integers(origin: Numbers) -> Any:
     """Whether the data is so large that it may have been 64-bit integers, rounded."""
     found: Any = False
     for start in origin:
@@ -339,16 +340,18 @@ def appraise(
     rounding: float,
     tolerance: float = VARIANCE_TOLERANCE,
     most_loss: float = MOST_LOSS,
+    is_flat: Any = False,
 ) -> tuple[Any, Any, Any]:
     """Whether sums can do, whether to refine, and the error in the fitted values.
 
     `step` is the latest solve, which may have been for the residuals of an earlier one.
+    `is_flat` says that the response's column is all zeros, and not merely underflowed.
     """
     condition = magnified(solution.root, solution.norms)
     size = size_of(solution.multipliers, solution.norms)
     # The normal equations square the condition number. QR does not, but is slower.
     is_sound = rounding * condition * condition < tolerance
-    is_sound = is_sound & (size < MOST_NORM) & ((size > LEAST_NORM) | (size == 0))
+    is_sound = is_sound & (size < MOST_NORM) & ((size > LEAST_NORM) | is_flat)
     for norm in solution.norms[:-1]:
         is_sound = is_sound & (norm > LEAST_NORM) & (norm < MOST_NORM)
 
@@ -377,8 +380,8 @@ def relative_error(
     for k, coefficient in enumerate(coefficients):
         # The norm of y is only an upper bound, so the floor is halved for safety.
         floor = SMALL_TERM_SHARE / 2 * term_norms[-1] / term_norms[k]
-        scale = (abs(coefficient) + floor) / 2 + TINY  # At most the larger of the two.
-        share = error * unit_errors[k] / scale
+        scale = (abs(coefficient) + floor) / 2  # At most the larger of the two.
+        share = error * unit_errors[k] / (scale + LEAST_DOUBLE)  # Never by zero.
         total = total + share * share
     return total**0.5 + 3 * EPSILON  # The results themselves are rounded, too.
 
@@ -392,7 +395,6 @@ def is_worth_giving(
 
 
 ZERO_NORM = 1e-125  # It stands for a column of zeros, and leaves room to divide by.
-LEAST_DOUBLE = math.ulp(0)
 
 
 def triangle_of_rows(rows: Rows, trial: Numbers = ()) -> Array:
@@ -588,7 +590,7 @@ def result_of(
     deviation = residual / freedom**0.5 if freedom > 0 else math.nan
 
     angle, moved = effects_of(rounding, solution)
-    is_rounded = rows.model.rounds_factors or may_be_rounded(rows.origin)
+    is_rounded = rows.model.rounds_factors or may_be_long_integers(rows.origin)
     in_all = error + EPSILON * moved if is_rounded else error
     relative = relative_error(in_all, coefficients, unit_errors, term_norms)
     if not is_worth_giving(relative, in_all, deviation, angle):

@@ -45,12 +45,12 @@ def fit(x: ArrayLike, y: ArrayLike, *, weights: ArrayLike | None = None) -> Resu
 def fit_compiled(x: Array, y: Array, weights: Any = None) -> Any:
     """The whole fit in compiled code, for a loop of your own under @njit.
 
-    It never raises. Where `fit` would, its CompiledResult is not `ok`.
+    It takes arrays with one axis. Where `fit` would raise, the result is not `ok`.
     """
-    is_even = len(y) == len(x)
+    same_length = len(y) == len(x)
     if weights is not None:
-        is_even = is_even and len(weights) == len(x)
-    return fit_whole((x, y), weights, (), is_even)
+        same_length = same_length and len(weights) == len(x)
+    return fit_whole((x, y), weights, (), same_length)
 
 
 class Model:
@@ -188,10 +188,10 @@ class Model:
 
 # The same steps for Numba, which takes one row at a time.
 
-NO_TRIAL = (0.0,) * 3
-NO_COLUMNS = (0.0,) * 4
-NO_ORIGIN = (0.0,) * 2
-NO_PARTS = (0.0,) * 1
+TERM_ZEROS = (0.0,) * 3
+COLUMN_ZEROS = (0.0,) * 4
+FACTOR_ZEROS = (0.0,) * 2
+PART_ZEROS = (0.0,) * 1
 CONSTANT = 0  # Which column is all ones, or -1.
 ROUNDS_FACTORS = Model.rounds_factors
 
@@ -209,8 +209,8 @@ bounds_of = inlined(Model.bounds)
 
 @inlined
 def row_factors(variables: Any, constants: Any, row: Any) -> Any:
-    x = float(variables[0][row])
-    y = float(variables[1][row])
+    x = np.float64(variables[0][row])
+    y = np.float64(variables[1][row])
     return x, y
 
 
@@ -228,8 +228,8 @@ def row_columns(
     if weights is None:
         return one, x, x2, y
     if weights[row] == 0:  # Such a row may hold anything.
-        return NO_COLUMNS
-    scale = np.sqrt(float(weights[row]))
+        return COLUMN_ZEROS
+    scale = np.sqrt(np.float64(weights[row]))
     return scale * one, scale * x, scale * x2, scale * y
 
 
@@ -253,6 +253,7 @@ def sum_stretch(
     sum_x2y = 0.0
     sum_y2 = 0.0
     for row in range(start, stop):
+        # An unsigned index needs no test for a negative one, so the loop vectorises.
         one, x, x2, y = row_columns(
             variables, weights, constants, origin, trial, np.uint64(row)
         )
@@ -399,7 +400,8 @@ def one_column(name: str, values: Any) -> Array:
     array = real_numbers(name, values)
     if array.ndim == 0 or array.size != len(array):
         fault = f"{name} has the shape {array.shape}, not one column."
-        raise FitError(f"{fault} For many fits, generate --with series or batch.")
+        advice = " For many fits, generate --with batch." if array.ndim > 1 else ""
+        raise FitError(fault + advice)
     return array if array.ndim == 1 else array.ravel()
 
 
@@ -433,7 +435,7 @@ FAR_BELOW = 0.01  # An error of this share of a standard error changes no conclu
 # A term is dependent if rounding is this share of its part orthogonal to the others.
 DEPENDENT_SHARE = 0.25
 LEAST_NORM, MOST_NORM = 1e-70, 1e70  # A solve can multiply four such norms together.
-TINY = 1e-300  # It keeps a divisor from being zero.
+LEAST_DOUBLE = math.ulp(0)
 # A sum gains about one rounding for so many rows, and one for so many blocks. These are
 # measured, with a margin. BLAS adds in many lanes, and so gains them slowly. Without it
 # there is one lane, where each 1 of this test is rounded away.
@@ -484,7 +486,7 @@ def effects_of(errors: Numbers, solution: Solution) -> tuple[Any, Any]:
     return angle, size_of(solution.multipliers, errors) + angle * solution.residual
 
 
-def may_be_rounded(origin: Numbers) -> Any:
+def may_be_long_integers(origin: Numbers) -> Any:
     """Whether the data is so large that it may have been 64-bit integers, rounded."""
     found: Any = False
     for start in origin:
@@ -498,16 +500,18 @@ def appraise(
     rounding: float,
     tolerance: float = VARIANCE_TOLERANCE,
     most_loss: float = MOST_LOSS,
+    is_flat: Any = False,
 ) -> tuple[Any, Any, Any]:
     """Whether sums can do, whether to refine, and the error in the fitted values.
 
     `step` is the latest solve, which may have been for the residuals of an earlier one.
+    `is_flat` says that the response's column is all zeros, and not merely underflowed.
     """
     condition = magnified(solution.root, solution.norms)
     size = size_of(solution.multipliers, solution.norms)
     # The normal equations square the condition number. QR does not, but is slower.
     is_sound = rounding * condition * condition < tolerance
-    is_sound = is_sound & (size < MOST_NORM) & ((size > LEAST_NORM) | (size == 0))
+    is_sound = is_sound & (size < MOST_NORM) & ((size > LEAST_NORM) | is_flat)
     for norm in solution.norms[:-1]:
         is_sound = is_sound & (norm > LEAST_NORM) & (norm < MOST_NORM)
 
@@ -536,8 +540,8 @@ def relative_error(
     for k, coefficient in enumerate(coefficients):
         # The norm of y is only an upper bound, so the floor is halved for safety.
         floor = SMALL_TERM_SHARE / 2 * term_norms[-1] / term_norms[k]
-        scale = (abs(coefficient) + floor) / 2 + TINY  # At most the larger of the two.
-        share = error * unit_errors[k] / scale
+        scale = (abs(coefficient) + floor) / 2  # At most the larger of the two.
+        share = error * unit_errors[k] / (scale + LEAST_DOUBLE)  # Never by zero.
         total = total + share * share
     return total**0.5 + 3 * EPSILON  # The results themselves are rounded, too.
 
@@ -551,7 +555,6 @@ def is_worth_giving(
 
 
 ZERO_NORM = 1e-125  # It stands for a column of zeros, and leaves room to divide by.
-LEAST_DOUBLE = math.ulp(0)
 
 
 def triangle_of_rows(rows: Rows, trial: Numbers = ()) -> Array:
@@ -747,7 +750,7 @@ def result_of(
     deviation = residual / freedom**0.5 if freedom > 0 else math.nan
 
     angle, moved = effects_of(rounding, solution)
-    is_rounded = rows.model.rounds_factors or may_be_rounded(rows.origin)
+    is_rounded = rows.model.rounds_factors or may_be_long_integers(rows.origin)
     in_all = error + EPSILON * moved if is_rounded else error
     relative = relative_error(in_all, coefficients, unit_errors, term_norms)
     if not is_worth_giving(relative, in_all, deviation, angle):
@@ -972,7 +975,7 @@ def solve_by_gram_schmidt(
     variables: Any, weights: Any, constants: Any, origin: Any, spread: float
 ) -> Any:
     """QR, by taking each column out of the later ones. Done twice, it is stable."""
-    width = len(NO_TRIAL) + 1
+    width = len(TERM_ZEROS) + 1
     table = np.empty((width, len(variables[0])))
     for row in range(len(variables[0])):
         columns = row_columns(variables, weights, constants, origin, None, row)
@@ -1004,10 +1007,10 @@ def dot_of_columns(table: Any, j: int, k: int) -> float:
 
 @jit
 def solution_from(multiples: Any, pivot_roots: Any, norms: Any, spread: float) -> Any:
-    size = len(NO_TRIAL)
+    size = len(TERM_ZEROS)
     found = np.empty(size)
     substitute_back(size, multiples, found)
-    multipliers = NO_TRIAL
+    multipliers = TERM_ZEROS
     for k in range(size):
         multipliers = with_item(multipliers, k, found[k])
     root: Any = np.zeros((size, size))
@@ -1048,7 +1051,7 @@ def share_with_numba() -> None:
     """Let compiled code call the functions that NumPy's steps use."""
     functions: list[Any] = [eliminate, substitute_back, invert, rounding_of_sums]
     functions += [magnified, size_of, appraise, error_of_qr, effects_of, relative_error]
-    functions += [may_be_rounded, is_worth_giving]
+    functions += [may_be_long_integers, is_worth_giving]
     for function in functions:
         register_jitable(error_model="numpy", forceinline=True)(function)
 
@@ -1057,7 +1060,7 @@ def share_with_numba() -> None:
 def weight_of(weights: Any, row: Any) -> float:
     if weights is None:
         return 1.0
-    return float(weights[row])
+    return np.float64(weights[row])  # In Numba, `float` keeps a float32.
 
 
 @inlined
@@ -1065,14 +1068,14 @@ def centre_of_rows(variables: Any, weights: Any, constants: Any) -> tuple[int, A
     """The number of rows of positive weight, and each factor's weighted mean."""
     n = 0
     total = 0.0
-    sums = NO_ORIGIN
+    sums = FACTOR_ZEROS
     for row in range(len(variables[0])):
         weight = weight_of(weights, row)
         factors = row_factors(variables, constants, row)
         n += weight != 0
         total = add_product(total, weight, 1.0)
-        sums = added(sums, factors if weight != 0 else NO_ORIGIN, weight)
-    return n, added(NO_ORIGIN, sums, 1 / total)
+        sums = added(sums, factors if weight != 0 else FACTOR_ZEROS, weight)
+    return n, added(FACTOR_ZEROS, sums, 1 / total)
 
 
 @inlined
@@ -1081,18 +1084,28 @@ def rounding_of_loops(n: int) -> Any:
     return rounding_of_sums(n) + EPSILON * n / BLOCK
 
 
+@jit
+def is_flat_response(variables: Any, weights: Any, constants: Any, origin: Any) -> bool:
+    for row in range(len(variables[0])):
+        if row_columns(variables, weights, constants, origin, None, row)[-1] != 0:
+            return False
+    return True
+
+
 @inlined
 def solve_compiled(
     variables: Any, weights: Any, constants: Any, origin: Any, n: int
 ) -> tuple[Any, float]:
     """As `solve_by_sums`. Where sums will not do, the error is infinite."""
     solution = step = solve_sums(
-        sum_rows(variables, weights, constants, origin, NO_TRIAL)
+        sum_rows(variables, weights, constants, origin, TERM_ZEROS)
     )
     rounding = rounding_of_loops(n)
+    is_flat = solution.norms[-1] == 0
+    is_flat = is_flat and is_flat_response(variables, weights, constants, origin)
     for _ in range(MOST_PASSES):
         is_sound, needs_refining, error = appraise(
-            solution, step, rounding, VARIANCE_TOLERANCE, MOST_LOSS
+            solution, step, rounding, VARIANCE_TOLERANCE, MOST_LOSS, is_flat
         )
         if not (is_sound and needs_refining):
             return solution, error if is_sound else math.inf
@@ -1106,8 +1119,8 @@ def solve_compiled(
 @inlined
 def norms_of_parts(variables: Any, weights: Any, constants: Any, origin: Any) -> Any:
     """As `measure_parts`. The last part only keeps the tuple from being empty."""
-    squares = NO_PARTS
-    if len(NO_PARTS) > 1:
+    squares = PART_ZEROS
+    if len(PART_ZEROS) > 1:
         for row in range(len(variables[0])):
             parts = row_parts(variables, constants, origin, row)
             for k in range(len(parts)):
@@ -1141,7 +1154,7 @@ def verdict_on(solution: Any, error: float, origin: Any, measured: Any) -> Any:
     n, parts, s_t = measured
     coefficients = expand_multipliers(solution.multipliers, origin)
     of_terms = with_item(origin, len(origin) - 1, 0.0)
-    variances = NO_TRIAL
+    variances = TERM_ZEROS
     for column in solution.root:
         variances = added_squares(variances, expand_multipliers(column, of_terms), 1.0)
     unit_errors = square_roots(variances)
@@ -1152,17 +1165,17 @@ def verdict_on(solution: Any, error: float, origin: Any, measured: Any) -> Any:
     arguments = solution.norms, distances
     term_norms, rounding = bounds_of(*(arguments + parts[:-1]))
 
-    freedom = n - len(NO_TRIAL)
+    freedom = n - len(TERM_ZEROS)
     s_r = solution.residual * solution.residual
     deviation = (s_r / freedom) ** 0.5 if freedom > 0 else math.nan
     angle, moved = effects_of(rounding, solution)
-    if ROUNDS_FACTORS or may_be_rounded(origin):
+    if ROUNDS_FACTORS or may_be_long_integers(origin):
         error += EPSILON * moved
     relative = relative_error(error, coefficients, unit_errors, term_norms)
     ok = freedom >= 0 and is_worth_giving(relative, error, deviation, angle)
 
     r2 = 1 - s_r / s_t if s_t > 0 else math.nan
-    errors = added(NO_TRIAL, unit_errors, deviation)
+    errors = added(TERM_ZEROS, unit_errors, deviation)
     digits = -math.log10(relative)
     return Verdict(coefficients, errors, s_r, s_t, r2, n, digits, deviation, ok)
 
@@ -1181,15 +1194,16 @@ def first_attempt(variables: Any, weights: Any, constants: Any) -> Any:
 def fit_rows_compiled(variables: Any, weights: Any, constants: Any) -> Any:
     solution, error, origin, measured = first_attempt(variables, weights, constants)
     n, _, _ = measured
-    if error < math.inf or n < len(NO_TRIAL) or not math.isfinite(solution.spread):
+    if error < math.inf or n < len(TERM_ZEROS) or not math.isfinite(solution.spread):
         return verdict_on(solution, error, origin, measured)
 
     better = solve_by_gram_schmidt(
         variables, weights, constants, origin, solution.spread
     )
     error = error_of_qr(better, rounding_of_sums(n))
-    for norm in better.norms:
-        if not (norm == 0 or 1 / SAFE_NORM < norm < SAFE_NORM):
+    is_flat = is_flat_response(variables, weights, constants, origin)
+    for norm in better.norms[:-1] if is_flat else better.norms:
+        if not 1 / SAFE_NORM < norm < SAFE_NORM:
             error = math.inf
     return verdict_on(better, error, origin, measured)
 
@@ -1205,13 +1219,12 @@ def compiled_result(verdict: Any) -> Any:
 
 
 @jit
-def fit_whole(variables: Any, weights: Any, constants: Any, is_even: bool) -> Any:
-    """`is_even` says whether the columns are of one length."""
-    if is_even:
+def fit_whole(variables: Any, weights: Any, constants: Any, same_length: bool) -> Any:
+    if same_length:
         return compiled_result(fit_rows_compiled(variables, weights, constants))
     nan = math.nan
     return compiled_result(
-        Verdict(NO_TRIAL, NO_TRIAL, nan, nan, nan, 0, nan, nan, False)
+        Verdict(TERM_ZEROS, TERM_ZEROS, nan, nan, nan, 0, nan, nan, False)
     )
 
 

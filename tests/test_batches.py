@@ -1,6 +1,7 @@
 """`fit_batch` in NumPy and Numba, and `fit_compiled`."""
 
 import tracemalloc
+from contextlib import suppress
 from functools import cache, partial
 
 import numba
@@ -91,12 +92,18 @@ def test_a_fit_that_fails_stops_no_other(module):
 
 def test_a_masked_value_is_a_gap(module):
     y = np.ma.array([[0, 1, 4, 99, 16]], mask=[[0, 0, 0, 1, 0]])
-    assert_allclose(module.fit_batch(range(5), y).coefficients.ravel(), [0, 0, 1], atol=1e-12)
+    for each in y, list(y):
+        assert_allclose(module.fit_batch(range(5), each).coefficients.ravel(), [0, 0, 1], atol=1e-12)
 
 
 @pytest.mark.parametrize(
     ("x", "axis", "message"),
-    [(range(4), -1, r"do not broadcast.*x \(4,\), y \(2, 5\)"), (range(5), 2, "2 axes"), (list("abcde"), 1, "real")],
+    [
+        (range(4), -1, r"do not broadcast.*x \(4,\), y \(2, 5\)"),
+        (range(5), 2, "2 axes"),
+        (range(5), None, "2 axes"),
+        (list("abcde"), 1, "real"),
+    ],
 )
 def test_a_wrong_call_is_refused(module, x, axis, message):
     with pytest.raises(LsqError, match=message):
@@ -173,6 +180,41 @@ def test_fit_compiled_never_raises(x, y):
     found = load(QUADRATIC, "numba").fit_compiled(np.array(x, float), np.array(y, float))
     assert not found.ok
     assert np.isnan([*found.coefficients, *found.standard_errors, found.s_r, found.digits]).all()
+
+
+@pytest.mark.parametrize("model", ["y = a + b*x + c*log(x)", "y = a*x"])
+@pytest.mark.parametrize("dtypes", [("f4", "f4", "f4"), ("u2", "f4", "i8")])
+def test_fit_compiled_works_in_doubles(model, dtypes):
+    narrow = [RANDOM.uniform(1, 900, 30).astype(dtype) for dtype in dtypes]
+    x, y, weights = (each.astype(float) for each in narrow)
+    expected = load(model).fit(x, y, weights=weights).coefficients
+    assert_allclose(load(model, "numba").fit_compiled(*narrow).coefficients, expected, rtol=1e-11)
+
+
+@pytest.mark.parametrize(("x_unit", "y_unit"), [(1, 1e-165), (1e-30, 1e-200), (1e-30, 1e-300), (1, 1e-320)])
+def test_a_response_whose_squares_underflow_is_not_taken_for_zero(module, x_unit, y_unit):
+    x = np.arange(-3.0, 4) * x_unit
+    y = np.array([-5.0, -2, -1, 0, 1, 2, 5]) * y_unit
+    slope = 40 / 28 * y_unit / x_unit
+    batch = module.fit_batch(x, [y, 0 * y])
+    assert batch.ok[1] and not batch.coefficients[:, 1].any()
+    found = [(batch.ok[0], batch.coefficients[1, 0], batch.digits[0])]
+    with suppress(LsqError):
+        alone = module.fit(x, y)
+        found.append((True, alone.coefficients[1], alone.digits))
+    for ok, coefficient, digits in found:
+        assert not ok or coefficient == pytest.approx(slope, rel=10**-digits + 1e-15, abs=0)
+
+
+def test_a_response_is_not_stretched_into_rows(module):
+    with pytest.raises(LsqError, match=r"y has the shape \(5, 1\), with one row on axis -1"):
+        module.fit_batch(range(5), np.ones((5, 1)))
+
+
+def test_a_missing_label_is_a_gap():
+    code = lsqsym.load("y = a[g]", levels="g=A,B")
+    batch = code.fit_batch(["A", None, "B", "B"], [[1, 99, 2, 4]])
+    assert_allclose(batch.coefficients.ravel(), [1, 3])
 
 
 def test_a_short_numba_fit_has_every_field():

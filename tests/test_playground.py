@@ -256,7 +256,8 @@ def test_an_exercise_says_which_answers_are_right(page):
     expect(page.locator("#answers input").first).to_have_value(str(round(a)))
 
 
-def test_each_target_says_whether_it_was_checked(page):
+def test_each_target_says_whether_it_was_checked(page, monkeypatch):
+    monkeypatch.setattr("lsqsym.codegen.python.module.formatted", str)  # A browser cannot start Ruff.
     page.get_by_role("tab", name="Code").click()
     for target, is_checked in {"c": False, "numpy": True, "numba": False, "js": True, "sql": True}.items():
         page.select_option("#target", target)

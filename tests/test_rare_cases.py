@@ -121,7 +121,7 @@ def test_accumulators_of_different_models_do_not_merge(tmp_path):
 def test_variables_may_have_the_names_that_the_code_uses(model):
     def model_part(name):
         options = {"check": False, "constants": {"w": None}, "extras": "accumulator,series"}
-        return ast.parse(lsqsym.generate(model.format(name), "numba", **options).partition("# ----")[0])
+        return ast.parse(lsqsym.generate(model.format(name), "numba", **options).partition("# What follows")[0])
 
     def shape(tree):
         """In each function, which uses of a name are of the same name."""
@@ -131,8 +131,15 @@ def test_variables_may_have_the_names_that_the_code_uses(model):
 
     plain = model_part("quantity")
     names = {node.id for node in ast.walk(plain) if isinstance(node, ast.Name)} - {*"_abcdwxy"}
-    names -= {"Any", "ArrayLike", "numba"}  # Annotations and decorators are read outside the function.
-    assert {"gram", "origin", "solve" if "sin" in model else "Multiples"} <= names
+    names -= {
+        "Any",
+        "ArrayLike",
+        "Dot",
+        "Numbers",
+        "inlined",
+        "numba",
+    }  # Annotations and decorators are read outside the function.
+    assert {"origin", "trial", "TERM_ZEROS"} <= names
     assert [name for name in sorted(names) if shape(model_part(name)) != shape(plain)] == []
 
 

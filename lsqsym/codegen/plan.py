@@ -161,6 +161,11 @@ class Plan:
         return self._gram[1]
 
     @property
+    def filled_layout(self) -> list[list[int]]:
+        """The layout for code that needs a whole matrix. The first sum fills each place that nothing reads."""
+        return [[0 if place is None else place for place in row] for row in self.layout]
+
+    @property
     def is_wide(self) -> bool:
         """Whether so few products are shared that a matrix product beats a list of sums."""
         return len(self.sums) > max(70, 4 * len(self.columns))

@@ -40,7 +40,8 @@ class Recurrence(NamedTuple):
         Between -1 and 1 these polynomials are at most 1, and their slopes at most the square of the degree. The
         line's constant is what cancels in their argument.
         """
-        growth = self.own.polynomial.degree() ** 2 * (2 + abs(self.line.TC()))
+        constant = self.line.coeff_monomial(1)
+        growth = self.own.polynomial.degree() ** 2 * (2 + abs(constant))
         return growth + growth * rounding.size(self.own.factor.expression)
 
 

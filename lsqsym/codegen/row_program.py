@@ -167,7 +167,11 @@ class RowProgram:
         return sp.Add.make_args(sp.expand_mul(error, deep=False)) if error != 0 else ()
 
     def _norm_of(self, error: sp.Expr, monomial: Monomial, k: int, parts: dict[sp.Expr, sp.Symbol]) -> sp.Expr:
-        """A bound on the norm of an error in factor k, times the column's other factors. It may add to `parts`."""
+        """A bound on the norm of an error in factor k, times the column's other factors.
+
+        Where the error is a multiple of the factor, as for x in x², the columns' own norms give the bound. Otherwise,
+        as for x cos(x) in sin(x), the norm must be measured on the rows, and its expression is added to `parts`.
+        """
         factor, rest = self.plan.factors[k], lowered(monomial, k)
         norm = self._norm_by_monomial
         if (ratio := error / rounding.size(factor.expression)).is_number:

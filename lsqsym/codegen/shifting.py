@@ -38,7 +38,8 @@ def shift_of(plan: Plan, origin: Sequence[sp.Symbol], names: Names) -> Shift:
 def unshifted(plan: Plan, shift: Shift, multipliers: Sequence[sp.Symbol]) -> list[sp.Expr]:
     """The coefficients, for a plan that has not multiplied its terms out.
 
-    To multiply out x - x0 is to shift by -x0, so the odd powers change their sign.
+    To multiply out x - x0 is to shift by -x0, so the odd powers change their sign. Each term is then a number
+    times one monomial, so only the diagonal of `to_terms` is left to divide by.
     """
     degrees = [*map(sum, plan.monomials)]
     of_columns = [*multipliers, -1]  # The response is on the other side.

@@ -52,7 +52,7 @@ class SolveProgram:
     def gram(self) -> sp.Matrix:
         """The sum at each place of the normal equations, with the response last."""
         width = self.plan.size + 1
-        return sp.Matrix(width, width, lambda i, j: self.sums[self.plan.layout[i][j] or 0])
+        return sp.Matrix([[self.sums[place] for place in row[:width]] for row in self.plan.filled_layout[:width]])
 
     @property
     def norms(self) -> list[sp.Expr]:
@@ -131,7 +131,10 @@ class SolveProgram:
         return Solved(paragraphs, [[column[one], column[other]] for column in columns], s_r, s_yy)
 
     def _two_terms(self) -> Solved:
-        """Cramer's rule for both would leave errors that do not cancel in the residuals."""
+        """b by Cramer's rule, and then a from the first equation.
+
+        With Cramer's rule for both, their errors would not cancel in the residuals.
+        """
         (sum_x2, sum_xz, sum_xy), (_, _, sum_zy), (_, _, sum_y2) = self.gram.tolist()
         a, b = self.multipliers
         determinant, s_r, v00, v01, v11 = map(self._new, ("determinant", "s_r", "v00", "v01", "v11"))

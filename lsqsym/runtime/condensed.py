@@ -28,8 +28,9 @@ from lsqsym.runtime.triangles import (
     triangle_of_solution,
 )
 
-# A restriction can move a fit as far as its residuals are long, which is √n standard
-# errors. Up to 10⁸ rows, this share of that move is under a millionth of one.
+# The relative error that a triangle from sums may have. A constraint can move a fit by
+# √n standard errors, and the move has this error. Up to 10⁸ rows, that comes to under a
+# millionth of a standard error.
 MOST_DISTORTION = 1e-10
 
 

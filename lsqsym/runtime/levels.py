@@ -16,14 +16,21 @@ from lsqsym.runtime.rows import FitError
 NUMERAL = re.compile(r"-?\d+(\.\d+)?")
 
 
-def level_numbers(name: str, labels: ArrayLike, levels: list[str]) -> Array:
-    """Replace each label of the category `name` by its place among the `levels`."""
+def level_numbers(
+    name: str, labels: ArrayLike, levels: list[str], gaps: bool = False
+) -> Array:
+    """Replace each label of the category `name` by its place among the `levels`.
+
+    With `gaps`, a missing label becomes NaN.
+    """
     given = np.asanyarray(labels, object)
     cells = given.ravel().tolist()
-    number_of_label = {label: number for number, label in enumerate(levels)}
+    number_of_label = {label: float(number) for number, label in enumerate(levels)}
+    if gaps:
+        number_of_label[""] = np.nan
 
     # Working out a label is slow, so it is done once for each distinct cell.
-    number_of_cell: dict[Any, int] = {}
+    number_of_cell: dict[Any, float] = {}
     for cell in dict.fromkeys(cells):
         label = label_of(cell)
         if label not in number_of_label:

@@ -62,7 +62,9 @@ class Combined(NamedTuple):
 
 
 class Restriction(NamedTuple):
-    free: Combinations | None = None  # What the constraints leave of the terms.
+    # The combinations of terms that the constraints leave free. The last is the
+    # response, less what they fix.
+    free: Combinations | None = None
     ridge: float = 0.0
     unpenalised: int | None = None  # The constant's place among the terms.
 
@@ -79,11 +81,12 @@ class Restriction(NamedTuple):
 
 
 def restricted_result(system: System, restriction: Restriction) -> Result:
+    """Each matrix here has a combination in each row, with the response last."""
     summary = system.summary
     norms = system.norms
     width = len(norms)
 
-    # Write the terms, and then what is free of them, as combinations of the columns.
+    # `terms` combines the columns into terms, and `free` combines the terms.
     shift = summary.model.shift([*map(system.number, summary.origin)])
     to_terms = getattr(summary.model, "to_terms", None)
     terms = times(dense(to_terms, width, system), shift)
@@ -94,17 +97,17 @@ def restricted_result(system: System, restriction: Restriction) -> Result:
     problem = Combined(times(free, terms), sizes, restriction.ridge, penalised)
     found, error = system.solve(problem)
 
-    # The root's columns, and the residual, combine the free terms. Go back from those.
-    root = [[*column, system.number(0)] for column in found.root]
+    # The root's columns and the residual combine what is free. Go back from that.
     misfit = [*(-multiplier for multiplier in found.multipliers), system.number(1)]
-    over_terms = times(free.T, np.array([*root, misfit]).T).T
+    over_free = np.array([*([*each, system.number(0)] for each in found.root), misfit])
+    over_terms = times(free.T, over_free.T).T
     over_columns = times(terms.T, over_terms.T).T
     residual = float(found.residual)
     if restriction.ridge:  # What was made least includes the penalty.
         residual = system.norm_of(over_columns[-1])
 
-    multipliers, root = without_response(over_columns)
-    solution = Solution(multipliers, root, norms.tolist(), residual, system.spread)
+    multipliers, own_root = without_response(over_columns)
+    solution = Solution(multipliers, own_root, norms.tolist(), residual, system.spread)
     coefficients, root = without_response(over_terms)
     root = root or [[0.0] * len(coefficients)]  # Constraints may leave nothing free.
     rounding = np.maximum(summary.rounding, norms).tolist()
@@ -121,7 +124,7 @@ def restricted_result(system: System, restriction: Restriction) -> Result:
 def without_response(combinations: Array) -> tuple[list[float], list[list[float]]]:
     """The fit is what the last combination takes from the response."""
     *root, misfit = combinations[:, :-1].astype(float).tolist()
-    return [0.0 - each for each in misfit], root
+    return [0.0 - each for each in misfit], root  # A plain minus could give -0.0.
 
 
 def inherited(summary: Summary, solution: Solution) -> float:

@@ -14,7 +14,7 @@ from lsqsym.runtime.solution import (
     Solution,
     effects_of,
     is_worth_giving,
-    may_be_rounded,
+    may_be_long_integers,
     relative_error,
 )
 from lsqsym.runtime.triangles import no_digits
@@ -75,7 +75,7 @@ def result_of(
     deviation = residual / freedom**0.5 if freedom > 0 else math.nan
 
     angle, moved = effects_of(rounding, solution)
-    is_rounded = rows.model.rounds_factors or may_be_rounded(rows.origin)
+    is_rounded = rows.model.rounds_factors or may_be_long_integers(rows.origin)
     in_all = error + EPSILON * moved if is_rounded else error
     relative = relative_error(in_all, coefficients, unit_errors, term_norms)
     if not is_worth_giving(relative, in_all, deviation, angle):

@@ -20,7 +20,7 @@ from lsqsym.runtime.restriction import (
 )
 from lsqsym.runtime.result import Result
 from lsqsym.runtime.rows import Block, Rows, refuse_bad_values
-from lsqsym.runtime.solution import Solution, may_be_rounded
+from lsqsym.runtime.solution import Solution, may_be_long_integers
 from lsqsym.runtime.triangles import ZERO_NORM, no_digits
 
 # Terms that doubles can tell apart cancel about 32 digits, and a close fit 40 more.
@@ -76,7 +76,8 @@ class Sums(NamedTuple):
             # About zero the sums are larger, so the solve cancels more digits.
             norms = decimals(self.norms)
             about_zero = abs(self.shift(self.summary.origin)).dot(norms)
-            context.prec += 2 * max(about_zero / norms).adjusted()
+            cancelled_digits = max(about_zero / norms).adjusted()  # Its power of ten.
+            context.prec += 2 * cancelled_digits  # The sums are of squares.
             result = restricted_result(self, restriction)
         if result.digits < 1:
             raise no_digits()
@@ -127,7 +128,7 @@ def may_be_rounded_integers(values: Array) -> bool:
     """They straddle zero, or else their origin would have told."""
     largest = abs(values).max(initial=0)
     is_large = 2.0**MANTISSA_BITS <= largest <= 2.0**INTEGER_BITS
-    return bool(is_large and not may_be_rounded([values.mean()]))
+    return bool(is_large and not may_be_long_integers([values.mean()]))
 
 
 def sums_of_polynomials(rows: Rows, block: Block) -> Array:

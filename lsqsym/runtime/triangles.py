@@ -9,10 +9,15 @@ import numpy as np
 
 from lsqsym.runtime.model import EPSILON, Array, Numbers
 from lsqsym.runtime.rows import FitError, Rows, refuse_bad_values
-from lsqsym.runtime.solution import DEPENDENT_SHARE, Solution, magnified, size_of
+from lsqsym.runtime.solution import (
+    DEPENDENT_SHARE,
+    LEAST_DOUBLE,
+    Solution,
+    magnified,
+    size_of,
+)
 
 ZERO_NORM = 1e-125  # It stands for a column of zeros, and leaves room to divide by.
-LEAST_DOUBLE = math.ulp(0)
 
 
 def triangle_of_rows(rows: Rows, trial: Numbers = ()) -> Array:

@@ -74,7 +74,7 @@ class Parts:
 
     def gram(self) -> list[list[str]]:
         width = len(self.columns)
-        return [[self._sums[place or 0] for place in row[:width]] for row in self.plan.layout[:width]]
+        return [[self._sums[place] for place in row[:width]] for row in self.plan.filled_layout[:width]]
 
     def exact_columns(self) -> list[str]:
         return ["ONE" if k == self.plan.one else name for k, name in enumerate(self.columns)]

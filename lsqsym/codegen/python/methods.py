@@ -122,10 +122,12 @@ class RowMethods:
             "return about_zero, rounding",
         ]
 
-    def numbered(self, variable: str) -> str | None:
+    def numbered(self, variable: str, gaps: bool = False) -> str | None:
         """For a category, the call that gives its levels' numbers."""
+        if variable not in self.plan.model.categories:
+            return None
         name = self.code.name(variable)
-        return f'level_numbers("{name}", {name}, LEVELS["{name}"])' if variable in self.plan.model.categories else None
+        return f'level_numbers("{name}", {name}, LEVELS["{name}"]{", gaps=True" if gaps else ""})'
 
     def prediction(self) -> list[str]:
         plan, code, model = self.plan, self.code, self.plan.model

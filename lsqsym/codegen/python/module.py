@@ -58,6 +58,7 @@ def context(plan: Plan, code: PythonPrinter, options: Options) -> dict[str, Any]
         "inputs": [*map(code.name, model.inputs)],
         "constants": [*map(code.name, model.constants)],
         "given": [rows.numbered(name) or code.name(name) for name in model.variables],
+        "given_with_gaps": [rows.numbered(name, gaps=True) or code.name(name) for name in model.variables],
         "terms": [literal(f"({text(term)})" if term.is_Add else text(term)) for term in model.terms],
         "factor_names": [literal(text(factor.expression)) for factor in plan.factors],
         "levels": {code.name(name): [*map(whole_literal, labels)] for name, labels in levels.items()},

@@ -62,7 +62,7 @@ class Rows:
         self.total_weight = self.gram(plan.one, plan.one)
 
     def gram(self, j: int, k: int) -> str:
-        return self.sum_names[self.plan.layout[j][k] or 0]
+        return self.sum_names[self.plan.filled_layout[j][k]]
 
     def _product(self, monomial: Monomial) -> list[str]:
         return [factor.name for factor, times in zip(self.factors, monomial, strict=True) for _ in range(times)]

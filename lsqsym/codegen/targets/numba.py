@@ -19,7 +19,7 @@ from lsqsym.codegen.targets import Options, Runner
 from lsqsym.errors import LsqError
 
 # The names that the compiled functions use beside the user's own.
-_LOCALS = """row start stop scale trial add_product row_factors row_columns columns_from series_sin_cos NO_COLUMNS"""
+_LOCALS = """row start stop scale trial add_product row_factors row_columns columns_from series_sin_cos COLUMN_ZEROS"""
 _CALL = 100  # As much work as so many products.
 LANGUAGE, SUFFIXES, OPTIONS = "Python", (".py",), ("extras",)
 FITS = ("bounds", "splines")
@@ -48,10 +48,11 @@ class _OneRow(RowMethods):
     """The row program as functions of one row."""
 
     def _arguments(self, values: Iterable[sp.Expr]) -> list[str]:
+        """In Numba, `float` would leave a float32 as it is."""
         model, name = self.plan.model, self.code.name
         used = {symbol.name for symbol in symbols_in(values) if symbol.is_Symbol}
-        variables = (f"{name(each)} = float(variables[{k}][row])" for k, each in enumerate(model.variables))
-        constants = (f"{name(each)} = float(constants[{k}])" for k, each in enumerate(model.constants))
+        variables = (f"{name(each)} = np.float64(variables[{k}][row])" for k, each in enumerate(model.variables))
+        constants = (f"{name(each)} = np.float64(constants[{k}])" for k, each in enumerate(model.constants))
         return [line for each, line in zip(self.plan.arguments, [*variables, *constants], strict=True) if each in used]
 
     def row_factors(self) -> list[str]:

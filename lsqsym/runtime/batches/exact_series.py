@@ -51,7 +51,7 @@ class Paired:
         return self if times == 1 else self * self ** (times - 1)
 
     def __abs__(self) -> Any:
-        """As doubles."""
+        """A size is needed only for a bound, so it is plain doubles."""
         return abs(self.high + self.low)
 
     __radd__ = __add__

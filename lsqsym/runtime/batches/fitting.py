@@ -23,11 +23,13 @@ from lsqsym.runtime.model import EPSILON
 from lsqsym.runtime.passes import MOST_PASSES, corrected
 from lsqsym.runtime.result import NO_SPREAD, in_terms
 from lsqsym.runtime.solution import (
+    MOST_LOSS,
+    VARIANCE_TOLERANCE,
     Solution,
     appraise,
     effects_of,
     is_worth_giving,
-    may_be_rounded,
+    may_be_long_integers,
     relative_error,
 )
 
@@ -73,18 +75,22 @@ def fit_each(
     return batch
 
 
-def fits_of(group: Group, *demands: float) -> Fits:
+def fits_of(
+    group: Group, tolerance: float = VARIANCE_TOLERANCE, most_loss: float = MOST_LOSS
+) -> Fits:
     """As `solve_by_sums`. If one fit needs refining, all of the group get it."""
     solution = step = group.solve()
-    is_sound, needs_refining, error = appraise(solution, step, group.rounding, *demands)
-    for _ in range(MOST_PASSES - 1):
-        if not np.any(is_sound & needs_refining):
+    is_flat: Any = False
+    if not np.all(solution.norms[-1]):
+        is_flat = ~group.columns[-1].any(axis=0)
+    for passes in range(1, MOST_PASSES + 1):
+        is_sound, needs_refining, error = appraise(
+            solution, step, group.rounding, tolerance, most_loss, is_flat
+        )
+        if passes == MOST_PASSES or not np.any(is_sound & needs_refining):
             break
         step = group.solve(solution.multipliers)
         solution = corrected(solution, step)
-        is_sound, needs_refining, error = appraise(
-            solution, step, group.rounding, *demands
-        )
     is_done = is_sound & ~needs_refining
     return judged(group, solution, in_terms(group, solution), error, is_done)
 
@@ -102,7 +108,7 @@ def judged(
     deviation: Any = np.sqrt(np.where(group.n > size, s_r / (group.n - size), np.nan))
 
     angle, moved = effects_of(rounding, solution)
-    is_rounded = group.model.rounds_factors | may_be_rounded(group.origin)
+    is_rounded = group.model.rounds_factors | may_be_long_integers(group.origin)
     in_all: Any = np.where(is_rounded, error + EPSILON * moved, error)
     relative = relative_error(in_all, coefficients, unit_errors, term_norms)
     ok = is_done & is_worth_giving(relative, in_all, deviation, angle)

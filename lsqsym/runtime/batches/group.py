@@ -20,7 +20,7 @@ MOST_VALUES = 2**20  # In the columns or the sums, to keep within 50 MB in all.
 
 
 def most_fits(model: Any, arrays: Sequence[Array]) -> int:
-    """How many fits to take at once. None if they are long enough to fit one by one."""
+    """How many fits to take at once. Zero if they are long enough to fit one by one."""
     width = len(model.terms) + 1
     length = arrays[0].shape[-1] + 1
     own_columns = width if sum(map(differs, arrays)) > 1 else 2

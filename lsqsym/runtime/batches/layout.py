@@ -33,7 +33,7 @@ def stacked(model: Model, variables: list[Any], weights: Any, axis: int) -> list
     given = variables if weights is None else [*variables, weights]
     arrays = [real_numbers(names[k], unmasked(each)) for k, each in enumerate(given)]
     axes = max(array.ndim for array in arrays)
-    if not -axes <= axis < axes:
+    if axis not in range(-axes, axes):
         raise FitError(f"axis is {axis}, but the data has {axes} axes.")
 
     # An argument with one axis holds the rows, whichever axis that is for the others.
@@ -46,11 +46,17 @@ def stacked(model: Model, variables: list[Any], weights: Any, axis: int) -> list
         shapes = ", ".join(f"{names[k]} {each.shape}" for k, each in enumerate(arrays))
         cause = f"The shapes do not broadcast, with the rows on axis {axis}: {shapes}."
         raise FitError(cause) from None
+    response = aligned[len(variables) - 1]
+    if response.ndim == axes and response.shape[axis] != shape[axis]:
+        fault = f"{names[len(variables) - 1]} has the shape {response.shape}"
+        raise FitError(f"{fault}, with one row on axis {axis}. Give the rows' axis.")
     return [np.moveaxis(np.broadcast_to(each, shape), axis, -1) for each in aligned]
 
 
 def unmasked(values: Any) -> Any:
     """A masked value is a gap."""
+    if isinstance(values, (list, tuple)) and any(map(np.ma.is_masked, values)):
+        return [unmasked(each) for each in values]
     if np.ma.is_masked(values):
         return np.ma.filled(values.astype(float), np.nan)
     return values
@@ -84,7 +90,7 @@ def empty_batch(size: int, shape: tuple[int, ...]) -> Batch:
 
 
 def part_of(batch: Batch, place: Place) -> Any:
-    """Views of some fits, in which the batch's shape is one axis."""
+    """Some fits, along one axis. A place is contiguous, so `reshape` gives views."""
     whole = (slice(None),)
     coefficients = [field[whole + place].reshape(len(field), -1) for field in batch[:2]]
     others = [field[(*place, ...)].reshape(-1) for field in batch[2:]]

@@ -78,7 +78,8 @@ def fit_each_compiled(
             return
         size = len(part.ok), length
         tables = [read_only(array[place]).reshape(size) for array in arrays]
-        fit_tables(tuple(tables), weights is not None or None, constants, part)
+        has_weights = None if weights is None else True
+        fit_tables(tuple(tables), has_weights, constants, part)
 
     places = list(places_in(tuple(shape), PART_VALUES // (length + 1) + 1))
     in_threads(fit_part, places, batch.ok.size * (length * model.products + FIT_WORK))

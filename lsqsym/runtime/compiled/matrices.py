@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from lsqsym.runtime.compiled.model import CONSTANT, NO_TRIAL, row_columns
+from lsqsym.runtime.compiled.model import CONSTANT, TERM_ZEROS, row_columns
 from lsqsym.runtime.compiled.tools import add_product, jit, with_item
 from lsqsym.runtime.core import eliminate, invert, substitute_back
 from lsqsym.runtime.solution import Solution
@@ -34,7 +34,7 @@ def solve_by_gram_schmidt(
     variables: Any, weights: Any, constants: Any, origin: Any, spread: float
 ) -> Any:
     """QR, by taking each column out of the later ones. Done twice, it is stable."""
-    width = len(NO_TRIAL) + 1
+    width = len(TERM_ZEROS) + 1
     table = np.empty((width, len(variables[0])))
     for row in range(len(variables[0])):
         columns = row_columns(variables, weights, constants, origin, None, row)
@@ -66,10 +66,10 @@ def dot_of_columns(table: Any, j: int, k: int) -> float:
 
 @jit
 def solution_from(multiples: Any, pivot_roots: Any, norms: Any, spread: float) -> Any:
-    size = len(NO_TRIAL)
+    size = len(TERM_ZEROS)
     found = np.empty(size)
     substitute_back(size, multiples, found)
-    multipliers = NO_TRIAL
+    multipliers = TERM_ZEROS
     for k in range(size):
         multipliers = with_item(multipliers, k, found[k])
     root: Any = np.zeros((size, size))

@@ -6,9 +6,9 @@ lists of numbers are tuples, which cost nothing to make.
 
 from typing import Any
 
-NO_TRIAL: Any = ()  # A zero for each term.
-NO_ORIGIN: Any = ()  # A zero for each factor.
-NO_PARTS: Any = ()  # A zero for each of the `row_parts`.
+TERM_ZEROS: Any = ()  # A zero for each term.
+FACTOR_ZEROS: Any = ()  # A zero for each factor.
+PART_ZEROS: Any = ()  # A zero for each of the `row_parts`.
 CONSTANT: Any = None  # Which column is all ones, or -1.
 ROUNDS_FACTORS: Any = None
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from lsqsym.runtime.compiled.model import (
-    NO_TRIAL,
+    TERM_ZEROS,
     row_columns,
     store_row,
     sum_rows,
@@ -51,7 +51,7 @@ def sum_in_tiles(
     variables: Any, weights: Any, constants: Any, origin: Any, trial: Any
 ) -> Any:
     """The matrix of sums, for a model whose columns share few products."""
-    width = len(NO_TRIAL) + 1
+    width = len(TERM_ZEROS) + 1
     padded = width + 2  # Columns are taken in threes.
     tile = np.zeros(padded * TILE)
     sums = np.zeros((padded, padded))

@@ -11,13 +11,14 @@ from numba.extending import register_jitable
 from lsqsym.runtime.compiled.matrices import solve_by_gram_schmidt
 from lsqsym.runtime.compiled.model import (
     CONSTANT,
-    NO_ORIGIN,
-    NO_PARTS,
-    NO_TRIAL,
+    FACTOR_ZEROS,
+    PART_ZEROS,
     ROUNDS_FACTORS,
+    TERM_ZEROS,
     bounds_of,
     expand_multipliers,
     inlined,
+    row_columns,
     row_factors,
     row_parts,
     solve_sums,
@@ -45,7 +46,7 @@ from lsqsym.runtime.solution import (
     effects_of,
     is_worth_giving,
     magnified,
-    may_be_rounded,
+    may_be_long_integers,
     relative_error,
     rounding_of_sums,
     size_of,
@@ -85,7 +86,7 @@ def share_with_numba() -> None:
     """Let compiled code call the functions that NumPy's steps use."""
     functions: list[Any] = [eliminate, substitute_back, invert, rounding_of_sums]
     functions += [magnified, size_of, appraise, error_of_qr, effects_of, relative_error]
-    functions += [may_be_rounded, is_worth_giving]
+    functions += [may_be_long_integers, is_worth_giving]
     for function in functions:
         register_jitable(error_model="numpy", forceinline=True)(function)
 
@@ -94,7 +95,7 @@ def share_with_numba() -> None:
 def weight_of(weights: Any, row: Any) -> float:
     if weights is None:
         return 1.0
-    return float(weights[row])
+    return np.float64(weights[row])  # In Numba, `float` keeps a float32.
 
 
 @inlined
@@ -102,14 +103,14 @@ def centre_of_rows(variables: Any, weights: Any, constants: Any) -> tuple[int, A
     """The number of rows of positive weight, and each factor's weighted mean."""
     n = 0
     total = 0.0
-    sums = NO_ORIGIN
+    sums = FACTOR_ZEROS
     for row in range(len(variables[0])):
         weight = weight_of(weights, row)
         factors = row_factors(variables, constants, row)
         n += weight != 0
         total = add_product(total, weight, 1.0)
-        sums = added(sums, factors if weight != 0 else NO_ORIGIN, weight)
-    return n, added(NO_ORIGIN, sums, 1 / total)
+        sums = added(sums, factors if weight != 0 else FACTOR_ZEROS, weight)
+    return n, added(FACTOR_ZEROS, sums, 1 / total)
 
 
 @inlined
@@ -118,18 +119,28 @@ def rounding_of_loops(n: int) -> Any:
     return rounding_of_sums(n) + EPSILON * n / BLOCK
 
 
+@jit
+def is_flat_response(variables: Any, weights: Any, constants: Any, origin: Any) -> bool:
+    for row in range(len(variables[0])):
+        if row_columns(variables, weights, constants, origin, None, row)[-1] != 0:
+            return False
+    return True
+
+
 @inlined
 def solve_compiled(
     variables: Any, weights: Any, constants: Any, origin: Any, n: int
 ) -> tuple[Any, float]:
     """As `solve_by_sums`. Where sums will not do, the error is infinite."""
     solution = step = solve_sums(
-        sum_rows(variables, weights, constants, origin, NO_TRIAL)
+        sum_rows(variables, weights, constants, origin, TERM_ZEROS)
     )
     rounding = rounding_of_loops(n)
+    is_flat = solution.norms[-1] == 0
+    is_flat = is_flat and is_flat_response(variables, weights, constants, origin)
     for _ in range(MOST_PASSES):
         is_sound, needs_refining, error = appraise(
-            solution, step, rounding, VARIANCE_TOLERANCE, MOST_LOSS
+            solution, step, rounding, VARIANCE_TOLERANCE, MOST_LOSS, is_flat
         )
         if not (is_sound and needs_refining):
             return solution, error if is_sound else math.inf
@@ -143,8 +154,8 @@ def solve_compiled(
 @inlined
 def norms_of_parts(variables: Any, weights: Any, constants: Any, origin: Any) -> Any:
     """As `measure_parts`. The last part only keeps the tuple from being empty."""
-    squares = NO_PARTS
-    if len(NO_PARTS) > 1:
+    squares = PART_ZEROS
+    if len(PART_ZEROS) > 1:
         for row in range(len(variables[0])):
             parts = row_parts(variables, constants, origin, row)
             for k in range(len(parts)):
@@ -178,7 +189,7 @@ def verdict_on(solution: Any, error: float, origin: Any, measured: Any) -> Any:
     n, parts, s_t = measured
     coefficients = expand_multipliers(solution.multipliers, origin)
     of_terms = with_item(origin, len(origin) - 1, 0.0)
-    variances = NO_TRIAL
+    variances = TERM_ZEROS
     for column in solution.root:
         variances = added_squares(variances, expand_multipliers(column, of_terms), 1.0)
     unit_errors = square_roots(variances)
@@ -189,17 +200,17 @@ def verdict_on(solution: Any, error: float, origin: Any, measured: Any) -> Any:
     arguments = solution.norms, distances
     term_norms, rounding = bounds_of(*(arguments + parts[:-1]))
 
-    freedom = n - len(NO_TRIAL)
+    freedom = n - len(TERM_ZEROS)
     s_r = solution.residual * solution.residual
     deviation = (s_r / freedom) ** 0.5 if freedom > 0 else math.nan
     angle, moved = effects_of(rounding, solution)
-    if ROUNDS_FACTORS or may_be_rounded(origin):
+    if ROUNDS_FACTORS or may_be_long_integers(origin):
         error += EPSILON * moved
     relative = relative_error(error, coefficients, unit_errors, term_norms)
     ok = freedom >= 0 and is_worth_giving(relative, error, deviation, angle)
 
     r2 = 1 - s_r / s_t if s_t > 0 else math.nan
-    errors = added(NO_TRIAL, unit_errors, deviation)
+    errors = added(TERM_ZEROS, unit_errors, deviation)
     digits = -math.log10(relative)
     return Verdict(coefficients, errors, s_r, s_t, r2, n, digits, deviation, ok)
 
@@ -218,15 +229,16 @@ def first_attempt(variables: Any, weights: Any, constants: Any) -> Any:
 def fit_rows_compiled(variables: Any, weights: Any, constants: Any) -> Any:
     solution, error, origin, measured = first_attempt(variables, weights, constants)
     n, _, _ = measured
-    if error < math.inf or n < len(NO_TRIAL) or not math.isfinite(solution.spread):
+    if error < math.inf or n < len(TERM_ZEROS) or not math.isfinite(solution.spread):
         return verdict_on(solution, error, origin, measured)
 
     better = solve_by_gram_schmidt(
         variables, weights, constants, origin, solution.spread
     )
     error = error_of_qr(better, rounding_of_sums(n))
-    for norm in better.norms:
-        if not (norm == 0 or 1 / SAFE_NORM < norm < SAFE_NORM):
+    is_flat = is_flat_response(variables, weights, constants, origin)
+    for norm in better.norms[:-1] if is_flat else better.norms:
+        if not 1 / SAFE_NORM < norm < SAFE_NORM:
             error = math.inf
     return verdict_on(better, error, origin, measured)
 
@@ -242,13 +254,12 @@ def compiled_result(verdict: Any) -> Any:
 
 
 @jit
-def fit_whole(variables: Any, weights: Any, constants: Any, is_even: bool) -> Any:
-    """`is_even` says whether the columns are of one length."""
-    if is_even:
+def fit_whole(variables: Any, weights: Any, constants: Any, same_length: bool) -> Any:
+    if same_length:
         return compiled_result(fit_rows_compiled(variables, weights, constants))
     nan = math.nan
     return compiled_result(
-        Verdict(NO_TRIAL, NO_TRIAL, nan, nan, nan, 0, nan, nan, False)
+        Verdict(TERM_ZEROS, TERM_ZEROS, nan, nan, nan, 0, nan, nan, False)
     )
 
 
