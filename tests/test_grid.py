@@ -1,25 +1,38 @@
 """Coefficients as weights on a fixed grid."""
 
+import re
 import shutil
+import subprocess
 from fractions import Fraction
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from linting import assert_passes_linters
 from oracle import exact, reference
 from scipy.signal import savgol_coeffs
 from scipy.special import factorial
 
+import lsqsym
 from lsqsym import LsqError, Model
 from lsqsym.algebra.grid import grid_weights, parse_grid
 from lsqsym.codegen import Options
 from lsqsym.codegen.c.running import Program, run_on_rows
 from lsqsym.codegen.check import CheckError
 from lsqsym.codegen.grid import generate_grid
+from lsqsym.codegen.targets import target_named
 
+LINE = Model("y = a + b*t")
 QUADRATIC = Model("y = a + b*x + c*x^2")
 FAR = "x=1700000000:1700000006"
+NEEDS_C = pytest.mark.skipif(not shutil.which("gcc"), reason="there is no C compiler")
+# Each with an offset at which it can only just hold whole numbers.
+WRITERS = [
+    pytest.param("numpy", "double", -8e15),
+    pytest.param("c", "double", 8e15, marks=NEEDS_C),
+    pytest.param("c", "float", 1e7, marks=NEEDS_C),
+]
 
 
 def fit_function(model, *grid):
@@ -97,7 +110,7 @@ def test_numpy_code_takes_many_series_and_refuses_bad_ones():
             fit(bad)
 
 
-@pytest.mark.skipif(not shutil.which("gcc"), reason="there is no C compiler")
+@NEEDS_C
 @pytest.mark.parametrize("precision", ["double", "float"])
 def test_c_code(precision):
     model, x = Model("y0 = a + b*x + c*sin(x) + x^2"), np.arange(40.0) / 8
@@ -119,7 +132,7 @@ def test_far_from_zero():
     np.testing.assert_allclose(fit(np.column_stack([noise, -noise])).coefficients.T, [wanted, -wanted], rtol=1e-13)
 
 
-@pytest.mark.skipif(not shutil.which("gcc"), reason="there is no C compiler")
+@NEEDS_C
 @pytest.mark.parametrize(("precision", "grid"), [("double", FAR), ("float", "x=100:106")])
 @pytest.mark.parametrize("offset", [0, 1])
 def test_c_code_far_from_zero(precision, grid, offset):
@@ -147,7 +160,92 @@ def test_too_few_digits_are_refused(model, grid, precision, message):
         generate_grid(Model(model), parse_grid([grid]), "c", Options("smooth", precision), checked=False)
 
 
-def test_the_check_sees_weights_that_cancel(monkeypatch):
-    monkeypatch.setattr("lsqsym.codegen.grid._MOST_PLAIN_GROWTH", np.inf)
-    with pytest.raises(CheckError):
-        fit_function(QUADRATIC, FAR)
+def test_orthogonal_rows_keep_what_the_usual_ones_cancel():
+    steps = np.array([1.0, 0, 1, 0, 1, 0, 1])
+    assert fit_function(LINE, "t=1700000000:1700000006")(steps).coefficients.tolist() == [4 / 7, 0]
+
+
+def coefficients_of(target, precision, model, grid, values):
+    options = Options(precision=precision)
+    source = generate_grid(model, parse_grid([grid]), target, options).source
+    return target_named(target).grid_coefficients(source, options, np.array([values], float), len(model.terms))[0]
+
+
+@pytest.mark.parametrize(("target", "precision", "offset"), WRITERS)
+@pytest.mark.parametrize(
+    ("text", "grid", "rest"),
+    [
+        ("y = b*t + a", "t=-2:2", [1]),
+        ("y = b*t + a", "t=1000:1004", [1]),
+        ("y = b*t", "t=-2:2", [1]),
+        ("y = b*t + c*t^2 + a/3", "t=0:4", [1, 0]),
+        ("y = b*t + p*sin(t)^2 + q*cos(t)^2", "t=-2:2", [1]),
+        ("y = b*t + p*step(t) + q*(1 - step(t))", "t=-2:2", [1]),
+    ],
+)
+def test_an_offset_costs_the_slope_nothing(target, precision, offset, text, grid, rest):
+    found = coefficients_of(target, precision, Model(text), grid, offset + np.arange(5))
+    np.testing.assert_allclose(found[: len(rest)], rest, rtol=0, atol=1e-6 if precision == "float" else 1e-14)
+
+
+@pytest.mark.parametrize(("target", "precision", "offset"), WRITERS)
+def test_small_values_lose_nothing_to_a_large_first_one(target, precision, offset):
+    model = Model("y = p*(1 - step(t)) + q*step(t)")
+    found = coefficients_of(target, precision, model, "t=-1,1,2", [offset, 2**-10, 2**-10])
+    assert found.tolist() == [offset, 2**-10]
+
+
+@pytest.fixture(scope="module")
+def quadratic_fit():
+    return fit_function(QUADRATIC, "x=-2:2")
+
+
+@given(st.sampled_from([np.int8, np.uint8, np.int32, np.int64, np.uint64]), st.data())
+def test_integers_of_any_size_keep_their_differences(quadratic_fit, kind, data):
+    limits = np.iinfo(kind)
+    least = data.draw(st.integers(limits.min, limits.max - 255))
+    readings = [least + step for step in data.draw(st.lists(st.integers(0, 255), min_size=5, max_size=5))]
+    x = exact(np.arange(-2.0, 3))
+    wanted = reference([1, x, x**2], np.array([*map(Fraction, readings)])).coefficients
+    found = quadratic_fit(np.array(readings, kind)).coefficients
+    np.testing.assert_allclose(found, np.array(wanted, float), rtol=1e-15, atol=1e-13)
+
+
+@pytest.mark.parametrize(
+    ("target", "precision"), [pytest.param(*each.values[:2], marks=each.marks) for each in WRITERS]
+)
+def test_the_check_sees_code_that_multiplies_raw_values(monkeypatch, target, precision):
+    writer = target_named(target)
+    write = writer.grid_source
+    no_origin = {"c": "origin = 0;", "numpy": "origin = 0 * values[0]"}[target]
+    monkeypatch.setattr(writer, "grid_source", lambda **context: re.sub("origin = .*", no_origin, write(**context)))
+    with pytest.raises(CheckError, match="offset sample"):
+        generate_grid(QUADRATIC, parse_grid(["x=-3:3"]), target, Options(precision=precision))
+
+
+def test_numpy_code_passes_the_linters(tmp_path):
+    cases = {
+        "line": (Model("I = a + b*t"), ["t=-2:2"]),
+        "mean": (Model("GAINS = a*t", variables="t,GAINS"), ["t=1:3"]),
+        "far": (Model("values = [poly(x, 5), sin(x)]").restricted("a0 + a1 = 2"), ["x=10:40"]),
+    }
+    for name, (model, grid) in cases.items():
+        source = generate_grid(model, parse_grid(grid), "numpy", Options()).source
+        (tmp_path / f"{name}.py").write_text(source, "utf-8")
+    assert_passes_linters(tmp_path)
+
+
+@pytest.mark.skipif(not shutil.which("avr-gcc"), reason="there is no compiler for an AVR")
+@pytest.mark.parametrize("precision", ["double", "float"])
+@pytest.mark.parametrize("kind", ["grid", "export"])
+def test_a_32_bit_double_stops_the_build(kind, precision):
+    if kind == "grid":
+        source = lsqsym.generate(LINE, "c", grid="t=-2:2", precision=precision)
+    else:
+        source = lsqsym.export(lsqsym.fit(LINE, {"t": [0, 1, 2], "y": [1, 3, 4]}), "curve.h", precision=precision)
+    command = ["avr-gcc", "-mmcu=atmega328p", "-std=c99", "-fsyntax-only", "-x", "c", "-"]
+    done = subprocess.run(command, input=source, capture_output=True, encoding="utf-8")
+    if precision == "float":
+        assert done.returncode == 0, done.stderr
+    else:
+        assert done.returncode and "Generate it with --precision float" in done.stderr

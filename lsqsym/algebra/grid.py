@@ -1,7 +1,7 @@
 """Where the inputs are always the same, each coefficient is a fixed, weighted sum of the measured values."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from itertools import product
 from math import prod
@@ -19,6 +19,9 @@ MOST_POINTS = 4_096
 MOST_TERMS = 30
 # Terms such as sin(x) are rounded to 40 digits. A variance inflated this much is that rounding and nothing else.
 _MOST_INFLATION = 10**36
+_INVERSE_DIGITS = 80  # Twice those of a rounded term, so that cutting the inverse to these costs nothing.
+_WEIGHT_DIGITS = 25  # More than a double needs, and clear of the rounding of the terms.
+_RELATION_DIGITS = 10  # Enough for a message.
 _FORMS = "Write x=-3:3, x=0:1:0.25 (with a step) or x=1,2,5."
 
 
@@ -42,7 +45,7 @@ class GridWeights:
     """Coefficient k is Σ weights[k][i] · (the left side at point i) + constants[k].
 
     The constants come from terms without a coefficient and from constraints. The numbers are exact unless `rounded`
-    lists a term, such as sin(x); they are then good to about 20 digits. `totals` has the sum of each row of weights.
+    lists a term, such as sin(x); they are then good to about 20 digits.
 
     With `carries`, the rows are orthogonal, and so do not cancel each other. Before it gains its constant, coefficient
     k then loses carries[k][j] times each later one.
@@ -50,10 +53,12 @@ class GridWeights:
 
     model: Model
     grid: Grid
+    terms: tuple[Sequence[Fraction], ...]  # Each term's values at the points.
+    inverse: DomainMatrix  # Of the normal equations, under the constraints.
     weights: tuple[tuple[sp.Rational, ...], ...]
+    gains: tuple[sp.Rational, ...]  # What each coefficient gains when every value gains 1.
     constants: tuple[sp.Rational, ...]
     rounded: tuple[sp.Expr, ...]
-    totals: tuple[sp.Rational, ...]
     carries: tuple[tuple[sp.Rational, ...], ...] = ()
 
     def over_denominator(self, k: int) -> tuple[tuple[int, ...], int]:
@@ -98,50 +103,63 @@ def _require_size(points: int) -> None:
         raise LsqError(f"A grid can have at most {MOST_POINTS:,} points. For more, fit without a grid.")
 
 
-def grid_weights(model: Model, grid: Grid, *, orthogonal: bool = False) -> GridWeights:
+def grid_weights(model: Model, grid: Grid) -> GridWeights:
     """Solve the normal equations with one right side for each point's value, and one for all that is known."""
-    if model.bounds:
-        raise LsqError("--grid cannot go with a bound, since the weights would depend on the data. Leave one out.")
     _require_suitable(model, grid)
-    derivation, rows, size = derive(model), ExactRows(grid.columns), len(model.terms)
-    totals = {symbol: sp.Rational(sum(rows[derivation.sums[symbol]])) for symbol in derivation.matrix.free_symbols}
-    system = derivation.system[:, :-1].xreplace(totals)
-    sides = [[*rows[term], -sum(rows[term * model.offset])] for term in model.terms]
-    sides += [[0] * grid.size + [value] for value in derivation.system[size:, -1]]
+    derivation = derive(model)
+    rows = ExactRows(grid.columns)
+    size = len(model.terms)
+    sums = {symbol: sp.Rational(sum(rows[derivation.sums[symbol]])) for symbol in derivation.matrix.free_symbols}
+    system = derivation.system[:, :-1].xreplace(sums)
+    terms = tuple(rows[term] for term in model.terms)
+    known = [-sum(rows[term * model.offset]) for term in model.terms]
+    known += derivation.system[size:, -1]
 
     square = _exact(system.tolist())
     if (relations := square.nullspace()).shape[0]:
         raise _dependence(model, relations.to_Matrix().tolist()[0][:size])
-    inverse = square.inv()[:size, :]
+    whole_inverse = square.inv()
+    inverse = whole_inverse[:size, :size]
+    constants = [*(whole_inverse[:size, :] * _exact([[each] for each in known])).to_Matrix()]
     if rows.rounded:
         _refuse_rounded_dependence(model, system[:size, :size], inverse.to_Matrix())
-    constants, carries = [*(inverse * _exact([row[-1:] for row in sides])).to_Matrix()], list[list[sp.Rational]]()
-    if orthogonal:
-        inverse, carries = _eliminated(inverse)
-    if rows.rounded:
-        # Its denominators have thousands of digits, and all but the first 40 are noise.
-        inverse = _exact([[sp.Rational(entry.evalf(80)) for entry in row] for row in inverse.to_Matrix().tolist()])
-    solved = (inverse * _exact([[*row[:-1], sum(row[:-1])] for row in sides])).to_Matrix().tolist()
-    if rows.rounded:
-        solved, constants = [*map(_tidied, solved)], [_tidied([each])[0] for each in constants]
-    weights, sums = tuple(tuple(row[:-1]) for row in solved), tuple(row[-1] for row in solved)
-    return GridWeights(model, grid, weights, tuple(constants), tuple(rows.rounded), sums, tuple(map(tuple, carries)))
+        constants = [_tidied([each])[0] for each in constants]
+
+    # A gain is the sum of a row of weights. Beside them, one that is only rounding becomes an exact zero.
+    solved = _product(inverse, [[*values, sum(values)] for values in terms], bool(rows.rounded))
+    weights = tuple(row[:-1] for row in solved)
+    gains = tuple(row[-1] for row in solved)
+    return GridWeights(model, grid, terms, inverse, weights, gains, tuple(constants), tuple(rows.rounded))
 
 
-def _eliminated(inverse: DomainMatrix) -> tuple[DomainMatrix, list[list[sp.Rational]]]:
-    """R·inverse and R - I, for the unit upper triangle R that makes the rows of weights orthogonal.
+def orthogonalised(found: GridWeights) -> GridWeights:
+    """The same fit by orthogonal rows of weights, and a back substitution.
 
-    The square part of `inverse` holds the products of those rows, so this is Gram-Schmidt from the last row up.
+    The inverse holds the products of the rows, so eliminating it is Gram-Schmidt from the last row up.
     """
-    size = inverse.shape[0]
-    rows = inverse.hstack(DomainMatrix.eye(size, sp.QQ).to_dense()).to_list()
+    size = len(found.terms)
+    rows = found.inverse.hstack(DomainMatrix.eye(size, sp.QQ).to_dense()).to_list()
     for j in reversed(range(size)):
-        for row in rows[:j] if rows[j][j] else ():
+        if not rows[j][j]:  # The constraints leave this row no weights.
+            continue
+        for row in rows[:j]:
             multiple = row[j] / rows[j][j]
             row[:] = [entry - multiple * below for entry, below in zip(row, rows[j], strict=True)]
-    return _exact([row[:-size] for row in rows]), (
-        _exact([row[-size:] for row in rows]).to_Matrix() - sp.eye(size)
-    ).tolist()
+    eliminated = _exact([row[:size] for row in rows])
+    carries = _exact([row[size:] for row in rows]).to_Matrix() - sp.eye(size)
+    weights = _product(eliminated, found.terms, bool(found.rounded))
+    return replace(found, weights=weights, carries=tuple(map(tuple, carries.tolist())))
+
+
+def _product(
+    inverse: DomainMatrix, sides: Sequence[Sequence[Fraction | int]], is_rounded: bool
+) -> tuple[tuple[sp.Rational, ...], ...]:
+    if is_rounded:
+        # Its denominators have thousands of digits, and nearly all are noise.
+        entries = inverse.to_Matrix().tolist()
+        inverse = _exact([[sp.Rational(entry.evalf(_INVERSE_DIGITS)) for entry in row] for row in entries])
+    rows = (inverse * _exact(sides)).to_Matrix().tolist()
+    return tuple(tuple(_tidied(row) if is_rounded else row) for row in rows)
 
 
 def _exact(rows: Sequence[Sequence[Fraction | sp.Rational | int]]) -> DomainMatrix:
@@ -149,13 +167,15 @@ def _exact(rows: Sequence[Sequence[Fraction | sp.Rational | int]]) -> DomainMatr
     return DomainMatrix(entries, (len(rows), len(rows[0])), sp.QQ)
 
 
-def _tidied(numbers: Sequence[sp.Rational], digits: int = 25) -> list[sp.Rational]:
+def _tidied(numbers: Sequence[sp.Rational], digits: int = _WEIGHT_DIGITS) -> list[sp.Rational]:
     """Without the digits, and the specks in place of zeros, that only rounding put there."""
     least = max(map(abs, numbers)) / 10**digits
     return [sp.Rational(str(number.evalf(digits))) if abs(number) > least else sp.S.Zero for number in numbers]
 
 
 def _require_suitable(model: Model, grid: Grid) -> None:
+    if model.bounds:
+        raise LsqError("--grid cannot go with a bound, since the weights would depend on the data. Leave one out.")
     if model.ridge:
         raise LsqError("Under a ridge penalty the weights change with λ, so they are not fixed. Leave out the ridge.")
     if len(model.terms) > MOST_TERMS:
@@ -175,7 +195,8 @@ def _require_suitable(model: Model, grid: Grid) -> None:
 def _refuse_rounded_dependence(model: Model, matrix: sp.Matrix, inverse: sp.Matrix) -> None:
     for k in range(matrix.rows):
         if abs(inverse[k, k]) * matrix[k, k] > _MOST_INFLATION:
-            raise _dependence(model, _tidied([inverse[k, j] / inverse[k, k] for j in range(matrix.rows)], 10))
+            relation = [inverse[k, j] / inverse[k, k] for j in range(matrix.rows)]
+            raise _dependence(model, _tidied(relation, _RELATION_DIGITS))
 
 
 def _dependence(model: Model, relation: Sequence[sp.Rational]) -> LsqError:

@@ -79,9 +79,11 @@ class Adviser(Protocol):
 
 @runtime_checkable
 class GridWriter(Protocol):
-    """A target that also writes a fixed grid's dot product, by the template grid/ + its name."""
+    """A target that also writes a fixed grid's dot product, by a template in grid/."""
 
     def grid_printer(self, measured: str, options: Options) -> Printer: ...
+
+    def grid_source(self, **context: Any) -> str: ...
 
     def grid_coefficients(self, source: str, options: Options, values: Array, count: int) -> Array:
         """Runs the code on each row of measured values, and gives a row of coefficients."""

@@ -213,6 +213,10 @@ def grid_printer(measured: str, options: Options) -> CPrinter:
     return CPrinter([measured], options.name, options.precision)
 
 
+def grid_source(**context: Any) -> str:
+    return render("grid/c.jinja", **context)
+
+
 def grid_coefficients(source: str, options: Options, values: Array, count: int) -> Array:
     prefix = CPrinter([], options.name, options.precision).prefix
     return run_on_rows(source, options.precision, f"{prefix}_coefficients(in, out);", values, count)

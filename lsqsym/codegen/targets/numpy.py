@@ -1,13 +1,16 @@
 """A Python module that imports only NumPy and the standard library."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 
 from lsqsym.codegen.plan import Plan
+from lsqsym.codegen.python.formatting import formatted
 from lsqsym.codegen.python.loading import imported, module_runner
 from lsqsym.codegen.python.module import context, plan_for, python_source
 from lsqsym.codegen.python.printing import PythonPrinter
+from lsqsym.codegen.rendering import render
 from lsqsym.codegen.targets import Array, Options, Runner
 
 LANGUAGE, SUFFIXES, OPTIONS = "Python", (".py",), ("extras",)
@@ -15,6 +18,7 @@ TAKES_TEXT = True
 FITS = ("bounds", "categories", "loss", "splines")
 PROMISES_ONLY_DIGITS = False
 _OWN_NAMES = ("elapsed", "datetime", "TypeError", "ValueError", "level_number")  # Of an exported fit.
+_GRID_NAMES = ("POINTS", "COEFFICIENTS", "WEIGHTS", "DIVISORS", "CARRIES", "GAINS", "CONSTANTS", "ValueError")
 load = imported
 
 
@@ -36,7 +40,11 @@ def curve_values(source: str, function: str, points: Mapping[str, Array], precis
 
 
 def grid_printer(measured: str, options: Options) -> PythonPrinter:
-    return PythonPrinter([measured], ["WEIGHTS", "DIVISORS", "TOTALS", "CARRIES", "CONSTANTS"])
+    return PythonPrinter([measured], _GRID_NAMES)
+
+
+def grid_source(**context: Any) -> str:
+    return formatted(render("grid/numpy.jinja", **context))
 
 
 def grid_coefficients(source: str, options: Options, values: Array, count: int) -> Array:
