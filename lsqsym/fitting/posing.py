@@ -17,7 +17,7 @@ from lsqsym.fitting.spec import READING, FitSpec, refuse_unknown
 from lsqsym.fitting.weighting import read_weighting
 from lsqsym.fitting.where import require_tested
 from lsqsym.model import Model, quoted
-from lsqsym.model.declarations import name_as_written
+from lsqsym.model.declarations import name_as_written, name_meant
 from lsqsym.model.expansion import expanded, require_categories, runs_of
 from lsqsym.model.model import coefficient_text
 from lsqsym.model.shorthand import names_in
@@ -109,7 +109,9 @@ def read_model(spec: FitSpec, headers: Sequence[str] | None) -> tuple[Model, Sea
 
 def argument_order(spec: FitSpec, model: Model) -> tuple[str, ...]:
     """The declared variables, and then any of the left side that they leave out."""
-    return tuple(dict.fromkeys([*map(name_as_written, spec.variables or ()), *model.variables]))
+    # One that cancels out of the model is still an argument.
+    declared = [name_meant(name, model.variables) or name_as_written(name) for name in spec.variables or ()]
+    return tuple(dict.fromkeys([*declared, *model.variables]))
 
 
 def with_names(spec: FitSpec, data: Any) -> Any:

@@ -12,6 +12,7 @@ from lsqsym.fitting.problem import Problem
 from lsqsym.fitting.spec import FitSpec
 from lsqsym.fitting.weighting import is_bare, sigma_entries
 from lsqsym.model import Model, syntax
+from lsqsym.model.declarations import all_spellings, name_meant
 from lsqsym.model.shorthand import names_in
 from lsqsym.naming import find_name
 
@@ -43,13 +44,13 @@ def _declared(spec: FitSpec) -> list[str]:
 
 
 def _with_own_names(spec: FitSpec, model: Model | str, headers: Sequence[str]) -> FitSpec:
-    written = [] if isinstance(model, Model) else names_in(model, headers, _declared(spec))
+    written = [] if isinstance(model, Model) else names_in(model, headers, all_spellings(_declared(spec)))
     own = replace(
         spec,
         model=model,
-        coefficients=tuple(name for name in spec.coefficients or () if name in written) or None,
-        constants={name: value for name, value in (spec.constants or {}).items() if name in written},
-        variables=tuple(name for name in spec.variables or () if name in written) or None,
+        coefficients=tuple(name for name in spec.coefficients or () if name_meant(name, written)) or None,
+        constants={name: value for name, value in (spec.constants or {}).items() if name_meant(name, written)},
+        variables=tuple(name for name in spec.variables or () if name_meant(name, written)) or None,
         search=None,
         levels={},
         subject_to=(),

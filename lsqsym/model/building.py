@@ -9,11 +9,11 @@ from lsqsym.errors import LsqError
 from lsqsym.model import limits, syntax
 from lsqsym.model.declarations import (
     Constants,
+    all_spellings,
     basis_coefficients,
     declared_names,
     given_constants,
     given_names,
-    name_as_written,
     plain_expression,
     split_constants,
     written_divisors,
@@ -46,9 +46,7 @@ def fields_from_text(
     searched: Sequence[str],
 ) -> Fields:
     declared = [*given_names(coefficients or ()), *given_constants(constants), *searched]
-    spelling = spelled_out(
-        text, headers, [*map(name_as_written, declared)], [*map(name_as_written, given_names(variables or ()))]
-    )
+    spelling = spelled_out(text, headers, all_spellings(declared), all_spellings(given_names(variables or ())))
     left_node, right_node = syntax.parse(spelling.text, "equation").children
     uses = syntax.name_tokens(right_node) + syntax.name_tokens(left_node)
     written = list(dict.fromkeys(str(syntax.name_of(use)) for use in uses))

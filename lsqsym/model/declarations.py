@@ -12,6 +12,7 @@ from lsqsym.errors import LsqError, suggestion
 from lsqsym.model import syntax
 from lsqsym.model.expressions import parse_formula
 from lsqsym.model.functions import checked
+from lsqsym.model.notation import plain
 from lsqsym.model.text import is_decimal, to_text
 
 # A value fixes a constant; None keeps it a symbol.
@@ -54,13 +55,42 @@ def given_names(names: Sequence[str]) -> tuple[str, ...]:
 
 
 def name_as_written(given: str) -> str:
-    return str(given).strip(" `").translate(syntax.DIGITS)
+    """As a model reads it: x₁ is x1, and a name in backticks stays as it is."""
+    text = str(given).strip()
+    if text.startswith("`"):
+        return _unquoted(text)
+    return re.sub("[₀-₉]+$", lambda subscript: subscript[0].translate(syntax.DIGITS), text)
+
+
+def _unquoted(given: str) -> str:
+    return str(given).strip(" `")
+
+
+def _spellings(given: str) -> list[str]:
+    """The names that a declared one can mean, the nearest first. The model may have it in backticks, or bare."""
+    letters = _unquoted(given)
+    try:
+        bare = plain(letters)
+    except LsqError:  # A name such as a~b can stand only in backticks.
+        return [letters]
+    return [*dict.fromkeys([letters, name_as_written(bare)])]
+
+
+def all_spellings(given: Iterable[str]) -> list[str]:
+    return [name for each in given for name in _spellings(each)]
+
+
+def name_meant(given: str, names: Sequence[str]) -> str | None:
+    """Which of a model's names a declared one is."""
+    return next((name for name in _spellings(given) if name in names), None)
 
 
 def split_constants(constants: Constants | None, names: Sequence[str]) -> tuple[list[str], dict[str, sp.Expr]]:
     symbolic, values = [], dict[str, sp.Expr]()
     for given, value in given_constants(constants).items():
         name = _known(given, names, "constant")
+        if name in symbolic or name in values:
+            raise LsqError(f"The constant {name} is given twice, the second time as {given}. Give it one value.")
         if value is None:
             symbolic.append(name)
             continue
@@ -71,10 +101,21 @@ def split_constants(constants: Constants | None, names: Sequence[str]) -> tuple[
 
 
 def _known(given: str, names: Sequence[str], role: str) -> str:
-    name = given if given in names else name_as_written(given)
-    if name not in names:
-        raise LsqError(f"The {role} {given} is not a free name of the model.{suggestion(name, names)}")
-    return name
+    if name := name_meant(given, names):
+        return name
+    cause = _other_reading(_unquoted(given)) or suggestion(name_as_written(given), names)
+    raise LsqError(f"The {role} {given} is not a free name of the model.{cause}")
+
+
+def _other_reading(text: str) -> str:
+    """A sentence for text such as x², which a model reads as something other than a name."""
+    try:
+        reading = parse_formula(text, {})
+    except LsqError:
+        return ""
+    if reading.is_Symbol:
+        return ""
+    return f" A model reads {text} as {to_text(reading)}. If it is one name, write `{text}` in the model."
 
 
 def declared_names(given: Sequence[str], names: Sequence[str], role: str) -> list[str]:
@@ -83,8 +124,9 @@ def declared_names(given: Sequence[str], names: Sequence[str], role: str) -> lis
 
 def basis_coefficients(given: Sequence[str] | None, count: int, taken: Sequence[str]) -> list[str]:
     if given is not None:
-        names = list(given_names(given))
-        if len(names) != count or len(set(names) - set(taken)) != count:
+        names = [*map(_unquoted, given_names(given))]
+        new = {name for name in names if not name_meant(name, taken)}
+        if len(names) != count or len(new) != count:
             raise LsqError(f"The basis has {count} terms, so it needs {count} distinct, new names for coefficients.")
         return names
     prefix = "a"
