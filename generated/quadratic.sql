@@ -20,7 +20,8 @@ readings_2 AS NOT MATERIALIZED (
         CAST(t."x" AS DOUBLE PRECISION) AS x,
         CAST(t."y" AS DOUBLE PRECISION) AS y,
         t."x" IS NOT NULL AND t."y" IS NOT NULL AS complete,
-        t."x" < CAST(1e300 AS DOUBLE PRECISION) AND t."y" < CAST(1e300 AS DOUBLE PRECISION) AS usable
+        coalesce(t."x", CAST(NULL AS INTEGER)) < CAST(1e300 AS DOUBLE PRECISION)
+            AND coalesce(t."y", CAST(NULL AS INTEGER)) < CAST(1e300 AS DOUBLE PRECISION) AS usable
     FROM "readings" AS t
 ),
 -- A row that cannot be used becomes nulls, which no sum counts.
@@ -72,11 +73,12 @@ located AS NOT MATERIALIZED (
     SELECT f.*, id, sound, x0, y0
     FROM factors AS f JOIN origin AS o ON f.key0 = o.key0
 ),
+-- Adding and taking away a tiny number makes zero of what is far smaller, whose square would stop PostgreSQL.
 shifted AS NOT MATERIALIZED (
     SELECT
         id,
         x - x0 AS x,
-        y - y0 AS y
+        y - y0 + 1e-104 - 1e-104 AS y
     FROM located
 ),
 terms AS NOT MATERIALIZED (
@@ -165,7 +167,7 @@ residuals AS MATERIALIZED (
         sum(residual * x2) AS along2,
         sum(residual * residual) AS recounted
     FROM (
-        SELECT *, y - m0 - m1 * x - m2 * x2 AS residual
+        SELECT *, y - m0 - m1 * x - m2 * x2 + 1e-120 - 1e-120 AS residual
         FROM terms JOIN (
             SELECT id, m0, m1, m2 FROM trial WHERE n <= 100000 OR gyy <= 1e-4 * reach * reach
         ) AS wanted USING (id)

@@ -40,7 +40,7 @@ class Database:
     def __init__(self, name, connection):
         self.name, self.connection = name, connection
 
-    def run(self, query, columns, types=(), table="data"):
+    def run(self, query, columns, types=(), table="data", in_view=False):
         """The query's rows as dictionaries, on a table of these columns. They are doubles unless `types` says not."""
         execute, table = self.connection.execute, quoted(table)
         declared = (f"{quoted(name)} {dict(types).get(name, 'DOUBLE PRECISION')}" for name in columns)
@@ -48,9 +48,14 @@ class Database:
         execute(f"CREATE TEMPORARY TABLE {table} ({', '.join(declared)})")
         try:
             self._insert(table, [*zip(*values, strict=True)], len(columns))
-            cursor = execute(query)
+            if in_view:  # As dbt runs a model. For SQLite, it leaves the brackets out.
+                body = query if self.name == "sqlite" else f"(\n{query}\n)"
+                execute(f"CREATE TEMPORARY VIEW model AS {body}")
+            cursor = execute("SELECT * FROM model" if in_view else query)
             return [dict(zip((each[0] for each in cursor.description), row, strict=True)) for row in cursor.fetchall()]
         finally:
+            if in_view:
+                execute("DROP VIEW IF EXISTS model")
             execute(f"DROP TABLE {table}")
 
     def _insert(self, table, rows, width):

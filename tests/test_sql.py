@@ -2,8 +2,14 @@
 
 import math
 import re
+import shlex
+import subprocess
+import sys
 from functools import cache
+from operator import itemgetter
 
+import jinja2
+import mpmath
 import numpy as np
 import pytest
 from conftest import ROOT
@@ -174,6 +180,7 @@ def test_text_in_sqlite_is_not_fitted_as_a_number(database):
         "1/y = a + b*log(x) + c*log(x)^3",
         "y = [1, where(x > 2, 1, 0)/2, step(x - 1), min(x, z, 2), max(x - 3, 0), 2^x, log2(x), x^z]",
         "y = [exp(-60*(x - 1)^2), atan(x), log10(x), z^1.5, tanh(z), asin(x/5)]",
+        "y = [1, where(x > 2, x, 0)^z, 2^(-x)/z]",
         "1 = a*x^2 + b*y^2",
     ],
 )
@@ -277,3 +284,205 @@ def test_an_export_of_dates_refuses_them_and_says_how_to_count_them(database):
     text = text.replace('FROM "data"', f"FROM (SELECT *, {recipe} FROM data)")
     rows = database.run(text, columns, {"day": "TIMESTAMP"})
     np.testing.assert_allclose([row["curve"] for row in rows], fit.predict({"day": dates}), rtol=1e-12)
+
+
+@pytest.mark.parametrize(
+    ("term", "function", "low", "high"),
+    [
+        ("0.5^x", lambda x: mpmath.mpf(2) ** -x, 0, 1100),
+        ("x*0.9^x", lambda x: x * mpmath.mpf("0.9") ** x, 0, 8000),
+        ("10^x", lambda x: 10**x, -400, 1),
+        ("(x + 2)^(-x)", lambda x: (x + 2) ** -x, 0, 300),
+        ("1/cosh(x)", mpmath.sech, -400, 400),
+        ("1/cosh(x)^2", lambda x: mpmath.sech(x) ** 2, -709, 709),
+        ("x/sinh(x + 1)", lambda x: x / mpmath.sinh(x + 1), 0, 707),
+        ("exp(-x)/cosh(x)", lambda x: mpmath.exp(-x) * mpmath.sech(x), 0, 709),
+        ("1/(x + exp(x))", lambda x: 1 / (x + mpmath.exp(x)), 0, 708),
+        ("1/(1 + exp(x))", lambda x: 1 / (1 + mpmath.exp(x)), -800, 708),
+        ("exp(x)/(1 + exp(x))^2", lambda x: mpmath.sech(x / 2) ** 2 / 4, -800, 50),
+    ],
+)
+@pytest.mark.parametrize("constant", ["", " + c"])
+def test_tails_that_leave_the_range_of_doubles(database, term, function, low, high, constant):
+    model, x = f"y = a*({term}){constant}", np.arange(low, high + 1.0)
+    values = np.array([float(function(mpmath.mpf(each))) for each in x])
+    columns = {"x": x, "y": 3 * values + np.cos(x) / 100}
+    truth = reference([exact(values), *[1] * bool(constant)], columns["y"].tolist())
+    (row,) = database.run(query(model), columns)
+    assert row["status"] == "ok"
+    hold_to_digits(row, model, truth)
+
+    fit = lsqsym.fit(model, {name: column[np.abs(x) < 20] for name, column in columns.items()})
+    wanted = fit.coefficients["a"] * values + fit.coefficients.get("c", 0)
+    rows = database.run(export(fit, "curve.sql"), columns)
+    np.testing.assert_allclose([row["curve"] for row in rows], wanted, rtol=1e-11, atol=1e-14 if constant else 1e-290)
+
+
+@pytest.mark.parametrize("model", ["y = a*x", LINE, "y = a*x + b*x^3", "y = a*sin(x)"])
+@pytest.mark.parametrize("name", "xy")
+@pytest.mark.parametrize("tiny", [1e-170, 1e-320])
+def test_a_tiny_value_among_ordinary_ones(database, model, name, tiny):
+    """The mean of y is zero, so that no origin hides it."""
+    columns = {"x": [-2, -1, 1, 3, 0], "y": [-0.3, -0.2, 0.2, 0.3, 0], "w": [0.01] * 5}
+    columns[name][-1] = tiny
+    (row,) = database.run(query(model, weights="w"), columns)
+    fit = lsqsym.fit(model, columns, weights="w")
+    assert {name: row[name] for name in fit.names} == pytest.approx(fit.coefficients, rel=1e-12, abs=1e-15)
+
+
+def test_weights_whose_tails_leave_the_range_of_doubles(database):
+    x = np.linspace(-2.73, 2.73, 547)
+    y, weights = np.sin(x + 1), np.exp(-100 * x**2)
+    (row,) = database.run(query(CUBIC, weights="w"), {"x": x, "y": y, "w": weights})
+    hold_to_digits(row, CUBIC, reference([exact(x) ** k for k in range(4)], y.tolist(), weights.tolist()))
+
+
+@pytest.mark.parametrize("model", ["y = a + b*exp(x)", "y = a*2^x", "y = a*cosh(x)^1.5", "y = a/cosh(x)"])
+def test_an_overflow_spoils_only_its_group(database, model):
+    ends = [4, 705, 1100]
+    columns = {"g": np.repeat(ends, 3), "x": [x for end in ends for x in (1, 2, end)], "y": [1, 2, 4] * 3}
+    first, _, last = database.run(query(model, by="g"), columns)
+    assert (first["status"], last["status"]) == ("ok", "bad values")
+
+
+@pytest.mark.parametrize("model", ["y = a*x", LINE, "y = a + b*log(x)"])
+def test_a_tiny_column_spoils_only_its_group(database, model):
+    columns = {"g": [0] * 3 + [1] * 3, "x": [1, 2, 3] * 2, "y": [1, 2, 4, 1e-170, 2e-170, 4e-170]}
+    assert [row["status"] for row in database.run(query(model, by="g"), columns)] == ["ok", "bad values"]
+
+
+@pytest.mark.parametrize("name", ["true", "False", "null", "rowid"])
+def test_a_variable_may_have_a_keyword_for_its_name(database, name):
+    model, columns = f"y = a + b*`{name}`", {name: [1, 2, 3], "y": [3, 5, 7]}
+    (row,) = database.run(query(model), columns)
+    assert [row["a"], row["b"]] == pytest.approx([1, 2])
+    rows = database.run(export(lsqsym.fit(model, columns), "false.sql"), columns)
+    assert [[*row.values()][-1] for row in rows] == pytest.approx(columns["y"])
+
+
+@pytest.mark.parametrize("database", ["sqlite"], indirect=True)
+@pytest.mark.parametrize("kind", ["TEXT", "REAL", ""])
+def test_a_weight_in_text_counts_as_its_number(database, kind):
+    columns = {"x": range(7), "y": [1, 3, 5, 9, 9, 9, 9], "w": ["1", "2.5", "1e0", "0.0", "0", "-0", "0e3"]}
+    (row,) = database.run(query(LINE, weights="w"), columns, {"w": kind})
+    assert [row["a"], row["b"], row["n"]] == pytest.approx([1, 2, 3])
+    columns["w"][-1] = "n/a"
+    assert database.run(query(LINE, weights="w"), columns, {"w": kind})[0]["status"] == "bad values"
+
+
+@pytest.mark.parametrize("database", ["duckdb", "sqlite"], indirect=True)
+def test_booleans_count_as_zero_and_one(database):
+    columns = {
+        "x": [False, False, True, True, True, None],
+        "y": [False, True, True, True, False, True],
+        "w": [True, True, True, True, False, True],
+    }
+    types = dict.fromkeys(columns, "BOOLEAN")
+    (row,) = database.run(query(LINE, weights="w"), columns, types)
+    assert [row["a"], row["b"], row["n"], row["dropped"]] == pytest.approx([0.5, 0.5, 4, 1])
+    rows = database.run(export(lsqsym.fit(LINE, {"x": [0, 1], "y": [3, 5]}), "curve.sql"), columns, types)
+    assert [row["curve"] for row in rows] == pytest.approx([3, 3, 5, 5, 5, None])
+
+
+@pytest.mark.parametrize("database", ["duckdb", "postgres"], indirect=True)
+@pytest.mark.parametrize(("kind", "cell"), [("TEXT", "1"), ("DATE", "2024-03-01")])
+def test_typed_columns_of_text_or_dates_are_refused(database, kind, cell):
+    with pytest.raises(Exception, match=r"(?i)type|cast"):
+        database.run(query(LINE), {"x": [cell], "y": [1]}, {"x": kind})
+
+
+@pytest.mark.parametrize(
+    ("labels", "kind", "cells"),
+    [
+        ([1, 2, 10], "TEXT", ["1", " 2.0", "10", "100"]),
+        ([1, 2, 10], "", ["1", 2.0, 10, "1st"]),
+        ([1, 2, 10], "NUMERIC(6, 2)", [1, 2, 10, 1.5]),
+        ([0, 0.5, -0.25], "DECIMAL(2, 2)", [0, 0.5, -0.25, 0.05]),
+        ([0, 0.1, 2e6, 1234567, 1e-5], "REAL", [-0.0, 0.1, 2e6, 1234567, 1e-5, 0.2]),
+        ([float(np.float32(0.1)), 1], "REAL", [float(np.float32(0.1)), 1, 2]),
+        ([1 / 3, 1e15, 2.5e-7], "DOUBLE PRECISION", [1 / 3, 1e15, 2.5e-7, 0.33]),
+        (["0.50", "1.25"], "DOUBLE PRECISION", [0.5, 1.25, 5]),
+        (["0.50", "1.25"], "TEXT", ["0,50", "1.250", "50"]),
+        (["007", "012"], "INTEGER", [7, 12, 70]),
+        ([2**60, 2**60 + 1], "BIGINT", [2**60, 2**60 + 1, 2**60 + 2]),
+        (["1", "v1", "v2.0", "it's"], "TEXT", ["1.0", "v1", "v2.0", "it's", "v1.0"]),
+        (["oak", "elm"], "CHAR(8)", ["oak", "elm ", "Oak"]),
+        ([False, True], "BOOLEAN", [False, True, None]),
+        ([False, True], "INTEGER", [0, 1, 2]),
+        ([False, True], "TEXT", ["False", "TRUE", ""]),
+        ([0, 1], "BOOLEAN", [False, True, None]),
+    ],
+)
+def test_an_export_finds_a_level_in_a_column_of_any_type(database, labels, kind, cells):
+    """The last cell is no level."""
+    if not kind and database.name != "sqlite":
+        pytest.skip("only SQLite has columns without a type")
+    heights = [10.0 * k + 1 for k in range(len(labels))]
+    text = export(lsqsym.fit("y = a[g]", {"g": labels * 2, "y": heights * 2}), "curve.sql")
+    rows = database.run(text, {"k": range(len(cells)), "g": cells}, {"g": kind})
+    assert [row["curve"] for row in sorted(rows, key=itemgetter("k"))] == pytest.approx([*heights, None])
+
+
+def test_an_export_keeps_apart_levels_that_are_one_number(database):
+    labels = ["1.1", "1.10", "7", "007"]
+    fit = lsqsym.fit("y = a[g]", {"g": labels * 2, "y": [1, 2, 3, 4] * 2}, levels={"g": labels})
+    rows = database.run(export(fit, "curve.sql"), {"g": labels}, {"g": "TEXT"})
+    assert [row["g"] for row in sorted(rows, key=itemgetter("curve"))] == labels
+
+
+@settings(max_examples=10)
+@given(digits=st.sets(st.integers(-999_999, 999_999), min_size=2, max_size=5), exponent=st.integers(-8, 8))
+def test_an_export_finds_any_number_of_six_digits(database, digits, exponent):
+    labels, heights = [float(f"{each}e{exponent}") for each in digits], [*range(len(digits))]
+    text = export(lsqsym.fit("y = a[g]", {"g": labels * 2, "y": heights * 2}), "curve.sql")
+    for kind in "REAL", "DOUBLE PRECISION", "DECIMAL(30, 10)", "TEXT":
+        rows = database.run(text, {"g": labels, "y": heights}, {"g": kind})
+        assert [row["curve"] for row in rows] == pytest.approx([row["y"] for row in rows], abs=1e-12)
+
+
+@pytest.mark.parametrize("degree", [16, 30])
+def test_an_export_of_a_high_degree(database, degree):
+    x = np.cos(np.arange(90))
+    y = 1 + x - x**degree
+    rows = database.run(export(lsqsym.fit(f"y = [poly(x, {degree})]", {"x": x, "y": y}), "curve.sql"), {"x": x})
+    np.testing.assert_allclose([row["curve"] for row in rows], y, atol=1e-12)
+
+
+@pytest.mark.parametrize("options", [{"by": ["g", "sensr"]}, {"weights": "sensr"}])
+def test_the_data_of_the_check_needs_the_keys_and_the_weights(options):
+    data = {"x": [1, 2, 3], "y": [1, 2, 4], "g": ["a", "a", None], "sensor": [1, 1, 1]}
+    assert "GROUP BY" in lsqsym.generate(LINE, "sql", table="data", check_on=data, by="g", weights="sensor")
+    with pytest.raises(lsqsym.LsqError, match=r"a column sensr.*sensor\?"):
+        lsqsym.generate(LINE, "sql", table="data", check_on=data, **options)
+
+
+@pytest.mark.parametrize("by", [None, "{% if %} {# #}"])
+@pytest.mark.parametrize("table", ["readings", 'it\'s {{ 1 / 0 }} \\ "é"'])
+def test_a_dbt_model_runs_inside_a_view(database, table, by):
+    name, referred = "{{ 1 / 0 }} {% endraw %}", []
+    model = lsqsym.generate(f"y = a + b*`{name}`", "sql", table=table, by=by, dbt=True)
+
+    def ref(name):
+        referred.append(name)
+        return '"data"'
+
+    text = jinja2.Template(model).render(ref=ref)
+    assert referred == [table]
+    assert "--dbt" in text.partition("\nWITH\n")[0]
+    columns = {name: [1, 2, 3], "y": [3, 5, 7], by or "g": [1, 1, 1]}
+    (row,) = database.run(text, columns, in_view=True)
+    assert [row["a"], row["b"]] == pytest.approx([1, 2])
+
+
+def test_the_command_in_a_dbt_model_writes_it_again(tmp_path):
+    model = lsqsym.generate(LINE, "sql", table="readings", dbt=True)
+    assert "FROM {{ ref('readings') }} AS t" in model
+    command = shlex.split(model.splitlines()[0].partition(": ")[2])
+    subprocess.run([sys.executable, "-m", *command, "-o", tmp_path / "fit.sql"], check=True, capture_output=True)
+    assert (tmp_path / "fit.sql").read_text("utf-8") == model
+
+
+@pytest.mark.parametrize("target", ["numpy", "numba", "c", "js"])
+def test_dbt_is_refused_for_other_targets(target):
+    with pytest.raises(lsqsym.LsqError, match=r"--dbt does not go with .* the target sql"):
+        lsqsym.generate(LINE, target, dbt=True)

@@ -17,15 +17,17 @@ from lsqsym.codegen.robust import generate_robust, load_robust
 from lsqsym.codegen.search import generate_search, load_search, model_and_search
 from lsqsym.codegen.support import refuse_unsupported
 from lsqsym.codegen.targets import Labels, refuse_foreign, target_named
-from lsqsym.errors import LsqError
+from lsqsym.errors import LsqError, suggestion
 from lsqsym.fitting import FitSpec, Result
 from lsqsym.fitting.posing import argument_order, read_model, read_options, table_for
 from lsqsym.fitting.rows import locating_faults
 from lsqsym.model import Constants, Model
 from lsqsym.model.declarations import given_names
 from lsqsym.model.expansion import Levels, expanded, require_categories
+from lsqsym.naming import find_name
 from lsqsym.tables import Table
 from lsqsym.tables.levels import key_of
+from lsqsym.wording import abridged
 from lsqsym.writing import write_files
 
 GivenLevels = Mapping[str, Sequence[Any]] | Sequence[str] | str | None
@@ -63,6 +65,7 @@ def generated(
     table: str | None = None,
     by: Sequence[str] | str | None = None,
     weights: str | None = None,
+    dbt: bool = False,
     output: str | Path | None = None,
     **reading: Any,
 ) -> codegen.Generated:
@@ -70,7 +73,7 @@ def generated(
 
     With `ridge`, the code takes λ as an argument. `extras` are those of `--with`. `variables` is the
     order of the arguments. `levels` lists each category's labels, as in {"g": ["A", "B"]}. `loss`, `search`,
-    `grid`, `table`, `by` and `weights` are as for the command. `output` is the file that the source is meant for.
+    `grid`, `table`, `by`, `weights` and `dbt` are as for the command. `output` is the file that the source is for.
     """
     declared = {"coefficients": coefficients, "constants": constants, "variables": variables, "search": search}
     spec = replace(FitSpec.of(model, declared | {"levels": levels, "loss": loss}), reading=read_options(reading))
@@ -89,13 +92,15 @@ def generated(
             f"To make it an argument of the code, give --const {wanted.names[0]}."
         )
     written = read.replace(variables=argument_order(spec, read), undecided=None) if variables else read
-    style = codegen.Options(name, precision, levels=_labels(spec, read), loss=spec.loss)
+    style = codegen.Options(name, precision, levels=_labels(spec, read), loss=spec.loss, dbt=dbt)
     style = replace(style, table=table, by=(by,) if isinstance(by, str) else tuple(by or ()), weights=weights)
     read = _settled(written, target, style, subject_to, penalised, bool(grid))
     style = replace(style, extras=chosen_extras(given_names(extras or ()), read, style.loss))
     if style.extras and grid:
         raise LsqError("Code for a grid is one dot product, and takes many series already. Leave out --with.")
     refuse_foreign(target_named(target), style)
+    if sample:
+        _require_columns(sample, style)
     has_tests = "tests" in style.extras
     if has_tests and (output is None or not check):
         raise LsqError(
@@ -149,6 +154,16 @@ def _settled(
     full = full.restricted(subject_to, ridge=ridge)
     refuse_unsupported(full, target, style, on_grid)
     return full
+
+
+def _require_columns(table: Table, style: codegen.Options) -> None:
+    """The query reads its keys and weights, though the check does not."""
+    for name in filter(None, (*style.by, style.weights)):
+        if find_name(name, table.names) is None:
+            raise LsqError(
+                f"The query reads a column {name}, which the data of --check-on lacks.{suggestion(name, table.names)} "
+                f"Its columns are {abridged(table.names, 12)}."
+            )
 
 
 @contextmanager

@@ -50,6 +50,8 @@ def command_for(
     words = [word for option, values in options.items() for value in values for word in (f"--{option}", value)]
     if model.ridge:
         words.append("--ridge")
+    if style.dbt:
+        words.append("--dbt")
     arguments = [*words, "--", str(given)] if str(given).startswith("-") else [str(given), *words]
     return "lsqsym", "generate", *arguments
 

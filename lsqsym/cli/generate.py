@@ -45,6 +45,7 @@ def generate(
     table: Annotated[str | None, Option(metavar="NAME", help="For SQL: the table to fit.")] = None,
     by: Annotated[list[str] | None, Option(metavar="COLUMN", help="For SQL: one fit for each group.")] = None,
     weights: Annotated[str | None, Option(metavar="COLUMN", help="For SQL: the column of weights.")] = None,
+    dbt: Annotated[bool, Option("--dbt", help="For SQL: write a dbt model, whose table is a ref.")] = False,
     variables: Variables = None,
     coefficients: Coefficients = None,
     const: Const = None,
@@ -85,6 +86,7 @@ def generate(
         table=table,
         by=by,
         weights=weights,
+        dbt=dbt,
         output=output,
         **reading,
     )

@@ -18,6 +18,7 @@ from lsqsym.codegen.plan import Factor
 from lsqsym.codegen.prediction import nested_text
 from lsqsym.codegen.printing import Printer
 from lsqsym.codegen.rendering import LONGEST_LABEL, WIDTH, render
+from lsqsym.codegen.sql.curves import CurvePrinter
 from lsqsym.codegen.targets import Array, Exporter, Options, all_targets, refuse_foreign
 from lsqsym.errors import LsqError
 from lsqsym.model import Model, quoted, to_text
@@ -89,6 +90,7 @@ def export(fit: Finished, suffix: str, name: str, *, precision: str = "double", 
             "has_branches": branches,
             "tables": tables,
             "levels": {code.name(name): each for name, each in levels.items()},
+            "labels": fit.levels,
         }
         return render(f"export/curve{target.SUFFIXES[0]}.jinja", **context)
 
@@ -179,6 +181,9 @@ def _steps(curve: Curve, splines: Mapping[str, Pieces], code: Printer) -> list[t
     origin = [*(number(start) if start else "" for start in terms.origin), ""]
     multipliers = [*map(number, curve.multipliers_with_level)]
     steps, total = nested_text(factors, terms.powers, curve.offset, code, origin, multipliers)
+    if isinstance(code, CurvePrinter) and terms.powers:
+        known = [steps[0][0]] if curve.offset != 0 else []  # The offset is the first step.
+        total = " + ".join([*code.horner(factors, terms.powers, multipliers), *known])
     parts = [total] if terms.powers or curve.offset != 0 or not splines else []
     for table, each in splines.items():
         value = sp.Dummy(f"spline_{label(each.argument)}")

@@ -3,7 +3,7 @@
 import re
 import textwrap
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from math import isfinite
+from math import exp, isfinite
 from typing import Any, ClassVar
 
 import sympy as sp
@@ -12,14 +12,13 @@ from lsqsym.algebra.names import label
 from lsqsym.codegen.printing import Printer
 from lsqsym.codegen.rendering import WIDTH
 from lsqsym.errors import LsqError
-from lsqsym.model.functions import FUNCTIONS
 
-_NAME = r'"[^"]*"'
-_WORD = re.compile(rf"(?:{_NAME}|'[^']*'|[^\s\"'])+")
-_TOKEN = re.compile(rf"{_NAME}|[\w.]+")
+NAME = r'"[^"]*"'
+_WORD = re.compile(rf"(?:{NAME}|'[^']*'|[^\s\"'])+")
 _NO_KEYWORD = re.compile(r"[a-z]|.*\d.*|(sum|size|error|log|exp|sin|cos|inv|sqrt)_.*")
-_SYNTAX = "CASE WHEN THEN ELSE END CAST AS DOUBLE PRECISION AND OR NULL BETWEEN nullif power floor"
-_OWN_WORDS = {*_SYNTAX.split(), *FUNCTIONS}
+# PostgreSQL fails a whole query on an underflow or an overflow. Between these logarithms there is neither.
+LEAST_LOG, _GREATEST_LOG = -700, 709
+_HALF_RANGE = 300  # Two values with this logarithm can be multiplied, with room for ordinary factors.
 _DOMAINS = {
     "ln": "> 0",
     "log10": "> 0",
@@ -33,9 +32,13 @@ _DOMAINS = {
 }
 
 
-def quoted(name: str) -> str:
+def require_one_line(name: str) -> None:
     if not name or re.search(r"[\0\r\n]", name):
         raise LsqError(f"In SQL, a name is one line of text, which {name!r} is not. Rename it.")
+
+
+def quoted(name: str) -> str:
+    require_one_line(name)
     return '"' + name.replace('"', '""') + '"'
 
 
@@ -43,9 +46,14 @@ def double(value: str) -> str:
     return f"CAST({value} AS DOUBLE PRECISION)"
 
 
+def comparable(column: str) -> str:
+    """The column as it is, except that DuckDB makes a boolean an integer, and can then compare it with a double."""
+    return f"coalesce({column}, CAST(NULL AS INTEGER))"
+
+
 def all_numbers(columns: Iterable[str]) -> str:
     """SQLite casts 'n/a' to 0 and '2024-03-01' to 2024, but ranks them above every number, as the others do NaN."""
-    return " AND ".join(f"{column} < {double('1e300')}" for column in columns)
+    return " AND ".join(f"{comparable(column)} < {double('1e300')}" for column in columns)
 
 
 def require_distinct(columns: Iterable[str]) -> None:
@@ -80,17 +88,35 @@ def _pieces(line: str) -> Iterator[str]:
     yield line
 
 
+def is_steep(node: sp.Expr) -> bool:
+    """Whether ordinary values of the variables can take it out of the range of doubles."""
+    if node.is_number:
+        return False
+    if node.is_Pow and not node.exp.is_number:
+        return True
+    if isinstance(node, sp.Add | sp.Mul | sp.Pow | sp.Abs):
+        return any(map(is_steep, node.args))
+    return isinstance(node, sp.exp | sp.sinh | sp.cosh)
+
+
+def log_size(value: str) -> str:
+    """It is null at zero."""
+    return f"ln(nullif(abs({value}), 0))"
+
+
 class SqlPrinter(Printer):
     functions: ClassVar[Mapping[str, str]] = {"log": "ln", "Abs": "abs"}
     # For templates.
     quoted = staticmethod(quoted)
     double = staticmethod(double)
+    comparable = staticmethod(comparable)
     all_numbers = staticmethod(all_numbers)
     wrapped = staticmethod(wrapped)
     remark = staticmethod(remark)
 
     def __init__(self, arguments: Iterable[str], reserved: Iterable[str] = ()) -> None:
-        super().__init__(arguments, ["log10", *reserved])
+        # SQLite renames a stage's column that is called true or false, even in quotes.
+        super().__init__(arguments, ["log10", "true", "false", *reserved])
 
     def fresh(self, wanted: str) -> str:
         """A new identifier. It is in lower case, since two of the databases ignore case."""
@@ -121,11 +147,16 @@ class SqlPrinter(Printer):
 
     def _quotient(self, node: sp.Expr) -> str:
         parts = node.as_ordered_factors()
-        below = [part for part in parts if part.is_Pow and not part.is_number and part.exp.as_coeff_Mul()[0] < 0]
-        if not below:
+        inverted = [part for part in parts if part.is_Pow and not part.is_number and part.exp.as_coeff_Mul()[0] < 0]
+        if not inverted:
             return super()._quotient(node)
-        above = self.operand(sp.Mul(*(part for part in parts if part not in below)), sp.Add)
-        return " / ".join([above, *(f"nullif({self.plain(part.base**-part.exp)}, 0)" for part in below)])
+        text = self.operand(sp.Mul(*(part for part in parts if part not in inverted)), sp.Add)
+        for part in inverted:
+            if part.exp.is_number:
+                text += f" / nullif({self.plain(part.base**-part.exp)}, 0)"
+            else:  # 2^x overflows where 2^-x is merely zero.
+                text += f" * {self.power(*part.args)}"
+        return text
 
     def call(self, function: str, *arguments: str) -> str:
         first, last = arguments[0], arguments[-1]
@@ -136,13 +167,25 @@ class SqlPrinter(Printer):
             return double(f"CASE WHEN {first} > 0 THEN 1 WHEN {first} < 0 THEN 0 WHEN {first} = 0 THEN {last} END")
         if function == "log2":
             return f"({self.call('ln', first)} / ln(2))"
-        if function == "exp":  # PostgreSQL takes an underflow for an error.
-            return f"CASE WHEN {first} < -700 THEN 0 WHEN {first} < 709 THEN exp({first}) END"
+        if function == "exp":
+            return self._in_range(f"exp({first})", first)
         if function in _DOMAINS and not first.isdigit():
             return f"{function}(CASE WHEN {first} {_DOMAINS[function]} THEN {first} END)"
         return f"{function}({', '.join(arguments)})"
 
     def power(self, base: sp.Expr, exponent: sp.Expr) -> str:
+        value = self._real_power(base, exponent)
+        if exponent.is_number and not is_steep(base):
+            return value
+        is_known = base.is_number and base.is_nonzero
+        log_of_base = self.number(sp.log(abs(base)).evalf()) if is_known else log_size(self.plain(base))
+        return self._in_range(value, f"coalesce({self.operand(exponent, sp.Add)} * {log_of_base}, 0)")
+
+    def _in_range(self, value: str, logarithm: str) -> str:
+        """Zero where the value would underflow, and null where it would overflow."""
+        return f"CASE WHEN {logarithm} < {LEAST_LOG} THEN 0 WHEN {logarithm} < {_GREATEST_LOG} THEN {value} END"
+
+    def _real_power(self, base: sp.Expr, exponent: sp.Expr) -> str:
         text, times = self.plain(base), self.plain(exponent)
         if exponent.is_Integer:
             if base.is_Symbol and 1 < exponent < 4:
@@ -190,23 +233,22 @@ class SqlPrinter(Printer):
         return f"({left} {operator} {right})"
 
 
-class CurvePrinter(SqlPrinter):
-    """Its identifiers only hold places until `inlined` fills them, so most inputs can keep their own names."""
+class BoundPrinter(SqlPrinter):
+    """For bounds on rounding, which multiply and divide steep functions. Each stops where two would leave the range.
 
-    def __init__(self, arguments: Sequence[str]) -> None:
-        super().__init__(arguments)
-        for name in arguments:
-            if re.fullmatch(r"[^\W\d]\w*", name) and name not in _OWN_WORDS:
-                self.alias(sp.Symbol(name), name)
-                self.names.new(name)
+    A term that goes so far is out of the query's range, or too small to count.
+    """
 
-    def respelled(self, names: Iterable[str]) -> list[str]:
-        return []
+    def __init__(self, code: SqlPrinter) -> None:
+        super().__init__(())
+        self.names, self._identifiers = code.names, code._identifiers
 
-    def inlined(self, columns: Mapping[str, str], steps: Sequence[tuple[str, str]]) -> str:
-        """The last of some assignments as one expression, given the column that each input is."""
-        known, text = {name: double(column) for name, column in columns.items()}, ""
-        for name, value in steps:
-            text = _TOKEN.sub(lambda token: known.get(token[0], token[0]), value)
-            known[name] = double(text) if re.fullmatch(r"[-+\d.e]+", text) else f"({text})"
-        return text
+    def call(self, function: str, *arguments: str) -> str:
+        if function in ("sinh", "cosh"):
+            return self._in_range(f"{function}({arguments[0]})", f"abs({arguments[0]})")
+        return super().call(function, *arguments)
+
+    def _in_range(self, value: str, logarithm: str) -> str:
+        least = f"WHEN {logarithm} < -{_HALF_RANGE} THEN {exp(-_HALF_RANGE):.0e}"
+        greatest = f"WHEN {logarithm} > {_HALF_RANGE} THEN {exp(_HALF_RANGE):.0e}"
+        return f"CASE {least} {greatest} ELSE {value} END"

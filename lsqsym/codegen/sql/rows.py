@@ -6,7 +6,7 @@ from lsqsym.algebra.horner import Monomial, lowered
 from lsqsym.algebra.names import label
 from lsqsym.codegen import rounding
 from lsqsym.codegen.plan import Factor, Plan
-from lsqsym.codegen.sql.printing import SqlPrinter, double
+from lsqsym.codegen.sql.printing import BoundPrinter, SqlPrinter, double, is_steep
 from lsqsym.model.markers import BSpline
 from lsqsym.model.piecewise import pieces_of
 
@@ -14,7 +14,15 @@ from lsqsym.model.piecewise import pieces_of
 Columns = list[tuple[str, str]]
 
 _DECADES = 100  # A term may be this far from 1, which leaves room for its square and a weight.
+_NEGLIGIBLE = 4  # Decades below a factor's least size. A rounding of such a value is lost in those of the rest.
+_LIGHTEST = 250  # Decades. A weight that is far below this counts for nothing beside any term in range.
+_LEAST_RESIDUAL = _DECADES + 20  # Decades, which are beyond the last digit of any response in range.
 _OF_CUBIC = 24  # Roundings, of parts that add up to several times a B-spline's height.
+
+
+def _flushed(value: str, decades: int) -> str:
+    """Adding and taking away 10^-decades makes zero of what is far smaller. PostgreSQL would fail on its square."""
+    return f"{value} + 1e-{decades} - 1e-{decades}"
 
 
 class Measured:
@@ -33,19 +41,20 @@ class Measured:
         error = sp.Add(*(cause(expression) for cause in causes))
         if isinstance(expression, BSpline):  # As a polynomial, it cancels where it nears zero.
             error += _OF_CUBIC * (1 + rounding.size(expression))
-        self.error, self.error_value = code.fresh(f"error_{stem}"), f"coalesce({code.plain(error)}, 0)"
+        self.error, self.error_value = code.fresh(f"error_{stem}"), f"coalesce({BoundPrinter(code).plain(error)}, 0)"
         if expression.is_number:
             self.value = double(self.value)
-        if expression.has(sp.exp) or any(not each.exp.is_number for each in expression.atoms(sp.Pow)):
-            # PostgreSQL would fail where the square of a tail underflows. Adding and taking away rounds it to zero.
-            small = f"1e-{self.decades}"
-            self.value = f"{self.value} + {small} - {small}"
-            self.error_value += f" + 2 * {small}"
+        if is_steep(expression):  # Its tail is flushed, and may be multiplied by a factor that is huge.
+            self.error_value += f" + 1e-{self.decades}"
+
+    def flushed(self, value: str) -> str:
+        return _flushed(value, self.decades + _NEGLIGIBLE)
 
 
 class Rows:
     def __init__(self, plan: Plan, code: SqlPrinter, weighted: bool) -> None:
         self.plan, self.code, self.times = plan, code, "weight * " if weighted else ""
+        self.weight = _flushed("weight", _LIGHTEST)
         self.bsplines: Columns = []
         for factor in (each for each in plan.factors if isinstance(each.expression, BSpline)):
             member, name = factor.expression, code.fresh(f"spline_{label(factor.symbol)}")
@@ -63,6 +72,22 @@ class Rows:
 
     def gram(self, j: int, k: int) -> str:
         return self.sum_names[self.plan.layout[j][k] or 0]
+
+    def mean(self, factor: Measured) -> str:
+        if self.times:
+            return f"sum(weight * ({factor.flushed(factor.name)})) / nullif(sum(weight), 0)"
+        return f"sum({factor.name}) / nullif(count({factor.name}), 0)"
+
+    def shifted(self, factor: Measured) -> str:
+        """The factor as the sums take it."""
+        if not factor.shifted:
+            return factor.flushed(f"CASE WHEN sound THEN {factor.name} END")
+        value = f"{factor.name} - {factor.origin}"
+        # An origin hides tiny values unless it is next to zero. Every sum repeats an input, so a flush would be dear.
+        return factor.flushed(value) if factor is self.response else value
+
+    def flushed_residual(self, residual: str) -> str:
+        return _flushed(residual, _LEAST_RESIDUAL)
 
     def _product(self, monomial: Monomial) -> list[str]:
         return [factor.name for factor, times in zip(self.factors, monomial, strict=True) for _ in range(times)]

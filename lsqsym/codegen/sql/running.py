@@ -20,7 +20,7 @@ _MATHS: dict[str, Callable[..., float]] = {
 }
 
 
-def run_query(query: str, table: str, columns: Mapping[str, Any]) -> list[tuple[Any, ...]]:
+def run_query(query: str, table: str, columns: Mapping[str, Any]) -> list[sqlite3.Row]:
     if sqlite3.sqlite_version_info < _OLDEST:
         raise LsqError(
             f"The check needs SQLite 3.39 or later, and Python has {sqlite3.sqlite_version}. Use --no-check."
@@ -29,6 +29,7 @@ def run_query(query: str, table: str, columns: Mapping[str, Any]) -> list[tuple[
     cells = [(each if each.dtype.kind == "U" else each.astype(float)).tolist() for each in arrays]
     rows = zip(*cells, strict=True)
     with closing(sqlite3.connect(":memory:")) as database:
+        database.row_factory = sqlite3.Row
         _supply_maths(database)
         try:
             database.execute(f"CREATE TABLE {quoted(table)} ({', '.join(map(quoted, columns))})")

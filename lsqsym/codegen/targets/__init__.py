@@ -30,6 +30,7 @@ class Options:
     table: str | None = None
     by: tuple[str, ...] = ()
     weights: str | None = None
+    dbt: bool = False  # Whether the query is a dbt model, and its table a `ref`.
     levels: Labels = ()
     loss: str | None = None
 
@@ -111,6 +112,7 @@ _FLAGS = {
     "table": "--table",
     "by": "--by",
     "weights": "--weights",
+    "dbt": "--dbt",
 }
 
 

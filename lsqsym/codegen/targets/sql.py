@@ -11,7 +11,9 @@ from lsqsym.algebra.evaluate import evaluate
 from lsqsym.codegen.comments import description, provenance
 from lsqsym.codegen.plan import Plan
 from lsqsym.codegen.rendering import environment
-from lsqsym.codegen.sql.printing import CurvePrinter, SqlPrinter, quoted, require_distinct, wrapped
+from lsqsym.codegen.sql import dbt
+from lsqsym.codegen.sql.curves import CurvePrinter
+from lsqsym.codegen.sql.printing import SqlPrinter, quoted, require_distinct, require_one_line, wrapped
 from lsqsym.codegen.sql.rows import Rows
 from lsqsym.codegen.sql.running import run_query
 from lsqsym.codegen.sql.solving import MOST_COEFFICIENTS, RESERVED, Solve
@@ -20,7 +22,7 @@ from lsqsym.errors import LsqError
 from lsqsym.model.expansion import ordinary
 from lsqsym.naming import Names
 
-LANGUAGE, SUFFIXES, OPTIONS = "SQL", (".sql",), ("table", "by", "weights")
+LANGUAGE, SUFFIXES, OPTIONS = "SQL", (".sql",), ("table", "by", "weights", "dbt")
 TAKES_TEXT = True
 FITS = ("splines",)
 PROMISES_ONLY_DIGITS = True
@@ -53,7 +55,8 @@ def source(plan: Plan, options: Options) -> str:
             comment=[*provenance(options.command), "", *description(plan.derivation)],
             stage={name: stages.new(name) for name in _STAGES.split()},
             pivots=[stages.new(f"pivot{k}") for k in range(plan.size)],
-            table=quoted(table),
+            table=dbt.TABLE if options.dbt else quoted(table),
+            end="" if options.dbt else ";",  # dbt puts the query inside a statement of its own.
             variables=[(f"t.{quoted(name)}", code.name(name)) for name in model.variables],
             keys=[(f"t.{quoted(name)}", f"key{k}") for k, name in enumerate(keys)],
             weight=None if options.weights is None else f"t.{quoted(options.weights)}",
@@ -61,7 +64,8 @@ def source(plan: Plan, options: Options) -> str:
             degree=max(map(sum, plan.monomials)),
         )
     )
-    return "\n".join(map(wrapped, text.split("\n")))
+    query = wrapped(text)
+    return dbt.as_model(query, table) if options.dbt else query
 
 
 def _told_apart(columns: list[str]) -> list[str]:
@@ -83,6 +87,7 @@ def _require_possible(plan: Plan, options: Options) -> str:
         )
     if options.table is None:
         raise LsqError("A query needs the name of the table to fit. Give --table NAME.")
+    require_one_line(options.table)
     require_distinct(model.variables)
     return options.table
 
@@ -100,7 +105,8 @@ def runner(plan: Plan, source: str, options: Options) -> Runner:
         if weighted if weights is None else names.new(weights.lower()) != weights.lower():
             weights = names.new("weight")
         wanted = replace(options, by=by, weights=weights)
-        return source if wanted == options else _source(plan, wanted), wanted
+        text = source if wanted == options else _source(plan, wanted)
+        return dbt.compiled(text) if options.dbt else text, wanted
 
     def run(given: Mapping[str, Any], weights: Array | None) -> Outcome:
         text, used = query(weights is not None)
@@ -134,5 +140,8 @@ def curve_values(source: str, function: str, points: Mapping[str, Array], precis
     # A model of dates reads the time elapsed from a column of its own.
     columns = {f"{name}_elapsed": column for name, column in points.items()} | dict(points)
     require_distinct(points)
-    query = f"SELECT {function} FROM ({source.rstrip().removesuffix(';')})"
-    return np.array([row[0] for row in run_query(query, "data", columns or {"unused": [0]})], float)
+    # The query runs as it stands: inside another, it could be too deep for SQLite's parser.
+    rows = run_query(source, "data", columns or {"unused": [0]})
+    names = [*map(quoted, rows[0].keys())]
+    place = len(names) - 1 - names[::-1].index(function)  # The results follow the table's own columns.
+    return np.array([row[place] for row in rows], float)
