@@ -47,6 +47,7 @@ def generate(
     table: Annotated[str | None, Option(metavar="NAME", help="For SQL: the table to fit.")] = None,
     by: Annotated[list[str] | None, Option(metavar="COLUMN", help="For SQL: one fit for each group.")] = None,
     weights: Annotated[str | None, Option(metavar="COLUMN", help="For SQL: the column of weights.")] = None,
+    dbt: Annotated[bool, Option("--dbt", help="For SQL: write a dbt model, whose table is a ref.")] = False,
     variables: Variables = None,
     coefficients: Coefficients = None,
     const: Const = None,
@@ -91,6 +92,7 @@ def generate(
         by=by,
         weights=weights,
         template=template,
+        dbt=dbt,
         output=output,
         **reading,
     )
