@@ -149,6 +149,29 @@ def test_clean_series_keep_twelve_digits_without_being_fitted_alone(monkeypatch,
         assert_promise(found.coefficients[:, k], found.standard_errors[:, k], found.s_r[k], truth, found.digits[k])
 
 
+@pytest.mark.parametrize(
+    "model", ["y = [poly(x, 4)]", "y = a*x + b*x^2 + c*x^3", "y = [1, x - 0.1, (x - 0.1)^2]", "y = [1, x, 1/x]"]
+)
+@settings(max_examples=12)
+@given(st.integers(0, 2**32), st.sampled_from([7, 64, 1000]), st.booleans())
+def test_noisy_series_keep_twelve_digits_in_small_coefficients(model, seed, rows, is_weighted):
+    random = np.random.default_rng(seed)
+    x = random.uniform(1, 10, rows) + random.choice([0, 30])
+    weights = 10 ** random.uniform(-3, 3, rows) if is_weighted else None
+    terms = {
+        "y = [poly(x, 4)]": [exact(x) ** k for k in range(5)],
+        "y = a*x + b*x^2 + c*x^3": [exact(x) ** k for k in (1, 2, 3)],
+        "y = [1, x - 0.1, (x - 0.1)^2]": [(exact(x) - exact([1]) / 10) ** k for k in range(3)],
+        "y = [1, x, 1/x]": [exact(x) ** 0, exact(x), exact(1 / x)],
+    }[model]
+    signal = np.outer(terms[-1].astype(float), 10 ** random.uniform(-9, 9, 3))
+    y = signal * (1 + 10 ** random.uniform(-6, -1) * random.normal(size=signal.shape))
+    found = lsqsym.load(model).fit(x, y, weights=weights)
+    for k in range(3):
+        truth = reference(terms, exact(y[:, k]), weights)
+        assert_promise(found.coefficients[:, k], found.standard_errors[:, k], found.s_r[k], truth, found.digits[k])
+
+
 def test_a_gap_in_a_series_is_named():
     y = np.ones((5, 4))
     y[3, 2] = np.nan
