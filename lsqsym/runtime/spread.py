@@ -25,14 +25,17 @@ class Spread(NamedTuple):
     @staticmethod
     def of(response: Array, weights: Array | None) -> Spread:
         if weights is None:
-            steps = response - response[0]
+            steps = response - float(response[0])
             offset = float(steps.mean())
-            return Spread(len(steps), response.item(0), offset, norm(steps - offset))
+            steps -= offset
+            return Spread(len(steps), response.item(0), offset, norm(steps))
         start = response.item(weights.argmax())
         weight = float(weights.sum())
         steps = response - start
         offset = float(steps.dot(weights / weight))
-        return Spread(weight, start, offset, norm((steps - offset) * np.sqrt(weights)))
+        steps -= offset
+        steps *= np.sqrt(weights)
+        return Spread(weight, start, offset, norm(steps))
 
     def merged(self, other: Spread) -> Spread:
         light, heavy = sorted([self, other])
