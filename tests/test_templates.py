@@ -28,7 +28,10 @@ MODELS = [
     "y = where(0 < x < 0.5, a, b*x) + c*step(x + 0.5) + d*max(x - 0.7, 0) + e1*abs(x)",
     "end = a + b*`n` + c*`ω (rad/s)` + d*`fn` + s_r*`weights`",
     "y = [chebyshev(2*x - 1, 4)]",
-    "y = [spline(x, [0, 2, 5])]",
+    "y = [spline(x, [0, 2, 5, 10])]",
+    "y = a + b*max(x, z, 0) + c*where(x > 0.5, log(x - 0.5), 0)",
+    "y = [poly(t/86400, 4)]",
+    "y = a + b*nargin + c*`sum` + d*`Some` + f*`arguments`",
 ]
 
 
@@ -80,13 +83,16 @@ def assert_agrees(request, tmp_path):
     if tool and not shutil.which(tool):
         pytest.skip(f"there is no {tool}")
 
-    def compare(model, **options):
+    def compare(model, has_gap=False, tolerance=1e-8, **options):
         output = tmp_path / f"least_squares.{request.param.partition('.')[2]}"
         lsqsym.generate(model, template=EXAMPLES / f"{request.param}.jinja", extras="tests", output=output, **options)
         case = json.loads((tmp_path / "test_least_squares.json").read_text("utf-8"))["cases"][-1]
+        if has_gap:
+            case["variables"] = [[*each, -1.0] for each in case["variables"]]
+            case["weights"].append(0.0)
         wanted = [*case["coefficients"], *case["standard_errors"], case["s_r"], case["fitted"][0]]
         inputs = [model.variables.index(name) for name in model.inputs]
-        assert_allclose(run(tmp_path, case, inputs), wanted, rtol=1e-8)
+        assert_allclose(run(tmp_path, case, inputs), wanted, rtol=tolerance)
 
     return compare
 
@@ -99,6 +105,28 @@ def test_the_examples_give_the_reference_answers(assert_agrees, model):
 def test_the_examples_fit_epoch_seconds(assert_agrees):
     t = 1.7e9 + np.arange(30.0)
     assert_agrees(lsqsym.Model("y = a + b*t"), check_on={"t": t, "y": 0.5 * (t - t[0]) + np.cos(t)})
+
+
+def test_a_spline_in_epoch_seconds_keeps_its_digits(assert_agrees):
+    t = 1.7e9 + np.linspace(0, 10, 30)
+    model = lsqsym.Model("y = [spline(t, [1700000000, 1700000003, 1700000010])]")
+    assert_agrees(model, check_on={"t": t, "y": np.cos(t)}, tolerance=1e-10)
+
+
+def test_a_splines_missing_column_is_named(render):
+    with pytest.raises(LsqError, match="no column x"):
+        render("", "y = [spline(x, [0, 2, 5])]", check_on={"t": [1, 2], "y": [1, 2]})
+
+
+def test_the_examples_pass_over_a_row_of_zero_weight(assert_agrees):
+    assert_agrees(lsqsym.Model("y = a + b*log(x)"), has_gap=True)
+
+
+def test_jax_takes_integers_whose_squares_overflow(tmp_path):
+    lsqsym.generate("y = a*x + b*x^2", template=EXAMPLES / "jax.py.jinja", output=tmp_path / "fit.py")
+    x = np.arange(1, 6, dtype=np.int32) * 100_000
+    found = runpy.run_path(str(tmp_path / "fit.py"))["fit"](x, 2.0 * x + 1e-5 * x * x)
+    assert_allclose(found.coefficients, [2, 1e-5])
 
 
 def test_jax_under_vmap_and_grad(tmp_path):
@@ -147,7 +175,10 @@ def test_each_language_prints_each_statement_on_one_line(render, language):
         ("\n{{ 1 / 0 }}", "line 2: division by zero"),
         ("{{ sums[0].value._value }}", "line 1: .*unsafe"),
         ("{{ model.__class__.__mro__ }}", "line 1: .*unsafe"),
-        ("{% include 'other' %}", "line 1: no loader"),
+        ("{% include 'other' %}", "line 1: A template cannot include"),
+        ("{{ sums }}", "line 1: An expression needs a language"),
+        ("{{ sums[0].value | code }}", "line 1: code needs a language"),
+        ("{{ sums[0].value | code('matlab') }}", "Did you mean octave"),
     ],
 )
 def test_a_mistake_gets_its_line(render, text, message):

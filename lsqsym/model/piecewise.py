@@ -48,7 +48,8 @@ def piecewise(argument: sp.Expr, breaks: Sequence[sp.Rational], pieces: Sequence
     for start, end, numbers in zip(breaks, breaks[1:], pieces, strict=False):
         # Unevaluated, or SymPy would multiply the break point out, and dates would lose their digits.
         powers = [(number, (argument - start) ** k) for k, number in enumerate(numbers) if number]
-        value = sp.Add(*(sp.Mul(number, power, evaluate=number == 1 or not power.is_Add) for number, power in powers))
+        parts = [sp.Mul(number, power, evaluate=number == 1 or not power.is_Add) for number, power in powers]
+        value = sp.Add(*parts, evaluate=not any(part.is_Add for part in parts))
         branches = branches[:-1] if branches and branches[-1][0] == value else branches
         branches.append((value, sp.true if end == breaks[-1] else sp.Lt(argument, end, evaluate=False)))
     return sp.Piecewise(*branches, evaluate=False) if len(branches) > 1 else branches[0][0]

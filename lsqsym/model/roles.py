@@ -201,7 +201,10 @@ class Equation:
                 )
 
     def _only_scales(self, name: str) -> LsqError:
-        if self.right.has(BSpline):
+        splines = self.right.atoms(BSpline)
+        if self.headers is not None and any(each.has(sp.Symbol(name)) for each in splines):
+            return missing_column(name, self.headers)
+        if splines:
             return LsqError(
                 "A spline brings its own coefficients. Write it without one, as in y = spline(x, 10) + b*z."
             )

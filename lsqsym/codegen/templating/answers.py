@@ -18,7 +18,8 @@ _SPARE_ROWS = 21  # Beyond twice the coefficients, as in the check.
 def reference_answers(model: Model, data: Rows | None) -> str:
     """On the user's rows, or else on made-up ones with and without weights."""
     if data is not None:
-        cases = [_case(model, *some_of(model, data), None)]
+        name, rows = some_of(model, data)
+        cases = [_case(model, name, rows, None)]
     else:
         count = 2 * len(model.terms) + _SPARE_ROWS
         rows, weights = sample_rows(model, count), np.random.default_rng(1).uniform(0.5, 2, count)
@@ -31,7 +32,7 @@ def reference_answers(model: Model, data: Rows | None) -> str:
 
 
 def _case(model: Model, name: str, rows: Rows, weights: Array | None) -> dict[str, Any]:
-    truth = reference_fit(model, precise_columns(model, rows), weights, 0.0)
+    truth = reference_fit(model, precise_columns(model, rows), weights, ridge=0.0)
     count = len(truth.fitted)
     with np.errstate(all="ignore"):
         errors = truth.residual * truth.unit_errors / np.sqrt(count - len(model.terms))

@@ -12,7 +12,7 @@ from lsqsym.codegen.plan import Plan
 from lsqsym.codegen.row_program import RowProgram
 from lsqsym.codegen.solve_program import PivotRoot, SolveProgram
 from lsqsym.codegen.statements import Statement, needed_for, symbols_in
-from lsqsym.codegen.templating.languages import KEYWORDS, Expression
+from lsqsym.codegen.templating.languages import KEYWORDS, Expression, rewritten
 from lsqsym.model import to_text
 from lsqsym.naming import Names
 
@@ -41,6 +41,7 @@ class _Context:
         self.coefficients = [*map(self._new, plan.model.coefficients)]
         self.standard_errors = [self._new(f"se_{name}") for name in self.coefficients]
 
+        # Each wave is its own call, and not worked out from a slower one.
         self.factors = self._renamed([*self.rows.calls(by_addition=False), *self.rows.polynomials], self._in_rows)
         self.origin = self._origin()
         self.columns = self._renamed(self.rows.centring, self._in_rows, "d")
@@ -83,12 +84,12 @@ class _Context:
     def _solve(self) -> list[Statement]:
         program, solved, names = self.solving, self.solving.solved, self._in_solve
         steps = [statement for paragraph in solved.paragraphs for statement in paragraph.statements]
-        steps += program.shift.powers
+        steps += program.shift.powers  # Of the origin, for the way back to the model's terms.
+        # The plain names are kept for the final values.
+        prefixes = dict.fromkeys(program.multipliers, "centred_") | {solved.s_r: "raw_"}
         statements = []
         for step in steps:
-            is_multiplier = step.target in program.multipliers
-            prefix = "centred_" if is_multiplier else "raw_" if step.target == solved.s_r else ""
-            statements += self._renamed([step], names, prefix)
+            statements += self._renamed([step], names, prefixes.get(step.target, ""))
 
         s_r, variance = sp.Symbol(_S_R), self._new("variance")
         statements.append(Statement(s_r, sp.Abs(names[solved.s_r])))  # Rounding can make a zero negative.
@@ -101,14 +102,15 @@ class _Context:
         return needed_for([s_r, *self.coefficients, *self.standard_errors], statements)
 
     def _prediction(self) -> list[Statement]:
-        """By Horner's rule about the origin, where no digits cancel."""
+        """By Horner's rule about the origin, where no digits cancel. The last factor is the response."""
         plan = self.plan
         factors = [self._in_rows[factor.symbol] for factor in plan.factors]
         multipliers = [self._in_solve[each] for each in self.solving.multipliers]
         powers = tuple(monomial[:-1] for monomial in plan.monomials[: plan.size])
         parts = nested(powers, multipliers, lambda k, inner: sp.Mul(factors[k], sp.Add(*inner), evaluate=False))
         level = self._in_rows[self.rows.origin[-1]] if plan.has_constant else 0
-        offset = plan.model.offset.xreplace({sp.Symbol(name): sp.Symbol(new) for name, new in self.arguments.items()})
+        arguments = {sp.Symbol(name): sp.Symbol(new) for name, new in self.arguments.items()}
+        offset = _substituted(plan.model.offset, arguments)
         fitted = Statement(sp.Symbol(_FITTED), sp.Add(*parts, level, offset))
         return needed_for([fitted.target], [*self.factors, *self.columns, fitted])
 
@@ -120,7 +122,10 @@ class _Context:
 
 
 def _substituted(value: sp.Expr, names: dict[sp.Symbol, sp.Expr]) -> sp.Expr:
-    return value.xreplace(names).replace(PivotRoot, lambda pivot: sp.sqrt(sp.Abs(pivot)))
+    def rewrite(node: sp.Basic) -> sp.Basic:
+        return sp.sqrt(sp.Abs(*node.args)) if isinstance(node, PivotRoot) else names.get(node, node)
+
+    return rewritten(value, rewrite)
 
 
 def context_of(plan: Plan) -> dict[str, Any]:

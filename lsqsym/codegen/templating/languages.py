@@ -34,6 +34,18 @@ class Expression:
     def __str__(self) -> str:
         raise LsqError('An expression needs a language, as in {{ step.value | code("c") }}.')
 
+    __repr__ = __str__  # A statement, or a list of them, would print it this way.
+
+
+class _OctavePrinter(OctaveCodePrinter):  # type: ignore[misc]
+    def _print_Piecewise(self, piecewise: sp.Expr) -> str:
+        """SymPy multiplies each branch by its condition, so one that is not taken can still give NaN."""
+        *branches, (otherwise, _) = piecewise.args
+        text: str = self._print(otherwise)
+        for value, condition in reversed(branches):
+            text = f"merge({self._print(condition)}, {self._print(value)}, {text})"
+        return text
+
 
 class _RustPrinter(RustCodePrinter):  # type: ignore[misc]
     """Every number is an f64. SymPy's own casts miss some integers, and lose brackets."""
@@ -64,41 +76,60 @@ PRINTERS: dict[str, Callable[[], CodePrinter]] = {
     "jax": JaxPrinter,
     "julia": JuliaCodePrinter,
     "numpy": NumPyPrinter,
-    "octave": OctaveCodePrinter,
+    "octave": _OctavePrinter,
     "python": PythonCodePrinter,
     "r": RCodePrinter,
     "rust": _RustPrinter,
 }
+_OTHER_NAMES = {"js": "javascript", "matlab": "octave", "cpp": "c++"}
+_LEAST_LONG = 2**31  # From here, an integer overflows in C, Fortran or JAX.
+
 # The printers list their languages' keywords, but for these.
-_MORE_KEYWORDS = """begin catch classdef do elseif end endfor endif endwhile otherwise parfor persistent spmd until
-    local let export quote baremodule macro using var new this typeof null undefined"""
-# A variable of one of these names would hide what the printers call.
-_CALLED = "abs exp log sqrt sin cos tan pow pi math numpy jax functools Math std"
+_MORE_KEYWORDS = """arguments begin catch classdef do elseif end endfor endif endwhile otherwise parfor persistent spmd
+    until local let export quote baremodule macro using var new this typeof null undefined eval Some None Ok Err NAN
+    INFINITY nargin nargout"""
+# A variable of one of these names would hide what the printers call, or what a template is likely to.
+_CALLED = """abs fabs exp log sqrt sin cos tan asin acos atan sinh cosh tanh asinh acosh atanh pow pi merge math numpy
+    jax functools Math std sum nnz size ones zeros numel reshape double float len"""
 KEYWORDS = frozenset({*_MORE_KEYWORDS.split(), *_CALLED.split()}).union(
     *(printer().reserved_words for printer in PRINTERS.values())
 )
 
 
-def code(expression: Any, language: str) -> str:
+def code(expression: Any, language: str = "") -> str:
     if language not in PRINTERS:
-        hint = suggestion(str(language), PRINTERS)
-        raise LsqError(f"code has no language {language}.{hint} It has {', '.join(PRINTERS)}.")
+        hint = suggestion(_OTHER_NAMES.get(language, str(language)), PRINTERS)
+        fault = f"code has no language {language}.{hint}" if language else "code needs a language."
+        raise LsqError(f"{fault} It has {', '.join(PRINTERS)}.")
     if not isinstance(expression, Expression):
-        raise LsqError(f"code takes a statement's value, not {expression}.")
-    value = _in_common_functions(expression._value)
+        raise LsqError('code takes a statement\'s value, as in {{ step.value | code("c") }}.')
+    value = rewritten(expression._value, _common)
     try:
-        return " ".join(PRINTERS[language]().doprint(value).replace("&\n", "").split())
+        lines = PRINTERS[language]().doprint(value)
     except PrintMethodNotImplementedError:
         raise LsqError(f"SymPy cannot write {value} in {language}.") from None
+    return " ".join(lines.replace("&\n", "").split())  # Fortran marks a broken line with &.
 
 
-def _in_common_functions(value: sp.Expr) -> sp.Expr:
+def rewritten(node: sp.Basic, rewrite: Callable[[sp.Basic], sp.Basic]) -> sp.Basic:
+    """Rewrite each node, from the leaves up, and keep the brackets.
+
+    SymPy's own `replace` multiplies out 3*(x - 1700000000), which then loses its digits.
+    """
+    parts = [rewritten(part, rewrite) for part in node.args]
+    if parts != list(node.args):
+        has_brackets = (node.is_Add or node.is_Mul) and any(part.is_Add for part in parts)
+        node = node.func(*parts, evaluate=False) if has_brackets else node.func(*parts)
+    return rewrite(node)
+
+
+def _common(node: sp.Basic) -> sp.Basic:
     """Not every printer knows these functions, and some print a constant by a name that must be declared."""
-    value = value.replace(log10, lambda x: sp.log(x) / sp.log(10)).replace(log2, lambda x: sp.log(x) / sp.log(2))
-    value = value.replace(sp.cot, lambda x: 1 / sp.tan(x, evaluate=False))
-    value = value.replace(lambda node: isinstance(node, sp.Heaviside | sp.Min | sp.Max), _as_branches)
-    return value.xreplace({constant: constant.evalf(17) for constant in value.atoms(sp.NumberSymbol)})
-
-
-def _as_branches(node: sp.Expr) -> sp.Expr:
-    return node.rewrite(sp.Piecewise)
+    if isinstance(node, log10 | log2):
+        return sp.log(*node.args) / sp.log(10 if isinstance(node, log10) else 2)
+    if isinstance(node, sp.cot):
+        return 1 / sp.tan(*node.args, evaluate=False)  # Evaluated, it could turn back into cot.
+    if isinstance(node, sp.Heaviside | sp.Min | sp.Max):
+        return node.rewrite(sp.Piecewise)
+    is_long = node.is_Rational and max(abs(node.p), node.q) >= _LEAST_LONG
+    return node.evalf(17) if is_long or node.is_NumberSymbol else node

@@ -3,7 +3,7 @@
 import traceback
 from pathlib import Path
 
-from jinja2 import StrictUndefined, TemplateSyntaxError, UndefinedError
+from jinja2 import FunctionLoader, StrictUndefined, TemplateSyntaxError, UndefinedError
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 from lsqsym.codegen.plan import as_written, plan_of
@@ -21,9 +21,14 @@ def rendered(model: Model, path: Path) -> str:
     if len(model.terms) > MOST_TERMS:
         raise LsqError(f"A template takes up to {MOST_TERMS} coefficients, and this model has {len(model.terms)}.")
     text = _read(path)
-    context = context_of(as_written(plan_of(ordinary(model))))
+    plan = plan_of(ordinary(model))  # A spline becomes branches, which every language has.
+    context = context_of(as_written(plan))
     jinja = ImmutableSandboxedEnvironment(
-        undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True, keep_trailing_newline=True
+        loader=FunctionLoader(_refuse_other_file),
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
     )
     jinja.filters["code"] = code
     try:
@@ -35,6 +40,10 @@ def rendered(model: Model, path: Path) -> str:
         raise LsqError(f"{_place(path, error)}: {error.message}. {known}") from None
     except Exception as error:  # A template is a program, and can fail in any way.
         raise LsqError(f"{_place(path, error)}: {error}") from None
+
+
+def _refuse_other_file(name: str) -> None:
+    raise LsqError(f"A template cannot include another file. Paste {name} into it.")
 
 
 def _read(path: Path) -> str:

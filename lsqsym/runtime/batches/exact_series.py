@@ -39,7 +39,7 @@ def exact_fits(group: Group) -> Fits:
     shares_terms = all(term.shape[1] == 1 for term in group.columns[:-1])
     refine = refined_by_sums if keeps_s_r and shares_terms else refined_by_residuals
     fits = judged_in_pairs(group, *refine(group, fits), fits.ok)
-    ours, _ = fits.error_bounds
+    ours, _ = fits.error_bounds  # The promise leaves out the rounding of calls.
     return fits._replace(ok=fits.ok & is_exact(fits, ours))
 
 
@@ -51,7 +51,7 @@ def is_exact(fits: Fits, error: Any) -> Any:
 def refined_by_sums(group: Group, fits: Fits) -> tuple[Solution, Any]:
     """Solve for what the normal equations leave over. S_r stays as it is."""
     solution, constant = fits.solution, group.model.constant
-    *terms, _ = paired_columns(group, slice(1))
+    *terms, _ = paired_columns(group, slice(1))  # One fit has the terms of all.
     table = Paired.side_by_side(terms)
     weighted = table if group.weights is None else table * group.weights
     left_over, rounded = split_product(weighted, group.factors[-1])
@@ -63,6 +63,7 @@ def refined_by_sums(group: Group, fits: Fits) -> tuple[Solution, Any]:
         gram_column = (weighted * term).total()
         left_over -= gram_column[:, None] * multiplier
 
+    # The step is V Vᵀ times what is left over, and V is right to EXACT_TOLERANCE.
     root = np.array([np.hstack(column) for column in solution.root])  # Vᵀ
     in_fitted = root @ left_over.high
     steps: Any = list(map(paired, root.T @ in_fitted))
@@ -81,19 +82,20 @@ def refined_by_residuals(group: Group, fits: Fits) -> tuple[Solution, Any]:
         return products.total()
 
     columns = paired_columns(group, slice(None))
-    sums = every_sum(paired_dot, adjusted(columns, None, fits.solution.multipliers))
-    step = solve_in_loops(len(group.model.terms), sums, None, np.sqrt)
+    columns = adjusted(columns, weights=None, trial=fits.solution.multipliers)
+    sums = every_sum(paired_dot, columns)
+    step = solve_in_loops(len(group.model.terms), sums, constant=None, sqrt=np.sqrt)
     is_rounding = step.residual < NO_RESIDUAL * fits.response_norm
     residual: Any = np.where(is_rounding, 0, step.residual)
     step = step._replace(root=fits.solution.root, residual=residual)
-    return corrected(fits.solution, step), 0.0
+    return corrected(fits.solution, step), 0.0  # No error but that of the pairs.
 
 
 def paired_columns(group: Group, some: slice) -> Any:
     """The columns of some of the fits, without their weights."""
     model = group.model
     factors = [paired(factor[:, some]) for factor in group.factors]
-    if hasattr(model, "exact_factors"):
+    if hasattr(model, "exact_factors"):  # Some factor is a polynomial, such as x - 0.1.
         variables = (variable[:, some] for variable in group.variables)
         factors = model.exact_factors(paired, *variables)
     origin = [start[some] for start in group.origin]

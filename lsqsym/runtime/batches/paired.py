@@ -25,7 +25,8 @@ class Paired:
     @staticmethod
     def side_by_side(columns: list[Paired]) -> Paired:
         pairs = [np.broadcast_arrays(each.high, each.low) for each in columns]
-        return Paired(*np.concatenate(pairs, axis=-1))
+        highs, lows = zip(*pairs, strict=True)
+        return Paired(np.hstack(highs), np.hstack(lows))
 
     def __getitem__(self, index: Any) -> Paired:
         return Paired(self.high[index], self.low[index])
@@ -61,7 +62,7 @@ class Paired:
     def total(self) -> Paired:
         """The sum of each column, by adding halves."""
         pair = np.array(np.broadcast_arrays(self.high, self.low))
-        while (count := pair.shape[1]) > 1:
+        while (count := len(pair[0])) > 1:
             half = count // 2
             first, last = pair[:, :half], pair[:, count - half :]
             pair[:, :half] = add((first[0], first[1]), (last[0], last[1]))
@@ -93,6 +94,7 @@ def split_product(left: Paired, right: Array) -> tuple[Paired, Any]:
     left_rest = (left.high - left_head) + left.low
     exact = left_head.T @ right_head
     rest = left_rest.T @ right + left_head.T @ (right - right_head)
+    # Each row adds two products to the rest, with one factor under 2⁻ᵇⁱᵗˢ of its size.
     rounded = 2.0 ** (1 - bits) * len(right) * np.outer(left_size, right_size)
     return Paired(exact) + rest, rounded
 
@@ -101,9 +103,9 @@ def leading_bits(table: Array, bits: int) -> tuple[Array, Array]:
     """Each column to so many bits of the next power of two, and that power."""
     _, exponents = np.frexp(np.maximum(table.max(axis=0), -table.min(axis=0)))
     size = np.ldexp(1.0, exponents)
-    pusher = (
-        0.75 * 2.0 ** (DOUBLE_BITS - bits) * size
-    )  # Adding it drops the other bits.
+    # A sum with this drops the other bits. It is midway between two powers of two, so
+    # that values of either sign are cut at the same bit.
+    pusher = 0.75 * 2.0 ** (DOUBLE_BITS - bits) * size
     head = table + pusher
     head -= pusher
     return head, size
