@@ -188,9 +188,9 @@ def in_c(model, *variables, weights, real="double"):
     return SimpleNamespace(digits=found[0], coefficients=found[1:])
 
 
-def in_node(model, *variables, weights):
+def in_node(model, *variables, weights, extras=()):
     given = json.dumps([variables, weights], default=np.ndarray.tolist)
-    text = source(model, "js") + JS_CALLER.format(given)
+    text = source(model, "js", extras=extras) + JS_CALLER.format(given)
     done = subprocess.run(["node", "--input-type=module"], input=text.encode(), stdout=subprocess.PIPE, check=True)
     if not (found := json.loads(done.stdout)):
         raise ValueError("refused")
@@ -244,7 +244,8 @@ def try_target(fit, seed, *, promise, floats=False, exact=True):
     model = list(SHAPES)[seed % len(SHAPES)]
     problem = draw_problem(model, seed, long=17_000, floats=floats)
     # Another language's log and sin can differ from NumPy's in the last bit, which only `digits` allows for.
-    if promise and not (fit is in_node and ("log" in model or "sin" in model)):
+    is_foreign = getattr(fit, "func", fit) is in_node
+    if promise and not (is_foreign and ("log" in model or "sin" in model)):
         return hold_to_promise(partial(fit, model), problem, exact)
     try:
         found = fit(model, *problem.variables, weights=problem.weights)
@@ -473,7 +474,8 @@ TRIALS = {
     "compiled": partial(try_target, in_compiled, promise=True, exact=False),
     "c": partial(try_target, in_c, promise=False),
     "c-float": partial(try_target, partial(in_c, real="float"), promise=False, floats=True),
-    "js": partial(try_target, in_node, promise=True),
+    "js": partial(try_target, in_node, promise=True, exact=False),
+    "js-exact": partial(try_target, partial(in_node, extras="exact"), promise=True),
     "sql": partial(try_target, in_sqlite, promise=False),
     "categories": try_categories,
     "splines": try_splines,

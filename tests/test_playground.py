@@ -261,7 +261,8 @@ def test_each_target_says_whether_it_was_checked(page, monkeypatch):
     page.get_by_role("tab", name="Code").click()
     for target, is_checked in {"c": False, "numpy": True, "numba": False, "js": True, "sql": True}.items():
         page.select_option("#target", target)
-        source = lsqsym.generate(lsqsym.Model(LINE), target, check=False, table="data" if target == "sql" else None)
+        options = {"sql": {"table": "data"}, "js": {"extras": "exact"}}.get(target, {})
+        source = lsqsym.generate(lsqsym.Model(LINE), target, check=False, **options)
         expect(page.locator("#code")).to_have_js_property("textContent", source)
         assert page.inner_text("#checked").startswith("Checked" if is_checked else "Not checked")
     with page.expect_download() as download:

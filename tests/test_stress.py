@@ -3,10 +3,10 @@ import shutil
 import pytest
 from stress import outcome_of
 
-TOOLS = {"c": "cc", "c-float": "cc", "js": "node"}
+TOOLS = {"c": "cc", "c-float": "cc", "js": "node", "js-exact": "node"}
 
 
-@pytest.mark.parametrize("name", ["numpy", "numba", "c", "c-float", "js", "sql"])
+@pytest.mark.parametrize("name", ["numpy", "numba", "c", "c-float", "js", "js-exact", "sql"])
 def test_a_target_keeps_its_digits(name):
     if name in TOOLS and not shutil.which(TOOLS[name]):
         pytest.skip(f"there is no {TOOLS[name]}")

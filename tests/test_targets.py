@@ -40,9 +40,7 @@ def test_every_target_keeps_its_promise(name, choices, seed):
         raise
     assert found.digits <= truth.digits(found.coefficients)
     if not only_digits:
-        assert_promise(
-            found.coefficients, found.standard_errors, found.s_r, truth, found.digits, exact=name in ("c", "js")
-        )
+        assert_promise(found.coefficients, found.standard_errors, found.s_r, truth, found.digits, exact=name == "c")
 
 
 @pytest.mark.parametrize(
@@ -53,6 +51,8 @@ def test_every_target_keeps_its_promise(name, choices, seed):
         ("c", {"extras": "series"}, "numpy"),
         ("numpy", {"name": "n"}, "c"),
         ("js", {"name": "n"}, "c"),
+        ("js", {"extras": "exact,batch"}, "numpy"),
+        ("js", {"extras": "tests", "output": "fit.mjs"}, "numpy"),
         ("sql", {"name": "n", "table": "t"}, "c"),
     ],
 )

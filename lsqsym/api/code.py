@@ -111,6 +111,7 @@ def generated(
     if style.extras and grid:
         raise LsqError("Code for a grid is one dot product, and takes many series already. Leave out --with.")
     refuse_foreign(target_named(target), style)
+    style = replace(style, file_name=Path(output or "").name)
     has_tests = "tests" in style.extras
     if has_tests and (output is None or not check):
         raise LsqError(

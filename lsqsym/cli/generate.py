@@ -41,7 +41,7 @@ def generate(
     grid: Annotated[list[str] | None, Option(metavar="x=-3:3", help="Fixed inputs: write a dot product.")] = None,
     extras: Annotated[
         list[str] | None,
-        Option("--with", metavar="EXTRA,…", help="For Python: exact, batch, series, accumulator or tests."),
+        Option("--with", metavar="EXTRA,…", help="exact, or for Python batch, series, accumulator, tests."),
     ] = None,
     template: Annotated[str | None, Option(metavar="FILE", help="Your own Jinja template, for any language.")] = None,
     table: Annotated[str | None, Option(metavar="NAME", help="For SQL: the table to fit.")] = None,

@@ -135,7 +135,8 @@ def _exporter(suffix: str) -> Exporter:
     usual = []
     for _, target in all_targets():
         if isinstance(target, Exporter):
-            if suffix in target.SUFFIXES:
+            # An export has its types in JSDoc, which TypeScript ignores in its own files.
+            if suffix in target.SUFFIXES and suffix != ".ts":
                 return target
             usual.append(target.SUFFIXES[0])
     raise LsqError(f"The name of an exported fit's file gives its language, so it must end in {' or '.join(usual)}.")

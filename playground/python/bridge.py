@@ -28,6 +28,7 @@ from lsqsym.render.markup import html_parts
 
 Json = dict[str, Any]
 _PANEL = 31  # The width of the lesson's, in ems, unless the screen is narrower.
+_SCRIPT_EXTRAS = "exact"  # The page holds its JavaScript to Python's fit, even where the points lie on the curve.
 _CHECKED_IN_PYTHON = ("numpy", "sql")  # The others need Node, Numba or a C compiler.
 _ABSENT = {"scipy": "SciPy", "matplotlib": "Matplotlib", "polars": "Polars", "pyarrow": "PyArrow"}
 _ABSENT |= {"python_calamine": "python-calamine", "numba": "Numba"}
@@ -58,7 +59,7 @@ def fit(model: str, table: Cells) -> Json:
     result = lsqsym.fit(model, columns)
     scene, script = scene_of(result, columns), None
     with suppress(LsqError):  # A search or a category has none.
-        script = generated(result.model, "js", check=False).source
+        script = generated(result.model, "js", check=False, extras=_SCRIPT_EXTRAS).source
     numbers = {
         "coefficients": [result.coefficients[name] for name in result.names],
         "standardErrors": [result.estimate(name)[1] for name in result.names],
@@ -100,7 +101,8 @@ def code(model: str, table: Cells, target: str) -> Json:
 @lru_cache(maxsize=16)  # A changed cell seldom changes the code.
 def _code(model: Model, target: str, *levels: tuple[str, tuple[str, ...]]) -> Json:
     table = "data" if target == "sql" else None
-    made = generated(model, target, check=target in _CHECKED_IN_PYTHON, table=table, levels=dict(levels))
+    extras = _SCRIPT_EXTRAS if target == "js" else None
+    made = generated(model, target, check=target in _CHECKED_IN_PYTHON, table=table, levels=dict(levels), extras=extras)
     file = "fit" + (".mjs" if target == "js" else target_named(target).SUFFIXES[0])
     return {"source": made.source, "file": file, "checks": [*map(str, made.agreements)]}
 

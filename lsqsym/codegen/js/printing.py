@@ -1,8 +1,7 @@
 """The spelling of JavaScript. Its wide numbers are a BigInt and a power of two."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from copy import copy
-from typing import Any, ClassVar, Self
+from collections.abc import Iterable, Sequence
+from typing import Any, ClassVar
 
 import sympy as sp
 
@@ -13,9 +12,10 @@ _LANGUAGE = """arguments await break case catch class const continue debugger de
     protected public return static super switch this throw true try typeof undefined var void while with yield
     Array Date Infinity Math NaN Number Object TypeError"""
 # The names that generated code uses beside the user's own.
-_OWN = """weights others weight ridge constants origin norms row rows start end factors inputs wide plus minus times
-    over ZERO ONE checkedRows checkedColumn eachRow predict input refine levelNumber
-    elapsed numeric bspline piecewiseCubic"""
+_OWN = """weights weight ridge constants origin norms row rows start end factors inputs plus minus times over ZERO ONE
+    scalar options found variables trial sums multipliers parts termNorms rounding checkedOptions finiteConstant rowsOf
+    measureParts restrict restrictExactly freeTerms checkedRidge fitRows fitExactly resultOf spreadIn spreadOf
+    predict levelNumber elapsed numeric bspline piecewiseCubic"""
 
 
 class JsPrinter(Printer):
@@ -23,12 +23,6 @@ class JsPrinter(Printer):
 
     def __init__(self, arguments: Iterable[str]) -> None:
         super().__init__(arguments, [*_LANGUAGE.split(), *_OWN.split()])
-
-    def reading(self, places: Mapping[str, str]) -> Self:
-        """A printer that finds each argument at its place, such as xs[row]."""
-        other = copy(self)
-        other._identifiers = self._identifiers | {sp.Symbol(name): place for name, place in places.items()}
-        return other
 
     def number(self, value: sp.Expr) -> str:
         if value in (sp.pi, sp.E):
@@ -43,6 +37,8 @@ class JsPrinter(Printer):
         return super().plain(node)
 
     def call(self, function: str, *arguments: str) -> str:
+        if function == "PivotRoot":
+            return self.call("sqrt", self.call("abs", *arguments))
         if function != "Heaviside":
             return f"Math.{function}({', '.join(arguments)})"
         value, at_zero = arguments
@@ -65,10 +61,20 @@ class JsPrinter(Printer):
             return f"over({self.wide_number(sp.Integer(number.p))}, {self.wide_number(sp.Integer(number.q))})"
         if number in (0, 1):
             return "ONE" if number else "ZERO"
-        return self.widen(str(number)) if abs(number) < 2**53 else f"[{number}n, 0]"
+        return f"scalar({number})" if abs(number) < 2**53 else f"[{number}n, 0]"
 
     def widen(self, plain: str) -> str:
-        return f"wide({plain})"
+        return f"scalar({plain})"
 
     def wide_operation(self, operator: str, left: str, right: str) -> str:
         return f"{'plus' if operator == '+' else 'times'}({left}, {right})"
+
+
+class ScalarPrinter(JsPrinter):
+    """For polynomials whose symbols hold wide numbers already."""
+
+    def plain(self, node: sp.Basic) -> str:
+        return self.name(node) if node.is_Symbol else self.wide(node.doit())  # It takes x·x only as a power.
+
+    def widen(self, plain: str) -> str:
+        return plain

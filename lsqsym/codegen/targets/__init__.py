@@ -24,6 +24,7 @@ class Options:
     precision: str = "double"
     extras: tuple[str, ...] = ()
     command: tuple[str, ...] = ()  # The words of the command that generates this source.
+    file_name: str = ""  # Where it is to be written, if that is known. Its suffix tells TypeScript from JavaScript.
     linked: bool = False  # Whether Python source imports lsqsym's runtime, in place of a copy.
     for_library: bool = False  # Whether lsqsym.fit runs it, and so reads its results by the plan's own columns.
     # For code that reads a table itself: its name, the columns that make a group, and the column of weights.
@@ -68,6 +69,14 @@ class Loader(Protocol):
     """A target whose code Python can import."""
 
     def load(self, source: str) -> ModuleType: ...
+
+
+@runtime_checkable
+class WithFewExtras(Protocol):
+    """A target that has only some of what `--with` can add to Python."""
+
+    LANGUAGE: str
+    EXTRAS: tuple[str, ...]
 
 
 @runtime_checkable
@@ -125,6 +134,8 @@ def refuse_foreign(target: Target | Exporter, options: Options) -> None:
         if field not in target.OPTIONS and getattr(options, field) != getattr(Options, field):
             owners = " or ".join(name for name, each in all_targets() if field in each.OPTIONS)
             raise LsqError(f"{flag} does not go with {target.LANGUAGE}. It is for the target {owners}.")
+    if isinstance(target, WithFewExtras) and (others := [name for name in options.extras if name not in target.EXTRAS]):
+        raise LsqError(f"--with {others[0]} does not go with {target.LANGUAGE}. It is for the target numpy or numba.")
 
 
 def target_named(name: str) -> Target:

@@ -5,26 +5,30 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-import sympy as sp
 
-from lsqsym.codegen.comments import heading, paragraph, provenance
-from lsqsym.codegen.js.parts import Parts
+from lsqsym.codegen.comments import heading, normal_equations, paragraph, provenance
+from lsqsym.codegen.js.bundle import bundled, without_types
+from lsqsym.codegen.js.functions import RowFunctions, SolveFunctions
 from lsqsym.codegen.js.printing import JsPrinter
 from lsqsym.codegen.js.running import evaluate, node
-from lsqsym.codegen.plan import Plan
+from lsqsym.codegen.plan import Plan, as_written
 from lsqsym.codegen.rendering import literal, render
 from lsqsym.codegen.targets import RIDGE, Array, Options, Outcome, Runner
 from lsqsym.errors import LsqError
 from lsqsym.model import to_text
 from lsqsym.runtime.rows import FitError
 
-LANGUAGE, SUFFIXES = "JavaScript", (".js", ".mjs")
-OPTIONS: tuple[str, ...] = ()
+LANGUAGE, SUFFIXES = "JavaScript", (".js", ".mjs", ".ts")
+OPTIONS = ("extras",)
+EXTRAS = ("exact",)
 TAKES_TEXT = True
 FITS = ("splines",)
 PROMISES_ONLY_DIGITS = False
 # Each sum is a variable of its own, and this many coefficients can have 2,145.
 MOST_COEFFICIENTS = 64
+# A wide quotient has the 120 digits of Python's Decimals. About zero, each degree can cancel the square of a double's.
+_QUOTIENT_BITS = 400
+_BITS_PER_DEGREE = 110
 
 _FIT = """
 try {
@@ -41,25 +45,40 @@ def source(plan: Plan, options: Options) -> str:
         raise LsqError(
             f"JavaScript takes at most {MOST_COEFFICIENTS} coefficients, not {plan.size}. Use --target numpy."
         )
-    model, parts, width = plan.model, Parts(plan), plan.size + 1
-    renamed = [f"{name} is {parts.code.name(name)}" for name in parts.code.respelled(plan.arguments)]
+    is_exact = "exact" in options.extras
+    typed = bundled(_own_part(as_written(plan), options, is_exact), is_exact=is_exact)
+    return typed if _is_typed(options) else without_types(typed)
+
+
+def _is_typed(options: Options) -> bool:
+    return options.file_name.lower().endswith(".ts")
+
+
+def _own_part(plan: Plan, options: Options, is_exact: bool) -> str:
+    model, rows = plan.model, RowFunctions(plan, is_exact=is_exact)
+    renamed = [f"{name} is {rows.code.name(name)}" for name in rows.code.respelled(plan.arguments)]
+    command = options.command
+    if command and _is_typed(options):
+        command = (*command[:2], "-o", options.file_name, *command[2:])
     text = render(
-        "js/module.mjs.jinja",
+        "js/module.ts.jinja",
         plan=plan,
         model=model,
-        parts=parts,
+        rows=rows,
+        solving=SolveFunctions(plan, is_exact=is_exact),
+        exact=is_exact,
         comment=[
             *heading(model),
             *(paragraph(f"In the code, {', '.join(renamed)}.") if renamed else ()),
-            *provenance(options.command),
+            "",
+            *normal_equations(plan.derivation, lambda summand: to_text(summand, model.divisors)),
+            "",
+            *provenance(command),
         ],
         terms=[literal(f"({to_text(term)})" if term.is_Add else to_text(term)) for term in model.terms],
         factor_names=[literal(to_text(factor.expression)) for factor in plan.factors],
-        to_terms=parts.table(sp.SparseMatrix(width, width, plan.to_terms).tolist()) if plan.to_terms else None,
-        free=parts.table(plan.free_terms.tolist()) if model.constraints else None,
         penalised=[k for k, is_penalised in enumerate(model.penalised) if is_penalised],
-        # About zero, each degree can cancel the square of a double's precision.
-        precision=300 + 110 * max(map(sum, plan.monomials)),
+        quotient_bits=_QUOTIENT_BITS + _BITS_PER_DEGREE * max(map(sum, plan.monomials)),
     )
     # A statement goes on to the next line without the backslash that Python needs.
     return re.sub(r"(?m)^(?!//)(.*) \\$", r"\1", text)
@@ -67,6 +86,7 @@ def source(plan: Plan, options: Options) -> str:
 
 def runner(plan: Plan, source: str, options: Options) -> Runner:
     node()
+    script = without_types(source) if _is_typed(options) else source
     model, keyword = plan.model, JsPrinter(plan.arguments).name
     inputs = [*map(model.variables.index, model.inputs)]
 
@@ -77,7 +97,7 @@ def runner(plan: Plan, source: str, options: Options) -> Runner:
         if weights is not None:
             keywords["weights"] = _numbers(weights)
         variables = [_numbers(given[name]) for name in model.variables]
-        found = evaluate(source, _FIT, {"variables": variables, "inputs": inputs, "options": keywords})
+        found = evaluate(script, _FIT, {"variables": variables, "inputs": inputs, "options": keywords})
         if "status" in found:
             raise FitError(found["message"].removesuffix(f" at index {found['row']}."), found["row"], found["status"])
         coefficients, errors, fitted = (np.array(found[k], float) for k in ("coefficients", "standardErrors", "fitted"))
