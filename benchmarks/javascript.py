@@ -11,7 +11,17 @@ from timing import against, shown, table
 import lsqsym
 
 PEER = "d3-regression@2.2.0"
-CASES = [(20, 1), (1_000, 1), (1_000, 0), (100_000, 1), (100_000, 1e-4), (100_000, 0), (2_000_000, 1)]
+CASES = [
+    (20, 1),
+    (20, 0),
+    (1_000, 1),
+    (1_000, 0),
+    (100_000, 1),
+    (100_000, 1e-4),
+    (100_000, 0),
+    (2_000_000, 1),
+    (2_000_000, 0),
+]
 SCRIPT = """
 import { regressionPoly } from "d3-regression";
 import { fit } from "./cubic.mjs";

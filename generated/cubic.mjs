@@ -46,7 +46,7 @@ function columnsOf(factors, origin) {
 
 // Each distinct sum in the normal equations, and one for S_r. The response is taken less a trial fit.
 // The loop works out the columns in place, since most of the time is spent here.
-function sumsOfBlock(rows, trial, start, end) {
+function sumsOfBlock(rows, trial, start, end, stride) {
   const { weights } = rows;
   const [xs, ys] = rows.variables;
   const [x0, y0] = rows.origin;
@@ -63,7 +63,7 @@ function sumsOfBlock(rows, trial, start, end) {
   let sum_x2y = 0;
   let sum_x3y = 0;
   let sum_y2 = 0;
-  for (let row = start; row < end; row++) {
+  for (let row = start; row < end; row += stride) {
     const weight = weights ? weights[row] : 1;
     if (weight === 0) continue;
     let x = xs[row];
@@ -195,6 +195,8 @@ function bounds(norms, origin, parts) {
 // `assessed` bounds the error, and `resultOf` adds the statistics.
 
 const MOST_PASSES = 4; // Each fit of the residuals gains five digits or more.
+const SAMPLE_MARGIN = 1.25; // A sample only resembles the whole, so it errs towards refining.
+const LONG = 16384; // Above so many rows, a fit of the sample costs little beside a pass.
 
 // The solution, and the error in its fitted values.
 function solveRows(rows, demands = {}) {
@@ -203,21 +205,23 @@ function solveRows(rows, demands = {}) {
 }
 
 function sumsOf(rows, trial) {
-  return overBlocks(0, rows.count, (start, end) => sumsOfBlock(rows, trial, start, end), added);
+  return overBlocks(0, rows.count, (start, end) => sumsOfBlock(rows, trial, start, end, 1), added);
 }
 
 // Solve, and fit the residuals for as long as that wins digits back.
 function solveBySums(rows, demands) {
   const rounding = roundingOfSums(rows.n);
-  let step = solve(sumsOf(rows, zeros(TERMS.length)));
-  let solution = step;
-  for (let passes = 1; ; passes++) {
+  const fromSample = rows.n > LONG ? headStart(rows, rounding) : null;
+  let solution = fromSample;
+  for (let pass = 0; pass < MOST_PASSES; pass++) {
+    const step = solve(sumsOf(rows, solution?.multipliers ?? zeros(TERMS.length)));
+    solution = solution ? corrected(solution, step) : step;
+    if (fromSample) solution = withResponseMeasured(solution); // Then no pass sums the response itself.
     const { isSound, needsRefining, error } = appraise(solution, step, rounding, demands);
-    if (isSound && !needsRefining) return { solution, error };
-    if (!isSound || passes === MOST_PASSES) return null;
-    step = solve(sumsOf(rows, solution.multipliers));
-    solution = corrected(solution, step);
+    if (!isSound) return null;
+    if (!needsRefining) return { solution, error };
   }
+  return null;
 }
 
 // Solve, and fit the residuals once if the error could show in S_r.
@@ -235,6 +239,21 @@ function solveByQr(rows) {
 // Add to a solution the fit of its residuals.
 function corrected({ multipliers, norms, spread }, step) {
   return { multipliers: added(multipliers, step.multipliers), root: step.root, norms, residual: step.residual, spread };
+}
+
+// The sample's fit, if long data looks to need refining. That saves a pass.
+function headStart(rows, rounding) {
+  const found = solve(sumsOfBlock(rows, zeros(TERMS.length), rows.sample.start, rows.count, rows.sample.stride));
+  // The noise in so few rows swells the multipliers, by up to the condition number.
+  const mostLoss = MOST_LOSS + magnified(found.root, found.norms);
+  const { isSound, needsRefining } = appraise(found, found, rounding * SAMPLE_MARGIN, { mostLoss });
+  return isSound && needsRefining ? found : null;
+}
+
+// The response is the fit plus its residuals, so its norms follow from theirs.
+function withResponseMeasured(solution) {
+  const { norms, spread } = solveTriangle(triangleOfSolution(solution), CONSTANT);
+  return { ...solution, norms, spread };
 }
 
 const EPSILON = 1.1102230246251565e-16; // The unit roundoff: the largest relative error of one rounding.
@@ -449,34 +468,42 @@ function checkColumn(name, values, count, weights) {
 function rowsOf(variables, weights = null, constants = []) {
   const count = variables[0]?.length;
   variables.forEach((values, k) => checkColumn(VARIABLES[k], values, count, weights));
-  const rows = { variables, constants, weights, count, n: count, origin: [], parts: [] };
+  let n = count;
   let heaviest = 0;
   if (weights !== null) {
     checkColumn("weights", weights, count, null);
     for (let row = 0; row < count; row++) {
       if (weights[row] < 0) throw new FitError("The weight is negative", { row });
-      if (weights[row] === 0) rows.n--;
+      if (weights[row] === 0) n--;
       if (weights[row] > weights[heaviest]) heaviest = row;
     }
   }
-  rows.origin = originOf(rows, heaviest);
+  const sample = sampleOf(count, heaviest);
+  const rows = { variables, constants, weights, count, n, sample, origin: [], parts: [] };
+  rows.origin = originOf(rows, weightAt(rows, heaviest));
   return rows;
+}
+
+// Of long data, about 2√n evenly spaced rows with that of largest weight.
+function sampleOf(count, heaviest) {
+  if (count <= BLOCK) return { start: 0, stride: 1 };
+  // An even stride would see only one of two kinds of row that alternate.
+  const stride = Math.floor(Math.sqrt(count) / 2) | 1;
+  return { start: heaviest % stride, stride };
 }
 
 function weightAt({ weights }, row) {
   return weights ? weights[row] : 1;
 }
 
-// Each factor's weighted mean. Long data gives a sample of about 2√n rows, which has the heaviest.
-function originOf(rows, heaviest) {
-  // An even step would see only one of two kinds of row that alternate.
-  const step = rows.count <= BLOCK ? 1 : Math.floor(Math.sqrt(rows.count) / 2) | 1;
+// Each factor's weighted mean in the sample.
+function originOf(rows, largestWeight) {
   const totals = zeros(FACTORS.length);
   let mass = 0;
-  for (let row = heaviest % step; row < rows.count; row += step) {
+  for (let row = rows.sample.start; row < rows.count; row += rows.sample.stride) {
     const weight = weightAt(rows, row);
     if (weight === 0) continue;
-    const share = weight / weightAt(rows, heaviest);
+    const share = weight / largestWeight; // So that no product overflows.
     const factors = factorsAt(rows, row);
     for (let k = 0; k < totals.length; k++) totals[k] += share * factors[k];
     mass += share;
@@ -574,6 +601,13 @@ function inverseOf(triangle) {
   return triangle.map((column, k) => combinationFor(triangle, column.map((_, i) => Number(i === k))));
 }
 
+// The triangle that QR would have given. The root is its terms' inverse.
+function triangleOfSolution({ multipliers, root, residual }) {
+  const terms = inverseOf(root);
+  const response = transposed(terms).map((row) => dot(row, multipliers));
+  return [...terms.map((column) => [...column, 0]), [...response, residual]];
+}
+
 function solveTriangle(triangle, constant) {
   const size = triangle.length - 1;
   const response = triangle[size];
@@ -636,4 +670,8 @@ function added(left, right) {
 
 function zeros(length) {
   return Array(length).fill(0);
+}
+
+function transposed(matrix) {
+  return matrix.length ? matrix[0].map((_, k) => matrix.map((row) => row[k])) : [];
 }

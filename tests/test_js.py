@@ -105,6 +105,17 @@ def test_long_data_keeps_the_promise_without_exact_sums(extras, noise, offset):
     assert_result(fit(x, y, weights=weights), reference(powers(x, 3), y.tolist(), weights), exact=bool(extras))
 
 
+@pytest.mark.parametrize("spike", [0, 1e6])
+@pytest.mark.parametrize("model", [CUBIC, "y = a*x + b*x^2"])
+def test_long_clean_data_starts_from_a_sample(model, spike):
+    """The spike is in a row that the sample lacks."""
+    x = np.random.default_rng(6).uniform(1, 9, 17_000)
+    y = x * (2 - 0.3 * x)
+    y[1] += spike
+    terms = powers(x, 3) if model == CUBIC else powers(x, 2)[1:]
+    assert_result(fitter(source(model))(x, y), reference(terms, y.tolist()), exact=False)
+
+
 @either_promise
 @pytest.mark.parametrize(("x_unit", "y_unit"), [(1e-80, 1), (1e90, 1e140), (1, 1e-140), (1e-30, 1e30)])
 def test_extreme_scales(extras, x_unit, y_unit):

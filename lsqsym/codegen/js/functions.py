@@ -121,7 +121,7 @@ class RowFunctions:
             *self._origin("rows.origin"),
             f"const {_array(self._multipliers)} = trial;",
             *(f"let {name} = 0;" for name in sums),
-            "for (let row = start; row < end; row++) {",
+            "for (let row = start; row < end; row += stride) {",
             *(f"  {line}" for line in loop),
             "}",
             f"return {_array(sums)};",

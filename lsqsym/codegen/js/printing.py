@@ -15,7 +15,7 @@ _LANGUAGE = """arguments await break case catch class const continue debugger de
 _OWN = """weights weight ridge constants origin norms row rows start end factors inputs plus minus times over ZERO ONE
     scalar options found variables trial sums multipliers parts termNorms rounding checkedOptions finiteConstant rowsOf
     measureParts restrict restrictExactly freeTerms checkedRidge fitRows fitExactly resultOf spreadIn spreadOf
-    predict levelNumber elapsed numeric bspline piecewiseCubic"""
+    stride predict levelNumber elapsed numeric bspline piecewiseCubic"""
 
 
 class JsPrinter(Printer):

@@ -1,6 +1,8 @@
 // The passes over the rows, as in lsqsym/runtime/passes.py.
 
 declare const MOST_PASSES: number; // Each fit of the residuals gains five digits or more.
+declare const SAMPLE_MARGIN: number; // A sample only resembles the whole, so it errs towards refining.
+const LONG = 16384; // Above so many rows, a fit of the sample costs little beside a pass.
 
 // The solution, and the error in its fitted values.
 function solveRows(rows: Rows, demands: Demands = {}): Solved {
@@ -9,21 +11,23 @@ function solveRows(rows: Rows, demands: Demands = {}): Solved {
 }
 
 function sumsOf(rows: Rows, trial: Numbers): Numbers {
-  return overBlocks(0, rows.count, (start, end) => sumsOfBlock(rows, trial, start, end), added);
+  return overBlocks(0, rows.count, (start, end) => sumsOfBlock(rows, trial, start, end, 1), added);
 }
 
 // Solve, and fit the residuals for as long as that wins digits back.
 function solveBySums(rows: Rows, demands: Demands): Solved | null {
   const rounding = roundingOfSums(rows.n);
-  let step = solve(sumsOf(rows, zeros(TERMS.length)));
-  let solution = step;
-  for (let passes = 1; ; passes++) {
+  const fromSample = rows.n > LONG ? headStart(rows, rounding) : null;
+  let solution = fromSample;
+  for (let pass = 0; pass < MOST_PASSES; pass++) {
+    const step = solve(sumsOf(rows, solution?.multipliers ?? zeros(TERMS.length)));
+    solution = solution ? corrected(solution, step) : step;
+    if (fromSample) solution = withResponseMeasured(solution); // Then no pass sums the response itself.
     const { isSound, needsRefining, error } = appraise(solution, step, rounding, demands);
-    if (isSound && !needsRefining) return { solution, error };
-    if (!isSound || passes === MOST_PASSES) return null;
-    step = solve(sumsOf(rows, solution.multipliers));
-    solution = corrected(solution, step);
+    if (!isSound) return null;
+    if (!needsRefining) return { solution, error };
   }
+  return null;
 }
 
 // Solve, and fit the residuals once if the error could show in S_r.
@@ -41,4 +45,19 @@ function solveByQr(rows: Rows): Solved {
 // Add to a solution the fit of its residuals.
 function corrected({ multipliers, norms, spread }: Solution, step: Solution): Solution {
   return { multipliers: added(multipliers, step.multipliers), root: step.root, norms, residual: step.residual, spread };
+}
+
+// The sample's fit, if long data looks to need refining. That saves a pass.
+function headStart(rows: Rows, rounding: number): Solution | null {
+  const found = solve(sumsOfBlock(rows, zeros(TERMS.length), rows.sample.start, rows.count, rows.sample.stride));
+  // The noise in so few rows swells the multipliers, by up to the condition number.
+  const mostLoss = MOST_LOSS + magnified(found.root, found.norms);
+  const { isSound, needsRefining } = appraise(found, found, rounding * SAMPLE_MARGIN, { mostLoss });
+  return isSound && needsRefining ? found : null;
+}
+
+// The response is the fit plus its residuals, so its norms follow from theirs.
+function withResponseMeasured(solution: Solution): Solution {
+  const { norms, spread } = solveTriangle(triangleOfSolution(solution), CONSTANT);
+  return { ...solution, norms, spread };
 }

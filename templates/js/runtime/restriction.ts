@@ -41,13 +41,11 @@ function condensed(rows: Rows) {
     const triangle = triangleOfRows(rows);
     return { triangle, distortion: 0, errors: triangle.map((column) => rounding * norm(column)) };
   }
-  const { multipliers, root, norms, residual } = solved.solution;
-  const terms = inverseOf(root);
-  const response = transposed(terms).map((row) => dot(row, multipliers));
+  const { solution, error } = solved;
   return {
-    triangle: [...terms.map((column) => [...column, 0]), [...response, residual]],
-    distortion: rounding * magnified(root, norms) ** 2,
-    errors: [...zeros(terms.length), solved.error],
+    triangle: triangleOfSolution(solution),
+    distortion: rounding * magnified(solution.root, solution.norms) ** 2,
+    errors: [...zeros(TERMS.length), error],
   };
 }
 

@@ -6,9 +6,11 @@ type Rows = {
   weights: Column | null;
   count: number;
   n: number; // The rows of positive weight.
+  sample: Sample;
   origin: Numbers;
   parts: Numbers; // More norms for `bounds`, if it needs any.
 };
+type Sample = { start: number; stride: number };
 type Status = "bad input" | "too few rows" | "dependent terms" | "no correct digits";
 type Fault = { row?: number; status?: Status; advice?: string };
 type OfBlock<T> = (start: number, end: number) => T;
@@ -66,34 +68,42 @@ function finiteConstant(name: string, value: number): number {
 function rowsOf(variables: Column[], weights: Column | null = null, constants: Numbers = []): Rows {
   const count = variables[0]?.length;
   variables.forEach((values, k) => checkColumn(VARIABLES[k], values, count, weights));
-  const rows: Rows = { variables, constants, weights, count, n: count, origin: [], parts: [] };
+  let n = count;
   let heaviest = 0;
   if (weights !== null) {
     checkColumn("weights", weights, count, null);
     for (let row = 0; row < count; row++) {
       if (weights[row] < 0) throw new FitError("The weight is negative", { row });
-      if (weights[row] === 0) rows.n--;
+      if (weights[row] === 0) n--;
       if (weights[row] > weights[heaviest]) heaviest = row;
     }
   }
-  rows.origin = originOf(rows, heaviest);
+  const sample = sampleOf(count, heaviest);
+  const rows: Rows = { variables, constants, weights, count, n, sample, origin: [], parts: [] };
+  rows.origin = originOf(rows, weightAt(rows, heaviest));
   return rows;
+}
+
+// Of long data, about 2√n evenly spaced rows with that of largest weight.
+function sampleOf(count: number, heaviest: number): Sample {
+  if (count <= BLOCK) return { start: 0, stride: 1 };
+  // An even stride would see only one of two kinds of row that alternate.
+  const stride = Math.floor(Math.sqrt(count) / 2) | 1;
+  return { start: heaviest % stride, stride };
 }
 
 function weightAt({ weights }: Rows, row: number): number {
   return weights ? weights[row] : 1;
 }
 
-// Each factor's weighted mean. Long data gives a sample of about 2√n rows, which has the heaviest.
-function originOf(rows: Rows, heaviest: number): Numbers {
-  // An even step would see only one of two kinds of row that alternate.
-  const step = rows.count <= BLOCK ? 1 : Math.floor(Math.sqrt(rows.count) / 2) | 1;
+// Each factor's weighted mean in the sample.
+function originOf(rows: Rows, largestWeight: number): Numbers {
   const totals = zeros(FACTORS.length);
   let mass = 0;
-  for (let row = heaviest % step; row < rows.count; row += step) {
+  for (let row = rows.sample.start; row < rows.count; row += rows.sample.stride) {
     const weight = weightAt(rows, row);
     if (weight === 0) continue;
-    const share = weight / weightAt(rows, heaviest);
+    const share = weight / largestWeight; // So that no product overflows.
     const factors = factorsAt(rows, row);
     for (let k = 0; k < totals.length; k++) totals[k] += share * factors[k];
     mass += share;

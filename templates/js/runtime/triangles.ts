@@ -61,6 +61,13 @@ function inverseOf(triangle: Numbers[]): Numbers[] {
   return triangle.map((column, k) => combinationFor(triangle, column.map((_, i) => Number(i === k))));
 }
 
+// The triangle that QR would have given. The root is its terms' inverse.
+function triangleOfSolution({ multipliers, root, residual }: Solution): Numbers[] {
+  const terms = inverseOf(root);
+  const response = transposed(terms).map((row) => dot(row, multipliers));
+  return [...terms.map((column) => [...column, 0]), [...response, residual]];
+}
+
 function solveTriangle(triangle: Numbers[], constant: number | null): Solution {
   const size = triangle.length - 1;
   const response = triangle[size];
