@@ -46,10 +46,10 @@ function columnsOf(factors, origin) {
 
 // Each distinct sum in the normal equations, and one for S_r. The response is taken less a trial fit.
 // The loop works out the columns in place, since most of the time is spent here.
-function sumsOfBlock(rows, trial, start, end, stride) {
+function sumsOfBlock(rows, { origin, trial }, start, end, stride) {
   const { weights } = rows;
   const [xs, ys] = rows.variables;
-  const [x0, y0] = rows.origin;
+  const [x0, y0] = origin;
   const [a0, a1, a2, a3] = trial;
   let n = 0;
   let sum_x = 0;
@@ -204,8 +204,14 @@ function solveRows(rows, demands = {}) {
   return solveBySums(rows, demands) ?? solveByQr(rows);
 }
 
-function sumsOf(rows, trial) {
-  return overBlocks(0, rows.count, (start, end) => sumsOfBlock(rows, trial, start, end, 1), added);
+function sumsOf(rows, multipliers) {
+  const about = aboutFit(rows, multipliers);
+  return overBlocks(0, rows.count, (start, end) => sumsOfBlock(rows, about, start, end, 1), added);
+}
+
+// In typed arrays. A plain one can change its inner kind between calls, which costs the loop its compiled code.
+function aboutFit({ origin }, multipliers) {
+  return { origin: new Float64Array(origin), trial: new Float64Array(multipliers) };
 }
 
 // Solve, and fit the residuals for as long as that wins digits back.
@@ -243,7 +249,8 @@ function corrected({ multipliers, norms, spread }, step) {
 
 // The sample's fit, if long data looks to need refining. That saves a pass.
 function headStart(rows, rounding) {
-  const found = solve(sumsOfBlock(rows, zeros(TERMS.length), rows.sample.start, rows.count, rows.sample.stride));
+  const { start, stride } = rows.sample;
+  const found = solve(sumsOfBlock(rows, aboutFit(rows, zeros(TERMS.length)), start, rows.count, stride));
   // The noise in so few rows swells the multipliers, by up to the condition number.
   const mostLoss = MOST_LOSS + magnified(found.root, found.norms);
   const { isSound, needsRefining } = appraise(found, found, rounding * SAMPLE_MARGIN, { mostLoss });

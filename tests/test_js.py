@@ -160,6 +160,22 @@ def test_constraints_and_ridge(extras, rows):
     assert np.isnan(found.standard_errors).all()
 
 
+@either_promise
+@settings(max_examples=30)
+@given(st.integers(0, 2**32))
+def test_drawn_problems_under_a_constraint(extras, seed):
+    """A quartic whose last coefficient is held at zero is a cubic."""
+    fit = fitter(source("y = [poly(x, 4)]", subject_to=("a4 = 0",), extras=extras))
+
+    def as_cubic(*variables, weights):
+        found = fit(*variables, weights=weights)
+        assert found.coefficients[4] == 0
+        found.coefficients, found.standard_errors = found.coefficients[:4], found.standard_errors[:4]
+        return found
+
+    hold_to_promise(as_cubic, drawn("y = [poly(x, 3)]", seed), exact=bool(extras))
+
+
 @pytest.mark.parametrize("ridge", [2.0**-10, 2.0**-30, 2.0**-50])
 def test_s_r_has_its_digits_where_the_penalty_is_far_larger(ridge):
     x = np.random.default_rng(5).uniform(1, 2, 200)

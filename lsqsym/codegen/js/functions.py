@@ -76,8 +76,8 @@ class RowFunctions:
     def _constants_in(self, values: Iterable[sp.Expr], source: str = "constants") -> list[str]:
         return _unpacked(self.code, [*map(sp.Symbol, self.plan.model.constants)], source, values)
 
-    def _origin(self, source: str = "origin") -> list[str]:
-        return _unpacked(self.code, self.program.origin, source, (step.value for step in self.program.centring))
+    def _origin(self) -> list[str]:
+        return _unpacked(self.code, self.program.origin, "origin", (step.value for step in self.program.centring))
 
     def _reading(self, values: Iterable[sp.Expr], arrays: Sequence[str] = ()) -> list[Step]:
         """One row of the variables that some values need."""
@@ -118,7 +118,7 @@ class RowFunctions:
             "const { weights } = rows;",
             f"const {_array(arrays)} = rows.variables;",
             *self._constants_in(self._expressions, "rows.constants"),
-            *self._origin("rows.origin"),
+            *self._origin(),
             f"const {_array(self._multipliers)} = trial;",
             *(f"let {name} = 0;" for name in sums),
             "for (let row = start; row < end; row += stride) {",

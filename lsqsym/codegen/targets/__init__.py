@@ -75,7 +75,6 @@ class Loader(Protocol):
 class WithFewExtras(Protocol):
     """A target that has only some of what `--with` can add to Python."""
 
-    LANGUAGE: str
     EXTRAS: tuple[str, ...]
 
 
@@ -118,7 +117,6 @@ NAMES = sorted((module.name for module in iter_modules(__path__)), key=lambda na
 _FLAGS = {
     "name": "--name",
     "precision": "--precision",
-    "extras": "--with",
     "table": "--table",
     "by": "--by",
     "weights": "--weights",
@@ -130,12 +128,18 @@ def all_targets() -> Iterator[tuple[str, Target]]:
 
 
 def refuse_foreign(target: Target | Exporter, options: Options) -> None:
+    for extra in options.extras:
+        if not _has_extra(target, extra):
+            owners = " or ".join(name for name, each in all_targets() if _has_extra(each, extra))
+            raise LsqError(f"--with {extra} does not go with {target.LANGUAGE}. It is for the target {owners}.")
     for field, flag in _FLAGS.items():
         if field not in target.OPTIONS and getattr(options, field) != getattr(Options, field):
             owners = " or ".join(name for name, each in all_targets() if field in each.OPTIONS)
             raise LsqError(f"{flag} does not go with {target.LANGUAGE}. It is for the target {owners}.")
-    if isinstance(target, WithFewExtras) and (others := [name for name in options.extras if name not in target.EXTRAS]):
-        raise LsqError(f"--with {others[0]} does not go with {target.LANGUAGE}. It is for the target numpy or numba.")
+
+
+def _has_extra(target: Target | Exporter, extra: str) -> bool:
+    return extra in target.EXTRAS if isinstance(target, WithFewExtras) else "extras" in target.OPTIONS
 
 
 def target_named(name: str) -> Target:

@@ -10,8 +10,16 @@ function solveRows(rows: Rows, demands: Demands = {}): Solved {
   return solveBySums(rows, demands) ?? solveByQr(rows);
 }
 
-function sumsOf(rows: Rows, trial: Numbers): Numbers {
-  return overBlocks(0, rows.count, (start, end) => sumsOfBlock(rows, trial, start, end, 1), added);
+function sumsOf(rows: Rows, multipliers: Numbers): Numbers {
+  const about = aboutFit(rows, multipliers);
+  return overBlocks(0, rows.count, (start, end) => sumsOfBlock(rows, about, start, end, 1), added);
+}
+
+type About = { origin: Float64Array; trial: Float64Array };
+
+// In typed arrays. A plain one can change its inner kind between calls, which costs the loop its compiled code.
+function aboutFit({ origin }: Rows, multipliers: Numbers): About {
+  return { origin: new Float64Array(origin), trial: new Float64Array(multipliers) };
 }
 
 // Solve, and fit the residuals for as long as that wins digits back.
@@ -49,7 +57,8 @@ function corrected({ multipliers, norms, spread }: Solution, step: Solution): So
 
 // The sample's fit, if long data looks to need refining. That saves a pass.
 function headStart(rows: Rows, rounding: number): Solution | null {
-  const found = solve(sumsOfBlock(rows, zeros(TERMS.length), rows.sample.start, rows.count, rows.sample.stride));
+  const { start, stride } = rows.sample;
+  const found = solve(sumsOfBlock(rows, aboutFit(rows, zeros(TERMS.length)), start, rows.count, stride));
   // The noise in so few rows swells the multipliers, by up to the condition number.
   const mostLoss = MOST_LOSS + magnified(found.root, found.norms);
   const { isSound, needsRefining } = appraise(found, found, rounding * SAMPLE_MARGIN, { mostLoss });
