@@ -116,6 +116,7 @@ def generated(
     refuse_foreign(target_named(target), style)
     if sample:
         _require_columns(sample, style)
+    style = replace(style, file_name=Path(output or "").name)
     has_tests = "tests" in style.extras
     if has_tests and (output is None or not check):
         raise LsqError(

@@ -24,6 +24,7 @@ class Options:
     precision: str = "double"
     extras: tuple[str, ...] = ()
     command: tuple[str, ...] = ()  # The words of the command that generates this source.
+    file_name: str = ""  # Where it is to be written, if that is known. Its suffix tells TypeScript from JavaScript.
     linked: bool = False  # Whether Python source imports lsqsym's runtime, in place of a copy.
     for_library: bool = False  # Whether lsqsym.fit runs it, and so reads its results by the plan's own columns.
     # For code that reads a table itself: its name, the columns that make a group, and the column of weights.
@@ -72,6 +73,13 @@ class Loader(Protocol):
 
 
 @runtime_checkable
+class WithFewExtras(Protocol):
+    """A target that has only some of what `--with` can add to Python."""
+
+    EXTRAS: tuple[str, ...]
+
+
+@runtime_checkable
 class Adviser(Protocol):
     """A target that has something to tell the user about code that passed its check."""
 
@@ -110,7 +118,6 @@ NAMES = sorted((module.name for module in iter_modules(__path__)), key=lambda na
 _FLAGS = {
     "name": "--name",
     "precision": "--precision",
-    "extras": "--with",
     "table": "--table",
     "by": "--by",
     "weights": "--weights",
@@ -123,10 +130,18 @@ def all_targets() -> Iterator[tuple[str, Target]]:
 
 
 def refuse_foreign(target: Target | Exporter, options: Options) -> None:
+    for extra in options.extras:
+        if not _has_extra(target, extra):
+            owners = " or ".join(name for name, each in all_targets() if _has_extra(each, extra))
+            raise LsqError(f"--with {extra} does not go with {target.LANGUAGE}. It is for the target {owners}.")
     for field, flag in _FLAGS.items():
         if field not in target.OPTIONS and getattr(options, field) != getattr(Options, field):
             owners = " or ".join(name for name, each in all_targets() if field in each.OPTIONS)
             raise LsqError(f"{flag} does not go with {target.LANGUAGE}. It is for the target {owners}.")
+
+
+def _has_extra(target: Target | Exporter, extra: str) -> bool:
+    return extra in target.EXTRAS if isinstance(target, WithFewExtras) else "extras" in target.OPTIONS
 
 
 def target_named(name: str) -> Target:
