@@ -127,8 +127,8 @@ def one_column(name: str, values: Any) -> Array:
     array = real_numbers(name, values)
     if array.ndim == 0 or array.size != len(array):
         fault = f"{name} has the shape {array.shape}, not one column."
-        advice = " For many fits, generate --with batch." if array.ndim > 1 else ""
-        raise FitError(fault + advice)
+        advice = " For many fits, generate --with series or batch."
+        raise FitError(fault + advice if array.ndim > 1 else fault)
     return array if array.ndim == 1 else array.ravel()
 
 

@@ -83,14 +83,14 @@ def fits_of(
     is_flat: Any = False
     if not np.all(solution.norms[-1]):
         is_flat = ~group.columns[-1].any(axis=0)
-    for passes in range(1, MOST_PASSES + 1):
-        is_sound, needs_refining, error = appraise(
-            solution, step, group.rounding, tolerance, most_loss, is_flat
-        )
-        if passes == MOST_PASSES or not np.any(is_sound & needs_refining):
+    demands = group.rounding, tolerance, most_loss, is_flat
+    is_sound, needs_refining, error = appraise(solution, step, *demands)
+    for _ in range(MOST_PASSES - 1):
+        if not np.any(is_sound & needs_refining):
             break
         step = group.solve(solution.multipliers)
         solution = corrected(solution, step)
+        is_sound, needs_refining, error = appraise(solution, step, *demands)
     is_done = is_sound & ~needs_refining
     return judged(group, solution, in_terms(group, solution), error, is_done)
 

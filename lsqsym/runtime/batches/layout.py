@@ -58,7 +58,7 @@ def unmasked(values: Any) -> Any:
     if isinstance(values, (list, tuple)) and any(map(np.ma.is_masked, values)):
         return [unmasked(each) for each in values]
     if np.ma.is_masked(values):
-        return np.ma.filled(values.astype(float), np.nan)
+        return np.ma.filled(np.ma.asarray(values, float), np.nan)
     return values
 
 
