@@ -270,6 +270,7 @@ const MOST_LOSS = 100; // The sums may lose two digits more than QR would.
 // Zero has no digits, so a small coefficient is measured against the value at which its term would be this share of y.
 const SMALL_TERM_SHARE = 0.001;
 const FAR_BELOW = 0.01; // An error of this share of a standard error changes no conclusion.
+const CLOSE_SHARE = 1e-12; // Fitted values with such an error are as good as doubles allow.
 // A term is dependent if rounding is this share of its part orthogonal to the others.
 const DEPENDENT_SHARE = 0.25;
 const LEAST_NORM = 1e-70; // A solve can multiply four norms together, if they lie between these.
@@ -332,15 +333,18 @@ function relativeError(error, coefficients, unitErrors, termNorms) {
   const shares = coefficients.map((coefficient, k) => {
     // The norm of y is only an upper bound, so the floor is halved for safety.
     const floor = ((SMALL_TERM_SHARE / 2) * termNorms[coefficients.length]) / termNorms[k];
-    const scale = (Math.abs(coefficient) + floor) / 2; // At most the larger of the two.
-    return (error * unitErrors[k]) / (scale + Number.MIN_VALUE); // Never by zero.
+    const moved = error * unitErrors[k];
+    const least = Math.max(Math.abs(coefficient) - moved, 0); // Of the true coefficient.
+    const scale = (least + floor) / 2; // At most the larger of the two.
+    return moved / (scale + Number.MIN_VALUE); // Never by zero.
   });
   return norm(shares) + 3 * EPSILON; // The results themselves are rounded, too.
 }
 
-// A fit needs a correct digit, or else an error far below its standard errors.
-function isWorthGiving(relative, error, deviation, angle) {
-  const isPrecise = relative <= 1 / 10 || error < FAR_BELOW * deviation;
+// A fit needs a correct digit, or else an error that makes no difference.
+// A coefficient near zero, of a term far from zero, has no digits even by QR.
+function isWorthGiving(relative, error, deviation, yNorm, angle) {
+  const isPrecise = relative <= 1 / 10 || error < FAR_BELOW * deviation || error < CLOSE_SHARE * yNorm;
   return isPrecise && relative < Infinity && EPSILON * angle < DEPENDENT_SHARE;
 }
 
@@ -374,10 +378,13 @@ function assessed(rows, { solution, error }, expanded) {
   const deviation = freedom > 0 ? solution.residual / Math.sqrt(freedom) : NaN;
 
   const { angle, moved } = effectsOf(rounding, solution);
-  const inAll = ROUNDS_FACTORS ? error + EPSILON * moved : error;
+  // A coefficient that is too small for a double is lost.
+  const fromUnderflow = termNorms[TERMS.length] ? Number.MIN_VALUE * Math.max(...termNorms) : 0;
+  const inAll = error + (ROUNDS_FACTORS ? EPSILON * moved : 0) + fromUnderflow;
   const relative = relativeError(inAll, coefficients, unitErrors, termNorms);
   const isInRange = coefficients.every(Number.isFinite);
-  if (!(isInRange && isWorthGiving(relative, inAll, deviation, angle))) throw refusal(solution, expanded);
+  const yNorm = solution.norms[TERMS.length];
+  if (!(isInRange && isWorthGiving(relative, inAll, deviation, yNorm, angle))) throw refusal(solution, expanded);
   return { solution, coefficients, root, unitErrors, deviation, digits: -Math.log10(relative), error, inAll };
 }
 
@@ -447,7 +454,7 @@ export class FitError extends Error {
 
 function checkedOptions(options, names) {
   const given = options ?? {};
-  if (Object.keys(given).some((name) => !names.includes(name))) {
+  if (typeof given !== "object" || Object.keys(given).some((name) => !names.includes(name))) {
     throw new FitError(`The only options are { ${names.join(", ")} }.`);
   }
   return given;
@@ -590,6 +597,12 @@ function triangleOfRows(rows, trial = []) {
   if (!triangle.flat().every(Number.isFinite)) {
     refuseBadFactors(rows);
     throw noDigits();
+  }
+  if (!trial.length && !triangle[size].some(Boolean)) {
+    // Tiny weights can make the response underflow.
+    for (let row = 0; row < rows.count; row++) {
+      if (weightAt(rows, row) !== 0 && columnsAt(row)[size] !== 0) throw noDigits();
+    }
   }
   return triangle;
 }

@@ -432,6 +432,7 @@ MOST_LOSS = 100  # The sums may lose two digits more than QR would.
 # term would be this share of y.
 SMALL_TERM_SHARE = 1e-3
 FAR_BELOW = 0.01  # An error of this share of a standard error changes no conclusion.
+CLOSE_SHARE = 1e-12  # Fitted values with such an error are as good as doubles allow.
 # A term is dependent if rounding is this share of its part orthogonal to the others.
 DEPENDENT_SHARE = 0.25
 LEAST_NORM, MOST_NORM = 1e-70, 1e70  # A solve can multiply four such norms together.
@@ -540,17 +541,25 @@ def relative_error(
     for k, coefficient in enumerate(coefficients):
         # The norm of y is only an upper bound, so the floor is halved for safety.
         floor = SMALL_TERM_SHARE / 2 * term_norms[-1] / term_norms[k]
-        scale = (abs(coefficient) + floor) / 2  # At most the larger of the two.
-        share = error * unit_errors[k] / (scale + LEAST_DOUBLE)  # Never by zero.
+        moved = error * unit_errors[k]
+        least = abs(coefficient) - moved  # Of the true coefficient, if it is positive.
+        scale = (least * (least > 0) + floor) / 2  # At most the larger of the two.
+        share = moved / (scale + LEAST_DOUBLE)  # Never by zero.
         total = total + share * share
     return total**0.5 + 3 * EPSILON  # The results themselves are rounded, too.
 
 
 def is_worth_giving(
-    relative: float, error: float, deviation: float, angle: float
+    relative: float, error: float, deviation: float, response_norm: float, angle: float
 ) -> Any:
-    """A fit needs a correct digit, or else an error far below its standard errors."""
-    is_precise = (relative <= 1 / 10) | (error < FAR_BELOW * deviation)
+    """A fit needs a correct digit, or else an error that makes no difference.
+
+    A coefficient near zero, of a term far from zero, has no digits even by QR.
+    """
+    is_harmless = (error < FAR_BELOW * deviation) | (
+        error < CLOSE_SHARE * response_norm
+    )
+    is_precise = (relative <= 1 / 10) | is_harmless
     return is_precise & (relative < math.inf) & (EPSILON * angle < DEPENDENT_SHARE)
 
 
@@ -564,6 +573,12 @@ def triangle_of_rows(rows: Rows, trial: Numbers = ()) -> Array:
     if not np.isfinite(triangle).all():
         refuse_bad_values(rows)
         raise no_digits()
+    if not trial and not triangle[:, -1].any():  # Tiny weights can make y underflow.
+        unweighted = (
+            (variables, factors, None) for variables, factors, _ in rows.blocks()
+        )
+        if any(rows.columns(block)[-1].any() for block in unweighted):
+            raise no_digits()
     return triangle
 
 
@@ -752,8 +767,10 @@ def result_of(
     angle, moved = effects_of(rounding, solution)
     is_rounded = rows.model.rounds_factors or may_be_long_integers(rows.origin)
     in_all = error + EPSILON * moved if is_rounded else error
+    if term_norms[-1]:  # A coefficient that is too small for a double is lost.
+        in_all += LEAST_DOUBLE * max(term_norms)
     relative = relative_error(in_all, coefficients, unit_errors, term_norms)
-    if not is_worth_giving(relative, in_all, deviation, angle):
+    if not is_worth_giving(relative, in_all, deviation, norms[-1], angle):
         raise refusal(rows.model, solution, root, term_norms, rounding)
 
     spread = spread if spread > NO_SPREAD * norms[-1] else 0.0
@@ -1087,7 +1104,8 @@ def rounding_of_loops(n: int) -> Any:
 @jit
 def is_flat_response(variables: Any, weights: Any, constants: Any, origin: Any) -> bool:
     for row in range(len(variables[0])):
-        if row_columns(variables, weights, constants, origin, None, row)[-1] != 0:
+        response = row_columns(variables, None, constants, origin, None, row)[-1]
+        if response != 0 and weight_of(weights, row) != 0:
             return False
     return True
 
@@ -1172,7 +1190,8 @@ def verdict_on(solution: Any, error: float, origin: Any, measured: Any) -> Any:
     if ROUNDS_FACTORS or may_be_long_integers(origin):
         error += EPSILON * moved
     relative = relative_error(error, coefficients, unit_errors, term_norms)
-    ok = freedom >= 0 and is_worth_giving(relative, error, deviation, angle)
+    ok = is_worth_giving(relative, error, deviation, solution.norms[-1], angle)
+    ok = ok and freedom >= 0
 
     r2 = 1 - s_r / s_t if s_t > 0 else math.nan
     errors = added(TERM_ZEROS, unit_errors, deviation)

@@ -74,6 +74,38 @@ def test_units_of_any_size(rows, x_unit, y_unit):
     assert_result(plain(QUADRATIC).fit(x, y), reference(powers(x, 2), exact(y)), exact=False)
 
 
+@pytest.mark.parametrize("target", ["numpy", "numba"])
+@pytest.mark.parametrize("rows", [3, 30, 1000])
+def test_a_clean_line_in_epoch_time_has_a_quadratic(target, rows):
+    x, y = 1.7e12 + 1000 * np.arange(rows), 0.1 * np.arange(rows)
+    module = lsqsym.load("y = [poly(x, 2)]", target, extras="batch")
+    found = module.fit(x, y)
+    assert found.digits <= reference(powers(x, 2), exact(y)).digits(found.coefficients)
+    assert np.abs(found.predict(x) - y).max() < 1e-13 * y.max()
+    assert module.fit_batch(x, y).ok
+
+
+@settings(max_examples=60)
+@given(st.integers(0, 2**32), st.integers(2, 5))
+def test_digits_are_honest_where_a_coefficient_is_all_error(seed, degree):
+    random = np.random.default_rng(seed)
+    steps = np.arange(random.integers(degree + 1, 60))
+    x, y = 10 ** random.uniform(2, 12) + steps, random.normal() + random.normal() * steps
+    found = lsqsym.load(f"y = [poly(x, {degree})]", extras=()).fit(x, y)
+    assert found.digits <= reference(powers(x, degree), exact(y)).digits(found.coefficients)
+
+
+@pytest.mark.parametrize("extras", ["batch", "batch,exact"])
+@pytest.mark.parametrize("target", ["numpy", "numba"])
+@pytest.mark.parametrize(("x_unit", "y_unit", "weight"), [(1, 1e-200, 1e-300), (1, 1e-290, 1e-100), (1e100, 1e-150, 1)])
+def test_underflow_never_passes_for_zero(extras, target, x_unit, y_unit, weight):
+    x, y, weights = x_unit * np.arange(4), y_unit * np.array([1, 3, 2, 5]), np.full(4, weight)
+    module = lsqsym.load("y = [poly(x, 2)]", target, extras=extras)
+    with pytest.raises(LsqError, match="no correct digit"):
+        module.fit(x, y, weights=weights)
+    assert not module.fit_batch(x, y, weights).ok
+
+
 def test_a_coefficient_that_underflows_is_refused():
     with pytest.raises(LsqError, match="range of floating point"):
         plain(LINE).fit(np.array([1, 2, 4]) * 1e200, np.array([1, 3, 4]) * 1e-200)

@@ -332,3 +332,21 @@ def test_the_manual(tmp_path):
             (tmp_path / "example.mjs").write_text(block, "utf-8")
             output = subprocess.check_output(["node", "example.mjs"], cwd=tmp_path, encoding="utf-8")
             assert output.splitlines() == re.findall(r"console\.log.* // (.*)", block)
+
+
+@either_promise
+def test_a_clean_line_in_epoch_time_has_a_quadratic(extras):
+    fitted = "module.fit([1.7e12, 1.7e12 + 1000, 1.7e12 + 2000], [1, 2, 3]).predict(1.7e12 + 500)"
+    assert attempt(source("y = [poly(x, 2)]", extras=extras), fitted) == pytest.approx(1.5, rel=1e-13)
+
+
+@either_promise
+@pytest.mark.parametrize(("x_unit", "y_unit", "weight"), [(1, 1e-200, 1e-300), (1e100, 1e-150, 1)])
+def test_underflow_never_passes_for_zero(extras, x_unit, y_unit, weight):
+    fit = fitter(source("y = [poly(x, 2)]", extras=extras))
+    with pytest.raises(ValueError, match="no correct digit"):
+        fit(x_unit * np.arange(4), y_unit * np.array([1, 3, 2, 5]), weights=np.full(4, weight))
+
+
+def test_options_that_are_no_object_are_refused():
+    assert "only options" in attempt(source(LINE), "module.fit([1, 2], [1, 2], 2)")["message"]

@@ -62,4 +62,5 @@ def keeps_digits(fit: Any, error: Any, residual: Any) -> Any:
     """Whether a part of a fit's error leaves it the digits of the promise."""
     _, in_all = fit.error_bounds
     relative = 10.0**-fit.digits * (error / (in_all + TINY))
-    return (relative <= 10.0**-EXACT_DIGITS) & (error <= RESIDUAL_SHARE * residual)
+    has_digits = (relative <= 10.0**-EXACT_DIGITS) & (fit.digits >= 1)
+    return has_digits & (error <= RESIDUAL_SHARE * residual)

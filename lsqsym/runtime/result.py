@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from lsqsym.runtime.model import EPSILON, Array, Model, Numbers
 from lsqsym.runtime.rows import FitError
 from lsqsym.runtime.solution import (
+    LEAST_DOUBLE,
     Solution,
     effects_of,
     is_worth_giving,
@@ -77,8 +78,10 @@ def result_of(
     angle, moved = effects_of(rounding, solution)
     is_rounded = rows.model.rounds_factors or may_be_long_integers(rows.origin)
     in_all = error + EPSILON * moved if is_rounded else error
+    if term_norms[-1]:  # A coefficient that is too small for a double is lost.
+        in_all += LEAST_DOUBLE * max(term_norms)
     relative = relative_error(in_all, coefficients, unit_errors, term_norms)
-    if not is_worth_giving(relative, in_all, deviation, angle):
+    if not is_worth_giving(relative, in_all, deviation, norms[-1], angle):
         raise refusal(rows.model, solution, root, term_norms, rounding)
 
     spread = spread if spread > NO_SPREAD * norms[-1] else 0.0

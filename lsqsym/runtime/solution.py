@@ -22,6 +22,7 @@ MOST_LOSS = 100  # The sums may lose two digits more than QR would.
 # term would be this share of y.
 SMALL_TERM_SHARE = 1e-3
 FAR_BELOW = 0.01  # An error of this share of a standard error changes no conclusion.
+CLOSE_SHARE = 1e-12  # Fitted values with such an error are as good as doubles allow.
 # A term is dependent if rounding is this share of its part orthogonal to the others.
 DEPENDENT_SHARE = 0.25
 LEAST_NORM, MOST_NORM = 1e-70, 1e70  # A solve can multiply four such norms together.
@@ -131,15 +132,23 @@ def relative_error(
     for k, coefficient in enumerate(coefficients):
         # The norm of y is only an upper bound, so the floor is halved for safety.
         floor = SMALL_TERM_SHARE / 2 * term_norms[-1] / term_norms[k]
-        scale = (abs(coefficient) + floor) / 2  # At most the larger of the two.
-        share = error * unit_errors[k] / (scale + LEAST_DOUBLE)  # Never by zero.
+        moved = error * unit_errors[k]
+        least = abs(coefficient) - moved  # Of the true coefficient, if it is positive.
+        scale = (least * (least > 0) + floor) / 2  # At most the larger of the two.
+        share = moved / (scale + LEAST_DOUBLE)  # Never by zero.
         total = total + share * share
     return total**0.5 + 3 * EPSILON  # The results themselves are rounded, too.
 
 
 def is_worth_giving(
-    relative: float, error: float, deviation: float, angle: float
+    relative: float, error: float, deviation: float, response_norm: float, angle: float
 ) -> Any:
-    """A fit needs a correct digit, or else an error far below its standard errors."""
-    is_precise = (relative <= 1 / 10) | (error < FAR_BELOW * deviation)
+    """A fit needs a correct digit, or else an error that makes no difference.
+
+    A coefficient near zero, of a term far from zero, has no digits even by QR.
+    """
+    is_harmless = (error < FAR_BELOW * deviation) | (
+        error < CLOSE_SHARE * response_norm
+    )
+    is_precise = (relative <= 1 / 10) | is_harmless
     return is_precise & (relative < math.inf) & (EPSILON * angle < DEPENDENT_SHARE)

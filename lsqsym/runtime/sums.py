@@ -42,7 +42,10 @@ class Sums(NamedTuple):
 
     @property
     def norms(self) -> Array:
-        norms = np.sqrt(abs(self.gram.diagonal())).astype(float)
+        exact = np.sqrt(abs(self.gram.diagonal()))
+        norms = exact.astype(float)
+        if exact[norms == 0].any():  # It has underflowed.
+            raise no_digits()
         return np.where(norms > 0, norms, ZERO_NORM)
 
     @property

@@ -27,6 +27,12 @@ def triangle_of_rows(rows: Rows, trial: Numbers = ()) -> Array:
     if not np.isfinite(triangle).all():
         refuse_bad_values(rows)
         raise no_digits()
+    if not trial and not triangle[:, -1].any():  # Tiny weights can make y underflow.
+        unweighted = (
+            (variables, factors, None) for variables, factors, _ in rows.blocks()
+        )
+        if any(rows.columns(block)[-1].any() for block in unweighted):
+            raise no_digits()
     return triangle
 
 

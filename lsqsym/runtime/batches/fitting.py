@@ -80,9 +80,7 @@ def fits_of(
 ) -> Fits:
     """As `solve_by_sums`. If one fit needs refining, all of the group get it."""
     solution = step = group.solve()
-    is_flat: Any = False
-    if not np.all(solution.norms[-1]):
-        is_flat = ~group.columns[-1].any(axis=0)
+    is_flat = False if np.all(solution.norms[-1]) else group.is_flat()
     demands = group.rounding, tolerance, most_loss, is_flat
     is_sound, needs_refining, error = appraise(solution, step, *demands)
     for _ in range(MOST_PASSES - 1):
@@ -111,7 +109,8 @@ def judged(
     is_rounded = group.model.rounds_factors | may_be_long_integers(group.origin)
     in_all: Any = np.where(is_rounded, error + EPSILON * moved, error)
     relative = relative_error(in_all, coefficients, unit_errors, term_norms)
-    ok = is_done & is_worth_giving(relative, in_all, deviation, angle)
+    response_norm = solution.norms[-1]
+    ok = is_done & is_worth_giving(relative, in_all, deviation, response_norm, angle)
     # Too few rows, or a value that is not finite, would fail alone too.
     has_data = (group.n >= size) & np.isfinite(sum(group.origin))
     return Fits(

@@ -105,6 +105,12 @@ class Group:
         finite = (kept(each, np.isfinite(each)) for each in self.weighted(columns))
         return [dot_each(column, column) ** 0.5 for column in finite]
 
+    def is_flat(self) -> Any:
+        """For each fit, whether the response's column is zero even before weighting."""
+        *_, response = self.model.columns(self.origin, self.one, *self.factors)
+        counts = True if self.weights is None else self.weights != 0
+        return ~((response != 0) & counts).any(axis=0)
+
     def solve(self, trial: Sequence[Any] = ()) -> Solution:
         """Each number of the solution is an array, with an entry for each fit."""
         model = self.model

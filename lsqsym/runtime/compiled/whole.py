@@ -122,7 +122,8 @@ def rounding_of_loops(n: int) -> Any:
 @jit
 def is_flat_response(variables: Any, weights: Any, constants: Any, origin: Any) -> bool:
     for row in range(len(variables[0])):
-        if row_columns(variables, weights, constants, origin, None, row)[-1] != 0:
+        response = row_columns(variables, None, constants, origin, None, row)[-1]
+        if response != 0 and weight_of(weights, row) != 0:
             return False
     return True
 
@@ -207,7 +208,8 @@ def verdict_on(solution: Any, error: float, origin: Any, measured: Any) -> Any:
     if ROUNDS_FACTORS or may_be_long_integers(origin):
         error += EPSILON * moved
     relative = relative_error(error, coefficients, unit_errors, term_norms)
-    ok = freedom >= 0 and is_worth_giving(relative, error, deviation, angle)
+    ok = is_worth_giving(relative, error, deviation, solution.norms[-1], angle)
+    ok = ok and freedom >= 0
 
     r2 = 1 - s_r / s_t if s_t > 0 else math.nan
     errors = added(TERM_ZEROS, unit_errors, deviation)

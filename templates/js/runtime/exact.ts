@@ -47,7 +47,11 @@ function systemOf(sums: Scalar[][]) {
     const mean = over(sums[size][CONSTANT], sums[CONSTANT][CONSTANT]);
     sT = minus(sT, times(mean, sums[size][CONSTANT]));
   }
-  const norms = sums.map((row, k) => toDouble(squareRoot(row[k])) || ZERO_NORM);
+  const norms = sums.map((row, k) => {
+    const [digits] = row[k];
+    return digits === 0n ? ZERO_NORM : toDouble(squareRoot(row[k]));
+  });
+  if (norms.includes(0)) throw noDigits(); // It has underflowed.
   return { matrix: sums, norms, spread: toDouble(squareRoot(sT)) };
 }
 

@@ -58,10 +58,13 @@ function assessed(rows: Rows, { solution, error }: Solved, expanded: InTerms): F
   const deviation = freedom > 0 ? solution.residual / Math.sqrt(freedom) : NaN;
 
   const { angle, moved } = effectsOf(rounding, solution);
-  const inAll = ROUNDS_FACTORS ? error + EPSILON * moved : error;
+  // A coefficient that is too small for a double is lost.
+  const fromUnderflow = termNorms[TERMS.length] ? Number.MIN_VALUE * Math.max(...termNorms) : 0;
+  const inAll = error + (ROUNDS_FACTORS ? EPSILON * moved : 0) + fromUnderflow;
   const relative = relativeError(inAll, coefficients, unitErrors, termNorms);
   const isInRange = coefficients.every(Number.isFinite);
-  if (!(isInRange && isWorthGiving(relative, inAll, deviation, angle))) throw refusal(solution, expanded);
+  const yNorm = solution.norms[TERMS.length];
+  if (!(isInRange && isWorthGiving(relative, inAll, deviation, yNorm, angle))) throw refusal(solution, expanded);
   return { solution, coefficients, root, unitErrors, deviation, digits: -Math.log10(relative), error, inAll };
 }
 

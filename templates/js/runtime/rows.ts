@@ -34,7 +34,7 @@ export class FitError extends Error {
 
 function checkedOptions(options: any, names: string[]): any {
   const given = options ?? {};
-  if (Object.keys(given).some((name) => !names.includes(name))) {
+  if (typeof given !== "object" || Object.keys(given).some((name) => !names.includes(name))) {
     throw new FitError(`The only options are { ${names.join(", ")} }.`);
   }
   return given;

@@ -18,6 +18,7 @@ declare const MOST_LOSS: number; // The sums may lose two digits more than QR wo
 // Zero has no digits, so a small coefficient is measured against the value at which its term would be this share of y.
 declare const SMALL_TERM_SHARE: number;
 declare const FAR_BELOW: number; // An error of this share of a standard error changes no conclusion.
+declare const CLOSE_SHARE: number; // Fitted values with such an error are as good as doubles allow.
 // A term is dependent if rounding is this share of its part orthogonal to the others.
 declare const DEPENDENT_SHARE: number;
 declare const LEAST_NORM: number; // A solve can multiply four norms together, if they lie between these.
@@ -80,14 +81,17 @@ function relativeError(error: number, coefficients: Numbers, unitErrors: Numbers
   const shares = coefficients.map((coefficient, k) => {
     // The norm of y is only an upper bound, so the floor is halved for safety.
     const floor = ((SMALL_TERM_SHARE / 2) * termNorms[coefficients.length]) / termNorms[k];
-    const scale = (Math.abs(coefficient) + floor) / 2; // At most the larger of the two.
-    return (error * unitErrors[k]) / (scale + Number.MIN_VALUE); // Never by zero.
+    const moved = error * unitErrors[k];
+    const least = Math.max(Math.abs(coefficient) - moved, 0); // Of the true coefficient.
+    const scale = (least + floor) / 2; // At most the larger of the two.
+    return moved / (scale + Number.MIN_VALUE); // Never by zero.
   });
   return norm(shares) + 3 * EPSILON; // The results themselves are rounded, too.
 }
 
-// A fit needs a correct digit, or else an error far below its standard errors.
-function isWorthGiving(relative: number, error: number, deviation: number, angle: number): boolean {
-  const isPrecise = relative <= 1 / 10 || error < FAR_BELOW * deviation;
+// A fit needs a correct digit, or else an error that makes no difference.
+// A coefficient near zero, of a term far from zero, has no digits even by QR.
+function isWorthGiving(relative: number, error: number, deviation: number, yNorm: number, angle: number): boolean {
+  const isPrecise = relative <= 1 / 10 || error < FAR_BELOW * deviation || error < CLOSE_SHARE * yNorm;
   return isPrecise && relative < Infinity && EPSILON * angle < DEPENDENT_SHARE;
 }

@@ -44,6 +44,12 @@ function triangleOfRows(rows: Rows, trial: Numbers = []): Numbers[] {
     refuseBadFactors(rows);
     throw noDigits();
   }
+  if (!trial.length && !triangle[size].some(Boolean)) {
+    // Tiny weights can make the response underflow.
+    for (let row = 0; row < rows.count; row++) {
+      if (weightAt(rows, row) !== 0 && columnsAt(row)[size] !== 0) throw noDigits();
+    }
+  }
   return triangle;
 }
 
