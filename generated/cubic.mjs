@@ -371,7 +371,7 @@ function inTerms(rows, solution) {
 }
 
 // Count the correct digits, or refuse a fit that rounding could have made up.
-function assessed(rows, { solution, error }, expanded) {
+function assessed(rows, { solution, error }, expanded, isRounded = ROUNDS_FACTORS) {
   const { coefficients, root, termNorms, rounding } = expanded;
   const unitErrors = coefficients.map((_, j) => norm(root.map((column) => column[j])));
   const freedom = rows.n - root.length;
@@ -380,7 +380,7 @@ function assessed(rows, { solution, error }, expanded) {
   const { angle, moved } = effectsOf(rounding, solution);
   // A coefficient that is too small for a double is lost.
   const fromUnderflow = termNorms[TERMS.length] ? Number.MIN_VALUE * Math.max(...termNorms) : 0;
-  const inAll = error + (ROUNDS_FACTORS ? EPSILON * moved : 0) + fromUnderflow;
+  const inAll = error + (isRounded ? EPSILON * moved : 0) + fromUnderflow;
   const relative = relativeError(inAll, coefficients, unitErrors, termNorms);
   const isInRange = coefficients.every(Number.isFinite);
   const yNorm = solution.norms[TERMS.length];

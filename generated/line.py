@@ -164,6 +164,7 @@ class Rows:
                 counts = f"{self.count} values and {names[k]} has {len(array)}"
                 raise FitError(f"Unequal lengths: {names[0]} has {counts}.")
         self.model = model
+        self.rounds_factors = model.rounds_factors
         self.variables = arrays[: len(variables)]
         self.weights: Any = None
         if weights is not None:
@@ -614,7 +615,7 @@ def result_of(
     deviation = residual / freedom**0.5 if freedom > 0 else math.nan
 
     angle, moved = effects_of(rounding, solution)
-    is_rounded = rows.model.rounds_factors or may_be_long_integers(rows.origin)
+    is_rounded = rows.rounds_factors or may_be_long_integers(rows.origin)
     in_all = error + EPSILON * moved if is_rounded else error
     if term_norms[-1]:  # A coefficient that is too small for a double is lost.
         in_all += LEAST_DOUBLE * max(term_norms)

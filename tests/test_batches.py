@@ -246,3 +246,11 @@ def test_a_short_numba_fit_has_every_field():
     for name in "coefficients", "standard_errors", "covariance", "s_r", "s_t", "r2", "n":
         assert_allclose(getattr(ours, name), getattr(plain, name), rtol=1e-9)
     assert ours.predict(1.5) == pytest.approx(plain.predict(1.5))
+
+
+def test_fit_compiled_takes_many_rounded_parts_with_branches():
+    terms = (f"where(x < {k}/17, sin({k}*x), log(x + {k}))*z^{k % 3}" for k in range(1, 17))
+    module = load(f"y = [{', '.join(terms)}]", "numba")
+    assert len(module.PART_ZEROS) > 30  # Python builds a longer tuple in another way.
+    x, z, y = RANDOM.uniform(0, 1, (3, 200))
+    assert_allclose(module.fit_compiled(x, z, y).coefficients, module.fit(x, z, y).coefficients, rtol=1e-7)

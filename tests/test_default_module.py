@@ -230,3 +230,10 @@ def test_tests_need_a_checked_python_file(command, tmp_path, options, mend):
 def test_a_ridge_takes_fewer_rows_than_coefficients():
     found = plain(lsqsym.Model(QUADRATIC).restricted(ridge=True)).fit([2], [7], ridge=1)
     assert found.coefficients == pytest.approx([7, 0, 0])
+
+
+def test_exact_sums_do_not_count_the_rounding_of_a_polynomial():
+    x, y = 200 + np.arange(1, 41) / 50, np.cos(np.arange(40) ** 2)
+    found = lsqsym.load("y = [chebyshev(x, 3)]").fit(x, y)
+    terms = [exact(x) ** 0, exact(x), 2 * exact(x) ** 2 - 1, 4 * exact(x) ** 3 - 3 * exact(x)]
+    assert 12 <= found.digits <= reference(terms, exact(y)).digits(found.coefficients)

@@ -350,3 +350,8 @@ def test_underflow_never_passes_for_zero(extras, x_unit, y_unit, weight):
 
 def test_options_that_are_no_object_are_refused():
     assert "only options" in attempt(source(LINE), "module.fit([1, 2], [1, 2], 2)")["message"]
+
+
+def test_exact_sums_do_not_count_the_rounding_of_a_polynomial():
+    fit = fitter(source("y = [chebyshev(x, 3)]", extras="exact"))
+    assert fit(200 + np.arange(1, 41) / 50, np.cos(np.arange(40) ** 2)).digits >= 12

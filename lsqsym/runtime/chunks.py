@@ -52,6 +52,7 @@ def merged(first: Chunk | None, second: Chunk | None) -> Chunk | None:
         other, other_gram = second.sums.about(origin)
         summary = one._replace(
             n=one.n + other.n,
+            rounds_factors=one.rounds_factors or other.rounds_factors,
             rounding=np.hypot(one.rounding, other.rounding),
             distortion=max(one.distortion, other.distortion),
             errors=np.hypot(one.errors, other.errors),

@@ -59,6 +59,7 @@ def summary_of(rows: Rows, norms: Array) -> Summary:
         model=rows.model,
         n=rows.n,
         origin=rows.origin,
+        rounds_factors=rows.rounds_factors,
         rounding=np.array(rounding, float),
         distortion=0.0,
         errors=np.zeros(len(norms)),

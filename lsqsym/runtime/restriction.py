@@ -23,6 +23,7 @@ class Summary(NamedTuple):
     model: Model
     n: int
     origin: Numbers
+    rounds_factors: bool  # Whether `rounding` counts in `digits`.
     rounding: Array  # As the model's `bounds` give it.
     distortion: float  # The relative error of every combination of the columns alike.
     errors: Array  # The norm of each column's own error.

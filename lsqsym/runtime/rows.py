@@ -42,6 +42,7 @@ class Rows:
                 counts = f"{self.count} values and {names[k]} has {len(array)}"
                 raise FitError(f"Unequal lengths: {names[0]} has {counts}.")
         self.model = model
+        self.rounds_factors = model.rounds_factors
         self.variables = arrays[: len(variables)]
         self.weights: Any = None
         if weights is not None:

@@ -124,7 +124,11 @@ def exact_sums(rows: Rows) -> Sums:
             if any(map(may_be_rounded_integers, variables)):
                 error = EPSILON
         norms = np.sqrt(gram.diagonal()).astype(float)
-    return Sums(summary_of(rows, norms)._replace(errors=error * norms), gram)
+    summary = summary_of(rows, norms)._replace(errors=error * norms)
+    if has_polynomials:  # They are exact now, so only calls are rounded.
+        model: Any = rows.model
+        summary = summary._replace(rounds_factors=model.has_calls)
+    return Sums(summary, gram)
 
 
 def may_be_rounded_integers(values: Array) -> bool:

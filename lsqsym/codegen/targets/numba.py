@@ -61,9 +61,12 @@ class _OneRow(RowMethods):
         return [*self._arguments(read), *map(self.code.statement, statements), *self.returned(self.factor_names)]
 
     def row_parts(self) -> list[str]:
-        parts = [*self.program.rounded_parts.values(), sp.Float(0)]
+        """Each part has a statement, since Numba cannot read a long tuple with branches in it."""
+        parts = self.program.rounded_parts.values()
         origin = unpacked(self.code, self.program.origin, "origin", parts)
-        return [*self._arguments(parts), *origin, f"return {listed(map(self.code.plain, parts))}"]
+        names = [self.code.identifier(f"part_{k}") for k in range(len(parts))]
+        lines = [f"{name} = {self.code.plain(part)}" for name, part in zip(names, parts, strict=True)]
+        return [*self._arguments(parts), *origin, *lines, f"return {listed([*names, '0.0'])}"]
 
 
 def source(plan: Plan, options: Options) -> str:

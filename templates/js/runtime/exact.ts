@@ -76,7 +76,8 @@ function exactSums(rows: Rows): System {
     });
   }
   const system = systemOf(lower.map((sums, j) => lower.map((other, k) => (k <= j ? sums[k] : other[j]))));
-  return { ...system, distortion: 0, errors: system.norms.map((each) => DECIMAL_ERROR * each) };
+  const errors = system.norms.map((each) => DECIMAL_ERROR * each);
+  return { ...system, distortion: 0, errors, isRounded: HAS_CALLS };
 }
 
 function fitSums(rows: Rows, system: System, restriction: Restriction): Fit {

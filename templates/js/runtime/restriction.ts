@@ -8,6 +8,7 @@ type System = {
   spread: number;
   distortion: number; // The relative error of every combination of the columns alike.
   errors: Numbers; // The norm of each column's own error.
+  isRounded?: boolean; // Whether some factor is rounded, if that differs from ROUNDS_FACTORS.
 };
 // `free` combines the terms as the constraints allow. Its last row is the response, less what they fix.
 type Restriction = { free?: Scalar[][]; ridge?: number; penalised?: Numbers };
@@ -102,7 +103,7 @@ function restrictedFit(rows: Rows, system: System, restriction: Restriction): Fi
   const ofTerms = withoutResponse(overTerms);
   const rounding = boundsOf(rows, norms).rounding.map((each, k) => Math.max(each, norms[k]));
   const expanded = { coefficients: ofTerms.values, root: ofTerms.root, termNorms, rounding };
-  const restricted = assessed(rows, { solution, error }, expanded);
+  const restricted = assessed(rows, { solution, error }, expanded, system.isRounded);
   // The usual errors do not hold under a penalty.
   return "ridge" in restriction ? { ...restricted, deviation: NaN } : restricted;
 }

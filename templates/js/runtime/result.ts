@@ -51,7 +51,7 @@ function inTerms(rows: Rows, solution: Solution): InTerms {
 }
 
 // Count the correct digits, or refuse a fit that rounding could have made up.
-function assessed(rows: Rows, { solution, error }: Solved, expanded: InTerms): Fit {
+function assessed(rows: Rows, { solution, error }: Solved, expanded: InTerms, isRounded = ROUNDS_FACTORS): Fit {
   const { coefficients, root, termNorms, rounding } = expanded;
   const unitErrors = coefficients.map((_, j) => norm(root.map((column) => column[j])));
   const freedom = rows.n - root.length;
@@ -60,7 +60,7 @@ function assessed(rows: Rows, { solution, error }: Solved, expanded: InTerms): F
   const { angle, moved } = effectsOf(rounding, solution);
   // A coefficient that is too small for a double is lost.
   const fromUnderflow = termNorms[TERMS.length] ? Number.MIN_VALUE * Math.max(...termNorms) : 0;
-  const inAll = error + (ROUNDS_FACTORS ? EPSILON * moved : 0) + fromUnderflow;
+  const inAll = error + (isRounded ? EPSILON * moved : 0) + fromUnderflow;
   const relative = relativeError(inAll, coefficients, unitErrors, termNorms);
   const isInRange = coefficients.every(Number.isFinite);
   const yNorm = solution.norms[TERMS.length];
