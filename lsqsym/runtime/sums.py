@@ -125,17 +125,23 @@ def exact_sums(rows: Rows) -> Sums:
                 error = EPSILON
         norms = np.sqrt(gram.diagonal()).astype(float)
     summary = summary_of(rows, norms)._replace(errors=error * norms)
-    if has_polynomials:  # They are exact now, so only calls are rounded.
+    is_long = any(map(has_long_integers, rows.variables))
+    if has_polynomials and not is_long:  # They are exact now. Only calls are rounded.
         model: Any = rows.model
         summary = summary._replace(rounds_factors=model.has_calls)
     return Sums(summary, gram)
 
 
+def has_long_integers(values: Array) -> bool:
+    """Whether some value may have been a 64-bit integer that doubles have rounded."""
+    sizes = abs(values.astype(float))
+    return bool(((sizes >= 2.0**MANTISSA_BITS) & (sizes <= 2.0**INTEGER_BITS)).any())
+
+
 def may_be_rounded_integers(values: Array) -> bool:
     """They straddle zero, or else their origin would have told."""
     largest = abs(values).max(initial=0)
-    is_large = 2.0**MANTISSA_BITS <= largest <= 2.0**INTEGER_BITS
-    return bool(is_large and not may_be_long_integers([values.mean()]))
+    return has_long_integers(largest) and not may_be_long_integers([values.mean()])
 
 
 def sums_of_polynomials(rows: Rows, block: Block) -> Array:
