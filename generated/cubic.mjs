@@ -96,44 +96,44 @@ function solve(sums) {
   // Eliminate each term from the equations after it, as in an L D Lᵀ factorisation.
   // Each m is the multiple of one equation that is taken from another, and each s is
   // what remains of a sum. What remains of the response's squares is S_r.
-  const m10 = sum_x / n;
-  const m20 = sum_x2 / n;
-  const m30 = sum_x3 / n;
-  const my0 = sum_y / n;
-  const s11 = sum_x2 - m10 * sum_x;
-  const s21 = sum_x3 - m20 * sum_x;
-  const s31 = sum_x4 - m30 * sum_x;
-  const sy1 = sum_xy - my0 * sum_x;
-  const m21 = s21 / s11;
-  const m31 = s31 / s11;
-  const my1 = sy1 / s11;
-  const s22 = sum_x4 - m20 * sum_x2 - m21 * s21;
-  const s32 = sum_x5 - m30 * sum_x2 - m31 * s21;
-  const sy2 = sum_x2y - my0 * sum_x2 - my1 * s21;
-  const m32 = s32 / s22;
-  const my2 = sy2 / s22;
-  const s33 = sum_x6 - m30 * sum_x3 - m31 * s31 - m32 * s32;
-  const sy3 = sum_x3y - my0 * sum_x3 - my1 * s31 - my2 * s32;
-  const my3 = sy3 / s33;
-  const s_r = sum_y2 - my0 * sum_y - my1 * sy1 - my2 * sy2 - my3 * sy3;
+  const m01 = sum_x / n;
+  const m02 = sum_x2 / n;
+  const m03 = sum_x3 / n;
+  const m0y = sum_y / n;
+  const s11 = sum_x2 - m01 * sum_x;
+  const s21 = sum_x3 - m02 * sum_x;
+  const s31 = sum_x4 - m03 * sum_x;
+  const sy1 = sum_xy - m0y * sum_x;
+  const m12 = s21 / s11;
+  const m13 = s31 / s11;
+  const m1y = sy1 / s11;
+  const s22 = sum_x4 - m02 * sum_x2 - m12 * s21;
+  const s32 = sum_x5 - m03 * sum_x2 - m13 * s21;
+  const sy2 = sum_x2y - m0y * sum_x2 - m1y * s21;
+  const m23 = s32 / s22;
+  const m2y = sy2 / s22;
+  const s33 = sum_x6 - m03 * sum_x3 - m13 * s31 - m23 * s32;
+  const sy3 = sum_x3y - m0y * sum_x3 - m1y * s31 - m2y * s32;
+  const m3y = sy3 / s33;
+  const s_r = sum_y2 - m0y * sum_y - m1y * sy1 - m2y * sy2 - m3y * sy3;
 
   // Substitute back, from the last equation to the first.
-  const a3 = my3;
-  const a2 = my2 - a3 * m32;
-  const a1 = my1 - a2 * m21 - a3 * m31;
-  const a0 = my0 - a1 * m10 - a2 * m20 - a3 * m30;
+  const a3 = m3y;
+  const a2 = m2y - a3 * m23;
+  const a1 = m1y - a2 * m12 - a3 * m13;
+  const a0 = m0y - a1 * m01 - a2 * m02 - a3 * m03;
 
   // For the standard errors, find a triangle V such that V Vᵀ inverts the matrix.
   const v00 = 1 / Math.sqrt(Math.abs(n));
   const v11 = 1 / Math.sqrt(Math.abs(s11));
-  const v01 = -m10 * v11;
+  const v01 = -m01 * v11;
   const v22 = 1 / Math.sqrt(Math.abs(s22));
-  const v12 = -m21 * v22;
-  const v02 = -m10 * v12 - m20 * v22;
+  const v12 = -m12 * v22;
+  const v02 = -m01 * v12 - m02 * v22;
   const v33 = 1 / Math.sqrt(Math.abs(s33));
-  const v23 = -m32 * v33;
-  const v13 = -m21 * v23 - m31 * v33;
-  const v03 = -m10 * v13 - m20 * v23 - m30 * v33;
+  const v23 = -m23 * v33;
+  const v13 = -m12 * v23 - m13 * v33;
+  const v03 = -m01 * v13 - m02 * v23 - m03 * v33;
 
   // S_t is the sum of the squares about the mean.
   const mean_y = sum_y / n;

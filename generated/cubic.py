@@ -97,44 +97,44 @@ class Model:
         # Eliminate each term from the equations after it, as in an L D Lᵀ factorisation.
         # Each m is the multiple of one equation that is taken from another, and each s is
         # what remains of a sum. What remains of the response's squares is S_r.
-        m10 = sum_x / n
-        m20 = sum_x2 / n
-        m30 = sum_x3 / n
-        my0 = sum_y / n
-        s11 = sum_x2 - m10 * sum_x
-        s21 = sum_x3 - m20 * sum_x
-        s31 = sum_x4 - m30 * sum_x
-        sy1 = sum_xy - my0 * sum_x
-        m21 = s21 / s11
-        m31 = s31 / s11
-        my1 = sy1 / s11
-        s22 = sum_x4 - m20 * sum_x2 - m21 * s21
-        s32 = sum_x5 - m30 * sum_x2 - m31 * s21
-        sy2 = sum_x2y - my0 * sum_x2 - my1 * s21
-        m32 = s32 / s22
-        my2 = sy2 / s22
-        s33 = sum_x6 - m30 * sum_x3 - m31 * s31 - m32 * s32
-        sy3 = sum_x3y - my0 * sum_x3 - my1 * s31 - my2 * s32
-        my3 = sy3 / s33
-        s_r = sum_y2 - my0 * sum_y - my1 * sy1 - my2 * sy2 - my3 * sy3
+        m01 = sum_x / n
+        m02 = sum_x2 / n
+        m03 = sum_x3 / n
+        m0y = sum_y / n
+        s11 = sum_x2 - m01 * sum_x
+        s21 = sum_x3 - m02 * sum_x
+        s31 = sum_x4 - m03 * sum_x
+        sy1 = sum_xy - m0y * sum_x
+        m12 = s21 / s11
+        m13 = s31 / s11
+        m1y = sy1 / s11
+        s22 = sum_x4 - m02 * sum_x2 - m12 * s21
+        s32 = sum_x5 - m03 * sum_x2 - m13 * s21
+        sy2 = sum_x2y - m0y * sum_x2 - m1y * s21
+        m23 = s32 / s22
+        m2y = sy2 / s22
+        s33 = sum_x6 - m03 * sum_x3 - m13 * s31 - m23 * s32
+        sy3 = sum_x3y - m0y * sum_x3 - m1y * s31 - m2y * s32
+        m3y = sy3 / s33
+        s_r = sum_y2 - m0y * sum_y - m1y * sy1 - m2y * sy2 - m3y * sy3
 
         # Substitute back, from the last equation to the first.
-        a3 = my3
-        a2 = my2 - a3 * m32
-        a1 = my1 - a2 * m21 - a3 * m31
-        a0 = my0 - a1 * m10 - a2 * m20 - a3 * m30
+        a3 = m3y
+        a2 = m2y - a3 * m23
+        a1 = m1y - a2 * m12 - a3 * m13
+        a0 = m0y - a1 * m01 - a2 * m02 - a3 * m03
 
         # For the standard errors, find a triangle V such that V Vᵀ inverts the matrix.
         v00 = 1 / abs(n) ** 0.5
         v11 = 1 / abs(s11) ** 0.5
-        v01 = -m10 * v11
+        v01 = -m01 * v11
         v22 = 1 / abs(s22) ** 0.5
-        v12 = -m21 * v22
-        v02 = -m10 * v12 - m20 * v22
+        v12 = -m12 * v22
+        v02 = -m01 * v12 - m02 * v22
         v33 = 1 / abs(s33) ** 0.5
-        v23 = -m32 * v33
-        v13 = -m21 * v23 - m31 * v33
-        v03 = -m10 * v13 - m20 * v23 - m30 * v33
+        v23 = -m23 * v33
+        v13 = -m12 * v23 - m13 * v33
+        v03 = -m01 * v13 - m02 * v23 - m03 * v33
 
         # S_t is the sum of the squares about the mean.
         mean_y = sum_y / n

@@ -79,31 +79,31 @@ class Model:
         # Eliminate each term from the equations after it, as in an L D Lᵀ factorisation.
         # Each m is the multiple of one equation that is taken from another, and each s is
         # what remains of a sum. What remains of the response's squares is S_r.
-        m10 = sum_x / n
-        m20 = sum_x2 / n
-        my0 = sum_y / n
-        s11 = sum_x2 - m10 * sum_x
-        s21 = sum_x3 - m20 * sum_x
-        sy1 = sum_xy - my0 * sum_x
-        m21 = s21 / s11
-        my1 = sy1 / s11
-        s22 = sum_x4 - m20 * sum_x2 - m21 * s21
-        sy2 = sum_x2y - my0 * sum_x2 - my1 * s21
-        my2 = sy2 / s22
-        s_r = sum_y2 - my0 * sum_y - my1 * sy1 - my2 * sy2
+        m01 = sum_x / n
+        m02 = sum_x2 / n
+        m0y = sum_y / n
+        s11 = sum_x2 - m01 * sum_x
+        s21 = sum_x3 - m02 * sum_x
+        sy1 = sum_xy - m0y * sum_x
+        m12 = s21 / s11
+        m1y = sy1 / s11
+        s22 = sum_x4 - m02 * sum_x2 - m12 * s21
+        sy2 = sum_x2y - m0y * sum_x2 - m1y * s21
+        m2y = sy2 / s22
+        s_r = sum_y2 - m0y * sum_y - m1y * sy1 - m2y * sy2
 
         # Substitute back, from the last equation to the first.
-        a2 = my2
-        a1 = my1 - a2 * m21
-        a0 = my0 - a1 * m10 - a2 * m20
+        a2 = m2y
+        a1 = m1y - a2 * m12
+        a0 = m0y - a1 * m01 - a2 * m02
 
         # For the standard errors, find a triangle V such that V Vᵀ inverts the matrix.
         v00 = 1 / abs(n) ** 0.5
         v11 = 1 / abs(s11) ** 0.5
-        v01 = -m10 * v11
+        v01 = -m01 * v11
         v22 = 1 / abs(s22) ** 0.5
-        v12 = -m21 * v22
-        v02 = -m10 * v12 - m20 * v22
+        v12 = -m12 * v22
+        v02 = -m01 * v12 - m02 * v22
 
         # S_t is the sum of the squares about the mean.
         mean_y = sum_y / n

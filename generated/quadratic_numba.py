@@ -104,31 +104,31 @@ class Model:
         # Eliminate each term from the equations after it, as in an L D Lᵀ factorisation.
         # Each m is the multiple of one equation that is taken from another, and each s is
         # what remains of a sum. What remains of the response's squares is S_r.
-        m10 = sum_x / n
-        m20 = sum_x2 / n
-        my0 = sum_y / n
-        s11 = sum_x2 - m10 * sum_x
-        s21 = sum_x3 - m20 * sum_x
-        sy1 = sum_xy - my0 * sum_x
-        m21 = s21 / s11
-        my1 = sy1 / s11
-        s22 = sum_x4 - m20 * sum_x2 - m21 * s21
-        sy2 = sum_x2y - my0 * sum_x2 - my1 * s21
-        my2 = sy2 / s22
-        s_r = sum_y2 - my0 * sum_y - my1 * sy1 - my2 * sy2
+        m01 = sum_x / n
+        m02 = sum_x2 / n
+        m0y = sum_y / n
+        s11 = sum_x2 - m01 * sum_x
+        s21 = sum_x3 - m02 * sum_x
+        sy1 = sum_xy - m0y * sum_x
+        m12 = s21 / s11
+        m1y = sy1 / s11
+        s22 = sum_x4 - m02 * sum_x2 - m12 * s21
+        sy2 = sum_x2y - m0y * sum_x2 - m1y * s21
+        m2y = sy2 / s22
+        s_r = sum_y2 - m0y * sum_y - m1y * sy1 - m2y * sy2
 
         # Substitute back, from the last equation to the first.
-        a2 = my2
-        a1 = my1 - a2 * m21
-        a0 = my0 - a1 * m10 - a2 * m20
+        a2 = m2y
+        a1 = m1y - a2 * m12
+        a0 = m0y - a1 * m01 - a2 * m02
 
         # For the standard errors, find a triangle V such that V Vᵀ inverts the matrix.
         v00 = 1 / abs(n) ** 0.5
         v11 = 1 / abs(s11) ** 0.5
-        v01 = -m10 * v11
+        v01 = -m01 * v11
         v22 = 1 / abs(s22) ** 0.5
-        v12 = -m21 * v22
-        v02 = -m10 * v12 - m20 * v22
+        v12 = -m12 * v22
+        v02 = -m01 * v12 - m02 * v22
 
         # S_t is the sum of the squares about the mean.
         mean_y = sum_y / n
@@ -962,18 +962,18 @@ def eliminate(size: int, sums: Matrix, remainders: Matrix, multiples: Matrix) ->
         for i in range(j, size + 1):
             remainder = sums[i, j]
             for k in range(j):
-                remainder = remainder - multiples[i, k] * remainders[j, k]
+                remainder = remainder - multiples[k, i] * remainders[j, k]
             remainders[i, j] = remainder
         for i in range(j + 1, size + 1):
-            multiples[i, j] = remainders[i, j] / remainders[j, j]
+            multiples[j, i] = remainders[i, j] / remainders[j, j]
 
 
 def substitute_back(size: int, multiples: Matrix, multipliers: Vector) -> None:
     """Substitute back, from the last equation to the first."""
     for j in range(size - 1, -1, -1):
-        multiplier = multiples[size, j]
+        multiplier = multiples[j, size]
         for k in range(j + 1, size):
-            multiplier = multiplier - multiples[k, j] * multipliers[k]
+            multiplier = multiplier - multiples[j, k] * multipliers[k]
         multipliers[j] = multiplier
 
 
@@ -982,9 +982,9 @@ def invert(size: int, multiples: Matrix, pivot_roots: Vector, root: Matrix) -> N
     for k in range(size):
         root[k, k] = 1 / pivot_roots[k]
         for j in range(k - 1, -1, -1):
-            entry = -multiples[k, j] * root[k, k]
+            entry = -multiples[j, k] * root[k, k]
             for i in range(j + 1, k):
-                entry = entry - multiples[i, j] * root[i, k]
+                entry = entry - multiples[j, i] * root[i, k]
             root[j, k] = entry
 
 
@@ -1008,7 +1008,7 @@ def solve_by_gram_schmidt(
         for _ in range(2):
             for j in range(k):
                 multiple = dot_of_columns(table, k, j) / pivot_roots[j] ** 2
-                multiples[k, j] += multiple
+                multiples[j, k] += multiple
                 for row in range(len(variables[0])):
                     table[k, row] -= multiple * table[j, row]
         pivot_roots[k] = dot_of_columns(table, k, k) ** 0.5

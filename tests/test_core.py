@@ -31,6 +31,17 @@ def test_the_core_solves_exactly_in_fractions(size, seed):
     assert (unit / [remainders[k, k] for k in range(size)]).dot(unit.T).tolist() == truth.inverse
 
 
+@given(st.integers(1, 7), st.integers(0, 2**32))
+def test_the_core_can_work_in_one_matrix(size, seed):
+    table = np.random.default_rng(seed).integers(-9, 10, (size + 1, size + 3))
+    truth = reference([*map(exact, table[:-1])], exact(table[-1]))
+    assume(truth)
+    matrix = table.dot(table.T) * Fraction(1)
+    core.eliminate(size, matrix, matrix, matrix)
+    core.substitute_back(size, matrix, matrix[size])
+    assert matrix[size].tolist() == [*truth.coefficients, truth.s_r]
+
+
 def run(statements, values):
     for target, value in statements:
         values[target] = value.xreplace(values).replace(PivotRoot, sp.sqrt).doit()

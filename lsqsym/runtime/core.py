@@ -1,8 +1,11 @@
 """The solve of the normal equations, in plain loops over any kind of number.
 
-Run on symbols, these loops write the straight-line solve of a generated module, and
-each docstring becomes a comment there. As they stand, they solve in Decimals, for wide
-batches, and under Numba. Column `size` is the response.
+Run on symbols, these loops write the straight-line solve of a module or a query, and
+each docstring becomes a comment there. They are printed as loops for C and JavaScript.
+As they stand, they solve in Decimals, in pairs, and under Numba.
+
+Column `size` is the response. The sums and remainders are read and written on and below
+the diagonal, and the multiples above it, so one matrix can hold all three.
 """
 
 from __future__ import annotations
@@ -24,18 +27,18 @@ def eliminate(size: int, sums: Matrix, remainders: Matrix, multiples: Matrix) ->
         for i in range(j, size + 1):
             remainder = sums[i, j]
             for k in range(j):
-                remainder = remainder - multiples[i, k] * remainders[j, k]
+                remainder = remainder - multiples[k, i] * remainders[j, k]
             remainders[i, j] = remainder
         for i in range(j + 1, size + 1):
-            multiples[i, j] = remainders[i, j] / remainders[j, j]
+            multiples[j, i] = remainders[i, j] / remainders[j, j]
 
 
 def substitute_back(size: int, multiples: Matrix, multipliers: Vector) -> None:
     """Substitute back, from the last equation to the first."""
     for j in range(size - 1, -1, -1):
-        multiplier = multiples[size, j]
+        multiplier = multiples[j, size]
         for k in range(j + 1, size):
-            multiplier = multiplier - multiples[k, j] * multipliers[k]
+            multiplier = multiplier - multiples[j, k] * multipliers[k]
         multipliers[j] = multiplier
 
 
@@ -44,7 +47,7 @@ def invert(size: int, multiples: Matrix, pivot_roots: Vector, root: Matrix) -> N
     for k in range(size):
         root[k, k] = 1 / pivot_roots[k]
         for j in range(k - 1, -1, -1):
-            entry = -multiples[k, j] * root[k, k]
+            entry = -multiples[j, k] * root[k, k]
             for i in range(j + 1, k):
-                entry = entry - multiples[i, j] * root[i, k]
+                entry = entry - multiples[j, i] * root[i, k]
             root[j, k] = entry

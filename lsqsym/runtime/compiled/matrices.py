@@ -49,7 +49,7 @@ def solve_by_gram_schmidt(
         for _ in range(2):
             for j in range(k):
                 multiple = dot_of_columns(table, k, j) / pivot_roots[j] ** 2
-                multiples[k, j] += multiple
+                multiples[j, k] += multiple
                 for row in range(len(variables[0])):
                     table[k, row] -= multiple * table[j, row]
         pivot_roots[k] = dot_of_columns(table, k, k) ** 0.5
