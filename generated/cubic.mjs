@@ -94,8 +94,8 @@ function solve(sums) {
   const [n, sum_x, sum_x2, sum_x3, sum_x4, sum_x5, sum_x6, sum_y, sum_xy, sum_x2y, sum_x3y, sum_y2] = sums;
 
   // Eliminate each term from the equations after it, as in an L D Lᵀ factorisation.
-  // Each m is the multiple of one equation that is taken from another, and each s is
-  // what remains of a sum. What remains of the response's squares is S_r.
+  // A multiple, m, of one equation is taken from another. That leaves a remainder, s, of
+  // each sum. The remainder of the response's squares is S_r.
   const m01 = sum_x / n;
   const m02 = sum_x2 / n;
   const m03 = sum_x3 / n;

@@ -101,64 +101,98 @@ sums AS MATERIALIZED (
     FROM terms
     GROUP BY id
 ),
--- Gauss-Jordan elimination. g is what is left of the sums, b the multipliers and c the inverse; m is the solution.
--- A pivot that is not positive becomes null. MATERIALIZED keeps a planner from pasting each stage into the next.
-pivot0 AS MATERIALIZED (
-    SELECT id,
-        1 / divisor AS c00,
-        sum_x / divisor AS b01,
-        sum_x2 / divisor AS b02,
-        sum_y / divisor AS b0y,
-        sum_x2 - sum_x / divisor * sum_x AS g11,
-        sum_x3 - sum_x / divisor * sum_x2 AS g12,
-        sum_xy - sum_x / divisor * sum_y AS g1y,
-        sum_x4 - sum_x2 / divisor * sum_x2 AS g22,
-        sum_x2y - sum_x2 / divisor * sum_y AS g2y,
-        sum_y2 - sum_y / divisor * sum_y AS gyy
-    FROM (SELECT *, CASE WHEN sum_1 > 0 THEN sum_1 END AS divisor FROM sums) AS s
+constants AS (
+    SELECT
+        1.2e-16 AS epsilon, -- One rounding, and a little more.
+        1e-300 AS tiny, -- It keeps a divisor from being zero.
+        100000 AS long_data, -- Rows. Up to so many, the residuals are always summed.
+        1e-4 AS close_fit, -- S_r is mostly cancellation below this share of the size squared.
+        1e15 AS long_integer, -- A value of this size may have been rounded on its way to a double.
+        0.0005 AS small_term, -- A coefficient counts as small below the value that gives this share of y.
+        0.1 AS most_variance_error, -- Past this, sums in doubles cannot tell the terms apart.
+        0.25 AS dependent_share -- Nor can anything, if rounding the data is this share of a term's remainder.
 ),
-pivot1 AS MATERIALIZED (
-    SELECT id,
-        c00 + b01 / divisor * b01 AS c00,
-        -b01 / divisor AS c01,
-        b02 - b01 / divisor * g12 AS b02,
-        b0y - b01 / divisor * g1y AS b0y,
-        1 / divisor AS c11,
-        g12 / divisor AS b12,
-        g1y / divisor AS b1y,
-        g22 - g12 / divisor * g12 AS g22,
-        g2y - g12 / divisor * g1y AS g2y,
-        gyy - g1y / divisor * g1y AS gyy
-    FROM (SELECT *, CASE WHEN g11 > 0 THEN g11 END AS divisor FROM pivot0) AS s
+-- A column cannot read another of its stage, so the solve has a stage for each step. Some are MATERIALIZED, or a
+-- planner would paste them all into one.
+solve1 AS NOT MATERIALIZED (
+    SELECT *,
+        -- Eliminate each term from the equations after it, as in an L D Lᵀ factorisation.
+        -- A multiple, m, of one equation is taken from another. That leaves a remainder, s, of
+        -- each sum. The remainder of the response's squares is S_r.
+        sum_x / nullif(sum_1, 0) AS m01,
+        sum_x2 / nullif(sum_1, 0) AS m02,
+        sum_y / nullif(sum_1, 0) AS m0y
+    FROM sums
 ),
-pivot2 AS MATERIALIZED (
-    SELECT id,
-        c00 + b02 / divisor * b02 AS c00,
-        c01 + b02 / divisor * b12 AS c01,
-        -b02 / divisor AS c02,
-        b0y - b02 / divisor * g2y AS m0,
-        c11 + b12 / divisor * b12 AS c11,
-        -b12 / divisor AS c12,
-        b1y - b12 / divisor * g2y AS m1,
-        1 / divisor AS c22,
-        g2y / divisor AS m2,
-        gyy - g2y / divisor * g2y AS gyy
-    FROM (SELECT *, CASE WHEN g22 > 0 THEN g22 END AS divisor FROM pivot1) AS s
+solve2 AS NOT MATERIALIZED (
+    SELECT *,
+        sum_x2 - m01 * sum_x AS s11,
+        sum_x3 - m02 * sum_x AS s21,
+        sum_xy - m0y * sum_x AS sy1
+    FROM solve1
 ),
--- gamma bounds the relative rounding of a sum of n products. reach is the size of what cancels in the residuals.
+solve3 AS NOT MATERIALIZED (
+    SELECT *,
+        s21 / nullif(s11, 0) AS m12,
+        sy1 / nullif(s11, 0) AS m1y
+    FROM solve2
+),
+solve4 AS MATERIALIZED (
+    SELECT *,
+        sum_x4 - m02 * sum_x2 - m12 * s21 AS s22,
+        sum_x2y - m0y * sum_x2 - m1y * s21 AS sy2
+    FROM solve3
+),
+solve5 AS NOT MATERIALIZED (
+    SELECT *,
+        sy2 / nullif(s22, 0) AS m2y
+    FROM solve4
+),
+solve6 AS NOT MATERIALIZED (
+    SELECT *,
+        sum_y2 - m0y * sum_y - m1y * sy1 - m2y * sy2 AS s_r_by_sums
+    FROM solve5
+),
+solve7 AS NOT MATERIALIZED (
+    SELECT *,
+        -- Substitute back, from the last equation to the first.
+        m2y AS a2,
+        -- For the standard errors, find a triangle V such that V Vᵀ inverts the matrix.
+        1 / nullif(sqrt(abs(sum_1)), 0) AS v00,
+        1 / nullif(sqrt(abs(s11)), 0) AS v11,
+        1 / nullif(sqrt(abs(s22)), 0) AS v22
+    FROM solve6
+),
+solve8 AS MATERIALIZED (
+    SELECT *,
+        m1y - a2 * m12 AS a1,
+        -m01 * v11 AS v01,
+        -m12 * v22 AS v12
+    FROM solve7
+),
+solve9 AS NOT MATERIALIZED (
+    SELECT *,
+        m0y - a1 * m01 - a2 * m02 AS a0,
+        -m01 * v12 - m02 * v22 AS v02
+    FROM solve8
+),
+solution AS MATERIALIZED (
+    SELECT id, a0, a1, a2, v00, v01, v02, v11, v12, v22, s_r_by_sums
+    FROM solve9
+),
+-- The columns' norms, and the size of what cancels in the residuals.
 trial AS MATERIALIZED (
-    SELECT *, normy + norm0 * abs(m0) + norm1 * abs(m1) + norm2 * abs(m2) AS reach
+    SELECT *, norm0 * abs(a0) + norm1 * abs(a1) + norm2 * abs(a2) + norm_y AS size
     FROM (
         SELECT *,
             sqrt(sum_1) AS norm0,
             sqrt(sum_x2) AS norm1,
             sqrt(sum_x4) AS norm2,
-            sqrt(sum_y2) AS normy,
-            1.2e-16 * CAST(n + 13 AS DOUBLE PRECISION) AS gamma
-        FROM sums LEFT JOIN origin USING (id) LEFT JOIN pivot2 USING (id)
+            sqrt(sum_y2) AS norm_y
+        FROM sums LEFT JOIN origin USING (id) LEFT JOIN solution USING (id) CROSS JOIN constants
     ) AS s
 ),
--- On a close fit, S_r from the sums (gyy) is mostly rounding. The residuals give it again, and a correction to m.
+-- On a close fit, S_r from the sums is mostly rounding. The residuals give it again, and their sums along the terms.
 -- Long, noisy data has no need of this pass.
 residuals AS MATERIALIZED (
     SELECT id,
@@ -167,78 +201,110 @@ residuals AS MATERIALIZED (
         sum(residual * x2) AS along2,
         sum(residual * residual) AS recounted
     FROM (
-        SELECT *, y - m0 - m1 * x - m2 * x2 + 1e-120 - 1e-120 AS residual
+        SELECT *, y - a0 - a1 * x - a2 * x2 + 1e-120 - 1e-120 AS residual
         FROM terms JOIN (
-            SELECT id, m0, m1, m2 FROM trial WHERE n <= 100000 OR gyy <= 1e-4 * reach * reach
+            SELECT id, a0, a1, a2 FROM trial
+            WHERE n <= long_data OR s_r_by_sums <= close_fit * size * size
         ) AS wanted USING (id)
     ) AS s
     GROUP BY id
 ),
--- d is the correction. t leads back from the origin to the model's terms.
-corrected AS MATERIALIZED (
-    SELECT *,
-        coalesce(c00 * along0 + c01 * along1 + c02 * along2, 0) AS d0,
-        coalesce(c01 * along0 + c11 * along1 + c12 * along2, 0) AS d1,
-        coalesce(c02 * along0 + c12 * along1 + c22 * along2, 0) AS d2,
-        -x0 AS t01,
-        (x0 * x0) AS t02,
-        -2 * x0 AS t12,
-        coalesce(recounted, abs(gyy)) AS squares
-    FROM trial LEFT JOIN residuals USING (id)
+refined AS MATERIALIZED (
+    SELECT s.*,
+        coalesce(along0, 0) AS along0,
+        coalesce(along1, 0) AS along1,
+        coalesce(along2, 0) AS along2,
+        recounted IS NOT NULL AS is_refined,
+        coalesce(recounted, abs(s_r_by_sums)) AS squares,
+        epsilon * CAST(n + 13 AS DOUBLE PRECISION) AS rounding -- Of a sum, whose rows may come in any order.
+    FROM trial AS s LEFT JOIN residuals USING (id)
 ),
--- The coefficients a, their standard errors u for unit noise, and how far rounding the data moves each column.
-solved AS MATERIALIZED (
+finish1 AS NOT MATERIALIZED (
     SELECT *,
-        (m0 + d0) + (m1 + d1) * t01 + (m2 + d2) * t02 + y0 AS a0,
-        (m1 + d1) + (m2 + d2) * t12 AS a1,
-        (m2 + d2) AS a2,
-        sqrt(abs(c00 + 2 * c01 * t01 + 2 * c02 * t02 + t01 * c11 * t01 + 2 * t01 * c12 * t02 + t02 * c22 * t02)) AS u0,
-        sqrt(abs(c11 + 2 * c12 * t12 + t12 * c22 * t12)) AS u1,
-        sqrt(abs(c22)) AS u2,
-        0 AS noise0,
-        norm0 * abs(x0) + norm1 AS noise1,
-        2 * norm1 * abs(x0) + 2 * norm2 AS noise2,
-        norm0 * abs(y0) + normy AS noisey,
-        coalesce(abs(d0 * along0 + d1 * along1 + d2 * along2), 0) AS explained,
-        norm0 * sqrt(c00) + norm1 * sqrt(c11) + norm2 * sqrt(c22) AS inflation
-    FROM corrected
+        -- The fit of the residuals is a step for each multiplier: V Vᵀ times their sums.
+        along0 * v00 AS part0,
+        along0 * v01 + along1 * v11 AS part1,
+        along0 * v02 + along1 * v12 + along2 * v22 AS part2
+    FROM refined
 ),
--- delta bounds the relative error of the inverse, and doubt that of the fitted values and of the root of S_r.
--- Rounding of the data counts in it only where they may have been integers too long for a double.
+finish2 AS NOT MATERIALIZED (
+    SELECT *,
+        part0 * v00 + part1 * v01 + part2 * v02 AS step0,
+        part1 * v11 + part2 * v12 AS step1,
+        part2 * v22 AS step2,
+        power(part0, 2) + power(part1, 2) + power(part2, 2) AS explained
+    FROM finish1
+),
+finish3 AS NOT MATERIALIZED (
+    SELECT *,
+        -- From the origin back to the model's coefficients, and their standard errors for unit noise.
+        x0 * x0 AS x0_pow2,
+        (a1 + step1) - 2 * (a2 + step2) * x0 AS coefficient1,
+        (a2 + step2) AS coefficient2,
+        sqrt(power(v11, 2) + power(v12 - 2 * v22 * x0, 2)) AS unit_error1,
+        abs(v22) AS unit_error2,
+        -- What the error bound needs. Each error is how far rounding the data moves a column, in roundings.
+        -- Together they turn the span of the terms by an angle, and move the fitted values.
+        sqrt(power(v00, 2) + power(v01, 2) + power(v02, 2)) AS length0,
+        sqrt(power(v11, 2) + power(v12, 2)) AS length1,
+        abs(v22) AS length2,
+        0 AS error0,
+        norm0 * abs(x0) + norm1 AS error1,
+        2 * norm1 * abs(x0) + 2 * norm2 AS error2,
+        norm0 * abs(y0) + norm_y AS error_y,
+        norm0 * abs(step0) + norm1 * abs(step1) + norm2 * abs(step2) + sqrt(squares) AS step_size
+    FROM finish2
+),
+finish4 AS NOT MATERIALIZED (
+    SELECT *,
+        (a0 + step0) - (a1 + step1) * x0 + (a2 + step2) * x0_pow2 + y0 AS coefficient0,
+        sqrt(power(v00, 2) + power(v01 - v11 * x0, 2) + power(v02 - v12 * x0 + v22 * x0_pow2, 2)) AS unit_error0,
+        length0 * norm0 + length1 * norm1 + length2 * norm2 AS conditioning,
+        error0 * length0 + error1 * length1 + error2 * length2 AS angle,
+        error0 * abs(a0) + error1 * abs(a1) + error2 * abs(a2) + error_y AS moved
+    FROM finish3
+),
+-- doubt bounds the error of the fitted values, and of the root of S_r. It comes from the sums, and from the rows.
+-- Rounding of the data counts only where they may have been integers too long for a double.
 bounded AS MATERIALIZED (
     SELECT *,
         CASE WHEN n > 3 AND squares > explained THEN squares - explained ELSE 0 END AS s_r,
-        CASE WHEN sum_y2 - sum_y / nullif(sum_1, 0) * sum_y > 8 * gamma * sum_y2 THEN sum_y2
-            - sum_y / nullif(sum_1, 0) * sum_y END AS s_t,
-        abs(a0) + 5e-4 * (normy + abs(y0) * norm0) / nullif(norm0, 0) + 1e-300 AS scale0,
-        abs(a1) + 5e-4 * (normy + abs(y0) * norm0) / nullif(norm0 * abs(x0) + norm1, 0) + 1e-300 AS scale1,
-        abs(a2) + 5e-4 * (normy + abs(y0) * norm0) / nullif(norm0 * power(abs(x0), 2) + 2 * norm1 * abs(x0) + norm2, 0)
-            + 1e-300 AS scale2,
-        1.2e-16 * (noise0 * sqrt(c00) + noise1 * sqrt(c11) + noise2 * sqrt(c22)) AS moved,
-        gamma * inflation * inflation AS delta,
-        inflation * (gamma * sqrt(squares) + sqrt(gamma) * sqrt(explained))
-            + 8 * 1.2e-16 * reach
-            + CASE WHEN recounted IS NULL THEN gamma * reach * (inflation + reach / nullif(sqrt(squares), 0)) ELSE 0 END
-            + CASE WHEN size_x + size_y < 1e15 THEN 0 ELSE 1.2e-16 * (noise0 * sqrt(c00) + noise1 * sqrt(c11)
-                + noise2 * sqrt(c22)) * sqrt(squares) + 1.2e-16 * (noisey + noise0 * abs(m0) + noise1 * abs(m1)
-                + noise2 * abs(m2)) END
+        sum_y2 - sum_y / nullif(sum_1, 0) * sum_y AS s_t,
+        abs(coefficient0) + small_term * (norm0 * abs(y0) + norm_y) / nullif(norm0, 0) + tiny AS scale0,
+        abs(coefficient1) + small_term * (norm0 * abs(y0) + norm_y) / nullif(norm0 * abs(x0) + norm1, 0)
+            + tiny AS scale1,
+        abs(coefficient2) + small_term * (norm0 * abs(y0) + norm_y) / nullif(norm0 * power(abs(x0), 2)
+            + 2 * norm1 * abs(x0) + norm2, 0) + tiny AS scale2,
+        rounding * conditioning * conditioning AS variance_error,
+        CASE WHEN is_refined THEN rounding * conditioning * step_size
+            ELSE rounding * size * (conditioning + size / nullif(sqrt(squares), 0)) END
+            + 8 * epsilon * size
+            + CASE WHEN size_x + size_y < long_integer THEN 0 ELSE epsilon * (moved + angle * sqrt(squares)) END
         AS doubt
-    FROM solved
+    FROM finish4
 ),
+-- Each coefficient moves by at most doubt times its unit error.
 judged AS (
-    SELECT *, -log10(delta + 2 * (doubt * u0 / scale0 + doubt * u1 / scale1 + doubt * u2 / scale2)) AS digits
+    SELECT *,
+        -log10(variance_error
+            + 2 * doubt * unit_error0 / scale0
+            + 2 * doubt * unit_error1 / scale1
+            + 2 * doubt * unit_error2 / scale2
+        ) AS digits,
+        -- Four sums make S_t, and each brings its rounding twice over.
+        s_t > 8 * rounding * sum_y2 AS has_spread
     FROM bounded
 )
 SELECT
     key0 AS "sensor",
-    CASE WHEN status = 'ok' THEN a0 END AS "a0",
-    CASE WHEN status = 'ok' THEN a1 END AS "a1",
-    CASE WHEN status = 'ok' THEN a2 END AS "a2",
-    CASE WHEN status = 'ok' THEN u0 * sqrt(s_r / nullif(n - 3, 0)) END AS "a0_se",
-    CASE WHEN status = 'ok' THEN u1 * sqrt(s_r / nullif(n - 3, 0)) END AS "a1_se",
-    CASE WHEN status = 'ok' THEN u2 * sqrt(s_r / nullif(n - 3, 0)) END AS "a2_se",
+    CASE WHEN status = 'ok' THEN coefficient0 END AS "a0",
+    CASE WHEN status = 'ok' THEN coefficient1 END AS "a1",
+    CASE WHEN status = 'ok' THEN coefficient2 END AS "a2",
+    CASE WHEN status = 'ok' THEN unit_error0 * sqrt(s_r / nullif(n - 3, 0)) END AS "a0_se",
+    CASE WHEN status = 'ok' THEN unit_error1 * sqrt(s_r / nullif(n - 3, 0)) END AS "a1_se",
+    CASE WHEN status = 'ok' THEN unit_error2 * sqrt(s_r / nullif(n - 3, 0)) END AS "a2_se",
     CASE WHEN status = 'ok' THEN s_r END AS "s_r",
-    CASE WHEN status = 'ok' THEN 1 - s_r / s_t END AS "r2",
+    CASE WHEN status = 'ok' AND has_spread THEN 1 - s_r / s_t END AS "r2",
     CASE WHEN status = 'ok' THEN floor(10 * digits) / 10 END AS "digits",
     n AS "n",
     dropped AS "dropped",
@@ -248,7 +314,8 @@ FROM (
         CASE
             WHEN NOT sound THEN 'bad values'
             WHEN n < 3 THEN 'too few rows'
-            WHEN delta IS NULL OR delta > 0.1 OR moved > 0.25 THEN 'dependent terms'
+            WHEN variance_error IS NULL OR variance_error > most_variance_error THEN 'dependent terms'
+            WHEN epsilon * angle > dependent_share THEN 'dependent terms'
             WHEN digits >= 1 THEN 'ok'
             ELSE 'no correct digits'
         END AS status

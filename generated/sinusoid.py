@@ -101,8 +101,8 @@ class Model:
         ) = sums
 
         # Eliminate each term from the equations after it, as in an L D Lᵀ factorisation.
-        # Each m is the multiple of one equation that is taken from another, and each s is
-        # what remains of a sum. What remains of the response's squares is S_r.
+        # A multiple, m, of one equation is taken from another. That leaves a remainder, s, of
+        # each sum. The remainder of the response's squares is S_r.
         m01 = sum_sin_tw / n
         m02 = sum_cos_tw / n
         m0y = sum_y / n

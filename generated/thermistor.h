@@ -79,7 +79,7 @@ typedef struct {
     uint64_t n;
     /* The rest is for thermistor_predict. */
     float origin[2];
-    thermistor_wide to_residual[4];
+    thermistor_wide multipliers[4]; /* Of the columns, in the fitted value less the response. */
 } thermistor_result;
 
 /* Start with no samples. */
@@ -124,6 +124,19 @@ static inline const char *thermistor_status_text(int status)
 #define THERMISTOR_LARGEST_SUM 1e34f /* Wide products overflow a little above this. */
 #define THERMISTOR_LARGEST_VALUE 1e18f /* Of the factors and the response together. */
 #define THERMISTOR_LARGEST_TERM 1e24f /* Its squares must share a scale with the weights. */
+/* The sums are scaled by a power of two, which is exact. They go back up only with room to spare. */
+#define THERMISTOR_SCALE_STEP 16
+#define THERMISTOR_SCALE_ROOM 1024
+/* A sample with this many times all the earlier weight is the better origin. */
+#define THERMISTOR_HEAVY_SAMPLE 1024
+/* A sum of squares must be this many times what underflow can take from it. */
+#define THERMISTOR_LEAST_SQUARES 1000
+/* Zero has no digits, so a coefficient is measured against one whose term is this many times below the response. */
+#define THERMISTOR_SMALL_TERM 1000
+/* A term is dependent if this many epsilons of the data could explain its remainder. */
+#define THERMISTOR_DEPENDENT_ROUNDINGS 2
+/* Residuals within this many epsilons of the response count as none. */
+#define THERMISTOR_NEGLIGIBLE_ROUNDINGS 8
 #if defined(__GNUC__) && defined(__FP_FAST_FMAF) /* With hardware like this, a call costs more than these steps. */
 #define THERMISTOR_ALWAYS_INLINE static inline __attribute__((always_inline))
 #else
@@ -203,15 +216,23 @@ static inline void thermistor_multiply(thermistor_wide *number, float factor)
     thermistor_add_product(number, &a, &b);
 }
 
-/* The multiple of b that cancels a, which is -a / b. It is long division, a float at a time. */
-static inline void thermistor_cancel(thermistor_wide *multiple, const thermistor_wide *a, const thermistor_wide *b)
+/* total -= a * b */
+static inline void thermistor_subtract_product(thermistor_wide *total, const thermistor_wide *a,
+    const thermistor_wide *b)
 {
-    const float first = -a->high / b->high;
-    thermistor_wide remainder = *a, digit = {first, 0, 0};
-    thermistor_add_product(&remainder, &digit, b);
-    digit.high = -remainder.high / b->high;
-    thermistor_add_product(&remainder, &digit, b);
-    thermistor_renormalise(multiple, first, digit.high, -remainder.high / b->high);
+    const thermistor_wide negated = {-a->high, -a->middle, -a->low};
+    thermistor_add_product(total, &negated, b);
+}
+
+/* quotient = a / b, by long division, a float at a time. */
+static inline void thermistor_divide(thermistor_wide *quotient, const thermistor_wide *a, const thermistor_wide *b)
+{
+    const float first = a->high / b->high;
+    thermistor_wide remainder = *a, taken = {-first, 0, 0};
+    thermistor_add_product(&remainder, &taken, b);
+    taken.high = -remainder.high / b->high;
+    thermistor_add_product(&remainder, &taken, b);
+    thermistor_renormalise(quotient, first, -taken.high, remainder.high / b->high);
 }
 
 static inline thermistor_wide thermistor_triple(float high, float middle, float low)
@@ -235,8 +256,7 @@ static inline thermistor_wide thermistor_times(thermistor_wide a, thermistor_wid
 
 static inline thermistor_wide thermistor_over(thermistor_wide a, thermistor_wide b)
 {
-    const thermistor_wide negated = {-a.high, -a.middle, -a.low};
-    thermistor_cancel(&a, &negated, &b);
+    thermistor_divide(&a, &a, &b);
     return a;
 }
 
@@ -319,11 +339,11 @@ static inline void thermistor_reweigh(thermistor_state *state, float factor)
     for (int k = 0; k < 8; k++) thermistor_multiply(&state->squared_errors[k / 4][k % 4], factor);
 }
 
-/* Make room in the sums. A power of two is exact, and a common weight does not change the fit. */
+/* Make room in the sums. A common weight does not change the fit. */
 static inline void thermistor_scale_down(thermistor_state *state)
 {
-    thermistor_reweigh(state, 0.0625f);
-    state->scale *= 0.0625f;
+    thermistor_reweigh(state, 1.0f / THERMISTOR_SCALE_STEP);
+    state->scale /= THERMISTOR_SCALE_STEP;
 }
 
 /* A sum of squared errors may stop growing once it leaves its column no digits. */
@@ -424,10 +444,10 @@ static inline int thermistor_add_weighted(thermistor_state *state, float R, floa
 {
     if (!(weight >= 0 && isfinite(weight))) return THERMISTOR_BAD_SAMPLE;
     if (weight == 0) return THERMISTOR_OK;
-    if (state->n == 0 || weight * state->scale / 1024 < thermistor_squares(state, 0)) {
+    if (state->n == 0 || weight * state->scale / THERMISTOR_HEAVY_SAMPLE < thermistor_squares(state, 0)) {
         return thermistor_include(state, R, T, weight);
     }
-    /* This sample far outweighs all the earlier ones, so it is the better origin. */
+    /* Merging moves the earlier samples to this one's origin. */
     thermistor_state single;
     thermistor_init(&single);
     const int status = thermistor_include(&single, R, T, weight);
@@ -445,9 +465,8 @@ static inline float thermistor_predict(const thermistor_result *result, float R)
     };
     thermistor_wide columns[4], total = thermistor_widen(0.0f);
     thermistor_columns(factors, result->origin, columns);
-    /* The residual that a response of zero would leave is minus the fitted value. */
-    for (int k = 0; k < 4; k++) thermistor_add_product(&total, &result->to_residual[k], &columns[k]);
-    return 0 - total.high;
+    for (int k = 0; k < 4; k++) thermistor_add_product(&total, &result->multipliers[k], &columns[k]);
+    return total.high;
 }
 
 /* The relative error of a sum. It comes from the products and the elimination, and then from every addition. */
@@ -565,11 +584,11 @@ static inline void thermistor_scale_up(thermistor_state *state)
         total += thermistor_squares(state, k) + state->carried[k];
         total += state->squared_errors[0][k].high + state->squared_errors[1][k].high;
     }
-    if (!(total < THERMISTOR_LARGEST_SUM / 1024)) return;
+    if (!(total < THERMISTOR_LARGEST_SUM / THERMISTOR_SCALE_ROOM)) return;
     /* What has underflowed stays lost. */
     for (int k = 0; k < 4; k++) state->carried[k] += state->count.high * FLT_MIN;
-    thermistor_reweigh(state, 16);
-    state->scale *= 16;
+    thermistor_reweigh(state, THERMISTOR_SCALE_STEP);
+    state->scale *= THERMISTOR_SCALE_STEP;
 }
 
 static inline int thermistor_forget(thermistor_state *state, float factor)
@@ -604,6 +623,8 @@ static inline int thermistor_forget(thermistor_state *state, float factor)
     return THERMISTOR_OK;
 }
 
+typedef thermistor_wide thermistor_row[4];
+
 /* The normal equations, with a row for each term and a last one for the response. */
 typedef struct {
     float blurs[4]; /* The sum of two columns' products is right to the product of their blurs. */
@@ -612,15 +633,9 @@ typedef struct {
     float remainders[4]; /* The norm of what the earlier rows leave of each. */
     float doubts[4]; /* The sum of |T_kj| blur_j: the remainder that rounding could explain. */
     float moved[4]; /* The sum of |T_kj| e_j, where e_j is the norm of the error in column j. */
-    thermistor_wide pivot; /* The square of the latest remainder. */
-    thermistor_wide rows[4][4]; /* The sums from the diagonal on, and the unit triangular T below it. */
+    thermistor_wide s_r; /* The square of the last remainder. */
+    thermistor_row rows[4]; /* The sums as far as the diagonal, and later the triangle T in their place. */
 } thermistor_system;
-
-static inline void thermistor_add_multiple(thermistor_wide *row, const thermistor_wide *multiple,
-    const thermistor_wide *other, int count)
-{
-    for (int j = 0; j < count; j++) thermistor_add_product(&row[j], multiple, &other[j]);
-}
 
 /* The largest norm that a combination of vectors with these norms can have. */
 static inline float thermistor_bound(const thermistor_wide *combination, const float *norms, int count)
@@ -654,36 +669,74 @@ static inline int thermistor_measure(const thermistor_state *state, thermistor_s
         }
         system->blurs[i] = 0;
         if (state->nonzero[i] == 0) continue;
-        if (!(squares >= 1000 * underflow)) return THERMISTOR_OUT_OF_RANGE;
+        if (!(squares >= THERMISTOR_LEAST_SQUARES * underflow)) return THERMISTOR_OUT_OF_RANGE;
         system->blurs[i] = thermistor_root(relative * squares + state->carried[i] + underflow);
     }
     thermistor_shift_norms(system->term_norms, state->origin);
     return THERMISTOR_OK;
 }
 
-/* Row k of T takes the earlier rows out of row k, and leaves a remainder. The last leaves the residual. */
-static inline int thermistor_eliminate(thermistor_system *system)
+/* Eliminate each term from the equations after it, as in an L D Lᵀ factorisation.
+ * A multiple, m, of one equation is taken from another. That leaves a remainder, s, of
+ * each sum. The remainder of the response's squares is S_r. */
+static inline void thermistor_eliminate(int size, thermistor_row *sums, thermistor_row *remainders,
+    thermistor_row *multiples)
+{
+    for (int j = 0; j < size + 1; j++) {
+        for (int i = j; i < size + 1; i++) {
+            thermistor_wide remainder = sums[i][j];
+            for (int k = 0; k < j; k++) {
+                thermistor_subtract_product(&remainder, &multiples[k][i], &remainders[j][k]);
+            }
+            remainders[i][j] = remainder;
+        }
+        for (int i = j + 1; i < size + 1; i++) {
+            thermistor_divide(&multiples[j][i], &remainders[i][j], &remainders[j][j]);
+        }
+    }
+}
+
+/* Substitute back, from the last equation to the first. */
+static inline void thermistor_substitute_back(int size, thermistor_row *multiples, thermistor_wide *multipliers)
+{
+    for (int j = size - 1; j >= 0; j--) {
+        thermistor_wide multiplier = multiples[j][size];
+        for (int k = j + 1; k < size; k++) {
+            thermistor_subtract_product(&multiplier, &multiples[j][k], &multipliers[k]);
+        }
+        multipliers[j] = multiplier;
+    }
+}
+
+/* Row k of T has the fit of row k by the earlier rows, and then -1. What that fit misses is the row's remainder.
+ * So the last has the model's fit, and its remainder is the residual. */
+static inline void thermistor_orthogonalise(thermistor_system *system)
+{
+    /* It all happens in one matrix. T fills that from the last row up, as the multiples are used. */
+    thermistor_row *rows = system->rows;
+    thermistor_eliminate(3, rows, rows, rows);
+    system->s_r = rows[3][3];
+    for (int k = 3; k >= 0; k--) {
+        thermistor_wide *row = rows[k];
+        system->remainders[k] = thermistor_root(row[k].high);
+        thermistor_substitute_back(k, rows, row);
+        for (int j = k; j < 4; j++) row[j] = thermistor_widen(0);
+        row[k].high = -1;
+    }
+}
+
+/* Find how much of each remainder rounding could explain. If that is all of a term's, the term is dependent. */
+static inline int thermistor_doubt(thermistor_system *system)
 {
     for (int k = 0; k < 4; k++) {
-        thermistor_wide *row = system->rows[k];
-        system->pivot = row[k];
-        row[k] = thermistor_widen(1);
-        system->remainders[k] = thermistor_root(system->pivot.high);
+        const thermistor_wide *row = system->rows[k];
         system->doubts[k] = thermistor_bound(row, system->blurs, k + 1);
         const float by_calls = FLT_EPSILON * thermistor_bound(row, system->errors[1], k + 1);
         system->moved[k] += by_calls;
         if (k == 3) break;
-        /* A term is dependent if the rounding of the sums, or of the data, could explain its remainder. */
         const float rounded = FLT_EPSILON * thermistor_bound(row, system->errors[0], k + 1) + by_calls;
-        if (!(system->remainders[k] > system->doubts[k] + 2 * rounded)) return THERMISTOR_DEPENDENT;
-
-        for (int i = k + 1; i < 4; i++) {
-            thermistor_wide *later = system->rows[i], *multiple = &later[k];
-            thermistor_cancel(multiple, &row[i], &system->pivot);
-            thermistor_add_multiple(later, multiple, row, k);
-            thermistor_add_multiple(later + i, multiple, row + i, 4 - i);
-            row[i] = thermistor_widen(0);
-        }
+        const float explained = system->doubts[k] + THERMISTOR_DEPENDENT_ROUNDINGS * rounded;
+        if (!(system->remainders[k] > explained)) return THERMISTOR_DEPENDENT;
     }
     return THERMISTOR_OK;
 }
@@ -691,7 +744,7 @@ static inline int thermistor_eliminate(thermistor_system *system)
 /* R_jk = T_kj / remainder_k is a root of the covariance for unit noise. The error of coefficient j is at most
  *     sum_k |R_jk| (doubt_k doubt_last / remainder_k + remainder_k tiny)
  *     + sum_k |R_jk| moved_k remainder_last / remainder_k + |R_j| moved_last,
- * to first order. It counts against the coefficient's size, or a thousandth of what would matter to the fit. */
+ * to first order. It counts against the coefficient's size, or else that of a small term. */
 static inline void thermistor_fill_coefficients(thermistor_system *system, float response_norm, float deviation,
     thermistor_result *result)
 {
@@ -700,7 +753,7 @@ static inline void thermistor_fill_coefficients(thermistor_system *system, float
     /* Unless the response is zero, a multiple of a row may have lost a tiny part to underflow. */
     const float doubt = system->doubts[3], tiny = doubt > 0 ? 4 * FLT_MIN : 0;
     for (int j = 0; j < 3; j++) {
-        float value = -system->rows[3][j].high, unit_error = 0, error = 0, by_moved = 0;
+        float value = system->rows[3][j].high, unit_error = 0, error = 0, by_moved = 0;
         for (int k = 0; k < 3; k++) {
             const float remainder = system->remainders[k], root = system->rows[k][j].high / remainder;
             system->rows[k][j].high = deviation * root; /* For the covariance. */
@@ -713,7 +766,7 @@ static inline void thermistor_fill_coefficients(thermistor_system *system, float
             value = 0;
         }
         error += by_moved * system->remainders[3] + unit_error * system->moved[3];
-        const float least = response_norm / system->term_norms[j] / 1000 + FLT_MIN;
+        const float least = response_norm / system->term_norms[j] / THERMISTOR_SMALL_TERM + FLT_MIN;
         error /= fabsf(value) - error > least ? fabsf(value) - error : least;
         if (!isfinite(value)) tenths = 0;
         for (; tenths > 0 && !(error + FLT_EPSILON / 2 <= allowed); tenths--) allowed *= 1.258925f;
@@ -732,16 +785,17 @@ static inline int thermistor_fill(const thermistor_state *state, thermistor_syst
 {
     /* S_t is the response's sum of squares about its mean. */
     const thermistor_wide *weight = &state->sums[0], *sum = &state->sums[6];
-    thermistor_wide s_t = state->sums[9], multiple;
-    thermistor_cancel(&multiple, sum, weight);
-    thermistor_add_product(&s_t, &multiple, sum);
-    const float mean = state->origin[1] - multiple.high;
+    thermistor_wide s_t = state->sums[9], ratio;
+    thermistor_divide(&ratio, sum, weight);
+    thermistor_subtract_product(&s_t, &ratio, sum);
+    const float mean = state->origin[1] + ratio.high;
     const float response_norm = thermistor_hypot(thermistor_root(s_t.high),
         fabsf(mean) * thermistor_root(weight->high));
 
-    thermistor_wide *s_r = &system->pivot;
+    thermistor_wide *s_r = &system->s_r;
     /* An S_r that rounding could explain is zero only if it is within a few roundings of the response. */
-    const float blur = system->blurs[3] * system->blurs[3], negligible = 8 * FLT_EPSILON * response_norm;
+    const float blur = system->blurs[3] * system->blurs[3];
+    const float negligible = THERMISTOR_NEGLIGIBLE_ROUNDINGS * FLT_EPSILON * response_norm;
     const float doubt = system->doubts[3];
     if (s_r->high <= doubt * doubt) {
         *s_r = thermistor_widen(fabsf(s_r->high) + blur <= negligible * negligible ? 0 : NAN);
@@ -753,8 +807,8 @@ static inline int thermistor_fill(const thermistor_state *state, thermistor_syst
     const float deviation = freedom > 0 ? thermistor_root(s_r->high / freedom) : NAN;
     thermistor_fill_coefficients(system, response_norm, deviation, result);
 
-    thermistor_cancel(&multiple, s_r, &s_t);
-    result->r2 = s_t.high > blur ? 1 + multiple.high + multiple.middle + multiple.low : NAN;
+    thermistor_divide(&ratio, s_r, &s_t);
+    result->r2 = s_t.high > blur ? 1 - ratio.high - ratio.middle - ratio.low : NAN;
     return result->digits >= 1 ? THERMISTOR_OK : THERMISTOR_NO_DIGITS;
 }
 
@@ -766,10 +820,11 @@ static inline int thermistor_attempt(const thermistor_state *state, thermistor_r
     memset(&system, 0, sizeof system);
     if (thermistor_measure(state, &system) != THERMISTOR_OK) return THERMISTOR_OUT_OF_RANGE;
     for (int i = 0; i < 4; i++) {
-        for (int j = i; j < 4; j++) system.rows[i][j] = state->sums[thermistor_place[i][j]];
+        for (int j = 0; j <= i; j++) system.rows[i][j] = state->sums[thermistor_place[i][j]];
     }
-    if (thermistor_eliminate(&system) != THERMISTOR_OK) return THERMISTOR_DEPENDENT;
-    for (int k = 0; k < 4; k++) result->to_residual[k] = system.rows[3][k];
+    thermistor_orthogonalise(&system);
+    if (thermistor_doubt(&system) != THERMISTOR_OK) return THERMISTOR_DEPENDENT;
+    for (int k = 0; k < 4; k++) result->multipliers[k] = system.rows[3][k];
     for (int k = 0; k < 4; k++) thermistor_shift_row(system.rows[k], state->origin);
     return thermistor_fill(state, &system, result);
 }

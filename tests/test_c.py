@@ -209,13 +209,13 @@ def test_a_wide_operation_is_within_its_epsilon(flags, monkeypatch):
     memcpy(given, in, sizeof given);
     found[0] = given[0];
     fit_add_product(&found[0], &given[1], &given[2]);
-    fit_cancel(&found[1], &given[1], &given[2]);
+    fit_divide(&found[1], &given[1], &given[2]);
     memcpy(out, found, sizeof found);"""
     source = c.source(plan_of(lsqsym.Model("y = a")), Options(precision="float"))
     found = run_on_rows(source, "float", statement, np.column_stack(parts), 6).T
-    total, a, b, added, multiple = (sum(map(exact, each)) for each in np.vstack([parts, found]).reshape(5, 3, -1))
+    total, a, b, added, quotient = (sum(map(exact, each)) for each in np.vstack([parts, found]).reshape(5, 3, -1))
     assert (abs(added - total - a * b) <= (abs(total) + abs(a * b)) / 2**68).all()
-    assert (abs(multiple + a / b) <= abs(a / b) / 2**68).all()
+    assert (abs(quotient - a / b) <= abs(a / b) / 2**68).all()
     np.testing.assert_allclose(found[0], added.astype(float), rtol=2**-23)
 
 

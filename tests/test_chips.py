@@ -71,7 +71,7 @@ def test_a_quadratic_stays_small():
     needs(CORTEX_M4)
     source = emulators.header(QUADRATIC)
     assert emulators.run(CORTEX_M4, source, emulators.samples(QUADRATIC))["stack_solve"] <= 500
-    assert emulators.flash(CORTEX_M4, source) <= 3000  # With some room for another compiler.
+    assert emulators.flash(CORTEX_M4, source) <= 1.1 * 2900  # The shared core may cost a tenth over a solve by hand.
 
 
 @pytest.mark.parametrize(

@@ -124,11 +124,12 @@ def test_groups_are_those_of_fit_groups(database):
 
 
 @pytest.mark.parametrize("database", ["sqlite"], indirect=True)
-def test_sqlite_does_not_pair_every_group_with_every_row(database):
+@pytest.mark.parametrize("model", [LINE, "y = [poly(x, 4)]"])
+def test_sqlite_does_not_pair_every_group_with_every_row(database, model):
     def steps(groups):
         ticks, rows = [], np.arange(4 * groups)
         database.connection.set_progress_handler(lambda: ticks.append(1), 1000)
-        database.run(query(LINE, by="g"), {"g": rows // 4, "x": rows, "y": np.cos(rows)})
+        database.run(query(model, by="g"), {"g": rows // 4, "x": rows, "y": np.cos(rows)})
         database.connection.set_progress_handler(None, 0)
         return len(ticks)
 
@@ -229,7 +230,9 @@ def test_refusals(model, options, words):
 def test_the_check_catches_a_wrong_query(monkeypatch, options):
     lsqsym.generate(CUBIC, "sql", table="data", **options)
     run = sql.run_query
-    monkeypatch.setattr(sql, "run_query", lambda text, *rest: run(text.replace(" AS a1,", " + 1e-6 AS a1,"), *rest))
+    monkeypatch.setattr(
+        sql, "run_query", lambda text, *rest: run(text.replace(" AS coefficient1,", " + 1e-6 AS coefficient1,"), *rest)
+    )
     with pytest.raises(CheckError, match="but it claims"):
         lsqsym.generate(CUBIC, "sql", table="data", **options)
 

@@ -6,10 +6,12 @@ from functools import cache, lru_cache
 import numpy as np
 import sympy as sp
 
+from lsqsym.codegen import rounding
 from lsqsym.codegen.cache import runtime_stamp
-from lsqsym.codegen.plan import Plan, plan_of
+from lsqsym.codegen.plan import plan_of
 from lsqsym.codegen.python.loading import imported
 from lsqsym.codegen.python.printing import PythonPrinter
+from lsqsym.codegen.row_program import RowProgram
 from lsqsym.codegen.targets import numba
 from lsqsym.model import Model
 from lsqsym.runtime.groups.job import Constraints, Design, Loops
@@ -32,6 +34,7 @@ def call_rounding(origin, {variables}):
 
 
 def variable_rounding(origin, norms):
+    origin = np.abs(origin)
     return [{variable_rounding}]
 """
 
@@ -61,9 +64,10 @@ def loops_of(engine: str) -> Loops:
 def design_of(model: Model) -> Design:
     plan = plan_of(model)
     width = plan.size + 1
-    rounding = {k: sum(causes) for k, causes in enumerate(zip(*plan.row_rounding, strict=True)) if causes != (0, 0)}
-    formulas = imported(_formulas(plan, rounding.values()))
-    recipe, layout = _recipe(plan)
+    program = RowProgram(plan)
+    call_errors = {k: error for k, error in enumerate(program.errors.from_computed(_in_pairs)) if error != 0}
+    formulas = imported(_formulas(program, call_errors.values()))
+    recipe, layout = _recipe(program)
     return Design(
         size=plan.size,
         degrees=np.array([sum(monomial) for monomial in plan.monomials]),
@@ -76,15 +80,24 @@ def design_of(model: Model) -> Design:
         constraints=Constraints(_pairs(plan.free_columns), _pairs(plan.free_terms)) if model.constraints else None,
         penalised=np.array([*model.penalised, False]),
         has_calls=plan.has_calls,
-        compound=list(rounding),
+        compound=list(call_errors),
         factors=formulas.factors,
         call_rounding=formulas.call_rounding,
         variable_rounding=formulas.variable_rounding,
     )
 
 
-def _formulas(plan: Plan, call_rounding: Iterable[sp.Expr]) -> str:
+def _in_pairs(factor: sp.Expr) -> sp.Expr:
+    """A factor's error. Its sums and products add none, since they are in pairs."""
+    return rounding.from_inputs(factor) + rounding.from_evaluation(factor)
+
+
+def _formulas(program: RowProgram, call_rounding: Iterable[sp.Expr]) -> str:
+    plan = program.plan
     code = _PairPrinter(plan.arguments, ("pairs", "origin", "norms"))
+    for array, symbols in ("origin", program.origin), ("norms", program.errors.norms):
+        for k, symbol in enumerate(symbols):
+            code.alias(symbol, f"{array}[{k}]")
     expressions = [factor.expression for factor in plan.factors]
     factors = [code.wide(expression) for expression in expressions]
     for name in plan.arguments:
@@ -95,16 +108,17 @@ def _formulas(plan: Plan, call_rounding: Iterable[sp.Expr]) -> str:
         variables=", ".join(map(code.name, plan.arguments)),
         factors=", ".join(factors),
         call_rounding=", ".join(map(code.plain, call_rounding)),
-        variable_rounding=", ".join(map(code.plain, plan.variable_rounding)),
+        variable_rounding=", ".join(map(code.plain, program.errors.from_variables)),
     )
 
 
-def _recipe(plan: Plan) -> tuple[Recipe, Array]:
+def _recipe(program: RowProgram) -> tuple[Recipe, Array]:
     """The recipe, and the layout of its sums."""
+    plan = program.plan
     columns, symbols = plan.columns, [factor.symbol for factor in plan.factors]
-    held = dict.fromkeys([*columns, *symbols, *(step.result for step in plan.products)])
-    slot = {value: k for k, value in enumerate(held)}
-    products = [(slot[step.result], slot[step.left], slot[step.right]) for step in plan.products]
+    held = dict.fromkeys([*program.columns, program.one, *symbols, *(step.target for step in program.products)])
+    slot = {symbol: k for k, symbol in enumerate(held)}
+    products = [[slot[each] for each in (target, *product.args)] for target, product in program.products]
 
     # A column's own sum needs no multiplication.
     sums = {column: (k, plan.one) for k, column in enumerate(columns)}

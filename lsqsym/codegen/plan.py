@@ -4,7 +4,7 @@ Factors are measured from an origin where that is safe, and multiplied into colu
 response, then ones if no term is constant. The Gram matrix of the columns holds the normal equations.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from itertools import product
@@ -14,11 +14,10 @@ import sympy as sp
 
 from lsqsym.algebra import Derivation, derive
 from lsqsym.algebra.calculus import differentiate
-from lsqsym.algebra.horner import Monomial, lowered, steps_of
+from lsqsym.algebra.horner import Monomial, steps_of
 from lsqsym.algebra.identities import refuse_identities
 from lsqsym.algebra.names import label
 from lsqsym.algebra.polynomials import atoms_of, holds_call
-from lsqsym.codegen import rounding
 from lsqsym.codegen.basis import Entries, WorkingBasis, working_basis, written_basis
 from lsqsym.model import Model
 from lsqsym.model.expansion import ordinary
@@ -33,6 +32,10 @@ class Factor:
     symbol: sp.Symbol
     expression: sp.Expr
     shifted: bool
+
+    @property
+    def is_variable(self) -> bool:
+        return bool(self.expression.is_Symbol)
 
     @property
     def is_atom(self) -> bool:
@@ -114,6 +117,10 @@ class Plan:
     def arguments(self) -> tuple[str, ...]:
         """A symbolic constant is handled as a variable that has one value."""
         return (*self.model.variables, *self.model.constants)
+
+    @cached_property
+    def has_computed_factors(self) -> bool:
+        return not all(factor.is_variable for factor in self.factors)
 
     @cached_property
     def has_calls(self) -> bool:
@@ -225,46 +232,6 @@ class Plan:
     def _unless_identity(self, entries: Entries) -> Entries:
         identity = all(j == k and number == 1 for (j, k), number in entries.items())
         return {} if identity else self._with_response(entries)
-
-    @cached_property
-    def variable_rounding(self) -> list[sp.Expr]:
-        """For each column, how far one rounding of each plain variable moves it, from the columns' `norms`."""
-        norms = sp.IndexedBase(sp.Symbol("norms"), len(self.monomials))
-        place = {monomial: k for k, monomial in enumerate(self.monomials)}
-        return [
-            sp.Add(
-                *(
-                    times * norms[row]
-                    + (times * sp.Abs(self.origin[k]) * norms[place[lowered(monomial, k)]] if factor.shifted else 0)
-                    for k, (factor, times) in enumerate(zip(self.factors, monomial, strict=True))
-                    if times and factor.expression.is_Symbol
-                )
-            )
-            for row, monomial in enumerate(self.monomials)
-        ]
-
-    @cached_property
-    def row_rounding(self) -> list[list[sp.Expr]]:
-        """For each column, how far rounding moves its other factors in one row: the inputs', then our own.
-
-        Empty if every factor is a plain variable.
-        """
-        if all(factor.expression.is_Symbol for factor in self.factors):
-            return []
-        return [self.rounding_from(rounding.from_inputs), self.rounding_from(rounding.from_evaluation)]
-
-    def rounding_from(self, cause: Callable[[sp.Expr], sp.Expr]) -> list[sp.Expr]:
-        errors = [sp.S.Zero if factor.expression.is_Symbol else cause(factor.expression) for factor in self.factors]
-        return [self._moved(monomial, errors) for monomial in self.monomials]
-
-    def _moved(self, monomial: Monomial, errors: list[sp.Expr]) -> sp.Expr:
-        used = (k for k, times in enumerate(monomial) if times)
-        return sp.Add(*(sp.Mul(monomial[k], errors[k], self.size_of(lowered(monomial, k))) for k in used))
-
-    def size_of(self, monomial: Monomial) -> sp.Expr:
-        """The absolute value of a product of factors about their origin, in one row."""
-        about = (f.expression - (self.origin[k] if f.shifted else 0) for k, f in enumerate(self.factors))
-        return sp.Mul(*(rounding.size(value) ** times for value, times in zip(about, monomial, strict=True) if times))
 
     @cached_property
     def harmonics(self) -> list[Harmonic]:

@@ -50,6 +50,11 @@ def from_arithmetic(factor: sp.Expr) -> sp.Expr:
     return _propagated(factor.xreplace(atoms), own).xreplace({dummy: atom for atom, dummy in atoms.items()})
 
 
+def in_doubles(factor: sp.Expr) -> sp.Expr:
+    """The effect of all three causes."""
+    return from_inputs(factor) + from_evaluation(factor) + from_arithmetic(factor)
+
+
 def _propagated(node: sp.Expr, own: Callable[[sp.Expr], sp.Expr]) -> sp.Expr:
     if isinstance(node, Level) or (node.is_Pow and node.base == 0):  # SymPy takes a power into each branch.
         return sp.S.Zero

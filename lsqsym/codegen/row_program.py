@@ -5,13 +5,11 @@ from functools import cached_property
 
 import sympy as sp
 
-from lsqsym.algebra.horner import Monomial, lowered
 from lsqsym.algebra.names import label
 from lsqsym.algebra.polynomials import atoms_of, powers_of
-from lsqsym.codegen import rounding
+from lsqsym.codegen.column_errors import ColumnErrors
 from lsqsym.codegen.plan import Factor, Harmonic, Plan
 from lsqsym.codegen.recurrences import Recurrence, recurrences_in
-from lsqsym.codegen.shifting import shift_of, term_norms
 from lsqsym.codegen.statements import Statement
 from lsqsym.model.markers import BSpline, Level
 from lsqsym.naming import Names
@@ -122,71 +120,9 @@ class RowProgram:
             for step in self.plan.products
         ]
 
-    # For the error bound. Here an origin stands for its distance from zero.
-
     @cached_property
-    def norms(self) -> list[sp.Symbol]:
-        return [sp.Symbol(self._names.new(f"norm_{column}")) for column in self.columns]
-
-    @cached_property
-    def term_norms(self) -> tuple[list[Statement], list[sp.Expr]]:
-        """The powers of the origin, and then the most that each term and the response can measure."""
-        shift = shift_of(self.plan, self.origin, self._names)
-        return shift.powers, term_norms(self.plan, shift, self.norms)
-
-    @property
-    def rounding(self) -> list[sp.Expr]:
-        """How far the rounding of the inputs and the factors moves each column, in units of one rounding."""
-        return self._rounding[0]
-
-    @property
-    def rounded_parts(self) -> dict[sp.Symbol, sp.Expr]:
-        """What `rounding` needs the norms of, besides the columns."""
-        starts = {self.plan.origin[k]: start for k, start in enumerate(self.origin)}
-        return {symbol: part.xreplace(starts) for part, symbol in self._rounding[1].items()}
-
-    @cached_property
-    def _rounding(self) -> tuple[list[sp.Expr], dict[sp.Expr, sp.Symbol]]:
-        parts: dict[sp.Expr, sp.Symbol] = {}
-        errors = [*map(self._error_of, self.plan.factors)]
-        bounds = []
-        for monomial in self.plan.monomials:
-            pieces = ((k, piece) for k, times in enumerate(monomial) if times for piece in errors[k])
-            bounds.append(sp.Add(*(monomial[k] * self._norm_of(piece, monomial, k, parts) for k, piece in pieces)))
-        return bounds, parts
-
-    def _error_of(self, factor: Factor) -> tuple[sp.Expr, ...]:
-        """The parts of a factor's error in one row, from rounding its inputs and each step of its formula."""
-        if factor in self._recurrences:
-            return tuple(sp.Add.make_args(self._recurrences[factor].error))
-        causes = rounding.from_inputs, rounding.from_evaluation, rounding.from_arithmetic
-        error = sp.Add(*(cause(factor.expression) for cause in causes))
-        for harmonic in self.plan.harmonics:
-            # Each step of the addition formulas rounds twice more.
-            error += sum(2 * k for (k, _), wave in harmonic.factors.items() if wave == factor)
-        return sp.Add.make_args(sp.expand_mul(error, deep=False)) if error != 0 else ()
-
-    def _norm_of(self, error: sp.Expr, monomial: Monomial, k: int, parts: dict[sp.Expr, sp.Symbol]) -> sp.Expr:
-        """A bound on the norm of an error in factor k, times the column's other factors.
-
-        Where the error is a multiple of the factor, as for x in x², the columns' own norms give the bound. Otherwise,
-        as for x cos(x) in sin(x), the norm must be measured on the rows, and its expression is added to `parts`.
-        """
-        factor, rest = self.plan.factors[k], lowered(monomial, k)
-        norm = self._norm_by_monomial
-        if (ratio := error / rounding.size(factor.expression)).is_number:
-            return ratio * (norm[monomial] + (self.origin[k] * norm[rest] if factor.shifted else 0))
-        number, varying = error.as_independent(*error.free_symbols, as_Add=False)
-        if varying == 1 and rest in norm:
-            return number * norm[rest]
-        part = _signed(varying * self.plan.size_of(rest))
-        if part not in parts:
-            parts[part] = sp.Symbol(self._names.new(f"norm_{label(_signed(varying))}_part"))
-        return number * parts[part]
-
-    @cached_property
-    def _norm_by_monomial(self) -> dict[Monomial, sp.Symbol]:
-        return dict(zip(self.plan.monomials, self.norms, strict=True))
+    def errors(self) -> ColumnErrors:
+        return ColumnErrors(self.plan, self.origin, self.columns, self._recurrences, self._names)
 
 
 def _shown_by(node: sp.Basic) -> set[sp.Symbol]:
@@ -198,12 +134,3 @@ def _shown_by(node: sp.Basic) -> set[sp.Symbol]:
     if isinstance(node, passes_on) or (node.is_Pow and node.exp.is_positive):
         return set().union(*map(_shown_by, node.args))
     return set()
-
-
-def _signed(part: sp.Expr) -> sp.Expr:
-    """A norm does not need its argument's absolute value."""
-    factors = []
-    for factor in sp.Mul.make_args(part):
-        base, exponent = factor.as_base_exp()
-        factors.append(base.args[0] ** exponent if isinstance(base, sp.Abs) and exponent.is_Integer else factor)
-    return sp.Mul(*factors)

@@ -36,17 +36,17 @@ def shift_of(plan: Plan, origin: Sequence[sp.Symbol], names: Names) -> Shift:
 
 
 def unshifted(plan: Plan, shift: Shift, multipliers: Sequence[sp.Symbol]) -> list[sp.Expr]:
-    """The coefficients, for a plan that has not multiplied its terms out.
-
-    To multiply out x - x0 is to shift by -x0, so the odd powers change their sign. Each term is then a number
-    times one monomial, so only the diagonal of `to_terms` is left to divide by.
-    """
+    """The model's coefficients. To multiply out x - x0 is to shift by -x0, so the odd powers change their sign."""
     degrees = [*map(sum, plan.monomials)]
     of_columns = [*multipliers, -1]  # The response is on the other side.
     parts: list[list[sp.Expr]] = [[] for _ in of_columns]
     for (row, column), entry in shift.matrix.todok().items():
         parts[column].append((-1) ** (degrees[row] - degrees[column]) * entry * of_columns[row])
-    return [sp.Add(*parts[k]) / plan.to_terms.get((k, k), 1) for k in range(plan.size)]
+    about_zero = [sp.Add(*each) for each in parts]
+    if not plan.from_terms:
+        return about_zero[:-1]
+    width = plan.size + 1
+    return list(sp.SparseMatrix(width, width, plan.from_terms).T * sp.SparseMatrix(about_zero))[:-1]
 
 
 def term_norms(plan: Plan, shift: Shift, norms: Sequence[sp.Symbol]) -> list[sp.Expr]:

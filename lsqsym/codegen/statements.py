@@ -33,3 +33,16 @@ def needed_for(values: Iterable[sp.Expr], statements: Sequence[Statement]) -> li
             needed.append(statement)
             used |= statement.value.free_symbols
     return needed[::-1]
+
+
+def in_layers(statements: Iterable[Statement]) -> list[list[Statement]]:
+    """The fewest groups in which each statement reads only the targets of earlier groups."""
+    depths: dict[sp.Symbol, int] = {}
+    layers: list[list[Statement]] = []
+    for statement in statements:
+        depth = max((depths[symbol] + 1 for symbol in statement.value.free_symbols if symbol in depths), default=0)
+        if depth == len(layers):
+            layers.append([])
+        layers[depth].append(statement)
+        depths[statement.target] = depth
+    return layers

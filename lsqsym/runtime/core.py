@@ -20,8 +20,8 @@ Vector = Any
 def eliminate(size: int, sums: Matrix, remainders: Matrix, multiples: Matrix) -> None:
     """Eliminate each term from the equations after it, as in an L D Lᵀ factorisation.
 
-    Each m is the multiple of one equation that is taken from another, and each s is
-    what remains of a sum. What remains of the response's squares is S_r.
+    A multiple, m, of one equation is taken from another. That leaves a remainder, s, of
+    each sum. The remainder of the response's squares is S_r.
     """
     for j in range(size + 1):
         for i in range(j, size + 1):

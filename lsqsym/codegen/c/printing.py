@@ -1,9 +1,10 @@
 """The spelling of C99, in floats or in doubles."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from copy import copy
 from functools import reduce
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import sympy as sp
@@ -141,7 +142,13 @@ class FittingPrinter(CPrinter):
 
     def __init__(self, arguments: Iterable[str], prefix: str | None, precision: str) -> None:
         super().__init__(arguments, prefix, precision)
-        self.computed: dict[sp.Basic, str] = {}  # Values that the code already holds.
+        self._held: Mapping[sp.Basic, str] = {}
+
+    def holding(self, values: Mapping[sp.Basic, str]) -> Self:
+        """A printer for a place where the code already holds these values."""
+        printer = copy(self)
+        printer._held = values
+        return printer
 
     def is_wide(self, node: sp.Expr) -> bool:
         joins = node.is_Add or node.is_Mul or (node.is_Pow and node.exp.is_Integer) or type(node).__name__ in _LOG_BASES
@@ -151,8 +158,8 @@ class FittingPrinter(CPrinter):
         return isinstance(node, sp.sin | sp.cos) and not node.args[0].is_Symbol and self.is_wide(node.args[0])
 
     def plain(self, node: sp.Basic) -> str:
-        if node in self.computed:
-            return self.computed[node]
+        if node in self._held:
+            return self._held[node]
         if self.has_wide_angle(node):
             return self.call(type(node).__name__, self.call("within_turn", self.wide(node.args[0])))
         return super().plain(node)

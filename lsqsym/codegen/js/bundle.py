@@ -31,7 +31,7 @@ _ANNOTATION = r"\??:\s+\w+(?:<T>)?(?:\[\])*(?:\s+\|\s+\w+)*"
 def bundled(own: str, *, is_exact: bool) -> str:
     """The model's own TypeScript, and as much of the runtime as its exports need."""
     names = (*_FILES, *(("exact", "wide") if is_exact else ("doubles",)))
-    parts = [own, *map(_runtime_file, names), core_loops(is_wide=False), core_loops(is_wide=True)]
+    parts = [own, *map(_runtime_file, names), *core_loops()]
     source = "\n".join(parts)
     needed = _needed(source)
     return _keeping(source, lambda definition: definition["name"] in needed)

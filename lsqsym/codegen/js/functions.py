@@ -143,13 +143,13 @@ class RowFunctions:
 
     def bounds(self) -> list[str]:
         program, code = self.program, self.code
-        powers, term_norms = program.term_norms
-        values = [*term_norms, *program.rounding]
+        powers, term_norms = program.errors.term_norms
+        values = [*term_norms, *program.errors.rounding]
         needed = needed_for(values, powers)
         return [
-            *_unpacked(code, program.norms, "norms", values),
+            *_unpacked(code, program.errors.norms, "norms", values),
             *_unpacked(code, program.origin, "origin", [*values, *(power.value for power in needed)]),
-            *_unpacked(code, [*program.rounded_parts], "parts", values),
+            *_unpacked(code, [*program.errors.rounded_parts], "parts", values),
             *_assigned([*_steps(code, needed)]),
             "// The norms of the terms and the response about zero, by the triangle inequality.",
             "const termNorms = [",
@@ -157,13 +157,13 @@ class RowFunctions:
             "];",
             "// How far each column moves, in units of EPSILON, if each input and each step of its formula is rounded.",
             "const rounding = [",
-            *_tall_array(map(code.plain, program.rounding)),
+            *_tall_array(map(code.plain, program.errors.rounding)),
             "];",
             "return { termNorms, rounding };",
         ]
 
     def rounded_parts(self) -> list[str]:
-        parts = [*self.program.rounded_parts.values()]
+        parts = [*self.program.errors.rounded_parts.values()]
         return [
             "const { variables } = rows;",
             *self._constants_in(parts, "rows.constants"),

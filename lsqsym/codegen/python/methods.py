@@ -48,7 +48,7 @@ class RowMethods:
         self.factor_names = [code.name(factor.symbol) for factor in plan.factors]
         self.one = code.name(self.program.one)
         self.column_names = [*map(code.name, self.program.columns)]
-        self.part_names = [*map(code.name, self.program.rounded_parts)]
+        self.part_names = [*map(code.name, self.program.errors.rounded_parts)]
 
     def _constants(self, values: Iterable[sp.Expr]) -> list[str]:
         """Statements that name the constants and the B-splines that some values need."""
@@ -103,22 +103,22 @@ class RowMethods:
         return [*lines, f"return {listed(self.column_names)}"]
 
     def rounded_parts(self) -> list[str]:
-        parts = list(self.program.rounded_parts.values())
+        parts = list(self.program.errors.rounded_parts.values())
         lines = [*self._constants(parts), *unpacked(self.code, self.program.origin, "origin", parts)]
         return [*lines, f"return {listed(self._column_of(part, self.code.plain(part)) for part in parts)}"]
 
     def bounds(self) -> list[str]:
         program, code = self.program, self.code
-        powers, term_norms = program.term_norms
-        values = [*term_norms, *program.rounding]
-        lines = unpacked(code, program.norms, "norms", values) + in_origin(code, program.origin, powers, values)
+        powers, term_norms = program.errors.term_norms
+        values = [*term_norms, *program.errors.rounding]
+        lines = unpacked(code, program.errors.norms, "norms", values) + in_origin(code, program.origin, powers, values)
         return [
             *lines,
             "# The norms of the terms and y about zero, by the triangle inequality.",
             f"about_zero = {listed(map(code.plain, term_norms))}",
             "# How far each column moves, in units of EPSILON, if each input and each step",
             "# of its formula is rounded: each one's size, times the derivative by it.",
-            f"rounding = {listed('0.0' if bound == 0 else code.plain(bound) for bound in program.rounding)}",
+            f"rounding = {listed('0.0' if bound == 0 else code.plain(bound) for bound in program.errors.rounding)}",
             "return about_zero, rounding",
         ]
 

@@ -11,11 +11,12 @@ import sympy as sp
 from lsqsym.algebra.names import label
 from lsqsym.codegen.printing import Printer
 from lsqsym.codegen.rendering import WIDTH
+from lsqsym.codegen.solve_program import PivotRoot
 from lsqsym.errors import LsqError
 
 NAME = r'"[^"]*"'
 _WORD = re.compile(rf"(?:{NAME}|'[^']*'|[^\s\"'])+")
-_NO_KEYWORD = re.compile(r"[a-z]|.*\d.*|(sum|size|error|log|exp|sin|cos|inv|sqrt)_.*")
+_NO_KEYWORD = re.compile(r"[a-z]|.*\d.*|(s|sum|mean|size|error|log|exp|sin|cos|inv|sqrt)_.*")
 # PostgreSQL fails a whole query on an underflow or an overflow. Between these logarithms there is neither.
 LEAST_LOG, _GREATEST_LOG = -700, 709
 _HALF_RANGE = 300  # Two values with this logarithm can be multiplied, with room for ordinary factors.
@@ -231,6 +232,26 @@ class SqlPrinter(Printer):
 
     def wide_operation(self, operator: str, left: str, right: str) -> str:
         return f"({left} {operator} {right})"
+
+
+class SolvePrinter(SqlPrinter):
+    """For the solve's statements, whose symbols may have the names of the model's variables. Its columns do not."""
+
+    def __init__(self, code: SqlPrinter) -> None:
+        super().__init__(())
+        self.names = code.names
+
+    def plain(self, node: sp.Basic) -> str:
+        if isinstance(node, PivotRoot):
+            return f"sqrt(abs({self.plain(node.args[0])}))"
+        return super().plain(node)
+
+    def call(self, function: str, *arguments: str) -> str:
+        """Nothing here can leave a function's domain."""
+        return f"{function}({', '.join(arguments)})"
+
+    def power(self, base: sp.Expr, exponent: sp.Expr) -> str:
+        return f"power({self.plain(base)}, {self.plain(exponent)})"
 
 
 class BoundPrinter(SqlPrinter):

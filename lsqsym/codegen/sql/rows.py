@@ -1,11 +1,14 @@
 """What the query computes in each row, and sums over the rows."""
 
+from functools import cached_property
+
 import sympy as sp
 
-from lsqsym.algebra.horner import Monomial, lowered
+from lsqsym.algebra.horner import Monomial
 from lsqsym.algebra.names import label
 from lsqsym.codegen import rounding
 from lsqsym.codegen.plan import Factor, Plan
+from lsqsym.codegen.row_program import RowProgram
 from lsqsym.codegen.sql.printing import BoundPrinter, SqlPrinter, double, is_steep
 from lsqsym.model.markers import BSpline
 from lsqsym.model.piecewise import pieces_of
@@ -30,18 +33,20 @@ class Measured:
 
     def __init__(self, factor: Factor, degree: int, code: SqlPrinter) -> None:
         expression, stem = factor.expression, label(factor.symbol)
-        self.is_variable, self.shifted = expression.is_Symbol, factor.shifted
-        self.name, self.value = code.name(factor.symbol), code.plain(expression)
+        self.shifted = factor.shifted
+        self.name = code.name(factor.symbol)
+        self.value = code.plain(expression)
         self.origin = code.fresh(factor.origin_name)
-        self.size, self.decades = code.fresh(f"size_{stem}"), max(1, _DECADES // degree)
+        self.size = code.fresh(f"size_{stem}")
+        self.decades = max(1, _DECADES // degree)
         self.error = self.error_value = ""
-        if self.is_variable:
+        if factor.is_variable:
             return
-        causes = rounding.from_inputs, rounding.from_evaluation, rounding.from_arithmetic
-        error = sp.Add(*(cause(expression) for cause in causes))
+        error = rounding.in_doubles(expression)
         if isinstance(expression, BSpline):  # As a polynomial, it cancels where it nears zero.
             error += _OF_CUBIC * (1 + rounding.size(expression))
-        self.error, self.error_value = code.fresh(f"error_{stem}"), f"coalesce({BoundPrinter(code).plain(error)}, 0)"
+        self.error = code.fresh(f"error_{stem}")
+        self.error_value = f"coalesce({BoundPrinter(code).plain(error)}, 0)"
         if expression.is_number:
             self.value = double(self.value)
         if is_steep(expression):  # Its tail is flushed, and may be multiplied by a factor that is huge.
@@ -53,7 +58,10 @@ class Measured:
 
 class Rows:
     def __init__(self, plan: Plan, code: SqlPrinter, weighted: bool) -> None:
-        self.plan, self.code, self.times = plan, code, "weight * " if weighted else ""
+        self.plan = plan
+        self.program = RowProgram(plan)
+        self.code = code
+        self.times = "weight * " if weighted else ""
         self.weight = _flushed("weight", _LIGHTEST)
         self.bsplines: Columns = []
         for factor in (each for each in plan.factors if isinstance(each.expression, BSpline)):
@@ -65,7 +73,6 @@ class Rows:
             for k, factor in enumerate(plan.factors)
         ]
         self.response = self.factors[-1]
-        self.has_calls = not all(factor.is_variable for factor in self.factors)
         self.columns = ["1" if column == 1 else code.name(column) for column in plan.columns]
         self.sum_names = [code.fresh(each.name) for each in plan.sums]
         self.total_weight = self.gram(plan.one, plan.one)
@@ -110,15 +117,14 @@ class Rows:
             if (each.left, each.right) != (plan.size, plan.size + 1)
         ]
 
-    def call_errors(self) -> dict[int, str]:
-        """For each column with a computed factor, the norm of its error, in roundings."""
-        errors = {}
-        for j, monomial in enumerate(self.plan.monomials):
-            parts = []
-            for k, factor in enumerate(self.factors):
-                if monomial[k] and factor.error:
-                    rest = self._product(lowered(monomial, k))
-                    parts.append(f"{monomial[k]} * {factor.error} * abs({' * '.join(rest)})" if rest else factor.error)
-            if parts:
-                errors[j] = f"sqrt({self.total('power(' + ' + '.join(parts) + ', 2)')})"
-        return errors
+    @cached_property
+    def call_errors(self) -> dict[int, tuple[str, str]]:
+        """For each column with a computed factor, the norm of its error in roundings, and a name for that."""
+        code = self.code
+        errors = [code.symbol(factor.error) if factor.error else sp.S.Zero for factor in self.factors]
+        in_row = self.program.errors.in_row(errors, [factor.symbol for factor in self.plan.factors])
+        return {
+            k: (f"sqrt({self.total(f'power({code.plain(error)}, 2)')})", code.fresh(f"calls{k}"))
+            for k, error in enumerate(in_row)
+            if error != 0
+        }

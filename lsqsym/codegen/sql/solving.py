@@ -1,152 +1,169 @@
-"""What the query computes for each group: the elimination, the model's coefficients, and their error."""
+"""What the query computes for each group: the recorded solve, a step from the residuals, and the way back."""
 
-from collections.abc import Iterable, Iterator
-from itertools import combinations_with_replacement, product
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
 
 import sympy as sp
 
-from lsqsym.codegen.basis import Entries
+from lsqsym.codegen.solve_program import SolveProgram
+from lsqsym.codegen.sql.printing import SolvePrinter
 from lsqsym.codegen.sql.rows import Columns, Rows
+from lsqsym.codegen.statements import Paragraph, Statement, in_layers, needed_for, symbols_in
+from lsqsym.naming import Names
+from lsqsym.runtime.solution import size_of
 
-MOST_COEFFICIENTS = 8
+MOST_COEFFICIENTS = 8  # The solve is written out, and grows as the cube of their number.
+# A planner pastes a stage that is not materialised into the next, which multiplies the size of the expressions. One
+# that is must copy every column. So one stage in this many is materialised.
+_PASTED_STAGES = 4
 
-_PLACES = [*map(str, range(MOST_COEFFICIENTS)), "y"]
-_WORDS = """id n dropped weight heaviest counted usable complete sound deviation spread residual squares divisor gamma
-    status digits s_r s_t r2 inflation explained doubt moved delta reach recounted"""
-_VECTORS = "a", "d", "m", "u", "norm", "calls", "noise", "along", "scale"
-# The query's own names for columns.
-RESERVED = [
-    *_WORDS.split(),
-    *map("".join, product(_VECTORS, _PLACES)),
-    *map("".join, product("bcgt", _PLACES, _PLACES)),
-    *(f"key{k}" for k in range(100)),
-]
+
+class Stage(NamedTuple):
+    name: str
+    columns: Columns
+    comments: dict[str, list[str]]  # The lines that stand above some of the columns.
+    is_kept: bool  # Whether it is materialised.
 
 
 class Solve:
-    def __init__(self, rows: Rows) -> None:
-        self.rows, self.plan, self.code = rows, rows.plan, rows.code
-        self.terms = range(self.plan.size)
-        self.places = [*_PLACES[: self.plan.size], "y"]
-        self.calls = rows.call_errors()
-        self._origin = [self.code.symbol(factor.origin) for factor in rows.factors]
-        self._norms = sp.Matrix([self.code.symbol(f"norm{place}") for place in self.places])
-        # The model's coefficients are this matrix times those of the shifted terms.
-        self._back = (self._shift(-1) * self._square(self.plan.from_terms)).T.expand()
+    """Its symbols are the solve program's, and its own. The template reads the lists of them."""
 
-    def _square(self, entries: Entries) -> sp.Matrix:
-        size = self.plan.size
-        return sp.Matrix(size, size, lambda j, k: entries.get((j, k), 0)) if entries else sp.eye(size)
+    def __init__(self, rows: Rows, stages: Names) -> None:
+        self._rows = rows
+        self._plan = rows.plan
+        self._stages = stages
+        self._program = program = SolveProgram(rows.plan)
+        self.code = code = SolvePrinter(rows.code)
+        for place, symbol in program.sums.items():
+            code.alias(symbol, rows.sum_names[place])
+        for factor, symbol in zip(rows.factors, program.origin, strict=True):
+            code.alias(symbol, factor.origin)
+        code.alias(program.solved.s_r, "s_r_by_sums")
 
-    def _about(self, value: sp.Expr, sign: int = 1) -> sp.Expr:
-        return value.xreplace({self.plan.origin[k]: sign * start for k, start in enumerate(self._origin)})
+        self.multipliers = program.multipliers
+        self.norms = [*self._for_each_term("norm"), code.symbol("norm_y")]
+        self.size = size_of(self.multipliers, self.norms)
+        # All that the later stages need of the solve.
+        in_root = symbols_in(sp.flatten(program.solved.root)) - {*program.sums.values()}
+        self.found = [*self.multipliers, *sorted(in_root, key=str), program.solved.s_r]
+        self.alongs = self._for_each_term("along")
+        self.steps = self._for_each_term("step")
+        self.coefficients = self._for_each_term("coefficient")
+        self.unit_errors = self._for_each_term("unit_error")
+        self.scales = self._for_each_term("scale")
 
-    def _shift(self, sign: int) -> sp.Matrix:
-        diagonal = {(k, k): sp.S.One for k in self.terms}
-        return self._square(diagonal | {place: self._about(entry, sign) for place, entry in self.plan.shift.items()})
+    def _for_each_term(self, stem: str) -> list[sp.Symbol]:
+        return [self.code.symbol(self.code.fresh(f"{stem}{k}")) for k in range(self._plan.size)]
 
-    def _entry(self, i: int, j: int, done: int) -> str:
-        """The name of a place in the upper triangle, after so many pivots."""
-        if not done:
-            return self.rows.gram(i, j)
-        if i < j == done == self.plan.size:
-            return f"m{i}"
-        return f"{'c' if j < done else 'b' if i < done else 'g'}{self.places[i]}{self.places[j]}"
+    def _own(self, name: str, value: sp.Expr) -> Statement:
+        return Statement(self.code.symbol(name), value)
 
-    def sweeps(self) -> Iterator[tuple[str, Columns]]:
-        """The pivot of each stage of Gauss-Jordan elimination, and the entries after it."""
-        places = [*combinations_with_replacement(range(self.plan.size + 1), 2)]
-        for k in self.terms:
-            yield self._entry(k, k, k), [(self._swept(i, j, k), self._entry(i, j, k + 1)) for i, j in places]
+    def _staged(self, stem: str, *groups: Sequence[Paragraph]) -> list[Stage]:
+        """A column cannot read another of its stage, so each layer is a stage. A group's paragraphs share theirs."""
+        paragraphs = [each for group in groups for each in group if each.statements]
+        comments = {
+            self.code.name(statements[0].target): [line for line in comment.splitlines() if line]
+            for comment, statements in paragraphs
+        }
+        layers = [layer for group in groups for layer in in_layers(s for each in group for s in each.statements)]
+        stages = []
+        for count, layer in enumerate(layers, 1):
+            columns = [(self.code.plain(value), self.code.name(target)) for target, value in layer]
+            is_kept = count % _PASTED_STAGES == 0 and count < len(layers)
+            stages.append(Stage(self._stages.new(f"{stem}{count}"), columns, comments, is_kept))
+        return stages
 
-    def _swept(self, i: int, j: int, k: int) -> str:
-        old = self._entry(i, j, k)
-        if j == k:
-            return "1 / divisor" if i == k else f"-{old} / divisor"
-        if i == k:
-            return f"{old} / divisor"
-        left, right = (self._entry(min(each, k), max(each, k), k) for each in (i, j))
-        return f"{old} {'+' if j < k else '-'} {left} / divisor * {right}"
+    def from_sums(self) -> list[Stage]:
+        paragraphs = self._program.solved.paragraphs
+        needed = needed_for(self.found, [each for _, statements in paragraphs for each in statements])
+        first, *rest = (Paragraph(text, [each for each in some if each in needed]) for text, some in paragraphs)
+        return self._staged("solve", [first], rest)
 
     def residual(self) -> str:
-        fitted = (f"m{j}" if j == self.plan.one else f"m{j} * {self.rows.columns[j]}" for j in self.terms)
-        return " - ".join([self.rows.response.name, *fitted])
+        pairs = zip(map(self.code.name, self.multipliers), self._rows.columns, strict=False)
+        fitted = (multiplier if column == "1" else f"{multiplier} * {column}" for multiplier, column in pairs)
+        return " - ".join([self._rows.response.name, *fitted])
 
-    def corrections(self) -> Columns:
-        sums = (" + ".join(f"c{min(j, k)}{max(j, k)} * along{k}" for k in self.terms) for j in self.terms)
-        return [(f"coalesce({total}, 0)", f"d{j}") for j, total in enumerate(sums)]
+    def from_residuals(self) -> list[Stage]:
+        return self._staged("finish", [self._step()], [self._way_back(), self._effects()])
 
-    def unshifting(self) -> Columns:
-        entries = self._back.todok().items()
-        return [(self.code.plain(entry), f"t{j}{k}") for (j, k), entry in sorted(entries) if not entry.is_number]
-
-    def _row(self, j: int) -> list[sp.Expr]:
-        row = enumerate(self._back.row(j))
-        return [entry if entry.is_number else self.code.symbol(f"t{j}{k}") for k, entry in row]
-
-    def coefficients(self) -> Columns:
-        code, plan = self.code, self.plan
-        corrected = [code.symbol(f"(m{k} + d{k})") for k in self.terms]
-        columns = []
-        for j in self.terms:
-            text = code.plain(_dot(self._row(j), corrected))
-            if plan.has_constant and (share := self._back[j, plan.one]):
-                text += f" + {code.plain(share * self._origin[-1])}"
-            columns.append((text, f"a{j}"))
-        return columns
-
-    def unit_errors(self) -> Columns:
-        columns = []
-        for j in self.terms:
-            row, parts = self._row(j), []
-            for i, k in combinations_with_replacement(self.terms, 2):
-                if row[i] != 0 and row[k] != 0:
-                    # The inverse stands between the two, so that no product leaves the range of doubles.
-                    factors = "1" if i == k else "2", self.code.plain(row[i]), f"c{i}{k}", self.code.plain(row[k])
-                    parts.append(" * ".join(each for each in factors if each != "1"))
-            columns.append((f"sqrt(abs({' + '.join(parts)}))", f"u{j}"))
-        return columns
-
-    def noises(self) -> Columns:
-        """How far one rounding of each variable and call moves each column."""
-        columns = []
-        for j, (place, moved) in enumerate(zip(self.places, self.plan.variable_rounding, strict=True)):
-            moved = self._about(moved)
-            moved = moved.xreplace({each: self._norms[each.indices[0]] for each in moved.atoms(sp.Indexed)})
-            calls = self.code.symbol(f"calls{place}") if j in self.calls else 0
-            columns.append((self.code.plain(moved + calls), f"noise{place}"))
-        return columns
-
-    def scales(self) -> Columns:
-        """The scale of the accuracy promise, or less. The terms' norms about zero are only bounded."""
-        rows, size = self.rows, self.plan.size
-        bounds = (self._square(self.plan.to_terms) * self._shift(1)).expand().applyfunc(_bound) * self._norms[:size, 0]
-        response = "normy"
-        if self.plan.has_constant:
-            response = f"(normy + abs({rows.response.origin}) * norm{self.plan.one})"
-        return [
-            (f"abs(a{j}) + 5e-4 * {response} / nullif({self.code.plain(bounds[j])}, 0) + 1e-300", f"scale{j}")
-            for j in self.terms
+    def _step(self) -> Paragraph:
+        columns = self._program.solved.root
+        parts = self._for_each_term("part")
+        statements = [
+            *(Statement(part, _dot(column, self.alongs)) for part, column in zip(parts, columns, strict=True)),
+            *(Statement(step, _dot(row, parts)) for step, row in zip(self.steps, self._root_rows, strict=True)),
+            self._own("explained", _dot(parts, parts)),
         ]
+        return Paragraph("The fit of the residuals is a step for each multiplier: V Vᵀ times their sums.", statements)
 
-    def relative_errors(self) -> Iterator[str]:
-        """`doubt` covers the rounding of the way back to the model's terms, unless that has differences of its own."""
-        for j in self.terms:
-            row = enumerate(self._back.row(j))
-            lost = [_bound(entry) * sp.Abs(self.code.symbol(f"m{k}")) for k, entry in row if entry.is_Add]
-            error = f"(doubt * u{j} + 2e-15 * ({self.code.plain(sp.Add(*lost))}))" if lost else f"doubt * u{j}"
-            yield f"{error} / scale{j}"
+    @property
+    def _root_rows(self) -> list[list[sp.Expr]]:
+        return [*map(list, zip(*self._program.solved.root, strict=True))]
 
-    def over_terms(self, pattern: str) -> str:
-        return " + ".join(pattern.replace("#", str(j)) for j in self.terms)
+    def _way_back(self) -> Paragraph:
+        program, code = self._program, self.code
+        pairs = zip(self.multipliers, self.steps, strict=True)
+        stepped = {each: code.symbol(f"({code.name(each)} + {code.name(step)})") for each, step in pairs}
+        statements = [
+            *program.shift.powers,
+            *map(Statement, self.coefficients, (value.xreplace(stepped) for value in program.coefficients)),
+            *map(Statement, self.unit_errors, map(_length, program.expanded_root)),
+        ]
+        comment = "From the origin back to the model's coefficients, and their standard errors for unit noise."
+        return Paragraph(comment, statements)
+
+    def _effects(self) -> Paragraph:
+        lengths = self._for_each_term("length")
+        errors = [*self._for_each_term("error"), self.code.symbol("error_y")]
+        step_norms = [*self.norms[:-1], sp.sqrt(self.code.symbol("squares"))]
+        statements = [
+            *map(Statement, lengths, map(_length, self._root_rows)),
+            *map(Statement, errors, self._column_errors()),
+            self._own("conditioning", _dot(lengths, self.norms)),
+            self._own("step_size", size_of(self.steps, step_norms)),
+            self._own("angle", _dot(lengths, errors)),
+            self._own("moved", size_of(self.multipliers, errors)),
+        ]
+        comment = (
+            "What the error bound needs. Each error is how far rounding the data moves a column, in roundings.\n"
+            "Together they turn the span of the terms by an angle, and move the fitted values."
+        )
+        return Paragraph(comment, statements)
+
+    def _in_own_symbols(self, value: sp.Expr) -> sp.Expr:
+        """A bound of the row program's, in which an origin stands for its distance from zero."""
+        rows = self._rows.program
+        norms = dict(zip(rows.errors.norms, self.norms, strict=True))
+        distances = dict(zip(rows.origin, map(sp.Abs, self._program.origin), strict=True))
+        return value.xreplace(norms | distances)
+
+    def _column_errors(self) -> Iterator[sp.Expr]:
+        for k, from_variables in enumerate(self._rows.program.errors.from_variables):
+            from_calls = self.code.symbol(self._rows.call_errors[k][1]) if k in self._rows.call_errors else 0
+            yield self._in_own_symbols(from_variables) + from_calls
+
+    def small_sizes(self) -> list[sp.Expr]:
+        """For each coefficient, the value at which its term would be as large as the response, or less."""
+        powers, norms = self._rows.program.errors.term_norms
+        for target, value in reversed(powers):
+            norms = [norm.xreplace({target: value}) for norm in norms]
+        *terms, response = map(self._in_own_symbols, norms)
+        return [response / term for term in terms]
+
+    def cancelled(self) -> list[sp.Expr]:
+        """For each coefficient, the size of the parts that make it up, if its term has been multiplied out."""
+        return [*map(_sum_of_sizes, self._program.coefficients)] if self._plan.is_multiplied_out else []
 
 
 def _dot(left: Iterable[sp.Expr], right: Iterable[sp.Expr]) -> sp.Expr:
     return sp.Add(*map(sp.Mul, left, right))
 
 
-def _bound(polynomial: sp.Expr) -> sp.Expr:
-    """The sum of the absolute values of its terms."""
-    sizes = {symbol: sp.Abs(symbol) for symbol in polynomial.free_symbols}
-    parts = (part.as_coeff_Mul() for part in sp.Add.make_args(polynomial))
-    return sp.Add(*(abs(number) * rest.xreplace(sizes) for number, rest in parts))
+def _length(vector: Sequence[sp.Expr]) -> sp.Expr:
+    entries = [entry for entry in vector if entry != 0]
+    return sp.Abs(entries[0]) if len(entries) == 1 else sp.sqrt(_dot(entries, entries))
+
+
+def _sum_of_sizes(polynomial: sp.Expr) -> sp.Expr:
+    return sp.Add(*map(sp.Abs, sp.Add.make_args(polynomial)))

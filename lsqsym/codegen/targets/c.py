@@ -10,8 +10,9 @@ import numpy as np
 import sympy as sp
 
 from lsqsym.algebra.names import ascii_name
-from lsqsym.codegen import rounding
 from lsqsym.codegen.c import shifts
+from lsqsym.codegen.c.functions import RowFunctions
+from lsqsym.codegen.c.loops import core_loops
 from lsqsym.codegen.c.printing import REALS, CPrinter, FittingPrinter, function_name
 from lsqsym.codegen.c.running import Program, run_on_rows
 from lsqsym.codegen.comments import description, paragraph, printable, provenance
@@ -19,6 +20,7 @@ from lsqsym.codegen.plan import Plan
 from lsqsym.codegen.rendering import render
 from lsqsym.codegen.targets import RIDGE, Array, Options, Outcome, Runner
 from lsqsym.errors import LsqError
+from lsqsym.runtime.solution import SMALL_TERM_SHARE
 
 LANGUAGE, SUFFIXES, OPTIONS = "C", (".h", ".c", ".hpp", ".cpp", ".inc"), ("name", "precision")
 TAKES_TEXT = False
@@ -29,10 +31,6 @@ MOST_COEFFICIENTS = 64
 
 _STATE_VERSION = 3  # Raise it whenever the state's fields, or what they mean, change.
 _FRAMES = 70  # Saved registers and scalars in the deepest chain of calls, in plain numbers.
-_WIDE_LOG_ERROR = sp.Rational(1, 256)  # In roundings of a float.
-_WIDE_ANGLE_ERROR = sp.Rational(1, 2**44)
-# C libraries build these from other calls, so they can be off by two units in the last place.
-_ROUGH_CALLS = {"sinh", "cosh", "tanh", "asinh", "acosh", "atanh", "log10"}
 # In the order of their codes.
 _STATUSES = {
     "OK": "Success.",
@@ -73,13 +71,15 @@ def source(plan: Plan, options: Options) -> str:
         inputs=[*map(code.name, model.inputs)],
         constants=[*map(code.name, model.constants)],
         unused_by_factors=[code.name(name) for name in (*model.inputs, *model.constants) if name not in in_factors],
-        rounding=_rounding(plan, _printer(plan, options)),
+        row=RowFunctions(plan, code),
+        core_loops=core_loops(code.prefix),
         column_shift=shifts.of_columns(plan),
         sum_shift=shifts.of_sums(plan),
         lowest_shifts=shifts.lowest(plan),
         tables=[*_tables(plan)],
         layout=_layout(plan, code.real),
         stack=_stack_bytes(plan, code.real),
+        small_term=round(1 / SMALL_TERM_SHARE),
         most_tenths=most_tenths,
         # Both are rounded down, so that `digits` never is rounded up.
         least_error=code.number(sp.Rational(f"{10 ** (-most_tenths / 10) * (1 - 1e-5):.5e}")),
@@ -104,9 +104,10 @@ def _layout(plan: Plan, precision: str) -> str:
 def _stack_bytes(plan: Plan, precision: str) -> int:
     """An allowance for the deepest call on a small chip, counted in plain numbers."""
     width, model = plan.size + 1, plan.model
-    state = 3 * len(plan.sums) + len(plan.factors) + len(model.constants) + (8 if plan.row_rounding else 2) * width + 8
+    for_each_column = 8 if plan.has_computed_factors else 2
+    state = 3 * len(plan.sums) + len(plan.factors) + len(model.constants) + for_each_column * width + 8
     sample = 3 * (2 * width + len(plan.products)) + 6 * len(plan.factors)
-    if plan.row_rounding:
+    if plan.has_computed_factors:
         sample += 2 * width + 100  # The C library's functions have frames of their own.
     system = 3 * (plan.free + 1) * width * (2 if model.constraints else 1) + 7 * width
     if plan.to_terms or model.is_restricted:
@@ -128,42 +129,6 @@ def _tables(plan: Plan) -> Iterator[tuple[str, str, list[list[sp.Rational]]]]:
             yield "free_columns", "The free combinations, of the unshifted columns.", plan.free_columns.tolist()
         else:
             yield "from_terms", "The unshifted columns from the model's terms.", square(plan.from_terms).tolist()
-
-
-def _rounding(plan: Plan, code: FittingPrinter) -> list[list[str]]:
-    """The plan's row_rounding, allowing for this precision and for wide angles."""
-    if not plan.row_rounding:
-        return []
-
-    def from_inputs(factor: sp.Expr) -> sp.Expr:
-        if not code.has_wide_angle(factor):
-            return rounding.from_inputs(factor)
-        # A count of samples was never rounded, however many turns it makes.
-        return sp.Add(
-            *(
-                sp.Piecewise((rounding.size(each * factor.args[0].diff(each)), sp.Ne(sp.floor(each), each)), (0, True))
-                for each in factor.free_symbols
-            )
-        )
-
-    def from_evaluation(factor: sp.Expr) -> sp.Expr:
-        if code.is_wide(factor):
-            return rounding.from_evaluation(factor, code.rounded) * _WIDE_LOG_ERROR
-        waves = {wave: wave.func(sp.Dummy()) for wave in factor.atoms(sp.Function) if code.has_wide_angle(wave)}
-        error = rounding.from_evaluation(factor.xreplace(waves), code.rounded)
-        error = error.xreplace({exact.args[0]: wave.args[0] for wave, exact in waves.items()})
-        if any(type(call).__name__ in _ROUGH_CALLS for call in factor.atoms(sp.Function)):
-            error *= 2
-        # A wave has counted as one rounding. The error of its angle is so many more.
-        return error * (1 + sp.Add(*(from_angle(wave.args[0]) for wave in waves)))
-
-    def from_angle(angle: sp.Expr) -> sp.Expr:
-        from_logs = from_evaluation(angle) if angle.atoms(sp.Function) else 0
-        return sp.S.Half + rounding.size(angle) * _WIDE_ANGLE_ERROR + from_logs
-
-    factors = enumerate(factor.expression for factor in plan.factors)
-    code.computed = {factor: f"factors[{k}].high" for k, factor in factors if not factor.is_Atom}
-    return [[*map(code.plain, plan.rounding_from(cause))] for cause in (from_inputs, from_evaluation)]
 
 
 def runner(plan: Plan, source: str, options: Options, flags: Sequence[str] = ()) -> Runner:

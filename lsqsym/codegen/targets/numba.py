@@ -62,7 +62,7 @@ class _OneRow(RowMethods):
 
     def row_parts(self) -> list[str]:
         """Each part has a statement, since Numba cannot read a long tuple with branches in it."""
-        parts = self.program.rounded_parts.values()
+        parts = self.program.errors.rounded_parts.values()
         origin = unpacked(self.code, self.program.origin, "origin", parts)
         names = [self.code.identifier(f"part_{k}") for k in range(len(parts))]
         lines = [f"{name} = {self.code.plain(part)}" for name, part in zip(names, parts, strict=True)]

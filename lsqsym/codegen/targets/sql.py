@@ -16,20 +16,35 @@ from lsqsym.codegen.sql.curves import CurvePrinter
 from lsqsym.codegen.sql.printing import SqlPrinter, quoted, require_distinct, require_one_line, wrapped
 from lsqsym.codegen.sql.rows import Rows
 from lsqsym.codegen.sql.running import run_query
-from lsqsym.codegen.sql.solving import MOST_COEFFICIENTS, RESERVED, Solve
+from lsqsym.codegen.sql.solving import MOST_COEFFICIENTS, Solve
 from lsqsym.codegen.targets import Array, Options, Outcome, Runner
 from lsqsym.errors import LsqError
 from lsqsym.model.expansion import ordinary
 from lsqsym.naming import Names
+from lsqsym.runtime.solution import DEPENDENT_SHARE, SMALL_TERM_SHARE, TINY
 
 LANGUAGE, SUFFIXES, OPTIONS = "SQL", (".sql",), ("table", "by", "weights", "dbt")
 TAKES_TEXT = True
 FITS = ("splines",)
 PROMISES_ONLY_DIGITS = True
 
-_STAGES = (
-    "readings splines factors census origin located shifted terms sums trial residuals corrected solved bounded judged"
-)
+_STAGES = """readings splines factors census origin located shifted terms sums constants solution trial
+    residuals refined bounded judged"""
+_CONSTANTS = [
+    ("epsilon", "1.2e-16", "One rounding, and a little more."),
+    ("tiny", TINY, "It keeps a divisor from being zero."),
+    ("long_data", 100_000, "Rows. Up to so many, the residuals are always summed."),
+    ("close_fit", "1e-4", "S_r is mostly cancellation below this share of the size squared."),
+    ("long_integer", "1e15", "A value of this size may have been rounded on its way to a double."),
+    ("small_term", SMALL_TERM_SHARE / 2, "A coefficient counts as small below the value that gives this share of y."),
+    ("most_variance_error", 0.1, "Past this, sums in doubles cannot tell the terms apart."),
+    ("dependent_share", DEPENDENT_SHARE, "Nor can anything, if rounding the data is this share of a term's remainder."),
+]
+# The columns that the templates name for themselves.
+_WORDS = """id n dropped weight heaviest counted usable complete sound deviation spread residual recounted is_refined
+    squares rounding size step_size norm_y error_y explained conditioning angle moved doubt variance_error has_spread
+    status digits s_r s_r_by_sums s_t r2"""
+_RESERVED = [*_WORDS.split(), *(name for name, _, _ in _CONSTANTS)]
 _MENDS = {
     "bad values": "A term is not finite or is far out of range, or a weight is negative.",
     "too few rows": "Add rows, or remove a term.",
@@ -38,7 +53,8 @@ _MENDS = {
 
 def source(plan: Plan, options: Options) -> str:
     table, model, keys = _require_possible(plan, options), plan.model, [*dict.fromkeys(options.by)]
-    code = SqlPrinter(plan.arguments, RESERVED)
+    key_names = [f"key{k}" for k in range(len(keys))]
+    code = SqlPrinter(plan.arguments, [*_RESERVED, *key_names])
     rows = Rows(plan, code, options.weights is not None)
     outputs = [*keys, *model.coefficients, *(f"{name}_se" for name in model.coefficients)]
     outputs += ["s_r", "r2", "digits", "n", "dropped", "status"]
@@ -51,14 +67,14 @@ def source(plan: Plan, options: Options) -> str:
             plan=plan,
             code=code,
             rows=rows,
-            solve=Solve(rows),
+            solve=Solve(rows, stages),
+            constants=_CONSTANTS,
             comment=[*provenance(options.command), "", *description(plan.derivation)],
             stage={name: stages.new(name) for name in _STAGES.split()},
-            pivots=[stages.new(f"pivot{k}") for k in range(plan.size)],
             table=dbt.TABLE if options.dbt else quoted(table),
             end="" if options.dbt else ";",  # dbt puts the query inside a statement of its own.
             variables=[(f"t.{quoted(name)}", code.name(name)) for name in model.variables],
-            keys=[(f"t.{quoted(name)}", f"key{k}") for k, name in enumerate(keys)],
+            keys=[(f"t.{quoted(name)}", own) for name, own in zip(keys, key_names, strict=True)],
             weight=None if options.weights is None else f"t.{quoted(options.weights)}",
             outputs=[*map(quoted, _told_apart(outputs))],
             degree=max(map(sum, plan.monomials)),
