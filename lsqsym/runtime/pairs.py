@@ -50,6 +50,11 @@ def add(left: Pair, right: Pair) -> Pair:
     return total, low - (total - high)
 
 
+def subtract(left: Pair, right: Pair) -> Pair:
+    """Take the second pair from the first."""
+    return add(left, negative(right))
+
+
 def multiply(left: Pair, right: Pair) -> Pair:
     """Multiply two pairs. The product of their low parts is too small to count."""
     high, low = exact_product(left[0], right[0])

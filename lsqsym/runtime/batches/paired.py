@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from lsqsym.runtime.model import Array
-from lsqsym.runtime.pairs import add, divide, multiply, negative
+from lsqsym.runtime.pairs import add, divide, multiply, negative, subtract
 
 DOUBLE_BITS = 53
 
@@ -31,6 +31,10 @@ class Paired:
     def __getitem__(self, index: Any) -> Paired:
         return Paired(self.high[index], self.low[index])
 
+    def __setitem__(self, index: Any, value: Paired) -> None:
+        self.high[index] = value.high
+        self.low[index] = value.low
+
     def __add__(self, other: Any) -> Paired:
         return Paired(*add(pair_of(self), pair_of(other)))
 
@@ -44,7 +48,7 @@ class Paired:
         return Paired(*negative(pair_of(self)))
 
     def __sub__(self, other: Any) -> Paired:
-        return self + -paired(other)
+        return Paired(*subtract(pair_of(self), pair_of(other)))
 
     def __rsub__(self, other: Any) -> Paired:
         return paired(other) - self

@@ -11,7 +11,7 @@ from lsqsym.runtime.groups.loops import (
     is_zero,
     put,
 )
-from lsqsym.runtime.pairs import divide, multiply, negative
+from lsqsym.runtime.pairs import multiply
 
 
 def add_to(totals: Array, more: Array) -> None:
@@ -65,32 +65,3 @@ def sizes_times(matrix: Array, vector: Array) -> Array:
             for fit in each_fit(fits):
                 product[i, fit] += np.abs(matrix[i, j, fit]) * vector[j, fit]
     return product
-
-
-def eliminate(system: Array) -> Array:
-    """Run Gaussian elimination on the upper half of the normal equations, in place.
-
-    A column's remainder is what is left of it after the earlier columns. Row k of the
-    result combines the columns into remainder k, and entry k of the system's diagonal
-    becomes the square of that remainder's norm.
-    """
-    _, size, _, fits = system.shape
-    rows = np.zeros(system.shape)
-    for k in range(size):
-        for fit in each_fit(fits):
-            rows[0, k, k, fit] = 1
-        for i in range(k + 1, size):
-            # Find the multiple of row k that clears column k of row i.
-            for fit in each_fit(fits):
-                ratio = divide(get(system, (k, i, fit)), get(system, (k, k, fit)))
-                put(rows, (i, k, fit), negative(ratio))
-            # Add it to row i, first in the system and then in the result.
-            for j in each(i, size):
-                for fit in each_fit(fits):
-                    change = multiply(get(rows, (i, k, fit)), get(system, (k, j, fit)))
-                    increase(system, (i, j, fit), change)
-            for j in each(0, k):
-                for fit in each_fit(fits):
-                    change = multiply(get(rows, (i, k, fit)), get(rows, (k, j, fit)))
-                    increase(rows, (i, j, fit), change)
-    return rows

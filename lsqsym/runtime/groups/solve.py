@@ -15,11 +15,12 @@ from lsqsym.runtime.groups.accuracy import (
     judge_residual,
     judge_terms,
 )
+from lsqsym.runtime.groups.elimination import orthogonalise
 from lsqsym.runtime.groups.loops import Array, each_fit, get, increase, put, zero_unless
-from lsqsym.runtime.groups.matrices import eliminate, sizes_times, times
+from lsqsym.runtime.groups.matrices import sizes_times, times
 from lsqsym.runtime.groups.system import constrained, penalised, summed
 from lsqsym.runtime.model import EPSILON
-from lsqsym.runtime.pairs import add, divide, multiply, negative
+from lsqsym.runtime.pairs import divide, multiply, subtract
 from lsqsym.runtime.solution import SMALL_TERM_SHARE, TINY
 
 
@@ -83,7 +84,7 @@ def solve(
             system, system_norms = penalised(system, system_norms, penalty)
 
         # Row k of each of these makes up remainder k. The last is the residual.
-        over_system = eliminate(system)
+        over_system = orthogonalise(system)
         over_columns = over_system if free is None else times(over_system, free)
         over_terms = times(over_system, given.as_terms)
 
@@ -124,7 +125,7 @@ def _record_spread(found: Solution, step: int, sums: Array, given: Given) -> Non
         total = get(sums, (response, fit))
         squares = get(sums, (place_of_squares, fit))
         mean = divide(total, weight)
-        s_t = add(squares, negative(multiply(mean, total)))[0]
+        s_t = subtract(squares, multiply(mean, total))[0]
         found.s_t[step, fit] = s_t
 
         mean_about_zero = given.response_origin[fit] + mean[0]
@@ -199,6 +200,6 @@ def _take_out_penalty(
             increase(penalty, (fit,), multiply(scaled, multiplier))
     for fit in each_fit(fits):
         pivot = get(system, (residual, residual, fit))
-        found.s_r[step, fit] = add(pivot, negative(get(penalty, (fit,))))[0]
+        found.s_r[step, fit] = subtract(pivot, get(penalty, (fit,)))[0]
         penalty_error = 2 * np.sqrt(penalty[0, fit]) * effects.of_arithmetic[fit]
         found.s_r_error[step, fit] += penalty_error
