@@ -180,14 +180,14 @@ function bounds(norms, origin, parts) {
     norm_one * y0 + norm_y,
   ];
   // How far each column moves, in units of EPSILON, if each input and each step of its formula is rounded.
-  const rounding = [
+  const columnErrors = [
     0,
     norm_one * x0 + norm_x,
     2 * norm_x * x0 + 2 * norm_x2,
     3 * norm_x2 * x0 + 3 * norm_x3,
     norm_one * y0 + norm_y,
   ];
-  return { termNorms, rounding };
+  return { termNorms, columnErrors };
 }
 
 // What follows does not depend on the model. `solveRows` passes over the rows to take the sums, and solves.
@@ -366,18 +366,18 @@ function inTerms(rows, solution) {
   // The response's origin moves the fit, but not its uncertainty.
   const ofTerms = [...rows.origin.slice(0, -1), 0];
   const root = solution.root.map((column) => expand(column, ofTerms));
-  const { termNorms, rounding } = boundsOf(rows, solution.norms);
-  return { coefficients: expand(solution.multipliers, rows.origin), root, termNorms, rounding };
+  const { termNorms, columnErrors } = boundsOf(rows, solution.norms);
+  return { coefficients: expand(solution.multipliers, rows.origin), root, termNorms, columnErrors };
 }
 
 // Count the correct digits, or refuse a fit that rounding could have made up.
 function assessed(rows, { solution, error }, expanded, isRounded = ROUNDS_FACTORS) {
-  const { coefficients, root, termNorms, rounding } = expanded;
+  const { coefficients, root, termNorms, columnErrors } = expanded;
   const unitErrors = coefficients.map((_, j) => norm(root.map((column) => column[j])));
   const freedom = rows.n - root.length;
   const deviation = freedom > 0 ? solution.residual / Math.sqrt(freedom) : NaN;
 
-  const { angle, moved } = effectsOf(rounding, solution);
+  const { angle, moved } = effectsOf(columnErrors, solution);
   // A coefficient that is too small for a double is lost.
   const fromUnderflow = termNorms[TERMS.length] ? Number.MIN_VALUE * Math.max(...termNorms) : 0;
   const inAll = error + (isRounded ? EPSILON * moved : 0) + fromUnderflow;
@@ -390,15 +390,17 @@ function assessed(rows, { solution, error }, expanded, isRounded = ROUNDS_FACTOR
 
 // Name the first term that depends on others, if there is one. Each column of the root combines the terms into a
 // vector of norm 1. If its entries are huge, the terms nearly cancel, and those entries give the relation.
-function refusal(solution, { root, termNorms, rounding }) {
-  const errors = solution.norms.map((each, k) => EPSILON * Math.max(each, rounding[k]));
+function refusal(solution, { root, termNorms, columnErrors }) {
+  const errors = solution.norms.map((each, k) => EPSILON * Math.max(each, columnErrors[k]));
+  // For each term in turn, the share of its remainder that rounding could explain.
   const shares = solution.root.map((column) => dot(column.map(Math.abs), errors));
   const first = shares.findIndex((share) => share > SUSPECT_SHARE);
   if (first < 0) return noDigits();
-  const parts = root[first].map((each, k) => Math.abs(each) * termNorms[k]);
-  if (!parts.every(Number.isFinite)) return noDigits();
-  const least = Math.min(shares[first] * RELATION_MARGIN, Math.max(...parts));
-  const related = TERMS.filter((_, k) => parts[k] >= least);
+  // How much each term brings to the relation.
+  const sizes = root[first].map((each, k) => Math.abs(each) * termNorms[k]);
+  if (!sizes.every(Number.isFinite)) return noDigits();
+  const least = Math.min(shares[first] * RELATION_MARGIN, Math.max(...sizes));
+  const related = TERMS.filter((_, k) => sizes[k] >= least);
   const cause = `On this data the term ${related.pop()} is dependent on those before it.`;
   return new FitError(cause, { status: "dependent terms", advice: "Remove a term, or add other rows." });
 }

@@ -111,8 +111,8 @@ class Model:
         about_zero = norm_x1, norm_x2, norm_y
         # How far each column moves, in units of EPSILON, if each input and each step
         # of its formula is rounded: each one's size, times the derivative by it.
-        rounding = norm_x1, norm_x2, norm_y
-        return about_zero, rounding
+        column_errors = norm_x1, norm_x2, norm_y
+        return about_zero, column_errors
 
 
 # What follows does not depend on the model. `solve_rows` passes over the rows to take
@@ -599,20 +599,20 @@ def result_of(
     rows: Any, solution: Solution, error: float, expanded: Any = None
 ) -> Result:
     """Add the statistics, or refuse a fit that rounding could have made up."""
-    coefficients, root, term_norms, rounding = expanded or in_terms(rows, solution)
+    coefficients, root, term_norms, errors = expanded or in_terms(rows, solution)
     unit_errors = list(map(math.hypot, *root))  # The norms of the root's rows.
     _, _, norms, residual, spread = solution
     freedom = rows.n - len(solution.root)
     deviation = residual / freedom**0.5 if freedom > 0 else math.nan
 
-    angle, moved = effects_of(rounding, solution)
+    angle, moved = effects_of(errors, solution)
     is_rounded = rows.rounds_factors or may_be_long_integers(rows.origin)
     in_all = error + EPSILON * moved if is_rounded else error
     if term_norms[-1]:  # A coefficient that is too small for a double is lost.
         in_all += LEAST_DOUBLE * max(term_norms)
     relative = relative_error(in_all, coefficients, unit_errors, term_norms)
     if not is_worth_giving(relative, in_all, deviation, norms[-1], angle):
-        raise refusal(rows.model, solution, root, term_norms, rounding)
+        raise refusal(rows.model, solution, root, term_norms, errors)
 
     spread = spread if spread > NO_SPREAD * norms[-1] else 0.0
     unexplained = residual / spread if spread else math.nan
@@ -634,15 +634,15 @@ def result_of(
 
 
 def refusal(
-    model: Model, solution: Solution, root: Any, term_norms: Any, rounding: Any
+    model: Model, solution: Solution, root: Any, term_norms: Any, errors: Any
 ) -> FitError:
     """Name the first relation among the terms, such as x1 + x2 = 5, if there is one.
 
     Each column of the root combines the terms into a vector of norm 1. If its entries
     are huge, the terms nearly cancel, and those entries give the relation.
     """
-    errors = EPSILON * np.maximum(rounding, solution.norms)[:-1]
-    shares = np.abs(solution.root) @ errors
+    moved = EPSILON * np.maximum(errors, solution.norms)[:-1]
+    shares = np.abs(solution.root) @ moved
     first = np.argmax(shares > SUSPECT_SHARE)
     parts = np.abs(root[first]) * term_norms[:-1]
     if not (shares[first] > SUSPECT_SHARE and np.isfinite(parts).all()):

@@ -9,7 +9,7 @@ from oracle import exact
 
 from lsqsym.codegen.groups import loops_of
 from lsqsym.runtime import pairs
-from lsqsym.runtime.groups import matrices
+from lsqsym.runtime.groups import elimination, matrices
 from lsqsym.runtime.pairs import PAIR_EPSILON
 
 COUNT = 500
@@ -76,7 +76,7 @@ def test_elimination_makes_the_system_diagonal():
     columns = draw(0, 4, 9, 5, decades=0)
     system = matrices.times(columns, matrices.transposed(columns))
     given = value(system)
-    rows = value(matrices.eliminate(system))
+    rows = value(elimination.orthogonalise(system))
     for fit in range(5):
         diagonal = np.diag(value(system)[..., fit].diagonal())
         assert abs(rows[..., fit].dot(given[..., fit]).dot(rows[..., fit].T) - diagonal).max() < 1e-28

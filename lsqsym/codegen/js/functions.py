@@ -156,10 +156,10 @@ class RowFunctions:
             *_tall_array(map(code.plain, term_norms)),
             "];",
             "// How far each column moves, in units of EPSILON, if each input and each step of its formula is rounded.",
-            "const rounding = [",
+            "const columnErrors = [",
             *_tall_array(map(code.plain, program.errors.rounding)),
             "];",
-            "return { termNorms, rounding };",
+            "return { termNorms, columnErrors };",
         ]
 
     def rounded_parts(self) -> list[str]:

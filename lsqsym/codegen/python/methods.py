@@ -118,8 +118,8 @@ class RowMethods:
             f"about_zero = {listed(map(code.plain, term_norms))}",
             "# How far each column moves, in units of EPSILON, if each input and each step",
             "# of its formula is rounded: each one's size, times the derivative by it.",
-            f"rounding = {listed('0.0' if bound == 0 else code.plain(bound) for bound in program.errors.rounding)}",
-            "return about_zero, rounding",
+            f"column_errors = {listed('0.0' if bound == 0 else code.plain(bound) for bound in program.errors.rounding)}",
+            "return about_zero, column_errors",
         ]
 
     def numbered(self, variable: str, gaps: bool = False) -> str | None:

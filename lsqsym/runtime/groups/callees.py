@@ -149,8 +149,9 @@ def register_callees() -> None:
         inline(function)
 
     call: Any = register_jitable(**OPTIONS)
-    for function in core.eliminate, core.substitute_back, elimination.orthogonalise:
-        call(function)
+    call(core.eliminate)
+    call(core.substitute_back)
+    call(elimination.orthogonalise)
     for module in accuracy, matrices, solve, system:
         for function in _functions_of(module):
             call(function)

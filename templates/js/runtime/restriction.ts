@@ -101,8 +101,8 @@ function restrictedFit(rows: Rows, system: System, restriction: Restriction): Fi
   const solution = { multipliers: ofColumns.values, root: ofColumns.root, norms, residual, spread };
   const error = found.error + distortion * residual + movedBy(errors, solution);
   const ofTerms = withoutResponse(overTerms);
-  const rounding = boundsOf(rows, norms).rounding.map((each, k) => Math.max(each, norms[k]));
-  const expanded = { coefficients: ofTerms.values, root: ofTerms.root, termNorms, rounding };
+  const columnErrors = boundsOf(rows, norms).columnErrors.map((each, k) => Math.max(each, norms[k]));
+  const expanded = { coefficients: ofTerms.values, root: ofTerms.root, termNorms, columnErrors };
   const restricted = assessed(rows, { solution, error }, expanded, system.isRounded);
   // The usual errors do not hold under a penalty.
   return "ridge" in restriction ? { ...restricted, deviation: NaN } : restricted;

@@ -15,12 +15,12 @@ export type Result = {
   /** The fitted value, worked out about the origin so that no digits cancel. */
   predict: Predict;
 };
-type Bounds = { termNorms: Numbers; rounding: Numbers };
+type Bounds = { termNorms: Numbers; columnErrors: Numbers };
 type InTerms = Bounds & { coefficients: Numbers; root: Numbers[] };
 type Fit = {
   solution: Solution;
   coefficients: Numbers;
-  root: Numbers[];
+  root: Numbers[]; // As in a Solution, but for the coefficients.
   unitErrors: Numbers; // The standard errors for residuals of deviation 1.
   deviation: number;
   digits: number;
@@ -46,18 +46,18 @@ function inTerms(rows: Rows, solution: Solution): InTerms {
   // The response's origin moves the fit, but not its uncertainty.
   const ofTerms = [...rows.origin.slice(0, -1), 0];
   const root = solution.root.map((column) => expand(column, ofTerms));
-  const { termNorms, rounding } = boundsOf(rows, solution.norms);
-  return { coefficients: expand(solution.multipliers, rows.origin), root, termNorms, rounding };
+  const { termNorms, columnErrors } = boundsOf(rows, solution.norms);
+  return { coefficients: expand(solution.multipliers, rows.origin), root, termNorms, columnErrors };
 }
 
 // Count the correct digits, or refuse a fit that rounding could have made up.
 function assessed(rows: Rows, { solution, error }: Solved, expanded: InTerms, isRounded = ROUNDS_FACTORS): Fit {
-  const { coefficients, root, termNorms, rounding } = expanded;
+  const { coefficients, root, termNorms, columnErrors } = expanded;
   const unitErrors = coefficients.map((_, j) => norm(root.map((column) => column[j])));
   const freedom = rows.n - root.length;
   const deviation = freedom > 0 ? solution.residual / Math.sqrt(freedom) : NaN;
 
-  const { angle, moved } = effectsOf(rounding, solution);
+  const { angle, moved } = effectsOf(columnErrors, solution);
   // A coefficient that is too small for a double is lost.
   const fromUnderflow = termNorms[TERMS.length] ? Number.MIN_VALUE * Math.max(...termNorms) : 0;
   const inAll = error + (isRounded ? EPSILON * moved : 0) + fromUnderflow;
@@ -70,15 +70,17 @@ function assessed(rows: Rows, { solution, error }: Solved, expanded: InTerms, is
 
 // Name the first term that depends on others, if there is one. Each column of the root combines the terms into a
 // vector of norm 1. If its entries are huge, the terms nearly cancel, and those entries give the relation.
-function refusal(solution: Solution, { root, termNorms, rounding }: InTerms): FitError {
-  const errors = solution.norms.map((each, k) => EPSILON * Math.max(each, rounding[k]));
+function refusal(solution: Solution, { root, termNorms, columnErrors }: InTerms): FitError {
+  const errors = solution.norms.map((each, k) => EPSILON * Math.max(each, columnErrors[k]));
+  // For each term in turn, the share of its remainder that rounding could explain.
   const shares = solution.root.map((column) => dot(column.map(Math.abs), errors));
   const first = shares.findIndex((share) => share > SUSPECT_SHARE);
   if (first < 0) return noDigits();
-  const parts = root[first].map((each, k) => Math.abs(each) * termNorms[k]);
-  if (!parts.every(Number.isFinite)) return noDigits();
-  const least = Math.min(shares[first] * RELATION_MARGIN, Math.max(...parts));
-  const related = TERMS.filter((_, k) => parts[k] >= least);
+  // How much each term brings to the relation.
+  const sizes = root[first].map((each, k) => Math.abs(each) * termNorms[k]);
+  if (!sizes.every(Number.isFinite)) return noDigits();
+  const least = Math.min(shares[first] * RELATION_MARGIN, Math.max(...sizes));
+  const related = TERMS.filter((_, k) => sizes[k] >= least);
   const cause = `On this data the term ${related.pop()} is dependent on those before it.`;
   return new FitError(cause, { status: "dependent terms", advice: "Remove a term, or add other rows." });
 }

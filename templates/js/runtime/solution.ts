@@ -9,6 +9,7 @@ type Solution = {
   spread: number; // √S_t, where S_t is the response's sum of squares about its mean.
 };
 type Solved = { solution: Solution; error: number };
+// A caller may ask for more than VARIANCE_TOLERANCE and MOST_LOSS allow.
 type Demands = { tolerance?: number; mostLoss?: number };
 
 declare const EPSILON: number; // The unit roundoff: the largest relative error of one rounding.
