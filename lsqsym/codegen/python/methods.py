@@ -112,13 +112,14 @@ class RowMethods:
         powers, term_norms = program.errors.term_norms
         values = [*term_norms, *program.errors.rounding]
         lines = unpacked(code, program.errors.norms, "norms", values) + in_origin(code, program.origin, powers, values)
+        errors = ("0.0" if bound == 0 else code.plain(bound) for bound in program.errors.rounding)
         return [
             *lines,
             "# The norms of the terms and y about zero, by the triangle inequality.",
             f"about_zero = {listed(map(code.plain, term_norms))}",
             "# How far each column moves, in units of EPSILON, if each input and each step",
             "# of its formula is rounded: each one's size, times the derivative by it.",
-            f"column_errors = {listed('0.0' if bound == 0 else code.plain(bound) for bound in program.errors.rounding)}",
+            f"column_errors = {listed(errors)}",
             "return about_zero, column_errors",
         ]
 
