@@ -17,7 +17,7 @@ from oracle import assert_result, exact, reference
 import lsqsym
 from lsqsym import LsqError
 from lsqsym.codegen import Options, plan_of
-from lsqsym.codegen.check import Promise, check
+from lsqsym.codegen.checking.linear import Promise, check
 from lsqsym.codegen.targets import numpy as numpy_target
 
 EXAMPLES = runpy.run_path(str(ROOT / "generated/refresh.py"))

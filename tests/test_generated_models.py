@@ -23,11 +23,12 @@ from lsqsym import LsqError
 from lsqsym.api.code import generated
 from lsqsym.cli import app
 from lsqsym.codegen import Options, plan_of
-from lsqsym.codegen.check import CheckError, check
+from lsqsym.codegen.checking.harness import CheckError
+from lsqsym.codegen.checking.linear import check
+from lsqsym.codegen.checking.robust import check_robust
+from lsqsym.codegen.checking.samples import sample_rows
 from lsqsym.codegen.python.loading import imported
 from lsqsym.codegen.python.printing import PythonPrinter
-from lsqsym.codegen.robust.check import check_robust
-from lsqsym.codegen.samples import sample_rows
 from lsqsym.codegen.targets import target_named
 
 RANDOM = np.random.default_rng(17)

@@ -19,7 +19,7 @@ from lsqsym import LsqError, Model
 from lsqsym.algebra.grid import grid_weights, parse_grid
 from lsqsym.codegen import Options
 from lsqsym.codegen.c.running import Program, run_on_rows
-from lsqsym.codegen.check import CheckError
+from lsqsym.codegen.checking.harness import CheckError
 from lsqsym.codegen.grid import generate_grid
 from lsqsym.codegen.targets import target_named
 

@@ -18,7 +18,7 @@ from stress import SHAPES, draw_problem, hold_to_promise
 from test_docs import run_session
 
 import lsqsym
-from lsqsym.api.code import export
+from lsqsym.api.exports import export
 from lsqsym.codegen.js.running import evaluate
 
 pytestmark = pytest.mark.skipif(not shutil.which("node"), reason="needs Node")

@@ -11,11 +11,11 @@ from scipy.optimize import least_squares
 
 from lsqsym import fit
 from lsqsym.codegen import Options
-from lsqsym.codegen.check import CheckError
+from lsqsym.codegen.checking.harness import CheckError
+from lsqsym.codegen.checking.reference import precise_columns, reference_fit
+from lsqsym.codegen.checking.search import check_search
 from lsqsym.codegen.python.loading import imported
-from lsqsym.codegen.reference import precise_columns, reference_fit
 from lsqsym.codegen.search import Search, generate_search, load_search, model_and_search, run_search
-from lsqsym.codegen.search.check import check_search
 
 WAVE = "y = a + b*sin(w*t) + c*cos(w*t)", ["w=0.2:12"]
 DECAY = "y = a + b*exp(-k*t)", ["k=1"]

@@ -20,8 +20,8 @@ from sql_databases import database  # noqa: F401
 from stress import SHAPES, draw_problem
 
 import lsqsym
-from lsqsym.api.code import export
-from lsqsym.codegen.check import CheckError
+from lsqsym.api.exports import export
+from lsqsym.codegen.checking.harness import CheckError
 from lsqsym.codegen.targets import sql
 
 # ruff: noqa: F811

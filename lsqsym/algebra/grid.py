@@ -1,7 +1,7 @@
 """Where the inputs are always the same, each coefficient is a fixed, weighted sum of the measured values."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from fractions import Fraction
 from itertools import product
 from math import prod
@@ -115,54 +115,36 @@ def grid_weights(model: Model, grid: Grid) -> GridWeights:
     known = [-sum(rows[term * model.offset]) for term in model.terms]
     known += derivation.system[size:, -1]
 
-    square = _exact(system.tolist())
+    square = exact_matrix(system.tolist())
     if (relations := square.nullspace()).shape[0]:
         raise _dependence(model, relations.to_Matrix().tolist()[0][:size])
     whole_inverse = square.inv()
     inverse = whole_inverse[:size, :size]
-    constants = [*(whole_inverse[:size, :] * _exact([[each] for each in known])).to_Matrix()]
+    constants = [*(whole_inverse[:size, :] * exact_matrix([[each] for each in known])).to_Matrix()]
     if rows.rounded:
         _refuse_rounded_dependence(model, system[:size, :size], inverse.to_Matrix())
         constants = [_tidied([each])[0] for each in constants]
 
     # A gain is the sum of a row of weights. Beside them, one that is only rounding becomes an exact zero.
-    solved = _product(inverse, [[*values, sum(values)] for values in terms], bool(rows.rounded))
+    solved = weights_of(inverse, [[*values, sum(values)] for values in terms], bool(rows.rounded))
     weights = tuple(row[:-1] for row in solved)
     gains = tuple(row[-1] for row in solved)
     return GridWeights(model, grid, terms, inverse, weights, gains, tuple(constants), tuple(rows.rounded))
 
 
-def orthogonalised(found: GridWeights) -> GridWeights:
-    """The same fit by orthogonal rows of weights, and a back substitution.
-
-    The inverse holds the products of the rows, so eliminating it is Gram-Schmidt from the last row up.
-    """
-    size = len(found.terms)
-    rows = found.inverse.hstack(DomainMatrix.eye(size, sp.QQ).to_dense()).to_list()
-    for j in reversed(range(size)):
-        if not rows[j][j]:  # The constraints leave this row no weights.
-            continue
-        for row in rows[:j]:
-            multiple = row[j] / rows[j][j]
-            row[:] = [entry - multiple * below for entry, below in zip(row, rows[j], strict=True)]
-    eliminated = _exact([row[:size] for row in rows])
-    carries = _exact([row[size:] for row in rows]).to_Matrix() - sp.eye(size)
-    weights = _product(eliminated, found.terms, bool(found.rounded))
-    return replace(found, weights=weights, carries=tuple(map(tuple, carries.tolist())))
-
-
-def _product(
+def weights_of(
     inverse: DomainMatrix, sides: Sequence[Sequence[Fraction | int]], is_rounded: bool
 ) -> tuple[tuple[sp.Rational, ...], ...]:
+    """The product of the two matrices: exact, or cut to the digits that rounded terms leave."""
     if is_rounded:
         # Its denominators have thousands of digits, and nearly all are noise.
         entries = inverse.to_Matrix().tolist()
-        inverse = _exact([[sp.Rational(entry.evalf(_INVERSE_DIGITS)) for entry in row] for row in entries])
-    rows = (inverse * _exact(sides)).to_Matrix().tolist()
+        inverse = exact_matrix([[sp.Rational(entry.evalf(_INVERSE_DIGITS)) for entry in row] for row in entries])
+    rows = (inverse * exact_matrix(sides)).to_Matrix().tolist()
     return tuple(tuple(_tidied(row) if is_rounded else row) for row in rows)
 
 
-def _exact(rows: Sequence[Sequence[Fraction | sp.Rational | int]]) -> DomainMatrix:
+def exact_matrix(rows: Sequence[Sequence[Fraction | sp.Rational | int]]) -> DomainMatrix:
     entries = [[sp.QQ(entry.numerator, entry.denominator) for entry in row] for row in rows]
     return DomainMatrix(entries, (len(rows), len(rows[0])), sp.QQ)
 

@@ -1,7 +1,8 @@
 """The public functions. Each takes model text or a Model."""
 
-from lsqsym.api.code import export, generate, load
+from lsqsym.api.code import generate, load
 from lsqsym.api.exercises import exercise
+from lsqsym.api.exports import export
 from lsqsym.api.fits import compare, fit, fit_groups, fit_rolling
 from lsqsym.api.lessons import derive, explain
 from lsqsym.api.streams import Accumulator

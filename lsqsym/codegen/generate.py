@@ -14,8 +14,8 @@ from lsqsym.errors import LsqError
 from lsqsym.model import Model
 
 if TYPE_CHECKING:
-    from lsqsym.codegen.check import Agreement
-    from lsqsym.codegen.samples import Rows
+    from lsqsym.codegen.checking.harness import Agreement
+    from lsqsym.codegen.checking.samples import Rows
 
 FOR_LIBRARY = Options(extras=("accumulator", "exact"), for_library=True)
 
@@ -33,7 +33,7 @@ def generate(
     model: Model, target_name: str, options: Options, data: "Rows | None" = None, *, checked: bool = True
 ) -> Generated:
     """Raises CheckError, and so gives no source, if the code disagrees with independent solves."""
-    from lsqsym.codegen.check import Promise, check
+    from lsqsym.codegen.checking.linear import Promise, check
 
     target, plan = target_named(target_name), plan_of(model)
     source = target.source(plan, options)

@@ -1,8 +1,8 @@
 """Takes a model on a grid through its weights, their source and its check."""
 
-from lsqsym.algebra.grid import Grid, grid_weights, orthogonalised
+from lsqsym.algebra.grid import Grid, grid_weights
 from lsqsym.codegen.generate import Generated
-from lsqsym.codegen.grid.check import check
+from lsqsym.codegen.grid.orthogonal import orthogonalised
 from lsqsym.codegen.grid.refusal import require_digits
 from lsqsym.codegen.grid.rounding import weights_cancel
 from lsqsym.codegen.grid.source import grid_source
@@ -14,6 +14,8 @@ from lsqsym.model.expansion import ordinary
 
 def generate_grid(model: Model, grid: Grid, target: str, options: Options, checked: bool = True) -> Generated:
     """Raises CheckError, and so gives no source, if the code disagrees with an independent solve."""
+    from lsqsym.codegen.checking.grid import check_grid
+
     if not model.left.is_Symbol:
         left = to_text(model.left)
         raise LsqError(f"Code for a grid takes the left side's values. Write a name for {left}, and pass it {left}.")
@@ -31,7 +33,7 @@ def generate_grid(model: Model, grid: Grid, target: str, options: Options, check
     def run(values: Array) -> Array:
         return writer.grid_coefficients(source, options, values, len(model.terms))
 
-    return Generated(model, source, check(found, run, options.precision))
+    return Generated(model, source, check_grid(found, run, options.precision))
 
 
 def _writer(name: str) -> GridWriter:

@@ -13,7 +13,7 @@ from lsqsym.codegen.targets import RIDGE, Options
 from lsqsym.model import Model
 
 if TYPE_CHECKING:
-    from lsqsym.codegen.check import Example
+    from lsqsym.codegen.checking.harness import Example
 
 
 def shipped_tests(model: Model, options: Options, examples: "Sequence[Example]", module_file: str) -> str:

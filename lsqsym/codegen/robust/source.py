@@ -17,7 +17,7 @@ from lsqsym.model import Model, to_text
 from lsqsym.naming import Names
 
 if TYPE_CHECKING:
-    from lsqsym.codegen.samples import Rows
+    from lsqsym.codegen.checking.samples import Rows
 
 # The names that reweighting adds to the template's own.
 _OWN = "partial least_squares fit_robustly RobustResult Huber Bisquare"
@@ -25,7 +25,7 @@ _OWN = "partial least_squares fit_robustly RobustResult Huber Bisquare"
 
 def generate_robust(model: Model, options: Options, data: "Rows | None" = None, checked: bool = True) -> Generated:
     """Raises CheckError, and so gives no source, if the fit does not solve its estimating equations."""
-    from lsqsym.codegen.robust.check import check_robust
+    from lsqsym.codegen.checking.robust import check_robust
 
     source, code = _source(model, options)
     return Generated(model, source, check_robust(model, options, imported(source), code, data) if checked else [])

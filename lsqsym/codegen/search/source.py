@@ -25,7 +25,7 @@ from lsqsym.codegen.targets import Array, Options
 from lsqsym.model import Model
 
 if TYPE_CHECKING:
-    from lsqsym.codegen.samples import Rows
+    from lsqsym.codegen.checking.samples import Rows
 
 # The names that the search adds to the template's own.
 _OWN = """problem partial pose_search fit_search with_jumps descend_across_gaps descend_to_corner draws Draws
@@ -43,11 +43,11 @@ def generate_search(
     model: Model, search: Search, options: Options, data: "Rows | None" = None, checked: bool = True
 ) -> Generated:
     """Raises CheckError, and so gives no source, if the code disagrees with an independent solve."""
-    from lsqsym.codegen.search.check import check_search
+    from lsqsym.codegen.checking.search import check_search
 
     search.require_ranges(model)
     source = _source(model, search, options)
-    return Generated(model, source, [check_search(model, search, imported(source), data)] if checked else [])
+    return Generated(model, source, check_search(model, search, imported(source), data) if checked else [])
 
 
 @lru_cache(maxsize=64)

@@ -5,25 +5,22 @@ from typing import Any
 
 import numpy as np
 
-from lsqsym.codegen.check import some_of
-from lsqsym.codegen.reference import precise_columns, reference_fit
-from lsqsym.codegen.samples import Rows, sample_rows
-from lsqsym.codegen.targets import Array
+from lsqsym.codegen.checking.reference import most_rows, precise_columns, reference_fit
+from lsqsym.codegen.checking.samples import Rows, Sample, sample_rows, sample_weights, short_count, some_of
 from lsqsym.errors import LsqError
 from lsqsym.model import Model
-
-_SPARE_ROWS = 21  # Beyond twice the coefficients, as in the check.
 
 
 def reference_answers(model: Model, data: Rows | None) -> str:
     """On the user's rows, or else on made-up ones with and without weights."""
     if data is not None:
-        name, rows = some_of(model, data)
-        cases = [_case(model, name, rows, None)]
+        samples = [some_of(Sample("your data", data), most_rows(model))]
     else:
-        count = 2 * len(model.terms) + _SPARE_ROWS
-        rows, weights = sample_rows(model, count), np.random.default_rng(1).uniform(0.5, 2, count)
-        cases = [_case(model, "noisy sample", rows, None), _case(model, "weighted sample", rows, weights)]
+        count = short_count(model)
+        rows = sample_rows(model, count)
+        weights = sample_weights(np.random.default_rng(1), count)
+        samples = [Sample("noisy sample", rows), Sample("weighted sample", rows, weights)]
+    cases = [_case(model, sample) for sample in samples]
     names = {"variables": model.variables, "constants": model.constants, "coefficients": model.coefficients}
     try:
         return json.dumps({"model": str(model), **names, "cases": cases}, indent=1, allow_nan=False) + "\n"
@@ -31,13 +28,14 @@ def reference_answers(model: Model, data: Rows | None) -> str:
         raise LsqError("These rows give no finite answers. Use lsqsym fit on them to learn why.") from None
 
 
-def _case(model: Model, name: str, rows: Rows, weights: Array | None) -> dict[str, Any]:
+def _case(model: Model, sample: Sample) -> dict[str, Any]:
+    rows, weights = sample.rows, sample.weights
     truth = reference_fit(model, precise_columns(model, rows), weights, ridge=0.0)
     count = len(truth.fitted)
     with np.errstate(all="ignore"):
         errors = truth.residual * truth.unit_errors / np.sqrt(count - len(model.terms))
     return {
-        "name": name,
+        "name": sample.name,
         "variables": [rows[each].tolist() for each in model.variables],
         "constants": [float(rows[each]) for each in model.constants],
         "weights": (np.ones(count) if weights is None else weights).tolist(),

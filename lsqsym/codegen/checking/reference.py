@@ -1,7 +1,7 @@
 """A fit in very high precision, from the model's own terms. It shares nothing with the plan or the templates."""
 
 import decimal
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
 from operator import eq, ge, gt, le, lt, ne
 from typing import Any
@@ -16,8 +16,21 @@ from lsqsym.model import Model
 from lsqsym.model.constraints import Constraint
 from lsqsym.model.expansion import ordinary
 
-_DIGITS = 150
-_CONTEXT = decimal.Context(_DIGITS, traps=[])
+DIGITS = 150
+# A coefficient that adds less than this share of the response is measured against that share, and not itself.
+NEGLIGIBLE_SHARE = 1e-3
+_TINY = 1e-300  # The scale where the response is all zeros.
+
+# More than these would take longer than a user should wait.
+_MOST_ROWS = 20_000
+_MOST_PRODUCTS = 10_000_000
+
+_HEAVY = 10**50  # A constraint is one more row of data, so heavy that it holds to 50 digits.
+_RESOLUTION = 10**90  # A bound falls short by more than one part in this. The heavy rows cost the other digits.
+_BOLD_STEPS = 10  # Changing every wrong bound at once can cycle, so it is given only so many tries.
+_STEPS_PER_BOUND = 20  # Far more than are ever needed, unless the bounds contradict each other.
+
+_CONTEXT = decimal.Context(DIGITS, traps=[])
 _RELATIONS = {"<": lt, "<=": le, ">": gt, ">=": ge, "==": eq, "!=": ne}
 _OPERATIONS: dict[str, Any] = {
     "Add": lambda *parts: mpmath.fsum(parts),
@@ -54,7 +67,31 @@ class Reference:
     @property
     def scale(self) -> NDArray[np.float64]:
         """What the accuracy promise measures each coefficient's error against."""
-        return np.maximum(np.abs(self.coefficients), 1e-3 * self.response / self.terms + 1e-300)
+        return np.maximum(np.abs(self.coefficients), NEGLIGIBLE_SHARE * self.response / self.terms + _TINY)
+
+
+class Solver:
+    """A model's reference fits. Samples share rows, so each set of rows is evaluated and solved only once."""
+
+    def __init__(self, model: Model, ridge: float = 0) -> None:
+        self.model = model
+        self.ridge = ridge
+        self._columns: dict[Hashable, NDArray[Any]] = {}
+        self._fits: dict[Hashable, Reference] = {}
+
+    def fit(self, rows: Mapping[str, NDArray[np.float64]], weights: NDArray[np.float64] | None = None) -> Reference:
+        rows_key = tuple((name, np.asarray(column, float).tobytes()) for name, column in rows.items())
+        if rows_key not in self._columns:
+            self._columns[rows_key] = precise_columns(self.model, rows)
+        key = rows_key, None if weights is None else weights.tobytes()
+        if key not in self._fits:
+            self._fits[key] = reference_fit(self.model, self._columns[rows_key], weights, self.ridge)
+        return self._fits[key]
+
+
+def most_rows(model: Model) -> int:
+    """How many rows a reference fit can take."""
+    return min(_MOST_ROWS, _MOST_PRODUCTS // len(model.terms) ** 2)
 
 
 def precise_columns(model: Model, rows: Mapping[str, NDArray[np.float64]]) -> NDArray[Any]:
@@ -66,7 +103,7 @@ def precise_columns(model: Model, rows: Mapping[str, NDArray[np.float64]]) -> ND
         if node in known:
             return known[node]
         if node.is_Atom:
-            known[node] = [True if node is sp.true else _real(node.evalf(_DIGITS))] * len(given[0])
+            known[node] = [True if node is sp.true else _real(node.evalf(DIGITS))] * len(given[0])
         else:
             name = type(node).__name__
             operation = (
@@ -77,7 +114,7 @@ def precise_columns(model: Model, rows: Mapping[str, NDArray[np.float64]]) -> ND
             known[node] = [mpmath.nan if isinstance(value, mpmath.mpc) else value for value in found]
         return known[node]
 
-    with mpmath.workdps(_DIGITS):
+    with mpmath.workdps(DIGITS):
         columns = map(values, [*ordinary(model).terms, model.response, model.offset])
         return np.array([[*map(_decimal, column)] for column in columns], object).T
 
@@ -95,19 +132,20 @@ def _real(number: sp.Expr) -> Any:
 
 def reference_fit(model: Model, columns: NDArray[Any], weights: NDArray[np.float64] | None, ridge: float) -> Reference:
     with decimal.localcontext(_CONTEXT):
-        data, size = columns[:, :-1], len(model.terms)
+        data = columns[:, :-1]
+        size = len(model.terms)
         weighted = data.T if weights is None else data.T * [*map(decimal.Decimal, weights.tolist())]
         gram = np.zeros((size + 1, size + 1), object)
         for k, row in enumerate(weighted):
             gram[k, k:] = gram[k:, k] = row.dot(data[:, k:])
         system = gram + np.diag([*model.penalised, False]).astype(object) * decimal.Decimal(ridge)
-        # A constraint is one more row of data, so heavy that it holds to 50 digits.
-        heavy = gram.trace() * 10**50
+        heavy = gram.trace() * _HEAVY
         system += sum(np.outer(row, row) * heavy for row in map(_unit_row, model.constraints))
         work, held = _within_bounds(system, [*map(_unit_row, model.bounds)], heavy)
         binding = tuple(model.bounds[k] for k in sorted(held))
         fixing = np.array([_unit_row(row)[:-1] for row in (*model.constraints, *binding)], float)
-        solution, norms = work[:, size], _roots(gram.diagonal())
+        solution = work[:, size]
+        norms = _roots(gram.diagonal())
         misfit = np.append(-solution, 1)
         return Reference(
             coefficients=solution.astype(float),
@@ -135,13 +173,13 @@ def _within_bounds(system: NDArray[Any], bounds: list[NDArray[Any]], heavy: Any)
     fall short. Changing only the first that is wrong always ends (Murty), but changing all is usually quicker.
     """
     held = set[int]()
-    for step in range(20 * len(bounds) + 20):
+    for step in range(_STEPS_PER_BOUND * (len(bounds) + 1)):
         work = _eliminated(system + sum(np.outer(bounds[k], bounds[k]) * heavy for k in held))
         point = np.append(work[:, len(work)], -1)
-        short = {k for k, row in enumerate(bounds) if row.dot(point) * 10**90 < -abs(row).dot(abs(point))}
+        short = {k for k, row in enumerate(bounds) if row.dot(point) * _RESOLUTION < -abs(row).dot(abs(point))}
         if short == held:
             return work, held
-        held = short if step < 10 else held ^ {min(short ^ held)}
+        held = short if step < _BOLD_STEPS else held ^ {min(short ^ held)}
     raise LsqError("The check's own solve found no bounds that meet the KKT conditions. Use --check-on DATA.")
 
 
