@@ -20,7 +20,7 @@ from lsqsym.codegen.targets import Array
 
 # As a part of the largest prediction. Doubles keep more than any data has, and floats enough for a 10-bit reading.
 _TOLERANCE = {"double": 1e-10, "float": 1e-3}
-_MENDS = {"double": "centre or rescale the variables", "float": "export it in doubles"}
+_MENDS = {"double": "Centre or rescale the variables.", "float": "Export it in doubles."}
 _ROUNDING_OF_TERM = 2e-15  # About nine roundings on each side, for its powers, its product and its sum.
 
 
@@ -52,11 +52,11 @@ class _Exported:
         if not faults and undoing and found.undone is not None:
             wanted = evaluate(undoing.formula, {**sample.rows, FITTED.name: found.fitted})
             faults += self._compare(*_error_and_size(found.undone, wanted))
-        return Verdict(faults, Agreement(sample.name, sample.count, digits_of(np.divide(error, size)), error))
+        agreement = Agreement(sample.name, sample.count, digits_of(np.divide(error, size)), error)
+        return Verdict(faults, agreement, _MENDS[self.precision])
 
     def _compare(self, error: float, size: float, rounding: float = 0) -> Iterator[str]:
-        for fault in compare_predictions(error, _TOLERANCE[self.precision] * size + rounding):
-            yield f"{fault}, so {_MENDS[self.precision]}"
+        return compare_predictions(error, _TOLERANCE[self.precision] * size + rounding)
 
 
 def _error_and_size(found: Array, wanted: Array) -> tuple[float, float]:

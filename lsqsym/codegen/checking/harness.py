@@ -51,6 +51,7 @@ class Agreement:
 class Verdict(NamedTuple):
     faults: list[str]  # Each is a clause of the message. With none, the code has passed.
     agreement: Agreement
+    mend: str = ""  # What the user can do about a fault, if anything.
 
 
 class Criterion(Protocol[Found]):
@@ -74,10 +75,10 @@ def run_check(
     for sample, found in runs:
         # Broken code can give any number, and NaN fails every comparison.
         with np.errstate(all="ignore"):
-            faults, agreement = criterion.judge(sample, found)
+            faults, agreement, mend = criterion.judge(sample, found)
         if faults:
             where = f"{sample.name}, {sample.count:,} rows"
-            raise CheckError(f"The generated code failed its check ({where}): {'; '.join(faults)}.")
+            raise CheckError(f"The generated code failed its check ({where}): {'; '.join(faults)}. {mend}".rstrip())
         agreements.append(agreement)
     return agreements
 
