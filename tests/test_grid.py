@@ -4,10 +4,12 @@ import re
 import shutil
 import subprocess
 from fractions import Fraction
+from functools import partial
 
 import numpy as np
 import pytest
-from hypothesis import given
+import sympy as sp
+from hypothesis import assume, given
 from hypothesis import strategies as st
 from linting import assert_passes_linters
 from oracle import exact, reference
@@ -21,6 +23,7 @@ from lsqsym.codegen import Options
 from lsqsym.codegen.c.running import Program, run_on_rows
 from lsqsym.codegen.checking.harness import CheckError
 from lsqsym.codegen.grid import generate_grid
+from lsqsym.codegen.grid.orthogonal import orthogonalised
 from lsqsym.codegen.targets import target_named
 
 LINE = Model("y = a + b*t")
@@ -209,6 +212,28 @@ def test_integers_of_any_size_keep_their_differences(quadratic_fit, kind, data):
     wanted = reference([1, x, x**2], np.array([*map(Fraction, readings)])).coefficients
     found = quadratic_fit(np.array(readings, kind)).coefficients
     np.testing.assert_allclose(found, np.array(wanted, float), rtol=1e-15, atol=1e-13)
+
+
+@pytest.mark.parametrize("offset", [2**63 - 3, 2**64 - 3, 10**30, -(10**30)])
+@pytest.mark.parametrize("holder", [list, tuple, partial(np.array, dtype=object)])
+def test_python_integers_past_64_bits_keep_their_differences(quadratic_fit, offset, holder):
+    readings = [offset + 3 * x + x * x for x in range(-2, 3)]
+    assert quadratic_fit(holder(readings)).coefficients.tolist() == [float(offset), 3, 1]
+    both = quadratic_fit(holder([[each, np.int8(7)] for each in readings])).coefficients
+    assert both.dtype == float
+    assert both.tolist() == [[float(offset), 7], [3, 0], [1, 0]]
+
+
+@given(st.lists(st.lists(st.integers(-1, 1), min_size=4, max_size=4), max_size=3))
+def test_orthogonal_rows_give_the_same_fit_under_any_constraints(rows):
+    assume(sp.Matrix(rows).rank() == len(rows))
+    constraints = tuple(tuple(map(sp.Integer, [*row, 1])) for row in rows)
+    usual = grid_weights(Model("y = [poly(x, 3)]").replace(constraints=constraints), parse_grid(["x=10:15"]))
+    found = orthogonalised(usual)
+    weights, carries = sp.Matrix(found.weights), sp.Matrix(found.carries)
+    assert (weights * weights.T).is_diagonal()
+    assert carries.is_upper and carries.diagonal().is_zero_matrix
+    assert (sp.eye(4) + carries) * sp.Matrix(usual.weights) == weights
 
 
 @pytest.mark.parametrize(

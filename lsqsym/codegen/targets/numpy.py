@@ -18,7 +18,7 @@ TAKES_TEXT = True
 FITS = ("bounds", "categories", "loss", "splines")
 PROMISES_ONLY_DIGITS = False
 _OWN_NAMES = ("elapsed", "datetime", "TypeError", "ValueError", "level_number")  # Of an exported fit.
-_GRID_NAMES = ("POINTS", "COEFFICIENTS", "WEIGHTS", "DIVISORS", "CARRIES", "GAINS", "CONSTANTS", "ValueError")
+_GRID_NAMES = ("POINTS", "COEFFICIENTS", "WEIGHTS", "DIVISORS", "CARRIES", "GAINS", "CONSTANTS", "checked")
 load = imported
 
 
