@@ -226,16 +226,45 @@ def test_typescript_passes_strict_and_types_its_callers(tmp_path):
         // @ts-expect-error
         () => fit([1], [1], { weight: [1] });"""
     )
-    (tmp_path / "package.json").write_text('{"type": "module"}')
-    command = [TSC, "--strict", "--target", "es2022", *tmp_path.glob("*.ts")]
-    compiled = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False)
+    assert run_typescript(tmp_path) == "3 7.000000000 9.000000000\n"
+
+
+def run_typescript(folder):
+    """Compiles every file strictly, and gives what caller.ts prints."""
+    (folder / "package.json").write_text('{"type": "module"}')
+    command = [TSC, "--strict", "--target", "es2022", *folder.glob("*.ts")]
+    compiled = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False)
     assert not compiled.returncode, compiled.stdout
-    assert subprocess.check_output(["node", "caller.js"], cwd=tmp_path, text=True) == "3 7.000000000 9.000000000\n"
+    return subprocess.check_output(["node", "caller.js"], cwd=folder, text=True)
 
 
-def test_an_export_is_not_typescript():
-    with pytest.raises(lsqsym.LsqError, match="must end in"):
-        export(lsqsym.fit(LINE, {"x": [1, 2, 3], "y": [1, 2, 4]}), "curve.ts")
+@pytest.mark.skipif(not TSC.exists(), reason="needs TypeScript, which `make test` installs")
+def test_an_export_passes_strict_and_types_its_callers(tmp_path):
+    x = np.arange(1.0, 31)
+    data = {"x": x, "y": 1 + 2 * x, "g": ["A", "B"] * 15, "k": [1, 2, 3] * 10}
+    data["day"] = np.datetime64("2024-01-01") + np.arange(30)
+    wide = {f"a_long_name_{k}": np.cos(k * x) for k in range(1, 9)}
+    models = {
+        "line": LINE,
+        "mean": "y = a",
+        "dated": "y = a + b*day",
+        "levels": "y = c[g] + d[k] + b*x",
+        "pieces": "y = spline(x, [1, 10, 30])",
+        "undone": "1/y = a + b*log(x) + c*step(x - 9)",
+        "wide": f"y = [1, {', '.join(wide)}]",
+    }
+    for name, model in models.items():
+        (tmp_path / f"{name}.ts").write_text(export(lsqsym.fit(model, data | wide), f"{name}.ts"), "utf-8")
+    (tmp_path / "caller.ts").write_text(
+        """import { line } from "./line.js";
+        import { dated } from "./dated.js";
+        import { levels } from "./levels.js";
+        const found: number[] = [line(3), dated(new Date("2024-01-04")), levels("B", 2, 5)];
+        console.log(found.map((each) => each.toFixed(9)).join(" "));
+        // @ts-expect-error
+        () => line(new Date());"""
+    )
+    assert run_typescript(tmp_path) == "7.000000000 9.000000000 11.000000000\n"
 
 
 @either_promise

@@ -38,7 +38,7 @@ def bundled(own: str, *, is_exact: bool) -> str:
 
 
 def without_types(source: str) -> str:
-    """The JavaScript of a bundled module."""
+    """The JavaScript of a bundled module, or of an export."""
     source = _keeping(source, lambda definition: definition["kind"] != "type")
     source = _SIGNATURE.sub(lambda signature: re.sub(f"{_ANNOTATION}|<T>", "", signature[0]), source)
     source = re.sub(rf"(?m)^( *(?:const|let) \w+){_ANNOTATION}", r"\1", source)

@@ -116,4 +116,5 @@ def curve_printer(arguments: tuple[str, ...], name: str, precision: str) -> tupl
 
 def curve_values(source: str, function: str, points: Mapping[str, Array], precision: str) -> Array:
     rows = [*zip(*(column.tolist() for column in points.values()), strict=True)] or [()]
-    return np.array(evaluate(source, f"return given.map((row) => module.{function}(...row));", rows), float)
+    body = f"return given.map((row) => module.{function}(...row));"
+    return np.array(evaluate(without_types(source), body, rows), float)
