@@ -14,6 +14,7 @@
 -- number of correct digits in the coefficients. Unless "status" is 'ok', the results are null.
 WITH
 -- Doubles, since integers would overflow. NaN, and text in SQLite, rank above every number, and are not usable.
+-- The coalesce lets DuckDB compare a boolean.
 readings_2 AS NOT MATERIALIZED (
     SELECT
         t."sensor" AS key0,
@@ -24,7 +25,8 @@ readings_2 AS NOT MATERIALIZED (
             AND coalesce(t."y", CAST(NULL AS INTEGER)) < CAST(1e300 AS DOUBLE PRECISION) AS usable
     FROM "readings" AS t
 ),
--- A row that cannot be used becomes nulls, which no sum counts.
+-- A row that cannot be used becomes nulls, which no sum counts. From here on, a tiny number may be added and taken
+-- away. That flushes to zero what is far smaller, whose square would stop PostgreSQL.
 factors AS NOT MATERIALIZED (
     SELECT
         CASE WHEN usable THEN x END AS x,
@@ -73,7 +75,7 @@ located AS NOT MATERIALIZED (
     SELECT f.*, id, sound, x0, y0
     FROM factors AS f JOIN origin AS o ON f.key0 = o.key0
 ),
--- Adding and taking away a tiny number makes zero of what is far smaller, whose square would stop PostgreSQL.
+-- The factors, about the origin.
 shifted AS NOT MATERIALIZED (
     SELECT
         id,
@@ -110,10 +112,12 @@ constants AS (
         1e15 AS long_integer, -- A value of this size may have been rounded on its way to a double.
         0.0005 AS small_term, -- A coefficient counts as small below the value that gives this share of y.
         0.1 AS most_variance_error, -- Past this, sums in doubles cannot tell the terms apart.
-        0.25 AS dependent_share -- Nor can anything, if rounding the data is this share of a term's remainder.
+        0.25 AS dependent_share, -- Nor can anything, if rounding the data is this share of a term's remainder.
+        13 * 1.2e-16 AS in_products, -- Of two columns, their weighted product, and the solve.
+        8 * 1.2e-16 AS in_residual -- Of a column, its multiple, and the differences.
 ),
 -- A column cannot read another of its stage, so the solve has a stage for each step. Some are MATERIALIZED, or a
--- planner would paste them all into one.
+-- planner would paste them all into one. It fits the columns about the origin, and the way back comes later.
 solve1 AS NOT MATERIALIZED (
     SELECT *,
         -- Eliminate each term from the equations after it, as in an L D Lᵀ factorisation.
@@ -216,7 +220,8 @@ refined AS MATERIALIZED (
         coalesce(along2, 0) AS along2,
         recounted IS NOT NULL AS is_refined,
         coalesce(recounted, abs(s_r_by_sums)) AS squares,
-        epsilon * CAST(n + 13 AS DOUBLE PRECISION) AS rounding -- Of a sum, whose rows may come in any order.
+        -- A sum's relative error. Its rows may come in any order, so each counts one rounding.
+        epsilon * CAST(n AS DOUBLE PRECISION) + in_products AS rounding
     FROM trial AS s LEFT JOIN residuals USING (id)
 ),
 finish1 AS NOT MATERIALIZED (
@@ -248,7 +253,6 @@ finish3 AS NOT MATERIALIZED (
         sqrt(power(v00, 2) + power(v01, 2) + power(v02, 2)) AS length0,
         sqrt(power(v11, 2) + power(v12, 2)) AS length1,
         abs(v22) AS length2,
-        0 AS error0,
         norm0 * abs(x0) + norm1 AS error1,
         2 * norm1 * abs(x0) + 2 * norm2 AS error2,
         norm0 * abs(y0) + norm_y AS error_y,
@@ -260,8 +264,8 @@ finish4 AS NOT MATERIALIZED (
         (a0 + step0) - (a1 + step1) * x0 + (a2 + step2) * x0_pow2 + y0 AS coefficient0,
         sqrt(power(v00, 2) + power(v01 - v11 * x0, 2) + power(v02 - v12 * x0 + v22 * x0_pow2, 2)) AS unit_error0,
         length0 * norm0 + length1 * norm1 + length2 * norm2 AS conditioning,
-        error0 * length0 + error1 * length1 + error2 * length2 AS angle,
-        error0 * abs(a0) + error1 * abs(a1) + error2 * abs(a2) + error_y AS moved
+        error1 * length1 + error2 * length2 AS angle,
+        error1 * abs(a1) + error2 * abs(a2) + error_y AS moved
     FROM finish3
 ),
 -- doubt bounds the error of the fitted values, and of the root of S_r. It comes from the sums, and from the rows.
@@ -276,9 +280,11 @@ bounded AS MATERIALIZED (
         abs(coefficient2) + small_term * (norm0 * abs(y0) + norm_y) / nullif(norm0 * power(abs(x0), 2)
             + 2 * norm1 * abs(x0) + norm2, 0) + tiny AS scale2,
         rounding * conditioning * conditioning AS variance_error,
+        -- The error from the sums is in proportion to what was last solved for. Without a step, S_r comes from the
+        -- sums too, with an error of rounding * size², and its root with that over the root.
         CASE WHEN is_refined THEN rounding * conditioning * step_size
             ELSE rounding * size * (conditioning + size / nullif(sqrt(squares), 0)) END
-            + 8 * epsilon * size
+            + in_residual * size
             + CASE WHEN size_x + size_y < long_integer THEN 0 ELSE epsilon * (moved + angle * sqrt(squares)) END
         AS doubt
     FROM finish4

@@ -475,7 +475,8 @@ static inline float thermistor_rounding(const thermistor_state *state)
     return (14 + state->count.high / 4) * THERMISTOR_WIDE_EPSILON;
 }
 
-/* Horner's Taylor shift of the columns, and of the sums. In turn, the first gains a factor's step times the last. */
+/* Horner's Taylor shift of the columns, and of the sums. Each entry is {i, factor, j}, and in turn
+ * number i gains number j times the distance that this factor's origin moves. */
 static const unsigned char thermistor_column_shift[1][3] = {
     {3, 1, 0},
 };

@@ -489,3 +489,13 @@ def test_the_command_in_a_dbt_model_writes_it_again(tmp_path):
 def test_dbt_is_refused_for_other_targets(target):
     with pytest.raises(lsqsym.LsqError, match=r"--dbt does not go with .* the target sql"):
         lsqsym.generate(LINE, target, dbt=True)
+
+
+@pytest.mark.parametrize("centres", [(0, 20), (0, 14, 28), (0, 10, 20, 30), tuple(range(0, 29, 4))])
+def test_peaks_that_barely_overlap(database, centres):
+    model = "y = [" + ", ".join(f"exp(-(x - {centre})^2)" for centre in centres) + "]"
+    x = np.arange(-4, 65) / 2
+    y = 2 + np.sin(2 * x)
+    (row,) = database.run(lsqsym.generate(model, "sql", table="data"), {"x": x, "y": y})
+    truth = reference([exact(np.exp(-((x - centre) ** 2))) for centre in centres], y.tolist())
+    assert 10 < row["digits"] <= truth.digits([row[f"a{k}"] for k in range(len(centres))])

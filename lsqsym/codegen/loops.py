@@ -23,7 +23,7 @@ class LoopPrinter(ABC):
 
     def text(self, node: ast.expr) -> str:
         """Python's arithmetic is C's, apart from an index that is a pair."""
-        return re.sub(r"\[(\w+), (\w+)\]", r"[\1][\2]", ast.unparse(node))
+        return re.sub(r"\[([^][,]+), ([^][,]+)\]", r"[\1][\2]", ast.unparse(node))
 
     def function(self, function: Callable[..., None]) -> str:
         (definition,) = ast.parse(inspect.getsource(function)).body
@@ -38,7 +38,7 @@ class LoopPrinter(ABC):
         declared = set(outer)
         for statement in statements:
             match statement:
-                case ast.For(target=ast.Name(index), iter=ast.Call(args=limits), body=body):
+                case ast.For(target=ast.Name(index), iter=ast.Call(ast.Name("range"), limits), body=body):
                     heading = f"for ({self.counter} {_counting(index, [*map(self.text, limits)])}) {{"
                     lines = [heading, *self._block(body, declared), "}"]
                 case ast.Assign(targets=[ast.Name(name) as target], value=value):

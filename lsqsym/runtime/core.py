@@ -4,8 +4,10 @@ Run on symbols, these loops write the straight-line solve of a module or a query
 each docstring becomes a comment there. They are printed as loops for C and JavaScript.
 As they stand, they solve in Decimals, in pairs, and under Numba.
 
-Column `size` is the response. The sums and remainders are read and written on and below
-the diagonal, and the multiples above it, so one matrix can hold all three.
+Column `size` is the response. `multiples` are those of one equation that are taken from
+another, and `multipliers` are the solution. `root` is V, a square root of the inverse.
+The sums and remainders lie on and below the diagonal, and the multiples above it, so
+one matrix can hold all three.
 """
 
 from __future__ import annotations

@@ -7,7 +7,7 @@ from lsqsym.runtime import core
 
 
 def core_loops(prefix: str) -> str:
-    """The header has no use for `invert`: it substitutes back for each term in turn."""
+    """The elimination and the back substitution. In place of `invert`, the header substitutes back for each term."""
     printer = _InTriples(prefix)
     return f"{printer.function(core.eliminate)}\n{printer.function(core.substitute_back)}"
 

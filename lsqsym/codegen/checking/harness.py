@@ -19,13 +19,13 @@ class CheckError(LsqError):
 
 @dataclass(frozen=True)
 class Example:
-    """Some rows, and by a result's fields the right answers, each with the error that is allowed."""
+    """A sample with its answers, which a criterion gives for the tests of `--with tests`."""
 
     sample: str
     rows: Rows
     weights: Array | None
-    answers: dict[str, tuple[Any, Any]]
-    repeats: int = 1
+    answers: dict[str, tuple[Any, Any]]  # For a field of the result, its value and the error that is allowed.
+    repeats: int = 1  # The answers are for so many copies of the rows.
 
 
 @dataclass(frozen=True)
@@ -34,10 +34,10 @@ class Agreement:
 
     sample: str
     rows: int
-    precise: float
+    precise: float  # Digits that agree with the 150-digit solve.
     largest_error: float  # In a fitted value.
     lstsq: float | None = None
-    binding: int = 0  # Bounds.
+    binding: int = 0  # How many bounds bind.
     example: Example | None = None
 
     def __str__(self) -> str:
@@ -99,6 +99,7 @@ def _runs_on_made_up(criterion: Criterion[Found], samples: Iterable[Sample]) -> 
 
 
 def _first_accepted(criterion: Criterion[Found], sample: Sample) -> tuple[Sample, Found]:
+    """A sample may come with spare rows, for code that is right to refuse some."""
     spares = iter(sample.spares)
     while True:
         try:

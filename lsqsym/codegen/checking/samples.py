@@ -178,4 +178,8 @@ def _places_of_interest(model: Model) -> dict[str, list[tuple[float, float]]]:
                 slope = (at[1] - at[0]) / _FAR if np.isfinite(at).all() else 0
                 if slope and np.isclose(at[2] - at[0], 2 * _FAR * slope):
                     places.setdefault(symbol.name, set()).add((-at[0] / slope, 1 / abs(slope)))
+    for node in parts.atoms(sp.exp):  # Beside peaks that lie elsewhere, exp(-x^2) is one at zero.
+        for power in node.atoms(sp.Pow):
+            if power.base.is_Symbol and power.base.name in places:
+                places[power.base.name].add((0.0, 1.0))
     return {name: sorted(found) for name, found in places.items()}

@@ -144,7 +144,7 @@ class RowFunctions:
     def bounds(self) -> list[str]:
         program, code = self.program, self.code
         powers, term_norms = program.errors.term_norms
-        values = [*term_norms, *program.errors.rounding]
+        values = [*term_norms, *program.errors.in_doubles]
         needed = needed_for(values, powers)
         return [
             *_unpacked(code, program.errors.norms, "norms", values),
@@ -157,7 +157,7 @@ class RowFunctions:
             "];",
             "// How far each column moves, in units of EPSILON, if each input and each step of its formula is rounded.",
             "const columnErrors = [",
-            *_tall_array(map(code.plain, program.errors.rounding)),
+            *_tall_array(map(code.plain, program.errors.in_doubles)),
             "];",
             "return { termNorms, columnErrors };",
         ]

@@ -110,9 +110,9 @@ class RowMethods:
     def bounds(self) -> list[str]:
         program, code = self.program, self.code
         powers, term_norms = program.errors.term_norms
-        values = [*term_norms, *program.errors.rounding]
+        values = [*term_norms, *program.errors.in_doubles]
         lines = unpacked(code, program.errors.norms, "norms", values) + in_origin(code, program.origin, powers, values)
-        errors = ("0.0" if bound == 0 else code.plain(bound) for bound in program.errors.rounding)
+        errors = ("0.0" if bound == 0 else code.plain(bound) for bound in program.errors.in_doubles)
         return [
             *lines,
             "# The norms of the terms and y about zero, by the triangle inequality.",

@@ -1,6 +1,7 @@
 """What the query computes in each row, and sums over the rows."""
 
 from functools import cached_property
+from typing import NamedTuple
 
 import sympy as sp
 
@@ -13,13 +14,22 @@ from lsqsym.codegen.sql.printing import BoundPrinter, SqlPrinter, double, is_ste
 from lsqsym.model.markers import BSpline
 from lsqsym.model.piecewise import pieces_of
 
-# An expression and its name.
-Columns = list[tuple[str, str]]
+
+class Column(NamedTuple):
+    value: str
+    name: str
+
+
+Columns = list[tuple[str, str]]  # Each a value and its name.
 
 _DECADES = 100  # A term may be this far from 1, which leaves room for its square and a weight.
 _NEGLIGIBLE = 4  # Decades below a factor's least size. A rounding of such a value is lost in those of the rest.
 _LIGHTEST = 250  # Decades. A weight that is far below this counts for nothing beside any term in range.
 _LEAST_RESIDUAL = _DECADES + 20  # Decades, which are beyond the last digit of any response in range.
+# Where the tails of two terms meet, their sums can be as small as doubles go. What is flushed at so many decades is
+# zero, or about LEAST_TAIL at least, so that the product of any two cannot underflow.
+_TAIL = 140
+LEAST_TAIL = "3e-156"
 _OF_CUBIC = 24  # Roundings, of parts that add up to several times a B-spline's height.
 
 
@@ -73,6 +83,7 @@ class Rows:
             for k, factor in enumerate(plan.factors)
         ]
         self.response = self.factors[-1]
+        self.has_tails = any(is_steep(factor.expression) for factor in plan.factors)
         self.columns = ["1" if column == 1 else code.name(column) for column in plan.columns]
         self.sum_names = [code.fresh(each.name) for each in plan.sums]
         self.total_weight = self.gram(plan.one, plan.one)
@@ -96,6 +107,10 @@ class Rows:
     def flushed_residual(self, residual: str) -> str:
         return _flushed(residual, _LEAST_RESIDUAL)
 
+    def without_tail(self, value: str) -> str:
+        """For a sum, or a step of the solve."""
+        return _flushed(value, _TAIL) if self.has_tails else value
+
     def _product(self, monomial: Monomial) -> list[str]:
         return [factor.name for factor, times in zip(self.factors, monomial, strict=True) for _ in range(times)]
 
@@ -112,19 +127,19 @@ class Rows:
         """Without a constant, the plan's sum of the response serves only S_t, which `deviation` gives better."""
         plan, columns = self.plan, self.columns
         return [
-            (self.total(columns[each.left], columns[each.right]), name)
+            (self.without_tail(self.total(columns[each.left], columns[each.right])), name)
             for each, name in zip(plan.sums, self.sum_names, strict=True)
             if (each.left, each.right) != (plan.size, plan.size + 1)
         ]
 
     @cached_property
-    def call_errors(self) -> dict[int, tuple[str, str]]:
+    def call_errors(self) -> dict[int, Column]:
         """For each column with a computed factor, the norm of its error in roundings, and a name for that."""
         code = self.code
         errors = [code.symbol(factor.error) if factor.error else sp.S.Zero for factor in self.factors]
         in_row = self.program.errors.in_row(errors, [factor.symbol for factor in self.plan.factors])
         return {
-            k: (f"sqrt({self.total(f'power({code.plain(error)}, 2)')})", code.fresh(f"calls{k}"))
+            k: Column(f"sqrt({self.total(f'power({code.plain(error)}, 2)')})", code.fresh(f"calls{k}"))
             for k, error in enumerate(in_row)
             if error != 0
         }

@@ -1,6 +1,7 @@
 """What the query computes for each group: the recorded solve, a step from the residuals, and the way back."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 import sympy as sp
@@ -26,7 +27,7 @@ class Stage(NamedTuple):
 
 
 class Solve:
-    """Its symbols are the solve program's, and its own. The template reads the lists of them."""
+    """The stages and the symbols that templates/sql/solve.sql.jinja prints, with the printer `code`."""
 
     def __init__(self, rows: Rows, stages: Names) -> None:
         self._rows = rows
@@ -40,17 +41,16 @@ class Solve:
             code.alias(symbol, factor.origin)
         code.alias(program.solved.s_r, "s_r_by_sums")
 
-        self.multipliers = program.multipliers
+        self.multipliers = program.multipliers  # The fit of the columns, about the origin.
         self.norms = [*self._for_each_term("norm"), code.symbol("norm_y")]
-        self.size = size_of(self.multipliers, self.norms)
-        # All that the later stages need of the solve.
+        self.cancelling = size_of(self.multipliers, self.norms)  # In the residuals.
         in_root = symbols_in(sp.flatten(program.solved.root)) - {*program.sums.values()}
-        self.found = [*self.multipliers, *sorted(in_root, key=str), program.solved.s_r]
-        self.alongs = self._for_each_term("along")
-        self.steps = self._for_each_term("step")
+        self.solution = [*self.multipliers, *sorted(in_root, key=str), program.solved.s_r]  # All that is kept.
+        self.alongs = self._for_each_term("along")  # The sums of the residuals times each term.
+        self.steps = self._for_each_term("step")  # The fit of the residuals.
         self.coefficients = self._for_each_term("coefficient")
         self.unit_errors = self._for_each_term("unit_error")
-        self.scales = self._for_each_term("scale")
+        self.scales = self._for_each_term("scale")  # What each coefficient's error is measured against.
 
     def _for_each_term(self, stem: str) -> list[sp.Symbol]:
         return [self.code.symbol(self.code.fresh(f"{stem}{k}")) for k in range(self._plan.size)]
@@ -58,35 +58,50 @@ class Solve:
     def _own(self, name: str, value: sp.Expr) -> Statement:
         return Statement(self.code.symbol(name), value)
 
-    def _staged(self, stem: str, *groups: Sequence[Paragraph]) -> list[Stage]:
-        """A column cannot read another of its stage, so each layer is a stage. A group's paragraphs share theirs."""
-        paragraphs = [each for group in groups for each in group if each.statements]
-        comments = {
-            self.code.name(statements[0].target): [line for line in comment.splitlines() if line]
-            for comment, statements in paragraphs
-        }
-        layers = [layer for group in groups for layer in in_layers(s for each in group for s in each.statements)]
+    def _staged(self, stem: str, *phases: Sequence[Paragraph]) -> list[Stage]:
+        """A stage for each layer of statements. The paragraphs of one phase share their stages."""
+        comments = {}
+        layers: list[Columns] = []
+        for paragraphs in phases:
+            for comment, statements in paragraphs:
+                if statements:
+                    comments[self.code.name(statements[0].target)] = [line for line in comment.splitlines() if line]
+            statements = [each for paragraph in paragraphs for each in paragraph.statements]
+            layers += [[*map(self._column, layer)] for layer in in_layers(statements)]
         stages = []
-        for count, layer in enumerate(layers, 1):
-            columns = [(self.code.plain(value), self.code.name(target)) for target, value in layer]
+        for count, columns in enumerate(layers, 1):
             is_kept = count % _PASTED_STAGES == 0 and count < len(layers)
             stages.append(Stage(self._stages.new(f"{stem}{count}"), columns, comments, is_kept))
         return stages
 
+    def _column(self, statement: Statement) -> tuple[str, str]:
+        value = self.code.plain(statement.value)
+        if statement.target in self._multiplied and not statement.value.is_Symbol:
+            value = self._rows.without_tail(value)
+        return value, self.code.name(statement.target)
+
+    @cached_property
+    def _multiplied(self) -> set[sp.Symbol]:
+        """What the solve and its step find, and go on to multiply together."""
+        paragraphs = [*self._program.solved.paragraphs, self._step]
+        return {each.target for paragraph in paragraphs for each in paragraph.statements}
+
     def from_sums(self) -> list[Stage]:
+        """The elimination comes first, so that it reads in order. What follows from it can go side by side."""
         paragraphs = self._program.solved.paragraphs
-        needed = needed_for(self.found, [each for _, statements in paragraphs for each in statements])
+        needed = needed_for(self.solution, [each for _, statements in paragraphs for each in statements])
         first, *rest = (Paragraph(text, [each for each in some if each in needed]) for text, some in paragraphs)
         return self._staged("solve", [first], rest)
 
     def residual(self) -> str:
-        pairs = zip(map(self.code.name, self.multipliers), self._rows.columns, strict=False)
+        pairs = zip(map(self.code.name, self.multipliers), self._rows.columns[: self._plan.size], strict=True)
         fitted = (multiplier if column == "1" else f"{multiplier} * {column}" for multiplier, column in pairs)
         return " - ".join([self._rows.response.name, *fitted])
 
     def from_residuals(self) -> list[Stage]:
-        return self._staged("finish", [self._step()], [self._way_back(), self._effects()])
+        return self._staged("finish", [self._step], [self._way_back(), self._effects()])
 
+    @cached_property
     def _step(self) -> Paragraph:
         columns = self._program.solved.root
         parts = self._for_each_term("part")
@@ -103,6 +118,7 @@ class Solve:
 
     def _way_back(self) -> Paragraph:
         program, code = self._program, self.code
+        # SymPy would multiply a number into a sum, so each sum stands as one symbol.
         pairs = zip(self.multipliers, self.steps, strict=True)
         stepped = {each: code.symbol(f"({code.name(each)} + {code.name(step)})") for each, step in pairs}
         statements = [
@@ -115,15 +131,17 @@ class Solve:
 
     def _effects(self) -> Paragraph:
         lengths = self._for_each_term("length")
-        errors = [*self._for_each_term("error"), self.code.symbol("error_y")]
+        names = [*self._for_each_term("error"), self.code.symbol("error_y")]
+        errors = dict(zip(names, self._column_errors(), strict=True))
+        held = [name if error != 0 else sp.S.Zero for name, error in errors.items()]
         step_norms = [*self.norms[:-1], sp.sqrt(self.code.symbol("squares"))]
         statements = [
             *map(Statement, lengths, map(_length, self._root_rows)),
-            *map(Statement, errors, self._column_errors()),
+            *(Statement(name, error) for name, error in errors.items() if error != 0),
             self._own("conditioning", _dot(lengths, self.norms)),
             self._own("step_size", size_of(self.steps, step_norms)),
-            self._own("angle", _dot(lengths, errors)),
-            self._own("moved", size_of(self.multipliers, errors)),
+            self._own("angle", _dot(lengths, held)),
+            self._own("moved", size_of(self.multipliers, held)),
         ]
         comment = (
             "What the error bound needs. Each error is how far rounding the data moves a column, in roundings.\n"
@@ -140,20 +158,28 @@ class Solve:
 
     def _column_errors(self) -> Iterator[sp.Expr]:
         for k, from_variables in enumerate(self._rows.program.errors.from_variables):
-            from_calls = self.code.symbol(self._rows.call_errors[k][1]) if k in self._rows.call_errors else 0
+            from_calls = self.code.symbol(self._rows.call_errors[k].name) if k in self._rows.call_errors else 0
             yield self._in_own_symbols(from_variables) + from_calls
 
+    def inverse_norms(self) -> str:
+        return " + ".join(f"coalesce({self.code.plain(1 / norm)}, 0)" for norm in self.norms)
+
     def small_sizes(self) -> list[sp.Expr]:
-        """For each coefficient, the value at which its term would be as large as the response, or less."""
+        """For each coefficient, the value that makes its term as large as the response, by their bounds."""
         powers, norms = self._rows.program.errors.term_norms
         for target, value in reversed(powers):
             norms = [norm.xreplace({target: value}) for norm in norms]
         *terms, response = map(self._in_own_symbols, norms)
         return [response / term for term in terms]
 
-    def cancelled(self) -> list[sp.Expr]:
-        """For each coefficient, the size of the parts that make it up, if its term has been multiplied out."""
-        return [*map(_sum_of_sizes, self._program.coefficients)] if self._plan.is_multiplied_out else []
+    def coefficient_errors(self) -> list[str]:
+        """The way back to terms that were multiplied out adds the roundings of all that cancels there."""
+        code = self.code
+        errors = [f"doubt * {code.name(each)}" for each in self.unit_errors]
+        if not self._plan.is_multiplied_out:
+            return errors
+        sizes = map(code.plain, map(_sum_of_sizes, self._program.coefficients))
+        return [f"({error} + on_way_back * ({size}))" for error, size in zip(errors, sizes, strict=True)]
 
 
 def _dot(left: Iterable[sp.Expr], right: Iterable[sp.Expr]) -> sp.Expr:

@@ -1,6 +1,6 @@
 """One query that fits each group of a table, in DuckDB, SQLite or PostgreSQL."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import cache
 from typing import Any
@@ -14,7 +14,7 @@ from lsqsym.codegen.rendering import environment
 from lsqsym.codegen.sql import dbt
 from lsqsym.codegen.sql.curves import CurvePrinter
 from lsqsym.codegen.sql.printing import SqlPrinter, quoted, require_distinct, require_one_line, wrapped
-from lsqsym.codegen.sql.rows import Rows
+from lsqsym.codegen.sql.rows import LEAST_TAIL, Rows
 from lsqsym.codegen.sql.running import run_query
 from lsqsym.codegen.sql.solving import MOST_COEFFICIENTS, Solve
 from lsqsym.codegen.targets import Array, Options, Outcome, Runner
@@ -30,8 +30,9 @@ PROMISES_ONLY_DIGITS = True
 
 _STAGES = """readings splines factors census origin located shifted terms sums constants solution trial
     residuals refined bounded judged"""
+_EPSILON = "1.2e-16"
 _CONSTANTS = [
-    ("epsilon", "1.2e-16", "One rounding, and a little more."),
+    ("epsilon", _EPSILON, "One rounding, and a little more."),
     ("tiny", TINY, "It keeps a divisor from being zero."),
     ("long_data", 100_000, "Rows. Up to so many, the residuals are always summed."),
     ("close_fit", "1e-4", "S_r is mostly cancellation below this share of the size squared."),
@@ -43,7 +44,7 @@ _CONSTANTS = [
 # The columns that the templates name for themselves.
 _WORDS = """id n dropped weight heaviest counted usable complete sound deviation spread residual recounted is_refined
     squares rounding size step_size norm_y error_y explained conditioning angle moved doubt variance_error has_spread
-    status digits s_r s_r_by_sums s_t r2"""
+    status digits s_r s_r_by_sums s_t r2 in_products in_residual on_way_back tail"""
 _RESERVED = [*_WORDS.split(), *(name for name, _, _ in _CONSTANTS)]
 _MENDS = {
     "bad values": "A term is not finite or is far out of range, or a weight is negative.",
@@ -68,7 +69,7 @@ def source(plan: Plan, options: Options) -> str:
             code=code,
             rows=rows,
             solve=Solve(rows, stages),
-            constants=_CONSTANTS,
+            constants=[*_CONSTANTS, *_roundings(rows)],
             comment=[*provenance(options.command), "", *description(plan.derivation)],
             stage={name: stages.new(name) for name in _STAGES.split()},
             table=dbt.TABLE if options.dbt else quoted(table),
@@ -77,11 +78,26 @@ def source(plan: Plan, options: Options) -> str:
             keys=[(f"t.{quoted(name)}", own) for name, own in zip(keys, key_names, strict=True)],
             weight=None if options.weights is None else f"t.{quoted(options.weights)}",
             outputs=[*map(quoted, _told_apart(outputs))],
-            degree=max(map(sum, plan.monomials)),
         )
     )
     query = wrapped(text)
     return dbt.as_model(query, table) if options.dbt else query
+
+
+def _roundings(rows: Rows) -> Iterator[tuple[str, str, str]]:
+    """The constants that count a model's own operations. Each factor of a column is a shift and a product."""
+    size = rows.plan.size
+    in_column = 2 * max(map(sum, rows.plan.monomials))
+
+    def roundings(count: int) -> str:
+        return f"{count} * {_EPSILON}"
+
+    yield "in_products", roundings(2 * in_column + size + 2), "Of two columns, their weighted product, and the solve."
+    yield "in_residual", roundings(in_column + size + 1), "Of a column, its multiple, and the differences."
+    if rows.plan.is_multiplied_out:
+        yield "on_way_back", roundings(in_column + 2 * size), "Of the origin's powers, and two sums over the terms."
+    if rows.has_tails:
+        yield "tail", LEAST_TAIL, "The most that a flush of a sum, or of a step of the solve, takes away."
 
 
 def _told_apart(columns: list[str]) -> list[str]:

@@ -32,7 +32,7 @@ def _fma(_typing_context: Any, left: Any, right: Any, addend: Any) -> Any:
 fma: Any = intrinsic(_fma)
 
 
-# Compiled code has these five in place of the functions of the same names.
+# Compiled code has these five in place of those in `pairs`, `loops` and `elimination`.
 
 
 def _exact_product(left: Any, right: Any) -> Any:
@@ -94,7 +94,7 @@ def _in_each_lane(operation: Any) -> Any:
 
 
 def _define(symbol: Any, method: Any) -> None:
-    """Make compiled code run the method where an operator follows a `_Paired`."""
+    """Give compiled code an operator for a `_Paired` on the left."""
 
     def choose(left: Any, *_other_types: Any) -> Any:
         return method if getattr(left, "instance_class", None) is _Paired else None

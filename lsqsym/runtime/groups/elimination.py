@@ -22,14 +22,14 @@ def orthogonalise(system: Array) -> Array:
     result combines the columns into remainder k, and entry k of the system's diagonal
     becomes the square of that remainder's norm.
     """
-    _, width, _, fits = system.shape
+    _, width, _, fits = system.shape  # A pair's part, the row, the column and the fit.
     matrix = with_operators(system)
     eliminate(width - 1, matrix, matrix, matrix)
 
     rows = np.zeros(system.shape)
-    multipliers = [matrix[0, 0]] * width
+    multipliers = [matrix[0, 0]] * width  # Placeholders, which give Numba the type.
     for k in range(width):
-        # Fit column k by the earlier ones, and take that fit from it.
+        # With column k as the response, fit it by the earlier ones. Take that away.
         substitute_back(k, matrix, multipliers)
         for j in range(k):
             multiplier = multipliers[j]
@@ -37,5 +37,5 @@ def orthogonalise(system: Array) -> Array:
                 pair = multiplier.high[fit], multiplier.low[fit]
                 put(rows, (k, j, fit), negative(pair))
         for fit in each_fit(fits):
-            rows[0, k, k, fit] = 1
+            put(rows, (k, k, fit), (1.0, 0.0))
     return rows
