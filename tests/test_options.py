@@ -46,8 +46,7 @@ CASES = {
     ),
     "exact and more": (LINE, {"exact": True, "weights": "w", "subject_to": ["a = 4"], "missing": ["0.125"]}),
 }
-NO_ROWS_KEPT = {"search": "depend on the searched values", "exact": "rounded sums", "errors": "keeps only sums"}
-NO_ROWS_KEPT |= {"loss": "goes back to its rows"}
+NEED_ROWS = {"search", "exact", "errors", "loss"}
 
 
 def sample(seed):
@@ -161,7 +160,7 @@ def entries(tmp_path_factory):
 
 
 def test_the_lists_of_options_agree():
-    own = {field.name for field in fields(FitSpec)} - {"model", "reading", "time_column"}
+    own = {field.name for field in fields(FitSpec)} - {"model", "reading", "error_column"}
     assert set(FitOptions.__annotations__) == own | set(READING)
     assert own - {"engine"} <= CASES.keys()
     for name in "fit", "compare":
@@ -180,8 +179,8 @@ def test_each_option_changes_the_fit(case):
 @pytest.mark.parametrize("entry", ENTRIES)
 def test_no_option_is_ignored(entries, entry, case):
     model, options = CASES[case]
-    if entry == "accumulator" and (reasons := [NO_ROWS_KEPT[name] for name in options if name in NO_ROWS_KEPT]):
-        with pytest.raises(LsqError, match=reasons[0]):
+    if entry == "accumulator" and NEED_ROWS & options.keys():
+        with pytest.raises(LsqError, match="must go back to the rows, and an Accumulator keeps only sums"):
             entries.accumulator(model, **options)
         return
     if "where" in options and entry.startswith(("windows", "command_of_many")):
@@ -194,8 +193,8 @@ def test_no_option_is_ignored(entries, entry, case):
     ("options", "cause"),
     [
         ({"weights": "w", "sigma": "w"}, "not both"),
-        (SEARCH | {"ridge": 1}, "favour values that make the terms large"),
-        (SEARCH | {"exact": True}, "no exact answer in fractions"),
+        (SEARCH | {"ridge": 1}, "making the terms large"),
+        (SEARCH | {"exact": True}, "must have an answer in fractions"),
         ({"errors": "hc1", "ridge": 1}, "biases the fit"),
         ({"ridge": -1}, "zero or more"),
         ({"level": 95}, "between 0 and 1"),

@@ -14,6 +14,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import lsqsym
 from lsqsym import LsqError
+from lsqsym.fitting.saved.migration import migrate
 from lsqsym.fitting.saved.saving import checksum
 from lsqsym.render.report_files import report
 
@@ -72,7 +73,8 @@ def test_it_is_the_same_to_the_last_digit(case, tmp_path):
     assert copy.read_text() == path.read_text()
     assert path.stat().st_size < 12_000
     written, kept = (json.loads(each.read_text())["fit"] for each in (path, KEPT / f"{case}-1.json"))
-    assert {name: [*section] for name, section in written.items()} == {name: [*each] for name, each in kept.items()}
+    migrate(kept, 1)
+    assert {name: {*section} for name, section in written.items()} == {name: {*each} for name, each in kept.items()}
     with pytest.raises(LsqError, match="a saved fit keeps no rows"):
         _ = again.residuals
 
@@ -91,7 +93,7 @@ def test_files_of_version_1_still_open(case):
         (lambda text: text[:900], "damaged: it is cut short"),
         (lambda text: text.replace('"n": 20', '"n": 21'), "damaged: its contents do not match"),
         (lambda text: text.replace('"checksum"', '"sum"'), "damaged"),
-        (lambda text: text.replace('"version": 1', '"version": 2'), "version 2 of the format, which is newer"),
+        (lambda text: text.replace('"version": 1', '"version": 3'), "version 3 of the format, which is newer"),
         (lambda _: "x,y\n1,2\n", "not a saved fit"),
         (lambda _: "", "not a saved fit"),
     ],

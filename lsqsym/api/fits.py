@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING, Any, Unpack
 
 from lsqsym.display import notebook_html, plot, summary
 from lsqsym.errors import LsqError
-from lsqsym.fitting import FitOptions, FitSpec, Problem, Result, cluster, comparison, pose, solve
+from lsqsym.fitting import FitOptions, FitSpec, Problem, Result, comparison, pose
 from lsqsym.fitting.posing import table_for
 from lsqsym.fitting.rivals import pose_each
+from lsqsym.fitting.sources import source_of
 from lsqsym.model import Model
 from lsqsym.tables import SkippedLines, Table
 
@@ -38,7 +39,8 @@ def fit(
     loss                     "huber" or "bisquare", which take weight from outliers.
     levels                   A category's levels in order, as in {"site": ["north", "south"]}. By default, sorted.
     exact                    Whether to solve in fractions.
-    errors, level            "robust", "hc0" to "hc3", "hac", "hac:LAGS" or "ar1", and the intervals' level (0.95).
+    errors, level            "robust", "hc0" to "hc3", "hac", "hac:LAGS", "cluster:COLUMN" or "ar1", and the
+                             intervals' level (0.95).
     report                   Derived quantities, such as ["ratio = a/b"].
     engine                   "numpy" or "numba". By default, the quicker one.
     scheduler                The address of a Dask cluster.
@@ -48,11 +50,7 @@ def fit(
     time_unit, time_origin and clock.
     """
     spec = FitSpec.of(model, options)
-    if not cluster.is_wanted(data, scheduler):
-        return solve(pose(spec, data), progress)
-    if spec.can_stream:
-        return cluster.summed(spec, data, scheduler)
-    return cluster.gathered(solve, lambda table: [pose(spec, table)], data, scheduler)
+    return source_of(data, scheduler, progress).fit(spec)
 
 
 def opened(model: Model | str, data: Any, **options: Any) -> Table:
@@ -114,7 +112,8 @@ def fit_many(
 ) -> "Tabulated":
     """The table of fits, notes on how the model and its dates were read, and the lines that were skipped."""
     spec = FitSpec.of(model, options)
-    return cluster.gathered(partial(_noted_table, by, window), lambda table: [pose(spec, table)], data, scheduler, by)
+    job = partial(_noted_table, by, window)
+    return source_of(data, scheduler).with_all_rows(job, lambda table: [pose(spec, table)], by)
 
 
 def _noted_table(by: Sequence[str], window: int | None, problem: Problem) -> "Tabulated":
@@ -142,7 +141,7 @@ def compare(
     if len(listed) < 2:
         raise LsqError("Give at least two models to compare.")
     posing = partial(pose_each, FitSpec.of(listed[0], options), listed)
-    return cluster.gathered(comparison.compare, posing, data, scheduler)
+    return source_of(data, scheduler).with_all_rows(comparison.compare, posing)
 
 
 @notebook_html.register(Result)

@@ -18,6 +18,7 @@ from lsqsym.api.lesson_spec import CURVED_ROUTES, LINEAR_ROUTES, LessonSpec
 from lsqsym.codegen.search import Search
 from lsqsym.errors import LsqError
 from lsqsym.fitting import FitSpec
+from lsqsym.fitting.needs import INPUT_BARS, refuse_clashes
 from lsqsym.fitting.posing import read_model, table_for
 from lsqsym.fitting.weighting import read_weighting
 from lsqsym.lesson import outline
@@ -46,8 +47,8 @@ def of_model(spec: LessonSpec, fitting: FitSpec, data: Any) -> Parts:
     if model.searched and (other := spec.change or (model.has_categories_or_splines and "A category or a spline")):
         raise LsqError(f"{other} has a lesson only in a linear model. Give --const {model.searched[0]}=VALUE.")
     weighting = read_weighting(model, spec.weights, spec.sigma, table.names if table else ())[0]
-    if weighting and weighting.of_inputs and fitting.iterates:
-        raise LsqError(f"Error bars on an input set the weights themselves. Leave out {spec.change}.")
+    if weighting and weighting.of_inputs:
+        refuse_clashes([*fitting.methods, INPUT_BARS])
     if weighting and any(each.is_nonpositive for _, each in weighting.formulas):
         raise LsqError("A weight or an error bar that is one number must be positive.")
     model, levels, assumed = with_levels(model, fitting, table)

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from lsqsym.errors import LsqError
 from lsqsym.fitting import FitOptions, FitSpec, Problem, Result, pose
+from lsqsym.fitting.needs import ACCUMULATOR, refuse_clashes
 from lsqsym.fitting.posing import with_names_known
 from lsqsym.fitting.streams import Partial, partial_of
 from lsqsym.model import Model
@@ -25,17 +26,7 @@ class Accumulator:
 
     def __init__(self, model: Model | str, **options: Unpack[FitOptions]) -> None:
         self._spec = spec = FitSpec.of(model, options)
-        _refuse_search(spec)
-        if spec.exact:
-            raise LsqError("An Accumulator keeps only rounded sums, which give no exact fractions. Use lsqsym.fit.")
-        if spec.robust:
-            raise LsqError(
-                "Robust errors need each row's residual, and an Accumulator keeps only sums. Use lsqsym.fit."
-            )
-        if spec.iterates:
-            raise LsqError(
-                f"{spec.iterates} goes back to its rows, and an Accumulator keeps only sums. Use lsqsym.fit."
-            )
+        refuse_clashes([*spec.methods, ACCUMULATOR])
         self._seen: tuple[Problem, Partial] | None = None
 
     def update(self, chunk: Any, *, weights: str | ArrayLike | None = None) -> None:
@@ -81,22 +72,10 @@ class Accumulator:
 
 def _posed(spec: FitSpec, chunk: Any) -> Problem:
     problem = pose(spec, chunk)
-    _refuse_search(problem.spec)
-    if problem.has_input_bars:
-        raise LsqError(
-            "With error bars on an input, the weights follow the fitted slope, so sums are not enough. Use lsqsym.fit."
-        )
+    refuse_clashes([*problem.methods, ACCUMULATOR])
     if not problem.model.has_categories_or_splines:
         return problem
     return with_names_known(replace(problem, model=expanded(problem.model, problem.levels, "An Accumulator")))
-
-
-def _refuse_search(spec: FitSpec) -> None:
-    if spec.search:
-        raise LsqError(
-            f"An Accumulator keeps only sums, and they depend on the searched values of {', '.join(spec.searched)}. "
-            "Fix those with constants=, or use lsqsym.fit."
-        )
 
 
 def _kind(problem: Problem) -> tuple[Any, ...]:

@@ -21,25 +21,68 @@ from lsqsym.tables.memory import index_columns
 from lsqsym.tables.table import paths_in
 
 Answer = TypeVar("Answer")
+_Posing = Callable[[Any], Sequence[Problem]]
 
 _FAN_IN = 8
 _CONNECT_SECONDS = 10
 
 
-def is_wanted(data: Any, scheduler: str | None) -> bool:
-    return bool(scheduler) or _is_frame(data)
+class DaskFrame:
+    """A frame whose partitions are the parts. Without a scheduler's address, Dask's current one runs the work."""
+
+    def __init__(self, frame: Any, scheduler: str | None) -> None:
+        self._frame = frame
+        self._scheduler = scheduler
+        self._headers: dict[str, Any] = {name: [] for name in (*index_columns(frame._meta), *frame.columns)}
+
+    def fit(self, spec: FitSpec) -> Result:
+        problem = pose(spec, self._headers)
+        if not problem.can_stream:
+            return solve(pose(spec, self._gathered(problem.headers)))
+        return _summed_in_parts(problem, self._used(problem.headers).to_delayed(), self._scheduler)
+
+    def with_all_rows(self, job: Callable[..., Answer], posing: _Posing, keys: Sequence[str] = ()) -> Answer:
+        names = [name for problem in posing(self._headers) for name in problem.headers]
+        if not all(find_name(key, [str(header).strip() for header in self._headers]) for key in keys):
+            open_table(self._headers).read(keys)  # Names the key, and the columns that there are.
+        return job(*posing(self._gathered([*names, *keys])))
+
+    def _gathered(self, names: Sequence[str]) -> Any:
+        with _connected(self._scheduler) as (_, compute):
+            (frame,) = compute([self._used(names)])
+        return frame
+
+    def _used(self, names: Sequence[str]) -> Any:
+        """A named index comes along by itself."""
+        headers = self._frame.columns
+        return self._frame[[each for each in headers if any(find_name(name, [str(each).strip()]) for name in names)]]
 
 
-def summed(spec: FitSpec, data: Any, scheduler: str | None) -> Result:
-    """`data` is a Dask frame or files, each of which is a partition."""
-    if _is_frame(data):
-        problem = pose(spec, _headers(data))
-        parts = _used(data, problem.headers).to_delayed()
-    else:
-        parts = _paths(data)
-        problem = pose(spec, parts)
-    if not problem.can_stream:
-        return gathered(solve, lambda table: [pose(spec, table)], data, scheduler)
+class FilesOnCluster:
+    """Each file is a part. Work that needs all the rows goes to one worker."""
+
+    def __init__(self, data: Any, scheduler: str) -> None:
+        if not (paths := paths_in(data)) or "-" in paths:
+            raise LsqError("A scheduler needs a Dask frame, or files that its workers can open by the same path.")
+        self._paths = [str(Path(path).absolute()) for path in paths]
+        self._scheduler = scheduler
+
+    def fit(self, spec: FitSpec) -> Result:
+        problem = pose(spec, self._paths)
+        if not problem.can_stream:
+            return self._on_a_worker(partial(solve, problem))
+        return _summed_in_parts(problem, self._paths, self._scheduler)
+
+    def with_all_rows(self, job: Callable[..., Answer], posing: _Posing, keys: Sequence[str] = ()) -> Answer:
+        return self._on_a_worker(partial(job, *posing(self._paths)))
+
+    def _on_a_worker(self, work: Callable[[], Answer]) -> Answer:
+        with _connected(self._scheduler) as (delayed, compute):
+            answer: Answer = compute([delayed(work)()])[0]
+        return answer
+
+
+def _summed_in_parts(problem: Problem, parts: Sequence[Any], scheduler: str | None) -> Result:
     task = replace(problem, table=open_table({}))  # Workers open their own part.
     with _connected(scheduler) as (delayed, compute):
         task, axes = _agreed_on_dates(task, lambda job, some: compute(map(delayed(job), parts[some])))
@@ -50,30 +93,9 @@ def summed(spec: FitSpec, data: Any, scheduler: str | None) -> Result:
     return total.result(task, list(parts))
 
 
-def gathered(
-    job: Callable[..., Answer],
-    posing: Callable[[Any], Sequence[Problem]],
-    data: Any,
-    scheduler: str | None,
-    keys: Sequence[str] = (),
-) -> Answer:
-    """`job(*posing(data))`, for work that needs all the rows in one process, wherever the data is."""
-    if not is_wanted(data, scheduler):
-        return job(*posing(data))
-    with _connected(scheduler) as (delayed, compute):
-        if not _is_frame(data):
-            answer: Answer = compute([delayed(partial(job, *posing(_paths(data))))()])[0]
-            return answer
-        names = [name for problem in posing(_headers(data)) for name in problem.headers]
-        if not all(find_name(key, [str(header).strip() for header in _headers(data)]) for key in keys):
-            open_table(_headers(data)).read(keys)  # Names the key, and the columns that there are.
-        (frame,) = compute([_used(data, [*names, *keys])])
-    return job(*posing(frame))
-
-
 @contextmanager
 def _connected(scheduler: str | None) -> Iterator[tuple[Any, Callable[[Iterable[Any]], Any]]]:
-    """Dask's `delayed`, and a function that computes tasks. Without `scheduler`, Dask's current one runs them."""
+    """Dask's `delayed`, and a function that computes tasks."""
     try:
         import dask
         from distributed import Client
@@ -88,25 +110,6 @@ def _connected(scheduler: str | None) -> Iterator[tuple[Any, Callable[[Iterable[
     finally:
         if client:
             client.close()
-
-
-def _is_frame(data: Any) -> bool:
-    return type(data) is not dict and hasattr(type(data), "__dask_graph__")
-
-
-def _headers(frame: Any) -> dict[str, Any]:
-    return {name: [] for name in (*index_columns(frame._meta), *frame.columns)}
-
-
-def _used(frame: Any, names: Sequence[str]) -> Any:
-    """A named index comes along by itself."""
-    return frame[[header for header in frame.columns if any(find_name(name, [str(header).strip()]) for name in names)]]
-
-
-def _paths(data: Any) -> list[Any]:
-    if not (paths := paths_in(data)) or "-" in paths:
-        raise LsqError("A scheduler needs a Dask frame, or files that its workers can open by the same path.")
-    return [str(Path(path).absolute()) for path in paths]
 
 
 def _agreed_on_dates(

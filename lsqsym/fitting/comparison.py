@@ -144,7 +144,12 @@ def compare(*problems: Problem) -> Comparison:
         except LsqError as error:
             raise LsqError(f"In {problem.model}: {error}") from None
     written = tuple(str(problem.model) for problem in problems)
-    return Comparison(tuple(fits), written, detailed=not all(problem.spec.is_plain for problem in problems))
+    return Comparison(tuple(fits), written, detailed=any(map(_asks_for_details, problems)))
+
+
+def _asks_for_details(problem: Problem) -> bool:
+    spec = problem.spec
+    return bool(spec.search or spec.exact or spec.loss or spec.errors != "classical" or spec.report or spec.level)
 
 
 def _details(fit: Result) -> dict[str, Any]:

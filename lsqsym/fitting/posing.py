@@ -12,6 +12,7 @@ from lsqsym.algebra.identities import constant_combination
 from lsqsym.codegen.search import Search, model_and_search
 from lsqsym.errors import LsqError
 from lsqsym.fitting.derived import read_formulas
+from lsqsym.fitting.needs import refuse_clashes
 from lsqsym.fitting.problem import Problem
 from lsqsym.fitting.spec import READING, FitSpec, refuse_unknown
 from lsqsym.fitting.weighting import read_weighting
@@ -37,11 +38,6 @@ def pose(spec: FitSpec, data: Any) -> Problem:
     if spec.reading.selection:
         require_tested(spec.reading.selection.numbers, table.names)
     weighting, arrays = read_weighting(model, spec.weights, spec.sigma, table.names)
-    if weighting and weighting.of_inputs and (spec.iterates or spec.exact):
-        raise LsqError(
-            "With error bars on an input, the weights follow the curve's slope. That cannot go with --loss, AR(1) "
-            "errors or --exact, which take each row's own weight as given."
-        )
     if arrays and hasattr(data, "keys"):
         # As one more column, an array is checked for length, index and gaps like the others.
         table, arrays = table_for(spec, {**index_columns(data), **data, **arrays}), {}
@@ -54,6 +50,7 @@ def pose(spec: FitSpec, data: Any) -> Problem:
         {name: _without_gaps(name, each) for name, each in arrays.items()},
         spec.levels,
     )
+    refuse_clashes(problem.methods)
     return problem if model.has_categories_or_splines else with_names_known(problem)
 
 

@@ -10,9 +10,10 @@ from numpy.typing import NDArray
 
 from lsqsym.algebra.evaluate import Array
 from lsqsym.errors import LsqError
+from lsqsym.fitting import needs
 from lsqsym.fitting.rows import Rows
 from lsqsym.fitting.spec import FitSpec
-from lsqsym.fitting.weighting import Weighting
+from lsqsym.fitting.weighting import Weighting, holds_arrays
 from lsqsym.model import Model
 from lsqsym.model.expansion import Levels, runs_of
 from lsqsym.tables import Columns, Table, TimeAxis
@@ -37,19 +38,32 @@ class Problem:
         )
 
     @property
-    def has_input_bars(self) -> bool:
-        return bool(self.weighting and self.weighting.of_inputs)
+    def methods(self) -> list[needs.Method]:
+        """All that is asked for beyond one least-squares fit."""
+        methods = [*self.spec.methods]
+        if self.weighting and self.weighting.of_inputs:
+            methods.append(needs.INPUT_BARS)
+        if self.weighting and self.weighting.follows_fit:
+            methods.append(needs.FITTED_WEIGHTS)
+        return methods
+
+    @property
+    def needs_only_sums(self) -> bool:
+        return not any(needs.Need.ROWS in method.needs for method in self.methods)
 
     @property
     def can_stream(self) -> bool:
-        return self.spec.can_stream and not (self.model.has_categories_or_splines or self.has_input_bars)
+        """Whether the sums of one chunk after another are enough. A sandwich can read the chunks again."""
+        if self.model.has_categories_or_splines or holds_arrays(self.spec.weights, self.spec.sigma):
+            return False  # The levels, the knots and an array's rows are known only with all the rows at hand.
+        return all(needs.Need.ROWS not in method.needs or method.can_reread for method in self.methods)
 
     @property
     def is_plain(self) -> bool:
         """Whether the kernels for many fits serve."""
-        return self.spec.is_plain and not (
-            self.model.has_categories_or_splines or self.model.bounds or self.has_input_bars
-        )
+        if self.spec.report or self.spec.level or self.model.bounds:
+            return False
+        return self.needs_only_sums and not self.model.has_categories_or_splines
 
     @property
     def parameters(self) -> list[str]:
@@ -79,8 +93,8 @@ class Problem:
         names = [name for name in self.model.variables if name not in self.model.categories]
         if self.weighting:
             names += [name for name in self.weighting.columns if name not in self.arrays]
-        if self.spec.time_column is not None and self.spec.time_column != "rows":
-            names.append(self.spec.time_column)
+        if self.spec.error_column is not None and self.spec.error_column != "rows":
+            names.append(self.spec.error_column)
         return [*dict.fromkeys(names)]
 
     @property
@@ -102,7 +116,7 @@ class Problem:
             if len(array) != (count := len(variables[0]) + columns.dropped):
                 raise LsqError(f"The data has {count} rows, but there are {len(array)} weights or error bars.")
             beside[name] = array if columns.kept is None else array[columns.kept]
-        times = columns.values.get(self.spec.time_column or "")
+        times = columns.values.get(self.spec.error_column or "")
         weights, bars = None, dict[str, Array]()
         if self.weighting:
             weights, bars = self.weighting.on_rows(columns.values | beside, len(variables[0]), columns.locate)

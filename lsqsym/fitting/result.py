@@ -81,7 +81,7 @@ class Result(Statistics, Typeset):
 
     def stating(self, *, errors: str) -> Self:
         """The same fit with these standard errors."""
-        kind = read_errors(errors)
+        kind, _ = read_errors(errors)
         return replace(self, sandwich=None if kind == "classical" else sandwich(self, kind))
 
     def __getstate__(self) -> dict[str, Any]:

@@ -6,6 +6,7 @@ import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from datetime import date
+from functools import cached_property
 from numbers import Real
 from typing import Any, Self, TypedDict
 
@@ -14,8 +15,8 @@ from numpy.typing import ArrayLike
 
 from lsqsym.codegen.search import Search
 from lsqsym.errors import LsqError, suggestion
+from lsqsym.fitting import needs
 from lsqsym.fitting.inference.distributions import checked_level
-from lsqsym.fitting.weighting import holds_arrays
 from lsqsym.fitting.where import read_condition
 from lsqsym.model import Constants, Model
 from lsqsym.model.declarations import given_constants, given_names, name_as_written
@@ -86,7 +87,7 @@ class FitSpec:
     exact: bool = False
     engine: str | None = None
     errors: str = "classical"
-    time_column: str | None = None  # The COLUMN of ar1:COLUMN.
+    error_column: str | None = None  # The COLUMN of ar1:COLUMN or cluster:COLUMN.
     level: float | None = None  # None is 0.95, and asks for no intervals in a table of fits.
     report: tuple[str, ...] = ()
     reading: ReadOptions = _DEFAULT_READING
@@ -101,8 +102,8 @@ class FitSpec:
             reading["selection"] = read_condition(given["where"])
         if reading:
             given["reading"] = ReadOptions(**reading)
-        if timed := re.fullmatch("ar1:(.+)", str(given.get("errors")), re.IGNORECASE):
-            given |= {"errors": "ar1", "time_column": name_as_written(timed[1])}
+        if "errors" in given:
+            given["errors"], given["error_column"] = read_errors(given["errors"])
         for name in given.keys() & _READERS.keys():
             given[name] = _READERS[name](given[name])
         return cls(model, **given)
@@ -114,27 +115,7 @@ class FitSpec:
             checked_level(self.level)
         if self.weights is not None and self.sigma is not None:
             raise LsqError("Give weights or sigma, not both: a weight is 1/sigma².")
-        if self.errors != "classical" and self.ridge:
-            raise biased("Robust errors" if self.robust else "AR(1) errors")
-        if self.loss and self.errors != "classical":
-            raise LsqError(
-                "--loss has standard errors of its own, which allow for the weights that it takes. Leave out --errors."
-            )
-        if self.exact and (self.loss or self.errors == "ar1"):
-            raise LsqError(
-                f"{self.iterates} is found by iteration, and has no exact answer in fractions. Leave out --exact."
-            )
-        if self.search and self.ridge:
-            raise LsqError(
-                f"A search for {self._sought} cannot go with a ridge penalty, which would favour values that make the "
-                "terms large."
-            )
-        if self.search and self.exact:
-            raise LsqError(f"A search for {self._sought} has no exact answer in fractions. Fix it with --const.")
-
-    @property
-    def _sought(self) -> str:
-        return ", ".join(self.searched)
+        needs.refuse_clashes(self.methods)
 
     @property
     def searched(self) -> tuple[str, ...]:
@@ -145,22 +126,21 @@ class FitSpec:
         """Whether the errors are a sandwich, which leaves the coefficients alone."""
         return self.errors not in ("classical", "ar1")
 
-    @property
-    def iterates(self) -> str | None:
-        """What makes the fit go back to its rows."""
+    @cached_property
+    def methods(self) -> list[needs.Method]:
+        """What is asked for beyond one least-squares fit, as far as that shows without the data."""
+        methods = []
+        if self.exact:
+            methods.append(needs.EXACT)
+        if self.errors != "classical":
+            methods.append(needs.sandwich(self.errors) if self.robust else needs.AR1)
         if self.loss:
-            return f"A fit with --loss {self.loss}"
-        return "A fit with AR(1) errors" if self.errors == "ar1" else None
-
-    @property
-    def can_stream(self) -> bool:
-        """Whether the sums of one chunk after another are enough. An array of weights needs all the rows at once."""
-        return not (self.search or self.exact or self.iterates or holds_arrays(self.weights, self.sigma))
-
-    @property
-    def is_plain(self) -> bool:
-        """Whether the linear fit and its classical errors are all that is asked for."""
-        return not (self.search or self.exact or self.robust or self.iterates or self.report or self.level)
+            methods.append(needs.loss(self.loss))
+        if self.ridge:
+            methods.append(needs.RIDGE)
+        if self.search:
+            methods.append(needs.search(self.searched))
+        return methods
 
 
 def refuse_unknown(keywords: Iterable[str], known: Collection[str]) -> None:
@@ -169,18 +149,17 @@ def refuse_unknown(keywords: Iterable[str], known: Collection[str]) -> None:
             raise LsqError(f"There is no option {name}.{suggestion(name, known)} The options are {', '.join(known)}.")
 
 
-def biased(wanted: str) -> LsqError:
-    return LsqError(f"{wanted} do not hold under a ridge penalty, which biases the fit. Leave out the ridge.")
-
-
-def read_errors(errors: str) -> str:
-    """The kind of standard errors, by its one name."""
+def read_errors(errors: str) -> tuple[str, str | None]:
+    """The kind of standard errors, by its one name, and any column that they go by."""
+    if by_column := re.fullmatch("(ar1|cluster):(.+)", str(errors), re.IGNORECASE):
+        return by_column[1].lower(), name_as_written(by_column[2])
     kind = str(errors).lower()
     if not re.fullmatch(r"classical|ar1|robust|hc[0-3]|hac(:\d{1,9})?", kind):
         raise LsqError(
-            f"--errors is classical, robust (which is hc3), hc0 to hc3, hac, hac:LAGS, ar1 or ar1:COLUMN, not {errors}."
+            "--errors is classical, robust (which is hc3), hc0 to hc3, hac, hac:LAGS, cluster:COLUMN, ar1 or "
+            f"ar1:COLUMN, not {errors}."
         )
-    return "hc3" if kind == "robust" else kind
+    return "hc3" if kind == "robust" else kind, None
 
 
 def read_loss(given: Any) -> str:
@@ -225,7 +204,6 @@ _READERS: dict[str, Any] = {
     "subject_to": _equations,
     "ridge": _ridge,
     "search": lambda given: Search.of(given) if given else None,
-    "errors": read_errors,
     "loss": read_loss,
     "levels": read_levels,
     "report": _equations,

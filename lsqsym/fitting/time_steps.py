@@ -53,7 +53,7 @@ def steps_of(problem: Problem, rows: Rows) -> Steps:
 
 
 def _clocks(problem: Problem, rows: Rows) -> Iterator[_Clock]:
-    model, named = problem.model, problem.spec.time_column
+    model, named = problem.model, problem.spec.error_column
     if named:
         if rows.times is not None:
             yield _Clock(quoted(named), rows.times, True)

@@ -18,6 +18,7 @@ from lsqsym.errors import LsqError, suggestion
 from lsqsym.model import Model, parse_formula, quoted, to_text
 from lsqsym.naming import find_name
 
+FITTED = sp.Symbol("(fitted)")
 _FORMULA = re.compile(r"[*/^²+`]|\w\(|^\s*[\d.]+(e-?\d+)?\s*$")
 
 
@@ -46,6 +47,11 @@ class Weighting:
         """What the left side's deviation depends on."""
         parts = sp.Tuple(*self._slopes, *(formula for _, formula in self.formulas))
         return sorted(symbol.name for symbol in parts.free_symbols)
+
+    @property
+    def follows_fit(self) -> bool:
+        """Whether a formula holds the fitted value."""
+        return FITTED.name in self.columns
 
     @property
     def variance(self) -> sp.Expr:

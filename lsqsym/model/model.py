@@ -45,6 +45,8 @@ class Model(Typeset):
     undecided: str | None
     constraints: tuple[Constraint, ...] = ()
     bounds: tuple[Constraint, ...] = ()  # Each sum is at least its value.
+    # Such as b[loam]. In a constraint they follow the coefficients, among which b[soil] stands for each other level.
+    named_levels: tuple[str, ...] = ()
     rounded: tuple[sp.Expr, ...] = ()  # Numbers in the constraints that are not fractions.
     # Whether S_r gains λ·Σa² over every coefficient but the constant's. λ itself comes with the data.
     ridge: bool = False

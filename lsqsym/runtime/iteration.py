@@ -1,14 +1,18 @@
-"""How long an iteration may run, and how far from its limit it may be when it stops."""
+"""The one loop to a fixed point, and how far from its limit it may be when it stops."""
 
 from __future__ import annotations
 
-from math import log10
+from collections.abc import Callable
+from math import inf, log10
+from typing import TypeVar
 
 import numpy as np
 
 from lsqsym.runtime.model import EPSILON, Array
 from lsqsym.runtime.rows import FitError
 from lsqsym.runtime.solution import SMALL_TERM_SHARE, TINY
+
+State = TypeVar("State")
 
 # This is enough to gain 8 digits with steps that shrink by only 4% each.
 MOST_STEPS = 500
@@ -25,6 +29,25 @@ FAR_FROM_ZERO = (
     "If a variable lies far from zero, as dates do, "
     "subtract a nearby value from it in the model."
 )
+
+
+def converged(
+    advance: Callable[[State], tuple[State, float, float]], state: State, subject: str
+) -> tuple[State, float]:
+    """Take steps until one is negligible.
+
+    `advance` returns the next state, the size of its step, and the size that is
+    negligible. This returns the last state, and how far it may be from the limit.
+    `subject` names the work, for the error if it does not converge.
+    """
+    previous = inf
+    for _ in range(MOST_STEPS):
+        state, step, negligible = advance(state)
+        if step <= negligible:
+            return state, distance_to_limit(step, previous)
+        previous = step
+    cause = f"{subject} did not converge in {MOST_STEPS} steps."
+    raise FitError(cause, status="no convergence")
 
 
 def distance_to_limit(step: float, previous: float) -> float:

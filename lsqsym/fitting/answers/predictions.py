@@ -9,6 +9,7 @@ import numpy as np
 from lsqsym.algebra.evaluate import Array, Values
 from lsqsym.errors import LsqError, suggestion
 from lsqsym.fitting.inference.statistics import Statistics
+from lsqsym.fitting.needs import INTERVALS
 from lsqsym.fitting.passes import BLOCK
 from lsqsym.tables import Table, open_table
 from lsqsym.tables.memory import is_column
@@ -68,7 +69,7 @@ class Points:
 
     def standard_error(self) -> Array:
         """Of the fitted value."""
-        self.fit.refuse_ridge("Standard errors and intervals")
+        self.fit.require(INTERVALS)
         return self.by_block(self.fit.standard_error_at)
 
     def derivative(self, by: str | None, order: int) -> Array:

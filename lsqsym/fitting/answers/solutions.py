@@ -12,6 +12,7 @@ from lsqsym.fitting.answers.inversion import Equation, bounds_of, roots_of
 from lsqsym.fitting.answers.measurements import Measurement, UnknownNoiseError
 from lsqsym.fitting.answers.predictions import Points, new_table
 from lsqsym.fitting.inference.statistics import Statistics
+from lsqsym.fitting.needs import INTERVALS
 from lsqsym.model import quoted
 from lsqsym.model.roles import listed
 from lsqsym.naming import find_name
@@ -91,7 +92,7 @@ def outside(fit: Statistics, values: Values, count: int) -> Any:
 def interval_of(points: Points, measurement: Measurement, level: float | None) -> tuple[Array, Array]:
     """Of the left side's value. Noise that depends on what is measured is taken at the fitted value."""
     fit = points.fit
-    fit.refuse_ridge("Standard errors and intervals")
+    fit.require(INTERVALS)
     lacking = measurement.lacks(points.values)
     if lacking and not fit.model.measured:
         raise UnknownNoiseError(f"The noise of a new measurement depends on {listed(lacking)}. Give those columns too.")

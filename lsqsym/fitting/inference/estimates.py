@@ -14,12 +14,12 @@ from lsqsym.algebra import ExactFit, ExactRows
 from lsqsym.algebra.curve import Curve, derivative_of
 from lsqsym.algebra.evaluate import Array, Values, evaluate
 from lsqsym.algebra.matrices import MOST_DENSE, column_squares, dense, lengths
+from lsqsym.fitting import needs
 from lsqsym.fitting.exact import held_at_bounds, inverse_of
 from lsqsym.fitting.found import Seen, Solved
 from lsqsym.fitting.inference.distributions import critical_value, t_tails
 from lsqsym.fitting.inference.extremes import extremes
 from lsqsym.fitting.passes import Held, Reread
-from lsqsym.fitting.spec import biased
 from lsqsym.fitting.weighting import Weighting
 from lsqsym.model import Model, to_text
 from lsqsym.model.expansion import Levels, Run, ordinary, runs_of
@@ -278,9 +278,14 @@ class Estimates:
         unit = self.deviation or 1.0
         return unit, self.scaled(self.curve.whitener.T / unit).T
 
-    def refuse_ridge(self, wanted: str) -> None:
-        if self.ridge:
-            raise biased(wanted)
+    def require(self, method: needs.Method) -> None:
+        """Refuses what does not go with the way that this fit was made."""
+        made_by = [needs.RIDGE] if self.ridge else []
+        if self.solved.loss:
+            made_by.append(needs.loss(self.solved.loss.name))
+        if self.solved.autoregression:
+            made_by.append(needs.AR1)
+        needs.refuse_clashes([method, *made_by])
 
     @property
     def _error_dof(self) -> float:

@@ -7,16 +7,15 @@ import numpy as np
 from lsqsym.algebra.evaluate import Array
 from lsqsym.algebra.matrices import MOST_DENSE
 from lsqsym.errors import LsqError
+from lsqsym.fitting import needs
 from lsqsym.fitting.inference.diagnostics import ALONE, blocks, first_chunk, serial_correlation
 from lsqsym.fitting.inference.estimates import Estimates, Sandwich
 
 
 def sandwich(fit: Estimates, errors: str) -> Sandwich:
-    fit.refuse_ridge("Robust errors")
-    if errors == "ar1" or not fit.is_least_squares:
-        raise LsqError(
-            "AR(1) errors and a robust loss change the coefficients too. Fit again, with the errors that you want."
-        )
+    fit.require(needs.sandwich(errors))
+    if errors == "ar1":
+        raise LsqError("AR(1) errors change the coefficients too. Fit again, with the errors that you want.")
     if fit.free > MOST_DENSE:
         raise LsqError(f"Robust errors take up to {MOST_DENSE:,} coefficients, since they need every pair of them.")
     if not fit.dof:

@@ -21,6 +21,7 @@ from lsqsym.fitting.inference.diagnostics import Serial
 from lsqsym.fitting.inference.estimates import Sandwich
 from lsqsym.fitting.passes import Totals
 from lsqsym.fitting.result import Result
+from lsqsym.fitting.saved.migration import migrate
 from lsqsym.fitting.saved.saving import FORMAT, FORMAT_VERSION, checksum
 from lsqsym.fitting.saved.schema import FIT, check, require
 from lsqsym.fitting.weighting import weighting_of
@@ -58,6 +59,7 @@ def read_fit(path: str | PathLike[str]) -> Result:
     if not intact:
         raise _damaged(path, "its contents do not match its checksum")
     try:
+        migrate(saved["fit"], saved["version"])
         check(saved["fit"], FIT, "fit")
         return _result(**saved["fit"])
     except LsqError as error:
@@ -177,18 +179,19 @@ def _model(saved: Any, *, ridge: bool) -> Model:
     names, size = [*saved["variables"], *saved["searched"]], len(saved["coefficients"])
     require(size == len(saved["terms"]) <= limits.COEFFICIENTS, "the number of terms")
     require(len({*names, *saved["coefficients"]}) == len(names) + size and all(saved["coefficients"]), "a name")
+    width = size + len(saved["named_levels"]) + 1  # Of a constraint.
     model = Model.from_fields(
         left=_plain(saved["left"], names),
         terms=tuple(read_tree(tree, names) for tree in saved["terms"]),
         offset=_plain(saved["offset"], names),
         constants=tuple(saved["searched"]),
         values=tuple((name, _plain(tree, ())) for name, tree in saved["constants"]),
-        constraints=tuple(_fractions(row, size + 1) for row in saved["constraints"]),
-        bounds=tuple(_fractions(row, size + 1) for row in saved["bounds"]),
+        constraints=tuple(_fractions(row, width) for row in saved["constraints"]),
+        bounds=tuple(_fractions(row, width) for row in saved["bounds"]),
         divisors=_fractions(saved["divisors"], len(saved["divisors"])),
         ridge=ridge,
         undecided=None,
-        **{key: tuple(saved[key]) for key in ("coefficients", "variables", "searched", "readings")},
+        **{key: tuple(saved[key]) for key in ("coefficients", "variables", "searched", "readings", "named_levels")},
     )
     used = {symbol.name for symbol in sp.Tuple(model.left, model.offset, *model.terms).free_symbols}
     require(used == {*names} and all(model.divisors) and sp.S.Zero not in model.terms, "fit.model")

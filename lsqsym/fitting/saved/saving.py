@@ -12,7 +12,7 @@ from lsqsym.model import Model
 from lsqsym.model.trees import to_tree
 from lsqsym.version import VERSION
 
-FORMAT, FORMAT_VERSION = "lsqsym fit", 1
+FORMAT, FORMAT_VERSION = "lsqsym fit", 2
 
 
 def fit_text(fit: Result) -> str:
@@ -56,6 +56,7 @@ def _model(model: Model) -> dict[str, Any]:
         "constants": [[name, to_tree(value)] for name, value in model.values],
         "constraints": [[*map(to_tree, row)] for row in model.constraints],
         "bounds": [[*map(to_tree, row)] for row in model.bounds],
+        "named_levels": model.named_levels,
         "divisors": [*map(to_tree, model.divisors)],
         "readings": model.readings,
     }

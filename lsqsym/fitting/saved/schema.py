@@ -68,7 +68,7 @@ _TERMS = {"factors": [_TREE], "origin": [_NUMBER], "powers": [[(_COUNT, _whole(1
 FIT = {
     "model": {
         **dict.fromkeys(["left", "offset"], _TREE),
-        **dict.fromkeys(["coefficients", "variables", "searched"], _TEXTS),
+        **dict.fromkeys(["coefficients", "variables", "searched", "named_levels"], _TEXTS),
         **dict.fromkeys(["terms", "divisors"], list),
         **dict.fromkeys(["constraints", "bounds"], _list_of(list)),
         "constants": [(str, _TREE)],

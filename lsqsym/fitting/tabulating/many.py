@@ -15,10 +15,10 @@ import polars as pl
 from lsqsym.errors import LsqError
 from lsqsym.fitting.fit import solve_rows
 from lsqsym.fitting.levels_and_knots import with_levels_and_knots
+from lsqsym.fitting.needs import INTERVALS, refuse_clashes
 from lsqsym.fitting.problem import Problem
 from lsqsym.fitting.result import fraction_text
 from lsqsym.fitting.rows import BadRowError, Rows
-from lsqsym.fitting.spec import biased
 from lsqsym.fitting.tabulating.groups import solve_groups
 from lsqsym.fitting.tabulating.keys import Indices, grouped
 from lsqsym.fitting.tabulating.rolling import solve_rolling
@@ -39,8 +39,8 @@ _LONGEST_WINDOW = 1 << 60  # No data fills it, and it is safe in 64-bit arithmet
 def tabulate(problem: Problem, by: Sequence[str], window: int | None) -> pl.DataFrame:
     require_polars("A table of fits")
     spec, model = problem.spec, problem.model
-    if spec.level and spec.ridge:
-        raise biased("Intervals")
+    if spec.level:
+        refuse_clashes([INTERVALS, *problem.methods])
     if window is not None:
         fewest = 1 if spec.ridge else len(model.terms) - len(model.constraints) + len(spec.searched)
         if not isinstance(window, Integral) or window < fewest:

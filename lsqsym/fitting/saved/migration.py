@@ -1,0 +1,18 @@
+"""Brings the sections of a saved fit from each older version of the format to the next."""
+
+from collections.abc import Callable
+from typing import Any
+
+
+def _from_1(fit: dict[str, Any]) -> None:
+    fit["model"]["named_levels"] = []  # Under a constraint, each level was a coefficient of its own.
+
+
+_STEPS: dict[int, Callable[[dict[str, Any]], None]] = {1: _from_1}
+
+
+def migrate(fit: dict[str, Any], version: int) -> None:
+    """In place."""
+    for older, step in _STEPS.items():
+        if version <= older:
+            step(fit)
