@@ -1,6 +1,7 @@
 """How a name in a model is matched to a table's header, and how names are kept apart."""
 
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from unicodedata import normalize
 
 USUAL_VARIABLES = "xyztXYZT"  # With no header to match, these letters end a joined name such as bx.
@@ -9,7 +10,8 @@ USUAL_VARIABLES = "xyztXYZT"  # With no header to match, these letters end a joi
 def matching(name: str, headers: Sequence[str]) -> list[int]:
     """Where the exact header stands, or else those that are equal up to letter case and spaces."""
     exact = [place for place, header in enumerate(headers) if header == name]
-    return exact or [place for place, header in enumerate(headers) if folded(header) == folded(name)]
+    wanted = folded(name)
+    return exact or [place for place, header in enumerate(map(folded, headers)) if header == wanted]
 
 
 def find_name(name: str, headers: Sequence[str]) -> str | None:
@@ -17,6 +19,7 @@ def find_name(name: str, headers: Sequence[str]) -> str | None:
     return next((headers[place] for place in matching(name, headers)), None)
 
 
+@lru_cache(maxsize=4096)  # A long model asks about each header for each of its names.
 def folded(name: str) -> str:
     return "".join(normalize("NFKC", name).split()).casefold()
 

@@ -280,16 +280,37 @@ def draw_plain(random, sizes, models=PLAIN, **options):
     return model, {"x": x, "z": z, "y": y}, weights, design
 
 
-def try_categories(seed):
-    random = np.random.default_rng(seed)
+def draw_levels(random):
     model, count = either(random, *LEVELS), either(random, 2, 3, 6)
     rows = count * either(random, 4, 10, 50, 400)
     (x, z), g = draw_inputs(random, rows), random.permutation(rows) % count
     x = x + g * either(random, 0, 0, 1e4 * np.ptp(x))
     terms = LEVELS[model]([exact((g == k) * 1) for k in range(count)], exact(x), exact(z))
     y, weights = draw_response(random, terms, rows)
-    fit = lsqsym.fit(model, {"g": g, "x": x, "z": z, "y": y}, weights=weights)
-    return hold_to_digits(fit.digits, values_of(fit), reference(terms, exact(y), weights))
+    design = np.array([term * exact(np.ones(rows)) for term in terms])
+    return model, {"g": g, "x": x, "z": z, "y": y}, weights, design
+
+
+def try_categories(seed):
+    model, data, weights, design = draw_levels(np.random.default_rng(seed))
+    fit = lsqsym.fit(model, data, weights=weights)
+    return hold_to_digits(fit.digits, values_of(fit), reference(design, exact(data["y"]), weights))
+
+
+def try_ridge_on_levels(seed):
+    """A ridge is one more row for each coefficient but the first, which is the constant."""
+    random = np.random.default_rng(seed)
+    model, data, weights, design = draw_levels(random)
+    if not model.startswith("y = a + "):
+        return "refused"
+    ridge, size, rows = 10.0 ** random.integers(-6, 7), len(design), len(data["y"])
+    fit = lsqsym.fit(model, data, weights=weights, ridge=ridge)
+    longer = np.hstack([design, exact(np.eye(size)[:, 1:].ravel()).reshape(size, -1)])
+    every_weight = np.append(np.ones(rows) if weights is None else weights, np.full(size - 1, ridge))
+    penalised = reference(longer, exact(np.append(data["y"], np.zeros(size - 1))), every_weight)
+    if not (free := reference(design, exact(data["y"]), weights)):
+        return "refused"
+    return hold_to_digits(fit.digits, values_of(fit), with_solution(free, penalised.coefficients))
 
 
 def b_splines(x, breaks):
@@ -323,15 +344,25 @@ def with_solution(truth, coefficients):
 
 
 def try_bounds(seed):
-    """The answer is the best of the fits that hold some bounds as equalities and break none."""
     random = np.random.default_rng(seed)
     model, data, weights, design = draw_plain(random, (8, 20, 60, 1200))
+    return hold_to_bounds(random, model, data, weights, design, [f"a{j}" for j in range(len(design))])
+
+
+def try_bounds_on_levels(seed):
+    random = np.random.default_rng(seed)
+    model, data, weights, design = draw_levels(random)
+    return hold_to_bounds(random, model, data, weights, design, lsqsym.fit(model, data, weights=weights).names)
+
+
+def hold_to_bounds(random, model, data, weights, design, names):
+    """The answer is the best of the fits that hold some bounds as equalities and break none."""
     y, size = exact(data["y"]), len(design)
     if not (free := reference(design, y, weights)):
         return "refused"
-    signs = {j: either(random, 1, -1) for j in random.permutation(size)[: random.integers(1, size + 1)]}
+    signs = {j: either(random, 1, -1) for j in random.permutation(size)[: random.integers(1, min(size, 4) + 1)]}
     limits = {j: f"{float(free.coefficients[j]) * either(random, 0, 0.5, 2, 1, 1 + 1e-9):.15g}" for j in signs}
-    bounds = [f"a{j} {'>=' if signs[j] > 0 else '<='} {limits[j]}" for j in signs]
+    bounds = [f"{names[j]} {'>=' if signs[j] > 0 else '<='} {limits[j]}" for j in signs]
     fit, feasible = lsqsym.fit(model, data, weights=weights, subject_to=bounds), []
     inverse, start = np.array(free.inverse), np.array(free.coefficients)
     for held in (list(each) for count in range(len(signs) + 1) for each in combinations(signs, count)):
@@ -480,6 +511,8 @@ TRIALS = {
     "categories": try_categories,
     "splines": try_splines,
     "bounds": try_bounds,
+    "bounds-on-levels": try_bounds_on_levels,
+    "ridge-on-levels": try_ridge_on_levels,
     "loss": try_loss,
     "ar1": try_ar1,
     "errors-in-x": try_errors_in_x,

@@ -217,7 +217,7 @@ def test_an_unknown_keyword_gets_a_suggestion(entries, entry):
 def test_the_engine_is_the_one_asked_for(entries, entry, monkeypatch):
     asked = set()
     monkeypatch.setattr("lsqsym.fitting.engines.choose_engine", lambda engine, *_: asked.add(engine) or "numpy")
-    getattr(entries, entry)(LINE, engine="numba", level=0.9)
+    getattr(entries, entry)(LINE, engine="numba", report="q = 2*a")
     assert asked == {"numba"}
 
 

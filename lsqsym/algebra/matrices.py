@@ -38,3 +38,8 @@ def column_squares(matrix: Any) -> Array:
 
 def dense(matrix: Any) -> Array:
     return matrix if isinstance(matrix, np.ndarray) else np.asarray(matrix.toarray())
+
+
+def used_columns(matrix: Any) -> Array:
+    """A few rows of a matrix, as a dense one. If it is sparse, its columns of zeros are left out."""
+    return matrix if isinstance(matrix, np.ndarray) else dense(matrix[:, np.unique(matrix.indices)])

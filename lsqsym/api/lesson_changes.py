@@ -16,8 +16,8 @@ from lsqsym.algebra import ExactRows
 from lsqsym.algebra.evaluate import Array
 from lsqsym.errors import LsqError
 from lsqsym.fitting import Result
-from lsqsym.fitting.found import binding
 from lsqsym.fitting.input_errors import nearest_points
+from lsqsym.fitting.restrictions import binding
 from lsqsym.fitting.rows import Rows
 from lsqsym.fitting.time_steps import steps_of
 from lsqsym.fitting.weighting import Weighting
@@ -101,7 +101,7 @@ def with_input_errors(p: Problem, weighting: Weighting, data: FittedRows | None)
 def held_bounds(p: Problem, result: Result, work: Callable[[Problem], Worked]) -> Sequence[Constraint]:
     """Where more bounds meet than are independent, only some choices of them have no negative multiplier."""
     model = p.model
-    met = binding(result.model, result.solved)
+    met = binding(result.model, {}, result.solved)
     size = len(independent([*model.constraints, *met]))
 
     def serves(held: Sequence[Constraint]) -> bool:

@@ -57,7 +57,7 @@ class Accumulator:
     def _add(self, theirs: Problem, part: Partial) -> None:
         with self._merging:
             ours, total = self._seen or self._empty(theirs)
-            if _kind(ours) != _kind(theirs):
+            if not _are_alike(ours, theirs):
                 raise LsqError(
                     "Only fits of the same model can be merged, alike in constraints, ridge and error bars, "
                     f"not {ours.model} and {theirs.model}."
@@ -78,5 +78,10 @@ def _posed(spec: FitSpec, chunk: Any) -> Problem:
     return with_names_known(replace(problem, model=expanded(problem.model, problem.levels, "An Accumulator")))
 
 
-def _kind(problem: Problem) -> tuple[Any, ...]:
-    return str(problem.model), problem.model.constraints, problem.model.bounds, problem.model.ridge, problem.absolute
+def _are_alike(ours: Problem, theirs: Problem) -> bool:
+    """Two models that differ only in how they were written are alike."""
+
+    def kind(model: Model) -> tuple[Any, ...]:
+        return str(model), model.constraints, model.bounds, model.ridge
+
+    return ours.absolute == theirs.absolute and (ours.model == theirs.model or kind(ours.model) == kind(theirs.model))

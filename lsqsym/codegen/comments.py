@@ -51,7 +51,7 @@ def constraint_text(model: Model, constraint: Sequence[sp.Rational], relation: s
     """A bound's relation is ">=". It is turned round if that spares a minus."""
     if relation == ">=" and all(each <= 0 for each in constraint[:-1]):
         constraint, relation = [-each for each in constraint], "<="
-    names = (sp.Symbol(name) for name in model.coefficients)
+    names = (sp.Symbol(name) for name in (*model.coefficients, *model.named_levels))
     left = sum_text(("", number * name) for name, number in zip(names, constraint, strict=False) if number)
     left = re.sub(r"`(\w+\[[^]`]+\])`", r"\1", left) if model.categories else left
     return f"{left} {relation} {to_text(constraint[-1])}"

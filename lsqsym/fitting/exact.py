@@ -9,8 +9,8 @@ from sympy.polys.matrices import DomainMatrix
 
 from lsqsym.algebra import ExactFit, derive, relation_text, solve_exactly
 from lsqsym.errors import LsqError
-from lsqsym.fitting.active_set import holding
-from lsqsym.fitting.found import Solved, binding
+from lsqsym.fitting.found import Solved
+from lsqsym.fitting.restrictions import binding, holding
 from lsqsym.model import Model, to_text
 
 
@@ -34,7 +34,7 @@ def fit_exactly(model: Model, solved: Solved, columns: NDArray[np.object_], ridg
 
 def held_at_bounds(model: Model, solved: Solved) -> Model:
     """With those that bind as equalities."""
-    return holding(model, binding(model, solved), "Leave out --exact.") if model.bounds else model
+    return holding(model, {}, binding(model, {}, solved), "Leave out --exact.") if model.bounds else model
 
 
 def with_exact_values(solved: Solved, exact: ExactFit) -> Solved:

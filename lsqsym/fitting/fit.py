@@ -4,7 +4,6 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from lsqsym.errors import LsqError
-from lsqsym.fitting.active_set import within_bounds
 from lsqsym.fitting.exact import fit_exactly, with_exact_values
 from lsqsym.fitting.found import Found, Seen
 from lsqsym.fitting.input_errors import orthogonal_fit
@@ -13,6 +12,7 @@ from lsqsym.fitting.levels_and_knots import with_levels_and_knots
 from lsqsym.fitting.outliers import robust_fit
 from lsqsym.fitting.passes import Held
 from lsqsym.fitting.problem import Problem
+from lsqsym.fitting.restrictions import refitted_within_bounds
 from lsqsym.fitting.result import Result
 from lsqsym.fitting.rows import Rows, located
 from lsqsym.fitting.serial_errors import serial_fit
@@ -49,7 +49,7 @@ def solve_rows(problem: Problem, rows: Rows) -> Result:
 
     try:
         needs_active_set = model.bounds and (spec.search or spec.errors == "ar1")
-        solved, curve = within_bounds(model, fit) if needs_active_set else fit(model)
+        solved, curve = refitted_within_bounds(model, problem.levels, fit) if needs_active_set else fit(model)
     except LsqError as error:
         if columns.account.unpicked and isinstance(error, FitError) and error.status == "too few rows":
             raise LsqError(f"{error} --where left out {columns.account.unpicked:,} more rows.") from None

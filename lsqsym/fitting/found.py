@@ -16,7 +16,6 @@ from lsqsym.codegen import plan_of
 from lsqsym.codegen.plan import Plan
 from lsqsym.fitting.passes import Totals
 from lsqsym.model import Model
-from lsqsym.model.constraints import Constraint
 from lsqsym.model.expansion import Levels
 from lsqsym.runtime.iteration import converged_digits
 from lsqsym.runtime.result import Result
@@ -65,17 +64,6 @@ class Solved(NamedTuple):
 class Found(NamedTuple):
     solved: Solved
     curve: Curve
-
-
-def binding(model: Model, solved: Solved) -> list[Constraint]:
-    """The bounds that the fit is held to: it is on them, and has no freedom to leave."""
-    size, found = len(model.terms), []
-    for bound in model.bounds:
-        row, point = np.array(bound, float), np.append(solved.coefficients[:size], -1)
-        is_fixed = lengths(row[:-1] @ solved.root[:size]) <= 1e-9 * np.abs(row[:-1]) @ lengths(solved.root[:size])
-        if is_fixed and row @ point <= 1e-9 * np.abs(row) @ np.abs(point):
-            found.append(bound)
-    return found
 
 
 def digits_at_limit(found: Found, response: float, error: float) -> float:

@@ -10,18 +10,21 @@ import sympy as sp
 from lsqsym.algebra.evaluate import Array
 from lsqsym.codegen.search import Search
 from lsqsym.fitting.elimination.fit import fit_by_blocks
-from lsqsym.fitting.elimination.layout import Layout
+from lsqsym.fitting.elimination.layout import Layout, layout_of
 from lsqsym.fitting.engines import module_for
 from lsqsym.fitting.found import Found, Solved, curve_of
 from lsqsym.fitting.problem import Problem
 from lsqsym.fitting.search import searched_fit
-from lsqsym.model import Model
+from lsqsym.model import Model, limits
 from lsqsym.model.expansion import expanded, ordinary
+from lsqsym.runtime.exact import EXACT_DIGITS, SHORT
 from lsqsym.runtime.rows import FitError
+from lsqsym.runtime.triangles import no_digits
 
 _LEFT = "(left side)"
-_MOST_TO_GENERATE = 30  # Code for more of these terms takes many seconds to write.
-_ENOUGH_DIGITS = 10  # With fewer, generated code is tried too, which can sum exactly.
+_MOST_TO_GENERATE = 30  # Code for more terms takes seconds to write.
+_ENOUGH_DIGITS = 10  # Nobody would wait for more.
+_FEW_DIGITS = 6  # Elimination keeps fewer only if the terms are nearly dependent.
 
 
 @dataclass(frozen=True)
@@ -29,18 +32,53 @@ class LeastSquares:
     problem: Problem
 
     def __call__(self, variables: Sequence[Array], weights: Array | None) -> Found:
-        if not self.problem.is_by_blocks:
-            return self._by_generated_code(self.problem.model, variables, weights)
-        found = fit_by_blocks(self._layout, variables, weights)
-        if found.solved.digits < _ENOUGH_DIGITS and self._layout.size <= _MOST_TO_GENERATE:
-            with suppress(FitError):
-                other = self._by_generated_code(expanded(self.problem.model, self.problem.levels), variables, weights)
-                found = max(found, other, key=lambda each: each.solved.digits)
+        problem = self.problem
+        if problem.is_by_blocks:
+            return self._by_blocks(variables, weights)
+        if self._is_wide and (found := self._as_one_matrix(variables, weights)):
+            return found
+        return self._by_generated_code(problem.model, variables, weights)
+
+    def _by_blocks(self, variables: Sequence[Array], weights: Array | None) -> Found:
+        """Where doubles keep few digits, generated code is tried too, which can sum exactly."""
+        try:
+            found = fit_by_blocks(self._layout, variables, weights, self.problem.ridge or 0)
+        except FitError:
+            # A constraint on terms far from zero can cancel so much that they only look dependent.
+            if self.problem.model.is_restricted and (other := self._with_each_term(variables, weights, digits=0)):
+                return other
+            raise
+        if other := self._with_each_term(variables, weights, found.solved.digits):
+            found = max(found, other, key=lambda each: each.solved.digits)
         if not found.solved.digits >= 1:
-            raise FitError(
-                "Rounding leaves no correct digit. Centre or rescale the variables.", status="no correct digits"
-            )
+            raise no_digits()
         return found
+
+    def _with_each_term(self, variables: Sequence[Array], weights: Array | None, digits: float) -> Found | None:
+        """By generated code, if that can fit the rows, and is worth its time beside a fit with these digits."""
+        model, size = self.problem.model, self._layout.size
+        is_cheap = size <= _MOST_TO_GENERATE and digits < _ENOUGH_DIGITS
+        is_needed = size <= limits.COEFFICIENTS and model.is_restricted and not digits >= _FEW_DIGITS
+        if is_cheap or is_needed:
+            with suppress(FitError):
+                return self._by_generated_code(expanded(model, self.problem.levels), variables, weights)
+        return None
+
+    @cached_property
+    def _is_wide(self) -> bool:
+        """Whether it is a long list of plain columns, for which generated code would do nothing that BLAS does not."""
+        spec, model = self.problem.spec, self.problem.model
+        if len(model.terms) <= _MOST_TO_GENERATE or spec.search or spec.engine:
+            return False
+        return all(each.is_Symbol or each == 1 for each in (*model.terms, model.response))
+
+    def _as_one_matrix(self, variables: Sequence[Array], weights: Array | None) -> Found | None:
+        """None unless doubles keep the accuracy promise. Generated code then fits the rows, or says what is wrong."""
+        with suppress(FitError):
+            found = fit_by_blocks(self._layout, variables, weights, self.problem.ridge or 0)
+            if found.solved.digits >= (_FEW_DIGITS if found.solved.n > SHORT else EXACT_DIGITS):
+                return found
+        return None
 
     def _by_generated_code(self, model: Model, variables: Sequence[Array], weights: Array | None) -> Found:
         problem, model = self.problem, ordinary(model)
@@ -53,7 +91,7 @@ class LeastSquares:
 
     @cached_property
     def _layout(self) -> Layout:
-        return Layout(self.problem.model, self.problem.levels)
+        return layout_of(self.problem.model, self.problem.levels)
 
     def of(self, model: Model) -> "LeastSquares":
         return LeastSquares(replace(self.problem, model=model))

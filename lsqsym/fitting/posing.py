@@ -1,6 +1,5 @@
 """Poses a problem: opens the data, and reads the model and the options against its columns."""
 
-import re
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -17,10 +16,9 @@ from lsqsym.fitting.problem import Problem
 from lsqsym.fitting.spec import READING, FitSpec, refuse_unknown
 from lsqsym.fitting.weighting import read_weighting
 from lsqsym.fitting.where import require_tested
-from lsqsym.model import Model, quoted
+from lsqsym.model import Model
 from lsqsym.model.declarations import name_as_written, name_meant
-from lsqsym.model.expansion import expanded, require_categories, runs_of
-from lsqsym.model.model import coefficient_text
+from lsqsym.model.expansion import Levels, expanded, naming_levels, require_categories
 from lsqsym.model.shorthand import names_in
 from lsqsym.tables import ReadOptions, Table, open_table
 from lsqsym.tables.memory import index_columns
@@ -57,34 +55,19 @@ def pose(spec: FitSpec, data: Any) -> Problem:
 def with_names_known(problem: Problem) -> Problem:
     """Constraints and derived quantities name the coefficients, so they must wait for a category's levels."""
     spec, model = problem.spec, problem.model
-    if model.has_categories_or_splines and not problem.is_by_blocks:
-        model = expanded(model, problem.levels, "A constraint, a ridge, a search or an exact fit")
     has_constant_term = any(term.is_number for term in model.terms)
     if model.has_categories_or_splines and spec.ridge and not has_constant_term and constant_combination(model.terms):
         raise LsqError(
             "A ridge spares only a constant, so here it would pull the whole curve towards zero. Give the model one, "
             "as in y = a + c[g] or y = [1, spline(x, 10)]."
         )
-    model = _with_restrictions(replace(spec, subject_to=_for_each_level(problem)) if model.categories else spec, model)
+    model = _with_restrictions(spec, model, problem.levels)
+    if model.has_categories_or_splines and not problem.is_by_blocks:
+        model = expanded(model, problem.levels, "A search or an exact fit")
     if not spec.report:
         return problem if model is problem.model else replace(problem, model=model)
     problem = replace(problem, model=model)
     return replace(problem, formulas=read_formulas(spec.report, model, problem.parameters))
-
-
-def _for_each_level(problem: Problem) -> tuple[str, ...]:
-    """a[g] >= 0 stands for one constraint on each of those coefficients."""
-    texts = problem.spec.subject_to
-    for run in runs_of(problem.model, problem.levels):
-        whole = coefficient_text(run.coefficient, run.term)
-        pattern = re.compile(rf"(?<![\w`]){re.escape(whole)}")
-        if run.labels is not None and whole not in run.names:
-            names = [quoted(name).replace("\\", r"\\") for name in run.names]
-            spelled_out = (
-                pattern.sub(name, text) for text in texts for name in (names if pattern.search(text) else [""])
-            )
-            texts = tuple(dict.fromkeys(spelled_out))
-    return texts
 
 
 def _without_gaps(name: str, array: Any) -> Array:
@@ -142,10 +125,11 @@ def sought_names(spec: FitSpec) -> tuple[str, ...]:
     return tuple(dict.fromkeys(names))
 
 
-def _with_restrictions(spec: FitSpec, model: Model) -> Model:
+def _with_restrictions(spec: FitSpec, model: Model, levels: Levels) -> Model:
     penalised = spec.ridge is not None and not spec.search  # Beside a search, the ridge is 0.
     if spec.subject_to or penalised:
-        model = _restricted(model, spec.subject_to, ridge=penalised)
+        texts, named = naming_levels(model, levels, spec.subject_to)
+        model = _restricted(model, texts, ridge=penalised, named_levels=named)
     if model.ridge and not penalised:
         raise LsqError("This Model has a ridge penalty, so give its size, as in ridge=0.5.")
     for name in model.constants:

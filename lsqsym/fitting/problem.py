@@ -33,9 +33,7 @@ class Problem:
     @property
     def is_by_blocks(self) -> bool:
         """Whether its categories and splines need no generated code, which takes a term for each coefficient."""
-        return self.model.has_categories_or_splines and not (
-            self.spec.subject_to or self.spec.ridge is not None or self.spec.search or self.spec.exact
-        )
+        return self.model.has_categories_or_splines and not (self.spec.search or self.spec.exact)
 
     @property
     def methods(self) -> list[needs.Method]:
@@ -59,11 +57,9 @@ class Problem:
         return all(needs.Need.ROWS not in method.needs or method.can_reread for method in self.methods)
 
     @property
-    def is_plain(self) -> bool:
-        """Whether the kernels for many fits serve."""
-        if self.spec.report or self.spec.level or self.model.bounds:
-            return False
-        return self.needs_only_sums and not self.model.has_categories_or_splines
+    def suits_kernels(self) -> bool:
+        """Whether the kernels for many fits serve, at least for each fit that no bound holds back."""
+        return self.needs_only_sums and not (self.spec.report or self.model.has_categories_or_splines)
 
     @property
     def parameters(self) -> list[str]:

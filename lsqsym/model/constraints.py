@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from fractions import Fraction
 from itertools import pairwise
 
 import numpy as np
@@ -12,7 +13,7 @@ from lsqsym.model.expressions import parse_formula
 from lsqsym.model.linear import NotLinearError, linear_parts
 from lsqsym.model.markers import with_levels_quoted
 from lsqsym.model.syntax import name_of, name_tokens, parse
-from lsqsym.runtime.active_set import non_negative
+from lsqsym.runtime.active_set import Entries, non_negative
 
 # Σ multiplier·coefficient = value, as the multipliers and then the value. In a bound, the sum may be greater.
 Constraint = tuple[sp.Rational, ...]
@@ -22,18 +23,23 @@ _RELATION = re.compile(r"(<=|>=|==?|[<>≤≥])(?=[^`]*(?:`[^`]*`[^`]*)*$)")
 
 
 def read_constraints(
-    texts: Sequence[str], coefficients: Sequence[str], values: Mapping[str, sp.Expr]
+    texts: Sequence[str], coefficients: Sequence[str | None], values: Mapping[str, sp.Expr]
 ) -> tuple[tuple[Constraint, ...], tuple[Constraint, ...], tuple[sp.Expr, ...]]:
-    """The independent equalities, the bounds, and the numbers in them, such as pi, that had to be rounded."""
+    """The independent equalities, the bounds, and the numbers in them, such as pi, that had to be rounded.
+
+    A coefficient that is None has a column, but cannot be named.
+    """
     kept: tuple[Constraint, ...] = ()
     bounds: dict[Constraint, str] = {}
     rounded: list[sp.Expr] = []
     texts = [part for text in texts for part in _parts(text)]
     for count, text in enumerate(texts):
         for is_bound, numbers in _read(text, coefficients, values):
-            rounded += [number for number in numbers if not number.is_Rational]
-            row = tuple(each if each.is_Rational else sp.Rational(str(each.evalf(30))) for each in numbers)
-            _require_in_range(text, [*row, row[-1] / (max(map(abs, row[:-1]), default=0) or 1)])
+            rounded += [number for number in numbers.values() if not number.is_Rational]
+            entries = {k: each if each.is_Rational else sp.Rational(str(each.evalf(30))) for k, each in numbers.items()}
+            row = tuple(entries.get(k, sp.S.Zero) for k in range(len(coefficients) + 1))
+            largest = max((abs(each) for k, each in entries.items() if k < len(coefficients)), default=0)
+            _require_in_range(text, [*entries.values(), row[-1] / (largest or 1)])
             if is_bound:
                 bounds[row] = text
                 continue
@@ -44,7 +50,7 @@ def read_constraints(
                 raise LsqError(f"The constraint {text} {others}.")
     if len(kept) > 1:
         _require_in_range(" and ".join(texts), sp.Matrix(kept).rref()[0][:, -1])
-    if len(kept) == len(coefficients):
+    if None not in coefficients and len(kept) == len(coefficients):
         raise LsqError("The constraints fix every coefficient. Write those numbers into the model instead.")
     if bounds and not _can_hold(kept, [*bounds]):
         raise LsqError(f"No coefficients can meet {' and '.join(texts)}. Mend one of the constraints, or leave it out.")
@@ -66,6 +72,12 @@ def _parts(text: str) -> list[str]:
     return re.split(r"\s*(?:\band\b|&&?|[,;])\s*(?![^(]*\)|[^[]*\])(?=[^`]*(?:`[^`]*`[^`]*)*$)", text)
 
 
+def nonzero_entries(row: Constraint) -> Entries:
+    """By their columns, as Python's own numbers."""
+    nonzero = {k: each for k, each in enumerate(row) if each is not sp.S.Zero}
+    return {k: each.p if each.q == 1 else Fraction(each.p, each.q) for k, each in nonzero.items()}
+
+
 def independent(rows: Iterable[Constraint]) -> tuple[Constraint, ...]:
     kept: list[Constraint] = []
     for row in rows:
@@ -80,28 +92,40 @@ def _adds_to(kept: Sequence[Constraint], row: Constraint) -> bool:
 
 def _can_hold(equalities: Sequence[Constraint], bounds: Sequence[Constraint]) -> bool:
     """By Farkas's lemma they cannot, if some sum of them says that 0 is at least 1."""
-    rows = np.array([*bounds, *equalities, *([-each for each in row] for row in equalities)], float)
+    rows = np.zeros((len(bounds) + len(equalities), len(bounds[0])))
+    for row, entries in zip(rows, map(nonzero_entries, [*bounds, *equalities]), strict=True):
+        row[[*entries]] = [*entries.values()]
+    rows = np.vstack([rows, -rows[len(bounds) :]])  # An equality is a bound each way.
     rows /= np.abs(rows).max(axis=0).clip(1e-300)
     matrix, absurd = rows.T / np.hypot.reduce(rows, axis=1).clip(1e-300), np.eye(rows.shape[1])[-1]
     return bool(np.hypot.reduce(matrix @ non_negative(matrix, absurd) - absurd) > 1e-7)
 
 
 def _read(
-    text: str, coefficients: Sequence[str], values: Mapping[str, sp.Expr]
-) -> Iterator[tuple[bool, list[sp.Expr]]]:
-    """Each relation of a chain such as 0 <= a <= 1."""
+    text: str, coefficients: Sequence[str | None], values: Mapping[str, sp.Expr]
+) -> Iterator[tuple[bool, dict[int, sp.Expr]]]:
+    """Each relation of a chain such as 0 <= a <= 1: whether it is a bound, and its numbers by their columns."""
     pieces = _RELATION.split(with_levels_quoted(text))
     if re.search("!=|≠", text) or len(pieces) < 3 or not all(map(str.strip, pieces)):
         raise LsqError(f'The constraint {text} is not one such as "a + b = 1" or "a >= 0".')
-    sides, symbols = [parse_formula(side, values) for side in pieces[::2]], [*map(sp.Symbol, coefficients)]
+    sides = [parse_formula(side, values) for side in pieces[::2]]
     # By the text, since a name that is multiplied by zero is gone from the expression.
-    for name in (str(name_of(use)) for side in pieces[::2] for use in name_tokens(parse(side, "formula"))):
+    names = [str(name_of(use)) for side in pieces[::2] for use in name_tokens(parse(side, "formula"))]
+    for name in names:
         if name not in coefficients and name not in values:
-            mend = suggestion(name, coefficients) or " For a parameter inside a term, give --search a range."
-            raise LsqError(f"In the constraint {text}, {name} is not a coefficient.{mend}")
+            raise LsqError(f"In the constraint {text}, {name} is not a coefficient.{_mend(name, coefficients)}")
+    columns = {sp.Symbol(name): coefficients.index(name) for name in names if name in coefficients}
     for (left, right), relation in zip(pairwise(sides), pieces[1::2], strict=True):
         try:
-            parts = linear_parts(left - right if relation[0] in "<≤" else right - left, frozenset(symbols))
+            parts = linear_parts(left - right if relation[0] in "<≤" else right - left, frozenset(columns))
         except NotLinearError:
             raise LsqError(f"The constraint {text} is not linear in the coefficients.") from None
-        yield relation[0] != "=", [*(-parts.get(each, sp.S.Zero) for each in symbols), parts.get(sp.S.One, sp.S.Zero)]
+        numbers = {columns[each]: -number for each, number in parts.items() if each in columns}
+        yield relation[0] != "=", numbers | {len(coefficients): parts.get(sp.S.One, sp.S.Zero)}
+
+
+def _mend(name: str, coefficients: Sequence[str | None]) -> str:
+    mend = suggestion(name, [*filter(None, coefficients)])
+    if None in coefficients:
+        mend += " A category's coefficient is written with a level, or with the category for all, as in b[g] >= 0."
+    return mend or " For a parameter inside a term, give --search a range."

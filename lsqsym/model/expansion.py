@@ -1,18 +1,32 @@
 """A model with categories or splines, once its levels and break points are known."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache
-from typing import NamedTuple
+from itertools import accumulate
+from typing import NamedTuple, TypeVar
 
 import sympy as sp
 
-from lsqsym.errors import LsqError
+from lsqsym.errors import LsqError, suggestion
 from lsqsym.model import limits
-from lsqsym.model.markers import BSpline, Level, Spline, breaks_of, is_spanned, split
-from lsqsym.model.model import Model
+from lsqsym.model.constraints import Constraint
+from lsqsym.model.markers import (
+    BSpline,
+    Level,
+    Spline,
+    breaks_of,
+    is_spanned,
+    levels_named_in,
+    split,
+    stands_for_levels,
+)
+from lsqsym.model.model import Model, coefficient_text
 from lsqsym.model.piecewise import in_branches
+from lsqsym.model.syntax import quoted
 from lsqsym.model.text import to_text
 
+Value = TypeVar("Value")
 Levels = Mapping[str, Sequence[str]]  # Each category's labels, in order.
 
 
@@ -44,9 +58,8 @@ class Run(NamedTuple):
 
 def runs_of(model: Model, levels: Levels) -> Iterator[Run]:
     for place, (name, term) in enumerate(zip(model.coefficients, model.terms, strict=True)):
-        marker = split(term).marker if model.categories else None
-        if isinstance(marker, Level) and len(marker.args) == 1:
-            yield Run(name, term, levels[marker.args[0].name], int(is_spanned(model.terms, place)))
+        if model.categories and stands_for_levels(term):
+            yield Run(name, term, levels[split(term).marker.args[0].name], int(is_spanned(model.terms, place)))
         else:
             yield Run(name, term, None, 0)
 
@@ -69,7 +82,64 @@ def expanded(model: Model, levels: Levels, wanted: str = "This") -> Model:
         )
     names = tuple(name for run in runs for name in run.names)
     terms = tuple(term for run in runs for term in run.terms)
-    return model.replace(coefficients=names, terms=terms, undecided=None)
+    places = [*named_places(model, levels), size]  # A constraint ends with its value.
+
+    def spread_out(constraints: Sequence[Constraint]) -> tuple[Constraint, ...]:
+        entries = ({place: each for place, each in zip(places, row, strict=True) if each} for row in constraints)
+        return tuple(tuple(row.get(k, sp.S.Zero) for k in range(size + 1)) for row in entries)
+
+    restrictions = {"constraints": spread_out(model.constraints), "bounds": spread_out(model.bounds)}
+    return model.replace(coefficients=names, terms=terms, named_levels=(), undecided=None, **restrictions)
+
+
+def naming_levels(model: Model, levels: Levels, texts: Sequence[str]) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    """Constraints with a[g] >= 0 written out for each level, and the levels' coefficients that they then name."""
+    runs = [run for run in runs_of(model, levels) if run.labels is not None] if model.categories else []
+    if not runs or not any(map(levels_named_in, texts)):
+        return tuple(texts), ()
+    for run in runs:
+        texts = [each for text in texts for each in _for_each_level(run, text)]
+        _require_few_named(len(texts))
+    written = {name for text in texts for name in levels_named_in(text)}
+    known = [name for run in runs for name in run.names]
+    named = tuple(name for name in known if name in written)
+    _require_few_named(len(named))
+    if unknown := sorted(written - {*named, *model.coefficients}):
+        mend = suggestion(unknown[0], known[: limits.NAMED_LEVELS])
+        raise LsqError(f"In the constraints, {unknown[0]} is not a coefficient.{mend}")
+    return tuple(dict.fromkeys(texts)), named
+
+
+def _for_each_level(run: Run, text: str) -> list[str]:
+    whole = coefficient_text(run.coefficient, run.term)
+    pattern = re.compile(rf"(?<![\w`]){re.escape(whole)}")
+    if not pattern.search(text) or whole in run.names:  # A level may have its category's own name.
+        return [text]
+    _require_few_named(run.size)
+    return [pattern.sub(quoted(name).replace("\\", r"\\"), text) for name in run.names]
+
+
+def _require_few_named(count: int) -> None:
+    if count > limits.NAMED_LEVELS:
+        raise LsqError(
+            f"Constraints can be on up to {limits.NAMED_LEVELS:,} levels, not {count:,}. Fit each level with --by."
+        )
+
+
+def named_places(model: Model, levels: Levels) -> list[int]:
+    """For each column of a constraint, the place of its coefficient once each level has one."""
+    runs = [*runs_of(model, levels)]
+    starts = [*accumulate((run.size for run in runs), initial=0)][:-1]
+    if not model.named_levels:
+        return starts
+    place = {name: k for k, name in enumerate(name for run in runs for name in run.names)}
+    return [*starts, *(place[name] for name in model.named_levels)]
+
+
+def with_named_levels(model: Model, values: Sequence[Value]) -> list[Value]:
+    """From a value for each of a model's coefficients, one for each column of a constraint."""
+    of_coefficient = dict(zip(model.coefficients, values, strict=False))
+    return [*values, *(of_coefficient[name.partition("[")[0]] for name in model.named_levels if values)]
 
 
 def with_breaks(model: Model, placed: Mapping[sp.Expr, Sequence[float]]) -> Model:

@@ -104,6 +104,12 @@ def with_spline_coefficients(right: sp.Expr, taken: Sequence[str]) -> tuple[sp.E
     return sp.Add(*parts), names
 
 
+def stands_for_levels(term: sp.Expr) -> bool:
+    """Whether its coefficient is one for each level of a category."""
+    marker = split(term).marker
+    return isinstance(marker, Level) and len(marker.args) == 1
+
+
 def is_first_member(term: sp.Expr) -> bool:
     marker = split(term).marker
     return isinstance(marker, BSpline) and marker.args[0] == 0
@@ -135,9 +141,25 @@ def is_spanned(terms: Sequence[sp.Expr], place: int) -> bool:
         return marker != 1, isinstance(marker, Level), k
 
     rivals = (k for k, term in enumerate(terms) if split(term).family != own.family and rank(k) < rank(place))
-    return any((split(terms[k]).rest / own.rest).is_number for k in rivals)
+    return any(_can_make(split(terms[k]).family, own.rest / split(terms[k]).rest) for k in rivals)
+
+
+def _can_make(family: sp.Expr, wanted: sp.Expr) -> bool:
+    """Every family adds up to a constant. A spline also gives any cubic in its argument."""
+    if wanted.is_number or not isinstance(family, Spline):
+        return bool(wanted.is_number)
+    argument = family.args[0]
+    is_linear = len(argument.free_symbols) == 1 and argument.diff(*argument.free_symbols).is_number
+    variable = next(iter(argument.free_symbols)) if is_linear else sp.Dummy()
+    polynomial = (wanted if is_linear else wanted.xreplace({argument: variable})).as_poly(variable)
+    return polynomial is not None and polynomial.free_symbols == {variable} and polynomial.degree() < ORDER
 
 
 def with_levels_quoted(text: str) -> str:
     """In a formula of the coefficients, a[Adelie] is one name."""
     return _INDEXED.sub(lambda found: f"`{found[1]}[{found[2].strip()}]`" if found[1] else found[0], text)
+
+
+def levels_named_in(text: str) -> list[str]:
+    """Such as a[Adelie], in backticks or not."""
+    return [name for name in re.findall("`([^`]*)`", with_levels_quoted(text)) if name.endswith("]")]

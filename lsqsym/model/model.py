@@ -18,7 +18,7 @@ from lsqsym.model.declarations import (
     given_constants,
     given_names,
 )
-from lsqsym.model.markers import BSpline, Level, Spline, split
+from lsqsym.model.markers import BSpline, Level, Spline, split, stands_for_levels
 from lsqsym.model.roles import Headers, listed, require_columns
 from lsqsym.model.text import sum_text, to_text
 from lsqsym.model.trees import from_tree, to_tree
@@ -45,7 +45,7 @@ class Model(Typeset):
     undecided: str | None
     constraints: tuple[Constraint, ...] = ()
     bounds: tuple[Constraint, ...] = ()  # Each sum is at least its value.
-    # Such as b[loam]. In a constraint they follow the coefficients, among which b[soil] stands for each other level.
+    # Such as b[loam]. While b[soil] stands for all its levels, a constraint has these after the coefficients.
     named_levels: tuple[str, ...] = ()
     rounded: tuple[sp.Expr, ...] = ()  # Numbers in the constraints that are not fractions.
     # Whether S_r gains λ·Σa² over every coefficient but the constant's. λ itself comes with the data.
@@ -115,17 +115,31 @@ class Model(Typeset):
         self._fill(**state)
         self._fill(left=from_tree(self.left), offset=from_tree(self.offset), terms=tuple(map(from_tree, self.terms)))
 
-    def restricted(self, subject_to: Sequence[str] | str | None = None, *, ridge: bool = False) -> "Model":
+    def __hash__(self) -> int:
+        return self._hash
+
+    @cached_property
+    def _hash(self) -> int:
+        """It is kept, since a model is the key of many caches, and its constraints can be long."""
+        return hash(tuple(self._fields().values()))
+
+    def restricted(
+        self, subject_to: Sequence[str] | str | None = None, *, ridge: bool = False, named_levels: Sequence[str] = ()
+    ) -> "Model":
         """This model under linear constraints such as "a + b = 1" or "a >= 0", a ridge penalty, or both."""
         if not subject_to and not ridge:
             return self
         texts = [subject_to] if isinstance(subject_to, str) else subject_to or ()
         if texts and (self.constraints or self.bounds):
             raise LsqError("This model already has constraints. Give them all at once.")
-        constraints, bounds, rounded = read_constraints(texts, self.coefficients, dict(self.values))
+        # A category's coefficient is many, so a constraint cannot name it as it stands.
+        pairs = zip(self.coefficients, self.terms, strict=True)
+        names = [None if self.categories and stands_for_levels(term) else name for name, term in pairs]
+        constraints, bounds, rounded = read_constraints(texts, [*names, *named_levels], dict(self.values))
         return self.replace(
             constraints=constraints or self.constraints,
             bounds=bounds or self.bounds,
+            named_levels=tuple(named_levels) or self.named_levels,
             rounded=rounded or self.rounded,
             ridge=ridge or self.ridge,
             undecided=None,
@@ -190,7 +204,7 @@ class Model(Typeset):
     @cached_property
     def inputs(self) -> tuple[str, ...]:
         """The variables of the right side: what a prediction needs."""
-        used = {symbol.name for symbol in self.right.free_symbols}
+        used = {symbol.name for part in (*self.terms, self.offset) for symbol in part.free_symbols}
         return tuple(name for name in self.variables if name in used)
 
     @property

@@ -8,12 +8,10 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from fractions import Fraction
-from typing import Any
 
 import numpy as np
 
 from lsqsym.runtime.model import Array
-from lsqsym.runtime.result import Result
 from lsqsym.runtime.rows import FitError
 
 # A bound is met if it falls short by no more than this share of the sizes in it. That
@@ -27,10 +25,15 @@ DISTINCT_BOUNDS_CONDITION = 1e6
 ACTIVE_SET_ROUNDING = 1e-14
 # A bound that rounding alone decides can still move a small coefficient, so a fit
 # within bounds claims no more digits than every fit is promised.
-MOST_BOUNDED_DIGITS = 12
+MOST_BOUNDED_DIGITS = 12.0
 # Lawson and Hanson's method takes about one step for each unknown. Many more than that
 # mean that rounding has sent it round in a circle.
 NON_NEGATIVE_STEPS_PER_UNKNOWN = 10
+FEW_COLUMNS = 12  # Up to so many, it is quick enough from a start of zero.
+GUESSES = 20  # Block pivoting mostly ends in a few rounds, but it can cycle.
+
+# The nonzero numbers of a row, by their places.
+Entries = dict[int, int | Fraction]
 
 BOUNDS_UNDECIDED = (
     "The search for the bounds that bind did not converge. "
@@ -38,43 +41,45 @@ BOUNDS_UNDECIDED = (
 )
 
 
-def fit_within_bounds(
-    bounds: list[list[Any]], solve_holding: Callable[[set[int]], Result]
-) -> Result:
-    """Return the best fit that meets the bounds.
+def held_bounds(
+    bounds: Array,
+    solve_holding: Callable[[frozenset[int]], tuple[Array, Array]],
+    is_linear: bool = True,
+) -> frozenset[int]:
+    """Return the places of the bounds that hold the best fit back.
 
-    `solve_holding` takes the places of the bounds to hold, which may be none. Doubles
-    choose the bounds to hold, and its precise solves bear the choice out.
+    `solve_holding` takes the places of the bounds to hold, which may be none, and
+    returns the coefficients and their root. It is asked again, so it should be cached.
+    Doubles choose the bounds to hold, and its precise solves bear the choice out.
     """
-    unbounded = solve_holding(set())
-    rows = np.array(bounds, float)
-    found = unbounded
-    held: set[int] = set()
+    held: frozenset[int] = frozenset()
     tested: set[int] = set()  # No bound is tested twice, so the loop cannot cycle.
     while True:
-        binding = binding_bounds(rows, found.coefficients, found.root)
-        to_hold = set(binding.tolist()) - held
+        coefficients, root = solve_holding(held)
+        to_hold = set(binding_bounds(bounds, coefficients, root).tolist()) - held
         to_test = held - tested
         if to_hold:
-            # A first choice among distinct bounds is sure, and needs no test.
-            if not held and are_distinct_bounds(rows[sorted(to_hold)], unbounded.root):
+            # In a linear fit, a first choice among distinct bounds needs no test.
+            is_first = is_linear and not held
+            if is_first and are_distinct_bounds(bounds[sorted(to_hold)], root):
                 tested = set(to_hold)
             held = held | to_hold
-            found = solve_holding(held)
         elif to_test:
             # A bound is let go if the fit without it meets it anyway.
             place = min(to_test)
             tested.add(place)
-            others = held - {place}
-            without = solve_holding(others) if others else unbounded
-            if not broken_bounds(rows, without.coefficients, tolerance=0)[place]:
-                held = others
-                found = without
-        elif broken_bounds(rows, found.coefficients).any():
+            without, _ = solve_holding(held - {place})
+            if not broken_bounds(bounds, without, tolerance=0)[place]:
+                held = held - {place}
+        elif broken_bounds(bounds, coefficients).any():
             raise FitError(BOUNDS_UNDECIDED)
         else:
-            digits = min(found.digits, unbounded.digits, MOST_BOUNDED_DIGITS)
-            return found._replace(digits=digits)
+            return held
+
+
+def bounded_digits(digits: float, unbounded_digits: float) -> float:
+    """The bounds were chosen from the fit without them, so its digits count too."""
+    return min(digits, unbounded_digits, MOST_BOUNDED_DIGITS)
 
 
 def broken_bounds(
@@ -91,7 +96,13 @@ def are_distinct_bounds(bounds: Array, root: Array) -> bool:
     """Tell whether the bounds push a fit in directions that doubles can tell apart."""
     slopes = bounds[:, :-1] @ root
     directions = slopes / np.hypot.reduce(slopes, axis=1)[:, None]
-    return bool(np.linalg.cond(directions) < DISTINCT_BOUNDS_CONDITION)
+    return are_distinct(directions @ directions.T)
+
+
+def are_distinct(products: Array) -> bool:
+    """Tell from their inner products whether unit vectors are far from dependent."""
+    squares = np.linalg.eigvalsh(products)
+    return bool(squares.max() < squares.min() * DISTINCT_BOUNDS_CONDITION**2)
 
 
 def binding_bounds(bounds: Array, coefficients: Array, root: Array) -> Array:
@@ -134,7 +145,9 @@ def non_negative(matrix: Array, target: Array) -> Array:
     This is Lawson and Hanson's method: columns come in one at a time, the steepest
     first. The target and the columns should be of about unit length.
     """
-    x = np.zeros(matrix.shape[1])
+    x = guess_non_negative(matrix, target)
+    if x.any():
+        x, _ = descend_non_negative(matrix, target, x, x > 0)
     for _ in range(NON_NEGATIVE_STEPS_PER_UNKNOWN * (len(x) + 1)):
         is_used = x > 0
         residual = part_outside_span(matrix[:, is_used], target)
@@ -150,6 +163,31 @@ def non_negative(matrix: Array, target: Array) -> Array:
         if is_stuck:
             return x
     raise FitError(BOUNDS_UNDECIDED)
+
+
+def guess_non_negative(matrix: Array, target: Array) -> Array:
+    """Return a start for many columns, by exchanging all the wrong ones at once.
+
+    This is block pivoting, on sums. The start is zero where those cannot be trusted.
+    """
+    x = np.zeros(matrix.shape[1])
+    if len(x) <= FEW_COLUMNS:
+        return x
+    products = matrix.T @ matrix
+    pulls = target @ matrix
+    is_used = pulls > 0
+    for _ in range(GUESSES):
+        x = np.zeros(len(x))
+        used = products[np.ix_(is_used, is_used)]
+        try:
+            x[is_used] = np.linalg.solve(used, pulls[is_used])
+        except np.linalg.LinAlgError:
+            return x
+        was_used = is_used
+        is_used = np.where(was_used, x > 0, pulls > products @ x)
+        if (is_used == was_used).all():
+            break
+    return x.clip(0) if x.any() and are_distinct(used) else np.zeros(len(x))
 
 
 def part_outside_span(columns: Array, vector: Array) -> Array:
@@ -186,30 +224,29 @@ def descend_non_negative(
         is_used[leaving] = False
 
 
-def null_space(constraints: list[list[Any]]) -> list[dict[int, int | Fraction]]:
-    """Return the combinations of the terms that equalities leave free, in fractions.
+def null_space(constraints: list[Entries], basis: list[Entries]) -> list[Entries]:
+    """Return the combinations of a basis that equalities leave free, in fractions.
 
-    Each maps places to multipliers. The place after the terms is the response, and the
+    The basis ends with the response, whose place in a constraint holds its value. The
     last combination is the response less the part of the fit that the equalities fix.
     """
-    width = len(constraints[0])
-    free: list[dict[int, int | Fraction]] = [{k: 1} for k in range(width)]
+    free = [dict(each) for each in basis]
     for constraint in constraints:
-        values = [
-            sum(constraint[k] * multiplier for k, multiplier in combination.items())
-            for combination in free
-        ]
+        values = {
+            place: sum(constraint[k] * combination.get(k, 0) for k in constraint)
+            for place, combination in enumerate(free)
+            if not constraint.keys().isdisjoint(combination)
+        }
         # The response stays last, so it is never a pivot.
-        candidates = [place for place, value in enumerate(values[:-1]) if value]
-        if not candidates:
+        changed = [place for place, value in values.items() if value]
+        if not changed or changed[0] == len(free) - 1:
             continue  # The earlier constraints already fix this sum.
 
         # One combination is spent on making the constraint zero for all the others.
-        pivot = free.pop(candidates[0])
-        pivot_value = values.pop(candidates[0])
-        for combination, value in zip(free, values, strict=True):
-            if value:
-                ratio = Fraction(value) / pivot_value
-                for k, multiplier in pivot.items():
-                    combination[k] = combination.get(k, 0) - ratio * multiplier
+        spent, *others = changed
+        for place in others:
+            ratio = Fraction(values[place]) / values[spent]
+            for k, multiplier in free[spent].items():
+                free[place][k] = free[place].get(k, 0) - ratio * multiplier
+        del free[spent]
     return free

@@ -7,12 +7,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from lsqsym.runtime.condensed import Triangle
 from lsqsym.runtime.exact import SHORT
 from lsqsym.runtime.model import Model
 from lsqsym.runtime.result import Result
 from lsqsym.runtime.rows import FitError, Rows, require_rows
 from lsqsym.runtime.spread import Spread, spread_of, with_spread
-from lsqsym.runtime.sums import DECIMALS, Sums, exact_sums, rounded_sums
+from lsqsym.runtime.sums import DECIMALS, Sums, exact_sums, sums_of_triangle
 
 
 class Chunk(NamedTuple):
@@ -31,7 +32,10 @@ def chunk_of(rows: Rows) -> Chunk | None:
         rows.origin, factors.min(axis=1), factors.max(axis=1)
     ).tolist()
     # A short chunk may be all there is, so it must be exact.
-    sums = rounded_sums(rows) if rows.n > SHORT else exact_sums(rows)
+    if rows.n > SHORT:
+        sums = sums_of_triangle(Triangle.of(rows, 1))
+    else:
+        sums = exact_sums(rows)
     constant = rows.model.constant
     if constant is None:
         spread = spread_of(rows)

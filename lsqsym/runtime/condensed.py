@@ -16,6 +16,7 @@ from lsqsym.runtime.restriction import (
     inherited,
     moved_by,
     restricted_result,
+    to_terms_of,
 )
 from lsqsym.runtime.result import Result, result_of
 from lsqsym.runtime.rows import Rows, require_rows
@@ -106,7 +107,7 @@ class Triangle(NamedTuple):
         return moved_by(errors.tolist(), solution)
 
     def fit(self, restriction: Restriction) -> Result:
-        if restriction.free or restriction.ridge:
+        if restriction.free or restriction.ridge or to_terms_of(self.summary.model):
             return restricted_result(self, restriction)
         # With nothing to restrict, the solve can stay about the origin.
         solution = solve_triangle(self.matrix, self.summary.model.constant)

@@ -89,8 +89,7 @@ def restricted_result(system: System, restriction: Restriction) -> Result:
 
     # `terms` combines the columns into terms, and `free` combines the terms.
     shift = summary.model.shift([*map(system.number, summary.origin)])
-    to_terms = getattr(summary.model, "to_terms", None)
-    terms = times(dense(to_terms, width, system), shift)
+    terms = times(dense(to_terms_of(summary.model), width, system), shift)
     free = dense(restriction.free, width, system)
     term_norms = abs(terms).astype(float).dot(norms)
     sizes = abs(free).astype(float).dot(term_norms)
@@ -120,6 +119,11 @@ def restricted_result(system: System, restriction: Restriction) -> Result:
         undefined = result.standard_errors * math.nan
         return result._replace(standard_errors=undefined, deviation=math.nan)
     return result
+
+
+def to_terms_of(model: Model) -> Combinations | None:
+    """The terms from the columns about zero, if they are not the same."""
+    return getattr(model, "to_terms", None)
 
 
 def without_response(combinations: Array) -> tuple[list[float], list[list[float]]]:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from lsqsym.runtime.condensed import condensed, summary_of
+from lsqsym.runtime.condensed import Triangle, summary_of
 from lsqsym.runtime.looped import every_sum, s_t_in, solve_in_loops
 from lsqsym.runtime.model import EPSILON, Array, Numbers
 from lsqsym.runtime.restriction import (
@@ -102,12 +102,11 @@ class Sums(NamedTuple):
         return Sums(summary, shift.dot(self.gram).dot(shift.T))
 
 
-def rounded_sums(rows: Rows) -> Sums:
-    """Summed in doubles. Their triangle has kept the digits of S_r."""
-    summary, triangle = condensed(rows)
+def sums_of_triangle(triangle: Triangle) -> Sums:
+    """The rows were summed in doubles, but their triangle kept the digits of S_r."""
     with localcontext(DECIMALS):
-        factor = decimals(triangle)
-        return Sums(summary, times(factor.T, factor))
+        factor = decimals(triangle.matrix)
+        return Sums(triangle.summary, times(factor.T, factor))
 
 
 def exact_sums(rows: Rows) -> Sums:

@@ -1,6 +1,7 @@
 """A category's or a spline's terms as one block, which can be taken out of other columns without being built.
 
-Each block has `inverse`, the inverse of its triangular factor, for each of its independent parts. `take_out` leaves
+Each block has a `triangle`, its triangular factor, for each of its independent parts. A member that the data cannot
+determine has a row of zeros there. `take_out` leaves
 in some columns what the block cannot fit, and gives their components along its orthonormal functions. All columns are
 weighted already.
 """
@@ -18,6 +19,8 @@ from lsqsym.model.piecewise import polynomials
 _BLOCK = 1 << 14  # Rows at a time, which stay in the cache.
 _SWEEPS = 3
 DEPENDENT = 1e-13  # So little of a column is only rounding.
+_LEAST_PIVOT = 1e-12  # From sums, a smaller share of a member's squares would have under four digits.
+_DEGREE_OF_PRODUCT = np.add.outer(range(ORDER), range(ORDER))
 
 
 def _blocks(start: int, stop: int, size: int = _BLOCK) -> Iterator[slice]:
@@ -30,20 +33,22 @@ class LevelBlock:
     order = None
 
     def __init__(self, codes: Array, count: int, columns: Sequence[Array | None]) -> None:
-        self._codes, self._count, self._basis = codes.astype(np.intp), count, list[Array | None]()
-        self._size = max(_BLOCK, 4 * count)
+        self._codes = codes.astype(np.intp)
+        self._count = count
+        self._basis: list[Array | None] = []
+        self._size = max(_BLOCK, 4 * count)  # So that adding a block's sums to the totals costs less than the block.
         self._squares, self.norms = np.zeros((2, count, len(columns)))
         triangle = np.zeros((count, len(columns), len(columns))) + np.eye(len(columns))
         for k, column in enumerate(columns):
-            own = np.ones(len(codes)) if column is None and k else column
-            if own is not None and k:
+            own = column
+            if k:  # The earlier ones are taken out of a copy, since the column may be the caller's own array.
+                own = np.ones(len(codes)) if column is None else column.copy()
                 triangle[:, :k, k] = self._multiples(own)
             squares = self._sums(own, own)
             self.norms[:, k] = np.sqrt(squares + (triangle[:, :k, k] ** 2 * self._squares[:, :k]).sum(axis=1))
             self._squares[:, k] = np.where(squares > (DEPENDENT * self.norms[:, k]) ** 2, squares, 0)
             self._basis.append(own)
-        self.undetermined = self._squares == 0
-        self.inverse = np.linalg.inv(triangle) * _reciprocal(np.sqrt(self._squares))[:, None]
+        self.triangle = triangle * np.sqrt(self._squares)[..., None]
 
     def take_out(self, columns: Array) -> Array:
         return np.stack([self._multiples(column) * np.sqrt(self._squares) for column in columns], axis=-1)
@@ -91,16 +96,22 @@ class PieceBlock:
         self.polynomials = polynomials(breaks, self._centres)
 
     def take_out(self, columns: Array) -> Array:
+        """This also finds `triangle`, `norms` and `inflation`, from the same pass."""
         size = len(self._centres) + ORDER - 1
         gram, products = np.zeros((size, size)), np.zeros((size, len(columns)))
-        self.gross = np.zeros(size)  # Each member's sum of squares, if none of its powers cancelled another.
+        gross = np.zeros(size)  # Each member's sum of squares, if none of its powers cancelled another.
         for members, numbers, powers, rows in self._pieces():
             moments = np.append(powers @ powers[0], powers[1:] @ powers[-1])
-            self.gross[members] += np.square(np.abs(numbers) @ np.sqrt(moments[::2]))
-            gram[members, members] += numbers @ moments[np.add.outer(range(ORDER), range(ORDER))] @ numbers.T
+            gross[members] += np.square(np.abs(numbers) @ np.sqrt(moments[::2]))
+            gram[members, members] += numbers @ moments[_DEGREE_OF_PRODUCT] @ numbers.T
             products[members] += numbers @ (powers @ columns[:, rows].T)
-        self._factorise(gram)
-        inverse, found = self.inverse[0], np.zeros_like(products)
+        inverse = _inverse_factor(gram, self._used)
+        self.triangle = np.triu(inverse.T @ gram)[None]
+        self.norms = np.sqrt(gram.diagonal())[None]
+        # The sums square the condition number, which the errors then feel.
+        self.inflation = float(np.max(gross * np.square(inverse).sum(axis=1)))
+
+        found = np.zeros_like(products)
         for _ in range(_SWEEPS):
             shares = inverse.T @ products
             found += shares
@@ -113,16 +124,6 @@ class PieceBlock:
                 break
         return np.asarray(found + inverse.T @ products)[None]
 
-    def _factorise(self, gram: Array) -> None:
-        """By hand, so that a member that the data cannot determine is found."""
-        self.norms, inverse = np.sqrt(gram.diagonal())[None], np.zeros_like(gram)
-        for k in np.flatnonzero(self._used):
-            shares = gram[k] @ inverse
-            if (pivot := gram[k, k] - shares @ shares) > 1e-12 * gram[k, k]:
-                inverse[:, k] = -inverse @ shares / pivot**0.5
-                inverse[k, k] = pivot**-0.5
-        self.inverse, self.undetermined = inverse[None], inverse.diagonal()[None] == 0
-
     def _pieces(self) -> Iterator[tuple[slice, Array, Array, slice]]:
         """A piece's members, their polynomials, and the powers on some of its rows."""
         room = np.empty((ORDER, _BLOCK // 2))
@@ -133,6 +134,17 @@ class PieceBlock:
                 for k in range(1, ORDER):
                     np.multiply(powers[k - 1], distance, out=powers[k])
                 yield slice(piece, piece + ORDER), self.polynomials[piece], powers, rows
+
+
+def _inverse_factor(gram: Array, used: Any) -> Array:
+    """The inverse of Cholesky's factor, with a column of zeros for each member that is not used or not determined."""
+    inverse = np.zeros_like(gram)
+    for k in np.flatnonzero(used):
+        shares = gram[k] @ inverse
+        if (pivot := gram[k, k] - shares @ shares) > _LEAST_PIVOT * gram[k, k]:
+            inverse[:, k] = -inverse @ shares / pivot**0.5
+            inverse[k, k] = pivot**-0.5
+    return inverse
 
 
 def _reciprocal(values: Any) -> Array:

@@ -12,11 +12,14 @@ import sympy as sp
 from lsqsym.algebra.evaluate import Array, Values
 from lsqsym.algebra.polynomials import powers_of
 from lsqsym.errors import LsqError
+from lsqsym.fitting.restrictions import restrictions_of
 from lsqsym.model import Model, limits
 from lsqsym.model.expansion import Levels, runs_of
-from lsqsym.model.markers import Level, breaks_of, size_of, split
+from lsqsym.model.markers import Level, Spline, breaks_of, size_of, split
 from lsqsym.model.piecewise import in_branches
 from lsqsym.runtime.rows import FitError
+
+_MOST_LISTED = 5
 
 
 class Working(NamedTuple):
@@ -28,15 +31,17 @@ class Working(NamedTuple):
 
 
 class Layout:
+    """A model with no category and no spline has no block, and `family` is None."""
+
     def __init__(self, model: Model, levels: Levels) -> None:
-        self.model, self.runs = model, [*runs_of(model, levels)]
+        self.model = model
+        self.runs = [*runs_of(model, levels)]
+        self.restrictions = restrictions_of(model, levels)
         starts = np.cumsum([0, *(run.size for run in self.runs)]).tolist()
-        self.size, self._places = starts[-1], [*map(np.arange, starts, starts[1:])]
-        groups: dict[Any, list[int]] = {}
-        for k, parts in enumerate(split(run.term) for run in self.runs):
-            if parts.marker != 1:  # A category's block takes all of its terms, and a spline's takes one multiple of it.
-                groups.setdefault((parts.family, isinstance(parts.marker, Level) or parts.rest), []).append(k)
-        (self.family, _), chosen = max(groups.items(), key=lambda group: sum(self.runs[k].size for k in group[1]))
+        self.size: int = starts[-1]
+        self._places = [*map(np.arange, starts, starts[1:])]
+        self.family, chosen = self._largest_block()
+
         others = [k for k in range(len(self.runs)) if k not in chosen]
         self.other_places = np.array([place for k in others for place in self._places[k]], np.intp)
         if (count := len(self.other_places)) > limits.COEFFICIENTS:
@@ -44,18 +49,40 @@ class Layout:
                 f"Beside its largest category, a model takes {limits.COEFFICIENTS} coefficients, not {count:,}."
             )
         self._others = [in_branches(term) for k in others for term in self.runs[k].terms]
-        # A row for each independent part of the block. A member that has no coefficient has the place -1.
+
+        # `places` has a row for each independent part of the block. A member that has no coefficient has the place -1.
+        # `rests` are what the block's members multiply.
+        self.rests: tuple[sp.Expr, ...] = ()
+        self.places: Any = np.empty((0, 0), np.intp)
         if isinstance(self.family, Level):
             chosen.sort(key=lambda k: not split(self.runs[k].term).rest.is_number)
             self.rests = tuple(split(self.runs[k].term).rest for k in chosen)
             self.places = np.column_stack([np.insert(self._places[k], 0, [-1] * self.runs[k].first) for k in chosen])
-        else:
-            self.rests, self.places = (split(self.runs[chosen[0]].term).rest,), np.full((1, size_of(self.family)), -1)
+        elif chosen:
+            self.rests = (split(self.runs[chosen[0]].term).rest,)
+            self.places = np.full((1, size_of(self.family)), -1)
             self.places[0, -len(chosen) :] = [starts[k] for k in chosen]
+
+    def _largest_block(self) -> tuple[Any, list[int]]:
+        """Its family and its runs. A category's block takes all of its terms, and a spline's takes one multiple."""
+        blocks: dict[Any, list[int]] = {}
+        for k, parts in enumerate(split(run.term) for run in self.runs):
+            if parts.marker != 1:
+                multiple = None if isinstance(parts.marker, Level) else parts.rest
+                blocks.setdefault((parts.family, multiple), []).append(k)
+        if not blocks:
+            return None, []
+        (family, _), chosen = max(blocks.items(), key=lambda block: sum(self.runs[k].size for k in block[1]))
+        return family, chosen
 
     @cached_property
     def breaks(self) -> Array | None:
-        return None if isinstance(self.family, Level) else np.array(breaks_of(self.family), float)
+        return np.array(breaks_of(self.family), float) if isinstance(self.family, Spline) else None
+
+    @cached_property
+    def penalised(self) -> Array:
+        """1 for each coefficient that a ridge pulls towards zero."""
+        return np.repeat(np.array(self.model.penalised, float), [run.size for run in self.runs])
 
     def about_an_origin(self, values: Values) -> Working:
         """A product of variables is measured from a point of the data, if the model can make all of its divisors."""
@@ -74,7 +101,7 @@ class Layout:
             return term.xreplace({variable: variable - origin[variable] for variable in powers})
 
         others = tuple(map(shifted, self._others, self.other_places, repeat(self._giving)))
-        if self.breaks is not None:
+        if not isinstance(self.family, Level):
             return Working(self.rests, others, entries)
         columns = dict(zip(self.rests, self.places.T, strict=True))
         within = ({rest: each for rest, each in columns.items() if each[0] >= 0 or own[0] < 0} for own in self.places.T)
@@ -94,12 +121,29 @@ class Layout:
         )
         return {rest: np.concatenate(families[family, rest]) for family, rest in whole}
 
-    def undetermined(self, places: Any, cause: str) -> FitError:
+    def undetermined(self, places: Any) -> FitError:
+        """A member of the block fails by itself. After any other term has, the later ones mean nothing."""
+        in_block = places[np.isin(places, self.places)]
+        if not len(in_block):
+            places, cause = places[:1], "the other terms already give that one. Remove it."
+        elif self.breaks is None:
+            places, cause = in_block, "its level has no rows, or too few that differ."
+        else:
+            places, cause = in_block, "too few rows lie between some break points. Use fewer."
         names = [name for run in self.runs for name in run.names]
-        listed = ", ".join(names[k] for k in places[:5])
-        if len(places) > 5:
-            listed += f" and {len(places) - 5:,} more"
+        listed = ", ".join(names[k] for k in places[:_MOST_LISTED])
+        if len(places) > _MOST_LISTED:
+            listed += f" and {len(places) - _MOST_LISTED:,} more"
         return FitError(f"The data cannot determine {listed}: {cause}", status="dependent terms")
+
+
+def layout_of(model: Model, levels: Levels) -> Layout:
+    return Layout(model, levels) if levels else _without_levels(model)
+
+
+@lru_cache(maxsize=64)
+def _without_levels(model: Model) -> Layout:
+    return Layout(model, {})
 
 
 @lru_cache(maxsize=256)

@@ -8,13 +8,14 @@ from typing import Any
 from lsqsym.algebra.identities import constant_combination
 from lsqsym.codegen.comments import constraint_text
 from lsqsym.errors import LsqError
-from lsqsym.fitting.found import binding
 from lsqsym.fitting.inference.diagnostics import Serial, first_chunk, serial_correlation
 from lsqsym.fitting.inference.distributions import chi2_tail, f_tail
 from lsqsym.fitting.inference.estimates import Estimates, defined
 from lsqsym.fitting.inference.lack_of_fit import lack_of_fit
 from lsqsym.fitting.inference.term_tests import term_tests
 from lsqsym.fitting.passes import Totals, extent_of, totals_of
+from lsqsym.fitting.restrictions import binding
+from lsqsym.model.expansion import with_named_levels
 
 
 class Statistics(Estimates):
@@ -49,7 +50,7 @@ class Statistics(Estimates):
     @cached_property
     def binding(self) -> list[str]:
         """The bounds that hold the fit back."""
-        return [constraint_text(self.model, each, ">=") for each in binding(self.model, self.solved)]
+        return [constraint_text(self.model, each, ">=") for each in binding(self.model, self.levels, self.solved)]
 
     @property
     def rho(self) -> float | None:
@@ -128,7 +129,7 @@ class Statistics(Estimates):
     @property
     def _holds_null(self) -> bool:
         """Whether F compares nested models. Constraints may rule the simpler one out, and a search tries many."""
-        constant = constant_combination(self.model.terms)
+        constant = with_named_levels(self.model, constant_combination(self.model.terms))
         return not (self.searched or self.binding) and not any(
             row[-1] or sum(map(mul, row, constant)) for row in self.model.constraints
         )

@@ -16,6 +16,8 @@ from lsqsym.fitting.inference.estimates import Estimates, defined
 from lsqsym.model import to_text
 from lsqsym.model.markers import Level, size_of
 
+_ROUNDING = 1e-12  # What is left of an error below this share of it is none.
+
 
 def term_tests(fit: Estimates) -> Iterator[dict[str, Any]]:
     if fit.errors is None or not (fit.dof or fit.errors == "absolute"):
@@ -55,24 +57,43 @@ def _distance(values: Array, factor: Any, any_constant: bool) -> tuple[float, in
     errors = lengths(factor)
     if not len(values) or not (errors.any() and np.isfinite(errors).all()):
         return np.nan, 0
-    if not isinstance(factor, np.ndarray):
-        return _distance_of_many(values, factor.tocsc(), any_constant), len(values) - any_constant
-    if any_constant:
-        surest = errors.argmin()
-        values, factor = values - values[surest], factor - factor[surest]
-    sizes = np.where(lengths(factor) > 1e-12 * errors, lengths(factor), np.inf)
-    shortest, _, rank, _ = np.linalg.lstsq(factor / sizes[:, None], values / sizes, rcond=1e-12)
+    if isinstance(factor, np.ndarray):
+        return _distance_of_few(values, factor, np.full(len(values), float(any_constant)))
+    return _distance_of_many(values, factor, any_constant)
+
+
+def _distance_of_few(values: Array, factor: Array, of_constant: Array) -> tuple[float, int]:
+    """Any multiple of `of_constant` may be taken from the values. The surest of them settles that multiple."""
+    errors = lengths(factor)
+    if of_constant.any():
+        carrying = np.flatnonzero(of_constant)
+        surest = carrying[(errors[carrying] / np.abs(of_constant[carrying])).argmin()]
+        multiples = of_constant / of_constant[surest]
+        values = values - multiples * values[surest]
+        factor = factor - np.outer(multiples, factor[surest])
+    sizes = np.where(lengths(factor) > _ROUNDING * errors, lengths(factor), np.inf)
+    shortest, _, rank, _ = np.linalg.lstsq(factor / sizes[:, None], values / sizes, rcond=_ROUNDING)
     return float(shortest @ shortest), int(rank)
 
 
-def _distance_of_many(values: Array, factor: Any, any_constant: bool) -> float:
-    """Each level has errors of its own, and a few are shared. Only those few need be solved for."""
-    counts = np.diff(factor.indptr)
-    if not (own := lengths(factor[:, np.flatnonzero(counts == 1)])).all():
-        return _distance(values, factor[:, np.flatnonzero(counts)].toarray(), any_constant)[0]
-    shared = factor[:, np.flatnonzero(counts > 1)].toarray()
-    design = np.column_stack([shared, np.ones((len(values), int(any_constant)))]) / own[:, None]
-    design = np.vstack([design, np.eye(shared.shape[1], design.shape[1])])
-    target = np.append(values / own, np.zeros(shared.shape[1]))
-    basis = np.linalg.qr(design).Q
-    return float(np.square(target - basis @ (basis.T @ target)).sum())
+def _distance_of_many(values: Array, factor: Any, any_constant: bool) -> tuple[float, int]:
+    """Most levels have errors of their own, beside a few that are shared. QR turns those levels into a few rows."""
+    users = np.bincount(factor.indices, minlength=factor.shape[1])
+    own = lengths(factor[:, np.flatnonzero(users == 1)])
+    shared = factor[:, np.flatnonzero(users > 1)]
+    is_apart = own > 0  # The others are tied by constraints.
+    apart, tied = shared[np.flatnonzero(is_apart)], shared[np.flatnonzero(~is_apart)].toarray()
+
+    columns = np.unique(apart.indices)
+    of_constant = np.full(len(values), float(any_constant))
+    rows = np.column_stack([apart[:, columns].toarray(), of_constant[is_apart], values[is_apart]])
+    few: Any = np.linalg.qr(rows / own[is_apart, None], "r")
+    over_shared = np.zeros((len(few), shared.shape[1]))
+    over_shared[:, columns] = few[:, :-2]
+
+    squares, dof = _distance_of_few(
+        np.append(few[:, -1], values[~is_apart]),
+        np.block([[over_shared, np.eye(len(few))], [tied, np.zeros((len(tied), len(few)))]]),
+        np.append(few[:, -2], of_constant[~is_apart]),
+    )
+    return squares, dof + len(rows) - len(few)

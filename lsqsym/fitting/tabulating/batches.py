@@ -3,9 +3,10 @@
 import os
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+import polars as pl
 from numpy.typing import NDArray
 
 from lsqsym.algebra.matrices import lengths
@@ -16,14 +17,11 @@ from lsqsym.errors import LsqError
 from lsqsym.fitting.engines import choose_engine
 from lsqsym.fitting.problem import Problem
 from lsqsym.fitting.rows import Rows, located
+from lsqsym.fitting.tabulating.columns import STATISTICS, STATUS, Fits
 from lsqsym.fitting.tabulating.keys import Indices
-from lsqsym.naming import Names
 from lsqsym.runtime.groups.job import Job
 from lsqsym.runtime.groups.passes import Summer, fit_blocks
 from lsqsym.runtime.rows import FitError
-
-if TYPE_CHECKING:
-    import polars as pl
 
 Array = NDArray[np.float64]
 
@@ -134,18 +132,17 @@ class Batch:
             errors = lengths(fit.root) if self._absolute else fit.standard_errors
             self._values[:, place], self.status[place] = [*fit.coefficients, *errors, fit.s_r, fit.r2, fit.digits], OK
 
-    def table(self, leading: "dict[str, pl.Series]", **counted: Indices) -> "pl.DataFrame":
-        import polars as pl
+    @property
+    def coefficients(self) -> Array:
+        """A row for each. Once `fits` has been asked for, they are NaN where the status is not OK."""
+        return self._values[: self.job.design.size]
 
-        coefficients = self.problem.model.coefficients
+    def fits(self) -> Fits:
+        names = self.problem.model.coefficients
         self._values[:, np.flatnonzero(self.status)] = np.nan
-        labels = [*coefficients, *(f"{name}_se" for name in coefficients), "s_r", "r2", "digits"]
-        numbers = [pl.Series(values, nan_to_null=True) for values in self._values]
-        status = pl.Series(STATUSES).gather(self.status)
-        columns: list[tuple[str, Any]] = [*leading.items(), *zip(labels, numbers, strict=True)]
-        columns += [("n", self.counts), *counted.items(), ("status", status)]
-        names = Names()
-        return pl.DataFrame({names.new(name): values for name, values in columns})
+        keys = [*((name, ending) for ending in ("", "_se") for name in names), *STATISTICS]
+        fits = {key: pl.Series(values, nan_to_null=True) for key, values in zip(keys, self._values, strict=True)}
+        return fits | {STATUS: pl.Series(STATUSES).gather(self.status)}
 
 
 def in_threads(work: Callable[[Any], Any], items: Iterable[Any], threads: int | None) -> list[Any]:

@@ -1,32 +1,27 @@
 """One fit for each value of some key columns."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from lsqsym.fitting.problem import Problem
 from lsqsym.fitting.rows import Rows
 from lsqsym.fitting.tabulating.batches import TOO_FEW_ROWS, Batch, Slab, counted_places, in_threads
-from lsqsym.fitting.tabulating.keys import Indices, grouped
+from lsqsym.fitting.tabulating.keys import Indices
 from lsqsym.runtime.groups.sums import Sums, group_sums
-
-if TYPE_CHECKING:
-    import polars as pl
 
 _LARGEST_IN_BATCH = 4096  # A larger group is quicker on its own.
 
 
-def solve_groups(problem: Problem, rows: Rows) -> "pl.DataFrame":
-    keys, order, sizes = grouped(rows.columns.keys)
+def solve_groups(problem: Problem, rows: Rows, order: Indices | None, sizes: Indices) -> Batch:
+    """`order` puts the rows group by group, unless they are so already."""
     among_complete, among_all = counted_places(rows)
-    counts, dropped = sizes, np.zeros_like(sizes)
+    counts = sizes
     if among_all is not None:
         order = np.arange(sizes.sum()) if order is None else order
         place = np.full(len(order), -1)
         place[among_all] = np.arange(len(among_all)) if among_complete is None else among_complete
         group = np.repeat(np.arange(len(sizes)), sizes)
-        if rows.columns.kept is not None:
-            dropped = np.bincount(group[~rows.columns.kept[order]], minlength=len(sizes))
         order = place[order]
         counts, order = np.bincount(group[order >= 0], minlength=len(sizes)), order[order >= 0]
     starts = np.cumsum(counts) - counts
@@ -54,5 +49,4 @@ def solve_groups(problem: Problem, rows: Rows) -> "pl.DataFrame":
     batch.run(slab(small[first : first + lanes]) for first in range(0, len(small), lanes))
     batch.doubt_dependence(starts.take)
     batch.finish(lambda row: rows.columns.locate(row if order is None else order[row]))
-    table = batch.table(dict(zip(rows.columns.keys, keys, strict=True)), dropped=dropped)
-    return table.sort(table.columns[: len(keys)], nulls_last=True)
+    return batch

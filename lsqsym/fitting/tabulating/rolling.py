@@ -5,7 +5,7 @@ block, a prefix of those that enter, and the rows that stay: nothing is ever sub
 the window until that is longer than a block can be.
 """
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -15,11 +15,8 @@ from lsqsym.fitting.tabulating.batches import NOT_FULL, Batch, Slab, counted_pla
 from lsqsym.fitting.tabulating.keys import Indices
 from lsqsym.runtime.groups.sums import Sums, window_sums
 
-if TYPE_CHECKING:
-    import polars as pl
 
-
-def solve_rolling(problem: Problem, rows: Rows, window: int) -> "pl.DataFrame":
+def solve_rolling(problem: Problem, rows: Rows, window: int) -> Batch:
     length = len(rows.variables[0]) + rows.columns.dropped
     among_complete, among_all = counted_places(rows)
     columns, weights = [*map(np.ascontiguousarray, rows.variables)], rows.weights
@@ -65,4 +62,4 @@ def solve_rolling(problem: Problem, rows: Rows, window: int) -> "pl.DataFrame":
     batch.run(map(slab, range(0, windows, blocks * block)))
     batch.doubt_dependence(origins)
     batch.finish(lambda row: rows.columns.locate(row if source is None else source[row]))
-    return batch.table({})
+    return batch
