@@ -13,7 +13,10 @@ def test_a_target_keeps_its_digits(name):
     assert "kept" in {outcome_of(name, seed) for seed in range(1, 5)}
 
 
-@pytest.mark.parametrize("name", ["categories", "splines", "bounds", "loss", "ar1", "errors-in-x", "solve"])
+@pytest.mark.parametrize(
+    "name",
+    ["categories", "splines", "bounds", "bounds-on-levels", "ridge-on-levels", "loss", "ar1", "errors-in-x", "solve"],
+)
 def test_a_kind_of_model_agrees_with_exact_fractions(name):
     assert [outcome_of(name, seed) for seed in range(30)].count("kept") >= 15
 
@@ -21,6 +24,8 @@ def test_a_kind_of_model_agrees_with_exact_fractions(name):
 @pytest.mark.parametrize(
     ("name", "seed"),
     [
+        ("bounds", 3862),  # Rounding alone decides whether a bound is met.
+        ("bounds", 5005),
         ("bounds", 1798880710432),  # One only just binds.
         ("bounds", 1798881638158),  # Doubles hold one too many.
         ("loss", 1798880751073),

@@ -11,7 +11,7 @@ from fractions import Fraction
 
 import numpy as np
 
-from lsqsym.runtime.model import Array
+from lsqsym.runtime.model import EPSILON, Array
 from lsqsym.runtime.rows import FitError
 
 # A bound is met if it falls short by no more than this share of the sizes in it. That
@@ -23,8 +23,9 @@ DISTINCT_BOUNDS_CONDITION = 1e6
 # What is left of a sum counts as zero below this share of its parts, which is about
 # 100 roundings.
 ACTIVE_SET_ROUNDING = 1e-14
-# A bound that rounding alone decides can still move a small coefficient, so a fit
-# within bounds claims no more digits than every fit is promised.
+SLACK_ROUNDINGS = 4  # Of a coefficient, a bound's number, their product and the sum.
+# The choice of bounds is in doubles, so a fit within bounds claims no more digits than
+# every fit is promised.
 MOST_BOUNDED_DIGITS = 12.0
 # Lawson and Hanson's method takes about one step for each unknown. Many more than that
 # mean that rounding has sent it round in a circle.
@@ -112,18 +113,11 @@ def binding_bounds(bounds: Array, coefficients: Array, root: Array) -> Array:
     the bounds is wanted. Its dual is a least-squares problem with an unknown of zero or
     more for each bound. Those that are positive bind (Lawson and Hanson, chapter 23).
     """
-    multipliers = bounds[:, :-1]
-    least_values = bounds[:, -1]
-
     # In terms of z, the bounds are slopes @ z ≥ shortfalls.
-    slopes = multipliers @ root
-    shortfalls = least_values - multipliers @ coefficients
-
-    # Where equalities already fix a bound's sum, its slope is only rounding.
-    steepness = np.hypot.reduce(slopes, axis=1)
-    unit_errors = np.hypot.reduce(root, axis=1)
-    rounding = ACTIVE_SET_ROUNDING * np.abs(multipliers) @ unit_errors
-    movable = np.flatnonzero(steepness > rounding)
+    slopes = bounds[:, :-1] @ root
+    shortfalls = bounds[:, -1] - bounds[:, :-1] @ coefficients
+    steepness = steepness_of(bounds, root)
+    movable = np.flatnonzero(steepness)
 
     distances = shortfalls[movable] / steepness[movable]
     if not (distances > 0).any():
@@ -137,6 +131,30 @@ def binding_bounds(bounds: Array, coefficients: Array, root: Array) -> Array:
     target[-1] = 1
     binds = non_negative(dual, target) > 0
     return np.asarray(movable[binds])
+
+
+def steepness_of(bounds: Array, root: Array) -> Array:
+    """Return each bound's change as the fitted values move by a norm of 1.
+
+    It is zero where equalities fix the bound's sum, so that only rounding is left.
+    """
+    multipliers = bounds[:, :-1]
+    steepness = np.hypot.reduce(multipliers @ root, axis=1)
+    unit_errors = np.hypot.reduce(root, axis=1)
+    rounding = ACTIVE_SET_ROUNDING * np.abs(multipliers) @ unit_errors
+    return np.where(steepness > rounding, steepness, 0)
+
+
+def doubt_of_choice(bounds: Array, coefficients: Array, root: Array) -> float:
+    """Return how far the fitted values may be off, as a norm, for a wrong choice.
+
+    A fit that is within rounding of a bound may be on either side of it.
+    """
+    point = np.append(coefficients, -1)
+    rounding = SLACK_ROUNDINGS * EPSILON * (np.abs(bounds) @ np.abs(point))
+    steepness = steepness_of(bounds, root)
+    is_undecided = (np.abs(bounds @ point) < rounding) & (steepness > 0)
+    return float(np.sum(rounding[is_undecided] / steepness[is_undecided]))
 
 
 def non_negative(matrix: Array, target: Array) -> Array:

@@ -112,4 +112,4 @@ class Triangle(NamedTuple):
         # With nothing to restrict, the solve can stay about the origin.
         solution = solve_triangle(self.matrix, self.summary.model.constant)
         error = self.error_of(solution, 0) + inherited(self.summary, solution)
-        return result_of(self.rows, solution, error)
+        return result_of(self.rows, solution, error + restriction.doubt)

@@ -68,6 +68,7 @@ class Restriction(NamedTuple):
     free: Combinations | None = None
     ridge: float = 0.0
     unpenalised: int | None = None  # The constant's place among the terms.
+    doubt: float = 0.0  # An error in the fitted values, from the choice of `free`.
 
     def fewest_rows(self, size: int) -> int:
         if not 0 <= self.ridge < math.inf:
@@ -112,9 +113,8 @@ def restricted_result(system: System, restriction: Restriction) -> Result:
     root = root or [[0.0] * len(coefficients)]  # Constraints may leave nothing free.
     rounding = np.maximum(summary.rounding, norms).tolist()
     expanded = coefficients, root, term_norms.tolist(), rounding
-    result = result_of(
-        summary, solution, error + inherited(summary, solution), expanded
-    )
+    error += inherited(summary, solution) + restriction.doubt
+    result = result_of(summary, solution, error, expanded)
     if restriction.ridge:  # The usual errors do not hold under a penalty.
         undefined = result.standard_errors * math.nan
         return result._replace(standard_errors=undefined, deviation=math.nan)
