@@ -23,6 +23,7 @@ from tempfile import TemporaryDirectory
 from types import SimpleNamespace
 from typing import NamedTuple
 
+import mpmath
 import numpy as np
 from oracle import assert_result, exact, reference, root
 from scipy.special import stdtrit
@@ -389,15 +390,42 @@ def try_ar1(seed):
     model, data, _, design = draw_plain(random, (12, 40, 150), noises=(1, 1e-4, 1e-9))
     rows = len(data["y"])
     data["y"] += either(random, 0, 1e-6, 0.3) * data["y"].std() * random.normal(size=rows).cumsum()
-    fit, y = lsqsym.fit(model, data, errors="ar1:rows"), exact(data["y"])
+    gaps = either(random, np.ones(rows), random.geometric(0.7, rows), 10 ** random.uniform(-3, 1, rows))
+    data["time"] = gaps.cumsum() * 1.0
+    fit = lsqsym.fit(model, data, errors="ar1:time")
+    if not (plain := reference(design, exact(data["y"]))):
+        return "undecided"
+    serial = fit.solved.autoregression
+    columns = np.array([*design, exact(data["y"])])
+    best = restricted_fit(columns, np.diff(exact(data["time"])), serial.typical_step, serial.memory)
+    return hold_to_digits(fit.digits, values_of(fit), with_solution(plain, best))
 
-    def step(coefficients):
-        e = y - coefficients @ design
-        (rho,) = shortened([e[1:] @ e[:-1] / (rows - 1) / (e @ e / rows)])
-        *terms, left = (each - rho * np.append(0, each[:-1]) for each in (*design, y))
-        return reference(terms, left, [1 - rho * rho] + [1] * (rows - 1)) if abs(rho) < 1 else None
 
-    return hold_to_fixed_point(fit, step, reference(design, y))
+@mpmath.workdps(120)
+def restricted_fit(columns, gaps, typical_step, memory):
+    """The coefficients at the maximum of the restricted likelihood near `memory`, or there if it is at a limit."""
+    columns, gaps = (np.vectorize(lambda x: mpmath.mpf(x.numerator) / x.denominator)(each) for each in (columns, gaps))
+    size, rows = len(columns) - 1, len(gaps) + 1
+
+    def fitted(memory):
+        if typical_step:
+            links = np.array([mpmath.exp(-gap / typical_step * mpmath.exp(-memory)) for gap in gaps])
+        else:
+            links = np.array([mpmath.tanh(memory / 2) ** int(mpmath.nint(gap / min(gaps))) for gap in gaps])
+        new = np.hstack([columns[:, :1], columns[:, 1:] - links * columns[:, :-1]])
+        sums = mpmath.matrix(((new / np.append(1, 1 - links**2)) @ new.T).tolist())
+        factor = mpmath.cholesky(sums, tol=0)
+        pivots = mpmath.fprod(factor[k, k] for k in range(size)) * factor[size, size] ** (rows - size)
+        coefficients = mpmath.inverse(factor[:size, :size]).T * factor[size, :size].T
+        return -mpmath.log(mpmath.fprod(1 - links**2)) / 2 - mpmath.log(pivots), coefficients
+
+    memory, nudge = mpmath.mpf(memory), mpmath.mpf(10) ** -15
+    for _ in range(2):
+        below, here, above = (fitted(memory + k * nudge)[0] for k in (-1, 0, 1))
+        step = nudge * (above - below) / (2 * (2 * here - above - below))
+        if abs(step) < 0.01:  # At a limit, Newton's step is of the order of 1.
+            memory += step
+    return [Fraction(mpmath.nstr(each, 60)) for each in fitted(memory)[1]]
 
 
 def try_errors_in_x(seed):

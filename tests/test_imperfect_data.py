@@ -164,7 +164,6 @@ def test_a_loop_that_does_not_settle_is_an_error(monkeypatch):
     _, _, data = five(1)
     for module, options in (
         ("runtime.robust", {"loss": "huber"}),
-        ("fitting.serial_errors", {"errors": "ar1"}),
         ("fitting.input_errors", {"sigma": {"x0": 0.3, "y": 1}}),
     ):
         monkeypatch.setattr(f"lsqsym.{module}.MOST_STEPS", 2)
@@ -175,39 +174,6 @@ def test_a_loop_that_does_not_settle_is_an_error(monkeypatch):
 def serial(random, rows, rho=0.6):
     t = np.arange(rows + 0.0)
     return t, 1 + 0.01 * t + lfilter([1], [1, -rho], random.normal(size=rows + 50))[50:]
-
-
-@given(SEEDS, st.sampled_from([-0.5, 0.3, 0.8]))
-def test_ar1_is_glsar(seed, rho):
-    t, y = serial(np.random.default_rng(seed), 10_000, rho)
-    fit = lsqsym.fit("y = a + b*t", {"t": t, "y": y}, errors="ar1")
-    theirs = (model := sm.GLSAR(y, sm.add_constant(t), 1)).iterative_fit(50, 1e-10)
-    assert fit.rho == pytest.approx(model.rho[0], abs=1e-4)
-    assert (np.abs(values(fit.coefficients) - theirs.params) < 0.4 * theirs.bse).all()  # GLSAR drops the first row.
-    assert_allclose(values(fit.standard_errors), theirs.bse, rtol=3e-3)
-
-
-@pytest.mark.parametrize("gaps", ["absent", "missing", "dated"])
-@pytest.mark.parametrize("model", ["y = a + b*t", "y = a + b*t + c*sin(w*t)", "y = [spline(t, 5)]"])
-def test_ar1_with_gaps_is_generalised_least_squares(gaps, model):
-    t, y = serial(np.random.default_rng(5), 200)
-    y, kept, w = y + 3 * np.sin(0.2 * t) * ("sin" in model), ~np.isin(t, [7, 50, 51, 52, 120]), 1 + t / 200
-    frame = pd.DataFrame(
-        {"t": pd.Timestamp("2020") + pd.to_timedelta(t, "D") if gaps == "dated" else t, "y": y, "v": w}
-    )
-    frame = frame.assign(y=frame.y.where(kept)) if gaps == "missing" else frame[kept]
-    fit = lsqsym.fit(model, frame, errors="ar1", weights="v")
-    t, y, w, found = t[kept], y[kept], w[kept], fit.coefficients
-    design = np.column_stack(
-        [t**0, t, *([np.sin(found["w"] * t), found["c"] * t * np.cos(found["w"] * t)] if "w" in found else [])]
-    )
-    if "spline" in model:
-        design = np.column_stack([np.vander(t - 100, 4), np.maximum(t - fit.knots["t"][1], 0) ** 3])
-    theirs = sm.GLS(y, design, fit.rho ** np.abs(t - t[:, None]) / np.sqrt(w * w[:, None])).fit()
-    assert_allclose(fit.predict(t), theirs.fittedvalues, atol=1e-6)
-    assert_allclose(np.transpose(fit.interval(t, "confidence")), theirs.get_prediction().conf_int(), atol=1e-6)
-    assert fit.log_likelihood == pytest.approx(theirs.llf)
-    assert "with 3 gaps" in " ".join(fit.summary().split())
 
 
 def test_sea_level_is_noaas(shared):
@@ -301,12 +267,6 @@ def test_digits_allow_for_the_rounding_of_residuals(options, moved, by):
     near, far = (lsqsym.fit("y = a + b*x", rows, **options) for rows in (data, data | {moved: data[moved] + by}))
     scale = max(near.coefficients["b"], 1e-3 * by / 11 * (moved == "y"))
     assert abs(far.coefficients["b"] - near.coefficients["b"]) <= (10**-far.digits + 10**-near.digits) * scale
-
-
-@pytest.mark.parametrize(("rows", "noted"), [(20, True), (2000, False)])
-def test_a_short_series_is_told_that_its_intervals_are_too_short(rows, noted):
-    data = {"x": np.arange(rows), "y": np.random.default_rng(0).normal(size=rows)}
-    assert ("likely too short" in " ".join(lsqsym.fit("y = a + b*x", data, errors="ar1").notes)) == noted
 
 
 @pytest.mark.parametrize("start", [0, 1.7e9, 2_460_000.5])

@@ -16,6 +16,7 @@ from lsqsym.algebra import ExactRows
 from lsqsym.algebra.evaluate import Array
 from lsqsym.errors import LsqError
 from lsqsym.fitting import Result
+from lsqsym.fitting.correlations import correlations
 from lsqsym.fitting.found import binding
 from lsqsym.fitting.input_errors import nearest_points
 from lsqsym.fitting.rows import Rows
@@ -69,15 +70,18 @@ def with_serial_errors(p: Problem, weighting: Weighting | None, data: FittedRows
     names = [*(f"{p.stem('zφ').text}{k}" for k in p.indices), p.stem("uv").text]
     *terms, left = map(sp.Symbol, names)
     model = p.model.replace(left=left, terms=tuple(terms), offset=sp.S.Zero, variables=tuple(names))
-    q, rows, rho, gaps = p.with_model(model, weighted=False), None, None, 0
+    q = p.with_model(model, weighted=False)
     q.e = q.letter("εη" if p.e.text != "ε" else "η")
+    rows = series = None
     if data and (found := data.result.solved.autoregression):
-        exact, roots = ExactRows(data.exact.columns), np.sqrt(np.array(data.exact.weights or 1, float))
-        rho, gaps, steps = found.rho, found.gaps, steps_of(data.problem, data.rows).lengths.tolist()
+        links = correlations(steps_of(data.problem, data.rows), found.memory)
+        series = serial.Series(found.rho, links.tolist(), found.gaps > 0, found.typical_step)
+        exact = ExactRows(data.exact.columns)
+        roots = np.sqrt(np.array(data.exact.weights or 1, float))
         old = ((roots * np.array(exact[each], float)).tolist() for each in (*p.terms, p.response))
-        columns = {name: serial.differenced(each, rho, steps) for name, each in zip(names, old, strict=True)}
+        columns = {name: serial.differenced(each, series) for name, each in zip(names, old, strict=True)}
         rows = replace(data.exact, columns=columns, weighting=None)
-    return Change(q, rows, {"Allow for serial errors": serial.differences(p, q, _weight_of(weighting), rho, gaps)})
+    return Change(q, rows, {"Allow for serial errors": serial.differences(p, q, _weight_of(weighting), series)})
 
 
 def with_input_errors(p: Problem, weighting: Weighting, data: FittedRows | None) -> Change:

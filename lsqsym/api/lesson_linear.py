@@ -10,7 +10,7 @@ from lsqsym.fitting import FitSpec, pose
 from lsqsym.fitting.fit import solve_rows
 from lsqsym.fitting.levels_and_knots import with_levels_and_knots
 from lsqsym.fitting.weighting import Weighting
-from lsqsym.lesson import bounds, calculus, categories, curve, errors, outline, reweighting, splines
+from lsqsym.lesson import bounds, calculus, categories, curve, errors, outline, reweighting, serial, splines
 from lsqsym.lesson.data import LessonRows
 from lsqsym.lesson.outline import Parts, Steps
 from lsqsym.lesson.problem import Problem
@@ -88,9 +88,10 @@ def linear(
         parts["With the data"]["Check the bounds"] = bounds.check(w, len(held))
     if w and measured and q.left != p.left:
         instead["Use the fitted model"] = curve.fitted_model(measured.worked(p, spec.rounding, w.solution), at)
-    if (spec.loss or spec.sigma is not None) and not p.ridge:
-        instead["Find the standard errors"] = errors.unusual(
-            q, under_loss=bool(spec.loss), serial=fitting.errors == "ar1"
-        )
+    if spec.change and not p.ridge:
+        if fitting.errors == "ar1":
+            instead["Find the standard errors"] = serial.averaging(p, absolute=spec.sigma is not None)
+        else:
+            instead["Find the standard errors"] = errors.unusual(q, under_loss=bool(spec.loss))
         instead["Work out the standard errors"] = errors.given(q, data.result.standard_errors) if data else ()
     return outline.amended(parts, instead)

@@ -71,7 +71,8 @@ _FITTING = {
         str | None,
         Option(
             metavar="KIND",
-            help="classical (the default), robust, hc0 to hc3, or for autocorrelation hac[:LAGS] or ar1.",
+            help="classical (the default), robust, hc0 to hc3, cluster:COLUMN for groups of related rows, "
+            "or for autocorrelation hac[:LAGS] or ar1[:COLUMN].",
         ),
     ],
     "level": Annotated[float | None, Option(metavar="P", help="The level of the intervals: 0.95 by default.")],

@@ -1,20 +1,19 @@
 """Several models on the same rows."""
 
 import math
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from lsqsym.algebra.evaluate import Array
 from lsqsym.algebra.matrices import MOST_DENSE
 from lsqsym.display import Typeset
 from lsqsym.errors import LsqError
 from lsqsym.fitting.fit import solve_rows
 from lsqsym.fitting.inference.diagnostics import blocks
 from lsqsym.fitting.inference.distributions import chi2_tail, f_tail
+from lsqsym.fitting.inference.nesting import Nesting, nesting, wald_squares
 from lsqsym.fitting.levels_and_knots import with_levels_and_knots
 from lsqsym.fitting.problem import Problem
 from lsqsym.fitting.result import Result, plain
@@ -44,14 +43,7 @@ class Comparison(Typeset):
     def models(self) -> list[dict[str, Any]]:
         """The best comes first: by AIC, or by the leave-one-out error where a ridge leaves no AIC."""
         spread = self._left_variance()
-        entries = [
-            {"number": number, "model": self.written[number - 1], "parameters": fit.free}
-            | {key: getattr(fit, key) for key in ("coefficients", "dof", "s_r", "aic", "bic", "loo_rmse")}
-            | self._robust_criteria(fit)
-            | {"adjusted_r2": 1 - fit.s_r / fit.dof / spread if fit.dof and spread and fit.is_least_squares else None}
-            | (_details(fit) if self.detailed else {})
-            for number, fit in enumerate(self.fits, 1)
-        ]
+        entries = [self._entry(number, fit, spread) for number, fit in enumerate(self.fits, 1)]
         return sorted(entries, key=lambda entry: _rank(entry, "loo_rmse" if self.fits[0].ridge else "aic"))
 
     @cached_property
@@ -65,18 +57,26 @@ class Comparison(Typeset):
     @cached_property
     def tests(self) -> list[dict[str, Any]]:
         """Each model against the largest of the others that it contains."""
-        tests, inside = [], dict[int, set[int]]()
+        tests = []
+        inside: dict[int, set[int]] = {}  # The numbers of the models that each is known to contain.
         testable = [(number, fit) for number, fit in enumerate(self.fits, 1) if _is_testable(fit)]
         for number, larger in sorted(testable, key=lambda pair: pair[1].free):
             inside[number] = set()
             for other in reversed(inside):
                 smaller = self.fits[other - 1]
-                if smaller.free < larger.free and other not in inside[number] and _contains(larger, smaller):
+                if smaller.free >= larger.free or other in inside[number]:
+                    continue
+                if inner := nesting(larger, smaller):
                     inside[number] |= {other, *inside[other]}
-                    tests.append(
-                        {"smaller": other, "larger": number, **_test(smaller, larger, self._fall(smaller, larger))}
-                    )
+                    tests.append({"smaller": other, "larger": number, **self._test(smaller, larger, inner)})
         return tests
+
+    def _entry(self, number: int, fit: Result, spread: float) -> dict[str, Any]:
+        entry = {"number": number, "model": self.written[number - 1], "parameters": fit.free}
+        entry |= {key: getattr(fit, key) for key in ("coefficients", "dof", "s_r", "aic", "bic", "loo_rmse")}
+        entry |= self._robust_criteria(fit)
+        entry["adjusted_r2"] = 1 - fit.s_r / fit.dof / spread if fit.dof and spread and fit.is_least_squares else None
+        return entry | _details(fit) if self.detailed else entry
 
     def _robust_criteria(self, fit: Result) -> dict[str, float]:
         if fit not in self._robust_misfits or fit.ridge:
@@ -99,16 +99,27 @@ class Comparison(Typeset):
         unit = np.mean(np.square(u * loss.weight(u))) / np.mean(loss.slope(u)) or 1
         return {fit: float(loss.loss(each).sum() / unit) for fit, each in sizes.items()}
 
-    def _fall(self, smaller: Result, larger: Result) -> tuple[float, float]:
+    def _test(self, smaller: Result, larger: Result, inner: Nesting) -> dict[str, Any]:
+        """With error bars the variance is known, so the fall in χ² is a test too."""
+        added = larger.free - smaller.free
+        bottom = larger.error_dof if larger.clusters else larger.dof
+        fall, variance = self._fall(smaller, larger, inner)
+        f = fall / added / variance if fall is not None and variance else None
+        test = {"f": f, "dof": (added, bottom), "p": None if f is None else f_tail(f, added, bottom or 0)}
+        if fall is not None and larger.absolute and not (larger.solved.loss or larger.clusters):
+            test |= {"chi2": fall, "chi2_p": chi2_tail(fall, added)}
+        return test
+
+    def _fall(self, smaller: Result, larger: Result, inner: Nesting) -> tuple[float | None, float | None]:
         """How much better the larger model fits, and the variance in the same units."""
         if larger.solved.loss:
-            return self._robust_misfits[smaller] - self._robust_misfits[larger], 1.0
-        if larger.solved.autoregression:  # Each has a ρ of its own, so only their likelihoods can be compared.
-            gain = 2 * ((larger.log_likelihood or 0) - (smaller.log_likelihood or 0))
-            if larger.absolute:
-                return gain, larger.chi2_per_dof or 0
-            return math.expm1(min(gain / larger.n, 700)), 1 / (larger.dof or 1)
-        return smaller.s_r - larger.s_r, larger.s_r / larger.dof if larger.dof else 0
+            return max(self._robust_misfits[smaller] - self._robust_misfits[larger], 0.0), 1.0
+        # Where rows are correlated, the fall in S_r says little. Wald's test goes by the larger fit's own errors.
+        if larger.clusters:
+            return wald_squares(larger, inner), 1.0
+        if larger.solved.autoregression:
+            return wald_squares(larger, inner), larger.chi2_per_dof if larger.absolute else 1.0
+        return max(smaller.s_r - larger.s_r, 0.0), larger.s_r / larger.dof if larger.dof else None
 
     def _left_variance(self) -> float:
         """One yardstick for all: a fit's own S_t leaves out its terms without a coefficient."""
@@ -167,32 +178,3 @@ def _rank(entry: dict[str, Any], key: str) -> tuple[float, int]:
 
 def _is_testable(fit: Result) -> bool:
     return not (fit.searched or fit.ridge or fit.binding or fit.free > MOST_DENSE)
-
-
-def _contains(larger: Result, smaller: Result) -> bool:
-    """Whether, on these rows, the larger model can make every curve of the smaller, however each is written."""
-
-    def pairs() -> Iterator[tuple[Array, Array, float]]:
-        for large, small in zip(blocks(larger), blocks(smaller), strict=True):
-            small.weights = large.weights  # Those of error bars on an input depend on the model.
-            size = np.square(small.weighted(small.observed)).sum()
-            yield large.terms, np.vstack([small.terms, small.weighted(small.fitted - large.fitted)]), size
-
-    # The terms are orthonormal only as far as their factors are free of rounding, which x + 1e9 is not.
-    products: Any = sum(np.vstack([terms, wanted]) @ terms.T for terms, wanted, _ in pairs())
-    shares = products[larger.free :] @ np.linalg.pinv(products[: larger.free])
-    left_over, squares = np.zeros(smaller.free + 1), 0.0
-    for terms, wanted, size in pairs():
-        left_over += np.square(wanted - shares @ terms).sum(axis=1)
-        squares += size
-    return bool(left_over[:-1].max() < 1e-16 and left_over[-1] <= 1e-16 * smaller.s_r + 1e-26 * squares)
-
-
-def _test(smaller: Result, larger: Result, change: tuple[float, float]) -> dict[str, Any]:
-    """With error bars the variance is known, so the fall in χ² is the test."""
-    added, fall = larger.free - smaller.free, max(change[0], 0.0)
-    f = fall / added / change[1] if change[1] else None
-    test = {"f": f, "dof": (added, larger.dof), "p": None if f is None else f_tail(f, added, larger.dof or 0)}
-    if larger.absolute and not larger.solved.loss:
-        test |= {"chi2": fall, "chi2_p": chi2_tail(fall, added)}
-    return test

@@ -32,8 +32,10 @@ class Loss(NamedTuple):
 
 class Autoregression(NamedTuple):
     rho: float
+    memory: float  # ρ on the scale of `correlations`. Between close times, that keeps what ρ itself would round away.
     clock: str  # What the steps between rows were judged by.
-    gaps: int
+    typical_step: float | None  # What ρ is the correlation across, where the times are uneven.
+    gaps: int  # In even times.
     log_determinant: float  # Of the errors' correlation matrix.
 
 

@@ -56,7 +56,8 @@ class Totals(NamedTuple):
 
 
 def totals_of(model: Model, rows: Rows) -> Totals:
-    squares, log_weights, left = 0.0, 0.0, model.left - model.known_offset
+    left = model.left - model.known_offset
+    squares = log_weights = 0.0
     with np.errstate(over="ignore"):
         for _, variables, weights in blocks_of(rows):
             response = evaluated(left, model, variables)
@@ -80,16 +81,19 @@ class Held:
     """Rows in memory, which may be the caller's own arrays. A few are copied, and many are watched for changes."""
 
     def __init__(self, rows: Rows, weights: Array | None) -> None:
-        variables, columns = rows.variables, rows.columns
+        variables = rows.variables
+        columns = rows.columns
         self._watched: Columns | None = None
         self._changed = False
         if len(variables[0]) <= _COPIED_UP_TO:
-            variables, weights = [column.copy() for column in variables], None if weights is None else weights.copy()
+            variables = [column.copy() for column in variables]
+            weights = None if weights is None else weights.copy()
         else:
             marks = columns.fingerprints or columns.current_fingerprints()
             self._watched = Columns(columns.values, row_number, fingerprints=marks)
         # The reader's own Columns would keep a file's blocks alive, to name its lines.
-        self.rows = Rows(Columns({}, row_number, columns.dropped, columns.kept), variables, weights)
+        bare = Columns({}, row_number, columns.dropped, columns.kept)
+        self.rows = Rows(bare, variables, weights, clusters=rows.clusters)
 
     def __call__(self) -> Sequence[Rows]:
         if self._has_changed():

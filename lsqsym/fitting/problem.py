@@ -72,7 +72,19 @@ class Problem:
 
     @property
     def categories(self) -> dict[str, Sequence[str] | None]:
-        return {name: self.levels.get(name) for name in self.model.categories}
+        """The columns to read as labels, with any levels that are settled."""
+        return {name: self.levels.get(name) for name in (*self.model.categories, *self._cluster_columns)}
+
+    @property
+    def _cluster_columns(self) -> list[str]:
+        column = self.spec.error_column
+        return [column] if column and self.spec.errors == "cluster" else []
+
+    @property
+    def _time_column(self) -> str | None:
+        """The one that AR(1) errors go by. `ar1:rows` names none."""
+        column = self.spec.error_column
+        return column if self.spec.errors == "ar1" and column != "rows" else None
 
     @property
     def absolute(self) -> bool:
@@ -93,8 +105,8 @@ class Problem:
         names = [name for name in self.model.variables if name not in self.model.categories]
         if self.weighting:
             names += [name for name in self.weighting.columns if name not in self.arrays]
-        if self.spec.error_column is not None and self.spec.error_column != "rows":
-            names.append(self.spec.error_column)
+        if self._time_column:
+            names.append(self._time_column)
         return [*dict.fromkeys(names)]
 
     @property
@@ -111,17 +123,21 @@ class Problem:
 
     def rows_of(self, columns: Columns) -> Rows:
         keys = (key_of(name) if name in self.model.categories else name for name in self.model.variables)
-        variables, beside = [columns.values[key] for key in keys], {}
-        for name, array in self.arrays.items():
-            if len(array) != (count := len(variables[0]) + columns.dropped):
-                raise LsqError(f"The data has {count} rows, but there are {len(array)} weights or error bars.")
-            beside[name] = array if columns.kept is None else array[columns.kept]
-        times = columns.values.get(self.spec.error_column or "")
+        variables = [columns.values[key] for key in keys]
+        count = len(variables[0])
+        beside = {name: _on_complete_rows(array, columns, count) for name, array in self.arrays.items()}
         weights, bars = None, dict[str, Array]()
         if self.weighting:
-            weights, bars = self.weighting.on_rows(columns.values | beside, len(variables[0]), columns.locate)
-        fractions = self._fractions(columns, beside) if self.spec.exact else None
-        return Rows(columns, variables, weights, fractions, bars, times)
+            weights, bars = self.weighting.on_rows(columns.values | beside, count, columns.locate)
+        return Rows(
+            columns,
+            variables,
+            weights,
+            fractions=self._fractions(columns, beside) if self.spec.exact else None,
+            input_bars=bars,
+            times=columns.values[self._time_column] if self._time_column else None,
+            clusters={name: columns.values[key_of(name)] for name in self._cluster_columns},
+        )
 
     def _fractions(self, columns: Columns, beside: Mapping[str, Array]) -> NDArray[np.object_]:
         """The same rows, from the decimals as they were written."""
@@ -131,3 +147,10 @@ class Problem:
         written |= {name: [Fraction(repr(each)) for each in array.tolist()] for name, array in beside.items()}
         weights = [self.weighting.exact_weights(written)] if self.weighting else []
         return np.array([*(written[name] for name in self.model.variables), *weights], object)
+
+
+def _on_complete_rows(array: Array, columns: Columns, complete: int) -> Array:
+    given = complete + columns.dropped
+    if len(array) != given:
+        raise LsqError(f"The data has {given} rows, but there are {len(array)} weights or error bars.")
+    return array if columns.kept is None else array[columns.kept]

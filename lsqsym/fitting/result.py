@@ -41,7 +41,7 @@ _KEYS = """
     coefficients standard_errors covariance n dropped dof s_r s_t r2 digits equation equation_names errors t p level
     confidence_intervals residual_sd r2_uncentred adjusted_r2 adjusted_r2_uncentred f f_dof f_p log_likelihood aic bic
     chi2_per_dof chi2_p autocorrelation durbin_watson lack_of_fit term_tests levels knots binding rho outliers skipped
-    time_axes notes
+    clusters time_axes notes
 """
 
 
@@ -74,15 +74,25 @@ class Result(Statistics, Typeset):
     ) -> Self:
         """What was found, with all that the problem asks of it."""
         spec = problem.spec
-        options: Any = {"weighting": problem.weighting, "ridge": problem.ridge, "where": spec.where}
-        level, formulas = spec.level or DEFAULT_LEVEL, problem.formulas
-        fit = cls(problem.model, solved, curve, chunks, seen, fractions, level=level, formulas=formulas, **options)
-        return fit.stating(errors=spec.errors) if spec.robust else fit
+        fit = cls(
+            problem.model,
+            solved,
+            curve,
+            chunks,
+            seen,
+            fractions,
+            weighting=problem.weighting,
+            ridge=problem.ridge,
+            where=spec.where,
+            level=spec.level or DEFAULT_LEVEL,
+            formulas=problem.formulas,
+        )
+        return replace(fit, sandwich=sandwich(fit, spec.errors, spec.error_column)) if spec.robust else fit
 
     def stating(self, *, errors: str) -> Self:
         """The same fit with these standard errors."""
-        kind, _ = read_errors(errors)
-        return replace(self, sandwich=None if kind == "classical" else sandwich(self, kind))
+        kind, column = read_errors(errors)
+        return replace(self, sandwich=None if kind == "classical" else sandwich(self, kind, column))
 
     def __getstate__(self) -> dict[str, Any]:
         """What the report needs of the rows is worked out first, since they may be out of the receiver's reach."""

@@ -25,6 +25,7 @@ class Rows:
     fractions: NDArray[np.object_] | None = None  # For an exact fit: the variables, and then any weights.
     input_bars: Mapping[str, Array] = field(default_factory=dict)
     times: Array | None = None  # The column that AR(1) errors go by, if one was named.
+    clusters: Mapping[str, Array] = field(default_factory=dict)  # Each row's number, by the column that gave it.
 
     def points(self, model: Model) -> Array:
         """Each input's values in a few rows from all over the data."""
@@ -68,6 +69,7 @@ class Rows:
             None if self.fractions is None else self.fractions[:, chosen],
             {name: bars[chosen] for name, bars in self.input_bars.items()},
             None if self.times is None else self.times[chosen],
+            {name: numbers[chosen] for name, numbers in self.clusters.items()},
         )
 
     @cached_property

@@ -1,135 +1,164 @@
 """Generalised least squares for errors that are like their neighbours: rows k steps apart have the correlation ρ^k.
 
-Each row less ρ^k times the one before has an independent error. Those rows' normal equations are a polynomial in ρ of
-the sums of lagged products, so one pass serves every ρ. It is taken in the ordinary fit's orthonormal terms.
+It corrects the ordinary fit, in that fit's orthonormal terms. ρ maximises the restricted likelihood, and the covariance
+is averaged over that likelihood, so every interval allows for the uncertainty of ρ.
 """
 
 import math
+from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from lsqsym.algebra.evaluate import Array
+from lsqsym.fitting.correlations import Steps
 from lsqsym.fitting.found import Autoregression, Found, digits_at_limit, finished
+from lsqsym.fitting.lagged_sums import LaggedSums
 from lsqsym.fitting.least_squares import LeastSquares
 from lsqsym.fitting.passes import blocks_of, evaluated, fitted_values, totals_of
+from lsqsym.fitting.restricted_likelihood import MEMORY_TOLERANCE, RestrictedLikelihood
 from lsqsym.fitting.rows import Rows
 from lsqsym.fitting.time_steps import steps_of
 from lsqsym.model import Model
-from lsqsym.runtime.iteration import MOST_STEPS
+from lsqsym.runtime.iteration import converged
 from lsqsym.runtime.model import EPSILON
 from lsqsym.runtime.rows import FitError
 
+# The variance and ρ each take a residual, and one more is needed to judge them by.
+_FEWEST_DOF = 3
+# Residuals this small, beside the response, are only its rounding.
+_ROUNDING = 32 * EPSILON
+# A search stops when its step is this share of a standard error, which is about as close as it finds a minimum.
+_NEGLIGIBLE_STEP = 1e-7
+# Its steps shrink unevenly, so the last two can understate the distance that is left.
+_DISTANCE_MARGIN = 10
+
 _NO_RESIDUALS = "The residuals are only rounding, so they have no autocorrelation to estimate. Leave out --errors ar1."
+_RANDOM_WALK = (
+    "The residuals may wander like a random walk, so ρ is held where the errors last as long as the record. "
+    "If they do, the rows cannot tell the curve's level, and a slope is less sure than it looks. "
+    "The model may lack a term."
+)
+
+
+class _Linearised(NamedTuple):
+    """The generalised problem about a curve. Its residuals are in `unit`s, which keeps their squares in range."""
+
+    found: Found
+    unit: float
+    sums: LaggedSums
+    likelihood: RestrictedLikelihood
+
+    @property
+    def change(self) -> Array:
+        """In the multipliers of the orthonormal terms."""
+        return np.asarray(self.unit * self.likelihood.best.coefficients[0])
+
+    @property
+    def deviation(self) -> float:
+        return self.unit * math.sqrt(self.likelihood.best.squares.item() / _dof(self.found))
+
+    @property
+    def s_r(self) -> float:
+        """The plain sum of squares, after the change."""
+        residual = np.append(-self.change, self.unit)
+        return float(residual @ self.sums.uncorrelated() @ residual)
 
 
 def serial_fit(fit: LeastSquares, rows: Rows) -> Found:
-    model, found = fit.problem.model, fit(rows.variables, rows.weights)
-    start, (steps, clock) = found.solved, steps_of(fit.problem, rows)
-    if start.n < start.root.shape[1] + 3:
-        raise FitError(
-            "AR(1) errors are estimated from the residuals, and these rows leave too few.", status="too few rows"
-        )
-    if start.s_r <= (32 * EPSILON) ** 2 * (response_squares := totals_of(model, rows).squares):
+    model = fit.problem.model
+    ordinary = fit(rows.variables, rows.weights)
+    start = ordinary.solved
+    if _dof(ordinary) < _FEWEST_DOF:
+        cause = "AR(1) errors are estimated from the residuals, and these rows leave too few."
+        raise FitError(cause, status="too few rows")
+    steps = steps_of(fit.problem, rows)
+    response = math.sqrt(totals_of(model, rows).squares)
+    if math.sqrt(start.s_r) <= _ROUNDING * response:
         raise FitError(_NO_RESIDUALS, status="no correct digits")
-    for _ in range(MOST_STEPS):
-        sums = _LaggedSums(found, model, rows, steps)
-        rho, change, inverse, squares = sums.solution()
-        if not model.searched or np.linalg.norm(change) <= 1e-7 * math.sqrt(squares / start.n):
-            break
-        # The curve is not linear in the step, so fit it to where the step would lead, and look again from there.
-        point = dict(zip(model.variables, rows.variables, strict=True))
-        step = change @ found.curve.orthonormal(point, len(rows.variables[0]))
-        aim = fitted_values(found.curve, model, rows.variables) + step
-        found = fit.of_any_left().starting_at(found)([*rows.variables[: len(model.inputs)], aim], rows.weights)
+
+    last = _linearised(ordinary, model, rows, steps, start.deviation)
+    if model.searched:
+        last, error = converged(partial(_searched_again, fit, rows), last, "The fit with AR(1) errors")
+        found = last.found
+        error *= _DISTANCE_MARGIN
     else:
-        raise FitError("The fit with AR(1) errors did not converge.", status="no convergence")
-    solved, curve = found
-    if not model.searched:
-        solved, curve = solved._replace(coefficients=solved.coefficients + solved.root @ change), curve.moved(change)
-    record = Autoregression(rho, clock, len(sums.gaps), sums.log_determinant(rho))
-    deviation = math.sqrt(squares / (start.n - len(change)))
-    solved = solved._replace(root=solved.root @ inverse, deviation=deviation, autoregression=record)
-    error = 1e-12 * math.sqrt(start.s_r) / (1 - abs(rho))
-    if model.searched:  # The last step was not taken.
-        error += 10 * float(np.linalg.norm(change))
-    found = Found(solved, replace(curve, whitener=inverse.T @ curve.whitener))
-    # Differences of rows can enlarge their rounding.
-    response = math.sqrt(response_squares * (1 + abs(rho)) / (1 - abs(rho)))
-    digits = digits_at_limit(found, response, error)
-    return found._replace(solved=finished(solved, start, sums.plain_squares(change), digits))
+        found, error = _moved(ordinary, last.change), 0.0
+
+    digits = _digits(found, last, response, error)
+    solved, curve = _with_root(found, _averaged_root(last, absolute=fit.problem.absolute))
+    solved = solved._replace(deviation=last.deviation, autoregression=_record(last))
+    solved = finished(solved, start, last.s_r, digits)
+    if last.likelihood.is_at_longest:
+        solved = solved._replace(notes=(*solved.notes, _RANDOM_WALK))
+    return Found(solved, curve)
 
 
-class _Generalised(NamedTuple):
-    rho: float
-    change: Array  # In the multipliers of the orthonormal terms.
-    inverse: Array  # Of the triangular factor.
-    squares: float  # Of the independent errors.
+def _dof(found: Found) -> int:
+    return int(found.solved.n - found.solved.root.shape[1])
 
 
-class _LaggedSums:
-    """Of the orthonormal terms and then the residual, with those of the row before."""
+def _linearised(found: Found, model: Model, rows: Rows, steps: Steps, unit: float) -> _Linearised:
+    width = found.solved.root.shape[1] + 1
 
-    def __init__(self, found: Found, model: Model, rows: Rows, steps: Array) -> None:
-        self.width = width = found.solved.root.shape[1] + 1
-        self.n, self.gaps, done = len(steps), steps[steps != 1][1:], 0
-        (self.whole, lagged), last, apart = np.zeros((2, width, width)), np.zeros(width), []
+    def terms_and_residuals() -> Iterator[Array]:
         for _, variables, weights in blocks_of(rows):
-            point, count = dict(zip(model.variables, variables, strict=True)), len(variables[0])
-            room = np.empty((width, count + 1))
-            room[:, 0], now, before = last, room[:, 1:], room[:, :-1]
-            now[:-1] = found.curve.orthonormal(point, count)
-            now[-1] = evaluated(model.left, model, variables) - found.curve.at(point)
-            if weights is not None:
-                now *= np.sqrt(weights)
-            self.whole += now @ now.T
-            lagged += now @ before.T
-            after_gap = np.flatnonzero(steps[done : done + count] != 1)
-            apart.append(np.vstack([now[:, after_gap], before[:, after_gap]]))
-            last, done = now[:, -1], done + count
-        # Of the rows that are one step apart. The others are few, and each has a correlation of its own.
-        self.apart = np.hstack(apart)
-        self.pairs = (
-            np.block([[self.whole, lagged], [lagged.T, self.whole - np.outer(last, last)]]) - self.apart @ self.apart.T
-        )
+            point = dict(zip(model.variables, variables, strict=True))
+            block = np.empty((width, len(variables[0])))
+            block[:-1] = found.curve.orthonormal(point, len(variables[0]))
+            block[-1] = (evaluated(model.left, model, variables) - found.curve.at(point)) / unit
+            yield block if weights is None else block * np.sqrt(weights)
 
-    @property
-    def _neighbours(self) -> int:
-        """How many rows are one step after another."""
-        return self.n - 1 - len(self.gaps)
+    sums = LaggedSums(terms_and_residuals(), width, steps)
+    try:
+        return _Linearised(found, unit, sums, RestrictedLikelihood(sums, _dof(found)))
+    except np.linalg.LinAlgError:
+        raise FitError(_NO_RESIDUALS, status="no correct digits") from None
 
-    def log_determinant(self, rho: float) -> float:
-        """Of the errors' correlation matrix."""
-        return float(self._neighbours * np.log1p(-rho * rho) + np.log1p(-(rho ** (2 * self.gaps))).sum())
 
-    def plain_squares(self, change: Array) -> float:
-        residual = np.append(-change, 1)
-        return float(residual @ self.whole @ residual)
+def _searched_again(fit: LeastSquares, rows: Rows, last: _Linearised) -> tuple[_Linearised, float, float]:
+    """The curve is not linear in the change, so fit it to where the change would lead, and look again from there."""
+    model, curve = fit.problem.model, last.found.curve
+    point = dict(zip(model.variables, rows.variables, strict=True))
+    aim = fitted_values(curve, model, rows.variables) + last.change @ curve.orthonormal(point, len(rows.variables[0]))
+    found = fit.of_any_left().starting_at(last.found)([*rows.variables[: len(model.inputs)], aim], rows.weights)
+    following = _linearised(found, model, rows, last.sums.steps, last.unit)
+    return following, float(np.linalg.norm(following.change)), _NEGLIGIBLE_STEP * following.deviation
 
-    def solution(self) -> _Generalised:
-        """ρ and the fit, each from the other, until they agree."""
-        width, rho, neighbours = self.width, 0.0, self._neighbours
-        if neighbours < 2:
-            raise FitError("AR(1) errors need rows that are one step apart.", status="too few rows")
-        for _ in range(MOST_STEPS):
-            differences, links = np.hstack([np.eye(width), -rho * np.eye(width)]), np.append(0, rho**self.gaps)
-            lone = (self.apart[:width] - links * self.apart[width:]) / np.sqrt(1 - links**2)
-            try:
-                triangle = np.linalg.cholesky(differences @ self.pairs @ differences.T / (1 - rho**2) + lone @ lone.T).T
-            except np.linalg.LinAlgError:
-                raise FitError(_NO_RESIDUALS, status="no correct digits") from None
-            inverse = np.linalg.inv(triangle[:-1, :-1])
-            change = inverse @ triangle[:-1, -1]
-            residual = np.append(-change, 1)
-            lagged = residual @ self.pairs[:width, width:] @ residual / neighbours
-            before, rho = rho, float(lagged / (self.plain_squares(change) / self.n))
-            if not abs(rho) < 1 - 1e-7:
-                raise FitError(
-                    "The residuals wander like a random walk, which AR(1) errors cannot describe. "
-                    "The model may lack a term.",
-                    status="no convergence",
-                )
-            if abs(rho - before) <= 1e-13:
-                return _Generalised(before, change, inverse, float(triangle[-1, -1] ** 2))
-        raise FitError("The estimate of the errors' autocorrelation did not converge.", status="no convergence")
+
+def _moved(found: Found, change: Array) -> Found:
+    solved, curve = found
+    return Found(solved._replace(coefficients=solved.coefficients + solved.root @ change), curve.moved(change))
+
+
+def _with_root(found: Found, root: Array) -> Found:
+    """`root` is that of the covariance of the orthonormal terms' multipliers."""
+    solved, curve = found
+    return Found(solved._replace(root=solved.root @ root), replace(curve, whitener=root.T @ curve.whitener))
+
+
+def _averaged_root(last: _Linearised, *, absolute: bool) -> Array:
+    """For unit noise, as every root is. Error bars say that the noise is just that."""
+    variance = ((1 if absolute else last.deviation) / last.unit) ** 2
+    covariance = last.likelihood.averaged_covariance(variance if absolute else None)
+    return np.asarray(np.linalg.cholesky(covariance / variance))
+
+
+def _digits(found: Found, last: _Linearised, response: float, error: float) -> float:
+    """`error` is how far a search may be from its limit."""
+    best, steps = last.likelihood.best, last.sums.steps
+    (contrast,), _ = steps.contrasts(best.memory, steps.lengths.min(keepdims=True))
+    # Sums and differences of the closest rows enlarge their rounding by the root of this.
+    magnification = max(contrast, 1 / contrast)
+    error += MEMORY_TOLERANCE * math.sqrt(last.s_r) * magnification
+    return digits_at_limit(_with_root(found, best.roots[0]), response * math.sqrt(magnification), error)
+
+
+def _record(last: _Linearised) -> Autoregression:
+    best, steps = last.likelihood.best, last.sums.steps
+    memory = best.memory.item()
+    return Autoregression(
+        steps.rho(memory), memory, steps.clock, steps.typical, steps.gaps, best.log_determinant.item()
+    )

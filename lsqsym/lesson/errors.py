@@ -70,7 +70,7 @@ def in_numbers(w: Worked) -> Iterator[Block]:
     yield equations(*lines)
 
 
-def unusual(p: Problem, *, under_loss: bool, serial: bool) -> Iterator[Block]:
+def unusual(p: Problem, *, under_loss: bool) -> Iterator[Block]:
     """In place of `formulas`."""
     if under_loss:
         text = "The weights were chosen by the residuals, so the usual formula does not hold. Huber's "
@@ -78,8 +78,6 @@ def unusual(p: Problem, *, under_loss: bool, serial: bool) -> Iterator[Block]:
     else:
         text = "The error bars are known, so the scatter need not be estimated from {s}. Each standard error is the "
         text += "root of a diagonal entry of {inverse}"
-        if serial:
-            text += ", times the factor of the first row"
         yield prose(text + ".", s=p.misfit, inverse=inverse(_matrix(p)))
 
 

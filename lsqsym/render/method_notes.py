@@ -50,20 +50,30 @@ def errors(fit: Result) -> Iterator[Block]:
 
 
 def _sentences(fit: Result) -> Iterator[str]:
-    kind, _, lags = str(fit.errors).partition(":")
+    kind, _, detail = str(fit.errors).partition(":")
     if kind == "absolute":
         yield "Standard errors come from the error bars alone, and are not scaled by χ²."
     if fit.weighting and fit.weighting.of_inputs:
         yield "The inputs have error bars too, so each row's weight follows the curve's slope."
-    if fit.sandwich:
-        scope = f"and autocorrelation (Newey-West, {lags} lags)" if lags else f"({kind.upper()})"
+    if fit.clusters:
+        yield (
+            f"Standard errors are clustered by {quoted(detail)}, in {fit.clusters:,} clusters, so tests and intervals "
+            f"have {counted(fit.clusters - 1, 'degree')} of freedom."
+        )
+    elif fit.sandwich:
+        scope = f"and autocorrelation (Newey-West, {detail} lags)" if detail else f"({kind.upper()})"
         yield (
             f"Standard errors are robust to unequal variance {scope}. F is not. The coefficients are the ordinary "
             "ones: to keep outliers from pulling them, use --loss huber."
         )
     if serial := fit.solved.autoregression:
-        gaps = f", with {counted(serial.gaps, 'gap')}" if serial.gaps else ""
-        yield f"The fit allows for AR(1) errors, with ρ = {serial.rho:.3f}. Steps go by {serial.clock}{gaps}."
+        if serial.typical_step:
+            steps = f"Steps go by {serial.clock} and are uneven: ρ is for the median, {number(serial.typical_step, 4)}."
+        elif serial.gaps:
+            steps = f"Steps go by {serial.clock}, with {counted(serial.gaps, 'gap')}."
+        else:
+            steps = f"Steps go by {serial.clock}."
+        yield f"The fit allows for AR(1) errors, with ρ = {serial.rho:.3f}, and for the doubt about ρ. {steps}"
     if fit.binding:
         yield (
             f"These bounds bind: {', '.join(fit.binding)}. The errors take them for equalities, so they leave out the "

@@ -114,7 +114,7 @@ def _statistics(fit: Result) -> Iterator[tuple[str, str]]:
             yield "p of χ²", p_value(fit.chi2_p)
         else:
             yield "residual deviation", number(fit.residual_sd)
-        if fit.is_least_squares:
+        if fit.has_f_test:
             yield f"F against {'the mean' if fit.has_constant else 'zero'}", number(fit.f)
             yield "p of F", p_value(fit.f_p)
         if test := fit.lack_of_fit:

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -63,12 +63,16 @@ class Block:
         """The orthonormal terms, one column for each row, times the roots of the weights."""
         return self.weighted(self.fit.curve.orthonormal(self.point, len(self.observed)))
 
+    @property
+    def unweighted_terms(self) -> Any:
+        """Unlike `terms`, they may be sparse, and so serve for any number of levels."""
+        return self.fit.curve.combined(self.fit.curve.whitener, self.point, len(self.observed))
+
     @cached_property
     def leverage(self) -> Array:
-        curve, count = self.fit.curve, len(self.observed)
         if self.fit.solved.autoregression:  # A row's pull on the fit then depends on its neighbours.
-            return np.full(count, np.nan)
-        return self.weighted(self.weighted(column_squares(curve.combined(curve.whitener, self.point, count))))
+            return np.full(len(self.observed), np.nan)
+        return self.weighted(self.weighted(column_squares(self.unweighted_terms)))
 
     @property
     def robust_weights(self) -> Array:

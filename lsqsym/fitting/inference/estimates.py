@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import sympy as sp
@@ -19,6 +19,7 @@ from lsqsym.fitting.exact import held_at_bounds, inverse_of
 from lsqsym.fitting.found import Seen, Solved
 from lsqsym.fitting.inference.distributions import critical_value, t_tails
 from lsqsym.fitting.inference.extremes import extremes
+from lsqsym.fitting.inference.spread import Sandwich
 from lsqsym.fitting.passes import Held, Reread
 from lsqsym.fitting.weighting import Weighting
 from lsqsym.model import Model, to_text
@@ -27,16 +28,12 @@ from lsqsym.model.markers import Level, breaks_of, split
 from lsqsym.naming import Names
 from lsqsym.tables import SkippedLines, TimeAxis
 
+# A robust error below this share of the classical one is only rounding: the residuals cancel there by construction.
+VANISHED = 1e-7
+
 
 def defined(value: float | None) -> float | None:
     return float(value) if value is not None and math.isfinite(value) else None
-
-
-class Sandwich(NamedTuple):
-    """A robust covariance: spread @ spread.T is that of the coefficients of the orthonormal terms."""
-
-    name: str
-    spread: Array
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -103,7 +100,8 @@ class Estimates:
     @cached_property
     def families(self) -> dict[tuple[sp.Expr, sp.Expr], list[int]]:
         """The places of the coefficients that make one term, by its category or spline (or 1) and its other factor."""
-        found, start = dict[tuple[sp.Expr, sp.Expr], list[int]](), 0
+        found: dict[tuple[sp.Expr, sp.Expr], list[int]] = {}
+        start = 0
         for run in self.runs:
             parts = split(run.term)
             found.setdefault((parts.family, parts.rest), []).extend(range(start, start + run.size))
@@ -168,7 +166,9 @@ class Estimates:
             return None
         if own := self.sandwich or self.solved.loss:
             return own.name
-        return "absolute" if self.absolute else "ar1" if self.solved.autoregression else "classical"
+        if self.absolute:
+            return "absolute"
+        return "ar1" if self.solved.autoregression else "classical"
 
     @property
     def residual_sd(self) -> float | None:
@@ -177,19 +177,49 @@ class Estimates:
     @cached_property
     def deviation(self) -> float:
         """What the errors are scaled by. NaN if they are undefined."""
-        return 1.0 if self.errors == "absolute" else math.nan if self.residual_sd is None else self.residual_sd
+        if self.errors == "absolute":
+            return 1.0
+        return math.nan if self.residual_sd is None else self.residual_sd
+
+    @property
+    def clusters(self) -> int | None:
+        """How many there are, if the errors are clustered."""
+        return self.sandwich.clusters.number if self.sandwich and self.sandwich.clusters else None
+
+    @property
+    def confined(self) -> tuple[str, ...]:
+        """The categories that have a level whose rows all lie in one cluster."""
+        return self.sandwich.clusters.confined if self.sandwich and self.sandwich.clusters else ()
+
+    @property
+    def error_dof(self) -> float:
+        """The degrees of freedom of the standard errors, for t and F."""
+        if self.clusters:
+            return self.clusters - 1
+        return math.inf if self.errors == "absolute" else self.dof or 0
 
     def scaled(self, rows: Any) -> Any:
         """From multiples of the orthonormal terms' coefficients, those of independent errors of unit size."""
-        if self.sandwich:
-            return np.ascontiguousarray(rows) @ np.ascontiguousarray(self.sandwich.spread)
-        return rows * self.deviation
+        return self.sandwich.root(rows) if self.sandwich else rows * self.deviation
+
+    def errors_of(self, rows: Any) -> Array:
+        """The lengths of `scaled(rows)`, for any number of rows."""
+        return self.sandwich.standard_errors(rows) if self.sandwich else lengths(rows * self.deviation)
+
+    def vanishes(self, rows: Any, errors: Array) -> Any:
+        """Whether each of these rows' robust errors is zero only by construction."""
+        return errors < VANISHED * self.deviation * lengths(rows)
+
+    def _stated_errors(self, rows: Any) -> Array:
+        """NaN where clustering leaves nothing to measure an error by."""
+        errors = self.errors_of(rows)
+        return np.where(self.vanishes(rows, errors), np.nan, errors) if self.clusters else errors
 
     @cached_property
     def standard_errors(self) -> dict[str, float | None]:
         if self._exact_covariance is not None:
             return self._named(float(sp.sqrt(each.evalf(30))) for each in self._exact_covariance.diagonal())
-        return self._named(lengths(self.scaled(self.solved.root)).tolist())
+        return self._named(self._stated_errors(self.solved.root).tolist())
 
     @cached_property
     def covariance(self) -> Array | None:
@@ -198,8 +228,11 @@ class Estimates:
         if self.free > MOST_DENSE:
             return None
         factor: Array = np.ascontiguousarray(self.scaled(self.solved.root))
+        if np.isnan(factor).any():
+            return None
+        factor[np.isnan(self._stated_errors(self.solved.root))] = np.nan
         with np.errstate(over="ignore", invalid="ignore"):
-            return None if np.isnan(factor).any() else factor @ factor.T
+            return factor @ factor.T
 
     @cached_property
     def _exact_covariance(self) -> sp.Matrix | None:
@@ -217,7 +250,7 @@ class Estimates:
 
     @cached_property
     def p(self) -> dict[str, float | None]:
-        return self._named(None if t is None else t_tails(t, self._error_dof) for t in self.t.values())
+        return self._named(None if t is None else t_tails(t, self.error_dof) for t in self.t.values())
 
     @cached_property
     def confidence_intervals(self) -> dict[str, tuple[float, float] | None]:
@@ -238,43 +271,45 @@ class Estimates:
             return None, None
         if self.exact is not None:
             value = float(ExactRows({name: [each] for name, each in self.exact.items()})[formula][0])
-        centre, axes = self._region(formula)
+        centre, rows = self._used_by(formula)
         gradient = np.array([evaluate(derivative_of(formula, by), centre) for by in centre])
         with np.errstate(all="ignore"):
-            return value, defined(float(lengths(gradient @ axes)))
+            return value, defined(self._stated_errors(gradient.reshape(1, -1) @ rows).item())
 
-    def _region(self, formula: sp.Expr) -> tuple[dict[str, float], Array]:
-        """The coefficients that a formula uses, and a square root of their covariance."""
+    def _used_by(self, formula: sp.Expr) -> tuple[dict[str, float], Array]:
+        """The coefficients that a formula uses, and their rows of the root."""
         used = sorted(symbol.name for symbol in formula.free_symbols)
         rows = self.solved.root[np.array([*map(self.names.index, used)], np.intp)]
-        return {name: self.coefficients[name] for name in used}, self.scaled(dense(rows))
+        return {name: self.coefficients[name] for name in used}, dense(rows)
 
     def bounds(self, name: str) -> tuple[float, float] | None:
         """The confidence interval of a parameter or a derived quantity. An end of the latter's may be infinite."""
         value, error = self.estimate(name)
-        if value is None or math.isnan(self.deviation):
+        if value is None or math.isnan(self.deviation) or (self.clusters and error is None):
             return None
         if name in self.formulas:
-            centre, axes = self._region(self.formulas[name])
-            if axes.any():
+            centre, rows = self._used_by(self.formulas[name])
+            if rows.any() and (axes := self.scaled(rows)).any():
                 return extremes(self.formulas[name], centre, axes * self.reach())
         return None if error is None else (value - self.reach() * error, value + self.reach() * error)
 
     def reach(self, level: float | None = None) -> float:
         """The half-width of an interval, in standard errors."""
-        return critical_value(self.level if level is None else level, self._error_dof)
+        return critical_value(self.level if level is None else level, self.error_dof)
 
     def standard_error_at(self, inputs: Values, count: int, noise: Array | float = 0.0) -> Array:
         """Of the curve at so many points, or with `noise` of its difference from a measurement."""
-        unit, band = self._band
         with np.errstate(all="ignore"):
-            return np.asarray(
-                unit * np.sqrt(column_squares(self.curve.combined(band, inputs, count)) + np.square(noise / unit))
-            )
+            if self.sandwich and (self.clusters or self.sandwich.is_sparse):
+                terms = self.curve.combined(self.curve.whitener, inputs, count)
+                return np.asarray(np.hypot(self._stated_errors(terms.T), noise))
+            unit, band = self._band
+            squares = column_squares(self.curve.combined(band, inputs, count))
+            return np.asarray(unit * np.sqrt(squares + np.square(noise / unit)))
 
     @cached_property
     def _band(self) -> tuple[float, Any]:
-        """In a unit whose squares stay in range."""
+        """The whitener with the errors multiplied in beforehand, in a unit whose squares stay in range."""
         unit = self.deviation or 1.0
         return unit, self.scaled(self.curve.whitener.T / unit).T
 
@@ -286,10 +321,6 @@ class Estimates:
         if self.solved.autoregression:
             made_by.append(needs.AR1)
         needs.refuse_clashes([method, *made_by])
-
-    @property
-    def _error_dof(self) -> float:
-        return math.inf if self.errors == "absolute" else self.dof or 0
 
     def _named(self, values: Iterable[float | None]) -> dict[str, float | None]:
         return dict(zip(self.names, map(defined, values), strict=True))

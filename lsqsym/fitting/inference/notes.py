@@ -1,12 +1,15 @@
 """What a reader must know to trust a fit's numbers."""
 
 from collections.abc import Iterator
+from itertools import compress
 
 import numpy as np
 
-from lsqsym.algebra.matrices import lengths
 from lsqsym.fitting.inference.statistics import Statistics
-from lsqsym.model.roles import listed
+from lsqsym.model import quoted
+from lsqsym.wording import abridged
+
+_MOST_NAMES = 6
 
 
 def notes_on(fit: Statistics) -> list[str]:
@@ -26,26 +29,37 @@ def _on_errors(fit: Statistics) -> Iterator[str]:
             "Over half of the rows lie on the curve, as rounded readings can. So the loss has no scale, every "
             "other row counts as an outlier, and the errors are not to be trusted."
         )
-    if fit.sandwich and (lost := _without_robust_errors(fit)):
-        yield f"The robust error of {listed(lost)} is zero only because its rows have no residuals. Do not trust it."
+    if fit.sandwich:
+        yield from _on_robust_errors(fit)
     for name, quantity in fit.derived.items():
         if np.isinf([quantity["lower"] or 0, quantity["upper"] or 0]).any():
             yield f"The interval of {name} is unbounded: its formula has a pole that the data cannot rule out."
 
 
-def _without_robust_errors(fit: Statistics) -> list[str]:
-    pairs = zip(fit.standard_errors.items(), lengths(fit.solved.root) * (fit.residual_sd or 0), strict=True)
-    return [name for (name, robust), classical in pairs if (robust or 0) < 1e-7 * classical]
+def _on_robust_errors(fit: Statistics) -> Iterator[str]:
+    root = fit.solved.root
+    vanished = [*compress(fit.names, fit.vanishes(root, fit.errors_of(root)))]
+    names = abridged(vanished, _MOST_NAMES)
+    if vanished and fit.clusters:
+        yield (
+            f"There is no clustered error for {names}: the residuals cancel in each cluster by construction, "
+            "as they do for a level that lies within one."
+        )
+    elif vanished:
+        yield f"The robust error of {names} is zero only because its rows have no residuals. Do not trust it."
+    for category in fit.confined:
+        yield (
+            f"A level of {quoted(category)} that lies within one cluster absorbs that cluster's noise. So its own "
+            "coefficients' errors and bands are too small, and the levels have no test. Shared terms are not affected."
+        )
 
 
 def _on_autocorrelation(fit: Statistics) -> Iterator[str]:
     if fit.rho is not None:
-        if fit.n * (1 - fit.rho) < 30:
-            yield "So few rows understate ρ, and the intervals take it as known. They are likely too short."
         return
     if fit.serial.strong:
         judged = f", judged from the first {fit.serial.rows:,} rows" if fit.serial.rows < fit.n else ""
-        allowed_for = fit.ridge or str(fit.errors).startswith("hac")
+        allowed_for = fit.ridge or fit.clusters or str(fit.errors).startswith("hac")
         advice = "" if allowed_for else ", and the standard errors are likely too small: try --errors hac or ar1"
         yield (
             f"The residuals are strongly autocorrelated ({fit.autocorrelation:.2f} from each row to the next"

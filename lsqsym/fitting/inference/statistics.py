@@ -108,6 +108,11 @@ class Statistics(Estimates):
         return None if self.r2_uncentred is None or not self.dof else 1 - (1 - self.r2_uncentred) * self.n / self.dof
 
     @property
+    def has_f_test(self) -> bool:
+        """The F test of the whole model takes the rows for independent."""
+        return self.is_least_squares and not self.clusters
+
+    @property
     def f_dof(self) -> tuple[int, int] | None:
         top = self.free - self.has_constant
         return (top, self.dof) if top > 0 and self.dof else None
@@ -116,7 +121,7 @@ class Statistics(Estimates):
     def f(self) -> float | None:
         """Against the mean alone or, for a model without a constant, against zero."""
         r2, total = (self.r2, self.s_t) if self.has_constant else (self.r2_uncentred, self._squares)
-        if self.f_dof is None or not self.is_least_squares or r2 is None or (r2 < 0 and not self._holds_null):
+        if self.f_dof is None or not self.has_f_test or r2 is None or (r2 < 0 and not self._holds_null):
             return None
         unexplained = self.s_r / total if self.s_r and total else 1 - r2
         return defined(max(r2, 0.0) / unexplained * self.f_dof[1] / self.f_dof[0]) if unexplained else None
@@ -143,13 +148,18 @@ class Statistics(Estimates):
 
     @cached_property
     def log_likelihood(self) -> float | None:
+        """With AR(1) errors it is the ordinary likelihood at the fit's ρ, since restricted ones cannot be compared."""
         totals = self.totals
-        if self.ridge or self.solved.loss or totals is None or not (self.absolute or self.residual_sd):
+        if self.ridge or self.solved.loss or totals is None:
             return None
-        misfit, serial = self.chi2 or self.s_r, self.solved.autoregression
-        if not self.absolute and self.residual_sd and self.dof:
+        if self.absolute:
+            misfit = self.chi2 or self.s_r
+        elif self.residual_sd and self.dof:
             misfit = self.n * (1 + 2 * math.log(self.residual_sd) + math.log(self.dof / self.n))
-        misfit += serial.log_determinant if serial else 0
+        else:
+            return None
+        if self.solved.autoregression:
+            misfit += self.solved.autoregression.log_determinant
         return defined((totals.log_weights - self.n * math.log(2 * math.pi) - misfit) / 2)
 
     @property

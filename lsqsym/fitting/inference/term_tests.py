@@ -3,6 +3,7 @@
 A category's test is whether its levels differ, and a spline's is whether it is more than a constant.
 """
 
+import math
 from collections.abc import Iterator
 from typing import Any
 
@@ -10,11 +11,13 @@ import numpy as np
 import sympy as sp
 
 from lsqsym.algebra.evaluate import Array
-from lsqsym.algebra.matrices import lengths
+from lsqsym.algebra.matrices import MOST_DENSE, lengths
 from lsqsym.fitting.inference.distributions import chi2_tail, f_tail
 from lsqsym.fitting.inference.estimates import Estimates, defined
 from lsqsym.model import to_text
 from lsqsym.model.markers import Level, size_of
+
+_NO_TEST = math.nan, 0
 
 
 def term_tests(fit: Estimates) -> Iterator[dict[str, Any]]:
@@ -23,13 +26,29 @@ def term_tests(fit: Estimates) -> Iterator[dict[str, Any]]:
     for (family, rest), places in fit.families.items():
         if not places or (family == 1 and rest.is_number):
             continue
-        values, factor = fit.solved.coefficients[places], fit.scaled(fit.solved.root[places])
-        squares, dof = _distance(values, factor, _spans_a_constant(fit, family, len(places)))
-        if dof:
-            bottom = None if fit.errors == "absolute" else fit.dof
-            p = chi2_tail(squares, dof) if bottom is None else f_tail(squares / dof, dof, bottom)
-            term = _term_text(fit, family, rest, fit.names[places[0]])
-            yield {"term": term, "f": defined(squares / dof), "dof": (dof, bottom), "p": defined(p)}
+        squares, dof = _wald(fit, family, places)
+        if not dof:
+            continue
+        bottom = None if math.isinf(fit.error_dof) else fit.error_dof
+        p = chi2_tail(squares, dof) if bottom is None else f_tail(squares / dof, dof, bottom)
+        term = _term_text(fit, family, rest, fit.names[places[0]])
+        yield {"term": term, "f": defined(squares / dof), "dof": (dof, bottom), "p": defined(p)}
+
+
+def _wald(fit: Estimates, family: sp.Expr, places: list[int]) -> tuple[float, int]:
+    """The statistic, and its degrees of freedom. There are none if the errors cannot test every part of the term."""
+    values = fit.solved.coefficients[places]
+    rows = fit.solved.root[places]
+    any_constant = _spans_a_constant(fit, family, len(places))
+    if fit.sandwich and len(places) > MOST_DENSE:  # A robust covariance links every pair of the levels.
+        return _NO_TEST
+    if fit.clusters:
+        is_confined = isinstance(family, Level) and family.args[0].name in fit.confined
+        has_errors = all(fit.standard_errors[fit.names[place]] is not None for place in places)
+        _, parts = _distance(values, rows, any_constant)
+        if is_confined or not has_errors or parts > fit.error_dof:
+            return _NO_TEST
+    return _distance(values, fit.scaled(rows), any_constant)
 
 
 def _spans_a_constant(fit: Estimates, family: sp.Expr, count: int) -> bool:
@@ -54,7 +73,7 @@ def _distance(values: Array, factor: Any, any_constant: bool) -> tuple[float, in
     """The least |z|² with which factor @ z gives the values, or all but a constant, and the degrees of freedom."""
     errors = lengths(factor)
     if not len(values) or not (errors.any() and np.isfinite(errors).all()):
-        return np.nan, 0
+        return _NO_TEST
     if not isinstance(factor, np.ndarray):
         return _distance_of_many(values, factor.tocsc(), any_constant), len(values) - any_constant
     if any_constant:

@@ -1,11 +1,17 @@
 """Brings the sections of a saved fit from each older version of the format to the next."""
 
+import math
 from collections.abc import Callable
 from typing import Any
 
 
 def _from_1(fit: dict[str, Any]) -> None:
     fit["model"]["named_levels"] = []  # Under a constraint, each level was a coefficient of its own.
+    if robust := fit["estimates"]["robust"]:
+        robust["clusters"] = None
+    if serial := fit["estimates"]["ar1"]:  # Its root takes ρ as known, and only the rows could mend that.
+        serial["memory"] = 2 * math.atanh(serial["rho"])
+        serial["typical_step"] = None
 
 
 _STEPS: dict[int, Callable[[dict[str, Any]], None]] = {1: _from_1}

@@ -14,11 +14,10 @@ import sympy as sp
 from lsqsym.algebra.cells import CENTRE, Cells
 from lsqsym.algebra.curve import Curve, Terms
 from lsqsym.algebra.evaluate import Array
-from lsqsym.algebra.matrices import lengths
 from lsqsym.errors import LsqError
 from lsqsym.fitting.found import Autoregression, Loss, Seen, Solved
 from lsqsym.fitting.inference.diagnostics import Serial
-from lsqsym.fitting.inference.estimates import Sandwich
+from lsqsym.fitting.inference.spread import Clusters, Sandwich
 from lsqsym.fitting.passes import Totals
 from lsqsym.fitting.result import Result
 from lsqsym.fitting.saved.migration import migrate
@@ -75,7 +74,7 @@ def _damaged(path: str | PathLike[str], cause: str) -> LsqError:
 
 def _result(model: Any, options: Any, estimates: Any, curve: Any, variables: Any, rows: Any) -> Result:
     read = _model(model, ridge=options["ridge"] is not None)
-    solved, robust = _solved(estimates), estimates["robust"]
+    solved = _solved(estimates)
     pairs = options["sigma"] or options["weights"] or ()
     formulas = {read_tree(of, read.variables): _plain(formula, None) for of, formula in pairs}
     require(all(of == read.left or (of.is_Symbol and options["sigma"]) for of in formulas), "a weight or an error bar")
@@ -93,7 +92,7 @@ def _result(model: Any, options: Any, estimates: Any, curve: Any, variables: Any
         where=options["where"],
         level=options["level"],
         formulas={name: _plain(tree, None) for name, tree in options["derived"]},
-        sandwich=robust and Sandwich(robust["name"], _array(robust["spread"])),
+        sandwich=estimates["robust"] and _sandwich(estimates["robust"]),
     )
     _require_agreement(fit)
     # What the original worked out from its rows is put where this one would cache it.
@@ -114,10 +113,12 @@ def _require_agreement(fit: Result) -> None:
     size, free, curve = len(fit.names), fit.free, fit.curve
     require(fit.solved.coefficients.shape == (size,), "the number of coefficients")
     require(fit.solved.root.shape == (size, free) and (fit.ridge or fit.n >= free), "the number of free coefficients")
-    require(not fit.sandwich or fit.sandwich.spread.shape == (free, free), "fit.estimates.robust")
+    if fit.sandwich:
+        require(fit.sandwich.spread.shape[0] == free, "fit.estimates.robust")
+        require(fit.sandwich.name.startswith("cluster:") == bool(fit.clusters), "fit.estimates.robust.clusters")
     if fit.errors and (fit.dof or fit.absolute):  # LAPACK may never return from a test on such errors.
         with np.errstate(all="ignore"):
-            require(np.isfinite(lengths(fit.scaled(fit.solved.root))).all(), "a standard error")
+            require(np.isfinite(fit.errors_of(fit.solved.root)).all(), "a standard error")
     width = len(curve.band_terms.powers) + len(curve.parameters) + (curve.cells.multipliers.size if curve.cells else 0)
     require(curve.whitener.shape[1:] == (width,), "fit.curve.whitener")
     used = [factor for factor, *powers in zip(curve.terms.factors, *curve.terms.powers, strict=True) if any(powers)]
@@ -151,10 +152,19 @@ def _solved(saved: Any) -> Solved:
         notes=tuple(saved["notes"]),
         remarks=tuple(saved["remarks"]),
         loss=loss and Loss(loss["name"], loss["scale"], int(loss["halved"]), tuple(map(tuple, loss["lowest"]))),
-        autoregression=serial
-        and Autoregression(serial["rho"], serial["clock"], int(serial["gaps"]), serial["log_determinant"]),
+        autoregression=serial and _autoregression(serial),
         **{key: float(_array(saved[key])) for key in ("s_r", "s_t", "r2", "deviation", "digits")},
     )
+
+
+def _autoregression(saved: Any) -> Autoregression:
+    fields = {key: saved[key] for key in Autoregression._fields}
+    return Autoregression(**fields)._replace(gaps=int(saved["gaps"]))
+
+
+def _sandwich(saved: Any) -> Sandwich:
+    clusters = saved["clusters"] and Clusters(int(saved["clusters"]["number"]), tuple(saved["clusters"]["confined"]))
+    return Sandwich(saved["name"], _matrix(saved["spread"]), clusters)
 
 
 def _matrix(saved: Any, width: int = 0) -> Any:

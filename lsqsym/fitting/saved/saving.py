@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from lsqsym.algebra.curve import Terms
+from lsqsym.fitting.inference.spread import Sandwich
 from lsqsym.fitting.result import Result, fraction_text, plain
 from lsqsym.model import Model
 from lsqsym.model.trees import to_tree
@@ -85,12 +86,17 @@ def _estimates(fit: Result) -> dict[str, Any]:
         exact = {"coefficients": fractions, "standard_errors": errors, "covariance": fit.covariance}
     keys = "coefficients", "s_r", "s_t", "r2", "deviation", "n", "digits", "notes", "remarks"
     return {key: getattr(fit.solved, key) for key in keys} | {
-        "robust": _fields(fit.sandwich, "name", "spread"),
+        "robust": fit.sandwich and _robust(fit.sandwich),
         "exact": exact,
         "root": _matrix(fit.solved.root),
         "loss": _fields(fit.solved.loss, "name", "scale", "halved", "lowest"),
-        "ar1": _fields(fit.solved.autoregression, "rho", "clock", "gaps", "log_determinant"),
+        "ar1": _fields(fit.solved.autoregression, "rho", "memory", "clock", "typical_step", "gaps", "log_determinant"),
     }
+
+
+def _robust(sandwich: Sandwich) -> dict[str, Any]:
+    clusters = _fields(sandwich.clusters, "number", "confined")
+    return {"name": sandwich.name, "spread": _matrix(sandwich.spread), "clusters": clusters}
 
 
 def _matrix(matrix: Any) -> Any:

@@ -90,10 +90,21 @@ FIT = {
         "r2?": _between(-math.inf, 2),
         "n": _whole(1),
         "digits": _NUMBER,
-        "robust?": {"name": _text(r"hc\d|hac:\d+"), "spread": [_VECTOR]},
+        "robust?": {
+            "name": _text(r"hc\d|hac:\d+|cluster:.+"),
+            "spread": _matrix,
+            "clusters?": {"number": _whole(2), "confined": _TEXTS},
+        },
         "exact?": {"coefficients": [_text(r"-?\d+(/[1-9]\d*)?")], "standard_errors": _VECTOR, "covariance?": [_VECTOR]},
         "loss?": {"name": _text("huber|bisquare"), "scale": _SIZE, "halved": _COUNT, "lowest": [(str, _SHARE)]},
-        "ar1?": {"rho": _between(-1, 1), "clock": str, "gaps": _COUNT, "log_determinant": _NUMBER},
+        "ar1?": {
+            "rho": _between(-1, 1),
+            "memory": _NUMBER,
+            "clock": str,
+            "typical_step?": _SIZE,
+            "gaps": _COUNT,
+            "log_determinant": _NUMBER,
+        },
     },
     "curve": {
         "terms": _TERMS,
