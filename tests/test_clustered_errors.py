@@ -194,6 +194,13 @@ def test_100000_levels_take_little_memory(by):
     assert fit.standard_errors["b"] == pytest.approx(reference("y ~ 0 + x", within, by).bse["x"] * absorbed)
 
 
+def test_clusters_may_outnumber_the_levels_that_a_category_can_have(monkeypatch):
+    monkeypatch.setattr("lsqsym.fitting.problem._MOST_LEVELS", 10)
+    assert lsqsym.fit(LINE, panel(), errors=BY_FIRM).clusters == 12
+    with pytest.raises(LsqError, match="up to 10 levels"):
+        lsqsym.fit(LEVELS, panel())
+
+
 def test_intervals_cover_a_panel():
     """In 1,000 trials, 2.5% is over three standard errors."""
     covered = []

@@ -59,7 +59,8 @@ def averaged(design, y, t, centre, weights=1.0, *, even=True, variance=None):
     if even:
         rhos = np.sin(np.arcsin(np.exp(-1 / span)) * (2 * middles - 1))
     else:
-        rhos = np.exp(-1 / np.tan(np.arctan(np.sqrt(span)) * middles) ** 2)
+        low, high = np.arctan(np.sqrt([np.diff(t).min() / 37, span]))
+        rhos = np.exp(-1 / np.tan(low + (high - low) * middles) ** 2)
     fits = [dense(design, y, t, rho, weights) for rho in rhos]
     heights = np.array([fit.log_likelihood for fit in fits])
     shifts = [fit.coefficients - centre for fit in fits]
@@ -95,13 +96,15 @@ def test_rho_is_at_the_highest_maximum_and_errors_are_averaged(seed, rows, rho, 
 
 
 def test_the_highest_of_several_maxima_is_found():
-    """Times in bursts, and a slow wave under white noise, suggest both short memories and long ones."""
+    """Times come in threes. The closest two suggest a short memory, and a slow wave suggests a long one."""
     random, winners = np.random.default_rng(0), set()
+    ones = np.ones((30, 1))
     for _ in range(60):
-        t = np.cumsum(10 ** random.uniform(-2, 0.5, 20))
+        t = np.cumsum(np.tile([1, 1, 0.1], 10) * random.uniform(0.7, 1.3, 30))
+        t[-1] = t[-2] + 0.004
         t /= np.median(np.diff(t))
-        y = np.sin(8 * t / t[-1]) + random.uniform(0.2, 0.8) * random.normal(size=20)
-        ones = np.ones((20, 1))
+        y = np.sin(8 * t / t[-1]) + 0.3 * random.normal(size=30)
+        y[-1] = y[-2] + random.uniform(0.1, 0.5)
         rhos = np.exp(-np.geomspace(1 / np.ptp(t), 500, 150))
         heights = np.array([dense(ones, y, t, rho).log_likelihood for rho in rhos])
         peaks = 1 + np.flatnonzero((heights[1:-1] > heights[:-2]) & (heights[1:-1] > heights[2:]))
@@ -170,6 +173,7 @@ def test_long_uneven_times_agree_with_differenced_rows():
     assert_allclose(values(fit.coefficients), theirs.params, rtol=1e-8)
     assert_allclose(values(fit.standard_errors), theirs.bse, rtol=2e-3)
     assert fit.rho == pytest.approx(0.7, abs=0.015)
+    assert fit.digits > 7
 
 
 @pytest.mark.parametrize("spacing", [*SPACINGS])
@@ -235,6 +239,12 @@ def test_the_lesson_states_the_fits_numbers():
     assert "These times are uneven" in text
     for number in fit.rho, *fit.coefficients.values(), *fit.standard_errors.values():
         assert f"{abs(number):.8f}"[:6] in text
+
+
+def test_a_searched_jump_is_refused_for_what_it_is():
+    t, y = series(np.random.default_rng(8), 40, 0.3)
+    with pytest.raises(LsqError, match="a jump has none"):
+        lsqsym.fit("y = a + b*step(t - c)", {"t": t, "y": y + 9 * (t > 20)}, errors="ar1")
 
 
 def test_an_estimate_that_does_not_settle_is_an_error(monkeypatch):

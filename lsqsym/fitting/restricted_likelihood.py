@@ -16,6 +16,8 @@ from lsqsym.runtime.iteration import converged
 
 # Each pair's part of the likelihood turns over a few units of memory, so this spacing parts the maxima.
 _SCAN_SPACING = 0.5
+# A low peak, from one close pair of rows, can steepen after its foot. So it is allowed this much above the tangent.
+_BULGE = 1
 # Some hundreds of times the rounding of a memory, which the score's own rounding can reach.
 MEMORY_TOLERANCE = 1e-12
 # Where the log-likelihood is this far below its maximum, it adds nothing to an average.
@@ -71,9 +73,9 @@ class RestrictedLikelihood:
         scan = self._scan
         highest = int(scan.log_likelihood.argmax())
         peaks = np.flatnonzero((scan.score[:-1] > 0) & (scan.score[1:] <= 0))
-        is_beside_highest = (peaks == highest) | (peaks + 1 == highest)
         # A peak lies under the tangent at its foot, which rules most of the lower ones out.
-        ceilings = scan.log_likelihood[peaks] + _SCAN_SPACING * scan.score[peaks]
+        ceilings = scan.log_likelihood[peaks] + _SCAN_SPACING * scan.score[peaks] + _BULGE
+        is_beside_highest = (peaks == highest) | (peaks + 1 == highest)
         contenders = peaks[is_beside_highest | (ceilings >= scan.log_likelihood[highest])]
         candidates = [self._peak_after(place) for place in contenders]
         if not is_beside_highest.any():

@@ -36,6 +36,7 @@ _NEGLIGIBLE_STEP = 1e-7
 _DISTANCE_MARGIN = 10
 
 _NO_RESIDUALS = "The residuals are only rounding, so they have no autocorrelation to estimate. Leave out --errors ar1."
+_JUMP = "AR(1) errors move a searched parameter along its slope, and a jump has none. Give its place with --const."
 _RANDOM_WALK = (
     "The residuals may wander like a random walk, so ρ is held where the errors last as long as the record. "
     "If they do, the rows cannot tell the curve's level, and a slope is less sure than it looks. "
@@ -78,6 +79,8 @@ def serial_fit(fit: LeastSquares, rows: Rows) -> Found:
     response = math.sqrt(totals_of(model, rows).squares)
     if math.sqrt(start.s_r) <= _ROUNDING * response:
         raise FitError(_NO_RESIDUALS, status="no correct digits")
+    if model.searched and not ordinary.curve.whitener.any(axis=1).all():
+        raise FitError(_JUMP)
 
     last = _linearised(ordinary, model, rows, steps, start.deviation)
     if model.searched:
@@ -149,10 +152,12 @@ def _averaged_root(last: _Linearised, *, absolute: bool) -> Array:
 def _digits(found: Found, last: _Linearised, response: float, error: float) -> float:
     """`error` is how far a search may be from its limit."""
     best, steps = last.likelihood.best, last.sums.steps
-    (contrast,), _ = steps.contrasts(best.memory, steps.lengths.min(keepdims=True))
+    # A change of memory changes each pair's weight by no more than the same share. Near ρ = ±1 it is found less well.
+    memory_error = MEMORY_TOLERANCE / (1 - abs(steps.rho(best.memory.item())))
+    error += memory_error * last.unit * math.sqrt(best.squares.item())
     # Sums and differences of the closest rows enlarge their rounding by the root of this.
+    (contrast,), _ = steps.contrasts(best.memory, steps.lengths.min(keepdims=True))
     magnification = max(contrast, 1 / contrast)
-    error += MEMORY_TOLERANCE * math.sqrt(last.s_r) * magnification
     return digits_at_limit(_with_root(found, best.roots[0]), response * math.sqrt(magnification), error)
 
 

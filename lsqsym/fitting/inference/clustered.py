@@ -46,18 +46,15 @@ def _cluster_numbers(fit: Estimates, rows: Rows, column: str) -> Numbers:
 
 def _scores(fit: Estimates, numbers: Numbers, count: int) -> Any:
     """Each cluster's sum of weight × residual × term, in the terms that the whitener combines, where few are not 0."""
-    from scipy.sparse import csr_array, eye_array
+    from scipy.sparse import csc_array, csr_array, eye_array, hstack
 
     each_term = eye_array(fit.curve.whitener.shape[1], format="csr")
-    scores = csr_array((each_term.shape[0], count))
-    done = 0
+    terms, pulls = [], []
     for block in blocks(fit):
-        size = len(block.residuals)
-        pulls = block.weighted(block.weighted(block.residuals))
-        by_cluster = csr_array((pulls, numbers[done : done + size], np.arange(size + 1)), (size, count))
-        scores += csr_array(fit.curve.combined(each_term, block.point, size)) @ by_cluster
-        done += size
-    return scores
+        terms.append(csc_array(fit.curve.combined(each_term, block.point, len(block.residuals))))
+        pulls.append(block.weighted(block.weighted(block.residuals)))
+    by_cluster = csr_array((np.concatenate(pulls), (np.arange(fit.n), numbers)), (fit.n, count))
+    return hstack(terms) @ by_cluster
 
 
 def _has_confined_level(fit: Estimates, rows: Rows, category: str, numbers: Numbers) -> bool:
