@@ -19,6 +19,9 @@ from lsqsym.model.expansion import Levels, runs_of
 from lsqsym.tables import Columns, Table, TimeAxis
 from lsqsym.tables.levels import key_of
 
+# Each level has a named coefficient. Clusters have none, and no limit.
+_MOST_LEVELS = 1_000_000
+
 
 @dataclass(frozen=True)
 class Problem:
@@ -122,6 +125,9 @@ class Problem:
         return map(self.rows_of, self.table.chunks(self.names, time_axes=time_axes))
 
     def rows_of(self, columns: Columns) -> Rows:
+        for name in self.model.categories:
+            if len(columns.levels[name]) > _MOST_LEVELS:
+                raise LsqError(f"A category can have up to {_MOST_LEVELS:,} levels, and {name} has more.")
         keys = (key_of(name) if name in self.model.categories else name for name in self.model.variables)
         variables = [columns.values[key] for key in keys]
         count = len(variables[0])

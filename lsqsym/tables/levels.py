@@ -17,7 +17,6 @@ from lsqsym.tables.numerals import MISSING
 from lsqsym.tables.source import Place
 from lsqsym.wording import abridged
 
-MOST_LEVELS = 1_000_000
 _DOUBTFUL = MISSING - {"none"}  # NA may be North America, and none is a treatment.
 
 Categories = Mapping[str, Sequence[str] | None]  # Each one's levels, where they are settled.
@@ -45,8 +44,6 @@ class LevelReader:
             self.numbers.update(zip(new, count(len(self.numbers))))
         elif new and (unseen := np.isin(codes, np.flatnonzero(np.isin(labels, new))) & picked).any():
             raise self._unseen(labels[codes[unseen.argmax()]], place(int(unseen.argmax())))
-        if len(self.numbers) > MOST_LEVELS:
-            raise LsqError(f"A category can have up to {MOST_LEVELS:,} levels, and {self._name} has more.")
         return np.array([*map(self.numbers.get, labels, repeat(np.nan)), np.nan], float).take(codes)
 
     def in_order(self, codes: NDArray[np.float64]) -> tuple[NDArray[np.float64], Sequence[str]]:
