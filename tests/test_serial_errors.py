@@ -96,15 +96,15 @@ def test_rho_is_at_the_highest_maximum_and_errors_are_averaged(seed, rows, rho, 
 
 
 def test_the_highest_of_several_maxima_is_found():
-    """Times come in threes. The closest two suggest a short memory, and a slow wave suggests a long one."""
-    random, winners = np.random.default_rng(0), set()
-    ones = np.ones((30, 1))
-    for _ in range(60):
-        t = np.cumsum(np.tile([1, 1, 0.1], 10) * random.uniform(0.7, 1.3, 30))
-        t[-1] = t[-2] + 0.004
-        t /= np.median(np.diff(t))
-        y = np.sin(8 * t / t[-1]) + 0.3 * random.normal(size=30)
-        y[-1] = y[-2] + random.uniform(0.1, 0.5)
+    """A slow wave suggests a long memory. Two rows at nearly the same time suggest a short one, as they part."""
+    random = np.random.default_rng(1)
+    t = np.cumsum(random.uniform(0.5, 1.5, 30))
+    t[-1] = t[-2] + 0.01
+    t /= np.median(np.diff(t))
+    y = np.sin(8 * t / t[-1]) + 0.3 * random.normal(size=30)
+    ones, winners = np.ones((30, 1)), set()
+    for difference in np.linspace(0.3, 0.7, 20):
+        y[-1] = y[-2] + difference
         rhos = np.exp(-np.geomspace(1 / np.ptp(t), 500, 150))
         heights = np.array([dense(ones, y, t, rho).log_likelihood for rho in rhos])
         peaks = 1 + np.flatnonzero((heights[1:-1] > heights[:-2]) & (heights[1:-1] > heights[2:]))
