@@ -169,6 +169,14 @@ def test_sparse_levels_are_statsmodels(errors):
     assert_allclose((upper - lower) / 2, fit.reach() * theirs.get_prediction().se_mean, rtol=1e-6)
 
 
+def test_sparse_levels_under_a_constraint():
+    frame = panel(firms=1010, years=3)
+    tied = lsqsym.fit("y = a[firm] + b*x + c*w", frame, errors=BY_FIRM, subject_to="b = c")
+    joined = lsqsym.fit("y = a[firm] + b*(x + w)", frame, errors=BY_FIRM)
+    assert_allclose(values(tied.standard_errors)[:-1], values(joined.standard_errors), rtol=1e-7)
+    assert tied.term_tests[0]["f"] == pytest.approx(joined.term_tests[0]["f"])
+
+
 @pytest.mark.parametrize("firms", [12, 1010])
 def test_saved_and_pickled(firms, tmp_path):
     frame = panel(firms=firms)
