@@ -134,17 +134,6 @@ def against_polyfit():
     table("The default module at every size", [*header, "The same under `@njit`"], rows)
 
 
-def row_of_restricted(noise):
-    data = dict(zip("xy", polynomial(2).data(1_000_000, noise), strict=True))
-    options = {}, {"subject_to": "a = 1"}, {"ridge": 0.5}
-    return [noise, *(shown(best(partial(lsqsym.fit, "y = a + b*x + c*x^2", data, **each))) for each in options)]
-
-
-def restrictions():
-    header = ["Noise", "Plain", "Subject to a = 1", "Ridge"]
-    table("A restricted quadratic, 1,000,000 rows", header, map(row_of_restricted, (1, 0)))
-
-
 def row_of_statistics(shape):
     *inputs, y = columns = shape.data(1_000_000, 1)
     named, design = dict(zip(shape.model.variables, columns, strict=True)), shape.design(*inputs)

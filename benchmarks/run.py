@@ -10,7 +10,7 @@ PARTS = {
     "numba": "fits.numba_target",
     "sizes": "fits.against_polyfit",
     "traces": "traces.main",
-    "restricted": "fits.restrictions",
+    "options": "options.main",
     "statistics": "fits.statistics",
     "solving": "solving.main",
     "models": "models.main",

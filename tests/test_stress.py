@@ -30,6 +30,8 @@ def test_a_kind_of_model_agrees_with_exact_fractions(name):
         ("bounds", 1798881638158),  # Doubles hold one too many.
         ("loss", 1798880751073),
         ("ar1", 1798881689115),
+        ("solve", 1994),  # The first step would leap over the rows.
+        ("solve", 3602),
         ("solve", 1798880040178),  # The band is narrow at one far row.
     ],
 )

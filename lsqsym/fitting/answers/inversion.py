@@ -19,7 +19,8 @@ Places = NDArray[np.intp]
 Noise = Callable[[Values], Any]  # The standard deviation of a measured left side.
 
 _GRID, _FINE_GRID = 257, 32_769
-_FURTHEST = 1e12  # Times the first estimate of an interval's reach. A band that has not crossed by then never will.
+_FIRST_STEP = 1.1  # Times the first estimate of an interval's reach, so that one step mostly passes its end.
+_FURTHEST = 1e12  # Times the same. A band that has not crossed by then never will.
 
 
 class Roots(NamedTuple):
@@ -182,12 +183,21 @@ def bounds_of(equation: Equation, roots: Array, noise: Noise, reach: float) -> t
 
 def _first_crossing(excess: Callable[[Array, Any], Array], start: Array, step: Array, side: int, stops: Array) -> Array:
     """Where `excess`, which is -1 at the start, first turns positive along steps that double, or end at a stop."""
-    inner, at_inner, outer = start.copy(), np.full(len(start), -1.0), start + 1.1 * side * step
-    at_outer, ahead = excess(outer, slice(None)), np.append(np.sort(side * stops), np.inf)
+    ahead = np.append(np.sort(side * stops), np.inf)
+
+    def towards(wanted: Array, here: Array) -> Array:
+        next_stop = ahead[ahead.searchsorted(side * here, "right")]
+        return np.asarray(side * np.minimum(side * wanted, next_stop))
+
+    inner = start.copy()
+    at_inner = np.full(len(start), -1.0)
+    outer = towards(start + _FIRST_STEP * side * step, start)
+    at_outer = excess(outer, slice(None))
     while len(short := np.flatnonzero((at_outer <= 0) & (np.abs(outer - start) < _FURTHEST * step))):
         inner[short], at_inner[short] = outer[short], at_outer[short]
-        stop = ahead[ahead.searchsorted(side * outer[short], "right")]
-        outer[short] = side * np.minimum(side * (2 * outer[short] - start[short]), stop)
+        # After a stop just beside the start, doubling would take many steps to get back to the estimate.
+        distance = np.maximum(2 * np.abs(outer[short] - start[short]), _FIRST_STEP * step[short])
+        outer[short] = towards(start[short] + side * distance, outer[short])
         at_outer[short] = excess(outer[short], short)
     if (at_outer > 0).all():
         return bracketed(excess, inner, outer, at_inner, at_outer)[0]
