@@ -281,8 +281,8 @@ def draw_plain(random, sizes, models=PLAIN, **options):
     return model, {"x": x, "z": z, "y": y}, weights, design
 
 
-def draw_levels(random):
-    model, count = either(random, *LEVELS), either(random, 2, 3, 6)
+def draw_levels(random, models=LEVELS):
+    model, count = either(random, *models), either(random, 2, 3, 6)
     rows = count * either(random, 4, 10, 50, 400)
     (x, z), g = draw_inputs(random, rows), random.permutation(rows) % count
     x = x + g * either(random, 0, 0, 1e4 * np.ptp(x))
@@ -301,9 +301,7 @@ def try_categories(seed):
 def try_ridge_on_levels(seed):
     """A ridge is one more row for each coefficient but the first, which is the constant."""
     random = np.random.default_rng(seed)
-    model, data, weights, design = draw_levels(random)
-    if not model.startswith("y = a + "):
-        return "refused"
+    model, data, weights, design = draw_levels(random, [each for each in LEVELS if each.startswith("y = a + ")])
     ridge, size, rows = 10.0 ** random.integers(-6, 7), len(design), len(data["y"])
     fit = lsqsym.fit(model, data, weights=weights, ridge=ridge)
     longer = np.hstack([design, exact(np.eye(size)[:, 1:].ravel()).reshape(size, -1)])
