@@ -17,7 +17,7 @@ from lsqsym.algebra.evaluate import Array
 from lsqsym.errors import LsqError
 from lsqsym.fitting import Result
 from lsqsym.fitting.found import binding
-from lsqsym.fitting.input_errors import nearest_points
+from lsqsym.fitting.orthogonal.fit import nearest_points
 from lsqsym.fitting.rows import Rows
 from lsqsym.fitting.time_steps import steps_of
 from lsqsym.fitting.weighting import Weighting

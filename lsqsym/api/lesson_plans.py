@@ -47,6 +47,11 @@ def of_model(spec: LessonSpec, fitting: FitSpec, data: Any) -> Parts:
     if model.searched and (other := spec.change or (model.has_categories_or_splines and "A category or a spline")):
         raise LsqError(f"{other} has a lesson only in a linear model. Give --const {model.searched[0]}=VALUE.")
     weighting = read_weighting(model, spec.weights, spec.sigma, table.names if table else ())[0]
+    if weighting and weighting.follows_fit:
+        raise LsqError(
+            "There is no lesson on weights that are a formula of fitted, which change from round to round. "
+            "`lsqsym fit` takes them. For a lesson on one round, put its weights in a column."
+        )
     if weighting and weighting.of_inputs:
         refuse_clashes([*fitting.methods, INPUT_BARS])
     if weighting and any(each.is_nonpositive for _, each in weighting.formulas):

@@ -52,10 +52,13 @@ def constants_of(given: list[str] | None) -> dict[str, str | None]:
 
 _FITTING = {
     "weights": Annotated[
-        str | None, Option(metavar="FORMULA", help="A column, or such as 1/x^2: multiplies squared residuals.")
+        str | None, Option(metavar="FORMULA", help="Multiplies squared residuals: a column, 1/x^2 or 1/fitted^2.")
     ],
     "sigma": Annotated[
-        list[str] | None, Option(metavar="[VARIABLE=]FORMULA", help="Absolute error bars: a column or a formula.")
+        list[str] | None,
+        Option(
+            metavar="[VARIABLE=]FORMULA", help="Absolute error bars: a column or a formula. For counts, sqrt(fitted)."
+        ),
     ],
     "where": Annotated[str | None, Option(metavar='"flag == 0"', help="Fit only the rows that meet this condition.")],
     "coefficients": Coefficients,

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -13,11 +13,14 @@ from lsqsym.algebra.matrices import MOST_DENSE
 from lsqsym.display import Typeset
 from lsqsym.errors import LsqError
 from lsqsym.fitting.fit import solve_rows
-from lsqsym.fitting.inference.diagnostics import blocks
+from lsqsym.fitting.fitted_weights import QuasiLikelihood
+from lsqsym.fitting.inference.diagnostics import blocks, first_chunk
 from lsqsym.fitting.inference.distributions import chi2_tail, f_tail
 from lsqsym.fitting.levels_and_knots import with_levels_and_knots
+from lsqsym.fitting.passes import fitted_values
 from lsqsym.fitting.problem import Problem
 from lsqsym.fitting.result import Result, plain
+from lsqsym.fitting.rows import Rows
 from lsqsym.model import to_text
 from lsqsym.runtime.robust import LOSSES
 
@@ -31,6 +34,7 @@ class Comparison(Typeset):
     fits: tuple[Result, ...]
     written: tuple[str, ...]  # Each model's text. A fit's own has any searched values put in.
     detailed: bool  # Whether options asked for more of each fit than its rank.
+    deviances: dict[Result, float] = field(default_factory=dict)  # Where the weights follow each fit.
 
     @property
     def n(self) -> int:
@@ -48,7 +52,8 @@ class Comparison(Typeset):
             {"number": number, "model": self.written[number - 1], "parameters": fit.free}
             | {key: getattr(fit, key) for key in ("coefficients", "dof", "s_r", "aic", "bic", "loo_rmse")}
             | self._robust_criteria(fit)
-            | {"adjusted_r2": 1 - fit.s_r / fit.dof / spread if fit.dof and spread and fit.is_least_squares else None}
+            | self._quasi_criteria(fit)
+            | {"adjusted_r2": 1 - fit.s_r / fit.dof / spread if fit.dof and spread and _shares_s_r(fit) else None}
             | (_details(fit) if self.detailed else {})
             for number, fit in enumerate(self.fits, 1)
         ]
@@ -77,6 +82,16 @@ class Comparison(Typeset):
                         {"smaller": other, "larger": number, **_test(smaller, larger, self._fall(smaller, larger))}
                     )
         return tests
+
+    def _quasi_criteria(self, fit: Result) -> dict[str, float]:
+        """With no likelihood, the deviance takes its place, in units of the closest fit's variance."""
+        if fit not in self.deviances or fit.ridge or fit.aic is not None:
+            return {}
+        closest = min(self.deviances, key=lambda each: self.deviances[each] if each.dof else math.inf)
+        if not closest.deviation > 0:
+            return {}
+        misfit = self.deviances[fit] / closest.deviation**2
+        return {"aic": misfit + 2 * fit.free, "bic": misfit + math.log(fit.n) * fit.free}
 
     def _robust_criteria(self, fit: Result) -> dict[str, float]:
         if fit not in self._robust_misfits or fit.ridge:
@@ -108,7 +123,10 @@ class Comparison(Typeset):
             if larger.absolute:
                 return gain, larger.chi2_per_dof or 0
             return math.expm1(min(gain / larger.n, 700)), 1 / (larger.dof or 1)
-        return smaller.s_r - larger.s_r, larger.s_r / larger.dof if larger.dof else 0
+        variance = larger.s_r / larger.dof if larger.dof else 0
+        if self.deviances:
+            return self.deviances[smaller] - self.deviances[larger], variance
+        return smaller.s_r - larger.s_r, variance
 
     def _left_variance(self) -> float:
         """One yardstick for all: a fit's own S_t leaves out its terms without a coefficient."""
@@ -144,7 +162,22 @@ def compare(*problems: Problem) -> Comparison:
         except LsqError as error:
             raise LsqError(f"In {problem.model}: {error}") from None
     written = tuple(str(problem.model) for problem in problems)
-    return Comparison(tuple(fits), written, detailed=any(map(_asks_for_details, problems)))
+    return Comparison(tuple(fits), written, any(map(_asks_for_details, problems)), _deviances(fits, rows))
+
+
+def _deviances(fits: list[Result], rows: Rows) -> dict[Result, float]:
+    """Only their differences have a meaning. They are counted from the last fit's S_r, and `rows` are its own."""
+    last = fits[-1]
+    if not (last.weighting and last.has_fitted_weights):
+        return {}
+    objective = QuasiLikelihood(last.model, rows, last.weighting)
+    fitted = {fit: fitted_values(fit.curve, fit.model, first_chunk(fit).variables) for fit in fits}
+    return {fit: last.s_r + objective.deviance_between(fitted[last], fitted[fit]) for fit in fits}
+
+
+def _shares_s_r(fit: Result) -> bool:
+    """Whether S_r measures this fit as it does the others."""
+    return fit.is_least_squares and not fit.has_fitted_weights
 
 
 def _asks_for_details(problem: Problem) -> bool:

@@ -6,10 +6,11 @@ from dataclasses import replace
 from lsqsym.errors import LsqError
 from lsqsym.fitting.active_set import within_bounds
 from lsqsym.fitting.exact import fit_exactly, with_exact_values
+from lsqsym.fitting.fitted_weights import remarks_on_counts, reweighted_fit
 from lsqsym.fitting.found import Found, Seen
-from lsqsym.fitting.input_errors import orthogonal_fit
 from lsqsym.fitting.least_squares import LeastSquares
 from lsqsym.fitting.levels_and_knots import with_levels_and_knots
+from lsqsym.fitting.orthogonal.fit import orthogonal_fit
 from lsqsym.fitting.outliers import robust_fit
 from lsqsym.fitting.passes import Held
 from lsqsym.fitting.problem import Problem
@@ -43,6 +44,9 @@ def solve_rows(problem: Problem, rows: Rows) -> Result:
         if rows.input_bars:
             found, weights = orthogonal_fit(plain, rows)
             return found
+        if problem.weighting and problem.weighting.follows_fit:
+            found, weights = reweighted_fit(plain, rows, problem.weighting)
+            return found
         if spec.loss:
             return robust_fit(plain, rows, spec.loss)
         return serial_fit(plain, rows) if spec.errors == "ar1" else plain(rows.variables, rows.weights)
@@ -57,5 +61,7 @@ def solve_rows(problem: Problem, rows: Rows) -> Result:
     if rows.fractions is not None:
         exact = fit_exactly(ordinary(model), solved, rows.fractions, problem.ridge)
         solved = with_exact_values(solved, exact)
+    if remarks := remarks_on_counts(problem, rows):
+        solved = solved._replace(remarks=(*solved.remarks, *remarks))
     seen = Seen(columns.dropped, columns.account, columns.time_axes, rows.points(model), problem.levels)
     return Result.of(problem, solved, curve, Held(rows, weights), seen, exact)

@@ -51,6 +51,7 @@ class Solved(NamedTuple):
     remarks: tuple[str, ...] = ()  # On what was searched.
     loss: Loss | None = None
     autoregression: Autoregression | None = None
+    poisson_likelihood: float | None = None  # Its logarithm, for counts with error bars of sqrt(fitted).
 
     @classmethod
     def of(cls, found: Any) -> Self:

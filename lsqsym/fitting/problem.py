@@ -121,7 +121,9 @@ class Problem:
         if self.weighting:
             weights, bars = self.weighting.on_rows(columns.values | beside, len(variables[0]), columns.locate)
         fractions = self._fractions(columns, beside) if self.spec.exact else None
-        return Rows(columns, variables, weights, fractions, bars, times)
+        waiting = self.weighting.names if self.weighting and self.weighting.follows_fit else []
+        weighing = {name: (columns.values | beside)[name] for name in waiting}
+        return Rows(columns, variables, weights, fractions, bars, times, weighing=weighing)
 
     def _fractions(self, columns: Columns, beside: Mapping[str, Array]) -> NDArray[np.object_]:
         """The same rows, from the decimals as they were written."""

@@ -25,6 +25,7 @@ class Rows:
     fractions: NDArray[np.object_] | None = None  # For an exact fit: the variables, and then any weights.
     input_bars: Mapping[str, Array] = field(default_factory=dict)
     times: Array | None = None  # The column that AR(1) errors go by, if one was named.
+    weighing: Mapping[str, Array] = field(default_factory=dict)  # The columns of weights that wait for the fit.
 
     def points(self, model: Model) -> Array:
         """Each input's values in a few rows from all over the data."""
@@ -68,6 +69,7 @@ class Rows:
             None if self.fractions is None else self.fractions[:, chosen],
             {name: bars[chosen] for name, bars in self.input_bars.items()},
             None if self.times is None else self.times[chosen],
+            {name: column[chosen] for name, column in self.weighing.items()},
         )
 
     @cached_property

@@ -27,9 +27,17 @@ def _comparison(comparison: Comparison) -> Iterator[Block]:
     for key, name in _CRITERIA.items():
         winners.setdefault(comparison.best[key], []).append(name)
     yield paragraph(*(f"Model {place} is best by {', '.join(names)}." for place, names in winners.items() if place))
+    if comparison.deviances and not fits[0].ridge:
+        ranked = "Poisson likelihood" if fits[0].aic is not None else "deviance, and only their differences matter"
+        yield paragraph(
+            "Each model has weights of its own, so the tests go by the fall in deviance and not in S_r. "
+            f"AIC and BIC go by the {ranked}."
+        )
     if comparison.tests:
         yield Section(("Nested models",), tuple(_nested(comparison)))
-    if fits[0].ridge:
+    if fits[0].ridge and comparison.deviances:
+        yield paragraph("A ridge penalty biases the fits, and each has weights of its own, so nothing can rank them.")
+    elif fits[0].ridge:
         yield paragraph("A ridge penalty biases the fits, so only the leave-one-out error can rank them.")
     elif any(fit.searched for fit in fits):
         yield paragraph("A search tries many curves, so a searched model has no F test or leave-one-out error.")
@@ -66,5 +74,6 @@ def _nested(comparison: Comparison) -> Iterator[Block]:
         models, dof = f"{test['larger']} against {test['smaller']}", "{}, {}".format(*test["dof"])
         chi2 = [number(test["chi2"]), p_value(test["chi2_p"])] if absolute else []
         rows.append([models, number(test["f"]), dof, p_value(test["p"]), *chi2])
-    yield text_table(["models", "F", "degrees of freedom", "p", *(["fall in χ²", "its p"] if absolute else [])], rows)
+    fall = "fall in deviance" if comparison.deviances else "fall in χ²"
+    yield text_table(["models", "F", "degrees of freedom", "p", *([fall, "its p"] if absolute else [])], rows)
     yield paragraph("A small p says that the larger model fits better than chance would.")

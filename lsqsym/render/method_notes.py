@@ -55,6 +55,13 @@ def _sentences(fit: Result) -> Iterator[str]:
         yield "Standard errors come from the error bars alone, and are not scaled by χ²."
     if fit.weighting and fit.weighting.of_inputs:
         yield "The inputs have error bars too, so each row's weight follows the curve's slope."
+    if fit.solved.poisson_likelihood is not None and not fit.ridge:
+        yield (
+            "The error bars follow the fitted values, so this is the Poisson maximum likelihood. χ² is Pearson's, and "
+            "its p is only a guide where many fitted counts are below 5."
+        )
+    elif fit.has_fitted_weights:
+        yield "The weights follow the fitted values. That gives no likelihood, so there is no AIC or BIC."
     if fit.sandwich:
         scope = f"and autocorrelation (Newey-West, {lags} lags)" if lags else f"({kind.upper()})"
         yield (

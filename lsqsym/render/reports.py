@@ -120,7 +120,7 @@ def _statistics(fit: Result) -> Iterator[tuple[str, str]]:
         if test := fit.lack_of_fit:
             yield "lack of fit, F({}, {})".format(*test["dof"]), number(test["f"])
             yield "p of lack of fit", p_value(test["p"])
-        if not fit.solved.loss:
+        if not (fit.solved.loss or (fit.has_fitted_weights and fit.aic is None)):
             yield "AIC", number(fit.aic, beside=0.1)
             yield "BIC", number(fit.bic, beside=0.1)
     yield "correct digits, at least", str(int(fit.digits))

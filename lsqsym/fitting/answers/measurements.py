@@ -5,10 +5,11 @@ from typing import Any, Self
 
 import numpy as np
 
+from lsqsym.algebra.curve import Curve
 from lsqsym.algebra.evaluate import Array, Values
 from lsqsym.errors import LsqError
 from lsqsym.fitting.answers.predictions import Points, new_table
-from lsqsym.fitting.weighting import Weighting, is_bare, read_weighting
+from lsqsym.fitting.weighting import FITTED, Weighting, is_bare, read_weighting
 from lsqsym.model import quoted, to_text
 from lsqsym.naming import find_name
 
@@ -30,6 +31,7 @@ class Measurement:
     scale: float
     weighting: Weighting | None
     columns: dict[str, Array]  # What it needs besides the points' own values.
+    curve: Curve
 
     @classmethod
     def of(cls, points: Points, kind: str, weights: Any = None, sigma: Any = None, replicates: Any = 1) -> Self:
@@ -41,35 +43,50 @@ class Measurement:
             raise LsqError("Give sigma alone here: it is the error bar of each new point.")
         columns = {_REPLICATES: _positive("replicates", replicates, points.count)}
         if kind == "confidence":
-            return cls(0.0, None, columns)
+            return cls(0.0, None, columns, fit.curve)
         if fit.weighting and fit.absolute and len(fit.weighting.formulas) == 1 and is_bare(sigma):
             sigma = {to_text(fit.weighting.formulas[0][0]): sigma}  # They belong to what the fit's own did.
         own, arrays = read_weighting(fit.model, weights, sigma, table.names)
         columns |= {name: _positive(name[1:-1], array, points.count) for name, array in arrays.items()}
         weighting = own or fit.weighting
-        for name in weighting.names if weighting else ():
-            if name in points.values or name in columns:
-                continue
-            if find_name(name, table.names):
-                column = table.read_with_gaps([name], fit.time_axes)[name]
-                if name not in fit.model.variables or not np.isnan(column).all():
-                    columns[name] = column
-            elif name not in fit.model.variables:
-                raise _lacking(name, absolute=bool(weighting and weighting.absolute))
-        if weighting and set(weighting.names).isdisjoint(fit.model.variables):
-            for given in weighting.given(columns):
-                _positive(str(weighting), given, points.count)
-        deviation = np.nan if fit.residual_sd is None else fit.residual_sd
-        return cls(1.0 if weighting and weighting.absolute else deviation, weighting, columns)
+        if weighting:
+            columns |= _columns_for(weighting, points, columns)
+        if weighting and weighting.absolute:
+            return cls(1.0, weighting, columns, fit.curve)
+        return cls(np.nan if fit.residual_sd is None else fit.residual_sd, weighting, columns, fit.curve)
 
     def noise(self, values: Values) -> Any:
         noise = self.scale / np.sqrt(values[_REPLICATES])
-        return noise if self.weighting is None else noise * self.weighting.deviation(values)
+        if self.weighting is None:
+            return noise
+        if self.weighting.follows_fit:
+            values = {**values, FITTED.name: self.curve.at(values)}
+        return noise * self.weighting.deviation(values)
 
     def lacks(self, known: Values) -> list[str]:
         """Variables of the left side, on which the noise depends."""
         names = self.weighting.names if self.weighting else []
         return [name for name in names if name not in known and name not in self.columns]
+
+
+def _columns_for(weighting: Weighting, points: Points, given: Values) -> dict[str, Array]:
+    """Those that its formulas take from the table of new points. A variable may be left out, to be solved for."""
+    fit, table = points.fit, points.table
+    columns = {}
+    for name in weighting.names:
+        if name in points.values or name in given:
+            continue
+        is_variable = name in fit.model.variables
+        if find_name(name, table.names):
+            column = table.read_with_gaps([name], fit.time_axes)[name]
+            if not (is_variable and np.isnan(column).all()):
+                columns[name] = column
+        elif not is_variable:
+            raise _lacking(name, absolute=weighting.absolute)
+    if not weighting.follows_fit and set(weighting.names).isdisjoint(fit.model.variables):
+        for values in weighting.given({**given, **columns}):
+            _positive(str(weighting), values, points.count)
+    return columns
 
 
 def _positive(name: str, given: Any, count: int) -> Array:

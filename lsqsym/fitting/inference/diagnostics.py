@@ -198,7 +198,7 @@ def serial_correlation(fit: Estimates, rows: Rows) -> Serial:
 
 def leave_one_out(fit: Estimates) -> float | None:
     """The root mean square error, weighted, of predicting each row from all the others."""
-    if fit.searched or not fit.is_least_squares:
+    if fit.searched or fit.has_fitted_weights or not fit.is_least_squares:
         return None
     total, weight = 0.0, 0.0
     for block in blocks(fit):

@@ -65,6 +65,11 @@ class Estimates:
         return self.weighting is not None and self.weighting.absolute
 
     @property
+    def has_fitted_weights(self) -> bool:
+        """Whether the weights are a formula of the fitted values. S_r is then no measure of one fit against another."""
+        return self.weighting is not None and self.weighting.follows_fit
+
+    @property
     def account(self) -> SkippedLines:
         return self.seen.account
 

@@ -143,6 +143,8 @@ class Statistics(Estimates):
 
     @cached_property
     def log_likelihood(self) -> float | None:
+        if self.has_fitted_weights:  # A variance alone gives no likelihood, unless it is that of counts.
+            return None if self.ridge else self.solved.poisson_likelihood
         totals = self.totals
         if self.ridge or self.solved.loss or totals is None or not (self.absolute or self.residual_sd):
             return None

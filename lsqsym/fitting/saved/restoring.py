@@ -150,6 +150,7 @@ def _solved(saved: Any) -> Solved:
         n=int(saved["n"]),
         notes=tuple(saved["notes"]),
         remarks=tuple(saved["remarks"]),
+        poisson_likelihood=saved["poisson_likelihood"],
         loss=loss and Loss(loss["name"], loss["scale"], int(loss["halved"]), tuple(map(tuple, loss["lowest"]))),
         autoregression=serial
         and Autoregression(serial["rho"], serial["clock"], int(serial["gaps"]), serial["log_determinant"]),

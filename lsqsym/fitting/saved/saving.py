@@ -87,6 +87,7 @@ def _estimates(fit: Result) -> dict[str, Any]:
     return {key: getattr(fit.solved, key) for key in keys} | {
         "robust": _fields(fit.sandwich, "name", "spread"),
         "exact": exact,
+        "poisson_likelihood": fit.solved.poisson_likelihood,
         "root": _matrix(fit.solved.root),
         "loss": _fields(fit.solved.loss, "name", "scale", "halved", "lowest"),
         "ar1": _fields(fit.solved.autoregression, "rho", "clock", "gaps", "log_determinant"),

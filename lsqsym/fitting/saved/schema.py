@@ -90,6 +90,7 @@ FIT = {
         "r2?": _between(-math.inf, 2),
         "n": _whole(1),
         "digits": _NUMBER,
+        "poisson_likelihood?": _NUMBER,
         "robust?": {"name": _text(r"hc\d|hac:\d+"), "spread": [_VECTOR]},
         "exact?": {"coefficients": [_text(r"-?\d+(/[1-9]\d*)?")], "standard_errors": _VECTOR, "covariance?": [_VECTOR]},
         "loss?": {"name": _text("huber|bisquare"), "scale": _SIZE, "halved": _COUNT, "lowest": [(str, _SHARE)]},

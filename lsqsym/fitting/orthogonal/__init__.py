@@ -1,0 +1,1 @@
+"""Error bars on the inputs: the fit with the least orthogonal distance."""

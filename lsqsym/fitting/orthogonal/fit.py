@@ -1,0 +1,145 @@
+"""The fit with the least sum of squared distances from the rows to the curve, each in the row's own error bars.
+
+Near one curve, that sum is matched by a weighted fit at the rows' nearest points, with the left side carried there along
+the tangents, as Britt and Luecke showed. For a line it is York's solution.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from lsqsym.algebra.curve import Curve
+from lsqsym.algebra.evaluate import Array
+from lsqsym.fitting.descent import Linearised, descend, weighted_norm
+from lsqsym.fitting.found import Found
+from lsqsym.fitting.least_squares import LeastSquares
+from lsqsym.fitting.orthogonal.line import Lines, Scatter, lines_of, lowest_line
+from lsqsym.fitting.orthogonal.nearest import Measured, Tangent, has_corners, nearest_tangents
+from lsqsym.fitting.passes import BLOCK, evaluated
+from lsqsym.fitting.rows import Rows
+from lsqsym.model import Model
+from lsqsym.runtime.rows import FitError
+
+_SUBJECT = "The fit with error bars on its inputs"
+_UNDETERMINED = "dependent terms", "no correct digits"
+_BESIDE = 1e-8  # In error bars. So far from a corner, a point is on one side of it in spite of rounding.
+_CORNER_TURN = 1e-5  # Of the tangent, in radians. No smooth curve turns so much in so short a way.
+
+
+@np.errstate(all="ignore")
+def orthogonal_fit(fit: LeastSquares, rows: Rows) -> tuple[Found, Array]:
+    """With each row's weight in the end."""
+    model = fit.problem.model
+    lines = lines_of(model)
+    start = _best_line(fit, rows, lines) if lines else fit(rows.variables, None)
+    try:
+        minimum = descend(fit.of_any_left(), _Distance(model, rows), start, _SUBJECT)
+        return minimum.finished(start), minimum.match.weights
+    except FitError as error:
+        if error.status not in _UNDETERMINED:
+            raise
+        cause = (
+            f"{_SUBJECT} came to a curve whose nearest points to the rows do not determine it, as when it turns "
+            "vertical. The error bars may be too wide for this model."
+        )
+        raise FitError(cause, status="no convergence") from None
+
+
+def nearest_points(model: Model, curve: Curve, rows: Rows) -> list[Array]:
+    """On a finished curve: each input that has error bars, then the left side carried there, and the weights."""
+    match = _Distance(model, rows).near(curve, None)
+    points = dict(zip(model.inputs, match.inputs, strict=True))
+    return [*(points[name] for name in rows.input_bars), match.fitted + match.residuals, match.weights]
+
+
+def _left_variances(rows: Rows) -> Array:
+    return np.zeros(len(rows.variables[0])) if rows.weights is None else 1 / rows.weights
+
+
+def _best_line(fit: LeastSquares, rows: Rows, lines: Lines) -> Found:
+    try:
+        fit(rows.variables, None)  # It names a bad row, and refuses too few.
+    except FitError as error:
+        if error.status not in _UNDETERMINED:
+            raise
+    model = fit.problem.model
+    x, y = rows.variables[0], evaluated(model.left, model, rows.variables)
+    (x_bars,) = rows.input_bars.values()
+    x_variances, y_variances = np.square(x_bars), _left_variances(rows)
+    _require_finite(1 / (x_variances + y_variances))
+    line = lowest_line(Scatter.of(lines, x, y, (x_variances, y_variances), fit.problem.ridge))
+    weights = 1 / (y_variances + line.slope**2 * x_variances)
+    _require_finite(weights)
+    nearest = x + line.slope * x_variances * line.pulls[: len(x)]
+    return fit.of_any_left()([nearest, y + line.slope * (nearest - x)], weights)
+
+
+def _require_finite(weights: Array) -> None:
+    if not np.isfinite(weights).all():
+        cause = "The left side needs an error bar of its own, since no move within the inputs' bars reaches the curve"
+        raise FitError(cause, int(np.isfinite(weights).argmin()))
+
+
+@dataclass(frozen=True)
+class _Distance:
+    """The objective."""
+
+    model: Model
+    rows: Rows
+
+    def near(self, curve: Curve, last: Linearised | None) -> Linearised:
+        measured = self._beside(curve)
+        start = measured.inputs
+        if last:
+            start = np.array([last.inputs[self.model.inputs.index(name)] for name in measured.names])
+        blocks = (slice(first, first + 2 * BLOCK) for first in range(0, start.shape[1], 2 * BLOCK))
+        parts = [nearest_tangents(measured.take(block), start[:, block]) for block in blocks]
+        tangent = Tangent(*(np.concatenate(each, axis=-1) for each in zip(*parts, strict=True)))
+        residuals, weights = tangent.residuals, tangent.weights
+        if last is None:
+            _require_finite(weights)
+
+        values = measured.values_at(tangent.points)
+        fitted = np.broadcast_to(curve.at(values), len(weights))
+        squares = weighted_norm(residuals, weights) ** 2
+        # The nearest points are rounded too, and the slopes carry that into the left side.
+        carried = np.abs(tangent.slopes * measured.in_bars(tangent.points)).sum(axis=0)
+        response = weighted_norm(fitted + residuals, weights) + weighted_norm(carried, weights)
+        if curve.parameters and has_corners(curve.formula) and np.isfinite(squares):
+            residuals = _freeing_corners(measured, tangent)
+        return Linearised([values[name] for name in self.model.inputs], fitted, residuals, weights, squares, response)
+
+    def rise(self, old: Linearised, new: Linearised) -> float:
+        return new.squares - old.squares
+
+    def _beside(self, curve: Curve) -> Measured:
+        model, bars = self.model, self.rows.input_bars
+        exact = dict(zip(model.variables, self.rows.variables, strict=True))
+        inputs = np.array([exact.pop(name) for name in bars])
+        height = float(np.abs(evaluated(model.left, model, self.rows.variables)).max())
+        variances = _left_variances(self.rows)
+        return Measured(curve, model.left, tuple(bars), inputs, np.array([*bars.values()]), exact, variances, height)
+
+
+def _freeing_corners(rows: Measured, tangent: Tangent) -> Array:
+    """Residuals with the same pull on the parameters, but with none at a corner.
+
+    A nearest point at a searched corner moves with it. In a fit at fixed points, it would hold the corner in place.
+    """
+    sides = tangent.points - _BESIDE * rows.bars, tangent.points + _BESIDE * rows.bars
+    before, after = map(rows.slopes, sides)
+    residuals, weights = tangent.residuals, tangent.weights
+    turns = np.square(after - before).sum(axis=0)
+    cornered = turns * weights > _CORNER_TURN**2
+    if not cornered.any():
+        return residuals
+
+    # At a corner, the curve's slopes along the parameters lie between its sides' as the tangent does.
+    share = np.where(cornered, ((tangent.slopes - before) * (after - before)).sum(axis=0) / turns, 0.0).clip(0, 1)
+    terms, terms_before, terms_after = (
+        rows.curve.orthonormal(rows.values_at(points), len(weights)) for points in (tangent.points, *sides)
+    )
+    pull = ((1 - share) * terms_before + share * terms_after)[:, cornered] @ (weights * residuals)[cornered]
+    others = terms * ~cornered
+    handed_on = np.linalg.lstsq((others * weights) @ others.T, pull)[0] @ others
+    return np.where(cornered, 0.0, residuals + handed_on)
