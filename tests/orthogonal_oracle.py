@@ -16,7 +16,12 @@ def line_distance(slopes, x, y, sx, sy, intercepts=(-np.inf, np.inf)):
 def lowest_line_distance(x, y, sx, sy, slopes=(-np.inf, np.inf), intercepts=(-np.inf, np.inf)):
     """A scan of 20,000 slopes over 16 decades, with each of its lowest dips refined."""
     sizes = np.ptp(y) / np.ptp(x) * np.geomspace(1e-8, 1e8, 10_000)
-    grid = np.unique(np.clip([*-sizes, *sizes], *slopes))
+    # A dip that is too narrow for the scan is that of a line through two sure points.
+    ends = [each for each in intercepts if np.isfinite(each)]
+    across, up = np.append(x, np.zeros(len(ends))), np.append(y, ends)
+    first, second = np.nonzero(across[:, None] < across)
+    chords = (up[second] - up[first]) / (across[second] - across[first])
+    grid = np.unique(np.clip([*-sizes, *sizes, *chords], *slopes))
     distances = line_distance(grid, x, y, sx, sy, intercepts)
     dips = 1 + np.flatnonzero((distances[1:-1] < distances[:-2]) & (distances[1:-1] < distances[2:]))
     found = [distances.min()]

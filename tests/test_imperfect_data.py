@@ -165,7 +165,7 @@ def test_a_loop_that_does_not_settle_is_an_error(monkeypatch):
     for module, options in (
         ("runtime.robust", {"loss": "huber"}),
         ("fitting.serial_errors", {"errors": "ar1"}),
-        ("fitting.input_errors", {"sigma": {"x0": 0.3, "y": 1}}),
+        ("runtime.iteration", {"sigma": {"x0": 0.3, "y": 1}}),
     ):
         monkeypatch.setattr(f"lsqsym.{module}.MOST_STEPS", 2)
         with pytest.raises(LsqError, match="did not converge"):

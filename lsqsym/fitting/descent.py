@@ -5,6 +5,7 @@ A step of another length is the fit to that share of the residuals, so it keeps 
 a search too.
 """
 
+import math
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -20,6 +21,9 @@ from lsqsym.runtime.rows import FitError
 
 _NEGLIGIBLE_SHARE = 1e-10  # Of the residuals' norm. A step that small is far below any standard error.
 _ROUNDING_SHARE = 1e-14  # Of the left side's norm, which a fit and a curve's value each round a few times.
+# Where terms cancel, or at a cusp, rounding is larger than that, and steps stop shrinking. Each one that does so doubles
+# what is negligible, up to this factor. `digits` allows for it.
+_MOST_LEEWAY = 1e6
 _NEARLY_FULL = 0.8, 1.25  # A full step in place of such a length still gains over half a digit, and saves a fit.
 _LONGEST = 1e3  # In full steps. An estimate beyond this, or below its inverse, is mostly rounding.
 _SHORTEST = 1e-9  # A direction that is not downhill for this share of a step is not downhill.
@@ -64,8 +68,10 @@ class _State(NamedTuple):
     found: Found
     match: Linearised
     move: Array | None = None  # Of the fitted values, in the full step that led here.
+    size: float = math.inf  # That move's weighted norm.
     length: float = 1.0  # The share of that step that was taken.
     longest: float = 1.0  # Full steps have been seen to fall short by this factor.
+    leeway: float = 1.0  # It multiplies what is negligible.
 
 
 def descend(fit: LeastSquares, objective: Objective, start: Found, subject: str) -> Minimum:
@@ -83,7 +89,9 @@ def descend(fit: LeastSquares, objective: Objective, start: Found, subject: str)
         move = fitted_values(full.curve, fit.problem.model, [*match.inputs, match.fitted]) - match.fitted
         size = weighted_norm(move, match.weights)
         rounding = _ROUNDING_SHARE * match.response
-        negligible = _NEGLIGIBLE_SHARE * match.squares**0.5 + rounding
+        if size >= state.size:
+            state = state._replace(leeway=min(2 * state.leeway, _MOST_LEEWAY))
+        negligible = state.leeway * _NEGLIGIBLE_SHARE * match.squares**0.5 + rounding
         if size <= negligible:
             return state._replace(found=full), size, negligible
 
@@ -94,11 +102,14 @@ def descend(fit: LeastSquares, objective: Objective, start: Found, subject: str)
             there = objective.near(found.curve, match)
             rise = objective.rise(match, there) + _penalty(fit, found) - _penalty(fit, state.found)
             if rise <= unseen_rise:
-                return _State(found, there, move, length, max(length, state.longest)), size, negligible
+                longest = max(length, state.longest)
+                return _State(found, there, move, size, length, longest, state.leeway), size, negligible
             length /= 2
-        raise FitError(
-            f"{subject} did not converge: it came to a curve that no step improves.", status="no convergence"
-        )
+        negligible = _MOST_LEEWAY * _NEGLIGIBLE_SHARE * match.squares**0.5
+        if size <= negligible:
+            return state._replace(found=full), size, negligible
+        cause = f"{subject} did not converge: it came to a curve that no step improves."
+        raise FitError(cause, status="no convergence")
 
     end, distance = converged(advance, _State(start, objective.near(start.curve, None)), subject)
     # The weights lag a step behind the last fit.

@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from dataclasses import replace
 
+from lsqsym.algebra.curve import Curve
+from lsqsym.algebra.evaluate import Array
 from lsqsym.errors import LsqError
 from lsqsym.fitting.active_set import within_bounds
 from lsqsym.fitting.exact import fit_exactly, with_exact_values
@@ -36,16 +38,17 @@ def solve(problem: Problem, progress: Callable[[float], None] | None = None) -> 
 def solve_rows(problem: Problem, rows: Rows) -> Result:
     """The problem must have its levels and knots."""
     spec, model, columns, exact = problem.spec, problem.model, rows.columns, None
-    weights = rows.weights
+    own_weights: dict[Curve, Array] = {}  # Of the fits that decide them. Bounds may try several.
 
     def fit(model: Model) -> Found:
-        nonlocal weights
         plain = LeastSquares(problem if model is problem.model else replace(problem, model=model))
         if rows.input_bars:
             found, weights = orthogonal_fit(plain, rows)
+            own_weights[found.curve] = weights
             return found
         if problem.weighting and problem.weighting.follows_fit:
             found, weights = reweighted_fit(plain, rows, problem.weighting)
+            own_weights[found.curve] = weights
             return found
         if spec.loss:
             return robust_fit(plain, rows, spec.loss)
@@ -64,4 +67,4 @@ def solve_rows(problem: Problem, rows: Rows) -> Result:
     if remarks := remarks_on_counts(problem, rows):
         solved = solved._replace(remarks=(*solved.remarks, *remarks))
     seen = Seen(columns.dropped, columns.account, columns.time_axes, rows.points(model), problem.levels)
-    return Result.of(problem, solved, curve, Held(rows, weights), seen, exact)
+    return Result.of(problem, solved, curve, Held(rows, own_weights.get(curve, rows.weights)), seen, exact)

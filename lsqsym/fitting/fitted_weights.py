@@ -42,7 +42,9 @@ def reweighted_fit(fit: LeastSquares, rows: Rows, weighting: Weighting) -> tuple
     minimum = descend(fit.of_any_left(), objective, start, f"Reweighting by {weighting}")
     match = minimum.match
     capped = np.flatnonzero(match.weights >= objective.heaviest)
-    error = minimum.error + weighted_norm(match.residuals[capped], match.weights[capped])
+    # The curve gives way a little at a row whose weight is capped, and all of it may move by as much.
+    give = np.abs(match.residuals[capped]).max(initial=0.0)
+    error = minimum.error + give * math.sqrt(np.delete(match.weights, capped).sum())
     solved, curve = minimum._replace(error=error).finished(start)
 
     points = {name: each[capped] for name, each in zip(objective.model.inputs, match.inputs, strict=True)}
@@ -138,8 +140,9 @@ def _start(fit: LeastSquares, objective: QuasiLikelihood) -> Found:
     if not objective.allows(anchors).all():
         if not np.isfinite(objective.observed).all():
             fit(rows.variables, None)  # It names the bad row.
-        row = int(objective.allows(anchors).argmin())
-        raise FitError(f"{objective.weighting} is not positive and finite for any value like the one", row)
+        place = rows.columns.locate(int(objective.allows(anchors).argmin()))
+        cause = f"{objective.weighting} is not positive and finite at {place}, for its own value or for the rows' mean."
+        raise FitError(f"{cause} {mend}")
     weights, left = objective.weights(anchors), objective.observed
     first = found = fit(rows.variables, weights)
     again = fit.of_any_left().starting_at(first)

@@ -5,15 +5,16 @@ from typing import Any, Self
 
 import numpy as np
 
-from lsqsym.algebra.curve import Curve
 from lsqsym.algebra.evaluate import Array, Values
 from lsqsym.errors import LsqError
 from lsqsym.fitting.answers.predictions import Points, new_table
+from lsqsym.fitting.inference.statistics import Statistics
 from lsqsym.fitting.weighting import FITTED, Weighting, is_bare, read_weighting
 from lsqsym.model import quoted, to_text
 from lsqsym.naming import find_name
 
 _REPLICATES = "`replicates"
+_AS_GOOD_AS_ZERO = 1e-3  # In standard errors. So small a change moves no interval that is shown.
 
 
 class UnknownNoiseError(LsqError):
@@ -31,7 +32,7 @@ class Measurement:
     scale: float
     weighting: Weighting | None
     columns: dict[str, Array]  # What it needs besides the points' own values.
-    curve: Curve
+    fit: Statistics
 
     @classmethod
     def of(cls, points: Points, kind: str, weights: Any = None, sigma: Any = None, replicates: Any = 1) -> Self:
@@ -43,7 +44,7 @@ class Measurement:
             raise LsqError("Give sigma alone here: it is the error bar of each new point.")
         columns = {_REPLICATES: _positive("replicates", replicates, points.count)}
         if kind == "confidence":
-            return cls(0.0, None, columns, fit.curve)
+            return cls(0.0, None, columns, fit)
         if fit.weighting and fit.absolute and len(fit.weighting.formulas) == 1 and is_bare(sigma):
             sigma = {to_text(fit.weighting.formulas[0][0]): sigma}  # They belong to what the fit's own did.
         own, arrays = read_weighting(fit.model, weights, sigma, table.names)
@@ -52,16 +53,24 @@ class Measurement:
         if weighting:
             columns |= _columns_for(weighting, points, columns)
         if weighting and weighting.absolute:
-            return cls(1.0, weighting, columns, fit.curve)
-        return cls(np.nan if fit.residual_sd is None else fit.residual_sd, weighting, columns, fit.curve)
+            return cls(1.0, weighting, columns, fit)
+        return cls(np.nan if fit.residual_sd is None else fit.residual_sd, weighting, columns, fit)
 
     def noise(self, values: Values) -> Any:
         noise = self.scale / np.sqrt(values[_REPLICATES])
         if self.weighting is None:
             return noise
         if self.weighting.follows_fit:
-            values = {**values, FITTED.name: self.curve.at(values)}
+            values = {**values, FITTED.name: self._fitted(values)}
         return noise * self.weighting.deviation(values)
+
+    def _fitted(self, values: Values) -> Array:
+        """A fit of counts that is held at zero lies a little below it, where it would have no error bar."""
+        fitted = self.fit.curve.at(values)
+        if not (fitted < 0).any():
+            return fitted
+        errors = self.fit.standard_error_at(values, fitted.size)
+        return np.where(np.abs(fitted) < _AS_GOOD_AS_ZERO * errors, 0.0, fitted)
 
     def lacks(self, known: Values) -> list[str]:
         """Variables of the left side, on which the noise depends."""

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from lsqsym.algebra.curve import Curve
-from lsqsym.algebra.evaluate import Array
+from lsqsym.algebra.evaluate import Array, evaluate
 from lsqsym.fitting.descent import Linearised, descend, weighted_norm
 from lsqsym.fitting.found import Found
 from lsqsym.fitting.least_squares import LeastSquares
@@ -104,7 +104,8 @@ class _Distance:
         squares = weighted_norm(residuals, weights) ** 2
         # The nearest points are rounded too, and the slopes carry that into the left side.
         carried = np.abs(tangent.slopes * measured.in_bars(tangent.points)).sum(axis=0)
-        response = weighted_norm(fitted + residuals, weights) + weighted_norm(carried, weights)
+        sizes = np.abs(fitted + residuals) + np.abs(evaluate(self.model.offset, values | dict(curve.parameters)))
+        response = weighted_norm(sizes + carried, weights)
         if curve.parameters and has_corners(curve.formula) and np.isfinite(squares):
             residuals = _freeing_corners(measured, tangent)
         return Linearised([values[name] for name in self.model.inputs], fitted, residuals, weights, squares, response)
@@ -116,7 +117,8 @@ class _Distance:
         model, bars = self.model, self.rows.input_bars
         exact = dict(zip(model.variables, self.rows.variables, strict=True))
         inputs = np.array([exact.pop(name) for name in bars])
-        height = float(np.abs(evaluated(model.left, model, self.rows.variables)).max())
+        values = {**exact, **dict(zip(bars, inputs, strict=True)), **curve.parameters}
+        height = float(np.max(np.abs(evaluate(model.left, values)) + np.abs(evaluate(model.offset, values))))
         variances = _left_variances(self.rows)
         return Measured(curve, model.left, tuple(bars), inputs, np.array([*bars.values()]), exact, variances, height)
 

@@ -29,6 +29,7 @@ _TIED = 1e-11  # Distances that differ by this share are equal, as far as their 
 _MOST_TRIALS = 5000  # Only a distance that is level to 6 digits over most directions needs more.
 _STRIDE = 1.9  # Near a minimum, a trial rules out the slopes up to half of the way back to it.
 _ROUNDINGS = 8  # In a residual and its sums.
+_NO_SLOPE = "Lines of all directions lie equally near to these points, so they determine no slope."
 
 
 class Limit(NamedTuple):
@@ -88,30 +89,31 @@ class Trial(NamedTuple):
     distance: float
     pulls: Array  # Each row's weighted residual, λ.
     moment: float  # Σ λ·x, about the point on which the line turns.
-    spread: float  # Σ λ²·σx²
+    x_spread: float  # Σ λ²·σx²
+    y_spread: float  # Σ λ²·σy²
     curvature: float  # Σ w·x² about that point, which is half of the distance's second derivative in a close fit.
     rounding: float  # Of the residuals, as a weighted norm.
 
     @property
     def downhill(self) -> float:
         """Minus half of the distance's derivative."""
-        return self.moment + self.slope * self.spread
+        return self.moment + self.slope * self.x_spread
 
     def ruled_out(self, target: float) -> tuple[float, float]:
         """The slopes around this one whose distance is surely above the target."""
-        # The bound meets the target at the roots of a·δ² − 2b·δ + c, where δ is the change in the slope.
-        share = target / self.distance
-        a = (self.moment**2 - target * self.spread) / self.distance
-        b = self.moment + share * self.slope * self.spread
-        c = self.distance - target
-        root = math.sqrt(max(b * b - a * c, 0.0))
-
-        def reach(toward: float) -> float:
-            if toward > 0:
-                return c / (toward + root)
-            return (toward - root) / a if a < 0 else math.inf
-
-        return self.slope - reach(-b), self.slope + reach(b)
+        # The bound is (height − b·moment)² / (y_spread + b²·x_spread), so it meets the target at a quadratic's roots.
+        height = self.distance + self.slope * self.moment
+        leading = self.moment**2 - target * self.x_spread
+        constant = height**2 - target * self.y_spread
+        # In this form the discriminant is a sum, in which nothing cancels.
+        slack = (self.distance - target) * self.x_spread * self.y_spread
+        root = math.sqrt(target * (self.distance * self.downhill**2 + slack))
+        larger = np.float64(height * self.moment + math.copysign(root, height * self.moment))
+        below, above = sorted([float(larger / leading), float(constant / larger)])
+        if leading >= 0:  # The bound stays above the target all the way to the vertical, on one side.
+            below, above = (-math.inf, below) if self.moment > 0 else (above, math.inf)
+        rounding = _ROUNDINGS * math.ulp(self.slope)
+        return min(self.slope - rounding, below), max(self.slope + rounding, above)
 
 
 @dataclass(frozen=True)
@@ -147,8 +149,9 @@ class Scatter:
         curvature = float((weights * x) @ x)
         distance = float(pulls @ residuals)
         rounding = _ROUNDINGS * EPSILON * (math.sqrt(distance) + abs(slope) * math.sqrt(curvature))
-        spread = float((pulls * self.x_variances) @ pulls)
-        return Trial(slope, distance, pulls, float(pulls @ x), spread, curvature, rounding)
+        squares = np.square(pulls)
+        spreads = float(squares @ self.x_variances), float(squares @ self.y_variances)
+        return Trial(slope, distance, pulls, float(pulls @ x), *spreads, curvature, rounding)
 
     def _about_pivot(self, slope: float, weights: Array) -> tuple[Array, Array]:
         """y and x, less the best shift's part. That is the weighted mean, unless a limit holds the shift."""
@@ -197,14 +200,20 @@ class Scatter:
         return float(height / math.sqrt(narrowest) / EPSILON) or math.inf
 
 
+@np.errstate(all="ignore")
 def lowest_line(scatter: Scatter) -> Trial:
     vertical = scatter.vertical_slope()
     low, high = scatter.allowed_slopes()
     low, high = max(low, -vertical), min(high, vertical)
 
     level = scatter.at(min(max(0.0, low), high))
-    ordinary = level.slope + level.moment / level.curvature if level.curvature else level.slope
-    best = _nearest_minimum(scatter, scatter.at(min(max(ordinary, low), high)), low, high)
+    if level.curvature:
+        start = level.slope + level.moment / level.curvature
+    elif level.distance and math.isfinite(vertical):
+        start = max(low, high, key=abs)  # Every row has the same x, so a steeper line is nearer.
+    else:
+        raise FitError(_NO_SLOPE, status="dependent terms")
+    best = _nearest_minimum(scatter, scatter.at(min(max(start, low), high)), low, high)
     best = _lowest_of_all(scatter, best, low, high)
     for slope in {low, high} & {-vertical, vertical} - {-math.inf, math.inf}:
         if scatter.at(slope).distance <= best.distance * (1 + _TIED):
@@ -226,8 +235,7 @@ def _lowest_of_all(scatter: Scatter, best: Trial, low: float, high: float) -> Tr
         trial = scatter.at(_next_slope(best.slope, *open_slopes[0]))
         if trial.distance < best.distance:
             best = trial = min(trial, _nearest_minimum(scatter, trial, low, high), key=lambda each: each.distance)
-    cause = "Lines of all directions lie equally near to these points, so they determine no slope."
-    raise FitError(cause, status="dependent terms")
+    raise FitError(_NO_SLOPE, status="dependent terms")
 
 
 def _next_slope(best: float, start: float, end: float) -> float:
