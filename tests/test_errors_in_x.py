@@ -57,7 +57,12 @@ def test_lines_with_a_second_minimum(name, right):
 def test_a_line_is_the_lowest_of_all(model, subject_to, limits, seed):
     data = draw_line(seed)
     fit = lsqsym.fit(model, data, sigma=BARS, subject_to=subject_to)
-    assert fit.s_r == pytest.approx(lowest_line_distance(*data.values(), **limits), rel=1e-7, abs=1e-12)
+    assert fit.s_r <= lowest_line_distance(*data.values(), **limits) * (1 + 1e-7) + 1e-12
+    slope = fit.derivative([0])[0]
+    low, high = limits.get("slopes", (-np.inf, np.inf))
+    assert low - 1e-9 <= slope <= high + 1e-9
+    own = line_distance(slope, *data.values(), limits.get("intercepts", (-np.inf, np.inf)))
+    assert fit.s_r == pytest.approx(own, rel=1e-6, abs=1e-9)
 
 
 def test_a_line_through_a_given_point_and_in_epoch_times():

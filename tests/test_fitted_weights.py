@@ -179,7 +179,7 @@ def test_new_points_have_the_noise_of_their_fitted_value(tmp_path):
 )
 def test_compare_goes_by_the_deviance(options, family):
     data = counts(12 + X + X**2 / 8)
-    comparison = lsqsym.compare("y = a + b*x + c*x^2", LINE, data=data, **options)
+    comparison = lsqsym.compare(data, "y = a + b*x + c*x^2", LINE, **options)
     large, small = glm(data["y"], 1, X, X**2, family=family), glm(data["y"], 1, X, family=family)
     fall, (best, other) = small.deviance - large.deviance, comparison.models
     assert comparison.tests[0]["f"] == pytest.approx(fall / (large.pearson_chi2 / 37))

@@ -53,6 +53,11 @@ class Minimum(NamedTuple):
     match: Linearised
     error: float  # How far the weighted fitted values may be from the minimum's.
 
+    @classmethod
+    def after(cls, found: Found, match: Linearised, distance: float) -> "Minimum":
+        """`distance` is how much further steps would go. The weights lag a step behind, which adds to that."""
+        return cls(found, match, 2 * distance + _NEGLIGIBLE_SHARE / 10 * match.squares**0.5)
+
     def finished(self, start: Found) -> Found:
         """With the objective's own S_r, and with the digits that the iteration has left."""
         solved = self.found.solved
@@ -112,9 +117,7 @@ def descend(fit: LeastSquares, objective: Objective, start: Found, subject: str)
         raise FitError(cause, status="no convergence")
 
     end, distance = converged(advance, _State(start, objective.near(start.curve, None)), subject)
-    # The weights lag a step behind the last fit.
-    error = 2 * end.longest * distance + _NEGLIGIBLE_SHARE / 10 * end.match.squares**0.5
-    return Minimum(end.found, end.match, error)
+    return Minimum.after(end.found, end.match, end.longest * distance)
 
 
 def weighted_norm(values: Array, weights: Array) -> float:

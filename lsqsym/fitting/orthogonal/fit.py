@@ -10,12 +10,12 @@ import numpy as np
 
 from lsqsym.algebra.curve import Curve
 from lsqsym.algebra.evaluate import Array, evaluate
-from lsqsym.fitting.descent import Linearised, descend, weighted_norm
+from lsqsym.fitting.descent import Linearised, Minimum, descend, weighted_norm
 from lsqsym.fitting.found import Found
 from lsqsym.fitting.least_squares import LeastSquares
 from lsqsym.fitting.orthogonal.line import Lines, Scatter, lines_of, lowest_line
 from lsqsym.fitting.orthogonal.nearest import Measured, Tangent, has_corners, nearest_tangents
-from lsqsym.fitting.passes import BLOCK, evaluated
+from lsqsym.fitting.passes import evaluated, fitted_values
 from lsqsym.fitting.rows import Rows
 from lsqsym.model import Model
 from lsqsym.runtime.rows import FitError
@@ -30,11 +30,12 @@ _CORNER_TURN = 1e-5  # Of the tangent, in radians. No smooth curve turns so much
 def orthogonal_fit(fit: LeastSquares, rows: Rows) -> tuple[Found, Array]:
     """With each row's weight in the end."""
     model = fit.problem.model
-    lines = lines_of(model)
-    start = _best_line(fit, rows, lines) if lines else fit(rows.variables, None)
+    if lines := lines_of(model):
+        minimum = _best_line(fit, rows, lines)
+        return minimum.finished(minimum.found), minimum.match.weights
+    start = fit(rows.variables, None)
     try:
         minimum = descend(fit.of_any_left(), _Distance(model, rows), start, _SUBJECT)
-        return minimum.finished(start), minimum.match.weights
     except FitError as error:
         if error.status not in _UNDETERMINED:
             raise
@@ -43,6 +44,7 @@ def orthogonal_fit(fit: LeastSquares, rows: Rows) -> tuple[Found, Array]:
             "vertical. The error bars may be too wide for this model."
         )
         raise FitError(cause, status="no convergence") from None
+    return minimum.finished(start), minimum.match.weights
 
 
 def nearest_points(model: Model, curve: Curve, rows: Rows) -> list[Array]:
@@ -56,22 +58,32 @@ def _left_variances(rows: Rows) -> Array:
     return np.zeros(len(rows.variables[0])) if rows.weights is None else 1 / rows.weights
 
 
-def _best_line(fit: LeastSquares, rows: Rows, lines: Lines) -> Found:
-    try:
-        fit(rows.variables, None)  # It names a bad row, and refuses too few.
-    except FitError as error:
-        if error.status not in _UNDETERMINED:
-            raise
+def _best_line(fit: LeastSquares, rows: Rows, lines: Lines) -> Minimum:
+    """The fit at the lowest line's nearest points gives that line again, with its errors."""
     model = fit.problem.model
     x, y = rows.variables[0], evaluated(model.left, model, rows.variables)
+    if len(x) < len(model.terms) or not np.isfinite(x @ y):
+        fit(rows.variables, None)  # It names a bad row, and refuses too few.
     (x_bars,) = rows.input_bars.values()
-    x_variances, y_variances = np.square(x_bars), _left_variances(rows)
+    x_variances = np.square(x_bars)
+    y_variances = _left_variances(rows)
     _require_finite(1 / (x_variances + y_variances))
     line = lowest_line(Scatter.of(lines, x, y, (x_variances, y_variances), fit.problem.ridge))
+
     weights = 1 / (y_variances + line.slope**2 * x_variances)
     _require_finite(weights)
-    nearest = x + line.slope * x_variances * line.pulls[: len(x)]
-    return fit.of_any_left()([nearest, y + line.slope * (nearest - x)], weights)
+    pulls = line.pulls[: len(x)]
+    nearest = x + line.slope * x_variances * pulls
+    left = y + line.slope * (nearest - x)
+    found = fit.of_any_left()([nearest, left], weights)
+
+    residuals = pulls / weights
+    fitted = left - residuals
+    # The nearest points are rounded too, and the slope carries that into the left side.
+    response = weighted_norm(left, weights) + abs(line.slope) * weighted_norm(nearest, weights)
+    match = Linearised([nearest], fitted, residuals, weights, float(pulls @ residuals), response)
+    move = weighted_norm(fitted_values(found.curve, model, [nearest, left]) - fitted, weights)
+    return Minimum.after(found, match, move)
 
 
 def _require_finite(weights: Array) -> None:
@@ -92,9 +104,7 @@ class _Distance:
         start = measured.inputs
         if last:
             start = np.array([last.inputs[self.model.inputs.index(name)] for name in measured.names])
-        blocks = (slice(first, first + 2 * BLOCK) for first in range(0, start.shape[1], 2 * BLOCK))
-        parts = [nearest_tangents(measured.take(block), start[:, block]) for block in blocks]
-        tangent = Tangent(*(np.concatenate(each, axis=-1) for each in zip(*parts, strict=True)))
+        tangent = nearest_tangents(measured, start)
         residuals, weights = tangent.residuals, tangent.weights
         if last is None:
             _require_finite(weights)

@@ -11,7 +11,7 @@ out an interval around it, and the search ends when no slope is left.
 
 import math
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -141,6 +141,11 @@ class Scatter:
         y, x, z, y_variances, x_variances = columns
         return cls(y, x, z, y_variances, x_variances, lines.limits)
 
+    @cached_property
+    def _shared_z(self) -> Array | float:
+        """One number, which is quicker, unless a ridge has added rows that differ."""
+        return self.z if np.ptp(self.z) else float(self.z[0])
+
     def at(self, slope: float) -> Trial:
         weights = 1 / (self.y_variances + slope * slope * self.x_variances)
         y, x = self._about_pivot(slope, weights)
@@ -155,8 +160,9 @@ class Scatter:
 
     def _about_pivot(self, slope: float, weights: Array) -> tuple[Array, Array]:
         """y and x, less the best shift's part. That is the weighted mean, unless a limit holds the shift."""
-        weighted = weights * self.z
-        masses = weighted * self.z
+        z = self._shared_z
+        weighted = weights * z
+        masses = weighted * z
         if not (mass := masses.sum()):
             return self.y, self.x
         heaviest = masses.argmax()
@@ -164,9 +170,9 @@ class Scatter:
         def centred(values: Array) -> tuple[Array, float]:
             # The heaviest row comes out first, since its weight would magnify the rounding of a mean.
             origin = values[heaviest] / self.z[heaviest]
-            values = values - origin * self.z
+            values = values - origin * z
             mean = weighted @ values / mass
-            values -= mean * self.z
+            values -= mean * z
             return values, origin + mean
 
         y, y_mean = centred(self.y)

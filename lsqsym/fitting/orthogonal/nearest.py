@@ -14,6 +14,7 @@ import sympy as sp
 from lsqsym.algebra.curve import Curve, derivative_of
 from lsqsym.algebra.evaluate import Array, evaluate
 from lsqsym.algebra.slopes import switches
+from lsqsym.fitting.passes import BLOCK
 from lsqsym.runtime.iteration import converged
 from lsqsym.runtime.model import EPSILON
 
@@ -23,8 +24,9 @@ _STALLED = 1e4  # Times what counts as settled. Rounding alone cannot move a poi
 _LEAST_STIFFNESS = 0.25  # Inside a bend the distance is nearly level, and Newton's step would have no limit.
 _SECTIONS, _ROUNDS = 16, 12  # A search along a step narrows it to 16⁻¹², which is near the rounding of doubles.
 _STARTS = np.linspace(-1, 1, 9)  # Across a row's reach, for other branches.
+_BLIND_REACH = 8.0  # In error bars, for a row that has found no point yet. Chance takes none further.
 # A parabola that has two nearest points leaves its tangent by half of the row's distance, within that distance.
-_SMOOTH_BEND = 0.1
+_SMOOTH_BEND = 0.25
 
 
 @dataclass(frozen=True)
@@ -59,16 +61,21 @@ class Measured:
     def slopes(self, points: Array, order: int = 1) -> Array:
         """The derivatives of the curve less the left side, for a move of one error bar."""
         values = self.values_at(points)
-        slopes = np.empty(points.shape)
-        for line, name in zip(slopes, self.names, strict=True):
-            line[:] = self.curve.derivative(values, name, order)
-            line -= evaluate(derivative_of(self.left, name, order), values)
-        return np.where(self.bars > 0, slopes * self.bars**order, 0.0)
+        slopes = np.zeros(points.shape)
+        for line, name, bars in zip(slopes, self.names, self.bars, strict=True):
+            slope = self.curve.derivative(values, name, order)
+            if (of_left := derivative_of(self.left, name, order)) != 0:
+                slope = slope - evaluate(of_left, values)
+            np.multiply(slope, bars**order, out=line, where=bars > 0)
+        return slopes
 
     def tangent_at(self, points: Array) -> "Tangent":
-        return Tangent(
-            points, self.in_bars(points - self.inputs), self.gaps(points), self.slopes(points), self.variances
-        )
+        return self.tangent(points, self.gaps(points), self.slopes(points))
+
+    def tangent(self, points: Array, gaps: Array, slopes: Array) -> "Tangent":
+        offsets = self.in_bars(points - self.inputs)
+        residuals = gaps + _dot(slopes, offsets)
+        return Tangent(points, offsets, gaps, slopes, residuals, 1 / (self.variances + _dot(slopes, slopes)))
 
 
 class Tangent(NamedTuple):
@@ -78,28 +85,23 @@ class Tangent(NamedTuple):
     offsets: Array  # From the row, in error bars.
     gaps: Array
     slopes: Array
-    variances: Array
+    residuals: Array  # How far the row is above the tangent.
+    weights: Array
 
     @property
-    def residuals(self) -> Array:
-        """How far the row is above the tangent."""
-        return self.gaps + _dot(self.slopes, self.offsets)
-
-    @property
-    def weights(self) -> Array:
-        return 1 / (self.variances + _dot(self.slopes, self.slopes))
+    def pulls(self) -> Array:
+        return self.weights * self.residuals
 
     @property
     def distances(self) -> Array:
         """From the row to the tangent, squared."""
-        return self.weights * np.square(self.residuals)
+        return self.pulls * self.residuals
 
     def take(self, rows: Any) -> "Tangent":
-        return Tangent(*(part[..., rows] for part in self))
+        return Tangent(*(part.take(rows, axis=-1) for part in self))
 
     def put(self, rows: Any, other: "Tangent") -> None:
-        """In place. A row's variance is the same for all its tangents."""
-        for part, new in zip(self[:-1], other[:-1], strict=True):
+        for part, new in zip(self, other, strict=True):
             part[..., rows] = new
 
 
@@ -115,35 +117,46 @@ def has_corners(formula: sp.Expr) -> bool:
 @np.errstate(all="ignore")
 def nearest_tangents(rows: Measured, start: Array) -> Tangent:
     """A row is as far from its tangent as from the curve. That is NaN if the curve does not come to it."""
-    nearest = _descended(rows, start)
-    reach = np.sqrt(nearest.distances)
-    doubtful = np.flatnonzero(_bends_within(rows, nearest, reach))
+    nearest = _descended_in_blocks(rows, start)
+    blocks = _blocks(len(rows.variances))
+    bent = [_bends_within(rows.take(block), Tangent(*(part[..., block] for part in nearest))) for block in blocks]
+    doubtful = np.flatnonzero(np.concatenate(bent))
     if not len(doubtful):
         return nearest
 
+    known = nearest.distances[doubtful]
     moves = np.hstack([np.outer(axis, _STARTS) for axis in np.eye(len(rows.names))])
     count = moves.shape[1]
     copies = rows.take(doubtful.repeat(count))
-    reach = np.nan_to_num(reach[doubtful], nan=_SECTIONS, posinf=_SECTIONS)
-    rivals = _descended(copies, copies.inputs + copies.bars * np.tile(moves, len(doubtful)) * reach.repeat(count))
-    distances = np.nan_to_num(rivals.distances, nan=np.inf).reshape(-1, count)
-    best = rivals.take(np.arange(len(doubtful)) * count + distances.argmin(axis=1))
-    nearer = ~(nearest.distances[doubtful] <= best.distances) & np.isfinite(best.distances)
-    nearest.put(doubtful[nearer], best.take(nearer))
+    reach = np.where(np.isfinite(known), np.sqrt(known), _BLIND_REACH).repeat(count)
+    rivals = _descended_in_blocks(copies, copies.inputs + copies.bars * np.tile(moves, len(doubtful)) * reach)
+    distances = np.nan_to_num(rivals.distances, nan=np.inf, posinf=np.inf).reshape(-1, count)
+    best = np.arange(len(doubtful)) * count + distances.argmin(axis=1)
+    nearer = distances.min(axis=1) < np.where(np.isnan(known), np.inf, known)
+    nearest.put(doubtful[nearer], rivals.take(best[nearer]))
     return nearest
 
 
-def _bends_within(rows: Measured, nearest: Tangent, reach: Array) -> Any:
+def _blocks(count: int) -> list[slice]:
+    return [slice(first, first + 2 * BLOCK) for first in range(0, count, 2 * BLOCK)]
+
+
+def _descended_in_blocks(rows: Measured, start: Array) -> Tangent:
+    parts = [_descended(rows.take(block), start[:, block]) for block in _blocks(len(rows.variances))]
+    return Tangent(*(np.concatenate(each, axis=-1) for each in zip(*parts, strict=True)))
+
+
+def _bends_within(rows: Measured, nearest: Tangent) -> Any:
     """Whether the curve leaves its tangent where a nearer point could be. Even a slight corner can hide one."""
+    reach = np.sqrt(nearest.distances)
     allowed = _STALLED * _precision(rows, nearest)
     if not has_corners(rows.curve.formula - rows.left):
         allowed += _SMOOTH_BEND * reach
     allowed /= np.sqrt(nearest.weights)
-    residuals = nearest.residuals
     bends = np.zeros(len(reach), bool)
     for axis in np.eye(len(rows.names)):
         for move in np.outer(axis, reach), np.outer(axis, -reach):
-            straight = residuals - _dot(nearest.slopes, move)
+            straight = nearest.residuals - _dot(nearest.slopes, move)
             bends |= ~(np.abs(rows.gaps(rows.inputs + rows.bars * move) - straight) <= allowed)
     return bends
 
@@ -177,6 +190,7 @@ def _descended(rows: Measured, start: Array) -> Tangent:
     count = len(rows.variances)
 
     def advance(moving: _Moving) -> tuple[_Moving, float, float]:
+        nonlocal found
         precision = _precision(moving.rows, moving.tangent)
         unsettled = _dot(moving.steps, moving.steps) > np.square(precision)
         if not unsettled.any():
@@ -184,34 +198,35 @@ def _descended(rows: Measured, start: Array) -> Tangent:
         if not unsettled.all():
             moving = moving.take(np.flatnonzero(unsettled))
         moving = _stepped(moving, precision[unsettled])
-        found.put(slice(None) if len(moving.places) == count else moving.places, moving.tangent)
+        if len(moving.places) == count:
+            found = moving.tangent
+        else:
+            found.put(moving.places, moving.tangent)
         return moving, len(moving.places), 0.0
 
-    first = Tangent(*(part.copy() for part in found))
-    moving = _Moving(np.arange(count), rows, first, _newton_steps(rows, first), np.zeros(count), np.zeros(count, bool))
+    moving = _Moving(np.arange(count), rows, found, _newton_steps(rows, found), np.zeros(count), np.zeros(count, bool))
     converged(advance, moving, "The search for each row's nearest point on the curve")
     return _facing_rows(rows, found)
 
 
 def _newton_steps(rows: Measured, tangent: Tangent) -> Array:
     """In error bars. Of the curve's second derivatives, it allows for those along each input."""
-    pulls = tangent.weights * tangent.residuals
-    give = 1 / np.fmax(1 - pulls * rows.slopes(tangent.points, 2), _LEAST_STIFFNESS)
+    give = 1 / np.fmax(1 - tangent.pulls * rows.slopes(tangent.points, 2), _LEAST_STIFFNESS)
     eased = give * tangent.slopes
-    pulls = (tangent.gaps + _dot(eased, tangent.offsets)) / (tangent.variances + _dot(eased, tangent.slopes))
+    pulls = (tangent.gaps + _dot(eased, tangent.offsets)) / (rows.variances + _dot(eased, tangent.slopes))
     return np.asarray(pulls * eased - give * tangent.offsets)
 
 
 def _stepped(moving: _Moving, precision: Array) -> _Moving:
     rows, here, steps = moving.rows, moving.tangent, moving.steps
-    strongest = np.fmax(moving.strongest, np.abs(here.weights * here.residuals))
+    strongest = np.fmax(moving.strongest, np.abs(here.pulls))
     there = rows.tangent_at(here.points + rows.bars * steps)
     next_steps = _newton_steps(rows, there)
 
-    merit, _ = _merit(here, strongest)
+    merit, _ = _merit(rows, here, strongest)
     highest = merit + _ROUNDINGS * precision * np.sqrt(merit)
     closing = 4 * _dot(next_steps, next_steps) <= np.maximum(_dot(steps, steps), 4 * np.square(precision))
-    hard = np.flatnonzero(~(closing & (_merit(there, strongest)[0] <= highest)))
+    hard = np.flatnonzero(~(closing & (_merit(rows, there, strongest)[0] <= highest)))
     stalled = np.zeros(len(merit), bool)
     if len(hard):
         some = moving.take(hard)
@@ -224,15 +239,15 @@ def _stepped(moving: _Moving, precision: Array) -> _Moving:
     return _Moving(moving.places, rows, there, next_steps, strongest, stalled)
 
 
-def _merit(tangent: Tangent, strongest: Array) -> tuple[Array, Array]:
+def _merit(rows: Measured, tangent: Tangent, strongest: Array) -> tuple[Array, Array]:
     """The squared distance to each point, and the gap's pull.
 
     The pull is capped at twice the strongest so far. That moves no minimum, and keeps the merit finite where the left
     side has no error bar.
     """
     sizes = np.abs(tangent.gaps)
-    pulls = np.fmin(sizes / tangent.variances, 2 * strongest)
-    merit = _dot(tangent.offsets, tangent.offsets) + pulls * (2 * sizes - pulls * tangent.variances)
+    pulls = np.fmin(sizes / rows.variances, 2 * strongest)
+    merit = _dot(tangent.offsets, tangent.offsets) + pulls * (2 * sizes - pulls * rows.variances)
     return merit, np.copysign(pulls, tangent.gaps)
 
 
@@ -248,29 +263,29 @@ def _searched(rows: Measured, here: Tangent, steps: Array, strongest: Array, hig
     for _ in range(_ROUNDS):
         stride = stride / _SECTIONS
         trial = copies.tangent_at(before[:, each] + sections * stride[:, each])
-        merit, pulls = _merit(trial, strongest[each])
+        merit, pulls = _merit(copies, trial, strongest[each])
         falling = (_dot(trial.offsets - pulls * trial.slopes, directions) < 0) & (merit <= ceiling)
         passed = np.logical_and.accumulate(falling.reshape(count, -1)[:, :-1], axis=1).sum(axis=1)
         after = before + (passed + 1) * stride
         before = before + passed * stride
-    return _between(rows.tangent_at(before), rows.slopes(after))
+    end = rows.tangent_at(before)
+    return rows.tangent(before, end.gaps, _between(end, rows.slopes(after)))
 
 
-def _between(before: Tangent, other_slopes: Array) -> Tangent:
+def _between(before: Tangent, other_slopes: Array) -> Array:
     """At a corner, any slope between those of its sides is a tangent's. This is the one furthest from the row."""
     change = other_slopes - before.slopes
     residuals, turn = before.residuals, _dot(change, before.offsets)
     cross = _dot(change, before.slopes)
     share = (turn / before.weights - residuals * cross) / (residuals * _dot(change, change) - turn * cross)
-    return before._replace(slopes=np.where(share > 0, before.slopes + np.minimum(share, 1) * change, before.slopes))
+    return np.where(share > 0, before.slopes + np.minimum(share, 1) * change, before.slopes)
 
 
 def _facing_rows(rows: Measured, tangent: Tangent) -> Tangent:
     """Where a point is the end of a branch, its tangent is turned to be square to the way to the row."""
-    pulls = tangent.weights * tangent.residuals
-    misses = pulls * tangent.slopes - tangent.offsets
+    misses = tangent.pulls * tangent.slopes - tangent.offsets
     at_end = ~(_dot(misses, misses) <= np.square(_STALLED * _precision(rows, tangent)))
     if not at_end.any():
         return tangent
-    turned = np.where(tangent.variances > 0, tangent.offsets * tangent.variances / tangent.gaps, np.nan)
-    return tangent._replace(slopes=np.where(at_end, turned, tangent.slopes))
+    turned = np.where(rows.variances > 0, tangent.offsets * rows.variances / tangent.gaps, np.nan)
+    return rows.tangent(tangent.points, tangent.gaps, np.where(at_end, turned, tangent.slopes))
