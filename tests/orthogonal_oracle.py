@@ -53,7 +53,8 @@ def curve_distance(curve, parameters, x, y, sx, sy):
         fine = squares(places)
         centres = np.take_along_axis(places, fine.argmin(axis=2)[..., None], axis=2)
         width /= 10
-    return fine.min(axis=(1, 2)).sum()
+    at_zero = squares(-x / sx)  # The cusp of a root is too narrow for any scan.
+    return np.minimum(fine, at_zero).min(axis=(1, 2)).sum()
 
 
 def lowest_curve_distance(curve, start, errors, *rows):
@@ -74,7 +75,7 @@ FAMILIES = {
     "parabola": ("y = a + b*x + c*x^2", lambda x, p: p[0] + p[1] * x + p[2] * x * x, (1, -1, 1), (-3, 3)),
     "sine": ("y = a + b*sin(2*x)", lambda x, p: p[0] + p[1] * np.sin(2 * x), (1, 2), (0, 6)),
     "growth": ("y = a*exp(b*x)", lambda x, p: p[0] * np.exp(p[1] * x), (1, 0.6), (0, 4)),
-    "root": ("y = a + b*sqrt(abs(x))", lambda x, p: p[0] + p[1] * np.sqrt(np.abs(x)), (1, 2), (0, 5)),
+    "cusp": ("y = a + b*sqrt(abs(x))", lambda x, p: p[0] + p[1] * np.sqrt(np.abs(x)), (1, 2), (0, 5)),
     "vee": ("y = a + b*abs(x)", lambda x, p: p[0] + p[1] * np.abs(x), (1, 2), (-3, 3)),
     "hinge": (
         "y = a + b*x + c*max(x - 3, 0)",

@@ -185,7 +185,7 @@ def test_compare_goes_by_the_deviance(options, family):
     assert comparison.tests[0]["f"] == pytest.approx(fall / (large.pearson_chi2 / 37))
     assert other["aic"] - best["aic"] == pytest.approx(fall / large.scale - 2)
     assert comparison.best["adjusted_r2"] is comparison.best["loo_rmse"] is None
-    assert "fall in deviance" in str(comparison.summary())
+    assert "fall in deviance" in comparison._repr_html_()
 
 
 def test_error_bars_from_the_counts_point_here():

@@ -32,6 +32,7 @@ def fit(
 
     weights                  What multiplies the squared residuals: a column, a formula such as "1/x^2", or an array.
     sigma                    Absolute error bars, in the same forms. {"k": "sk"} says which variable they belong to.
+                             A formula of either may hold `fitted`: for counts, use sigma="sqrt(fitted)".
     where                    A condition that picks the rows, such as "flag == 0".
     coefficients, constants  As for Model, and so is `variables`, which also gives the order of points.
     subject_to, ridge        Linear constraints, such as ["a + b = 1", "a >= 0"], and a penalty on the squares.

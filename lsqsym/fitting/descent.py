@@ -1,6 +1,6 @@
 """Lowers an objective that is not a sum of squares, by one weighted least-squares fit after another.
 
-Near any curve, the objective is matched by a weighted fit that has the same gradient. That fit gives a step's direction.
+Near any curve, the objective is matched by a weighted fit that has the same gradient. That fit is a full step.
 A step of another length is the fit to that share of the residuals, so it keeps to constraints and bounds, and it serves
 a search too.
 """
@@ -21,8 +21,8 @@ from lsqsym.runtime.rows import FitError
 
 _NEGLIGIBLE_SHARE = 1e-10  # Of the residuals' norm. A step that small is far below any standard error.
 _ROUNDING_SHARE = 1e-14  # Of the left side's norm, which a fit and a curve's value each round a few times.
-# Where terms cancel, or at a cusp, rounding is larger than that, and steps stop shrinking. Each one that does so doubles
-# what is negligible, up to this factor. `digits` allows for it.
+# Where terms cancel, or at a cusp, rounding is larger than that, and steps stop shrinking. Each that fails to shrink
+# doubles what is negligible, up to this factor. `digits` allows for it.
 _MOST_LEEWAY = 1e6
 _NEARLY_FULL = 0.8, 1.25  # A full step in place of such a length still gains over half a digit, and saves a fit.
 _LONGEST = 1e3  # In full steps. An estimate beyond this, or below its inverse, is mostly rounding.

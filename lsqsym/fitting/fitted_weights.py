@@ -135,33 +135,35 @@ class QuasiLikelihood:
 
 def _start(fit: LeastSquares, objective: QuasiLikelihood) -> Found:
     """A curve that is allowed at every row. Those where it is not are drawn harder and harder to their anchors."""
-    rows, anchors = objective.rows, objective.anchors
-    mend = "Use a formula that is positive at zero too, as sqrt(max(fitted, 1)) is."
-    if not objective.allows(anchors).all():
-        if not np.isfinite(objective.observed).all():
-            fit(rows.variables, None)  # It names the bad row.
-        place = rows.columns.locate(int(objective.allows(anchors).argmin()))
-        cause = f"{objective.weighting} is not positive and finite at {place}, for its own value or for the rows' mean."
-        raise FitError(f"{cause} {mend}")
-    weights, left = objective.weights(anchors), objective.observed
+    model, rows, left = objective.model, objective.rows, objective.observed
+
+    def require_finite(weights: Array, cause: str) -> None:
+        if not np.isfinite(weights).all():
+            place = rows.columns.locate(int(np.isfinite(weights).argmin()))
+            raise FitError(
+                f"{objective.weighting} is not positive and finite at {place}, {cause}. "
+                "Use a formula that is so at zero and below, such as sqrt(max(fitted, 1))."
+            )
+
+    if not (len(left) and np.isfinite(left).all()):
+        fit(rows.variables, None)  # It names a bad row, and refuses too few.
+    weights = objective.weights(objective.anchors)
+    require_finite(weights, "for the value there or for the mean of all")
     first = found = fit(rows.variables, weights)
     again = fit.of_any_left().starting_at(first)
+    fitted = fitted_values(found.curve, model, rows.variables)
     for _ in range(_MOST_STARTS):
-        fitted = fitted_values(found.curve, objective.model, rows.variables)
         barred = ~objective.allows(fitted) & (fitted != objective.observed)
         if not barred.any():
             break
-        left = np.where(barred, anchors, left)
+        left = np.where(barred, objective.anchors, left)
         weights = np.where(barred, _BOOST * weights, weights)
         try:
-            found = again([*rows.variables[: len(objective.model.inputs)], left], weights)
-        except FitError:
+            found = again([*rows.variables[: len(model.inputs)], left], weights)
+        except FitError:  # The weights are now too unequal to fit by.
             break
-    weights = objective.weights(fitted_values(found.curve, objective.model, rows.variables))
-    if not np.isfinite(weights).all():
-        place = rows.columns.locate(int(np.isfinite(weights).argmin()))
-        cause = f"No curve of this model was found that keeps {objective.weighting} positive and finite at {place}."
-        raise FitError(f"{cause} {mend}", status="no convergence")
+        fitted = fitted_values(found.curve, model, rows.variables)
+    require_finite(objective.weights(fitted), "and no curve of this model was found that keeps it so in every row")
     return found._replace(solved=found.solved._replace(remarks=first.solved.remarks))
 
 

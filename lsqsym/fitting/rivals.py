@@ -66,25 +66,28 @@ def _with_own_names(spec: FitSpec, model: Model | str, headers: Sequence[str]) -
 
 def _with_own_error_bars(specs: list[FitSpec], headers: Sequence[str]) -> list[FitSpec]:
     """Those of an input do not concern a model that lacks it."""
-    if specs[0].sigma is None or is_bare(specs[0].sigma):
+    sigma = specs[0].sigma
+    if sigma is None or is_bare(sigma):
         return specs
-    inputs, bars = [read_model(own, headers)[0].inputs for own in specs], [*sigma_entries(specs[0].sigma, headers)]
-    foreign = [{name for each in inputs for name in each} - {*own} for own in inputs]
-    kept = ({str(key): given for key, given in bars if not find_name(str(key), [*others])} for others in foreign)
-    return [
-        replace(own, sigma=each) if others and each else own
-        for own, each, others in zip(specs, kept, foreign, strict=True)
-    ]
+    inputs = [set(read_model(spec, headers)[0].inputs) for spec in specs]
+    every_input = set[str]().union(*inputs)
+
+    def without(foreign: list[str], spec: FitSpec) -> FitSpec:
+        kept = {str(key): given for key, given in sigma_entries(sigma, headers) if not find_name(str(key), foreign)}
+        return replace(spec, sigma=kept) if foreign and kept else spec
+
+    return [without([*every_input - own], spec) for own, spec in zip(inputs, specs, strict=True)]
 
 
 def _with_own_equations(spec: FitSpec, problem: Problem) -> FitSpec:
     model = problem.model
-    known, report = {*model.coefficients, *model.searched, *dict(model.values)}, []
+    known = {*model.coefficients, *model.searched, *dict(model.values)}
     subject_to = tuple(text for text in spec.subject_to if _names_in(text) <= known)
+    report = []
     for text in spec.report:
         name, _, formula = text.partition("=")
         if _names_in(formula) <= known:
-            known.add(name.strip(" `"))
+            known.add(name.strip(" `"))  # A later quantity may use it.
             report.append(text)
     levels = {name: each for name, each in spec.levels.items() if name in model.categories}
     return replace(problem.spec, levels=levels, subject_to=subject_to, report=tuple(report))

@@ -7,6 +7,7 @@ from fractions import Fraction
 import sympy as sp
 
 from lsqsym.algebra.curve import derivative_of
+from lsqsym.algebra.slopes import switches
 from lsqsym.lesson import numbers
 from lsqsym.lesson.document import Block, annotated, equations, prose
 from lsqsym.lesson.maths import (
@@ -110,9 +111,14 @@ def input_errors(
         (equal(e_i, q.residual()), "its residual there"),
         *((equal(q.write(near[x], p.i), shifts[x]), "the nearest point") for x in bars),
     )
+    if any(switches(gap)):
+        yield prose("Where the nearest point is a corner, the slope is that of the line through it square to the row.")
     text = "The weights and the nearest points depend on the coefficients. So start from the ordinary fit, find them, "
-    text += "solve, and repeat until nothing moves. For a straight line, that gives York's solution. What follows is "
-    yield prose(text + "one such round: a weighted fit of {Y} at the nearest points.", Y=q.write(q.left))
+    text += "solve, and repeat until nothing moves, shortening any round that would take the curve further from the "
+    text += "rows. For a straight line that gives York's solution, and where there are several the nearest is taken. "
+    yield prose(
+        text + "What follows is the last round: a weighted fit of {Y} at the nearest points.", Y=q.write(q.left)
+    )
     if columns:
         yield prose("On this data the rounds settle at:")
         yield listed(p, (*(q.write(x, p.i) for x in near.values()), carried, w_i), columns)

@@ -27,7 +27,9 @@ def new_table(new: Any) -> Table:
 
 
 def _is_single(value: Any) -> bool:
-    return isinstance(value, str) or getattr(value, "ndim", int(hasattr(value, "__iter__"))) == 0
+    if hasattr(value, "ndim"):
+        return bool(value.ndim == 0)
+    return isinstance(value, str) or not hasattr(value, "__iter__")
 
 
 def _repeated(value: Any, count: int) -> Any:
@@ -43,12 +45,14 @@ class Points:
     def __init__(self, fit: Statistics, new: Any, known: Sequence[str] | None = None) -> None:
         if len(fit.model.inputs) == 1 and (is_column(new) or (fit.levels and isinstance(new, list | tuple))):
             new = {fit.model.inputs[0]: new}
-        self.fit, self.table = fit, new_table(new)
+        self.fit = fit
+        self.table = new_table(new)
         known = fit.model.inputs if known is None else known
         if not (names := known or self.table.names[:1]):
             raise LsqError("The table of new points has no columns.")
         columns = self.table.read_with_gaps(names, fit.time_axes, fit.levels)
-        self.values, self.count = {name: columns[name] for name in known}, len(columns[names[0]])
+        self.values = {name: columns[name] for name in known}
+        self.count = len(columns[names[0]])
         self.missing: Any = reduce(np.logical_or, map(np.isnan, columns.values()))
 
     def blocks(self, more: Values) -> Iterator[tuple[slice, dict[str, Array], int]]:

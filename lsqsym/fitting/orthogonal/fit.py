@@ -1,7 +1,7 @@
 """The fit with the least sum of squared distances from the rows to the curve, each in the row's own error bars.
 
-Near one curve, that sum is matched by a weighted fit at the rows' nearest points, with the left side carried there along
-the tangents, as Britt and Luecke showed. For a line it is York's solution.
+Near one curve, that sum is matched by a weighted fit at the rows' nearest points, with the left side carried there
+along the tangents, as Britt and Luecke showed. For a line it is York's solution.
 """
 
 from dataclasses import dataclass

@@ -284,7 +284,11 @@ def _between(before: Tangent, other_slopes: Array) -> Array:
 def _facing_rows(rows: Measured, tangent: Tangent) -> Tangent:
     """Where a point is the end of a branch, its tangent is turned to be square to the way to the row."""
     misses = tangent.pulls * tangent.slopes - tangent.offsets
-    at_end = ~(_dot(misses, misses) <= np.square(_STALLED * _precision(rows, tangent)))
+    unsettled = np.sqrt(_dot(misses, misses)) / _precision(rows, tangent)
+    # At a cusp the tangent is upright, so it passes near a row that the curve stops short of.
+    rise = tangent.gaps - tangent.pulls * rows.variances
+    stops_short = (rows.variances > 0) & (np.square(rise) > _SETTLED_SHARE * tangent.distances * rows.variances)
+    at_end = (unsettled > _STALLED) | (stops_short & (unsettled > 1)) | ~np.isfinite(tangent.residuals)
     if not at_end.any():
         return tangent
     turned = np.where(rows.variances > 0, tangent.offsets * rows.variances / tangent.gaps, np.nan)
