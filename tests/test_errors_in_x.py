@@ -73,6 +73,12 @@ def test_a_line_through_a_given_point_and_in_epoch_times():
     assert held.s_r == pytest.approx(lowest_line_distance(data.x - 30, data.y, data.sx, data.sy, intercepts=(65, 65)))
 
 
+@pytest.mark.parametrize("unit", [1e-100, 1e100])
+def test_a_line_in_any_units(unit):
+    data = pd.read_csv(CASES / "x_errors_higher_minimum.csv") * [1 / unit, unit, 1 / unit, unit]
+    assert lsqsym.fit(LINE, data, sigma=BARS).coefficients["b"] / unit**2 == pytest.approx(4.154414)
+
+
 def test_bars_on_one_side_only_are_an_ordinary_fit():
     x, y = np.array([1, 2, 3.5, 4]), np.array([2.1, 3.9, 6.2, 8.8])
     slope, intercept = np.polyfit(y, x, 1)

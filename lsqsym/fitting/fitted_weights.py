@@ -130,7 +130,7 @@ class QuasiLikelihood:
             fitted = old + (new - old) * (1 + math.sin(angle)) / 2
             pulls = self.weights(fitted) * (self.observed - fitted)
             total += weight * math.cos(angle) * math.pi / 2 * float(pulls @ (old - new))
-        return total
+        return float(total)
 
 
 def _start(fit: LeastSquares, objective: QuasiLikelihood) -> Found:

@@ -65,22 +65,22 @@ def _best_line(fit: LeastSquares, rows: Rows, lines: Lines) -> Minimum:
     if len(x) < len(model.terms) or not np.isfinite(x @ y):
         fit(rows.variables, None)  # It names a bad row, and refuses too few.
     (x_bars,) = rows.input_bars.values()
-    x_variances = np.square(x_bars)
     y_variances = _left_variances(rows)
-    _require_finite(1 / (x_variances + y_variances))
-    line = lowest_line(Scatter.of(lines, x, y, (x_variances, y_variances), fit.problem.ridge))
+    _require_finite(1 / (x_bars + y_variances))
+    slope, pulls = lowest_line(Scatter.of(lines, x, y, x_bars, y_variances, fit.problem.ridge))
 
-    weights = 1 / (y_variances + line.slope**2 * x_variances)
+    pulls = pulls[: len(x)]  # Any others are a ridge's.
+    rises = slope * x_bars
+    weights = 1 / (y_variances + np.square(rises))
     _require_finite(weights)
-    pulls = line.pulls[: len(x)]
-    nearest = x + line.slope * x_variances * pulls
-    left = y + line.slope * (nearest - x)
+    nearest = x + pulls * rises * x_bars
+    left = y + slope * (nearest - x)
     found = fit.of_any_left()([nearest, left], weights)
 
     residuals = pulls / weights
     fitted = left - residuals
     # The nearest points are rounded too, and the slope carries that into the left side.
-    response = weighted_norm(left, weights) + abs(line.slope) * weighted_norm(nearest, weights)
+    response = weighted_norm(left, weights) + weighted_norm(slope * nearest, weights)
     match = Linearised([nearest], fitted, residuals, weights, float(pulls @ residuals), response)
     move = weighted_norm(fitted_values(found.curve, model, [nearest, left]) - fitted, weights)
     return Minimum.after(found, match, move)
@@ -88,7 +88,7 @@ def _best_line(fit: LeastSquares, rows: Rows, lines: Lines) -> Minimum:
 
 def _require_finite(weights: Array) -> None:
     if not np.isfinite(weights).all():
-        cause = "The left side needs an error bar of its own, since no move within the inputs' bars reaches the curve"
+        cause = "The left side needs an error bar of its own, since the inputs have none, or the curve is level or out of reach,"
         raise FitError(cause, int(np.isfinite(weights).argmin()))
 
 

@@ -126,20 +126,25 @@ class Scatter:
     y_variances: Array
     x_variances: Array
     limits: list[Limit]
+    unit: float  # The model's slope for a slope of 1 here. It keeps the squares of slopes in range.
 
     @classmethod
-    def of(cls, lines: Lines, x: Array, y: Array, variances: tuple[Array, Array], ridge: float | None) -> "Scatter":
-        """`variances` are those of x and of y. A ridge adds a row for each coefficient that it pulls to zero."""
-        constant, per_slope, per_shift = lines.intercept
-        x_variances, y_variances = variances
+    def of(cls, lines: Lines, x: Array, y: Array, x_bars: Array, y_variances: Array, ridge: float | None) -> "Scatter":
+        """A ridge adds a row for each coefficient that it pulls to zero."""
+        height = float(np.ptp(y)) or 1.0
+        width = float(np.ptp(x)) or 1.0
+        unit = math.ldexp(1, math.frexp(height / width)[1])  # A power of two rounds nothing.
         # Even without error bars y has been rounded, so a level line has a finite distance.
-        y_variances = np.maximum(y_variances, (EPSILON * (np.ptp(y) or 1.0)) ** 2)
-        columns = [y - constant, x + per_slope, np.full(len(x), per_shift), y_variances, x_variances]
-        for constant, per_slope, per_shift in lines.penalised if ridge else ():
-            row = -constant, per_slope, per_shift, 1 / (ridge or 1), 0.0
-            columns = [*map(np.append, columns, row)]
+        y_variances = np.maximum(y_variances, (EPSILON * height) ** 2)
+        constant, per_slope, per_shift = lines.intercept
+        z = np.full(len(x), per_shift)
+        columns = [y - constant, (x + per_slope) * unit, z, y_variances, np.square(x_bars * unit)]
+        if ridge:
+            for constant, per_slope, per_shift in lines.penalised:
+                columns = [*map(np.append, columns, (-constant, per_slope * unit, per_shift, 1 / ridge, 0.0))]
         y, x, z, y_variances, x_variances = columns
-        return cls(y, x, z, y_variances, x_variances, lines.limits)
+        limits = [each._replace(on_slope=each.on_slope * unit) for each in lines.limits]
+        return cls(y, x, z, y_variances, x_variances, limits, unit)
 
     @cached_property
     def _shared_z(self) -> Array | float:
@@ -207,7 +212,8 @@ class Scatter:
 
 
 @np.errstate(all="ignore")
-def lowest_line(scatter: Scatter) -> Trial:
+def lowest_line(scatter: Scatter) -> tuple[float, Array]:
+    """Its slope, and each row's weighted residual."""
     vertical = scatter.vertical_slope()
     low, high = scatter.allowed_slopes()
     low, high = max(low, -vertical), min(high, vertical)
@@ -221,11 +227,12 @@ def lowest_line(scatter: Scatter) -> Trial:
         raise FitError(_NO_SLOPE, status="dependent terms")
     best = _nearest_minimum(scatter, scatter.at(min(max(start, low), high)), low, high)
     best = _lowest_of_all(scatter, best, low, high)
-    for slope in {low, high} & {-vertical, vertical} - {-math.inf, math.inf}:
-        if scatter.at(slope).distance <= best.distance * (1 + _TIED):
+    for slope in low, high:
+        is_vertical = abs(slope) == vertical < math.inf
+        if is_vertical and scatter.at(slope).distance <= best.distance * (1 + _TIED):
             cause = "The line that lies nearest to these points is vertical, so it has no slope."
-            raise FitError(f"{cause} Swap the two variables in the model.", status="vertical line")
-    return best
+            raise FitError(f"{cause} Swap the two variables, or bound the slope.", status="vertical line")
+    return best.slope * scatter.unit, best.pulls
 
 
 def _lowest_of_all(scatter: Scatter, best: Trial, low: float, high: float) -> Trial:
