@@ -88,7 +88,9 @@ def _best_line(fit: LeastSquares, rows: Rows, lines: Lines) -> Minimum:
 
 def _require_finite(weights: Array) -> None:
     if not np.isfinite(weights).all():
-        cause = "The left side needs an error bar of its own, since the inputs have none, or the curve is level or out of reach,"
+        cause = (
+            "The left side needs an error bar of its own, since the inputs' bars alone give no distance to the curve"
+        )
         raise FitError(cause, int(np.isfinite(weights).argmin()))
 
 
