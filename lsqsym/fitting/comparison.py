@@ -1,7 +1,7 @@
 """Several models on the same rows."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -11,12 +11,15 @@ from lsqsym.algebra.matrices import MOST_DENSE
 from lsqsym.display import Typeset
 from lsqsym.errors import LsqError
 from lsqsym.fitting.fit import solve_rows
-from lsqsym.fitting.inference.diagnostics import blocks
+from lsqsym.fitting.fitted_weights import QuasiLikelihood
+from lsqsym.fitting.inference.diagnostics import blocks, first_chunk
 from lsqsym.fitting.inference.distributions import chi2_tail, f_tail
 from lsqsym.fitting.inference.nesting import Nesting, nesting, wald_squares
 from lsqsym.fitting.levels_and_knots import with_levels_and_knots
+from lsqsym.fitting.passes import fitted_values
 from lsqsym.fitting.problem import Problem
 from lsqsym.fitting.result import Result, plain
+from lsqsym.fitting.rows import Rows
 from lsqsym.model import to_text
 from lsqsym.runtime.robust import LOSSES
 
@@ -30,6 +33,7 @@ class Comparison(Typeset):
     fits: tuple[Result, ...]
     written: tuple[str, ...]  # Each model's text. A fit's own has any searched values put in.
     detailed: bool  # Whether options asked for more of each fit than its rank.
+    deviances: dict[Result, float] = field(default_factory=dict)  # Where the weights follow each fit.
 
     @property
     def n(self) -> int:
@@ -74,9 +78,19 @@ class Comparison(Typeset):
     def _entry(self, number: int, fit: Result, spread: float) -> dict[str, Any]:
         entry = {"number": number, "model": self.written[number - 1], "parameters": fit.free}
         entry |= {key: getattr(fit, key) for key in ("coefficients", "dof", "s_r", "aic", "bic", "loo_rmse")}
-        entry |= self._robust_criteria(fit)
-        entry["adjusted_r2"] = 1 - fit.s_r / fit.dof / spread if fit.dof and spread and fit.is_least_squares else None
+        entry |= self._robust_criteria(fit) | self._quasi_criteria(fit)
+        entry["adjusted_r2"] = 1 - fit.s_r / fit.dof / spread if fit.dof and spread and _shares_s_r(fit) else None
         return entry | _details(fit) if self.detailed else entry
+
+    def _quasi_criteria(self, fit: Result) -> dict[str, float]:
+        """With no likelihood, the deviance takes its place, in units of the closest fit's variance."""
+        if fit not in self.deviances or fit.ridge or fit.aic is not None:
+            return {}
+        closest = min(self.deviances, key=lambda each: self.deviances[each] if each.dof else math.inf)
+        if not closest.deviation > 0:
+            return {}
+        misfit = self.deviances[fit] / closest.deviation**2
+        return {"aic": misfit + 2 * fit.free, "bic": misfit + math.log(fit.n) * fit.free}
 
     def _robust_criteria(self, fit: Result) -> dict[str, float]:
         if fit not in self._robust_misfits or fit.ridge:
@@ -119,7 +133,8 @@ class Comparison(Typeset):
             return wald_squares(larger, inner), 1.0
         if larger.solved.autoregression:
             return wald_squares(larger, inner), larger.chi2_per_dof if larger.absolute else 1.0
-        return max(smaller.s_r - larger.s_r, 0.0), larger.s_r / larger.dof if larger.dof else None
+        misfits = self.deviances or {smaller: smaller.s_r, larger: larger.s_r}
+        return max(misfits[smaller] - misfits[larger], 0.0), larger.s_r / larger.dof if larger.dof else None
 
     def _left_variance(self) -> float:
         """One yardstick for all: a fit's own S_t leaves out its terms without a coefficient."""
@@ -155,7 +170,22 @@ def compare(*problems: Problem) -> Comparison:
         except LsqError as error:
             raise LsqError(f"In {problem.model}: {error}") from None
     written = tuple(str(problem.model) for problem in problems)
-    return Comparison(tuple(fits), written, detailed=any(map(_asks_for_details, problems)))
+    return Comparison(tuple(fits), written, any(map(_asks_for_details, problems)), _deviances(fits, rows))
+
+
+def _deviances(fits: list[Result], rows: Rows) -> dict[Result, float]:
+    """Only their differences have a meaning. They are counted from the last fit's S_r, and `rows` are its own."""
+    last = fits[-1]
+    if not (last.weighting and last.has_fitted_weights):
+        return {}
+    objective = QuasiLikelihood(last.model, rows, last.weighting)
+    fitted = {fit: fitted_values(fit.curve, fit.model, first_chunk(fit).variables) for fit in fits}
+    return {fit: last.s_r + objective.deviance_between(fitted[last], fitted[fit]) for fit in fits}
+
+
+def _shares_s_r(fit: Result) -> bool:
+    """Whether S_r measures this fit as it does the others."""
+    return fit.is_least_squares and not fit.has_fitted_weights
 
 
 def _asks_for_details(problem: Problem) -> bool:

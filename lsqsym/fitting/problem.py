@@ -131,6 +131,7 @@ class Problem:
         weights, bars = None, dict[str, Array]()
         if self.weighting:
             weights, bars = self.weighting.on_rows(columns.values | beside, count, columns.locate)
+        waiting = self.weighting.names if self.weighting and self.weighting.follows_fit else []
         return Rows(
             columns,
             variables,
@@ -139,6 +140,7 @@ class Problem:
             input_bars=bars,
             times=columns.values[self._time_column] if self._time_column else None,
             clusters={name: columns.values[key_of(name)] for name in self._cluster_columns},
+            weighing={name: (columns.values | beside)[name] for name in waiting},
         )
 
     def _fractions(self, columns: Columns, beside: Mapping[str, Array]) -> NDArray[np.object_]:

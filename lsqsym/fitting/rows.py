@@ -26,6 +26,7 @@ class Rows:
     input_bars: Mapping[str, Array] = field(default_factory=dict)
     times: Array | None = None  # The column that AR(1) errors go by, if one was named.
     clusters: Mapping[str, Array] = field(default_factory=dict)  # Each row's number, by the column that gave it.
+    weighing: Mapping[str, Array] = field(default_factory=dict)  # The columns of weights that wait for the fit.
 
     def points(self, model: Model) -> Array:
         """Each input's values in a few rows from all over the data."""
@@ -70,6 +71,7 @@ class Rows:
             {name: bars[chosen] for name, bars in self.input_bars.items()},
             None if self.times is None else self.times[chosen],
             {name: numbers[chosen] for name, numbers in self.clusters.items()},
+            {name: column[chosen] for name, column in self.weighing.items()},
         )
 
     @cached_property

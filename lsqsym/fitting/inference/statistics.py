@@ -150,6 +150,8 @@ class Statistics(Estimates):
     @cached_property
     def log_likelihood(self) -> float | None:
         """With AR(1) errors it is the ordinary likelihood at the fit's ρ, since restricted ones cannot be compared."""
+        if self.has_fitted_weights:  # A variance alone gives no likelihood, unless it is that of counts.
+            return None if self.ridge else self.solved.poisson_likelihood
         totals = self.totals
         if self.ridge or self.solved.loss or totals is None:
             return None

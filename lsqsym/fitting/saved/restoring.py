@@ -151,6 +151,7 @@ def _solved(saved: Any) -> Solved:
         n=int(saved["n"]),
         notes=tuple(saved["notes"]),
         remarks=tuple(saved["remarks"]),
+        poisson_likelihood=saved["poisson_likelihood"],
         loss=loss and Loss(loss["name"], loss["scale"], int(loss["halved"]), tuple(map(tuple, loss["lowest"]))),
         autoregression=serial and _autoregression(serial),
         **{key: float(_array(saved[key])) for key in ("s_r", "s_t", "r2", "deviation", "digits")},

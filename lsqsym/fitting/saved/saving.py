@@ -88,6 +88,7 @@ def _estimates(fit: Result) -> dict[str, Any]:
     return {key: getattr(fit.solved, key) for key in keys} | {
         "robust": fit.sandwich and _robust(fit.sandwich),
         "exact": exact,
+        "poisson_likelihood": fit.solved.poisson_likelihood,
         "root": _matrix(fit.solved.root),
         "loss": _fields(fit.solved.loss, "name", "scale", "halved", "lowest"),
         "ar1": _fields(fit.solved.autoregression, "rho", "memory", "clock", "typical_step", "gaps", "log_determinant"),

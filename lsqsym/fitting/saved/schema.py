@@ -90,6 +90,7 @@ FIT = {
         "r2?": _between(-math.inf, 2),
         "n": _whole(1),
         "digits": _NUMBER,
+        "poisson_likelihood?": _NUMBER,
         "robust?": {
             "name": _text(r"hc\d|hac:\d+|cluster:.+"),
             "spread": _matrix,
