@@ -15,6 +15,7 @@ from lsqsym.algebra.matrices import lengths
 from lsqsym.codegen import plan_of
 from lsqsym.codegen.plan import Plan
 from lsqsym.fitting.passes import Totals
+from lsqsym.fitting.term_norms import measured_terms_of_any_root
 from lsqsym.model import Model
 from lsqsym.model.constraints import Constraint
 from lsqsym.model.expansion import Levels
@@ -79,7 +80,8 @@ def binding(model: Model, solved: Solved) -> list[Constraint]:
 
 
 def digits_at_limit(found: Found, response: float, error: float) -> float:
-    return converged_digits(found.solved.coefficients, found.solved.root, found.curve.whitener, response, error)
+    coefficients, root = found.solved.coefficients, found.solved.root
+    return converged_digits(coefficients, root, found.curve.whitener, response, error, measured_terms_of_any_root)
 
 
 def finished(solved: Solved, start: Solved, s_r: float, digits: float) -> Solved:

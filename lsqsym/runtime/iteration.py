@@ -58,26 +58,49 @@ def distance_to_limit(step: float, previous: float) -> float:
     return step / max(shrinkage, LEAST_STEP_SHRINKAGE)
 
 
+def measured_terms(root: Array) -> tuple[Array, Array]:
+    """Measure some terms by a matrix whose columns make them orthonormal.
+
+    This returns their coefficients' errors for unit noise, and the terms' norms, whose
+    squares are the diagonal of the inverse of root @ root.T. A norm that doubles cannot
+    tell is infinite.
+    """
+    # Rows of unit length keep the terms' units out of the singular values.
+    unit_errors = np.hypot.reduce(np.abs(root), axis=1)
+    lengths = unit_errors + TINY
+    unit_rows = root / lengths[:, None]
+    directions, singular_values, _ = np.linalg.svd(unit_rows, full_matrices=False)
+    inflations = np.hypot.reduce(np.abs(directions / singular_values), axis=1)
+    norms = np.where(inflations < MOST_NORM_INFLATION, inflations / lengths, np.inf)
+    return unit_errors, norms
+
+
 @np.errstate(all="ignore")
 def converged_digits(
-    coefficients: Array, root: Array, whitener: Array, response: float, error: float
+    coefficients: Array,
+    root: Array,
+    whitener: Array,
+    response: float,
+    error: float,
+    measured: Callable[[Array], tuple[Array, Array]] = measured_terms,
 ) -> float:
     """Count the digits that are right in every coefficient when an iteration stops.
 
-    `root` and `whitener` are those of its last fit. `error` is the norm of how far the
-    weighted fitted values may be from their limit, and `response` is the weighted norm
-    of the left side. Raises FitError if no digit is right.
+    `root` and `whitener` are those of its last fit, and if they are sparse, `measured`
+    must take such a matrix. `error` is the norm of how far the weighted fitted values
+    may be from their limit, and `response` is the weighted norm of the left side.
+    Raises FitError if no digit is right.
     """
     # Each step went by rounded residuals, whose rounding grows as the terms cancel.
-    cancelling_norms = np.abs(whitener) @ norms_from_root(whitener.T)
-    cancellation = np.hypot.reduce(cancelling_norms)
+    _, column_norms = measured(whitener.T)
+    cancellation = np.hypot.reduce(abs(whitener) @ column_norms)
     rounding = ROUNDINGS_IN_RESIDUAL * EPSILON * cancellation * response
 
-    unit_errors = np.hypot.reduce(root, axis=1)
+    unit_errors, term_norms = measured(root)
     errors = (error + rounding) * unit_errors
 
     # A coefficient that constraints fix has no error, and the root tells no norm of it.
-    term_norms = np.where(errors > 0, norms_from_root(root), 1)
+    term_norms = np.where(errors > 0, term_norms, 1)
     scales = np.fmax(np.abs(coefficients), SMALL_TERM_SHARE * response / term_norms)
 
     worst = float(np.max(errors / (scales + TINY)))
@@ -86,17 +109,3 @@ def converged_digits(
         cause = f"Rounding leaves some coefficient no correct digit. {FAR_FROM_ZERO}"
         raise FitError(cause, status="no correct digits")
     return digits
-
-
-def norms_from_root(root: Array) -> Array:
-    """Recover the terms' norms from a matrix whose columns make them orthonormal.
-
-    Their squares are the diagonal of the inverse of root @ root.T. A norm that doubles
-    cannot tell is infinite.
-    """
-    # Rows of unit length keep the terms' units out of the singular values.
-    lengths = np.hypot.reduce(root, axis=1) + TINY
-    unit_rows = root / lengths[:, None]
-    directions, singular_values, _ = np.linalg.svd(unit_rows, full_matrices=False)
-    inflations = np.hypot.reduce(directions / singular_values, axis=1)
-    return np.where(inflations < MOST_NORM_INFLATION, inflations / lengths, np.inf)
