@@ -60,6 +60,13 @@ class Reference:
     design: NDArray[np.float64]  # The terms and the response, rounded.
     fixed: int  # How many coefficients the constraints and the bounds that bind take away.
     binding: tuple[Constraint, ...]
+    inverse: NDArray[Any]  # The covariance for residuals of unit variance, in Decimals.
+
+    def unit_variances(self, columns: NDArray[Any]) -> NDArray[np.float64]:
+        """Of the fitted values at some rows of `precise_columns`."""
+        terms = columns[:, :-2]
+        with decimal.localcontext(_CONTEXT):
+            return np.asarray((terms.dot(self.inverse) * terms).sum(axis=1), float)
 
     def as_equalities(self, model: Model) -> Model:
         return model.replace(constraints=(*model.constraints, *self.binding), bounds=())
@@ -158,6 +165,7 @@ def reference_fit(model: Model, columns: NDArray[Any], weights: NDArray[np.float
             design=data.astype(float),
             fixed=int(np.linalg.matrix_rank(fixing)) if binding else len(model.constraints),
             binding=binding,
+            inverse=-(np.triu(work[:, :size]) + np.triu(work[:, :size], 1).T),
         )
 
 
