@@ -163,7 +163,7 @@ def test_a_perfect_line_with_one_outlier():
 def test_a_loop_that_does_not_settle_is_an_error(monkeypatch):
     _, _, data = five(1)
     for module, options in (
-        ("runtime.robust", {"loss": "huber"}),
+        ("runtime.iteration", {"loss": "huber"}),
         ("fitting.serial_errors", {"errors": "ar1"}),
         ("fitting.input_errors", {"sigma": {"x0": 0.3, "y": 1}}),
     ):

@@ -29,6 +29,7 @@ class Loss(NamedTuple):
     scale: float  # What the loss measures residuals against.
     halved: int  # How many rows lost over half of their weight.
     lowest: tuple[tuple[str, float], ...]  # The places of those that lost most, with what they kept.
+    noise: float  # The deviation of a reading that is no outlier.
 
 
 class Autoregression(NamedTuple):

@@ -1,41 +1,92 @@
 """A fit under a loss that outliers cannot pull far."""
 
+from typing import Any
+
 import numpy as np
 
 from lsqsym.algebra.evaluate import Array
+from lsqsym.algebra.matrices import column_squares
 from lsqsym.fitting.found import Found, Loss, digits_at_limit, finished
 from lsqsym.fitting.least_squares import LeastSquares
-from lsqsym.fitting.passes import evaluated, fitted_values
+from lsqsym.fitting.passes import BLOCK, evaluated, fitted_values
 from lsqsym.fitting.rows import Rows
-from lsqsym.runtime.robust import LOSSES, reweighted
+from lsqsym.runtime.resistant_start import resistant_limit
+from lsqsym.runtime.reweighting import UNDETERMINED, Reweighting, Round, WeightedFit
+from lsqsym.runtime.robust import LOSSES
+from lsqsym.runtime.robust_errors import huber_errors, reading_noise
 from lsqsym.runtime.rows import FitError
+from lsqsym.runtime.settling import ordinary_limit
 
 _MOST_LISTED = 100
 
 
+class _Fitter:
+    """Least squares of any left side, on the rows that count."""
+
+    def __init__(self, fit: LeastSquares, rows: Rows) -> None:
+        self._model = fit.problem.model
+        self._of_any_left = fit.of_any_left()
+        self._variables = [each[rows.counted] for each in rows.variables]
+        self._inputs = dict(zip(self._model.inputs, self._variables, strict=False))
+        self.left = evaluated(self._model.left, self._model, self._variables)
+
+    def fit(self, left: Array, weights: Array | None, near: WeightedFit | None) -> WeightedFit:
+        fit = self._of_any_left if near is None else self._of_any_left.starting_at(near.found)
+        return self.at_rows(fit([*self._inputs.values(), left], weights))
+
+    def at_rows(self, found: Found) -> WeightedFit:
+        fitted = fitted_values(found.curve, self._model, self._variables)
+        return WeightedFit(found, fitted, found.curve.whitener.shape[0])
+
+    def unit_variances(self, fit: WeightedFit, rows: Any) -> Array:
+        curve = fit.found.curve
+        inputs = {name: values[rows] for name, values in self._inputs.items()}
+        variances = np.empty(len(fit.fitted[rows]))
+        # Each block costs a pass over the whitener, so many levels need long blocks.
+        size = max(BLOCK, fit.n_free)
+        for start in range(0, len(variances), size):
+            block = slice(start, start + size)
+            point = {name: values[block] for name, values in inputs.items()}
+            variances[block] = column_squares(curve.combined(curve.whitener, point, len(variances[block])))
+        return variances
+
+    def measured_inputs(self) -> list[Array]:
+        return [values for name, values in self._inputs.items() if name not in self._model.categories]
+
+
 def robust_fit(fit: LeastSquares, rows: Rows, name: str) -> Found:
-    model, start = fit.problem.model, fit(rows.variables, rows.weights)  # It names any bad row.
-    variables = [each[rows.counted] for each in rows.variables]
+    ordinary = fit(rows.variables, rows.weights)  # It names any bad row.
+    fitter = _Fitter(fit, rows)
     weights = None if rows.weights is None else rows.weights[rows.counted]
-    inputs, again = variables[: len(model.inputs)], fit.of_any_left().starting_at(start)
+    loss = LOSSES[name]
+    reweighting = Reweighting(fitter, fitter.at_rows(ordinary), fitter.left, weights, loss)
+    try:
+        limit = ordinary_limit(reweighting) if loss.is_convex else resistant_limit(reweighting)
+    except FitError as error:
+        if error.status not in UNDETERMINED:
+            raise
+        cause = "So many rows have lost all their weight that the rest do not determine the fit. Try --loss huber."
+        raise FitError(cause, status=error.status) from None
+    errors = huber_errors(reweighting, limit)
 
-    def step(left: Array, weights: Array | None) -> tuple[Found, Array, int]:
-        try:
-            found = again([*inputs, left], weights)
-        except FitError as error:
-            if error.status not in ("dependent terms", "too few rows"):
-                raise
-            cause = "So many rows have lost all their weight that the rest do not determine the fit. Try --loss huber."
-            raise FitError(cause, status=error.status) from None
-        return found, fitted_values(found.curve, model, variables), found.solved.root.shape[1]
+    last = limit.last
+    answer: Found = errors.fit.found
+    digits = digits_at_limit(last.fit.found, errors.response, errors.error)
+    solved = finished(answer.solved, ordinary.solved, float(last.residuals @ last.residuals), digits)
+    n_halved = int(np.count_nonzero(last.shares < 0.5))
+    solved = solved._replace(
+        n=ordinary.solved.n,
+        deviation=errors.stretch * solved.deviation,
+        loss=Loss(name, last.scale, n_halved, _lowest(last, rows), reading_noise(last)),
+    )
+    return answer._replace(solved=solved)
 
-    first = start, fitted_values(start.curve, model, variables), start.solved.root.shape[1]
-    end = reweighted(step, first, evaluated(model.left, model, variables), weights, LOSSES[name])
-    lost = np.flatnonzero(end.weights < 1)
-    lowest = lost if len(lost) <= _MOST_LISTED else np.argpartition(-np.abs(end.residuals), _MOST_LISTED)[:_MOST_LISTED]
-    lowest = lowest[np.argsort(-np.abs(end.residuals[lowest]), kind="stable")]
-    listed = tuple((rows.counted_place(row), float(end.weights[row])) for row in lowest)
-    loss = Loss(name, end.scale, int(np.count_nonzero(end.weights < 0.5)), listed)
-    digits = digits_at_limit(end.last_step, end.response, end.error)
-    solved = finished(end.fit.solved, start.solved, float(end.residuals @ end.residuals), digits)
-    return end.fit._replace(solved=solved._replace(loss=loss))
+
+def _lowest(last: Round, rows: Rows) -> tuple[tuple[str, float], ...]:
+    """The places of the rows that lost most, with the shares that they kept."""
+    sizes = np.abs(last.residuals)
+    listed = np.flatnonzero(last.shares < 1)
+    if len(listed) > _MOST_LISTED:
+        listed = np.argpartition(-sizes, _MOST_LISTED)[:_MOST_LISTED]
+    listed = listed[np.argsort(-sizes[listed], kind="stable")]
+    return tuple((rows.counted_place(row), float(last.shares[row])) for row in listed.tolist())

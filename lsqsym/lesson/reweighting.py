@@ -28,7 +28,7 @@ from lsqsym.lesson.maths import (
 )
 from lsqsym.lesson.problem import S_R, Problem
 from lsqsym.lesson.rows import table
-from lsqsym.runtime.robust import LOSSES, MAD_OF_NORMAL
+from lsqsym.runtime.robust import AMPLE_ROWS_PER_COEFFICIENT, LOSSES, MAD_OF_NORMAL
 
 Columns = Sequence[Sequence[Fraction]]
 _U, _K = sp.symbols("u k", positive=True)
@@ -37,6 +37,15 @@ _LOSSES = {
     "huber": (_U**2 / 2, _K * _U - _K**2 / 2),
     "bisquare": (_K**2 / 6 * (1 - (1 - _U**2 / _K**2) ** 3), _K**2 / 6),
 }
+_LEFT_OUT_OF_SCALE = (
+    "The median leaves out any row that has a coefficient to itself, since that residual is always zero. With fewer "
+    f"than {AMPLE_ROWS_PER_COEFFICIENT} rows for each coefficient, it also leaves out one of the smallest for each."
+)
+_SECOND_START = (
+    "This loss can have several minima, and a wrong row with a far input can hold the ordinary fit at a poor one. So "
+    "the rounds also start from a fit to the rows whose inputs are most central. That answer is taken if it rejects "
+    "far rows and has a clearly lower loss."
+)
 
 
 def listed(p: Problem, headings: Sequence[Math], columns: Columns) -> Block:
@@ -61,6 +70,7 @@ def loss(p: Problem, name: str, own: sp.Expr, scale: float | None, columns: Colu
     text += "residual against a scale {s}, which is the median size of the residuals over {mad}:"
     yield prose(text, name=name.replace("h", "H"), rho=rho, s=s, mad=numbers.decimal(MAD_OF_NORMAL, 4))
     yield equations(joined(",", (equal(S_R, Total(Call(rho, u_i))), equal(u_i, Ratio(times(root, e_i), s)))))
+    yield prose(_LEFT_OUT_OF_SCALE)
     reach = equal(k, numbers.decimal(LOSSES[name].reach))
     yield prose("With {reach}, and {psi} for the derivative of {rho}:", reach=reach, psi=psi, rho=rho)
     size = sp.Dummy()
@@ -79,6 +89,8 @@ def loss(p: Problem, name: str, own: sp.Expr, scale: float | None, columns: Colu
     text = "These are the normal equations of weighted least squares, but their weights depend on the answer. So start "
     text += "from the ordinary fit, find {s} and the weights, solve, and repeat until nothing moves. What follows is "
     yield prose(text + "one such round, in which {S} is the weighted sum of squares.", s=s, S=S_R)
+    if not LOSSES[name].is_convex:
+        yield prose(_SECOND_START)
     if scale is not None:
         yield prose("On this data the rounds settle at {s}, and:", s=joined("≈", (s, numbers.decimal(scale))))
         yield listed(p, (e_i, u_i, w_i), columns)

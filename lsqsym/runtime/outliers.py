@@ -12,7 +12,9 @@ from numpy.typing import ArrayLike
 from lsqsym.runtime.iteration import converged_digits
 from lsqsym.runtime.model import Array
 from lsqsym.runtime.result import Result
-from lsqsym.runtime.robust import reweighted
+from lsqsym.runtime.reweighting import Reweighting, WeightedFit
+from lsqsym.runtime.robust_errors import huber_errors
+from lsqsym.runtime.settling import Limit
 
 
 class RobustResult(NamedTuple):
@@ -31,11 +33,52 @@ class RobustResult(NamedTuple):
     predict: Callable[..., Any]
 
 
+class ModuleFitter(NamedTuple):
+    """A module's least squares, which takes the inputs and then the left side."""
+
+    least_squares: Callable[..., Result]
+    inputs: list[Any]
+    categories: list[int]  # Their places among the inputs.
+    n_rows: int
+
+    def fit(
+        self, left: Array, weights: Array | None, near: WeightedFit | None
+    ) -> WeightedFit:
+        return self.at_rows(self.least_squares(*self.inputs, left, weights=weights))
+
+    def at_rows(self, found: Result) -> WeightedFit:
+        # A model with no inputs predicts one number for all the rows.
+        fitted = np.broadcast_to(found.predict(*self.inputs), self.n_rows)
+        return WeightedFit(found, fitted, len(found.solution.root))
+
+    def unit_variances(self, fit: WeightedFit, rows: Any) -> Array:
+        """Each column of the root combines the terms into an orthonormal function."""
+        found = fit.found
+        inputs = [each[rows] for each in self.inputs]
+
+        def predicted(multipliers: Array) -> Any:
+            return found.model.predict(list(multipliers), found.origin, *inputs)
+
+        # A prediction has a known part. Large multiples keep their digits beside it.
+        known = predicted(np.zeros(len(found.solution.multipliers)))
+        size = np.abs(known).max(initial=1)
+        variances = np.zeros(len(fit.fitted[rows]))
+        for column in np.array(found.solution.root):
+            variances += np.square((predicted(size * column) - known) / size)
+        return variances
+
+    def measured_inputs(self) -> list[Array]:
+        places = (k for k in range(len(self.inputs)) if k not in self.categories)
+        return [self.inputs[k].astype(float) for k in places]
+
+
 def fit_robustly(
     fit: Callable[..., Result],
     inputs: list[Any],
+    categories: list[int],
     left: ArrayLike,
     weights: Any,
+    find_limit: Callable[[Reweighting], Limit],
     loss: Any,
 ) -> RobustResult:
     """Reweight the least-squares `fit`, which takes the inputs and then `left`."""
@@ -50,35 +93,30 @@ def fit_robustly(
     columns = [np.asarray(each).ravel()[is_counted] for each in inputs]
     observed = np.asarray(left).ravel()[is_counted].astype(float)
 
-    def as_step(found: Result) -> tuple[Result, Array, int]:
-        # A model with no inputs predicts one number for all the rows.
-        fitted = np.broadcast_to(found.predict(*columns), len(observed))
-        n_free = len(found.solution.root)
-        return found, fitted, n_free
+    fitter = ModuleFitter(fit, columns, categories, len(observed))
+    reweighting = Reweighting(fitter, fitter.at_rows(ordinary), observed, weights, loss)
+    limit = find_limit(reweighting)
+    errors = huber_errors(reweighting, limit)
 
-    def fit_again(left: Array, weights: Array | None) -> tuple[Result, Array, int]:
-        return as_step(fit(*columns, left, weights=weights))
-
-    end = reweighted(fit_again, as_step(ordinary), observed, weights, loss)
-
-    last = end.last_step
+    last = limit.last.fit.found
     whitener = np.reshape(last.solution.root, (-1, len(last.coefficients)))
     digits_at_limit = converged_digits(
-        last.coefficients, last.root, whitener, end.response, end.error
+        last.coefficients, last.root, whitener, errors.response, errors.error
     )
     robust_weights = np.zeros(len(is_counted))
-    robust_weights[is_counted] = end.weights
-    s_r = float(end.residuals @ end.residuals)
+    robust_weights[is_counted] = limit.last.shares
+    s_r = float(limit.last.residuals @ limit.last.residuals)
+    answer = errors.fit.found
     return RobustResult(
-        coefficients=end.fit.coefficients,
-        standard_errors=end.fit.standard_errors,
-        covariance=end.fit.covariance,
+        coefficients=answer.coefficients,
+        standard_errors=errors.stretch * answer.standard_errors,
+        covariance=errors.stretch**2 * answer.covariance,
         s_r=s_r,
         s_t=ordinary.s_t,
         r2=1 - s_r / ordinary.s_t if ordinary.s_t else nan,
         n=ordinary.n,
-        digits=min(end.fit.digits, digits_at_limit),
+        digits=min(answer.digits, digits_at_limit),
         robust_weights=robust_weights,
-        scale=end.scale,
-        predict=end.fit.predict,
+        scale=limit.last.scale,
+        predict=answer.predict,
     )

@@ -23,17 +23,24 @@ from lsqsym.codegen.checking.comparisons import (
     digits_of,
 )
 from lsqsym.codegen.checking.harness import Agreement, Example, Verdict, run_check
-from lsqsym.codegen.checking.reference import NEGLIGIBLE_SHARE, most_rows, precise_columns, reference_fit
+from lsqsym.codegen.checking.reference import NEGLIGIBLE_SHARE, Reference, most_rows, precise_columns, reference_fit
 from lsqsym.codegen.checking.samples import TINY, Rows, Sample, design_of, rows_at, sample_rows, sample_weights
 from lsqsym.codegen.python.loading import called, with_labels
 from lsqsym.codegen.python.printing import PythonPrinter
 from lsqsym.codegen.targets import Array, Options
 from lsqsym.model import Model
 
+_Mask = NDArray[np.bool_]
+
 # Each loss is 95% efficient on normal errors. They stand here again so that the check shares nothing with the runtime.
 _HUBER = 1.345
 _BISQUARE = 4.685
 _MEDIAN_OF_NORMAL = NormalDist().inv_cdf(0.75)  # Of its absolute values.
+_LONE_LEVERAGE = 1 - 1e-10  # Such a row has a coefficient to itself, and counts in neither the scale nor the errors.
+_AMPLE_ROWS = 4  # With fewer for each coefficient, the median leaves out one least residual for each.
+# The errors leave out the rejected rows, if their leverages pass twice the mean by over a half in all.
+_HIGH_LEVERAGE = 2
+_MOST_EXCESS_LEVERAGE = 0.5
 
 _RESIDUAL_ROUNDING = 1e-14  # As a part of the left side's mean size. No scale is smaller.
 _PART_OF_SCALE = 1e-6  # Reweighting stops short of its fixed point, so the fitted values may be this far from it,
@@ -103,24 +110,29 @@ class _Robust:
         model, result = self.model, found.result
         columns = precise_columns(model, sample.rows)
         weights = np.ones(sample.count) if sample.weights is None else sample.weights
-        wanted = _reweighting(self.options.loss, columns, weights, found.fitted)
+        ordinary = reference_fit(model, columns, weights, ridge=0)
+        is_lone = weights * ordinary.unit_variances(columns) > _LONE_LEVERAGE
+        n_shared = len(model.terms) - ordinary.fixed - int(is_lone.sum())
+        wanted = _reweighting(self.options.loss, columns, weights, found.fitted, is_lone, n_shared)
         truth = reference_fit(model, columns, weights * wanted.weights, ridge=0)
-        unit_errors = reference_fit(truth.as_equalities(model), columns, weights, ridge=0).unit_errors
+        free = len(model.terms) - truth.fixed
+        is_counted = _counted_in_errors(truth, columns, weights, wanted.weights, free)
+        unit_errors = reference_fit(truth.as_equalities(model), columns, weights * is_counted, ridge=0).unit_errors
 
         sizes = np.maximum(truth.scale, NEGLIGIBLE_SHARE * np.sqrt(result.s_t) * unit_errors)
         digits = digits_of((result.coefficients - truth.coefficients) / sizes)
         misses = found.fitted - truth.fitted
         faults = [
             *compare_digits(digits, result.digits),
-            *compare_predictions(np.sqrt(np.mean(weights * misses**2)), wanted.leeway),
+            *compare_predictions(np.sqrt(np.mean(weights * is_counted * misses**2)), wanted.leeway),
         ]
         if not abs(result.scale - wanted.scale) <= wanted.leeway:
             faults.append("the scale is wrong")
         if not (np.abs(result.robust_weights - wanted.weights) <= wanted.leeway / wanted.scale).all():
             faults.append("the robust weights are wrong")
-        free = len(model.terms) - truth.fixed
-        if sample.count != free:
-            errors = _huber_sigma(wanted, free) * unit_errors
+        if is_counted.sum() != free:
+            n_lone = int((is_counted & is_lone).sum())
+            errors = _huber_sigma(wanted, is_counted & ~is_lone, free - n_lone) * unit_errors
             leeway = _ERRORS_OVER_FITTED * wanted.leeway * unit_errors + SPECK * sizes
             faults += compare_standard_errors(result.standard_errors, errors, leeway)
 
@@ -131,16 +143,32 @@ class _Robust:
         return Verdict(faults, agreement)
 
 
-def _reweighting(loss: str | None, columns: NDArray[Any], weights: Array, fitted: Array) -> _Reweighting:
+def _reweighting(
+    loss: str | None, columns: NDArray[Any], weights: Array, fitted: Array, is_lone: _Mask, n_shared: int
+) -> _Reweighting:
     """The residuals are from the predictions, which keep digits that rounded coefficients can lose."""
     response, offset = columns[:, -2], columns[:, -1]
     left = response + offset
     predictions = [*map(Decimal, np.broadcast_to(fitted, len(left)).tolist())]
     residuals = np.sqrt(weights) * (left - predictions).astype(float)
     rounding = _RESIDUAL_ROUNDING * float(np.abs(np.sqrt(weights) * left.astype(float)).mean())
-    scale = max(float(np.median(np.abs(residuals))) / _MEDIAN_OF_NORMAL, rounding, TINY)
+    scale = max(_scale(residuals[~is_lone], n_shared), rounding, TINY)
     robust_weights, slopes = _weights_and_slopes(loss, residuals / scale)
     return _Reweighting(residuals, scale, robust_weights, slopes, _PART_OF_SCALE * scale + _ROUNDINGS * rounding)
+
+
+def _scale(residuals: Array, free: int) -> float:
+    sizes = np.sort(np.abs(residuals))
+    if len(sizes) < _AMPLE_ROWS * free:
+        sizes = sizes[free:]
+    return float(np.median(sizes)) / _MEDIAN_OF_NORMAL if len(sizes) else 0.0
+
+
+def _counted_in_errors(truth: Reference, columns: NDArray[Any], weights: Array, shares: Array, free: int) -> _Mask:
+    is_rejected = shares == 0
+    leverages = weights[is_rejected] * truth.unit_variances(columns[is_rejected])
+    excess = (leverages - _HIGH_LEVERAGE * free / shares.sum()).clip(0).sum()
+    return ~is_rejected if excess > _MOST_EXCESS_LEVERAGE else np.full(len(shares), True)
 
 
 def _weights_and_slopes(loss: str | None, u: Array) -> tuple[Array, Array]:
@@ -150,8 +178,10 @@ def _weights_and_slopes(loss: str | None, u: Array) -> tuple[Array, Array]:
     return (1 - square) ** 2, (1 - square) * (1 - 5 * square)
 
 
-def _huber_sigma(wanted: _Reweighting, free: int) -> float:
+def _huber_sigma(wanted: _Reweighting, is_telling: _Mask, free: int) -> float:
     """Huber's covariance is the ordinary fit's, with ψ for the residuals and a correction."""
-    count, slopes = len(wanted.residuals), wanted.slopes
+    slopes = wanted.slopes[is_telling]
+    pulls = (wanted.weights * wanted.residuals)[is_telling]
+    count = len(slopes)
     correction = (1 + free / count * slopes.var() / slopes.mean() ** 2) / slopes.mean()
-    return float(correction * np.linalg.norm(wanted.weights * wanted.residuals) / np.sqrt(count - free))
+    return float(correction * np.linalg.norm(pulls) / np.sqrt(count - free))

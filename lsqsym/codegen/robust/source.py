@@ -15,12 +15,13 @@ from lsqsym.codegen.python.printing import PythonPrinter
 from lsqsym.codegen.targets import Options
 from lsqsym.model import Model, to_text
 from lsqsym.naming import Names
+from lsqsym.runtime.robust import LOSSES
 
 if TYPE_CHECKING:
     from lsqsym.codegen.checking.samples import Rows
 
 # The names that reweighting adds to the template's own.
-_OWN = "partial least_squares fit_robustly RobustResult Huber Bisquare"
+_OWN = "partial least_squares fit_robustly RobustResult Huber Bisquare ordinary_limit resistant_limit"
 
 
 def generate_robust(model: Model, options: Options, data: "Rows | None" = None, checked: bool = True) -> Generated:
@@ -47,6 +48,8 @@ def _source(model: Model, options: Options) -> tuple[str, PythonPrinter]:
         "heading": heading(model, options.loss),
         "fit_name": "least_squares",
         "loss": options.loss,
+        "find_limit": "ordinary_limit" if LOSSES[str(options.loss)].is_convex else "resistant_limit",
+        "category_places": [place for place, each in enumerate(model.inputs) if each in model.categories],
         "arguments": [*map(code.name, model.variables)],
         "in_left": [*map(code.name, in_left)],
         "left": left if is_plain or in_left else f"np.full(np.shape({code.name(model.inputs[0])}), {left})",

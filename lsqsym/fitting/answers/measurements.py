@@ -60,6 +60,8 @@ class Measurement:
             for given in weighting.given(columns):
                 _positive(str(weighting), given, points.count)
         deviation = np.nan if fit.residual_sd is None else fit.residual_sd
+        if fit.solved.loss:
+            deviation = fit.solved.loss.noise
         return cls(1.0 if weighting and weighting.absolute else deviation, weighting, columns)
 
     def noise(self, values: Values) -> Any:

@@ -6,6 +6,8 @@ from typing import Any
 
 def _from_1(fit: dict[str, Any]) -> None:
     fit["model"]["named_levels"] = []  # Under a constraint, each level was a coefficient of its own.
+    if loss := fit["estimates"]["loss"]:
+        loss["noise"] = fit["estimates"]["deviation"]  # Its prediction intervals took Huber's deviation.
 
 
 _STEPS: dict[int, Callable[[dict[str, Any]], None]] = {1: _from_1}

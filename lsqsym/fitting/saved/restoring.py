@@ -142,6 +142,11 @@ def _fractions(trees: Any, count: int) -> tuple[sp.Rational, ...]:
     return numbers
 
 
+def _loss(saved: Any) -> Loss:
+    lowest = tuple(map(tuple, saved["lowest"]))
+    return Loss(saved["name"], saved["scale"], int(saved["halved"]), lowest, float(_array(saved["noise"])))
+
+
 def _solved(saved: Any) -> Solved:
     loss, serial = saved["loss"], saved["ar1"]
     return Solved(
@@ -150,7 +155,7 @@ def _solved(saved: Any) -> Solved:
         n=int(saved["n"]),
         notes=tuple(saved["notes"]),
         remarks=tuple(saved["remarks"]),
-        loss=loss and Loss(loss["name"], loss["scale"], int(loss["halved"]), tuple(map(tuple, loss["lowest"]))),
+        loss=loss and _loss(loss),
         autoregression=serial
         and Autoregression(serial["rho"], serial["clock"], int(serial["gaps"]), serial["log_determinant"]),
         **{key: float(_array(saved[key])) for key in ("s_r", "s_t", "r2", "deviation", "digits")},

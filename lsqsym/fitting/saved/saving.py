@@ -88,7 +88,7 @@ def _estimates(fit: Result) -> dict[str, Any]:
         "robust": _fields(fit.sandwich, "name", "spread"),
         "exact": exact,
         "root": _matrix(fit.solved.root),
-        "loss": _fields(fit.solved.loss, "name", "scale", "halved", "lowest"),
+        "loss": _fields(fit.solved.loss, "name", "scale", "halved", "lowest", "noise"),
         "ar1": _fields(fit.solved.autoregression, "rho", "clock", "gaps", "log_determinant"),
     }
 

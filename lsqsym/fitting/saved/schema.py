@@ -92,7 +92,13 @@ FIT = {
         "digits": _NUMBER,
         "robust?": {"name": _text(r"hc\d|hac:\d+"), "spread": [_VECTOR]},
         "exact?": {"coefficients": [_text(r"-?\d+(/[1-9]\d*)?")], "standard_errors": _VECTOR, "covariance?": [_VECTOR]},
-        "loss?": {"name": _text("huber|bisquare"), "scale": _SIZE, "halved": _COUNT, "lowest": [(str, _SHARE)]},
+        "loss?": {
+            "name": _text("huber|bisquare"),
+            "scale": _SIZE,
+            "halved": _COUNT,
+            "lowest": [(str, _SHARE)],
+            "noise?": _SIZE,
+        },
         "ar1?": {"rho": _between(-1, 1), "clock": str, "gaps": _COUNT, "log_determinant": _NUMBER},
     },
     "curve": {
