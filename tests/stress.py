@@ -370,10 +370,18 @@ def try_loss(seed):
     data["y"][:2] += either(random, 0, 10, 1e6) * data["y"].std()
     loss, y = either(random, "huber", "bisquare"), exact(data["y"])
     fit, own = lsqsym.fit(model, data, weights=weights, loss=loss), np.ones(len(y)) if weights is None else weights
+    if not (plain := reference(design, y, weights)):
+        return "undecided"
+    terms = np.array(design, object)
+    is_lone = own * (terms * (np.array(plain.inverse) @ terms)).sum(axis=0).astype(float) > 1 - 1e-10
+    shared = len(design) - np.count_nonzero(is_lone)
 
     def step(coefficients):
         sizes = np.abs((y - coefficients @ design).astype(float)) * np.sqrt(own)
-        if not (scale := np.median(sizes[own > 0]) / 0.6744897501960817):
+        telling = np.sort(sizes[(own > 0) & ~is_lone])
+        if len(telling) < 4 * shared:
+            telling = telling[shared:]
+        if not (scale := np.median(telling) / 0.6744897501960817):
             return None
         u = sizes / scale
         shares = 1.345 / np.maximum(u, 1.345) if loss == "huber" else (1 - np.minimum(u / 4.685, 1) ** 2) ** 2
@@ -381,7 +389,7 @@ def try_loss(seed):
 
     # The bisquare has several fixed points, and the rounded coefficients may lie nearer to another.
     start = reference(design, y, exact(own) * exact(np.nan_to_num(fit.robust_weights)))
-    return hold_to_fixed_point(fit, step, reference(design, y, weights), start)
+    return hold_to_fixed_point(fit, step, plain, start)
 
 
 def try_ar1(seed):

@@ -121,6 +121,19 @@ def test_sound_far_rows_stay_beside_a_wrong_one(seed):
     assert fit.coefficients["b"] == pytest.approx(2, abs=1e-3)
 
 
+def test_wrong_rows_in_a_decays_tail_do_not_hold_it():
+    x = np.append(np.linspace(0, 5, 20), [40, 41])
+    y = np.where(x < 40, 3 * np.exp(-x / 2) + np.cos(9 * x) / 50, 3)
+    fit = lsqsym.fit("y = a*exp(-k*x)", {"x": x, "y": y}, loss="bisquare")
+    assert_allclose(values(fit.coefficients), [3, 0.5], rtol=0.02)
+
+
+def test_tiny_values_settle_where_others_do():
+    data = line(0)
+    usual, tiny = (lsqsym.fit(LINE, data | {"y": unit * data["y"]}, loss="bisquare") for unit in (1, 1e-170))
+    assert_allclose(values(tiny.coefficients), 1e-170 * values(usual.coefficients), rtol=1e-7)
+
+
 def test_a_sound_far_row_of_an_exponential_stays():
     x = np.append(np.linspace(0, 3, 20), 8)
     y = 2 * np.exp(0.7 * x) + np.cos(9 * x) / 10

@@ -31,14 +31,18 @@ START_TOLERANCE = 0.1
 TOKEN_DECAY = 8
 # A level whose rows all counted for less than this could not be fitted in doubles.
 LEAST_NEARNESS = 1e-14
+# Evenly spread inputs reach a remoteness of 2, and most normal ones stay under this.
+REMOTE = 3
 
 
 def resistant_limit(reweighting: Reweighting) -> Limit:
     """Reweight from the ordinary fit, unless far rows hold that at a higher loss."""
+    remoteness = remoteness_of(reweighting)
     resistant = None
     with suppress(FitError):  # Some models cannot be fitted without their far rows.
-        start = resistant_start(reweighting)
-        if rejects_far_rows(reweighting, start):
+        start = resistant_start(reweighting, remoteness)
+        is_suspect = rejects_far_rows(reweighting, start)
+        if is_suspect or unmasks_remote_rows(reweighting, start, remoteness):
             resistant = limit_from(reweighting, start)
     if resistant is None:
         return ordinary_limit(reweighting)
@@ -50,9 +54,10 @@ def resistant_limit(reweighting: Reweighting) -> Limit:
     return resistant
 
 
-def resistant_start(reweighting: Reweighting) -> Round:
+def resistant_start(reweighting: Reweighting, remoteness: Array) -> Round:
     """Fit the core, and then every row that does not contradict it."""
-    grown = limit_from(reweighting, core_round(reweighting), START_TOLERANCE).last
+    core = core_round(reweighting, remoteness)
+    grown = limit_from(reweighting, core, START_TOLERANCE).last
 
     # A sound row far out may miss the curve only because the curve is unsure there.
     rejected = np.flatnonzero(grown.shares == 0)
@@ -64,9 +69,8 @@ def resistant_start(reweighting: Reweighting) -> Round:
     return reweighting.after(grown._replace(shares=shares), grown.fit)[0]
 
 
-def core_round(reweighting: Reweighting) -> Round:
+def core_round(reweighting: Reweighting, remoteness: Array) -> Round:
     """Reweight the least remote rows alone. They leave out half of the spare rows."""
-    remoteness = remoteness_of(reweighting)
     last_place = (len(remoteness) + reweighting.n_shared) // 2
     last_place = min(last_place, len(remoteness) - 1)
     edge = np.partition(remoteness, last_place)[last_place]
@@ -116,6 +120,19 @@ def in_medians(values: Array) -> Array:
     """Return sizes over their median. If most are zero, none of them counts."""
     median = median_size(values)
     return np.abs(values) / median if median else np.zeros(len(values))
+
+
+def unmasks_remote_rows(
+    reweighting: Reweighting, start: Round, remoteness: Array
+) -> bool:
+    """Say whether a start rejects remote rows that the ordinary fit would keep.
+
+    Where the right curve is flat, as in a decay's tail, they have no leverage on it.
+    """
+    is_suspect = (start.shares == 0) & (remoteness > REMOTE)
+    if not is_suspect.any():
+        return False
+    return bool(reweighting.round_of(reweighting.ordinary).shares[is_suspect].any())
 
 
 def is_clearly_closer(reweighting: Reweighting, one: Round, other: Round) -> bool:

@@ -118,10 +118,16 @@ class Reweighting:
         following = self.round_of(fit)
         return following, self.distance(last, following)
 
+    @np.errstate(over="ignore")
     def distance(self, last: Round, following: Round) -> float:
-        """Return the norm of the fitted values' change, under the last weights."""
+        """Return the norm of the fitted values' change, at the rows that had weight.
+
+        At a rejected row far out, mere rounding would never let the steps end.
+        """
         moves = self.weighted(following.fit.fitted - last.fit.fitted)
-        return float((last.shares * moves) @ moves) ** 0.5
+        moves /= last.scale  # The squares of tiny values would be lost.
+        moves[last.shares == 0] = 0
+        return last.scale * float(moves @ moves) ** 0.5
 
     def token_shares(self, last: Round) -> Array:
         """Return shares for when the loss has rejected all the rows of some level.

@@ -29,6 +29,9 @@ STEADY_SHARE = 0.3
 LEAST_SHRINKAGE = 0.005
 # Over this many scales the loss changes its shape, and a row its rate.
 LONGEST_LEAP = 0.25
+# Leaps make the steps shrink quickly, but a row that they miss may still creep. Closing
+# in by 1% a round, it has this many times a leap's calm rounds to go.
+LEAP_MARGIN = 17
 
 
 class Limit(NamedTuple):
@@ -57,7 +60,9 @@ def limit_from(
         return following, step, reweighting.negligible_step(following.scale, tolerance)
 
     start = first if reweighting.loss.is_convex else untied(first)
-    return Limit(*converged(advance, start, "Reweighting"))
+    last, distance = converged(advance, start, "Reweighting")
+    has_leapt = next(rounds_taken) > PLAIN_ROUNDS
+    return Limit(last, LEAP_MARGIN * distance if has_leapt else distance)
 
 
 def untied(first: Round) -> Round:
