@@ -12,13 +12,21 @@ from numpy.typing import NDArray
 from lsqsym.algebra.curve import derivative_of
 from lsqsym.algebra.evaluate import Array, Values, evaluate
 from lsqsym.algebra.inverse import ROOT, Inverse, inverse_of
-from lsqsym.fitting.answers.roots import bracketed, polynomial_roots
+from lsqsym.fitting.answers.roots import NEIGHBOURING, bracketed, polynomial_roots
 from lsqsym.fitting.inference.statistics import Statistics
 
 Places = NDArray[np.intp]
 Noise = Callable[[Values], Any]  # The standard deviation of a measured left side.
 
-_GRID, _FINE_GRID = 257, 32_769
+AT_AN_END = 1e-9  # A value within this share of the data's range from an end may be past it only by rounding.
+_GRID = 257  # Points at which every row's gap is taken.
+_FINE_GRID = 32_769  # Points at which a few rows' are, to find where the curve turns.
+_TURNING_ROWS = 8  # Those few, where the curve differs from row to row.
+_FLAT = 1e-14  # A rise of this share of the gap is only rounding.
+_CONTINUOUS = 1e-3  # If more than this share of a bracket's rise is left at its root, it holds a pole or a jump.
+_MOST_CROSSINGS = 64  # With so many changes of sign, a row plainly has several solutions.
+_ZERO_SHARE = 1e-15  # Of the root. It is as near as a search gets to a domain that ends at zero.
+_OVERSHOOT = 1.1  # The first step goes a little past a straight band's crossing, to bracket it at once.
 _FURTHEST = 1e12  # Times the first estimate of an interval's reach. A band that has not crossed by then never will.
 
 
@@ -57,23 +65,28 @@ class Equation:
 @np.errstate(all="ignore")
 def roots_of(equation: Equation) -> Roots:
     """Those in the data's range, or else those that the curve reaches by going on as it was at either end."""
-    fit, count = equation.fit, equation.count
+    fit = equation.fit
+    count = equation.count
     low, high = fit.ranges[equation.unknown]
-    unknown, cells = sp.Symbol(equation.unknown), fit.curve.cells
-    inverse = None if cells and cells.selector.has(unknown) else inverse_of(fit.curve.formula - fit.model.left, unknown)
+    unknown = sp.Symbol(equation.unknown)
+    is_piecewise = fit.curve.cells and fit.curve.cells.selector.has(unknown)
+    inverse = None if is_piecewise else inverse_of(fit.curve.formula - fit.model.left, unknown)
     places, roots = _by_formula(equation, inverse) if inverse else _by_scanning(equation, low, high)
     inside = (roots >= low) & (roots <= high)
-    values, counts = np.full(count, np.nan), np.bincount(places[inside], minlength=count)
+    counts = np.bincount(places[inside], minlength=count)
+    values = np.full(count, np.nan)
     values[places[inside]] = roots[inside]
     if (beyond := counts[places] == 0).any():
         places, roots = places[beyond], roots[beyond]
         for end, outward in (low, -1), (high, 1):
-            nearest, on_this_side = np.full(count, np.inf), outward * (roots - end) > 0
+            on_this_side = outward * (roots - end) > 0
+            nearest = np.full(count, np.inf)
             np.minimum.at(nearest, places[on_this_side], outward * roots[on_this_side])
-            near = np.abs(outward * nearest - end) <= 1e-9 * (high - low)  # Rounding decides the gap's sign there.
+            near = np.abs(outward * nearest - end) <= AT_AN_END * (high - low)  # Rounding decides the gap's sign.
             closing = outward * np.sign(equation.gap(end)) * np.sign(equation.slope(end)) < 0
             reached = np.isfinite(nearest) & (closing | near)
-            values[reached], counts = outward * nearest[reached], counts + reached
+            values[reached] = outward * nearest[reached]
+            counts = counts + reached
     return Roots(np.where(counts == 1, values, np.nan), counts)
 
 
@@ -114,7 +127,7 @@ def _by_scanning(equation: Equation, low: float, high: float) -> tuple[Places, A
     fa, fb = crossing.gap(a), crossing.gap(b)
     size = np.nan_to_num(np.abs(fb - fa), posinf=1)
     roots, left_over = bracketed(lambda at, some: crossing.rows(some).gap(at) / size[some], a, b, fa / size, fb / size)
-    continuous = np.abs(left_over) < 1e-3  # A pole or a jump changes sign too.
+    continuous = np.abs(left_over) < _CONTINUOUS
     return places[continuous], roots[continuous]
 
 
@@ -127,10 +140,12 @@ def _turning_points(equation: Equation, low: float, high: float) -> Array:
     """Of a few rows' curves. Between two of them, a row has one solution at most."""
     differ = set(equation.known) & set(equation.fit.model.inputs)
     usable = np.flatnonzero(np.isfinite([np.zeros(equation.count), *equation.known.values()]).all(axis=0))
-    rows, fine = equation.rows(usable[:: len(usable) // (8 if differ else 1) + 1]), _grid(low, high, _FINE_GRID)
+    n_rows = _TURNING_ROWS if differ else 1
+    rows = equation.rows(usable[:: len(usable) // n_rows + 1])
+    fine = _grid(low, high, _FINE_GRID)
     gaps = rows.gap(fine[:, None])
     rises = np.diff(gaps, axis=0)
-    signs = np.sign(rises) * (np.abs(rises) > 1e-14 * np.abs(gaps[1:]))
+    signs = np.sign(rises) * (np.abs(rises) > _FLAT * np.abs(gaps[1:]))
     turns = (signs[1:] != signs[:-1]) & np.isfinite(gaps[1:-1])
     return np.asarray(fine[1:-1][turns.any(axis=1)])
 
@@ -139,10 +154,13 @@ def _brackets(equation: Equation, grid: Array) -> Iterator[tuple[Places, Array, 
     """The rows and the ends of the changes of sign, a stretch at a time, until a row plainly has several solutions."""
     counts = np.zeros(equation.count, int)
     for stretch in (grid[start : start + 2 * _GRID + 1] for start in range(0, len(grid) - 1, 2 * _GRID)):
-        point, shape = equation.at(stretch[:, None]), (len(stretch), equation.count)
-        right, left = equation.fit.curve.at(point), evaluate(equation.fit.model.left, point)
-        above, below = np.broadcast_to(right > left, shape), np.broadcast_to(right <= left, shape)
-        changes = ((above[1:] & below[:-1]) | (below[1:] & above[:-1])) & (counts < 64)
+        point = equation.at(stretch[:, None])
+        right = equation.fit.curve.at(point)
+        left = evaluate(equation.fit.model.left, point)
+        shape = len(stretch), equation.count
+        above = np.broadcast_to(right > left, shape)
+        below = np.broadcast_to(right <= left, shape)  # Outside the model's domain, neither holds.
+        changes = ((above[1:] & below[:-1]) | (below[1:] & above[:-1])) & (counts < _MOST_CROSSINGS)
         cells, places = np.divmod(np.flatnonzero(changes), equation.count)
         counts += np.bincount(places, minlength=equation.count)
         yield places, stretch[cells], stretch[cells + 1]
@@ -162,36 +180,43 @@ def bounds_of(equation: Equation, roots: Array, noise: Noise, reach: float) -> t
     low, high = fit.ranges[equation.unknown]
     longest = (high - low or np.inf) + np.abs(roots - roots.clip(low, high))
     first = np.fmin(at_root / np.abs(equation.slope(roots)), longest / 4)
-    first = np.fmax(first, 4e-16 * np.abs(roots) + 1e-300)
+    first = np.fmax(first, NEIGHBOURING * np.abs(roots) + 1e-300)
     places = np.flatnonzero(np.isfinite(roots) & (at_root > 0))
-    open_rows, widths = equation.rows(places), at_root[places]
+    open_rows = equation.rows(places)
+    widths = at_root[places]
 
     def excess(values: Array, some: Any) -> Array:
         rows = open_rows.rows(some)
         ratio = np.abs(rows.gap(values)) / (half_width(rows, values) if on_right else widths[some])
         return np.where(np.isnan(ratio), np.inf, ratio - 1)  # An interval ends where the model's domain does.
 
-    lower, upper = np.where(at_root == 0, roots, np.nan), np.where(at_root == 0, roots, np.nan)
+    lower = np.where(at_root == 0, roots, np.nan)
+    upper = lower.copy()
     # The band is narrowest among the rows, so no step may leap over them.
     stops = np.unique([low, high, *fit.points.get(equation.unknown, ())])
     for bounds, side in (lower, -1), (upper, 1):
         bounds[places] = _first_crossing(excess, roots[places], first[places], side, stops)
-        bounds[np.abs(bounds) < 1e-15 * np.abs(roots)] = 0  # As near as a search gets to the end of a domain.
+        bounds[np.abs(bounds) < _ZERO_SHARE * np.abs(roots)] = 0
     return lower, upper
 
 
 def _first_crossing(excess: Callable[[Array, Any], Array], start: Array, step: Array, side: int, stops: Array) -> Array:
     """Where `excess`, which is -1 at the start, first turns positive along steps that double, or end at a stop."""
-    inner, at_inner, outer = start.copy(), np.full(len(start), -1.0), start + 1.1 * side * step
-    at_outer, ahead = excess(outer, slice(None)), np.append(np.sort(side * stops), np.inf)
+    inner = start.copy()
+    at_inner = np.full(len(start), -1.0)
+    outer = start + _OVERSHOOT * side * step
+    at_outer = excess(outer, slice(None))
+    ahead = np.append(np.sort(side * stops), np.inf)
     while len(short := np.flatnonzero((at_outer <= 0) & (np.abs(outer - start) < _FURTHEST * step))):
-        inner[short], at_inner[short] = outer[short], at_outer[short]
+        inner[short] = outer[short]
+        at_inner[short] = at_outer[short]
         stop = ahead[ahead.searchsorted(side * outer[short], "right")]
         outer[short] = side * np.minimum(side * (2 * outer[short] - start[short]), stop)
         at_outer[short] = excess(outer[short], short)
     if (at_outer > 0).all():
         return bracketed(excess, inner, outer, at_inner, at_outer)[0]
-    found, crossed = np.full(len(start), side * np.inf), np.flatnonzero(at_outer > 0)
+    found = np.full(len(start), side * np.inf)
+    crossed = np.flatnonzero(at_outer > 0)
     ends = (each[crossed] for each in (inner, outer, at_inner, at_outer))
     found[crossed] = bracketed(lambda at, some: excess(at, crossed[some]), *ends)[0]
     return found

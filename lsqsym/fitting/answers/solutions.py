@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from lsqsym.algebra.evaluate import Array, Values
 from lsqsym.errors import LsqError
-from lsqsym.fitting.answers.inversion import Equation, bounds_of, roots_of
+from lsqsym.fitting.answers.inversion import AT_AN_END, Equation, bounds_of, roots_of
 from lsqsym.fitting.answers.measurements import Measurement, UnknownNoiseError
 from lsqsym.fitting.answers.predictions import Points, new_table
 from lsqsym.fitting.inference.statistics import Statistics
@@ -84,7 +84,7 @@ def outside(fit: Statistics, values: Values, count: int) -> Any:
     found = np.zeros(count, bool)
     for name in fit.model.inputs:
         low, high = fit.ranges[name]
-        margin = 1e-9 * (high - low)
+        margin = AT_AN_END * (high - low)
         found |= (values[name] < low - margin) | (values[name] > high + margin)
     return found
 
@@ -101,25 +101,29 @@ def interval_of(points: Points, measurement: Measurement, level: float | None) -
         found = {name: roots_of(Equation(fit, name, values, count)).values for name in lacking}
         return fit.standard_error_at(values, count, measurement.noise(values | found))
 
-    fitted, half = points.fitted(), fit.reach(level) * points.by_block(error, measurement.columns)
+    fitted = points.fitted()
+    half = fit.reach(level) * points.by_block(error, measurement.columns)
     with np.errstate(invalid="ignore"):
         return fitted - half, fitted + half
 
 
 def solution_of(points: Points, unknown: str, measurement: Measurement, level: float | None) -> Solution:
     fit = points.fit
-    found, codes = np.full((3, points.count), np.nan), np.zeros(points.count, np.int8)
+    found = np.full((len(_Answer._fields), points.count), np.nan)
+    codes = np.zeros(points.count, np.int8)
     for where, known, count in points.blocks(measurement.columns):
         equation = Equation(fit, unknown, known, count)
         roots, counts = roots_of(equation)
         found[0, where] = roots
         if not np.isnan(fit.deviation):
             found[1:, where] = bounds_of(equation, roots, measurement.noise, fit.reach(level))
-        beyond, unbounded = outside(fit, equation.at(roots), count), np.isinf(found[1:, where]).any(axis=0)
+        beyond = outside(fit, equation.at(roots), count)
+        unbounded = np.isinf(found[1:, where]).any(axis=0)
         gaps = np.isnan([known[name] for name in measurement.columns]).any(axis=0)
         troubles = {NONE: counts == 0, SEVERAL: counts > 1, MISSING: gaps, UNBOUNDED: unbounded, OUTSIDE: beyond}
         codes[where] = np.select([*troubles.values()], [*troubles], OK)
-    found[:, points.missing], codes[points.missing] = np.nan, MISSING
+    found[:, points.missing] = np.nan
+    codes[points.missing] = MISSING
     axis = fit.time_axes.get(unknown)
     solution = Solution(*(axis.to_dates(found) if axis else found))
     solution.codes = codes
