@@ -64,8 +64,10 @@ def loss(p: Problem, name: str, own: sp.Expr, scale: float | None, columns: Colu
     """`own` is each row's weight without the loss. On data, `columns` has the residuals, u and the weights."""
     rho, psi, s, k, u = map(p.letter, ("ρφ", "ψχ", "sσ", "kκ", "uv"))
     e_i, u_i, z_i = (replace(each, sub=(p.i,)) for each in (p.e, u, p.stem("zφ")))
-    w_i, weight = p.write(p.weight, p.i), p.write(own, p.i)
-    root, share = ONE if own == 1 else Root(weight), Ratio(Call(psi, u), u)
+    w_i = p.write(p.weight, p.i)
+    weight = p.write(own, p.i)
+    root = ONE if own == 1 else Root(weight)
+    share = Ratio(Call(psi, u), u)
     text = "One wild row can dominate a sum of squares. The {name} loss, {rho}, grows more slowly. It measures each "
     text += "residual against a scale {s}, which is the median size of the residuals over {mad}:"
     yield prose(text, name=name.replace("h", "H"), rho=rho, s=s, mad=numbers.decimal(MAD_OF_NORMAL, 4))

@@ -75,8 +75,8 @@ class Reweighting:
         self.loss = loss
         self._roots = None if weights is None else np.sqrt(weights)
         typical_left = median_size(self.weighted(left)[left != 0])
-        self.rounding = RESIDUAL_ROUNDING_SHARE * typical_left
-        self.least_scale = max(self.rounding, TINY)
+        self._rounding = RESIDUAL_ROUNDING_SHARE * typical_left
+        self.least_scale = max(self._rounding, TINY)
 
         # A lone row's residual is zero whatever its error, so it tells nothing of that.
         self.ordinary_leverages = self.leverages(ordinary, slice(None))
@@ -127,7 +127,7 @@ class Reweighting:
         moves = self.weighted(following.fit.fitted - last.fit.fitted)
         moves /= last.scale  # The squares of tiny values would be lost.
         moves[last.shares == 0] = 0
-        return last.scale * float(moves @ moves) ** 0.5
+        return last.scale * float(np.linalg.norm(moves))
 
     def token_shares(self, last: Round) -> Array:
         """Return shares for when the loss has rejected all the rows of some level.
@@ -141,4 +141,4 @@ class Reweighting:
 
     def negligible_step(self, scale: float, tolerance: float) -> float:
         """Return the norm of a step by `tolerance` scales at every row."""
-        return float((tolerance * scale + self.rounding) * len(self.left) ** 0.5)
+        return float((tolerance * scale + self._rounding) * len(self.left) ** 0.5)
