@@ -152,6 +152,13 @@ def test_levels_of_one_row_change_nothing(loss):
     assert_allclose([fit.coefficients["b"], fit.standard_errors["b"]], [theirs.params[-1], theirs.bse[-1]], rtol=1e-6)
 
 
+@pytest.mark.filterwarnings("error")
+def test_a_split_level_among_mostly_lone_rows():
+    y = [*np.sin(np.arange(12)), 0, 90, *range(20)]
+    fit = lsqsym.fit("y = a[g]", {"g": [0] * 12 + [1, 1, *range(2, 22)], "y": y}, loss="bisquare")
+    assert np.flatnonzero(fit.robust_weights == 0).tolist() == [13]
+
+
 def test_singletons_leave_the_error_near_that_of_least_squares():
     fit = lsqsym.fit(LEVELS, WRONG / "singletons.csv", loss="huber")
     assert fit.standard_errors["b"] == pytest.approx(0.085, rel=0.1)

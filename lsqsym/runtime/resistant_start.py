@@ -83,7 +83,8 @@ def core_round(reweighting: Reweighting, remoteness: Array) -> Round:
             if error.status not in UNDETERMINED:
                 raise
             # The core lacks some level or piece, which its nearest rows must decide.
-            nearness = (edge / np.maximum(remoteness, edge)) ** TOKEN_DECAY
+            nearness = np.ones(len(remoteness))
+            nearness[~is_core] = (edge / remoteness[~is_core]) ** TOKEN_DECAY
             tokens = tokens * np.maximum(nearness, LEAST_NEARNESS)
             shares = np.maximum(shares * is_core, tokens)
             fit = reweighting.fit(reweighting.left, shares, near)
@@ -91,9 +92,8 @@ def core_round(reweighting: Reweighting, remoteness: Array) -> Round:
 
     def advance(last: Round) -> tuple[Round, float, float]:
         following = fit_core(last.shares, reweighting.token_shares(last), last.fit)
-        step = reweighting.distance(
-            last._replace(shares=last.shares * is_core), following
-        )
+        within_core = last._replace(shares=last.shares * is_core)
+        step = reweighting.distance(within_core, following)
         negligible = reweighting.negligible_step(following.scale, START_TOLERANCE)
         return following, step, negligible
 
@@ -111,9 +111,12 @@ def remoteness_of(reweighting: Reweighting) -> Array:
     by_inputs = np.zeros(len(reweighting.left))
     for values in reweighting.fitter.measured_inputs():
         by_inputs = np.maximum(by_inputs, in_medians(values - np.median(values)))
-    by_leverage = np.sqrt(np.nan_to_num(reweighting.ordinary_leverages))
-    by_leverage[reweighting.is_lone] = 0
-    return np.maximum(in_medians(by_inputs), in_medians(by_leverage))
+
+    shared = ~reweighting.is_lone
+    leverages = np.nan_to_num(reweighting.ordinary_leverages[shared])
+    by_leverage = np.zeros(len(shared))
+    by_leverage[shared] = in_medians(np.sqrt(leverages))
+    return np.maximum(in_medians(by_inputs), by_leverage)
 
 
 def in_medians(values: Array) -> Array:
