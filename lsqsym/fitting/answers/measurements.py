@@ -54,7 +54,8 @@ class Measurement:
             columns |= _columns_for(weighting, points, columns)
         if weighting and weighting.absolute:
             return cls(1.0, weighting, columns, fit)
-        return cls(np.nan if fit.residual_sd is None else fit.residual_sd, weighting, columns, fit)
+        deviation = fit.solved.loss.noise if fit.solved.loss else fit.residual_sd
+        return cls(np.nan if deviation is None else deviation, weighting, columns, fit)
 
     def noise(self, values: Values) -> Any:
         noise = self.scale / np.sqrt(values[_REPLICATES])

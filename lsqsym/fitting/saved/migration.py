@@ -13,6 +13,8 @@ def _from_1(fit: dict[str, Any]) -> None:
     if serial := fit["estimates"]["ar1"]:  # Its root takes ρ as known, and only the rows could mend that.
         serial["memory"] = 2 * math.atanh(serial["rho"])
         serial["typical_step"] = None
+    if loss := fit["estimates"]["loss"]:
+        loss["noise"] = fit["estimates"]["deviation"]  # Its prediction intervals took Huber's deviation.
 
 
 _STEPS: dict[int, Callable[[dict[str, Any]], None]] = {1: _from_1}

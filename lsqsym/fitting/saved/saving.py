@@ -90,7 +90,7 @@ def _estimates(fit: Result) -> dict[str, Any]:
         "exact": exact,
         "poisson_likelihood": fit.solved.poisson_likelihood,
         "root": _matrix(fit.solved.root),
-        "loss": _fields(fit.solved.loss, "name", "scale", "halved", "lowest"),
+        "loss": _fields(fit.solved.loss, "name", "scale", "halved", "lowest", "noise"),
         "ar1": _fields(fit.solved.autoregression, "rho", "memory", "clock", "typical_step", "gaps", "log_determinant"),
     }
 

@@ -97,7 +97,13 @@ FIT = {
             "clusters?": {"number": _whole(2), "confined": _TEXTS},
         },
         "exact?": {"coefficients": [_text(r"-?\d+(/[1-9]\d*)?")], "standard_errors": _VECTOR, "covariance?": [_VECTOR]},
-        "loss?": {"name": _text("huber|bisquare"), "scale": _SIZE, "halved": _COUNT, "lowest": [(str, _SHARE)]},
+        "loss?": {
+            "name": _text("huber|bisquare"),
+            "scale": _SIZE,
+            "halved": _COUNT,
+            "lowest": [(str, _SHARE)],
+            "noise?": _SIZE,
+        },
         "ar1?": {
             "rho": _between(-1, 1),
             "memory": _NUMBER,
