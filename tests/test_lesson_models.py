@@ -196,7 +196,7 @@ def test_the_nearest_points_and_weights_obey_their_equations():
         ("y = [spline(x, 5)]", {"grid": "x=0:9"}, "a category or a spline"),
         (LINE, {"errors": "ar1", "grid": "x=0:9"}, "--errors ar1 goes with a model and its rows"),
         (LINE, {"errors": "hac"}, "derives --errors ar1"),
-        (LINE, {"sigma": BARS, "loss": "huber"}, "Leave out --loss"),
+        (LINE, {"sigma": BARS, "loss": "huber"}, "leave out --loss"),
         (LINE, {"sigma": 0}, "must be positive"),
         (LINE, {"sigma": SY, "data": DATA}, "in the data"),
         (LINE, {"sigma": "w", "data": DATA}, "must be positive, but it is 0"),

@@ -16,11 +16,11 @@ from lsqsym.algebra import ExactRows
 from lsqsym.algebra.evaluate import Array
 from lsqsym.errors import LsqError
 from lsqsym.fitting import Result
-from lsqsym.fitting.correlations import correlations
 from lsqsym.fitting.orthogonal.fit import nearest_points
 from lsqsym.fitting.restrictions import binding
 from lsqsym.fitting.rows import Rows
-from lsqsym.fitting.time_steps import steps_of
+from lsqsym.fitting.serial.correlations import correlations
+from lsqsym.fitting.serial.time_steps import steps_of
 from lsqsym.fitting.weighting import Weighting
 from lsqsym.lesson import bounds, reweighting, serial
 from lsqsym.lesson.data import LessonRows

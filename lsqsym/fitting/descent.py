@@ -15,7 +15,6 @@ from lsqsym.algebra.evaluate import Array
 from lsqsym.fitting.found import Found, digits_at_limit
 from lsqsym.fitting.least_squares import LeastSquares
 from lsqsym.fitting.passes import fitted_values
-from lsqsym.model.expansion import runs_of
 from lsqsym.runtime.iteration import converged
 from lsqsym.runtime.rows import FitError
 
@@ -59,14 +58,15 @@ class Minimum(NamedTuple):
         return cls(found, match, 2 * distance + _NEGLIGIBLE_SHARE / 10 * match.squares**0.5)
 
     def finished(self, start: Found) -> Found:
-        """With the objective's own S_r, and with the digits that the iteration has left."""
+        """With the objective's own S_r and weights, and with the digits that the iteration has left."""
         solved = self.found.solved
         digits = min(solved.digits, digits_at_limit(self.found, self.match.response, self.error))
         if solved.s_r:
             ratio = self.match.squares / solved.s_r
             r2 = 1 - (1 - solved.r2) * ratio
             solved = solved._replace(s_r=self.match.squares, r2=r2, deviation=solved.deviation * ratio**0.5)
-        return self.found._replace(solved=solved._replace(digits=digits, remarks=start.solved.remarks))
+        solved = solved._replace(digits=digits, remarks=start.solved.remarks)
+        return Found(solved, self.found.curve, self.match.weights)
 
 
 class _State(NamedTuple):
@@ -105,7 +105,7 @@ def descend(fit: LeastSquares, objective: Objective, start: Found, subject: str)
         while length > _SHORTEST:
             found = full if length == 1 else step(state, length)
             there = objective.near(found.curve, match)
-            rise = objective.rise(match, there) + _penalty(fit, found) - _penalty(fit, state.found)
+            rise = objective.rise(match, there) + fit.penalty(found) - fit.penalty(state.found)
             if rise <= unseen_rise:
                 longest = max(length, state.longest)
                 return _State(found, there, move, size, length, longest, state.leeway), size, negligible
@@ -137,12 +137,3 @@ def _secant_length(state: _State, move: Array) -> float:
     if _NEARLY_FULL[0] < length < _NEARLY_FULL[1]:
         return 1.0
     return min(max(length, 1 / _LONGEST), _LONGEST)
-
-
-def _penalty(fit: LeastSquares, found: Found) -> float:
-    problem = fit.problem
-    if not problem.ridge:
-        return 0.0
-    runs = runs_of(problem.model, problem.levels)
-    penalised = np.concatenate([np.full(run.size, not run.term.is_number) for run in runs])
-    return problem.ridge * float(np.square(found.solved.coefficients[penalised]).sum())

@@ -35,8 +35,7 @@ _QUADRATURE = np.polynomial.legendre.leggauss(32)
 
 
 @np.errstate(all="ignore")
-def reweighted_fit(fit: LeastSquares, rows: Rows, weighting: Weighting) -> tuple[Found, Array]:
-    """With each row's weight in the end."""
+def reweighted_fit(fit: LeastSquares, rows: Rows, weighting: Weighting) -> Found:
     objective = QuasiLikelihood(fit.problem.model, rows, weighting)
     start = _start(fit, objective)
     minimum = descend(fit.of_any_left(), objective, start, f"Reweighting by {weighting}")
@@ -45,7 +44,7 @@ def reweighted_fit(fit: LeastSquares, rows: Rows, weighting: Weighting) -> tuple
     # The curve gives way a little at a row whose weight is capped, and all of it may move by as much.
     give = np.abs(match.residuals[capped]).max(initial=0.0)
     error = minimum.error + give * math.sqrt(np.delete(match.weights, capped).sum())
-    solved, curve = minimum._replace(error=error).finished(start)
+    solved, curve, weights = minimum._replace(error=error).finished(start)
 
     points = {name: each[capped] for name, each in zip(objective.model.inputs, match.inputs, strict=True)}
     leverages = column_squares(curve.combined(curve.whitener, points, len(capped))) * match.weights[capped]
@@ -58,7 +57,7 @@ def reweighted_fit(fit: LeastSquares, rows: Rows, weighting: Weighting) -> tuple
         solved = solved._replace(notes=(*solved.notes, note))
     if weighting.is_poisson and are_counts(objective.observed):
         solved = solved._replace(poisson_likelihood=_poisson_likelihood(objective.observed, match.fitted))
-    return Found(solved, curve), match.weights
+    return Found(solved, curve, weights)
 
 
 @dataclass(frozen=True)

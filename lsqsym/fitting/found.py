@@ -69,6 +69,7 @@ class Solved(NamedTuple):
 class Found(NamedTuple):
     solved: Solved
     curve: Curve
+    weights: Array | None = None  # Each row's, if the fit decided them.
 
 
 def digits_at_limit(found: Found, response: float, error: float) -> float:

@@ -93,6 +93,13 @@ class LeastSquares:
     def _layout(self) -> Layout:
         return layout_of(self.problem.model, self.problem.levels)
 
+    def penalty(self, found: Found) -> float:
+        """What a ridge adds to S_r."""
+        if not self.problem.ridge:
+            return 0.0
+        penalised = self._layout.penalised
+        return self.problem.ridge * float(penalised @ found.solved.coefficients[: len(penalised)] ** 2)
+
     def of(self, model: Model) -> "LeastSquares":
         return LeastSquares(replace(self.problem, model=model))
 

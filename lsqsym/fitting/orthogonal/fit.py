@@ -27,12 +27,11 @@ _CORNER_TURN = 1e-5  # Of the tangent, in radians. No smooth curve turns so much
 
 
 @np.errstate(all="ignore")
-def orthogonal_fit(fit: LeastSquares, rows: Rows) -> tuple[Found, Array]:
-    """With each row's weight in the end."""
+def orthogonal_fit(fit: LeastSquares, rows: Rows) -> Found:
     model = fit.problem.model
     if lines := lines_of(model):
         minimum = _best_line(fit, rows, lines)
-        return minimum.finished(minimum.found), minimum.match.weights
+        return minimum.finished(minimum.found)
     start = fit(rows.variables, None)
     try:
         minimum = descend(fit.of_any_left(), _Distance(model, rows), start, _SUBJECT)
@@ -44,7 +43,7 @@ def orthogonal_fit(fit: LeastSquares, rows: Rows) -> tuple[Found, Array]:
             "vertical. The error bars may be too wide for this model."
         )
         raise FitError(cause, status="no convergence") from None
-    return minimum.finished(start), minimum.match.weights
+    return minimum.finished(start)
 
 
 def nearest_points(model: Model, curve: Curve, rows: Rows) -> list[Array]:

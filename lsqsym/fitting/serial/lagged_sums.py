@@ -15,8 +15,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lsqsym.algebra.evaluate import Array
-from lsqsym.fitting.correlations import Steps
 from lsqsym.fitting.passes import BLOCK
+from lsqsym.fitting.serial.correlations import Steps
 
 # A gap is summed beforehand if at least this share of a sample has it. That keeps such gaps few.
 _COMMON_SHARE = 1 / 64

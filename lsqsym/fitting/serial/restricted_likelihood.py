@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from lsqsym.algebra.evaluate import Array
-from lsqsym.fitting.lagged_sums import LaggedSums
+from lsqsym.fitting.serial.lagged_sums import LaggedSums
 from lsqsym.runtime.iteration import converged
 
 # Each pair's part of the likelihood turns over a few units of memory, so this spacing parts the maxima.

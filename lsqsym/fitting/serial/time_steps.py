@@ -8,9 +8,9 @@ import numpy as np
 from lsqsym.algebra.evaluate import Array, evaluate
 from lsqsym.algebra.polynomials import powers_of
 from lsqsym.errors import LsqError
-from lsqsym.fitting.correlations import EvenSteps, Steps, UnevenSteps
 from lsqsym.fitting.problem import Problem
 from lsqsym.fitting.rows import Rows
+from lsqsym.fitting.serial.correlations import EvenSteps, Steps, UnevenSteps
 from lsqsym.model import quoted, to_text
 
 _ROW_ORDER = "the order of the rows"

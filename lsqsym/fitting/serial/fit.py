@@ -13,14 +13,14 @@ from typing import NamedTuple
 import numpy as np
 
 from lsqsym.algebra.evaluate import Array
-from lsqsym.fitting.correlations import Steps
 from lsqsym.fitting.found import Autoregression, Found, digits_at_limit, finished
-from lsqsym.fitting.lagged_sums import LaggedSums
 from lsqsym.fitting.least_squares import LeastSquares
 from lsqsym.fitting.passes import blocks_of, evaluated, fitted_values, totals_of
-from lsqsym.fitting.restricted_likelihood import MEMORY_TOLERANCE, RestrictedLikelihood
 from lsqsym.fitting.rows import Rows
-from lsqsym.fitting.time_steps import steps_of
+from lsqsym.fitting.serial.correlations import Steps
+from lsqsym.fitting.serial.lagged_sums import LaggedSums
+from lsqsym.fitting.serial.restricted_likelihood import MEMORY_TOLERANCE, RestrictedLikelihood
+from lsqsym.fitting.serial.time_steps import steps_of
 from lsqsym.model import Model
 from lsqsym.runtime.iteration import converged
 from lsqsym.runtime.model import EPSILON
@@ -91,12 +91,12 @@ def serial_fit(fit: LeastSquares, rows: Rows) -> Found:
         found, error = _moved(ordinary, last.change), 0.0
 
     digits = _digits(found, last, response, error)
-    solved, curve = _with_root(found, _averaged_root(last, absolute=fit.problem.absolute))
-    solved = solved._replace(deviation=last.deviation, autoregression=_record(last))
+    found = _with_root(found, _averaged_root(last, absolute=fit.problem.absolute))
+    solved = found.solved._replace(deviation=last.deviation, autoregression=_record(last))
     solved = finished(solved, start, last.s_r, digits)
     if last.likelihood.is_at_longest:
         solved = solved._replace(notes=(*solved.notes, _RANDOM_WALK))
-    return Found(solved, curve)
+    return Found(solved, found.curve)
 
 
 def _dof(found: Found) -> int:
@@ -132,13 +132,13 @@ def _searched_again(fit: LeastSquares, rows: Rows, last: _Linearised) -> tuple[_
 
 
 def _moved(found: Found, change: Array) -> Found:
-    solved, curve = found
+    solved, curve, _ = found
     return Found(solved._replace(coefficients=solved.coefficients + solved.root @ change), curve.moved(change))
 
 
 def _with_root(found: Found, root: Array) -> Found:
     """`root` is that of the covariance of the orthonormal terms' multipliers."""
-    solved, curve = found
+    solved, curve, _ = found
     return Found(solved._replace(root=solved.root @ root), replace(curve, whitener=root.T @ curve.whitener))
 
 

@@ -1,0 +1,1 @@
+"""AR(1) errors: the steps between rows, the likelihood of their correlation, and the fitter."""
