@@ -223,3 +223,16 @@ def test_thousands_of_levels():
 def test_a_row_that_the_curve_cannot_reach_is_named():
     with pytest.raises(LsqError, match=r"needs an error bar of its own.* row 1"):
         lsqsym.fit("y = a + b*max(x, 0)", {"x": [-5, -4, 1, 2], "y": [0, 0.2, 1, 2]}, sigma={"x": 0.1})
+
+
+@pytest.mark.parametrize("model", ["y = a + b*x", "y = a + b*x + c*x^2"])
+def test_rows_act_from_their_nearest_points(model):
+    """From their measured x, the scores would not sum to zero, and clustered errors would grow with the clusters."""
+    random = np.random.default_rng(4)
+    x = random.uniform(0, 4, 20_000)
+    y = 1 + 2 * x + random.normal(0, 0.3, len(x))
+    data = {"x": x + random.normal(0, 0.3, len(x)), "y": y, "g": np.arange(len(x)) % 40}
+    plain = lsqsym.fit(model, data, sigma={"x": 0.3, "y": 0.3})
+    clustered = lsqsym.fit(model, data, sigma={"x": 0.3, "y": 0.3}, errors="cluster:g")
+    assert plain.leverage.sum() == pytest.approx(len(plain.coefficients))
+    assert clustered.standard_errors == pytest.approx(plain.standard_errors, rel=0.35)

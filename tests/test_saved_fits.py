@@ -79,6 +79,14 @@ def test_it_is_the_same_to_the_last_digit(case, tmp_path):
         _ = again.residuals
 
 
+@pytest.mark.parametrize("constant", ["a", "a[site]"])
+def test_bounds_may_leave_nothing_free(constant, tmp_path):
+    fit = lsqsym.fit(f"y = {constant} + b*x", DATA, subject_to=[f"{constant} <= 0", "b <= 0"])
+    fit.save(path := tmp_path / "fit.json")
+    assert fit.dof == len(X)
+    assert lsqsym.read_fit(path).to_dict() == fit.to_dict()
+
+
 @pytest.mark.parametrize("case", CASES)
 def test_files_of_version_1_still_open(case):
     """Never write these files again: they stand for what users have stored."""

@@ -35,20 +35,21 @@ def solve_rows(problem: Problem, rows: Rows) -> Result:
     """The problem must have its levels and knots."""
     model, columns = problem.model, rows.columns
     try:
-        solved, curve, own_weights = _bounded_fit(LeastSquares(problem), rows)
+        found = _bounded_fit(LeastSquares(problem), rows)
     except LsqError as error:
         if columns.account.unpicked and isinstance(error, FitError) and error.status == "too few rows":
             raise LsqError(f"{error} --where left out {columns.account.unpicked:,} more rows.") from None
         raise located(error, columns.locate) from None
+    solved = found.solved
     exact = None
     if rows.fractions is not None:
         exact = fit_exactly(ordinary(model), solved, rows.fractions, problem.ridge)
         solved = with_exact_values(solved, exact)
     if remarks := remarks_on_counts(problem, rows):
         solved = solved._replace(remarks=(*solved.remarks, *remarks))
-    held = Held(rows, rows.weights if own_weights is None else own_weights)
+    held = Held(rows, rows.weights if found.weights is None else found.weights, found.nearest)
     seen = Seen(columns.dropped, columns.account, columns.time_axes, rows.points(model), problem.levels)
-    return Result.of(problem, solved, curve, held, seen, exact)
+    return Result.of(problem, solved, found.curve, held, seen, exact)
 
 
 def _bounded_fit(plain: LeastSquares, rows: Rows) -> Found:

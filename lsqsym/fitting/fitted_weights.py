@@ -44,7 +44,8 @@ def reweighted_fit(fit: LeastSquares, rows: Rows, weighting: Weighting) -> Found
     # The curve gives way a little at a row whose weight is capped, and all of it may move by as much.
     give = np.abs(match.residuals[capped]).max(initial=0.0)
     error = minimum.error + give * math.sqrt(np.delete(match.weights, capped).sum())
-    solved, curve, weights = minimum._replace(error=error).finished(start)
+    found = minimum._replace(error=error).finished(start)
+    solved, curve = found.solved, found.curve
 
     points = {name: each[capped] for name, each in zip(objective.model.inputs, match.inputs, strict=True)}
     leverages = column_squares(curve.combined(curve.whitener, points, len(capped))) * match.weights[capped]
@@ -57,7 +58,7 @@ def reweighted_fit(fit: LeastSquares, rows: Rows, weighting: Weighting) -> Found
         solved = solved._replace(notes=(*solved.notes, note))
     if weighting.is_poisson and are_counts(objective.observed):
         solved = solved._replace(poisson_likelihood=_poisson_likelihood(objective.observed, match.fitted))
-    return Found(solved, curve, weights)
+    return found._replace(solved=solved)
 
 
 @dataclass(frozen=True)

@@ -15,6 +15,7 @@ from lsqsym.algebra.matrices import lengths
 from lsqsym.codegen import plan_of
 from lsqsym.codegen.plan import Plan
 from lsqsym.fitting.passes import Totals
+from lsqsym.fitting.rows import Nearest
 from lsqsym.fitting.term_norms import measured_terms_of_any_root
 from lsqsym.model import Model
 from lsqsym.model.expansion import Levels
@@ -70,6 +71,7 @@ class Found(NamedTuple):
     solved: Solved
     curve: Curve
     weights: Array | None = None  # Each row's, if the fit decided them.
+    nearest: Nearest | None = None
 
 
 def digits_at_limit(found: Found, response: float, error: float) -> float:

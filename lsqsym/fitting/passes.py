@@ -13,7 +13,7 @@ from lsqsym.algebra.evaluate import Array, evaluate
 from lsqsym.errors import LsqError
 from lsqsym.fitting.posing import table_for
 from lsqsym.fitting.problem import Problem
-from lsqsym.fitting.rows import Rows
+from lsqsym.fitting.rows import Nearest, Rows
 from lsqsym.model import Model
 from lsqsym.tables import Columns, Table, TimeAxis
 from lsqsym.tables.memory import row_number
@@ -80,7 +80,7 @@ class RowsChangedError(LsqError):
 class Held:
     """Rows in memory, which may be the caller's own arrays. A few are copied, and many are watched for changes."""
 
-    def __init__(self, rows: Rows, weights: Array | None) -> None:
+    def __init__(self, rows: Rows, weights: Array | None, nearest: Nearest | None = None) -> None:
         variables = rows.variables
         columns = rows.columns
         self._watched: Columns | None = None
@@ -93,7 +93,7 @@ class Held:
             self._watched = Columns(columns.values, row_number, fingerprints=marks)
         # The reader's own Columns would keep a file's blocks alive, to name its lines.
         bare = Columns({}, row_number, columns.dropped, columns.kept)
-        self.rows = Rows(bare, variables, weights, clusters=rows.clusters)
+        self.rows = Rows(bare, variables, weights, clusters=rows.clusters, nearest=nearest)
 
     def __call__(self) -> Sequence[Rows]:
         if self._has_changed():

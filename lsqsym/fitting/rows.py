@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +14,13 @@ from lsqsym.errors import LsqError
 from lsqsym.model import Model
 from lsqsym.runtime.rows import FitError
 from lsqsym.tables import Columns
+
+
+class Nearest(NamedTuple):
+    """With errors in x: the inputs where a curve is nearest to each row, and the residuals from its tangents there."""
+
+    inputs: list[Array]
+    residuals: Array
 
 
 @dataclass(frozen=True)
@@ -27,6 +35,7 @@ class Rows:
     times: Array | None = None  # The column that AR(1) errors go by, if one was named.
     clusters: Mapping[str, Array] = field(default_factory=dict)  # Each row's number, by the column that gave it.
     weighing: Mapping[str, Array] = field(default_factory=dict)  # The columns of weights that wait for the fit.
+    nearest: Nearest | None = None  # Once they are fitted.
 
     def points(self, model: Model) -> Array:
         """Each input's values in a few rows from all over the data."""

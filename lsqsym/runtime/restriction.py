@@ -110,11 +110,13 @@ def restricted_result(system: System, restriction: Restriction) -> Result:
     multipliers, own_root = without_response(over_columns)
     solution = Solution(multipliers, own_root, norms.tolist(), residual, system.spread)
     coefficients, root = without_response(over_terms)
-    root = root or [[0.0] * len(coefficients)]  # Constraints may leave nothing free.
+    # Constraints may leave nothing free, and the errors need a column of the root.
+    root = root or [[0.0] * len(coefficients)]
     rounding = np.maximum(summary.rounding, norms).tolist()
     expanded = coefficients, root, term_norms.tolist(), rounding
     error += inherited(summary, solution) + restriction.doubt
     result = result_of(summary, solution, error, expanded)
+    result = result._replace(root=result.root[:, : len(own_root)])
     if restriction.ridge:  # The usual errors do not hold under a penalty.
         undefined = result.standard_errors * math.nan
         return result._replace(standard_errors=undefined, deviation=math.nan)

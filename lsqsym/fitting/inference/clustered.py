@@ -51,8 +51,8 @@ def _scores(fit: Estimates, numbers: Numbers, count: int) -> Any:
     each_term = eye_array(fit.curve.whitener.shape[1], format="csr")
     terms, pulls = [], []
     for block in blocks(fit):
-        terms.append(csc_array(fit.curve.combined(each_term, block.point, len(block.residuals))))
-        pulls.append(block.weighted(block.weighted(block.residuals)))
+        terms.append(csc_array(fit.curve.combined(each_term, block.point_of_terms, len(block.observed))))
+        pulls.append(block.weighted(block.misfits))
     by_cluster = csr_array((np.concatenate(pulls), (np.arange(fit.n), numbers)), (fit.n, count))
     return hstack(terms) @ by_cluster
 

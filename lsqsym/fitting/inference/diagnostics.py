@@ -14,7 +14,7 @@ from lsqsym.algebra.matrices import column_squares
 from lsqsym.errors import LsqError
 from lsqsym.fitting.inference.estimates import Estimates, defined
 from lsqsym.fitting.passes import Held, Reread, RowsChangedError, Where, blocks_of, evaluated
-from lsqsym.fitting.rows import Rows
+from lsqsym.fitting.rows import Nearest, Rows
 from lsqsym.model.expansion import ordinary
 from lsqsym.runtime.robust import LOSSES
 
@@ -31,6 +31,7 @@ class Block:
     where: Where
     variables: list[Array]
     weights: Array | None
+    nearest: Nearest | None  # Of the whole chunk.
 
     @property
     def inputs(self) -> list[Array]:
@@ -58,15 +59,27 @@ class Block:
         columns = np.array([rows[part] for part in (model.response, *model.terms)], object)[:, self.where]
         return np.array(columns[0] - np.array([*self.fit.exact.values()], object) @ columns[1:], float)
 
+    @property
+    def misfits(self) -> Array:
+        """The weighted residuals that the normal equations hold at right angles to `terms`."""
+        return self.weighted(self.nearest.residuals[self.where] if self.nearest else self.residuals)
+
+    @property
+    def point_of_terms(self) -> dict[str, Array]:
+        """With errors in x, a row acts on the fit from its nearest point."""
+        if not self.nearest:
+            return self.point
+        return {name: each[self.where] for name, each in zip(self.fit.model.inputs, self.nearest.inputs, strict=True)}
+
     @cached_property
     def terms(self) -> Array:
         """The orthonormal terms, one column for each row, times the roots of the weights."""
-        return self.weighted(self.fit.curve.orthonormal(self.point, len(self.observed)))
+        return self.weighted(self.fit.curve.orthonormal(self.point_of_terms, len(self.observed)))
 
     @property
     def unweighted_terms(self) -> Any:
         """Unlike `terms`, they may be sparse, and so serve for any number of levels."""
-        return self.fit.curve.combined(self.fit.curve.whitener, self.point, len(self.observed))
+        return self.fit.curve.combined(self.fit.curve.whitener, self.point_of_terms, len(self.observed))
 
     @cached_property
     def leverage(self) -> Array:
@@ -140,7 +153,7 @@ def blocks(fit: Estimates) -> Iterator[Block]:
 
 
 def _blocks(fit: Estimates, rows: Rows) -> Iterator[Block]:
-    return (Block(fit, *parts) for parts in blocks_of(rows))
+    return (Block(fit, *parts, rows.nearest) for parts in blocks_of(rows))
 
 
 def _squares(values: Array) -> float:

@@ -44,7 +44,7 @@ def _white(fit: Estimates, kind: str) -> Sandwich:
 
 def _residuals(block: Block, kind: str) -> Array:
     """Weighted, and enlarged as this kind of errors asks."""
-    fit, residuals = block.fit, block.weighted(block.residuals)
+    fit, residuals = block.fit, block.misfits
     if kind == "hc0":
         return residuals
     if kind == "hc1":
@@ -63,7 +63,7 @@ def _newey_west(fit: Estimates, lags: int) -> Sandwich:
 
 def _moving_sums(fit: Estimates, lags: int) -> Iterator[Array]:
     """Of each row's score with the `lags` before it, until the last row has left the sum."""
-    scores = (block.terms * block.weighted(block.residuals) for block in blocks(fit))
+    scores = (block.terms * block.misfits for block in blocks(fit))
     zeros = np.zeros((fit.free, lags))
     recent = zeros
     for part in chain(scores, [zeros]):

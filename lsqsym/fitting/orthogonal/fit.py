@@ -16,7 +16,7 @@ from lsqsym.fitting.least_squares import LeastSquares
 from lsqsym.fitting.orthogonal.line import Lines, Scatter, lines_of, lowest_line
 from lsqsym.fitting.orthogonal.nearest import Measured, Tangent, has_corners, nearest_tangents
 from lsqsym.fitting.passes import evaluated, fitted_values
-from lsqsym.fitting.rows import Rows
+from lsqsym.fitting.rows import Nearest, Rows
 from lsqsym.model import Model
 from lsqsym.runtime.rows import FitError
 
@@ -31,7 +31,7 @@ def orthogonal_fit(fit: LeastSquares, rows: Rows) -> Found:
     model = fit.problem.model
     if lines := lines_of(model):
         minimum = _best_line(fit, rows, lines)
-        return minimum.finished(minimum.found)
+        return _finished(minimum, minimum.found)
     start = fit(rows.variables, None)
     try:
         minimum = descend(fit.of_any_left(), _Distance(model, rows), start, _SUBJECT)
@@ -43,7 +43,11 @@ def orthogonal_fit(fit: LeastSquares, rows: Rows) -> Found:
             "vertical. The error bars may be too wide for this model."
         )
         raise FitError(cause, status="no convergence") from None
-    return minimum.finished(start)
+    return _finished(minimum, start)
+
+
+def _finished(minimum: Minimum, start: Found) -> Found:
+    return minimum.finished(start)._replace(nearest=Nearest(minimum.match.inputs, minimum.match.residuals))
 
 
 def nearest_points(model: Model, curve: Curve, rows: Rows) -> list[Array]:

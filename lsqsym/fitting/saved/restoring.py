@@ -119,8 +119,6 @@ def _require_agreement(fit: Result) -> None:
     if fit.errors and (fit.dof or fit.absolute):  # LAPACK may never return from a test on such errors.
         with np.errstate(all="ignore"):
             require(np.isfinite(fit.errors_of(fit.solved.root)).all(), "a standard error")
-    width = len(curve.band_terms.powers) + len(curve.parameters) + (curve.cells.multipliers.size if curve.cells else 0)
-    require(curve.whitener.shape[1:] == (width,), "fit.curve.whitener")
     used = [factor for factor, *powers in zip(curve.terms.factors, *curve.terms.powers, strict=True) if any(powers)]
     used += [curve.cells.selector, *curve.cells.terms] if curve.cells else []
     lost = {*map(sp.Symbol, fit.model.variables)} - sp.Tuple(curve.offset, fit.model.left, *used).free_symbols
@@ -229,9 +227,12 @@ def _curve(saved: Any, model: Model, solved: Solved, seen: Seen) -> Curve:
         zip(model.searched, solved.coefficients[len(solved.coefficients) - len(model.searched) :].tolist(), strict=True)
     )
     own, band = terms(**saved["terms"]), terms(**(saved["band_terms"] or saved["terms"]))
-    multipliers, whitener = _array(saved["multipliers"]), _matrix(saved["whitener"], len(band.powers))
+    multipliers = _array(saved["multipliers"])
     require(len(multipliers) == len(own.powers), "fit.curve.multipliers")
     cells = saved["cells"] and _cells(saved["cells"], names, seen)
+    width = len(band.powers) + len(parameters) + (cells.multipliers.size if cells else 0)
+    whitener = _matrix(saved["whitener"], width)
+    require(whitener.shape[1:] == (width,), "fit.curve.whitener")
     return Curve(own, multipliers, float(saved["level"]), model.offset, parameters, band, whitener, cells)
 
 

@@ -132,13 +132,13 @@ def _searched_again(fit: LeastSquares, rows: Rows, last: _Linearised) -> tuple[_
 
 
 def _moved(found: Found, change: Array) -> Found:
-    solved, curve, _ = found
+    solved, curve = found.solved, found.curve
     return Found(solved._replace(coefficients=solved.coefficients + solved.root @ change), curve.moved(change))
 
 
 def _with_root(found: Found, root: Array) -> Found:
     """`root` is that of the covariance of the orthonormal terms' multipliers."""
-    solved, curve, _ = found
+    solved, curve = found.solved, found.curve
     return Found(solved._replace(root=solved.root @ root), replace(curve, whitener=root.T @ curve.whitener))
 
 
