@@ -14,7 +14,7 @@ from oracle import assert_promise, exact, reference
 from stress import SHAPES, draw_problem
 
 import lsqsym
-from lsqsym.fitting.tabulating import batches, many
+from lsqsym.fitting.tabulating import batches, one_by_one
 from lsqsym.render import frames
 from lsqsym.runtime.groups import job
 
@@ -197,7 +197,7 @@ def test_ordinary_fits_are_gathered_in_pieces(monkeypatch):
         return lsqsym.fit_rolling(QUADRATIC, {"x": STEPS[:20], "y": NOISE[:20]}, 9, level=0.9)
 
     expected = table()
-    monkeypatch.setattr(many, "_RECORDS_AT_ONCE", 7)
+    monkeypatch.setattr(one_by_one, "_RECORDS_AT_ONCE", 7)
     assert table().equals(expected)
 
 

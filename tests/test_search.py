@@ -41,7 +41,7 @@ def test_requests():
         (WAVE, ["w=1", "b=1:2"], {}, "linear in b"),
         (WAVE, "t=1", {}, "column"),
         (WAVE, "w=1", {"constants": {"w": 2}}, "both fixed and searched"),
-        (WAVE, "w=1", {"exact": True}, "no exact answer"),
+        (WAVE, "w=1", {"exact": True}, "must have an answer in fractions"),
         (WAVE, "w=1", {"ridge": 0.1}, "ridge"),
         (WAVE, "w=1", {"subject_to": ["w = 2*b"]}, "w is not a coefficient"),
         (WAVE, "w=1:1e9", {}, "Narrow the range"),

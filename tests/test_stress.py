@@ -28,6 +28,8 @@ def test_a_kind_of_model_agrees_with_exact_fractions(name):
         ("bounds", 5005),
         ("bounds", 1798880710432),  # One only just binds.
         ("bounds", 1798881638158),  # Doubles hold one too many.
+        ("splines", 221),  # The triangle must be the inverse of what gave the shares.
+        ("splines", 24),  # A sum of squares rounds below zero.
         ("loss", 1798880751073),
         ("ar1", 1798881689115),
         ("solve", 1994),  # The first step would leap over the rows.

@@ -181,5 +181,5 @@ def test_no_lesson_or_code_takes_a_parameter_for_data():
     assert lsqsym.load("y = a*exp(b*x)").fit([0, 1, 2], [3, 6, 12]).coefficients == pytest.approx([3, np.log(2)])
     with pytest.raises(LsqError, match="--const b"):
         lsqsym.generate("y = a*exp(b*x)", "c")
-    with pytest.raises(LsqError, match="searched values of b"):
+    with pytest.raises(LsqError, match="a search for b"):
         lsqsym.Accumulator("y = a*exp(b*x)").update({"x": [1], "y": [2]})

@@ -105,7 +105,7 @@ def with_input_errors(p: Problem, weighting: Weighting, data: FittedRows | None)
 def held_bounds(p: Problem, result: Result, work: Callable[[Problem], Worked]) -> Sequence[Constraint]:
     """Where more bounds meet than are independent, only some choices of them have no negative multiplier."""
     model = p.model
-    met = binding(result.model, {}, result.solved)
+    met = binding(model, {}, result.solved)
     size = len(independent([*model.constraints, *met]))
 
     def serves(held: Sequence[Constraint]) -> bool:

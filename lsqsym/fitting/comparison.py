@@ -169,8 +169,20 @@ def compare(*problems: Problem) -> Comparison:
             fits.append(solve_rows(with_levels_and_knots(problem, rows), rows))
         except LsqError as error:
             raise LsqError(f"In {problem.model}: {error}") from None
+    _require_same_steps(fits)
     written = tuple(str(problem.model) for problem in problems)
     return Comparison(tuple(fits), written, any(map(_asks_for_details, problems)), _deviances(fits, rows))
+
+
+def _require_same_steps(fits: list[Result]) -> None:
+    """Each model finds a clock among its own inputs, and a better clock would count as a better model."""
+    serials = (fit.solved.autoregression for fit in fits)
+    clocks = {(each.gaps, each.typical_step): each.clock for each in serials if each}
+    if len(clocks) > 1:
+        raise LsqError(
+            f"The models' AR(1) errors go by different steps ({' and '.join(clocks.values())}), so they cannot be "
+            "ranked. Give all one clock, with --errors ar1:COLUMN, or ar1:rows for the order of the rows."
+        )
 
 
 def _deviances(fits: list[Result], rows: Rows) -> dict[Result, float]:

@@ -54,7 +54,10 @@ class Minimum(NamedTuple):
 
     @classmethod
     def after(cls, found: Found, match: Linearised, distance: float) -> "Minimum":
-        """`distance` is how much further steps would go. The weights lag a step behind, which adds to that."""
+        """`distance` is how much further steps would go. The weights lag a step behind, which doubles that.
+
+        A step that rounds to nothing proves no more than a digit beyond a negligible one.
+        """
         return cls(found, match, 2 * distance + _NEGLIGIBLE_SHARE / 10 * match.squares**0.5)
 
     def finished(self, start: Found) -> Found:
@@ -89,6 +92,7 @@ def descend(fit: LeastSquares, objective: Objective, start: Found, subject: str)
         return fit.starting_at(state.found)([*match.inputs, left], match.weights / length)
 
     def advance(state: _State) -> tuple[_State, float, float]:
+        """The next state, the size of a full step to it, and the size that is negligible."""
         match = state.match
         full = step(state, 1.0)
         move = fitted_values(full.curve, fit.problem.model, [*match.inputs, match.fitted]) - match.fitted
@@ -100,6 +104,7 @@ def descend(fit: LeastSquares, objective: Objective, start: Found, subject: str)
         if size <= negligible:
             return state._replace(found=full), size, negligible
 
+        # Moving the residuals by their rounding changes the sum of their squares by so much.
         unseen_rise = 2 * rounding * match.squares**0.5
         length = _secant_length(state, move)
         while length > _SHORTEST:

@@ -1,4 +1,4 @@
-"""The one way from a problem to a result: rows, what they teach the model, the fit, and what the spec asks of it."""
+"""The one way from a problem to a result: rows, their levels and knots, the fit, and what the spec asks of it."""
 
 from collections.abc import Callable
 
@@ -35,7 +35,7 @@ def solve_rows(problem: Problem, rows: Rows) -> Result:
     """The problem must have its levels and knots."""
     model, columns = problem.model, rows.columns
     try:
-        found = _bounded_fit(LeastSquares(problem), rows)
+        found = _fit_meeting_any_bounds(LeastSquares(problem), rows)
     except LsqError as error:
         if columns.account.unpicked and isinstance(error, FitError) and error.status == "too few rows":
             raise LsqError(f"{error} --where left out {columns.account.unpicked:,} more rows.") from None
@@ -52,11 +52,11 @@ def solve_rows(problem: Problem, rows: Rows) -> Result:
     return Result.of(problem, solved, found.curve, held, seen, exact)
 
 
-def _bounded_fit(plain: LeastSquares, rows: Rows) -> Found:
+def _fit_meeting_any_bounds(plain: LeastSquares, rows: Rows) -> Found:
     """Plain least squares meets bounds on its sums. A search and AR(1) errors must be repeated instead."""
     spec, model = plain.problem.spec, plain.problem.model
     if model.bounds and (spec.search or spec.errors == "ar1"):
-        return refitted_within_bounds(model, plain.problem.levels, lambda holding: _fit(plain.of(holding), rows))
+        return refitted_within_bounds(model, plain.problem.levels, lambda trial: _fit(plain.of(trial), rows))
     return _fit(plain, rows)
 
 

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from lsqsym.algebra.curve import Curve
 from lsqsym.algebra.evaluate import Array
 from lsqsym.algebra.matrices import column_squares
-from lsqsym.fitting.descent import Linearised, descend, weighted_norm
+from lsqsym.fitting.descent import Linearised, Minimum, descend, weighted_norm
 from lsqsym.fitting.found import Found
 from lsqsym.fitting.least_squares import LeastSquares
 from lsqsym.fitting.passes import evaluated, fitted_values
@@ -32,13 +32,14 @@ _BOOST = 4.0  # Of a row's weight, each time that a starting curve is not allowe
 _MOST_STARTS = 40  # That boosts a weight by 10²⁴, which leaves the other rows no say in doubles.
 _HOLDING_LEVERAGE = 0.5  # Rows with this much between them decide most of a coefficient.
 _QUADRATURE = np.polynomial.legendre.leggauss(32)
+_ALWAYS_POSITIVE = "Use a formula that is positive at zero and below, such as sqrt(max(fitted, 1))."
 
 
 @np.errstate(all="ignore")
 def reweighted_fit(fit: LeastSquares, rows: Rows, weighting: Weighting) -> Found:
     objective = QuasiLikelihood(fit.problem.model, rows, weighting)
     start = _start(fit, objective)
-    minimum = descend(fit.of_any_left(), objective, start, f"Reweighting by {weighting}")
+    minimum = _minimum(fit, objective, start)
     match = minimum.match
     capped = np.flatnonzero(match.weights >= objective.heaviest)
     # The curve gives way a little at a row whose weight is capped, and all of it may move by as much.
@@ -140,10 +141,7 @@ def _start(fit: LeastSquares, objective: QuasiLikelihood) -> Found:
     def require_finite(weights: Array, cause: str) -> None:
         if not np.isfinite(weights).all():
             place = rows.columns.locate(int(np.isfinite(weights).argmin()))
-            raise FitError(
-                f"{objective.weighting} is not positive and finite at {place}, {cause}. "
-                "Use a formula that is so at zero and below, such as sqrt(max(fitted, 1))."
-            )
+            raise FitError(f"{objective.weighting} is not positive and finite at {place}, {cause}. {_ALWAYS_POSITIVE}")
 
     if not (len(left) and np.isfinite(left).all()):
         fit(rows.variables, None)  # It names a bad row, and refuses too few.
@@ -165,6 +163,19 @@ def _start(fit: LeastSquares, objective: QuasiLikelihood) -> Found:
         fitted = fitted_values(found.curve, model, rows.variables)
     require_finite(objective.weights(fitted), "and no curve of this model was found that keeps it so in every row")
     return found._replace(solved=found.solved._replace(remarks=first.solved.remarks))
+
+
+def _minimum(fit: LeastSquares, objective: QuasiLikelihood, start: Found) -> Minimum:
+    """A row whose value has no weight, such as a negative count, can draw the curve to where it is not allowed."""
+    try:
+        return descend(fit.of_any_left(), objective, start, f"Reweighting by {objective.weighting}")
+    except FitError as error:
+        undefined = np.flatnonzero(np.isnan(objective.deviations(objective.observed)))
+        if error.status != "no convergence" or not len(undefined):
+            raise
+        place = objective.rows.columns.locate(int(undefined[0]))
+        cause = f"{objective.weighting} is undefined for the value at {place}, which draws the curve there too."
+        raise FitError(f"{cause} {_ALWAYS_POSITIVE}", status=error.status) from None
 
 
 def remarks_on_counts(problem: Problem, rows: Rows) -> list[str]:

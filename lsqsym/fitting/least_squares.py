@@ -45,23 +45,29 @@ class LeastSquares:
             found = fit_by_blocks(self._layout, variables, weights, self.problem.ridge or 0)
         except FitError:
             # A constraint on terms far from zero can cancel so much that they only look dependent.
-            if self.problem.model.is_restricted and (other := self._with_each_term(variables, weights, digits=0)):
+            if self._may_have_cancelled and (other := self._second_opinion(variables, weights)):
                 return other
             raise
-        if other := self._with_each_term(variables, weights, found.solved.digits):
+        if self._is_worth_generating(found.solved.digits) and (other := self._second_opinion(variables, weights)):
             found = max(found, other, key=lambda each: each.solved.digits)
         if not found.solved.digits >= 1:
             raise no_digits()
         return found
 
-    def _with_each_term(self, variables: Sequence[Array], weights: Array | None, digits: float) -> Found | None:
-        """By generated code, if that can fit the rows, and is worth its time beside a fit with these digits."""
-        model, size = self.problem.model, self._layout.size
-        is_cheap = size <= _MOST_TO_GENERATE and digits < _ENOUGH_DIGITS
-        is_needed = size <= limits.COEFFICIENTS and model.is_restricted and not digits >= _FEW_DIGITS
-        if is_cheap or is_needed:
-            with suppress(FitError):
-                return self._by_generated_code(expanded(model, self.problem.levels), variables, weights)
+    @property
+    def _may_have_cancelled(self) -> bool:
+        """Whether it has constraints or bounds, and is small enough for generated code to tell."""
+        return self.problem.model.is_restricted and self._layout.size <= limits.COEFFICIENTS
+
+    def _is_worth_generating(self, digits: float) -> bool:
+        is_cheap = self._layout.size <= _MOST_TO_GENERATE and digits < _ENOUGH_DIGITS
+        is_needed = self._may_have_cancelled and not digits >= _FEW_DIGITS
+        return is_cheap or is_needed
+
+    def _second_opinion(self, variables: Sequence[Array], weights: Array | None) -> Found | None:
+        """By generated code with a term for each level, if that can fit the rows."""
+        with suppress(FitError):
+            return self._by_generated_code(expanded(self.problem.model, self.problem.levels), variables, weights)
         return None
 
     @cached_property

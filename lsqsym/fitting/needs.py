@@ -16,7 +16,7 @@ class Need(Enum):
     NO_BIAS = "must have an unbiased fit", "biases the fit"
     GIVEN_WEIGHTS = "must take each row's own weight as given", "decides the weights in its own way"
     USUAL_ERRORS = "must replace the usual standard errors", "has standard errors of its own"
-    FIXED_TERMS = "must have terms of a fixed size", "could escape it by making the terms large"
+    FIXED_TERMS = "must have terms of a fixed size", "could escape a penalty by making the terms large"
 
 
 class Method(NamedTuple):
@@ -30,6 +30,7 @@ class Method(NamedTuple):
 
 
 def _reweighting(name: str, mend: str) -> Method:
+    """Each such method both needs and denies given weights, so no two of them go together."""
     return Method(name, mend, (Need.ROWS, Need.GIVEN_WEIGHTS), (Need.CLOSED_FORM, Need.GIVEN_WEIGHTS))
 
 
@@ -53,7 +54,7 @@ def loss(name: str) -> Method:
 
 
 def sandwich(errors: str) -> Method:
-    """A cluster's rows may lie in any chunk, so they are numbered all at once."""
+    """It can be had from a stream, except by clusters, whose rows may lie in any chunk."""
     needs = Need.ROWS, Need.NO_BIAS, Need.USUAL_ERRORS
     return Method(f"--errors {errors}", "leave out --errors", needs, can_reread=errors != "cluster")
 

@@ -32,7 +32,8 @@ def pose(spec: FitSpec, data: Any) -> Problem:
     table = table_for(spec, data)
     model, search = read_model(spec, table.names)
     spec = spec if search == spec.search else replace(spec, search=search)
-    require_categories(model, spec.levels)
+    levels = {name: each for name, each in spec.levels.items() if name in model.categories or name != spec.cluster}
+    require_categories(model, levels)
     if spec.reading.selection:
         require_tested(spec.reading.selection.numbers, table.names)
     weighting, arrays = read_weighting(model, spec.weights, spec.sigma, table.names)
@@ -46,7 +47,7 @@ def pose(spec: FitSpec, data: Any) -> Problem:
         {},
         weighting,
         {name: _without_gaps(name, each) for name, each in arrays.items()},
-        spec.levels,
+        levels,
     )
     refuse_clashes(problem.methods)
     return problem if model.has_categories_or_splines else with_names_known(problem)

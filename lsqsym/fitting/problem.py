@@ -72,12 +72,12 @@ class Problem:
     @property
     def categories(self) -> dict[str, Sequence[str] | None]:
         """The columns to read as labels, with any levels that are settled."""
-        return {name: self.levels.get(name) for name in (*self.model.categories, *self._cluster_columns)}
+        settled = {**self.spec.levels, **self.levels}
+        return {name: settled.get(name) for name in (*self.model.categories, *self._cluster_columns)}
 
     @property
     def _cluster_columns(self) -> list[str]:
-        column = self.spec.error_column
-        return [column] if column and self.spec.errors == "cluster" else []
+        return [self.spec.cluster] if self.spec.cluster else []
 
     @property
     def _time_column(self) -> str | None:

@@ -28,13 +28,13 @@ class Restrictions(NamedTuple):
 
 
 def restrictions_of(model: Model, levels: Levels) -> Restrictions:
-    used, equalities, bounds, in_doubles = _over_used_columns(model)
+    used, equalities, bounds, in_doubles = _without_unused_columns(model)
     places = np.array(named_places(model, levels), np.intp)[used] if used else np.empty(0, np.intp)
     return Restrictions(places, equalities, bounds, in_doubles)
 
 
 @lru_cache(maxsize=64)
-def _over_used_columns(model: Model) -> tuple[list[int], list[Entries], list[Entries], Array]:
+def _without_unused_columns(model: Model) -> tuple[list[int], list[Entries], list[Entries], Array]:
     rows = [*map(nonzero_entries, (*model.constraints, *model.bounds))]
     value_column = len(model.coefficients) + len(model.named_levels)
     used = sorted({k for row in rows for k in row} - {value_column})

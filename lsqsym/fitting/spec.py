@@ -122,6 +122,11 @@ class FitSpec:
         return self.search.names if self.search else ()
 
     @property
+    def cluster(self) -> str | None:
+        """The column of clustered errors."""
+        return self.error_column if self.errors == "cluster" else None
+
+    @property
     def robust(self) -> bool:
         """Whether the errors are a sandwich, which leaves the coefficients alone."""
         return self.errors not in ("classical", "ar1")

@@ -195,7 +195,14 @@ def read_weighting(
             name = "(weights)" if sigma is None else bars_name
             arrays[name] = given
             formulas[of] = sp.Symbol(name)
-    return weighting_of(model, formulas, absolute=sigma is not None), arrays
+    weighting = weighting_of(model, formulas, absolute=sigma is not None)
+    if any(of != model.left and formula.has(FITTED) for of, formula in weighting.formulas):
+        left = to_text(model.left)
+        raise LsqError(
+            f"`fitted` is the fitted value of {left}, so it can give only the error bars of that, as in "
+            f'--sigma "{left}=…". For counts, put the count alone on the left, and give --sigma "sqrt(fitted)".'
+        )
+    return weighting, arrays
 
 
 def weighting_of(model: Model, formulas: Mapping[sp.Expr, sp.Expr], *, absolute: bool) -> Weighting:
@@ -247,6 +254,8 @@ def _subject(model: Model, key: str | None, given: Any) -> sp.Expr:
     of = sp.Symbol(name) if name else _formula(key, model, ())
     if of == model.left or (of.is_Symbol and of.name in model.variables and of.name not in model.categories):
         return of
+    if name in model.categories:
+        raise LsqError(f"{key} is a category, so it has no error bars.")
     raise LsqError(f"{key} is neither the left side nor a variable with a value.{suggestion(key, model.variables)}")
 
 

@@ -19,6 +19,7 @@ from lsqsym.runtime.active_set import Entries, non_negative
 Constraint = tuple[sp.Rational, ...]
 
 _SMALLEST, _LARGEST = sp.Rational(1e-308), sp.Rational(1.7e308)
+_NEAR_TO_ABSURD = 1e-7  # About the root of the rounding of doubles.
 _RELATION = re.compile(r"(<=|>=|==?|[<>≤≥])(?=[^`]*(?:`[^`]*`[^`]*)*$)")
 
 
@@ -52,8 +53,9 @@ def read_constraints(
         _require_in_range(" and ".join(texts), sp.Matrix(kept).rref()[0][:, -1])
     if None not in coefficients and len(kept) == len(coefficients):
         raise LsqError("The constraints fix every coefficient. Write those numbers into the model instead.")
-    if bounds and not _can_hold(kept, [*bounds]):
-        raise LsqError(f"No coefficients can meet {' and '.join(texts)}. Mend one of the constraints, or leave it out.")
+    if bounds and (clashing := _clashing(kept, [*bounds])):
+        named = [*dict.fromkeys(bounds[row] for row in clashing), *(["the equalities"] if kept else [])]
+        raise LsqError(f"No coefficients can meet {' and '.join(named)}. Mend one of the constraints, or leave it out.")
     return kept, tuple(bounds), tuple(rounded)
 
 
@@ -90,15 +92,18 @@ def _adds_to(kept: Sequence[Constraint], row: Constraint) -> bool:
     return bool(sp.Matrix([*kept, row])[:, :-1].rank() > len(kept))
 
 
-def _can_hold(equalities: Sequence[Constraint], bounds: Sequence[Constraint]) -> bool:
-    """By Farkas's lemma they cannot, if some sum of them says that 0 is at least 1."""
+def _clashing(equalities: Sequence[Constraint], bounds: Sequence[Constraint]) -> list[Constraint]:
+    """Any bounds that cannot hold together. By Farkas's lemma, some sum of them then says that 0 is at least 1."""
     rows = np.zeros((len(bounds) + len(equalities), len(bounds[0])))
     for row, entries in zip(rows, map(nonzero_entries, [*bounds, *equalities]), strict=True):
         row[[*entries]] = [*entries.values()]
     rows = np.vstack([rows, -rows[len(bounds) :]])  # An equality is a bound each way.
     rows /= np.abs(rows).max(axis=0).clip(1e-300)
     matrix, absurd = rows.T / np.hypot.reduce(rows, axis=1).clip(1e-300), np.eye(rows.shape[1])[-1]
-    return bool(np.hypot.reduce(matrix @ non_negative(matrix, absurd) - absurd) > 1e-7)
+    multiples = non_negative(matrix, absurd)
+    if np.hypot.reduce(matrix @ multiples - absurd) > _NEAR_TO_ABSURD:
+        return []
+    return [bound for bound, multiple in zip(bounds, multiples, strict=False) if multiple > 0]
 
 
 def _read(

@@ -105,6 +105,9 @@ def naming_levels(model: Model, levels: Levels, texts: Sequence[str]) -> tuple[t
     named = tuple(name for name in known if name in written)
     _require_few_named(len(named))
     if unknown := sorted(written - {*named, *model.coefficients}):
+        references = {f"{run.coefficient}[{run.labels[0]}]" for run in runs if run.labels and run.first}
+        if unknown[0] in references:
+            raise LsqError(f"In the constraints, {unknown[0]} is the reference level, which is 0. Write 0 for it.")
         mend = suggestion(unknown[0], known[: limits.NAMED_LEVELS])
         raise LsqError(f"In the constraints, {unknown[0]} is not a coefficient.{mend}")
     return tuple(dict.fromkeys(texts)), named

@@ -56,7 +56,7 @@ def _details(fit: Result) -> Iterator[Block]:
     yield from reports.coefficients(fit)
     if fit.derived:
         yield reports.derived(fit)
-    yield from map(paragraph, fit.search_notes)
+    yield from (paragraph(note) for note in fit.notes if note not in fit.account.notes)  # Those are said once.
 
 
 def _ranking(comparison: Comparison) -> Iterator[list[str]]:

@@ -10,9 +10,10 @@ from lsqsym.lesson.document import Block, Table, paragraph
 from lsqsym.model import quoted
 from lsqsym.model.markers import Level
 from lsqsym.render.numbers import number
-from lsqsym.wording import counted
+from lsqsym.wording import abridged, counted
 
 _MOST_OUTLIERS = 10
+_MOST_CONSTRAINTS = 12  # One bound on a category is a bound for each of its levels.
 
 
 def rows_fitted(fit: Result) -> Iterator[str]:
@@ -36,7 +37,10 @@ def restrictions(fit: Result) -> Iterator[str]:
     for name, breaks in fit.knots.items():
         listed = ", ".join(number(each, beside=breaks[-1] - breaks[0]) for each in breaks)
         yield f"The spline of {name} breaks at {listed}."
-    yield from (f"Subject to {text}." for text in constraint_texts(fit.model))
+    constraints = [*constraint_texts(fit.model)]
+    yield from (f"Subject to {text}." for text in constraints[:_MOST_CONSTRAINTS])
+    if unlisted := constraints[_MOST_CONSTRAINTS:]:
+        yield f"Subject to {len(unlisted):,} more."
     if fit.ridge is not None:
         yield f"The ridge penalty is λ = {fit.ridge:g}."
 
@@ -83,8 +87,8 @@ def _sentences(fit: Result) -> Iterator[str]:
         yield f"The fit allows for AR(1) errors, with ρ = {serial.rho:.3f}, and for the doubt about ρ. {steps}"
     if fit.binding:
         yield (
-            f"These bounds bind: {', '.join(fit.binding)}. The errors take them for equalities, so they leave out the "
-            "doubt about that, and are only a guide."
+            f"These bounds bind: {abridged(fit.binding, _MOST_CONSTRAINTS)}. The errors take them for equalities, "
+            "so they leave out the doubt about that, and are only a guide."
         )
     elif fit.model.bounds:
         yield "No bound binds, so this is the fit without them. Its intervals may reach past a bound."

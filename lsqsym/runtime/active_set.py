@@ -24,8 +24,7 @@ DISTINCT_BOUNDS_CONDITION = 1e6
 # 100 roundings.
 ACTIVE_SET_ROUNDING = 1e-14
 SLACK_ROUNDINGS = 4  # Of a coefficient, a bound's number, their product and the sum.
-# The choice of bounds is in doubles, so a fit within bounds claims no more digits than
-# every fit is promised.
+# Doubles choose the bounds to hold, so even an exact solve claims no more digits.
 MOST_BOUNDED_DIGITS = 12.0
 # Lawson and Hanson's method takes about one step for each unknown. Many more than that
 # mean that rounding has sent it round in a circle.
@@ -196,16 +195,18 @@ def guess_non_negative(matrix: Array, target: Array) -> Array:
     is_used = pulls > 0
     for _ in range(GUESSES):
         x = np.zeros(len(x))
-        used = products[np.ix_(is_used, is_used)]
         try:
-            x[is_used] = np.linalg.solve(used, pulls[is_used])
+            x[is_used] = np.linalg.solve(products[is_used][:, is_used], pulls[is_used])
         except np.linalg.LinAlgError:
             return x
         was_used = is_used
         is_used = np.where(was_used, x > 0, pulls > products @ x)
         if (is_used == was_used).all():
             break
-    return x.clip(0) if x.any() and are_distinct(used) else np.zeros(len(x))
+    solved_for = x != 0
+    if solved_for.any() and are_distinct(products[solved_for][:, solved_for]):
+        return x.clip(0)
+    return np.zeros(len(x))
 
 
 def part_outside_span(columns: Array, vector: Array) -> Array:

@@ -30,7 +30,7 @@ class WeightedFit(NamedTuple):
     n_free: int
 
 
-class Fitter(Protocol):
+class WeightedFitter(Protocol):
     """Least squares on one set of rows."""
 
     def fit(
@@ -62,7 +62,7 @@ class Reweighting:
 
     def __init__(
         self,
-        fitter: Fitter,
+        fitter: WeightedFitter,
         ordinary: WeightedFit,
         left: Array,
         weights: Array | None,

@@ -106,8 +106,8 @@ class PieceBlock:
             gram[members, members] += numbers @ moments[_DEGREE_OF_PRODUCT] @ numbers.T
             products[members] += numbers @ (powers @ columns[:, rows].T)
         inverse = _inverse_factor(gram, self._used)
-        self.triangle = np.triu(inverse.T @ gram)[None]
-        self.norms = np.sqrt(gram.diagonal())[None]
+        self.triangle = _factor(gram, inverse)[None]
+        self.norms = np.sqrt(gram.diagonal().clip(0))[None]  # A member that is nearly 0 on the rows may round below.
         # The sums square the condition number, which the errors then feel.
         self.inflation = float(np.max(gross * np.square(inverse).sum(axis=1)))
 
@@ -145,6 +145,15 @@ def _inverse_factor(gram: Array, used: Any) -> Array:
             inverse[:, k] = -inverse @ shares / pivot**0.5
             inverse[k, k] = pivot**-0.5
     return inverse
+
+
+def _factor(gram: Array, inverse: Array) -> Array:
+    """The triangle whose inverse this is. A member with no pivot has its projection onto the earlier ones.
+
+    The projections would serve for every member, but for the rounding of the sums, which the shares do not have.
+    """
+    has_no_pivot = inverse.diagonal() == 0
+    return np.triu(np.where(has_no_pivot, inverse.T @ gram, np.linalg.inv(inverse + np.diag(has_no_pivot))))
 
 
 def _reciprocal(values: Any) -> Array:

@@ -1,4 +1,8 @@
-"""Solves a System under some equalities, and bounds the error."""
+"""Solves a System under some equalities, and bounds the error as docs/numerics.md does.
+
+The working terms are the model's, measured from an origin in the data. A root is a square root of the covariance for
+unit noise.
+"""
 
 import math
 from collections.abc import Sequence
@@ -30,7 +34,7 @@ class Answer(NamedTuple):
     solved: Solved
     coefficients: Array  # Of the working terms.
     root: Any  # The same.
-    is_sound: bool  # Whether any sums that it came from have kept the accuracy promise.
+    is_sound: bool  # False if it came from sums that lost too many digits, so that QR is needed.
 
 
 class _Free(NamedTuple):
@@ -82,14 +86,16 @@ class Solver:
             cause = "A term is too large or too small to square. Rescale the variables."
             raise FitError(cause, status="no correct digits")
 
-        # What cancels in the residuals, and how nearly dependent the terms are.
         unit_errors = lengths(root)
         own = self._system.own_places[self._system.own_places >= 0]
+        # The size is the norm of all that cancels in the residuals: the response, and each term's part of the fit.
         parts = np.append(coefficients[own] * self._norms[own], shared.multipliers * shared.norms[:-1])
-        inflations = np.append(unit_errors[own] * self._norms[own], lengths(shared.root) * shared.norms[:-1])
         size = shared.norms[-1] + float(np.linalg.norm(parts))
-        error = _ROUNDINGS * EPSILON * (size + shared.residual * inflations.max(initial=0))
+        # A term's inflation is 1 if it is at right angles to the others, and grows as it comes to depend on them.
+        inflations = np.append(unit_errors[own] * self._norms[own], lengths(shared.root) * shared.norms[:-1])
         condition = float(np.linalg.norm(inflations))
+        # The fitted values' error, as a norm: that of QR, and then that of any sums.
+        error = _ROUNDINGS * EPSILON * (size + shared.residual * inflations.max(initial=0))
         error += self._rows.rounding * condition * size
 
         residual = self._rows.system.residual_of(coefficients) if self._ridge else shared.residual
@@ -171,10 +177,11 @@ class Solver:
         own_columns = np.where(own >= 0, np.cumsum(own >= 0).reshape(own.shape) - 1, -1)
         own_count = int(np.count_nonzero(own >= 0))
         columns = own_count + np.arange(shared_root.shape[1])
-        reaching = shared_root[across].any(axis=0)
+        moves_levels = shared_root[across].any(axis=0)
+        in_levels = -own_inverse @ beside[..., :-1] @ shared_root[across][:, moves_levels]
         parts = [
             (own[..., None], own_columns[:, None], own_inverse),
-            (own[..., None], columns[reaching], -own_inverse @ beside[..., :-1] @ shared_root[across][:, reaching]),
+            (own[..., None], columns[moves_levels], in_levels),
             (places[:, None], columns, shared_root),
         ]
         return coefficients[:-1], self._matrix(parts, own_count + len(columns))
@@ -196,7 +203,7 @@ class Solver:
         return self._matrix([(own, own, 1.0)], self._layout.size) @ self._to_model
 
     def _digits(self, coefficients: Array, errors: Array) -> float:
-        # The promise's floor is by the model's own terms, whose norms the shifts bound.
+        # A small coefficient's scale goes by its term's norm, which is bounded here from those of the working terms.
         term_norms = self._rows.norms[:-1] @ abs(self._to_model)
         scales = np.maximum(np.abs(coefficients), SMALL_TERM_SHARE * self._rows.norms[-1] / term_norms + TINY)
         relative = float(np.nanmax(errors / scales)) + EPSILON

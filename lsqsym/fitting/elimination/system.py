@@ -22,7 +22,7 @@ from lsqsym.runtime.triangles import triangle_of
 @dataclass(frozen=True)
 class System:
     own: Array  # A triangle for each level.
-    beside: Array  # For each level, its rows' part in the last of the shared columns.
+    beside: Array  # For each level, its rows' part in the shared columns, less any first ones that were levels.
     shared: Array
     # The places of the columns among the coefficients. A reference level has none, which is marked by -1.
     own_places: Any
@@ -41,7 +41,7 @@ class System:
         shared[count:, count:] = self.shared
 
         shared_places = np.append(places, self.shared_places)
-        kept = np.append(shared_places >= 0, True)
+        kept = np.append(shared_places >= 0, True)  # A reference level's row and column are all zeros.
         own, beside, own_places = (np.delete(each, levels, 0) for each in (self.own, self.beside, self.own_places))
         return System(own, beside, shared[kept][:, kept], own_places, shared_places[kept[:-1]])
 
@@ -65,10 +65,10 @@ class System:
 
     def residual_of(self, coefficients: Array) -> float:
         """The root of S_r."""
-        misfit = np.append(coefficients[self.shared_places], -1)
+        point = np.append(coefficients[self.shared_places], -1)
         own = np.where(self.own_places >= 0, coefficients[self.own_places], 0)
-        in_levels = np.einsum("lij,lj->li", self.own, own) + self.beside @ misfit[-self._across :]
-        return float(np.hypot(np.linalg.norm(in_levels), np.linalg.norm(self.shared @ misfit)))
+        in_levels = np.einsum("lij,lj->li", self.own, own) + self.beside @ point[-self._across :]
+        return float(np.hypot(np.linalg.norm(in_levels), np.linalg.norm(self.shared @ point)))
 
     @property
     def _across(self) -> int:

@@ -27,7 +27,9 @@ def nesting(larger: Estimates, smaller: Estimates) -> Nesting | None:
 
     def pairs() -> Iterator[tuple[Array, Array, float]]:
         for large, small in zip(blocks(larger), blocks(smaller), strict=True):
-            small.weights = large.weights  # Those of error bars on an input depend on the model.
+            # With errors in x, each model has its own weights and nearest points, and these must be shared.
+            small.weights = large.weights
+            small.nearest = large.nearest = None
             size = np.square(small.weighted(small.observed)).sum()
             yield large.terms, np.vstack([small.terms, small.weighted(small.fitted - large.fitted)]), size
 

@@ -59,11 +59,21 @@ def _on_autocorrelation(fit: Statistics) -> Iterator[str]:
         return
     if fit.serial.strong:
         judged = f", judged from the first {fit.serial.rows:,} rows" if fit.serial.rows < fit.n else ""
-        allowed_for = fit.ridge or fit.clusters or str(fit.errors).startswith("hac")
-        advice = "" if allowed_for else ", and the standard errors are likely too small: try --errors hac or ar1"
         yield (
             f"The residuals are strongly autocorrelated ({fit.autocorrelation:.2f} from each row to the next"
-            f"{judged}). The model may lack a term{advice}."
+            f"{judged}). The model may lack a term{_on_errors_too_small(fit)}."
         )
     elif 0 < fit.serial.rows < fit.n:
         yield f"Autocorrelation is judged from the first {fit.serial.rows:,} rows."
+
+
+def _on_errors_too_small(fit: Statistics) -> str:
+    """With the kinds of errors that go with the fit's other options."""
+    if fit.ridge or fit.clusters or str(fit.errors).startswith("hac"):
+        return ""
+    warning = ", and the standard errors are likely too small"
+    if fit.solved.loss:
+        return warning
+    if fit.has_fitted_weights or (fit.weighting and fit.weighting.of_inputs):
+        return f"{warning}: try --errors hac"
+    return f"{warning}: try --errors hac or ar1"

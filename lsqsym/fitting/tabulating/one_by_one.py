@@ -44,7 +44,10 @@ def _record(problem: Problem, all_rows: Rows, span: Indices | None) -> dict[Key,
         status = error.status if isinstance(error, FitError) and error.status != "bad input" else "failed"
         return {STATUS: status, NOTES: str(error)}
     knots = (f"The spline of {name} breaks at {', '.join(map(repr, each))}." for name, each in fit.knots.items())
-    record: dict[Key, Any] = {STATUS: "ok", NOTES: " ".join([*fit.search_notes, *knots]) or None}
+    notes = [*fit.search_notes, *knots]
+    if fit.binding:
+        notes.append(f"These bounds bind, so the errors are only a guide: {', '.join(fit.binding)}.")
+    record: dict[Key, Any] = {STATUS: "ok", NOTES: " ".join(notes) or None}
     record |= {key: getattr(fit, key[1]) for key in STATISTICS}
     record |= {(name, "_exact"): fraction_text(value) for name, value in (fit.exact or {}).items()}
     for name in (*fit.names, *fit.formulas):
