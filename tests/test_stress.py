@@ -34,6 +34,8 @@ def test_a_kind_of_model_agrees_with_exact_fractions(name):
         ("ar1", 1798881689115),
         ("solve", 1994),  # The first step would leap over the rows.
         ("solve", 3602),
+        ("solve", 1798912543189),  # The band leaves the reading only between two rows.
+        ("solve", 1798912544279),
         ("solve", 1798880040178),  # The band is narrow at one far row.
     ],
 )

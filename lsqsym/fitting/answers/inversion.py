@@ -27,6 +27,7 @@ _CONTINUOUS = 1e-3  # If more than this share of a bracket's rise is left at its
 _MOST_CROSSINGS = 64  # With so many changes of sign, a row plainly has several solutions.
 _ZERO_SHARE = 1e-15  # Of the root. It is as near as a search gets to a domain that ends at zero.
 _OVERSHOOT = 1.1  # The first step goes a little past a straight band's crossing, to bracket it at once.
+_EVEN_STOPS = 65  # About as many as the sampled rows. Between few rows, a band may leave a reading and come back.
 _FURTHEST = 1e12  # Times the first estimate of an interval's reach. A band that has not crossed by then never will.
 
 
@@ -193,7 +194,7 @@ def bounds_of(equation: Equation, roots: Array, noise: Noise, reach: float) -> t
     lower = np.where(at_root == 0, roots, np.nan)
     upper = lower.copy()
     # The band is narrowest among the rows, so no step may leap over them.
-    stops = np.unique([low, high, *fit.points.get(equation.unknown, ())])
+    stops = np.union1d(np.linspace(low, high, _EVEN_STOPS), fit.points.get(equation.unknown, ()))
     for bounds, side in (lower, -1), (upper, 1):
         bounds[places] = _first_crossing(excess, roots[places], first[places], side, stops)
         bounds[np.abs(bounds) < _ZERO_SHARE * np.abs(roots)] = 0
