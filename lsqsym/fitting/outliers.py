@@ -8,7 +8,7 @@ from lsqsym.algebra.evaluate import Array
 from lsqsym.algebra.matrices import column_squares
 from lsqsym.fitting.found import Found, Loss, digits_at_limit, finished
 from lsqsym.fitting.least_squares import LeastSquares
-from lsqsym.fitting.passes import BLOCK, evaluated, fitted_values
+from lsqsym.fitting.passes import BLOCK, evaluated, fitted_values, slices
 from lsqsym.fitting.rows import Rows
 from lsqsym.runtime.resistant_start import resistant_limit
 from lsqsym.runtime.reweighting import UNDETERMINED, Reweighting, Round, WeightedFit
@@ -44,8 +44,7 @@ class _Fitter:
         variances = np.empty(len(fit.fitted[rows]))
         # Each block costs a pass over the whitener, so many levels need long blocks.
         size = max(BLOCK, fit.n_free)
-        for start in range(0, len(variances), size):
-            block = slice(start, start + size)
+        for block in slices(0, len(variances), size):
             point = {name: values[block] for name, values in inputs.items()}
             variances[block] = column_squares(curve.combined(curve.whitener, point, len(variances[block])))
         return variances

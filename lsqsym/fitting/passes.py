@@ -24,6 +24,11 @@ BLOCK = 1 << 13  # Short enough for BLAS to leave its threads asleep.
 _COPIED_UP_TO = 1 << 16
 
 
+def slices(start: int, stop: int, size: int) -> list[slice]:
+    """The rows from `start` to `stop`, `size` at a time."""
+    return [slice(first, min(first + size, stop)) for first in range(start, stop, size)]
+
+
 def evaluated(expression: sp.Expr, model: Model, variables: Sequence[Array]) -> Array:
     if expression.is_Symbol:
         return variables[model.variables.index(expression.name)]
@@ -32,7 +37,7 @@ def evaluated(expression: sp.Expr, model: Model, variables: Sequence[Array]) -> 
 
 def fitted_values(curve: Curve, model: Model, variables: Sequence[Array]) -> Array:
     fitted = np.empty(len(variables[0]))
-    for where in (slice(start, start + 2 * BLOCK) for start in range(0, len(fitted), 2 * BLOCK)):
+    for where in slices(0, len(fitted), 2 * BLOCK):
         fitted[where] = curve.at({name: each[where] for name, each in zip(model.variables, variables, strict=True)})
     return fitted
 

@@ -13,6 +13,7 @@ import numpy as np
 
 from lsqsym.algebra.cells import centres_of, pieces_of
 from lsqsym.algebra.evaluate import Array
+from lsqsym.fitting.passes import slices
 from lsqsym.model.markers import ORDER
 from lsqsym.model.piecewise import polynomials
 
@@ -21,10 +22,6 @@ _SWEEPS = 3
 DEPENDENT = 1e-13  # So little of a column is only rounding.
 _LEAST_PIVOT = 1e-12  # From sums, a smaller share of a member's squares would have under four digits.
 _DEGREE_OF_PRODUCT = np.add.outer(range(ORDER), range(ORDER))
-
-
-def _blocks(start: int, stop: int, size: int = _BLOCK) -> Iterator[slice]:
-    return (slice(k, min(k + size, stop)) for k in range(start, stop, size))
 
 
 class LevelBlock:
@@ -62,7 +59,7 @@ class LevelBlock:
                 multiples = self._sums(own, column) * _reciprocal(self._squares[:, k])
                 found[:, k] += multiples
                 taken += float(multiples**2 @ self._squares[:, k])
-                for rows in _blocks(0, len(column)):
+                for rows in slices(0, len(column), _BLOCK):
                     part = multiples.take(self._codes[rows])
                     column[rows] -= part if own is None else part * own[rows]
             if taken <= 100 * np.einsum("i,i", column, column):
@@ -71,7 +68,7 @@ class LevelBlock:
 
     def _sums(self, first: Array | None, second: Array | None) -> Array:
         total = np.zeros(self._count)
-        for rows in _blocks(0, len(self._codes), self._size):
+        for rows in slices(0, len(self._codes), self._size):
             product = None if second is None else second[rows] if first is None else first[rows] * second[rows]
             total += np.bincount(self._codes[rows], product, self._count)
         return total
@@ -87,7 +84,7 @@ class PieceBlock:
             ends = np.append(argument.searchsorted(breaks[1:-1]), len(argument))
         else:
             pieces = np.concatenate(
-                [pieces_of(breaks, argument[rows]).astype(np.uint8) for rows in _blocks(0, len(argument), 4 * _BLOCK)]
+                [pieces_of(breaks, argument[rows]).astype(np.uint8) for rows in slices(0, len(argument), 4 * _BLOCK)]
             )
             self.order = pieces.argsort(kind="stable")
             ends = pieces.take(self.order).searchsorted(np.arange(len(self._centres), dtype=np.uint8), "right")
@@ -128,7 +125,7 @@ class PieceBlock:
         """A piece's members, their polynomials, and the powers on some of its rows."""
         room = np.empty((ORDER, _BLOCK // 2))
         for piece, (start, stop) in enumerate(zip([0, *self._ends], self._ends, strict=False)):
-            for rows in _blocks(start, stop, _BLOCK // 2):
+            for rows in slices(start, stop, _BLOCK // 2):
                 distance, powers = self._argument[rows] - self._centres[piece], room[:, : rows.stop - rows.start]
                 powers[0] = 1 if self._factor is None else self._factor[rows]
                 for k in range(1, ORDER):

@@ -14,7 +14,7 @@ import sympy as sp
 from lsqsym.algebra.curve import Curve, derivative_of
 from lsqsym.algebra.evaluate import Array, evaluate
 from lsqsym.algebra.slopes import switches
-from lsqsym.fitting.passes import BLOCK
+from lsqsym.fitting.passes import BLOCK, slices
 from lsqsym.runtime.iteration import converged
 from lsqsym.runtime.model import EPSILON
 
@@ -41,6 +41,10 @@ class Measured:
     exact: dict[str, Array]  # The other variables.
     variances: Array  # Of the left side.
     height: float  # The size of the curve's values, for their rounding.
+
+    @property
+    def blocks(self) -> list[slice]:
+        return slices(0, len(self.variances), 2 * BLOCK)
 
     def take(self, rows: Any) -> "Measured":
         exact = {name: values[rows] for name, values in self.exact.items()}
@@ -118,7 +122,7 @@ def has_corners(formula: sp.Expr) -> bool:
 def nearest_tangents(rows: Measured, start: Array) -> Tangent:
     """A row is as far from its tangent as from the curve. That is NaN if the curve does not come to it."""
     nearest = _descended_in_blocks(rows, start)
-    blocks = _blocks(len(rows.variances))
+    blocks = rows.blocks
     bent = [_bends_within(rows.take(block), Tangent(*(part[..., block] for part in nearest))) for block in blocks]
     doubtful = np.flatnonzero(np.concatenate(bent))
     if not len(doubtful):
@@ -137,12 +141,8 @@ def nearest_tangents(rows: Measured, start: Array) -> Tangent:
     return nearest
 
 
-def _blocks(count: int) -> list[slice]:
-    return [slice(first, first + 2 * BLOCK) for first in range(0, count, 2 * BLOCK)]
-
-
 def _descended_in_blocks(rows: Measured, start: Array) -> Tangent:
-    parts = [_descended(rows.take(block), start[:, block]) for block in _blocks(len(rows.variances))]
+    parts = [_descended(rows.take(block), start[:, block]) for block in rows.blocks]
     return Tangent(*(np.concatenate(each, axis=-1) for each in zip(*parts, strict=True)))
 
 
