@@ -6,11 +6,13 @@ from functools import cached_property, lru_cache
 from typing import Any, Self
 
 import sympy as sp
+from sympy.core.function import AppliedUndef
 
 from lsqsym.display import Typeset
 from lsqsym.errors import LsqError
-from lsqsym.model import syntax
-from lsqsym.model.building import fields_from_basis, fields_from_text
+from lsqsym.model import scaffold, syntax
+from lsqsym.model.borrowed import Lag, Mean
+from lsqsym.model.building import fields_from_basis
 from lsqsym.model.constraints import Constraint, read_constraints
 from lsqsym.model.declarations import (
     Constants,
@@ -20,6 +22,7 @@ from lsqsym.model.declarations import (
 )
 from lsqsym.model.markers import BSpline, Level, Spline, split, stands_for_levels
 from lsqsym.model.roles import Headers, listed, require_columns
+from lsqsym.model.spheres import Sphere
 from lsqsym.model.text import sum_text, to_text
 from lsqsym.model.trees import from_tree, to_tree
 from lsqsym.wording import abridged
@@ -53,6 +56,12 @@ class Model(Typeset):
     searched: tuple[str, ...] = ()
     divisors: tuple[sp.Rational, ...] = ()  # Decimals such as the 365.25 of t/365.25, which are printed as written.
     readings: tuple[str, ...] = ()  # How shorthand was read, such as "mx is m*x".
+    lags: tuple[Lag, ...] = ()  # Each is among the variables.
+    means: tuple[Mean, ...] = ()  # Each is among the constants.
+    # For several equations, each with the names that it uses. `left`, `terms` and `offset` are then theirs, stacked.
+    equations: tuple["Model", ...] = ()
+    # For a circle or a sphere. The model is then 0 = radius - distance from the centre, which is searched.
+    sphere: Sphere | None = None
 
     def __init__(
         self,
@@ -65,9 +74,13 @@ class Model(Typeset):
         searched: Sequence[str] = (),
     ) -> None:
         """`searched` are names that are known to be no variables. The other parameters are found from the text."""
-        self._fill(**fields_from_text(text, coefficients, constants, variables, headers, searched))
+        self._fill(
+            **scaffold.fields(
+                type(self), syntax.model_text(text), coefficients, constants, variables, headers, searched
+            )
+        )
         if headers is not None:
-            require_columns(self.variables, headers)
+            require_columns(self.columns, headers)
 
     @classmethod
     def from_basis(
@@ -184,7 +197,7 @@ class Model(Typeset):
             )
             model = self.replace(variables=tuple(variables), constants=(*fixed, *sought), searched=sought)
         if headers is not None:
-            require_columns(model.variables, headers)
+            require_columns(model.columns, headers)
         return model
 
     def require_settled(self) -> None:
@@ -208,6 +221,23 @@ class Model(Typeset):
         return tuple(name for name in self.variables if name in used)
 
     @property
+    def columns(self) -> list[str]:
+        """What the data must have: the variables, with each lag's own columns in its place."""
+        sources = {lag.name: (lag.column, *lag.within) for lag in self.lags}
+        return [*dict.fromkeys(column for name in self.variables for column in sources.get(name, [name]))]
+
+    @property
+    def is_observations(self) -> bool:
+        """Whether it is observation equations: several, with no variable on any right side."""
+        return bool(self.equations) and not self.inputs
+
+    @cached_property
+    def unknown_functions(self) -> list[str]:
+        """Such as the f of f(x). Only a derivation can take them."""
+        calls = sp.Tuple(self.left, *self.terms, self.offset).atoms(AppliedUndef)
+        return sorted({call.name for call in calls})
+
+    @property
     def measured(self) -> str | None:
         """The variable that only the left side has, if there is just one."""
         own = [name for name in self.variables if name not in self.inputs]
@@ -215,8 +245,9 @@ class Model(Typeset):
 
     @property
     def unset_constants(self) -> list[str]:
-        """Those that have no value, and are not searched for."""
-        return [name for name in self.constants if name not in self.searched]
+        """Those that have no value, and get none from a search or the rows."""
+        found = {*self.searched, *(mean.name for mean in self.means)}
+        return [name for name in self.constants if name not in found]
 
     @property
     def numeric_inputs(self) -> list[str]:
@@ -263,9 +294,17 @@ class Model(Typeset):
         return " ".join(f"{role}: {names}." for role, names in roles.items() if names)
 
     def __str__(self) -> str:
-        terms = [*dict.fromkeys(map(_as_written, self.coefficients, self.terms))]
+        if self.equations:
+            return "; ".join(map(str, self.equations))
+        if self.sphere:
+            return self.sphere.text
+        calls = {sp.Symbol(each.name): each.call for each in (*self.lags, *self.means)}
+        written = dict.fromkeys(map(_as_written, self.coefficients, self.terms))
         known = [("", part) for part in self.offset.as_ordered_terms() if part != 0]
-        return f"{to_text(self.left, self.divisors)} = {sum_text(terms + known, self.divisors)}"
+        left = to_text(self.left.xreplace(calls), self.divisors)
+        right = sum_text([(name, term.xreplace(calls)) for name, term in (*written, *known)], self.divisors)
+        is_observation = self.left.is_number and not self.variables
+        return f"{right} = {left}" if is_observation else f"{left} = {right}"
 
     def __repr__(self) -> str:
         return f"Model({str(self)!r})"

@@ -1,0 +1,39 @@
+"""Names whose values come from other rows of the data: lags and means."""
+
+import re
+from typing import NamedTuple
+
+import sympy as sp
+
+from lsqsym.model.text import to_text
+
+
+class Lag(NamedTuple):
+    """A variable of the model that is a column's value some rows before."""
+
+    name: str  # Such as y_lag1.
+    column: str
+    steps: int
+    within: tuple[str, ...] = ()  # Columns whose groups it stays within, as i is in y_{i,t-1}.
+    clock: str | None = None  # The index that it was written with, as t is in y_{t-1}.
+
+    @property
+    def call(self) -> sp.Expr:
+        """As the model language writes it."""
+        return sp.Function("lag")(sp.Symbol(self.column), self.steps, *map(sp.Symbol, self.within))
+
+
+class Mean(NamedTuple):
+    """A constant of the model that is the weighted mean of a formula over the fitted rows."""
+
+    name: str  # Such as x_mean.
+    of: sp.Expr
+
+    @property
+    def call(self) -> sp.Expr:
+        """As the model language writes it."""
+        return sp.Function("mean")(self.of)
+
+
+def name_of_mean(of: sp.Expr) -> str:
+    return "_".join([*re.findall(r"[^\W_]+", to_text(of)), "mean"])
