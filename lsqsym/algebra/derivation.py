@@ -1,11 +1,14 @@
-"""The normal equations of one model, over named, distinct sums."""
+"""The normal equations of a model of one equation or several, over named, distinct sums."""
 
+from collections import defaultdict
+from collections.abc import Sequence
 from functools import cached_property, lru_cache
-from itertools import combinations_with_replacement, zip_longest
+from itertools import combinations_with_replacement
 
 import sympy as sp
 from sympy.polys.matrices import DomainMatrix
 
+from lsqsym.algebra.blocks import LARGEST_CLOSED_FORM, solution_of
 from lsqsym.algebra.calculus import differentiate
 from lsqsym.algebra.identities import refuse_identities
 from lsqsym.algebra.names import label
@@ -15,8 +18,6 @@ from lsqsym.model import Model, as_model
 from lsqsym.model.expansion import expanded, ordinary
 from lsqsym.naming import Names
 
-LARGEST_CLOSED_FORM = 6
-
 
 class Derivation(Typeset):
     """S_r, its derivatives, and the system A·a = b that sets them to zero.
@@ -24,14 +25,20 @@ class Derivation(Typeset):
     `matrix` and `rhs` are A and b over one plain symbol for each distinct sum, and `sums` maps each such symbol to
     its summand. `weight` is the symbol of a row's weight, or 1.
 
+    For several equations, S_r and each entry are the sum over the `parts`, which are the equations with their
+    weights. Observation equations have no rows to sum over, so their entries hold the observations themselves.
+
     A ridge penalty or constraints add `addition` to S_r. `matrix` and `rhs` stay as they are, and `system` is what
     must then be solved. `ridge` is the symbol λ, or 0, and `multipliers` has a symbol for each constraint.
     """
 
-    def __init__(self, model: Model, *, weighted: bool = False) -> None:
+    def __init__(self, model: Model, *, weighted: bool = False, weights: Sequence[sp.Expr] = ()) -> None:
+        """`weights` gives each equation a formula of its own, in place of the symbol that `weighted` brings."""
         self.model = model
-        self._names = Names([*model.variables, *model.coefficients, *model.constants])
-        self.weight = sp.Symbol(self._names.new("w")) if weighted else sp.S.One
+        columns = [symbol.name for weight in weights for symbol in weight.free_symbols]
+        self._names = Names([*model.variables, *model.coefficients, *model.constants, *columns])
+        self.weight = sp.Symbol(self._names.new("w")) if weighted or weights else sp.S.One
+        self.parts = tuple(zip(model.equations or [model], weights or self._weights(), strict=True))
         self.row = sp.Symbol(self._names.new("i"), integer=True)
         self.count = sp.Symbol(self._names.new("n"))
         self.ridge = sp.Symbol(self._names.new("lambda")) if model.ridge else sp.S.Zero
@@ -40,16 +47,40 @@ class Derivation(Typeset):
         self.sums: dict[sp.Symbol, sp.Expr] = {}
         self._symbols: dict[sp.Expr, sp.Symbol] = {}
 
-        calculus, terms, size = differentiate(), model.terms, len(model.terms)
-        upper = {
-            (k, j): self._named(calculus.entry(self.weight, terms[k], terms[j]))
-            for k, j in combinations_with_replacement(range(size), 2)
-        }
-        self.matrix = sp.ImmutableMatrix([[upper[min(k, j), max(k, j)] for j in range(size)] for k in range(size)])
-        self.rhs = sp.ImmutableMatrix([self._named(calculus.known(self.weight, z, model.response)) for z in terms])
+        self._places = {name: place for place, name in enumerate(model.coefficients)}
+        self.matrix = self._matrix()
+        self.rhs = self._rhs()
+
+    def _weights(self) -> list[sp.Expr]:
+        """A row has one weight for all of its equations, but an observation has its own."""
+        count = len(self.model.equations) or 1
+        if self.weight != 1 and self.model.is_observations:
+            return [sp.Symbol(self._names.new(f"w{k + 1}")) for k in range(count)]
+        return [self.weight] * count
+
+    def _terms(self, equation: Model) -> list[tuple[int, sp.Expr]]:
+        """Each with the place of its coefficient among those of the whole model."""
+        return [(self._places[name], term) for name, term in zip(equation.coefficients, equation.terms, strict=True)]
+
+    def _matrix(self) -> sp.ImmutableMatrix:
+        upper = defaultdict(list)
+        for equation, weight in self.parts:
+            for (k, z_k), (j, z_j) in combinations_with_replacement(self._terms(equation), 2):
+                upper[min(k, j), max(k, j)].append(self._named(differentiate().entry(weight, z_k, z_j)))
+        places = range(len(self._places))
+        return sp.ImmutableMatrix([[sp.Add(*upper[min(k, j), max(k, j)]) for j in places] for k in places])
+
+    def _rhs(self) -> sp.ImmutableMatrix:
+        known: list[list[sp.Expr]] = [[] for _ in self._places]
+        for equation, weight in self.parts:
+            for k, z_k in self._terms(equation):
+                known[k].append(self._named(differentiate().known(weight, z_k, equation.response)))
+        return sp.ImmutableMatrix([sp.Add(*each) for each in known])
 
     def _named(self, product: sp.Expr) -> sp.Expr:
         """Σ of a product over the rows: a number times the symbol of that sum."""
+        if self.model.is_observations or (self.model.equations and product == 0):
+            return product
         number, summand = product.as_coeff_Mul()
         if summand not in self._symbols:
             symbol = self.count if summand == 1 else sp.Symbol(self._names.new(f"sum_{label(summand)}"))
@@ -58,23 +89,27 @@ class Derivation(Typeset):
 
     @cached_property
     def _rows(self) -> dict[sp.Symbol, sp.Indexed]:
-        symbols = [*map(sp.Symbol, self.model.variables), *self.weight.free_symbols]
+        if self.model.is_observations:
+            return {}
+        weighing = {symbol for _, weight in self.parts for symbol in weight.free_symbols}
+        symbols = [*map(sp.Symbol, self.model.variables), *weighing]
         return {symbol: sp.IndexedBase(symbol, real=True)[self.row] for symbol in symbols}
 
-    def _sum(self, summand: sp.Expr) -> sp.Sum:
+    def _sum(self, summand: sp.Expr) -> sp.Expr:
+        if self.model.is_observations:
+            return summand
         # Sum's constructor folds every where() into one, which takes exponential time.
         unfolded = sp.Expr.__new__(sp.Sum, summand, sp.Tuple(self.row, 1, self.count))
         unfolded.is_commutative = True
         return unfolded
 
-    @cached_property
-    def _one_row(self) -> sp.Tuple:
+    def _one_row(self, equation: Model, weight: sp.Expr) -> sp.Tuple:
         """Its weight, its response and its fitted value."""
-        return sp.Tuple(self.weight, self.model.response, self.model.right - self.model.offset).xreplace(self._rows)
+        return sp.Tuple(weight, equation.response, equation.right - equation.offset).xreplace(self._rows)
 
     @cached_property
-    def s_r(self) -> sp.Sum:
-        return self._sum(differentiate().square(*self._one_row))
+    def s_r(self) -> sp.Expr:
+        return sp.Add(*(self._sum(differentiate().square(*self._one_row(*part))) for part in self.parts))
 
     @cached_property
     def addition(self) -> sp.Expr:
@@ -91,9 +126,12 @@ class Derivation(Typeset):
     @cached_property
     def gradient(self) -> sp.Tuple:
         """The objective's derivative by each of the `unknowns`."""
-        slopes = (self._sum(differentiate().slope(*self._one_row, z.xreplace(self._rows))) for z in self.model.terms)
-        pairs = zip_longest(slopes, self.unknowns, fillvalue=0)
-        return sp.Tuple(*(slope + self.addition.diff(unknown) for slope, unknown in pairs))
+        slopes = [[self.addition.diff(unknown)] for unknown in self.unknowns]
+        for equation, weight in self.parts:
+            row = self._one_row(equation, weight)
+            for k, z_k in self._terms(equation):
+                slopes[k].append(self._sum(differentiate().slope(*row, z_k.xreplace(self._rows))))
+        return sp.Tuple(*(sp.Add(*each) for each in slopes))
 
     @cached_property
     def extra(self) -> sp.ImmutableMatrix:
@@ -117,6 +155,8 @@ class Derivation(Typeset):
 
     def cramer(self) -> tuple[list[sp.Expr], sp.Expr]:
         """The numerator of each coefficient by Cramer's rule, and their denominator, which is never negative."""
+        if self.model.is_observations:
+            raise LsqError("Observation equations have no sums to apply Cramer's rule to. Use closed_form().")
         if (size := len(self.unknowns)) > LARGEST_CLOSED_FORM:
             counted = "coefficients and multipliers" if self.multipliers else "coefficients"
             raise LsqError(
@@ -131,7 +171,12 @@ class Derivation(Typeset):
         return [sign * top for top in numerators], sign * ring.to_sympy(determinant)
 
     def closed_form(self) -> dict[str, sp.Expr]:
-        """Each coefficient as a ratio of polynomials in the sums, and in λ under a ridge."""
+        """Each coefficient as a ratio of polynomials in the sums, and in λ under a ridge.
+
+        For observation equations it is a formula of the observations, or a number.
+        """
+        if self.model.equations:
+            return dict(zip(self.model.coefficients, solution_of(self.system), strict=False))
         numerators, denominator = self.cramer()
         return {name: top / denominator for name, top in zip(self.model.coefficients, numerators, strict=True)}
 

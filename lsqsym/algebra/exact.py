@@ -19,7 +19,7 @@ class ExactFit:
 
     With dependent terms, `solution` is the one whose free coefficients are zero, and any multiple of a vector of
     `null_space` may be added to it. `matrix` and `rhs` are A and b, and `s_r` is the sum of squared residuals: all
-    three leave out any penalty and constraints.
+    three leave out any penalty and constraints. `mean` and `s_t` take the rows of several equations together.
     """
 
     rows: ExactRows
@@ -47,16 +47,21 @@ def solve_exactly(
     def total(summand: sp.Expr) -> sp.Rational:
         return sp.Rational(sum(rows[summand]))
 
+    def in_numbers(entries: sp.ImmutableMatrix) -> sp.ImmutableMatrix:
+        return entries.applyfunc(total) if derivation.model.is_observations else entries.xreplace(totals)
+
     totals = {symbol: total(summand) for symbol, summand in derivation.sums.items()}
-    matrix, rhs, size = derivation.matrix.xreplace(totals), derivation.rhs.xreplace(totals), derivation.matrix.rows
-    system = derivation.system.xreplace(totals | dict.fromkeys(derivation.ridge.free_symbols, sp.Rational(ridge)))
+    matrix, rhs, size = in_numbers(derivation.matrix), in_numbers(derivation.rhs), derivation.matrix.rows
+    system = in_numbers(derivation.system).xreplace(dict.fromkeys(derivation.ridge.free_symbols, sp.Rational(ridge)))
     found, null_space = _solved(system, _dependent_but_for_rounding(system, derivation.model.terms, rows.rounded))
     solution = sp.Matrix(found[:size])
 
-    weight, response = derivation.weight, derivation.model.response
-    mean, squares = total(weight * response) / total(weight), total(weight * response**2)
+    count, summed, squares = (
+        sum(total(weight * equation.response**power) for equation, weight in derivation.parts) for power in range(3)
+    )
+    mean = summed / count
     s_r = squares - solution.dot(2 * rhs - matrix * solution)
-    s_t = squares - mean**2 * total(weight)
+    s_t = squares - mean**2 * count
     free = tuple(vector[:size] for vector in null_space)
     return ExactFit(rows, totals, matrix, rhs, found[:size], found[size:], free, mean, s_r, s_t)
 

@@ -6,12 +6,15 @@ from functools import lru_cache
 
 import numpy as np
 import sympy as sp
+from sympy.core.function import AppliedUndef
+from sympy.polys.matrices import DomainMatrix
 
 from lsqsym.algebra.evaluate import numeric
 from lsqsym.algebra.polynomials import atoms_of, expand
 from lsqsym.errors import LsqError
-from lsqsym.model import Model, sum_text, to_text
+from lsqsym.model import Model, quoted, sum_text, to_text
 from lsqsym.model.markers import split
+from lsqsym.wording import abridged
 
 _LARGEST_TO_SIMPLIFY = 60
 
@@ -28,12 +31,35 @@ def relation_text(terms: Sequence[sp.Expr], multipliers: Sequence[sp.Rational]) 
 
 
 def refuse_identities(model: Model) -> None:
+    if model.equations:
+        _refuse_unsettled(model)
+        return
     multipliers = _polynomial_identity(model.terms) or _function_identity(model.terms)
     if multipliers:
         names = ", ".join(name for name, number in zip(model.coefficients, multipliers, strict=True) if number)
         raise LsqError(
             f"The terms are dependent: {relation_text(model.terms, multipliers)} always holds, "
             f"so no data can determine {names}. Remove one of those terms, or name the roles with --coefficients."
+        )
+
+
+def _refuse_unsettled(model: Model) -> None:
+    """Of several equations, a relation counts only if it holds in every one, and no constraint forbids the change."""
+    own = [dict(zip(each.coefficients, each.terms, strict=True)) for each in model.equations]
+    rows = [[terms.get(name, sp.S.Zero) for name in model.coefficients] for terms in own]
+    rows += [[*constraint[:-1]] for constraint in model.constraints]
+    if all(term.is_Rational for row in rows for term in row):
+        multipliers = _first_relation(DomainMatrix.from_Matrix(sp.Matrix(rows)).to_field())
+    else:
+        # With a symbol to mark each equation, one relation among these sums is a relation in all the equations.
+        marks = [sp.Symbol(f"(equation {k})") for k in range(len(rows))]
+        terms = [*(sp.Matrix([marks]) * sp.Matrix(rows))]
+        multipliers = _polynomial_identity(terms) or _function_identity(terms)
+    if multipliers:
+        names = [name for name, number in zip(model.coefficients, multipliers, strict=True) if number]
+        raise LsqError(
+            f"These equations cannot determine {abridged(names, 12)}: some change in them leaves every residual as it "
+            f'is. Add an equation, or hold one of them, as in --subject-to "{quoted(names[-1])} = 0".'
         )
 
 
@@ -56,14 +82,19 @@ def _polynomial_identity(terms: Sequence[sp.Expr]) -> list[sp.Rational]:
         first, second = constants[:2]
         return [{first: terms[second], second: -terms[first]}.get(k, sp.S.Zero) for k in range(len(terms))]
     expansion = expand(terms)
-    if expansion is None:
-        return []
-    relations = expansion[1].transpose().nullspace()
+    return [] if expansion is None else _first_relation(expansion[1].transpose())
+
+
+def _first_relation(columns: DomainMatrix) -> list[sp.Rational]:
+    relations = columns.nullspace()
     return list(relations[0, :].to_Matrix()) if relations.shape[0] else []
 
 
 def _function_identity(terms: Sequence[sp.Expr]) -> list[sp.Rational]:
     """Sampling proposes a relation such as sin² + cos² = 1, and SymPy must prove it."""
+    unknown = sp.Tuple(*terms).atoms(AppliedUndef)
+    # An unknown function may take any value, so it is sampled as a variable is.
+    terms = [term.xreplace({call: sp.Symbol(f"({call})") for call in unknown}) for term in terms]
     calls = {atom for term in terms for atom in atoms_of(term) if not atom.is_Symbol}
     if len(calls) < 2 or any(call.has(sp.Piecewise, sp.Max, sp.Min, sp.Heaviside, sp.Abs) for call in calls):
         return []

@@ -5,9 +5,11 @@ import unicodedata
 from functools import lru_cache
 
 import sympy as sp
+from sympy.core.function import AppliedUndef
 
 _LONGEST = 24
 _CALLS = {"Heaviside": "step", "Piecewise": "where"}
+_SIGNS = str.maketrans({"+": " plus ", "-": " minus ", "/": " over ", "*": ""})
 
 
 def ascii_name(text: str) -> str:
@@ -26,6 +28,9 @@ def label(expression: sp.Expr) -> str:
     """A name that recalls the expression. Different expressions may share one."""
     if expression.is_Symbol:
         return ascii_name(expression.name)
+    if isinstance(expression, AppliedUndef):
+        # Only its argument tells f(x - 1) from f(x + 1).
+        return ascii_name(str(expression).translate(_SIGNS))
     if expression.is_Mul:
         factors = sorted((factor for factor in expression.args if not factor.is_number), key=_order)
         parts = [label(factor) for factor in factors or expression.args]

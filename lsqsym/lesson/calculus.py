@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import sympy as sp
 
@@ -9,12 +10,12 @@ from lsqsym.algebra import general
 from lsqsym.lesson import restrictions
 from lsqsym.lesson.document import Block, Equations, annotated, equations, prose
 from lsqsym.lesson.maths import (
-    ONE,
     TWO,
     ZERO,
     Fenced,
     Math,
     Name,
+    Signed,
     Total,
     added,
     derivative,
@@ -40,6 +41,7 @@ def roles(p: Problem) -> Iterator[Block]:
         "Variables": written(model.variables),
         "Constants": written(model.unset_constants) + fixed,
         "Parameters": written(model.searched),
+        "Unknown functions": written(model.unknown_functions),
     }
     lists = {role: joined(",", names) for role, names in named.items() if names}
     yield prose(" ".join(f"{role}: {{{role}}}." for role in lists), **lists)
@@ -63,18 +65,50 @@ def model(p: Problem, *, changed: bool = False) -> Iterator[Block]:
     yield equations(equal(S_R, p.s_r()))
 
 
-def _four_lines(
-    p: Problem, name: sp.Expr, term: sp.Expr, row: Sequence[sp.Expr], known: sp.Expr, extra: Sequence[sp.Expr]
-) -> Equations:
-    def split(summand: sp.Expr, multiplier: Math = ONE, negate: bool = False) -> tuple[bool, Math]:
-        negative, size = p.write.term(summand, p.i, multiplier)
-        return negative ^ negate, Total(size)
+class _Share(NamedTuple):
+    """What one equation of the model puts into one normal equation."""
 
-    pairs = [(entry, p.write(each)) for entry, each in zip(row, p.coefficients, strict=True) if entry != 0]
-    chained = Total(times(p.write(p.weight, p.i), p.write(term, p.i), Fenced(p.residual())))
-    slope = added([(True, times(TWO, chained)), *p.extra_terms([2 * each for each in extra])])
-    apart = added([split(known, negate=True), *p.combined([split(*pair) for pair in pairs]), *p.extra_terms(extra)])
-    outside = added([*p.combined([p.total(*pair) for pair in pairs]), *p.extra_terms(extra)])
+    part: Problem
+    term: sp.Expr
+    row: Sequence[sp.Expr]
+    known: sp.Expr
+
+    def chained(self) -> Signed:
+        p = self.part
+        summand = times(p.write(p.weight, p.i), p.write(self.term, p.i), Fenced(p.residual()))
+        return True, times(TWO, Total(summand))
+
+    def apart(self) -> list[Signed]:
+        p = self.part
+        negative, known = p.write.term(self.known, p.i)
+        products = [p.write.term(entry, p.i, name) for entry, name in _multiplied(p, self.row)]
+        return [(not negative, Total(known)), *p.combined([(sign, Total(size)) for sign, size in products])]
+
+
+def _shares(p: Problem, name: sp.Expr) -> list[_Share]:
+    return [
+        _Share(part, term, row, known)
+        for part in p.parts
+        for a, term, row, known in zip(part.coefficients, part.terms, part.matrix, part.rhs, strict=True)
+        if a == name
+    ]
+
+
+def _multiplied(p: Problem, row: Sequence[sp.Expr]) -> list[tuple[sp.Expr, Math]]:
+    return [(entry, p.write(each)) for entry, each in zip(row, p.coefficients, strict=True) if entry != 0]
+
+
+def _four_lines(
+    p: Problem,
+    name: sp.Expr,
+    shares: Sequence[_Share],
+    row: Sequence[sp.Expr],
+    known: sp.Expr,
+    extra: Sequence[sp.Expr],
+) -> Equations:
+    slope = added([*(share.chained() for share in shares), *p.extra_terms([2 * each for each in extra])])
+    apart = added([*(each for share in shares for each in share.apart()), *p.extra_terms(extra)])
+    outside = added([*p.combined([p.total(*pair) for pair in _multiplied(p, row)]), *p.extra_terms(extra)])
     return annotated(
         (equal(derivative(p.objective, [p.write(name)]), ZERO), ""),
         (equal(slope, ZERO), "chain rule"),
@@ -93,10 +127,13 @@ def derivatives(p: Problem) -> Iterator[Block]:
     if family := p.family:
         k, entries = general.K, [family.entry(general.K, each.indices[0]) for each in p.coefficients]
         rows = [*rows[: 1 - family.first], (general.A[k], family.term(k), entries, family.known(k))]
+    is_count_explained = p.is_continuous
     for (name, term, row, known), extra in zip(rows, p.extra, strict=False):
+        shares = [_Share(p, term, row, known)] if p.family else _shares(p, name)
         yield prose("For {a}" + (", with k from 1 to m:" if name.has(general.K) else ":"), a=p.write(name))
-        yield _four_lines(p, name, term, row, known, extra[:-1])
-        if term == 1 and p.weight == 1 and not p.is_continuous:
+        yield _four_lines(p, name, shares, row, known, extra[:-1])
+        if not is_count_explained and any(share.term == 1 and share.part.weight == 1 for share in shares):
+            is_count_explained = True
             repeated = equal(Total(p.write(name)), times(p.n, p.write(name)))
             yield prose("Adding the same number {n} times gives {summed}.", n=p.n, summed=repeated)
     for mu, (constraint, gap) in zip(map(p.write, p.multipliers), restrictions.constraints(p), strict=True):

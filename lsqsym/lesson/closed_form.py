@@ -1,7 +1,8 @@
 """Each coefficient as a formula in the sums."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from functools import partial
 
 import sympy as sp
 
@@ -27,7 +28,7 @@ from lsqsym.lesson.maths import (
 )
 from lsqsym.lesson.problem import Problem
 
-_LARGEST_EXPANDED = 3
+LARGEST_EXPANDED = 3
 
 
 def solved(p: Problem) -> Iterator[Block]:
@@ -44,7 +45,7 @@ def solved(p: Problem) -> Iterator[Block]:
         yield prose("Written out, these determinants grow enormous. In practice, solve the system by elimination.")
         return
     named, meanings = system.named_sums(p)
-    if len(p.terms) <= _LARGEST_EXPANDED:
+    if len(p.terms) <= LARGEST_EXPANDED:
         in_sums, in_names = (_expanded(p, p.derivation, entry) for entry in (p.total, named))
         yield either([in_sums], [*meanings, in_names])
     else:
@@ -55,7 +56,7 @@ def solved(p: Problem) -> Iterator[Block]:
 
 
 def is_line(p: Problem) -> bool:
-    return len(p.terms) == 2 and 1 in p.terms and not p.restricted
+    return len(p.parts) == 1 and len(p.terms) == 2 and 1 in p.terms and not p.restricted
 
 
 def line_letters(p: Problem) -> tuple[Name, Name, Name]:
@@ -65,20 +66,22 @@ def line_letters(p: Problem) -> tuple[Name, Name, Name]:
     return z, Name(p.stem("SQ").text, (z, z)), Name(p.stem("SQ").text, (z, p.y))
 
 
+def polynomial(p: Problem, factors: Mapping[sp.Symbol, Math], expanded: sp.Expr) -> Math:
+    """With each symbol written as its factor, and the positive terms first."""
+    terms = []
+    for number, rest in (part.as_coeff_Mul() for part in sp.Add.make_args(expanded)):
+        powers = [(factor, k) for each, factor in factors.items() if (k := rest.as_powers_dict().get(each))]
+        held = ((Fenced(each) if isinstance(each, Total) and rest.is_Mul else each, k) for each, k in powers)
+        terms.append(p.scaled(number, times(*(x if k == 1 else raised(x, p.write(sp.S(k))) for x, k in held))))
+    return added(sorted(terms, key=lambda term: term[0]))
+
+
 def _expanded(p: Problem, derivation: Derivation, entry: system.Entry) -> Equations:
     factors = {symbol: p.write(symbol) for symbol in p.ridge.free_symbols}
     factors |= {symbol: entry(summand, ONE)[1] for symbol, summand in derivation.sums.items()}
-
-    def written(polynomial: sp.Expr) -> Math:
-        terms = []
-        for number, rest in (part.as_coeff_Mul() for part in sp.Add.make_args(polynomial)):
-            powers = [(factor, k) for each, factor in factors.items() if (k := rest.as_powers_dict().get(each))]
-            held = ((Fenced(each) if isinstance(each, Total) and rest.is_Mul else each, k) for each, k in powers)
-            terms.append(p.scaled(number, times(*(x if k == 1 else raised(x, p.write(sp.S(k))) for x, k in held))))
-        return added(sorted(terms, key=lambda term: term[0]))
-
+    written = partial(polynomial, p, factors)
     tops, bottom = derivation.cramer()
-    named = len(tops) == _LARGEST_EXPANDED
+    named = len(tops) == LARGEST_EXPANDED
     below = p.letter("DΔ") if named else written(bottom)
     lines = [equal(below, written(bottom))] if named else []
     for name, top in zip(p.coefficients, tops, strict=True):

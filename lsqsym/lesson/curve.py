@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from fractions import Fraction
+from functools import partial
 from itertools import combinations_with_replacement
 
 import numpy as np
@@ -37,7 +38,7 @@ def _is_corner(right: sp.Expr, point: Mapping[sp.Symbol, sp.Rational]) -> bool:
     return any(gap.xreplace(point) == 0 for _, gap in switches(right))
 
 
-def _figures(w: Worked) -> int:
+def figures_needed(w: Worked) -> int:
     """Enough for the printed coefficients to reproduce the fit."""
     for figures in range(numbers.FIGURES, 40, 2):
         printed = w.predicted([Fraction(numbers.to_figures(each, figures)) for each in w.used])
@@ -46,8 +47,14 @@ def _figures(w: Worked) -> int:
     return figures
 
 
+def with_numbers(w: Worked, figures: int, name: Math, parts: _Parts) -> Math:
+    terms = [w.p.write.valued(term, size, figures) for term, size in parts.items()]
+    exact = w.is_exact and w.used == w.solution and all(numbers.to_figures(v, figures) == v for v in parts.values())
+    return joined("=" if exact else "≈", (name, added(terms)))
+
+
 def fitted_model(w: Worked, at: Mapping[str, Fraction]) -> Iterator[Block]:
-    p, figures, left = w.p, _figures(w), w.p.write(w.p.left)
+    p, figures, left = w.p, figures_needed(w), w.p.write(w.p.left)
     inputs = [sp.Symbol(name) for name in p.model.numeric_inputs]
     whole = w.right_side()
     mark = maths.DIFFERENTIAL if len(inputs) == 1 else maths.PARTIAL
@@ -62,11 +69,7 @@ def fitted_model(w: Worked, at: Mapping[str, Fraction]) -> Iterator[Block]:
         ),
     ]
 
-    def written(name: Math, parts: _Parts) -> Math:
-        terms = [p.write.valued(term, size, figures) for term, size in parts.items()]
-        exact = w.is_exact and w.used == w.solution and all(numbers.to_figures(v, figures) == v for v in parts.values())
-        return joined("=" if exact else "≈", (name, added(terms)))
-
+    written = partial(with_numbers, w, figures)
     if p.model.splines or not inputs:  # A spline's derivatives differ from piece to piece.
         yield from (prose("With the coefficients put in, the model is:"), equations(written(*lines[0])))
     else:

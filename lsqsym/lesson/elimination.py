@@ -30,14 +30,19 @@ def is_diagonal(rows: System) -> bool:
     return len(rows) > 1 and not any(entry for j, row in enumerate(rows) for k, entry in enumerate(row[:-1]) if j != k)
 
 
-def in_steps(names: Sequence[Math], rows: System, clean: Callable[[Fraction, Fraction], Fraction]) -> Iterator[Block]:
-    """Of a system with one solution. `clean` takes out specks of rounding, given a value and its scale."""
+def in_steps(
+    names: Sequence[Math], rows: System, clean: Callable[[Fraction, Fraction], Fraction], *, again: bool = False
+) -> Iterator[Block]:
+    """Of a system with one solution. `clean` takes out specks of rounding, given a value and its scale.
+
+    When the same matrix comes `again` with another right side, its stages are not repeated.
+    """
     stages = [*_stages(rows, clean)]
     triangle = stages[-1][2] if stages else rows
     # A pivot that is much smaller than its diagonal entry has used up figures.
     lost = max(log10(max(abs(rows[k][k] / row[k]), Fraction(1))) for k, row in enumerate(triangle))
     writer = _Writer(names, min(numbers.FIGURES + int(lost), 16))
-    for k, before, after, swapped in stages:
+    for k, before, after, swapped in [] if again else stages:
         if swapped:
             yield prose(f"The pivot of row {k + 1} is zero, so exchange rows {k + 1} and {swapped + 1}.")
         if changed := [j for j in range(k + 1, len(rows)) if before[j][k]]:

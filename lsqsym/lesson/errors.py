@@ -1,19 +1,21 @@
 """The standard error of the estimate, and the standard errors of the coefficients."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Generator, Iterator, Mapping, Sequence
 from dataclasses import replace
 from fractions import Fraction
+from typing import NamedTuple
 
 import sympy as sp
 
 from lsqsym.lesson import numbers, system
 from lsqsym.lesson.document import Block, equations, prose
-from lsqsym.lesson.maths import Call, Math, Name, Number, Ratio, Root, equal, inverse, joined, less, times, word
+from lsqsym.lesson.maths import ONE, Call, Math, Name, Number, Ratio, Root, equal, inverse, joined, less, times, word
 from lsqsym.lesson.matrices import numeric
 from lsqsym.lesson.problem import Problem
 from lsqsym.lesson.worked import Worked
 
 _BIASED = "A ridge biases the coefficients, so the usual standard errors do not hold."
+NO_FREEDOM = "No degree of freedom is left, so there are no standard errors."
 
 
 def root(value: Fraction) -> Fraction:
@@ -22,8 +24,8 @@ def root(value: Fraction) -> Fraction:
 
 def deviation(p: Problem, unknowns: Math) -> tuple[Name, Math]:
     """Its name, and its formula."""
-    name = replace(p.stem("sσ"), sub=(word("e"),))
-    return name, equal(name, Root(Ratio(p.misfit, less(p.n, unknowns))))
+    name = replace(p.stem("sσ"), sub=(p.label,))
+    return name, equal(name, Root(Ratio(p.misfit, less(p.residual_count, unknowns))))
 
 
 def error_of(name: Math) -> Math:
@@ -34,40 +36,71 @@ def formulas(p: Problem) -> Iterator[Block]:
     if p.ridge != 0:
         yield prose(_BIASED)
         return
-    count = p.write(p.coefficients[-1].indices[0] + 1 - p.family.first) if p.family else p.write(sp.S(_free(p)))
+    count = p.write(p.coefficients[-1].indices[0] + 1 - p.family.first) if p.family else p.write(sp.S(free(p)))
     name, formula = deviation(p, count)
     text = "Each free coefficient uses up one degree of freedom, so the standard error of the estimate is:"
     yield prose(text)
     yield equations(formula)
     matrix = "the inverse of the whole system's matrix, {A}," if p.multipliers else "{A}"
-    yield prose(f"The diagonal of {matrix} carries that scatter to each coefficient:", A=inverse(_matrix(p)))
+    yield prose(f"The diagonal of {matrix} carries that scatter to each coefficient:", A=inverse(p.system_matrix))
     entry = Name(p.stem("cγ").text, (p.j, p.j))
     yield equations(equal(error_of(Name(p.a.text, (p.j,))), times(name, Root(entry))))
     yield prose("Here {entry} is its diagonal entry {j}.", entry=entry, j=p.j)
 
 
-def in_numbers(w: Worked) -> Iterator[Block]:
-    p, dof = w.p, len(w.y) - _free(w.p)
-    if p.ridge_value or w.fit.null_space or dof <= 0:
-        text = "The data do not settle every coefficient" if w.fit.null_space else "No degree of freedom is left"
-        yield prose(_BIASED if p.ridge_value else f"{text}, so there are no standard errors.")
+class Scatter(NamedTuple):
+    """What multiplies the root of a diagonal entry to give a standard error."""
+
+    name: Math
+    size: Fraction
+
+
+KNOWN_SCATTER = Scatter(ONE, Fraction(1))  # The weights of absolute error bars hold the scatter already.
+
+
+def in_numbers(w: Worked, *, absolute: bool = False) -> Iterator[Block]:
+    p = w.p
+    if p.ridge_value or w.fit.null_space:
+        unsettled = "The data do not settle every coefficient, so there are no standard errors."
+        yield prose(_BIASED if p.ridge_value else unsettled)
         return
-    name, formula = deviation(p, Number(str(_free(p))))
-    s_r = sum(w.residuals, Fraction(0))
+    shown = []
+    for fit, squares in zip(p.fits, w.shared_out(w.residuals, p.fits), strict=True):
+        scatter = KNOWN_SCATTER if absolute else (yield from estimated(w, fit, squares))
+        if not scatter:
+            continue
+        entries = inverse_columns(w, fit, range(len(fit.unknowns)))
+        if fit.system_matrix not in shown:
+            shown.append(fit.system_matrix)
+            largest = max(abs(entry) for row in entries for entry in row)
+            yield numeric(inverse(fit.system_matrix), [[w.clean(entry, largest) for entry in row] for row in entries])
+        yield equations(*(carried(w, a, scatter, entries[k][k]) for k, a in enumerate(fit.coefficients)))
+
+
+def estimated(w: Worked, p: Problem, squares: Sequence[Fraction]) -> Generator[Block, None, Scatter | None]:
+    """Works out the scatter from the squared residuals, and returns it if there is any."""
+    if (dof := len(squares) - free(p)) <= 0:
+        yield prose(NO_FREEDOM)
+        return None
+    name, formula = deviation(p, Number(str(free(p))))
+    s_r = sum(squares, Fraction(0))
     filled = Root(Ratio(w.rounding.written(s_r) if w.rounding else numbers.decimal(s_r), Number(str(dof))))
     size = root(s_r / dof)
     yield equations(joined("≈", (formula, filled, _number(w, size))))
-    matrix = sp.Matrix([row[:-1] for row in system.augmented(p, w.totals)]).to_DM().to_field().inv().to_Matrix()
-    entries = [[*map(Fraction, row)] for row in matrix.tolist()]
-    largest = max(abs(entry) for row in entries for entry in row)
-    yield numeric(inverse(_matrix(p)), [[w.clean(entry, largest) for entry in row] for row in entries])
-    lines = []
-    for k, coefficient in enumerate(p.coefficients):
-        product = times(name, Root(numbers.decimal(entries[k][k])))
-        lines.append(
-            joined("≈", (error_of(p.write(coefficient)), product, _number(w, size * root(abs(entries[k][k])))))
-        )
-    yield equations(*lines)
+    return Scatter(name, size)
+
+
+def inverse_columns(w: Worked, p: Problem, places: Sequence[int]) -> list[list[Fraction]]:
+    """Of the inverse of the system's matrix."""
+    rows = system.augmented(p, w.totals)
+    beside_units = sp.Matrix([[*row[:-1], *(int(j == k) for k in places)] for j, row in enumerate(rows)])
+    solved = beside_units.to_DM().to_field().rref()[0][:, len(rows) :]
+    return [[*map(Fraction, column)] for column in solved.transpose().to_Matrix().tolist()]
+
+
+def carried(w: Worked, coefficient: sp.Expr, scatter: Scatter, diagonal: Fraction) -> Math:
+    product = times(scatter.name, Root(numbers.decimal(diagonal)))
+    return joined("≈", (error_of(w.p.write(coefficient)), product, _number(w, scatter.size * root(abs(diagonal)))))
 
 
 def unusual(p: Problem, *, under_loss: bool) -> Iterator[Block]:
@@ -78,14 +111,14 @@ def unusual(p: Problem, *, under_loss: bool) -> Iterator[Block]:
     else:
         text = "The error bars are known, so the scatter need not be estimated from {s}. Each standard error is the "
         text += "root of a diagonal entry of {inverse}"
-        yield prose(text + ".", s=p.misfit, inverse=inverse(_matrix(p)))
+        yield prose(text + ".", s=p.misfit, inverse=inverse(p.system_matrix))
 
 
 def given(p: Problem, found: Mapping[str, float | None]) -> Iterator[Block]:
     """In place of `in_numbers`."""
     known = [(a, size) for a in p.coefficients if (size := found[a.name]) is not None]
     lines = [joined("≈", (error_of(p.write(a)), numbers.decimal(size))) for a, size in known]
-    yield equations(*lines) if lines else prose("No degree of freedom is left, so there are no standard errors.")
+    yield equations(*lines) if lines else prose(NO_FREEDOM)
 
 
 def _number(w: Worked, value: Fraction) -> Math:
@@ -93,9 +126,5 @@ def _number(w: Worked, value: Fraction) -> Math:
     return w.rounding.written(value) if w.rounding and w.rounding(value) else numbers.decimal(value)
 
 
-def _free(p: Problem) -> int:
+def free(p: Problem) -> int:
     return len(p.terms) - len(p.multipliers)
-
-
-def _matrix(p: Problem) -> Math:
-    return p.bold("KM") if p.multipliers else p.A

@@ -9,7 +9,7 @@ import numpy as np
 import sympy as sp
 
 from lsqsym.algebra import numeric
-from lsqsym.algebra.integrals import Integrals
+from lsqsym.algebra.integrals import Integrals, Interval
 from lsqsym.errors import LsqError
 from lsqsym.lesson import calculus, curved, numbers, solving, system
 from lsqsym.lesson.document import Block, Plot, Series, either, equations, inline, prose
@@ -17,6 +17,22 @@ from lsqsym.lesson.maths import Math, Name, Total, added, column, equal, grid, j
 from lsqsym.lesson.problem import S_R, Problem
 
 _LONGEST_FORMULA = 40  # In operations.
+
+
+def integrated(p: Problem, interval: Interval, blocks: Iterable[Block]) -> Iterator[Block]:
+    """With an integral in place of each sum."""
+    x, *ends = map(p.write, interval)
+
+    def with_integrals(node: Any) -> Any:
+        if isinstance(node, Total):
+            return Total(node.summand, tuple(ends), x)
+        if isinstance(node, tuple):
+            return tuple(map(with_integrals, node))
+        if is_dataclass(node) and not isinstance(node, type):
+            return replace(node, **{each.name: with_integrals(getattr(node, each.name)) for each in fields(node)})
+        return node
+
+    return map(with_integrals, blocks)
 
 
 class Approximation:
@@ -28,19 +44,6 @@ class Approximation:
         if rows[:, :-1].rank() < len(p.unknowns):
             raise LsqError("The terms are dependent on this interval. Remove one.")
         self.solution = [*map(Fraction, rows[:, :-1].lu_solve(rows[:, -1]).to_Matrix())]
-
-    def integrated(self, blocks: Iterable[Block]) -> Iterator[Block]:
-        return map(self._with_integrals, blocks)
-
-    def _with_integrals(self, node: Any) -> Any:
-        if isinstance(node, Total):
-            x, *ends = map(self.p.write, self.integrals.interval)
-            return Total(node.summand, tuple(ends), x)
-        if isinstance(node, tuple):
-            return tuple(map(self._with_integrals, node))
-        if is_dataclass(node) and not isinstance(node, type):
-            return replace(node, **{each.name: self._with_integrals(getattr(node, each.name)) for each in fields(node)})
-        return node
 
     def formula(self, exact: sp.Expr) -> Math:
         e = sp.Dummy()
@@ -66,8 +69,8 @@ class Approximation:
         return rows
 
 
-def statement(a: Approximation) -> Iterator[Block]:
-    p, (x, low, high) = a.p, map(a.p.write, a.integrals.interval)
+def statement(p: Problem, interval: Interval) -> Iterator[Block]:
+    x, low, high = map(p.write, interval)
     yield from calculus.roles(p)
     yield equations(p.statement())
     text = (

@@ -16,7 +16,7 @@ class Name(Math):
     text: str
     sub: tuple[Math, ...] = ()
     style: Literal["letter", "bold", "word"] = "letter"
-    accent: Literal["", "hat", "bar"] = ""
+    accent: Literal["", "hat", "bar", "tilde"] = ""
 
 
 @dataclass(frozen=True)

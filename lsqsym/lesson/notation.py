@@ -9,6 +9,7 @@ from fractions import Fraction
 from functools import cache
 
 import sympy as sp
+from sympy.core.function import AppliedUndef
 
 from lsqsym.lesson import maths, numbers
 from lsqsym.lesson.maths import Call, Fenced, Math, Name, Number, Ratio, Signed, added, joined, raised, times, word
@@ -76,6 +77,25 @@ class Notation:
         other = copy(self)
         other._parts, other._stand_ins = cache(other._split), names
         return other
+
+    def including(
+        self,
+        names: Mapping[sp.Symbol, Name],
+        variables: Sequence[sp.Symbol] = (),
+        *,
+        leading: Sequence[sp.Expr] = (),
+        sums: Mapping[sp.Expr, Sequence[sp.Expr]] | None = None,
+    ) -> "Notation":
+        """The same, with more names, variables and ordered sums, and with other factors in the lead."""
+        return Notation(
+            {**self._names, **names},
+            [*self._variables, *variables],
+            leading=leading,
+            sums={**self._sums, **(sums or {})},
+            row_first=self._row_first,
+            divisors=self._divisors,
+            markers=self.markers,
+        )
 
     def __call__(self, expression: sp.Expr, row: Math | None = None) -> Math:
         return added(self.terms(expression, row))
@@ -151,6 +171,8 @@ class Notation:
             return written
         if exponent == sp.S.Half:
             return maths.Root(written)
+        if isinstance(base, AppliedUndef):  # f²(x) could be read as f(f(x)).
+            return maths.Power(written, self(exponent, row))
         if isinstance(written, Call) and exponent.is_Integer:
             return Call(raised(written.function, self(exponent)), written.argument)
         return raised(written, self(exponent, row))
@@ -163,6 +185,8 @@ class Notation:
             return self._stand_ins[node]
         if node.is_Symbol:
             return self.subscripted(self.name(node), row if node in self._variables else None)
+        if isinstance(node, AppliedUndef):
+            return Call(self.name(sp.Symbol(node.name)), joined(",", (self(each, row) for each in node.args)))
         if isinstance(node, BSpline):
             return Call(self.markers[node], self(node.args[1], row))
         if isinstance(node, Level) and (label := self.markers.get(node)):

@@ -8,6 +8,7 @@ from fractions import Fraction
 from typing import Self
 
 import sympy as sp
+from sympy.core.function import AppliedUndef
 
 from lsqsym.algebra import Derivation, derive, general
 from lsqsym.lesson import maths, numbers
@@ -38,6 +39,12 @@ def derivation_of(model: Model, *, weighted: bool) -> Derivation:
     return _SparseDerivation(model, weighted=weighted) if model.has_categories_or_splines else derivation
 
 
+def response_order(left: sp.Expr, offset: sp.Expr) -> dict[sp.Expr, list[sp.Expr]]:
+    """For a Notation: the left side comes first, and then what was moved over to it."""
+    order = [*left.as_ordered_terms(), *(-part for part in offset.as_ordered_terms() if part != 0)]
+    return {left - offset: order} if sp.Add(*order) == left - offset else {}
+
+
 class Problem:
     """`matrix` and `rhs` hold summands. In a family, an ellipsis stands before the last coefficient.
 
@@ -54,7 +61,8 @@ class Problem:
     family: general.Family | None = None
     levels: Levels
     weight_columns: Sequence[str] = ()  # The columns that only the weights use.
-    misfit = S_R
+    misfit: Math = S_R
+    label: Math = word("e")  # The subscript of the residuals' deviation.
     i: Math
     n: Math
 
@@ -71,6 +79,7 @@ class Problem:
         labels: Mapping[sp.Expr, Name] | None = None,
         splines: Sequence[sp.Expr] = (),
         numbered: bool = False,
+        calls: Sequence[sp.Expr] = (),
     ) -> None:
         self.ridge, self.multipliers, self.restricted = ridge, multipliers, ridge != 0 or bool(multipliers)
         self.weight, self.left, self.offset = sides
@@ -93,9 +102,8 @@ class Problem:
         if self.weight != 1:
             names = {self.weight: self.letter("wωv")} | names
             variables = [self.weight, *variables]
-        order = [*self.left.as_ordered_terms(), *(-part for part in self.offset.as_ordered_terms() if part != 0)]
-        sums = {self.response: order} if sp.Add(*order) == self.response else {}
-        leading = [self.weight, self.response]
+        sums = response_order(self.left, self.offset)
+        leading = [self.weight, *calls, self.response]
         markers = dict(labels or {})
         for family in splines:
             stem = self.stem("BCDEFGH").text
@@ -122,6 +130,7 @@ class Problem:
         model, levels = derivation.model, levels or {}
         columns = [*dict.fromkeys([*model.variables, *weight_columns])]
         names = distinct_names([*columns, *model.coefficients, *model.constants, *dict(model.values)])
+        names = distinct_names(model.unknown_functions) | names
         for name in model.coefficients if levels else ():
             if indexed := re.fullmatch(r"(.+?)\[(.+)\]", name, re.DOTALL):
                 stem = name_of(indexed[1])
@@ -142,19 +151,24 @@ class Problem:
             labels=labels,
             splines=model.splines,
             numbered=bool(model.bounds),
+            calls=[call for term in model.terms for call in sorted(term.atoms(AppliedUndef), key=str)],
         )
         self.levels, self.weight_columns = levels, weight_columns
-        self.extra, self.ridge_value = derivation.extra.tolist(), None if ridge is None else sp.Rational(ridge)
-        self.derivation, self.terms = derivation, model.terms
-        self.coefficients = [*map(sp.Symbol, model.coefficients)]
-
-        def summand(entry: sp.Expr) -> sp.Expr:
-            number, symbol = entry.as_coeff_Mul()
-            return number and sp.Mul(number, *sp.Mul.make_args(derivation.sums[symbol]), evaluate=number == 1)
-
-        self.matrix = [[*map(summand, row)] for row in derivation.matrix.tolist()]
-        self.rhs = [*map(summand, derivation.rhs)]
+        self.ridge_value = None if ridge is None else sp.Rational(ridge)
+        self._take(derivation)
         return self
+
+    def _take(self, derivation: Derivation) -> None:
+        self.derivation, self.terms = derivation, derivation.model.terms
+        self.coefficients = [*map(sp.Symbol, derivation.model.coefficients)]
+        self.matrix = [[*map(self._summand, row)] for row in derivation.matrix.tolist()]
+        self.rhs = [*map(self._summand, derivation.rhs)]
+        self.extra = derivation.extra.tolist()
+
+    def _summand(self, entry: sp.Expr) -> sp.Expr:
+        assert self.derivation is not None
+        number, symbol = entry.as_coeff_Mul()
+        return number and sp.Mul(number, *sp.Mul.make_args(self.derivation.sums[symbol]), evaluate=number == 1)
 
     @classmethod
     def of_family(cls, family: general.Family, statistics: bool = False) -> Self:
@@ -179,6 +193,25 @@ class Problem:
     def model(self) -> Model:
         assert self.derivation is not None
         return self.derivation.model
+
+    @property
+    def parts(self) -> Sequence["Problem"]:
+        """A problem for each equation, with its own sides, weight, terms and residual."""
+        return [self]
+
+    @property
+    def fits(self) -> Sequence["Problem"]:
+        """The problems that it falls into, each with standard errors of its own."""
+        return [self]
+
+    @property
+    def residual_count(self) -> Math:
+        return self.n
+
+    @property
+    def system_matrix(self) -> Math:
+        """The name of the whole system's matrix."""
+        return self.bold("KM") if self.multipliers else self.A
 
     @property
     def unknowns(self) -> list[sp.Expr]:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from fractions import Fraction
+from itertools import product
 
 import sympy as sp
 
@@ -17,7 +18,7 @@ from lsqsym.lesson.worked import Worked
 def sums(w: Worked) -> Iterator[Block]:
     p = w.p
     yield from w.remarks
-    yield prose("The system needs only totals. Give each summand a column, and add up its {n} rows.", n=str(len(w.y)))
+    yield prose("The system needs only totals. Give each summand a column, and add up its {n} rows.", n=str(w.rows.size))
     summands = [
         *map(sp.Symbol, p.model.variables),
         *(each.as_coeff_Mul()[1] for row in (*p.matrix, p.rhs) for each in row),
@@ -44,6 +45,11 @@ def solution(w: Worked) -> Iterator[Block]:
         yield from _singular(w)
     else:
         yield from solved_by_hand(p, w.totals, w.clean)
+    yield from estimates(w)
+
+
+def estimates(w: Worked) -> Iterator[Block]:
+    p = w.p
     pairs = list(zip(map(p.write, p.coefficients), w.solution, strict=True))
     multipliers = zip(map(p.write, p.multipliers), w.multipliers, strict=True)
     yield equations(*(numbers.stated(*pair, is_exact=w.is_exact) for pair in (*pairs, *multipliers)))
@@ -93,8 +99,11 @@ def _singular(w: Worked) -> Iterator[Block]:
     if p.multipliers:
         text = "The system is singular. The constraints do not settle how the terms depend on each other in every row:"
     yield prose(text, A=p.A, rank=str(len(p.terms) - len(null_space)), size=str(len(p.terms)))
-    for vector in null_space:
-        used = [(k, term) for k, term in zip(vector, p.terms, strict=True) if k]
+    for vector, part in product(null_space, p.parts):
+        multiples = dict(zip(p.coefficients, vector, strict=True))
+        used = [(multiples[a], term) for a, term in zip(part.coefficients, part.terms, strict=True) if multiples[a]]
+        if not used:
+            continue
         varying = [(k, term) for k, term in used if not term.is_number] or used
         known = -sp.Add(*(k * term for k, term in used if (k, term) not in varying)) / varying[0][0]
         yield equations(equal(added(p.write.term(k / varying[0][0] * term) for k, term in varying), p.write(known)))

@@ -106,10 +106,10 @@ def collected(p: Problem) -> Iterator[Block]:
         yield prose("The sums are those of the plain normal equations, {plain}. In those letters:", plain=plain)
         yield equations(restrictions.in_blocks(p, p.A, p.b))
         yield from restrictions.matrices(p)
-    yield _why_a_minimum(p)
+    yield why_a_minimum(p)
 
 
-def _why_a_minimum(p: Problem) -> Block:
+def why_a_minimum(p: Problem) -> Block:
     ridge, curvature = p.write(p.ridge), restrictions.penalised(p, p.A)
     text = "{A} is symmetric. The matrix of second derivatives of {s}"
     if p.multipliers:

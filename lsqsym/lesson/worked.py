@@ -1,7 +1,8 @@
 """A model solved on data in exact arithmetic, for the steps that show it in numbers."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from fractions import Fraction
+from itertools import accumulate, pairwise
 
 import sympy as sp
 
@@ -18,6 +19,7 @@ class Worked:
     """With a `rounding`, the coefficients, the mean and each cell are rounded before they are used, as in a textbook.
 
     `remarks` say how the rows were read. A `solution` that was found from other rows takes the place of their own.
+    Of several equations, each list of rows has those of the first equation, then those of the second, and so on.
     """
 
     def __init__(
@@ -33,10 +35,11 @@ class Worked:
         self.p, self.rounding, self.remarks = p, rounding, remarks
         self.fit = solve_exactly(p.derivation, columns, weights, Fraction(p.ridge_value or 0))
         self.rows, self.is_exact = self.fit.rows, not (self.fit.rows.rounded or solution)
-        self.y, self.weights = self.rows[p.response], self.rows[p.weight]
-        scale = max(map(abs, self.y))
-        parts = zip(solution or map(Fraction, self.fit.solution), p.terms, strict=True)
-        self.solution = [self.clean(a, scale / (max(map(abs, self.rows[term])) or 1)) for a, term in parts]
+        self.y = self._stacked(part.response for part in p.parts)
+        self.weights = self._stacked(part.weight for part in p.parts)
+        scale, sizes = max(map(abs, self.y)), self._sizes_of_terms()
+        pairs = zip(solution or map(Fraction, self.fit.solution), p.coefficients, strict=True)
+        self.solution = [self.clean(value, scale / (sizes[a] or 1)) for value, a in pairs]
         self.used, self.mean = [*map(self.rounded, self.solution)], self.rounded(Fraction(self.fit.mean))
         self.fitted = self.predicted(self.used)
         self.deviations = self.squares([self.mean] * len(self.y))
@@ -46,6 +49,22 @@ class Worked:
         self.multipliers = [self.clean(Fraction(mu), largest) for mu in self.fit.multipliers]
         if rounding:
             self._refuse_erasure(rounding)
+
+    def _stacked(self, columns: Iterable[sp.Expr]) -> list[Fraction]:
+        return [value for column in columns for value in self.rows[column]]
+
+    def _sizes_of_terms(self) -> dict[sp.Expr, Fraction]:
+        """The largest value that each coefficient multiplies."""
+        sizes = dict.fromkeys(self.p.coefficients, Fraction(0))
+        for part in self.p.parts:
+            for a, term in zip(part.coefficients, part.terms, strict=True):
+                sizes[a] = max(sizes[a], *map(abs, self.rows[term]))
+        return sizes
+
+    def shared_out(self, values: Sequence[Fraction], among: Sequence[Problem]) -> list[Sequence[Fraction]]:
+        """The rows of each of the equations, or of each of the fits."""
+        ends = [*accumulate((self.rows.size * len(each.parts) for each in among), initial=0)]
+        return [values[start:end] for start, end in pairwise(ends)]
 
     def _refuse_erasure(self, rounding: numbers.Rounding) -> None:
         moved = max(abs(a - b) for a, b in zip(self.fitted, self.predicted(self.solution), strict=True))
@@ -60,13 +79,19 @@ class Worked:
         return self.rounding(value) if self.rounding else value
 
     def predicted(self, coefficients: Sequence[Fraction]) -> list[Fraction]:
-        design = zip(*(self.rows[term] for term in self.p.terms), strict=True)
-        return [sum((a * z for a, z in zip(coefficients, row, strict=True)), Fraction(0)) for row in design]
+        values, fitted = dict(zip(self.p.coefficients, coefficients, strict=True)), list[Fraction]()
+        for part in self.p.parts:
+            columns = [(values[a], self.rows[term]) for a, term in zip(part.coefficients, part.terms, strict=True)]
+            fitted += [sum((a * z[row] for a, z in columns), Fraction(0)) for row in range(self.rows.size)]
+        return fitted
 
-    def right_side(self) -> dict[sp.Expr, Fraction]:
-        """Each term of the fitted model with its multiplier, those of the offset included."""
-        parts = dict(zip(self.p.terms, self.used, strict=True))
-        for number, rest in (part.as_coeff_Mul() for part in sp.Add.make_args(self.p.offset) if part != 0):
+    def right_side(self, equation: Problem | None = None) -> dict[sp.Expr, Fraction]:
+        """Each term of the fitted model, or of one equation, with its multiplier. Those of the offset are included."""
+        p, values = equation or self.p, dict(zip(self.p.coefficients, self.used, strict=True))
+        parts: dict[sp.Expr, Fraction] = {}
+        for a, term in zip(p.coefficients, p.terms, strict=True):
+            parts[term] = parts.get(term, Fraction(0)) + values[a]
+        for number, rest in (part.as_coeff_Mul() for part in sp.Add.make_args(p.offset) if part != 0):
             parts[rest] = parts.get(rest, Fraction(0)) + Fraction(number)
         return parts
 

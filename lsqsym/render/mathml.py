@@ -63,7 +63,7 @@ def _letter(name: Name) -> str:
     # Each child of <mtext> is a block of its own, so text with elements in it needs one around it.
     words = f"<span>{text_of(text)}</span>" if "$" in text else text_of(text)
     element = f"<mtext>{words}</mtext>" if name.style == "word" else f"<mi>{text}</mi>"
-    mark = {"hat": "ˆ", "bar": "‾"}.get(name.accent)
+    mark = {"hat": "ˆ", "bar": "‾", "tilde": "˜"}.get(name.accent)
     return f'<mover accent="true">{element}<mo>{mark}</mo></mover>' if mark else element
 
 

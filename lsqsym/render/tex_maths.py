@@ -105,7 +105,7 @@ class TeX:
         if name.style == "bold":
             text = rf"\mathbf{{{text}}}" if name.text.isascii() else rf"\boldsymbol{{{text.strip()}}}"
         if name.accent:
-            wide = {"hat": "widehat", "bar": "overline"}[name.accent]
+            wide = {"hat": "widehat", "bar": "overline", "tilde": "widetilde"}[name.accent]
             text = rf"\{wide if name.style == 'word' else name.accent}{{{text}}}"
         sub = ("," if has_commas(name) else "").join(map(self, subscripts(name)))
         return f"{text}_{{{sub}}}" if sub else text

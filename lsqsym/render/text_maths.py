@@ -13,7 +13,7 @@ from lsqsym.render.layout import between, is_label, operand
 
 _SUB = dict(zip("0123456789+−=,ijkmnp", "₀₁₂₃₄₅₆₇₈₉₊₋₌,ᵢⱼₖₘₙₚ", strict=True))
 _SUPER = dict(zip("0123456789+−ijkmnT", "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻ⁱʲᵏᵐⁿᵀ", strict=True))
-_ACCENTS = {"": "", "hat": "\u0302", "bar": "\u0304"}
+_ACCENTS = {"": "", "hat": "\u0302", "bar": "\u0304", "tilde": "\u0303"}
 _FENCES = {"[]": ("[]", "⎡⎤", "⎢⎥", "⎣⎦"), "||": ("││",) * 4}
 _ASCII = str.maketrans(
     {

@@ -1,0 +1,333 @@
+"""Observation equations: each is one row of the design matrix, so nothing is summed over a table."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from fractions import Fraction
+
+import sympy as sp
+
+from lsqsym.algebra import Derivation
+from lsqsym.algebra.blocks import is_rational, solution_of
+from lsqsym.lesson import elimination, errors, numbers, restrictions, solving
+from lsqsym.lesson.document import Block, Either, annotated, either, equations, prose
+from lsqsym.lesson.maths import (
+    DIAGONAL,
+    DOTS,
+    DOWN,
+    ONE,
+    TWO,
+    ZERO,
+    Fenced,
+    Math,
+    Number,
+    Ratio,
+    Root,
+    Signed,
+    added,
+    derivative,
+    equal,
+    grid,
+    inverse,
+    joined,
+    raised,
+    times,
+)
+from lsqsym.lesson.notation import NO_ROW, Notation
+from lsqsym.lesson.problem import S_R, Problem
+from lsqsym.lesson.systems.problem import SystemProblem
+from lsqsym.lesson.worked import Worked
+from lsqsym.wording import counted
+
+_MOST_LISTED = 12  # A longer list shows only its ends.
+_NARROW = 4  # So many columns of a matrix fit on any page.
+_LARGEST_FORMULA = 3  # Unknowns, where the matrix holds symbols. More would fill pages.
+
+
+class Observations(SystemProblem):
+    """The design matrix is `Z`, the unknowns are `a` and the observations are `ys`, written as A, x and b."""
+
+    def _take(self, derivation: Derivation) -> None:
+        self.i = NO_ROW
+        self.labels = [Number(str(k + 1)) for k in range(len(derivation.parts))]
+        if not self.statistics:
+            self.Z, self.a, self.ys = map(self.bold, ("AXZH", "xcθ", "byl"))
+        super()._take(derivation)
+
+    def _notation(self, derivation: Derivation) -> Notation:
+        weights = (weight for _, weight in derivation.parts)
+        pairs = zip(weights, self.labels, strict=True)
+        names = {weight: replace(self.stem("wpω"), sub=(label,)) for weight, label in pairs if weight.is_Symbol}
+        return super()._notation(derivation).including(names)
+
+    def _summand(self, entry: sp.Expr) -> sp.Expr:
+        return entry
+
+    @property
+    def fits(self) -> Sequence[Problem]:
+        return [self]
+
+    @property
+    def residual_count(self) -> Math:
+        return Number(str(len(self.parts)))
+
+    @property
+    def system_matrix(self) -> Math:
+        return super().system_matrix if self.multipliers else self.weighing(self.Z, self.Z)
+
+    @property
+    def system(self) -> sp.Matrix:
+        assert self.derivation is not None
+        return self.derivation.system
+
+    def signed(self, entry: sp.Expr, factor: Math = ONE) -> Signed:
+        """entry · factor, in that order."""
+        if entry.is_Add:
+            return False, times(self.value(entry), factor)
+        return self.scaled(entry, factor)
+
+    def value(self, entry: sp.Expr) -> Math:
+        return _sum(self.summands(entry))
+
+    def summands(self, entry: sp.Expr) -> list[Signed]:
+        return [self.scaled(entry)] if entry.is_Rational and entry != 0 else self.write.terms(entry)
+
+    def computed(self, part: Problem, sign: int = 1) -> list[Signed]:
+        """What the unknowns give for one observation."""
+        pairs = zip(part.terms, part.coefficients, strict=True)
+        return [*(self.signed(sign * term, self.write(a)) for term, a in pairs), *self.summands(sign * part.offset)]
+
+    def gap(self, part: Problem) -> Math:
+        return _sum([*(self.summands(part.left)), *self.computed(part, -1)])
+
+    def s_r(self) -> Math:
+        return _sum([self.signed(part.weight, raised(self.gap(part))) for part in self.parts])
+
+
+def _places(count: int, most: int = _MOST_LISTED) -> list[int | None]:
+    """Those to show. None stands for the ones that are left out."""
+    return [*range(count)] if count <= most else [*range(most // 2), None, count - 1]
+
+
+def _listed[T](items: Sequence[T], write: Callable[[T], Math], gap: Math = DOWN) -> list[Math]:
+    return [gap if k is None else write(items[k]) for k in _places(len(items))]
+
+
+def _sum(terms: Sequence[Signed]) -> Math:
+    return added((False, DOTS) if k is None else terms[k] for k in _places(len(terms)))
+
+
+def _grid(p: Observations, matrix: sp.Matrix, most: int = _MOST_LISTED) -> Math:
+    def cell(j: int | None, k: int | None) -> Math:
+        if j is None:
+            return DIAGONAL if k is None else DOWN
+        return DOTS if k is None else p.value(matrix[j, k])
+
+    return grid([cell(j, k) for k in _places(matrix.cols, most)] for j in _places(matrix.rows))
+
+
+def _matrix(p: Observations, name: Math, matrix: sp.Matrix) -> Either:
+    """With as many of its columns as the page has room for."""
+    return either(*([equations(equal(name, _grid(p, matrix, most)))] for most in (_MOST_LISTED, _NARROW, 2)))
+
+
+def statement(p: Observations) -> Block:
+    def written(part: Problem) -> Math:
+        sides = _sum(p.computed(part)), p.value(part.left)
+        return equal(*sides) if part.left.is_number else equal(*reversed(sides))
+
+    return equations(*_listed(p.parts, written))
+
+
+def model(p: Observations, *, absolute: bool) -> Iterator[Block]:
+    count, unknowns = len(p.parts), joined(",", _listed(p.coefficients, p.write, DOTS))
+    yield prose(f"There are {count:,} observations of {counted(len(p.terms), 'unknown')}, {{names}}:", names=unknowns)
+    yield statement(p)
+    if p.model.readings:
+        yield prose("In the text as typed, {readings}.", readings="; ".join(p.model.readings))
+    text = "They need not all hold at once. " if count > errors.free(p) else ""
+    yield prose(text + "A residual is what was observed, less what the unknowns give for it:")
+    yield equations(*_listed(p.parts, lambda part: equal(part.e, p.gap(part))))
+    text = "The misfit is the sum of their squares"
+    if p.weight != 1:
+        text += ", each weighted by one over the square of its error bar" if absolute else ", each times its weight"
+    yield prose(text + (":" if p.restricted else ". The best estimates make it as small as it can be:"))
+    yield equations(equal(S_R, _squares(p)))
+
+
+def _squares(p: Observations) -> Math:
+    return _sum([p.signed(part.weight, raised(part.e)) for part in p.parts])
+
+
+def design(p: Observations) -> Iterator[Block]:
+    text = (
+        "Together the equations are {plain}. The design matrix {A} has a row for each observation and a column for "
+        "each unknown:"
+    )
+    yield prose(text, plain=joined("≈", (times(p.Z, p.a), p.ys)), A=p.Z)
+    entries = {
+        (j, p.coefficients.index(a)): term
+        for j, part in enumerate(p.parts)
+        for a, term in zip(part.coefficients, part.terms, strict=True)
+    }
+    yield _matrix(p, p.Z, sp.SparseMatrix(len(p.parts), len(p.terms), entries))
+    vectors = (p.a, p.coefficients), (p.ys, [part.response for part in p.parts])
+    yield equations(joined(",", (equal(name, _grid(p, sp.Matrix(values))) for name, values in vectors)))
+    if p.weight != 1:
+        weights = joined(",", _listed([part.weight for part in p.parts], p.value, DOTS))
+        yield prose("{W} is the diagonal matrix with the weights {weights}.", W=p.W, weights=weights)
+
+
+def derivatives(p: Observations) -> Iterator[Block]:
+    text = "At the solution, {s} has zero slope along every unknown" + (" and multiplier" if p.multipliers else "")
+    text += ". By the chain rule, each square that holds an unknown gives twice its residual, times that residual's slope."
+    yield prose(text, s=p.objective)
+    for k in _places(len(p.unknowns)):
+        if k is None:
+            yield prose("The others follow in the same way, down to the last.")
+            continue
+        yield prose("For {a}:", a=p.write(p.unknowns[k]))
+        yield annotated(
+            (equal(derivative(p.objective, [p.write(p.unknowns[k])]), _slope(p, k), ZERO), ""),
+            (_normal_equation(p, k), "divide by 2, collect the terms"),
+        )
+
+
+def _slope(p: Observations, k: int) -> Math:
+    if k >= len(p.terms):
+        return times(TWO, restrictions.constraints(p)[k - len(p.terms)][1])
+    chained = [
+        p.signed(-2 * part.weight * term, Fenced(p.gap(part)))
+        for part in p.parts
+        for a, term in zip(part.coefficients, part.terms, strict=True)
+        if a == p.coefficients[k]
+    ]
+    return _sum([*chained, *p.extra_terms([2 * each for each in p.extra[k][:-1]])])
+
+
+def _normal_equation(p: Observations, k: int) -> Math:
+    *row, known = p.system[k, :]
+    pairs = zip(row, p.unknowns, strict=True)
+    return equal(_sum([p.signed(entry, p.write(a)) for entry, a in pairs if entry != 0]), p.value(known))
+
+
+def collected(p: Observations) -> Iterator[Block]:
+    matrix, known = p.weighing(p.Z, p.Z), p.weighing(p.Z, p.ys)
+    text = "Each factor of an unknown is the product of two columns of {A}, and each right side is that of a column "
+    text += "and {b}" + (", with the weights. " if p.weight != 1 else ". ")
+    if p.multipliers:
+        text += "The constraints, {held}, add a row and a column each. So the normal equations are:"
+    else:
+        text += "So the normal equations are:"
+    yield prose(text, A=p.Z, b=p.ys, held=equal(times(p.C, p.a), p.d))
+    yield equations(restrictions.in_blocks(p, matrix, known))
+    unknowns, right = (_grid(p, each) for each in (sp.Matrix(p.unknowns), p.system[:, -1]))
+    yield either(
+        *([equations(equal(times(_grid(p, p.system[:, :-1], most), unknowns), right))] for most in (_MOST_LISTED, _NARROW)),
+        [equations(*_listed(range(len(p.unknowns)), lambda k: _normal_equation(p, k)))],
+    )
+    if p.multipliers:
+        text = "{s} grows along every direction that the constraints allow, so this is the one minimum that obeys them."
+    else:
+        text = "The columns of {A} are independent, so the Hessian of {s}, which is {hessian}, is positive definite. "
+        text += "So this is the one minimum."
+    yield prose(text, A=p.Z, s=S_R, hessian=times(TWO, matrix))
+
+
+def formulas(p: Observations) -> Iterator[Block]:
+    """Each estimate from observations that are symbols."""
+    if not is_rational(p.system) and len(p.unknowns) > _LARGEST_FORMULA:
+        yield prose("Written out, the solution is wider than the page. With numbers, solve the system by elimination.")
+        return
+    yield prose("Solving the system gives each estimate as a formula of the observations:")
+    estimates = [*zip(p.coefficients, solution_of(p.system), strict=False)]
+    yield equations(*_listed(estimates, lambda pair: equal(p.write(pair[0]), _over_one_denominator(p, pair[1]))))
+
+
+def _over_one_denominator(p: Observations, estimate: sp.Expr) -> Math:
+    top, bottom = estimate.as_numer_denom()
+    if not bottom.is_number:
+        top, bottom = sp.cancel(estimate).as_numer_denom()
+    return p.value(top) if bottom == 1 else Ratio(p.value(top), p.value(bottom))
+
+
+def _scatter_is_known(p: Observations) -> Block:
+    text = "The error bars are known, so the scatter need not be estimated. Each standard error is the root of a "
+    return prose(text + f"diagonal entry of {_inverse_in_words(p)}:", inverse=inverse(p.system_matrix))
+
+
+def _inverse_in_words(p: Observations) -> str:
+    return "the inverse of the whole system's matrix" if p.multipliers else "{inverse}"
+
+
+def _freedom(p: Observations) -> Block:
+    text = "Each free unknown uses up one of the {count} observations. What is left measures their scatter:"
+    return prose(text, count=f"{len(p.parts):,}")
+
+
+def _carrying(p: Observations) -> Block:
+    text = f"The diagonal of {_inverse_in_words(p)} carries that scatter to each estimate:"
+    return prose(text, inverse=inverse(p.system_matrix))
+
+
+def error_formulas(p: Observations, *, absolute: bool) -> Iterator[Block]:
+    scatter: Math = ONE
+    if absolute:
+        yield _scatter_is_known(p)
+    elif len(p.parts) <= errors.free(p):
+        yield prose(errors.NO_FREEDOM)
+        return
+    else:
+        scatter, formula = errors.deviation(p, Number(str(errors.free(p))))
+        yield from (_freedom(p), equations(formula), _carrying(p))
+
+    def error(k: int) -> Math:
+        return equal(errors.error_of(p.write(p.coefficients[k])), times(scatter, Root(_diagonal(p, k))))
+
+    yield equations(*_listed(range(len(p.terms)), error))
+
+
+def _diagonal(p: Observations, k: int) -> Math:
+    """Of the inverse. Where its formula would be long, it is only named."""
+    if not is_rational(p.system) and len(p.unknowns) > _LARGEST_FORMULA:
+        return replace(p.stem("cγ"), sub=(Number(str(k + 1)),) * 2)
+    unit = sp.Matrix([int(j == k) for j in range(len(p.unknowns))])
+    return _over_one_denominator(p, solution_of(p.system[:, :-1].row_join(unit))[k])
+
+
+def solution(w: Worked) -> Iterator[Block]:
+    p = w.p
+    if not w.is_exact:
+        text = "The values of {terms} are irrational, so the figures are shown rounded."
+        yield prose(text, terms=joined(",", _listed(w.rows.rounded, p.write, DOTS)))
+    if len(p.unknowns) <= _MOST_LISTED:
+        yield from solving.solved_by_hand(p, w.totals, w.clean)
+        yield from solving.estimates(w)
+        return
+    text = f"With more than {elimination.MOST_UNKNOWNS} unknowns, leave the elimination to a computer. "
+    yield prose(text + "`lsqsym fit` lists them all.")
+    pairs = [*zip(map(p.write, p.coefficients), w.solution, strict=True)]
+    yield equations(*_listed(pairs, lambda pair: w.stated(*pair)))
+
+
+def residuals(w: Worked, p: Observations) -> Iterator[Block]:
+    yield prose("Put the estimates into each residual:")
+    pairs = [*zip((part.e for part in p.parts), w.differences(), strict=True)]
+    yield equations(*_listed(pairs, lambda pair: w.stated(*pair)))
+    yield equations(w.stated(equal(S_R, _squares(p)), sum(w.residuals, Fraction(0))))
+
+
+def standard_errors(w: Worked, p: Observations, *, absolute: bool) -> Iterator[Block]:
+    if absolute:
+        scatter: errors.Scatter | None = errors.KNOWN_SCATTER
+        yield _scatter_is_known(p)
+    else:
+        yield _freedom(p)
+        scatter = yield from errors.estimated(w, p, w.residuals)
+    if not scatter:
+        return
+    if not absolute:
+        yield _carrying(p)
+    places = [k for k in _places(len(p.terms)) if k is not None]
+    columns = dict(zip(places, errors.inverse_columns(w, p, places), strict=True))
+    known = scatter
+    yield equations(*_listed(range(len(p.terms)), lambda k: errors.carried(w, p.coefficients[k], known, columns[k][k])))

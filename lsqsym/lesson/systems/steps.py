@@ -1,0 +1,171 @@
+"""The steps in which several equations differ from one."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from fractions import Fraction
+
+import sympy as sp
+
+from lsqsym.algebra import ExactRows
+from lsqsym.lesson import calculus, curve, elimination, errors, matrices, numbers, solving, system
+from lsqsym.lesson.document import Block, either, equations, prose
+from lsqsym.lesson.maths import (
+    ZERO,
+    Math,
+    Number,
+    Root,
+    Total,
+    added,
+    column,
+    equal,
+    grid,
+    inverse,
+    joined,
+    raised,
+    times,
+)
+from lsqsym.lesson.problem import S_R, Problem
+from lsqsym.lesson.rows import table
+from lsqsym.lesson.systems.problem import SystemProblem, residual_of, squared_residual
+from lsqsym.lesson.worked import Worked
+
+
+def model(p: SystemProblem, *, absolute: bool) -> Iterator[Block]:
+    yield from calculus.roles(p)
+    yield equations(*(part.statement() for part in p.parts))
+    yield prose("Each equation leaves a residual of its own at each of the {n} points:", n=p.n)
+    yield equations(*(equal(residual_of(part), part.residual()) for part in p.parts))
+    text = "The misfit is the sum of all the squared residuals"
+    if absolute:
+        text += ", each weighted by one over the square of its error bar."
+    elif p.weight != 1:
+        text += ", each times its weight."
+    else:
+        text += ". With no weights, every equation counts alike." if not p.shares_matrix else "."
+    yield prose(text + ("" if p.restricted else " The best coefficients make it as small as it can be:"))
+    yield equations(equal(S_R, _squares(p)))
+
+
+def _squares(p: Problem) -> Math:
+    return joined("+", (Total(squared_residual(part)) for part in p.parts))
+
+
+def _lefts(parts: Sequence[Problem]) -> Math:
+    return joined(",", (part.write(part.left) for part in parts))
+
+
+def derivatives(p: SystemProblem) -> Iterator[Block]:
+    first, *others = p.fits
+    yield prose("A coefficient's derivative gets a term from each equation that holds that coefficient.")
+    yield from calculus.derivatives(first)
+    for fit in others:
+        text = "For {names}, the steps are the same, with {own} in place of {first}:"
+        own, replaced = (p.write(each.parts[0].response) for each in (fit, first))
+        yield prose(text, names=joined(",", map(p.write, fit.coefficients)), own=own, first=replaced)
+        yield system.as_equations(fit, fit.total)
+
+
+def collected(p: SystemProblem) -> Iterator[Block]:
+    if not p.shares_matrix:
+        yield from system.collected(p)
+        return
+    fits = p.fits
+    text = (
+        "These are the normal equations. The model's equations have the same terms, and no coefficient in common. So "
+        "they are {count} fits that share one matrix, {A}, which is summed and factored once. Each fit has its own "
+        "column of coefficients and its own right side:"
+    )
+    yield prose(text, count=str(len(fits)), A=p.A)
+    shared = grid(row[:-1] for row in system.cells(fits[0], p.total))
+    unknowns = grid(zip(*(map(p.write, fit.coefficients) for fit in fits), strict=True))
+    known = grid(zip(*([added([p.total(each)]) for each in fit.rhs] for fit in fits), strict=True))
+    yield either(
+        [equations(equal(times(shared, unknowns), known))],
+        [equations(equal(p.A, shared), equal(times(p.A, unknowns), known))],
+        [system.as_equations(p, p.total)],
+    )
+    yield system.why_a_minimum(p)
+
+
+def stacked_rows(p: SystemProblem) -> Iterator[Block]:
+    stacked = equal(p.ys, joined("+", (times(p.Z, p.a), p.errors)))
+    text = (
+        "Each point gives one row for each equation. Stack all {count} rows as {stacked}. {Z} has a column for each "
+        "coefficient, with a zero where an equation lacks it. The rows of point {i} are:"
+    )
+    yield prose(text, count=p.residual_count, stacked=stacked, Z=p.Z, i=p.i)
+    own = [dict(zip(part.coefficients, part.terms, strict=True)) for part in p.parts]
+    design = grid([p.write(terms[a], p.i) if a in terms else ZERO for a in p.coefficients] for terms in own)
+    observed = column(p.write(part.response, p.i) for part in p.parts)
+    yield equations(equal(replace(p.Z, sub=(p.i,)), design))
+    yield equations(
+        joined(",", (equal(replace(p.ys, sub=(p.i,)), observed), equal(p.a, column(map(p.write, p.coefficients)))))
+    )
+
+
+def error_formulas(p: SystemProblem, *, absolute: bool) -> Iterator[Block]:
+    if absolute:
+        yield from errors.unusual(p, under_loss=False)
+    elif p.shares_matrix:
+        fits = p.fits
+        yield prose("Each fit keeps its own errors, since its residuals may have a scatter of their own:")
+        deviations = [errors.deviation(fit, Number(str(len(fit.terms)))) for fit in fits]
+        yield equations(*(formula for _, formula in deviations))
+        entry = replace(p.stem("cγ"), sub=(Number("1"), Number("1")))
+        example = equal(errors.error_of(p.write(fits[0].coefficients[0])), times(deviations[0][0], Root(entry)))
+        text = "A standard error is its fit's scatter times the root of a diagonal entry of {inverse}. If {entry} is "
+        yield prose(text + "the first of those, then {example}.", inverse=inverse(p.A), entry=entry, example=example)
+    else:
+        text = "The {n} points give {count} residuals, and one scatter is estimated from them all."
+        yield prose(text, n=p.n, count=p.residual_count)
+        yield from errors.formulas(p)
+
+
+def solution(w: Worked) -> Iterator[Block]:
+    p, (first, *others) = w.p, w.p.fits
+    if not others or w.fit.null_space or len(first.terms) > elimination.MOST_UNKNOWNS:
+        yield from solving.solution(w)
+        return
+    yield prose("Take the fit of {left} first.", left=_lefts(first.parts))
+    yield from system.with_totals(first, {each: w.totals[each] for each in (*first.rhs, *sum(first.matrix, []))})
+    yield from elimination.in_steps([*map(p.write, first.unknowns)], system.augmented(first, w.totals), w.clean)
+    for fit in others:
+        text = "The fit of {left} has the same matrix, so the same row operations serve. Only its right side is new:"
+        yield prose(text, left=_lefts(fit.parts))
+        yield matrices.numeric(column(added([p.total(each)]) for each in fit.rhs), [[w.totals[x]] for x in fit.rhs])
+        rows = system.augmented(fit, w.totals)
+        yield from elimination.in_steps([*map(p.write, fit.unknowns)], rows, w.clean, again=True)
+    yield prose("With no rounding on the way, the solution is:")
+    yield from solving.estimates(w)
+
+
+def quality(w: Worked) -> Iterator[Block]:
+    p, rounding = w.p, w.rounding
+    residuals = w.shared_out(w.differences(), p.parts)
+    squares = w.shared_out(w.residuals, p.parts)
+    columns: list[tuple[Math, Sequence[Fraction], bool]] = []
+    for part, own, squared in zip(p.parts, residuals, squares, strict=True):
+        columns += [(residual_of(part), own, False), (squared_residual(part), squared, True)]
+    yield prose("Put the coefficients into each residual. Cells are rounded.")
+    yield table(p.i, columns, (lambda values: [*map(rounding.written, values)]) if rounding else numbers.aligned)
+    shares = zip(p.parts, squares, strict=True)
+    yield equations(
+        *(w.stated(Total(squared_residual(part)), sum(squared, Fraction(0))) for part, squared in shares),
+        w.stated(S_R, sum(w.residuals, Fraction(0))),
+    )
+
+
+def fitted_model(w: Worked, at: Mapping[str, Fraction]) -> Iterator[Block]:
+    p, figures = w.p, curve.figures_needed(w)
+    sides = [(p.write(part.left), w.right_side(part)) for part in p.parts]
+    yield prose("With the coefficients put in, the model is:")
+    yield equations(*(curve.with_numbers(w, figures, *each) for each in sides))
+    if not at:
+        return
+    places = (equal(p.write(sp.Symbol(x)), numbers.exact(at[x]) or numbers.decimal(at[x])) for x in p.model.inputs)
+    yield prose("At {where}:", where=joined(",", places))
+    point = ExactRows({name: [value] for name, value in at.items()})
+    values = [(left, sum((k * point[term][0] for term, k in right.items()), Fraction(0))) for left, right in sides]
+    yield equations(*(numbers.stated(*pair, is_exact=False) if point.rounded else w.stated(*pair) for pair in values))
+    if w.fit.null_space:
+        yield prose(curve.OTHER_SOLUTIONS)
