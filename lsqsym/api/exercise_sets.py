@@ -30,10 +30,24 @@ class Draw(NamedTuple):
     tidy: bool
 
 
+def _unsuitable(model: Model) -> str | None:
+    """What the model has that no table can be invented for."""
+    kinds = {
+        "observation equations": model.is_observations,
+        "several equations": model.equations,
+        "a circle or a sphere": model.sphere,
+        "a lag": model.lags,
+        "a mean": model.means,
+        "an unknown function": model.unknown_functions,
+        "a category or a spline": model.has_categories_or_splines,
+    }
+    return next((kind for kind, is_present in kinds.items() if is_present), None)
+
+
 class ExerciseSet:
     def __init__(self, model: Model, rows: int | None) -> None:
-        if model.has_categories_or_splines:
-            raise LsqError("An exercise cannot have a category or a spline. For a worked lesson, use `lsqsym derive`.")
+        if kind := _unsuitable(model):
+            raise LsqError(f"An exercise cannot have {kind}. For a worked lesson, use `lsqsym derive`.")
         self.rows, self.p, self.way = rows, Problem.of_model(derive(model)), None
         self.unknowns = curved.unknowns(self.p) if model.searched else self.p.coefficients
         if model.is_restricted:

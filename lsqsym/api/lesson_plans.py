@@ -9,12 +9,13 @@ import sympy as sp
 from lsqsym.algebra import derive
 from lsqsym.algebra.general import Family
 from lsqsym.algebra.grid import grid_weights, parse_grid
-from lsqsym.algebra.integrals import Integrals, Interval, parse_interval
+from lsqsym.algebra.integrals import Interval, parse_interval
 from lsqsym.algebra.transformations import transformation
+from lsqsym.api import lesson_systems
 from lsqsym.api.fits import fit
 from lsqsym.api.lesson_linear import linear, with_levels
 from lsqsym.api.lesson_rows import given_number, read_rows
-from lsqsym.api.lesson_spec import CURVED_ROUTES, LINEAR_ROUTES, LessonSpec
+from lsqsym.api.lesson_spec import CURVED_ROUTES, LINEAR_ROUTES, LessonSpec, refuse_first
 from lsqsym.codegen.search import Search
 from lsqsym.errors import LsqError
 from lsqsym.fitting import FitSpec
@@ -25,7 +26,6 @@ from lsqsym.lesson import outline
 from lsqsym.lesson.curved import Curved
 from lsqsym.lesson.data import LessonRows
 from lsqsym.lesson.document import prose
-from lsqsym.lesson.interval import Approximation
 from lsqsym.lesson.outline import Parts
 from lsqsym.lesson.problem import Problem, derivation_of
 from lsqsym.lesson.restrictions import NO_PROJECTION
@@ -34,6 +34,7 @@ from lsqsym.model import Model
 
 
 def of_family(spec: LessonSpec) -> Parts:
+    spec.check_for_one_equation(has_data=False)
     family = Family(str(spec.family), constant=spec.constant, weighted=spec.weighted)
     return outline.linear(Problem.of_family(family, spec.statistics), spec.route or "calculus")
 
@@ -44,6 +45,11 @@ def of_model(spec: LessonSpec, fitting: FitSpec, data: Any) -> Parts:
     model, search = read_model(fitting, table.names if table else None)
     if table and (unset := model.unset_constants):
         raise LsqError(f"The constant {unset[0]} needs a value to fit data: give --const {unset[0]}=VALUE.")
+    if model.equations:
+        return lesson_systems.of_system(spec, model, table)
+    spec.check_for_one_equation(has_data=table is not None)
+    if model.unknown_functions:
+        _require_no_values(spec, model)
     if model.searched and (other := spec.change or (model.has_categories_or_splines and "A category or a spline")):
         raise LsqError(f"{other} has a lesson only in a linear model. Give --const {model.searched[0]}=VALUE.")
     weighting = read_weighting(model, spec.weights, spec.sigma, table.names if table else ())[0]
@@ -52,6 +58,8 @@ def of_model(spec: LessonSpec, fitting: FitSpec, data: Any) -> Parts:
             "There is no lesson on weights that are a formula of fitted, which change from round to round. "
             "`lsqsym fit` takes them. For a lesson on one round, put its weights in a column."
         )
+    if weighting and weighting.of_inputs and model.unknown_functions:
+        raise LsqError("Error bars on an input need the slope of each unknown function. Leave them out.")
     if weighting and weighting.of_inputs:
         refuse_clashes([*fitting.methods, INPUT_BARS])
     if weighting and any(each.is_nonpositive for _, each in weighting.formulas):
@@ -81,9 +89,26 @@ def of_model(spec: LessonSpec, fitting: FitSpec, data: Any) -> Parts:
     return linear(p, spec, fitting, weighting, (table, rows) if table and rows else None, assumed)
 
 
+def _require_no_values(spec: LessonSpec, model: Model) -> None:
+    """Refuses what would have to evaluate an unknown function."""
+    unknown = f"{model.unknown_functions[0]} is an unknown function"
+    mistakes = {
+        f"{unknown}, so it has no values on a --grid. Write its formula, or leave out --grid.": spec.grid,
+        f"{unknown}, so it has no value --at a point. Write its formula, or leave out --at.": spec.at,
+    }
+    refuse_first(mistakes)
+    if model.searched:
+        raise LsqError(
+            f"{unknown}, so the model must be linear in its unknowns. To take {model.searched[0]} as known, give "
+            f"--const {model.searched[0]}."
+        )
+
+
 def _continuous(p: Problem, interval: Interval, at: Mapping[str, Any]) -> Parts:
     model, x = p.model, interval.variable
-    if others := [name for name in (*model.variables, *model.constants) if name != x.name]:
+    # Beside unknown functions nothing is evaluated, so the left side and the constants may stay as names.
+    needed = model.inputs if model.unknown_functions else (*model.variables, *model.constants)
+    if others := [name for name in needed if name != x.name]:
         raise LsqError(
             f"On an interval of {x}, {others[0]} has no value. Put a known function on the left, "
             f'as in "exp({x}) = a + b*{x}", and fix other names with --const.'
@@ -91,7 +116,7 @@ def _continuous(p: Problem, interval: Interval, at: Mapping[str, Any]) -> Parts:
     if set(at) - set(model.variables):
         raise LsqError(f"--at needs a value for {x}, and for nothing else.")
     point = {name: given_number(value, "--at") for name, value in at.items()}
-    return outline.continuous(Approximation(p.over_interval(), Integrals(interval)), point)
+    return outline.continuous(p.over_interval(), interval, point)
 
 
 def _problem(spec: LessonSpec, model: Model) -> Problem:

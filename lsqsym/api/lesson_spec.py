@@ -12,6 +12,14 @@ from lsqsym.lesson.numbers import Rounding
 
 LINEAR_ROUTES, CURVED_ROUTES = ("calculus", "matrix", "projection", "all"), ("linearise", "gauss-newton")
 _MOST_STEPS = 99
+ARRAYS = "For a lesson, put the weights or error bars in the data and give the name of their column."
+UNNAMED_WEIGHTS = "With data, name the column of weights: --weights COLUMN."
+
+
+def refuse_first(mistakes: Mapping[str, object]) -> None:
+    """Each message comes with whether its mistake was made."""
+    if mistake := next((message for message, made in mistakes.items() if made), None):
+        raise LsqError(mistake)
 
 
 @dataclass(frozen=True)
@@ -20,7 +28,7 @@ class LessonSpec:
     family: str | None = None
     constant: bool = True
     weighted: bool = False
-    weights: str | None = None
+    weights: Any = None
     sigma: Any = None
     loss: str | None = None
     errors: str | None = None
@@ -36,9 +44,8 @@ class LessonSpec:
 
     def check(self, model: Any, data: Any) -> None:
         """Refuse what is wrong whatever the model and the data turn out to hold."""
-        if not isinstance(self.weights, str | None) or holds_arrays(None, self.sigma):
-            raise LsqError("For a lesson, put the weights or error bars in the data and give the name of their column.")
-        routes, has_data, weighs = LINEAR_ROUTES + CURVED_ROUTES, data is not None, self.weighted or self.weights
+        routes, has_data = LINEAR_ROUTES + CURVED_ROUTES, data is not None
+        weighs = self.weighted or self.weights is not None
         mistakes = {
             "A lesson derives --errors ar1 or ar1:rows. For the other kinds, use `lsqsym fit`.": (
                 str(self.errors or "ar1").lower() not in ("classical", "ar1", "ar1:rows")
@@ -64,16 +71,20 @@ class LessonSpec:
             "--over goes by the calculus route. Leave out --route.": self.over and self.route not in (None, "calculus"),
             "--no-constant goes with --family. Leave the constant out of the model.": model and not self.constant,
             "Give --round or --figures, and not both.": self.round is not None and self.figures is not None,
-            "--at, --round, --figures and --weights need data.": (
-                not has_data and ((self.at and not self.over) or self.weights or self.rounding)
-            ),
-            "With data, name the column of weights: --weights COLUMN.": has_data and weighs and not self.weights,
             'at gives each variable a value, as in {"x": 3.5}.': not isinstance(self.at, Mapping | None),
             "--round is from 0 to 20 decimal places.": self.round not in (None, *range(21)),
             "--figures is from 1 to 20 significant figures.": self.figures not in (None, *range(1, 21)),
         }
-        if mistake := next((message for message, made in mistakes.items() if made), None):
-            raise LsqError(mistake)
+        refuse_first(mistakes)
+
+    def check_for_one_equation(self, *, has_data: bool) -> None:
+        """Several equations may have numbers and weights of their own, with no data."""
+        if not isinstance(self.weights, str | None) or holds_arrays(None, self.sigma):
+            raise LsqError(ARRAYS)
+        if not has_data and ((self.at and not self.over) or self.weights or self.rounding):
+            raise LsqError("--at, --round, --figures and --weights need data.")
+        if has_data and self.weighted and not self.weights:
+            raise LsqError(UNNAMED_WEIGHTS)
 
     @property
     def change(self) -> str | None:

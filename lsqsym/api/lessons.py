@@ -11,7 +11,8 @@ from lsqsym.errors import LsqError
 from lsqsym.fitting import FitSpec
 from lsqsym.fitting.posing import read_options
 from lsqsym.lesson.document import Document, equations
-from lsqsym.model import Model
+from lsqsym.model import Model, as_model
+from lsqsym.model.matrix_form import matrix_form
 from lsqsym.render import render
 
 _OWN = tuple(each.name for each in fields(LessonSpec))
@@ -34,16 +35,21 @@ def derive(model: Model | str, *, weighted: bool = False) -> Derivation:
     """Build S_r for a model, differentiate it, and collect the normal equations."""
     if isinstance(model, Model) and model.bounds:
         raise LsqError("Under bounds, the normal equations depend on which ones bind. Use explain, with subject_to=.")
+    if (model := as_model(model)).equations:
+        from lsqsym.api.lesson_systems import require_derivable
+
+        require_derivable(model)
     return algebra.derive(model, weighted=weighted)
 
 
 def explain(model: Model | str | None = None, data: Any = None, **options: Any) -> Lesson:
-    """The worked lesson for a model, perhaps on data.
+    """The worked lesson for a model, perhaps on data. The model may be several equations, or such as "Ax = b".
 
     route                    "calculus", "matrix", "projection" or "all". If curved, "linearise" or "gauss-newton".
     family, constant         "multiple", "polynomial" or "general" in place of a model, and whether it has a constant.
     grid, over               In place of data: fixed points such as "x=-3:3", or an interval such as "x=0:1".
-    weighted, weights        Whether S_r has weights, or their column or formula.
+    weighted, weights        Whether S_r has weights, or their column or formula. Several equations may each
+                             have their own, as in {"u": "w1", "v": "w2"}, and observations take a list of numbers.
     sigma, loss, errors      Error bars, a robust loss or "ar1", as for `fit`.
     subject_to, ridge        Linear constraints, such as ["a + b = 1", "a >= 0"], and a penalty on the squares.
     at                       Where to use the fit, as in {"x": 3.5}.
@@ -54,12 +60,15 @@ def explain(model: Model | str | None = None, data: Any = None, **options: Any) 
 
     `coefficients`, `constants`, `variables`, `levels` and the options for reading data are those of `fit`.
     """
-    from lsqsym.api import lesson_plans
+    from lsqsym.api import lesson_plans, lesson_systems
     from lsqsym.lesson.outline import document
 
     spec = LessonSpec(**{name: options.pop(name) for name in _OWN if name in options})
     spec.check(model, data)
     declared = {name: options.pop(name, None) for name in _AS_FOR_FIT}
+    if data is None and isinstance(model, str) and (form := matrix_form(model)):
+        read_options(options, _OWN + _AS_FOR_FIT)
+        return Lesson(document(lesson_systems.of_matrix_form(spec, form, declared | options), spec.wanted_steps))
     declared |= {name: getattr(spec, name) for name in ("weights", "sigma", "loss", "errors")}
     reading, wanted = read_options(options, _OWN + _AS_FOR_FIT), spec.wanted_steps
     if model is None:
@@ -78,6 +87,10 @@ def _(subject: Model | Derivation | Lesson) -> str | None:
         return html(subject.document, whole_page=False)
     if isinstance(subject, Model) and (subject.has_categories_or_splines or subject.bounds):
         return None
+    if (subject if isinstance(subject, Model) else subject.model).equations:
+        from lsqsym.api.lesson_systems import shown
+
+        return html(Document("", shown(subject)), whole_page=False)
     p = Problem.of_model(Derivation(subject) if isinstance(subject, Model) else subject)
     added = restrictions.objective(p) if p.restricted else ()
     more = () if isinstance(subject, Model) else (equations(maths.equal(S_R, p.s_r())), *added, *system.collected(p))

@@ -30,7 +30,9 @@ _LESSON = {
     "family": Annotated[str | None, Option(metavar="multiple|polynomial|general", help="For general m.")],
     "constant": Annotated[bool | None, Option(help="Whether the family has a constant. By default it has.")],
     "weighted": Annotated[bool | None, Option("--weighted", help="Give each squared residual a weight.")],
-    "weights": Annotated[str | None, Option(metavar="FORMULA", help="A column of weights, or such as 1/x^2.")],
+    "weights": Annotated[
+        list[str] | None, Option(metavar="[LEFT=]FORMULA", help="A column of weights, or such as 1/x^2.")
+    ],
     "sigma": Annotated[list[str] | None, Option(metavar="[VARIABLE=]FORMULA", help="Error bars, on y or an input.")],
     "loss": Loss,
     "errors": Annotated[str | None, Option(metavar="ar1", help="Allow for errors that are like their neighbours.")],
@@ -74,5 +76,7 @@ def derive(
     check_outputs([output], [data])
     format = format or ("latex" if fragment and not output else format_of(output, "A lesson"))
     point = {name.strip("`"): value or name for name, value in constants_of(at).items()}
+    if len(options.get("weights") or ()) == 1:  # Only several equations take more than one.
+        options["weights"] = options["weights"][0]
     lesson = explain(model, data, at=point, **options)
     write({output: render(lesson.document, format, console=output is None, fragment=fragment).encode()})

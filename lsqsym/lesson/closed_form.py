@@ -111,7 +111,7 @@ def _line(p: Problem, constant: int) -> Iterator[Block]:
         for each in (p.weight, p.matrix[0][1], p.matrix[other][other], p.rhs[constant], p.rhs[other])
     )
     intercept, slope = p.write(p.coefficients[constant]), p.write(p.coefficients[other])
-    dx, dy = (less(replace(each, sub=(p.i,), accent=""), each) for each in (x_bar, y_bar))
+    dx, dy = (less(p.write.subscripted(replace(each, accent=""), p.i), each) for each in (x_bar, y_bar))
     if z != x:
         yield prose("This model is a straight line in {z}.", z=equal(z, x))
     yield from p.shorthand()

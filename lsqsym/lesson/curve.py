@@ -18,6 +18,7 @@ from lsqsym.lesson.worked import Worked
 from lsqsym.model.markers import BSpline, Level
 from lsqsym.model.piecewise import in_branches
 
+OTHER_SOLUTIONS = "Away from the relation that the data obey, other solutions of the family give other values."
 _SIDE = sp.Dummy(real=True)
 _Parts = dict[sp.Expr, Fraction]
 
@@ -103,7 +104,7 @@ def fitted_model(w: Worked, at: Mapping[str, Fraction]) -> Iterator[Block]:
         elif undone:
             yield prose("No real {y} gives that value.", y=p.write(measured))
     if w.fit.null_space:
-        yield prose("Away from the relation that the data obey, other solutions of the family give other values.")
+        yield prose(OTHER_SOLUTIONS)
     yield plots.of_linear(w)
 
 

@@ -15,7 +15,7 @@ from lsqsym.lesson.problem import Problem
 from lsqsym.lesson.worked import Worked
 
 _BIASED = "A ridge biases the coefficients, so the usual standard errors do not hold."
-NO_FREEDOM = "No degree of freedom is left, so there are no standard errors."
+_NO_FREEDOM = "No degree of freedom is left, so there are no standard errors."
 
 
 def root(value: Fraction) -> Fraction:
@@ -65,8 +65,8 @@ def in_numbers(w: Worked, *, absolute: bool = False) -> Iterator[Block]:
         yield prose(_BIASED if p.ridge_value else unsettled)
         return
     shown = []
-    for fit, squares in zip(p.fits, w.shared_out(w.residuals, p.fits), strict=True):
-        scatter = KNOWN_SCATTER if absolute else (yield from estimated(w, fit, squares))
+    for fit in p.fits:
+        scatter = KNOWN_SCATTER if absolute else (yield from estimated(w, fit))
         if not scatter:
             continue
         entries = inverse_columns(w, fit, range(len(fit.unknowns)))
@@ -77,10 +77,11 @@ def in_numbers(w: Worked, *, absolute: bool = False) -> Iterator[Block]:
         yield equations(*(carried(w, a, scatter, entries[k][k]) for k, a in enumerate(fit.coefficients)))
 
 
-def estimated(w: Worked, p: Problem, squares: Sequence[Fraction]) -> Generator[Block, None, Scatter | None]:
-    """Works out the scatter from the squared residuals, and returns it if there is any."""
+def estimated(w: Worked, p: Problem) -> Generator[Block, None, Scatter | None]:
+    """Works out the scatter of one fit's residuals, and returns it if there is any."""
+    squares = w.share(w.residuals, p)
     if (dof := len(squares) - free(p)) <= 0:
-        yield prose(NO_FREEDOM)
+        yield no_freedom(w.p, p)
         return None
     name, formula = deviation(p, Number(str(free(p))))
     s_r = sum(squares, Fraction(0))
@@ -88,6 +89,13 @@ def estimated(w: Worked, p: Problem, squares: Sequence[Fraction]) -> Generator[B
     size = root(s_r / dof)
     yield equations(joined("≈", (formula, filled, _number(w, size))))
     return Scatter(name, size)
+
+
+def no_freedom(whole: Problem, fit: Problem) -> Block:
+    if fit is whole:
+        return prose(_NO_FREEDOM)
+    text = "No degree of freedom is left for {names}, so there are no standard errors for that fit."
+    return prose(text, names=joined(",", map(fit.write, fit.coefficients)))
 
 
 def inverse_columns(w: Worked, p: Problem, places: Sequence[int]) -> list[list[Fraction]]:
@@ -118,7 +126,7 @@ def given(p: Problem, found: Mapping[str, float | None]) -> Iterator[Block]:
     """In place of `in_numbers`."""
     known = [(a, size) for a in p.coefficients if (size := found[a.name]) is not None]
     lines = [joined("≈", (error_of(p.write(a)), numbers.decimal(size))) for a, size in known]
-    yield equations(*lines) if lines else prose(NO_FREEDOM)
+    yield equations(*lines) if lines else prose(_NO_FREEDOM)
 
 
 def _number(w: Worked, value: Fraction) -> Math:

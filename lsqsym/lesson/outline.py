@@ -5,6 +5,7 @@ from fractions import Fraction
 from itertools import count
 
 from lsqsym.algebra.grid import GridWeights
+from lsqsym.algebra.integrals import Integrals, Interval
 from lsqsym.errors import LsqError
 from lsqsym.lesson import (
     calculus,
@@ -50,22 +51,13 @@ def document(parts: Parts, wanted: Container[int] | None = None, title: str = "F
     return Document(title, tuple(found))
 
 
-def linear(p: Problem, route: str, data: worked.Worked | GridWeights | None = None, at: Point | None = None) -> Parts:
-    parts: Parts = {"The problem": {"State the model": calculus.model(p), **_restrictions(p)}}
-    written: Steps = {
-        "Collect the normal equations": system.collected(p),
-        "Recognise the kind of model": calculus.kind(p),
-        "Solve in closed form": closed_form.solved(p),
-        "Find the standard errors": errors.formulas(p),
-    }
+def routes(p: Problem, route: str, derivatives: Iterable[Block], in_matrices: Steps, written: Steps) -> Parts:
+    """The ways to the normal equations that were asked for. The `written` steps go on from those equations."""
+    parts: Parts = {}
     if route in ("calculus", "all"):
-        parts["The calculus route"] = {"Set each derivative to zero": calculus.derivatives(p), **written}
+        parts["The calculus route"] = {"Set each derivative to zero": derivatives, **written}
     if route in ("matrix", "all"):
-        parts["The matrix route"] = {
-            "Stack the rows": vectors.rows(p),
-            "Differentiate in matrix form": vectors.gradient(p),
-            "Compare, entry by entry": vectors.agreement(p),
-        }
+        parts["The matrix route"] = in_matrices
     if route in ("projection", "all"):
         parts["The projection route"] = (
             {"See why it fails here": [prose(restrictions.NO_PROJECTION)]}
@@ -74,6 +66,23 @@ def linear(p: Problem, route: str, data: worked.Worked | GridWeights | None = No
         )
     if "The calculus route" not in parts:
         parts["The equations, written out"] = written
+    return parts
+
+
+def linear(p: Problem, route: str, data: worked.Worked | GridWeights | None = None, at: Point | None = None) -> Parts:
+    parts: Parts = {"The problem": {"State the model": calculus.model(p), **added_to_misfit(p)}}
+    written: Steps = {
+        "Collect the normal equations": system.collected(p),
+        "Recognise the kind of model": calculus.kind(p),
+        "Solve in closed form": closed_form.solved(p),
+        "Find the standard errors": errors.formulas(p),
+    }
+    in_matrices: Steps = {
+        "Stack the rows": vectors.rows(p),
+        "Differentiate in matrix form": vectors.gradient(p),
+        "Compare, entry by entry": vectors.agreement(p),
+    }
+    parts |= routes(p, route, calculus.derivatives(p), in_matrices, written)
     if isinstance(data, GridWeights):
         parts["On the grid"] = {"Put in the points": grid.sums(p, data), "Read off the weights": grid.weights(p, data)}
     elif data:
@@ -92,7 +101,7 @@ def amended(parts: Parts, steps: Mapping[str, Iterable[Block] | None]) -> Parts:
     }
 
 
-def _restrictions(p: Problem) -> Steps:
+def added_to_misfit(p: Problem) -> Steps:
     added = {"the penalty": p.ridge != 0, "the constraints": p.multipliers}
     return {"Add " + " and ".join(filter(added.get, added)): restrictions.objective(p)} if p.restricted else {}
 
@@ -155,14 +164,22 @@ def iterative(
     return parts
 
 
-def continuous(a: interval.Approximation, at: Point) -> Parts:
+def continuous(p: Problem, over: Interval, at: Point) -> Parts:
     parts: Parts = {
-        "The problem": {"State the model": interval.statement(a), **_restrictions(a.p)},
-        "The calculus route": {"Set each derivative to zero": calculus.derivatives(a.p)},
-        "On the interval": {
+        "The problem": {"State the model": interval.statement(p, over), **added_to_misfit(p)},
+        "The calculus route": {"Set each derivative to zero": calculus.derivatives(p)},
+    }
+    if p.model.unknown_functions:  # Their integrals have no values.
+        parts["The calculus route"]["Collect the normal equations"] = system.collected(p)
+        parts["The calculus route"]["Solve in closed form"] = closed_form.solved(p)
+    else:
+        a = interval.Approximation(p, Integrals(over))
+        parts["On the interval"] = {
             "Evaluate the integrals": interval.evaluated(a),
             "Solve the system": interval.solved(a),
             "Measure the fit": interval.measured(a, at),
-        },
+        }
+    return {
+        part: {name: interval.integrated(p, over, blocks) for name, blocks in steps.items()}
+        for part, steps in parts.items()
     }
-    return {part: {name: a.integrated(blocks) for name, blocks in steps.items()} for part, steps in parts.items()}

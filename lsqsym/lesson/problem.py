@@ -63,6 +63,7 @@ class Problem:
     weight_columns: Sequence[str] = ()  # The columns that only the weights use.
     misfit: Math = S_R
     label: Math = word("e")  # The subscript of the residuals' deviation.
+    place = 0  # Of one equation among several.
     i: Math
     n: Math
 
@@ -91,7 +92,7 @@ class Problem:
         self.i, self.j, self.n, self.e = map(self.letter, ("ilk", "jqp", "nN", "ε" if "d" in self._taken else "eε"))
         self.a, self.b, self.A = map(self.bold, ("βθ" if statistics else "acθ", "bgh", "AMN"))
         self.Z, self.W, self.z = self.bold("XZ" if statistics else "ZXH"), self.bold("WV"), self.bold("zφ")
-        self.P, self.C, self.d = map(self.bold, ("PQ", "CGK", "dfv"))
+        self.P, self.C, self.d, self.K = map(self.bold, ("PQ", "CGK", "dfv", "KM"))
         self.mu = replace(self.stem("μνη"), style="bold")
         self.objective = self.letter("LFJ") if self.restricted else S_R
         self.errors = replace(self.e, style="bold")
@@ -211,7 +212,7 @@ class Problem:
     @property
     def system_matrix(self) -> Math:
         """The name of the whole system's matrix."""
-        return self.bold("KM") if self.multipliers else self.A
+        return self.K if self.multipliers else self.A
 
     @property
     def unknowns(self) -> list[sp.Expr]:

@@ -18,7 +18,9 @@ from lsqsym.lesson.worked import Worked
 def sums(w: Worked) -> Iterator[Block]:
     p = w.p
     yield from w.remarks
-    yield prose("The system needs only totals. Give each summand a column, and add up its {n} rows.", n=str(w.rows.size))
+    yield prose(
+        "The system needs only totals. Give each summand a column, and add up its {n} rows.", n=str(w.rows.size)
+    )
     summands = [
         *map(sp.Symbol, p.model.variables),
         *(each.as_coeff_Mul()[1] for row in (*p.matrix, p.rhs) for each in row),

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from fractions import Fraction
-from itertools import accumulate, pairwise
 
 import sympy as sp
 
@@ -61,10 +60,14 @@ class Worked:
                 sizes[a] = max(sizes[a], *map(abs, self.rows[term]))
         return sizes
 
-    def shared_out(self, values: Sequence[Fraction], among: Sequence[Problem]) -> list[Sequence[Fraction]]:
-        """The rows of each of the equations, or of each of the fits."""
-        ends = [*accumulate((self.rows.size * len(each.parts) for each in among), initial=0)]
-        return [values[start:end] for start, end in pairwise(ends)]
+    def share(self, values: Sequence[Fraction], of: Problem) -> list[Fraction]:
+        """The rows of some of the equations."""
+        size = self.rows.size
+        return [value for part in of.parts for value in values[part.place * size : (part.place + 1) * size]]
+
+    def differences(self) -> list[Fraction]:
+        """Each observed value less the fitted one."""
+        return [self.clean(y - fitted, abs(y)) for y, fitted in zip(self.y, self.fitted, strict=True)]
 
     def _refuse_erasure(self, rounding: numbers.Rounding) -> None:
         moved = max(abs(a - b) for a, b in zip(self.fitted, self.predicted(self.solution), strict=True))

@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import count
 from typing import NamedTuple
 
 import sympy as sp
@@ -110,12 +109,8 @@ class _Centring:
 
     def remainder(self) -> SystemProblem | None:
         """The problem of the other coefficients, if there are any."""
-        p, gone = self.p, self.constants.values()
-        kept = [k for k, a in enumerate(p.coefficients) if any(a.name in x.coefficients for x in self.equations.values())]
-        if len(kept) + len(gone) != len(p.coefficients) or not kept:
-            return None
-        constraints = [tuple(row[k] for k in (*kept, -1)) for row in p.model.constraints]
-        return p.recast(self.equations, constraints, self.write)
+        is_solved = len(self.constants) == len(self.p.coefficients)
+        return None if is_solved else self.p.recast(self.equations, self.write)
 
 
 def solved(p: SystemProblem) -> Iterator[Block]:
@@ -149,7 +144,9 @@ def _constants(centring: _Centring) -> Iterator[Block]:
         meanings = (equal(name, p.write(quantity)) for quantity, name in centring.short_names.items())
         yield prose("Here {meanings}.", meanings=joined(",", meanings))
     unweighted = all(p.parts[place].weight == 1 for place in centring.constants)
-    yield prose(f"Divide each such constant's normal equation by {'{n}' if unweighted else 'the sum of its weights'}:", n=p.n)
+    yield prose(
+        f"Divide each such constant's normal equation by {'{n}' if unweighted else 'the sum of its weights'}:", n=p.n
+    )
     yield equations(*map(centring.constant, centring.constants))
 
 

@@ -3,13 +3,14 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from fractions import Fraction
+from typing import TypeVar
 
 import sympy as sp
 
 from lsqsym.algebra import Derivation
 from lsqsym.algebra.blocks import is_rational, solution_of
 from lsqsym.lesson import elimination, errors, numbers, restrictions, solving
-from lsqsym.lesson.document import Block, Either, annotated, either, equations, prose
+from lsqsym.lesson.document import Block, Either, Equations, annotated, either, equations, prose
 from lsqsym.lesson.maths import (
     DIAGONAL,
     DOTS,
@@ -34,11 +35,15 @@ from lsqsym.lesson.maths import (
 )
 from lsqsym.lesson.notation import NO_ROW, Notation
 from lsqsym.lesson.problem import S_R, Problem
-from lsqsym.lesson.systems.problem import SystemProblem
+from lsqsym.lesson.systems.problem import SystemProblem, counted_off
+from lsqsym.lesson.systems.steps import SEPARATE
 from lsqsym.lesson.worked import Worked
+from lsqsym.model import Model
 from lsqsym.wording import counted
 
+_Item = TypeVar("_Item")
 _MOST_LISTED = 12  # A longer list shows only its ends.
+_AND_SO_ON = "The others follow in the same way, down to the last."
 _NARROW = 4  # So many columns of a matrix fit on any page.
 _LARGEST_FORMULA = 3  # Unknowns, where the matrix holds symbols. More would fill pages.
 
@@ -48,14 +53,16 @@ class Observations(SystemProblem):
 
     def _take(self, derivation: Derivation) -> None:
         self.i = NO_ROW
-        self.labels = [Number(str(k + 1)) for k in range(len(derivation.parts))]
         if not self.statistics:
             self.Z, self.a, self.ys = map(self.bold, ("AXZH", "xcθ", "byl"))
         super()._take(derivation)
 
+    def _labels(self, equations: Sequence[Model]) -> list[Math]:
+        return counted_off(len(equations))
+
     def _notation(self, derivation: Derivation) -> Notation:
         weights = (weight for _, weight in derivation.parts)
-        pairs = zip(weights, self.labels, strict=True)
+        pairs = zip(weights, (self.labels[k] for k in self.places), strict=True)
         names = {weight: replace(self.stem("wpω"), sub=(label,)) for weight, label in pairs if weight.is_Symbol}
         return super()._notation(derivation).including(names)
 
@@ -63,16 +70,12 @@ class Observations(SystemProblem):
         return entry
 
     @property
-    def fits(self) -> Sequence[Problem]:
-        return [self]
-
-    @property
     def residual_count(self) -> Math:
         return Number(str(len(self.parts)))
 
     @property
     def system_matrix(self) -> Math:
-        return super().system_matrix if self.multipliers else self.weighing(self.Z, self.Z)
+        return self.K if self.multipliers else self.weighing(self.Z, self.Z)
 
     @property
     def system(self) -> sp.Matrix:
@@ -99,6 +102,16 @@ class Observations(SystemProblem):
     def gap(self, part: Problem) -> Math:
         return _sum([*(self.summands(part.left)), *self.computed(part, -1)])
 
+    def statements(self) -> Equations:
+        def written(part: Problem) -> Math:
+            sides = _sum(self.computed(part)), self.value(part.left)
+            return equal(*sides) if part.left.is_number else equal(*reversed(sides))
+
+        return equations(*_listed(self.parts, written))
+
+    def squares(self) -> Math:
+        return _sum([self.signed(part.weight, raised(part.e)) for part in self.parts])
+
     def s_r(self) -> Math:
         return _sum([self.signed(part.weight, raised(self.gap(part))) for part in self.parts])
 
@@ -108,7 +121,7 @@ def _places(count: int, most: int = _MOST_LISTED) -> list[int | None]:
     return [*range(count)] if count <= most else [*range(most // 2), None, count - 1]
 
 
-def _listed[T](items: Sequence[T], write: Callable[[T], Math], gap: Math = DOWN) -> list[Math]:
+def _listed(items: Sequence[_Item], write: Callable[[_Item], Math], gap: Math = DOWN) -> list[Math]:
     return [gap if k is None else write(items[k]) for k in _places(len(items))]
 
 
@@ -130,18 +143,10 @@ def _matrix(p: Observations, name: Math, matrix: sp.Matrix) -> Either:
     return either(*([equations(equal(name, _grid(p, matrix, most)))] for most in (_MOST_LISTED, _NARROW, 2)))
 
 
-def statement(p: Observations) -> Block:
-    def written(part: Problem) -> Math:
-        sides = _sum(p.computed(part)), p.value(part.left)
-        return equal(*sides) if part.left.is_number else equal(*reversed(sides))
-
-    return equations(*_listed(p.parts, written))
-
-
 def model(p: Observations, *, absolute: bool) -> Iterator[Block]:
     count, unknowns = len(p.parts), joined(",", _listed(p.coefficients, p.write, DOTS))
     yield prose(f"There are {count:,} observations of {counted(len(p.terms), 'unknown')}, {{names}}:", names=unknowns)
-    yield statement(p)
+    yield p.statements()
     if p.model.readings:
         yield prose("In the text as typed, {readings}.", readings="; ".join(p.model.readings))
     text = "They need not all hold at once. " if count > errors.free(p) else ""
@@ -151,11 +156,7 @@ def model(p: Observations, *, absolute: bool) -> Iterator[Block]:
     if p.weight != 1:
         text += ", each weighted by one over the square of its error bar" if absolute else ", each times its weight"
     yield prose(text + (":" if p.restricted else ". The best estimates make it as small as it can be:"))
-    yield equations(equal(S_R, _squares(p)))
-
-
-def _squares(p: Observations) -> Math:
-    return _sum([p.signed(part.weight, raised(part.e)) for part in p.parts])
+    yield equations(equal(S_R, p.squares()))
 
 
 def design(p: Observations) -> Iterator[Block]:
@@ -179,11 +180,13 @@ def design(p: Observations) -> Iterator[Block]:
 
 def derivatives(p: Observations) -> Iterator[Block]:
     text = "At the solution, {s} has zero slope along every unknown" + (" and multiplier" if p.multipliers else "")
-    text += ". By the chain rule, each square that holds an unknown gives twice its residual, times that residual's slope."
+    text += (
+        ". By the chain rule, each square that holds an unknown gives twice its residual, times that residual's slope."
+    )
     yield prose(text, s=p.objective)
     for k in _places(len(p.unknowns)):
         if k is None:
-            yield prose("The others follow in the same way, down to the last.")
+            yield prose(_AND_SO_ON)
             continue
         yield prose("For {a}:", a=p.write(p.unknowns[k]))
         yield annotated(
@@ -222,7 +225,10 @@ def collected(p: Observations) -> Iterator[Block]:
     yield equations(restrictions.in_blocks(p, matrix, known))
     unknowns, right = (_grid(p, each) for each in (sp.Matrix(p.unknowns), p.system[:, -1]))
     yield either(
-        *([equations(equal(times(_grid(p, p.system[:, :-1], most), unknowns), right))] for most in (_MOST_LISTED, _NARROW)),
+        *(
+            [equations(equal(times(_grid(p, p.system[:, :-1], most), unknowns), right))]
+            for most in (_MOST_LISTED, _NARROW)
+        ),
         [equations(*_listed(range(len(p.unknowns)), lambda k: _normal_equation(p, k)))],
     )
     if p.multipliers:
@@ -250,40 +256,51 @@ def _over_one_denominator(p: Observations, estimate: sp.Expr) -> Math:
     return p.value(top) if bottom == 1 else Ratio(p.value(top), p.value(bottom))
 
 
-def _scatter_is_known(p: Observations) -> Block:
-    text = "The error bars are known, so the scatter need not be estimated. Each standard error is the root of a "
-    return prose(text + f"diagonal entry of {_inverse_in_words(p)}:", inverse=inverse(p.system_matrix))
-
-
-def _inverse_in_words(p: Observations) -> str:
-    return "the inverse of the whole system's matrix" if p.multipliers else "{inverse}"
-
-
-def _freedom(p: Observations) -> Block:
-    text = "Each free unknown uses up one of the {count} observations. What is left measures their scatter:"
-    return prose(text, count=f"{len(p.parts):,}")
-
-
-def _carrying(p: Observations) -> Block:
-    text = f"The diagonal of {_inverse_in_words(p)} carries that scatter to each estimate:"
-    return prose(text, inverse=inverse(p.system_matrix))
-
-
-def error_formulas(p: Observations, *, absolute: bool) -> Iterator[Block]:
-    scatter: Math = ONE
+def standard_errors(w: Worked | None, p: Observations, *, absolute: bool) -> Iterator[Block]:
+    """In numbers if the observations were worked, and otherwise in symbols."""
+    inverted = "the inverse of the whole system's matrix" if p.multipliers else "{inverse}"
+    text = f"the root of its entry on the diagonal of {inverted}"
     if absolute:
-        yield _scatter_is_known(p)
-    elif len(p.parts) <= errors.free(p):
-        yield prose(errors.NO_FREEDOM)
+        text = (
+            f"The error bars are known, so the scatter need not be estimated. An estimate's standard error is {text}:"
+        )
+        yield prose(text, inverse=inverse(p.system_matrix))
+        yield _in_numbers(w, p, errors.KNOWN_SCATTER) if w else _in_symbols(p, ONE)
         return
-    else:
-        scatter, formula = errors.deviation(p, Number(str(errors.free(p))))
-        yield from (_freedom(p), equations(formula), _carrying(p))
+    if len(p.parts) <= errors.free(p):
+        yield errors.no_freedom(p, p)
+        return
+    lead = "Each free unknown uses up one observation, and what is left measures the scatter. "
+    yield prose(lead + f"An estimate's standard error is that scatter times {text}.", inverse=inverse(p.system_matrix))
+    if len(p.fits) > 1:
+        yield prose(SEPARATE + " So each has its own scatter.")
+    for k in _places(len(p.fits)):
+        yield from [prose(_AND_SO_ON)] if k is None else _of_one_fit(w, p, p.fits[k])
 
+
+def _of_one_fit(w: Worked | None, p: Observations, fit: Observations) -> Iterator[Block]:
+    if len(fit.parts) <= errors.free(fit):
+        yield errors.no_freedom(p, fit)
+    elif not w:
+        name, formula = errors.deviation(fit, Number(str(errors.free(fit))))
+        yield from (equations(formula), _in_symbols(fit, name))
+    elif scatter := (yield from errors.estimated(w, fit)):
+        yield _in_numbers(w, fit, scatter)
+
+
+def _in_numbers(w: Worked, p: Problem, scatter: errors.Scatter) -> Block:
+    places = [k for k in _places(len(p.terms)) if k is not None]
+    columns = dict(zip(places, errors.inverse_columns(w, p, places), strict=True))
+    return equations(
+        *_listed(range(len(p.terms)), lambda k: errors.carried(w, p.coefficients[k], scatter, columns[k][k]))
+    )
+
+
+def _in_symbols(p: Observations, scatter: Math) -> Block:
     def error(k: int) -> Math:
         return equal(errors.error_of(p.write(p.coefficients[k])), times(scatter, Root(_diagonal(p, k))))
 
-    yield equations(*_listed(range(len(p.terms)), error))
+    return equations(*_listed(range(len(p.terms)), error))
 
 
 def _diagonal(p: Observations, k: int) -> Math:
@@ -313,21 +330,4 @@ def residuals(w: Worked, p: Observations) -> Iterator[Block]:
     yield prose("Put the estimates into each residual:")
     pairs = [*zip((part.e for part in p.parts), w.differences(), strict=True)]
     yield equations(*_listed(pairs, lambda pair: w.stated(*pair)))
-    yield equations(w.stated(equal(S_R, _squares(p)), sum(w.residuals, Fraction(0))))
-
-
-def standard_errors(w: Worked, p: Observations, *, absolute: bool) -> Iterator[Block]:
-    if absolute:
-        scatter: errors.Scatter | None = errors.KNOWN_SCATTER
-        yield _scatter_is_known(p)
-    else:
-        yield _freedom(p)
-        scatter = yield from errors.estimated(w, p, w.residuals)
-    if not scatter:
-        return
-    if not absolute:
-        yield _carrying(p)
-    places = [k for k in _places(len(p.terms)) if k is not None]
-    columns = dict(zip(places, errors.inverse_columns(w, p, places), strict=True))
-    known = scatter
-    yield equations(*_listed(range(len(p.terms)), lambda k: errors.carried(w, p.coefficients[k], known, columns[k][k])))
+    yield equations(w.stated(equal(S_R, p.squares()), sum(w.residuals, Fraction(0))))

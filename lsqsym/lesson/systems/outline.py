@@ -1,11 +1,21 @@
 """The order of a lesson on several equations. Weights are `absolute` if they come from error bars."""
 
-from lsqsym.lesson import errors, solving, vectors
+from lsqsym.lesson import errors, restrictions, solving, system, vectors
+from lsqsym.lesson.document import Block, equations
+from lsqsym.lesson.maths import equal
+from lsqsym.lesson.problem import S_R
 from lsqsym.lesson.outline import Parts, Point, Steps, added_to_misfit, routes
 from lsqsym.lesson.systems import centring, observations, steps
 from lsqsym.lesson.systems.observations import Observations
 from lsqsym.lesson.systems.problem import SystemProblem
 from lsqsym.lesson.worked import Worked
+
+
+def in_brief(p: SystemProblem) -> list[Block]:
+    """S_r and the normal equations, for a notebook."""
+    added = restrictions.objective(p) if p.restricted else ()
+    collected = observations.collected(p) if isinstance(p, Observations) else system.collected(p)
+    return [equations(equal(S_R, p.s_r())), *added, *collected]
 
 
 def of_system(p: SystemProblem, route: str, w: Worked | None, at: Point, *, absolute: bool) -> Parts:
@@ -20,7 +30,7 @@ def of_system(p: SystemProblem, route: str, w: Worked | None, at: Point, *, abso
     if w:
         parts["With the data"] = {
             "Tabulate the sums": solving.sums(w),
-            "Solve the system": steps.solution(w),
+            "Solve the system": steps.solution(w, p),
             "Measure the fit": steps.quality(w),
             "Work out the standard errors": errors.in_numbers(w, absolute=absolute),
             "Use the fitted model": steps.fitted_model(w, at),
@@ -48,6 +58,6 @@ def of_observations(p: Observations, route: str, w: Worked | None, *, absolute: 
     else:
         parts["The solution"] = {
             "Solve the system": observations.formulas(p),
-            "Find the standard errors": observations.error_formulas(p, absolute=absolute),
+            "Find the standard errors": observations.standard_errors(None, p, absolute=absolute),
         }
     return parts

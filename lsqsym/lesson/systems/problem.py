@@ -9,27 +9,38 @@ import sympy as sp
 
 from lsqsym.algebra import Derivation
 from lsqsym.algebra.blocks import factored
+from lsqsym.lesson.document import Equations
 from lsqsym.lesson.maths import Math, Name, Number, Total, joined, raised, times, word
 from lsqsym.lesson.notation import Notation
 from lsqsym.lesson.problem import Problem, response_order
 from lsqsym.model import Model
-from lsqsym.model.constraints import Constraint
 from lsqsym.model.systems import stacked
 
 
 class SystemProblem(Problem):
-    """`labels` has the subscript that marks what belongs to each equation, such as its residual."""
+    """`labels` has the subscript that marks what belongs to each equation, such as its residual.
+
+    A problem that was `recast` keeps the labels of the whole, and `places` says which of its equations it has.
+    """
 
     labels: Sequence[Math] = ()
+    places: Sequence[int] = ()
+    shares_matrix = False
     _parts: Sequence[Problem] = ()
+    _fits: Sequence[Self] = ()
 
     def _take(self, derivation: Derivation) -> None:
-        model = derivation.model
-        self.labels = self.labels or _labels(model.equations)
+        self.labels = self.labels or self._labels(derivation.model.equations)
+        self.places = self.places or range(len(self.labels))
         self.write = self._notation(derivation)
         super()._take(derivation)
-        pairs = zip(derivation.parts, self.labels, strict=True)
-        self._parts = [self._part(equation, weight, label) for (equation, weight), label in pairs]
+        pairs = zip(derivation.parts, self.places, strict=True)
+        self._parts = [self._part(equation, weight, place) for (equation, weight), place in pairs]
+
+    def _labels(self, equations: Sequence[Model]) -> list[Math]:
+        """The left sides, if they are names that can tell the equations apart, and otherwise numbers."""
+        names = [each.left.name for each in equations if each.left.is_Symbol and each.left.name.isalnum()]
+        return [*map(word, names)] if len(set(names)) == len(equations) else counted_off(len(equations))
 
     def _notation(self, derivation: Derivation) -> Notation:
         """Weights lead a product. The other factors follow the variables, so it is xu and not ux."""
@@ -50,15 +61,15 @@ class SystemProblem(Problem):
         number, rest = factored(sp.Add(*(each / common for each in summands)))
         return number and sp.Mul(number, *sp.Mul.make_args(common * rest), evaluate=number == 1)
 
-    def _part(self, equation: Model, weight: sp.Expr, label: Math) -> Problem:
+    def _part(self, equation: Model, weight: sp.Expr, place: int) -> Problem:
         part = Problem.__new__(Problem)
         vars(part).update(vars(self))
-        part.weight, part.label = weight, label
+        part.weight, part.place, part.label = weight, place, self.labels[place]
         part.left, part.offset, part.response = equation.left, equation.offset, equation.response
         part.coefficients, part.terms = [*map(sp.Symbol, equation.coefficients)], equation.terms
         part.matrix = [[weight * z_k * z_j for z_j in part.terms] for z_k in part.terms]
         part.rhs = [weight * z_k * part.response for z_k in part.terms]
-        part.e = replace(self.stem(self.e.text + "εη"), sub=(label,))
+        part.e = replace(self.stem(self.e.text + "εη"), sub=(part.label,))
         return part
 
     @property
@@ -69,54 +80,70 @@ class SystemProblem(Problem):
     def residual_count(self) -> Math:
         return times(Number(str(len(self.parts))), self.n)
 
-    def recast(
-        self, equations: Mapping[int, Model], constraints: Sequence[Constraint] = (), write: Notation | None = None
-    ) -> Self:
+    @property
+    def fits(self) -> Sequence[Self]:
+        return self._fits or [self]
+
+    def recast(self, equations: Mapping[int, Model], write: Notation | None = None) -> Self:
         """In the same letters, with these equations in the places of the old ones, and without the rest."""
         used = [name for each in equations.values() for name in each.coefficients]
         names = [name for name in self.model.coefficients if name in used] if len(equations) > 1 else used
         own = [dict(zip(each.coefficients, each.terms, strict=True)) for each in equations.values()]
+        columns = [*map(self.model.coefficients.index, names)]
+        constraints = (tuple(row[k] for k in (*columns, -1)) for row in self.model.constraints)
         model = self.model.replace(
             equations=tuple(equations.values()),
             coefficients=tuple(names),
             terms=tuple(stacked([terms.get(name, sp.S.Zero) for terms in own]) for name in names),
-            constraints=tuple(constraints),
+            constraints=tuple(row for row in constraints if any(row[:-1])),
         )
+        derivation = Derivation(model, weights=[self.parts[k].weight for k in equations])
         other = copy(self)
-        other.labels, other.write = [self.labels[k] for k in equations], write or self.write
-        other._take(Derivation(model, weights=[self.parts[k].weight for k in equations]))
+        other.places, other.write, other._fits = [*equations], write or self.write, ()
+        other.multipliers = derivation.multipliers
+        other._take(derivation)
         return other
 
-    @property
-    def shares_matrix(self) -> bool:
-        """Whether the equations have the same terms and weights, and nothing ties their coefficients together."""
-        first = self.parts[0]
+    def grouped(self, groups: Sequence[Sequence[int]]) -> Self:
+        """With a fit for each group of equations. No coefficient or constraint may tie one group to another."""
+        if len(groups) == 1:
+            return self
+        first, other = self.parts[0], copy(self)
         alike = all(set(part.terms) == set(first.terms) and part.weight == first.weight for part in self.parts)
-        apart = sum(len(part.terms) for part in self.parts) == len(self.terms)
-        return len(self.parts) > 1 and alike and apart and not self.restricted
+        are_single = len(groups) == len(self.parts)
+        other.shares_matrix = alike and are_single and not self.restricted
+        labels = self.labels if are_single else counted_off(len(groups))
+        other._fits = [other._fit(*pair) for pair in zip(groups, labels, strict=True)]
+        return other
 
-    @property
-    def fits(self) -> Sequence[Problem]:
+    def _fit(self, places: Sequence[int], label: Math) -> Self:
+        equations = {k: self.model.equations[k] for k in places}
+        if self.shares_matrix:
+            equations = {k: _in_order(each, self.parts[0].terms) for k, each in equations.items()}
+        fit = self.recast(equations)
+        fit.label, fit.misfit = label, fit.squares()
         if not self.shares_matrix:
-            return [self]
-        fits, terms = [], self.model.equations[0].terms
-        for k, equation in enumerate(self.model.equations):
-            in_order = tuple(equation.coefficients[equation.terms.index(term)] for term in terms)
-            fit = self.recast({k: equation.replace(coefficients=in_order, terms=terms)})
-            fit.label, fit.misfit = self.labels[k], Total(squared_residual(self.parts[k]))
-            fits.append(fit)
-        return fits
+            fit.A, fit.K = (replace(name, sub=(label,)) for name in (self.A, self.K))
+        return fit
+
+    def statements(self) -> Equations:
+        return Equations(tuple(part.statement() for part in self.parts))
+
+    def squares(self) -> Math:
+        """S_r, with each residual by its name."""
+        return joined("+", (Total(squared_residual(part)) for part in self.parts))
 
     def s_r(self) -> Math:
         return joined("+", (part.s_r() for part in self.parts))
 
 
-def _labels(equations: Sequence[Model]) -> list[Math]:
-    """The left sides, if they are names that can tell the equations apart, and otherwise numbers."""
-    names = [each.left.name for each in equations if each.left.is_Symbol and each.left.name.isalnum()]
-    if len(set(names)) == len(equations):
-        return [*map(word, names)]
-    return [Number(str(k + 1)) for k in range(len(equations))]
+def counted_off(count: int) -> list[Math]:
+    return [Number(str(k + 1)) for k in range(count)]
+
+
+def _in_order(equation: Model, terms: Sequence[sp.Expr]) -> Model:
+    coefficients = tuple(equation.coefficients[equation.terms.index(term)] for term in terms)
+    return equation.replace(coefficients=coefficients, terms=tuple(terms))
 
 
 def residual_of(part: Problem) -> Name:
@@ -126,6 +153,7 @@ def residual_of(part: Problem) -> Name:
 
 def squared_residual(part: Problem) -> Math:
     """In one row, with its weight."""
-    return part.write.term(part.weight, part.i, raised(residual_of(part)))[1] if part.weight.is_Pow else times(
-        part.write(part.weight, part.i), raised(residual_of(part))
-    )
+    square = raised(residual_of(part))
+    if part.weight.as_numer_denom()[0] == 1:  # As in e²/σ².
+        return part.write.term(part.weight, part.i, square)[1]
+    return times(part.write(part.weight, part.i), square)

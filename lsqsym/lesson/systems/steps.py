@@ -29,10 +29,12 @@ from lsqsym.lesson.rows import table
 from lsqsym.lesson.systems.problem import SystemProblem, residual_of, squared_residual
 from lsqsym.lesson.worked import Worked
 
+SEPARATE = "The equations fall into groups with no unknown in common, and each group is a fit of its own."
+
 
 def model(p: SystemProblem, *, absolute: bool) -> Iterator[Block]:
     yield from calculus.roles(p)
-    yield equations(*(part.statement() for part in p.parts))
+    yield p.statements()
     yield prose("Each equation leaves a residual of its own at each of the {n} points:", n=p.n)
     yield equations(*(equal(residual_of(part), part.residual()) for part in p.parts))
     text = "The misfit is the sum of all the squared residuals"
@@ -41,13 +43,9 @@ def model(p: SystemProblem, *, absolute: bool) -> Iterator[Block]:
     elif p.weight != 1:
         text += ", each times its weight."
     else:
-        text += ". With no weights, every equation counts alike." if not p.shares_matrix else "."
+        text += ". With no weights, every equation counts alike." if len(p.fits) < len(p.parts) else "."
     yield prose(text + ("" if p.restricted else " The best coefficients make it as small as it can be:"))
-    yield equations(equal(S_R, _squares(p)))
-
-
-def _squares(p: Problem) -> Math:
-    return joined("+", (Total(squared_residual(part)) for part in p.parts))
+    yield equations(equal(S_R, p.squares()))
 
 
 def _lefts(parts: Sequence[Problem]) -> Math:
@@ -55,7 +53,7 @@ def _lefts(parts: Sequence[Problem]) -> Math:
 
 
 def derivatives(p: SystemProblem) -> Iterator[Block]:
-    first, *others = p.fits
+    first, *others = p.fits if p.shares_matrix else [p]
     yield prose("A coefficient's derivative gets a term from each equation that holds that coefficient.")
     yield from calculus.derivatives(first)
     for fit in others:
@@ -106,28 +104,35 @@ def stacked_rows(p: SystemProblem) -> Iterator[Block]:
 def error_formulas(p: SystemProblem, *, absolute: bool) -> Iterator[Block]:
     if absolute:
         yield from errors.unusual(p, under_loss=False)
-    elif p.shares_matrix:
-        fits = p.fits
+    elif len(fits := p.fits) > 1:
+        if not p.shares_matrix:
+            yield prose(
+                SEPARATE + " The matrix of each is its own block of the system: {names}.",
+                names=joined(",", (fit.system_matrix for fit in fits)),
+            )
         yield prose("Each fit keeps its own errors, since its residuals may have a scatter of their own:")
-        deviations = [errors.deviation(fit, Number(str(len(fit.terms)))) for fit in fits]
+        deviations = [errors.deviation(fit, Number(str(errors.free(fit)))) for fit in fits]
         yield equations(*(formula for _, formula in deviations))
         entry = replace(p.stem("cγ"), sub=(Number("1"), Number("1")))
         example = equal(errors.error_of(p.write(fits[0].coefficients[0])), times(deviations[0][0], Root(entry)))
-        text = "A standard error is its fit's scatter times the root of a diagonal entry of {inverse}. If {entry} is "
-        yield prose(text + "the first of those, then {example}.", inverse=inverse(p.A), entry=entry, example=example)
+        text = (
+            "A standard error is its fit's scatter times the root of a diagonal entry of the inverse matrix. If the "
+            "first entry of {inverse} is {entry}, then {example}."
+        )
+        yield prose(text, inverse=inverse(fits[0].system_matrix), entry=entry, example=example)
     else:
         text = "The {n} points give {count} residuals, and one scatter is estimated from them all."
         yield prose(text, n=p.n, count=p.residual_count)
         yield from errors.formulas(p)
 
 
-def solution(w: Worked) -> Iterator[Block]:
-    p, (first, *others) = w.p, w.p.fits
-    if not others or w.fit.null_space or len(first.terms) > elimination.MOST_UNKNOWNS:
+def solution(w: Worked, p: SystemProblem) -> Iterator[Block]:
+    first, *others = p.fits
+    if not p.shares_matrix or w.fit.null_space or len(first.terms) > elimination.MOST_UNKNOWNS:
         yield from solving.solution(w)
         return
     yield prose("Take the fit of {left} first.", left=_lefts(first.parts))
-    yield from system.with_totals(first, {each: w.totals[each] for each in (*first.rhs, *sum(first.matrix, []))})
+    yield from system.with_totals(first, w.totals)
     yield from elimination.in_steps([*map(p.write, first.unknowns)], system.augmented(first, w.totals), w.clean)
     for fit in others:
         text = "The fit of {left} has the same matrix, so the same row operations serve. Only its right side is new:"
@@ -141,17 +146,16 @@ def solution(w: Worked) -> Iterator[Block]:
 
 def quality(w: Worked) -> Iterator[Block]:
     p, rounding = w.p, w.rounding
-    residuals = w.shared_out(w.differences(), p.parts)
-    squares = w.shared_out(w.residuals, p.parts)
+    residuals = w.differences()
     columns: list[tuple[Math, Sequence[Fraction], bool]] = []
-    for part, own, squared in zip(p.parts, residuals, squares, strict=True):
-        columns += [(residual_of(part), own, False), (squared_residual(part), squared, True)]
+    for part in p.parts:
+        columns.append((residual_of(part), w.share(residuals, part), False))
+        columns.append((squared_residual(part), w.share(w.residuals, part), True))
     yield prose("Put the coefficients into each residual. Cells are rounded.")
     yield table(p.i, columns, (lambda values: [*map(rounding.written, values)]) if rounding else numbers.aligned)
-    shares = zip(p.parts, squares, strict=True)
+    totals = [(heading, sum(values, Fraction(0))) for heading, values, is_summed in columns if is_summed]
     yield equations(
-        *(w.stated(Total(squared_residual(part)), sum(squared, Fraction(0))) for part, squared in shares),
-        w.stated(S_R, sum(w.residuals, Fraction(0))),
+        *(w.stated(Total(heading), value) for heading, value in totals), w.stated(S_R, sum(w.residuals, Fraction(0)))
     )
 
 

@@ -1,0 +1,160 @@
+"""The lessons on several equations, on observation equations and on Ax = b, and the options that they take."""
+
+from collections.abc import Sequence
+from dataclasses import fields
+from fractions import Fraction
+from typing import Any
+
+from lsqsym.algebra import Derivation, ExactRows, refuse_identities
+from lsqsym.api.lesson_rows import read_rows
+from lsqsym.api.lesson_spec import ARRAYS, LINEAR_ROUTES, UNNAMED_WEIGHTS, LessonSpec, refuse_first
+from lsqsym.errors import LsqError
+from lsqsym.fitting import needs
+from lsqsym.fitting.systems.parts import parts_of
+from lsqsym.fitting.systems.weights import numbers_for_observations, read_system_weighting
+from lsqsym.fitting.weighting import Weighting
+from lsqsym.lesson import matrix_form
+from lsqsym.lesson.document import Block
+from lsqsym.lesson.outline import Parts
+from lsqsym.lesson.restrictions import NO_PROJECTION
+from lsqsym.lesson.systems import outline
+from lsqsym.lesson.systems.observations import Observations
+from lsqsym.lesson.systems.problem import SystemProblem
+from lsqsym.lesson.worked import Worked
+from lsqsym.model import Model, to_text
+from lsqsym.model.matrix_form import MatrixForm
+from lsqsym.tables import Table
+
+_FOR_ALL = ("route", "notation", "steps", "weighted")
+_FOR_OBSERVATIONS = (*_FOR_ALL, "weights", "sigma", "subject_to", "round", "figures")
+_FOR_SYSTEMS = (*_FOR_OBSERVATIONS, "at")
+_ONE_ROW = {"": [Fraction(0)]}  # Observation equations hold their own numbers, so they are evaluated once.
+
+
+def of_matrix_form(spec: LessonSpec, form: MatrixForm, others: dict[str, Any]) -> Parts:
+    """`others` are the options for reading a model and its data, and there is nothing here for them to name."""
+    subject = "the general matrix derivation"
+    if given := [name for name, value in others.items() if value]:
+        raise _no_meaning(given[0], subject)
+    _refuse_options(spec, _FOR_ALL, subject)
+    return matrix_form.lesson(form, spec.route or "calculus", weighted=spec.weighted)
+
+
+def of_system(spec: LessonSpec, model: Model, table: Table | None) -> Parts:
+    is_observations = model.is_observations
+    allowed = _FOR_OBSERVATIONS if is_observations else _FOR_SYSTEMS
+    _refuse_options(spec, allowed, "observation equations" if is_observations else "several equations")
+    model = model.restricted(spec.subject_to)
+    require_derivable(model)
+    if model.constraints and spec.route == "projection":
+        raise LsqError(f"{NO_PROJECTION} Choose --route calculus or matrix.")
+    refuse_identities(model)
+    return _of_observations(spec, model, table) if is_observations else _of_rows(spec, model, table)
+
+
+def require_derivable(model: Model) -> None:
+    """Refuses several equations that the normal equations alone do not solve."""
+    if model.searched:
+        raise LsqError(
+            f"Several equations are derived only if they are linear in their unknowns, and these are not linear in "
+            f"{', '.join(model.searched)}. Give --const {model.searched[0]}=VALUE, or fit them with `lsqsym fit`."
+        )
+    obstacles = {
+        "A bound is derived only for one equation. If it binds, give it as an equality.": model.bounds,
+        "A ridge is derived only for one equation. Leave it out.": model.ridge,
+        "A category or a spline is derived only for one equation. Derive each equation alone.": (
+            any(each.has_categories_or_splines for each in model.equations)
+        ),
+        "A lag or a mean is derived only for one equation. Put its values in a column.": model.lags or model.means,
+    }
+    refuse_first(obstacles)
+
+
+def _groups(model: Model) -> list[tuple[int, ...]]:
+    """A lesson gives the same equations a scatter of their own as a fit does."""
+    return [part.places for part in parts_of(model)]
+
+
+def shown(subject: Model | Derivation) -> tuple[Block, ...]:
+    """For a notebook. Any model can be stated, even one that has no lesson."""
+    derivation = Derivation(subject) if isinstance(subject, Model) else subject
+    kind = Observations if derivation.model.is_observations else SystemProblem
+    p = kind.of_model(derivation)
+    return (p.statements(),) if isinstance(subject, Model) else (p.statements(), *outline.in_brief(p))
+
+
+def _no_meaning(option: str, subject: str) -> LsqError:
+    return LsqError(f"A lesson on {subject} does not take --{option.replace('_', '-')}. Leave it out.")
+
+
+def _refuse_options(spec: LessonSpec, allowed: Sequence[str], subject: str) -> None:
+    for field in fields(spec):
+        # The command gives an empty `at`, and classical errors are what every lesson has.
+        if field.name not in allowed and getattr(spec, field.name) not in (field.default, {}, "classical"):
+            raise _no_meaning(field.name, subject)
+    if spec.route not in (None, *LINEAR_ROUTES):
+        raise LsqError(f"For {subject}, choose a --route from {', '.join(LINEAR_ROUTES)}.")
+
+
+def _of_rows(spec: LessonSpec, model: Model, table: Table | None) -> Parts:
+    if table and spec.weighted and spec.weights is None:
+        raise LsqError(UNNAMED_WEIGHTS)
+    if not table and (spec.at or spec.rounding):
+        raise LsqError("--at, --round and --figures need data.")
+    weightings = _weightings(spec, model, table)
+    columns = [*dict.fromkeys(name for each in weightings for name in each.columns)]
+    derivation = Derivation(model, weighted=spec.weighted, weights=[each.weight for each in weightings])
+    p = SystemProblem.of_model(derivation, spec.statistics, weight_columns=columns).grouped(_groups(model))
+    w, at = None, {}
+    if table:
+        with_weights = model.replace(variables=tuple(dict.fromkeys([*model.variables, *columns])))
+        rows = read_rows(table, with_weights, None, spec.at or {}, {})
+        _require_positive(weightings, ExactRows(rows.columns))
+        w, at = Worked(p, rows.columns, None, spec.rounding, rows.remarks), dict(rows.at)
+    return outline.of_system(p, spec.route or "calculus", w, at, absolute=spec.sigma is not None)
+
+
+def _weightings(spec: LessonSpec, model: Model, table: Table | None) -> Sequence[Weighting]:
+    weighting, arrays = read_system_weighting(model, spec.weights, spec.sigma, table.names if table else ())
+    if not weighting:
+        return ()
+    if arrays:
+        raise LsqError(ARRAYS)
+    if weighting.follows_fit:
+        raise LsqError("There is no lesson on weights that are a formula of fitted. Use a formula of the columns.")
+    if any(each.of_inputs for each in weighting.each):
+        needs.refuse_with_several_equations(needs.INPUT_BARS)
+    if any(formula.is_nonpositive for _, formula in weighting.formulas):
+        raise LsqError("A weight or an error bar that is one number must be positive.")
+    return weighting.each
+
+
+def _require_positive(weightings: Sequence[Weighting], rows: ExactRows) -> None:
+    for _, formula in (pair for each in weightings for pair in each.formulas):
+        if (least := min(rows[formula])) <= 0:
+            raise LsqError(
+                f"In a lesson on several equations every weight and error bar must be positive, but {to_text(formula)} "
+                f"is {float(least):g} in a row. Take that row out of the data."
+            )
+
+
+def _of_observations(spec: LessonSpec, model: Model, table: Table | None) -> Parts:
+    if table:
+        raise LsqError(
+            "A lesson on observation equations takes no table. Leave it out, and write each reading as an equation "
+            'of its own, as in "a = 4; b = 6; a + b = 11".'
+        )
+    absolute = spec.sigma is not None
+    given = numbers_for_observations(model, spec.weights, spec.sigma) or []
+    if 0 in given:
+        raise LsqError("An observation with a weight of zero counts for nothing. Leave its equation out.")
+    weights = [number**-2 if absolute else number for number in given]
+    derivation = Derivation(model, weighted=spec.weighted, weights=weights)
+    p = Observations.of_model(derivation, spec.statistics).grouped(_groups(model))
+    has_symbols = any(each.free_symbols for part in p.parts for each in (part.weight, part.response, *part.terms))
+    if has_symbols and spec.rounding:
+        raise LsqError("--round and --figures need observations and weights that are numbers.")
+    w = None if has_symbols else Worked(p, _ONE_ROW, None, spec.rounding)
+    if w and w.fit.null_space:
+        raise LsqError("These equations do not settle every unknown. Add an equation, or a constraint.")
+    return outline.of_observations(p, spec.route or "calculus", w, absolute=absolute)
