@@ -1,8 +1,16 @@
 """Several equations as one. Each row of the data gives a row for each equation, so S_r is the sum of theirs."""
 
 from collections.abc import Sequence
+from functools import lru_cache
+from typing import TYPE_CHECKING
 
 import sympy as sp
+
+from lsqsym.model.text import to_text
+from lsqsym.naming import Names
+
+if TYPE_CHECKING:
+    from lsqsym.model.model import Model
 
 # Which equation a stacked row belongs to, counted from 0. The brackets keep it apart from a column.
 EQUATION = sp.Symbol("(equation)")
@@ -15,3 +23,16 @@ def stacked(parts: Sequence[sp.Expr]) -> sp.Expr:
     *earlier, last = parts
     branches = [(part, sp.Eq(EQUATION, k, evaluate=False)) for k, part in enumerate(earlier)]
     return sp.Piecewise(*branches, (last, True), evaluate=False)
+
+
+def term_of(equation: "Model", coefficient: str) -> sp.Expr:
+    """Zero if the equation does not have it."""
+    return dict(zip(equation.coefficients, equation.terms, strict=True)).get(coefficient, sp.S.Zero)
+
+
+@lru_cache(maxsize=64)
+def left_names(model: "Model") -> tuple[str, ...]:
+    """What each equation goes by: its left side, made distinct if another has the same."""
+    names = Names()
+    lefts = (equation.left for equation in model.equations)
+    return tuple(names.new(left.name if left.is_Symbol else to_text(left)) for left in lefts)

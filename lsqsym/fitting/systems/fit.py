@@ -1,0 +1,108 @@
+"""Fits several equations to the rows of a table."""
+
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from fractions import Fraction
+
+import numpy as np
+
+from lsqsym.algebra.curve import Curve
+from lsqsym.errors import LsqError
+from lsqsym.fitting.found import Seen
+from lsqsym.fitting.passes import Held, evaluated
+from lsqsym.fitting.problem import Problem
+from lsqsym.fitting.result import Result
+from lsqsym.fitting.rows import BadRowError, Rows
+from lsqsym.fitting.systems.dependence import open_unknowns
+from lsqsym.fitting.systems.parts import Exact, FittedPart, Part, parts_of
+from lsqsym.fitting.systems.problem import SystemProblem, SystemRows
+from lsqsym.fitting.systems.result import EquationResult, SystemResult
+from lsqsym.fitting.systems.stacking import curves_of, stacked_model, stacked_rows
+from lsqsym.model import to_text
+from lsqsym.model.roles import listed
+from lsqsym.runtime.rows import FitError
+from lsqsym.wording import counted
+
+Solve = Callable[[Problem, Rows], Result]  # The fit of one equation.
+
+
+def fit_system(problem: SystemProblem, rows: SystemRows, solve: Solve) -> SystemResult:
+    found = [_by_stacking(problem, part, rows, solve) for part in parts_of(problem.model)]
+    equations = {}
+    for fitted, curves in found:
+        for place, curve in zip(fitted.part.places, curves, strict=True):
+            equations[place] = _equation_result(problem, place, rows.each[place], fitted, curve)
+    return SystemResult.of_parts(
+        problem,
+        [fitted for fitted, _ in found],
+        _seen(rows, np.empty((len(problem.model.inputs), 0))),
+        _count(rows),
+        each=tuple(equations[place] for place in range(len(equations))),
+    )
+
+
+def _count(rows: Rows) -> int:
+    return len(rows.variables[0]) if rows.weights is None else int(np.count_nonzero(rows.weights))
+
+
+def _seen(rows: Rows, points: np.ndarray) -> Seen:
+    columns = rows.columns
+    return Seen(columns.dropped, columns.account, columns.time_axes, points, {})
+
+
+def _equation_result(
+    problem: SystemProblem, place: int, rows: Rows, fitted: FittedPart, curve: Curve
+) -> EquationResult:
+    equation, solved = problem.model.equations[place], fitted.solved
+    names = (*equation.coefficients, *equation.searched)
+    if names != fitted.part.names:
+        own = [*map(fitted.part.names.index, names)]
+        solved = solved._replace(coefficients=solved.coefficients[own], root=solved.root[own])
+    alone = Problem(problem.spec, equation, problem.table, {}, problem.weightings[place], {})
+    return EquationResult.of(alone, solved, curve, Held(rows, rows.weights), _seen(rows, rows.points(equation)))
+
+
+def _by_stacking(problem: SystemProblem, part: Part, rows: SystemRows, solve: Solve) -> tuple[FittedPart, list[Curve]]:
+    each = [rows.each[place] for place in part.places]
+    try:
+        fit = solve(problem.for_part(stacked_model(part)), stacked_rows(part, each))
+    except BadRowError:
+        _name_the_bad_term(problem, part, each, solve)
+        raise
+    except LsqError as error:
+        raise _in_the_users_terms(error, part, rows) from None
+    return _fitted(part, fit), curves_of(part, fit.curve)
+
+
+def _fitted(part: Part, fit: Result) -> FittedPart:
+    exact = fit.fractions and Exact([*map(Fraction, fit.fractions.solution)], Fraction(fit.fractions.s_r))
+    return FittedPart(part, fit.solved, exact)
+
+
+def _name_the_bad_term(problem: SystemProblem, part: Part, each: Sequence[Rows], solve: Solve) -> None:
+    """The fit of its own equation says which term is not finite, with no indicators in it."""
+    for equation, rows in zip(part.equations, each, strict=True):
+        with suppress(FitError):
+            solve(problem.for_part(equation), rows)
+
+
+def _in_the_users_terms(error: LsqError, part: Part, rows: SystemRows) -> LsqError:
+    """The stacked fit counts stacked rows, and names stacked terms."""
+    if isinstance(error, FitError) and error.status == "too few rows":
+        unknowns = counted(len(part.names) - len(part.constraints), "unknown")
+        unpicked = rows.columns.account.unpicked
+        where = f" --where left out {unpicked:,} more rows." if unpicked else ""
+        lefts = listed([to_text(equation.left) for equation in part.equations])
+        cause = f"Too few rows: {_count(rows)}, to find {unknowns} from {lefts}.{where}"
+        return FitError(cause, status=error.status)
+    if len(part.equations) == 1 or not str(error).startswith("The terms are dependent"):
+        return error
+    names = part.coefficients if part.searched else _open_coefficients(part, [rows.each[k] for k in part.places])
+    cause = f"The terms are dependent on this data, so it cannot determine {listed(names)}."
+    return FitError(f"{cause} Remove a term, or add other rows.", status="dependent terms")
+
+
+def _open_coefficients(part: Part, each: Sequence[Rows]) -> list[str]:
+    model, rows = stacked_model(part), stacked_rows(part, each)
+    design = np.column_stack([evaluated(term, model, rows.variables)[rows.counted] for term in model.terms])
+    return open_unknowns(part.coefficients, design[np.isfinite(design).all(axis=1)], part.constraints)
