@@ -1,8 +1,9 @@
 """What the commands write of a fit: its report in any format, and its residuals."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from lsqsym.fitting import Result
 from lsqsym.fitting.comparison import Comparison
@@ -14,8 +15,11 @@ from lsqsym.render.predictions import Predictions
 from lsqsym.tables import Table
 from lsqsym.writing import Content
 
-_BY_ROW = {"observed": "observed", "fitted": "fitted", "residual": "residuals", "leverage": "leverage"}
-_BY_ROW |= {"studentised_residual": "studentised_residuals", "cooks_distance": "cooks_distance"}
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+BY_ROW = {"observed": "observed", "fitted": "fitted", "residual": "residuals", "leverage": "leverage"}
+BY_ROW |= {"studentised_residual": "studentised_residuals", "cooks_distance": "cooks_distance"}
 
 
 def report_file(
@@ -49,18 +53,24 @@ def report(
     page = render(replace(document, title=title), format)
     if isinstance(subject, Comparison) or subject.chunks is None:
         return page
-    from lsqsym.render import figures, fit_plots
+    from lsqsym.render import fit_plots
 
-    # The document model's plots have no bands, error bars or dates, so this one joins the finished page.
+    return with_figure(page, lambda: fit_plots.figure(subject, log))
+
+
+def with_figure(page: str, draw: "Callable[[], Figure]") -> str:
+    """The document model's plots have no bands, error bars or dates, so this one joins the finished page."""
+    from lsqsym.render import figures
+
     before, mark, after = page.partition('<div class="table">')
-    return f"{before}<figure>{figures.svg(lambda: fit_plots.figure(subject, log))}</figure>\n{mark}{after}"
+    return f"{before}<figure>{figures.svg(draw)}</figure>\n{mark}{after}"
 
 
 def residuals_csv(fit: Result, data: Table) -> Iterator[bytes]:
     """Each row of the data, with empty cells for the fit where it was left out."""
     from lsqsym.render.frames import for_file
 
-    wanted = _BY_ROW | ({"robust_weight": "robust_weights"} if fit.solved.loss else {})
+    wanted = BY_ROW | ({"robust_weight": "robust_weights"} if fit.solved.loss else {})
     found = dict(zip(wanted, by_row(fit, *wanted.values()), strict=True))
     numbers = [name for name in fit.model.variables if name not in fit.levels]
     return for_file(beside_own_columns(data, numbers, found), "csv")

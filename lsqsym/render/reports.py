@@ -28,7 +28,7 @@ def _fit(fit: Result, predictions: Predictions | None, typeset: bool) -> Iterato
     yield paragraph(*method_notes.rows_fitted(fit), *method_notes.restrictions(fit))
     if typeset:
         yield equations(fitted_equation(fit))
-    yield from _equation(fit)
+    yield from equation_in_numbers(fit)
     yield from coefficients(fit, typeset)
     yield text_table(("statistic", "value"), _statistics(fit))
     yield from map(paragraph, fit.notes)
@@ -38,7 +38,7 @@ def _fit(fit: Result, predictions: Predictions | None, typeset: bool) -> Iterato
         yield Section(("Predictions",), tuple(prediction_blocks(predictions)))
 
 
-def _equation(fit: Result) -> Iterator[Block]:
+def equation_in_numbers(fit: Result) -> Iterator[Block]:
     if fit.model.has_categories_or_splines and len(fit.equation) > _LONGEST_EQUATION:
         yield paragraph(f"{fit.model}. The equation in numbers is long: see --json or --export.")
         return
@@ -51,7 +51,9 @@ def _equation(fit: Result) -> Iterator[Block]:
         yield paragraph("Here", ", ".join(f"{name} is {meaning}" for name, meaning in fit.equation_names.items()) + ".")
 
 
-def _estimates(fit: Result, subject: str, names: Sequence[str], terms: Mapping[str, str | Math] | None = None) -> Table:
+def estimates_table(
+    fit: Result, subject: str, names: Sequence[str], terms: Mapping[str, str | Math] | None = None
+) -> Table:
     """Those with `terms` are tested too. Under a ridge, the values stand alone."""
     estimates = [fit.estimate(name) for name in names]
     columns: dict[str, Sequence[str | Math]] = {subject: names}
@@ -78,7 +80,7 @@ def coefficients(fit: Result, typeset: bool = False) -> Iterator[Block]:
     hidden = {
         fit.names[k] for places in fit.families.values() if len(places) > _MOST_LEVELS for k in places[_FIRST_LEVELS:]
     }
-    yield _estimates(fit, "", [name for name in fit.names if name not in hidden], terms)
+    yield estimates_table(fit, "", [name for name in fit.names if name not in hidden], terms)
     if hidden:
         yield paragraph(f"There are {len(hidden):,} more coefficients: write them all with -o FILE.csv.")
     if fit.model.has_categories_or_splines and fit.term_tests:
@@ -92,7 +94,7 @@ def coefficients(fit: Result, typeset: bool = False) -> Iterator[Block]:
 
 
 def derived(fit: Result) -> Table:
-    return _estimates(fit, "quantity", [*fit.derived])
+    return estimates_table(fit, "quantity", [*fit.derived])
 
 
 def _short(term: str) -> str:

@@ -59,8 +59,11 @@ def read_fit(path: str | PathLike[str]) -> Result:
         raise _damaged(path, "its contents do not match its checksum")
     try:
         migrate(saved["fit"], saved["version"])
-        check(saved["fit"], FIT, "fit")
-        return _result(**saved["fit"])
+        if "system" in saved["fit"]:
+            from lsqsym.fitting.saved.systems import system_from
+
+            return system_from(saved["fit"])
+        return result_from(saved["fit"])
     except LsqError as error:
         raise _damaged(path, str(error).removesuffix(".")) from None
     except (ValueError, TypeError, LookupError, AttributeError, ArithmeticError, RecursionError):
@@ -68,13 +71,18 @@ def read_fit(path: str | PathLike[str]) -> Result:
         raise _damaged(path, "its parts do not fit together") from None
 
 
+def result_from(sections: Any) -> Result:
+    check(sections, FIT, "fit")
+    return _result(**sections)
+
+
 def _damaged(path: str | PathLike[str], cause: str) -> LsqError:
     return LsqError(f"{path} is damaged: {cause}. Restore it from a copy, or fit and save again.")
 
 
 def _result(model: Any, options: Any, estimates: Any, curve: Any, variables: Any, rows: Any) -> Result:
-    read = _model(model, ridge=options["ridge"] is not None)
-    solved = _solved(estimates)
+    read = model_from(model, ridge=options["ridge"] is not None)
+    solved = solved_from(estimates)
     pairs = options["sigma"] or options["weights"] or ()
     formulas = {read_tree(of, read.variables): _plain(formula, None) for of, formula in pairs}
     require(all(of == read.left or (of.is_Symbol and options["sigma"]) for of in formulas), "a weight or an error bar")
@@ -102,7 +110,7 @@ def _result(model: Any, options: Any, estimates: Any, curve: Any, variables: Any
     vars(fit).update(_from_rows=(seen.totals, serial), lack_of_fit=test)
     if exact := estimates["exact"]:
         vars(fit).update(
-            exact=dict(zip(fit.names, map(_fraction, exact["coefficients"]), strict=True)),
+            exact=dict(zip(fit.names, map(fraction_from, exact["coefficients"]), strict=True)),
             standard_errors=dict(zip(fit.names, exact["standard_errors"], strict=True)),
             covariance=exact["covariance"] and _array(exact["covariance"]),
         )
@@ -135,7 +143,7 @@ def _plain(tree: Any, names: Any) -> sp.Expr:
     return expression
 
 
-def _fractions(trees: Any, count: int) -> tuple[sp.Rational, ...]:
+def fractions_from(trees: Any, count: int) -> tuple[sp.Rational, ...]:
     numbers = tuple(checked(read_tree(tree, ())) for tree in trees)
     require(len(numbers) == count and all(each.is_Rational for each in numbers), "a constraint or a divisor")
     return numbers
@@ -146,7 +154,7 @@ def _loss(saved: Any) -> Loss:
     return Loss(saved["name"], saved["scale"], int(saved["halved"]), lowest, float(_array(saved["noise"])))
 
 
-def _solved(saved: Any) -> Solved:
+def solved_from(saved: Any) -> Solved:
     loss, serial = saved["loss"], saved["ar1"]
     return Solved(
         coefficients=_array(saved["coefficients"]),
@@ -185,11 +193,11 @@ def _array(numbers: Any) -> Array:
     return np.array(numbers, float)
 
 
-def _fraction(text: str) -> Fraction:
+def fraction_from(text: str) -> Fraction:
     return Fraction(*(int(Decimal(part)) for part in text.split("/")))
 
 
-def _model(saved: Any, *, ridge: bool) -> Model:
+def model_from(saved: Any, *, ridge: bool) -> Model:
     names, size = [*saved["variables"], *saved["searched"]], len(saved["coefficients"])
     require(size == len(saved["terms"]) <= limits.COEFFICIENTS, "the number of terms")
     require(len({*names, *saved["coefficients"]}) == len(names) + size and all(saved["coefficients"]), "a name")
@@ -200,9 +208,9 @@ def _model(saved: Any, *, ridge: bool) -> Model:
         offset=_plain(saved["offset"], names),
         constants=tuple(saved["searched"]),
         values=tuple((name, _plain(tree, ())) for name, tree in saved["constants"]),
-        constraints=tuple(_fractions(row, width) for row in saved["constraints"]),
-        bounds=tuple(_fractions(row, width) for row in saved["bounds"]),
-        divisors=_fractions(saved["divisors"], len(saved["divisors"])),
+        constraints=tuple(fractions_from(row, width) for row in saved["constraints"]),
+        bounds=tuple(fractions_from(row, width) for row in saved["bounds"]),
+        divisors=fractions_from(saved["divisors"], len(saved["divisors"])),
         ridge=ridge,
         undecided=None,
         **{key: tuple(saved[key]) for key in ("coefficients", "variables", "searched", "readings", "named_levels")},

@@ -9,6 +9,7 @@ import numpy as np
 from lsqsym.algebra.curve import Terms
 from lsqsym.fitting.inference.spread import Sandwich
 from lsqsym.fitting.result import Result, fraction_text, plain
+from lsqsym.fitting.systems.joint import JointResult
 from lsqsym.model import Model
 from lsqsym.model.trees import to_tree
 from lsqsym.version import VERSION
@@ -16,10 +17,14 @@ from lsqsym.version import VERSION
 FORMAT, FORMAT_VERSION = "lsqsym fit", 2
 
 
-def fit_text(fit: Result) -> str:
-    sections = plain(
+def sections_of(fit: Result) -> Any:
+    if isinstance(fit, JointResult):
+        from lsqsym.fitting.saved.systems import system_sections
+
+        return plain(system_sections(fit))
+    return plain(
         {
-            "model": _model(fit.model),
+            "model": model_section(fit.model),
             "options": _options(fit),
             "estimates": _estimates(fit),
             "curve": _curve(fit),
@@ -27,6 +32,10 @@ def fit_text(fit: Result) -> str:
             "rows": _rows(fit),
         }
     )
+
+
+def fit_text(fit: Result) -> str:
+    sections = sections_of(fit)
     heading = {"format": FORMAT, "version": FORMAT_VERSION, "written_by": f"lsqsym {VERSION}"}
     return _laid_out(heading | {"checksum": checksum(sections), "fit": sections}, 0) + "\n"
 
@@ -45,7 +54,7 @@ def _laid_out(value: Any, depth: int) -> str:
     return "{\n" + ",\n".join(lines) + f"\n{'  ' * depth}}}"
 
 
-def _model(model: Model) -> dict[str, Any]:
+def model_section(model: Model) -> dict[str, Any]:
     return {
         "text": str(model),
         "left": to_tree(model.left),

@@ -65,7 +65,7 @@ _FINITE, _VECTOR, _TEXTS = _list_of(int, float), _list_of(int, float, type(None)
 _TREE = object  # Checked as it is read.
 _TERMS = {"factors": [_TREE], "origin": [_NUMBER], "powers": [[(_COUNT, _whole(1, limits.POWER))]]}
 
-FIT = {
+FIT: dict[str, Any] = {
     "model": {
         **dict.fromkeys(["left", "offset"], _TREE),
         **dict.fromkeys(["coefficients", "variables", "searched", "named_levels"], _TEXTS),
