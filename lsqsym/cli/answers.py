@@ -10,6 +10,7 @@ from lsqsym.writing import Content
 
 if TYPE_CHECKING:
     from lsqsym.fitting import Result
+    from lsqsym.fitting.systems.joint import JointResult
     from lsqsym.tables import Table
 
 
@@ -40,9 +41,12 @@ class Answers:
 
     def files(self, fit: "Result", new: "Table | None", kind: str) -> dict[Path | None, Content]:
         from lsqsym.api import export
+        from lsqsym.fitting.systems.joint import JointResult
         from lsqsym.render.predictions import predictions_of
         from lsqsym.render.report_files import report_file
 
+        if isinstance(fit, JointResult):
+            return self._of_system(fit, new, kind)
         files: dict[Path | None, Content] = {}
         predictions = predictions_of(fit, new, self.replicates, self.solve) if new else None
         if self.plot:
@@ -55,6 +59,25 @@ class Answers:
             for line in predictions.notes:
                 note(line)
         return files | {self.output: report_file(fit, kind, predictions, console=self.output is None, log=self.log)}
+
+    def _of_system(self, fit: "JointResult", new: "Table | None", kind: str) -> dict[Path | None, Content]:
+        from lsqsym.fitting import needs
+        from lsqsym.render.system_files import system_predictions, system_report
+
+        if self.export:
+            needs.refuse_with_several_equations(needs.EXPORT)
+        files: dict[Path | None, Content] = {}
+        predictions = system_predictions(fit, new, self.replicates, self.solve) if new else None
+        if self.plot or self.log:
+            from lsqsym.render import figures, system_plots
+
+            system_plots.refuse_log(self.log)
+            if self.plot:
+                files[self.plot] = figures.saved(lambda: system_plots.figure(fit), format_of(self.plot, "A plot"))
+        if predictions and kind in ("csv", "json"):
+            for line in predictions.notes:
+                note(line)
+        return files | {self.output: system_report(fit, kind, predictions, console=self.output is None)}
 
 
 def new_points(path: str | None, reading: dict[str, Any]) -> "Table | None":

@@ -30,7 +30,9 @@ _SPELLING = ("missing", "decimal", "encoding", "date_order")
 @fits_data
 def fit(
     model: ModelText,
-    data: Annotated[list[str], Argument(metavar="DATA...", help="Files, - for input, or points: (1,9), (2,7).")],
+    data: Annotated[
+        list[str] | None, Argument(metavar="[DATA...]", help="Files, - for input, or points: (1,9), (2,7).")
+    ] = None,
     as_json: AsJson = False,
     predict: Annotated[str | None, Option(metavar="FILE", help="New points, which may lack any one variable.")] = None,
     solve: Solve = None,
@@ -57,17 +59,22 @@ def fit(
     Examples:
       lsqsym fit "y = a + b*x + c*x^2" examples/quadratic.csv --plot fit.png
       lsqsym fit '`Level (m)` = a + b*sin(w*date) + c*cos(w*date)' well.xlsx
+      lsqsym fit "w1 = 4; w2 = 6; w1 + w2 = 11"
     """
     from lsqsym.api import fits
     from lsqsym.fitting.saved.saving import fit_text
+    from lsqsym.fitting.systems.joint import JointResult
     from lsqsym.render.progress import progress_bar
     from lsqsym.render.report_files import residuals_csv
+    from lsqsym.render.system_files import system_residuals
 
-    check_outputs([output, plot, residuals, export, save], [*data, predict])
+    check_outputs([output, plot, residuals, export, save], [*(data or ()), predict])
     check_extension(residuals, "CSV", ".csv")
     check_extension(save, "JSON", ".json")
     answers = Answers(predict, solve, replicates, plot, log, export, precision, no_check, output)
     if by or rolling is not None:
+        if not data:
+            raise LsqError("--by and --rolling need data. Give a file after the model, or leave them out.")
         for_one = {"predict": predict, "plot": plot, "residuals": residuals, "export": export, "save": save}
         for name, given in for_one.items():
             if given:
@@ -84,9 +91,9 @@ def fit(
         return write({output: frames.for_terminal(table) if on_screen else frames.for_file(table, kind)})
     kind = format_of(output, "A report", as_json=as_json)
     new = new_points(predict, {key: options[key] for key in _SPELLING if key in options})
-    rows = fits.opened(model, data, **options) if residuals else None
+    rows = fits.opened(model, data, **options) if residuals and data else None
     with progress_bar("Fitting") as progress:
-        result = fits.fit(model, data if "scheduler" in options else rows or data, progress=progress, **options)
+        result = fits.fit(model, data if "scheduler" in options else rows or data or None, progress=progress, **options)
     try:
         files = answers.files(result, new, kind)
     except LsqError as error:
@@ -95,7 +102,9 @@ def fit(
         mend = "Here --skip and --keep are for the data. Give them to lsqsym predict, after --save."
         raise LsqError(f"{error} {mend}") from None
     # Everything is made before anything is written, so that an error or Ctrl-C leaves no file.
-    if rows:
+    if residuals and isinstance(result, JointResult):
+        files[residuals] = system_residuals(result, rows)
+    elif rows:
         files[residuals] = residuals_csv(result, rows)
     if save:
         files[save] = fit_text(result)

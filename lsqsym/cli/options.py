@@ -50,9 +50,17 @@ def constants_of(given: list[str] | None) -> dict[str, str | None]:
     return constants
 
 
+def weights_of(given: list[str]) -> str | list[str]:
+    """One formula, or one for each of several equations."""
+    if len(given) > 1 and not all("=" in each for each in given):
+        raise LsqError("--weights is given twice. Leave one out, or for several equations write each as LEFT=FORMULA.")
+    return given if len(given) > 1 else given[0]
+
+
 _FITTING = {
     "weights": Annotated[
-        str | None, Option(metavar="FORMULA", help="Multiplies squared residuals: a column, 1/x^2 or 1/fitted^2.")
+        list[str] | None,
+        Option(metavar="[LEFT=]FORMULA", help="Multiplies squared residuals: a column, 1/x^2 or 1/fitted^2."),
     ],
     "sigma": Annotated[
         list[str] | None,
@@ -126,6 +134,8 @@ def takes(options: dict[str, Any]) -> Callable[[Command], Command]:
             given = {name: value for name, value in values.items() if value is not None}
             if "const" in options:
                 given["constants"] = constants_of(given.pop("const", None))
+            if isinstance(given.get("weights"), list):
+                given["weights"] = weights_of(given["weights"])
             command(**given)
 
         *own, _ = (each.replace(kind=Parameter.KEYWORD_ONLY) for each in signature(command).parameters.values())

@@ -57,6 +57,9 @@ def fit(model: str, table: Cells) -> Json:
     """The numbers, what to draw, and the JavaScript that refits while a point is dragged."""
     columns = _columns(table)
     result = lsqsym.fit(model, columns)
+    if result.model.equations:
+        command = _command("fit", model, "table.csv")
+        raise LsqError(f"This page plots one equation. To fit several, install lsqsym, and run: {command}")
     scene, script = scene_of(result, columns), None
     with suppress(LsqError):  # A search or a category has none.
         script = generated(result.model, "js", check=False, extras=_SCRIPT_EXTRAS).source
