@@ -2,7 +2,7 @@
 
 from pathlib import PurePath
 
-from lsqsym.fitting import Result
+from lsqsym.fitting import Result, needs
 
 
 def export(result: Result, file_name: str, *, precision: str = "double", check: bool = True) -> str:
@@ -11,6 +11,8 @@ def export(result: Result, file_name: str, *, precision: str = "double", check: 
     from lsqsym.fitting.answers.inversion import undoing
     from lsqsym.fitting.written import splines_of, written_curve
 
+    if result.model.equations:
+        needs.refuse_with_several_equations(needs.EXPORT)
     axes = result.time_axes
     notes = [f"{name} is in {axis.describe()}." for name, axis in axes.items()]
     clocks = {name: Clock(axis.origin, axis.seconds) for name, axis in axes.items()}

@@ -11,6 +11,8 @@ from lsqsym.fitting import FitOptions, FitSpec, Problem, Result, comparison, pos
 from lsqsym.fitting.posing import table_for
 from lsqsym.fitting.rivals import pose_each
 from lsqsym.fitting.sources import source_of
+from lsqsym.fitting.systems.joint import JointResult
+from lsqsym.fitting.systems.observations import fit_observations
 from lsqsym.model import Model
 from lsqsym.tables import SkippedLines, Table
 
@@ -22,7 +24,7 @@ if TYPE_CHECKING:
 
 def fit(
     model: Model | str,
-    data: Any,
+    data: Any = None,
     *,
     scheduler: str | None = None,
     progress: Callable[[float], None] | None = None,
@@ -49,8 +51,13 @@ def fit(
 
     The data is read with sheet, columns, missing, decimal, separator, header_line, encoding, skip, keep, date_order,
     time_unit, time_origin and clock.
+
+    Several equations take weights or sigma by left side, as in {"u": "su", "v": 0.2}, and their `predict` gives a dict.
+    Observation equations, such as "a = 4; b = 6; a + b = 11", need no data, and take a list of numbers for those.
     """
     spec = FitSpec.of(model, options)
+    if data is None:
+        return fit_observations(spec)
     return source_of(data, scheduler, progress).fit(spec)
 
 
@@ -171,3 +178,25 @@ def _plot(fit: Result, axes: Any, log: str | None) -> Any:
     from lsqsym.render.fit_plots import plot_on
 
     return plot_on(fit, axes, log)
+
+
+@notebook_html.register(JointResult)
+def _system_in_notebook(fit: JointResult) -> str:
+    from lsqsym.render import markup, system_reports
+
+    return markup.html(system_reports.document_of(fit, typeset=True), whole_page=False)
+
+
+@summary.register(JointResult)
+def _system_summary(fit: JointResult) -> str:
+    from lsqsym.render import render, system_reports
+
+    return render(system_reports.document_of(fit))
+
+
+@plot.register(JointResult)
+def _system_plot(fit: JointResult, axes: Any, log: str | None) -> Any:
+    from lsqsym.render import system_plots
+
+    system_plots.refuse_log(log)
+    return system_plots.plot_on(fit, axes)

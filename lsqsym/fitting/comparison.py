@@ -10,6 +10,7 @@ import numpy as np
 from lsqsym.algebra.matrices import MOST_DENSE
 from lsqsym.display import Typeset
 from lsqsym.errors import LsqError
+from lsqsym.fitting import needs
 from lsqsym.fitting.fit import solve_rows
 from lsqsym.fitting.fitted_weights import QuasiLikelihood
 from lsqsym.fitting.inference.diagnostics import blocks, first_chunk
@@ -153,6 +154,8 @@ class Comparison(Typeset):
 
 def compare(*problems: Problem) -> Comparison:
     """The problems share a table. A row that any of the models cannot use is left out of all."""
+    if any(problem.model.equations for problem in problems):
+        needs.refuse_with_several_equations(needs.COMPARISON)
     if len(lefts := dict.fromkeys(problem.model.left for problem in problems)) > 1:
         raise LsqError(
             f"The left sides differ ({' and '.join(map(to_text, lefts))}), so the models' errors are in different "

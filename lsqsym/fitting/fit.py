@@ -17,6 +17,8 @@ from lsqsym.fitting.result import Result
 from lsqsym.fitting.rows import Rows, located
 from lsqsym.fitting.serial.fit import serial_fit
 from lsqsym.fitting.streams import partial_of
+from lsqsym.fitting.systems.fit import fit_system
+from lsqsym.fitting.systems.problem import SystemProblem, SystemRows
 from lsqsym.model.expansion import ordinary
 from lsqsym.runtime.rows import FitError
 
@@ -33,6 +35,8 @@ def solve(problem: Problem, progress: Callable[[float], None] | None = None) -> 
 
 def solve_rows(problem: Problem, rows: Rows) -> Result:
     """The problem must have its levels and knots."""
+    if isinstance(problem, SystemProblem) and isinstance(rows, SystemRows):
+        return fit_system(problem, rows, solve_rows)
     model, columns = problem.model, rows.columns
     try:
         found = _fit_meeting_any_bounds(LeastSquares(problem), rows)

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from enum import Enum
 from itertools import permutations
-from typing import NamedTuple
+from typing import NamedTuple, NoReturn
 
 from lsqsym.errors import LsqError
 
@@ -17,6 +17,7 @@ class Need(Enum):
     GIVEN_WEIGHTS = "must take each row's own weight as given", "decides the weights in its own way"
     USUAL_ERRORS = "must replace the usual standard errors", "has standard errors of its own"
     FIXED_TERMS = "must have terms of a fixed size", "could escape a penalty by making the terms large"
+    ONE_EQUATION = "must have one equation", "has several"
 
 
 class Method(NamedTuple):
@@ -46,6 +47,10 @@ AR1 = Method(
     (Need.CLOSED_FORM, Need.GIVEN_WEIGHTS, Need.USUAL_ERRORS),
 )
 ACCUMULATOR = Method("an Accumulator", "use lsqsym.fit", denies=(Need.ROWS,))
+SYSTEM = Method("a system of equations", "fit each equation on its own", (Need.ROWS,), (Need.ONE_EQUATION,))
+SOLVING = Method("solving for a variable", "fit a model that has it on the left")
+COMPARISON = Method("a comparison", "fit each model with lsqsym fit")
+EXPORT = Method("an export", "keep the fit with --save")
 
 
 def loss(name: str) -> Method:
@@ -65,12 +70,24 @@ def search(names: Iterable[str]) -> Method:
     return Method(f"a search for {sought}", mend, (Need.ROWS,), (Need.CLOSED_FORM, Need.FIXED_TERMS))
 
 
+def for_one_equation(method: Method) -> Method:
+    return method._replace(needs=(Need.ONE_EQUATION,), denies=())
+
+
+def refuse_with_several_equations(method: Method) -> NoReturn:
+    raise _clash(method, Need.ONE_EQUATION, SYSTEM)
+
+
 def refuse_clashes(methods: Iterable[Method]) -> None:
     for needing, denying in permutations(methods, 2):
         for need in needing.needs:
             if need in denying.denies:
-                needs, denies = need.value
-                raise LsqError(
-                    f"These do not go together: {needing.name} {needs}, and {denying.name} {denies}. "
-                    f"Either {needing.mend}, or {denying.mend}."
-                )
+                raise _clash(needing, need, denying)
+
+
+def _clash(needing: Method, need: Need, denying: Method) -> LsqError:
+    needs, denies = need.value
+    return LsqError(
+        f"These do not go together: {needing.name} {needs}, and {denying.name} {denies}. "
+        f"Either {needing.mend}, or {denying.mend}."
+    )

@@ -114,5 +114,5 @@ def _check(model: Model) -> None:
             raise LsqError(f"{quoted(name)} is on the left side, where no unknown can be. Move it to the right.")
         if not model.right.has(sp.Symbol(name)):
             raise LsqError(f"{quoted(name)} cancels out of the model, so no data can determine it.")
-    if not model.inputs:
+    if not (model.inputs or model.equations):
         raise LsqError("With these names searched, the right side has no variable. Search only for parameters.")

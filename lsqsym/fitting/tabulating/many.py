@@ -3,6 +3,7 @@
 The kernels of `groups` and `rolling` make the fits that they can. The rest are made one by one.
 """
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from numbers import Integral
@@ -38,6 +39,7 @@ def tabulate(problem: Problem, by: Sequence[str], window: int | None) -> pl.Data
         refuse_clashes([INTERVALS, *problem.methods])
     if window is not None:
         fewest = 1 if spec.ridge else len(model.terms) - len(model.constraints) + len(spec.searched)
+        fewest = math.ceil(fewest / (len(model.equations) or 1))  # A row counts once in each equation.
         if not isinstance(window, Integral) or window < fewest:
             raise LsqError(f"The window is a whole number of rows, at least {fewest} for this model, not {window}.")
         window = min(int(window), _LONGEST_WINDOW)
