@@ -12,7 +12,7 @@ _LARGEST_CANCELLED = 4  # The common factor of larger determinants can take minu
 
 
 class Quotients(NamedTuple):
-    """Each unknown of a block is its numerator over the denominator. They are polynomials in the symbols of `entries`."""
+    """Each unknown of a block is its numerator over the denominator. The symbols in them stand for the `entries`."""
 
     numerators: list[sp.Expr]
     denominator: sp.Expr

@@ -32,9 +32,15 @@ class Derivation(Typeset):
     must then be solved. `ridge` is the symbol λ, or 0, and `multipliers` has a symbol for each constraint.
     """
 
-    def __init__(self, model: Model, *, weighted: bool = False, weights: Sequence[sp.Expr] = ()) -> None:
-        """`weights` gives each equation a formula of its own, in place of the symbol that `weighted` brings."""
+    def __init__(
+        self, model: Model, *, weighted: bool = False, weights: Sequence[sp.Expr] = (), has_rows: bool = False
+    ) -> None:
+        """`weights` gives each equation a formula of its own, in place of the symbol that `weighted` brings.
+
+        With `has_rows`, even observation equations are summed over the rows of a table.
+        """
         self.model = model
+        self.has_rows = has_rows or not model.is_observations
         columns = [symbol.name for weight in weights for symbol in weight.free_symbols]
         self._names = Names([*model.variables, *model.coefficients, *model.constants, *columns])
         self.weight = sp.Symbol(self._names.new("w")) if weighted or weights else sp.S.One
@@ -54,7 +60,7 @@ class Derivation(Typeset):
     def _weights(self) -> list[sp.Expr]:
         """A row has one weight for all of its equations, but an observation has its own."""
         count = len(self.model.equations) or 1
-        if self.weight != 1 and self.model.is_observations:
+        if self.weight != 1 and not self.has_rows:
             return [sp.Symbol(self._names.new(f"w{k + 1}")) for k in range(count)]
         return [self.weight] * count
 
@@ -79,7 +85,7 @@ class Derivation(Typeset):
 
     def _named(self, product: sp.Expr) -> sp.Expr:
         """Σ of a product over the rows: a number times the symbol of that sum."""
-        if self.model.is_observations or (self.model.equations and product == 0):
+        if not self.has_rows or (self.model.equations and product == 0):
             return product
         number, summand = product.as_coeff_Mul()
         if summand not in self._symbols:
@@ -89,14 +95,14 @@ class Derivation(Typeset):
 
     @cached_property
     def _rows(self) -> dict[sp.Symbol, sp.Indexed]:
-        if self.model.is_observations:
+        if not self.has_rows:
             return {}
         weighing = {symbol for _, weight in self.parts for symbol in weight.free_symbols}
         symbols = [*map(sp.Symbol, self.model.variables), *weighing]
         return {symbol: sp.IndexedBase(symbol, real=True)[self.row] for symbol in symbols}
 
     def _sum(self, summand: sp.Expr) -> sp.Expr:
-        if self.model.is_observations:
+        if not self.has_rows:
             return summand
         # Sum's constructor folds every where() into one, which takes exponential time.
         unfolded = sp.Expr.__new__(sp.Sum, summand, sp.Tuple(self.row, 1, self.count))
@@ -155,7 +161,7 @@ class Derivation(Typeset):
 
     def cramer(self) -> tuple[list[sp.Expr], sp.Expr]:
         """The numerator of each coefficient by Cramer's rule, and their denominator, which is never negative."""
-        if self.model.is_observations:
+        if not self.has_rows:
             raise LsqError("Observation equations have no sums to apply Cramer's rule to. Use closed_form().")
         if (size := len(self.unknowns)) > LARGEST_CLOSED_FORM:
             counted = "coefficients and multipliers" if self.multipliers else "coefficients"

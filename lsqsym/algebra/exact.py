@@ -48,7 +48,7 @@ def solve_exactly(
         return sp.Rational(sum(rows[summand]))
 
     def in_numbers(entries: sp.ImmutableMatrix) -> sp.ImmutableMatrix:
-        return entries.applyfunc(total) if derivation.model.is_observations else entries.xreplace(totals)
+        return entries.xreplace(totals) if derivation.has_rows else entries.applyfunc(total)
 
     totals = {symbol: total(summand) for symbol, summand in derivation.sums.items()}
     matrix, rhs, size = in_numbers(derivation.matrix), in_numbers(derivation.rhs), derivation.matrix.rows

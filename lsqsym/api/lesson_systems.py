@@ -42,6 +42,8 @@ def of_matrix_form(spec: LessonSpec, form: MatrixForm, others: dict[str, Any]) -
 
 def of_system(spec: LessonSpec, model: Model, table: Table | None) -> Parts:
     is_observations = model.is_observations
+    if table and not model.variables:
+        raise LsqError("These equations hold all their own numbers, so they take no data. Leave the data out.")
     allowed = _FOR_OBSERVATIONS if is_observations else _FOR_SYSTEMS
     _refuse_options(spec, allowed, "observation equations" if is_observations else "several equations")
     model = model.restricted(spec.subject_to)
@@ -49,7 +51,7 @@ def of_system(spec: LessonSpec, model: Model, table: Table | None) -> Parts:
     if model.constraints and spec.route == "projection":
         raise LsqError(f"{NO_PROJECTION} Choose --route calculus or matrix.")
     refuse_identities(model)
-    return _of_observations(spec, model, table) if is_observations else _of_rows(spec, model, table)
+    return _of_observations(spec, model) if is_observations and not table else _of_rows(spec, model, table)
 
 
 def require_derivable(model: Model) -> None:
@@ -78,7 +80,7 @@ def _groups(model: Model) -> list[tuple[int, ...]]:
 def shown(subject: Model | Derivation) -> tuple[Block, ...]:
     """For a notebook. Any model can be stated, even one that has no lesson."""
     derivation = Derivation(subject) if isinstance(subject, Model) else subject
-    kind = Observations if derivation.model.is_observations else SystemProblem
+    kind = SystemProblem if derivation.has_rows else Observations
     p = kind.of_model(derivation)
     return (p.statements(),) if isinstance(subject, Model) else (p.statements(), *outline.in_brief(p))
 
@@ -89,8 +91,7 @@ def _no_meaning(option: str, subject: str) -> LsqError:
 
 def _refuse_options(spec: LessonSpec, allowed: Sequence[str], subject: str) -> None:
     for field in fields(spec):
-        # The command gives an empty `at`, and classical errors are what every lesson has.
-        if field.name not in allowed and getattr(spec, field.name) not in (field.default, {}, "classical"):
+        if field.name not in allowed and getattr(spec, field.name) is not field.default:
             raise _no_meaning(field.name, subject)
     if spec.route not in (None, *LINEAR_ROUTES):
         raise LsqError(f"For {subject}, choose a --route from {', '.join(LINEAR_ROUTES)}.")
@@ -103,7 +104,8 @@ def _of_rows(spec: LessonSpec, model: Model, table: Table | None) -> Parts:
         raise LsqError("--at, --round and --figures need data.")
     weightings = _weightings(spec, model, table)
     columns = [*dict.fromkeys(name for each in weightings for name in each.columns)]
-    derivation = Derivation(model, weighted=spec.weighted, weights=[each.weight for each in weightings])
+    weights = [each.weight for each in weightings]
+    derivation = Derivation(model, weighted=spec.weighted, weights=weights, has_rows=True)
     p = SystemProblem.of_model(derivation, spec.statistics, weight_columns=columns).grouped(_groups(model))
     w, at = None, {}
     if table:
@@ -138,12 +140,7 @@ def _require_positive(weightings: Sequence[Weighting], rows: ExactRows) -> None:
             )
 
 
-def _of_observations(spec: LessonSpec, model: Model, table: Table | None) -> Parts:
-    if table:
-        raise LsqError(
-            "A lesson on observation equations takes no table. Leave it out, and write each reading as an equation "
-            'of its own, as in "a = 4; b = 6; a + b = 11".'
-        )
+def _of_observations(spec: LessonSpec, model: Model) -> Parts:
     absolute = spec.sigma is not None
     given = numbers_for_observations(model, spec.weights, spec.sigma) or []
     if 0 in given:

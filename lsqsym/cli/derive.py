@@ -76,7 +76,5 @@ def derive(
     check_outputs([output], [data])
     format = format or ("latex" if fragment and not output else format_of(output, "A lesson"))
     point = {name.strip("`"): value or name for name, value in constants_of(at).items()}
-    if len(options.get("weights") or ()) == 1:  # Only several equations take more than one.
-        options["weights"] = options["weights"][0]
-    lesson = explain(model, data, at=point, **options)
+    lesson = explain(model, data, at=point or None, **options)
     write({output: render(lesson.document, format, console=output is None, fragment=fragment).encode()})

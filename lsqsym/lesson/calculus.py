@@ -121,7 +121,10 @@ def derivatives(p: Problem) -> Iterator[Block]:
     where, along = ("solution", "coefficient and multiplier") if p.multipliers else ("minimum", "coefficient")
     text = f"At the {where}, {{s}} has zero slope along every {along}"
     text += ". " if p.is_continuous else ". Each sum runs over {i} from 1 to {n}. "
-    text += "In each equation, the term without a coefficient is known, and ends on the right."
+    if len(p.parts) > 1:
+        text += "A derivative gets one sum from each residual that holds its coefficient."
+    else:
+        text += "In each equation, the term without a coefficient is known, and ends on the right."
     yield prose(text, s=p.objective, i=p.i, n=p.n)
     rows = list(zip(p.coefficients, p.terms, p.matrix, p.rhs, strict=True))
     if family := p.family:

@@ -67,7 +67,7 @@ def _squared(p: Problem, vector: Math) -> Math:
 def _statement(p: Problem) -> Iterator[Block]:
     fitted = times(p.Z, p.a)
     text = (
-        "{b} holds {n} observations, and {x} holds the unknowns. The matrix {A} is known, and has a row for each "
+        "The vector {b} holds {n} observations, and {x} holds the unknowns. The matrix {A} is known, and has a row for each "
         "observation and a column for each unknown. With more rows than columns, there is usually no {x} for which "
         "{exactly}. What is left over is the residual:"
     )
@@ -119,7 +119,9 @@ def _gradient(p: Problem) -> Iterator[Block]:
         (equal(opened, ZERO), "multiply out, set to zero"),
         (equal(p.weighing(p.Z, fitted), known), "the normal equations"),
     )
-    yield prose("The same gradient comes from the last form of {s}, term by term.", s=S_R)
+    text = "The expanded form of {s} agrees: the gradient of {linear} is {known}, and that of {quadratic} is {twice}."
+    linear, quadratic = (times(transposed(p.a), each) for each in (known, p.weighing(p.Z, fitted)))
+    yield prose(text, s=S_R, linear=linear, known=known, quadratic=quadratic, twice=times(TWO, p.weighing(p.Z, fitted)))
 
 
 def _solution(p: Problem) -> Iterator[Block]:

@@ -52,7 +52,7 @@ class Characters:
                 only, top, middle, bottom = map(self.plain, _FENCES[fence])
                 sides = [top, *[middle] * (len(rows) - 2), bottom] if len(rows) > 1 else [only]
                 return [f"{side[0]} {row} {side[1]}" for side, row in zip(sides, body, strict=True)]
-            case Ratio(top, bottom) if isinstance(top, Chain) or isinstance(bottom, Chain):
+            case Ratio(top, bottom) if _has_terms(top) or _has_terms(bottom):
                 above, below = self.line(top), self.line(bottom)
                 width = max(cell_len(above), cell_len(below))
                 return [_centred(above, width), self.plain("─") * width, _centred(below, width)]
@@ -129,6 +129,11 @@ class Characters:
     def _gap(self, left: Math, right: Math) -> str:
         close = "" if self.unicode and "^" not in self._line(left) and not _make_a_word(left, right) else " "
         return {"joined": "", "dot": "·", "space": " ", "close": close}[between(left, right, Call, Total)]
+
+
+def _has_terms(node: Math) -> bool:
+    """Whether it is several terms, or the Σ of several."""
+    return isinstance(node, Chain) or (isinstance(node, Total) and isinstance(node.summand, Fenced))
 
 
 def _make_a_word(left: Math, right: Math) -> bool:

@@ -43,12 +43,14 @@ class _Centring:
         p = self.p
         uses = Counter(a for part in p.parts for a in part.coefficients)
         uses.update(a for row in p.model.constraints for a, k in zip(p.coefficients, row, strict=False) if k)
-        return {
-            place: a
-            for place, part in enumerate(p.parts)
-            for a, term in zip(part.coefficients, part.terms, strict=True)
-            if uses[a] == 1 and not term.has(*self._variables)
-        }
+        own = {}
+        for place, part in enumerate(p.parts):
+            pairs = zip(part.coefficients, part.terms, strict=True)
+            constants = [a for a, term in pairs if not term.has(*self._variables)]
+            # A second constant would drop out of the centred equation too, with nothing left to settle it.
+            if len(constants) == 1 and uses[constants[0]] == 1:
+                own[place] = constants[0]
+        return own
 
     def halves(self, place: int, expression: sp.Expr) -> tuple[sp.Expr, sp.Expr]:
         """Its mean and its deviation from that, with the weights of one equation."""

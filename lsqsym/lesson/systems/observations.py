@@ -9,8 +9,8 @@ import sympy as sp
 
 from lsqsym.algebra import Derivation
 from lsqsym.algebra.blocks import is_rational, solution_of
-from lsqsym.lesson import elimination, errors, numbers, restrictions, solving
-from lsqsym.lesson.document import Block, Either, Equations, annotated, either, equations, prose
+from lsqsym.lesson import elimination, errors, restrictions, solving, system
+from lsqsym.lesson.document import Block, Equations, annotated, either, equations, prose
 from lsqsym.lesson.maths import (
     DIAGONAL,
     DOTS,
@@ -44,12 +44,14 @@ from lsqsym.wording import counted
 _Item = TypeVar("_Item")
 _MOST_LISTED = 12  # A longer list shows only its ends.
 _AND_SO_ON = "The others follow in the same way, down to the last."
-_NARROW = 4  # So many columns of a matrix fit on any page.
+_WIDTHS = _MOST_LISTED, 6, 3  # A matrix shows as many of its columns as the page has room for.
 _LARGEST_FORMULA = 3  # Unknowns, where the matrix holds symbols. More would fill pages.
 
 
 class Observations(SystemProblem):
     """The design matrix is `Z`, the unknowns are `a` and the observations are `ys`, written as A, x and b."""
+
+    has_rows = False
 
     def _take(self, derivation: Derivation) -> None:
         self.i = NO_ROW
@@ -104,7 +106,8 @@ class Observations(SystemProblem):
 
     def statements(self) -> Equations:
         def written(part: Problem) -> Math:
-            sides = _sum(self.computed(part)), self.value(part.left)
+            positive_first = sorted(self.computed(part), key=lambda term: term[0])
+            sides = _sum(positive_first), self.value(part.left)
             return equal(*sides) if part.left.is_number else equal(*reversed(sides))
 
         return equations(*_listed(self.parts, written))
@@ -138,11 +141,6 @@ def _grid(p: Observations, matrix: sp.Matrix, most: int = _MOST_LISTED) -> Math:
     return grid([cell(j, k) for k in _places(matrix.cols, most)] for j in _places(matrix.rows))
 
 
-def _matrix(p: Observations, name: Math, matrix: sp.Matrix) -> Either:
-    """With as many of its columns as the page has room for."""
-    return either(*([equations(equal(name, _grid(p, matrix, most)))] for most in (_MOST_LISTED, _NARROW, 2)))
-
-
 def model(p: Observations, *, absolute: bool) -> Iterator[Block]:
     count, unknowns = len(p.parts), joined(",", _listed(p.coefficients, p.write, DOTS))
     yield prose(f"There are {count:,} observations of {counted(len(p.terms), 'unknown')}, {{names}}:", names=unknowns)
@@ -161,18 +159,18 @@ def model(p: Observations, *, absolute: bool) -> Iterator[Block]:
 
 def design(p: Observations) -> Iterator[Block]:
     text = (
-        "Together the equations are {plain}. The design matrix {A} has a row for each observation and a column for "
-        "each unknown:"
+        "Together the equations are {plain}, where {x} lists the unknowns in order and {b} lists the observations. The "
+        "design matrix {A} has a row for each observation and a column for each unknown:"
     )
-    yield prose(text, plain=joined("≈", (times(p.Z, p.a), p.ys)), A=p.Z)
+    yield prose(text, plain=joined("≈", (times(p.Z, p.a), p.ys)), A=p.Z, x=p.a, b=p.ys)
     entries = {
         (j, p.coefficients.index(a)): term
         for j, part in enumerate(p.parts)
         for a, term in zip(part.coefficients, part.terms, strict=True)
     }
-    yield _matrix(p, p.Z, sp.SparseMatrix(len(p.parts), len(p.terms), entries))
-    vectors = (p.a, p.coefficients), (p.ys, [part.response for part in p.parts])
-    yield equations(joined(",", (equal(name, _grid(p, sp.Matrix(values))) for name, values in vectors)))
+    matrix = sp.SparseMatrix(len(p.parts), len(p.terms), entries)
+    observed = equal(p.ys, _grid(p, sp.Matrix([part.response for part in p.parts])))
+    yield either(*([equations(joined(",", (equal(p.Z, _grid(p, matrix, most)), observed)))] for most in _WIDTHS))
     if p.weight != 1:
         weights = joined(",", _listed([part.weight for part in p.parts], p.value, DOTS))
         yield prose("{W} is the diagonal matrix with the weights {weights}.", W=p.W, weights=weights)
@@ -225,14 +223,11 @@ def collected(p: Observations) -> Iterator[Block]:
     yield equations(restrictions.in_blocks(p, matrix, known))
     unknowns, right = (_grid(p, each) for each in (sp.Matrix(p.unknowns), p.system[:, -1]))
     yield either(
-        *(
-            [equations(equal(times(_grid(p, p.system[:, :-1], most), unknowns), right))]
-            for most in (_MOST_LISTED, _NARROW)
-        ),
+        [equations(equal(times(_grid(p, p.system[:, :-1]), unknowns), right))],
         [equations(*_listed(range(len(p.unknowns)), lambda k: _normal_equation(p, k)))],
     )
     if p.multipliers:
-        text = "{s} grows along every direction that the constraints allow, so this is the one minimum that obeys them."
+        text = "From their solution, {s} grows along every direction that the constraints allow. So it is the minimum."
     else:
         text = "The columns of {A} are independent, so the Hessian of {s}, which is {hessian}, is positive definite. "
         text += "So this is the one minimum."
@@ -316,14 +311,16 @@ def solution(w: Worked) -> Iterator[Block]:
     if not w.is_exact:
         text = "The values of {terms} are irrational, so the figures are shown rounded."
         yield prose(text, terms=joined(",", _listed(w.rows.rounded, p.write, DOTS)))
-    if len(p.unknowns) <= _MOST_LISTED:
-        yield from solving.solved_by_hand(p, w.totals, w.clean)
-        yield from solving.estimates(w)
+    if len(p.unknowns) > _MOST_LISTED:
+        yield prose("With so many unknowns, leave the elimination to a computer. `lsqsym fit` lists them all.")
+        pairs = [*zip(map(p.write, p.coefficients), w.solution, strict=True)]
+        yield equations(*_listed(pairs, lambda pair: w.stated(*pair)))
         return
-    text = f"With more than {elimination.MOST_UNKNOWNS} unknowns, leave the elimination to a computer. "
-    yield prose(text + "`lsqsym fit` lists them all.")
-    pairs = [*zip(map(p.write, p.coefficients), w.solution, strict=True)]
-    yield equations(*_listed(pairs, lambda pair: w.stated(*pair)))
+    if len(p.unknowns) == 1 or elimination.is_diagonal(system.augmented(p, w.totals)):
+        yield prose("Each normal equation holds one unknown, so a division solves it:")
+    else:
+        yield from solving.solved_by_hand(p, w.totals, w.clean)
+    yield from solving.estimates(w)
 
 
 def residuals(w: Worked, p: Observations) -> Iterator[Block]:

@@ -3,8 +3,8 @@
 from lsqsym.lesson import errors, restrictions, solving, system, vectors
 from lsqsym.lesson.document import Block, equations
 from lsqsym.lesson.maths import equal
-from lsqsym.lesson.problem import S_R
 from lsqsym.lesson.outline import Parts, Point, Steps, added_to_misfit, routes
+from lsqsym.lesson.problem import S_R
 from lsqsym.lesson.systems import centring, observations, steps
 from lsqsym.lesson.systems.observations import Observations
 from lsqsym.lesson.systems.problem import SystemProblem

@@ -25,6 +25,7 @@ class SystemProblem(Problem):
 
     labels: Sequence[Math] = ()
     places: Sequence[int] = ()
+    has_rows = True
     shares_matrix = False
     _parts: Sequence[Problem] = ()
     _fits: Sequence[Self] = ()
@@ -97,7 +98,8 @@ class SystemProblem(Problem):
             terms=tuple(stacked([terms.get(name, sp.S.Zero) for terms in own]) for name in names),
             constraints=tuple(row for row in constraints if any(row[:-1])),
         )
-        derivation = Derivation(model, weights=[self.parts[k].weight for k in equations])
+        weights = [self.parts[k].weight for k in equations]
+        derivation = Derivation(model, weights=weights, has_rows=self.has_rows)
         other = copy(self)
         other.places, other.write, other._fits = [*equations], write or self.write, ()
         other.multipliers = derivation.multipliers

@@ -21,7 +21,6 @@ from lsqsym.lesson.maths import (
     grid,
     inverse,
     joined,
-    raised,
     times,
 )
 from lsqsym.lesson.problem import S_R, Problem
@@ -54,7 +53,6 @@ def _lefts(parts: Sequence[Problem]) -> Math:
 
 def derivatives(p: SystemProblem) -> Iterator[Block]:
     first, *others = p.fits if p.shares_matrix else [p]
-    yield prose("A coefficient's derivative gets a term from each equation that holds that coefficient.")
     yield from calculus.derivatives(first)
     for fit in others:
         text = "For {names}, the steps are the same, with {own} in place of {first}:"
