@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from lsqsym import forking as forking  # It must be watching before any fork.
-from lsqsym.errors import LsqError
+from lsqsym.errors import LsqError, ReadingWarning
 from lsqsym.version import VERSION
 
 if TYPE_CHECKING:
@@ -29,6 +29,7 @@ __all__ = [
     "Accumulator",
     "LsqError",
     "Model",
+    "ReadingWarning",
     "compare",
     "derive",
     "exercise",

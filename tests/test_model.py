@@ -57,7 +57,7 @@ def test_constants_are_fixed_or_kept():
 def test_from_basis():
     positive = sp.Symbol("x", positive=True)
     model = Model.from_basis([1, 0.5 * positive, sp.log(positive)])
-    assert (model.terms, model.variables) == ((1, x / 2, sp.log(x)), ("x", "y"))
+    assert (model.terms, model.variables) == ((1, positive / 2, sp.log(positive)), ("x", "y"))
     for term in sp.gamma(x), "x", sp.I * x:
         with pytest.raises(LsqError):
             Model.from_basis([term])
@@ -100,7 +100,7 @@ def test_roles_that_cannot_be_read(text, headers, message):
         ("y = a + (b*x", "closing ')'"),
         ("a + b*x", "is an equation"),
         ("y = a + b*sinn(x)", "Did you mean sin?"),
-        ("y(x + 1) = a + b*x", "y is not a function"),
+        ("y(x + 1) = a + b*x", "Write: y*(x + 1) = a + b*x"),
         ("y = a*sin x/2", "sin(x)"),
         ("y = a*sin^-1(x)", "sin(x)^2"),
         ("y = a*t/2π", "under the division"),

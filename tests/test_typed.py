@@ -98,8 +98,8 @@ def test_more_shorthand(text, columns, meant):
 @pytest.mark.parametrize(
     ("text", "mend"),
     [
-        ("y = a e^2x", "exp(-2*t)"),
-        ("y = a e^-t/2", "exp(-2*t)"),
+        ("y = a e^2x", "y = a exp(2x)"),
+        ("y = a e^-t/2", "y = a exp(-t/2)"),
         ("F = ma", "Write m*a"),
         ("y = asin(bx) + c", "a*sin"),
         ("y ~ a*exp(b*x)", "Write: y = a*exp(b*x)"),

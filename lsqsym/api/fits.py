@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any, Unpack
 
+from lsqsym.api.readings import tell_readings
 from lsqsym.display import notebook_html, plot, summary
 from lsqsym.errors import LsqError
 from lsqsym.fitting import FitOptions, FitSpec, Problem, Result, comparison, pose
@@ -51,7 +52,9 @@ def fit(
     time_unit, time_origin and clock.
     """
     spec = FitSpec.of(model, options)
-    return source_of(data, scheduler, progress).fit(spec)
+    result = source_of(data, scheduler, progress).fit(spec)
+    tell_readings(result.model)
+    return result
 
 
 def opened(model: Model | str, data: Any, **options: Any) -> Table:

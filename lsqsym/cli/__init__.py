@@ -3,6 +3,7 @@
 import gc
 import os
 import sys
+import warnings
 from contextlib import suppress
 from typing import Annotated, Any, NoReturn
 
@@ -11,7 +12,7 @@ from typer.core import TyperCommand
 
 from lsqsym.cli import compare, derive, exercise, fit, generate, predict
 from lsqsym.cli.output import note, open_closed_streams
-from lsqsym.errors import LsqError
+from lsqsym.errors import LsqError, ReadingWarning
 from lsqsym.version import VERSION
 
 app = typer.Typer(
@@ -54,6 +55,7 @@ def main() -> None:
     # Imports make many objects and little garbage. Looking for it, and again at exit, is a fifth of a short run.
     gc.set_threshold(200_000, 20, 20)
     open_closed_streams()
+    warnings.simplefilter("ignore", ReadingWarning)  # Every report has a line of roles.
     # Plots only go to files. A notebook passes on its own backend, which Matplotlib may refuse at import.
     os.environ.pop("MPLBACKEND", None)
     try:

@@ -13,7 +13,7 @@ from lsqsym.codegen.search.kinds import kinds_of
 from lsqsym.fitting.found import Found, Solved, curve_of, terms_of
 from lsqsym.fitting.problem import Problem
 from lsqsym.model import quoted
-from lsqsym.model.roles import listed
+from lsqsym.model.columns import listed
 from lsqsym.runtime.rows import FitError
 
 

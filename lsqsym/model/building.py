@@ -1,12 +1,18 @@
 """Text or a basis → the fields of a Model, checked."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from dataclasses import replace
+from itertools import chain, cycle
+from string import ascii_lowercase
+from typing import Any, NamedTuple
 
 import sympy as sp
+from sympy.core.function import AppliedUndef
 
-from lsqsym.errors import LsqError
-from lsqsym.model import limits, syntax
+from lsqsym.errors import LsqError, offering
+from lsqsym.model import doubts, limits, syntax
+from lsqsym.model.borrowed import Mean
+from lsqsym.model.columns import Headers, listed, require_columns
 from lsqsym.model.declarations import (
     Constants,
     all_spellings,
@@ -14,13 +20,14 @@ from lsqsym.model.declarations import (
     declared_names,
     given_constants,
     given_names,
+    own_symbols,
     plain_expression,
     split_constants,
     written_divisors,
 )
-from lsqsym.model.expressions import Reader
+from lsqsym.model.expressions import EquationReader, parse_formula
 from lsqsym.model.functions import NODES, checked
-from lsqsym.model.linear import linear_parts
+from lsqsym.model.isolation import arranged
 from lsqsym.model.markers import (
     BSpline,
     Level,
@@ -31,69 +38,237 @@ from lsqsym.model.markers import (
     is_spanned,
     with_spline_coefficients,
 )
-from lsqsym.model.roles import Equation, Headers, require_columns
+from lsqsym.model.matrix_form import matrix_form
+from lsqsym.model.roles import Role, roles_of
 from lsqsym.model.shorthand import spelled_out
+from lsqsym.model.shorthand.draft import Draft
+from lsqsym.model.sphere_form import sphere_in
+from lsqsym.model.spheres import Sphere
+from lsqsym.model.systems import stacked
+from lsqsym.model.text import to_text
+from lsqsym.model.written import Sides, Written, names_of
 
 Fields = dict[str, Any]
 
 
-def fields_from_text(
-    text: str,
-    coefficients: Sequence[str] | None,
-    constants: Constants | None,
-    variables: Sequence[str] | None,
-    headers: Headers | None,
-    searched: Sequence[str],
-) -> Fields:
-    declared = [*given_names(coefficients or ()), *given_constants(constants), *searched]
-    spelling = spelled_out(text, headers, all_spellings(declared), all_spellings(given_names(variables or ())))
-    left_node, right_node = syntax.parse(spelling.text, "equation").children
-    uses = syntax.name_tokens(right_node) + syntax.name_tokens(left_node)
-    written = list(dict.fromkeys(str(syntax.name_of(use)) for use in uses))
-    symbolic, values = split_constants(constants, written)
-    symbolic = [name for name in symbolic if name not in searched]
-    names = [name for name in written if name not in symbolic and name not in values]
-    undecided = text if (coefficients, variables, headers) == (None, None, None) else None
-    reader = Reader(spelling.text, values)
-    left = reader.expression(left_node)
-    if syntax.is_rule(right_node, "basis"):
-        basis = [member for entry in reader.basis(right_node) for member in each_member(entry)]
-        leading = coefficients = basis_coefficients(coefficients, len(basis), written)
-        right, names = sp.Add(*map(sp.Mul, map(sp.Symbol, leading), basis)), [*leading, *names]
+class Declared(NamedTuple):
+    """What is given beside a model's text."""
+
+    coefficients: Sequence[str] | None = None
+    constants: Constants | None = None
+    variables: Sequence[str] | None = None
+    headers: Headers | None = None
+    searched: Sequence[str] = ()
+
+
+class Cast(NamedTuple):
+    """The names that have each role."""
+
+    coefficients: Sequence[str]
+    searched: Sequence[str]
+    constants: Sequence[str]  # Those that stay symbols, apart from the searched ones.
+    variables: Sequence[str]
+
+
+def fields_from_text(text: str, declared: Declared) -> Fields:
+    """Those of several equations have each one's own fields under "equations"."""
+    _refuse_matrix_form(text, declared)
+    kept_whole = [*given_names(declared.coefficients or ()), *given_constants(declared.constants), *declared.searched]
+    variables = all_spellings(given_names(declared.variables or ()))
+    draft = spelled_out(text, declared.headers, all_spellings(kept_whole), variables)
+    symbolic, values = split_constants(declared.constants, [*draft.names, *_names_in_means(draft)])
+    symbolic = [*(name for name in symbolic if name not in declared.searched), *draft.means]
+    written = _written(draft, declared, symbolic, values)
+
+    if sphere := sphere_in(written):
+        fields = _sphere_fields(written, sphere, symbolic)
+        readings: list[str] = []
     else:
-        right, inputs = reader.expression(right_node), spelling.arguments or ["x" if "x" in written else "t"]
-        first = {use.start_pos for use in syntax.leading_names(right_node, inputs)}
-        elsewhere = {syntax.name_of(use) for use in uses if use.start_pos not in first}
-        right, fresh = with_spline_coefficients(right, written)
-        leading, names = [*(name for name in names if name not in elsewhere), *fresh], [*fresh, *names]
-        coefficients = coefficients and [*given_names(coefficients), *fresh]
-    if headers is not None:
-        require_columns(sorted(str(level.args[0]) for level in right.atoms(Level)), headers)
-    chosen, parameters = Equation(
-        left,
-        right,
-        names,
-        leading,
-        headers,
-        coefficients=None if coefficients is None else declared_names(coefficients, names, "coefficient"),
-        variables=declared_names(variables or (), names, "variable"),
-        arguments=spelling.arguments,
-        searched=declared_names(searched, names, "searched name"),
-    ).roles()
-    parameters = list(dict.fromkeys([*(name for name in searched if name in parameters), *parameters]))
-    parts = linear_parts(right, frozenset(map(sp.Symbol, chosen)))
-    terms, offset = [parts.get(sp.Symbol(name), sp.S.Zero) for name in chosen], parts.get(sp.S.One, sp.S.Zero)
-    names = [name for name in names if name not in parameters]
-    if right.has(Level, BSpline) or left.has(Level, Spline):
-        check_terms(left, chosen, terms, offset)
-        kept = [k for k, term in enumerate(terms) if not (is_first_member(term) and is_spanned(terms, k))]
-        chosen, terms = [chosen[k] for k in kept], [terms[k] for k in kept]
-    symbolic += parameters
-    return _checked_fields(left, chosen, terms, offset, names, symbolic, values, parameters) | {
-        "undecided": undecided,
-        "readings": spelling.readings,
-        "divisors": written_divisors(spelling.text, constants or {}, values),
+        written, cast, readings = _cast(written, symbolic, [lag.name for lag in draft.lags])
+        fields = _equation_fields(written, cast) if len(written.equations) == 1 else _system_fields(written, cast)
+    is_undecided = (declared.coefficients, declared.variables, declared.headers) == (None, None, None)
+    shared = {
+        "values": tuple(values.items()),
+        "divisors": written_divisors(draft.text, declared.constants or {}, values),
+        "undecided": None,
     }
+    return (
+        fields
+        | shared
+        | {
+            "equations": tuple(each | shared for each in fields.get("equations", ())),
+            "undecided": text if is_undecided else None,
+            "readings": (*draft.readings, *readings),
+            "lags": tuple(lag for lag in draft.lags if lag.name in fields["variables"]),
+            "means": _means(draft, values, fields["variables"]),
+        }
+    )
+
+
+def _refuse_matrix_form(text: str, declared: Declared) -> None:
+    form = matrix_form(syntax.model_text(text))
+    is_told = declared.variables or declared.coefficients or declared.constants or declared.searched
+    if form and not is_told and not {form.matrix, form.unknowns} & {*(declared.headers or ())} - {"x"}:
+        raise offering(
+            f"Here {form.matrix} is a matrix, so this names no terms to fit. For its derivation, run "
+            f'lsqsym derive "{" ".join(text.split())}", or call lsqsym.explain. To fit, list the terms.',
+            "y = a + b*x" if declared.headers is None else _of_all_columns(declared.headers),
+        )
+
+
+def _of_all_columns(headers: Headers) -> str:
+    *inputs, output = map(syntax.quoted, sorted(headers, key=lambda name: name in ("y", "Y", "b")))
+    return f"{output} = [{', '.join(['1', *inputs])}]"
+
+
+def _names_in_means(draft: Draft) -> set[str]:
+    return names_of(*map(parse_formula, draft.means.values()))
+
+
+def _means(draft: Draft, values: Mapping[str, sp.Expr], variables: Sequence[str]) -> tuple[Mean, ...]:
+    means = tuple(Mean(name, parse_formula(text, values)) for name, text in draft.means.items())
+    for mean in means:
+        if others := sorted(names_of(mean.of) - {*variables}):
+            raise LsqError(
+                f"A mean is of the model's variables, and in {to_text(mean.call)}, {listed(others)} is not one. "
+                "Write its value in its place."
+            )
+    return means
+
+
+def _written(draft: Draft, declared: Declared, symbolic: Sequence[str], values: Mapping[str, sp.Expr]) -> Written:
+    reader = EquationReader(draft.text, values)
+    equations: list[Sides] = []
+    names_of_each: list[list[str]] = []
+    brought: list[str] = []
+    # In several equations, a basis has a0, a1 and so on in the first, and b0 and b1 in the second.
+    given = declared.coefficients if len(draft.equations) == 1 else None
+    for equation, letter in zip(draft.equations, cycle(ascii_lowercase)):
+        right, own = _right_side(reader, equation.right, given, [*draft.names, *brought], letter)
+        equations.append(Sides(reader.expression(equation.left), right))
+        brought += own
+        tokens = syntax.name_tokens(equation.right) + syntax.name_tokens(equation.left)
+        used = dict.fromkeys([*own, *(str(syntax.name_of(token)) for token in tokens)])
+        names_of_each.append([name for name in used if name not in symbolic and name not in values])
+
+    names = [*dict.fromkeys(chain(*names_of_each))]
+    if all(syntax.is_rule(equation.right, "basis") for equation in draft.equations):
+        coefficients = brought
+    elif declared.coefficients is not None:
+        coefficients = [*declared_names(declared.coefficients, names, "coefficient"), *brought]
+    else:
+        coefficients = None
+    if declared.headers is not None:
+        categories = sp.Tuple(*equations).atoms(Level)
+        require_columns(sorted(str(level.args[0]) for level in categories), declared.headers)
+    elsewhere = _not_leading(draft)
+    lagged = [column for lag in draft.lags for column in (lag.column, *lag.within)]
+    return Written(
+        equations,
+        names_of_each,
+        leading=[name for name in names if name not in elsewhere],
+        inputs=draft.arguments,
+        of_rows={*draft.indexed, *(lag.name for lag in draft.lags)},
+        headers=declared.headers,
+        coefficients=coefficients,
+        variables=declared_names(declared.variables or (), [*names, *lagged], "variable"),
+        searched=declared_names(declared.searched, names, "searched name"),
+    )
+
+
+def _right_side(
+    reader: EquationReader, node: syntax.Node, given: Sequence[str] | None, taken: Sequence[str], letter: str
+) -> tuple[sp.Expr, list[str]]:
+    """With the coefficients that a basis or a spline brings."""
+    if not syntax.is_rule(node, "basis"):
+        return with_spline_coefficients(reader.expression(node), taken)
+    basis = [member for entry in reader.basis(node) for member in each_member(entry)]
+    coefficients = basis_coefficients(given, len(basis), taken, letter)
+    return sp.Add(*map(sp.Mul, map(sp.Symbol, coefficients), basis)), coefficients
+
+
+def _not_leading(draft: Draft) -> set[str]:
+    """The names that stand anywhere but where a coefficient would."""
+    inputs = [*(draft.arguments or ["x" if "x" in draft.names else "t"]), *draft.indexed]
+    inputs += [lag.name for lag in draft.lags]
+    leading = {token.start_pos for each in draft.equations for token in syntax.leading_names(each.right, inputs)}
+    return {use.name for use in draft.uses if use.token.start_pos not in leading}
+
+
+def _cast(written: Written, symbolic: Sequence[str], lags: Sequence[str]) -> tuple[Written, Cast, list[str]]:
+    """The equations with no unknown on the left, the roles of their names, and how they were rearranged."""
+    roles = roles_of(written)
+    unknowns = [name for name, role in roles.items() if role is Role.UNKNOWN]
+    constants = [name for name, role in roles.items() if role is Role.CONSTANT]
+    variables = [name for name, role in roles.items() if role is Role.VARIABLE]
+    doubts.query_names(written, unknowns)
+
+    measurable = [name for name in variables if name not in lags]
+    equations = [arranged(sides, written, unknowns, measurable) for sides in written.equations]
+    readings = [_rearrangement(old, new) for old, new in zip(written.equations, equations, strict=True) if old != new]
+    written = replace(written, equations=equations)
+
+    coefficients, parameters = written.split(unknowns)
+    doubts.query_terms(written, coefficients, parameters)
+    searched = [*dict.fromkeys([*(name for name in written.searched if name in parameters), *parameters])]
+    return written, Cast(coefficients, searched, [*symbolic, *constants], variables), readings
+
+
+def _rearrangement(old: Sides, new: Sides) -> str:
+    if new.left == old.right:
+        return f"{to_text(new.left)} is the side that is fitted"
+    return f"the equation is solved for {to_text(new.left)}, as {to_text(new.left)} = {to_text(new.right)}"
+
+
+def _equation_fields(written: Written, cast: Cast) -> Fields:
+    left, right = written.equations[0]
+    parts = written.parts(cast.coefficients)[0]
+    coefficients = cast.coefficients
+    terms = [parts.get(sp.Symbol(name), sp.S.Zero) for name in coefficients]
+    offset = parts.get(sp.S.One, sp.S.Zero)
+    if right.has(Level, BSpline) or left.has(Level, Spline):
+        check_terms(left, coefficients, terms, offset)
+        kept = [k for k, term in enumerate(terms) if not (is_first_member(term) and is_spanned(terms, k))]
+        coefficients = [coefficients[k] for k in kept]
+        terms = [terms[k] for k in kept]
+    return _checked_equation(left, terms, offset, cast._replace(coefficients=coefficients))
+
+
+def _system_fields(written: Written, cast: Cast) -> Fields:
+    if sp.Tuple(*written.equations).has(Level, BSpline, Spline):
+        raise LsqError("A category or a spline needs a model of one equation. Fit each equation by itself.")
+    equations = []
+    all_parts = written.parts(cast.coefficients)
+    for (left, right), names, parts in zip(written.equations, written.names_of_each, all_parts, strict=True):
+        used = names_of(left, right)
+        own = Cast(*([name for name in having_role if name in used] for having_role in cast))
+        own = own._replace(coefficients=sorted(own.coefficients, key=names.index))
+        if not (own.coefficients or own.searched):
+            raise LsqError(f"The equation {to_text(left)} = {to_text(right)} has nothing to fit. Leave it out.")
+        terms = [parts[sp.Symbol(name)] for name in own.coefficients]
+        equations.append(_fields(left, terms, parts.get(sp.S.One, sp.S.Zero), own))
+
+    def of_each(key: sp.Expr) -> sp.Expr:
+        return stacked([parts.get(key, sp.S.Zero) for parts in all_parts])
+
+    terms = [of_each(sp.Symbol(name)) for name in cast.coefficients]
+    fields = _fields(stacked([sides.left for sides in written.equations]), terms, of_each(sp.S.One), cast)
+    _require_something_measured(equations)
+    return fields | {"equations": equations}
+
+
+def _require_something_measured(equations: Sequence[Fields]) -> None:
+    if any(each["variables"] for each in equations) and all(map(_fits_anything, equations)):
+        raise _fitting_anything()
+
+
+def _sphere_fields(written: Written, sphere: Sphere, symbolic: Sequence[str]) -> Fields:
+    """0 = radius - distance from the centre."""
+    radius = written.in_order(names_of(sphere.radius))
+    centre = written.in_order(names_of(*sphere.centre))
+    offset = -sphere.residual.xreplace(dict.fromkeys(map(sp.Symbol, radius), sp.S.Zero))
+    cast = Cast(radius, centre, symbolic, sphere.coordinates)
+    return _fields(sp.S.Zero, [sp.S.One] * len(radius), offset, cast) | {"sphere": sphere}
 
 
 def fields_from_basis(
@@ -105,54 +280,68 @@ def fields_from_basis(
 ) -> Fields:
     if not isinstance(basis, Iterable):
         raise LsqError("A basis is a list of terms, such as [1, x, x**2].")
-    parts = [plain_expression(each) for each in (*basis, offset, sp.Symbol(left) if isinstance(left, str) else left)]
-    written = list(dict.fromkeys(name for part in parts for name in sorted(map(str, part.free_symbols))))
-    symbolic, values = split_constants(constants, written)
+    given = [*basis, offset, *([] if isinstance(left, str) else [left])]
+    parts = [*map(plain_expression, given), *([sp.Symbol(left)] if isinstance(left, str) else [])]
+    names = [*dict.fromkeys(name for part in parts for name in sorted(names_of(part)))]
+    symbolic, values = split_constants(constants, names)
     fixed = {sp.Symbol(name): value for name, value in values.items()}
     *terms, known, side = (checked(part.xreplace(fixed)) for part in parts)
-    chosen = basis_coefficients(coefficients, len(terms), written)
-    names = [name for name in written if name not in symbolic]
-    return _checked_fields(side, chosen, terms, known, names, symbolic, values) | {"undecided": None}
+    variables = [name for name in names if name not in symbolic]
+    cast = Cast(basis_coefficients(coefficients, len(terms), names), (), symbolic, variables)
+    fields = _checked_equation(side, terms, known, cast)
+    return fields | {"values": tuple(values.items()), "undecided": None, "symbols": own_symbols(given)}
 
 
-def _checked_fields(
-    left: sp.Expr,
-    coefficients: Sequence[str],
-    terms: Sequence[sp.Expr],
-    offset: sp.Expr,
-    names: Sequence[str],
-    constants: Sequence[str],
-    values: Mapping[str, sp.Expr],
-    searched: Sequence[str] = (),
-) -> Fields:
-    if len(terms) > limits.COEFFICIENTS or not (terms or searched):
+def _checked_equation(left: sp.Expr, terms: Sequence[sp.Expr], offset: sp.Expr, cast: Cast) -> Fields:
+    fields = _fields(left, terms, offset, cast)
+    if _fits_anything(fields):
+        raise _fitting_anything()
+    if not fields["variables"]:
+        raise LsqError("The model has no variable. Name them with --variables.")
+    return fields
+
+
+def _fits_anything(fields: Fields) -> bool:
+    """Whether nothing was measured on the left, and zeros or a constant term would meet it exactly."""
+    left, offset = fields["left"], fields["offset"]
+    if names_of(left) & {*fields["variables"]} or offset.free_symbols:
+        return False
+    return bool(left == offset or not all(term.free_symbols for term in fields["terms"]))
+
+
+def _fitting_anything() -> LsqError:
+    return LsqError(
+        "The left side has no variable, and this model fits any data perfectly with its other terms at zero. "
+        "Put what was measured on the left, or write a model without a constant, as in 1 = a*x + b*y."
+    )
+
+
+def _fields(left: sp.Expr, terms: Sequence[sp.Expr], offset: sp.Expr, cast: Cast) -> Fields:
+    if len(terms) > limits.COEFFICIENTS or not (terms or cast.searched):
         raise LsqError(f"The model has {len(terms)} coefficients; it needs from 1 to {limits.COEFFICIENTS}.")
-    for name, term in zip(coefficients, terms, strict=True):
+    for name, term in zip(cast.coefficients, terms, strict=True):
         if term == 0:
             raise LsqError(f"The term of {name} is zero, so no data can determine it.")
     for part in (left, offset, *terms):
-        # SymPy multiplies numbers into sums and branches, which can take them out of range.
-        for number in part.atoms(sp.Rational):
-            checked(number)
-        if unknown := next((node for node in sp.preorder_traversal(part) if not isinstance(node, NODES)), None):
-            raise LsqError(f"{unknown} is outside the model language, which has only real functions such as sin.")
-    right = {symbol.name for part in (*terms, offset) for symbol in part.free_symbols}
-    on_left = {symbol.name for symbol in left.free_symbols} - set(constants)
-    if not on_left and not offset.free_symbols and (left == offset or not all(t.free_symbols for t in terms)):
-        raise LsqError(
-            "The left side has no variable, and this model fits any data perfectly with its other terms at zero. "
-            "Put what was measured on the left, or write a model without a constant, as in 1 = a*x + b*y."
-        )
-    variables = [name for name in names if name in right] + [name for name in names if name in on_left - right]
-    if not variables:
-        raise LsqError("The model has no variable. Name them with --variables.")
+        _require_in_language(part)
+    on_right = names_of(*terms, offset)
+    inputs = [name for name in cast.variables if name in on_right]
+    measured = [name for name in cast.variables if name in names_of(left) - on_right]
     return {
         "left": left,
-        "coefficients": tuple(coefficients),
+        "coefficients": tuple(cast.coefficients),
         "terms": tuple(terms),
         "offset": offset,
-        "variables": tuple(variables),
-        "constants": tuple(constants),
-        "values": tuple(values.items()),
-        "searched": tuple(searched),
+        "variables": (*inputs, *measured),
+        "constants": (*cast.constants, *cast.searched),
+        "searched": tuple(cast.searched),
     }
+
+
+def _require_in_language(part: sp.Expr) -> None:
+    # SymPy multiplies numbers into sums and branches, which can take them out of range.
+    for number in part.atoms(sp.Rational):
+        checked(number)
+    for node in sp.preorder_traversal(part):
+        if not isinstance(node, (*NODES, AppliedUndef)):
+            raise LsqError(f"{node} is outside the model language, which has only real functions such as sin.")

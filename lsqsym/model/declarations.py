@@ -25,10 +25,34 @@ def plain_expression(value: Any) -> sp.Expr:
         value = sp.Rational(value) if isinstance(value, Fraction | int) else sp.Float(float(value))
     if not isinstance(value, sp.Expr):
         raise LsqError(f"{value!r} is not a number or a SymPy expression.")
-    changes = {number: sp.Rational(repr(float(number))) for number in value.atoms(sp.Float)}
-    changes |= {symbol: sp.Symbol(symbol.name) for symbol in value.atoms(sp.Symbol) if symbol != sp.Symbol(symbol.name)}
-    changes |= {step: sp.Heaviside(step.args[0].xreplace(changes), 1) for step in value.atoms(sp.Heaviside)}
-    return checked(value.xreplace(changes))
+    if any(branches.args[-1].cond != sp.true for branches in value.atoms(sp.Piecewise)):
+        raise LsqError(f"{value} has no value where none of its conditions holds. End it with a case for True.")
+    # A Float's own digits, where it has more than a double.
+    decimals = {
+        each: sp.Rational(repr(float(each)) if each == float(each) else str(each))
+        for each in value.atoms(sp.Float)
+        if each.is_finite
+    }
+    symbols = {symbol: sp.Symbol(symbol.name) for symbol in value.atoms(sp.Symbol) if symbol != sp.Symbol(symbol.name)}
+    return checked(value.xreplace(decimals | symbols).replace(sp.Heaviside, _step))
+
+
+def _step(argument: sp.Expr, at_zero: sp.Expr = sp.S.Half) -> sp.Expr:
+    """The language's own step is 1 at zero."""
+    if at_zero == 1:
+        return sp.Heaviside(argument, 1)
+    return sp.Piecewise((1, argument > 0), (0, argument < 0), (at_zero, True))
+
+
+def own_symbols(expressions: Iterable[Any]) -> tuple[sp.Symbol, ...]:
+    """Those that are more than a name, as one with assumptions is."""
+    by_name: dict[str, sp.Symbol] = {}
+    for symbol in sp.Tuple(*(each for each in expressions if isinstance(each, sp.Basic))).atoms(sp.Symbol):
+        if by_name.setdefault(symbol.name, symbol) != symbol:
+            raise LsqError(f"Two different symbols are named {symbol.name}. Use one of them, or rename the other.")
+        if symbol.is_real is False or not symbol.is_commutative:
+            raise LsqError(f"The symbol {symbol.name} is not real, and data always is. Leave out that assumption.")
+    return tuple(symbol for name, symbol in sorted(by_name.items()) if symbol != sp.Symbol(name))
 
 
 def written_divisors(text: str, constants: Constants, values: Mapping[str, sp.Expr]) -> tuple[sp.Rational, ...]:
@@ -122,14 +146,13 @@ def declared_names(given: Sequence[str], names: Sequence[str], role: str) -> lis
     return [_known(name, names, role) for name in given_names(given)]
 
 
-def basis_coefficients(given: Sequence[str] | None, count: int, taken: Sequence[str]) -> list[str]:
+def basis_coefficients(given: Sequence[str] | None, count: int, taken: Sequence[str], prefix: str = "a") -> list[str]:
     if given is not None:
         names = [*map(_unquoted, given_names(given))]
         new = {name for name in names if not name_meant(name, taken)}
         if len(names) != count or len(new) != count:
             raise LsqError(f"The basis has {count} terms, so it needs {count} distinct, new names for coefficients.")
         return names
-    prefix = "a"
     while any(f"{prefix}{k}" in taken for k in range(count)):
         prefix += "_"
     return [f"{prefix}{k}" for k in range(count)]

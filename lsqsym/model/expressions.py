@@ -3,18 +3,22 @@
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from difflib import get_close_matches
 from fractions import Fraction
 from itertools import pairwise
 
 import sympy as sp
 from lark import Token
 
-from lsqsym.errors import LsqError, suggestion
+from lsqsym.errors import LsqError
 from lsqsym.model import limits, syntax
 from lsqsym.model.functions import FAMILIES, FUNCTIONS, SIGNATURES, checked, power
 from lsqsym.model.syntax import Node, is_rule, node_children
 
 _RELATIONS = {"≤": "<=", "≥": ">=", "≠": "!="}
+_SHORT = re.compile(r"\w(?:_?\d*|_\w)")  # b(x - 1) is a product, but sinn(x) is not meant as one.
+_NOT_FOR_MODELS = {"level_of", "atan2"}
+_ONE_SLIP = 0.8  # By difflib's ratio, in a name of four letters or more.
 
 
 class Reader:
@@ -28,7 +32,9 @@ class Reader:
         if isinstance(node, Token):
             return self._token(node)
         if node.data == "comparison":
-            raise self._error(node, "A comparison can only be the first argument of where().")
+            return sp.Piecewise((1, self._condition(node)), (0, True))
+        if node.data == "arguments":
+            raise self._error(node, "Only a function takes a list in round brackets.")
         readers = {"sum": self._sum, "product": self._product, "raised": self._raised, "call": self._call}
         value = readers[node.data](node)
         with self._blaming(node):
@@ -63,13 +69,8 @@ class Reader:
             return sp.pi
         if not name:
             raise self._error(token, "There is no name between these backticks.")
-        end = token.end_pos or 0
-        # b(x - 1) is a product, but sinn(x) and y(x + 1) = … are not meant as one.
-        short = token.type == "QUOTED" or re.fullmatch(r"\w_?\d*", name)
-        if self.text[end : end + 1] == "(" and (not short or "=" in self.text[end:].split("(")[1].split(")")[-1]):
-            hint = "" if short else suggestion(name, [*FUNCTIONS, *FAMILIES])
-            hint = f" Did you mean {name[0]}*{name[1:]}(…)?" if name[1:] in FUNCTIONS else hint
-            raise self._error(token, f"{name} is not a function.{hint} For a product, write {name}*(…).")
+        if token.type != "QUOTED" and self.text[token.end_pos :].startswith("(") and not _SHORT.fullmatch(name):
+            raise self._error(token, f"{name} is not a function. {_instead_of_call(name)}")
         return self.values.get(name, sp.Symbol(name))
 
     def _sum(self, node: Node) -> sp.Expr:
@@ -116,6 +117,8 @@ class Reader:
 
     def _call(self, node: Node) -> sp.Expr:
         name = str(node_children(node)[0])
+        if name not in FUNCTIONS and name not in FAMILIES:
+            return self._other_call(node)
         if name in FAMILIES:
             raise self._error(
                 node, f"{name} is a list of terms. Give it alone in a basis: y = [{SIGNATURES[name][2]}]."
@@ -123,6 +126,10 @@ class Reader:
         arguments = self._arguments(node)
         with self._blaming(node):
             return FUNCTIONS[name](*arguments)
+
+    def _other_call(self, node: Node) -> sp.Expr:
+        name = str(node_children(node)[0])
+        raise self._error(node, f"{name} cannot be used here. Put its values in a column, and use that.")
 
     def _arguments(self, call: Node) -> list[sp.Basic]:
         name, *nodes = node_children(call)
@@ -154,6 +161,43 @@ class Reader:
             raise self._error(node, "This is not a real, finite number.") from None
         except AttributeError:  # From SymPy's cache, where a comparison is undecided, as in acos(sin(1e200)).
             raise self._error(node, "This number cannot be worked out exactly. Write its value instead.") from None
+
+
+class EquationReader(Reader):
+    """A model's own equations may hold unknown functions, and may switch terms on by comparisons."""
+
+    def _other_call(self, node: Node) -> sp.Expr:
+        name, *arguments = node_children(node)
+        return sp.Function(str(name).removeprefix("@"))(*map(self.expression, arguments))
+
+    def _sum(self, node: Node) -> sp.Expr:
+        total = super()._sum(node)
+        return _in_one_where(total) if total.is_Add and total.has(sp.Piecewise) else total
+
+
+def _in_one_where(total: sp.Add) -> sp.Expr:
+    """(x < k)*p + (x >= k)*q is where(x < k, p, q), which shows a search that it has one break point."""
+    switched = {}
+    for term in total.args:
+        for factor in sp.Mul.make_args(term):
+            is_switch = factor.is_Piecewise and [branch.expr for branch in factor.args] == [1, 0]
+            if is_switch and factor.args[0].cond.is_Relational:
+                switched[factor.args[0].cond.canonical] = term, term.xreplace({factor: sp.S.One})
+    for condition, (term, value) in switched.items():
+        if opposite := switched.get((~condition).canonical):
+            return total - term - opposite[0] + sp.Piecewise((value, condition), (opposite[1], True))
+    return total
+
+
+def _instead_of_call(name: str) -> str:
+    """A near name is offered only if a slip of one letter could have made this one."""
+    functions = sorted({*FUNCTIONS, *FAMILIES, *syntax.OF_OTHER_ROWS} - _NOT_FOR_MODELS)
+    product = f"For a product, write {name}*(…)."
+    if name[1:] in FUNCTIONS:
+        return f"Did you mean {name[0]}*{name[1:]}(…)?"
+    if near := get_close_matches(name.casefold(), functions, 1, _ONE_SLIP):
+        return f"Did you mean {near[0]}? {product}"
+    return f"{product} The functions are {', '.join(each for each in functions if not each.startswith('arc'))}."
 
 
 def parse_formula(text: str, values: Mapping[str, sp.Expr] | None = None) -> sp.Expr:

@@ -1,6 +1,6 @@
 """A linear model, apart from any data."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields
 from functools import cached_property, lru_cache
 from typing import Any, Self
@@ -10,9 +10,10 @@ from sympy.core.function import AppliedUndef
 
 from lsqsym.display import Typeset
 from lsqsym.errors import LsqError
-from lsqsym.model import scaffold, syntax
+from lsqsym.model import syntax
 from lsqsym.model.borrowed import Lag, Mean
-from lsqsym.model.building import fields_from_basis
+from lsqsym.model.building import Declared, fields_from_basis, fields_from_text
+from lsqsym.model.columns import Headers, listed, require_columns
 from lsqsym.model.constraints import Constraint, read_constraints
 from lsqsym.model.declarations import (
     Constants,
@@ -21,7 +22,6 @@ from lsqsym.model.declarations import (
     given_names,
 )
 from lsqsym.model.markers import BSpline, Level, Spline, split, stands_for_levels
-from lsqsym.model.roles import Headers, listed, require_columns
 from lsqsym.model.spheres import Sphere
 from lsqsym.model.text import sum_text, to_text
 from lsqsym.model.trees import from_tree, to_tree
@@ -62,6 +62,7 @@ class Model(Typeset):
     equations: tuple["Model", ...] = ()
     # For a circle or a sphere. The model is then 0 = radius - distance from the centre, which is searched.
     sphere: Sphere | None = None
+    symbols: tuple[sp.Symbol, ...] = ()  # The user's own, where they carry assumptions.
 
     def __init__(
         self,
@@ -74,11 +75,9 @@ class Model(Typeset):
         searched: Sequence[str] = (),
     ) -> None:
         """`searched` are names that are known to be no variables. The other parameters are found from the text."""
-        self._fill(
-            **scaffold.fields(
-                type(self), syntax.model_text(text), coefficients, constants, variables, headers, searched
-            )
-        )
+        values = fields_from_text(text, Declared(coefficients, constants, variables, headers, searched))
+        equations = tuple(self.from_fields(**each) for each in values.pop("equations"))
+        self._fill(**values, equations=equations)
         if headers is not None:
             require_columns(self.columns, headers)
 
@@ -93,7 +92,24 @@ class Model(Typeset):
         offset: sp.Expr | float = 0,
     ) -> Self:
         """The model left = a0*basis[0] + a1*basis[1] + … + offset, from SymPy expressions."""
-        return cls.from_fields(**fields_from_basis(basis, left, coefficients, constants, offset))
+        model = cls.from_fields(**fields_from_basis(basis, left, coefficients, constants, offset))
+        return model._substituted(model.own_symbols)
+
+    @property
+    def own_symbols(self) -> dict[sp.Symbol, sp.Symbol]:
+        """The user's symbol for each plain one, where they differ."""
+        return {sp.Symbol(symbol.name): symbol for symbol in self.symbols}
+
+    @cached_property
+    def plain(self) -> Self:
+        """With a name alone for each symbol, which is how the rest of lsqsym knows it."""
+        return self._substituted({own: plain for plain, own in self.own_symbols.items()})
+
+    def _substituted(self, symbols: Mapping[sp.Symbol, sp.Symbol]) -> Self:
+        if not symbols:
+            return self
+        left, offset, *terms = (each.xreplace(symbols) for each in (self.left, self.offset, *self.terms))
+        return self.replace(left=left, offset=offset, terms=tuple(terms))
 
     def _fill(self, **values: Any) -> None:
         """Only for a model that is still being made."""
@@ -127,6 +143,7 @@ class Model(Typeset):
     def __setstate__(self, state: dict[str, Any]) -> None:
         self._fill(**state)
         self._fill(left=from_tree(self.left), offset=from_tree(self.offset), terms=tuple(map(from_tree, self.terms)))
+        self._fill(**self._substituted(self.own_symbols)._fields())
 
     def __hash__(self) -> int:
         return self._hash
@@ -197,8 +214,16 @@ class Model(Typeset):
             )
             model = self.replace(variables=tuple(variables), constants=(*fixed, *sought), searched=sought)
         if headers is not None:
+            model.require_known_functions()
             require_columns(model.columns, headers)
         return model
+
+    def require_known_functions(self) -> None:
+        if names := self.unknown_functions:
+            raise LsqError(
+                f"{names[0]} is an unknown function, which only a derivation can take. Write out its formula, or give "
+                f"its values a variable of their own. For a product, write {names[0]}*(…)."
+            )
 
     def require_settled(self) -> None:
         """With no data, and no x or t to go by, K in S/(K + S) may be a variable or a parameter."""
@@ -298,7 +323,8 @@ class Model(Typeset):
             return "; ".join(map(str, self.equations))
         if self.sphere:
             return self.sphere.text
-        calls = {sp.Symbol(each.name): each.call for each in (*self.lags, *self.means)}
+        lags = {sp.Symbol(lag.name): lag.call for lag in self.lags}
+        calls = lags | {sp.Symbol(mean.name): mean.call.xreplace(lags) for mean in self.means}
         written = dict.fromkeys(map(_as_written, self.coefficients, self.terms))
         known = [("", part) for part in self.offset.as_ordered_terms() if part != 0]
         left = to_text(self.left.xreplace(calls), self.divisors)
@@ -340,7 +366,7 @@ def as_model(
         if coefficients is not None or constants:
             raise LsqError("Give coefficients= and constants= when the Model is made, or pass the model as text.")
         declared_names(variables or (), model.variables, "variable")
-        return model if headers is None and not searched else model.for_headers(headers, searched)
+        return model.plain if headers is None and not searched else model.plain.for_headers(headers, searched)
     declared, order = (None if names is None else given_names(names) for names in (coefficients, variables))
     fixed, columns = tuple(given_constants(constants).items()), None if headers is None else tuple(headers)
     return _parsed(syntax.model_text(model), declared, fixed, order, columns, tuple(searched))

@@ -2,10 +2,10 @@
 
 import re
 import unicodedata
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from itertools import combinations
 
-from lsqsym.errors import LsqError
+from lsqsym.errors import offering
 from lsqsym.model import limits
 from lsqsym.model.functions import FUNCTIONS
 from lsqsym.model.syntax import DIGITS
@@ -16,6 +16,9 @@ GREEK = (
 )
 _STYLES = "widehat|hat|mathrm|mathit|mathbf|boldsymbol|text|operatorname"
 _GROUP = r"\{([^{}]*)\}"
+_SHIFTED = r"[\w\s,]+[-+−][-+−\w\s,]*"
+_LIBRARY = r"\b(?:(?:np|numpy|[mM]ath|sp|sympy|scipy\.special|special)\.|std::)"
+_STATEMENT = re.compile(r"(?<![<>=!])=|≈|\\approx")
 _INNERMOST = re.compile(rf"\\frac{_GROUP}{_GROUP}|(?<!\}})(?<!\\frac){_GROUP}")
 
 
@@ -24,14 +27,44 @@ def _greek(found: re.Match[str]) -> str:
     return " " + unicodedata.lookup(f"GREEK {'CAPITAL' if name[0].isupper() else 'SMALL'} LETTER {name.upper()}")
 
 
+def _subscript(found: re.Match[str]) -> str:
+    """x₁ᵢ is x1_i, and yₜ₋₁ is y_{t-1}."""
+    text = unicodedata.normalize("NFKC", found[0])
+    return f"_{{{text}}}" if re.search("[-+−]", text) else re.sub(r"(\d*)(\D+)(\d*)", r"\1\3_\2 ", text)
+
+
+def _shifted(found: re.Match[str]) -> str:
+    """The grammar's spelling of y_{t-1} is y_(t-1)."""
+    return f"_({''.join(found[1].replace('−', '-').split())}) "
+
+
+def _with_index_in_brackets(found: re.Match[str]) -> str:
+    """In y(t) = a*y(t-1) + b*u(t), the second y shows that t in brackets is an index."""
+    return re.sub(rf"(?<![a-z]{{2}})(?<=\w)\(({found[2]}(?:\s*[-−]\s*\d+)?)\)", r"_{\1}", found[0])
+
+
+def _with_joined_index(found: re.Match[str]) -> str:
+    """In Yi = a + bXi + ei, the first name and the last show that each last i is an index. That of pi is not."""
+    return re.sub(rf"(?<=\w)(?<!_)(?!(?<=[pP])i){found[1]}\b(?!\s*\()", f"_{found[1]}", found[0])
+
+
 # In this order.
 _RULES: dict[str, str | Callable[[re.Match[str]], str]] = {
+    r"&(?=\s*=)|\\(?:begin|end)\{(?:aligned|align\*?|cases)\}": " ",
     r"\$|\\[][(),;:! ]|\\(?:left|right|[bB]igg?[lr]?|q?quad|displaystyle)(?![a-z])": " ",
     rf"\\(?:var)?({GREEK})(?![a-z])": _greek,
+    r"\\(?:wide)?hat(?:\s*\{\s*(\w)(\w*)\s*\}|\s+(\w))": " \\1\\3\u0302\\2",
+    r"\\(?:bar|overline)(?:\s*\{\s*(\w)(_\w+)?\s*\}|\s+(\w))": " \\1\\3\u0304\\2",
+    r"\\(?:bar|overline)\s*(?=\{)": " mean",
     rf"(?<=_)\{{?\\(?:{_STYLES})\s*{_GROUP}\}}?": r"{\1}",
     rf"\\(?:{_STYLES})(?![a-z])\s*(?:{_GROUP})?": r" \1",
+    r"[₀-₉]*[ᵢⱼₖₙₜ]+(?:[₊₋][₀-₉]+)?[₀-₉]*": _subscript,
+    r"^\s*\w+\[([ijknt])\]\s*=.*": lambda found: found[0].replace(f"[{found[1]}]", f"_{found[1]}"),
+    r"^\s*(\w+)\(([knt])\)\s*=.*\b\1\(\2\s*[-−]\s*\d+\).*": _with_index_in_brackets,
+    rf"(?<=\w)\s*(?:_\s*[{{(]|\[(?=\s*[a-z]\s*[-+−]))({_SHIFTED})[]}})]": _shifted,
+    r"(_[ijkt])(?=[xyzXYZ]_)": r"\1 ",
     r"\s*_\s*\{([\w\s,]+)\}": lambda found: "_" + re.sub(r"[\s,]", "", found[1]) + " ",
-    r"(?<=\w)\s+_(?=\w)": "_",
+    r"(?<=[\w\u0302\u0304])\s+_(?=\w)": "_",
     r"\\cdot|\\times": "*",
     r"\\approx|≈": "=",
     r"\\[dt]?frac\s*": r"\\frac",
@@ -39,9 +72,11 @@ _RULES: dict[str, str | Callable[[re.Match[str]], str]] = {
     r"\}\s+\{": "}{",
     r"\\[lr]?vert": "|",
     rf"\\(?=(?:{'|'.join(FUNCTIONS)})(?![a-z]))": " ",
-    r"\b(?:np|numpy|math|sp|sympy)\.(?=\w+\s*\(|pi\b|e\b)": "",
+    rf"{_LIBRARY}[eE]\b": "exp(1)",
+    rf"{_LIBRARY}(?:pi|PI)\b": "pi",
+    rf"{_LIBRARY}(?=\w+\s*\()": "",
+    r"\b(?:ifelse|if_else|if|IF|iif)(?=\s*\()": "where",
     r"log(?:_(10|2)\b|(₁₀|₂)) ?": lambda found: "log" + (found[1] or found[2]).translate(DIGITS),
-    r"([₀-₉]*)ᵢ([₀-₉]*)": lambda found: (found[1] + found[2]).translate(DIGITS) + "_i ",
     r"[⁻⁰¹²³⁴-⁹]*[ᵃᵇᶜʲᵏᵐⁿᵖᵗˣ]+": lambda found: f"^({unicodedata.normalize('NFKC', found[0])})",
     r"(?<=[\w`])\[\s*([^\W\d][\w.]*|`_`)\s*\]": r"*level_of(\1) ",
     r"(spline\s*\([^][]*,\s*)\[([^][]*,[^][]*)\]": r"\1\2",
@@ -50,10 +85,36 @@ _RULES: dict[str, str | Callable[[re.Match[str]], str]] = {
     r"Δ (?=\w)": "Δ",
     r"\b(sin|cos|tan)\s+(\d+[^\W\d]*(?:\s+[^\W\d]\b)*)": r"\1(\2)",
     r"[.,;]\s*$": "",
-    r"^([^=\[]*)=\s*([\d.]+)\s*$": r"\2 = \1",
-    r"^\s*\wi\s*=.*\b[eεu]i\s*$": lambda found: re.sub(r"(?<![pP_])(?<=\w)i\b", "_i", found[0]),
+    r"^\s*\w([it])\s*=.*\b[eεu]\1\s*$": _with_joined_index,
     r"\|([^|]+)\|": r" abs(\1)",
 }
+
+
+def plain_equations(text: str) -> str:
+    """With a ; between them. They were parted by that, a comma or a line end, but one may take several lines."""
+    equations = [""]
+    for piece in _pieces(re.sub(r"\\\\(?![a-zA-Z])", "\n", text)):  # LaTeX's own line end.
+        if _has_equals(piece) and _has_equals(equations[-1]):
+            equations.append("")
+        equations[-1] += piece
+    return "; ".join(plain(each.rstrip()).strip() for each in equations)
+
+
+def _pieces(text: str) -> Iterator[str]:
+    """Each ends with a mark that can part equations, outside any bracket."""
+    piece = ""
+    depth = 0
+    for mark in re.findall(r"`[^`]*`|\\.|.", text, re.DOTALL):
+        piece += mark
+        depth += (mark in ("(", "[", "{")) - (mark in (")", "]", "}"))
+        if depth <= 0 and mark in (";", ",", "\n"):
+            yield piece
+            piece = ""
+    yield piece
+
+
+def _has_equals(text: str) -> bool:
+    return bool(_STATEMENT.search(re.sub(r"`[^`]*`|==", "", text)))
 
 
 def plain(text: str) -> str:
@@ -71,7 +132,7 @@ def plain(text: str) -> str:
         text = _INNERMOST.sub(_ungrouped, text)
     text = re.sub("`_`", lambda _: next(names, "`…`"), text)
     if formula:
-        raise LsqError(f"This is a formula of R. Write: {text}")
+        raise offering("This is a formula of R.", text)
     return text
 
 

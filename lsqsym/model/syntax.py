@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection
 from functools import cache
 from importlib.resources import files
+from typing import NamedTuple
 
 from lark import Lark, Token, Tree, UnexpectedEOF, UnexpectedInput, UnexpectedToken
 
@@ -13,6 +14,7 @@ from lsqsym.model.functions import FAMILIES, FUNCTIONS
 
 Node = Tree[Token] | Token
 
+OF_OTHER_ROWS = ("lag", "mean")
 DIGITS = str.maketrans("₀₁₂₃₄₅₆₇₈₉⁰¹²³⁴⁵⁶⁷⁸⁹⁻−–", "01234567890123456789---")
 _CONTEXT = 40
 _DATE_OR_QUOTED = re.compile(r"`[^`]*`|(?<![\w.])((?:19|20)\d\d([-/])\d\d\2\d\d|\d\d?/\d\d?/(?:19|20)\d\d)(?![\d.])")
@@ -22,10 +24,10 @@ _DATE_OR_QUOTED = re.compile(r"`[^`]*`|(?<![\w.])((?:19|20)\d\d([-/])\d\d\2\d\d|
 def _parser(for_conditions: bool) -> Lark:
     names = ["grammar", "conditions"] if for_conditions else ["grammar"]
     grammar = "".join(files("lsqsym.model").joinpath(f"{name}.lark").read_text("utf-8") for name in names)
-    grammar += f"FUNCTION.2: /({'|'.join([*FUNCTIONS, *FAMILIES])})(?=\\s*\\()/"
+    grammar += f"FUNCTION.2: /({'|'.join([*FUNCTIONS, *FAMILIES, *OF_OTHER_ROWS])})(?=\\s*\\()/"
     if for_conditions:  # A bracket may open a sum or a condition, which one token cannot tell.
         return Lark(grammar, parser="earley", lexer="basic", start="condition", propagate_positions=True)
-    return Lark(grammar, parser="lalr", start=["equation", "formula"], propagate_positions=True)
+    return Lark(grammar, parser="lalr", start=["equations", "formula"], propagate_positions=True)
 
 
 def model_text(text: object) -> str:
@@ -37,7 +39,7 @@ def model_text(text: object) -> str:
 
 
 def parse(text: str, start: str) -> Tree[Token]:
-    """Parse an "equation", a lone "formula" or a "condition"."""
+    """Parse "equations", a lone "formula" or a "condition"."""
     dates = (found for found in _DATE_OR_QUOTED.finditer(model_text(text)) if found[1])
     if date := next((found for found in dates if start != "condition" or found[2] != "-"), None):
         mend = "Give the number of days since the first date, or since --time-origin. For arithmetic, add spaces."
@@ -55,7 +57,7 @@ def parse(text: str, start: str) -> Tree[Token]:
 
 def _complaint(text: str, place: int, start: str) -> str:
     found = text[place : place + 1].strip()
-    if start == "equation" and "=" not in text:
+    if start == "equations" and "=" not in text:
         return "A model is an equation, such as y = a + b*x."
     if start == "condition" and not re.search("[<>=≤≥≠]", text):
         return "A condition is a comparison, such as flag == 0."
@@ -122,7 +124,7 @@ def leading_names(node: Node, inputs: Collection[str]) -> list[Token]:
     """The first plain factor of each term of a sum, but for the `inputs`. By the text, these are the coefficients."""
     found: list[Token] = []
     for product in (each for each in node_children(node) if is_rule(each, "product")):
-        factors = [factor for operator, _, factor in factors_of(product) if operator != "DIVIDE"]
+        factors = [factor.node for factor in factors_of(product) if factor.operator != "DIVIDE"]
         names = [factor for factor in factors if isinstance(factor, Token) and name_of(factor) not in (None, *inputs)]
         brackets = [factor for factor in factors if is_rule(factor, "sum")]
         branches = [
@@ -132,9 +134,14 @@ def leading_names(node: Node, inputs: Collection[str]) -> list[Token]:
     return found
 
 
-def factors_of(product: Node) -> list[tuple[str, int, Node]]:
-    """Each factor with its sign, and the operator before it: TIMES, DIVIDE, or "" for none."""
-    factors: list[tuple[str, int, Node]] = []
+class Factor(NamedTuple):
+    operator: str  # The one before it: TIMES, DIVIDE, or "" for none.
+    sign: int
+    node: Node
+
+
+def factors_of(product: Node) -> list[Factor]:
+    factors: list[Factor] = []
     operator, sign = "TIMES", 1
     for child in node_children(product):
         if isinstance(child, Token) and child.type in ("TIMES", "DIVIDE"):
@@ -142,7 +149,7 @@ def factors_of(product: Node) -> list[tuple[str, int, Node]]:
         elif is_rule(child, "signs"):
             sign = sign_of(child)
         else:
-            factors.append((operator, sign, child))
+            factors.append(Factor(operator, sign, child))
             operator, sign = "", 1
     return factors
 
@@ -154,6 +161,10 @@ def sign_of(node: Node) -> int:
 
 def is_rule(node: Node, rule: str) -> bool:
     return isinstance(node, Tree) and node.data == rule
+
+
+def is_bracket(factor: Node) -> bool:
+    return is_rule(factor, "sum") or is_rule(factor, "arguments")
 
 
 def node_children(node: Node) -> list[Node]:

@@ -107,7 +107,9 @@ def sum_text(terms: Iterable[tuple[str, sp.Expr]], divisors: Sequence[sp.Rationa
         multiplier = multiplier.removeprefix("-")
         if term.is_Add and (multiplier or negative):
             body = f"({body})"
-        if multiplier:
+        if multiplier[:1].isalpha() and body.isdecimal() and body != "1":
+            body = f"{body}*{multiplier}"
+        elif multiplier:
             body = multiplier + (body[1:] if body == "1" or body.startswith("1/") else f"*{body}")
         text += (" - " if negative else " + ") + body
     return (text[3:] if text.startswith(" + ") else f"-{text[3:]}") if text else "0"

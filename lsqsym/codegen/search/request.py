@@ -11,8 +11,8 @@ import sympy as sp
 from lsqsym.codegen.search.kinds import shared_angles
 from lsqsym.errors import LsqError
 from lsqsym.model import Model, as_model, parse_formula, quoted
+from lsqsym.model.columns import listed
 from lsqsym.model.declarations import given_constants, name_as_written
-from lsqsym.model.roles import listed
 
 _MOST_PARAMETERS = 20
 Wanted = float | tuple[float, float] | None

@@ -14,7 +14,7 @@ from lsqsym.fitting.answers.predictions import Points, new_table
 from lsqsym.fitting.inference.statistics import Statistics
 from lsqsym.fitting.needs import INTERVALS
 from lsqsym.model import quoted
-from lsqsym.model.roles import listed
+from lsqsym.model.columns import listed
 from lsqsym.naming import find_name
 from lsqsym.tables import Table
 from lsqsym.tables.memory import is_column

@@ -1,0 +1,110 @@
+"""Equations as they were written, before their names have roles, and what can be seen from their algebra alone."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import sympy as sp
+
+from lsqsym.model.columns import Headers, columns_among
+from lsqsym.model.linear import NotLinearError, Parts, linear_parts
+from lsqsym.model.markers import Level
+
+
+class Sides(NamedTuple):
+    left: sp.Expr
+    right: sp.Expr
+
+
+def names_of(*expressions: sp.Basic) -> set[str]:
+    return {symbol.name for each in expressions for symbol in each.free_symbols}
+
+
+@dataclass(frozen=True)
+class Written:
+    """With all that the text, the data and the user say of its names."""
+
+    equations: Sequence[Sides]
+    # Each equation's, in the order of its right side and then its left. Declared constants are not among them.
+    names_of_each: Sequence[Sequence[str]]
+    leading: Sequence[str]  # Those that stand only where a coefficient would.
+    inputs: Sequence[str]  # The x of f(x) = ….
+    of_rows: Collection[str]  # Lags, and names that had the row's index.
+    headers: Headers | None
+    coefficients: Sequence[str] | None
+    variables: Sequence[str]
+    searched: Sequence[str]
+
+    @cached_property
+    def names(self) -> list[str]:
+        return [*dict.fromkeys(name for names in self.names_of_each for name in names)]
+
+    @cached_property
+    def columns(self) -> set[str]:
+        return columns_among(self.names, self.headers or ())
+
+    @cached_property
+    def declared_unknowns(self) -> set[str]:
+        return {*(self.coefficients or ()), *self.searched}
+
+    @cached_property
+    def on_left(self) -> set[str]:
+        return names_of(*(each.left for each in self.equations))
+
+    @cached_property
+    def rights(self) -> sp.Tuple:
+        return sp.Tuple(*(each.right for each in self.equations))
+
+    def in_order(self, names: Collection[str]) -> list[str]:
+        return [name for name in self.names if name in names]
+
+    def parts(self, coefficients: Collection[str]) -> list[Parts]:
+        """Each right side's terms."""
+        symbols = frozenset(map(sp.Symbol, coefficients))
+        return [linear_parts(right, symbols) for right in self.rights]
+
+    def is_linear_in(self, names: Collection[str]) -> bool:
+        try:
+            self.parts(names)
+        except NotLinearError:
+            return False
+        return True
+
+    def split(self, unknowns: Collection[str]) -> tuple[list[str], list[str]]:
+        """The coefficients, which are as many as the right sides are linear in, and the parameters."""
+        if self.is_linear_in(unknowns):
+            return self.in_order(unknowns), []
+        preferred = self.coefficients or self.leading
+        linear: list[str] = []
+        for name in sorted(self.in_order(unknowns), key=lambda each: each not in preferred):
+            if self.is_linear_in([*linear, name]):
+                linear.append(name)
+        return self.in_order(linear), self.in_order({*unknowns} - {*linear})
+
+    def alike(self, coefficients: Sequence[str]) -> list[str]:
+        """Two coefficients of the same term in one equation, if there are any."""
+        parts, *other_equations = self.parts(coefficients)
+        seen: dict[sp.Expr, str] = {}
+        for name in () if other_equations else coefficients:
+            term = parts.get(sp.Symbol(name), sp.Dummy()).as_coeff_Mul()[1]
+            if seen.setdefault(term, name) != name:
+                return [seen[term], name]
+        return []
+
+    def only_scaling(self, coefficients: Sequence[str], parameters: Sequence[str]) -> list[str]:
+        """The parameters that change no term's shape, and only scale its coefficient."""
+        if not parameters or len(self.equations) > 1:
+            return []
+        variables = [sp.Symbol(name) for name in self.names if name not in (*coefficients, *parameters)]
+        terms = self.parts(coefficients)[0]
+        offset = terms.pop(sp.S.One, sp.S.Zero)
+        shapes = (term.as_independent(*variables, as_Add=False)[1] for term in terms.values())
+        shaping = names_of(offset, *shapes)
+        return [name for name in parameters if name not in shaping and name not in self.searched]
+
+    def can_fit(self, unknowns: Collection[str]) -> bool:
+        coefficients, parameters = self.split(unknowns)
+        if any(parts.get(sp.S.One, sp.S.Zero).has(Level) for parts in self.parts(coefficients)):
+            return False  # The a of a[g] can only be a coefficient.
+        return bool(unknowns) and not self.alike(coefficients) and not self.only_scaling(coefficients, parameters)
