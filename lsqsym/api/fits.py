@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any, Unpack
 
+from lsqsym.api.readings import tell_readings
 from lsqsym.display import notebook_html, plot, summary
 from lsqsym.errors import LsqError
 from lsqsym.fitting import FitOptions, FitSpec, Problem, Result, comparison, pose
@@ -56,9 +57,9 @@ def fit(
     Observation equations, such as "a = 4; b = 6; a + b = 11", need no data, and take a list of numbers for those.
     """
     spec = FitSpec.of(model, options)
-    if data is None:
-        return fit_observations(spec)
-    return source_of(data, scheduler, progress).fit(spec)
+    result = fit_observations(spec) if data is None else source_of(data, scheduler, progress).fit(spec)
+    tell_readings(result.model)
+    return result
 
 
 def opened(model: Model | str, data: Any, **options: Any) -> Table:

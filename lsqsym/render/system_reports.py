@@ -9,7 +9,7 @@ from lsqsym.fitting.systems.adjustment import Adjustment
 from lsqsym.fitting.systems.joint import JointResult
 from lsqsym.fitting.systems.result import SystemResult
 from lsqsym.lesson.document import Block, Document, Section, Table, equations, paragraph, text_table
-from lsqsym.model.roles import listed
+from lsqsym.model.columns import listed
 from lsqsym.model.systems import left_names
 from lsqsym.render import method_notes, reports
 from lsqsym.render.fitted_equation import fitted_equation

@@ -23,7 +23,7 @@ from lsqsym.fitting.result import Result, fraction_text, plain
 from lsqsym.fitting.spec import read_errors
 from lsqsym.fitting.systems.parts import FittedPart
 from lsqsym.model import Model
-from lsqsym.model.roles import listed
+from lsqsym.model.columns import listed
 
 _NO_TERMS = Terms((), (), ())
 

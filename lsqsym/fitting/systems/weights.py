@@ -13,7 +13,7 @@ from lsqsym.errors import LsqError
 from lsqsym.fitting import needs
 from lsqsym.fitting.weighting import Weighting, read_weighting, sigma_entries
 from lsqsym.model import Model, parse_formula
-from lsqsym.model.roles import listed
+from lsqsym.model.columns import listed
 from lsqsym.model.systems import left_names
 from lsqsym.naming import find_name
 from lsqsym.wording import counted
