@@ -12,7 +12,7 @@ from lsqsym.fitting.inference.diagnostics import by_row
 from lsqsym.fitting.result import plain
 from lsqsym.fitting.systems.joint import JointResult
 from lsqsym.fitting.systems.result import SystemResult
-from lsqsym.model.roles import listed
+from lsqsym.model.columns import listed
 from lsqsym.render import render, system_reports
 from lsqsym.render.own_columns import beside_own_columns
 from lsqsym.render.predictions import Predictions, predictions_of

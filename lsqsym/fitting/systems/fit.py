@@ -19,7 +19,7 @@ from lsqsym.fitting.systems.problem import SystemProblem, SystemRows
 from lsqsym.fitting.systems.result import EquationResult, SystemResult
 from lsqsym.fitting.systems.stacking import curves_of, stacked_model, stacked_rows
 from lsqsym.model import to_text
-from lsqsym.model.roles import listed
+from lsqsym.model.columns import listed
 from lsqsym.runtime.rows import FitError
 from lsqsym.wording import counted
 

@@ -31,8 +31,8 @@ from lsqsym.fitting.systems.shapes import tabulated
 from lsqsym.fitting.systems.stacking import LEFT, model_over
 from lsqsym.fitting.systems.weights import numbers_for_observations
 from lsqsym.model import Model, to_text
+from lsqsym.model.columns import listed
 from lsqsym.model.constraints import independent, nonzero_entries
-from lsqsym.model.roles import listed
 from lsqsym.runtime.active_set import Entries
 from lsqsym.runtime.model import EPSILON
 from lsqsym.runtime.rows import FitError
