@@ -40,7 +40,7 @@ def run(tmp_path, monkeypatch):
     [
         ("fit line.csv y=a+b*x", "order of the arguments"),
         ("fit y = a + b*x line.csv", "in quotes"),
-        ("fit y=a+b*e^2x line.csv", r"as in exp\("),
+        ("fit y=a+b*e^2x line.csv", r"y=a\+b\*exp\(2x\)"),
         ("fit y=a+b*step(day-2024-01-02) dated.csv", "cannot hold a date such as 2024-01-02"),
         ("fit y=a+b*step(day-c) dated.csv --const c=2/1/2024", "cannot hold a date"),
         ("fit y=a+b*day dated.csv --predict years.csv", "held dates"),

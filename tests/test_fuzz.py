@@ -37,7 +37,7 @@ def test_a_derived_quantity_with_a_branch_inside_a_call(formula):
         ("y = a + b*x + c*z", {"subject_to": ["a = 1e200*b", "b = 1e200"]}, "outside the range of floating point"),
         ("y = a + b*x", {"report": "q = sqrt(where(a < 9, a, -1))"}, "not a real, finite number"),
         ("y = a + b*x*acos(sin(1e200))", {}, "cannot be worked out|not a real"),
-        ("1 = -x*exp(k)", {}, "did not converge"),
+        ("1 = -x*exp(k)", {}, "the right side has no variable"),
         ("y = a*(-3)^(k*x)", {}, "finite|converge"),
         ("y = [spline(log(x), 5)]", {"exact": True}, r"^log\(x\) is not a fraction"),
     ],

@@ -147,7 +147,8 @@ class _Splitter:
         variable = self._any_of(self._variables, use.name)
         if found := re.fullmatch(rf"{_COEFFICIENT}({variable})([2-9])", use.name):
             power = "{}*{}^{}".format(*found.groups())
-            raise self._draft.unclear(f"Is {use.name} a power, or one name?", use.span, power, f"`{use.name}`")
+            question = f"Is {use.name} a power? If it is one name, put it in backticks."
+            raise self._draft.unclear(question, use.span, power)
 
 
 def _ends_its_term(use: Use) -> bool:
