@@ -468,7 +468,7 @@ def test_unknown_functions_are_derived_as_they_stand(model, names):
     )
 
     d = lsqsym.derive(model)
-    x = sp.IndexedBase("x", real=True)[d.row]
+    x = sp.IndexedBase(sp.Symbol("x"), real=True)[d.row]
     assert d.s_r.has(sp.Function(names[0])(x)) and d.equations[1].has(sp.Function(names[1])(x))
     totals = {}
     for name, summand in d.sums.items():

@@ -14,6 +14,7 @@ from lsqsym.algebra.polynomials import atoms_of, expand
 from lsqsym.errors import LsqError
 from lsqsym.model import Model, quoted, sum_text, to_text
 from lsqsym.model.markers import split
+from lsqsym.model.systems import term_of
 from lsqsym.wording import abridged
 
 _LARGEST_TO_SIMPLIFY = 60
@@ -45,8 +46,7 @@ def refuse_identities(model: Model) -> None:
 
 def _refuse_unsettled(model: Model) -> None:
     """Of several equations, a relation counts only if it holds in every one, and no constraint forbids the change."""
-    own = [dict(zip(each.coefficients, each.terms, strict=True)) for each in model.equations]
-    rows = [[terms.get(name, sp.S.Zero) for name in model.coefficients] for terms in own]
+    rows = [[term_of(each, name) for name in model.coefficients] for each in model.equations]
     rows += [[*constraint[:-1]] for constraint in model.constraints]
     if all(term.is_Rational for row in rows for term in row):
         multipliers = _first_relation(DomainMatrix.from_Matrix(sp.Matrix(rows)).to_field())

@@ -64,9 +64,6 @@ def require_derivable(model: Model) -> None:
     obstacles = {
         "A bound is derived only for one equation. If it binds, give it as an equality.": model.bounds,
         "A ridge is derived only for one equation. Leave it out.": model.ridge,
-        "A category or a spline is derived only for one equation. Derive each equation alone.": (
-            any(each.has_categories_or_splines for each in model.equations)
-        ),
         "A lag or a mean is derived only for one equation. Put its values in a column.": model.lags or model.means,
     }
     refuse_first(obstacles)

@@ -6,6 +6,7 @@ from typing import Any
 from lsqsym import algebra
 from lsqsym.algebra import Derivation
 from lsqsym.api.lesson_spec import LessonSpec
+from lsqsym.api.readings import tell_readings
 from lsqsym.display import Typeset, notebook_html
 from lsqsym.errors import LsqError
 from lsqsym.fitting import FitSpec
@@ -39,6 +40,7 @@ def derive(model: Model | str, *, weighted: bool = False) -> Derivation:
         from lsqsym.api.lesson_systems import require_derivable
 
         require_derivable(model)
+    tell_readings(model)
     return algebra.derive(model, weighted=weighted)
 
 

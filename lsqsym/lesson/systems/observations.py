@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from fractions import Fraction
+from math import comb
 from typing import TypeVar
 
 import sympy as sp
@@ -10,6 +11,7 @@ import sympy as sp
 from lsqsym.algebra import Derivation
 from lsqsym.algebra.blocks import is_rational, solution_of
 from lsqsym.lesson import elimination, errors, restrictions, solving, system
+from lsqsym.lesson.closed_form import LARGEST_EXPANDED
 from lsqsym.lesson.document import Block, Equations, annotated, either, equations, prose
 from lsqsym.lesson.maths import (
     DIAGONAL,
@@ -45,7 +47,7 @@ _Item = TypeVar("_Item")
 _MOST_LISTED = 12  # A longer list shows only its ends.
 _AND_SO_ON = "The others follow in the same way, down to the last."
 _WIDTHS = _MOST_LISTED, 6, 3  # A matrix shows as many of its columns as the page has room for.
-_LARGEST_FORMULA = 3  # Unknowns, where the matrix holds symbols. More would fill pages.
+_MOST_PRODUCTS = 20  # In a determinant of symbols. More would fill pages.
 
 
 class Observations(SystemProblem):
@@ -234,10 +236,16 @@ def collected(p: Observations) -> Iterator[Block]:
     yield prose(text, A=p.Z, s=S_R, hessian=times(TWO, matrix))
 
 
+def _has_short_formulas(p: Observations) -> bool:
+    """With symbols in the matrix, its determinant has a product for each choice of as many equations as unknowns."""
+    is_small = len(p.unknowns) <= LARGEST_EXPANDED and comb(len(p.parts), errors.free(p)) <= _MOST_PRODUCTS
+    return is_small or is_rational(p.system)
+
+
 def formulas(p: Observations) -> Iterator[Block]:
     """Each estimate from observations that are symbols."""
-    if not is_rational(p.system) and len(p.unknowns) > _LARGEST_FORMULA:
-        yield prose("Written out, the solution is wider than the page. With numbers, solve the system by elimination.")
+    if not _has_short_formulas(p):
+        yield prose("Written out, the solution would fill pages. With numbers, solve the system by elimination.")
         return
     yield prose("Solving the system gives each estimate as a formula of the observations:")
     estimates = [*zip(p.coefficients, solution_of(p.system), strict=False)]
@@ -300,7 +308,7 @@ def _in_symbols(p: Observations, scatter: Math) -> Block:
 
 def _diagonal(p: Observations, k: int) -> Math:
     """Of the inverse. Where its formula would be long, it is only named."""
-    if not is_rational(p.system) and len(p.unknowns) > _LARGEST_FORMULA:
+    if not _has_short_formulas(p):
         return replace(p.stem("cγ"), sub=(Number(str(k + 1)),) * 2)
     unit = sp.Matrix([int(j == k) for j in range(len(p.unknowns))])
     return _over_one_denominator(p, solution_of(p.system[:, :-1].row_join(unit))[k])

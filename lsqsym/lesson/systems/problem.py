@@ -14,7 +14,7 @@ from lsqsym.lesson.maths import Math, Name, Number, Total, joined, raised, times
 from lsqsym.lesson.notation import Notation
 from lsqsym.lesson.problem import Problem, response_order
 from lsqsym.model import Model
-from lsqsym.model.systems import stacked
+from lsqsym.model.systems import stacked, term_of
 
 
 class SystemProblem(Problem):
@@ -89,13 +89,12 @@ class SystemProblem(Problem):
         """In the same letters, with these equations in the places of the old ones, and without the rest."""
         used = [name for each in equations.values() for name in each.coefficients]
         names = [name for name in self.model.coefficients if name in used] if len(equations) > 1 else used
-        own = [dict(zip(each.coefficients, each.terms, strict=True)) for each in equations.values()]
         columns = [*map(self.model.coefficients.index, names)]
         constraints = (tuple(row[k] for k in (*columns, -1)) for row in self.model.constraints)
         model = self.model.replace(
             equations=tuple(equations.values()),
             coefficients=tuple(names),
-            terms=tuple(stacked([terms.get(name, sp.S.Zero) for terms in own]) for name in names),
+            terms=tuple(stacked([term_of(each, name) for each in equations.values()]) for name in names),
             constraints=tuple(row for row in constraints if any(row[:-1])),
         )
         weights = [self.parts[k].weight for k in equations]
