@@ -41,7 +41,6 @@ def roles(p: Problem) -> Iterator[Block]:
         "Variables": written(model.variables),
         "Constants": written(model.unset_constants) + fixed,
         "Parameters": written(model.searched),
-        "Unknown functions": written(model.unknown_functions),
     }
     lists = {role: joined(",", names) for role, names in named.items() if names}
     yield prose(" ".join(f"{role}: {{{role}}}." for role in lists), **lists)

@@ -88,6 +88,16 @@ def solved_by_hand(p: Problem, totals: Mapping[sp.Expr, Fraction], clean: Callab
         yield prose(f"With more than {elimination.MOST_UNKNOWNS} unknowns, leave the elimination to a computer:")
 
 
+def _relation(p: Problem, multiples: Mapping[sp.Expr, sp.Rational]) -> Math | None:
+    """Among the terms of one equation, if any of them takes part."""
+    used = [(multiples[a], term) for a, term in zip(p.coefficients, p.terms, strict=True) if multiples[a]]
+    if not used:
+        return None
+    varying = [(k, term) for k, term in used if not term.is_number] or used
+    known = -sp.Add(*(k * term for k, term in used if (k, term) not in varying)) / varying[0][0]
+    return equal(added(p.write.term(k / varying[0][0] * term) for k, term in varying), p.write(known))
+
+
 def _singular(w: Worked) -> Iterator[Block]:
     p, null_space = w.p, w.fit.null_space
     if not w.is_exact:
@@ -101,14 +111,8 @@ def _singular(w: Worked) -> Iterator[Block]:
     if p.multipliers:
         text = "The system is singular. The constraints do not settle how the terms depend on each other in every row:"
     yield prose(text, A=p.A, rank=str(len(p.terms) - len(null_space)), size=str(len(p.terms)))
-    for vector, part in product(null_space, p.parts):
-        multiples = dict(zip(p.coefficients, vector, strict=True))
-        used = [(multiples[a], term) for a, term in zip(part.coefficients, part.terms, strict=True) if multiples[a]]
-        if not used:
-            continue
-        varying = [(k, term) for k, term in used if not term.is_number] or used
-        known = -sp.Add(*(k * term for k, term in used if (k, term) not in varying)) / varying[0][0]
-        yield equations(equal(added(p.write.term(k / varying[0][0] * term) for k, term in varying), p.write(known)))
+    relations = (_relation(part, dict(zip(p.coefficients, v, strict=True))) for v, part in product(null_space, p.parts))
+    yield from map(equations, dict.fromkeys(filter(None, relations)))
     free = [
         replace(p.stem("tτ"), sub=(maths.Number(str(k + 1)),) if len(null_space) > 1 else ())
         for k in range(len(null_space))

@@ -136,7 +136,10 @@ def solved(p: SystemProblem) -> Iterator[Block]:
 
 def _constants(centring: _Centring) -> Iterator[Block]:
     p = centring.p
-    yield prose("A constant that stands in only one equation can be eliminated first. That takes the means:")
+    yield prose(
+        "A constant that stands in only one equation can be eliminated first. That takes the {kind}:",
+        kind="means" if p.weight == 1 else "weighted means",
+    )
     means = []
     for each in centring.ordered():
         summed, weights = (added([p.total(summand)]) for summand in (each.weight * each.quantity, each.weight))
@@ -145,10 +148,7 @@ def _constants(centring: _Centring) -> Iterator[Block]:
     if centring.short_names:
         meanings = (equal(name, p.write(quantity)) for quantity, name in centring.short_names.items())
         yield prose("Here {meanings}.", meanings=joined(",", meanings))
-    unweighted = all(p.parts[place].weight == 1 for place in centring.constants)
-    yield prose(
-        f"Divide each such constant's normal equation by {'{n}' if unweighted else 'the sum of its weights'}:", n=p.n
-    )
+    yield prose("The normal equation of such a constant says that its equation's residuals have the mean zero. So:")
     yield equations(*map(centring.constant, centring.constants))
 
 
@@ -165,10 +165,10 @@ def _by_blocks(p: Problem) -> Iterator[Block]:
             whole[j, k] += named(summand)
     blocks = blocks_of(whole)
     if max(map(len, blocks)) > closed_form.LARGEST_EXPANDED:
-        yield prose("Written out, the solution of these is wider than the page. Solve them by elimination.")
+        yield prose("Written out, the solution is wider than the page. Solve the normal equations by elimination.")
         return
     if max(map(len, blocks)) == 1:
-        yield prose("Each of these equations holds one coefficient, so a division solves it:")
+        yield prose("No equation holds more than one coefficient, so a division gives the solution:")
     elif len(blocks) > 1:
         yield prose("These equations fall into groups with no unknown in common. Cramer's rule solves each group:")
     else:
