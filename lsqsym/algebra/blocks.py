@@ -68,7 +68,7 @@ def solution_of(system: sp.Matrix) -> list[sp.Expr]:
     """Each unknown as a formula of the entries."""
     if is_rational(system):
         return _eliminated(system)
-    found = {}
+    found: dict[int, sp.Expr] = {}
     for places in blocks_of(system):
         if len(places) > LARGEST_CLOSED_FORM:
             raise LsqError(

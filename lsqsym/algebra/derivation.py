@@ -98,7 +98,9 @@ class Derivation(Typeset):
         if not self.has_rows:
             return {}
         weighing = {symbol for _, weight in self.parts for symbol in weight.free_symbols}
-        symbols = [*map(sp.Symbol, self.model.variables), *weighing]
+        # They are found by name, since a user's own symbols may carry assumptions.
+        used = self.model.left.free_symbols | self.model.right.free_symbols
+        symbols = weighing | {symbol for symbol in used if symbol.name in self.model.variables}
         return {symbol: sp.IndexedBase(symbol, real=True)[self.row] for symbol in symbols}
 
     def _sum(self, summand: sp.Expr) -> sp.Expr:

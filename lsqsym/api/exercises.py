@@ -8,6 +8,7 @@ from fractions import Fraction
 from numbers import Integral
 
 from lsqsym.api.lessons import Lesson
+from lsqsym.api.readings import tell_readings
 from lsqsym.codegen.search import model_and_search
 from lsqsym.display import Typeset, notebook_html
 from lsqsym.errors import LsqError
@@ -60,6 +61,7 @@ def exercise(
         raise LsqError(f"--count is from 1 to {MOST_SHEETS}.")
     model = model_and_search(model, None, coefficients=coefficients, constants=constants, variables=variables)[0]
     setter, heading = ExerciseSet(model, rows), title or "Least squares"
+    tell_readings(model)
     made = setter.different(seed, count)
     tidy = all(each.tidy for each in made)
     if count == 1:

@@ -36,12 +36,15 @@ def derive(model: Model | str, *, weighted: bool = False) -> Derivation:
     """Build S_r for a model, differentiate it, and collect the normal equations."""
     if isinstance(model, Model) and model.bounds:
         raise LsqError("Under bounds, the normal equations depend on which ones bind. Use explain, with subject_to=.")
-    if (model := as_model(model)).equations:
+    read = as_model(model)
+    if read.equations:
         from lsqsym.api.lesson_systems import require_derivable
 
-        require_derivable(model)
-    tell_readings(model)
-    return algebra.derive(model, weighted=weighted)
+        require_derivable(read)
+    derivation = algebra.derive(read, weighted=weighted)
+    tell_readings(read)
+    # Where the user's symbols carry assumptions, the derivation is written in them.
+    return Derivation(model, weighted=weighted) if isinstance(model, Model) and model.symbols else derivation
 
 
 def explain(model: Model | str | None = None, data: Any = None, **options: Any) -> Lesson:
@@ -89,6 +92,10 @@ def _(subject: Model | Derivation | Lesson) -> str | None:
         return html(subject.document, whole_page=False)
     if isinstance(subject, Model) and (subject.has_categories_or_splines or subject.bounds):
         return None
+    if isinstance(subject, Model):
+        subject = subject.plain
+    elif subject.model.symbols:
+        subject = Derivation(subject.model.plain, weighted=subject.weight != 1)
     if (subject if isinstance(subject, Model) else subject.model).equations:
         from lsqsym.api.lesson_systems import shown
 

@@ -67,9 +67,9 @@ def _squared(p: Problem, vector: Math) -> Math:
 def _statement(p: Problem) -> Iterator[Block]:
     fitted = times(p.Z, p.a)
     text = (
-        "The vector {b} holds {n} observations, and {x} holds the unknowns. The matrix {A} is known, and has a row for each "
-        "observation and a column for each unknown. With more rows than columns, there is usually no {x} for which "
-        "{exactly}. What is left over is the residual:"
+        "The vector {b} holds {n} observations, and {x} holds the unknowns. The matrix {A} is known, and has a row for "
+        "each observation and a column for each unknown. With more rows than columns, there is usually no {x} for "
+        "which {exactly}. What is left over is the residual:"
     )
     yield prose(text, A=p.Z, x=p.a, b=p.ys, n=p.n, exactly=equal(fitted, p.ys))
     yield equations(equal(p.errors, less(p.ys, fitted)))
@@ -102,7 +102,7 @@ def _expanded(p: Problem) -> Iterator[Block]:
 
 
 def _gradient(p: Problem) -> Iterator[Block]:
-    k = p.letter("".join(each for each in "klq" if each not in (p.i.text, p.j.text)))
+    k = next(each for each in map(p.letter, "klq") if each not in (p.i, p.j))
     x_k, slope = _entry(p.a, k), _entry(p.Z, p.i, k)
     residual = less(_entry(p.ys, p.i), Total(times(_entry(p.Z, p.i, p.j), _entry(p.a, p.j))))
     text = "Take one unknown, {x}. Residual {i} is {residual}, summed over {j}, so its slope along {x} is {slope}. "
