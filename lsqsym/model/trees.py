@@ -7,6 +7,7 @@ from typing import Any
 
 import sympy as sp
 from sympy.codegen.cfunctions import log2, log10
+from sympy.core.function import AppliedUndef
 from sympy.functions.elementary.piecewise import ExprCondPair
 
 from lsqsym.errors import LsqError
@@ -25,6 +26,7 @@ _KINDS: dict[str, Any] = {
 _CONSTANTS = {"pi": sp.pi, "e": sp.E, "true": sp.true}
 _WORDS = {kind: word for word, kind in (_KINDS | _CONSTANTS).items()}
 _CONDITIONS = ("true", "and", "or", "<", "<=", ">", ">=", "==", "!=")
+_UNKNOWN = "unknown function"  # Only a pickled model has one, since it cannot be fitted and saved.
 _DEEPEST = 4 * limits.NESTING  # A bracket can hold a sum of products of powers of calls.
 
 
@@ -34,6 +36,8 @@ def to_tree(node: sp.Basic) -> Any:
         return node.name
     if node.is_Rational:
         return ["number", str(node)]
+    if isinstance(node, AppliedUndef):
+        return [_UNKNOWN, node.name, *map(to_tree, node.args)]
     return [_WORDS[node.func if node.args else node], *map(to_tree, node.args)]
 
 
@@ -42,6 +46,8 @@ def from_tree(tree: Any) -> sp.Basic:
     if isinstance(tree, str):
         return sp.Symbol(tree)
     word, *parts = tree
+    if word == _UNKNOWN:
+        return sp.Function(parts[0])(*map(from_tree, parts[1:]))
     return _number(*parts) if word == "number" else _node(word, [*map(from_tree, parts)])
 
 
