@@ -3,6 +3,7 @@
 Each displayed line is read back in fractions, and must hold at a solution that is found here from the stacked rows.
 """
 
+import pickle
 import random
 import re
 import shutil
@@ -564,3 +565,18 @@ def test_latex_compiles_inside_the_margins(model, data, options, tmp_path):
     lesson = lsqsym.explain(model, data, **options)
     check_latex(lesson, tmp_path)
     assert "<math" in lesson.render("html") and "$" in lesson.render("markdown")
+
+
+@pytest.mark.parametrize("model", [HELMERT, SYMBOLIC, "y = a*f(x) + b*g(x)"])
+def test_a_derivation_survives_pickling(model):
+    derivation = lsqsym.derive(model)
+    assert pickle.loads(pickle.dumps(derivation)).closed_form() == derivation.closed_form()
+
+
+def test_a_notebook_shows_symbols_with_assumptions_as_it_shows_plain_ones():
+    x, y = sp.symbols("x y", positive=True)
+    own, plain = lsqsym.Model.from_basis([1, x], y), lsqsym.Model("y = a0 + a1*x")
+    assert (own._repr_html_(), lsqsym.derive(own)._repr_html_()) == (
+        plain._repr_html_(),
+        lsqsym.derive(plain)._repr_html_(),
+    )
