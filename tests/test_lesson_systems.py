@@ -226,6 +226,7 @@ SYSTEMS = [
     ("u = 2*a + p*(x + y - 1) + 3*y - 4; v = -b + c*x^2 - p*x/2", {}, BOTH),
     ("u = a + p*x + q*y + c*x^2; v = b - q*x + p*y + c*y", {}, [((0, 1), 5)]),
     ("u = a + p*x; v = b + p*y; z = c + d*x", {}, [((0, 1), 3), ((2,), 2)]),
+    ("u = a + p*x; v = b + p*y; z = c + d*x", {"weights": ["u=w1", "v=w1", "z=w2"]}, [((0, 1), 3), ((2,), 2)]),
 ]
 
 
@@ -242,10 +243,9 @@ def test_every_line_on_several_equations_holds(model, options, groups):
     known = at_the_solution(truth, groups, absolute="sigma" in options)
     for label, gap in zip("uvz", truth.gaps, strict=False):
         known[f"e_{label}"] = known[f"ε_{label}"] = truth.values(gap)
-    plain = weights[0] if len({*weights}) == 1 else "1"
     quantities = {name: name for name in "xyuvz"} | {"z₁": "x**2"}
-    with_means(known, truth, quantities, {"": plain, "_u": weights[0], "_v": weights[1]})
-    for name, weight in zip("uv", weights, strict=False):
+    with_means(known, truth, quantities, {"": weights[0], "_z": weights[-1], "_u": weights[0], "_v": weights[1]})
+    for name, weight in zip("uvz", weights, strict=False):
         with_means(known, truth, {name: name}, {"": weight})
     columns = {name: [*map(float, values)] for name, values in data.items()}
     lesson = lsqsym.explain(model, columns, **options)
@@ -272,6 +272,17 @@ def test_the_steps_of_a_derivative_hold_away_from_the_solution(model):
         slope = truth.s_r.diff(sp.Symbol(written(found[k])[6])).xreplace(point)
         gaps = [read(line.parts[0][1]) - read(line.parts[1][1]) for line in found[k + 1 : k + 4]]
         assert gaps == [slope, slope / 2, slope / 2]
+
+
+def test_the_stacked_rows_give_each_residual():
+    data = {name: values[:1] for name, values in table(8).items()}
+    model = "u = a + p*x + q*y + 3*x*y; v = b - q*x + p*y"
+    point = {sp.Symbol(name): sp.Integer(k + 2) for k, name in enumerate("abpq")}
+    read = Reader({name: each[0] for name, each in data.items()} | {a.name: Fraction(point[a]) for a in point})
+    design, vectors = lines(lsqsym.explain(model, route="matrix"), "Stack")
+    matrix, ys, unknowns = (read(line.parts[1][1]) for line in (design, *(part for _, part in vectors.parts)))
+    values = point | {sp.Symbol(name): sp.Rational(each[0]) for name, each in data.items()}
+    assert [*(ys - matrix @ unknowns)[:, 0]] == [gap.xreplace(values) for gap in Truth(model, table(8)).gaps]
 
 
 def test_a_transformation_is_solved_about_the_means():

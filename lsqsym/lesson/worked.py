@@ -43,7 +43,8 @@ class Worked:
         self.fitted = self.predicted(self.used)
         self.deviations = self.squares([self.mean] * len(self.y))
         self.residuals = self.squares(self.fitted)
-        self.totals = {each: self.total(each) for each in {each for row in (*p.matrix, p.rhs) for each in row}}
+        summands = {each for fit in {p, *p.fits} for row in (*fit.matrix, fit.rhs) for each in row}
+        self.totals = {each: self.total(each) for each in summands}
         largest = max(map(abs, self.totals.values()))
         self.multipliers = [self.clean(Fraction(mu), largest) for mu in self.fit.multipliers]
         if rounding:

@@ -63,6 +63,7 @@ class SystemProblem(Problem):
         return number and sp.Mul(number, *sp.Mul.make_args(common * rest), evaluate=number == 1)
 
     def _part(self, equation: Model, weight: sp.Expr, place: int) -> Problem:
+        """A plain Problem in the letters of the whole, so that it is written as one equation is."""
         part = Problem.__new__(Problem)
         vars(part).update(vars(self))
         part.weight, part.place, part.label = weight, place, self.labels[place]
