@@ -91,7 +91,7 @@ class _Linear:
     def judge(self, sample: Sample, found: Outcome) -> Verdict:
         held = replace(sample, rows=as_held(sample.rows, self.real))
         truth = self.solver.fit(held.rows, held.weights)
-        case = _Case(self.solver.model, held, truth, self.promise)
+        case = Case(self.solver.model, held, truth, self.promise)
         faults = [*case.faults(found)]
         for name, runner in self.others.items():
             inexact = replace(case, promise=Promise.AS_QR)
@@ -136,7 +136,7 @@ class _Leeway(NamedTuple):
 
 
 @dataclass(frozen=True)
-class _Case:
+class Case:
     """A sample, its true fit, and how near to that fit a promise holds the code."""
 
     model: Model
@@ -147,7 +147,7 @@ class _Case:
     def faults(self, found: Outcome) -> Iterator[str]:
         truth, repeats = self.truth, self.sample.repeats
         digits = self.digits(found)
-        leeway = self._leeway(found.digits)
+        leeway = self.leeway(found.digits)
         yield from compare_digits(digits, found.digits)
         if (np.abs(found.coefficients - truth.coefficients) > leeway.coefficients).any():
             yield f"only {digits:.1f} digits are right, which breaks the accuracy promise"
@@ -175,7 +175,7 @@ class _Case:
 
     def example(self, found: Outcome) -> Example:
         truth, sample = self.truth, self.sample
-        leeway = self._leeway(found.digits)
+        leeway = self.leeway(found.digits)
         in_s_r = (2 * truth.residual + leeway.residual) * leeway.residual
         answers = {
             "coefficients": (truth.coefficients, leeway.coefficients),
@@ -186,7 +186,7 @@ class _Case:
         rows = sample.rows | {RIDGE: np.array(_RIDGE * sample.repeats)}
         return Example(sample.name, rows, sample.weights, answers, sample.repeats)
 
-    def _leeway(self, claimed: float) -> _Leeway:
+    def leeway(self, claimed: float) -> _Leeway:
         truth = self.truth
         errors_per_residual = truth.unit_errors / np.sqrt(self._freedom)
 

@@ -8,8 +8,8 @@ from lsqsym.codegen.checking.reference import Reference, Solver
 from lsqsym.codegen.checking.samples import Rows, Sample, as_held, sample_rows, sample_weights, short_count
 from lsqsym.model import Model
 
-_LONG = 17_000  # Rows enough for several blocks, and for a first fit to a sample.
-_CLEAN_NOISE = 1e-12  # As a part of each value. S_r is then lost in the rounding of plain sums, but is not zero.
+LONG = 17_000  # Rows enough for several blocks, and for a first fit to a sample.
+CLEAN_NOISE = 1e-12  # As a part of each value. S_r is then lost in the rounding of plain sums, but is not zero.
 _PUSHES = (-2, 10, -10)  # In steps to a bound. The first crosses it, unless constraints or a ridge hold the fit back.
 _REDRAWS = range(1, 20)  # Seeds. A bound that none of these reaches is left unchecked.
 
@@ -18,7 +18,7 @@ def linear_samples(solver: Solver, real: type[np.floating]) -> Iterator[Sample]:
     """The code sees the first before anything is solved, so that it is the code which refuses dependent terms."""
     model = solver.model
     count = short_count(model)
-    repeats = _LONG // count + 1
+    repeats = LONG // count + 1
     rows = as_held(sample_rows(model, count), real)
     yield Sample("noisy sample", rows)
     yield Sample("noisy sample", rows, repeats=repeats)
@@ -34,7 +34,7 @@ def linear_samples(solver: Solver, real: type[np.floating]) -> Iterator[Sample]:
                 yield Sample("sample against a bound", trial)
                 break
     if model.has_plain_left:
-        clean = as_held(rows | {model.left.name: noisy.fitted * random.normal(1, _CLEAN_NOISE, count)}, real)
+        clean = as_held(rows | {model.left.name: noisy.fitted * random.normal(1, CLEAN_NOISE, count)}, real)
         yield Sample("clean sample", clean)
         yield Sample("clean sample", clean, repeats=repeats)
 

@@ -86,10 +86,22 @@ class Solver:
         self._columns: dict[Hashable, NDArray[Any]] = {}
         self._fits: dict[Hashable, Reference] = {}
 
-    def fit(self, rows: Mapping[str, NDArray[np.float64]], weights: NDArray[np.float64] | None = None) -> Reference:
+    def _evaluated(self, rows: Mapping[str, NDArray[np.float64]]) -> Hashable:
+        """The key of these rows' columns."""
         rows_key = tuple((name, np.asarray(column, float).tobytes()) for name, column in rows.items())
         if rows_key not in self._columns:
             self._columns[rows_key] = precise_columns(self.model, rows)
+        return rows_key
+
+    def residuals(self, rows: Mapping[str, NDArray[np.float64]], fit: Reference) -> NDArray[np.float64]:
+        """Each is rounded only once, however close the fit."""
+        columns = self._columns[self._evaluated(rows)]
+        with decimal.localcontext(_CONTEXT):
+            parts = np.array([[*map(decimal.Decimal, each)] for each in (fit.coefficients, fit.remainders)])
+            return np.asarray(columns[:, -2] - columns[:, :-2].dot(parts.sum(axis=0)), float)
+
+    def fit(self, rows: Mapping[str, NDArray[np.float64]], weights: NDArray[np.float64] | None = None) -> Reference:
+        rows_key = self._evaluated(rows)
         key = rows_key, None if weights is None else weights.tobytes()
         if key not in self._fits:
             self._fits[key] = reference_fit(self.model, self._columns[rows_key], weights, self.ridge)
