@@ -8,13 +8,21 @@ from typing import Any
 
 from lsqsym import codegen
 from lsqsym.api.check_data import require_columns, rows_to_check, table_to_check
-from lsqsym.api.code_options import labels_of, module_to_test, require_searchable, settled, with_extras
+from lsqsym.api.code_options import (
+    labels_of,
+    module_to_test,
+    refuse_beside_system,
+    require_searchable,
+    settled,
+    with_extras,
+)
 from lsqsym.api.code_template import from_template, refuse_beside_template
 from lsqsym.api.command import command_for
 from lsqsym.codegen.python.extras import allowed_extras, chosen_extras
 from lsqsym.codegen.python.shipped_tests import shipped_tests
 from lsqsym.codegen.robust import generate_robust, load_robust
 from lsqsym.codegen.search import Search, generate_search, load_search, model_and_search
+from lsqsym.codegen.systems.generate import generate_system, load_system
 from lsqsym.errors import LsqError
 from lsqsym.fitting import FitSpec
 from lsqsym.fitting.posing import argument_order, read_model, read_options
@@ -78,6 +86,9 @@ def generated(
     written, searching = read_model(spec, data.names if data else None)
     if variables:
         written = written.replace(variables=argument_order(spec, written), undecided=None)
+    if written.equations:
+        lacking = {"template": template, "grid": on_grid, "subject-to": subject_to, "ridge": penalised}
+        refuse_beside_system(written, lacking | {"with": extras, "levels": levels, "loss": loss})
 
     if template is not None:
         others = {
@@ -139,6 +150,8 @@ def _of_its_kind(
     *,
     checked: bool,
 ) -> codegen.Generated:
+    if model.equations:
+        return generate_system(model, target, style, rows, checked=checked)
     if axes:
         from lsqsym.algebra.grid import parse_grid
         from lsqsym.codegen.grid import generate_grid
@@ -170,6 +183,9 @@ def load(
     """The code that `generate` gives, imported as a module. With no `extras`, it has all that the model allows."""
     spec = FitSpec.of(model, {"levels": levels, "loss": loss})
     read, search = model_and_search(model, None)
+    if read.equations:
+        refuse_beside_system(read, {"subject-to": subject_to, "with": extras, "levels": levels, "loss": loss})
+        return load_system(read, target)
     style = codegen.Options(levels=labels_of(spec, read), loss=spec.loss)
     read = settled(read, target, style, subject_to)
     wanted = allowed_extras(read, style.loss) if extras is None else given_names(extras)

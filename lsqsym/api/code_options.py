@@ -1,13 +1,15 @@
 """Settles what code is to be generated for, and refuses options that do not go together."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from lsqsym.codegen import Options
 from lsqsym.codegen.python.extras import chosen_extras
 from lsqsym.codegen.search import Search
 from lsqsym.codegen.support import refuse_unsupported
+from lsqsym.codegen.systems.generate import ONE_AT_A_TIME, refuse_unplanned
 from lsqsym.codegen.targets import Labels, refuse_foreign, target_named
 from lsqsym.errors import LsqError
 from lsqsym.fitting import FitSpec
@@ -25,6 +27,13 @@ def require_searchable(search: Search, target: str, *, ridge: bool, on_grid: boo
             "it goes only with --target numpy, and with no --grid or --ridge. "
             f"To make it an argument of the code, give --const {search.names[0]}."
         )
+
+
+def refuse_beside_system(model: Model, options: Mapping[str, Any]) -> None:
+    refuse_unplanned(model)
+    for option, value in options.items():
+        if value:
+            raise LsqError(f"--{option} does not go with code for several equations. Leave it out. {ONE_AT_A_TIME}")
 
 
 def with_extras(

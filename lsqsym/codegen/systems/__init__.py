@@ -1,0 +1,1 @@
+"""Code for several linear equations: their plan, and what a target must offer to print it."""

@@ -1,0 +1,160 @@
+"""What generated code computes for several linear equations, apart from any language.
+
+The columns are the distinct terms of all the equations, and then a response for each. Their Gram matrix G is summed
+once. A matrix M says what each coefficient's term and the response are in one equation, so the normal equations of
+those that share coefficients are the sum of their M G Mᵀ.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+
+import sympy as sp
+
+from lsqsym.algebra import Derivation
+from lsqsym.algebra.horner import Monomial
+from lsqsym.algebra.names import label
+from lsqsym.codegen.basis import WorkingBasis
+from lsqsym.codegen.plan import Factor, Harmonic, Plan
+from lsqsym.codegen.shifting import Shift
+from lsqsym.codegen.systems.spans import Product, Span, connected_sets
+from lsqsym.model import Model
+from lsqsym.naming import Names
+
+
+class Union(Plan):
+    """Every column, as the plan of one equation that has the responses but the last among its terms.
+
+    It is summed, shifted and bounded as any plan is, but never solved: its terms may well be dependent.
+    """
+
+    def __init__(self, system: Model, factors: Sequence[Factor], monomials: Sequence[Monomial]) -> None:
+        expressions = [factor.expression for factor in factors]
+        *terms, response = (sp.Mul(*map(sp.Pow, expressions, monomial)) for monomial in monomials)
+        names = tuple(f"c{k}" for k in range(len(terms)))
+        model = system.replace(left=response, terms=tuple(terms), coefficients=names, offset=sp.S.Zero, equations=())
+        basis = WorkingBasis(tuple(expressions[:-1]), tuple(monomial[:-1] for monomial in monomials[:-1]), {}, {})
+        super().__init__(Derivation(model), basis)
+        # The system's span decides which factors are shifted, and not that of these terms.
+        self.factors = list(factors)
+        self.columns[: len(monomials)] = map(self._power, monomials)
+
+    @cached_property
+    def harmonics(self) -> list[Harmonic]:
+        """The addition formulas give each wave once, so they do not serve where one is two factors."""
+        is_repeated = len({factor.expression for factor in self.factors}) < len(self.factors)
+        return [] if is_repeated else super().harmonics
+
+
+@dataclass(frozen=True)
+class EquationSet:
+    """Equations that are linked by their coefficients. They are one least-squares problem, with one variance."""
+
+    equations: tuple[int, ...]  # Their places in the model.
+    places: tuple[int, ...]  # Those of their coefficients.
+    # Each equation's M: a row for each coefficient and then the response, over the union's columns.
+    # A row has one entry at most, so nothing cancels in M G Mᵀ that would not in the stacked rows.
+    designs: tuple[sp.ImmutableSparseMatrix, ...]
+
+    @property
+    def size(self) -> int:
+        return len(self.places)
+
+    def normal_equations(self, gram: sp.Matrix) -> sp.Matrix:
+        """With the response last."""
+        return sum((design * gram * design.T for design in self.designs), sp.zeros(self.size + 1))
+
+
+class SystemPlan:
+    def __init__(self, model: Model) -> None:
+        self.model = model
+        spans = [Span(model, equations) for equations in connected_sets(model)]
+        names = Names([*model.variables, *model.constants])
+        factors = _factors_of(model, spans, names)
+        first_response = len(factors) - len(model.equations)
+        factor_places = {(each.expression, each.shifted): k for k, each in enumerate(factors[:first_response])}
+
+        def monomial_of(product: Product, span: Span) -> Monomial:
+            powers = {factor_places[factor, factor in span.shiftable]: times for factor, times in product}
+            return tuple(powers.get(k, 0) for k in range(len(factors)))
+
+        terms = (monomial_of(product, span) for span in spans for vector in span.vectors for _, product in vector)
+        responses = [tuple(int(j == k) for j in range(len(factors))) for k in range(first_response, len(factors))]
+        monomials = [*dict.fromkeys(terms), *responses]
+        self.union = Union(model, factors, monomials)
+        self.width = len(monomials)
+        # Each equation's response, as a place among the columns and among the factors.
+        self.responses = range(self.width - len(responses), self.width)
+        self.response_factors = range(first_response, len(factors))
+
+        def design_of(span: Span, equation: int) -> sp.ImmutableSparseMatrix:
+            entries = {(len(span.vectors), self.responses[equation]): sp.S.One}
+            for row, vector in enumerate(span.vectors):
+                for (e, product), number in vector.items():
+                    if e == equation:
+                        entries[row, monomials.index(monomial_of(product, span))] = number
+            return sp.ImmutableSparseMatrix(len(span.vectors) + 1, self.width, entries)
+
+        self.sets = [
+            EquationSet(
+                span.equations,
+                tuple(map(model.coefficients.index, span.coefficients)),
+                tuple(design_of(span, e) for e in span.equations),
+            )
+            for span in spans
+        ]
+
+    @property
+    def arguments(self) -> tuple[str, ...]:
+        return self.union.arguments
+
+    @cached_property
+    def alike(self) -> list[list[EquationSet]]:
+        """The sets, grouped by their terms. A group's matrix is factored once, with a right side for each set."""
+        groups: dict[tuple[sp.Matrix, ...], list[EquationSet]] = {}
+        for each in self.sets:
+            groups.setdefault(tuple(design[:-1, :] for design in each.designs), []).append(each)
+        return list(groups.values())
+
+    @cached_property
+    def used_sums(self) -> list[int]:
+        """The places in `union.sums` of those that some equation reads. None reads the product of two responses."""
+        layout = self.union.filled_layout
+        used = set[int]()
+        for design in (design for each in self.sets for design in each.designs):
+            columns = {column for _, column in design.todok()}
+            used |= {layout[j][k] for j in columns for k in columns}
+        return sorted(used)
+
+    def unshifted(self, chosen: EquationSet, shift: Shift, multipliers: Sequence[sp.Symbol]) -> list[sp.Expr]:
+        """A set's coefficients, from its multipliers about the origin. `shift` is the union's."""
+        degrees = [*map(sum, self.union.monomials)]
+        # To multiply out x - x0 is to shift by -x0, so the odd powers change their sign.
+        signed = {(j, k): (-1) ** (degrees[j] - degrees[k]) * entry for (j, k), entry in shift.matrix.todok().items()}
+        back = sp.SparseMatrix(self.width, self.width, signed)
+        fit = sp.SparseMatrix([[*multipliers, -1]])  # The response is on the other side.
+        about_zero = sp.SparseMatrix.hstack(*(fit * design * back for design in chosen.designs))
+
+        # The fit lies in the span, so as many of its columns as there are coefficients determine them.
+        terms = sp.SparseMatrix.hstack(*(design[:-1, :] for design in chosen.designs))
+        _, pivots = terms.rref()
+        coefficients = about_zero[:, list(pivots)] * terms[:, list(pivots)].inv()
+        return [sp.expand(each) for each in coefficients]
+
+
+def _factors_of(model: Model, spans: Sequence[Span], names: Names) -> list[Factor]:
+    """Those of the terms, and then the responses. One that only some sets may shift is there twice."""
+    of_terms = dict.fromkeys((factor, factor in span.shiftable) for span in spans for factor in span.factors)
+    is_shifted = {e: span.has_own_constant(e) for span in spans for e in span.equations}
+    responses = [(equation.response, is_shifted[e]) for e, equation in enumerate(model.equations)]
+    factors: list[Factor] = []
+    for expression, shifted in [*of_terms, *responses]:
+        is_first = all(expression != factor.expression for factor in factors)
+        symbol = expression if expression.is_Symbol and is_first else sp.Symbol(names.new(label(expression)))
+        factors.append(Factor(symbol, expression, shifted))
+    return factors
+
+
+@lru_cache(maxsize=64)
+def system_plan_of(model: Model) -> SystemPlan:
+    return SystemPlan(model)
