@@ -120,7 +120,7 @@ class ColumnErrors:
         if (ratio := error / rounding.size(factor.expression)).is_number:
             return ratio * (norm[monomial] + (self._origin[k] * norm[rest] if factor.shifted else 0))
         number, varying = error.as_independent(*error.free_symbols, as_Add=False)
-        if varying == 1 and rest in norm:
+        if varying == 1 and self._plan.is_summed_with(rest, monomial):
             return number * norm[rest]
         part = _without_abs(varying * _size_of(rest, self._about_origin))
         if part not in self._parts:

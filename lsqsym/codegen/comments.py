@@ -12,7 +12,7 @@ from lsqsym.codegen.rendering import WIDTH, one_line
 from lsqsym.model import Model, quoted, sum_text, to_text
 from lsqsym.version import VERSION
 
-_LARGEST_SHOWN = 8
+LARGEST_SHOWN = 8
 _MARGIN = 8  # Room for the marks of a comment.
 _SUPERSCRIPTS = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
 
@@ -97,9 +97,9 @@ def normal_equations(derivation: Derivation, text_of: Callable[[sp.Expr], str], 
     model = derivation.model
     lead = "S_r, the sum of the squared residuals, is least where its derivatives are zero."
     lines = [*paragraph(f"{lead} That gives the normal equations:", width=width), ""]
-    if len(model.terms) > _LARGEST_SHOWN:
+    if len(model.terms) > LARGEST_SHOWN:
         return [*lines, "    Σₖ aₖ Σ(zⱼ*zₖ) = Σ(zⱼ*y)    for each term zⱼ, with coefficient aⱼ"]
-    sums = {symbol: _sigma(summand, model, text_of) for symbol, summand in derivation.sums.items()}
+    sums = {symbol: sigma(summand, model, text_of) for symbol, summand in derivation.sums.items()}
 
     def part(entry: sp.Expr, coefficient: str = "") -> str:
         """With its sign in front."""
@@ -118,7 +118,7 @@ def normal_equations(derivation: Derivation, text_of: Callable[[sp.Expr], str], 
     return lines
 
 
-def _sigma(summand: sp.Expr, model: Model, text_of: Callable[[sp.Expr], str]) -> str:
+def sigma(summand: sp.Expr, model: Model, text_of: Callable[[sp.Expr], str]) -> str:
     """Powers of single letters are written as in a book: Σx²y."""
     if summand == 1:
         return "n"

@@ -79,6 +79,11 @@ class Harmonic:
         return max(multiple for multiple, _ in self.factors)
 
 
+def is_wide(sums: int, columns: int) -> bool:
+    """Whether so few products are shared that a matrix product beats a list of sums."""
+    return sums > max(70, 4 * columns)
+
+
 class Plan:
     def __init__(self, derivation: Derivation, basis: WorkingBasis) -> None:
         self.derivation = derivation
@@ -112,6 +117,10 @@ class Plan:
 
     def _power(self, monomial: Monomial) -> sp.Expr:
         return sp.Mul(*(factor.symbol**times for factor, times in zip(self.factors, monomial, strict=True) if times))
+
+    def is_summed_with(self, other: Monomial, column: Monomial) -> bool:
+        """Whether another product is a column too, wherever this one is."""
+        return other in self.monomials
 
     @property
     def arguments(self) -> tuple[str, ...]:
@@ -174,8 +183,7 @@ class Plan:
 
     @property
     def is_wide(self) -> bool:
-        """Whether so few products are shared that a matrix product beats a list of sums."""
-        return len(self.sums) > max(70, 4 * len(self.columns))
+        return is_wide(len(self.sums), len(self.columns))
 
     @cached_property
     def shift(self) -> Entries:

@@ -103,7 +103,7 @@ class RowProgram:
     @cached_property
     def hidden(self) -> list[str]:
         """The variables that could be NaN or infinite while every factor is finite, as in where(x > 0, 1, 0)."""
-        shown = {symbol.name for factor in self.plan.factors for symbol in _shown_by(factor.expression)}
+        shown = {symbol.name for factor in self.plan.factors for symbol in shown_by(factor.expression)}
         return [name for name in self.plan.model.variables if name not in shown]
 
     # The columns.
@@ -125,12 +125,12 @@ class RowProgram:
         return ColumnErrors(self.plan, self.origin, self.columns, self._recurrences, self._names)
 
 
-def _shown_by(node: sp.Basic) -> set[sp.Symbol]:
+def shown_by(node: sp.Basic) -> set[sp.Symbol]:
     """The variables that make an expression NaN or infinite when they are."""
     if node.is_Symbol:
         return {node}
     # Some member of a spline shows its argument, and a level's number is finite.
     passes_on = sp.Add | sp.Mul | sp.Abs | sp.log | sp.sin | sp.cos | BSpline | Level
     if isinstance(node, passes_on) or (node.is_Pow and node.exp.is_positive):
-        return set().union(*map(_shown_by, node.args))
+        return set().union(*map(shown_by, node.args))
     return set()

@@ -78,7 +78,7 @@ def with_labels(given: Mapping[str, Any], options: Options) -> dict[str, Any]:
 
 
 def called(
-    module: ModuleType, model: Model, given: Mapping[str, Any], keywords: Mapping[str, Any], weights: Array | None
+    module: ModuleType, model: Model, given: Mapping[str, Any], keywords: Mapping[str, Any], weights: Any
 ) -> Any:
     try:
         return module.fit(*(given[name] for name in model.variables), **keywords, weights=weights)
