@@ -15,7 +15,7 @@ from lsqsym.algebra import Derivation
 from lsqsym.algebra.horner import Monomial
 from lsqsym.algebra.names import label
 from lsqsym.codegen.basis import WorkingBasis
-from lsqsym.codegen.plan import Factor, Harmonic, Plan
+from lsqsym.codegen.plan import Factor, Harmonic, Plan, is_wide
 from lsqsym.codegen.shifting import Shift
 from lsqsym.codegen.systems.spans import Product, Span, connected_sets
 from lsqsym.model import Model
@@ -28,7 +28,11 @@ class Union(Plan):
     It is summed, shifted and bounded as any plan is, but never solved: its terms may well be dependent.
     """
 
-    def __init__(self, system: Model, factors: Sequence[Factor], monomials: Sequence[Monomial]) -> None:
+    def __init__(
+        self, system: Model, factors: Sequence[Factor], monomials: Sequence[Monomial], read: Sequence[set[Monomial]]
+    ) -> None:
+        """`read` has the columns of each equation."""
+        self._read = read
         expressions = [factor.expression for factor in factors]
         *terms, response = (sp.Mul(*map(sp.Pow, expressions, monomial)) for monomial in monomials)
         names = tuple(f"c{k}" for k in range(len(terms)))
@@ -38,6 +42,9 @@ class Union(Plan):
         # The system's span decides which factors are shifted, and not that of these terms.
         self.factors = list(factors)
         self.columns[: len(monomials)] = map(self._power, monomials)
+
+    def is_summed_with(self, other: Monomial, column: Monomial) -> bool:
+        return all(other in own for own in self._read if column in own)
 
     @cached_property
     def harmonics(self) -> list[Harmonic]:
@@ -60,6 +67,10 @@ class EquationSet:
     def size(self) -> int:
         return len(self.places)
 
+    def count_with(self, row: int) -> int:
+        """How many of the equations have this term."""
+        return sum(any(design[row, :]) for design in self.designs)
+
     def normal_equations(self, gram: sp.Matrix) -> sp.Matrix:
         """With the response last."""
         return sum((design * gram * design.T for design in self.designs), sp.zeros(self.size + 1))
@@ -78,31 +89,34 @@ class SystemPlan:
             powers = {factor_places[factor, factor in span.shiftable]: times for factor, times in product}
             return tuple(powers.get(k, 0) for k in range(len(factors)))
 
-        terms = (monomial_of(product, span) for span in spans for vector in span.vectors for _, product in vector)
         responses = [tuple(int(j == k) for j in range(len(factors))) for k in range(first_response, len(factors))]
+        # In each equation, the column and the number of every term that it has, and then of its response.
+        entries: list[dict[int, tuple[Monomial, sp.Rational]]] = [{} for _ in model.equations]
+        terms: list[Monomial] = []
+        for span in spans:
+            for row, vector in enumerate(span.vectors):
+                for (e, product), number in vector.items():
+                    terms.append(monomial_of(product, span))
+                    entries[e][row] = terms[-1], number
+            for e in span.equations:
+                entries[e][len(span.vectors)] = responses[e], sp.S.One
+
         monomials = [*dict.fromkeys(terms), *responses]
-        self.union = Union(model, factors, monomials)
+        self.union = Union(model, factors, monomials, [{column for column, _ in own.values()} for own in entries])
         self.width = len(monomials)
         # Each equation's response, as a place among the columns and among the factors.
         self.responses = range(self.width - len(responses), self.width)
         self.response_factors = range(first_response, len(factors))
 
-        def design_of(span: Span, equation: int) -> sp.ImmutableSparseMatrix:
-            entries = {(len(span.vectors), self.responses[equation]): sp.S.One}
-            for row, vector in enumerate(span.vectors):
-                for (e, product), number in vector.items():
-                    if e == equation:
-                        entries[row, monomials.index(monomial_of(product, span))] = number
-            return sp.ImmutableSparseMatrix(len(span.vectors) + 1, self.width, entries)
+        def design_of(equation: int) -> sp.ImmutableSparseMatrix:
+            own = entries[equation]
+            numbers = {(row, monomials.index(column)): number for row, (column, number) in own.items()}
+            return sp.ImmutableSparseMatrix(max(own) + 1, self.width, numbers)
 
-        self.sets = [
-            EquationSet(
-                span.equations,
-                tuple(map(model.coefficients.index, span.coefficients)),
-                tuple(design_of(span, e) for e in span.equations),
-            )
-            for span in spans
-        ]
+        self.sets = []
+        for span in spans:
+            places = tuple(map(model.coefficients.index, span.coefficients))
+            self.sets.append(EquationSet(span.equations, places, tuple(map(design_of, span.equations))))
 
     @property
     def arguments(self) -> tuple[str, ...]:
@@ -125,6 +139,15 @@ class SystemPlan:
             columns = {column for _, column in design.todok()}
             used |= {layout[j][k] for j in columns for k in columns}
         return sorted(used)
+
+    @property
+    def is_wide(self) -> bool:
+        return is_wide(len(self.used_sums), self.width)
+
+    def factors_in(self, design: sp.Matrix) -> tuple[int, ...]:
+        """The places of the factors that one equation reads."""
+        monomials = [self.union.monomials[column] for _, column in design.todok()]
+        return tuple(k for k, powers in enumerate(zip(*monomials, strict=True)) if any(powers))
 
     def unshifted(self, chosen: EquationSet, shift: Shift, multipliers: Sequence[sp.Symbol]) -> list[sp.Expr]:
         """A set's coefficients, from its multipliers about the origin. `shift` is the union's."""

@@ -14,7 +14,11 @@ from lsqsym.codegen.python.loading import cache_file, imported, module_runner
 from lsqsym.codegen.python.methods import RowMethods, SolveMethods, listed, unpacked
 from lsqsym.codegen.python.module import context, plan_for, python_source
 from lsqsym.codegen.python.printing import PythonPrinter
+from lsqsym.codegen.python.system_methods import SYSTEM_NAMES, SystemRowMethods, SystemSolveMethods
+from lsqsym.codegen.python.systems import system_context, system_module_runner
 from lsqsym.codegen.statements import symbols_in
+from lsqsym.codegen.systems.plan import SystemPlan
+from lsqsym.codegen.systems.protocol import SystemRunner
 from lsqsym.codegen.targets import Options, Runner
 from lsqsym.errors import LsqError
 
@@ -24,6 +28,7 @@ _CALL = 100  # As much work as so many products.
 LANGUAGE, SUFFIXES, OPTIONS = "Python", (".py",), ("extras",)
 FITS = ("bounds", "splines")
 PROMISES_ONLY_DIGITS = False
+WEIGHS_EACH_EQUATION = True
 
 
 class _ScalarPrinter(PythonPrinter):
@@ -69,6 +74,10 @@ class _OneRow(RowMethods):
         return [*self._arguments(parts), *origin, *lines, f"return {listed([*names, '0.0'])}"]
 
 
+class _OneSystemRow(SystemRowMethods, _OneRow):
+    """The same for several equations."""
+
+
 def source(plan: Plan, options: Options) -> str:
     plan = plan_for(plan, options)
     values = context(plan, PythonPrinter(plan.arguments), options) | {
@@ -79,6 +88,21 @@ def source(plan: Plan, options: Options) -> str:
         "is_whole": not (options.for_library or plan.model.is_restricted),
     }
     return python_source("numba/module.py.jinja", options, values) + (runtime_stamp() if options.linked else "")
+
+
+def system_source(plan: SystemPlan, options: Options) -> str:
+    reserved = [*_LOCALS.split(), "residuals_of"]
+    values = system_context(plan, options) | {
+        "rows_class": "CompiledSystemRows",
+        "scalar": _OneSystemRow(plan, _ScalarPrinter(plan.arguments, [*SYSTEM_NAMES, *reserved])),
+        "scalar_sums": SystemSolveMethods(plan, reserved),
+        "products": len(plan.used_sums) + _CALL * plan.union.has_calls,
+    }
+    return python_source("systems/numba.py.jinja", options, values) + (runtime_stamp() if options.linked else "")
+
+
+def system_runner(plan: SystemPlan, source: str, options: Options) -> SystemRunner:
+    return system_module_runner(plan, load(source))
 
 
 @cache

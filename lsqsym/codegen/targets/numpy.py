@@ -10,13 +10,17 @@ from lsqsym.codegen.python.formatting import formatted
 from lsqsym.codegen.python.loading import imported, module_runner
 from lsqsym.codegen.python.module import context, plan_for, python_source
 from lsqsym.codegen.python.printing import PythonPrinter
+from lsqsym.codegen.python.systems import system_context, system_module_runner
 from lsqsym.codegen.rendering import render
+from lsqsym.codegen.systems.plan import SystemPlan
+from lsqsym.codegen.systems.protocol import SystemRunner
 from lsqsym.codegen.targets import Array, Options, Runner
 
 LANGUAGE, SUFFIXES, OPTIONS = "Python", (".py",), ("extras",)
 TAKES_TEXT = True
 FITS = ("bounds", "categories", "loss", "splines")
 PROMISES_ONLY_DIGITS = False
+WEIGHS_EACH_EQUATION = True
 _OWN_NAMES = ("elapsed", "datetime", "TypeError", "ValueError", "level_number")  # Of an exported fit.
 _GRID_NAMES = ("POINTS", "COEFFICIENTS", "WEIGHTS", "DIVISORS", "CARRIES", "GAINS", "CONSTANTS", "checked")
 load = imported
@@ -29,6 +33,14 @@ def source(plan: Plan, options: Options) -> str:
 
 def runner(plan: Plan, source: str, options: Options) -> Runner:
     return module_runner(plan, load(source), options)
+
+
+def system_source(plan: SystemPlan, options: Options) -> str:
+    return python_source("systems/numpy.py.jinja", options, system_context(plan, options))
+
+
+def system_runner(plan: SystemPlan, source: str, options: Options) -> SystemRunner:
+    return system_module_runner(plan, load(source))
 
 
 def curve_printer(arguments: tuple[str, ...], name: str, precision: str) -> tuple[PythonPrinter, str]:

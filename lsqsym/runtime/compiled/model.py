@@ -30,3 +30,8 @@ first_rows: Any = None  # (table, count): the variables, from a table's rows.
 solve_sums: Any = None
 expand_multipliers: Any = None
 bounds_of: Any = None
+
+# Only a model of several equations has these.
+COEFFICIENT_ZEROS: Any = ()  # A zero for each coefficient.
+EQUATION_COUNT: Any = None
+advance_sets: Any = None  # (firsts, steps, residuals, progress)

@@ -1,0 +1,60 @@
+"""The module for several equations: what its templates are given, and how it is called."""
+
+from collections.abc import Mapping
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+
+from lsqsym.codegen.comments import heading, provenance
+from lsqsym.codegen.python.formatting import PYTHON_WIDTH
+from lsqsym.codegen.python.loading import called
+from lsqsym.codegen.python.methods import listed
+from lsqsym.codegen.python.system_methods import (
+    SetMethods,
+    SystemRowMethods,
+    SystemSolveMethods,
+    system_printer,
+    tuple_of,
+)
+from lsqsym.codegen.rendering import literal
+from lsqsym.codegen.systems.comments import system_equations
+from lsqsym.codegen.systems.plan import SystemPlan
+from lsqsym.codegen.systems.protocol import SystemOutcome, SystemRunner, SystemWeights
+from lsqsym.codegen.targets import Options
+from lsqsym.model import to_text
+
+
+def system_context(plan: SystemPlan, options: Options) -> dict[str, Any]:
+    model = plan.model
+    code = system_printer(plan)
+    solving = SystemSolveMethods(plan)
+    rows = SystemRowMethods(plan, code)
+    return {
+        "plan": plan,
+        "model": model,
+        "rows": rows,
+        "solving": solving,
+        "sets": [SetMethods(solving, rows.program, each) for each in plan.sets],
+        "listed": listed,
+        "tuple_of": tuple_of,
+        "heading": [*heading(model, width=PYTHON_WIDTH), "", *system_equations(model, PYTHON_WIDTH)],
+        "provenance": provenance(options.command, width=PYTHON_WIDTH),
+        "rows_class": "SystemRows",
+        "inputs": [*map(code.name, model.inputs)],
+        "constants": [*map(code.name, model.constants)],
+        "lefts": [literal(to_text(each.left, model.divisors)) for each in model.equations],
+        "factor_names": [literal(to_text(factor.expression, model.divisors)) for factor in plan.union.factors],
+    }
+
+
+def system_module_runner(plan: SystemPlan, module: ModuleType) -> SystemRunner:
+    model, keyword = plan.model, system_printer(plan).name
+
+    def run(given: Mapping[str, Any], weights: SystemWeights) -> SystemOutcome:
+        result = called(module, model, given, {keyword(name): given[name] for name in model.constants}, weights)
+        fitted = np.array(result.predict(*(given[name] for name in model.inputs)))
+        errors = result.standard_errors
+        return SystemOutcome(result.coefficients, errors, result.s_r, result.s_r_each, result.digits, fitted)
+
+    return run

@@ -1,0 +1,171 @@
+"""The solve of several equations' normal equations, and its error bound, as straight-line statements."""
+
+from collections.abc import Callable, Sequence
+from functools import cached_property, reduce
+from typing import Any, NamedTuple
+
+import sympy as sp
+
+from lsqsym.algebra.names import ascii_name, label
+from lsqsym.codegen.column_errors import ColumnErrors
+from lsqsym.codegen.recording import Recorded, Recorder
+from lsqsym.codegen.shifting import Shift, shift_of
+from lsqsym.codegen.solve_program import PivotRoot
+from lsqsym.codegen.statements import Paragraph
+from lsqsym.codegen.systems.plan import EquationSet, SystemPlan
+from lsqsym.naming import Names
+from lsqsym.runtime import core
+
+# Coefficients in one set. Most entries of a set's matrix are zero, so it stays readable for longer than one equation's.
+MOST_UNROLLED_IN_SET = 8
+
+
+class Hypot(sp.Function):  # type: ignore[misc]
+    """The root of the sum of two squares, without their overflow."""
+
+
+class SolvedSet(NamedTuple):
+    """The fields of the runtime's Solution, in the variables of some statements."""
+
+    multipliers: list[sp.Symbol]
+    root: list[list[sp.Expr]]  # Its columns.
+    norms: list[sp.Expr]
+    s_r: sp.Expr
+    s_r_each: list[sp.Expr]
+
+
+class _Once(Recorded):
+    """An entry that is zero, or was worked out before, gets no statement. So equal matrices are factored once."""
+
+    def __init__(self, recorder: Recorder, name: Callable[[Any], sp.Symbol], known: dict[sp.Expr, sp.Expr]) -> None:
+        super().__init__(recorder, name)
+        self._known = known
+
+    def __setitem__(self, index: Any, value: sp.Expr) -> None:
+        if value in self._known:
+            self.update({index: self._known[value]})
+        else:
+            super().__setitem__(index, value)
+            self._known[value] = self[index]
+
+
+class SystemSolveProgram:
+    """It never sees the model's variables, so its names need not avoid theirs."""
+
+    def __init__(self, plan: SystemPlan) -> None:
+        self.plan = plan
+        union = plan.union
+        self._names = Names()
+        self.multipliers = [self._new(ascii_name(name)) for name in plan.model.coefficients]
+        self.columns = [self._new("one" if each == 1 else label(each)) for each in union.columns[: plan.width]]
+        names = {place: union.sums[place].name for place in plan.used_sums}
+        self.sums = {place: self._new("n" if name == "sum_1" else name) for place, name in names.items()}
+        self.origin = [self._new(factor.origin_name) for factor in union.factors]
+        largest = max(each.size for each in plan.sets)
+        self.is_unrolled = largest <= MOST_UNROLLED_IN_SET
+
+    def _new(self, wanted: str) -> sp.Symbol:
+        return sp.Symbol(self._names.new(wanted))
+
+    @cached_property
+    def gram(self) -> sp.Matrix:
+        """The sum at each place of G, and zero where no equation reads one."""
+        width = self.plan.width
+        return sp.Matrix(
+            [[self.sums.get(place, 0) for place in row[:width]] for row in self.plan.union.filled_layout[:width]]
+        )
+
+    @cached_property
+    def shift(self) -> Shift:
+        return shift_of(self.plan.union, self.origin, self._names)
+
+    def multipliers_of(self, chosen: EquationSet) -> list[sp.Symbol]:
+        return [self.multipliers[place] for place in chosen.places]
+
+    def coefficients(self, chosen: EquationSet) -> list[sp.Expr]:
+        return self.plan.unshifted(chosen, self.shift, self.multipliers_of(chosen))
+
+    @cached_property
+    def solved(self) -> tuple[list[Paragraph], list[SolvedSet]]:
+        """Each step of the core is one paragraph, for all the sets."""
+        known: dict[sp.Expr, sp.Expr] = {sp.S.Zero: sp.S.Zero}
+        recorders = [Recorder() for _ in self.plan.sets]
+        sets = [self._solved(each, recorder, known) for each, recorder in zip(self.plan.sets, recorders, strict=True)]
+        steps = zip(*(recorder.paragraphs for recorder in recorders), strict=True)
+        return [Paragraph(step[0].comment, [line for each in step for line in each.statements]) for step in steps], sets
+
+    def _solved(self, chosen: EquationSet, recorder: Recorder, known: dict[sp.Expr, sp.Expr]) -> SolvedSet:
+        size = chosen.size
+        responses = [self.columns[self.plan.responses[e]] for e in chosen.equations]
+        response = f"_{responses[0]}" if len(responses) == 1 else "y"
+
+        def matrix(letter: str) -> Recorded:
+            def name(place: tuple[int, int]) -> sp.Symbol:
+                if letter == "s" and place == (size, size):
+                    return self._new(f"s_r{response}" if len(responses) == 1 else "s_r")
+                terms = "".join(str(chosen.places[k]) for k in place if k < size)
+                return self._new(letter + terms + response * place.count(size))
+
+            return _Once(recorder, name, known)
+
+        sums, remainders, multiples, root = map(matrix, "gsmv")
+        unknowns = self.multipliers_of(chosen)
+        multipliers = Recorded(recorder, unknowns.__getitem__, names_copies=True)
+        recorder.run(_add_up, chosen.normal_equations(self.gram), sums)
+        recorder.run(core.eliminate, size, sums, remainders, multiples)
+        recorder.run(core.substitute_back, size, multiples, multipliers)
+        recorder.run(core.invert, size, multiples, [PivotRoot(remainders[k, k]) for k in range(size)], root)
+
+        s_r = remainders[size, size]
+        shares = Recorded(recorder, lambda k: self._new(f"s_r_{responses[k]}"))
+        own = [design * self.gram * design.T for design in chosen.designs] if len(responses) > 1 else []
+        recorder.run(_share_out, own, unknowns, shares)
+        return SolvedSet(
+            unknowns,
+            [[root.get((j, k), sp.S.Zero) for j in range(size)] for k in range(size)],
+            [sp.sqrt(sums[k, k]) for k in range(size + 1)],
+            s_r,
+            list(shares.values()) or [s_r],
+        )
+
+
+def _add_up(matrix: sp.Matrix, sums: Recorded) -> None:
+    """Each entry of the normal equations adds up what every equation gives it."""
+    for i in range(matrix.rows):
+        for j in range(i + 1):
+            sums[i, j] = matrix[i, j]
+
+
+def _share_out(matrices: Sequence[sp.Matrix], multipliers: Sequence[sp.Symbol], shares: Recorded) -> None:
+    """Each equation's own S_r is its squared residual, multiplied out and summed."""
+    misfit = [*multipliers, -1]
+    for place, matrix in enumerate(matrices):
+        rows = []
+        for j, factor in enumerate(misfit):
+            later = (2 * misfit[k] * matrix[j, k] for k in range(j + 1, len(misfit)))
+            rows.append(factor * sp.Add(factor * matrix[j, j], *later))
+        shares[place] = sp.Add(*rows)
+
+
+def stacked_bounds(
+    chosen: EquationSet, errors: ColumnErrors, norms: Sequence[sp.Symbol], parts: Sequence[sp.IndexedBase]
+) -> tuple[list[sp.Expr], list[sp.Expr]]:
+    """The most that a set's terms and response measure about zero, and the norms of their errors, in its `norms`.
+
+    A column measures no more in one equation than a term that holds it does in all. `parts` are each equation's.
+    """
+    about_zero, moved = [], []
+    for design, own_parts in zip(chosen.designs, parts, strict=True):
+        within = {symbol: own_parts[k] for k, symbol in enumerate(errors.rounded_parts)}
+        # The term that is in the fewest equations gives the closest bound, so it comes last.
+        entries = sorted(design.todok().items(), key=lambda entry: -chosen.count_with(entry[0][0]))
+        within |= {errors.norms[column]: norms[row] / abs(number) for (row, column), number in entries}
+        sizes = design.applyfunc(abs)
+        about_zero.append((sizes * sp.Matrix(errors.term_norms[1])).xreplace(within))
+        moved.append((sizes * sp.Matrix(errors.in_doubles)).xreplace(within))
+
+    # The floor of `digits` grows with the response's norm, which must therefore not be much overstated.
+    from_origins = [part for each in about_zero if (part := each[-1].xreplace({norms[-1]: 0})) != 0]
+    response = norms[-1] + (reduce(Hypot, from_origins) if from_origins else 0)
+    terms = sum(about_zero[1:], about_zero[0])[:-1]
+    return [*terms, response], list(sum(moved[1:], moved[0]))

@@ -1,0 +1,110 @@
+"""Several equations. Each row of the data gives a row of each, and those are stacked."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, Protocol
+
+import numpy as np
+
+from lsqsym.runtime.calls import norm
+from lsqsym.runtime.model import Array, Numbers
+from lsqsym.runtime.rows import Rows, adjusted, refuse_bad_values
+from lsqsym.runtime.solution import Solution
+from lsqsym.runtime.triangles import no_digits
+from lsqsym.runtime.wide import solve_by_cholesky
+
+LARGEST_VALUE = 1e300  # The norm of any column of such values is still a double.
+# A Solution for each set of equations, and the root of S_r for each of its own.
+Steps = tuple[Sequence[Solution], Sequence[Numbers]]
+
+
+class Equations(Protocol):
+    """A set of equations that are linked by their coefficients, and have one variance.
+
+    Each generated file has a class in its place for each such set.
+    """
+
+    coefficients: tuple[str, ...]
+    terms: tuple[str, ...]
+    places: tuple[int, ...]  # Of its coefficients among all of the model's.
+    equations: tuple[int, ...]  # The same for its equations.
+    constant: None  # Stacked rows have no column of ones.
+    # For each equation, the places of the variables and of the factors that it reads.
+    variables: tuple[tuple[int, ...], ...]
+    factors: tuple[tuple[int, ...], ...]
+
+    # From a zero and the model's columns, each equation's terms and response.
+    design: Callable[..., Sequence[Sequence[Any]]]
+    expand: Callable[..., Numbers]  # As for one equation.
+    bounds: Callable[..., tuple[Numbers, Numbers]]  # With the parts of each equation.
+
+
+class SystemRows(Rows):
+    """Rows with a response for each equation. A trial fit is one of them all."""
+
+    def columns(self, block: Any, trial: Numbers = ()) -> Sequence[Array]:
+        model: Any = self.model
+        variables, factors, weights = block
+        columns = super().columns((variables, factors, None))
+        if trial:
+            columns = model.residuals(trial, *columns)
+        return adjusted(columns, weights, ())
+
+
+class Stack:
+    """The stacked rows of one set of equations, which QR takes as it does any Rows."""
+
+    def __init__(self, equations: Equations, layers: Sequence[Rows]):
+        self.model = equations
+        self.layers = layers  # Each equation's rows. They have one origin.
+        self.n = sum([rows.n for rows in layers])
+        self.origin = layers[0].origin
+        self.rounds_factors = layers[0].rounds_factors
+
+    def blocks(self) -> Iterator[tuple[int, Any, Any]]:
+        """Each has its layer in place of the variables."""
+        for layer, rows in enumerate(self.layers):
+            for _, factors, weights in rows.blocks():
+                yield layer, factors, weights
+
+    def columns(self, block: Any, trial: Numbers = ()) -> Array:
+        layer, factors, weights = block
+        rows = self.layers[layer]
+        shared = rows.columns(((), factors, None))
+        own = self.model.design(np.zeros(len(factors[0])), *shared)[layer]
+        table = np.array(adjusted(own, weights, trial))
+        if not (np.abs(table) < LARGEST_VALUE).all():
+            refuse_bad_values(rows)
+            raise no_digits()
+        return table
+
+    def residuals(self, multipliers: Numbers) -> Numbers:
+        """The root of each equation's S_r, by a pass over the rows."""
+        roots = np.zeros(len(self.layers))
+        for block in self.blocks():
+            layer = block[0]
+            residuals = self.columns(block, multipliers)[-1]
+            roots[layer] = np.hypot(roots[layer], norm(residuals))
+        return list(roots.tolist())
+
+
+def solve_stacked(sets: Sequence[Equations], grams: Any) -> Steps:
+    """By LAPACK, from each equation's matrix of sums G, which is `grams[equation]`.
+
+    If M picks an equation's terms and response out of the columns, it adds M G Mᵀ to the
+    normal equations.
+    """
+    solutions = []
+    residuals = []
+    for each in sets:
+        matrices = []
+        for layer, equation in enumerate(each.equations):
+            gram = grams[equation]
+            half = np.array(each.design(np.zeros(len(gram)), *gram)[layer])
+            matrices.append(each.design(np.zeros(len(half)), *half.T)[layer])
+        solution = solve_by_cholesky(np.sum(matrices, axis=0), None)
+        misfit = np.array([*solution.multipliers, -1.0])
+        solutions.append(solution)
+        residuals.append(np.sqrt(np.abs(np.dot(matrices, misfit) @ misfit)).tolist())
+    return solutions, residuals

@@ -1,0 +1,171 @@
+"""The fit of several equations, by the same steps as that of one."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from lsqsym.runtime.calls import measure_parts
+from lsqsym.runtime.passes import (
+    MOST_PASSES,
+    SAMPLE_MARGIN,
+    SOLVE_FAILURES,
+    corrected,
+    solve_by_qr,
+    with_response_measured,
+)
+from lsqsym.runtime.rows import BLOCK, FitError, Rows, dot, real_numbers, require_rows
+from lsqsym.runtime.solution import (
+    MOST_LOSS,
+    Solution,
+    appraise,
+    magnified,
+    rounding_of_sums,
+)
+from lsqsym.runtime.stacks import Equations, Stack, Steps, solve_stacked
+from lsqsym.runtime.system_result import SetFit, SystemResult, in_order, system_result
+
+Summing = Callable[[Rows], Any]  # From some rows, their sums.
+Solving = Callable[[Summing], Steps]  # It sums each equation's rows so, and solves.
+
+
+def fit_system(
+    kind: type[Rows], model: Any, variables: list[Any], weights: Any
+) -> SystemResult:
+    """With the same weights in every equation, one pass over the rows serves them all."""
+    if isinstance(weights, tuple):
+        return fit_with_own_weights(kind(model, variables, None), weights)
+    rows = kind(model, variables, weights)
+    if model.has_parts:
+        measure_parts(rows)
+    stacks = []
+    for each in model.sets:
+        height = len(each.equations)
+        require_rows(rows.n, math.ceil(len(each.places) / height))
+        stacks.append(Stack(each, [rows] * height))
+    fits = fit_stacks(stacks, lambda sums_of: model.solve(sums_of(rows)))
+    return system_result(model, rows.n, fits)
+
+
+def fit_with_own_weights(rows: Rows, weights: tuple[Any, ...]) -> SystemResult:
+    """Each equation has sums of its own, and each set an origin."""
+    model: Any = rows.model
+    count = sum(len(each.equations) for each in model.sets)
+    if len(weights) != count:
+        raise FitError(
+            f"A tuple of weights has an array or a number for each of the {count} "
+            f"equations, not {len(weights)}. Give the rows' weights as a list or an array."
+        )
+    fits = []
+    is_used = np.zeros(rows.count, bool)
+    for each in model.sets:
+        stack = weighted_stack(rows, each, weights)
+        require_rows(stack.n, len(each.places))
+        fits += fit_stacks([stack], partial(solve_layers, stack))
+        for layer in stack.layers:
+            is_used |= layer.weights != 0
+    return system_result(model, int(np.count_nonzero(is_used)), fits)
+
+
+def weighted_stack(rows: Rows, each: Equations, weights: tuple[Any, ...]) -> Stack:
+    model: Any = rows.model
+    layers = []
+    for equation, read in zip(each.equations, each.variables, strict=True):
+        own = real_numbers("weights", weights[equation])
+        if own.ndim == 0:
+            own = np.full(rows.count, own, float)
+        # Another equation's variable may be missing in these rows, so it has a stand-in.
+        places = [k if k in read else read[0] for k in range(len(rows.variables))]
+        layers.append(type(rows)(model, [rows.variables[k] for k in places], own))
+
+    # A factor's origin is its mean over the equations that read it.
+    totals = np.zeros(len(rows.origin))
+    masses = np.zeros(len(rows.origin))
+    for layer, read in zip(layers, each.factors, strict=True):
+        mass = layer.weights.sum(dtype=float)
+        for k in read:
+            totals[k] += mass * layer.origin[k]
+            masses[k] += mass
+    origin = (totals / np.where(masses, masses, 1)).tolist()
+    for layer in layers:
+        layer.origin = origin
+        if model.has_parts:
+            measure_parts(layer)
+    return Stack(each, layers)
+
+
+def solve_layers(stack: Stack, sums_of: Summing) -> Steps:
+    grams = {}
+    for equation, rows in zip(stack.model.equations, stack.layers, strict=True):
+        model: Any = rows.model
+        grams[equation] = model.gram(sums_of(rows))
+    return solve_stacked([stack.model], grams)
+
+
+def fit_stacks(stacks: list[Stack], solve: Solving) -> list[SetFit]:
+    """A set that its sums cannot solve turns to QR by itself."""
+    try:
+        found = solve_sets_by_sums(stacks, solve)
+    except SOLVE_FAILURES:
+        found = [None] * len(stacks)
+    return [fit or fit_by_qr(stack) for stack, fit in zip(stacks, found, strict=True)]
+
+
+def fit_by_qr(stack: Any) -> SetFit:
+    solution, error = solve_by_qr(stack)
+    return SetFit(stack, solution, error, stack.residuals(solution.multipliers))
+
+
+def solve_sets_by_sums(stacks: list[Stack], solve: Solving) -> list[SetFit | None]:
+    """As `solve_by_sums`, with every set in each pass."""
+    is_long = stacks[0].layers[0].count > 2 * BLOCK
+    solutions = from_sample = fits_of_sample(stacks, solve) if is_long else ()
+    for _ in range(MOST_PASSES):
+        steps, residuals = solve(partial(sums_after, stacks, solutions))
+        solutions = list(map(corrected, solutions, steps)) if solutions else steps
+        if from_sample:  # Then no pass sums the responses themselves.
+            solutions = [with_response_measured(each, None) for each in solutions]
+
+        fits: list[SetFit | None] = []
+        is_finished = True
+        for k, stack in enumerate(stacks):
+            rounding = rounding_of_sums(stack.n)
+            is_sound, needs_refining, error = appraise(solutions[k], steps[k], rounding)
+            if is_sound and not needs_refining:
+                fits.append(SetFit(stack, solutions[k], error, residuals[k]))
+            else:
+                fits.append(None)
+                is_finished = is_finished and not is_sound
+        if is_finished:
+            break
+    return fits
+
+
+def sums_after(stacks: list[Stack], solutions: Sequence[Solution], rows: Rows) -> Any:
+    """The sums of what these solutions leave of the responses."""
+    if not solutions:
+        return rows.sums()
+    return rows.sums(in_order(rows.model, [each.model for each in stacks], solutions))
+
+
+def fits_of_sample(stacks: list[Stack], solve: Solving) -> Sequence[Solution]:
+    """As `head_start`. One set that looks to need refining is reason enough."""
+    try:
+        found, _ = solve(lambda rows: rows.model.sums(dot, *rows.columns(rows.sample)))
+    except SOLVE_FAILURES:
+        return ()
+    is_wanted = False
+    for stack, each in zip(stacks, found, strict=True):
+        rounding = SAMPLE_MARGIN * rounding_of_sums(stack.n)
+        most_loss = MOST_LOSS + magnified(each.root, each.norms)
+        is_sound, needs_refining, _ = appraise(
+            each, each, rounding, most_loss=most_loss
+        )
+        if not is_sound:
+            return ()
+        is_wanted = is_wanted or needs_refining
+    return found if is_wanted else ()
