@@ -11,6 +11,7 @@ PARTS = {
     "sizes": "fits.against_polyfit",
     "traces": "traces.main",
     "options": "options.main",
+    "systems": "systems.main",
     "statistics": "fits.statistics",
     "solving": "solving.main",
     "models": "models.main",

@@ -26,6 +26,10 @@ def choose_engine(
     return "numba" if pays and not numba.import_failure() else "numpy"
 
 
+def engine_for(engine: str | None, products: int, source: Callable[[], str]) -> str:
+    """For one fit, whose sums add up so many products."""
+    return choose_engine(engine, products * _SUM_OF_ROW, source, _COMPILING_START)
+
+
 def module_for(model: Model, engine: str | None, rows: int) -> ModuleType:
-    saving = rows * len(plan_of(model).sums) * _SUM_OF_ROW
-    return load(model, choose_engine(engine, saving, lambda: linked_source(model, "numba"), _COMPILING_START))
+    return load(model, engine_for(engine, rows * len(plan_of(model).sums), lambda: linked_source(model, "numba")))
