@@ -20,9 +20,10 @@ def stacked(parts: Sequence[sp.Expr]) -> sp.Expr:
     """What is parts[k] in the rows of equation k."""
     if len(set(parts)) == 1:
         return parts[0]
-    *earlier, last = parts
-    branches = [(part, sp.Eq(EQUATION, k, evaluate=False)) for k, part in enumerate(earlier)]
-    return sp.Piecewise(*branches, (last, True), evaluate=False)
+    # In a large network, most equations lack any one unknown. Those need no branch each.
+    otherwise = sp.S.Zero if sp.S.Zero in parts else parts[-1]
+    branches = [(part, sp.Eq(EQUATION, k, evaluate=False)) for k, part in enumerate(parts) if part != otherwise]
+    return sp.Piecewise(*branches, (otherwise, True), evaluate=False)
 
 
 def term_of(equation: "Model", coefficient: str) -> sp.Expr:

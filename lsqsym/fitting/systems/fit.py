@@ -14,6 +14,7 @@ from lsqsym.fitting.problem import Problem
 from lsqsym.fitting.result import Result
 from lsqsym.fitting.rows import BadRowError, Rows
 from lsqsym.fitting.systems.dependence import open_unknowns
+from lsqsym.fitting.systems.generated import fit_by_module
 from lsqsym.fitting.systems.parts import Exact, FittedPart, Part, parts_of
 from lsqsym.fitting.systems.problem import SystemProblem, SystemRows
 from lsqsym.fitting.systems.result import EquationResult, SystemResult
@@ -27,7 +28,8 @@ Solve = Callable[[Problem, Rows], Result]  # The fit of one equation.
 
 
 def fit_system(problem: SystemProblem, rows: SystemRows, solve: Solve) -> SystemResult:
-    found = [_by_stacking(problem, part, rows, solve) for part in parts_of(problem.model)]
+    parts = parts_of(problem.model)
+    found = fit_by_module(problem, rows) or [_by_stacking(problem, part, rows, solve) for part in parts]
     equations = {}
     for fitted, curves in found:
         for place, curve in zip(fitted.part.places, curves, strict=True):

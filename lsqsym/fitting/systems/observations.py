@@ -130,14 +130,13 @@ def _linear(system: Model, all_weights: Sequence[sp.Expr], part: Part, weights: 
     columns = np.ascontiguousarray(_in_doubles(rows, size + 1).T)
     try:
         solved, curve, *_ = fit_by_blocks(layout_of(model, {}), [*columns], np.array(weights, float), 0)
+        held = independent([*model.constraints, *binding(model, {}, solved)])
+        solution = solve_in_fractions(rows, weights, [*map(nonzero_entries, held)], size)
     except FitError as error:
         if error.status not in ("too few rows", "dependent terms"):
             raise
         raise _underdetermined(system, all_weights) from None
 
-    held = independent([*model.constraints, *binding(model, {}, solved)])
-    equalities = [*map(nonzero_entries, held)]
-    solution = solve_in_fractions(rows, weights, equalities, size)
     point = [*solution, Fraction(-1)]
     residuals = [-sum(number * point[k] for k, number in row.items()) for row in rows]
     s_r = Fraction(sum(weight * residual**2 for weight, residual in zip(weights, residuals, strict=True)))

@@ -26,10 +26,12 @@ def tabulated(part: Part) -> tuple[Model, dict[str, Array]]:
         shape = tuple(_without_numbers(piece, row) for piece in pieces)
         row[EQUATION.name] = shapes.setdefault(shape, len(shapes))
         rows.append(row)
-    *terms, offset = map(stacked, zip(*shapes, strict=True))
-    names = [*dict.fromkeys(name for row in rows for name in row)]
-    model = model_over(part, sp.Symbol(LEFT), terms, offset, names)
-    return model, {name: _column(name, rows) for name in model.variables}
+    columns = {name: _column(name, rows) for name in dict.fromkeys(name for row in rows for name in row)}
+    # A column that never changes has no scale to give, so its number goes back in.
+    alike = {sp.Symbol(name): sp.Rational(each[0]) for name, each in columns.items() if (each == each[0]).all()}
+    *terms, offset = (stacked([piece.xreplace(alike) for piece in pieces]) for pieces in zip(*shapes, strict=True))
+    model = model_over(part, sp.Symbol(LEFT), terms, offset, [*columns])
+    return model, {name: columns[name] for name in model.variables}
 
 
 def _without_numbers(node: sp.Basic, row: dict[str, float]) -> sp.Basic:
