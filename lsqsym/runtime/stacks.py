@@ -1,4 +1,4 @@
-"""Several equations. Each row of the data gives a row of each, and those are stacked."""
+"""Several equations as one: each row of the data gives a row of each, in a stack."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ import numpy as np
 
 from lsqsym.runtime.calls import norm
 from lsqsym.runtime.model import Array, Numbers
-from lsqsym.runtime.rows import Rows, adjusted, refuse_bad_values
+from lsqsym.runtime.rows import ONES, Rows, adjusted, refuse_bad_values
 from lsqsym.runtime.solution import Solution
 from lsqsym.runtime.triangles import no_digits
 from lsqsym.runtime.wide import solve_by_cholesky
@@ -45,8 +45,8 @@ class SystemRows(Rows):
 
     def columns(self, block: Any, trial: Numbers = ()) -> Sequence[Array]:
         model: Any = self.model
-        variables, factors, weights = block
-        columns = super().columns((variables, factors, None))
+        _, factors, weights = block
+        columns = model.columns(self.origin, ONES[: len(factors[0])], *factors)
         if trial:
             columns = model.residuals(trial, *columns)
         return adjusted(columns, weights, ())
@@ -58,9 +58,12 @@ class Stack:
     def __init__(self, equations: Equations, layers: Sequence[Rows]):
         self.model = equations
         self.layers = layers  # Each equation's rows. They have one origin.
-        self.n = sum([rows.n for rows in layers])
+        self.n = 0
+        self.parts = []
+        for rows in layers:
+            self.n += rows.n
+            self.parts.append(rows.parts)
         self.origin = layers[0].origin
-        self.rounds_factors = layers[0].rounds_factors
 
     def blocks(self) -> Iterator[tuple[int, Any, Any]]:
         """Each has its layer in place of the variables."""
@@ -92,8 +95,8 @@ class Stack:
 def solve_stacked(sets: Sequence[Equations], grams: Any) -> Steps:
     """By LAPACK, from each equation's matrix of sums G, which is `grams[equation]`.
 
-    If M picks an equation's terms and response out of the columns, it adds M G Mᵀ to the
-    normal equations.
+    If M picks an equation's terms and response out of the columns, it adds M G Mᵀ to
+    the normal equations.
     """
     solutions = []
     residuals = []

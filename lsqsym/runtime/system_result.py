@@ -9,9 +9,16 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from lsqsym.runtime.model import Array, Numbers
-from lsqsym.runtime.result import result_of
-from lsqsym.runtime.solution import Solution
+from lsqsym.runtime.model import EPSILON, Array, Numbers
+from lsqsym.runtime.result import refusal
+from lsqsym.runtime.solution import (
+    LEAST_DOUBLE,
+    Solution,
+    effects_of,
+    is_worth_giving,
+    may_be_long_integers,
+    relative_error,
+)
 from lsqsym.runtime.stacks import Equations, Stack
 
 
@@ -75,7 +82,7 @@ class SystemResult(NamedTuple):
 def in_order(
     model: Any, sets: Sequence[Equations], solutions: Sequence[Solution]
 ) -> Numbers:
-    """Some sets' multipliers in the order of all the coefficients. The rest are zero."""
+    """Some sets' multipliers among all the coefficients. The rest are zero."""
     multipliers = [0.0] * len(model.coefficients)
     for each, solution in zip(sets, solutions, strict=True):
         for place, multiplier in zip(each.places, solution.multipliers, strict=True):
@@ -92,45 +99,67 @@ def expanded_root(
     return [each.expand(column, of_terms) for column in solution.root]
 
 
+def digits_of_set(
+    solution: Solution, error: float, deviation: float, expanded: Any, is_rounded: Any
+) -> float:
+    """Its correct digits, or NaN for a fit that rounding could have made up."""
+    coefficients, unit_errors, (term_norms, column_errors) = expanded
+    angle, moved = effects_of(column_errors, solution)
+    if is_rounded:
+        error += EPSILON * moved
+    if term_norms[-1]:  # A coefficient that is too small for a double is lost.
+        error += LEAST_DOUBLE * max(term_norms)
+    relative = relative_error(error, coefficients, unit_errors, term_norms)
+    if is_worth_giving(relative, error, deviation, solution.norms[-1], angle):
+        return -math.log10(relative)
+    return math.nan
+
+
 def system_result(model: Any, n: int, fits: Sequence[SetFit]) -> SystemResult:
     """Each set is a fit of its own, with its own variance and its own refusals."""
-    coefficients = np.empty(len(model.coefficients))
-    standard_errors = np.empty(len(model.coefficients))
+    coefficients = [0.0] * len(model.coefficients)
+    errors = [0.0] * len(model.coefficients)
     s_r_each = [0.0] * len(model.lefts)
     deviations = [0.0] * len(model.lefts)
-    digits = math.inf
+    least_digits = math.inf
     origins = []
     solutions = []
     freedoms = []
     for stack, solution, error, residuals in fits:
         each, origin = stack.model, stack.origin
+        values = each.expand(solution.multipliers, origin)
         root = expanded_root(model, each, solution, origin)
-        parts = [rows.parts for rows in stack.layers]
-        bounds = each.bounds(solution.norms, list(map(abs, origin)), parts)
-        expanded = each.expand(solution.multipliers, origin), root, *bounds
-        result = result_of(stack, solution, error, expanded)
+        unit_errors = list(map(math.hypot, *root))
+        bounds = each.bounds(solution.norms, list(map(abs, origin)), stack.parts)
+        freedom = stack.n - len(root)
+        deviation = solution.residual / freedom**0.5 if freedom else math.nan
 
-        coefficients.put(each.places, result.coefficients)
-        standard_errors.put(each.places, result.standard_errors)
-        digits = min(digits, result.digits)
-        freedom = stack.n - len(each.places)
-        for equation, rows, residual in zip(
-            each.equations, stack.layers, residuals, strict=True
-        ):
-            share = freedom * rows.n / stack.n
-            s_r_each[equation] = residual * residual
-            deviations[equation] = residual / share**0.5 if share else math.nan
+        is_rounded = model.rounds_factors or may_be_long_integers(origin)
+        expanded = values, unit_errors, bounds
+        digits = digits_of_set(solution, error, deviation, expanded, is_rounded)
+        if math.isnan(digits):
+            named: Any = each  # It has a Model's terms and coefficients.
+            raise refusal(named, solution, root, *bounds)
+        least_digits = min(least_digits, digits)
+
+        for k, place in enumerate(each.places):
+            coefficients[place] = values[k]
+            errors[place] = deviation * unit_errors[k]
+        for k, equation in enumerate(each.equations):
+            share = freedom * stack.layers[k].n / stack.n
+            deviations[equation] = residuals[k] / share**0.5 if share else math.nan
+            s_r_each[equation] = residuals[k] * residuals[k]
         origins.append(origin)
         solutions.append(solution)
         freedoms.append(freedom)
     return SystemResult(
-        coefficients=coefficients,
-        standard_errors=standard_errors,
+        coefficients=np.array(coefficients),
+        standard_errors=np.array(errors),
         s_r=sum(s_r_each),
         s_r_each=np.array(s_r_each),
         deviations=np.array(deviations),
         n=n,
-        digits=digits,
+        digits=least_digits,
         model=model,
         origins=origins,
         solutions=solutions,

@@ -36,7 +36,7 @@ Solving = Callable[[Summing], Steps]  # It sums each equation's rows so, and sol
 def fit_system(
     kind: type[Rows], model: Any, variables: list[Any], weights: Any
 ) -> SystemResult:
-    """With the same weights in every equation, one pass over the rows serves them all."""
+    """Where the equations have the same weights, one pass serves them all."""
     if isinstance(weights, tuple):
         return fit_with_own_weights(kind(model, variables, None), weights)
     rows = kind(model, variables, weights)
@@ -58,7 +58,7 @@ def fit_with_own_weights(rows: Rows, weights: tuple[Any, ...]) -> SystemResult:
     if len(weights) != count:
         raise FitError(
             f"A tuple of weights has an array or a number for each of the {count} "
-            f"equations, not {len(weights)}. Give the rows' weights as a list or an array."
+            f"equations, not {len(weights)}. Give weights for all as an array."
         )
     fits = []
     is_used = np.zeros(rows.count, bool)
@@ -78,7 +78,7 @@ def weighted_stack(rows: Rows, each: Equations, weights: tuple[Any, ...]) -> Sta
         own = real_numbers("weights", weights[equation])
         if own.ndim == 0:
             own = np.full(rows.count, own, float)
-        # Another equation's variable may be missing in these rows, so it has a stand-in.
+        # Another equation's variable may be missing here, so it gets a stand-in.
         places = [k if k in read else read[0] for k in range(len(rows.variables))]
         layers.append(type(rows)(model, [rows.variables[k] for k in places], own))
 

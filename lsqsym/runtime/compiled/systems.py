@@ -31,7 +31,7 @@ from lsqsym.runtime.compiled.whole import (
     norms_of_parts,
     rounding_of_loops,
 )
-from lsqsym.runtime.model import EPSILON, Array
+from lsqsym.runtime.model import Array
 from lsqsym.runtime.passes import MOST_PASSES
 from lsqsym.runtime.rows import BLOCK
 from lsqsym.runtime.solution import (
@@ -39,13 +39,10 @@ from lsqsym.runtime.solution import (
     VARIANCE_TOLERANCE,
     Solution,
     appraise,
-    effects_of,
-    is_worth_giving,
     may_be_long_integers,
-    relative_error,
 )
 from lsqsym.runtime.stacks import Equations, SystemRows
-from lsqsym.runtime.system_result import SystemResult
+from lsqsym.runtime.system_result import SystemResult, digits_of_set
 
 
 class CompiledSystemRows(CompiledRows, SystemRows):
@@ -53,7 +50,7 @@ class CompiledSystemRows(CompiledRows, SystemRows):
 
 
 class Progress(NamedTuple):
-    """What is known of the rows, and then the arrays that each set fills its part of."""
+    """What is known of the rows, and then arrays of which each set fills a part."""
 
     n: int
     origin: Any
@@ -70,11 +67,12 @@ def advancer_of(each: Equations) -> Any:
     """Compile what `corrected`, `appraise` and `system_result` do for one set."""
     places, equations = each.places, each.equations
     expand, bounds = inlined(each.expand), inlined(each.bounds)
+    judge_set = inlined(digits_of_set)
     zeros = (0.0,) * len(places)
 
     @inlined
     def advance(first: Any, step: Any, residuals: Any, progress: Any) -> Any:
-        """Add a step to the fit. Gives its Solution as a plain tuple, and its freedom."""
+        """Add a step to the fit, and give its Solution's fields and its freedom."""
         multipliers = zeros
         for k, place in enumerate(places):
             progress.multipliers[place] += step.multipliers[k]
@@ -96,16 +94,13 @@ def advancer_of(each: Equations) -> Any:
             variances = added_squares(variances, expand(column, of_terms), 1.0)
         unit_errors = square_roots(variances)
         parts = [progress.parts] * len(equations)
-        term_norms, rounding = bounds(solution.norms, distances, parts)
+        expanded = coefficients, unit_errors, bounds(solution.norms, distances, parts)
 
         freedom = n - len(places)
         deviation = solution.residual / freedom**0.5 if freedom > 0 else math.nan
-        angle, moved = effects_of(rounding, solution)
-        if ROUNDS_FACTORS or may_be_long_integers(origin):
-            error += EPSILON * moved
-        relative = relative_error(error, coefficients, unit_errors, term_norms)
-        ok = is_worth_giving(relative, error, deviation, solution.norms[-1], angle)
-        ok = ok and is_sound and not needs_refining and freedom >= 0
+        is_rounded = ROUNDS_FACTORS or may_be_long_integers(origin)
+        digits = judge_set(solution, error, deviation, expanded, is_rounded)
+        is_finished = is_sound and not needs_refining and freedom >= 0
 
         for k, place in enumerate(places):
             progress.coefficients[place] = coefficients[k]
@@ -114,7 +109,7 @@ def advancer_of(each: Equations) -> Any:
         for k, equation in enumerate(equations):
             progress.s_r_each[equation] = residuals[k] * residuals[k]
             progress.deviations[equation] = residuals[k] / share**0.5
-            progress.digits[equation] = -math.log10(relative) if ok else math.nan
+            progress.digits[equation] = digits if is_finished else math.nan
         return solution[:], freedom
 
     return advance
@@ -123,7 +118,7 @@ def advancer_of(each: Equations) -> Any:
 @kept_on_disk
 @jit
 def fit_system_by_compiled_sums(variables: Any, weights: Any, constants: Any) -> Any:
-    """The fields of a SystemResult, as plain tuples, which are the quickest to return."""
+    """A SystemResult's fields, as plain tuples, which are the quickest to return."""
     n, origin = centre_of_rows(variables, weights, constants)
     parts = norms_of_parts(variables, weights, constants, origin)
     size = len(COEFFICIENT_ZEROS)
