@@ -63,8 +63,8 @@ def _weighting_of(spec: FitSpec, model: Model, headers: Sequence[str]) -> tuple[
 def with_names_known(problem: Problem) -> Problem:
     """Constraints and derived quantities name the coefficients, so they must wait for a category's levels."""
     spec, model = problem.spec, problem.model
-    has_constant_term = any(term.is_number for term in model.terms)
-    if model.has_categories_or_splines and spec.ridge and not has_constant_term and constant_combination(model.terms):
+    penalises_levels = model.has_categories_or_splines and spec.ridge
+    if penalises_levels and not any(term.is_number for term in model.terms) and constant_combination(model.terms):
         raise LsqError(
             "A ridge spares only a constant, so here it would pull the whole curve towards zero. Give the model one, "
             "as in y = a + c[g] or y = [1, spline(x, 10)]."
