@@ -3,13 +3,14 @@
 import json
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from lsqsym.errors import LsqError
 from lsqsym.fitting import needs
 from lsqsym.fitting.answers.solutions import lacking_in
 from lsqsym.fitting.inference.diagnostics import by_row
 from lsqsym.fitting.result import plain
+from lsqsym.fitting.systems.adjustment import refuse_to_predict
 from lsqsym.fitting.systems.joint import JointResult
 from lsqsym.fitting.systems.result import SystemResult
 from lsqsym.model.columns import listed
@@ -35,8 +36,7 @@ class SystemPredictions(NamedTuple):
 
 def system_predictions(fit: JointResult, new: Table, replicates: int | None, unknown: str | None) -> SystemPredictions:
     if not isinstance(fit, SystemResult):
-        fit.predict(new)  # It says why there is nothing to predict.
-    assert isinstance(fit, SystemResult)
+        refuse_to_predict()
     if unknown:
         needs.refuse_with_several_equations(needs.SOLVING)
     if lacking := lacking_in(new, fit, fit.model.inputs):
@@ -44,7 +44,8 @@ def system_predictions(fit: JointResult, new: Table, replicates: int | None, unk
             f"The new points lack {listed(lacking)}. Several equations cannot be solved for an input, so give all of "
             f"{listed(fit.model.inputs)}. To go the other way, fit the equations that have the inputs on the left."
         )
-    each, answers = {}, {}
+    each = {}
+    answers: dict[str, Any] = {}
     for left, equation in fit.by_left.items():
         own = predictions_of(equation, new, replicates)
         each[left] = own._replace(notes=[note for note in own.notes if "--solve" not in note])
@@ -82,7 +83,7 @@ def system_residuals(fit: JointResult, data: Table | None) -> Iterator[bytes]:
 
     if not (isinstance(fit, SystemResult) and data):
         return for_file(pl.DataFrame(fit.equations, infer_schema_length=None), "csv")
-    found = {}
+    found: dict[str, Any] = {}
     for left, equation in fit.by_left.items():
         names = (f"{left}_{name}" for name in BY_ROW)
         found |= dict(zip(names, by_row(equation, *BY_ROW.values()), strict=True))

@@ -5,11 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from lsqsym.fitting.found import Seen
 from lsqsym.fitting.result import fraction_text
 from lsqsym.fitting.saved import restoring, saving
 from lsqsym.fitting.saved.schema import FIT, check, require
-from lsqsym.fitting.systems.adjustment import Adjusted, Adjustment
+from lsqsym.fitting.systems.adjustment import Adjusted, Adjustment, no_data
 from lsqsym.fitting.systems.joint import JointResult
 from lsqsym.fitting.systems.parts import Exact, FittedPart, Part, parts_of
 from lsqsym.fitting.systems.result import SystemResult
@@ -17,7 +16,6 @@ from lsqsym.fitting.systems.weights import SystemWeighting
 from lsqsym.model import Model
 from lsqsym.model.systems import stacked, term_of
 from lsqsym.model.trees import read_tree, to_tree
-from lsqsym.tables import SkippedLines
 
 _NAMES = "coefficients", "variables", "searched", "readings"
 _ESTIMATES = "coefficients", "root", "s_r", "deviation", "n", "digits", "notes", "remarks"
@@ -90,12 +88,12 @@ def system_from(saved: Any) -> JointResult:
     if observed:
         require(not model.variables, "fit.observations")
         adjusted = tuple(Adjusted(*(own[key] for key in Adjusted._fields)) for own in saved["observations"])
-        seen = Seen(0, SkippedLines(), {}, np.empty((0, 0)), {})
-        bars = system["has_error_bars"]
-        return Adjustment.joining(model, parts, seen, weighting=None, adjusted=adjusted, has_error_bars=bars, **fields)
+        fields |= {"adjusted": adjusted, "has_error_bars": system["has_error_bars"]}
+        return Adjustment.joining(model, parts, no_data(), weighting=None, **fields)
     weightings = [fit.weighting for fit in each if fit.weighting]
     weighting = SystemWeighting.of(model, weightings) if weightings else None
-    fit = SystemResult.joining(model, parts, each[0].seen, weighting=weighting, each=each, **fields)
+    seen = each[0].seen._replace(totals=None, extent=None)  # Those are the first equation's own.
+    fit = SystemResult.joining(model, parts, seen, weighting=weighting, each=each, **fields)
     vars(fit)["misfits"] = [(own["s_r"], own["dof"]) for own in saved["equations"]]
     return fit
 

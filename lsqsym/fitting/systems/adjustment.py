@@ -9,9 +9,12 @@ import numpy as np
 
 from lsqsym.algebra.evaluate import Array
 from lsqsym.errors import LsqError
+from lsqsym.fitting.found import Seen
 from lsqsym.fitting.inference.diagnostics import ALONE
 from lsqsym.fitting.inference.estimates import defined
 from lsqsym.fitting.systems.joint import JointResult
+from lsqsym.fitting.systems.parts import FittedPart
+from lsqsym.tables import SkippedLines
 
 
 class Adjusted(NamedTuple):
@@ -20,6 +23,17 @@ class Adjusted(NamedTuple):
     weight: float
     residual: float  # Observed less adjusted.
     unit_error: float  # Of the adjusted value, for a deviation of 1.
+
+
+def refuse_to_predict() -> NoReturn:
+    raise LsqError(
+        "Observation equations have no variable to predict from. For a formula of the unknowns, with its error, "
+        'use --report "NAME = FORMULA".'
+    )
+
+
+def no_data() -> Seen:
+    return Seen(0, SkippedLines(), {}, np.empty((0, 0)), {})
 
 
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)
@@ -66,7 +80,7 @@ class Adjustment(JointResult):
         return np.array([each.weight * each.unit_error**2 for each in self.adjusted])
 
     @cached_property
-    def _part_of(self) -> list[Any]:
+    def _part_of(self) -> list[FittedPart]:
         parts = {place: fitted for fitted in self.parts for place in fitted.part.places}
         return [parts[place] for place in range(len(parts))]
 
@@ -100,10 +114,7 @@ class Adjustment(JointResult):
     cooks_distance = robust_weights = studentised_residuals
 
     def predict(self, *_: Any, **__: Any) -> NoReturn:
-        raise LsqError(
-            "Observation equations have no variable to predict from. For a formula of the unknowns, with its error, "
-            'use --report "NAME = FORMULA".'
-        )
+        refuse_to_predict()
 
     interval = derivative = predict
 

@@ -7,6 +7,7 @@ from fractions import Fraction
 import numpy as np
 
 from lsqsym.algebra.curve import Curve
+from lsqsym.algebra.evaluate import Array
 from lsqsym.errors import LsqError
 from lsqsym.fitting.found import Seen
 from lsqsym.fitting.passes import Held, evaluated
@@ -14,8 +15,8 @@ from lsqsym.fitting.problem import Problem
 from lsqsym.fitting.result import Result
 from lsqsym.fitting.rows import BadRowError, Rows
 from lsqsym.fitting.systems.dependence import open_unknowns
-from lsqsym.fitting.systems.generated import fit_by_module
-from lsqsym.fitting.systems.parts import Exact, FittedPart, Part, parts_of
+from lsqsym.fitting.systems.generated import keeps_the_promise, parts_found, run_module
+from lsqsym.fitting.systems.parts import Exact, FittedPart, Part, PartWithCurves, parts_of
 from lsqsym.fitting.systems.problem import SystemProblem, SystemRows
 from lsqsym.fitting.systems.result import EquationResult, SystemResult
 from lsqsym.fitting.systems.stacking import curves_of, stacked_model, stacked_rows
@@ -25,11 +26,11 @@ from lsqsym.runtime.rows import FitError
 from lsqsym.wording import counted
 
 Solve = Callable[[Problem, Rows], Result]  # The fit of one equation.
+_CLEAR_LEAD = 1  # In digits. With less, the stacked fit wins by its more precise errors.
 
 
 def fit_system(problem: SystemProblem, rows: SystemRows, solve: Solve) -> SystemResult:
-    parts = parts_of(problem.model)
-    found = fit_by_module(problem, rows) or [_by_stacking(problem, part, rows, solve) for part in parts]
+    found = _fit_each_part(problem, rows, solve)
     equations = {}
     for fitted, curves in found:
         for place, curve in zip(fitted.part.places, curves, strict=True):
@@ -43,11 +44,27 @@ def fit_system(problem: SystemProblem, rows: SystemRows, solve: Solve) -> System
     )
 
 
+def _fit_each_part(problem: SystemProblem, rows: SystemRows, solve: Solve) -> list[PartWithCurves]:
+    """The module is quicker, and shifts more kinds of term. Stacked rows take every option, and have exact sums."""
+    quick = run_module(problem, rows)
+    if quick and keeps_the_promise(quick):
+        return parts_found(problem.model, quick)
+    try:
+        stacked = [_by_stacking(problem, part, rows, solve) for part in parts_of(problem.model)]
+    except LsqError:
+        if not (quick and quick.digits >= 1):
+            raise
+        return parts_found(problem.model, quick)
+    if quick and quick.digits > min(fitted.solved.digits for fitted, _ in stacked) + _CLEAR_LEAD:
+        return parts_found(problem.model, quick)
+    return stacked
+
+
 def _count(rows: Rows) -> int:
     return len(rows.variables[0]) if rows.weights is None else int(np.count_nonzero(rows.weights))
 
 
-def _seen(rows: Rows, points: np.ndarray) -> Seen:
+def _seen(rows: Rows, points: Array) -> Seen:
     columns = rows.columns
     return Seen(columns.dropped, columns.account, columns.time_axes, points, {})
 
@@ -64,7 +81,7 @@ def _equation_result(
     return EquationResult.of(alone, solved, curve, Held(rows, rows.weights), _seen(rows, rows.points(equation)))
 
 
-def _by_stacking(problem: SystemProblem, part: Part, rows: SystemRows, solve: Solve) -> tuple[FittedPart, list[Curve]]:
+def _by_stacking(problem: SystemProblem, part: Part, rows: SystemRows, solve: Solve) -> PartWithCurves:
     each = [rows.each[place] for place in part.places]
     try:
         fit = solve(problem.for_part(stacked_model(part)), stacked_rows(part, each))
@@ -77,7 +94,9 @@ def _by_stacking(problem: SystemProblem, part: Part, rows: SystemRows, solve: So
 
 
 def _fitted(part: Part, fit: Result) -> FittedPart:
-    exact = fit.fractions and Exact([*map(Fraction, fit.fractions.solution)], Fraction(fit.fractions.s_r))
+    if fit.fractions is None:
+        return FittedPart(part, fit.solved)
+    exact = Exact([*map(Fraction, fit.fractions.solution)], Fraction(fit.fractions.s_r))
     return FittedPart(part, fit.solved, exact)
 
 

@@ -15,7 +15,7 @@ from lsqsym.codegen.systems.generate import linked_system_source, load_system
 from lsqsym.codegen.systems.plan import system_plan_of
 from lsqsym.fitting.engines import engine_for
 from lsqsym.fitting.found import Solved
-from lsqsym.fitting.systems.parts import FittedPart, parts_of
+from lsqsym.fitting.systems.parts import FittedPart, PartWithCurves, parts_of
 from lsqsym.fitting.systems.problem import SystemProblem, SystemRows
 from lsqsym.model import Model
 from lsqsym.runtime.exact import EXACT_DIGITS, EXACT_TOLERANCE, RESIDUAL_SHARE, SHORT
@@ -34,8 +34,8 @@ class _Shape(NamedTuple):
     design: Array  # Each coefficient's term, over those products.
 
 
-def fit_by_module(problem: SystemProblem, rows: SystemRows) -> list[tuple[FittedPart, list[Curve]]] | None:
-    """None where stacking must decide: for what the module cannot take, refuses, or cannot give to the promise."""
+def run_module(problem: SystemProblem, rows: SystemRows) -> SystemResult | None:
+    """None for what the module cannot take, or refuses. Only exact sums can show that a refusal is right."""
     model, spec = problem.model, problem.spec
     if spec.exact or spec.search or model.is_restricted or model.is_observations:
         return None
@@ -46,9 +46,10 @@ def fit_by_module(problem: SystemProblem, rows: SystemRows) -> list[tuple[Fitted
         found: SystemResult = load_system(model, engine).fit(*rows.variables, weights=_weights(rows))
     except FitError:
         return None
-    if not _keeps_the_promise(found):
-        return None
+    return found
 
+
+def parts_found(model: Model, found: SystemResult) -> list[PartWithCurves]:
     fits = []
     shapes = _shapes(model)
     sets = zip(parts_of(model), found.model.sets, found.solutions, found.origins, found.freedoms, strict=True)
@@ -76,7 +77,7 @@ def _weights(rows: SystemRows) -> Any:
     return first if is_shared else each
 
 
-def _keeps_the_promise(found: SystemResult) -> bool:
+def keeps_the_promise(found: SystemResult) -> bool:
     """The library promises more than the module does, which has no exact sums to turn to."""
     if not all(_has_precise_variances(solution, found.n) for solution in found.solutions):
         return False

@@ -1,6 +1,7 @@
 """The estimates of several equations together. Each part has its own variance and its own degrees of freedom."""
 
 import math
+from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
@@ -166,9 +167,9 @@ class JointResult(Result):
         return True
 
     @property
+    @abstractmethod
     def equations(self) -> list[dict[str, Any]]:
         """How well each equation is met."""
-        raise NotImplementedError
 
     def to_dict(self) -> dict[str, Any]:
         found = super().to_dict() | {"equations": plain(self.equations)}

@@ -16,27 +16,26 @@ from lsqsym.errors import LsqError
 from lsqsym.fitting.elimination.fit import fit_by_blocks
 from lsqsym.fitting.elimination.layout import layout_of
 from lsqsym.fitting.fit import solve_rows
-from lsqsym.fitting.found import Seen
 from lsqsym.fitting.needs import refuse_clashes
 from lsqsym.fitting.posing import read_model, with_names_known
 from lsqsym.fitting.restrictions import binding
 from lsqsym.fitting.rows import Rows
 from lsqsym.fitting.spec import FitSpec
-from lsqsym.fitting.systems.adjustment import Adjusted, Adjustment
+from lsqsym.fitting.systems.adjustment import Adjusted, Adjustment, no_data
 from lsqsym.fitting.systems.dependence import open_unknowns
 from lsqsym.fitting.systems.exact import solve_in_fractions
 from lsqsym.fitting.systems.parts import Exact, FittedPart, Part, parts_of
 from lsqsym.fitting.systems.problem import SystemProblem
 from lsqsym.fitting.systems.shapes import tabulated
 from lsqsym.fitting.systems.stacking import LEFT, model_over
-from lsqsym.fitting.systems.weights import numbers_for_observations
+from lsqsym.fitting.systems.weights import weights_of_observations
 from lsqsym.model import Model, to_text
 from lsqsym.model.columns import listed
 from lsqsym.model.constraints import independent, nonzero_entries
 from lsqsym.runtime.active_set import Entries
 from lsqsym.runtime.model import EPSILON
 from lsqsym.runtime.rows import FitError
-from lsqsym.tables import Columns, ReadOptions, SkippedLines, open_table
+from lsqsym.tables import Columns, ReadOptions, open_table
 from lsqsym.wording import counted
 
 _DIGITS = 40  # Of a number that is no fraction. Doubles can tell terms apart only if they cancel far fewer.
@@ -53,25 +52,24 @@ class _Found(NamedTuple):
 def fit_observations(spec: FitSpec) -> Adjustment:
     problem = _posed(spec)
     model = problem.model
-    given = numbers_for_observations(model, spec.weights, spec.sigma)
-    weights = [each**-2 if problem.absolute else each for each in given] if given else [sp.S.One] * len(model.equations)
+    weights = weights_of_observations(model, spec.weights, spec.sigma)
     numbers = [*weights, *model.rounded, *(each for equation in model.equations for each in _numbers_in(equation))]
     _require_in_range(numbers)
     rounded = [number for number in numbers if not number.is_Rational]
     if spec.exact and rounded:
         raise LsqError(f"{to_text(rounded[0])} is not a fraction, so leave out --exact.")
 
-    parts, adjusted = [], {}
+    parts = []
+    adjusted = {}
     for part in parts_of(model):
         own = [_fraction(weights[place]) for place in part.places]
         found = _searched(problem, part, own) if part.searched else _linear(model, weights, part, own)
         parts.append(found.fitted._replace(exact=None) if rounded else found.fitted)
-        rows = zip(own, found.residuals.tolist(), found.unit_errors.tolist(), strict=True)
-        adjusted.update({place: Adjusted(float(w), *rest) for place, (w, *rest) in zip(part.places, rows, strict=True)})
-    seen = Seen(0, SkippedLines(), {}, np.empty((0, 0)), {})
+        for k, place in enumerate(part.places):
+            adjusted[place] = Adjusted(float(own[k]), found.residuals.item(k), found.unit_errors.item(k))
     in_order = tuple(adjusted[place] for place in range(len(adjusted)))
     count = sum(map(bool, weights))
-    return Adjustment.of_parts(problem, parts, seen, count, adjusted=in_order, has_error_bars=problem.absolute)
+    return Adjustment.of_parts(problem, parts, no_data(), count, adjusted=in_order, has_error_bars=problem.absolute)
 
 
 def _posed(spec: FitSpec) -> SystemProblem:
@@ -107,11 +105,13 @@ def _fraction(number: sp.Expr) -> Fraction:
 def _rows(names: Sequence[str], equations: Sequence[Model]) -> list[Entries]:
     """Of the design matrix, with the response after the coefficients."""
     places = {name: k for k, name in enumerate(names)}
-    return [
-        {places[name]: _fraction(term) for name, term in zip(each.coefficients, each.terms, strict=True)}
-        | {len(names): _fraction(each.response)}
-        for each in equations
-    ]
+    rows = []
+    for equation in equations:
+        pairs = zip(equation.coefficients, equation.terms, strict=True)
+        row: Entries = {places[name]: _fraction(term) for name, term in pairs}
+        row[len(names)] = _fraction(equation.response)
+        rows.append(row)
+    return rows
 
 
 def _in_doubles(rows: Sequence[Entries], width: int) -> Array:

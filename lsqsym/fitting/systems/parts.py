@@ -5,6 +5,7 @@ from fractions import Fraction
 from functools import lru_cache
 from typing import NamedTuple
 
+from lsqsym.algebra.curve import Curve
 from lsqsym.errors import LsqError
 from lsqsym.fitting.found import Solved
 from lsqsym.model import Model
@@ -39,6 +40,9 @@ class FittedPart(NamedTuple):
     @property
     def dof(self) -> int:
         return int(self.solved.n - self.solved.root.shape[1])
+
+
+PartWithCurves = tuple[FittedPart, list[Curve]]  # One for each of its equations.
 
 
 @lru_cache(maxsize=64)

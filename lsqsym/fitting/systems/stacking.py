@@ -4,7 +4,7 @@ Each equation's terms are multiplied by its indicator, a column that is 1 in its
 polynomial then stays a polynomial, which the fit can shift and sum exactly, as it could not a choice between branches.
 """
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Sequence
 from fractions import Fraction
 from functools import lru_cache
 from math import prod
@@ -82,7 +82,7 @@ def stacked_rows(part: Part, each: Sequence[Rows]) -> Rows:
 
 def _stacked_columns(part: Part, each: Sequence[Any], one: float | Fraction) -> list[Any]:
     """`each` has the variables of each equation, in the kind of number that `one` is."""
-    given = {}
+    given: dict[str, Any] = {}
     for equation, columns in zip(part.equations, each, strict=True):
         given |= dict(zip(equation.variables, columns, strict=False))
     size, count = len(each), len(each[0][0])
@@ -103,37 +103,49 @@ def curves_of(part: Part, curve: Curve) -> list[Curve]:
     if len(part.equations) == 1:
         return [curve]
     curves = []
-    indicators = _indicators(part)
-    for equation, own in zip(part.equations, indicators, strict=True):
-        chosen = {each: sp.Integer(int(each == own)) for each in indicators}
-        known = {*map(sp.Symbol, (*equation.inputs, *equation.searched))}
-        terms, to_terms = _within(curve.terms, chosen, known)
-        band_terms, to_band_terms = _within(curve.band_terms, chosen, known)
-        of_terms, of_slopes = np.split(curve.whitener, [len(to_band_terms)], axis=1)
-        slopes = [part.searched.index(name) for name in equation.searched]
-        whitener = np.hstack([of_terms @ to_band_terms, of_slopes[:, slopes]])
+    for place, equation in enumerate(part.equations):
+        terms, to_terms = _within(part, place, curve.terms)
+        is_same = curve.band_terms is curve.terms
+        band_terms, to_band_terms = (terms, to_terms) if is_same else _within(part, place, curve.band_terms)
+        count = len(to_band_terms)
+        slopes = [count + part.searched.index(name) for name in equation.searched]
+        whitener = np.hstack([curve.whitener[:, :count] @ to_band_terms, curve.whitener[:, slopes]])
         parameters = {name: curve.parameters[name] for name in equation.searched}
         multipliers = curve.multipliers @ to_terms
         curves.append(Curve(terms, multipliers, curve.level, equation.offset, parameters, band_terms, whitener))
     return curves
 
 
-def _within(terms: Terms, indicators: Mapping[sp.Symbol, sp.Expr], known: Collection[sp.Symbol]) -> tuple[Terms, Array]:
+def _within(part: Part, place: int, terms: Terms) -> tuple[Terms, Array]:
     """The terms that remain in one equation's rows, and the matrix that gives the stacked ones from them."""
-    factors = [factor.xreplace(indicators) for factor in terms.factors]
-    numbers = {}
-    for k, factor in enumerate(factors):
-        if factor.is_number:
-            numbers[k] = float(factor) - terms.origin[k]
-        elif not all(symbol in known for symbol in factor.free_symbols):
-            numbers[k] = 0.0  # It belongs to another equation, so here it cancels, whatever its value.
-    varying = [k for k in range(len(factors)) if k not in numbers]
-
-    places: dict[Monomial, int] = {}
+    varying, constant, foreign = _factors_within(part, place, terms.factors)
+    # Another equation's factor cancels here, whatever its value.
+    numbers = {k: number - terms.origin[k] for k, number in constant.items()} | dict.fromkeys(foreign, 0.0)
+    columns: dict[Monomial, int] = {}
     matrix = np.zeros((len(terms.powers),) * 2)
     for row, monomial in enumerate(terms.powers):
         if multiple := prod(number ** monomial[k] for k, number in numbers.items()):
             remaining = tuple(monomial[k] for k in varying)
-            matrix[row, places.setdefault(remaining, len(places))] = multiple
-    own = Terms(tuple(factors[k] for k in varying), tuple(places), tuple(terms.origin[k] for k in varying))
-    return own, matrix[:, : len(places)]
+            matrix[row, columns.setdefault(remaining, len(columns))] = multiple
+    own = Terms(tuple(varying.values()), tuple(columns), tuple(terms.origin[k] for k in varying))
+    return own, matrix[:, : len(columns)]
+
+
+@lru_cache(maxsize=256)
+def _factors_within(
+    part: Part, place: int, factors: tuple[sp.Expr, ...]
+) -> tuple[dict[int, sp.Expr], dict[int, float], list[int]]:
+    """By their places: the factors that vary in one equation's rows, those that are numbers there, and the rest."""
+    equation = part.equations[place]
+    indicators = {each: sp.Integer(int(k == place)) for k, each in enumerate(_indicators(part))}
+    known = {*map(sp.Symbol, (*equation.inputs, *equation.searched))}
+    varying, constant, foreign = {}, {}, []
+    for k, stacked in enumerate(factors):
+        factor = stacked.xreplace(indicators)
+        if factor.is_number:
+            constant[k] = float(factor)
+        elif factor.free_symbols <= known:
+            varying[k] = factor
+        else:
+            foreign.append(k)
+    return varying, constant, foreign

@@ -121,11 +121,11 @@ def _places_of(model: Model, keyword: str, key: str | None) -> list[int]:
     raise LsqError(f"{key} is no equation's left side. {mend}")
 
 
-def numbers_for_observations(model: Model, weights: Any, sigma: Any) -> list[sp.Expr] | None:
-    """Each equation's weight or error bar, where there is no data for a formula to use."""
+def weights_of_observations(model: Model, weights: Any, sigma: Any) -> list[sp.Expr]:
+    """Each equation's weight, where there is no data for a formula to use."""
     keyword, given = ("weights", weights) if sigma is None else ("sigma", sigma)
     if given is None:
-        return None
+        return [sp.S.One] * len(model.equations)
     items = [*given] if isinstance(given, list | tuple) or np.ndim(given) else [given]
     items = [part for item in items for part in (item.split(",") if isinstance(item, str) else [item])]
     if len(items) == 1:
@@ -135,7 +135,7 @@ def numbers_for_observations(model: Model, weights: Any, sigma: Any) -> list[sp.
         if number < 0 or (number == 0 and sigma is not None):
             least = "zero or more" if sigma is None else "positive"
             raise LsqError(f"--{keyword} must be {least}, but it is {float(number):g} for {equation}.")
-    return numbers
+    return numbers if sigma is None else [bar**-2 for bar in numbers]
 
 
 def _number(item: Any, model: Model, keyword: str) -> sp.Expr:
