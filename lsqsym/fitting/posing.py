@@ -15,8 +15,7 @@ from lsqsym.fitting.needs import refuse_clashes
 from lsqsym.fitting.problem import Problem
 from lsqsym.fitting.spec import READING, FitSpec, refuse_unknown
 from lsqsym.fitting.systems.problem import SystemProblem
-from lsqsym.fitting.systems.weights import read_system_weighting
-from lsqsym.fitting.weighting import Weighting, read_weighting
+from lsqsym.fitting.systems.weights import read_any_weighting
 from lsqsym.fitting.where import require_tested
 from lsqsym.model import Model
 from lsqsym.model.declarations import name_as_written, name_meant
@@ -38,7 +37,7 @@ def pose(spec: FitSpec, data: Any) -> Problem:
     require_categories(model, levels)
     if spec.reading.selection:
         require_tested(spec.reading.selection.numbers, table.names)
-    weighting, arrays = _weighting_of(spec, model, table.names)
+    weighting, arrays = read_any_weighting(model, spec.weights, spec.sigma, table.names)
     if arrays and hasattr(data, "keys"):
         # As one more column, an array is checked for length, index and gaps like the others.
         table, arrays = table_for(spec, {**index_columns(data), **data, **arrays}), {}
@@ -53,11 +52,6 @@ def pose(spec: FitSpec, data: Any) -> Problem:
     )
     refuse_clashes(problem.methods)
     return problem if model.has_categories_or_splines else with_names_known(problem)
-
-
-def _weighting_of(spec: FitSpec, model: Model, headers: Sequence[str]) -> tuple[Weighting | None, dict[str, Any]]:
-    read = read_system_weighting if model.equations else read_weighting
-    return read(model, spec.weights, spec.sigma, headers)
 
 
 def with_names_known(problem: Problem) -> Problem:
@@ -111,7 +105,7 @@ def with_names(spec: FitSpec, data: Any) -> Any:
 
 
 def _weighing_columns(spec: FitSpec, model: Model) -> list[str]:
-    weighting, arrays = _weighting_of(spec, model, ())
+    weighting, arrays = read_any_weighting(model, spec.weights, spec.sigma, ())
     return [name for name in weighting.columns if name not in arrays] if weighting else []
 
 

@@ -39,7 +39,7 @@ class FitOptions(TypedDict, total=False):
     coefficients: Sequence[str] | None
     constants: Constants | None
     variables: Sequence[str] | str | None
-    weights: str | ArrayLike | None
+    weights: Sigma | None
     sigma: Sigma | None
     where: str | None
     subject_to: Sequence[str] | str | None
