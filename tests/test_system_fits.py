@@ -328,6 +328,8 @@ def test_a_large_network_is_exact_and_quick():
         (HELMERT, survey(5), {"weights": {"u": 1, "z": 1}}, "z is no equation's left side"),
         (HELMERT, survey(5), {"sigma": {"x": 1}}, "error bars on an input must have one equation"),
         (HELMERT, survey(5), {"sigma": "sqrt(fitted)"}, "fitted must have one equation"),
+        ("u = a + b*x", survey(5), {"weights": ["u=k", "v=k"]}, "for several equations"),
+        ("u = a + b + p*x; v = c + p*y", survey(5), {"subject_to": "a = b"}, "cannot determine a, b\\."),
         (HELMERT, survey(5), {"ridge": 1}, "ridge penalty must have one equation"),
         (HELMERT, survey(5), {"errors": "ar1"}, "--errors ar1 must have one equation"),
         (HELMERT, survey(5), {"errors": "robust"}, "--errors hc3 must have one equation"),

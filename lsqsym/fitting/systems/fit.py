@@ -118,6 +118,8 @@ def _in_the_users_terms(error: LsqError, part: Part, rows: SystemRows) -> LsqErr
         return FitError(cause, status=error.status)
     if len(part.equations) == 1 or not str(error).startswith("The terms are dependent"):
         return error
+    if not isinstance(error, FitError):  # An identity is refused even where a constraint would settle it.
+        part = part._replace(constraints=())
     names = part.coefficients if part.searched else _open_coefficients(part, [rows.each[k] for k in part.places])
     cause = f"The terms are dependent on this data, so it cannot determine {listed(names)}."
     return FitError(f"{cause} Remove a term, or add other rows.", status="dependent terms")

@@ -1,7 +1,7 @@
 """The weights or error bars of several equations: one formula for all, or one for each."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from numbers import Real
 from typing import Any
@@ -41,10 +41,20 @@ class SystemWeighting(Weighting):
         return " and ".join(text if own.is_propagated else f"{text} for {own.left}" for text, own in pairs)
 
 
-def read_system_weighting(
+def read_any_weighting(
+    model: Model, weights: Any, sigma: Any, headers: Sequence[str]
+) -> tuple[Weighting | None, dict[str, Any]]:
+    """As `read_weighting`, for one equation or several."""
+    if model.equations:
+        return _read_system_weighting(model, weights, sigma, headers)
+    if isinstance(weights, Mapping) or (isinstance(weights, list) and "=" in str(weights[:1])):
+        raise LsqError("Weights by left side are for several equations. For one, give --weights one formula.")
+    return read_weighting(model, weights, sigma, headers)
+
+
+def _read_system_weighting(
     model: Model, weights: Any, sigma: Any, headers: Sequence[str]
 ) -> tuple[SystemWeighting | None, dict[str, Any]]:
-    """As `read_weighting`."""
     if weights is None and sigma is None:
         return None, {}
     each: list[Weighting] = []
