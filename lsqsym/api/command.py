@@ -25,6 +25,8 @@ def command_for(
 
     Text is repeated as it was given, and a Model is written out.
     """
+    if model.equations and not str(given).isprintable():  # The command has one line, so it needs semicolons.
+        given = written
     declared = (constants or {}) if isinstance(given, str) else dict.fromkeys(model.constants)
     declared = {name: value for name, value in declared.items() if name not in model.searched}
     wanted = zip(search.names, search.wanted, strict=True) if search else ()
