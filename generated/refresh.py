@@ -11,6 +11,7 @@ EXAMPLES = {
     "cubic.py": ("y = a0 + a1*x + a2*x^2 + a3*x^3", {}),
     "plane_no_constant.py": ("y = a1*x1 + a2*x2", {}),
     "sinusoid.py": ("y = a0 + a1*sin(w*t) + a2*cos(w*t)", {"constants": {"w": None}}),
+    "helmert.py": ("u = a + p*x + q*y; v = b - q*x + p*y", {}),
     "quadratic_numba.py": (QUADRATIC, {"target": "numba"}),
     "thermistor.h": (
         "1/T = A + B*log(R) + C*log(R)^3",

@@ -19,7 +19,7 @@ LARGEST_VALUE = 1e300  # The norm of any column of such values is still a double
 Steps = tuple[Sequence[Solution], Sequence[Numbers]]
 
 
-class Equations(Protocol):
+class LinkedEquations(Protocol):
     """A set of equations that are linked by their coefficients, and have one variance.
 
     Each generated file has a class in its place for each such set.
@@ -30,6 +30,7 @@ class Equations(Protocol):
     places: tuple[int, ...]  # Of its coefficients among all of the model's.
     equations: tuple[int, ...]  # The same for its equations.
     constant: None  # Stacked rows have no column of ones.
+    rounds_factors: bool  # Whether one that it reads is more than a variable.
     # For each equation, the places of the variables and of the factors that it reads.
     variables: tuple[tuple[int, ...], ...]
     factors: tuple[tuple[int, ...], ...]
@@ -55,7 +56,7 @@ class SystemRows(Rows):
 class Stack:
     """The stacked rows of one set of equations, which QR takes as it does any Rows."""
 
-    def __init__(self, equations: Equations, layers: Sequence[Rows]):
+    def __init__(self, equations: LinkedEquations, layers: Sequence[Rows]):
         self.model = equations
         self.layers = layers  # Each equation's rows. They have one origin.
         self.n = 0
@@ -78,21 +79,24 @@ class Stack:
         own = self.model.design(np.zeros(len(factors[0])), *shared)[layer]
         table = np.array(adjusted(own, weights, trial))
         if not (np.abs(table) < LARGEST_VALUE).all():
-            refuse_bad_values(rows)
+            for each in self.layers:  # Any of them may have spoilt the origin.
+                refuse_bad_values(each)
             raise no_digits()
         return table
 
-    def residuals(self, multipliers: Numbers) -> Numbers:
+    def residuals(self, solution: Solution) -> Numbers:
         """The root of each equation's S_r, by a pass over the rows."""
         roots = np.zeros(len(self.layers))
         for block in self.blocks():
             layer = block[0]
-            residuals = self.columns(block, multipliers)[-1]
+            residuals = self.columns(block, solution.multipliers)[-1]
             roots[layer] = np.hypot(roots[layer], norm(residuals))
-        return list(roots.tolist())
+        # Rounding the multipliers adds to these, so they only share out the true total.
+        total = np.hypot.reduce(roots)
+        return list((roots / (total or 1) * solution.residual).tolist())
 
 
-def solve_stacked(sets: Sequence[Equations], grams: Any) -> Steps:
+def solve_stacked(sets: Sequence[LinkedEquations], grams: Any) -> Steps:
     """By LAPACK, from each equation's matrix of sums G, which is `grams[equation]`.
 
     If M picks an equation's terms and response out of the columns, it adds M G Mᵀ to

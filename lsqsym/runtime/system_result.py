@@ -19,7 +19,7 @@ from lsqsym.runtime.solution import (
     may_be_long_integers,
     relative_error,
 )
-from lsqsym.runtime.stacks import Equations, Stack
+from lsqsym.runtime.stacks import LinkedEquations, Stack
 
 
 class SetFit(NamedTuple):
@@ -80,7 +80,7 @@ class SystemResult(NamedTuple):
 
 
 def in_order(
-    model: Any, sets: Sequence[Equations], solutions: Sequence[Solution]
+    model: Any, sets: Sequence[LinkedEquations], solutions: Sequence[Solution]
 ) -> Numbers:
     """Some sets' multipliers among all the coefficients. The rest are zero."""
     multipliers = [0.0] * len(model.coefficients)
@@ -91,7 +91,7 @@ def in_order(
 
 
 def expanded_root(
-    model: Any, each: Equations, solution: Solution, origin: Numbers
+    model: Any, each: LinkedEquations, solution: Solution, origin: Numbers
 ) -> list[Numbers]:
     """The responses' origins move the fit, but not its uncertainty."""
     count = len(model.lefts)
@@ -134,7 +134,7 @@ def system_result(model: Any, n: int, fits: Sequence[SetFit]) -> SystemResult:
         freedom = stack.n - len(root)
         deviation = solution.residual / freedom**0.5 if freedom else math.nan
 
-        is_rounded = model.rounds_factors or may_be_long_integers(origin)
+        is_rounded = each.rounds_factors or may_be_long_integers(origin)
         expanded = values, unit_errors, bounds
         digits = digits_of_set(solution, error, deviation, expanded, is_rounded)
         if math.isnan(digits):

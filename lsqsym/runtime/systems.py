@@ -26,7 +26,7 @@ from lsqsym.runtime.solution import (
     magnified,
     rounding_of_sums,
 )
-from lsqsym.runtime.stacks import Equations, Stack, Steps, solve_stacked
+from lsqsym.runtime.stacks import LinkedEquations, Stack, Steps, solve_stacked
 from lsqsym.runtime.system_result import SetFit, SystemResult, in_order, system_result
 
 Summing = Callable[[Rows], Any]  # From some rows, their sums.
@@ -40,7 +40,7 @@ def fit_system(
     if isinstance(weights, tuple):
         return fit_with_own_weights(kind(model, variables, None), weights)
     rows = kind(model, variables, weights)
-    if model.has_parts:
+    if model.rounded_parts:
         measure_parts(rows)
     stacks = []
     for each in model.sets:
@@ -61,17 +61,24 @@ def fit_with_own_weights(rows: Rows, weights: tuple[Any, ...]) -> SystemResult:
             f"equations, not {len(weights)}. Give weights for all as an array."
         )
     fits = []
-    is_used = np.zeros(rows.count, bool)
     for each in model.sets:
         stack = weighted_stack(rows, each, weights)
         require_rows(stack.n, len(each.places))
         fits += fit_stacks([stack], partial(solve_layers, stack))
-        for layer in stack.layers:
-            is_used |= layer.weights != 0
-    return system_result(model, int(np.count_nonzero(is_used)), fits)
+    layers = [layer for fit in fits for layer in fit.stack.layers]
+    return system_result(model, rows_in_use(layers), fits)
 
 
-def weighted_stack(rows: Rows, each: Equations, weights: tuple[Any, ...]) -> Stack:
+def rows_in_use(layers: list[Rows]) -> int:
+    """How many have a positive weight in some equation."""
+    if any(layer.n == layer.count for layer in layers):
+        return layers[0].count
+    return int(np.count_nonzero(np.any([each.weights for each in layers], axis=0)))
+
+
+def weighted_stack(
+    rows: Rows, each: LinkedEquations, weights: tuple[Any, ...]
+) -> Stack:
     model: Any = rows.model
     layers = []
     for equation, read in zip(each.equations, each.variables, strict=True):
@@ -93,7 +100,7 @@ def weighted_stack(rows: Rows, each: Equations, weights: tuple[Any, ...]) -> Sta
     origin = (totals / np.where(masses, masses, 1)).tolist()
     for layer in layers:
         layer.origin = origin
-        if model.has_parts:
+        if model.rounded_parts:
             measure_parts(layer)
     return Stack(each, layers)
 
@@ -117,20 +124,21 @@ def fit_stacks(stacks: list[Stack], solve: Solving) -> list[SetFit]:
 
 def fit_by_qr(stack: Any) -> SetFit:
     solution, error = solve_by_qr(stack)
-    return SetFit(stack, solution, error, stack.residuals(solution.multipliers))
+    return SetFit(stack, solution, error, stack.residuals(solution))
 
 
 def solve_sets_by_sums(stacks: list[Stack], solve: Solving) -> list[SetFit | None]:
     """As `solve_by_sums`, with every set in each pass."""
     is_long = stacks[0].layers[0].count > 2 * BLOCK
     solutions = from_sample = fits_of_sample(stacks, solve) if is_long else ()
+    fits: list[SetFit | None] = []
     for _ in range(MOST_PASSES):
         steps, residuals = solve(partial(sums_after, stacks, solutions))
         solutions = list(map(corrected, solutions, steps)) if solutions else steps
         if from_sample:  # Then no pass sums the responses themselves.
             solutions = [with_response_measured(each, None) for each in solutions]
 
-        fits: list[SetFit | None] = []
+        fits = []
         is_finished = True
         for k, stack in enumerate(stacks):
             rounding = rounding_of_sums(stack.n)

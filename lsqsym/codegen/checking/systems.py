@@ -105,7 +105,10 @@ class _System:
 
     def judge(self, sample: Sample, found: SystemOutcome) -> Verdict:
         held = replace(sample, rows=as_held(sample.rows, self.real))
-        faults, digits, errors, second_opinions = [], [], [], []
+        faults: list[str] = []
+        digits = []
+        errors = []
+        second_opinions = []
         for stack in self.stacks:
             stacked = stack.sample(held)
             case = Case(stack.solver.model, stacked, stack.solver.fit(stacked.rows, stacked.weights), self.promise)

@@ -18,25 +18,18 @@ from lsqsym.codegen.systems.solve_program import SystemSolveProgram, stacked_bou
 from lsqsym.codegen.systems.spans import terms_in
 from lsqsym.model import to_text
 
-# The names that such a module uses beside those of one equation's.
-SYSTEM_NAMES = [
+# The names that such a module uses besides those of one equation's: near the user's variables, and in the solve.
+SYSTEM_NAMES = (
     "fit_system",
     "fit_short_system",
     "SystemRows",
     "CompiledSystemRows",
-    "SystemResult",
     "sets",
     "lefts",
-    "has_parts",
     "gram",
     "residuals",
-    "trial",
-    "zero",
-    "parts",
-    "math",
-    "column_errors",
-    "solutions",
-]
+)
+_SOLVE_NAMES = ("trial", "zero", "parts", "math", "column_errors", "solutions")
 
 
 def system_printer(plan: SystemPlan) -> PythonPrinter:
@@ -120,7 +113,7 @@ class SystemSolveMethods:
     def __init__(self, plan: SystemPlan, reserved: Iterable[str] = ()) -> None:
         self.plan = plan
         self.program = SystemSolveProgram(plan)
-        self.code = _StackPrinter([*SYSTEM_NAMES, *reserved])
+        self.code = _StackPrinter([*_SOLVE_NAMES, *reserved])
         self.is_unrolled = self.program.is_unrolled and not plan.is_wide
         self.multipliers = [*map(self.code.name, self.program.multipliers)]
         self.column_names = [*map(self.code.name, self.program.columns)]
@@ -186,6 +179,7 @@ class SetMethods:
         self.terms = [literal(_term_text(parts, model.divisors)) for parts in stacked]
         self.variables = tuple(tuple(sorted(map(model.variables.index, each.variables))) for each in equations)
         self.factors = tuple(map(plan.factors_in, chosen.designs))
+        self.rounds_factors = not all(plan.union.factors[k].is_variable for read in self.factors for k in read)
 
     def design(self) -> list[str]:
         code, columns = self._solving.code, sp.Matrix(self._solving.program.columns)
@@ -203,7 +197,7 @@ class SetMethods:
 
     def bounds(self) -> list[str]:
         plan, errors = self._solving.plan, self._row_program.errors
-        code = _StackPrinter(SYSTEM_NAMES)
+        code = _StackPrinter(_SOLVE_NAMES)
         labels = [*(ascii_name(plan.model.coefficients[place]) for place in self.chosen.places), "response"]
         norms = [code.symbol(code.identifier(f"norm_{label}")) for label in labels]
         parts = [sp.IndexedBase(f"parts[{k}]") for k in range(len(self.chosen.equations))]

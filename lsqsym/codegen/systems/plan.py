@@ -8,6 +8,7 @@ those that share coefficients are the sum of their M G Mᵀ.
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
+from typing import NamedTuple
 
 import sympy as sp
 
@@ -17,7 +18,7 @@ from lsqsym.algebra.names import label
 from lsqsym.codegen.basis import WorkingBasis
 from lsqsym.codegen.plan import Factor, Harmonic, Plan, is_wide
 from lsqsym.codegen.shifting import Shift
-from lsqsym.codegen.systems.spans import Product, Span, connected_sets
+from lsqsym.codegen.systems.spans import Span, connected_sets
 from lsqsym.model import Model
 from lsqsym.naming import Names
 
@@ -80,43 +81,25 @@ class SystemPlan:
     def __init__(self, model: Model) -> None:
         self.model = model
         spans = [Span(model, equations) for equations in connected_sets(model)]
-        names = Names([*model.variables, *model.constants])
-        factors = _factors_of(model, spans, names)
-        first_response = len(factors) - len(model.equations)
-        factor_places = {(each.expression, each.shifted): k for k, each in enumerate(factors[:first_response])}
+        factors = _factors_of(model, spans)
+        designs = {e: _design_of(span, e, factors, len(model.equations)) for span in spans for e in span.equations}
+        in_order = [designs[e] for e in range(len(model.equations))]
+        terms = dict.fromkeys(entry.column for design in in_order for entry in design[:-1])
+        columns = [*terms, *(design[-1].column for design in in_order)]
 
-        def monomial_of(product: Product, span: Span) -> Monomial:
-            powers = {factor_places[factor, factor in span.shiftable]: times for factor, times in product}
-            return tuple(powers.get(k, 0) for k in range(len(factors)))
-
-        responses = [tuple(int(j == k) for j in range(len(factors))) for k in range(first_response, len(factors))]
-        # In each equation, the column and the number of every term that it has, and then of its response.
-        entries: list[dict[int, tuple[Monomial, sp.Rational]]] = [{} for _ in model.equations]
-        terms: list[Monomial] = []
-        for span in spans:
-            for row, vector in enumerate(span.vectors):
-                for (e, product), number in vector.items():
-                    terms.append(monomial_of(product, span))
-                    entries[e][row] = terms[-1], number
-            for e in span.equations:
-                entries[e][len(span.vectors)] = responses[e], sp.S.One
-
-        monomials = [*dict.fromkeys(terms), *responses]
-        self.union = Union(model, factors, monomials, [{column for column, _ in own.values()} for own in entries])
-        self.width = len(monomials)
+        self.union = Union(model, factors, columns, [{entry.column for entry in design} for design in in_order])
+        self.width = len(columns)
         # Each equation's response, as a place among the columns and among the factors.
-        self.responses = range(self.width - len(responses), self.width)
-        self.response_factors = range(first_response, len(factors))
-
-        def design_of(equation: int) -> sp.ImmutableSparseMatrix:
-            own = entries[equation]
-            numbers = {(row, monomials.index(column)): number for row, (column, number) in own.items()}
-            return sp.ImmutableSparseMatrix(max(own) + 1, self.width, numbers)
-
-        self.sets = []
-        for span in spans:
-            places = tuple(map(model.coefficients.index, span.coefficients))
-            self.sets.append(EquationSet(span.equations, places, tuple(map(design_of, span.equations))))
+        self.responses = range(len(terms), len(columns))
+        self.response_factors = range(len(factors) - len(model.equations), len(factors))
+        self.sets = [
+            EquationSet(
+                span.equations,
+                tuple(map(model.coefficients.index, span.coefficients)),
+                tuple(_matrix_of(designs[e], columns) for e in span.equations),
+            )
+            for span in spans
+        ]
 
     @property
     def arguments(self) -> tuple[str, ...]:
@@ -165,17 +148,48 @@ class SystemPlan:
         return [sp.expand(each) for each in coefficients]
 
 
-def _factors_of(model: Model, spans: Sequence[Span], names: Names) -> list[Factor]:
+def _factors_of(model: Model, spans: Sequence[Span]) -> list[Factor]:
     """Those of the terms, and then the responses. One that only some sets may shift is there twice."""
     of_terms = dict.fromkeys((factor, factor in span.shiftable) for span in spans for factor in span.factors)
     is_shifted = {e: span.has_own_constant(e) for span in spans for e in span.equations}
     responses = [(equation.response, is_shifted[e]) for e, equation in enumerate(model.equations)]
+    names = Names([*model.variables, *model.constants])
     factors: list[Factor] = []
     for expression, shifted in [*of_terms, *responses]:
         is_first = all(expression != factor.expression for factor in factors)
         symbol = expression if expression.is_Symbol and is_first else sp.Symbol(names.new(label(expression)))
         factors.append(Factor(symbol, expression, shifted))
     return factors
+
+
+class _Entry(NamedTuple):
+    """One of an equation's M."""
+
+    row: int
+    column: Monomial
+    number: sp.Rational
+
+
+def _design_of(span: Span, equation: int, factors: Sequence[Factor], responses: int) -> list[_Entry]:
+    """An entry for each term that the equation has, and then one for its response."""
+    first_response = len(factors) - responses
+    places = {(factor.expression, factor.shifted): k for k, factor in enumerate(factors[:first_response])}
+
+    def monomial_of(powers: dict[int, int]) -> Monomial:
+        return tuple(powers.get(k, 0) for k in range(len(factors)))
+
+    entries = []
+    for row, vector in enumerate(span.vectors):
+        for (e, product), number in vector.items():
+            if e == equation:
+                powers = {places[factor, factor in span.shiftable]: times for factor, times in product}
+                entries.append(_Entry(row, monomial_of(powers), number))
+    return [*entries, _Entry(len(span.vectors), monomial_of({first_response + equation: 1}), sp.S.One)]
+
+
+def _matrix_of(design: Sequence[_Entry], columns: Sequence[Monomial]) -> sp.ImmutableSparseMatrix:
+    numbers = {(entry.row, columns.index(entry.column)): entry.number for entry in design}
+    return sp.ImmutableSparseMatrix(design[-1].row + 1, len(columns), numbers)
 
 
 @lru_cache(maxsize=64)

@@ -11,7 +11,6 @@ import numpy as np
 from lsqsym.runtime.compiled.model import (
     COEFFICIENT_ZEROS,
     EQUATION_COUNT,
-    ROUNDS_FACTORS,
     advance_sets,
     inlined,
     solve_sums,
@@ -41,7 +40,7 @@ from lsqsym.runtime.solution import (
     appraise,
     may_be_long_integers,
 )
-from lsqsym.runtime.stacks import Equations, SystemRows
+from lsqsym.runtime.stacks import LinkedEquations, SystemRows
 from lsqsym.runtime.system_result import SystemResult, digits_of_set
 
 
@@ -63,10 +62,13 @@ class Progress(NamedTuple):
     digits: Array  # For each equation. NaN until its fit is finished, and worth giving.
 
 
-def advancer_of(each: Equations) -> Any:
+def advancer_of(each: LinkedEquations) -> Any:
     """Compile what `corrected`, `appraise` and `system_result` do for one set."""
-    places, equations = each.places, each.equations
-    expand, bounds = inlined(each.expand), inlined(each.bounds)
+    places = each.places
+    equations = each.equations
+    rounds_factors = each.rounds_factors
+    expand = inlined(each.expand)
+    bounds = inlined(each.bounds)
     judge_set = inlined(digits_of_set)
     zeros = (0.0,) * len(places)
 
@@ -98,7 +100,7 @@ def advancer_of(each: Equations) -> Any:
 
         freedom = n - len(places)
         deviation = solution.residual / freedom**0.5 if freedom > 0 else math.nan
-        is_rounded = ROUNDS_FACTORS or may_be_long_integers(origin)
+        is_rounded = rounds_factors or may_be_long_integers(origin)
         digits = judge_set(solution, error, deviation, expanded, is_rounded)
         is_finished = is_sound and not needs_refining and freedom >= 0
 
@@ -138,11 +140,13 @@ def fit_system_by_compiled_sums(variables: Any, weights: Any, constants: Any) ->
         sum_rows(variables, weights, constants, origin, trial)
     )
     steps = firsts
-    for _ in range(MOST_PASSES):
+    passes = 1
+    while True:
         solutions, freedoms = advance_sets(firsts, steps, residuals, progress)
         digits = progress.digits.min()
-        if not math.isnan(digits):
+        if not math.isnan(digits) or passes == MOST_PASSES:
             break
+        passes += 1
         trial = added(COEFFICIENT_ZEROS, progress.multipliers, 1.0)
         sums = sum_rows(variables, weights, constants, origin, trial)
         steps, residuals = solve_sums(sums)
