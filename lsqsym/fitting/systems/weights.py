@@ -1,7 +1,7 @@
 """The weights or error bars of several equations: one formula for all, or one for each."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from numbers import Real
 from typing import Any
@@ -41,10 +41,20 @@ class SystemWeighting(Weighting):
         return " and ".join(text if own.is_propagated else f"{text} for {own.left}" for text, own in pairs)
 
 
-def read_system_weighting(
+def read_any_weighting(
+    model: Model, weights: Any, sigma: Any, headers: Sequence[str]
+) -> tuple[Weighting | None, dict[str, Any]]:
+    """As `read_weighting`, for one equation or several."""
+    if model.equations:
+        return _read_system_weighting(model, weights, sigma, headers)
+    if isinstance(weights, Mapping) or (isinstance(weights, list) and "=" in str(weights[:1])):
+        raise LsqError("Weights by left side are for several equations. For one, give --weights one formula.")
+    return read_weighting(model, weights, sigma, headers)
+
+
+def _read_system_weighting(
     model: Model, weights: Any, sigma: Any, headers: Sequence[str]
 ) -> tuple[SystemWeighting | None, dict[str, Any]]:
-    """As `read_weighting`."""
     if weights is None and sigma is None:
         return None, {}
     each: list[Weighting] = []
@@ -121,11 +131,11 @@ def _places_of(model: Model, keyword: str, key: str | None) -> list[int]:
     raise LsqError(f"{key} is no equation's left side. {mend}")
 
 
-def numbers_for_observations(model: Model, weights: Any, sigma: Any) -> list[sp.Expr] | None:
-    """Each equation's weight or error bar, where there is no data for a formula to use."""
+def weights_of_observations(model: Model, weights: Any, sigma: Any) -> list[sp.Expr]:
+    """Each equation's weight, where there is no data for a formula to use."""
     keyword, given = ("weights", weights) if sigma is None else ("sigma", sigma)
     if given is None:
-        return None
+        return [sp.S.One] * len(model.equations)
     items = [*given] if isinstance(given, list | tuple) or np.ndim(given) else [given]
     items = [part for item in items for part in (item.split(",") if isinstance(item, str) else [item])]
     if len(items) == 1:
@@ -135,7 +145,7 @@ def numbers_for_observations(model: Model, weights: Any, sigma: Any) -> list[sp.
         if number < 0 or (number == 0 and sigma is not None):
             least = "zero or more" if sigma is None else "positive"
             raise LsqError(f"--{keyword} must be {least}, but it is {float(number):g} for {equation}.")
-    return numbers
+    return numbers if sigma is None else [bar**-2 for bar in numbers]
 
 
 def _number(item: Any, model: Model, keyword: str) -> sp.Expr:
