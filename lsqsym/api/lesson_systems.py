@@ -11,7 +11,7 @@ from lsqsym.api.lesson_spec import ARRAYS, LINEAR_ROUTES, UNNAMED_WEIGHTS, Lesso
 from lsqsym.errors import LsqError
 from lsqsym.fitting import needs
 from lsqsym.fitting.systems.parts import parts_of
-from lsqsym.fitting.systems.weights import numbers_for_observations, read_system_weighting
+from lsqsym.fitting.systems.weights import SystemWeighting, read_any_weighting, weights_of_observations
 from lsqsym.fitting.weighting import Weighting
 from lsqsym.lesson import matrix_form
 from lsqsym.lesson.document import Block
@@ -114,8 +114,8 @@ def _of_rows(spec: LessonSpec, model: Model, table: Table | None) -> Parts:
 
 
 def _weightings(spec: LessonSpec, model: Model, table: Table | None) -> Sequence[Weighting]:
-    weighting, arrays = read_system_weighting(model, spec.weights, spec.sigma, table.names if table else ())
-    if not weighting:
+    weighting, arrays = read_any_weighting(model, spec.weights, spec.sigma, table.names if table else ())
+    if not isinstance(weighting, SystemWeighting):
         return ()
     if arrays:
         raise LsqError(ARRAYS)
@@ -139,10 +139,10 @@ def _require_positive(weightings: Sequence[Weighting], rows: ExactRows) -> None:
 
 def _of_observations(spec: LessonSpec, model: Model) -> Parts:
     absolute = spec.sigma is not None
-    given = numbers_for_observations(model, spec.weights, spec.sigma) or []
-    if 0 in given:
+    is_given = absolute or spec.weights is not None
+    weights = weights_of_observations(model, spec.weights, spec.sigma) if is_given else []
+    if 0 in weights:
         raise LsqError("An observation with a weight of zero counts for nothing. Leave its equation out.")
-    weights = [number**-2 if absolute else number for number in given]
     derivation = Derivation(model, weighted=spec.weighted, weights=weights)
     p = Observations.of_model(derivation, spec.statistics).grouped(_groups(model))
     has_symbols = any(each.free_symbols for part in p.parts for each in (part.weight, part.response, *part.terms))
