@@ -176,6 +176,37 @@ def test_each_connected_set_has_its_own_variance():
         assert fit.confidence_intervals[name] == pytest.approx(interval, rel=1e-9)
 
 
+@settings(max_examples=30, derandomize=True, deadline=None)
+@given(
+    st.lists(st.tuples(*[st.sampled_from(["0", "1", "x", "-y", "x*y", "y^2/3"])] * 2), min_size=1, max_size=3),
+    st.sampled_from([0, 1e3, 5e6]),
+    st.sampled_from([1e-3, 10]),
+    st.sampled_from([None, {"u": 4, "v": "1 + k"}]),
+)
+def test_any_linked_equations_agree_with_fractions(drawn, origin, noise, weights):
+    pairs = [("x", "y"), *(pair for pair in drawn if pair != ("0", "0"))]
+    names = "abcd"[: len(pairs)]
+    data = survey(7, origin, (noise, noise))
+    sides, rows = [], []
+    for left, terms in zip("uv", zip(*pairs, strict=True), strict=True):
+        used = (f"{name}*({term})" for name, term in zip(names, terms, strict=True) if term != "0")
+        sides.append(f"{left} = {' + '.join(used)}")
+        for x, y, value in np.transpose([data["x"], data["y"], data[left]]).tolist():
+            x, y = Fraction(x), Fraction(y)
+            known = {"0": 0, "1": 1, "x": x, "y": y, "-y": -y, "x*y": x * y, "y^2/3": y * y / 3}
+            rows.append([*(known[term] for term in terms), Fraction(value)])
+    expected = oracle(rows, weights and [4] * 7 + [1, 2, 1, 2, 1, 2, 1])
+    options = {"weights": weights, "coefficients": [*names]}
+    if expected is None:
+        with pytest.raises(LsqError, match="dependent"):
+            lsqsym.fit("; ".join(sides), data, **options)
+        return
+    fit = lsqsym.fit("; ".join(sides), data, **options)
+    assert_agrees(fit, names, expected, 14 - len(names), digits=9)
+    fitted = [float(sum(term * each for term, each in zip(row, expected[0], strict=False))) for row in rows]
+    assert np.ravel([*fit.predict(data).values()]) == pytest.approx(fitted, abs=1e-9 * max(map(abs, fitted)))
+
+
 def test_intervals_cover():
     """Over 1,000 draws, 95% is 92.6 to 97.4% within three and a half deviations."""
     draws, new = 1000, {"x": 2000.0, "y": 500.0}

@@ -9,11 +9,12 @@ import numpy as np
 from lsqsym.algebra.curve import Curve
 from lsqsym.algebra.evaluate import Array
 from lsqsym.errors import LsqError
-from lsqsym.fitting.found import Seen
+from lsqsym.fitting.engines import module_for
+from lsqsym.fitting.found import Seen, Solved, curve_of
 from lsqsym.fitting.passes import Held, evaluated
 from lsqsym.fitting.problem import Problem
 from lsqsym.fitting.result import Result
-from lsqsym.fitting.rows import BadRowError, Rows
+from lsqsym.fitting.rows import BadRowError, Rows, locating_faults
 from lsqsym.fitting.systems.dependence import open_unknowns
 from lsqsym.fitting.systems.generated import keeps_the_promise, parts_found, run_module
 from lsqsym.fitting.systems.parts import Exact, FittedPart, Part, PartWithCurves, parts_of
@@ -22,6 +23,7 @@ from lsqsym.fitting.systems.result import EquationResult, SystemResult
 from lsqsym.fitting.systems.stacking import curves_of, stacked_model, stacked_rows
 from lsqsym.model import to_text
 from lsqsym.model.columns import listed
+from lsqsym.runtime.exact import SHORT
 from lsqsym.runtime.rows import FitError
 from lsqsym.wording import counted
 
@@ -49,6 +51,8 @@ def _fit_each_part(problem: SystemProblem, rows: SystemRows, solve: Solve) -> li
     quick = run_module(problem, rows)
     if quick and keeps_the_promise(quick):
         return parts_found(problem.model, quick)
+    if quick and len(rows.variables[0]) <= SHORT:
+        solve = _by_exact_sums
     try:
         stacked = [_by_stacking(problem, part, rows, solve) for part in parts_of(problem.model)]
     except LsqError:
@@ -58,6 +62,15 @@ def _fit_each_part(problem: SystemProblem, rows: SystemRows, solve: Solve) -> li
     if quick and quick.digits > min(fitted.solved.digits for fitted, _ in stacked) + _CLEAR_LEAD:
         return parts_found(problem.model, quick)
     return stacked
+
+
+def _by_exact_sums(problem: Problem, rows: Rows) -> Result:
+    """Doubles have been tried already. An Accumulator goes straight to exact sums, where the rows are few."""
+    sums = module_for(problem.model, "numpy", 0).Accumulator()
+    with locating_faults(rows.columns):
+        sums.update(*rows.variables, weights=rows.weights)
+    found = sums.result()
+    return Result.of(problem, Solved.of(found), curve_of(problem.model, found), None, _seen(rows, np.empty(0)))
 
 
 def _count(rows: Rows) -> int:

@@ -93,7 +93,7 @@ def _stacked_columns(part: Part, each: Sequence[Any], one: float | Fraction) -> 
             return np.concatenate([given[equation.left.name] for equation in part.equations])
         if name in places:
             return np.repeat([one * (k == places[name]) for k in range(size)], count)
-        return np.tile(given[name], size)
+        return np.concatenate([given[name]] * size)
 
     return [*map(stacked, stacked_model(part).variables)]
 
