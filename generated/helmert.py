@@ -824,12 +824,23 @@ class Stack:
         return list((roots / (total or 1) * solution.residual).tolist())
 
 
+def for_another_response(solved: Solution, sums: Array) -> Solution:
+    """The terms are the same, so V Vᵀ inverts their matrix already."""
+    root = np.transpose(solved.root)
+    multipliers = root @ (sums[-1, :-1] @ root)
+    misfit = np.append(multipliers, -1)
+    residual = abs(float(misfit @ sums @ misfit)) ** 0.5
+    norms = np.sqrt(sums.diagonal()).tolist()
+    return Solution(multipliers.tolist(), solved.root, norms, residual, 0.0)
+
+
 def solve_stacked(sets: Sequence[LinkedEquations], grams: Any) -> Steps:
     """By LAPACK, from each equation's matrix of sums G, which is `grams[equation]`.
 
     If M picks an equation's terms and response out of the columns, it adds M G Mᵀ to
     the normal equations.
     """
+    factored: dict[bytes, Solution] = {}
     solutions = []
     residuals = []
     for each in sets:
@@ -838,7 +849,12 @@ def solve_stacked(sets: Sequence[LinkedEquations], grams: Any) -> Steps:
             gram = grams[equation]
             half = np.array(each.design(np.zeros(len(gram)), *gram)[layer])
             matrices.append(each.design(np.zeros(len(half)), *half.T)[layer])
-        solution = solve_by_cholesky(np.sum(matrices, axis=0), None)
+        sums = np.sum(matrices, axis=0)
+        terms = sums[:-1, :-1].tobytes()
+        if terms in factored:
+            solution = for_another_response(factored[terms], sums)
+        else:
+            solution = factored[terms] = solve_by_cholesky(sums, None)
         misfit = np.array([*solution.multipliers, -1.0])
         solutions.append(solution)
         residuals.append(np.sqrt(np.abs(np.dot(matrices, misfit) @ misfit)).tolist())

@@ -201,6 +201,19 @@ def test_bad_data_is_refused(text, columns, weights, message, target):
         lsqsym.load(text, target).fit(*columns, weights=weights)
 
 
+@pytest.mark.parametrize(("offset", "noise"), [(0, 1), (1e3, 1e-4), (50, 0)])
+def test_many_shared_terms(offset, noise):
+    random = np.random.default_rng(2)
+    x, y = offset + random.uniform(0, 10, (2, 40))
+    u, v = x * y + noise * random.normal(size=(2, 40))
+    result = lsqsym.load(SURFACES).fit(x, y, u, v)
+    s, t = exact(x), exact(y)
+    terms = [1, s, t, s * s, s * t, t * t, s * s * s, s * s * t, s * t * t]
+    for k, own in enumerate([slice(0, 9), slice(9, 18)]):
+        found = result.coefficients[own], result.standard_errors[own], result.s_r_each[k]
+        assert_promise(*found, reference(terms, exact([u, v][k])), result.digits, exact=False)
+
+
 def test_the_command_in_a_file_parts_its_equations():
     source = lsqsym.generate("u = a + b*x\nv = c + b*y", check=False)
     assert "lsqsym generate 'u = a + b*x; v = " in source
@@ -284,6 +297,7 @@ def test_the_command_writes_a_file_that_stands_alone(command, tmp_path):
         (HELMERT, {"subject_to": ["p = 1"]}, "--subject-to does not go"),
         (HELMERT, {"name": "helmert"}, "--name does not go"),
         ("u = a*exp(-k*t); v = b*exp(-k*t)", {}, "give --const k"),
+        ("u = a*f(x); v = a*g(x)", {}, "f is an unknown function"),
         ("w1 = 4; w2 = 6; w1 + w2 = 11", {}, "Observation equations"),
         ("u = a + b + c*x; v = 2*a + 2*b", {}, "a, b are dependent"),
     ],

@@ -84,6 +84,7 @@ def generated(
     penalised = ridge is not None and ridge is not False
     data = table_to_check(spec, check_on, on_grid=on_grid, checked=check)
     written, searching = read_model(spec, data.names if data else None)
+    written.require_known_functions()
     if variables:
         written = written.replace(variables=argument_order(spec, written), undecided=None)
     if written.equations:
@@ -183,6 +184,7 @@ def load(
     """The code that `generate` gives, imported as a module. With no `extras`, it has all that the model allows."""
     spec = FitSpec.of(model, {"levels": levels, "loss": loss})
     read, search = model_and_search(model, None)
+    read.require_known_functions()
     if read.equations:
         refuse_beside_system(read, {"subject-to": subject_to, "with": extras, "levels": levels, "loss": loss})
         return load_system(read, target)
