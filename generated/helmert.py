@@ -52,7 +52,7 @@ class Equations:
 
     @staticmethod
     def design(zero: Any, one: Any, x: Any, y: Any, u: Any, v: Any) -> Any:
-        """In each equation, what every coefficient multiplies, and then the response."""
+        """In each equation, what every coefficient multiplies, then the response."""
         return (
             (one, x, y, zero, u),
             (zero, y, -x, one, v),
@@ -104,7 +104,7 @@ class Model:
     constant: Any
 
     def factors(self, x: Array, y: Array, u: Array, v: Array) -> tuple[Array, ...]:
-        """What the terms are products of, such as x or log(x), and then the responses."""
+        """What the terms are products of, such as x or log(x), and the responses."""
         return x, y, u, v
 
     @staticmethod
@@ -145,7 +145,7 @@ class Model:
 
     @staticmethod
     def solve(sums: Any) -> Steps:
-        """Solve the normal equations about the origin. `expand` then moves the fit back."""
+        """Solve the normal equations about the origin. `expand` moves the fit back."""
         (
             n,
             sum_x,
@@ -279,8 +279,8 @@ LAYOUT = np.array(
 
 
 # What follows does not depend on the model. `fit_system`, near the end, passes over the
-# rows to take the sums, and solves. If a fit is close, it fits the residuals by the same
-# steps. If a set's terms are nearly dependent, it turns to QR on their stacked rows.
+# rows to take the sums, and solves. If a fit is close, it fits the residuals by the
+# same steps. If a set's terms are nearly dependent, it turns to QR on its stacked rows.
 # `system_result` adds the statistics, and bounds each set's error.
 
 Array = NDArray[Any]
@@ -1063,7 +1063,8 @@ def weighted_stack(
         if own.ndim == 0:
             own = np.full(rows.count, own, float)
         # Another equation's variable may be missing here, so it gets a stand-in.
-        places = [k if k in read else read[0] for k in range(len(rows.variables))]
+        stand_in = min(read, default=0)
+        places = [k if k in read else stand_in for k in range(len(rows.variables))]
         layers.append(type(rows)(model, [rows.variables[k] for k in places], own))
 
     # A factor's origin is its mean over the equations that read it.

@@ -86,7 +86,8 @@ def weighted_stack(
         if own.ndim == 0:
             own = np.full(rows.count, own, float)
         # Another equation's variable may be missing here, so it gets a stand-in.
-        places = [k if k in read else read[0] for k in range(len(rows.variables))]
+        stand_in = min(read, default=0)
+        places = [k if k in read else stand_in for k in range(len(rows.variables))]
         layers.append(type(rows)(model, [rows.variables[k] for k in places], own))
 
     # A factor's origin is its mean over the equations that read it.
