@@ -4,6 +4,7 @@ from bisect import bisect_right
 from collections.abc import Callable, Mapping, Sequence
 from fractions import Fraction
 from functools import reduce
+from importlib import import_module
 from math import prod
 from typing import Any
 
@@ -20,6 +21,24 @@ Array = NDArray[np.float64]
 Values = Mapping[str, Any]  # Arrays or numbers that broadcast together, by name.
 
 _DIGITS = 40
+
+
+def _from_scipy(name: str) -> Callable[..., Any]:
+    """SciPy is slow to import, and few models need it."""
+    return lambda *arguments: getattr(import_module("scipy.special"), name)(*arguments)
+
+
+def _voigt(x: Array, sigma: Array, gamma: Array) -> Array:
+    """SciPy's gives a number of no meaning for a negative width."""
+    return np.where((sigma >= 0) & (gamma >= 0), _from_scipy("voigt_profile")(x, sigma, gamma), np.nan)
+
+
+def _voigt_slope(*arguments: Any) -> Array:
+    from lsqsym.runtime.voigt import voigt_slope
+
+    return voigt_slope(*arguments)
+
+
 _RELATIONS = {"<": np.less, "<=": np.less_equal, ">": np.greater, ">=": np.greater_equal, "==": np.equal}
 _OPERATIONS: dict[str, Callable[..., Any]] = {
     "Add": lambda *parts: reduce(np.add, parts),
@@ -41,6 +60,11 @@ _OPERATIONS: dict[str, Callable[..., Any]] = {
     "Heaviside": np.heaviside,
     "DiracDelta": lambda argument, *_: np.zeros_like(argument),
     "cot": lambda argument: 1 / np.tan(argument),
+    "erf": _from_scipy("erf"),
+    "erfc": _from_scipy("erfc"),
+    "besselj": _from_scipy("jv"),
+    "voigt": _voigt,
+    "voigt_slope": _voigt_slope,
     "re": np.real,
     "im": np.imag,
 }

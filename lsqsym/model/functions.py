@@ -10,6 +10,7 @@ from sympy.codegen.cfunctions import log2, log10
 from lsqsym.errors import LsqError
 from lsqsym.model import limits
 from lsqsym.model.markers import BSpline, Level, spline
+from lsqsym.model.special import SPECIAL_FUNCTIONS, SPECIAL_NODES
 
 _LARGEST_ROOT = 100
 # Past this degree, powers cancel away most of a double, so orthogonal polynomials are written as cos(k*acos(x)).
@@ -128,6 +129,7 @@ FUNCTIONS: dict[str, Callable[..., sp.Expr]] = {
     "log10": log10,
     "log2": log2,
     "sqrt": sp.sqrt,
+    **SPECIAL_FUNCTIONS,
     "abs": _as_written(sp.Abs),
     "min": _as_written(sp.Min),
     "max": _as_written(sp.Max),
@@ -146,6 +148,8 @@ FAMILIES: dict[str, Callable[..., list[sp.Expr]]] = {
 # The fewest and most arguments, and an example, for each call that does not take exactly one.
 SIGNATURES = {
     "atan2": (2, 2, "atan2(c, b)"),
+    "besselj": (2, 2, "besselj(0, x)"),
+    "voigt": (3, 3, "voigt(x, sigma, gamma)"),
     "min": (2, 20, "min(x, 1)"),
     "max": (2, 20, "max(x, 0)"),
     "where": (3, 3, "where(x > 0, x, 0)"),
@@ -162,5 +166,6 @@ NODES = (
     *(sp.Symbol, sp.Rational, type(sp.pi), type(sp.E), sp.Add, sp.Mul, sp.Pow),
     *(getattr(sp, prefix + name) for name in TRIGONOMETRIC for prefix in ("", "a")),
     *(sp.cot, sp.exp, sp.log, log10, log2, sp.Abs, sp.Min, sp.Max, sp.Heaviside, sp.Piecewise, Level, BSpline),
+    *SPECIAL_NODES,
     *(sp.Tuple, sp.Rel, sp.And, sp.Or, type(sp.true)),
 )

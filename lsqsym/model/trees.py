@@ -13,17 +13,19 @@ from lsqsym.errors import LsqError
 from lsqsym.model import limits
 from lsqsym.model.functions import TRIGONOMETRIC, checked
 from lsqsym.model.markers import BSpline, Level, size_of, spline
+from lsqsym.model.special import SPECIAL_FUNCTIONS, SPECIAL_KINDS
 
 _KINDS: dict[str, Any] = {
     **{prefix + name: getattr(sp, prefix + name) for name in TRIGONOMETRIC for prefix in ("", "a")},
     **{"+": sp.Add, "*": sp.Mul, "^": sp.Pow, "cot": sp.cot, "atan2": sp.atan2, "exp": sp.exp, "log": sp.log},
     **{"log10": log10, "log2": log2, "abs": sp.Abs, "min": sp.Min, "max": sp.Max, "step": sp.Heaviside},
+    **SPECIAL_KINDS,
     **{"level": Level, "bspline": BSpline},
     **{"cases": sp.Piecewise, "case": ExprCondPair, "and": sp.And, "or": sp.Or},
     **{"<": sp.Lt, "<=": sp.Le, ">": sp.Gt, ">=": sp.Ge, "==": sp.Eq, "!=": sp.Ne},
 }
 _CONSTANTS = {"pi": sp.pi, "e": sp.E, "true": sp.true}
-_WORDS = {kind: word for word, kind in (_KINDS | _CONSTANTS).items()}
+_WORDS = {kind: word for word, kind in (_KINDS | _CONSTANTS).items()} | {sp.erfc: "erfc", sp.besselj: "besselj"}
 _CONDITIONS = ("true", "and", "or", "<", "<=", ">", ">=", "==", "!=")
 _DEEPEST = 4 * limits.NESTING  # A bracket can hold a sum of products of powers of calls.
 
@@ -72,6 +74,8 @@ def _read(tree: Any, names: Collection[str] | None, role: str, depth: int) -> sp
     node = _node(word, arguments)
     if word == "bspline" and not (len(parts) > 3 and arguments[0] in range(size_of(_spline(*arguments[1:])))):
         raise LsqError("A B-spline needs its number and its break points.")
+    if word in SPECIAL_FUNCTIONS:
+        SPECIAL_FUNCTIONS[word](*arguments)  # It refuses an order or a width that a model cannot have.
     if word == "level" and not (len(parts) < 3 and arguments[0].is_Symbol):
         raise LsqError("A level needs its category.")
     # Only powers and calls can explode. A fraction may be past the limits where SymPy has multiplied two together.
