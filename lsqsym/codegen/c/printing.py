@@ -48,6 +48,8 @@ def function_name(wanted: str) -> str:
 class CPrinter(Printer):
     """A wide number is a struct of three plain ones. Our own functions carry the prefix."""
 
+    target = "c"
+    language = "C"
     functions: ClassVar = {"Abs": "abs", "Min": "minimum", "Max": "maximum", "Heaviside": "heaviside"}
 
     def __init__(self, arguments: Iterable[str], prefix: str | None, precision: str) -> None:

@@ -19,6 +19,8 @@ _OWN = """weights weight ridge constants origin norms row rows start end factors
 
 
 class JsPrinter(Printer):
+    target = "js"
+    language = "JavaScript"
     functions: ClassVar = {"Abs": "abs", "Min": "min", "Max": "max"}
 
     def __init__(self, arguments: Iterable[str]) -> None:

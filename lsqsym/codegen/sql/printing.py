@@ -106,6 +106,8 @@ def log_size(value: str) -> str:
 
 
 class SqlPrinter(Printer):
+    target = "sql"
+    language = "The SQL that DuckDB, SQLite and PostgreSQL share"
     functions: ClassVar[Mapping[str, str]] = {"log": "ln", "Abs": "abs"}
     # For templates.
     quoted = staticmethod(quoted)
