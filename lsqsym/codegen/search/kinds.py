@@ -11,9 +11,13 @@ from functools import lru_cache
 import sympy as sp
 
 from lsqsym.model import Model
+from lsqsym.model.special import voigt
 
 DRAWN = sp.Dummy("drawn")
-_SQUASHING = (sp.exp, sp.sinh, sp.cosh, sp.tanh, sp.atan, sp.asinh, sp.asin, sp.acos, sp.atanh, sp.tan)
+_SQUASHING = (
+    *(sp.exp, sp.sinh, sp.cosh, sp.tanh, sp.atan, sp.asinh, sp.asin, sp.acos, sp.atanh, sp.tan),
+    *(sp.erf, sp.erfc, voigt),
+)
 
 
 @dataclass(frozen=True)
@@ -27,6 +31,10 @@ class Guess:
     value: sp.Expr = DRAWN
 
     @property
+    def is_from_spectrum(self) -> bool:
+        return self.function in ("frequencies", "wavenumbers")
+
+    @property
     def needs(self) -> set[sp.Symbol]:
         return set(self.along.free_symbols | self.value.free_symbols)
 
@@ -37,7 +45,7 @@ def guesses_of(model: Model) -> list[Guess]:
     variables, waiting = {*map(sp.Symbol, model.variables)}, [*map(sp.Symbol, model.searched)]
     parts = sp.Tuple(*model.terms, model.offset - model.left)
     options = [each for p in waiting for path in _paths(parts, p) if (each := _guess(p, path, variables))]
-    options.sort(key=lambda guess: guess.function != "frequencies")
+    options.sort(key=lambda guess: not guess.is_from_spectrum)
     found = []
     while waiting:
         open_options = [guess for guess in options if guess.parameter in waiting]
@@ -92,13 +100,18 @@ def _guess(parameter: sp.Symbol, path: Sequence[sp.Basic], variables: set[sp.Sym
     place = next(k for k in range(meets, len(path)) if not (path[k].is_Add or path[k].is_Mul))
     call, argument = path[place], path[place - 1]
     marked = argument.xreplace({own: DRAWN})
-    periodic, is_exponent = isinstance(call, sp.sin | sp.cos), call.is_Pow and argument == call.exp
+    periodic = isinstance(call, sp.sin | sp.cos)
+    oscillates = periodic or isinstance(call, sp.besselj)
+    is_exponent = call.is_Pow and argument == call.exp
 
     def guess(kind: str, function: str, along: sp.Expr, drawn: sp.Expr = DRAWN) -> Guess | None:
         value = _solved(own, parameter, drawn)
         usable = value is not None and _is_usable(along, variables) and not along.has(DRAWN, parameter)
         return Guess(parameter, kind, function, along, value) if usable else None
 
+    if isinstance(call, voigt) and argument in call.args[1:]:
+        # A profile's width is about the change in its first argument between two rows.
+        return guess("a width", "rates", call.args[0] / marked.diff(DRAWN), 1 / sp.Abs(DRAWN, evaluate=False))
     if isinstance(node, sp.Rel | sp.Min | sp.Max):
         return guess("a place", "places", next(side for side in node.args if side != own))
     if node.is_Add:
@@ -109,13 +122,14 @@ def _guess(parameter: sp.Symbol, path: Sequence[sp.Basic], variables: set[sp.Sym
         return None
     along = marked.diff(DRAWN) * (sp.log(sp.Abs(call.base, evaluate=False)) if is_exponent else 1)
     number, power = own.as_base_exp()
-    if periodic and number == parameter and power in (1, -1):
+    if oscillates and number == parameter and power in (1, -1):
         axis = sp.expand_mul(along).as_independent(*variables, as_Add=True)[1]
         if axis.free_symbols <= variables:
-            return Guess(parameter, "a frequency" if power == 1 else "a period", "frequencies", axis, DRAWN**power)
+            function = "frequencies" if periodic else "wavenumbers"
+            return Guess(parameter, "a frequency" if power == 1 else "a period", function, axis, DRAWN**power)
     if is_exponent and call.base.free_symbols & variables:
         return guess("a power", "rates", along)
-    if periodic or is_exponent or isinstance(call, _SQUASHING):
+    if oscillates or is_exponent or isinstance(call, _SQUASHING):
         return guess("a width" if power.is_negative else "a rate", "rates", along)
     # In a power's base or a logarithm, it matters where the product is as large as the rest of its sum, or as 1.
     total = next((each for each in path[meets:place] if each.is_Add), node - 1).xreplace({own: DRAWN})

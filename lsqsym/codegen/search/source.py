@@ -20,9 +20,12 @@ from lsqsym.codegen.search.corners import corners_of
 from lsqsym.codegen.search.design import Design
 from lsqsym.codegen.search.kinds import DRAWN, groups_of, guesses_of
 from lsqsym.codegen.search.request import Search
+from lsqsym.codegen.search.widths import widths_of
+from lsqsym.codegen.special import most_roundings
 from lsqsym.codegen.statements import Statement
 from lsqsym.codegen.targets import Array, Options
 from lsqsym.model import Model
+from lsqsym.runtime.search.triangles import COLUMN_ROUNDINGS
 
 if TYPE_CHECKING:
     from lsqsym.codegen.checking.samples import Rows
@@ -31,7 +34,7 @@ if TYPE_CHECKING:
 _OWN = """problem partial pose_search fit_search with_jumps descend_across_gaps descend_to_corner draws Draws
     sine_and_cosine searched n_free slope_of slope_along breaks jumps design to_coefficients crossings groups guesses
     draw_frequencies draw_rates draw_places draw_numbers linearised with_linearised_start with_total
-    fit_without_terms"""
+    fit_without_terms draw_wavenumbers RoughProblem with_widths with_zero_widths"""
 _FOR_LIBRARY = Options(extras=("exact",), for_library=True)
 
 
@@ -92,6 +95,8 @@ def _source(model: Model, search: Search, options: Options) -> str:
         ],
         "columns": [*_constants(design, design.columns), *_listing(design)],
         "searched_offset": model.offset.has(*design.searched),
+        "widths": widths_of(model, search.names),
+        "call_roundings": _call_roundings(model),
         "groups": groups_of(model),
         "guesses": _guesses(design),
         "linearised": _linearised(design),
@@ -101,6 +106,12 @@ def _source(model: Model, search: Search, options: Options) -> str:
         ],
     }
     return python_source("search/module.py.jinja", options, values)
+
+
+def _call_roundings(model: Model) -> int | None:
+    """Those of the model's roughest function, if they are more than every search allows for."""
+    roundings = most_roundings(model)
+    return roundings if roundings > COLUMN_ROUNDINGS else None
 
 
 def _constants(design: Design, values: Iterable[sp.Expr]) -> list[str]:
@@ -116,9 +127,9 @@ def _guesses(design: Design) -> list[str]:
     lines = _constants(design, (part for guess in guesses for part in (guess.along, guess.value)))
     for guess in guesses:
         k, along = design.searched.index(guess.parameter), code.plain(guess.along)
-        if guess.function == "frequencies":
+        if guess.is_from_spectrum:
             axis = f"lambda {', '.join(map(code.name, model.variables))}: {along}"
-            value = f"draw_frequencies(draws, {k}, {axis}, {guess.value.as_base_exp()[1]})"
+            value = f"draw_{guess.function}(draws, {k}, {axis}, {guess.value.as_base_exp()[1]})"
         else:
             arguments = "draws" if guess.along == 0 else f"draws, {along}"
             code.alias(DRAWN, f"draw_{guess.function}({arguments})")

@@ -15,6 +15,6 @@ the parameters alone. The search is a loop around that fit. From the outside in:
     problem     the rows and the ranges
     triangles   the QR factorisation that stands for the rows
 
-Only some models need `waves`, `linearised`, `offsets`, `corners`, `gaps`, `breaks` and
-`jumps`.
+Only some models need `waves`, `linearised`, `offsets`, `corners`, `gaps`, `breaks`,
+`jumps`, `wavenumbers`, `widths` and `rough`.
 """

@@ -42,6 +42,13 @@ class SearchModel(Protocol):
     # From the variables, each break point's values at which a row changes sides.
     crossings: Callable[..., dict[int, list[Any]]]
 
+    # Only a model with a Voigt profile has these. They are the places of the widths
+    # among the searched parameters, and of those that count only by their squares.
+    widths: tuple[int, ...]
+    gaussian_widths: tuple[int, ...]
+    # Only a model with a rough function has this: by how many roundings that is wrong.
+    call_roundings: int
+
     def to_coefficients(
         self, origin: Array, multipliers: Array, norms: Array
     ) -> tuple[list[Any], list[Any]]:
