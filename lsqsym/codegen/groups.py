@@ -12,6 +12,7 @@ from lsqsym.codegen.plan import plan_of
 from lsqsym.codegen.python.loading import imported
 from lsqsym.codegen.python.printing import PythonPrinter
 from lsqsym.codegen.row_program import RowProgram
+from lsqsym.codegen.special import special_in
 from lsqsym.codegen.targets import numba
 from lsqsym.model import Model
 from lsqsym.runtime.groups.job import Constraints, Design, Loops
@@ -23,6 +24,7 @@ _FORMULAS = """\
 import numpy as np
 
 from lsqsym.runtime import pairs
+{special_imports}
 
 
 def factors({variables}):
@@ -105,6 +107,7 @@ def _formulas(program: RowProgram, call_rounding: Iterable[sp.Expr]) -> str:
             # where(x > 0, 1, 0) would hide an infinite x. This passes it on as a NaN.
             factors[-1] = code.wide_operation("+", factors[-1], code.widen(f"0 * {code.name(name)}"))
     return _FORMULAS.format(
+        special_imports="\n".join(code.special_imports(special_in(plan.model))),
         variables=", ".join(map(code.name, plan.arguments)),
         factors=", ".join(factors),
         call_rounding=", ".join(map(code.plain, call_rounding)),

@@ -9,8 +9,10 @@ import sympy as sp
 
 from lsqsym.algebra.names import ascii_name, label
 from lsqsym.algebra.polynomials import powers_of
+from lsqsym.codegen.special import lacking, target_has
 from lsqsym.model.markers import BSpline, Level, knots_of, split
 from lsqsym.model.piecewise import in_branches
+from lsqsym.model.special import special_name
 from lsqsym.naming import Names
 
 
@@ -19,6 +21,9 @@ class Printer(ABC):
 
     # A function's name, by the name of its SymPy class, where the two differ.
     functions: ClassVar[Mapping[str, str]]
+    # Its target's name, which says what special functions it has, and what a refusal calls the language.
+    target: ClassVar[str]
+    language: ClassVar[str]
 
     def __init__(self, arguments: Iterable[str], reserved: Iterable[str]) -> None:
         self._reserved = frozenset(reserved)
@@ -133,7 +138,15 @@ class Printer(ABC):
             for branch, condition in reversed([pair for pair in node.args if pair.cond is not sp.true]):
                 text = self.choose(self.plain(condition), self.plain(branch), text)
             return text
+        if function := special_name(node):
+            if not target_has(self.target, function):
+                raise lacking(self.language, function)
+            return self.special(node)
         return self._function(node)
+
+    def special(self, call: sp.Expr) -> str:
+        """A special function that the target has."""
+        return self._function(call)
 
     def _function(self, node: sp.Expr) -> str:
         kind, arguments = type(node).__name__, [self.plain(part) for part in node.args]
@@ -177,6 +190,8 @@ class Printer(ABC):
 
 def _is_inexact_call(node: sp.Basic) -> bool:
     """A constant such as tan(pi/7), which would magnify the rounding of its argument if it were computed."""
+    if special_name(node):  # Not every target could compute it.
+        return bool(node.is_number)
     return (
         isinstance(node, sp.Function) and node.is_number and not (node.args[0].is_Integer and abs(node.args[0]) < 2**24)
     )

@@ -6,7 +6,9 @@ from math import floor, log10
 import sympy as sp
 
 from lsqsym.algebra.polynomials import atoms_of
+from lsqsym.codegen.special import error_of_call
 from lsqsym.model.markers import ORDER, BSpline, Level, knots_of, split
+from lsqsym.model.special import SPECIAL_NODES
 
 _OF_BSPLINE = 15  # Each of de Boor's three steps rounds five times, and adds only numbers of one sign.
 
@@ -33,6 +35,8 @@ def from_evaluation(factor: sp.Expr, rounded: Callable[[sp.Expr], float] = float
         exact = node.is_Symbol or isinstance(node, sp.Abs | sp.Min | sp.Max | sp.Heaviside | sp.Piecewise)
         if exact or node not in plain or (node.is_Rational and node == sp.Rational(rounded(node))):
             return sp.S.Zero
+        if isinstance(node, SPECIAL_NODES) and not node.is_number:
+            return error_of_call(node)
         return sp.S.One if isinstance(node, sp.sin | sp.cos) else size(node)
 
     return _propagated(factor, own)
@@ -65,6 +69,7 @@ def _propagated(node: sp.Expr, own: Callable[[sp.Expr], sp.Expr]) -> sp.Expr:
     # A product's constant rounds once, like the product itself.
     parts = [(k, part) for k, part in enumerate(node.args) if not (node.is_Mul and part.is_number)]
     parts = parts[1:2] if isinstance(node, BSpline) else parts  # Its own error has the knots'.
+    parts = parts[1:] if isinstance(node, sp.besselj) else parts  # Its own error has the order's.
     errors = [(k, _propagated(part, own)) for k, part in parts]
     return sp.Add(own(node), *(_through(node, k, error) for k, error in errors if error != 0))
 
@@ -87,7 +92,7 @@ def _through(node: sp.Expr, k: int, error: sp.Expr) -> sp.Expr:
         return (times * _sensitivity(node) if rest == size(argument) else _slope(node) * error) * (1 + size(node))
     if isinstance(node, sp.log):
         return error / size(argument)
-    return size(node.fdiff()) * error
+    return size(node.fdiff(k + 1)) * error
 
 
 def _slope(member: sp.Expr) -> sp.Expr:

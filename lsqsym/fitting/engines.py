@@ -5,6 +5,8 @@ from types import ModuleType
 
 from lsqsym.codegen import load, plan_of
 from lsqsym.codegen.generate import linked_source
+from lsqsym.codegen.special import special_in, target_has
+from lsqsym.errors import LsqError
 from lsqsym.model import Model
 
 # Rough costs in seconds. Numba starts with its code on disk, or else compiles one fit, or the kernels of many.
@@ -27,5 +29,9 @@ def choose_engine(
 
 
 def module_for(model: Model, engine: str | None, rows: int) -> ModuleType:
+    if lacked := [name for name in special_in(model) if not target_has("numba", name)]:
+        if engine == "numba":
+            raise LsqError(f"Numba has no {lacked[0]}. Use --engine numpy.")
+        return load(model, "numpy")
     saving = rows * len(plan_of(model).sums) * _SUM_OF_ROW
     return load(model, choose_engine(engine, saving, lambda: linked_source(model, "numba"), _COMPILING_START))

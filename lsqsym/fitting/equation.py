@@ -154,6 +154,9 @@ class _Python:
             parts = list(enumerate(node.args))
             tests = [[(beats if j < k else matches)(own, rival) for j, rival in parts if j != k] for k, own in parts]
             return self._choice(list(zip(node.args, tests, strict=True)), guard)
+        if isinstance(node, sp.besselj):  # One of a fractional order has no value below zero.
+            argument = self.rewritten(node.argument, guard)
+            return node.func(node.order, sp.Symbol(f"(({_text(argument)})**({guard}))") if guard else argument)
         first, *rest = (self.rewritten(part, guard) for part in node.args)
         if guard and first.free_symbols:
             if isinstance(node, _PARTIAL) or (node.is_Pow and not (node.exp.is_Integer and node.exp > 0)):

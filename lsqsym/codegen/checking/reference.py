@@ -15,6 +15,7 @@ from lsqsym.errors import LsqError
 from lsqsym.model import Model
 from lsqsym.model.constraints import Constraint
 from lsqsym.model.expansion import ordinary
+from lsqsym.model.special import precise_voigt
 
 DIGITS = 150
 # A coefficient that adds less than this share of the response is measured against that share, and not itself.
@@ -45,6 +46,7 @@ _OPERATIONS: dict[str, Any] = {
     "Abs": abs,
     "Heaviside": lambda value, at_zero: at_zero if value == 0 else (1 + mpmath.sign(value)) / 2,
     "log2": lambda value: mpmath.log(value, 2),
+    "voigt": precise_voigt,
 }
 
 

@@ -41,6 +41,8 @@ from lsqsym.codegen.python.loading import called
 from lsqsym.codegen.search.corners import corners_of
 from lsqsym.codegen.search.request import Search
 from lsqsym.codegen.search.source import printer_of
+from lsqsym.codegen.search.widths import widths_of
+from lsqsym.codegen.special import most_roundings
 from lsqsym.codegen.targets import Array
 from lsqsym.model import Model
 
@@ -84,7 +86,9 @@ class _Searching:
         tangent = _tangent_fit(model, rows, columns, coefficients, free)
         digits = _settled_digits(tangent, coefficients, [rows[name] for name in free])
 
-        faults = [*self._lower_neighbours(rows, found, truth.residual), *compare_digits(digits, found.digits)]
+        # No code can find a fall in S_r that is within the rounding of its special functions.
+        lowest_seen = truth.residual - most_roundings(model) * ROUNDING * truth.response
+        faults = [*self._lower_neighbours(rows, found, lowest_seen), *compare_digits(digits, found.digits)]
         in_residual = _PART_OF_RESIDUAL * truth.residual + _PART_OF_RESPONSE * truth.response
         faults += compare_s_r(found.s_r, truth.residual, in_residual)
         if len(free) == len(names):
@@ -106,10 +110,12 @@ class _Searching:
         corners = corners_of(self.model, self.search.names)
         if corners.kinked:
             return []
+        widths = widths_of(self.model, self.search.names).places
         free = []
         for k, (name, wanted) in enumerate(zip(self.search.names, self.search.wanted, strict=True)):
             is_at_end = isinstance(wanted, tuple) and float(rows[name]) in wanted
-            if k not in corners.breaks and not is_at_end:
+            is_zero_width = k in widths and rows[name] == 0
+            if k not in corners.breaks and not is_at_end and not is_zero_width:
                 free.append(name)
         return free
 

@@ -17,6 +17,7 @@ from lsqsym.codegen.plan import Factor
 from lsqsym.codegen.prediction import nested_text
 from lsqsym.codegen.printing import Printer
 from lsqsym.codegen.rendering import LONGEST_LABEL, WIDTH, render
+from lsqsym.codegen.special import NEEDS_SCIPY, special_in
 from lsqsym.codegen.sql.curves import CurvePrinter
 from lsqsym.codegen.targets import Array, Exporter
 from lsqsym.errors import LsqError
@@ -59,14 +60,18 @@ class ExportWriter:
     def source(self, *remarks: str) -> str:
         fit, code = self._fit, self._code
         comment = _comment(fit, code, self._returned)
+        needs_scipy = code.target == "numpy" and bool(special_in(fit.model))
         for text in (*fit.notes, *self._level_keys(), *remarks):
             comment += paragraph(text)
+        if needs_scipy:
+            comment.append(NEEDS_SCIPY)
         return render(
             f"export/curve{self._target.SUFFIXES[0]}.jinja",
             code=code,
             model=fit.model,
             suffix=self._suffix,
             comment=comment,
+            needs_scipy=needs_scipy,
             functions=self._steps,
             inputs=self._inputs,
             clocks={code.name(name): clock for name, clock in fit.clocks.items() if name in fit.model.inputs},

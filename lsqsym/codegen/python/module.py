@@ -12,6 +12,7 @@ from lsqsym.codegen.python.formatting import PYTHON_WIDTH, formatted
 from lsqsym.codegen.python.methods import RowMethods, SolveMethods, listed
 from lsqsym.codegen.python.printing import PythonPrinter
 from lsqsym.codegen.rendering import literal, render, whole_literal
+from lsqsym.codegen.special import NEEDS_SCIPY, special_in
 from lsqsym.codegen.targets import Options
 from lsqsym.model import to_text
 from lsqsym.model.markers import Level
@@ -30,6 +31,8 @@ def plan_for(plan: Plan, options: Options) -> Plan:
 def context(plan: Plan, code: PythonPrinter, options: Options) -> dict[str, Any]:
     model, rows = plan.model, RowMethods(plan, code)
     levels = dict(options.levels)
+    special_imports = code.special_imports(special_in(model))
+    needs = ["", NEEDS_SCIPY] if "import scipy" in special_imports else []
 
     def text(value: sp.Expr) -> str:
         """With each level as a comparison."""
@@ -48,7 +51,8 @@ def context(plan: Plan, code: PythonPrinter, options: Options) -> dict[str, Any]
         "rows": rows,
         "solving": SolveMethods(plan),
         "listed": listed,
-        "heading": heading(model, width=PYTHON_WIDTH),
+        "heading": [*heading(model, width=PYTHON_WIDTH), *needs],
+        "special_imports": special_imports,
         "equations": normal_equations(plan.derivation, text, PYTHON_WIDTH) if plan.size else [],
         "provenance": provenance(options.command, width=PYTHON_WIDTH),
         "extras": options.extras,

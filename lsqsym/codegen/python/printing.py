@@ -4,7 +4,7 @@ import builtins
 import keyword
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import ClassVar
 
 import sympy as sp
@@ -14,6 +14,7 @@ from lsqsym.codegen.printing import Printer
 from lsqsym.codegen.row_program import SinCos
 from lsqsym.codegen.statements import Statement
 from lsqsym.model.markers import BSpline, split
+from lsqsym.model.special import voigt, voigt_slope
 
 # The names that generated code uses beside the user's own.
 _OWN = """np self weights ridge axis origin multipliers norms rows series variables constants matrix restriction widen
@@ -22,11 +23,14 @@ _OWN = """np self weights ridge axis origin multipliers norms rows series variab
     LEVELS LAYOUT result_of solve_rows restrict_exactly measure_parts spread_of with_spread chunk chunk_of merged
     finite_constant real_numbers level_numbers sin_cos bsplines bspline piecewise_cubic dot sums solve columns
     factors factor_names coefficients terms constant rounds_factors is_unrolled to_terms fixed_by expand shift
-    bounds about_zero rounding rounded_parts exact_factors predict products compiled_above fit_compiled same_length"""
+    bounds about_zero rounding rounded_parts exact_factors predict products compiled_above fit_compiled same_length
+    scipy voigt_slope compiled_erf compiled_erfc"""
 _RESERVED = {*keyword.kwlist, *_OWN.split()}
 
 
 class PythonPrinter(Printer):
+    target = "numpy"
+    language = "NumPy"
     functions: ClassVar = {
         **{f"a{name}": f"arc{name}" for name in ("sin", "cos", "tan", "sinh", "cosh", "tanh")},
         "Abs": "abs",
@@ -55,6 +59,27 @@ class PythonPrinter(Printer):
 
     def call(self, function: str, *arguments: str) -> str:
         return f"np.{function}({', '.join(arguments)})"
+
+    def special(self, call: sp.Expr) -> str:
+        name, arguments = type(call).__name__, [*map(self.plain, call.args)]
+        if isinstance(call, voigt_slope):
+            return f"voigt_slope({', '.join(arguments)})"
+        if isinstance(call, voigt):
+            name, arguments = "voigt_profile", [arguments[0], *map(self._width, call.args[1:])]
+        elif isinstance(call, sp.besselj):
+            # These two are ten times as quick as the general one.
+            name, arguments = (f"j{call.order}", arguments[1:]) if call.order in (0, 1) else ("jv", arguments)
+        return f"scipy.special.{name}({', '.join(arguments)})"
+
+    def _width(self, width: sp.Expr) -> str:
+        """SciPy's profile gives a number of no meaning for a negative one."""
+        text = self.plain(width)
+        return text if width.is_number else self.choose(f"{text} >= 0", text, "np.nan")
+
+    def special_imports(self, functions: Collection[str]) -> list[str]:
+        """What code that calls these special functions must import, with the rounding and the slopes of each."""
+        slopes = ["from lsqsym.runtime.voigt import voigt_slope"] if "voigt" in functions else []
+        return ["import scipy", *slopes] if functions else []
 
     def power(self, base: sp.Expr, exponent: sp.Expr) -> str:
         if exponent.is_Integer:

@@ -1,6 +1,6 @@
 """The NumPy module, with its passes over the rows compiled. It imports only NumPy, Numba and the standard library."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from functools import cache
 from importlib import import_module
 from types import ModuleType
@@ -26,7 +26,18 @@ FITS = ("bounds", "splines")
 PROMISES_ONLY_DIGITS = False
 
 
-class _ScalarPrinter(PythonPrinter):
+class _ArrayPrinter(PythonPrinter):
+    target = "numba"
+    language = "Numba"
+
+    def special(self, call: sp.Expr) -> str:
+        return f"compiled_{type(call).__name__}({self.plain(call.args[0])})"
+
+    def special_imports(self, functions: Collection[str]) -> list[str]:
+        return ["from lsqsym.runtime.compiled.error_functions import compiled_erf, compiled_erfc"] if functions else []
+
+
+class _ScalarPrinter(_ArrayPrinter):
     sin_cos = "series_sin_cos"
 
     def number(self, value: sp.Expr) -> str:
@@ -71,7 +82,7 @@ class _OneRow(RowMethods):
 
 def source(plan: Plan, options: Options) -> str:
     plan = plan_for(plan, options)
-    values = context(plan, PythonPrinter(plan.arguments), options) | {
+    values = context(plan, _ArrayPrinter(plan.arguments), options) | {
         "rows_class": "CompiledRows",
         "scalar": _OneRow(plan, _ScalarPrinter(plan.arguments, _LOCALS.split())),
         "scalar_sums": SolveMethods(plan, _LOCALS.split()),

@@ -20,6 +20,7 @@ from sympy.printing.rcode import RCodePrinter
 from sympy.printing.rust import RustCodePrinter
 
 from lsqsym.errors import LsqError, suggestion
+from lsqsym.model.special import special_name, special_names
 
 
 class Expression:
@@ -82,6 +83,9 @@ PRINTERS: dict[str, Callable[[], CodePrinter]] = {
     "rust": _RustPrinter,
 }
 _OTHER_NAMES = {"js": "javascript", "matlab": "octave", "cpp": "c++"}
+# SymPy prints these in other languages too, but by names that are not there, or that take no arrays.
+_HAVE_ERF = ("c", "c++", "fortran", "octave", "python")
+_HAVE_SPECIAL = {"erf": _HAVE_ERF, "erfc": _HAVE_ERF, "besselj": ("octave",), "voigt": ()}
 _LEAST_LONG = 2**31  # From here, an integer overflows in C, Fortran or JAX.
 
 # The printers list their languages' keywords, but for these.
@@ -103,6 +107,9 @@ def code(expression: Any, language: str = "") -> str:
         raise LsqError(f"{fault} It has {', '.join(PRINTERS)}.")
     if not isinstance(expression, Expression):
         raise LsqError('code takes a statement\'s value, as in {{ step.value | code("c") }}.')
+    for function in special_names(expression._value):
+        if language not in _HAVE_SPECIAL[function]:
+            raise LsqError(f"A template cannot write {function} in {language}. Use --target numpy, which has it.")
     value = rewritten(expression._value, _common)
     try:
         lines = PRINTERS[language]().doprint(value)
@@ -132,4 +139,4 @@ def _common(node: sp.Basic) -> sp.Basic:
     if isinstance(node, sp.Heaviside | sp.Min | sp.Max):
         return node.rewrite(sp.Piecewise)
     is_long = node.is_Rational and max(abs(node.p), node.q) >= _LEAST_LONG
-    return node.evalf(17) if is_long or node.is_NumberSymbol else node
+    return node.evalf(17) if is_long or node.is_NumberSymbol or (special_name(node) and node.is_number) else node
