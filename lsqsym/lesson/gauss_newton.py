@@ -35,6 +35,7 @@ from lsqsym.lesson.maths import (
 )
 from lsqsym.lesson.matrices import numeric
 from lsqsym.lesson.problem import S_R, Problem
+from lsqsym.model.special import voigt, voigt_slope
 
 _MOST_ITERATIONS, _SHOWN = 200, 10
 
@@ -66,6 +67,8 @@ def derivatives(p: Problem) -> Iterator[Block]:
         chained = Total(times(p.write(p.weight, p.i), size, Fenced(p.residual())))
         lines.append(equal(derivative(S_R, [p.write(name)]), added([(not negative, times(TWO, chained))]), ZERO))
     yield equations(*lines)
+    if sp.Tuple(*_slopes(p)).has(voigt_slope):
+        yield prose("A subscript on voigt is a derivative: x by its first argument, and γ by its last.")
     text = (
         "In a linear model, each unknown would now come out of its sum. Here {names} cannot: it stands inside a "
         "function of the data. So these equations are not linear, and elimination cannot solve them."
@@ -135,8 +138,19 @@ def _iterated(data: Curved, values: Values) -> list[Iterate]:
     return []
 
 
+def _refuse_zero_widths(data: Curved) -> None:
+    widths = {name for call in data.p.model.right.atoms(voigt) for name in sp.Tuple(*call.args[1:]).free_symbols}
+    for name, value in data.best.items():
+        if name in widths and value == 0:
+            raise LsqError(
+                f"The best {name} is zero, the least that a width can be, where the Gauss–Newton method does not stop. "
+                f"Give --const {name}=0."
+            )
+
+
 def iterations(data: Curved, starts: Mapping[str, float]) -> list[Iterate]:
     """An unknown with no start takes the minimum's value, with the fewest figures from which the method gets there."""
+    _refuse_zero_widths(data)
     lowest = data.s_r(data.p.left - data.p.model.right, data.best)
     for figures in range(1, 16):
         start = {

@@ -186,5 +186,11 @@ class Notation:
             for branch, condition in reversed(node.args[:-1]):
                 written = Call(word("where"), joined(",", (self._factor(condition, row), self(branch, row), written)))
             return written
-        arguments = node.args[:1] if kind == "Heaviside" else sorted(node.args, key=lambda each: each.is_number)
+        if kind == "voigt_slope":
+            *own, by_x, by_gamma = node.args
+            name = Name("voigt", (Name("x"),) * int(by_x) + (Name("γ"),) * int(by_gamma), "word")
+            return Call(name, joined(",", (self(each, row) for each in own)))
+        arguments = node.args[:1] if kind == "Heaviside" else node.args
+        if kind in ("Min", "Max"):
+            arguments = sorted(arguments, key=lambda each: each.is_number)
         return Call(_FUNCTIONS.get(kind, word(kind.lower())), joined(",", (self(each, row) for each in arguments)))
