@@ -76,7 +76,10 @@ class Found(NamedTuple):
 
 def digits_at_limit(found: Found, response: float, error: float) -> float:
     coefficients, root = found.solved.coefficients, found.solved.root
-    return converged_digits(coefficients, root, found.curve.whitener, response, error, measured_terms_of_any_root)
+    whitener = found.curve.whitener
+    if found.curve.parameters:  # One with no slope, such as a Gaussian width of zero, has a row and a column of zeros.
+        whitener = whitener[whitener.any(axis=1)][:, whitener.any(axis=0)]
+    return converged_digits(coefficients, root, whitener, response, error, measured_terms_of_any_root)
 
 
 def finished(solved: Solved, start: Solved, s_r: float, digits: float) -> Solved:

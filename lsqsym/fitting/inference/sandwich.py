@@ -25,8 +25,18 @@ def sandwich(fit: Estimates, errors: str, column: str | None) -> Sandwich:
         raise LsqError("AR(1) errors change the coefficients too. Fit again, with the errors that you want.")
     if not fit.dof:
         raise LsqError("Robust errors come from the residuals, so they need more rows than coefficients.")
-    if column is not None:
-        return clustered(fit, column)
+    found = clustered(fit, column) if column is not None else _of_rows(fit, errors)
+    return _with_slopeless(fit, found) if fit.model.searched else found
+
+
+def _with_slopeless(fit: Estimates, found: Sandwich) -> Sandwich:
+    """A jump, or a Gaussian width of zero, has no slope and so no scores. It keeps the error that the search gave."""
+    is_slopeless = ~fit.curve.whitener.any(axis=1)
+    own = fit.deviation * np.eye(len(is_slopeless))[:, is_slopeless]
+    return found._replace(spread=np.hstack([found.spread, own]))
+
+
+def _of_rows(fit: Estimates, errors: str) -> Sandwich:
     kind, _, lags = errors.partition(":")
     if kind == "hac":
         return _newey_west(fit, int(lags) if lags else _automatic_lags(fit))

@@ -36,7 +36,10 @@ _NEGLIGIBLE_STEP = 1e-7
 _DISTANCE_MARGIN = 10
 
 _NO_RESIDUALS = "The residuals are only rounding, so they have no autocorrelation to estimate. Leave out --errors ar1."
-_JUMP = "AR(1) errors move a searched parameter along its slope, and a jump has none. Give its place with --const."
+_NO_SLOPE = (
+    "AR(1) errors move a searched parameter along its slope, and a jump has none, nor has a Gaussian width of zero. "
+    "Give its value with --const."
+)
 _RANDOM_WALK = (
     "The residuals may wander like a random walk, so ρ is held where the errors last as long as the record. "
     "If they do, the rows cannot tell the curve's level, and a slope is less sure than it looks. "
@@ -80,7 +83,7 @@ def serial_fit(fit: LeastSquares, rows: Rows) -> Found:
     if math.sqrt(start.s_r) <= _ROUNDING * response:
         raise FitError(_NO_RESIDUALS, status="no correct digits")
     if model.searched and not ordinary.curve.whitener.any(axis=1).all():
-        raise FitError(_JUMP)
+        raise FitError(_NO_SLOPE)
 
     last = _linearised(ordinary, model, rows, steps, start.deviation)
     if model.searched:
