@@ -3,9 +3,19 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numba
 
-compiled_erf: Any = numba.vectorize(lambda x: math.erf(x))
-compiled_erfc: Any = numba.vectorize(lambda x: math.erfc(x))
+elementwise: Callable[[Callable[[float], float]], Any] = numba.vectorize
+
+
+@elementwise
+def compiled_erf(x: float) -> float:
+    return math.erf(x)
+
+
+@elementwise
+def compiled_erfc(x: float) -> float:
+    return math.erfc(x)
