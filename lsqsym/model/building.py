@@ -42,6 +42,7 @@ from lsqsym.model.matrix_form import matrix_form
 from lsqsym.model.roles import Role, roles_of
 from lsqsym.model.shorthand import spelled_out
 from lsqsym.model.shorthand.draft import Draft
+from lsqsym.model.special import with_own_special
 from lsqsym.model.sphere_form import sphere_in
 from lsqsym.model.spheres import Sphere
 from lsqsym.model.systems import stacked
@@ -285,7 +286,7 @@ def fields_from_basis(
     names = [*dict.fromkeys(name for part in parts for name in sorted(names_of(part)))]
     symbolic, values = split_constants(constants, names)
     fixed = {sp.Symbol(name): value for name, value in values.items()}
-    *terms, known, side = (checked(part.xreplace(fixed)) for part in parts)
+    *terms, known, side = (checked(with_own_special(part.xreplace(fixed))) for part in parts)
     variables = [name for name in names if name not in symbolic]
     cast = Cast(basis_coefficients(coefficients, len(terms), names), (), symbolic, variables)
     fields = _checked_equation(side, terms, known, cast)
