@@ -259,6 +259,15 @@ def test_a_start_at_zero_does_not_hold_a_width_there():
     assert (found["s"], found["g"]) == pytest.approx((0.4, 0.3))
 
 
+def test_sympy_s_own_functions_are_taken():
+    x, n = sp.symbols("x n")
+    model = lsqsym.Model.from_basis([sp.erf(x), sp.erfc(x), sp.besselj(n, x)], constants={"n": 2})
+    assert model.terms == lsqsym.Model("y = [erf(x), erfc(x), besselj(2, x)]").terms
+    assert pickle.loads(pickle.dumps(model)) == model
+    with pytest.raises(LsqError, match="order of besselj"):
+        lsqsym.Model.from_basis([sp.besselj(n, x)])
+
+
 def test_a_lesson_keeps_the_order_of_the_arguments():
     model = "y = a*besselj(0, x) + b*voigt(x, 1, 2) + c*erfc(-x)"
     assert "y = a besselj(0, x) + b voigt(x, 1, 2) + c erfc(−x) + e" in str(lsqsym.explain(model))

@@ -106,8 +106,15 @@ SPECIAL_FUNCTIONS: dict[str, Callable[..., sp.Expr]] = {
     "voigt": _voigt,
 }
 SPECIAL_KINDS: dict[str, type[sp.Function]] = {"erf": sp.erf, "erfc": erfc, "besselj": besselj, "voigt": voigt}
-# With SymPy's own, which a user's expression may hold.
+# With SymPy's own, which a user's expression or an integral may hold.
 SPECIAL_NODES = (sp.erf, sp.erfc, sp.besselj, voigt)
+
+
+def with_own_special(expression: sp.Expr) -> sp.Expr:
+    """A SymPy expression, with each special function as the model's text would have given it."""
+    return expression.replace(
+        lambda node: isinstance(node, SPECIAL_NODES), lambda call: SPECIAL_FUNCTIONS[type(call).__name__](*call.args)
+    )
 
 
 def special_name(node: sp.Basic) -> str | None:

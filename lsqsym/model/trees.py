@@ -25,7 +25,7 @@ _KINDS: dict[str, Any] = {
     **{"<": sp.Lt, "<=": sp.Le, ">": sp.Gt, ">=": sp.Ge, "==": sp.Eq, "!=": sp.Ne},
 }
 _CONSTANTS = {"pi": sp.pi, "e": sp.E, "true": sp.true}
-_WORDS = {kind: word for word, kind in (_KINDS | _CONSTANTS).items()} | {sp.erfc: "erfc", sp.besselj: "besselj"}
+_WORDS = {kind: word for word, kind in (_KINDS | _CONSTANTS).items()}
 _CONDITIONS = ("true", "and", "or", "<", "<=", ">", ">=", "==", "!=")
 _DEEPEST = 4 * limits.NESTING  # A bracket can hold a sum of products of powers of calls.
 
