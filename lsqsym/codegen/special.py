@@ -1,5 +1,7 @@
 """The special functions in generated code: which targets have them, and how much they round."""
 
+from functools import lru_cache
+
 import sympy as sp
 
 from lsqsym.errors import LsqError
@@ -23,6 +25,7 @@ _ROUNDINGS_OF_J0_AND_J1 = 16  # They have quicker and closer formulas of their o
 _ARGUMENT_ROUNDINGS = 4
 
 
+@lru_cache(maxsize=64)  # Every fit asks.
 def special_in(model: Model) -> list[str]:
     """The special functions that code for this model calls."""
     return special_names(model.left, model.offset, *model.terms)

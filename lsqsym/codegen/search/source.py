@@ -25,7 +25,6 @@ from lsqsym.codegen.special import most_roundings
 from lsqsym.codegen.statements import Statement
 from lsqsym.codegen.targets import Array, Options
 from lsqsym.model import Model
-from lsqsym.runtime.search.triangles import COLUMN_ROUNDINGS
 
 if TYPE_CHECKING:
     from lsqsym.codegen.checking.samples import Rows
@@ -96,7 +95,8 @@ def _source(model: Model, search: Search, options: Options) -> str:
         "columns": [*_constants(design, design.columns), *_listing(design)],
         "searched_offset": model.offset.has(*design.searched),
         "widths": widths_of(model, search.names),
-        "call_roundings": _call_roundings(model),
+        "call_roundings": most_roundings(model),
+        "has_bessel": model.right.has(sp.besselj),
         "groups": groups_of(model),
         "guesses": _guesses(design),
         "linearised": _linearised(design),
@@ -106,12 +106,6 @@ def _source(model: Model, search: Search, options: Options) -> str:
         ],
     }
     return python_source("search/module.py.jinja", options, values)
-
-
-def _call_roundings(model: Model) -> int | None:
-    """Those of the model's roughest function, if they are more than every search allows for."""
-    roundings = most_roundings(model)
-    return roundings if roundings > COLUMN_ROUNDINGS else None
 
 
 def _constants(design: Design, values: Iterable[sp.Expr]) -> list[str]:

@@ -46,7 +46,7 @@ class SearchModel(Protocol):
     # among the searched parameters, and of those that count only by their squares.
     widths: tuple[int, ...]
     gaussian_widths: tuple[int, ...]
-    # Only a model with a rough function has this: by how many roundings that is wrong.
+    # Only a model with a special function has this: how many roundings that is off.
     call_roundings: int
 
     def to_coefficients(

@@ -1,4 +1,4 @@
-"""A search whose terms call functions that round far more than a sine does."""
+"""A search whose terms call functions that may round far more than a sine does."""
 
 from __future__ import annotations
 
@@ -12,4 +12,5 @@ class RoughProblem(SearchProblem):
 
     def condensed(self, values: Array) -> tuple[Array, float]:
         triangle, precision = super().condensed(values)
-        return triangle, precision * self.model.call_roundings / COLUMN_ROUNDINGS
+        roughness = max(self.model.call_roundings / COLUMN_ROUNDINGS, 1)
+        return triangle, precision * roughness

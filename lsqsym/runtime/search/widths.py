@@ -97,36 +97,39 @@ def in_variances(problem: SearchProblem) -> SearchProblem:
 
 def with_zero_widths(problem: SearchProblem, result: SearchResult) -> SearchResult:
     """Note each width that is zero, and give a Gaussian one a standard error."""
-    best = result.minimum
-    standard_errors = result.standard_errors.copy()
-    covariance = result.covariance.copy()
-    root = result.root.copy()
-    notes = result.notes.copy()
-
     for k in problem.model.widths:
-        if best.values[k] > 0:
+        if result.minimum.values[k] > 0:
             continue
         name = problem.model.searched[k]
-        # A range that starts at zero cannot be widened.
-        notes = [note for note in notes if note != edge_of_range_note(name, 0)]
-        if k not in problem.model.gaussian_widths:
-            notes.append(
-                f"The width {name} is zero, the least that it can be, so the standard "
-                "errors are only a guide."
+        if k in problem.model.gaussian_widths:
+            result = with_error_of_zero_width(problem, result, k)
+            caveat = (
+                "Its standard error is half the reach of its 95% interval, and the "
+                "others take it as known."
             )
-            continue
-        error = reach_of_zero_width(problem, best, k) / WIDTH_INTERVAL_ERRORS
-        place = k - len(best.values)  # From the end, where the searched values are.
-        standard_errors[place] = error
-        covariance[place, place] = error**2
-        root[place, place] = error / best.deviation
-        notes.append(
-            f"The width {name} is zero, the least that it can be. Its standard error "
-            "is half the reach of its 95% interval, and the others take it as known."
-        )
+        else:
+            caveat = "So the standard errors are only a guide."
+        # A range that starts at zero cannot be widened.
+        notes = [note for note in result.notes if note != edge_of_range_note(name, 0)]
+        notes.append(f"The width {name} is zero, the least that it can be. {caveat}")
+        result = result._replace(notes=notes)
+    return result
 
+
+def with_error_of_zero_width(
+    problem: SearchProblem, result: SearchResult, k: int
+) -> SearchResult:
+    """Gaussian width k was held, so its error is zero until this adds one."""
+    best = result.minimum
+    errors = np.zeros(len(result.coefficients))
+    place = k - len(best.values)  # From the end, where the searched values are.
+    errors[place] = reach_of_zero_width(problem, best, k) / WIDTH_INTERVAL_ERRORS
+    root = result.root.copy()
+    root[place, place] = errors[place] / best.deviation
     return result._replace(
-        standard_errors=standard_errors, covariance=covariance, root=root, notes=notes
+        standard_errors=result.standard_errors + errors,
+        covariance=result.covariance + np.diag(errors**2),
+        root=root,
     )
 
 
