@@ -7,6 +7,7 @@ import sympy as sp
 
 from lsqsym.algebra.evaluate import Array
 from lsqsym.errors import LsqError
+from lsqsym.fitting.borrowing.means import means_of, with_means
 from lsqsym.fitting.passes import evaluated
 from lsqsym.fitting.posing import with_names_known
 from lsqsym.fitting.problem import Problem
@@ -26,7 +27,8 @@ def with_levels_and_knots(problem: Problem, rows: Rows) -> Problem:
     for family in model.splines:
         if family.has(*map(sp.Symbol, model.searched)):
             raise LsqError("A spline cannot hold a searched parameter, since its break points would move with it.")
-        values = evaluated(family.args[0], model, rows.variables)[rows.counted]
+        complete, columns = with_means(problem, rows, means_of(model, rows))
+        values = evaluated(family.args[0], complete.model, columns.variables)[rows.counted]
         if not len(values):
             raise FitError("Too few rows: every weight is zero.", status="too few rows")
         ends = values.min(), values.max()

@@ -10,6 +10,7 @@ from lsqsym.algebra.evaluate import Array
 from lsqsym.algebra.identities import constant_combination
 from lsqsym.codegen.search import Search, model_and_search
 from lsqsym.errors import LsqError
+from lsqsym.fitting.borrowing.lags import with_lags
 from lsqsym.fitting.derived import read_formulas
 from lsqsym.fitting.needs import refuse_clashes
 from lsqsym.fitting.problem import Problem
@@ -19,6 +20,7 @@ from lsqsym.fitting.where import require_tested
 from lsqsym.model import Model
 from lsqsym.model.declarations import name_as_written, name_meant
 from lsqsym.model.expansion import Levels, expanded, naming_levels, require_categories
+from lsqsym.model.means import refuse_measured_means
 from lsqsym.model.shorthand import names_in
 from lsqsym.tables import ReadOptions, Table, open_table
 from lsqsym.tables.memory import index_columns
@@ -26,8 +28,11 @@ from lsqsym.tables.points import named, points_in
 from lsqsym.tables.table import paths_in
 
 
-def pose(spec: FitSpec, data: Any) -> Problem:
-    """Open the data, and read the model's roles against its columns. The problem's spec searches every parameter."""
+def pose(spec: FitSpec, data: Any, by: Sequence[str] = ()) -> Problem:
+    """Open the data, and read the model's roles against its columns. The problem's spec searches every parameter.
+
+    `by` are the keys of a table of fits.
+    """
     data = with_names(spec, data)
     table = table_for(spec, data)
     model, search = read_model(spec, table.names)
@@ -37,13 +42,15 @@ def pose(spec: FitSpec, data: Any) -> Problem:
     if spec.reading.selection:
         require_tested(spec.reading.selection.numbers, table.names)
     weighting, arrays = read_weighting(model, spec.weights, spec.sigma, table.names)
+    if weighting and model.open_means and (held := {*weighting.names} & {mean.name for mean in model.open_means}):
+        raise LsqError(f"The weights cannot depend on {min(held)}, which depends on them. Write a number in its place.")
     if arrays and hasattr(data, "keys"):
         # As one more column, an array is checked for length, index and gaps like the others.
         table, arrays = table_for(spec, {**index_columns(data), **data, **arrays}), {}
     problem = Problem(
         spec,
         model,
-        table,
+        with_lags(table, [model], spec.where, by) if model.lags else table,
         {},
         weighting,
         {name: _without_gaps(name, each) for name, each in arrays.items()},
@@ -68,7 +75,8 @@ def with_names_known(problem: Problem) -> Problem:
     if not spec.report:
         return problem if model is problem.model else replace(problem, model=model)
     problem = replace(problem, model=model)
-    return replace(problem, formulas=read_formulas(spec.report, model, problem.parameters))
+    names = [*problem.parameters, *(mean.name for mean in model.open_means)]
+    return replace(problem, formulas=read_formulas(spec.report, model, names))
 
 
 def _without_gaps(name: str, array: Any) -> Array:
@@ -85,7 +93,9 @@ _restricted = lru_cache(maxsize=64)(Model.restricted)
 
 def read_model(spec: FitSpec, headers: Sequence[str] | None) -> tuple[Model, Search | None]:
     declared = {"coefficients": spec.coefficients, "constants": spec.constants, "variables": spec.variables}
-    return model_and_search(spec.model, spec.search, headers, **declared)
+    model, search = model_and_search(spec.model, spec.search, headers, **declared)
+    refuse_measured_means(model)
+    return model, search
 
 
 def argument_order(spec: FitSpec, model: Model) -> tuple[str, ...]:
@@ -100,7 +110,8 @@ def with_names(spec: FitSpec, data: Any) -> Any:
     if (points := points_in(data)) is None:
         return data
     model = read_model(spec, None)[0]
-    return named(points, [*dict.fromkeys([*argument_order(spec, model), *_weighing_columns(spec, model)])])
+    columns = model.replace(variables=argument_order(spec, model)).columns
+    return named(points, [*dict.fromkeys([*columns, *_weighing_columns(spec, model)])])
 
 
 def _weighing_columns(spec: FitSpec, model: Model) -> list[str]:
@@ -121,7 +132,7 @@ def sought_names(spec: FitSpec) -> tuple[str, ...]:
     with suppress(LsqError):  # Reading the model against the data says what is wrong.
         names = () if isinstance(spec.model, Model) else names_in(spec.model, (), ())
         model = read_model(spec, None)[0]
-        names = model.variables
+        names = model.columns
         names = [*names, *_weighing_columns(spec, model)]
     return tuple(dict.fromkeys(names))
 
@@ -133,7 +144,7 @@ def _with_restrictions(spec: FitSpec, model: Model, levels: Levels) -> Model:
         model = _restricted(model, texts, ridge=penalised, named_levels=named)
     if model.ridge and not penalised:
         raise LsqError("This Model has a ridge penalty, so give its size, as in ridge=0.5.")
-    for name in model.constants:
+    for name in model.unset_constants:
         if name not in spec.searched:
             raise LsqError(f"The constant {name} needs a value to fit data: give --const {name}=VALUE.")
     return model

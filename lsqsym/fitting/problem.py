@@ -11,10 +11,12 @@ from numpy.typing import NDArray
 from lsqsym.algebra.evaluate import Array
 from lsqsym.errors import LsqError
 from lsqsym.fitting import needs
+from lsqsym.fitting.borrowing.lagged_table import LaggedTable
 from lsqsym.fitting.rows import Rows
 from lsqsym.fitting.spec import FitSpec
 from lsqsym.fitting.weighting import Weighting, holds_arrays
 from lsqsym.model import Model
+from lsqsym.model.borrowed import averaged_names
 from lsqsym.model.expansion import Levels, runs_of
 from lsqsym.tables import Columns, Table, TimeAxis
 from lsqsym.tables.levels import key_of
@@ -46,7 +48,18 @@ class Problem:
             methods.append(needs.INPUT_BARS)
         if self.weighting and self.weighting.follows_fit:
             methods.append(needs.FITTED_WEIGHTS)
+        if self.model.lags:
+            methods.append(needs.LAG)
+        if self.model.lags and self.model.lags_of_left:
+            methods.append(needs.LAG_OF_LEFT)
+        if self.model.open_means:
+            methods.append(needs.MEAN)
         return methods
+
+    @property
+    def reweights(self) -> bool:
+        """Whether the fit decides how much each row counts."""
+        return any(needs.Need.GIVEN_WEIGHTS in method.denies for method in self.methods)
 
     @property
     def needs_only_sums(self) -> bool:
@@ -57,6 +70,8 @@ class Problem:
         """Whether the sums of one chunk after another are enough. A sandwich can read the chunks again."""
         if self.model.has_categories_or_splines or holds_arrays(self.spec.weights, self.spec.sigma):
             return False  # The levels, the knots and an array's rows are known only with all the rows at hand.
+        if any(needs.Need.ALL_AT_ONCE in method.needs for method in self.methods):
+            return False
         return all(needs.Need.ROWS not in method.needs or method.can_reread for method in self.methods)
 
     @property
@@ -102,6 +117,7 @@ class Problem:
     def names(self) -> list[str]:
         """The columns to read as numbers."""
         names = [name for name in self.model.variables if name not in self.model.categories]
+        names += self._averaged
         if self.weighting:
             names += [name for name in self.weighting.columns if name not in self.arrays]
         if self._time_column:
@@ -109,10 +125,16 @@ class Problem:
         return [*dict.fromkeys(names)]
 
     @property
+    def _averaged(self) -> list[str]:
+        return averaged_names(self.model.open_means) if self.model.means else []
+
+    @property
     def headers(self) -> list[str]:
-        """With the categories, and the columns that pick the rows."""
+        """With the categories, and the columns that pick the rows or that lags come from."""
         selection = self.spec.reading.selection
-        return [*self.names, *self.categories, *((*selection.numbers, *selection.texts) if selection else ())]
+        tested = (*selection.numbers, *selection.texts) if selection else ()
+        lagged = self.table.needed if isinstance(self.table, LaggedTable) else ()
+        return [*self.names, *self.categories, *tested, *lagged]
 
     def read(self, keys: Sequence[str] = ()) -> Rows:
         return self.rows_of(self.table.read(self.names, keys=keys, categories=self.categories))
@@ -132,23 +154,27 @@ class Problem:
         if self.weighting:
             weights, bars = self.weighting.on_rows(columns.values | beside, count, columns.locate)
         waiting = self.weighting.names if self.weighting and self.weighting.follows_fit else []
+        written = self._as_written(columns, beside) if self.spec.exact else None
         return Rows(
             columns,
             variables,
             weights,
-            fractions=self._fractions(columns, beside) if self.spec.exact else None,
+            fractions=None if written is None else self._fractions(written),
             input_bars=bars,
             times=columns.values[self._time_column] if self._time_column else None,
             clusters={name: columns.values[key_of(name)] for name in self._cluster_columns},
             weighing={name: (columns.values | beside)[name] for name in waiting},
+            averaged={name: np.asarray((written or columns.values)[name]) for name in self._averaged},
         )
 
-    def _fractions(self, columns: Columns, beside: Mapping[str, Array]) -> NDArray[np.object_]:
+    def _as_written(self, columns: Columns, beside: Mapping[str, Array]) -> dict[str, list[Fraction]]:
         """The same rows, from the decimals as they were written."""
         numbers = [name for name in columns.values if name not in map(key_of, columns.levels)]
         written = self.table.read_exact(numbers, dict.fromkeys(columns.levels))
         beside = {**beside, **{name: columns.values[key_of(name)] for name in self.model.categories}}
-        written |= {name: [Fraction(repr(each)) for each in array.tolist()] for name, array in beside.items()}
+        return written | {name: [Fraction(repr(each)) for each in array.tolist()] for name, array in beside.items()}
+
+    def _fractions(self, written: Mapping[str, list[Fraction]]) -> NDArray[np.object_]:
         weights = [self.weighting.exact_weights(written)] if self.weighting else []
         return np.array([*(written[name] for name in self.model.variables), *weights], object)
 

@@ -7,6 +7,7 @@ from typing import Any
 
 from lsqsym.codegen.search import Search
 from lsqsym.errors import LsqError
+from lsqsym.fitting.borrowing.lags import with_lags
 from lsqsym.fitting.posing import pose, read_model, table_for
 from lsqsym.fitting.problem import Problem
 from lsqsym.fitting.spec import FitSpec
@@ -36,7 +37,8 @@ def pose_each(spec: FitSpec, models: Sequence[Model | str], data: Any) -> list[P
     categories = {name for problem in problems for name in problem.model.categories}
     if unused := sorted(spec.levels.keys() - categories):
         raise LsqError(f"--levels names {unused[0]}, but none of the models has a coefficient such as c[{unused[0]}].")
-    return problems
+    lagged = with_lags(table, [problem.model for problem in problems], spec.where)
+    return [replace(problem, table=lagged) for problem in problems]
 
 
 def _declared(spec: FitSpec) -> list[str]:
@@ -81,7 +83,7 @@ def _with_own_error_bars(specs: list[FitSpec], headers: Sequence[str]) -> list[F
 
 def _with_own_equations(spec: FitSpec, problem: Problem) -> FitSpec:
     model = problem.model
-    known = {*model.coefficients, *model.searched, *dict(model.values)}
+    known = {*model.coefficients, *model.searched, *dict(model.values), *(mean.name for mean in model.means)}
     subject_to = tuple(text for text in spec.subject_to if _names_in(text) <= known)
     report = []
     for text in spec.report:

@@ -8,6 +8,7 @@ import numpy as np
 
 from lsqsym.algebra.evaluate import Array, Values
 from lsqsym.errors import LsqError, suggestion
+from lsqsym.fitting.borrowing.lags import with_new_lags
 from lsqsym.fitting.inference.statistics import Statistics
 from lsqsym.fitting.needs import INTERVALS
 from lsqsym.fitting.passes import BLOCK
@@ -46,7 +47,7 @@ class Points:
         if len(fit.model.inputs) == 1 and (is_column(new) or (fit.levels and isinstance(new, list | tuple))):
             new = {fit.model.inputs[0]: new}
         self.fit = fit
-        self.table = new_table(new)
+        self.table = with_new_lags(new_table(new), fit.model)
         known = fit.model.inputs if known is None else known
         if not (names := known or self.table.names[:1]):
             raise LsqError("The table of new points has no columns.")

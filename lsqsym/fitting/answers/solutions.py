@@ -11,6 +11,7 @@ from lsqsym.errors import LsqError
 from lsqsym.fitting.answers.inversion import AT_AN_END, Equation, bounds_of, roots_of
 from lsqsym.fitting.answers.measurements import Measurement, UnknownNoiseError
 from lsqsym.fitting.answers.predictions import Points, new_table
+from lsqsym.fitting.borrowing.lags import with_new_lags
 from lsqsym.fitting.inference.statistics import Statistics
 from lsqsym.fitting.needs import INTERVALS
 from lsqsym.model import quoted
@@ -67,7 +68,7 @@ def points_lacking_one(fit: Statistics, new: Any, unknown: str | None = None) ->
     mend = f"Give all but one of {listed(variables)}, by name."
     if is_column(new):
         raise LsqError(f"It is unclear which variable these values are. {mend}")
-    table = new_table(new)
+    table = with_new_lags(new_table(new), fit.model)
     if unknown is not None and not find_name(unknown, variables):
         raise LsqError(f"There is no variable {unknown} to solve for. Choose from {listed(variables)}.")
     lacking = lacking_in(table, fit, variables) if unknown is None else [str(find_name(unknown, variables))]

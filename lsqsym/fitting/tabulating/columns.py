@@ -25,6 +25,7 @@ def keys_of(problem: Problem) -> list[Key]:
         keys += [(name, ending) for name in quantities for ending in ("_lower", "_upper")]
     if spec.exact:
         keys += [(name, "_exact") for name in problem.model.coefficients]
+    keys += [(mean.name, "") for mean in problem.model.open_means]
     return [*keys, *STATISTICS, STATUS, NOTES]
 
 

@@ -3,7 +3,7 @@
 The kernels of `groups` and `rolling` make the fits that they can. The rest are made one by one.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from numbers import Integral
 from typing import Any
@@ -11,7 +11,10 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from lsqsym.algebra.evaluate import Array
 from lsqsym.errors import LsqError
+from lsqsym.fitting.borrowing.lagged_table import LaggedTable
+from lsqsym.fitting.borrowing.means import mean_columns, with_mean_columns
 from lsqsym.fitting.inference.distributions import critical_value
 from lsqsym.fitting.levels_and_knots import with_levels_and_knots
 from lsqsym.fitting.needs import INTERVALS, refuse_clashes
@@ -41,12 +44,13 @@ def tabulate(problem: Problem, by: Sequence[str], window: int | None) -> pl.Data
         if not isinstance(window, Integral) or window < fewest:
             raise LsqError(f"The window is a whole number of rows, at least {fewest} for this model, not {window}.")
         window = min(int(window), _LONGEST_WINDOW)
-    rows = problem.read(by).picked()
+    every_row = problem.read(by)
+    rows = every_row.picked()
     # The levels are those of all the rows, so that the fits have the same columns. Each places its own knots.
     whole = with_levels_and_knots(problem, rows)
     problem = replace(problem, levels=whole.levels)
     if window is None:
-        keys, fits, counts = _groups(problem, rows)
+        keys, fits, counts = _groups(problem, rows, _lacking_lags(problem, every_row))
         table = table_of(whole, keys, fits, counts)
         return table.sort(table.columns[: len(keys)], nulls_last=True)
     if not by:
@@ -65,7 +69,15 @@ def _keys_and_groups(rows: Rows) -> tuple[list[pl.Series], Indices | None, Indic
     return [key.alias(name) for key, name in zip(keys, rows.columns.keys, strict=True)], order, sizes
 
 
-def _groups(problem: Problem, rows: Rows) -> tuple[list[pl.Series], Fits, list[pl.Series]]:
+def _lacking_lags(problem: Problem, rows: Rows) -> Any:
+    """Whether each picked row is left out for want of a lag. None for a model that has no lags."""
+    if not isinstance(problem.table, LaggedTable):
+        return None
+    picked = rows.columns.picked
+    return problem.table.lacks_lag if picked is None else problem.table.lacks_lag[picked]
+
+
+def _groups(problem: Problem, rows: Rows, lacks_lag: Any) -> tuple[list[pl.Series], Fits, list[pl.Series]]:
     keys, order, sizes = _keys_and_groups(rows)
     ends = np.cumsum(sizes)
     starts = ends - sizes
@@ -77,12 +89,34 @@ def _groups(problem: Problem, rows: Rows) -> tuple[list[pl.Series], Fits, list[p
         return _count(marked if order is None else marked[order], starts, ends)
 
     if problem.suits_kernels:
-        batch = solve_groups(_without_bounds(problem), rows, order, sizes)
-        fits, counts = _completed(problem, rows, batch, span), batch.counts
+        columns, means = _means_of_groups(problem, rows, order, sizes)
+        batch = solve_groups(*with_mean_columns(_without_bounds(problem), rows, columns), order, sizes)
+        fits, counts = _completed(problem, rows, batch, span, means), batch.counts
     else:
         fits, counts = fit_each(problem, rows, map(span, range(len(sizes)))), count(_counting(rows))
     dropped = np.zeros_like(sizes) if rows.columns.kept is None else count(~rows.columns.kept)
-    return keys, fits, [pl.Series("n", counts), pl.Series("dropped", dropped)]
+    if lacks_lag is None:
+        return keys, fits, [pl.Series("n", counts), pl.Series("dropped", dropped)]
+    no_lag = count(lacks_lag)
+    return keys, fits, [pl.Series("n", counts), pl.Series("dropped", dropped - no_lag), pl.Series("no_lag", no_lag)]
+
+
+def _means_of_groups(
+    problem: Problem, rows: Rows, order: Indices | None, sizes: Indices
+) -> tuple[dict[str, Array], dict[str, Array]]:
+    """The means for each complete row, and for each group."""
+    if not problem.model.open_means:
+        return {}, {}
+    groups = np.repeat(np.arange(len(sizes)), sizes)
+    if order is not None:
+        groups = groups[np.argsort(order)]
+    if rows.columns.kept is not None:
+        groups = groups[rows.columns.kept]
+    columns = mean_columns(problem.model, rows, groups)
+    means = {name: np.full(len(sizes), np.nan) for name in columns}
+    for name, column in columns.items():
+        means[name][groups] = column
+    return columns, means
 
 
 def _windows(problem: Problem, rows: Rows, window: int, sizes: Indices | None) -> tuple[Fits, list[pl.Series]]:
@@ -101,23 +135,26 @@ def _windows(problem: Problem, rows: Rows, window: int, sizes: Indices | None) -
         ends = np.arange(1, len(lengths) + 1)
         return _count(_counting(rows), ends - lengths, ends)
 
-    if not problem.suits_kernels:
+    # A row lies in many windows, each with its own means, so no one column can hold them.
+    if not problem.suits_kernels or problem.model.open_means:
         spans = (span(last) if before + 1 >= window else None for last, before in enumerate(rows_before()))
         return fit_each(problem, rows, spans), [pl.Series("n", counts())]
     batch = solve_rolling(_without_bounds(problem), rows, window)
     if sizes is not None:
         batch.status[rows_before() + 1 < window] = NOT_FULL
-    return _completed(problem, rows, batch, span), [pl.Series("n", batch.counts if sizes is None else counts())]
+    return _completed(problem, rows, batch, span, {}), [pl.Series("n", batch.counts if sizes is None else counts())]
 
 
 def _without_bounds(problem: Problem) -> Problem:
     return replace(problem, model=problem.model.replace(bounds=())) if problem.model.bounds else problem
 
 
-def _completed(problem: Problem, rows: Rows, batch: Batch, span: _Span) -> Fits:
+def _completed(problem: Problem, rows: Rows, batch: Batch, span: _Span, means: Mapping[str, Array]) -> Fits:
     """The kernels' fits, with any intervals. One that breaks a bound is made again, and so is one that needs a note."""
     model, level = problem.model, problem.spec.level
     fits = batch.fits()
+    for name, values in means.items():
+        fits[name, ""] = pl.Series(np.where(batch.status == OK, values, np.nan), nan_to_null=True)
     if not (level or model.bounds):
         return fits
     if level:

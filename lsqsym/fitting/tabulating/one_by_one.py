@@ -49,6 +49,7 @@ def _record(problem: Problem, all_rows: Rows, span: Indices | None) -> dict[Key,
         notes.append(f"These bounds bind, so the errors are only a guide: {', '.join(fit.binding)}.")
     record: dict[Key, Any] = {STATUS: "ok", NOTES: " ".join(notes) or None}
     record |= {key: getattr(fit, key[1]) for key in STATISTICS}
+    record |= {(name, ""): value for name, value in fit.means.items()}
     record |= {(name, "_exact"): fraction_text(value) for name, value in (fit.exact or {}).items()}
     for name in (*fit.names, *fit.formulas):
         record[name, ""], record[name, "_se"] = fit.estimate(name)

@@ -1,0 +1,35 @@
+"""Means in exact algebra: their values in fractions, and the sums that they make zero."""
+
+from collections.abc import Sequence
+from fractions import Fraction
+from operator import mul
+
+import sympy as sp
+
+from lsqsym.algebra.derivation import Derivation
+from lsqsym.algebra.evaluate import ExactRows
+from lsqsym.model.borrowed import Mean, innermost_first
+
+
+def exact_means(means: Sequence[Mean], rows: ExactRows, weights: Sequence[Fraction]) -> dict[str, sp.Rational]:
+    values: dict[sp.Symbol, sp.Rational] = {}
+    for mean in innermost_first(means):
+        total = sum(map(mul, weights, rows[mean.of.xreplace(values)]))
+        values[sp.Symbol(mean.name)] = sp.Rational(total / sum(weights))
+    return {mean.name: values[sp.Symbol(mean.name)] for mean in means}
+
+
+class CentredDerivation(Derivation):
+    """Uses Σw·(f − f̄) = 0. That holds only for the means of the very rows, so generated code must not rely on it."""
+
+    def _named(self, product: sp.Expr) -> sp.Expr:
+        return sp.S.Zero if self._sums_to_zero(product) else super()._named(product)
+
+    def _sums_to_zero(self, summand: sp.Expr) -> bool:
+        of_row = [*map(sp.Symbol, self.model.variables), *self.weight.free_symbols]
+        for mean in self.model.open_means:
+            if summand.has(symbol := sp.Symbol(mean.name)):
+                multiple = sp.cancel(summand / (self.weight * (mean.of - symbol)))
+                if not multiple.has(*of_row):
+                    return True
+        return False

@@ -1,0 +1,1 @@
+"""The values of lags and means, which a row borrows from other rows."""

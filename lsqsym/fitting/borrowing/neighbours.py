@@ -1,0 +1,102 @@
+"""Finds the row that comes so many steps before each row, in its own series."""
+
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+Indices = NDArray[np.int64]
+
+NONE = -1  # For a row that has no earlier one, or whose group is not known.
+# A gap may miss a whole number of steps by this share of it: February is a tenth shorter than January.
+_SLACK = 0.11
+
+
+class ClockError(Exception):
+    """The clock does not go from the row `before` to this `row` by whole steps."""
+
+    def __init__(self, fault: str, before: int, row: int) -> None:
+        super().__init__(fault)
+        self.fault = fault
+        self.before = before
+        self.row = row
+
+
+class Series(NamedTuple):
+    """The rows in runs, in each of which time goes on."""
+
+    order: Indices  # The rows that have a place, run by run.
+    runs: Indices  # For each of those, the number of its run
+    ticks: Indices  # and its time in steps. This rises all the way, from one run into the next.
+    count: int  # Of all the rows.
+
+    def earlier(self, steps: int) -> Indices:
+        """For each row, the place of the row that is so many steps before it."""
+        found = np.full(self.count, NONE)
+        if len(self.ticks) and steps <= int(self.ticks[-1]):
+            wanted = self.ticks - steps
+            places = self.ticks.searchsorted(wanted)
+            exists = (self.ticks[places] == wanted) & (self.runs[places] == self.runs)
+            found[self.order[exists]] = self.order[places[exists]]
+        return found
+
+
+def combined(groups: Indices, labels: Iterable[Indices]) -> Indices:
+    """The groups, parted further by each of the labels."""
+    for label in labels:
+        pairs = groups * (label.max(initial=0) + 1) + label
+        is_known = (groups != NONE) & (label != NONE)
+        groups = np.where(is_known, np.unique(pairs, return_inverse=True)[1], NONE)
+    return groups
+
+
+def is_in_blocks(label: Indices, groups: Indices) -> bool:
+    """Whether, within each group, the rows of each value stand together. A value for each row makes no blocks."""
+    parts = combined(groups, [label])[np.argsort(groups, kind="stable")]
+    parts = parts[parts != NONE]
+    blocks = 1 + np.count_nonzero(np.diff(parts))
+    return bool(blocks == len(np.unique(parts)) and blocks < len(parts))
+
+
+def series_by_rows(groups: Indices) -> Series:
+    """Each row is one step. A row of unknown group may belong to any, so it is a step that is missing from all."""
+    order = _group_by_group(groups, groups != NONE)
+    unknown_so_far = np.cumsum(groups == NONE)[order]
+    is_new_run = (np.diff(groups[order], prepend=NONE) != 0) | (np.diff(unknown_so_far, prepend=0) != 0)
+    return Series(order, np.cumsum(is_new_run), np.arange(len(order)), len(groups))
+
+
+def series_by_clock(groups: Indices, times: NDArray[Any], fits: Indices) -> Series:
+    """The groups of one of the `fits` share their step, so a group with every second time has gaps."""
+    order = _group_by_group(groups, (groups != NONE) & ~np.isnan(times))
+    runs = groups[order]
+    later = 1 + np.flatnonzero(runs[1:] == runs[:-1])
+    gaps = (times[order[later]] - times[order[later - 1]]).astype(float)
+
+    def refuse(is_faulty: NDArray[np.bool_], fault: str) -> None:
+        if is_faulty.any():
+            place = later[is_faulty.argmax()]
+            raise ClockError(fault, int(order[place - 1]), int(order[place]))
+
+    refuse(gaps == 0, "repeats")
+    refuse(gaps < 0, "falls")
+    lengths = gaps / _step_of_each(gaps, fits[order[later]])
+    whole = np.rint(lengths)
+    refuse(np.abs(lengths - whole) > _SLACK * whole, "takes an uneven step")
+    steps = np.ones(len(order), np.int64)
+    steps[later] = np.minimum(whole, np.iinfo(np.int32).max)  # So that their sum cannot overflow.
+    return Series(order, runs, np.cumsum(steps), len(groups))
+
+
+def _group_by_group(groups: Indices, has_place: NDArray[np.bool_]) -> Indices:
+    placed = np.flatnonzero(has_place)
+    return placed[np.argsort(groups[placed], kind="stable")]
+
+
+def _step_of_each(gaps: NDArray[np.float64], fits: Indices) -> NDArray[np.float64]:
+    """For each gap, the mean of its fit's shortest gaps. The very shortest would miscount a long gap of months."""
+    shortest = np.full(fits.max(initial=0) + 1, np.inf)
+    np.minimum.at(shortest, fits, gaps)
+    is_one_step = gaps <= (1 + _SLACK) * shortest[fits]
+    return np.asarray(np.bincount(fits, gaps * is_one_step)[fits] / np.bincount(fits, is_one_step)[fits])

@@ -1,0 +1,94 @@
+"""Which series a lag stays within, and what the user is told of that."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+from numpy.typing import NDArray
+
+from lsqsym.errors import LsqError
+from lsqsym.fitting.borrowing.neighbours import (
+    ClockError,
+    Indices,
+    Series,
+    combined,
+    is_in_blocks,
+    series_by_clock,
+    series_by_rows,
+)
+from lsqsym.model import quoted, to_text
+from lsqsym.model.borrowed import Lag
+from lsqsym.model.roles import listed
+from lsqsym.naming import find_name
+from lsqsym.tables.source import Place
+
+
+class Found(NamedTuple):
+    lags: list[Lag]  # Each with all the labels that it stays within.
+    rows: dict[str, Indices]  # By a lag's name, the row that each row takes it from.
+    remarks: tuple[str, ...]
+
+
+def clock_of(lag: Lag, headers: Sequence[str]) -> str | None:
+    """The column that is named like its index. A lone letter must match in case, since T is seldom the time."""
+    if lag.clock is None or (len(lag.clock) == 1 and lag.clock not in headers):
+        return None
+    return find_name(lag.clock, headers)
+
+
+def earlier_rows(
+    lags: Sequence[Lag],
+    fits: Indices,
+    labels: Mapping[str, Indices],
+    doubtful: Sequence[str],
+    clocks: Mapping[str, NDArray[Any]],
+    place: Place,
+) -> Found:
+    """A lag that names no groups of its own stays within those of the `doubtful` labels that come in blocks."""
+    unsettled = next((lag for lag in lags if not lag.within), None)
+    varying = [name for name in doubtful if unsettled and labels[name].any()]
+    blocks = tuple(name for name in varying if is_in_blocks(labels[name], fits))
+    interleaved = [name for name in varying if name not in blocks]
+    settled = [lag if lag.within else lag._replace(within=blocks) for lag in lags]
+
+    series: dict[tuple[tuple[str, ...], str | None], Series] = {}
+    rows = {}
+    for lag in settled:
+        kind = lag.within, lag.clock
+        if kind not in series:
+            groups = combined(fits, (labels[name] for name in lag.within))
+            try:
+                times = clocks.get(lag.name)
+                series[kind] = series_by_rows(groups) if times is None else series_by_clock(groups, times, fits)
+            except ClockError as error:
+                raise _refusal(lag, error, interleaved, place) from None
+        rows[lag.name] = series[kind].earlier(lag.steps)
+
+    remarks = []
+    if blocks:
+        remarks.append(f"The rows come in blocks of {listed(blocks)}, so no lag reaches from one block into the next.")
+    if unsettled and unsettled.name not in clocks:  # A clock that rises shows the rows to be one series.
+        remarks += [
+            f"The values of {quoted(name)} are interleaved, so a lag goes back through the rows of all of them. "
+            f"For a lag within each, write {_within(unsettled, name)}."
+            for name in interleaved
+        ]
+    return Found(settled, rows, tuple(remarks))
+
+
+def _within(lag: Lag, label: str) -> str:
+    return to_text(lag._replace(within=(*lag.within, label)).call)
+
+
+def _refusal(lag: Lag, error: ClockError, interleaved: Sequence[str], place: Place) -> LsqError:
+    clock = quoted(str(lag.clock))
+    cause = (
+        f"The lag of {quoted(lag.column)} goes by {clock}, which must rise in even steps, but it {error.fault} from "
+        f"{place(error.before)} to {place(error.row)}."
+    )
+    by_rows = f"To go by the order of the rows, write {to_text(lag.call)}."
+    if error.fault not in ("repeats", "falls"):
+        return LsqError(f"{cause} {by_rows}")
+    panel = _within(lag, interleaved[0] if interleaved else "COLUMN")
+    return LsqError(
+        f"{cause} Sort the rows by {clock}. If they are several series, write {panel} or fit each with --by. {by_rows}"
+    )

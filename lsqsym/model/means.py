@@ -1,0 +1,75 @@
+"""The forms that a model with means takes on its way to a fit."""
+
+from collections.abc import Mapping
+
+import sympy as sp
+
+from lsqsym.errors import LsqError
+from lsqsym.model.model import Model
+from lsqsym.model.text import to_text
+from lsqsym.naming import Names
+
+
+def as_variables(model: Model) -> Model:
+    """With each mean as a variable that has one value. Those of the right side follow the other inputs."""
+    names = [mean.name for mean in model.open_means]
+    in_right = {symbol.name for symbol in model.right.free_symbols}
+    in_left = {symbol.name for symbol in model.left.free_symbols}
+    inputs = [*model.inputs, *(name for name in names if name in in_right)]
+    return model.replace(
+        variables=tuple(dict.fromkeys([*inputs, *model.variables, *(name for name in names if name in in_left)])),
+        constants=tuple(name for name in model.constants if name not in names),
+        equations=tuple(map(as_variables, model.equations)),
+        undecided=None,
+    )
+
+
+def with_values(model: Model, means: Mapping[str, sp.Rational]) -> Model:
+    """With numbers for its means, as if each had been given as a constant."""
+    own = {mean.name: means[mean.name] for mean in model.open_means}
+    numbers = {sp.Symbol(name): value for name, value in own.items()}
+    powers = sp.Tuple(model.left, model.offset, *model.terms).atoms(sp.Pow)
+    divisors = [numbers[each.base] for each in powers if each.base in numbers and each.exp == -1]
+    return model.replace(
+        left=model.left.xreplace(numbers),
+        terms=tuple(term.xreplace(numbers) for term in model.terms),
+        offset=model.offset.xreplace(numbers),
+        constants=tuple(name for name in model.constants if name not in own),
+        values=(*model.values, *own.items()),
+        divisors=(*model.divisors, *sorted(abs(each) for each in divisors if not each.is_Integer)),
+        equations=tuple(with_values(each, means) for each in model.equations),
+        undecided=None,
+    )
+
+
+def refuse_measured_means(model: Model) -> None:
+    """The mean of what is measured has noise of its own, which the errors and the intervals would leave out."""
+    if not model.open_means:
+        return
+    measured = {symbol for symbol in model.left.free_symbols if symbol.name not in model.inputs}
+    if noisy := [mean for mean in model.open_means if mean.of.free_symbols & measured]:
+        mend = "Write a coefficient in its place."
+        if not model.equations:
+            mend = f"Let the coefficients take its place: {_without(model, [mean.name for mean in noisy])}"
+        raise LsqError(
+            f"{to_text(noisy[0].call)} comes from the values that are being fitted, so it uses up a degree of freedom "
+            f"that the errors would not count. {mend}"
+        )
+
+
+def _without(model: Model, names: list[str]) -> Model:
+    """A mean that is subtracted makes way for a constant term. One that scales is taken up by the coefficients."""
+    parts = sp.Tuple(model.left, model.offset, *model.terms)
+
+    def scales(name: str) -> bool:
+        left, *rest = at_zero = parts.xreplace({sp.Symbol(name): sp.S.Zero})
+        return bool(at_zero.has(sp.zoo, sp.nan) or 0 in (left, *rest[1:]))
+
+    numbers = {name: sp.S.One if scales(name) else sp.S.Zero for name in names}
+    left, offset, *terms = parts.xreplace({sp.Symbol(name): value for name, value in numbers.items()})
+    coefficients = model.coefficients
+    if 0 in numbers.values() and not any(term.is_number for term in terms):
+        constant = Names([*model.variables, *model.constants, *coefficients]).new("a")
+        coefficients = (constant, *coefficients)
+        terms = [sp.S.One, *terms]
+    return model.replace(left=left, offset=offset, terms=tuple(terms), coefficients=coefficients)
