@@ -114,7 +114,7 @@ def fit_many(
     """The table of fits, notes on how the model and its dates were read, and the lines that were skipped."""
     spec = FitSpec.of(model, options)
     job = partial(_noted_table, by, window)
-    return source_of(data, scheduler).with_all_rows(job, lambda table: [pose(spec, table)], by)
+    return source_of(data, scheduler).with_all_rows(job, lambda table: [pose(spec, table, by)], by)
 
 
 def _noted_table(by: Sequence[str], window: int | None, problem: Problem) -> "Tabulated":

@@ -1,8 +1,11 @@
 """The one way from a problem to a result: rows, their levels and knots, the fit, and what the spec asks of it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from dataclasses import replace
 
 from lsqsym.errors import LsqError
+from lsqsym.fitting.borrowing.lags import as_found
+from lsqsym.fitting.borrowing.means import means_of, with_means, with_means_put_in
 from lsqsym.fitting.exact import fit_exactly, with_exact_values
 from lsqsym.fitting.fitted_weights import remarks_on_counts, reweighted_fit
 from lsqsym.fitting.found import Found, Seen
@@ -19,6 +22,8 @@ from lsqsym.fitting.serial.fit import serial_fit
 from lsqsym.fitting.streams import partial_of
 from lsqsym.model.expansion import ordinary
 from lsqsym.runtime.rows import FitError
+from lsqsym.tables import SkippedLines
+from lsqsym.wording import counted
 
 _STREAMED_FROM_BYTES = 32 << 20
 
@@ -33,13 +38,19 @@ def solve(problem: Problem, progress: Callable[[float], None] | None = None) -> 
 
 def solve_rows(problem: Problem, rows: Rows) -> Result:
     """The problem must have its levels and knots."""
-    model, columns = problem.model, rows.columns
+    columns = rows.columns
+    means = means_of(problem.model, rows)
+    complete, complete_rows = with_means(problem, rows, means)
     try:
-        found = _fit_meeting_any_bounds(LeastSquares(problem), rows)
+        found = _fit_meeting_any_bounds(LeastSquares(complete), complete_rows)
     except LsqError as error:
-        if columns.account.unpicked and isinstance(error, FitError) and error.status == "too few rows":
-            raise LsqError(f"{error} --where left out {columns.account.unpicked:,} more rows.") from None
+        if columns.account.set_aside and isinstance(error, FitError) and error.status == "too few rows":
+            raise LsqError(" ".join([str(error), *_rows_set_aside(columns.account)])) from None
         raise located(error, columns.locate) from None
+    problem, found = with_means_put_in(problem, found, means)
+    if problem.model.lags:
+        problem = replace(problem, model=as_found(problem.model, problem.table))
+    model = problem.model
     solved = found.solved
     exact = None
     if rows.fractions is not None:
@@ -50,6 +61,14 @@ def solve_rows(problem: Problem, rows: Rows) -> Result:
     held = Held(rows, rows.weights if found.weights is None else found.weights, found.nearest)
     seen = Seen(columns.dropped, columns.account, columns.time_axes, rows.points(model), problem.levels)
     return Result.of(problem, solved, found.curve, held, seen, exact)
+
+
+def _rows_set_aside(account: SkippedLines) -> Iterator[str]:
+    if account.unpicked:
+        yield f"--where left out {account.unpicked:,} more rows."
+    if account.without_lag:
+        yield f"{counted(account.without_lag, 'more row')} had no lag."
+        yield from account.remarks
 
 
 def _fit_meeting_any_bounds(plain: LeastSquares, rows: Rows) -> Found:

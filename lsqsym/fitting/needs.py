@@ -12,6 +12,8 @@ class Need(Enum):
     """What a method may need of a fit: the words for needing it, and then for denying it."""
 
     ROWS = "must go back to the rows", "keeps only sums"
+    ALL_AT_ONCE = "must have all the rows at once", "takes them a chunk at a time"
+    UNRELATED_TERMS = "must have terms that are unrelated to the errors", "holds the errors of earlier rows"
     CLOSED_FORM = "must have an answer in fractions", "is found by iteration"
     NO_BIAS = "must have an unbiased fit", "biases the fit"
     GIVEN_WEIGHTS = "must take each row's own weight as given", "decides the weights in its own way"
@@ -42,10 +44,13 @@ FITTED_WEIGHTS = _reweighting("a fit whose weights are a formula of fitted", "us
 AR1 = Method(
     "--errors ar1",
     "leave out --errors",
-    (Need.ROWS, Need.GIVEN_WEIGHTS, Need.NO_BIAS, Need.USUAL_ERRORS),
+    (Need.ROWS, Need.GIVEN_WEIGHTS, Need.NO_BIAS, Need.USUAL_ERRORS, Need.UNRELATED_TERMS),
     (Need.CLOSED_FORM, Need.GIVEN_WEIGHTS, Need.USUAL_ERRORS),
 )
-ACCUMULATOR = Method("an Accumulator", "use lsqsym.fit", denies=(Need.ROWS,))
+ACCUMULATOR = Method("an Accumulator", "use lsqsym.fit", denies=(Need.ROWS, Need.ALL_AT_ONCE))
+LAG = Method("a lag", "give it a column of its own", (Need.ALL_AT_ONCE,))
+LAG_OF_LEFT = Method("a lag of the left side", "leave out that lag", denies=(Need.UNRELATED_TERMS,))
+MEAN = Method("a mean", "write a number in its place", (Need.ALL_AT_ONCE,))
 
 
 def loss(name: str) -> Method:

@@ -41,7 +41,7 @@ _KEYS = """
     coefficients standard_errors covariance n dropped dof s_r s_t r2 digits equation equation_names errors t p level
     confidence_intervals residual_sd r2_uncentred adjusted_r2 adjusted_r2_uncentred f f_dof f_p log_likelihood aic bic
     chi2_per_dof chi2_p autocorrelation durbin_watson lack_of_fit term_tests levels knots binding rho outliers skipped
-    clusters time_axes notes
+    means clusters time_axes notes
 """
 
 

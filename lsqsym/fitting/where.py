@@ -71,6 +71,16 @@ class Condition:
     def texts(self) -> list[str]:
         return sorted({test.first.name for test in self._tests() if isinstance(test.second, str)})
 
+    @property
+    def labels(self) -> list[str]:
+        """The columns that it treats as categories: those compared with a text, or by == with a number."""
+        equalities = (test for test in self._tests() if _RELATIONS[test.relation] is operator.eq)
+        pairs = ((test.first, test.second) for test in equalities if isinstance(test.second, sp.Expr))
+        coded = {
+            side.name for pair in pairs for side, other in (pair, pair[::-1]) if side.is_Symbol and other.is_number
+        }
+        return sorted({*self.texts, *coded})
+
     def _tests(self) -> Iterator[Test]:
         for part in self.parts:
             yield from [part] if isinstance(part, Test) else part._tests()

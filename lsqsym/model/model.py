@@ -250,6 +250,17 @@ class Model(Typeset):
         return [name for name in self.constants if name not in found]
 
     @property
+    def open_means(self) -> list[Mean]:
+        """Those that have no value yet. In a fit's own model, each is among the `values`."""
+        return [mean for mean in self.means if mean.name in self.constants]
+
+    @property
+    def lags_of_left(self) -> list[Lag]:
+        """Those of what is measured. They hold earlier rows' errors."""
+        measured = {symbol.name for symbol in self.left.free_symbols} - {*self.inputs}
+        return [lag for lag in self.lags if lag.column in measured and lag.name in self.inputs]
+
+    @property
     def numeric_inputs(self) -> list[str]:
         return [name for name in self.inputs if name not in self.categories]
 

@@ -8,6 +8,7 @@ from lsqsym.codegen.comments import constraint_texts
 from lsqsym.fitting import Result
 from lsqsym.lesson.document import Block, Table, paragraph
 from lsqsym.model import quoted
+from lsqsym.model.borrowed import no_lag
 from lsqsym.model.markers import Level
 from lsqsym.render.numbers import number
 from lsqsym.wording import abridged, counted
@@ -22,6 +23,8 @@ def rows_fitted(fit: Result) -> Iterator[str]:
     yield f"Fitted to {counted(fit.n, 'row')}{weighting}{gaps if fit.dropped else ''}."
     if fit.where:
         yield f"The condition {fit.where} left out {fit.account.unpicked:,} more."
+    if count := fit.account.without_lag:
+        yield no_lag(count)
     for name, axis in fit.time_axes.items():
         yield f"{quoted(name)} is in {axis.describe()}."
 

@@ -18,6 +18,7 @@ from lsqsym.fitting.answers.solutions import (
     points_lacking_one,
     solution_of,
 )
+from lsqsym.fitting.borrowing.lags import with_new_lags
 from lsqsym.model import quoted, to_text
 from lsqsym.naming import find_name
 from lsqsym.render.numbers import percent
@@ -47,6 +48,7 @@ class _Answers(NamedTuple):
 
 def predictions_of(fit: Result, new: Data, replicates: int | None = None, unknown: str | None = None) -> Predictions:
     """With every input, the left side and its variable. Otherwise, the input that is lacking, or the one named."""
+    new = with_new_lags(new, fit.model)
     count = 1 if replicates is None else replicates
     if unknown or lacking_in(new, fit, fit.model.inputs):
         points, unknown = points_lacking_one(fit, new, unknown)

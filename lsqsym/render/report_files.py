@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from lsqsym.fitting import Result
+from lsqsym.fitting.borrowing.lags import with_lags
 from lsqsym.fitting.comparison import Comparison
 from lsqsym.fitting.inference.diagnostics import by_row
 from lsqsym.fitting.result import plain
@@ -63,4 +64,4 @@ def residuals_csv(fit: Result, data: Table) -> Iterator[bytes]:
     wanted = _BY_ROW | ({"robust_weight": "robust_weights"} if fit.solved.loss else {})
     found = dict(zip(wanted, by_row(fit, *wanted.values()), strict=True))
     numbers = [name for name in fit.model.variables if name not in fit.levels]
-    return for_file(beside_own_columns(data, numbers, found), "csv")
+    return for_file(beside_own_columns(with_lags(data, [fit.model]), numbers, found), "csv")

@@ -79,16 +79,23 @@ class Piece:
             self.account += SkippedLines({UNPICKED: (others, self.place(int(self.picked.argmin())))})
 
 
-def joined(pieces: Sequence[Piece], axes: Axes) -> Columns:
-    parts, sizes = [piece.columns(axes) for piece in pieces], [piece.rows for piece in pieces]
-    if len(parts) == 1:
-        return parts[0]
-    starts, places = [0, *accumulate(sizes[:-1])], [part.place for part in parts]
+def place_among(pieces: Sequence[Piece]) -> Place:
+    """Names a row by its index among those of all the pieces."""
+    starts = [0, *accumulate(piece.rows for piece in pieces[:-1])]
+    places = [piece.place for piece in pieces]
 
     def place(row: int) -> str:
         index = bisect_right(starts, row) - 1
         return places[index](row - starts[index])
 
+    return place
+
+
+def joined(pieces: Sequence[Piece], axes: Axes) -> Columns:
+    parts, sizes = [piece.columns(axes) for piece in pieces], [piece.rows for piece in pieces]
+    if len(parts) == 1:
+        return parts[0]
+    place = place_among(pieces)
     values = {name: np.concatenate([part.values[name] for part in parts]) for name in parts[0].values}
     dropped = sum(part.dropped for part in parts)
     masks = (np.ones(size, bool) if part.kept is None else part.kept for part, size in zip(parts, sizes, strict=True))

@@ -72,7 +72,7 @@ class Estimates:
 
     @property
     def dropped(self) -> int:
-        return self.seen.dropped - self.account.unpicked
+        return self.seen.dropped - self.account.set_aside
 
     @property
     def time_axes(self) -> dict[str, TimeAxis]:
@@ -93,6 +93,11 @@ class Estimates:
         """Each spline's break points, with both ends."""
         names = Names()
         return {names.new(to_text(each.args[0])): [*map(float, breaks_of(each))] for each in self.model.splines}
+
+    @property
+    def means(self) -> dict[str, float]:
+        """Those of the fitted rows, which the model holds as numbers."""
+        return {mean.name: float(dict(self.model.values)[mean.name]) for mean in self.model.means}
 
     @cached_property
     def runs(self) -> list[Run]:

@@ -29,11 +29,20 @@ def _on_errors(fit: Statistics) -> Iterator[str]:
             "Over half of the rows lie on the curve, as rounded readings can. So the loss has no scale, every "
             "other row counts as an outlier, and the errors are not to be trusted."
         )
+    if fit.model.lags_of_left:
+        yield _on_lags_of_left(fit)
     if fit.sandwich:
         yield from _on_robust_errors(fit)
     for name, quantity in fit.derived.items():
         if np.isinf([quantity["lower"] or 0, quantity["upper"] or 0]).any():
             yield f"The interval of {name} is unbounded: its formula has a pole that the data cannot rule out."
+
+
+def _on_lags_of_left(fit: Statistics) -> str:
+    note = "With a lag of the left side, the estimates and their errors hold only for a long series."
+    if any({*lag.within} & {*fit.model.categories} for lag in fit.model.lags_of_left):
+        note += " Where each series has coefficients of its own, more series do not make up for short ones."
+    return note
 
 
 def _on_robust_errors(fit: Statistics) -> Iterator[str]:
@@ -69,6 +78,8 @@ def _on_autocorrelation(fit: Statistics) -> Iterator[str]:
 
 def _on_errors_too_small(fit: Statistics) -> str:
     """With the kinds of errors that go with the fit's other options."""
+    if fit.model.lags_of_left:
+        return ", and beside a lag of the left side that biases the coefficients: try one more lag"
     if fit.ridge or fit.clusters or str(fit.errors).startswith("hac"):
         return ""
     warning = ", and the standard errors are likely too small"

@@ -84,7 +84,8 @@ class Statistics(Estimates):
 
     @property
     def durbin_watson(self) -> float | None:
-        return self.serial.durbin_watson
+        """A lag of the left side pulls it towards 2, so it would hide what it is meant to show."""
+        return None if self.model.lags_of_left else self.serial.durbin_watson
 
     @property
     def has_constant(self) -> bool:

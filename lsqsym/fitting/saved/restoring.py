@@ -25,6 +25,7 @@ from lsqsym.fitting.saved.saving import FORMAT, FORMAT_VERSION, checksum
 from lsqsym.fitting.saved.schema import FIT, check, require
 from lsqsym.fitting.weighting import weighting_of
 from lsqsym.model import Model, limits
+from lsqsym.model.borrowed import Lag, Mean
 from lsqsym.model.functions import checked
 from lsqsym.model.markers import BSpline, Level, split
 from lsqsym.model.trees import read_tree
@@ -189,6 +190,10 @@ def _fraction(text: str) -> Fraction:
     return Fraction(*(int(Decimal(part)) for part in text.split("/")))
 
 
+def _lag(saved: Any) -> Lag:
+    return Lag(saved["name"], saved["column"], int(saved["steps"]), tuple(saved["within"]), saved["clock"])
+
+
 def _model(saved: Any, *, ridge: bool) -> Model:
     names, size = [*saved["variables"], *saved["searched"]], len(saved["coefficients"])
     require(size == len(saved["terms"]) <= limits.COEFFICIENTS, "the number of terms")
@@ -203,12 +208,16 @@ def _model(saved: Any, *, ridge: bool) -> Model:
         constraints=tuple(_fractions(row, width) for row in saved["constraints"]),
         bounds=tuple(_fractions(row, width) for row in saved["bounds"]),
         divisors=_fractions(saved["divisors"], len(saved["divisors"])),
+        lags=tuple(map(_lag, saved["lags"])),
+        means=tuple(Mean(name, _plain(tree, None)) for name, tree in saved["means"]),
         ridge=ridge,
         undecided=None,
         **{key: tuple(saved[key]) for key in ("coefficients", "variables", "searched", "readings", "named_levels")},
     )
     used = {symbol.name for symbol in sp.Tuple(model.left, model.offset, *model.terms).free_symbols}
     require(used == {*names} and all(model.divisors) and sp.S.Zero not in model.terms, "fit.model")
+    require({lag.name for lag in model.lags} <= {*model.variables}, "a lag")
+    require({mean.name for mean in model.means} <= dict(model.values).keys(), "a mean")
     markers = (split(term).marker for term in model.terms if term.has(Level, BSpline))
     require(all(isinstance(each, Level | BSpline) for each in markers), "a category's or a spline's term")
     return model
@@ -247,7 +256,8 @@ def _cells(saved: Any, names: list[str], seen: Seen) -> Cells:
 
 
 def _seen(model: Model, variables: Any, rows: Any) -> Seen:
-    account = SkippedLines({reason: (count, place) for reason, (count, place) in rows["skipped"].items()})
+    entries = {reason: (count, place) for reason, (count, place) in rows["skipped"].items()}
+    account = SkippedLines(entries, tuple(rows["remarks"]))
     times = {name: each["time"] for name, each in variables.items() if each["time"]}
     levels = {name: tuple(each["levels"]) for name, each in variables.items() if each["levels"]}
     require(levels.keys() == {*model.categories}, "the list of categories")
@@ -261,7 +271,7 @@ def _seen(model: Model, variables: Any, rows: Any) -> Seen:
     require(all(variables[name]["sample"] for name in model.inputs), "a sample")
     require(all(each["unit"] == unit_named(each["unit"]) for each in times.values()), "a unit of time")
     return Seen(
-        rows["dropped"] + account.unpicked,
+        rows["dropped"] + account.set_aside,
         account,
         {
             name: TimeAxis(None if each["origin"] is None else np.datetime64(each["origin"]), each["unit"])

@@ -60,6 +60,8 @@ def _model(model: Model) -> dict[str, Any]:
         "named_levels": model.named_levels,
         "divisors": [*map(to_tree, model.divisors)],
         "readings": model.readings,
+        "lags": [_fields(lag, "name", "column", "steps", "within", "clock") for lag in model.lags],
+        "means": [[mean.name, to_tree(mean.of)] for mean in model.means],
     }
 
 
@@ -142,6 +144,7 @@ def _rows(fit: Result) -> dict[str, Any]:
     return {
         "dropped": fit.dropped,
         "skipped": fit.account.entries,
+        "remarks": fit.account.remarks,
         "totals": _fields(fit.totals, "squares", "log_weights"),
         "serial": _fields(fit.serial, "autocorrelation", "durbin_watson", "rows"),
         "lack_of_fit": fit.lack_of_fit,

@@ -73,6 +73,8 @@ FIT = {
         **dict.fromkeys(["constraints", "bounds"], _list_of(list)),
         "constants": [(str, _TREE)],
         "readings": _TEXTS,
+        "lags": [{"name": str, "column": str, "steps": _whole(1), "within": _TEXTS, "clock?": str}],
+        "means": [(str, _TREE)],
     },
     "options": {
         "weights?": [(_TREE, _TREE)],
@@ -127,6 +129,7 @@ FIT = {
     "rows": {
         "dropped": _COUNT,
         "skipped": {"*": (_COUNT, str)},
+        "remarks": _TEXTS,
         "totals?": {"squares?": _SIZE, "log_weights?": _NUMBER},
         "serial": {"autocorrelation?": _between(-2, 2), "durbin_watson?": _SIZE, "rows": _COUNT},
         "lack_of_fit?": {"f?": _SIZE, "dof": (_COUNT, _COUNT), "p?": _SHARE},
