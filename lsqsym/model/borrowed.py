@@ -18,11 +18,18 @@ class Lag(NamedTuple):
     steps: int
     within: tuple[str, ...] = ()  # Columns whose groups it stays within, as i is in y_{i,t-1}.
     clock: str | None = None  # The index that it was written with, as t is in y_{t-1}.
+    interval: float | None = None  # One step of the clock, once a fit has found it. Dates count in seconds.
 
     @property
     def call(self) -> sp.Expr:
         """As the model language writes it."""
         return sp.Function("lag")(sp.Symbol(self.column), self.steps, *map(sp.Symbol, self.within))
+
+    @property
+    def distance(self) -> str:
+        """How far back it goes, in words."""
+        rows = "one row before" if self.steps == 1 else f"{self.steps:,} rows before"
+        return f"{rows}, among the rows with the same {' and '.join(self.within)}" if self.within else rows
 
 
 class Mean(NamedTuple):
@@ -43,12 +50,10 @@ def name_of_mean(of: sp.Expr) -> str:
 
 def no_lag(rows: int) -> str:
     """What a report or a lesson says of such rows."""
-    subject = (
-        "1 row has no lag, and is left out: it lies"
-        if rows == 1
-        else f"{rows:,} rows have no lag, and are left out: they lie"
-    )
-    return f"{subject} at the start of a series, or after a gap."
+    where = "at the start of a series, or after a gap"
+    if rows == 1:
+        return f"1 row has no lag, and is left out: it lies {where}."
+    return f"{rows:,} rows have no lag, and are left out: they lie {where}."
 
 
 def innermost_first(means: Sequence[Mean]) -> list[Mean]:

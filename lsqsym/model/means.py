@@ -73,3 +73,11 @@ def _without(model: Model, names: list[str]) -> Model:
         coefficients = (constant, *coefficients)
         terms = [sp.S.One, *terms]
     return model.replace(left=left, offset=offset, terms=tuple(terms), coefficients=coefficients)
+
+
+def refuse_borrowing(model: Model, subject: str) -> None:
+    """For what has no rows of data to take a lag or a mean from."""
+    if model.lags:
+        raise LsqError(f"{subject} cannot have a lag. Write a variable in the place of {to_text(model.lags[0].call)}.")
+    if means := model.open_means:
+        raise LsqError(f"{subject} cannot have a mean. Write a number in the place of {to_text(means[0].call)}.")

@@ -10,8 +10,9 @@ from typing import TYPE_CHECKING, Any, cast
 import numpy as np
 from numpy.typing import NDArray
 
+from lsqsym.errors import LsqError
 from lsqsym.fitting.borrowing.neighbours import NONE, Indices, combined
-from lsqsym.fitting.borrowing.series import Found, clock_of, earlier_rows
+from lsqsym.fitting.borrowing.series import Found, clock_of, earlier_rows, unread_clock
 from lsqsym.model.borrowed import Lag
 from lsqsym.tables import Table, TimeAxis
 from lsqsym.tables.account import NO_LAG, SkippedLines
@@ -38,7 +39,7 @@ class LaggedTable(Table):
         self._labels = labels
         self._headers = table.names
         # Like `account`, these are of the latest `read`.
-        self.settled = {lag.name: lag for lag in lags}  # With the labels that they were found to stay within.
+        self.settled = {lag.name: lag for lag in lags}  # With what they were found to go by.
         self.lacks_lag = np.zeros(0, bool)  # Whether each row is left out for that alone.
 
     @property
@@ -86,7 +87,13 @@ class LaggedTable(Table):
         numbers = [*dict.fromkeys([*(name for name in asked if name not in self.settled), *self._numbers])]
         labels = [*self._groupings, *self._by]
         written = [self.settled[str(name)].column if name in self.settled else name for name in as_written]
-        pieces = [*super()._pieces(numbers, [*keys, *labels], [*written, *labels], on_axes, levels, fitted)]
+        try:
+            pieces = [*super()._pieces(numbers, [*keys, *labels], [*written, *labels], on_axes, levels, fitted)]
+        except LsqError as error:
+            for lag in lags:
+                if (clock := self._clocks[lag.name]) and clock not in asked and f"column {clock}: " in str(error):
+                    raise unread_clock(lag, error) from None
+            raise
         found = self._earlier_rows(pieces, lags)
         self.settled |= {lag.name: lag for lag in found.lags}
         return iter(self._with_lags(pieces, found, unasked={*numbers} - {*asked}))

@@ -13,7 +13,7 @@ from lsqsym.tables import Table
 
 def with_lags(table: Table, models: Sequence[Model], where: str | None = None, by: Sequence[str] = ()) -> Table:
     """The models of a comparison share one table, so that a lag has the same values in each."""
-    if not (lags := _shared(lag for model in models for lag in model.lags)):
+    if not (lags := _shared(lag._replace(interval=None) for model in models for lag in model.lags)):
         return table
     for model in models:
         if columns := [lag for lag in lags if lag.name in model.columns]:
@@ -43,7 +43,7 @@ def with_new_lags(table: Table, model: Model) -> Table:
 
 
 def as_found(model: Model, table: Table) -> Model:
-    """With the blocks that its lags stayed within, so that they do so among new points too."""
+    """With the blocks and the clock's steps that its lags went by, so that they do so among new points too."""
     if not (model.lags and isinstance(table, LaggedTable)):
         return model
     lags = tuple(table.settled[lag.name] for lag in model.lags)

@@ -4,7 +4,7 @@ While the rows are fitted, a mean is one more variable, so one generated module 
 is a number in the model and in its curve, like a constant that was given a value.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from fractions import Fraction
 
@@ -13,16 +13,16 @@ import sympy as sp
 
 from lsqsym.algebra import ExactRows
 from lsqsym.algebra.curve import Curve, Terms
-from lsqsym.algebra.evaluate import Array, evaluate
+from lsqsym.algebra.evaluate import Array, Values, evaluate
 from lsqsym.algebra.means import exact_means
 from lsqsym.errors import LsqError
 from lsqsym.fitting.borrowing.neighbours import Indices
 from lsqsym.fitting.found import Found
 from lsqsym.fitting.problem import Problem
 from lsqsym.fitting.rows import BadRowError, Rows
-from lsqsym.fitting.weighting import weighting_of
+from lsqsym.fitting.weighting import Locate, weighting_of
 from lsqsym.model import Model, quoted, to_text
-from lsqsym.model.borrowed import innermost_first
+from lsqsym.model.borrowed import Mean, innermost_first
 from lsqsym.model.means import as_variables, with_values
 
 Means = Mapping[str, sp.Rational]
@@ -32,7 +32,7 @@ def means_of(model: Model, rows: Rows) -> Means:
     """Fractions for an exact fit, and otherwise the shortest decimals that give the doubles."""
     if not model.open_means:
         return {}
-    columns = mean_columns(model, rows, np.zeros(len(rows.variables[0]), np.int64))
+    columns = means_by_group(model, rows, np.zeros(len(rows.variables[0]), np.int64))
     if rows.fractions is None:
         return {name: sp.Rational(repr(float(each[0]) if len(each) else 1)) for name, each in columns.items()}
     is_weighted = len(rows.fractions) > len(model.variables)
@@ -46,24 +46,30 @@ def means_of(model: Model, rows: Rows) -> Means:
     return means
 
 
-def mean_columns(model: Model, rows: Rows, groups: Indices) -> dict[str, Array]:
+def means_by_group(model: Model, rows: Rows, groups: Indices) -> dict[str, Array]:
+    return mean_columns(model.open_means, rows.averaged, rows.weights, groups, rows.columns.locate)
+
+
+def mean_columns(
+    means: Sequence[Mean], columns: Values, weights: Array | None, groups: Indices, locate: Locate
+) -> dict[str, Array]:
     """For each row, the means of its group. Where no row counts they are 1, and the fit says that there are none."""
-    weights = np.ones(len(groups)) if rows.weights is None else rows.weights
+    weights = np.ones(len(groups)) if weights is None else weights
     counted = weights > 0
     shares = np.where(counted, weights, 0)
     totals = np.bincount(groups, shares)[groups]
     np.divide(shares, totals, out=shares, where=counted)
-    values = {name: np.asarray(each, float) for name, each in rows.averaged.items()}
-    for mean in innermost_first(model.open_means):
+    values = {**columns}
+    for mean in innermost_first(means):
         each = np.where(counted, evaluate(mean.of, values), 0)
         if not np.isfinite(each).all():
-            place = rows.columns.locate(int(np.isfinite(each).argmin()))
+            place = locate(int(np.isfinite(each).argmin()))
             raise BadRowError(f"{to_text(mean.of)} is not finite at {place}, so it has no mean.")
         # The second sum takes back the rounding of the first.
         rough = np.bincount(groups, shares * each)[groups]
         closer = rough + np.bincount(groups, shares * (each - rough))[groups]
         values[mean.name] = np.where(totals > 0, closer, 1)
-    return {mean.name: values[mean.name] for mean in model.open_means}
+    return {mean.name: values[mean.name] for mean in means}
 
 
 def with_mean_columns(problem: Problem, rows: Rows, columns: Mapping[str, Array]) -> tuple[Problem, Rows]:

@@ -29,11 +29,12 @@ class Series(NamedTuple):
     order: Indices  # The rows that have a place, run by run.
     runs: Indices  # For each of those, the number of its run
     ticks: Indices  # and its time in steps. This rises all the way, from one run into the next.
-    count: int  # Of all the rows.
+    size: int  # Of all the rows.
+    interval: float | None = None  # One step of a clock.
 
     def earlier(self, steps: int) -> Indices:
         """For each row, the place of the row that is so many steps before it."""
-        found = np.full(self.count, NONE)
+        found = np.full(self.size, NONE)
         if len(self.ticks) and steps <= int(self.ticks[-1]):
             wanted = self.ticks - steps
             places = self.ticks.searchsorted(wanted)
@@ -67,12 +68,15 @@ def series_by_rows(groups: Indices) -> Series:
     return Series(order, np.cumsum(is_new_run), np.arange(len(order)), len(groups))
 
 
-def series_by_clock(groups: Indices, times: NDArray[Any], fits: Indices) -> Series:
-    """The groups of one of the `fits` share their step, so a group with every second time has gaps."""
+def series_by_clock(groups: Indices, times: NDArray[Any], fits: Indices, interval: float | None) -> Series:
+    """The groups of one of the `fits` share their step, so a group with every second time has gaps.
+
+    `interval` is that step, if it is known already.
+    """
     order = _group_by_group(groups, (groups != NONE) & ~np.isnan(times))
     runs = groups[order]
     later = 1 + np.flatnonzero(runs[1:] == runs[:-1])
-    gaps = (times[order[later]] - times[order[later - 1]]).astype(float)
+    gaps = _in_numbers(times[order[later]] - times[order[later - 1]])
 
     def refuse(is_faulty: NDArray[np.bool_], fault: str) -> None:
         if is_faulty.any():
@@ -81,12 +85,21 @@ def series_by_clock(groups: Indices, times: NDArray[Any], fits: Indices) -> Seri
 
     refuse(gaps == 0, "repeats")
     refuse(gaps < 0, "falls")
-    lengths = gaps / _step_of_each(gaps, fits[order[later]])
+    intervals = np.full(len(gaps), interval) if interval else _interval_of_each(gaps, fits[order[later]])
+    lengths = gaps / intervals
     whole = np.rint(lengths)
     refuse(np.abs(lengths - whole) > _SLACK * whole, "takes an uneven step")
     steps = np.ones(len(order), np.int64)
     steps[later] = np.minimum(whole, np.iinfo(np.int32).max)  # So that their sum cannot overflow.
-    return Series(order, runs, np.cumsum(steps), len(groups))
+    return Series(order, runs, np.cumsum(steps), len(groups), float(intervals[0]) if len(gaps) else None)
+
+
+def _in_numbers(gaps: NDArray[Any]) -> NDArray[np.float64]:
+    """Times count in seconds. NumPy gives a month and a year their mean lengths."""
+    if gaps.dtype.kind != "m":
+        return gaps
+    unit, _ = np.datetime_data(gaps.dtype)
+    return np.asarray((gaps.astype("m8[s]") if unit in ("Y", "M") else gaps) / np.timedelta64(1, "s"))
 
 
 def _group_by_group(groups: Indices, has_place: NDArray[np.bool_]) -> Indices:
@@ -94,7 +107,7 @@ def _group_by_group(groups: Indices, has_place: NDArray[np.bool_]) -> Indices:
     return placed[np.argsort(groups[placed], kind="stable")]
 
 
-def _step_of_each(gaps: NDArray[np.float64], fits: Indices) -> NDArray[np.float64]:
+def _interval_of_each(gaps: NDArray[np.float64], fits: Indices) -> NDArray[np.float64]:
     """For each gap, the mean of its fit's shortest gaps. The very shortest would miscount a long gap of months."""
     shortest = np.full(fits.max(initial=0) + 1, np.inf)
     np.minimum.at(shortest, fits, gaps)

@@ -23,7 +23,7 @@ from lsqsym.tables.source import Place
 
 
 class Found(NamedTuple):
-    lags: list[Lag]  # Each with all the labels that it stays within.
+    lags: list[Lag]  # Each with all the labels that it stays within, and its clock's interval.
     rows: dict[str, Indices]  # By a lag's name, the row that each row takes it from.
     remarks: tuple[str, ...]
 
@@ -50,18 +50,23 @@ def earlier_rows(
     interleaved = [name for name in varying if name not in blocks]
     settled = [lag if lag.within else lag._replace(within=blocks) for lag in lags]
 
+    def series_of(lag: Lag) -> Series:
+        groups = combined(fits, (labels[name] for name in lag.within))
+        if lag.name not in clocks:
+            return series_by_rows(groups)
+        try:
+            return series_by_clock(groups, clocks[lag.name], fits, lag.interval)
+        except ClockError as error:
+            raise _refusal(lag, error, interleaved, place) from None
+
     series: dict[tuple[tuple[str, ...], str | None], Series] = {}
     rows = {}
+    timed = []
     for lag in settled:
-        kind = lag.within, lag.clock
-        if kind not in series:
-            groups = combined(fits, (labels[name] for name in lag.within))
-            try:
-                times = clocks.get(lag.name)
-                series[kind] = series_by_rows(groups) if times is None else series_by_clock(groups, times, fits)
-            except ClockError as error:
-                raise _refusal(lag, error, interleaved, place) from None
+        if (kind := (lag.within, lag.clock)) not in series:
+            series[kind] = series_of(lag)
         rows[lag.name] = series[kind].earlier(lag.steps)
+        timed.append(lag._replace(interval=series[kind].interval))
 
     remarks = []
     if blocks:
@@ -72,11 +77,20 @@ def earlier_rows(
             f"For a lag within each, write {_within(unsettled, name)}."
             for name in interleaved
         ]
-    return Found(settled, rows, tuple(remarks))
+    return Found(timed, rows, tuple(remarks))
 
 
 def _within(lag: Lag, label: str) -> str:
     return to_text(lag._replace(within=(*lag.within, label)).call)
+
+
+def _by_rows(lag: Lag) -> str:
+    return f"To go by the order of the rows, write {to_text(lag.call)}."
+
+
+def unread_clock(lag: Lag, error: LsqError) -> LsqError:
+    cause = f"The lag of {quoted(lag.column)} goes by {quoted(str(lag.clock))}, which must hold numbers or dates."
+    return LsqError(f"{cause} {str(error).partition('. ')[0].removesuffix('.')}. {_by_rows(lag)}")
 
 
 def _refusal(lag: Lag, error: ClockError, interleaved: Sequence[str], place: Place) -> LsqError:
@@ -85,7 +99,7 @@ def _refusal(lag: Lag, error: ClockError, interleaved: Sequence[str], place: Pla
         f"The lag of {quoted(lag.column)} goes by {clock}, which must rise in even steps, but it {error.fault} from "
         f"{place(error.before)} to {place(error.row)}."
     )
-    by_rows = f"To go by the order of the rows, write {to_text(lag.call)}."
+    by_rows = _by_rows(lag)
     if error.fault not in ("repeats", "falls"):
         return LsqError(f"{cause} {by_rows}")
     panel = _within(lag, interleaved[0] if interleaved else "COLUMN")

@@ -191,7 +191,8 @@ def _fraction(text: str) -> Fraction:
 
 
 def _lag(saved: Any) -> Lag:
-    return Lag(saved["name"], saved["column"], int(saved["steps"]), tuple(saved["within"]), saved["clock"])
+    fields = {key: saved[key] for key in Lag._fields}
+    return Lag(**fields)._replace(steps=int(saved["steps"]), within=tuple(saved["within"]))
 
 
 def _model(saved: Any, *, ridge: bool) -> Model:

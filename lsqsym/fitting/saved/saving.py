@@ -60,7 +60,7 @@ def _model(model: Model) -> dict[str, Any]:
         "named_levels": model.named_levels,
         "divisors": [*map(to_tree, model.divisors)],
         "readings": model.readings,
-        "lags": [_fields(lag, "name", "column", "steps", "within", "clock") for lag in model.lags],
+        "lags": [_fields(lag, "name", "column", "steps", "within", "clock", "interval") for lag in model.lags],
         "means": [[mean.name, to_tree(mean.of)] for mean in model.means],
     }
 

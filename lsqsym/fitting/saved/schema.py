@@ -73,7 +73,7 @@ FIT = {
         **dict.fromkeys(["constraints", "bounds"], _list_of(list)),
         "constants": [(str, _TREE)],
         "readings": _TEXTS,
-        "lags": [{"name": str, "column": str, "steps": _whole(1), "within": _TEXTS, "clock?": str}],
+        "lags": [{"name": str, "column": str, "steps": _whole(1), "within": _TEXTS, "clock?": str, "interval?": _SIZE}],
         "means": [(str, _TREE)],
     },
     "options": {

@@ -14,7 +14,7 @@ import polars as pl
 from lsqsym.algebra.evaluate import Array
 from lsqsym.errors import LsqError
 from lsqsym.fitting.borrowing.lagged_table import LaggedTable
-from lsqsym.fitting.borrowing.means import mean_columns, with_mean_columns
+from lsqsym.fitting.borrowing.means import means_by_group, with_mean_columns
 from lsqsym.fitting.inference.distributions import critical_value
 from lsqsym.fitting.levels_and_knots import with_levels_and_knots
 from lsqsym.fitting.needs import INTERVALS, refuse_clashes
@@ -112,7 +112,7 @@ def _means_of_groups(
         groups = groups[np.argsort(order)]
     if rows.columns.kept is not None:
         groups = groups[rows.columns.kept]
-    columns = mean_columns(problem.model, rows, groups)
+    columns = means_by_group(problem.model, rows, groups)
     means = {name: np.full(len(sizes), np.nan) for name in columns}
     for name, column in columns.items():
         means[name][groups] = column
