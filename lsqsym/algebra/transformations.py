@@ -117,9 +117,10 @@ def _named(model: Model, steps: list[Step], terms: dict[sp.Expr, sp.Expr], offse
     ways = [way for way in ways if len(way) == len(hidden) and not any(each.has(sp.I) for each in way.values())]
     if not ways:
         return None
-    fixed = dict.fromkeys(model.unset_constants)
+    fixed = [name for name in model.constants if name not in model.searched]
     used = {name: None for name in fixed if any(part.has(sp.Symbol(name)) for part in (steps[-1].left, offset, *terms))}
     linear = Model.from_basis(terms, steps[-1].left, coefficients=[*map(str, new)], constants=used, offset=offset)
+    linear = linear.replace(lags=model.lags, means=model.means)
     return Transformation(steps, linear, meanings, sorted(ways, key=lambda way: str(way).count("-")))
 
 

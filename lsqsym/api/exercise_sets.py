@@ -20,6 +20,7 @@ from lsqsym.lesson.problem import Problem
 from lsqsym.lesson.transformed import Linearisation, TransformedFit
 from lsqsym.lesson.worked import Worked
 from lsqsym.model import Model
+from lsqsym.model.means import refuse_borrowing
 
 MOST_ROWS = 40
 
@@ -34,6 +35,7 @@ class ExerciseSet:
     def __init__(self, model: Model, rows: int | None) -> None:
         if model.has_categories_or_splines:
             raise LsqError("An exercise cannot have a category or a spline. For a worked lesson, use `lsqsym derive`.")
+        refuse_borrowing(model, "An exercise")
         self.rows, self.p, self.way = rows, Problem.of_model(derive(model)), None
         self.unknowns = curved.unknowns(self.p) if model.searched else self.p.coefficients
         if model.is_restricted:

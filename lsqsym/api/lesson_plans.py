@@ -18,9 +18,9 @@ from lsqsym.api.lesson_spec import CURVED_ROUTES, LINEAR_ROUTES, LessonSpec
 from lsqsym.codegen.search import Search
 from lsqsym.errors import LsqError
 from lsqsym.fitting import FitSpec
-from lsqsym.fitting.needs import INPUT_BARS, refuse_clashes
+from lsqsym.fitting.needs import INPUT_BARS, LAG_OF_LEFT, refuse_clashes
 from lsqsym.fitting.posing import read_model, table_for
-from lsqsym.fitting.weighting import read_weighting
+from lsqsym.fitting.weighting import Weighting, read_weighting
 from lsqsym.lesson import outline
 from lsqsym.lesson.curved import Curved
 from lsqsym.lesson.data import LessonRows
@@ -31,6 +31,7 @@ from lsqsym.lesson.problem import Problem, derivation_of
 from lsqsym.lesson.restrictions import NO_PROJECTION
 from lsqsym.lesson.transformed import Linearisation, TransformedFit
 from lsqsym.model import Model
+from lsqsym.model.means import refuse_borrowing, with_values
 
 
 def of_family(spec: LessonSpec) -> Parts:
@@ -56,8 +57,11 @@ def of_model(spec: LessonSpec, fitting: FitSpec, data: Any) -> Parts:
         refuse_clashes([*fitting.methods, INPUT_BARS])
     if weighting and any(each.is_nonpositive for _, each in weighting.formulas):
         raise LsqError("A weight or an error bar that is one number must be positive.")
+    _refuse_beside_borrowing(spec, fitting, model, weighting)
     model, levels, assumed = with_levels(model, fitting, table)
     rows = read_rows(table, model, weighting, spec.at or {}, levels) if table else None
+    if rows and model.searched and model.open_means:
+        model = with_values(model, rows.means)
     if model.searched and (spec.route in (None, *CURVED_ROUTES) and not (spec.grid or interval)):
         given = zip(fitting.search.names, fitting.search.wanted, strict=True) if fitting.search else ()
         return _curved(spec, model, rows, search, {name: each for name, each in given if isinstance(each, float)})
@@ -79,6 +83,16 @@ def of_model(spec: LessonSpec, fitting: FitSpec, data: Any) -> Parts:
         grid = parse_grid([spec.grid] if isinstance(spec.grid, str) else spec.grid)
         return outline.linear(p, spec.route or "calculus", grid_weights(p.model, grid))
     return linear(p, spec, fitting, weighting, (table, rows) if table and rows else None, assumed)
+
+
+def _refuse_beside_borrowing(spec: LessonSpec, fitting: FitSpec, model: Model, weighting: Weighting | None) -> None:
+    if spec.grid or spec.over:
+        refuse_borrowing(model, "A lesson with --grid or --over")
+    if model.lags_of_left:
+        refuse_clashes([*fitting.methods, LAG_OF_LEFT])
+    if fitting.loss or fitting.errors == "ar1" or (weighting and weighting.of_inputs):
+        # Under other weights than its own, the deviations from a mean do not add up to zero.
+        refuse_borrowing(model.replace(lags=()), f"A lesson in which {spec.change} reweights the rows")
 
 
 def _continuous(p: Problem, interval: Interval, at: Mapping[str, Any]) -> Parts:
@@ -151,6 +165,7 @@ def _curved(
 
 def curved_rows(p: Problem, rows: LessonRows, search: Search | None = None) -> Curved:
     columns = {name: [*map(float, values)] for name, values in rows.columns.items()}
-    result = fit(p.model, columns, weights=rows.weighting, search=search)  # type: ignore[arg-type]
+    model = p.model.replace(lags=(), undecided=None) if p.model.lags else p.model  # The rows hold their lags.
+    result = fit(model, columns, weights=rows.weighting, search=search)  # type: ignore[arg-type]
     best = {sp.Symbol(name): value for name, value in result.coefficients.items()}
     return Curved(p, rows.columns, rows.weights, best, rows.remarks)

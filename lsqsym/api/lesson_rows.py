@@ -5,11 +5,14 @@ from fractions import Fraction
 from typing import Any
 
 from lsqsym.algebra import ExactRows
+from lsqsym.algebra.means import exact_means
 from lsqsym.errors import LsqError
+from lsqsym.fitting.borrowing.lags import with_lags
 from lsqsym.fitting.weighting import Weighting
 from lsqsym.lesson.data import WEIGHTS, LessonRows
 from lsqsym.lesson.document import Block, prose
 from lsqsym.model import Model, parse_formula
+from lsqsym.model.borrowed import averaged_names, no_lag
 from lsqsym.model.expansion import Levels
 from lsqsym.tables import ReadOptions, Table, TimeAxis, open_table
 from lsqsym.tables.dates import looks_like_time
@@ -24,11 +27,12 @@ def read_rows(
     if at and set(at) != set(model.inputs):
         raise LsqError(f"--at needs a value for each of {', '.join(model.inputs)}, and for nothing else.")
     numeric = [name for name in model.variables if name not in levels]
-    names = [*dict.fromkeys([*numeric, *(weighting.columns if weighting else [])])]
+    table = with_lags(table, [model])
+    names = [*dict.fromkeys([*numeric, *averaged_names(model.open_means), *(weighting.columns if weighting else [])])]
     read = table.read(names, categories=levels)
     if not 0 < len(read.values[names[0]]) <= MOST_ROWS:
         raise LsqError(f"A lesson takes from 1 to {MOST_ROWS:,} complete rows. For more, use `lsqsym fit`.")
-    columns, left_out = table.read_exact(names, levels), {"a missing value": read.dropped}
+    columns, left_out = table.read_exact(names, levels), {"a missing value": read.dropped - read.account.without_lag}
     columns |= {name: [*map(Fraction, read.values[key_of(name)].tolist())] for name in levels}
     if weighting:
         weighting.on_rows(read.values, len(read.values[names[0]]), read.locate)  # It names the row of a bad error bar.
@@ -43,13 +47,17 @@ def read_rows(
         for cause, rows in left_out.items()
         if rows
     ]
+    if read.account.without_lag:
+        remarks.append(prose(no_lag(read.account.without_lag)))
     remarks += [prose("{name} is in {unit}.", name=name, unit=axis.describe()) for name, axis in read.time_axes.items()]
     if model.searched and weighting and not weighting.weight.is_Symbol:  # A linear lesson has a step for them.
         remarks.append(prose("The weights are {formula}.", formula=str(weighting)))
     remarks += [prose("{note}", note=note) for note in read.account.notes]
     point = {name: _place(name, value, read.time_axes.get(name)) for name, value in at.items() if name not in levels}
     point |= {name: _level(name, label_of(at[name]), levels[name]) for name in at if name in levels}
-    return LessonRows(columns, WEIGHTS if weighting else None, remarks, point)
+    averaged = ExactRows(columns)
+    means = exact_means(model.open_means, averaged, columns.get(WEIGHTS, [Fraction(1)] * averaged.size))
+    return LessonRows(columns, WEIGHTS if weighting else None, remarks, point, means, not averaged.rounded)
 
 
 def _level(name: str, label: str, labels: Sequence[str]) -> Fraction:

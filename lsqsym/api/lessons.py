@@ -5,6 +5,7 @@ from typing import Any
 
 from lsqsym import algebra
 from lsqsym.algebra import Derivation
+from lsqsym.algebra.means import CentredDerivation
 from lsqsym.api.lesson_spec import LessonSpec
 from lsqsym.display import Typeset, notebook_html
 from lsqsym.errors import LsqError
@@ -34,7 +35,8 @@ def derive(model: Model | str, *, weighted: bool = False) -> Derivation:
     """Build S_r for a model, differentiate it, and collect the normal equations."""
     if isinstance(model, Model) and model.bounds:
         raise LsqError("Under bounds, the normal equations depend on which ones bind. Use explain, with subject_to=.")
-    return algebra.derive(model, weighted=weighted)
+    derivation = algebra.derive(model, weighted=weighted)
+    return CentredDerivation(derivation.model, weighted=weighted) if derivation.model.open_means else derivation
 
 
 def explain(model: Model | str | None = None, data: Any = None, **options: Any) -> Lesson:

@@ -6,7 +6,7 @@ from dataclasses import replace
 import sympy as sp
 
 from lsqsym.algebra import general
-from lsqsym.lesson import restrictions
+from lsqsym.lesson import borrowed, restrictions
 from lsqsym.lesson.document import Block, Equations, annotated, equations, prose
 from lsqsym.lesson.maths import (
     ONE,
@@ -45,6 +45,7 @@ def roles(p: Problem) -> Iterator[Block]:
     yield prose(" ".join(f"{role}: {{{role}}}." for role in lists), **lists)
     if model.readings:
         yield prose("In the text as typed, {readings}.", readings="; ".join(model.readings))
+    yield from borrowed.definitions(p)
 
 
 def model(p: Problem, *, changed: bool = False) -> Iterator[Block]:
@@ -115,7 +116,12 @@ def kind(p: Problem) -> Iterator[Block]:
     z, varying = Name("z") if p.family else p.stem("zφ"), [term for term in p.terms if term != 1]
     z_j = replace(z, sub=(p.j,))
     bases = {term.as_base_exp()[0] for term in varying}
-    if len(bases) == 1 and (x := bases.pop()).is_Symbol and _is_polynomial(varying, x):
+    if (
+        len(bases) == 1
+        and (x := bases.pop()).is_Symbol
+        and _is_polynomial(varying, x)
+        and not (p.derivation and p.model.lags)
+    ):
         powers = equal(p.write.subscripted(p.write.name(x), p.j), raised(p.write(x), p.j))
         yield prose("A polynomial is multiple regression with {powers}.", powers=powers)
     if 1 not in p.terms:

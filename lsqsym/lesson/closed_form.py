@@ -6,7 +6,7 @@ from dataclasses import replace
 import sympy as sp
 
 from lsqsym.algebra import LARGEST_CLOSED_FORM, Derivation
-from lsqsym.lesson import system
+from lsqsym.lesson import borrowed, system
 from lsqsym.lesson.document import Block, Equations, annotated, either, equations, prose
 from lsqsym.lesson.maths import (
     ONE,
@@ -31,6 +31,9 @@ _LARGEST_EXPANDED = 3
 
 
 def solved(p: Problem) -> Iterator[Block]:
+    if is_line(p) and p.matrix[0][1] == 0:
+        yield from borrowed.centred_line(p, line_letters(p))
+        return
     if p.restricted:
         yield prose(
             "By Cramer's rule, each coefficient is a ratio of two determinants. The denominator is the whole "
@@ -60,7 +63,7 @@ def is_line(p: Problem) -> bool:
 
 def line_letters(p: Problem) -> tuple[Name, Name, Name]:
     """Of the term that varies, and of the two sums about the means."""
-    x = p.write(p.terms[1 - p.terms.index(1)])
+    x = p.write(borrowed.uncentred(p, p.terms[1 - p.terms.index(1)]))
     z = x if isinstance(x, Name) and not x.sub and x.style == "letter" else p.letter("zφ")
     return z, Name(p.stem("SQ").text, (z, z)), Name(p.stem("SQ").text, (z, p.y))
 

@@ -1,16 +1,19 @@
 """What the steps share: one model's normal equations, or a family's, and the letters to write them with."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from copy import copy
 from dataclasses import replace
 from fractions import Fraction
+from functools import partial
 from typing import Self
 
 import sympy as sp
 
 from lsqsym.algebra import Derivation, derive, general
+from lsqsym.algebra.means import CentredDerivation
 from lsqsym.lesson import maths, numbers
+from lsqsym.lesson.borrowed_notation import BorrowedNotation, clock_letter
 from lsqsym.lesson.document import Block, prose
 from lsqsym.lesson.maths import DOTS, ONE, Math, Name, Signed, added, word
 from lsqsym.lesson.notation import NO_ROW, Notation, distinct_names, name_of
@@ -32,9 +35,15 @@ class _SparseDerivation(Derivation):
         return sp.S.Zero if apart else super()._named(product.xreplace({level**2: level for level in levels}))
 
 
+class _CentredSparseDerivation(CentredDerivation, _SparseDerivation):
+    """Without the sums that the means make zero, either."""
+
+
 def derivation_of(model: Model, *, weighted: bool) -> Derivation:
     """It keeps the levels and B-splines of an expanded model, which a reader knows by name."""
     derivation = derive(model, weighted=weighted)  # It refuses dependent terms.
+    if model.open_means:
+        return _CentredSparseDerivation(model, weighted=weighted)
     return _SparseDerivation(model, weighted=weighted) if model.has_categories_or_splines else derivation
 
 
@@ -71,6 +80,7 @@ class Problem:
         labels: Mapping[sp.Expr, Name] | None = None,
         splines: Sequence[sp.Expr] = (),
         numbered: bool = False,
+        borrowing: Model | None = None,
     ) -> None:
         self.ridge, self.multipliers, self.restricted = ridge, multipliers, ridge != 0 or bool(multipliers)
         self.weight, self.left, self.offset = sides
@@ -101,7 +111,11 @@ class Problem:
             stem = self.stem("BCDEFGH").text
             self._stems.add(stem)
             markers |= {each: Name(stem, (maths.Number(str(j)),)) for j, each in enumerate(members_of(family))}
-        self.write = Notation(
+        notation: Callable[..., Notation] = Notation
+        if borrowing:
+            self.i = self.letter(clock_letter(borrowing) + "ilk")
+            notation = partial(BorrowedNotation, model=borrowing, index=self.i)
+        self.write = notation(
             names, variables, leading=leading, sums=sums, row_first=statistics, divisors=divisors, markers=markers
         )
 
@@ -142,6 +156,7 @@ class Problem:
             labels=labels,
             splines=model.splines,
             numbered=bool(model.bounds),
+            borrowing=model if model.lags or model.means else None,
         )
         self.levels, self.weight_columns = levels, weight_columns
         self.extra, self.ridge_value = derivation.extra.tolist(), None if ridge is None else sp.Rational(ridge)
@@ -261,14 +276,13 @@ class Problem:
 
     def shorthand(self) -> list[Block]:
         """For a step that writes y for a response that is more than one letter."""
-        if self.y == self.write(self.response):
+        if self.response.is_Symbol and self.y == self.write.name(self.response):
             return []
         return [prose("In this step, write {y} for short.", y=maths.equal(self.y, self.write(self.response)))]
 
     def statement(self) -> Math:
-        return maths.equal(
-            self.write(self.left), added([*self.fitted(), *self.write.terms(self.offset), (False, self.e)])
-        )
+        e = replace(self.e, sub=(self.i,)) if self.derivation and self.model.lags else self.e
+        return maths.equal(self.write(self.left), added([*self.fitted(), *self.write.terms(self.offset), (False, e)]))
 
     def s_r(self) -> Math:
         square = maths.times(self.write(self.weight, self.i), maths.raised(self.residual()))

@@ -11,7 +11,7 @@ from lsqsym.lesson.maths import Call, Chain, Fenced, Glyph, Grid, Math, Name, Nu
 from lsqsym.naming import USUAL_VARIABLES
 from lsqsym.render.layout import between, is_label, operand
 
-_SUB = dict(zip("0123456789+−=,ijkmnp", "₀₁₂₃₄₅₆₇₈₉₊₋₌,ᵢⱼₖₘₙₚ", strict=True))
+_SUB = dict(zip("0123456789+−=,ijkmnpt", "₀₁₂₃₄₅₆₇₈₉₊₋₌,ᵢⱼₖₘₙₚₜ", strict=True))
 _SUPER = dict(zip("0123456789+−ijkmnT", "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻ⁱʲᵏᵐⁿᵀ", strict=True))
 _ACCENTS = {"": "", "hat": "\u0302", "bar": "\u0304"}
 _FENCES = {"[]": ("[]", "⎡⎤", "⎢⎥", "⎣⎦"), "||": ("││",) * 4}
