@@ -11,15 +11,17 @@ from lsqsym.api.check_data import require_columns, rows_to_check, table_to_check
 from lsqsym.api.code_options import labels_of, module_to_test, require_searchable, settled, with_extras
 from lsqsym.api.code_template import from_template, refuse_beside_template
 from lsqsym.api.command import command_for
+from lsqsym.codegen.borrowed import what_to_pass
 from lsqsym.codegen.python.extras import allowed_extras, chosen_extras
 from lsqsym.codegen.python.shipped_tests import shipped_tests
 from lsqsym.codegen.robust import generate_robust, load_robust
-from lsqsym.codegen.search import Search, generate_search, load_search, model_and_search
+from lsqsym.codegen.search import Search, generate_search, load_search
 from lsqsym.errors import LsqError
 from lsqsym.fitting import FitSpec
 from lsqsym.fitting.posing import argument_order, read_model, read_options
 from lsqsym.model import Constants, Model
 from lsqsym.model.declarations import given_names
+from lsqsym.model.means import as_variables, refuse_borrowing
 from lsqsym.writing import write_files
 
 GivenLevels = Mapping[str, Sequence[Any]] | Sequence[str] | str | None
@@ -96,8 +98,10 @@ def generated(
         }
         refuse_beside_template(written, others)
         with rows_to_check(data, written, {}) as rows:
-            return from_template(written, Path(template), given_names(extras or ()), rows, output)
+            return _with_what_to_pass(from_template(written, Path(template), given_names(extras or ()), rows, output))
 
+    if on_grid:
+        refuse_borrowing(written, "A fit on a --grid")
     if searching:
         require_searchable(searching, target, ridge=penalised, on_grid=on_grid)
     style = codegen.Options(
@@ -120,9 +124,15 @@ def generated(
     # The module is the same with tests or without, down to the command that it names.
     style = replace(style, extras=tuple(each for each in style.extras if each != "tests"))
     style = replace(style, command=command_for(model, constants, written, full, target, style, searching, axes))
+    if target == "sql" and full.open_means:  # A query has no arguments.
+        full = as_variables(full)
     with rows_to_check(data, full, spec.levels) as rows:
-        made = _of_its_kind(full, target, style, searching, axes, rows, checked=check)
+        made = _with_what_to_pass(_of_its_kind(full, target, style, searching, axes, rows, checked=check))
     return _with_tests(made, style, tested) if tested else made
+
+
+def _with_what_to_pass(made: codegen.Generated) -> codegen.Generated:
+    return replace(made, notes=[*what_to_pass(made.model), *made.notes])
 
 
 def _as_tuple(given: Sequence[str] | str | None) -> tuple[str, ...]:
@@ -169,7 +179,7 @@ def load(
 ) -> ModuleType:
     """The code that `generate` gives, imported as a module. With no `extras`, it has all that the model allows."""
     spec = FitSpec.of(model, {"levels": levels, "loss": loss})
-    read, search = model_and_search(model, None)
+    read, search = read_model(spec, None)
     style = codegen.Options(levels=labels_of(spec, read), loss=spec.loss)
     read = settled(read, target, style, subject_to)
     wanted = allowed_extras(read, style.loss) if extras is None else given_names(extras)

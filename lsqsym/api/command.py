@@ -25,7 +25,7 @@ def command_for(
 
     Text is repeated as it was given, and a Model is written out.
     """
-    declared = (constants or {}) if isinstance(given, str) else dict.fromkeys(model.constants)
+    declared = (constants or {}) if isinstance(given, str) else dict.fromkeys(model.unset_constants)
     declared = {name: value for name, value in declared.items() if name not in model.searched}
     wanted = zip(search.names, search.wanted, strict=True) if search else ()
     starts = {name: each for name, each in wanted if each is not None}

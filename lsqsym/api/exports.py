@@ -7,12 +7,14 @@ from lsqsym.fitting import Result
 
 def export(result: Result, file_name: str, *, precision: str = "double", check: bool = True) -> str:
     """A finished fit as a small function in the language of the file's name, checked against `predict`."""
+    from lsqsym.codegen.borrowed import meaning_of
     from lsqsym.codegen.export import FITTED, Clock, Finished, Undoing, export
     from lsqsym.fitting.answers.inversion import undoing
     from lsqsym.fitting.written import splines_of, written_curve
 
     axes = result.time_axes
     notes = [f"{name} is in {axis.describe()}." for name, axis in axes.items()]
+    notes += map(meaning_of, result.model.lags)
     clocks = {name: Clock(axis.origin, axis.seconds) for name, axis in axes.items()}
     variable = result.model.left_variable
     formula = variable and undoing(result, variable, result.points, FITTED)

@@ -8,6 +8,7 @@ from collections.abc import Callable, Sequence
 import sympy as sp
 
 from lsqsym.algebra import Derivation
+from lsqsym.codegen.borrowed import what_to_pass
 from lsqsym.codegen.rendering import WIDTH, one_line
 from lsqsym.model import Model, quoted, sum_text, to_text
 from lsqsym.version import VERSION
@@ -76,6 +77,7 @@ def spline_lines(model: Model, width: int = WIDTH) -> list[str]:
 def heading(model: Model, loss: str | None = None, width: int = WIDTH) -> list[str]:
     """What a module fits."""
     more = [*spline_lines(model, width), *constraint_lines(model, width)]
+    more += paragraph(" ".join(what_to_pass(model)), width=width)
     if model.ridge:
         more.append("S_r gains ridge times the square of each coefficient but the constant's.")
     title = f"Robust fit of {model}, by the {loss} loss." if loss else f"Least-squares fit of {model}."
@@ -86,7 +88,7 @@ def description(derivation: Derivation) -> list[str]:
     """The opening comment of generated code: the model, the roles of its names, and its normal equations."""
     model = derivation.model
     lines = [*paragraph(str(model), "    "), "", *paragraph(model.roles), ""]
-    for remarks in spline_lines(model), constraint_lines(model):
+    for remarks in spline_lines(model), constraint_lines(model), paragraph(" ".join(what_to_pass(model))):
         if remarks:
             lines += [*remarks, ""]
     return lines + normal_equations(derivation, lambda summand: to_text(summand, model.divisors))

@@ -9,6 +9,7 @@ from lsqsym.codegen.comments import heading, normal_equations, provenance
 from lsqsym.codegen.plan import Plan, as_written
 from lsqsym.codegen.python.bundle import bundled
 from lsqsym.codegen.python.formatting import PYTHON_WIDTH, formatted
+from lsqsym.codegen.python.means import default_means
 from lsqsym.codegen.python.methods import RowMethods, SolveMethods, listed
 from lsqsym.codegen.python.printing import PythonPrinter
 from lsqsym.codegen.rendering import literal, render, whole_literal
@@ -57,6 +58,7 @@ def context(plan: Plan, code: PythonPrinter, options: Options) -> dict[str, Any]
         "by_addition": True,
         "inputs": [*map(code.name, model.inputs)],
         "constants": [*map(code.name, model.constants)],
+        "means": default_means(model, code),
         "given": [rows.numbered(name) or code.name(name) for name in model.variables],
         "given_with_gaps": [rows.numbered(name, gaps=True) or code.name(name) for name in model.variables],
         "terms": [literal(f"({text(term)})" if term.is_Add else text(term)) for term in model.terms],

@@ -22,7 +22,8 @@ _OWN = """np self weights ridge axis origin multipliers norms rows series variab
     LEVELS LAYOUT result_of solve_rows restrict_exactly measure_parts spread_of with_spread chunk chunk_of merged
     finite_constant real_numbers level_numbers sin_cos bsplines bspline piecewise_cubic dot sums solve columns
     factors factor_names coefficients terms constant rounds_factors is_unrolled to_terms fixed_by expand shift
-    bounds about_zero rounding rounded_parts exact_factors predict products compiled_above fit_compiled same_length"""
+    bounds about_zero rounding rounded_parts exact_factors predict products compiled_above fit_compiled same_length
+    mean_of_rows"""
 _RESERVED = {*keyword.kwlist, *_OWN.split()}
 
 
