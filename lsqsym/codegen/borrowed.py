@@ -2,7 +2,7 @@
 
 from lsqsym.model import Model, quoted, to_text
 from lsqsym.model.borrowed import Lag
-from lsqsym.model.roles import listed
+from lsqsym.model.columns import listed
 
 
 def _names(model: Model) -> list[str]:

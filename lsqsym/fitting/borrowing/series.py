@@ -17,7 +17,7 @@ from lsqsym.fitting.borrowing.neighbours import (
 )
 from lsqsym.model import quoted, to_text
 from lsqsym.model.borrowed import Lag
-from lsqsym.model.roles import listed
+from lsqsym.model.columns import listed
 from lsqsym.naming import find_name
 from lsqsym.tables.source import Place
 
