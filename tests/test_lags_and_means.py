@@ -20,6 +20,8 @@ from lsqsym.fitting import fit as fitting
 from lsqsym.fitting.borrowing.lags import with_lags
 from lsqsym.tables import open_table
 
+pytestmark = pytest.mark.filterwarnings("ignore:The model is read as")
+
 NAN = float("nan")
 AR = "y = a + b*lag(y, 1)"
 CENTRED = "y = a + b*(x - mean(x))"
@@ -300,6 +302,21 @@ def test_the_mean_of_the_left_side_is_refused_with_a_model_that_fits():
         lsqsym.fit("y - mean(y) = b*(x - mean(x))", SORTED)
     result = lsqsym.fit(str(refusal.value).rpartition(": ")[2], SORTED)
     assert close(coefficients(result), solved([[1, x - Fraction(13, 2)] for x in X], Y))
+
+
+def test_a_category_has_no_mean():
+    with pytest.raises(LsqError, match="t is a category"):
+        lsqsym.fit("y = a[t] + b*x/mean(t)", SORTED)
+
+
+@pytest.mark.parametrize(
+    "model", ["y = a*exp(b*(x - M))", "y = spline(x - M, 5)", "y = a[firm] + b*(x - M)^2", "y/M = a + b*x"]
+)
+def test_every_fitter_takes_a_mean_as_it_would_the_number(model):
+    result = lsqsym.fit(model.replace("M", "mean(x)"), SORTED)
+    written = lsqsym.fit(model.replace("M", "6.5"), SORTED)
+    assert np.allclose(result.interval(SORTED), written.interval(SORTED), rtol=1e-7)
+    assert result.coefficients == pytest.approx(written.coefficients, rel=1e-7)
 
 
 @pytest.mark.parametrize("weighted", [False, True])

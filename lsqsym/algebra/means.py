@@ -8,15 +8,11 @@ import sympy as sp
 
 from lsqsym.algebra.derivation import Derivation
 from lsqsym.algebra.evaluate import ExactRows
-from lsqsym.model.borrowed import Mean, innermost_first
+from lsqsym.model.borrowed import Mean
 
 
 def exact_means(means: Sequence[Mean], rows: ExactRows, weights: Sequence[Fraction]) -> dict[str, sp.Rational]:
-    values: dict[sp.Symbol, sp.Rational] = {}
-    for mean in innermost_first(means):
-        total = sum(map(mul, weights, rows[mean.of.xreplace(values)]))
-        values[sp.Symbol(mean.name)] = sp.Rational(total / sum(weights))
-    return {mean.name: values[sp.Symbol(mean.name)] for mean in means}
+    return {mean.name: sp.Rational(sum(map(mul, weights, rows[mean.of])) / sum(weights)) for mean in means}
 
 
 class CentredDerivation(Derivation):

@@ -14,7 +14,6 @@ from lsqsym.fitting.borrowing.means import mean_columns
 from lsqsym.fitting.posing import table_for
 from lsqsym.fitting.rows import locating_faults
 from lsqsym.model import Model
-from lsqsym.model.borrowed import averaged_names
 from lsqsym.model.expansion import Levels
 from lsqsym.naming import find_name
 from lsqsym.tables import Table
@@ -49,17 +48,16 @@ def rows_to_check(table: Table | None, model: Model, levels: Levels) -> Iterator
         return
     constants = model.unset_constants
     means = [mean for mean in model.means if mean.name not in dict(model.values)]
-    given = [name for name in model.variables if name not in (*levels, *(mean.name for mean in means))]
-    numbers = [*dict.fromkeys([*given, *constants, *averaged_names(means)])]
+    unread = {*levels, *(mean.name for mean in means)}
+    numbers = [name for name in (*model.variables, *constants) if name not in unread]
     columns = with_lags(table, [model]).read(numbers, categories=levels)
     rows = {name: columns.values[key_of(name) if name in levels else name] for name in (*numbers, *levels)}
     for name in constants:
         if len(values := np.unique(rows[name])) != 1:
             raise LsqError(f"To check on data, the column {name} must hold the constant's one value.")
         rows[name] = values.reshape(())
-    if means:
-        count = len(rows[numbers[0]])
-        for name, column in mean_columns(means, rows, None, np.zeros(count, np.int64), columns.locate).items():
-            rows[name] = column if name in model.variables else np.array(next(iter(column), 1.0))
+    one_group = np.zeros(len(rows[numbers[0]]), np.int64)
+    for name, column in mean_columns(means, rows, None, one_group, columns.locate).items():
+        rows[name] = column if name in model.variables else np.array(next(iter(column), 1.0))  # A query takes a column.
     with locating_faults(columns):
         yield rows

@@ -12,7 +12,7 @@ from lsqsym.fitting.weighting import Weighting
 from lsqsym.lesson.data import WEIGHTS, LessonRows
 from lsqsym.lesson.document import Block, prose
 from lsqsym.model import Model, parse_formula
-from lsqsym.model.borrowed import averaged_names, no_lag
+from lsqsym.model.borrowed import no_lag
 from lsqsym.model.expansion import Levels
 from lsqsym.tables import ReadOptions, Table, TimeAxis, open_table
 from lsqsym.tables.dates import looks_like_time
@@ -28,7 +28,7 @@ def read_rows(
         raise LsqError(f"--at needs a value for each of {', '.join(model.inputs)}, and for nothing else.")
     numeric = [name for name in model.variables if name not in levels]
     table = with_lags(table, [model])
-    names = [*dict.fromkeys([*numeric, *averaged_names(model.open_means), *(weighting.columns if weighting else [])])]
+    names = [*dict.fromkeys([*numeric, *(weighting.columns if weighting else [])])]
     read = table.read(names, categories=levels)
     if not 0 < len(read.values[names[0]]) <= MOST_ROWS:
         raise LsqError(f"A lesson takes from 1 to {MOST_ROWS:,} complete rows. For more, use `lsqsym fit`.")

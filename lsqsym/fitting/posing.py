@@ -20,7 +20,7 @@ from lsqsym.fitting.where import require_tested
 from lsqsym.model import Model
 from lsqsym.model.declarations import name_as_written, name_meant
 from lsqsym.model.expansion import Levels, expanded, naming_levels, require_categories
-from lsqsym.model.means import refuse_measured_means
+from lsqsym.model.means import require_plain_means
 from lsqsym.model.shorthand import names_in
 from lsqsym.tables import ReadOptions, Table, open_table
 from lsqsym.tables.memory import index_columns
@@ -94,7 +94,7 @@ _restricted = lru_cache(maxsize=64)(Model.restricted)
 def read_model(spec: FitSpec, headers: Sequence[str] | None) -> tuple[Model, Search | None]:
     declared = {"coefficients": spec.coefficients, "constants": spec.constants, "variables": spec.variables}
     model, search = model_and_search(spec.model, spec.search, headers, **declared)
-    refuse_measured_means(model)
+    require_plain_means(model)
     return model, search
 
 

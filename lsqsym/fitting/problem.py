@@ -16,7 +16,6 @@ from lsqsym.fitting.rows import Rows
 from lsqsym.fitting.spec import FitSpec
 from lsqsym.fitting.weighting import Weighting, holds_arrays
 from lsqsym.model import Model
-from lsqsym.model.borrowed import averaged_names
 from lsqsym.model.expansion import Levels, runs_of
 from lsqsym.tables import Columns, Table, TimeAxis
 from lsqsym.tables.levels import key_of
@@ -50,7 +49,7 @@ class Problem:
             methods.append(needs.FITTED_WEIGHTS)
         if self.model.lags:
             methods.append(needs.LAG)
-        if self.model.lags and self.model.lags_of_left:
+        if self.model.lags_of_left:
             methods.append(needs.LAG_OF_LEFT)
         if self.model.open_means:
             methods.append(needs.MEAN)
@@ -117,16 +116,11 @@ class Problem:
     def names(self) -> list[str]:
         """The columns to read as numbers."""
         names = [name for name in self.model.variables if name not in self.model.categories]
-        names += self._averaged
         if self.weighting:
             names += [name for name in self.weighting.columns if name not in self.arrays]
         if self._time_column:
             names.append(self._time_column)
         return [*dict.fromkeys(names)]
-
-    @property
-    def _averaged(self) -> list[str]:
-        return averaged_names(self.model.open_means) if self.model.means else []
 
     @property
     def headers(self) -> list[str]:
@@ -154,27 +148,23 @@ class Problem:
         if self.weighting:
             weights, bars = self.weighting.on_rows(columns.values | beside, count, columns.locate)
         waiting = self.weighting.names if self.weighting and self.weighting.follows_fit else []
-        written = self._as_written(columns, beside) if self.spec.exact else None
         return Rows(
             columns,
             variables,
             weights,
-            fractions=None if written is None else self._fractions(written),
+            fractions=self._fractions(columns, beside) if self.spec.exact else None,
             input_bars=bars,
             times=columns.values[self._time_column] if self._time_column else None,
             clusters={name: columns.values[key_of(name)] for name in self._cluster_columns},
             weighing={name: (columns.values | beside)[name] for name in waiting},
-            averaged={name: np.asarray((written or columns.values)[name]) for name in self._averaged},
         )
 
-    def _as_written(self, columns: Columns, beside: Mapping[str, Array]) -> dict[str, list[Fraction]]:
+    def _fractions(self, columns: Columns, beside: Mapping[str, Array]) -> NDArray[np.object_]:
         """The same rows, from the decimals as they were written."""
         numbers = [name for name in columns.values if name not in map(key_of, columns.levels)]
         written = self.table.read_exact(numbers, dict.fromkeys(columns.levels))
         beside = {**beside, **{name: columns.values[key_of(name)] for name in self.model.categories}}
-        return written | {name: [Fraction(repr(each)) for each in array.tolist()] for name, array in beside.items()}
-
-    def _fractions(self, written: Mapping[str, list[Fraction]]) -> NDArray[np.object_]:
+        written |= {name: [Fraction(repr(each)) for each in array.tolist()] for name, array in beside.items()}
         weights = [self.weighting.exact_weights(written)] if self.weighting else []
         return np.array([*(written[name] for name in self.model.variables), *weights], object)
 

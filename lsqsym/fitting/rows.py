@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -36,7 +36,6 @@ class Rows:
     clusters: Mapping[str, Array] = field(default_factory=dict)  # Each row's number, by the column that gave it.
     weighing: Mapping[str, Array] = field(default_factory=dict)  # The columns of weights that wait for the fit.
     nearest: Nearest | None = None  # Once they are fitted.
-    averaged: Mapping[str, NDArray[Any]] = field(default_factory=dict)  # What means are of. Fractions, if exact.
 
     def points(self, model: Model) -> Array:
         """Each input's values in a few rows from all over the data."""
@@ -82,7 +81,6 @@ class Rows:
             None if self.times is None else self.times[chosen],
             {name: numbers[chosen] for name, numbers in self.clusters.items()},
             {name: column[chosen] for name, column in self.weighing.items()},
-            averaged={name: column[chosen] for name, column in self.averaged.items()},
         )
 
     @cached_property

@@ -1,8 +1,6 @@
 """Names whose values come from other rows of the data: lags and means."""
 
 import re
-from collections.abc import Sequence
-from graphlib import TopologicalSorter
 from typing import NamedTuple
 
 import sympy as sp
@@ -54,16 +52,3 @@ def no_lag(rows: int) -> str:
     if rows == 1:
         return f"1 row has no lag, and is left out: it lies {where}."
     return f"{rows:,} rows have no lag, and are left out: they lie {where}."
-
-
-def innermost_first(means: Sequence[Mean]) -> list[Mean]:
-    """A mean's formula may hold another, as a variance does."""
-    named = {mean.name: mean for mean in means}
-    inner = {mean.name: {symbol.name for symbol in mean.of.free_symbols} & named.keys() for mean in means}
-    return [named[name] for name in TopologicalSorter(inner).static_order()]
-
-
-def averaged_names(means: Sequence[Mean]) -> list[str]:
-    """The columns and lags that the means are taken of."""
-    used = {symbol.name for mean in means for symbol in mean.of.free_symbols}
-    return sorted(used - {mean.name for mean in means})

@@ -1,51 +1,60 @@
 """The forms that a model with means takes on its way to a fit."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import sympy as sp
 
 from lsqsym.errors import LsqError
 from lsqsym.model.model import Model
+from lsqsym.model.syntax import quoted
 from lsqsym.model.text import to_text
 from lsqsym.naming import Names
 
 
 def as_variables(model: Model) -> Model:
     """With each mean as a variable that has one value. Those of the right side follow the other inputs."""
-    names = [mean.name for mean in model.open_means]
-    in_right = {symbol.name for symbol in model.right.free_symbols}
-    in_left = {symbol.name for symbol in model.left.free_symbols}
-    inputs = [*model.inputs, *(name for name in names if name in in_right)]
+    return _as_variables(model, [mean.name for mean in model.open_means])
+
+
+def _as_variables(model: Model, means: Sequence[str]) -> Model:
+    in_right = [name for name in means if model.right.has(sp.Symbol(name))]
+    in_left = [name for name in means if model.left.has(sp.Symbol(name))]
     return model.replace(
-        variables=tuple(dict.fromkeys([*inputs, *model.variables, *(name for name in names if name in in_left)])),
-        constants=tuple(name for name in model.constants if name not in names),
-        equations=tuple(map(as_variables, model.equations)),
+        variables=tuple(dict.fromkeys([*model.inputs, *in_right, *model.variables, *in_left])),
+        constants=tuple(name for name in model.constants if name not in means),
+        equations=tuple(_as_variables(each, means) for each in model.equations),
         undecided=None,
     )
 
 
 def with_values(model: Model, means: Mapping[str, sp.Rational]) -> Model:
     """With numbers for its means, as if each had been given as a constant."""
-    own = {mean.name: means[mean.name] for mean in model.open_means}
-    numbers = {sp.Symbol(name): value for name, value in own.items()}
+    numbers = {sp.Symbol(name): value for name, value in means.items()}
     powers = sp.Tuple(model.left, model.offset, *model.terms).atoms(sp.Pow)
     divisors = [numbers[each.base] for each in powers if each.base in numbers and each.exp == -1]
     return model.replace(
         left=model.left.xreplace(numbers),
         terms=tuple(term.xreplace(numbers) for term in model.terms),
         offset=model.offset.xreplace(numbers),
-        constants=tuple(name for name in model.constants if name not in own),
-        values=(*model.values, *own.items()),
+        constants=tuple(name for name in model.constants if name not in means),
+        values=(*model.values, *means.items()),
         divisors=(*model.divisors, *sorted(abs(each) for each in divisors if not each.is_Integer)),
         equations=tuple(with_values(each, means) for each in model.equations),
         undecided=None,
     )
 
 
-def refuse_measured_means(model: Model) -> None:
+def require_plain_means(model: Model) -> None:
+    """A mean must be of numbers that are known without error."""
+    for mean in model.open_means:
+        if labels := [name for name in model.categories if mean.of.has(sp.Symbol(name))]:
+            raise LsqError(f"{quoted(labels[0])} is a category, so it has no mean. Write a number in its place.")
+    if model.open_means:
+        _refuse_measured_means(model)
+
+
+def _refuse_measured_means(model: Model) -> None:
     """The mean of what is measured has noise of its own, which the errors and the intervals would leave out."""
-    if not model.open_means:
-        return
     measured = {symbol for symbol in model.left.free_symbols if symbol.name not in model.inputs}
     if noisy := [mean for mean in model.open_means if mean.of.free_symbols & measured]:
         mend = "Write a coefficient in its place."

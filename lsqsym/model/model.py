@@ -282,8 +282,7 @@ class Model(Typeset):
     @property
     def lags_of_left(self) -> list[Lag]:
         """Those of what is measured. They hold earlier rows' errors."""
-        measured = {symbol.name for symbol in self.left.free_symbols} - {*self.inputs}
-        return [lag for lag in self.lags if lag.column in measured and lag.name in self.inputs]
+        return [lag for lag in self.lags if lag.name in self.inputs and self.left.has(sp.Symbol(lag.column))]
 
     @property
     def numeric_inputs(self) -> list[str]:

@@ -3,15 +3,12 @@
 from lsqsym.codegen.python.printing import PythonPrinter
 from lsqsym.codegen.rendering import literal
 from lsqsym.model import Model
-from lsqsym.model.borrowed import averaged_names, innermost_first
 
 
 def default_means(model: Model, code: PythonPrinter) -> dict[str, str]:
-    """The call that gives each one, by its keyword. `fit` must be given all that they are means of."""
-    if not {*averaged_names(model.open_means)} <= {*model.variables}:
-        return {}
+    """The call that gives each one, by its keyword."""
     calls = {}
-    for mean in innermost_first(model.open_means):
+    for mean in model.open_means:
         used = [name for name in model.variables if name in map(str, mean.of.free_symbols)]
         formula = f"lambda {', '.join(map(code.name, used))}: {code.plain(mean.of)}"
         columns = ", ".join(f"{literal(name)}: {code.name(name)}" for name in used)

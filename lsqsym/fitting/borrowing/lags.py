@@ -47,6 +47,4 @@ def as_found(model: Model, table: Table) -> Model:
     if not (model.lags and isinstance(table, LaggedTable)):
         return model
     lags = tuple(table.settled[lag.name] for lag in model.lags)
-    if lags == model.lags:
-        return model
-    return model.replace(lags=lags, equations=tuple(as_found(each, table) for each in model.equations), undecided=None)
+    return model if lags == model.lags else model.replace(lags=lags, undecided=None)

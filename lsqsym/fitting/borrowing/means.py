@@ -10,6 +10,7 @@ from fractions import Fraction
 
 import numpy as np
 import sympy as sp
+from numpy.typing import NDArray
 
 from lsqsym.algebra import ExactRows
 from lsqsym.algebra.curve import Curve, Terms
@@ -22,7 +23,7 @@ from lsqsym.fitting.problem import Problem
 from lsqsym.fitting.rows import BadRowError, Rows
 from lsqsym.fitting.weighting import Locate, weighting_of
 from lsqsym.model import Model, quoted, to_text
-from lsqsym.model.borrowed import Mean, innermost_first
+from lsqsym.model.borrowed import Mean
 from lsqsym.model.means import as_variables, with_values
 
 Means = Mapping[str, sp.Rational]
@@ -32,14 +33,19 @@ def means_of(model: Model, rows: Rows) -> Means:
     """Fractions for an exact fit, and otherwise the shortest decimals that give the doubles."""
     if not model.open_means:
         return {}
+    # An exact fit takes this way too, since it names a row where a formula is not finite.
     columns = means_by_group(model, rows, np.zeros(len(rows.variables[0]), np.int64))
     if rows.fractions is None:
         return {name: sp.Rational(repr(float(each[0]) if len(each) else 1)) for name, each in columns.items()}
-    is_weighted = len(rows.fractions) > len(model.variables)
-    weights = rows.fractions[-1] if is_weighted else np.full(len(rows.variables[0]), Fraction(1))
+    return _in_fractions(model, rows.fractions)
+
+
+def _in_fractions(model: Model, fractions: NDArray[np.object_]) -> Means:
+    is_weighted = len(fractions) > len(model.variables)
+    weights = fractions[-1] if is_weighted else np.full(fractions.shape[1], Fraction(1))
     if not (counted := weights > 0).any():
-        return dict.fromkeys(columns, sp.S.One)
-    written = ExactRows({name: each[counted].tolist() for name, each in rows.averaged.items()})
+        return {mean.name: sp.S.One for mean in model.open_means}
+    written = ExactRows(dict(zip(model.variables, fractions[:, counted].tolist(), strict=False)))
     means = exact_means(model.open_means, written, weights[counted].tolist())
     if written.rounded:
         raise LsqError(f"{to_text(written.rounded[0])} is not a fraction on this data, so leave out --exact.")
@@ -47,7 +53,8 @@ def means_of(model: Model, rows: Rows) -> Means:
 
 
 def means_by_group(model: Model, rows: Rows, groups: Indices) -> dict[str, Array]:
-    return mean_columns(model.open_means, rows.averaged, rows.weights, groups, rows.columns.locate)
+    columns = dict(zip(model.variables, rows.variables, strict=True))
+    return mean_columns(model.open_means, columns, rows.weights, groups, rows.columns.locate)
 
 
 def mean_columns(
@@ -59,17 +66,17 @@ def mean_columns(
     shares = np.where(counted, weights, 0)
     totals = np.bincount(groups, shares)[groups]
     np.divide(shares, totals, out=shares, where=counted)
-    values = {**columns}
-    for mean in innermost_first(means):
-        each = np.where(counted, evaluate(mean.of, values), 0)
+    found = {}
+    for mean in means:
+        each = np.where(counted, evaluate(mean.of, columns), 0)
         if not np.isfinite(each).all():
             place = locate(int(np.isfinite(each).argmin()))
             raise BadRowError(f"{to_text(mean.of)} is not finite at {place}, so it has no mean.")
         # The second sum takes back the rounding of the first.
         rough = np.bincount(groups, shares * each)[groups]
         closer = rough + np.bincount(groups, shares * (each - rough))[groups]
-        values[mean.name] = np.where(totals > 0, closer, 1)
-    return {mean.name: values[mean.name] for mean in means}
+        found[mean.name] = np.where(totals > 0, closer, 1)
+    return found
 
 
 def with_mean_columns(problem: Problem, rows: Rows, columns: Mapping[str, Array]) -> tuple[Problem, Rows]:
