@@ -5,6 +5,7 @@ import pickle
 import re
 from fractions import Fraction
 
+import bridge
 import numpy as np
 import polars as pl
 import pytest
@@ -78,6 +79,7 @@ def test_where_makes_no_new_neighbours(where):
     data = {"y": Y, "x": X, "flag": [int(k in (4, 8)) for k in range(12)]}
     result = lsqsym.fit(AR, data, where=where)
     assert close(coefficients(result), line_through([(k - 1, k) for k in range(1, 12) if k not in (4, 8)]))
+    assert any("In 2 rows, a lag comes from a row that --where left out" in note for note in result.notes)
 
 
 @pytest.mark.parametrize(("where", "firms"), [("firm == 'B'", SORTED["firm"]), ("firm == 2", np.repeat([1, 2, 3], 4))])
@@ -350,6 +352,15 @@ def test_code_says_what_to_pass_and_is_checked_on_data(target, options):
     assert made.agreements
     assert any("y[:-1] beside x[1:], y[1:]" in note for note in made.notes)
     assert "y_lag1 is the value of y one row before" in made.source
+
+
+@pytest.mark.parametrize("model", [AR, CENTRED])
+def test_the_playground_draws_them_and_leaves_refitting_to_python(model):
+    table = {"names": ["x", "y"], "rows": [[str(x), str(y)] for x, y in zip(X, Y, strict=True)]}
+    found = bridge.fit(model, table)
+    assert close(found["scene"]["fitted"], lsqsym.fit(model, SORTED).fitted)
+    assert found["script"] is None and found["scene"]["curves"]
+    assert not any("missing" in note or "empty" in note for note in found["notes"])
 
 
 @pytest.mark.parametrize("model", [AR, CENTRED])

@@ -58,8 +58,9 @@ def fit(model: str, table: Cells) -> Json:
     columns = _columns(table)
     result = lsqsym.fit(model, columns)
     scene, script = scene_of(result, columns), None
-    with suppress(LsqError):  # A search or a category has none.
-        script = generated(result.model, "js", check=False, extras=_SCRIPT_EXTRAS).source
+    if not (result.model.lags or result.model.means):  # A dragged point would change those too.
+        with suppress(LsqError):  # A search or a category has none.
+            script = generated(result.model, "js", check=False, extras=_SCRIPT_EXTRAS).source
     numbers = {
         "coefficients": [result.coefficients[name] for name in result.names],
         "standardErrors": [result.estimate(name)[1] for name in result.names],
@@ -71,7 +72,10 @@ def fit(model: str, table: Cells) -> Json:
         "roles": result.model.roles,
         "names": result.names,
         "numbers": numbers,
-        "notes": [*_left_out(table, scene["fitted"]), *map(_for_the_page, result.notes)],
+        "notes": [
+            *_left_out(table, scene["fitted"], has_lags=bool(result.model.lags)),
+            *map(_for_the_page, result.notes),
+        ],
         "command": _command("fit", model, "table.csv"),
         "scene": scene,
         "script": script,
@@ -160,11 +164,12 @@ def _for_the_page(message: str) -> str:
     return message
 
 
-def _left_out(table: Cells, fitted: Any) -> list[str]:
+def _left_out(table: Cells, fitted: Any, *, has_lags: bool) -> list[str]:
     """A wholly empty row is one that is about to be typed."""
     rows = [str(k + 1) for k, cells in enumerate(table["rows"]) if isnan(fitted[k]) and "".join(cells).strip()]
     which = f"row {rows[0]}" if len(rows) == 1 else f"{len(rows)} rows, from row {''.join(rows[:1])}"
-    return [f"Left out for a missing value: {which}."] if rows else []
+    cause = "want of a value or of a lag" if has_lags else "a missing value"
+    return [f"Left out for {cause}: {which}."] if rows else []
 
 
 def _columns(table: Cells) -> Columns:

@@ -10,6 +10,7 @@ from lsqsym import LsqError
 from lsqsym.codegen.js.printing import JsPrinter
 from lsqsym.fitting import Result
 from lsqsym.fitting.answers.inversion import undoing
+from lsqsym.fitting.borrowing.lags import with_new_lags
 from lsqsym.fitting.inference.diagnostics import by_row
 from lsqsym.model import to_text
 from lsqsym.naming import matching
@@ -22,14 +23,14 @@ _SAMPLES, _MOST_CURVES = 600, 12
 def scene_of(fit: Result, columns: Columns) -> dict[str, Any]:
     """`values` has a column for each variable. `across` and `up` name the ones that a drag changes."""
     model = fit.model
-    values = open_table(columns).read_with_gaps(model.variables, fit.time_axes, fit.levels)
+    values = with_new_lags(open_table(columns), model).read_with_gaps(model.variables, fit.time_axes, fit.levels)
     observed, fitted = by_row(fit, "observed", "fitted")
     x = next(iter(model.numeric_inputs), None)
     places = values[x] if x else np.arange(1.0, len(fitted) + 1)
     undo = _undo(fit)
 
     def movable(name: str | None) -> dict[str, int] | None:
-        if name is None or name in fit.time_axes:
+        if name is None or name in fit.time_axes or name not in model.columns:
             return None
         return {"variable": model.variables.index(name), "column": matching(name, [*columns])[0]}
 
