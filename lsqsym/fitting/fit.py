@@ -40,14 +40,15 @@ def solve_rows(problem: Problem, rows: Rows) -> Result:
     """The problem must have its levels and knots."""
     columns = rows.columns
     means = means_of(problem.model, rows)
-    complete, complete_rows = with_means(problem, rows, means)
+    complete, complete_rows = with_means(problem, rows, means) if means else (problem, rows)
     try:
         found = _fit_meeting_any_bounds(LeastSquares(complete), complete_rows)
     except LsqError as error:
         if columns.account.set_aside and isinstance(error, FitError) and error.status == "too few rows":
             raise LsqError(" ".join([str(error), *_rows_set_aside(columns.account)])) from None
         raise located(error, columns.locate) from None
-    problem, found = with_means_put_in(problem, found, means)
+    if means:
+        problem, found = with_means_put_in(problem, found, means)
     if problem.model.lags:
         problem = replace(problem, model=as_found(problem.model, problem.table))
     model = problem.model

@@ -94,7 +94,8 @@ _restricted = lru_cache(maxsize=64)(Model.restricted)
 def read_model(spec: FitSpec, headers: Sequence[str] | None) -> tuple[Model, Search | None]:
     declared = {"coefficients": spec.coefficients, "constants": spec.constants, "variables": spec.variables}
     model, search = model_and_search(spec.model, spec.search, headers, **declared)
-    require_plain_means(model)
+    if model.means:
+        require_plain_means(model)
     return model, search
 
 
@@ -144,8 +145,8 @@ def _with_restrictions(spec: FitSpec, model: Model, levels: Levels) -> Model:
         model = _restricted(model, texts, ridge=penalised, named_levels=named)
     if model.ridge and not penalised:
         raise LsqError("This Model has a ridge penalty, so give its size, as in ridge=0.5.")
-    for name in model.unset_constants:
-        if name not in spec.searched:
+    for name in model.constants:
+        if name not in spec.searched and name in model.unset_constants:
             raise LsqError(f"The constant {name} needs a value to fit data: give --const {name}=VALUE.")
     return model
 

@@ -49,7 +49,7 @@ class Problem:
             methods.append(needs.FITTED_WEIGHTS)
         if self.model.lags:
             methods.append(needs.LAG)
-        if self.model.lags_of_left:
+        if self.model.lags and self.model.lags_of_left:
             methods.append(needs.LAG_OF_LEFT)
         if self.model.open_means:
             methods.append(needs.MEAN)

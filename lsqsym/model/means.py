@@ -49,8 +49,7 @@ def require_plain_means(model: Model) -> None:
     for mean in model.open_means:
         if labels := [name for name in model.categories if mean.of.has(sp.Symbol(name))]:
             raise LsqError(f"{quoted(labels[0])} is a category, so it has no mean. Write a number in its place.")
-    if model.open_means:
-        _refuse_measured_means(model)
+    _refuse_measured_means(model)
 
 
 def _refuse_measured_means(model: Model) -> None:

@@ -274,7 +274,7 @@ class Model(Typeset):
         found = {*self.searched, *(mean.name for mean in self.means)}
         return [name for name in self.constants if name not in found]
 
-    @property
+    @cached_property
     def open_means(self) -> list[Mean]:
         """Those that have no value yet. In a fit's own model, each is among the `values`."""
         return [mean for mean in self.means if mean.name in self.constants]

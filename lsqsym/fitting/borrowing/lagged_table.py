@@ -21,6 +21,7 @@ from lsqsym.tables.levels import LevelReader
 from lsqsym.tables.pieces import FLOAT, Axes, Piece, place_among
 from lsqsym.tables.reader import ColumnReader
 from lsqsym.tables.table import Key
+from lsqsym.wording import counted
 
 if TYPE_CHECKING:
     import polars as pl
@@ -136,7 +137,7 @@ class LaggedTable(Table):
                 whole.account += SkippedLines({NO_LAG: (count, piece.place(int(lacks.argmax())))})
             lagged.append(whole)
             lacking.append(lacks)
-        lagged[0].account += SkippedLines(remarks=found.remarks)
+        lagged[0].account += SkippedLines(remarks=(*found.remarks, *_on_unpicked(lagged, found)))
         self.lacks_lag = np.concatenate(lacking)
         return lagged
 
@@ -174,6 +175,20 @@ class _LagReader:
             written |= zip((start + present).tolist(), fractions, strict=True)
             start += piece.rows
         return written
+
+
+def _on_unpicked(pieces: Sequence[Piece], found: Found) -> Iterator[str]:
+    """A condition that is meant to shut out a bad value does not keep it from the next row."""
+    if pieces[0].picked is None:
+        return
+    picked = np.concatenate([np.asarray(piece.picked) for piece in pieces])
+    is_fitted = np.concatenate([*map(_is_complete, pieces)])
+    borrows = np.any([~picked[rows[is_fitted]] for rows in found.rows.values()], axis=0)
+    if count := int(np.count_nonzero(borrows)):
+        yield (
+            f"In {counted(count, 'row')}, a lag comes from a row that --where left out. "
+            "If such a value is not to be used at all, make it a missing one."
+        )
 
 
 def _whole(pieces: Sequence[Piece], name: str) -> NDArray[Any]:

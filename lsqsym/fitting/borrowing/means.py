@@ -96,8 +96,6 @@ def with_means(problem: Problem, rows: Rows, means: Means) -> tuple[Problem, Row
 
 def with_means_put_in(problem: Problem, found: Found, means: Means) -> tuple[Problem, Found]:
     """What was found `with_means`, and the problem as it was before, with numbers for them."""
-    if not means:
-        return problem, found
     numbers = {sp.Symbol(name): value for name, value in means.items()}
     model = with_values(problem.model, means)
     weighting = problem.weighting
