@@ -24,7 +24,7 @@ _OWN = """np self weights ridge axis origin multipliers norms rows series variab
     finite_constant real_numbers level_numbers sin_cos bsplines bspline piecewise_cubic dot sums solve columns
     factors factor_names coefficients terms constant rounds_factors is_unrolled to_terms fixed_by expand shift
     bounds about_zero rounding rounded_parts exact_factors predict products compiled_above fit_compiled same_length
-    scipy voigt_slope compiled_erf compiled_erfc"""
+    scipy voigt_slope compiled_erf compiled_erfc mean_of_rows"""
 _RESERVED = {*keyword.kwlist, *_OWN.split()}
 
 
