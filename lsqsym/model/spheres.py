@@ -10,12 +10,21 @@ from lsqsym.model.text import to_text
 class Sphere(NamedTuple):
     """Σ (coordinate − centre)² = radius², in any number of dimensions from two.
 
-    A part of the centre, or the radius, is an unknown's symbol or else a number.
+    A part of the centre, or the radius, is an unknown's symbol, a constant's symbol or a number.
     """
 
     coordinates: tuple[str, ...]
     centre: tuple[sp.Expr, ...]
     radius: sp.Expr
+
+    @property
+    def noun(self) -> str:
+        return "circle" if len(self.coordinates) == 2 else "sphere"
+
+    @property
+    def flat_noun(self) -> str:
+        """What it becomes as its radius grows."""
+        return "straight line" if len(self.coordinates) == 2 else "plane"
 
     @property
     def squared_distance(self) -> sp.Expr:

@@ -1,0 +1,1 @@
+"""Circles and spheres, fitted by the least distance."""

@@ -1,0 +1,167 @@
+"""The points of a circle or a sphere, measured from their middle, and the way back to the user's unknowns."""
+
+import math
+from collections.abc import Iterator, Mapping
+from functools import cached_property, lru_cache
+from types import ModuleType
+from typing import Any, NamedTuple
+
+import numpy as np
+import sympy as sp
+
+from lsqsym.algebra.evaluate import Array
+from lsqsym.codegen import Options, load
+from lsqsym.codegen.search import Search
+from lsqsym.fitting.spheres.centres import Distances, Flat, descend_to_centre, doubts_at, minima_from, radius_at
+from lsqsym.model import Model
+from lsqsym.model.roles import listed
+from lsqsym.model.sphere_forms import SphereForms
+from lsqsym.runtime.model import EPSILON
+from lsqsym.runtime.rows import FitError
+from lsqsym.runtime.search.fit import start_and_range
+from lsqsym.runtime.search.minimum import RIVAL_VARIANCES, Minimum, lowest_minimum
+from lsqsym.runtime.search.problem import SearchProblem
+from lsqsym.runtime.search.result import COVERED_RIVAL_ERRORS, edge_of_range_note
+from lsqsym.runtime.search.triangles import column_norms
+from lsqsym.runtime.solution import SMALL_TERM_SHARE
+
+# Points are flat if they are within so many roundings of their coordinates from a line or a plane.
+_FLAT_ROUNDINGS = 8
+
+
+class Nearest(NamedTuple):
+    values: Array  # The unknowns: the centre's, and then the radius.
+    root: Array  # root @ root.T is their covariance for unit noise.
+    residual: float  # The root of S_r.
+    digits: float
+    notes: tuple[str, ...] = ()
+
+
+class CentredPoints:
+    """The rows of positive weight. `added` is added to each one's distance from the centre."""
+
+    def __init__(self, forms: SphereForms, columns: Mapping[str, Array], added: Array, weights: Array | None) -> None:
+        self.forms, sphere = forms, forms.sphere
+        if weights is not None and (weights < 0).any():
+            raise FitError("The weight is negative", int((weights < 0).argmax()))
+        counted: Any = slice(None) if weights is None or weights.all() else weights > 0
+        self.weights = None if weights is None else weights[counted]
+        self.added = added[counted]
+        self.n = len(self.added)
+        self._require_points()
+
+        moving = [columns[name][counted] for name in forms.moving]
+        self.middle = np.array([np.average(each, weights=self.weights) for each in moving])
+        self.moving = [each - middle for each, middle in zip(moving, self.middle, strict=True)]
+        pairs = zip(sphere.coordinates, sphere.centre, strict=True)
+        fixed = [columns[name][counted] - float(part) for name, part in pairs if name not in forms.moving]
+        self.coordinates = [*self.moving, *fixed]
+        self.squares = sum(map(np.square, self.coordinates))
+        self.total_weight = self.n if self.weights is None else float(self.weights.sum())
+
+    def _require_points(self) -> None:
+        """With a known radius, one point fewer would leave two centres to choose from."""
+        fewest, noun = len(self.forms.axes) + 1, self.forms.sphere.noun
+        if self.n < fewest:
+            raise FitError(f"Too few points: {self.n}, and this {noun} needs {fewest}.", status="too few rows")
+
+    def nearest(self, search: Search, *, is_continued: bool) -> Nearest:
+        """If it `is_continued` from an earlier fit, it stays in the valley of its starts."""
+        if not self.forms.axes:
+            return self._about_known_centre()
+        with np.errstate(all="ignore"):
+            problem = self._problem(search)
+            if is_continued and problem.has_every_start:
+                minima = [descend_to_centre(problem, problem.start)]
+            else:
+                start = np.where(np.isnan(problem.start), self._centre_of_linear_form(), problem.start)
+                minima = minima_from(problem, start, self._flat)
+            best = lowest_minimum(minima)
+        if not best.settled:
+            raise self._no_best()
+        return self._in_unknowns(problem, best)._replace(notes=tuple(self._notes(problem, best, minima)))
+
+    def _about_known_centre(self) -> Nearest:
+        """The radius is the mean distance."""
+        found = _linear_fit(0).fit(np.sqrt(self.squares) + self.added, weights=self.weights)
+        if not found.coefficients[0] > 0:
+            raise FitError("Every point is at the centre, so there is no radius.", status="dependent terms")
+        digits = min(found.digits, -math.log10(_FLAT_ROUNDINGS * EPSILON))  # The distances were rounded.
+        return Nearest(found.coefficients, found.root, math.sqrt(found.s_r), digits)
+
+    def _problem(self, search: Search) -> SearchProblem:
+        forms, size = self.forms, len(self.moving)
+        start, low, high = np.transpose([*map(start_and_range, search.wanted[:size])]) - self.middle
+        radius = None if forms.has_unknown_radius else float(forms.sphere.radius)
+        model: Any = Distances(size, radius, spread=math.sqrt(np.average(self.squares, weights=self.weights)))
+        variables = [*self.coordinates, self.added]
+        data = variables if self.weights is None else [*variables, np.sqrt(self.weights)]
+        origin = np.zeros(len(variables))
+        return SearchProblem(model, data, self.n, origin, start, low, high, descend_to_centre, spectrum_rows=self.n)
+
+    @cached_property
+    def _linear_form(self) -> Any:
+        try:
+            return _linear_fit(len(self.moving)).fit(*self.moving, self.squares, weights=self.weights)
+        except FitError as error:
+            raise self._flat_points() if error.status == "dependent terms" else error from None
+
+    def _centre_of_linear_form(self) -> Array:
+        return np.asarray(self._linear_form.coefficients[:-1] / 2)
+
+    @cached_property
+    def _flat(self) -> Flat:
+        """The linear form's slopes are least sure along the normal, and by as much as the points are thin there."""
+        directions, unit_errors, _ = np.linalg.svd(self._linear_form.root[:-1], full_matrices=False)
+        flat = Flat(directions.T[::-1], 1 / unit_errors[0])
+        rounding = EPSILON * np.abs(flat.directions[-1]) @ np.abs(self.middle) * math.sqrt(self.total_weight)
+        if flat.residual <= _FLAT_ROUNDINGS * rounding:
+            raise self._flat_points()
+        return flat
+
+    def _flat_points(self) -> FitError:
+        sphere = self.forms.sphere
+        cause = (
+            f"The points lie on one {sphere.flat_noun}, to within rounding, so they do not determine a {sphere.noun}. "
+            f"Add points from elsewhere on it."
+        )
+        return FitError(cause, status="dependent terms")
+
+    def _no_best(self) -> FitError:
+        sphere = self.forms.sphere
+        if self.forms.has_unknown_radius:
+            why = f"a {sphere.flat_noun} fits them as well as any. Fit that, or add points from more of the way round"
+        else:
+            why = f"other values of {listed(self.forms.unknowns)} fit as well. Check the radius, or make it an unknown"
+        return FitError(f"No {sphere.noun} is nearest to these points: {why}.", status="no convergence")
+
+    def _in_unknowns(self, problem: SearchProblem, best: Minimum) -> Nearest:
+        """The search has any radius first."""
+        radius, first = radius_at(problem.model, best), problem.model.n_free
+        values = np.append(self.middle + best.point.values, best.point.multipliers[:first])
+        scales = np.fmax(np.abs(values), SMALL_TERM_SHARE * radius)
+        error = np.max(np.roll(doubts_at(best), -first) / scales) + 2 * EPSILON
+        return Nearest(values, np.roll(best.root, -first, axis=0), best.point.residual, max(-math.log10(error), 0))
+
+    def _notes(self, problem: SearchProblem, best: Minimum, minima: list[Minimum]) -> Iterator[str]:
+        names, point = self.forms.centre_names, best.point
+        for k in np.flatnonzero((point.values == problem.low) | (point.values == problem.high)):
+            yield edge_of_range_note(names[k], self.middle[k] + point.values[k])
+
+        ceiling = math.hypot(point.residual, math.sqrt(RIVAL_VARIANCES) * point.deviation)
+        reach = COVERED_RIVAL_ERRORS * point.deviation * column_norms(best.root[-len(names) :].T)
+        close = [each for each in minima if each.settled and each.point.residual < ceiling]
+        rivals = [each for each in close if (np.abs(each.point.values - point.values) > reach + each.error).any()]
+        if rivals and self.n > len(best.root):
+            rival = lowest_minimum(rivals).point
+            place = ", ".join(f"{name} = {at:.10g}" for name, at in zip(names, self.middle + rival.values, strict=True))
+            yield (
+                f"A rival centre at {place} has S_r = {rival.residual**2:.6g}, against {point.residual**2:.6g} here. "
+                "The standard errors do not allow for it."
+            )
+
+
+@lru_cache(maxsize=8)
+def _linear_fit(size: int) -> ModuleType:
+    """The ordinary code for so many columns and a constant."""
+    return load(Model.from_basis([*sp.symbols(f"x:{size}"), 1]), "numpy", Options())
