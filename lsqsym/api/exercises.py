@@ -14,6 +14,7 @@ from lsqsym.errors import LsqError
 from lsqsym.lesson import numbers
 from lsqsym.lesson.document import Document, Section, prose
 from lsqsym.model import Constants, Model
+from lsqsym.model.sphere_forms import forms_of
 
 Columns = dict[str, list[Fraction]]
 MOST_SHEETS = 500
@@ -59,6 +60,8 @@ def exercise(
     if not isinstance(count, Integral) or not 1 <= count <= MOST_SHEETS:
         raise LsqError(f"--count is from 1 to {MOST_SHEETS}.")
     model = model_and_search(model, None, coefficients=coefficients, constants=constants, variables=variables)[0]
+    if model.sphere:
+        raise forms_of(model).refusal("an exercise")
     setter, heading = ExerciseSet(model, rows), title or "Least squares"
     made = setter.different(seed, count)
     tidy = all(each.tidy for each in made)

@@ -3,6 +3,7 @@
 from pathlib import PurePath
 
 from lsqsym.fitting import Result
+from lsqsym.fitting.spheres.result import SphereResult
 
 
 def export(result: Result, file_name: str, *, precision: str = "double", check: bool = True) -> str:
@@ -11,6 +12,8 @@ def export(result: Result, file_name: str, *, precision: str = "double", check: 
     from lsqsym.fitting.answers.inversion import undoing
     from lsqsym.fitting.written import splines_of, written_curve
 
+    if isinstance(result, SphereResult):
+        result.refuse("an exported function")
     axes = result.time_axes
     notes = [f"{name} is in {axis.describe()}." for name, axis in axes.items()]
     clocks = {name: Clock(axis.origin, axis.seconds) for name, axis in axes.items()}

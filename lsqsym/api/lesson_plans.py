@@ -15,6 +15,7 @@ from lsqsym.api.fits import fit
 from lsqsym.api.lesson_linear import linear, with_levels
 from lsqsym.api.lesson_rows import given_number, read_rows
 from lsqsym.api.lesson_spec import CURVED_ROUTES, LINEAR_ROUTES, LessonSpec
+from lsqsym.api.lesson_spheres import of_sphere
 from lsqsym.codegen.search import Search
 from lsqsym.errors import LsqError
 from lsqsym.fitting import FitSpec
@@ -44,6 +45,8 @@ def of_model(spec: LessonSpec, fitting: FitSpec, data: Any) -> Parts:
     model, search = read_model(fitting, table.names if table else None)
     if table and (unset := model.unset_constants):
         raise LsqError(f"The constant {unset[0]} needs a value to fit data: give --const {unset[0]}=VALUE.")
+    if model.sphere:
+        return of_sphere(spec, model, table)
     if model.searched and (other := spec.change or (model.has_categories_or_splines and "A category or a spline")):
         raise LsqError(f"{other} has a lesson only in a linear model. Give --const {model.searched[0]}=VALUE.")
     weighting = read_weighting(model, spec.weights, spec.sigma, table.names if table else ())[0]

@@ -11,7 +11,8 @@ from lsqsym.errors import LsqError
 from lsqsym.fitting import FitSpec
 from lsqsym.fitting.posing import read_options
 from lsqsym.lesson.document import Document, equations
-from lsqsym.model import Model
+from lsqsym.model import Model, as_model
+from lsqsym.model.sphere_forms import linear_form_of
 from lsqsym.render import render
 
 _OWN = tuple(each.name for each in fields(LessonSpec))
@@ -34,7 +35,7 @@ def derive(model: Model | str, *, weighted: bool = False) -> Derivation:
     """Build S_r for a model, differentiate it, and collect the normal equations."""
     if isinstance(model, Model) and model.bounds:
         raise LsqError("Under bounds, the normal equations depend on which ones bind. Use explain, with subject_to=.")
-    return algebra.derive(model, weighted=weighted)
+    return algebra.derive(linear_form_of(as_model(model), "A derivation"), weighted=weighted)
 
 
 def explain(model: Model | str | None = None, data: Any = None, **options: Any) -> Lesson:
@@ -76,7 +77,7 @@ def _(subject: Model | Derivation | Lesson) -> str | None:
 
     if isinstance(subject, Lesson):
         return html(subject.document, whole_page=False)
-    if isinstance(subject, Model) and (subject.has_categories_or_splines or subject.bounds):
+    if isinstance(subject, Model) and (subject.has_categories_or_splines or subject.bounds or subject.sphere):
         return None
     p = Problem.of_model(Derivation(subject) if isinstance(subject, Model) else subject)
     added = restrictions.objective(p) if p.restricted else ()

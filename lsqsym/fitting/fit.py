@@ -16,6 +16,8 @@ from lsqsym.fitting.restrictions import refitted_within_bounds
 from lsqsym.fitting.result import Result
 from lsqsym.fitting.rows import Rows, located
 from lsqsym.fitting.serial.fit import serial_fit
+from lsqsym.fitting.spheres.fit import sphere_fit
+from lsqsym.fitting.spheres.result import result_class
 from lsqsym.fitting.streams import partial_of
 from lsqsym.model.expansion import ordinary
 from lsqsym.runtime.rows import FitError
@@ -49,7 +51,7 @@ def solve_rows(problem: Problem, rows: Rows) -> Result:
         solved = solved._replace(remarks=(*solved.remarks, *remarks))
     held = Held(rows, rows.weights if found.weights is None else found.weights, found.nearest)
     seen = Seen(columns.dropped, columns.account, columns.time_axes, rows.points(model), problem.levels)
-    return Result.of(problem, solved, found.curve, held, seen, exact)
+    return result_class(model).of(problem, solved, found.curve, held, seen, exact)
 
 
 def _fit_meeting_any_bounds(plain: LeastSquares, rows: Rows) -> Found:
@@ -63,6 +65,8 @@ def _fit_meeting_any_bounds(plain: LeastSquares, rows: Rows) -> Found:
 def _fit(plain: LeastSquares, rows: Rows) -> Found:
     """At most one loop goes around plain least squares, since each decides the weights."""
     spec, weighting = plain.problem.spec, plain.problem.weighting
+    if plain.problem.model.sphere:
+        return sphere_fit(plain.problem, rows)
     if rows.input_bars:
         return orthogonal_fit(plain, rows)
     if weighting and weighting.follows_fit:

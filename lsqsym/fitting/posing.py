@@ -14,6 +14,7 @@ from lsqsym.fitting.derived import read_formulas
 from lsqsym.fitting.needs import refuse_clashes
 from lsqsym.fitting.problem import Problem
 from lsqsym.fitting.spec import READING, FitSpec, refuse_unknown
+from lsqsym.fitting.spheres.posing import as_distances
 from lsqsym.fitting.weighting import read_weighting
 from lsqsym.fitting.where import require_tested
 from lsqsym.model import Model
@@ -31,6 +32,8 @@ def pose(spec: FitSpec, data: Any) -> Problem:
     data = with_names(spec, data)
     table = table_for(spec, data)
     model, search = read_model(spec, table.names)
+    if model.sphere:
+        model, search = as_distances(spec, model, search)
     spec = spec if search == spec.search else replace(spec, search=search)
     levels = {name: each for name, each in spec.levels.items() if name in model.categories or name != spec.cluster}
     require_categories(model, levels)

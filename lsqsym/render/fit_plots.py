@@ -7,7 +7,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from lsqsym.fitting import Result
-from lsqsym.render import plot_panels
+from lsqsym.fitting.spheres.result import SphereResult
+from lsqsym.render import plot_panels, sphere_plots
 from lsqsym.render.plot_scales import Scales, plain_text
 from lsqsym.render.plotted_rows import Plotted, plotted_rows
 
@@ -16,6 +17,8 @@ _MOST_LEVELS = 20
 
 def figure(fit: Result, log: str | None = None) -> Figure:
     """Above the residuals, the left side. Above that, the overview, if the model has one."""
+    if isinstance(fit, SphereResult):
+        return sphere_plots.figure(fit, log)
     if fit.chunks is None:
         alone = Figure(figsize=(7.5, 4.5), layout="constrained")
         plot_on(fit, alone.add_subplot(), log)
@@ -46,6 +49,8 @@ def plot_on(fit: Result, axes: Axes | None, log: str | None) -> Axes:
         import matplotlib.pyplot as plt
 
         axes = plt.subplots()[1]
+    if isinstance(fit, SphereResult):
+        return sphere_plots.plot_on(fit, axes, log)
     panel = _overview(fit) or plot_panels.left_side
     panel(axes, fit, rows, scales)
     plain_text(axes)

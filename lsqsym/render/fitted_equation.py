@@ -12,7 +12,7 @@ from lsqsym.lesson.notation import Notation, distinct_names
 
 
 def fitted_equation(fit: Result) -> Math:
-    model, sizes = fit.model, {name: _size(*fit.estimate(name)) for name in fit.names}
+    model, sizes = fit.model, {name: size_to_error(*fit.estimate(name)) for name in fit.names}
     write = _notation(fit).naming({sp.Symbol(name): sizes[name] for name in fit.searched})
     # A parameter's sign goes into the expression, so that x - c is never written x - -2.
     signs = {sp.Symbol(name): -sp.Symbol(name) for name in fit.searched if fit.coefficients[name] < 0}
@@ -34,7 +34,7 @@ def _notation(fit: Result) -> Notation:
     return Notation(names, [*map(sp.Symbol, model.variables)], divisors=model.divisors)
 
 
-def _size(value: float | None, error: float | None) -> Math:
+def size_to_error(value: float | None, error: float | None) -> Math:
     size = Fraction(abs(value or 0))
     if not error or not size:
         return numbers.decimal(size)

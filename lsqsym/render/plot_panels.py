@@ -19,7 +19,7 @@ from lsqsym.render.numbers import percent
 from lsqsym.render.plot_scales import Scales, label_text
 from lsqsym.render.plotted_rows import Plotted
 
-_CURVE, _POINTS = "#c2410c", "#1f3b5c"
+CURVE, _POINTS = "#c2410c", "#1f3b5c"
 _CURVE_POINTS, _MESH = 3000, 120
 _CROWDED = 2000  # More points than this hide each other, and make a vector file slow.
 
@@ -37,9 +37,9 @@ def left_side(axes: Axes, fit: Result, rows: Plotted | None, scales: Scales) -> 
         return
     if rows is None:
         raise LsqError("With this many inputs, a plot shows only the rows, and this fit has not kept them.")
-    _points(axes, fit, rows.fitted, rows.observed, rows.bars)
+    draw_points(axes, fit, rows.fitted, rows.observed, rows.bars)
     ends = np.array([rows.fitted.min(), rows.fitted.max()])
-    axes.plot(ends, ends, color=_CURVE, linewidth=1, label="observed = fitted")
+    axes.plot(ends, ends, color=CURVE, linewidth=1, label="observed = fitted")
     axes.set(xlabel=f"fitted {_title(fit, None)}", ylabel=f"observed {_title(fit, None)}")
     scales.choose(axes, "x", rows.fitted)
     scales.choose(axes, "y", rows.observed)
@@ -48,8 +48,8 @@ def left_side(axes: Axes, fit: Result, rows: Plotted | None, scales: Scales) -> 
 def residuals(axes: Axes, fit: Result, rows: Plotted, scales: Scales) -> None:
     name = lone_input(fit)
     across = scales.shown(name, rows.values[name]) if name else rows.fitted
-    _points(axes, fit, across, rows.residuals, rows.bars)
-    axes.axhline(0, color=_CURVE, linewidth=1)
+    draw_points(axes, fit, across, rows.residuals, rows.bars)
+    axes.axhline(0, color=CURVE, linewidth=1)
     axes.set(xlabel=scales.title(name) if name else f"fitted {_title(fit, None)}", ylabel="residual")
 
 
@@ -63,17 +63,17 @@ def curve(axes: Axes, fit: Result, rows: Plotted | None, scales: Scales, undone:
         heights, bars = _observed(rows, undone), rows.bars
         if undone:
             bars = bars / np.abs(evaluate(derivative_of(fit.model.left, undone), rows.values))
-        _points(axes, fit, scales.shown(name, rows.values[name]), heights, bars)
+        draw_points(axes, fit, scales.shown(name, rows.values[name]), heights, bars)
     axes.set(xlabel=scales.title(name), ylabel=_title(fit, undone))
     if undone or fit.model.left.is_Symbol or scales.log:
         scales.choose(axes, "y", heights)
     limits, on_top = np.array(axes.get_ylim()), rows is not None and len(heights) > _CROWDED
-    axes.plot(across, fitted, color=_CURVE, linewidth=1 if on_top else 1.5, label="fit", zorder=3 if on_top else 1.5)
+    axes.plot(across, fitted, color=CURVE, linewidth=1 if on_top else 1.5, label="fit", zorder=3 if on_top else 1.5)
     if not np.isnan(fit.deviation):
         for kind, shade in ("confidence", 0.25), ("prediction", 0.1):
             with suppress(UnknownNoiseError):
                 band, label = _band(points, kind, undone), f"{percent(fit.level)} {kind} band"
-                axes.fill_between(across, *band, color=_CURVE, alpha=shade, linewidth=0, label=label)
+                axes.fill_between(across, *band, color=CURVE, alpha=shade, linewidth=0, label=label)
     if rows is not None:
         _keep_near(axes, limits)
 
@@ -156,7 +156,7 @@ def _band(points: Points, kind: str, undone: str | None) -> tuple[Array, Array]:
     return solution_of(points, undone, new, None)[1:] if undone else interval_of(points, new, None)
 
 
-def _points(axes: Axes, fit: Result, across: Any, heights: Array, bars: Array) -> None:
+def draw_points(axes: Axes, fit: Result, across: Any, heights: Array, bars: Array) -> None:
     style = _style(len(across))
     axes.plot(across, heights, "o", label="data", **style)
     if fit.absolute:

@@ -18,6 +18,7 @@ from lsqsym.fitting.answers.solutions import (
     points_lacking_one,
     solution_of,
 )
+from lsqsym.fitting.spheres.result import SphereResult
 from lsqsym.model import quoted, to_text
 from lsqsym.naming import find_name
 from lsqsym.render.numbers import percent
@@ -48,7 +49,12 @@ class _Answers(NamedTuple):
 def predictions_of(fit: Result, new: Data, replicates: int | None = None, unknown: str | None = None) -> Predictions:
     """With every input, the left side and its variable. Otherwise, the input that is lacking, or the one named."""
     count = 1 if replicates is None else replicates
-    if unknown or lacking_in(new, fit, fit.model.inputs):
+    if isinstance(fit, SphereResult):
+        if unknown or replicates or lacking_in(new, fit, fit.model.inputs):
+            fit.refuse("solving for a variable")
+        points = Points(fit, new)
+        answers = _distances(points)
+    elif unknown or lacking_in(new, fit, fit.model.inputs):
         points, unknown = points_lacking_one(fit, new, unknown)
         answers = _solved(points, unknown, count)
     else:
@@ -75,6 +81,13 @@ def predictions_of(fit: Result, new: Data, replicates: int | None = None, unknow
     shown = answers.shown | ({"status": "note"} if answers.codes.any() else {})
     by_minute = all(axis.seconds >= 3600 for axis in fit.time_axes.values())
     return Predictions(table, own, shown, answers.caption, notes, by_minute)
+
+
+def _distances(points: Points) -> _Answers:
+    columns = {"distance": -points.fitted(), "standard_error": points.standard_error()}
+    shown = {"distance": "distance", "standard_error": "std error"}
+    caption = "Distances from the fitted surface, positive outside it. Each error is that of the surface there."
+    return _Answers(columns, np.where(points.missing, MISSING, 0), shown, caption, [])
 
 
 def _solved(points: Points, unknown: str, replicates: int) -> _Answers:

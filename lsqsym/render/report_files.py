@@ -61,6 +61,8 @@ def residuals_csv(fit: Result, data: Table) -> Iterator[bytes]:
     from lsqsym.render.frames import for_file
 
     wanted = _BY_ROW | ({"robust_weight": "robust_weights"} if fit.solved.loss else {})
+    if fit.model.sphere:  # It has no left side.
+        del wanted["observed"], wanted["fitted"]
     found = dict(zip(wanted, by_row(fit, *wanted.values()), strict=True))
     numbers = [name for name in fit.model.variables if name not in fit.levels]
     return for_file(beside_own_columns(data, numbers, found), "csv")

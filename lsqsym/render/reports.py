@@ -5,9 +5,10 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from lsqsym.fitting import Result
 from lsqsym.fitting.result import fraction_text
+from lsqsym.fitting.spheres.result import SphereResult
 from lsqsym.lesson.document import Block, Document, Section, Table, equations, paragraph, text_table
 from lsqsym.lesson.maths import Math
-from lsqsym.render import method_notes
+from lsqsym.render import method_notes, sphere_report
 from lsqsym.render.fitted_equation import fitted_equation, typeset_terms
 from lsqsym.render.numbers import bound, number, p_value, percent, share
 from lsqsym.render.prediction_report import prediction_blocks
@@ -24,9 +25,9 @@ def document_of(fit: Result, predictions: Predictions | None = None, *, typeset:
 
 
 def _fit(fit: Result, predictions: Predictions | None, typeset: bool) -> Iterator[Block]:
-    yield paragraph(fit.model.roles)
+    yield from sphere_report.opening(fit, typeset) if isinstance(fit, SphereResult) else [paragraph(fit.model.roles)]
     yield paragraph(*method_notes.rows_fitted(fit), *method_notes.restrictions(fit))
-    if typeset:
+    if typeset and not fit.model.sphere:
         yield equations(fitted_equation(fit))
     yield from _equation(fit)
     yield from coefficients(fit, typeset)
@@ -46,7 +47,7 @@ def _equation(fit: Result) -> Iterator[Block]:
     # Inside brackets, Python lets a line break at any space.
     width = min(shutil.get_terminal_size().columns, 80)
     opening = f"{left} = ( " if len(f"{left} = ({right.split()[0]})") > width else f"{left} = ("
-    yield paragraph(fit.equation if len(fit.equation) <= width else f"{opening}{right})")
+    yield paragraph(fit.equation if len(fit.equation) <= width or fit.model.sphere else f"{opening}{right})")
     if fit.equation_names:
         yield paragraph("Here", ", ".join(f"{name} is {meaning}" for name, meaning in fit.equation_names.items()) + ".")
 
@@ -78,7 +79,7 @@ def coefficients(fit: Result, typeset: bool = False) -> Iterator[Block]:
     hidden = {
         fit.names[k] for places in fit.families.values() if len(places) > _MOST_LEVELS for k in places[_FIRST_LEVELS:]
     }
-    yield _estimates(fit, "", [name for name in fit.names if name not in hidden], terms)
+    yield _estimates(fit, "", [name for name in fit.names if name not in hidden], None if fit.model.sphere else terms)
     if hidden:
         yield paragraph(f"There are {len(hidden):,} more coefficients: write them all with -o FILE.csv.")
     if fit.model.has_categories_or_splines and fit.term_tests:
@@ -99,8 +100,7 @@ def _short(term: str) -> str:
     return term if len(term) <= _LONGEST_TERM else term[: _LONGEST_TERM - 1] + "…"
 
 
-def _statistics(fit: Result) -> Iterator[tuple[str, str]]:
-    yield "χ² (S_r)" if fit.absolute and fit.is_least_squares else "S_r, squared residuals", number(fit.s_r)
+def _shares_explained(fit: Result) -> Iterator[tuple[str, str]]:
     yield "S_t, squares about the mean", number(fit.s_t)
     yield "r², centred", share(fit.r2)
     if not fit.has_constant:
@@ -108,6 +108,13 @@ def _statistics(fit: Result) -> Iterator[tuple[str, str]]:
     if not fit.ridge:
         centring = "centred" if fit.has_constant else "uncentred"
         yield f"adjusted r², {centring}", share(fit.adjusted_r2 if fit.has_constant else fit.adjusted_r2_uncentred)
+
+
+def _statistics(fit: Result) -> Iterator[tuple[str, str]]:
+    yield "χ² (S_r)" if fit.absolute and fit.is_least_squares else "S_r, squared residuals", number(fit.s_r)
+    if not fit.model.sphere:
+        yield from _shares_explained(fit)
+    if not fit.ridge:
         yield "degrees of freedom", f"{fit.dof:,}"
         if fit.absolute and not fit.solved.loss:
             yield "χ² per degree of freedom", number(fit.chi2_per_dof, 4)

@@ -7,6 +7,7 @@ from typing import Any
 
 def _from_1(fit: dict[str, Any]) -> None:
     fit["model"]["named_levels"] = []  # Under a constraint, each level was a coefficient of its own.
+    fit["model"]["sphere"] = None
     fit["estimates"]["poisson_likelihood"] = None
     if robust := fit["estimates"]["robust"]:
         robust["clusters"] = None

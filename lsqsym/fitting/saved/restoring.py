@@ -23,6 +23,8 @@ from lsqsym.fitting.result import Result
 from lsqsym.fitting.saved.migration import migrate
 from lsqsym.fitting.saved.saving import FORMAT, FORMAT_VERSION, checksum
 from lsqsym.fitting.saved.schema import FIT, check, require
+from lsqsym.fitting.saved.spheres import with_sphere
+from lsqsym.fitting.spheres.result import result_class
 from lsqsym.fitting.weighting import weighting_of
 from lsqsym.model import Model, limits
 from lsqsym.model.functions import checked
@@ -80,7 +82,7 @@ def _result(model: Any, options: Any, estimates: Any, curve: Any, variables: Any
     require(all(of == read.left or (of.is_Symbol and options["sigma"]) for of in formulas), "a weight or an error bar")
     weighting = weighting_of(read, formulas, absolute=bool(options["sigma"])) if formulas else None
     seen = _seen(read, variables, rows)
-    fit = Result(
+    fit = result_class(read)(
         model=read,
         solved=solved,
         curve=_curve(curve, read, solved, seen),
@@ -211,7 +213,7 @@ def _model(saved: Any, *, ridge: bool) -> Model:
     require(used == {*names} and all(model.divisors) and sp.S.Zero not in model.terms, "fit.model")
     markers = (split(term).marker for term in model.terms if term.has(Level, BSpline))
     require(all(isinstance(each, Level | BSpline) for each in markers), "a category's or a spline's term")
-    return model
+    return with_sphere(model, **saved["sphere"]) if saved["sphere"] else model
 
 
 def _curve(saved: Any, model: Model, solved: Solved, seen: Seen) -> Curve:

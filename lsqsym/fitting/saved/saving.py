@@ -9,6 +9,7 @@ import numpy as np
 from lsqsym.algebra.curve import Terms
 from lsqsym.fitting.inference.spread import Sandwich
 from lsqsym.fitting.result import Result, fraction_text, plain
+from lsqsym.fitting.saved.spheres import sphere_fields
 from lsqsym.model import Model
 from lsqsym.model.trees import to_tree
 from lsqsym.version import VERSION
@@ -60,6 +61,7 @@ def _model(model: Model) -> dict[str, Any]:
         "named_levels": model.named_levels,
         "divisors": [*map(to_tree, model.divisors)],
         "readings": model.readings,
+        "sphere": model.sphere and sphere_fields(model.sphere),
     }
 
 

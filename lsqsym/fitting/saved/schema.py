@@ -73,6 +73,7 @@ FIT = {
         **dict.fromkeys(["constraints", "bounds"], _list_of(list)),
         "constants": [(str, _TREE)],
         "readings": _TEXTS,
+        "sphere?": {"coordinates": _TEXTS, "centre": [_TREE], "radius": _TREE},
     },
     "options": {
         "weights?": [(_TREE, _TREE)],
