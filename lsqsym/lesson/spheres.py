@@ -70,7 +70,7 @@ class SphereLesson:
 
     def statement(self) -> Iterator[Block]:
         line, write = self.line, self.write
-        yield paragraph(self.forms.roles)
+        yield paragraph(self.forms.as_coefficients.roles)
         yield equations(equation_of(self.sphere, write))
         yield prose("The unknowns stand on both sides. The distance of point {i} from the centre is:", i=line.i)
         yield equations(equal(self._distance(), Root(squares_of(self.sphere, write, line.i))))

@@ -44,11 +44,11 @@ class SphereForms:
         radius = [self.sphere.radius.name] if self.has_unknown_radius else []
         return (*self.centre_names, *radius)
 
-    @property
-    def roles(self) -> str:
-        """As a model's, with every unknown among the coefficients."""
+    @cached_property
+    def as_coefficients(self) -> Model:
+        """Only for telling the roles of the names: every unknown is a coefficient, as a user sees it."""
         ones, constants = (sp.S.One,) * len(self.unknowns), tuple(self.model.unset_constants)
-        return self.model.replace(coefficients=self.unknowns, terms=ones, constants=constants, searched=()).roles
+        return self.model.replace(coefficients=self.unknowns, terms=ones, constants=constants, searched=())
 
     @cached_property
     def distances(self) -> Model:

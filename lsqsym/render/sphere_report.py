@@ -25,6 +25,6 @@ def opening(fit: SphereResult, typeset: bool) -> Iterator[Block]:
         yield paragraph(fit.sphere.text)
     aim = "least loss in the distances" if fit.solved.loss else "least sum of squared distances"
     yield paragraph(
-        forms.roles,
+        forms.as_coefficients.roles,
         f"This {noun} has the {aim} from the points. A residual is such a distance, and is positive outside it.",
     )

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 from types import ModuleType
 from typing import Any, NamedTuple
 
@@ -17,6 +17,7 @@ from lsqsym.model import Model
 from lsqsym.model.roles import listed
 from lsqsym.model.sphere_forms import SphereForms
 from lsqsym.runtime.model import EPSILON
+from lsqsym.runtime.result import Result
 from lsqsym.runtime.rows import FitError
 from lsqsym.runtime.search.fit import start_and_range
 from lsqsym.runtime.search.minimum import RIVAL_VARIANCES, Minimum, lowest_minimum
@@ -24,9 +25,7 @@ from lsqsym.runtime.search.problem import SearchProblem
 from lsqsym.runtime.search.result import COVERED_RIVAL_ERRORS, edge_of_range_note
 from lsqsym.runtime.search.triangles import column_norms
 from lsqsym.runtime.solution import SMALL_TERM_SHARE
-
-# Points are flat if they are within so many roundings of their coordinates from a line or a plane.
-_FLAT_ROUNDINGS = 8
+from lsqsym.runtime.spheres import RADIUS_ROUNDINGS, fit_unless_flat
 
 
 class Nearest(NamedTuple):
@@ -57,7 +56,6 @@ class CentredPoints:
         fixed = [columns[name][counted] - float(part) for name, part in pairs if name not in forms.moving]
         self.coordinates = [*self.moving, *fixed]
         self.squares = sum(map(np.square, self.coordinates))
-        self.total_weight = self.n if self.weights is None else float(self.weights.sum())
 
     def _require_points(self) -> None:
         """With a known radius, one point fewer would leave two centres to choose from."""
@@ -86,7 +84,7 @@ class CentredPoints:
         found = _linear_fit(0).fit(np.sqrt(self.squares) + self.added, weights=self.weights)
         if not found.coefficients[0] > 0:
             raise FitError("Every point is at the centre, so there is no radius.", status="dependent terms")
-        digits = min(found.digits, -math.log10(_FLAT_ROUNDINGS * EPSILON))  # The distances were rounded.
+        digits = min(found.digits, -math.log10(RADIUS_ROUNDINGS * EPSILON))  # The distances were rounded.
         return Nearest(found.coefficients, found.root, math.sqrt(found.s_r), digits)
 
     def _problem(self, search: Search) -> SearchProblem:
@@ -100,11 +98,9 @@ class CentredPoints:
         return SearchProblem(model, data, self.n, origin, start, low, high, descend_to_centre, spectrum_rows=self.n)
 
     @cached_property
-    def _linear_form(self) -> Any:
-        try:
-            return _linear_fit(len(self.moving)).fit(*self.moving, self.squares, weights=self.weights)
-        except FitError as error:
-            raise self._flat_points() if error.status == "dependent terms" else error from None
+    def _linear_form(self) -> Result:
+        fit = partial(_linear_fit(len(self.moving)).fit, *self.moving, self.squares, weights=self.weights)
+        return fit_unless_flat(fit, self.middle, len(self.coordinates))
 
     def _centre_of_linear_form(self) -> Array:
         return np.asarray(self._linear_form.coefficients[:-1] / 2)
@@ -113,19 +109,7 @@ class CentredPoints:
     def _flat(self) -> Flat:
         """The linear form's slopes are least sure along the normal, and by as much as the points are thin there."""
         directions, unit_errors, _ = np.linalg.svd(self._linear_form.root[:-1], full_matrices=False)
-        flat = Flat(directions.T[::-1], 1 / unit_errors[0])
-        rounding = EPSILON * np.abs(flat.directions[-1]) @ np.abs(self.middle) * math.sqrt(self.total_weight)
-        if flat.residual <= _FLAT_ROUNDINGS * rounding:
-            raise self._flat_points()
-        return flat
-
-    def _flat_points(self) -> FitError:
-        sphere = self.forms.sphere
-        cause = (
-            f"The points lie on one {sphere.flat_noun}, to within rounding, so they do not determine a {sphere.noun}. "
-            f"Add points from elsewhere on it."
-        )
-        return FitError(cause, status="dependent terms")
+        return Flat(directions.T[::-1], 1 / unit_errors[0])
 
     def _no_best(self) -> FitError:
         sphere = self.forms.sphere
