@@ -15,11 +15,13 @@ from lsqsym.codegen.python.extras import allowed_extras, chosen_extras
 from lsqsym.codegen.python.shipped_tests import shipped_tests
 from lsqsym.codegen.robust import generate_robust, load_robust
 from lsqsym.codegen.search import Search, generate_search, load_search, model_and_search
+from lsqsym.codegen.spheres import generate_sphere, load_sphere
 from lsqsym.errors import LsqError
 from lsqsym.fitting import FitSpec
 from lsqsym.fitting.posing import argument_order, read_model, read_options
 from lsqsym.model import Constants, Model
 from lsqsym.model.declarations import given_names
+from lsqsym.model.sphere_forms import forms_of
 from lsqsym.writing import write_files
 
 GivenLevels = Mapping[str, Sequence[Any]] | Sequence[str] | str | None
@@ -79,6 +81,9 @@ def generated(
     if variables:
         written = written.replace(variables=argument_order(spec, written), undecided=None)
 
+    if written.sphere:
+        forms_of(written).refuse_any({"--template": template, "--grid": on_grid, "--search": search})
+        searching = None
     if template is not None:
         others = {
             "target": target != "numpy",
@@ -139,6 +144,8 @@ def _of_its_kind(
     *,
     checked: bool,
 ) -> codegen.Generated:
+    if model.sphere:
+        return generate_sphere(model, target, style, rows, checked)
     if axes:
         from lsqsym.algebra.grid import parse_grid
         from lsqsym.codegen.grid import generate_grid
@@ -172,6 +179,8 @@ def load(
     read, search = model_and_search(model, None)
     style = codegen.Options(levels=labels_of(spec, read), loss=spec.loss)
     read = settled(read, target, style, subject_to)
+    if read.sphere:
+        return load_sphere(read, target, replace(style, extras=given_names(extras or ())))
     wanted = allowed_extras(read, style.loss) if extras is None else given_names(extras)
     if "tests" in wanted:
         raise LsqError("load writes no files, so it has no tests. Use generate, with output=.")

@@ -14,6 +14,7 @@ from lsqsym.fitting import FitSpec
 from lsqsym.model import Model
 from lsqsym.model.declarations import given_names
 from lsqsym.model.expansion import expanded, require_categories
+from lsqsym.model.sphere_forms import forms_of
 
 NAME_THE_OUTPUT = "Name that with -o FILE, or output= in Python."
 
@@ -64,6 +65,9 @@ def settled(
     on_grid: bool = False,
 ) -> Model:
     """With a term for each level, and then its constraints, which name those terms' coefficients."""
+    if model.sphere:
+        forms_of(model).refuse_any({"--subject-to": subject_to, "--ridge": ridge})
+        return model
     refuse_unsupported(model, target, style, on_grid)  # Before levels are asked for in vain.
     full = expanded(model, dict(style.levels), "Generated code") if model.has_categories_or_splines else model
     if lost := {*model.categories} - {*full.categories}:

@@ -12,10 +12,10 @@ from collections.abc import Callable
 from importlib.resources import files
 
 from lsqsym.codegen.js.loops import core_loops
-from lsqsym.runtime import calls, condensed, exact, model, passes, result, solution, sums, triangles
+from lsqsym.runtime import calls, condensed, exact, model, passes, result, solution, spheres, sums, triangles
 
-_FILES = ("passes", "solution", "result", "rows", "triangles", "vectors", "splines", "looped", "restriction")
-_HOMES_OF_CONSTANTS = (model, solution, passes, triangles, result, calls, condensed, exact, sums)
+_FILES = ("passes", "solution", "result", "rows", "triangles", "vectors", "splines", "looped", "restriction", "spheres")
+_HOMES_OF_CONSTANTS = (model, solution, passes, triangles, result, calls, condensed, exact, sums, spheres)
 
 _DEFINITION = re.compile(
     r"^(?://.*\n|/\*\*.*\n)*"

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from importlib import import_module
 from pkgutil import iter_modules
 from types import ModuleType
-from typing import Any, Protocol, cast, runtime_checkable
+from typing import TYPE_CHECKING, Any, Protocol, cast, runtime_checkable
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +13,9 @@ from numpy.typing import NDArray
 from lsqsym.codegen.plan import Plan
 from lsqsym.codegen.printing import Printer
 from lsqsym.errors import LsqError
+
+if TYPE_CHECKING:
+    from lsqsym.codegen.spheres import SphereCode
 
 Array = NDArray[np.float64]
 Labels = tuple[tuple[str, tuple[str, ...]], ...]  # Each category, with its levels in order.
@@ -34,6 +37,7 @@ class Options:
     dbt: bool = False  # Whether the query is a dbt model, and its table a `ref`.
     levels: Labels = ()
     loss: str | None = None
+    sphere: "SphereCode | None" = None  # If the plan is a circle's or a sphere's linear form.
 
 
 @dataclass(frozen=True)

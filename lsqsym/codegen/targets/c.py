@@ -53,7 +53,7 @@ def source(plan: Plan, options: Options) -> str:
     if plan.size > MOST_COEFFICIENTS:
         raise LsqError(f"C takes at most {MOST_COEFFICIENTS} coefficients, not {plan.size}. Use --target numba.")
     code, model = _printer(plan, options), plan.model
-    lines = description(plan.derivation)
+    lines = [*(options.sphere.comment() if options.sphere else ()), *description(plan.derivation)]
     if renamed := [f"{name} is {code.name(name)}" for name in code.respelled(plan.arguments)]:
         lines += ["", *paragraph(f"In the code, {', '.join(renamed)}.")]
     in_factors = {symbol.name for factor in plan.factors[:-1] for symbol in factor.expression.free_symbols}
@@ -63,6 +63,7 @@ def source(plan: Plan, options: Options) -> str:
         plan=plan,
         model=model,
         code=code,
+        sphere=options.sphere,
         description=[*provenance(options.command, printable), "", *lines],
         # Two different headers of one name then clash, where a plain guard would drop the second in silence.
         fingerprint=sha256(repr([lines, model.ridge, code.real]).encode()).hexdigest()[:8].upper(),

@@ -67,7 +67,9 @@ def _own_part(plan: Plan, options: Options, is_exact: bool) -> str:
         rows=rows,
         solving=SolveFunctions(plan, is_exact=is_exact),
         exact=is_exact,
+        sphere=options.sphere,
         comment=[
+            *(options.sphere.comment() if options.sphere else ()),
             *heading(model),
             *(paragraph(f"In the code, {', '.join(renamed)}.") if renamed else ()),
             "",

@@ -76,7 +76,7 @@ def source(plan: Plan, options: Options) -> str:
         "scalar": _OneRow(plan, _ScalarPrinter(plan.arguments, _LOCALS.split())),
         "scalar_sums": SolveMethods(plan, _LOCALS.split()),
         "products": len(plan.sums) + _CALL * plan.has_calls,
-        "is_whole": not (options.for_library or plan.model.is_restricted),
+        "is_whole": not (options.for_library or plan.model.is_restricted or options.sphere),
     }
     return python_source("numba/module.py.jinja", options, values) + (runtime_stamp() if options.linked else "")
 
