@@ -19,7 +19,7 @@ from lsqsym.runtime.search.scan import scan_draws
 from lsqsym.runtime.search.triangles import column_norms
 
 # Points clearly bend if a circle leaves under this share of the distances, by norm, that the best line leaves.
-_CLEAR_BEND = 0.2
+_CLEAR_BEND = 0.5
 # Other minima lie among the points or near them. Draws reach from and to so many times their spread.
 _NEAREST_DRAW, _FARTHEST_DRAW = 0.05, 4
 # With a radius of so many spreads, a circle departs from a line by no more than the rounding of its distances.
@@ -119,7 +119,7 @@ def _beside_flat(problem: SearchProblem, flat: Flat) -> list[Array]:
 
     coordinates = np.array(problem.variables[:-1]) / model.spread
     *along, heights = flat.directions @ coordinates[: len(normal)]
-    table = np.array([np.square(coordinates).sum(axis=0), np.ones(problem.n), *along, heights])
+    table = np.array([np.square(coordinates).sum(axis=0) - heights**2, np.ones(problem.n), *along, heights])
     if problem.root_weights is not None:
         table *= problem.root_weights
     bend, _, *slopes = np.linalg.lstsq(table[:-1].T, table[-1])[0]
