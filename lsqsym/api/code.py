@@ -21,7 +21,7 @@ from lsqsym.fitting import FitSpec
 from lsqsym.fitting.posing import argument_order, read_model, read_options
 from lsqsym.model import Constants, Model
 from lsqsym.model.declarations import given_names
-from lsqsym.model.sphere_forms import forms_of
+from lsqsym.model.sphere_models import forms_of
 from lsqsym.writing import write_files
 
 GivenLevels = Mapping[str, Sequence[Any]] | Sequence[str] | str | None

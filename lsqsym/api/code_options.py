@@ -14,7 +14,7 @@ from lsqsym.fitting import FitSpec
 from lsqsym.model import Model
 from lsqsym.model.declarations import given_names
 from lsqsym.model.expansion import expanded, require_categories
-from lsqsym.model.sphere_forms import forms_of
+from lsqsym.model.sphere_models import forms_of
 
 NAME_THE_OUTPUT = "Name that with -o FILE, or output= in Python."
 

@@ -14,7 +14,7 @@ from lsqsym.errors import LsqError
 from lsqsym.lesson import numbers
 from lsqsym.lesson.document import Document, Section, prose
 from lsqsym.model import Constants, Model
-from lsqsym.model.sphere_forms import forms_of
+from lsqsym.model.sphere_models import forms_of
 
 Columns = dict[str, list[Fraction]]
 MOST_SHEETS = 500

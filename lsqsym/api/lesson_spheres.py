@@ -11,7 +11,7 @@ from lsqsym.lesson.outline import Parts
 from lsqsym.lesson.problem import Problem, derivation_of
 from lsqsym.lesson.spheres import SphereLesson
 from lsqsym.model import Model
-from lsqsym.model.sphere_forms import forms_of
+from lsqsym.model.sphere_models import forms_of
 from lsqsym.tables import Table
 
 

@@ -12,7 +12,7 @@ from lsqsym.fitting import FitSpec
 from lsqsym.fitting.posing import read_options
 from lsqsym.lesson.document import Document, equations
 from lsqsym.model import Model, as_model
-from lsqsym.model.sphere_forms import linear_form_of
+from lsqsym.model.sphere_models import linear_form_of
 from lsqsym.render import render
 
 _OWN = tuple(each.name for each in fields(LessonSpec))

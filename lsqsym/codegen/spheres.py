@@ -15,7 +15,7 @@ from lsqsym.codegen.rendering import WIDTH
 from lsqsym.codegen.targets import Adviser, Options, refuse_foreign, target_named
 from lsqsym.model import Model, to_text
 from lsqsym.model.roles import listed
-from lsqsym.model.sphere_forms import SphereForms, forms_of
+from lsqsym.model.sphere_models import SphereForms, forms_of
 
 if TYPE_CHECKING:
     from lsqsym.codegen.checking.samples import Rows

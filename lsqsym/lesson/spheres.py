@@ -15,7 +15,7 @@ from lsqsym.lesson.notation import Notation
 from lsqsym.lesson.outline import Parts
 from lsqsym.lesson.problem import S_R, Problem
 from lsqsym.lesson.worked import Worked
-from lsqsym.model.sphere_forms import SphereForms
+from lsqsym.model.sphere_models import SphereForms
 from lsqsym.model.spheres import Sphere
 
 _MOST_POINTS = 1000

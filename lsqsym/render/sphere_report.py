@@ -8,7 +8,7 @@ from lsqsym.fitting.spheres.result import SphereResult
 from lsqsym.lesson.document import Block, equations, paragraph
 from lsqsym.lesson.notation import Notation, distinct_names
 from lsqsym.lesson.spheres import equation_of
-from lsqsym.model.sphere_forms import forms_of
+from lsqsym.model.sphere_models import forms_of
 from lsqsym.render.fitted_equation import size_to_error
 
 

@@ -22,7 +22,7 @@ from lsqsym.codegen.checking.harness import Agreement, Verdict, run_check
 from lsqsym.codegen.checking.reference import NEGLIGIBLE_SHARE, Solver, most_rows
 from lsqsym.codegen.checking.samples import Rows, Sample, as_held, sample_weights, short_count
 from lsqsym.codegen.targets import Array, Outcome, Runner
-from lsqsym.model.sphere_forms import SphereForms
+from lsqsym.model.sphere_models import SphereForms
 
 _RADIUS, _NOISE = 2.5, 0.02
 _NEAR_CENTRE = 1.3  # Each part is a multiple of this, and so is each symbolic constant.

@@ -4,7 +4,7 @@ from typing import Any
 
 from lsqsym.fitting.saved.schema import require
 from lsqsym.model import Model
-from lsqsym.model.sphere_forms import forms_of
+from lsqsym.model.sphere_models import forms_of
 from lsqsym.model.spheres import Sphere
 from lsqsym.model.trees import read_tree, to_tree
 

@@ -18,7 +18,7 @@ from lsqsym.fitting.problem import Problem
 from lsqsym.fitting.rows import Rows
 from lsqsym.fitting.spheres.points import CentredPoints
 from lsqsym.model import Model
-from lsqsym.model.sphere_forms import forms_of
+from lsqsym.model.sphere_models import forms_of
 
 _NO_TERMS = Terms((), (), ())
 

@@ -15,7 +15,7 @@ from lsqsym.codegen.search import Search
 from lsqsym.fitting.spheres.centres import Distances, Flat, descend_to_centre, doubts_at, minima_from, radius_at
 from lsqsym.model import Model
 from lsqsym.model.roles import listed
-from lsqsym.model.sphere_forms import SphereForms
+from lsqsym.model.sphere_models import SphereForms
 from lsqsym.runtime.model import EPSILON
 from lsqsym.runtime.result import Result
 from lsqsym.runtime.rows import FitError

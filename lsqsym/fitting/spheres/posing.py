@@ -4,7 +4,7 @@ from lsqsym.codegen.search import Search
 from lsqsym.errors import LsqError
 from lsqsym.fitting.spec import FitSpec
 from lsqsym.model import Model, to_text
-from lsqsym.model.sphere_forms import forms_of
+from lsqsym.model.sphere_models import forms_of
 
 
 def as_distances(spec: FitSpec, model: Model, search: Search | None) -> tuple[Model, Search]:

@@ -11,7 +11,7 @@ from lsqsym.fitting.equation import renamed
 from lsqsym.fitting.inference.notes import notes_on
 from lsqsym.fitting.result import Result
 from lsqsym.model import Model, quoted
-from lsqsym.model.sphere_forms import forms_of
+from lsqsym.model.sphere_models import forms_of
 from lsqsym.model.spheres import Sphere
 
 # The curvature is what the points measure. With an error of this share, its interval is far from even in the radius.
