@@ -8,7 +8,7 @@ from lsqsym.model.written import Written, names_of
 
 
 def sphere_in(written: Written) -> Sphere | None:
-    """None for any other model, and where the centre has no unknown."""
+    """None for any other model, and where it has no unknown."""
     if len(written.equations) > 1:
         return None
     left, right = written.equations[0]
@@ -26,7 +26,7 @@ def _sphere(written: Written, squares: sp.Expr, size: sp.Expr) -> Sphere | None:
         return None
     unknowns = [name for part in (*centre.values(), radius) for name in names_of(part) if name in written.names]
     is_distinct = len({*unknowns, *centre}) == len(unknowns) + len(centre)
-    if not is_distinct or {*unknowns} <= names_of(radius) or any(_is_data(written, name) for name in unknowns):
+    if not is_distinct or not unknowns or any(_is_data(written, name) for name in unknowns):
         return None
     coordinates = written.in_order(centre)
     return Sphere(tuple(coordinates), tuple(centre[name] for name in coordinates), radius)
