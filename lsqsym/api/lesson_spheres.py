@@ -5,7 +5,6 @@ import sympy as sp
 from lsqsym.api.fits import fit
 from lsqsym.api.lesson_rows import read_rows
 from lsqsym.api.lesson_spec import LessonSpec
-from lsqsym.errors import LsqError
 from lsqsym.fitting.weighting import read_weighting
 from lsqsym.lesson.outline import Parts
 from lsqsym.lesson.problem import Problem, derivation_of
@@ -22,15 +21,14 @@ def of_sphere(spec: LessonSpec, model: Model, table: Table | None) -> Parts:
         {
             f"a lesson on {spec.change}": spec.change,
             "--subject-to or --ridge": spec.restricted or model.is_restricted,
-            "--grid or --over": spec.grid or spec.over,
             "--at": spec.at,
         }
     )
-    if spec.route == "gauss-newton":
-        raise LsqError(f"The lesson on a {forms.sphere.noun} goes by its linear form. Leave out --route.")
+    unsuited = {"--grid": spec.grid, "--over": spec.over, "--route gauss-newton": spec.route == "gauss-newton"}
+    forms.refuse_any(unsuited, "Leave that out.")
     weighting = read_weighting(model, spec.weights, None, table.names if table else ())[0]
-    if weighting and weighting.follows_fit:
-        raise forms.refusal("weights that are a formula of fitted")
+    follows_fit = weighting and weighting.follows_fit
+    forms.refuse_any({"weights that are a formula of fitted": follows_fit}, "Use a formula of the columns.")
 
     # As constants, the unknowns keep the lesson from using their letters for anything else.
     linear = forms.linear.replace(constants=(*forms.linear.constants, *forms.unknowns))

@@ -1,5 +1,6 @@
 """The two ordinary models that stand for a circle or a sphere: its linear form, and the distances from it."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
@@ -96,18 +97,12 @@ class SphereForms:
                 f"{to_text(self.sphere.radius)} it has none. Make the radius an unknown, or use lsqsym fit."
             )
 
-    def refusal(self, what: str) -> LsqError:
-        """For what only an ordinary linear model can have."""
-        return LsqError(
-            f"A {self.sphere.noun} does not go with {what}. "
-            f'Do without that, or give the linear form as the model: "{self.linear}".'
-        )
-
-    def refuse_any(self, asked: dict[str, object]) -> None:
-        """Each key names something that is refused if its value is true."""
+    def refuse_any(self, asked: Mapping[str, object], mend: str | None = None) -> None:
+        """Each key names something that is refused if its value is true. The usual mend is the linear form."""
         for what, is_asked in asked.items():
             if is_asked:
-                raise self.refusal(what)
+                mend = mend or f'Do without that, or give the linear form as the model: "{self.linear}".'
+                raise LsqError(f"A {self.sphere.noun} does not go with {what}. {mend}")
 
 
 @lru_cache(maxsize=64)

@@ -27,6 +27,8 @@ from lsqsym.runtime.search.triangles import column_norms
 from lsqsym.runtime.solution import SMALL_TERM_SHARE
 from lsqsym.runtime.spheres import RADIUS_ROUNDINGS, fit_unless_flat
 
+_MOST_SIZE = 1e120  # The squares of far larger or smaller distances would leave the range of doubles.
+
 
 class Nearest(NamedTuple):
     values: Array  # The unknowns: the centre's, and then the radius.
@@ -55,6 +57,7 @@ class CentredPoints:
         pairs = zip(sphere.coordinates, sphere.centre, strict=True)
         fixed = [columns[name][counted] - float(part) for name, part in pairs if name not in forms.moving]
         self.coordinates = [*self.moving, *fixed]
+        self._require_usual_size()
         self.squares = sum(map(np.square, self.coordinates))
 
     def _require_points(self) -> None:
@@ -62,6 +65,11 @@ class CentredPoints:
         fewest, noun = len(self.forms.axes) + 1, self.forms.sphere.noun
         if self.n < fewest:
             raise FitError(f"Too few points: {self.n}, and this {noun} needs {fewest}.", status="too few rows")
+
+    def _require_usual_size(self) -> None:
+        size = max(max(each.max(), -each.min()) for each in self.coordinates)
+        if size and not 1 / _MOST_SIZE < size < _MOST_SIZE:
+            raise FitError(f"The points are about {size:.0e} across, which is too far from 1 to square. Use other units.")
 
     def nearest(self, search: Search, *, is_continued: bool) -> Nearest:
         """If it `is_continued` from an earlier fit, it stays in the valley of its starts."""

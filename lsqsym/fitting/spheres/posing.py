@@ -1,9 +1,8 @@
 """What a fit of a circle or a sphere searches for, and which options it cannot take."""
 
 from lsqsym.codegen.search import Search
-from lsqsym.errors import LsqError
 from lsqsym.fitting.spec import FitSpec
-from lsqsym.model import Model, to_text
+from lsqsym.model import Model
 from lsqsym.model.sphere_models import forms_of
 
 
@@ -13,13 +12,13 @@ def as_distances(spec: FitSpec, model: Model, search: Search | None) -> tuple[Mo
     forms.refuse_any(
         {
             "--exact": spec.exact,
-            "--subject-to": spec.subject_to or model.constraints or model.bounds,
             "--ridge": spec.ridge or model.ridge,
             "--errors ar1": spec.errors == "ar1",
         }
     )
-    if forms.sphere.radius.is_nonpositive:
-        raise LsqError(f"A radius must be positive, and this one is {to_text(forms.sphere.radius)}.")
+    is_constrained = spec.subject_to or model.constraints or model.bounds
+    forms.refuse_any({"--subject-to": is_constrained}, "To fix an unknown, write its value in the model.")
     given = dict(zip(search.names, search.wanted, strict=True)) if search else {}
-    wanted = (given.get(name) if name in forms.centre_names else None for name in forms.unknowns)
-    return forms.distances, Search(forms.unknowns, tuple(wanted))
+    has_range = isinstance(given.get(str(forms.sphere.radius)), tuple)
+    forms.refuse_any({"a range of its radius": has_range}, "That is solved for exactly, so leave the range out.")
+    return forms.distances, Search(forms.unknowns, tuple(map(given.get, forms.unknowns)))

@@ -1,5 +1,6 @@
 """What a fit of a circle or a sphere found. It has no left side, so what needs one is undefined or refused."""
 
+import math
 from collections.abc import Sequence
 from functools import cached_property
 from typing import Any, NoReturn
@@ -8,11 +9,13 @@ from lsqsym.algebra.evaluate import Array
 from lsqsym.errors import LsqError
 from lsqsym.fitting.answers.predictions import Points
 from lsqsym.fitting.equation import renamed
+from lsqsym.fitting.inference.diagnostics import Serial
 from lsqsym.fitting.inference.notes import notes_on
 from lsqsym.fitting.result import Result
 from lsqsym.model import Model, quoted
 from lsqsym.model.sphere_models import forms_of
 from lsqsym.model.spheres import Sphere
+from lsqsym.runtime.reweighting import RESIDUAL_ROUNDING_SHARE
 
 # The curvature is what the points measure. With an error of this share, its interval is far from even in the radius.
 _VAGUE_RADIUS = 0.25
@@ -72,6 +75,12 @@ class SphereResult(Result):
     def _squares(self) -> None:
         return None
 
+    @property
+    def serial(self) -> Serial:
+        """The pattern of mere rounding says nothing of the data."""
+        size = max(self.radius, *map(abs, self.centre))
+        return super().serial if math.sqrt(self.s_r / self.n) > RESIDUAL_ROUNDING_SHARE * size else Serial()
+
     @cached_property
     def notes(self) -> list[str]:
         return [*notes_on(self), *self._on_radius]
@@ -86,7 +95,7 @@ class SphereResult(Result):
         if not (error and error > _VAGUE_RADIUS * self.radius and forms_of(self.model).axes):
             return []
         return [
-            f"The points bend little beside their scatter, so the radius may be far larger than its interval says. "
+            "The points bend little beside their scatter, so the radius may be far larger than its interval says. "
             f"A {self.sphere.flat_noun} may fit nearly as well."
         ]
 
@@ -110,7 +119,7 @@ class SphereResult(Result):
     def refuse(self, what: str) -> NoReturn:
         raise LsqError(
             f"A {self.sphere.noun} has no left side, which is needed for {what}. Use its centre and radius, or give "
-            f"predict every coordinate of some points for their distances from it."
+            "predict every coordinate of some points for their distances from it."
         )
 
 
