@@ -82,7 +82,8 @@ def generated(
         written = written.replace(variables=argument_order(spec, written), undecided=None)
 
     if written.sphere:
-        forms_of(written).refuse_any({"--template": template, "--grid": on_grid, "--search": search})
+        forms_of(written).refuse_any({"--template": template, "--with": extras})
+        forms_of(written).refuse_any({"--grid": on_grid, "--search": search}, "Leave that out.")
         searching = None
     if template is not None:
         others = {

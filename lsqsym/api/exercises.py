@@ -61,7 +61,7 @@ def exercise(
         raise LsqError(f"--count is from 1 to {MOST_SHEETS}.")
     model = model_and_search(model, None, coefficients=coefficients, constants=constants, variables=variables)[0]
     if model.sphere:
-        raise forms_of(model).refusal("an exercise")
+        forms_of(model).refuse_any({"an exercise": True}, "For a worked example, give lsqsym derive some points.")
     setter, heading = ExerciseSet(model, rows), title or "Least squares"
     made = setter.different(seed, count)
     tidy = all(each.tidy for each in made)

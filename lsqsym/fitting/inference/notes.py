@@ -74,6 +74,6 @@ def _on_errors_too_small(fit: Statistics) -> str:
     warning = ", and the standard errors are likely too small"
     if fit.solved.loss:
         return warning
-    if fit.has_fitted_weights or (fit.weighting and fit.weighting.of_inputs):
+    if fit.has_fitted_weights or fit.model.sphere or (fit.weighting and fit.weighting.of_inputs):
         return f"{warning}: try --errors hac"
     return f"{warning}: try --errors hac or ar1"
