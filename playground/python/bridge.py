@@ -58,7 +58,7 @@ def fit(model: str, table: Cells) -> Json:
     columns = _columns(table)
     result = lsqsym.fit(model, columns)
     scene, script = scene_of(result, columns), None
-    with suppress(LsqError):  # A search or a category has none.
+    with suppress(LsqError):  # A search, a circle or a category has none.
         script = generated(result.model, "js", check=False, extras=_SCRIPT_EXTRAS).source
     numbers = {
         "coefficients": [result.coefficients[name] for name in result.names],
@@ -101,7 +101,7 @@ def code(model: str, table: Cells, target: str) -> Json:
 @lru_cache(maxsize=16)  # A changed cell seldom changes the code.
 def _code(model: Model, target: str, *levels: tuple[str, tuple[str, ...]]) -> Json:
     table = "data" if target == "sql" else None
-    extras = _SCRIPT_EXTRAS if target == "js" else None
+    extras = _SCRIPT_EXTRAS if target == "js" and not model.sphere else None
     made = generated(model, target, check=target in _CHECKED_IN_PYTHON, table=table, levels=dict(levels), extras=extras)
     file = "fit" + (".mjs" if target == "js" else target_named(target).SUFFIXES[0])
     return {"source": made.source, "file": file, "checks": [*map(str, made.agreements)]}

@@ -24,6 +24,8 @@ def scene_of(fit: Result, columns: Columns) -> dict[str, Any]:
     model = fit.model
     values = open_table(columns).read_with_gaps(model.variables, fit.time_axes, fit.levels)
     observed, fitted = by_row(fit, "observed", "fitted")
+    if model.sphere:  # It has no left side, so the plot shows each point's distance from it.
+        observed, fitted = -fitted, observed
     x = next(iter(model.numeric_inputs), None)
     places = values[x] if x else np.arange(1.0, len(fitted) + 1)
     undo = _undo(fit)
@@ -35,7 +37,7 @@ def scene_of(fit: Result, columns: Columns) -> dict[str, Any]:
 
     return {
         "xLabel": f"{x}, in {fit.time_axes[x].describe()}" if x in fit.time_axes else x or "row",
-        "yLabel": to_text(model.left),
+        "yLabel": f"distance outside the {model.sphere.noun}" if model.sphere else to_text(model.left),
         "values": [values[name] for name in model.variables],
         "inputs": [*map(model.variables.index, model.inputs)],
         "across": movable(x),
