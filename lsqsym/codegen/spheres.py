@@ -14,7 +14,7 @@ from lsqsym.codegen.printing import Printer
 from lsqsym.codegen.rendering import WIDTH
 from lsqsym.codegen.targets import Adviser, Options, refuse_foreign, target_named
 from lsqsym.model import Model, to_text
-from lsqsym.model.roles import listed
+from lsqsym.model.columns import listed
 from lsqsym.model.sphere_models import SphereForms, forms_of
 
 if TYPE_CHECKING:

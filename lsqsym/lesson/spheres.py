@@ -12,7 +12,7 @@ from lsqsym.lesson import curved, numbers, outline
 from lsqsym.lesson.document import Block, Plot, Series, Table, annotated, equations, inline, paragraph, prose
 from lsqsym.lesson.maths import ONE, Fenced, Math, Root, Total, added, equal, joined, less, raised, times
 from lsqsym.lesson.notation import Notation
-from lsqsym.lesson.outline import Parts
+from lsqsym.lesson.outline import Parts, Steps
 from lsqsym.lesson.problem import S_R, Problem
 from lsqsym.lesson.worked import Worked
 from lsqsym.model.sphere_models import SphereForms
@@ -55,8 +55,11 @@ class SphereLesson:
     def parts(self, route: str, w: Worked | None, nearest: Values) -> Parts:
         """With data, `nearest` holds the unknowns of the least distance."""
         ordinary = outline.amended(outline.linear(self.line, route, w), dict.fromkeys(_LEFT_OUT))
-        opening = {"State the model": self.statement(), "Make it linear": self.expansion()}
-        closing = {"Find the centre and the radius": self.back(w), "Compare with the least distance": self.bias()}
+        opening: Steps = {"State the model": self.statement(), "Make it linear": self.expansion()}
+        closing: Steps = {
+            "Find the centre and the radius": self.back(w),
+            "Compare with the least distance": self.bias(),
+        }
         if w:
             closing["Set the two fits side by side"] = self.side_by_side(w, nearest)
         return ordinary | {"The problem": opening, f"Back to the {self.sphere.noun}": closing}

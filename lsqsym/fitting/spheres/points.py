@@ -14,7 +14,7 @@ from lsqsym.codegen import Options, load
 from lsqsym.codegen.search import Search
 from lsqsym.fitting.spheres.centres import Distances, Flat, descend_to_centre, doubts_at, minima_from, radius_at
 from lsqsym.model import Model
-from lsqsym.model.roles import listed
+from lsqsym.model.columns import listed
 from lsqsym.model.sphere_models import SphereForms
 from lsqsym.runtime.model import EPSILON
 from lsqsym.runtime.result import Result
@@ -69,7 +69,9 @@ class CentredPoints:
     def _require_usual_size(self) -> None:
         size = max(max(each.max(), -each.min()) for each in self.coordinates)
         if size and not 1 / _MOST_SIZE < size < _MOST_SIZE:
-            raise FitError(f"The points are about {size:.0e} across, which is too far from 1 to square. Use other units.")
+            raise FitError(
+                f"The points are about {size:.0e} across, which is too far from 1 to square. Use other units."
+            )
 
     def nearest(self, search: Search, *, is_continued: bool) -> Nearest:
         """If it `is_continued` from an earlier fit, it stays in the valley of its starts."""
