@@ -93,8 +93,9 @@ def _sentences(fit: Result) -> Iterator[str]:
     elif fit.model.bounds:
         yield "No bound binds, so this is the fit without them. Its intervals may reach past a bound."
     if loss := fit.solved.loss:
+        in_full = "S_r counts" if fit.model.sphere else "S_r and r² count"
         yield (
             f"The loss is {loss.name}, on a scale of {number(loss.scale, 4)}. "
             f"Rows that lost over half of their weight: {loss.halved:,}. "
-            "The errors allow for the reweighting; S_r and r² count every row in full."
+            f"The errors allow for the reweighting; {in_full} every row in full."
         )
