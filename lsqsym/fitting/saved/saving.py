@@ -9,6 +9,7 @@ import numpy as np
 from lsqsym.algebra.curve import Terms
 from lsqsym.fitting.inference.spread import Sandwich
 from lsqsym.fitting.result import Result, fraction_text, plain
+from lsqsym.fitting.saved.spheres import sphere_fields
 from lsqsym.model import Model
 from lsqsym.model.trees import to_tree
 from lsqsym.version import VERSION
@@ -62,6 +63,7 @@ def _model(model: Model) -> dict[str, Any]:
         "readings": model.readings,
         "lags": [_fields(lag, "name", "column", "steps", "within", "clock", "interval") for lag in model.lags],
         "means": [[mean.name, to_tree(mean.of)] for mean in model.means],
+        "sphere": model.sphere and sphere_fields(model.sphere),
     }
 
 

@@ -75,6 +75,7 @@ FIT = {
         "readings": _TEXTS,
         "lags": [{"name": str, "column": str, "steps": _whole(1), "within": _TEXTS, "clock?": str, "interval?": _SIZE}],
         "means": [(str, _TREE)],
+        "sphere?": {"coordinates": _TEXTS, "centre": [_TREE], "radius": _TREE},
     },
     "options": {
         "weights?": [(_TREE, _TREE)],
