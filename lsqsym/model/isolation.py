@@ -33,7 +33,7 @@ def arranged(sides: Sides, written: Written, unknowns: Collection[str], measurab
     raise LsqError(
         f"No variable can be isolated in {to_text(right)} = {to_text(left)}, and its unknowns could shrink the "
         "difference of its sides to zero on any data. Write it with one variable on the left, or as a sum of terms "
-        "with no constant, as in 1 = a*x^2 + b*y^2 + c*x + d*y."
+        "with no constant, as in 1 = a*x^2 + b*y^2 + c*x + d*y. Write a circle as (x - h)^2 + (y - k)^2 = r^2."
     )
 
 

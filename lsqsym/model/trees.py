@@ -7,6 +7,7 @@ from typing import Any
 
 import sympy as sp
 from sympy.codegen.cfunctions import log2, log10
+from sympy.core.function import AppliedUndef
 from sympy.functions.elementary.piecewise import ExprCondPair
 
 from lsqsym.errors import LsqError
@@ -36,6 +37,8 @@ def to_tree(node: sp.Basic) -> Any:
         return node.name
     if node.is_Rational:
         return ["number", str(node)]
+    if isinstance(node, AppliedUndef):  # Only a pickle holds one, since no fit can.
+        return ["unknown", node.name, *map(to_tree, node.args)]
     return [_WORDS[node.func if node.args else node], *map(to_tree, node.args)]
 
 
@@ -44,6 +47,8 @@ def from_tree(tree: Any) -> sp.Basic:
     if isinstance(tree, str):
         return sp.Symbol(tree)
     word, *parts = tree
+    if word == "unknown":
+        return sp.Function(parts[0])(*map(from_tree, parts[1:]))
     return _number(*parts) if word == "number" else _node(word, [*map(from_tree, parts)])
 
 
