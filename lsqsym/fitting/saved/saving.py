@@ -9,6 +9,7 @@ import numpy as np
 from lsqsym.algebra.curve import Terms
 from lsqsym.fitting.inference.spread import Sandwich
 from lsqsym.fitting.result import Result, fraction_text, plain
+from lsqsym.fitting.saved.spheres import sphere_fields
 from lsqsym.model import Model
 from lsqsym.model.trees import to_tree
 from lsqsym.version import VERSION
@@ -60,6 +61,9 @@ def _model(model: Model) -> dict[str, Any]:
         "named_levels": model.named_levels,
         "divisors": [*map(to_tree, model.divisors)],
         "readings": model.readings,
+        "lags": [_fields(lag, "name", "column", "steps", "within", "clock", "interval") for lag in model.lags],
+        "means": [[mean.name, to_tree(mean.of)] for mean in model.means],
+        "sphere": model.sphere and sphere_fields(model.sphere),
     }
 
 
@@ -142,6 +146,7 @@ def _rows(fit: Result) -> dict[str, Any]:
     return {
         "dropped": fit.dropped,
         "skipped": fit.account.entries,
+        "remarks": fit.account.remarks,
         "totals": _fields(fit.totals, "squares", "log_weights"),
         "serial": _fields(fit.serial, "autocorrelation", "durbin_watson", "rows"),
         "lack_of_fit": fit.lack_of_fit,
