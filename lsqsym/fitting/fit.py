@@ -1,8 +1,11 @@
 """The one way from a problem to a result: rows, their levels and knots, the fit, and what the spec asks of it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from dataclasses import replace
 
 from lsqsym.errors import LsqError
+from lsqsym.fitting.borrowing.lags import as_found
+from lsqsym.fitting.borrowing.means import means_of, with_means, with_means_put_in
 from lsqsym.fitting.exact import fit_exactly, with_exact_values
 from lsqsym.fitting.fitted_weights import remarks_on_counts, reweighted_fit
 from lsqsym.fitting.found import Found, Seen
@@ -16,11 +19,15 @@ from lsqsym.fitting.restrictions import refitted_within_bounds
 from lsqsym.fitting.result import Result
 from lsqsym.fitting.rows import Rows, located
 from lsqsym.fitting.serial.fit import serial_fit
+from lsqsym.fitting.spheres.fit import sphere_fit
+from lsqsym.fitting.spheres.result import result_class
 from lsqsym.fitting.streams import partial_of
 from lsqsym.fitting.systems.fit import fit_system
 from lsqsym.fitting.systems.problem import SystemProblem, SystemRows
 from lsqsym.model.expansion import ordinary
 from lsqsym.runtime.rows import FitError
+from lsqsym.tables import SkippedLines
+from lsqsym.wording import counted
 
 _STREAMED_FROM_BYTES = 32 << 20
 
@@ -37,13 +44,20 @@ def solve_rows(problem: Problem, rows: Rows) -> Result:
     """The problem must have its levels and knots."""
     if isinstance(problem, SystemProblem) and isinstance(rows, SystemRows):
         return fit_system(problem, rows, solve_rows)
-    model, columns = problem.model, rows.columns
+    columns = rows.columns
+    means = means_of(problem.model, rows)
+    complete, complete_rows = with_means(problem, rows, means) if means else (problem, rows)
     try:
-        found = _fit_meeting_any_bounds(LeastSquares(problem), rows)
+        found = _fit_meeting_any_bounds(LeastSquares(complete), complete_rows)
     except LsqError as error:
-        if columns.account.unpicked and isinstance(error, FitError) and error.status == "too few rows":
-            raise LsqError(f"{error} --where left out {columns.account.unpicked:,} more rows.") from None
+        if columns.account.set_aside and isinstance(error, FitError) and error.status == "too few rows":
+            raise LsqError(" ".join([str(error), *_rows_set_aside(columns.account)])) from None
         raise located(error, columns.locate) from None
+    if means:
+        problem, found = with_means_put_in(problem, found, means)
+    if problem.model.lags:
+        problem = replace(problem, model=as_found(problem.model, problem.table))
+    model = problem.model
     solved = found.solved
     exact = None
     if rows.fractions is not None:
@@ -53,7 +67,15 @@ def solve_rows(problem: Problem, rows: Rows) -> Result:
         solved = solved._replace(remarks=(*solved.remarks, *remarks))
     held = Held(rows, rows.weights if found.weights is None else found.weights, found.nearest)
     seen = Seen(columns.dropped, columns.account, columns.time_axes, rows.points(model), problem.levels)
-    return Result.of(problem, solved, found.curve, held, seen, exact)
+    return result_class(model).of(problem, solved, found.curve, held, seen, exact)
+
+
+def _rows_set_aside(account: SkippedLines) -> Iterator[str]:
+    if account.unpicked:
+        yield f"--where left out {account.unpicked:,} more rows."
+    if account.without_lag:
+        yield f"{counted(account.without_lag, 'more row')} had no lag."
+        yield from account.remarks
 
 
 def _fit_meeting_any_bounds(plain: LeastSquares, rows: Rows) -> Found:
@@ -67,6 +89,8 @@ def _fit_meeting_any_bounds(plain: LeastSquares, rows: Rows) -> Found:
 def _fit(plain: LeastSquares, rows: Rows) -> Found:
     """At most one loop goes around plain least squares, since each decides the weights."""
     spec, weighting = plain.problem.spec, plain.problem.weighting
+    if plain.problem.model.sphere:
+        return sphere_fit(plain.problem, rows)
     if rows.input_bars:
         return orthogonal_fit(plain, rows)
     if weighting and weighting.follows_fit:

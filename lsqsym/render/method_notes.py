@@ -8,6 +8,7 @@ from lsqsym.codegen.comments import constraint_texts
 from lsqsym.fitting import Result
 from lsqsym.lesson.document import Block, Table, paragraph
 from lsqsym.model import quoted
+from lsqsym.model.borrowed import no_lag
 from lsqsym.model.markers import Level
 from lsqsym.render.numbers import number
 from lsqsym.wording import abridged, counted
@@ -22,6 +23,8 @@ def rows_fitted(fit: Result) -> Iterator[str]:
     yield f"Fitted to {counted(fit.n, 'row')}{weighting}{gaps if fit.dropped else ''}."
     if fit.where:
         yield f"The condition {fit.where} left out {fit.account.unpicked:,} more."
+    if count := fit.account.without_lag:
+        yield no_lag(count)
     for name, axis in fit.time_axes.items():
         yield f"{quoted(name)} is in {axis.describe()}."
 
@@ -93,8 +96,9 @@ def _sentences(fit: Result) -> Iterator[str]:
     elif fit.model.bounds:
         yield "No bound binds, so this is the fit without them. Its intervals may reach past a bound."
     if loss := fit.solved.loss:
+        in_full = "S_r counts" if fit.model.sphere else "S_r and r² count"
         yield (
             f"The loss is {loss.name}, on a scale of {number(loss.scale, 4)}. "
             f"Rows that lost over half of their weight: {loss.halved:,}. "
-            "The errors allow for the reweighting; S_r and r² count every row in full."
+            f"The errors allow for the reweighting; {in_full} every row in full."
         )

@@ -18,7 +18,6 @@ from lsqsym.model import Model
 from lsqsym.tables import Columns
 
 _CATEGORIES = needs.Method("a category or a spline", "leave it out")
-_LAGS = needs.Method("a lag or a mean", "put its values in a column")
 
 
 @dataclass(frozen=True)
@@ -45,8 +44,6 @@ class SystemProblem(Problem):
             asked.append(needs.RIDGE)
         if model.has_categories_or_splines:
             asked.append(_CATEGORIES)
-        if model.lags or model.means:
-            asked.append(_LAGS)
         return [needs.SYSTEM, *(each if each in offered else needs.for_one_equation(each) for each in asked)]
 
     @property
