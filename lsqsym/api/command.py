@@ -27,7 +27,7 @@ def command_for(
     """
     if model.equations and not str(given).isprintable():  # The command has one line, so it needs semicolons.
         given = written
-    declared = (constants or {}) if isinstance(given, str) else dict.fromkeys(model.constants)
+    declared = (constants or {}) if isinstance(given, str) else dict.fromkeys(model.unset_constants)
     declared = {name: value for name, value in declared.items() if name not in model.searched}
     wanted = zip(search.names, search.wanted, strict=True) if search else ()
     starts = {name: each for name, each in wanted if each is not None}

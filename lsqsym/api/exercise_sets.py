@@ -20,6 +20,7 @@ from lsqsym.lesson.problem import Problem
 from lsqsym.lesson.transformed import Linearisation, TransformedFit
 from lsqsym.lesson.worked import Worked
 from lsqsym.model import Model
+from lsqsym.model.means import refuse_borrowing
 
 MOST_ROWS = 40
 
@@ -35,9 +36,6 @@ def _unsuitable(model: Model) -> str | None:
     kinds = {
         "observation equations": model.is_observations,
         "several equations": model.equations,
-        "a circle or a sphere": model.sphere,
-        "a lag": model.lags,
-        "a mean": model.means,
         "an unknown function": model.unknown_functions,
         "a category or a spline": model.has_categories_or_splines,
     }
@@ -48,6 +46,7 @@ class ExerciseSet:
     def __init__(self, model: Model, rows: int | None) -> None:
         if kind := _unsuitable(model):
             raise LsqError(f"An exercise cannot have {kind}. For a worked lesson, use `lsqsym derive`.")
+        refuse_borrowing(model, "An exercise")
         self.rows, self.p, self.way = rows, Problem.of_model(derive(model)), None
         self.unknowns = curved.unknowns(self.p) if model.searched else self.p.coefficients
         if model.is_restricted:

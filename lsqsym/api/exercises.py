@@ -15,6 +15,7 @@ from lsqsym.errors import LsqError
 from lsqsym.lesson import numbers
 from lsqsym.lesson.document import Document, Section, prose
 from lsqsym.model import Constants, Model
+from lsqsym.model.sphere_models import forms_of
 
 Columns = dict[str, list[Fraction]]
 MOST_SHEETS = 500
@@ -60,6 +61,8 @@ def exercise(
     if not isinstance(count, Integral) or not 1 <= count <= MOST_SHEETS:
         raise LsqError(f"--count is from 1 to {MOST_SHEETS}.")
     model = model_and_search(model, None, coefficients=coefficients, constants=constants, variables=variables)[0]
+    if model.sphere:
+        forms_of(model).refuse_any({"an exercise": True}, "For a worked example, give lsqsym derive some points.")
     setter, heading = ExerciseSet(model, rows), title or "Least squares"
     tell_readings(model)
     made = setter.different(seed, count)

@@ -5,6 +5,7 @@ from typing import Any
 
 from lsqsym import algebra
 from lsqsym.algebra import Derivation
+from lsqsym.algebra.means import CentredDerivation
 from lsqsym.api.lesson_spec import LessonSpec
 from lsqsym.api.readings import tell_readings
 from lsqsym.display import Typeset, notebook_html
@@ -14,6 +15,7 @@ from lsqsym.fitting.posing import read_options
 from lsqsym.lesson.document import Document, equations
 from lsqsym.model import Model, as_model
 from lsqsym.model.matrix_form import matrix_form
+from lsqsym.model.sphere_models import linear_form_of
 from lsqsym.render import render
 
 _OWN = tuple(each.name for each in fields(LessonSpec))
@@ -41,8 +43,10 @@ def derive(model: Model | str, *, weighted: bool = False) -> Derivation:
         from lsqsym.api.lesson_systems import require_derivable
 
         require_derivable(read)
-    derivation = algebra.derive(read, weighted=weighted)
+    derivation = algebra.derive(linear_form_of(read, "A derivation"), weighted=weighted)
     tell_readings(read)
+    if derivation.model.open_means:
+        return CentredDerivation(derivation.model, weighted=weighted)
     # Where the user's symbols carry assumptions, the derivation is written in them.
     return Derivation(model, weighted=weighted) if isinstance(model, Model) and model.symbols else derivation
 
@@ -90,7 +94,7 @@ def _(subject: Model | Derivation | Lesson) -> str | None:
 
     if isinstance(subject, Lesson):
         return html(subject.document, whole_page=False)
-    if isinstance(subject, Model) and (subject.has_categories_or_splines or subject.bounds):
+    if isinstance(subject, Model) and (subject.has_categories_or_splines or subject.bounds or subject.sphere):
         return None
     if isinstance(subject, Model):
         subject = subject.plain

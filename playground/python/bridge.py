@@ -61,8 +61,9 @@ def fit(model: str, table: Cells) -> Json:
         command = _command("fit", model, "table.csv")
         raise LsqError(f"This page plots one equation. To fit several, install lsqsym, and run: {command}")
     scene, script = scene_of(result, columns), None
-    with suppress(LsqError):  # A search or a category has none.
-        script = generated(result.model, "js", check=False, extras=_SCRIPT_EXTRAS).source
+    if not (result.model.lags or result.model.means):  # A dragged point would change those too.
+        with suppress(LsqError):  # A search, a circle or a category has none.
+            script = generated(result.model, "js", check=False, extras=_SCRIPT_EXTRAS).source
     numbers = {
         "coefficients": [result.coefficients[name] for name in result.names],
         "standardErrors": [result.estimate(name)[1] for name in result.names],
@@ -74,7 +75,10 @@ def fit(model: str, table: Cells) -> Json:
         "roles": result.model.roles,
         "names": result.names,
         "numbers": numbers,
-        "notes": [*_left_out(table, scene["fitted"]), *map(_for_the_page, result.notes)],
+        "notes": [
+            *_left_out(table, scene["fitted"], has_lags=bool(result.model.lags)),
+            *map(_for_the_page, result.notes),
+        ],
         "command": _command("fit", model, "table.csv"),
         "scene": scene,
         "script": script,
@@ -104,7 +108,7 @@ def code(model: str, table: Cells, target: str) -> Json:
 @lru_cache(maxsize=16)  # A changed cell seldom changes the code.
 def _code(model: Model, target: str, *levels: tuple[str, tuple[str, ...]]) -> Json:
     table = "data" if target == "sql" else None
-    extras = _SCRIPT_EXTRAS if target == "js" else None
+    extras = _SCRIPT_EXTRAS if target == "js" and not model.sphere else None
     made = generated(model, target, check=target in _CHECKED_IN_PYTHON, table=table, levels=dict(levels), extras=extras)
     file = "fit" + (".mjs" if target == "js" else target_named(target).SUFFIXES[0])
     return {"source": made.source, "file": file, "checks": [*map(str, made.agreements)]}
@@ -163,11 +167,12 @@ def _for_the_page(message: str) -> str:
     return message
 
 
-def _left_out(table: Cells, fitted: Any) -> list[str]:
+def _left_out(table: Cells, fitted: Any, *, has_lags: bool) -> list[str]:
     """A wholly empty row is one that is about to be typed."""
     rows = [str(k + 1) for k, cells in enumerate(table["rows"]) if isnan(fitted[k]) and "".join(cells).strip()]
     which = f"row {rows[0]}" if len(rows) == 1 else f"{len(rows)} rows, from row {''.join(rows[:1])}"
-    return [f"Left out for a missing value: {which}."] if rows else []
+    cause = "want of a value or of a lag" if has_lags else "a missing value"
+    return [f"Left out for {cause}: {which}."] if rows else []
 
 
 def _columns(table: Cells) -> Columns:

@@ -23,8 +23,11 @@ from lsqsym.fitting.result import Result
 from lsqsym.fitting.saved.migration import migrate
 from lsqsym.fitting.saved.saving import FORMAT, FORMAT_VERSION, checksum
 from lsqsym.fitting.saved.schema import FIT, check, require
+from lsqsym.fitting.saved.spheres import with_sphere
+from lsqsym.fitting.spheres.result import result_class
 from lsqsym.fitting.weighting import weighting_of
 from lsqsym.model import Model, limits
+from lsqsym.model.borrowed import Lag, Mean
 from lsqsym.model.functions import checked
 from lsqsym.model.markers import BSpline, Level, split
 from lsqsym.model.trees import read_tree
@@ -88,7 +91,7 @@ def _result(model: Any, options: Any, estimates: Any, curve: Any, variables: Any
     require(all(of == read.left or (of.is_Symbol and options["sigma"]) for of in formulas), "a weight or an error bar")
     weighting = weighting_of(read, formulas, absolute=bool(options["sigma"])) if formulas else None
     seen = _seen(read, variables, rows)
-    fit = Result(
+    fit = result_class(read)(
         model=read,
         solved=solved,
         curve=_curve(curve, read, solved, seen),
@@ -197,6 +200,11 @@ def fraction_from(text: str) -> Fraction:
     return Fraction(*(int(Decimal(part)) for part in text.split("/")))
 
 
+def _lag(saved: Any) -> Lag:
+    fields = {key: saved[key] for key in Lag._fields}
+    return Lag(**fields)._replace(steps=int(saved["steps"]), within=tuple(saved["within"]))
+
+
 def model_from(saved: Any, *, ridge: bool) -> Model:
     names, size = [*saved["variables"], *saved["searched"]], len(saved["coefficients"])
     require(size == len(saved["terms"]) <= limits.COEFFICIENTS, "the number of terms")
@@ -211,15 +219,19 @@ def model_from(saved: Any, *, ridge: bool) -> Model:
         constraints=tuple(fractions_from(row, width) for row in saved["constraints"]),
         bounds=tuple(fractions_from(row, width) for row in saved["bounds"]),
         divisors=fractions_from(saved["divisors"], len(saved["divisors"])),
+        lags=tuple(map(_lag, saved["lags"])),
+        means=tuple(Mean(name, _plain(tree, None)) for name, tree in saved["means"]),
         ridge=ridge,
         undecided=None,
         **{key: tuple(saved[key]) for key in ("coefficients", "variables", "searched", "readings", "named_levels")},
     )
     used = {symbol.name for symbol in sp.Tuple(model.left, model.offset, *model.terms).free_symbols}
     require(used == {*names} and all(model.divisors) and sp.S.Zero not in model.terms, "fit.model")
+    require({lag.name for lag in model.lags} <= {*model.variables}, "a lag")
+    require({mean.name for mean in model.means} <= dict(model.values).keys(), "a mean")
     markers = (split(term).marker for term in model.terms if term.has(Level, BSpline))
     require(all(isinstance(each, Level | BSpline) for each in markers), "a category's or a spline's term")
-    return model
+    return with_sphere(model, **saved["sphere"]) if saved["sphere"] else model
 
 
 def _curve(saved: Any, model: Model, solved: Solved, seen: Seen) -> Curve:
@@ -255,7 +267,8 @@ def _cells(saved: Any, names: list[str], seen: Seen) -> Cells:
 
 
 def _seen(model: Model, variables: Any, rows: Any) -> Seen:
-    account = SkippedLines({reason: (count, place) for reason, (count, place) in rows["skipped"].items()})
+    entries = {reason: (count, place) for reason, (count, place) in rows["skipped"].items()}
+    account = SkippedLines(entries, tuple(rows["remarks"]))
     times = {name: each["time"] for name, each in variables.items() if each["time"]}
     levels = {name: tuple(each["levels"]) for name, each in variables.items() if each["levels"]}
     require(levels.keys() == {*model.categories}, "the list of categories")
@@ -269,7 +282,7 @@ def _seen(model: Model, variables: Any, rows: Any) -> Seen:
     require(all(variables[name]["sample"] for name in model.inputs), "a sample")
     require(all(each["unit"] == unit_named(each["unit"]) for each in times.values()), "a unit of time")
     return Seen(
-        rows["dropped"] + account.unpicked,
+        rows["dropped"] + account.set_aside,
         account,
         {
             name: TimeAxis(None if each["origin"] is None else np.datetime64(each["origin"]), each["unit"])

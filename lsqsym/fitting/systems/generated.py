@@ -41,7 +41,7 @@ def run_module(problem: SystemProblem, rows: SystemRows) -> SystemResult | None:
         return None
     count = len(rows.variables[0])
     products = count * len(system_plan_of(model).used_sums)
-    engine = engine_for(spec.engine, products, lambda: linked_system_source(model, "numba"))
+    engine = engine_for(model, spec.engine, products, lambda: linked_system_source(model, "numba"))
     try:
         found: SystemResult = load_system(model, engine).fit(*rows.variables, weights=_weights(rows))
     except FitError:
