@@ -536,7 +536,7 @@ def test_refusals_name_their_cause(model, data, options, message):
     [
         (HELMERT, "several equations"),
         (WEIGHINGS, "observation equations"),
-        ("(x - h)^2 + (y - k)^2 = r^2", "a circle"),
+        ("(x - h)^2 + (y - k)^2 = r^2", "A circle does not go with an exercise"),
         ("y = a + b*lag(y, 1)", "a lag"),
         ("y = a + b*(x - mean(x))", "a mean"),
         ("y = a*f(x) + b*g(x)", "unknown function"),
