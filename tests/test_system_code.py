@@ -236,7 +236,9 @@ def test_a_hidden_gap_is_refused():
         ("zero = n + trial*parts; math = sets + trial*one", {"variables": "math,parts,one"}),
         (SURFACES, {}),
         (f"u = a + {' + '.join(f'b{k}*x^{k % 3 + 1}*y^{k // 3}' for k in range(12))}; v = a + c*sin(x)", {}),
-        ("u = a + b*exp(x); v = c*x; w = d + b*exp(x)", {"target": "numba"}),
+        ("u = a + b*besselj(0, x); v = c + b*voigt(x, 1, 0.5)", {}),
+        ("u = a + b*(x - mean(x)); v = c + b*lag(x, 1)", {"check_on": dict(zip("xuv", ROWS[1:], strict=True))}),
+        ("u = a + b*erf(x); v = c*x; w = d + b*erf(x)", {"target": "numba"}),
     ],
 )
 def test_other_systems_pass_their_check(text, options):

@@ -10,6 +10,7 @@ from lsqsym.codegen.comments import heading, provenance
 from lsqsym.codegen.python.formatting import PYTHON_WIDTH
 from lsqsym.codegen.python.loading import called
 from lsqsym.codegen.python.methods import listed
+from lsqsym.codegen.python.printing import PythonPrinter
 from lsqsym.codegen.python.system_methods import (
     SetMethods,
     SystemRowMethods,
@@ -18,6 +19,7 @@ from lsqsym.codegen.python.system_methods import (
     tuple_of,
 )
 from lsqsym.codegen.rendering import literal
+from lsqsym.codegen.special import NEEDS_SCIPY, special_in
 from lsqsym.codegen.systems.comments import system_equations
 from lsqsym.codegen.systems.plan import SystemPlan
 from lsqsym.codegen.systems.protocol import SystemOutcome, SystemRunner, SystemWeights
@@ -25,11 +27,12 @@ from lsqsym.codegen.targets import Options
 from lsqsym.model import to_text
 
 
-def system_context(plan: SystemPlan, options: Options) -> dict[str, Any]:
+def system_context(plan: SystemPlan, code: PythonPrinter, options: Options) -> dict[str, Any]:
     model = plan.model
-    code = system_printer(plan)
     solving = SystemSolveMethods(plan)
     rows = SystemRowMethods(plan, code)
+    special_imports = code.special_imports(special_in(model))
+    needs = ["", NEEDS_SCIPY] if "import scipy" in special_imports else []
     return {
         "plan": plan,
         "model": model,
@@ -38,7 +41,8 @@ def system_context(plan: SystemPlan, options: Options) -> dict[str, Any]:
         "sets": [SetMethods(solving, rows.program, each) for each in plan.sets],
         "listed": listed,
         "tuple_of": tuple_of,
-        "heading": [*heading(model, width=PYTHON_WIDTH), "", *system_equations(model, PYTHON_WIDTH)],
+        "heading": [*heading(model, width=PYTHON_WIDTH), *needs, "", *system_equations(model, PYTHON_WIDTH)],
+        "special_imports": special_imports,
         "provenance": provenance(options.command, width=PYTHON_WIDTH),
         "rows_class": "SystemRows",
         "inputs": [*map(code.name, model.inputs)],

@@ -103,7 +103,7 @@ def source(plan: Plan, options: Options) -> str:
 
 def system_source(plan: SystemPlan, options: Options) -> str:
     reserved = [*_LOCALS.split(), "residuals_of"]
-    values = system_context(plan, options) | {
+    values = system_context(plan, _ArrayPrinter(plan.arguments, SYSTEM_NAMES), options) | {
         "rows_class": "CompiledSystemRows",
         "scalar": _OneSystemRow(plan, _ScalarPrinter(plan.arguments, [*SYSTEM_NAMES, *reserved])),
         "scalar_sums": SystemSolveMethods(plan, reserved),

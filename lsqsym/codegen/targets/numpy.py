@@ -10,6 +10,7 @@ from lsqsym.codegen.python.formatting import formatted
 from lsqsym.codegen.python.loading import imported, module_runner
 from lsqsym.codegen.python.module import context, plan_for, python_source
 from lsqsym.codegen.python.printing import PythonPrinter
+from lsqsym.codegen.python.system_methods import system_printer
 from lsqsym.codegen.python.systems import system_context, system_module_runner
 from lsqsym.codegen.rendering import render
 from lsqsym.codegen.systems.plan import SystemPlan
@@ -36,7 +37,7 @@ def runner(plan: Plan, source: str, options: Options) -> Runner:
 
 
 def system_source(plan: SystemPlan, options: Options) -> str:
-    return python_source("systems/numpy.py.jinja", options, system_context(plan, options))
+    return python_source("systems/numpy.py.jinja", options, system_context(plan, system_printer(plan), options))
 
 
 def system_runner(plan: SystemPlan, source: str, options: Options) -> SystemRunner:
