@@ -35,6 +35,22 @@ def eliminate(size: int, sums: Matrix, remainders: Matrix, multiples: Matrix) ->
             multiples[j, i] = remainders[i, j] / remainders[j, j]
 
 
+def eliminate_last(size: int, sums: Matrix, remainders: Matrix, multiples: Matrix) -> None:
+    """Eliminate the terms from row `size` alone, once the earlier rows have had their turn.
+
+    So a further response costs no second factorisation.
+    """
+    s_r = sums[size, size]
+    for j in range(size):
+        remainder = sums[size, j]
+        for k in range(j):
+            remainder = remainder - multiples[k, size] * remainders[j, k]
+        remainders[size, j] = remainder
+        multiples[j, size] = remainder / remainders[j, j]
+        s_r = s_r - multiples[j, size] * remainder
+    remainders[size, size] = s_r
+
+
 def substitute_back(size: int, multiples: Matrix, multipliers: Vector) -> None:
     """Substitute back, from the last equation to the first."""
     for j in range(size - 1, -1, -1):
