@@ -57,20 +57,28 @@ def samples(model):
 
 
 def _build(chip, folder, source, rows, flags):
-    table = ", ".join(f"{{{x!r}f, {y!r}f}}" for x, y in rows.T.tolist())
+    table = ", ".join("{" + ", ".join(f"{value!r}f" for value in row) + "}" for row in rows.T.tolist())
+    arguments = [f"samples[i][{k}]" for k in range(len(rows))]
+    equations = re.search(r"FIT_EQUATIONS (\d+)", source)
+    inputs = arguments[: -int(equations[1]) if equations else -1]
     Path(folder, "fit.h").write_text(source, "utf-8")
-    Path(folder, "samples.h").write_text(f"static const float samples[][2] = {{{table}}};\n")
+    Path(folder, "samples.h").write_text(
+        f"static const float samples[][{len(rows)}] = {{{table}}};\n"
+        f"#define SAMPLE(i) {', '.join(arguments)}\n"
+        f"#define INPUTS(i) {', '.join(inputs)}\n"
+    )
     common = ["-std=gnu99", "-Os", "-ffunction-sections", "-Wl,--gc-sections", "-I.", f'-DBOARD="{chip.name}.h"']
     command = [f"{chip.tools}gcc", *common, *chip.flags.split(), *flags, SOURCES / "main.c", "-o", "main.elf", "-lm"]
     subprocess.run(command, cwd=folder, check=True)
 
 
-def flash(chip, source, *flags):
+def flash(chip, source, *flags, rows=None):
     """The bytes that init, add and solve bring to a linked program, with what they need from libraries."""
+    rows = samples(QUADRATIC) if rows is None else rows
     sizes = []
     with TemporaryDirectory() as folder:
         for more in [], ["-DEMPTY"]:
-            _build(chip, folder, source, samples(QUADRATIC), [*flags, *more])
+            _build(chip, folder, source, rows, [*flags, *more])
             listing = subprocess.check_output([f"{chip.tools}size", "main.elf"], cwd=folder, text=True)
             sizes.append(sum(map(int, listing.splitlines()[1].split()[:2])))
     return sizes[0] - sizes[1]

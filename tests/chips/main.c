@@ -17,15 +17,24 @@ CALL int add(int i) { return samples[i][0] < samples[i][1]; }
 CALL int solve(void) { return nothing; }
 #else
 CALL int init(void) { return fit_init(&state); }
-CALL int add(int i) { return fit_add(&state, samples[i][0], samples[i][1]); }
+CALL int add(int i) { return fit_add(&state, SAMPLE(i)); }
 CALL int solve(void) { return fit_solve(&state, &result); }
 #endif
 #ifdef EVERYTHING
-static volatile float prediction;
 CALL int forget(void) { return fit_forget(&state, 0.5f); }
-CALL int add_weighted(void) { return fit_add_weighted(&state, samples[1][0], samples[1][1], 1e6f); }
+CALL int add_weighted(void) { return fit_add_weighted(&state, SAMPLE(1), 1e6f); }
 CALL int merge(void) { return fit_merge(&state, &state); }
-CALL int predict(void) { return prediction = fit_predict(&result, samples[0][0]), 0; }
+#ifdef FIT_EQUATIONS
+static float predictions[FIT_EQUATIONS];
+static fit_state states[FIT_EQUATIONS];
+static const float weights[FIT_EQUATIONS] = {1e6f, 2};
+CALL int predict(void) { return fit_predict(&result, INPUTS(0), predictions), 0; }
+CALL int add_each(void) { return fit_add_each(states, SAMPLE(2), weights); }
+CALL int solve_each(void) { return fit_solve_each(states, &result); }
+#else
+static volatile float predictions[1];
+CALL int predict(void) { return predictions[0] = fit_predict(&result, INPUTS(0)), 0; }
+#endif
 #endif
 
 static void put(const char *name, uint32_t value)
@@ -69,7 +78,12 @@ int main(void)
     MEASURE("forget", forget());
     MEASURE("merge", merge());
     MEASURE("add_weighted", add_weighted()); /* So heavy that the origin moves. */
-    put_float("prediction", prediction);
+    for (unsigned k = 0; k < sizeof predictions / sizeof *predictions; k++) put_float("prediction", predictions[k]);
+#ifdef FIT_EQUATIONS
+    for (int k = 0; k < FIT_EQUATIONS; k++) states[k] = state;
+    MEASURE("add_each", add_each());
+    MEASURE("solve_each", solve_each());
+#endif
 #endif
     put("state", sizeof state);
     put("status", status);

@@ -15,8 +15,12 @@ _ROUGH_CALLS = {"sinh", "cosh", "tanh", "asinh", "acosh", "atanh", "log10"}
 
 
 class RowFunctions:
-    def __init__(self, plan: Plan, code: FittingPrinter) -> None:
+    """The plan's last columns are its `responses`. `measures` is the struct in which `measure` keeps their norms."""
+
+    def __init__(self, plan: Plan, code: FittingPrinter, responses: int = 1, measures: str = "system") -> None:
         self._plan = plan
+        self.responses = responses
+        self.measures = measures
         self._program = RowProgram(plan)
         self._code = code
         self._errors = self._program.errors
@@ -25,18 +29,19 @@ class RowFunctions:
         held = {factor: f"factors[{k}].high" for k, factor in factors if not factor.is_Atom}
         held |= {start: f"state->origin[{k}]" for k, start in enumerate(self._program.origin)}
         # At that point `measure` has not yet changed the columns' norms into the terms'.
-        held |= {norm: f"system->term_norms[{k}]" for k, norm in enumerate(self._errors.norms)}
+        held |= {norm: f"{measures}->term_norms[{k}]" for k, norm in enumerate(self._errors.norms)}
         self._error_printer = code.holding(held)
 
     def factors(self, *, has_response: bool) -> list[str]:
-        """The declaration of the array `factors`. A prediction has zero for the response."""
-        code = self._code
-        *values, response = (factor.expression for factor in self._plan.factors)
-        opening = f"const {code.prefix}_wide factors[{len(values) + 1}] = {{"
+        """The declaration of the array `factors`. A prediction has zero for each response."""
+        code, count = self._code, len(self._plan.factors)
+        zeros = ["0"] * (0 if has_response else self.responses)
+        values = [factor.expression for factor in self._plan.factors[: count - len(zeros)]]
+        opening = f"const {code.prefix}_wide factors[{count}] = {{"
         if self._plan.has_computed_factors:
-            items = [*map(code.wide, values), code.wide(response) if has_response else code.widen("0")]
+            items = [*map(code.wide, values), *map(code.widen, zeros)]
             return [opening, *(f"    {item}," for item in items), "};"]
-        items = [*map(code.plain, values), code.plain(response) if has_response else "0"]
+        items = [*map(code.plain, values), *zeros]
         return [opening + ", ".join(f"{{{item}, 0, 0}}" for item in items) + "};"]
 
     def columns(self) -> list[str]:
@@ -73,9 +78,10 @@ class RowFunctions:
     def errors_from_variables(self) -> dict[int, str]:
         """The norm of each term's error. Where it is added to that of computed factors, a zero is left out."""
         distances = {start: sp.Abs(start) for start in self._program.origin}
+        terms = self._plan.size + 1 - self.responses
         return {
             k: self._error_printer.plain(error.xreplace(distances))
-            for k, error in enumerate(self._errors.from_variables[: self._plan.size])
+            for k, error in enumerate(self._errors.from_variables[:terms])
             if error != 0 or not self._plan.has_computed_factors
         }
 

@@ -1,15 +1,16 @@
 """The core's loops as C, in wide numbers."""
 
 import ast
+from collections.abc import Callable
 
 from lsqsym.codegen.loops import LoopPrinter
 from lsqsym.runtime import core
 
 
-def core_loops(prefix: str) -> str:
+def core_loops(prefix: str, elimination: Callable[..., None] = core.eliminate) -> str:
     """The elimination and the back substitution. In place of `invert`, the header substitutes back for each term."""
     printer = _InTriples(prefix)
-    return f"{printer.function(core.eliminate)}\n{printer.function(core.substitute_back)}"
+    return f"{printer.function(elimination)}\n{printer.function(core.substitute_back)}"
 
 
 class _InTriples(LoopPrinter):

@@ -49,6 +49,7 @@ class CPrinter(Printer):
     """A wide number is a struct of three plain ones. Our own functions carry the prefix."""
 
     functions: ClassVar = {"Abs": "abs", "Min": "minimum", "Max": "maximum", "Heaviside": "heaviside"}
+    reserved: ClassVar = _RESERVED
 
     def __init__(self, arguments: Iterable[str], prefix: str | None, precision: str) -> None:
         if precision not in REALS:
@@ -57,7 +58,7 @@ class CPrinter(Printer):
         self.real, self.is_float = precision, precision == "float"
         self.suffix, self.limits = ("f", "FLT") if self.is_float else ("", "DBL")
         self._kind = REALS[precision]
-        super().__init__(arguments, _RESERVED)
+        super().__init__(arguments, self.reserved)
 
     def name(self, value: sp.Expr | str) -> str:
         name = super().name(value)

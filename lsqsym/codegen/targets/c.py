@@ -11,6 +11,7 @@ import sympy as sp
 
 from lsqsym.algebra.names import ascii_name
 from lsqsym.codegen.c import shifts
+from lsqsym.codegen.c.equations import SystemPrinter, SystemTables
 from lsqsym.codegen.c.functions import RowFunctions
 from lsqsym.codegen.c.loops import core_loops
 from lsqsym.codegen.c.printing import REALS, CPrinter, FittingPrinter, function_name
@@ -18,14 +19,19 @@ from lsqsym.codegen.c.running import Program, run_on_rows
 from lsqsym.codegen.comments import description, paragraph, printable, provenance
 from lsqsym.codegen.plan import Plan
 from lsqsym.codegen.rendering import render
+from lsqsym.codegen.systems.plan import SystemPlan
+from lsqsym.codegen.systems.protocol import SystemOutcome, SystemRunner, SystemWeights
 from lsqsym.codegen.targets import RIDGE, Array, Options, Outcome, Runner
 from lsqsym.errors import LsqError
+from lsqsym.model import Model
+from lsqsym.runtime import core
 from lsqsym.runtime.solution import SMALL_TERM_SHARE
 
 LANGUAGE, SUFFIXES, OPTIONS = "C", (".h", ".c", ".hpp", ".cpp", ".inc"), ("name", "precision")
 TAKES_TEXT = False
 FITS = ("splines",)
 PROMISES_ONLY_DIGITS = False
+WEIGHS_EACH_EQUATION = True
 # The solve's arrays are on the stack, where this many need over 100 kB.
 MOST_COEFFICIENTS = 64
 
@@ -43,6 +49,10 @@ _STATUSES = {
 }
 
 
+def system_description(plan):
+    return [*paragraph(str(plan.model), "    "), "", *paragraph(plan.model.roles)]
+
+
 def _printer(plan: Plan, options: Options) -> FittingPrinter:
     code = FittingPrinter(plan.arguments, options.name, options.precision)
     code.knots = {family: f"{code.prefix}_{name.lower()}" for family, name in plan.knots.items()}
@@ -50,13 +60,60 @@ def _printer(plan: Plan, options: Options) -> FittingPrinter:
 
 
 def source(plan: Plan, options: Options) -> str:
-    if plan.size > MOST_COEFFICIENTS:
-        raise LsqError(f"C takes at most {MOST_COEFFICIENTS} coefficients, not {plan.size}. Use --target numba.")
-    code, model = _printer(plan, options), plan.model
-    lines = description(plan.derivation)
+    _require_room(plan.size, "coefficients")
+    code = _printer(plan, options)
+    return _header(
+        plan,
+        plan.model,
+        code,
+        options,
+        description(plan.derivation),
+        RowFunctions(plan, code),
+        several=None,
+        core_loops=core_loops(code.prefix),
+        operations=plan.size + _degree(plan),
+        stack=_stack_bytes(plan, code.real),
+    )
+
+
+def system_source(plan: SystemPlan, options: Options) -> str:
+    model, equations = plan.model, len(plan.model.equations)
+    _require_room(len(model.coefficients), "coefficients")
+    _require_room(plan.width - 1, "distinct terms and further equations")
+    code = SystemPrinter(plan.arguments, options.name, options.precision)
+    tables = SystemTables(plan, code)
+    return _header(
+        tables.summed,
+        model,
+        code,
+        options,
+        system_description(plan),
+        RowFunctions(tables.summed, code, equations, "measures"),
+        several=tables,
+        core_loops=core_loops(code.prefix, core.eliminate_last),
+        # Each equation adds its part to a sum, and that is the product of a sum and two rounded multiples.
+        operations=tables.largest + _degree(plan.union) + equations + 4,
+        stack=_system_stack_bytes(tables, code.real),
+    )
+
+
+def _require_room(count: int, things: str) -> None:
+    if count > MOST_COEFFICIENTS:
+        raise LsqError(f"C takes at most {MOST_COEFFICIENTS} {things}, not {count}. Use --target numba.")
+
+
+def _degree(plan: Plan) -> int:
+    return max(map(sum, plan.monomials))
+
+
+def _header(
+    plan: Plan, model: Model, code: FittingPrinter, options: Options, lines: list[str], row: RowFunctions, **solve: Any
+) -> str:
+    """`plan` says what is summed. `solve` is what differs between one equation and several."""
     if renamed := [f"{name} is {code.name(name)}" for name in code.respelled(plan.arguments)]:
-        lines += ["", *paragraph(f"In the code, {', '.join(renamed)}.")]
-    in_factors = {symbol.name for factor in plan.factors[:-1] for symbol in factor.expression.free_symbols}
+        lines = [*lines, "", *paragraph(f"In the code, {', '.join(renamed)}.")]
+    of_terms = plan.factors[: -row.responses]
+    in_factors = {symbol.name for factor in of_terms for symbol in factor.expression.free_symbols}
     most_tenths = floor(-10 * log10(np.finfo(REALS[code.real]).eps / 2))
     return render(
         "c/header.h.jinja",
@@ -71,25 +128,23 @@ def source(plan: Plan, options: Options) -> str:
         inputs=[*map(code.name, model.inputs)],
         constants=[*map(code.name, model.constants)],
         unused_by_factors=[code.name(name) for name in (*model.inputs, *model.constants) if name not in in_factors],
-        row=RowFunctions(plan, code),
-        core_loops=core_loops(code.prefix),
+        row=row,
         column_shift=shifts.of_columns(plan),
         sum_shift=shifts.of_sums(plan),
         lowest_shifts=shifts.lowest(plan),
         tables=[*_tables(plan)],
         layout=_layout(plan, code.real),
-        stack=_stack_bytes(plan, code.real),
         small_term=round(1 / SMALL_TERM_SHARE),
         most_tenths=most_tenths,
         # Both are rounded down, so that `digits` never is rounded up.
         least_error=code.number(sp.Rational(f"{10 ** (-most_tenths / 10) * (1 - 1e-5):.5e}")),
         tenth=code.number(sp.Rational(1258925, 10**6)),
-        degree=max(map(sum, plan.monomials)),
         splitter=code.number(sp.Integer(2**12 + 1 if code.is_float else 2**27 + 1)),
         turn=2 * sp.pi,
         log_2=sp.log(2),
         two_thirds=sp.Rational(2, 3),
         nan=code.number(sp.nan),
+        **solve,
     )
 
 
@@ -104,16 +159,32 @@ def _layout(plan: Plan, precision: str) -> str:
 def _stack_bytes(plan: Plan, precision: str) -> int:
     """An allowance for the deepest call on a small chip, counted in plain numbers."""
     width, model = plan.size + 1, plan.model
-    for_each_column = 8 if plan.has_computed_factors else 2
-    state = 3 * len(plan.sums) + len(plan.factors) + len(model.constants) + for_each_column * width + 8
-    sample = 3 * (2 * width + len(plan.products)) + 6 * len(plan.factors)
-    if plan.has_computed_factors:
-        sample += 2 * width + 100  # The C library's functions have frames of their own.
     system = 3 * (plan.free + 1) * width * (2 if model.constraints else 1) + 7 * width
     if plan.to_terms or model.is_restricted:
         system += 12 * width
+    return _deepest_call(plan, system, precision)
+
+
+def _system_stack_bytes(tables: SystemTables, precision: str) -> int:
+    union, height = tables.summed, tables.largest + 1
+    system = 6 * height**2 + 10 * height + 7 * tables.plan.width + _FRAMES  # Its chain of calls is twice as deep.
+    copied = len(tables.plan.responses) * _state_numbers(union) if tables.is_linked else 0
+    return _deepest_call(union, system + copied, precision)
+
+
+def _state_numbers(plan: Plan) -> int:
+    for_each_column = 8 if plan.has_computed_factors else 2
+    return 3 * len(plan.sums) + len(plan.factors) + len(plan.model.constants) + for_each_column * (plan.size + 1) + 8
+
+
+def _deepest_call(plan: Plan, solve: int, precision: str) -> int:
+    """In bytes, given the plain numbers that the solve holds."""
+    width, state = plan.size + 1, _state_numbers(plan)
+    sample = 3 * (2 * width + len(plan.products)) + 6 * len(plan.factors)
+    if plan.has_computed_factors:
+        sample += 2 * width + 100  # The C library's functions have frames of their own.
     # A heavy sample is a state of its own, and merging copies another.
-    numbers = _FRAMES + max(system, state + sample, 2 * state + 3 * width)
+    numbers = _FRAMES + max(solve, state + sample, 2 * state + 3 * width)
     return 50 * ceil(numbers * np.dtype(REALS[precision]).itemsize / 50)
 
 
@@ -142,25 +213,58 @@ def runner(plan: Plan, source: str, options: Options, flags: Sequence[str] = ())
         output = program.run(np.array(head, float).tobytes() + np.column_stack(columns).astype(float).tobytes())
         (status, row, s_r, digits), *found = np.split(np.frombuffer(output), [4, 4 + size, 4 + 2 * size])
         if status:
-            refused = (
-                "the data" if row < 0 else ", ".join(f"{name} = {given[name][int(row)]}" for name in model.variables)
-            )
-            doubles_may_help = options.precision == "float" and status > 1 and len(columns[0]) >= size
-            mend = " Or use --precision double." if doubles_may_help else ""
-            raise LsqError(f"The C code refused {refused}. {[*_STATUSES.values()][int(status)]}{mend}")
+            raise _refusal(int(status), int(row), model, given, options)
         return Outcome(found[0], found[1], float(s_r), float(digits), found[2])
 
     return run
 
 
+def system_runner(plan: SystemPlan, source: str, options: Options, flags: Sequence[str] = ()) -> SystemRunner:
+    model = plan.model
+    size, equations = len(model.coefficients), len(model.equations)
+    code = SystemPrinter(plan.arguments, options.name, options.precision)
+    inputs = [*map(model.variables.index, model.inputs)]
+    program = Program(source, render("c/equations_driver.c.jinja", model=model, code=code, inputs=inputs), flags)
+
+    def run(given: Mapping[str, Any], weights: SystemWeights) -> SystemOutcome:
+        stated = () if weights is None else weights if isinstance(weights, tuple) else (weights,)
+        unread = [1] * (equations - len(stated))
+        columns = np.broadcast_arrays(*(given[name] for name in model.variables), *stated, *unread)
+        head = [len(columns[0]), len(stated), *map(given.get, model.constants)]
+        output = program.run(np.array(head, float).tobytes() + np.column_stack(columns).astype(float).tobytes())
+        parts = np.split(np.frombuffer(output), np.cumsum([4, size, size, equations]))
+        (status, row, s_r, digits), coefficients, errors, s_r_each, fitted = parts
+        if status:
+            raise _refusal(int(status), int(row), model, given, options)
+        return SystemOutcome(coefficients, errors, float(s_r), s_r_each, float(digits), fitted.reshape(-1, equations).T)
+
+    return run
+
+
+def _refusal(status: int, row: int, model: Model, given: Mapping[str, Any], options: Options) -> LsqError:
+    """The row is negative if the solve refused, and not one sample."""
+    name, text = [*_STATUSES.items()][status]
+    refused = "the data" if row < 0 else ", ".join(f"{each} = {given[each][row]}" for each in model.variables)
+    doubles_may_help = options.precision == "float" and name not in ("BAD_SAMPLE", "TOO_FEW")
+    return LsqError(f"The C code refused {refused}. {text}{' Or use --precision double.' if doubles_may_help else ''}")
+
+
 def notes(plan: Plan, source: str, options: Options) -> list[str]:
+    return _sizes(source, _printer(plan, options).prefix, _stack_bytes(plan, options.precision))
+
+
+def system_notes(plan: SystemPlan, source: str, options: Options) -> list[str]:
+    code = SystemPrinter(plan.arguments, options.name, options.precision)
+    return _sizes(source, code.prefix, _system_stack_bytes(SystemTables(plan, code), code.real))
+
+
+def _sizes(source: str, prefix: str, stack: int) -> list[str]:
     """What the compiler makes of the header. Like the check, this needs one."""
-    prefix = _printer(plan, options).prefix
     statement = f"out[0] = sizeof({prefix}_state);\n        out[1] = sizeof({prefix}_result);"
     state, result = run_on_rows(source, "double", statement, np.zeros((1, 1)), 2)[0]
     return [
         f"{prefix}_state takes {state:,.0f} bytes, and {prefix}_result {result:,.0f}.",
-        f"On a small chip, allow {_stack_bytes(plan, options.precision):,} bytes of stack.",
+        f"On a small chip, allow {stack:,} bytes of stack.",
     ]
 
 

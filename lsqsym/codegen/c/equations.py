@@ -1,0 +1,105 @@
+"""Several equations, as the tables of a C header."""
+
+from collections.abc import Iterable
+from functools import cached_property
+from typing import ClassVar
+
+import sympy as sp
+
+from lsqsym.codegen.c.printing import FittingPrinter
+from lsqsym.codegen.plan import NamedSum
+from lsqsym.codegen.systems.plan import EquationSet, SystemPlan, Union
+
+
+class SystemPrinter(FittingPrinter):
+    reserved: ClassVar = FittingPrinter.reserved | {"equation", "fitted", "states", "weights"}
+
+
+class Summed(Union):
+    """The union without the products of two responses, which grow as the square of the equations and are never read."""
+
+    def __init__(self, plan: SystemPlan) -> None:
+        super().__init__(plan.model, plan.union.factors, plan.union.monomials)
+        self._whole = plan.union
+        self._responses = plan.responses
+
+    @cached_property
+    def _gram(self) -> tuple[list[NamedSum], list[list[int | None]]]:
+        sums = self._whole.sums
+        kept = [k for k, each in enumerate(sums) if not self._joins_responses(each)]
+        place: dict[int | None, int] = {old: new for new, old in enumerate(kept)}
+        return [sums[k] for k in kept], [[place.get(old) for old in row] for row in self._whole.layout]
+
+    def _joins_responses(self, each: NamedSum) -> bool:
+        return each.left != each.right and each.left in self._responses and each.right in self._responses
+
+
+class SystemTables:
+    """A table's rows are the fields of a struct in templates/c/designs.h.jinja."""
+
+    def __init__(self, plan: SystemPlan, code: SystemPrinter) -> None:
+        self.plan = plan
+        self.summed = Summed(plan)
+        self._code = code
+        # Sets with equal terms are neighbours, so that each finds its matrix factored by the one before.
+        self._sets = [each for group in plan.alike for each in group]
+        self.largest = max(each.size for each in plan.sets)
+        self.varies = any(each.size < self.largest for each in plan.sets)
+        self.is_linked = len(plan.sets) < len(plan.model.equations)
+        self.has_scales = any(scale != 1 for each in plan.sets for scale in _scales(each))
+        entries = {entry for each in plan.sets for design in each.designs for entry in design.values()}
+        self.has_multiples = self.is_linked or entries != {1}
+
+    @cached_property
+    def sets(self) -> list[list[object]]:
+        leaders = [group[0] for group in self.plan.alike]
+        rows: list[list[object]] = []
+        for each in self._sets:
+            scales = [_braced(map(self._code.number, _scales(each)))] if self.has_scales else []
+            rows.append([each.size, int(each not in leaders), _braced(each.places), *scales])
+        return rows
+
+    @cached_property
+    def designs(self) -> list[list[object]]:
+        rows: dict[int, list[object]] = {}
+        for number, each in enumerate(self._sets):
+            for equation, design in zip(each.equations, _scaled_designs(each), strict=True):
+                columns, multiples = [0] * design.rows, [sp.S.Zero] * design.rows
+                for (row, column), multiple in design.todok().items():
+                    columns[row] = column
+                    multiples[row] = multiple
+                rows[equation] = [number, _braced(columns)]
+                if self.has_multiples:
+                    rows[equation].append(_braced(map(self._wide, multiples)))
+        return [rows[equation] for equation in sorted(rows)]
+
+    @cached_property
+    def readings(self) -> list[list[object]]:
+        """A fit lies in the span, so as many of its columns as there are coefficients determine them."""
+        rows: list[list[object]] = []
+        for each in self._sets:
+            terms = sp.SparseMatrix.hstack(*(design[:-1, :] for design in each.designs))
+            _, pivots = terms.rref()
+            for (k, coefficient), multiple in sorted(terms[:, list(pivots)].inv().todok().items()):
+                member, column = divmod(pivots[k], self.plan.width)
+                rows.append([coefficient, each.equations[member], column, self._wide(multiple)])
+        return rows
+
+    def _wide(self, number: sp.Rational) -> str:
+        return _braced(self._code.parts(number))
+
+
+def _scales(chosen: EquationSet) -> list[sp.Rational]:
+    """The largest number that each term is a multiple of, in any equation."""
+    side_by_side = sp.SparseMatrix.hstack(*chosen.designs)
+    return [max(map(abs, side_by_side.row(k).values())) for k in range(chosen.size)]
+
+
+def _scaled_designs(chosen: EquationSet) -> list[sp.SparseMatrix]:
+    """No multiple is then above 1, so the system's sums are in range if the state's are."""
+    dividing = sp.SparseMatrix.diag(*(1 / scale for scale in _scales(chosen)), 1)
+    return [dividing * design for design in chosen.designs]
+
+
+def _braced(items: Iterable[object]) -> str:
+    return f"{{{', '.join(map(str, items))}}}"
