@@ -13,10 +13,9 @@ from lsqsym.codegen.python.printing import PythonPrinter, SolvePrinter
 from lsqsym.codegen.rendering import literal
 from lsqsym.codegen.row_program import RowProgram, shown_by
 from lsqsym.codegen.solve_program import PivotRoot
+from lsqsym.codegen.systems.comments import stacked_terms
 from lsqsym.codegen.systems.plan import EquationSet, SystemPlan
 from lsqsym.codegen.systems.solve_program import SystemSolveProgram, stacked_bounds
-from lsqsym.codegen.systems.spans import terms_in
-from lsqsym.model import to_text
 
 # The names that such a module uses beside those of one equation's.
 SYSTEM_NAMES = [
@@ -182,8 +181,7 @@ class SetMethods:
         self.heading = paragraph("; ".join(map(str, equations)), width=PYTHON_WIDTH - 8)
         names = [model.coefficients[place] for place in chosen.places]
         self.coefficients = [*map(literal, names)]
-        stacked = zip(*(terms_in(each, names) for each in equations), strict=True)
-        self.terms = [literal(_term_text(parts, model.divisors)) for parts in stacked]
+        self.terms = [*map(literal, stacked_terms(model, chosen.equations))]
         self.variables = tuple(tuple(sorted(map(model.variables.index, each.variables))) for each in equations)
         self.factors = tuple(map(plan.factors_in, chosen.designs))
 
@@ -216,9 +214,3 @@ class SetMethods:
             f"column_errors = {listed(map(code.plain, moved))}",
             "return about_zero, column_errors",
         ]
-
-
-def _term_text(parts: Sequence[sp.Expr], divisors: Sequence[sp.Rational]) -> str:
-    """Such as (x, y), for a term that is x in one equation and y in the other."""
-    text = ", ".join(to_text(part, divisors) for part in parts)
-    return f"({text})" if len(parts) > 1 or parts[0].is_Add else text

@@ -4,7 +4,7 @@ import sympy as sp
 
 from lsqsym.codegen.comments import LARGEST_SHOWN, paragraph, sigma
 from lsqsym.codegen.rendering import WIDTH
-from lsqsym.codegen.systems.spans import terms_in
+from lsqsym.codegen.systems.spans import coefficients_in, terms_in
 from lsqsym.model import Model, quoted, to_text
 
 
@@ -26,6 +26,16 @@ def system_equations(model: Model, width: int = WIDTH) -> list[str]:
                 parts.append(("+", f"{name} ({_joined(sums)})"))
         lines += paragraph(f"{_joined(parts)} = {_joined(right)}", "    ", width)
     return lines
+
+
+def stacked_terms(model: Model, equations: tuple[int, ...]) -> list[str]:
+    """A set's terms, such as (x, y) for one that is x in one equation and y in the other."""
+    names = coefficients_in(model, equations)
+    texts = []
+    for parts in zip(*(terms_in(model.equations[e], names) for e in equations), strict=True):
+        text = ", ".join(to_text(part, model.divisors) for part in parts)
+        texts.append(f"({text})" if len(parts) > 1 or parts[0].is_Add else text)
+    return texts
 
 
 def _sums(products: list[sp.Expr], model: Model) -> list[tuple[str, str]]:

@@ -15,7 +15,7 @@ from lsqsym.algebra import Derivation
 from lsqsym.algebra.horner import Monomial
 from lsqsym.algebra.names import label
 from lsqsym.codegen.basis import WorkingBasis
-from lsqsym.codegen.plan import Factor, Harmonic, Plan, is_wide
+from lsqsym.codegen.plan import Factor, Harmonic, NamedSum, Plan, is_wide
 from lsqsym.codegen.shifting import Shift
 from lsqsym.codegen.systems.spans import Product, Span, connected_sets
 from lsqsym.model import Model
@@ -45,6 +45,15 @@ class Union(Plan):
 
     def is_summed_with(self, other: Monomial, column: Monomial) -> bool:
         return all(other in own for own in self._read if column in own)
+
+    @cached_property
+    def _gram(self) -> tuple[list[NamedSum], list[list[int | None]]]:
+        """Without the products of two responses, which grow as the square of the equations and are never read."""
+        sums, layout = super()._gram
+        responses = range(self.size + 1 - len(self._read), self.size + 1)
+        kept = [k for k, each in enumerate(sums) if len({each.left, each.right}.intersection(responses)) < 2]
+        place: dict[int | None, int] = {old: new for new, old in enumerate(kept)}
+        return [sums[k] for k in kept], [[place.get(old) for old in row] for row in layout]
 
     @cached_property
     def harmonics(self) -> list[Harmonic]:
