@@ -7,31 +7,11 @@ from typing import ClassVar
 import sympy as sp
 
 from lsqsym.codegen.c.printing import FittingPrinter
-from lsqsym.codegen.plan import NamedSum
-from lsqsym.codegen.systems.plan import EquationSet, SystemPlan, Union
+from lsqsym.codegen.systems.plan import EquationSet, SystemPlan
 
 
 class SystemPrinter(FittingPrinter):
     reserved: ClassVar = FittingPrinter.reserved | {"equation", "fitted", "states", "weights"}
-
-
-class Summed(Union):
-    """The union without the products of two responses, which grow as the square of the equations and are never read."""
-
-    def __init__(self, plan: SystemPlan) -> None:
-        super().__init__(plan.model, plan.union.factors, plan.union.monomials)
-        self._whole = plan.union
-        self._responses = plan.responses
-
-    @cached_property
-    def _gram(self) -> tuple[list[NamedSum], list[list[int | None]]]:
-        sums = self._whole.sums
-        kept = [k for k, each in enumerate(sums) if not self._joins_responses(each)]
-        place: dict[int | None, int] = {old: new for new, old in enumerate(kept)}
-        return [sums[k] for k in kept], [[place.get(old) for old in row] for row in self._whole.layout]
-
-    def _joins_responses(self, each: NamedSum) -> bool:
-        return each.left != each.right and each.left in self._responses and each.right in self._responses
 
 
 class SystemTables:
@@ -39,7 +19,6 @@ class SystemTables:
 
     def __init__(self, plan: SystemPlan, code: SystemPrinter) -> None:
         self.plan = plan
-        self.summed = Summed(plan)
         self._code = code
         # Sets with equal terms are neighbours, so that each finds its matrix factored by the one before.
         self._sets = [each for group in plan.alike for each in group]

@@ -4,17 +4,20 @@ The runtime's files share one scope. They are written so that a few patterns can
 
 - A definition starts in the first column, under its comment, and its other lines are indented or close a bracket.
 - `declare const NAME: number` is the Python runtime's constant of that name.
+- `declare function NAME;` inside another function is that definition, which then sees the names around it.
 - A type is annotated only in a signature, on a `const` or a `let`, or on a `declare`d field. It is made of names.
 """
 
 import re
 from collections.abc import Callable
 from importlib.resources import files
+from textwrap import indent
 
 from lsqsym.codegen.js.loops import core_loops
 from lsqsym.runtime import calls, condensed, exact, model, passes, result, solution, sums, triangles
 
 _FILES = ("passes", "solution", "result", "rows", "triangles", "vectors", "splines", "looped", "restriction")
+_FILES_OF_SYSTEMS = ("systems", "stacks", "system_result")
 _HOMES_OF_CONSTANTS = (model, solution, passes, triangles, result, calls, condensed, exact, sums)
 
 _DEFINITION = re.compile(
@@ -23,6 +26,7 @@ _DEFINITION = re.compile(
     r"(?:\n*[ }\]].*\n)*",
     re.MULTILINE,
 )
+_DECLARED = re.compile(r"^(?P<indent> +)declare function (?P<name>\w+);\n", re.MULTILINE)
 _NOT_CODE = re.compile(r'"(?:[^"\\\n]|\\.)*"|//.*|/\*\*.*')
 _SIGNATURE = re.compile(r"^ *(?:(?:export )?function |constructor\()(?s:.*?)\{$", re.MULTILINE)
 _ANNOTATION = r"\??:\s+\w+(?:<T>)?(?:\[\])*(?:\s+\|\s+\w+)*"
@@ -31,8 +35,20 @@ _ANNOTATION = r"\??:\s+\w+(?:<T>)?(?:\[\])*(?:\s+\|\s+\w+)*"
 def bundled(own: str, *, is_exact: bool) -> str:
     """The model's own TypeScript, and as much of the runtime as its exports need."""
     names = (*_FILES, *(("exact", "wide") if is_exact else ("doubles",)))
-    parts = [own, *map(_runtime_file, names), *core_loops()]
-    source = "\n".join(parts)
+    return _pruned("\n".join([own, *map(_runtime_file, names), *core_loops()]))
+
+
+def bundled_system(own: str) -> str:
+    """The same for several equations. Their runtime takes the place of whatever it defines or declares again."""
+    of_one = "\n".join([*map(_runtime_file, _FILES), *core_loops()])
+    definitions = {each["name"]: each[0] for each in _DEFINITION.finditer(of_one)}
+    of_several = "\n".join(map(_runtime_file, _FILES_OF_SYSTEMS))
+    replaced = {each["name"] for pattern in (_DEFINITION, _DECLARED) for each in pattern.finditer(of_several)}
+    of_several = _DECLARED.sub(lambda found: indent(definitions[found["name"]], found["indent"]), of_several)
+    return _pruned("\n".join([own, of_several, _keeping(of_one, lambda each: each["name"] not in replaced)]))
+
+
+def _pruned(source: str) -> str:
     needed = _needed(source)
     return _keeping(source, lambda definition: definition["name"] in needed)
 

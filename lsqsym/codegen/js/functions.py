@@ -1,66 +1,29 @@
 """The row program and the solve, as the bodies of a generated JavaScript module's functions."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 
 import sympy as sp
 
 from lsqsym.algebra.names import ascii_name
 from lsqsym.codegen.js.printing import JsPrinter, ScalarPrinter
-from lsqsym.codegen.plan import Plan
+from lsqsym.codegen.js.statements import Step, array, assigned, commented, in_origin, steps_of, tall_array, unpacked
+from lsqsym.codegen.plan import NamedSum, Plan
 from lsqsym.codegen.prediction import horner
-from lsqsym.codegen.row_program import RowProgram, SinCos
+from lsqsym.codegen.row_program import RowProgram
 from lsqsym.codegen.solve_program import MOST_UNROLLED, PivotRoot, SolveProgram
-from lsqsym.codegen.statements import Statement, needed_for, symbols_in
-
-Step = tuple[str, str]  # An identifier, and the text of its value.
-
-
-def _array(items: Iterable[str]) -> str:
-    return f"[{', '.join(items)}]"
-
-
-def _tall_array(items: Iterable[str]) -> list[str]:
-    """The lines between the brackets."""
-    return [f"  {item}," for item in items]
-
-
-def _assigned(steps: Sequence[Step]) -> list[str]:
-    """A name is declared where it is first assigned, as a constant if it is assigned no more."""
-    names = [name for name, _ in steps]
-    declared = set()
-    lines = []
-    for name, value in steps:
-        keyword = "let " if names.count(name) > 1 else "const "
-        lines.append(f"{'' if name in declared else keyword}{name} = {value};")
-        declared.add(name)
-    return lines
-
-
-def _steps(code: JsPrinter, statements: Iterable[Statement]) -> Iterator[Step]:
-    for target, value in statements:
-        if isinstance(value, SinCos):
-            for each, function in zip(target, ("sin", "cos"), strict=True):
-                yield code.name(each), code.call(function, code.plain(value.args[0]))
-        else:
-            yield code.name(target), code.plain(value)
-
-
-def _unpacked(code: JsPrinter, symbols: Sequence[sp.Symbol], source: str, values: Iterable[sp.Expr]) -> list[str]:
-    """A declaration of an array's items, with gaps for those that the values do not need."""
-    used = symbols_in(values)
-    pattern = ", ".join(code.name(symbol) if symbol in used else "" for symbol in symbols).rstrip(", ")
-    return [f"const [{pattern}] = {source};"] if pattern else []
+from lsqsym.codegen.statements import needed_for, symbols_in
+from lsqsym.model import Model
 
 
 class RowFunctions:
     """The functions that see the rows, one at a time."""
 
-    def __init__(self, plan: Plan, *, is_exact: bool) -> None:
+    def __init__(self, plan: Plan, code: JsPrinter, model: Model, *, is_exact: bool) -> None:
+        """The `model` is the plan's own, or else the several equations whose columns it has."""
         self.plan = plan
         self.program = program = RowProgram(plan)
-        self.code = code = JsPrinter(plan.arguments)
+        self.code = code
         code.knots = plan.knots
-        model = plan.model
         self.variables = [*map(code.name, model.variables)]
         self.inputs = [*map(code.name, model.inputs)]
         self.constants = [*map(code.name, model.constants)]
@@ -70,14 +33,14 @@ class RowFunctions:
         self._columns = ["1" if column == program.one else code.name(column) for column in program.columns]
         self._multipliers = [code.identifier(ascii_name(name)) for name in model.coefficients]
         # An exact fit is to the waves as Math rounds each of them.
-        self._factor_steps = [*_steps(code, [*program.calls(by_addition=not is_exact), *program.polynomials])]
-        self._column_steps = [*_steps(code, [*program.centring, *program.products])]
+        self._factor_steps = [*steps_of(code, [*program.calls(by_addition=not is_exact), *program.polynomials])]
+        self._column_steps = [*steps_of(code, [*program.centring, *program.products])]
 
     def _constants_in(self, values: Iterable[sp.Expr], source: str = "constants") -> list[str]:
-        return _unpacked(self.code, [*map(sp.Symbol, self.plan.model.constants)], source, values)
+        return unpacked(self.code, [*map(sp.Symbol, self.plan.model.constants)], source, values)
 
     def _origin(self) -> list[str]:
-        return _unpacked(self.code, self.program.origin, "origin", (step.value for step in self.program.centring))
+        return unpacked(self.code, self.program.origin, "origin", (step.value for step in self.program.centring))
 
     def _reading(self, values: Iterable[sp.Expr], arrays: Sequence[str] = ()) -> list[Step]:
         """One row of the variables that some values need."""
@@ -91,40 +54,43 @@ class RowFunctions:
 
     def factors(self) -> list[str]:
         steps = [*self._reading(self._expressions), *self._factor_steps]
-        return [*self._constants_in(self._expressions), *_assigned(steps), f"return {_array(self._factors)};"]
+        return [*self._constants_in(self._expressions), *assigned(steps), f"return {array(self._factors)};"]
 
     def columns(self) -> list[str]:
         steps = [*self._given_factors(), *self._column_steps]
-        return [*self._origin(), *_assigned(steps), f"return {_array(self._columns)};"]
+        return [*self._origin(), *assigned(steps), f"return {array(self._columns)};"]
+
+    def _residuals(self) -> list[Step]:
+        """The response, less a trial fit."""
+        *terms, response = self._columns
+        return [(response, " - ".join([response, *map(_product, self._multipliers, terms)]))]
+
+    def _named_sums(self) -> dict[sp.Symbol, NamedSum]:
+        return {symbol: self.plan.sums[place] for place, symbol in SolveProgram(self.plan).sums.items()}
 
     def sums(self) -> list[str]:
         arrays = [self.code.identifier(f"{name}s") for name in self.variables]
-        *terms, response = self._columns
-        fitted = map(_product, self._multipliers, terms)
-        residual = response, " - ".join([response, *fitted])
-        steps = [*self._reading(self._expressions, arrays), *self._factor_steps, *self._column_steps, residual]
-        sums = {
-            self.code.identifier(symbol.name): self.plan.sums[place]
-            for place, symbol in SolveProgram(self.plan).sums.items()
-        }
+        reading = self._reading(self._expressions, arrays)
+        steps = [*reading, *self._factor_steps, *self._column_steps, *self._residuals()]
+        sums = {self.code.identifier(symbol.name): each for symbol, each in self._named_sums().items()}
         summands = (_product("weight", self._columns[each.left], self._columns[each.right]) for each in sums.values())
         loop = [
             "const weight = weights ? weights[row] : 1;",
             "if (weight === 0) continue;",
-            *_assigned(steps),
+            *assigned(steps),
             *(f"{name} += {summand};" for name, summand in zip(sums, summands, strict=True)),
         ]
         return [
             "const { weights } = rows;",
-            f"const {_array(arrays)} = rows.variables;",
+            f"const {array(arrays)} = rows.variables;",
             *self._constants_in(self._expressions, "rows.constants"),
             *self._origin(),
-            f"const {_array(self._multipliers)} = trial;",
+            f"const {array(self._multipliers)} = trial;",
             *(f"let {name} = 0;" for name in sums),
             "for (let row = start; row < end; row += stride) {",
             *(f"  {line}" for line in loop),
             "}",
-            f"return {_array(sums)};",
+            f"return {array(sums)};",
         ]
 
     def prediction(self) -> list[str]:
@@ -134,10 +100,10 @@ class RowFunctions:
         steps, total = horner(plan, code, origin, self._multipliers)
         inputs = [(name, f"inputs[{k}]") for k, name in enumerate(self.inputs)]
         return [
-            f"const {_array(self._multipliers)} = multipliers;",
+            f"const {array(self._multipliers)} = multipliers;",
             *self._origin(),
             *self._constants_in([*plan.model.terms, plan.model.offset]),
-            *_assigned([*inputs, *steps]),
+            *assigned([*inputs, *steps]),
             f"return {total};",
         ]
 
@@ -147,19 +113,11 @@ class RowFunctions:
         values = [*term_norms, *program.errors.in_doubles]
         needed = needed_for(values, powers)
         return [
-            *_unpacked(code, program.errors.norms, "norms", values),
-            *_unpacked(code, program.origin, "origin", [*values, *(power.value for power in needed)]),
-            *_unpacked(code, [*program.errors.rounded_parts], "parts", values),
-            *_assigned([*_steps(code, needed)]),
-            "// The norms of the terms and the response about zero, by the triangle inequality.",
-            "const termNorms = [",
-            *_tall_array(map(code.plain, term_norms)),
-            "];",
-            "// How far each column moves, in units of EPSILON, if each input and each step of its formula is rounded.",
-            "const columnErrors = [",
-            *_tall_array(map(code.plain, program.errors.in_doubles)),
-            "];",
-            "return { termNorms, columnErrors };",
+            *unpacked(code, program.errors.norms, "norms", values),
+            *unpacked(code, program.origin, "origin", [*values, *(power.value for power in needed)]),
+            *unpacked(code, [*program.errors.rounded_parts], "parts", values),
+            *assigned([*steps_of(code, needed)]),
+            *returned_bounds(code, term_norms, program.errors.in_doubles),
         ]
 
     def rounded_parts(self) -> list[str]:
@@ -167,18 +125,18 @@ class RowFunctions:
         return [
             "const { variables } = rows;",
             *self._constants_in(parts, "rows.constants"),
-            *_unpacked(self.code, self.program.origin, "rows.origin", parts),
-            *_assigned(self._reading(parts)),
+            *unpacked(self.code, self.program.origin, "rows.origin", parts),
+            *assigned(self._reading(parts)),
             "return [",
-            *_tall_array(map(self.code.plain, parts)),
+            *tall_array(map(self.code.plain, parts)),
             "];",
         ]
 
     def exact_factors(self) -> list[str]:
         return [
             *self._constants_in(self._expressions),
-            *_assigned(self._reading(self._expressions)),
-            f"return {_array(map(self.code.wide, self._expressions))};",
+            *assigned(self._reading(self._expressions)),
+            f"return {array(map(self.code.wide, self._expressions))};",
         ]
 
     def exact_columns(self) -> list[str]:
@@ -188,7 +146,21 @@ class RowFunctions:
         products = [(name(target), f"times({', '.join(map(name, value.args))})") for target, value in program.products]
         columns = ("ONE" if column == program.one else name(column) for column in program.columns)
         steps = [*self._given_factors(), *centring, *products]
-        return [*self._origin(), *_assigned(steps), f"return {_array(columns)};"]
+        return [*self._origin(), *assigned(steps), f"return {array(columns)};"]
+
+
+def returned_bounds(code: JsPrinter, term_norms: Sequence[sp.Expr], column_errors: Sequence[sp.Expr]) -> list[str]:
+    return [
+        "// The norms of the terms and the response about zero, by the triangle inequality.",
+        "const termNorms = [",
+        *tall_array(map(code.plain, term_norms)),
+        "];",
+        "// How far each column moves, in units of EPSILON, if each input and each step of its formula is rounded.",
+        "const columnErrors = [",
+        *tall_array(map(code.plain, column_errors)),
+        "];",
+        "return { termNorms, columnErrors };",
+    ]
 
 
 def _product(*factors: str) -> str:
@@ -214,37 +186,30 @@ class SolveFunctions:
     def solve(self) -> list[str]:
         program, code = self.program, self.code
         solved = program.solved
-        lines = [f"const {_array(map(code.name, program.sums.values()))} = sums;"]
-        for comment, statements in solved.paragraphs:
-            if statements:
-                remarks = (f"// {line}" for line in comment.splitlines() if line)
-                lines += ["", *remarks, *_assigned([*_steps(code, statements)])]
+        lines = [f"const {array(map(code.name, program.sums.values()))} = sums;", *commented(code, solved.paragraphs)]
         fields = [
-            f"multipliers: {_array(map(code.plain, program.multipliers))}",
-            f"root: {_array(_array(map(code.plain, column)) for column in solved.root)}",
-            f"norms: {_array(map(code.plain, program.norms))}",
+            f"multipliers: {array(map(code.plain, program.multipliers))}",
+            f"root: {array(array(map(code.plain, column)) for column in solved.root)}",
+            f"norms: {array(map(code.plain, program.norms))}",
             f"residual: {code.plain(PivotRoot(solved.s_r))}",
             f"spread: {code.plain(PivotRoot(solved.s_t))}",
         ]
-        return [*lines, "", "return {", *_tall_array(fields), "};"]
+        return [*lines, "", "return {", *tall_array(fields), "};"]
 
     def _in_origin(self, code: JsPrinter, values: Sequence[sp.Expr]) -> list[str]:
-        """Statements that name the origin and its powers, as far as some values need them."""
-        needed = needed_for(values, self.program.shift.powers)
-        used = [*values, *(power.value for power in needed)]
-        return [*_unpacked(code, self.program.origin, "origin", used), *_assigned([*_steps(code, needed)])]
+        return in_origin(code, self.program.origin, self.program.shift.powers, values)
 
     def expand(self) -> list[str]:
         code, values = self.code, self.program.coefficients
         return [
-            *_unpacked(code, self.program.multipliers, "multipliers", values),
+            *unpacked(code, self.program.multipliers, "multipliers", values),
             *self._in_origin(code, values),
-            f"return {_array(map(code.plain, values))};",
+            f"return {array(map(code.plain, values))};",
         ]
 
     def _matrix(self, matrix: sp.Matrix) -> list[str]:
-        rows = (_array(map(self._of_scalars.plain, row)) for row in matrix.tolist())
-        return ["return [", *_tall_array(rows), "];"]
+        rows = (array(map(self._of_scalars.plain, row)) for row in matrix.tolist())
+        return ["return [", *tall_array(rows), "];"]
 
     def terms(self) -> list[str]:
         matrix = self.program.shift.matrix

@@ -20,9 +20,10 @@ _OWN = """weights weight ridge constants origin norms row rows start end factors
 
 class JsPrinter(Printer):
     functions: ClassVar = {"Abs": "abs", "Min": "min", "Max": "max"}
+    reserved: ClassVar = frozenset([*_LANGUAGE.split(), *_OWN.split()])
 
     def __init__(self, arguments: Iterable[str]) -> None:
-        super().__init__(arguments, [*_LANGUAGE.split(), *_OWN.split()])
+        super().__init__(arguments, self.reserved)
 
     def number(self, value: sp.Expr) -> str:
         if value in (sp.pi, sp.E):

@@ -19,6 +19,7 @@ from lsqsym.codegen.c.running import Program, run_on_rows
 from lsqsym.codegen.comments import description, paragraph, printable, provenance
 from lsqsym.codegen.plan import Plan
 from lsqsym.codegen.rendering import render
+from lsqsym.codegen.systems.comments import system_equations
 from lsqsym.codegen.systems.plan import SystemPlan
 from lsqsym.codegen.systems.protocol import SystemOutcome, SystemRunner, SystemWeights
 from lsqsym.codegen.targets import RIDGE, Array, Options, Outcome, Runner
@@ -47,10 +48,6 @@ _STATUSES = {
     "DEPENDENT": "The terms are dependent on these samples, to within rounding.",
     "NO_DIGITS": "Rounding leaves no correct digit. Centre the variables, or use fewer terms.",
 }
-
-
-def system_description(plan):
-    return [*paragraph(str(plan.model), "    "), "", *paragraph(plan.model.roles)]
 
 
 def _printer(plan: Plan, options: Options) -> FittingPrinter:
@@ -83,12 +80,12 @@ def system_source(plan: SystemPlan, options: Options) -> str:
     code = SystemPrinter(plan.arguments, options.name, options.precision)
     tables = SystemTables(plan, code)
     return _header(
-        tables.summed,
+        plan.union,
         model,
         code,
         options,
-        system_description(plan),
-        RowFunctions(tables.summed, code, equations, "measures"),
+        [*paragraph(str(model), "    "), "", *paragraph(model.roles), "", *system_equations(model)],
+        RowFunctions(plan.union, code, equations, "measures"),
         several=tables,
         core_loops=core_loops(code.prefix, core.eliminate_last),
         # Each equation adds its part to a sum, and that is the product of a sum and two rounded multiples.
@@ -166,7 +163,7 @@ def _stack_bytes(plan: Plan, precision: str) -> int:
 
 
 def _system_stack_bytes(tables: SystemTables, precision: str) -> int:
-    union, height = tables.summed, tables.largest + 1
+    union, height = tables.plan.union, tables.largest + 1
     system = 6 * height**2 + 10 * height + 7 * tables.plan.width + _FRAMES  # Its chain of calls is twice as deep.
     copied = len(tables.plan.responses) * _state_numbers(union) if tables.is_linked else 0
     return _deepest_call(union, system + copied, precision)

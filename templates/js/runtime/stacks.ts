@@ -1,0 +1,78 @@
+// Several equations, as in lsqsym/runtime/stacks.py. Each row of the data gives a row of each, and those are stacked.
+// A declared function is the one that fits a single equation. It finds its model's names in the scope around it.
+
+// Equations that are linked by their coefficients. They are one fit, with one variance.
+type Equations = {
+  terms: string[];
+  places: Numbers; // Of its coefficients among all of the model's.
+  equations: Numbers; // The same for its equations.
+  // For each equation, the places of the variables and of the factors that it reads.
+  variables: Numbers[];
+  factors: Numbers[];
+  design(columns: Numbers): Numbers[];
+  expand(multipliers: Numbers, origin: Numbers): Numbers;
+  bounds(norms: Numbers, origin: Numbers, parts: Numbers[]): Bounds;
+  predictions: Prediction[];
+};
+type Prediction = (inputs: Numbers, multipliers: Numbers, origin: Numbers, constants: Numbers) => number;
+// The layers are each equation's rows. They have one origin, and `n` counts them all.
+type Stack = Rows & { set: Equations; layers: Rows[] };
+// A set's solution, and the root of S_r for each of its equations.
+type Step = { solution: Solution; residuals: Numbers };
+type SetFit = Solved & Step;
+type ColumnsOf = (factors: Numbers, origin: Numbers) => Numbers;
+type FactorsAt = (rows: Rows, row: number) => Numbers;
+
+function stackOf(set: Equations, layers: Rows[]): Stack {
+  const { variables, constants, weights, count, sample, origin, parts } = layers[0];
+  const n = layers.reduce((total, rows) => total + rows.n, 0);
+  return { variables, constants, weights, count, n, sample, origin, parts, set, layers };
+}
+
+// If M picks an equation's terms and response out of the columns, its sums G add M G Mᵀ to the normal equations.
+function solveStacked(set: Equations, sumsOfLayers: Numbers[]): Step {
+  const TERMS = set.terms;
+  declare function solveInLoops;
+
+  const matrices = sumsOfLayers.map((sums, layer) => {
+    const half = LAYOUT.map((row) => set.design(row.map((place) => sums[place]))[layer]);
+    return transposed(half).map((column) => set.design(column)[layer]);
+  });
+  const solution = solveInLoops(matrices.reduce((total, matrix) => total.map((row, j) => added(row, matrix[j]))));
+  const misfit = [...solution.multipliers, -1];
+  const squares = matrices.map((matrix) => dot(misfit, matrix.map((row) => dot(row, misfit))));
+  return { solution, residuals: squares.map((each) => Math.sqrt(Math.abs(each))) };
+}
+
+function fitStackByQr(stack: Stack): SetFit {
+  function triangleOfRows(_: Rows, trial: Numbers = []): Numbers[] {
+    return trianglesOf(stack, trial).reduce(triangleOfBoth);
+  }
+  declare function solveByQr;
+
+  const { solution, error } = solveByQr(stack);
+  // With the fit as a trial, the last column of a layer's triangle is as long as its residuals.
+  const triangles = error < Infinity ? trianglesOf(stack, solution.multipliers) : [];
+  return { solution, error, residuals: triangles.map((triangle) => norm(triangle[triangle.length - 1])) };
+}
+
+function trianglesOf({ set, layers }: Stack, trial: Numbers): Numbers[][] {
+  return layers.map((rows, layer) => {
+    // Another equation's factor need not be finite in these rows.
+    function ownFactorsAt(given: Rows, row: number): Numbers {
+      return factorsAt(given, row).map((value, k) => (set.factors[layer].includes(k) ? value : 0));
+    }
+    function ownColumnsOf(factors: Numbers, origin: Numbers): Numbers {
+      return set.design(columnsOf(factors, origin))[layer];
+    }
+    return triangleOfLayer(rows, trial, set.terms, ownFactorsAt, ownColumnsOf);
+  });
+}
+
+function triangleOfLayer(layer: Rows, fitted: Numbers, TERMS: string[], factorsAt: FactorsAt, columnsOf: ColumnsOf) {
+  declare function refuseBadFactors;
+
+  declare function triangleOfRows;
+
+  return triangleOfRows(layer, fitted);
+}
