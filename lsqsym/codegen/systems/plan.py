@@ -85,6 +85,14 @@ class EquationSet:
         return sum((design * gram * design.T for design in self.designs), sp.zeros(self.size + 1))
 
 
+def row_entries(design: sp.Matrix) -> tuple[list[int], list[sp.Rational]]:
+    """The column and the number in each row of an M. A term that the equation lacks is zero times its response."""
+    entries = {row: (column, number) for (row, column), number in design.todok().items()}
+    response, _ = entries[design.rows - 1]
+    rows = [entries.get(row, (response, sp.S.Zero)) for row in range(design.rows)]
+    return [column for column, _ in rows], [number for _, number in rows]
+
+
 class SystemPlan:
     def __init__(self, model: Model) -> None:
         self.model = model
