@@ -7,7 +7,7 @@ from typing import ClassVar
 import sympy as sp
 
 from lsqsym.codegen.c.printing import FittingPrinter
-from lsqsym.codegen.systems.plan import EquationSet, SystemPlan
+from lsqsym.codegen.systems.plan import EquationSet, SystemPlan, row_entries
 
 
 class SystemPrinter(FittingPrinter):
@@ -43,10 +43,7 @@ class SystemTables:
         rows: dict[int, list[object]] = {}
         for number, each in enumerate(self._sets):
             for equation, design in zip(each.equations, _scaled_designs(each), strict=True):
-                columns, multiples = [0] * design.rows, [sp.S.Zero] * design.rows
-                for (row, column), multiple in design.todok().items():
-                    columns[row] = column
-                    multiples[row] = multiple
+                columns, multiples = row_entries(design)
                 rows[equation] = [number, _braced(columns)]
                 if self.has_multiples:
                     rows[equation].append(_braced(map(self._wide, multiples)))

@@ -9,13 +9,13 @@ from lsqsym.algebra.names import ascii_name
 from lsqsym.codegen.comments import paragraph
 from lsqsym.codegen.js.functions import RowFunctions, returned_bounds
 from lsqsym.codegen.js.printing import JsPrinter
-from lsqsym.codegen.js.statements import Step, array, assigned, commented, in_origin, tall_array, unpacked
+from lsqsym.codegen.js.statements import Step, array, assigned, commented, in_origin, unpacked
 from lsqsym.codegen.plan import NamedSum
 from lsqsym.codegen.prediction import nested_text
 from lsqsym.codegen.rendering import literal
 from lsqsym.codegen.solve_program import PivotRoot
 from lsqsym.codegen.systems.comments import stacked_terms
-from lsqsym.codegen.systems.plan import EquationSet
+from lsqsym.codegen.systems.plan import EquationSet, row_entries
 from lsqsym.codegen.systems.solve_program import SystemSolveProgram, stacked_bounds
 
 
@@ -125,15 +125,9 @@ class SetFunctions:
         self.variables = [sorted(map(model.variables.index, each.variables)) for each in equations]
         self.factors = [list(plan.factors_in(design)) for design in chosen.designs]
 
-    def design(self) -> list[str]:
-        code, columns = self._code, self._program.columns
-        table = [list(design * sp.Matrix(columns)) for design in self.chosen.designs]
-        return [
-            *unpacked(code, columns, "columns", (entry for row in table for entry in row)),
-            "return [",
-            *tall_array(array(map(code.plain, row)) for row in table),
-            "];",
-        ]
+    def designs(self) -> list[tuple[list[int], list[str]]]:
+        entries = map(row_entries, self.chosen.designs)
+        return [(columns, [*map(self._code.number, multiples)]) for columns, multiples in entries]
 
     def expand(self) -> list[str]:
         program, code = self._program, self._code

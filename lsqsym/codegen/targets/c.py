@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from hashlib import sha256
-from math import ceil, floor, log10
+from math import floor, log10
 from typing import Any
 
 import numpy as np
@@ -16,6 +16,7 @@ from lsqsym.codegen.c.functions import RowFunctions
 from lsqsym.codegen.c.loops import core_loops
 from lsqsym.codegen.c.printing import REALS, CPrinter, FittingPrinter, function_name
 from lsqsym.codegen.c.running import Program, run_on_rows
+from lsqsym.codegen.c.stack import stack_bytes, system_stack_bytes
 from lsqsym.codegen.comments import description, paragraph, printable, provenance
 from lsqsym.codegen.plan import Plan
 from lsqsym.codegen.rendering import render
@@ -37,7 +38,6 @@ WEIGHS_EACH_EQUATION = True
 MOST_COEFFICIENTS = 64
 
 _STATE_VERSION = 3  # Raise it whenever the state's fields, or what they mean, change.
-_FRAMES = 70  # Saved registers and scalars in the deepest chain of calls, in plain numbers.
 # In the order of their codes.
 _STATUSES = {
     "OK": "Success.",
@@ -69,14 +69,15 @@ def source(plan: Plan, options: Options) -> str:
         several=None,
         core_loops=core_loops(code.prefix),
         operations=plan.size + _degree(plan),
-        stack=_stack_bytes(plan, code.real),
+        stack=stack_bytes(plan, code.real),
     )
 
 
 def system_source(plan: SystemPlan, options: Options) -> str:
     model, equations = plan.model, len(plan.model.equations)
     _require_room(len(model.coefficients), "coefficients")
-    _require_room(plan.width - 1, "distinct terms and further equations")
+    _require_room(plan.width - equations, "distinct terms")
+    _require_room(equations, "equations")
     code = SystemPrinter(plan.arguments, options.name, options.precision)
     tables = SystemTables(plan, code)
     return _header(
@@ -90,7 +91,7 @@ def system_source(plan: SystemPlan, options: Options) -> str:
         core_loops=core_loops(code.prefix, core.eliminate_last),
         # Each equation adds its part to a sum, and that is the product of a sum and two rounded multiples.
         operations=tables.largest + _degree(plan.union) + equations + 4,
-        stack=_system_stack_bytes(tables, code.real),
+        stack=system_stack_bytes(tables, code.real),
     )
 
 
@@ -151,38 +152,6 @@ def _layout(plan: Plan, precision: str) -> str:
     sums = [(each.left, each.right) for each in plan.sums]
     meaning = [_STATE_VERSION, precision, plan.arguments, factors, plan.monomials, sums]
     return sha256(repr(meaning).encode()).hexdigest()[:8].upper()
-
-
-def _stack_bytes(plan: Plan, precision: str) -> int:
-    """An allowance for the deepest call on a small chip, counted in plain numbers."""
-    width, model = plan.size + 1, plan.model
-    system = 3 * (plan.free + 1) * width * (2 if model.constraints else 1) + 7 * width
-    if plan.to_terms or model.is_restricted:
-        system += 12 * width
-    return _deepest_call(plan, system, precision)
-
-
-def _system_stack_bytes(tables: SystemTables, precision: str) -> int:
-    union, height = tables.plan.union, tables.largest + 1
-    system = 6 * height**2 + 10 * height + 7 * tables.plan.width + _FRAMES  # Its chain of calls is twice as deep.
-    copied = len(tables.plan.responses) * _state_numbers(union) if tables.is_linked else 0
-    return _deepest_call(union, system + copied, precision)
-
-
-def _state_numbers(plan: Plan) -> int:
-    for_each_column = 8 if plan.has_computed_factors else 2
-    return 3 * len(plan.sums) + len(plan.factors) + len(plan.model.constants) + for_each_column * (plan.size + 1) + 8
-
-
-def _deepest_call(plan: Plan, solve: int, precision: str) -> int:
-    """In bytes, given the plain numbers that the solve holds."""
-    width, state = plan.size + 1, _state_numbers(plan)
-    sample = 3 * (2 * width + len(plan.products)) + 6 * len(plan.factors)
-    if plan.has_computed_factors:
-        sample += 2 * width + 100  # The C library's functions have frames of their own.
-    # A heavy sample is a state of its own, and merging copies another.
-    numbers = _FRAMES + max(solve, state + sample, 2 * state + 3 * width)
-    return 50 * ceil(numbers * np.dtype(REALS[precision]).itemsize / 50)
 
 
 def _tables(plan: Plan) -> Iterator[tuple[str, str, list[list[sp.Rational]]]]:
@@ -247,12 +216,12 @@ def _refusal(status: int, row: int, model: Model, given: Mapping[str, Any], opti
 
 
 def notes(plan: Plan, source: str, options: Options) -> list[str]:
-    return _sizes(source, _printer(plan, options).prefix, _stack_bytes(plan, options.precision))
+    return _sizes(source, _printer(plan, options).prefix, stack_bytes(plan, options.precision))
 
 
 def system_notes(plan: SystemPlan, source: str, options: Options) -> list[str]:
     code = SystemPrinter(plan.arguments, options.name, options.precision)
-    return _sizes(source, code.prefix, _system_stack_bytes(SystemTables(plan, code), code.real))
+    return _sizes(source, code.prefix, system_stack_bytes(SystemTables(plan, code), code.real))
 
 
 def _sizes(source: str, prefix: str, stack: int) -> list[str]:

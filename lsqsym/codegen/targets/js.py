@@ -47,7 +47,7 @@ try {
 
 
 def source(plan: Plan, options: Options) -> str:
-    _require_room(plan.size)
+    _require_room(plan.size, "coefficients")
     is_exact = "exact" in options.extras
     typed = bundled(_own_part(as_written(plan), options, is_exact), is_exact=is_exact)
     return typed if _is_typed(options) else without_types(typed)
@@ -55,7 +55,8 @@ def source(plan: Plan, options: Options) -> str:
 
 def system_source(plan: SystemPlan, options: Options) -> str:
     model = plan.model
-    _require_room(len(model.coefficients))
+    _require_room(len(model.coefficients), "coefficients")
+    _require_room(plan.width - len(model.equations), "distinct terms")
     program = SystemSolveProgram(plan)
     rows = SystemRowFunctions(program)
     own = _rendered(
@@ -72,9 +73,9 @@ def system_source(plan: SystemPlan, options: Options) -> str:
     return typed if _is_typed(options) else without_types(typed)
 
 
-def _require_room(count: int) -> None:
+def _require_room(count: int, things: str) -> None:
     if count > MOST_COEFFICIENTS:
-        raise LsqError(f"JavaScript takes at most {MOST_COEFFICIENTS} coefficients, not {count}. Use --target numpy.")
+        raise LsqError(f"JavaScript takes at most {MOST_COEFFICIENTS} {things}, not {count}. Use --target numpy.")
 
 
 def _is_typed(options: Options) -> bool:

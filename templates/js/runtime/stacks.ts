@@ -9,11 +9,13 @@ type Equations = {
   // For each equation, the places of the variables and of the factors that it reads.
   variables: Numbers[];
   factors: Numbers[];
-  design(columns: Numbers): Numbers[];
+  designs: Design[];
   expand(multipliers: Numbers, origin: Numbers): Numbers;
   bounds(norms: Numbers, origin: Numbers, parts: Numbers[]): Bounds;
   predictions: Prediction[];
 };
+// In one equation, each term and then the response is a multiple of one column.
+type Design = { columns: Numbers; multiples: Numbers };
 type Prediction = (inputs: Numbers, multipliers: Numbers, origin: Numbers, constants: Numbers) => number;
 // The layers are each equation's rows. They have one origin, and `n` counts them all.
 type Stack = Rows & { set: Equations; layers: Rows[] };
@@ -35,8 +37,8 @@ function solveStacked(set: Equations, sumsOfLayers: Numbers[]): Step {
   declare function solveInLoops;
 
   const matrices = sumsOfLayers.map((sums, layer) => {
-    const half = LAYOUT.map((row) => set.design(row.map((place) => sums[place]))[layer]);
-    return transposed(half).map((column) => set.design(column)[layer]);
+    const { columns, multiples } = set.designs[layer];
+    return columns.map((j, row) => columns.map((k, i) => multiples[row] * multiples[i] * sums[LAYOUT[j][k]]));
   });
   const solution = solveInLoops(matrices.reduce((total, matrix) => total.map((row, j) => added(row, matrix[j]))));
   const misfit = [...solution.multipliers, -1];
@@ -63,7 +65,9 @@ function trianglesOf({ set, layers }: Stack, trial: Numbers): Numbers[][] {
       return factorsAt(given, row).map((value, k) => (set.factors[layer].includes(k) ? value : 0));
     }
     function ownColumnsOf(factors: Numbers, origin: Numbers): Numbers {
-      return set.design(columnsOf(factors, origin))[layer];
+      const { columns, multiples } = set.designs[layer];
+      const values = columnsOf(factors, origin);
+      return columns.map((column, k) => multiples[k] * values[column]);
     }
     return triangleOfLayer(rows, trial, set.terms, ownFactorsAt, ownColumnsOf);
   });

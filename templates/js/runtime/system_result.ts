@@ -22,10 +22,10 @@ export type Result = {
 // Each set is a fit of its own, with its own variance and its own refusals.
 function systemResult(stacks: Stack[], fits: SetFit[], n: number): Result {
   const coefficients = zeros(COEFFICIENTS);
-  const standardErrors = zeros(COEFFICIENTS);
-  const covariance = coefficients.map(() => zeros(COEFFICIENTS));
+  const standardErrors = coefficients.slice(); // A copy is quicker to make than zeros.
+  const covariance = coefficients.map(() => coefficients.slice());
   const sREach = zeros(EQUATIONS);
-  const deviations = zeros(EQUATIONS);
+  const deviations = sREach.slice();
   const predictors: any[] = [];
   let digits = Infinity;
   stacks.forEach((stack, k) => {

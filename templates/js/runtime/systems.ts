@@ -1,12 +1,13 @@
 // The fit of several equations by the same steps as that of one, as in lsqsym/runtime/systems.py.
 
 type OwnWeights = (Column | number)[];
+type Check = (name: string, values: Column, count: number, weights: Column | null) => void;
 type Summing = (rows: Rows) => Numbers; // From some rows, their sums.
 type Solving = (sumsOfRows: Summing) => Step[]; // It sums each equation's rows so, and solves.
 
 // With the same weights in every equation, one pass over the rows serves them all.
 function fitSystem(variables: Column[], weights: Column | null, constants: Numbers): Result {
-  const rows = rowsOf(variables, weights, constants);
+  const rows = rowsCheckedBy(checkColumn, variables, weights, constants);
   if (PARTS) rows.parts = measureParts(rows, PARTS);
   const stacks = SETS.map((set) => {
     requireRows(rows, Math.ceil(set.terms.length / set.equations.length));
@@ -30,15 +31,8 @@ function fitWithOwnWeights(variables: Column[], weights: Column | null, own: Own
 }
 
 function weightedStack(set: Equations, variables: Column[], own: OwnWeights, constants: Numbers): Stack {
-  const count = variables[0]?.length;
-  if (typeof count !== "number") throw new FitError(`${VARIABLES[0]} must be an array.`);
-  // Another equation's variable may be missing in these rows, so it has a stand-in.
-  const standIn = new Float64Array(count);
   const layers = set.equations.map((equation, layer) => {
-    const given = own[equation];
-    const weights = typeof given === "number" ? new Float64Array(count).fill(given) : given;
-    const read = variables.map((values, k) => (set.variables[layer].includes(k) ? values : standIn));
-    return rowsOf(read, weights, constants);
+    return layerOf(variables, set.variables[layer], own[equation], constants);
   });
   const origin = sharedOrigin(set, layers);
   for (const rows of layers) {
@@ -46,6 +40,24 @@ function weightedStack(set: Equations, variables: Column[], own: OwnWeights, con
     if (PARTS) rows.parts = measureParts(rows, PARTS);
   }
   return stackOf(set, layers);
+}
+
+// The rows of an equation that reads only some variables. The others may be missing, so they get a stand-in.
+function layerOf(variables: Column[], read: Numbers, own: Column | number, constants: Numbers): Rows {
+  const count = variables[0]?.length;
+  if (typeof count !== "number") throw new FitError(`${VARIABLES[0]} must be an array.`);
+  const weights = typeof own === "number" ? new Float64Array(count).fill(own) : own;
+  function checkIfRead(name: string, values: Column, _: number, given: Column | null): void {
+    if (name === "weights" || read.includes(VARIABLES.indexOf(name))) checkColumn(name, values, count, given);
+  }
+  const withStandIns = variables.map((values, k) => (read.includes(k) ? values : variables[read[0]]));
+  return rowsCheckedBy(checkIfRead, withStandIns, weights, constants);
+}
+
+function rowsCheckedBy(checkColumn: Check, variables: Column[], weights: Column | null, constants: Numbers): Rows {
+  declare function rowsOf;
+
+  return rowsOf(variables, weights, constants);
 }
 
 // A factor takes its origin from the heaviest equation that reads it.
