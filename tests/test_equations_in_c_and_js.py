@@ -121,7 +121,7 @@ class TestInDoubles:
     @pytest.mark.parametrize("count", [2, 9])
     def test_helmert_on_map_coordinates(self, target, count):
         random = np.random.default_rng(count)
-        x, y = [[500_000], [5_400_000]] + random.uniform(0, 30, (2, count))
+        x, y = np.array([[500_000], [5_400_000]]) + random.uniform(0, 30, (2, count))
         noise = random.normal(0, 0.002, (2, count))
         rows = {"x": x, "y": y, "u": 120 + 0.8 * x + 0.6 * y + noise[0], "v": -75 - 0.6 * x + 0.8 * y + noise[1]}
         found = runner(HELMERT, target)(rows, None)
@@ -271,7 +271,7 @@ class TestHeader:
 def touches():
     random = np.random.default_rng(0)
     x, y = random.integers(200, 3900, (2, 9))
-    u, v = np.round([x / 12 + y / 300 - 15, y / 16 - x / 400 + 8] + random.normal(size=(2, 9)))
+    u, v = np.round(random.normal([x / 12 + y / 300 - 15, y / 16 - x / 400 + 8]))
     return np.array([x, y, u, v], float)
 
 

@@ -35,8 +35,10 @@ def eliminate(size: int, sums: Matrix, remainders: Matrix, multiples: Matrix) ->
             multiples[j, i] = remainders[i, j] / remainders[j, j]
 
 
-def eliminate_last(size: int, sums: Matrix, remainders: Matrix, multiples: Matrix) -> None:
-    """Eliminate the terms from row `size` alone, once the earlier rows have had their turn.
+def eliminate_last(
+    size: int, sums: Matrix, remainders: Matrix, multiples: Matrix
+) -> None:
+    """Eliminate the terms from row `size` alone, after the rows before it.
 
     So a further response costs no second factorisation.
     """
