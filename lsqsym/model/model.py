@@ -274,6 +274,16 @@ class Model(Typeset):
         found = {*self.searched, *(mean.name for mean in self.means)}
         return [name for name in self.constants if name not in found]
 
+    @cached_property
+    def open_means(self) -> list[Mean]:
+        """Those that have no value yet. In a fit's own model, each is among the `values`."""
+        return [mean for mean in self.means if mean.name in self.constants]
+
+    @property
+    def lags_of_left(self) -> list[Lag]:
+        """Those of what is measured. They hold earlier rows' errors."""
+        return [lag for lag in self.lags if lag.name in self.inputs and self.left.has(sp.Symbol(lag.column))]
+
     @property
     def numeric_inputs(self) -> list[str]:
         return [name for name in self.inputs if name not in self.categories]

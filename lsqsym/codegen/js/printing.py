@@ -19,6 +19,8 @@ _OWN = """weights weight ridge constants origin norms row rows start end factors
 
 
 class JsPrinter(Printer):
+    target = "js"
+    language = "JavaScript"
     functions: ClassVar = {"Abs": "abs", "Min": "min", "Max": "max"}
     reserved: ClassVar = frozenset([*_LANGUAGE.split(), *_OWN.split()])
 
