@@ -87,11 +87,15 @@ def heading(model: Model, loss: str | None = None, width: int = WIDTH) -> list[s
 def description(derivation: Derivation) -> list[str]:
     """The opening comment of generated code: the model, the roles of its names, and its normal equations."""
     model = derivation.model
+    return introduction(model) + normal_equations(derivation, lambda summand: to_text(summand, model.divisors))
+
+
+def introduction(model: Model) -> list[str]:
     lines = [*paragraph(str(model), "    "), "", *paragraph(model.roles), ""]
     for remarks in spline_lines(model), constraint_lines(model), paragraph(" ".join(what_to_pass(model))):
         if remarks:
             lines += [*remarks, ""]
-    return lines + normal_equations(derivation, lambda summand: to_text(summand, model.divisors))
+    return lines
 
 
 def normal_equations(derivation: Derivation, text_of: Callable[[sp.Expr], str], width: int = WIDTH) -> list[str]:
