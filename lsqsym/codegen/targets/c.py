@@ -17,7 +17,7 @@ from lsqsym.codegen.c.loops import core_loops
 from lsqsym.codegen.c.printing import REALS, CPrinter, FittingPrinter, function_name
 from lsqsym.codegen.c.running import Program, run_on_rows
 from lsqsym.codegen.c.stack import stack_bytes, system_stack_bytes
-from lsqsym.codegen.comments import description, paragraph, printable, provenance
+from lsqsym.codegen.comments import description, introduction, paragraph, printable, provenance
 from lsqsym.codegen.plan import Plan
 from lsqsym.codegen.rendering import render
 from lsqsym.codegen.systems.comments import system_equations
@@ -85,7 +85,7 @@ def system_source(plan: SystemPlan, options: Options) -> str:
         model,
         code,
         options,
-        [*paragraph(str(model), "    "), "", *paragraph(model.roles), "", *system_equations(model)],
+        introduction(model) + system_equations(model),
         RowFunctions(plan.union, code, equations, "measures"),
         several=tables,
         core_loops=core_loops(code.prefix, core.eliminate_last),
