@@ -42,6 +42,7 @@ TERMS = {
 }
 # Calls, constants, offsets, a response that is an input, names that the code uses itself, and sets of every kind.
 AWKWARD = [
+    ("u = a + b*x; 3 = a - b", {"variables": ["x", "u"]}),
     ("log(u) = a + b*sin(w*x) + c*cos(w*x); v = a + d*sin(2*w*x) - b*u + x^2", {"constants": {"w": None}}),
     (
         "fitted = a + b*states; weights = c + d*states; equation = f*states + g*columns; weightsEach = f*columns",
@@ -160,6 +161,18 @@ class TestInDoubles:
         with pytest.raises(ValueError, match=cause):
             runner(text, target)({"x": x, "y": 2 * x, "u": x**2, "v": x**3}, None)
 
+    @pytest.mark.parametrize("noise", [1, 1e-9])
+    def test_many_shared_terms(self, target, noise):
+        text = "; ".join(f"{left} = " + " + ".join(f"{left}{k}*x^{k}" for k in range(1, 10)) for left in "uv")
+        random = np.random.default_rng(0)
+        x = random.uniform(-1, 1, 40)
+        u, v = random.normal([x + x**9, x**2 - x**5], noise)
+        found = runner(text, target)({"x": x, "u": u, "v": v}, None)
+        for e, left in enumerate([u, v]):
+            truth, own = reference([exact(x) ** k for k in range(1, 10)], exact(left)), slice(9 * e, 9 * e + 9)
+            errors = found.standard_errors[own]
+            assert_promise(found.coefficients[own], errors, found.s_r_each[e], truth, found.digits, False)
+
     def test_the_limit_counts_every_equation(self, target):
         text = "; ".join(f"y{k} = " + " + ".join(f"a{k}{j}*x^{j}" for j in range(1, 10)) for k in range(1, 9))
         with pytest.raises(lsqsym.LsqError, match="at most 64 coefficients, not 72"):
@@ -187,7 +200,7 @@ class TestHeader:
 
     @pytest.mark.parametrize(
         ("text", "options", "precision"),
-        [(TOUCH, {}, "float"), *((*each, "float") for each in AWKWARD), (*AWKWARD[0], "double")],
+        [(TOUCH, {}, "float"), *((*each, "float") for each in AWKWARD), (*AWKWARD[1], "double")],
     )
     def test_it_passes_its_check_and_compiles_cleanly(self, text, options, precision, tmp_path):
         header = lsqsym.generate(text, "c", precision=precision, name="a_very_long_prefix_of_32_letters", **options)
@@ -262,7 +275,7 @@ class TestHeader:
         }}
         assert(states[0].scale < states[1].scale && !fit_solve_each(states, &result) && result.n == 9);
         for (int k = 0; k < 4; k++) NEAR(result.coefficients[k], k + 1);
-        states[1].refused = 1;
+        assert(fit_add_each(states, 1, 1, heavy, 1, weights) == FIT_OUT_OF_RANGE);
         assert(fit_solve_each(states, &result) == FIT_OUT_OF_RANGE);
         """
         self.run(HELMERT, precision, statements)

@@ -15,7 +15,7 @@ from lsqsym.codegen.prediction import nested_text
 from lsqsym.codegen.rendering import literal
 from lsqsym.codegen.solve_program import PivotRoot
 from lsqsym.codegen.systems.comments import stacked_terms
-from lsqsym.codegen.systems.plan import EquationSet, row_entries
+from lsqsym.codegen.systems.plan import EquationSet, SystemPlan, row_entries
 from lsqsym.codegen.systems.solve_program import SystemSolveProgram, stacked_bounds
 
 
@@ -88,6 +88,19 @@ class SystemSolveFunctions:
         place = {symbol: k for k, symbol in enumerate(self.program.sums.values())}
         return [[place.get(symbol, 0) for symbol in row] for row in self.program.gram.tolist()]
 
+    def solve_in_loops(self) -> list[str]:
+        """A set with the terms of an earlier one takes its factorisation."""
+        plan = self.program.plan
+        steps = {each: f"step{k + 1}" for k, each in enumerate(plan.sets)}
+        lines = []
+        for group in plan.alike:
+            for each in group:
+                arguments = [_name_of(each, plan), array(["sums"] * len(each.equations))]
+                if each != group[0]:
+                    arguments.append(f"{steps[group[0]]}.solution")
+                lines.append(f"const {steps[each]} = solveStacked({', '.join(arguments)});")
+        return [*lines, f"return {array(steps.values())};"]
+
     def solve(self) -> list[str]:
         code = self.code
         paragraphs, sets = self.program.solved
@@ -109,6 +122,10 @@ class SystemSolveFunctions:
         return [*lines, "];"]
 
 
+def _name_of(chosen: EquationSet, plan: SystemPlan) -> str:
+    return f"SET_{plan.sets.index(chosen) + 1}"
+
+
 class SetFunctions:
     """The object of one set of equations."""
 
@@ -118,7 +135,7 @@ class SetFunctions:
         self._rows = rows
         self._program = program
         self._code = SystemPrinter(())
-        self.name = f"SET_{plan.sets.index(chosen) + 1}"
+        self.name = _name_of(chosen, plan)
         equations = [model.equations[e] for e in chosen.equations]
         self.heading = paragraph("; ".join(map(str, equations)))
         self.terms = [*map(literal, stacked_terms(model, chosen.equations))]

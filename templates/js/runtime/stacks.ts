@@ -32,7 +32,8 @@ function stackOf(set: Equations, layers: Rows[]): Stack {
 }
 
 // If M picks an equation's terms and response out of the columns, its sums G add M G Mᵀ to the normal equations.
-function solveStacked(set: Equations, sumsOfLayers: Numbers[]): Step {
+// `alike` is the solution for the same terms and weights, if there is one.
+function solveStacked(set: Equations, sumsOfLayers: Numbers[], alike: Solution | null = null): Step {
   const TERMS = set.terms;
   declare function solveInLoops;
 
@@ -40,10 +41,23 @@ function solveStacked(set: Equations, sumsOfLayers: Numbers[]): Step {
     const { columns, multiples } = set.designs[layer];
     return columns.map((j, row) => columns.map((k, i) => multiples[row] * multiples[i] * sums[LAYOUT[j][k]]));
   });
-  const solution = solveInLoops(matrices.reduce((total, matrix) => total.map((row, j) => added(row, matrix[j]))));
-  const misfit = [...solution.multipliers, -1];
-  const squares = matrices.map((matrix) => dot(misfit, matrix.map((row) => dot(row, misfit))));
-  return { solution, residuals: squares.map((each) => Math.sqrt(Math.abs(each))) };
+  const total = matrices.reduce((sum, matrix) => sum.map((row, j) => added(row, matrix[j])));
+  const solution = alike ? forAnotherResponse(alike, total) : solveInLoops(total);
+  return { solution, residuals: matrices.map((matrix) => residualOf(solution.multipliers, matrix)) };
+}
+
+// The terms are the same, so V Vᵀ inverts their matrix already.
+function forAnotherResponse({ root }: Solution, sums: Numbers[]): Solution {
+  const along = root.map((column) => dot(column, sums[root.length]));
+  const multipliers = transposed(root).map((row) => dot(row, along));
+  const norms = sums.map((row, k) => Math.sqrt(row[k]));
+  return { multipliers, root, norms, residual: residualOf(multipliers, sums), spread: 0 };
+}
+
+// √S_r, from the squared residual multiplied out.
+function residualOf(multipliers: Numbers, sums: Numbers[]): number {
+  const misfit = [...multipliers, -1];
+  return Math.sqrt(Math.abs(dot(misfit, sums.map((row) => dot(row, misfit)))));
 }
 
 function fitStackByQr(stack: Stack): SetFit {

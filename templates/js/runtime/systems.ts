@@ -50,7 +50,7 @@ function layerOf(variables: Column[], read: Numbers, own: Column | number, const
   function checkIfRead(name: string, values: Column, _: number, given: Column | null): void {
     if (name === "weights" || read.includes(VARIABLES.indexOf(name))) checkColumn(name, values, count, given);
   }
-  const withStandIns = variables.map((values, k) => (read.includes(k) ? values : variables[read[0]]));
+  const withStandIns = variables.map((values, k) => (read.includes(k) ? values : variables[read[0] ?? 0]));
   return rowsCheckedBy(checkIfRead, withStandIns, weights, constants);
 }
 
