@@ -23,6 +23,7 @@ from lsqsym.codegen.python.extras import allowed_extras, chosen_extras
 from lsqsym.codegen.python.shipped_tests import shipped_tests
 from lsqsym.codegen.robust import generate_robust, load_robust
 from lsqsym.codegen.search import Search, generate_search, load_search
+from lsqsym.codegen.spheres import generate_sphere, load_sphere
 from lsqsym.codegen.systems.generate import generate_system, load_system
 from lsqsym.errors import LsqError
 from lsqsym.fitting import FitSpec
@@ -30,6 +31,7 @@ from lsqsym.fitting.posing import argument_order, read_model, read_options
 from lsqsym.model import Constants, Model
 from lsqsym.model.declarations import given_names
 from lsqsym.model.means import as_variables, refuse_borrowing
+from lsqsym.model.sphere_models import forms_of
 from lsqsym.writing import write_files
 
 GivenLevels = Mapping[str, Sequence[Any]] | Sequence[str] | str | None
@@ -92,7 +94,10 @@ def generated(
     if written.equations:
         lacking = {"template": template, "grid": on_grid, "subject-to": subject_to, "ridge": penalised}
         refuse_beside_system(written, lacking | {"with": extras, "levels": levels, "loss": loss})
-
+    if written.sphere:
+        forms_of(written).refuse_any({"--template": template, "--with": extras})
+        forms_of(written).refuse_any({"--grid": on_grid, "--search": search}, "Leave that out.")
+        searching = None
     if template is not None:
         others = {
             "target": target != "numpy",
@@ -163,6 +168,8 @@ def _of_its_kind(
 ) -> codegen.Generated:
     if model.equations:
         return generate_system(model, target, style, rows, checked=checked)
+    if model.sphere:
+        return generate_sphere(model, target, style, rows, checked)
     if axes:
         from lsqsym.algebra.grid import parse_grid
         from lsqsym.codegen.grid import generate_grid
@@ -200,6 +207,8 @@ def load(
         return load_system(read, target)
     style = codegen.Options(levels=labels_of(spec, read), loss=spec.loss)
     read = settled(read, target, style, subject_to)
+    if read.sphere:
+        return load_sphere(read, target, replace(style, extras=given_names(extras or ())))
     wanted = allowed_extras(read, style.loss) if extras is None else given_names(extras)
     if "tests" in wanted:
         raise LsqError("load writes no files, so it has no tests. Use generate, with output=.")

@@ -14,11 +14,11 @@ from importlib.resources import files
 from textwrap import indent
 
 from lsqsym.codegen.js.loops import core_loops
-from lsqsym.runtime import calls, condensed, exact, model, passes, result, solution, sums, triangles
+from lsqsym.runtime import calls, condensed, exact, model, passes, result, solution, spheres, sums, triangles
 
-_FILES = ("passes", "solution", "result", "rows", "triangles", "vectors", "splines", "looped", "restriction")
+_FILES = ("passes", "solution", "result", "rows", "triangles", "vectors", "splines", "looped", "restriction", "spheres")
 _FILES_OF_SYSTEMS = ("systems", "stacks", "system_result")
-_HOMES_OF_CONSTANTS = (model, solution, passes, triangles, result, calls, condensed, exact, sums)
+_HOMES_OF_CONSTANTS = (model, solution, passes, triangles, result, calls, condensed, exact, sums, spheres)
 
 _DEFINITION = re.compile(
     r"^(?://.*\n|/\*\*.*\n)*"

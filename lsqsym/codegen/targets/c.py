@@ -64,7 +64,7 @@ def source(plan: Plan, options: Options) -> str:
         plan.model,
         code,
         options,
-        description(plan.derivation),
+        [*(options.sphere.comment() if options.sphere else ()), *description(plan.derivation)],
         RowFunctions(plan, code),
         several=None,
         core_loops=core_loops(code.prefix),
@@ -118,6 +118,7 @@ def _header(
         plan=plan,
         model=model,
         code=code,
+        sphere=options.sphere,
         description=[*provenance(options.command, printable), "", *lines],
         # Two different headers of one name then clash, where a plain guard would drop the second in silence.
         fingerprint=sha256(repr([lines, model.ridge, code.real]).encode()).hexdigest()[:8].upper(),

@@ -93,7 +93,11 @@ def _own_part(plan: Plan, options: Options, is_exact: bool) -> str:
         rows=rows,
         solving=SolveFunctions(plan, is_exact=is_exact),
         exact=is_exact,
-        comment=_comment(model, rows.code, equations, options),
+        sphere=options.sphere,
+        comment=[
+            *(options.sphere.comment() if options.sphere else ()),
+            *_comment(model, rows.code, equations, options),
+        ],
         terms=[literal(f"({to_text(term)})" if term.is_Add else to_text(term)) for term in model.terms],
         factor_names=_factor_names(plan),
         penalised=[k for k, is_penalised in enumerate(model.penalised) if is_penalised],

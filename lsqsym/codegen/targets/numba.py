@@ -96,14 +96,14 @@ def source(plan: Plan, options: Options) -> str:
         "scalar": _OneRow(plan, _ScalarPrinter(plan.arguments, _LOCALS.split())),
         "scalar_sums": SolveMethods(plan, _LOCALS.split()),
         "products": len(plan.sums) + _CALL * plan.has_calls,
-        "is_whole": not (options.for_library or plan.model.is_restricted),
+        "is_whole": not (options.for_library or plan.model.is_restricted or options.sphere),
     }
     return python_source("numba/module.py.jinja", options, values) + (runtime_stamp() if options.linked else "")
 
 
 def system_source(plan: SystemPlan, options: Options) -> str:
     reserved = [*_LOCALS.split(), "residuals_of"]
-    values = system_context(plan, options) | {
+    values = system_context(plan, _ArrayPrinter(plan.arguments, SYSTEM_NAMES), options) | {
         "rows_class": "CompiledSystemRows",
         "scalar": _OneSystemRow(plan, _ScalarPrinter(plan.arguments, [*SYSTEM_NAMES, *reserved])),
         "scalar_sums": SystemSolveMethods(plan, reserved),
