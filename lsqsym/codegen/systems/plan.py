@@ -16,7 +16,7 @@ from lsqsym.algebra import Derivation
 from lsqsym.algebra.horner import Monomial
 from lsqsym.algebra.names import label
 from lsqsym.codegen.basis import WorkingBasis
-from lsqsym.codegen.plan import Factor, Harmonic, Plan, is_wide
+from lsqsym.codegen.plan import Factor, Harmonic, NamedSum, Plan, is_wide
 from lsqsym.codegen.shifting import Shift
 from lsqsym.codegen.systems.spans import Span, connected_sets
 from lsqsym.model import Model
@@ -48,6 +48,15 @@ class Union(Plan):
         return all(other in own for own in self._read if column in own)
 
     @cached_property
+    def _gram(self) -> tuple[list[NamedSum], list[list[int | None]]]:
+        """Without the products of two responses, which grow as the square of the equations and are never read."""
+        sums, layout = super()._gram
+        responses = range(self.size + 1 - len(self._read), self.size + 1)
+        kept = [k for k, each in enumerate(sums) if len({each.left, each.right}.intersection(responses)) < 2]
+        place: dict[int | None, int] = {old: new for new, old in enumerate(kept)}
+        return [sums[k] for k in kept], [[place.get(old) for old in row] for row in layout]
+
+    @cached_property
     def harmonics(self) -> list[Harmonic]:
         """The addition formulas give each wave once, so they do not serve where one is two factors."""
         is_repeated = len({factor.expression for factor in self.factors}) < len(self.factors)
@@ -75,6 +84,14 @@ class EquationSet:
     def normal_equations(self, gram: sp.Matrix) -> sp.Matrix:
         """With the response last."""
         return sum((design * gram * design.T for design in self.designs), sp.zeros(self.size + 1))
+
+
+def row_entries(design: sp.Matrix) -> tuple[list[int], list[sp.Rational]]:
+    """The column and the number in each row of an M. A term that the equation lacks is zero times its response."""
+    entries = {row: (column, number) for (row, column), number in design.todok().items()}
+    response, _ = entries[design.rows - 1]
+    rows = [entries.get(row, (response, sp.S.Zero)) for row in range(design.rows)]
+    return [column for column, _ in rows], [number for _, number in rows]
 
 
 class SystemPlan:
