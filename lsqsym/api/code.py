@@ -18,6 +18,7 @@ from lsqsym.api.code_options import (
 )
 from lsqsym.api.code_template import from_template, refuse_beside_template
 from lsqsym.api.command import command_for
+from lsqsym.api.readings import tell_readings
 from lsqsym.codegen.borrowed import what_to_pass
 from lsqsym.codegen.python.extras import allowed_extras, chosen_extras
 from lsqsym.codegen.python.shipped_tests import shipped_tests
@@ -43,6 +44,7 @@ def generate(model: Model | str, target: str = "numpy", *, output: str | Path | 
     With `output`, it is also written to that file, and any tests beside it. `generated` has the other keywords.
     """
     made = generated(model, target, output=output, **options)
+    tell_readings(made.model)
     if output is not None:
         write_files({Path(output): made.source, **made.files})
     return made.source
@@ -202,6 +204,7 @@ def load(
     spec = FitSpec.of(model, {"levels": levels, "loss": loss})
     read, search = read_model(spec, None)
     read.require_known_functions()
+    tell_readings(read)
     if read.equations:
         refuse_beside_system(read, {"subject-to": subject_to, "with": extras, "levels": levels, "loss": loss})
         return load_system(read, target)

@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
-from typing import TYPE_CHECKING, Any, Unpack
+from typing import TYPE_CHECKING, Any, NamedTuple, Unpack
 
 from lsqsym.api.readings import tell_readings
 from lsqsym.display import notebook_html, plot, summary
@@ -20,7 +20,14 @@ from lsqsym.tables import SkippedLines, Table
 if TYPE_CHECKING:
     import polars as pl
 
-    Tabulated = tuple[pl.DataFrame, list[str], SkippedLines]
+
+class Tabulated(NamedTuple):
+    """A table of fits, with what it has no place for."""
+
+    table: "pl.DataFrame"
+    model: Model
+    notes: list[str]  # On how dates were read and rows picked.
+    account: SkippedLines
 
 
 def fit(
@@ -82,7 +89,10 @@ def fit_groups(
     """
     if not (keys := _keys(by)):
         raise LsqError("Name at least one column to group by.")
-    return _warned(*fit_many(model, data, keys, None, scheduler=scheduler, **options))
+    fits = fit_many(model, data, keys, None, scheduler=scheduler, **options)
+    tell_readings(fits.model)
+    _tell_skipped(fits.account)
+    return fits.table
 
 
 def fit_rolling(
@@ -99,14 +109,15 @@ def fit_rolling(
     The options are those of `fit`.
     """
     keys = _keys(() if by is None else by)
-    return _warned(*fit_many(model, data, keys, window or 0, scheduler=scheduler, **options))
+    fits = fit_many(model, data, keys, window or 0, scheduler=scheduler, **options)
+    tell_readings(fits.model)
+    _tell_skipped(fits.account)
+    return fits.table
 
 
-def _warned(table: "pl.DataFrame", _: list[str], account: SkippedLines) -> "pl.DataFrame":
-    """A table of fits has no place for the lines that were skipped."""
+def _tell_skipped(account: SkippedLines) -> None:
     for note in account.notes:
         warnings.warn(note, stacklevel=3)
-    return table
 
 
 def _keys(by: Any) -> list[str]:
@@ -118,21 +129,21 @@ def _keys(by: Any) -> list[str]:
 
 def fit_many(
     model: Model | str, data: Any, by: Sequence[str], window: int | None, scheduler: str | None = None, **options: Any
-) -> "Tabulated":
-    """The table of fits, notes on how the model and its dates were read, and the lines that were skipped."""
+) -> Tabulated:
+    """A fit for each group, for each window, or for each window within each group."""
     spec = FitSpec.of(model, options)
     job = partial(_noted_table, by, window)
     return source_of(data, scheduler).with_all_rows(job, lambda table: [pose(spec, table, by)], by)
 
 
-def _noted_table(by: Sequence[str], window: int | None, problem: Problem) -> "Tabulated":
+def _noted_table(by: Sequence[str], window: int | None, problem: Problem) -> Tabulated:
     from lsqsym.fitting.tabulating.many import tabulate
 
     table = tabulate(problem, by, window)
     axes = [f"{name} is in {axis.describe()}." for name, axis in problem.table.time_axes.items()]
     account = problem.table.account
     others = [f"--where left out {account.unpicked:,} rows."] if problem.spec.where else []
-    return table, [problem.model.roles, *axes, *others], account
+    return Tabulated(table, problem.model, [*axes, *others], account)
 
 
 def compare(
@@ -150,7 +161,9 @@ def compare(
     if len(listed) < 2:
         raise LsqError("Give at least two models to compare.")
     posing = partial(pose_each, FitSpec.of(listed[0], options), listed)
-    return source_of(data, scheduler).with_all_rows(comparison.compare, posing)
+    ranked = source_of(data, scheduler).with_all_rows(comparison.compare, posing)
+    tell_readings(*(each.model for each in ranked.fits))
+    return ranked
 
 
 @notebook_html.register(Result)

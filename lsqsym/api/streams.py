@@ -6,6 +6,7 @@ from typing import Any, Unpack
 
 from numpy.typing import ArrayLike
 
+from lsqsym.api.readings import tell_readings
 from lsqsym.errors import LsqError
 from lsqsym.fitting import FitOptions, FitSpec, Problem, Result, pose
 from lsqsym.fitting.needs import ACCUMULATOR, refuse_clashes
@@ -52,6 +53,7 @@ class Accumulator:
         if not self._seen:
             raise LsqError("Too few rows: 0. Call update first.")
         problem, total = self._seen
+        tell_readings(problem.model)
         return total.result(problem, [])
 
     def _add(self, theirs: Problem, part: Partial) -> None:

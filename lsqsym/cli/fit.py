@@ -84,8 +84,8 @@ def fit(
         from lsqsym.render import frames
 
         kind = format_of(output, "A table of fits", as_json=as_json)
-        table, notes, account = fits.fit_many(model, data, by or [], rolling, **options)
-        for line in (*notes, *account.notes):
+        table, read, notes, account = fits.fit_many(model, data, by or [], rolling, **options)
+        for line in (read.roles, *notes, *account.notes):
             note(line)
         on_screen = output is None and not as_json and sys.stdout.isatty()
         return write({output: frames.for_terminal(table) if on_screen else frames.for_file(table, kind)})
