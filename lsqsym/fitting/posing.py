@@ -16,7 +16,7 @@ from lsqsym.fitting.needs import refuse_clashes
 from lsqsym.fitting.problem import Problem
 from lsqsym.fitting.spec import READING, FitSpec, refuse_unknown
 from lsqsym.fitting.spheres.posing import as_distances
-from lsqsym.fitting.systems.problem import SystemProblem
+from lsqsym.fitting.systems.problem import SystemProblem, require_variables
 from lsqsym.fitting.systems.weights import read_any_weighting
 from lsqsym.fitting.where import require_tested
 from lsqsym.model import Model
@@ -115,6 +115,7 @@ def with_names(spec: FitSpec, data: Any) -> Any:
     if (points := points_in(data)) is None:
         return data
     model = read_model(spec, None)[0]
+    require_variables(model)
     columns = model.replace(variables=argument_order(spec, model)).columns
     return named(points, [*dict.fromkeys([*columns, *_weighing_columns(spec, model)])])
 

@@ -162,7 +162,7 @@ def _written(draft: Draft, declared: Declared, symbolic: Sequence[str], values: 
     if declared.headers is not None:
         categories = sp.Tuple(*equations).atoms(Level)
         require_columns(sorted(str(level.args[0]) for level in categories), declared.headers)
-    elsewhere = _not_leading(draft)
+    elsewhere = _not_leading(draft, [*symbolic, *values])
     lagged = [column for lag in draft.lags for column in (lag.column, *lag.within)]
     return Written(
         equations,
@@ -188,12 +188,18 @@ def _right_side(
     return sp.Add(*map(sp.Mul, map(sp.Symbol, coefficients), basis)), coefficients
 
 
-def _not_leading(draft: Draft) -> set[str]:
-    """The names that stand anywhere but where a coefficient would."""
+def _not_leading(draft: Draft, constants: Sequence[str]) -> set[str]:
+    """The names that stand anywhere but where a coefficient would. Behind a constant, either kind may stand."""
     inputs = [*(draft.arguments or ["x" if "x" in draft.names else "t"]), *draft.indexed]
     inputs += [lag.name for lag in draft.lags]
-    leading = {token.start_pos for each in draft.equations for token in syntax.leading_names(each.right, inputs)}
-    return {use.name for use in draft.uses if use.token.start_pos not in leading}
+
+    def places(passed_over: Sequence[str]) -> set[int | None]:
+        return {token.start_pos for each in draft.equations for token in syntax.leading_names(each.right, passed_over)}
+
+    first = places(inputs)
+    allowed = first | places([*inputs, *constants])
+    leading = {use.name for use in draft.uses if use.token.start_pos in first}
+    return {use.name for use in draft.uses if use.name not in leading or use.token.start_pos not in allowed}
 
 
 def _cast(written: Written, symbolic: Sequence[str], lags: Sequence[str]) -> tuple[Written, Cast, list[str]]:

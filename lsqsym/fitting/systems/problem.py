@@ -20,6 +20,11 @@ from lsqsym.tables import Columns
 _CATEGORIES = needs.Method("a category or a spline", "leave it out")
 
 
+def require_variables(model: Model) -> None:
+    if not model.variables:
+        raise LsqError("These equations hold all their own numbers, so they take no data. Leave the data out.")
+
+
 @dataclass(frozen=True)
 class SystemRows(Rows):
     """`weights` only says which rows count in some equation. `each` has an equation's own variables and weights."""
@@ -53,8 +58,7 @@ class SystemProblem(Problem):
         return [None] * len(self.model.equations)
 
     def read(self, keys: Sequence[str] = ()) -> Rows:
-        if not self.model.variables:
-            raise LsqError("These equations hold all their own numbers, so they take no data. Leave the data out.")
+        require_variables(self.model)
         return super().read(keys)
 
     def rows_of(self, columns: Columns) -> SystemRows:
