@@ -6,6 +6,8 @@ from pathlib import Path
 import numpy as np
 from timing import table
 
+import lsqsym
+
 sys.path.append(str(Path(__file__).resolve().parent.parent / "tests"))
 
 
@@ -13,12 +15,29 @@ def measured(chip, name, source, rows, *flags):
     from emulators import flash, run
 
     found = run(chip, source, rows, *flags)
-    sizes = [flash(chip, source, *flags), found["state"][0], found["stack_add"].max(), found["stack_solve"][0]]
+    sizes = [
+        flash(chip, source, *flags, rows=rows),
+        found["state"][0],
+        found["stack_add"].max(),
+        found["stack_solve"][0],
+    ]
     return [name, *map(int, [*sizes, np.median(found["cost_add"]), found["cost_solve"][0]])]
 
 
 def main():
-    from emulators import ATMEGA328P, CORTEX_M4, NINE, QUADRATIC, SOURCES, THERMISTOR, header, samples
+    from emulators import (
+        ATMEGA328P,
+        CORTEX_M4,
+        NINE,
+        ONE_AXIS,
+        QUADRATIC,
+        SOURCES,
+        THERMISTOR,
+        TOUCH,
+        header,
+        samples,
+        touches,
+    )
 
     quadratic = header(QUADRATIC), samples(QUADRATIC)
     thermistor = header(THERMISTOR), samples(THERMISTOR)
@@ -30,6 +49,8 @@ def main():
             ("Plain sums in software doubles: coefficients only", *plain),
             ("A thermistor", *thermistor),
             ("Nine coefficients", header(NINE), samples(NINE)),
+            ("One axis of a touch screen", header(ONE_AXIS), touches()[:3]),
+            ("Both axes", lsqsym.generate(TOUCH, "c", precision="float", check=False), touches()),
         ],
         (ATMEGA328P, "An ATmega328P, in floats at -Os: bytes, then cycles"): [
             ("A quadratic", *quadratic),

@@ -12,6 +12,7 @@ PARTS = {
     "traces": "traces.main",
     "options": "options.main",
     "systems": "systems.main",
+    "circles": "circles.main",
     "statistics": "fits.statistics",
     "solving": "solving.main",
     "models": "models.main",

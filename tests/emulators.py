@@ -16,6 +16,8 @@ from lsqsym.codegen.targets import c
 
 SOURCES = Path(__file__).with_name("chips")
 QUADRATIC, THERMISTOR, NINE = "y = a + b*x + c*x^2", "1/T = A + B*log(R) + C*log(R)^3", "y = [poly(x, 8)]"
+ONE_AXIS = "u = a + b*x + c*y"
+TOUCH = f"{ONE_AXIS}; v = d + f*x + g*y"
 
 
 @dataclass(frozen=True)
@@ -54,6 +56,13 @@ def samples(model):
         x = random.uniform(100, 130, 20) if model == QUADRATIC else random.uniform(0.1, 2, 20)
         rows = [x, 3 + x * (2 - x / 50) + random.normal(0, 0.1, 20)]
     return np.array(rows, np.float32).astype(float)
+
+
+def touches():
+    random = np.random.default_rng(0)
+    x, y = random.integers(200, 3900, (2, 9))
+    u, v = np.round(random.normal([x / 12 + y / 300 - 15, y / 16 - x / 400 + 8]))
+    return np.array([x, y, u, v], float)
 
 
 def _build(chip, folder, source, rows, flags):

@@ -7,7 +7,7 @@ from functools import cache
 import emulators
 import numpy as np
 import pytest
-from emulators import ATMEGA328P, CORTEX_M4
+from emulators import ATMEGA328P, CORTEX_M4, ONE_AXIS, TOUCH, touches
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from oracle import assert_promise, exact, reference, residuals_moved, root
@@ -26,7 +26,6 @@ needs_c = pytest.mark.skipif(not shutil.which("gcc"), reason="there is no C comp
 needs_node = pytest.mark.skipif(not shutil.which("node"), reason="needs Node")
 either_precision = pytest.mark.parametrize("precision", ["double", "float"])
 
-TOUCH = "u = a + b*x + c*y; v = d + f*x + g*y"
 HELMERT = "u = a + p*x + q*y; v = b - q*x + p*y"
 # What each coefficient multiplies in the equation for u, and in that for v.
 TERMS = {
@@ -281,16 +280,9 @@ class TestHeader:
         self.run(HELMERT, precision, statements)
 
 
-def touches():
-    random = np.random.default_rng(0)
-    x, y = random.integers(200, 3900, (2, 9))
-    u, v = np.round(random.normal([x / 12 + y / 300 - 15, y / 16 - x / 400 + 8]))
-    return np.array([x, y, u, v], float)
-
-
 def test_a_touch_screen_takes_little_more_flash_than_one_equation():
     needs(CORTEX_M4)
-    one = emulators.flash(CORTEX_M4, emulators.header("u = a + b*x + c*y"), rows=touches()[:3])
+    one = emulators.flash(CORTEX_M4, emulators.header(ONE_AXIS), rows=touches()[:3])
     assert emulators.flash(CORTEX_M4, source(TOUCH, "c", "float"), rows=touches()) <= 1.3 * one
 
 

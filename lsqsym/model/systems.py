@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 import sympy as sp
 
+from lsqsym.model.constraints import Constraint, nonzero_entries
 from lsqsym.model.text import to_text
 from lsqsym.naming import Names
 
@@ -29,6 +30,21 @@ def stacked(parts: Sequence[sp.Expr]) -> sp.Expr:
 def term_of(equation: "Model", coefficient: str) -> sp.Expr:
     """Zero if the equation does not have it."""
     return dict(zip(equation.coefficients, equation.terms, strict=True)).get(coefficient, sp.S.Zero)
+
+
+def named_in(constraint: Constraint, model: "Model") -> set[str]:
+    return {model.coefficients[k] for k in nonzero_entries(constraint[:-1])}
+
+
+def connected_sets(model: "Model") -> list[tuple[int, ...]]:
+    """The equations' places, in the smallest sets that no unknown and no constraint ties to each other."""
+    unknowns = [{*equation.coefficients, *equation.searched} for equation in model.equations]
+    ties = [named_in(row, model) for row in (*model.constraints, *model.bounds)]
+    merged: list[set[str]] = []
+    for link in filter(None, [*unknowns, *ties]):
+        joined = link.union(*(each for each in merged if not each.isdisjoint(link)))
+        merged = [*(each for each in merged if each.isdisjoint(link)), joined]
+    return sorted(tuple(k for k, own in enumerate(unknowns) if own <= names) for names in merged)
 
 
 @lru_cache(maxsize=64)

@@ -15,9 +15,10 @@ from lsqsym.codegen.checking.linear_samples import CLEAN_NOISE, LONG
 from lsqsym.codegen.checking.reference import Solver, most_rows
 from lsqsym.codegen.checking.samples import Rows, Sample, as_held, sample_rows, sample_weights, short_count
 from lsqsym.codegen.systems.protocol import SystemOutcome, SystemRunner
-from lsqsym.codegen.systems.spans import coefficients_in, connected_sets, marked_terms
+from lsqsym.codegen.systems.spans import coefficients_in, marked_terms
 from lsqsym.codegen.targets import Array, Outcome
 from lsqsym.model import Model
+from lsqsym.model.systems import connected_sets
 
 _PART_OF_TOTAL = 1e-6  # Even in floats, a total is this near to the sum of its parts.
 

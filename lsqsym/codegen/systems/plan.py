@@ -18,8 +18,9 @@ from lsqsym.algebra.names import label
 from lsqsym.codegen.basis import WorkingBasis
 from lsqsym.codegen.plan import Factor, Harmonic, NamedSum, Plan, is_wide
 from lsqsym.codegen.shifting import Shift
-from lsqsym.codegen.systems.spans import Span, connected_sets
+from lsqsym.codegen.systems.spans import Span
 from lsqsym.model import Model
+from lsqsym.model.systems import connected_sets
 from lsqsym.naming import Names
 
 

@@ -1,4 +1,4 @@
-"""Which equations are fitted together, and about which origins their span stays the same."""
+"""About which origins the span of equations that are fitted together stays the same."""
 
 from collections.abc import Iterable, Sequence
 from functools import cached_property
@@ -14,17 +14,6 @@ Product = frozenset[tuple[sp.Expr, int]]  # Each factor with its power.
 Place = tuple[int, Product]  # A product in one equation.
 Vector = dict[Place, sp.Rational]  # A term in all the equations at once.
 ONE: Product = frozenset()
-
-
-def connected_sets(model: Model) -> list[tuple[int, ...]]:
-    """The equations' places, in the smallest sets that share no coefficient with each other."""
-    sets: list[tuple[int, ...]] = []
-    for k, equation in enumerate(model.equations):
-        own = {*equation.coefficients}
-        linked = [each for each in sets if any(own.intersection(model.equations[e].coefficients) for e in each)]
-        joined = sorted([k, *(e for each in linked for e in each)])
-        sets = [*(each for each in sets if each not in linked), tuple(joined)]
-    return sorted(sets)
 
 
 def coefficients_in(model: Model, equations: Iterable[int]) -> tuple[str, ...]:

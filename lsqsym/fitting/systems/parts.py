@@ -1,6 +1,6 @@
 """Which equations must be fitted together, and what such a fit found."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from fractions import Fraction
 from functools import lru_cache
 from typing import NamedTuple
@@ -9,7 +9,8 @@ from lsqsym.algebra.curve import Curve
 from lsqsym.errors import LsqError
 from lsqsym.fitting.found import Solved
 from lsqsym.model import Model
-from lsqsym.model.constraints import Constraint, nonzero_entries
+from lsqsym.model.constraints import Constraint
+from lsqsym.model.systems import connected_sets, named_in
 
 
 class Part(NamedTuple):
@@ -48,38 +49,23 @@ PartWithCurves = tuple[FittedPart, list[Curve]]  # One for each of its equations
 @lru_cache(maxsize=64)
 def parts_of(model: Model) -> tuple[Part, ...]:
     """In the order of their first equations."""
-    unknowns = [{*equation.coefficients, *equation.searched} for equation in model.equations]
-    for equation, own in zip(model.equations, unknowns, strict=True):
-        if not own:
+    for equation in model.equations:
+        if not (equation.coefficients or equation.searched):
             raise LsqError(f"The equation {equation} has nothing to fit. Leave it out.")
-    ties = [_named_in(row, model) for row in (*model.constraints, *model.bounds)]
-    parts = (_part(model, names, unknowns) for names in _connected([*unknowns, *ties]))
-    return tuple(sorted(parts, key=lambda part: part.places))
+    return tuple(_part(model, places) for places in connected_sets(model))
 
 
-def _named_in(constraint: Constraint, model: Model) -> set[str]:
-    return {model.coefficients[k] for k in nonzero_entries(constraint[:-1])}
-
-
-def _connected(links: Iterable[set[str]]) -> list[set[str]]:
-    """Merges the sets that overlap."""
-    merged: list[set[str]] = []
-    for link in filter(None, links):
-        joined = link.union(*(each for each in merged if not each.isdisjoint(link)))
-        merged = [*(each for each in merged if each.isdisjoint(link)), joined]
-    return merged
-
-
-def _part(model: Model, names: set[str], unknowns: Sequence[set[str]]) -> Part:
-    places = tuple(k for k, own in enumerate(unknowns) if own <= names)
+def _part(model: Model, places: tuple[int, ...]) -> Part:
+    equations = tuple(model.equations[k] for k in places)
+    names = {name for equation in equations for name in (*equation.coefficients, *equation.searched)}
     columns = [k for k, name in enumerate(model.coefficients) if name in names]
 
     def own(rows: Sequence[Constraint]) -> tuple[Constraint, ...]:
-        return tuple((*(row[k] for k in columns), row[-1]) for row in rows if _named_in(row, model) & names)
+        return tuple((*(row[k] for k in columns), row[-1]) for row in rows if named_in(row, model) & names)
 
     return Part(
         places,
-        tuple(model.equations[k] for k in places),
+        equations,
         tuple(model.coefficients[k] for k in columns),
         tuple(name for name in model.searched if name in names),
         own(model.constraints),
