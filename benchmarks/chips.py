@@ -15,13 +15,9 @@ def measured(chip, name, source, rows, *flags):
     from emulators import flash, run
 
     found = run(chip, source, rows, *flags)
-    sizes = [
-        flash(chip, source, *flags, rows=rows),
-        found["state"][0],
-        found["stack_add"].max(),
-        found["stack_solve"][0],
-    ]
-    return [name, *map(int, [*sizes, np.median(found["cost_add"]), found["cost_solve"][0]])]
+    memory = [found["state"][0], found["stack_add"].max(), found["stack_solve"][0]]
+    costs = [np.median(found["cost_add"]), found["cost_solve"][0]]
+    return [name, flash(chip, source, *flags, rows=rows), *map(int, [*memory, *costs])]
 
 
 def main():
