@@ -63,7 +63,19 @@ def test_questions_with_values(case):
         ("x_{n+1} = a + r*x_n", None, "x = a + r*lag(x, 1)", "a r"),
         ("Yt = a + bXt + ut", None, "Y = a + b*X", "a b"),
         ("C_t = a + bY_t + u_t", None, "C = a + b*Y", "a b"),
-        ("Y_t = C_t*b", None, "Y = b*C", "b"),
+        ("Y_t = C_t*b", "C Y", "Y = b*C", "b"),
+        ("y_i = x_i*b", None, "y = b*x", "b"),
+        ("y_t = a + k_t*x", None, "y = a + k_t*x", "a k_t"),
+        ("F_k = mu_k*N", None, "F_k = mu_k*N", "mu_k"),
+        ("x_f = x_i + v*t", "t x_f", "x_f = x_i + v*t", "x_i v"),
+        ("I_d = k*(V_g - V_t)^2", "V V_g I_d", "I_d = k*(V_g - V_t)^2", "k V_t"),
+        ("y_t = b*x_t + e_t", "x y E", "y = b*x", "b"),
+        ("y_{t+1} = a + b*x_t", "x_t y", "y = a + b*lag(x_t, 1)", "a b"),
+        ("y_{t+1} = a + b*y_t", "y_t", "y_t = a + b*lag(y_t, 1)", "a b"),
+        (r"\pi_t = a + b\pi_{t-1}", None, "`π` = a + b*lag(`π`, 1)", "a b"),
+        ("y = [f(x), g(x)]", None, "y = a0*f(x) + a1*g(x)", "a0 a1"),
+        ("A = l1; B = l2; A + B = l3", None, "l1 = A; l2 = B; l3 = A + B", "A B"),
+        ("u = a + cos(t)*x; v = b + sin(t)*y", "x y u v", "u = a + x*cos(t); v = b + y*sin(t)", "a b t"),
         ("y = a + b*x_t + e_t", "x y", "y = a + b*x", "a b"),
         ("y_ij = alpha_i + beta*x_ij + e_ij", "i x y", "y = alpha[i] + beta*x", "alpha beta"),
         (r"y_{ij} = \mu + \alpha_i + \beta_j + \epsilon_{ij}", None, "y = μ + α[i] + β[j]", "μ α β"),
@@ -150,6 +162,17 @@ def test_isolation_keeps_the_equation_true(steps):
         (r"y_ij = a_i + b*(x_ij - \bar{x}_i)", None, "mean within a group"),
         ("y = a + b*(x - mean(z))", None, "z is not one"),
         ("y = a*lag(log(y), 1)", None, "log(lag(y, 2, firm))"),
+        ("logit(p) = a + b*x", "p x", "logit is not a function"),
+        ("g(y) = a + b*x", None, "g is not a function"),
+        ("y - k = a*(x - h)^2", None, "--variables x,y"),
+        ("ln y = ln a + b*x", None, "Is a to be fitted?"),
+        ("y = a*x + b*y", "x y", "fit itself"),
+        ("Δy = a + b*lag(y, 1)", "y", "(y - lag(y, 1))"),
+        ("(x - x̄)^2 + (y - k)^2 = r^2", "x y", "cannot have a mean"),
+        ("y = a + b*x; a + b = 1", None, '--subject-to "a + b = 1"'),
+        ("u = a; a = 1", "u", '--subject-to "a = 1"'),
+        ("w1 = 4 +- 0.1; w2 = 6 ± 0.2; w1 + w2 = 11 +/- 0.1", None, "--sigma 0.1,0.2,0.1"),
+        ("w1 = 4 kg; w2 = 6 kg; w1 + w2 = 11 kg", None, "Leave out any units"),
         ("y = a*lag(y, 0)", None, "number of rows"),
         ("y = a*f(x) + b*g(x)", "x y", "only a derivation"),
         ("pv^γ = k", None, "--variables"),
@@ -168,6 +191,23 @@ def test_isolation_keeps_the_equation_true(steps):
 def test_refusals(text, columns, cause):
     with pytest.raises(LsqError, match=re.escape(cause)):
         Model(text, headers=columns and columns.split())
+
+
+@pytest.mark.parametrize(
+    ("text", "values"),
+    [
+        ("y = 2x + 1; y = -x + 4; y = 0.5x + 2", {"x": 1, "y": Fraction(17, 6)}),
+        ("hA = 100; hB = hA + 1.2; hB = hA + 1.4", {"hA": 100, "hB": Fraction(1013, 10)}),
+        ("a = 1; b = 4; a = b", {"a": 2, "b": 3}),
+    ],
+)
+def test_observations_may_have_unknowns_on_both_sides(text, values):
+    assert lsqsym.fit(text).exact == values
+
+
+def test_an_unknown_may_stand_behind_a_constant():
+    assert Model("Y1 = k*a; Y2 = a + b; Y3 = b", constants={"k": None}).coefficients == ("a", "b")
+    assert Model("y = a*x + k*z", constants={"k": None}).coefficients == ("a",)
 
 
 def test_a_constant_settles_what_the_data_cannot():
@@ -209,6 +249,11 @@ def fits(text, data):
         ("y = f(x) + a", None),
         ("y = a + b*ŷ", None),
         ("y_ij = a_i + b*x_ij + e_ij", "plot x y"),
+        ("y_it = a_i + b*y_{i,t-1}", "plot y"),
+        ("(x + h)^2 + (y + k)^2 = r^2", None),
+        ("(x - h)^2 + (y - k)^2 = (d/2)^2", "x y"),
+        ("(x - h)^2 + (y - k)^2 = r^2", "x y h"),
+        ("w1 = 4 ± 0.1; w2 = 6 ± 0.2; w1 + w2 = 11 ± 0.1", None),
         ("Ax = b", "x z b"),
         ("y = X*beta + e", None),
     ],

@@ -46,7 +46,7 @@ def test_requests():
         (WAVE, "w=1", {"subject_to": ["w = 2*b"]}, "w is not a coefficient"),
         (WAVE, "w=1:1e9", {}, "Narrow the range"),
         (WAVE, "w=1", {"weights": -np.ones(40)}, "weight is negative"),
-        ("y^p = a + b*t", "p=1", {}, "left side"),
+        ("y^p + y = a + b*t", "p=1", {}, "No variable can be isolated"),
         ("y = a + b*step(sin(w*t))", "w=1", {}, "cannot follow the switch"),
         ("y = a*exp(b - k*t)", ["b=1", "k=1"], {}, "did not converge to one value of b"),
         ("y = a*log(t - c)", "c=20:30", {}, "not finite"),

@@ -82,28 +82,27 @@ def fields_from_text(text: str, declared: Declared) -> Fields:
     written = _written(draft, declared, symbolic, values)
 
     if sphere := sphere_in(written):
+        if draft.means or draft.lags:
+            raise LsqError(f"A {sphere.noun} cannot have a mean or a lag. Write a number, or a name to be fitted.")
         fields = _sphere_fields(written, sphere, symbolic)
         readings: list[str] = []
     else:
         written, cast, readings = _cast(written, symbolic, [lag.name for lag in draft.lags])
         fields = _equation_fields(written, cast) if len(written.equations) == 1 else _system_fields(written, cast)
-    is_undecided = (declared.coefficients, declared.variables, declared.headers) == (None, None, None)
-    shared = {
+    fixed = {
         "values": tuple(values.items()),
         "divisors": written_divisors(draft.text, declared.constants or {}, values),
-        "undecided": None,
     }
-    return (
-        fields
-        | shared
-        | {
-            "equations": tuple(each | shared for each in fields.get("equations", ())),
-            "undecided": text if is_undecided else None,
-            "readings": (*draft.readings, *readings),
-            "lags": tuple(lag for lag in draft.lags if lag.name in fields["variables"]),
-            "means": _means(draft, values, fields["variables"]),
-        }
-    )
+    is_undecided = (declared.coefficients, declared.variables, declared.headers) == (None, None, None)
+    return {
+        **fields,
+        **fixed,
+        "equations": tuple(each | fixed | {"undecided": None} for each in fields.get("equations", ())),
+        "undecided": text if is_undecided else None,
+        "readings": (*draft.readings, *readings),
+        "lags": tuple(lag for lag in draft.lags if lag.name in fields["variables"]),
+        "means": _means(draft, values, fields["variables"]),
+    }
 
 
 def _refuse_matrix_form(text: str, declared: Declared) -> None:
@@ -131,8 +130,8 @@ def _means(draft: Draft, values: Mapping[str, sp.Expr], variables: Sequence[str]
     for mean in means:
         if others := sorted(names_of(mean.of) - {*variables}):
             raise LsqError(
-                f"A mean is of the model's variables, and in {to_text(mean.call)}, {listed(others)} is not one. "
-                "Write its value in its place."
+                f"A mean is of variables that the model uses, and in {to_text(mean.call)}, {listed(others)} is not "
+                "one. Write its value in its place."
             )
     return means
 
@@ -197,9 +196,10 @@ def _not_leading(draft: Draft, constants: Sequence[str]) -> set[str]:
         return {token.start_pos for each in draft.equations for token in syntax.leading_names(each.right, passed_over)}
 
     first = places(inputs)
-    allowed = first | places([*inputs, *constants])
-    leading = {use.name for use in draft.uses if use.token.start_pos in first}
-    return {use.name for use in draft.uses if use.name not in leading or use.token.start_pos not in allowed}
+    behind_constants = places([*inputs, *constants])
+    either = first | behind_constants
+    never_first = {*draft.names} - {use.name for use in draft.uses if use.token.start_pos in first}
+    return never_first | {use.name for use in draft.uses if use.token.start_pos not in either}
 
 
 def _cast(written: Written, symbolic: Sequence[str], lags: Sequence[str]) -> tuple[Written, Cast, list[str]]:
@@ -213,6 +213,11 @@ def _cast(written: Written, symbolic: Sequence[str], lags: Sequence[str]) -> tup
     measurable = [name for name in variables if name not in lags]
     equations = [arranged(sides, written, unknowns, measurable) for sides in written.equations]
     readings = [_rearrangement(old, new) for old, new in zip(written.equations, equations, strict=True) if old != new]
+    if readings and not any(each.left for each in equations):
+        raise LsqError(
+            "No number stands by itself in these equations, so zeros would meet them all. Leave out any units, or "
+            "name the unknowns with --coefficients."
+        )
     written = replace(written, equations=equations)
 
     coefficients, parameters = written.split(unknowns)
@@ -224,6 +229,8 @@ def _cast(written: Written, symbolic: Sequence[str], lags: Sequence[str]) -> tup
 def _rearrangement(old: Sides, new: Sides) -> str:
     if new.left == old.right:
         return f"{to_text(new.left)} is the side that is fitted"
+    if not new.left.is_Symbol:
+        return f"{to_text(old.left)} = {to_text(old.right)} is {to_text(new.right)} = {to_text(new.left)}"
     return f"the equation is solved for {to_text(new.left)}, as {to_text(new.left)} = {to_text(new.right)}"
 
 
@@ -261,12 +268,22 @@ def _system_fields(written: Written, cast: Cast) -> Fields:
     terms = [of_each(sp.Symbol(name)) for name in cast.coefficients]
     fields = _fields(stacked([sides.left for sides in written.equations]), terms, of_each(sp.S.One), cast)
     _require_something_measured(equations)
+    if written.headers is not None or names_of(written.rights) & {*cast.variables}:
+        _refuse_constraints(written, cast.variables)
     return fields | {"equations": equations}
 
 
 def _require_something_measured(equations: Sequence[Fields]) -> None:
     if any(each["variables"] for each in equations) and all(map(_fits_anything, equations)):
         raise _fitting_anything()
+
+
+def _refuse_constraints(written: Written, variables: Sequence[str]) -> None:
+    """Among equations that have rows, one with no variable would count once for every row."""
+    numeric = [sides for sides in written.equations if not names_of(*sides) & {*variables}]
+    if numeric and variables:
+        text = f"{to_text(numeric[0].right)} = {to_text(numeric[0].left)}"
+        raise LsqError(f'{text} has no variable. Take it out of the model, and give it as --subject-to "{text}".')
 
 
 def _sphere_fields(written: Written, sphere: Sphere, symbolic: Sequence[str]) -> Fields:
@@ -303,6 +320,10 @@ def _checked_equation(left: sp.Expr, terms: Sequence[sp.Expr], offset: sp.Expr, 
     fields = _fields(left, terms, offset, cast)
     if _fits_anything(fields):
         raise _fitting_anything()
+    if (left - offset).as_coeff_Mul()[1] in (term.as_coeff_Mul()[1] for term in terms):
+        raise LsqError(
+            f"{to_text(left)} is also a term of the right side, so it would fit itself. Leave that term out."
+        )
     if not fields["variables"]:
         raise LsqError("The model has no variable. Name them with --variables.")
     return fields

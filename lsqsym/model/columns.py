@@ -24,6 +24,8 @@ def missing_column(name: str, headers: Headers, more: str = "") -> LsqError:
     hint = suggestion(name, headers)
     if name[-1] in "23456789" and name[:-1] in headers:
         hint = f" For a power, write {quoted(name[:-1])}^{name[-1]}."
+    if name[0] == "Δ" and name[1:] in headers:
+        hint = f" For a difference, write ({quoted(name[1:])} - lag({quoted(name[1:])}, 1))."
     return LsqError(f"The data has no column {quoted(name)}.{hint} Its columns are {listed(headers)}.{more}")
 
 

@@ -11,12 +11,14 @@ from lsqsym.model.columns import Headers, listed, missing_column, require_column
 from lsqsym.model.markers import BSpline
 from lsqsym.model.notation import GREEK
 from lsqsym.model.roles import COORDINATES, beside_inputs
+from lsqsym.model.sphere_form import refuse_other_form_of_sphere
 from lsqsym.model.syntax import quoted
 from lsqsym.model.text import sum_text, to_text
 from lsqsym.model.written import Written, names_of
 from lsqsym.naming import find_name
 
 _NEARLY_EQUAL = 0.85  # By difflib's ratio: about one wrong letter in six.
+_USUAL_UNKNOWNS = frozenset("abchk")
 
 
 def query_names(written: Written, unknowns: Collection[str]) -> None:
@@ -35,6 +37,8 @@ def query_names(written: Written, unknowns: Collection[str]) -> None:
     is_guess = written.headers is None and not written.variables and not written.declared_unknowns
     if not unknowns or (is_guess and {*unknowns} <= COORDINATES and len(written.equations) == 1):
         raise _without_coefficients(written)
+    if is_guess:
+        _query_usual_unknowns(written, unknowns)
 
 
 def query_terms(written: Written, coefficients: Sequence[str], parameters: Sequence[str]) -> None:
@@ -51,7 +55,7 @@ def _query_left_side(written: Written, unknowns: Collection[str]) -> None:
     for left, right in written.equations:
         in_exponents = names_of(*(power.exp for power in left.atoms(sp.Pow)))
         names = written.in_order(names_of(left) - {*unknowns})
-        is_crowded = len(names) > 2 and not {*names} <= COORDINATES
+        is_crowded = len(names) > 2 and not {*names} <= COORDINATES  # As in a*x + b*y = c, but not x*y*z = c.
         if names_of(right) <= {*unknowns} and (is_crowded or (in_exponents and len(names) > 1)):
             joined = [name for name in names if len(name) == 2 and name.isalpha()]
             letters = f" If {joined[0]} is a product, name its letters." if joined else ""
@@ -59,6 +63,16 @@ def _query_left_side(written: Written, unknowns: Collection[str]) -> None:
                 f"In {to_text(left)}, it is unclear which of {listed(names)} are data. Name all the data with "
                 f"--variables, in the order of a point's values. The rest are then fitted.{letters}"
             )
+
+
+def _query_usual_unknowns(written: Written, unknowns: Collection[str]) -> None:
+    """Beside x and y, the k of y - k = a*x^2 is seldom data. Nor is the a of log(y) = log(a) + b*x."""
+    if not {"x", "y"} <= {*written.names}:
+        return
+    terms = (term for right in written.rights for term in sp.Add.make_args(right))
+    without_unknown = names_of(*(term for term in terms if not names_of(term) & {*unknowns}))
+    if doubtful := written.in_order((written.on_left | without_unknown) & _USUAL_UNKNOWNS - {*unknowns}):
+        raise LsqError(f"Is {doubtful[0]} to be fitted? Name all the data, as in --variables x,y. The rest is fitted.")
 
 
 def _query_near_misses(written: Written, unknowns: Collection[str], headers: Headers) -> None:
@@ -84,6 +98,10 @@ def _query_parameters(written: Written, unknowns: Collection[str], headers: Head
 
 
 def _without_coefficients(written: Written) -> LsqError:
+    refuse_other_form_of_sphere(written, written.equations[0])
+    cause = "The model has no coefficient to fit. Name the data with --variables, or the unknowns with --coefficients"
+    if written.headers is None and _USUAL_UNKNOWNS & {*written.names}:  # More coefficients would leave those as data.
+        return LsqError(f"{cause}.")
     taken = (*written.names, *(written.headers or ()), *COORDINATES, "e")
     letters = (letter for letter in ascii_lowercase if letter not in taken)
 
@@ -95,11 +113,7 @@ def _without_coefficients(written: Written) -> LsqError:
         constant = [] if left.is_number else [sp.S.One]  # It would fit a constant left side by itself.
         return f"{to_text(left or sp.S.One)} = {sum_text(zip(letters, [*constant, *terms], strict=False))}"
 
-    return offering(
-        "The model has no coefficient to fit. Name the data with --variables, or the unknowns with --coefficients, "
-        "or give each term one.",
-        "; ".join(mended(*sides) for sides in written.equations),
-    )
+    return offering(f"{cause}, or give each term one.", "; ".join(mended(*sides) for sides in written.equations))
 
 
 def _require_distinct(written: Written, coefficients: Sequence[str]) -> None:

@@ -70,7 +70,7 @@ class Reader:
         if not name:
             raise self._error(token, "There is no name between these backticks.")
         if token.type != "QUOTED" and self.text[token.end_pos :].startswith("(") and not _SHORT.fullmatch(name):
-            raise self._error(token, f"{name} is not a function. {_instead_of_call(name)}")
+            raise self._error(token, f"{name} is not a function. {instead_of_call(name)}")
         return self.values.get(name, sp.Symbol(name))
 
     def _sum(self, node: Node) -> sp.Expr:
@@ -189,7 +189,7 @@ def _in_one_where(total: sp.Add) -> sp.Expr:
     return total
 
 
-def _instead_of_call(name: str) -> str:
+def instead_of_call(name: str) -> str:
     """A near name is offered only if a slip of one letter could have made this one."""
     functions = sorted({*FUNCTIONS, *FAMILIES, *syntax.OF_OTHER_ROWS} - _NOT_FOR_MODELS)
     product = f"For a product, write {name}*(…)."

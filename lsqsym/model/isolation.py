@@ -10,6 +10,7 @@ import sympy as sp
 
 from lsqsym.errors import LsqError
 from lsqsym.model.columns import listed
+from lsqsym.model.sphere_form import refuse_other_form_of_sphere
 from lsqsym.model.text import to_text
 from lsqsym.model.written import Sides, Written, names_of
 
@@ -25,16 +26,26 @@ def arranged(sides: Sides, written: Written, unknowns: Collection[str], measurab
     if not names_of(left) & {*unknowns} and (not is_implicit or written.is_linear_in(unknowns)):
         return Sides(left, right)
 
+    if len(written.equations) > 1 and not names_of(left, right) & {*measurable}:
+        return _as_observation(left - right, unknowns)
+
     # y is what is usually measured, and then whatever was written first.
     for name in sorted(measurable, key=lambda each: (each != "y", each not in names_of(left))):
         if (value := _solved(left - right, sp.Symbol(name))) is not None:
             _require_determined(value, written.in_order(names_of(value) & {*unknowns}), name)
             return Sides(sp.Symbol(name), value)
+    refuse_other_form_of_sphere(written, sides)
     raise LsqError(
-        f"No variable can be isolated in {to_text(right)} = {to_text(left)}, and its unknowns could shrink the "
-        "difference of its sides to zero on any data. Write it with one variable on the left, or as a sum of terms "
-        "with no constant, as in 1 = a*x^2 + b*y^2 + c*x + d*y. Write a circle as (x - h)^2 + (y - k)^2 = r^2."
+        f"No variable can be isolated in {to_text(sides.left)} = {to_text(sides.right)}, and its unknowns could shrink "
+        "the difference of its sides to zero on any data. Write it with one variable on the left, or as a sum of "
+        "terms with no constant, as in 1 = a*x^2 + b*y^2 + c*x + d*y."
     )
+
+
+def _as_observation(difference: sp.Expr, unknowns: Collection[str]) -> Sides:
+    """What is known goes to the left. It sets the scale, so these unknowns cannot shrink the difference."""
+    known, rest = difference.as_independent(*map(sp.Symbol, unknowns), as_Add=True)
+    return Sides(-known, rest)
 
 
 def _solved(difference: sp.Expr, variable: sp.Symbol) -> sp.Expr | None:

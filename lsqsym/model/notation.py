@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from itertools import combinations
 
 from lsqsym.errors import offering
@@ -19,6 +19,8 @@ _GROUP = r"\{([^{}]*)\}"
 _SHIFTED = r"[\w\s,]+[-+−][-+−\w\s,]*"
 _LIBRARY = r"\b(?:(?:np|numpy|[mM]ath|sp|sympy|scipy\.special|special)\.|std::)"
 _STATEMENT = re.compile(r"(?<![<>=!])=|≈|\\approx")
+_DECIMAL = r"[\d.]+(?:[eE][-+]?\d+)?"
+_WITH_ERROR_BAR = re.compile(rf"(?P<equation>[^=]*=\s*[-−]?{_DECIMAL})\s*(?:±|\+/?-|\\pm)\s*(?P<bar>{_DECIMAL})")
 _INNERMOST = re.compile(rf"\\frac{_GROUP}{_GROUP}|(?<!\}})(?<!\\frac){_GROUP}")
 
 
@@ -97,7 +99,17 @@ def plain_equations(text: str) -> str:
         if _has_equals(piece) and _has_equals(equations[-1]):
             equations.append("")
         equations[-1] += piece
+    _refuse_error_bars(equations)
     return "; ".join(plain(each.rstrip()).strip() for each in equations)
+
+
+def _refuse_error_bars(equations: Sequence[str]) -> None:
+    """In w = 4 +- 0.1, nothing is to be subtracted."""
+    found = [_WITH_ERROR_BAR.fullmatch(each.strip(" \n;,")) for each in equations]
+    if any(found):
+        bars = ",".join(each["bar"] if each else "…" for each in found)
+        bare = (each["equation"] if each else text.strip(" \n;,") for each, text in zip(found, equations, strict=True))
+        raise offering(f"Give the error bars apart from the equations, as --sigma {bars}.", "; ".join(bare))
 
 
 def _pieces(text: str) -> Iterator[str]:
@@ -132,7 +144,7 @@ def plain(text: str) -> str:
         text = _INNERMOST.sub(_ungrouped, text)
     text = re.sub("`_`", lambda _: next(names, "`…`"), text)
     if formula:
-        raise offering("This is a formula of R.", text)
+        raise offering("This is a formula of R. If it names its own unknowns, as for nls, put = for the ~.", text)
     return text
 
 

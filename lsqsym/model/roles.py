@@ -1,6 +1,7 @@
 """Which names of a model are data, unknowns or constants. The first rule that gives a name decides its role."""
 
 import re
+from collections import Counter
 from collections.abc import Callable, Collection
 from enum import Enum
 from typing import NamedTuple
@@ -13,6 +14,7 @@ from lsqsym.model.markers import Level
 from lsqsym.model.written import Written, names_of
 
 COORDINATES = frozenset("xyzt")  # With no data, these are never parameters.
+_ONE_LETTER = re.compile(r"[^xyzt]_?\d*")  # A column that is named so may be a coefficient's namesake by chance.
 
 
 class Role(Enum):
@@ -55,21 +57,24 @@ def _columns(written: Written) -> set[str]:
 
 def _columns_as_coefficients(written: Written) -> set[str]:
     """The text may put a column's name where a coefficient stands. Take the reading that can be fitted."""
-    both = [name for name in written.leading if name in written.columns]
+    headers = {*(written.headers or ())}
+    doubtful = ({*written.leading} & written.columns) - (COORDINATES & headers)
     has_unknowns_on_left = not written.on_left <= written.columns | {*written.of_rows}
-    if not both or written.coefficients is not None or has_unknowns_on_left:
+    if not doubtful or written.coefficients is not None or has_unknowns_on_left:
         return set()
-    headers = written.headers or ()
-    free = {*written.names} - written.columns - written.on_left - {*written.of_rows}
-    by_text = free | {*both}
-    # A column B does not make the coefficient b a variable, unless nothing else can be fitted.
-    by_data = free | {name for name in both if name not in headers}
-    if {*written.split(free)[0]} <= {*written.leading} and written.can_fit(by_text):
+
+    # The unknowns in each reading. A column B alone does not make a variable of b.
+    no_columns = {*written.names} - written.columns - written.on_left - {*written.of_rows}
+    by_text = no_columns | doubtful
+    by_data = no_columns | (doubtful - headers)
+    # In x*b the coefficient is not in its place, so the places tell nothing.
+    keeps_places = {*written.split(no_columns)[0]} <= {*written.leading}
+    if keeps_places and written.can_fit(by_text):
         if by_text != by_data and written.can_fit(by_data):
             raise _coefficient_or_column(written, by_text, by_data)
-        if all(name not in headers or re.fullmatch(r"[^xyzt]_?\d*", name) for name in both):
-            return by_text
-    return by_data if written.can_fit(by_data) else set()
+        if all(_ONE_LETTER.fullmatch(name) for name in doubtful & headers):
+            return doubtful
+    return doubtful - headers if written.can_fit(by_data) else set()
 
 
 def _coefficient_or_column(written: Written, *readings: set[str]) -> LsqError:
@@ -92,8 +97,22 @@ def _observed_unknowns(written: Written) -> set[str]:
     return on_right if len(written.equations) > 1 and is_observations else set()
 
 
+def _shared_by_sums(written: Written) -> set[str]:
+    """What is measured stands in one equation only, so a left side that has no such name holds unknowns."""
+    if len(written.equations) == 1 or written.declared_unknowns:
+        return set()
+    uses = Counter(name for names in written.names_of_each for name in names)
+    own = {name for name, count in uses.items() if count == 1}
+    if all(names_of(each.left) & own for each in written.equations) or not written.is_linear_on_both_sides:
+        return set()
+    are_rights_measured = all(each.right.is_Symbol and each.right.name in own for each in written.equations)
+    return written.on_left if are_rights_measured else {*written.names}
+
+
 def _leading(written: Written) -> set[str]:
     if written.coefficients is not None:
+        return set()
+    if _shared_by_sums(written):
         return set()
     is_system = len(written.equations) > 1
     return {*written.leading} - (COORDINATES | written.on_left if is_system else set())
@@ -153,6 +172,12 @@ WITHOUT_DATA = (
         Role.UNKNOWN,
         "In several equations, every name opposite numbers alone. So too where the right sides have only x, y, z and t",
         _observed_unknowns,
+    ),
+    Rule(
+        "Shared",
+        Role.UNKNOWN,
+        "In several plain sums whose left sides share their names, every name but a lone one opposite each sum",
+        _shared_by_sums,
     ),
     Rule(
         "First factor",

@@ -2,9 +2,11 @@
 
 import sympy as sp
 
+from lsqsym.errors import LsqError, offering
+from lsqsym.model.columns import listed
 from lsqsym.model.roles import COORDINATES
 from lsqsym.model.spheres import Sphere
-from lsqsym.model.written import Written, names_of
+from lsqsym.model.written import Sides, Written, names_of
 
 
 def sphere_in(written: Written) -> Sphere | None:
@@ -13,6 +15,24 @@ def sphere_in(written: Written) -> Sphere | None:
         return None
     left, right = written.equations[0]
     return _sphere(written, left, right) or _sphere(written, right, left)
+
+
+def refuse_other_form_of_sphere(written: Written, sides: Sides) -> None:
+    """For an equation that cannot be fitted as it stands, such as (x + h)^2 + (y + k)^2 = (d/2)^2."""
+    difference = sides.left - sides.right
+    axes = [sp.Symbol(name) for name in "xyz" if name in names_of(difference)]
+    if len(axes) < 2 or not difference.is_polynomial(*axes) or names_of(difference) <= COORDINATES:
+        return
+    curvature = sp.hessian(difference, axes)
+    if not (curvature[0].is_nonzero and curvature == curvature[0] * sp.eye(len(axes))):
+        return
+    noun = "circle" if len(axes) == 2 else "sphere"
+    if len(written.equations) > 1:
+        raise LsqError(f"A {noun} must be a model's only equation. Fit it by itself.")
+    columns = written.in_order({*(written.headers or ())} - COORDINATES)
+    why = f"{listed(columns)} would be taken from the data" if columns else "not in the form that is fitted"
+    squares = " + ".join(f"({axis} - {axis}_c)^2" for axis in axes)
+    raise offering(f"This is a {noun}, but {why}.", f"{squares} = radius^2")
 
 
 def _sphere(written: Written, squares: sp.Expr, size: sp.Expr) -> Sphere | None:

@@ -1,7 +1,7 @@
 """Equations as they were written, before their names have roles, and what can be seen from their algebra alone."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -70,6 +70,12 @@ class Written:
         except NotLinearError:
             return False
         return True
+
+    @cached_property
+    def is_linear_on_both_sides(self) -> bool:
+        """In all of its names at once, so that none multiplies another."""
+        differences = [Sides(sp.S.Zero, each.left - each.right) for each in self.equations]
+        return replace(self, equations=differences).is_linear_in(self.names)
 
     def split(self, unknowns: Collection[str]) -> tuple[list[str], list[str]]:
         """The coefficients, which are as many as the right sides are linear in, and the parameters."""

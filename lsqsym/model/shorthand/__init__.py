@@ -36,7 +36,7 @@ RULES = (
         "Arguments",
         "v(S) = V*S/(K + S)",
         "v = V*S/(K + S)",
-        "Names in brackets on the left are variables",
+        "Names in brackets on the left are variables, if the right side has them",
         sides.take_arguments,
     ),
     Rule(
@@ -65,7 +65,8 @@ RULES = (
         "y_it = a_i + b*x_it + c*y_{i,t-1}",
         "y = a[i] + b*x + c*lag(y, 1, i)",
         "The left side's last index numbers the rows, an earlier one is a category, and `t-1` is a lag. "
-        "An index is i, j, k, n or t. Where the left side has none, only the i of x, and a column's i or t, is one",
+        "An index is i, j, k, n or t. Where the left side has none, only the i of x, and a column's i or t, is one. "
+        "A coefficient, as in `mu_k*N`, keeps its subscript",
         indices.read_indices,
     ),
     Rule(

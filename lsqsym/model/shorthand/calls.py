@@ -110,7 +110,7 @@ def _read_bracket(draft: Draft, use: Use, bracket: Node) -> None:
             raise draft.unclear(question, whole, value, product)
     elif not draft.is_open(use) or not _ONE_LETTER.fullmatch(use.name):
         return
-    elif use.leads:
+    elif use.leads and not _is_in_basis(draft, use):
         if lists_names and use.name[0] in "fgh":
             question = f"Is {use.name} a coefficient, or an unknown function that lacks one?"
             letter = next(each for each in "cabkmpq" if each not in draft.names)
@@ -129,6 +129,12 @@ def _read_bracket(draft: Draft, use: Use, bracket: Node) -> None:
         return
     if lists_names:
         draft.tell(f"{use.name}{inside} is a product")
+
+
+def _is_in_basis(draft: Draft, use: Use) -> bool:
+    """There, no name is a coefficient."""
+    bases = (syntax.span(each.right) for each in draft.equations if is_rule(each.right, "basis"))
+    return any(start <= use.span[0] < end for start, end in bases)
 
 
 def _is_variable(draft: Draft, name: str) -> bool:

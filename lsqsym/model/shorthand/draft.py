@@ -15,6 +15,9 @@ from lsqsym.naming import folded
 
 Span = tuple[int, int]
 
+# The subscripts that can count rows or levels. Their order is fixed, so that the subscript of T_in is a word.
+INDEX = "(?:(?=[ijkt])i?j?k?t?|n)"
+
 
 class Use(NamedTuple):
     """A name in its product. A lone exponent is in none."""
@@ -40,6 +43,10 @@ class Use(NamedTuple):
         """Whether it stands where a coefficient would."""
         return self.operator != "DIVIDE" and not any(map(syntax.name_tokens, self.earlier))
 
+    @property
+    def multiplies_a_name(self) -> bool:
+        return any(syntax.name_tokens(factor.node) for factor in self.later)
+
 
 class Equation(NamedTuple):
     left: Node
@@ -60,7 +67,7 @@ class Draft:
     ) -> None:
         self.headers = headers
         self.declared_variables = variables
-        self._declared = {*declared, *variables}
+        self.declared = {*declared, *variables}
         self._columns = {*map(folded, headers or ())}
         self._edits: list[tuple[Span, str]] = []
         self._read(text)
@@ -69,6 +76,7 @@ class Draft:
         self.readings: list[str] = []  # Such as "mx is m*x".
         self.arguments: list[str] = []  # The x of f(x) = ….
         self.indexed: list[str] = []  # The names that had the row's index.
+        self.residuals: list[str] = []  # The error terms that were dropped.
         self.clock: str | None = None  # The t of y_{t-1}.
         self.lags: list[Lag] = []
         self.means: dict[str, str] = {}  # Each one's name, and the text of what it is the mean of.
@@ -85,7 +93,7 @@ class Draft:
         return folded(name) in self._columns
 
     def is_known(self, name: str) -> bool:
-        return name in self._declared or self.is_column(name)
+        return name in self.declared or self.is_column(name)
 
     def is_open(self, use: Use) -> bool:
         """Whether a rule may read it as something else."""
@@ -119,6 +127,10 @@ class Draft:
         """An error that offers the whole model with each of the choices in this place."""
         texts = (_edited(self.text, [(span, choice)]) for choice in choices)
         return offering(question, *map(_as_typed, texts))
+
+    def renamed(self, name: str, new: str) -> str:
+        """The model as it would be typed, with another name for this one."""
+        return _as_typed(_edited(self.text, [(use.span, new) for use in self.uses if use.name == name]))
 
     def error(self, span: Span, message: str) -> LsqError:
         return syntax.pointing(self.text, span[0], message)

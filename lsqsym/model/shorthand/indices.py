@@ -4,13 +4,12 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from lsqsym.errors import LsqError
+from lsqsym.errors import offering
 from lsqsym.model import syntax
-from lsqsym.model.shorthand.draft import Draft, Equation, Use
+from lsqsym.model.shorthand.draft import INDEX, Draft, Equation, Use
 from lsqsym.model.shorthand.marks import has_bar
-from lsqsym.naming import find_name
+from lsqsym.naming import USUAL_VARIABLES, find_name
 
-_USUAL = re.compile("i?j?k?t?|n")  # In this order, so that the subscript of T_in is a word.
 _SUBSCRIPT = re.compile(r"(\d*)([a-z]{1,3})([-+]\d{1,9})?,?(\d*)")
 _MOST_CHOICES = 3  # Of columns that may hold a category.
 _JOINED = re.compile(r"([a-zα-ω](?:_?\d+)?)([^\W\d_]_?\d*)")
@@ -29,20 +28,29 @@ class Subscript(NamedTuple):
 
 
 def read_indices(draft: Draft) -> None:
+    categories: list[str] = []
     for equation in draft.equations:
         found = [*_subscripts(draft, equation)]
-        left = _index_of_rows(draft, equation, found)
+        left = _index_of_rows(draft, [(use, subscript) for use, subscript in found if draft.is_open(use)])
         for use, subscript in found:
+            # A column such as x_t stays as it is, unless the left side lies in a later row.
+            if not (draft.is_open(use) or (left and left.shift)):
+                continue
             if left and {*subscript.letters} <= {*left.letters}:
-                _read(draft, use, subscript, left)
+                categories += _read(draft, use, subscript, left)
             elif subscript.shift:
                 raise draft.error(use.span, f"{subscript.row} is not the index of the rows, so it has no lag.")
-            elif _is_of_data(draft, subscript):
+            elif _is_of_data(draft, use, subscript):
                 _drop_index(draft, use, subscript)
+    if categories and draft.headers is not None:
+        draft.make_edits()
+        _require_columns(draft, categories, draft.headers)
 
 
 def _subscripts(draft: Draft, equation: Equation) -> Iterator[tuple[Use, Subscript]]:
-    for use in filter(draft.is_open, equation.uses):
+    for use in equation.uses:
+        if use.token.type == "QUOTED":
+            continue
         stem, _, tail = use.name.rpartition("_")
         parts = _SUBSCRIPT.fullmatch(re.sub(r"[()]|,(?!\d)", "", tail))
         if stem and parts and not has_bar(stem):
@@ -52,32 +60,41 @@ def _subscripts(draft: Draft, equation: Equation) -> Iterator[tuple[Use, Subscri
             raise draft.error(use.span, "A subscript is a name, an index, or a lag such as t-1.")
 
 
-def _index_of_rows(draft: Draft, equation: Equation, found: list[tuple[Use, Subscript]]) -> Subscript | None:
-    """The left side's subscript if that is an index. If it has none, a lag shows what the index is."""
+def _index_of_rows(draft: Draft, found: list[tuple[Use, Subscript]]) -> Subscript | None:
+    """The left side's subscript, if there is a sign that it counts rows. Otherwise that of a lag, if there is one."""
     shifted = [subscript for _, subscript in found if subscript.shift]
     if found and draft.is_on_left(found[0][0]):
-        left, *others = (subscript for _, subscript in found)
-        is_shared = any({*each.letters} <= {*left.letters} for each in others)
-        is_of_data = left.stem.lower() == "y" or draft.is_known(left.stem)
-        is_usual = _USUAL.fullmatch(left.letters) and (is_shared or (is_of_data and not _is_used(draft, left.stem)))
-        if is_usual or any(each.row == left.row for each in shifted):
+        left = found[0][1]
+        on_data = [subscript for use, subscript in found[1:] if not _is_coefficient(draft, use, subscript)]
+        is_shared = any({*each.letters} <= {*left.letters} for each in on_data)
+        is_measured = (left.stem.lower() == "y" or draft.is_known(left.stem)) and not _stands_bare(draft, left.stem)
+        has_lag = any(each.row == left.row for each in shifted)
+        if has_lag or (re.fullmatch(INDEX, left.letters) and (is_shared or is_measured)):
             return left
     return shifted[0]._replace(shift=0) if shifted else None
 
 
-def _is_used(draft: Draft, name: str) -> bool:
-    """Whether it also stands with no index, as x does in (x - x_i)^2."""
+def _is_coefficient(draft: Draft, use: Use, subscript: Subscript) -> bool:
+    """As mu_k is in F_k = mu_k*N. Its subscript is then part of its name."""
+    is_data = draft.is_known(use.name) or draft.known_spelling(subscript.stem) or subscript.stem[0] in USUAL_VARIABLES
+    return use.leads and use.multiplies_a_name and not (use.is_inner or is_data or subscript.shift)
+
+
+def _stands_bare(draft: Draft, name: str) -> bool:
+    """Whether it also stands with no index, as x does in (x - x_i)^2. In mean(x), it needs none."""
     return any(use.name == name and not draft.text[: use.span[0]].endswith("mean(") for use in draft.uses)
 
 
-def _is_of_data(draft: Draft, subscript: Subscript) -> bool:
-    """Whether it is an index although the left side has none. In v = k_i*c, the i is part of a name."""
+def _is_of_data(draft: Draft, use: Use, subscript: Subscript) -> bool:
+    """Whether it is an index although the left side lacks it. Beside x or x_f, the i of x_i is part of a name."""
     is_of_column = subscript.letters in ("i", "t") and draft.known_spelling(subscript.stem)
     is_of_x = subscript.letters == "i" and re.search(r"[xX]_?\d*$", subscript.stem)
-    return bool(is_of_column or is_of_x) and not _is_used(draft, subscript.stem)
+    has_sibling = any(name != use.name and name.rpartition("_")[0] == subscript.stem for name in draft.names)
+    return bool(is_of_column or is_of_x) and not has_sibling and not _stands_bare(draft, subscript.stem)
 
 
-def _read(draft: Draft, use: Use, subscript: Subscript, left: Subscript) -> None:
+def _read(draft: Draft, use: Use, subscript: Subscript, left: Subscript) -> str:
+    """Returns the indices that this name takes for categories."""
     start, end = use.span
     if slip := re.match(r"[-−]\d+\b(?!\.)", draft.text[end:]):
         lag, difference = f"{subscript.stem}_{{{subscript.letters}{slip[0]}}}", f"{use.name} - {slip[0][1:]}"
@@ -91,35 +108,46 @@ def _read(draft: Draft, use: Use, subscript: Subscript, left: Subscript) -> None
         raise draft.error(use.span, f"With {left.row} as a variable too, write the left side's index as {left.row}.")
     if steps:
         _write_lag(draft, use, subscript, left, steps)
-    elif subscript.letters != left.letters and use.leads and not draft.known_spelling(subscript.stem):
+        return left.letters[:-1]
+    if subscript.letters != left.letters and use.leads and not draft.known_spelling(subscript.stem):
         _write_category(draft, use, subscript)
-    else:
+        return subscript.letters
+    if not _is_coefficient(draft, use, subscript):
         _drop_index(draft, use, subscript)
+    return ""
 
 
 def _drop_index(draft: Draft, use: Use, subscript: Subscript) -> None:
-    coefficient, variable = _with_coefficient(draft, use, subscript.stem)
+    coefficient, stem = _with_coefficient(draft, use, subscript.stem)
+    variable = _column_for(draft, stem, subscript)
     draft.indexed.append(variable)
-    _write(draft, use, coefficient + variable)
+    _write(draft, use, coefficient + _spelled(variable))
 
 
 def _write_lag(draft: Draft, use: Use, subscript: Subscript, left: Subscript, steps: int) -> None:
-    coefficient, variable = _with_coefficient(draft, use, subscript.stem)
-    if f"{variable}_{left.letters} is the residual" in draft.readings:
+    coefficient, stem = _with_coefficient(draft, use, subscript.stem)
+    if f"{stem}_{left.letters}" in draft.residuals:
         mend = "For errors that are like their neighbours, leave it out, and give --errors ar1."
         raise draft.error(use.span, f"An earlier residual cannot be a term. {mend}")
-    if draft.is_known(whole := f"{variable}_{left.letters}"):
-        variable = whole
     draft.clock = left.row
-    arguments = [variable, str(steps), *left.letters[:-1]]
+    arguments = [_spelled(_column_for(draft, stem, left)), str(steps), *left.letters[:-1]]
     _write(draft, use, f"{coefficient}lag({', '.join(arguments)})")
+
+
+def _column_for(draft: Draft, stem: str, index: Subscript) -> str:
+    """A header may have the index too, as y_t does."""
+    whole = f"{stem}_{index.letters}"
+    return whole if draft.is_known(whole) else stem
+
+
+def _spelled(name: str) -> str:
+    """Without its index, the π_t of inflation would be the number."""
+    return syntax.quoted(name) if name in ("pi", "π") else name
 
 
 def _write_category(draft: Draft, use: Use, subscript: Subscript) -> None:
     if len(subscript.letters) > 1:
         raise draft.error(use.span, "A coefficient goes by one category. Join the two in one column, and use that.")
-    if draft.headers is not None and not draft.is_column(subscript.letters):
-        raise _lacking_category(draft, use, subscript, draft.headers)
     draft.replace(
         use.span,
         f"{subscript.stem}*level_of({subscript.letters})",
@@ -127,18 +155,19 @@ def _write_category(draft: Draft, use: Use, subscript: Subscript) -> None:
     )
 
 
-def _lacking_category(draft: Draft, use: Use, subscript: Subscript, headers: Sequence[str]) -> LsqError:
-    used = {find_name(name.partition("_")[0], headers) for name in draft.names}
-    unused = [header for header in headers if header not in used]
-    choices = [f"{subscript.stem}[{syntax.quoted(header)}]" for header in unused[:_MOST_CHOICES]]
-    question = f"{use.name} is one coefficient for each level of {subscript.letters}, and the data has no such column."
-    return draft.unclear(question, use.span, *choices)
+def _require_columns(draft: Draft, categories: Sequence[str], headers: Sequence[str]) -> None:
+    used = {find_name(name, headers) for name in draft.names}
+    unused = [syntax.quoted(header) for header in headers if header not in used]
+    for index in categories:
+        if not draft.is_column(index):
+            choices = (draft.renamed(index, header) for header in unused[:_MOST_CHOICES])
+            raise offering(f"The index {index} stands for a category, and the data has no such column.", *choices)
 
 
 def _with_coefficient(draft: Draft, use: Use, stem: str) -> tuple[str, str]:
     """An index marks a variable, so one that starts its term, as in bX_t, has a coefficient joined to it."""
     joined = _JOINED.fullmatch(stem)
-    is_whole_term = use.leads and not use.is_inner and not any(syntax.name_tokens(each.node) for each in use.later)
+    is_whole_term = use.leads and not use.is_inner and not use.multiplies_a_name
     if not joined or not is_whole_term or draft.is_on_left(use) or draft.known_spelling(stem):
         return "", stem
     return f"{joined[1]}*", joined[2]

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 
-from lsqsym.model.shorthand.draft import Draft
+from lsqsym.model.shorthand.draft import INDEX, Draft
 
 _HAT = "\u0302"
 _BAR = re.compile("[\u0304\u0305]")
@@ -40,7 +40,7 @@ def read_bars(draft: Draft) -> None:
             name = _without(_BAR, use.name)
         elif (name := _BAR_AS_WORD.sub("", use.name)) == use.name or name not in draft.names:
             continue
-        if re.search(r"_[ijknt]", name):
+        if re.search(f"_{INDEX}", name):
             raise draft.error(
                 use.span,
                 f"{use.name} has an index, so it is a mean within a group. Only the mean of all the rows is worked "

@@ -3,22 +3,21 @@
 import re
 
 from lsqsym.model import syntax
-from lsqsym.model.shorthand.draft import Draft, Equation, Use, lone_name, terms_of
+from lsqsym.model.shorthand.draft import INDEX, Draft, Equation, Use, lone_name, terms_of
 from lsqsym.model.syntax import node_children
 
 _WORD = r"(?:ε|ϵ|eps|epsilon|error|noise)"
-_INDEX = r"_\d?(?:i?j?k?t?|n)\d?(?<![_\d]\d)(?<!_)"
 
 
 def drop_error_term(draft: Draft) -> None:
     for equation in draft.equations:
         if not (last := _last_term(draft, equation)):
             continue
-        patterns = [_WORD, rf"(?:{_WORD}|e|u){_INDEX}"]
+        patterns = [_WORD, rf"(?:{_WORD}|e|u)_\d?{INDEX}\d?"]
         if len(draft.equations) > 1 and equation.on_left and (number := re.search(r"\d+$", equation.on_left[0].name)):
             patterns.append(rf"(?:{_WORD}|e|u)_?{number[0]}")  # As in Y1 = θ + e1; Y2 = 2θ + e2.
         stem = last.name.partition("_")[0]
-        if re.fullmatch("|".join(patterns), last.name) and not draft.is_column(stem):
+        if re.fullmatch("|".join(patterns), last.name) and not _is_given(draft, stem):
             _drop(draft, equation, last)
 
 
@@ -40,9 +39,17 @@ def _last_term(draft: Draft, equation: Equation) -> Use | None:
     if len(terms) < 2 or not (token := lone_name(terms[-1])):
         return None
     use, *others = (each for each in equation.uses if each.token == token)
-    return use if draft.is_open(use) and not others else None
+    return None if others or token.type == "QUOTED" or _is_given(draft, use.name) else use
+
+
+def _is_given(draft: Draft, name: str) -> bool:
+    """A lone letter must match a column in case, since a column E is seldom the residual e."""
+    if len(name) == 1:
+        return name in (*draft.declared, *(draft.headers or ()))
+    return draft.is_known(name)
 
 
 def _drop(draft: Draft, equation: Equation, last: Use) -> None:
+    draft.residuals.append(last.name)
     sign = node_children(equation.right)[-3]
     draft.replace((syntax.position(sign), syntax.span(equation.right)[1]), "", f"{last.name} is the residual")

@@ -1,7 +1,10 @@
 """Rules for what stands on the left, and for the columns that names stand for."""
 
+from collections.abc import Sequence
+
 from lsqsym.model import syntax
-from lsqsym.model.shorthand.draft import Draft, lone_name, terms_of
+from lsqsym.model.expressions import instead_of_call
+from lsqsym.model.shorthand.draft import Draft, Equation, Use, lone_name, terms_of
 from lsqsym.model.syntax import is_rule, node_children
 from lsqsym.naming import find_name
 
@@ -12,10 +15,17 @@ def put_measurement_left(draft: Draft) -> None:
             continue
         alone = syntax.name_of(token) if (token := lone_name(equation.right)) else None
         is_measured = alone is not None and (draft.is_column(alone) or (draft.headers is None and alone == "y"))
-        if not equation.on_right or (is_measured and not lone_name(equation.left)):
-            left, right = syntax.span(equation.left), syntax.span(equation.right)
-            draft.replace(left, draft.at(right))
-            draft.replace(right, draft.at(left))
+        if not equation.on_right:
+            _swap(draft, equation)
+        elif is_measured and not lone_name(equation.left):
+            _swap(draft, equation)
+            draft.tell(f"{alone} is the side that is fitted")
+
+
+def _swap(draft: Draft, equation: Equation) -> None:
+    left, right = syntax.span(equation.left), syntax.span(equation.right)
+    draft.replace(left, draft.at(right))
+    draft.replace(right, draft.at(left))
 
 
 def take_arguments(draft: Draft) -> None:
@@ -28,8 +38,20 @@ def take_arguments(draft: Draft) -> None:
         operator, _, bracket = function.later[0]
         listed = [*map(lone_name, node_children(bracket) if is_rule(bracket, "arguments") else [bracket])]
         if not operator and syntax.is_bracket(bracket) and all(listed):
-            draft.arguments += [str(syntax.name_of(token)) for token in filter(None, listed)]
+            arguments = [str(syntax.name_of(token)) for token in filter(None, listed)]
+            _require_inputs(draft, equation, function, arguments)
+            draft.arguments += arguments
             draft.replace(syntax.span(bracket), "")
+
+
+def _require_inputs(draft: Draft, equation: Equation, output: Use, arguments: Sequence[str]) -> None:
+    """The p of logit(p) = a + b*x is no input. It is what was measured, inside a function that the language lacks."""
+    # An input may be part of a joined name, as in mx.
+    unused = {name for name in arguments if not any(name in use.name for use in equation.on_right)}
+    if not unused or draft.is_known(output.name) or (len(output.name) == 1 and unused <= {"x", "t"}):
+        return
+    message = f"{output.name} is not a function, and the right side does not depend on {min(unused)}."
+    raise draft.error(output.span, f"{message} Write out its formula. {instead_of_call(output.name)}")
 
 
 def use_columns(draft: Draft) -> None:
