@@ -22,7 +22,8 @@ UNUSED = """
     */tests/* */benchmarks/* */__pycache__/* *.pyi *.pxd *.h *.a */RECORD bin/* share/* lsqsym/cli/*
     numpy/f2py/* numpy/testing/* numpy/random/_examples/* numpy/_core/*_tests.* rich/*
     sympy/categories/* sympy/crypto/* sympy/diffgeom/* sympy/holonomic/* sympy/liealgebras/* sympy/parsing/*/*
-    sympy/physics/* sympy/stats/* sympy/vector/*
+    sympy/physics/* sympy/plotting/pygletplot/* sympy/stats/* sympy/testing/* sympy/vector/*
+    doctest.py mailbox.py pdb.py unittest/* xml/dom/* xml/sax/* xmlrpc/*
 """.split()  # noqa: SIM905
 USED_EVEN_SO = """
     rich/__init__.py rich/_extension.py rich/cells.py rich/_unicode_data/*.py
@@ -63,7 +64,7 @@ def libraries() -> None:
     """Pure Python joins the standard library, which is imported straight from its archive. NumPy must be unpacked."""
     warnings.simplefilter("ignore", SyntaxWarning)  # About other people's code.
     with ZipFile(PROJECT / "playground/node_modules/pyodide/python_stdlib.zip") as source:
-        standard = [(name, source.read(name)) for name in source.namelist() if not name.endswith("/")]
+        standard = [(name, source.read(name)) for name in source.namelist() if not matches(name, ["*/", *UNUSED])]
     pure = [(name, content) for name, content in files_in(PARTS / "packages/pure") if not matches(name, NATIVE)]
     write("python.zip", compiled([*standard, *pure]))
     write("numpy.zip", compiled(files_in(PARTS / "packages/wasm")))
