@@ -19,10 +19,10 @@ from zipfile import ZIP_DEFLATED, ZipFile
 Files = Iterable[tuple[str, bytes]]
 PROJECT, PARTS, SITE = Path("/project"), Path("/parts"), Path(get_path("purelib"))
 UNUSED = """
-    */tests/* */benchmarks/* */__pycache__/* *.pyi *.pxd *.h *.a */RECORD bin/* share/* lsqsym/cli/*
+    */tests/* */benchmarks/* */__pycache__/* */.ruff_cache/* *.pyi *.pxd *.h *.a */RECORD bin/* share/* lsqsym/cli/*
     numpy/f2py/* numpy/testing/* numpy/random/_examples/* numpy/_core/*_tests.* rich/*
     sympy/categories/* sympy/crypto/* sympy/diffgeom/* sympy/holonomic/* sympy/liealgebras/* sympy/parsing/*/*
-    sympy/physics/* sympy/plotting/pygletplot/* sympy/stats/* sympy/testing/* sympy/vector/*
+    sympy/physics/* sympy/stats/* sympy/testing/* sympy/vector/*
     doctest.py mailbox.py pdb.py unittest/* xml/dom/* xml/sax/* xmlrpc/*
 """.split()  # noqa: SIM905
 USED_EVEN_SO = """
