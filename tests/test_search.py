@@ -3,8 +3,10 @@
 import mpmath
 import numpy as np
 import pytest
+import sympy as sp
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy.optimize import least_squares
 
 from lsqsym import LsqError, Model, fit
 from lsqsym.codegen.search import Search
@@ -211,3 +213,51 @@ def test_the_result_is_a_fit_of_the_found_model(make):
 def test_a_range_with_a_dash_is_not_a_subtraction():
     with pytest.raises(LsqError, match="with a colon"):
         Search.of(["w=1-3"])
+
+
+ALONG = np.linspace(0, 10, 80)
+PEAK_AND_DIP = 3 * np.exp(-((ALONG - 2) ** 2)) - 5 * np.exp(-((ALONG - 7) ** 2))
+TWO_DECAYS = 3 * np.exp(-2 * ALONG) + 5 * np.exp(-ALONG / 4)
+
+
+@pytest.mark.parametrize(
+    ("model", "curve", "bounds", "start"),
+    [
+        ("y = c + A*sin(w*t + p)", 1 + 2 * np.sin(3 * ALONG + 1), {"A": (0, np.inf)}, [1, 2, 3, 1]),
+        ("y = c + A*sin(w*t + p)", 1 + 2 * np.sin(3 * ALONG + 1), {"A": (-np.inf, 0)}, [1, -2, 3, -2]),
+        ("y = c + A*sin(w*t + p)", 1 + 2 * np.sin(3 * ALONG + 1), {"A": (-np.inf, 0), "c": (2, 9)}, [3, -2, 3, -2]),
+        ("y = c + a*exp(-(t - m)^2/s^2)", PEAK_AND_DIP, {"a": (0, np.inf)}, [0, 3, 2, 1]),
+        ("y = c + a*exp(-(t - m)^2/s^2)", PEAK_AND_DIP + 100, {"a": (1, np.inf), "c": (90, 110)}, [100, 3, 2, 1]),
+        ("y = a*exp(-k*t) + b*exp(-m*t)", TWO_DECAYS, {"a": (4, np.inf)}, [5, 3, 0.25, 2]),
+        ("y = a*exp(-k*t) + b*exp(-m*t)", TWO_DECAYS, {"b": (4, np.inf)}, [3, 5, 2, 0.25]),
+        ("y = a*exp(-k*t)", 3 * np.exp(-ALONG / 2), {"a": (4, np.inf)}, [5, 1]),
+    ],
+)
+def test_bounds_choose_the_lowest_minimum_that_meets_them(model, curve, bounds, start):
+    y = curve + np.random.default_rng(0).normal(0, 0.05, len(ALONG))
+    texts = [f"{name} >= {low}" for name, (low, _) in bounds.items() if low > -np.inf]
+    texts += [f"{name} <= {high}" for name, (_, high) in bounds.items() if high < np.inf]
+    found = fit(model, {"t": ALONG, "y": y}, subject_to=texts)
+
+    right = sp.lambdify(["t", *found.names], found.model.right)
+    box = np.transpose([bounds.get(name, (-np.inf, np.inf)) for name in found.names])
+    best = least_squares(lambda values: right(ALONG, *values) - y, start, bounds=box, ftol=1e-14, xtol=1e-14)
+    assert found.s_r == pytest.approx(2 * best.cost, rel=1e-8)
+    assert [found.coefficients[name] for name in bounds] == pytest.approx(
+        [best.x[found.names.index(name)] for name in bounds], rel=1e-5
+    )
+    assert len(found.binding) == np.count_nonzero(best.active_mask)
+
+
+@pytest.mark.parametrize(("rows", "options"), [(5000, {}), (80, {"loss": "huber"})])
+def test_a_bound_picks_a_sign_in_a_sample_and_under_a_loss(rows, options):
+    t = np.linspace(0, 10, rows)
+    data = {"t": t, "y": 2 * np.sin(3 * t + 1) + np.random.default_rng(0).normal(0, 0.05, rows)}
+    found = [fit("y = c + A*sin(w*t + p)", data, subject_to=bound, **options) for bound in ("A > 0", "A < 0")]
+    assert [each.coefficients["A"] for each in found] == pytest.approx([2, -2], abs=0.03)
+
+
+@pytest.mark.parametrize("constraint", ["a < 0", "a = 0"])
+def test_a_term_that_is_held_at_zero_leaves_its_parameter_open(constraint):
+    with pytest.raises(LsqError, match="no term with k"):
+        fit("y = a*exp(-k*t) + b*sin(t)", {"t": ALONG, "y": np.exp(-ALONG / 2)}, search="k=0.2:1", subject_to=constraint)

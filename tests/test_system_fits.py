@@ -288,6 +288,20 @@ def test_bounds_and_rounded_numbers_in_observations():
     assert (fit.exact, fit.coefficients["a"]) == (None, pytest.approx((2**0.5 + 1.4) / 2, rel=1e-15))
 
 
+@pytest.mark.parametrize(("bound", "sign"), [("s > 0", 1), ("s < 0", -1)])
+def test_a_bound_picks_the_sign_of_a_scale(bound, sign):
+    data = survey(6, 0, (1, 1))
+    (_, p, q, _), s_r, _ = oracle(helmert_rows(data))
+    fit = lsqsym.fit("u = a + s*cos(t)*x + s*sin(t)*y; v = b - s*sin(t)*x + s*cos(t)*y", data, subject_to=bound)
+    assert [fit.coefficients["s"], fit.s_r] == pytest.approx([sign * float(p**2 + q**2) ** 0.5, float(s_r)])
+
+
+def test_bounds_may_leave_only_what_is_searched():
+    fit = lsqsym.fit("a = 2; b = 3; a*b = 6.3", subject_to="a > 2.2")
+    assert fit.coefficients == pytest.approx({"a": 2.2, "b": (3 + 2.2 * 6.3) / (1 + 2.2**2)})
+    assert fit.standard_errors == pytest.approx({"a": 0, "b": (fit.s_r / 2 / (1 + 2.2**2)) ** 0.5})
+
+
 def test_observations_in_symbols_take_a_table():
     data = {"Y1": [1], "Y2": [3], "Y3": [-2]}
     fit = lsqsym.fit("Y1 = θ; Y2 = 2θ + ξ; Y3 = θ - 2ξ", data, exact=True, weights=[2, 2, 2])

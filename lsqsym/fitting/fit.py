@@ -6,6 +6,7 @@ from dataclasses import replace
 from lsqsym.errors import LsqError
 from lsqsym.fitting.borrowing.lags import as_found
 from lsqsym.fitting.borrowing.means import means_of, with_means, with_means_put_in
+from lsqsym.fitting.bounded_search import searched_within_bounds
 from lsqsym.fitting.exact import fit_exactly, with_exact_values
 from lsqsym.fitting.fitted_weights import remarks_on_counts, reweighted_fit
 from lsqsym.fitting.found import Found, Seen
@@ -81,8 +82,14 @@ def _rows_set_aside(account: SkippedLines) -> Iterator[str]:
 def _fit_meeting_any_bounds(plain: LeastSquares, rows: Rows) -> Found:
     """Plain least squares meets bounds on its sums. A search and AR(1) errors must be repeated instead."""
     spec, model = plain.problem.spec, plain.problem.model
-    if model.bounds and (spec.search or spec.errors == "ar1"):
-        return refitted_within_bounds(model, plain.problem.levels, lambda trial: _fit(plain.of(trial), rows))
+
+    def refitted(fitter: LeastSquares) -> Found:
+        return refitted_within_bounds(model, plain.problem.levels, lambda trial: _fit(fitter.of(trial), rows))
+
+    if model.bounds and spec.search:
+        return searched_within_bounds(plain, spec.search, refitted)
+    if model.bounds and spec.errors == "ar1":
+        return refitted(plain)
     return _fit(plain, rows)
 
 

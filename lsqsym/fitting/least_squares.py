@@ -120,4 +120,7 @@ class LeastSquares:
             return self
         pairs = zip(search.wanted, found.curve.parameters.values(), strict=True)
         wanted = tuple(given if isinstance(given, tuple) else value for given, value in pairs)
-        return LeastSquares(replace(self.problem, spec=replace(self.problem.spec, search=Search(search.names, wanted))))
+        return self.searching(replace(search, wanted=wanted))
+
+    def searching(self, search: Search) -> "LeastSquares":
+        return LeastSquares(replace(self.problem, spec=replace(self.problem.spec, search=search)))

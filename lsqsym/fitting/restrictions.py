@@ -80,7 +80,7 @@ def refitted_within_bounds(model: Model, levels: Levels, fit: Callable[[Model], 
 def holding(model: Model, levels: Levels, bounds: Iterable[Constraint], mend: str) -> Model:
     """With these bounds as equalities, and no others. `mend` is the advice if that leaves nothing to fit."""
     equalities = independent([*model.constraints, *bounds])
-    if len(equalities) == sum(run.size for run in runs_of(model, levels)):
+    if not model.searched and len(equalities) == sum(run.size for run in runs_of(model, levels)):
         raise FitError(f"The bounds fix every coefficient. {mend}")
     return model.replace(bounds=(), constraints=equalities)
 

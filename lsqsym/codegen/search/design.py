@@ -8,6 +8,7 @@ import sympy as sp
 from lsqsym.algebra.slopes import slope
 from lsqsym.codegen.plan import plan_of
 from lsqsym.model import Model
+from lsqsym.model.constraints import Constraint
 
 
 class Design:
@@ -66,13 +67,28 @@ class Design:
     def _change(self, entries: dict[tuple[int, int], sp.Expr]) -> sp.Matrix:
         return sp.SparseMatrix(self.size + 1, self.size + 1, entries)[:-1, :-1] if entries else sp.eye(self.size)
 
+    @cached_property
+    def _to_coefficients(self) -> sp.Matrix:
+        """From the multipliers of the working terms."""
+        return (self._shift(-1) * self._change(self.plan.from_terms) * self._free[:-1, :-1]).T
+
     @property
     def coefficients(self) -> list[sp.Expr]:
         """The part of each coefficient that changes with the `multipliers` of the working terms."""
         multipliers = sp.IndexedBase(sp.Symbol("multipliers"), self.size)
-        working = self._shift(-1) * self._change(self.plan.from_terms) * self._free[:-1, :-1]
-        values = working.T * sp.Matrix([multipliers[k] for k in range(self.size)])
-        return [sp.Mul(0, multipliers[0], evaluate=False) if value == 0 else value for value in values]
+        return list(self._to_coefficients * sp.Matrix(self.size, 1, [multipliers[k] for k in range(self.size)]))
+
+    def on_multipliers(self, bounds: Sequence[Constraint]) -> list[list[sp.Expr]]:
+        """Bounds on the coefficients, as bounds on the multipliers. Those that the constraints settle are left out."""
+        # With every multiplier zero, there remain what the constraints fix and the origin of the response.
+        at_zero = -self._free[-1, :-1].T
+        if self.plan.has_constant:
+            at_zero += self._origins[-1] * self._to_coefficients[:, self.plan.one]
+        rows = []
+        for *numbers, least in bounds:
+            if any(slopes := sp.Matrix([numbers]) * self._to_coefficients):
+                rows.append([*slopes, least - at_zero.dot(numbers)])
+        return rows
 
     @property
     def term_norms(self) -> list[sp.Expr]:

@@ -12,6 +12,7 @@ from lsqsym.codegen.search.kinds import shared_angles
 from lsqsym.errors import LsqError
 from lsqsym.model import Model, as_model, parse_formula, quoted
 from lsqsym.model.columns import listed
+from lsqsym.model.constraints import Constraint
 from lsqsym.model.declarations import given_constants, name_as_written
 
 _MOST_PARAMETERS = 20
@@ -24,6 +25,8 @@ class Search:
 
     names: tuple[str, ...]
     wanted: tuple[Wanted, ...]
+    # On the coefficients. They decide between minima, but the one that is chosen may still break them.
+    bounds: tuple[Constraint, ...] = ()
 
     @classmethod
     def of(cls, request: "Search | Mapping[str, Any] | Iterable[str] | str") -> "Search":

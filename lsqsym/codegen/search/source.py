@@ -17,7 +17,7 @@ from lsqsym.codegen.python.module import context, plan_for, python_source
 from lsqsym.codegen.python.printing import PythonPrinter
 from lsqsym.codegen.row_program import RowProgram
 from lsqsym.codegen.search.corners import corners_of
-from lsqsym.codegen.search.design import Design
+from lsqsym.codegen.search.design import Design, unconstrained
 from lsqsym.codegen.search.kinds import DRAWN, groups_of, guesses_of
 from lsqsym.codegen.search.request import Search
 from lsqsym.codegen.search.widths import widths_of
@@ -25,6 +25,8 @@ from lsqsym.codegen.special import most_roundings
 from lsqsym.codegen.statements import Statement
 from lsqsym.codegen.targets import Array, Options
 from lsqsym.model import Model
+from lsqsym.model.columns import listed
+from lsqsym.runtime.rows import FitError
 
 if TYPE_CHECKING:
     from lsqsym.codegen.checking.samples import Rows
@@ -33,7 +35,8 @@ if TYPE_CHECKING:
 _OWN = """problem partial pose_search fit_search with_jumps descend_across_gaps descend_to_corner draws Draws
     sine_and_cosine searched n_free slope_of slope_along breaks jumps design to_coefficients crossings groups guesses
     draw_frequencies draw_rates draw_places draw_numbers linearised with_linearised_start with_total
-    fit_without_terms draw_wavenumbers RoughProblem with_widths with_zero_widths"""
+    fit_without_terms draw_wavenumbers RoughProblem with_widths with_zero_widths ranked_within
+    preferred_bounds"""
 _FOR_LIBRARY = Options(extras=("exact",), for_library=True)
 
 
@@ -61,7 +64,7 @@ def load_search(model: Model, search: Search, options: Options = _FOR_LIBRARY) -
 def run_search(model: Model, search: Search, variables: Sequence[Array], weights: Array | None) -> Any:
     """Ranges and starts are only defaults in the source, so one module serves every search for these names."""
     search.require_ranges(model)
-    module = load_search(model, Search(search.names, (None,) * len(search.names)))
+    module = load_search(model, replace(search, wanted=(None,) * len(search.names)))
     keywords = map(printer_of(model).name, search.names)
     return module.fit(*variables, **dict(zip(keywords, search.wanted, strict=True)), weights=weights)
 
@@ -71,6 +74,7 @@ def printer_of(model: Model) -> PythonPrinter:
 
 
 def _source(model: Model, search: Search, options: Options) -> str:
+    _require_effect(model, search)
     code, design, corners = printer_of(model), Design(model, search.names), corners_of(model, search.names)
     values: dict[str, Any] = context(plan_for(plan_of(model), options), code, options)
     fixed, searched = values["constants"][: -len(search.names)], values["constants"][-len(search.names) :]
@@ -81,6 +85,7 @@ def _source(model: Model, search: Search, options: Options) -> str:
         "search": search,
         "design": design,
         "corners": corners,
+        "preferred": design.on_multipliers(search.bounds),
         "breaks": tuple(corners.breaks),
         "jumps": tuple(corners.jumps),
         "fixed": fixed,
@@ -106,6 +111,17 @@ def _source(model: Model, search: Search, options: Options) -> str:
         ],
     }
     return python_source("search/module.py.jinja", options, values)
+
+
+def _require_effect(model: Model, search: Search) -> None:
+    """An equality, or a bound that binds, can hold at zero all the coefficients whose terms have some parameter."""
+    remaining = unconstrained(model).right.free_symbols
+    if lost := [name for name in search.names if sp.Symbol(name) not in remaining]:
+        raise FitError(
+            f"Under --subject-to, the best fit has no term with {listed(lost)}, which is then undetermined. "
+            "Leave such terms out of the model, or change the constraint.",
+            status="dependent terms",
+        )
 
 
 def _constants(design: Design, values: Iterable[sp.Expr]) -> list[str]:

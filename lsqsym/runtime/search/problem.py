@@ -10,7 +10,11 @@ import numpy as np
 from lsqsym.runtime.model import EPSILON, Array
 from lsqsym.runtime.rows import BLOCK
 from lsqsym.runtime.search.model import SearchModel as Model
-from lsqsym.runtime.search.triangles import plain_triangle, triangle_above_rounding
+from lsqsym.runtime.search.triangles import (
+    plain_triangle,
+    residuals_of_triangles,
+    triangle_above_rounding,
+)
 
 # Above this many rows, a search saves time by making fewer and cheaper passes over
 # them. It is just below the size of the first sample, so samples gain too.
@@ -43,6 +47,8 @@ class SearchProblem(NamedTuple):
     # From a problem and a start, the Minimum below it. Break points need their own.
     descend: Callable[[SearchProblem, Array], Any]
     spectrum_rows: int  # A spectrum ends at the Nyquist frequency of so many rows.
+    # From the triangles of some draws, what a scan ranks them by.
+    heights: Callable[[Array], Array] = residuals_of_triangles
 
     @property
     def variables(self) -> list[Array]:

@@ -55,7 +55,8 @@ def root_for_coefficients(problem: SearchProblem, best: Minimum) -> tuple[Array,
     coefficient_rows, term_norms = problem.model.to_coefficients(
         problem.origin, best.root[:size], best.point.norms
     )
-    root = np.vstack([*coefficient_rows, best.root[size:]])
+    # The row of a coefficient that the constraints fix is a lone zero.
+    root = np.array(np.broadcast_arrays(*coefficient_rows, *best.root[size:]))
     return root, np.append(term_norms, column_norms(best.point.slopes))
 
 

@@ -10,7 +10,6 @@ from lsqsym.runtime.search.draws import Draws
 from lsqsym.runtime.search.minimum import Minimum, lowest_minimum
 from lsqsym.runtime.search.point import Point
 from lsqsym.runtime.search.problem import SEARCH_SEED, SearchProblem
-from lsqsym.runtime.search.triangles import residuals_of_triangles
 
 # A scan evaluates draws together, up to this many blocks of rows in all. That shares
 # out the cost of calling NumPy, and keeps the tables small.
@@ -82,4 +81,4 @@ def residuals_at_points(problem: SearchProblem, points: Array) -> Array:
     full_batches = len(points) * problem.n // (SCAN_BATCH_BLOCKS * BLOCK)
     batches = np.array_split(points, min(full_batches + 1, len(points)))
     triangles = [problem.triangles(batch) for batch in batches]
-    return residuals_of_triangles(np.concatenate(triangles))
+    return problem.heights(np.concatenate(triangles))
