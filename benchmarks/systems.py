@@ -37,20 +37,31 @@ def points(rows, origin, noise):
     x, y = origin + RANDOM.uniform(0, 1000, (2, rows))
     u = 100 + 0.8 * x + 0.6 * y + RANDOM.normal(0, noise, rows)
     v = -50 - 0.6 * x + 0.8 * y + RANDOM.normal(0, noise, rows)
-    return {"x": x, "y": y, "u": u, "v": v}
+    su, sv = noise * RANDOM.uniform(0.5, 2, (2, rows))
+    return {"x": x, "y": y, "u": u, "v": v, "su": su, "sv": sv}
 
 
 def two_equations():
+    cases = ("near 0, ±1", 0, 1, False), ("near 5e6, ±0.001", 5e6, 0.001, False), ("near 0, own weights", 0, 1, True)
     for name, model in SYSTEMS.items():
-        for label, origin, noise in ("near 0, ±1", 0, 1), ("near 5e6, ±0.001", 5e6, 0.001):
+        for label, origin, noise, is_weighted in cases:
             for rows in 20, 2000, 1_000_000:
                 data = points(rows, origin, noise)
-                x, y, u, v = data.values()
-                fits = [partial(lsqsym.fit, each, data) for each in ONE]
-                modules = [partial(lsqsym.load(ONE[0], extras=[]).fit, x, y, left) for left in (u, v)]
-                library = beside(partial(lsqsym.fit, model, data), fits, rows)
-                module = beside(partial(lsqsym.load(model).fit, x, y, u, v), modules, rows)
-                yield [name, label, rows, *library, *module]
+                yield [name, label, rows, *through_fit(model, data, is_weighted), *generated(model, data, is_weighted)]
+
+
+def through_fit(model, data, is_weighted):
+    bars = {"u": "su", "v": "sv"} if is_weighted else {}
+    fits = [partial(lsqsym.fit, each, data, sigma=bars.get(left)) for each, left in zip(ONE, "uv", strict=True)]
+    return beside(partial(lsqsym.fit, model, data, sigma=bars or None), fits, len(data["x"]))
+
+
+def generated(model, data, is_weighted):
+    x, y, u, v, su, sv = data.values()
+    weights = (su**-2, sv**-2) if is_weighted else None
+    one = lsqsym.load(ONE[0], extras=[]).fit
+    fits = [partial(one, x, y, left, weights=own) for left, own in zip((u, v), weights or (None, None), strict=True)]
+    return beside(partial(lsqsym.load(model).fit, x, y, u, v, weights=weights), fits, len(x))
 
 
 def networks():

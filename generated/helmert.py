@@ -49,6 +49,7 @@ class Equations:
     equations = (0, 1)
     variables = ((0, 1, 2), (0, 1, 3))
     factors = ((0, 1, 2), (0, 1, 3))
+    columns = ((0, 1, 2, 3), (0, 1, 2, 4))
 
     @staticmethod
     def design(zero: Any, one: Any, x: Any, y: Any, u: Any, v: Any) -> Any:
@@ -57,6 +58,121 @@ class Equations:
             (one, x, y, zero, u),
             (zero, y, -x, one, v),
         )
+
+    @staticmethod
+    def solve(sums: Any) -> Steps:
+        """As `Model.solve`, where each equation has its own weights, and so its own sums."""
+        (
+            n_1,
+            sum_x_1,
+            sum_x2_1,
+            sum_y_1,
+            sum_xy_1,
+            sum_y2_1,
+            sum_u_1,
+            sum_ux_1,
+            sum_uy_1,
+            sum_u2_1,
+            _,
+            _,
+            _,
+            _,
+        ) = sums[0]
+        (
+            n_2,
+            sum_x_2,
+            sum_x2_2,
+            sum_y_2,
+            sum_xy_2,
+            sum_y2_2,
+            _,
+            _,
+            _,
+            _,
+            sum_v_2,
+            sum_vx_2,
+            sum_vy_2,
+            sum_v2_2,
+        ) = sums[1]
+
+        # Each entry of the normal equations adds up what every equation gives it.
+        g11 = sum_x2_1 + sum_y2_2
+        g21 = sum_xy_1 - sum_xy_2
+        g22 = sum_x2_2 + sum_y2_1
+        g32 = -sum_x_2
+        g1y = sum_ux_1 + sum_vy_2
+        g2y = sum_uy_1 - sum_vx_2
+        gyy = sum_u2_1 + sum_v2_2
+
+        # Eliminate each term from the equations after it, as in an L D Lᵀ factorisation.
+        # A multiple, m, of one equation is taken from another. That leaves a remainder, s, of
+        # each sum. The remainder of the response's squares is S_r.
+        m01 = sum_x_1 / n_1
+        m02 = sum_y_1 / n_1
+        m0y = sum_u_1 / n_1
+        s11 = g11 - m01 * sum_x_1
+        s21 = g21 - m02 * sum_x_1
+        s1y = g1y - m0y * sum_x_1
+        m12 = s21 / s11
+        m13 = sum_y_2 / s11
+        m1y = s1y / s11
+        s22 = g22 - m02 * sum_y_1 - m12 * s21
+        s32 = g32 - m13 * s21
+        s2y = g2y - m0y * sum_y_1 - m1y * s21
+        m23 = s32 / s22
+        m2y = s2y / s22
+        s33 = n_2 - m13 * sum_y_2 - m23 * s32
+        s3y = sum_v_2 - m1y * sum_y_2 - m2y * s32
+        m3y = s3y / s33
+        s_r = gyy - m0y * sum_u_1 - m1y * s1y - m2y * s2y - m3y * s3y
+
+        # Substitute back, from the last equation to the first.
+        b = m3y
+        q = m2y - b * m23
+        p = m1y - b * m13 - m12 * q
+        a = m0y - m01 * p - m02 * q
+
+        # For the standard errors, find a triangle V such that V Vᵀ inverts the matrix.
+        v00 = 1 / abs(n_1) ** 0.5
+        v11 = 1 / abs(s11) ** 0.5
+        v01 = -m01 * v11
+        v22 = 1 / abs(s22) ** 0.5
+        v12 = -m12 * v22
+        v02 = -m01 * v12 - m02 * v22
+        v33 = 1 / abs(s33) ** 0.5
+        v23 = -m23 * v33
+        v13 = -m12 * v23 - m13 * v33
+        v03 = -m01 * v13 - m02 * v23
+
+        # Each equation's own S_r is its squared residual, multiplied out and summed.
+        s_r_u = (
+            a * (a * n_1 + 2 * p * sum_x_1 + 2 * q * sum_y_1 - 2 * sum_u_1)
+            + p * (p * sum_x2_1 + 2 * q * sum_xy_1 - 2 * sum_ux_1)
+            + q * (q * sum_y2_1 - 2 * sum_uy_1)
+            + sum_u2_1
+        )
+        s_r_v = (
+            b * (b * n_2 - 2 * sum_v_2)
+            + p * (2 * b * sum_y_2 + p * sum_y2_2 - 2 * q * sum_xy_2 - 2 * sum_vy_2)
+            + q * (q * sum_x2_2 - 2 * b * sum_x_2 + 2 * sum_vx_2)
+            + sum_v2_2
+        )
+
+        solutions = (
+            Solution(
+                multipliers=(a, p, q, b),
+                root=(
+                    (v00, 0.0, 0.0, 0.0),
+                    (v01, v11, 0.0, 0.0),
+                    (v02, v12, v22, 0.0),
+                    (v03, v13, v23, v33),
+                ),
+                norms=(n_1**0.5, g11**0.5, g22**0.5, n_2**0.5, gyy**0.5),
+                residual=abs(s_r) ** 0.5,
+                spread=0.0,
+            ),
+        )
+        return solutions, ((abs(s_r_u) ** 0.5, abs(s_r_v) ** 0.5),)
 
     @staticmethod
     def expand(multipliers: Numbers, origin: Numbers) -> Numbers:
@@ -241,11 +357,6 @@ class Model:
         return solutions, ((abs(s_r_u) ** 0.5, abs(s_r_v) ** 0.5),)
 
     @staticmethod
-    def gram(sums: Any) -> Any:
-        """The sums as a matrix, for equations that have weights of their own."""
-        return np.take(sums, LAYOUT)
-
-    @staticmethod
     def residuals(
         trial: Numbers, one: Any, x: Any, y: Any, u: Any, v: Any
     ) -> tuple[Any, ...]:
@@ -264,18 +375,6 @@ class Model:
         x = x - x0
         y = y - y0
         return a + x * p + y * q + u0, b + x * (-q) + y * p + v0
-
-
-# Which of the sums is that of each two columns. No equation reads two responses.
-LAYOUT = np.array(
-    [
-        [0, 1, 3, 6, 10],
-        [1, 2, 4, 7, 11],
-        [3, 4, 5, 8, 12],
-        [6, 7, 8, 9, 0],
-        [10, 11, 12, 0, 13],
-    ]
-)
 
 
 # What follows does not depend on the model. `fit_system`, near the end, passes over the
@@ -307,16 +406,13 @@ class Rows:
     """
 
     parts: Numbers = ()  # More norms for `Model.bounds`, if it needs any.
+    on_tables = "For many fits, generate --with series or batch."
 
     def __init__(self, model: Model, variables: list[Any], weights: Any):
         names = (*model.variables, "weights")
         given = variables if weights is None else [*variables, weights]
-        arrays = list(map(one_column, names, given))
+        arrays = checked_columns(names, given, self.on_tables)
         self.n = self.count = len(arrays[0])
-        for k, array in enumerate(arrays):
-            if len(array) != self.count:
-                counts = f"{self.count} values and {names[k]} has {len(array)}"
-                raise FitError(f"Unequal lengths: {names[0]} has {counts}.")
         self.model = model
         self.rounds_factors = model.rounds_factors
         self.variables = arrays[: len(variables)]
@@ -326,10 +422,12 @@ class Rows:
             self.n = int(np.count_nonzero(arrays[-1]))
 
         self.sample = self.block(self.sample_rows())
-        _, factors, mass = self.sample
-        total = len(factors[0]) if mass is None else float(mass.sum())
-        mass = ONES[: len(factors[0])] if mass is None else mass
-        self.origin: Numbers = [dot(mass, each) / (total or 1) for each in factors]
+        _, factors, shares = self.sample
+        # The sample's total weight.
+        self.mass = len(factors[0]) if shares is None else float(shares.sum())
+        shares = ONES[: len(factors[0])] if shares is None else shares
+        total = self.mass or 1
+        self.origin: Numbers = [dot(shares, each) / total for each in factors]
 
     def sample_rows(self) -> slice:
         """Of long data, about 2√n evenly spaced rows with that of largest weight."""
@@ -400,13 +498,23 @@ def real_numbers(name: str, values: Any) -> Array:
         raise FitError(f"{name} must hold real numbers: {error}") from None
 
 
-def one_column(name: str, values: Any) -> Array:
+def one_column(name: str, values: Any, on_tables: str = Rows.on_tables) -> Array:
     array = real_numbers(name, values)
     if array.ndim == 0 or array.size != len(array):
         fault = f"{name} has the shape {array.shape}, not one column."
-        advice = " For many fits, generate --with series or batch."
-        raise FitError(fault + advice if array.ndim > 1 else fault)
+        raise FitError(f"{fault} {on_tables}" if array.ndim > 1 else fault)
     return array if array.ndim == 1 else array.ravel()
+
+
+def checked_columns(names: Sequence[str], given: list[Any], advice: str) -> list[Array]:
+    """They must have one length. The advice is for one that is a table."""
+    arrays: list[Array] = []
+    for k, values in enumerate(given):
+        arrays.append(one_column(names[k], values, advice))
+        if len(arrays[k]) != len(arrays[0]):
+            counts = f"{len(arrays[0])} values and {names[k]} has {len(arrays[k])}"
+            raise FitError(f"Unequal lengths: {names[0]} has {counts}.")
+    return arrays
 
 
 def require_rows(n: int, fewest: int) -> None:
@@ -440,7 +548,6 @@ CLOSE_SHARE = 1e-12  # Fitted values with such an error are as good as doubles a
 # A term is dependent if rounding is this share of its part orthogonal to the others.
 DEPENDENT_SHARE = 0.25
 LEAST_NORM, MOST_NORM = 1e-70, 1e70  # A solve can multiply four such norms together.
-TINY = 1e-300  # It keeps a divisor from being zero.
 LEAST_DOUBLE = math.ulp(0)
 # A sum gains about one rounding for so many rows, and one for so many blocks. These are
 # measured, with a margin. BLAS adds in many lanes, and so gains them slowly. Without it
@@ -730,18 +837,6 @@ def measure_parts(rows: Rows) -> None:
     rows.parts = np.hypot.reduce(norms, initial=0).tolist()
 
 
-def solve_by_cholesky(sums: Array, constant: int | None) -> Solution:
-    """Raises LinAlgError if the terms are dependent."""
-    sum_y2 = sums[-1, -1]
-    # The last pivot is S_r, which rounding can make negative. So pad it for now.
-    padded = sums.copy()
-    padded[-1, -1] = 2 * sum_y2 + TINY
-    triangle = np.linalg.cholesky(padded).T
-    explained = triangle[:-1, -1].dot(triangle[:-1, -1])
-    triangle[-1, -1] = abs(sum_y2 - explained) ** 0.5
-    return solve_triangle(triangle, constant)
-
-
 LARGEST_VALUE = 1e300  # The norm of any column of such values is still a double.
 # A Solution for each set of equations, and the root of S_r for each of its own.
 Steps = tuple[Sequence[Solution], Sequence[Numbers]]
@@ -759,18 +854,23 @@ class LinkedEquations(Protocol):
     equations: tuple[int, ...]  # The same for its equations.
     constant: None  # Stacked rows have no column of ones.
     rounds_factors: bool  # Whether one that it reads is more than a variable.
-    # For each equation, the places of the variables and of the factors that it reads.
+    # For each equation, the places of the variables, factors and columns that it reads.
     variables: tuple[tuple[int, ...], ...]
     factors: tuple[tuple[int, ...], ...]
+    columns: tuple[tuple[int, ...], ...]
 
     # From a zero and the model's columns, each equation's terms and response.
     design: Callable[..., Sequence[Sequence[Any]]]
+    solve: Callable[..., Steps]  # From each equation's own sums.
     expand: Callable[..., Numbers]  # As for one equation.
     bounds: Callable[..., tuple[Numbers, Numbers]]  # With the parts of each equation.
 
 
 class SystemRows(Rows):
     """Rows with a response for each equation. A trial fit is one of them all."""
+
+    on_tables = "Fit one set of rows at a time."
+    read: Sequence[int] = ()  # In one equation's own rows, the only columns to sum.
 
     def columns(self, block: Any, trial: Numbers = ()) -> Sequence[Array]:
         model: Any = self.model
@@ -779,6 +879,23 @@ class SystemRows(Rows):
         if trial:
             columns = model.residuals(trial, *columns)
         return adjusted(columns, weights, ())
+
+    def sums(self, trial: Numbers = ()) -> Any:
+        if not self.read:
+            return super().sums(trial)
+        parts = []
+        for variables, factors, weights in self.blocks():
+            columns = self.columns((variables, factors, None), trial)
+            scale = np.sqrt(weights)
+            own: list[Any] = [None] * len(columns)
+            for k in self.read:
+                own[k] = scale * columns[k]
+            parts.append(self.model.sums(dot_if_read, *own))
+        return parts[0] if len(parts) == 1 else np.sum(parts, axis=0)
+
+
+def dot_if_read(left: Any, right: Any) -> float:
+    return 0.0 if left is None or right is None else float(left.dot(right))
 
 
 class Stack:
@@ -822,43 +939,6 @@ class Stack:
         # Rounding the multipliers adds to these, so they only share out the true total.
         total = np.hypot.reduce(roots)
         return list((roots / (total or 1) * solution.residual).tolist())
-
-
-def for_another_response(solved: Solution, sums: Array) -> Solution:
-    """The terms are the same, so V Vᵀ inverts their matrix already."""
-    root = np.transpose(solved.root)
-    multipliers = root @ (sums[-1, :-1] @ root)
-    misfit = np.append(multipliers, -1)
-    residual = abs(float(misfit @ sums @ misfit)) ** 0.5
-    norms = np.sqrt(sums.diagonal()).tolist()
-    return Solution(multipliers.tolist(), solved.root, norms, residual, 0.0)
-
-
-def solve_stacked(sets: Sequence[LinkedEquations], grams: Any) -> Steps:
-    """By LAPACK, from each equation's matrix of sums G, which is `grams[equation]`.
-
-    If M picks an equation's terms and response out of the columns, it adds M G Mᵀ to
-    the normal equations.
-    """
-    factored: dict[bytes, Solution] = {}
-    solutions = []
-    residuals = []
-    for each in sets:
-        matrices = []
-        for layer, equation in enumerate(each.equations):
-            gram = grams[equation]
-            half = np.array(each.design(np.zeros(len(gram)), *gram)[layer])
-            matrices.append(each.design(np.zeros(len(half)), *half.T)[layer])
-        sums = np.sum(matrices, axis=0)
-        terms = sums[:-1, :-1].tobytes()
-        if terms in factored:
-            solution = for_another_response(factored[terms], sums)
-        else:
-            solution = factored[terms] = solve_by_cholesky(sums, None)
-        misfit = np.array([*solution.multipliers, -1.0])
-        solutions.append(solution)
-        residuals.append(np.sqrt(np.abs(np.dot(matrices, misfit) @ misfit)).tolist())
-    return solutions, residuals
 
 
 class SetFit(NamedTuple):
@@ -1011,12 +1091,18 @@ Solving = Callable[[Summing], Steps]  # It sums each equation's rows so, and sol
 
 
 def fit_system(
-    kind: type[Rows], model: Any, variables: list[Any], weights: Any
+    kind: type[SystemRows], model: Any, variables: list[Any], weights: Any
 ) -> SystemResult:
     """Where the equations have the same weights, one pass serves them all."""
     if isinstance(weights, tuple):
-        return fit_with_own_weights(kind(model, variables, None), weights)
-    rows = kind(model, variables, weights)
+        return fit_with_own_weights(kind, model, variables, weights)
+    try:
+        rows = kind(model, variables, weights)
+    except FitError as error:
+        if error.row is not None:
+            raise
+        rows = kind(model, variables, None)  # If this passes, the weights are at fault.
+        raise unfit_weights(model, f"not one column of {rows.count} numbers") from None
     if model.rounded_parts:
         measure_parts(rows)
     stacks = []
@@ -1028,18 +1114,23 @@ def fit_system(
     return system_result(model, rows.n, fits)
 
 
-def fit_with_own_weights(rows: Rows, weights: tuple[Any, ...]) -> SystemResult:
+def unfit_weights(model: Any, what: str) -> FitError:
+    return FitError(
+        f"The weights are {what}. Give one array for all, or a tuple with an array or "
+        f"a number for each of the {len(model.lefts)} equations, in order."
+    )
+
+
+def fit_with_own_weights(
+    kind: type[SystemRows], model: Any, variables: list[Any], weights: tuple[Any, ...]
+) -> SystemResult:
     """Each equation has sums of its own, and each set an origin."""
-    model: Any = rows.model
-    count = sum(len(each.equations) for each in model.sets)
-    if len(weights) != count:
-        raise FitError(
-            f"A tuple of weights has an array or a number for each of the {count} "
-            f"equations, not {len(weights)}. Give weights for all as an array."
-        )
+    if len(weights) != len(model.lefts):
+        raise unfit_weights(model, f"a tuple of {len(weights)}")
+    variables = checked_columns(model.variables, variables, kind.on_tables)
     fits = []
     for each in model.sets:
-        stack = weighted_stack(rows, each, weights)
+        stack = weighted_stack(kind, model, variables, each, weights)
         require_rows(stack.n, len(each.places))
         fits += fit_stacks([stack], partial(solve_layers, stack))
     layers = [layer for fit in fits for layer in fit.stack.layers]
@@ -1054,41 +1145,47 @@ def rows_in_use(layers: list[Rows]) -> int:
 
 
 def weighted_stack(
-    rows: Rows, each: LinkedEquations, weights: tuple[Any, ...]
+    kind: type[SystemRows],
+    model: Any,
+    variables: list[Array],
+    each: LinkedEquations,
+    weights: tuple[Any, ...],
 ) -> Stack:
-    model: Any = rows.model
     layers = []
-    for equation, read in zip(each.equations, each.variables, strict=True):
-        own = real_numbers("weights", weights[equation])
+    for layer, equation in enumerate(each.equations):
+        given = weights[equation]
+        own = real_numbers("weights", 1 if given is None else given)
         if own.ndim == 0:
-            own = np.full(rows.count, own, float)
+            own = np.full(len(variables[0]), own, float)
         # Another equation's variable may be missing here, so it gets a stand-in.
+        read = each.variables[layer]
         stand_in = min(read, default=0)
-        places = [k if k in read else stand_in for k in range(len(rows.variables))]
-        layers.append(type(rows)(model, [rows.variables[k] for k in places], own))
+        places = [k if k in read else stand_in for k in range(len(variables))]
+        rows = kind(model, [variables[k] for k in places], own)
+        rows.read = each.columns[layer]
+        layers.append(rows)
 
-    # A factor's origin is its mean over the equations that read it.
-    totals = np.zeros(len(rows.origin))
-    masses = np.zeros(len(rows.origin))
-    for layer, read in zip(layers, each.factors, strict=True):
-        mass = layer.weights.sum(dtype=float)
-        for k in read:
-            totals[k] += mass * layer.origin[k]
-            masses[k] += mass
-    origin = (totals / np.where(masses, masses, 1)).tolist()
-    for layer in layers:
-        layer.origin = origin
+    origin = shared_origin(layers, each.factors)
+    for rows in layers:
+        rows.origin = origin
         if model.rounded_parts:
-            measure_parts(layer)
+            measure_parts(rows)
     return Stack(each, layers)
 
 
+def shared_origin(layers: Sequence[Rows], factors: Sequence[Sequence[int]]) -> Numbers:
+    """Each factor's mean over the samples of the equations that read it."""
+    totals = [0.0] * len(layers[0].origin)
+    masses = [0.0] * len(totals)
+    for rows, read in zip(layers, factors, strict=True):
+        for k in read:
+            totals[k] += rows.mass * rows.origin[k]
+            masses[k] += rows.mass
+    return [total / (mass or 1) for total, mass in zip(totals, masses, strict=True)]
+
+
 def solve_layers(stack: Stack, sums_of: Summing) -> Steps:
-    grams = {}
-    for equation, rows in zip(stack.model.equations, stack.layers, strict=True):
-        model: Any = rows.model
-        grams[equation] = model.gram(sums_of(rows))
-    return solve_stacked([stack.model], grams)
+    return stack.model.solve([sums_of(rows) for rows in stack.layers])
 
 
 def fit_stacks(stacks: list[Stack], solve: Solving) -> list[SetFit]:

@@ -190,16 +190,13 @@ class Rows:
     """
 
     parts: Numbers = ()  # More norms for `Model.bounds`, if it needs any.
+    on_tables = "For many fits, generate --with series or batch."
 
     def __init__(self, model: Model, variables: list[Any], weights: Any):
         names = (*model.variables, "weights")
         given = variables if weights is None else [*variables, weights]
-        arrays = list(map(one_column, names, given))
+        arrays = checked_columns(names, given, self.on_tables)
         self.n = self.count = len(arrays[0])
-        for k, array in enumerate(arrays):
-            if len(array) != self.count:
-                counts = f"{self.count} values and {names[k]} has {len(array)}"
-                raise FitError(f"Unequal lengths: {names[0]} has {counts}.")
         self.model = model
         self.rounds_factors = model.rounds_factors
         self.variables = arrays[: len(variables)]
@@ -209,10 +206,12 @@ class Rows:
             self.n = int(np.count_nonzero(arrays[-1]))
 
         self.sample = self.block(self.sample_rows())
-        _, factors, mass = self.sample
-        total = len(factors[0]) if mass is None else float(mass.sum())
-        mass = ONES[: len(factors[0])] if mass is None else mass
-        self.origin: Numbers = [dot(mass, each) / (total or 1) for each in factors]
+        _, factors, shares = self.sample
+        # The sample's total weight.
+        self.mass = len(factors[0]) if shares is None else float(shares.sum())
+        shares = ONES[: len(factors[0])] if shares is None else shares
+        total = self.mass or 1
+        self.origin: Numbers = [dot(shares, each) / total for each in factors]
 
     def sample_rows(self) -> slice:
         """Of long data, about 2√n evenly spaced rows with that of largest weight."""
@@ -283,13 +282,23 @@ def real_numbers(name: str, values: Any) -> Array:
         raise FitError(f"{name} must hold real numbers: {error}") from None
 
 
-def one_column(name: str, values: Any) -> Array:
+def one_column(name: str, values: Any, on_tables: str = Rows.on_tables) -> Array:
     array = real_numbers(name, values)
     if array.ndim == 0 or array.size != len(array):
         fault = f"{name} has the shape {array.shape}, not one column."
-        advice = " For many fits, generate --with series or batch."
-        raise FitError(fault + advice if array.ndim > 1 else fault)
+        raise FitError(f"{fault} {on_tables}" if array.ndim > 1 else fault)
     return array if array.ndim == 1 else array.ravel()
+
+
+def checked_columns(names: Sequence[str], given: list[Any], advice: str) -> list[Array]:
+    """They must have one length. The advice is for one that is a table."""
+    arrays: list[Array] = []
+    for k, values in enumerate(given):
+        arrays.append(one_column(names[k], values, advice))
+        if len(arrays[k]) != len(arrays[0]):
+            counts = f"{len(arrays[0])} values and {names[k]} has {len(arrays[k])}"
+            raise FitError(f"Unequal lengths: {names[0]} has {counts}.")
+    return arrays
 
 
 def require_rows(n: int, fewest: int) -> None:

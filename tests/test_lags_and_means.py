@@ -142,7 +142,14 @@ def test_a_missing_step_gives_no_lag(clock):
 
 
 @pytest.mark.parametrize(
-    ("clock", "cause"), [([1, 2, 2, 3], "repeats"), ([4, 3, 2, 1], "falls"), ([1, 2, 3.5, 5], "uneven")]
+    ("clock", "cause"),
+    [
+        ([1, 2, 2, 3], "repeats"),
+        ([4, 3, 2, 1], "falls"),
+        ([1, 2, 3.5, 5], "uneven"),
+        ([1, 2, 3, 3.5], "uneven step from row 3"),
+        ([0, 1, 3, 5], "uneven step from row 1"),
+    ],
 )
 def test_a_faulty_clock_is_refused_with_a_mend(clock, cause):
     data = {"t": clock, "y": Y[:4]}
@@ -152,6 +159,29 @@ def test_a_faulty_clock_is_refused_with_a_mend(clock, cause):
     assert close(coefficients(lsqsym.fit(f"y = a + b*{offered}", data)), line_through([(0, 1), (1, 2), (2, 3)]))
 
 
+@pytest.mark.parametrize(
+    ("clock", "step"),
+    [
+        (np.busday_offset("2024-01-01", range(12)), "1 day"),
+        (MONTHS.astype("M8[D]"), "1 month"),
+        (np.datetime64("2024-01-01T00:00") + 90 * MONTHS.astype(int), "90 minutes"),
+        (MONTHS.astype(int) / 4, "0.25"),
+    ],
+)
+def test_missing_steps_are_told_with_the_step_and_a_mend(clock, step):
+    data = {"t": clock, "y": Y}
+    report = " ".join(lsqsym.fit("y = a + b*y_{t-1}", data).summary().split())
+    assert f"in steps of {step}." in report
+    offered = re.search(r"rows, write (lag.*?\))", report)[1]
+    assert lsqsym.fit(f"y = a + b*{offered}", data).n == 11
+    assert "in steps of" not in lsqsym.fit("y = a + b*y_{t-1}", {"t": range(12), "y": Y}).summary()
+
+
+def test_each_fit_has_its_own_usual_step():
+    data = {"g": [*"AAAAAABBBBBB"], "t": [0, 1, 2, 4, 5, 6, 0, 10, 20, 30, 40, 70], "y": Y}
+    assert lsqsym.fit_groups("y = a + b*y_{t-1}", data, "g")["n"].to_list() == [4, 4]
+
+
 ROWS = st.lists(st.tuples(st.sampled_from("ABC"), st.integers(1, 3), st.none() | st.integers(-9, 9)), max_size=25)
 
 
@@ -159,7 +189,7 @@ ROWS = st.lists(st.tuples(st.sampled_from("ABC"), st.integers(1, 3), st.none() |
 @settings(max_examples=150, deadline=None, database=None)
 @given(ROWS, st.integers(1, 3), st.booleans())
 def test_each_row_takes_the_value_that_a_loop_finds(rows, steps, by_clock):
-    rows = [("D", 1, 0), ("D", 1, 0), *rows]  # They show that the clock's step is 1.
+    rows = [("D", 1, 0)] * (len(rows) + 2) + rows  # They show that the clock's step is 1.
     now, times = {}, []
     for firm, gap, _ in rows:
         now[firm] = now.get(firm, 0) + (gap if by_clock else 1)

@@ -404,6 +404,12 @@ def test_observations_in_symbols_give_formulas(options):
     check_observations(SYMBOLIC, options, [(range(3), 1 if "subject_to" in options else 2)], data)
 
 
+def test_a_known_part_is_subtracted_in_the_open():
+    text = lsqsym.explain("A = 41.5; B = 60.2; 180 - A - B = 78.9").render()
+    assert "b₃ = 78.9 − 180 = −101.1" in text
+    assert "Hx ≈ b" in text
+
+
 def test_the_textbook_formulas():
     assert lsqsym.derive(SYMBOLIC).closed_form() == {"θ": formula("(Y1 + 2*Y2 + Y3)/6"), "ξ": formula("(Y2 - 2*Y3)/5")}
     assert written(lines(lsqsym.explain(SYMBOLIC), "Solve")[0]) == "θ = (Y₁ + 2Y₂ + Y₃)/6"
@@ -513,7 +519,12 @@ def test_unknown_functions_on_an_interval_give_integrals():
         ("u = a + b; v = 2*a + 2*b + c*x", None, {}, "cannot determine a, b"),
         ("u = a*sin(x)^2 + b*cos(x)^2 + c; v = d*x", None, {}, "cannot determine a, b, c"),
         ("h2 - h1 = 1; h1 - h2 = 2", None, {}, "--subject-to"),
-        ("a + sqrt(2)*b = 1; sqrt(2)*a + 2*b = 3", None, {}, "do not settle"),
+        ("a + sqrt(2)*b = 1; sqrt(2)*a + 2*b = 3", None, {}, "cannot determine a, b"),
+        ("hB - hA = 1; hC - hB = 2", None, {}, 'cannot determine hB, hA, hC: .* "hB = 0"'),
+        (HELMERT, POINTS, {"levels": {"x": ["a"]}}, "does not take --levels"),
+        (HELMERT, None, {"search": "p=1"}, "does not take --search"),
+        (WEIGHINGS, None, {"levels": {"x": ["a"]}}, "does not take --levels"),
+        (WEIGHINGS, None, {"search": "w1=1"}, "does not take --search"),
         (WEIGHINGS, None, {"at": {"x": 1}}, "does not take --at"),
         (WEIGHINGS, None, {"sigma": "1,2"}, "one for each"),
         (WEIGHINGS, None, {"weights": [1, 0, 1, 1]}, "weight of zero"),

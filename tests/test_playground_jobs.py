@@ -56,6 +56,13 @@ def test_a_mistake_names_its_cell():
     assert "Two columns" in ask("fit", model=LINE, table=cells("x,x;1,2"))["mistake"]
 
 
+@pytest.mark.parametrize("table", ["x,y;1,2;2,3;3,7", "x,y"])
+def test_the_general_matrix_lesson_ignores_the_table(table):
+    found = ask("lesson", model="Ax = b", table=cells(table), route="projection")
+    assert "<math" in found["html"]
+    assert "projection" in found["routes"]
+
+
 def test_a_lesson_gives_its_system_and_suits_its_route_to_the_model():
     found = ask("lesson", model=LINE, table=cells("x,y;1,2;2,3;3,7"), route="gauss-newton")
     assert "calculus" in found["routes"] and "<mn>14</mn>" in found["system"] and "<style" not in found["html"]

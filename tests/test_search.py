@@ -260,4 +260,6 @@ def test_a_bound_picks_a_sign_in_a_sample_and_under_a_loss(rows, options):
 @pytest.mark.parametrize("constraint", ["a < 0", "a = 0"])
 def test_a_term_that_is_held_at_zero_leaves_its_parameter_open(constraint):
     with pytest.raises(LsqError, match="no term with k"):
-        fit("y = a*exp(-k*t) + b*sin(t)", {"t": ALONG, "y": np.exp(-ALONG / 2)}, search="k=0.2:1", subject_to=constraint)
+        fit(
+            "y = a*exp(-k*t) + b*sin(t)", {"t": ALONG, "y": np.exp(-ALONG / 2)}, search="k=0.2:1", subject_to=constraint
+        )

@@ -138,6 +138,7 @@ def test_shared_coefficients_pool_their_variance():
 
 def test_shared_terms_are_summed_and_factored_once():
     source = lsqsym.generate(TOUCH, check=False)
+    source = source.partition("class Model:")[2]  # The classes before it solve for weights of their own.
     assert source.count("dot(x, y)") == source.count("= sum_y2 -") == source.count("1 / abs(n)") == 1
     assert "dot(u, v)" not in source
 
@@ -190,7 +191,11 @@ ROWS = np.array([[0.0, 1, 2, 4], [1, 0, 5, 2], [1, 2, 4, 3], [2, 1, 0, 5]])
         (HELMERT, ROWS, (1, [1, 1, 1, -1]), "negative at index 3"),
         (HELMERT, ROWS, (1, 0), "cannot determine b"),
         (HELMERT, ROWS, (1, np.nan), "weight is not finite"),
-        (HELMERT, ROWS, (1, 1, 1, 1), "each of the 2 equations, not 4"),
+        (HELMERT, ROWS, (1, 1, 1, 1), "a tuple of 4.* each of the 2 equations"),
+        (HELMERT, ROWS, {"u": 1, "v": 4}, "or a tuple with an array or a number for each"),
+        (HELMERT, ROWS, np.ones((2, 4)), "or a tuple with an array or a number for each"),
+        (HELMERT, ROWS, [np.ones(4), 4], "or a tuple with an array or a number for each"),
+        (HELMERT, [ROWS[:2], *ROWS[1:]], None, "not one column. Fit one set of rows at a time"),
         (HELMERT, ROWS, (1, [1, 1]), "Unequal lengths"),
         (HELMERT, [np.full(4, 3.0), np.full(4, 2.0), *ROWS[2:]], None, r"dependent on this data: .*\(x, y\)"),
         (TOUCH, [ROWS[0], 5 - ROWS[0], *ROWS[2:]], None, r"x \+ y = 5 in every row"),
@@ -232,6 +237,10 @@ def test_a_hidden_gap_is_refused():
         ("u = a*sin(w*t) + b*cos(w*t); v = c - b*sin(w*t) + a*cos(w*t) + 2*t", {"constants": {"w": None}}),
         ("u = a + b*sin(t) + c*cos(t); v = d*sin(t) + f*cos(t)", {}),
         ("u = a + b*x; v = c + d*u + x", {}),
+        ("u - x = a; v - y = b", {}),
+        ("u = a; v = b", {"variables": "u,v"}),
+        ("Y1 = θ; Y2 = 2*θ + ξ; Y3 = θ - 2*ξ", {}),
+        ("u = a*x + b*y; v = c + d*x^2", {}),
         ("u = a + b*x; v = c; w = a + d*(x - y)", {}),
         ("zero = n + trial*parts; math = sets + trial*one", {"variables": "math,parts,one"}),
         (SURFACES, {}),
@@ -301,7 +310,8 @@ def test_the_command_writes_a_file_that_stands_alone(command, tmp_path):
         ("u = a*exp(-k*t); v = b*exp(-k*t)", {}, "give --const k"),
         ("u = a*f(x); v = a*g(x)", {}, "f is an unknown function"),
         ("w1 = 4; w2 = 6; w1 + w2 = 11", {}, "Observation equations"),
-        ("u = a + b + c*x; v = 2*a + 2*b", {}, "a, b are dependent"),
+        ("u = a + b + c*x; v = 2*a + 2*b", {}, "cannot determine a, b: .* Remove one"),
+        (HELMERT, {"search": "p=1"}, "--search does not go"),
     ],
 )
 def test_refusals(text, options, message):

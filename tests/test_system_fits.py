@@ -13,11 +13,13 @@ import pytest
 import sympy as sp
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
+from matplotlib.figure import Figure
 from scipy import stats
 
 import lsqsym
 from lsqsym import LsqError
 from lsqsym.fitting.saved.saving import checksum
+from lsqsym.render import system_plots
 
 pytestmark = pytest.mark.filterwarnings("ignore::lsqsym.errors.ReadingWarning")
 
@@ -123,6 +125,24 @@ def test_each_equation_has_its_own_error_bars(sigma, origin):
     assert_agrees(lsqsym.fit(HELMERT, data, weights={"u": "1/(1 + k)^2", "v": 16}), "apqb", expected, 12)
 
 
+@pytest.mark.parametrize(
+    "weights",
+    [
+        {"u": None, "v": 4},
+        (None, 4),
+        (1, np.full(6, 4)),
+        [np.ones(6), [4] * 6],
+        ("1", "w, of v"),
+        "1,4",
+        "v=4,u=1",
+        "u=max(k, 1), v=4*max(1, k)",
+    ],
+)
+def test_every_way_to_give_each_equation_its_weights(weights):
+    data = survey(6, 0, (1, 1)) | {"w, of v": np.full(6, 4)}
+    assert_agrees(lsqsym.fit(HELMERT, data, weights=weights), "apqb", oracle(helmert_rows(data), [1] * 6 + [4] * 6), 8)
+
+
 def test_a_zero_weight_takes_a_row_from_one_equation():
     data = survey(6, 0, (1, 1))
     fit = lsqsym.fit(HELMERT, data, weights={"u": "k", "v": 1})
@@ -197,7 +217,7 @@ def test_any_linked_equations_agree_with_fractions(drawn, origin, noise, weights
     expected = oracle(rows, weights and [4] * 7 + [1, 2, 1, 2, 1, 2, 1])
     options = {"weights": weights, "coefficients": [*names]}
     if expected is None:
-        with pytest.raises(LsqError, match="dependent"):
+        with pytest.raises(LsqError, match="cannot determine"):
             lsqsym.fit("; ".join(sides), data, **options)
         return
     fit = lsqsym.fit("; ".join(sides), data, **options)
@@ -319,7 +339,7 @@ def test_any_observations_agree_with_fractions(drawn, fixed):
     options = {"weights": [row[4] for row in drawn], "subject_to": fixed and "{}*a + {}*b + {}*c = {}".format(*fixed)}
     expected = oracle([[*row[:3], Fraction(row[3], 1000)] for row in drawn], options["weights"], fixed and [fixed])
     if expected is None:
-        with pytest.raises(LsqError, match="open"):
+        with pytest.raises(LsqError, match="cannot determine"):
             lsqsym.fit(text, **options)
         return
     fit = lsqsym.fit(text, **options)
@@ -351,10 +371,10 @@ def test_a_large_network_is_exact():
 @pytest.mark.parametrize(
     ("model", "data", "options", "message"),
     [
-        ("a - b = 1; b - c = 2; a - c = 3.1; d = 1; d + f = 2", None, {}, "leave a, b, c open"),
-        ("a^2 + b^2 = 1; c = 1", None, {}, "leave a, b open"),
+        ("a - b = 1; b - c = 2; a - c = 3.1; d = 1; d + f = 2", None, {}, 'cannot determine a, b, c: .* "a = 0"'),
+        ("a^2 + b^2 = 1; c = 1", None, {}, "cannot determine a, b:"),
         ("a = sqrt(2); a = 1.4", None, {"exact": True}, r"sqrt\(2\) is not a fraction"),
-        (WEIGHINGS, None, {"sigma": [1, 2]}, "2 numbers for 4 equations"),
+        (WEIGHINGS, None, {"sigma": [1, 2]}, "2 values for 4 equations"),
         (WEIGHINGS, None, {"sigma": [1, 2, 0, 1]}, "must be positive"),
         (WEIGHINGS, None, {"weights": "w"}, "list of numbers"),
         (WEIGHINGS, None, {"where": "x > 1"}, "take no data"),
@@ -368,6 +388,11 @@ def test_a_large_network_is_exact():
         ("u = a + b*lag(u, 1); v = c + b*y", survey(5), {}, "a lag must have one equation"),
         ("u = a + b*(x - mean(x)); v = c + b*y", survey(5), {}, "a mean must have one equation"),
         (HELMERT, survey(5), {"sigma": {"u": 1}}, "says nothing of v"),
+        (HELMERT, survey(5), {"sigma": {"u": None, "v": 1}}, "says nothing of u"),
+        (HELMERT, survey(5), {"weights": (1, 2, 3, 4, 5)}, "5 values for 2 equations.* in a list"),
+        (HELMERT, survey(5), {"weights": np.ones((2, 5))}, "a dict with one for each"),
+        (HELMERT, survey(5), {"weights": [1, 4]}, r"a tuple, weights=\(1, 4\)"),
+        (HELMERT, survey(5), {"weights": "u=1,4"}, "unclear which equation"),
         (HELMERT, survey(5), {"weights": {"u": 1, "z": 1}}, "z is no equation's left side"),
         (HELMERT, survey(5), {"sigma": {"x": 1}}, "error bars on an input must have one equation"),
         (HELMERT, survey(5), {"sigma": "sqrt(fitted)"}, "fitted must have one equation"),
@@ -433,6 +458,29 @@ def test_saved_and_pickled_fits(model, data, options, tmp_path):
     (tmp_path / "fit.json").write_text(json.dumps(saved | {"checksum": checksum(saved["fit"])}))
     with pytest.raises(LsqError, match="is damaged"):
         lsqsym.read_fit(tmp_path / "fit.json")
+
+
+def test_equations_of_one_input_are_plotted_as_curves(tmp_path):
+    x = np.geomspace(1, 1000, 9)
+    data = {"x": x, "u": 1 + 2 * x + np.sin(x), "v": 5 - 2 * x + np.cos(x)}
+    fit = lsqsym.fit("u = a + b*x; v = c - b*x", data)
+    fit.save(tmp_path / "fit.json")
+
+    def assert_shows(left, curve, points=None):
+        assert curve.get_ydata() == pytest.approx(fit.predict(curve.get_xdata())[left])
+        assert points is None or points.get_xydata().T.tolist() == [x.tolist(), data[left].tolist()]
+
+    panels = system_plots.figure(fit, "x").axes
+    assert [axes.get_ylabel() for axes in panels] == ["u", "residual", "v", "residual"]
+    assert panels[-1].get_xscale() == "log"
+    saved = system_plots.figure(lsqsym.read_fit(tmp_path / "fit.json")).axes
+    overlaid = fit.plot(Figure().add_subplot()).lines
+    for k, left in enumerate("uv"):
+        assert_shows(left, *reversed(panels[2 * k].lines))
+        assert_shows(left, *saved[k].lines)
+        assert_shows(left, *overlaid[2 * k : 2 * k + 2])
+    with pytest.raises(LsqError, match="Leave out --log"):
+        system_plots.figure(lsqsym.fit(HELMERT, survey(5)), "x")
 
 
 def test_the_commands(tmp_path):

@@ -14,7 +14,8 @@ from lsqsym.algebra.polynomials import atoms_of, expand
 from lsqsym.errors import LsqError
 from lsqsym.model import Model, quoted, sum_text, to_text
 from lsqsym.model.markers import split
-from lsqsym.model.systems import term_of
+from lsqsym.model.systems import terms_in
+from lsqsym.runtime.rows import FitError
 from lsqsym.wording import abridged
 
 _LARGEST_TO_SIMPLIFY = 60
@@ -46,21 +47,35 @@ def refuse_identities(model: Model) -> None:
 
 def _refuse_unsettled(model: Model) -> None:
     """Of several equations, a relation counts only if it holds in every one, and no constraint forbids the change."""
-    rows = [[term_of(each, name) for name in model.coefficients] for each in model.equations]
+    rows = [terms_in(each, model.coefficients) for each in model.equations]
     rows += [[*constraint[:-1]] for constraint in model.constraints]
     if all(term.is_Rational for row in rows for term in row):
-        multipliers = _first_relation(DomainMatrix.from_Matrix(sp.Matrix(rows)).to_field())
+        relations = DomainMatrix.from_Matrix(sp.Matrix(rows)).to_field().nullspace().to_Matrix().tolist()
     else:
         # With a symbol to mark each equation, one relation among these sums is a relation in all the equations.
         marks = [sp.Symbol(f"(equation {k})") for k in range(len(rows))]
         terms = [*(sp.Matrix([marks]) * sp.Matrix(rows))]
-        multipliers = _polynomial_identity(terms) or _function_identity(terms)
-    if multipliers:
-        names = [name for name, number in zip(model.coefficients, multipliers, strict=True) if number]
-        raise LsqError(
-            f"These equations cannot determine {abridged(names, 12)}: some change in them leaves every residual as it "
-            f'is. Add an equation, or hold one of them, as in --subject-to "{quoted(names[-1])} = 0".'
-        )
+        relation = _polynomial_identity(terms) or _function_identity(terms)
+        relations = [relation] if relation else []
+    if relations:
+        raise undetermined(model, changed_by(model, relations))
+
+
+def changed_by(model: Model, changes: Sequence[Sequence[sp.Rational]]) -> list[str]:
+    """The coefficients that any of these changes would move."""
+    return [name for name, *moves in zip(model.coefficients, *changes, strict=True) if any(moves)]
+
+
+def undetermined(model: Model, names: Sequence[str]) -> FitError:
+    """The refusal of several equations that leave these unknowns open, whatever is measured."""
+    if model.is_observations:
+        mend = f'Add an observation, or hold one fixed, as in --subject-to "{quoted(names[0])} = 0".'
+    else:
+        mend = "Remove one of their terms, or name the roles with --coefficients."
+    cause = (
+        f"The equations cannot determine {abridged([*map(quoted, names)], 12)}: other values would fit just as well."
+    )
+    return FitError(f"{cause} {mend}", status="dependent terms")
 
 
 @lru_cache(maxsize=64)

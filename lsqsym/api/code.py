@@ -95,7 +95,7 @@ def generated(
         written = written.replace(variables=argument_order(spec, written), undecided=None)
     if written.equations:
         lacking = {"template": template, "grid": on_grid, "subject-to": subject_to, "ridge": penalised}
-        refuse_beside_system(written, lacking | {"with": extras, "levels": levels, "loss": loss})
+        refuse_beside_system(written, lacking | {"with": extras, "levels": levels, "loss": loss, "search": search})
     if written.sphere:
         forms_of(written).refuse_any({"--template": template, "--with": extras})
         forms_of(written).refuse_any({"--grid": on_grid, "--search": search}, "Leave that out.")

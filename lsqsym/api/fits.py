@@ -212,5 +212,4 @@ def _system_summary(fit: JointResult) -> str:
 def _system_plot(fit: JointResult, axes: Any, log: str | None) -> Any:
     from lsqsym.render import system_plots
 
-    system_plots.refuse_log(log)
-    return system_plots.plot_on(fit, axes)
+    return system_plots.plot_on(fit, axes, log)

@@ -48,7 +48,7 @@ def of_model(spec: LessonSpec, fitting: FitSpec, data: Any) -> Parts:
     if table and (unset := model.unset_constants):
         raise LsqError(f"The constant {unset[0]} needs a value to fit data: give --const {unset[0]}=VALUE.")
     if model.equations:
-        return lesson_systems.of_system(spec, model, table)
+        return lesson_systems.of_system(spec, fitting, model, table)
     spec.check_for_one_equation(has_data=table is not None)
     if model.sphere:
         return of_sphere(spec, model, table)

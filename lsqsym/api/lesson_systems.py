@@ -6,11 +6,13 @@ from fractions import Fraction
 from typing import Any
 
 from lsqsym.algebra import Derivation, ExactRows, refuse_identities
+from lsqsym.algebra.identities import changed_by, undetermined
 from lsqsym.api.lesson_rows import read_rows
 from lsqsym.api.lesson_spec import ARRAYS, LINEAR_ROUTES, UNNAMED_WEIGHTS, LessonSpec, refuse_first
 from lsqsym.errors import LsqError
-from lsqsym.fitting import needs
+from lsqsym.fitting import FitSpec, needs
 from lsqsym.fitting.systems.parts import parts_of
+from lsqsym.fitting.systems.problem import require_variables
 from lsqsym.fitting.systems.weights import SystemWeighting, read_any_weighting, weights_of_observations
 from lsqsym.fitting.weighting import Weighting
 from lsqsym.lesson import matrix_form
@@ -34,18 +36,18 @@ _ONE_ROW = {"": [Fraction(0)]}  # Observation equations hold their own numbers, 
 def of_matrix_form(spec: LessonSpec, form: MatrixForm, others: dict[str, Any]) -> Parts:
     """`others` are the options for reading a model and its data, and there is nothing here for them to name."""
     subject = "the general matrix derivation"
-    if given := [name for name, value in others.items() if value]:
-        raise _no_meaning(given[0], subject)
+    _refuse_given(others, subject)
     _refuse_options(spec, _FOR_ALL, subject)
     return matrix_form.lesson(form, spec.route or "calculus", weighted=spec.weighted)
 
 
-def of_system(spec: LessonSpec, model: Model, table: Table | None) -> Parts:
+def of_system(spec: LessonSpec, fitting: FitSpec, model: Model, table: Table | None) -> Parts:
+    if table:
+        require_variables(model)
     is_observations = model.is_observations
-    if table and not model.variables:
-        raise LsqError("These equations hold all their own numbers, so they take no data. Leave the data out.")
-    allowed = _FOR_OBSERVATIONS if is_observations else _FOR_SYSTEMS
-    _refuse_options(spec, allowed, "observation equations" if is_observations else "several equations")
+    subject = "observation equations" if is_observations else "several equations"
+    _refuse_given({"levels": fitting.levels, "search": fitting.search}, subject)
+    _refuse_options(spec, _FOR_OBSERVATIONS if is_observations else _FOR_SYSTEMS, subject)
     model = model.restricted(spec.subject_to)
     require_derivable(model)
     if model.constraints and spec.route == "projection":
@@ -84,6 +86,11 @@ def shown(subject: Model | Derivation) -> tuple[Block, ...]:
 
 def _no_meaning(option: str, subject: str) -> LsqError:
     return LsqError(f"A lesson on {subject} does not take --{option.replace('_', '-')}. Leave it out.")
+
+
+def _refuse_given(options: dict[str, Any], subject: str) -> None:
+    if given := [name for name, value in options.items() if value]:
+        raise _no_meaning(given[0], subject)
 
 
 def _refuse_options(spec: LessonSpec, allowed: Sequence[str], subject: str) -> None:
@@ -150,5 +157,5 @@ def _of_observations(spec: LessonSpec, model: Model) -> Parts:
         raise LsqError("--round and --figures need observations and weights that are numbers.")
     w = None if has_symbols else Worked(p, _ONE_ROW, None, spec.rounding)
     if w and w.fit.null_space:
-        raise LsqError("These equations do not settle every unknown. Add an equation, or a constraint.")
+        raise undetermined(model, changed_by(model, w.fit.null_space))
     return outline.of_observations(p, spec.route or "calculus", w, absolute=absolute)

@@ -71,13 +71,15 @@ class Answers:
         if self.plot or self.log:
             from lsqsym.render import figures, system_plots
 
-            system_plots.refuse_log(self.log)
+            system_plots.refuse_log(fit, self.log)
             if self.plot:
-                files[self.plot] = figures.saved(lambda: system_plots.figure(fit), format_of(self.plot, "A plot"))
+                files[self.plot] = figures.saved(
+                    lambda: system_plots.figure(fit, self.log), format_of(self.plot, "A plot")
+                )
         if predictions and kind in ("csv", "json"):
             for line in predictions.notes:
                 note(line)
-        return files | {self.output: system_report(fit, kind, predictions, console=self.output is None)}
+        return files | {self.output: system_report(fit, kind, predictions, console=self.output is None, log=self.log)}
 
 
 def new_points(path: str | None, reading: dict[str, Any]) -> "Table | None":

@@ -4,7 +4,7 @@ Factors are measured from an origin where that is safe, and multiplied into colu
 response, then ones if no term is constant. The Gram matrix of the columns holds the normal equations.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from itertools import product
@@ -85,7 +85,8 @@ def is_wide(sums: int, columns: int) -> bool:
 
 
 class Plan:
-    def __init__(self, derivation: Derivation, basis: WorkingBasis) -> None:
+    def __init__(self, derivation: Derivation, basis: WorkingBasis, factors: Sequence[Factor] = ()) -> None:
+        """`factors` are the basis's and then the response, for a caller that has chosen their names and shifts."""
         self.derivation = derivation
         self.model = model = derivation.model
         self.size = len(model.terms)
@@ -97,18 +98,23 @@ class Plan:
         names = Names([*model.variables, *model.constants])
         # The name of each spline's table of knots.
         self.knots = {family: names.new("KNOTS") for family in model.splines}
-        shifted = [*map(basis.can_shift, range(len(basis.factors))), self.has_constant]
-        self.factors = [
-            Factor(sp.Symbol(each.name if each.is_Symbol else names.new(self._label(each))), each, shift)
-            for each, shift in zip([*basis.factors, model.response], shifted, strict=True)
-        ]
-        if self.factors[-1].expression in basis.factors:
-            self.factors[-1] = Factor(sp.Symbol(names.new("response")), model.response, self.has_constant)
+        self.factors = [*factors] or self._own_factors(names)
         self.monomials = [*((*monomial, 0) for monomial in basis.monomials), (*constant, 1)]
         self.columns = [self._power(monomial) for monomial in self.monomials]
         if not self.has_constant:
             self.columns.append(sp.S.One)
         self.origin = sp.IndexedBase(sp.Symbol("origin"), len(self.factors))
+
+    def _own_factors(self, names: Names) -> list[Factor]:
+        basis, response = self._basis, self.model.response
+        shifted = [*map(basis.can_shift, range(len(basis.factors))), self.has_constant]
+        factors = [
+            Factor(sp.Symbol(each.name if each.is_Symbol else names.new(self._label(each))), each, shift)
+            for each, shift in zip([*basis.factors, response], shifted, strict=True)
+        ]
+        if response in basis.factors:
+            factors[-1] = Factor(sp.Symbol(names.new("response")), response, self.has_constant)
+        return factors
 
     def _label(self, factor: sp.Expr) -> str:
         if isinstance(factor, BSpline):

@@ -24,7 +24,7 @@ from lsqsym.fitting.spheres.fit import sphere_fit
 from lsqsym.fitting.spheres.result import result_class
 from lsqsym.fitting.streams import partial_of
 from lsqsym.fitting.systems.fit import fit_system
-from lsqsym.fitting.systems.problem import SystemProblem, SystemRows
+from lsqsym.fitting.systems.problem import RowsByEquation, SystemProblem
 from lsqsym.model.expansion import ordinary
 from lsqsym.runtime.rows import FitError
 from lsqsym.tables import SkippedLines
@@ -43,7 +43,7 @@ def solve(problem: Problem, progress: Callable[[float], None] | None = None) -> 
 
 def solve_rows(problem: Problem, rows: Rows) -> Result:
     """The problem must have its levels and knots."""
-    if isinstance(problem, SystemProblem) and isinstance(rows, SystemRows):
+    if isinstance(problem, SystemProblem) and isinstance(rows, RowsByEquation):
         return fit_system(problem, rows, solve_rows)
     columns = rows.columns
     means = means_of(problem.model, rows)

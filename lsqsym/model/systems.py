@@ -1,11 +1,12 @@
 """Several equations as one. Each row of the data gives a row for each equation, so S_r is the sum of theirs."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
 import sympy as sp
 
+from lsqsym.errors import LsqError
 from lsqsym.model.constraints import Constraint, nonzero_entries
 from lsqsym.model.text import to_text
 from lsqsym.naming import Names
@@ -27,9 +28,21 @@ def stacked(parts: Sequence[sp.Expr]) -> sp.Expr:
     return sp.Piecewise(*branches, (otherwise, True), evaluate=False)
 
 
-def term_of(equation: "Model", coefficient: str) -> sp.Expr:
-    """Zero if the equation does not have it."""
-    return dict(zip(equation.coefficients, equation.terms, strict=True)).get(coefficient, sp.S.Zero)
+def terms_in(equation: "Model", coefficients: Sequence[str]) -> list[sp.Expr]:
+    """What each coefficient multiplies in one equation, which is zero for those that it lacks."""
+    own = dict(zip(equation.coefficients, equation.terms, strict=True))
+    return [own.get(name, sp.S.Zero) for name in coefficients]
+
+
+def terms_by_coefficient(equations: Iterable["Model"], coefficients: Sequence[str]) -> list[tuple[sp.Expr, ...]]:
+    """For each coefficient, its term in each equation."""
+    return [*zip(*(terms_in(equation, coefficients) for equation in equations), strict=True)]
+
+
+def coefficients_in(model: "Model", places: Iterable[int]) -> tuple[str, ...]:
+    """Those of the equations at these places, in the model's order."""
+    used = {name for place in places for name in model.equations[place].coefficients}
+    return tuple(name for name in model.coefficients if name in used)
 
 
 def named_in(constraint: Constraint, model: "Model") -> set[str]:
@@ -39,12 +52,18 @@ def named_in(constraint: Constraint, model: "Model") -> set[str]:
 def connected_sets(model: "Model") -> list[tuple[int, ...]]:
     """The equations' places, in the smallest sets that no unknown and no constraint ties to each other."""
     unknowns = [{*equation.coefficients, *equation.searched} for equation in model.equations]
+    if set() in unknowns:
+        raise nothing_to_fit(str(model.equations[unknowns.index(set())]))
     ties = [named_in(row, model) for row in (*model.constraints, *model.bounds)]
     merged: list[set[str]] = []
     for link in filter(None, [*unknowns, *ties]):
         joined = link.union(*(each for each in merged if not each.isdisjoint(link)))
         merged = [*(each for each in merged if each.isdisjoint(link)), joined]
     return sorted(tuple(k for k, own in enumerate(unknowns) if own <= names) for names in merged)
+
+
+def nothing_to_fit(equation: str) -> LsqError:
+    return LsqError(f"The equation {equation} has nothing to fit. Leave it out.")
 
 
 @lru_cache(maxsize=64)

@@ -20,7 +20,7 @@ from lsqsym.render.plot_scales import Scales, label_text
 from lsqsym.render.plotted_rows import Plotted
 
 CURVE, _POINTS = "#c2410c", "#1f3b5c"
-_CURVE_POINTS, _MESH = 3000, 120
+CURVE_POINTS, _MESH = 3000, 120
 _CROWDED = 2000  # More points than this hide each other, and make a vector file slow.
 
 
@@ -56,7 +56,7 @@ def residuals(axes: Axes, fit: Result, rows: Plotted, scales: Scales) -> None:
 def curve(axes: Axes, fit: Result, rows: Plotted | None, scales: Scales, undone: str | None) -> None:
     """Of the left side or, if it is to be `undone`, of that variable."""
     name = fit.model.inputs[0]
-    grid = scales.grid(axes, "x", name, _CURVE_POINTS)
+    grid = scales.grid(axes, "x", name, CURVE_POINTS)
     points, across = Points(fit, {name: grid}), scales.shown(name, grid)
     heights = fitted = _heights(points, undone)
     if rows is not None:
@@ -93,7 +93,7 @@ def levels(axes: Axes, fit: Result, rows: Plotted | None, scales: Scales) -> Non
     name = next((each for each in fit.model.inputs if each != category), None)
     labels = fit.levels[category]
     colours = colormaps["tab10" if len(labels) <= 10 else "tab20"]
-    grid = {name: scales.grid(axes, "x", name, _CURVE_POINTS // 10)} if name else {}
+    grid = {name: scales.grid(axes, "x", name, CURVE_POINTS // 10)} if name else {}
     lines, fitted = [], []
     for k, label in enumerate(labels):
         points = Points(fit, {category: label, **grid})
@@ -107,7 +107,7 @@ def levels(axes: Axes, fit: Result, rows: Plotted | None, scales: Scales) -> Non
         if rows is not None:
             own = rows.values[category] == k
             places = scales.shown(name, rows.values[name][own]) if name else k + np.linspace(-0.2, 0.2, own.sum())
-            axes.plot(places, _observed(rows, undone)[own], "o", **_style(len(rows.observed), colours(k)))
+            axes.plot(places, _observed(rows, undone)[own], "o", **point_style(len(rows.observed), colours(k)))
     axes.set(xlabel=scales.title(name or category), ylabel=_title(fit, undone))
     if scales.log:
         scales.choose(axes, "y", np.concatenate(fitted) if rows is None else _observed(rows, undone))
@@ -157,13 +157,13 @@ def _band(points: Points, kind: str, undone: str | None) -> tuple[Array, Array]:
 
 
 def draw_points(axes: Axes, fit: Result, across: Any, heights: Array, bars: Array) -> None:
-    style = _style(len(across))
+    style = point_style(len(across))
     axes.plot(across, heights, "o", label="data", **style)
     if fit.absolute:
         ends = np.column_stack([heights - bars, heights + bars, np.full(len(bars), np.nan)]).ravel()
         axes.plot(across.repeat(3), ends, linewidth=0.2 * style["markersize"], alpha=0.6, **style)
 
 
-def _style(count: int, colour: Any = _POINTS) -> dict[str, Any]:
+def point_style(count: int, colour: Any = _POINTS) -> dict[str, Any]:
     size = 4 if count <= 200 else 2.5 if count <= _CROWDED else 1
     return {"color": colour, "markersize": size, "markeredgewidth": 0, "rasterized": count > _CROWDED}

@@ -12,7 +12,7 @@ from lsqsym.fitting.inference.diagnostics import by_row
 from lsqsym.fitting.result import plain
 from lsqsym.fitting.systems.adjustment import refuse_to_predict
 from lsqsym.fitting.systems.joint import JointResult
-from lsqsym.fitting.systems.result import SystemResult
+from lsqsym.fitting.systems.result import FittedSystem
 from lsqsym.model.columns import listed
 from lsqsym.render import render, system_reports
 from lsqsym.render.own_columns import beside_own_columns
@@ -35,7 +35,7 @@ class SystemPredictions(NamedTuple):
 
 
 def system_predictions(fit: JointResult, new: Table, replicates: int | None, unknown: str | None) -> SystemPredictions:
-    if not isinstance(fit, SystemResult):
+    if not isinstance(fit, FittedSystem):
         refuse_to_predict()
     if unknown:
         needs.refuse_with_several_equations(needs.SOLVING)
@@ -54,7 +54,12 @@ def system_predictions(fit: JointResult, new: Table, replicates: int | None, unk
 
 
 def system_report(
-    fit: JointResult, format: str, predictions: SystemPredictions | None = None, *, console: bool = False
+    fit: JointResult,
+    format: str,
+    predictions: SystemPredictions | None = None,
+    *,
+    console: bool = False,
+    log: str | None = None,
 ) -> Content:
     """CSV holds one table: the predictions, or else the coefficients."""
     if format == "csv":
@@ -72,7 +77,7 @@ def system_report(
         return page
     from lsqsym.render import system_plots
 
-    return with_figure(page, lambda: system_plots.figure(fit))
+    return with_figure(page, lambda: system_plots.figure(fit, log))
 
 
 def system_residuals(fit: JointResult, data: Table | None) -> Iterator[bytes]:
@@ -81,7 +86,7 @@ def system_residuals(fit: JointResult, data: Table | None) -> Iterator[bytes]:
 
     from lsqsym.render.frames import for_file
 
-    if not (isinstance(fit, SystemResult) and data):
+    if not (isinstance(fit, FittedSystem) and data):
         return for_file(pl.DataFrame(fit.equations, infer_schema_length=None), "csv")
     found: dict[str, Any] = {}
     for left, equation in fit.by_left.items():

@@ -7,7 +7,7 @@ from dataclasses import replace
 from lsqsym.fitting.result import fraction_text
 from lsqsym.fitting.systems.adjustment import Adjustment
 from lsqsym.fitting.systems.joint import JointResult
-from lsqsym.fitting.systems.result import SystemResult
+from lsqsym.fitting.systems.result import FittedSystem
 from lsqsym.lesson.document import Block, Document, Section, Table, equations, paragraph, text_table
 from lsqsym.model.columns import listed
 from lsqsym.model.systems import left_names
@@ -27,7 +27,7 @@ def document_of(
     fit: JointResult, predictions: Mapping[str, Predictions] | None = None, *, typeset: bool = False
 ) -> Document:
     blocks: list[Block] = [paragraph(fit.model.roles)]
-    if isinstance(fit, SystemResult):
+    if isinstance(fit, FittedSystem):
         blocks += _of_a_table(fit, typeset)
     elif isinstance(fit, Adjustment):
         blocks += _of_observations(fit)
@@ -40,7 +40,7 @@ def document_of(
     return Document("", tuple(blocks))
 
 
-def _of_a_table(fit: SystemResult, typeset: bool) -> Iterator[Block]:
+def _of_a_table(fit: FittedSystem, typeset: bool) -> Iterator[Block]:
     yield paragraph(*method_notes.rows_fitted(fit), *_on_weights(fit), *method_notes.restrictions(fit))
     if typeset:
         yield equations(*map(fitted_equation, fit.each))
@@ -74,7 +74,7 @@ def _degrees(dof: float | None) -> str:
     return number(None) if dof is None else f"{dof:,.2f}".removesuffix(".00")
 
 
-def _on_weights(fit: SystemResult) -> Iterator[str]:
+def _on_weights(fit: FittedSystem) -> Iterator[str]:
     if fit.weighting:
         return
     yield "All the equations count alike."
@@ -82,7 +82,7 @@ def _on_weights(fit: SystemResult) -> Iterator[str]:
         yield "If their units or their noise differ, give each its own --sigma or --weights."
 
 
-def _on_variances(fit: SystemResult) -> Iterator[str]:
+def _on_variances(fit: FittedSystem) -> Iterator[str]:
     if len(fit.parts) == len(fit.each):
         yield "The equations share no coefficient, so each keeps its own errors, as if it were fitted alone."
         return

@@ -31,18 +31,23 @@ class LinkedEquations(Protocol):
     equations: tuple[int, ...]  # The same for its equations.
     constant: None  # Stacked rows have no column of ones.
     rounds_factors: bool  # Whether one that it reads is more than a variable.
-    # For each equation, the places of the variables and of the factors that it reads.
+    # For each equation, the places of the variables, factors and columns that it reads.
     variables: tuple[tuple[int, ...], ...]
     factors: tuple[tuple[int, ...], ...]
+    columns: tuple[tuple[int, ...], ...]
 
     # From a zero and the model's columns, each equation's terms and response.
     design: Callable[..., Sequence[Sequence[Any]]]
+    solve: Callable[..., Steps]  # From each equation's own sums.
     expand: Callable[..., Numbers]  # As for one equation.
     bounds: Callable[..., tuple[Numbers, Numbers]]  # With the parts of each equation.
 
 
 class SystemRows(Rows):
     """Rows with a response for each equation. A trial fit is one of them all."""
+
+    on_tables = "Fit one set of rows at a time."
+    read: Sequence[int] = ()  # In one equation's own rows, the only columns to sum.
 
     def columns(self, block: Any, trial: Numbers = ()) -> Sequence[Array]:
         model: Any = self.model
@@ -51,6 +56,23 @@ class SystemRows(Rows):
         if trial:
             columns = model.residuals(trial, *columns)
         return adjusted(columns, weights, ())
+
+    def sums(self, trial: Numbers = ()) -> Any:
+        if not self.read:
+            return super().sums(trial)
+        parts = []
+        for variables, factors, weights in self.blocks():
+            columns = self.columns((variables, factors, None), trial)
+            scale = np.sqrt(weights)
+            own: list[Any] = [None] * len(columns)
+            for k in self.read:
+                own[k] = scale * columns[k]
+            parts.append(self.model.sums(dot_if_read, *own))
+        return parts[0] if len(parts) == 1 else np.sum(parts, axis=0)
+
+
+def dot_if_read(left: Any, right: Any) -> float:
+    return 0.0 if left is None or right is None else float(left.dot(right))
 
 
 class Stack:

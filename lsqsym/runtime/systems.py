@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from lsqsym.runtime.calls import measure_parts
+from lsqsym.runtime.model import Array, Numbers
 from lsqsym.runtime.passes import (
     MOST_PASSES,
     SAMPLE_MARGIN,
@@ -18,7 +19,15 @@ from lsqsym.runtime.passes import (
     solve_by_qr,
     with_response_measured,
 )
-from lsqsym.runtime.rows import BLOCK, FitError, Rows, dot, real_numbers, require_rows
+from lsqsym.runtime.rows import (
+    BLOCK,
+    FitError,
+    Rows,
+    checked_columns,
+    dot,
+    real_numbers,
+    require_rows,
+)
 from lsqsym.runtime.solution import (
     MOST_LOSS,
     Solution,
@@ -26,7 +35,7 @@ from lsqsym.runtime.solution import (
     magnified,
     rounding_of_sums,
 )
-from lsqsym.runtime.stacks import LinkedEquations, Stack, Steps, solve_stacked
+from lsqsym.runtime.stacks import LinkedEquations, Stack, Steps, SystemRows
 from lsqsym.runtime.system_result import SetFit, SystemResult, in_order, system_result
 
 Summing = Callable[[Rows], Any]  # From some rows, their sums.
@@ -34,12 +43,18 @@ Solving = Callable[[Summing], Steps]  # It sums each equation's rows so, and sol
 
 
 def fit_system(
-    kind: type[Rows], model: Any, variables: list[Any], weights: Any
+    kind: type[SystemRows], model: Any, variables: list[Any], weights: Any
 ) -> SystemResult:
     """Where the equations have the same weights, one pass serves them all."""
     if isinstance(weights, tuple):
-        return fit_with_own_weights(kind(model, variables, None), weights)
-    rows = kind(model, variables, weights)
+        return fit_with_own_weights(kind, model, variables, weights)
+    try:
+        rows = kind(model, variables, weights)
+    except FitError as error:
+        if error.row is not None:
+            raise
+        rows = kind(model, variables, None)  # If this passes, the weights are at fault.
+        raise unfit_weights(model, f"not one column of {rows.count} numbers") from None
     if model.rounded_parts:
         measure_parts(rows)
     stacks = []
@@ -51,18 +66,23 @@ def fit_system(
     return system_result(model, rows.n, fits)
 
 
-def fit_with_own_weights(rows: Rows, weights: tuple[Any, ...]) -> SystemResult:
+def unfit_weights(model: Any, what: str) -> FitError:
+    return FitError(
+        f"The weights are {what}. Give one array for all, or a tuple with an array or "
+        f"a number for each of the {len(model.lefts)} equations, in order."
+    )
+
+
+def fit_with_own_weights(
+    kind: type[SystemRows], model: Any, variables: list[Any], weights: tuple[Any, ...]
+) -> SystemResult:
     """Each equation has sums of its own, and each set an origin."""
-    model: Any = rows.model
-    count = sum(len(each.equations) for each in model.sets)
-    if len(weights) != count:
-        raise FitError(
-            f"A tuple of weights has an array or a number for each of the {count} "
-            f"equations, not {len(weights)}. Give weights for all as an array."
-        )
+    if len(weights) != len(model.lefts):
+        raise unfit_weights(model, f"a tuple of {len(weights)}")
+    variables = checked_columns(model.variables, variables, kind.on_tables)
     fits = []
     for each in model.sets:
-        stack = weighted_stack(rows, each, weights)
+        stack = weighted_stack(kind, model, variables, each, weights)
         require_rows(stack.n, len(each.places))
         fits += fit_stacks([stack], partial(solve_layers, stack))
     layers = [layer for fit in fits for layer in fit.stack.layers]
@@ -77,41 +97,47 @@ def rows_in_use(layers: list[Rows]) -> int:
 
 
 def weighted_stack(
-    rows: Rows, each: LinkedEquations, weights: tuple[Any, ...]
+    kind: type[SystemRows],
+    model: Any,
+    variables: list[Array],
+    each: LinkedEquations,
+    weights: tuple[Any, ...],
 ) -> Stack:
-    model: Any = rows.model
     layers = []
-    for equation, read in zip(each.equations, each.variables, strict=True):
-        own = real_numbers("weights", weights[equation])
+    for layer, equation in enumerate(each.equations):
+        given = weights[equation]
+        own = real_numbers("weights", 1 if given is None else given)
         if own.ndim == 0:
-            own = np.full(rows.count, own, float)
+            own = np.full(len(variables[0]), own, float)
         # Another equation's variable may be missing here, so it gets a stand-in.
+        read = each.variables[layer]
         stand_in = min(read, default=0)
-        places = [k if k in read else stand_in for k in range(len(rows.variables))]
-        layers.append(type(rows)(model, [rows.variables[k] for k in places], own))
+        places = [k if k in read else stand_in for k in range(len(variables))]
+        rows = kind(model, [variables[k] for k in places], own)
+        rows.read = each.columns[layer]
+        layers.append(rows)
 
-    # A factor's origin is its mean over the equations that read it.
-    totals = np.zeros(len(rows.origin))
-    masses = np.zeros(len(rows.origin))
-    for layer, read in zip(layers, each.factors, strict=True):
-        mass = layer.weights.sum(dtype=float)
-        for k in read:
-            totals[k] += mass * layer.origin[k]
-            masses[k] += mass
-    origin = (totals / np.where(masses, masses, 1)).tolist()
-    for layer in layers:
-        layer.origin = origin
+    origin = shared_origin(layers, each.factors)
+    for rows in layers:
+        rows.origin = origin
         if model.rounded_parts:
-            measure_parts(layer)
+            measure_parts(rows)
     return Stack(each, layers)
 
 
+def shared_origin(layers: Sequence[Rows], factors: Sequence[Sequence[int]]) -> Numbers:
+    """Each factor's mean over the samples of the equations that read it."""
+    totals = [0.0] * len(layers[0].origin)
+    masses = [0.0] * len(totals)
+    for rows, read in zip(layers, factors, strict=True):
+        for k in read:
+            totals[k] += rows.mass * rows.origin[k]
+            masses[k] += rows.mass
+    return [total / (mass or 1) for total, mass in zip(totals, masses, strict=True)]
+
+
 def solve_layers(stack: Stack, sums_of: Summing) -> Steps:
-    grams = {}
-    for equation, rows in zip(stack.model.equations, stack.layers, strict=True):
-        model: Any = rows.model
-        grams[equation] = model.gram(sums_of(rows))
-    return solve_stacked([stack.model], grams)
+    return stack.model.solve([sums_of(rows) for rows in stack.layers])
 
 
 def fit_stacks(stacks: list[Stack], solve: Solving) -> list[SetFit]:

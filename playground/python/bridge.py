@@ -24,6 +24,7 @@ from lsqsym.codegen.search import model_and_search
 from lsqsym.codegen.targets import target_named
 from lsqsym.fitting.result import plain
 from lsqsym.lesson.document import Block, Document, Prose, Section
+from lsqsym.model.matrix_form import matrix_form
 from lsqsym.render.markup import html_parts
 
 Json = dict[str, Any]
@@ -87,12 +88,13 @@ def fit(model: str, table: Cells) -> Json:
 
 def lesson(model: str, table: Cells, route: str, width: int = _PANEL) -> Json:
     """With no rows it stays in symbols. A route that does not suit the model gives way to the usual one."""
-    columns = _columns(table) if table["rows"] else None
-    read = model_and_search(model, None, table["names"] if columns else None)[0]
-    routes = CURVED_ROUTES if read.searched else LINEAR_ROUTES
+    is_general = matrix_form(model) is not None  # Such as Ax = b, which has no use for the table.
+    columns = _columns(table) if table["rows"] and not is_general else None
+    is_curved = not is_general and model_and_search(model, None, table["names"] if columns else None)[0].searched
+    routes = CURVED_ROUTES if is_curved else LINEAR_ROUTES
     document = lsqsym.explain(model, columns, route=route if route in routes else None).document
     system = _html(*_system(document.blocks), width=44)
-    if system and read.searched:  # It is not the system that the estimates beside it solve.
+    if system and is_curved:  # It is not the system that the estimates beside it solve.
         system = _TRANSFORMED
     return {"html": _html(*document.blocks, width=width), "system": system, "routes": routes}
 

@@ -51,13 +51,10 @@ class SystemTables:
 
     @cached_property
     def readings(self) -> list[list[object]]:
-        """A fit lies in the span, so as many of its columns as there are coefficients determine them."""
         rows: list[list[object]] = []
         for each in self._sets:
-            terms = sp.SparseMatrix.hstack(*(design[:-1, :] for design in each.designs))
-            _, pivots = terms.rref()
-            for (k, coefficient), multiple in sorted(terms[:, list(pivots)].inv().todok().items()):
-                member, column = divmod(pivots[k], self.plan.width)
+            for (place, coefficient), multiple in sorted(each.readings.todok().items()):
+                member, column = divmod(place, self.plan.width)
                 rows.append([coefficient, each.equations[member], column, self._wide(multiple)])
         return rows
 

@@ -15,10 +15,9 @@ from lsqsym.codegen.checking.linear_samples import CLEAN_NOISE, LONG
 from lsqsym.codegen.checking.reference import Solver, most_rows
 from lsqsym.codegen.checking.samples import Rows, Sample, as_held, sample_rows, sample_weights, short_count
 from lsqsym.codegen.systems.protocol import SystemOutcome, SystemRunner
-from lsqsym.codegen.systems.spans import coefficients_in, marked_terms
 from lsqsym.codegen.targets import Array, Outcome
 from lsqsym.model import Model
-from lsqsym.model.systems import connected_sets
+from lsqsym.model.systems import coefficients_in, connected_sets, terms_by_coefficient
 
 _PART_OF_TOTAL = 1e-6  # Even in floats, a total is this near to the sum of its parts.
 
@@ -55,7 +54,7 @@ class _Stack:
         model = system.replace(
             left=marks.dot([each.left for each in members]),
             offset=marks.dot([each.offset for each in members]),
-            terms=tuple(marked_terms(system, equations, list(marks))),
+            terms=tuple(map(marks.dot, terms_by_coefficient(members, names))),
             coefficients=names,
             variables=(*system.variables, *self._marks),
             equations=(),

@@ -13,9 +13,10 @@ from lsqsym.codegen.python.printing import PythonPrinter, SolvePrinter
 from lsqsym.codegen.rendering import literal
 from lsqsym.codegen.row_program import RowProgram, shown_by
 from lsqsym.codegen.solve_program import PivotRoot
+from lsqsym.codegen.statements import Paragraph
 from lsqsym.codegen.systems.comments import stacked_terms
 from lsqsym.codegen.systems.plan import EquationSet, SystemPlan
-from lsqsym.codegen.systems.solve_program import SystemSolveProgram, stacked_bounds
+from lsqsym.codegen.systems.solve_program import SolvedSet, SystemSolveProgram, stacked_bounds
 
 # The names that such a module uses besides those of one equation's: near the user's variables, and in the solve.
 SYSTEM_NAMES = (
@@ -141,8 +142,19 @@ class SystemSolveMethods:
         return [unpacking, *(lines[e] for e in sorted(lines)), f"return {listed(self.column_names)}"]
 
     def solve(self) -> list[str]:
-        paragraphs, sets = self.program.solved
-        lines = [f"{listed(self.sums)} = sums"]
+        return [f"{listed(self.sums)} = sums", *self._steps(*self.program.solved)]
+
+    def solve_alone(self, chosen: EquationSet) -> list[str]:
+        """From each equation's own sums, which lie as `sums` has them."""
+        own_sums = self.program.own_sums(chosen)
+        lines = []
+        for layer, own in enumerate(own_sums):
+            names = (self.code.name(own[place]) if place in own else "_" for place in self.program.sums)
+            lines.append(f"{listed(names)} = sums[{layer}]")
+        return [*lines, *self._steps(*self.program.solved_alone(chosen, own_sums))]
+
+    def _steps(self, paragraphs: Sequence[Paragraph], sets: Sequence[SolvedSet]) -> list[str]:
+        lines = []
         for comment, statements in paragraphs:
             if statements:
                 lines += ["", *(f"# {line}" for line in comment.splitlines() if line)]
@@ -177,7 +189,20 @@ class SetMethods:
         self.terms = [*map(literal, stacked_terms(model, chosen.equations))]
         self.variables = tuple(tuple(sorted(map(model.variables.index, each.variables))) for each in equations)
         self.factors = tuple(map(plan.factors_in, chosen.designs))
+        self.columns = tuple(map(self._columns_summed, chosen.designs))
         self.rounds_factors = not all(plan.union.factors[k].is_variable for read in self.factors for k in read)
+
+    def _columns_summed(self, design: sp.Matrix) -> tuple[int, ...]:
+        """Those whose products give the sums that one equation reads. A matrix product takes them all."""
+        plan = self._solving.plan
+        if plan.is_wide:
+            return tuple(range(plan.width))
+        sums = [plan.union.sums[place] for place in plan.sums_in(design)]
+        return tuple(sorted({column for each in sums for column in (each.left, each.right)}))
+
+    def solve(self) -> list[str]:
+        """It is a function of its own, so its names start afresh."""
+        return SystemSolveMethods(self._solving.plan).solve_alone(self.chosen)
 
     def design(self) -> list[str]:
         code, columns = self._solving.code, sp.Matrix(self._solving.program.columns)

@@ -57,7 +57,9 @@ def system_module_runner(plan: SystemPlan, module: ModuleType) -> SystemRunner:
 
     def run(given: Mapping[str, Any], weights: SystemWeights) -> SystemOutcome:
         result = called(module, model, given, {keyword(name): given[name] for name in model.constants}, weights)
-        fitted = np.array(result.predict(*(given[name] for name in model.inputs)))
+        predicted = result.predict(*(given[name] for name in model.inputs))
+        # With no input, each prediction is one number.
+        fitted = np.array([np.broadcast_to(each, len(given[model.variables[0]])) for each in predicted])
         errors = result.standard_errors
         return SystemOutcome(result.coefficients, errors, result.s_r, result.s_r_each, result.digits, fitted)
 

@@ -4,8 +4,8 @@ import sympy as sp
 
 from lsqsym.codegen.comments import LARGEST_SHOWN, paragraph, sigma
 from lsqsym.codegen.rendering import WIDTH
-from lsqsym.codegen.systems.spans import coefficients_in, terms_in
 from lsqsym.model import Model, quoted, to_text
+from lsqsym.model.systems import coefficients_in, terms_by_coefficient, terms_in
 
 
 def system_equations(model: Model, width: int = WIDTH) -> list[str]:
@@ -32,7 +32,7 @@ def stacked_terms(model: Model, equations: tuple[int, ...]) -> list[str]:
     """A set's terms, such as (x, y) for one that is x in one equation and y in the other."""
     names = coefficients_in(model, equations)
     texts = []
-    for parts in zip(*(terms_in(model.equations[e], names) for e in equations), strict=True):
+    for parts in terms_by_coefficient((model.equations[e] for e in equations), names):
         text = ", ".join(to_text(part, model.divisors) for part in parts)
         texts.append(f"({text})" if len(parts) > 1 or parts[0].is_Add else text)
     return texts

@@ -71,8 +71,11 @@ def _plan_of(model: Model) -> SystemPlan:
 
 def refuse_unplanned(model: Model) -> None:
     """The plan is for plain linear equations, and would ignore the rest in silence."""
-    if model.is_observations:
-        raise LsqError("Observation equations have no rows for generated code to read. Solve them with lsqsym fit.")
+    if not model.variables:
+        raise LsqError(
+            "Observation equations that hold their own numbers have no rows for generated code to read. "
+            "Solve them with lsqsym fit."
+        )
     if model.searched:
         name = quoted(model.searched[0])
         raise LsqError(
@@ -81,8 +84,5 @@ def refuse_unplanned(model: Model) -> None:
         )
     if model.is_restricted:
         raise LsqError(f"Code for several equations cannot take a constraint or a ridge. {ONE_AT_A_TIME}")
-    for equation in model.equations:
-        if equation.has_categories_or_splines:
-            raise LsqError(f"Code for several equations cannot take a category or a spline. {ONE_AT_A_TIME}")
-        if not equation.coefficients:
-            raise LsqError(f"{equation} has no coefficient, so it cannot change the fit. Leave it out.")
+    if any(equation.has_categories_or_splines for equation in model.equations):
+        raise LsqError(f"Code for several equations cannot take a category or a spline. {ONE_AT_A_TIME}")

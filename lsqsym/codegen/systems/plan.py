@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import sympy as sp
 
-from lsqsym.algebra import Derivation
+from lsqsym.algebra import Derivation, refuse_identities
 from lsqsym.algebra.horner import Monomial
 from lsqsym.algebra.names import label
 from lsqsym.codegen.basis import WorkingBasis
@@ -40,10 +40,8 @@ class Union(Plan):
         names = tuple(f"c{k}" for k in range(len(terms)))
         model = system.replace(left=response, terms=tuple(terms), coefficients=names, offset=sp.S.Zero, equations=())
         basis = WorkingBasis(tuple(expressions[:-1]), tuple(monomial[:-1] for monomial in monomials[:-1]), {}, {})
-        super().__init__(Derivation(model), basis)
         # The system's span decides which factors are shifted, and not that of these terms.
-        self.factors = list(factors)
-        self.columns[: len(monomials)] = map(self._power, monomials)
+        super().__init__(Derivation(model), basis, factors)
 
     def is_summed_with(self, other: Monomial, column: Monomial) -> bool:
         return all(other in own for own in self._read if column in own)
@@ -82,9 +80,17 @@ class EquationSet:
         """How many of the equations have this term."""
         return sum(any(design[row, :]) for design in self.designs)
 
-    def normal_equations(self, gram: sp.Matrix) -> sp.Matrix:
-        """With the response last."""
-        return sum((design * gram * design.T for design in self.designs), sp.zeros(self.size + 1))
+    @cached_property
+    def readings(self) -> sp.SparseMatrix:
+        """The way back from a fit's multiples of the columns, in each equation in turn, to its coefficients.
+
+        It has a row for each such multiple. The fit lies in the span, so as many of them as there are coefficients
+        are enough, and the other rows are zero.
+        """
+        terms = sp.SparseMatrix.hstack(*(design[:-1, :] for design in self.designs))
+        _, enough = terms.rref()
+        inverse = terms[:, list(enough)].inv().todok()
+        return sp.SparseMatrix(terms.cols, self.size, {(enough[j], k): each for (j, k), each in inverse.items()})
 
 
 def row_entries(design: sp.Matrix) -> tuple[list[int], list[sp.Rational]]:
@@ -98,7 +104,9 @@ def row_entries(design: sp.Matrix) -> tuple[list[int], list[sp.Rational]]:
 class SystemPlan:
     def __init__(self, model: Model) -> None:
         self.model = model
-        spans = [Span(model, equations) for equations in connected_sets(model)]
+        sets = connected_sets(model)
+        refuse_identities(model)
+        spans = [Span(model, equations) for equations in sets]
         factors = _factors_of(model, spans)
         designs = {e: _design_of(span, e, factors, len(model.equations)) for span in spans for e in span.equations}
         in_order = [designs[e] for e in range(len(model.equations))]
@@ -134,12 +142,13 @@ class SystemPlan:
     @cached_property
     def used_sums(self) -> list[int]:
         """The places in `union.sums` of those that some equation reads. None reads the product of two responses."""
+        return sorted({place for each in self.sets for design in each.designs for place in self.sums_in(design)})
+
+    def sums_in(self, design: sp.Matrix) -> list[int]:
+        """The places in `union.sums` of those that one equation reads."""
         layout = self.union.filled_layout
-        used = set[int]()
-        for design in (design for each in self.sets for design in each.designs):
-            columns = {column for _, column in design.todok()}
-            used |= {layout[j][k] for j in columns for k in columns}
-        return sorted(used)
+        columns = {column for _, column in design.todok()}
+        return sorted({layout[j][k] for j in columns for k in columns})
 
     @property
     def is_wide(self) -> bool:
@@ -158,12 +167,7 @@ class SystemPlan:
         back = sp.SparseMatrix(self.width, self.width, signed)
         fit = sp.SparseMatrix([[*multipliers, -1]])  # The response is on the other side.
         about_zero = sp.SparseMatrix.hstack(*(fit * design * back for design in chosen.designs))
-
-        # The fit lies in the span, so as many of its columns as there are coefficients determine them.
-        terms = sp.SparseMatrix.hstack(*(design[:-1, :] for design in chosen.designs))
-        _, pivots = terms.rref()
-        coefficients = about_zero[:, list(pivots)] * terms[:, list(pivots)].inv()
-        return [sp.expand(each) for each in coefficients]
+        return [sp.expand(each) for each in about_zero * chosen.readings]
 
 
 def _factors_of(model: Model, spans: Sequence[Span]) -> list[Factor]:

@@ -1,7 +1,8 @@
 """The solve of several equations' normal equations, and its error bound, as straight-line statements."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property, reduce
+from operator import add
 from typing import Any, NamedTuple
 
 import sympy as sp
@@ -69,10 +70,13 @@ class SystemSolveProgram:
 
     @cached_property
     def gram(self) -> sp.Matrix:
-        """The sum at each place of G, and zero where no equation reads one."""
+        return self._gram_of(self.sums)
+
+    def _gram_of(self, sums: Mapping[int, sp.Symbol]) -> sp.Matrix:
+        """The sum at each place of G, and zero where none is read."""
         width = self.plan.width
         return sp.Matrix(
-            [[self.sums.get(place, 0) for place in row[:width]] for row in self.plan.union.filled_layout[:width]]
+            [[sums.get(place, 0) for place in row[:width]] for row in self.plan.union.filled_layout[:width]]
         )
 
     @cached_property
@@ -90,11 +94,30 @@ class SystemSolveProgram:
         """Each step of the core is one paragraph, for all the sets."""
         known: dict[sp.Expr, sp.Expr] = {sp.S.Zero: sp.S.Zero}
         recorders = [Recorder() for _ in self.plan.sets]
-        sets = [self._solved(each, recorder, known) for each, recorder in zip(self.plan.sets, recorders, strict=True)]
+        pairs = zip(self.plan.sets, recorders, strict=True)
+        sets = [self._solved(each, [self.gram] * len(each.equations), recorder, known) for each, recorder in pairs]
         steps = zip(*(recorder.paragraphs for recorder in recorders), strict=True)
         return [Paragraph(step[0].comment, [line for each in step for line in each.statements]) for step in steps], sets
 
-    def _solved(self, chosen: EquationSet, recorder: Recorder, known: dict[sp.Expr, sp.Expr]) -> SolvedSet:
+    def own_sums(self, chosen: EquationSet) -> list[dict[int, sp.Symbol]]:
+        """As `sums`, for each equation of a set whose weights differ. Each has only those that it reads."""
+        read = [*map(self.plan.sums_in, chosen.designs)]
+        if len(read) == 1:
+            return [{place: self.sums[place] for place in read[0]}]
+        return [{place: self._new(f"{self.sums[place]}_{k}") for place in each} for k, each in enumerate(read, 1)]
+
+    def solved_alone(
+        self, chosen: EquationSet, sums: Sequence[Mapping[int, sp.Symbol]]
+    ) -> tuple[list[Paragraph], list[SolvedSet]]:
+        """As `solved`, for one set from its `own_sums`."""
+        recorder = Recorder()
+        solved = self._solved(chosen, [*map(self._gram_of, sums)], recorder, {sp.S.Zero: sp.S.Zero})
+        return recorder.paragraphs, [solved]
+
+    def _solved(
+        self, chosen: EquationSet, grams: Sequence[sp.Matrix], recorder: Recorder, known: dict[sp.Expr, sp.Expr]
+    ) -> SolvedSet:
+        own = [design * gram * design.T for design, gram in zip(chosen.designs, grams, strict=True)]
         size = chosen.size
         responses = [self.columns[self.plan.responses[e]] for e in chosen.equations]
         response = f"_{responses[0]}" if len(responses) == 1 else "y"
@@ -111,15 +134,14 @@ class SystemSolveProgram:
         sums, remainders, multiples, root = map(matrix, "gsmv")
         unknowns = self.multipliers_of(chosen)
         multipliers = Recorded(recorder, unknowns.__getitem__, names_copies=True)
-        recorder.run(_add_up, chosen.normal_equations(self.gram), sums)
+        recorder.run(_add_up, reduce(add, own), sums)
         recorder.run(core.eliminate, size, sums, remainders, multiples)
         recorder.run(core.substitute_back, size, multiples, multipliers)
         recorder.run(core.invert, size, multiples, [PivotRoot(remainders[k, k]) for k in range(size)], root)
 
         s_r = remainders[size, size]
         shares = Recorded(recorder, lambda k: self._new(f"s_r_{responses[k]}"))
-        own = [design * self.gram * design.T for design in chosen.designs] if len(responses) > 1 else []
-        recorder.run(_share_out, own, unknowns, shares)
+        recorder.run(_share_out, own if len(own) > 1 else [], unknowns, shares)
         return SolvedSet(
             unknowns,
             [[root.get((j, k), sp.S.Zero) for j in range(size)] for k in range(size)],
@@ -150,22 +172,41 @@ def _share_out(matrices: Sequence[sp.Matrix], multipliers: Sequence[sp.Symbol], 
 def stacked_bounds(
     chosen: EquationSet, errors: ColumnErrors, norms: Sequence[sp.Symbol], parts: Sequence[sp.IndexedBase]
 ) -> tuple[list[sp.Expr], list[sp.Expr]]:
-    """The most that a set's terms and response measure about zero, and the norms of their errors, in its `norms`.
+    """The most that a set's terms and response measure about zero, and the norms of their rounding errors.
 
-    A column measures no more in one equation than a term that holds it does in all. `parts` are each equation's.
+    `errors` gives both for the columns, from the columns' norms in one equation's rows. A fit knows only the `norms`
+    of the terms and the response over the stacked rows, and each equation's `parts`. So each equation's rows are
+    bounded from those, and the bounds are added up.
     """
     about_zero, moved = [], []
     for design, own_parts in zip(chosen.designs, parts, strict=True):
-        within = {symbol: own_parts[k] for k, symbol in enumerate(errors.rounded_parts)}
-        # The term that is in the fewest equations gives the closest bound, so it comes last.
-        entries = sorted(design.todok().items(), key=lambda entry: -chosen.count_with(entry[0][0]))
-        within |= {errors.norms[column]: norms[row] / abs(number) for (row, column), number in entries}
+        known = {symbol: own_parts[k] for k, symbol in enumerate(errors.rounded_parts)}
+        known |= {errors.norms[column]: most for column, most in _column_norms(chosen, design, norms).items()}
         sizes = design.applyfunc(abs)
-        about_zero.append((sizes * sp.Matrix(errors.term_norms[1])).xreplace(within))
-        moved.append((sizes * sp.Matrix(errors.in_doubles)).xreplace(within))
+        about_zero.append((sizes * sp.Matrix(errors.term_norms[1])).xreplace(known))
+        moved.append((sizes * sp.Matrix(errors.in_doubles)).xreplace(known))
+    *terms, _ = reduce(add, about_zero)
+    response = _response_about_zero([each[-1] for each in about_zero], norms[-1])
+    return [*terms, response], list(reduce(add, moved))
 
-    # The floor of `digits` grows with the response's norm, which must therefore not be much overstated.
-    from_origins = [part for each in about_zero if (part := each[-1].xreplace({norms[-1]: 0})) != 0]
-    response = norms[-1] + (reduce(Hypot, from_origins) if from_origins else 0)
-    terms = sum(about_zero[1:], about_zero[0])[:-1]
-    return [*terms, response], list(sum(moved[1:], moved[0]))
+
+def _column_norms(chosen: EquationSet, design: sp.Matrix, norms: Sequence[sp.Symbol]) -> dict[int, sp.Expr]:
+    """The most that each column measures in one equation, where some term is a multiple of it.
+
+    That term measures at least as much over all the equations. Of several, the one in the fewest is the closest.
+    """
+    entries = design.todok()
+    bounds: dict[int, sp.Expr] = {}
+    for row, column in sorted(entries, key=lambda place: chosen.count_with(place[0])):
+        bounds.setdefault(column, norms[row] / abs(entries[row, column]))
+    return bounds
+
+
+def _response_about_zero(in_each: Sequence[sp.Expr], norm: sp.Symbol) -> sp.Expr:
+    """Each equation's bound is the whole `norm`, plus what its origin adds.
+
+    Their sum would count that norm for every equation, and so raise the floor of `digits`. It counts once here, and
+    the origins lie in different rows, so they add in squares.
+    """
+    from_origins = [part for each in in_each if (part := each.xreplace({norm: 0})) != 0]
+    return norm + reduce(Hypot, from_origins) if from_origins else norm

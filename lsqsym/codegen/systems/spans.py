@@ -1,38 +1,19 @@
 """About which origins the span of equations that are fitted together stays the same."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from functools import cached_property
 
 import sympy as sp
 from sympy.polys.matrices import DomainMatrix
 
-from lsqsym.algebra.polynomials import expand, powers_of
-from lsqsym.errors import LsqError
+from lsqsym.algebra.polynomials import powers_of
 from lsqsym.model import Model
+from lsqsym.model.systems import coefficients_in, terms_in
 
 Product = frozenset[tuple[sp.Expr, int]]  # Each factor with its power.
 Place = tuple[int, Product]  # A product in one equation.
 Vector = dict[Place, sp.Rational]  # A term in all the equations at once.
 ONE: Product = frozenset()
-
-
-def coefficients_in(model: Model, equations: Iterable[int]) -> tuple[str, ...]:
-    """In the model's order."""
-    used = {name for e in equations for name in model.equations[e].coefficients}
-    return tuple(name for name in model.coefficients if name in used)
-
-
-def terms_in(equation: Model, coefficients: Sequence[str]) -> list[sp.Expr]:
-    """What each coefficient multiplies in one equation, which is zero for those that it lacks."""
-    own = dict(zip(equation.coefficients, equation.terms, strict=True))
-    return [own.get(name, sp.S.Zero) for name in coefficients]
-
-
-def marked_terms(model: Model, equations: Sequence[int], marks: Sequence[sp.Symbol]) -> list[sp.Expr]:
-    """Each coefficient's term in stacked rows, where an equation's mark is 1 in its own rows and 0 in the others."""
-    names = coefficients_in(model, equations)
-    table = sp.Matrix([terms_in(model.equations[e], names) for e in equations])
-    return list(sp.Matrix([marks]) * table)
 
 
 class Span:
@@ -41,7 +22,6 @@ class Span:
     def __init__(self, model: Model, equations: tuple[int, ...]) -> None:
         self.equations = equations
         self.coefficients = coefficients_in(model, equations)
-        _refuse_identities(model, equations)
         self.vectors: list[Vector] = [{} for _ in self.coefficients]
         self.factors: list[sp.Expr] = []
         for e in equations:
@@ -78,17 +58,3 @@ def _derivative(vector: Vector, factor: sp.Expr) -> Vector:
                 powers[factor] = times - 1
             derivative[equation, frozenset(powers.items())] = number * times
     return derivative
-
-
-def _refuse_identities(model: Model, equations: Sequence[int]) -> None:
-    expansion = expand(marked_terms(model, equations, [sp.Dummy() for _ in equations]))
-    if expansion is None:
-        return
-    relations = expansion[1].transpose().nullspace().to_Matrix()
-    if relations.rows:
-        pairs = zip(coefficients_in(model, equations), relations.row(0), strict=True)
-        names = ", ".join(name for name, number in pairs if number)
-        raise LsqError(
-            f"The terms of {names} are dependent in all the equations together, so no data can determine them. "
-            "Remove one of those terms, or name the roles with --coefficients."
-        )

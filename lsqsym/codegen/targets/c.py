@@ -11,12 +11,12 @@ import sympy as sp
 
 from lsqsym.algebra.names import ascii_name
 from lsqsym.codegen.c import shifts
+from lsqsym.codegen.c.call_depth import stack_bytes, system_stack_bytes
 from lsqsym.codegen.c.equations import SystemPrinter, SystemTables
 from lsqsym.codegen.c.functions import RowFunctions
 from lsqsym.codegen.c.loops import core_loops
 from lsqsym.codegen.c.printing import REALS, CPrinter, FittingPrinter, function_name
 from lsqsym.codegen.c.running import Program, run_on_rows
-from lsqsym.codegen.c.stack import stack_bytes, system_stack_bytes
 from lsqsym.codegen.comments import description, introduction, paragraph, printable, provenance
 from lsqsym.codegen.plan import Plan
 from lsqsym.codegen.rendering import render

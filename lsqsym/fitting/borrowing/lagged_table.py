@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from lsqsym.errors import LsqError
 from lsqsym.fitting.borrowing.neighbours import NONE, Indices, combined
-from lsqsym.fitting.borrowing.series import Found, clock_of, earlier_rows, unread_clock
+from lsqsym.fitting.borrowing.series import EarlierRows, clock_of, earlier_rows, unread_clock
 from lsqsym.model.borrowed import Lag
 from lsqsym.tables import Table, TimeAxis
 from lsqsym.tables.account import NO_LAG, SkippedLines
@@ -99,7 +99,7 @@ class LaggedTable(Table):
         self.settled |= {lag.name: lag for lag in found.lags}
         return iter(self._with_lags(pieces, found, unasked={*numbers} - {*asked}))
 
-    def _earlier_rows(self, pieces: Sequence[Piece], lags: Sequence[Lag]) -> Found:
+    def _earlier_rows(self, pieces: Sequence[Piece], lags: Sequence[Lag]) -> EarlierRows:
         one_group = np.zeros(sum(piece.rows for piece in pieces), np.int64)
         fits = combined(one_group, (self._key_numbers(pieces, key) for key in self._by))
         labels = {name: self._level_numbers(pieces, name) for name in self._groupings}
@@ -118,7 +118,7 @@ class LaggedTable(Table):
         parts = [reader.read(piece.cells[name], piece.place, True, from_file=self.size is not None) for piece in pieces]
         return np.nan_to_num(np.concatenate(parts), nan=NONE).astype(np.int64)
 
-    def _with_lags(self, pieces: Sequence[Piece], found: Found, unasked: set[str]) -> list[Piece]:
+    def _with_lags(self, pieces: Sequence[Piece], found: EarlierRows, unasked: set[str]) -> list[Piece]:
         values = {lag.name: _at(_whole(pieces, lag.column), found.rows[lag.name]) for lag in found.lags}
         readers = {lag.name: cast("ColumnReader", _LagReader(pieces, lag.column)) for lag in found.lags}
         starts = [0, *accumulate(piece.rows for piece in pieces)]
@@ -177,7 +177,7 @@ class _LagReader:
         return written
 
 
-def _on_unpicked(pieces: Sequence[Piece], found: Found) -> Iterator[str]:
+def _on_unpicked(pieces: Sequence[Piece], found: EarlierRows) -> Iterator[str]:
     """A condition that is meant to shut out a bad value does not keep it from the next row."""
     if pieces[0].picked is None:
         return

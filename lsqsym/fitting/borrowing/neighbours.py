@@ -11,6 +11,7 @@ Indices = NDArray[np.int64]
 NONE = -1  # For a row that has no earlier one, or whose group is not known.
 # A gap may miss a whole number of steps by this share of it: February is a tenth shorter than January.
 _SLACK = 0.11
+_SPAN_OF_LOGARITHMS = 2000  # The logarithms of any two doubles differ by less.
 
 
 class ClockError(Exception):
@@ -31,6 +32,7 @@ class Series(NamedTuple):
     ticks: Indices  # and its time in steps. This rises all the way, from one run into the next.
     size: int  # Of all the rows.
     interval: float | None = None  # One step of a clock.
+    skipped: float | None = None  # The size of the first step that the clock skips, if it skips any.
 
     def earlier(self, steps: int) -> Indices:
         """For each row, the place of the row that is so many steps before it."""
@@ -91,7 +93,12 @@ def series_by_clock(groups: Indices, times: NDArray[Any], fits: Indices, interva
     refuse(np.abs(lengths - whole) > _SLACK * whole, "takes an uneven step")
     steps = np.ones(len(order), np.int64)
     steps[later] = np.minimum(whole, np.iinfo(np.int32).max)  # So that their sum cannot overflow.
-    return Series(order, runs, np.cumsum(steps), len(groups), float(intervals[0]) if len(gaps) else None)
+    skipped = _first(intervals[whole > 1])
+    return Series(order, runs, np.cumsum(steps), len(groups), _first(intervals), skipped)
+
+
+def _first(numbers: NDArray[np.float64]) -> float | None:
+    return float(numbers[0]) if len(numbers) else None
 
 
 def _in_numbers(gaps: NDArray[Any]) -> NDArray[np.float64]:
@@ -108,8 +115,23 @@ def _group_by_group(groups: Indices, has_place: NDArray[np.bool_]) -> Indices:
 
 
 def _interval_of_each(gaps: NDArray[np.float64], fits: Indices) -> NDArray[np.float64]:
-    """For each gap, the mean of its fit's shortest gaps. The very shortest would miscount a long gap of months."""
-    shortest = np.full(fits.max(initial=0) + 1, np.inf)
-    np.minimum.at(shortest, fits, gaps)
-    is_one_step = gaps <= (1 + _SLACK) * shortest[fits]
-    return np.asarray(np.bincount(fits, gaps * is_one_step)[fits] / np.bincount(fits, is_one_step)[fits])
+    """For each gap, the mean of its fit's usual gaps. Any one of them would miscount a long gap of months."""
+    least = _least_usual_gaps(gaps, fits)[fits]
+    is_usual = (least <= gaps) & (gaps <= (1 + _SLACK) * least)
+    return np.asarray(np.bincount(fits, gaps * is_usual)[fits] / np.bincount(fits, is_usual)[fits])
+
+
+def _least_usual_gaps(gaps: NDArray[np.float64], fits: Indices) -> NDArray[np.float64]:
+    """For each fit, the gap that has the most others within the slack above it. In a tie, that is the shortest."""
+    # Along this axis the fits lie apart, and the slack is one distance.
+    axis = fits * _SPAN_OF_LOGARITHMS + np.log(gaps)
+    order = np.argsort(axis)
+    axis = axis[order]
+    alike = np.empty(len(gaps), np.int64)
+    alike[order] = axis.searchsorted(axis + np.log1p(_SLACK)) - axis.searchsorted(axis)
+
+    most = np.zeros(fits.max(initial=0) + 1, np.int64)
+    np.maximum.at(most, fits, alike)
+    least = np.full(len(most), np.inf)
+    np.minimum.at(least, fits, np.where(alike == most[fits], gaps, np.inf))
+    return least

@@ -20,9 +20,14 @@ from lsqsym.model.borrowed import Lag
 from lsqsym.model.columns import listed
 from lsqsym.naming import find_name
 from lsqsym.tables.source import Place
+from lsqsym.wording import counted
+
+# In seconds, with the mean lengths of a year and a month.
+_UNITS = {"year": 31_556_952, "month": 2_629_746, "day": 86_400, "hour": 3600, "minute": 60}
+_NEARLY_WHOLE = 0.01  # Of a unit. The mean of a few months is this near to one, and 30 days is not.
 
 
-class Found(NamedTuple):
+class EarlierRows(NamedTuple):
     lags: list[Lag]  # Each with all the labels that it stays within, and its clock's interval.
     rows: dict[str, Indices]  # By a lag's name, the row that each row takes it from.
     remarks: tuple[str, ...]
@@ -42,7 +47,7 @@ def earlier_rows(
     doubtful: Sequence[str],
     clocks: Mapping[str, NDArray[Any]],
     place: Place,
-) -> Found:
+) -> EarlierRows:
     """A lag that names no groups of its own stays within those of the `doubtful` labels that come in blocks."""
     unsettled = next((lag for lag in lags if not lag.within), None)
     varying = [name for name in doubtful if unsettled and labels[name].any()]
@@ -62,13 +67,15 @@ def earlier_rows(
     series: dict[tuple[tuple[str, ...], str | None], Series] = {}
     rows = {}
     timed = []
+    remarks = []
     for lag in settled:
         if (kind := (lag.within, lag.clock)) not in series:
             series[kind] = series_of(lag)
+            if step := series[kind].skipped:
+                remarks.append(_on_skipped(lag, _step_text(step, clocks[lag.name])))
         rows[lag.name] = series[kind].earlier(lag.steps)
         timed.append(lag._replace(interval=series[kind].interval))
 
-    remarks = []
     if blocks:
         remarks.append(f"The rows come in blocks of {listed(blocks)}, so no lag reaches from one block into the next.")
     if unsettled and unsettled.name not in clocks:  # A clock that rises shows the rows to be one series.
@@ -77,7 +84,25 @@ def earlier_rows(
             f"For a lag within each, write {_within(unsettled, name)}."
             for name in interleaved
         ]
-    return Found(timed, rows, tuple(remarks))
+    return EarlierRows(timed, rows, tuple(remarks))
+
+
+def _on_skipped(lag: Lag, step: str) -> str:
+    return (
+        f"The lag of {quoted(lag.column)} goes by {quoted(str(lag.clock))}, in steps of {step}. Some steps are "
+        f"missing, and a row whose lag would come from one has none. {_by_rows(lag)}"
+    )
+
+
+def _step_text(step: float, times: NDArray[Any]) -> str:
+    """A step of dates is in the largest unit that it is a whole number of."""
+    if times.dtype.kind not in "mM":
+        return f"{step:g}"
+    for unit, seconds in _UNITS.items():
+        count = round(step / seconds)
+        if count and abs(step / seconds - count) < _NEARLY_WHOLE:
+            return counted(count, unit)
+    return f"{step:g} s"
 
 
 def _within(lag: Lag, label: str) -> str:

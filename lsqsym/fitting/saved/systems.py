@@ -11,10 +11,10 @@ from lsqsym.fitting.saved.schema import FIT, check, require
 from lsqsym.fitting.systems.adjustment import Adjusted, Adjustment, no_data
 from lsqsym.fitting.systems.joint import JointResult
 from lsqsym.fitting.systems.parts import Exact, FittedPart, Part, parts_of
-from lsqsym.fitting.systems.result import SystemResult
+from lsqsym.fitting.systems.result import FittedSystem
 from lsqsym.fitting.systems.weights import SystemWeighting
 from lsqsym.model import Model
-from lsqsym.model.systems import stacked, term_of
+from lsqsym.model.systems import stacked, terms_by_coefficient
 from lsqsym.model.trees import read_tree, to_tree
 
 _NAMES = "coefficients", "variables", "searched", "readings"
@@ -57,7 +57,7 @@ def system_sections(fit: JointResult) -> dict[str, Any]:
         "has_error_bars": fit.absolute,
     }
     sections = {"system": system, "parts": [*map(_part_section, fit.parts)], "equations": None, "observations": None}
-    if isinstance(fit, SystemResult):
+    if isinstance(fit, FittedSystem):
         pairs = zip(fit.each, fit.misfits, strict=True)
         sections["equations"] = [{"fit": saving.sections_of(own), "s_r": s_r, "dof": dof} for own, (s_r, dof) in pairs]
     elif isinstance(fit, Adjustment):
@@ -93,7 +93,7 @@ def system_from(saved: Any) -> JointResult:
     weightings = [fit.weighting for fit in each if fit.weighting]
     weighting = SystemWeighting.of(model, weightings) if weightings else None
     seen = each[0].seen._replace(totals=None, extent=None)  # Those are the first equation's own.
-    fit = SystemResult.joining(model, parts, seen, weighting=weighting, each=each, **fields)
+    fit = FittedSystem.joining(model, parts, seen, weighting=weighting, each=each, **fields)
     vars(fit)["misfits"] = [(own["s_r"], own["dof"]) for own in saved["equations"]]
     return fit
 
@@ -106,7 +106,7 @@ def _model(saved: Any, equations: list[Model]) -> Model:
     width = len(names["coefficients"]) + 1
     return Model.from_fields(
         left=stacked([equation.left for equation in equations]),
-        terms=tuple(stacked([term_of(each, name) for each in equations]) for name in names["coefficients"]),
+        terms=tuple(map(stacked, terms_by_coefficient(equations, names["coefficients"]))),
         offset=stacked([equation.offset for equation in equations]),
         constants=names["searched"],
         values=tuple((name, read_tree(tree, ())) for name, tree in saved["constants"]),

@@ -30,7 +30,7 @@ _SAMPLED_ABOVE = 20_000  # Rows. A step on so many costs several times what one 
 
 
 class Distances:
-    """The search's model. Its variables are the coordinates, the moving ones first, and what is added to a distance.
+    """The search's model. Its variables are the coordinates, the moving ones first, and then each point's nudge.
 
     The radius is the multiplier of a column of ones, unless it is known.
     """
@@ -44,14 +44,14 @@ class Distances:
 
     def design(self, origin: Array, *arguments: Array) -> list[Any]:
         """Any ones, the distance, and the slope of minus the distance along each part of the centre."""
-        *coordinates, added = arguments[: len(origin)]
+        *coordinates, nudges = arguments[: len(origin)]
         centre = arguments[len(origin) :]
         offsets = [each - middle for each, middle in zip(coordinates, centre, strict=False)]
         distance = np.sqrt(sum(map(np.square, [*offsets, *coordinates[len(centre) :]])))
         slopes = [each / distance for each in offsets]
         if self.radius is None:
-            return [1.0, distance + added, *slopes]
-        return [distance + added - self.radius, *slopes]
+            return [1.0, distance + nudges, *slopes]
+        return [distance + nudges - self.radius, *slopes]
 
     def guesses(self, draws: Draws, *pairs: Array) -> list[Array]:
         directions = draws.random.normal(size=(len(self.slope_along), draws.count))

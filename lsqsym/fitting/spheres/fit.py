@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 import sympy as sp
@@ -34,12 +34,19 @@ def sphere_fit(problem: Problem, rows: Rows) -> Found:
     found = plain(rows.variables, rows.weights)
     if not problem.spec.loss:
         return found
+    robust = robust_fit(plain.of(_with_sizeable_left(problem.model, found)), rows, problem.spec.loss)
+    return robust._replace(curve=replace(robust.curve, offset=problem.model.offset))
 
-    # Reweighting judges rounding by the left side, which is zero. So both sides gain the size of the coordinates.
-    size = sp.Integer(2) ** math.ceil(math.log2(np.abs(found.solved.coefficients).max() + _known_size(problem.model)))
-    raised = problem.model.replace(left=size, offset=problem.model.offset + size)
-    found = robust_fit(plain.of(raised), rows, problem.spec.loss)
-    return found._replace(curve=replace(found.curve, offset=problem.model.offset))
+
+def _with_sizeable_left(model: Model, found: Found) -> Model:
+    """size = size + radius - distance, which has the same residuals as 0 = radius - distance.
+
+    Reweighting takes a residual for mere rounding if it is a tiny share of the left side. A distance is rounded by a
+    share of the coordinates, so the left side must be about as large as they are.
+    """
+    extent = np.abs(found.solved.coefficients).max() + _known_size(model)
+    size = sp.Integer(2) ** math.ceil(math.log2(extent))
+    return model.replace(left=size, offset=model.offset + size)
 
 
 def _known_size(model: Model) -> float:
@@ -47,16 +54,20 @@ def _known_size(model: Model) -> float:
     return sum(abs(float(part)) for part in (*sphere.centre, sphere.radius) if part.is_number)
 
 
+@dataclass(frozen=True)
 class _LeastDistance(LeastSquares):
-    """Under a loss, the left side holds made-up values, and each fit goes on from the last."""
+    """It takes the model's left side as it finds it: zero, a size, or a column of values that reweighting made up."""
+
+    is_continued: bool = False  # From an earlier fit, whose valley it then stays in.
 
     def __call__(self, variables: Sequence[Array], weights: Array | None) -> Found:
         model, search = self.problem.model, self.problem.spec.search
         assert search is not None
         forms = forms_of(model)
-        added = evaluated(model.left - (model.offset + forms.sphere.residual), model, variables)
-        points = CentredPoints(forms, dict(zip(model.variables, variables, strict=True)), added, weights)
-        best = points.nearest(search, is_continued=model.left.is_Symbol)
+        size = model.offset + forms.sphere.residual  # What the right side has besides radius - distance.
+        nudges = evaluated(model.left - size, model, variables)
+        points = CentredPoints(forms, dict(zip(model.variables, variables, strict=True)), nudges, weights)
+        best = points.nearest(search, is_continued=self.is_continued)
 
         freedom = points.n - len(best.values)
         solved = Solved(
@@ -77,4 +88,4 @@ class _LeastDistance(LeastSquares):
         return _LeastDistance(replace(self.problem, model=model))
 
     def starting_at(self, found: Found) -> "_LeastDistance":
-        return _LeastDistance(super().starting_at(found).problem)
+        return _LeastDistance(super().starting_at(found).problem, is_continued=True)

@@ -39,16 +39,19 @@ class Nearest(NamedTuple):
 
 
 class CentredPoints:
-    """The rows of positive weight. `added` is added to each one's distance from the centre."""
+    """The rows of positive weight. Each one's nudge is added to its distance from the centre.
 
-    def __init__(self, forms: SphereForms, columns: Mapping[str, Array], added: Array, weights: Array | None) -> None:
+    Reweighting fits made-up residuals for its errors, and the nudges make those. In any other fit they are zero.
+    """
+
+    def __init__(self, forms: SphereForms, columns: Mapping[str, Array], nudges: Array, weights: Array | None) -> None:
         self.forms, sphere = forms, forms.sphere
         if weights is not None and (weights < 0).any():
             raise FitError("The weight is negative", int((weights < 0).argmax()))
         counted: Any = slice(None) if weights is None or weights.all() else weights > 0
         self.weights = None if weights is None else weights[counted]
-        self.added = added[counted]
-        self.n = len(self.added)
+        self.nudges = nudges[counted]
+        self.n = len(self.nudges)
         self._require_points()
 
         moving = [columns[name][counted] for name in forms.moving]
@@ -91,7 +94,7 @@ class CentredPoints:
 
     def _about_known_centre(self) -> Nearest:
         """The radius is the mean distance."""
-        found = _linear_fit(0).fit(np.sqrt(self.squares) + self.added, weights=self.weights)
+        found = _linear_fit(0).fit(np.sqrt(self.squares) + self.nudges, weights=self.weights)
         if not found.coefficients[0] > 0:
             raise FitError("Every point is at the centre, so there is no radius.", status="dependent terms")
         digits = min(found.digits, -math.log10(RADIUS_ROUNDINGS * EPSILON))  # The distances were rounded.
@@ -102,7 +105,7 @@ class CentredPoints:
         start, low, high = np.transpose([*map(start_and_range, search.wanted[:size])]) - self.middle
         radius = None if forms.has_unknown_radius else float(forms.sphere.radius)
         model: Any = Distances(size, radius, spread=math.sqrt(np.average(self.squares, weights=self.weights)))
-        variables = [*self.coordinates, self.added]
+        variables = [*self.coordinates, self.nudges]
         data = variables if self.weights is None else [*variables, np.sqrt(self.weights)]
         origin = np.zeros(len(variables))
         return SearchProblem(model, data, self.n, origin, start, low, high, descend_to_centre, spectrum_rows=self.n)
@@ -117,9 +120,13 @@ class CentredPoints:
 
     @cached_property
     def _flat(self) -> Flat:
-        """The linear form's slopes are least sure along the normal, and by as much as the points are thin there."""
+        """The linear form fits a slope along each coordinate, so its root knows how the points are spread.
+
+        Along any direction, the slope's error for unit noise is 1/√Σd², where d is a point's distance from the middle
+        that way. The largest error thus lies along the flat's normal, where Σd² is the flat's S_r.
+        """
         directions, unit_errors, _ = np.linalg.svd(self._linear_form.root[:-1], full_matrices=False)
-        return Flat(directions.T[::-1], 1 / unit_errors[0])
+        return Flat(directions.T[::-1], residual=1 / unit_errors[0])
 
     def _no_best(self) -> FitError:
         sphere = self.forms.sphere

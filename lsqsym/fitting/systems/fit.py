@@ -18,8 +18,8 @@ from lsqsym.fitting.rows import BadRowError, Rows, locating_faults
 from lsqsym.fitting.systems.dependence import open_unknowns
 from lsqsym.fitting.systems.generated import keeps_the_promise, parts_found, run_module
 from lsqsym.fitting.systems.parts import Exact, FittedPart, Part, PartWithCurves, parts_of
-from lsqsym.fitting.systems.problem import SystemProblem, SystemRows
-from lsqsym.fitting.systems.result import EquationResult, SystemResult
+from lsqsym.fitting.systems.problem import RowsByEquation, SystemProblem
+from lsqsym.fitting.systems.result import EquationResult, FittedSystem
 from lsqsym.fitting.systems.stacking import curves_of, stacked_model, stacked_rows
 from lsqsym.model import to_text
 from lsqsym.model.columns import listed
@@ -31,13 +31,13 @@ Solve = Callable[[Problem, Rows], Result]  # The fit of one equation.
 _CLEAR_LEAD = 1  # In digits. With less, the stacked fit wins by its more precise errors.
 
 
-def fit_system(problem: SystemProblem, rows: SystemRows, solve: Solve) -> SystemResult:
+def fit_system(problem: SystemProblem, rows: RowsByEquation, solve: Solve) -> FittedSystem:
     found = _fit_each_part(problem, rows, solve)
     equations = {}
     for fitted, curves in found:
         for place, curve in zip(fitted.part.places, curves, strict=True):
             equations[place] = _equation_result(problem, place, rows.each[place], fitted, curve)
-    return SystemResult.of_parts(
+    return FittedSystem.of_parts(
         problem,
         [fitted for fitted, _ in found],
         _seen(rows, np.empty((len(problem.model.inputs), 0))),
@@ -46,22 +46,32 @@ def fit_system(problem: SystemProblem, rows: SystemRows, solve: Solve) -> System
     )
 
 
-def _fit_each_part(problem: SystemProblem, rows: SystemRows, solve: Solve) -> list[PartWithCurves]:
+def _fit_each_part(problem: SystemProblem, rows: RowsByEquation, solve: Solve) -> list[PartWithCurves]:
     """The module is quicker, and shifts more kinds of term. Stacked rows take every option, and have exact sums."""
     quick = run_module(problem, rows)
-    if quick and keeps_the_promise(quick):
-        return parts_found(problem.model, quick)
-    if quick and len(rows.variables[0]) <= SHORT:
-        solve = _by_exact_sums
+    if quick is None:
+        return _stack_each_part(problem, rows, solve)
+    better = None if keeps_the_promise(quick) else _second_opinion(problem, rows, solve, quick.digits)
+    return better or parts_found(problem.model, quick)
+
+
+def _second_opinion(
+    problem: SystemProblem, rows: RowsByEquation, solve: Solve, digits: float
+) -> list[PartWithCurves] | None:
+    """The stacked fit, or None if the module's, which has so many digits, is still the better."""
+    is_short = len(rows.variables[0]) <= SHORT
     try:
-        stacked = [_by_stacking(problem, part, rows, solve) for part in parts_of(problem.model)]
+        stacked = _stack_each_part(problem, rows, _by_exact_sums if is_short else solve)
     except LsqError:
-        if not (quick and quick.digits >= 1):
-            raise
-        return parts_found(problem.model, quick)
-    if quick and quick.digits > min(fitted.solved.digits for fitted, _ in stacked) + _CLEAR_LEAD:
-        return parts_found(problem.model, quick)
-    return stacked
+        if digits >= 1:
+            return None
+        raise
+    stacked_digits = min(fitted.solved.digits for fitted, _ in stacked)
+    return None if digits > stacked_digits + _CLEAR_LEAD else stacked
+
+
+def _stack_each_part(problem: SystemProblem, rows: RowsByEquation, solve: Solve) -> list[PartWithCurves]:
+    return [_by_stacking(problem, part, rows, solve) for part in parts_of(problem.model)]
 
 
 def _by_exact_sums(problem: Problem, rows: Rows) -> Result:
@@ -94,7 +104,7 @@ def _equation_result(
     return EquationResult.of(alone, solved, curve, Held(rows, rows.weights), _seen(rows, rows.points(equation)))
 
 
-def _by_stacking(problem: SystemProblem, part: Part, rows: SystemRows, solve: Solve) -> PartWithCurves:
+def _by_stacking(problem: SystemProblem, part: Part, rows: RowsByEquation, solve: Solve) -> PartWithCurves:
     each = [rows.each[place] for place in part.places]
     try:
         fit = solve(problem.for_part(stacked_model(part)), stacked_rows(part, each))
@@ -120,7 +130,7 @@ def _name_the_bad_term(problem: SystemProblem, part: Part, each: Sequence[Rows],
             solve(problem.for_part(equation), rows)
 
 
-def _in_the_users_terms(error: LsqError, part: Part, rows: SystemRows) -> LsqError:
+def _in_the_users_terms(error: LsqError, part: Part, rows: RowsByEquation) -> LsqError:
     """The stacked fit counts stacked rows, and names stacked terms."""
     if isinstance(error, FitError) and error.status == "too few rows":
         unknowns = counted(len(part.names) - len(part.constraints), "unknown")

@@ -16,7 +16,7 @@ from lsqsym.codegen.systems.plan import system_plan_of
 from lsqsym.fitting.engines import engine_for
 from lsqsym.fitting.found import Solved
 from lsqsym.fitting.systems.parts import FittedPart, PartWithCurves, parts_of
-from lsqsym.fitting.systems.problem import SystemProblem, SystemRows
+from lsqsym.fitting.systems.problem import RowsByEquation, SystemProblem
 from lsqsym.model import Model
 from lsqsym.runtime.exact import EXACT_DIGITS, EXACT_TOLERANCE, RESIDUAL_SHARE, SHORT
 from lsqsym.runtime.model import EPSILON
@@ -34,10 +34,10 @@ class _Shape(NamedTuple):
     design: Array  # Each coefficient's term, over those products.
 
 
-def run_module(problem: SystemProblem, rows: SystemRows) -> SystemResult | None:
+def run_module(problem: SystemProblem, rows: RowsByEquation) -> SystemResult | None:
     """None for what the module cannot take, or refuses. Only exact sums can show that a refusal is right."""
     model, spec = problem.model, problem.spec
-    if spec.exact or spec.search or model.is_restricted or model.is_observations:
+    if spec.exact or spec.search or model.is_restricted:
         return None
     count = len(rows.variables[0])
     products = count * len(system_plan_of(model).used_sums)
@@ -70,7 +70,7 @@ def parts_found(model: Model, found: SystemResult) -> list[PartWithCurves]:
     return fits
 
 
-def _weights(rows: SystemRows) -> Any:
+def _weights(rows: RowsByEquation) -> Any:
     """One array if the equations have the same, since then one set of sums serves them all."""
     first, *others = each = tuple(own.weights for own in rows.each)
     is_shared = all(weights is first or np.array_equal(np.asarray(weights), np.asarray(first)) for weights in others)
@@ -87,9 +87,15 @@ def keeps_the_promise(found: SystemResult) -> bool:
 
 
 def _has_precise_variances(solution: Solution, n: int) -> bool:
-    """Sums lose the square of the condition number. Past its own tolerance, the module has used QR."""
-    loss = rounding_of_sums(n) * magnified(solution.root, solution.norms) ** 2
-    return bool(loss < EXACT_TOLERANCE or (loss > VARIANCE_TOLERANCE and n > SHORT))
+    """Sums lose the square of the condition number, and the module puts up with more of that than the library does.
+
+    Where they lose more than even the module allows, it has used QR instead. On long data the library would do the
+    same, but on short data it has exact sums.
+    """
+    loss_in_sums = rounding_of_sums(n) * magnified(solution.root, solution.norms) ** 2
+    if loss_in_sums > VARIANCE_TOLERANCE:
+        return n > SHORT
+    return bool(loss_in_sums < EXACT_TOLERANCE)
 
 
 def _has_precise_residual(solution: Solution) -> bool:

@@ -11,6 +11,7 @@ import sympy as sp
 
 from lsqsym.algebra.curve import Curve
 from lsqsym.algebra.evaluate import Array, Values
+from lsqsym.algebra.identities import undetermined
 from lsqsym.algebra.matrices import lengths
 from lsqsym.errors import LsqError
 from lsqsym.fitting.elimination.fit import fit_by_blocks
@@ -154,18 +155,13 @@ def _linear(system: Model, all_weights: Sequence[sp.Expr], part: Part, weights: 
 def _underdetermined(model: Model, weights: Sequence[sp.Expr]) -> FitError:
     linear = [each for each, weight in zip(model.equations, weights, strict=True) if weight and not each.searched]
     design = _in_doubles(_rows(model.coefficients, linear), len(model.coefficients) + 1)[:, :-1]
-    names = open_unknowns(model.coefficients, design, model.constraints)
-    return FitError(
-        f"The equations leave {listed(names)} open: other values would fit them just as well. Add an observation, "
-        f'or hold one fixed, as in --subject-to "{names[0]} = 0".',
-        status="dependent terms",
-    )
+    return undetermined(model, open_unknowns(model.coefficients, design, model.constraints))
 
 
 def _searched(problem: SystemProblem, part: Part, weights: Sequence[Fraction]) -> _Found:
     free = len(part.names) - len(part.constraints)
     if (count := sum(map(bool, weights))) < free:
-        cause = f"The equations leave {listed(part.names)} open: there are {free} to find from"
+        cause = f"The equations cannot determine {listed(part.names)}: there are {free} to find from"
         raise FitError(f"{cause} {counted(count, 'observation')}. Add more.", status="too few rows")
     model, values = tabulated(part)
     places = Columns({}, lambda row: f"the equation {part.equations[row]}")

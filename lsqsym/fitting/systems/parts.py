@@ -6,11 +6,10 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from lsqsym.algebra.curve import Curve
-from lsqsym.errors import LsqError
 from lsqsym.fitting.found import Solved
 from lsqsym.model import Model
 from lsqsym.model.constraints import Constraint
-from lsqsym.model.systems import connected_sets, named_in
+from lsqsym.model.systems import coefficients_in, connected_sets, named_in
 
 
 class Part(NamedTuple):
@@ -49,25 +48,17 @@ PartWithCurves = tuple[FittedPart, list[Curve]]  # One for each of its equations
 @lru_cache(maxsize=64)
 def parts_of(model: Model) -> tuple[Part, ...]:
     """In the order of their first equations."""
-    for equation in model.equations:
-        if not (equation.coefficients or equation.searched):
-            raise LsqError(f"The equation {equation} has nothing to fit. Leave it out.")
     return tuple(_part(model, places) for places in connected_sets(model))
 
 
 def _part(model: Model, places: tuple[int, ...]) -> Part:
     equations = tuple(model.equations[k] for k in places)
-    names = {name for equation in equations for name in (*equation.coefficients, *equation.searched)}
-    columns = [k for k, name in enumerate(model.coefficients) if name in names]
+    coefficients = coefficients_in(model, places)
+    searched = tuple(name for name in model.searched if any(name in each.searched for each in equations))
+    columns = [k for k, name in enumerate(model.coefficients) if name in coefficients]
 
     def own(rows: Sequence[Constraint]) -> tuple[Constraint, ...]:
-        return tuple((*(row[k] for k in columns), row[-1]) for row in rows if named_in(row, model) & names)
+        named = (row for row in rows if named_in(row, model).intersection(coefficients))
+        return tuple((*(row[k] for k in columns), row[-1]) for row in named)
 
-    return Part(
-        places,
-        equations,
-        tuple(model.coefficients[k] for k in columns),
-        tuple(name for name in model.searched if name in names),
-        own(model.constraints),
-        own(model.bounds),
-    )
+    return Part(places, equations, coefficients, searched, own(model.constraints), own(model.bounds))

@@ -26,15 +26,15 @@ def require_variables(model: Model) -> None:
 
 
 @dataclass(frozen=True)
-class SystemRows(Rows):
+class RowsByEquation(Rows):
     """`weights` only says which rows count in some equation. `each` has an equation's own variables and weights."""
 
     each: tuple[Rows, ...] = ()
 
-    def take(self, given: NDArray[np.int64]) -> "SystemRows":
+    def take(self, given: NDArray[np.int64]) -> "RowsByEquation":
         whole = super().take(given)
         each = tuple(rows.take(given) for rows in self.each)
-        return SystemRows(whole.columns, whole.variables, whole.weights, each=each)
+        return RowsByEquation(whole.columns, whole.variables, whole.weights, each=each)
 
 
 @dataclass(frozen=True)
@@ -61,13 +61,13 @@ class SystemProblem(Problem):
         require_variables(self.model)
         return super().read(keys)
 
-    def rows_of(self, columns: Columns) -> SystemRows:
+    def rows_of(self, columns: Columns) -> RowsByEquation:
         pairs = zip(self.model.equations, self.weightings, strict=True)
         alone = (Problem(self.spec, equation, self.table, {}, weighting, self.arrays) for equation, weighting in pairs)
         each = tuple(problem.rows_of(columns) for problem in alone)
         weights = [rows.weights for rows in each if rows.weights is not None]
         variables = [columns.values[name] for name in self.model.variables]
-        return SystemRows(columns, variables, reduce(np.maximum, weights) if weights else None, each=each)
+        return RowsByEquation(columns, variables, reduce(np.maximum, weights) if weights else None, each=each)
 
     def for_part(self, model: Model) -> Problem:
         """For one equation that stands for some of these. Its rows come with their weights."""

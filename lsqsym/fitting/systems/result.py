@@ -31,7 +31,7 @@ class EquationResult(Result):
 
 
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)
-class SystemResult(JointResult):
+class FittedSystem(JointResult):
     """Whatever has a value for each row is a dict, by the name of each left side."""
 
     each: tuple[Result, ...]

@@ -13,7 +13,7 @@ from lsqsym.algebra.evaluate import Array
 from lsqsym.fitting.systems.parts import Part
 from lsqsym.fitting.systems.stacking import LEFT, model_over
 from lsqsym.model import Model
-from lsqsym.model.systems import EQUATION, stacked, term_of
+from lsqsym.model.systems import EQUATION, stacked, terms_in
 
 
 def tabulated(part: Part) -> tuple[Model, dict[str, Array]]:
@@ -22,7 +22,7 @@ def tabulated(part: Part) -> tuple[Model, dict[str, Array]]:
     rows: list[dict[str, float]] = []
     for equation in part.equations:
         row = {LEFT: float(equation.left)}
-        pieces = (*(term_of(equation, name) for name in part.coefficients), equation.offset)
+        pieces = (*terms_in(equation, part.coefficients), equation.offset)
         shape = tuple(_without_numbers(piece, row) for piece in pieces)
         row[EQUATION.name] = shapes.setdefault(shape, len(shapes))
         rows.append(row)

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from fractions import Fraction
 from functools import lru_cache
 from math import prod
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import sympy as sp
@@ -19,7 +19,7 @@ from lsqsym.algebra.horner import Monomial
 from lsqsym.fitting.rows import Rows
 from lsqsym.fitting.systems.parts import Part
 from lsqsym.model import Model
-from lsqsym.model.systems import term_of
+from lsqsym.model.systems import terms_by_coefficient
 from lsqsym.tables import Columns
 
 LEFT = "(left side)"  # The brackets keep it apart from a column, as they do the indicators.
@@ -60,7 +60,7 @@ def stacked_model(part: Part) -> Model:
 
     lefts = [equation.left for equation in equations]
     left = sp.Symbol(LEFT) if len(lefts) > 1 and all(each.is_Symbol for each in lefts) else stacked(lefts)
-    terms = [stacked([term_of(equation, name) for equation in equations]) for name in part.coefficients]
+    terms = [*map(stacked, terms_by_coefficient(equations, part.coefficients))]
     offset = stacked([equation.offset for equation in equations])
     variables = dict.fromkeys(name for equation in equations for name in equation.variables)
     return model_over(part, left, terms, offset, [*(each.name for each in indicators), *variables, LEFT])
@@ -117,35 +117,46 @@ def curves_of(part: Part, curve: Curve) -> list[Curve]:
 
 
 def _within(part: Part, place: int, terms: Terms) -> tuple[Terms, Array]:
-    """The terms that remain in one equation's rows, and the matrix that gives the stacked ones from them."""
-    varying, constant, foreign = _factors_within(part, place, terms.factors)
-    # Another equation's factor cancels here, whatever its value.
-    numbers = {k: number - terms.origin[k] for k, number in constant.items()} | dict.fromkeys(foreign, 0.0)
+    """The terms that remain in one equation's rows, and the matrix that gives the stacked ones from them.
+
+    With I for that equation's indicator, (I - 1/2)·x becomes 1/2 times the remaining term x.
+    """
+    factors = _factors_within(part, place, terms.factors)
+    about_origin = {k: number - terms.origin[k] for k, number in factors.constant.items()}
+    # This equation does not depend on a foreign factor, so its curve is the same at any value of one. At the origin,
+    # every term that holds it drops out.
+    about_origin |= dict.fromkeys(factors.foreign, 0.0)
+
     columns: dict[Monomial, int] = {}
     matrix = np.zeros((len(terms.powers),) * 2)
     for row, monomial in enumerate(terms.powers):
-        if multiple := prod(number ** monomial[k] for k, number in numbers.items()):
-            remaining = tuple(monomial[k] for k in varying)
+        if multiple := prod(number ** monomial[k] for k, number in about_origin.items()):
+            remaining = tuple(monomial[k] for k in factors.varying)
             matrix[row, columns.setdefault(remaining, len(columns))] = multiple
-    own = Terms(tuple(varying.values()), tuple(columns), tuple(terms.origin[k] for k in varying))
-    return own, matrix[:, : len(columns)]
+    origin = tuple(terms.origin[k] for k in factors.varying)
+    return Terms(tuple(factors.varying.values()), tuple(columns), origin), matrix[:, : len(columns)]
+
+
+class _Factors(NamedTuple):
+    """What the stacked model's factors are in one equation's rows, by their places."""
+
+    varying: dict[int, sp.Expr]
+    constant: dict[int, float]  # Such as the indicators.
+    foreign: list[int]  # Those of a variable or a parameter that only other equations have.
 
 
 @lru_cache(maxsize=256)
-def _factors_within(
-    part: Part, place: int, factors: tuple[sp.Expr, ...]
-) -> tuple[dict[int, sp.Expr], dict[int, float], list[int]]:
-    """By their places: the factors that vary in one equation's rows, those that are numbers there, and the rest."""
+def _factors_within(part: Part, place: int, factors: tuple[sp.Expr, ...]) -> _Factors:
     equation = part.equations[place]
     indicators = {each: sp.Integer(int(k == place)) for k, each in enumerate(_indicators(part))}
     known = {*map(sp.Symbol, (*equation.inputs, *equation.searched))}
-    varying, constant, foreign = {}, {}, []
+    found = _Factors({}, {}, [])
     for k, stacked in enumerate(factors):
         factor = stacked.xreplace(indicators)
         if factor.is_number:
-            constant[k] = float(factor)
+            found.constant[k] = float(factor)
         elif factor.free_symbols <= known:
-            varying[k] = factor
+            found.varying[k] = factor
         else:
-            foreign.append(k)
-    return varying, constant, foreign
+            found.foreign.append(k)
+    return found

@@ -1,9 +1,9 @@
 """The weights or error bars of several equations: one formula for all, or one for each."""
 
+import math
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Sized
 from dataclasses import dataclass, replace
-from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -18,8 +18,8 @@ from lsqsym.model.systems import left_names
 from lsqsym.naming import find_name
 from lsqsym.wording import counted
 
-_NUMBER = r"\s*[-+]?[\d.][-+\d.eE/]*\s*"
-_NUMBERS = re.compile(rf"{_NUMBER}(,{_NUMBER})+")
+_OUTER_COMMA = re.compile(r",(?![^(]*\))(?=[^`]*(?:`[^`]*`[^`]*)*$)")  # Not in brackets or backticks.
+_Entry = tuple[str | None, Any]  # Any left side that is named, and a formula, a number or an array.
 
 
 @dataclass(frozen=True)
@@ -80,47 +80,98 @@ def shared_out(model: Model, weights: Any, sigma: Any, headers: Sequence[str]) -
     keyword, given = ("weights", weights) if sigma is None else ("sigma", sigma)
     if given is None:
         return [{} for _ in model.equations]
-    if numbers := _number_for_each(model, given):
-        return [{keyword: each} for each in _one_for_each(model, keyword, numbers)]
-    entries = [*sigma_entries(given, headers)]
-    if len(entries) == 1 and entries[0][0] is None:
-        return [{keyword: entries[0][1]} for _ in model.equations]
-    by_equation: list[dict[str, Any]] = [{} for _ in model.equations]
-    for key, formula in entries:
-        for place in _places_of(model, keyword, key):
-            if by_equation[place]:
-                raise LsqError(f"--{keyword} is given twice for {left_names(model)[place]}. Leave one out.")
-            # Error bars keep their key, which says whether they are those of log(u) or of u.
-            by_equation[place][keyword] = formula if sigma is None else {key: formula}
-    for left, own in zip(left_names(model), by_equation, strict=True):
-        if not own:
-            raise LsqError(f'--{keyword} says nothing of {left}. Give every equation its own: add "{left}=…".')
-    return by_equation
+    items = [given] if _is_for_rows(model, keyword, given) else _items(given, headers)
+    entries = [entry for item in items for entry in sigma_entries(item, headers)]
+    if all(key is None for key, _ in entries):
+        entries = _one_for_each(model, keyword, entries)
+    else:
+        entries = _by_left_sides(model, keyword, entries)
+
+    shares = []
+    for left, (key, formula) in zip(left_names(model), entries, strict=True):
+        if _is_table(formula):
+            raise LsqError(
+                f"{keyword} is a table, not one column. Give one column for all the equations, or a dict with one for "
+                f'each, as in {keyword}={{"{left}": …}}.'
+            )
+        if sigma is None:
+            shares.append({"weights": 1 if formula is None else formula})
+        elif formula is None:
+            raise _nothing_said(keyword, left)
+        else:  # Error bars keep their key, which says whether they are those of log(u) or of u.
+            shares.append({"sigma": formula if key is None else {key: formula}})
+    return shares
 
 
-def _number_for_each(model: Model, given: Any) -> list[Any]:
-    """Empty unless it is such a list. In Python, a list is otherwise one value for each row."""
-    items = given.tolist() if isinstance(given, np.ndarray) and model.is_observations else given
-    items = items if isinstance(items, list | tuple) else [items]
-    if len(items) == 1 and isinstance(items[0], str) and _NUMBERS.fullmatch(items[0]):
-        return [each.strip() for each in items[0].split(",")]
-    is_one_each = model.is_observations and len(items) == len(model.equations)
-    return [*items] if is_one_each and all(isinstance(each, Real) for each in items) else []
+def _is_for_rows(model: Model, keyword: str, given: Any) -> bool:
+    """Numbers that are as many as the equations could be meant for those. Beside observations, they are."""
+    if not _is_column(given):
+        return False
+    if len(given) != len(model.equations):
+        return True
+    if isinstance(given, list) and not model.is_observations:
+        raise LsqError(
+            f"This list could have a value for each equation or for each row. For the equations, give a tuple, "
+            f"{keyword}={tuple(given)}, and for the rows, a NumPy array."
+        )
+    return not model.is_observations
+
+
+def _is_column(given: Any) -> bool:
+    """Whether it is a list or an array of numbers. As in generated code, a tuple has an item for each equation."""
+    if isinstance(given, list):
+        return not any(isinstance(each, Sized) for each in given)
+    return isinstance(given, np.ndarray) and given.ndim == 1
+
+
+def _is_table(given: Any) -> bool:
+    return math.prod(getattr(given, "shape", ())[1:]) > 1
+
+
+def _items(given: Any, headers: Sequence[str]) -> list[Any]:
+    """A sequence has several, and so has a text with commas, unless it is a header."""
+    items: list[Any] = []
+    for each in given if isinstance(given, list | tuple) or _is_column(given) else [given]:
+        is_list = isinstance(each, str) and "," in each and not find_name(each, headers)
+        items += map(str.strip, _OUTER_COMMA.split(each)) if is_list else [each]
+    return items
 
 
 def _one_for_each(model: Model, keyword: str, items: list[Any]) -> list[Any]:
-    if len(items) != len(model.equations):
-        count = counted(len(items), "number")
-        raise LsqError(f"--{keyword} has {count} for {len(model.equations)} equations. Give one for each, in order.")
+    """A lone item serves all the equations."""
+    count = len(model.equations)
+    if len(items) == 1:
+        return items * count
+    if len(items) != count:
+        rows = " In Python, a value for each row goes in a list or an array." if model.inputs else ""
+        values = counted(len(items), "value")
+        raise LsqError(f"--{keyword} has {values} for {count} equations. Give one for each, in order.{rows}")
     return items
+
+
+def _by_left_sides(model: Model, keyword: str, entries: Sequence[_Entry]) -> list[_Entry]:
+    """In the order of the equations that they name."""
+    lefts = left_names(model)
+    placed: dict[int, _Entry] = {}
+    for key, formula in entries:
+        for place in _places_of(model, keyword, key):
+            if place in placed:
+                raise LsqError(f"--{keyword} is given twice for {lefts[place]}. Leave one out.")
+            placed[place] = key, formula
+    for place, left in enumerate(lefts):
+        if place not in placed:
+            raise _nothing_said(keyword, left)
+    return [placed[place] for place in range(len(lefts))]
+
+
+def _nothing_said(keyword: str, left: str) -> LsqError:
+    return LsqError(f'--{keyword} says nothing of {left}. Give every equation its own: add "{left}=…".')
 
 
 def _places_of(model: Model, keyword: str, key: str | None) -> list[int]:
     """The equations whose left side is this, or holds only this variable."""
-    lefts = left_names(model)
-    mend = f'Give one formula for all, or one for each of {listed(lefts)}, as in --{keyword} "{lefts[0]}=…".'
     if key is None:
-        raise LsqError(f"It is unclear which equation each --{keyword} belongs to. {mend}")
+        raise _unplaced(model, keyword, f"It is unclear which equation each --{keyword} belongs to.")
     name = find_name(key, model.variables)
     meant = sp.Symbol(name) if name else parse_formula(key, dict(model.values))
     equations = enumerate(model.equations)
@@ -128,7 +179,13 @@ def _places_of(model: Model, keyword: str, key: str | None) -> list[int]:
         return places
     if name in model.inputs and keyword == "sigma":
         needs.refuse_with_several_equations(needs.INPUT_BARS)
-    raise LsqError(f"{key} is no equation's left side. {mend}")
+    raise _unplaced(model, keyword, f"{key} is no equation's left side.")
+
+
+def _unplaced(model: Model, keyword: str, cause: str) -> LsqError:
+    lefts = left_names(model)
+    mend = f'Give one formula for all, or one for each of {listed(lefts)}, as in --{keyword} "{lefts[0]}=…".'
+    return LsqError(f"{cause} {mend}")
 
 
 def weights_of_observations(model: Model, weights: Any, sigma: Any) -> list[sp.Expr]:
@@ -136,11 +193,7 @@ def weights_of_observations(model: Model, weights: Any, sigma: Any) -> list[sp.E
     keyword, given = ("weights", weights) if sigma is None else ("sigma", sigma)
     if given is None:
         return [sp.S.One] * len(model.equations)
-    items = [*given] if isinstance(given, list | tuple) or np.ndim(given) else [given]
-    items = [part for item in items for part in (item.split(",") if isinstance(item, str) else [item])]
-    if len(items) == 1:
-        items *= len(model.equations)
-    numbers = [_number(item, model, keyword) for item in _one_for_each(model, keyword, items)]
+    numbers = [_number(item, model, keyword) for item in _one_for_each(model, keyword, _items(given, ()))]
     for equation, number in zip(model.equations, numbers, strict=True):
         if number < 0 or (number == 0 and sigma is not None):
             least = "zero or more" if sigma is None else "positive"

@@ -58,7 +58,7 @@ class Observations(SystemProblem):
     def _take(self, derivation: Derivation) -> None:
         self.i = NO_ROW
         if not self.statistics:
-            self.Z, self.a, self.ys = map(self.bold, ("AXZH", "xcθ", "byl"))
+            self.Z, self.a, self.ys = map(self.bold, ("AHDZ", "xcθ", "byl"))
         super()._take(derivation)
 
     def _labels(self, equations: Sequence[Model]) -> list[Math]:
@@ -105,6 +105,13 @@ class Observations(SystemProblem):
 
     def gap(self, part: Problem) -> Math:
         return _sum([*(self.summands(part.left)), *self.computed(part, -1)])
+
+    def observed(self, part: Problem) -> Math:
+        """Its entry of b, with the subtraction that gives it."""
+        entry = replace(self.ys, style="letter", sub=(part.label,))
+        difference = _sum([*self.summands(part.left), *self.summands(-part.offset)])
+        is_number = part.response.is_Rational
+        return equal(entry, difference, self.value(part.response)) if is_number else equal(entry, difference)
 
     def statements(self) -> Equations:
         def written(part: Problem) -> Math:
@@ -173,6 +180,9 @@ def design(p: Observations) -> Iterator[Block]:
     matrix = sp.SparseMatrix(len(p.parts), len(p.terms), entries)
     observed = equal(p.ys, _grid(p, sp.Matrix([part.response for part in p.parts])))
     yield either(*([equations(joined(",", (equal(p.Z, _grid(p, matrix, most)), observed)))] for most in _WIDTHS))
+    if moved := [part for part in p.parts if part.offset != 0]:
+        yield prose("Where part of an equation holds no unknown, that part is subtracted from the observation:")
+        yield equations(*_listed(moved, p.observed))
     if p.weight != 1:
         weights = joined(",", _listed([part.weight for part in p.parts], p.value, DOTS))
         yield prose("{W} is the diagonal matrix with the weights {weights}.", W=p.W, weights=weights)

@@ -14,7 +14,7 @@ from lsqsym.lesson.maths import Math, Name, Number, Total, joined, raised, times
 from lsqsym.lesson.notation import Notation
 from lsqsym.lesson.problem import Problem, response_order
 from lsqsym.model import Model
-from lsqsym.model.systems import stacked, term_of
+from lsqsym.model.systems import stacked, terms_by_coefficient
 
 
 class SystemProblem(Problem):
@@ -36,7 +36,7 @@ class SystemProblem(Problem):
         self.write = self._notation(derivation)
         super()._take(derivation)
         pairs = zip(derivation.parts, self.places, strict=True)
-        self._parts = [self._part(equation, weight, place) for (equation, weight), place in pairs]
+        self._parts = [_Part(self, equation, weight, place) for (equation, weight), place in pairs]
 
     def _labels(self, equations: Sequence[Model]) -> list[Math]:
         """The left sides, if they are names that can tell the equations apart, and otherwise numbers."""
@@ -62,18 +62,6 @@ class SystemProblem(Problem):
         number, rest = factored(sp.Add(*(each / common for each in summands)))
         return number and sp.Mul(number, *sp.Mul.make_args(common * rest), evaluate=number == 1)
 
-    def _part(self, equation: Model, weight: sp.Expr, place: int) -> Problem:
-        """A plain Problem in the letters of the whole, so that it is written as one equation is."""
-        part = Problem.__new__(Problem)
-        vars(part).update(vars(self))
-        part.weight, part.place, part.label = weight, place, self.labels[place]
-        part.left, part.offset, part.response = equation.left, equation.offset, equation.response
-        part.coefficients, part.terms = [*map(sp.Symbol, equation.coefficients)], equation.terms
-        part.matrix = [[weight * z_k * z_j for z_j in part.terms] for z_k in part.terms]
-        part.rhs = [weight * z_k * part.response for z_k in part.terms]
-        part.e = replace(self.stem(self.e.text + "εη"), sub=(part.label,))
-        return part
-
     @property
     def parts(self) -> Sequence[Problem]:
         return self._parts
@@ -95,7 +83,7 @@ class SystemProblem(Problem):
         model = self.model.replace(
             equations=tuple(equations.values()),
             coefficients=tuple(names),
-            terms=tuple(stacked([term_of(each, name) for each in equations.values()]) for name in names),
+            terms=tuple(map(stacked, terms_by_coefficient(equations.values(), names))),
             constraints=tuple(row for row in constraints if any(row[:-1])),
         )
         weights = [self.parts[k].weight for k in equations]
@@ -137,6 +125,26 @@ class SystemProblem(Problem):
 
     def s_r(self) -> Math:
         return joined("+", (part.s_r() for part in self.parts))
+
+
+class _Part(Problem):
+    """One equation of several. It has none of the whole's methods, so it is written as a lone equation is."""
+
+    def __init__(self, whole: SystemProblem, equation: Model, weight: sp.Expr, place: int) -> None:
+        # A new Problem would choose letters of its own, and these must be the whole's.
+        vars(self).update(vars(whole))
+        self.place = place
+        self.label = whole.labels[place]
+        self.e = replace(whole.stem(whole.e.text + "εη"), sub=(self.label,))
+
+        self.weight = weight
+        self.left = equation.left
+        self.offset = equation.offset
+        self.response = equation.response
+        self.coefficients = [*map(sp.Symbol, equation.coefficients)]
+        self.terms = equation.terms
+        self.matrix = [[weight * z_k * z_j for z_j in self.terms] for z_k in self.terms]
+        self.rhs = [weight * z_k * self.response for z_k in self.terms]
 
 
 def counted_off(count: int) -> list[Math]:

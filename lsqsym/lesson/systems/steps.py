@@ -26,7 +26,7 @@ from lsqsym.lesson.problem import S_R, Problem
 from lsqsym.lesson.rows import table
 from lsqsym.lesson.systems.problem import SystemProblem, residual_of, squared_residual
 from lsqsym.lesson.worked import Worked
-from lsqsym.model.systems import term_of
+from lsqsym.model.systems import terms_in
 
 SEPARATE = "The equations fall into groups with no unknown in common, and each group is a fit of its own."
 
@@ -90,7 +90,7 @@ def stacked_rows(p: SystemProblem) -> Iterator[Block]:
         "coefficient, with a zero where an equation lacks it. The rows of point {i} are:"
     )
     yield prose(text, count=p.residual_count, stacked=stacked, Z=p.Z, i=p.i)
-    design = grid([p.write(term_of(each, a), p.i) for a in p.model.coefficients] for each in p.model.equations)
+    design = grid([p.write(z, p.i) for z in terms_in(each, p.model.coefficients)] for each in p.model.equations)
     observed = column(p.write(part.response, p.i) for part in p.parts)
     yield equations(equal(replace(p.Z, sub=(p.i,)), design))
     yield equations(
