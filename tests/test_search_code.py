@@ -69,7 +69,7 @@ def test_a_module_has_only_what_its_model_needs(case):
     ("right", "wrong"),
     [
         ("movement > goal", "movement > 1e9"),
-        ("*coefficient_rows, best.root[size:]", "*coefficient_rows, 1.01 * best.root[size:]"),
+        ("*coefficient_rows, *best.root[size:]", "*coefficient_rows, *(1.01 * best.root[size:])"),
         ("cos_tw * t, -sin_tw * t", "cos_tw * t, -1.1 * sin_tw * t"),
         ("digits=float(digits)", "digits=16.0"),
     ],
