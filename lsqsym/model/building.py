@@ -45,7 +45,7 @@ from lsqsym.model.shorthand.draft import Draft
 from lsqsym.model.special import with_own_special
 from lsqsym.model.sphere_form import sphere_in
 from lsqsym.model.spheres import Sphere
-from lsqsym.model.systems import stacked
+from lsqsym.model.systems import nothing_to_fit, stacked
 from lsqsym.model.text import to_text
 from lsqsym.model.written import Sides, Written, names_of
 
@@ -258,7 +258,7 @@ def _system_fields(written: Written, cast: Cast) -> Fields:
         own = Cast(*([name for name in having_role if name in used] for having_role in cast))
         own = own._replace(coefficients=sorted(own.coefficients, key=names.index))
         if not (own.coefficients or own.searched):
-            raise LsqError(f"The equation {to_text(left)} = {to_text(right)} has nothing to fit. Leave it out.")
+            raise nothing_to_fit(f"{to_text(left)} = {to_text(right)}")
         terms = [parts[sp.Symbol(name)] for name in own.coefficients]
         equations.append(_fields(left, terms, parts.get(sp.S.One, sp.S.Zero), own))
 
