@@ -70,6 +70,7 @@ def linear(
     if change:
         steps |= change.steps
     elif weighting and (weighting.absolute or p.weight_columns):
+        p.weight_formula = weighting.weight
         steps["Choose the weights"] = reweighting.formula(p, weighting.weight, absolute=weighting.absolute)
     held = None
     if p.model.bounds:
@@ -82,8 +83,6 @@ def linear(
     w, at = (rows.worked(q, spec.rounding), rows.at) if rows else (None, {})
     parts, instead = outline.linear(q, spec.route or "calculus", w, at), Steps()
     parts["The problem"] = steps | {name: each for name, each in parts["The problem"].items() if name not in steps}
-    if fitting.errors == "ar1":  # The new columns are in the general form already.
-        parts = outline.amended(parts, {"Recognise the kind of model": None})
     if w and held is not None:
         parts["With the data"]["Check the bounds"] = bounds.check(w, len(held))
     if w and measured and q.left != p.left:
@@ -94,4 +93,7 @@ def linear(
         else:
             instead["Find the standard errors"] = errors.unusual(q, under_loss=bool(spec.loss))
         instead["Work out the standard errors"] = errors.given(q, data.result.standard_errors) if data else ()
-    return outline.amended(parts, instead)
+    parts = outline.amended(parts, instead)
+    if spec.properties:
+        return outline.with_properties(parts, outline.properties_of(q, absolute=spec.sigma is not None))
+    return parts

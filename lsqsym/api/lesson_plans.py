@@ -38,7 +38,29 @@ from lsqsym.model.means import refuse_borrowing, with_values
 def of_family(spec: LessonSpec) -> Parts:
     spec.check_for_one_equation(has_data=False)
     family = Family(str(spec.family), constant=spec.constant, weighted=spec.weighted)
-    return outline.linear(Problem.of_family(family, spec.statistics), spec.route or "calculus")
+    p = Problem.of_family(family, spec.statistics)
+    return _with_properties(spec, p, outline.linear(p, spec.route or "calculus"))
+
+
+def _with_properties(spec: LessonSpec, p: Problem, parts: Parts) -> Parts:
+    return outline.with_properties(parts, outline.properties_of(p)) if spec.properties else parts
+
+
+def _refuse_beside_properties(spec: LessonSpec, model: Model, weighting: Weighting | None) -> None:
+    """They hold where each estimate is a sum of the measured values with fixed weights, and is unbiased."""
+    obstacles = {
+        "--over has no random errors": spec.over,
+        "a ridge biases the estimates": spec.ridge is not None or model.ridge,
+        "a bound biases the estimates": model.bounds,
+        "a circle's or a sphere's terms hold the errors": model.sphere,
+        "a lag of the left side holds earlier errors": model.lags_of_left,
+        "error bars on an input say that the terms are not exact": weighting and weighting.of_inputs,
+        f"{spec.change} takes its weights from the measured values": spec.loss or spec.change == "--errors ar1",
+        "these weights depend on what was measured": weighting and model.measured in weighting.columns,
+        f"the model is not linear in {', '.join(model.searched)}": model.searched,
+    }
+    if spec.properties and (obstacle := next(filter(obstacles.get, obstacles), None)):
+        raise LsqError(f"--properties is for estimates that are linear and unbiased, but {obstacle}. Leave it out.")
 
 
 def of_model(spec: LessonSpec, fitting: FitSpec, data: Any) -> Parts:
@@ -51,6 +73,7 @@ def of_model(spec: LessonSpec, fitting: FitSpec, data: Any) -> Parts:
         return lesson_systems.of_system(spec, model, table)
     spec.check_for_one_equation(has_data=table is not None)
     if model.sphere:
+        _refuse_beside_properties(spec, model, None)
         return of_sphere(spec, model, table)
     if model.unknown_functions:
         _require_no_values(spec, model)
@@ -69,6 +92,9 @@ def of_model(spec: LessonSpec, fitting: FitSpec, data: Any) -> Parts:
     if weighting and any(each.is_nonpositive for _, each in weighting.formulas):
         raise LsqError("A weight or an error bar that is one number must be positive.")
     _refuse_beside_borrowing(spec, fitting, model, weighting)
+    _refuse_beside_properties(spec, model, weighting)
+    if model.searched and spec.weights and not table:
+        raise LsqError("For a curved model, --weights needs data. For weights in symbols, give --weighted.")
     model, levels, assumed = with_levels(model, fitting, table)
     rows = read_rows(table, model, weighting, spec.at or {}, levels) if table else None
     if rows and model.searched and model.open_means:
@@ -84,15 +110,17 @@ def of_model(spec: LessonSpec, fitting: FitSpec, data: Any) -> Parts:
     if spec.route in CURVED_ROUTES:
         raise LsqError(f"The model is linear in its coefficients. Choose a --route from {', '.join(LINEAR_ROUTES)}.")
     penalty, model = _penalty(spec, model, in_numbers=bool(rows or interval)), _restricted(spec, model)
+    _refuse_beside_properties(spec, model, weighting)  # It has its bounds only now.
     # A lone column of weights is what the lesson calls w, so it needs no name of its own.
-    weight_columns = weighting.columns if weighting and (spec.change or not weighting.weight.is_Symbol) else []
+    is_own_column = weighting and weighting.weight.is_Symbol and weighting.weight.name not in model.variables
+    weight_columns = weighting.columns if weighting and (spec.change or not is_own_column) else []
     derivation = derivation_of(model, weighted=spec.weighted or bool(weighting and not weighting.of_inputs))
     p = Problem.of_model(derivation, spec.statistics, penalty, levels, weight_columns)
     if interval:
         return _continuous(p, interval, spec.at or {})
     if spec.grid:
         grid = parse_grid([spec.grid] if isinstance(spec.grid, str) else spec.grid)
-        return outline.linear(p, spec.route or "calculus", grid_weights(p.model, grid))
+        return _with_properties(spec, p, outline.linear(p, spec.route or "calculus", grid_weights(p.model, grid)))
     return linear(p, spec, fitting, weighting, (table, rows) if table and rows else None, assumed)
 
 
@@ -173,7 +201,7 @@ def _curved(
         raise LsqError("No transformation of both sides makes this model linear. Use --route gauss-newton.")
     data, at = (curved_rows(p, rows, search), rows.at) if rows else (None, {})
     if found:
-        line = _problem(spec, found.model).transformed()
+        line = _problem(spec, found.model).transformed(p)
         way = Linearisation(p, line, found)
         if not (data and rows):
             return outline.linearised(way, None, at)

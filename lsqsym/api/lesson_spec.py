@@ -41,6 +41,8 @@ class LessonSpec:
     grid: Sequence[str] | str | None = None
     over: str | None = None
     steps: Collection[int] | int | str | None = None
+    properties: bool = False
+    title: str | None = None
 
     def check(self, model: Any, data: Any) -> None:
         """Refuse what is wrong whatever the model and the data turn out to hold."""
@@ -57,6 +59,7 @@ class LessonSpec:
             f"Choose a --route from {', '.join(routes)}.": self.route not in (None, *routes),
             "--notation is engineering or statistics.": self.notation not in ("engineering", "statistics"),
             "Give a model or a --family, and not both.": (model is None) == (self.family is None),
+            "A --family has no columns to weigh by. Give --weighted.": self.family and self.weights,
             "A --family takes no data. Give a model.": self.family and has_data,
             "--subject-to, --ridge, --grid and --over need a model's own coefficients. Give a model, not a --family.": (
                 self.family and (self.restricted or self.grid or self.over)
@@ -72,6 +75,7 @@ class LessonSpec:
             "--no-constant goes with --family. Leave the constant out of the model.": model and not self.constant,
             "Give --round or --figures, and not both.": self.round is not None and self.figures is not None,
             'at gives each variable a value, as in {"x": 3.5}.': not isinstance(self.at, Mapping | None),
+            "The title is a text.": not isinstance(self.title, str | None),
             "--round is from 0 to 20 decimal places.": self.round not in (None, *range(21)),
             "--figures is from 1 to 20 significant figures.": self.figures not in (None, *range(1, 21)),
         }
@@ -81,8 +85,8 @@ class LessonSpec:
         """Several equations may have numbers and weights of their own, with no data."""
         if not isinstance(self.weights, str | None) or holds_arrays(None, self.sigma):
             raise LsqError(ARRAYS)
-        if not has_data and ((self.at and not self.over) or self.weights or self.rounding):
-            raise LsqError("--at, --round, --figures and --weights need data.")
+        if not has_data and ((self.at and not self.over) or self.rounding):
+            raise LsqError("--at, --round and --figures need data.")
         if has_data and self.weighted and not self.weights:
             raise LsqError(UNNAMED_WEIGHTS)
 

@@ -13,19 +13,19 @@ from lsqsym.fitting import needs
 from lsqsym.fitting.systems.parts import parts_of
 from lsqsym.fitting.systems.weights import SystemWeighting, read_any_weighting, weights_of_observations
 from lsqsym.fitting.weighting import Weighting
-from lsqsym.lesson import matrix_form
+from lsqsym.lesson import matrix_form, properties
 from lsqsym.lesson.document import Block
-from lsqsym.lesson.outline import Parts
+from lsqsym.lesson.outline import PROPERTIES, Parts, properties_of, with_properties
 from lsqsym.lesson.restrictions import NO_PROJECTION
 from lsqsym.lesson.systems import outline
-from lsqsym.lesson.systems.observations import Observations
+from lsqsym.lesson.systems.observations import Observations, hessian
 from lsqsym.lesson.systems.problem import SystemProblem
 from lsqsym.lesson.worked import Worked
 from lsqsym.model import Model, to_text
 from lsqsym.model.matrix_form import MatrixForm
 from lsqsym.tables import Table
 
-_FOR_ALL = ("route", "notation", "steps", "weighted")
+_FOR_ALL = ("route", "notation", "steps", "weighted", "properties", "title")
 _FOR_OBSERVATIONS = (*_FOR_ALL, "weights", "sigma", "subject_to", "round", "figures")
 _FOR_SYSTEMS = (*_FOR_OBSERVATIONS, "at")
 _ONE_ROW = {"": [Fraction(0)]}  # Observation equations hold their own numbers, so they are evaluated once.
@@ -37,7 +37,7 @@ def of_matrix_form(spec: LessonSpec, form: MatrixForm, others: dict[str, Any]) -
     if given := [name for name, value in others.items() if value]:
         raise _no_meaning(given[0], subject)
     _refuse_options(spec, _FOR_ALL, subject)
-    return matrix_form.lesson(form, spec.route or "calculus", weighted=spec.weighted)
+    return matrix_form.lesson(form, spec.route or "calculus", weighted=spec.weighted, with_properties=spec.properties)
 
 
 def of_system(spec: LessonSpec, model: Model, table: Table | None) -> Parts:
@@ -110,7 +110,9 @@ def _of_rows(spec: LessonSpec, model: Model, table: Table | None) -> Parts:
         rows = read_rows(table, with_weights, None, spec.at or {}, {})
         _require_positive(weightings, ExactRows(rows.columns))
         w, at = Worked(p, rows.columns, None, spec.rounding, rows.remarks), dict(rows.at)
-    return outline.of_system(p, spec.route or "calculus", w, at, absolute=spec.sigma is not None)
+    absolute = spec.sigma is not None
+    parts = outline.of_system(p, spec.route or "calculus", w, at, absolute=absolute)
+    return with_properties(parts, properties_of(p, absolute=absolute)) if spec.properties else parts
 
 
 def _weightings(spec: LessonSpec, model: Model, table: Table | None) -> Sequence[Weighting]:
@@ -151,4 +153,7 @@ def _of_observations(spec: LessonSpec, model: Model) -> Parts:
     w = None if has_symbols else Worked(p, _ONE_ROW, None, spec.rounding)
     if w and w.fit.null_space:
         raise LsqError("These equations do not settle every unknown. Add an equation, or a constraint.")
-    return outline.of_observations(p, spec.route or "calculus", w, absolute=absolute)
+    parts = outline.of_observations(p, spec.route or "calculus", w, absolute=absolute)
+    if spec.properties:  # The standard errors' own step stays, since it has this matrix's entries.
+        parts[PROPERTIES] = {**properties.steps(p, absolute=absolute), **hessian(p)}
+    return parts

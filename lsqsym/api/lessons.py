@@ -64,26 +64,31 @@ def explain(model: Model | str | None = None, data: Any = None, **options: Any) 
     at                       Where to use the fit, as in {"x": 3.5}.
     round, figures           Round as by hand, to decimal places or to significant figures.
     notation                 "engineering" or "statistics".
+    properties               Whether to derive each estimate's expectation, variance and covariances.
+    title                    In place of "Fitting by least squares".
     steps                    The steps to show, as in "2-4" or [1, 5].
     search                   Where the Gauss–Newton method starts, as in {"a": 1, "b": 0.5}.
 
     `coefficients`, `constants`, `variables`, `levels` and the options for reading data are those of `fit`.
     """
     from lsqsym.api import lesson_plans, lesson_systems
-    from lsqsym.lesson.outline import document
+    from lsqsym.lesson.outline import TITLE, document
 
     spec = LessonSpec(**{name: options.pop(name) for name in _OWN if name in options})
     spec.check(model, data)
+    wanted = spec.wanted_steps
     declared = {name: options.pop(name, None) for name in _AS_FOR_FIT}
     if data is None and isinstance(model, str) and (form := matrix_form(model)):
         read_options(options, _OWN + _AS_FOR_FIT)
-        return Lesson(document(lesson_systems.of_matrix_form(spec, form, declared | options), spec.wanted_steps))
-    declared |= {name: getattr(spec, name) for name in ("weights", "sigma", "loss", "errors")}
-    reading, wanted = read_options(options, _OWN + _AS_FOR_FIT), spec.wanted_steps
-    if model is None:
-        return Lesson(document(lesson_plans.of_family(spec), wanted))
-    fitting = replace(FitSpec.of(model, declared), reading=reading)
-    return Lesson(document(lesson_plans.of_model(spec, fitting, data), wanted))
+        parts = lesson_systems.of_matrix_form(spec, form, declared | options)
+    else:
+        declared |= {name: getattr(spec, name) for name in ("weights", "sigma", "loss", "errors")}
+        reading = read_options(options, _OWN + _AS_FOR_FIT)
+        if model is None:
+            parts = lesson_plans.of_family(spec)
+        else:
+            parts = lesson_plans.of_model(spec, replace(FitSpec.of(model, declared), reading=reading), data)
+    return Lesson(document(parts, wanted, spec.title or TITLE))
 
 
 @notebook_html.register

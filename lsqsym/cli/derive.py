@@ -47,6 +47,10 @@ _LESSON = {
     "grid": Annotated[list[str] | None, Option(metavar="x=-3:3", help="Give each coefficient as weights on y.")],
     "over": Annotated[str | None, Option(metavar="x=0:1", help="Approximate the left side on this interval.")],
     "search": Annotated[list[str] | None, Option(metavar="b=START", help="Where the Gauss–Newton method starts.")],
+    "properties": Annotated[
+        bool | None, Option("--properties", help="Derive the estimates' expectations, variances and covariances.")
+    ],
+    "title": Annotated[str | None, Option(metavar="TEXT", help="The lesson's title.")],
     "steps": Annotated[str | None, Option(metavar="2-4,7", help="Show only these steps.")],
     "coefficients": Coefficients,
     "variables": Variables,

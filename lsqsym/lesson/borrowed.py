@@ -1,14 +1,13 @@
 """What a lesson says of lags and means."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
 from fractions import Fraction
 
 import sympy as sp
 
 from lsqsym.lesson import numbers
-from lsqsym.lesson.document import Block, annotated, equations, prose
-from lsqsym.lesson.maths import ONE, ZERO, Math, Name, Ratio, Total, added, equal, grouped, joined, less, raised, times
+from lsqsym.lesson.document import Block, equations, prose
+from lsqsym.lesson.maths import ONE, ZERO, Math, Ratio, Total, added, equal, grouped, joined, less, times
 from lsqsym.lesson.problem import Problem
 from lsqsym.model.borrowed import Mean
 
@@ -54,41 +53,3 @@ def values(p: Problem, means: Mapping[str, sp.Rational], *, is_exact: bool) -> l
         numbers.stated(p.write(sp.Symbol(name)), Fraction(each), is_exact=is_exact) for name, each in means.items()
     )
     return [prose("Work out each mean first, and put it into the terms:"), equations(*stated)]
-
-
-def uncentred(p: Problem, term: sp.Expr) -> sp.Expr:
-    """x for x − x̄, which has the same sums about its mean. Any other term stays as it is."""
-    for mean in p.model.means if p.derivation else ():
-        value = dict(p.model.values).get(mean.name, sp.Symbol(mean.name))
-        if term == mean.of - value:
-            return mean.of
-    return term
-
-
-def centred_line(p: Problem, letters: tuple[Name, Name, Name]) -> Iterator[Block]:
-    """The solution for a constant and one term that sums to zero."""
-    constant = p.terms.index(1)
-    other = 1 - constant
-    z, along, across = letters
-    y_bar = replace(p.y, accent="bar")
-    weight = p.write(p.weight, p.i)
-    deviation = grouped(p.write(p.terms[other], p.i))
-    if z != (varying := p.write(uncentred(p, p.terms[other]))):
-        yield prose("This model is a straight line in {z}.", z=equal(z, varying))
-    yield from p.shorthand()
-    yield prose("The matrix is diagonal, so each equation holds one coefficient, and a division solves it:")
-    yield annotated(
-        (equal(p.write(p.coefficients[constant]), _quotient(p, constant), y_bar), "the mean"),
-        (equal(p.write(p.coefficients[other]), _quotient(p, other), Ratio(across, along)), "the slope"),
-    )
-    yield prose(
-        "Taking {bar} from each value changes nothing, since the deviations add up to zero. So here:", bar=y_bar
-    )
-    yield equations(
-        equal(along, Total(times(weight, raised(deviation)))),
-        equal(across, Total(times(weight, deviation, less(replace(p.y, sub=(p.i,)), y_bar)))),
-    )
-
-
-def _quotient(p: Problem, k: int) -> Math:
-    return Ratio(_total(p, p.rhs[k]), _total(p, p.matrix[k][k]))

@@ -123,9 +123,7 @@ def derivatives(p: Problem) -> Iterator[Block]:
     text += ". " if p.is_continuous else ". Each sum runs over {i} from 1 to {n}. "
     if len(p.parts) > 1:
         text += "A derivative gets one sum from each residual that holds its coefficient."
-    else:
-        text += "In each equation, the term without a coefficient is known, and ends on the right."
-    yield prose(text, s=p.objective, i=p.i, n=p.n)
+    yield prose(text.rstrip(), s=p.objective, i=p.i, n=p.n)
     rows = list(zip(p.coefficients, p.terms, p.matrix, p.rhs, strict=True))
     if family := p.family:
         k, entries = general.K, [family.entry(general.K, each.indices[0]) for each in p.coefficients]
@@ -147,27 +145,20 @@ def derivatives(p: Problem) -> Iterator[Block]:
         )
 
 
-def _is_polynomial(terms: Sequence[sp.Expr], x: sp.Symbol) -> bool:
-    return len(terms) > 1 and all(term.is_polynomial(x) for term in terms) and {x, x**2} <= {*terms}
-
-
-def kind(p: Problem) -> Iterator[Block]:
-    z, varying = Name("z") if p.family else p.stem("zφ"), [term for term in p.terms if term != 1]
-    z_j = replace(z, sub=(p.j,))
-    bases = {term.as_base_exp()[0] for term in varying}
-    if (
-        len(bases) == 1
-        and (x := bases.pop()).is_Symbol
-        and _is_polynomial(varying, x)
-        and not (p.derivation and p.model.lags)
-    ):
-        powers = equal(p.write.subscripted(p.write.name(x), p.j), raised(p.write(x), p.j))
-        yield prose("A polynomial is multiple regression with {powers}.", powers=powers)
-    if 1 not in p.terms:
+def general_form(p: Problem) -> Iterator[Block]:
+    """Sets a family among all the models that are linear in their coefficients."""
+    assert p.family is not None
+    z = Name("z", (p.j,))
+    if p.family.kind == "polynomial":
+        x = Name(p.family.variable.name)
+        yield prose(
+            "A polynomial is multiple regression with {powers}.", powers=equal(replace(x, sub=(p.j,)), raised(x, p.j))
+        )
+    if p.family.first:
         yield prose("This model has no constant, so the first row and column of the usual system are absent.")
     else:
         yield prose("Without the constant, its row and column of the system would go, and the rest would stay.")
-    form = equal(p.write(p.response), added([(False, Total(times(Name(p.a.text, (p.j,)), z_j))), (False, p.e)]))
+    form = equal(p.write(p.response), added([(False, Total(times(Name(p.a.text, (p.j,)), z))), (False, p.e)]))
     yield prose("Every model that is linear in its coefficients has the form {form}. Here:", form=form)
     pairs = [(replace(z, sub=(p.write(k),)), p.write(term)) for k, term in zip(p.indices, p.terms, strict=True)]
     yield equations(joined(",", p.spaced(equal(*dict.fromkeys(pair)) for pair in pairs)))

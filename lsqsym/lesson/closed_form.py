@@ -1,136 +1,224 @@
-"""Each coefficient as a formula in the sums."""
+"""Each coefficient as a formula, in the short form that a textbook gives."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import partial
 
 import sympy as sp
 
-from lsqsym.algebra import LARGEST_CLOSED_FORM, Derivation
-from lsqsym.lesson import borrowed, system
+from lsqsym.algebra import LARGEST_CLOSED_FORM
+from lsqsym.algebra.short_form import PlainSum, ShortForm, SumAboutMeans
+from lsqsym.lesson import system
 from lsqsym.lesson.document import Block, Equations, annotated, either, equations, prose
-from lsqsym.lesson.maths import (
-    ONE,
-    Call,
-    Fenced,
-    Grid,
-    Math,
-    Name,
-    Ratio,
-    Total,
-    added,
-    equal,
-    joined,
-    less,
-    raised,
-    times,
-    word,
-)
+from lsqsym.lesson.maths import DOWN, ONE, Grid, Math, Number, Ratio, added, equal, joined, less, times
 from lsqsym.lesson.problem import Problem
+from lsqsym.lesson.short_notation import ShortNotation, short_form_of
+from lsqsym.model.markers import at_level
 
-LARGEST_EXPANDED = 3
+LARGEST_EXPANDED = 2  # Of the slopes that are solved together. More are written as determinants.
+_MOST_LEVELS_SHOWN = 6
+_BY_ELIMINATION = "Written out, the solution is wider than the page. Solve the normal equations by elimination."
+
+Names = Mapping[sp.Symbol, Math]
 
 
 def solved(p: Problem) -> Iterator[Block]:
-    if is_line(p) and p.matrix[0][1] == 0:
-        yield from borrowed.centred_line(p, line_letters(p))
-        return
-    if p.restricted:
+    if not (form := short_form_of(p)):
         yield prose(
-            "By Cramer's rule, each coefficient is a ratio of two determinants. The denominator is the whole "
-            "system's. The numerator is the same, with the coefficient's column replaced by the right side."
+            "By Cramer's rule, each coefficient is a ratio of two determinants. Written out they grow enormous, so in "
+            "practice the normal equations are solved by elimination."
+        )
+        return
+    write = ShortNotation(p, form)
+    if p.weight_formula:
+        weight = equal(p.write(p.weight, p.i), p.write(p.weight_formula, p.i))
+        yield prose("Put {weight} into the sums.", weight=weight)
+    if form.substituted:
+        yield from _substitution(write)
+    if form.constants:
+        yield from _constants(write)
+    if form.slopes:
+        yield from _slopes(write)
+
+
+def _substitution(write: ShortNotation) -> Iterator[Block]:
+    p, form = write.p, write.form
+    each = "the constraint" if len(form.substituted) == 1 else "each constraint"
+    yield prose(f"The coefficients can be found without any multiplier. Solve {each} for one of them:")
+    yield equations(*(equal(p.write(a), write(formula)) for a, formula in form.substituted.items()))
+    if any(equation.terms for equation in form.equations):
+        yield prose("With that put in, the model has no constraint left:")
+        yield equations(*(reduced_model(write, k, part.e) for k, part in enumerate(p.parts)))
+
+
+def reduced_model(write: ShortNotation, place: int, error: Math, row: Math | None = None) -> Math:
+    """One equation, once the constraints have been put into it."""
+    p, equation = write.p, write.form.equations[place]
+    terms = [p.write.term(term, row, p.write(a)) for a, term in equation.terms.items() if term]
+    return equal(p.write(equation.response, row), added([*terms, (False, error)]))
+
+
+def _constants(write: ShortNotation) -> Iterator[Block]:
+    p, form = write.p, write.form
+    yield from write.letters()
+    means = "means" if all(each.weight == 1 for each in form.equations) else "weighted means"
+    names = joined(",", (p.write(a) for each in form.constants.values() for a in each.coefficients))
+    if category := next((each.category for each in form.constants.values() if each.category), None):
+        text = f"Each level of {{g}} has a height of its own. For each level {{k}}, take the {means} of its rows:"
+        yield prose(text, g=p.write(category), k=write.level)
+        yield from write.means()
+        yield prose("The normal equations of the heights say that the fit passes through each level's means:")
+        yield from _heights(write)
+        return
+    if len(form.constants) == 1:
+        text = f"The normal equation of {{names}} says that the fit passes through the {means}:"
+    else:
+        text = f"The normal equations of {{names}} say that each equation passes through its {means}:"
+    yield prose(text, names=names)
+    yield from write.means()
+    solved = (pair for place in form.constants for pair in form.solved_constants(place).items())
+    yield equations(*(equal(p.write(a), write(formula)) for a, formula in solved))
+
+
+def _heights(write: ShortNotation) -> Iterator[Block]:
+    """In the model's own coefficients, of which a level may have one beside the constant."""
+    p, form = write.p, write.form
+    constants = form.constants[0]
+    steady = [(a, term) for a, term in zip(p.coefficients, p.terms, strict=True) if a not in form.slopes]
+    steady = [(a, term) for a, term in steady if term.free_symbols <= {constants.category}]
+
+    def equation(level: sp.Expr) -> Math:
+        own = sp.Add(*(a * at_level(term, level) for a, term in steady))
+        fixed = {a: form.substituted.get(a, a) for a, _ in steady}
+        known = own.xreplace(fixed).xreplace(dict.fromkeys(constants.coefficients, sp.S.Zero))
+        return equal(write(own), write(form.height(0, level) + known))
+
+    yield _abridged([equation(level) for level in constants.levels])
+    if constants.design != sp.eye(len(constants.levels)):
+        yield prose("So:")
+        yield _abridged([equal(p.write(a), write(formula)) for a, formula in form.solved_constants(0).items()])
+
+
+def _abridged(lines: Sequence[Math]) -> Equations:
+    return equations(*lines if len(lines) <= _MOST_LEVELS_SHOWN else (*lines[:2], DOWN, lines[-1]))
+
+
+def _slopes(write: ShortNotation) -> Iterator[Block]:
+    p, form = write.p, write.form
+    if max(map(len, form.blocks)) > LARGEST_CLOSED_FORM:
+        yield prose(_BY_ELIMINATION)
+        return
+    if form.constants:
+        yield from _sums_about_means(write)
+    solution = [*_solution(write, {})]
+    plain = {symbol: each.summand for symbol, each in form.meanings.items() if isinstance(each, PlainSum)}
+    plain = {symbol: summand for symbol, summand in plain.items() if form.system.has(symbol) and summand != 1}
+    options = [solution]
+    if plain:
+        short = system.short_names(p, plain.values())
+        meanings = system.meanings_of(p, {summand: short[summand] for summand in plain.values()})
+        options.append([*meanings, *_solution(write, {symbol: short[summand] for symbol, summand in plain.items()})])
+    if max(map(len, form.blocks)) > LARGEST_EXPANDED:
+        options.append([prose(_BY_ELIMINATION)])
+    yield from solution if len(options) == 1 else [either(*options)]
+
+
+def is_one_slope(form: ShortForm) -> bool:
+    """Whether it is a straight line in some quantity, or several parallel ones."""
+    if form.substituted or form.model.ridge or len(form.equations) > 1:
+        return False
+    return len(form.slopes) == 1 and bool(form.constants) and all(entry.is_Symbol for entry in form.system)
+
+
+def _sums_about_means(write: ShortNotation) -> Iterator[Block]:
+    p, form = write.p, write.form
+    is_by_level = any(each.category for each in form.constants.values())
+    others = "the other equation" if len(form.slopes) == 1 else "the other equations"
+    if is_one_slope(form) and not is_by_level and not p.model.open_means:
+        yield prose("Put that into the equation of {b}:", b=p.write(form.slopes[0]))
+        yield _collected(write)
+        yield prose("Both sides are sums about the means:")
+    elif is_by_level:
+        yield prose(
+            f"Put that into {others}. Each row is then measured from the means of its own level, so each sum that is "
+            "left adds up the levels' own sums about their means:"
         )
     else:
-        rule = Ratio(Call(word("det"), replace(p.A, sub=(p.j,))), Call(word("det"), p.A))
-        text = "By Cramer's rule, coefficient {j} is {rule}, where the matrix on top is {A} "
-        yield prose(text + "with column {j} replaced by {b}.", j=p.j, rule=rule, A=p.A, b=p.b)
-    if p.derivation is None or len(p.unknowns) > LARGEST_CLOSED_FORM:
-        yield prose("Written out, these determinants grow enormous. In practice, solve the system by elimination.")
-        return
-    named, meanings = system.named_sums(p)
-    if len(p.terms) <= LARGEST_EXPANDED:
-        in_sums, in_names = (_expanded(p, p.derivation, entry) for entry in (p.total, named))
-        yield either([in_sums], [*meanings, in_names])
+        yield prose(f"Put that into {others}. What is left are sums about the means:")
+    yield equations(*map(write.definition, write.sums_in(form.system)))
+
+
+def _collected(write: ShortNotation) -> Block:
+    """For one slope, the substitution is short enough to show."""
+    p, form = write.p, write.form
+    (slope,), (constant,) = form.slopes, form.solved_constants(0).values()
+    x, y = _about_means(form, 1).first, _about_means(form, 1).second
+    b, sum_x, sum_xx, sum_xy = p.write(slope), *(write.weighted_total(*each) for each in ([x], [x, x], [x, y]))
+    x_bar, y_bar = (write.mean(each.quantity, each.weight) for each in (x, y))
+    substituted = joined("+", (times(less(y_bar, times(b, x_bar)), sum_x), times(b, sum_xx)))
+    return annotated(
+        (equal(substituted, sum_xy), "substitute"),
+        (equal(times(b, less(sum_xx, times(x_bar, sum_x))), less(sum_xy, times(y_bar, sum_x))), "collect the terms"),
+    )
+
+
+def _about_means(form: ShortForm, column: int) -> SumAboutMeans:
+    meaning = form.meanings[form.system[0, column]]
+    assert isinstance(meaning, SumAboutMeans)
+    return meaning
+
+
+def _solution(write: ShortNotation, names: Names) -> Iterator[Block]:
+    form = write.form
+    sizes = [*map(len, form.blocks)]
+    if max(sizes) == 1:
+        yield prose("Divide:" if len(sizes) == 1 else "Each equation now holds one coefficient, so divide:")
     else:
-        too_wide = prose("Written out, these determinants are wider than the page. Solve the system by elimination.")
-        yield either([*_determinants(p, named), *meanings], [too_wide])
-    if is_line(p):
-        yield from _line(p, p.terms.index(1))
+        if form.constants or form.substituted:
+            yield prose("The normal equations are now:")
+            yield equations(*(_normal_equation(write, k, names) for k in range(len(form.slopes))))
+        yield prose("By Cramer's rule:")
+    wide = [block for block in form.blocks if len(block) > LARGEST_EXPANDED]
+    lines: list[Math] = []
+    for block in form.blocks:
+        if block in wide:
+            number = (Number(str(wide.index(block) + 1)),) if len(wide) > 1 else ()
+            lines += _determinants(write, block, replace(write.p.stem("DΔ"), sub=number), names)
+        else:
+            lines += _quotients(write, block, names)
+    yield equations(*lines)
 
 
-def is_line(p: Problem) -> bool:
-    return len(p.parts) == 1 and len(p.terms) == 2 and 1 in p.terms and not p.restricted
+def _normal_equation(write: ShortNotation, k: int, names: Names) -> Math:
+    *row, known = write.form.system[k, :]
+    terms = (entry * a for entry, a in zip(row, write.form.slopes, strict=True))
+    return equal(write(sp.Add(*terms), names), write(known, names))
 
 
-def line_letters(p: Problem) -> tuple[Name, Name, Name]:
-    """Of the term that varies, and of the two sums about the means."""
-    x = p.write(borrowed.uncentred(p, p.terms[1 - p.terms.index(1)]))
-    z = x if isinstance(x, Name) and not x.sub and x.style == "letter" else p.letter("zφ")
-    return z, Name(p.stem("SQ").text, (z, z)), Name(p.stem("SQ").text, (z, p.y))
+def _quotients(write: ShortNotation, block: Sequence[int], names: Names) -> Iterator[Math]:
+    p, form = write.p, write.form
+    for k, (top, bottom) in zip(block, form.quotients(block), strict=True):
+        quotient = Ratio(write(top, names), write(bottom, names)) if top else write(top)
+        yield equal(p.write(form.slopes[k]), quotient, *_in_totals(write))
 
 
-def polynomial(p: Problem, factors: Mapping[sp.Symbol, Math], expanded: sp.Expr) -> Math:
-    """With each symbol written as its factor, and the positive terms first."""
-    terms = []
-    for number, rest in (part.as_coeff_Mul() for part in sp.Add.make_args(expanded)):
-        powers = [(factor, k) for each, factor in factors.items() if (k := rest.as_powers_dict().get(each))]
-        held = ((Fenced(each) if isinstance(each, Total) and rest.is_Mul else each, k) for each, k in powers)
-        terms.append(p.scaled(number, times(*(x if k == 1 else raised(x, p.write(sp.S(k))) for x, k in held))))
-    return added(sorted(terms, key=lambda term: term[0]))
+def _in_totals(write: ShortNotation) -> list[Math]:
+    """The other usual form of one slope, which needs no mean."""
+    form = write.form
+    if not is_one_slope(form) or form.constants[0].category or write.p.model.open_means:
+        return []
+    x, y = _about_means(form, 1).first, _about_means(form, 1).second
+    count, f, g = x.weight, x.quantity, y.quantity
+    n, sum_x, sum_y, sum_xx, sum_xy = (form.symbol(PlainSum(count * each)) for each in (1, f, g, f * f, f * g))
+    return [Ratio(write(n * sum_xy - sum_x * sum_y), write(n * sum_xx - sum_x**2))]
 
 
-def _expanded(p: Problem, derivation: Derivation, entry: system.Entry) -> Equations:
-    factors = {symbol: p.write(symbol) for symbol in p.ridge.free_symbols}
-    factors |= {symbol: entry(summand, ONE)[1] for symbol, summand in derivation.sums.items()}
-    written = partial(polynomial, p, factors)
-    tops, bottom = derivation.cramer()
-    named = len(tops) == LARGEST_EXPANDED
-    below = p.letter("DΔ") if named else written(bottom)
-    lines = [equal(below, written(bottom))] if named else []
-    for name, top in zip(p.coefficients, tops, strict=True):
-        fixed = sp.cancel(top / bottom) if p.multipliers else None
-        is_fixed = fixed is not None and fixed.is_number
-        lines.append(equal(p.write(name), added([p.scaled(fixed)]) if is_fixed else Ratio(written(top), below)))
-    return equations(*lines)
+def _determinants(write: ShortNotation, block: Sequence[int], name: Math, names: Names) -> Iterator[Math]:
+    form = write.form
 
+    def determinant(columns: Sequence[int]) -> Grid:
+        return Grid(tuple(tuple(write(form.system[j, k], names) for k in columns) for j in block), "||")
 
-def _determinants(p: Problem, entry: system.Entry) -> Iterator[Equations]:
-    rows, size, d = system.cells(p, entry), len(p.unknowns), p.letter("DΔ")
-    *replaced, whole = (
-        Grid(tuple(tuple(row[-1 if k == j else k] for k in range(size)) for row in rows), "||")
-        for j in (*range(len(p.terms)), None)
-    )
-    pairs = zip(map(p.write, p.coefficients), replaced, strict=True)
-    yield equations(equal(d, whole))
-    yield equations(*(equal(a, times(Ratio(ONE, d), top)) for a, top in pairs))
-
-
-def _line(p: Problem, constant: int) -> Iterator[Block]:
-    other, x = 1 - constant, p.write(p.terms[1 - constant])
-    z, along, across = line_letters(p)
-    x_bar, y_bar = replace(z, accent="bar"), replace(p.y, accent="bar")
-    count, s_x, s_xx, s_y, s_xy = (
-        added([p.total(each)])
-        for each in (p.weight, p.matrix[0][1], p.matrix[other][other], p.rhs[constant], p.rhs[other])
-    )
-    intercept, slope = p.write(p.coefficients[constant]), p.write(p.coefficients[other])
-    dx, dy = (less(p.write.subscripted(replace(each, accent=""), p.i), each) for each in (x_bar, y_bar))
-    if z != x:
-        yield prose("This model is a straight line in {z}.", z=equal(z, x))
-    yield from p.shorthand()
-    yield prose("For a straight line, the solution is shorter with the means, and with the sums about them:")
-    yield equations(
-        joined(",", (equal(x_bar, Ratio(s_x, count)), equal(y_bar, Ratio(s_y, count)))),
-        equal(along, Total(times(p.write(p.weight, p.i), raised(dx))), less(s_xx, times(x_bar, s_x))),
-        equal(across, Total(times(p.write(p.weight, p.i), dx, dy)), less(s_xy, times(y_bar, s_x))),
-    )
-    yield prose(
-        "Divide the equation of {a} by {count}, and put the result into that of {b}:", a=intercept, b=slope, count=count
-    )
-    from_means = less(y_bar, times(slope, x_bar))
-    yield annotated(
-        (equal(intercept, from_means), "the line passes through the means"),
-        (equal(joined("+", (times(from_means, s_x), times(slope, s_xx))), s_xy), "substitute"),
-        (equal(times(slope, less(s_xx, times(x_bar, s_x))), less(s_xy, times(y_bar, s_x))), "collect the terms"),
-        (equal(slope, Ratio(across, along)), "divide"),
-    )
+    yield equal(name, determinant(block))
+    for own in block:
+        replaced = determinant([-1 if k == own else k for k in block])
+        yield equal(write.p.write(form.slopes[own]), times(Ratio(ONE, name), replaced))

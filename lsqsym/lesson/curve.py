@@ -61,7 +61,7 @@ def fitted_model(w: Worked, at: Mapping[str, Fraction]) -> Iterator[Block]:
     mark = maths.DIFFERENTIAL if len(inputs) == 1 else maths.PARTIAL
     first = {x: _differentiated(whole, x) for x in inputs}
     second = {(x, by): _differentiated(first[x], by) for x, by in combinations_with_replacement(inputs, 2)}
-    shown = {(x,): parts for x, parts in first.items()} | {by: v for by, v in second.items() if v or len(inputs) < 3}
+    shown = {(x,): parts for x, parts in first.items()} | {by: v for by, v in second.items() if v}
     lines = [
         (left, whole),
         *(
@@ -74,13 +74,14 @@ def fitted_model(w: Worked, at: Mapping[str, Fraction]) -> Iterator[Block]:
     if p.model.splines or not inputs:  # A spline's derivatives differ from piece to piece.
         yield from (prose("With the coefficients put in, the model is:"), equations(written(*lines[0])))
     else:
-        yield prose("With the coefficients put in, the model and its first and second derivatives are:")
+        slopes = "derivative" if len(shown) == 1 else "derivatives"
+        yield prose(f"With the coefficients put in, the model and its {slopes} are:")
         yield equations(*(written(*line) for line in lines))
     if undone := _undone(w):
         measured, formula = undone
         yield prose("Solved for {y}, that is:", y=p.write(measured))
         yield equations(equal(p.write(measured), p.write(formula.xreplace({_SIDE: p.model.right}))))
-    if len(shown) < len(first) + len(second):
+    if len(first) < len(shown) < len(first) + len(second):
         yield prose("The second derivatives that are not shown are zero.")
     if p.model.right.has(sp.Abs, sp.Min, sp.Max, sp.Heaviside, sp.Piecewise):
         yield prose("The derivatives hold between the model's corners and jumps, and not at them.")

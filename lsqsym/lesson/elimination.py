@@ -1,6 +1,6 @@
 """Solving a system as by hand: Gaussian elimination, and back substitution."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from fractions import Fraction
 from math import log10
 
@@ -23,6 +23,7 @@ from lsqsym.lesson.maths import (
 )
 
 MOST_UNKNOWNS = 5
+_MOST_FIGURES = 16
 System = list[list[Fraction]]  # With the right side as the last column.
 
 
@@ -32,27 +33,47 @@ def is_diagonal(rows: System) -> bool:
 
 def in_steps(
     names: Sequence[Math], rows: System, clean: Callable[[Fraction, Fraction], Fraction], *, again: bool = False
-) -> Iterator[Block]:
+) -> Generator[Block, None, bool]:
     """Of a system with one solution. `clean` takes out specks of rounding, given a value and its scale.
 
-    When the same matrix comes `again` with another right side, its stages are not repeated.
+    When the same matrix comes `again` with another right side, its stages are not repeated. Returns whether the
+    solution was shown exactly.
     """
     stages = [*_stages(rows, clean)]
     triangle = stages[-1][2] if stages else rows
     # A pivot that is much smaller than its diagonal entry has used up figures.
     lost = max(log10(max(abs(rows[k][k] / row[k]), Fraction(1))) for k, row in enumerate(triangle))
-    writer = _Writer(names, min(numbers.FIGURES + int(lost), 16))
+    solution = _back_substituted(triangle, clean)
+    multipliers = [row[k] / before[k][k] for k, before, _, _ in stages for row in before[k + 1 :]]
+    entries = [entry for system in (rows, *(after for _, _, after, _ in stages)) for row in system for entry in row]
+    given = [entry for row in rows for entry in row]
+    writer = _Writer(names, numbers.style_for([*entries, *multipliers, *solution], given, figures_for(lost)))
     for k, before, after, swapped in [] if again else stages:
         if swapped:
             yield prose(f"The pivot of row {k + 1} is zero, so exchange rows {k + 1} and {swapped + 1}.")
         if changed := [j for j in range(k + 1, len(rows)) if before[j][k]]:
             yield from writer.stage(k, changed, before, after)
-    if triangle != rows:
+    if triangle != rows and (again or len(rows) > 2):
         yield prose("The system is now triangular:")
         yield either([equations(writer.matrices(triangle))], [equations(*map(writer.equation, triangle))])
     if len(rows) > 1 and not is_diagonal(rows):
         yield prose("Back substitution solves the last row, and then each row above it:")
-    yield equations(*writer.back_substitution(triangle, clean)[:: -1 if is_diagonal(rows) else 1])
+    lines = writer.back_substitution(triangle, solution)
+    yield equations(*lines if is_diagonal(rows) else reversed(lines))
+    return writer.style.is_exact(*solution)
+
+
+def figures_for(lost: float) -> int:
+    """Enough to leave the usual number, once so many have cancelled."""
+    return min(numbers.FIGURES + int(lost), _MOST_FIGURES)
+
+
+def _back_substituted(triangle: System, clean: Callable[[Fraction, Fraction], Fraction]) -> list[Fraction]:
+    found = [Fraction(0)] * len(triangle)
+    for k, row in reversed([*enumerate(triangle)]):
+        known = sum(entry * value for entry, value in zip(row, found, strict=False))
+        found[k] = clean(row[-1] - known, abs(row[-1])) / row[k]
+    return found
 
 
 def _stages(rows: System, clean: Callable[[Fraction, Fraction], Fraction]) -> Iterator[tuple[int, System, System, int]]:
@@ -68,15 +89,16 @@ def _stages(rows: System, clean: Callable[[Fraction, Fraction], Fraction]) -> It
 
 
 class _Writer:
-    def __init__(self, names: Sequence[Math], figures: int) -> None:
-        self.names, self.figures = names, figures
+    def __init__(self, names: Sequence[Math], style: numbers.Style) -> None:
+        self.names = names
+        self.style = style
         self.letter = next(each for each in "mlfμ" if all(getattr(name, "text", "") != each for name in names))
 
     def number(self, value: Fraction) -> Math:
-        return numbers.shown(value, self.figures)[0]
+        return self.style.written(value)
 
     def sign(self, *values: Fraction) -> str:
-        return "=" if all(numbers.shown(value, self.figures)[1] for value in values) else "≈"
+        return self.style.sign(*values)
 
     def term(self, value: Fraction, factor: Math) -> Signed:
         return value < 0, times(self.number(abs(value)), factor)
@@ -104,17 +126,20 @@ class _Writer:
             lines.append(self.quotient(name, self.number(before[j][k]), pivot, before[j][k] / pivot, before[j][k]))
         yield equations(*lines)
         sizes = ((j, before[j][k] / pivot) for j in changed)
-        notes = (f"row {j + 1} {'less' if m > 0 else 'plus'} {float(abs(m)):.6g} times row {k + 1}" for j, m in sizes)
+        notes = (
+            f"row {j + 1} {'less' if m > 0 else 'plus'} {self._in_words(abs(m))} times row {k + 1}" for j, m in sizes
+        )
         yield annotated(*zip((self.equation(after[j]) for j in changed), notes, strict=True))
 
-    def back_substitution(self, rows: System, clean: Callable[[Fraction, Fraction], Fraction]) -> list[Math]:
-        found: dict[int, Fraction] = {}
+    def _in_words(self, value: Fraction) -> str:
+        return str(value) if self.style.in_fractions else f"{float(value):.6g}"
+
+    def back_substitution(self, rows: System, solution: Sequence[Fraction]) -> list[Math]:
         lines = []
-        for k, row in reversed([*enumerate(rows)]):
-            known = [(row[j], found[j]) for j in sorted(found) if row[j]]
-            found[k] = clean(row[-1] - sum(entry * value for entry, value in known), abs(row[-1])) / row[k]
+        for k, row in enumerate(rows):
+            known = [(row[j], solution[j]) for j in range(k + 1, len(rows)) if row[j]]
             products = (self.term(-entry, Fenced(self.number(value))) for entry, value in known)
             top = added([(row[-1] < 0, self.number(abs(row[-1])) if row[-1] else ZERO), *products])
             used = (each for pair in known for each in pair)
-            lines.append(self.quotient(self.names[k], top, row[k], found[k], row[-1], *used))
+            lines.append(self.quotient(self.names[k], top, row[k], solution[k], row[-1], *used))
         return lines

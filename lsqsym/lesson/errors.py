@@ -9,12 +9,29 @@ import sympy as sp
 
 from lsqsym.lesson import numbers, system
 from lsqsym.lesson.document import Block, equations, prose
-from lsqsym.lesson.maths import ONE, Call, Math, Name, Number, Ratio, Root, equal, inverse, joined, less, times, word
+from lsqsym.lesson.estimator_notation import estimators_of
+from lsqsym.lesson.maths import (
+    ONE,
+    ZERO,
+    Call,
+    Math,
+    Name,
+    Number,
+    Ratio,
+    Root,
+    equal,
+    inverse,
+    joined,
+    less,
+    times,
+    word,
+)
 from lsqsym.lesson.matrices import numeric
 from lsqsym.lesson.problem import Problem
 from lsqsym.lesson.worked import Worked
 
 _BIASED = "A ridge biases the coefficients, so the usual standard errors do not hold."
+_LARGEST_IN_FORMULAS = 2  # Of the slopes that are solved together. More would need a name for each entry.
 _NO_FREEDOM = "No degree of freedom is left, so there are no standard errors."
 
 
@@ -32,20 +49,38 @@ def error_of(name: Math) -> Math:
     return Call(word("se"), name)
 
 
+def free_count(p: Problem) -> Math:
+    """Of the coefficients that no constraint fixes."""
+    if p.family:
+        return p.write(p.coefficients[-1].indices[0] + 1 - p.family.first)
+    return Number(str(free(p))) if p.derivation else p.letter("pm")
+
+
+def diagonal_entry(p: Problem, place: Math) -> Name:
+    """Of the inverse of the system's matrix."""
+    return Name(p.V.text, (place, place))
+
+
 def formulas(p: Problem) -> Iterator[Block]:
     if p.ridge != 0:
         yield prose(_BIASED)
         return
-    count = p.write(p.coefficients[-1].indices[0] + 1 - p.family.first) if p.family else p.write(sp.S(free(p)))
-    name, formula = deviation(p, count)
-    text = "Each free coefficient uses up one degree of freedom, so the standard error of the estimate is:"
-    yield prose(text)
+    name, formula = deviation(p, free_count(p))
+    yield prose("Each free coefficient uses up one degree of freedom, so the scatter of the residuals is:")
     yield equations(formula)
-    matrix = "the inverse of the whole system's matrix, {A}," if p.multipliers else "{A}"
-    yield prose(f"The diagonal of {matrix} carries that scatter to each coefficient:", A=inverse(p.system_matrix))
-    entry = Name(p.stem("cγ").text, (p.j, p.j))
-    yield equations(equal(error_of(Name(p.a.text, (p.j,))), times(name, Root(entry))))
-    yield prose("Here {entry} is its diagonal entry {j}.", entry=entry, j=p.j)
+    matrix = "the inverse of the whole system's matrix, {inverse}" if p.multipliers else "{inverse}"
+    text = f"A coefficient's standard error is that scatter times the root of its entry on the diagonal of {matrix}"
+    if write := estimators_of(p, _LARGEST_IN_FORMULAS):
+        yield from write.inverse()
+        if len(p.unknowns) == 1:
+            text = "The coefficient's standard error is that scatter over the root of the sum that it was divided by"
+        yield prose(text + ":", inverse=inverse(p.system_matrix))
+        variances = (write.estimators.covariance(a, a) for a in p.coefficients)
+        sizes = (times(name, Root(write(each))) if each else ZERO for each in variances)
+        yield equations(*(equal(error_of(p.write(a)), size) for a, size in zip(p.coefficients, sizes, strict=True)))
+        return
+    yield prose(text + ". Call that matrix {V}. Then:", inverse=inverse(p.system_matrix), V=p.V)
+    yield equations(equal(error_of(Name(p.a.text, (p.j,))), times(name, Root(diagonal_entry(p, p.j)))))
 
 
 class Scatter(NamedTuple):
@@ -70,11 +105,13 @@ def in_numbers(w: Worked, *, absolute: bool = False) -> Iterator[Block]:
         if not scatter:
             continue
         entries = inverse_columns(w, fit, range(len(fit.unknowns)))
-        if fit.system_matrix not in shown:
+        largest = max(abs(entry) for row in entries for entry in row)
+        entries = [[w.clean(entry, largest) for entry in row] for row in entries]
+        style = numbers.style_for(entry for row in entries for entry in row)
+        if fit.system_matrix not in shown and len(entries) > 1:
             shown.append(fit.system_matrix)
-            largest = max(abs(entry) for row in entries for entry in row)
-            yield numeric(inverse(fit.system_matrix), [[w.clean(entry, largest) for entry in row] for row in entries])
-        yield equations(*(carried(w, a, scatter, entries[k][k]) for k, a in enumerate(fit.coefficients)))
+            yield numeric(inverse(fit.system_matrix), entries)
+        yield equations(*(carried(w, a, scatter, entries[k][k], style) for k, a in enumerate(fit.coefficients)))
 
 
 def estimated(w: Worked, p: Problem) -> Generator[Block, None, Scatter | None]:
@@ -106,8 +143,8 @@ def inverse_columns(w: Worked, p: Problem, places: Sequence[int]) -> list[list[F
     return [[*map(Fraction, column)] for column in solved.transpose().to_Matrix().tolist()]
 
 
-def carried(w: Worked, coefficient: sp.Expr, scatter: Scatter, diagonal: Fraction) -> Math:
-    product = times(scatter.name, Root(numbers.decimal(diagonal)))
+def carried(w: Worked, coefficient: sp.Expr, scatter: Scatter, diagonal: Fraction, style: numbers.Style) -> Math:
+    product = times(scatter.name, Root(style.written(diagonal)))
     return joined("≈", (error_of(w.p.write(coefficient)), product, _number(w, scatter.size * root(abs(diagonal)))))
 
 

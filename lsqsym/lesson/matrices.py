@@ -13,12 +13,13 @@ _MOST_ROWS = 10
 
 def numeric(name: Math, rows: Sequence[Sequence[Fraction]], *, transpose: bool = False) -> Either:
     """A long matrix shows its first and last rows. One that is too wide for the page becomes a table."""
+    shown = rows if len(rows) <= _MOST_ROWS else [*rows[: _MOST_ROWS // 2], *rows[-_MOST_ROWS // 2 :]]
+    style = numbers.style_for(value for row in shown for value in row)
 
     def abridged(ends: int) -> list[Block]:
         kept = rows if len(rows) <= max(2 * ends, 3) else [*rows[: max(ends, 2)], (), *rows[-ends:]]
-        written = [[numbers.shown(value) for value in row] for row in kept]
-        cells = [[text for text, _ in row] or [DOTS if transpose else DOWN] * len(rows[0]) for row in written]
-        sign = "=" if all(exact for row in written for _, exact in row) else "≈"
+        cells = [[*map(style.written, row)] or [DOTS if transpose else DOWN] * len(rows[0]) for row in kept]
+        sign = style.sign(*(value for row in kept for value in row))
         return [equations(joined(sign, (name, grid(zip(*cells, strict=True) if transpose else cells))))]
 
     if transpose:
@@ -29,9 +30,7 @@ def numeric(name: Math, rows: Sequence[Sequence[Fraction]], *, transpose: bool =
             [prose("{name} has those columns as its rows.", name=name)],
         )
     places = [*range(len(rows))] if len(rows) <= _MOST_ROWS else [0, 1, 2, len(rows) - 1]
-    body: tuple[tuple[str | Math, ...], ...] = tuple(
-        (str(j + 1), *(numbers.shown(value)[0] for value in rows[j])) for j in places
-    )
+    body: tuple[tuple[str | Math, ...], ...] = tuple((str(j + 1), *map(style.written, rows[j])) for j in places)
     table = Table(("row", *(f"column {k + 1}" for k in range(len(rows[0])))), body)
     return either(abridged(_MOST_ROWS // 2), [prose("The entries of {name} are:", name=name), table])
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import sympy as sp
 
-from lsqsym.lesson import vectors
+from lsqsym.lesson import properties, vectors
 from lsqsym.lesson.document import Block, annotated, equations, prose
 from lsqsym.lesson.maths import (
     ONE,
@@ -29,12 +29,12 @@ from lsqsym.lesson.maths import (
     transposed,
 )
 from lsqsym.lesson.notation import distinct_names
-from lsqsym.lesson.outline import Parts
+from lsqsym.lesson.outline import PROPERTIES, Parts
 from lsqsym.lesson.problem import S_R, Problem
 from lsqsym.model.matrix_form import MatrixForm
 
 
-def lesson(form: MatrixForm, route: str, *, weighted: bool) -> Parts:
+def lesson(form: MatrixForm, route: str, *, weighted: bool, with_properties: bool) -> Parts:
     p = _problem(form, weighted=weighted)
     parts: Parts = {"The problem": {"State the problem": _statement(p)}}
     if route != "projection":
@@ -45,6 +45,8 @@ def lesson(form: MatrixForm, route: str, *, weighted: bool) -> Parts:
     if route in ("projection", "all"):
         parts["The projection route"] = {"Find the nearest point": vectors.projection(p)}
     parts["The solution"] = {"See when there is one solution": _solution(p), "See why it is a minimum": _minimum(p)}
+    if with_properties:
+        parts[PROPERTIES] = properties.steps(p)
     return parts
 
 

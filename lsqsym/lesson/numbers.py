@@ -1,6 +1,6 @@
 """Numbers as mathematics: exact where that is readable, and never rounded without a mark."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from decimal import ROUND_HALF_UP, Context, Decimal
 from fractions import Fraction
@@ -10,6 +10,7 @@ from lsqsym.wording import counted
 
 FIGURES = 6
 _MOST_DIGITS = 30
+_SPARE_FIGURES = 4  # A decimal that ends within so many more is written whole.
 _LARGEST_DENOMINATOR = 100_000  # Past this, a fraction says less than its decimal.
 
 
@@ -66,22 +67,61 @@ def exact(value: Fraction) -> Math | None:
 def stated(subject: Math, value: Fraction, *, is_exact: bool = True, figures: int = FIGURES) -> Math:
     """subject = 603/43 ≈ 14.0233, or as much of that as is true and worth saying."""
     parts = [("", subject)]
+    if is_exact and Fraction(to_figures(value, figures)) == value:
+        return Chain((*parts, ("=", decimal(value, figures))))
     in_full = fraction(value) if is_exact else None
     if in_full:
         parts.append(("=", in_full))
     if not in_full or value.denominator > 1:
-        complete = is_exact and Fraction(to_figures(value, figures)) == value
-        parts.append(("=" if complete else "≈", decimal(value, figures)))
+        parts.append(("≈", decimal(value, figures)))
     return Chain(tuple(parts))
 
 
-def shown(value: Fraction, figures: int = FIGURES) -> tuple[Math, bool]:
-    """For a step of a calculation: a short decimal, a small fraction or else a rounded one, and whether it is exact."""
-    if Fraction(to_figures(value, figures + 4)) == value:
-        return decimal(value, figures + 4), True
+@dataclass(frozen=True)
+class Style:
+    """How one calculation writes all of its numbers: as fractions, or as decimals that may be rounded."""
+
+    in_fractions: bool
+    figures: int = FIGURES
+
+    def is_exact(self, *values: Fraction) -> bool:
+        return self.in_fractions or all(_is_short_decimal(value, self.figures) for value in values)
+
+    def sign(self, *values: Fraction) -> str:
+        return "=" if self.is_exact(*values) else "≈"
+
+    def written(self, value: Fraction) -> Math:
+        if self.in_fractions and (whole := fraction(value)):
+            return whole
+        return decimal(value, self.figures + _SPARE_FIGURES if self.is_exact(value) else self.figures)
+
+
+def style_for(values: Iterable[Fraction], given: Iterable[Fraction] = (), figures: int = FIGURES) -> Style:
+    """Fractions, if decimals would need rounding, every fraction is small, and no number was `given` as a decimal."""
+    values = [*values]
+    if all(_is_short_decimal(value, figures) for value in values):
+        return Style(False, figures)
+    given = [*given]
+    has_decimals = any(each.denominator > 1 for each in given) and all(
+        _is_short_decimal(each, figures) for each in given
+    )
+    return Style(all(map(_is_small_fraction, values)) and not has_decimals, figures)
+
+
+def _is_short_decimal(value: Fraction, figures: int) -> bool:
+    return Fraction(to_figures(value, figures + _SPARE_FIGURES)) == value
+
+
+def _is_small_fraction(value: Fraction) -> bool:
+    """Whether a student would carry it by hand."""
     top, bottom = abs(value.numerator), value.denominator
-    small = fraction(value) if (bottom < 100 and top < 10**5) or (bottom < 10**4 and top < 10) else None
-    return (small, True) if small else (decimal(value, figures), False)
+    return bottom == 1 or (bottom < 1000 and top < 10**5) or (bottom < 10**4 and top < 10)
+
+
+def shown(value: Fraction, figures: int = FIGURES) -> tuple[Math, bool]:
+    """A number that stands by itself, and whether it is exact."""
+    style = style_for([value], figures=figures)
+    return style.written(value), style.is_exact(value)
 
 
 @dataclass(frozen=True)

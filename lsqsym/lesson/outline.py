@@ -2,7 +2,7 @@
 
 from collections.abc import Container, Iterable, Mapping
 from fractions import Fraction
-from itertools import count
+from itertools import chain, count
 
 from lsqsym.algebra.grid import GridWeights
 from lsqsym.algebra.integrals import Integrals, Interval
@@ -10,6 +10,7 @@ from lsqsym.errors import LsqError
 from lsqsym.lesson import (
     calculus,
     closed_form,
+    conditioning,
     curve,
     curved,
     errors,
@@ -18,6 +19,7 @@ from lsqsym.lesson import (
     interval,
     matrices,
     plots,
+    properties,
     residuals,
     restrictions,
     solving,
@@ -34,9 +36,13 @@ Steps = dict[str, Iterable[Block]]
 Parts = dict[str, Steps]
 Point = Mapping[str, Fraction]
 _BACK, _COMPARE = "Transform back", "Compare with the direct fit"
+_ERRORS = "Find the standard errors"
+_IN_NUMBERS = "With the data", "On the grid"
+PROPERTIES = "The properties of the estimates"
+TITLE = "Fitting by least squares"
 
 
-def document(parts: Parts, wanted: Container[int] | None = None, title: str = "Fitting by least squares") -> Document:
+def document(parts: Parts, wanted: Container[int] | None = None, title: str = TITLE) -> Document:
     """The steps keep their numbers, whichever are `wanted`."""
     number, found = count(1), []
     for part, steps in parts.items():
@@ -71,12 +77,12 @@ def routes(p: Problem, route: str, derivatives: Iterable[Block], in_matrices: St
 
 def linear(p: Problem, route: str, data: worked.Worked | GridWeights | None = None, at: Point | None = None) -> Parts:
     parts: Parts = {"The problem": {"State the model": calculus.model(p), **added_to_misfit(p)}}
-    written: Steps = {
-        "Collect the normal equations": system.collected(p),
-        "Recognise the kind of model": calculus.kind(p),
-        "Solve in closed form": closed_form.solved(p),
-        "Find the standard errors": errors.formulas(p),
-    }
+    written: Steps = {"Collect the normal equations": system.collected(p)}
+    if p.family:
+        written["Recognise the kind of model"] = calculus.general_form(p)
+    rounding = () if isinstance(data, worked.Worked) else conditioning.in_general(p)
+    written["Solve in closed form"] = chain(closed_form.solved(p), rounding)
+    written[_ERRORS] = errors.formulas(p)
     in_matrices: Steps = {
         "Stack the rows": vectors.rows(p),
         "Differentiate in matrix form": vectors.gradient(p),
@@ -87,6 +93,7 @@ def linear(p: Problem, route: str, data: worked.Worked | GridWeights | None = No
         parts["On the grid"] = {"Put in the points": grid.sums(p, data), "Read off the weights": grid.weights(p, data)}
     elif data:
         steps = parts["With the data"] = with_data(data, route)
+        steps["Solve the system"] = chain(steps["Solve the system"], conditioning.on_data(data))
         steps["Use the fitted model"] = curve.fitted_model(data, at or {})
         if not p.restricted and (route in ("projection", "all") or data.fit.null_space):
             steps["Check the projection"] = residuals.projection(data)
@@ -99,6 +106,17 @@ def amended(parts: Parts, steps: Mapping[str, Iterable[Block] | None]) -> Parts:
         part: {name: blocks for name in own if (blocks := steps.get(name, own[name])) is not None}
         for part, own in parts.items()
     }
+
+
+def with_properties(parts: Parts, steps: Steps) -> Parts:
+    """They come before any numbers, and take the place of the standard errors' formulas, which they derive."""
+    parts = amended(parts, {_ERRORS: None})
+    in_numbers = {title: parts.pop(title) for title in _IN_NUMBERS if title in parts}
+    return {**parts, PROPERTIES: steps, **in_numbers}
+
+
+def properties_of(p: Problem, *, absolute: bool = False) -> Steps:
+    return properties.steps(p, absolute=absolute) | properties.hessian(p)
 
 
 def added_to_misfit(p: Problem) -> Steps:

@@ -20,7 +20,7 @@ from lsqsym.lesson.maths import DOTS, ONE, Math, Name, Signed, added, word
 from lsqsym.lesson.notation import NO_ROW, Notation, distinct_names, name_of
 from lsqsym.model import Model
 from lsqsym.model.expansion import Levels
-from lsqsym.model.markers import ORDER, BSpline, Level, members_of
+from lsqsym.model.markers import Level, members_of, with_indicators_merged
 
 S_R, S_T = Name("S", (word("r"),)), Name("S", (word("t"),))
 
@@ -29,11 +29,8 @@ class _SparseDerivation(Derivation):
     """Without the sums that are zero whatever the data."""
 
     def _named(self, product: sp.Expr) -> sp.Expr:
-        levels, members = product.atoms(Level), product.atoms(BSpline)
-        apart = any(a.args[0] == b.args[0] and a != b for a in levels for b in levels) or any(
-            a.args[1:] == b.args[1:] and a.args[0] - b.args[0] >= ORDER for a in members for b in members
-        )
-        return sp.S.Zero if apart else super()._named(product.xreplace({level**2: level for level in levels}))
+        merged = with_indicators_merged(product)
+        return super()._named(merged) if merged else merged
 
 
 class _CentredSparseDerivation(CentredDerivation, _SparseDerivation):
@@ -54,6 +51,10 @@ def response_order(left: sp.Expr, offset: sp.Expr) -> dict[sp.Expr, list[sp.Expr
     return {left - offset: order} if sp.Add(*order) == left - offset else {}
 
 
+def _alphabetical(symbol: sp.Symbol) -> str:
+    return str(symbol.name).casefold()
+
+
 class Problem:
     """`matrix` and `rhs` hold summands. In a family, an ellipsis stands before the last coefficient.
 
@@ -69,6 +70,7 @@ class Problem:
     derivation: Derivation | None = None
     family: general.Family | None = None
     levels: Levels
+    weight_formula: sp.Expr | None = None  # What the weights are, if that is more than a column of their own.
     weight_columns: Sequence[str] = ()  # The columns that only the weights use.
     misfit: Math = S_R
     label: Math = word("e")  # The subscript of the residuals' deviation.
@@ -100,12 +102,12 @@ class Problem:
         self._stems = {name.text for name in names.values()}
         # After a, b, c and d, an e would read as one more coefficient.
         self.i, self.j, self.n, self.e = map(self.letter, ("ilk", "jqp", "nN", "ε" if "d" in self._taken else "eε"))
-        self.a, self.b, self.A = map(self.bold, ("βθ" if statistics else "acθ", "bgh", "AMN"))
-        self.Z, self.W, self.z = self.bold("XZ" if statistics else "ZXH"), self.bold("WV"), self.bold("zφ")
+        self.a = self.bold("βθγ" if statistics else "θγβ")
+        self.V = self.bold("VUQ")  # The inverse of the normal matrix.
+        self.Z, self.W, self.z = self.bold("XZ" if statistics else "ZXH"), self.bold("WΩ"), self.bold("zφ")
         self.P, self.C, self.d, self.K = map(self.bold, ("PQ", "CGK", "dfv", "KM"))
         self.mu = replace(self.stem("μνη"), style="bold")
         self.objective = self.letter("LFJ") if self.restricted else S_R
-        self.errors = replace(self.e, style="bold")
         lone = names.get(self.response)
         self.y = lone if lone and lone.style == "letter" and not lone.sub else self.letter("yYu")
         self.ys = replace(self.y, style="bold")
@@ -114,7 +116,9 @@ class Problem:
             names = {self.weight: self.letter("wωv")} | names
             variables = [self.weight, *variables]
         sums = response_order(self.left, self.offset)
-        leading = [self.weight, *calls, self.response]
+        # Σxy, but Σst²: the response keeps to the alphabet.
+        is_first = self.response.is_Symbol and self.response == min(variables, key=_alphabetical, default=None)
+        leading = [self.weight, *calls, *([self.response] if is_first else [])]
         markers = dict(labels or {})
         for family in splines:
             stem = self.stem("BCDEFGH").text
@@ -169,6 +173,11 @@ class Problem:
             calls=[call for term in model.terms for call in sorted(term.atoms(AppliedUndef), key=str)],
             borrowing=model if model.lags or model.means else None,
         )
+        numbered = [names[sp.Symbol(each)] for each in model.coefficients]
+        if len({name.text for name in numbered}) == 1 and all(name.sub for name in numbered) and not levels:
+            self.a = self.bold(numbered[0].text + self.a.text)  # The vector of a₀ and a₁ is a.
+        if model.right.has(sp.exp):  # There, e is Euler's number.
+            self.e = self.letter("εη")
         self.levels, self.weight_columns = levels, weight_columns
         self.ridge_value = None if ridge is None else sp.Rational(ridge)
         self._take(derivation)
@@ -203,7 +212,9 @@ class Problem:
         """Another problem of the same lesson."""
         derivation = derivation_of(model, weighted=self.weight != 1 if weighted is None else weighted)
         ridge = None if self.ridge_value is None else Fraction(self.ridge_value)
-        return self.of_model(derivation, self.statistics, ridge, self.levels, self.weight_columns)
+        other = self.of_model(derivation, self.statistics, ridge, self.levels, self.weight_columns)
+        other.weight_formula = self.weight_formula if weighted is None else None
+        return other
 
     @property
     def model(self) -> Model:
@@ -225,9 +236,32 @@ class Problem:
         return self.n
 
     @property
+    def has_row_sums(self) -> bool:
+        """Whether S_r is one sum over the rows of one equation's terms."""
+        return len(self.parts) == 1 and hasattr(self, "terms")
+
+    @property
+    def errors(self) -> Name:
+        """The vector of the residuals."""
+        return replace(self.e, style="bold")
+
+    @property
+    def normal_matrix(self) -> Math:
+        """On an interval there are no rows, so it is Gram's matrix."""
+        return self.bold("GM") if self.is_gram else self.weighing(self.Z, self.Z)
+
+    @property
+    def right_side(self) -> Math:
+        return self.bold("hr") if self.is_gram else self.weighing(self.Z, self.ys)
+
+    @property
+    def is_gram(self) -> bool:
+        return isinstance(self.n, maths.Total)
+
+    @property
     def system_matrix(self) -> Math:
-        """The name of the whole system's matrix."""
-        return self.K if self.multipliers else self.A
+        """With the rows and columns of any constraints."""
+        return self.K if self.multipliers else self.normal_matrix
 
     @property
     def unknowns(self) -> list[sp.Expr]:
@@ -301,11 +335,11 @@ class Problem:
     def is_continuous(self) -> bool:
         return self.i == NO_ROW
 
-    def transformed(self) -> Self:
+    def transformed(self, curved: "Problem | None" = None) -> Self:
         """With a residual and a sum whose names differ from those of the curved model."""
         other = copy(self)
         other.misfit = other.objective = Name("S", (word("lin"),))
-        other.e = self.letter("εη")
+        other.e = self.letter("ηυ" if curved and curved.e.text == "ε" else "εη")
         return other
 
     def shorthand(self) -> list[Block]:

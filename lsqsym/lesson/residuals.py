@@ -7,6 +7,7 @@ from math import atan2, degrees
 
 import sympy as sp
 
+from lsqsym.algebra.identities import constant_combination
 from lsqsym.lesson import maths, numbers
 from lsqsym.lesson.document import Block, Plot, Series, equations, inline, prose
 from lsqsym.lesson.maths import Name, Ratio, added, equal, joined, less, norm, raised, times
@@ -44,7 +45,7 @@ def quality(w: Worked) -> Iterator[Block]:
     else:
         yield prose("There is no scatter about the mean, so {r2} is undefined.", r2=r2)
     squares = p.weight * p.response**2
-    if not any(term.is_number for term in p.terms) and w.total(squares):
+    if not constant_combination(tuple(p.terms)) and w.total(squares):
         yield prose("Without a constant, R and statsmodels print the uncentred {r2} instead:", r2=r2)
         yield equations(
             w.stated(less(maths.ONE, Ratio(p.misfit, added([p.total(squares)]))), 1 - s_r / w.total(squares))

@@ -1,17 +1,19 @@
 """The sums and the solution in numbers."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Generator, Iterator, Mapping
 from dataclasses import replace
 from fractions import Fraction
 from itertools import product
 
 import sympy as sp
 
+from lsqsym.algebra.short_form import Mean
 from lsqsym.lesson import closed_form, elimination, maths, numbers, system
 from lsqsym.lesson.document import Block, equations, prose
-from lsqsym.lesson.maths import Math, Ratio, added, column, equal, joined, times
+from lsqsym.lesson.maths import Math, added, column, equal, joined, times
 from lsqsym.lesson.problem import Problem
 from lsqsym.lesson.rows import table
+from lsqsym.lesson.short_notation import ShortNotation, short_form_of
 from lsqsym.lesson.worked import Worked
 
 
@@ -43,38 +45,26 @@ def solution(w: Worked) -> Iterator[Block]:
     yield from system.with_totals(p, w.totals, w.rounding)
     if w.rounding and any(w.rounding(value) != value for value in w.totals.values()):
         yield prose("A system is sensitive to its totals, so solve the unrounded one.")
+    form = short_form_of(p)
     if w.fit.null_space:
         yield from _singular(w)
+        yield from exactly(w)
+    elif form and closed_form.is_one_slope(form):
+        is_shown = yield from _about_the_means(w, ShortNotation(p, form))
+        yield from exactly(w, is_shown=is_shown, is_worked=True)
     else:
-        yield from solved_by_hand(p, w.totals, w.clean)
-    yield from estimates(w)
+        yield from by_elimination(w)
 
 
-def estimates(w: Worked) -> Iterator[Block]:
-    p = w.p
-    pairs = list(zip(map(p.write, p.coefficients), w.solution, strict=True))
-    multipliers = zip(map(p.write, p.multipliers), w.multipliers, strict=True)
-    yield equations(*(numbers.stated(*pair, is_exact=w.is_exact) for pair in (*pairs, *multipliers)))
-    if closed_form.is_line(p) and not w.fit.null_space:
-        yield from _about_the_means(w)
-    if w.rounding:
-        yield prose("From here on we round as by hand, to {rounding}:", rounding=str(w.rounding))
-        yield equations(joined(",", (w.stated(*pair) for pair in pairs)))
+def by_elimination(w: Worked) -> Iterator[Block]:
+    is_shown = yield from solved_by_hand(w.p, w.totals, w.clean)
+    yield from exactly(w, is_shown=bool(is_shown), is_worked=is_shown is not None)
 
 
-def _about_the_means(w: Worked) -> Iterator[Block]:
-    p, other = w.p, 1 - w.p.terms.index(1)
-    count, s_x, s_y = (w.totals[each] for each in (p.weight, p.matrix[0][1], p.rhs[1 - other]))
-    sums = w.totals[p.matrix[other][other]] - s_x**2 / count, w.totals[p.rhs[other]] - s_x * s_y / count
-    _, along, across = closed_form.line_letters(p)
-    slope = equal(p.write(p.coefficients[other]), Ratio(across, along))
-    pairs = (along, sums[0]), (across, sums[1] if w.solution[other] else Fraction(0)), (slope, w.solution[other])
-    yield prose("The sums about the means give the same slope:")
-    yield equations(*(numbers.stated(*pair, is_exact=w.is_exact) for pair in pairs))
-
-
-def solved_by_hand(p: Problem, totals: Mapping[sp.Expr, Fraction], clean: Callable[..., Fraction]) -> Iterator[Block]:
-    """It ends in a sentence that leads to the solution."""
+def solved_by_hand(
+    p: Problem, totals: Mapping[sp.Expr, Fraction], clean: Callable[..., Fraction]
+) -> Generator[Block, None, bool | None]:
+    """Returns whether it has shown the solution exactly, or None if it has not shown it at all."""
     rows = system.augmented(p, totals)
     if diagonal := elimination.is_diagonal(rows):
         yield prose(
@@ -82,10 +72,46 @@ def solved_by_hand(p: Problem, totals: Mapping[sp.Expr, Fraction], clean: Callab
             "coefficient, and a division solves it:"
         )
     if diagonal or len(rows) <= elimination.MOST_UNKNOWNS:
-        yield from elimination.in_steps([*map(p.write, p.unknowns)], rows, clean)
-        yield prose("With no rounding on the way, the solution is:")
-    else:
-        yield prose(f"With more than {elimination.MOST_UNKNOWNS} unknowns, leave the elimination to a computer:")
+        return (yield from elimination.in_steps([*map(p.write, p.unknowns)], rows, clean))
+    yield prose(f"With more than {elimination.MOST_UNKNOWNS} unknowns, leave the elimination to a computer:")
+    return None
+
+
+def exactly(w: Worked, *, is_shown: bool = False, is_worked: bool = False) -> Iterator[Block]:
+    """What the calculation has not said of the solution: all of it, its fractions, or nothing."""
+    p = w.p
+    pairs = list(zip(map(p.write, p.unknowns), [*w.solution, *w.multipliers], strict=True))
+    fractions = [numbers.fraction(value) for _, value in pairs]
+    if not (is_shown or is_worked):
+        yield equations(*(numbers.stated(*pair, is_exact=w.is_exact) for pair in pairs))
+    elif not is_shown and w.is_exact and all(fractions):
+        exact = (equal(name, whole) for (name, _), whole in zip(pairs, fractions, strict=True) if whole)
+        yield prose("With no rounding on the way, these are the fractions:")
+        yield equations(joined(",", exact))
+    if w.rounding:
+        yield prose("From here on we round as by hand, to {rounding}:", rounding=str(w.rounding))
+        yield equations(joined(",", (w.stated(*pair) for pair in pairs[: len(p.terms)])))
+
+
+def _about_the_means(w: Worked, write: ShortNotation) -> Generator[Block, None, bool]:
+    """Returns whether it has shown the solution exactly."""
+    p, form = w.p, write.form
+    along, across = form.system
+    formulas = {form.slopes[0]: across / along, **form.solved_constants(0)}
+    means = [symbol for symbol, meaning in form.meanings.items() if isinstance(meaning, Mean)]
+    values = {symbol: form.value(symbol, w.rows) for symbol in (*means, along, across)}
+    values |= dict(zip(p.coefficients, w.solution, strict=True))
+    if not values[form.slopes[0]]:
+        values[across] = Fraction(0)  # Rounded rows may leave a speck.
+    style = numbers.style_for(values.values(), w.totals.values())
+
+    def stated(subject: Math, symbol: sp.Symbol) -> Math:
+        return joined(style.sign(values[symbol]) if w.is_exact else "≈", (subject, style.written(values[symbol])))
+
+    yield prose("The closed form needs the means, and the sums about them:")
+    yield equations(*(joined(",", (stated(write.symbol(x), x) for x in each)) for each in (means, (along, across))))
+    yield equations(*(stated(equal(p.write(a), write(formula)), a) for a, formula in formulas.items()))
+    return w.is_exact and style.is_exact(*w.solution)
 
 
 def _relation(p: Problem, multiples: Mapping[sp.Expr, sp.Rational]) -> Math | None:
@@ -110,7 +136,7 @@ def _singular(w: Worked) -> Iterator[Block]:
     text = "{A} is singular: its rank is {rank}, not {size}. The terms depend on each other, because in every row:"
     if p.multipliers:
         text = "The system is singular. The constraints do not settle how the terms depend on each other in every row:"
-    yield prose(text, A=p.A, rank=str(len(p.terms) - len(null_space)), size=str(len(p.terms)))
+    yield prose(text, A=p.normal_matrix, rank=str(len(p.terms) - len(null_space)), size=str(len(p.terms)))
     relations = (_relation(part, dict(zip(p.coefficients, v, strict=True))) for v, part in product(null_space, p.parts))
     yield from map(equations, dict.fromkeys(filter(None, relations)))
     free = [

@@ -23,7 +23,7 @@ _CIRCLE_POINTS = 241
 _FIGURES = 6  # Of the radius. A centre gets as many places.
 _PERFECT_SHARE = 1e-24  # Squared distances below this share of the squared coordinates are only rounding.
 # These steps take the left side for a measurement, and one has an r² that is no radius.
-_LEFT_OUT = "Recognise the kind of model", "Measure the fit", "Use the fitted model"
+_LEFT_OUT = "Measure the fit", "Use the fitted model"
 
 Values = Mapping[sp.Symbol, float]
 

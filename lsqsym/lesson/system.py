@@ -1,6 +1,6 @@
 """The normal equations as one system: in sums, in short names or in numbers."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
 from fractions import Fraction
 from itertools import product
@@ -9,10 +9,25 @@ import sympy as sp
 
 from lsqsym.lesson import numbers, restrictions
 from lsqsym.lesson.document import Block, Either, Equations, either, equations, prose
-from lsqsym.lesson.maths import ONE, TWO, ZERO, Glyph, Math, Number, Signed, added, equal, grid, joined, times
+from lsqsym.lesson.maths import (
+    ONE,
+    TWO,
+    ZERO,
+    Glyph,
+    Math,
+    Number,
+    Signed,
+    added,
+    derivative,
+    equal,
+    grid,
+    joined,
+    times,
+)
 from lsqsym.lesson.problem import Problem
 
 _LARGEST_PATTERN = 12
+_FIGURES_OF_TOTALS = 8  # A solution loses some.
 # Writes the sum of a summand, times a multiplier.
 Entry = Callable[[sp.Expr, Math], Signed]
 
@@ -58,9 +73,16 @@ def with_totals(
     p: Problem, totals: Mapping[sp.Expr, Fraction], rounding: numbers.Rounding | None = None
 ) -> Iterator[Block]:
     """A sum that has no total stays a sum."""
-    exact = all(numbers.exact(value) for value in totals.values())
+    are_decimals = all(numbers.places_of(value) is not None for value in totals.values())
+    are_fractions = all(numbers.fraction(value) for value in totals.values())
+    exact = are_decimals or are_fractions
+
+    def written(value: Fraction) -> Math:
+        in_full = numbers.exact(value) if are_decimals else numbers.fraction(value) if are_fractions else None
+        return in_full or numbers.decimal(value, _FIGURES_OF_TOTALS)
+
     yield prose("Put the totals into the normal equations" + (":" if exact else ". They are shown rounded:"))
-    yield _in_numbers(p, totals, lambda value: numbers.exact(value) or numbers.decimal(value, 8), "=" if exact else "≈")
+    yield _in_numbers(p, totals, written, "=" if exact else "≈")
     if rounding and any(rounding(value) != value for value in totals.values()):
         yield prose("To {rounding}, as a textbook would print it:", rounding=str(rounding))
         yield _in_numbers(p, totals, lambda value: numbers.decimal(rounding(value), 30), "≈")
@@ -77,41 +99,68 @@ def augmented(p: Problem, totals: Mapping[sp.Expr, Fraction]) -> list[list[Fract
     return rows
 
 
-def named_sums(p: Problem) -> tuple[Entry, list[Block]]:
-    """A short name for each distinct sum, and what says so."""
+def short_names(p: Problem, more: Iterable[sp.Expr] = ()) -> dict[sp.Expr, Math]:
+    """For each distinct sum of the normal equations, and for the summands of any `more`."""
     names: dict[sp.Expr, Math] = {sp.S.One: p.n}
-    for letter, rows in ((p.stem("sσ"), p.matrix), (p.stem("tτ"), [p.rhs])):
+    for letter, rows in ((p.stem("sφ"), p.matrix), (p.stem("tτ"), [p.rhs, [*more]])):
         summands = dict.fromkeys(each.as_coeff_Mul()[1] for row in rows for each in row)
         fresh = [summand for summand in summands if summand not in names]
         names |= {each: replace(letter, sub=(Number(str(place)),)) for place, each in enumerate(fresh, 1)}
+    return names
 
-    def entry(summand: sp.Expr, multiplier: Math) -> Signed:
-        number, rest = summand.as_coeff_Mul()
-        return p.write.term(number, None, times(names[rest], multiplier))
 
+def meanings_of(p: Problem, names: Mapping[sp.Expr, Math]) -> list[Block]:
     meanings = joined(",", (equal(name, p.total(each)[1]) for each, name in names.items() if each != 1))
-    return entry, [prose("Here each distinct sum has a short name:"), equations(meanings)]
+    return [prose("Here each distinct sum has a short name:"), equations(meanings)]
 
 
 def collected(p: Problem) -> Iterator[Block]:
-    plain = equal(times(p.A, p.a), p.b)
-    if p.restricted:
-        yield prose("The equations are linear in the unknowns, so they form one system:")
+    if len(p.unknowns) == 1 and not p.restricted:
+        second = equal(
+            derivative(p.objective, [p.write(p.unknowns[0])] * 2), times(TWO, added([p.total(p.matrix[0][0])]))
+        )
+        yield prose("With one coefficient, that is the only normal equation. Its solution is a minimum, since:")
+        yield equations(joined(">", (second, ZERO)))
+        return
+    names = short_names(p)
+
+    def in_names(summand: sp.Expr, multiplier: Math) -> Signed:
+        number, rest = summand.as_coeff_Mul()
+        return p.write.term(number, None, times(names[rest], multiplier))
+
+    what = (
+        "The equations are linear in the unknowns"
+        if p.restricted
+        else "These are the normal equations. They are linear"
+    )
+    yield prose(f"{what}, so they form one system:")
+    yield either(
+        [_as_matrices(p, p.total)], [_as_matrices(p, in_names), *meanings_of(p, names)], [as_equations(p, p.total)]
+    )
+    if p.is_continuous:
+        yield prose(
+            "Call the matrix of the integrals {A}, and their right side {b}. For short:",
+            A=p.normal_matrix,
+            b=p.right_side,
+        )
     else:
-        text = "These are the normal equations. They are linear in the coefficients, so they form one system, {plain}:"
-        yield prose(text, plain=plain)
-    entry, meanings = named_sums(p)
-    yield either([_as_matrices(p, p.total)], [_as_matrices(p, entry), *meanings], [as_equations(p, p.total)])
-    if p.restricted:
-        yield prose("The sums are those of the plain normal equations, {plain}. In those letters:", plain=plain)
-        yield equations(restrictions.in_blocks(p, p.A, p.b))
-        yield from restrictions.matrices(p)
+        yield _in_matrix_letters(p)
+    yield equations(restrictions.in_blocks(p, p.normal_matrix, p.right_side))
+    yield from restrictions.matrices(p)
     yield why_a_minimum(p)
 
 
+def _in_matrix_letters(p: Problem) -> Block:
+    rows = "each point" if len(p.parts) == 1 else "each equation at each point"
+    text = f"Let {{Z}} have a row for {rows} and a column for each coefficient's term. Let {{y}} list {{values}}"
+    text += ", and {a} the coefficients" + (". Let {W} hold the weights on its diagonal" if p.weight != 1 else "")
+    values = "what was measured" if len(p.parts) > 1 or p.response.is_Symbol else p.write(p.response, p.i)
+    return prose(text + ". Then the system is:", Z=p.Z, y=p.ys, values=values, a=p.a, W=p.W)
+
+
 def why_a_minimum(p: Problem) -> Block:
-    ridge, curvature = p.write(p.ridge), restrictions.penalised(p, p.A)
-    text = "{A} is symmetric. The matrix of second derivatives of {s}"
+    ridge, curvature = p.write(p.ridge), restrictions.penalised(p, p.normal_matrix)
+    text = "The matrix of second derivatives of {s}"
     if p.multipliers:
         text += " by the coefficients"
     text += ", its Hessian, is {hessian}. That is positive "
@@ -120,7 +169,7 @@ def why_a_minimum(p: Problem) -> Block:
     else:
         text += "definite when no term of the model is a combination of the others on the data"
     text += ", so this is the one minimum" + (" that obeys the constraints." if p.multipliers else ".")
-    return prose(text, A=p.A, s=p.objective, hessian=times(TWO, curvature), positive=joined(">", (ridge, ZERO)))
+    return prose(text, s=p.objective, hessian=times(TWO, curvature), positive=joined(">", (ridge, ZERO)))
 
 
 def sparsity(p: Problem) -> Iterator[Block]:

@@ -13,7 +13,6 @@ from lsqsym.lesson.maths import (
     ZERO,
     Fenced,
     Math,
-    Ratio,
     Total,
     added,
     column,
@@ -51,7 +50,7 @@ def rows(p: Problem) -> Iterator[Block]:
 
 
 def _normal(p: Problem) -> Math:
-    return restrictions.in_blocks(p, p.weighing(p.Z, p.Z), p.weighing(p.Z, p.ys))
+    return restrictions.in_blocks(p, p.normal_matrix, p.right_side)
 
 
 def gradient(p: Problem) -> Iterator[Block]:
@@ -64,7 +63,7 @@ def gradient(p: Problem) -> Iterator[Block]:
     expanded = [(False, p.weighing(p.ys, p.ys)), (True, cross), (False, p.weighing(fitted, fitted))]
     halves = [(True, p.weighing(p.Z, p.ys)), *((False, each) for each in (p.weighing(p.Z, fitted), *slopes))]
     slope = added((negative, times(TWO, half)) for negative, half in halves)
-    last = "divide by 2, stack with the constraints" if p.multipliers else "divide by 2, known term to the right"
+    last = "divide by 2, stack with the constraints" if p.multipliers else "divide by 2, rearrange"
     yield annotated(
         (equal(p.objective, joined("+", (p.weighing(residual, residual), *gains))), ""),
         (equal(p.objective, added([*expanded, *((False, each) for each in gains)])), "multiply out"),
@@ -85,10 +84,7 @@ def agreement(p: Problem) -> Iterator[Block]:
             entries.append(equal(p.weighing(columns[j], columns[k]), *dict.fromkeys([pair, added([p.total(entry)])])))
         lines.append(joined(",", entries))
     yield equations(*lines)
-    same = [equal(p.weighing(p.Z, p.Z), p.A), equal(p.weighing(p.Z, p.ys), p.b)]
-    yield prose(
-        "The rest follow by symmetry. So {A} and {b}: the equations of the calculus route.", A=same[0], b=same[1]
-    )
+    yield prose("The rest follow by symmetry. These are the sums that differentiating by each coefficient gives.")
 
 
 def projection(p: Problem) -> Iterator[Block]:
@@ -108,5 +104,3 @@ def projection(p: Problem) -> Iterator[Block]:
         (equal(p.a, solved), "if the columns are independent"),
         (equal(y_hat, times(p.Z, solved)), "the projection"),
     )
-    single = equal(replace(p.a, style="letter"), Ratio(p.weighing(p.z, p.ys), p.weighing(p.z, p.z)))
-    yield prose("With a single column {z}, this is {single}.", z=p.z, single=single)

@@ -10,8 +10,8 @@ import sympy as sp
 
 from lsqsym.algebra import Derivation
 from lsqsym.algebra.blocks import is_rational, solution_of
-from lsqsym.lesson import elimination, errors, restrictions, solving, system
-from lsqsym.lesson.closed_form import LARGEST_EXPANDED
+from lsqsym.algebra.estimators import leading_minors
+from lsqsym.lesson import errors, properties, restrictions, solving
 from lsqsym.lesson.document import Block, Equations, annotated, either, equations, prose
 from lsqsym.lesson.maths import (
     DIAGONAL,
@@ -47,6 +47,7 @@ _Item = TypeVar("_Item")
 _MOST_LISTED = 12  # A longer list shows only its ends.
 _AND_SO_ON = "The others follow in the same way, down to the last."
 _WIDTHS = _MOST_LISTED, 6, 3  # A matrix shows as many of its columns as the page has room for.
+_LARGEST_EXPANDED = 3
 _MOST_PRODUCTS = 20  # In a determinant of symbols. More would fill pages.
 
 
@@ -76,10 +77,6 @@ class Observations(SystemProblem):
     @property
     def residual_count(self) -> Math:
         return Number(str(len(self.parts)))
-
-    @property
-    def system_matrix(self) -> Math:
-        return self.K if self.multipliers else self.weighing(self.Z, self.Z)
 
     @property
     def system(self) -> sp.Matrix:
@@ -238,7 +235,7 @@ def collected(p: Observations) -> Iterator[Block]:
 
 def _has_short_formulas(p: Observations) -> bool:
     """With symbols in the matrix, its determinant has a product for each choice of as many equations as unknowns."""
-    is_small = len(p.unknowns) <= LARGEST_EXPANDED and comb(len(p.parts), errors.free(p)) <= _MOST_PRODUCTS
+    is_small = len(p.unknowns) <= _LARGEST_EXPANDED and comb(len(p.parts), errors.free(p)) <= _MOST_PRODUCTS
     return is_small or is_rational(p.system)
 
 
@@ -294,8 +291,9 @@ def _of_one_fit(w: Worked | None, p: Observations, fit: Observations) -> Iterato
 def _in_numbers(w: Worked, p: Problem, scatter: errors.Scatter) -> Block:
     places = [k for k in _places(len(p.terms)) if k is not None]
     columns = dict(zip(places, errors.inverse_columns(w, p, places), strict=True))
+    style = numbers.style_for(columns[k][k] for k in places)
     return equations(
-        *_listed(range(len(p.terms)), lambda k: errors.carried(w, p.coefficients[k], scatter, columns[k][k]))
+        *_listed(range(len(p.terms)), lambda k: errors.carried(w, p.coefficients[k], scatter, columns[k][k], style))
     )
 
 
@@ -309,7 +307,7 @@ def _in_symbols(p: Observations, scatter: Math) -> Block:
 def _diagonal(p: Observations, k: int) -> Math:
     """Of the inverse. Where its formula would be long, it is only named."""
     if not _has_short_formulas(p):
-        return replace(p.stem("cγ"), sub=(Number(str(k + 1)),) * 2)
+        return errors.diagonal_entry(p, Number(str(k + 1)))
     unit = sp.Matrix([int(j == k) for j in range(len(p.unknowns))])
     return _over_one_denominator(p, solution_of(p.system[:, :-1].row_join(unit))[k])
 
@@ -324,11 +322,17 @@ def solution(w: Worked) -> Iterator[Block]:
         pairs = [*zip(map(p.write, p.coefficients), w.solution, strict=True)]
         yield equations(*_listed(pairs, lambda pair: w.stated(*pair)))
         return
-    if len(p.unknowns) == 1 or elimination.is_diagonal(system.augmented(p, w.totals)):
-        yield prose("Each normal equation holds one unknown, so a division solves it:")
-    else:
-        yield from solving.solved_by_hand(p, w.totals, w.clean)
-    yield from solving.estimates(w)
+    yield from solving.by_elimination(w)
+
+
+def hessian(p: Observations) -> dict[str, Iterator[Block]]:
+    """The step that tests it, where it is small."""
+    if p.multipliers or len(p.terms) > properties.LARGEST_HESSIAN:
+        return {}
+    matrix = 2 * p.system[:, :-1]
+    rows = [[*map(p.value, row)] for row in matrix.tolist()]
+    minors = [*map(p.value, leading_minors(matrix))]
+    return {properties.HESSIAN: properties.hessian_test(p, p.coefficients, rows, minors)}
 
 
 def residuals(w: Worked, p: Observations) -> Iterator[Block]:

@@ -1,11 +1,11 @@
 """The order of a lesson on several equations. Weights are `absolute` if they come from error bars."""
 
-from lsqsym.lesson import errors, restrictions, solving, system, vectors
+from lsqsym.lesson import closed_form, errors, restrictions, solving, system, vectors
 from lsqsym.lesson.document import Block, equations
 from lsqsym.lesson.maths import equal
 from lsqsym.lesson.outline import Parts, Point, Steps, added_to_misfit, routes
 from lsqsym.lesson.problem import S_R
-from lsqsym.lesson.systems import centring, observations, steps
+from lsqsym.lesson.systems import observations, steps
 from lsqsym.lesson.systems.observations import Observations
 from lsqsym.lesson.systems.problem import SystemProblem
 from lsqsym.lesson.worked import Worked
@@ -23,7 +23,7 @@ def of_system(p: SystemProblem, route: str, w: Worked | None, at: Point, *, abso
     in_matrices: Steps = {"Stack the rows": steps.stacked_rows(p), "Differentiate in matrix form": vectors.gradient(p)}
     written: Steps = {
         "Collect the normal equations": steps.collected(p),
-        "Solve in closed form": centring.solved(p),
+        "Solve in closed form": closed_form.solved(p),
         "Find the standard errors": steps.error_formulas(p, absolute=absolute),
     }
     parts |= routes(p, route, steps.derivatives(p), in_matrices, written)

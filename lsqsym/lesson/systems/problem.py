@@ -125,7 +125,7 @@ class SystemProblem(Problem):
         fit = self.recast(equations)
         fit.label, fit.misfit = label, fit.squares()
         if not self.shares_matrix:
-            fit.A, fit.K = (replace(name, sub=(label,)) for name in (self.A, self.K))
+            fit.Z, fit.W, fit.K = (replace(name, sub=(label,)) for name in (self.Z, self.W, self.K))
         return fit
 
     def statements(self) -> Equations:

@@ -68,16 +68,16 @@ def collected(p: SystemProblem) -> Iterator[Block]:
     fits = p.fits
     text = (
         "These are the normal equations. The model's equations have the same terms, and no coefficient in common. So "
-        "they are {count} fits that share one matrix, {A}, which is summed and factored once. Each fit has its own "
-        "column of coefficients and its own right side:"
+        "they are {count} fits that share one matrix, which is summed and factored once. That is {A}, where {Z} has a "
+        "row for each point and a column for each term. Each fit has its own coefficients and its own right side:"
     )
-    yield prose(text, count=str(len(fits)), A=p.A)
+    yield prose(text, count=str(len(fits)), Z=p.Z, A=p.normal_matrix)
     shared = grid(row[:-1] for row in system.cells(fits[0], p.total))
     unknowns = grid(zip(*(map(p.write, fit.coefficients) for fit in fits), strict=True))
     known = grid(zip(*([added([p.total(each)]) for each in fit.rhs] for fit in fits), strict=True))
     yield either(
         [equations(equal(times(shared, unknowns), known))],
-        [equations(equal(p.A, shared), equal(times(p.A, unknowns), known))],
+        [equations(equal(p.normal_matrix, shared), equal(times(p.normal_matrix, unknowns), known))],
         [system.as_equations(p, p.total)],
     )
     yield system.why_a_minimum(p)
@@ -110,7 +110,7 @@ def error_formulas(p: SystemProblem, *, absolute: bool) -> Iterator[Block]:
         yield prose("Each fit keeps its own errors, since its residuals may have a scatter of their own:")
         deviations = [errors.deviation(fit, Number(str(errors.free(fit)))) for fit in fits]
         yield equations(*(formula for _, formula in deviations))
-        entry = replace(p.stem("cγ"), sub=(Number("1"), Number("1")))
+        entry = errors.diagonal_entry(p, Number("1"))
         example = equal(errors.error_of(p.write(fits[0].coefficients[0])), times(deviations[0][0], Root(entry)))
         text = (
             "A standard error is its fit's scatter times the root of a diagonal entry of the inverse matrix. If the "
@@ -130,15 +130,15 @@ def solution(w: Worked, p: SystemProblem) -> Iterator[Block]:
         return
     yield prose("Take the fit of {left} first.", left=_lefts(first.parts))
     yield from system.with_totals(first, w.totals)
-    yield from elimination.in_steps([*map(p.write, first.unknowns)], system.augmented(first, w.totals), w.clean)
+    rows = system.augmented(first, w.totals)
+    shown = [(yield from elimination.in_steps([*map(p.write, first.unknowns)], rows, w.clean))]
     for fit in others:
         text = "The fit of {left} has the same matrix, so the same row operations serve. Only its right side is new:"
         yield prose(text, left=_lefts(fit.parts))
         yield matrices.numeric(column(added([p.total(each)]) for each in fit.rhs), [[w.totals[x]] for x in fit.rhs])
         rows = system.augmented(fit, w.totals)
-        yield from elimination.in_steps([*map(p.write, fit.unknowns)], rows, w.clean, again=True)
-    yield prose("With no rounding on the way, the solution is:")
-    yield from solving.estimates(w)
+        shown.append((yield from elimination.in_steps([*map(p.write, fit.unknowns)], rows, w.clean, again=True)))
+    yield from solving.exactly(w, is_shown=all(shown), is_worked=True)
 
 
 def quality(w: Worked) -> Iterator[Block]:

@@ -1,0 +1,239 @@
+"""The letters of a short form: x̄, S_xy and their like, what each stands for, and formulas that are written in them."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
+
+import sympy as sp
+
+from lsqsym.algebra.short_form import Deviation, Mean, PlainSum, ShortForm, SumAboutMeans
+from lsqsym.lesson.document import Block, equations, prose
+from lsqsym.lesson.maths import (
+    ONE,
+    Fenced,
+    Math,
+    Name,
+    Number,
+    Ratio,
+    Signed,
+    Total,
+    added,
+    equal,
+    grouped,
+    joined,
+    less,
+    raised,
+    times,
+    word,
+)
+from lsqsym.lesson.problem import Problem
+from lsqsym.model.markers import Level
+
+MOST_SLOPES = 12  # More could not be printed, and their sums take long to form.
+
+
+def short_form_of(p: Problem) -> ShortForm | None:
+    """None for a family, and for a model that is too large to have one."""
+    if p.derivation is None:
+        return None
+    form = ShortForm(p.model, [part.weight_formula or part.weight for part in p.parts], p.ridge)
+    return form if len(form.slopes) <= MOST_SLOPES else None
+
+
+class ShortNotation:
+    """A *quantity* is what a mean is of. One that is a formula gets a letter, such as z for log(x)."""
+
+    def __init__(self, p: Problem, form: ShortForm) -> None:
+        self.p = p
+        self.form = form
+        self.level = p.letter("kℓq")  # Stands for any level.
+        self.extra: dict[sp.Symbol, Math] = {}  # For symbols that the form does not know.
+        quantities = [*dict.fromkeys(each.quantity for each in self.form.deviations)]
+        self._letters = self._name_formulas(quantities)
+        self._labels = self._label(quantities)
+
+    def _name_formulas(self, quantities: list[sp.Expr]) -> dict[sp.Expr, Name]:
+        p = self.p
+        lags = {sp.Symbol(lag.name) for lag in p.model.lags}
+        formulas = [each for each in quantities if not each.is_Symbol or each in lags]
+        letters = {}
+        if len(p.parts) == 1 and self.form.constants:
+            response = self.form.deviation(0, self.form.equations[0].response)[1].quantity
+            if response in formulas:
+                formulas.remove(response)
+                letters[response] = p.stem("yYuU")
+        stem = p.stem("zφ")
+        if len(formulas) == 1:
+            return {formulas[0]: stem} | letters
+        return {each: replace(stem, sub=(Number(str(quantities.index(each) + 1)),)) for each in formulas} | letters
+
+    def _label(self, quantities: list[sp.Expr]) -> dict[sp.Expr, Math]:
+        """For the subscripts of S: a letter, the number of x₁ or x₂, or else the quantity's place."""
+        names = {each: self._name(each) for each in quantities}
+        others = {each: name for each, name in names.items() if name.sub or name.style != "letter"}
+        numbers = [name.sub[0] for name in others.values() if len(name.sub) == 1 and isinstance(name.sub[0], Number)]
+        if len({*numbers}) < len(others):
+            numbers = [Number(str(quantities.index(each) + 1)) for each in others]
+        return {**names, **dict(zip(others, numbers, strict=True))}
+
+    def _name(self, quantity: sp.Expr) -> Name:
+        return self._letters.get(quantity) or self.p.write.name(quantity)
+
+    def _of_weighing(self, weight: sp.Expr) -> tuple[Math, ...]:
+        """Where equations weigh their rows differently, each one's means and sums bear its label."""
+        weights = [self.form.equations[k].weight for k in self.form.constants]
+        if len({*weights}) == 1:
+            return ()
+        label = self.p.parts[[*self.form.constants][weights.index(weight)]].label
+        return (word(f"eq{label.text}") if isinstance(label, Number) else label,)  # A bare number would read as x₁.
+
+    def _of_level(self, level: sp.Expr) -> tuple[Math, ...]:
+        return () if level == 1 else (self.p.write.markers[level],)
+
+    def mean(self, quantity: sp.Expr, weight: sp.Expr, level: tuple[Math, ...] = ()) -> Name:
+        name = self._name(quantity)
+        return replace(name, sub=(*name.sub, *self._of_weighing(weight), *level), accent="bar")
+
+    def in_row(self, quantity: sp.Expr) -> Name:
+        return self.p.write.subscripted(self._name(quantity), self.p.i)
+
+    def total(self, summand: sp.Expr) -> Math:
+        return added([self.p.total(summand)])
+
+    def symbol(self, symbol: sp.Symbol) -> Math:
+        match self.form.meanings[symbol]:
+            case PlainSum(summand) if isinstance(summand, Level):
+                return Name(self.p.letter("nN").text, self._of_level(summand))
+            case PlainSum(summand):
+                return self.total(summand)
+            case Mean(quantity, weight, level):
+                return self.mean(quantity, weight, self._of_level(level))
+            case Deviation() as deviation:
+                return self._deviation(deviation)
+            case SumAboutMeans(first, second, level):
+                labels = self._labels[first.quantity], self._labels[second.quantity]
+                return Name(self.p.stem("SQ").text, (*labels, *self._of_weighing(first.weight), *self._of_level(level)))
+
+    def _deviation(self, deviation: Deviation) -> Math:
+        own_level = (self.p.write(deviation.category, self.p.i),) if deviation.category else ()
+        return less(self.in_row(deviation.quantity), self.mean(deviation.quantity, deviation.weight, own_level))
+
+    def letters(self) -> Iterator[Block]:
+        """Says what the letters for formulas stand for."""
+        if self._letters:
+            meanings = (equal(name, self.p.write(quantity)) for quantity, name in self._letters.items())
+            yield prose("For short, write {meanings}.", meanings=joined(",", meanings))
+
+    def means(self) -> Iterator[Block]:
+        """Defines them, apart from those that the model itself has."""
+        p = self.p
+        stated = {mean.of for mean in p.model.open_means} - self._letters.keys()
+        lines: list[Math] = []
+        for each in self.form.deviations:
+            if each.category:
+                indicator = Fenced(equal(p.write(each.category, p.i), self.level), "[]")
+                count = self._summed(each.weight, indicator)
+                if each.weight == 1:
+                    lines.append(equal(counted := Name(p.letter("nN").text, (self.level,)), count))
+                    count = counted
+                above = self._summed(each.weight, times(self.in_row(each.quantity), indicator))
+                lines.append(equal(self.mean(each.quantity, each.weight, (self.level,)), Ratio(above, count)))
+            elif each.quantity not in stated:
+                quotient = Ratio(self.weighted_total(each), self.total(each.weight))
+                lines.append(equal(self.mean(each.quantity, each.weight), quotient))
+        if lines:
+            yield equations(joined(",", dict.fromkeys(lines)))
+
+    def weighted_total(self, *factors: Deviation) -> Math:
+        """Of the quantities themselves, and not of their deviations."""
+        return self.total(sp.Mul(factors[0].weight, *(each.quantity for each in factors)))
+
+    def _summed(self, weight: sp.Expr, summand: Math) -> Total:
+        p = self.p
+        top, bottom = sp.fraction(weight)
+        above = grouped(times(p.write(top, p.i), summand))
+        return Total(above if bottom == 1 else Ratio(above, p.write(bottom, p.i)))
+
+    def definition(self, symbol: sp.Symbol) -> Math:
+        """Of a sum about the means. Over all the rows, it also has a form that needs only the totals."""
+        meaning = self.form.meanings[symbol]
+        assert isinstance(meaning, SumAboutMeans)
+        first, second = meaning.first, meaning.second
+        product = raised(self._deviation(first)) if first == second else times(*map(self._deviation, (first, second)))
+        summed = self._summed(first.weight, times(product, self.p.write(meaning.level, self.p.i)))
+        if first.category:
+            return equal(self.symbol(symbol), summed)
+        correction = times(self.mean(second.quantity, second.weight), self.weighted_total(first))
+        return equal(self.symbol(symbol), summed, less(self.weighted_total(first, second), correction))
+
+    def sums_in(self, *formulas: sp.Basic) -> list[sp.Symbol]:
+        """The sums about the means that these hold."""
+        held = sp.Tuple(*formulas).free_symbols
+        return [each for each, it in self.form.meanings.items() if each in held and isinstance(it, SumAboutMeans)]
+
+    def __call__(self, formula: sp.Expr, names: Mapping[sp.Symbol, Math] | None = None) -> Math:
+        """`names` take the place of the usual ones."""
+        return _Writer(self.p, self._names_in(formula) | {**(names or {})}).sum(formula)
+
+    def scaled(self, factor: Math, formula: sp.Expr) -> Math:
+        """The factor times the formula. It joins the numerator of a single fraction."""
+        if not formula or formula.is_Add:
+            return times(factor, self(formula)) if formula else self(formula)
+        return added([_Writer(self.p, self._names_in(formula)).term(formula, factor)])
+
+    def _names_in(self, formula: sp.Expr) -> dict[sp.Symbol, Math]:
+        held = formula.free_symbols
+        meanings = sorted(self.form.meanings.items(), key=lambda pair: _KINDS.index(type(pair[1])))
+        return {symbol: self.symbol(symbol) for symbol, _ in meanings if symbol in held} | self.extra
+
+
+_KINDS = PlainSum, Mean, SumAboutMeans, Deviation  # In the order in which they stand in a product.
+
+
+class _Writer:
+    """Writes a formula with its named symbols in their order, and its positive terms first."""
+
+    def __init__(self, p: Problem, names: Mapping[sp.Symbol, Math]) -> None:
+        self._p = p
+        self._names = names
+        self._places = {symbol: place for place, symbol in enumerate(names)}
+        self._unknowns = {a: place for place, a in enumerate(p.coefficients) if a not in names}
+
+    def sum(self, formula: sp.Expr) -> Math:
+        share, whole = formula.primitive()
+        if formula.is_Add and share.q > 1 and all(abs(each.as_coeff_Mul()[0]) == 1 for each in whole.args):
+            return Ratio(times(Number(str(share.p)), self.sum(whole)), Number(str(share.q)))
+        return added(map(self.term, sorted(sp.Add.make_args(formula), key=self._order))) if formula else added([])
+
+    def _order(self, term: sp.Expr) -> tuple[int, bool, list[int]]:
+        unknown = max((self._unknowns.get(each, -1) for each in term.free_symbols), default=-1)
+        return unknown, term.could_extract_minus_sign(), self._places_in([term])
+
+    def _places_in(self, parts: Iterable[sp.Expr]) -> list[int]:
+        return sorted(self._places[each] for part in parts for each in part.free_symbols if each in self._places)
+
+    def term(self, term: sp.Expr, multiplier: Math = ONE) -> Signed:
+        if not term.free_symbols & self._places.keys():
+            return self._product(term, multiplier)
+        top, bottom = sp.fraction(term)
+        negative, above = self._product(top, multiplier)
+        return negative, above if bottom == 1 else Ratio(above, self._product(bottom)[1])
+
+    def _product(self, product: sp.Expr, multiplier: Math = ONE) -> Signed:
+        p = self._p
+        factors = sp.Mul.make_args(product)
+        named = sorted((each for each in factors if self._places_in([each])), key=self._factor_order)
+        unknowns = [each for each in factors if each in self._unknowns]
+        others = sp.Mul(*(each for each in factors if each not in named and each not in unknowns))
+        negative, size = p.write.term(others, p.i, times(multiplier, *map(p.write, unknowns)))
+        written = [self._factor(each, is_alone=len(named) == 1) for each in named]
+        return negative, written[0] if size == ONE and len(written) == 1 else times(size, *written)
+
+    def _factor_order(self, factor: sp.Expr) -> tuple[bool, list[int]]:
+        return bool(factor.is_Add), self._places_in([factor])
+
+    def _factor(self, factor: sp.Expr, *, is_alone: bool) -> Math:
+        base, exponent = factor.as_base_exp()
+        written = self._names[base] if base.is_Symbol else self.sum(base)
+        if exponent != 1:
+            return raised(written, self._p.write(exponent))
+        return Fenced(written) if isinstance(written, Total) and not is_alone else written
