@@ -5,10 +5,11 @@ level of a category. What is left is a smaller system, in sums about the means.
 """
 
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
+from itertools import product
 from typing import NamedTuple
 
 import sympy as sp
@@ -136,11 +137,7 @@ class ShortForm:
         """A category takes more coefficients out than a plain constant does, so it is tried first."""
         uses = Counter(a for each in self.equations for a in each.terms)
         own = {a: term for a, term in equation.terms.items() if uses[a] == 1 and not self._penalty.has(a)}
-        counts = {level.args[0]: 0 for term in self.model.terms for level in term.atoms(Level)}
-        for level in sp.Tuple(*self.model.terms).atoms(Level):
-            counts[level.args[0]] = max(counts[level.args[0]], int(level.args[1]) + 1)
-        for category in (*sorted(counts, key=counts.__getitem__, reverse=True), None):
-            levels = [Level(category, k) for k in range(counts[category])] if category else [sp.S.One]
+        for category, levels in (*_categories(self.model), (None, [sp.S.One])):
             others = self._variables - {category}
             steady = [a for a, term in equation.terms.items() if not term.free_symbols & others]
             if len(steady) == len(levels) and own.keys() >= {*steady}:
@@ -201,13 +198,21 @@ class ShortForm:
         f, g = sorted((f, g), key=self.deviations.index)  # So that it has one name, whichever comes first.
         return self.equations[place].scale * factor * self.symbol(SumAboutMeans(f, g, level))
 
+    def _varying(self, expressions: Iterable[tuple[int, sp.Expr]]) -> list[Deviation]:
+        found = (self.deviation(place, each) for place, each in expressions)
+        return [*dict.fromkeys(deviation for factor, deviation in found if factor)]
+
+    @cached_property
+    def deviations_of_terms(self) -> list[Deviation]:
+        return self._varying(
+            (k, self.equations[k].terms.get(a, sp.S.Zero)) for a in self.slopes for k in self.constants
+        )
+
     @cached_property
     def deviations(self) -> list[Deviation]:
         """Those of the terms, and then those of the responses."""
-        terms = [(k, self.equations[k].terms.get(a, sp.S.Zero)) for a in self.slopes for k in self.constants]
-        responses = [(k, self.equations[k].response) for k in self.constants]
-        found = (self.deviation(*pair) for pair in (*terms, *responses))
-        return [*dict.fromkeys(deviation for factor, deviation in found if factor)]
+        of_responses = self._varying((k, self.equations[k].response) for k in self.constants)
+        return [*dict.fromkeys([*self.deviations_of_terms, *of_responses])]
 
     @cached_property
     def system(self) -> sp.Matrix:
@@ -217,18 +222,12 @@ class ShortForm:
         if self._penalty and self.slopes:
             halved = [sp.expand(self._penalty.diff(a) / 2) for a in self.slopes]
             matrix, known = sp.linear_eq_to_matrix(halved, self.slopes)
-        used = [
-            (place, j, equation.terms[a])
-            for place, equation in enumerate(self.equations)
-            for j, a in enumerate(self.slopes)
-            if a in equation.terms
-        ]
-        for place, j, term in used:
-            for other_place, k, other in used:
-                if other_place == place:
-                    matrix[j, k] += self._product(place, term, other)
-        for place, j, term in used:
-            known[j] += self._product(place, term, self.equations[place].response)
+        for place, equation in enumerate(self.equations):
+            terms = {j: equation.terms[a] for j, a in enumerate(self.slopes) if a in equation.terms}
+            for j, k in product(terms, repeat=2):
+                matrix[j, k] += self._product(place, terms[j], terms[k])
+            for j, term in terms.items():
+                known[j] += self._product(place, term, equation.response)
         return matrix.row_join(known)
 
     @cached_property
@@ -250,6 +249,15 @@ class ShortForm:
     def factored(self, polynomial: sp.Expr) -> tuple[sp.Expr, sp.Expr]:
         """The numbers and constants that all of its terms share, and the rest."""
         return _factor_and_rest(sp.factor_terms(sp.expand_mul(polynomial)), self.meanings)
+
+
+def _categories(model: Model) -> list[tuple[sp.Symbol, list[sp.Expr]]]:
+    """Each one with the indicators of all its levels, the reference too. Those with the most levels come first."""
+    sizes: dict[sp.Symbol, int] = {}
+    for category, place in (level.args for level in sp.ordered(sp.Tuple(*model.terms).atoms(Level))):
+        sizes[category] = max(sizes.get(category, 0), int(place) + 1)
+    in_order = sorted(sizes, key=sizes.__getitem__, reverse=True)
+    return [(category, [Level(category, k) for k in range(sizes[category])]) for category in in_order]
 
 
 def _solved_constraints(model: Model) -> dict[sp.Symbol, sp.Expr]:

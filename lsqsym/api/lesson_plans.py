@@ -46,21 +46,29 @@ def _with_properties(spec: LessonSpec, p: Problem, parts: Parts) -> Parts:
     return outline.with_properties(parts, outline.properties_of(p)) if spec.properties else parts
 
 
-def _refuse_beside_properties(spec: LessonSpec, model: Model, weighting: Weighting | None) -> None:
-    """They hold where each estimate is a sum of the measured values with fixed weights, and is unbiased."""
-    obstacles = {
+def _refuse_beside_properties(spec: LessonSpec, obstacles: Mapping[str, object]) -> None:
+    """They hold where each estimate is unbiased, and is a sum of the measured values with fixed factors."""
+    if spec.properties and (obstacle := next(filter(obstacles.get, obstacles), None)):
+        raise LsqError(f"--properties is for estimates that are linear and unbiased, but {obstacle}. Leave it out.")
+
+
+def _obstacles_in_model(spec: LessonSpec, model: Model) -> dict[str, object]:
+    return {
         "--over has no random errors": spec.over,
-        "a ridge biases the estimates": spec.ridge is not None or model.ridge,
-        "a bound biases the estimates": model.bounds,
         "a circle's or a sphere's terms hold the errors": model.sphere,
         "a lag of the left side holds earlier errors": model.lags_of_left,
+        f"the model is not linear in {', '.join(model.searched)}": model.searched,
+    }
+
+
+def _obstacles_in_method(spec: LessonSpec, model: Model, weighting: Weighting | None) -> dict[str, object]:
+    return {
+        "a ridge biases the estimates": model.ridge,
+        "a bound biases the estimates": model.bounds,
         "error bars on an input say that the terms are not exact": weighting and weighting.of_inputs,
         f"{spec.change} takes its weights from the measured values": spec.loss or spec.change == "--errors ar1",
         "these weights depend on what was measured": weighting and model.measured in weighting.columns,
-        f"the model is not linear in {', '.join(model.searched)}": model.searched,
     }
-    if spec.properties and (obstacle := next(filter(obstacles.get, obstacles), None)):
-        raise LsqError(f"--properties is for estimates that are linear and unbiased, but {obstacle}. Leave it out.")
 
 
 def of_model(spec: LessonSpec, fitting: FitSpec, data: Any) -> Parts:
@@ -72,8 +80,8 @@ def of_model(spec: LessonSpec, fitting: FitSpec, data: Any) -> Parts:
     if model.equations:
         return lesson_systems.of_system(spec, fitting, model, table)
     spec.check_for_one_equation(has_data=table is not None)
+    _refuse_beside_properties(spec, _obstacles_in_model(spec, model))
     if model.sphere:
-        _refuse_beside_properties(spec, model, None)
         return of_sphere(spec, model, table)
     if model.unknown_functions:
         _require_no_values(spec, model)
@@ -92,7 +100,6 @@ def of_model(spec: LessonSpec, fitting: FitSpec, data: Any) -> Parts:
     if weighting and any(each.is_nonpositive for _, each in weighting.formulas):
         raise LsqError("A weight or an error bar that is one number must be positive.")
     _refuse_beside_borrowing(spec, fitting, model, weighting)
-    _refuse_beside_properties(spec, model, weighting)
     if model.searched and spec.weights and not table:
         raise LsqError("For a curved model, --weights needs data. For weights in symbols, give --weighted.")
     model, levels, assumed = with_levels(model, fitting, table)
@@ -110,7 +117,7 @@ def of_model(spec: LessonSpec, fitting: FitSpec, data: Any) -> Parts:
     if spec.route in CURVED_ROUTES:
         raise LsqError(f"The model is linear in its coefficients. Choose a --route from {', '.join(LINEAR_ROUTES)}.")
     penalty, model = _penalty(spec, model, in_numbers=bool(rows or interval)), _restricted(spec, model)
-    _refuse_beside_properties(spec, model, weighting)  # It has its bounds only now.
+    _refuse_beside_properties(spec, _obstacles_in_method(spec, model, weighting))
     # A lone column of weights is what the lesson calls w, so it needs no name of its own.
     is_own_column = weighting and weighting.weight.is_Symbol and weighting.weight.name not in model.variables
     weight_columns = weighting.columns if weighting and (spec.change or not is_own_column) else []

@@ -20,7 +20,7 @@ from lsqsym.lesson.document import Block
 from lsqsym.lesson.outline import PROPERTIES, Parts, properties_of, with_properties
 from lsqsym.lesson.restrictions import NO_PROJECTION
 from lsqsym.lesson.systems import outline
-from lsqsym.lesson.systems.observations import Observations, hessian
+from lsqsym.lesson.systems.observations import Observations, hessian_steps
 from lsqsym.lesson.systems.problem import SystemProblem
 from lsqsym.lesson.worked import Worked
 from lsqsym.model import Model, to_text
@@ -162,5 +162,5 @@ def _of_observations(spec: LessonSpec, model: Model) -> Parts:
         raise undetermined(model, changed_by(model, w.fit.null_space))
     parts = outline.of_observations(p, spec.route or "calculus", w, absolute=absolute)
     if spec.properties:  # The standard errors' own step stays, since it has this matrix's entries.
-        parts[PROPERTIES] = {**properties.steps(p, absolute=absolute), **hessian(p)}
+        parts[PROPERTIES] = {**properties.steps(p, absolute=absolute), **hessian_steps(p)}
     return parts

@@ -6,7 +6,7 @@ from dataclasses import replace
 import sympy as sp
 
 from lsqsym.algebra import LARGEST_CLOSED_FORM
-from lsqsym.algebra.short_form import PlainSum, ShortForm, SumAboutMeans
+from lsqsym.algebra.short_form import Deviation, PlainSum, ShortForm, SumAboutMeans
 from lsqsym.lesson import system
 from lsqsym.lesson.document import Block, Equations, annotated, either, equations, prose
 from lsqsym.lesson.maths import DOWN, ONE, Grid, Math, Number, Ratio, added, equal, joined, less, times
@@ -83,19 +83,23 @@ def _heights(write: ShortNotation) -> Iterator[Block]:
     """In the model's own coefficients, of which a level may have one beside the constant."""
     p, form = write.p, write.form
     constants = form.constants[0]
-    steady = [(a, term) for a, term in zip(p.coefficients, p.terms, strict=True) if a not in form.slopes]
-    steady = [(a, term) for a, term in steady if term.free_symbols <= {constants.category}]
+    pairs = zip(p.coefficients, p.terms, strict=True)
+    steady = {a: term for a, term in pairs if a not in form.slopes and term.free_symbols <= {constants.category}}
+    heights = {}
+    for level in constants.levels:
+        own = sp.Add(*(a * at_level(term, level) for a, term in steady.items()))
+        # What the constraints fix of it was moved over to the response, and now comes back.
+        fixed = own.xreplace(form.substituted).xreplace(dict.fromkeys(constants.coefficients, sp.S.Zero))
+        heights[own] = form.height(0, level) + fixed
+    yield _abridged([equal(write(own), write(height)) for own, height in heights.items()])
 
-    def equation(level: sp.Expr) -> Math:
-        own = sp.Add(*(a * at_level(term, level) for a, term in steady))
-        fixed = {a: form.substituted.get(a, a) for a, _ in steady}
-        known = own.xreplace(fixed).xreplace(dict.fromkeys(constants.coefficients, sp.S.Zero))
-        return equal(write(own), write(form.height(0, level) + known))
-
-    yield _abridged([equation(level) for level in constants.levels])
-    if constants.design != sp.eye(len(constants.levels)):
+    solution = {a: formula for a, formula in form.solved_constants(0).items() if a not in heights}
+    shared = next((a for a in solution if steady.get(a) == 1), None)
+    if shared is not None and all((own - shared).is_Symbol for own in heights):
+        solution = {shared: solution[shared]} | {own - shared: height - shared for own, height in heights.items()}
+    if solution:
         yield prose("So:")
-        yield _abridged([equal(p.write(a), write(formula)) for a, formula in form.solved_constants(0).items()])
+        yield _abridged([equal(p.write(a), write(formula)) for a, formula in solution.items()])
 
 
 def _abridged(lines: Sequence[Math]) -> Equations:
@@ -150,9 +154,9 @@ def _sums_about_means(write: ShortNotation) -> Iterator[Block]:
 def _collected(write: ShortNotation) -> Block:
     """For one slope, the substitution is short enough to show."""
     p, form = write.p, write.form
-    (slope,), (constant,) = form.slopes, form.solved_constants(0).values()
-    x, y = _about_means(form, 1).first, _about_means(form, 1).second
-    b, sum_x, sum_xx, sum_xy = p.write(slope), *(write.weighted_total(*each) for each in ([x], [x, x], [x, y]))
+    b = p.write(form.slopes[0])
+    x, y = _of_one_slope(form)
+    sum_x, sum_xx, sum_xy = (write.weighted_total(*each) for each in ([x], [x, x], [x, y]))
     x_bar, y_bar = (write.mean(each.quantity, each.weight) for each in (x, y))
     substituted = joined("+", (times(less(y_bar, times(b, x_bar)), sum_x), times(b, sum_xx)))
     return annotated(
@@ -161,10 +165,11 @@ def _collected(write: ShortNotation) -> Block:
     )
 
 
-def _about_means(form: ShortForm, column: int) -> SumAboutMeans:
-    meaning = form.meanings[form.system[0, column]]
-    assert isinstance(meaning, SumAboutMeans)
-    return meaning
+def _of_one_slope(form: ShortForm) -> tuple[Deviation, Deviation]:
+    """Its x and its y."""
+    across = form.meanings[form.system[0, -1]]
+    assert isinstance(across, SumAboutMeans)
+    return across.first, across.second
 
 
 def _solution(write: ShortNotation, names: Names) -> Iterator[Block]:
@@ -206,7 +211,7 @@ def _in_totals(write: ShortNotation) -> list[Math]:
     form = write.form
     if not is_one_slope(form) or form.constants[0].category or write.p.model.open_means:
         return []
-    x, y = _about_means(form, 1).first, _about_means(form, 1).second
+    x, y = _of_one_slope(form)
     count, f, g = x.weight, x.quantity, y.quantity
     n, sum_x, sum_y, sum_xx, sum_xy = (form.symbol(PlainSum(count * each)) for each in (1, f, g, f * f, f * g))
     return [Ratio(write(n * sum_xy - sum_x * sum_y), write(n * sum_xx - sum_x**2))]

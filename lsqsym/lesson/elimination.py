@@ -1,6 +1,7 @@
 """Solving a system as by hand: Gaussian elimination, and back substitution."""
 
 from collections.abc import Callable, Generator, Iterator, Sequence
+from enum import IntEnum
 from fractions import Fraction
 from math import log10
 
@@ -27,17 +28,24 @@ _MOST_FIGURES = 16
 System = list[list[Fraction]]  # With the right side as the last column.
 
 
+class Shown(IntEnum):
+    """How far a calculation has given its solution."""
+
+    NOT_AT_ALL = 0
+    ROUNDED = 1
+    EXACTLY = 2
+
+
 def is_diagonal(rows: System) -> bool:
     return len(rows) > 1 and not any(entry for j, row in enumerate(rows) for k, entry in enumerate(row[:-1]) if j != k)
 
 
 def in_steps(
     names: Sequence[Math], rows: System, clean: Callable[[Fraction, Fraction], Fraction], *, again: bool = False
-) -> Generator[Block, None, bool]:
+) -> Generator[Block, None, Shown]:
     """Of a system with one solution. `clean` takes out specks of rounding, given a value and its scale.
 
-    When the same matrix comes `again` with another right side, its stages are not repeated. Returns whether the
-    solution was shown exactly.
+    When the same matrix comes `again` with another right side, its stages are not repeated.
     """
     stages = [*_stages(rows, clean)]
     triangle = stages[-1][2] if stages else rows
@@ -60,7 +68,7 @@ def in_steps(
         yield prose("Back substitution solves the last row, and then each row above it:")
     lines = writer.back_substitution(triangle, solution)
     yield equations(*lines if is_diagonal(rows) else reversed(lines))
-    return writer.style.is_exact(*solution)
+    return Shown.EXACTLY if writer.style.is_exact(*solution) else Shown.ROUNDED
 
 
 def figures_for(lost: float) -> int:

@@ -41,7 +41,8 @@ def root(value: Fraction) -> Fraction:
 
 def deviation(p: Problem, unknowns: Math) -> tuple[Name, Math]:
     """Its name, and its formula."""
-    name = replace(p.stem("sσ"), sub=(p.label,))
+    letter = p.stem("s")
+    name = replace(letter if letter.text == "s" else replace(p.sigma, accent="hat"), sub=(p.label,))
     return name, equal(name, Root(Ratio(p.misfit, less(p.residual_count, unknowns))))
 
 
@@ -107,10 +108,10 @@ def in_numbers(w: Worked, *, absolute: bool = False) -> Iterator[Block]:
         entries = inverse_columns(w, fit, range(len(fit.unknowns)))
         largest = max(abs(entry) for row in entries for entry in row)
         entries = [[w.clean(entry, largest) for entry in row] for row in entries]
-        style = numbers.style_for(entry for row in entries for entry in row)
+        style = w.style(entry for row in entries for entry in row)
         if fit.system_matrix not in shown and len(entries) > 1:
             shown.append(fit.system_matrix)
-            yield numeric(inverse(fit.system_matrix), entries)
+            yield numeric(inverse(fit.system_matrix), entries, style=style)
         yield equations(*(carried(w, a, scatter, entries[k][k], style) for k, a in enumerate(fit.coefficients)))
 
 
@@ -122,7 +123,11 @@ def estimated(w: Worked, p: Problem) -> Generator[Block, None, Scatter | None]:
         return None
     name, formula = deviation(p, Number(str(free(p))))
     s_r = sum(squares, Fraction(0))
-    filled = Root(Ratio(w.rounding.written(s_r) if w.rounding else numbers.decimal(s_r), Number(str(dof))))
+    style = w.style([s_r])
+    if style.in_fractions:
+        filled = Root(style.written(s_r / dof))
+    else:
+        filled = Root(Ratio(w.rounding.written(s_r) if w.rounding else numbers.decimal(s_r), Number(str(dof))))
     size = root(s_r / dof)
     yield equations(joined("≈", (formula, filled, _number(w, size))))
     return Scatter(name, size)

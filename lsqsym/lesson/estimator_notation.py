@@ -1,4 +1,4 @@
-"""The letters of the estimates' weights and covariances."""
+"""The letters of the estimates as weighted sums, and of their covariances."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -9,7 +9,7 @@ from lsqsym.algebra.estimators import LARGEST_INVERTED, Estimators
 from lsqsym.lesson.document import Block, equations, prose
 from lsqsym.lesson.maths import Math, Name, Number, equal
 from lsqsym.lesson.problem import Problem
-from lsqsym.lesson.short_notation import ShortNotation, short_form_of
+from lsqsym.lesson.short_notation import ShortNotation, numbers_of, short_form_of
 
 _MOST_COEFFICIENTS = 6  # They have 21 variances and covariances.
 
@@ -23,14 +23,15 @@ class EstimatorNotation(ShortNotation):
             self.extra[symbol] = replace(p.stem("DΔ"), sub=(Number(str(k)),) if several else ())
         for symbol, (j, k, _) in estimators.entries.items():
             self.extra[symbol] = replace(p.stem("qv"), sub=(Number(str(j + 1)), Number(str(k + 1))))
-        for a, symbol in estimators.weights.items():
-            self.extra[symbol] = self.weight_name(a)
+        names = [*map(p.write.name, p.coefficients)]
+        self._numbers = dict(zip(p.coefficients, numbers_of(names, first=int(p.indices[0])), strict=True))
+        for a, symbol in estimators.factors.items():
+            self.extra[symbol] = self.factor(a)
 
-    def weight_name(self, a: sp.Symbol) -> Name:
-        """Of what multiplies one row's response in an estimate."""
-        p = self.p
-        label = (p.write(a),) if len(self.estimators.weights) > 1 else ()
-        return replace(p.stem("chκ"), sub=(*label, p.i))
+    def factor(self, a: sp.Symbol) -> Name:
+        """The name of what multiplies one row's response in an estimate."""
+        number = (self._numbers[a],) if len(self.estimators.factors) > 1 else ()
+        return replace(self.p.stem("chκ"), sub=(*number, self.p.i))
 
     def inverse(self) -> Iterator[Block]:
         """Defines the letters that stand for parts of the inverse of the slopes' matrix."""
@@ -40,8 +41,8 @@ class EstimatorNotation(ShortNotation):
         ]
         lines += [equal(self.extra[each], self(formula)) for each, (_, _, formula) in estimators.entries.items()]
         if lines:
-            what = "the determinant and the entries of the inverse" if estimators.entries else "the determinant"
-            yield prose(f"For short, name {what} of the matrix that was solved last:")
+            entries = ", and the entries of that matrix's inverse" if estimators.entries else ""
+            yield prose(f"For short, name the determinant that Cramer's rule divides by{entries}:")
             yield equations(*lines)
 
 

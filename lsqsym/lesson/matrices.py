@@ -11,10 +11,12 @@ from lsqsym.lesson.worked import Worked
 _MOST_ROWS = 10
 
 
-def numeric(name: Math, rows: Sequence[Sequence[Fraction]], *, transpose: bool = False) -> Either:
+def numeric(
+    name: Math, rows: Sequence[Sequence[Fraction]], *, transpose: bool = False, style: numbers.Style | None = None
+) -> Either:
     """A long matrix shows its first and last rows. One that is too wide for the page becomes a table."""
     shown = rows if len(rows) <= _MOST_ROWS else [*rows[: _MOST_ROWS // 2], *rows[-_MOST_ROWS // 2 :]]
-    style = numbers.style_for(value for row in shown for value in row)
+    style = style or numbers.style_for(value for row in shown for value in row)
 
     def abridged(ends: int) -> list[Block]:
         kept = rows if len(rows) <= max(2 * ends, 3) else [*rows[: max(ends, 2)], (), *rows[-ends:]]

@@ -55,6 +55,7 @@ def _problem(form: MatrixForm, *, weighted: bool) -> Problem:
     names = distinct_names([form.matrix, form.unknowns, form.observed])
     p = Problem(names, [], [sp.Dummy() if weighted else sp.S.One, sp.Symbol(form.observed), sp.S.Zero], False)
     p.Z, p.a, p.ys = (replace(name, style="bold") if name.style == "letter" else name for name in names.values())
+    p.has_row_sums = False
     return p
 
 

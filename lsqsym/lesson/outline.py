@@ -16,6 +16,7 @@ from lsqsym.lesson import (
     errors,
     gauss_newton,
     grid,
+    hessian,
     interval,
     matrices,
     plots,
@@ -116,7 +117,7 @@ def with_properties(parts: Parts, steps: Steps) -> Parts:
 
 
 def properties_of(p: Problem, *, absolute: bool = False) -> Steps:
-    return properties.steps(p, absolute=absolute) | properties.hessian(p)
+    return properties.steps(p, absolute=absolute) | hessian.steps(p)
 
 
 def added_to_misfit(p: Problem) -> Steps:

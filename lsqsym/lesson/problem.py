@@ -75,6 +75,8 @@ class Problem:
     misfit: Math = S_R
     label: Math = word("e")  # The subscript of the residuals' deviation.
     place = 0  # Of one equation among several.
+    has_row_sums = True  # Whether S_r is one sum over the rows of one equation's terms.
+    is_continuous = False  # Whether it is an integral instead.
     i: Math
     n: Math
 
@@ -236,9 +238,9 @@ class Problem:
         return self.n
 
     @property
-    def has_row_sums(self) -> bool:
-        """Whether S_r is one sum over the rows of one equation's terms."""
-        return len(self.parts) == 1 and hasattr(self, "terms")
+    def sigma(self) -> Name:
+        """The errors' true standard deviation."""
+        return self.stem("στς")
 
     @property
     def errors(self) -> Name:
@@ -248,15 +250,11 @@ class Problem:
     @property
     def normal_matrix(self) -> Math:
         """On an interval there are no rows, so it is Gram's matrix."""
-        return self.bold("GM") if self.is_gram else self.weighing(self.Z, self.Z)
+        return self.bold("GM") if self.is_continuous else self.weighing(self.Z, self.Z)
 
     @property
     def right_side(self) -> Math:
-        return self.bold("hr") if self.is_gram else self.weighing(self.Z, self.ys)
-
-    @property
-    def is_gram(self) -> bool:
-        return isinstance(self.n, maths.Total)
+        return self.bold("hr") if self.is_continuous else self.weighing(self.Z, self.ys)
 
     @property
     def system_matrix(self) -> Math:
@@ -329,11 +327,8 @@ class Problem:
         """With no row index, an integral of 1 in place of the count, and e left free for Euler's number."""
         other = copy(self)
         other.i, other.n, other.e = NO_ROW, maths.Total(ONE), self.letter("ε")
+        other.is_continuous = True
         return other
-
-    @property
-    def is_continuous(self) -> bool:
-        return self.i == NO_ROW
 
     def transformed(self, curved: "Problem | None" = None) -> Self:
         """With a residual and a sum whose names differ from those of the curved model."""

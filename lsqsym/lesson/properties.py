@@ -1,32 +1,27 @@
-"""The estimates as random variables: why they are unbiased, how much they vary, and why they are the minimum."""
+"""The estimates as random variables: why they are unbiased, and how much they vary."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import combinations
 
 import sympy as sp
 
-from lsqsym.algebra.estimators import hessian_of
 from lsqsym.lesson import errors
 from lsqsym.lesson.closed_form import reduced_model
-from lsqsym.lesson.document import Block, annotated, either, equations, prose
+from lsqsym.lesson.document import Block, annotated, equations, prose
 from lsqsym.lesson.estimator_notation import EstimatorNotation, estimators_of
 from lsqsym.lesson.maths import (
     ONE,
-    TWO,
     ZERO,
     Call,
     Fenced,
     Math,
     Name,
-    Number,
     Product,
     Ratio,
     Total,
     added,
-    derivative,
     equal,
-    grid,
     grouped,
     inverse,
     joined,
@@ -37,10 +32,6 @@ from lsqsym.lesson.maths import (
     word,
 )
 from lsqsym.lesson.problem import S_R, Problem
-from lsqsym.lesson.short_notation import ShortNotation, short_form_of
-
-LARGEST_HESSIAN = 3
-HESSIAN = "Test the Hessian"
 
 
 def steps(p: Problem, *, absolute: bool = False) -> dict[str, Iterable[Block]]:
@@ -63,18 +54,8 @@ def steps(p: Problem, *, absolute: bool = False) -> dict[str, Iterable[Block]]:
     return found
 
 
-def hessian(p: Problem) -> dict[str, Iterable[Block]]:
-    """The step that tests it, where it is small."""
-    form = short_form_of(p) if errors.free(p) <= LARGEST_HESSIAN else None
-    return {HESSIAN: _hessian(ShortNotation(p, form))} if form else {}
-
-
 def _error(p: Problem) -> Name:
     return p.stem("".join(each for each in "εηυ" if each != p.e.text))
-
-
-def _sigma(p: Problem) -> Name:
-    return p.stem("στς")
 
 
 def _hat(name: Math) -> Name:
@@ -83,7 +64,7 @@ def _hat(name: Math) -> Name:
 
 
 def _expectation(of: Math) -> Math:
-    return Product((word("E"), Fenced(of, "[]")))
+    return Product((Name("E"), Fenced(of, "[]")))
 
 
 def _variance_of(*of: Math) -> Math:
@@ -104,7 +85,7 @@ def _not_the_residual(p: Problem, error: Math, residual: Math, hats: Math, *, ab
     spread = "one variance" if p.weight == 1 else "a variance that is smaller where the weight is larger"
     text = f"Assume that the terms are known exactly, and that the errors have the mean zero, {spread}, and no "
     text += "correlation with each other. They need not be normal."
-    yield prose(text + (" The error bars are known, so here {one}." if absolute else ""), one=equal(_sigma(p), ONE))
+    yield prose(text + (" The error bars are known, so here {one}." if absolute else ""), one=equal(p.sigma, ONE))
 
 
 def _assumptions(write: EstimatorNotation, *, absolute: bool) -> Iterator[Block]:
@@ -117,7 +98,7 @@ def _assumptions(write: EstimatorNotation, *, absolute: bool) -> Iterator[Block]
     yield from _not_the_residual(p, own, replace(p.e, sub=(p.i,)), hat, absolute=absolute)
     yield annotated(
         (equal(_expectation(own), ZERO), ""),
-        (equal(_variance_of(own), _over_weight(p, raised(_sigma(p)))), ""),
+        (equal(_variance_of(own), _over_weight(p, raised(p.sigma))), ""),
         (equal(_variance_of(own, other), ZERO), "for two different rows"),
     )
 
@@ -126,14 +107,13 @@ def _weighted_sums(write: EstimatorNotation) -> Iterator[Block]:
     p, form, estimators = write.p, write.form, write.estimators
     response = grouped(p.write(estimators.equation.response, p.i))
     yield from write.inverse()
-    text = "Each estimate is a sum of the measured values, with weights that depend only on the terms."
+    text = "Each estimate is a sum of the measured values, each times a factor that holds no error."
     if form.constants and form.slopes:
         text += " Deviations from a mean add up to zero, so the measured values need no mean taken from them."
     yield prose(text)
-    for a in estimators.weights:
-        weight = write.weight_name(a)
-        summed = equal(_hat(p.write(a)), Total(times(weight, response)))
-        yield equations(joined(",", (summed, equal(weight, write(estimators.weight_of(a))))))
+    for a in estimators.factors:
+        summed = equal(_hat(p.write(a)), Total(times(write.factor(a), response)))
+        yield equations(joined(",", (summed, equal(write.factor(a), write(estimators.factor_of(a))))))
     if form.substituted:
         hats = {a: _hat(p.write(a)) for a in p.coefficients}
         yield prose("The constraints give the rest:")
@@ -146,20 +126,18 @@ def _expectations(write: EstimatorNotation) -> Iterator[Block]:
 
     def against_terms(a: sp.Symbol) -> Iterator[Math]:
         for other, term in terms.items():
-            summand = p.write.term(term, p.i, write.weight_name(a))
-            yield equal(added([(summand[0], Total(summand[1]))]), ONE if other == a else ZERO)
+            is_negative, summand = p.write.term(term, p.i, write.factor(a))
+            yield equal(added([(is_negative, Total(summand))]), ONE if other == a else ZERO)
 
-    others = ", and zero against every other term" if len(terms) > 1 else ""
-    yield prose(f"Multiplied by its own coefficient's term, each set of weights adds up to one{others}:")
-    yield equations(*(joined(",", against_terms(a)) for a in estimators.weights))
+    others = ", and with any other term they give zero" if len(terms) > 1 else ""
+    yield prose(f"Summed with the term of their own coefficient, the factors give one{others}:")
+    yield equations(*(joined(",", against_terms(a)) for a in estimators.factors))
     yield prose("So when the model is put in for the measured values, only that coefficient and the errors are left:")
     true = added([*(p.write.term(term, p.i, p.write(a)) for a, term in terms.items()), (False, error)])
     lines = []
-    for a in estimators.weights:
-        weight = write.weight_name(a)
-        lines.append(
-            equal(_hat(p.write(a)), Total(times(weight, true)), joined("+", (p.write(a), Total(times(weight, error)))))
-        )
+    for a in estimators.factors:
+        left_over = joined("+", (p.write(a), Total(times(write.factor(a), error))))
+        lines.append(equal(_hat(p.write(a)), Total(times(write.factor(a), true)), left_over))
     yield equations(*lines)
     yield prose("Each error has the mean zero, so every estimate is unbiased:")
     yield equations(joined(",", (equal(_expectation(_hat(p.write(a))), p.write(a)) for a in p.coefficients)))
@@ -171,16 +149,15 @@ def _covariances(write: EstimatorNotation) -> Iterator[Block]:
     def line(*pair: sp.Symbol) -> Math:
         first, second = pair[0], pair[-1]
         sides = [_variance_of(*(_hat(p.write(a)) for a in pair))]
-        if first in estimators.weights and second in estimators.weights:
-            weights = [*map(write.weight_name, pair)]
-            product = times(*weights) if len(pair) == 2 else raised(weights[0])
-            sides.append(times(raised(_sigma(p)), Total(_over_weight(p, product))))
-        return equal(*sides, write.scaled(raised(_sigma(p)), estimators.covariance(first, second)))
+        if first in estimators.factors and second in estimators.factors:
+            product = raised(write.factor(first)) if first == second else times(*map(write.factor, pair))
+            sides.append(times(raised(p.sigma), Total(_over_weight(p, product))))
+        return equal(*sides, write.scaled(raised(p.sigma), estimators.covariance(first, second)))
 
-    yield prose("The errors are uncorrelated, so their variances add up, each times the square of its weight:")
+    yield prose("The errors are uncorrelated, so their variances add up, each times the square of its factor:")
     yield equations(*map(line, p.coefficients))
     if len(p.coefficients) > 1:
-        yield prose("In the same way, two estimates vary together by the products of their weights:")
+        yield prose("In the same way, two estimates vary together by the products of their factors:")
         yield equations(*(line(*pair) for pair in combinations(p.coefficients, 2)))
 
 
@@ -191,7 +168,7 @@ def _assumptions_in_matrices(p: Problem, *, absolute: bool) -> Iterator[Block]:
     yield equations(equal(p.ys, joined("+", (times(p.Z, p.a), error))))
     yield from _not_the_residual(p, error, p.errors, _hat(p.a), absolute=absolute)
     spread = p.bold("IJ") if p.weight == 1 else inverse(p.W)
-    yield equations(equal(_expectation(error), ZERO), equal(_variance_of(error), times(raised(_sigma(p)), spread)))
+    yield equations(equal(_expectation(error), ZERO), equal(_variance_of(error), times(raised(p.sigma), spread)))
     if len(p.fits) > 1 and not absolute:
         yield prose(
             "The groups of equations are separate fits. All of this holds for each, with a variance of its own."
@@ -203,18 +180,20 @@ def _weighted_sums_in_matrices(p: Problem) -> Iterator[Block]:
     unit, matrix = p.bold("IJ"), p.normal_matrix
     from_errors = joined("+", (p.a, times(p.V, p.weighing(p.Z, error))))
     if p.multipliers:
-        other = p.stem("UGF")
-        other = replace(other, style="bold")
-        text = "Take the rows of {inverse} that give the coefficients. Their first columns are {V}, and the rest are {U}. So:"
-        yield prose(text, inverse=inverse(p.K), V=p.V, U=other)
+        other = replace(p.stem("UGF"), style="bold")
+        text = (
+            "Call the whole system's matrix {K}, and take the rows of {inverse} that give the coefficients. Their "
+            "first columns are {V}, and the rest are {U}. So:"
+        )
+        yield prose(text, K=p.K, inverse=inverse(p.K), V=p.V, U=other)
         yield annotated(
             (equal(estimate, joined("+", (times(p.V, p.right_side), times(other, p.d)))), "the solution"),
             (equal(joined("+", (times(p.V, matrix), times(other, p.C))), unit), "as they are rows of an inverse"),
             (equal(estimate, from_errors), "put in the model and the constraints"),
         )
         return
-    text = "Let {V}. Each estimate is a sum of the measured values, whose weights are one row of {weights}:"
-    yield prose(text, V=equal(p.V, inverse(matrix)), weights=times(p.V, p.weighing(p.Z, ONE)))
+    text = "Let {V}. Each estimate is a sum of the measured values, whose factors are one row of {factors}:"
+    yield prose(text, V=equal(p.V, inverse(matrix)), factors=times(p.V, p.weighing(p.Z, ONE)))
     yield annotated(
         (equal(estimate, times(p.V, p.right_side)), "the solution"),
         (equal(estimate, times(p.V, p.weighing(p.Z, joined("+", (times(p.Z, p.a), error))))), "put in the model"),
@@ -223,38 +202,40 @@ def _weighted_sums_in_matrices(p: Problem) -> Iterator[Block]:
 
 
 def _covariances_in_matrices(p: Problem) -> Iterator[Block]:
-    estimate, variance = _hat(p.a), raised(_sigma(p))
+    estimate, variance = _hat(p.a), raised(p.sigma)
     yield prose("The errors have the mean zero, so the estimates are unbiased:")
     yield equations(equal(_expectation(estimate), p.a))
     error = replace(_error(p), style="bold")
-    weights = times(p.V, p.weighing(p.Z, ONE))
-    carried = times(weights, _variance_of(error), transposed(weights))
-    yield prose("Their weights carry the errors' variance over to them, from both sides:")
+    factors = times(p.V, p.weighing(p.Z, ONE))
+    carried = times(factors, _variance_of(error), transposed(factors))
+    yield prose("Their factors carry the errors' variance over to them, from both sides:")
     yield equations(
         equal(_variance_of(estimate), carried, times(variance, p.V, p.normal_matrix, p.V), times(variance, p.V))
     )
     yield prose("The variances are on the diagonal of this matrix, and the covariances beside it.")
 
 
+def _sums_of_squares(p: Problem) -> tuple[Math, Math]:
+    """Of the errors, and of the errors less the residuals."""
+    if p.has_row_sums:
+        error, residual = (replace(each, sub=(p.i,)) for each in (_error(p), p.e))
+        weight = p.write(p.weight, p.i)
+        return Total(times(weight, raised(error))), Total(times(weight, raised(less(error, residual))))
+    error = replace(_error(p), style="bold")
+    gap = less(error, p.errors)
+    return p.weighing(error, error), p.weighing(gap, gap)
+
+
 def _variance(p: Problem, *, absolute: bool) -> Iterator[Block]:
     count = errors.free_count(p)
-    weight = p.write(p.weight, p.i) if p.has_row_sums else ONE
-    error, residual = (replace(each, style="bold") for each in (_error(p), p.e))
-    variance = raised(_sigma(p))
-
-    def squares(*parts: Name) -> Math:
-        if not p.has_row_sums:
-            vector = less(*parts) if len(parts) == 2 else parts[0]
-            return p.weighing(vector, vector)
-        in_row = [replace(each, style="letter", sub=(p.i,)) for each in parts]
-        return Total(times(weight, raised(less(*in_row) if len(parts) == 2 else in_row[0])))
-
+    variance = raised(p.sigma)
+    of_errors, of_gaps = _sums_of_squares(p)
     text = (
         "The fit follows the errors a little, so the residuals are smaller than the errors. The difference is how far "
         "the fitted values lie from the true ones. By the normal equations it is orthogonal to the residuals, so:"
     )
     yield prose(text)
-    yield equations(equal(squares(error), joined("+", (S_R, squares(error, residual)))))
+    yield equations(equal(of_errors, joined("+", (S_R, of_gaps))))
     text = (
         "On the left, each of the {n} errors brings {variance} on average. The last sum adds up the variances of the "
         "fitted values, and those come to {variance} for each free coefficient. So:"
@@ -262,7 +243,7 @@ def _variance(p: Problem, *, absolute: bool) -> Iterator[Block]:
     yield prose(text, n=p.residual_count, variance=variance)
     freedom = less(p.residual_count, count)
     yield equations(
-        equal(_expectation(squares(error, residual)), times(count, variance)),
+        equal(_expectation(of_gaps), times(count, variance)),
         equal(_expectation(S_R), times(freedom, variance)),
     )
     if absolute:
@@ -280,38 +261,5 @@ def _variance(p: Problem, *, absolute: bool) -> Iterator[Block]:
     yield prose(text, s=S_R, freedom=freedom, n=p.residual_count, square=raised(name), variance=variance)
     yield equations(formula)
     yield prose(
-        "A standard error is the root of an estimate's variance, with {s} in place of {sigma}.", s=name, sigma=_sigma(p)
+        "A standard error is the root of an estimate's variance, with {s} in place of {sigma}.", s=name, sigma=p.sigma
     )
-
-
-def _hessian(write: ShortNotation) -> Iterator[Block]:
-    found = hessian_of(write.form)
-    rows = [[write(2 * entry) for entry in row] for row in found.matrix.tolist()]
-    minors = [write(2**size * minor) for size, minor in enumerate(found.minors, 1)]
-    yield from hessian_test(write.p, found.unknowns, rows, minors)
-    if len(found.unknowns) > 1:
-        yield prose(
-            "None of them can be negative, by the Cauchy–Schwarz inequality, and they are all positive unless the terms "
-            "are dependent on the data."
-        )
-
-
-def hessian_test(
-    p: Problem, unknowns: Sequence[sp.Expr], rows: Sequence[Sequence[Math]], minors: Sequence[Math]
-) -> Iterator[Block]:
-    names = joined(",", map(p.write, unknowns))
-    if len(unknowns) == 1:
-        yield prose("The second derivative of {s} by {a} is positive, so this is a minimum:", s=S_R, a=names)
-        yield equations(joined(">", (equal(derivative(S_R, [names, names]), minors[0]), ZERO)))
-        return
-    matrix = p.bold("HG")
-    yield prose("The Hessian holds the second derivatives of {s} by {names}:", s=S_R, names=names)
-    yield either(
-        [equations(equal(matrix, grid(rows)))],
-        [equations(equal(matrix, times(TWO, p.normal_matrix)))] * (not p.multipliers),
-    )
-    yield prose(
-        "It is positive definite, and so this is a minimum, if each determinant in its top left corner is positive:"
-    )
-    corners = (Call(word("det"), replace(matrix, sub=(Number(str(k)),))) for k in range(1, len(minors) + 1))
-    yield equations(*(joined(">", (equal(corner, minor), ZERO)) for corner, minor in zip(corners, minors, strict=True)))

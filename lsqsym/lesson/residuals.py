@@ -1,8 +1,9 @@
 """What the residuals show in numbers: the quality of the fit, and that it is a projection."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from fractions import Fraction
+from functools import partial
 from math import atan2, degrees
 
 import sympy as sp
@@ -16,41 +17,49 @@ from lsqsym.lesson.rows import table
 from lsqsym.lesson.worked import Worked
 
 
+def _cells(w: Worked, style: numbers.Style, values: Sequence[Fraction]) -> list[maths.Math]:
+    if w.rounding:
+        return [*map(w.rounding.written, values)]
+    return [*map(style.written, values)] if style.in_fractions else numbers.aligned(values)
+
+
 def quality(w: Worked) -> Iterator[Block]:
     p, r2 = w.p, raised(Name("r"))
     y, y_hat, y_bar = replace(p.y, sub=(p.i,)), replace(p.y, sub=(p.i,), accent="hat"), replace(p.y, accent="bar")
     deviation, residual = (times(p.write(p.weight, p.i), raised(less(y, about))) for about in (y_bar, y_hat))
-    text = (
-        "Compare the scatter about the fitted values {hat} with the scatter about the mean, {mean}. Cells are rounded."
-    )
+    style = w.style([w.mean, *w.fitted, *w.deviations, *w.residuals])
+    text = "Compare the scatter about the fitted values {hat} with the scatter about the mean, {mean}."
     yield from p.shorthand()
-    yield prose(text, hat=y_hat, mean=w.stated(y_bar, w.mean))
+    yield prose(
+        text + ("" if style.in_fractions else " Cells are rounded."), hat=y_hat, mean=w.stated(y_bar, w.mean, style)
+    )
     columns = [
         (y, w.y, False),
         (y_hat, w.fitted, False),
         (deviation, w.deviations, True),
         (residual, w.residuals, True),
     ]
-    rounding = w.rounding
-    yield table(p.i, columns, (lambda values: [*map(rounding.written, values)]) if rounding else numbers.aligned)
+    yield table(p.i, columns, partial(_cells, w, style))
     s_t, s_r = sum(w.deviations, Fraction(0)), sum(w.residuals, Fraction(0))
     yield equations(
-        w.stated(equal(S_T, maths.Total(deviation)), s_t), w.stated(equal(p.misfit, maths.Total(residual)), s_r)
+        w.stated(equal(S_T, maths.Total(deviation)), s_t, style),
+        w.stated(equal(p.misfit, maths.Total(residual)), s_r, style),
     )
+    last = None if style.in_fractions else style  # A result that is a fraction also gets its decimal.
     if p.restricted:
         yield prose("{s} is the misfit alone. It is never less than that of the plain least-squares fit.", s=p.misfit)
     if s_t:
         yield prose("The share of the scatter that the model explains is:")
-        yield equations(w.stated(equal(r2, Ratio(less(S_T, p.misfit), S_T)), 1 - s_r / s_t))
+        yield equations(w.stated(equal(r2, Ratio(less(S_T, p.misfit), S_T)), 1 - s_r / s_t, last))
     else:
         yield prose("There is no scatter about the mean, so {r2} is undefined.", r2=r2)
     squares = p.weight * p.response**2
     if not constant_combination(tuple(p.terms)) and w.total(squares):
         yield prose("Without a constant, R and statsmodels print the uncentred {r2} instead:", r2=r2)
         yield equations(
-            w.stated(less(maths.ONE, Ratio(p.misfit, added([p.total(squares)]))), 1 - s_r / w.total(squares))
+            w.stated(less(maths.ONE, Ratio(p.misfit, added([p.total(squares)]))), 1 - s_r / w.total(squares), last)
         )
-    if rounding:
+    if w.rounding:
         exact = (
             numbers.stated(name, Fraction(v), is_exact=False) for name, v in ((S_T, w.fit.s_t), (p.misfit, w.fit.s_r))
         )

@@ -1,6 +1,6 @@
 """The letters of a short form: x̄, S_xy and their like, what each stands for, and formulas that are written in them."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 import sympy as sp
@@ -9,6 +9,7 @@ from lsqsym.algebra.short_form import Deviation, Mean, PlainSum, ShortForm, SumA
 from lsqsym.lesson.document import Block, equations, prose
 from lsqsym.lesson.maths import (
     ONE,
+    Call,
     Fenced,
     Math,
     Name,
@@ -39,6 +40,22 @@ def short_form_of(p: Problem) -> ShortForm | None:
     return form if len(form.slopes) <= MOST_SLOPES else None
 
 
+def numbers_of(names: Sequence[Name], *, first: int) -> list[Math]:
+    """The numbers that they bear, if those tell them apart, and otherwise their places."""
+    own = [name.sub[0] for name in names if len(name.sub) == 1 and isinstance(name.sub[0], Number)]
+    return [*own] if len({*own}) == len(names) else [Number(str(k)) for k, _ in enumerate(names, first)]
+
+
+def _is_letter(name: Name) -> bool:
+    return name.style == "letter" and not name.sub
+
+
+def _numbered(stem: Name, quantities: Sequence[sp.Expr]) -> dict[sp.Expr, Name]:
+    if len(quantities) == 1:
+        return {quantities[0]: stem}
+    return {each: replace(stem, sub=(Number(str(k)),)) for k, each in enumerate(quantities, 1)}
+
+
 class ShortNotation:
     """A *quantity* is what a mean is of. One that is a formula gets a letter, such as z for log(x)."""
 
@@ -47,33 +64,34 @@ class ShortNotation:
         self.form = form
         self.level = p.letter("kℓq")  # Stands for any level.
         self.extra: dict[sp.Symbol, Math] = {}  # For symbols that the form does not know.
-        quantities = [*dict.fromkeys(each.quantity for each in self.form.deviations)]
-        self._letters = self._name_formulas(quantities)
-        self._labels = self._label(quantities)
+        self._inputs = [*dict.fromkeys(each.quantity for each in form.deviations_of_terms)]
+        self._responses = [
+            *dict.fromkeys(each.quantity for each in form.deviations if each.quantity not in self._inputs)
+        ]
+        self._letters = self._letters_for_inputs() | self._letters_for_responses()
+        self._labels = self._labels_of_inputs() | self._labels_of_responses()
 
-    def _name_formulas(self, quantities: list[sp.Expr]) -> dict[sp.Expr, Name]:
-        p = self.p
-        lags = {sp.Symbol(lag.name) for lag in p.model.lags}
-        formulas = [each for each in quantities if not each.is_Symbol or each in lags]
-        letters = {}
-        if len(p.parts) == 1 and self.form.constants:
-            response = self.form.deviation(0, self.form.equations[0].response)[1].quantity
-            if response in formulas:
-                formulas.remove(response)
-                letters[response] = p.stem("yYuU")
-        stem = p.stem("zφ")
-        if len(formulas) == 1:
-            return {formulas[0]: stem} | letters
-        return {each: replace(stem, sub=(Number(str(quantities.index(each) + 1)),)) for each in formulas} | letters
+    def _is_formula(self, quantity: sp.Expr) -> bool:
+        return not quantity.is_Symbol or any(lag.name == quantity.name for lag in self.p.model.lags)
 
-    def _label(self, quantities: list[sp.Expr]) -> dict[sp.Expr, Math]:
-        """For the subscripts of S: a letter, the number of x₁ or x₂, or else the quantity's place."""
-        names = {each: self._name(each) for each in quantities}
-        others = {each: name for each, name in names.items() if name.sub or name.style != "letter"}
-        numbers = [name.sub[0] for name in others.values() if len(name.sub) == 1 and isinstance(name.sub[0], Number)]
-        if len({*numbers}) < len(others):
-            numbers = [Number(str(quantities.index(each) + 1)) for each in others]
-        return {**names, **dict(zip(others, numbers, strict=True))}
+    def _letters_for_inputs(self) -> dict[sp.Expr, Name]:
+        """If one of them is a formula, they all get the same letter, so that the sums are numbered alike."""
+        return _numbered(self.p.stem("zφ"), self._inputs) if any(map(self._is_formula, self._inputs)) else {}
+
+    def _letters_for_responses(self) -> dict[sp.Expr, Name]:
+        return _numbered(self.p.stem("yYuU"), [*filter(self._is_formula, self._responses)])
+
+    def _labels_of_inputs(self) -> dict[sp.Expr, Math]:
+        """For the subscripts of S: their letters, or the numbers of x₁ and x₂, or else their places."""
+        names = [*map(self._name, self._inputs)]
+        labels: Sequence[Math] = names if all(map(_is_letter, names)) else numbers_of(names, first=1)
+        return dict(zip(self._inputs, labels, strict=True))
+
+    def _labels_of_responses(self) -> dict[sp.Expr, Math]:
+        names: dict[sp.Expr, Math] = {each: self._name(each) for each in self._responses}
+        if all(_is_letter(self._name(each)) for each in self._responses):
+            return names
+        return {**_numbered(self.p.stem("yYuU"), self._responses)}
 
     def _name(self, quantity: sp.Expr) -> Name:
         return self._letters.get(quantity) or self.p.write.name(quantity)
@@ -111,7 +129,8 @@ class ShortNotation:
                 return self._deviation(deviation)
             case SumAboutMeans(first, second, level):
                 labels = self._labels[first.quantity], self._labels[second.quantity]
-                return Name(self.p.stem("SQ").text, (*labels, *self._of_weighing(first.weight), *self._of_level(level)))
+                name = Name(self.p.stem("SQ").text, (*labels, *self._of_weighing(first.weight)))
+                return name if level == 1 else Call(name, *self._of_level(level))
 
     def _deviation(self, deviation: Deviation) -> Math:
         own_level = (self.p.write(deviation.category, self.p.i),) if deviation.category else ()
@@ -131,10 +150,11 @@ class ShortNotation:
         for each in self.form.deviations:
             if each.category:
                 indicator = Fenced(equal(p.write(each.category, p.i), self.level), "[]")
-                count = self._summed(each.weight, indicator)
+                count: Math = self._summed(each.weight, indicator)
                 if each.weight == 1:
-                    lines.append(equal(counted := Name(p.letter("nN").text, (self.level,)), count))
-                    count = counted
+                    name = replace(p.letter("nN"), sub=(self.level,))
+                    lines.append(equal(name, count))
+                    count = name
                 above = self._summed(each.weight, times(self.in_row(each.quantity), indicator))
                 lines.append(equal(self.mean(each.quantity, each.weight, (self.level,)), Ratio(above, count)))
             elif each.quantity not in stated:
@@ -168,7 +188,8 @@ class ShortNotation:
     def sums_in(self, *formulas: sp.Basic) -> list[sp.Symbol]:
         """The sums about the means that these hold."""
         held = sp.Tuple(*formulas).free_symbols
-        return [each for each, it in self.form.meanings.items() if each in held and isinstance(it, SumAboutMeans)]
+        meanings = self.form.meanings
+        return [each for each in meanings if each in held and isinstance(meanings[each], SumAboutMeans)]
 
     def __call__(self, formula: sp.Expr, names: Mapping[sp.Symbol, Math] | None = None) -> Math:
         """`names` take the place of the usual ones."""

@@ -1,6 +1,6 @@
 """The sums and the solution in numbers."""
 
-from collections.abc import Callable, Generator, Iterator, Mapping
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
 from dataclasses import replace
 from fractions import Fraction
 from itertools import product
@@ -10,6 +10,7 @@ import sympy as sp
 from lsqsym.algebra.short_form import Mean
 from lsqsym.lesson import closed_form, elimination, maths, numbers, system
 from lsqsym.lesson.document import Block, equations, prose
+from lsqsym.lesson.elimination import Shown
 from lsqsym.lesson.maths import Math, added, column, equal, joined, times
 from lsqsym.lesson.problem import Problem
 from lsqsym.lesson.rows import table
@@ -48,23 +49,22 @@ def solution(w: Worked) -> Iterator[Block]:
     form = short_form_of(p)
     if w.fit.null_space:
         yield from _singular(w)
-        yield from exactly(w)
+        yield from concluded(w, Shown.NOT_AT_ALL)
     elif form and closed_form.is_one_slope(form):
-        is_shown = yield from _about_the_means(w, ShortNotation(p, form))
-        yield from exactly(w, is_shown=is_shown, is_worked=True)
+        shown = yield from _about_the_means(w, ShortNotation(p, form))
+        yield from concluded(w, shown)
     else:
         yield from by_elimination(w)
 
 
 def by_elimination(w: Worked) -> Iterator[Block]:
-    is_shown = yield from solved_by_hand(w.p, w.totals, w.clean)
-    yield from exactly(w, is_shown=bool(is_shown), is_worked=is_shown is not None)
+    shown = yield from solved_by_hand(w.p, w.totals, w.clean)
+    yield from concluded(w, shown)
 
 
 def solved_by_hand(
     p: Problem, totals: Mapping[sp.Expr, Fraction], clean: Callable[..., Fraction]
-) -> Generator[Block, None, bool | None]:
-    """Returns whether it has shown the solution exactly, or None if it has not shown it at all."""
+) -> Generator[Block, None, Shown]:
     rows = system.augmented(p, totals)
     if diagonal := elimination.is_diagonal(rows):
         yield prose(
@@ -74,31 +74,29 @@ def solved_by_hand(
     if diagonal or len(rows) <= elimination.MOST_UNKNOWNS:
         return (yield from elimination.in_steps([*map(p.write, p.unknowns)], rows, clean))
     yield prose(f"With more than {elimination.MOST_UNKNOWNS} unknowns, leave the elimination to a computer:")
-    return None
+    return Shown.NOT_AT_ALL
 
 
-def exactly(w: Worked, *, is_shown: bool = False, is_worked: bool = False) -> Iterator[Block]:
+def concluded(w: Worked, shown: Shown) -> Iterator[Block]:
     """What the calculation has not said of the solution: all of it, its fractions, or nothing."""
     p = w.p
     pairs = list(zip(map(p.write, p.unknowns), [*w.solution, *w.multipliers], strict=True))
-    fractions = [numbers.fraction(value) for _, value in pairs]
-    if not (is_shown or is_worked):
+    exact = [equal(name, fraction) for name, value in pairs if (fraction := numbers.fraction(value))]
+    if shown is Shown.NOT_AT_ALL:
         yield equations(*(numbers.stated(*pair, is_exact=w.is_exact) for pair in pairs))
-    elif not is_shown and w.is_exact and all(fractions):
-        exact = (equal(name, whole) for (name, _), whole in zip(pairs, fractions, strict=True) if whole)
-        yield prose("With no rounding on the way, these are the fractions:")
-        yield equations(joined(",", exact))
+    elif shown is Shown.ROUNDED and w.is_exact and len(exact) == len(pairs):
+        yield prose("Worked in fractions, the same steps give {exact}.", exact=joined(",", exact))
     if w.rounding:
         yield prose("From here on we round as by hand, to {rounding}:", rounding=str(w.rounding))
         yield equations(joined(",", (w.stated(*pair) for pair in pairs[: len(p.terms)])))
 
 
-def _about_the_means(w: Worked, write: ShortNotation) -> Generator[Block, None, bool]:
-    """Returns whether it has shown the solution exactly."""
+def _about_the_means(w: Worked, write: ShortNotation) -> Generator[Block, None, Shown]:
     p, form = w.p, write.form
     along, across = form.system
     formulas = {form.slopes[0]: across / along, **form.solved_constants(0)}
-    means = [symbol for symbol, meaning in form.meanings.items() if isinstance(meaning, Mean)]
+    levels = form.constants[0].levels
+    means = [form.symbol(Mean(each.quantity, each.weight, level)) for level in levels for each in form.deviations]
     values = {symbol: form.value(symbol, w.rows) for symbol in (*means, along, across)}
     values |= dict(zip(p.coefficients, w.solution, strict=True))
     if not values[form.slopes[0]]:
@@ -108,10 +106,13 @@ def _about_the_means(w: Worked, write: ShortNotation) -> Generator[Block, None, 
     def stated(subject: Math, symbol: sp.Symbol) -> Math:
         return joined(style.sign(values[symbol]) if w.is_exact else "≈", (subject, style.written(values[symbol])))
 
+    def listed(symbols: Iterable[sp.Symbol]) -> Math:
+        return joined(",", (stated(write.symbol(each), each) for each in symbols))
+
     yield prose("The closed form needs the means, and the sums about them:")
-    yield equations(*(joined(",", (stated(write.symbol(x), x) for x in each)) for each in (means, (along, across))))
+    yield equations(listed(means), listed([along, across]))
     yield equations(*(stated(equal(p.write(a), write(formula)), a) for a, formula in formulas.items()))
-    return w.is_exact and style.is_exact(*w.solution)
+    return Shown.EXACTLY if w.is_exact and style.is_exact(*w.solution) else Shown.ROUNDED
 
 
 def _relation(p: Problem, multiples: Mapping[sp.Expr, sp.Rational]) -> Math | None:

@@ -106,7 +106,16 @@ class Worked:
     def total(self, summand: sp.Expr) -> Fraction:
         return total(self.rows, summand)
 
-    def stated(self, subject: Math, value: Fraction) -> Math:
-        if not self.rounding:
+    def style(self, values: Iterable[Fraction]) -> numbers.Style:
+        """For a calculation that follows from the solution. It has fractions only if the solution and S_r can, too."""
+        if self.rounding or not self.is_exact:
+            return numbers.Style(in_fractions=False)
+        return numbers.style_for([*values, *self.solution, sum(self.residuals, Fraction(0))], self.totals.values())
+
+    def stated(self, subject: Math, value: Fraction, style: numbers.Style | None = None) -> Math:
+        """In the `style` of the calculation that it belongs to, if any."""
+        if self.rounding:
+            return joined("≈", (subject, self.rounding.written(value)))
+        if style is None:
             return numbers.stated(subject, value, is_exact=self.is_exact)
-        return joined("≈", (subject, self.rounding.written(value)))
+        return joined(style.sign(value) if self.is_exact else "≈", (subject, style.written(value)))

@@ -11,7 +11,7 @@ import sympy as sp
 from lsqsym.algebra import Derivation
 from lsqsym.algebra.blocks import is_rational, solution_of
 from lsqsym.algebra.estimators import leading_minors
-from lsqsym.lesson import errors, properties, restrictions, solving
+from lsqsym.lesson import errors, hessian, numbers, restrictions, solving
 from lsqsym.lesson.document import Block, Equations, annotated, either, equations, prose
 from lsqsym.lesson.maths import (
     DIAGONAL,
@@ -335,14 +335,14 @@ def solution(w: Worked) -> Iterator[Block]:
     yield from solving.by_elimination(w)
 
 
-def hessian(p: Observations) -> dict[str, Iterator[Block]]:
+def hessian_steps(p: Observations) -> dict[str, Iterator[Block]]:
     """The step that tests it, where it is small."""
-    if p.multipliers or len(p.terms) > properties.LARGEST_HESSIAN:
+    if p.multipliers or len(p.terms) > hessian.LARGEST:
         return {}
     matrix = 2 * p.system[:, :-1]
     rows = [[*map(p.value, row)] for row in matrix.tolist()]
     minors = [*map(p.value, leading_minors(matrix))]
-    return {properties.HESSIAN: properties.hessian_test(p, p.coefficients, rows, minors)}
+    return {hessian.TITLE: hessian.tested(p, p.coefficients, rows, minors)}
 
 
 def residuals(w: Worked, p: Observations) -> Iterator[Block]:

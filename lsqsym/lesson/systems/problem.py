@@ -26,6 +26,7 @@ class SystemProblem(Problem):
     labels: Sequence[Math] = ()
     places: Sequence[int] = ()
     has_rows = True
+    has_row_sums = False
     shares_matrix = False
     _parts: Sequence[Problem] = ()
     _fits: Sequence[Self] = ()

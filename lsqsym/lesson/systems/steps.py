@@ -138,7 +138,7 @@ def solution(w: Worked, p: SystemProblem) -> Iterator[Block]:
         yield matrices.numeric(column(added([p.total(each)]) for each in fit.rhs), [[w.totals[x]] for x in fit.rhs])
         rows = system.augmented(fit, w.totals)
         shown.append((yield from elimination.in_steps([*map(p.write, fit.unknowns)], rows, w.clean, again=True)))
-    yield from solving.exactly(w, is_shown=all(shown), is_worked=True)
+    yield from solving.concluded(w, min(shown))
 
 
 def quality(w: Worked) -> Iterator[Block]:
