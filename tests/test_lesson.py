@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import sympy as sp
+from rich.cells import cell_len
 
 import lsqsym
 from lsqsym.algebra import general, solve_exactly
@@ -58,12 +59,12 @@ def test_a_lesson_says_how_the_rows_were_read(tmp_path):
     path.write_text("t,y,w\n2024-01-01,1,1\n2024-01-02,,1\n2024-01-03,4,0\n2024-01-04,NA,1\n2024-01-05,9,2\n")
     text = lsqsym.explain("y = a + b*t", path, weights="w").render()
     assert "2 rows have a missing value" in text and "1 row has a weight of zero" in text
-    assert "t is in days since 2024-01-01" in text and "its 2 rows" in text and "b = 2\n" in text
+    assert "t is in days since 2024-01-01" in text and "its 2 rows" in text and "S_ty/Sₜₜ = 2\n" in text
 
 
 def test_short_names_differ_from_the_names_of_the_model():
-    text = lsqsym.explain("y = a + b*s1 + c*t1 + d*z1").render()
-    assert not re.search(r"(?<![\w=] )\b[stz]₁ =", text) and "σ₁ = Σs₁ᵢ" in text
+    text = lsqsym.explain("y = a*s1 + b*t1 + c*z1 + d*s1*t1*z1").render()
+    assert not re.search(r"(?<![\w=] )\b[stz]₁ =", text) and "φ₁ = Σs₁ᵢ²" in text
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -121,7 +122,7 @@ def test_general_m_agrees_with_the_concrete_derivation(kind, constant, m):
 @pytest.mark.parametrize("model", MODELS)
 def test_text_fits_the_width(model):
     lesson = lsqsym.explain(model, DATA, route="all", weights="w", at={"x": 3.5})
-    assert max(map(len, lesson.render().splitlines())) <= 80
+    assert max(map(cell_len, lesson.render().splitlines())) <= 80
     assert lesson.render("markdown").count("```") % 2 == 0
 
 

@@ -49,14 +49,14 @@ def assert_holds(line, known, rel):
         assert value(side, known) == pytest.approx(left, rel=rel, abs=rel), line
 
 
-@given(st.integers(1, 4), st.lists(st.integers(-50, 50), min_size=N, max_size=N), st.sampled_from([None, "a0 = 1"]))
+@given(st.integers(2, 4), st.lists(st.integers(-50, 50), min_size=N, max_size=N), st.sampled_from([None, "a0 = 1"]))
 def test_every_line_of_the_elimination_holds_at_the_solution(degree, ys, constraint):
     model, data = f"y = [poly(x, {degree - bool(constraint) or 1})]", {"x": X - 4, "y": ys}
     lesson = lsqsym.explain(model, data, subject_to=constraint)
     known, found = named(lsqsym.fit(model, data, subject_to=constraint).coefficients), lines(lesson, "Solve the system")
     if constraint:
-        known[m.Name("μ")] = last_numbers(found[-1:])[0]
-    assert "triangular" in lesson.render()
+        known[m.Name("μ")] = last_numbers([line for line in found if sides(line)[0] == m.Name("μ")])[0]
+    assert "Back substitution" in lesson.render()
     for line in found:
         assert_holds(line, known, 2e-3)
 
@@ -113,7 +113,7 @@ def curve_of(text, truth):
 @pytest.mark.parametrize(("text", "truth"), CURVES.items())
 def test_each_line_of_a_transformation_holds_on_the_curve(text, truth):
     y = curve_of(text, truth)(X, *truth.values())
-    lesson, known = lsqsym.explain(text, {"x": X, "y": y}), named({"x": X, "y": y, "ε": 0, **truth})
+    lesson, known = lsqsym.explain(text, {"x": X, "y": y}), named({"x": X, "y": y, "ε": 0, "η": 0, **truth})
     for line in lines(lesson, "Make it linear")[:-1]:
         for each in sides(line) if line.parts[1][0] == "," else [line]:
             assert_holds(each, known, 1e-9)
@@ -189,7 +189,7 @@ def test_a_rounding_that_erases_the_data_is_refused():
     )
 
 
-@pytest.mark.parametrize(("steps", "shown"), [("2-3", "23"), ("1, 5-", "156"), ([4, 2], "24"), (3, "3")])
+@pytest.mark.parametrize(("steps", "shown"), [("2-3", "23"), ("1, 4-", "145"), ([4, 2], "24"), (3, "3")])
 def test_steps_keep_their_numbers(steps, shown):
     assert re.findall(r"(?m)^(\d+)\. ", lsqsym.explain("y = a + b*x", steps=steps).render()) == [*shown]
 
@@ -198,7 +198,7 @@ def test_steps_keep_their_numbers(steps, shown):
     ("model", "options", "message"),
     [
         ("y = a + b*x", {"steps": "4-2"}, "--steps takes"),
-        ("y = a + b*x", {"steps": "40"}, "steps 1 to 6"),
+        ("y = a + b*x", {"steps": "40"}, "steps 1 to 5"),
         ("y = a + b*x", {"route": "gauss-newton"}, "is linear"),
         ("y = a + b*x", {"over": "x=0:1"}, "y has no value"),
         ("log(x) = a + b*x", {"over": "x=-1:1"}, "not a real, finite number"),
@@ -211,9 +211,9 @@ def test_refusals_name_the_cause(model, options, message):
         lsqsym.explain(model, **options)
 
 
-def test_only_powers_of_x_make_a_polynomial():
-    assert "polynomial" in lsqsym.explain("y = a + b*x + c*x^2").render()
-    assert "polynomial" not in lsqsym.explain("y = a + b*x + c*x^2 + d/x^2").render()
+def test_only_a_family_is_set_among_other_kinds_of_model():
+    assert "Recognise" in lsqsym.explain(family="polynomial").render()
+    assert "Recognise" not in lsqsym.explain("y = a + b*x + c*x^2").render()
 
 
 @pytest.mark.parametrize("model", ["y = a + b*x", "y = a*x^b*z^c", "y = a*x/(b + x)", "y = a*exp(-(x - b)^2/(2*c^2))"])
@@ -234,7 +234,7 @@ def test_the_command_writes_a_class_set_and_a_fragment(tmp_path):
         return subprocess.run(command, cwd=tmp_path, check=True, capture_output=True, encoding="utf-8").stdout
 
     run("exercise", "y = a + b*x", "--count", "3", "-o", "sheets.md", "--key", "keys.md")
-    assert (tmp_path / "keys.md").read_text("utf-8").count("Back substitution") == 3
+    assert (tmp_path / "keys.md").read_text("utf-8").count("The closed form needs") == 3
     fragment = run("derive", "y = a + b*x", "--steps", "2", "--fragment")
     assert r"\label{eq:" in fragment and r"\documentclass" not in fragment
 

@@ -8,6 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from exact_reading import flattened
 from reading import N, displayed, lines, sides, step, value
 from scipy.interpolate import BSpline
 
@@ -55,7 +56,8 @@ CASES = [
 
 def ends(lesson, title):
     """The last number that is given for each left side."""
-    return {sides(line)[0]: sides(line)[-1] for line in lines(lesson, title)}
+    chains = ([part for _, part in flattened(line)] for line in lines(lesson, title))
+    return {chain[0]: chain[-1] for chain in chains}
 
 
 def rows(**columns):

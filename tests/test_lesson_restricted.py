@@ -1,5 +1,6 @@
 """Constraints and ridge, from the derivation to the exact fit, against a minimum found without multipliers."""
 
+import re
 from fractions import Fraction
 
 import pytest
@@ -82,8 +83,9 @@ def test_the_lesson_prints_the_restricted_minimum(texts):
     text = lsqsym.explain(
         MODEL, {"x": X, "y": Y, "w": W}, weights="w", subject_to=texts, ridge=0.1, route="all"
     ).render()
-    lines = [f" {float(value):.6g}\n".replace("-", "−") for value in (*best, s_r)]
-    assert all(line in text.partition("the solution is")[2] for line in lines)
+    ends = re.findall(r"[=≈] (−?[\d.]+)\n", text.partition("Solve the system")[2])
+    printed = [float(each.replace("−", "-")) for each in ends]
+    assert all(pytest.approx(float(value), rel=5e-6) in printed for value in (*best, s_r))
     assert "λ = 0.1" in text and "does not hold" in text
 
 

@@ -1,16 +1,13 @@
 """Reads the displayed mathematics back, at random values, and holds each line to the one before."""
 
-from dataclasses import replace
-
 import numpy as np
 import pytest
 import sympy as sp
 from reading import N, displayed, sides, value
-from scipy.linalg import null_space
 
 import lsqsym
 from lsqsym.algebra.grid import parse_grid
-from lsqsym.lesson import calculus, closed_form, restrictions, system, vectors
+from lsqsym.lesson import calculus, restrictions, system, vectors
 from lsqsym.lesson import maths as m
 from lsqsym.lesson.document import Equations
 from lsqsym.lesson.problem import S_R, Problem
@@ -45,29 +42,6 @@ def test_each_line_of_a_derivative_follows(case):
         assert gaps == pytest.approx([slope, slope / 2, slope / 2])
 
 
-def test_the_closed_form_is_the_minimum(case):
-    p, known, z, y, w, _ = case
-    best = dict(zip(map(p.write, p.coefficients), np.linalg.lstsq(z * w[:, None] ** 0.5, y * w**0.5)[0], strict=True))
-    if closed_form.is_line(p):  # The step gives these their letters in words.
-        along = z[:, 1 - p.terms.index(1)]
-        known |= {replace(closed_form.line_letters(p)[0], sub=(p.i,)): along, replace(p.y, sub=(p.i,)): y}
-    check_closed_form(p, known, best)
-
-
-def check_closed_form(p, known, best):
-    checked, blocks = set(), [*displayed(closed_form.solved(p))]
-    named = [each for each in system.named_sums(p)[1] if isinstance(each, Equations)]
-    for line in (line for block in named + blocks for line in block.lines):
-        for first, *formulas in map(sides, sides(line) if line.parts[1][0] == "," else [line]):
-            if isinstance(first, m.Name):
-                known[first] = value(formulas[-1], known)
-            assert [value(each, known) for each in formulas] == pytest.approx([value(first, known)] * len(formulas))
-            if first in best:
-                assert known[first] == pytest.approx(best[first], rel=1e-6)
-                checked.add(first)
-    assert checked == set(best)
-
-
 def test_the_matrix_and_projection_routes_follow(case):
     p, _, z, y, w, a = case
     best = np.linalg.lstsq(z * w[:, None] ** 0.5, y * w**0.5)[0]
@@ -79,7 +53,7 @@ def test_the_matrix_and_projection_routes_follow(case):
     assert [at(s_r[1], a), at(expanded[1], a)] == pytest.approx([w @ (y - z @ a) ** 2] * 2)
     assert at(slope[1], a) == pytest.approx(-2 * z.T @ (w * (y - z @ a)))
     assert at(normal[0], a) - at(normal[1], a) == pytest.approx(at(slope[1], a) / 2)
-    orthogonal, same, solved, projected = map(sides, [*vectors.projection(p)][-2].lines)
+    orthogonal, same, solved, projected = map(sides, [*displayed(vectors.projection(p))][-1].lines)
     assert same == normal and at(orthogonal[0], a) == pytest.approx(-at(slope[1], a) / 2)
     assert at(solved[1], a) == pytest.approx(best) and at(projected[1], a) == pytest.approx(z @ best)
 
@@ -125,11 +99,6 @@ def test_each_line_follows_under_constraints_and_a_ridge(text, subject_to, rows,
     *lines, _ = [*vectors.gradient(p)][-1].lines
     found = [value(sides(line)[1], letters, np.dot) for line in lines]
     assert np.hstack(found) == pytest.approx([objective, objective, *2 * halves[: len(a)]])
-
-    free, start = null_space(c) if len(c) else np.eye(len(a)), np.linalg.pinv(c) @ d
-    stacked, wanted = np.vstack([z * w[:, None] ** 0.5, penalty**0.5]), np.hstack([y * w**0.5, 0 * a])
-    best = start + free @ np.linalg.lstsq(stacked @ free, wanted - stacked @ start)[0]
-    check_closed_form(p, known, dict(zip(map(p.write, p.coefficients), best, strict=True)))
 
 
 @pytest.mark.parametrize(

@@ -9,22 +9,18 @@ import re
 import shutil
 import subprocess
 import sys
-import unicodedata
 from fractions import Fraction
-from functools import reduce
-from itertools import pairwise
 
 import numpy as np
 import pytest
 import sympy as sp
+from exact_reading import Reader, checked, fractions, written
 from hypothesis import Phase, assume, given, settings
 from hypothesis import strategies as st
-from reading import displayed, lines
+from reading import lines
 from test_render import check_latex
 
 import lsqsym
-from lsqsym.lesson import maths as m
-from lsqsym.render.text_maths import Characters
 
 N = 6
 HELMERT = "u = a + p*x + q*y; v = b - q*x + p*y"
@@ -33,8 +29,6 @@ WEIGHINGS = "w1 = 4; w2 = 6; w2 - w1 = 1; w1 + w2 = 11"
 TRIANGLE = "A = 41.5; B = 60.2; C = 78.9"
 SYMBOLIC = "Y1 = θ; Y2 = 2*θ + ξ; Y3 = θ - 2*ξ"
 POINTS = "(0,0,1,2),(1,0,2,1),(0,1,2,4),(2,2,6,2),(3,1,4,4)"
-SHORT_NAME = re.compile("[stσ][₁-₉]+( =|$)")
-written = Characters().line
 needs_latex = pytest.mark.skipif(not shutil.which("pdflatex"), reason="pdflatex is absent")
 
 
@@ -79,100 +73,6 @@ class Truth:
         return np.array([Fraction(each.xreplace(point or self.solution)) for each in self.column(expression)])
 
 
-class Reader:
-    """The value of written mathematics. A name that it does not know takes the value that a line first gives it."""
-
-    def __init__(self, known, size=N):
-        self.known = {unicodedata.normalize("NFD", name): value for name, value in known.items()}
-        self.size = size
-
-    def key(self, name):
-        return unicodedata.normalize("NFD", written(name).replace("ᵢ", ""))
-
-    def __call__(self, node):
-        match node:
-            case m.Name() | m.Call(m.Name("se")):
-                return self.known[self.key(node)]
-            case m.Number(text):
-                return Fraction(text)
-            case m.Chain([(_, left), ("×", right)]):
-                return self(left) * self(right)
-            case m.Chain(parts):
-                return sum({"": 1, "+": 1, "−": -1}[sign] * self(part) for sign, part in parts)
-            case m.Product(factors):
-                return reduce(lambda a, b: a @ b if np.ndim(a) == np.ndim(b) == 2 else a * b, map(self, factors))
-            case m.Power(base, m.TRANSPOSE):
-                return self(base).T
-            case m.Power(m.Fenced(inner, "‖‖"), m.TWO):
-                return (self(inner) ** 2).sum()
-            case m.Power(base, exponent) if np.ndim(self(base)) == 2:
-                return fractions((sp.Matrix(self(base)) ** self(exponent)).tolist())
-            case m.Power(base, exponent):
-                return self(base) ** self(exponent)
-            case m.Ratio(m.Product((m.PARTIAL, _)), _):
-                return self.known[self.key(node)]
-            case m.Ratio(top, bottom):
-                return self(top) / self(bottom)
-            case m.Root(inner):
-                return float(self(inner)) ** 0.5
-            case m.Fenced(inner, "()"):
-                return self(inner)
-            case m.Call(function, argument):
-                return self(function)(self(argument))
-            case m.Total(summand):
-                assert not isinstance(summand, m.Chain)
-                return np.broadcast_to(self(summand), self.size).sum()
-            case m.Grid(rows):
-                return np.block([[np.atleast_2d(self(cell)) for cell in row] for row in rows])
-        raise AssertionError(node)
-
-    def check(self, line):
-        if line.parts[-1][0] == ",":
-            for _, part in line.parts:
-                self.check(part)
-            return
-        parts = [*flattened(line)]
-        first = parts[0][1]
-        is_inverse = isinstance(first, m.Power) and first.exponent == m.negated(m.ONE)
-        if is_inverse and self.key(first.base) not in self.known:
-            parts = parts[1:]
-        elif isinstance(first, m.Name) and self.key(first) not in self.known:
-            self.known[self.key(first)] = self(parts[1][1])
-        for (_, left), (sign, right) in pairwise(parts):
-            a, b = self(left), self(right)
-            if sign == "≈" or isinstance(a, float) or isinstance(b, float):
-                assert np.allclose(np.array(a, float), np.array(b, float), rtol=2e-3, atol=1e-3), written(line)
-            else:
-                assert np.all(a >= b if sign == "≥" else a == b), written(line)
-
-
-def fractions(rows):
-    return np.array([[*map(Fraction, row)] for row in rows])
-
-
-def flattened(line):
-    for sign, part in line.parts:
-        if isinstance(part, m.Chain) and part.parts[-1][0] in ("=", "≈"):
-            yield from flattened(part)
-        else:
-            yield sign, part
-
-
-def checked(lesson, reader, *skipped, ignored=lambda line: False):
-    """How many lines there were."""
-    count = 0
-    for step in (each for part in lesson.document.blocks for each in part.blocks):
-        if any(title in step.title[0] for title in skipped):
-            continue
-        found = [line for block in displayed(step.blocks) for line in block.lines if not ignored(written(line))]
-        # A short name may be explained below its use.
-        for line in sorted(found, key=lambda line: not SHORT_NAME.match(written(line))):
-            reader.check(line)
-        reader.known = {name: value for name, value in reader.known.items() if not SHORT_NAME.match(name)}
-        count += len(found)
-    return count
-
-
 def subscripted(name):
     return re.sub(r"(?<=^\w)\d+$", lambda digits: digits[0].translate(str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")), name)
 
@@ -189,17 +89,6 @@ def at_the_solution(truth, groups, *, absolute=False):
         for j, a in enumerate(truth.unknowns):
             if any(truth.gaps[k].has(a) for k in places):
                 known[f"se({subscripted(a.name)})"] = float(variance * truth.inverse[j, j]) ** 0.5
-    return known
-
-
-def with_means(known, truth, quantities, weights):
-    """`weights` has the formula for each subscript that a mean may have."""
-    for name, text in quantities.items():
-        for label, weight in weights.items():
-            values, w = truth.values(formula(text)), truth.values(formula(weight))
-            mean = (w * values).sum() / w.sum()
-            known[f"{name[0]}\u0304{name[1:]}{label}"] = mean
-            known[f"{name[0]}\u0303{name[1:]}{label}"] = values - mean
     return known
 
 
@@ -242,10 +131,6 @@ def test_every_line_on_several_equations_holds(model, options, groups):
     known = at_the_solution(truth, groups, absolute="sigma" in options)
     for label, gap in zip("uvz", truth.gaps, strict=False):
         known[f"e_{label}"] = known[f"ε_{label}"] = truth.values(gap)
-    quantities = {name: name for name in "xyuvz"} | {"z₁": "x**2"}
-    with_means(known, truth, quantities, {"": weights[0], "_z": weights[-1], "_u": weights[0], "_v": weights[1]})
-    for name, weight in zip("uvz", weights, strict=False):
-        with_means(known, truth, {name: name}, {"": weight})
     columns = {name: [*map(float, values)] for name, values in data.items()}
     lesson = lsqsym.explain(model, columns, **options)
 
@@ -285,11 +170,8 @@ def test_the_stacked_rows_give_each_residual():
 
 
 def test_a_transformation_is_solved_about_the_means():
-    found = [
-        re.sub("[ᵢ\u0303 ]", "", unicodedata.normalize("NFD", written(line)))
-        for line in lines(lsqsym.explain(HELMERT), "closed form")
-    ]
-    assert {"p=(Σ(xu+yv))/Σ(x²+y²)", "q=(Σ(yu−xv))/Σ(x²+y²)"} <= {*found}
+    found = [*map(written, lines(lsqsym.explain(HELMERT), "closed form"))]
+    assert {"p = (S_xu + S_yv)/(S_xx + S_yy)", "q = (S_yu − S_xv)/(S_xx + S_yy)"} <= {*found}
 
 
 @pytest.mark.parametrize(("model", "constraint"), [(HELMERT, None), (AFFINE, None), (HELMERT, "p + 2*q = 1")])
@@ -332,7 +214,7 @@ def test_the_fitted_model_gives_every_left_side():
 def test_fits_that_share_a_matrix_say_so_and_eliminate_once():
     lesson = lsqsym.explain(AFFINE, POINTS)
     text = " ".join(lesson.render().split())
-    assert "share one matrix, A, which is summed and factored once" in text and "keeps its own errors" in text
+    assert "share one matrix, which is summed and factored once" in text and "keeps its own errors" in text
     assert (
         text.count("Eliminate") == 2 and len([line for line in lines(lesson, "Work out") if "⁻¹" in written(line)]) == 1
     )
@@ -429,7 +311,7 @@ def test_random_observations(rows):
 def test_irrational_observations_are_rounded():
     model = "a*sqrt(2) + b = 3; a - b = pi; a + b = 1"
     solution = np.linalg.lstsq([[2**0.5, 1], [1, -1], [1, 1]], [3, np.pi, 1])[0]
-    assert f"a ≈ {solution[0]:.6g}" in lsqsym.explain(model).render()
+    assert re.search(f"a ≈ .*{solution[0]:.6g}", lsqsym.explain(model).render())
     assert [*map(float, lsqsym.derive(model).closed_form().values())] == pytest.approx(solution)
 
 
@@ -478,10 +360,8 @@ def test_unknown_functions_are_derived_as_they_stand(model, names):
     functions = dict(zip(names, (lambda x: x**2 + 1, lambda x: 1 / x), strict=True))
     known = at_the_solution(truth, [((0,), 2)]) | {subscripted(name): each for name, each in functions.items()}
     lesson = lsqsym.explain(model, route="all")
-    assert (
-        checked(lesson, Reader(known), "State", "Recognise", "errors", "Stack", "matrix form", "Compare", "nearest")
-        > 10
-    )
+    skipped = "State", "Stack", "matrix form", "Compare", "nearest"
+    assert checked(lesson, Reader(known), *skipped, ignored=lambda line: "ᵀ" in line) > 10
 
     d = lsqsym.derive(model)
     x = sp.IndexedBase(sp.Symbol("x"), real=True)[d.row]

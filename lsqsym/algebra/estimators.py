@@ -48,18 +48,19 @@ class Estimators:
 
     def _inverted(self, block: Sequence[int]) -> _Inverse:
         matrix = self.form.system[block, block]
-        common, determinant = self.form.factored(matrix.det(method="berkowitz"))
-        numerators = (matrix.adjugate(method="berkowitz") / common).applyfunc(sp.expand_mul)
+        determinant = sp.expand_mul(matrix.det(method="berkowitz"))
+        adjugate = matrix.adjugate(method="berkowitz")
         if len(block) == 1:
-            return _Inverse(block, numerators, determinant)
+            return _Inverse(block, adjugate, determinant)
         denominator = sp.Dummy()
-        self.determinants[denominator] = determinant
         if len(block) < LARGEST_INVERTED:
-            return _Inverse(block, numerators, denominator)
+            common, self.determinants[denominator] = self.form.factored(determinant)
+            return _Inverse(block, (adjugate / common).applyfunc(sp.expand_mul), denominator)
+        self.determinants[denominator] = determinant
         named = sp.zeros(len(block))
         for j, k in combinations_with_replacement(range(len(block)), 2):
             named[j, k] = named[k, j] = sp.Dummy()
-            self.entries[named[j, k]] = block[j], block[k], numerators[j, k] / denominator
+            self.entries[named[j, k]] = block[j], block[k], sp.expand_mul(adjugate[j, k]) / denominator
         return _Inverse(block, named, sp.S.One)
 
     def _through_inverse(self, left: sp.Matrix, right: sp.Matrix) -> sp.Expr:

@@ -8,7 +8,7 @@ from lsqsym.algebra.evaluate import Array
 from lsqsym.algebra.identities import constant_combination
 from lsqsym.lesson import numbers
 from lsqsym.lesson.document import Block, prose
-from lsqsym.lesson.maths import Math
+from lsqsym.lesson.maths import ONE, TWO, Math, Ratio, raised, times
 from lsqsym.lesson.problem import Problem
 from lsqsym.lesson.worked import Worked
 from lsqsym.model.markers import Level
@@ -26,6 +26,10 @@ def _has_remark(p: Problem) -> bool:
     return len(p.terms) > 1 and not p.restricted
 
 
+def _design(p: Problem) -> Math:
+    return p.Z if p.weight == 1 else times(raised(p.W, Ratio(ONE, TWO)), p.Z)
+
+
 def _constant_places(p: Problem) -> list[int]:
     """Of the terms that make up a constant, if there are other terms to measure from their means."""
     places = [k for k, term in enumerate(p.terms) if term.is_number or isinstance(term, Level)]
@@ -38,7 +42,7 @@ def in_general(p: Problem) -> Iterator[Block]:
         centring = (
             " Centring, which measures each term from its mean, can only lower it." if _constant_places(p) else ""
         )
-        yield prose(_SQUARED + centring, Z=p.Z)
+        yield prose(_SQUARED + centring, Z=_design(p))
 
 
 def on_data(w: Worked) -> Iterator[Block]:
@@ -59,7 +63,7 @@ def on_data(w: Worked) -> Iterator[Block]:
         figures["centred"] = _figure(centred)
     elif places and plain < _LARGEST:
         text += " Centring, which measures each term from its mean, would gain little."
-    yield prose(text, Z=p.Z, normal=p.normal_matrix, **figures)
+    yield prose(text, Z=_design(p), normal=p.normal_matrix, **figures)
 
 
 def _centred(design: Array, constant_places: Sequence[int]) -> Array:

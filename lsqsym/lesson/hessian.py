@@ -37,6 +37,8 @@ def steps(p: Problem) -> dict[str, Iterable[Block]]:
 
 def _of_short_form(write: ShortNotation) -> Iterator[Block]:
     found = hessian_of(write.form)
+    if write.form.substituted:
+        yield prose("Put the constraints into {s}, so that it depends only on the coefficients that are free.", s=S_R)
     rows = [[write(2 * entry) for entry in row] for row in found.matrix.tolist()]
     minors = [write(2**size * minor) for size, minor in enumerate(found.minors, 1)]
     yield from tested(write.p, found.unknowns, rows, minors)

@@ -1,6 +1,6 @@
 """What the residuals show in numbers: the quality of the fit, and that it is a projection."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 from fractions import Fraction
 from functools import partial
@@ -15,12 +15,6 @@ from lsqsym.lesson.maths import Name, Ratio, added, equal, joined, less, norm, r
 from lsqsym.lesson.problem import S_T
 from lsqsym.lesson.rows import table
 from lsqsym.lesson.worked import Worked
-
-
-def _cells(w: Worked, style: numbers.Style, values: Sequence[Fraction]) -> list[maths.Math]:
-    if w.rounding:
-        return [*map(w.rounding.written, values)]
-    return [*map(style.written, values)] if style.in_fractions else numbers.aligned(values)
 
 
 def quality(w: Worked) -> Iterator[Block]:
@@ -39,7 +33,7 @@ def quality(w: Worked) -> Iterator[Block]:
         (deviation, w.deviations, True),
         (residual, w.residuals, True),
     ]
-    yield table(p.i, columns, partial(_cells, w, style))
+    yield table(p.i, columns, partial(w.cells, style))
     s_t, s_r = sum(w.deviations, Fraction(0)), sum(w.residuals, Fraction(0))
     yield equations(
         w.stated(equal(S_T, maths.Total(deviation)), s_t, style),

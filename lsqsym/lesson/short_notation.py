@@ -27,9 +27,9 @@ from lsqsym.lesson.maths import (
     word,
 )
 from lsqsym.lesson.problem import Problem
-from lsqsym.model.markers import Level
 
 MOST_SLOPES = 12  # More could not be printed, and their sums take long to form.
+_MOST_WITH_TOTALS = 2  # Of the terms. With more, a second form of each sum only clutters the page.
 
 
 def short_form_of(p: Problem) -> ShortForm | None:
@@ -64,6 +64,7 @@ class ShortNotation:
         self.form = form
         self.level = p.letter("kℓq")  # Stands for any level.
         self.extra: dict[sp.Symbol, Math] = {}  # For symbols that the form does not know.
+        self._levels_with_means = {level for each in form.constants.values() for level in each.levels}
         self._inputs = [*dict.fromkeys(each.quantity for each in form.deviations_of_terms)]
         self._responses = [
             *dict.fromkeys(each.quantity for each in form.deviations if each.quantity not in self._inputs)
@@ -119,7 +120,7 @@ class ShortNotation:
 
     def symbol(self, symbol: sp.Symbol) -> Math:
         match self.form.meanings[symbol]:
-            case PlainSum(summand) if isinstance(summand, Level):
+            case PlainSum(summand) if summand != 1 and summand in self._levels_with_means:
                 return Name(self.p.letter("nN").text, self._of_level(summand))
             case PlainSum(summand):
                 return self.total(summand)
@@ -180,7 +181,7 @@ class ShortNotation:
         first, second = meaning.first, meaning.second
         product = raised(self._deviation(first)) if first == second else times(*map(self._deviation, (first, second)))
         summed = self._summed(first.weight, times(product, self.p.write(meaning.level, self.p.i)))
-        if first.category:
+        if first.category or len(self._inputs) > _MOST_WITH_TOTALS:
             return equal(self.symbol(symbol), summed)
         correction = times(self.mean(second.quantity, second.weight), self.weighted_total(first))
         return equal(self.symbol(symbol), summed, less(self.weighted_total(first, second), correction))

@@ -112,6 +112,12 @@ class Worked:
             return numbers.Style(in_fractions=False)
         return numbers.style_for([*values, *self.solution, sum(self.residuals, Fraction(0))], self.totals.values())
 
+    def cells(self, style: numbers.Style, values: Sequence[Fraction]) -> list[Math]:
+        """One column of a table."""
+        if self.rounding:
+            return [*map(self.rounding.written, values)]
+        return [*map(style.written, values)] if style.in_fractions else numbers.aligned(values)
+
     def stated(self, subject: Math, value: Fraction, style: numbers.Style | None = None) -> Math:
         """In the `style` of the calculation that it belongs to, if any."""
         if self.rounding:

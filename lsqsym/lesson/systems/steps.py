@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from fractions import Fraction
+from functools import partial
 
 import sympy as sp
 
@@ -142,18 +143,18 @@ def solution(w: Worked, p: SystemProblem) -> Iterator[Block]:
 
 
 def quality(w: Worked) -> Iterator[Block]:
-    p, rounding = w.p, w.rounding
+    p = w.p
     residuals = w.differences()
     columns: list[tuple[Math, Sequence[Fraction], bool]] = []
     for part in p.parts:
         columns.append((residual_of(part), w.share(residuals, part), False))
         columns.append((squared_residual(part), w.share(w.residuals, part), True))
-    yield prose("Put the coefficients into each residual. Cells are rounded.")
-    yield table(p.i, columns, (lambda values: [*map(rounding.written, values)]) if rounding else numbers.aligned)
-    totals = [(heading, sum(values, Fraction(0))) for heading, values, is_summed in columns if is_summed]
-    yield equations(
-        *(w.stated(Total(heading), value) for heading, value in totals), w.stated(S_R, sum(w.residuals, Fraction(0)))
-    )
+    style = w.style([*residuals, *w.residuals])
+    yield prose("Put the coefficients into each residual." + ("" if style.in_fractions else " Cells are rounded."))
+    yield table(p.i, columns, partial(w.cells, style))
+    shares = [(Total(heading), sum(values, Fraction(0))) for heading, values, is_summed in columns if is_summed]
+    totals = [*shares, (S_R, sum(w.residuals, Fraction(0)))]
+    yield equations(*(w.stated(name, value, style) for name, value in totals))
 
 
 def fitted_model(w: Worked, at: Mapping[str, Fraction]) -> Iterator[Block]:
