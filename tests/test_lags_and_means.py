@@ -360,7 +360,7 @@ def test_deviations_from_a_mean_sum_to_zero(term, weighted):
 
 def test_lessons_write_as_a_book_does():
     centred = lsqsym.explain(CENTRED, {"x": [1, 2, 4], "y": [2, 3, 7]}).render()
-    assert all(each in centred for each in ("Σ (xᵢ − x̄) = 0", "a = (Σyᵢ)/n = ȳ", "S_xy/S_xx", "x̄ = 7/3", "b = 12/7"))
+    assert all(each in centred for each in ("Σ (xᵢ − x̄) = 0", "a = ȳ\n", "x̄ = 7/3", "b = S_xy/S_xx = 12/7"))
     lagged = lsqsym.explain("y = beta*y_{t-1}", {"y": Y[:5]}, route="all").render()
     assert all(each in lagged for each in ("β = (Σyₜyₜ₋₁)/Σyₜ₋₁²", "y₁ = βy₀ + e₁", "β = 72/109", "1 row has no lag"))
 

@@ -54,6 +54,13 @@ def with_numbers(w: Worked, figures: int, name: Math, parts: _Parts) -> Math:
     return joined("=" if exact else "≈", (name, added(terms)))
 
 
+def at_point(w: Worked, point: ExactRows, name: Math, value: Fraction) -> Math:
+    """In decimals, as the fitted model is."""
+    if point.rounded:
+        return numbers.stated(name, value, is_exact=False)
+    return w.stated(name, value, numbers.Style(in_fractions=False))
+
+
 def fitted_model(w: Worked, at: Mapping[str, Fraction]) -> Iterator[Block]:
     p, figures, left = w.p, figures_needed(w), w.p.write(w.p.left)
     inputs = [sp.Symbol(name) for name in p.model.numeric_inputs]
@@ -97,9 +104,7 @@ def fitted_model(w: Worked, at: Mapping[str, Fraction]) -> Iterator[Block]:
         places |= {g: p.write.markers[Level(g, int(at[g.name]))] for g in map(sp.Symbol, p.model.categories)}
         where = joined(",", (equal(p.write(name), place) for name, place in places.items()))
         yield prose("At {where}:", where=where)
-        yield equations(
-            *(numbers.stated(*pair, is_exact=False) if point.rounded else w.stated(*pair) for pair in values)
-        )
+        yield equations(*(at_point(w, point, *pair) for pair in values))
         if undone and np.isfinite(back := numeric(formula, [_SIDE])(float(values[0][1]))):
             yield equations(joined("≈", (p.write(measured), numbers.decimal(float(back)))))
         elif undone:

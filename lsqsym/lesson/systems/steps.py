@@ -168,6 +168,6 @@ def fitted_model(w: Worked, at: Mapping[str, Fraction]) -> Iterator[Block]:
     yield prose("At {where}:", where=joined(",", places))
     point = ExactRows({name: [value] for name, value in at.items()})
     values = [(left, sum((k * point[term][0] for term, k in right.items()), Fraction(0))) for left, right in sides]
-    yield equations(*(numbers.stated(*pair, is_exact=False) if point.rounded else w.stated(*pair) for pair in values))
+    yield equations(*(curve.at_point(w, point, *pair) for pair in values))
     if w.fit.null_space:
         yield prose(curve.OTHER_SOLUTIONS)
