@@ -71,8 +71,8 @@ def test_a_lesson_gives_its_system_and_suits_its_route_to_the_model():
 
 @pytest.mark.parametrize("model", [LINE, "y = a*exp(b*x)"])
 def test_answers_are_marked_by_the_key(model):
-    setter = bridge.ExerciseSet(bridge.Model(model), None)
-    a, b = map(float, setter.answers(setter.different(3, 1)[0]))
+    answers = bridge.lsqsym.exercise(model, 3).answers
+    a, b = float(answers["a"]), float(answers["b"])
 
     def marks(*answers):
         return ask("mark", model=model, names=[], seed=3, answers=answers)["verdicts"]

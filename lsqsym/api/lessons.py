@@ -27,7 +27,7 @@ class Lesson(Typeset):
     document: Document
 
     def render(self, format: str = "text", *, fragment: bool = False) -> str:
-        """As text, markdown, latex or html. A `fragment` goes in a document of your own."""
+        """As text, markdown, latex, beamer or html. A `fragment` goes in a document of your own."""
         return render(self.document, format, fragment=fragment)
 
     def __repr__(self) -> str:

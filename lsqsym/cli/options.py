@@ -24,7 +24,12 @@ Const = Annotated[
 ]
 Output = Annotated[Path | None, Option("--output", "-o", metavar="FILE", help="Write here, not to standard output.")]
 
-Format = Annotated[str | None, Option(metavar="text|markdown|latex|html", help="By default, the file's extension.")]
+Format = Annotated[
+    str | None,
+    Option(
+        "--format", metavar="FORMAT", help="text, markdown, latex, beamer or html. By default, the file's extension."
+    ),
+]
 AsJson = Annotated[bool, Option("--json", help="Print one JSON object.")]
 Precision = Annotated[str, Option(metavar="double|float", help="For C: float uses no doubles.")]
 NoCheck = Annotated[bool, Option("--no-check", help="Do not run the code first, as when there is no C compiler.")]

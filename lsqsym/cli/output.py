@@ -14,14 +14,18 @@ _DOCUMENTS = {"": "text", ".txt": "text", ".md": "markdown", ".markdown": "markd
 _DOCUMENTS |= {".html": "html", ".htm": "html"}
 _FORMATS = {
     "A lesson": _DOCUMENTS,
+    "An exercise": _DOCUMENTS | {".gift": "gift"},
+    "A key": _DOCUMENTS,
     "A report": _DOCUMENTS | {".json": "json", ".csv": "csv"},
     "A comparison": _DOCUMENTS | {".json": "json"},
     "A plot": {".png": "png", ".svg": "svg", ".pdf": "pdf"},
     "A table of fits": {".csv": "csv", ".tsv": "tsv", ".json": "json", ".parquet": "parquet"},
 }
-_HINTS = {
-    "A lesson": " Any other name needs --format. For a PDF, write a .tex file and run pdflatex on it.",
-}
+_OTHER_DOCUMENTS = (
+    " Any other name needs --format. For a PDF, write a .tex file and run pdflatex on it."
+    " For Word, write an .html file and run: pandoc lesson.html -o lesson.docx"
+)
+_HINTS = {"A lesson": _OTHER_DOCUMENTS, "An exercise": _OTHER_DOCUMENTS}
 
 
 def format_of(path: Path | None, content: str, *, as_json: bool = False) -> str:

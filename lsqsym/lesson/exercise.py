@@ -1,9 +1,9 @@
-"""Data with tidy answers: y = Za + e, with small whole a, and a short whole e that is orthogonal to Z."""
+"""Data with tidy answers: y = Za + e, with small whole a, and a short whole e that is orthogonal to Z, or to WZ."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from fractions import Fraction
 from functools import lru_cache
-from itertools import islice, permutations, product
+from itertools import cycle, islice, permutations, product
 from math import gcd, lcm
 from random import Random
 
@@ -17,43 +17,70 @@ from lsqsym.lesson import numbers
 from lsqsym.model import Model, to_text
 
 Columns = dict[str, list[Fraction]]
+NO_TABLE = "No small table suits this model. Give your own data to `lsqsym derive MODEL DATA`."
 _DRAWS = 30
 _ANSWERS = (1, 2, 3, 4, 5, -1, -2, -3, -4, -5)
+_POSITIVE_ANSWERS = tuple(range(1, 11))
+_DEALT = 3  # So many coefficients have 1,000 sets of answers, which is more than a class set can use.
+_WEIGHTS = (1, 2, 3)
 
 
-def invent(model: Model, seed: int, size: int | None = None) -> tuple[Columns, bool]:
-    """The data, and whether its answers are whole numbers."""
+def invent(
+    model: Model, seed: int, size: int | None, weighting: str | None, *, positive: bool
+) -> Iterator[tuple[Columns, bool]]:
+    """Tables, each with whether its answers are whole numbers. `weighting` names a column to add."""
     measured = model.variables[len(model.inputs) :]
     if len(measured) != 1 or model.left.free_symbols != {sp.Symbol(measured[0])}:
         raise LsqError("An exercise needs a left side in one variable that is not on the right, such as y or log(y).")
-    random, undo = Random(seed), _inverse(model.left, sp.Symbol(measured[0]))
+    undo = _inverse(model.left, sp.Symbol(measured[0]))
+    homework = homework_of(model, size, weighting)
+    random = Random(f"{homework}, table {seed}")
+    choices = _POSITIVE_ANSWERS if positive else _ANSWERS
     wishes = (False,) if model.left.has(sp.log, sp.exp) else (True, False)
     for tidy, points in ((wish, each) for wish in wishes for each in _designs(model, size, random, wish)):
         rows = ExactRows(
             {"": [Fraction(0)] * len(points), **dict(zip(model.inputs, zip(*points, strict=True), strict=True))}
         )
         design = sp.Matrix([[each if tidy else numbers.to_places(each, 3) for each in rows[z]] for z in model.terms])
-        null_space = design.to_DM().nullspace().to_Matrix().tolist()
+        weights = {weighting: weights_for(len(points), random)} if weighting else {}
+        weighted = design * sp.diag(*weights[weighting]) if weighting else design
+        null_space = weighted.to_DM().nullspace().to_Matrix().tolist()
         if len(null_space) != len(points) - len(model.terms):
             continue
         inputs, offset = {name: [*rows[sp.Symbol(name)]] for name in model.inputs}, sp.Matrix([rows[model.offset]])
         for draw in range(_DRAWS):
             errors = sp.Matrix([_short(null_space, random) if tidy else [random.choice((-1, 1)) for _ in points]])
-            fitted = sp.Matrix([_answers(seed + 1009 * draw, len(model.terms))]) * design
+            fitted = sp.Matrix([_answers(f"{homework}, {draw}", seed, choices, len(model.terms))]) * design
             if tidy and (ys := _whole(undo(fitted + errors + offset), transformed=not model.left.is_Symbol)):
-                return inputs | {measured[0]: ys}, True
+                yield inputs | {measured[0]: ys} | weights, True
+                continue
             if not model.left.is_Symbol:  # Undoing a logarithm would give millions.
                 fitted /= 10 ** max(0, len(str(int(max(map(abs, fitted))))) - 1) * 2
             scatter = min(1, (max(fitted) - min(fitted) or sp.S.One) / 20) / max(map(abs, errors))
             if ys := _measured(undo(fitted + scatter * errors + offset)):
-                return inputs | {measured[0]: ys}, False
-    raise LsqError("No small table suits this model. Give your own data to `lsqsym derive MODEL DATA`.")
+                yield inputs | {measured[0]: ys} | weights, False
 
 
-def _answers(seed: int, count: int) -> list[int]:
-    """The digits of a multiple of a prime, so that seeds in a row use every set of answers before one repeats."""
-    code = (seed + 1) * (2**521 - 1)
-    return [_ANSWERS[code // len(_ANSWERS) ** k % len(_ANSWERS)] for k in range(count)]
+def homework_of(model: Model, size: int | None, weighting: str | None) -> str:
+    """Part of every seed: a student who keeps a number from week to week must not keep the answers too."""
+    return f"{to_text(model.left)} = {to_text(model.right)}, {size}, {weighting}"
+
+
+def weights_for(size: int, random: Random) -> list[Fraction]:
+    """Small whole numbers, and never all the same."""
+    return [*map(Fraction, random.sample([*islice(cycle(_WEIGHTS), size)], size))]
+
+
+def _answers(homework: str, seed: int, choices: Sequence[int], count: int) -> list[int]:
+    """Seeds in a row are dealt their answers from a shuffled deck, so that a class has few alike.
+
+    Each new deck has a shuffle of its own, so nothing in a sheet's number points to its answers.
+    """
+    deck = [*product(choices, repeat=min(count, _DEALT))]
+    deal, place = divmod(seed, len(deck))
+    Random(f"{homework}, deck {deal}").shuffle(deck)
+    others = Random(f"{homework}, sheet {seed}").choices(choices, k=max(count - _DEALT, 0))
+    return [*deck[place], *others]
 
 
 @lru_cache(maxsize=8)

@@ -1,4 +1,4 @@
-"""Documents → terminal text, Markdown, LaTeX and HTML. Each renderer is imported when it is first needed."""
+"""Documents → terminal text, Markdown, LaTeX, slides and HTML. Each renderer is imported when it is first needed."""
 
 import shutil
 import sys
@@ -6,7 +6,7 @@ import sys
 from lsqsym.errors import LsqError
 from lsqsym.lesson.document import Document
 
-FORMATS = ("text", "markdown", "latex", "html")
+FORMATS = ("text", "markdown", "latex", "beamer", "html")
 
 
 def render(document: Document, format: str = "text", *, console: bool = False, fragment: bool = False) -> str:
@@ -16,10 +16,10 @@ def render(document: Document, format: str = "text", *, console: bool = False, f
     if format != "text":
         from lsqsym.render import markup
 
-        write = {"markdown": markup.markdown, "latex": markup.latex, "html": markup.html}[format]
-        return write(document, whole_page=not fragment)
+        writers = {"markdown": markup.markdown, "latex": markup.latex, "beamer": markup.beamer, "html": markup.html}
+        return writers[format](document, whole_page=not fragment)
     if fragment:
-        raise LsqError("Plain text has no fragment. Choose the format latex, markdown or html.")
+        raise LsqError("Plain text has no fragment. Choose the format latex, beamer, markdown or html.")
     from lsqsym.render import terminal
 
     if not console:

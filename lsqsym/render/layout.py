@@ -90,7 +90,10 @@ class Page:
 
     def _fits(self, option: Iterable[Block]) -> bool:
         first = next(block for block in option if isinstance(block, Equations))
-        return all(self.measure(line) <= self.width for line in first.lines)
+        return all(map(self._holds, first.lines))
+
+    def _holds(self, line: Math) -> bool:
+        return self.measure(line) <= self.width
 
     def _split(self, table: Table) -> Iterator[Table]:
         rows, widths = [table.header, *table.rows, table.footer], self._widths(table)

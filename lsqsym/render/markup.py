@@ -1,10 +1,11 @@
-"""A document as Markdown, LaTeX or HTML, through the templates of those names."""
+"""A document as Markdown, LaTeX, slides or HTML, through the templates of those names."""
 
 import hashlib
 import re
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import cache
+from html import escape
 from itertools import count
 from math import isfinite
 
@@ -13,9 +14,10 @@ from jinja2 import Environment
 from lsqsym.codegen.rendering import new_environment
 from lsqsym.lesson.document import Block, Document, Inline, Plot, Section, Series
 from lsqsym.lesson.maths import Chain, Math, Number
-from lsqsym.render import tex_maths, text_plots
+from lsqsym.render import slides, tex_maths, text_plots
 from lsqsym.render.layout import COLUMN, TYPESET, Page
 from lsqsym.render.mathml import mathml, text_of
+from lsqsym.render.slide_sizes import SLIDE, SMALLEST_SCALE
 from lsqsym.render.svg import svg
 from lsqsym.render.text_maths import Characters
 
@@ -33,11 +35,26 @@ def markdown(document: Document, *, whole_page: bool = True) -> str:
 
 
 def latex(document: Document, *, whole_page: bool = True) -> str:
+    if whole_page:
+        return _tex("document.tex", document, fragment=False)
+    return _tex("fragment.tex", document, fragment=True, page=COLUMN, label=_fingerprint(document.blocks))
+
+
+def beamer(document: Document, *, whole_page: bool = True) -> str:
+    return _tex(
+        "slides.tex" if whole_page else "frames.tex",
+        document,
+        fragment=not whole_page,
+        page=SLIDE,
+        frames=slides.frames(document),
+        smallest_scale=SMALLEST_SCALE,
+        column_share=slides.COLUMN_SHARE,
+    )
+
+
+def _tex(template: str, document: Document, **helpers: object) -> str:
     tex = tex_maths.PRINT
-    helpers = {"tex": tex, "points": _points, "row_end": tex_maths.row_end, "fragment": not whole_page}
-    if not whole_page:
-        helpers |= {"page": COLUMN, "label": _fingerprint(document.blocks)}
-    template = "document.tex" if whole_page else "fragment.tex"
+    helpers |= {"tex": tex, "points": _points, "row_end": tex_maths.row_end}
     return _render(template, document, tex_maths.escaped, lambda node: f"${tex(node)}$", **helpers)
 
 
@@ -53,6 +70,15 @@ def html_parts(document: Document, width: float = TYPESET.width) -> tuple[str, s
     page = _html("fragment.html", document, replace(TYPESET, width=width))
     style, _, element = page.removeprefix("<style>").partition("</style>")
     return style, element
+
+
+def moodle_html(document: Document) -> str:
+    """With its mathematics in TeX, which Moodle's MathJax sets."""
+
+    def math(node: Math) -> str:
+        return Characters().line(node) if _is_number(node) else rf"\({escape(tex_maths.WEB(node), quote=False)}\)"
+
+    return _render("question.html", document, text_of, math)
 
 
 def _html(template: str, document: Document, page: Page = TYPESET) -> str:

@@ -134,7 +134,8 @@ def mark(model: str, names: list[str], seed: int, answers: list[str]) -> Json:
             return "not a number" if answer.strip() else "unanswered"
         return "right" if miss <= (0 if draw.tidy else _THREE_FIGURES * abs(value)) else "not right"
 
-    return {"verdicts": [verdict(*pair) for pair in zip(answers, setter.answers(draw), strict=True)]}
+    values = [each.value for each in setter.estimates(draw)]
+    return {"verdicts": [verdict(*pair) for pair in zip(answers, values, strict=True)]}
 
 
 def read(base64: str, names: list[str]) -> Json:
