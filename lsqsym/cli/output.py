@@ -23,7 +23,7 @@ _FORMATS = {
 }
 _OTHER_DOCUMENTS = (
     " Any other name needs --format. For a PDF, write a .tex file and run pdflatex on it."
-    " For Word, write an .html file and run: pandoc lesson.html -o lesson.docx"
+    " For Word, write an .html file and run: pandoc lesson.html -M title= -o lesson.docx"
 )
 _HINTS = {"A lesson": _OTHER_DOCUMENTS, "An exercise": _OTHER_DOCUMENTS}
 

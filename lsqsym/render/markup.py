@@ -17,7 +17,7 @@ from lsqsym.lesson.maths import Chain, Math, Number
 from lsqsym.render import slides, tex_maths, text_plots
 from lsqsym.render.layout import COLUMN, TYPESET, Page
 from lsqsym.render.mathml import mathml, text_of
-from lsqsym.render.slide_sizes import SLIDE, SMALLEST_SCALE
+from lsqsym.render.slide_sizes import SMALLEST_SCALE
 from lsqsym.render.svg import svg
 from lsqsym.render.text_maths import Characters
 
@@ -45,10 +45,8 @@ def beamer(document: Document, *, whole_page: bool = True) -> str:
         "slides.tex" if whole_page else "frames.tex",
         document,
         fragment=not whole_page,
-        page=SLIDE,
         frames=slides.frames(document),
         smallest_scale=SMALLEST_SCALE,
-        column_share=slides.COLUMN_SHARE,
     )
 
 

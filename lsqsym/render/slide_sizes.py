@@ -18,7 +18,7 @@ _TEXT_LINE = 1.2
 _BETWEEN_LINES = 0.35
 _BETWEEN_BLOCKS = 0.6
 _TABLE_RULES = 1.6
-_PLOT_WIDTH = 30
+_PLOT_WIDTH = 28
 _PLOT_HEIGHT = 14
 
 
@@ -44,33 +44,31 @@ class Slide(Page):
                 notes = max(
                     (self.gap + self.measure(line.note) for line in lines if line.math and line.note), default=0
                 )
-                return self.gap + formulas + notes
+                return formulas + notes
             case Table():
                 return sum(width + self.gap for width in self._widths(block))
             case Plot():
                 return _PLOT_WIDTH
         return 0
 
+    def height_of(self, blocks: Iterable[Block]) -> float:
+        return sum(self._height(block) + _BETWEEN_BLOCKS for block in blocks)
+
+    def _height(self, block: Block) -> float:
+        match block:
+            case Prose(parts):
+                return _TEXT_LINE * ceil(sum(map(self.measure, parts)) / self.width)
+            case Equations():
+                heights = [_math_height(line.math or line.note) for line in self.lines(block)]
+                return sum(heights) + _BETWEEN_LINES * (len(heights) - 1)
+            case Table(header, rows, footer):
+                return _TABLE_RULES + sum(map(_row_height, filter(None, [header, *rows, footer])))
+            case Plot(caption=caption):
+                return _PLOT_HEIGHT + self._height(Prose(caption))
+        raise TypeError(block)
+
 
 SLIDE = Slide(width=41, gap=1.2, measure=ems)
-
-
-def height_of(blocks: Iterable[Block], width: float) -> float:
-    return sum(_block_height(block, width) + _BETWEEN_BLOCKS for block in blocks)
-
-
-def _block_height(block: Block, width: float) -> float:
-    match block:
-        case Prose(parts):
-            return _TEXT_LINE * ceil(sum(map(ems, parts)) / width)
-        case Equations():
-            heights = [_math_height(line.math or line.note) for line in SLIDE.lines(block)]
-            return sum(heights) + _BETWEEN_LINES * (len(heights) - 1)
-        case Table(header, rows, footer):
-            return _TABLE_RULES + sum(map(_row_height, filter(None, [header, *rows, footer])))
-        case Plot(caption=caption):
-            return _PLOT_HEIGHT + _block_height(Prose(caption), width)
-    raise TypeError(block)
 
 
 def _row_height(cells: Iterable[str | Math]) -> float:

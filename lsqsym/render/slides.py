@@ -5,19 +5,33 @@ its passages.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from itertools import count, groupby
 from typing import NamedTuple
 
 from lsqsym.lesson.document import Block, Document, Equations, Inline, Plot, Prose, Section, Table
-from lsqsym.render.slide_sizes import HEIGHT, SLIDE, SMALLEST_SCALE, height_of
+from lsqsym.render.slide_sizes import HEIGHT, SLIDE, SMALLEST_SCALE, Slide
 
-COLUMN_SHARE = 0.48  # Of a frame's width, for each of two columns.
-# In the smallest print.
+_COLUMN_SHARE = 0.48  # Of a frame's width, for each of two columns.
 _ROOM = HEIGHT / SMALLEST_SCALE
-_WIDTH = SLIDE.width / SMALLEST_SCALE
-_COLUMN_WIDTH = COLUMN_SHARE * _WIDTH
 
 Blocks = list[Block]
+
+
+class Layout(NamedTuple):
+    """So many columns, each with this share of the frame's width. `page` breaks the lines of one."""
+
+    across: int
+    share: float
+    page: Slide
+
+
+# The simplest comes first. The others have the longer lines that the smallest print allows.
+_LAYOUTS = (
+    Layout(1, 1, SLIDE),
+    Layout(1, 1, replace(SLIDE, width=SLIDE.width / SMALLEST_SCALE)),
+    Layout(2, _COLUMN_SHARE, replace(SLIDE, width=_COLUMN_SHARE * SLIDE.width / SMALLEST_SCALE)),
+)
 
 
 class Frame(NamedTuple):
@@ -25,14 +39,19 @@ class Frame(NamedTuple):
 
     part: Inline
     title: Inline
+    layout: Layout
     columns: list[Blocks]
 
     @property
-    def largest_scale(self) -> float:
-        """At which its widest display fits a column. One that is wider than the smallest print allows shrinks alone."""
-        room = SLIDE.width if len(self.columns) == 1 else COLUMN_SHARE * SLIDE.width
-        widest = max(SLIDE.width_of(block) for column in self.columns for block in column)
-        return max(room / max(widest, room), SMALLEST_SCALE)
+    def scale_for_width(self) -> float:
+        room = self.layout.share * SLIDE.width
+        widest = max(self.layout.page.width_of(block) for column in self.columns for block in column)
+        return room / max(widest, room)
+
+    @property
+    def scale(self) -> float:
+        """The size of its print, roughly."""
+        return min(self.scale_for_width, HEIGHT / max(map(self.layout.page.height_of, self.columns)))
 
 
 def frames(document: Document) -> list[Frame]:
@@ -51,20 +70,24 @@ def _frames(part: Inline, title: Inline, blocks: Iterable[Block]) -> Iterator[Fr
 
 
 def _step(part: Inline, title: Inline, blocks: Blocks) -> list[Frame]:
-    """On as few frames as will do, and in one column unless two save a frame."""
-    layouts = [_dealt(blocks, 1, _WIDTH)]
-    if max(map(SLIDE.width_of, blocks)) <= _COLUMN_WIDTH:
-        layouts.append(_dealt(blocks, 2, _COLUMN_WIDTH))
-    best = min(layouts, key=len)
+    """Of the layouts that keep the print legible, those with the fewest frames, and of those the largest print."""
+
+    def cost(frames: list[Frame]) -> tuple[float, int, float]:
+        scale = min(frame.scale for frame in frames)
+        return -min(scale, SMALLEST_SCALE), len(frames), -round(scale, 1)  # A slight gain is no reason to choose.
+
+    choices = ([Frame(part, title, layout, columns) for columns in _dealt(blocks, layout)] for layout in _LAYOUTS)
+    best = min(choices, key=cost)
     if len(best) == 1:
-        return [Frame(part, title, best[0])]
-    return [Frame(part, (*title, f" ({place} of {len(best)})"), columns) for place, columns in enumerate(best, 1)]
+        return best
+    return [frame._replace(title=(*title, f" ({place} of {len(best)})")) for place, frame in enumerate(best, 1)]
 
 
-def _dealt(blocks: Blocks, across: int, width: float) -> list[list[Blocks]]:
+def _dealt(blocks: Blocks, layout: Layout) -> list[list[Blocks]]:
     """The columns of each frame, as evenly filled as they can be without another frame."""
-    passages = [piece for passage in _passages(blocks) for piece in _pieces(passage, width)]
-    heights = [height_of(passage, width) for passage in passages]
+    across, _, page = layout
+    passages = [piece for passage in _passages(blocks) for piece in _pieces(passage, page)]
+    heights = [*map(page.height_of, passages)]
 
     def frames_of(room: float) -> list[list[Blocks]]:
         columns = _filled(passages, heights, room)
@@ -98,18 +121,18 @@ def _passages(blocks: Blocks) -> list[Blocks]:
     return passages
 
 
-def _pieces(passage: Blocks, width: float) -> list[Blocks]:
+def _pieces(passage: Blocks, page: Slide) -> list[Blocks]:
     """One that no frame can hold is parted between its blocks, though never just after its opening sentence."""
-    if height_of(passage, width) <= _ROOM:
+    if page.height_of(passage) <= _ROOM:
         return [passage]
-    pieces = [[piece] for block in passage for piece in _formulas(block, width)]
+    pieces = [[piece] for block in passage for piece in _formulas(block, page)]
     if len(pieces) > 1 and isinstance(passage[0], Prose):
         return [pieces[0] + pieces[1], *pieces[2:]]
     return pieces
 
 
-def _formulas(block: Block, width: float) -> Blocks:
+def _formulas(block: Block, page: Slide) -> Blocks:
     """A list of equations that no frame can hold is parted between whole ones."""
-    if not isinstance(block, Equations) or height_of([block], width) <= _ROOM:
+    if not isinstance(block, Equations) or page.height_of([block]) <= _ROOM:
         return [block]
     return [Equations((line,), block.notes[place : place + 1]) for place, line in enumerate(block.lines)]
