@@ -6,6 +6,7 @@ from functools import lru_cache
 from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import sympy as sp
 
 from lsqsym.algebra.linearise import linearised
@@ -19,7 +20,7 @@ from lsqsym.codegen.row_program import RowProgram
 from lsqsym.codegen.search.corners import corners_of
 from lsqsym.codegen.search.design import Design, unconstrained
 from lsqsym.codegen.search.kinds import DRAWN, groups_of, guesses_of
-from lsqsym.codegen.search.request import Search
+from lsqsym.codegen.search.request import Search, Wanted
 from lsqsym.codegen.search.widths import widths_of
 from lsqsym.codegen.special import most_roundings
 from lsqsym.codegen.statements import Statement
@@ -27,12 +28,13 @@ from lsqsym.codegen.targets import Array, Options
 from lsqsym.model import Model
 from lsqsym.model.columns import listed
 from lsqsym.runtime.rows import FitError
+from lsqsym.runtime.search.problem import SearchProblem
 
 if TYPE_CHECKING:
     from lsqsym.codegen.checking.samples import Rows
 
 # The names that the search adds to the template's own.
-_OWN = """problem partial pose_search fit_search with_jumps descend_across_gaps descend_to_corner draws Draws
+_OWN = """problem pose partial pose_search fit_search with_jumps descend_across_gaps descend_to_corner draws Draws
     sine_and_cosine searched n_free slope_of slope_along breaks jumps design to_coefficients crossings groups guesses
     draw_frequencies draw_rates draw_places draw_numbers linearised with_linearised_start with_total
     fit_without_terms draw_wavenumbers RoughProblem with_widths with_zero_widths ranked_within
@@ -62,11 +64,23 @@ def load_search(model: Model, search: Search, options: Options = _FOR_LIBRARY) -
 
 
 def run_search(model: Model, search: Search, variables: Sequence[Array], weights: Array | None) -> Any:
+    module, keywords = _module_and_keywords(model, search)
+    return module.fit(*variables, **keywords, weights=weights)
+
+
+@np.errstate(all="ignore")
+def posed_search(model: Model, search: Search, variables: Sequence[Array], weights: Array | None) -> SearchProblem:
+    """What `run_search` starts from, for those who use only some of its steps."""
+    module, keywords = _module_and_keywords(model, search)
+    problem: SearchProblem = module.pose(*variables, **keywords, weights=weights)
+    return problem
+
+
+def _module_and_keywords(model: Model, search: Search) -> tuple[ModuleType, dict[str, Wanted]]:
     """Ranges and starts are only defaults in the source, so one module serves every search for these names."""
     search.require_ranges(model)
     module = load_search(model, replace(search, wanted=(None,) * len(search.names)))
-    keywords = map(printer_of(model).name, search.names)
-    return module.fit(*variables, **dict(zip(keywords, search.wanted, strict=True)), weights=weights)
+    return module, dict(zip(map(printer_of(model).name, search.names), search.wanted, strict=True))
 
 
 def printer_of(model: Model) -> PythonPrinter:
