@@ -84,7 +84,8 @@ def generated(
     `output` is the file that the source is meant for.
     """
     declared = {"coefficients": coefficients, "constants": constants, "variables": variables, "search": search}
-    spec = replace(FitSpec.of(model, declared | {"levels": levels, "loss": loss}), reading=read_options(reading))
+    declared |= {"levels": levels, "loss": loss, "subject_to": subject_to}
+    spec = replace(FitSpec.of(model, declared), reading=read_options(reading))
     axes = _as_tuple(grid)
     on_grid = bool(axes)
     penalised = ridge is not None and ridge is not False
@@ -134,7 +135,7 @@ def generated(
         levels=labels_of(spec, written),
         loss=spec.loss,
     )
-    full = settled(written, target, style, subject_to, penalised, on_grid)
+    full = settled(written, target, style, spec.subject_to, penalised, on_grid)
     style = with_extras(style, extras, full, target, on_grid=on_grid)
     if data:
         require_columns(data, style)
@@ -201,7 +202,7 @@ def load(
     extras: Sequence[str] | str | None = None,
 ) -> ModuleType:
     """The code that `generate` gives, imported as a module. With no `extras`, it has all that the model allows."""
-    spec = FitSpec.of(model, {"levels": levels, "loss": loss})
+    spec = FitSpec.of(model, {"levels": levels, "loss": loss, "subject_to": subject_to})
     read, search = read_model(spec, None)
     read.require_known_functions()
     tell_readings(read)
@@ -209,7 +210,7 @@ def load(
         refuse_beside_system(read, {"subject-to": subject_to, "with": extras, "levels": levels, "loss": loss})
         return load_system(read, target)
     style = codegen.Options(levels=labels_of(spec, read), loss=spec.loss)
-    read = settled(read, target, style, subject_to)
+    read = settled(read, target, style, spec.subject_to)
     if read.sphere:
         return load_sphere(read, target, replace(style, extras=given_names(extras or ())))
     wanted = allowed_extras(read, style.loss) if extras is None else given_names(extras)

@@ -15,7 +15,8 @@ from lsqsym.errors import LsqError
 from lsqsym.fitting import FitSpec
 from lsqsym.model import Model
 from lsqsym.model.declarations import given_names
-from lsqsym.model.expansion import expanded, require_categories
+from lsqsym.model.expansion import expanded, require_categories, require_levels
+from lsqsym.model.level_constraints import restricted_with_levels
 from lsqsym.model.sphere_models import forms_of
 
 NAME_THE_OUTPUT = "Name that with -o FILE, or output= in Python."
@@ -69,20 +70,23 @@ def settled(
     model: Model,
     target: str,
     style: Options,
-    subject_to: Sequence[str] | str | None,
+    subject_to: Sequence[str],
     ridge: bool = False,
     on_grid: bool = False,
 ) -> Model:
-    """With a term for each level, and then its constraints, which name those terms' coefficients."""
+    """With its constraints, and a term for each level."""
     if model.sphere:
         forms_of(model).refuse_any({"--subject-to": subject_to, "--ridge": ridge})
         return model
     refuse_unsupported(model, target, style, on_grid)  # Before levels are asked for in vain.
-    full = expanded(model, dict(style.levels), "Generated code") if model.has_categories_or_splines else model
+    levels = dict(style.levels)
+    require_levels(model, levels, "Generated code")
+    full = restricted_with_levels(model, levels, subject_to, ridge=ridge)
+    full.require_numeric_constraints("Generated code")
+    full = expanded(full, levels, "Generated code") if model.has_categories_or_splines else full
     if lost := {*model.categories} - {*full.categories}:
         raise LsqError(
             f"The only level of {min(lost)} is the reference, which has no coefficient. List all its levels."
         )
-    full = full.restricted(subject_to, ridge=ridge)
     refuse_unsupported(full, target, style, on_grid)
     return full

@@ -9,6 +9,8 @@ from lsqsym.codegen.comments import constraint_texts
 from lsqsym.codegen.search import Search
 from lsqsym.errors import LsqError
 from lsqsym.model import Constants, Model, as_model, quoted, to_text
+from lsqsym.model.declarations import all_spellings, name_meant
+from lsqsym.model.shorthand import names_in
 
 
 def command_for(
@@ -29,6 +31,9 @@ def command_for(
         given = written
     declared = (constants or {}) if isinstance(given, str) else dict.fromkeys(model.unset_constants)
     declared = {name: value for name, value in declared.items() if name not in model.searched}
+    own = names_in(given, (), all_spellings(declared)) if isinstance(given, str) else model.constants
+    if not all(name_meant(name, own) for name in declared):  # The constraints are written in numbers, without theirs.
+        declared = {name: dict(model.values).get(meant) for name in declared if (meant := name_meant(name, own))}
     wanted = zip(search.names, search.wanted, strict=True) if search else ()
     starts = {name: each for name, each in wanted if each is not None}
     coefficients, variables = _by_text(str(given), declared, [*starts])

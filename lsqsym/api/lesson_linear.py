@@ -15,30 +15,29 @@ from lsqsym.lesson.data import LessonRows
 from lsqsym.lesson.outline import Parts, Steps
 from lsqsym.lesson.problem import Problem
 from lsqsym.model import Model
-from lsqsym.model.expansion import Levels, expanded, require_categories, with_breaks
+from lsqsym.model.expansion import Levels, require_categories, with_breaks
 from lsqsym.model.markers import ORDER, breaks_of, size_of
 from lsqsym.tables import Table
 
 
 def with_levels(model: Model, fitting: FitSpec, table: Table | None) -> tuple[Model, Levels, list[object]]:
-    """The expanded model, its levels, and the categories and splines for which an example had to be assumed."""
+    """The model with its break points, its levels, and the categories and splines for which an example was assumed."""
     require_categories(model, fitting.levels)
     if not model.has_categories_or_splines:
         return model, {}, []
     if table:
         problem = pose(fitting, table)
         problem = with_levels_and_knots(problem, problem.read())
-        return expanded(problem.model, problem.levels, "A lesson"), problem.levels, []
+        return model.replace(terms=problem.model.terms, undecided=None), problem.levels, []
     levels = {name: fitting.levels.get(name, ("A", "B", "C")) for name in model.categories}
     even = {each: range(size_of(each) - ORDER + 2) for each in model.splines if not breaks_of(each)}
     placed = with_breaks(model, even)
     assumed = [*(levels.keys() - fitting.levels.keys()), *(set(placed.splines) - set(model.splines))]
-    return expanded(placed, levels, "A lesson"), levels, assumed
+    return placed, levels, assumed
 
 
-def _fitted(p: Problem, spec: LessonSpec, fitting: FitSpec, table: Table, exact: LessonRows) -> FittedRows:
-    texts = (spec.subject_to,) if isinstance(spec.subject_to, str) else tuple(spec.subject_to or ())
-    problem = pose(replace(fitting, subject_to=texts, ridge=float(p.ridge_value or 0) if p.ridge else None), table)
+def _fitted(p: Problem, fitting: FitSpec, table: Table, exact: LessonRows) -> FittedRows:
+    problem = pose(replace(fitting, ridge=float(p.ridge_value or 0) if p.ridge else None), table)
     rows = problem.read()
     return FittedRows(exact, problem, rows, solve_rows(with_levels_and_knots(problem, rows), rows))
 
@@ -59,7 +58,7 @@ def linear(
     given: tuple[Table, LessonRows] | None,
     assumed: Collection[object],
 ) -> Parts:
-    data = _fitted(p, spec, fitting, *given) if given and (spec.change or p.model.bounds) else None
+    data = _fitted(p, fitting, *given) if given and (spec.change or p.model.bounds) else None
     change, measured = _change(p, fitting, weighting, data), given[1] if given else None
     q, rows = (change.p, change.rows) if change else (p, measured)
     steps: Steps = {"State the model": calculus.model(p, changed=bool(change or p.model.bounds))}

@@ -32,6 +32,8 @@ from lsqsym.lesson.problem import Problem, derivation_of
 from lsqsym.lesson.restrictions import NO_PROJECTION
 from lsqsym.lesson.transformed import Linearisation, TransformedFit
 from lsqsym.model import Model
+from lsqsym.model.expansion import Levels, expanded
+from lsqsym.model.level_constraints import restricted_with_levels
 from lsqsym.model.means import refuse_borrowing, with_values
 
 
@@ -116,11 +118,12 @@ def of_model(spec: LessonSpec, fitting: FitSpec, data: Any) -> Parts:
         )
     if spec.route in CURVED_ROUTES:
         raise LsqError(f"The model is linear in its coefficients. Choose a --route from {', '.join(LINEAR_ROUTES)}.")
-    penalty, model = _penalty(spec, model, in_numbers=bool(rows or interval)), _restricted(spec, model)
+    penalty, model = _penalty(spec, model, in_numbers=bool(rows or interval)), _restricted(spec, fitting, model, levels)
     _refuse_beside_properties(spec, _obstacles_in_method(spec, model, weighting))
     # A lone column of weights is what the lesson calls w, so it needs no name of its own.
     is_own_column = weighting and weighting.weight.is_Symbol and weighting.weight.name not in model.variables
     weight_columns = weighting.columns if weighting and (spec.change or not is_own_column) else []
+    weight_columns = [name for name in weight_columns if name not in model.constants]
     derivation = derivation_of(model, weighted=spec.weighted or bool(weighting and not weighting.of_inputs))
     p = Problem.of_model(derivation, spec.statistics, penalty, levels, weight_columns)
     if interval:
@@ -182,8 +185,10 @@ def _penalty(spec: LessonSpec, model: Model, *, in_numbers: bool) -> Fraction | 
     return penalty
 
 
-def _restricted(spec: LessonSpec, model: Model) -> Model:
-    model = model.restricted(spec.subject_to, ridge=spec.ridge is not None)
+def _restricted(spec: LessonSpec, fitting: FitSpec, model: Model, levels: Levels) -> Model:
+    """With a term for each level."""
+    model = restricted_with_levels(model, levels, fitting.subject_to, ridge=spec.ridge is not None)
+    model = expanded(model, levels, "A lesson") if model.has_categories_or_splines else model
     if model.ridge and not any(model.penalised):
         raise LsqError("A ridge spares the constant, and this model has no other coefficient. Leave out --ridge.")
     if model.is_restricted and spec.route == "projection":

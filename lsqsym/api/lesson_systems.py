@@ -5,6 +5,8 @@ from dataclasses import fields
 from fractions import Fraction
 from typing import Any
 
+import sympy as sp
+
 from lsqsym.algebra import Derivation, ExactRows, refuse_identities
 from lsqsym.algebra.identities import changed_by, undetermined
 from lsqsym.api.lesson_rows import read_rows
@@ -155,6 +157,7 @@ def _of_observations(spec: LessonSpec, model: Model) -> Parts:
     derivation = Derivation(model, weighted=spec.weighted, weights=weights)
     p = Observations.of_model(derivation, spec.statistics).grouped(_groups(model))
     has_symbols = any(each.free_symbols for part in p.parts for each in (part.weight, part.response, *part.terms))
+    has_symbols |= bool(sp.Tuple(*model.constraints).free_symbols)
     if has_symbols and spec.rounding:
         raise LsqError("--round and --figures need observations and weights that are numbers.")
     w = None if has_symbols else Worked(p, _ONE_ROW, None, spec.rounding)

@@ -82,7 +82,7 @@ def explain(model: Model | str | None = None, data: Any = None, **options: Any) 
         read_options(options, _OWN + _AS_FOR_FIT)
         parts = lesson_systems.of_matrix_form(spec, form, declared | options)
     else:
-        declared |= {name: getattr(spec, name) for name in ("weights", "sigma", "loss", "errors")}
+        declared |= {name: getattr(spec, name) for name in ("weights", "sigma", "loss", "errors", "subject_to")}
         reading = read_options(options, _OWN + _AS_FOR_FIT)
         if model is None:
             parts = lesson_plans.of_family(spec)

@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from functools import lru_cache
 from typing import Any
 
 from lsqsym.algebra.evaluate import Array
@@ -21,7 +20,8 @@ from lsqsym.fitting.systems.weights import read_any_weighting
 from lsqsym.fitting.where import require_tested
 from lsqsym.model import Model
 from lsqsym.model.declarations import name_as_written, name_meant
-from lsqsym.model.expansion import Levels, expanded, naming_levels, require_categories
+from lsqsym.model.expansion import Levels, expanded, require_categories
+from lsqsym.model.level_constraints import restricted_with_levels
 from lsqsym.model.means import require_plain_means
 from lsqsym.model.shorthand import names_in
 from lsqsym.tables import ReadOptions, Table, open_table
@@ -92,12 +92,9 @@ def _without_gaps(name: str, array: Any) -> Array:
     return column.values[name].copy()
 
 
-_restricted = lru_cache(maxsize=64)(Model.restricted)
-
-
 def read_model(spec: FitSpec, headers: Sequence[str] | None) -> tuple[Model, Search | None]:
     declared = {"coefficients": spec.coefficients, "constants": spec.constants, "variables": spec.variables}
-    model, search = model_and_search(spec.model, spec.search, headers, **declared)
+    model, search = model_and_search(spec.model, spec.search, headers, named_beside=spec.names_in_formulas, **declared)
     if model.means:
         require_plain_means(model)
     return model, search
@@ -146,8 +143,7 @@ def sought_names(spec: FitSpec) -> tuple[str, ...]:
 def _with_restrictions(spec: FitSpec, model: Model, levels: Levels) -> Model:
     penalised = spec.ridge is not None and not spec.search  # Beside a search, the ridge is 0.
     if spec.subject_to or penalised:
-        texts, named = naming_levels(model, levels, spec.subject_to)
-        model = _restricted(model, texts, ridge=penalised, named_levels=named)
+        model = restricted_with_levels(model, levels, spec.subject_to, ridge=penalised)
     if model.ridge and not penalised:
         raise LsqError("This Model has a ridge penalty, so give its size, as in ridge=0.5.")
     for name in model.constants:

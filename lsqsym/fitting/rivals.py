@@ -47,11 +47,12 @@ def _declared(spec: FitSpec) -> list[str]:
 
 def _with_own_names(spec: FitSpec, model: Model | str, headers: Sequence[str]) -> FitSpec:
     written = [] if isinstance(model, Model) else names_in(model, headers, all_spellings(_declared(spec)))
+    beside = [] if isinstance(model, Model) else [*spec.names_in_formulas]
     own = replace(
         spec,
         model=model,
         coefficients=tuple(name for name in spec.coefficients or () if name_meant(name, written)) or None,
-        constants={name: value for name, value in (spec.constants or {}).items() if name_meant(name, written)},
+        constants={name: value for name, value in (spec.constants or {}).items() if name_meant(name, written + beside)},
         variables=tuple(name for name in spec.variables or () if name_meant(name, written)) or None,
         search=None,
         levels={},

@@ -19,7 +19,8 @@ from lsqsym.fitting import needs
 from lsqsym.fitting.inference.distributions import checked_level
 from lsqsym.fitting.where import read_condition
 from lsqsym.model import Constants, Model
-from lsqsym.model.declarations import given_constants, given_names, name_as_written
+from lsqsym.fitting.weighting import sigma_entries
+from lsqsym.model.declarations import given_constants, given_names, words_in, name_as_written
 from lsqsym.model.expansion import Levels
 from lsqsym.runtime.robust import LOSSES
 from lsqsym.tables import ReadOptions
@@ -120,6 +121,14 @@ class FitSpec:
     @property
     def searched(self) -> tuple[str, ...]:
         return self.search.names if self.search else ()
+
+    @property
+    def names_in_formulas(self) -> tuple[str, ...]:
+        """Those in the constraints, the weights and the error bars. A constant may stand in these alone."""
+        if not self.constants:
+            return ()
+        bars = (given for _, given in sigma_entries(self.sigma, ()))
+        return words_in(text for text in (*self.subject_to, self.weights, *bars) if isinstance(text, str))
 
     @property
     def cluster(self) -> str | None:

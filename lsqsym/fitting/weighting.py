@@ -269,6 +269,6 @@ def _formula(text: str, model: Model, headers: Sequence[str]) -> sp.Expr:
             return sp.Symbol(variable)
         return FITTED if symbol == _FITTED_AS_WRITTEN and not find_name(symbol.name, headers) else symbol
 
-    is_formula = _FORMULA.search(text) and not find_name(text, headers)
+    is_formula = (_FORMULA.search(text) or text in dict(model.values)) and not find_name(text, headers)
     formula = parse_formula(text, dict(model.values)) if is_formula else sp.Symbol(text)
     return formula.xreplace({symbol: meant(symbol) for symbol in formula.free_symbols})

@@ -8,7 +8,7 @@ from lsqsym.lesson import system
 from lsqsym.lesson.document import Block, equations, prose
 from lsqsym.lesson.maths import ZERO, Fenced, Total, equal, times
 from lsqsym.lesson.problem import Problem
-from lsqsym.model.markers import Level, split
+from lsqsym.model.markers import Level, spanning, split
 
 
 def indicators(p: Problem, assumed: Collection[object]) -> Iterator[Block]:
@@ -28,6 +28,10 @@ def indicators(p: Problem, assumed: Collection[object]) -> Iterator[Block]:
                 yield prose(
                     text, scaled=", times their factor," if rest != 1 else "", rest=p.write(rest), first=labels[0]
                 )
+            elif spanning(p.terms, p.terms.index(Level(g, 0) * rest)):
+                text = "The indicators{scaled} add up to {rest}, which the model has already. So the data cannot tell "
+                text += "how the two share it, and a constraint will settle that. No level is a reference."
+                yield prose(text, scaled=", times their factor," if rest != 1 else "", rest=p.write(rest))
         yield prose("A sum that holds an indicator runs over one level's rows. For level {k}, the equation is:", k=k)
         for rest in dict.fromkeys(rests):
             factor = p.write(p.weight * rest, p.i)

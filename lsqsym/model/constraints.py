@@ -12,11 +12,14 @@ from lsqsym.errors import LsqError, suggestion
 from lsqsym.model.expressions import parse_formula
 from lsqsym.model.linear import NotLinearError, linear_parts
 from lsqsym.model.markers import with_levels_quoted
-from lsqsym.model.syntax import name_of, name_tokens, parse
+from lsqsym.model.syntax import name_of, name_tokens, parse, quoted
 from lsqsym.runtime.active_set import Entries, non_negative
 
 # Σ multiplier·coefficient = value, as the multipliers and then the value. In a bound, the sum may be greater.
-Constraint = tuple[sp.Rational, ...]
+# They are fractions, except that for a derivation an equality may hold constants that are symbols.
+Constraint = tuple[sp.Expr, ...]
+
+ALL_FIXED = "The constraints fix every coefficient. Write those numbers into the model instead."
 
 _SMALLEST, _LARGEST = sp.Rational(1e-308), sp.Rational(1.7e308)
 _NEAR_TO_ABSURD = 1e-7  # About the root of the rounding of doubles.
@@ -28,18 +31,22 @@ def read_constraints(
 ) -> tuple[tuple[Constraint, ...], tuple[Constraint, ...], tuple[sp.Expr, ...]]:
     """The independent equalities, the bounds, and the numbers in them, such as pi, that had to be rounded.
 
-    A coefficient that is None has a column, but cannot be named.
+    A coefficient that is None has a column, but cannot be named. A constant's value may be its own symbol.
     """
     kept: tuple[Constraint, ...] = ()
     bounds: dict[Constraint, str] = {}
     rounded: list[sp.Expr] = []
+    symbols: set[str] = set()
     texts = [part for text in texts for part in _parts(text)]
     for count, text in enumerate(texts):
         for is_bound, numbers in _read(text, coefficients, values):
-            rounded += [number for number in numbers.values() if not number.is_Rational]
-            entries = {k: each if each.is_Rational else sp.Rational(str(each.evalf(30))) for k, each in numbers.items()}
+            irrational = {k: each for k, each in numbers.items() if each.is_number and not each.is_Rational}
+            rounded += irrational.values()
+            entries = numbers | {k: sp.Rational(str(each.evalf(30))) for k, each in irrational.items()}
             row = tuple(entries.get(k, sp.S.Zero) for k in range(len(coefficients) + 1))
-            largest = max((abs(each) for k, each in entries.items() if k < len(coefficients)), default=0)
+            symbols |= {symbol.name for each in entries.values() for symbol in each.free_symbols}
+            sizes = (abs(each) for k, each in entries.items() if k < len(coefficients) and each.is_number)
+            largest = max(sizes, default=0)
             _require_in_range(text, [*entries.values(), row[-1] / (largest or 1)])
             if is_bound:
                 bounds[row] = text
@@ -52,15 +59,18 @@ def read_constraints(
     if len(kept) > 1:
         _require_in_range(" and ".join(texts), sp.Matrix(kept).rref()[0][:, -1])
     if None not in coefficients and len(kept) == len(coefficients):
-        raise LsqError("The constraints fix every coefficient. Write those numbers into the model instead.")
+        raise LsqError(ALL_FIXED)
+    if bounds and symbols:
+        mend = " ".join(f"--const {quoted(name)}=VALUE" for name in sorted(symbols))
+        raise LsqError(f"Whether a bound binds depends on the numbers in the constraints. Give {mend}.")
     if bounds and (clashing := _clashing(kept, [*bounds])):
         named = [*dict.fromkeys(bounds[row] for row in clashing), *(["the equalities"] if kept else [])]
         raise LsqError(f"No coefficients can meet {' and '.join(named)}. Mend one of the constraints, or leave it out.")
     return kept, tuple(bounds), tuple(rounded)
 
 
-def _require_in_range(text: str, numbers: Iterable[sp.Rational]) -> None:
-    if any(number and not _SMALLEST < abs(number) < _LARGEST for number in numbers):
+def _require_in_range(text: str, numbers: Iterable[sp.Expr]) -> None:
+    if any(number and number.is_number and not _SMALLEST < abs(number) < _LARGEST for number in numbers):
         raise LsqError(
             f"The constraint {text} needs a number outside the range of floating point, 1e-308 to 1e308. "
             "Rescale the variables."
@@ -133,4 +143,5 @@ def _mend(name: str, coefficients: Sequence[str | None]) -> str:
     mend = suggestion(name, [*filter(None, coefficients)])
     if None in coefficients:
         mend += " A category's coefficient is written with a level, or with the category for all, as in b[g] >= 0."
-    return mend or " For a parameter inside a term, give --search a range."
+    known = f" If it is known, give --const {quoted(name)}=VALUE."
+    return mend + known if mend else f"{known} For a parameter inside a term, give --search a range."

@@ -104,6 +104,11 @@ def all_spellings(given: Iterable[str]) -> list[str]:
     return [name for each in given for name in _spellings(each)]
 
 
+def words_in(texts: Iterable[str]) -> tuple[str, ...]:
+    """Whatever could be a name in these formulas, in each of its spellings. They need not be well formed."""
+    return tuple(all_spellings(word for text in texts for word in re.findall(r"`[^`]+`|[^\W\d]\w*", text)))
+
+
 def name_meant(given: str, names: Sequence[str]) -> str | None:
     """Which of a model's names a declared one is."""
     return next((name for name in _spellings(given) if name in names), None)

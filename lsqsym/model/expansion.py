@@ -1,6 +1,5 @@
 """A model with categories or splines, once its levels and break points are known."""
 
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache
 from itertools import accumulate
@@ -8,7 +7,7 @@ from typing import NamedTuple, TypeVar
 
 import sympy as sp
 
-from lsqsym.errors import LsqError, suggestion
+from lsqsym.errors import LsqError
 from lsqsym.model import limits
 from lsqsym.model.constraints import Constraint
 from lsqsym.model.markers import (
@@ -17,13 +16,11 @@ from lsqsym.model.markers import (
     Spline,
     breaks_of,
     is_spanned,
-    levels_named_in,
     split,
     stands_for_levels,
 )
-from lsqsym.model.model import Model, coefficient_text
+from lsqsym.model.model import Model
 from lsqsym.model.piecewise import in_branches
-from lsqsym.model.syntax import quoted
 from lsqsym.model.text import to_text
 
 Value = TypeVar("Value")
@@ -45,6 +42,11 @@ class Run(NamedTuple):
         return [f"{self.coefficient}[{each}]" for each in self.labels[self.first :]]
 
     @property
+    def reference(self) -> str | None:
+        """The name that the reference level's coefficient would have."""
+        return f"{self.coefficient}[{self.labels[0]}]" if self.labels and self.first else None
+
+    @property
     def size(self) -> int:
         return 1 if self.labels is None else len(self.labels) - self.first
 
@@ -59,16 +61,22 @@ class Run(NamedTuple):
 def runs_of(model: Model, levels: Levels) -> Iterator[Run]:
     for place, (name, term) in enumerate(zip(model.coefficients, model.terms, strict=True)):
         if model.categories and stands_for_levels(term):
-            yield Run(name, term, levels[split(term).marker.args[0].name], int(is_spanned(model.terms, place)))
+            run = Run(name, term, levels[split(term).marker.args[0].name], int(is_spanned(model.terms, place)))
+            # A constraint that names the reference takes its place.
+            yield run._replace(first=0) if run.reference in model.named_levels else run
         else:
             yield Run(name, term, None, 0)
 
 
-def expanded(model: Model, levels: Levels, wanted: str = "This") -> Model:
-    """With a coefficient and a term for each level. A category's variable holds the level's number."""
+def require_levels(model: Model, levels: Levels, wanted: str) -> None:
     for name in (level.args[0].name for term in model.terms for level in term.atoms(Level) if len(level.args) == 1):
         if name not in levels:
             raise LsqError(f"{wanted} needs the levels of {name} beforehand. Give --levels {name}=A,B,C.")
+
+
+def expanded(model: Model, levels: Levels, wanted: str = "This") -> Model:
+    """With a coefficient and a term for each level. A category's variable holds the level's number."""
+    require_levels(model, levels, wanted)
     for family in model.splines:
         if not breaks_of(family):
             argument = to_text(family.args[0])
@@ -90,43 +98,6 @@ def expanded(model: Model, levels: Levels, wanted: str = "This") -> Model:
 
     restrictions = {"constraints": spread_out(model.constraints), "bounds": spread_out(model.bounds)}
     return model.replace(coefficients=names, terms=terms, named_levels=(), undecided=None, **restrictions)
-
-
-def naming_levels(model: Model, levels: Levels, texts: Sequence[str]) -> tuple[tuple[str, ...], tuple[str, ...]]:
-    """Constraints with a[g] >= 0 written out for each level, and the levels' coefficients that they then name."""
-    runs = [run for run in runs_of(model, levels) if run.labels is not None] if model.categories else []
-    if not runs or not any(map(levels_named_in, texts)):
-        return tuple(texts), ()
-    for run in runs:
-        texts = [each for text in texts for each in _for_each_level(run, text)]
-        _require_few_named(len(texts))
-    written = {name for text in texts for name in levels_named_in(text)}
-    known = [name for run in runs for name in run.names]
-    named = tuple(name for name in known if name in written)
-    _require_few_named(len(named))
-    if unknown := sorted(written - {*named, *model.coefficients}):
-        references = {f"{run.coefficient}[{run.labels[0]}]" for run in runs if run.labels and run.first}
-        if unknown[0] in references:
-            raise LsqError(f"In the constraints, {unknown[0]} is the reference level, which is 0. Write 0 for it.")
-        mend = suggestion(unknown[0], known[: limits.NAMED_LEVELS])
-        raise LsqError(f"In the constraints, {unknown[0]} is not a coefficient.{mend}")
-    return tuple(dict.fromkeys(texts)), named
-
-
-def _for_each_level(run: Run, text: str) -> list[str]:
-    whole = coefficient_text(run.coefficient, run.term)
-    pattern = re.compile(rf"(?<![\w`]){re.escape(whole)}")
-    if not pattern.search(text) or whole in run.names:  # A level may have its category's own name.
-        return [text]
-    _require_few_named(run.size)
-    return [pattern.sub(quoted(name).replace("\\", r"\\"), text) for name in run.names]
-
-
-def _require_few_named(count: int) -> None:
-    if count > limits.NAMED_LEVELS:
-        raise LsqError(
-            f"Constraints can be on up to {limits.NAMED_LEVELS:,} levels, not {count:,}. Fit each level with --by."
-        )
 
 
 def named_places(model: Model, levels: Levels) -> list[int]:

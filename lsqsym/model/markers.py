@@ -154,6 +154,11 @@ def check_terms(left: sp.Expr, names: Sequence[str], terms: Sequence[sp.Expr], o
 
 def is_spanned(terms: Sequence[sp.Expr], place: int) -> bool:
     """Whether other terms already give the sum of this one's family. Its first member is then left out."""
+    return spanning(terms, place) is not None
+
+
+def spanning(terms: Sequence[sp.Expr], place: int) -> Split | None:
+    """The first term whose family gives that sum. A plain term comes before a spline, and that before a category."""
     own = split(terms[place])
 
     def rank(k: int) -> tuple[bool, bool, int]:
@@ -161,7 +166,8 @@ def is_spanned(terms: Sequence[sp.Expr], place: int) -> bool:
         return marker != 1, isinstance(marker, Level), k
 
     rivals = (k for k, term in enumerate(terms) if split(term).family != own.family and rank(k) < rank(place))
-    return any(_can_make(split(terms[k]).family, own.rest / split(terms[k]).rest) for k in rivals)
+    makers = [k for k in rivals if _can_make(split(terms[k]).family, own.rest / split(terms[k]).rest)]
+    return split(terms[min(makers, key=rank)]) if makers else None
 
 
 def _can_make(family: sp.Expr, wanted: sp.Expr) -> bool:

@@ -73,9 +73,13 @@ class Model(Typeset):
         variables: Sequence[str] | None = None,
         headers: Headers | None = None,
         searched: Sequence[str] = (),
+        named_beside: Sequence[str] = (),
     ) -> None:
-        """`searched` are names that are known to be no variables. The other parameters are found from the text."""
-        values = fields_from_text(text, Declared(coefficients, constants, variables, headers, searched))
+        """`searched` are names that are known to be no variables. The other parameters are found from the text.
+
+        A constant must be in the text, or among those `named_beside` it, as by a constraint.
+        """
+        values = fields_from_text(text, Declared(coefficients, constants, variables, headers, searched, named_beside))
         equations = tuple(self.from_fields(**each) for each in values.pop("equations"))
         self._fill(**values, equations=equations)
         if headers is not None:
@@ -165,7 +169,8 @@ class Model(Typeset):
         # A category's coefficient is many, so a constraint cannot name it as it stands.
         pairs = zip(self.coefficients, self.terms, strict=True)
         names = [None if self.categories and stands_for_levels(term) else name for name, term in pairs]
-        constraints, bounds, rounded = read_constraints(texts, [*names, *named_levels], dict(self.values))
+        constants = {name: sp.Symbol(name) for name in self.unset_constants} | dict(self.values)
+        constraints, bounds, rounded = read_constraints(texts, [*names, *named_levels], constants)
         return self.replace(
             constraints=constraints or self.constraints,
             bounds=bounds or self.bounds,
@@ -178,6 +183,11 @@ class Model(Typeset):
     @property
     def is_restricted(self) -> bool:
         return self.ridge or bool(self.constraints or self.bounds)
+
+    def require_numeric_constraints(self, subject: str) -> None:
+        if symbols := sorted({symbol.name for row in self.constraints for each in row for symbol in each.free_symbols}):
+            mend = " ".join(f"--const {syntax.quoted(name)}=VALUE" for name in symbols)
+            raise LsqError(f"{subject} needs numbers in its constraints, not {listed(symbols)}. Give {mend}.")
 
     @cached_property
     def _families(self) -> tuple[sp.Expr, ...]:
@@ -202,8 +212,9 @@ class Model(Typeset):
     def for_headers(self, headers: Headers | None, searched: Sequence[str] = ()) -> "Model":
         """This model with its roles read against a table's columns, and with these names among its unknowns."""
         if self.undecided is not None:
-            kept = [(name, None) for name in self.unset_constants]
-            read = _parsed(self.undecided, None, (*kept, *self.values), None, headers and tuple(headers), (*searched,))
+            constants = (*((name, None) for name in self.unset_constants), *self.values)
+            columns, known = headers and tuple(headers), tuple(name for name, _ in constants)
+            read = _parsed(self.undecided, None, constants, None, columns, (*searched,), known)
             return read if read.divisors == self.divisors else read.replace(divisors=self.divisors)
         model = self
         if named := [name for name in searched if name not in self.coefficients]:
@@ -370,6 +381,7 @@ def as_model(
     constants: Constants | None = None,
     variables: Sequence[str] | None = None,
     searched: Sequence[str] = (),
+    named_beside: Sequence[str] = (),
 ) -> Model:
     """Text or a Model → a Model, with its roles read against a table's columns if there is one."""
     if isinstance(model, Model):
@@ -379,10 +391,12 @@ def as_model(
         return model.plain if headers is None and not searched else model.plain.for_headers(headers, searched)
     declared, order = (None if names is None else given_names(names) for names in (coefficients, variables))
     fixed, columns = tuple(given_constants(constants).items()), None if headers is None else tuple(headers)
-    return _parsed(syntax.model_text(model), declared, fixed, order, columns, tuple(searched))
+    return _parsed(syntax.model_text(model), declared, fixed, order, columns, tuple(searched), tuple(named_beside))
 
 
 @lru_cache(maxsize=256)
-def _parsed(text: str, coefficients: Any, constants: Any, variables: Any, headers: Any, searched: Any) -> Model:
-    declared = {"coefficients": coefficients, "variables": variables, "searched": searched}
+def _parsed(
+    text: str, coefficients: Any, constants: Any, variables: Any, headers: Any, searched: Any, named_beside: Any
+) -> Model:
+    declared = {"coefficients": coefficients, "variables": variables, "searched": searched, "named_beside": named_beside}
     return Model(text, constants=dict(constants), headers=headers, **declared)
