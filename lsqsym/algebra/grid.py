@@ -1,10 +1,12 @@
 """Where the inputs are always the same, each coefficient is a fixed, weighted sum of the measured values."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from itertools import product
 from math import prod
+from typing import NamedTuple
 
 import sympy as sp
 from sympy.polys.matrices import DomainMatrix
@@ -67,8 +69,19 @@ class GridWeights:
         return tuple(int(weight * denominator) for weight in self.weights[k]), denominator
 
 
-def parse_grid(texts: Sequence[str]) -> Grid:
-    axes: dict[str, tuple[Fraction, ...]] = {}
+class Steps(NamedTuple):
+    """Evenly spaced values, of which some part is a symbol."""
+
+    first: sp.Expr
+    step: sp.Expr
+    count: sp.Expr  # type: ignore[assignment]
+
+
+Axis = tuple[Fraction, ...] | Steps
+
+
+def parse_axes(texts: Sequence[str], constants: Mapping[str, sp.Expr] | None = None) -> dict[str, Axis]:
+    axes: dict[str, Axis] = {}
     for text in texts:
         name, _, values = text.rpartition("=")
         name = name.strip(" `")
@@ -76,19 +89,50 @@ def parse_grid(texts: Sequence[str]) -> Grid:
             raise LsqError(f"{text} is not a grid. {_FORMS}")
         if name in axes:
             raise LsqError(f"The grid gives {name} twice.")
-        numbers = [_number(each, text) for each in values.replace(":", ",").split(",")]
-        axes[name] = _range(text, *numbers) if ":" in values else tuple(numbers)
-        _require_size(Grid(axes).size)
+        parts = [parse_formula(each, constants) if each.strip() else sp.nan for each in re.split("[:,]", values)]
+        if ":" in values and any(each.free_symbols for each in parts):
+            axes[name] = _steps(text, *parts)
+        else:
+            numbers = [_number(each, text) for each in parts]
+            axes[name] = _range(text, *numbers) if ":" in values else tuple(numbers)
+        _require_size(prod(len(axis) for axis in axes.values() if not isinstance(axis, Steps)))
     if not axes:
         raise LsqError(f"The grid has no variable. {_FORMS}")
-    return Grid(axes)
+    return axes
 
 
-def _number(text: str, whole: str) -> Fraction:
-    value = parse_formula(text, {}) if text.strip() else None
-    if value is None or not value.is_Rational:
+def parse_grid(texts: Sequence[str], constants: Mapping[str, sp.Expr] | None = None) -> Grid:
+    axes = parse_axes(texts, constants)
+    if symbols := sorted(symbols_of(axes)):
+        raise LsqError(f"Only a derivation takes a grid with {symbols[0]} in it. Write a number in its place.")
+    return Grid({name: tuple(axis) for name, axis in axes.items()})
+
+
+def symbols_of(axes: Mapping[str, Axis]) -> set[str]:
+    parts = (part for axis in axes.values() if isinstance(axis, Steps) for part in axis)
+    return {symbol.name for part in parts for symbol in part.free_symbols}
+
+
+def _number(value: sp.Expr, whole: str) -> Fraction:
+    if not value.is_Rational:
         raise LsqError(f"In the grid {whole}, each value must be a decimal or a fraction. {_FORMS}")
     return Fraction(value.p, value.q)
+
+
+def _steps(text: str, first: sp.Expr, last: sp.Expr, step: sp.Expr = sp.S.One) -> Steps:
+    """The count must be a whole number whenever its symbols are, and must grow with them."""
+    parts = first, last, step
+    if not step or not all(each.is_rational_function() and not each.has(sp.nan, sp.NumberSymbol) for each in parts):
+        raise LsqError(f"{text} is not a grid. {_FORMS}")
+    count = sp.expand(sp.cancel((last - first) / step)) + 1
+    factors = count.as_coefficients_dict()
+    is_whole = all(k.is_Integer and (term == 1 or term.is_Symbol) for term, k in factors.items())
+    if not is_whole or max(factors[each] for each in count.free_symbols or [sp.S.One]) <= 0:
+        raise LsqError(
+            f"In the grid {text}, steps of {to_text(step)} do not lead from {to_text(first)} to {to_text(last)}. "
+            "Write x=1:n, x=-m:m or x=0:n*h:h."
+        )
+    return Steps(first, step, count)
 
 
 def _range(text: str, first: Fraction, last: Fraction, step: Fraction = Fraction(1)) -> tuple[Fraction, ...]:
@@ -117,7 +161,7 @@ def grid_weights(model: Model, grid: Grid) -> GridWeights:
 
     square = exact_matrix(system.tolist())
     if (relations := square.nullspace()).shape[0]:
-        raise _dependence(model, relations.to_Matrix().tolist()[0][:size])
+        raise dependence(model, relations.to_Matrix().tolist()[0][:size])
     whole_inverse = square.inv()
     inverse = whole_inverse[:size, :size]
     constants = [*(whole_inverse[:size, :] * exact_matrix([[each] for each in known])).to_Matrix()]
@@ -156,6 +200,13 @@ def _tidied(numbers: Sequence[sp.Rational], digits: int = _WEIGHT_DIGITS) -> lis
 
 
 def _require_suitable(model: Model, grid: Grid) -> None:
+    require_axes(model, [*grid.axes])
+    model.require_numeric_constraints("A grid in numbers")
+    if grid.size < (free := len(model.terms) - len(model.constraints)):
+        raise LsqError(f"Too few points: the grid has {grid.size}, and the model needs {free}.")
+
+
+def require_axes(model: Model, axes: Sequence[str]) -> None:
     if model.bounds:
         raise LsqError("--grid cannot go with a bound, since the weights would depend on the data. Leave one out.")
     if model.ridge:
@@ -164,24 +215,22 @@ def _require_suitable(model: Model, grid: Grid) -> None:
         raise LsqError(f"A grid takes at most {MOST_TERMS} coefficients, and this model has {len(model.terms)}.")
     if model.inputs == model.variables:
         raise LsqError("Every variable is on the right side, so a grid would leave nothing to measure.")
-    for name in grid.axes:
+    for name in axes:
         if model.inputs and name not in model.inputs:
             raise LsqError(f"{name} is not a variable of the right side.{suggestion(name, model.inputs)}")
     for name in model.inputs:
-        if name not in grid.axes:
+        if name not in axes:
             raise LsqError(f"The grid needs values for {name} too: add --grid {name}=FIRST:LAST.")
-    if grid.size < (free := len(model.terms) - len(model.constraints)):
-        raise LsqError(f"Too few points: the grid has {grid.size}, and the model needs {free}.")
 
 
 def _refuse_rounded_dependence(model: Model, matrix: sp.Matrix, inverse: sp.Matrix) -> None:
     for k in range(matrix.rows):
         if abs(inverse[k, k]) * matrix[k, k] > _MOST_INFLATION:
             relation = [inverse[k, j] / inverse[k, k] for j in range(matrix.rows)]
-            raise _dependence(model, _tidied(relation, _RELATION_DIGITS))
+            raise dependence(model, _tidied(relation, _RELATION_DIGITS))
 
 
-def _dependence(model: Model, relation: Sequence[sp.Rational]) -> LsqError:
+def dependence(model: Model, relation: Sequence[sp.Rational]) -> LsqError:
     names = ", ".join(to_text(sp.Symbol(name)) for name, used in zip(model.coefficients, relation, strict=True) if used)
     return LsqError(
         f"The terms are dependent on this grid: {relation_text(model.terms, relation)} at every point, "

@@ -187,7 +187,7 @@ class ShortForm:
         factor, summand = _factor_and_rest(with_indicators_merged(equation.weight * f * g), self._variables)
         return equation.scale * k * m * factor * self.symbol(PlainSum(summand)) if factor else sp.S.Zero
 
-    def _product(self, place: int, first: sp.Expr, second: sp.Expr) -> sp.Expr:
+    def product(self, place: int, first: sp.Expr, second: sp.Expr) -> sp.Expr:
         """About the means, if the equation's constants have been eliminated."""
         if place not in self.constants:
             return self.plain_product(place, first, second)
@@ -225,9 +225,9 @@ class ShortForm:
         for place, equation in enumerate(self.equations):
             terms = {j: equation.terms[a] for j, a in enumerate(self.slopes) if a in equation.terms}
             for j, k in product(terms, repeat=2):
-                matrix[j, k] += self._product(place, terms[j], terms[k])
+                matrix[j, k] += self.product(place, terms[j], terms[k])
             for j, term in terms.items():
-                known[j] += self._product(place, term, equation.response)
+                known[j] += self.product(place, term, equation.response)
         return matrix.row_join(known)
 
     @cached_property

@@ -10,8 +10,9 @@ from lsqsym.fitting import FitSpec, pose
 from lsqsym.fitting.fit import solve_rows
 from lsqsym.fitting.levels_and_knots import with_levels_and_knots
 from lsqsym.fitting.weighting import Weighting
-from lsqsym.lesson import bounds, calculus, categories, curve, errors, outline, reweighting, serial, splines
+from lsqsym.lesson import bounds, calculus, categories, curve, deming, errors, outline, reweighting, serial, splines
 from lsqsym.lesson.data import LessonRows
+from lsqsym.lesson.deming_data import WorkedLine
 from lsqsym.lesson.outline import Parts, Steps
 from lsqsym.lesson.problem import Problem
 from lsqsym.model import Model
@@ -50,6 +51,33 @@ def _change(p: Problem, fitting: FitSpec, weighting: Weighting | None, data: Fit
     return lesson_changes.with_input_errors(p, weighting, data) if weighting and weighting.of_inputs else None
 
 
+def _straight_line(p: Problem, spec: LessonSpec, weighting: Weighting | None) -> deming.Line | None:
+    """Where errors in an input leave a closed form. The other routes have only the iteration's normal equations."""
+    if not weighting or len(weighting.of_inputs) != 1 or spec.route not in (None, "calculus") or spec.loss:
+        return None
+    ((x, of_x),) = weighting.of_inputs
+    is_of_left = weighting.formulas and not weighting.is_propagated
+    return deming.line_of(p, deming.Bars(x, of_x, weighting.formulas[0][1])) if is_of_left else None
+
+
+def _of_line(line: deming.Line, spec: LessonSpec, stated: Steps, data: FittedRows | None) -> Parts:
+    parts: Parts = {
+        "The problem": stated | {"Measure the distance to the line": deming.distances(line)},
+        "The calculus route": deming.derivation(line),
+    }
+    if data:
+        worked = WorkedLine(line, data.exact)
+        used = data.exact.worked(line.p, spec.rounding, worked.solution)
+        parts["With the data"] = {
+            "Tabulate the sums": worked.sums(),
+            "Work out the coefficients": worked.solved(),
+            "Measure the fit": worked.misfit(),
+            "Work out the standard errors": errors.given(line.p, data.result.standard_errors),
+            "Use the fitted model": curve.fitted_model(used, data.exact.at),
+        }
+    return parts
+
+
 def linear(
     p: Problem,
     spec: LessonSpec,
@@ -59,13 +87,17 @@ def linear(
     assumed: Collection[object],
 ) -> Parts:
     data = _fitted(p, fitting, *given) if given and (spec.change or p.model.bounds) else None
-    change, measured = _change(p, fitting, weighting, data), given[1] if given else None
+    line = _straight_line(p, spec, weighting)
+    change = None if line else _change(p, fitting, weighting, data)
+    measured = given[1] if given else None
     q, rows = (change.p, change.rows) if change else (p, measured)
-    steps: Steps = {"State the model": calculus.model(p, changed=bool(change or p.model.bounds))}
+    steps: Steps = {"State the model": calculus.model(p, changed=bool(line or change or p.model.bounds))}
     if p.model.categories:
         steps["Give each level a column"] = categories.indicators(p, assumed)
     if p.model.splines:
         steps["Write the spline in B-splines"] = splines.basis(p, assumed)
+    if line:
+        return _of_line(line, spec, steps, data)
     if change:
         steps |= change.steps
     elif weighting and (weighting.absolute or p.weight_columns):

@@ -8,12 +8,12 @@ import sympy as sp
 
 from lsqsym.algebra import derive
 from lsqsym.algebra.general import Family
-from lsqsym.algebra.grid import grid_weights, parse_grid
-from lsqsym.algebra.integrals import Interval, parse_interval
+from lsqsym.algebra.integrals import parse_interval
 from lsqsym.algebra.transformations import transformation
 from lsqsym.api import lesson_systems
 from lsqsym.api.fits import fit
 from lsqsym.api.lesson_linear import linear, with_levels
+from lsqsym.api.lesson_points import on_grid, on_interval
 from lsqsym.api.lesson_rows import given_number, read_rows
 from lsqsym.api.lesson_spec import CURVED_ROUTES, LINEAR_ROUTES, LessonSpec, refuse_first
 from lsqsym.api.lesson_spheres import of_sphere
@@ -125,12 +125,11 @@ def of_model(spec: LessonSpec, fitting: FitSpec, data: Any) -> Parts:
     weight_columns = weighting.columns if weighting and (spec.change or not is_own_column) else []
     weight_columns = [name for name in weight_columns if name not in model.constants]
     derivation = derivation_of(model, weighted=spec.weighted or bool(weighting and not weighting.of_inputs))
-    p = Problem.of_model(derivation, spec.statistics, penalty, levels, weight_columns)
-    if interval:
-        return _continuous(p, interval, spec.at or {})
     if spec.grid:
-        grid = parse_grid([spec.grid] if isinstance(spec.grid, str) else spec.grid)
-        return _with_properties(spec, p, outline.linear(p, spec.route or "calculus", grid_weights(p.model, grid)))
+        return on_grid(spec, derivation)
+    p = Problem.of_model(derivation, spec.statistics, penalty, levels, () if interval else weight_columns)
+    if interval:
+        return on_interval(spec, p, interval)
     return linear(p, spec, fitting, weighting, (table, rows) if table and rows else None, assumed)
 
 
@@ -157,21 +156,6 @@ def _refuse_beside_borrowing(spec: LessonSpec, fitting: FitSpec, model: Model, w
     if fitting.loss or fitting.errors == "ar1" or (weighting and weighting.of_inputs):
         # Under other weights than its own, the deviations from a mean do not add up to zero.
         refuse_borrowing(model.replace(lags=()), f"A lesson in which {spec.change} reweights the rows")
-
-
-def _continuous(p: Problem, interval: Interval, at: Mapping[str, Any]) -> Parts:
-    model, x = p.model, interval.variable
-    # Beside unknown functions nothing is evaluated, so the left side and the constants may stay as names.
-    needed = model.inputs if model.unknown_functions else (*model.variables, *model.constants)
-    if others := [name for name in needed if name != x.name]:
-        raise LsqError(
-            f"On an interval of {x}, {others[0]} has no value. Put a known function on the left, "
-            f'as in "exp({x}) = a + b*{x}", and fix other names with --const.'
-        )
-    if set(at) - set(model.variables):
-        raise LsqError(f"--at needs a value for {x}, and for nothing else.")
-    point = {name: given_number(value, "--at") for name, value in at.items()}
-    return outline.continuous(p.over_interval(), interval, point)
 
 
 def _problem(spec: LessonSpec, model: Model) -> Problem:

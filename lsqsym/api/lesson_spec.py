@@ -70,7 +70,7 @@ class LessonSpec:
             "A --grid stands in for the data. Give one or the other.": self.grid and has_data,
             "A --grid weighs every point alike. Leave out the weights.": self.grid and weighs,
             "--over stands in for the data or a grid. Give only one of them.": self.over and (has_data or self.grid),
-            "--over weighs every point alike. Leave out the weights.": self.over and weighs,
+            "--over needs the weight's formula. Give --weights, and leave out --weighted.": self.over and self.weighted,
             "--over goes by the calculus route. Leave out --route.": self.over and self.route not in (None, "calculus"),
             "--no-constant goes with --family. Leave the constant out of the model.": model and not self.constant,
             "Give --round or --figures, and not both.": self.round is not None and self.figures is not None,

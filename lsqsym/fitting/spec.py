@@ -17,10 +17,10 @@ from lsqsym.codegen.search import Search
 from lsqsym.errors import LsqError, suggestion
 from lsqsym.fitting import needs
 from lsqsym.fitting.inference.distributions import checked_level
+from lsqsym.fitting.weighting import sigma_entries
 from lsqsym.fitting.where import read_condition
 from lsqsym.model import Constants, Model
-from lsqsym.fitting.weighting import sigma_entries
-from lsqsym.model.declarations import given_constants, given_names, words_in, name_as_written
+from lsqsym.model.declarations import given_constants, given_names, name_as_written, words_in
 from lsqsym.model.expansion import Levels
 from lsqsym.runtime.robust import LOSSES
 from lsqsym.tables import ReadOptions

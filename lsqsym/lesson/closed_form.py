@@ -35,7 +35,7 @@ def solved(p: Problem) -> Iterator[Block]:
     if form.substituted:
         yield from _substitution(write)
     if form.constants:
-        yield from _constants(write)
+        yield from eliminated_constants(write)
     if form.slopes:
         yield from _slopes(write)
 
@@ -57,7 +57,7 @@ def reduced_model(write: ShortNotation, place: int, error: Math, row: Math | Non
     return equal(p.write(equation.response, row), added([*terms, (False, error)]))
 
 
-def _constants(write: ShortNotation) -> Iterator[Block]:
+def eliminated_constants(write: ShortNotation) -> Iterator[Block]:
     p, form = write.p, write.form
     yield from write.letters()
     means = "means" if all(each.weight == 1 for each in form.equations) else "weighted means"

@@ -13,15 +13,36 @@ from lsqsym.algebra.integrals import Integrals, Interval
 from lsqsym.errors import LsqError
 from lsqsym.lesson import calculus, curved, numbers, solving, system
 from lsqsym.lesson.document import Block, Plot, Series, either, equations, inline, prose
-from lsqsym.lesson.maths import Math, Name, Total, added, column, equal, grid, joined, times
+from lsqsym.lesson.elimination import Shown
+from lsqsym.lesson.maths import (
+    Glyph,
+    Math,
+    Name,
+    Ratio,
+    Signed,
+    Total,
+    added,
+    column,
+    equal,
+    grid,
+    joined,
+    negated,
+    times,
+)
 from lsqsym.lesson.problem import S_R, Problem
 
 _LONGEST_FORMULA = 40  # In operations.
+_PLOTTED_SHARE = 0.999  # Of the weight, on an infinite interval.
+
+
+def _written(p: Problem, interval: Interval) -> list[Math]:
+    infinite = {sp.oo: Glyph("∞"), -sp.oo: negated(Glyph("∞"))}
+    return [infinite.get(each) or p.write(each) for each in interval]
 
 
 def integrated(p: Problem, interval: Interval, blocks: Iterable[Block]) -> Iterator[Block]:
     """With an integral in place of each sum."""
-    x, *ends = map(p.write, interval)
+    x, *ends = _written(p, interval)
 
     def with_integrals(node: Any) -> Any:
         if isinstance(node, Total):
@@ -37,29 +58,47 @@ def integrated(p: Problem, interval: Interval, blocks: Iterable[Block]) -> Itera
 
 class Approximation:
     def __init__(self, p: Problem, integrals: Integrals) -> None:
-        self.p, self.integrals = p, integrals
+        self.p = p
+        self.integrals = integrals
         self.integrands = [*dict.fromkeys(each for row in (*p.matrix, p.rhs) for each in row)]
-        self.totals = {each: integrals(each)[1] for each in self.integrands}
+        self.totals = {each: self.integral(each)[1] for each in self.integrands}
         rows = sp.Matrix(system.augmented(p, self.totals)).to_DM().to_field()
         if rows[:, :-1].rank() < len(p.unknowns):
             raise LsqError("The terms are dependent on this interval. Remove one.")
         self.solution = [*map(Fraction, rows[:, :-1].lu_solve(rows[:, -1]).to_Matrix())]
 
+    def integral(self, integrand: sp.Expr) -> tuple[sp.Expr | None, Fraction]:
+        """With the weight's formula for its letter."""
+        weight = self.p.weight
+        return self.integrals(integrand if weight == 1 else integrand.xreplace({weight: self.integrals.weight}))
+
     def formula(self, exact: sp.Expr) -> Math:
-        e = sp.Dummy()
+        """With no decimal in it."""
         if exact.is_Rational:
             return numbers.fraction(Fraction(exact)) or numbers.shown(Fraction(exact))[0]
-        return self.p.write.naming({e: Name("e")})(exact.replace(sp.exp, lambda u: e**u).xreplace({sp.E: e}))
+        e = sp.Dummy()
+        write = self.p.write.naming({e: Name("e")})
+
+        def fraction(term: sp.Expr) -> Signed:
+            top, bottom = sp.fraction(term)
+            is_negative, size = write.term(top)
+            return is_negative, size if bottom == 1 else Ratio(size, write(bottom))
+
+        terms = exact.replace(sp.exp, lambda u: e**u).xreplace({sp.E: e}).as_ordered_terms()
+        return added(sorted(map(fraction, terms), key=lambda term: term[0]))
+
+    def is_short(self, exact: sp.Expr | None) -> bool:
+        return exact is not None and sp.count_ops(exact) <= _LONGEST_FORMULA
 
     def stated(self, subject: Math, exact: sp.Expr | None, value: Fraction) -> Math:
         if exact is not None and exact.is_Rational:
             return numbers.stated(subject, Fraction(exact))
-        if exact is None or sp.count_ops(exact) > _LONGEST_FORMULA:
+        if not self.is_short(exact):
             return numbers.stated(subject, value, is_exact=False)
         return joined("≈", (equal(subject, self.formula(exact)), numbers.decimal(value)))
 
     def exact_system(self) -> sp.Matrix | None:
-        p, exact = self.p, {each: self.integrals(each)[0] for each in self.integrands}
+        p, exact = self.p, {each: self.integral(each)[0] for each in self.integrands}
         if None in exact.values():
             return None
         rows = sp.Matrix(p.extra).subs(p.ridge, p.ridge_value) if p.ridge != 0 else sp.Matrix(p.extra)
@@ -69,8 +108,8 @@ class Approximation:
         return rows
 
 
-def statement(p: Problem, interval: Interval) -> Iterator[Block]:
-    x, low, high = map(p.write, interval)
+def statement(p: Problem, interval: Interval, weight: sp.Expr) -> Iterator[Block]:
+    x, low, high = _written(p, interval)
     yield from calculus.roles(p)
     yield equations(p.statement())
     text = (
@@ -79,49 +118,68 @@ def statement(p: Problem, interval: Interval) -> Iterator[Block]:
     )
     yield prose(text, x=x, low=low, high=high)
     yield equations(equal(S_R, p.s_r()))
+    if p.weight != 1:
+        yield prose("The weight says how much each {x} counts:", x=x)
+        yield equations(equal(p.write(p.weight), p.write(weight)))
 
 
 def evaluated(a: Approximation) -> Iterator[Block]:
     distinct = dict.fromkeys(each.as_coeff_Mul()[1] for each in a.integrands)
     yield prose("The system needs these integrals:")
-    yield equations(*(a.stated(a.p.total(each)[1], *a.integrals(each)) for each in distinct))
-    if any(a.integrals(each)[0] is None for each in distinct):
+    yield equations(*(a.stated(a.p.total(each)[1], *a.integral(each)) for each in distinct))
+    if any(a.integral(each)[0] is None for each in distinct):
         yield prose("Those with no formula were found numerically.")
 
 
 def solved(a: Approximation) -> Iterator[Block]:
-    p, rows, exact = a.p, a.exact_system(), None
-    names, in_decimals = [*map(p.write, p.unknowns)], [*system.with_totals(p, a.totals)]
-    if rows is None:
-        yield from in_decimals
+    p, rows = a.p, a.exact_system()
+    names = [*map(p.write, p.unknowns)]
+    in_numbers = [*system.with_totals(p, a.totals)]
+    if rows is None or all(each.is_Rational for each in rows):
+        yield from in_numbers
     else:
         cells = [[*map(a.formula, row)] for row in rows.tolist()]
         whole = equal(times(grid(row[:-1] for row in cells), column(names)), column(row[-1] for row in cells))
-        yield either([prose("Put the integrals into the normal equations:"), equations(whole)], in_decimals)
-        exact = a.integrals.in_time(lambda: [*map(sp.expand, rows[:, :-1].LUsolve(rows[:, -1]))])
-    yield from solving.solved_by_hand(p, a.totals, _clean)
-    values = (_clean(each, max(map(abs, a.solution))) for each in a.solution)
-    yield equations(*map(a.stated, names, exact or [None] * len(names), values))
+        yield either([prose("Put the integrals into the normal equations:"), equations(whole)], in_numbers)
+    shown = yield from solving.solved_by_hand(p, a.totals, _clean)
+    if shown is Shown.EXACTLY:
+        return
+    exact = None if rows is None else a.integrals.in_time(lambda: [*map(sp.expand, rows[:, :-1].LUsolve(rows[:, -1]))])
+    if shown is Shown.NOT_AT_ALL:
+        values = (_clean(each, max(map(abs, a.solution))) for each in a.solution)
+        yield equations(*map(a.stated, names, exact or [None] * len(names), values))
+    elif exact and all(map(a.is_short, exact)):
+        yield prose("With the exact integrals in place of decimals, the same steps give:")
+        yield equations(*map(equal, names, map(a.formula, exact)))
 
 
 def _clean(value: Fraction, scale: Fraction) -> Fraction:
     return value if abs(value) > scale / 10**25 else Fraction(0)
 
 
+def _plotted(a: Approximation) -> tuple[float, float]:
+    """An infinite end is cut off where little is left of the weight, or with no weight, of the function."""
+    (x, low, high), places = a.integrals.interval, a.integrals.interval.samples
+    density = a.p.left**2 if a.integrals.weight == 1 else a.integrals.weight
+    shares = np.cumsum(numeric(density, [x])(places) * np.gradient(places))
+    first, last = np.interp(shares[-1] * np.array([1 - _PLOTTED_SHARE, _PLOTTED_SHARE]), shares, places)
+    return float(low if low.is_finite else np.floor(first)), float(high if high.is_finite else np.ceil(last))
+
+
 def measured(a: Approximation, at: Mapping[str, Fraction]) -> Iterator[Block]:
-    p, (x, low, high) = a.p, a.integrals.interval
+    p, x = a.p, a.integrals.interval.variable
     values = [_clean(each, max(map(abs, a.solution))) for each in a.solution[: len(p.terms)]]
     terms = [p.write.valued(term, value) for value, term in zip(values, p.terms, strict=True) if value]
     yield prose("So on this interval:")
     yield equations(joined("≈", (p.write(p.left), added([*terms, *p.write.terms(p.offset)]))))
-    squares = a.integrals(p.response**2)[1]
+    squares = a.integral(p.weight * p.response**2)[1]
     crossed = sum(value * a.totals[each] for value, each in zip(values, p.rhs, strict=True))
     fitted = sum(
         u * v * a.totals[each]
         for u, row in zip(values, p.matrix, strict=True)
         for v, each in zip(values, row, strict=True)
     )
-    along = np.linspace(float(low), float(high), 201)
+    along = np.linspace(*_plotted(a), 201)
     curve = sp.Add(*(float(value) * term for value, term in zip(values, p.terms, strict=True)), p.offset)
     target, heights = (np.broadcast_to(numeric(each, [x])(along), len(along)) for each in (p.left, curve))
     s_r = joined("≈", (S_R, numbers.decimal(max(_clean(squares - 2 * crossed + fitted, squares), Fraction(0)))))

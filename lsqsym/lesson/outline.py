@@ -4,6 +4,8 @@ from collections.abc import Container, Iterable, Mapping
 from fractions import Fraction
 from itertools import chain, count
 
+import sympy as sp
+
 from lsqsym.algebra.grid import GridWeights
 from lsqsym.algebra.integrals import Integrals, Interval
 from lsqsym.errors import LsqError
@@ -183,16 +185,16 @@ def iterative(
     return parts
 
 
-def continuous(p: Problem, over: Interval, at: Point) -> Parts:
+def continuous(p: Problem, over: Interval, weight: sp.Expr, at: Point) -> Parts:
     parts: Parts = {
-        "The problem": {"State the model": interval.statement(p, over), **added_to_misfit(p)},
+        "The problem": {"State the model": interval.statement(p, over, weight), **added_to_misfit(p)},
         "The calculus route": {"Set each derivative to zero": calculus.derivatives(p)},
     }
     if p.model.unknown_functions:  # Their integrals have no values.
         parts["The calculus route"]["Collect the normal equations"] = system.collected(p)
         parts["The calculus route"]["Solve in closed form"] = closed_form.solved(p)
     else:
-        a = interval.Approximation(p, Integrals(over))
+        a = interval.Approximation(p, Integrals(over, weight))
         parts["On the interval"] = {
             "Evaluate the integrals": interval.evaluated(a),
             "Solve the system": interval.solved(a),

@@ -147,10 +147,12 @@ class Problem:
         ridge: Fraction | None = None,
         levels: Levels | None = None,
         weight_columns: Sequence[str] = (),
+        reserved: Iterable[str] = (),
     ) -> Self:
+        """`reserved` are names that have a meaning beside the model, as the n of a grid has."""
         model, levels = derivation.model, levels or {}
         columns = [*dict.fromkeys([*model.variables, *weight_columns])]
-        names = distinct_names([*columns, *model.coefficients, *model.constants, *dict(model.values)])
+        names = distinct_names([*columns, *model.coefficients, *model.constants, *dict(model.values), *reserved])
         names = distinct_names(model.unknown_functions) | names
         for name in model.coefficients if levels else ():
             if indexed := re.fullmatch(r"(.+?)\[(.+)\]", name, re.DOTALL):

@@ -58,7 +58,7 @@ def _error(p: Problem) -> Name:
     return p.stem("".join(each for each in "εηυ" if each != p.e.text))
 
 
-def _hat(name: Math) -> Name:
+def hat(name: Math) -> Name:
     assert isinstance(name, Name)
     return replace(name, accent="hat")
 
@@ -67,7 +67,7 @@ def _expectation(of: Math) -> Math:
     return Product((Name("E"), Fenced(of, "[]")))
 
 
-def _variance_of(*of: Math) -> Math:
+def variance_of(*of: Math) -> Math:
     """Of one thing, or the covariance of two."""
     return Call(word("Var" if len(of) == 1 else "Cov"), joined(",", of))
 
@@ -94,12 +94,12 @@ def _assumptions(write: EstimatorNotation, *, absolute: bool) -> Iterator[Block]
     lead = "So far the data were fixed numbers. Now suppose that they come from true coefficients and random errors"
     yield prose(lead + (". The true coefficients obey the constraints, so:" if p.multipliers else ":"))
     yield equations(reduced_model(write, 0, own, p.i))
-    hat = _hat(p.write(p.coefficients[-1]))
-    yield from _not_the_residual(p, own, replace(p.e, sub=(p.i,)), hat, absolute=absolute)
+    example = hat(p.write(p.coefficients[-1]))
+    yield from _not_the_residual(p, own, replace(p.e, sub=(p.i,)), example, absolute=absolute)
     yield annotated(
         (equal(_expectation(own), ZERO), ""),
-        (equal(_variance_of(own), _over_weight(p, raised(p.sigma))), ""),
-        (equal(_variance_of(own, other), ZERO), "for two different rows"),
+        (equal(variance_of(own), _over_weight(p, raised(p.sigma))), ""),
+        (equal(variance_of(own, other), ZERO), "for two different rows"),
     )
 
 
@@ -112,10 +112,10 @@ def _weighted_sums(write: EstimatorNotation) -> Iterator[Block]:
         text += " Deviations from a mean add up to zero, so the measured values need no mean taken from them."
     yield prose(text)
     for a in estimators.factors:
-        summed = equal(_hat(p.write(a)), Total(times(write.factor(a), response)))
+        summed = equal(hat(p.write(a)), Total(times(write.factor(a), response)))
         yield equations(joined(",", (summed, equal(write.factor(a), write(estimators.factor_of(a))))))
     if form.substituted:
-        hats = {a: _hat(p.write(a)) for a in p.coefficients}
+        hats = {a: hat(p.write(a)) for a in p.coefficients}
         yield prose("The constraints give the rest:")
         yield equations(*(equal(hats[a], write(formula, hats)) for a, formula in form.substituted.items()))
 
@@ -137,10 +137,10 @@ def _expectations(write: EstimatorNotation) -> Iterator[Block]:
     lines = []
     for a in estimators.factors:
         left_over = joined("+", (p.write(a), Total(times(write.factor(a), error))))
-        lines.append(equal(_hat(p.write(a)), Total(times(write.factor(a), true)), left_over))
+        lines.append(equal(hat(p.write(a)), Total(times(write.factor(a), true)), left_over))
     yield equations(*lines)
     yield prose("Each error has the mean zero, so every estimate is unbiased:")
-    yield equations(joined(",", (equal(_expectation(_hat(p.write(a))), p.write(a)) for a in p.coefficients)))
+    yield equations(joined(",", (equal(_expectation(hat(p.write(a))), p.write(a)) for a in p.coefficients)))
 
 
 def _covariances(write: EstimatorNotation) -> Iterator[Block]:
@@ -148,7 +148,7 @@ def _covariances(write: EstimatorNotation) -> Iterator[Block]:
 
     def line(*pair: sp.Symbol) -> Math:
         first, second = pair[0], pair[-1]
-        sides = [_variance_of(*(_hat(p.write(a)) for a in pair))]
+        sides = [variance_of(*(hat(p.write(a)) for a in pair))]
         if first in estimators.factors and second in estimators.factors:
             product = raised(write.factor(first)) if first == second else times(*map(write.factor, pair))
             sides.append(times(raised(p.sigma), Total(_over_weight(p, product))))
@@ -166,9 +166,9 @@ def _assumptions_in_matrices(p: Problem, *, absolute: bool) -> Iterator[Block]:
     lead = "So far the data were fixed numbers. Now suppose that they come from true coefficients and random errors"
     yield prose(lead + (", and that the true coefficients obey the constraints:" if p.multipliers else ":"))
     yield equations(equal(p.ys, joined("+", (times(p.Z, p.a), error))))
-    yield from _not_the_residual(p, error, p.errors, _hat(p.a), absolute=absolute)
+    yield from _not_the_residual(p, error, p.errors, hat(p.a), absolute=absolute)
     spread = p.bold("IJ") if p.weight == 1 else inverse(p.W)
-    yield equations(equal(_expectation(error), ZERO), equal(_variance_of(error), times(raised(p.sigma), spread)))
+    yield equations(equal(_expectation(error), ZERO), equal(variance_of(error), times(raised(p.sigma), spread)))
     if len(p.fits) > 1 and not absolute:
         yield prose(
             "The groups of equations are separate fits. All of this holds for each, with a variance of its own."
@@ -176,7 +176,7 @@ def _assumptions_in_matrices(p: Problem, *, absolute: bool) -> Iterator[Block]:
 
 
 def _weighted_sums_in_matrices(p: Problem) -> Iterator[Block]:
-    error, estimate = replace(_error(p), style="bold"), _hat(p.a)
+    error, estimate = replace(_error(p), style="bold"), hat(p.a)
     unit, matrix = p.bold("IJ"), p.normal_matrix
     from_errors = joined("+", (p.a, times(p.V, p.weighing(p.Z, error))))
     if p.multipliers:
@@ -202,15 +202,15 @@ def _weighted_sums_in_matrices(p: Problem) -> Iterator[Block]:
 
 
 def _covariances_in_matrices(p: Problem) -> Iterator[Block]:
-    estimate, variance = _hat(p.a), raised(p.sigma)
+    estimate, variance = hat(p.a), raised(p.sigma)
     yield prose("The errors have the mean zero, so the estimates are unbiased:")
     yield equations(equal(_expectation(estimate), p.a))
     error = replace(_error(p), style="bold")
     factors = times(p.V, p.weighing(p.Z, ONE))
-    carried = times(factors, _variance_of(error), transposed(factors))
+    carried = times(factors, variance_of(error), transposed(factors))
     yield prose("Their factors carry the errors' variance over to them, from both sides:")
     yield equations(
-        equal(_variance_of(estimate), carried, times(variance, p.V, p.normal_matrix, p.V), times(variance, p.V))
+        equal(variance_of(estimate), carried, times(variance, p.V, p.normal_matrix, p.V), times(variance, p.V))
     )
     yield prose("The variances are on the diagonal of this matrix, and the covariances beside it.")
 

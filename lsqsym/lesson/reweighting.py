@@ -114,7 +114,7 @@ def input_errors(
     for x, name in slopes.items():
         unwritten = derivative(p.write(p.left), [p.write(x)])  # A spline's slope differs from piece to piece.
         yield equations(equal(name, unwritten if p.model.splines else write(derivative_of(gap, x.name), p.i)))
-    spreads = {x: raised(p.write(bar, p.i)) for x, bar in bars.items()}
+    spreads = {x: p.write(bar**2, p.i) for x, bar in bars.items()}
     own = p.write.terms(variance, p.i)
     moves = [(True, times(slopes[x], less(p.write(x, p.i), q.write(near[x], p.i)))) for x in bars]
     shifts = {x: joined("+", (p.write(x, p.i), times(w_i, slopes[x], spreads[x], e_i))) for x in bars}

@@ -166,6 +166,8 @@ def why_a_minimum(p: Problem) -> Block:
     text += ", its Hessian, is {hessian}. That is positive "
     if p.ridge != 0:
         text += "definite for any {positive}, even where the terms depend on each other"
+    elif p.multipliers:
+        text += "along every change that the constraints allow, unless one of them moves no fitted value"
     else:
         text += "definite when no term of the model is a combination of the others on the data"
     text += ", so this is the one minimum" + (" that obeys the constraints." if p.multipliers else ".")

@@ -78,7 +78,9 @@ def fields_from_text(text: str, declared: Declared) -> Fields:
     kept_whole = [*given_names(declared.coefficients or ()), *given_constants(declared.constants), *declared.searched]
     variables = all_spellings(given_names(declared.variables or ()))
     draft = spelled_out(text, declared.headers, all_spellings(kept_whole), variables)
-    symbolic, values = split_constants(declared.constants, [*draft.names, *_names_in_means(draft), *declared.named_beside])
+    symbolic, values = split_constants(
+        declared.constants, [*draft.names, *_names_in_means(draft), *declared.named_beside]
+    )
     symbolic = [*(name for name in symbolic if name not in declared.searched), *draft.means]
     written = _written(draft, declared, symbolic, values)
 

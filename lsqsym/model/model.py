@@ -398,5 +398,10 @@ def as_model(
 def _parsed(
     text: str, coefficients: Any, constants: Any, variables: Any, headers: Any, searched: Any, named_beside: Any
 ) -> Model:
-    declared = {"coefficients": coefficients, "variables": variables, "searched": searched, "named_beside": named_beside}
+    declared = {
+        "coefficients": coefficients,
+        "variables": variables,
+        "searched": searched,
+        "named_beside": named_beside,
+    }
     return Model(text, constants=dict(constants), headers=headers, **declared)
