@@ -30,7 +30,6 @@ from lsqsym.model.functions import NODES, checked
 from lsqsym.model.isolation import arranged
 from lsqsym.model.markers import (
     BSpline,
-    Level,
     Spline,
     check_terms,
     each_member,
@@ -70,6 +69,7 @@ class Cast(NamedTuple):
     searched: Sequence[str]
     constants: Sequence[str]  # Those that stay symbols, apart from the searched ones.
     variables: Sequence[str]
+    by_level: Sequence[tuple[str, str]] = ()  # Searched names, each with its category.
 
 
 def fields_from_text(text: str, declared: Declared) -> Fields:
@@ -161,9 +161,9 @@ def _written(draft: Draft, declared: Declared, symbolic: Sequence[str], values: 
         coefficients = [*declared_names(declared.coefficients, names, "coefficient"), *brought]
     else:
         coefficients = None
+    categories = _categories(draft, known=[*symbolic, *values, *(declared.variables or ())])
     if declared.headers is not None:
-        categories = sp.Tuple(*equations).atoms(Level)
-        require_columns(sorted(str(level.args[0]) for level in categories), declared.headers)
+        require_columns(sorted({*categories.values()}), declared.headers)
     elsewhere = _not_leading(draft, [*symbolic, *values])
     lagged = [column for lag in draft.lags for column in (lag.column, *lag.within)]
     return Written(
@@ -176,7 +176,27 @@ def _written(draft: Draft, declared: Declared, symbolic: Sequence[str], values: 
         coefficients=coefficients,
         variables=declared_names(declared.variables or (), [*names, *lagged], "variable"),
         searched=declared_names(declared.searched, names, "searched name"),
+        categories=categories,
     )
+
+
+def _categories(draft: Draft, known: Sequence[str]) -> dict[str, str]:
+    """That of each unknown that has one. It must have the same wherever it stands."""
+    on_left = [use for each in draft.equations for use in syntax.indices_in(each.left)]
+    on_right = [use for each in draft.equations for use in syntax.indices_in(each.right)]
+    first: dict[str, str | None] = {}
+    for token, category in (*on_left, *on_right):
+        name = str(syntax.name_of(token))
+        if category and (name in known or (token, category) in on_left):
+            cause = "Only an unknown of the right side can have a category. To fit each level on its own, use --by."
+            raise syntax.pointing(draft.text, syntax.position(token), cause)
+        if first.setdefault(name, category) != category:
+            cause = f"{syntax.quoted(name)} must have the same category wherever it stands, or none."
+            raise syntax.pointing(draft.text, syntax.position(token), cause)
+    categories = {name: category for name, category in first.items() if category}
+    if first.keys() & categories.values():
+        raise LsqError("A category is one column, which the model cannot also use as a number.")
+    return categories
 
 
 def _right_side(
@@ -243,16 +263,22 @@ def _equation_fields(written: Written, cast: Cast) -> Fields:
     coefficients = cast.coefficients
     terms = [parts.get(sp.Symbol(name), sp.S.Zero) for name in coefficients]
     offset = parts.get(sp.S.One, sp.S.Zero)
-    if right.has(Level, BSpline) or left.has(Level, Spline):
-        check_terms(left, coefficients, terms, offset)
+    if written.categories or right.has(BSpline) or left.has(Spline):
+        check_terms(left, terms, offset)
         kept = [k for k, term in enumerate(terms) if not (is_first_member(term) and is_spanned(terms, k))]
         coefficients = [coefficients[k] for k in kept]
         terms = [terms[k] for k in kept]
-    return _checked_equation(left, terms, offset, cast._replace(coefficients=coefficients))
+    by_level = tuple((name, written.categories[name]) for name in cast.searched if name in written.categories)
+    if by_level and (len({*written.categories.values()}) > 1 or right.has(BSpline)):
+        name, category = map(syntax.quoted, by_level[0])
+        raise LsqError(
+            f"Beside {name}[{category}], which is searched, a model can have no other category and no spline."
+        )
+    return _checked_equation(left, terms, offset, cast._replace(coefficients=coefficients, by_level=by_level))
 
 
 def _system_fields(written: Written, cast: Cast) -> Fields:
-    if sp.Tuple(*written.equations).has(Level, BSpline, Spline):
+    if written.categories or sp.Tuple(*written.equations).has(BSpline, Spline):
         raise LsqError("A category or a spline needs a model of one equation. Fit each equation by itself.")
     equations = []
     all_parts = written.parts(cast.coefficients)
@@ -355,7 +381,7 @@ def _fields(left: sp.Expr, terms: Sequence[sp.Expr], offset: sp.Expr, cast: Cast
             raise LsqError(f"The term of {name} is zero, so no data can determine it.")
     for part in (left, offset, *terms):
         _require_in_language(part)
-    on_right = names_of(*terms, offset)
+    on_right = names_of(*terms, offset) | {category for _, category in cast.by_level}
     inputs = [name for name in cast.variables if name in on_right]
     measured = [name for name in cast.variables if name in names_of(left) - on_right]
     return {
@@ -366,6 +392,7 @@ def _fields(left: sp.Expr, terms: Sequence[sp.Expr], offset: sp.Expr, cast: Cast
         "variables": (*inputs, *measured),
         "constants": (*cast.constants, *cast.searched),
         "searched": tuple(cast.searched),
+        "by_level": tuple(cast.by_level),
     }
 
 

@@ -144,4 +144,4 @@ def _mend(name: str, coefficients: Sequence[str | None]) -> str:
     if None in coefficients:
         mend += " A category's coefficient is written with a level, or with the category for all, as in b[g] >= 0."
     known = f" If it is known, give --const {quoted(name)}=VALUE."
-    return mend + known if mend else f"{known} For a parameter inside a term, give --search a range."
+    return mend + known

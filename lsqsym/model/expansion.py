@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache
-from itertools import accumulate
+from itertools import accumulate, chain
 from typing import NamedTuple, TypeVar
 
 import sympy as sp
@@ -21,6 +21,7 @@ from lsqsym.model.markers import (
 )
 from lsqsym.model.model import Model
 from lsqsym.model.piecewise import in_branches
+from lsqsym.model.syntax import quoted
 from lsqsym.model.text import to_text
 
 Value = TypeVar("Value")
@@ -68,6 +69,18 @@ def runs_of(model: Model, levels: Levels) -> Iterator[Run]:
             yield Run(name, term, None, 0)
 
 
+def searched_names(model: Model, levels: Levels) -> dict[str, list[str]]:
+    """What each searched parameter stands for: itself, or a name such as K[native] for each level."""
+    by_level = {name: [f"{name}[{label}]" for label in levels[category]] for name, category in model.by_level}
+    return {name: by_level.get(name, [name]) for name in model.searched}
+
+
+def names_of_unknowns(model: Model, levels: Levels) -> list[str]:
+    """In the order of every result: the coefficients, and then what is searched."""
+    coefficients = [name for run in runs_of(model, levels) for name in run.names]
+    return [*coefficients, *chain(*searched_names(model, levels).values())]
+
+
 def require_levels(model: Model, levels: Levels, wanted: str) -> None:
     for name in (level.args[0].name for term in model.terms for level in term.atoms(Level) if len(level.args) == 1):
         if name not in levels:
@@ -76,6 +89,12 @@ def require_levels(model: Model, levels: Levels, wanted: str) -> None:
 
 def expanded(model: Model, levels: Levels, wanted: str = "This") -> Model:
     """With a coefficient and a term for each level. A category's variable holds the level's number."""
+    if model.by_level:
+        name, category = model.by_level[0]
+        raise LsqError(
+            f"{wanted} cannot search for {model.searched_text(name)}. Use lsqsym fit, or leave out "
+            f"[{quoted(category)}] and take one level at a time."
+        )
     require_levels(model, levels, wanted)
     for family in model.splines:
         if not breaks_of(family):
@@ -90,14 +109,17 @@ def expanded(model: Model, levels: Levels, wanted: str = "This") -> Model:
         )
     names = tuple(name for run in runs for name in run.names)
     terms = tuple(term for run in runs for term in run.terms)
-    places = [*named_places(model, levels), size]  # A constraint ends with its value.
+    searched = tuple(name for name in model.named_levels if name in model.searched)
+    width = size + len(searched)
+    in_fit = {size + model.searched.index(name): size + k for k, name in enumerate(searched)}
+    places = [*(in_fit.get(place, place) for place in named_places(model, levels)), width]  # The value comes last.
 
     def spread_out(constraints: Sequence[Constraint]) -> tuple[Constraint, ...]:
         entries = ({place: each for place, each in zip(places, row, strict=True) if each} for row in constraints)
-        return tuple(tuple(row.get(k, sp.S.Zero) for k in range(size + 1)) for row in entries)
+        return tuple(tuple(row.get(k, sp.S.Zero) for k in range(width + 1)) for row in entries)
 
     restrictions = {"constraints": spread_out(model.constraints), "bounds": spread_out(model.bounds)}
-    return model.replace(coefficients=names, terms=terms, named_levels=(), undecided=None, **restrictions)
+    return model.replace(coefficients=names, terms=terms, named_levels=searched, undecided=None, **restrictions)
 
 
 def named_places(model: Model, levels: Levels) -> list[int]:
@@ -106,7 +128,7 @@ def named_places(model: Model, levels: Levels) -> list[int]:
     starts = [*accumulate((run.size for run in runs), initial=0)][:-1]
     if not model.named_levels:
         return starts
-    place = {name: k for k, name in enumerate(name for run in runs for name in run.names)}
+    place = {name: k for k, name in enumerate(names_of_unknowns(model, levels))}
     return [*starts, *(place[name] for name in model.named_levels)]
 
 

@@ -17,7 +17,7 @@ from lsqsym.model.syntax import Node, is_rule, node_children
 
 _RELATIONS = {"≤": "<=", "≥": ">=", "≠": "!="}
 _SHORT = re.compile(r"\w(?:_?\d*|_\w)")  # b(x - 1) is a product, but sinn(x) is not meant as one.
-_NOT_FOR_MODELS = {"level_of", "atan2"}
+_NOT_FOR_MODELS = {"atan2"}
 _ONE_SLIP = 0.8  # By difflib's ratio, in a name of four letters or more.
 
 
@@ -35,6 +35,8 @@ class Reader:
             return sp.Piecewise((1, self._condition(node)), (0, True))
         if node.data == "arguments":
             raise self._error(node, "Only a function takes a list in round brackets.")
+        if node.data == "indexed":
+            return self._indexed(node)
         readers = {"sum": self._sum, "product": self._product, "raised": self._raised, "call": self._call}
         value = readers[node.data](node)
         with self._blaming(node):
@@ -72,6 +74,9 @@ class Reader:
         if token.type != "QUOTED" and self.text[token.end_pos :].startswith("(") and not _SHORT.fullmatch(name):
             raise self._error(token, f"{name} is not a function. {instead_of_call(name)}")
         return self.values.get(name, sp.Symbol(name))
+
+    def _indexed(self, node: Node) -> sp.Expr:
+        raise self._error(node, "Only a model's own unknowns can have a category in brackets.")
 
     def _sum(self, node: Node) -> sp.Expr:
         terms, sign = [], 1
@@ -165,6 +170,11 @@ class Reader:
 
 class EquationReader(Reader):
     """A model's own equations may hold unknown functions, and may switch terms on by comparisons."""
+
+    def _indexed(self, node: Node) -> sp.Expr:
+        """The a of a[g]. `Written` keeps its category."""
+        name, _ = node_children(node)
+        return self.expression(name)
 
     def _other_call(self, node: Node) -> sp.Expr:
         name, *arguments = node_children(node)

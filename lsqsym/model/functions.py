@@ -133,7 +133,6 @@ FUNCTIONS: dict[str, Callable[..., sp.Expr]] = {
     "abs": _as_written(sp.Abs),
     "min": _as_written(sp.Min),
     "max": _as_written(sp.Max),
-    "level_of": Level,  # What c[g] is written out with.
     "spline": spline,
     "step": lambda argument: sp.Heaviside(argument, 1),
     "where": lambda condition, then, otherwise: sp.Piecewise((then, condition), (otherwise, True)),
@@ -153,7 +152,6 @@ SIGNATURES = {
     "min": (2, 20, "min(x, 1)"),
     "max": (2, 20, "max(x, 0)"),
     "where": (3, 3, "where(x > 0, x, 0)"),
-    "level_of": (1, 1, "c[g]"),
     "spline": (2, limits.COEFFICIENTS, "spline(x, 10), or spline(x, [0, 2, 5, 10])"),
     "poly": (2, limits.COEFFICIENTS, "poly(x, 3)"),
     "harmonics": (2, 2, "harmonics(2*pi*t, 2)"),

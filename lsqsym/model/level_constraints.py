@@ -5,7 +5,7 @@ it one, and the equalities must then settle what the reference would have.
 """
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from functools import lru_cache
 
 import sympy as sp
@@ -13,7 +13,8 @@ import sympy as sp
 from lsqsym.errors import LsqError, suggestion
 from lsqsym.model import limits
 from lsqsym.model.constraints import ALL_FIXED
-from lsqsym.model.expansion import Levels, Run, runs_of
+from lsqsym.model.declarations import words_in
+from lsqsym.model.expansion import Levels, Run, runs_of, searched_names
 from lsqsym.model.markers import levels_named_in, spanning, split
 from lsqsym.model.model import Model, coefficient_text
 from lsqsym.model.syntax import quoted
@@ -24,9 +25,14 @@ _restricted = lru_cache(maxsize=64)(Model.restricted)
 
 
 def restricted_with_levels(model: Model, levels: Levels, texts: Sequence[str], *, ridge: bool = False) -> Model:
-    """As `Model.restricted`. A constraint may name one level, as in a[clay], or each in turn, as in a[soil]."""
+    """As `Model.restricted`, but a constraint may name a searched parameter, or a level as in a[clay].
+
+    With a[soil] it stands for each level in turn.
+    """
+    shared = (name for name in model.searched if name not in dict(model.by_level))
+    searched = tuple(name for name in shared if name in words_in(texts)) if texts else ()
     if not (model.categories and any(map(levels_named_in, texts))):
-        return _restricted(model, tuple(texts), ridge=ridge)
+        return _restricted(model, tuple(texts), ridge=ridge, named_levels=searched)
     written = {name for text in texts for name in levels_named_in(text)}
     wholes = {*map(coefficient_text, model.coefficients, model.terms)}
     freed = {
@@ -35,21 +41,25 @@ def restricted_with_levels(model: Model, levels: Levels, texts: Sequence[str], *
         if run.reference in written and run.reference not in wholes
     }
     runs = [*runs_of(model.replace(named_levels=tuple(str(run.reference) for run in freed.values())), levels)]
-    texts, named = _naming_levels(model, [run for run in runs if run.labels is not None], texts)
-    model = _restricted(model, texts, ridge=ridge, named_levels=named)
-    if len(model.constraints) == sum(run.size for run in runs):
+    names = {coefficient_text(run.coefficient, run.term): run.names for run in runs if run.labels is not None}
+    names |= {model.searched_text(name): searched_names(model, levels)[name] for name, _ in model.by_level}
+    texts, named = _naming_levels(model, names, texts)
+    model = _restricted(model, texts, ridge=ridge, named_levels=(*named, *searched))
+    if len(model.constraints) == sum(run.size for run in runs) and not model.searched:
         raise LsqError(ALL_FIXED)
     _require_settled(model, runs, freed.keys())
     return model
 
 
-def _naming_levels(model: Model, runs: Sequence[Run], texts: Sequence[str]) -> tuple[tuple[str, ...], tuple[str, ...]]:
+def _naming_levels(
+    model: Model, names: Mapping[str, Sequence[str]], texts: Sequence[str]
+) -> tuple[tuple[str, ...], tuple[str, ...]]:
     """Constraints with a[g] >= 0 written out for each level, and the levels' coefficients that they then name."""
-    for run in runs:
-        texts = [each for text in texts for each in _for_each_level(run, text)]
+    for whole, own in names.items():
+        texts = [each for text in texts for each in _for_each_level(whole, own, text)]
         _require_few_named(len(texts))
     written = {name for text in texts for name in levels_named_in(text)}
-    known = [name for run in runs for name in run.names]
+    known = [name for own in names.values() for name in own]
     named = tuple(name for name in known if name in written)
     _require_few_named(len(named))
     if unknown := sorted(written - {*named, *model.coefficients}):
@@ -58,13 +68,12 @@ def _naming_levels(model: Model, runs: Sequence[Run], texts: Sequence[str]) -> t
     return tuple(dict.fromkeys(texts)), named
 
 
-def _for_each_level(run: Run, text: str) -> list[str]:
-    whole = coefficient_text(run.coefficient, run.term)
+def _for_each_level(whole: str, names: Sequence[str], text: str) -> list[str]:
     pattern = re.compile(rf"(?<![\w`]){re.escape(whole)}")
-    if not pattern.search(text) or whole in run.names:  # A level may have its category's own name.
+    if not pattern.search(text) or whole in names:  # A level may have its category's own name.
         return [text]
-    _require_few_named(run.size)
-    return [pattern.sub(quoted(name).replace("\\", r"\\"), text) for name in run.names]
+    _require_few_named(len(names))
+    return [pattern.sub(quoted(name).replace("\\", r"\\"), text) for name in names]
 
 
 def _require_few_named(count: int) -> None:

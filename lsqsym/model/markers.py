@@ -135,21 +135,14 @@ def is_first_member(term: sp.Expr) -> bool:
     return isinstance(marker, BSpline) and marker.args[0] == 0
 
 
-def check_terms(left: sp.Expr, names: Sequence[str], terms: Sequence[sp.Expr], offset: sp.Expr) -> None:
-    loose = [
-        name
-        for name, term in zip(names, terms, strict=True)
-        if not isinstance(split(term).marker, Level | BSpline) and term.has(Level, BSpline)
-    ]
-    if loose or left.has(Level, Spline) or offset.has(Level, BSpline):
+def check_terms(left: sp.Expr, terms: Sequence[sp.Expr], offset: sp.Expr) -> None:
+    """A spline must be a factor of its terms, and their only marker."""
+    loose = [term for term in terms if term.has(BSpline) and not isinstance(split(term).marker, BSpline)]
+    if loose or left.has(Spline) or offset.has(BSpline):
         raise LsqError(
-            "A spline, or a coefficient such as c[species], must be a term of the right side, perhaps times variables. "
-            "It cannot share a term or a name with another. To fit each level on its own, use --by."
+            "A spline must be a term of the right side, perhaps times variables. It cannot share a term with another, "
+            "or with a coefficient such as c[species]. To fit each level on its own, use --by."
         )
-    for level in {each for term in terms for each in term.atoms(Level)}:
-        plain = sp.Tuple(left, offset, *terms).xreplace({level: sp.S.One})
-        if not level.args[0].is_Symbol or plain.has(level.args[0]):
-            raise LsqError("A category is one column, which the model cannot also use as a number.")
 
 
 def is_spanned(terms: Sequence[sp.Expr], place: int) -> bool:

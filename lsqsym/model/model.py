@@ -23,7 +23,7 @@ from lsqsym.model.declarations import (
 )
 from lsqsym.model.markers import BSpline, Level, Spline, split, stands_for_levels
 from lsqsym.model.spheres import Sphere
-from lsqsym.model.text import sum_text, to_text
+from lsqsym.model.text import Verbatim, sum_text, to_text
 from lsqsym.model.trees import from_tree, to_tree
 from lsqsym.wording import abridged
 
@@ -48,12 +48,16 @@ class Model(Typeset):
     undecided: str | None
     constraints: tuple[Constraint, ...] = ()
     bounds: tuple[Constraint, ...] = ()  # Each sum is at least its value.
-    # Such as b[loam]. While b[soil] stands for all its levels, a constraint has these after the coefficients.
+    # A constraint has a column for each coefficient, and then for each of these: levels such as b[loam], while b[soil]
+    # stands for them all, and searched names.
     named_levels: tuple[str, ...] = ()
     rounded: tuple[sp.Expr, ...] = ()  # Numbers in the constraints that are not fractions.
     # Whether S_r gains λ·Σa² over every coefficient but the constant's. λ itself comes with the data.
     ridge: bool = False
     searched: tuple[str, ...] = ()
+    by_level: tuple[
+        tuple[str, str], ...
+    ] = ()  # Each searched name such as K[g], with its category. Terms hold plain K.
     divisors: tuple[sp.Rational, ...] = ()  # Decimals such as the 365.25 of t/365.25, which are printed as written.
     readings: tuple[str, ...] = ()  # How shorthand was read, such as "mx is m*x".
     lags: tuple[Lag, ...] = ()  # Each is among the variables.
@@ -191,7 +195,9 @@ class Model(Typeset):
 
     @cached_property
     def _families(self) -> tuple[sp.Expr, ...]:
-        return tuple(dict.fromkeys(split(term).family for term in self.terms if term.has(Level, BSpline)))
+        of_terms = (split(term).family for term in self.terms if term.has(Level, BSpline))
+        of_parameters = (Level(sp.Symbol(category)) for _, category in self.by_level)
+        return tuple(dict.fromkeys([*of_terms, *of_parameters]))
 
     @property
     def has_categories_or_splines(self) -> bool:
@@ -254,7 +260,7 @@ class Model(Typeset):
     def inputs(self) -> tuple[str, ...]:
         """The variables of the right side: what a prediction needs."""
         used = {symbol.name for part in (*self.terms, self.offset) for symbol in part.free_symbols}
-        return tuple(name for name in self.variables if name in used)
+        return tuple(name for name in self.variables if name in used or name in self.categories)
 
     @property
     def columns(self) -> list[str]:
@@ -334,10 +340,15 @@ class Model(Typeset):
             "Coefficients": abridged(names, 24),
             "Variables": listed(self.variables, 24),
             "Constants": ", ".join([*map(syntax.quoted, self.unset_constants), *fixed]),
-            "Searched": listed(self.searched, 24),
+            "Searched": abridged([*map(self.searched_text, self.searched)], 24),
             "Reading": "; ".join(self.readings[:24]),
         }
         return " ".join(f"{role}: {names}." for role, names in roles.items() if names)
+
+    def searched_text(self, name: str) -> str:
+        """K[g], if it has a value for each level."""
+        category = dict(self.by_level).get(name)
+        return f"{syntax.quoted(name)}[{syntax.quoted(category)}]" if category else syntax.quoted(name)
 
     def __str__(self) -> str:
         if self.equations:
@@ -346,6 +357,7 @@ class Model(Typeset):
             return self.sphere.text
         lags = {sp.Symbol(lag.name): lag.call for lag in self.lags}
         calls = lags | {sp.Symbol(mean.name): mean.call.xreplace(lags) for mean in self.means}
+        calls |= {sp.Symbol(name): Verbatim(self.searched_text(name)) for name, _ in self.by_level}
         written = dict.fromkeys(map(_as_written, self.coefficients, self.terms))
         known = [("", part) for part in self.offset.as_ordered_terms() if part != 0]
         left = to_text(self.left.xreplace(calls), self.divisors)

@@ -80,7 +80,7 @@ _RULES: dict[str, str | Callable[[re.Match[str]], str]] = {
     r"\b(?:ifelse|if_else|if|IF|iif)(?=\s*\()": "where",
     r"log(?:_(10|2)\b|(₁₀|₂)) ?": lambda found: "log" + (found[1] or found[2]).translate(DIGITS),
     r"[⁻⁰¹²³⁴-⁹]*[ᵃᵇᶜʲᵏᵐⁿᵖᵗˣ]+": lambda found: f"^({unicodedata.normalize('NFKC', found[0])})",
-    r"(?<=[\w`])\[\s*([^\W\d][\w.]*|`_`)\s*\]": r"*level_of(\1) ",
+    r"(?<=[\w`])\[\s*([^\W\d][\w.]*|`_`)\s*\]": r"[\1]",
     r"(spline\s*\([^][]*,\s*)\[([^][]*,[^][]*)\]": r"\1\2",
     r"√": " sqrt ",
     r"[¼½¾⅓⅔]": lambda found: f" ({unicodedata.normalize('NFKC', found[0]).replace('⁄', '/')}) ",

@@ -10,7 +10,6 @@ import sympy as sp
 
 from lsqsym.errors import LsqError
 from lsqsym.model.columns import listed
-from lsqsym.model.markers import Level
 from lsqsym.model.written import Written, names_of
 
 COORDINATES = frozenset("xyzt")  # With no data, these are never parameters.
@@ -58,13 +57,13 @@ def _columns(written: Written) -> set[str]:
 def _columns_as_coefficients(written: Written) -> set[str]:
     """The text may put a column's name where a coefficient stands. Take the reading that can be fitted."""
     headers = {*(written.headers or ())}
-    doubtful = ({*written.leading} & written.columns) - (COORDINATES & headers)
+    doubtful = ({*written.leading} & written.columns) - (COORDINATES & headers) - {*written.categories}
     has_unknowns_on_left = not written.on_left <= written.columns | {*written.of_rows}
     if not doubtful or written.coefficients is not None or has_unknowns_on_left:
         return set()
 
     # The unknowns in each reading. A column B alone does not make a variable of b.
-    no_columns = {*written.names} - written.columns - written.on_left - {*written.of_rows}
+    no_columns = {*written.names} - written.columns - written.on_left - {*written.of_rows} | {*written.categories}
     by_text = no_columns | doubtful
     by_data = no_columns | (doubtful - headers)
     # In x*b the coefficient is not in its place, so the places tell nothing.
@@ -126,7 +125,7 @@ def beside_inputs(written: Written) -> set[str]:
     beside = set[str]()
     for node in written.rights.atoms(sp.Function, sp.Pow, sp.Min, sp.Max, sp.Rel):
         held = names_of(node)
-        if inputs and held & {*inputs, "z"} and not isinstance(node, sp.Piecewise | Level):
+        if inputs and held & {*inputs, "z"} and not isinstance(node, sp.Piecewise):
             beside |= held
     # In a + b*u + c*sin(u*x), u is a variable.
     terms = (term.as_coeff_Mul()[1] for right in written.rights for term in sp.Add.make_args(right) if term.is_Mul)
@@ -142,7 +141,12 @@ def _reference_values(written: Written) -> set[str]:
 
 
 DECLARED = (
-    Rule("Declared unknown", Role.UNKNOWN, "A name given to `--coefficients` or `--search`", _declared_unknowns),
+    Rule(
+        "Declared unknown",
+        Role.UNKNOWN,
+        "A name given to `--coefficients` or `--search`, or the `a` of `a[g]`",
+        _declared_unknowns,
+    ),
     Rule(
         "Declared variable",
         Role.VARIABLE,

@@ -124,7 +124,7 @@ def leading_names(node: Node, inputs: Collection[str]) -> list[Token]:
     """The first plain factor of each term of a sum, but for the `inputs`. By the text, these are the coefficients."""
     found: list[Token] = []
     for product in (each for each in node_children(node) if is_rule(each, "product")):
-        factors = [factor.node for factor in factors_of(product) if factor.operator != "DIVIDE"]
+        factors = [_without_index(factor.node) for factor in factors_of(product) if factor.operator != "DIVIDE"]
         names = [factor for factor in factors if isinstance(factor, Token) and name_of(factor) not in (None, *inputs)]
         brackets = [factor for factor in factors if is_rule(factor, "sum")]
         branches = [
@@ -132,6 +132,20 @@ def leading_names(node: Node, inputs: Collection[str]) -> list[Token]:
         ]
         found += names[:1] or [name for inner in brackets[:1] or branches for name in leading_names(inner, inputs)]
     return found
+
+
+def _without_index(node: Node) -> Node:
+    return node_children(node)[0] if is_rule(node, "indexed") else node
+
+
+def indices_in(node: Node) -> list[tuple[Token, str | None]]:
+    """Every use of a name, with the category in brackets after it, if there is one."""
+    if is_rule(node, "indexed"):
+        name, category = name_tokens(node)
+        return [(name, name_of(category))]
+    if isinstance(node, Token):
+        return [(token, None) for token in name_tokens(node)]
+    return [use for child in node.children for use in indices_in(child)]
 
 
 class Factor(NamedTuple):

@@ -10,6 +10,10 @@ from sympy.printing.str import StrPrinter
 from lsqsym.model.syntax import quoted
 
 
+class Verbatim(sp.Symbol):  # type: ignore[misc]
+    """Its name is model text already, such as K[g]."""
+
+
 class _ModelPrinter(StrPrinter):  # type: ignore[misc]
     def __init__(self, divisors: Sequence[sp.Rational]) -> None:
         super().__init__()
@@ -17,6 +21,9 @@ class _ModelPrinter(StrPrinter):  # type: ignore[misc]
 
     def _print_Symbol(self, symbol: sp.Symbol) -> str:
         return quoted(symbol.name)
+
+    def _print_Verbatim(self, symbol: Verbatim) -> str:
+        return str(symbol.name)
 
     def _print_Rational(self, number: sp.Rational) -> str:
         return str(Decimal(number.p) / number.q).lower() if is_decimal(number) else str(super()._print_Rational(number))

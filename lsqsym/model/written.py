@@ -1,6 +1,6 @@
 """Equations as they were written, before their names have roles, and what can be seen from their algebra alone."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
@@ -35,6 +35,7 @@ class Written:
     coefficients: Sequence[str] | None
     variables: Sequence[str]
     searched: Sequence[str]
+    categories: Mapping[str, str]  # Of each name such as the a of a[g]. The equations hold those names alone.
 
     @cached_property
     def names(self) -> list[str]:
@@ -46,7 +47,7 @@ class Written:
 
     @cached_property
     def declared_unknowns(self) -> set[str]:
-        return {*(self.coefficients or ()), *self.searched}
+        return {*(self.coefficients or ()), *self.searched, *self.categories}
 
     @cached_property
     def on_left(self) -> set[str]:
@@ -62,7 +63,9 @@ class Written:
     def parts(self, coefficients: Collection[str]) -> list[Parts]:
         """Each right side's terms."""
         symbols = frozenset(map(sp.Symbol, coefficients))
-        return [linear_parts(right, symbols) for right in self.rights]
+        levels = {sp.Symbol(name): Level(sp.Symbol(category)) for name, category in self.categories.items()}
+        plain = (linear_parts(right, symbols) for right in self.rights)
+        return [{key: levels.get(key, 1) * term for key, term in parts.items()} for parts in plain]
 
     def is_linear_in(self, names: Collection[str]) -> bool:
         try:
@@ -111,6 +114,4 @@ class Written:
 
     def can_fit(self, unknowns: Collection[str]) -> bool:
         coefficients, parameters = self.split(unknowns)
-        if any(parts.get(sp.S.One, sp.S.Zero).has(Level) for parts in self.parts(coefficients)):
-            return False  # The a of a[g] can only be a coefficient.
         return bool(unknowns) and not self.alike(coefficients) and not self.only_scaling(coefficients, parameters)

@@ -29,6 +29,7 @@ class Use(NamedTuple):
     later: Sequence[syntax.Factor] = ()
     is_exponent: bool = False
     is_inner: bool = False  # Whether it is inside a call or a power.
+    is_indexed: bool = False  # Whether it is the a or the g of a[g].
 
     @property
     def name(self) -> str:
@@ -97,7 +98,7 @@ class Draft:
 
     def is_open(self, use: Use) -> bool:
         """Whether a rule may read it as something else."""
-        return use.token.type != "QUOTED" and not self.is_known(use.name)
+        return use.token.type != "QUOTED" and not use.is_indexed and not self.is_known(use.name)
 
     def is_on_left(self, use: Use) -> bool:
         return any(use.token is other.token for equation in self.equations for other in equation.on_left)
@@ -144,9 +145,8 @@ def _edited(text: str, edits: Sequence[tuple[Span, str]]) -> str:
 
 
 def _as_typed(text: str) -> str:
-    """Without the grammar's own spellings of a[g] and of an unknown function."""
-    with_categories = re.sub(r"\*level_of\((.*?)\)", r"[\1]", text)
-    return re.sub(r"(`[^`]*`)|@|\s(?=\s)", r"\1", with_categories).strip()
+    """Without the grammar's own spelling of an unknown function."""
+    return re.sub(r"(`[^`]*`)|@|\s(?=\s)", r"\1", text).strip()
 
 
 def terms_of(total: Node) -> list[Node]:
@@ -180,6 +180,8 @@ def uses_in(node: Node, is_inner: bool = False) -> Iterator[Use]:
         power = node_children(node)[-1]
         if token := base_of(power):
             yield Use(token, _exponent_of(power), is_exponent=power is token, is_inner=True)
+    elif is_rule(node, "indexed"):
+        yield from (Use(token, is_inner=is_inner, is_indexed=True) for token in syntax.name_tokens(node))
     for child in node_children(node):
         yield from uses_in(child, is_inner or is_rule(node, "call") or is_rule(node, "exponent"))
 

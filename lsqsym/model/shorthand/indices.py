@@ -148,11 +148,8 @@ def _spelled(name: str) -> str:
 def _write_category(draft: Draft, use: Use, subscript: Subscript) -> None:
     if len(subscript.letters) > 1:
         raise draft.error(use.span, "A coefficient goes by one category. Join the two in one column, and use that.")
-    draft.replace(
-        use.span,
-        f"{subscript.stem}*level_of({subscript.letters})",
-        f"{use.name} is {subscript.stem}[{subscript.letters}]",
-    )
+    indexed = f"{subscript.stem}[{subscript.letters}]"
+    draft.replace(use.span, indexed, f"{use.name} is {indexed}")
 
 
 def _require_columns(draft: Draft, categories: Sequence[str], headers: Sequence[str]) -> None:
