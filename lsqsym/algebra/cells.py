@@ -1,6 +1,7 @@
 """The part of a curve whose multipliers differ from cell to cell: by a category's level, or by a spline's piece."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -22,6 +23,7 @@ class Cells:
     breaks: Array | None
     terms: tuple[sp.Expr, ...]  # Those of a spline hold the CENTRE of the piece.
     multipliers: Array
+    parameters: Mapping[str, Array] = field(default_factory=dict)  # Searched ones that have a value for each level.
 
     @cached_property
     def symbols(self) -> list[sp.Symbol]:
@@ -38,6 +40,7 @@ class Cells:
 
     def numbers_in(self, cells: NDArray[np.intp]) -> dict[str, Array]:
         numbers = {symbol.name: each.take(cells) for symbol, each in zip(self.symbols, self.multipliers.T, strict=True)}
+        numbers |= {name: each.take(cells) for name, each in self.parameters.items()}
         return numbers if self.breaks is None else numbers | {CENTRE.name: centres_of(self.breaks).take(cells)}
 
 

@@ -1,9 +1,9 @@
 """A fitted right side as plain data. It needs neither the rows nor the code that fitted them."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache, reduce
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import sympy as sp
@@ -24,6 +24,13 @@ class Terms:
     factors: tuple[sp.Expr, ...]
     powers: tuple[Monomial, ...]
     origin: tuple[float, ...]
+
+    @classmethod
+    def plain(cls, terms: Sequence[sp.Expr]) -> Self:
+        """Each term is a factor of its own, with no origin."""
+        factors = tuple(term for term in terms if term != 1)
+        powers = tuple(tuple(int(term == factor) for factor in factors) for term in terms)
+        return cls(factors, powers, (0.0,) * len(factors))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _restored, ([*map(to_tree, self.factors)], self.powers, self.origin)
@@ -47,8 +54,8 @@ def _restored(trees: list[Any], powers: tuple[Monomial, ...], origin: tuple[floa
 class Curve:
     """level + offset + Σ multiplier·term, and the part of any `cells`.
 
-    The rows of `whitener` combine `band_terms`, and then the curve's slope along each searched parameter or the
-    terms of each cell, into functions that are orthonormal on the data.
+    The rows of `whitener` combine `band_terms`, the curve's slope along each of the `parameters`, and then each
+    cell's terms and slopes, into functions that are orthonormal on the data.
     """
 
     terms: Terms
@@ -67,28 +74,28 @@ class Curve:
 
     @np.errstate(all="ignore")
     def at(self, inputs: Values) -> Array:
-        values = {**inputs, **self.parameters}
+        values = {**self._in_cells(inputs), **self.parameters}
         factors = self.terms.factors_at(values)
         parts: list[Any] = nested(self.terms.powers, [*self.multipliers], lambda k, inner: factors[k] * _sum(inner))
-        parts += [evaluate(self.cells.formula, self._in_cells(values))] if self.cells else []
+        parts += [evaluate(self.cells.formula, values)] if self.cells else []
         return np.asarray(_sum([*parts, self.level + evaluate(self.offset, values)]))
 
     @np.errstate(all="ignore")
     def combined(self, matrix: Any, inputs: Values, count: int) -> Any:
         """A matrix like `whitener`, times what that combines. It has a column for each of so many points."""
-        shared = [
-            *self.band_terms.at({**inputs, **self.parameters}),
-            *(self.derivative(inputs, name) for name in self.parameters),
-        ]
+        values = {**self._in_cells(inputs), **self.parameters}
+        shared = [*self.band_terms.at(values), *(self.derivative(inputs, name) for name in self.parameters)]
         if self.cells is None:
             directions = np.empty((len(shared), count))
-            for row, values in zip(directions, shared, strict=True):
-                row[:] = values
+            for row, each in zip(directions, shared, strict=True):
+                row[:] = each
             return matrix @ directions
-        points, first = np.arange(count), len(shared) + self.cells.cell_of(inputs) * len(self.cells.terms)
-        values = self._in_cells(inputs)
-        own = [(first + k, points, evaluate(term, values)) for k, term in enumerate(self.cells.terms)]
-        parts = [*((k, points, each) for k, each in enumerate(shared)), *own]
+        own = [evaluate(term, values) for term in self.cells.terms]
+        own += [self.derivative(inputs, name) for name in self.cells.parameters]
+        points = np.arange(count)
+        first = len(shared) + self.cells.cell_of(inputs) * len(own)
+        parts: list[tuple[Any, Any, Any]] = [(k, points, each) for k, each in enumerate(shared)]
+        parts += [(first + k, points, each) for k, each in enumerate(own)]
         return matrix @ matrix_of(parts, (matrix.shape[1], count), sparse=matrix.shape[1] * count > 1 << 20)
 
     def orthonormal(self, inputs: Values, count: int) -> Array:

@@ -78,12 +78,39 @@ def evaluate(expression: sp.Basic, values: Values) -> Array:
             return np.asarray(values[node.name], float)
         if node.is_Number or node.is_NumberSymbol:
             return np.float64(node)
-        name = type(node).__name__
-        relation = _RELATIONS.get(node.rel_op, np.not_equal) if node.is_Relational else None
-        return (relation or _OPERATIONS.get(name) or getattr(np, name))(*map(value, node.args))
+        return _operation(node)(*map(value, node.args))
 
     with np.errstate(all="ignore"):
         return np.asarray(value(expression), float)
+
+
+def _operation(node: sp.Basic) -> Callable[..., Any]:
+    if node.is_Relational:
+        return _RELATIONS.get(node.rel_op, np.not_equal)
+    name = type(node).__name__
+    return _OPERATIONS.get(name) or getattr(np, name)
+
+
+def evaluator(expressions: Sequence[sp.Basic]) -> Callable[[Values], list[Any]]:
+    """As `evaluate`, for expressions that are evaluated often. A part that they share is worked out once."""
+    nodes = [*dict.fromkeys(node for each in expressions for node in sp.postorder_traversal(each))]
+    place = {node: k for k, node in enumerate(nodes)}
+    numbers = [np.float64(node) if node.is_Number or node.is_NumberSymbol else None for node in nodes]
+    symbols = [(place[node], node.name) for node in nodes if node.is_Symbol]
+    calls = (node for node, number in zip(nodes, numbers, strict=True) if number is None and not node.is_Symbol)
+    steps = [(place[call], _operation(call), [place[part] for part in call.args]) for call in calls]
+    results = [place[each] for each in expressions]
+
+    @np.errstate(all="ignore")
+    def values_of(values: Values) -> list[Any]:
+        known: list[Any] = [*numbers]
+        for k, name in symbols:
+            known[k] = values[name]
+        for k, operation, parts in steps:
+            known[k] = operation(*[known[part] for part in parts])
+        return [known[k] for k in results]
+
+    return values_of
 
 
 def numeric(expression: sp.Expr, symbols: Sequence[sp.Symbol]) -> Callable[..., NDArray[np.float64]]:

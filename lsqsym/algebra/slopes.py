@@ -57,3 +57,7 @@ def switches(right: sp.Expr) -> Iterator[tuple[sp.Basic, sp.Expr]]:
             yield node, node.args[0]
         else:
             yield from ((node, first - second) for first, second in combinations(node.args, 2))
+
+
+def has_corners(formula: sp.Expr) -> bool:
+    return any(switches(formula))

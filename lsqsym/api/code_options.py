@@ -83,6 +83,8 @@ def settled(
     require_levels(model, levels, "Generated code")
     full = restricted_with_levels(model, levels, subject_to, ridge=ridge)
     full.require_numeric_constraints("Generated code")
+    if full.constrains_search:
+        raise LsqError("Generated code cannot constrain a searched parameter. Give --search NAME=LOW:HIGH instead.")
     full = expanded(full, levels, "Generated code") if model.has_categories_or_splines else full
     if lost := {*model.categories} - {*full.categories}:
         raise LsqError(

@@ -172,6 +172,8 @@ def _penalty(spec: LessonSpec, model: Model, *, in_numbers: bool) -> Fraction | 
 def _restricted(spec: LessonSpec, fitting: FitSpec, model: Model, levels: Levels) -> Model:
     """With a term for each level."""
     model = restricted_with_levels(model, levels, fitting.subject_to, ridge=spec.ridge is not None)
+    if model.constrains_search:
+        raise LsqError("A lesson cannot constrain a parameter inside a term. Use lsqsym fit, or give it with --const.")
     model = expanded(model, levels, "A lesson") if model.has_categories_or_splines else model
     if model.ridge and not any(model.penalised):
         raise LsqError("A ridge spares the constant, and this model has no other coefficient. Leave out --ridge.")

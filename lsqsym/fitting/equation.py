@@ -14,7 +14,7 @@ from lsqsym.algebra.curve import Curve
 from lsqsym.algebra.evaluate import Values, evaluate
 from lsqsym.algebra.names import label
 from lsqsym.fitting.inference.estimates import Estimates
-from lsqsym.fitting.written import Pieces, plain_terms, splines_of, written_curve
+from lsqsym.fitting.written import Pieces, level_values, plain_terms, splines_of, written_curve
 from lsqsym.model import Model, limits, quoted, sum_text, to_text
 from lsqsym.model.functions import FUNCTIONS
 from lsqsym.model.markers import Level, split
@@ -53,29 +53,40 @@ def piecewise_equation(fit: Estimates) -> str:
     if model.categories and len(fit.names) > limits.COEFFICIENTS:
         return str(model)
     curve, points = written_curve(fit), fit.points
-    sizes = sum(map(np.abs, map(np.multiply, curve.multipliers, curve.terms.at({**points, **curve.parameters}))))
+    parts = map(np.multiply, curve.multipliers, curve.terms.at({**points, **curve.parameters}))
+    sizes = sum(map(np.abs, parts))
     with np.errstate(all="ignore"):  # Terms that cancel need more digits.
         digits = 12 + int(np.nan_to_num(np.log10(np.nanmax(sizes) / np.nanmax(np.abs(curve.at(points))))).clip(0, 5))
-    parameters = tuple((name, repr(value)) for name, value in curve.parameters.items())
-    python, numbers, terms = _python_for(model, parameters), [], []
+    labels: list[str] = []
+
+    def is_level(category: sp.Symbol, level: int) -> str:
+        """A label goes in last, so that nothing in it is taken for a sign."""
+        labels.append(repr(fit.levels[category.name][level]))
+        return f"({_python_for(model, ()).names[category]} == \0{len(labels) - 1}\0)"
+
+    parameters = {name: repr(value) for name, value in curve.parameters.items()}
+    for name, category, values in level_values(fit):
+        choices = (f"{value!r}*{is_level(category, level)}" for level, value in enumerate(values))
+        parameters[name] = f"({' + '.join(choices)})"
+    python = _python_for(model, tuple(parameters.items()))
+    numbers, terms = [], []
     for each in splines_of(fit):
         numbers.append("")
         terms.append(
             sp.Symbol(_spline_text(_text(python.rewritten(each.argument)), each)) * python.rewritten(each.rest)
         )
-    labels = []
     for value, term in plain_terms(fit):
         marker, rest = split(term)
-        if isinstance(marker, Level):  # A label goes in last, so that nothing in it is taken for a sign.
-            labels.append(repr(fit.levels[marker.args[0].name][marker.args[1]]))
-            marker = sp.Symbol(f"({python.names[marker.args[0]]} == \0)")
+        if isinstance(marker, Level):
+            marker = sp.Symbol(is_level(*marker.args))
         numbers.append(f"{value:.{digits}g}")
         terms.append(marker * python.rewritten(rest))
-    first, *others = python.equation(numbers, terms).split("\0")
-    return first + "".join(
-        re.sub(r"^'(-?(?:[1-9]\d*|0)(?:\.\d+)?)'$", r"\1", label) + text
-        for label, text in zip(labels, others, strict=True)
-    )
+    return re.sub(r"\x00(\d+)\x00", lambda found: _unquoted(labels[int(found[1])]), python.equation(numbers, terms))
+
+
+def _unquoted(label: str) -> str:
+    """A level that is a number is compared as one."""
+    return re.sub(r"^'(-?(?:[1-9]\d*|0)(?:\.\d+)?)'$", r"\1", label)
 
 
 def _spline_text(argument: str, spline: Pieces) -> str:

@@ -1,6 +1,7 @@
 """The one way from a problem to a result: rows, their levels and knots, the fit, and what the spec asks of it."""
 
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import replace
 
 from lsqsym.errors import LsqError
@@ -16,7 +17,7 @@ from lsqsym.fitting.orthogonal.fit import orthogonal_fit
 from lsqsym.fitting.outliers import robust_fit
 from lsqsym.fitting.passes import Held
 from lsqsym.fitting.problem import Problem
-from lsqsym.fitting.restrictions import refitted_within_bounds
+from lsqsym.fitting.restrictions import meets_bounds, refitted_within_bounds
 from lsqsym.fitting.result import Result
 from lsqsym.fitting.rows import Rows, located
 from lsqsym.fitting.serial.fit import serial_fit
@@ -86,11 +87,28 @@ def _fit_meeting_any_bounds(plain: LeastSquares, rows: Rows) -> Found:
     def refitted(fitter: LeastSquares) -> Found:
         return refitted_within_bounds(model, plain.problem.levels, lambda trial: _fit(fitter.of(trial), rows))
 
+    if plain.problem.is_by_curves:
+        return _fit(plain, rows)
+    if model.constrains_search:
+        return _fit_if_free_to(plain, rows) or _fit(plain, rows)
     if model.bounds and spec.search:
         return searched_within_bounds(plain, spec.search, refitted)
     if model.bounds and spec.errors == "ar1":
         return refitted(plain)
     return _fit(plain, rows)
+
+
+def _fit_if_free_to(plain: LeastSquares, rows: Rows) -> Found | None:
+    """The fit without the constraints on searched parameters, if it meets them anyway."""
+    model = plain.problem.model
+    free = model.with_search_free()
+    if len(free.constraints) < len(model.constraints):
+        return None  # An equality takes a degree of freedom, even if it is met.
+    with suppress(FitError):
+        found = _fit_meeting_any_bounds(plain.of(free), rows)
+        if meets_bounds(model, plain.problem.levels, found.solved):
+            return found
+    return None
 
 
 def _fit(plain: LeastSquares, rows: Rows) -> Found:

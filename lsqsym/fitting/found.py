@@ -51,7 +51,7 @@ class Solved(NamedTuple):
     n: int
     digits: float
     notes: tuple[str, ...] = ()  # A search's warnings.
-    remarks: tuple[str, ...] = ()  # On what was searched.
+    remarks: tuple[str, ...] = ()  # On how the rows were used.
     loss: Loss | None = None
     autoregression: Autoregression | None = None
     poisson_likelihood: float | None = None  # Its logarithm, for counts with error bars of sqrt(fitted).

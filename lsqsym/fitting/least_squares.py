@@ -9,11 +9,12 @@ import sympy as sp
 
 from lsqsym.algebra.evaluate import Array
 from lsqsym.codegen.search import Search
+from lsqsym.fitting.curves.fit import fit_curves
 from lsqsym.fitting.elimination.fit import fit_by_blocks
 from lsqsym.fitting.elimination.layout import Layout, layout_of
 from lsqsym.fitting.engines import module_for
 from lsqsym.fitting.found import Found, Solved, curve_of
-from lsqsym.fitting.problem import Problem
+from lsqsym.fitting.problem import MOST_TO_GENERATE, Problem
 from lsqsym.fitting.search import searched_fit
 from lsqsym.model import Model, limits
 from lsqsym.model.expansion import expanded, ordinary
@@ -22,7 +23,6 @@ from lsqsym.runtime.rows import FitError
 from lsqsym.runtime.triangles import no_digits
 
 _LEFT = "(left side)"
-_MOST_TO_GENERATE = 30  # Code for more terms takes seconds to write.
 _ENOUGH_DIGITS = 10  # Nobody would wait for more.
 _FEW_DIGITS = 6  # Elimination keeps fewer only if the terms are nearly dependent.
 
@@ -30,9 +30,12 @@ _FEW_DIGITS = 6  # Elimination keeps fewer only if the terms are nearly dependen
 @dataclass(frozen=True)
 class LeastSquares:
     problem: Problem
+    near: Found | None = None  # A fit of much the same rows.
 
     def __call__(self, variables: Sequence[Array], weights: Array | None) -> Found:
         problem = self.problem
+        if problem.spec.search and (problem.is_by_curves or problem.model.constrains_search):
+            return fit_curves(problem.model, problem.levels, problem.spec.search, variables, weights, self.near)
         if problem.is_by_blocks:
             return self._by_blocks(variables, weights)
         if self._is_wide and (found := self._as_one_matrix(variables, weights)):
@@ -60,7 +63,7 @@ class LeastSquares:
         return self.problem.model.is_restricted and self._layout.size <= limits.COEFFICIENTS
 
     def _is_worth_generating(self, digits: float) -> bool:
-        is_cheap = self._layout.size <= _MOST_TO_GENERATE and digits < _ENOUGH_DIGITS
+        is_cheap = self._layout.size <= MOST_TO_GENERATE and digits < _ENOUGH_DIGITS
         is_needed = self._may_have_cancelled and not digits >= _FEW_DIGITS
         return is_cheap or is_needed
 
@@ -74,7 +77,7 @@ class LeastSquares:
     def _is_wide(self) -> bool:
         """Whether it is a long list of plain columns, for which generated code would do nothing that BLAS does not."""
         spec, model = self.problem.spec, self.problem.model
-        if len(model.terms) <= _MOST_TO_GENERATE or spec.search or spec.engine:
+        if len(model.terms) <= MOST_TO_GENERATE or spec.search or spec.engine:
             return False
         return all(each.is_Symbol or each == 1 for each in (*model.terms, model.response))
 
@@ -118,6 +121,8 @@ class LeastSquares:
         """A search with no range then goes on from there."""
         if not (search := self.problem.spec.search):
             return self
+        if self.problem.is_by_curves or self.problem.model.constrains_search:
+            return replace(self, near=found)
         pairs = zip(search.wanted, found.curve.parameters.values(), strict=True)
         wanted = tuple(given if isinstance(given, tuple) else value for given, value in pairs)
         return self.searching(replace(search, wanted=wanted))

@@ -74,7 +74,7 @@ def with_names_known(problem: Problem) -> Problem:
             "as in y = a + c[g] or y = [1, spline(x, 10)]."
         )
     model = _with_restrictions(spec, model, problem.levels)
-    if model.has_categories_or_splines and not problem.is_by_blocks:
+    if model.has_categories_or_splines and not (problem.is_by_blocks or problem.is_by_curves):
         model = expanded(model, problem.levels, "A search or an exact fit")
     if not spec.report:
         return problem if model is problem.model else replace(problem, model=model)

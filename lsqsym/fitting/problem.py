@@ -9,6 +9,7 @@ import sympy as sp
 from numpy.typing import NDArray
 
 from lsqsym.algebra.evaluate import Array
+from lsqsym.algebra.slopes import has_corners
 from lsqsym.errors import LsqError
 from lsqsym.fitting import needs
 from lsqsym.fitting.borrowing.lagged_table import LaggedTable
@@ -16,12 +17,14 @@ from lsqsym.fitting.rows import Rows
 from lsqsym.fitting.spec import FitSpec
 from lsqsym.fitting.weighting import Weighting, holds_arrays
 from lsqsym.model import Model
-from lsqsym.model.expansion import Levels, runs_of
+from lsqsym.model.expansion import Levels, names_of_unknowns
+from lsqsym.model.markers import stands_for_levels
 from lsqsym.tables import Columns, Table, TimeAxis
 from lsqsym.tables.levels import key_of
 
 # Each level has a named coefficient. Clusters have none, and no limit.
 _MOST_LEVELS = 1_000_000
+MOST_TO_GENERATE = 30  # Code for more terms takes seconds to write.
 
 
 @dataclass(frozen=True)
@@ -38,6 +41,18 @@ class Problem:
     def is_by_blocks(self) -> bool:
         """Whether its categories and splines need no generated code, which takes a term for each coefficient."""
         return self.model.has_categories_or_splines and not (self.spec.search or self.spec.exact)
+
+    @property
+    def is_by_curves(self) -> bool:
+        """Whether it is searched as a curve for each level, and not as one curve with a term for each."""
+        model = self.model
+        own_terms = sum(map(stands_for_levels, model.terms)) if self.spec.search and model.categories else 0
+        if model.by_level or not own_terms:
+            return bool(model.by_level)
+        # Only the search of one curve can place a break point exactly.
+        if len(model.categories) > 1 or model.splines or has_corners(model.right):
+            return False
+        return own_terms * len(self.levels.get(model.categories[0], ())) > MOST_TO_GENERATE
 
     @property
     def methods(self) -> list[needs.Method]:
@@ -81,7 +96,7 @@ class Problem:
     @property
     def parameters(self) -> list[str]:
         """The coefficients, with one for each level, and then what is searched."""
-        return [*(name for run in runs_of(self.model, self.levels) for name in run.names), *self.spec.searched]
+        return names_of_unknowns(self.model, self.levels)
 
     @property
     def categories(self) -> dict[str, Sequence[str] | None]:

@@ -12,7 +12,7 @@ from lsqsym.fitting.found import Found, Solved
 from lsqsym.model import Model
 from lsqsym.model.constraints import Constraint, independent, nonzero_entries
 from lsqsym.model.expansion import Levels, named_places, runs_of
-from lsqsym.runtime.active_set import BOUND_TOLERANCE, Entries, bounded_digits, held_bounds
+from lsqsym.runtime.active_set import BOUND_TOLERANCE, Entries, bounded_digits, broken_bounds, held_bounds
 from lsqsym.runtime.rows import FitError
 
 Fit = TypeVar("Fit")
@@ -28,9 +28,9 @@ class Restrictions(NamedTuple):
 
 
 def restrictions_of(model: Model, levels: Levels) -> Restrictions:
-    used, equalities, bounds, in_doubles = _without_unused_columns(model)
+    used, equalities, bounds, doubles = _without_unused_columns(model)
     places = np.array(named_places(model, levels), np.intp)[used] if used else np.empty(0, np.intp)
-    return Restrictions(places, equalities, bounds, in_doubles)
+    return Restrictions(places, equalities, bounds, doubles)
 
 
 @lru_cache(maxsize=64)
@@ -41,10 +41,14 @@ def _without_unused_columns(model: Model) -> tuple[list[int], list[Entries], lis
     new_column = {old: new for new, old in enumerate([*used, value_column])}
     rows = [{new_column[k]: number for k, number in row.items()} for row in rows]
     equalities, bounds = rows[: len(model.constraints)], rows[len(model.constraints) :]
-    in_doubles = np.zeros((len(bounds), len(used) + 1))
-    for row, entries in zip(in_doubles, bounds, strict=True):
+    return used, equalities, bounds, in_doubles(bounds, len(used) + 1)
+
+
+def in_doubles(rows: list[Entries], width: int) -> Array:
+    matrix = np.zeros((len(rows), width))
+    for row, entries in zip(matrix, rows, strict=True):
         row[[*entries]] = [*entries.values()]
-    return used, equalities, bounds, in_doubles
+    return matrix
 
 
 def within_bounds(
@@ -97,6 +101,11 @@ def binding(model: Model, levels: Levels, solved: Solved) -> list[Constraint]:
     is_fixed = lengths(multipliers @ root) <= BOUND_TOLERANCE * np.abs(multipliers) @ lengths(root)
     is_reached = bounds @ point <= BOUND_TOLERANCE * np.abs(bounds) @ np.abs(point)
     return [model.bounds[k] for k in np.flatnonzero(is_fixed & is_reached)]
+
+
+def meets_bounds(model: Model, levels: Levels, solved: Solved) -> bool:
+    restrictions = restrictions_of(model, levels)
+    return not broken_bounds(restrictions.bounds_in_doubles, solved.coefficients[restrictions.places]).any()
 
 
 def _named_part(solved: Solved, restrictions: Restrictions) -> tuple[Array, Array]:

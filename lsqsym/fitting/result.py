@@ -25,9 +25,9 @@ from lsqsym.fitting.found import Seen, Solved
 from lsqsym.fitting.inference.diagnostics import by_row, leave_one_out
 from lsqsym.fitting.inference.distributions import DEFAULT_LEVEL
 from lsqsym.fitting.inference.estimates import defined
-from lsqsym.fitting.inference.notes import notes_on
+from lsqsym.fitting.inference.notes import notes_on, on_chance
 from lsqsym.fitting.inference.sandwich import sandwich
-from lsqsym.fitting.inference.statistics import Statistics
+from lsqsym.fitting.inference.searched import SearchStatistics
 from lsqsym.fitting.passes import Held, Reread
 from lsqsym.fitting.problem import Problem
 from lsqsym.fitting.spec import Sigma, read_errors
@@ -39,9 +39,9 @@ if TYPE_CHECKING:
 
 _KEYS = """
     coefficients standard_errors covariance n dropped dof s_r s_t r2 digits equation equation_names errors t p level
-    confidence_intervals residual_sd r2_uncentred adjusted_r2 adjusted_r2_uncentred f f_dof f_p log_likelihood aic bic
-    chi2_per_dof chi2_p autocorrelation durbin_watson lack_of_fit term_tests levels knots binding rho outliers skipped
-    means clusters time_axes notes
+    confidence_intervals residual_sd r2_uncentred adjusted_r2 adjusted_r2_uncentred f f_dof f_p log_likelihood aic aicc
+    bic chi2_per_dof chi2_p autocorrelation durbin_watson lack_of_fit term_tests levels knots binding rho outliers
+    skipped means clusters time_axes notes
 """
 
 
@@ -59,7 +59,7 @@ def fraction_text(value: Fraction) -> str:
     return f"{Decimal(value.numerator)}/{Decimal(value.denominator)}".removesuffix("/1")
 
 
-class Result(Statistics, Typeset):
+class Result(SearchStatistics, Typeset):
     """The attributes match the keys of `to_dict` and of `fit --json`. What the data leaves undefined is None."""
 
     @classmethod
@@ -86,6 +86,7 @@ class Result(Statistics, Typeset):
             where=spec.where,
             level=spec.level or DEFAULT_LEVEL,
             formulas=problem.formulas,
+            search=spec.search,
         )
         return replace(fit, sandwich=sandwich(fit, spec.errors, spec.error_column)) if spec.robust else fit
 
@@ -193,7 +194,7 @@ class Result(Statistics, Typeset):
 
     @property
     def search_notes(self) -> Sequence[str]:
-        return self.solved.notes
+        return [*on_chance(self), *self.solved.notes]
 
     @cached_property
     def notes(self) -> list[str]:

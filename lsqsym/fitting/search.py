@@ -9,10 +9,8 @@ from lsqsym.algebra.evaluate import Array
 from lsqsym.codegen import plan_of
 from lsqsym.codegen.search import Search, run_search
 from lsqsym.codegen.search.design import unconstrained
-from lsqsym.codegen.search.kinds import kinds_of
 from lsqsym.fitting.found import Found, Solved, curve_of, terms_of
 from lsqsym.fitting.problem import Problem
-from lsqsym.model import quoted
 from lsqsym.model.columns import listed
 from lsqsym.runtime.rows import FitError
 
@@ -27,15 +25,13 @@ def searched_fit(problem: Problem, search: Search, variables: Sequence[Array], w
             raise
         roles = f"{listed(unaided)}: no column has such a name, so each was taken for a parameter"
         raise FitError(f"{error} Check {roles}. --const NAME=VALUE fixes one, and --search narrows it.") from None
-    kinds = [f"{quoted(name)} ({kind})" for name, kind in kinds_of(problem.model).items() if name in unaided]
-    remarks = [f"With no start given, the search tried values on the data's own scale for {', '.join(kinds)}."]
     if problem.spec.engine == "numba":
         found.notes.append("The search ran in NumPy: it needs each row's terms, and Numba's kernels give only sums.")
     if problem.absolute:
         # A jump has no slope, and its error comes from the rise of S_r, not from the scale of the error bars.
         for place in np.flatnonzero(~found.whitener.any(axis=1)) - len(found.whitener):
             found.root[place, place] = found.standard_errors[place]
-    solved = Solved.of(found)._replace(notes=tuple(found.notes), remarks=tuple(remarks if kinds else ()))
+    solved = Solved.of(found)._replace(notes=tuple(found.notes))
 
     # The search has terms of its own, in which only a plain variable has an origin.
     plan = plan_of(unconstrained(problem.model))

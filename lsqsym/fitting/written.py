@@ -10,6 +10,7 @@ from lsqsym.algebra.evaluate import Array
 from lsqsym.errors import LsqError
 from lsqsym.fitting.inference.estimates import Estimates
 from lsqsym.model import limits
+from lsqsym.model.expansion import searched_names
 from lsqsym.model.markers import ORDER, BSpline, breaks_of, size_of, split
 from lsqsym.model.piecewise import Pieces as Pieces
 from lsqsym.model.piecewise import in_branches, piecewise, polynomials
@@ -46,11 +47,23 @@ def written_curve(fit: Estimates) -> Curve:
             f"An export takes up to {limits.COEFFICIENTS} coefficients. Write them as a table, with -o FILE.csv."
         )
     pairs = [*plain_terms(fit)]
-    factors = tuple(in_branches(term) for _, term in pairs if term != 1)
-    powers = tuple(tuple(int(in_branches(term) == factor) for factor in factors) for _, term in pairs)
-    splines = map(_in_branches, splines_of(fit))
-    terms, multipliers = Terms(factors, powers, (0.0,) * len(factors)), np.array([value for value, _ in pairs])
-    return Curve(terms, multipliers, 0.0, sp.Add(fit.model.offset, *splines), fit.curve.parameters, terms, np.empty(0))
+    own = {sp.Symbol(name): _by_level(category, values) for name, category, values in level_values(fit)}
+    terms = Terms.plain([in_branches(term).xreplace(own) for _, term in pairs])
+    multipliers = np.array([value for value, _ in pairs])
+    offset = sp.Add(fit.model.offset.xreplace(own), *map(_in_branches, splines_of(fit)))
+    return Curve(terms, multipliers, 0.0, offset, fit.curve.parameters, terms, np.empty(0))
+
+
+def level_values(fit: Estimates) -> Iterator[tuple[str, sp.Symbol, list[float]]]:
+    """Each searched parameter that has a value for each level, with its category and those values."""
+    names = searched_names(fit.model, fit.levels)
+    for name, category in fit.model.by_level:
+        yield name, sp.Symbol(category), [fit.coefficients[each] for each in names[name]]
+
+
+def _by_level(category: sp.Symbol, values: list[float]) -> sp.Expr:
+    *others, last = map(sp.Rational, values)
+    return sp.Piecewise(*((value, sp.Eq(category, k)) for k, value in enumerate(others)), (last, True))
 
 
 def _in_branches(spline: Pieces) -> sp.Expr:

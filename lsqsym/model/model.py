@@ -188,6 +188,20 @@ class Model(Typeset):
     def is_restricted(self) -> bool:
         return self.ridge or bool(self.constraints or self.bounds)
 
+    @cached_property
+    def constrains_search(self) -> bool:
+        """Whether a constraint names a searched parameter."""
+        return any(name.partition("[")[0] in self.searched for name in self.named_levels)
+
+    def with_search_free(self) -> Self:
+        """Without the constraints that name a searched parameter. It must have a term for each level."""
+        size = len(self.coefficients)
+
+        def others(rows: Sequence[Constraint]) -> tuple[Constraint, ...]:
+            return tuple((*row[:size], row[-1]) for row in rows if not any(row[size:-1]))
+
+        return self.replace(constraints=others(self.constraints), bounds=others(self.bounds), named_levels=())
+
     def require_numeric_constraints(self, subject: str) -> None:
         if symbols := sorted({symbol.name for row in self.constraints for each in row for symbol in each.free_symbols}):
             mend = " ".join(f"--const {syntax.quoted(name)}=VALUE" for name in symbols)

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from lsqsym.algebra import ExactFit, ExactRows
 from lsqsym.algebra.curve import Curve, derivative_of
 from lsqsym.algebra.evaluate import Array, Values, evaluate
 from lsqsym.algebra.matrices import MOST_DENSE, column_squares, dense, lengths
+from lsqsym.codegen.search import Search
 from lsqsym.fitting import needs
 from lsqsym.fitting.exact import held_at_bounds, inverse_of
 from lsqsym.fitting.found import Seen, Solved
@@ -23,7 +25,7 @@ from lsqsym.fitting.inference.spread import Sandwich
 from lsqsym.fitting.passes import Held, Reread
 from lsqsym.fitting.weighting import Weighting
 from lsqsym.model import Model, to_text
-from lsqsym.model.expansion import Levels, Run, ordinary, runs_of
+from lsqsym.model.expansion import Levels, Run, ordinary, runs_of, searched_names
 from lsqsym.model.markers import Level, breaks_of, split
 from lsqsym.naming import Names
 from lsqsym.tables import SkippedLines, TimeAxis
@@ -50,11 +52,12 @@ class Estimates:
     level: float
     formulas: Mapping[str, sp.Expr]  # Of the derived quantities.
     sandwich: Sandwich | None = None
+    search: Search | None = None  # With the starts and ranges that were asked for. A saved fit has none.
 
-    @property
+    @cached_property
     def searched(self) -> tuple[str, ...]:
-        """The parameters inside the terms."""
-        return tuple(self.curve.parameters)
+        """The parameters inside the terms, with one such as K[native] for each level."""
+        return tuple(chain(*searched_names(self.model, self.levels).values()))
 
     @property
     def absolute(self) -> bool:

@@ -5,18 +5,30 @@ from itertools import compress
 
 import numpy as np
 
+from lsqsym.fitting.inference.searched import SearchStatistics
 from lsqsym.fitting.inference.statistics import Statistics
 from lsqsym.model import quoted
 from lsqsym.wording import abridged
 
 _MOST_NAMES = 6
+_POLE = "its formula has a pole that the data cannot rule out"
 
 
-def notes_on(fit: Statistics) -> list[str]:
-    return [*fit.account.notes, *fit.solved.notes, *fit.solved.remarks, *_on_errors(fit), *_on_autocorrelation(fit)]
+def notes_on(fit: SearchStatistics) -> list[str]:
+    on_search = [*fit.solved.notes, *fit.solved.remarks]
+    return [*on_chance(fit), *fit.account.notes, *on_search, *_on_errors(fit), *_on_residuals(fit)]
 
 
-def _on_errors(fit: Statistics) -> Iterator[str]:
+def on_chance(fit: SearchStatistics) -> Iterator[str]:
+    for part in fit.doubted_parts:
+        names = abridged([*map(fit.model.searched_text, part.searched)], _MOST_NAMES)
+        yield (
+            f"What the search found for {names} may be noise, which fits as well with a chance of {part.chance:.2g}. "
+            "So that part of the model has no t or p, and its errors and intervals hold only if it is real."
+        )
+
+
+def _on_errors(fit: SearchStatistics) -> Iterator[str]:
     if fit.ridge:
         yield (
             "A ridge penalty biases the coefficients, so standard errors, tests, intervals, degrees of freedom "
@@ -35,7 +47,8 @@ def _on_errors(fit: Statistics) -> Iterator[str]:
         yield from _on_robust_errors(fit)
     for name, quantity in fit.derived.items():
         if np.isinf([quantity["lower"] or 0, quantity["upper"] or 0]).any():
-            yield f"The interval of {name} is unbounded: its formula has a pole that the data cannot rule out."
+            cause = "S_r levels off short of its end" if fit.is_profiled else _POLE
+            yield f"The interval of {name} is unbounded: {cause}."
 
 
 def _on_lags_of_left(fit: Statistics) -> str:
@@ -63,10 +76,15 @@ def _on_robust_errors(fit: Statistics) -> Iterator[str]:
         )
 
 
-def _on_autocorrelation(fit: Statistics) -> Iterator[str]:
+def _on_residuals(fit: SearchStatistics) -> Iterator[str]:
     if fit.rho is not None:
         return
-    if fit.serial.strong:
+    if pattern := fit.pattern:
+        yield (
+            f"The residuals are far from random: each has a correlation of {pattern:.2f} with its neighbour. A better "
+            "minimum or another model may exist. Look at the plot, and try other starts with --search."
+        )
+    elif fit.serial.strong:
         judged = f", judged from the first {fit.serial.rows:,} rows" if fit.serial.rows < fit.n else ""
         yield (
             f"The residuals are strongly autocorrelated ({fit.autocorrelation:.2f} from each row to the next"

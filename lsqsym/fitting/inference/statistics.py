@@ -134,11 +134,11 @@ class Statistics(Estimates):
 
     @property
     def _holds_null(self) -> bool:
-        """Whether F compares nested models. Constraints may rule the simpler one out, and a search tries many."""
+        """Whether F compares nested models. Constraints may rule the simpler one out."""
+        if self.searched:  # A search tries many models.
+            return False
         constant = with_named_levels(self.model, constant_combination(self.model.terms))
-        return not (self.searched or self.binding) and not any(
-            row[-1] or sum(map(mul, row, constant)) for row in self.model.constraints
-        )
+        return not self.binding and not any(row[-1] or sum(map(mul, row, constant)) for row in self.model.constraints)
 
     @property
     def chi2_per_dof(self) -> float | None:
@@ -171,13 +171,25 @@ class Statistics(Estimates):
         return self._criterion(2)
 
     @property
+    def aicc(self) -> float | None:
+        """AIC, with Hurvich and Tsai's correction for few rows. Where error bars give the variance, it needs none."""
+        if self.aic is None or self.absolute:
+            return self.aic
+        count = self._parameters
+        spare = self.n - count - 1
+        return self.aic + 2 * count * (count + 1) / spare if spare > 0 else None
+
+    @property
     def bic(self) -> float | None:
         return self._criterion(math.log(self.n))
 
     def _criterion(self, cost: float) -> float | None:
-        # As in R, an estimated variance counts as one more parameter.
-        parameters = self.free + (not self.absolute) + (self.rho is not None)
-        return None if self.log_likelihood is None else cost * parameters - 2 * self.log_likelihood
+        return None if self.log_likelihood is None else cost * self._parameters - 2 * self.log_likelihood
+
+    @property
+    def _parameters(self) -> int:
+        """As in R, an estimated variance counts as one more."""
+        return self.free + (not self.absolute) + (self.rho is not None)
 
     @property
     def _squares(self) -> float | None:

@@ -10,11 +10,12 @@ import numpy as np
 
 from lsqsym.algebra.curve import Curve
 from lsqsym.algebra.evaluate import Array, evaluate
+from lsqsym.algebra.slopes import has_corners
 from lsqsym.fitting.descent import Linearised, Minimum, descend, weighted_norm
 from lsqsym.fitting.found import Found
 from lsqsym.fitting.least_squares import LeastSquares
 from lsqsym.fitting.orthogonal.line import Lines, Scatter, lines_of, lowest_line
-from lsqsym.fitting.orthogonal.nearest import Measured, Tangent, has_corners, nearest_tangents
+from lsqsym.fitting.orthogonal.nearest import Measured, Tangent, nearest_tangents
 from lsqsym.fitting.passes import evaluated, fitted_values
 from lsqsym.fitting.rows import Nearest, Rows
 from lsqsym.model import Model

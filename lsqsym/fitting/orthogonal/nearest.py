@@ -13,7 +13,7 @@ import sympy as sp
 
 from lsqsym.algebra.curve import Curve, derivative_of
 from lsqsym.algebra.evaluate import Array, evaluate
-from lsqsym.algebra.slopes import switches
+from lsqsym.algebra.slopes import has_corners
 from lsqsym.fitting.passes import BLOCK, slices
 from lsqsym.runtime.iteration import converged
 from lsqsym.runtime.model import EPSILON
@@ -114,10 +114,6 @@ def _dot(first: Array, second: Array) -> Array:
 
 
 @lru_cache(maxsize=64)
-def has_corners(formula: sp.Expr) -> bool:
-    return any(switches(formula))
-
-
 @np.errstate(all="ignore")
 def nearest_tangents(rows: Measured, start: Array) -> Tangent:
     """A row is as far from its tangent as from the curve. That is NaN if the curve does not come to it."""

@@ -1,0 +1,91 @@
+"""The search of a single curve, as the source of starts for many."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+
+import numpy as np
+import sympy as sp
+
+from lsqsym.algebra.evaluate import Array
+from lsqsym.codegen.search import Search, posed_search, run_search
+from lsqsym.fitting.curves.limits import Limits
+from lsqsym.fitting.curves.surface import Surface
+from lsqsym.fitting.curves.unknowns import Unknowns
+from lsqsym.model import Model
+from lsqsym.runtime.rows import FitError
+from lsqsym.runtime.search.draws import Draws
+from lsqsym.runtime.search.problem import SEARCH_SEED, SearchProblem
+from lsqsym.runtime.search.samples import FIRST_SEARCH_SAMPLE, search_by_samples
+
+
+@dataclass(frozen=True, eq=False)
+class OneCurve:
+    """All its values are of the searched parameters, in the search's order. In `held`, NaN is one to search for."""
+
+    surface: Surface
+    limits: Limits
+    search: Search
+
+    @cached_property
+    def model(self) -> Model:
+        return one_curve_of(self.surface.unknowns)
+
+    def minima(self, level: int | None, held: Array | None = None) -> list[Array]:
+        """The lowest comes first. With no level, one curve goes through all the rows."""
+        with suppress(FitError):  # A level may have too few rows to stand alone.
+            found = search_by_samples(self.posed(level, held))
+            finite = (each.point for each in found if np.isfinite(each.point.residual))
+            return [point.values for point in sorted(finite, key=lambda point: point.residual)]
+        return []
+
+    def draws(self, held: Array) -> Array:
+        """Trial values on the scale of all the rows."""
+        with suppress(FitError):
+            problem = self.posed(None, held).sample(FIRST_SEARCH_SAMPLE)
+            draws = Draws(problem, held, np.random.default_rng(SEARCH_SEED))
+            return np.transpose(problem.model.guesses(draws, *draws.pairs))
+        return np.empty((0, len(held)))
+
+    def refuse_bad_rows(self) -> None:
+        """The search names a row that is outside the model's domain."""
+        run_search(self.model, self.search, self._variables(self.surface), self.surface.weights)
+
+    def posed(self, level: int | None, held: Array | None = None) -> SearchProblem:
+        surface = self.surface if level is None else self.surface.on_rows(self.surface.rows_of(level))
+        places = self.surface.unknowns.places(self.search.names)
+        if level is not None:
+            places = places[[level]]
+        low = self.limits.low[places].min(axis=0)
+        high = self.limits.high[places].max(axis=0)
+        problem = posed_search(self.model, self.search, self._variables(surface), surface.weights)
+        start = problem.start.clip(low, high)
+        if held is not None:
+            start, low, high = (np.where(np.isnan(held), each, held) for each in (start, low, high))
+        return problem._replace(start=start, low=low, high=high)
+
+    def _variables(self, surface: Surface) -> Sequence[Array]:
+        return [surface.variables[name] for name in self.model.variables]
+
+
+def one_curve_of(unknowns: Unknowns) -> Model:
+    """With no category and no constraints."""
+    model = unknowns.model
+    return _with_terms(model, tuple(map(unknowns.on_one_curve, model.terms)), unknowns.category)
+
+
+@lru_cache(maxsize=64)
+def _with_terms(model: Model, terms: tuple[sp.Expr, ...], category: str | None) -> Model:
+    """In a + d[g], the two terms become one."""
+    distinct = dict(zip(terms, model.coefficients, strict=True))
+    return model.replace(
+        coefficients=tuple(distinct.values()),
+        terms=tuple(distinct),
+        variables=tuple(name for name in model.variables if name != category),
+        by_level=(),
+        constraints=(),
+        bounds=(),
+        named_levels=(),
+        undecided=None,
+    )
