@@ -20,7 +20,7 @@ from lsqsym.runtime.search.problem import SEARCH_SEED, SearchProblem
 from lsqsym.runtime.search.triangles import column_norms
 from lsqsym.runtime.search.waves import spectrum_of_residuals, sweep_to_scan, sweep_without_aliases
 
-SIGNIFICANCE = 0.05
+_TAIL = 0.05  # The point that is made right.
 # So many series of noise place the 5% point to within half a percent.
 _SERIES = 2000
 _TRIAL_VALUES = 1500
@@ -73,9 +73,9 @@ def _simulated(problem: SearchProblem, held: Array, has_constant: bool) -> float
     noise -= fixed @ (fixed.T @ noise)
     noise /= np.linalg.norm(noise, axis=0)
     shares = sum(np.square(terms.T @ noise) for terms in trials.astype(np.float32).transpose(2, 1, 0))
-    share = float(np.quantile(np.max(shares, axis=0), 1 - SIGNIFICANCE))
+    share = float(np.quantile(np.max(shares, axis=0), 1 - _TAIL))
     tail = f_tail(share / added / ((1 - share) / dof), added, dof)
-    return math.log(math.log1p(-SIGNIFICANCE) / math.log1p(-tail)) if 0 < tail < 1 else 0.0
+    return math.log(math.log1p(-_TAIL) / math.log1p(-tail)) if 0 < tail < 1 else 0.0
 
 
 def _trial_values(problem: SearchProblem, held: Array, random: np.random.Generator) -> Array:

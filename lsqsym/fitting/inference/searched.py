@@ -1,5 +1,6 @@
 """The statistics that a search changes. Each goes back to the rows, and only when it is asked for."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
@@ -17,7 +18,6 @@ from lsqsym.fitting.curves.limits import Limits
 from lsqsym.fitting.curves.one_curve import OneCurve
 from lsqsym.fitting.curves.profile import Profile
 from lsqsym.fitting.curves.surface import Surface
-from lsqsym.fitting.curves.trials import SIGNIFICANCE
 from lsqsym.fitting.curves.unknowns import Places, Unknowns
 from lsqsym.fitting.inference.diagnostics import Serial, first_chunk, serial_correlation
 from lsqsym.fitting.inference.statistics import Statistics
@@ -27,6 +27,8 @@ Interval = tuple[float, float]
 
 # At zero these have no effect, so a t against zero says something. It does not for a place, a width or a period.
 _TESTED_KINDS = ("a rate", "a power")
+# What a search finds is doubted above this chance. At 0.05, one series of noise in 20 would show a wave as real.
+_SMALL_CHANCE = 0.01
 
 
 class Evidence(NamedTuple):
@@ -87,7 +89,7 @@ class SearchStatistics(Statistics):
     @property
     def doubted_parts(self) -> list[Part]:
         """Those that may be noise."""
-        return [part for part in self.evidence.parts if part.chance >= SIGNIFICANCE]
+        return [part for part in self.evidence.parts if part.chance > _SMALL_CHANCE]
 
     @property
     def pattern(self) -> float | None:
@@ -101,8 +103,21 @@ class SearchStatistics(Statistics):
             return t
         untested = {name for name, kind in kinds_of(self.model).items() if kind not in _TESTED_KINDS}
         untested.update(*(part.searched + part.coefficients for part in self.doubted_parts))
+        return t | dict.fromkeys(self._with_levels(untested))
+
+    @cached_property
+    def p(self) -> dict[str, float | None]:
+        """Nothing that a search found is surer than that its part of the curve is there at all."""
+        p = dict(super().p)
+        for part in self.evidence.parts:
+            for name in self._with_levels(part.searched + part.coefficients):
+                if (own := p[name]) is not None:
+                    p[name] = max(own, part.chance)
+        return p
+
+    def _with_levels(self, unknowns: Iterable[str]) -> list[str]:
         names = {run.coefficient: run.names for run in self.runs} | searched_names(self.model, self.levels)
-        return t | {name: None for each in untested for name in names[each]}
+        return [name for each in unknowns for name in names[each]]
 
     @cached_property
     @np.errstate(all="ignore")
