@@ -34,7 +34,10 @@ def factored(entry: sp.Expr) -> tuple[sp.Rational, sp.Expr]:
 
 
 def cramer(system: sp.Matrix) -> Quotients:
-    """Each distinct entry stays whole, so the size of the answer does not depend on how long the entries are."""
+    """Each distinct entry stays whole, so the size of the answer does not depend on how long the entries are.
+
+    With several right sides, the numerators come row by row.
+    """
     stand_ins = {sp.S.One: sp.S.One}
 
     def named(entry: sp.Expr) -> sp.Expr:
@@ -47,8 +50,8 @@ def cramer(system: sp.Matrix) -> Quotients:
     entries = {symbol: entry for entry, symbol in stand_ins.items() if entry != 1}
     ring = sp.QQ[tuple(entries)]
     matrix = DomainMatrix([[*map(ring.from_sympy, row)] for row in rows], system.shape, ring)
-    adjugate, determinant = matrix[:, :-1].adj_det()
-    parts = [determinant, *(adjugate * matrix[:, -1:]).to_list_flat()]
+    adjugate, determinant = matrix[:, : system.rows].adj_det()
+    parts = [determinant, *(adjugate * matrix[:, system.rows :]).to_list_flat()]
     if entries and system.rows <= _LARGEST_CANCELLED:
         common = determinant
         for part in parts[1:]:

@@ -11,7 +11,7 @@ from sympy.polys.matrices import DomainMatrix
 from lsqsym.algebra.blocks import LARGEST_CLOSED_FORM, solution_of
 from lsqsym.algebra.calculus import differentiate
 from lsqsym.algebra.identities import refuse_identities
-from lsqsym.algebra.names import label
+from lsqsym.algebra.names import TrueNames
 from lsqsym.display import Typeset
 from lsqsym.errors import LsqError
 from lsqsym.model import Model, as_model
@@ -20,10 +20,10 @@ from lsqsym.naming import Names
 
 
 class Derivation(Typeset):
-    """S_r, its derivatives, and the system A·a = b that sets them to zero.
+    """The system A·a = b that sets the derivatives of S_r to zero.
 
-    `matrix` and `rhs` are A and b over one plain symbol for each distinct sum, and `sums` maps each such symbol to
-    its summand. `weight` is the symbol of a row's weight, or 1.
+    `matrix` and `rhs` are A and b over one plain symbol for each distinct sum, and `summands` maps each such
+    symbol to what it sums. `weight` is the symbol of a row's weight, or 1.
 
     For several equations, S_r and each entry are the sum over the `parts`, which are the equations with their
     weights. Observation equations have no rows to sum over, so their entries hold the observations themselves.
@@ -45,17 +45,28 @@ class Derivation(Typeset):
         self._names = Names([*model.variables, *model.coefficients, *model.constants, *columns])
         self.weight = sp.Symbol(self._names.new("w")) if weighted or weights else sp.S.One
         self.parts = tuple(zip(model.equations or [model], weights or self._weights(), strict=True))
-        self.row = sp.Symbol(self._names.new("i"), integer=True)
         self.count = sp.Symbol(self._names.new("n"))
         self.ridge = sp.Symbol(self._names.new("lambda")) if model.ridge else sp.S.Zero
         self.multipliers = tuple(sp.Symbol(self._names.new(f"mu{k + 1}")) for k in range(len(model.constraints)))
-        self.unknowns = (*map(sp.Symbol, model.coefficients), *self.multipliers)
-        self.sums: dict[sp.Symbol, sp.Expr] = {}
+        self._linear = (*map(sp.Symbol, model.coefficients), *self.multipliers)
+        self.summands: dict[sp.Symbol, sp.Expr] = {}
+        weighing = [symbol.name for _, weight in self.parts for symbol in weight.free_symbols]
+        self._sum_names = TrueNames([*model.variables, *model.constants, *weighing], self._names)
         self._symbols: dict[sp.Expr, sp.Symbol] = {}
 
         self._places = {name: place for place, name in enumerate(model.coefficients)}
         self.matrix = self._matrix()
         self.rhs = self._rhs()
+
+    @property
+    def unknowns(self) -> tuple[sp.Symbol, ...]:
+        """The coefficients, and then the multipliers."""
+        return self._linear
+
+    @property
+    def sums(self) -> dict[sp.Symbol, sp.Expr]:
+        """What each symbol of `matrix` and `rhs` stands for. Only a `DerivationInSums` writes the Σ."""
+        return self.summands
 
     def _weights(self) -> list[sp.Expr]:
         """A row has one weight for all of its equations, but an observation has its own."""
@@ -89,63 +100,24 @@ class Derivation(Typeset):
             return product
         number, summand = product.as_coeff_Mul()
         if summand not in self._symbols:
-            symbol = self.count if summand == 1 else sp.Symbol(self._names.new(f"sum_{label(summand)}"))
-            self._symbols[summand], self.sums[symbol] = symbol, summand
+            symbol = self.count if summand == 1 else sp.Symbol(self._sum_names.of_sum(summand))
+            self._symbols[summand] = symbol
+            self.summands[symbol] = summand
         return number * self._symbols[summand]
-
-    @cached_property
-    def _rows(self) -> dict[sp.Symbol, sp.Indexed]:
-        if not self.has_rows:
-            return {}
-        weighing = {symbol for _, weight in self.parts for symbol in weight.free_symbols}
-        # They are found by name, since a user's own symbols may carry assumptions.
-        used = self.model.left.free_symbols | self.model.right.free_symbols
-        symbols = weighing | {symbol for symbol in used if symbol.name in self.model.variables}
-        return {symbol: sp.IndexedBase(symbol, real=True)[self.row] for symbol in symbols}
-
-    def _sum(self, summand: sp.Expr) -> sp.Expr:
-        if not self.has_rows:
-            return summand
-        # Sum's constructor folds every where() into one, which takes exponential time.
-        unfolded = sp.Expr.__new__(sp.Sum, summand, sp.Tuple(self.row, 1, self.count))
-        unfolded.is_commutative = True
-        return unfolded
-
-    def _one_row(self, equation: Model, weight: sp.Expr) -> sp.Tuple:
-        """Its weight, its response and its fitted value."""
-        return sp.Tuple(weight, equation.response, equation.right - equation.offset).xreplace(self._rows)
-
-    @cached_property
-    def s_r(self) -> sp.Expr:
-        return sp.Add(*(self._sum(differentiate().square(*self._one_row(*part))) for part in self.parts))
 
     @cached_property
     def addition(self) -> sp.Expr:
         """λΣa², and 2μ times the gap of each constraint. The 2 cancels the chain rule's."""
-        a = sp.Matrix(self.unknowns[: self.matrix.rows])
+        a = sp.Matrix(self._linear[: self.matrix.rows])
         squares = sp.Add(*(each**2 for each, penalised in zip(a, self.model.penalised, strict=True) if penalised))
         gaps = (a.dot(row[:-1]) - row[-1] for row in self.model.constraints)
         return self.ridge * squares + sp.Add(*(2 * mu * gap for mu, gap in zip(self.multipliers, gaps, strict=True)))
 
-    @property
-    def objective(self) -> sp.Expr:
-        return self.s_r + self.addition
-
-    @cached_property
-    def gradient(self) -> sp.Tuple:
-        """The objective's derivative by each of the `unknowns`."""
-        slopes = [[self.addition.diff(unknown)] for unknown in self.unknowns]
-        for equation, weight in self.parts:
-            row = self._one_row(equation, weight)
-            for k, z_k in self._terms(equation):
-                slopes[k].append(self._sum(differentiate().slope(*row, z_k.xreplace(self._rows))))
-        return sp.Tuple(*(sp.Add(*each) for each in slopes))
-
     @cached_property
     def extra(self) -> sp.ImmutableMatrix:
         """What `addition` puts into each entry of `system`."""
-        halved = [sp.expand(self.addition.diff(unknown) / 2) for unknown in self.unknowns]
-        return sp.ImmutableMatrix.hstack(*sp.linear_eq_to_matrix(halved, self.unknowns))
+        halved = [sp.expand(self.addition.diff(unknown) / 2) for unknown in self._linear]
+        return sp.ImmutableMatrix.hstack(*sp.linear_eq_to_matrix(halved, self._linear))
 
     @cached_property
     def system(self) -> sp.ImmutableMatrix:
@@ -154,24 +126,17 @@ class Derivation(Typeset):
         plain = self.matrix.row_join(sp.zeros(size, count)).row_join(self.rhs)
         return plain.col_join(sp.zeros(count, plain.cols)) + self.extra
 
-    @cached_property
-    def equations(self) -> sp.Tuple:
-        """The normal equations, with the coefficients outside the sums."""
-        written = {symbol: self._sum(each.xreplace(self._rows)) for symbol, each in self.sums.items() if each != 1}
-        sides = zip(self.system[:, :-1] * sp.Matrix(self.unknowns), self.system[:, -1], strict=True)
-        return sp.Tuple(*(sp.Eq(*(side.xreplace(written) for side in pair), evaluate=False) for pair in sides))
-
     def cramer(self) -> tuple[list[sp.Expr], sp.Expr]:
         """The numerator of each coefficient by Cramer's rule, and their denominator, which is never negative."""
         if not self.has_rows:
             raise LsqError("Observation equations have no sums to apply Cramer's rule to. Use closed_form().")
-        if (size := len(self.unknowns)) > LARGEST_CLOSED_FORM:
+        if (size := len(self._linear)) > LARGEST_CLOSED_FORM:
             counted = "coefficients and multipliers" if self.multipliers else "coefficients"
             raise LsqError(
                 f"A closed form is offered for up to {LARGEST_CLOSED_FORM} {counted}, and this model has {size}: "
                 "it would have tens of thousands of terms. `lsqsym fit --exact` solves any size in fractions."
             )
-        ring = sp.QQ[(*self.sums, *self.ridge.free_symbols)]
+        ring = sp.QQ[(*self.summands, *self.ridge.free_symbols)]
         system = DomainMatrix([[*map(ring.from_sympy, row)] for row in self.system.tolist()], self.system.shape, ring)
         adjugate, determinant = system[:, :-1].adj_det()
         sign = (-1) ** len(self.multipliers)

@@ -50,7 +50,7 @@ def solve_exactly(
     def in_numbers(entries: sp.ImmutableMatrix) -> sp.ImmutableMatrix:
         return entries.xreplace(totals) if derivation.has_rows else entries.applyfunc(total)
 
-    totals = {symbol: total(summand) for symbol, summand in derivation.sums.items()}
+    totals = {symbol: total(summand) for symbol, summand in derivation.summands.items()}
     matrix, rhs, size = in_numbers(derivation.matrix), in_numbers(derivation.rhs), derivation.matrix.rows
     system = in_numbers(derivation.system).xreplace(dict.fromkeys(derivation.ridge.free_symbols, sp.Rational(ridge)))
     found, null_space = _solved(system, _dependent_but_for_rounding(system, derivation.model.terms, rows.rounded))

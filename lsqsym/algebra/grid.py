@@ -109,7 +109,7 @@ def grid_weights(model: Model, grid: Grid) -> GridWeights:
     derivation = derive(model)
     rows = ExactRows(grid.columns)
     size = len(model.terms)
-    sums = {symbol: sp.Rational(sum(rows[derivation.sums[symbol]])) for symbol in derivation.matrix.free_symbols}
+    sums = {symbol: sp.Rational(sum(rows[derivation.summands[symbol]])) for symbol in derivation.matrix.free_symbols}
     system = derivation.system[:, :-1].xreplace(sums)
     terms = tuple(rows[term] for term in model.terms)
     known = [-sum(rows[term * model.offset]) for term in model.terms]

@@ -22,10 +22,11 @@ class CentredDerivation(Derivation):
         return sp.S.Zero if self._sums_to_zero(product) else super()._named(product)
 
     def _sums_to_zero(self, summand: sp.Expr) -> bool:
-        of_row = [*map(sp.Symbol, self.model.variables), *self.weight.free_symbols]
+        _, weight = self.parts[0]  # Only one equation is derived with means.
+        of_row = [*map(sp.Symbol, self.model.variables), *weight.free_symbols]
         for mean in self.model.open_means:
             if summand.has(symbol := sp.Symbol(mean.name)):
-                multiple = sp.cancel(summand / (self.weight * (mean.of - symbol)))
+                multiple = sp.cancel(summand / (weight * (mean.of - symbol)))
                 if not multiple.has(*of_row):
                     return True
         return False

@@ -3,19 +3,15 @@
 from dataclasses import dataclass, fields, replace
 from typing import Any
 
-from lsqsym import algebra
 from lsqsym.algebra import Derivation
-from lsqsym.algebra.means import CentredDerivation
+from lsqsym.algebra.in_sums import DerivationInSums
 from lsqsym.api.lesson_spec import LessonSpec
-from lsqsym.api.readings import tell_readings
 from lsqsym.display import Typeset, notebook_html
-from lsqsym.errors import LsqError
 from lsqsym.fitting import FitSpec
 from lsqsym.fitting.posing import read_options
-from lsqsym.lesson.document import Document, equations
-from lsqsym.model import Model, as_model
+from lsqsym.lesson.document import Block, Document, equations
+from lsqsym.model import Model
 from lsqsym.model.matrix_form import matrix_form
-from lsqsym.model.sphere_models import linear_form_of
 from lsqsym.render import render
 
 _OWN = tuple(each.name for each in fields(LessonSpec))
@@ -32,23 +28,6 @@ class Lesson(Typeset):
 
     def __repr__(self) -> str:
         return render(self.document, console=True)
-
-
-def derive(model: Model | str, *, weighted: bool = False) -> Derivation:
-    """Build S_r for a model, differentiate it, and collect the normal equations."""
-    if isinstance(model, Model) and model.bounds:
-        raise LsqError("Under bounds, the normal equations depend on which ones bind. Use explain, with subject_to=.")
-    read = as_model(model)
-    if read.equations:
-        from lsqsym.api.lesson_systems import require_derivable
-
-        require_derivable(read)
-    derivation = algebra.derive(linear_form_of(read, "A derivation"), weighted=weighted)
-    tell_readings(read)
-    if derivation.model.open_means:
-        return CentredDerivation(derivation.model, weighted=weighted)
-    # Where the user's symbols carry assumptions, the derivation is written in them.
-    return Derivation(model, weighted=weighted) if isinstance(model, Model) and model.symbols else derivation
 
 
 def explain(model: Model | str | None = None, data: Any = None, **options: Any) -> Lesson:
@@ -87,24 +66,35 @@ def explain(model: Model | str | None = None, data: Any = None, **options: Any) 
 
 
 @notebook_html.register
-def _(subject: Model | Derivation | Lesson) -> str | None:
-    from lsqsym.lesson import maths, restrictions, system
-    from lsqsym.lesson.problem import S_R, Problem
+def _(subject: Model | DerivationInSums | Lesson) -> str | None:
     from lsqsym.render.markup import html
 
     if isinstance(subject, Lesson):
         return html(subject.document, whole_page=False)
     if isinstance(subject, Model) and (subject.has_categories_or_splines or subject.bounds or subject.sphere):
         return None
-    if isinstance(subject, Model):
-        subject = subject.plain
-    elif subject.model.symbols:
-        subject = Derivation(subject.model.plain, weighted=subject.weight != 1)
-    if (subject if isinstance(subject, Model) else subject.model).equations:
-        from lsqsym.api.lesson_systems import shown
+    blocks = _stated(subject.plain) if isinstance(subject, Model) else _in_brief(subject)
+    return html(Document("", blocks), whole_page=False)
 
-        return html(Document("", shown(subject)), whole_page=False)
-    p = Problem.of_model(Derivation(subject) if isinstance(subject, Model) else subject)
+
+def _stated(model: Model) -> tuple[Block, ...]:
+    from lsqsym.api.lesson_systems import shown
+    from lsqsym.lesson.problem import Problem
+
+    return shown(model) if model.equations else (equations(Problem.of_model(Derivation(model)).statement()),)
+
+
+def _in_brief(derivation: DerivationInSums) -> tuple[Block, ...]:
+    """The model, S_r and the normal equations. Any weight is shown as w."""
+    from lsqsym.api.lesson_systems import shown
+    from lsqsym.lesson import maths, restrictions, system
+    from lsqsym.lesson.problem import S_R, Problem, derivation_of
+
+    model = derivation.model
+    weighted = derivation.weight != 1
+    if model.equations:
+        return shown(Derivation(model, weighted=weighted))
+    p = Problem.of_model(derivation_of(model, weighted=weighted), levels=derivation.levels)
     added = restrictions.objective(p) if p.restricted else ()
-    more = () if isinstance(subject, Model) else (equations(maths.equal(S_R, p.s_r())), *added, *system.collected(p))
-    return html(Document("", (equations(p.statement()), *more)), whole_page=False)
+    normal = () if model.searched else system.collected(p)  # They would be only some of a curved model's equations.
+    return (equations(p.statement()), equations(maths.equal(S_R, p.s_r())), *added, *normal)

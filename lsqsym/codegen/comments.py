@@ -105,7 +105,7 @@ def normal_equations(derivation: Derivation, text_of: Callable[[sp.Expr], str], 
     lines = [*paragraph(f"{lead} That gives the normal equations:", width=width), ""]
     if len(model.terms) > LARGEST_SHOWN:
         return [*lines, "    Σₖ aₖ Σ(zⱼ*zₖ) = Σ(zⱼ*y)    for each term zⱼ, with coefficient aⱼ"]
-    sums = {symbol: sigma(summand, model, text_of) for symbol, summand in derivation.sums.items()}
+    sums = {symbol: sigma(summand, model, text_of) for symbol, summand in derivation.summands.items()}
 
     def part(entry: sp.Expr, coefficient: str = "") -> str:
         """With its sign in front."""

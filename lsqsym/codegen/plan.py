@@ -16,12 +16,11 @@ from lsqsym.algebra import Derivation, derive
 from lsqsym.algebra.calculus import differentiate
 from lsqsym.algebra.horner import Monomial, steps_of
 from lsqsym.algebra.identities import refuse_identities
-from lsqsym.algebra.names import label
+from lsqsym.algebra.names import TrueNames, label
 from lsqsym.algebra.polynomials import atoms_of, holds_call
 from lsqsym.codegen.basis import Entries, WorkingBasis, working_basis, written_basis
 from lsqsym.model import Model
 from lsqsym.model.expansion import ordinary
-from lsqsym.model.markers import BSpline, Level
 from lsqsym.naming import Names
 
 
@@ -108,18 +107,14 @@ class Plan:
     def _own_factors(self, names: Names) -> list[Factor]:
         basis, response = self._basis, self.model.response
         shifted = [*map(basis.can_shift, range(len(basis.factors))), self.has_constant]
+        true_names = TrueNames(self.arguments, names)
         factors = [
-            Factor(sp.Symbol(each.name if each.is_Symbol else names.new(self._label(each))), each, shift)
+            Factor(sp.Symbol(each.name if each.is_Symbol else true_names.of_factor(each)), each, shift)
             for each, shift in zip([*basis.factors, response], shifted, strict=True)
         ]
         if response in basis.factors:
             factors[-1] = Factor(sp.Symbol(names.new("response")), response, self.has_constant)
         return factors
-
-    def _label(self, factor: sp.Expr) -> str:
-        if isinstance(factor, BSpline):
-            return f"B{factor.args[0]}" + (f"_{label(factor.args[1])}" if len(self.knots) > 1 else "")
-        return f"{label(factor.args[0])}_level{factor.args[1]}" if isinstance(factor, Level) else label(factor)
 
     def _power(self, monomial: Monomial) -> sp.Expr:
         return sp.Mul(*(factor.symbol**times for factor, times in zip(self.factors, monomial, strict=True) if times))
@@ -163,13 +158,15 @@ class Plan:
         for j, k in (size, size), (self.one, self.one), (min(size, self.one), max(size, self.one)):
             summands[j, k] = self.columns[j] * self.columns[k]
 
-        names, place, sums = Names(), dict[sp.Expr, int](), list[NamedSum]()
+        names = TrueNames((factor.symbol.name for factor in self.factors), Names())
+        place: dict[sp.Expr, int] = {}
+        sums: list[NamedSum] = []
         layout: list[list[int | None]] = [[None] * len(self.columns) for _ in self.columns]
         # The most even split of each product loses least to rounding.
         for (j, k), summand in sorted(summands.items(), key=lambda item: (item[0][1] == size, item[0][::-1])):
             if summand not in place:
                 place[summand] = len(sums)
-                sums.append(NamedSum(names.new("sum_1" if summand == 1 else f"sum_{label(summand)}"), j, k))
+                sums.append(NamedSum("sum_1" if summand == 1 else names.of_sum(summand), j, k))
             layout[j][k] = layout[k][j] = place[summand]
         return sums, layout
 

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import sympy as sp
 
-from lsqsym.algebra.names import ascii_name, label
+from lsqsym.algebra.names import LONGEST_NAME, ascii_name, label
 from lsqsym.codegen.plan import NamedSum, Plan
 from lsqsym.codegen.recording import Recorded, Recorder
 from lsqsym.codegen.shifting import Shift, shift_of, unshifted
@@ -109,6 +109,10 @@ class SolveProgram:
         (n, sum_x, sum_y), (_, sum_x2, sum_xy), (_, _, sum_y2) = self.gram[[one, other, 2], [one, other, 2]].tolist()
         a, b = self.multipliers[one], self.multipliers[other]
         x, y = label(self.plan.columns[other]), label(self.plan.columns[2])
+        if len(f"s_{x}_{x}") > LONGEST_NAME:
+            x = "term"
+        if len(f"s_{y}_{y}") > LONGEST_NAME:
+            y = "response"
         joint = "" if len(x) == len(y) == 1 else "_"
         mean_x, mean_y = self._new(f"mean_{x}"), self._new(f"mean_{y}")
         s_xx, s_xy, s_yy = (self._new(f"s_{left}{joint}{right}") for left, right in ((x, x), (x, y), (y, y)))

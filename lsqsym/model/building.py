@@ -81,14 +81,9 @@ def fields_from_text(text: str, declared: Declared) -> Fields:
     symbolic = [*(name for name in symbolic if name not in declared.searched), *draft.means]
     written = _written(draft, declared, symbolic, values)
 
-    if sphere := sphere_in(written):
-        if draft.means or draft.lags:
-            raise LsqError(f"A {sphere.noun} cannot have a mean or a lag. Write a number, or a name to be fitted.")
-        fields = _sphere_fields(written, sphere, symbolic)
-        readings: list[str] = []
-    else:
-        written, cast, readings = _cast(written, symbolic, [lag.name for lag in draft.lags])
-        fields = _equation_fields(written, cast) if len(written.equations) == 1 else _system_fields(written, cast)
+    if (draft.means or draft.lags) and (sphere := sphere_in(written)):
+        raise LsqError(f"A {sphere.noun} cannot have a mean or a lag. Write a number, or a name to be fitted.")
+    fields, readings = fields_from_written(written, symbolic, [lag.name for lag in draft.lags])
     fixed = {
         "values": tuple(values.items()),
         "divisors": written_divisors(draft.text, declared.constants or {}, values),
@@ -103,6 +98,17 @@ def fields_from_text(text: str, declared: Declared) -> Fields:
         "lags": tuple(lag for lag in draft.lags if lag.name in fields["variables"]),
         "means": _means(draft, values, fields["variables"]),
     }
+
+
+def fields_from_written(
+    written: Written, symbolic: Sequence[str], lags: Sequence[str] = ()
+) -> tuple[Fields, list[str]]:
+    """With how the equations were rearranged. `symbolic` are the constants that have no value."""
+    if sphere := sphere_in(written):
+        return _sphere_fields(written, sphere, symbolic), []
+    written, cast, readings = _cast(written, symbolic, lags)
+    fields = _equation_fields(written, cast) if len(written.equations) == 1 else _system_fields(written, cast)
+    return fields, readings
 
 
 def _refuse_matrix_form(text: str, declared: Declared) -> None:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from functools import lru_cache
-from itertools import count, islice, pairwise
+from itertools import combinations, count, islice, pairwise
 from typing import NamedTuple
 
 import sympy as sp
@@ -44,6 +44,26 @@ class Split(NamedTuple):
 def split(term: sp.Expr) -> Split:
     rest, marker = term.as_independent(Level, BSpline, as_Add=False)
     return Split(marker, rest)
+
+
+def at_level(expression: sp.Expr, level: sp.Expr) -> sp.Expr:
+    """What it is on the rows of one level. The level 1 stands for all the rows."""
+    if level == 1:
+        return expression
+    own = (each for each in expression.atoms(Level) if each.args[0] == level.args[0])
+    return expression.xreplace({each: sp.Integer(int(each == level)) for each in own})
+
+
+def with_indicators_merged(product: sp.Expr) -> sp.Expr:
+    """An indicator is its own square. No row has two levels of a category, or two B-splines that lie far apart."""
+    factors = [each.as_base_exp()[0] for each in sp.Mul.make_args(product)]
+    levels = [each for each in factors if isinstance(each, Level)]
+    members = [each for each in factors if isinstance(each, BSpline)]
+    if any(a.args[0] == b.args[0] for a, b in combinations(levels, 2)):
+        return sp.S.Zero
+    if any(a.args[1:] == b.args[1:] and abs(a.args[0] - b.args[0]) >= ORDER for a, b in combinations(members, 2)):
+        return sp.S.Zero
+    return product.xreplace({level**2: level for level in levels})
 
 
 def spline(argument: sp.Expr, *given: sp.Expr) -> sp.Expr:

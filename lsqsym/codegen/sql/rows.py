@@ -38,6 +38,14 @@ def _flushed(value: str, decades: int) -> str:
     return f"{value} + 1e-{decades} - 1e-{decades}"
 
 
+def _sum_names(plan: Plan) -> list[str]:
+    """Identifiers are in lower case here, where no name could tell the sums of T from those of t."""
+    spellings = {label(factor.symbol) for factor in plan.factors}
+    if len({each.lower() for each in spellings}) == len(spellings):
+        return [each.name for each in plan.sums]
+    return [f"sum_no{k}" for k in range(1, len(plan.sums) + 1)]
+
+
 class Measured:
     """A factor, with the names of what the query learns about it."""
 
@@ -85,7 +93,7 @@ class Rows:
         self.response = self.factors[-1]
         self.has_tails = any(is_steep(factor.expression) for factor in plan.factors)
         self.columns = ["1" if column == 1 else code.name(column) for column in plan.columns]
-        self.sum_names = [code.fresh(each.name) for each in plan.sums]
+        self.sum_names = [*map(code.fresh, _sum_names(plan))]
         self.total_weight = self.gram(plan.one, plan.one)
 
     def gram(self, j: int, k: int) -> str:

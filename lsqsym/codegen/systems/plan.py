@@ -14,7 +14,7 @@ import sympy as sp
 
 from lsqsym.algebra import Derivation, refuse_identities
 from lsqsym.algebra.horner import Monomial
-from lsqsym.algebra.names import label
+from lsqsym.algebra.names import TrueNames
 from lsqsym.codegen.basis import WorkingBasis
 from lsqsym.codegen.plan import Factor, Harmonic, NamedSum, Plan, is_wide
 from lsqsym.codegen.shifting import Shift
@@ -175,11 +175,12 @@ def _factors_of(model: Model, spans: Sequence[Span]) -> list[Factor]:
     of_terms = dict.fromkeys((factor, factor in span.shiftable) for span in spans for factor in span.factors)
     is_shifted = {e: span.has_own_constant(e) for span in spans for e in span.equations}
     responses = [(equation.response, is_shifted[e]) for e, equation in enumerate(model.equations)]
-    names = Names([*model.variables, *model.constants])
+    arguments = [*model.variables, *model.constants]
+    names = TrueNames(arguments, Names(arguments))
     factors: list[Factor] = []
     for expression, shifted in [*of_terms, *responses]:
         is_first = all(expression != factor.expression for factor in factors)
-        symbol = expression if expression.is_Symbol and is_first else sp.Symbol(names.new(label(expression)))
+        symbol = expression if expression.is_Symbol and is_first else sp.Symbol(names.of_factor(expression))
         factors.append(Factor(symbol, expression, shifted))
     return factors
 

@@ -104,7 +104,7 @@ class SystemSolveProgram:
         read = [*map(self.plan.sums_in, chosen.designs)]
         if len(read) == 1:
             return [{place: self.sums[place] for place in read[0]}]
-        return [{place: self._new(f"{self.sums[place]}_{k}") for place in each} for k, each in enumerate(read, 1)]
+        return [{place: self._new(f"eq{k}_{self.sums[place]}") for place in each} for k, each in enumerate(read, 1)]
 
     def solved_alone(
         self, chosen: EquationSet, sums: Sequence[Mapping[int, sp.Symbol]]
