@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from fractions import Fraction
+from functools import partial
 
 import sympy as sp
 
@@ -68,16 +69,16 @@ def collected(p: SystemProblem) -> Iterator[Block]:
     fits = p.fits
     text = (
         "These are the normal equations. The model's equations have the same terms, and no coefficient in common. So "
-        "they are {count} fits that share one matrix, {A}, which is summed and factored once. Each fit has its own "
-        "column of coefficients and its own right side:"
+        "they are {count} fits that share one matrix, which is summed and factored once. That is {A}, where {Z} has a "
+        "row for each point and a column for each term. Each fit has its own coefficients and its own right side:"
     )
-    yield prose(text, count=str(len(fits)), A=p.A)
+    yield prose(text, count=str(len(fits)), Z=p.Z, A=p.normal_matrix)
     shared = grid(row[:-1] for row in system.cells(fits[0], p.total))
     unknowns = grid(zip(*(map(p.write, fit.coefficients) for fit in fits), strict=True))
     known = grid(zip(*([added([p.total(each)]) for each in fit.rhs] for fit in fits), strict=True))
     yield either(
         [equations(equal(times(shared, unknowns), known))],
-        [equations(equal(p.A, shared), equal(times(p.A, unknowns), known))],
+        [equations(equal(p.normal_matrix, shared), equal(times(p.normal_matrix, unknowns), known))],
         [system.as_equations(p, p.total)],
     )
     yield system.why_a_minimum(p)
@@ -110,7 +111,7 @@ def error_formulas(p: SystemProblem, *, absolute: bool) -> Iterator[Block]:
         yield prose("Each fit keeps its own errors, since its residuals may have a scatter of their own:")
         deviations = [errors.deviation(fit, Number(str(errors.free(fit)))) for fit in fits]
         yield equations(*(formula for _, formula in deviations))
-        entry = replace(p.stem("cγ"), sub=(Number("1"), Number("1")))
+        entry = errors.diagonal_entry(p, Number("1"))
         example = equal(errors.error_of(p.write(fits[0].coefficients[0])), times(deviations[0][0], Root(entry)))
         text = (
             "A standard error is its fit's scatter times the root of a diagonal entry of the inverse matrix. If the "
@@ -130,30 +131,30 @@ def solution(w: Worked, p: SystemProblem) -> Iterator[Block]:
         return
     yield prose("Take the fit of {left} first.", left=_lefts(first.parts))
     yield from system.with_totals(first, w.totals)
-    yield from elimination.in_steps([*map(p.write, first.unknowns)], system.augmented(first, w.totals), w.clean)
+    rows = system.augmented(first, w.totals)
+    shown = [(yield from elimination.in_steps([*map(p.write, first.unknowns)], rows, w.clean))]
     for fit in others:
         text = "The fit of {left} has the same matrix, so the same row operations serve. Only its right side is new:"
         yield prose(text, left=_lefts(fit.parts))
         yield matrices.numeric(column(added([p.total(each)]) for each in fit.rhs), [[w.totals[x]] for x in fit.rhs])
         rows = system.augmented(fit, w.totals)
-        yield from elimination.in_steps([*map(p.write, fit.unknowns)], rows, w.clean, again=True)
-    yield prose("With no rounding on the way, the solution is:")
-    yield from solving.estimates(w)
+        shown.append((yield from elimination.in_steps([*map(p.write, fit.unknowns)], rows, w.clean, again=True)))
+    yield from solving.concluded(w, min(shown))
 
 
 def quality(w: Worked) -> Iterator[Block]:
-    p, rounding = w.p, w.rounding
+    p = w.p
     residuals = w.differences()
     columns: list[tuple[Math, Sequence[Fraction], bool]] = []
     for part in p.parts:
         columns.append((residual_of(part), w.share(residuals, part), False))
         columns.append((squared_residual(part), w.share(w.residuals, part), True))
-    yield prose("Put the coefficients into each residual. Cells are rounded.")
-    yield table(p.i, columns, (lambda values: [*map(rounding.written, values)]) if rounding else numbers.aligned)
-    totals = [(heading, sum(values, Fraction(0))) for heading, values, is_summed in columns if is_summed]
-    yield equations(
-        *(w.stated(Total(heading), value) for heading, value in totals), w.stated(S_R, sum(w.residuals, Fraction(0)))
-    )
+    style = w.style([*residuals, *w.residuals])
+    yield prose("Put the coefficients into each residual." + ("" if style.in_fractions else " Cells are rounded."))
+    yield table(p.i, columns, partial(w.cells, style))
+    shares = [(Total(heading), sum(values, Fraction(0))) for heading, values, is_summed in columns if is_summed]
+    totals = [*shares, (S_R, sum(w.residuals, Fraction(0)))]
+    yield equations(*(w.stated(name, value, style) for name, value in totals))
 
 
 def fitted_model(w: Worked, at: Mapping[str, Fraction]) -> Iterator[Block]:
@@ -167,6 +168,6 @@ def fitted_model(w: Worked, at: Mapping[str, Fraction]) -> Iterator[Block]:
     yield prose("At {where}:", where=joined(",", places))
     point = ExactRows({name: [value] for name, value in at.items()})
     values = [(left, sum((k * point[term][0] for term, k in right.items()), Fraction(0))) for left, right in sides]
-    yield equations(*(numbers.stated(*pair, is_exact=False) if point.rounded else w.stated(*pair) for pair in values))
+    yield equations(*(curve.at_point(w, point, *pair) for pair in values))
     if w.fit.null_space:
         yield prose(curve.OTHER_SOLUTIONS)
