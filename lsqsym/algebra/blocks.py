@@ -62,6 +62,17 @@ def cramer(system: sp.Matrix) -> Quotients:
     return Quotients(numerators, denominator, entries)
 
 
+def quotients_of(system: sp.Matrix) -> list[sp.Expr]:
+    """By Cramer's rule, in the entries themselves."""
+    numerators, denominator, entries = cramer(system)
+    below = denominator.xreplace(entries)
+    if below.is_number and below.equals(0):
+        raise LsqError("These equations do not settle every unknown. Add an equation, or a constraint.")
+    divisor, below = factored(below)
+    tops = (factored(top.xreplace(entries)) for top in numerators)
+    return [number / divisor * (above / below) for number, above in tops]
+
+
 def is_rational(system: sp.Matrix) -> bool:
     """Whether all but its right side is fractions."""
     return all(entry.is_Rational for entry in system[:, :-1].values())
@@ -78,11 +89,7 @@ def solution_of(system: sp.Matrix) -> list[sp.Expr]:
                 f"A closed form is offered for up to {LARGEST_CLOSED_FORM} unknowns that depend on each other, and "
                 f"these equations have {len(places)}. With numbers, `lsqsym derive` solves any size in fractions."
             )
-        numerators, denominator, entries = cramer(system[places, [*places, -1]])
-        below = denominator.xreplace(entries)
-        if below.is_number and below.equals(0):
-            raise LsqError("These equations do not settle every unknown. Add an equation, or a constraint.")
-        found |= {place: top.xreplace(entries) / below for place, top in zip(places, numerators, strict=True)}
+        found.update(zip(places, quotients_of(system[places, [*places, -1]]), strict=True))
     return [found[place] for place in range(system.rows)]
 
 

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import cached_property, lru_cache
-from itertools import combinations_with_replacement
+from itertools import combinations_with_replacement, compress
 
 import sympy as sp
 from sympy.polys.matrices import DomainMatrix
@@ -63,11 +63,6 @@ class Derivation(Typeset):
         """The coefficients, and then the multipliers."""
         return self._linear
 
-    @property
-    def sums(self) -> dict[sp.Symbol, sp.Expr]:
-        """What each symbol of `matrix` and `rhs` stands for. Only a `DerivationInSums` writes the Σ."""
-        return self.summands
-
     def _weights(self) -> list[sp.Expr]:
         """A row has one weight for all of its equations, but an observation has its own."""
         count = len(self.model.equations) or 1
@@ -106,12 +101,17 @@ class Derivation(Typeset):
         return number * self._symbols[summand]
 
     @cached_property
+    def penalty(self) -> sp.Expr:
+        """λΣa², or 0."""
+        charged = compress(self._linear, self.model.penalised)
+        return self.ridge * sp.Add(*(each**2 for each in charged))
+
+    @cached_property
     def addition(self) -> sp.Expr:
-        """λΣa², and 2μ times the gap of each constraint. The 2 cancels the chain rule's."""
+        """The penalty, and 2μ times the gap of each constraint. The 2 cancels the chain rule's."""
         a = sp.Matrix(self._linear[: self.matrix.rows])
-        squares = sp.Add(*(each**2 for each, penalised in zip(a, self.model.penalised, strict=True) if penalised))
         gaps = (a.dot(row[:-1]) - row[-1] for row in self.model.constraints)
-        return self.ridge * squares + sp.Add(*(2 * mu * gap for mu, gap in zip(self.multipliers, gaps, strict=True)))
+        return self.penalty + sp.Add(*(2 * mu * gap for mu, gap in zip(self.multipliers, gaps, strict=True)))
 
     @cached_property
     def extra(self) -> sp.ImmutableMatrix:

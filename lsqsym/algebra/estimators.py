@@ -11,11 +11,35 @@ from lsqsym.algebra.short_form import ShortForm
 LARGEST_INVERTED = 3  # Past this, a cofactor alone is wider than a page.
 
 
-class _Combination(NamedTuple):
+class Combination(NamedTuple):
     """How much of each level's mean response an estimate holds, and how much of each slope."""
 
     of_levels: sp.Matrix
     of_slopes: sp.Matrix
+
+
+def levels_of(form: ShortForm) -> list[tuple[int, sp.Expr]]:
+    """Each level whose constant has been eliminated, with the place of its equation."""
+    return [(place, level) for place, constants in form.constants.items() for level in constants.levels]
+
+
+def combinations_of(form: ShortForm) -> dict[sp.Symbol, Combination]:
+    """For each coefficient."""
+    size = len(form.slopes)
+    of_means = sp.diag(*(constants.inverse for constants in form.constants.values()))
+    free = {a: Combination(sp.zeros(1, of_means.cols), sp.eye(size)[j, :]) for j, a in enumerate(form.slopes)}
+    solved = (pair for place in form.constants for pair in form.solved_constants(place).items())
+    for k, (a, formula) in enumerate(solved):
+        free[a] = Combination(of_means[k, :], sp.Matrix(1, size, [*map(formula.diff, form.slopes)]))
+    fixed = {}
+    for a, formula in form.substituted.items():
+        of_levels = sp.zeros(1, of_means.cols)
+        of_slopes = sp.zeros(1, size)
+        for other, combination in free.items():
+            of_levels += formula.diff(other) * combination.of_levels
+            of_slopes += formula.diff(other) * combination.of_slopes
+        fixed[a] = Combination(of_levels, of_slopes)
+    return free | fixed
 
 
 class _Inverse(NamedTuple):
@@ -42,7 +66,7 @@ class Estimators:
         self.determinants: dict[sp.Symbol, sp.Expr] = {}
         self.entries: dict[sp.Symbol, tuple[int, int, sp.Expr]] = {}
         self._inverses = [*map(self._inverted, form.blocks)]
-        self._combinations = self._combine()
+        self._combinations = combinations_of(form)
         constants = self.constants.coefficients if self.constants else ()
         self.factors = {a: sp.Dummy() for a in (*form.slopes, *constants)}
 
@@ -71,23 +95,6 @@ class Estimators:
             numerator = sp.Add(*(left[j] * numerators[row, column] * right[k] for (row, j), (column, k) in pairs))
             fractions.append(numerator / denominator)
         return sp.Add(*fractions)
-
-    def _combine(self) -> dict[sp.Symbol, _Combination]:
-        form, size = self.form, len(self.form.slopes)
-        free = {a: _Combination(sp.zeros(1, len(self.levels)), sp.eye(size)[j, :]) for j, a in enumerate(form.slopes)}
-        if self.constants:
-            inverse = self.constants.inverse
-            for k, (a, formula) in enumerate(form.solved_constants(0).items()):
-                free[a] = _Combination(inverse[k, :], sp.Matrix(1, size, [*map(formula.diff, form.slopes)]))
-        fixed = {}
-        for a, formula in form.substituted.items():
-            of_levels = sp.zeros(1, len(self.levels))
-            of_slopes = sp.zeros(1, size)
-            for other, combination in free.items():
-                of_levels += formula.diff(other) * combination.of_levels
-                of_slopes += formula.diff(other) * combination.of_slopes
-            fixed[a] = _Combination(of_levels, of_slopes)
-        return free | fixed
 
     def factor_of(self, a: sp.Symbol) -> sp.Expr:
         """The formula for one of the `factors`. That of a constant holds those of the slopes."""

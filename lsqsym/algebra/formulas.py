@@ -1,29 +1,58 @@
-"""The solution and the inverse of a symmetric system in symbols, as formulas that are quick to write at any size."""
+"""The estimates and their covariances as whole formulas. Determinants that would be slow to multiply out stay whole."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from itertools import combinations_with_replacement
 
 import sympy as sp
 
-from lsqsym.algebra.blocks import LARGEST_CLOSED_FORM, blocks_of, cramer, is_rational, solution_of
+from lsqsym.algebra.blocks import LARGEST_CLOSED_FORM, blocks_of, is_rational, quotients_of, solution_of
+from lsqsym.algebra.estimators import combinations_of, levels_of
+from lsqsym.algebra.short_form import ShortForm
 from lsqsym.errors import LsqError
 
 LARGEST_DETERMINANT = 20  # The inverse holds about size⁴/2 entries, and SymPy visits each at every step.
 
 
-def solution_formulas(system: sp.Matrix) -> list[sp.Expr]:
-    """The system's last column is its right side."""
+def estimates_of(form: ShortForm) -> dict[sp.Symbol, sp.Expr]:
+    """The short form, read backwards: the slopes, the constants from those, and what the constraints fix from both."""
+    found = dict(zip(form.slopes, solved(form.system), strict=True)) if form.slopes else {}
+    for place in form.constants:
+        found |= {a: formula.xreplace(found) for a, formula in form.solved_constants(place).items()}
+    return found | {a: formula.xreplace(found) for a, formula in form.substituted.items()}
+
+
+def covariance_of(form: ShortForm) -> sp.Matrix:
+    """For errors whose variance is one over their weight. The levels' means and the slopes are uncorrelated."""
+    combinations = combinations_of(form)
+    rows = [combinations[sp.Symbol(name)] for name in form.model.coefficients]
+    of_levels = sp.Matrix.vstack(*(row.of_levels for row in rows))
+    of_slopes = sp.Matrix.vstack(*(row.of_slopes for row in rows))
+    means = sp.diag(*(1 / form.total_weight(place, level) for place, level in levels_of(form)))
+    slopes = covariance_from(form.system[:, :-1], form.penalty, form.slopes)
+    return of_levels * means * of_levels.T + of_slopes * slopes * of_slopes.T
+
+
+def covariance_from(matrix: sp.Matrix, penalty: sp.Expr, unknowns: Sequence[sp.Symbol]) -> sp.Matrix:
+    """From a normal matrix that includes the penalty's part P. With C for its inverse, that is C − C·P·C."""
+    inverse = _inverse(matrix)
+    if not penalty.has(*unknowns):
+        return inverse
+    return inverse - inverse * (sp.hessian(penalty, unknowns) / 2) * inverse
+
+
+def solved(system: sp.Matrix) -> list[sp.Expr]:
+    """The system is symmetric, but for its last column, which is its right side."""
     if is_rational(system):
         return solution_of(system)
     found: dict[int, sp.Expr] = {}
     for places in blocks_of(system):
         block = system[places, [*places, -1]]
-        solve = _quotients if _is_small(block) else _solution_in_determinants
+        solve = quotients_of if _is_small(block) else _solution_in_determinants
         found.update(zip(places, solve(block), strict=True))
     return [found[place] for place in range(system.rows)]
 
 
-def inverse_formulas(matrix: sp.Matrix) -> sp.Matrix:
+def _inverse(matrix: sp.Matrix) -> sp.Matrix:
     if all(entry.is_Rational for entry in matrix.values()):
         return matrix.to_DM().to_field().inv().to_Matrix()
     inverse = sp.zeros(matrix.rows)
@@ -45,30 +74,8 @@ def _is_small(block: sp.Matrix) -> bool:
     return bool(block.rows <= LARGEST_CLOSED_FORM)
 
 
-def _quotients(system: sp.Matrix) -> list[sp.Expr]:
-    """Numbers and symbols that all the terms share stand outside, where they cancel."""
-    numerators, denominator, entries = cramer(system)
-    below = _with_common_factor_out(denominator.xreplace(entries))
-    if below == 0:
-        raise LsqError("These equations do not settle every unknown. Add an equation, or a constraint.")
-    above = {top: _with_common_factor_out(top.xreplace(entries)) for top in {*numerators}}
-    return [above[top] / below for top in numerators]
-
-
-def _with_common_factor_out(polynomial: sp.Expr) -> sp.Expr:
-    terms = [term.as_powers_dict() for term in sp.Add.make_args(polynomial)]
-    common = sp.S.One
-    for base in terms[0]:
-        powers = [sp.S(term.get(base, 0)) for term in terms]
-        if not base.is_Rational and all(power.is_Rational and power for power in powers):
-            common *= base ** min(powers)
-    number, rest = sp.Add(*(term / common for term in sp.Add.make_args(polynomial))).primitive()
-    # Unevaluated, or SymPy would multiply the number back in.
-    return sp.Mul(number * common, rest, evaluate=False) if rest.is_Add and number != 1 else number * common * rest
-
-
 def _inverse_in_quotients(matrix: sp.Matrix) -> Callable[[int, int], sp.Expr]:
-    entries = _quotients(matrix.row_join(sp.eye(matrix.rows)))
+    entries = quotients_of(matrix.row_join(sp.eye(matrix.rows)))
     return lambda j, k: entries[j * matrix.rows + k]
 
 

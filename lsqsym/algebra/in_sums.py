@@ -1,14 +1,15 @@
 """A derivation as its user gets it: in SymPy's Sums, over the user's own symbols."""
 
 from collections.abc import Mapping, Sequence
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
 
 import sympy as sp
 
 from lsqsym.algebra.calculus import differentiate
-from lsqsym.algebra.formulas import inverse_formulas, solution_formulas
+from lsqsym.algebra.formulas import covariance_from, covariance_of, estimates_of, solved
 from lsqsym.algebra.means import CentredDerivation
+from lsqsym.algebra.short_form import ShortForm
 from lsqsym.algebra.slopes import slope
 from lsqsym.algebra.sum_values import SumValues
 from lsqsym.errors import LsqError
@@ -41,6 +42,7 @@ class DerivationInSums(CentredDerivation):
         self._of_rows = ({*map(sp.Symbol, model.variables)} | weighing) - {*map(sp.Symbol, model.constants)}
         # The algebra is done on a plain symbol for each summand, since SymPy would look inside a Sum at every step.
         self._stand_ins: dict[sp.Expr, sp.Symbol] = {sp.S.One: self.count}
+        self._summed: dict[sp.Symbol, sp.Expr] = {}
 
     def _named(self, product: sp.Expr) -> sp.Expr:
         merged = with_indicators_merged(product) if self.model.categories else product
@@ -88,20 +90,29 @@ class DerivationInSums(CentredDerivation):
         """Each coefficient's estimate."""
         if self._searched:
             raise self._no_formula()
-        formulas = solution_formulas(self._system)[: self.matrix.rows]
-        return dict(zip(self.unknowns, self._written(sp.Tuple(*formulas)), strict=False))
+        coefficients = self._linear[: self.matrix.rows]
+        if self.has_rows:
+            estimates = estimates_of(self._form)
+        else:
+            estimates = dict(zip(self._linear, solved(self.system), strict=True))
+        formulas = self._written(sp.Tuple(*map(estimates.get, coefficients)))
+        return dict(zip(self.unknowns, formulas, strict=False))
 
     @cached_property
-    def covariance(self) -> sp.ImmutableMatrix:
+    def covariance(self) -> sp.Matrix:
         """Of the estimates, in the order of the `unknowns`. For a curved model it holds to first order."""
-        matrix = self._linearised_matrix() if self._searched else self._system[:, :-1]
-        places = [k for k, unknown in enumerate(self.unknowns) if unknown not in self.multipliers]
-        inverse = self._written(sp.ImmutableMatrix(inverse_formulas(matrix)[places, places]))
-        if self.model.ridge:
-            # A ridge adds λ to the matrix and nothing to the noise. So C·A·C, which is otherwise C, falls short of it.
-            penalised = [k for k, is_penalised in enumerate(self.model.penalised) if is_penalised]
-            inverse -= self.ridge * _gram_of_rows(inverse[:, penalised])
-        return self.sigma**2 * inverse
+        if self.has_rows and not self._searched:
+            unscaled = covariance_of(self._form)
+        else:
+            unknowns = (*self._linear, *self._searched)
+            matrix = self._linearised_matrix() if self._searched else self.system[:, :-1]
+            places = [k for k, unknown in enumerate(unknowns) if unknown not in self.multipliers]
+            unscaled = covariance_from(matrix, self.penalty, unknowns)[places, places]
+        return sp.Matrix(self._written(sp.ImmutableMatrix(self.sigma**2 * unscaled)))
+
+    @cached_property
+    def _form(self) -> ShortForm:
+        return ShortForm(self.model, [weight for _, weight in self.parts], self.ridge)
 
     def closed_form(self) -> dict[str, sp.Expr]:
         if not self.model.coefficients:
@@ -150,7 +161,12 @@ class DerivationInSums(CentredDerivation):
     def _total(self, product: sp.Expr) -> sp.Expr:
         """Σ of a product, as the factors that every row shares times a stand-in."""
         shared, summand = with_indicators_merged(product).as_independent(*self._of_rows, as_Add=False)
-        return shared and shared * self._stand_ins.setdefault(summand, sp.Dummy())
+        if shared == 0:
+            return shared
+        if summand not in self._stand_ins:
+            self._stand_ins[summand] = sp.Dummy()
+            self._summed[self._stand_ins[summand]] = summand
+        return shared * self._stand_ins[summand]
 
     @cached_property
     def _totals(self) -> dict[sp.Symbol, sp.Expr]:
@@ -161,9 +177,17 @@ class DerivationInSums(CentredDerivation):
         return self.system.xreplace(self._totals)
 
     def _written(self, formulas: sp.Basic) -> Any:
-        """With a Sum for each stand-in."""
-        sums = {symbol: self._sum(summand) for summand, symbol in self._stand_ins.items() if summand != 1}
-        return formulas.xreplace(sums | self._outside_rows)
+        """In Sums and the user's symbols. A part that recurs, as the slopes do in each constant, is written once."""
+
+        @cache
+        def written(part: sp.Basic) -> sp.Basic:
+            if part in self._summed:
+                return self._sum(self._summed[part])
+            if isinstance(part, sp.Dummy):
+                return written(self._form.in_plain_sums(part, self._total))
+            return part.func(*map(written, part.args)) if part.args else self._outside_rows.get(part, part)
+
+        return written(formulas)
 
     @cached_property
     def _outside_rows(self) -> dict[sp.Symbol, sp.Expr]:
@@ -199,9 +223,3 @@ class DerivationInSums(CentredDerivation):
 def _one_row(equation: Model, weight: sp.Expr) -> tuple[sp.Expr, sp.Expr, sp.Expr]:
     """Its weight, its response and its fitted value."""
     return weight, equation.response, equation.right - equation.offset
-
-
-def _gram_of_rows(matrix: sp.ImmutableMatrix) -> sp.ImmutableMatrix:
-    """matrix·matrixᵀ, with the entries left whole."""
-    rows = matrix.tolist()
-    return sp.ImmutableMatrix([[sp.Add(*map(sp.Mul, first, second)) for second in rows] for first in rows])

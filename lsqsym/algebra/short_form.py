@@ -5,12 +5,13 @@ level of a category. What is left is a smaller system, in sums about the means.
 """
 
 from collections import Counter
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
-from functools import cached_property
+from functools import cached_property, reduce
 from itertools import product
-from typing import NamedTuple
+from operator import add
+from typing import NamedTuple, TypeVar
 
 import sympy as sp
 
@@ -18,6 +19,8 @@ from lsqsym.algebra.blocks import blocks_of
 from lsqsym.algebra.evaluate import ExactRows
 from lsqsym.model import Model
 from lsqsym.model.markers import Level, at_level, split, with_indicators_merged
+
+_Total = TypeVar("_Total", Fraction, sp.Expr)
 
 
 @dataclass(frozen=True)
@@ -95,7 +98,7 @@ class ShortForm:
         self.substituted = _solved_constraints(model)
         self.equations = [self._equation(*pair) for pair in zip(model.equations or [model], weights, strict=True)]
         charged = (a for a, is_charged in zip(coefficients, model.penalised, strict=True) if is_charged)
-        self._penalty = ridge * sp.Add(*(self.substituted.get(a, a) ** 2 for a in charged))
+        self.penalty = ridge * sp.Add(*(self.substituted.get(a, a) ** 2 for a in charged))
 
         self.constants = {k: found for k, each in enumerate(self.equations) if (found := self._constants_of(each))}
         eliminated = {*self.substituted, *(a for each in self.constants.values() for a in each.coefficients)}
@@ -108,12 +111,14 @@ class ShortForm:
         return self._symbols[meaning]
 
     def value(self, symbol: sp.Symbol, rows: ExactRows) -> Fraction:
-        """Of a mean or a sum about the means, on data."""
+        """Of a mean or a sum, on data."""
+        return self.in_plain_sums(symbol, lambda summand: sum(rows[summand], Fraction(0)))
 
-        def total(summand: sp.Expr) -> Fraction:
-            return sum(rows[summand], Fraction(0))
-
+    def in_plain_sums(self, symbol: sp.Symbol, total: Callable[[sp.Expr], _Total]) -> _Total:
+        """A mean or a sum, from what `total` gives for each summand."""
         meaning = self.meanings[symbol]
+        if isinstance(meaning, PlainSum):
+            return total(meaning.summand)
         if isinstance(meaning, Mean):
             weight = meaning.weight * meaning.level
             return total(weight * meaning.quantity) / total(weight)
@@ -121,7 +126,7 @@ class ShortForm:
         f, g = meaning.first.quantity, meaning.second.quantity
         levels = next(each.levels for each in self.constants.values() if each.category == meaning.first.category)
         weights = [meaning.first.weight * level for level in levels if meaning.level in (1, level)]
-        return sum((total(w * f * g) - total(w * f) * total(w * g) / total(w) for w in weights), Fraction(0))
+        return reduce(add, (total(w * f * g) - total(w * f) * total(w * g) / total(w) for w in weights))
 
     def _equation(self, equation: Model, weight: sp.Expr) -> Equation:
         response = equation.response
@@ -136,7 +141,7 @@ class ShortForm:
     def _constants_of(self, equation: Equation) -> Constants | None:
         """A category takes more coefficients out than a plain constant does, so it is tried first."""
         uses = Counter(a for each in self.equations for a in each.terms)
-        own = {a: term for a, term in equation.terms.items() if uses[a] == 1 and not self._penalty.has(a)}
+        own = {a: term for a, term in equation.terms.items() if uses[a] == 1 and not self.penalty.has(a)}
         for category, levels in (*_categories(self.model), (None, [sp.S.One])):
             others = self._variables - {category}
             steady = [a for a, term in equation.terms.items() if not term.free_symbols & others]
@@ -219,8 +224,8 @@ class ShortForm:
         """The normal equations of the slopes, with the right side as the last column."""
         matrix = sp.zeros(len(self.slopes), len(self.slopes))
         known = sp.zeros(len(self.slopes), 1)
-        if self._penalty and self.slopes:
-            halved = [sp.expand(self._penalty.diff(a) / 2) for a in self.slopes]
+        if self.penalty and self.slopes:
+            halved = [sp.expand(self.penalty.diff(a) / 2) for a in self.slopes]
             matrix, known = sp.linear_eq_to_matrix(halved, self.slopes)
         for place, equation in enumerate(self.equations):
             terms = {j: equation.terms[a] for j, a in enumerate(self.slopes) if a in equation.terms}

@@ -195,7 +195,7 @@ class Problem:
     def _summand(self, entry: sp.Expr) -> sp.Expr:
         assert self.derivation is not None
         number, symbol = entry.as_coeff_Mul()
-        return number and sp.Mul(number, *sp.Mul.make_args(self.derivation.sums[symbol]), evaluate=number == 1)
+        return number and sp.Mul(number, *sp.Mul.make_args(self.derivation.summands[symbol]), evaluate=number == 1)
 
     @classmethod
     def of_family(cls, family: general.Family, statistics: bool = False) -> Self:
