@@ -63,68 +63,68 @@ class Equations:
     def solve(sums: Any) -> Steps:
         """As `Model.solve`, where each equation has its own weights, and so its own sums."""
         (
-            n_1,
-            sum_x_1,
-            sum_x2_1,
-            sum_y_1,
-            sum_xy_1,
-            sum_y2_1,
-            sum_u_1,
-            sum_ux_1,
-            sum_uy_1,
-            sum_u2_1,
+            eq1_n,
+            eq1_sum_x,
+            eq1_sum_x2,
+            eq1_sum_y,
+            eq1_sum_xy,
+            eq1_sum_y2,
+            eq1_sum_u,
+            eq1_sum_ux,
+            eq1_sum_uy,
+            eq1_sum_u2,
             _,
             _,
             _,
             _,
         ) = sums[0]
         (
-            n_2,
-            sum_x_2,
-            sum_x2_2,
-            sum_y_2,
-            sum_xy_2,
-            sum_y2_2,
+            eq2_n,
+            eq2_sum_x,
+            eq2_sum_x2,
+            eq2_sum_y,
+            eq2_sum_xy,
+            eq2_sum_y2,
             _,
             _,
             _,
             _,
-            sum_v_2,
-            sum_vx_2,
-            sum_vy_2,
-            sum_v2_2,
+            eq2_sum_v,
+            eq2_sum_vx,
+            eq2_sum_vy,
+            eq2_sum_v2,
         ) = sums[1]
 
         # Each entry of the normal equations adds up what every equation gives it.
-        g11 = sum_x2_1 + sum_y2_2
-        g21 = sum_xy_1 - sum_xy_2
-        g22 = sum_x2_2 + sum_y2_1
-        g32 = -sum_x_2
-        g1y = sum_ux_1 + sum_vy_2
-        g2y = sum_uy_1 - sum_vx_2
-        gyy = sum_u2_1 + sum_v2_2
+        g11 = eq1_sum_x2 + eq2_sum_y2
+        g21 = eq1_sum_xy - eq2_sum_xy
+        g22 = eq1_sum_y2 + eq2_sum_x2
+        g32 = -eq2_sum_x
+        g1y = eq1_sum_ux + eq2_sum_vy
+        g2y = eq1_sum_uy - eq2_sum_vx
+        gyy = eq1_sum_u2 + eq2_sum_v2
 
         # Eliminate each term from the equations after it, as in an L D Lᵀ factorisation.
         # A multiple, m, of one equation is taken from another. That leaves a remainder, s, of
         # each sum. The remainder of the response's squares is S_r.
-        m01 = sum_x_1 / n_1
-        m02 = sum_y_1 / n_1
-        m0y = sum_u_1 / n_1
-        s11 = g11 - m01 * sum_x_1
-        s21 = g21 - m02 * sum_x_1
-        s1y = g1y - m0y * sum_x_1
+        m01 = eq1_sum_x / eq1_n
+        m02 = eq1_sum_y / eq1_n
+        m0y = eq1_sum_u / eq1_n
+        s11 = g11 - eq1_sum_x * m01
+        s21 = g21 - eq1_sum_x * m02
+        s1y = g1y - eq1_sum_x * m0y
         m12 = s21 / s11
-        m13 = sum_y_2 / s11
+        m13 = eq2_sum_y / s11
         m1y = s1y / s11
-        s22 = g22 - m02 * sum_y_1 - m12 * s21
+        s22 = g22 - eq1_sum_y * m02 - m12 * s21
         s32 = g32 - m13 * s21
-        s2y = g2y - m0y * sum_y_1 - m1y * s21
+        s2y = g2y - eq1_sum_y * m0y - m1y * s21
         m23 = s32 / s22
         m2y = s2y / s22
-        s33 = n_2 - m13 * sum_y_2 - m23 * s32
-        s3y = sum_v_2 - m1y * sum_y_2 - m2y * s32
+        s33 = eq2_n - eq2_sum_y * m13 - m23 * s32
+        s3y = eq2_sum_v - eq2_sum_y * m1y - m2y * s32
         m3y = s3y / s33
-        s_r = gyy - m0y * sum_u_1 - m1y * s1y - m2y * s2y - m3y * s3y
+        s_r = gyy - eq1_sum_u * m0y - m1y * s1y - m2y * s2y - m3y * s3y
 
         # Substitute back, from the last equation to the first.
         b = m3y
@@ -133,7 +133,7 @@ class Equations:
         a = m0y - m01 * p - m02 * q
 
         # For the standard errors, find a triangle V such that V Vᵀ inverts the matrix.
-        v00 = 1 / abs(n_1) ** 0.5
+        v00 = 1 / abs(eq1_n) ** 0.5
         v11 = 1 / abs(s11) ** 0.5
         v01 = -m01 * v11
         v22 = 1 / abs(s22) ** 0.5
@@ -146,16 +146,17 @@ class Equations:
 
         # Each equation's own S_r is its squared residual, multiplied out and summed.
         s_r_u = (
-            a * (a * n_1 + 2 * p * sum_x_1 + 2 * q * sum_y_1 - 2 * sum_u_1)
-            + p * (p * sum_x2_1 + 2 * q * sum_xy_1 - 2 * sum_ux_1)
-            + q * (q * sum_y2_1 - 2 * sum_uy_1)
-            + sum_u2_1
+            a * (a * eq1_n - 2 * eq1_sum_u + 2 * eq1_sum_x * p + 2 * eq1_sum_y * q)
+            + eq1_sum_u2
+            + p * (eq1_sum_x2 * p - 2 * eq1_sum_ux + 2 * eq1_sum_xy * q)
+            + q * (eq1_sum_y2 * q - 2 * eq1_sum_uy)
         )
         s_r_v = (
-            b * (b * n_2 - 2 * sum_v_2)
-            + p * (2 * b * sum_y_2 + p * sum_y2_2 - 2 * q * sum_xy_2 - 2 * sum_vy_2)
-            + q * (q * sum_x2_2 - 2 * b * sum_x_2 + 2 * sum_vx_2)
-            + sum_v2_2
+            b * (b * eq2_n - 2 * eq2_sum_v)
+            + eq2_sum_v2
+            + p
+            * (2 * b * eq2_sum_y - 2 * eq2_sum_vy - 2 * eq2_sum_xy * q + eq2_sum_y2 * p)
+            + q * (2 * eq2_sum_vx - 2 * b * eq2_sum_x + eq2_sum_x2 * q)
         )
 
         solutions = (
@@ -167,7 +168,7 @@ class Equations:
                     (v02, v12, v22, 0.0),
                     (v03, v13, v23, v33),
                 ),
-                norms=(n_1**0.5, g11**0.5, g22**0.5, n_2**0.5, gyy**0.5),
+                norms=(eq1_n**0.5, g11**0.5, g22**0.5, eq2_n**0.5, gyy**0.5),
                 residual=abs(s_r) ** 0.5,
                 spread=0.0,
             ),

@@ -79,8 +79,8 @@ class Model:
             dot(sin_tw, cos_tw),  # sum_cos_tw_sin_tw
             dot(cos_tw, cos_tw),  # sum_cos_tw_pow2
             dot(one, y),  # sum_y
-            dot(sin_tw, y),  # sum_sin_tw_y
-            dot(cos_tw, y),  # sum_cos_tw_y
+            dot(sin_tw, y),  # sum_y_sin_tw
+            dot(cos_tw, y),  # sum_y_cos_tw
             dot(y, y),  # sum_y2
         )
 
@@ -95,8 +95,8 @@ class Model:
             sum_cos_tw_sin_tw,
             sum_cos_tw_pow2,
             sum_y,
-            sum_sin_tw_y,
-            sum_cos_tw_y,
+            sum_y_sin_tw,
+            sum_y_cos_tw,
             sum_y2,
         ) = sums
 
@@ -108,11 +108,11 @@ class Model:
         m0y = sum_y / n
         s11 = sum_sin_tw_pow2 - m01 * sum_sin_tw
         s21 = sum_cos_tw_sin_tw - m02 * sum_sin_tw
-        sy1 = sum_sin_tw_y - m0y * sum_sin_tw
+        sy1 = sum_y_sin_tw - m0y * sum_sin_tw
         m12 = s21 / s11
         m1y = sy1 / s11
         s22 = sum_cos_tw_pow2 - m02 * sum_cos_tw - m12 * s21
-        sy2 = sum_cos_tw_y - m0y * sum_cos_tw - m1y * s21
+        sy2 = sum_y_cos_tw - m0y * sum_cos_tw - m1y * s21
         m2y = sy2 / s22
         s_r = sum_y2 - m0y * sum_y - m1y * sy1 - m2y * sy2
 

@@ -34,7 +34,7 @@ def test_the_equations_are_the_derivatives_of_s_r(text, weighted):
 
 def test_each_distinct_sum_is_named_once():
     x, y = sp.symbols("x y")
-    sums = lsqsym.derive("y = [poly(x, 3)]").sums
+    sums = lsqsym.derive("y = [poly(x, 3)]").summands
     assert sorted(sums.values(), key=str) == sorted([*(x**k for k in range(7)), *(x**k * y for k in range(4))], key=str)
 
 
@@ -44,7 +44,7 @@ def test_the_closed_form_solves_the_system(degree):
     xs, ys = range(8), [3, 1, 4, 1, 5, 9, 2, 6]
     totals = {
         name: sum(summand.subs({"x": a, "y": b}) for a, b in zip(xs, ys, strict=True))
-        for name, summand in found.sums.items()
+        for name, summand in found.summands.items()
     }
     truth = reference([exact(xs) ** k for k in range(degree + 1)], ys)
     assert [value.xreplace(totals) for value in found.closed_form().values()] == truth.coefficients

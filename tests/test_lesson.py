@@ -115,8 +115,8 @@ def test_general_m_agrees_with_the_concrete_derivation(kind, constant, m):
     plain = {family.term(j): sp.Symbol(f"v{j}") for j in range(1, m + 1) if kind != "polynomial"}
     d = lsqsym.derive(lsqsym.Model.from_basis([family.term(j).xreplace(plain) for j in indices]))
     for row, k in enumerate(indices):
-        assert family.known(k).xreplace(plain) == d.sums[d.rhs[row]]
-        assert [family.entry(k, j).xreplace(plain) for j in indices] == [d.sums[each] for each in d.matrix[row, :]]
+        assert family.known(k).xreplace(plain) == d.summands[d.rhs[row]]
+        assert [family.entry(k, j).xreplace(plain) for j in indices] == [d.summands[each] for each in d.matrix[row, :]]
 
 
 @pytest.mark.parametrize("model", MODELS)

@@ -180,7 +180,7 @@ def test_a_derivation_sums_over_the_equations(model, constraint, weighted):
     data = table(2, "xyuvw")
     truth = Truth(model, data, "ww" if weighted else None, constraint)
     d = lsqsym.derive(lsqsym.Model(model).restricted(constraint), weighted=weighted)
-    totals = {name: sum(truth.column(summand)) for name, summand in d.sums.items()}
+    totals = {name: sum(truth.column(summand)) for name, summand in d.summands.items()}
     assert {name: each.xreplace(totals) for name, each in d.closed_form().items()} == {
         a.name: truth.solution[a] for a in truth.unknowns
     }
@@ -364,10 +364,10 @@ def test_unknown_functions_are_derived_as_they_stand(model, names):
     assert checked(lesson, Reader(known), *skipped, ignored=lambda line: "ᵀ" in line) > 10
 
     d = lsqsym.derive(model)
-    x = sp.IndexedBase(sp.Symbol("x"), real=True)[d.row]
+    x = sp.IndexedBase("x")[d.row]
     assert d.s_r.has(sp.Function(names[0])(x)) and d.equations[1].has(sp.Function(names[1])(x))
     totals = {}
-    for name, summand in d.sums.items():
+    for name, summand in d.summands.items():
         assert all(function in name.name for function in names if summand.has(sp.Function(function)))
         for function, meaning in functions.items():
             summand = summand.replace(sp.Function(function), meaning)

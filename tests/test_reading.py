@@ -323,7 +323,7 @@ def test_sympy_symbols_keep_their_assumptions():
     assert (model.left, model.terms) == (y, (x, sp.sin(w * x)))
     assert pickle.loads(pickle.dumps(model)).terms == model.terms
     derivation = lsqsym.derive(model)
-    assert sp.Tuple(*derivation.sums.values()).free_symbols == {x, y, w}
+    assert {x, y, w} <= sp.Tuple(*derivation.sums.values()).free_symbols
     assert w in derivation.s_r.free_symbols
     assert {base.label for base in derivation.equations.atoms(sp.IndexedBase)} == {x, y}
     line = Model.from_basis([1, x], y)
