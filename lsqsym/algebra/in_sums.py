@@ -79,7 +79,7 @@ class DerivationInSums(CentredDerivation):
     @cached_property
     def equations(self) -> sp.Tuple:
         """The normal equations, with the coefficients outside the sums. There is one for each of the `unknowns`."""
-        sides = []
+        sides: list[tuple[sp.Expr, sp.Expr]] = []
         if self._linear:
             sides += zip(self._system[:, :-1] * sp.Matrix(self._linear), self._system[:, -1], strict=True)
         sides += map(self._sides_for_parameter, self._searched)

@@ -11,7 +11,7 @@ from fractions import Fraction
 from functools import cached_property, reduce
 from itertools import product
 from operator import add
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import sympy as sp
 
@@ -19,8 +19,6 @@ from lsqsym.algebra.blocks import blocks_of
 from lsqsym.algebra.evaluate import ExactRows
 from lsqsym.model import Model
 from lsqsym.model.markers import Level, at_level, split, with_indicators_merged
-
-_Total = TypeVar("_Total", Fraction, sp.Expr)
 
 
 @dataclass(frozen=True)
@@ -112,9 +110,9 @@ class ShortForm:
 
     def value(self, symbol: sp.Symbol, rows: ExactRows) -> Fraction:
         """Of a mean or a sum, on data."""
-        return self.in_plain_sums(symbol, lambda summand: sum(rows[summand], Fraction(0)))
+        return Fraction(self.in_plain_sums(symbol, lambda summand: sum(rows[summand], Fraction(0))))
 
-    def in_plain_sums(self, symbol: sp.Symbol, total: Callable[[sp.Expr], _Total]) -> _Total:
+    def in_plain_sums(self, symbol: sp.Symbol, total: Callable[[sp.Expr], Fraction | sp.Expr]) -> Fraction | sp.Expr:
         """A mean or a sum, from what `total` gives for each summand."""
         meaning = self.meanings[symbol]
         if isinstance(meaning, PlainSum):

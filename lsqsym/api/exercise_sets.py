@@ -139,7 +139,7 @@ class ExerciseSet:
         values = {each.name: each.value for each in self.results(draw)}
         renamed = zip(w.p.coefficients, w.solution, strict=True)
         values |= {str(name): value for name, value in renamed if name not in self.unknowns}
-        values |= {self._unused(str(name)): w.total(summand) for name, summand in w.p.derivation.sums.items()}
+        values |= {self._unused(str(name)): w.total(summand) for name, summand in w.p.derivation.summands.items()}
         is_exact = w.is_exact and not draw.back
         return {name: value if is_exact else float(value) for name, value in values.items()}
 

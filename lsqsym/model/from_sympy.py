@@ -26,7 +26,8 @@ def model_of_equations(
     equations = [*given] if isinstance(given, list | tuple | sp.Tuple) else [given]
     if not equations or not all(isinstance(each, sp.Eq) for each in equations):
         raise LsqError(
-            f'A model is text such as "y = a + b*x", an Eq such as sympy.Eq(y, a + b*x), or a list of Eqs, not {given!r}.'
+            f'A model is text such as "y = a + b*x", an Eq such as sympy.Eq(y, a + b*x), or a list of Eqs, '
+            f"not {given!r}."
         )
     labels = _labels(sp.Tuple(*equations))
     own = [side.xreplace(labels) for equation in equations for side in equation.args]
