@@ -29,7 +29,7 @@ def run(folder, *arguments):
 
 def solved(terms, y, weights):
     """The coefficients, S_r and r², in exact arithmetic that shares nothing with lsqsym."""
-    design, y, weighing = sp.Matrix(terms).T, sp.Matrix(y), sp.diag(*weights)
+    design, y, weighing = sp.Matrix(terms).T, sp.Matrix(y), sp.diag(*map(sp.Rational, weights))
     coefficients = (design.T * weighing * design).solve(design.T * weighing * y)
     mean = sum(weighing * y) / weighing.trace()
     s_r, s_t = (e.dot(weighing * e) for e in (y - design * coefficients, y - mean * sp.ones(len(y), 1)))

@@ -15,6 +15,7 @@ from lsqsym.lesson import curved, numbers, outline, sheet
 from lsqsym.lesson.data import LessonRows
 from lsqsym.lesson.document import Block, Section, Table
 from lsqsym.lesson.exercise import NO_TABLE, Columns, homework_of, invent, weights_for
+from lsqsym.lesson.maths import Math
 from lsqsym.lesson.measurements import measured
 from lsqsym.lesson.problem import S_R, Problem
 from lsqsym.lesson.sheet import R_SQUARED, Answer, Question
@@ -119,9 +120,9 @@ class ExerciseSet:
 
     def estimates(self, draw: Draw) -> list[Answer]:
         """Of the `unknowns`."""
-        values = [draw.back.values[name] for name in self.unknowns] if draw.back else draw.worked.solution
+        values = [Fraction(draw.back.values[name]) for name in self.unknowns] if draw.back else draw.worked.solution
         pairs = zip(self.unknowns, values, strict=True)
-        return [Answer(str(name), self.p.write(name), Fraction(value)) for name, value in pairs]
+        return [Answer(str(name), self.p.write(name), value) for name, value in pairs]
 
     def results(self, draw: Draw) -> list[Answer]:
         """What a marker looks at: the estimates and, for a linear model, S_r and r²."""
@@ -166,8 +167,10 @@ class ExerciseSet:
 
     def keys(self, draws: list[Draw]) -> tuple[Block, ...]:
         """The answers for marking, the derivation, and then each sheet's calculation."""
-        header = ("exercise", *(each.symbol for each in self.results(draws[0])))
-        rows = ((str(draw.seed), *(numbers.decimal(each.value) for each in self.results(draw))) for draw in draws)
+        header: tuple[str | Math, ...] = ("exercise", *(each.symbol for each in self.results(draws[0])))
+        rows: list[tuple[str | Math, ...]] = []
+        for draw in draws:
+            rows.append((str(draw.seed), *(numbers.decimal(each.value) for each in self.results(draw))))
         answers = Section(("The answers",), (Table(header, tuple(rows)),))
         shared = outline.linearised(self.way, None, {}) if self.way else outline.linear(self.p, "calculus")
         own = (
