@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
+from lsqsym.algebra.by_parts import by_parts
 from lsqsym.algebra.euler import euler_integral
 from lsqsym.algebra.evaluate import numeric
 from lsqsym.algebra.quadrature import DIGITS, Interval, Quadrature
@@ -65,12 +66,6 @@ class Integrals:
             raise LsqError(f"{subject} is negative at {x} = {places[negative.argmax()]:.3g}. It must be zero or more.")
         if not inside.any():
             raise LsqError(f"{subject} is zero all over the interval.")
-        if not self.interval.is_finite and self.weight == 1:
-            return  # The terms themselves must then vanish.
-        try:
-            self(self.weight)
-        except LsqError:
-            raise LsqError(f"{subject} has no finite integral over this interval. Choose one that has.") from None
 
     def __call__(self, integrand: sp.Expr) -> tuple[sp.Expr | None, Fraction]:
         """The exact value, if one was found, and the number."""
@@ -87,10 +82,11 @@ class Integrals:
         (x, low, high), real = self.interval, sp.Dummy(real=True)
         quadrature = Quadrature(integrand, self.interval)
         size = quadrature.size  # It refuses what is not real.
-        if (exact := euler_integral(integrand, x, low, high)) is not None:
-            return exact, exact.evalf(DIGITS)
+        for rule in (euler_integral, by_parts):
+            if (exact := rule(integrand, x, low, high)) is not None:
+                return exact, exact.evalf(DIGITS)
         number = quadrature.value()
-        if self._is_hard:
+        if self._is_hard(integrand):
             return None, number
         exact = self.in_time(lambda: sp.expand(sp.integrate(integrand.xreplace({x: real}), (real, low, high))))
         value = exact.evalf(DIGITS) if exact is not None and not exact.has(sp.Integral) else sp.nan
@@ -99,11 +95,12 @@ class Integrals:
             return None, number
         return exact, value
 
-    @property
-    def _is_hard(self) -> bool:
-        """With a root in the weight, or with no end, SymPy takes seconds and seldom finds a formula."""
+    def _is_hard(self, integrand: sp.Expr) -> bool:
+        """SymPy takes seconds, and seldom finds a formula, with a root in the weight, a call of a call, or no end."""
         has_root = any(not power.exp.is_Integer for power in self.weight.atoms(sp.Pow))
-        return has_root or not self.interval.is_finite
+        calls = (call for call in integrand.atoms(sp.Function) if not isinstance(call, sp.Abs | sp.Piecewise))
+        is_nested = any(inner.free_symbols for call in calls for inner in sp.Tuple(*call.args).atoms(sp.Function))
+        return has_root or is_nested or not self.interval.is_finite
 
     def in_time(self, work: Callable[[], Any]) -> Any:
         """None once the allowance is used up. A trace function, unlike a signal, works in any thread and system."""

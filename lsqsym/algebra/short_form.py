@@ -16,6 +16,7 @@ import sympy as sp
 
 from lsqsym.algebra.blocks import blocks_of
 from lsqsym.algebra.evaluate import ExactRows
+from lsqsym.algebra.substitution import Substitution
 from lsqsym.model import Model
 from lsqsym.model.markers import Level, at_level, split, with_indicators_merged
 
@@ -92,8 +93,12 @@ class ShortForm:
         self._variables = {*map(sp.Symbol, model.variables), *weighing}
 
         coefficients = [*map(sp.Symbol, model.coefficients)]
-        self.substituted = _solved_constraints(model)
-        self.equations = [self._equation(*pair) for pair in zip(model.equations or [model], weights, strict=True)]
+        substitution = Substitution(model)
+        self.substituted = substitution.solved
+        self.equations = [
+            Equation(*_factor_and_rest(weight, self._variables), *substitution.reduced(equation))
+            for equation, weight in zip(model.equations or [model], weights, strict=True)
+        ]
         charged = (a for a, is_charged in zip(coefficients, model.penalised, strict=True) if is_charged)
         self._penalty = ridge * sp.Add(*(self.substituted.get(a, a) ** 2 for a in charged))
 
@@ -122,16 +127,6 @@ class ShortForm:
         levels = next(each.levels for each in self.constants.values() if each.category == meaning.first.category)
         weights = [meaning.first.weight * level for level in levels if meaning.level in (1, level)]
         return sum((total(w * f * g) - total(w * f) * total(w * g) / total(w) for w in weights), Fraction(0))
-
-    def _equation(self, equation: Model, weight: sp.Expr) -> Equation:
-        response = equation.response
-        terms: dict[sp.Symbol, sp.Expr] = {}
-        for a, term in zip(map(sp.Symbol, equation.coefficients), equation.terms, strict=True):
-            known, multiples = _linear_in(self.substituted.get(a, a), self.model.coefficients)
-            response -= known * term
-            for other, multiple in multiples.items():
-                terms[other] = terms.get(other, sp.S.Zero) + multiple * term
-        return Equation(*_factor_and_rest(weight, self._variables), response, terms)
 
     def _constants_of(self, equation: Equation) -> Constants | None:
         """A category takes more coefficients out than a plain constant does, so it is tried first."""
@@ -258,27 +253,6 @@ def _categories(model: Model) -> list[tuple[sp.Symbol, list[sp.Expr]]]:
         sizes[category] = max(sizes.get(category, 0), int(place) + 1)
     in_order = sorted(sizes, key=sizes.__getitem__, reverse=True)
     return [(category, [Level(category, k) for k in range(sizes[category])]) for category in in_order]
-
-
-def _solved_constraints(model: Model) -> dict[sp.Symbol, sp.Expr]:
-    """Some coefficients in terms of the rest. A constant goes first, and a division by a symbol is avoided."""
-    coefficients = [*map(sp.Symbol, model.coefficients)]
-    constants = {a for a, term in zip(coefficients, model.terms, strict=True) if term.is_number}
-    solved: dict[sp.Symbol, sp.Expr] = {}
-    for *row, value in model.constraints:
-        gap = sp.Add(*(k * solved.get(a, a) for k, a in zip(row, coefficients, strict=True))) - value
-        _, multiples = _linear_in(gap, model.coefficients)
-        a = max(multiples, key=lambda each: (each in constants, multiples[each].is_number, coefficients.index(each)))
-        formula = sp.expand_mul(-gap.xreplace({a: sp.S.Zero}) / multiples[a])
-        solved = {other: sp.expand_mul(each.xreplace({a: formula})) for other, each in solved.items()} | {a: formula}
-    return solved
-
-
-def _linear_in(expression: sp.Expr, names: Sequence[str]) -> tuple[sp.Expr, dict[sp.Symbol, sp.Expr]]:
-    """The part that holds none of the names, and what each one multiplies."""
-    held = sorted((each for each in expression.free_symbols if each.name in names), key=lambda a: names.index(a.name))
-    multiples = {a: sp.expand_mul(expression.diff(a)) for a in held}
-    return expression.xreplace(dict.fromkeys(held, sp.S.Zero)), {a: k for a, k in multiples.items() if k}
 
 
 def _factor_and_rest(expression: sp.Expr, variables: Collection[sp.Symbol]) -> tuple[sp.Expr, sp.Expr]:

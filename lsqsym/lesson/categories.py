@@ -29,10 +29,12 @@ def indicators(p: Problem, assumed: Collection[object]) -> Iterator[Block]:
                     text, scaled=", times their factor," if rest != 1 else "", rest=p.write(rest), first=labels[0]
                 )
             elif spanning(p.terms, p.terms.index(Level(g, 0) * rest)):
-                text = "The indicators{scaled} add up to {rest}, which the model has already. So the data cannot tell "
-                text += "how the two share it, and a constraint will settle that. No level is a reference."
+                text = "The indicators{scaled} add up to {rest}, which the model has already. So the data cannot see "
+                text += "a change to every level's coefficient that the rest of the model takes back. A constraint "
+                text += "will rule that out, in the place of a reference level."
                 yield prose(text, scaled=", times their factor," if rest != 1 else "", rest=p.write(rest))
-        yield prose("A sum that holds an indicator runs over one level's rows. For level {k}, the equation is:", k=k)
+        text = "A sum that holds an indicator runs over one level's rows. For level {k}, the equation{plain} is:"
+        yield prose(text, k=k, plain=" of a plain fit" if p.restricted else "")
         for rest in dict.fromkeys(rests):
             factor = p.write(p.weight * rest, p.i)
             yield equations(equal(Total(times(factor, indicator, p.write.subscripted(p.e, p.i))), ZERO))

@@ -9,7 +9,7 @@ from lsqsym.algebra import LARGEST_CLOSED_FORM
 from lsqsym.algebra.short_form import Deviation, PlainSum, ShortForm, SumAboutMeans
 from lsqsym.lesson import system
 from lsqsym.lesson.document import Block, Equations, annotated, either, equations, prose
-from lsqsym.lesson.maths import DOWN, ONE, Grid, Math, Number, Ratio, added, equal, joined, less, times
+from lsqsym.lesson.maths import DOWN, ONE, ZERO, Grid, Math, Number, Ratio, added, equal, joined, less, times
 from lsqsym.lesson.problem import Problem
 from lsqsym.lesson.short_notation import ShortNotation, short_form_of
 from lsqsym.model.markers import at_level
@@ -32,7 +32,11 @@ def solved(p: Problem) -> Iterator[Block]:
     if p.weight_formula:
         weight = equal(p.write(p.weight, p.i), p.write(p.weight_formula, p.i))
         yield prose("Put {weight} into the sums.", weight=weight)
-    if form.substituted:
+    if _only_share_heights(form):
+        text = "The {constraints} only how each level's height is shared between coefficients, and not the fit. "
+        constraints = "constraint settles" if len(form.substituted) == 1 else "constraints settle"
+        yield prose(text + "So no multiplier is needed.", constraints=constraints)
+    elif form.substituted:
         yield from _substitution(write)
     if form.constants:
         yield from eliminated_constants(write)
@@ -40,11 +44,27 @@ def solved(p: Problem) -> Iterator[Block]:
         yield from _slopes(write)
 
 
+def _only_share_heights(form: ShortForm) -> bool:
+    """Whether the constraints just stand in for a reference level."""
+    constants = form.constants.get(0)
+    if not (form.substituted and constants and constants.category):
+        return False
+    pairs = zip(map(sp.Symbol, form.model.coefficients), form.model.terms, strict=True)
+    steady = {a for a, term in pairs if term.free_symbols <= {constants.category}}
+    formulas = sp.Tuple(*form.substituted.values())
+    return steady >= form.substituted.keys() and not formulas.free_symbols & {*form.slopes}
+
+
 def _substitution(write: ShortNotation) -> Iterator[Block]:
     p, form = write.p, write.form
     each = "the constraint" if len(form.substituted) == 1 else "each constraint"
     yield prose(f"The coefficients can be found without any multiplier. Solve {each} for one of them:")
     yield equations(*(equal(p.write(a), write(formula)) for a, formula in form.substituted.items()))
+    inverses = (each for each in sp.Tuple(*form.substituted.values()).atoms(sp.Pow) if each.exp.is_negative)
+    bases = (each.base for each in inverses if not each.is_number)
+    divisors = {frozenset((each, -each)): each for each in sp.ordered(bases)}.values()  # One of each pair of signs.
+    if conditions := [joined("≠", (p.write(each), ZERO)) for each in divisors]:
+        yield prose("This needs {conditions}.", conditions=joined(",", conditions))
     if any(equation.terms for equation in form.equations):
         yield prose("With that put in, the model has no constraint left:")
         yield equations(*(reduced_model(write, k, part.e) for k, part in enumerate(p.parts)))
@@ -97,8 +117,12 @@ def _heights(write: ShortNotation) -> Iterator[Block]:
     shared = next((a for a in solution if steady.get(a) == 1), None)
     if shared is not None and all((own - shared).is_Symbol for own in heights):
         solution = {shared: solution[shared]} | {own - shared: height - shared for own, height in heights.items()}
+    lead = "So:"
+    if _only_share_heights(form):
+        solution |= {a: formula for a, formula in form.substituted.items() if a not in solution}
+        lead = "With the constraint, that gives:" if len(form.substituted) == 1 else "With the constraints, that gives:"
     if solution:
-        yield prose("So:")
+        yield prose(lead)
         yield _abridged([equal(p.write(a), write(formula)) for a, formula in solution.items()])
 
 
@@ -175,7 +199,9 @@ def _of_one_slope(form: ShortForm) -> tuple[Deviation, Deviation]:
 def _solution(write: ShortNotation, names: Names) -> Iterator[Block]:
     form = write.form
     sizes = [*map(len, form.blocks)]
-    if max(sizes) == 1:
+    if sizes == [1] and form.substituted and not form.constants:
+        yield prose("One coefficient is left, so its normal equation is solved by a division:")
+    elif max(sizes) == 1:
         yield prose("Divide:" if len(sizes) == 1 else "Each equation now holds one coefficient, so divide:")
     else:
         if form.constants or form.substituted:

@@ -2,16 +2,16 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from fractions import Fraction
 from typing import NamedTuple
 
 import sympy as sp
 
 from lsqsym.algebra.short_form import ShortForm
-from lsqsym.lesson import closed_form
+from lsqsym.lesson import closed_form, numbers
 from lsqsym.lesson.document import Block, annotated, equations, prose
 from lsqsym.lesson.maths import (
     DIFFERENTIAL,
-    ONE,
     TWO,
     ZERO,
     Math,
@@ -25,6 +25,7 @@ from lsqsym.lesson.maths import (
     inverse,
     joined,
     less,
+    quotient,
     raised,
     times,
     transposed,
@@ -77,11 +78,11 @@ class Line:
         self.misfit = raised(p.stem("χQ"))
         self.near = replace(p.stem("ξη"), sub=(p.i,))
 
+    def bar_name(self, of: sp.Expr) -> Math:
+        return replace(self.p.sigma, sub=(self.p.write(of) if of.is_Symbol else self.p.y,))
+
     def _variance(self, of: sp.Expr, bar: sp.Expr) -> Math:
-        if not _needs_letter(bar):
-            return self.p.write(bar**2)
-        label = self.p.write(of) if of.is_Symbol else self.p.y
-        return raised(replace(self.p.sigma, sub=(label,)))
+        return raised(self.bar_name(of)) if _needs_letter(bar) else self.p.write(bar**2)
 
     @property
     def of_x(self) -> Math:
@@ -107,6 +108,10 @@ class Line:
     def s_r(self) -> sp.Expr:
         return self.yy - 2 * self.b * self.xy + self.b**2 * self.xx
 
+    @property
+    def uncorrelated(self) -> Math:
+        return equal(self.write(self.form.factored(self.xy)[1]), ZERO)
+
     def in_order(self, *terms: sp.Expr) -> Math:
         return added((term.could_extract_minus_sign(), self.write(_size(term))) for term in terms)
 
@@ -119,8 +124,10 @@ def _needs_letter(bar: sp.Expr) -> bool:
     return not (bar == 1 or bar.is_Symbol)
 
 
-def _over(top: Math, bottom: Math) -> Math:
-    return top if bottom == ONE else Ratio(top, bottom)
+def _stated(p: Problem, subject: Math, value: sp.Expr) -> Math:
+    in_numbers = numbers.exact(Fraction(value)) if value.is_Rational else None
+    written = in_numbers or p.write(value)
+    return subject if written == subject else equal(subject, written)
 
 
 def distances(line: Line) -> Iterator[Block]:
@@ -134,15 +141,15 @@ def distances(line: Line) -> Iterator[Block]:
     fitted = (at_near.term(-term, p.i, p.write(a)) for a, term in zip(p.coefficients, p.terms, strict=True))
     up = added([*p.write.terms(p.response, p.i), *fitted])
     across = less(p.write(x, p.i), near)
-    squares = joined("+", (_over(raised(across), line.of_x), _over(raised(up), line.of_y)))
+    squares = joined("+", (quotient(raised(across), line.of_x), quotient(raised(up), line.of_y)))
     yield equations(equal(line.misfit, Total(grouped(squares))))
-    pairs = (line.of_x, line.bars.of_x), (line.of_y, line.bars.of_y)
-    if named := [equal(name, p.write(bar**2)) for name, bar in pairs if _needs_letter(bar)]:
+    pairs = (x, line.bars.of_x), (p.left, line.bars.of_y)
+    if named := [_stated(p, line.bar_name(of), bar) for of, bar in pairs if _needs_letter(bar)]:
         yield prose("Here {named}.", named=joined(",", named))
 
     yield prose("Each {near} is in one row only, so it can be found at once:", near=near)
     is_negative, slope = p.write.term(line.rise, None, p.write(line.b))
-    balance = added([(False, _over(across, line.of_x)), (is_negative, _over(times(slope, up), line.of_y))])
+    balance = added([(False, quotient(across, line.of_x)), (is_negative, quotient(times(slope, up), line.of_y))])
     shift = is_negative, Ratio(times(slope, line.of_x, replace(p.e, sub=(p.i,))), line.of_residual)
     yield annotated(
         (equal(balance, ZERO), "set its derivative to zero"),
@@ -152,7 +159,8 @@ def distances(line: Line) -> Iterator[Block]:
 
 
 def derivation(line: Line) -> Steps:
-    title = "Eliminate the constant" if line.form.constants else "Multiply out the squares"
+    constants = "constants" if len(line.p.coefficients) > 2 else "constant"
+    title = f"Eliminate the {constants}" if line.form.constants else "Multiply out the squares"
     return {
         title: _eliminated(line),
         "Set the slope's derivative to zero": _quadratic(line),
@@ -182,10 +190,9 @@ def _quadratic(line: Line) -> Iterator[Block]:
     p, b, delta = line.p, line.b, line.delta
     below = joined("+", (p.write(delta), p.write(b**2)))
     if delta != 1:
-        ratio = _over(line.of_y, times(p.write(line.rise**2), line.of_x))
-        value = [p.write(line.ratio)] if line.ratio.is_number and ratio != line.of_y else []
-        yield prose("Only the ratio of the variances matters. Call it:")
-        yield equations(equal(p.write(delta), ratio, *value))
+        ratio = quotient(line.of_y, times(p.write(line.rise**2), line.of_x))
+        yield prose("Of the error bars, only one ratio matters:")
+        yield equations(equal(p.write(delta), _stated(p, ratio, line.ratio)))
     if line.of_residual == below:
         text = "Now {misfit} depends on the slope alone. By the quotient rule, its derivative is zero where:"
     else:
@@ -214,7 +221,7 @@ def _root(line: Line) -> Iterator[Block]:
         "is best."
     )
     narrow = joined("<", (write(line.yy), write(line.delta * line.xx)))
-    yield prose(text, flat=equal(write(line.xy), ZERO), narrow=narrow)
+    yield prose(text, flat=line.uncorrelated, narrow=narrow)
 
 
 def _errors(line: Line) -> Iterator[Block]:

@@ -12,12 +12,7 @@ from lsqsym.lesson import numbers
 from lsqsym.lesson.data import LessonRows
 from lsqsym.lesson.deming import Line
 from lsqsym.lesson.document import Block, equations, prose
-from lsqsym.lesson.maths import (
-    ZERO,
-    Math,
-    equal,
-    joined,
-)
+from lsqsym.lesson.maths import Math, equal, joined
 from lsqsym.lesson.problem import S_R
 from lsqsym.lesson.rows import table, total
 
@@ -95,7 +90,7 @@ class WorkedLine:
             root = sp.sqrt(line.gap**2 + 4 * line.delta * line.xy**2)
             lines = [self._stated(write(line.gap), line.gap), self._stated(line.root, root)]
         else:
-            yield prose("Here {flat}, and the best line is level:", flat=equal(write(line.xy), ZERO))
+            yield prose("Here {flat}, and the best line is level:", flat=line.uncorrelated)
             lines = []
         lines.append(self._stated(b, line.b, is_exact=self.is_exact))
         for a, formula in self.constants.items():

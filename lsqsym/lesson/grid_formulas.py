@@ -13,16 +13,16 @@ from lsqsym.lesson.maths import (
     DOTS,
     ONE,
     ZERO,
+    Chain,
     Math,
     Number,
-    Ratio,
     Signed,
     Total,
     added,
     equal,
     grouped,
     joined,
-    less,
+    quotient,
     raised,
     times,
 )
@@ -30,7 +30,7 @@ from lsqsym.lesson.problem import Problem
 from lsqsym.lesson.properties import hat, variance_of
 from lsqsym.lesson.short_notation import ShortNotation, short_form_of
 
-_MOST_LISTED = 6  # Of the values of an axis that is given in numbers.
+_MOST_LISTED = 6  # Of the values of an axis.
 
 
 def steps(p: Problem, grid: GridFormulas, *, with_variances: bool) -> dict[str, Iterable[Block]]:
@@ -38,7 +38,7 @@ def steps(p: Problem, grid: GridFormulas, *, with_variances: bool) -> dict[str, 
     if grid.inverse is not None:
         found["Put the formulas into the solution"] = _estimates(p, grid)
         if with_variances:
-            found["Put the formulas into the variances"] = _covariances(p, grid.inverse)
+            found["Put the formulas into the variances"] = _covariances(p, grid.inverse.to_Matrix())
     return found
 
 
@@ -51,8 +51,8 @@ def _sums(p: Problem, grid: GridFormulas) -> Iterator[Block]:
         yield prose("The sums on the left are known before anything is measured, from the formulas for sums of powers:")
         yield equations(*(equal(p.total(each)[1], _formula(p, total)) for each, total in known.items()))
     if others := [p.total(each)[1] for each in totals if each not in known]:
-        text = "This stays a sum, as it is" if len(others) == 1 else "These stay sums, as they are"
-        yield prose(text + " not of low, whole powers alone: {others}.", others=joined(",", others))
+        text = "Add up {others} for the grid in hand. Only low, whole powers have a short formula."
+        yield prose(text, others=joined(",", others))
     yield from _about_the_means(p, grid)
 
 
@@ -60,18 +60,21 @@ def _points(p: Problem, grid: GridFormulas) -> Iterator[Block]:
     listed = [equal(p.write(x), joined(",", _values(p, axis))) for x, axis in grid.axes.items()]
     yield prose("The points are:" if len(listed) == 1 else "The points are every combination of:")
     yield equations(*listed)
-    if _is_row_number(grid):
+    if _is_row_number(grid) and p.model.inputs:
         yield prose("So {x}.", x=equal(p.write(*grid.axes, p.i), p.i))
-    elif not grid.count.is_Symbol:
+    if not grid.count.is_Symbol:
         yield prose("So there are {count} of them.", count=equal(p.n, _formula(p, grid.count)))
 
 
 def _values(p: Problem, axis: Axis) -> list[Math]:
-    if isinstance(axis, Steps):
-        first, second, last = (_formula(p, axis.first + k * axis.step) for k in (0, 1, axis.count - 1))
-        return [first, second, DOTS, last]
-    values = [p.write(sp.Rational(each)) for each in axis]
-    return values if len(values) <= _MOST_LISTED else [*values[:2], DOTS, values[-1]]
+    count = axis.count if isinstance(axis, Steps) else sp.Integer(len(axis))
+
+    def value(place: sp.Expr) -> Math:
+        return _formula(p, axis.first + place * axis.step if isinstance(axis, Steps) else sp.Rational(axis[place]))
+
+    if count.is_number and count <= _MOST_LISTED:
+        return [*map(value, range(count))]
+    return [value(0), value(1), DOTS, value(count - 1)]
 
 
 def _is_row_number(grid: GridFormulas) -> bool:
@@ -94,8 +97,7 @@ def _about_the_means(p: Problem, grid: GridFormulas) -> Iterator[Block]:
 def _estimates(p: Problem, grid: GridFormulas) -> Iterator[Block]:
     names: dict[sp.Symbol, Math] = {x: p.i if _is_row_number(grid) else p.write(x, p.i) for x in grid.axes}
     for x, (distance, middle) in grid.centred.items():
-        is_negative, size = _signed(p, middle)
-        names[distance] = joined("+", (names[x], size)) if is_negative else less(names[x], size)
+        names[distance] = added([(False, names[x]), _signed(p, -middle)])
     yield prose("Put those in, and collect the terms in each {y}:", y=p.write(p.left, p.i))
     pairs = zip(p.coefficients, grid.estimates(), strict=True)
     yield equations(*(equal(p.write(a), _estimate(p, each, names)) for a, each in pairs))
@@ -105,11 +107,12 @@ def _estimate(p: Problem, estimate: Estimate, names: Mapping[sp.Symbol, Math]) -
     parts: list[Signed] = []
     if estimate.factor:
         terms = _polynomial(p, estimate.weight, names)
-        is_negative, size = _signed(p, estimate.factor)
-        if is_negative and len(terms) > 1:  # The sign goes into the sum, whose positive terms then lead.
-            is_negative, terms = False, sorted(((not sign, term) for sign, term in terms), key=lambda term: term[0])
+        is_negative, over, under = _fraction(p, estimate.factor)
+        if is_negative and terms[-1][0]:  # The sign goes into the sum, and its lowest power then leads.
+            is_negative = False
+            terms = [(not sign, term) for sign, term in reversed(terms)]
         summed = Total(grouped(times(added(terms), p.write(p.response, p.i))))
-        parts.append((is_negative, times(size, summed)))
+        parts.append((is_negative, quotient(times(over, summed), under)))
     return added([*parts, *([_signed(p, estimate.known)] if estimate.known else [])])
 
 
@@ -119,7 +122,8 @@ def _polynomial(p: Problem, weight: sp.Expr, names: Mapping[sp.Symbol, Math]) ->
     for powers, k in sp.Poly(weight, *names).terms():
         pairs = zip(names.values(), powers, strict=True)
         is_negative, size = _signed(p, k)
-        terms.append((is_negative, times(size, *(_power(name, power) for name, power in pairs if power))))
+        factors = [_power(name, power) for name, power in pairs if power]
+        terms.append((is_negative, times(size, *factors) if factors else size))
     return terms
 
 
@@ -129,22 +133,35 @@ def _covariances(p: Problem, inverse: sp.Matrix) -> Iterator[Block]:
         return equal(variance_of(*estimates), _formula(p, inverse[places[0], places[-1]], raised(p.sigma)))
 
     places = range(len(p.coefficients))
-    yield prose("On this grid they depend only on its size, and on {variance}:", variance=raised(p.sigma))
+    yield prose("They too are known before anything is measured, apart from {variance}:", variance=raised(p.sigma))
     yield equations(*map(line, places), *(line(*pair) for pair in combinations(places, 2)))
 
 
 def _formula(p: Problem, value: sp.Expr, multiplier: Math = ONE) -> Math:
-    return added([_signed(p, value, multiplier)]) if value else ZERO
+    if not value:
+        return ZERO
+    is_negative, over, under = _fraction(p, value, multiplier)
+    return p.write(value) if is_negative and _is_sum(over, under) else added([(is_negative, quotient(over, under))])
 
 
-def _signed(p: Problem, value: sp.Expr, multiplier: Math = ONE) -> Signed:
-    """One fraction of whole numbers and factors, such as n(n² − 1)/12."""
+def _signed(p: Problem, value: sp.Expr) -> Signed:
+    """As one term of a sum."""
+    is_negative, over, under = _fraction(p, value)
+    return is_negative, grouped(over) if is_negative and _is_sum(over, under) else quotient(over, under)
+
+
+def _is_sum(over: Math, under: Math) -> bool:
+    return isinstance(over, Chain) and under == ONE
+
+
+def _fraction(p: Problem, value: sp.Expr, multiplier: Math = ONE) -> tuple[bool, Math, Math]:
+    """Its sign, numerator and denominator, in whole numbers and factors, as in n(n² − 1)/12."""
     above, below = sp.fraction(sp.together(value))
-    (top, upper), (bottom, lower) = sp.factor_list(above), sp.factor_list(below)
+    top, upper = sp.factor_list(above)
+    bottom, lower = sp.factor_list(below)
     number, irrational = (top / bottom).as_coeff_Mul()
     over = times(Number(str(abs(number.p))), multiplier, p.write(irrational), *_factors(p, upper))
-    under = times(Number(str(number.q)), *_factors(p, lower))
-    return bool(number < 0), over if under == ONE else Ratio(over, under)
+    return bool(number < 0), over, times(Number(str(number.q)), *_factors(p, lower))
 
 
 def _factors(p: Problem, factors: Sequence[tuple[sp.Expr, int]]) -> Iterator[Math]:
@@ -159,10 +176,9 @@ def _factors(p: Problem, factors: Sequence[tuple[sp.Expr, int]]) -> Iterator[Mat
         yield _power(p.write(factor), powers[factor])
 
 
-def _order(factor: sp.Expr) -> tuple[bool, int, int, str]:
+def _order(factor: sp.Expr) -> tuple[bool, int, int, int, str]:
     number, rest = factor.as_coeff_Add()
-    size = abs(rest.as_coeff_Mul()[0]) * 1000 + abs(number)
-    return bool(factor.is_Add), sp.total_degree(factor), size, str(factor)
+    return bool(factor.is_Add), sp.total_degree(factor), abs(rest.as_coeff_Mul()[0]), abs(number), str(factor)
 
 
 def _power(base: Math, exponent: int) -> Math:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import fields, is_dataclass, replace
 from fractions import Fraction
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,6 @@ from lsqsym.algebra.integrals import Integrals, Interval
 from lsqsym.errors import LsqError
 from lsqsym.lesson import calculus, curved, numbers, solving, system
 from lsqsym.lesson.document import Block, Plot, Series, either, equations, inline, prose
-from lsqsym.lesson.elimination import Shown
 from lsqsym.lesson.maths import (
     Glyph,
     Math,
@@ -32,7 +32,7 @@ from lsqsym.lesson.maths import (
 from lsqsym.lesson.problem import S_R, Problem
 
 _LONGEST_FORMULA = 40  # In operations.
-_PLOTTED_SHARE = 0.999  # Of the weight, on an infinite interval.
+_PLOTTED_SHARE = 0.95  # Of the weighted square, on an infinite interval.
 
 
 def _written(p: Problem, interval: Interval) -> list[Math]:
@@ -66,6 +66,8 @@ class Approximation:
         if rows[:, :-1].rank() < len(p.unknowns):
             raise LsqError("The terms are dependent on this interval. Remove one.")
         self.solution = [*map(Fraction, rows[:, :-1].lu_solve(rows[:, -1]).to_Matrix())]
+        largest = max(map(abs, self.solution))
+        self.solution = [_clean(each, largest) for each in self.solution]
 
     def integral(self, integrand: sp.Expr) -> tuple[sp.Expr | None, Fraction]:
         """With the weight's formula for its letter."""
@@ -87,18 +89,31 @@ class Approximation:
         terms = exact.replace(sp.exp, lambda u: e**u).xreplace({sp.E: e}).as_ordered_terms()
         return added(sorted(map(fraction, terms), key=lambda term: term[0]))
 
-    def is_short(self, exact: sp.Expr | None) -> bool:
-        return exact is not None and sp.count_ops(exact) <= _LONGEST_FORMULA
-
     def stated(self, subject: Math, exact: sp.Expr | None, value: Fraction) -> Math:
+        """Its formula if it has a short one, and then its decimal."""
         if exact is not None and exact.is_Rational:
             return numbers.stated(subject, Fraction(exact))
-        if not self.is_short(exact):
+        if not _is_short(exact):
             return numbers.stated(subject, value, is_exact=False)
         return joined("≈", (equal(subject, self.formula(exact)), numbers.decimal(value)))
 
+    @cached_property
+    def is_rational(self) -> bool:
+        return self.exact_system is not None and all(each.is_Rational for each in self.exact_system)
+
+    @cached_property
+    def exact_solution(self) -> list[sp.Expr] | None:
+        """None unless the integrals and the solution all have short formulas."""
+        rows = self.exact_system
+        if rows is None or not all(map(_is_short, rows)):
+            return None
+        found = self.integrals.in_time(lambda: [*map(sp.expand, rows[:, :-1].LUsolve(rows[:, -1]))])
+        return found if found and all(map(_is_short, found)) else None
+
+    @cached_property
     def exact_system(self) -> sp.Matrix | None:
-        p, exact = self.p, {each: self.integral(each)[0] for each in self.integrands}
+        p = self.p
+        exact = {each: self.integral(each)[0] for each in self.integrands}
         if None in exact.values():
             return None
         rows = sp.Matrix(p.extra).subs(p.ridge, p.ridge_value) if p.ridge != 0 else sp.Matrix(p.extra)
@@ -106,6 +121,10 @@ class Approximation:
             for k, each in (*enumerate(row), (-1, p.rhs[j])):
                 rows[j, k] += exact[each]
         return rows
+
+
+def _is_short(exact: sp.Expr | None) -> bool:
+    return exact is not None and sp.count_ops(exact) <= _LONGEST_FORMULA
 
 
 def statement(p: Problem, interval: Interval, weight: sp.Expr) -> Iterator[Block]:
@@ -124,33 +143,50 @@ def statement(p: Problem, interval: Interval, weight: sp.Expr) -> Iterator[Block
 
 
 def evaluated(a: Approximation) -> Iterator[Block]:
+    """In the form that the solution will use: fractions, formulas or decimals."""
+    style = numbers.style_for(a.totals.values())
+
+    def line(integrand: sp.Expr) -> Math:
+        subject = a.p.total(integrand)[1]
+        exact, value = a.integral(integrand)
+        if a.is_rational:
+            return joined(style.sign(value), (subject, style.written(value)))
+        return equal(subject, a.formula(exact)) if a.exact_solution else a.stated(subject, exact, value)
+
     distinct = dict.fromkeys(each.as_coeff_Mul()[1] for each in a.integrands)
     yield prose("The system needs these integrals:")
-    yield equations(*(a.stated(a.p.total(each)[1], *a.integral(each)) for each in distinct))
+    yield equations(*map(line, distinct))
     if any(a.integral(each)[0] is None for each in distinct):
         yield prose("Those with no formula were found numerically.")
 
 
 def solved(a: Approximation) -> Iterator[Block]:
-    p, rows = a.p, a.exact_system()
-    names = [*map(p.write, p.unknowns)]
-    in_numbers = [*system.with_totals(p, a.totals)]
-    if rows is None or all(each.is_Rational for each in rows):
-        yield from in_numbers
+    return _in_formulas(a) if not a.is_rational and a.exact_solution else _in_numbers(a)
+
+
+def _in_formulas(a: Approximation) -> Iterator[Block]:
+    assert a.exact_system is not None and a.exact_solution is not None
+    names = [*map(a.p.write, a.p.unknowns)]
+    cells = [[*map(a.formula, row)] for row in a.exact_system.tolist()]
+    whole = equal(times(grid(row[:-1] for row in cells), column(names)), column(row[-1] for row in cells))
+    yield either(
+        [prose("Put the integrals into the normal equations:"), equations(whole)],
+        [prose("Put the integrals into the normal equations.")],
+    )
+    if len(names) == 1:
+        yield prose("Divide:")
+    elif a.exact_system[:, :-1].is_diagonal():
+        yield prose(solving.ORTHOGONAL)
     else:
-        cells = [[*map(a.formula, row)] for row in rows.tolist()]
-        whole = equal(times(grid(row[:-1] for row in cells), column(names)), column(row[-1] for row in cells))
-        yield either([prose("Put the integrals into the normal equations:"), equations(whole)], in_numbers)
+        yield prose("Elimination, with each integral kept exact, gives:")
+    yield equations(*map(a.stated, names, a.exact_solution, a.solution))
+
+
+def _in_numbers(a: Approximation) -> Iterator[Block]:
+    p = a.p
+    yield from system.with_totals(p, a.totals)
     shown = yield from solving.solved_by_hand(p, a.totals, _clean)
-    if shown is Shown.EXACTLY:
-        return
-    exact = None if rows is None else a.integrals.in_time(lambda: [*map(sp.expand, rows[:, :-1].LUsolve(rows[:, -1]))])
-    if shown is Shown.NOT_AT_ALL:
-        values = (_clean(each, max(map(abs, a.solution))) for each in a.solution)
-        yield equations(*map(a.stated, names, exact or [None] * len(names), values))
-    elif exact and all(map(a.is_short, exact)):
-        yield prose("With the exact integrals in place of decimals, the same steps give:")
-        yield equations(*map(equal, names, map(a.formula, exact)))
+    yield from solving.rest_of_solution(p, a.solution, shown, is_exact=a.is_rational)
 
 
 def _clean(value: Fraction, scale: Fraction) -> Fraction:
@@ -158,9 +194,12 @@ def _clean(value: Fraction, scale: Fraction) -> Fraction:
 
 
 def _plotted(a: Approximation) -> tuple[float, float]:
-    """An infinite end is cut off where little is left of the weight, or with no weight, of the function."""
-    (x, low, high), places = a.integrals.interval, a.integrals.interval.samples
-    density = a.p.left**2 if a.integrals.weight == 1 else a.integrals.weight
+    """An infinite end is cut off where little is left of the function's weighted square."""
+    x, low, high = a.integrals.interval
+    if a.integrals.interval.is_finite:
+        return float(low), float(high)
+    places = a.integrals.interval.samples
+    density = sp.powsimp(a.integrals.weight * a.p.left**2)
     shares = np.cumsum(numeric(density, [x])(places) * np.gradient(places))
     first, last = np.interp(shares[-1] * np.array([1 - _PLOTTED_SHARE, _PLOTTED_SHARE]), shares, places)
     return float(low if low.is_finite else np.floor(first)), float(high if high.is_finite else np.ceil(last))
@@ -168,7 +207,7 @@ def _plotted(a: Approximation) -> tuple[float, float]:
 
 def measured(a: Approximation, at: Mapping[str, Fraction]) -> Iterator[Block]:
     p, x = a.p, a.integrals.interval.variable
-    values = [_clean(each, max(map(abs, a.solution))) for each in a.solution[: len(p.terms)]]
+    values = a.solution[: len(p.terms)]
     terms = [p.write.valued(term, value) for value, term in zip(values, p.terms, strict=True) if value]
     yield prose("So on this interval:")
     yield equations(joined("≈", (p.write(p.left), added([*terms, *p.write.terms(p.offset)]))))

@@ -143,6 +143,10 @@ def times(*factors: Math) -> Math:
     return kept[0] if len(kept) == 1 else Product(tuple(map(grouped, kept)))
 
 
+def quotient(top: Math, bottom: Math) -> Math:
+    return top if bottom == ONE else Ratio(top, bottom)
+
+
 def raised(base: Math, exponent: Math = TWO) -> Math:
     return Power(base if isinstance(base, Name | Number | Fenced | Grid) else Fenced(base), exponent)
 

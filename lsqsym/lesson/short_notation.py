@@ -6,6 +6,7 @@ from dataclasses import replace
 import sympy as sp
 
 from lsqsym.algebra.short_form import Deviation, Mean, PlainSum, ShortForm, SumAboutMeans
+from lsqsym.algebra.substitution import MOST_WITH_SYMBOLS, count_with_symbols
 from lsqsym.lesson.document import Block, equations, prose
 from lsqsym.lesson.maths import (
     ONE,
@@ -34,7 +35,7 @@ _MOST_WITH_TOTALS = 2  # Of the terms. With more, a second form of each sum only
 
 def short_form_of(p: Problem) -> ShortForm | None:
     """None for a family, and for a model that is too large to have one."""
-    if p.derivation is None:
+    if p.derivation is None or count_with_symbols(p.model) > MOST_WITH_SYMBOLS:
         return None
     form = ShortForm(p.model, [part.weight_formula or part.weight for part in p.parts], p.ridge)
     return form if len(form.slopes) <= MOST_SLOPES else None

@@ -1,6 +1,6 @@
 """The sums and the solution in numbers."""
 
-from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from fractions import Fraction
 from itertools import product
@@ -16,6 +16,11 @@ from lsqsym.lesson.problem import Problem
 from lsqsym.lesson.rows import table
 from lsqsym.lesson.short_notation import ShortNotation, short_form_of
 from lsqsym.lesson.worked import Worked
+
+ORTHOGONAL = (
+    "Every entry off the diagonal is zero: the terms are orthogonal here. So each equation holds one coefficient, and "
+    "a division solves it:"
+)
 
 
 def sums(w: Worked) -> Iterator[Block]:
@@ -67,28 +72,29 @@ def solved_by_hand(
 ) -> Generator[Block, None, Shown]:
     rows = system.augmented(p, totals)
     if diagonal := elimination.is_diagonal(rows):
-        yield prose(
-            "Every total off the diagonal is zero: the terms are orthogonal here. So each equation holds one "
-            "coefficient, and a division solves it:"
-        )
+        yield prose(ORTHOGONAL)
     if diagonal or len(rows) <= elimination.MOST_UNKNOWNS:
         return (yield from elimination.in_steps([*map(p.write, p.unknowns)], rows, clean))
     yield prose(f"With more than {elimination.MOST_UNKNOWNS} unknowns, leave the elimination to a computer:")
     return Shown.NOT_AT_ALL
 
 
-def concluded(w: Worked, shown: Shown) -> Iterator[Block]:
-    """What the calculation has not said of the solution: all of it, its fractions, or nothing."""
-    p = w.p
-    pairs = list(zip(map(p.write, p.unknowns), [*w.solution, *w.multipliers], strict=True))
+def rest_of_solution(p: Problem, values: Sequence[Fraction], shown: Shown, *, is_exact: bool) -> Iterator[Block]:
+    """What the calculation has not said of it: all of it, its fractions, or nothing."""
+    pairs = list(zip(map(p.write, p.unknowns), values, strict=True))
     exact = [equal(name, fraction) for name, value in pairs if (fraction := numbers.fraction(value))]
     if shown is Shown.NOT_AT_ALL:
-        yield equations(*(numbers.stated(*pair, is_exact=w.is_exact) for pair in pairs))
-    elif shown is Shown.ROUNDED and w.is_exact and len(exact) == len(pairs):
+        yield equations(*(numbers.stated(*pair, is_exact=is_exact) for pair in pairs))
+    elif shown is Shown.ROUNDED and is_exact and len(exact) == len(pairs):
         yield prose("Worked in fractions, the same steps give {exact}.", exact=joined(",", exact))
+
+
+def concluded(w: Worked, shown: Shown) -> Iterator[Block]:
+    p = w.p
+    yield from rest_of_solution(p, [*w.solution, *w.multipliers], shown, is_exact=w.is_exact)
     if w.rounding:
         yield prose("From here on we round as by hand, to {rounding}:", rounding=str(w.rounding))
-        yield equations(joined(",", (w.stated(*pair) for pair in pairs[: len(p.terms)])))
+        yield equations(joined(",", map(w.stated, map(p.write, p.coefficients), w.solution)))
 
 
 def _about_the_means(w: Worked, write: ShortNotation) -> Generator[Block, None, Shown]:

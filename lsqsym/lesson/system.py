@@ -81,7 +81,8 @@ def with_totals(
         in_full = numbers.exact(value) if are_decimals else numbers.fraction(value) if are_fractions else None
         return in_full or numbers.decimal(value, _FIGURES_OF_TOTALS)
 
-    yield prose("Put the totals into the normal equations" + (":" if exact else ". They are shown rounded:"))
+    what = "integrals" if p.is_continuous else "totals"
+    yield prose(f"Put the {what} into the normal equations" + (":" if exact else ". They are shown rounded:"))
     yield _in_numbers(p, totals, written, "=" if exact else "≈")
     if rounding and any(rounding(value) != value for value in totals.values()):
         yield prose("To {rounding}, as a textbook would print it:", rounding=str(rounding))
@@ -111,7 +112,10 @@ def short_names(p: Problem, more: Iterable[sp.Expr] = ()) -> dict[sp.Expr, Math]
 
 def meanings_of(p: Problem, names: Mapping[sp.Expr, Math]) -> list[Block]:
     meanings = joined(",", (equal(name, p.total(each)[1]) for each, name in names.items() if each != 1))
-    return [prose("Here each distinct sum has a short name:"), equations(meanings)]
+    return [
+        prose(f"Here each distinct {'integral' if p.is_continuous else 'sum'} has a short name:"),
+        equations(meanings),
+    ]
 
 
 def collected(p: Problem) -> Iterator[Block]:
@@ -167,7 +171,7 @@ def why_a_minimum(p: Problem) -> Block:
     if p.ridge != 0:
         text += "definite for any {positive}, even where the terms depend on each other"
     elif p.multipliers:
-        text += "along every change that the constraints allow, unless one of them moves no fitted value"
+        text += "definite for the changes that the constraints allow, if each such change moves some fitted value"
     else:
         text += "definite when no term of the model is a combination of the others on the data"
     text += ", so this is the one minimum" + (" that obeys the constraints." if p.multipliers else ".")

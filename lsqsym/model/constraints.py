@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from fractions import Fraction
 from itertools import pairwise
+from random import Random
 
 import numpy as np
 import sympy as sp
@@ -53,10 +54,10 @@ def read_constraints(
                 continue
             if _adds_to(kept, row):
                 kept += (row,)
-            elif sp.Matrix([*kept, row]).rank() > len(kept):
+            elif generic_rank(sp.Matrix([*kept, row])) > len(kept):
                 others = f"contradicts {' and '.join(texts[:count])}" if any(row[:-1]) else "can never hold"
                 raise LsqError(f"The constraint {text} {others}.")
-    if len(kept) > 1:
+    if len(kept) > 1 and not symbols:
         _require_in_range(" and ".join(texts), sp.Matrix(kept).rref()[0][:, -1])
     if None not in coefficients and len(kept) == len(coefficients):
         raise LsqError(ALL_FIXED)
@@ -99,7 +100,16 @@ def independent(rows: Iterable[Constraint]) -> tuple[Constraint, ...]:
 
 
 def _adds_to(kept: Sequence[Constraint], row: Constraint) -> bool:
-    return bool(sp.Matrix([*kept, row])[:, :-1].rank() > len(kept))
+    return generic_rank(sp.Matrix([*kept, row])[:, :-1]) > len(kept)
+
+
+def generic_rank(matrix: sp.Matrix) -> int:
+    """For almost all values of its symbols. Elimination in symbols can take hours, so they get large, random values."""
+    roots = (each for each in matrix.atoms(sp.Pow) if not each.exp.is_Integer)
+    unknown = {*matrix.atoms(sp.Symbol, sp.NumberSymbol, sp.Function), *roots}
+    draw = Random(0)
+    values = {each: sp.Integer(draw.getrandbits(64)) for each in sp.ordered(unknown)}
+    return int(matrix.xreplace(values).rank())
 
 
 def _clashing(equalities: Sequence[Constraint], bounds: Sequence[Constraint]) -> list[Constraint]:

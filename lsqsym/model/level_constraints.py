@@ -12,7 +12,7 @@ import sympy as sp
 
 from lsqsym.errors import LsqError, suggestion
 from lsqsym.model import limits
-from lsqsym.model.constraints import ALL_FIXED
+from lsqsym.model.constraints import ALL_FIXED, generic_rank
 from lsqsym.model.expansion import Levels, Run, runs_of
 from lsqsym.model.markers import levels_named_in, spanning, split
 from lsqsym.model.model import Model, coefficient_text
@@ -82,7 +82,7 @@ def _require_settled(model: Model, runs: Sequence[Run], freed: Collection[int]) 
     seen = sp.zeros(equalities.rows, 0)
     for place in freed:
         seen = seen.row_join(equalities * _unseen_shift(model, runs, place))
-        if seen.rank() < seen.cols:
+        if generic_rank(seen) < seen.cols:
             names = runs[place].names
             example = " + ".join(names if len(names) <= _MOST_IN_EXAMPLE else names[:2])
             raise LsqError(
