@@ -89,7 +89,10 @@ class Reader:
             if sign == "≈" or isinstance(a, float) or isinstance(b, float):
                 assert np.allclose(np.array(a, float), np.array(b, float), rtol=2e-3, atol=1e-3), written(line)
             else:
-                assert np.all({"≥": np.greater_equal, ">": np.greater, "=": np.equal}[sign](a, b)), written(line)
+                assert np.all({"≥": np.greater_equal, ">": np.greater, "=": self.agree}[sign](a, b)), written(line)
+
+    def agree(self, a, b):
+        return np.equal(a, b)
 
 
 def is_name(node):

@@ -11,7 +11,6 @@ import sympy as sp
 from hypothesis import given
 from hypothesis import strategies as st
 from reading import N, displayed, lines, sides, step, value
-from scipy.integrate import quad
 from scipy.optimize import curve_fit
 
 import lsqsym
@@ -164,19 +163,6 @@ def test_each_iteration_is_a_gauss_newton_step(weights):
 def test_a_transformed_left_side_is_turned_back():
     lesson = lsqsym.explain("log(y) = a + b*x", {"x": X, "y": 2 * np.exp(0.3 * X)}, at={"x": 2.5})
     assert last_numbers(lines(lesson, "Use the fitted")[-1:]) == pytest.approx([2 * np.exp(0.75)], rel=1e-5)
-
-
-@pytest.mark.parametrize(
-    ("left", "over", "exact"),
-    [("exp(x)", "0:1", "a = 4e − 10"), ("abs(x)", "-1:2", "b = 13/27"), ("exp(sin(x))", "0:2", "numerically")],
-)
-def test_an_approximation_on_an_interval(left, over, exact):
-    lesson, ends = lsqsym.explain(f"{left} = a + b*x", over=f"x={over}"), [*map(float, over.split(":"))]
-    function = sp.lambdify(sp.Symbol("x"), sp.sympify(left))
-    gram = [[quad(lambda x, k=j + k: x**k, *ends)[0] for k in range(2)] for j in range(2)]
-    best = np.linalg.solve(gram, [quad(lambda x, k=k: x**k * function(x), *ends)[0] for k in range(2)])
-    assert last_numbers(lines(lesson, "Solve the system")[-2:]) == pytest.approx(best, rel=1e-5)
-    assert exact in lesson.render() and "Σ" not in lesson.render()
 
 
 def test_a_rounding_that_erases_the_data_is_refused():

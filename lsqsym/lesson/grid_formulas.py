@@ -51,9 +51,11 @@ def _sums(p: Problem, grid: GridFormulas) -> Iterator[Block]:
         yield prose("The sums on the left are known before anything is measured, from the formulas for sums of powers:")
         yield equations(*(equal(p.total(each)[1], _formula(p, total)) for each, total in known.items()))
     if others := [p.total(each)[1] for each in totals if each not in known]:
-        text = "Add up {others} for the grid in hand. Only low, whole powers have a short formula."
+        text = "Add up {others} point by point. Only low, whole powers have a short formula."
         yield prose(text, others=joined(",", others))
     yield from _about_the_means(p, grid)
+    if grid.inverse is None:
+        yield prose("Put the sums into the normal equations, and solve those for the grid in hand.")
 
 
 def _points(p: Problem, grid: GridFormulas) -> Iterator[Block]:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import sympy as sp
 
 from lsqsym.errors import LsqError
-from lsqsym.model.constraints import Constraint, nonzero_entries
+from lsqsym.model.constraints import Constraint
 from lsqsym.model.text import to_text
 from lsqsym.naming import Names
 
@@ -46,7 +46,7 @@ def coefficients_in(model: "Model", places: Iterable[int]) -> tuple[str, ...]:
 
 
 def named_in(constraint: Constraint, model: "Model") -> set[str]:
-    return {model.coefficients[k] for k in nonzero_entries(constraint[:-1])}
+    return {model.coefficients[k] for k, multiplier in enumerate(constraint[:-1]) if multiplier}
 
 
 def connected_sets(model: "Model") -> list[tuple[int, ...]]:
