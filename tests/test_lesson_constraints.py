@@ -1,5 +1,6 @@
 """Constraints that hold symbols, and those that take the place of a reference level, against exact answers."""
 
+import re
 from fractions import Fraction
 
 import numpy as np
@@ -30,7 +31,7 @@ def through(x, y, degree):
 
 
 def declared(texts):
-    return {name: None for name in VALUES if any(name in text.replace("tau", "") for text in texts)}
+    return {name: None for name in VALUES if any(re.search(rf"\b{name}\b", text) for text in texts)}
 
 
 WITH_SYMBOLS = [
@@ -103,7 +104,7 @@ def test_two_lines_that_meet_at_a_symbol():
     move = first.inverse @ at_p * gap / (2 * at_p @ first.inverse @ at_p)
     exact = dict(zip("abcd", [*(apart[0] - move), *(apart[1] + move)], strict=True))
     known = {"x": x, "y": y, "s": s, "p": P, "n": len(x), **exact}
-    known |= {"e_y": y - exact["a"] - exact["b"] * x, "eₛ": s - exact["c"] - exact["d"] * x}
+    known |= {"ε_y": y - exact["a"] - exact["b"] * x, "ε_s": s - exact["c"] - exact["d"] * x}
     assert checked_step(step(lesson, "closed form"), LessonReader(first, known))
     result = lsqsym.fit("y = a + b*x; s = c + d*x", data, constants={"p": 1.5}, subject_to="a + b*p = c + d*p")
     assert result.coefficients == pytest.approx({name: float(value) for name, value in exact.items()})
@@ -112,9 +113,7 @@ def test_two_lines_that_meet_at_a_symbol():
 def test_many_constraints_in_symbols_are_left_to_elimination():
     constants = {f"{stem}{k}": None for stem in "pq" for k in range(6)}
     subject_to = [through(f"p{k}", f"q{k}", 6) for k in range(6)]
-    assert "by elimination" in lsqsym.explain("y = [poly(x, 6)]", constants=constants, subject_to=subject_to).render(
-        width=500
-    )
+    assert "Written out" in lsqsym.explain("y = [poly(x, 6)]", constants=constants, subject_to=subject_to).render()
 
 
 @pytest.mark.parametrize(

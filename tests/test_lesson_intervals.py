@@ -73,7 +73,7 @@ def expression(node, known):
         ("x^2", ["1", "x"], "0:1", "x", "−3/10"),
         ("x^2", ["x", "x^3"], "0:1", "1/x", "4/15"),
         ("exp(x)", ["1", "x"], "0:1", "exp(-2*x)", "≈"),
-        ("exp(x)", ["x"], "0:1", "3", "Divide"),
+        ("exp(x)", ["x"], "0:2", "3", "Divide"),
         ("x^3", ["1", "x", "x^2"], "0:oo", "exp(-x)", "6 − 18x + 9x²"),
         ("x^2", ["1", "x"], "-oo:1", "sqrt(1 - x)*exp(2*x)", "π"),
         ("x^4", ["1", "x", "x^2"], "-oo:oo", "exp(-(x - 1)^2/2)", "π"),
@@ -88,7 +88,10 @@ def test_every_number_holds(left, terms, over, weight, shown):
 
     def integral(integrand):
         with mpmath.workdps(32):
-            points = [mpmath.mpf(each.evalf(32)) for each in (low, *([sp.S.Zero] if low < 0 < high else []), high)]
+            points = [
+                mpmath.mpf(each.evalf(32) if each.is_finite else float(each))
+                for each in (low, *([sp.S.Zero] if low < 0 < high else []), high)
+            ]
             return sp.Float(mpmath.quad(sp.lambdify(X, integrand, "mpmath"), points), 30)
 
     gram = sp.Matrix([[integral(w * f * g) for g in basis] for f in basis])
@@ -128,7 +131,7 @@ def test_the_coefficients_of_chebyshev_are_bessel_functions():
     [
         ("-1:1", "x", "negative at x"),
         ("-2:2", CHEBYSHEV, "not a real number"),
-        ("0:1", "0", "zero all over"),
+        ("0:1", "step(x - 2)", "zero all over"),
         ("0:1", "1/x", "does not settle"),
         ("0:inf", None, "does not settle"),
         ("0:1", "k*x", "k has no value"),

@@ -124,10 +124,9 @@ def _needs_letter(bar: sp.Expr) -> bool:
     return not (bar == 1 or bar.is_Symbol)
 
 
-def _stated(p: Problem, subject: Math, value: sp.Expr) -> Math:
+def _value(p: Problem, value: sp.Expr) -> Math:
     in_numbers = numbers.exact(Fraction(value)) if value.is_Rational else None
-    written = in_numbers or p.write(value)
-    return subject if written == subject else equal(subject, written)
+    return in_numbers or p.write(value)
 
 
 def distances(line: Line) -> Iterator[Block]:
@@ -144,7 +143,7 @@ def distances(line: Line) -> Iterator[Block]:
     squares = joined("+", (quotient(raised(across), line.of_x), quotient(raised(up), line.of_y)))
     yield equations(equal(line.misfit, Total(grouped(squares))))
     pairs = (x, line.bars.of_x), (p.left, line.bars.of_y)
-    if named := [_stated(p, line.bar_name(of), bar) for of, bar in pairs if _needs_letter(bar)]:
+    if named := [equal(line.bar_name(of), _value(p, bar)) for of, bar in pairs if _needs_letter(bar)]:
         yield prose("Here {named}.", named=joined(",", named))
 
     yield prose("Each {near} is in one row only, so it can be found at once:", near=near)
@@ -191,8 +190,9 @@ def _quadratic(line: Line) -> Iterator[Block]:
     below = joined("+", (p.write(delta), p.write(b**2)))
     if delta != 1:
         ratio = quotient(line.of_y, times(p.write(line.rise**2), line.of_x))
+        sides = dict.fromkeys([ratio, _value(p, line.ratio)] if line.ratio.is_number else [ratio])
         yield prose("Of the error bars, only one ratio matters:")
-        yield equations(equal(p.write(delta), _stated(p, ratio, line.ratio)))
+        yield equations(equal(p.write(delta), *sides))
     if line.of_residual == below:
         text = "Now {misfit} depends on the slope alone. By the quotient rule, its derivative is zero where:"
     else:

@@ -91,11 +91,13 @@ class Approximation:
 
     def stated(self, subject: Math, exact: sp.Expr | None, value: Fraction) -> Math:
         """Its formula if it has a short one, and then its decimal."""
-        if exact is not None and exact.is_Rational:
-            return numbers.stated(subject, Fraction(exact))
         if not _is_short(exact):
             return numbers.stated(subject, value, is_exact=False)
-        return joined("≈", (equal(subject, self.formula(exact)), numbers.decimal(value)))
+        in_formula = equal(subject, self.formula(exact))
+        if exact is not None and exact.is_Integer:
+            return in_formula
+        is_exact = Fraction(numbers.to_figures(value)) == exact
+        return joined("=" if is_exact else "≈", (in_formula, numbers.decimal(value)))
 
     @cached_property
     def is_rational(self) -> bool:
@@ -106,6 +108,9 @@ class Approximation:
         """None unless the integrals and the solution all have short formulas."""
         rows = self.exact_system
         if rows is None or not all(map(_is_short, rows)):
+            return None
+        # A sum on the left makes the denominators long, and takes seconds to multiply out.
+        if rows.rows > 1 and any(each.is_Add for each in rows[:, :-1]):
             return None
         found = self.integrals.in_time(lambda: [*map(sp.expand, rows[:, :-1].LUsolve(rows[:, -1]))])
         return found if found and all(map(_is_short, found)) else None
