@@ -3,7 +3,7 @@
 import sympy as sp
 from sympy.simplify.fu import TR8
 
-_MOST_WAVES = 8  # In one product. Its sum can have twice as many terms for each.
+_MOST_WAVES = 8  # In one product. Each one can double the terms of its sum.
 
 
 def by_parts(integrand: sp.Expr, x: sp.Symbol, low: sp.Expr, high: sp.Expr) -> sp.Expr | None:

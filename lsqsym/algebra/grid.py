@@ -74,7 +74,7 @@ class Steps(NamedTuple):
 
     first: sp.Expr
     step: sp.Expr
-    count: sp.Expr  # type: ignore[assignment]
+    count: sp.Expr
 
 
 Axis = tuple[Fraction, ...] | Steps

@@ -63,7 +63,8 @@ class GridFormulas:
             case SumAboutMeans(first, second):
                 f, g = first.quantity, second.quantity
                 sum_f, sum_g, sum_fg = map(self.total, (f, g, f * g))
-                return None if None in (sum_f, sum_g, sum_fg) else sp.cancel(sum_fg - sum_f * sum_g / self.count)
+                if sum_f is not None and sum_g is not None and sum_fg is not None:
+                    return sp.cancel(sum_fg - sum_f * sum_g / self.count)
         return None
 
     @cached_property

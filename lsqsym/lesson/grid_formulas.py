@@ -7,7 +7,7 @@ import sympy as sp
 
 from lsqsym.algebra.grid import Axis, Steps
 from lsqsym.algebra.grid_formulas import Estimate, GridFormulas
-from lsqsym.algebra.short_form import Mean, SumAboutMeans
+from lsqsym.algebra.short_form import Mean, Meaning
 from lsqsym.lesson.document import Block, equations, prose
 from lsqsym.lesson.maths import (
     DOTS,
@@ -63,7 +63,8 @@ def _points(p: Problem, grid: GridFormulas) -> Iterator[Block]:
     yield prose("The points are:" if len(listed) == 1 else "The points are every combination of:")
     yield equations(*listed)
     if _is_row_number(grid) and p.model.inputs:
-        yield prose("So {x}.", x=equal(p.write(*grid.axes, p.i), p.i))
+        (x,) = grid.axes
+        yield prose("So {x}.", x=equal(p.write(x, p.i), p.i))
     if not grid.count.is_Symbol:
         yield prose("So there are {count} of them.", count=equal(p.n, _formula(p, grid.count)))
 
@@ -88,9 +89,9 @@ def _about_the_means(p: Problem, grid: GridFormulas) -> Iterator[Block]:
     if not (form and form.constants):
         return
     write = ShortNotation(p, form)
-    means = [Mean(each.quantity, each.weight, sp.S.One) for each in form.deviations_of_terms]
-    sums = [each for each in map(form.meanings.get, write.sums_in(form.system)) if isinstance(each, SumAboutMeans)]
-    values = {form.symbol(each): grid.value(each) for each in (*means, *sums)}
+    meanings: list[Meaning] = [Mean(each.quantity, each.weight, sp.S.One) for each in form.deviations_of_terms]
+    meanings += [form.meanings[each] for each in write.sums_in(form.system)]
+    values = {form.symbol(each): grid.value(each) for each in meanings}
     if lines := [equal(write.symbol(each), _formula(p, value)) for each, value in values.items() if value is not None]:
         yield prose("So the closed form's means, and its sums about them, are:")
         yield equations(*lines)
