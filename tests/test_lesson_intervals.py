@@ -65,6 +65,7 @@ def expression(node, known):
         ("exp(sin(x))", ["1", "x"], "0:2", None, "numerically"),
         ("sin(x)", ["1", "x", "x^2"], "0:pi", None, "12/π − 120/π³"),
         ("x", ["sin(x)", "sin(2*x)", "cos(3*x)"], "-pi:pi", None, "orthogonal"),
+        ("exp(-x)*sin(2*x)", ["1", "x", "x^2"], "0:pi", None, "π"),
         ("x^2", ["sin(x)", "cos(2*x + 1)"], "0:2", "cos(x)^2", "≈"),
         ("exp(x)", ["1", "x", "2*x^2 - 1"], "-1:1", CHEBYSHEV, "a₂ ≈ 0.426464/1.5708 ≈ 0.271495"),
         ("abs(x)", ["1", "2*x^2 - 1"], "-1:1", CHEBYSHEV, "0.424413"),
@@ -118,6 +119,10 @@ def test_a_solution_in_formulas_is_printed_once_and_with_no_decimal_before_it():
     *working, a, b = map(written, [*lines(lesson, "Evaluate the"), *lines(lesson, "Solve the system")])
     assert not any("." in line for line in working)
     assert (a, b) == ("a = 4e − 10 ≈ 0.873127", "b = 18 − 6e ≈ 1.69031")
+
+
+def test_a_formula_with_long_numbers_gives_way_to_decimals():
+    assert "kept exact" not in lsqsym.explain("exp(x/1000000) = [poly(x, 3)]", over="x=0:1").render()
 
 
 def test_the_coefficients_of_chebyshev_are_bessel_functions():

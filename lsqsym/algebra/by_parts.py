@@ -1,4 +1,4 @@
-"""A polynomial times waves or an exponential, integrated by parts. SymPy's general methods take many times as long."""
+"""A polynomial times an exponential and waves, integrated by parts. SymPy's general methods take many times as long."""
 
 import sympy as sp
 from sympy.simplify.fu import TR8
@@ -9,11 +9,13 @@ _MOST_WAVES = 8  # In one product. Each one can double the terms of its sum.
 def by_parts(integrand: sp.Expr, x: sp.Symbol, low: sp.Expr, high: sp.Expr) -> sp.Expr | None:
     """None for any other integrand, and on an infinite interval."""
     factors = sp.sift(sp.Mul.make_args(integrand), lambda factor: bool(factor.is_polynomial(x)))
-    rest = sp.powsimp(sp.Mul(*factors[False]))
-    if not (low.is_finite and high.is_finite and (_is_simple(rest, x, sp.exp) or _is_of_waves(rest, x))):
+    others = sp.sift(factors[False], lambda factor: _is_simple(factor, x, sp.exp))
+    waves = sp.Mul(*others[False])
+    if not (low.is_finite and high.is_finite and (waves == 1 or _is_of_waves(waves, x))):
         return None
     polynomial = sp.Poly(sp.Mul(*factors[True]), x)
-    whole = sp.Add(*(_antiderivative(polynomial, term, x) for term in sp.Add.make_args(_as_sum(rest))))
+    exponent = sp.Add(*(each.exp for each in others[True]))
+    whole = sp.Add(*(_antiderivative(polynomial, exponent, wave, x) for wave in sp.Add.make_args(_as_sum(waves))))
     return sp.expand(whole.subs(x, high) - whole.subs(x, low))
 
 
@@ -35,14 +37,17 @@ def _as_sum(product: sp.Expr) -> sp.Expr:
     return product
 
 
-def _antiderivative(polynomial: sp.Poly, f: sp.Expr, x: sp.Symbol) -> sp.Expr:
-    """Of polynomial·f, where f is a number, or f″ is a multiple of f. Then f′ over that multiple integrates f."""
-    if f.is_number:
-        return f * polynomial.integrate().as_expr()
-    multiple = f.diff(x, 2) / f
+def _antiderivative(polynomial: sp.Poly, exponent: sp.Expr, wave: sp.Expr, x: sp.Symbol) -> sp.Expr:
+    """Of polynomial·exp(r·x)·wave, where wave″ = −ω²·wave. The integral of exp(r·x)·wave has the same form, with
+    (r·wave − wave′)/(r² + ω²) as its wave.
+    """
+    rate = exponent.diff(x)
+    divisor = rate**2 - wave.diff(x, 2) / wave
+    if not divisor:
+        return sp.exp(exponent) * wave * polynomial.integrate().as_expr()
     terms = []
     while not polynomial.is_zero:
-        f = f.diff(x) / multiple
-        terms.append(polynomial.as_expr() * f)
+        wave = sp.expand_mul((rate * wave - wave.diff(x)) / divisor)
+        terms.append(polynomial.as_expr() * wave)
         polynomial = -polynomial.diff()
-    return sp.Add(*terms)
+    return sp.exp(exponent) * sp.Add(*terms)

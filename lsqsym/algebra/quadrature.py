@@ -89,7 +89,9 @@ class Quadrature:
         poles = {mark for mark in marks if self._is_pole(mark)}
         for start, end in pairwise(marks):
             if start in poles or end in poles:
-                yield from (self._from_pole(each, (start + end) / 2) for each in (start, end))
+                middle = (start + end) / 2
+                yield self._from_pole(start, middle) if start in poles else self._plain(start, middle)
+                yield self._from_pole(end, middle) if end in poles else self._plain(middle, end)
             else:
                 yield self._plain(start, end)
         if not self._interval.low.is_finite:

@@ -129,7 +129,9 @@ class Approximation:
 
 
 def _is_short(exact: sp.Expr | None) -> bool:
-    return exact is not None and sp.count_ops(exact) <= _LONGEST_FORMULA
+    if exact is None or sp.count_ops(exact) > _LONGEST_FORMULA:
+        return False
+    return all(numbers.fraction(Fraction(each)) for each in exact.atoms(sp.Rational))
 
 
 def statement(p: Problem, interval: Interval, weight: sp.Expr) -> Iterator[Block]:
