@@ -34,7 +34,10 @@ def factored(entry: sp.Expr) -> tuple[sp.Rational, sp.Expr]:
 
 
 def cramer(system: sp.Matrix) -> Quotients:
-    """Each distinct entry stays whole, so the size of the answer does not depend on how long the entries are."""
+    """Each distinct entry stays whole, so the size of the answer does not depend on how long the entries are.
+
+    With several right sides, the numerators come row by row.
+    """
     stand_ins = {sp.S.One: sp.S.One}
 
     def named(entry: sp.Expr) -> sp.Expr:
@@ -47,8 +50,8 @@ def cramer(system: sp.Matrix) -> Quotients:
     entries = {symbol: entry for entry, symbol in stand_ins.items() if entry != 1}
     ring = sp.QQ[tuple(entries)]
     matrix = DomainMatrix([[*map(ring.from_sympy, row)] for row in rows], system.shape, ring)
-    adjugate, determinant = matrix[:, :-1].adj_det()
-    parts = [determinant, *(adjugate * matrix[:, -1:]).to_list_flat()]
+    adjugate, determinant = matrix[:, : system.rows].adj_det()
+    parts = [determinant, *(adjugate * matrix[:, system.rows :]).to_list_flat()]
     if entries and system.rows <= _LARGEST_CANCELLED:
         common = determinant
         for part in parts[1:]:
@@ -57,6 +60,17 @@ def cramer(system: sp.Matrix) -> Quotients:
     sign = -1 if parts[0].LC < 0 else 1
     denominator, *numerators = (ring.to_sympy(sign * part) for part in parts)
     return Quotients(numerators, denominator, entries)
+
+
+def quotients_of(system: sp.Matrix) -> list[sp.Expr]:
+    """By Cramer's rule, in the entries themselves."""
+    numerators, denominator, entries = cramer(system)
+    below = denominator.xreplace(entries)
+    if below.is_number and below.equals(0):
+        raise LsqError("These equations do not settle every unknown. Add an equation, or a constraint.")
+    divisor, below = factored(below)
+    tops = (factored(top.xreplace(entries)) for top in numerators)
+    return [number / divisor * (above / below) for number, above in tops]
 
 
 def is_rational(system: sp.Matrix) -> bool:
@@ -75,11 +89,7 @@ def solution_of(system: sp.Matrix) -> list[sp.Expr]:
                 f"A closed form is offered for up to {LARGEST_CLOSED_FORM} unknowns that depend on each other, and "
                 f"these equations have {len(places)}. With numbers, `lsqsym derive` solves any size in fractions."
             )
-        numerators, denominator, entries = cramer(system[places, [*places, -1]])
-        below = denominator.xreplace(entries)
-        if below.is_number and below.equals(0):
-            raise LsqError("These equations do not settle every unknown. Add an equation, or a constraint.")
-        found |= {place: top.xreplace(entries) / below for place, top in zip(places, numerators, strict=True)}
+        found.update(zip(places, quotients_of(system[places, [*places, -1]]), strict=True))
     return [found[place] for place in range(system.rows)]
 
 
