@@ -15,16 +15,18 @@ from lsqsym.fitting.fit import solve_rows
 from lsqsym.fitting.fitted_weights import QuasiLikelihood
 from lsqsym.fitting.inference.diagnostics import blocks, first_chunk
 from lsqsym.fitting.inference.distributions import chi2_tail, f_tail
-from lsqsym.fitting.inference.nesting import Nesting, nesting, wald_squares
+from lsqsym.fitting.inference.nesting import Nesting, contains, nesting, wald_squares
+from lsqsym.fitting.inference.statistics import corrected_aic
 from lsqsym.fitting.levels_and_knots import with_levels_and_knots
 from lsqsym.fitting.passes import fitted_values
 from lsqsym.fitting.problem import Problem
 from lsqsym.fitting.result import Result, plain
 from lsqsym.fitting.rows import Rows
-from lsqsym.model import to_text
+from lsqsym.model import Model, to_text
 from lsqsym.runtime.robust import LOSSES
 
-CRITERIA = {"aic": 1, "bic": 1, "adjusted_r2": -1, "loo_rmse": 1}  # With the sign that makes the best the lowest.
+# With the sign that makes the best the lowest.
+CRITERIA = {"aicc": 1, "aic": 1, "bic": 1, "adjusted_r2": -1, "loo_rmse": 1}
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -32,7 +34,7 @@ class Comparison(Typeset):
     """`fits` are in the order of the models as given, and a model's `number` counts from 1 in that order."""
 
     fits: tuple[Result, ...]
-    written: tuple[str, ...]  # Each model's text. A fit's own has any searched values put in.
+    written: tuple[Model, ...]  # As each was posed. A fit's own may have a term for each level.
     detailed: bool  # Whether options asked for more of each fit than its rank.
     deviances: dict[Result, float] = field(default_factory=dict)  # Where the weights follow each fit.
 
@@ -46,16 +48,16 @@ class Comparison(Typeset):
 
     @cached_property
     def models(self) -> list[dict[str, Any]]:
-        """The best comes first: by AIC, or by the leave-one-out error where a ridge leaves no AIC."""
+        """The best comes first: by AICc, or by the leave-one-out error where a ridge leaves none."""
         spread = self._left_variance()
         entries = [self._entry(number, fit, spread) for number, fit in enumerate(self.fits, 1)]
-        return sorted(entries, key=lambda entry: _rank(entry, "loo_rmse" if self.fits[0].ridge else "aic"))
+        return sorted(entries, key=lambda entry: self._rank(entry, "loo_rmse" if self.fits[0].ridge else "aicc"))
 
     @cached_property
     def best(self) -> dict[str, int | None]:
         """The number of the best model by each criterion."""
-        leaders = {key: min(self.models, key=lambda entry: _rank(entry, key)) for key in CRITERIA}
-        best = {key: None if _rank(entry, key)[0] == np.inf else entry["number"] for key, entry in leaders.items()}
+        leaders = {key: min(self.models, key=lambda entry: self._rank(entry, key)) for key in CRITERIA}
+        best = {key: None if _score(entry, key) == np.inf else entry["number"] for key, entry in leaders.items()}
         # A searched model has no leave-one-out error, and must not lose by default.
         return best | ({"loo_rmse": None} if any(fit.searched for fit in self.fits) else {})
 
@@ -71,35 +73,50 @@ class Comparison(Typeset):
                 smaller = self.fits[other - 1]
                 if smaller.free >= larger.free or other in inside[number]:
                     continue
-                if inner := nesting(larger, smaller):
+                if (inner := self._nesting(number, other)) is not None:
                     inside[number] |= {other, *inside[other]}
                     tests.append({"smaller": other, "larger": number, **self._test(smaller, larger, inner)})
         return tests
 
+    def _nesting(self, number: int, other: int) -> Nesting | None:
+        larger, smaller = self.fits[number - 1], self.fits[other - 1]
+        if not (larger.searched or smaller.searched):
+            return nesting(larger, smaller)
+        is_inside = contains(self.written[number - 1], self.written[other - 1])
+        return Nesting(np.empty(0), np.empty(0)) if is_inside else None  # Their test needs only each one's S_r.
+
+    def _rank(self, entry: dict[str, Any], key: str) -> tuple[float, int]:
+        """A model pays for a searched part that may be noise, but gains nothing by it."""
+        fit = self.fits[entry["number"] - 1]
+        rise = sum(part.rise for part in fit.doubted_parts)
+        score = _score(entry, key)
+        if rise and key == "adjusted_r2":
+            score += (1 + score) * rise
+        elif rise:
+            score += fit.s_r * rise if fit.absolute else fit.n * math.log1p(rise)
+        return score, entry["parameters"]
+
     def _entry(self, number: int, fit: Result, spread: float) -> dict[str, Any]:
-        entry = {"number": number, "model": self.written[number - 1], "parameters": fit.free}
-        entry |= {key: getattr(fit, key) for key in ("coefficients", "dof", "s_r", "aic", "bic", "loo_rmse")}
+        entry = {"number": number, "model": str(self.written[number - 1]), "parameters": fit.free}
+        entry |= {key: getattr(fit, key) for key in ("coefficients", "dof", "s_r", "aicc", "aic", "bic", "loo_rmse")}
         entry |= self._robust_criteria(fit) | self._quasi_criteria(fit)
+        entry["may_be_noise"] = bool(fit.doubted_parts)
         entry["adjusted_r2"] = 1 - fit.s_r / fit.dof / spread if fit.dof and spread and _shares_s_r(fit) else None
         return entry | _details(fit) if self.detailed else entry
 
-    def _quasi_criteria(self, fit: Result) -> dict[str, float]:
+    def _quasi_criteria(self, fit: Result) -> dict[str, float | None]:
         """With no likelihood, the deviance takes its place, in units of the closest fit's variance."""
         if fit not in self.deviances or fit.ridge or fit.aic is not None:
             return {}
         closest = min(self.deviances, key=lambda each: self.deviances[each] if each.dof else math.inf)
         if not closest.deviation > 0:
             return {}
-        misfit = self.deviances[fit] / closest.deviation**2
-        return {"aic": misfit + 2 * fit.free, "bic": misfit + math.log(fit.n) * fit.free}
+        return _criteria(fit, self.deviances[fit] / closest.deviation**2)
 
-    def _robust_criteria(self, fit: Result) -> dict[str, float]:
+    def _robust_criteria(self, fit: Result) -> dict[str, float | None]:
         if fit not in self._robust_misfits or fit.ridge:
             return {}
-        return {
-            "aic": self._robust_misfits[fit] + 2 * fit.free,
-            "bic": self._robust_misfits[fit] + math.log(fit.n) * fit.free,
-        }
+        return _criteria(fit, self._robust_misfits[fit])
 
     @cached_property
     def _robust_misfits(self) -> dict[Result, float]:
@@ -173,7 +190,7 @@ def compare(*problems: Problem) -> Comparison:
         except LsqError as error:
             raise LsqError(f"In {problem.model}: {error}") from None
     _require_same_steps(fits)
-    written = tuple(str(problem.model) for problem in problems)
+    written = tuple(problem.model for problem in problems)
     return Comparison(tuple(fits), written, any(map(_asks_for_details, problems)), _deviances(fits, rows))
 
 
@@ -198,6 +215,12 @@ def _deviances(fits: list[Result], rows: Rows) -> dict[Result, float]:
     return {fit: last.s_r + objective.deviance_between(fitted[last], fitted[fit]) for fit in fits}
 
 
+def _criteria(fit: Result, misfit: float) -> dict[str, float | None]:
+    """From a misfit whose falls are χ², in units of a variance that was estimated."""
+    aic = misfit + 2 * fit.free
+    return {"aicc": corrected_aic(aic, fit.free + 1, fit.n), "aic": aic, "bic": misfit + math.log(fit.n) * fit.free}
+
+
 def _shares_s_r(fit: Result) -> bool:
     """Whether S_r measures this fit as it does the others."""
     return fit.is_least_squares and not fit.has_fitted_weights
@@ -214,12 +237,14 @@ def _details(fit: Result) -> dict[str, Any]:
     return {key: found[key] for key in keys if key in found}
 
 
-def _rank(entry: dict[str, Any], key: str) -> tuple[float, int]:
+def _score(entry: dict[str, Any], key: str) -> float:
     if entry[key] is not None:
-        return CRITERIA[key] * entry[key], entry["parameters"]
+        return float(CRITERIA[key] * entry[key])
     # A perfect fit with rows to spare has an unbounded likelihood.
-    return -np.inf if key in ("aic", "bic") and entry["dof"] and not entry["s_r"] else np.inf, entry["parameters"]
+    return -np.inf if key in ("aicc", "aic", "bic") and entry["dof"] and not entry["s_r"] else np.inf
 
 
 def _is_testable(fit: Result) -> bool:
-    return not (fit.searched or fit.ridge or fit.binding or fit.free > MOST_DENSE)
+    if fit.searched:  # S_r must be the measure, and what the two models share must be there.
+        return _shares_s_r(fit) and not (fit.clusters or fit.binding or fit.doubted_parts)
+    return not (fit.ridge or fit.binding or fit.free > MOST_DENSE)

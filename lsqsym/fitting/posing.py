@@ -144,6 +144,8 @@ def _with_restrictions(spec: FitSpec, model: Model, levels: Levels) -> Model:
     penalised = spec.ridge is not None and not spec.search  # Beside a search, the ridge is 0.
     if spec.subject_to or penalised:
         model = restricted_with_levels(model, levels, spec.subject_to, ridge=penalised)
+    if model.constrains_search and (model.equations or model.sphere):
+        raise LsqError("In this kind of model, only coefficients can have constraints. Give --search NAME=LOW:HIGH.")
     if model.ridge and not penalised:
         raise LsqError("This Model has a ridge penalty, so give its size, as in ridge=0.5.")
     for name in model.constants:

@@ -49,6 +49,7 @@ from lsqsym.model.text import to_text
 from lsqsym.model.written import Sides, Written, names_of
 
 Fields = dict[str, Any]
+ByLevel = tuple[tuple[str, str], ...]  # Searched names, each with its category.
 
 
 class Declared(NamedTuple):
@@ -69,7 +70,6 @@ class Cast(NamedTuple):
     searched: Sequence[str]
     constants: Sequence[str]  # Those that stay symbols, apart from the searched ones.
     variables: Sequence[str]
-    by_level: Sequence[tuple[str, str]] = ()  # Searched names, each with its category.
 
 
 def fields_from_text(text: str, declared: Declared) -> Fields:
@@ -280,7 +280,7 @@ def _equation_fields(written: Written, cast: Cast) -> Fields:
         raise LsqError(
             f"Beside {name}[{category}], which is searched, a model can have no other category and no spline."
         )
-    return _checked_equation(left, terms, offset, cast._replace(coefficients=coefficients, by_level=by_level))
+    return _checked_equation(left, terms, offset, cast._replace(coefficients=coefficients), by_level)
 
 
 def _system_fields(written: Written, cast: Cast) -> Fields:
@@ -351,8 +351,10 @@ def fields_from_basis(
     return fields | {"values": tuple(values.items()), "undecided": None, "symbols": own_symbols(given)}
 
 
-def _checked_equation(left: sp.Expr, terms: Sequence[sp.Expr], offset: sp.Expr, cast: Cast) -> Fields:
-    fields = _fields(left, terms, offset, cast)
+def _checked_equation(
+    left: sp.Expr, terms: Sequence[sp.Expr], offset: sp.Expr, cast: Cast, by_level: ByLevel = ()
+) -> Fields:
+    fields = _fields(left, terms, offset, cast, by_level)
     if _fits_anything(fields):
         raise _fitting_anything()
     if (left - offset).as_coeff_Mul()[1] in (term.as_coeff_Mul()[1] for term in terms):
@@ -379,7 +381,7 @@ def _fitting_anything() -> LsqError:
     )
 
 
-def _fields(left: sp.Expr, terms: Sequence[sp.Expr], offset: sp.Expr, cast: Cast) -> Fields:
+def _fields(left: sp.Expr, terms: Sequence[sp.Expr], offset: sp.Expr, cast: Cast, by_level: ByLevel = ()) -> Fields:
     if len(terms) > limits.COEFFICIENTS or not (terms or cast.searched):
         raise LsqError(f"The model has {len(terms)} coefficients; it needs from 1 to {limits.COEFFICIENTS}.")
     for name, term in zip(cast.coefficients, terms, strict=True):
@@ -387,7 +389,7 @@ def _fields(left: sp.Expr, terms: Sequence[sp.Expr], offset: sp.Expr, cast: Cast
             raise LsqError(f"The term of {name} is zero, so no data can determine it.")
     for part in (left, offset, *terms):
         _require_in_language(part)
-    on_right = names_of(*terms, offset) | {category for _, category in cast.by_level}
+    on_right = names_of(*terms, offset) | {category for _, category in by_level}
     inputs = [name for name in cast.variables if name in on_right]
     measured = [name for name in cast.variables if name in names_of(left) - on_right]
     return {
@@ -398,7 +400,7 @@ def _fields(left: sp.Expr, terms: Sequence[sp.Expr], offset: sp.Expr, cast: Cast
         "variables": (*inputs, *measured),
         "constants": (*cast.constants, *cast.searched),
         "searched": tuple(cast.searched),
-        "by_level": tuple(cast.by_level),
+        "by_level": by_level,
     }
 
 

@@ -1,7 +1,7 @@
 """Equations as they were written, before their names have roles, and what can be seen from their algebra alone."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -35,7 +35,8 @@ class Written:
     coefficients: Sequence[str] | None
     variables: Sequence[str]
     searched: Sequence[str]
-    categories: Mapping[str, str]  # Of each name such as the a of a[g]. The equations hold those names alone.
+    # Of each name such as the a of a[g]. The equations hold those names alone.
+    categories: Mapping[str, str] = field(default_factory=dict)
 
     @cached_property
     def names(self) -> list[str]:

@@ -8,7 +8,7 @@ from lsqsym.lesson.document import Block, Document, Section, paragraph, text_tab
 from lsqsym.render import method_notes, reports
 from lsqsym.render.numbers import UNDEFINED, number, p_value, share
 
-_CRITERIA = dict(zip(CRITERIA, ("AIC", "BIC", "adjusted r²", "leave-one-out error"), strict=True))
+_CRITERIA = dict(zip(CRITERIA, ("AICc", "AIC", "BIC", "adjusted r²", "leave-one-out error"), strict=True))
 
 
 def document_of(comparison: Comparison) -> Document:
@@ -21,12 +21,13 @@ def _comparison(comparison: Comparison) -> Iterator[Block]:
         yield paragraph(f"Model {place}: {text}.", fit.model.roles, *method_notes.restrictions(fit))
     yield paragraph(*method_notes.rows_fitted(fits[0]), *fits[0].account.notes)
     yield text_table(
-        ("model", "parameters", "AIC", "ΔAIC", "BIC", "adjusted r²", "leave-one-out"), _ranking(comparison)
+        ("model", "parameters", "AICc", "ΔAICc", "BIC", "adjusted r²", "leave-one-out"), _ranking(comparison)
     )
     winners: dict[int | None, list[str]] = {}
     for key, name in _CRITERIA.items():
         winners.setdefault(comparison.best[key], []).append(name)
     yield paragraph(*(f"Model {place} is best by {', '.join(names)}." for place, names in winners.items() if place))
+    yield from map(paragraph, _on_ranks(comparison))
     if comparison.deviances and not fits[0].ridge:
         ranked = "Poisson likelihood" if fits[0].aic is not None else "deviance, and only their differences matter"
         yield paragraph(
@@ -40,7 +41,10 @@ def _comparison(comparison: Comparison) -> Iterator[Block]:
     elif fits[0].ridge:
         yield paragraph("A ridge penalty biases the fits, so only the leave-one-out error can rank them.")
     elif any(fit.searched for fit in fits):
-        yield paragraph("A search tries many curves, so a searched model has no F test or leave-one-out error.")
+        yield paragraph(
+            "A searched model has no leave-one-out error, and an F test only against one that searches for the same "
+            "parameters."
+        )
     elif any(fit.binding or fit.covariance is None for fit in fits) and not comparison.tests:
         yield paragraph("There is no F test where a bound binds, or of so many levels. See each fit's term tests.")
     elif not comparison.tests:
@@ -52,6 +56,14 @@ def _comparison(comparison: Comparison) -> Iterator[Block]:
             yield Section((f"Model {place}",), tuple(_details(fit)))
 
 
+def _on_ranks(comparison: Comparison) -> Iterator[str]:
+    for entry in comparison.models:
+        if entry["may_be_noise"]:
+            yield f"What the search found in model {entry['number']} may be noise, so the ranking gives it no credit."
+    if short := [str(entry["number"]) for entry in comparison.models if entry["aicc"] is None and entry["aic"]]:
+        yield f"There are too few rows for the AICc of model {' or '.join(short)}, and a model with none comes last."
+
+
 def _details(fit: Result) -> Iterator[Block]:
     yield from reports.coefficients(fit)
     if fit.derived:
@@ -60,10 +72,10 @@ def _details(fit: Result) -> Iterator[Block]:
 
 
 def _ranking(comparison: Comparison) -> Iterator[list[str]]:
-    lowest = comparison.models[0]["aic"]
+    lowest = comparison.models[0]["aicc"]
     for entry in comparison.models:
-        excess = UNDEFINED if None in (lowest, entry["aic"]) else f"{entry['aic'] - lowest:.2f}"
-        criteria = number(entry["aic"], beside=0.1), excess, number(entry["bic"], beside=0.1)
+        excess = UNDEFINED if None in (lowest, entry["aicc"]) else f"{entry['aicc'] - lowest:.2f}"
+        criteria = number(entry["aicc"], beside=0.1), excess, number(entry["bic"], beside=0.1)
         errors = share(entry["adjusted_r2"]), number(entry["loo_rmse"])
         yield [str(entry["number"]), str(entry["parameters"]), *criteria, *errors]
 

@@ -29,6 +29,7 @@ class Part(NamedTuple):
     searched: tuple[str, ...]
     coefficients: tuple[str, ...]
     chance: float = math.nan
+    rise: float = math.nan  # Of S_r without the part, as a share of it.
 
 
 @lru_cache(maxsize=64)
@@ -56,10 +57,15 @@ class Chances:
     # Where the errors are not those of least squares: the standard error of a sum of multiples of the unknowns.
     error_of: Callable[[Array], float] | None
 
-    def of(self, part: Part) -> float:
+    def tested(self, part: Part) -> Part:
         own, added = self._own_curve(part)
-        f = self._squares_in_variances(own) / added
+        residuals = self._table[-1]
+        rise = float(np.fmax((own @ own + 2 * own @ residuals) / (residuals @ residuals), 0))
+        f = (self._wald_squares(own, self.error_of) if self.error_of else rise * self.dof) / added
         tail = f_tail(f, added, self.dof) if f > 0 else 1.0
+        return part._replace(chance=self._after_search(part, tail), rise=rise)
+
+    def _after_search(self, part: Part, tail: float) -> float:
         unknowns = self.one_curve.surface.unknowns
         searches = len(unknowns.labels) if {*part.searched} & {*unknowns.own} else 1
         most_tries = searches * len(part.searched) * math.log(UNEVEN_ROWS_REACH * self._rows_in_search(searches))
@@ -105,16 +111,12 @@ class Chances:
         used = [name for name, multiple in pairs if multiple and name in part.coefficients]
         return max(used, key=unknowns.columns.index, default=None)
 
-    def _squares_in_variances(self, own: Array) -> float:
-        """By how much S_r would rise without this part of the curve, in variances of the noise."""
+    def _wald_squares(self, own: Array, error_of: Callable[[Array], float]) -> float:
+        """The curve's size along `own`, in standard errors, squared. In least squares it is the rise of S_r."""
         surface = self.one_curve.surface
-        residuals = self._table[-1]
-        if self.error_of is None:
-            return float((own @ own + 2 * own @ residuals) / (residuals @ residuals) * self.dof)
-        # Wald's test of the curve's size along `own`, which for least squares is the same.
         levels = len(surface.sizes)
-        products = np.transpose([np.bincount(surface.levels, slope * own, levels) for slope in self._table[:-1]])
-        return float((own @ own / self.error_of(surface.unknowns.totals(products))) ** 2)
+        products = np.array([np.bincount(surface.levels, slope * own, levels) for slope in self._table[:-1]], float).T
+        return float((own @ own / error_of(surface.unknowns.totals(products))) ** 2)
 
 
 def _at_least_once(chance: float, log_tries: float) -> float:

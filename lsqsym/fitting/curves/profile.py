@@ -153,7 +153,8 @@ class Profile:
 
     def _other_levels(self, chosen: list[int], width: int) -> Pull:
         """What they say of the shared unknowns."""
-        triangle = plain_triangle(np.vstack(np.delete(self._left_over, chosen, axis=0)))[:-1]
+        others = np.delete(self._left_over, chosen, axis=0)
+        triangle = plain_triangle(others.reshape(-1, others.shape[2]))[:-1]
         first = width - len(triangle)
         gradients = np.hstack([np.zeros((len(triangle), first)), triangle[:, :-1]])
         shared = self.values[self.descent.unknowns.first_shared :]

@@ -88,7 +88,7 @@ class Unknowns:
 
     def totals(self, by_level: Array) -> Array:
         """From a number for each entry of the `table`, one for each unknown."""
-        return np.bincount(self.table.ravel(), by_level.ravel())
+        return np.asarray(np.bincount(self.table.ravel(), by_level.ravel()), float)
 
     def vector(self, by_name: Mapping[str, float]) -> Array:
         return np.array([0.0 if name in self.references else by_name[name] for name in self.names])

@@ -211,6 +211,10 @@ class Estimates:
             return self.clusters - 1
         return math.inf if self.errors == "absolute" else self.dof or 0
 
+    def dof_of(self, name: str) -> float:
+        """Of one estimate's standard error."""
+        return self.error_dof
+
     def scaled(self, rows: Any) -> Any:
         """From multiples of the orthonormal terms' coefficients, those of independent errors of unit size."""
         return self.sandwich.root(rows) if self.sandwich else rows * self.deviation
@@ -263,7 +267,7 @@ class Estimates:
 
     @cached_property
     def p(self) -> dict[str, float | None]:
-        return self._named(None if t is None else t_tails(t, self.error_dof) for t in self.t.values())
+        return self._named(None if t is None else t_tails(t, self.dof_of(name)) for name, t in self.t.items())
 
     @cached_property
     def confidence_intervals(self) -> dict[str, tuple[float, float] | None]:

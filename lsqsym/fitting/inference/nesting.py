@@ -8,6 +8,8 @@ import numpy as np
 from lsqsym.algebra.evaluate import Array
 from lsqsym.fitting.inference.diagnostics import blocks
 from lsqsym.fitting.inference.estimates import VANISHED, Estimates
+from lsqsym.model import Model
+from lsqsym.model.markers import split, stands_for_levels
 
 # A function lies in a model if the model misses this share of its sum of squares, which is 8 digits of its values.
 _MISSED_SHARE = 1e-16
@@ -44,6 +46,19 @@ def nesting(larger: Estimates, smaller: Estimates) -> Nesting | None:
     has_terms = missed[:-1].max() < _MISSED_SHARE
     has_curve = missed[-1] <= _MISSED_SHARE * smaller.s_r + _ROUNDED_SHARE * squares
     return Nesting(shares[:-1], shares[-1]) if has_terms and has_curve else None
+
+
+def contains(larger: Model, smaller: Model) -> bool:
+    """Whether one searched model is another with more terms, or with more of its unknowns by level.
+
+    Both must search for the same parameters. A parameter that only the larger had would mean nothing where the smaller
+    is true, and F would not have its usual distribution.
+    """
+    is_same_search = {*larger.searched} == {*smaller.searched} and {*smaller.by_level} <= {*larger.by_level}
+    if not is_same_search or larger.offset != smaller.offset or larger.constraints:
+        return False
+    rests = [split(term).rest for term in larger.terms if stands_for_levels(term)]
+    return {*smaller.terms} <= {*larger.terms, *rests}
 
 
 def wald_squares(larger: Estimates, inner: Nesting) -> float | None:

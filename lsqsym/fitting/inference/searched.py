@@ -26,7 +26,7 @@ from lsqsym.model.expansion import searched_names
 Interval = tuple[float, float]
 
 # At zero these have no effect, so a t against zero says something. It does not for a place, a width or a period.
-_TESTED_KINDS = ("a rate", "a power")
+_TESTED_KINDS = ("a rate", "a power", "a number")
 # What a search finds is doubted above this chance. At 0.05, one series of noise in 20 would show a wave as real.
 _SMALL_CHANCE = 0.01
 
@@ -41,9 +41,13 @@ class Evidence(NamedTuple):
 
 class SearchStatistics(Statistics):
     def bounds(self, name: str) -> Interval | None:
+        return self.profiled_bounds(name) or super().bounds(name)
+
+    def profiled_bounds(self, name: str) -> Interval | None:
+        """None where the standard error gives the interval."""
         if self.is_profiled and name not in self.profiled:
             self.profiled[name] = self.profile_of(self.formulas.get(name, sp.Symbol(name)), self.estimate(name)[1])
-        return self.profiled.get(name) or super().bounds(name)
+        return self.profiled.get(name)
 
     @cached_property
     def is_profiled(self) -> bool:
@@ -54,7 +58,7 @@ class SearchStatistics(Statistics):
 
     @cached_property
     def profiled(self) -> dict[str, Interval | None]:
-        """Those found so far. None is one that the standard error gives as well."""
+        """The `profiled_bounds` that have been found so far."""
         return {}
 
     @np.errstate(all="ignore")
@@ -78,8 +82,8 @@ class SearchStatistics(Statistics):
         if not isinstance(self.curve.whitener, np.ndarray) or self.curve.cells:
             return set()
         parameters = self.curve.parameters
-        has_slope = self.curve.whitener[:, self.curve.whitener.shape[1] - len(parameters) :].any(axis=0)
-        return {name for name, moves in zip(parameters, has_slope, strict=True) if not moves}
+        along_each = self.curve.whitener.T[-len(parameters) :]
+        return {name for name, column in zip(parameters, along_each, strict=True) if not column.any()}
 
     @property
     def f_p(self) -> float | None:
@@ -101,7 +105,8 @@ class SearchStatistics(Statistics):
         t = super().t
         if not self.searched:
             return t
-        untested = {name for name, kind in kinds_of(self.model).items() if kind not in _TESTED_KINDS}
+        kinds = (pair for each in self.model.equations or [self.model] for pair in kinds_of(each).items())
+        untested = {name for name, kind in kinds if kind not in _TESTED_KINDS}
         untested.update(*(part.searched + part.coefficients for part in self.doubted_parts))
         return t | dict.fromkeys(self._with_levels(untested))
 
@@ -129,9 +134,9 @@ class SearchStatistics(Statistics):
         dof = min(self.error_dof, self.dof)
         chances = Chances(one_curve, self._values, dof, None if is_classical else self._error_of_sum)
         model = self._descent.unknowns.model
-        parts = tuple(part._replace(chance=chances.of(part)) for part in parts_of(model))
-        chance = parts[0].chance if len(parts) == 1 else chances.of(part_with(model, model.searched))
-        return Evidence(chance, parts, self._pattern())
+        parts = tuple(map(chances.tested, parts_of(model)))
+        whole = parts[0] if len(parts) == 1 else chances.tested(part_with(model, model.searched))
+        return Evidence(whole.chance, parts, self._pattern())
 
     def _error_of_sum(self, multiples: Array) -> float:
         by_name = np.zeros(len(self.names))

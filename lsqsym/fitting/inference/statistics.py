@@ -18,6 +18,12 @@ from lsqsym.fitting.restrictions import binding
 from lsqsym.model.expansion import with_named_levels
 
 
+def corrected_aic(aic: float, parameters: int, n: int) -> float | None:
+    """Hurvich and Tsai's AICc. The variance is among the parameters. With too few rows to spare it is unbounded."""
+    spare = n - parameters - 1
+    return aic + 2 * parameters * (parameters + 1) / spare if spare > 0 else None
+
+
 class Statistics(Estimates):
     @cached_property
     def _from_rows(self) -> tuple[Totals | None, Serial]:
@@ -172,12 +178,8 @@ class Statistics(Estimates):
 
     @property
     def aicc(self) -> float | None:
-        """AIC, with Hurvich and Tsai's correction for few rows. Where error bars give the variance, it needs none."""
-        if self.aic is None or self.absolute:
-            return self.aic
-        count = self._parameters
-        spare = self.n - count - 1
-        return self.aic + 2 * count * (count + 1) / spare if spare > 0 else None
+        """AIC, corrected for few rows. Where error bars give the variance, it needs no correction."""
+        return self.aic if self.aic is None or self.absolute else corrected_aic(self.aic, self._parameters, self.n)
 
     @property
     def bic(self) -> float | None:

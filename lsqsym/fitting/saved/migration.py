@@ -10,6 +10,8 @@ def _from_1(fit: dict[str, Any]) -> None:
     fit["model"] |= {"lags": [], "means": []}
     fit["rows"]["remarks"] = []
     fit["model"]["sphere"] = None
+    fit["model"]["by_level"] = []
+    fit["search"] = None  # Its intervals stay those of its standard errors.
     fit["estimates"]["poisson_likelihood"] = None
     if robust := fit["estimates"]["robust"]:
         robust["clusters"] = None

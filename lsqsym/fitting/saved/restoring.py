@@ -23,11 +23,13 @@ from lsqsym.fitting.result import Result
 from lsqsym.fitting.saved.migration import migrate
 from lsqsym.fitting.saved.saving import FORMAT, FORMAT_VERSION, checksum
 from lsqsym.fitting.saved.schema import FIT, check, require
+from lsqsym.fitting.saved.searches import restore_search
 from lsqsym.fitting.saved.spheres import with_sphere
 from lsqsym.fitting.spheres.result import result_class
 from lsqsym.fitting.weighting import weighting_of
 from lsqsym.model import Model, limits
 from lsqsym.model.borrowed import Lag, Mean
+from lsqsym.model.expansion import names_of_unknowns, searched_names
 from lsqsym.model.functions import checked
 from lsqsym.model.markers import BSpline, Level, split
 from lsqsym.model.trees import read_tree
@@ -83,7 +85,7 @@ def _damaged(path: str | PathLike[str], cause: str) -> LsqError:
     return LsqError(f"{path} is damaged: {cause}. Restore it from a copy, or fit and save again.")
 
 
-def _result(model: Any, options: Any, estimates: Any, curve: Any, variables: Any, rows: Any) -> Result:
+def _result(model: Any, options: Any, estimates: Any, search: Any, curve: Any, variables: Any, rows: Any) -> Result:
     read = model_from(model, ridge=options["ridge"] is not None)
     solved = solved_from(estimates)
     pairs = options["sigma"] or options["weights"] or ()
@@ -111,6 +113,7 @@ def _result(model: Any, options: Any, estimates: Any, curve: Any, variables: Any
     serial = Serial(**rows["serial"])
     require(serial.rows or serial.autocorrelation is None, "fit.rows.serial")
     vars(fit).update(_from_rows=(seen.totals, serial), lack_of_fit=test)
+    restore_search(fit, search)
     if exact := estimates["exact"]:
         vars(fit).update(
             exact=dict(zip(fit.names, map(fraction_from, exact["coefficients"]), strict=True)),
@@ -122,7 +125,6 @@ def _result(model: Any, options: Any, estimates: Any, curve: Any, variables: Any
 
 def _require_agreement(fit: Result) -> None:
     size, free, curve = len(fit.names), fit.free, fit.curve
-    require(fit.solved.coefficients.shape == (size,), "the number of coefficients")
     require(fit.solved.root.shape == (size, free) and (fit.ridge or fit.n >= free), "the number of free coefficients")
     if fit.sandwich:
         require(fit.sandwich.spread.shape[0] == free, "fit.estimates.robust")
@@ -221,12 +223,16 @@ def model_from(saved: Any, *, ridge: bool) -> Model:
         divisors=fractions_from(saved["divisors"], len(saved["divisors"])),
         lags=tuple(map(_lag, saved["lags"])),
         means=tuple(Mean(name, _plain(tree, None)) for name, tree in saved["means"]),
+        by_level=tuple(map(tuple, saved["by_level"])),
         ridge=ridge,
         undecided=None,
         **{key: tuple(saved[key]) for key in ("coefficients", "variables", "searched", "readings", "named_levels")},
     )
     used = {symbol.name for symbol in sp.Tuple(model.left, model.offset, *model.terms).free_symbols}
-    require(used == {*names} and all(model.divisors) and sp.S.Zero not in model.terms, "fit.model")
+    require(all(name in model.searched for name, _ in model.by_level), "fit.model.by_level")
+    require(
+        used | {*model.categories} == {*names} and all(model.divisors) and sp.S.Zero not in model.terms, "fit.model"
+    )
     require({lag.name for lag in model.lags} <= {*model.variables}, "a lag")
     require({mean.name for mean in model.means} <= dict(model.values).keys(), "a mean")
     markers = (split(term).marker for term in model.terms if term.has(Level, BSpline))
@@ -243,27 +249,31 @@ def _curve(saved: Any, model: Model, solved: Solved, seen: Seen) -> Curve:
         monomials = tuple(tuple(int(each.get(k, 0)) for k in places) for each in map(dict[int, int], powers))
         return Terms(tuple(_plain(tree, names) for tree in factors), monomials, tuple(map(float, origin)))
 
-    parameters = dict(
-        zip(model.searched, solved.coefficients[len(solved.coefficients) - len(model.searched) :].tolist(), strict=True)
-    )
+    unknowns = names_of_unknowns(model, seen.levels)
+    require(solved.coefficients.shape == (len(unknowns),), "the number of coefficients")
+    values = dict(zip(unknowns, solved.coefficients.tolist(), strict=True))
+    searched = searched_names(model, seen.levels)
+    by_level = {name: _array([values[each] for each in searched[name]]) for name, _ in model.by_level}
+    parameters = {name: values[name] for name in model.searched if name not in by_level}
     own, band = terms(**saved["terms"]), terms(**(saved["band_terms"] or saved["terms"]))
     multipliers = _array(saved["multipliers"])
     require(len(multipliers) == len(own.powers), "fit.curve.multipliers")
-    cells = saved["cells"] and _cells(saved["cells"], names, seen)
-    width = len(band.powers) + len(parameters) + (cells.multipliers.size if cells else 0)
+    cells = saved["cells"] and _cells(saved["cells"], names, seen, by_level)
+    require(cells or not by_level, "fit.curve.cells")
+    width = len(band.powers) + sum(map(len, searched.values())) + (cells.multipliers.size if cells else 0)
     whitener = _matrix(saved["whitener"], width)
     require(whitener.shape[1:] == (width,), "fit.curve.whitener")
     return Curve(own, multipliers, float(saved["level"]), model.offset, parameters, band, whitener, cells)
 
 
-def _cells(saved: Any, names: list[str], seen: Seen) -> Cells:
+def _cells(saved: Any, names: list[str], seen: Seen, parameters: dict[str, Array]) -> Cells:
     selector, multipliers = _plain(saved["selector"], names), _array(saved["multipliers"])
     breaks = None if saved["breaks"] is None else _array(saved["breaks"])
     terms = tuple(_plain(tree, names if breaks is None else [*names, CENTRE.name]) for tree in saved["terms"])
     count = len(seen.levels[selector.name]) if breaks is None else len(breaks) - 1
     require(multipliers.shape == (count, len(terms)), "fit.curve.cells")
     require(breaks is None or (breaks[:-1] < breaks[1:]).all(), "fit.curve.cells.breaks")
-    return Cells(selector, breaks, terms, multipliers)
+    return Cells(selector, breaks, terms, multipliers, parameters)
 
 
 def _seen(model: Model, variables: Any, rows: Any) -> Seen:

@@ -9,6 +9,7 @@ import numpy as np
 from lsqsym.algebra.curve import Terms
 from lsqsym.fitting.inference.spread import Sandwich
 from lsqsym.fitting.result import Result, fraction_text, plain
+from lsqsym.fitting.saved.searches import search_section
 from lsqsym.fitting.saved.spheres import sphere_fields
 from lsqsym.fitting.systems.joint import JointResult
 from lsqsym.model import Model
@@ -28,6 +29,7 @@ def sections_of(fit: Result) -> Any:
             "model": model_section(fit.model),
             "options": _options(fit),
             "estimates": _estimates(fit),
+            "search": search_section(fit),
             "curve": _curve(fit),
             "variables": {name: _variable(fit, name) for name in dict.fromkeys([*fit.model.variables, *fit.time_axes])},
             "rows": _rows(fit),
@@ -64,6 +66,7 @@ def model_section(model: Model) -> dict[str, Any]:
         "offset": to_tree(model.offset),
         "variables": model.variables,
         "searched": model.searched,
+        "by_level": model.by_level,
         "constants": [[name, to_tree(value)] for name, value in model.values],
         "constraints": [[*map(to_tree, row)] for row in model.constraints],
         "bounds": [[*map(to_tree, row)] for row in model.bounds],

@@ -72,6 +72,7 @@ FIT: dict[str, Any] = {
         **dict.fromkeys(["terms", "divisors"], list),
         **dict.fromkeys(["constraints", "bounds"], _list_of(list)),
         "constants": [(str, _TREE)],
+        "by_level": [(str, str)],
         "readings": _TEXTS,
         "lags": [{"name": str, "column": str, "steps": _whole(1), "within": _TEXTS, "clock?": str, "interval?": _SIZE}],
         "means": [(str, _TREE)],
@@ -115,6 +116,12 @@ FIT: dict[str, Any] = {
             "gaps": _COUNT,
             "log_determinant": _NUMBER,
         },
+    },
+    "search?": {
+        "intervals?": {"*": _VECTOR},
+        "chance?": _SHARE,
+        "parts": [(_TEXTS, _TEXTS, _SHARE, lambda rise: rise is None or _SIZE(rise))],
+        "pattern?": _between(-2, 2),
     },
     "curve": {
         "terms": _TERMS,

@@ -8,6 +8,7 @@ import numpy as np
 from lsqsym.fitting.result import fraction_text
 from lsqsym.fitting.saved import restoring, saving
 from lsqsym.fitting.saved.schema import FIT, check, require
+from lsqsym.fitting.saved.searches import restore_search, search_section
 from lsqsym.fitting.systems.adjustment import Adjusted, Adjustment, no_data
 from lsqsym.fitting.systems.joint import JointResult
 from lsqsym.fitting.systems.parts import Exact, FittedPart, Part, parts_of
@@ -37,6 +38,7 @@ _SYSTEM = {
             "exact?": {"coefficients": [_FRACTION], "s_r": _FRACTION},
         }
     ],
+    "search?": FIT["search?"],
     "equations?": [{"fit": dict, "s_r?": _SIZE, "dof?": _SIZE}],
     "observations?": [{"model": FIT["model"], "weight": _SIZE, "residual": _NUMBER, "unit_error": _SIZE}],
 }
@@ -57,6 +59,7 @@ def system_sections(fit: JointResult) -> dict[str, Any]:
         "has_error_bars": fit.absolute,
     }
     sections = {"system": system, "parts": [*map(_part_section, fit.parts)], "equations": None, "observations": None}
+    sections["search"] = search_section(fit)
     if isinstance(fit, FittedSystem):
         pairs = zip(fit.each, fit.misfits, strict=True)
         sections["equations"] = [{"fit": saving.sections_of(own), "s_r": s_r, "dof": dof} for own, (s_r, dof) in pairs]
@@ -76,6 +79,12 @@ def _part_section(fitted: FittedPart) -> dict[str, Any]:
 
 def system_from(saved: Any) -> JointResult:
     check(saved, _SYSTEM, "fit")
+    fit = _system(saved)
+    restore_search(fit, saved["search"])
+    return fit
+
+
+def _system(saved: Any) -> JointResult:
     system = saved["system"]
     require(bool(saved["equations"]) != bool(saved["observations"]), "fit.equations")
     each = tuple(restoring.result_from(own["fit"]) for own in saved["equations"] or ())

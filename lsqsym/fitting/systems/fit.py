@@ -118,7 +118,7 @@ def _by_stacking(problem: SystemProblem, part: Part, rows: RowsByEquation, solve
 
 def _fitted(part: Part, fit: Result) -> FittedPart:
     if fit.fractions is None:
-        return FittedPart(part, fit.solved)
+        return FittedPart(part, fit.solved, searched=fit if part.searched else None)
     exact = Exact([*map(Fraction, fit.fractions.solution)], Fraction(fit.fractions.s_r))
     return FittedPart(part, fit.solved, exact)
 

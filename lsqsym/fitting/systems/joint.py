@@ -16,9 +16,10 @@ from lsqsym.algebra.evaluate import Array, evaluate
 from lsqsym.algebra.matrices import lengths
 from lsqsym.fitting import needs
 from lsqsym.fitting.found import Seen, Solved
-from lsqsym.fitting.inference.distributions import DEFAULT_LEVEL, critical_value, t_tails
+from lsqsym.fitting.inference.distributions import DEFAULT_LEVEL, critical_value
 from lsqsym.fitting.inference.extremes import extremes
 from lsqsym.fitting.inference.notes import notes_on
+from lsqsym.fitting.inference.searched import Evidence, Interval, SearchStatistics
 from lsqsym.fitting.problem import Problem
 from lsqsym.fitting.result import Result, fraction_text, plain
 from lsqsym.fitting.spec import read_errors
@@ -108,10 +109,28 @@ class JointResult(Result):
         return float(1 / sum(share**2 / fitted.dof for share, fitted in shares if share))
 
     @cached_property
-    def p(self) -> dict[str, float | None]:
-        return self._named(None if t is None else t_tails(t, self.dof_of(name)) for name, t in self.t.items())
+    def is_profiled(self) -> bool:
+        return any(search.is_profiled for search in self._searches)
 
-    def bounds(self, name: str) -> tuple[float, float] | None:
+    def profile_of(self, formula: sp.Expr, error: float | None) -> Interval | None:
+        """Each part has an S_r of its own, so a quantity made from several has no profile."""
+        used = {symbol.name for symbol in formula.free_symbols}
+        owner = next((search for search in self._searches if used <= {*search.names}), None)
+        return owner.profile_of(formula, error) if owner and owner.is_profiled else None
+
+    @cached_property
+    def evidence(self) -> Evidence:
+        if self.model.is_observations:
+            return Evidence()
+        return Evidence(parts=tuple(part for search in self._searches for part in search.evidence.parts))
+
+    @property
+    def _searches(self) -> list[SearchStatistics]:
+        return [fitted.searched for fitted in self.parts if fitted.searched]
+
+    def bounds(self, name: str) -> Interval | None:
+        if profiled := self.profiled_bounds(name):
+            return profiled
         value, error = self.estimate(name)
         if value is None or error is None or not (dof := self.dof_of(name)):
             return None

@@ -167,7 +167,7 @@ def _searched(problem: SystemProblem, part: Part, weights: Sequence[Fraction]) -
     places = Columns({}, lambda row: f"the equation {part.equations[row]}")
     fit = solve_rows(problem.for_part(model), Rows(places, [*values.values()], np.array(weights, float)))
     residuals = values[LEFT] - fit.curve.at(values)
-    return _Found(FittedPart(part, fit.solved), residuals, _unit_errors(fit.curve, values))
+    return _Found(FittedPart(part, fit.solved, searched=fit), residuals, _unit_errors(fit.curve, values))
 
 
 def _unit_errors(curve: Curve, values: Values) -> Array:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from lsqsym.algebra.curve import Curve
 from lsqsym.fitting.found import Solved
+from lsqsym.fitting.inference.searched import SearchStatistics
 from lsqsym.model import Model
 from lsqsym.model.constraints import Constraint
 from lsqsym.model.systems import coefficients_in, connected_sets, named_in
@@ -36,6 +37,7 @@ class FittedPart(NamedTuple):
     part: Part
     solved: Solved  # Its `n` counts a row once for each equation.
     exact: Exact | None = None
+    searched: SearchStatistics | None = None  # The fit of its stacked rows, if that was a search.
 
     @property
     def dof(self) -> int:

@@ -28,6 +28,7 @@ class EquationResult(Result):
     """One equation's curve and rows, with the S_r, the deviation and the degrees of freedom of its whole part."""
 
     lack_of_fit = None
+    _descent = None  # Its own rows are not all of the search.
 
 
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)
