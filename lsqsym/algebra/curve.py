@@ -74,7 +74,7 @@ class Curve:
 
     @np.errstate(all="ignore")
     def at(self, inputs: Values) -> Array:
-        values = {**self._in_cells(inputs), **self.parameters}
+        values = self.with_parameters(inputs)
         factors = self.terms.factors_at(values)
         parts: list[Any] = nested(self.terms.powers, [*self.multipliers], lambda k, inner: factors[k] * _sum(inner))
         parts += [evaluate(self.cells.formula, values)] if self.cells else []
@@ -83,7 +83,7 @@ class Curve:
     @np.errstate(all="ignore")
     def combined(self, matrix: Any, inputs: Values, count: int) -> Any:
         """A matrix like `whitener`, times what that combines. It has a column for each of so many points."""
-        values = {**self._in_cells(inputs), **self.parameters}
+        values = self.with_parameters(inputs)
         shared = [*self.band_terms.at(values), *(self.derivative(inputs, name) for name in self.parameters)]
         if self.cells is None:
             directions = np.empty((len(shared), count))
@@ -113,6 +113,10 @@ class Curve:
 
     def derivative(self, inputs: Values, by: str, order: int = 1) -> Array:
         return evaluate(derivative_of(self.formula, by, order), self.with_numbers(inputs))
+
+    def with_parameters(self, inputs: Values) -> Values:
+        """All that the terms and the offset need at these points."""
+        return {**self._in_cells(inputs), **self.parameters}
 
     def with_numbers(self, inputs: Values) -> Values:
         """All that `formula` needs at these points."""

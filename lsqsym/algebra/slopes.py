@@ -1,6 +1,7 @@
 """Derivatives of real expressions, and where they have none."""
 
 from collections.abc import Iterator
+from functools import lru_cache
 from itertools import combinations
 
 import sympy as sp
@@ -59,5 +60,6 @@ def switches(right: sp.Expr) -> Iterator[tuple[sp.Basic, sp.Expr]]:
             yield from ((node, first - second) for first, second in combinations(node.args, 2))
 
 
+@lru_cache(maxsize=64)
 def has_corners(formula: sp.Expr) -> bool:
     return any(switches(formula))

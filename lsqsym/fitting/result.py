@@ -98,6 +98,8 @@ class Result(SearchStatistics, Typeset):
     def __getstate__(self) -> dict[str, Any]:
         """What the report needs of the rows is worked out first, since they may be out of the receiver's reach."""
         state = vars(self) | {"_from_rows": self._from_rows, "lack_of_fit": self.lack_of_fit}
+        for name in ("_descent", "_profile"):  # They hold functions, and are soon made again.
+            state.pop(name, None)
         if isinstance(self.chunks, Reread) and not self.chunks.is_of_files:
             state["chunks"] = None
         return state

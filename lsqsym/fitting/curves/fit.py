@@ -13,6 +13,8 @@ from lsqsym.algebra.evaluate import Array
 from lsqsym.algebra.matrices import MOST_DENSE, lengths, matrix_of
 from lsqsym.algebra.slopes import has_corners
 from lsqsym.codegen.search import Search
+from lsqsym.codegen.search.corners import corners_of
+from lsqsym.errors import LsqError
 from lsqsym.fitting.curves.descent import Descent, Position
 from lsqsym.fitting.curves.limits import Limits
 from lsqsym.fitting.curves.one_curve import OneCurve
@@ -22,7 +24,7 @@ from lsqsym.fitting.curves.surface import Surface
 from lsqsym.fitting.curves.unknowns import Mask, Unknowns
 from lsqsym.fitting.found import Found, Solved
 from lsqsym.fitting.passes import evaluated
-from lsqsym.model import Model
+from lsqsym.model import Model, quoted
 from lsqsym.model.expansion import Levels, names_of_unknowns
 from lsqsym.runtime.iteration import FAR_FROM_ZERO
 from lsqsym.runtime.model import EPSILON
@@ -44,6 +46,7 @@ def fit_curves(
 ) -> Found:
     """`near` is a fit of much the same rows, from which this one only descends."""
     search.require_ranges(model)
+    _refuse_jumps(model)
     unknowns = Unknowns.of(model, levels)
     surface = Surface.of(unknowns, variables, weights)
     descent = Descent(surface, Limits.of(unknowns, levels, search))
@@ -56,6 +59,15 @@ def fit_curves(
     end = _End(descent, descent.downhill(start, SHORT_DESCENT_GOAL), Limits.of(unknowns, levels, None))
     end.require_minimum()
     return Found(end.solved(names), end.curve())
+
+
+def _refuse_jumps(model: Model) -> None:
+    """No slope leads across one."""
+    for place in corners_of(model, model.searched).jumps[:1]:
+        name = quoted(model.searched[place])
+        mend = "Fit each level on its own, with --by." if model.by_level else f"Give --search {name}=LOW:HIGH instead."
+        beside = "a parameter for each level" if model.by_level else "a constraint that holds the search back"
+        raise LsqError(f"The curve jumps at {name}, which cannot be searched for beside {beside}. {mend}")
 
 
 class _End:

@@ -120,9 +120,9 @@ class _Distance:
         squares = weighted_norm(residuals, weights) ** 2
         # The nearest points are rounded too, and the slopes carry that into the left side.
         carried = np.abs(tangent.slopes * measured.in_bars(tangent.points)).sum(axis=0)
-        sizes = np.abs(fitted + residuals) + np.abs(evaluate(self.model.offset, values | dict(curve.parameters)))
+        sizes = np.abs(fitted + residuals) + np.abs(evaluate(self.model.offset, curve.with_parameters(values)))
         response = weighted_norm(sizes + carried, weights)
-        if curve.parameters and has_corners(curve.formula) and np.isfinite(squares):
+        if self.model.searched and has_corners(curve.formula) and np.isfinite(squares):
             residuals = _freeing_corners(measured, tangent)
         return Linearised([values[name] for name in self.model.inputs], fitted, residuals, weights, squares, response)
 
@@ -133,7 +133,7 @@ class _Distance:
         model, bars = self.model, self.rows.input_bars
         exact = dict(zip(model.variables, self.rows.variables, strict=True))
         inputs = np.array([exact.pop(name) for name in bars])
-        values = {**exact, **dict(zip(bars, inputs, strict=True)), **curve.parameters}
+        values = curve.with_parameters({**exact, **dict(zip(bars, inputs, strict=True))})
         height = float(np.max(np.abs(evaluate(model.left, values)) + np.abs(evaluate(model.offset, values))))
         variances = _left_variances(self.rows)
         return Measured(curve, model.left, tuple(bars), inputs, np.array([*bars.values()]), exact, variances, height)

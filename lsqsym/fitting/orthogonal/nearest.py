@@ -5,7 +5,6 @@ search along the step does. Where the curve bends within a row's reach, its othe
 """
 
 from dataclasses import dataclass, replace
-from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -113,7 +112,6 @@ def _dot(first: Array, second: Array) -> Array:
     return np.asarray(np.einsum("ij,ij->j", first, second))
 
 
-@lru_cache(maxsize=64)
 @np.errstate(all="ignore")
 def nearest_tangents(rows: Measured, start: Array) -> Tangent:
     """A row is as far from its tangent as from the curve. That is NaN if the curve does not come to it."""
