@@ -27,7 +27,7 @@ from lsqsym.tables.levels import label_of
 from lsqsym.tables.options import Lines
 
 ENGINES = ("numpy", "numba")
-READING = tuple(each.name for each in fields(ReadOptions) if each.name not in ("sought", "selection"))
+READING = tuple(each.name for each in fields(ReadOptions) if each.name not in ("sought", "selection", "new_points"))
 _DEFAULT_READING = ReadOptions()
 
 Sigma = str | ArrayLike | Mapping[str, str | ArrayLike]

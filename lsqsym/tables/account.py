@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from lsqsym.errors import LsqError
+from lsqsym.tables.faults import DataError, Mend, Spot
 
 HIDDEN = "hidden"  # Such rows are fitted, and only pointed out.
 UNPICKED = "where"  # Such rows keep their places, as incomplete ones do.
@@ -53,11 +53,7 @@ class SkippedLines:
         return f"{count:,} {label} (from {place})" if count > 1 else f"1 {label} ({place})"
 
 
-class UnsureError(LsqError):
-    """A line that may or may not be data."""
-
-
-def unsure(line: int, label: str, doubt: str, *, to_end: bool = False) -> UnsureError:
-    lines, them = (f"{line}-", "it and the rest") if to_end else (line, "it")
-    mend = f"Give --skip {lines} to leave {them} out, or --keep {lines} if it is data."
-    return UnsureError(f"Line {line} of {label} {doubt}. {mend}")
+def unsure(line: int, label: str, doubt: str) -> DataError:
+    """For a line that may or may not be data."""
+    mends = Mend({"skip": str(line)}, "to leave it out"), Mend({"keep": str(line)}, "if it is data")
+    return DataError(f"Line {line} of {label} {doubt}.", Spot(label, line), mends)

@@ -48,7 +48,7 @@ def summary_lines(rows: Sequence[Row], layout: Layout, tallies: Tallies, label: 
             likely = chance < (math.inf if foreign else 0.05 if text and count > 2 else 0.01 if count > 3 else 0)
             labelled = all(name for name, _ in later)
             if _SUMS.fullmatch(text) or (labelled and (likely or (text and large and count > 3))):
-                raise unsure(line, label, "may be a summary of the rows above", to_end=bool(later) and labelled)
+                raise unsure(line, label, "may be a summary of the rows above")
         for column, number in numbers.items():
             tallies[column].add(np.array([number]))
     return []

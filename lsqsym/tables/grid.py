@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from lsqsym.errors import LsqError
-from lsqsym.tables.account import SkippedLines, UnsureError, unsure
+from lsqsym.tables.account import SkippedLines, unsure
 from lsqsym.tables.closing import is_note, summary_lines
 from lsqsym.tables.layout import Layout, Row, is_blank, is_comment, is_value, trimmed
 from lsqsym.tables.options import ReadOptions
@@ -68,7 +68,7 @@ class GridSource(Source):
         kept = max((line for line, _ in rows if self.options.keeps(line)), default=0)
         try:
             reasons |= dict.fromkeys(summary_lines(candidates, self.layout, tallies, self.label, kept), "summary")
-        except UnsureError as doubt:
+        except LsqError as doubt:
             return candidates, doubt
         for line in sorted(reasons):
             account.add(reasons[line], self.place(line))

@@ -52,6 +52,7 @@ class ReadOptions:
     clock: str | None = None
     sought: tuple[str, ...] = ()  # No option, but the names by which the model finds the header.
     selection: Selection | None = None  # What --where has become.
+    new_points: bool = False  # No option. Each row then needs an answer, so none is skipped as a summary or as units.
 
     def __post_init__(self) -> None:
         for option in ("decimal", "separator"):
