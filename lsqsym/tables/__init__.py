@@ -2,8 +2,9 @@
 
 from lsqsym.tables.account import SkippedLines
 from lsqsym.tables.columns import Columns
+from lsqsym.tables.faults import DataError, Mend, Spot
 from lsqsym.tables.options import ReadOptions
 from lsqsym.tables.table import Table, open_table
 from lsqsym.tables.time_axis import TimeAxis
 
-__all__ = ["Columns", "ReadOptions", "SkippedLines", "Table", "TimeAxis", "open_table"]
+__all__ = ["Columns", "DataError", "Mend", "ReadOptions", "SkippedLines", "Spot", "Table", "TimeAxis", "open_table"]

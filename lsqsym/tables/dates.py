@@ -1,13 +1,16 @@
 """Dates and durations as people write them."""
 
 import re
+from collections.abc import Iterable
 from datetime import UTC, date, datetime, time, timedelta
+from itertools import groupby, islice, pairwise
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from lsqsym.errors import LsqError
+from lsqsym.tables.faults import DataError, Mend
 
 _MONTHS = "january february march april may june july august september october november december".split()  # noqa: SIM905
 _MONTH_NUMBERS = {name[:length]: number for number, name in enumerate(_MONTHS, 1) for length in (3, 4, 9)}
@@ -19,6 +22,8 @@ _DATE = re.compile(
     re.IGNORECASE,
 )
 _DURATION = re.compile(rf"{_CLOCK}\s?(?P<half>[ap]m)?", re.IGNORECASE)
+_DAYS_COMPARED = 1000  # Enough to show how a column moves from row to row.
+_MUCH_FURTHER = 2  # The first of each month moves about as far in either order, and is read day first.
 
 
 def _match_date(text: str) -> re.Match[str] | None:
@@ -56,9 +61,26 @@ def _readings(found: re.Match[str]) -> dict[str, date]:
 
 
 def possible_orders(text: str) -> set[str]:
-    """The orders that fit a date in figures whose year is not plainly first. Empty for any other text."""
+    """The orders that fit a date whose year is not plain to see. Empty for any other text."""
     found = _match_date(text)
-    return set(_readings(found)) if found and _needs_order(found) else set()
+    return set(_readings(found)) if found and (_needs_order(found) or _day_may_be_year(found)) else set()
+
+
+def _day_may_be_year(found: re.Match[str]) -> bool:
+    """As in 23-Jun-03."""
+    return found[3].isalpha() and len(found[1]) == 2 == len(found[5] or "")
+
+
+def are_day_first(texts: Iterable[str]) -> bool:
+    """Dates such as 23-Jun-03 are, as a spreadsheet writes them, unless that sets them much further apart."""
+    matches = (found for found in map(_match_date, texts) if found and _day_may_be_year(found))
+    days = (next(same) for _, same in groupby(matches, lambda found: found.group(1, 3, 5)))
+    readings = [each for each in map(_readings, islice(days, _DAYS_COMPARED)) if each.keys() == {"dmy", "ymd"}]
+
+    def distance(order: str) -> int:
+        return sum(abs(after[order] - before[order]).days for before, after in pairwise(readings))
+
+    return bool(readings) and distance("dmy") <= _MUCH_FURTHER * distance("ymd")
 
 
 def _needs_order(found: re.Match[str]) -> bool:
@@ -96,7 +118,10 @@ def _clock(found: re.Match[str]) -> np.timedelta64:
 
 
 def read_time(cell: object, order: str | None, origin: object = None) -> tuple[Any, bool]:
-    """A cell as a datetime64 in UTC or a timedelta64, and whether it named a zone. ValueError says what is wrong."""
+    """A cell as a datetime64 in UTC or a timedelta64, and whether it named a zone.
+
+    A DataError, with no place yet, is a doubt about the whole column. Any other ValueError is about this cell.
+    """
     if isinstance(cell, str):
         return _read_text(cell, order, origin)
     zoned = isinstance(cell, datetime) and cell.utcoffset() is not None
@@ -116,33 +141,47 @@ def read_time(cell: object, order: str | None, origin: object = None) -> tuple[A
 def _read_text(text: str, order: str | None, origin: object) -> tuple[Any, bool]:
     if duration := _DURATION.fullmatch(text):
         if not (duration["second"] or duration["half"]):
-            raise ValueError("could be hours and minutes, or minutes and seconds. Write it as h:mm:ss.")
+            raise DataError("could be hours and minutes, or minutes and seconds. Write it as h:mm:ss.")
         return _clock(duration), False
     found = _match_date(text)
     if found is None:
-        raise ValueError("is not a date such as 2024-03-04. If it marks a missing value, name it with --missing.")
-    readings = _readings(found)
-    if _needs_order(found) and order:
-        readings = {order: readings[order]} if order in readings else {}
-    elif found[3].isalpha() and order != "ymd" and "dmy" in readings:
-        readings = {"dmy": readings["dmy"]}
-    if not readings or int(found["hour"] or 0) > 24:
-        raise ValueError(f"is not a date in the order {order} (see --date-order)." if order else "is not a real date.")
-    days = set(readings.values())
-    if len(days) > 1:
-        choices = " or ".join(f"{day} (--date-order {name})" for name, day in readings.items())
-        raise ValueError(f"is ambiguous. It could be {choices}.")
-    day = days.pop()
+        raise ValueError("is not a date such as 2024-03-04.")
+    if int(found["hour"] or 0) > 24:
+        raise ValueError("is not a real date.")
+    day = _day(found, order)
     if 2040 <= day.year <= 2068 and str(day.year) not in found.group(1, 3, 5):
-        if (near := read_origin(origin, order)) is None:
-            mend = f"Write four digits, or give a --time-origin near the dates, such as {day.year - 100}-01-01."
-            raise ValueError(f"has a year of two digits, and the century is unknown. {mend}")
-        day = day.replace(day.year - 100) if near < np.datetime64(str(day.year - 50)) else day
+        day = _in_century_of(read_origin(origin, order), day)
     moment = np.datetime64(day, "us") + _clock(found)
     if offset := found["offset"]:
         minutes = int(offset[1:3]) * 60 + int(offset[3:].lstrip(":") or 0)
         moment -= np.timedelta64(minutes if offset[0] == "+" else -minutes, "m")
     return moment, bool(offset or found["utc"])
+
+
+def _day(found: re.Match[str], order: str | None) -> date:
+    readings = _readings(found)
+    if not readings:
+        raise ValueError("is not a real date.")
+    if order and _day_may_be_year(found):
+        order = "ymd" if order == "ymd" else "dmy"  # The month's place is plain.
+    elif not _needs_order(found):
+        order = "dmy" if found[3].isalpha() and "dmy" in readings else None
+    if order and order not in readings:
+        raise ValueError(f"is not a date in the order {order}.")
+    if order:
+        return readings[order]
+    if len({*readings.values()}) > 1:
+        mends = [Mend({"date_order": name}, f"for {day}") for name, day in readings.items()]
+        raise DataError("is ambiguous.", mends=mends)
+    return next(iter(readings.values()))
+
+
+def _in_century_of(origin: np.datetime64 | None, day: date) -> date:
+    """The day, or the same a century before, whichever is nearer to the origin."""
+    if origin is None:
+        mends = [Mend({"time_origin": f"{year}-01-01"}, f"for {year}") for year in (day.year - 100, day.year)]
+        raise DataError("has a year of two digits, and the century is unknown. Write four digits.", mends=mends)
+    return day.replace(day.year - 100) if origin < np.datetime64(str(day.year - 50)) else day
 
 
 def compact_dates(numbers: NDArray[np.float64], order: str) -> NDArray[Any] | None:
@@ -170,11 +209,13 @@ def compact_dates(numbers: NDArray[np.float64], order: str) -> NDArray[Any] | No
 def read_origin(given: object, order: str | None) -> np.datetime64 | None:
     if given is None:
         return None
+    if order is None and isinstance(given, str) and are_day_first([given]):
+        order = "dmy"
     try:
         origin, _ = read_time(given, order)
-    except ValueError as problem:
-        if "ambiguous" in str(problem):
-            raise LsqError(f"--time-origin {given} {problem}") from None
+    except DataError as doubt:
+        raise DataError(f"The origin of time, {given}, {doubt.cause}", mends=doubt.mends).without("time_origin") from None
+    except ValueError:
         origin = None
     if not isinstance(origin, np.datetime64) or np.isnat(origin):
         raise LsqError(f"--time-origin is a date such as 2024-03-04, not {given!r}.")

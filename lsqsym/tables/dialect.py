@@ -6,7 +6,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import chain
 
-from lsqsym.tables.layout import Layout, Row, find_layout, is_comment, is_value, is_word
+from lsqsym.tables.cells import Row, is_comment, is_value, is_word
+from lsqsym.tables.layout import Layout, find_layout
 from lsqsym.tables.numerals import possible_marks
 from lsqsym.tables.options import ReadOptions
 
@@ -34,7 +35,10 @@ def split_lines(lines: Iterable[str], separator: str, first_line: int = 1) -> It
 
 
 def find_dialect(lines: Sequence[str], options: ReadOptions) -> tuple[str, Layout, str | None]:
-    """The separator whose header has most of the model's names and fits the rows, with its likely decimal mark."""
+    """The separator whose header has most of the model's names and fits the rows, with its likely decimal mark.
+
+    The lines start at the header's, if the options give that.
+    """
     text = "".join(lines)
     separators = [each for each in ("\t", ";", "|", ",", SPACES, WIDE_SPACES) if each in text or each == SPACES]
     if "," not in text:  # One column, whose cells may hold spaces.
@@ -47,24 +51,24 @@ def find_dialect(lines: Sequence[str], options: ReadOptions) -> tuple[str, Layou
 
 
 def _layout(lines: Sequence[str], separator: str, options: ReadOptions) -> Layout:
-    rows = []
+    rows, first_line = [], options.header_line or 1
     with suppress(csv.Error):  # Reading the data reports it, with its line.
-        for row, _ in split_lines(lines, separator):
+        for row, _ in split_lines(lines, separator, first_line):
             rows.append(row)
     if separator == SPACES:  # Names may hold single spaces.
-        wide = dict(row for row, _ in split_lines(lines, WIDE_SPACES))
+        wide = dict(row for row, _ in split_lines(lines, WIDE_SPACES, first_line))
         usual = len(rows[-1][1]) if rows else 0
         rows = [
             (k, wide[k] if len(wide[k]) == usual and not any(map(is_value, wide[k])) else cells) for k, cells in rows
         ]
     layout = find_layout(rows, options, separator in _CELLS)
     # R quotes its row names, and gives their column no name.
-    texts = [lines[line - 1].strip() for line, _ in [*layout.heading[:1], *layout.sample]]
+    texts = [lines[line - first_line].strip() for line, _ in [*layout.heading[:1], *layout.sample]]
     distinct = len({cells[0] for _, cells in layout.sample}) == len(layout.sample)
     from_r = (
         distinct and all(text.startswith('"') for text in texts) and not all(t.endswith(separator) for t in texts[1:])
     )
-    if from_r and layout.heading and len(layout.heading[0][1]) == layout.length - 1 and not options.column_names:
+    if from_r and layout.heading and len(layout.heading[0][1]) == layout.shape.length - 1 and not options.column_names:
         top = layout.heading[0][0]
         layout = find_layout(
             [(k, ["", *cells] if k == top else cells) for k, cells in rows], options, separator in _CELLS
@@ -75,28 +79,28 @@ def _layout(lines: Sequence[str], separator: str, options: ReadOptions) -> Layou
 def _merit(separator: str, layout: Layout, options: ReadOptions) -> tuple[float, ...]:
     names, rows = layout.names, [cells for _, cells in layout.sample if not is_comment(cells)]
     fits = (
-        len(names) >= layout.width
+        len(names) >= layout.shape.width
         if separator not in _CELLS and not options.column_names
-        else len(names) == layout.width
+        else len(names) == layout.shape.width
     )
-    if layout.width == 1 and len(names) == 1 and not options.column_names:
+    if layout.shape.width == 1 and len(names) == 1 and not options.column_names:
         fits = not re.search(r"[,;|\t]", names[0])
     values, words = (sum(map(test, chain(*rows))) for test in (is_value, is_word))
     # Splitting on spaces would also split on tabs, and lose the empty cells between them.
     tabbed = (
         separator == "\t"
         and fits
-        and layout.width > 1
+        and layout.shape.width > 1
         and (bool(layout.heading) or all(len(cells) > 1 for cells in rows))
     )
     return (
         layout.matches,
-        bool(layout.value_columns),
+        bool(layout.shape.value_columns),
         fits,
         tabbed,
         values / (values + words or 1),
         len(rows),
-        layout.width > 1,
+        layout.shape.width > 1,
     )
 
 

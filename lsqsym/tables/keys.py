@@ -7,11 +7,13 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from lsqsym.errors import LsqError
 from lsqsym.tables.memory import is_pandas, is_polars, is_series, plain_cells
+from lsqsym.tables.spellings import UNDECODED, refuse_two_encodings
 
 if TYPE_CHECKING:
     import polars as pl
+
+_MISREAD = f"[{UNDECODED}Â-ô]"  # UTF-8 starts a letter with one of these, as Windows-1252 shows it.
 
 
 def key_series(name: str, pieces: Sequence[Any], from_text: bool) -> pl.Series:
@@ -21,8 +23,8 @@ def key_series(name: str, pieces: Sequence[Any], from_text: bool) -> pl.Series:
     series = pl.concat([_key_piece(piece) for piece in pieces], how="vertical_relaxed").to_series().alias(name)
     if from_text and series.dtype == pl.String:
         series = series.str.strip_chars().str.normalize("NFC").replace("", None)
-        if series.str.contains("\ufffd", literal=True).any():
-            raise LsqError(f"Column {name} holds text in another encoding than the file's start. Give --encoding.")
+        if series.str.contains(_MISREAD).any():
+            refuse_two_encodings(name, series.unique().drop_nulls().to_list())
         for kind in (pl.Int64, pl.Float64):
             numbers = series.cast(kind, strict=False)
             if numbers.cast(pl.String).equals(series):

@@ -1,190 +1,122 @@
-"""Finding the header, and the first row of data below it."""
+"""How a table lies in a file's opening rows: its header, any units, and then its data."""
 
-import re
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import lru_cache
 
-from lsqsym.errors import LsqError
 from lsqsym.naming import folded
-from lsqsym.tables.dates import looks_like_time
-from lsqsym.tables.numerals import MISSING, possible_marks
+from lsqsym.tables.cells import Row, as_names, cells_at, is_blank, is_comment, is_value, is_word, trimmed
+from lsqsym.tables.header import HeaderSearch
 from lsqsym.tables.options import ReadOptions
-
-Row = tuple[int, list[str]]
-"""A line number and that line's stripped cells."""
-
-_NEARLY_A_NUMBER = re.compile(r"[<>≤≥]\s*[-\w.]+$|[<>≤≥$€£]\s*-?[\d.]|#[\w/]+[!?]|-?[\d.]+\s*[%;,]")
-_RULE = re.compile(r"[-=_+:|` ]{3,}")
-
-
-class NoHeaderError(LsqError):
-    """Its usual mend, --columns, does not apply to every file."""
-
-    width: int  # Of the table.
+from lsqsym.tables.shape import Shape, shape_of
 
 
 @dataclass(frozen=True)
 class Layout:
+    above: Sequence[Row]  # Titles and settings.
     heading: Sequence[Row]  # The header, if there is one, and then any rows of units.
-    names: list[str]
     sample: Sequence[Row]  # The first rows of data.
-    length: int  # Their usual number of cells,
-    width: int  # and how many of those are ever filled.
-    value_columns: frozenset[int]  # Those that hold numbers or dates.
-    used: frozenset[int]  # The model's columns or, where it names none, the columns of values.
+    names: list[str]
+    shape: Shape
+    used: frozenset[int]  # The model's columns of values or, where it names none, all of them.
     matches: int  # How many of the model's names the header has.
-    doubt: str  # Why the header is not certain, if it is not.
+    data_above: int | None  # The line of some data above the header, which may be of the same table.
+    rival: int | None  # A later line that has the model's names too.
+
+    @property
+    def header(self) -> list[str]:
+        """As it is written. The `names` may replace it."""
+        return self.heading[0][1] if self.heading else []
 
     def used_cells(self, cells: Sequence[str]) -> list[str]:
-        return [cells[column] for column in self.used if column < len(cells)]
+        return cells_at(self.used, cells)
 
     def has_value(self, cells: Sequence[str]) -> bool:
         return any(map(is_value, self.used_cells(cells)))
 
-    def checked_names(self, options: ReadOptions, label: str) -> list[str]:
-        given, first = options.column_names, self.sample[0][0] if self.sample else 1
-        if self.doubt and not options.header_line:
-            raise LsqError(
-                f"In {label}, {self.doubt}. Keep one table in a file, or give the --header-line of the last."
-            )
-        if given and self.sample and not self.width <= len(given) <= max(self.width, len(self._header)):
-            raise LsqError(f"--columns gives {len(given)} names, but {label} has {self.width} columns. Name them all.")
-        if not self.names and not self.width:
-            raise LsqError(f"There are no data in {label}.")
-        if not self.names:
-            example = f", such as {','.join(options.sought)} if that is it" if len(options.sought) == self.width else ""
-            error = NoHeaderError(
-                f"No header that names each of the {self.width} columns was found above line {first} of {label}. "
-                f"Name them in their order with --columns{example}, or give --header-line."
-            )
-            error.width = self.width
-            raise error
-        if len(self.names) < self.width and all(self._header) and len(self._header) < self.width:
-            names, spare = ",".join(self.names), ",".join(f"other{k + 1}" for k in range(self.width - len(self.names)))
-            raise LsqError(
-                f"The header of {label} has {len(self.names)} names, but line {first} has {self.width} cells. If the "
-                f"first are row names, give --columns {spare},{names}. If the last have no name, give --columns "
-                f"{names},{spare}. If a cell holds the separator, quote it."
-            )
-        return self.names + [""] * (max(self.width, len(self._header)) - len(self.names))
-
-    @property
-    def _header(self) -> list[str]:
-        return self.heading[0][1] if self.heading else []
-
-
-def trimmed(cells: list[str]) -> list[str]:
-    end = len(cells)
-    while end and not cells[end - 1]:
-        end -= 1
-    return cells[:end]
-
-
-@lru_cache(maxsize=1 << 12)
-def is_value(cell: str) -> bool:
-    return any(map(str.isdigit, cell)) and (bool(possible_marks(cell)) or looks_like_time(cell))
-
-
-def is_word(cell: str) -> bool:
-    return cell.lower() not in MISSING and not is_value(cell) and not possible_marks(cell)
-
-
-def is_blank(cells: Sequence[str]) -> bool:
-    """Or only a rule."""
-    return not any(cells) or bool(_RULE.fullmatch("".join(cells)))
-
-
-def is_comment(cells: Sequence[str]) -> bool:
-    """#N/A and #DIV/0! are a spreadsheet's values."""
-    return cells[0].startswith("#") and not re.fullmatch(r"#N/A|#[\w/]+[!?]", cells[0], re.IGNORECASE)
-
 
 def find_layout(rows: Sequence[Row], options: ReadOptions, spaced: bool = False) -> Layout:
-    """The header is the row with most of the model's names, or else the top of the words just above the data."""
-    rows = [row for row in rows if not is_blank(row[1]) and not options.skips(row[0])]
-    valued = [cells for _, cells in rows if any(map(is_value, cells))]
-    plain = [cells for cells in valued if not is_comment(cells)] or valued
-    late = plain[len(plain) // 2 :]  # Titles and settings may hold numbers too, but they come first.
-    length = Counter(map(len, reversed(late))).most_common(1)[0][0] if late else 0
-    late = [cells for cells in late if len(cells) == length]
-    counts = Counter(column for cells in late for column, cell in enumerate(cells) if is_value(cell))
-    columns = frozenset(column for column, count in counts.items() if 2 * count >= len(late)) or frozenset(counts)
-    width, sought = max((len(trimmed(cells)) for cells in late), default=0), set(map(folded, options.sought))
+    """Find the header, then the shape of the data below it, then the model's columns, and then the first row."""
+    first_line = options.header_line or 1
+    rows = [(line, cells) for line, cells in rows if line >= first_line and not (is_blank(cells) or options.skips(line))]
+    search = HeaderSearch(rows, options, spaced)
+    top = _header_among(rows, search, options)
+    if top is None:
+        names = options.column_names
+        start = search.start_of_data(0, search.shape.value_columns)
+        start = _start_of_points(rows, start, search.shape) if options.new_points else start
+        used = _used_columns(names, search.shape, options)
+        return Layout(rows[:start], [], rows[start:], names, search.shape, used, search.matches(names), None, None)
 
-    def merit(row: Row) -> tuple[int, bool]:
-        names = trimmed(_names(row[1]))
-        matches = len(sought & set(map(folded, names)))
-        fits = len(names) == width if spaced else len(names) >= width
-        plausible = fits or len(names) == width - 1 or not (spaced or is_comment(row[1]))
-        return matches if plausible else 0, fits
-
-    if options.header_line:
-        top = next((k for k, row in enumerate(rows) if row[0] >= options.header_line), len(rows))
-    elif not options.column_names and any(merit(row)[0] for row in rows):
-        best = max(rows, key=merit)
-        top = rows.index(best)
-        for k in range(top + 1, _first_data(rows, top + 1, columns, options)):
-            top = k if merit(rows[k]) == merit(best) else top
-    else:
-        top = _top_of_words(rows, columns, width, spaced)
-    header = _names(rows[top][1]) if 0 <= top < len(rows) else []
+    header = as_names(rows[top][1])
     names = options.column_names or trimmed(header)
-    used = frozenset(k for k, name in enumerate(names) if folded(name) in sought) or columns
-    labels = {k for k in used - columns if all(is_word(cells[k]) for cells in late if k < len(cells) and cells[k])}
-    used = used - labels or used  # A category's words say nothing of where the data is.
-    first = _first_data(rows, top + 1, used if header else columns, options)
-    heading = [(rows[top][0], header), *rows[top + 1 : first]] if header else []
-    matches, above = len(sought & {*map(folded, names)}), [row for row in rows[: max(top, 0)] if not is_comment(row[1])]
-    # Another table may stand above, if the model's names tell the two apart.
-    apart = above and any(map(is_word, above[0][1])) and max(map(merit, above))[0] < matches
-    values = [line for line, cells in above if len(trimmed(cells)) > 1 and all(map(is_value, trimmed(cells)))]
-    doubt = f"line {values[0]} holds data, above the header" if len(values) > 1 and header and not apart else ""
-    rivals = (
-        row[0]
-        for row in rows[first:]
-        if merit(row)[0] >= matches > 1 and trimmed(_names(row[1])) != names and not is_comment(row[1])
+    shape = _shape_below(rows[top + 1 :], search.shape)
+    used = _used_columns(names, shape, options)
+    start = top + 1 if options.new_points else search.start_of_data(top + 1, used)
+    is_settled = options.header_line is not None
+    return Layout(
+        above=rows[:top],
+        heading=[(rows[top][0], header), *rows[top + 1 : start]],
+        sample=rows[start:],
+        names=names,
+        shape=shape,
+        used=used,
+        matches=search.matches(names),
+        data_above=None if is_settled else _data_above(rows, top, names, search),
+        rival=None if is_settled or options.column_names else _rival(rows, start, names, search),
     )
-    if not options.column_names and (rival := next(rivals, None)):
-        doubt = f"lines {rows[top][0]} and {rival} both hold the model's names"
-    return Layout(heading, names, rows[first:], length, width, columns, used, matches, doubt)
 
 
-def _names(cells: list[str]) -> list[str]:
-    """numpy.savetxt writes its header as a comment."""
-    return [
-        " ".join(name.split()) if "\n" in name else name
-        for name in (re.sub("^(#[# ]*|% +|! *)", "", cells[0]) or cells[0], *cells[1:])
-    ]
+def _header_among(rows: Sequence[Row], search: HeaderSearch, options: ReadOptions) -> int | None:
+    if options.header_line:
+        return 0 if rows else None
+    top = None if options.column_names else search.by_names()
+    return search.by_position() if top is None else top
 
 
-def _first_data(rows: Sequence[Row], start: int, columns: frozenset[int], options: ReadOptions) -> int:
-    """Rows that have words in these columns, and no value, are units or formats."""
-    for k in range(start, len(rows)):
-        cells = rows[k][1]
-        present = [cells[column] for column in columns if column < len(cells)]
-        commented = is_comment(cells) and (0 in columns or cells[0][1:2] in ("", " "))
-        numeric = any(is_value(cell) or _NEARLY_A_NUMBER.match(cell) for cell in present)
-        named = options.keeps(rows[k][0]) or not set(options.markers).isdisjoint(present)
-        if not commented and (numeric or named or not any(map(is_word, present or cells))):
-            return k
-    return len(rows)
+def _start_of_points(rows: Sequence[Row], start: int, shape: Shape) -> int:
+    """With no header, whole rows of words just above the numbers may be new points too."""
+    while start and len(rows[start - 1][1]) == shape.length and not is_comment(rows[start - 1][1]):
+        start -= 1
+    return start
 
 
-def _top_of_words(rows: Sequence[Row], columns: frozenset[int], width: int, spaced: bool) -> int:
-    """Or -1 if the data has no such row above it."""
+def _shape_below(below: Sequence[Row], of_file: Shape) -> Shape:
+    """That of the header's own table, where the file holds another with more or fewer cells in a row."""
+    own: list[Row] = []
+    for line, cells in below:
+        if any(map(is_value, cells)):
+            own.append((line, cells))
+        elif own and sum(map(is_word, cells)) > 1 and not is_comment(cells):  # The next header.
+            break
+    shape = shape_of(own)
+    return shape if own and (shape.length, shape.width) != (of_file.length, of_file.width) else of_file
 
-    def is_heading(cells: list[str]) -> bool:
-        present = [cells[column] for column in columns if column < len(cells)]
-        fits = len(trimmed(cells)) >= max(width - 1, min(width, 2)) and not (spaced and len(cells) > width)
-        return fits and 2 * sum(map(is_word, present)) >= len(columns) and not any(map(is_value, present))
 
-    whole = (k for k, (_, cells) in enumerate(rows) if len(cells) >= width and not is_comment(cells))
-    start = next((k for k in whole if not any(is_word(rows[k][1][column]) for column in columns)), len(rows))
-    headings = [k for k in range(start if columns else min(len(rows), 1)) if not columns or is_heading(rows[k][1])]
-    plain = [k for k in headings if not is_comment(rows[k][1])]
-    top = plain[-1] if plain else start - 1 if start - 1 in headings and len(rows[start - 1][1]) == width else -1
-    while top - 1 in plain and rows[top - 1][0] + 1 == rows[top][0] and len(trimmed(rows[top - 1][1])) >= width:
-        top -= 1
-    return top
+def _used_columns(names: Sequence[str], shape: Shape, options: ReadOptions) -> frozenset[int]:
+    sought = {*map(folded, options.sought)}
+    named = frozenset(column for column, name in enumerate(names) if folded(name) in sought)
+    # A category's words say nothing of where the data is.
+    with_values = frozenset(column for column in named if not shape.holds_only_words(column))
+    return with_values or named or shape.value_columns
+
+
+def _data_above(rows: Sequence[Row], top: int, names: Sequence[str], search: HeaderSearch) -> int | None:
+    """Another table may stand above, if it has a header of its own with fewer of the model's names."""
+    above = [index for index in range(top) if not is_comment(rows[index][1])]
+    filled = [(rows[index][0], trimmed(rows[index][1])) for index in above]
+    data = [line for line, cells in filled if len(cells) > 1 and all(map(is_value, cells))]
+    if len(data) < 2:  # One such line is as likely to be a title's date and number.
+        return None
+    has_own_header = any(map(is_word, rows[above[0]][1]))
+    has_fewer_names = max(search.merit(index).matches for index in above) < search.matches(names)
+    return None if has_own_header and has_fewer_names else data[0]
+
+
+def _rival(rows: Sequence[Row], start: int, names: list[str], search: HeaderSearch) -> int | None:
+    """A different row with as many of the model's names. A single name may be a cell of data."""
+    matches = search.matches(names)
+    for index in range(start, len(rows)) if matches > 1 else ():
+        line, cells = rows[index]
+        if search.merit(index).matches >= matches and trimmed(as_names(cells)) != names and not is_comment(cells):
+            return line
+    return None

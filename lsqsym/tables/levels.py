@@ -1,23 +1,25 @@
 """A category's cells → the number of each one's level."""
 
 from collections.abc import Collection, Mapping, Sequence
-from decimal import Decimal
 from itertools import compress, count, repeat
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from lsqsym.errors import LsqError, suggestion
+from lsqsym.errors import suggestion
 from lsqsym.forking import polars_works
 from lsqsym.runtime.levels import NUMERAL
 from lsqsym.runtime.levels import label_of as label_of
+from lsqsym.tables.faults import DataError, Mend, Spot, listed, spot_of
 from lsqsym.tables.memory import as_list, is_pandas, is_polars, plain_cells
 from lsqsym.tables.numerals import MISSING
 from lsqsym.tables.source import Place
+from lsqsym.tables.spellings import refuse_two_encodings, two_spellings
 from lsqsym.wording import abridged
 
 _DOUBTFUL = MISSING - {"none"}  # NA may be North America, and none is a treatment.
+_MOST_LISTED = 50  # Of levels in a mend. Nobody would paste more.
 
 Categories = Mapping[str, Sequence[str] | None]  # Each one's levels, where they are settled.
 
@@ -68,43 +70,31 @@ class LevelReader:
         return new.take(places), tuple(labels)
 
     def _missing_among(self, labels: Sequence[str]) -> set[str]:
-        if "\ufffd" in "".join(labels):
-            raise LsqError(
-                f"Column {self._name} holds text in another encoding than the file's start. Give --encoding."
-            )
+        refuse_two_encodings(self._name, labels)
         words = {label for label in labels if not NUMERAL.fullmatch(label)} - self._markers
         doubtful = {word for word in words if word.lower() in _DOUBTFUL} - self.numbers.keys()
         if doubtful == words and len(words) < len({*labels} - self._markers):  # Among numbers, they are no levels.
             return words
         if doubtful and self._doubts:
-            raise LsqError(
-                f"In column {self._name}, is {min(doubtful)} a missing value or a level? "
-                f"Give --missing {min(doubtful)} to leave those rows out, or --missing none to keep them."
-            )
+            mends = Mend({"missing": min(doubtful)}, "to leave those rows out"), Mend({"missing": "none"}, "to keep them")
+            cause = f"In column {self._name}, is {min(doubtful)} a missing value or a level?"
+            raise DataError(cause, Spot(column=self._name), mends)
         return set()
 
     def _query_spellings(self, labels: Sequence[str]) -> None:
-        first: dict[Any, str] = {}
-        for label in labels:
-            if (other := first.setdefault(_meaning(label), label)) != label:
-                raise LsqError(
-                    f"Column {self._name} has both {other} and {label}. Spell one level one way or, if they "
-                    f"differ, list all the levels with --levels {self._name}=A,B,C."
-                )
+        refuse_two_encodings(self._name, labels)
+        if pair := two_spellings(labels):
+            cause = f"Column {self._name} has both {pair[0]} and {pair[1]}. Spell one level one way."
+            if len(labels) > _MOST_LISTED:
+                raise DataError(f"{cause} If they differ, list all the levels.", Spot(column=self._name))
+            listing = Mend({"levels": f"{self._name}={listed(labels)}"}, "if they differ")
+            raise DataError(cause, Spot(column=self._name), [listing])
 
-    def _unseen(self, label: str, where: str) -> LsqError:
+    def _unseen(self, label: str, where: str) -> DataError:
         known = [*self.numbers][:1000]
         hint = "" if label.isdecimal() else suggestion(label, known)
-        return LsqError(
-            f"In {where}, {label} is not a level of {self._name}.{hint} Its levels are {abridged(known, 12)}."
-        )
-
-
-def _meaning(label: str) -> Decimal | str:
-    """The same for two spellings of what is probably one level. Short codes differ by case: Aa is not AA."""
-    if NUMERAL.fullmatch(label):
-        return Decimal(label)
-    return label.casefold() if len(label) > 2 else label
+        cause = f"In {where}, {label} is not a level of {self._name}.{hint} Its levels are {abridged(known, 12)}."
+        return DataError(cause, spot_of(where, self._name))
 
 
 def _factorised(column: Any) -> tuple[NDArray[Any], list[Any]]:
@@ -125,6 +115,6 @@ def _factorised(column: Any) -> tuple[NDArray[Any], list[Any]]:
     if kind in "iufb":
         distinct, codes = np.unique(cells, return_inverse=True)
         return codes, (distinct.astype(str).astype(float) if distinct.dtype == np.float32 else distinct).tolist()
-    listed = as_list(cells)
-    places = {cell: k for k, cell in enumerate(dict.fromkeys(listed))}
-    return np.fromiter(map(places.__getitem__, listed), np.intp, len(listed)), [*places]
+    cells = as_list(cells)
+    places = {cell: k for k, cell in enumerate(dict.fromkeys(cells))}
+    return np.fromiter(map(places.__getitem__, cells), np.intp, len(cells)), [*places]

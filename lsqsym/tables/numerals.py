@@ -3,7 +3,8 @@
 import re
 
 MISSING = frozenset(["", "na", "n/a", "#n/a", "<na>", "nan", "-nan", "nat", "null", "none"])
-_WORDS = {"true": "1", "false": "0", "inf": "inf", "+inf": "inf", "-inf": "inf", "infinity": "inf", "-infinity": "inf"}
+_INFINITIES = {f"{sign}{word}": f"{sign}inf" for sign in ("", "+", "-") for word in ("inf", "infinity")}
+_WORDS = {"true": "1", "false": "0", **_INFINITIES}
 _TIDY = str.maketrans("−–\u00a0\u202f\u2009’Dd０１２３４５６７８９．，－＋", "--   'ee0123456789.,-+")
 
 

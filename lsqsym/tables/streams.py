@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from lsqsym.errors import LsqError, suggestion
+from lsqsym.tables.faults import DataError, Mend, Spot
 
 _SAMPLE_BYTES = 1 << 16
 
@@ -56,7 +57,9 @@ class Stream:
         matches = from_bytes(sample, cp_isolation=["utf_8", "utf_16", "utf_32", "cp1252"], threshold=100)
         best = min(matches, key=lambda match: match.encoding == "cp1252", default=None)  # Nearly anything is cp1252.
         if best is None or 20 * str(best).count("\0") > len(str(best)):
-            raise LsqError(f"{self.label} is not text, Excel or Parquet. If it is text, give its --encoding.")
+            likeliest = "utf-16-le" if b"\0" in sample else "latin-1"
+            mend = Mend({"encoding": likeliest}, "or the name of another encoding, if it is text after all")
+            raise DataError(f"{self.label} is not text, Excel or Parquet.", Spot(self.label), [mend])
         return best.encoding
 
 
