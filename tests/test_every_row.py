@@ -92,7 +92,7 @@ def test_small_tables_are_not_taken_for_their_own_sums(saved, rows):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("id,x,y\n" + ROWS + "Moyenne,4.92,9.95\nCV,62.8,62.7\n", "--skip 8- to leave it and the rest out"),
+        ("id,x,y\n" + ROWS + "Moyenne,4.92,9.95\nCV,62.8,62.7\n", "--skip 8,9 to leave them out"),
         ("id,x,y\n" + ROWS + "g,OVER,OVER\n", "'OVER' is not a number"),
         ("id,x,y\ng,<0.1,<0.2\n" + ROWS, "'<0.1' is not a number"),
         ("id,x,y\n" + ROWS + "id,y,x\n" + ROWS, "lines 1 and 8 both hold"),
@@ -162,7 +162,7 @@ def test_the_counts_add_up_however_the_file_is_read(tmp_path, kinds, end):
 
 
 def test_the_account_reaches_every_interface_once(saved, command):
-    path, said = saved("id,x,y\n" + ROWS + "Total,29.5,59.7\n"), "1 as a summary of the rows above (line 8 of"
+    path, said = saved("id,x,y\n" + ROWS + "Total,29.5,59.7\n"), "1 as a summary of other rows (line 8 of"
     accumulator = lsqsym.Accumulator(LINE)
     accumulator.update(path)
     with LocalCluster(n_workers=1, host="127.0.0.1", dashboard_address=None) as cluster:

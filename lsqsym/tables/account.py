@@ -10,7 +10,7 @@ _REASONS = {
     "units": "units or formats",
     "comment": "a comment",
     "header": "a repeat of the header",
-    "summary": "a summary of the rows above",
+    "summary": "a summary of other rows",
     "note": "a closing note",
     "skip": "named by --skip",
     "blank": "blank",

@@ -11,8 +11,7 @@ from lsqsym.tables.dates import compact_dates
 from lsqsym.tables.options import ReadOptions
 from lsqsym.tables.pieces import FLOAT, Piece
 from lsqsym.tables.reader import ColumnReader
-from lsqsym.tables.source import Block, Source
-from lsqsym.tables.subtotals import Subtotals
+from lsqsym.tables.source import Source
 
 _ORDERS = ("ymd", "dmy", "mdy")
 
@@ -23,7 +22,7 @@ def date_readings(numbers: NDArray[Any], orders: Sequence[str] = _ORDERS) -> lis
 
 
 class Doubts:
-    """Watches one pass over a table. New points are not `fitted`: there, a total or a date spoils no other row."""
+    """Watches one pass over a table. New points are not `fitted`: there, a date spoils no other row."""
 
     def __init__(self, names: Sequence[str], options: ReadOptions, fitted: bool) -> None:
         self._names, self._options, self._fitted = names, options, fitted
@@ -32,37 +31,29 @@ class Doubts:
 
     def open(self, source: Source, readers: Mapping[str, ColumnReader]) -> None:
         self._source, self._readers = source, readers
-        self._subtotals = Subtotals(source.place, self._options.keeps)
         self._markers: dict[str, set[float]] = {name: set() for name in self._names}
 
-    def add(self, piece: Piece, block: Block) -> None:
+    def add(self, piece: Piece) -> None:
         numbers = {name: piece.values[name] for name in self._names if piece.values[name].dtype == FLOAT}
         for name, column in numbers.items():
-            if nines := self._readers[name].tally.nines:  # Those that --where leaves out do no harm.
+            if suspects := self._readers[name].extremes.suspects:  # Those that --where leaves out do no harm.
                 picked = column if piece.picked is None else column[piece.picked]
-                self._markers[name] |= {each for each in nines if each in picked}
+                self._markers[name] |= {each for each in suspects if each in picked}
             if self._orders.get(name) and len(present := _present(column)):
                 self._orders[name] = date_readings(present, self._orders[name])
                 self._examples[name] = [*self._examples[name], *present[:2]][:2]
-        if numbers and len(block.lines) and self._fitted:
-            names = [*self._names[:4], *self._names[4:][-4:]]  # More would add time, and little proof.
-            # Dates have no sum. They keep their places, since a block in which they are all missing reads as numbers.
-            columns = [numbers[name] if name in numbers else np.zeros(len(block.lines)) for name in names]
-            self._subtotals.add(columns, block.lines, piece.complete_rows)
-        if block.doubt:
-            self._subtotals.finish()
-            raise block.doubt
 
     def close(self) -> None:
         """After each source."""
         for name, seen in self._markers.items():
-            if (marker := self._readers[name].tally.marker(seen)) is not None and "none" not in self._options.markers:
+            if (
+                marker := self._readers[name].extremes.marker(seen)
+            ) is not None and "none" not in self._options.markers:
                 text = repr(marker).removesuffix(".0")
                 raise LsqError(
                     f"In column {name} of {self._source.label}, {text} lies far from the other values, and looks "
                     f"like a marker. Give --missing {text} to leave it out, or --missing none if it is a reading."
                 )
-        self._subtotals.finish()
 
     def finish(self) -> None:
         for name, orders in self._orders.items():

@@ -1,6 +1,7 @@
 """Telling kinds of file apart by their first bytes, and Parquet."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -9,13 +10,15 @@ import numpy as np
 from lsqsym.errors import LsqError
 from lsqsym.forking import require_polars
 from lsqsym.tables.account import SkippedLines
+from lsqsym.tables.labels import MAY_HOLD_LABEL, Label, labels_in
 from lsqsym.tables.options import ReadOptions
 from lsqsym.tables.sheets import SheetSource
-from lsqsym.tables.source import Block, Source, Tallies, Wanted
+from lsqsym.tables.source import Block, Source, Wanted
 from lsqsym.tables.streams import Stream, open_stream
 from lsqsym.tables.text import TextSource
 
 PARQUET_ROWS = 1 << 18
+_TEXT = re.compile(r"(dictionary<values=)?(large_)?string", re.IGNORECASE)  # As Arrow or Polars prints the type.
 
 
 def file_source(name: str, options: ReadOptions) -> Source:
@@ -35,18 +38,24 @@ class ParquetSource(Source):
         self._stream, self.label, self._options = stream, stream.label, options
         with self._opened() as file:
             self._stored_names, self._rows = file.schema_arrow.names, file.metadata.num_rows
+            texts = (k for k, kind in enumerate(file.schema_arrow.types) if _TEXT.match(str(kind)))
+            self._labels = next(texts, None)  # Reading every column of text would take too long.
         self.names = [name.strip() for name in self._stored_names]
         self.size = max(stream.size or 0, 16 * self._rows)
 
     @contextmanager
-    def _opened(self) -> Iterator[Any]:
+    def _opened(self, as_dictionaries: Sequence[str] = ()) -> Iterator[Any]:
         import pyarrow as pa
         import pyarrow.parquet as pq
 
         try:
             try:
                 file = pq.ParquetFile(
-                    self._stream.path, coerce_int96_timestamp_unit="us", pre_buffer=False, buffer_size=1 << 20
+                    self._stream.path,
+                    read_dictionary=[*as_dictionaries],
+                    coerce_int96_timestamp_unit="us",
+                    pre_buffer=False,
+                    buffer_size=1 << 20,
                 )
             except pa.ArrowNotImplementedError:
                 file = _ByPolars(self._stream.path)
@@ -54,9 +63,10 @@ class ParquetSource(Source):
         except (pa.ArrowException, OSError) as problem:
             raise LsqError(f"Cannot read {self.label} as Parquet: {problem}") from None
 
-    def blocks(self, wanted: Wanted, tallies: Tallies) -> Iterator[Block]:
-        start, names = 0, [self._stored_names[position] for position in wanted]
-        with self._opened() as file:
+    def blocks(self, wanted: Wanted) -> Iterator[Block]:
+        positions = [*dict.fromkeys([*wanted, *([] if self._labels is None else [self._labels])])]
+        start, names = 0, [self._stored_names[position] for position in positions]
+        with self._opened(as_dictionaries=names[len(wanted) :]) as file:
             batch: Any
             for batch in (
                 file.iter_batches(PARQUET_ROWS, columns=names) if self._rows else [dict.fromkeys(names, np.empty(0))]
@@ -66,9 +76,25 @@ class ParquetSource(Source):
                 if self._options.skip is not None and (skipped := self._options.skipped_among(lines)).any():
                     account.add("skip", self.place(lines[skipped.argmax()]), int(skipped.sum()))
                     batch, lines = batch.filter(~skipped), np.flatnonzero(~skipped) + lines.start
-                cells = {position: batch[name] for position, name in zip(wanted, names, strict=True)}
-                yield self.block_at(lines, cells, end / self._rows if end else 1.0, account)
+                cells = {position: batch[name] for position, name in zip(positions, names, strict=True)}
+                labels = () if self._labels is None or not len(lines) else _labels_in(cells[self._labels], self._labels)
+                yield self.block_at(lines, cells, end / self._rows if end else 1.0, account, labels)
                 start = end
+
+
+def _labels_in(texts: Any, column: int) -> Iterator[Label]:
+    """Each distinct text is looked at once."""
+    import pyarrow as pa
+    import pyarrow.compute as pc
+
+    coded = (texts if isinstance(texts, pa.Array) else texts.cast(str).to_arrow()).dictionary_encode()
+    distinct = coded.dictionary.cast(pa.large_string())
+    codes = pc.indices_nonzero(pc.match_substring_regex(distinct, MAY_HOLD_LABEL)).to_pylist()
+    found = {label.row: label.text for label in labels_in((code, [distinct[code].as_py().strip()]) for code in codes)}
+    if found:
+        indices = coded.indices.fill_null(-1).to_numpy()
+        for row in np.flatnonzero(np.isin(indices, [*found])).tolist():
+            yield Label(row, column, found[indices[row]])
 
 
 class _ByPolars:
@@ -79,7 +105,9 @@ class _ByPolars:
 
         require_polars("This Parquet file")
         self._scan, self.schema_arrow, self.metadata = pl.scan_parquet(path, glob=False), self, self
-        self.names, self.num_rows = self._scan.collect_schema().names(), self._scan.select(pl.len()).collect().item()
+        schema = self._scan.collect_schema()
+        self.names, self.types = schema.names(), schema.dtypes()
+        self.num_rows = self._scan.select(pl.len()).collect().item()
 
     def iter_batches(self, rows: int, columns: list[str]) -> Any:
         return self._scan.select(columns).collect_batches(chunk_size=rows)

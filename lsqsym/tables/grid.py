@@ -6,10 +6,10 @@ from typing import Any
 
 from lsqsym.errors import LsqError
 from lsqsym.tables.account import SkippedLines, unsure
-from lsqsym.tables.closing import is_note, summary_lines
-from lsqsym.tables.layout import Layout, Row, is_blank, is_comment, is_value, trimmed
+from lsqsym.tables.labels import labels_in
+from lsqsym.tables.layout import Layout, Row, is_blank, is_comment, is_value, is_word, trimmed
 from lsqsym.tables.options import ReadOptions
-from lsqsym.tables.source import Block, Source, Tallies, Wanted
+from lsqsym.tables.source import Block, Source, Wanted
 
 HEAD_LINES, CLOSING_LINES = 300, 100
 
@@ -55,30 +55,36 @@ class GridSource(Source):
             return "units"
         return "header" if trimmed(cells) in self._heading else None
 
-    def closed(self, rows: list[Row], account: SkippedLines, tallies: Tallies) -> tuple[list[Row], LsqError | None]:
-        """The table's last rows, without its notes and summaries, and any doubt about them."""
-        reasons: dict[int, str] = {}
+    def without_notes(self, rows: list[Row], account: SkippedLines) -> list[Row]:
+        """The table's last rows, less any words that follow its data."""
+        notes = set()
         for line, cells in reversed(rows):
-            if not self.options.keeps(line) and is_note(cells, self.layout):
-                reasons[line] = "note"
+            if not self.options.keeps(line) and self._is_note(cells):
+                notes.add(line)
             elif self.layout.has_value(cells):
                 break
-        # A row that is kept, and so every row above it, is data.
-        candidates = [row for row in rows if row[0] not in reasons]
-        kept = max((line for line, _ in rows if self.options.keeps(line)), default=0)
-        try:
-            reasons |= dict.fromkeys(summary_lines(candidates, self.layout, tallies, self.label, kept), "summary")
-        except LsqError as doubt:
-            return candidates, doubt
-        for line in sorted(reasons):
-            account.add(reasons[line], self.place(line))
-        return [row for row in rows if row[0] not in reasons], None
+        if notes:
+            account.add("note", self.place(min(notes)), len(notes))
+        return [row for row in rows if row[0] not in notes]
+
+    def _is_note(self, cells: Sequence[str]) -> bool:
+        """Words that cannot be a row of data, whatever was meant to part its cells."""
+        layout = self.layout
+        present = layout.used_cells(cells)
+        if len(cells) == layout.length and all(each and " " not in each for each in present) and cells[0][-1:] != ":":
+            return False
+        words = re.findall(r"[^\s,;|]+", " ".join(cells))
+        # A short label with empty cells after it is a row whose values are missing.
+        is_prose = len(words) > 2 or ":" in cells[0] or len(cells) < layout.length
+        is_wordy = any(map(is_word, present)) or (is_prose and not layout.has_value(cells))
+        has_few_numbers = 3 * sum(any(map(str.isdigit, word)) for word in words) <= len(words)
+        return is_wordy and layout.length > 1 and has_few_numbers
 
     def block(self, rows: Sequence[Row], wanted: Wanted, account: SkippedLines, progress: float = 1.0) -> Block:
         lines, width = [line for line, _ in rows], len(self.names)
         grid = [cells if len(cells) == width else self._fit_to_width(cells, line) for line, cells in rows]
         cells: dict[int, Any] = {position: [row[position] for row in grid] for position in wanted}
-        return self.block_at(lines, cells, progress, account)
+        return self.block_at(lines, cells, progress, account, labels_in(enumerate(grid)))
 
     def _fit_to_width(self, cells: list[str], line: int) -> list[str]:
         width, cells = len(self.names), trimmed(cells)

@@ -15,7 +15,7 @@ from lsqsym.errors import LsqError
 from lsqsym.forking import polars_works
 from lsqsym.naming import matching
 from lsqsym.tables.dates import looks_like_time
-from lsqsym.tables.source import Block, Source, Tallies, Wanted
+from lsqsym.tables.source import Block, Source, Wanted
 
 
 def row_number(row: int) -> str:
@@ -27,7 +27,7 @@ class MemorySource(Source):
         self.names = [str(name).strip() for name in names]
         self.columns = columns
 
-    def blocks(self, wanted: Wanted, tallies: Tallies) -> Iterator[Block]:
+    def blocks(self, wanted: Wanted) -> Iterator[Block]:
         cells = {position: self._column(position) for position in wanted}
         if len({len(column) for column in cells.values()}) > 1:
             lengths = ", ".join(f"{self.names[position]} has {len(column)}" for position, column in cells.items())

@@ -18,11 +18,11 @@ from lsqsym.forking import polars_works
 from lsqsym.tables.dates import bulk_format, compact_dates, looks_like_time, possible_orders, read_time
 from lsqsym.tables.fingerprints import surely_finite
 from lsqsym.tables.layout import is_value
+from lsqsym.tables.markers import Extremes
 from lsqsym.tables.memory import as_list, is_pandas, is_polars, plain_cells
 from lsqsym.tables.numerals import MISSING, plain_number, possible_marks
 from lsqsym.tables.options import ReadOptions
 from lsqsym.tables.source import Place, Source
-from lsqsym.tables.tally import Tally
 
 _TIME_TYPES = (date, time, timedelta, np.datetime64, np.timedelta64)
 # A currency, a percentage, a unit or an accountant's brackets. A1 and 2b are more likely labels.
@@ -44,7 +44,7 @@ class ColumnReader:
         self._compact: bool | None = None  # Whether numbers are dates, as a date option makes 20240304.
         if options.date_order == "none" or not options.given("date_order", "time_unit", "time_origin"):
             self._compact = False
-        self.tally = Tally()
+        self.extremes = Extremes()
         self.kind: str | None = None
         """NumPy's letter for what the column holds, once a value has been seen: f, M or m."""
 
@@ -75,11 +75,8 @@ class ColumnReader:
             self.kind = values.dtype.kind
         if values.dtype.kind == "m" and self._is_clock and self._options.clock != "daily":
             return self._past_midnight(values, place)
-        if values.dtype.kind == "f" and self._source.is_text:
-            self.tally.mark = self._mark or self._source.likely_mark or "."
-            self.tally.add(values)
-        elif values.dtype.kind == "f" and self._source.size is not None:
-            self.tally.add_range(values if finite else values[~np.isnan(values)])
+        if values.dtype.kind == "f" and self._source.size is not None:
+            self.extremes.add(values if finite else values[~np.isnan(values)])
         if self.kind == "f" and self._compact is not False and not np.isnan(values).all():
             readings = (compact_dates(values, order) for order in (self._options.order or "ymd", "ymd"))
             dates = next((each for each in readings if each is not None), None)
@@ -260,12 +257,12 @@ class ColumnReader:
         return orders
 
     def _is_all_text(self) -> bool:
-        block = next(self._source.blocks({self._position: lambda: None}, {}))
+        block = next(self._source.blocks({self._position: lambda: None}))
         return not any(is_value(str(cell)) for cell in as_list(plain_cells(block.cells[self._position]))[:100])
 
     def _texts(self) -> Iterator[str]:
         """The column's text from its first row on, for looking ahead."""
-        for block in self._source.blocks({self._position: lambda: None}, {}):
+        for block in self._source.blocks({self._position: lambda: None}):
             for cell in as_list(plain_cells(block.cells[self._position])):
                 if isinstance(cell, str | bytes) and not self._is_missing(cell):
                     yield _tidy(cell)

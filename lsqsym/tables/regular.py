@@ -7,8 +7,10 @@ from typing import Any
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from lsqsym.tables.dialect import SPACES, WIDE_SPACES
+from lsqsym.tables.labels import MAY_HOLD_ASCII_LABEL, MAY_HOLD_LABEL
 from lsqsym.tables.layout import Row
 from lsqsym.tables.source import Wanted
 
@@ -64,6 +66,16 @@ def read_regular(
     ):
         return None
     return cells, lines, blank
+
+
+def lines_that_may_hold_labels(data: bytes) -> tuple[NDArray[np.intp], list[str]]:
+    """Their places among the lines, and their text. Most blocks have none, which takes little time to see."""
+    text = pl.Series([data.decode("utf-8", "replace")])
+    if not text.str.contains(MAY_HOLD_ASCII_LABEL if data.isascii() else MAY_HOLD_LABEL).item():
+        return np.empty(0, np.intp), []
+    lines = text.str.split("\n").item()
+    places = lines.str.contains(MAY_HOLD_LABEL).arg_true()
+    return places.to_numpy().astype(np.intp), lines.gather(places).to_list()
 
 
 def _parse(data: bytes, separator: str, wanted: Wanted, last: range) -> pl.DataFrame | None:

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import replace
 from datetime import date, datetime, time, timedelta
 from typing import IO, Any
 from xml.etree import ElementTree
@@ -11,9 +10,10 @@ from zipfile import ZipFile, is_zipfile
 from lsqsym.errors import LsqError, suggestion
 from lsqsym.tables.account import HIDDEN, SkippedLines
 from lsqsym.tables.grid import CLOSING_LINES, HEAD_LINES, GridSource
+from lsqsym.tables.labels import labels_in
 from lsqsym.tables.layout import Row, find_layout, is_value
 from lsqsym.tables.options import GRID_OPTIONS, ReadOptions
-from lsqsym.tables.source import Block, Tallies, Wanted
+from lsqsym.tables.source import Block, Wanted
 from lsqsym.tables.streams import Stream
 
 _DAY = 86_400_000_000  # In microseconds.
@@ -45,19 +45,18 @@ class SheetSource(GridSource):
         self._rows = [(line, [*map(_text, row)]) for line, row in enumerate(self._grid, 1)]
         self.lay_out(find_layout(self._rows[: HEAD_LINES + (options.header_line or 0)], options), options)
 
-    def blocks(self, wanted: Wanted, tallies: Tallies) -> Iterator[Block]:
-        above, below = SkippedLines(), SkippedLines()
-        rows = self.kept(self._rows[self.first_line - 1 :], above)
-        yield replace(self._stored(rows[:-CLOSING_LINES], wanted, above), progress=0.5)
-        rows, doubt = self.closed(rows[-CLOSING_LINES:], below, tallies)
-        yield replace(self._stored(rows, wanted, below), doubt=doubt)
+    def blocks(self, wanted: Wanted) -> Iterator[Block]:
+        account = SkippedLines()
+        rows = self.kept(self._rows[self.first_line - 1 :], account)
+        rows[-CLOSING_LINES:] = self.without_notes(rows[-CLOSING_LINES:], account)
+        yield self._stored(rows, wanted, account)
 
     def _stored(self, rows: list[Row], wanted: Wanted, account: SkippedLines) -> Block:
         lines = [line for line, _ in rows]
         for line in sorted(self._hidden.intersection(lines)):
             account.add(HIDDEN, self.place(line))
         cells = {position: [_cell(self._grid[line - 1][position]) for line in lines] for position in wanted}
-        return self.block_at(lines, cells, 1.0, account)
+        return self.block_at(lines, cells, 1.0, account, labels_in(enumerate(row for _, row in rows)))
 
 
 def _markup(file: IO[bytes], title: str) -> bytes:

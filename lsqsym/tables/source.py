@@ -1,16 +1,15 @@
 """What every kind of input offers to a `Table`."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from lsqsym.errors import LsqError, suggestion
 from lsqsym.naming import matching
 from lsqsym.tables.account import SkippedLines
-from lsqsym.tables.tally import Tally
+from lsqsym.tables.labels import Label
 from lsqsym.wording import abridged
 
-Tallies = Mapping[int, Tally]
 Place = Callable[[int], str]
 Wanted = Mapping[int, Callable[[], str | None]]
 """The positions of the columns to read, each with the decimal mark, if any, with which it may now be parsed in bulk."""
@@ -25,7 +24,7 @@ class Block:
     progress: float = 1.0
     account: SkippedLines = field(default_factory=SkippedLines)  # Of the lines since the last block.
     lines: Sequence[int] = ()  # In a file, each row's number, as --skip takes it.
-    doubt: LsqError | None = None  # About its closing rows. A list of subtotals, which may hold them, comes first.
+    labels: Sequence[Label] = ()  # Of the rows that call themselves a summary.
 
 
 class Source:
@@ -40,15 +39,22 @@ class Source:
     likely_mark: str | None = "."
     """The decimal mark to assume where a column's own numbers do not show it."""
 
-    def blocks(self, wanted: Wanted, tallies: Tallies) -> Iterator[Block]:
-        """At least one block, on every call. The caller keeps the `tallies` up to date."""
+    def blocks(self, wanted: Wanted) -> Iterator[Block]:
+        """At least one block, on every call."""
         raise NotImplementedError
 
     def place(self, line: int) -> str:
         return f"{self.unit} {line} of {self.label}"
 
-    def block_at(self, lines: Sequence[int], cells: Mapping[int, Any], progress: float, account: SkippedLines) -> Block:
-        return Block(cells, lambda row: self.place(lines[row]), progress, account, lines)
+    def block_at(
+        self,
+        lines: Sequence[int],
+        cells: Mapping[int, Any],
+        progress: float,
+        account: SkippedLines,
+        labels: Iterable[Label],
+    ) -> Block:
+        return Block(cells, lambda row: self.place(lines[row]), progress, account, lines, [*labels])
 
     def position(self, name: str | int) -> int:
         if isinstance(name, int):

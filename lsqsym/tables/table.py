@@ -22,6 +22,7 @@ from lsqsym.tables.options import GRID_OPTIONS, ReadOptions
 from lsqsym.tables.pieces import FLOAT, Axes, Piece, joined
 from lsqsym.tables.reader import ColumnReader
 from lsqsym.tables.source import Source
+from lsqsym.tables.summaries import Summaries, numbers_beside_labels
 from lsqsym.tables.time_axis import TimeAxis, unit_named
 
 if TYPE_CHECKING:
@@ -211,14 +212,14 @@ class Table:
         for source, positions in zip(self._sources, places, strict=True):
             readers = {name: ColumnReader(source, positions[name], self._options) for name in names}
             wanted = {positions[name]: reader.settled_mark for name, reader in readers.items()}
-            tallies = {positions[name]: reader.tally for name, reader in readers.items()}
+            summaries = Summaries(source, asked, self._options)
             doubts.open(source, readers)
-            for block in source.blocks({**wanted, **{positions[name]: lambda: None for name in as_written}}, tallies):
+            for block in source.blocks({**wanted, **{positions[name]: lambda: None for name in as_written}}):
                 cells = {name: block.cells[position] for name, position in positions.items()}
-                try:
-                    values = {name: reader.read(cells[name], block.place) for name, reader in readers.items()}
-                except LsqError as error:
-                    raise block.doubt or error from None
+                values = {
+                    name: reader.read(numbers_beside_labels(cells[name], block.labels), block.place)
+                    for name, reader in readers.items()
+                }
                 for name, reader in readers.items():
                     if reader.kind and kinds.setdefault(name, reader.kind) != reader.kind:
                         now, before = _KINDS[reader.kind], _KINDS[kinds[name]]
@@ -227,14 +228,16 @@ class Table:
                 piece = Piece(values, cells, readers, block.place, progress, block.account)
                 if selection:
                     piece.select(selection, source.is_text, asked)
+                piece = summaries.sifted(piece, block)
                 picked = True if piece.picked is None else piece.picked
                 for name, numbering in levels.items():
                     piece.values[key_of(name)] = numbering.read(
-                        cells[name], block.place, picked, from_file=source.size is not None
+                        piece.cells[name], piece.place, picked, from_file=source.size is not None
                     )
-                doubts.add(piece, block)
+                doubts.add(piece)
                 yield piece
                 timed |= any(column.dtype != FLOAT for column in values.values())
+            summaries.close()
             doubts.close()
             done += source.size or 1
         doubts.finish()

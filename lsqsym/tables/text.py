@@ -3,20 +3,22 @@
 import csv
 import io
 from collections.abc import Iterator
-from dataclasses import replace
 from functools import cached_property
 from importlib.util import find_spec
 from itertools import chain
 from typing import IO, Any
+
+import numpy as np
 
 from lsqsym.errors import LsqError
 from lsqsym.forking import polars_works
 from lsqsym.tables.account import SkippedLines, unsure
 from lsqsym.tables.dialect import SPACES, WIDE_SPACES, find_dialect, split_lines
 from lsqsym.tables.grid import CLOSING_LINES, HEAD_LINES, GridSource
+from lsqsym.tables.labels import labels_in
 from lsqsym.tables.layout import Row
 from lsqsym.tables.options import GRID_OPTIONS, ReadOptions
-from lsqsym.tables.source import Block, Tallies, Wanted
+from lsqsym.tables.source import Block, Wanted
 from lsqsym.tables.streams import Stream
 
 BLOCK_BYTES = 1 << 23
@@ -50,7 +52,7 @@ class TextSource(GridSource):
         """A copy in UTF-8 is a temporary file of this process. Another makes its own."""
         return {name: value for name, value in vars(self).items() if name != "_stream"}
 
-    def blocks(self, wanted: Wanted, tallies: Tallies) -> Iterator[Block]:
+    def blocks(self, wanted: Wanted) -> Iterator[Block]:
         """The last lines of each block are held back, since they may turn out to close the table."""
         with self._stream.open() as (file, progress):
             file.read(self._start)
@@ -69,11 +71,11 @@ class TextSource(GridSource):
                     account = SkippedLines()
                 held = rest.read()
             rows, end = self._rows(held, iter(()), line, account)
-        rows, doubt = self.closed(rows, account, tallies)
+        rows = self.without_notes(rows, account)
         last, cells = rows[-1] if rows and not held.endswith(b"\n") else (0, [])
         if last == end - 1 and 0 < len(cells) < self.layout.length and not self.options.keeps(last):
             raise unsure(last, self.label, "is the last, and seems to be cut short")
-        yield replace(self.block(rows, wanted, account), doubt=doubt)
+        yield self.block(rows, wanted, account)
 
     def _read(
         self, data: bytes, more: Iterator[bytes], wanted: Wanted, line: int, account: SkippedLines, share: float
@@ -85,13 +87,17 @@ class TextSource(GridSource):
             and find_spec("polars")  # A browser has none.
             and not self.options.names_lines(line, lambda: line + data.count(b"\n"))
         ):
-            from lsqsym.tables.regular import read_regular
+            from lsqsym.tables.regular import lines_that_may_hold_labels, read_regular
 
             if regular := read_regular(data, self._separator, self.names, wanted, line, self.layout.heading):
                 cells, lines, blank = regular
                 if blank:
                     account.add("blank", self.place(line + blank[0]), len(blank))
-                return self.block_at(lines, cells, share, account), line + len(lines) + len(blank)
+                places, texts = lines_that_may_hold_labels(data)
+                rows_of_places = np.searchsorted(lines, places + line).tolist() if blank else places.tolist()
+                split = (row[1] for row, _ in split_lines(texts, self._separator))
+                labels = labels_in(zip(rows_of_places, split, strict=True))
+                return self.block_at(lines, cells, share, account, labels), line + len(lines) + len(blank)
         rows, line = self._rows(data, more, line, account)
         return self.block(rows, wanted, account, share), line
 

@@ -41,7 +41,7 @@ def _read(content: bytes, names: list[str] | None) -> tuple[list[str], list[list
         options = ReadOptions(columns=names)
         source = file_source("table.csv", options)
         wanted = {place: lambda: None for place, name in enumerate(source.names) if name}
-        blocks, table = [*source.blocks(wanted, {})], Table([source], options)
+        blocks, table = [*source.blocks(wanted)], Table([source], options)
         columns = [[str(cell or "").strip() for block in blocks for cell in block.cells[place]] for place in wanted]
         if max(map(len, columns), default=0) > MOST_ROWS:
             raise LsqError(f"This page takes up to {MOST_ROWS:,} rows. For more, run: lsqsym fit MODEL FILE")
@@ -53,7 +53,7 @@ def _read(content: bytes, names: list[str] | None) -> tuple[list[str], list[list
 def _with_points(table: Table, name: str, cells: list[str]) -> list[str]:
     """Only the file tells whether 2.000 is two thousand, so the numbers are settled here."""
     try:
-        values = table.read_with_gaps([name], {})[name].tolist()
+        values = table.read_with_gaps([name])[name].tolist()
     except LsqError as error:
         if "--decimal" in str(error) and "," not in "".join(cells):  # The fit will question a comma, but not a point.
             raise

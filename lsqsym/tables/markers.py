@@ -1,0 +1,57 @@
+"""Numbers that a file may use to mark a missing value, such as -99.99."""
+
+import math
+import re
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.typing import NDArray
+
+_MARKER = re.compile(
+    r"-1|-9{2,}(\.9+|\.25)?|-9\.99+|9{3,}(\.9+)?|99\.99+|-?(1|9\.9+\d*|3\.40\d*)e\+3\d|-3276[78]|-214748364[78]"
+)
+_FEWEST_VALUES = 5  # Fewer show no range to lie outside of.
+_FAR = 3  # In ranges of the other values.
+_FLAG = -1.0
+_NEAR_FLAG = 0.5  # A list such as -1, 2, 3, 5, 8 leaves a smaller gap than this.
+
+
+def _is_marker(value: float) -> bool:
+    """Single precision keeps -9999.9 as -9999.90039."""
+    digits = 7 if float(np.float32(value)) == value else 10
+    return any(_MARKER.fullmatch(f"{value:.{each}g}") for each in (digits, 10))
+
+
+@dataclass
+class Extremes:
+    """Of a column of a file, as far as it has been read."""
+
+    count: int = 0
+    low: float = math.inf  # Like `high`, of the values that are not `suspects`.
+    high: float = -math.inf
+    suspects: set[float] = field(default_factory=set)
+
+    @np.errstate(all="ignore")
+    def add(self, values: NDArray[np.float64]) -> None:
+        """They must be finite."""
+        self.count += len(values)
+        while len(values):
+            ends = float(values.min()), float(values.max())
+            if not (suspects := [end for end in ends if _is_marker(end)]):
+                self.low, self.high = min(self.low, ends[0]), max(self.high, ends[1])
+                break
+            self.suspects.update(suspects)
+            values = values[~np.isin(values, suspects)]
+
+    def marker(self, among: set[float]) -> float | None:
+        if self.count < _FEWEST_VALUES or not self.high > self.low:
+            return None
+        return next(filter(self._stands_apart, sorted(among)), None)
+
+    def _stands_apart(self, value: float) -> bool:
+        gap = max(self.low - value, value - self.high) / (self.high - self.low)
+        is_only_negative = value < 0 <= self.low
+        if value == _FLAG:
+            # It is an ordinary number too, as in -1, 0, 1, or in a design whose levels are -1 and 1.
+            return self.low > 1 and gap > _NEAR_FLAG
+        return gap > _FAR or is_only_negative

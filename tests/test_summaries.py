@@ -1,0 +1,209 @@
+"""A row is skipped only where its label and its arithmetic both call it a summary."""
+
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+from conftest import ROOT
+from hypothesis import given
+from hypothesis import strategies as st
+
+import lsqsym
+from lsqsym.tables import labels
+from lsqsym.tables.faults import DataError
+
+LINE, TRUE = "y = a + b*x", pytest.approx({"a": 10, "b": 2})
+WRONG = ROOT / "tests/cases/wrong"
+
+
+@pytest.fixture(params=["csv", "parquet", "xlsx"])
+def saved(request, tmp_path):
+    def save(frame):
+        path = tmp_path / f"data.{request.param}"
+        getattr(frame, f"to_{request.param.replace('xlsx', 'excel')}")(path, index=False)
+        return path
+
+    return save
+
+
+@pytest.fixture
+def streamed(monkeypatch):
+    monkeypatch.setattr("lsqsym.fitting.fit._STREAMED_FROM_BYTES", 0)
+    monkeypatch.setattr("lsqsym.tables.text.BLOCK_BYTES", 150_000)
+    monkeypatch.setattr("lsqsym.tables.files.PARQUET_ROWS", 7000)
+
+
+def blocks(sizes, label, how="sum", above=False):
+    random, parts = np.random.default_rng(1), []
+    for number, size in enumerate(sizes):
+        x = random.uniform(1, 30, size).round(2)
+        rows = pd.DataFrame({"x": x, "y": 10 + 2 * x})
+        summary = rows.agg([how]).round(4).assign(site=label.format(number))
+        parts += [rows.assign(site=f"r{number}"), summary][:: -1 if above else 1]
+    return pd.concat(parts, ignore_index=True)[["site", "x", "y"]]
+
+
+def queried(path, **options):
+    with pytest.raises(DataError) as caught:
+        lsqsym.fit(LINE, path, **options)
+    return [mend.options for mend in caught.value.mends]
+
+
+SHAPES = [([12] * 3, {}), ([5, 3, 8, 4, 6], {}), ([12] * 3, {"above": True}), ([30] * 40, {})]
+
+
+@pytest.mark.parametrize("label", ["Subtotal", "小計", "r{} Total", "Zwischensumme"])
+@pytest.mark.parametrize(("sizes", "options"), [*SHAPES, ([7, 1, 2], {"how": "mean"})])
+def test_label_and_arithmetic_together_skip_a_row(saved, label, sizes, options):
+    found = lsqsym.fit(LINE, saved(blocks(sizes, label, **options)))
+    assert (found.n, found.dropped, found.skipped, found.coefficients) == (sum(sizes), 0, {"summary": len(sizes)}, TRUE)
+
+
+@pytest.mark.parametrize("label", ["Jumla", ""])
+@pytest.mark.parametrize(("sizes", "options"), SHAPES)
+def test_arithmetic_alone_stops_the_reading(saved, label, sizes, options):
+    path = saved(blocks(sizes, label, **options))
+    leaving_out, keeping = queried(path)
+    found = lsqsym.fit(LINE, path, **leaving_out)
+    assert (found.n, found.skipped, found.coefficients) == (sum(sizes), {"skip": len(sizes)}, TRUE)
+    assert lsqsym.fit(LINE, path, **keeping).n == sum(sizes) + len(sizes)
+    assert lsqsym.fit(LINE, path, where=f"site != '{label}'").coefficients == TRUE
+
+
+@pytest.mark.parametrize("label", ["Subtotal", "Jumla"])
+@pytest.mark.parametrize(("sizes", "stale"), [([9] * 4, 29), ([4] * 300, 1004)])
+def test_the_mend_for_one_stale_row_covers_them_all(saved, label, sizes, stale):
+    frame = blocks(sizes, label)
+    frame.loc[stale, "y"] += 7
+    leaving_out, keeping = queried(path := saved(frame))
+    found = lsqsym.fit(LINE, path, **leaving_out)
+    assert (found.n, found.coefficients) == (sum(sizes), TRUE)
+    assert lsqsym.fit(LINE, path, **keeping).n == len(frame)
+
+
+@pytest.mark.parametrize("kind", ["csv", "parquet"])
+@pytest.mark.parametrize("sizes", [[50_000] * 3, [300] * 400])
+def test_a_label_counts_anywhere_in_a_stream(tmp_path, streamed, kind, sizes):
+    frame, path = blocks(sizes, "Subtotal"), tmp_path / "data"
+    getattr(frame, f"to_{kind}")(path, index=False)
+    found = lsqsym.fit(LINE, path)
+    assert (found.n, found.skipped, found.coefficients) == (sum(sizes), {"summary": len(sizes)}, TRUE)
+    frame.loc[frame.index[frame.site == "Subtotal"][-2], "x"] += 500
+    getattr(frame, f"to_{kind}")(path, index=False)
+    assert lsqsym.fit(LINE, path, **queried(path)[0]).n == sum(sizes)
+
+
+def test_a_label_may_stand_in_the_place_of_a_number(tmp_path, streamed):
+    frame = blocks([20_000] * 2, "Total").astype({"x": object})
+    frame.loc[frame.site == "Total", "x"] = "Total"
+    frame[["x", "y"]].to_csv(tmp_path / "data.csv", index=False)
+    found = lsqsym.fit(LINE, tmp_path / "data.csv")
+    assert (found.n, found.skipped, found.coefficients) == (40_000, {"summary": 2}, TRUE)
+
+
+def test_subtotals_and_a_grand_total(saved):
+    frame = blocks([12] * 3, "Subtotal")
+    grand = frame[frame.site != "Subtotal"][["x", "y"]].agg(["sum"]).assign(site="Grand total")
+    for parts in (frame, grand), (grand, frame):
+        found = lsqsym.fit("y = a[site] + b*x", saved(pd.concat(parts)[[*frame]]))
+        assert (found.skipped, [*found.levels["site"]]) == ({"summary": 4}, ["r0", "r1", "r2"])
+
+
+def test_a_subtotal_beside_its_key(saved):
+    frame = blocks([9, 7, 8], "").assign(x=np.repeat([2021, 2022, 2023], [10, 8, 9]))
+    assert lsqsym.fit(LINE, saved(frame), **queried(saved(frame))[0]).n == 24
+
+
+def test_every_pass_leaves_out_the_same_rows(tmp_path, command):
+    blocks([4, 5], "Subtotal").to_csv(path := tmp_path / "data.csv", index=False)
+    assert lsqsym.fit(LINE, path, exact=True).n == 9
+    with pytest.warns(UserWarning, match="2 as a summary"):
+        assert lsqsym.fit_groups(LINE, path, "site")["n"].to_list() == [4, 5]
+    assert command("fit", LINE, path, "--residuals", "rows.csv").returncode == 0
+    assert pd.read_csv(tmp_path / "rows.csv").residual.abs().max() < 1e-9
+
+
+def test_the_cases():
+    found = lsqsym.fit(LINE, WRONG / "total_first.csv")
+    assert (found.n, found.coefficients["b"]) == (5, pytest.approx(1.998755))
+    found = lsqsym.fit(LINE, WRONG / "subtotal_stale.csv", **queried(WRONG / "subtotal_stale.csv")[0])
+    assert (found.n, found.coefficients["b"]) == (39, pytest.approx(2.081235))
+    found = lsqsym.fit(LINE, WRONG / "subtotal_where.csv", where="k != 'Subtotal'")
+    assert (found.n, found.coefficients["b"]) == (40, pytest.approx(2.087125))
+    assert lsqsym.fit(LINE, WRONG / "standard_dropped.csv").n == 5
+
+
+@given(
+    st.floats(0.001, 50),
+    st.sampled_from([["S1", "S2", "S3", "S4", "S5"], [*"abcde"], [1, 2, 3, 4, 5], ["std"] * 5]),
+    st.booleans(),
+)
+def test_a_label_like_its_neighbours_is_data(tmp_path_factory, slope, names, descending):
+    x = np.array([10, 20, 30, 40, 100][:: -1 if descending else 1])
+    path = tmp_path_factory.mktemp("standards") / "data.csv"
+    pd.DataFrame({"id": names, "x": x, "y": (slope * x).round(2)}).to_csv(path, index=False)
+    assert lsqsym.fit(LINE, path).n == 5
+
+
+@pytest.mark.parametrize(
+    "sites",
+    [
+        ["Total"] * 4 + ["North"] * 4,
+        ["Good", "Average", "Average", "Average", "Poor", "Average", "Good", "Average"],
+        ["ND", "SD", "NE", "KS", "OK", "TX", "NM", "AZ"],
+        ["Ann", "Bob", "Eve", "Max", "Sam", "Tom", "Uma", "Zoe"],
+        [*"YNNYNYNN"],
+        ["Summer", "Totalitarian", "Sumner", "Meander", "Median Lake", "Summit", "Somalia", "Mediaeval"],
+    ],
+)
+def test_words_that_are_data(saved, sites):
+    x = np.array([3.1, 4.7, 1.2, 9.9, 5.3, 8.8, 2.4, 7.6])
+    assert lsqsym.fit(LINE, saved(pd.DataFrame({"site": sites, "x": x, "y": 10 + 2 * x}))).n == 8
+
+
+def test_a_row_that_is_picked_by_its_label_is_data(saved):
+    frame = blocks([3] * 5, "Total")
+    assert lsqsym.fit(LINE, saved(frame), where="site == 'Total'").n == 5
+
+
+@pytest.mark.parametrize(
+    "x",
+    [
+        [1, 2, 3] * 20,
+        [0, 1, 2, 3, 4, 5] * 5,
+        [10, 20, 30, 60] * 6,
+        [1, 2, 3, 4, 10] * 3,
+        [30, 20, 10] * 3,
+        [1, 1, 2, 3, 5, 8, 13, 21, 34],
+        2.0 ** np.arange(20),
+        100 / 2.0 ** np.arange(12),
+        [-1, 1, -1, 1, 0] * 8,
+        np.sin(np.arange(90) * np.pi / 6).round(6),
+        np.random.default_rng(1).poisson(2, 3000),
+        np.random.default_rng(1).normal(size=3000).round(1),
+    ],
+)
+def test_ordinary_data_is_no_subtotal(tmp_path, x):
+    x = np.array(x, float)
+    noisy = (2 * x + np.random.default_rng(2).normal(0, 0.1, len(x))).round(1)
+    for y in 10 + 2 * x, np.pi * x, (0.0123 * x).round(3), noisy:
+        pd.DataFrame({"x": x, "y": y}).to_parquet(path := tmp_path / "data.parquet")
+        assert lsqsym.fit(LINE, path).n == len(x)
+
+
+@pytest.mark.parametrize(("mean", "deviation", "places"), [(15, 3, 1), (0, 0.5, 2), (0, 0.01, 4), (200, 30, 0)])
+def test_one_noisy_column_is_no_subtotal(tmp_path, mean, deviation, places):
+    random, days = np.random.default_rng(0), pd.date_range("2020-01-01", periods=1000)
+    for _ in range(20):
+        pd.DataFrame({"x": days, "y": random.normal(mean, deviation, 1000).round(places)}).to_csv(tmp_path / "days.csv")
+        assert lsqsym.fit(LINE, tmp_path / "days.csv").n == 1000
+
+
+def test_the_quick_search_misses_no_label():
+    spellings = re.sub(r"\[(.)[^]]*\]|\(\?:[^)]*\)\??|\?|\*", r"\1", f"{labels._TOTALS}|{labels._STATISTICS}").split(
+        "|"
+    )
+    words = [word for word in spellings if word.isascii()]
+    assert len(words) > 20
+    assert [word for word in words if not re.search(labels.MAY_HOLD_ASCII_LABEL, word.title())] == []
