@@ -8,6 +8,10 @@ class LsqError(ValueError):
     """A mistake that a user can mend. The message names the cause."""
 
 
+class NeedsValueError(LsqError):
+    """A name in the model must be given a number."""
+
+
 class ReadingWarning(UserWarning):
     """Says how a model was read, where that was not letter for letter."""
 

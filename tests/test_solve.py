@@ -211,7 +211,7 @@ def test_no_new_point_vanishes(command, tmp_path):
     assert "line 2 of flags.csv" in command("predict", "f.json", "flags.csv").stderr
     done = command("predict", "f.json", "flags.csv", "--missing", "<LOD", "--missing", "OVER", "--json")
     assert json.loads(done.stdout)["predictions"]["status"] == ["missing value"] * 2 + ["ok"] * 2
-    assert "1 as units" in command("predict", "f.json", "units.csv", "--json").stderr
+    assert "--skip 2" in command("predict", "f.json", "units.csv", "--json").stderr
 
 
 def test_controls_beside_unknowns(command, tmp_path):

@@ -19,7 +19,7 @@ from lsqsym.codegen.search import Search
 from lsqsym.errors import LsqError
 from lsqsym.fitting import FitSpec
 from lsqsym.fitting.needs import INPUT_BARS, refuse_clashes
-from lsqsym.fitting.posing import read_model, table_for
+from lsqsym.fitting.posing import read_model, read_model_against, table_for
 from lsqsym.fitting.weighting import read_weighting
 from lsqsym.lesson import outline
 from lsqsym.lesson.curved import Curved
@@ -41,7 +41,7 @@ def of_family(spec: LessonSpec) -> Parts:
 def of_model(spec: LessonSpec, fitting: FitSpec, data: Any) -> Parts:
     table = None if data is None else table_for(fitting, data)
     interval = parse_interval(spec.over) if spec.over else None
-    model, search = read_model(fitting, table.names if table else None)
+    model, search = read_model_against(fitting, table) if table else read_model(fitting, None)
     if table and (unset := model.unset_constants):
         raise LsqError(f"The constant {unset[0]} needs a value to fit data: give --const {unset[0]}=VALUE.")
     if model.searched and (other := spec.change or (model.has_categories_or_splines and "A category or a spline")):

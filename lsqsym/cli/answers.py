@@ -37,6 +37,8 @@ class Answers:
             raise LsqError("--precision is for the function that --export writes. The fit itself is always precise.")
         if self.plot:
             format_of(self.plot, "A plot")
+        if self.points:
+            _require_file(self.points)
 
     def files(self, fit: "Result", new: "Table | None", kind: str) -> dict[Path | None, Content]:
         from lsqsym.api import export
@@ -57,13 +59,18 @@ class Answers:
         return files | {self.output: report_file(fit, kind, predictions, console=self.output is None, log=self.log)}
 
 
-def new_points(path: str | None, reading: dict[str, Any]) -> "Table | None":
+def new_points(path: str | None, fit: "Result", reading: dict[str, Any]) -> "Table | None":
     from lsqsym.tables import ReadOptions, open_table
-    from lsqsym.tables.layout import NoHeaderError
 
-    if path and "=" in path and not Path(path).exists():
+    return open_table(path, ReadOptions(**reading, sought=fit.model.variables, new_points=True)) if path else None
+
+
+def _require_file(path: str) -> None:
+    """New points are read after the fit, which may take long."""
+    from lsqsym.tables.streams import open_stream
+
+    if path == "-" or Path(path).expanduser().exists():
+        return
+    if "=" in path:
         raise LsqError(f"New points come in a file, with a column for each variable. There is no file {path}.")
-    try:
-        return open_table(path, ReadOptions(**reading)) if path else None
-    except NoHeaderError:
-        raise LsqError(f"{path} needs a header that names the model's variables. Add it above the points.") from None
+    open_stream(path)  # It words the refusal.

@@ -1,6 +1,8 @@
 """lsqsym fit"""
 
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -24,7 +26,7 @@ from lsqsym.cli.output import check_extension, check_outputs, format_of, note, w
 from lsqsym.errors import LsqError
 
 # How values are written holds for a file of new points too. The layout of the data's file does not.
-_SPELLING = ("missing", "decimal", "encoding", "date_order")
+_SPELLING = ("missing", "decimal", "encoding", "date_order", "clock")
 
 
 @fits_data
@@ -83,20 +85,36 @@ def fit(
         on_screen = output is None and not as_json and sys.stdout.isatty()
         return write({output: frames.for_terminal(table) if on_screen else frames.for_file(table, kind)})
     kind = format_of(output, "A report", as_json=as_json)
-    new = new_points(predict, {key: options[key] for key in _SPELLING if key in options})
     rows = fits.opened(model, data, **options) if residuals else None
     with progress_bar("Fitting") as progress:
         result = fits.fit(model, data if "scheduler" in options else rows or data, progress=progress, **options)
-    try:
+    with _mends_for_new_points():
+        new = new_points(predict, result, {key: options[key] for key in _SPELLING if key in options})
         files = answers.files(result, new, kind)
-    except LsqError as error:
-        if not (predict and predict in str(error) and "--skip" in str(error)):
-            raise
-        mend = "Here --skip and --keep are for the data. Give them to lsqsym predict, after --save."
-        raise LsqError(f"{error} {mend}") from None
     # Everything is made before anything is written, so that an error or Ctrl-C leaves no file.
     if rows:
         files[residuals] = residuals_csv(result, rows)
     if save:
         files[save] = fit_text(result)
     return write(files)
+
+
+@contextmanager
+def _mends_for_new_points() -> Iterator[None]:
+    """Here the options for a layout are the data's, so they mend nothing in the new points."""
+    from lsqsym.tables import DataError
+    from lsqsym.tables.faults import as_command_options
+    from lsqsym.tables.names import NoHeaderError
+
+    try:
+        yield
+    except NoHeaderError as error:
+        cause = f"{error.spot.source} needs a header that names the model's variables. Add it above the points."
+        raise DataError(cause, error.spot) from None
+    except DataError as error:
+        for_layout = [mend for mend in error.mends if not mend.options.keys() <= {*_SPELLING}]
+        if not for_layout:
+            raise
+        here = error.without(*(name for mend in for_layout for name in mend.options))
+        ways = ", or ".join(f"{as_command_options(mend.options)} {mend.purpose}".strip() for mend in for_layout)
+        raise LsqError(f"{here} After --save, lsqsym predict {'also ' if here.mends else ''}takes {ways}.") from None

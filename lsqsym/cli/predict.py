@@ -42,4 +42,4 @@ def predict(
     if reading and not new:
         raise LsqError("The options for reading data are for new points. Name their file after the saved fit.")
     fit = read_fit(saved)
-    write(answers.files(fit, new_points(new, {**reading, "sought": fit.model.variables}), kind))
+    write(answers.files(fit, new_points(new, fit, reading), kind))

@@ -16,7 +16,7 @@ from lsqsym.fitting.result import Result
 from lsqsym.fitting.spec import FitSpec
 from lsqsym.fitting.streams import Partial, partial_of
 from lsqsym.naming import find_name
-from lsqsym.tables import TimeAxis, open_table
+from lsqsym.tables import DataError, TimeAxis, open_table
 from lsqsym.tables.memory import index_columns
 from lsqsym.tables.table import paths_in
 
@@ -31,6 +31,11 @@ class DaskFrame:
     """A frame whose partitions are the parts. Without a scheduler's address, Dask's current one runs the work."""
 
     def __init__(self, frame: Any, scheduler: str | None) -> None:
+        if not hasattr(getattr(frame, "_meta", None), "columns"):
+            raise LsqError(
+                f"Data cannot be a Dask {type(frame).__name__}, since its columns have no names. Pass a Dask frame, "
+                'such as dask.dataframe.from_dask_array(array, columns=["x", "y"]).'
+            )
         self._frame = frame
         self._scheduler = scheduler
         self._headers: dict[str, Any] = {name: [] for name in (*index_columns(frame._meta), *frame.columns)}
@@ -71,7 +76,10 @@ class FilesOnCluster:
         problem = pose(spec, self._paths)
         if not problem.can_stream:
             return self._on_a_worker(partial(solve, problem))
-        return _summed_in_parts(problem, self._paths, self._scheduler)
+        try:
+            return _summed_in_parts(problem, self._paths, self._scheduler)
+        except DataError as error:  # A worker does not know that its file is one of several.
+            raise (error.without("skip") if len(self._paths) > 1 else error) from None
 
     def with_all_rows(self, job: Callable[..., Answer], posing: _Posing, keys: Sequence[str] = ()) -> Answer:
         return self._on_a_worker(partial(job, *posing(self._paths)))
@@ -156,7 +164,11 @@ def _summed(task: Problem, part: Any, axes: dict[str, TimeAxis] | None, number: 
     try:
         return partial_of(task, chunks_in(task, part, axes))
     except LsqError as error:
-        raise LsqError(str(error) if isinstance(part, str) else f"In partition {number}: {error}") from None
+        if isinstance(part, str):
+            raise
+        if isinstance(error, DataError):
+            raise DataError(f"In partition {number}: {error.cause}", error.spot, error.mends) from None
+        raise LsqError(f"In partition {number}: {error}") from None
 
 
 def _merged(*parts: Partial) -> Partial:

@@ -25,10 +25,15 @@ _STREAMED_FROM_BYTES = 32 << 20
 
 def solve(problem: Problem, progress: Callable[[float], None] | None = None) -> Result:
     """Large files are streamed. `progress` then hears what share has been read."""
-    if (problem.table.size or 0) > _STREAMED_FROM_BYTES and problem.can_stream:
-        return partial_of(problem, problem.chunks(), progress).result(problem, [problem.table])
-    rows = problem.read()
-    return solve_rows(with_levels_and_knots(problem, rows), rows)
+    try:
+        if (problem.table.size or 0) > _STREAMED_FROM_BYTES and problem.can_stream:
+            return partial_of(problem, problem.chunks(), progress).result(problem, [problem.table])
+        rows = problem.read()
+        return solve_rows(with_levels_and_knots(problem, rows), rows)
+    except FitError as error:
+        if error.status == "too few rows":
+            problem.table.refuse_empty_columns(problem.names)
+        raise
 
 
 def solve_rows(problem: Problem, rows: Rows) -> Result:

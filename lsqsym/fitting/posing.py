@@ -30,7 +30,7 @@ def pose(spec: FitSpec, data: Any) -> Problem:
     """Open the data, and read the model's roles against its columns. The problem's spec searches every parameter."""
     data = with_names(spec, data)
     table = table_for(spec, data)
-    model, search = read_model(spec, table.names)
+    model, search = read_model_against(spec, table)
     spec = spec if search == spec.search else replace(spec, search=search)
     levels = {name: each for name, each in spec.levels.items() if name in model.categories or name != spec.cluster}
     require_categories(model, levels)
@@ -86,6 +86,14 @@ _restricted = lru_cache(maxsize=64)(Model.restricted)
 def read_model(spec: FitSpec, headers: Sequence[str] | None) -> tuple[Model, Search | None]:
     declared = {"coefficients": spec.coefficients, "constants": spec.constants, "variables": spec.variables}
     return model_and_search(spec.model, spec.search, headers, **declared)
+
+
+def read_model_against(spec: FitSpec, table: Table) -> tuple[Model, Search | None]:
+    try:
+        return read_model(spec, table.names)
+    except LsqError:
+        table.refuse_other_table()
+        raise
 
 
 def argument_order(spec: FitSpec, model: Model) -> tuple[str, ...]:

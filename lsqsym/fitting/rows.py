@@ -13,7 +13,8 @@ from lsqsym.algebra.evaluate import Array
 from lsqsym.errors import LsqError
 from lsqsym.model import Model
 from lsqsym.runtime.rows import FitError
-from lsqsym.tables import Columns
+from lsqsym.tables import Columns, DataError
+from lsqsym.tables.faults import spot_of
 
 
 class Nearest(NamedTuple):
@@ -88,14 +89,15 @@ class Rows:
         return np.asarray(np.cumsum(np.asarray(self.columns.kept)) - 1)
 
 
-class BadRowError(LsqError):
+class BadRowError(DataError):
     """The fault of one row, which the message names."""
 
 
 def located(error: LsqError, locate: Callable[[int], str]) -> LsqError:
     """Generated code knows a row by its index. Say which line of which file that is."""
     if isinstance(error, FitError) and error.row is not None:
-        return BadRowError(f"{error.cause} at {locate(error.row)}.")
+        place = locate(error.row)
+        return BadRowError(f"{error.cause} at {place}.", spot_of(place))
     return error
 
 

@@ -6,7 +6,7 @@ from string import ascii_lowercase
 
 import sympy as sp
 
-from lsqsym.errors import LsqError, offering
+from lsqsym.errors import LsqError, NeedsValueError, offering
 from lsqsym.model.columns import Headers, listed, missing_column, require_columns
 from lsqsym.model.markers import BSpline
 from lsqsym.model.notation import GREEK
@@ -142,5 +142,9 @@ def _only_scales(written: Written, name: str) -> LsqError:
         return LsqError("A spline brings its own coefficients. Write it without one, as in y = spline(x, 10) + b*z.")
     cause = "would only scale a coefficient, so no data could determine it"
     if headers is None or written.variables or name in written.declared_unknowns:
-        return LsqError(f"As an unknown, {quoted(name)} {cause}. Give --const {name}=VALUE, or make it a variable.")
-    return missing_column(name, headers, f" As a parameter it {cause}. To fix it, give --const {name}=VALUE.")
+        return NeedsValueError(
+            f"As an unknown, {quoted(name)} {cause}. Give --const {name}=VALUE, or make it a variable."
+        )
+    return NeedsValueError(
+        f"{missing_column(name, headers)} As a parameter it {cause}. To fix it, give --const {name}=VALUE."
+    )

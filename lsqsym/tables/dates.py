@@ -162,8 +162,8 @@ def _day(found: re.Match[str], order: str | None) -> date:
     readings = _readings(found)
     if not readings:
         raise ValueError("is not a real date.")
-    if order and _day_may_be_year(found):
-        order = "ymd" if order == "ymd" else "dmy"  # The month's place is plain.
+    if _day_may_be_year(found):
+        order = "dmy" if order == "mdy" else order  # The month's place is plain.
     elif not _needs_order(found):
         order = "dmy" if found[3].isalpha() and "dmy" in readings else None
     if order and order not in readings:
@@ -214,7 +214,9 @@ def read_origin(given: object, order: str | None) -> np.datetime64 | None:
     try:
         origin, _ = read_time(given, order)
     except DataError as doubt:
-        raise DataError(f"The origin of time, {given}, {doubt.cause}", mends=doubt.mends).without("time_origin") from None
+        raise DataError(f"The origin of time, {given}, {doubt.cause}", mends=doubt.mends).without(
+            "time_origin"
+        ) from None
     except ValueError:
         origin = None
     if not isinstance(origin, np.datetime64) or np.isnat(origin):

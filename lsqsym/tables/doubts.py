@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from lsqsym.errors import LsqError
 from lsqsym.tables.dates import compact_dates
+from lsqsym.tables.faults import DataError, Mend, Spot
 from lsqsym.tables.options import ReadOptions
 from lsqsym.tables.pieces import FLOAT, Piece
 from lsqsym.tables.reader import ColumnReader
@@ -46,23 +46,19 @@ class Doubts:
     def close(self) -> None:
         """After each source."""
         for name, seen in self._markers.items():
-            if (
-                marker := self._readers[name].extremes.marker(seen)
-            ) is not None and "none" not in self._options.markers:
-                text = repr(marker).removesuffix(".0")
-                raise LsqError(
-                    f"In column {name} of {self._source.label}, {text} lies far from the other values, and looks "
-                    f"like a marker. Give --missing {text} to leave it out, or --missing none if it is a reading."
-                )
+            marker = self._readers[name].extremes.marker(seen)
+            if marker is not None and "none" not in self._options.markers:
+                text, label = repr(marker).removesuffix(".0"), self._source.label
+                cause = f"In column {name} of {label}, {text} lies far from the other values, and looks like a marker."
+                mends = Mend({"missing": text}, "to leave it out"), Mend({"missing": "none"}, "if it is a reading")
+                raise DataError(cause, Spot(label, column=name), mends)
 
     def finish(self) -> None:
         for name, orders in self._orders.items():
             if orders and len(self._examples[name]) > 1:
-                options = " or ".join(f"--date-order {order}" for order in orders)
-                raise LsqError(
-                    f"Every value in column {name}, such as {self._examples[name][0]:.0f}, could be a date. "
-                    f"Give {options} if they are dates, or --date-order none if they are numbers."
-                )
+                cause = f"Every value in column {name}, such as {self._examples[name][0]:.0f}, could be a date."
+                mends = [Mend({"date_order": order}, "if they are dates") for order in orders]
+                raise DataError(cause, Spot(column=name), [*mends, Mend({"date_order": "none"}, "if they are numbers")])
 
 
 def _present(column: NDArray[Any]) -> NDArray[Any]:

@@ -3,13 +3,15 @@
 import csv
 import io
 import shlex
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from copy import copy
 from typing import Any, NamedTuple, Self
 
 from lsqsym.errors import LsqError
 
 _REPEATABLE = ("skip", "keep", "missing", "levels")
+_FRAME_LIBRARIES = ("narwhals", "polars", "pyarrow", "dask", "duckdb", "_duckdb")
 
 
 class Spot(NamedTuple):
@@ -95,3 +97,15 @@ class DataError(LsqError):
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self.cause, self.spot, self.mends), vars(self)
+
+
+@contextmanager
+def library_errors(subject: str, column: str | None = None) -> Iterator[None]:
+    """A frame's library has many types of column, and its own errors for those that it cannot convert."""
+    try:
+        yield
+    except Exception as error:
+        if type(error).__module__.partition(".")[0] not in _FRAME_LIBRARIES:
+            raise
+        reason = str(error).strip().partition("\n")[0].rstrip(".")
+        raise DataError(f"Cannot read {subject}: {reason}.", Spot(column=column)) from error

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from lsqsym.errors import LsqError
 from lsqsym.forking import require_polars
 from lsqsym.tables.account import SkippedLines
+from lsqsym.tables.faults import DataError, Spot
 from lsqsym.tables.labels import MAY_HOLD_LABEL, Label, labels_in
 from lsqsym.tables.options import ReadOptions
 from lsqsym.tables.sheets import SheetSource
@@ -61,7 +61,7 @@ class ParquetSource(Source):
                 file = _ByPolars(self._stream.path)
             yield file
         except (pa.ArrowException, OSError) as problem:
-            raise LsqError(f"Cannot read {self.label} as Parquet: {problem}") from None
+            raise DataError(f"Cannot read {self.label} as Parquet: {problem}", Spot(self.label)) from None
 
     def blocks(self, wanted: Wanted) -> Iterator[Block]:
         positions = [*dict.fromkeys([*wanted, *([] if self._labels is None else [self._labels])])]

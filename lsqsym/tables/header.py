@@ -74,7 +74,7 @@ class HeaderSearch:
             has_cell_for_each = data - 1 in headings and self._has_cell_for_each_column(data - 1)
             return data - 1 if has_cell_for_each else None
         top = uncommented[-1]
-        if are_settings(self._rows[top:data]) or self._is_setting(top):
+        if self._is_among_settings(top) or self._is_setting(top):
             return None
         while top - 1 in uncommented and self._continues_upwards(top):
             top -= 1
@@ -88,6 +88,17 @@ class HeaderSearch:
             if (is_label or not is_comment(cells)) and not self._gives_units(line, cells, columns):
                 return index
         return len(self._rows)
+
+    def start_without_header(self) -> int:
+        """A setting may hold a number, but it is narrower than the data, with a word where that has values."""
+        start = self.start_of_data(0, self.shape.value_columns)
+        while start < self._first_whole_row:
+            line, cells = self._rows[start]
+            has_word = any(map(is_word, cells_at(self.shape.value_columns, cells)))
+            if len(cells) >= self.shape.width or not has_word or self._options.keeps(line):
+                break
+            start = self.start_of_data(start + 1, self.shape.value_columns)
+        return start
 
     def _gives_units(self, line: int, cells: list[str], columns: Collection[int]) -> bool:
         present = cells_at(columns, cells)
@@ -121,6 +132,12 @@ class HeaderSearch:
         """Whether the line just above is as wide as the data, so that `top` is more likely its units."""
         line, cells = self._rows[top - 1]
         return line + 1 == self._rows[top][0] and len(trimmed(cells)) >= self.shape.width
+
+    def _is_among_settings(self, index: int) -> bool:
+        """Over two columns a setting is as wide as a header. It shows by others with values, on down to the data."""
+        data = self._first_whole_row
+        has_value_below = any(is_value(cell) for _, cells in self._rows[index:data] for cell in cells)
+        return has_value_below and any(are_settings(self._rows[top:data]) for top in range(index + 1))
 
     def _is_setting(self, index: int) -> bool:
         """A row that leaves values unnamed is a header only if it is all words, and stands alone just above them."""

@@ -12,7 +12,6 @@ from lsqsym.tables.shape import Shape, shape_of
 
 @dataclass(frozen=True)
 class Layout:
-    above: Sequence[Row]  # Titles and settings.
     heading: Sequence[Row]  # The header, if there is one, and then any rows of units.
     sample: Sequence[Row]  # The first rows of data.
     names: list[str]
@@ -30,6 +29,9 @@ class Layout:
     def used_cells(self, cells: Sequence[str]) -> list[str]:
         return cells_at(self.used, cells)
 
+    def value_cells(self, cells: Sequence[str]) -> list[str]:
+        return cells_at(self.used | self.shape.value_columns, cells)
+
     def has_value(self, cells: Sequence[str]) -> bool:
         return any(map(is_value, self.used_cells(cells)))
 
@@ -37,15 +39,17 @@ class Layout:
 def find_layout(rows: Sequence[Row], options: ReadOptions, spaced: bool = False) -> Layout:
     """Find the header, then the shape of the data below it, then the model's columns, and then the first row."""
     first_line = options.header_line or 1
-    rows = [(line, cells) for line, cells in rows if line >= first_line and not (is_blank(cells) or options.skips(line))]
+    rows = [
+        (line, cells) for line, cells in rows if line >= first_line and not (is_blank(cells) or options.skips(line))
+    ]
     search = HeaderSearch(rows, options, spaced)
     top = _header_among(rows, search, options)
     if top is None:
         names = options.column_names
-        start = search.start_of_data(0, search.shape.value_columns)
+        start = search.start_without_header()
         start = _start_of_points(rows, start, search.shape) if options.new_points else start
         used = _used_columns(names, search.shape, options)
-        return Layout(rows[:start], [], rows[start:], names, search.shape, used, search.matches(names), None, None)
+        return Layout([], rows[start:], names, search.shape, used, search.matches(names), None, None)
 
     header = as_names(rows[top][1])
     names = options.column_names or trimmed(header)
@@ -54,7 +58,6 @@ def find_layout(rows: Sequence[Row], options: ReadOptions, spaced: bool = False)
     start = top + 1 if options.new_points else search.start_of_data(top + 1, used)
     is_settled = options.header_line is not None
     return Layout(
-        above=rows[:top],
         heading=[(rows[top][0], header), *rows[top + 1 : start]],
         sample=rows[start:],
         names=names,

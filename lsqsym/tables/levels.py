@@ -11,8 +11,8 @@ from lsqsym.errors import suggestion
 from lsqsym.forking import polars_works
 from lsqsym.runtime.levels import NUMERAL
 from lsqsym.runtime.levels import label_of as label_of
-from lsqsym.tables.faults import DataError, Mend, Spot, listed, spot_of
-from lsqsym.tables.memory import as_list, is_pandas, is_polars, plain_cells
+from lsqsym.tables.faults import DataError, Mend, Spot, library_errors, listed, spot_of
+from lsqsym.tables.memory import as_list, holds_arrow, is_pandas, is_polars, not_one_value, plain_cells
 from lsqsym.tables.numerals import MISSING
 from lsqsym.tables.source import Place
 from lsqsym.tables.spellings import refuse_two_encodings, two_spellings
@@ -38,7 +38,11 @@ class LevelReader:
         self.numbers = {label: k for k, label in enumerate(settled or ())}
 
     def read(self, column: Any, place: Place, picked: Any, *, from_file: bool) -> NDArray[np.float64]:
-        codes, cells = _factorised(column)
+        try:
+            with library_errors(f"column {self._name}", self._name):
+                codes, cells = _factorised(column)
+        except TypeError:  # A list cannot be hashed.
+            raise not_one_value(self._name) from None
         labels = [*map(str if set(map(type, cells)) == {int} else label_of, cells)]
         missing = self._markers | (self._missing_among(labels) if from_file else set())
         new = [label for label in dict.fromkeys(labels) if label not in missing and label not in self.numbers]
@@ -76,7 +80,10 @@ class LevelReader:
         if doubtful == words and len(words) < len({*labels} - self._markers):  # Among numbers, they are no levels.
             return words
         if doubtful and self._doubts:
-            mends = Mend({"missing": min(doubtful)}, "to leave those rows out"), Mend({"missing": "none"}, "to keep them")
+            mends = (
+                Mend({"missing": min(doubtful)}, "to leave those rows out"),
+                Mend({"missing": "none"}, "to keep them"),
+            )
             cause = f"In column {self._name}, is {min(doubtful)} a missing value or a level?"
             raise DataError(cause, Spot(column=self._name), mends)
         return set()
@@ -99,7 +106,7 @@ class LevelReader:
 
 def _factorised(column: Any) -> tuple[NDArray[Any], list[Any]]:
     """Each cell's place among the distinct ones, or -1."""
-    if is_pandas(column) and column.dtype.kind not in "iuf":
+    if is_pandas(column) and column.dtype.kind not in "iuf" and not holds_arrow(column):
         codes, distinct = column.factorize()
         return codes, distinct.tolist()
     cells = plain_cells(column)
@@ -108,7 +115,7 @@ def _factorised(column: Any) -> tuple[NDArray[Any], list[Any]]:
 
         distinct = cells.unique().drop_nulls()
         return cells.cast(pl.Enum(distinct)).to_physical().cast(pl.Int64).fill_null(-1).to_numpy(), distinct.to_list()
-    kind = cells.dtype.kind if type(cells) is np.ndarray else "O"
+    kind = cells.dtype.kind if type(cells) is np.ndarray and cells.ndim == 1 else "O"
     if kind in "iu" and len(cells) and cells.min() >= 0 and cells.max() < 2 * len(cells):  # Counting beats sorting.
         used = np.bincount(cells.astype(np.intp, copy=False)) > 0
         return (np.cumsum(used) - 1).take(cells), np.flatnonzero(used).tolist()

@@ -15,11 +15,16 @@ from lsqsym.errors import LsqError
 from lsqsym.forking import polars_works
 from lsqsym.naming import matching
 from lsqsym.tables.dates import looks_like_time
+from lsqsym.tables.faults import DataError, Located, Spot, library_errors
 from lsqsym.tables.source import Block, Source, Wanted
 
 
 def row_number(row: int) -> str:
-    return f"row {row + 1} (index {row})"
+    return Located.at(Spot(line=int(row) + 1), f"row {row + 1} (index {row})")
+
+
+def not_one_value(name: str, found: str = "") -> DataError:
+    return DataError(f"Column {name} must hold one value for each row{found}.", Spot(column=name))
 
 
 class MemorySource(Source):
@@ -45,6 +50,8 @@ class MemorySource(Source):
         column = self.columns[position]
         if isinstance(column, Iterator):
             raise LsqError(f"Column {self.names[position]} can be read only once. Pass a list or an array.")
+        if hasattr(type(column), "__dask_graph__"):  # NumPy would drop its mask.
+            column = column.compute()
         if is_series(column):
             return column
         if isinstance(column, list | tuple) and column and not isinstance(column[0], list | tuple | np.ndarray):
@@ -55,11 +62,11 @@ class MemorySource(Source):
         try:
             array = np.asanyarray(column)
         except ValueError:
-            raise LsqError(f"Column {self.names[position]} must hold one value for each row.") from None
+            raise not_one_value(self.names[position]) from None
         if array.ndim == 2 and array.shape[1] == 1:
             array = (np.asarray(array) if isinstance(array, np.matrix) else array)[:, 0]
         if array.ndim != 1:
-            raise LsqError(f"Column {self.names[position]} must hold one value for each row, not shape {array.shape}.")
+            raise not_one_value(self.names[position], f", not shape {array.shape}")
         return array
 
 
@@ -78,11 +85,21 @@ def memory_source(data: Any) -> MemorySource:
         return MemorySource(list(data), list(data.values()))
     if isinstance(data, np.ndarray) and data.dtype.names:
         return MemorySource(data.dtype.names, [data[name] for name in data.dtype.names])
-    import narwhals as nw
+    with library_errors("the data"):
+        return _frame_source(data)
 
-    if nw.dependencies.is_pandas_dataframe(data):  # Narwhals refuses repeated names, even unused ones.
+
+def _frame_source(data: Any) -> MemorySource:
+    """Narwhals refuses repeated names, even unused ones. So it gets no frame that can have them."""
+    if _is_instance(data, "pandas", "DataFrame"):
         index = index_columns(data)
         return MemorySource([*index, *data.columns], [*index.values(), *(column for _, column in data.items())])
+    if _is_instance(data, "duckdb", "DuckDBPyRelation"):
+        data = import_module("pyarrow").table(data)
+    if _is_instance(data, "pyarrow", "Table") or _is_instance(data, "pyarrow", "RecordBatch"):
+        return MemorySource(data.schema.names, data.columns)
+    import narwhals as nw
+
     frame = nw.from_native(data, pass_through=True)
     if isinstance(frame, nw.LazyFrame):
         frame = frame.collect()
@@ -145,6 +162,8 @@ def plain_cells(column: Any) -> Any:
         return _arrow_cells(column) if is_series(column) else column
     if str(column.dtype) == "String":
         return column
+    if str(column.dtype) == "Time":  # Python's own times would lose nanoseconds.
+        return column.dt.to_string("%H:%M:%S%.f")
     return column.to_list() if "Int128" in str(column.dtype) else column.to_numpy()
 
 
@@ -160,15 +179,38 @@ def _pandas_cells(column: Any) -> Any:
     if column.dtype.kind in "iufb":
         kind = column.dtype.numpy_dtype
         return np.ma.masked_array(column.fillna(kind.type(0)).to_numpy(kind), column.isna().to_numpy())
-    return column.to_numpy(object, na_value=None)
+    return (
+        _arrow_cells(column.array.__arrow_array__()) if holds_arrow(column) else column.to_numpy(object, na_value=None)
+    )
+
+
+def holds_arrow(column: Any) -> bool:
+    """Whether a pandas column has one of Arrow's types, many of which pandas cannot work on."""
+    return hasattr(column.dtype, "pyarrow_dtype")
+
+
+def decoded(column: Any) -> Any:
+    """An Arrow column with a value in each row. NumPy would get a value for each null of a dictionary."""
+    kind = str(column.type)
+    if kind.startswith("run_end_encoded"):
+        return import_module("pyarrow.compute").run_end_decode(column)
+    # Polars reads a dictionary of text as it is.
+    return column.cast(column.type.value_type) if kind.startswith("dictionary") and not _is_text(kind) else column
+
+
+def _is_text(kind: str) -> bool:
+    return kind.removeprefix("dictionary<values=").startswith(("string", "large_string"))
 
 
 def _arrow_cells(column: Any) -> Any:
     """Only text goes through Polars, which takes neither Arrow's fixed time zones nor its longest decimals."""
+    column = decoded(column)
+    if str(column.type) == "time64[ns]":  # Python's own times have no nanoseconds.
+        return [text and text.removesuffix(".000000000") for text in column.cast("string").to_pylist()]
     chunks = getattr(column, "chunks", [column])
     if str(column.type) in ("double", "float", "int64", "int32") and not column.null_count and len(chunks) == 1:
         return np.from_dlpack(chunks[0])  # Unlike to_numpy, this does not import pandas.
-    if "string" not in str(column.type):
+    if not _is_text(str(column.type)):
         return column.to_numpy(zero_copy_only=False)
     return import_module("polars").Series(column).cast(str) if polars_works() else column.to_pylist()
 

@@ -58,6 +58,8 @@ class ReadOptions:
         for option in ("decimal", "separator"):
             given = getattr(self, option)
             object.__setattr__(self, option, _WORDS.get(given, given))
+        if str(self.header_line).isdecimal():  # A mend gives it as text.
+            object.__setattr__(self, "header_line", int(str(self.header_line)))
         if self.decimal not in (None, ".", ","):
             raise LsqError(f"--decimal is point or comma, not {self.decimal!r}.")
         if self.separator is not None and (len(str(self.separator).encode()) != 1 or self.separator in '"\r\n'):

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from datetime import date, time, timedelta
 from fractions import Fraction
@@ -13,17 +13,18 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from lsqsym.errors import LsqError
 from lsqsym.forking import polars_works
-from lsqsym.tables.dates import bulk_format, compact_dates, looks_like_time, possible_orders, read_time
+from lsqsym.tables.cells import is_value
+from lsqsym.tables.dates import are_day_first, bulk_format, compact_dates, looks_like_time, possible_orders, read_time
+from lsqsym.tables.faults import DataError, Mend, Spot, library_errors, spot_of
 from lsqsym.tables.fingerprints import surely_finite
-from lsqsym.tables.layout import is_value
 from lsqsym.tables.markers import Extremes
 from lsqsym.tables.memory import as_list, is_pandas, is_polars, plain_cells
 from lsqsym.tables.numerals import MISSING, plain_number, possible_marks
 from lsqsym.tables.options import ReadOptions
 from lsqsym.tables.source import Place, Source
 
+_MARKS = {".": "point", ",": "comma"}
 _TIME_TYPES = (date, time, timedelta, np.datetime64, np.timedelta64)
 # A currency, a percentage, a unit or an accountant's brackets. A1 and 2b are more likely labels.
 _DRESSED = re.compile(r"[-−+]?(\(?(?:[A-Z]{0,2}[$¢-¥₠-₿]|[A-Z]{3} )|\(|(?=.*[%‰°$¢-¥₠-₿ ]))[-−+ ]*\d[\d.,' ]*(\D{0,6})")
@@ -55,11 +56,13 @@ class ColumnReader:
 
     def read(self, column: Any, place: Place) -> NDArray[Any]:
         if is_pandas(column) and column.dtype.name == "category":
-            raise LsqError(
+            raise DataError(
                 f"Column {self._name} is a category. For one coefficient for each level, write c[{self._name}]. "
-                "To use its values as numbers, convert it with astype(float)."
+                "To use its values as numbers, convert it with astype(float).",
+                Spot(column=self._name),
             )
-        cells = plain_cells(column)
+        with library_errors(f"column {self._name}", self._name):
+            cells = plain_cells(column)
         values = self._read_series(cells) if is_polars(cells) and polars_works() else self._read_array(cells)
         if values is None:
             values = self._read_cells(as_list(cells), place)
@@ -67,11 +70,12 @@ class ColumnReader:
             if self._sentinels:
                 values = np.where(np.isin(values, self._sentinels), np.nan, values)
             if not (finite := surely_finite(values)) and (infinite := np.isinf(values)).any():
-                problem = "is infinite or too large. To leave such rows out, give --missing inf --missing -inf."
-                raise self._error(place(int(infinite.argmax())), float(values[infinite][0]), problem)
+                value = float(values[infinite][0])
+                mend = Mend({"missing": str(value)}, "to leave such rows out")
+                raise self._error(place(int(infinite.argmax())), value, "is infinite or too large.", [mend])
         if self.kind != values.dtype.kind and not (absent := np.isnan(values)).all():
             if self.kind:
-                raise self._error(place(int(absent.argmin())), values[~absent][0], "is unlike the values above it.")
+                raise self._stray(place(int(absent.argmin())), values[~absent][0], "is unlike the values above it.")
             self.kind = values.dtype.kind
         if values.dtype.kind == "m" and self._is_clock and self._options.clock != "daily":
             return self._past_midnight(values, place)
@@ -81,7 +85,10 @@ class ColumnReader:
             readings = (compact_dates(values, order) for order in (self._options.order or "ymd", "ymd"))
             dates = next((each for each in readings if each is not None), None)
             if self._compact and dates is None:
-                raise LsqError(f"Column {self._name} holds dates such as 20240304, and below {place(0)} other numbers.")
+                cause = f"Column {self._name} holds dates such as 20240304, and below {place(0)} other numbers."
+                raise DataError(
+                    cause, spot_of(place(0), self._name), [Mend({"date_order": "none"}, "if all are numbers")]
+                )
             self._compact = dates is not None
             return values if dates is None else dates
         return values
@@ -95,10 +102,13 @@ class ColumnReader:
         known = np.concatenate([self._last_time, times[rows]])
         wraps = (np.diff(known) < -day / 2) & (known[:-1] < day)
         if wraps.any() and not self._options.clock:
-            raise LsqError(
-                f"In {place(int(rows[wraps.argmax()]))}, the clock times of column {self._name} wrap past midnight. "
-                "Give --clock elapsed to count on into the next day, or --clock daily to keep them as times of day."
+            where = place(int(rows[wraps.argmax()]))
+            mends = (
+                Mend({"clock": "elapsed"}, "to count on into the next day"),
+                Mend({"clock": "daily"}, "to keep them as times of day"),
             )
+            cause = f"In {where}, the clock times of column {self._name} wrap past midnight."
+            raise DataError(cause, spot_of(where, self._name), mends)
         days = self._days + np.cumsum(wraps)
         self._last_time, self._days = known[-1:], self._days + int(wraps.sum())
         times[rows] += days * day
@@ -162,8 +172,10 @@ class ColumnReader:
                 found.append(convert(_tidy(cells[row])))
                 if type(found[-1]) is not type(found[0]):
                     raise ValueError("is unlike the values above it.")
+            except DataError as doubt:
+                raise self._error(place(row), _tidy(cells[row]), doubt.cause, doubt.mends) from None
             except ValueError as problem:
-                raise self._error(place(row), _tidy(cells[row]), str(problem)) from None
+                raise self._stray(place(row), _tidy(cells[row]), str(problem)) from None
         present = np.array(found)
         values = np.full(len(cells), np.nan if present.dtype.kind == "f" else "NaT", present.dtype)
         values[rows] = present
@@ -193,6 +205,7 @@ class ColumnReader:
         raise ValueError("is not a real number.")
 
     def _plain(self, text: str) -> str:
+        """As in `read_time`, a DataError is a doubt about the column, and any other ValueError is about this cell."""
         written = "," if "," in text else "." if "." in text else None
         mark = self._mark_for(written) if written else "."
         if mark and (plain := plain_number(text, mark)):
@@ -200,24 +213,23 @@ class ColumnReader:
         marks = possible_marks(text)
         if not marks:
             if found := _DRESSED.fullmatch(text):
-                raise ValueError(
+                raise DataError(
                     f"is a number written with {''.join(found.groups()).strip()!r}. Write the column as plain "
                     "numbers, with any unit in the header and a minus sign for what is negative."
                 )
             if self.kind is None and self._is_all_text():
-                raise ValueError(
+                raise DataError(
                     f"is text. For one coefficient for each of its levels, write c[{self._name}] in the model."
                 )
-            raise ValueError(
-                "is not a number. Mend it or, if it marks a missing value, name it with --missing. "
-                "If the table ends above it, --skip this line and all that follow."
-            )
+            raise ValueError("is not a number.")
+        mends = [Mend({"decimal": _MARKS[each]}, f"for {float(plain_number(text, each) or 'nan'):g}") for each in marks]
+        if mark and self._options.decimal:
+            raise DataError(f"is not a number with the decimal mark {mark!r}.", mends=mends)
         if mark:
-            raise ValueError(f"is not a number with the decimal mark {mark!r}. Use one mark throughout (--decimal).")
-        point, comma = (float(plain_number(text, mark) or "nan") for mark in ".,")
+            raise ValueError(f"is not a number with the decimal mark {mark!r}. Use one mark throughout.")
         if len(marks) == 1:
-            raise ValueError("has another decimal mark than rows above it. Give --decimal point or --decimal comma.")
-        raise ValueError(f"is ambiguous. It could be {point:g} (--decimal point) or {comma:g} (--decimal comma).")
+            raise DataError("has another decimal mark than rows above it.", mends=mends)
+        raise DataError("is ambiguous.", mends=mends)
 
     def _mark_for(self, written: str) -> str | None:
         """The decimal mark for a number in which `written` appears, or None if nothing tells."""
@@ -246,6 +258,8 @@ class ColumnReader:
     def _date_order(self) -> str | None:
         """The option, or else the only order that fits the column's dates."""
         orders = {self._options.order} if self._options.order else self.date_orders()
+        if orders == {"dmy", "ymd"} and are_day_first(self._texts()):
+            return "dmy"
         return orders.pop() if len(orders) == 1 else None
 
     def date_orders(self) -> set[str]:
@@ -267,9 +281,14 @@ class ColumnReader:
                 if isinstance(cell, str | bytes) and not self._is_missing(cell):
                     yield _tidy(cell)
 
-    def _error(self, where: str, cell: object, problem: str) -> LsqError:
+    def _stray(self, where: str, cell: object, problem: str) -> DataError:
+        """For a cell that is unlike the rest of its column."""
+        mends = self._source.ways_past(spot_of(where).line or 0, cell if isinstance(cell, str) else "")
+        return self._error(where, cell, problem, mends)
+
+    def _error(self, where: str, cell: object, problem: str, mends: Sequence[Mend]) -> DataError:
         shown = repr(cell[:60]) if isinstance(cell, str) else str(cell)[:60]
-        return LsqError(f"In {where}, column {self._name}: {shown} {problem}")
+        return DataError(f"In {where}, column {self._name}: {shown} {problem}", spot_of(where, self._name), mends)
 
 
 def _tidy(cell: Any) -> Any:

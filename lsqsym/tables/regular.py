@@ -9,9 +9,9 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from lsqsym.tables.cells import Row
 from lsqsym.tables.dialect import SPACES, WIDE_SPACES
 from lsqsym.tables.labels import MAY_HOLD_ASCII_LABEL, MAY_HOLD_LABEL
-from lsqsym.tables.layout import Row
 from lsqsym.tables.source import Wanted
 
 _NEWLINE, _SPACE, _QUOTE = b'\n "'

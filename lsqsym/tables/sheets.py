@@ -1,17 +1,23 @@
 """Workbooks."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
 from datetime import date, datetime, time, timedelta
 from typing import IO, Any
 from xml.etree import ElementTree
 from zipfile import ZipFile, is_zipfile
 
-from lsqsym.errors import LsqError, suggestion
+from lsqsym.errors import suggestion
+from lsqsym.naming import find_name
 from lsqsym.tables.account import HIDDEN, SkippedLines
+from lsqsym.tables.cells import Row, is_value
+from lsqsym.tables.elsewhere import TRIED_LINES, OtherTable
+from lsqsym.tables.faults import DataError, Located, Mend, Spot
 from lsqsym.tables.grid import CLOSING_LINES, HEAD_LINES, GridSource
 from lsqsym.tables.labels import labels_in
-from lsqsym.tables.layout import Row, find_layout, is_value
+from lsqsym.tables.layout import find_layout
 from lsqsym.tables.options import GRID_OPTIONS, ReadOptions
 from lsqsym.tables.source import Block, Wanted
 from lsqsym.tables.streams import Stream
@@ -25,7 +31,7 @@ class SheetSource(GridSource):
     def __init__(self, stream: Stream, options: ReadOptions) -> None:
         from python_calamine import CalamineError, CalamineWorkbook
 
-        self.size = stream.size
+        self._stream, self.size = stream, stream.size
         with stream.open() as (file, _):
             try:
                 book = CalamineWorkbook.from_filelike(file)
@@ -34,16 +40,45 @@ class SheetSource(GridSource):
                 grids = ((sheet.name, sheet.to_python(skip_empty_area=False)) for sheet in sheets)
                 title, grid = next((pair for pair in grids if _has_numbers(pair[1])), (None, []))
             except CalamineError as problem:
-                raise LsqError(f"Cannot read {stream.label} as a workbook: {problem}.") from None
+                raise DataError(f"Cannot read {stream.label} as a workbook: {problem}.", Spot(stream.label)) from None
             if title is None:
-                raise LsqError(f"There are no numbers in sheet {' or '.join(candidates)} of {stream.label}.")
+                raise DataError(
+                    f"There are no numbers in sheet {' or '.join(candidates)} of {stream.label}.", Spot(stream.label)
+                )
             markup = _markup(file, title)
+        self._title = title
         self.label = f"sheet {title} of {stream.label}"
         self._hidden = {*map(int, re.findall(rb'<row (?=[^>]*hidden="(?:1|true)")[^>]*?\br="(\d+)"', markup))}
         self._grid: list[list[Any]] = grid
         _restore_microseconds(self._grid, markup)
-        self._rows = [(line, [*map(_text, row)]) for line, row in enumerate(self._grid, 1)]
+        self._rows = _as_rows(self._grid)
         self.lay_out(find_layout(self._rows[: HEAD_LINES + (options.header_line or 0)], options), options)
+
+    def rows_at(self, lines: range) -> list[Row]:
+        return self._rows[lines.start - 1 : lines.stop - 1]
+
+    def other_tables(self, names: Sequence[str]) -> Iterator[OtherTable]:
+        for title, rows in self._every_sheet():
+            label = f"sheet {title} of {self._stream.label}"
+            is_this_sheet = title == self._title
+            for line, cells in rows:
+                may_be_header = not any(map(is_value, cells)) and any(find_name(name, cells) for name in names)
+                if may_be_header and not (is_this_sheet and self.options.skips(line)):
+                    options = replace(self.options, header_line=line, skip=None)
+                    layout = find_layout(rows[line - 1 : line + TRIED_LINES], options)
+                    mend = {"header_line": str(line)} if is_this_sheet else {"sheet": title, "header_line": str(line)}
+                    yield OtherTable(Located.at(Spot(label, line), f"row {line} of {label}"), layout, mend)
+
+    def _every_sheet(self) -> Iterator[tuple[str, list[Row]]]:
+        """This one first, and then the others that are visible."""
+        from python_calamine import CalamineError, CalamineWorkbook
+
+        yield self._title, self._rows
+        with self._stream.open() as (file, _), suppress(CalamineError):
+            book = CalamineWorkbook.from_filelike(file)
+            for title in _sheet_names(book, None, self._stream.label):
+                if title != self._title:
+                    yield title, _as_rows(book.get_sheet_by_name(title).to_python(skip_empty_area=False))
 
     def blocks(self, wanted: Wanted) -> Iterator[Block]:
         account = SkippedLines()
@@ -91,6 +126,10 @@ def _column_letters(column: int) -> str:
     return "" if column < 0 else _column_letters(column // 26 - 1) + chr(ord("A") + column % 26)
 
 
+def _as_rows(grid: list[list[Any]]) -> list[Row]:
+    return [(line, [*map(_text, row)]) for line, row in enumerate(grid, 1)]
+
+
 def _has_numbers(grid: list[list[Any]]) -> bool:
     return any(is_value(_text(cell)) for row in grid for cell in row)
 
@@ -114,4 +153,5 @@ def _sheet_names(book: Any, given: str | int | None, label: str) -> list[str]:
     by_number = {str(number): name for number, name in enumerate(names, 1)}
     if found := (by_number | {name.strip().casefold(): name for name in names}).get(wanted):
         return [found]
-    raise LsqError(f"{label} has no sheet {given}.{suggestion(wanted, names)} --sheet is one of: {', '.join(names)}.")
+    cause = f"{label} has no sheet {given}.{suggestion(wanted, names)}"
+    raise DataError(cause, Spot(label), [Mend({"sheet": name}) for name in names])

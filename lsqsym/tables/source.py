@@ -4,9 +4,11 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from lsqsym.errors import LsqError, suggestion
+from lsqsym.errors import suggestion
 from lsqsym.naming import matching
 from lsqsym.tables.account import SkippedLines
+from lsqsym.tables.advice import as_marker
+from lsqsym.tables.faults import DataError, Located, Mend, Spot
 from lsqsym.tables.labels import Label
 from lsqsym.wording import abridged
 
@@ -43,8 +45,15 @@ class Source:
         """At least one block, on every call."""
         raise NotImplementedError
 
-    def place(self, line: int) -> str:
-        return f"{self.unit} {line} of {self.label}"
+    def place(self, line: int) -> Located:
+        return Located.at(Spot(self.label, int(line)), f"{self.unit} {line} of {self.label}")
+
+    def ways_past(self, line: int, cell: str = "") -> list[Mend]:
+        """For a line that cannot be read, or else one cell of it."""
+        return as_marker(cell)
+
+    def refuse_other_table(self, names: Sequence[str]) -> None:
+        """Before a column is said not to exist, look for it in the rest of the file."""
 
     def block_at(
         self,
@@ -66,9 +75,21 @@ class Source:
             return matches[0]
         if matches:
             found = " and ".join(f"{self.names[position]} (column {position + 1})" for position in matches)
-            raise LsqError(f"The name {name} is ambiguous in {self.label}, which has {found}. Rename one (--columns).")
+            cause = f"The name {name} is ambiguous in {self.label}, which has {found}."
+            raise DataError(f"{cause} Rename one.", Spot(self.label, column=name), [*self._renamings(matches)])
+        self.refuse_other_table([name])
         known = [header for header in self.names if header]
-        raise LsqError(
+        raise DataError(
             f"There is no column {name} in {self.label}.{suggestion(name, known)} "
-            f"The columns are: {abridged([header[:60] for header in known], 20)}.{self.header_note}"
+            f"The columns are: {abridged([header[:60] for header in known], 20)}.{self.header_note}",
+            Spot(self.label, column=name),
         )
+
+    def _renamings(self, rivals: Sequence[int]) -> Iterator[Mend]:
+        """Each leaves the name to one of the columns that share it."""
+        for kept in rivals if "columns" in self.takes else ():
+            names = (
+                name.replace(",", "") if name and (k == kept or k not in rivals) else f"other{k + 1}"
+                for k, name in enumerate(self.names)
+            )
+            yield Mend({"columns": ",".join(names)}, f"for column {kept + 1}")

@@ -12,9 +12,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from lsqsym.tables.arithmetic import Array, Statistics
+from lsqsym.tables.cells import is_value
 from lsqsym.tables.faults import DataError, Mend, Spot
 from lsqsym.tables.labels import Label
-from lsqsym.tables.layout import is_value
 from lsqsym.tables.options import ReadOptions
 from lsqsym.tables.pieces import FLOAT, Piece
 from lsqsym.tables.source import Block, Source

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from fractions import Fraction
 from typing import TYPE_CHECKING, Any
 
@@ -14,6 +15,7 @@ from lsqsym.tables.account import SkippedLines
 from lsqsym.tables.columns import Columns
 from lsqsym.tables.dates import read_origin
 from lsqsym.tables.doubts import Doubts, date_readings
+from lsqsym.tables.faults import DataError, Spot
 from lsqsym.tables.fingerprints import fingerprint
 from lsqsym.tables.keys import key_series
 from lsqsym.tables.levels import Categories, LevelReader, key_of
@@ -24,6 +26,7 @@ from lsqsym.tables.reader import ColumnReader
 from lsqsym.tables.source import Source
 from lsqsym.tables.summaries import Summaries, numbers_beside_labels
 from lsqsym.tables.time_axis import TimeAxis, unit_named
+from lsqsym.wording import counted
 
 if TYPE_CHECKING:
     import polars as pl
@@ -49,8 +52,23 @@ def open_table(data: Any, options: ReadOptions = _DEFAULTS) -> "Table":
     if type(data) is not dict and (paths := paths_in(data)):
         from lsqsym.tables.files import file_source
 
-        return Table([file_source(path, options) for path in paths], options)
+        with _usable_mends(options, len(paths)):
+            return Table([file_source(path, options) for path in paths], options)
     return Table([memory_source(data)], options)
+
+
+@contextmanager
+def _usable_mends(options: ReadOptions, sources: int) -> Iterator[None]:
+    """A reader sees one file, and gives its mends without asking whether they would be refused."""
+    try:
+        yield
+    except DataError as error:
+        is_unusable = {
+            "skip": sources > 1,
+            "time_origin": options.new_points,  # The fit has its own.
+            "encoding": options.encoding == "cp1252",
+        }
+        raise error.without(*(name for name, unusable in is_unusable.items() if unusable)) from error.__cause__
 
 
 class Table:
@@ -65,6 +83,8 @@ class Table:
             for option in (*GRID_OPTIONS, "sheet", "separator", "encoding")
             if not any(option in source.takes for source in sources)
         ]
+        if options.new_points and "encoding" in untaken:  # It may have been given for the fitted data.
+            untaken.remove("encoding")
         if idle := options.given(*untaken):
             raise LsqError(f"{idle[0]} does not apply to {sources[0].label}. Leave it out.")
         if len(sources) > 1 and options.skip is not None:
@@ -169,6 +189,23 @@ class Table:
         readers = (ColumnReader(each, each.position(name), self._options) for each in self._sources for name in names)
         return set.intersection(*(reader.date_orders() for reader in readers))
 
+    def refuse_other_table(self) -> None:
+        """For when the model does not suit these columns: say so if it suits another table in the same file."""
+        self._sources[0].refuse_other_table(())
+
+    def refuse_empty_columns(self, names: Sequence[str]) -> None:
+        """For when too few rows are complete: say so if a column has no value at all."""
+        empty, rows = {*names}, 0
+        for piece in self._pieces([*names], on_axes=True):
+            empty = {name for name in empty if np.isnan(piece.values[name]).all()}
+            rows += piece.rows
+            if not empty:
+                return
+        if rows:
+            name = min(empty, key=names.index)
+            cause = f"Column {name} is empty in {'all ' if rows > 1 else 'its '}{counted(rows, 'row')}."
+            raise DataError(cause, Spot(column=name)) from None
+
     def _level_readers(self, categories: Categories | None) -> dict[str, LevelReader]:
         return {name: LevelReader(name, each, self._options.markers) for name, each in (categories or {}).items()}
 
@@ -200,7 +237,19 @@ class Table:
         levels: Mapping[str, LevelReader] | None = None,
         fitted: bool = True,
     ) -> Iterator[Piece]:
-        selection, levels = self._options.selection, levels or {}
+        with _usable_mends(self._options, len(self._sources)):
+            yield from self._read_pieces(asked, keys, as_written, on_axes, levels or {}, fitted)
+
+    def _read_pieces(
+        self,
+        asked: list[str],
+        keys: Sequence[Key],
+        as_written: Sequence[Key],
+        on_axes: bool,
+        levels: Mapping[str, LevelReader],
+        fitted: bool,
+    ) -> Iterator[Piece]:
+        selection = self._options.selection
         tested, texts = (selection.numbers, selection.texts) if selection else ([], [])
         names = [*dict.fromkeys([*asked, *tested])]
         keys, as_written = [*keys, *texts, *levels], [*as_written, *texts, *levels]
@@ -223,7 +272,8 @@ class Table:
                 for name, reader in readers.items():
                     if reader.kind and kinds.setdefault(name, reader.kind) != reader.kind:
                         now, before = _KINDS[reader.kind], _KINDS[kinds[name]]
-                        raise LsqError(f"Column {name} holds {now} in {source.label}, but {before} in an earlier file.")
+                        cause = f"Column {name} holds {now} in {source.label}, but {before} in an earlier file."
+                        raise DataError(cause, Spot(source.label, column=name))
                 progress = (done + block.progress * (source.size or 1)) / total
                 piece = Piece(values, cells, readers, block.place, progress, block.account)
                 if selection:
@@ -258,7 +308,8 @@ class Table:
         if given is not None:
             for name, first in earliest.items():
                 if name not in given or (given[name].origin is None) != (first.dtype.kind == "m"):
-                    raise LsqError(f"Column {name} holds {_KINDS[first.dtype.kind]}, but did not in the fitted data.")
+                    cause = f"Column {name} holds {_KINDS[first.dtype.kind]}, but did not in the fitted data."
+                    raise DataError(cause, Spot(column=name))
             return dict(given)
         origin = read_origin(self._options.time_origin, self._options.order)
         unit = unit_named(self._options.time_unit)
@@ -271,6 +322,5 @@ class Table:
 def _refuse_numbers(name: str, axis: TimeAxis, in_memory: NDArray[Any] | None) -> None:
     """In a file, these are as likely to be years, or a spreadsheet's serial numbers, as places on the axis."""
     if axis.origin is not None and (in_memory is None or date_readings(in_memory, ["ymd"])):
-        raise LsqError(
-            f"Column {name} holds numbers, but held dates in the fitted data. Write dates, as in 2024-03-04."
-        )
+        cause = f"Column {name} holds numbers, but held dates in the fitted data. Write dates, as in 2024-03-04."
+        raise DataError(cause, Spot(column=name))

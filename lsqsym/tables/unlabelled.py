@@ -15,8 +15,8 @@ from lsqsym.tables.arithmetic import (
     last_place,
     places_of_means,
 )
+from lsqsym.tables.cells import is_word
 from lsqsym.tables.faults import DataError, Mend, Spot
-from lsqsym.tables.layout import is_word
 from lsqsym.tables.memory import as_list, plain_cells
 from lsqsym.tables.options import ReadOptions
 from lsqsym.tables.source import Source

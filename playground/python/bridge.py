@@ -1,7 +1,6 @@
 """What the page can ask of lsqsym. Each job takes JSON and gives JSON."""
 
 import json
-import re
 import shlex
 from base64 import b64decode
 from collections.abc import Callable
@@ -22,9 +21,11 @@ from lsqsym.api.lesson_rows import given_number
 from lsqsym.api.lesson_spec import CURVED_ROUTES, LINEAR_ROUTES
 from lsqsym.codegen.search import model_and_search
 from lsqsym.codegen.targets import target_named
+from lsqsym.errors import NeedsValueError
 from lsqsym.fitting.result import plain
 from lsqsym.lesson.document import Block, Document, Prose, Section
 from lsqsym.render.markup import html_parts
+from lsqsym.tables import DataError
 
 Json = dict[str, Any]
 _PANEL = 31  # The width of the lesson's, in ems, unless the screen is narrower.
@@ -33,17 +34,17 @@ _CHECKED_IN_PYTHON = ("numpy", "sql")  # The others need Node, Numba or a C comp
 _ABSENT = {"scipy": "SciPy", "matplotlib": "Matplotlib", "polars": "Polars", "pyarrow": "PyArrow"}
 _ABSENT |= {"python_calamine": "python-calamine", "numba": "Numba"}
 _THREE_FIGURES = Fraction(1, 200)
-# The library's messages name the command's options. The first of these that a message names has a mend on the page.
+# What the page offers in place of each option that mends some data.
 _INSTEAD = {
-    "--target": "choose NumPy as the target",
-    "lsqsym derive": "open the Lesson tab",
-    "--const": "write a number in the model in place of the name",
-    "--decimal": "write each number as 1234 or 1.2340",
-    "--missing": "mend or empty the cell, or delete its row",
-    "--date-order": "write each date as 2024-12-31",
-    "--skip": "mend or delete that line",
-    "--columns": "name every column in the first line",
-    "--header-line": "name every column in the first line",
+    "decimal": "write each number as 1234 or 1.2340",
+    "missing": "mend or empty the cell, or delete its row",
+    "date_order": "write each date as 2024-12-31",
+    "time_origin": "write each date as 2024-12-31",
+    "clock": "write each time with its date, as 2024-12-31 23:59:00",
+    "skip": "mend or delete that line",
+    "columns": "name every column once, in the first line",
+    "header_line": "keep one table, with its names in the first line",
+    "encoding": "paste the table, or save it in UTF-8",
 }
 _TRANSFORMED = "<p>These values minimise <i>S<sub>r</sub></i> itself. The lesson's transformed fit has others.</p>"
 
@@ -71,7 +72,7 @@ def fit(model: str, table: Cells) -> Json:
         "roles": result.model.roles,
         "names": result.names,
         "numbers": numbers,
-        "notes": [*_left_out(table, scene["fitted"]), *map(_for_the_page, result.notes)],
+        "notes": [*_left_out(table, scene["fitted"]), *result.notes],
         "command": _command("fit", model, "table.csv"),
         "scene": scene,
         "script": script,
@@ -91,6 +92,21 @@ def lesson(model: str, table: Cells, route: str, width: int = _PANEL) -> Json:
 
 
 def code(model: str, table: Cells, target: str) -> Json:
+    try:
+        return _code_for(model, table, target)
+    except LsqError as error:
+        if target == "numpy" or not _has_numpy_code(model, table):
+            raise
+        raise LsqError(_on_this_page(str(error), "choose NumPy as the target")) from None
+
+
+def _has_numpy_code(model: str, table: Cells) -> bool:
+    with suppress(LsqError):
+        return bool(_code_for(model, table, "numpy"))
+    return False
+
+
+def _code_for(model: str, table: Cells, target: str) -> Json:
     read = _read(model, table["names"])
     if not (read.has_categories_or_splines and table["rows"]):
         return _code(read, target)
@@ -138,26 +154,28 @@ _JOBS: dict[str, Callable[..., Json]] = {job.__name__: job for job in (fit, less
 def answer(job: str, request: str) -> str:
     """A job's result, or else {"mistake": …} with the row and column of the cell at fault, if one is."""
     given = json.loads(request)
+    row = column = None
     try:
         return json.dumps(plain(_JOBS[job](**given)))
+    except DataError as error:
+        ways = (_INSTEAD[option] for mend in error.mends for option in mend.options if option in _INSTEAD)
+        message = _on_this_page(error.cause, next(ways, None))
+        if error.spot.line and not error.spot.source:  # A row of the page's table, rather than a line of a file.
+            row, column = error.spot.line - 1, error.spot.column
+    except NeedsValueError as error:
+        message = _on_this_page(str(error), "write a number in the model in place of the name")
     except LsqError as error:
-        message = _for_the_page(str(error))
+        message = str(error)
     except ModuleNotFoundError as error:
         if not (library := _ABSENT.get(str(error.name).partition(".")[0])):
             raise
         command = _command("fit", given.get("model", "MODEL"), "FILE" if job == "read" else "table.csv")
         message = f"This needs {library}, which this page does not have. Install lsqsym, and run: {command}"
-    cell = re.search(r"\brow \d+ \(index (\d+)\)(?:, column (.*?): )?", message)
-    return json.dumps({"mistake": message, "row": cell and int(cell[1]), "column": cell and cell[2]})
+    return json.dumps({"mistake": message, "row": row, "column": column})
 
 
-def _for_the_page(message: str) -> str:
-    words = message.partition("\n")[0]  # The lines below quote the model.
-    if mend := next((mend for option, mend in _INSTEAD.items() if option in words), None):
-        return f"{message}\nOn this page, {mend}."
-    if re.search(r" --[a-z]{2}", words):
-        return f"{message}\nOptions belong to the lsqsym command. This page has none."
-    return message
+def _on_this_page(cause: str, mend: str | None) -> str:
+    return f"{cause}\nOn this page, {mend}." if mend else cause
 
 
 def _left_out(table: Cells, fitted: Any) -> list[str]:

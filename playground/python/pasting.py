@@ -7,9 +7,10 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from lsqsym import LsqError
-from lsqsym.tables import ReadOptions, Table
+from lsqsym.tables import DataError, ReadOptions, Table
+from lsqsym.tables.cells import is_value
 from lsqsym.tables.files import file_source
-from lsqsym.tables.layout import NoHeaderError, is_value
+from lsqsym.tables.names import NoHeaderError
 
 MOST_ROWS = 20_000
 _POINT = rb"\(([^()]+)\)[\s,;]*"
@@ -53,9 +54,10 @@ def _read(content: bytes, names: list[str] | None) -> tuple[list[str], list[list
 def _with_points(table: Table, name: str, cells: list[str]) -> list[str]:
     """Only the file tells whether 2.000 is two thousand, so the numbers are settled here."""
     try:
-        values = table.read_with_gaps([name])[name].tolist()
-    except LsqError as error:
-        if "--decimal" in str(error) and "," not in "".join(cells):  # The fit will question a comma, but not a point.
+        values = table.read_with_gaps([name], {})[name].tolist()
+    except DataError as error:
+        doubts_mark = any("decimal" in mend.options for mend in error.mends)
+        if doubts_mark and "," not in "".join(cells):  # The fit will question a comma, but not a point.
             raise
         return cells  # Text and dates stay as they are.
     return [*map(_written, cells, values)]

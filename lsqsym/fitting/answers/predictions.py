@@ -11,19 +11,19 @@ from lsqsym.errors import LsqError, suggestion
 from lsqsym.fitting.inference.statistics import Statistics
 from lsqsym.fitting.needs import INTERVALS
 from lsqsym.fitting.passes import BLOCK
-from lsqsym.tables import Table, open_table
+from lsqsym.tables import ReadOptions, Table, open_table
 from lsqsym.tables.memory import is_column
 
 _MOST_DERIVATIVES = 10
 
 
-def new_table(new: Any) -> Table:
-    """Any table. In a mapping, a single value stands for every row."""
+def new_table(new: Any, variables: Sequence[str] = ()) -> Table:
+    """Any table. In a mapping, a single value stands for every row. A file's header has some of the `variables`."""
     if isinstance(new, Mapping):
         single = {name for name, value in new.items() if _is_single(value)}
         count = max((len(new[name]) for name in new.keys() - single if hasattr(new[name], "__len__")), default=1)
         new = {name: _repeated(value, count) if name in single else value for name, value in new.items()}
-    return open_table(new)
+    return open_table(new, ReadOptions(sought=tuple(variables), new_points=True))
 
 
 def _is_single(value: Any) -> bool:
@@ -46,7 +46,7 @@ class Points:
         if len(fit.model.inputs) == 1 and (is_column(new) or (fit.levels and isinstance(new, list | tuple))):
             new = {fit.model.inputs[0]: new}
         self.fit = fit
-        self.table = new_table(new)
+        self.table = new_table(new, fit.model.variables)
         known = fit.model.inputs if known is None else known
         if not (names := known or self.table.names[:1]):
             raise LsqError("The table of new points has no columns.")

@@ -67,11 +67,13 @@ def points_lacking_one(fit: Statistics, new: Any, unknown: str | None = None) ->
     mend = f"Give all but one of {listed(variables)}, by name."
     if is_column(new):
         raise LsqError(f"It is unclear which variable these values are. {mend}")
-    table = new_table(new)
+    table = new_table(new, variables)
     if unknown is not None and not find_name(unknown, variables):
         raise LsqError(f"There is no variable {unknown} to solve for. Choose from {listed(variables)}.")
     lacking = lacking_in(table, fit, variables) if unknown is None else [str(find_name(unknown, variables))]
     if len(lacking) != 1:
+        if lacking:
+            table.refuse_other_table()
         cause = f"lack {listed(lacking)}" if lacking else "have every variable, so there is nothing to solve for"
         raise LsqError(f"The new points {cause}. {mend} Their columns are: {listed(table.names, 20)}.")
     if lacking[0] in fit.model.categories:
