@@ -42,8 +42,9 @@ def frames_of(column, path):
     if pa.types.is_run_end_encoded(column.type):
         return  # The other libraries have no such type.
     yield pl.from_arrow(table)
-    if "duration" not in str(column.type):  # DuckDB counts those in months and days.
-        yield duckdb.from_arrow(table)
+    if "duration" in str(column.type):
+        return  # DuckDB makes months and days of those, and Parquet makes numbers of a dictionary of them.
+    yield duckdb.from_arrow(table)
     if not getattr(column, "dictionary", pa.array([])).null_count:  # Parquet cannot hold that.
         pq.write_table(table, path)
         yield path

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from fractions import Fraction
 from typing import TYPE_CHECKING, Any
 
@@ -279,11 +280,8 @@ class Table:
                 if selection:
                     piece.select(selection, source.is_text, asked)
                 piece = summaries.sifted(piece, block)
-                picked = True if piece.picked is None else piece.picked
-                for name, numbering in levels.items():
-                    piece.values[key_of(name)] = numbering.read(
-                        piece.cells[name], piece.place, picked, from_file=source.size is not None
-                    )
+                if levels:
+                    piece = _with_levels(piece, levels, from_file=source.size is not None)
                 doubts.add(piece)
                 yield piece
                 timed |= any(column.dtype != FLOAT for column in values.values())
@@ -317,6 +315,16 @@ class Table:
             name: TimeAxis(None if first.dtype.kind == "m" else first if origin is None else origin, unit)
             for name, first in earliest.items()
         }
+
+
+def _with_levels(piece: Piece, levels: Mapping[str, LevelReader], *, from_file: bool) -> Piece:
+    """A new piece, since a missing level changes which rows are complete."""
+    picked = True if piece.picked is None else piece.picked
+    numbers = {
+        key_of(name): reader.read(piece.cells[name], piece.place, picked, from_file=from_file)
+        for name, reader in levels.items()
+    }
+    return replace(piece, values=piece.values | numbers)
 
 
 def _refuse_numbers(name: str, axis: TimeAxis, in_memory: NDArray[Any] | None) -> None:
