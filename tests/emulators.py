@@ -16,6 +16,8 @@ from lsqsym.codegen.targets import c
 
 SOURCES = Path(__file__).with_name("chips")
 QUADRATIC, THERMISTOR, NINE = "y = a + b*x + c*x^2", "1/T = A + B*log(R) + C*log(R)^3", "y = [poly(x, 8)]"
+ONE_AXIS = "u = a + b*x + c*y"
+TOUCH = f"{ONE_AXIS}; v = d + f*x + g*y"
 
 
 @dataclass(frozen=True)
@@ -56,21 +58,36 @@ def samples(model):
     return np.array(rows, np.float32).astype(float)
 
 
+def touches():
+    random = np.random.default_rng(0)
+    x, y = random.integers(200, 3900, (2, 9))
+    u, v = np.round(random.normal([x / 12 + y / 300 - 15, y / 16 - x / 400 + 8]))
+    return np.array([x, y, u, v], float)
+
+
 def _build(chip, folder, source, rows, flags):
-    table = ", ".join(f"{{{x!r}f, {y!r}f}}" for x, y in rows.T.tolist())
+    table = ", ".join("{" + ", ".join(f"{value!r}f" for value in row) + "}" for row in rows.T.tolist())
+    arguments = [f"samples[i][{k}]" for k in range(len(rows))]
+    equations = re.search(r"FIT_EQUATIONS (\d+)", source)
+    inputs = arguments[: -int(equations[1]) if equations else -1]
     Path(folder, "fit.h").write_text(source, "utf-8")
-    Path(folder, "samples.h").write_text(f"static const float samples[][2] = {{{table}}};\n")
+    Path(folder, "samples.h").write_text(
+        f"static const float samples[][{len(rows)}] = {{{table}}};\n"
+        f"#define SAMPLE(i) {', '.join(arguments)}\n"
+        f"#define INPUTS(i) {', '.join(inputs)}\n"
+    )
     common = ["-std=gnu99", "-Os", "-ffunction-sections", "-Wl,--gc-sections", "-I.", f'-DBOARD="{chip.name}.h"']
     command = [f"{chip.tools}gcc", *common, *chip.flags.split(), *flags, SOURCES / "main.c", "-o", "main.elf", "-lm"]
     subprocess.run(command, cwd=folder, check=True)
 
 
-def flash(chip, source, *flags):
+def flash(chip, source, *flags, rows=None):
     """The bytes that init, add and solve bring to a linked program, with what they need from libraries."""
+    rows = samples(QUADRATIC) if rows is None else rows
     sizes = []
     with TemporaryDirectory() as folder:
         for more in [], ["-DEMPTY"]:
-            _build(chip, folder, source, samples(QUADRATIC), [*flags, *more])
+            _build(chip, folder, source, rows, [*flags, *more])
             listing = subprocess.check_output([f"{chip.tools}size", "main.elf"], cwd=folder, text=True)
             sizes.append(sum(map(int, listing.splitlines()[1].split()[:2])))
     return sizes[0] - sizes[1]

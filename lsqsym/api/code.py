@@ -8,18 +8,31 @@ from typing import Any
 
 from lsqsym import codegen
 from lsqsym.api.check_data import require_columns, rows_to_check, table_to_check
-from lsqsym.api.code_options import labels_of, module_to_test, require_searchable, settled, with_extras
+from lsqsym.api.code_options import (
+    labels_of,
+    module_to_test,
+    refuse_beside_system,
+    require_searchable,
+    settled,
+    with_extras,
+)
 from lsqsym.api.code_template import from_template, refuse_beside_template
 from lsqsym.api.command import command_for
+from lsqsym.api.readings import tell_readings
+from lsqsym.codegen.borrowed import what_to_pass
 from lsqsym.codegen.python.extras import allowed_extras, chosen_extras
 from lsqsym.codegen.python.shipped_tests import shipped_tests
 from lsqsym.codegen.robust import generate_robust, load_robust
-from lsqsym.codegen.search import Search, generate_search, load_search, model_and_search
+from lsqsym.codegen.search import Search, generate_search, load_search
+from lsqsym.codegen.spheres import generate_sphere, load_sphere
+from lsqsym.codegen.systems.generate import generate_system, load_system
 from lsqsym.errors import LsqError
 from lsqsym.fitting import FitSpec
 from lsqsym.fitting.posing import argument_order, read_model, read_options
 from lsqsym.model import Constants, Model
 from lsqsym.model.declarations import given_names
+from lsqsym.model.means import as_variables, refuse_borrowing
+from lsqsym.model.sphere_models import forms_of
 from lsqsym.writing import write_files
 
 GivenLevels = Mapping[str, Sequence[Any]] | Sequence[str] | str | None
@@ -31,6 +44,7 @@ def generate(model: Model | str, target: str = "numpy", *, output: str | Path | 
     With `output`, it is also written to that file, and any tests beside it. `generated` has the other keywords.
     """
     made = generated(model, target, output=output, **options)
+    tell_readings(made.model)
     if output is not None:
         write_files({Path(output): made.source, **made.files})
     return made.source
@@ -76,9 +90,16 @@ def generated(
     penalised = ridge is not None and ridge is not False
     data = table_to_check(spec, check_on, on_grid=on_grid, checked=check)
     written, searching = read_model(spec, data.names if data else None)
+    written.require_known_functions()
     if variables:
         written = written.replace(variables=argument_order(spec, written), undecided=None)
-
+    if written.equations:
+        lacking = {"template": template, "grid": on_grid, "subject-to": subject_to, "ridge": penalised}
+        refuse_beside_system(written, lacking | {"with": extras, "levels": levels, "loss": loss})
+    if written.sphere:
+        forms_of(written).refuse_any({"--template": template, "--with": extras})
+        forms_of(written).refuse_any({"--grid": on_grid, "--search": search}, "Leave that out.")
+        searching = None
     if template is not None:
         others = {
             "target": target != "numpy",
@@ -96,8 +117,10 @@ def generated(
         }
         refuse_beside_template(written, others)
         with rows_to_check(data, written, {}) as rows:
-            return from_template(written, Path(template), given_names(extras or ()), rows, output)
+            return _with_what_to_pass(from_template(written, Path(template), given_names(extras or ()), rows, output))
 
+    if on_grid:
+        refuse_borrowing(written, "A fit on a --grid")
     if searching:
         require_searchable(searching, target, ridge=penalised, on_grid=on_grid)
     style = codegen.Options(
@@ -120,9 +143,15 @@ def generated(
     # The module is the same with tests or without, down to the command that it names.
     style = replace(style, extras=tuple(each for each in style.extras if each != "tests"))
     style = replace(style, command=command_for(model, constants, written, full, target, style, searching, axes))
+    if target == "sql" and full.open_means:  # A query has no arguments.
+        full = as_variables(full)
     with rows_to_check(data, full, spec.levels) as rows:
-        made = _of_its_kind(full, target, style, searching, axes, rows, checked=check)
+        made = _with_what_to_pass(_of_its_kind(full, target, style, searching, axes, rows, checked=check))
     return _with_tests(made, style, tested) if tested else made
+
+
+def _with_what_to_pass(made: codegen.Generated) -> codegen.Generated:
+    return replace(made, notes=[*what_to_pass(made.model), *made.notes])
 
 
 def _as_tuple(given: Sequence[str] | str | None) -> tuple[str, ...]:
@@ -139,6 +168,10 @@ def _of_its_kind(
     *,
     checked: bool,
 ) -> codegen.Generated:
+    if model.equations:
+        return generate_system(model, target, style, rows, checked=checked)
+    if model.sphere:
+        return generate_sphere(model, target, style, rows, checked)
     if axes:
         from lsqsym.algebra.grid import parse_grid
         from lsqsym.codegen.grid import generate_grid
@@ -169,9 +202,16 @@ def load(
 ) -> ModuleType:
     """The code that `generate` gives, imported as a module. With no `extras`, it has all that the model allows."""
     spec = FitSpec.of(model, {"levels": levels, "loss": loss})
-    read, search = model_and_search(model, None)
+    read, search = read_model(spec, None)
+    read.require_known_functions()
+    tell_readings(read)
+    if read.equations:
+        refuse_beside_system(read, {"subject-to": subject_to, "with": extras, "levels": levels, "loss": loss})
+        return load_system(read, target)
     style = codegen.Options(levels=labels_of(spec, read), loss=spec.loss)
     read = settled(read, target, style, subject_to)
+    if read.sphere:
+        return load_sphere(read, target, replace(style, extras=given_names(extras or ())))
     wanted = allowed_extras(read, style.loss) if extras is None else given_names(extras)
     if "tests" in wanted:
         raise LsqError("load writes no files, so it has no tests. Use generate, with output=.")

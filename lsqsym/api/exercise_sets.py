@@ -20,6 +20,7 @@ from lsqsym.lesson.problem import Problem
 from lsqsym.lesson.transformed import Linearisation, TransformedFit
 from lsqsym.lesson.worked import Worked
 from lsqsym.model import Model
+from lsqsym.model.means import refuse_borrowing
 
 MOST_ROWS = 40
 
@@ -30,10 +31,22 @@ class Draw(NamedTuple):
     tidy: bool
 
 
+def _unsuitable(model: Model) -> str | None:
+    """What the model has that no table can be invented for."""
+    kinds = {
+        "observation equations": model.is_observations,
+        "several equations": model.equations,
+        "an unknown function": model.unknown_functions,
+        "a category or a spline": model.has_categories_or_splines,
+    }
+    return next((kind for kind, is_present in kinds.items() if is_present), None)
+
+
 class ExerciseSet:
     def __init__(self, model: Model, rows: int | None) -> None:
-        if model.has_categories_or_splines:
-            raise LsqError("An exercise cannot have a category or a spline. For a worked lesson, use `lsqsym derive`.")
+        if kind := _unsuitable(model):
+            raise LsqError(f"An exercise cannot have {kind}. For a worked lesson, use `lsqsym derive`.")
+        refuse_borrowing(model, "An exercise")
         self.rows, self.p, self.way = rows, Problem.of_model(derive(model)), None
         self.unknowns = curved.unknowns(self.p) if model.searched else self.p.coefficients
         if model.is_restricted:

@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
-from typing import TYPE_CHECKING, Any, Unpack
+from typing import TYPE_CHECKING, Any, NamedTuple, Unpack
 
 from lsqsym.api.readings import tell_readings
 from lsqsym.display import notebook_html, plot, summary
@@ -12,18 +12,27 @@ from lsqsym.fitting import FitOptions, FitSpec, Problem, Result, comparison, pos
 from lsqsym.fitting.posing import table_for
 from lsqsym.fitting.rivals import pose_each
 from lsqsym.fitting.sources import source_of
+from lsqsym.fitting.systems.joint import JointResult
+from lsqsym.fitting.systems.observations import fit_observations
 from lsqsym.model import Model
 from lsqsym.tables import SkippedLines, Table
 
 if TYPE_CHECKING:
     import polars as pl
 
-    Tabulated = tuple[pl.DataFrame, list[str], SkippedLines]
+
+class Tabulated(NamedTuple):
+    """A table of fits, with what it has no place for."""
+
+    table: "pl.DataFrame"
+    model: Model
+    notes: list[str]  # On how dates were read and rows picked.
+    account: SkippedLines
 
 
 def fit(
     model: Model | str,
-    data: Any,
+    data: Any = None,
     *,
     scheduler: str | None = None,
     progress: Callable[[float], None] | None = None,
@@ -50,9 +59,12 @@ def fit(
 
     The data is read with sheet, columns, missing, decimal, separator, header_line, encoding, skip, keep, date_order,
     time_unit, time_origin and clock.
+
+    Several equations take weights or sigma by left side, as in {"u": "su", "v": 0.2}, and their `predict` gives a dict.
+    Observation equations, such as "a = 4; b = 6; a + b = 11", need no data, and take a list of numbers for those.
     """
     spec = FitSpec.of(model, options)
-    result = source_of(data, scheduler, progress).fit(spec)
+    result = fit_observations(spec) if data is None else source_of(data, scheduler, progress).fit(spec)
     tell_readings(result.model)
     return result
 
@@ -77,7 +89,10 @@ def fit_groups(
     """
     if not (keys := _keys(by)):
         raise LsqError("Name at least one column to group by.")
-    return _warned(*fit_many(model, data, keys, None, scheduler=scheduler, **options))
+    fits = fit_many(model, data, keys, None, scheduler=scheduler, **options)
+    tell_readings(fits.model)
+    _tell_skipped(fits.account)
+    return fits.table
 
 
 def fit_rolling(
@@ -94,14 +109,15 @@ def fit_rolling(
     The options are those of `fit`.
     """
     keys = _keys(() if by is None else by)
-    return _warned(*fit_many(model, data, keys, window or 0, scheduler=scheduler, **options))
+    fits = fit_many(model, data, keys, window or 0, scheduler=scheduler, **options)
+    tell_readings(fits.model)
+    _tell_skipped(fits.account)
+    return fits.table
 
 
-def _warned(table: "pl.DataFrame", _: list[str], account: SkippedLines) -> "pl.DataFrame":
-    """A table of fits has no place for the lines that were skipped."""
+def _tell_skipped(account: SkippedLines) -> None:
     for note in account.notes:
         warnings.warn(note, stacklevel=3)
-    return table
 
 
 def _keys(by: Any) -> list[str]:
@@ -113,21 +129,21 @@ def _keys(by: Any) -> list[str]:
 
 def fit_many(
     model: Model | str, data: Any, by: Sequence[str], window: int | None, scheduler: str | None = None, **options: Any
-) -> "Tabulated":
-    """The table of fits, notes on how the model and its dates were read, and the lines that were skipped."""
+) -> Tabulated:
+    """A fit for each group, for each window, or for each window within each group."""
     spec = FitSpec.of(model, options)
     job = partial(_noted_table, by, window)
-    return source_of(data, scheduler).with_all_rows(job, lambda table: [pose(spec, table)], by)
+    return source_of(data, scheduler).with_all_rows(job, lambda table: [pose(spec, table, by)], by)
 
 
-def _noted_table(by: Sequence[str], window: int | None, problem: Problem) -> "Tabulated":
+def _noted_table(by: Sequence[str], window: int | None, problem: Problem) -> Tabulated:
     from lsqsym.fitting.tabulating.many import tabulate
 
     table = tabulate(problem, by, window)
     axes = [f"{name} is in {axis.describe()}." for name, axis in problem.table.time_axes.items()]
     account = problem.table.account
     others = [f"--where left out {account.unpicked:,} rows."] if problem.spec.where else []
-    return table, [problem.model.roles, *axes, *others], account
+    return Tabulated(table, problem.model, [*axes, *others], account)
 
 
 def compare(
@@ -145,7 +161,9 @@ def compare(
     if len(listed) < 2:
         raise LsqError("Give at least two models to compare.")
     posing = partial(pose_each, FitSpec.of(listed[0], options), listed)
-    return source_of(data, scheduler).with_all_rows(comparison.compare, posing)
+    ranked = source_of(data, scheduler).with_all_rows(comparison.compare, posing)
+    tell_readings(*(each.model for each in ranked.fits))
+    return ranked
 
 
 @notebook_html.register(Result)
@@ -174,3 +192,25 @@ def _plot(fit: Result, axes: Any, log: str | None) -> Any:
     from lsqsym.render.fit_plots import plot_on
 
     return plot_on(fit, axes, log)
+
+
+@notebook_html.register(JointResult)
+def _system_in_notebook(fit: JointResult) -> str:
+    from lsqsym.render import markup, system_reports
+
+    return markup.html(system_reports.document_of(fit, typeset=True), whole_page=False)
+
+
+@summary.register(JointResult)
+def _system_summary(fit: JointResult) -> str:
+    from lsqsym.render import render, system_reports
+
+    return render(system_reports.document_of(fit))
+
+
+@plot.register(JointResult)
+def _system_plot(fit: JointResult, axes: Any, log: str | None) -> Any:
+    from lsqsym.render import system_plots
+
+    system_plots.refuse_log(log)
+    return system_plots.plot_on(fit, axes)

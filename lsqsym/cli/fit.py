@@ -32,7 +32,9 @@ _SPELLING = ("missing", "decimal", "encoding", "date_order", "clock")
 @fits_data
 def fit(
     model: ModelText,
-    data: Annotated[list[str], Argument(metavar="DATA...", help="Files, - for input, or points: (1,9), (2,7).")],
+    data: Annotated[
+        list[str] | None, Argument(metavar="[DATA...]", help="Files, - for input, or points: (1,9), (2,7).")
+    ] = None,
     as_json: AsJson = False,
     predict: Annotated[str | None, Option(metavar="FILE", help="New points, which may lack any one variable.")] = None,
     solve: Solve = None,
@@ -59,17 +61,22 @@ def fit(
     Examples:
       lsqsym fit "y = a + b*x + c*x^2" examples/quadratic.csv --plot fit.png
       lsqsym fit '`Level (m)` = a + b*sin(w*date) + c*cos(w*date)' well.xlsx
+      lsqsym fit "w1 = 4; w2 = 6; w1 + w2 = 11"
     """
     from lsqsym.api import fits
     from lsqsym.fitting.saved.saving import fit_text
+    from lsqsym.fitting.systems.joint import JointResult
     from lsqsym.render.progress import progress_bar
     from lsqsym.render.report_files import residuals_csv
+    from lsqsym.render.system_files import system_residuals
 
-    check_outputs([output, plot, residuals, export, save], [*data, predict])
+    check_outputs([output, plot, residuals, export, save], [*(data or ()), predict])
     check_extension(residuals, "CSV", ".csv")
     check_extension(save, "JSON", ".json")
     answers = Answers(predict, solve, replicates, plot, log, export, precision, no_check, output)
     if by or rolling is not None:
+        if not data:
+            raise LsqError("--by and --rolling need data. Give a file after the model, or leave them out.")
         for_one = {"predict": predict, "plot": plot, "residuals": residuals, "export": export, "save": save}
         for name, given in for_one.items():
             if given:
@@ -79,20 +86,22 @@ def fit(
         from lsqsym.render import frames
 
         kind = format_of(output, "A table of fits", as_json=as_json)
-        table, notes, account = fits.fit_many(model, data, by or [], rolling, **options)
-        for line in (*notes, *account.notes):
+        table, read, notes, account = fits.fit_many(model, data, by or [], rolling, **options)
+        for line in (read.roles, *notes, *account.notes):
             note(line)
         on_screen = output is None and not as_json and sys.stdout.isatty()
         return write({output: frames.for_terminal(table) if on_screen else frames.for_file(table, kind)})
     kind = format_of(output, "A report", as_json=as_json)
-    rows = fits.opened(model, data, **options) if residuals else None
+    rows = fits.opened(model, data, **options) if residuals and data else None
     with progress_bar("Fitting") as progress:
-        result = fits.fit(model, data if "scheduler" in options else rows or data, progress=progress, **options)
+        result = fits.fit(model, data if "scheduler" in options else rows or data or None, progress=progress, **options)
     with _mends_for_new_points():
         new = new_points(predict, result, {key: options[key] for key in _SPELLING if key in options})
         files = answers.files(result, new, kind)
     # Everything is made before anything is written, so that an error or Ctrl-C leaves no file.
-    if rows:
+    if residuals and isinstance(result, JointResult):
+        files[residuals] = system_residuals(result, rows)
+    elif rows:
         files[residuals] = residuals_csv(result, rows)
     if save:
         files[save] = fit_text(result)

@@ -8,11 +8,12 @@ from collections.abc import Callable, Sequence
 import sympy as sp
 
 from lsqsym.algebra import Derivation
+from lsqsym.codegen.borrowed import what_to_pass
 from lsqsym.codegen.rendering import WIDTH, one_line
 from lsqsym.model import Model, quoted, sum_text, to_text
 from lsqsym.version import VERSION
 
-_LARGEST_SHOWN = 8
+LARGEST_SHOWN = 8
 _MARGIN = 8  # Room for the marks of a comment.
 _SUPERSCRIPTS = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
 
@@ -76,6 +77,7 @@ def spline_lines(model: Model, width: int = WIDTH) -> list[str]:
 def heading(model: Model, loss: str | None = None, width: int = WIDTH) -> list[str]:
     """What a module fits."""
     more = [*spline_lines(model, width), *constraint_lines(model, width)]
+    more += paragraph(" ".join(what_to_pass(model)), width=width)
     if model.ridge:
         more.append("S_r gains ridge times the square of each coefficient but the constant's.")
     title = f"Robust fit of {model}, by the {loss} loss." if loss else f"Least-squares fit of {model}."
@@ -85,11 +87,15 @@ def heading(model: Model, loss: str | None = None, width: int = WIDTH) -> list[s
 def description(derivation: Derivation) -> list[str]:
     """The opening comment of generated code: the model, the roles of its names, and its normal equations."""
     model = derivation.model
+    return introduction(model) + normal_equations(derivation, lambda summand: to_text(summand, model.divisors))
+
+
+def introduction(model: Model) -> list[str]:
     lines = [*paragraph(str(model), "    "), "", *paragraph(model.roles), ""]
-    for remarks in spline_lines(model), constraint_lines(model):
+    for remarks in spline_lines(model), constraint_lines(model), paragraph(" ".join(what_to_pass(model))):
         if remarks:
             lines += [*remarks, ""]
-    return lines + normal_equations(derivation, lambda summand: to_text(summand, model.divisors))
+    return lines
 
 
 def normal_equations(derivation: Derivation, text_of: Callable[[sp.Expr], str], width: int = WIDTH) -> list[str]:
@@ -97,9 +103,9 @@ def normal_equations(derivation: Derivation, text_of: Callable[[sp.Expr], str], 
     model = derivation.model
     lead = "S_r, the sum of the squared residuals, is least where its derivatives are zero."
     lines = [*paragraph(f"{lead} That gives the normal equations:", width=width), ""]
-    if len(model.terms) > _LARGEST_SHOWN:
+    if len(model.terms) > LARGEST_SHOWN:
         return [*lines, "    Σₖ aₖ Σ(zⱼ*zₖ) = Σ(zⱼ*y)    for each term zⱼ, with coefficient aⱼ"]
-    sums = {symbol: _sigma(summand, model, text_of) for symbol, summand in derivation.sums.items()}
+    sums = {symbol: sigma(summand, model, text_of) for symbol, summand in derivation.sums.items()}
 
     def part(entry: sp.Expr, coefficient: str = "") -> str:
         """With its sign in front."""
@@ -118,7 +124,7 @@ def normal_equations(derivation: Derivation, text_of: Callable[[sp.Expr], str], 
     return lines
 
 
-def _sigma(summand: sp.Expr, model: Model, text_of: Callable[[sp.Expr], str]) -> str:
+def sigma(summand: sp.Expr, model: Model, text_of: Callable[[sp.Expr], str]) -> str:
     """Powers of single letters are written as in a book: Σx²y."""
     if summand == 1:
         return "n"

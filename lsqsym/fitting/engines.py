@@ -5,6 +5,8 @@ from types import ModuleType
 
 from lsqsym.codegen import load, plan_of
 from lsqsym.codegen.generate import linked_source
+from lsqsym.codegen.special import special_in, target_has
+from lsqsym.errors import LsqError
 from lsqsym.model import Model
 
 # Rough costs in seconds. Numba starts with its code on disk, or else compiles one fit, or the kernels of many.
@@ -26,6 +28,15 @@ def choose_engine(
     return "numba" if pays and not numba.import_failure() else "numpy"
 
 
+def engine_for(model: Model, engine: str | None, products: int, source: Callable[[], str]) -> str:
+    """For one fit, whose sums add up so many products."""
+    if lacked := [name for name in special_in(model) if not target_has("numba", name)]:
+        if engine == "numba":
+            raise LsqError(f"Numba has no {lacked[0]}. Use --engine numpy.")
+        return "numpy"
+    return choose_engine(engine, products * _SUM_OF_ROW, source, _COMPILING_START)
+
+
 def module_for(model: Model, engine: str | None, rows: int) -> ModuleType:
-    saving = rows * len(plan_of(model).sums) * _SUM_OF_ROW
-    return load(model, choose_engine(engine, saving, lambda: linked_source(model, "numba"), _COMPILING_START))
+    products = rows * len(plan_of(model).sums)
+    return load(model, engine_for(model, engine, products, lambda: linked_source(model, "numba")))

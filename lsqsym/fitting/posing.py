@@ -10,15 +10,19 @@ from lsqsym.algebra.evaluate import Array
 from lsqsym.algebra.identities import constant_combination
 from lsqsym.codegen.search import Search, model_and_search
 from lsqsym.errors import LsqError
+from lsqsym.fitting.borrowing.lags import with_lags
 from lsqsym.fitting.derived import read_formulas
 from lsqsym.fitting.needs import refuse_clashes
 from lsqsym.fitting.problem import Problem
 from lsqsym.fitting.spec import READING, FitSpec, refuse_unknown
-from lsqsym.fitting.weighting import read_weighting
+from lsqsym.fitting.spheres.posing import as_distances
+from lsqsym.fitting.systems.problem import SystemProblem, require_variables
+from lsqsym.fitting.systems.weights import read_any_weighting
 from lsqsym.fitting.where import require_tested
 from lsqsym.model import Model
 from lsqsym.model.declarations import name_as_written, name_meant
 from lsqsym.model.expansion import Levels, expanded, naming_levels, require_categories
+from lsqsym.model.means import require_plain_means
 from lsqsym.model.shorthand import names_in
 from lsqsym.tables import ReadOptions, Table, open_table
 from lsqsym.tables.memory import index_columns
@@ -26,24 +30,31 @@ from lsqsym.tables.points import named, points_in
 from lsqsym.tables.table import paths_in
 
 
-def pose(spec: FitSpec, data: Any) -> Problem:
-    """Open the data, and read the model's roles against its columns. The problem's spec searches every parameter."""
+def pose(spec: FitSpec, data: Any, by: Sequence[str] = ()) -> Problem:
+    """Open the data, and read the model's roles against its columns. The problem's spec searches every parameter.
+
+    `by` are the keys of a table of fits.
+    """
     data = with_names(spec, data)
     table = table_for(spec, data)
     model, search = read_model_against(spec, table)
+    if model.sphere:
+        model, search = as_distances(spec, model, search)
     spec = spec if search == spec.search else replace(spec, search=search)
     levels = {name: each for name, each in spec.levels.items() if name in model.categories or name != spec.cluster}
     require_categories(model, levels)
     if spec.reading.selection:
         require_tested(spec.reading.selection.numbers, table.names)
-    weighting, arrays = read_weighting(model, spec.weights, spec.sigma, table.names)
+    weighting, arrays = read_any_weighting(model, spec.weights, spec.sigma, table.names)
+    if weighting and model.open_means and (held := {*weighting.names} & {mean.name for mean in model.open_means}):
+        raise LsqError(f"The weights cannot depend on {min(held)}, which depends on them. Write a number in its place.")
     if arrays and hasattr(data, "keys"):
         # As one more column, an array is checked for length, index and gaps like the others.
         table, arrays = table_for(spec, {**index_columns(data), **data, **arrays}), {}
-    problem = Problem(
+    problem = (SystemProblem if model.equations else Problem)(
         spec,
         model,
-        table,
+        with_lags(table, [model], spec.where, by) if model.lags else table,
         {},
         weighting,
         {name: _without_gaps(name, each) for name, each in arrays.items()},
@@ -56,8 +67,8 @@ def pose(spec: FitSpec, data: Any) -> Problem:
 def with_names_known(problem: Problem) -> Problem:
     """Constraints and derived quantities name the coefficients, so they must wait for a category's levels."""
     spec, model = problem.spec, problem.model
-    has_constant_term = any(term.is_number for term in model.terms)
-    if model.has_categories_or_splines and spec.ridge and not has_constant_term and constant_combination(model.terms):
+    penalises_levels = model.has_categories_or_splines and spec.ridge
+    if penalises_levels and not any(term.is_number for term in model.terms) and constant_combination(model.terms):
         raise LsqError(
             "A ridge spares only a constant, so here it would pull the whole curve towards zero. Give the model one, "
             "as in y = a + c[g] or y = [1, spline(x, 10)]."
@@ -68,7 +79,8 @@ def with_names_known(problem: Problem) -> Problem:
     if not spec.report:
         return problem if model is problem.model else replace(problem, model=model)
     problem = replace(problem, model=model)
-    return replace(problem, formulas=read_formulas(spec.report, model, problem.parameters))
+    names = [*problem.parameters, *(mean.name for mean in model.open_means)]
+    return replace(problem, formulas=read_formulas(spec.report, model, names))
 
 
 def _without_gaps(name: str, array: Any) -> Array:
@@ -85,7 +97,10 @@ _restricted = lru_cache(maxsize=64)(Model.restricted)
 
 def read_model(spec: FitSpec, headers: Sequence[str] | None) -> tuple[Model, Search | None]:
     declared = {"coefficients": spec.coefficients, "constants": spec.constants, "variables": spec.variables}
-    return model_and_search(spec.model, spec.search, headers, **declared)
+    model, search = model_and_search(spec.model, spec.search, headers, **declared)
+    if model.means:
+        require_plain_means(model)
+    return model, search
 
 
 def read_model_against(spec: FitSpec, table: Table) -> tuple[Model, Search | None]:
@@ -108,11 +123,13 @@ def with_names(spec: FitSpec, data: Any) -> Any:
     if (points := points_in(data)) is None:
         return data
     model = read_model(spec, None)[0]
-    return named(points, [*dict.fromkeys([*argument_order(spec, model), *_weighing_columns(spec, model)])])
+    require_variables(model)
+    columns = model.replace(variables=argument_order(spec, model)).columns
+    return named(points, [*dict.fromkeys([*columns, *_weighing_columns(spec, model)])])
 
 
 def _weighing_columns(spec: FitSpec, model: Model) -> list[str]:
-    weighting, arrays = read_weighting(model, spec.weights, spec.sigma, ())
+    weighting, arrays = read_any_weighting(model, spec.weights, spec.sigma, ())
     return [name for name in weighting.columns if name not in arrays] if weighting else []
 
 
@@ -129,7 +146,7 @@ def sought_names(spec: FitSpec) -> tuple[str, ...]:
     with suppress(LsqError):  # Reading the model against the data says what is wrong.
         names = () if isinstance(spec.model, Model) else names_in(spec.model, (), ())
         model = read_model(spec, None)[0]
-        names = model.variables
+        names = model.columns
         names = [*names, *_weighing_columns(spec, model)]
     return tuple(dict.fromkeys(names))
 
@@ -142,7 +159,7 @@ def _with_restrictions(spec: FitSpec, model: Model, levels: Levels) -> Model:
     if model.ridge and not penalised:
         raise LsqError("This Model has a ridge penalty, so give its size, as in ridge=0.5.")
     for name in model.constants:
-        if name not in spec.searched:
+        if name not in spec.searched and name in model.unset_constants:
             raise LsqError(f"The constant {name} needs a value to fit data: give --const {name}=VALUE.")
     return model
 

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from lsqsym.algebra.evaluate import Array
 from lsqsym.errors import LsqError
 from lsqsym.fitting import needs
+from lsqsym.fitting.borrowing.lagged_table import LaggedTable
 from lsqsym.fitting.rows import Rows
 from lsqsym.fitting.spec import FitSpec
 from lsqsym.fitting.weighting import Weighting, holds_arrays
@@ -46,7 +47,18 @@ class Problem:
             methods.append(needs.INPUT_BARS)
         if self.weighting and self.weighting.follows_fit:
             methods.append(needs.FITTED_WEIGHTS)
+        if self.model.lags:
+            methods.append(needs.LAG)
+        if self.model.lags and self.model.lags_of_left:
+            methods.append(needs.LAG_OF_LEFT)
+        if self.model.open_means:
+            methods.append(needs.MEAN)
         return methods
+
+    @property
+    def reweights(self) -> bool:
+        """Whether the fit decides how much each row counts."""
+        return any(needs.Need.GIVEN_WEIGHTS in method.denies for method in self.methods)
 
     @property
     def needs_only_sums(self) -> bool:
@@ -57,6 +69,8 @@ class Problem:
         """Whether the sums of one chunk after another are enough. A sandwich can read the chunks again."""
         if self.model.has_categories_or_splines or holds_arrays(self.spec.weights, self.spec.sigma):
             return False  # The levels, the knots and an array's rows are known only with all the rows at hand.
+        if any(needs.Need.ALL_AT_ONCE in method.needs for method in self.methods):
+            return False
         return all(needs.Need.ROWS not in method.needs or method.can_reread for method in self.methods)
 
     @property
@@ -110,9 +124,11 @@ class Problem:
 
     @property
     def headers(self) -> list[str]:
-        """With the categories, and the columns that pick the rows."""
+        """With the categories, and the columns that pick the rows or that lags come from."""
         selection = self.spec.reading.selection
-        return [*self.names, *self.categories, *((*selection.numbers, *selection.texts) if selection else ())]
+        tested = (*selection.numbers, *selection.texts) if selection else ()
+        lagged = self.table.needed if isinstance(self.table, LaggedTable) else ()
+        return [*self.names, *self.categories, *tested, *lagged]
 
     def read(self, keys: Sequence[str] = ()) -> Rows:
         return self.rows_of(self.table.read(self.names, keys=keys, categories=self.categories))

@@ -1,12 +1,13 @@
 """Each coefficient as a formula in the sums."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from functools import partial
 
 import sympy as sp
 
 from lsqsym.algebra import LARGEST_CLOSED_FORM, Derivation
-from lsqsym.lesson import system
+from lsqsym.lesson import borrowed, system
 from lsqsym.lesson.document import Block, Equations, annotated, either, equations, prose
 from lsqsym.lesson.maths import (
     ONE,
@@ -27,10 +28,13 @@ from lsqsym.lesson.maths import (
 )
 from lsqsym.lesson.problem import Problem
 
-_LARGEST_EXPANDED = 3
+LARGEST_EXPANDED = 3
 
 
 def solved(p: Problem) -> Iterator[Block]:
+    if is_line(p) and p.matrix[0][1] == 0:
+        yield from borrowed.centred_line(p, line_letters(p))
+        return
     if p.restricted:
         yield prose(
             "By Cramer's rule, each coefficient is a ratio of two determinants. The denominator is the whole "
@@ -44,7 +48,7 @@ def solved(p: Problem) -> Iterator[Block]:
         yield prose("Written out, these determinants grow enormous. In practice, solve the system by elimination.")
         return
     named, meanings = system.named_sums(p)
-    if len(p.terms) <= _LARGEST_EXPANDED:
+    if len(p.terms) <= LARGEST_EXPANDED:
         in_sums, in_names = (_expanded(p, p.derivation, entry) for entry in (p.total, named))
         yield either([in_sums], [*meanings, in_names])
     else:
@@ -55,30 +59,32 @@ def solved(p: Problem) -> Iterator[Block]:
 
 
 def is_line(p: Problem) -> bool:
-    return len(p.terms) == 2 and 1 in p.terms and not p.restricted
+    return len(p.parts) == 1 and len(p.terms) == 2 and 1 in p.terms and not p.restricted
 
 
 def line_letters(p: Problem) -> tuple[Name, Name, Name]:
     """Of the term that varies, and of the two sums about the means."""
-    x = p.write(p.terms[1 - p.terms.index(1)])
+    x = p.write(borrowed.uncentred(p, p.terms[1 - p.terms.index(1)]))
     z = x if isinstance(x, Name) and not x.sub and x.style == "letter" else p.letter("zφ")
     return z, Name(p.stem("SQ").text, (z, z)), Name(p.stem("SQ").text, (z, p.y))
+
+
+def polynomial(p: Problem, factors: Mapping[sp.Symbol, Math], expanded: sp.Expr) -> Math:
+    """With each symbol written as its factor, and the positive terms first."""
+    terms = []
+    for number, rest in (part.as_coeff_Mul() for part in sp.Add.make_args(expanded)):
+        powers = [(factor, k) for each, factor in factors.items() if (k := rest.as_powers_dict().get(each))]
+        held = ((Fenced(each) if isinstance(each, Total) and rest.is_Mul else each, k) for each, k in powers)
+        terms.append(p.scaled(number, times(*(x if k == 1 else raised(x, p.write(sp.S(k))) for x, k in held))))
+    return added(sorted(terms, key=lambda term: term[0]))
 
 
 def _expanded(p: Problem, derivation: Derivation, entry: system.Entry) -> Equations:
     factors = {symbol: p.write(symbol) for symbol in p.ridge.free_symbols}
     factors |= {symbol: entry(summand, ONE)[1] for symbol, summand in derivation.sums.items()}
-
-    def written(polynomial: sp.Expr) -> Math:
-        terms = []
-        for number, rest in (part.as_coeff_Mul() for part in sp.Add.make_args(polynomial)):
-            powers = [(factor, k) for each, factor in factors.items() if (k := rest.as_powers_dict().get(each))]
-            held = ((Fenced(each) if isinstance(each, Total) and rest.is_Mul else each, k) for each, k in powers)
-            terms.append(p.scaled(number, times(*(x if k == 1 else raised(x, p.write(sp.S(k))) for x, k in held))))
-        return added(sorted(terms, key=lambda term: term[0]))
-
+    written = partial(polynomial, p, factors)
     tops, bottom = derivation.cramer()
-    named = len(tops) == _LARGEST_EXPANDED
+    named = len(tops) == LARGEST_EXPANDED
     below = p.letter("DΔ") if named else written(bottom)
     lines = [equal(below, written(bottom))] if named else []
     for name, top in zip(p.coefficients, tops, strict=True):
@@ -108,7 +114,7 @@ def _line(p: Problem, constant: int) -> Iterator[Block]:
         for each in (p.weight, p.matrix[0][1], p.matrix[other][other], p.rhs[constant], p.rhs[other])
     )
     intercept, slope = p.write(p.coefficients[constant]), p.write(p.coefficients[other])
-    dx, dy = (less(replace(each, sub=(p.i,), accent=""), each) for each in (x_bar, y_bar))
+    dx, dy = (less(p.write.subscripted(replace(each, accent=""), p.i), each) for each in (x_bar, y_bar))
     if z != x:
         yield prose("This model is a straight line in {z}.", z=equal(z, x))
     yield from p.shorthand()

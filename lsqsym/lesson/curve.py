@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from fractions import Fraction
+from functools import partial
 from itertools import combinations_with_replacement
 
 import numpy as np
@@ -17,6 +18,7 @@ from lsqsym.lesson.worked import Worked
 from lsqsym.model.markers import BSpline, Level
 from lsqsym.model.piecewise import in_branches
 
+OTHER_SOLUTIONS = "Away from the relation that the data obey, other solutions of the family give other values."
 _SIDE = sp.Dummy(real=True)
 _Parts = dict[sp.Expr, Fraction]
 
@@ -37,7 +39,7 @@ def _is_corner(right: sp.Expr, point: Mapping[sp.Symbol, sp.Rational]) -> bool:
     return any(gap.xreplace(point) == 0 for _, gap in switches(right))
 
 
-def _figures(w: Worked) -> int:
+def figures_needed(w: Worked) -> int:
     """Enough for the printed coefficients to reproduce the fit."""
     for figures in range(numbers.FIGURES, 40, 2):
         printed = w.predicted([Fraction(numbers.to_figures(each, figures)) for each in w.used])
@@ -46,8 +48,14 @@ def _figures(w: Worked) -> int:
     return figures
 
 
+def with_numbers(w: Worked, figures: int, name: Math, parts: _Parts) -> Math:
+    terms = [w.p.write.valued(term, size, figures) for term, size in parts.items()]
+    exact = w.is_exact and w.used == w.solution and all(numbers.to_figures(v, figures) == v for v in parts.values())
+    return joined("=" if exact else "≈", (name, added(terms)))
+
+
 def fitted_model(w: Worked, at: Mapping[str, Fraction]) -> Iterator[Block]:
-    p, figures, left = w.p, _figures(w), w.p.write(w.p.left)
+    p, figures, left = w.p, figures_needed(w), w.p.write(w.p.left)
     inputs = [sp.Symbol(name) for name in p.model.numeric_inputs]
     whole = w.right_side()
     mark = maths.DIFFERENTIAL if len(inputs) == 1 else maths.PARTIAL
@@ -62,11 +70,7 @@ def fitted_model(w: Worked, at: Mapping[str, Fraction]) -> Iterator[Block]:
         ),
     ]
 
-    def written(name: Math, parts: _Parts) -> Math:
-        terms = [p.write.valued(term, size, figures) for term, size in parts.items()]
-        exact = w.is_exact and w.used == w.solution and all(numbers.to_figures(v, figures) == v for v in parts.values())
-        return joined("=" if exact else "≈", (name, added(terms)))
-
+    written = partial(with_numbers, w, figures)
     if p.model.splines or not inputs:  # A spline's derivatives differ from piece to piece.
         yield from (prose("With the coefficients put in, the model is:"), equations(written(*lines[0])))
     else:
@@ -100,7 +104,7 @@ def fitted_model(w: Worked, at: Mapping[str, Fraction]) -> Iterator[Block]:
         elif undone:
             yield prose("No real {y} gives that value.", y=p.write(measured))
     if w.fit.null_space:
-        yield prose("Away from the relation that the data obey, other solutions of the family give other values.")
+        yield prose(OTHER_SOLUTIONS)
     yield plots.of_linear(w)
 
 

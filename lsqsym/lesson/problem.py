@@ -1,16 +1,20 @@
 """What the steps share: one model's normal equations, or a family's, and the letters to write them with."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from copy import copy
 from dataclasses import replace
 from fractions import Fraction
+from functools import partial
 from typing import Self
 
 import sympy as sp
+from sympy.core.function import AppliedUndef
 
 from lsqsym.algebra import Derivation, derive, general
+from lsqsym.algebra.means import CentredDerivation
 from lsqsym.lesson import maths, numbers
+from lsqsym.lesson.borrowed_notation import BorrowedNotation, clock_letter
 from lsqsym.lesson.document import Block, prose
 from lsqsym.lesson.maths import DOTS, ONE, Math, Name, Signed, added, word
 from lsqsym.lesson.notation import NO_ROW, Notation, distinct_names, name_of
@@ -32,10 +36,22 @@ class _SparseDerivation(Derivation):
         return sp.S.Zero if apart else super()._named(product.xreplace({level**2: level for level in levels}))
 
 
+class _CentredSparseDerivation(CentredDerivation, _SparseDerivation):
+    """Without the sums that the means make zero, either."""
+
+
 def derivation_of(model: Model, *, weighted: bool) -> Derivation:
     """It keeps the levels and B-splines of an expanded model, which a reader knows by name."""
     derivation = derive(model, weighted=weighted)  # It refuses dependent terms.
+    if model.open_means:
+        return _CentredSparseDerivation(model, weighted=weighted)
     return _SparseDerivation(model, weighted=weighted) if model.has_categories_or_splines else derivation
+
+
+def response_order(left: sp.Expr, offset: sp.Expr) -> dict[sp.Expr, list[sp.Expr]]:
+    """For a Notation: the left side comes first, and then what was moved over to it."""
+    order = [*left.as_ordered_terms(), *(-part for part in offset.as_ordered_terms() if part != 0)]
+    return {left - offset: order} if sp.Add(*order) == left - offset else {}
 
 
 class Problem:
@@ -54,7 +70,9 @@ class Problem:
     family: general.Family | None = None
     levels: Levels
     weight_columns: Sequence[str] = ()  # The columns that only the weights use.
-    misfit = S_R
+    misfit: Math = S_R
+    label: Math = word("e")  # The subscript of the residuals' deviation.
+    place = 0  # Of one equation among several.
     i: Math
     n: Math
 
@@ -71,6 +89,8 @@ class Problem:
         labels: Mapping[sp.Expr, Name] | None = None,
         splines: Sequence[sp.Expr] = (),
         numbered: bool = False,
+        calls: Sequence[sp.Expr] = (),
+        borrowing: Model | None = None,
     ) -> None:
         self.ridge, self.multipliers, self.restricted = ridge, multipliers, ridge != 0 or bool(multipliers)
         self.weight, self.left, self.offset = sides
@@ -82,7 +102,7 @@ class Problem:
         self.i, self.j, self.n, self.e = map(self.letter, ("ilk", "jqp", "nN", "ε" if "d" in self._taken else "eε"))
         self.a, self.b, self.A = map(self.bold, ("βθ" if statistics else "acθ", "bgh", "AMN"))
         self.Z, self.W, self.z = self.bold("XZ" if statistics else "ZXH"), self.bold("WV"), self.bold("zφ")
-        self.P, self.C, self.d = map(self.bold, ("PQ", "CGK", "dfv"))
+        self.P, self.C, self.d, self.K = map(self.bold, ("PQ", "CGK", "dfv", "KM"))
         self.mu = replace(self.stem("μνη"), style="bold")
         self.objective = self.letter("LFJ") if self.restricted else S_R
         self.errors = replace(self.e, style="bold")
@@ -93,15 +113,18 @@ class Problem:
         if self.weight != 1:
             names = {self.weight: self.letter("wωv")} | names
             variables = [self.weight, *variables]
-        order = [*self.left.as_ordered_terms(), *(-part for part in self.offset.as_ordered_terms() if part != 0)]
-        sums = {self.response: order} if sp.Add(*order) == self.response else {}
-        leading = [self.weight, self.response]
+        sums = response_order(self.left, self.offset)
+        leading = [self.weight, *calls, self.response]
         markers = dict(labels or {})
         for family in splines:
             stem = self.stem("BCDEFGH").text
             self._stems.add(stem)
             markers |= {each: Name(stem, (maths.Number(str(j)),)) for j, each in enumerate(members_of(family))}
-        self.write = Notation(
+        notation: Callable[..., Notation] = Notation
+        if borrowing:
+            self.i = self.letter(clock_letter(borrowing) + "ilk")
+            notation = partial(BorrowedNotation, model=borrowing, index=self.i)
+        self.write = notation(
             names, variables, leading=leading, sums=sums, row_first=statistics, divisors=divisors, markers=markers
         )
 
@@ -122,6 +145,7 @@ class Problem:
         model, levels = derivation.model, levels or {}
         columns = [*dict.fromkeys([*model.variables, *weight_columns])]
         names = distinct_names([*columns, *model.coefficients, *model.constants, *dict(model.values)])
+        names = distinct_names(model.unknown_functions) | names
         for name in model.coefficients if levels else ():
             if indexed := re.fullmatch(r"(.+?)\[(.+)\]", name, re.DOTALL):
                 stem = name_of(indexed[1])
@@ -142,19 +166,25 @@ class Problem:
             labels=labels,
             splines=model.splines,
             numbered=bool(model.bounds),
+            calls=[call for term in model.terms for call in sorted(term.atoms(AppliedUndef), key=str)],
+            borrowing=model if model.lags or model.means else None,
         )
         self.levels, self.weight_columns = levels, weight_columns
-        self.extra, self.ridge_value = derivation.extra.tolist(), None if ridge is None else sp.Rational(ridge)
-        self.derivation, self.terms = derivation, model.terms
-        self.coefficients = [*map(sp.Symbol, model.coefficients)]
-
-        def summand(entry: sp.Expr) -> sp.Expr:
-            number, symbol = entry.as_coeff_Mul()
-            return number and sp.Mul(number, *sp.Mul.make_args(derivation.sums[symbol]), evaluate=number == 1)
-
-        self.matrix = [[*map(summand, row)] for row in derivation.matrix.tolist()]
-        self.rhs = [*map(summand, derivation.rhs)]
+        self.ridge_value = None if ridge is None else sp.Rational(ridge)
+        self._take(derivation)
         return self
+
+    def _take(self, derivation: Derivation) -> None:
+        self.derivation, self.terms = derivation, derivation.model.terms
+        self.coefficients = [*map(sp.Symbol, derivation.model.coefficients)]
+        self.matrix = [[*map(self._summand, row)] for row in derivation.matrix.tolist()]
+        self.rhs = [*map(self._summand, derivation.rhs)]
+        self.extra = derivation.extra.tolist()
+
+    def _summand(self, entry: sp.Expr) -> sp.Expr:
+        assert self.derivation is not None
+        number, symbol = entry.as_coeff_Mul()
+        return number and sp.Mul(number, *sp.Mul.make_args(self.derivation.sums[symbol]), evaluate=number == 1)
 
     @classmethod
     def of_family(cls, family: general.Family, statistics: bool = False) -> Self:
@@ -179,6 +209,25 @@ class Problem:
     def model(self) -> Model:
         assert self.derivation is not None
         return self.derivation.model
+
+    @property
+    def parts(self) -> Sequence["Problem"]:
+        """A problem for each equation, with its own sides, weight, terms and residual."""
+        return [self]
+
+    @property
+    def fits(self) -> Sequence["Problem"]:
+        """The problems that it falls into, each with standard errors of its own."""
+        return [self]
+
+    @property
+    def residual_count(self) -> Math:
+        return self.n
+
+    @property
+    def system_matrix(self) -> Math:
+        """The name of the whole system's matrix."""
+        return self.K if self.multipliers else self.A
 
     @property
     def unknowns(self) -> list[sp.Expr]:
@@ -261,14 +310,13 @@ class Problem:
 
     def shorthand(self) -> list[Block]:
         """For a step that writes y for a response that is more than one letter."""
-        if self.y == self.write(self.response):
+        if self.response.is_Symbol and self.y == self.write.name(self.response):
             return []
         return [prose("In this step, write {y} for short.", y=maths.equal(self.y, self.write(self.response)))]
 
     def statement(self) -> Math:
-        return maths.equal(
-            self.write(self.left), added([*self.fitted(), *self.write.terms(self.offset), (False, self.e)])
-        )
+        e = replace(self.e, sub=(self.i,)) if self.derivation and self.model.lags else self.e
+        return maths.equal(self.write(self.left), added([*self.fitted(), *self.write.terms(self.offset), (False, e)]))
 
     def s_r(self) -> Math:
         square = maths.times(self.write(self.weight, self.i), maths.raised(self.residual()))

@@ -42,6 +42,7 @@ from lsqsym.model.matrix_form import matrix_form
 from lsqsym.model.roles import Role, roles_of
 from lsqsym.model.shorthand import spelled_out
 from lsqsym.model.shorthand.draft import Draft
+from lsqsym.model.special import with_own_special
 from lsqsym.model.sphere_form import sphere_in
 from lsqsym.model.spheres import Sphere
 from lsqsym.model.systems import stacked
@@ -161,7 +162,7 @@ def _written(draft: Draft, declared: Declared, symbolic: Sequence[str], values: 
     if declared.headers is not None:
         categories = sp.Tuple(*equations).atoms(Level)
         require_columns(sorted(str(level.args[0]) for level in categories), declared.headers)
-    elsewhere = _not_leading(draft)
+    elsewhere = _not_leading(draft, [*symbolic, *values])
     lagged = [column for lag in draft.lags for column in (lag.column, *lag.within)]
     return Written(
         equations,
@@ -187,12 +188,18 @@ def _right_side(
     return sp.Add(*map(sp.Mul, map(sp.Symbol, coefficients), basis)), coefficients
 
 
-def _not_leading(draft: Draft) -> set[str]:
-    """The names that stand anywhere but where a coefficient would."""
+def _not_leading(draft: Draft, constants: Sequence[str]) -> set[str]:
+    """The names that stand anywhere but where a coefficient would. Behind a constant, either kind may stand."""
     inputs = [*(draft.arguments or ["x" if "x" in draft.names else "t"]), *draft.indexed]
     inputs += [lag.name for lag in draft.lags]
-    leading = {token.start_pos for each in draft.equations for token in syntax.leading_names(each.right, inputs)}
-    return {use.name for use in draft.uses if use.token.start_pos not in leading}
+
+    def places(passed_over: Sequence[str]) -> set[int | None]:
+        return {token.start_pos for each in draft.equations for token in syntax.leading_names(each.right, passed_over)}
+
+    first = places(inputs)
+    allowed = first | places([*inputs, *constants])
+    leading = {use.name for use in draft.uses if use.token.start_pos in first}
+    return {use.name for use in draft.uses if use.name not in leading or use.token.start_pos not in allowed}
 
 
 def _cast(written: Written, symbolic: Sequence[str], lags: Sequence[str]) -> tuple[Written, Cast, list[str]]:
@@ -285,7 +292,7 @@ def fields_from_basis(
     names = [*dict.fromkeys(name for part in parts for name in sorted(names_of(part)))]
     symbolic, values = split_constants(constants, names)
     fixed = {sp.Symbol(name): value for name, value in values.items()}
-    *terms, known, side = (checked(part.xreplace(fixed)) for part in parts)
+    *terms, known, side = (checked(with_own_special(part.xreplace(fixed))) for part in parts)
     variables = [name for name in names if name not in symbolic]
     cast = Cast(basis_coefficients(coefficients, len(terms), names), (), symbolic, variables)
     fields = _checked_equation(side, terms, known, cast)

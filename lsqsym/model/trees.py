@@ -7,17 +7,20 @@ from typing import Any
 
 import sympy as sp
 from sympy.codegen.cfunctions import log2, log10
+from sympy.core.function import AppliedUndef
 from sympy.functions.elementary.piecewise import ExprCondPair
 
 from lsqsym.errors import LsqError
 from lsqsym.model import limits
 from lsqsym.model.functions import TRIGONOMETRIC, checked
 from lsqsym.model.markers import BSpline, Level, size_of, spline
+from lsqsym.model.special import SPECIAL_FUNCTIONS, SPECIAL_KINDS
 
 _KINDS: dict[str, Any] = {
     **{prefix + name: getattr(sp, prefix + name) for name in TRIGONOMETRIC for prefix in ("", "a")},
     **{"+": sp.Add, "*": sp.Mul, "^": sp.Pow, "cot": sp.cot, "atan2": sp.atan2, "exp": sp.exp, "log": sp.log},
     **{"log10": log10, "log2": log2, "abs": sp.Abs, "min": sp.Min, "max": sp.Max, "step": sp.Heaviside},
+    **SPECIAL_KINDS,
     **{"level": Level, "bspline": BSpline},
     **{"cases": sp.Piecewise, "case": ExprCondPair, "and": sp.And, "or": sp.Or},
     **{"<": sp.Lt, "<=": sp.Le, ">": sp.Gt, ">=": sp.Ge, "==": sp.Eq, "!=": sp.Ne},
@@ -34,6 +37,8 @@ def to_tree(node: sp.Basic) -> Any:
         return node.name
     if node.is_Rational:
         return ["number", str(node)]
+    if isinstance(node, AppliedUndef):  # Only a pickle holds one, since no fit can.
+        return ["unknown", node.name, *map(to_tree, node.args)]
     return [_WORDS[node.func if node.args else node], *map(to_tree, node.args)]
 
 
@@ -42,6 +47,8 @@ def from_tree(tree: Any) -> sp.Basic:
     if isinstance(tree, str):
         return sp.Symbol(tree)
     word, *parts = tree
+    if word == "unknown":
+        return sp.Function(parts[0])(*map(from_tree, parts[1:]))
     return _number(*parts) if word == "number" else _node(word, [*map(from_tree, parts)])
 
 
@@ -72,6 +79,8 @@ def _read(tree: Any, names: Collection[str] | None, role: str, depth: int) -> sp
     node = _node(word, arguments)
     if word == "bspline" and not (len(parts) > 3 and arguments[0] in range(size_of(_spline(*arguments[1:])))):
         raise LsqError("A B-spline needs its number and its break points.")
+    if word in SPECIAL_FUNCTIONS:
+        SPECIAL_FUNCTIONS[word](*arguments)  # It refuses an order or a width that a model cannot have.
     if word == "level" and not (len(parts) < 3 and arguments[0].is_Symbol):
         raise LsqError("A level needs its category.")
     # Only powers and calls can explode. A fraction may be past the limits where SymPy has multiplied two together.

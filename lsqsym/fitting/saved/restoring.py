@@ -23,8 +23,11 @@ from lsqsym.fitting.result import Result
 from lsqsym.fitting.saved.migration import migrate
 from lsqsym.fitting.saved.saving import FORMAT, FORMAT_VERSION, checksum
 from lsqsym.fitting.saved.schema import FIT, check, require
+from lsqsym.fitting.saved.spheres import with_sphere
+from lsqsym.fitting.spheres.result import result_class
 from lsqsym.fitting.weighting import weighting_of
 from lsqsym.model import Model, limits
+from lsqsym.model.borrowed import Lag, Mean
 from lsqsym.model.functions import checked
 from lsqsym.model.markers import BSpline, Level, split
 from lsqsym.model.trees import read_tree
@@ -59,8 +62,11 @@ def read_fit(path: str | PathLike[str]) -> Result:
         raise _damaged(path, "its contents do not match its checksum")
     try:
         migrate(saved["fit"], saved["version"])
-        check(saved["fit"], FIT, "fit")
-        return _result(**saved["fit"])
+        if "system" in saved["fit"]:
+            from lsqsym.fitting.saved.systems import system_from
+
+            return system_from(saved["fit"])
+        return result_from(saved["fit"])
     except LsqError as error:
         raise _damaged(path, str(error).removesuffix(".")) from None
     except (ValueError, TypeError, LookupError, AttributeError, ArithmeticError, RecursionError):
@@ -68,19 +74,24 @@ def read_fit(path: str | PathLike[str]) -> Result:
         raise _damaged(path, "its parts do not fit together") from None
 
 
+def result_from(sections: Any) -> Result:
+    check(sections, FIT, "fit")
+    return _result(**sections)
+
+
 def _damaged(path: str | PathLike[str], cause: str) -> LsqError:
     return LsqError(f"{path} is damaged: {cause}. Restore it from a copy, or fit and save again.")
 
 
 def _result(model: Any, options: Any, estimates: Any, curve: Any, variables: Any, rows: Any) -> Result:
-    read = _model(model, ridge=options["ridge"] is not None)
-    solved = _solved(estimates)
+    read = model_from(model, ridge=options["ridge"] is not None)
+    solved = solved_from(estimates)
     pairs = options["sigma"] or options["weights"] or ()
     formulas = {read_tree(of, read.variables): _plain(formula, None) for of, formula in pairs}
     require(all(of == read.left or (of.is_Symbol and options["sigma"]) for of in formulas), "a weight or an error bar")
     weighting = weighting_of(read, formulas, absolute=bool(options["sigma"])) if formulas else None
     seen = _seen(read, variables, rows)
-    fit = Result(
+    fit = result_class(read)(
         model=read,
         solved=solved,
         curve=_curve(curve, read, solved, seen),
@@ -102,7 +113,7 @@ def _result(model: Any, options: Any, estimates: Any, curve: Any, variables: Any
     vars(fit).update(_from_rows=(seen.totals, serial), lack_of_fit=test)
     if exact := estimates["exact"]:
         vars(fit).update(
-            exact=dict(zip(fit.names, map(_fraction, exact["coefficients"]), strict=True)),
+            exact=dict(zip(fit.names, map(fraction_from, exact["coefficients"]), strict=True)),
             standard_errors=dict(zip(fit.names, exact["standard_errors"], strict=True)),
             covariance=exact["covariance"] and _array(exact["covariance"]),
         )
@@ -135,7 +146,7 @@ def _plain(tree: Any, names: Any) -> sp.Expr:
     return expression
 
 
-def _fractions(trees: Any, count: int) -> tuple[sp.Rational, ...]:
+def fractions_from(trees: Any, count: int) -> tuple[sp.Rational, ...]:
     numbers = tuple(checked(read_tree(tree, ())) for tree in trees)
     require(len(numbers) == count and all(each.is_Rational for each in numbers), "a constraint or a divisor")
     return numbers
@@ -146,7 +157,7 @@ def _loss(saved: Any) -> Loss:
     return Loss(saved["name"], saved["scale"], int(saved["halved"]), lowest, float(_array(saved["noise"])))
 
 
-def _solved(saved: Any) -> Solved:
+def solved_from(saved: Any) -> Solved:
     loss, serial = saved["loss"], saved["ar1"]
     return Solved(
         coefficients=_array(saved["coefficients"]),
@@ -185,11 +196,16 @@ def _array(numbers: Any) -> Array:
     return np.array(numbers, float)
 
 
-def _fraction(text: str) -> Fraction:
+def fraction_from(text: str) -> Fraction:
     return Fraction(*(int(Decimal(part)) for part in text.split("/")))
 
 
-def _model(saved: Any, *, ridge: bool) -> Model:
+def _lag(saved: Any) -> Lag:
+    fields = {key: saved[key] for key in Lag._fields}
+    return Lag(**fields)._replace(steps=int(saved["steps"]), within=tuple(saved["within"]))
+
+
+def model_from(saved: Any, *, ridge: bool) -> Model:
     names, size = [*saved["variables"], *saved["searched"]], len(saved["coefficients"])
     require(size == len(saved["terms"]) <= limits.COEFFICIENTS, "the number of terms")
     require(len({*names, *saved["coefficients"]}) == len(names) + size and all(saved["coefficients"]), "a name")
@@ -200,18 +216,22 @@ def _model(saved: Any, *, ridge: bool) -> Model:
         offset=_plain(saved["offset"], names),
         constants=tuple(saved["searched"]),
         values=tuple((name, _plain(tree, ())) for name, tree in saved["constants"]),
-        constraints=tuple(_fractions(row, width) for row in saved["constraints"]),
-        bounds=tuple(_fractions(row, width) for row in saved["bounds"]),
-        divisors=_fractions(saved["divisors"], len(saved["divisors"])),
+        constraints=tuple(fractions_from(row, width) for row in saved["constraints"]),
+        bounds=tuple(fractions_from(row, width) for row in saved["bounds"]),
+        divisors=fractions_from(saved["divisors"], len(saved["divisors"])),
+        lags=tuple(map(_lag, saved["lags"])),
+        means=tuple(Mean(name, _plain(tree, None)) for name, tree in saved["means"]),
         ridge=ridge,
         undecided=None,
         **{key: tuple(saved[key]) for key in ("coefficients", "variables", "searched", "readings", "named_levels")},
     )
     used = {symbol.name for symbol in sp.Tuple(model.left, model.offset, *model.terms).free_symbols}
     require(used == {*names} and all(model.divisors) and sp.S.Zero not in model.terms, "fit.model")
+    require({lag.name for lag in model.lags} <= {*model.variables}, "a lag")
+    require({mean.name for mean in model.means} <= dict(model.values).keys(), "a mean")
     markers = (split(term).marker for term in model.terms if term.has(Level, BSpline))
     require(all(isinstance(each, Level | BSpline) for each in markers), "a category's or a spline's term")
-    return model
+    return with_sphere(model, **saved["sphere"]) if saved["sphere"] else model
 
 
 def _curve(saved: Any, model: Model, solved: Solved, seen: Seen) -> Curve:
@@ -247,7 +267,8 @@ def _cells(saved: Any, names: list[str], seen: Seen) -> Cells:
 
 
 def _seen(model: Model, variables: Any, rows: Any) -> Seen:
-    account = SkippedLines({reason: (count, place) for reason, (count, place) in rows["skipped"].items()})
+    entries = {reason: (count, place) for reason, (count, place) in rows["skipped"].items()}
+    account = SkippedLines(entries, tuple(rows["remarks"]))
     times = {name: each["time"] for name, each in variables.items() if each["time"]}
     levels = {name: tuple(each["levels"]) for name, each in variables.items() if each["levels"]}
     require(levels.keys() == {*model.categories}, "the list of categories")
@@ -261,7 +282,7 @@ def _seen(model: Model, variables: Any, rows: Any) -> Seen:
     require(all(variables[name]["sample"] for name in model.inputs), "a sample")
     require(all(each["unit"] == unit_named(each["unit"]) for each in times.values()), "a unit of time")
     return Seen(
-        rows["dropped"] + account.unpicked,
+        rows["dropped"] + account.set_aside,
         account,
         {
             name: TimeAxis(None if each["origin"] is None else np.datetime64(each["origin"]), each["unit"])

@@ -9,6 +9,8 @@ import numpy as np
 from lsqsym.algebra.curve import Terms
 from lsqsym.fitting.inference.spread import Sandwich
 from lsqsym.fitting.result import Result, fraction_text, plain
+from lsqsym.fitting.saved.spheres import sphere_fields
+from lsqsym.fitting.systems.joint import JointResult
 from lsqsym.model import Model
 from lsqsym.model.trees import to_tree
 from lsqsym.version import VERSION
@@ -16,10 +18,14 @@ from lsqsym.version import VERSION
 FORMAT, FORMAT_VERSION = "lsqsym fit", 2
 
 
-def fit_text(fit: Result) -> str:
-    sections = plain(
+def sections_of(fit: Result) -> Any:
+    if isinstance(fit, JointResult):
+        from lsqsym.fitting.saved.systems import system_sections
+
+        return plain(system_sections(fit))
+    return plain(
         {
-            "model": _model(fit.model),
+            "model": model_section(fit.model),
             "options": _options(fit),
             "estimates": _estimates(fit),
             "curve": _curve(fit),
@@ -27,6 +33,10 @@ def fit_text(fit: Result) -> str:
             "rows": _rows(fit),
         }
     )
+
+
+def fit_text(fit: Result) -> str:
+    sections = sections_of(fit)
     heading = {"format": FORMAT, "version": FORMAT_VERSION, "written_by": f"lsqsym {VERSION}"}
     return _laid_out(heading | {"checksum": checksum(sections), "fit": sections}, 0) + "\n"
 
@@ -45,7 +55,7 @@ def _laid_out(value: Any, depth: int) -> str:
     return "{\n" + ",\n".join(lines) + f"\n{'  ' * depth}}}"
 
 
-def _model(model: Model) -> dict[str, Any]:
+def model_section(model: Model) -> dict[str, Any]:
     return {
         "text": str(model),
         "left": to_tree(model.left),
@@ -60,6 +70,9 @@ def _model(model: Model) -> dict[str, Any]:
         "named_levels": model.named_levels,
         "divisors": [*map(to_tree, model.divisors)],
         "readings": model.readings,
+        "lags": [_fields(lag, "name", "column", "steps", "within", "clock", "interval") for lag in model.lags],
+        "means": [[mean.name, to_tree(mean.of)] for mean in model.means],
+        "sphere": model.sphere and sphere_fields(model.sphere),
     }
 
 
@@ -142,6 +155,7 @@ def _rows(fit: Result) -> dict[str, Any]:
     return {
         "dropped": fit.dropped,
         "skipped": fit.account.entries,
+        "remarks": fit.account.remarks,
         "totals": _fields(fit.totals, "squares", "log_weights"),
         "serial": _fields(fit.serial, "autocorrelation", "durbin_watson", "rows"),
         "lack_of_fit": fit.lack_of_fit,
