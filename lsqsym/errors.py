@@ -12,6 +12,10 @@ class NeedsValueError(LsqError):
     """A name in the model must be given a number."""
 
 
+class DependentTermsError(LsqError):
+    """Exact algebra shows that the model's terms are dependent. In doubles, a FitError's status says so."""
+
+
 class ReadingWarning(UserWarning):
     """Says how a model was read, where that was not letter for letter."""
 

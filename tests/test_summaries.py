@@ -1,7 +1,5 @@
 """A row is skipped only where its label and its arithmetic both call it a summary."""
 
-import re
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -10,8 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import lsqsym
-from lsqsym.tables import labels
-from lsqsym.tables.faults import DataError
+from lsqsym.tables import DataError, ReadOptions, labels
+from lsqsym.tables.files import file_source
 
 LINE, TRUE = "y = a + b*x", pytest.approx({"a": 10, "b": 2})
 WRONG = ROOT / "tests/cases/wrong"
@@ -154,6 +152,7 @@ def test_a_label_like_its_neighbours_is_data(tmp_path_factory, slope, names, des
         ["ND", "SD", "NE", "KS", "OK", "TX", "NM", "AZ"],
         ["Ann", "Bob", "Eve", "Max", "Sam", "Tom", "Uma", "Zoe"],
         [*"YNNYNYNN"],
+        ["SW", "N", "SE", "E", "SE", "N", "NW", "W"],
         ["Summer", "Totalitarian", "Sumner", "Meander", "Median Lake", "Summit", "Somalia", "Mediaeval"],
     ],
 )
@@ -200,10 +199,41 @@ def test_one_noisy_column_is_no_subtotal(tmp_path, mean, deviation, places):
         assert lsqsym.fit(LINE, tmp_path / "days.csv").n == 1000
 
 
-def test_the_quick_search_misses_no_label():
-    spellings = re.sub(r"\[(.)[^]]*\]|\(\?:[^)]*\)\??|\?|\*", r"\1", f"{labels._TOTALS}|{labels._STATISTICS}").split(
-        "|"
-    )
-    words = [word for word in spellings if word.isascii()]
-    assert len(words) > 20
-    assert [word for word in words if not re.search(labels.MAY_HOLD_ASCII_LABEL, word.title())] == []
+@pytest.mark.parametrize("kind", ["csv", "parquet"])
+def test_the_quick_searches_miss_no_label(tmp_path, monkeypatch, kind):
+    monkeypatch.setattr("lsqsym.tables.text.POLARS_BYTES", 0)
+    words = f"{labels._TOTALS}|{labels._STATISTICS}".replace("\\", "").split("|")
+    cases = [str.lower, str.title, str.upper]
+    texts = [cases[k % 3](word) for k, word in enumerate(words)] + ["Smith, Ann Average", "Sub-total:", "Total, all"]
+    for text in texts:
+        sites = ["a", "b", text, *"c" * 120]
+        getattr(pd.DataFrame({"site": sites, "x": 1.5}), f"to_{kind}")(path := tmp_path / "data", index=False)
+        found = file_source(str(path), ReadOptions()).blocks({1: lambda: "."})
+        assert [label for block in found for label in block.labels] == [(2, 0, text)]
+
+
+@given(st.lists(st.integers(1, 6), min_size=2, max_size=6), st.booleans(), st.integers(1, 9), st.booleans())
+def test_a_block_may_lie_in_several_batches(tmp_path, monkeypatch, sizes, above, batch, is_stale):
+    monkeypatch.setattr("lsqsym.tables.files.PARQUET_ROWS", batch)
+    frame = blocks(sizes, "r{} Total", above=above)
+    lines = frame.index[frame.site.str.endswith("Total")] + 1
+    frame.loc[lines[1] - 1, "y"] += 7 * is_stale
+    frame.to_parquet(path := tmp_path / "data.parquet")
+    if is_stale:
+        assert queried(path)[0] == {"skip": ",".join(map(str, lines))}
+    else:
+        assert lsqsym.fit(LINE, path).skipped == {"summary": len(sizes)}
+
+
+def test_more_summaries_than_an_option_can_cover(tmp_path, monkeypatch):
+    monkeypatch.setattr("lsqsym.tables.summaries.MOST_LISTED", 6)
+    frame = blocks([3] * 8, "r{} Total")
+    frame.loc[31, "y"] += 7
+    frame.to_csv(path := tmp_path / "data.csv", index=False)
+    with pytest.raises(DataError, match=r"Line 33 .* 7 more lines .* take them out of the file. Give --keep 5- "):
+        lsqsym.fit(LINE, path)
+
+
+def test_a_short_word_in_the_place_of_a_number_is_refused(tmp_path):
+    (path := tmp_path / "data.csv").write_text("x,y\n1,12\n2,14\nmax,15\n4,18\n5,20\n")
+    assert queried(path)[0] == {"missing": "max"}

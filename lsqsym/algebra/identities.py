@@ -11,7 +11,7 @@ from sympy.polys.matrices import DomainMatrix
 
 from lsqsym.algebra.evaluate import numeric
 from lsqsym.algebra.polynomials import atoms_of, expand
-from lsqsym.errors import LsqError
+from lsqsym.errors import DependentTermsError, LsqError
 from lsqsym.model import Model, quoted, sum_text, to_text
 from lsqsym.model.markers import split
 from lsqsym.model.systems import term_of
@@ -38,7 +38,7 @@ def refuse_identities(model: Model) -> None:
     multipliers = _polynomial_identity(model.terms) or _function_identity(model.terms)
     if multipliers:
         names = ", ".join(name for name, number in zip(model.coefficients, multipliers, strict=True) if number)
-        raise LsqError(
+        raise DependentTermsError(
             f"The terms are dependent: {relation_text(model.terms, multipliers)} always holds, "
             f"so no data can determine {names}. Remove one of those terms, or name the roles with --coefficients."
         )

@@ -18,7 +18,7 @@ from lsqsym.api.lesson_rows import given_number, read_rows
 from lsqsym.api.lesson_spec import CURVED_ROUTES, LINEAR_ROUTES, LessonSpec, refuse_first
 from lsqsym.api.lesson_spheres import of_sphere
 from lsqsym.codegen.search import Search
-from lsqsym.errors import LsqError
+from lsqsym.errors import LsqError, NeedsValueError
 from lsqsym.fitting import FitSpec
 from lsqsym.fitting.needs import INPUT_BARS, LAG_OF_LEFT, refuse_clashes
 from lsqsym.fitting.posing import read_model, read_model_against, table_for
@@ -46,7 +46,7 @@ def of_model(spec: LessonSpec, fitting: FitSpec, data: Any) -> Parts:
     interval = parse_interval(spec.over) if spec.over else None
     model, search = read_model_against(fitting, table) if table else read_model(fitting, None)
     if table and (unset := model.unset_constants):
-        raise LsqError(f"The constant {unset[0]} needs a value to fit data: give --const {unset[0]}=VALUE.")
+        raise NeedsValueError(f"The constant {unset[0]} needs a value to fit data: give --const {unset[0]}=VALUE.")
     if model.equations:
         return lesson_systems.of_system(spec, model, table)
     spec.check_for_one_equation(has_data=table is not None)

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from sympy.polys.matrices import DomainMatrix
 
 from lsqsym.algebra import ExactFit, derive, relation_text, solve_exactly
-from lsqsym.errors import LsqError
+from lsqsym.errors import DependentTermsError, LsqError
 from lsqsym.fitting.found import Solved
 from lsqsym.fitting.restrictions import binding, holding
 from lsqsym.model import Model, to_text
@@ -28,7 +28,7 @@ def fit_exactly(model: Model, solved: Solved, columns: NDArray[np.object_], ridg
         raise LsqError(f"{to_text(found.rows.rounded[0])} is not a fraction on this data, so leave out --exact.")
     if found.null_space:
         relation = relation_text(model.terms, found.null_space[0])
-        raise LsqError(f"The terms are dependent on this data: {relation} in every row. Remove a term.")
+        raise DependentTermsError(f"The terms are dependent on this data: {relation} in every row. Remove a term.")
     return found
 
 

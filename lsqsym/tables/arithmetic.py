@@ -1,110 +1,126 @@
-"""Whether a row's numbers are the sums, or other statistics, of other rows."""
+"""Whether a row's numbers are the sums, or other statistics, of a block of other rows.
 
-from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+A tally of some blocks is an array by statistic, column and block. Its statistics are the count, the sum, the sum of
+squares, the least and the greatest, of the values that are not missing.
+"""
+
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-Array = NDArray[Any]
+from lsqsym.tables.fingerprints import surely_finite
 
-FEWEST_PARTS = 3  # Of a sum with no label, or 1, 2, 3 would be one.
-_FINE = 50  # Steps of the last place in a column's range.
+Array = NDArray[Any]
+Claim = tuple[int, str]  # A labelled row's line, and its label.
+
+_MERGES = (np.add, np.add, np.add, np.fmin, np.fmax)  # Of each statistic.
+_MOST_OF_THE_WHOLE = 100  # Rows that summarise the whole table are few, so more need not be kept.
 _MOST_PLACES = 10
 _SINGLE_PRECISION = 1e-7
 
 
-class Statistics(NamedTuple):
-    """Of some rows, with an entry for each column. Missing values do not count."""
+class Proofs:
+    """Holds each labelled row against the block above it, then the block below it, and at last the whole table."""
 
-    size: Array
-    total: Array
-    squares: Array  # About the mean.
-    low: Array
-    high: Array
+    def __init__(self, width: int, *, with_spread: bool) -> None:
+        self._with_spread = with_spread
+        self.whole = self._latest = _tally([np.array([np.nan])] * width, np.array([0]), with_spread=with_spread)
+        self._ends_in_label = False  # If not, the latest block goes on.
+        # The block `below` a row is counted from the latest.
+        self._unproved = np.empty(0, [("claim", object), ("below", int), ("numbers", float, (width,))])
 
-    @classmethod
-    @np.errstate(all="ignore")
-    def of(cls, columns: Sequence[Array], *, with_spread: bool) -> "Statistics":
-        """The spread takes most of the time, and only text files and sheets are likely to state it."""
-        found = np.full((len(columns), len(cls._fields)), np.nan)
-        for entry, column in zip(found, columns, strict=True):
-            total = column.sum()
-            present = column if total == total else column[~np.isnan(column)]
-            entry[:2] = len(present), total if present is column else present.sum()
-            if with_spread:
-                steps = present - entry[1] / max(len(present), 1)
-                entry[2:] = np.einsum("i,i", steps, steps), present.min(initial=np.inf), present.max(initial=-np.inf)
-        return cls(*found.T)
+    def add(self, columns: Sequence[Array], rows: Array, needs_proof: Array, claims: Sequence[Claim]) -> Array:
+        """Whether each labelled row states the block above it. There is a claim for each that needs proof."""
+        tally, below = self._blocks_between(columns, rows)
+        numbers = np.array([column[rows] for column in columns])
+        closes_block = _is_stated(tally[..., below - 1], numbers)
+        new = [*zip(claims, below[needs_proof], numbers.T[needs_proof], strict=True)]
+        unproved = np.append(self._unproved, np.array(new, self._unproved.dtype)[~closes_block[needs_proof]])
 
-    @np.errstate(all="ignore")
-    def merged(self, other: "Statistics | None") -> "Statistics":
-        if other is None:
-            return self
-        count = self.size + other.size
-        between = np.nan_to_num((self.mean - other.mean) ** 2 * self.size * other.size / count)
-        squares = self.squares + other.squares + between
-        ends = np.minimum(self.low, other.low), np.maximum(self.high, other.high)
-        return Statistics(count, self.total + other.total, squares, *ends)
+        latest = tally.shape[2] - 1
+        opens_block = (unproved["below"] >= 0) & (unproved["below"] < latest)
+        due = unproved[opens_block]
+        opens_block[opens_block] = _is_stated(tally[..., due["below"]], due["numbers"].T)
+        unproved = unproved[~opens_block]
+        unproved["below"] -= latest
+        self._unproved = unproved[(unproved["below"] >= 0) | (np.arange(len(unproved)) < _MOST_OF_THE_WHOLE)]
+        return closes_block
 
-    @property
-    @np.errstate(all="ignore")
-    def mean(self) -> Array:
-        return np.asarray(self.total / self.size)
+    def _blocks_between(self, columns: Sequence[Array], rows: Array) -> tuple[Array, Array]:
+        """The tally of the latest block and of the new ones, and the place in it of the block below each row."""
+        others = [np.delete(column, rows) for column in columns] if len(rows) else columns
+        count = len(others[0])
+        cuts = rows - np.arange(len(rows))  # How many of the others are above each.
+        starts = np.unique(np.append(0, cuts))
+        new = _tally(others, starts[starts < count], with_spread=self._with_spread)
+        self.whole = _merged(self.whole, new)
+        below = np.searchsorted(starts, cuts) + 1
+        if not (self._ends_in_label or 0 in cuts):
+            self._latest, new = _merged(self._latest, new[..., :1]), new[..., 1:]
+            below -= 1
+        tally = np.concatenate([self._latest, new], axis=2)
+        self._latest = tally[..., -1:]
+        self._ends_in_label = count in cuts
+        return tally, below
 
-    @np.errstate(all="ignore")
-    def are_stated_by(self, row: Array) -> bool:
-        """Whether each number that the row has is one of the statistics that people put under a column."""
-        variances = [self.squares / (self.size - 1), self.squares / self.size]
-        variances.append(variances[0] / self.size)
-        others = np.array([self.mean, self.low, self.high, self.size, *variances, *np.sqrt(variances)])
-        place = np.array([last_place(number) for number in row[:, None]])
-        # A whole unit in the last place, since they may come from values with more digits than are shown.
-        agrees = is_sum(row, self.total, self.size, place) | is_equal(row, others, 2 * place).any(axis=0)
-        return bool((agrees | np.isnan(row)).all())
+    def first_unproved(self) -> Claim | None:
+        numbers = self._unproved["numbers"].T
+        opens_last = (self._unproved["below"] == 0) & _is_stated(self._latest, numbers)
+        return next(iter(self._unproved["claim"][~(opens_last | _is_stated(self.whole, numbers))]), None)
 
 
 @np.errstate(all="ignore")
-def last_place(values: Array) -> float:
-    """0.01, if two decimal places are used."""
-    for places in range(_MOST_PLACES):
-        if not (np.abs(values - values.round(places)) > 1e-12 * np.abs(values)).any():
-            return 10.0**-places
-    return 0.0
+def _tally(columns: Sequence[Array], starts: Array, *, with_spread: bool) -> Array:
+    """The spread takes most of the time. Without it, the last three statistics are NaN."""
+    tally = np.full((len(_MERGES), len(columns), len(starts)), np.nan)
+    for k, column in enumerate(columns):
+        is_whole = surely_finite(column)
+        values = column if is_whole else np.nan_to_num(column)
+        tally[0, k] = np.diff(starts, append=len(column)) if is_whole else np.add.reduceat(column == column, starts)
+        tally[1, k] = np.add.reduceat(values, starts)
+        if with_spread:
+            tally[2, k] = np.add.reduceat(values * values, starts)
+            tally[3:, k] = np.fmin.reduceat(column, starts), np.fmax.reduceat(column, starts)
+    return tally
 
 
-def is_equal(stated: Array, found: Array, place: Any) -> Array:
+@np.errstate(all="ignore")
+def _merged(*tallies: Array) -> Array:
+    """All their blocks as one."""
+    parts = zip(_MERGES, np.concatenate(tallies, axis=2), strict=True)
+    return np.array([merge.reduce(part, axis=1, keepdims=True) for merge, part in parts])
+
+
+@np.errstate(all="ignore")
+def _is_stated(tally: Array, numbers: Array) -> Array:
+    """For each row and its block: whether every number in it is a statistic that people put under a column."""
+    if not numbers.size:
+        return np.zeros(0, bool)
+    count, total, squares, low, high = tally
+    spread = np.maximum(squares - total * total / count, 0)
+    variances = [spread / (count - 1), spread / count, spread / (count - 1) / count]
+    others = np.array([total / count, low, high, count, *variances, *np.sqrt(variances)])
+    place = last_places(numbers)
+    # A whole unit in the last place, since they may come from values with more digits than are shown.
+    agrees = (is_sum(numbers, total, count, place) | is_equal(numbers, others, 2 * place).any(axis=0)) & (count > 0)
+    return np.asarray((agrees | np.isnan(numbers)).all(axis=0) & agrees.any(axis=0))
+
+
+@np.errstate(all="ignore")
+def last_places(values: Array) -> Array:
+    """0.01 for each value that has two decimal places."""
+    places = np.zeros(values.shape)
+    for decimals in reversed(range(_MOST_PLACES)):
+        places[np.abs(values - values.round(decimals)) <= 1e-12 * np.abs(values)] = 10.0**-decimals
+    return places
+
+
+def is_equal(stated: Array, found: Array, place: Array) -> Array:
     return np.asarray(np.abs(stated - found) <= 0.51 * place + _SINGLE_PRECISION * np.abs(stated))
 
 
 def is_sum(stated: Array, total: Array, count: Array, place: Array) -> Array:
     """Parts with decimals may have been rounded after they were added."""
     return is_equal(stated, total, np.where(place < 1, place * (1 + np.sqrt(count)), place))
-
-
-def places_of_means(values: Array, place: Array) -> Array:
-    """Among coarse values such as counts, many a row is the mean to its last place. There it must be exactly that."""
-    return np.where(np.ptp(values, axis=1) > _FINE * place, place, 0.0)
-
-
-def closing_sums(values: Array, place: Array) -> Iterator[int]:
-    """The rows that each close a block with its sums, one block after another from the top.
-
-    `values` has a row for each column. A column may hold the block's mean instead, as its key does.
-    """
-    mean_place = places_of_means(values, place)[:, None]
-    start, reach = 0, 64
-    while start < len(values.T):
-        window = values[:, start : start + reach]
-        parts, stated = window[:, :-1], window[:, 1:]
-        totals, counts = parts.cumsum(axis=1), np.arange(1, len(parts.T) + 1)
-        stands_out = np.abs(stated) > np.maximum.accumulate(np.abs(parts), axis=1)
-        sums = is_sum(stated, totals, counts, place[:, None]) & stands_out
-        agrees = (sums | is_equal(stated, totals / counts, mean_place)).all(axis=0)
-        if len(found := np.flatnonzero(agrees & sums.any(axis=0) & (counts >= FEWEST_PARTS))):
-            start += int(found[0]) + 2
-            yield start - 1
-        elif start + reach < len(values.T):
-            reach *= 32  # Short blocks must not each cost a pass over all the rows.
-        else:
-            return

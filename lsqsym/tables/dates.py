@@ -214,9 +214,8 @@ def read_origin(given: object, order: str | None) -> np.datetime64 | None:
     try:
         origin, _ = read_time(given, order)
     except DataError as doubt:
-        raise DataError(f"The origin of time, {given}, {doubt.cause}", mends=doubt.mends).without(
-            "time_origin"
-        ) from None
+        error = DataError(f"The origin of time, {given}, {doubt.cause}", mends=doubt.mends)
+        raise error.without("time_origin") from None
     except ValueError:
         origin = None
     if not isinstance(origin, np.datetime64) or np.isnat(origin):

@@ -54,8 +54,6 @@ class Mend(NamedTuple):
             if before is not None:
                 several = isinstance(before, Iterable) and not isinstance(before, str)
                 merged[name] = [*(before if several else [before]), self.options[name]]
-        if "where" in self.options and given.get("where"):
-            merged["where"] = f"({given['where']}) and ({self.options['where']})"
         return merged
 
 

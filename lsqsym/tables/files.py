@@ -10,7 +10,7 @@ import numpy as np
 from lsqsym.forking import require_polars
 from lsqsym.tables.account import SkippedLines
 from lsqsym.tables.faults import DataError, Spot
-from lsqsym.tables.labels import MAY_HOLD_LABEL, Label, labels_in
+from lsqsym.tables.labels import IN_CASELESS_BLOCK, Label, caseless, in_one_line, labels_in
 from lsqsym.tables.options import ReadOptions
 from lsqsym.tables.sheets import SheetSource
 from lsqsym.tables.source import Block, Source, Wanted
@@ -18,6 +18,7 @@ from lsqsym.tables.streams import Stream, open_stream
 from lsqsym.tables.text import TextSource
 
 PARQUET_ROWS = 1 << 18
+_CODE_BYTES = 3  # Stored text takes more for each row, unless it is a code into a dictionary.
 _TEXT = re.compile(r"(dictionary<values=)?(large_)?string", re.IGNORECASE)  # As Arrow or Polars prints the type.
 
 
@@ -40,6 +41,7 @@ class ParquetSource(Source):
             self._stored_names, self._rows = file.schema_arrow.names, file.metadata.num_rows
             texts = (k for k, kind in enumerate(file.schema_arrow.types) if _TEXT.match(str(kind)))
             self._labels = next(texts, None)  # Reading every column of text would take too long.
+            self._is_coded = self._labels is not None and _repeats_itself(file, self._stored_names[self._labels])
         self.names = [name.strip() for name in self._stored_names]
         self.size = max(stream.size or 0, 16 * self._rows)
 
@@ -66,7 +68,7 @@ class ParquetSource(Source):
     def blocks(self, wanted: Wanted) -> Iterator[Block]:
         positions = [*dict.fromkeys([*wanted, *([] if self._labels is None else [self._labels])])]
         start, names = 0, [self._stored_names[position] for position in positions]
-        with self._opened(as_dictionaries=names[len(wanted) :]) as file:
+        with self._opened(as_dictionaries=names[len(wanted) :] if self._is_coded else ()) as file:
             batch: Any
             for batch in (
                 file.iter_batches(PARQUET_ROWS, columns=names) if self._rows else [dict.fromkeys(names, np.empty(0))]
@@ -82,19 +84,31 @@ class ParquetSource(Source):
                 start = end
 
 
-def _labels_in(texts: Any, column: int) -> Iterator[Label]:
-    """Each distinct text is looked at once."""
+def _repeats_itself(file: Any, name: str) -> bool:
+    """Such a column is read five times quicker as a dictionary, and any other five times slower."""
+    if isinstance(file, _ByPolars) or not file.num_row_groups:
+        return False
+    group = file.metadata.row_group(0)
+    chunks = (group.column(k) for k in range(group.num_columns))
+    chunk = next(each for each in chunks if each.path_in_schema == name)
+    return bool(chunk.total_uncompressed_size < _CODE_BYTES * chunk.num_values)
+
+
+def _labels_in(column: Any, position: int) -> Iterator[Label]:
     import pyarrow as pa
     import pyarrow.compute as pc
 
-    coded = (texts if isinstance(texts, pa.Array) else texts.cast(str).to_arrow()).dictionary_encode()
-    distinct = coded.dictionary.cast(pa.large_string())
-    codes = pc.indices_nonzero(pc.match_substring_regex(distinct, MAY_HOLD_LABEL)).to_pylist()
-    found = {label.row: label.text for label in labels_in((code, [distinct[code].as_py().strip()]) for code in codes)}
-    if found:
-        indices = coded.indices.fill_null(-1).to_numpy()
-        for row in np.flatnonzero(np.isin(indices, [*found])).tolist():
-            yield Label(row, column, found[indices[row]])
+    column = column if isinstance(column, pa.Array) else column.cast(str).to_arrow()
+    letters = caseless(getattr(column, "dictionary", column).cast(pa.large_string()).buffers()[2] or b"")
+    ends = np.array([0, len(letters)], np.int64)
+    whole = pa.LargeStringArray.from_buffers(1, pa.py_buffer(ends), pa.py_buffer(letters))  # pa.array imports pandas.
+    if pc.match_substring_regex(whole, IN_CASELESS_BLOCK)[0].as_py():
+        coded = column.dictionary_encode()
+        may_be_label = pc.match_substring_regex(coded.dictionary, in_one_line("\0"))
+        rows = pc.indices_nonzero(may_be_label.take(coded.indices))
+        cells = ([text.strip()] for text in coded.dictionary.take(coded.indices.take(rows)).to_pylist())
+        for label in labels_in(zip(rows.to_pylist(), cells, strict=True)):
+            yield label._replace(column=position)
 
 
 class _ByPolars:

@@ -1,31 +1,30 @@
-"""The words that call a row a summary of others."""
+"""The words that call a row a summary of others, and quick searches for them."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from typing import NamedTuple
+from functools import lru_cache
+from itertools import groupby
+from typing import Any, NamedTuple
+
+import numpy as np
 
 _TOTALS = (
-    "totals?|total[ei]|totaux|totaal|totalt|sums?|summ[ae]|somm[ae]|s[uo]ma|gesamt|insgesamt|ergebnis|razem|celkem"
-    "|toplam|összesen|yhteensä|итого|всего|сумма|[合小総总總][計计]|[합소총]계"
+    "total|totals|totale|totali|totaux|totaal|totalt|sum|sums|summa|summe|somma|somme|suma|soma|gesamt|insgesamt"
+    "|ergebnis|razem|celkem|toplam|összesen|yhteensä|итого|всего|сумма|合計|合计|小計|小计|総計|總計|总计|합계|소계|총계"
 )
 _PARTS = "grand|sub|sous|zwischen|gesamt|teil|end"  # As in Subtotal and Zwischensumme.
 _STATISTICS = (
-    "mean|average|avg|moyenne|mittel(?:wert)?|durchschnitt|m[eé]di[ao]|promedio|gemiddelde|medel|średnia|среднее"
-    "|平均[值値]?|평균|median|minimum|maximum|variance|st(?:d|andard)?[ .]*dev(?:iation)?|std"
+    "mean|average|avg|moyenne|mittel|mittelwert|durchschnitt|media|medio|média|promedio|gemiddelde|medel|średnia"
+    "|среднее|平均|平均值|平均値|평균|median|minimum|maximum|variance|std|stdev|stddev|st dev|std dev"
+    r"|st\.dev|st\. dev|std\.dev|std\. dev|std deviation|std\. deviation|standard deviation"
 )
-_SHORT = "min|max|sd|sem?|cv|rsd|n|count"  # A name, a state or a unit may be spelled so too.
+_SHORT = "min|max|sd|se|sem|cv|rsd|n|count"  # A name, a state or a wind may be spelled so too.
 
 _TOTAL = rf"(?:(?:{_PARTS})[ -]?)?(?:{_TOTALS})"
 _IN_ANY_CELL = re.compile(rf"\W*{_TOTAL}\W*", re.IGNORECASE)
 # As a spreadsheet's North Total or North Average. In a later cell, "average" may well be a rating.
 _IN_FIRST_CELL = re.compile(rf"\W*(?:{_TOTAL}\b.*|(?:.*\s)?(?:{_TOTAL}|{_STATISTICS})\W*)", re.IGNORECASE)
-_IS_SHORT = re.compile(rf"(?:{_SHORT})\W*", re.IGNORECASE)
-
-# Text in which this finds nothing holds no label. It is in the syntax that Python, Polars and Arrow share.
-MAY_HOLD_LABEL = rf"(?im){_TOTALS}|{_STATISTICS}|^[^a-z0-9\n]*(?:{_SHORT})(?:[^a-z0-9]|$)"
-# The same for ASCII text, several times quicker: a search for at most 64 plain strings runs on vector instructions.
-_STEMS = "tot sum som gesa erge raze celk topl mea ave avg moy mitt durc medi del min max vari dev std"
-MAY_HOLD_ASCII_LABEL = "|".join(f"{stem}|{stem.title()}|{stem.upper()}" for stem in _STEMS.split())
+_IS_SHORT = re.compile(rf"({_SHORT})\W*", re.IGNORECASE)
 
 
 class Label(NamedTuple):
@@ -33,23 +32,52 @@ class Label(NamedTuple):
     column: int
     text: str
 
-    @property
-    def is_short(self) -> bool:
-        return bool(_IS_SHORT.fullmatch(self.text))
-
 
 def labels_in(rows: Iterable[tuple[int, Sequence[str]]]) -> Iterator[Label]:
-    """From each row's place in its block, and its cells."""
-    for row, cells in rows:
-        is_first = True
-        for column, cell in enumerate(cells):
-            may_be_word = cell[:1] > "9" or cell[-1:] > "9"
-            if may_be_word and _is_label(cell, is_first):
-                yield Label(row, column, cell)
-                break
-            is_first = is_first and not cell
+    """From each row's place in its block, and its cells. Short words need a long one beside them, or Min and Max."""
+    found = filter(None, (_label_of(row, cells) for row, cells in rows))
+    for _, neighbours in groupby(enumerate(found), lambda pair: pair[1].row - pair[0]):
+        run = [label for _, label in neighbours]
+        short = [word[1].lower() for label in run if (word := _IS_SHORT.fullmatch(label.text))]
+        if len(short) < len(run) or {"min", "max"} <= {*short}:
+            yield from run
 
 
+def _label_of(row: int, cells: Sequence[str]) -> Label | None:
+    is_first = True
+    for column, cell in enumerate(cells):
+        may_be_word = cell[:1] > "9" or cell[-1:] > "9"
+        if may_be_word and _is_label(cell, is_first):
+            return Label(row, column, cell)
+        is_first = is_first and not cell
+    return None
+
+
+@lru_cache(maxsize=1 << 12)
 def _is_label(cell: str, is_first: bool) -> bool:
     patterns = (_IN_FIRST_CELL, _IS_SHORT) if is_first else (_IN_ANY_CELL,)
     return any(pattern.fullmatch(cell) for pattern in patterns)
+
+
+# Long files are searched by Polars or Arrow, in two steps. Both may find too much, but neither misses a label.
+
+
+def caseless(data: Any) -> bytes:
+    """UTF-8 as ASCII, without the bit that tells A from a. A search that ignores case is six times slower."""
+    return (np.frombuffer(data, np.uint8) & 0b01011111).tobytes()
+
+
+def _any_word() -> str:
+    """With no word that holds another, since only a few dozen can be sought by vector instructions."""
+    words = f"{_TOTALS}|{_STATISTICS}|max".replace("\\", "").split("|")
+    spellings = {caseless(case(word).encode()) for word in words for case in (str.lower, str.title, str.upper)}
+    needed = (word for word in spellings if sum(other in word for other in spellings) == 1)
+    return "|".join("".join(rf"\x{code:02x}" for code in word) for word in sorted(needed))
+
+
+IN_CASELESS_BLOCK = _any_word()
+
+
+def in_one_line(separator: str) -> str:
+    first_cell = rf'^[^a-z0-9]*(?:[^\x{ord(separator):02x}]*|"[^"]*)'
+    return rf"(?i)(?:{_TOTALS}|{first_cell}(?:{_STATISTICS})|^[^a-z0-9]*(?:{_SHORT}))(?:[^a-z]|$)"

@@ -2,9 +2,9 @@
 
 from bisect import bisect_right
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import accumulate
+from itertools import accumulate, compress
 from typing import Any
 
 import numpy as np
@@ -70,6 +70,26 @@ class Piece:
         if column.dtype == FLOAT:
             return column
         return np.where(np.isnat(column), np.nan, axis.to_numbers(column) if axis else np.nan)
+
+    def without(self, rows: NDArray[np.intp], reason: str) -> "Piece":
+        """Less these rows, which are counted as skipped."""
+        if not len(rows):
+            return self
+        is_kept = np.ones(self.rows, bool)
+        is_kept[rows] = False
+        kept = np.flatnonzero(is_kept)
+        place = self.place
+        return replace(
+            self,
+            values={name: column[is_kept] for name, column in self.values.items()},
+            cells={
+                name: [*compress(cells, is_kept)] if isinstance(cells, list) else cells.filter(is_kept)
+                for name, cells in self.cells.items()
+            },
+            place=lambda row: place(int(kept[row])),
+            account=self.account + SkippedLines({reason: (len(rows), place(int(rows[0])))}),
+            picked=None if self.picked is None else self.picked[is_kept],
+        )
 
     def select(self, selection: Selection, from_text: bool, kept: Sequence[str]) -> None:
         texts = {name: key_series(name, [self.cells[name]], from_text) for name in selection.texts}

@@ -30,6 +30,16 @@ _TIME_TYPES = (date, time, timedelta, np.datetime64, np.timedelta64)
 _DRESSED = re.compile(r"[-−+]?(\(?(?:[A-Z]{0,2}[$¢-¥₠-₿]|[A-Z]{3} )|\(|(?=.*[%‰°$¢-¥₠-₿ ]))[-−+ ]*\d[\d.,' ]*(\D{0,6})")
 
 
+class UnreadCellError(DataError):
+    """One cell cannot be read as a number or a time."""
+
+    fault = ""  # The cause, less any advice on the model, which suits only a column that is one of its variables.
+
+
+class _TextColumnError(DataError):
+    """The whole column holds words."""
+
+
 class ColumnReader:
     """Reads the blocks of one column of one source, in order, and keeps to one decimal mark and date order."""
 
@@ -172,6 +182,9 @@ class ColumnReader:
                 found.append(convert(_tidy(cells[row])))
                 if type(found[-1]) is not type(found[0]):
                     raise ValueError("is unlike the values above it.")
+            except _TextColumnError as doubt:
+                advice = f"For one coefficient for each of its levels, write c[{self._name}] in the model."
+                raise self._error(place(row), _tidy(cells[row]), doubt.cause, (), advice) from None
             except DataError as doubt:
                 raise self._error(place(row), _tidy(cells[row]), doubt.cause, doubt.mends) from None
             except ValueError as problem:
@@ -218,9 +231,7 @@ class ColumnReader:
                     "numbers, with any unit in the header and a minus sign for what is negative."
                 )
             if self.kind is None and self._is_all_text():
-                raise DataError(
-                    f"is text. For one coefficient for each of its levels, write c[{self._name}] in the model."
-                )
+                raise _TextColumnError("is text.")
             raise ValueError("is not a number.")
         mends = [Mend({"decimal": _MARKS[each]}, f"for {float(plain_number(text, each) or 'nan'):g}") for each in marks]
         if mark and self._options.decimal:
@@ -286,9 +297,12 @@ class ColumnReader:
         mends = self._source.ways_past(spot_of(where).line or 0, cell if isinstance(cell, str) else "")
         return self._error(where, cell, problem, mends)
 
-    def _error(self, where: str, cell: object, problem: str, mends: Sequence[Mend]) -> DataError:
+    def _error(self, where: str, cell: object, problem: str, mends: Sequence[Mend], advice: str = "") -> DataError:
         shown = repr(cell[:60]) if isinstance(cell, str) else str(cell)[:60]
-        return DataError(f"In {where}, column {self._name}: {shown} {problem}", spot_of(where, self._name), mends)
+        fault = f"In {where}, column {self._name}: {shown} {problem}"
+        error = UnreadCellError(f"{fault} {advice}".rstrip(), spot_of(where, self._name), mends)
+        error.fault = fault
+        return error
 
 
 def _tidy(cell: Any) -> Any:

@@ -11,10 +11,12 @@ from numpy.typing import NDArray
 
 from lsqsym.tables.cells import Row
 from lsqsym.tables.dialect import SPACES, WIDE_SPACES
-from lsqsym.tables.labels import MAY_HOLD_ASCII_LABEL, MAY_HOLD_LABEL
+from lsqsym.tables.labels import IN_CASELESS_BLOCK, caseless, in_one_line
 from lsqsym.tables.source import Wanted
 
 _NEWLINE, _SPACE, _QUOTE = b'\n "'
+_PART = 1 << 16  # Of bytes. Small copies reuse their memory, and stay in the processor's cache.
+_OVERLAP = 64  # Longer than any word of a label.
 
 
 def read_regular(
@@ -68,14 +70,21 @@ def read_regular(
     return cells, lines, blank
 
 
-def lines_that_may_hold_labels(data: bytes) -> tuple[NDArray[np.intp], list[str]]:
+def lines_that_may_hold_labels(data: bytes, separator: str) -> tuple[NDArray[np.intp], list[str]]:
     """Their places among the lines, and their text. Most blocks have none, which takes little time to see."""
-    text = pl.Series([data.decode("utf-8", "replace")])
-    if not text.str.contains(MAY_HOLD_ASCII_LABEL if data.isascii() else MAY_HOLD_LABEL).item():
+    if not _has_word_of_a_label(data):
         return np.empty(0, np.intp), []
-    lines = text.str.split("\n").item()
-    places = lines.str.contains(MAY_HOLD_LABEL).arg_true()
+    lines = pl.Series([data.decode("utf-8", "replace")]).str.split("\n").item()
+    places = lines.str.contains(in_one_line(separator)).arg_true()
     return places.to_numpy().astype(np.intp), lines.gather(places).to_list()
+
+
+def _has_word_of_a_label(data: bytes) -> bool:
+    codes = np.frombuffer(data, np.uint8)
+    if codes.max() < ord("A"):
+        return False
+    parts = [caseless(codes[start : start + _PART + _OVERLAP]) for start in range(0, len(codes), _PART)]
+    return bool(pl.Series(parts).cast(pl.String).str.contains(IN_CASELESS_BLOCK).any())
 
 
 def _parse(data: bytes, separator: str, wanted: Wanted, last: range) -> pl.DataFrame | None:

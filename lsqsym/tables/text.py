@@ -119,7 +119,7 @@ class TextSource(GridSource):
                 cells, lines, blank = regular
                 if blank:
                     account.add("blank", self.place(line + blank[0]), len(blank))
-                places, texts = lines_that_may_hold_labels(data)
+                places, texts = lines_that_may_hold_labels(data, self._separator)
                 rows_of_places = np.searchsorted(lines, places + line).tolist() if blank else places.tolist()
                 split = (row[1] for row, _ in split_lines(texts, self._separator))
                 labels = labels_in(zip(rows_of_places, split, strict=True))

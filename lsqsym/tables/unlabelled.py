@@ -1,108 +1,92 @@
 """Rows that add up like a summary, with no word that says so. They are never skipped, and may stop the reading."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 import numpy as np
 
-from lsqsym.tables.arithmetic import (
-    FEWEST_PARTS,
-    Array,
-    Statistics,
-    closing_sums,
-    is_equal,
-    is_sum,
-    last_place,
-    places_of_means,
-)
+from lsqsym.tables.arithmetic import Array, is_equal, is_sum, last_places
 from lsqsym.tables.cells import is_word
-from lsqsym.tables.faults import DataError, Mend, Spot
 from lsqsym.tables.memory import as_list, plain_cells
 from lsqsym.tables.options import ReadOptions
+from lsqsym.tables.queries import condition_against, query
 from lsqsym.tables.source import Source
 
-HEAD_ROWS = 1 << 16  # Subtotals are looked for in so many of a file's first rows.
+_HEAD_ROWS = 1 << 16  # Subtotals are looked for in so many of a file's first rows.
+_FEWEST_PARTS = 3  # Or 1, 2, 3 would be a sum.
 _ROWS_TO_JUDGE_PLACES = 256
 _MOST_COLUMNS = 8  # More would add time, and little proof.
+_FINE = 50  # Steps of the last place in a column's range. Among coarser values, many a row is near the mean.
 
 
 class Unlabelled:
-    """Keeps the head and the last row of one file."""
+    """Keeps the head and the last row of one file, each with its lines. The line of a row that is not fitted is 0."""
 
     def __init__(self, source: Source, positions: Collection[int], options: ReadOptions) -> None:
         self._source, self._options = source, options
         self._others = [k for k in range(len(source.names)) if k not in positions]
-        self._values: list[Array] = []
-        self._lines: list[Array] = []  # Zero for a row that is not fitted.
+        self._head: list[tuple[Array, Array]] = []
         self._count = 0
-        self._last: tuple[Array, int] | None = None
 
-    def add(self, columns: Sequence[Array], lines: Sequence[int], fitted: Array | None, labelled: list[int]) -> None:
-        rows = np.delete(np.arange(len(lines)), labelled) if labelled else range(len(lines))
-        if not len(rows):
+    def add(self, columns: Sequence[Array], lines: Sequence[int], is_fitted: Array, labelled: Array) -> None:
+        def taken(rows: Array) -> tuple[Array, Array]:
+            numbers = lines.start + rows if isinstance(lines, range) else np.asarray(lines)[rows]
+            return np.array([column[rows] for column in columns]), numbers * is_fitted[rows]
+
+        def unlabelled(start: int, stop: int) -> Array:
+            return np.setdiff1d(np.arange(start, min(stop, len(lines))), labelled, assume_unique=True)
+
+        if (count := len(lines) - len(labelled)) == 0:
             return
-        head = np.asarray(rows[: max(HEAD_ROWS - self._count, 0)], int)
-        self._values.append(np.array([column[head] for column in columns]))
-        self._lines.append(
-            np.asarray(lines[: head.max(initial=0) + 1])[head] * (True if fitted is None else fitted[head])
-        )
-        is_fitted = fitted is None or fitted[rows[-1]]
-        self._last = np.array([column[rows[-1]] for column in columns]), lines[rows[-1]] if is_fitted else 0
-        self._count += len(rows)
+        if self._count < _HEAD_ROWS:
+            self._head.append(taken(unlabelled(0, _HEAD_ROWS - self._count + len(labelled))))
+        self._last = taken(unlabelled(count - 1, len(lines))[-1:])
+        self._count += count
 
     @np.errstate(all="ignore")
-    def close(self, whole: Statistics) -> None:
-        is_numeric = np.flatnonzero(whole.size > 0)[:_MOST_COLUMNS]
-        if self._last is None or not len(is_numeric):
+    def close(self, whole: Array) -> None:
+        """With the tally of all the rows."""
+        numeric = np.flatnonzero(whole[0])[:_MOST_COLUMNS]
+        if not len(numeric):
             return
-        values, lines = np.nan_to_num(np.hstack(self._values)[is_numeric]), np.hstack(self._lines)
-        place = np.array([last_place(column[:_ROWS_TO_JUDGE_PLACES]) for column in values])
+        values, lines = map(np.hstack, zip(*self._head, strict=True))
+        values = np.nan_to_num(values[numeric], copy=False)
+        place = last_places(values[:, :_ROWS_TO_JUDGE_PLACES]).min(axis=1, keepdims=True)
         self._query_subtotals(values, lines, place)
-        if self._count <= HEAD_ROWS:  # Each may stand above its block instead.
+        if self._count == len(lines):  # Each may stand above its block instead.
             self._query_subtotals(values[:, ::-1], lines[::-1], place)
-        if self._count > FEWEST_PARTS + 1:
-            whole = Statistics(*(each[is_numeric] for each in whole))
-            last, line = self._last
-            self._query_end(last[is_numeric], line, whole, values[:, 1:-1], place)
-            self._query_end(values[:, 0], int(lines[0]), whole, values[:, 1:-1], place)
+        if self._count > _FEWEST_PARTS + 1:
+            last, (line,) = self._last
+            self._query_end(last[numeric], int(line), whole[:, numeric], values[:, 1:-1], place)
+            self._query_end(values[:, :1], int(lines[0]), whole[:, numeric], values[:, 1:-1], place)
 
     def _query_subtotals(self, values: Array, lines: Array, place: Array) -> None:
-        rows = [*closing_sums(values, place)]
+        rows = [*_closing_sums(values, place)]
         if len(rows) < 2:
             return
-        rest = len(lines) - 1 - rows[-1]
-        is_grand_total = rest == 1 and np.isclose(values[:, -1], values[:, rows].sum(axis=1), 1e-3, 0).any()
-        doubtful = sorted(filter(self._may_be_queried, lines[rows + [-1] * bool(is_grand_total)].tolist()))
+        rest = self._count - 1 - rows[-1]
+        has_grand_total = rest == 1 and np.isclose(values[:, -1], values[:, rows].sum(axis=1), 1e-3, 0).any()
+        found = lines[[*rows, -1] if has_grand_total else rows]
+        doubtful = sorted(filter(self._may_be_queried, found.tolist()))
         if len(doubtful) in (0, np.count_nonzero(lines)):  # None is fitted, or they were picked by themselves.
             return
         odd, _ = self._beside(doubtful[0])
         # A calibration that is run again has the same sums of its standards.
         is_repeated = (np.ptp(values[:, rows], axis=1) == 0) & (values[:, rows[0]] != values[:, 0])
-        if is_repeated.any() and not odd:
-            return
-        keeping = Mend({"keep": f"{doubtful[0]}-"}, "if they are data")
-        cause = "may be a total of the rows beside it, like others in the file."
-        if rest <= 1 and self._count <= HEAD_ROWS:
-            listed = ",".join(map(str, doubtful))
-            mends = [Mend({"skip": listed}, "to leave them out"), keeping._replace(options={"keep": listed})]
-        elif odd and not self._options.selection and (condition := condition_against(self._source, odd[:1])):
-            mends = [Mend(condition, "to leave out the rows with its label"), keeping]
-        else:  # A list would miss some.
-            cause += " If they are totals, label each one Total, or take them out of the file."
-            mends = [keeping]
-        raise self._query(doubtful[0], cause, mends)
+        if odd or not is_repeated.any():
+            doubt = "may be a total of the rows beside it, like others in the file."
+            condition = condition_against(self._source, odd[:1], self._options)
+            raise query(self._source, doubtful[0], doubt, doubtful, are_all=rest <= 1, condition=condition)
 
-    def _query_end(self, row: Array, line: int, whole: Statistics, others: Array, place: Array) -> None:
+    def _query_end(self, row: Array, line: int, whole: Array, others: Array, place: Array) -> None:
         """The first or the last row, against all the others."""
-        total, count = whole.total - row, whole.size - 1
-        sums = is_sum(row, total, count, place) & (np.abs(row) > np.abs(others).max(axis=1))
-        means = is_equal(row, total / count, places_of_means(others, place))
-        if not (sums.any() or means.all()) or not self._may_be_queried(line):
-            return
-        odd, is_in_series = self._beside(line)
-        if odd or (sums.any() and (sums | means).all() and not is_in_series):
-            mends = Mend({"skip": str(line)}, "to leave it out"), Mend({"keep": str(line)}, "if it is data")
-            raise self._query(line, "may be a summary of the other rows.", mends)
+        count, total = whole[0] - 1, whole[1] - row
+        sums = is_sum(row, total, count, place) & (np.abs(row) > np.abs(others).max(axis=1, keepdims=True))
+        means = is_equal(row, total / count, _places_of_means(others, place))
+        if (sums.any() or means.all()) and self._may_be_queried(line):
+            odd, is_in_series = self._beside(line)
+            if odd or (sums.any() and (sums | means).all() and not is_in_series):
+                raise query(self._source, line, "may be a summary of the other rows.", [line])
 
     def _may_be_queried(self, line: int) -> bool:
         return bool(line) and not self._options.keeps(line)
@@ -133,10 +117,6 @@ class Unlabelled:
         before, after = [each for each in found if each < line], [each for each in found if each > line]
         return [found.get(line, {}), *(found[each] for each in (*before[-1:], *after[:1]))]
 
-    def _query(self, line: int, doubt: str, mends: Sequence[Mend]) -> DataError:
-        place = self._source.place(line)
-        return DataError(f"{place[0].upper()}{place[1:]} {doubt}", Spot(self._source.label, line), mends)
-
 
 def _follows(first: str, second: str) -> bool:
     """As S5 follows S4, b follows a, and 5 follows 4, in either order."""
@@ -146,14 +126,28 @@ def _follows(first: str, second: str) -> bool:
     return is_word(first) and is_word(second) and len(shapes) == 1
 
 
-def condition_against(source: Source, labels: Sequence[tuple[int, str]]) -> dict[str, str] | None:
-    """The option that leaves out the rows with these texts in these columns, where they can be written in one."""
-    names = [source.names[column] for column, _ in labels]
-    if (
-        not all(names)
-        or any(source.names.count(name) > 1 for name in names)
-        or re.search("['`]", "".join([*names, *(text for _, text in labels)]))
-    ):
-        return None
-    written = (name if name.isidentifier() else f"`{name}`" for name in names)
-    return {"where": " and ".join(f"{name} != '{text}'" for name, (_, text) in zip(written, labels, strict=True))}
+def _places_of_means(values: Array, place: Array) -> Array:
+    return np.where(np.ptp(values, axis=1, keepdims=True) > _FINE * place, place, 0.0)
+
+
+def _closing_sums(values: Array, place: Array) -> Iterator[int]:
+    """The rows that each close a block with its sums, one block after another from the top.
+
+    `values` has a row for each column. A column may hold the block's mean instead, as its key does.
+    """
+    mean_place = _places_of_means(values, place)
+    start, reach = 0, 64
+    while start < len(values.T):
+        window = values[:, start : start + reach]
+        parts, stated = window[:, :-1], window[:, 1:]
+        totals, counts = parts.cumsum(axis=1), np.arange(1, len(parts.T) + 1)
+        stands_out = np.abs(stated) > np.maximum.accumulate(np.abs(parts), axis=1)
+        sums = is_sum(stated, totals, counts, place) & stands_out
+        agrees = (sums | is_equal(stated, totals / counts, mean_place)).all(axis=0)
+        if len(found := np.flatnonzero(agrees & sums.any(axis=0) & (counts >= _FEWEST_PARTS))):
+            start += int(found[0]) + 2
+            yield start - 1
+        elif start + reach < len(values.T):
+            reach *= 32  # Short blocks must not each cost a pass over all the rows.
+        else:
+            return

@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, Any, cast
 import numpy as np
 from numpy.typing import NDArray
 
-from lsqsym.errors import LsqError
 from lsqsym.fitting.borrowing.neighbours import NONE, Indices, combined
 from lsqsym.fitting.borrowing.series import Found, clock_of, earlier_rows, unread_clock
 from lsqsym.model.borrowed import Lag
@@ -19,7 +18,7 @@ from lsqsym.tables.account import NO_LAG, SkippedLines
 from lsqsym.tables.keys import key_series
 from lsqsym.tables.levels import LevelReader
 from lsqsym.tables.pieces import FLOAT, Axes, Piece, place_among
-from lsqsym.tables.reader import ColumnReader
+from lsqsym.tables.reader import ColumnReader, UnreadCellError
 from lsqsym.tables.table import Key
 from lsqsym.wording import counted
 
@@ -90,9 +89,9 @@ class LaggedTable(Table):
         written = [self.settled[str(name)].column if name in self.settled else name for name in as_written]
         try:
             pieces = [*super()._pieces(numbers, [*keys, *labels], [*written, *labels], on_axes, levels, fitted)]
-        except LsqError as error:
+        except UnreadCellError as error:
             for lag in lags:
-                if (clock := self._clocks[lag.name]) and clock not in asked and f"column {clock}: " in str(error):
+                if (clock := self._clocks[lag.name]) == error.spot.column and clock not in asked:
                     raise unread_clock(lag, error) from None
             raise
         found = self._earlier_rows(pieces, lags)

@@ -19,6 +19,8 @@ from lsqsym.model import quoted, to_text
 from lsqsym.model.borrowed import Lag
 from lsqsym.model.columns import listed
 from lsqsym.naming import find_name
+from lsqsym.tables.faults import DataError
+from lsqsym.tables.reader import UnreadCellError
 from lsqsym.tables.source import Place
 
 
@@ -88,9 +90,9 @@ def _by_rows(lag: Lag) -> str:
     return f"To go by the order of the rows, write {to_text(lag.call)}."
 
 
-def unread_clock(lag: Lag, error: LsqError) -> LsqError:
+def unread_clock(lag: Lag, error: UnreadCellError) -> DataError:
     cause = f"The lag of {quoted(lag.column)} goes by {quoted(str(lag.clock))}, which must hold numbers or dates."
-    return LsqError(f"{cause} {str(error).partition('. ')[0].removesuffix('.')}. {_by_rows(lag)}")
+    return DataError(f"{cause} {error.fault} {_by_rows(lag)}", error.spot, error.mends)
 
 
 def _refusal(lag: Lag, error: ClockError, interleaved: Sequence[str], place: Place) -> LsqError:

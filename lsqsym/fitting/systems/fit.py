@@ -8,7 +8,7 @@ import numpy as np
 
 from lsqsym.algebra.curve import Curve
 from lsqsym.algebra.evaluate import Array
-from lsqsym.errors import LsqError
+from lsqsym.errors import DependentTermsError, LsqError
 from lsqsym.fitting.engines import module_for
 from lsqsym.fitting.found import Seen, Solved, curve_of
 from lsqsym.fitting.passes import Held, evaluated
@@ -129,9 +129,11 @@ def _in_the_users_terms(error: LsqError, part: Part, rows: SystemRows) -> LsqErr
         lefts = listed([to_text(equation.left) for equation in part.equations])
         cause = f"Too few rows: {_count(rows)}, to find {unknowns} from {lefts}.{where}"
         return FitError(cause, status=error.status)
-    if len(part.equations) == 1 or not str(error).startswith("The terms are dependent"):
+    is_by_algebra = isinstance(error, DependentTermsError)
+    is_dependent = is_by_algebra or (isinstance(error, FitError) and error.status == "dependent terms")
+    if len(part.equations) == 1 or not is_dependent:
         return error
-    if not isinstance(error, FitError):  # An identity is refused even where a constraint would settle it.
+    if is_by_algebra:  # An identity is refused even where a constraint would settle it.
         part = part._replace(constraints=())
     names = part.coefficients if part.searched else _open_coefficients(part, [rows.each[k] for k in part.places])
     cause = f"The terms are dependent on this data, so it cannot determine {listed(names)}."

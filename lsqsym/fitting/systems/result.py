@@ -129,7 +129,7 @@ class SystemResult(JointResult):
 
     def _table_of(self, new: Any) -> Table:
         inputs = self.model.inputs
-        return new_table({inputs[0]: new} if len(inputs) == 1 and is_column(new) else new)
+        return new_table({inputs[0]: new} if len(inputs) == 1 and is_column(new) else new, self.model.variables)
 
     def predict(self, new: Any) -> dict[str, Array]:
         table = self._table_of(new)
