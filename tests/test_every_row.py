@@ -93,6 +93,9 @@ def test_small_tables_are_not_taken_for_their_own_sums(saved, rows):
     ("text", "message"),
     [
         ("id,x,y\n" + ROWS + "Moyenne,4.92,9.95\nCV,62.8,62.7\n", "--skip 8,9 to leave them out"),
+        ("id,x,y\n" + ROWS + "Moyenne,4.92,9.95\nÉcart-type,3.09,6.23\n", "--skip 9 to leave it out"),
+        ("id,x,y\n" + ROWS + "Keskiarvo,4.92,9.95\nHajonta,3.09,6.23\nSuurin,9.5,19.4\n", "--skip 8,9,10 to"),
+        ("id,x,y\n" + ROWS + "Jumla,29.5,59.7\nWastani,4.92,9.95\n", "--skip 8,9 to"),
         ("id,x,y\n" + ROWS + "g,OVER,OVER\n", "'OVER' is not a number"),
         ("id,x,y\ng,<0.1,<0.2\n" + ROWS, "'<0.1' is not a number"),
         ("id,x,y\n" + ROWS + "id,y,x\n" + ROWS, "lines 1 and 8 both hold"),

@@ -208,6 +208,23 @@ def test_a_column_in_another_table_or_sheet(tmp_path):
     assert lsqsym.fit(LINE, path, **mend.options).coefficients == pytest.approx({"a": 1, "b": 2})
 
 
+@pytest.mark.parametrize(
+    "model", [LINE, "y = a[x]", "y = a + b*lag(x, 1)", "y = a + b*u; x = c + b*u", "y = a*exp(b*x)"]
+)
+def test_an_empty_column_is_named(tmp_path, model):
+    (path := tmp_path / "a.csv").write_text("u,x,y\n1,,2\n2,,3\n3,,5\n4,,9\n")
+    assert str(refusal(model, path)) == "Column x is empty in all 4 rows."
+
+
+def test_a_clock_that_cannot_be_read(tmp_path):
+    model = "y_t = a + b*y_{t-1}"
+    (path := tmp_path / "a.csv").write_text("t,y\n1,1\n2,2\n3,4\n4,8\nlate,5\n")
+    error = refusal(model, path)
+    assert (error.spot, "lag(y, 1)" in error.cause) == (Spot(str(path), 6, "t"), True)
+    assert lsqsym.fit(model, path, **error.mends[-1].options).coefficients["b"] == pytest.approx(2)
+    assert "c[t]" not in str(refusal(model, {"t": [*"abcd"], "y": [1, 2, 4, 8]}))
+
+
 def test_a_refusal_has_its_place_and_survives_a_pickle(tmp_path):
     (path := tmp_path / "a.csv").write_text("x,y\n1,3\n\n2,oops\n4,9\n")
     error = pickle.loads(pickle.dumps(refusal(LINE, path)))

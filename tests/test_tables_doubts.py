@@ -76,6 +76,29 @@ def test_a_flag_of_minus_one():
     assert (found.n, found.coefficients["b"]) == (12, pytest.approx(1.998252))
 
 
+@pytest.mark.parametrize(
+    "times",
+    [
+        [0, 1, 2, -1, 4, 5, 6],
+        [-1, -1, 0.5, 1, 1.5, 2, 2.5],
+        [*range(1, 200), -1],
+        [-1, *range(10, 100)],
+        [*range(5, 60), -1, *range(5, 60)],
+    ],
+)
+def test_flags_among_other_times(saved, times):
+    x = np.array(times, float)
+    path = saved(pd.DataFrame({"x": x, "y": np.where(x < 0, 55, 10 + 2 * x)}))
+    with pytest.raises(LsqError, match="--missing -1 "):
+        lsqsym.fit(LINE, path)
+    assert lsqsym.fit(LINE, path, missing=-1).coefficients == TRUE
+
+
+@pytest.mark.parametrize("x", [[*range(-1, 30)], [*range(-1, 9)] * 3, [-1, -1, 0, 0, 1, 1, 2, 2], [-1, 0, 1] * 9])
+def test_minus_one_in_a_design(saved, x):
+    assert lsqsym.fit(LINE, saved(pd.DataFrame({"x": x, "y": 10 + 2 * np.array(x)}))).n == len(x)
+
+
 @pytest.mark.parametrize("x", [[-1, 0, 1, 2, 3], [-1, 1, -1, 1, 1], [-1, 2, 3, 5, 8], [-1, 0.5, 0.6, 0.7, 1]])
 def test_minus_one_is_also_a_number(saved, x):
     assert lsqsym.fit(LINE, saved(pd.DataFrame({"x": x, "y": [3.1, 7.7, 1.2, 9.5, 4.4]}))).n == 5

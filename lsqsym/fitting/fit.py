@@ -41,7 +41,9 @@ def solve(problem: Problem, progress: Callable[[float], None] | None = None) -> 
         return solve_rows(with_levels_and_knots(problem, rows), rows)
     except FitError as error:
         if error.status == "too few rows":
-            problem.table.refuse_empty_columns(problem.names)
+            sources = {lag.name: lag.column for lag in problem.model.lags}
+            columns = dict.fromkeys(sources.get(name, name) for name in problem.names)
+            problem.table.refuse_empty_columns([*columns], problem.model.categories)
         raise
 
 
@@ -56,7 +58,7 @@ def solve_rows(problem: Problem, rows: Rows) -> Result:
         found = _fit_meeting_any_bounds(LeastSquares(complete), complete_rows)
     except LsqError as error:
         if columns.account.set_aside and isinstance(error, FitError) and error.status == "too few rows":
-            raise LsqError(" ".join([str(error), *_rows_set_aside(columns.account)])) from None
+            raise FitError(" ".join([str(error), *_rows_set_aside(columns.account)]), status=error.status) from None
         raise located(error, columns.locate) from None
     if means:
         problem, found = with_means_put_in(problem, found, means)

@@ -22,7 +22,7 @@ def with_levels_and_knots(problem: Problem, rows: Rows) -> Problem:
     if not (model := problem.model).has_categories_or_splines:
         return problem
     if not len(rows.variables[0]):
-        raise LsqError("There are no complete rows to fit.")
+        raise FitError("There are no complete rows to fit.", status="too few rows")
     placed = {}
     for family in model.splines:
         if family.has(*map(sp.Symbol, model.searched)):

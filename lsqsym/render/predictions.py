@@ -47,7 +47,9 @@ class _Answers(NamedTuple):
     notes: list[str]
 
 
-def predictions_of(fit: Result, new: Data, replicates: int | None = None, unknown: str | None = None) -> Predictions:
+def predictions_of(
+    fit: Result, new: Data, replicates: int | None = None, unknown: str | None = None, *, can_solve: bool = True
+) -> Predictions:
     """With every input, the left side and its variable. Otherwise, the input that is lacking, or the one named."""
     new = with_new_lags(new, fit.model)
     count = 1 if replicates is None else replicates
@@ -62,7 +64,7 @@ def predictions_of(fit: Result, new: Data, replicates: int | None = None, unknow
     else:
         points = Points(fit, new)
         answers = _predicted(points, count)
-        if fit.model.measured and find_name(fit.model.measured, new.names):
+        if can_solve and fit.model.measured and find_name(fit.model.measured, new.names):
             gapped = [quoted(name) for name, column in points.values.items() if np.isnan(column).any()]
             answers.notes.extend(
                 f"Some rows lack {name}. To find it in every row, give --solve {name}." for name in gapped

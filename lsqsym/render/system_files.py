@@ -47,8 +47,7 @@ def system_predictions(fit: JointResult, new: Table, replicates: int | None, unk
     each = {}
     answers: dict[str, Any] = {}
     for left, equation in fit.by_left.items():
-        own = predictions_of(equation, new, replicates)
-        each[left] = own._replace(notes=[note for note in own.notes if "--solve" not in note])
+        each[left] = own = predictions_of(equation, new, replicates, can_solve=False)
         answers |= {f"{left}_{name}": own.table[name] for name in own.table.columns[len(own.own) :]}
     return SystemPredictions(each, beside_own_columns(new, fit.model.inputs, answers))
 

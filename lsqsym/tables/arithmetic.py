@@ -26,7 +26,7 @@ class Proofs:
 
     def __init__(self, width: int, *, with_spread: bool) -> None:
         self._with_spread = with_spread
-        self.whole = self._latest = _tally([np.array([np.nan])] * width, np.array([0]), with_spread=with_spread)
+        self.whole = self._latest = tally_of([np.array([np.nan])] * width, np.array([0]), with_spread=with_spread)
         self._ends_in_label = False  # If not, the latest block goes on.
         # The block `below` a row is counted from the latest.
         self._unproved = np.empty(0, [("claim", object), ("below", int), ("numbers", float, (width,))])
@@ -35,14 +35,14 @@ class Proofs:
         """Whether each labelled row states the block above it. There is a claim for each that needs proof."""
         tally, below = self._blocks_between(columns, rows)
         numbers = np.array([column[rows] for column in columns])
-        closes_block = _is_stated(tally[..., below - 1], numbers)
+        closes_block = is_stated(tally[..., below - 1], numbers)
         new = [*zip(claims, below[needs_proof], numbers.T[needs_proof], strict=True)]
         unproved = np.append(self._unproved, np.array(new, self._unproved.dtype)[~closes_block[needs_proof]])
 
         latest = tally.shape[2] - 1
         opens_block = (unproved["below"] >= 0) & (unproved["below"] < latest)
         due = unproved[opens_block]
-        opens_block[opens_block] = _is_stated(tally[..., due["below"]], due["numbers"].T)
+        opens_block[opens_block] = is_stated(tally[..., due["below"]], due["numbers"].T)
         unproved = unproved[~opens_block]
         unproved["below"] -= latest
         self._unproved = unproved[(unproved["below"] >= 0) | (np.arange(len(unproved)) < _MOST_OF_THE_WHOLE)]
@@ -54,7 +54,7 @@ class Proofs:
         count = len(others[0])
         cuts = rows - np.arange(len(rows))  # How many of the others are above each.
         starts = np.unique(np.append(0, cuts))
-        new = _tally(others, starts[starts < count], with_spread=self._with_spread)
+        new = tally_of(others, starts[starts < count], with_spread=self._with_spread)
         self.whole = _merged(self.whole, new)
         below = np.searchsorted(starts, cuts) + 1
         if not (self._ends_in_label or 0 in cuts):
@@ -67,12 +67,12 @@ class Proofs:
 
     def first_unproved(self) -> Claim | None:
         numbers = self._unproved["numbers"].T
-        opens_last = (self._unproved["below"] == 0) & _is_stated(self._latest, numbers)
-        return next(iter(self._unproved["claim"][~(opens_last | _is_stated(self.whole, numbers))]), None)
+        opens_last = (self._unproved["below"] == 0) & is_stated(self._latest, numbers)
+        return next(iter(self._unproved["claim"][~(opens_last | is_stated(self.whole, numbers))]), None)
 
 
 @np.errstate(all="ignore")
-def _tally(columns: Sequence[Array], starts: Array, *, with_spread: bool) -> Array:
+def tally_of(columns: Sequence[Array], starts: Array, *, with_spread: bool) -> Array:
     """The spread takes most of the time. Without it, the last three statistics are NaN."""
     tally = np.full((len(_MERGES), len(columns), len(starts)), np.nan)
     for k, column in enumerate(columns):
@@ -94,7 +94,7 @@ def _merged(*tallies: Array) -> Array:
 
 
 @np.errstate(all="ignore")
-def _is_stated(tally: Array, numbers: Array) -> Array:
+def is_stated(tally: Array, numbers: Array) -> Array:
     """For each row and its block: whether every number in it is a statistic that people put under a column."""
     if not numbers.size:
         return np.zeros(0, bool)

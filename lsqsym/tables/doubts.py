@@ -49,7 +49,9 @@ class Doubts:
             marker = self._readers[name].extremes.marker(seen)
             if marker is not None and "none" not in self._options.markers:
                 text, label = repr(marker).removesuffix(".0"), self._source.label
-                cause = f"In column {name} of {label}, {text} lies far from the other values, and looks like a marker."
+                cause = (
+                    f"In column {name} of {label}, {text} stands apart from the other values, and looks like a marker."
+                )
                 mends = Mend({"missing": text}, "to leave it out"), Mend({"missing": "none"}, "if it is a reading")
                 raise DataError(cause, Spot(label, column=name), mends)
 

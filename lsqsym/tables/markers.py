@@ -13,7 +13,7 @@ _MARKER = re.compile(
 _FEWEST_VALUES = 5  # Fewer show no range to lie outside of.
 _FAR = 3  # In ranges of the other values.
 _FLAG = -1.0
-_NEAR_FLAG = 0.5  # A list such as -1, 2, 3, 5, 8 leaves a smaller gap than this.
+_STEPS_TO_FLAG = 3  # In mean steps between the values. A list such as -1, 2, 3, 5, 8 leaves a smaller gap.
 
 
 def _is_marker(value: float) -> bool:
@@ -30,6 +30,7 @@ class Extremes:
     low: float = math.inf  # Like `high`, of the values that are not `suspects`.
     high: float = -math.inf
     suspects: set[float] = field(default_factory=set)
+    flag_breaks_order: bool = False  # As in the times 0, 1, -1, 3.
 
     @np.errstate(all="ignore")
     def add(self, values: NDArray[np.float64]) -> None:
@@ -37,6 +38,9 @@ class Extremes:
         self.count += len(values)
         while len(values):
             ends = float(values.min()), float(values.max())
+            if ends[0] == _FLAG and _FLAG in values[1:]:
+                others = values[values != _FLAG]
+                self.flag_breaks_order |= len(others) >= _FEWEST_VALUES and bool((np.diff(others) > 0).all())
             if not (suspects := [end for end in ends if _is_marker(end)]):
                 self.low, self.high = min(self.low, ends[0]), max(self.high, ends[1])
                 break
@@ -53,5 +57,6 @@ class Extremes:
         is_only_negative = value < 0 <= self.low
         if value == _FLAG:
             # It is an ordinary number too, as in -1, 0, 1, or in a design whose levels are -1 and 1.
-            return self.low > 1 and gap > _NEAR_FLAG
+            is_far = self.low > 1 and gap * self.count > _STEPS_TO_FLAG
+            return is_far or (is_only_negative and self.flag_breaks_order)
         return gap > _FAR or is_only_negative

@@ -179,9 +179,9 @@ def _pandas_cells(column: Any) -> Any:
     if column.dtype.kind in "iufb":
         kind = column.dtype.numpy_dtype
         return np.ma.masked_array(column.fillna(kind.type(0)).to_numpy(kind), column.isna().to_numpy())
-    return (
-        _arrow_cells(column.array.__arrow_array__()) if holds_arrow(column) else column.to_numpy(object, na_value=None)
-    )
+    if holds_arrow(column):
+        return _arrow_cells(column.array.__arrow_array__())
+    return column.to_numpy(object, na_value=None)
 
 
 def holds_arrow(column: Any) -> bool:

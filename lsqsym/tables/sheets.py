@@ -42,9 +42,8 @@ class SheetSource(GridSource):
             except CalamineError as problem:
                 raise DataError(f"Cannot read {stream.label} as a workbook: {problem}.", Spot(stream.label)) from None
             if title is None:
-                raise DataError(
-                    f"There are no numbers in sheet {' or '.join(candidates)} of {stream.label}.", Spot(stream.label)
-                )
+                cause = f"There are no numbers in sheet {' or '.join(candidates)} of {stream.label}."
+                raise DataError(cause, Spot(stream.label))
             markup = _markup(file, title)
         self._title = title
         self.label = f"sheet {title} of {stream.label}"

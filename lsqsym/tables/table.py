@@ -194,16 +194,19 @@ class Table:
         """For when the model does not suit these columns: say so if it suits another table in the same file."""
         self._sources[0].refuse_other_table(())
 
-    def refuse_empty_columns(self, names: Sequence[str]) -> None:
+    def refuse_empty_columns(self, names: Sequence[str], categories: Sequence[str]) -> None:
         """For when too few rows are complete: say so if a column has no value at all."""
-        empty, rows = {*names}, 0
-        for piece in self._pieces([*names], on_axes=True):
-            empty = {name for name in empty if np.isnan(piece.values[name]).all()}
+        # A level is read only in the rows that are picked.
+        levels = {} if self._options.selection else self._level_readers(dict.fromkeys(categories))
+        empty = {name: name for name in names} | {name: key_of(name) for name in levels}
+        rows = 0
+        for piece in self._pieces([*names], on_axes=True, levels=levels):
+            empty = {name: key for name, key in empty.items() if np.isnan(piece.values[key]).all()}
             rows += piece.rows
             if not empty:
                 return
         if rows:
-            name = min(empty, key=names.index)
+            name = next(iter(empty))
             cause = f"Column {name} is empty in {'all ' if rows > 1 else 'its '}{counted(rows, 'row')}."
             raise DataError(cause, Spot(column=name)) from None
 

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator, Sequence
 
 import numpy as np
 
-from lsqsym.tables.arithmetic import Array, is_equal, is_sum, last_places
+from lsqsym.tables.arithmetic import Array, is_equal, is_stated, is_sum, last_places, tally_of
 from lsqsym.tables.cells import is_word
 from lsqsym.tables.memory import as_list, plain_cells
 from lsqsym.tables.options import ReadOptions
@@ -13,6 +13,7 @@ from lsqsym.tables.queries import condition_against, query
 from lsqsym.tables.source import Source
 
 _HEAD_ROWS = 1 << 16  # Subtotals are looked for in so many of a file's first rows.
+_TAIL_ROWS = 10  # Enough for the statistics that may follow a closing total.
 _FEWEST_PARTS = 3  # Or 1, 2, 3 would be a sum.
 _ROWS_TO_JUDGE_PLACES = 256
 _MOST_COLUMNS = 8  # More would add time, and little proof.
@@ -20,13 +21,15 @@ _FINE = 50  # Steps of the last place in a column's range. Among coarser values,
 
 
 class Unlabelled:
-    """Keeps the head and the last row of one file, each with its lines. The line of a row that is not fitted is 0."""
+    """Keeps the head and the tail of one file, each with its lines. The line of a row that is not fitted is 0."""
 
     def __init__(self, source: Source, positions: Collection[int], options: ReadOptions) -> None:
         self._source, self._options = source, options
         self._others = [k for k in range(len(source.names)) if k not in positions]
         self._head: list[tuple[Array, Array]] = []
+        self._tail: list[tuple[Array, Array]] = []
         self._count = 0
+        self._last_label = 0  # How many rows are above it.
 
     def add(self, columns: Sequence[Array], lines: Sequence[int], is_fitted: Array, labelled: Array) -> None:
         def taken(rows: Array) -> tuple[Array, Array]:
@@ -34,13 +37,14 @@ class Unlabelled:
             return np.array([column[rows] for column in columns]), numbers * is_fitted[rows]
 
         def unlabelled(start: int, stop: int) -> Array:
-            return np.setdiff1d(np.arange(start, min(stop, len(lines))), labelled, assume_unique=True)
+            return np.setdiff1d(np.arange(max(start, 0), min(stop, len(lines))), labelled, assume_unique=True)
 
-        if (count := len(lines) - len(labelled)) == 0:
-            return
+        count = len(lines) - len(labelled)
+        if len(labelled):
+            self._last_label = self._count + int(labelled[-1]) + 1 - len(labelled)
         if self._count < _HEAD_ROWS:
             self._head.append(taken(unlabelled(0, _HEAD_ROWS - self._count + len(labelled))))
-        self._last = taken(unlabelled(count - 1, len(lines))[-1:])
+        self._tail = [*self._tail[-_TAIL_ROWS:], taken(unlabelled(count - _TAIL_ROWS, len(lines))[-_TAIL_ROWS:])]
         self._count += count
 
     @np.errstate(all="ignore")
@@ -55,10 +59,14 @@ class Unlabelled:
         self._query_subtotals(values, lines, place)
         if self._count == len(lines):  # Each may stand above its block instead.
             self._query_subtotals(values[:, ::-1], lines[::-1], place)
+        whole = whole[:, numeric]
+        tail, tail_lines = map(np.hstack, zip(*self._tail, strict=True))
+        for size in range(min(_TAIL_ROWS, self._count - _FEWEST_PARTS - 1), 0, -1):
+            above = self._count - size
+            follows_label = above == self._last_label
+            self._query_end(tail[numeric, -size:], tail_lines[-size:], whole, values[:, :above], place, follows_label)
         if self._count > _FEWEST_PARTS + 1:
-            last, (line,) = self._last
-            self._query_end(last[numeric], int(line), whole[:, numeric], values[:, 1:-1], place)
-            self._query_end(values[:, :1], int(lines[0]), whole[:, numeric], values[:, 1:-1], place)
+            self._query_end(values[:, :1], lines[:1], whole, values[:, 1:], place, follows_label=False)
 
     def _query_subtotals(self, values: Array, lines: Array, place: Array) -> None:
         rows = [*_closing_sums(values, place)]
@@ -78,15 +86,25 @@ class Unlabelled:
             condition = condition_against(self._source, odd[:1], self._options)
             raise query(self._source, doubtful[0], doubt, doubtful, are_all=rest <= 1, condition=condition)
 
-    def _query_end(self, row: Array, line: int, whole: Array, others: Array, place: Array) -> None:
-        """The first or the last row, against all the others."""
-        count, total = whole[0] - 1, whole[1] - row
-        sums = is_sum(row, total, count, place) & (np.abs(row) > np.abs(others).max(axis=1, keepdims=True))
-        means = is_equal(row, total / count, _places_of_means(others, place))
-        if (sums.any() or means.all()) and self._may_be_queried(line):
-            odd, is_in_series = self._beside(line)
-            if odd or (sums.any() and (sums | means).all() and not is_in_series):
-                raise query(self._source, line, "may be a summary of the other rows.", [line])
+    def _query_end(
+        self, rows: Array, lines: Array, whole: Array, others: Array, place: Array, follows_label: bool
+    ) -> None:
+        """The first row, or the last few. Other statistics count only after a sum, a mean or a label."""
+        tally = whole - tally_of([*rows], np.array([0]), with_spread=True)
+        tally[3:, :, 0] = others.min(axis=1), others.max(axis=1)
+        first, (count, total, _, low, high) = rows[:, :1], tally
+        sums = is_sum(first, total, count, place) & (np.abs(first) > np.maximum(high, -low))
+        means = is_equal(first, total / count, _places_of_means(high - low, place))
+        is_sum_or_mean = sums.any() or means.all()
+        if not ((is_sum_or_mean or follows_label) and self._may_be_queried(int(lines[0]))):
+            return
+        agrees = is_stated(tally, rows) | (lines == 0)
+        if not ((is_sum_or_mean or agrees[0]) and agrees[1:].all()):
+            return
+        doubtful = [*filter(self._may_be_queried, lines.tolist())]
+        odd, is_in_series = self._beside(doubtful[0])
+        if odd or (sums.any() and (sums | means).all() and not is_in_series):
+            raise query(self._source, doubtful[0], "may be a summary of the other rows.", doubtful)
 
     def _may_be_queried(self, line: int) -> bool:
         return bool(line) and not self._options.keeps(line)
@@ -126,8 +144,8 @@ def _follows(first: str, second: str) -> bool:
     return is_word(first) and is_word(second) and len(shapes) == 1
 
 
-def _places_of_means(values: Array, place: Array) -> Array:
-    return np.where(np.ptp(values, axis=1, keepdims=True) > _FINE * place, place, 0.0)
+def _places_of_means(span: Array, place: Array) -> Array:
+    return np.where(span > _FINE * place, place, 0.0)
 
 
 def _closing_sums(values: Array, place: Array) -> Iterator[int]:
@@ -135,7 +153,7 @@ def _closing_sums(values: Array, place: Array) -> Iterator[int]:
 
     `values` has a row for each column. A column may hold the block's mean instead, as its key does.
     """
-    mean_place = _places_of_means(values, place)
+    mean_place = _places_of_means(np.ptp(values, axis=1, keepdims=True), place)
     start, reach = 0, 64
     while start < len(values.T):
         window = values[:, start : start + reach]
