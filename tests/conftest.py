@@ -37,3 +37,15 @@ def command(tmp_path):
 @pytest.fixture(scope="session")
 def faults():
     return {case["name"]: case for case in json.loads((ROOT / "tests/cases/faults.json").read_text("utf-8"))}
+
+
+@pytest.fixture(params=["csv", "parquet", "xlsx"])
+def saved(request, tmp_path):
+    """Saves a pandas frame, in each kind of file."""
+
+    def save(frame):
+        path = tmp_path / f"data.{request.param}"
+        getattr(frame, f"to_{request.param.replace('xlsx', 'excel')}")(path, index=False)
+        return path
+
+    return save

@@ -15,16 +15,6 @@ LINE, TRUE = "y = a + b*x", pytest.approx({"a": 10, "b": 2})
 WRONG = ROOT / "tests/cases/wrong"
 
 
-@pytest.fixture(params=["csv", "parquet", "xlsx"])
-def saved(request, tmp_path):
-    def save(frame):
-        path = tmp_path / f"data.{request.param}"
-        getattr(frame, f"to_{request.param.replace('xlsx', 'excel')}")(path, index=False)
-        return path
-
-    return save
-
-
 @pytest.fixture
 def streamed(monkeypatch):
     monkeypatch.setattr("lsqsym.fitting.fit._STREAMED_FROM_BYTES", 0)

@@ -13,16 +13,6 @@ from lsqsym import LsqError
 LINE, TRUE = "y = a + b*x", pytest.approx({"a": 10, "b": 2})
 
 
-@pytest.fixture(params=["csv", "parquet", "xlsx"])
-def saved(request, tmp_path):
-    def save(frame):
-        path = tmp_path / f"data.{request.param}"
-        getattr(frame, f"to_{request.param.replace('xlsx', 'excel')}")(path, index=False)
-        return path
-
-    return save
-
-
 @pytest.mark.parametrize(("spelling", "order"), [("%Y%m%d", "ymd"), ("%Y%m%d%H%M", "ymd"), ("%d%m%Y", "dmy")])
 def test_dates_written_as_numbers(saved, spelling, order):
     days = pd.date_range("2023-12-20", periods=30)

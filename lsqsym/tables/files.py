@@ -10,7 +10,7 @@ import numpy as np
 from lsqsym.forking import require_polars
 from lsqsym.tables.account import SkippedLines
 from lsqsym.tables.faults import DataError, Spot
-from lsqsym.tables.labels import IN_CASELESS_BLOCK, Label, caseless, in_one_line, labels_in
+from lsqsym.tables.labels import Label, caseless, in_caseless_text, in_one_line, labels_in
 from lsqsym.tables.options import ReadOptions
 from lsqsym.tables.sheets import SheetSource
 from lsqsym.tables.source import Block, Source, Wanted
@@ -95,6 +95,7 @@ def _repeats_itself(file: Any, name: str) -> bool:
 
 
 def _labels_in(column: Any, position: int) -> Iterator[Label]:
+    """One search of all its letters clears most columns."""
     import pyarrow as pa
     import pyarrow.compute as pc
 
@@ -102,7 +103,7 @@ def _labels_in(column: Any, position: int) -> Iterator[Label]:
     letters = caseless(getattr(column, "dictionary", column).cast(pa.large_string()).buffers()[2] or b"")
     ends = np.array([0, len(letters)], np.int64)
     whole = pa.LargeStringArray.from_buffers(1, pa.py_buffer(ends), pa.py_buffer(letters))  # pa.array imports pandas.
-    if pc.match_substring_regex(whole, IN_CASELESS_BLOCK)[0].as_py():
+    if pc.match_substring_regex(whole, in_caseless_text(words_are_parted=False))[0].as_py():
         coded = column.dictionary_encode()
         may_be_label = pc.match_substring_regex(coded.dictionary, in_one_line("\0"))
         rows = pc.indices_nonzero(may_be_label.take(coded.indices))

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from functools import lru_cache
+from functools import cache, lru_cache
 from itertools import groupby
 from typing import Any, NamedTuple
 
@@ -25,6 +25,7 @@ _IN_ANY_CELL = re.compile(rf"\W*{_TOTAL}\W*", re.IGNORECASE)
 # As a spreadsheet's North Total or North Average. In a later cell, "average" may well be a rating.
 _IN_FIRST_CELL = re.compile(rf"\W*(?:{_TOTAL}\b.*|(?:.*\s)?(?:{_TOTAL}|{_STATISTICS})\W*)", re.IGNORECASE)
 _IS_SHORT = re.compile(rf"({_SHORT})\W*", re.IGNORECASE)
+_OFTEN_IN_WORDS = 4  # So few letters often start a longer word, as in Summit.
 
 
 class Label(NamedTuple):
@@ -67,17 +68,22 @@ def caseless(data: Any) -> bytes:
     return (np.frombuffer(data, np.uint8) & 0b01011111).tobytes()
 
 
-def _any_word() -> str:
-    """With no word that holds another, since only a few dozen can be sought by vector instructions."""
+@cache
+def in_caseless_text(*, words_are_parted: bool) -> str:
+    """It has no word that holds another, since only a few dozen can be sought by vector instructions."""
     words = f"{_TOTALS}|{_STATISTICS}|max".replace("\\", "").split("|")
     spellings = {caseless(case(word).encode()) for word in words for case in (str.lower, str.title, str.upper)}
-    needed = (word for word in spellings if sum(other in word for other in spellings) == 1)
-    return "|".join("".join(rf"\x{code:02x}" for code in word) for word in sorted(needed))
+    must_end = {word for word in spellings if words_are_parted and len(word) <= _OFTEN_IN_WORDS}
+    others = spellings - must_end
+    anywhere = _any_of(word for word in others if sum(other in word for other in others) == 1)
+    return f"{anywhere}|(?:{_any_of(must_end)})[^A-Z]" if must_end else anywhere
 
 
-IN_CASELESS_BLOCK = _any_word()
+def _any_of(words: Iterable[bytes]) -> str:
+    return "|".join("".join(rf"\x{code:02x}" for code in word) for word in sorted(words))
 
 
 def in_one_line(separator: str) -> str:
+    """For the second step, which looks at each line of a text in which the first found a word."""
     first_cell = rf'^[^a-z0-9]*(?:[^\x{ord(separator):02x}]*|"[^"]*)'
     return rf"(?i)(?:{_TOTALS}|{first_cell}(?:{_STATISTICS})|^[^a-z0-9]*(?:{_SHORT}))(?:[^a-z]|$)"

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from lsqsym.tables.cells import Row
 from lsqsym.tables.dialect import SPACES, WIDE_SPACES
-from lsqsym.tables.labels import IN_CASELESS_BLOCK, caseless, in_one_line
+from lsqsym.tables.labels import caseless, in_caseless_text, in_one_line
 from lsqsym.tables.source import Wanted
 
 _NEWLINE, _SPACE, _QUOTE = b'\n "'
@@ -84,7 +84,7 @@ def _has_word_of_a_label(data: bytes) -> bool:
     if codes.max() < ord("A"):
         return False
     parts = [caseless(codes[start : start + _PART + _OVERLAP]) for start in range(0, len(codes), _PART)]
-    return bool(pl.Series(parts).cast(pl.String).str.contains(IN_CASELESS_BLOCK).any())
+    return bool(pl.Series(parts).cast(pl.String).str.contains(in_caseless_text(words_are_parted=True)).any())
 
 
 def _parse(data: bytes, separator: str, wanted: Wanted, last: range) -> pl.DataFrame | None:
