@@ -1,6 +1,7 @@
 """The playground's Python side, under the ordinary Python."""
 
 import json
+import re
 import math
 import subprocess
 import sys
@@ -101,6 +102,12 @@ def test_tables_as_students_write_them(text):
 
 def test_a_row_of_totals_is_not_data():
     assert read("day,x,y\nMon,1,2\nTue,2,3\nWed,3,7\nTotal,6,12\n")["rows"] == cells(";Mon,1,2;Tue,2,3;Wed,3,7")["rows"]
+
+
+def test_a_summary_above_other_rows_leaves_them_whole():
+    text = "s,x,y\nTotal,12,26\na,1,2\nb,2,5\nSubtotal,3,7\nc,4,8\nd,5,11\nSubtotal,9,19\n"
+    assert read(text)["rows"] == cells(";a,1,2;b,2,5;c,4,8;d,5,11")["rows"]
+    assert re.match(r"Line 8 .* labelled Subtotal.*\nOn this page", read(text.replace("19", "25"))["mistake"])
 
 
 def test_a_number_that_the_command_finds_ambiguous_is_not_guessed():

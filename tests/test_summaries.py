@@ -2,6 +2,8 @@
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from conftest import ROOT
 from hypothesis import given
@@ -227,3 +229,47 @@ def test_more_summaries_than_an_option_can_cover(tmp_path, monkeypatch):
 def test_a_short_word_in_the_place_of_a_number_is_refused(tmp_path):
     (path := tmp_path / "data.csv").write_text("x,y\n1,12\n2,14\nmax,15\n4,18\n5,20\n")
     assert queried(path)[0] == {"missing": "max"}
+
+
+@pytest.mark.parametrize("label", ["Total P", "Sum"])
+def test_a_mixture_of_statistics_does_not_add_up(tmp_path, label):
+    """The 2 is the count of the rows below it, and the 5 is near their least."""
+    (path := tmp_path / "data.csv").write_text(f"s,x,y\nLead,1,2\n{label},2,5\nIron,3.5,5.2\nZinc,4,9\n")
+    assert queried(path) == [{"skip": "3"}, {"keep": "3"}]
+
+
+@pytest.mark.parametrize("label", ["S{} mean", "Total 202{}"])
+def test_a_series_of_labels_is_data(saved, label):
+    x = np.arange(4.0)
+    frame = pd.DataFrame({"site": [*map(label.format, range(4))], "x": x, "y": 10 + 2 * x})
+    assert lsqsym.fit(LINE, saved(frame)).n == 4
+
+
+def test_no_mend_leaves_out_every_row(tmp_path):
+    (path := tmp_path / "data.csv").write_text("s,x,y\nNorth mean,1,12\nSouth mean,2,14\nEast mean,4,18\n")
+    (keeping,) = queried(path)
+    assert lsqsym.fit(LINE, path, **keeping).coefficients == TRUE
+
+
+def test_a_sign_is_no_letter_of_a_series(tmp_path):
+    (path := tmp_path / "data.csv").write_text("s,x,y\na,1,12\nb,2,14\nc,4,18\nd,6,22\nΣ,13,66\n", "utf-8")
+    assert queried(path)[0] == {"skip": "6"}
+
+
+def test_a_grand_total_below_unlabelled_subtotals(saved):
+    frame = blocks([12] * 3, "")
+    path = saved(pd.concat([frame, frame[frame.site != ""][["x", "y"]].agg(["sum"])]))
+    subtotals = queried(path)[0]["skip"]
+    grand_total = queried(path, skip=subtotals)[0]["skip"]
+    assert lsqsym.fit(LINE, path, skip=[subtotals, grand_total]).n == 36
+
+
+@pytest.mark.parametrize("kind", [pa.string_view(), pa.dictionary(pa.int8(), pa.string())])
+def test_other_columns_of_text_in_parquet(tmp_path, kind):
+    """A repeated name cannot be read, and must not be tried."""
+    sites = pa.array([*"abcd", "Total"]).cast(kind)
+    columns = [sites, sites, sites, pa.array([1, 2, 4, 6, 13]), pa.array([12, 14, 18, 22, 66])]
+    pq.write_table(pa.table(columns, names=["z", "z", "site", "x", "y"]), path := tmp_path / "data.parquet")
+    assert lsqsym.fit(LINE, path).skipped == {"summary": 1}
+    pq.write_table(pa.table(columns[1:], names=["z", "z", "x", "y"]), path)
+    assert queried(path)[0] == {"skip": "5"}

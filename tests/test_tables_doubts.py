@@ -74,6 +74,8 @@ def test_a_flag_of_minus_one():
         [*range(1, 200), -1],
         [-1, *range(10, 100)],
         [*range(5, 60), -1, *range(5, 60)],
+        [1, 1, 2, -1, 2, 3, 3],
+        [0, 1, 2, -1, 3, 4, 0, 1, 2, 3, 4],
     ],
 )
 def test_flags_among_other_times(saved, times):

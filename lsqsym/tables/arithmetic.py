@@ -5,7 +5,7 @@ squares, the least and the greatest, of the values that are not missing.
 """
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,12 +13,19 @@ from numpy.typing import NDArray
 from lsqsym.tables.fingerprints import surely_finite
 
 Array = NDArray[Any]
-Claim = tuple[int, str]  # A labelled row's line, and its label.
 
 _MERGES = (np.add, np.add, np.add, np.fmin, np.fmax)  # Of each statistic.
 _MOST_OF_THE_WHOLE = 100  # Rows that summarise the whole table are few, so more need not be kept.
 _MOST_PLACES = 10
 _SINGLE_PRECISION = 1e-7
+
+
+class Claim(NamedTuple):
+    """A label that calls its row a summary."""
+
+    line: int
+    column: int
+    text: str
 
 
 class Proofs:
@@ -28,7 +35,7 @@ class Proofs:
         self._with_spread = with_spread
         self.whole = self._latest = tally_of([np.array([np.nan])] * width, np.array([0]), with_spread=with_spread)
         self._ends_in_label = False  # If not, the latest block goes on.
-        # The block `below` a row is counted from the latest.
+        # The block `below` a row is counted from the latest, so it is negative once it has been tried.
         self._unproved = np.empty(0, [("claim", object), ("below", int), ("numbers", float, (width,))])
 
     def add(self, columns: Sequence[Array], rows: Array, needs_proof: Array, claims: Sequence[Claim]) -> Array:
@@ -37,16 +44,19 @@ class Proofs:
         numbers = np.array([column[rows] for column in columns])
         closes_block = is_stated(tally[..., below - 1], numbers)
         new = [*zip(claims, below[needs_proof], numbers.T[needs_proof], strict=True)]
-        unproved = np.append(self._unproved, np.array(new, self._unproved.dtype)[~closes_block[needs_proof]])
-
-        latest = tally.shape[2] - 1
-        opens_block = (unproved["below"] >= 0) & (unproved["below"] < latest)
-        due = unproved[opens_block]
-        opens_block[opens_block] = is_stated(tally[..., due["below"]], due["numbers"].T)
-        unproved = unproved[~opens_block]
-        unproved["below"] -= latest
-        self._unproved = unproved[(unproved["below"] >= 0) | (np.arange(len(unproved)) < _MOST_OF_THE_WHOLE)]
+        self._unproved = np.append(self._unproved, np.array(new, self._unproved.dtype)[~closes_block[needs_proof]])
+        self._try_blocks_below(tally[..., :-1])  # The latest block may go on.
         return closes_block
+
+    def _try_blocks_below(self, ended: Array) -> None:
+        """Drop the rows that state the block below them, if it is among these. They start with what was the latest."""
+        count = ended.shape[2]
+        due = np.flatnonzero((self._unproved["below"] >= 0) & (self._unproved["below"] < count))
+        opens_block = is_stated(ended[..., self._unproved["below"][due]], self._unproved["numbers"][due].T)
+        unproved = np.delete(self._unproved, due[opens_block])
+        unproved["below"] -= count
+        awaits_block = unproved["below"] >= 0
+        self._unproved = unproved[awaits_block | (np.arange(len(unproved)) < _MOST_OF_THE_WHOLE)]
 
     def _blocks_between(self, columns: Sequence[Array], rows: Array) -> tuple[Array, Array]:
         """The tally of the latest block and of the new ones, and the place in it of the block below each row."""
@@ -66,9 +76,10 @@ class Proofs:
         return tally, below
 
     def first_unproved(self) -> Claim | None:
-        numbers = self._unproved["numbers"].T
-        opens_last = (self._unproved["below"] == 0) & is_stated(self._latest, numbers)
-        return next(iter(self._unproved["claim"][~(opens_last | is_stated(self.whole, numbers))]), None)
+        """For when the file has ended."""
+        self._try_blocks_below(self._latest)
+        states_whole = is_stated(self.whole, self._unproved["numbers"].T)
+        return next(iter(self._unproved["claim"][~states_whole]), None)
 
 
 @np.errstate(all="ignore")
@@ -95,17 +106,23 @@ def _merged(*tallies: Array) -> Array:
 
 @np.errstate(all="ignore")
 def is_stated(tally: Array, numbers: Array) -> Array:
-    """For each row and its block: whether every number in it is a statistic that people put under a column."""
+    """For each row and its block: whether the row holds one statistic of it in every column.
+
+    Sums may stand beside means, and any statistic beside the block's key. A freer choice fits many a row of data.
+    """
     if not numbers.size:
         return np.zeros(0, bool)
     count, total, squares, low, high = tally
     spread = np.maximum(squares - total * total / count, 0)
     variances = [spread / (count - 1), spread / count, spread / (count - 1) / count]
-    others = np.array([total / count, low, high, count, *variances, *np.sqrt(variances)])
     place = last_places(numbers)
-    # A whole unit in the last place, since they may come from values with more digits than are shown.
-    agrees = (is_sum(numbers, total, count, place) | is_equal(numbers, others, 2 * place).any(axis=0)) & (count > 0)
-    return np.asarray((agrees | np.isnan(numbers)).all(axis=0) & agrees.any(axis=0))
+    slack = np.where(place < 1, 2 * place, place)  # Decimals may come from values with more digits than are shown.
+    is_sum_or_mean = is_sum(numbers, total, count, place) | is_equal(numbers, total / count, slack)
+    is_key = (numbers == low) & (low == high)
+    is_other = is_equal(numbers, np.array([low, high, count, *variances, *np.sqrt(variances)]), slack) | is_key
+    agrees = np.array([is_sum_or_mean, *is_other]) & (count > 0)  # By statistic, column and row.
+    fills_row = (agrees | np.isnan(numbers)).all(axis=1) & agrees.any(axis=1)
+    return np.asarray(fills_row.any(axis=0))
 
 
 @np.errstate(all="ignore")

@@ -40,10 +40,14 @@ class ParquetSource(Source):
         with self._opened() as file:
             self._stored_names, self._rows = file.schema_arrow.names, file.metadata.num_rows
             texts = (k for k, kind in enumerate(file.schema_arrow.types) if _TEXT.match(str(kind)))
-            self._labels = next(texts, None)  # Reading every column of text would take too long.
+            self._labels = next(filter(self.can_read, texts), None)  # Reading every column of text would take too long.
             self._is_coded = self._labels is not None and _repeats_itself(file, self._stored_names[self._labels])
         self.names = [name.strip() for name in self._stored_names]
         self.size = max(stream.size or 0, 16 * self._rows)
+
+    def can_read(self, position: int) -> bool:
+        """Columns are fetched by their names."""
+        return self._stored_names.count(self._stored_names[position]) == 1
 
     @contextmanager
     def _opened(self, as_dictionaries: Sequence[str] = ()) -> Iterator[Any]:
@@ -100,10 +104,12 @@ def _labels_in(column: Any, position: int) -> Iterator[Label]:
     import pyarrow.compute as pc
 
     column = column if isinstance(column, pa.Array) else column.cast(str).to_arrow()
-    letters = caseless(getattr(column, "dictionary", column).cast(pa.large_string()).buffers()[2] or b"")
+    if not pa.types.is_dictionary(column.type):
+        column = column.cast(pa.large_string())  # Arrow cannot search a string_view.
+    letters = caseless(getattr(column, "dictionary", column).buffers()[2] or b"")
     ends = np.array([0, len(letters)], np.int64)
     whole = pa.LargeStringArray.from_buffers(1, pa.py_buffer(ends), pa.py_buffer(letters))  # pa.array imports pandas.
-    if pc.match_substring_regex(whole, in_caseless_text(words_are_parted=False))[0].as_py():
+    if pc.match_substring_regex(whole, "|".join(in_caseless_text()))[0].as_py():
         coded = column.dictionary_encode()
         may_be_label = pc.match_substring_regex(coded.dictionary, in_one_line("\0"))
         rows = pc.indices_nonzero(may_be_label.take(coded.indices))

@@ -69,14 +69,16 @@ def caseless(data: Any) -> bytes:
 
 
 @cache
-def in_caseless_text(*, words_are_parted: bool) -> str:
-    """It has no word that holds another, since only a few dozen can be sought by vector instructions."""
+def in_caseless_text() -> tuple[str, str]:
+    """A pattern for the short words, and one for the others. Apart, they are sought in half the time.
+
+    The second has no word that holds another, since only a few dozen can be sought by vector instructions.
+    """
     words = f"{_TOTALS}|{_STATISTICS}|max".replace("\\", "").split("|")
     spellings = {caseless(case(word).encode()) for word in words for case in (str.lower, str.title, str.upper)}
-    must_end = {word for word in spellings if words_are_parted and len(word) <= _OFTEN_IN_WORDS}
-    others = spellings - must_end
-    anywhere = _any_of(word for word in others if sum(other in word for other in others) == 1)
-    return f"{anywhere}|(?:{_any_of(must_end)})[^A-Z]" if must_end else anywhere
+    short = {word for word in spellings if len(word) <= _OFTEN_IN_WORDS}
+    others = spellings - short
+    return _any_of(short), _any_of(word for word in others if sum(other in word for other in others) == 1)
 
 
 def _any_of(words: Iterable[bytes]) -> str:

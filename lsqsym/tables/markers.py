@@ -13,6 +13,7 @@ _MARKER = re.compile(
 _FEWEST_VALUES = 5  # Fewer show no range to lie outside of.
 _FAR = 3  # In ranges of the other values.
 _FLAG = -1.0
+_RISES_PER_FALL = 4  # Times fall only where a run starts. Noisy readings fall more often.
 _STEPS_TO_FLAG = 3  # In mean steps between the values. A list such as -1, 2, 3, 5, 8 leaves a smaller gap.
 
 
@@ -20,6 +21,20 @@ def _is_marker(value: float) -> bool:
     """Single precision keeps -9999.9 as -9999.90039."""
     digits = 7 if float(np.float32(value)) == value else 10
     return any(_MARKER.fullmatch(f"{value:.{each}g}") for each in (digits, 10))
+
+
+def _flag_breaks_rise(values: NDArray[np.float64]) -> bool:
+    """Times may repeat, or start again for another run. In a design, -1 leads each rise from the lowest other value."""
+    is_flag = values == _FLAG
+    others = values[~is_flag]
+    if len(others) < _FEWEST_VALUES:
+        return False
+    steps = np.diff(others)
+    if (steps > 0).all():
+        return bool(is_flag[1:].any())
+    mostly_rises = np.count_nonzero(steps > 0) > _RISES_PER_FALL * np.count_nonzero(steps < 0)
+    after_flags = np.append(values[1:], np.inf)[is_flag]
+    return bool(mostly_rises and (after_flags > others.min()).any())
 
 
 @dataclass
@@ -38,9 +53,8 @@ class Extremes:
         self.count += len(values)
         while len(values):
             ends = float(values.min()), float(values.max())
-            if ends[0] == _FLAG and _FLAG in values[1:]:
-                others = values[values != _FLAG]
-                self.flag_breaks_order |= len(others) >= _FEWEST_VALUES and bool((np.diff(others) > 0).all())
+            if ends[0] == _FLAG:
+                self.flag_breaks_order |= _flag_breaks_rise(values)
             if not (suspects := [end for end in ends if _is_marker(end)]):
                 self.low, self.high = min(self.low, ends[0]), max(self.high, ends[1])
                 break

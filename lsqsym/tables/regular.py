@@ -84,7 +84,9 @@ def _has_word_of_a_label(data: bytes) -> bool:
     if codes.max() < ord("A"):
         return False
     parts = [caseless(codes[start : start + _PART + _OVERLAP]) for start in range(0, len(codes), _PART)]
-    return bool(pl.Series(parts).cast(pl.String).str.contains(in_caseless_text(words_are_parted=True)).any())
+    text = pl.Series(parts).cast(pl.String)
+    short_word, long_word = in_caseless_text()
+    return any(text.str.contains(pattern).any() for pattern in (f"(?:{short_word})[^A-Z]", long_word))
 
 
 def _parse(data: bytes, separator: str, wanted: Wanted, last: range) -> pl.DataFrame | None:

@@ -45,6 +45,9 @@ class Source:
         """At least one block, on every call."""
         raise NotImplementedError
 
+    def can_read(self, position: int) -> bool:
+        return True
+
     def place(self, line: int) -> Located:
         return Located.at(Spot(self.label, int(line)), f"{self.unit} {line} of {self.label}")
 

@@ -10,9 +10,11 @@ from typing import Any
 
 import numpy as np
 
-from lsqsym.tables.arithmetic import Array, Proofs
+from lsqsym.tables.arithmetic import Array, Claim, Proofs
 from lsqsym.tables.cells import is_value
+from lsqsym.tables.faults import DataError
 from lsqsym.tables.labels import Label
+from lsqsym.tables.neighbours import series_of
 from lsqsym.tables.options import ReadOptions
 from lsqsym.tables.pieces import FLOAT, Piece
 from lsqsym.tables.queries import MOST_LABELS, MOST_LISTED, condition_against, query
@@ -20,7 +22,7 @@ from lsqsym.tables.source import Block, Source
 from lsqsym.tables.unlabelled import Unlabelled
 from lsqsym.wording import counted
 
-_RUN_OF_A_CATEGORY = 3  # Two rows in a row may be a subtotal, and that of a larger group.
+_RUN_OF_DATA = 3  # Of like labels. Two in a row may be a subtotal, and that of a larger group.
 
 
 def numbers_beside_labels(cells: Any, labels: Sequence[Label]) -> Any:
@@ -44,8 +46,9 @@ class Summaries:
         self._source, self._names, self._options = source, names, options
         self._proofs = Proofs(len(names), with_spread=source.is_text)
         self._unlabelled = Unlabelled(source, [*map(source.position, names)], options)
-        self._categories: set[str] = set()  # Labels that stand in runs.
+        self._series: set[str] = set()  # Of labels that stand in runs.
         # For the message, which covers every labelled row that could be fitted.
+        self._has_data = False
         self._count = 0
         self._lines: list[int] = []
         self._labels: set[tuple[int, str]] = set()
@@ -60,35 +63,43 @@ class Summaries:
         is_fitted = np.broadcast_to(True if piece.complete_rows is None else piece.complete_rows, piece.rows)
         labels = self._of_summaries(block, is_picked)
         rows = np.array([label.row for label in labels], int)
-        claims = [(int(block.lines[label.row]), label.text) for label in compress(labels, is_fitted[rows])]
+        # A row that cannot be fitted needs no proof. If it has none, it counts as a row with missing values.
+        needs_proof = is_fitted[rows]
+        claims = [Claim(int(block.lines[row]), column, text) for row, column, text in compress(labels, needs_proof)]
 
+        self._note(claims)
+        self._has_data |= np.count_nonzero(is_fitted) > len(claims)
         self._unlabelled.add(columns, block.lines, is_fitted, rows)
-        closes_block = self._proofs.add(columns, rows, is_fitted[rows], claims)
-        self._count += len(claims)
-        self._lines += [line for line, _ in claims[: MOST_LISTED - len(self._lines)]]
-        if len(self._labels) <= MOST_LABELS:
-            self._labels.update((label.column, label.text) for label in compress(labels, is_fitted[rows]))
-        # One that cannot be fitted needs no proof. If it has none, it counts as a row with missing values.
-        return piece.without(rows[is_fitted[rows] | (is_picked[rows] & closes_block)], "summary")
+        closes_block = self._proofs.add(columns, rows, needs_proof, claims)
+        return piece.without(rows[needs_proof | (is_picked[rows] & closes_block)], "summary")
 
     def _of_summaries(self, block: Block, is_picked: Array) -> list[Label]:
-        """Without those that are data: the kept, and a category's."""
+        """Without those that are data: the kept, and those that are like their neighbours'."""
         labels = [label for label in block.labels if not self._options.keeps(block.lines[label.row])]
         if picked := [label for label in labels if is_picked[label.row]]:
             places = np.cumsum(is_picked)[[label.row for label in picked]]
             others_above = (places - np.arange(len(picked))).tolist()  # The same for labels that follow one another.
-            runs = groupby(zip((label.text for label in picked), others_above, strict=True))
-            self._categories.update(text for (text, _), run in runs if len([*run]) >= _RUN_OF_A_CATEGORY)
-        return [label for label in labels if label.text not in self._categories]
+            runs = groupby(zip((series_of(label.text) for label in picked), others_above, strict=True))
+            self._series.update(series for (series, _), run in runs if len([*run]) >= _RUN_OF_DATA)
+        return [label for label in labels if series_of(label.text) not in self._series]
+
+    def _note(self, claims: Sequence[Claim]) -> None:
+        self._count += len(claims)
+        self._lines += [claim.line for claim in claims[: MOST_LISTED - len(self._lines)]]
+        if len(self._labels) <= MOST_LABELS:
+            self._labels.update((claim.column, claim.text) for claim in claims)
 
     def close(self) -> None:
         if unproved := self._proofs.first_unproved():
-            line, text = unproved
-            doubt = f"is labelled {text}, but the rows beside it do not add up to it."
-            if others := self._count - 1:
-                doubt += f" The file has {counted(others, f'more {self._source.unit}')} with such a label."
-            condition = condition_against(self._source, self._labels, self._options)
-            raise query(
-                self._source, line, doubt, self._lines, are_all=self._count == len(self._lines), condition=condition
-            )
+            raise self._query(unproved)
         self._unlabelled.close(self._proofs.whole)
+
+    def _query(self, claim: Claim) -> DataError:
+        source = self._source
+        doubt = f"is labelled {claim.text}, but the rows beside it do not add up to it."
+        if others := self._count - 1:
+            doubt += f" The file has {counted(others, f'more {source.unit}')} with such a label."
+        condition = condition_against(source, self._labels, self._options)
+        are_all = self._count == len(self._lines)
+        error = query(source, claim.line, doubt, self._lines, are_all=are_all, condition=condition)
+        return error if self._has_data else error.without("skip", "where")  # Those would leave no rows.

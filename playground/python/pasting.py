@@ -2,6 +2,7 @@
 
 import re
 from contextlib import chdir, suppress
+from itertools import compress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -9,8 +10,10 @@ from typing import Any
 from lsqsym import LsqError
 from lsqsym.tables import DataError, ReadOptions, Table
 from lsqsym.tables.cells import is_value
+from lsqsym.tables.faults import spot_of
 from lsqsym.tables.files import file_source
 from lsqsym.tables.names import NoHeaderError
+from lsqsym.tables.source import Source
 
 MOST_ROWS = 20_000
 _POINT = rb"\(([^()]+)\)[\s,;]*"
@@ -39,27 +42,39 @@ def _rows(columns: list[list[str]]) -> list[tuple[str, ...]]:
 def _read(content: bytes, names: list[str] | None) -> tuple[list[str], list[list[str]]]:
     with TemporaryDirectory() as folder, chdir(folder):
         Path("table.csv").write_bytes(content)
-        options = ReadOptions(columns=names)
-        source = file_source("table.csv", options)
+        source = file_source("table.csv", ReadOptions(columns=names))
         wanted = {place: lambda: None for place, name in enumerate(source.names) if name}
-        blocks, table = [*source.blocks(wanted)], Table([source], options)
-        columns = [[str(cell or "").strip() for block in blocks for cell in block.cells[place]] for place in wanted]
-        if max(map(len, columns), default=0) > MOST_ROWS:
+        blocks = [*source.blocks(wanted)]
+        lines = [line for block in blocks for line in block.lines]
+        if len(lines) > MOST_ROWS:
             raise LsqError(f"This page takes up to {MOST_ROWS:,} rows. For more, run: lsqsym fit MODEL FILE")
-        columns = [_with_points(table, *each) for each in zip(table.names, columns, strict=True)]
-    # A closing row of totals is known by its arithmetic, so only the columns of numbers have lost it.
-    return [*table.names], [cells[: min(map(len, columns))] for cells in columns]
+        every_row = Table([source], ReadOptions(keep="1-"))
+        columns, numeric = [], []
+        for place, name in zip(wanted, every_row.names, strict=True):
+            cells = [str(cell or "").strip() for block in blocks for cell in block.cells[place]]
+            if numbers := _with_points(every_row, name, cells):
+                numeric.append(name)
+            columns.append(numbers or cells)
+        data = _lines_of_data(source, numeric) if numeric else {*lines}
+    return every_row.names, [[*compress(cells, (line in data for line in lines))] for cells in columns]
 
 
-def _with_points(table: Table, name: str, cells: list[str]) -> list[str]:
-    """Only the file tells whether 2.000 is two thousand, so the numbers are settled here."""
+def _lines_of_data(source: Source, numeric: list[str]) -> set[int | None]:
+    """Those that are no summaries. The page may fit any column of numbers, so a summary must add up in them all."""
+    columns = Table([source], ReadOptions(date_order="none")).read(numeric)
+    count = len(columns.values[numeric[0]]) + columns.dropped
+    return {spot_of(columns.place(row)).line for row in range(count)}
+
+
+def _with_points(table: Table, name: str, cells: list[str]) -> list[str] | None:
+    """Only the file tells whether 2.000 is two thousand, so the numbers are settled here. None for text and dates."""
     try:
         values = table.read_with_gaps([name], {})[name].tolist()
     except DataError as error:
         doubts_mark = any("decimal" in mend.options for mend in error.mends)
         if doubts_mark and "," not in "".join(cells):  # The fit will question a comma, but not a point.
             raise
-        return cells  # Text and dates stay as they are.
+        return None
     return [*map(_written, cells, values)]
 
 
