@@ -8,6 +8,10 @@ class LsqError(ValueError):
     """A mistake that a user can mend. The message names the cause."""
 
 
+class ModelTextError(LsqError):
+    """The message points at a character of a formula."""
+
+
 class NeedsValueError(LsqError):
     """A name in the model must be given a number."""
 

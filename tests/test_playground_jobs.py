@@ -1,8 +1,8 @@
 """The playground's Python side, under the ordinary Python."""
 
 import json
-import re
 import math
+import re
 import subprocess
 import sys
 from base64 import b64encode
@@ -98,6 +98,10 @@ def test_files_are_read_in_their_dialect():
 @pytest.mark.parametrize("text", ["1 2\n2 3.50\n3 5\n", "t\t1\t2\t3\nv\t2\t3.50\t5\n", "(1, 2), (2, 3.50)\n(3, 5)\n"])
 def test_tables_as_students_write_them(text):
     assert read(text).items() >= cells("t,v;1,2;2,3.50;3,5").items()
+
+
+def test_a_slip_in_the_model_is_marked_as_such():
+    assert ask("fit", model="y = a + * x", table=cells("x,y"))["isInModel"]
 
 
 def test_a_row_of_totals_is_not_data():

@@ -11,7 +11,7 @@ from sympy.polys.matrices import DomainMatrix
 
 from lsqsym.algebra.evaluate import numeric
 from lsqsym.algebra.polynomials import atoms_of, expand
-from lsqsym.errors import DependentTermsError, LsqError
+from lsqsym.errors import DependentTermsError
 from lsqsym.model import Model, quoted, sum_text, to_text
 from lsqsym.model.markers import split
 from lsqsym.model.systems import terms_in

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from lark import Lark, Token, Tree, UnexpectedEOF, UnexpectedInput, UnexpectedToken
 
-from lsqsym.errors import LsqError
+from lsqsym.errors import LsqError, ModelTextError
 from lsqsym.model import limits
 from lsqsym.model.functions import FAMILIES, FUNCTIONS
 
@@ -97,11 +97,11 @@ def span(node: Node) -> tuple[int, int]:
     return vars(node.meta)["container_start_pos"], vars(node.meta)["container_end_pos"]
 
 
-def pointing(text: str, place: int, message: str) -> LsqError:
+def pointing(text: str, place: int, message: str) -> ModelTextError:
     """An error that shows the text around `place`, with a caret under it."""
     first = max(0, place - _CONTEXT)
     excerpt = "".join(each if each.isprintable() else " " for each in text[first : place + _CONTEXT])
-    return LsqError(f"{message} See character {place + 1}:\n    {excerpt}\n    {' ' * (place - first)}^")
+    return ModelTextError(f"{message} See character {place + 1}:\n    {excerpt}\n    {' ' * (place - first)}^")
 
 
 def name_of(node: Node) -> str | None:

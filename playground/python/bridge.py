@@ -21,7 +21,7 @@ from lsqsym.api.lesson_rows import given_number
 from lsqsym.api.lesson_spec import CURVED_ROUTES, LINEAR_ROUTES
 from lsqsym.codegen.search import model_and_search
 from lsqsym.codegen.targets import target_named
-from lsqsym.errors import NeedsValueError
+from lsqsym.errors import ModelTextError, NeedsValueError
 from lsqsym.fitting.result import plain
 from lsqsym.lesson.document import Block, Document, Prose, Section
 from lsqsym.model.matrix_form import matrix_form
@@ -168,6 +168,8 @@ def answer(job: str, request: str) -> str:
         message = _on_this_page(error.cause, next(ways, None))
         if error.spot.line and not error.spot.source:  # A row of the page's table, rather than a line of a file.
             row, column = error.spot.line - 1, error.spot.column
+    except ModelTextError as error:
+        return json.dumps({"mistake": str(error), "isInModel": True})
     except NeedsValueError as error:
         message = _on_this_page(str(error), "write a number in the model in place of the name")
     except LsqError as error:

@@ -53,6 +53,7 @@ export interface Mistake {
   mistake: string;
   row?: number | null;
   column?: string | null;
+  isInModel?: boolean;
 }
 
 export type Job = keyof Answers;

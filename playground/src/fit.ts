@@ -32,7 +32,7 @@ export const fitPanel: Panel<"fit"> = {
   complain(mistake) {
     const message = mistake?.mistake ?? "";
     const isOfTable = typeof mistake?.row === "number" || state.model === lastFit.model || !state.table.rows.length;
-    const isOfModel = mistake !== undefined && (!isOfTable || /\^$/m.test(message));
+    const isOfModel = mistake !== undefined && (!isOfTable || mistake.isInModel === true);
     if (mistake) lastFit.checkedSource = undefined; // It agreed on another table.
     say("model-mistake", isOfModel ? message : "");
     say("table-mistake", isOfModel ? "" : message);
