@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -11,6 +12,7 @@ from hypothesis import strategies as st
 
 import lsqsym
 from lsqsym.tables import DataError, ReadOptions, labels
+from lsqsym.tables.faults import listed
 from lsqsym.tables.files import file_source
 
 LINE, TRUE = "y = a + b*x", pytest.approx({"a": 10, "b": 2})
@@ -144,6 +146,7 @@ def test_a_label_like_its_neighbours_is_data(tmp_path_factory, slope, names, des
         ["ND", "SD", "NE", "KS", "OK", "TX", "NM", "AZ"],
         ["Ann", "Bob", "Eve", "Max", "Sam", "Tom", "Uma", "Zoe"],
         [*"YNNYNYNN"],
+        ["Blank", "Std", "Std", "QC", "Std", "Std", "Blank", "QC"],
         ["SW", "N", "SE", "E", "SE", "N", "NW", "W"],
         ["Summer", "Totalitarian", "Sumner", "Meander", "Median Lake", "Summit", "Somalia", "Mediaeval"],
     ],
@@ -204,6 +207,17 @@ def test_the_quick_searches_miss_no_label(tmp_path, monkeypatch, kind):
         assert [label for block in found for label in block.labels] == [(2, 0, text)]
 
 
+LABEL_PARTS = ["Total", "sub", "Mean", "ИТОГО", "SD", "North", "Ōme", "7", " ", ":", "-", ","]
+
+
+@given(st.lists(st.lists(st.sampled_from(LABEL_PARTS), max_size=3).map("".join), min_size=1, max_size=3))
+def test_the_search_of_a_line_finds_any_label(cells):
+    line = listed(cells)
+    rows = enumerate([[cell.strip() for cell in cells], ["Total"]])  # A short word needs a neighbour.
+    if next(labels.labels_in(rows)).row == 0:
+        assert pl.Series([line]).str.contains(labels.in_one_line(",")).item()
+
+
 @given(st.lists(st.integers(1, 6), min_size=2, max_size=6), st.booleans(), st.integers(1, 9), st.booleans())
 def test_a_block_may_lie_in_several_batches(tmp_path, monkeypatch, sizes, above, batch, is_stale):
     monkeypatch.setattr("lsqsym.tables.files.PARQUET_ROWS", batch)
@@ -243,6 +257,16 @@ def test_a_series_of_labels_is_data(saved, label):
     x = np.arange(4.0)
     frame = pd.DataFrame({"site": [*map(label.format, range(4))], "x": x, "y": 10 + 2 * x})
     assert lsqsym.fit(LINE, saved(frame)).n == 4
+
+
+@pytest.mark.parametrize("label", ["Total {}", "{} mean"])
+def test_the_summaries_of_groups_at_the_foot_are_no_series(saved, label):
+    x = np.array([1.5, 2, 3, 4.5, 5, 7])
+    rows = pd.DataFrame({"site": [*"AABBCC"], "x": x, "y": 10 + 2 * x})
+    foot = rows.groupby("site").agg("sum" if "Total" in label else "mean").rename(label.format).reset_index()
+    path = saved(pd.concat([rows, foot]))
+    found = lsqsym.fit(LINE, path, **queried(path)[0])
+    assert (found.n, found.coefficients) == (6, TRUE)
 
 
 def test_no_mend_leaves_out_every_row(tmp_path):

@@ -15,10 +15,10 @@ _TOTALS = (
 _PARTS = "grand|sub|sous|zwischen|gesamt|teil|end"  # As in Subtotal and Zwischensumme.
 _STATISTICS = (
     "mean|average|avg|moyenne|mittel|mittelwert|durchschnitt|media|medio|média|promedio|gemiddelde|medel|średnia"
-    "|среднее|平均|平均值|平均値|평균|median|minimum|maximum|variance|std|stdev|stddev|st dev|std dev"
+    "|среднее|平均|平均值|平均値|평균|median|minimum|maximum|variance|stdev|stddev|st dev|std dev"
     r"|st\.dev|st\. dev|std\.dev|std\. dev|std deviation|std\. deviation|standard deviation"
 )
-_SHORT = "min|max|sd|se|sem|cv|rsd|n|count"  # A name, a state or a wind may be spelled so too.
+_SHORT = "min|max|sd|std|se|sem|cv|rsd|n|count"  # A name, a state, a wind or a standard may be spelled so too.
 
 _TOTAL = rf"(?:(?:{_PARTS})[ -]?)?(?:{_TOTALS})"
 _IN_ANY_CELL = re.compile(rf"\W*{_TOTAL}\W*", re.IGNORECASE)
@@ -87,5 +87,8 @@ def _any_of(words: Iterable[bytes]) -> str:
 
 def in_one_line(separator: str) -> str:
     """For the second step, which looks at each line of a text in which the first found a word."""
-    first_cell = rf'^[^a-z0-9]*(?:[^\x{ord(separator):02x}]*|"[^"]*)'
-    return rf"(?i)(?:{_TOTALS}|{first_cell}(?:{_STATISTICS})|^[^a-z0-9]*(?:{_SHORT}))(?:[^a-z]|$)"
+    between, signs = rf"\x{ord(separator):02x}", "[^a-z0-9]*"
+    end_of_cell = f"{signs}(?:{between}|$)"
+    any_cell = f"(?:^|{between}){signs}{_TOTAL}{end_of_cell}"
+    first_cell = f'{_TOTAL}(?:[^a-z]|$)|(?:(?:[^{between}]*|"[^"]*)(?:{_TOTALS}|{_STATISTICS})|{_SHORT}){end_of_cell}'
+    return f"(?i){any_cell}|^{signs}(?:{first_cell})"

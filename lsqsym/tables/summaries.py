@@ -35,6 +35,12 @@ def numbers_beside_labels(cells: Any, labels: Sequence[Label]) -> Any:
     return cells.clone().scatter(sorted(words), None) if words else cells
 
 
+def _are_data(run: Sequence[str], other_rows: int) -> bool:
+    """Like labels in a row are a category, or the table's own series. Under more rows, Total A to Total C sum those."""
+    is_category = len({*run}) == 1
+    return len(run) >= _RUN_OF_DATA and (is_category or len(run) > other_rows)
+
+
 class Summaries:
     """Watches one pass over one file.
 
@@ -47,8 +53,8 @@ class Summaries:
         self._proofs = Proofs(len(names), with_spread=source.is_text)
         self._unlabelled = Unlabelled(source, [*map(source.position, names)], options)
         self._series: set[str] = set()  # Of labels that stand in runs.
+        self._data_rows = 0
         # For the message, which covers every labelled row that could be fitted.
-        self._has_data = False
         self._count = 0
         self._lines: list[int] = []
         self._labels: set[tuple[int, str]] = set()
@@ -68,7 +74,7 @@ class Summaries:
         claims = [Claim(int(block.lines[row]), column, text) for row, column, text in compress(labels, needs_proof)]
 
         self._note(claims)
-        self._has_data |= np.count_nonzero(is_fitted) > len(claims)
+        self._data_rows += int(np.count_nonzero(is_fitted)) - len(claims)
         self._unlabelled.add(columns, block.lines, is_fitted, rows)
         closes_block = self._proofs.add(columns, rows, needs_proof, claims)
         return piece.without(rows[needs_proof | (is_picked[rows] & closes_block)], "summary")
@@ -79,8 +85,11 @@ class Summaries:
         if picked := [label for label in labels if is_picked[label.row]]:
             places = np.cumsum(is_picked)[[label.row for label in picked]]
             others_above = (places - np.arange(len(picked))).tolist()  # The same for labels that follow one another.
-            runs = groupby(zip((series_of(label.text) for label in picked), others_above, strict=True))
-            self._series.update(series for (series, _), run in runs if len([*run]) >= _RUN_OF_DATA)
+            others = self._data_rows + int(np.count_nonzero(is_picked)) - len(picked)
+            pairs = zip((label.text for label in picked), others_above, strict=True)
+            for (series, _), run in groupby(pairs, lambda pair: (series_of(pair[0]), pair[1])):
+                if _are_data([text for text, _ in run], others):
+                    self._series.add(series)
         return [label for label in labels if series_of(label.text) not in self._series]
 
     def _note(self, claims: Sequence[Claim]) -> None:
@@ -102,4 +111,4 @@ class Summaries:
         condition = condition_against(source, self._labels, self._options)
         are_all = self._count == len(self._lines)
         error = query(source, claim.line, doubt, self._lines, are_all=are_all, condition=condition)
-        return error if self._has_data else error.without("skip", "where")  # Those would leave no rows.
+        return error if self._data_rows else error.without("skip", "where")  # Those would leave no rows.
