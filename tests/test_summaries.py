@@ -269,6 +269,20 @@ def test_the_summaries_of_groups_at_the_foot_are_no_series(saved, label):
     assert (found.n, found.coefficients) == (6, TRUE)
 
 
+@pytest.mark.parametrize("others", [["Range"], ["%CV"], ["Skewness", "Q1"], ["Median", "Range", "Std error"]])
+def test_a_statistic_that_cannot_be_checked_is_queried(saved, others):
+    foot = pd.DataFrame({"site": others, "x": 77.7, "y": 0.123})
+    path = saved(pd.concat([blocks([6], "Mean", how="mean"), foot]))
+    found = lsqsym.fit(LINE, path, **queried(path)[0])
+    assert (found.n, found.coefficients) == (6, TRUE)
+
+
+def test_names_below_their_own_total_are_data(saved):
+    frame = blocks([5, 3], "Total", above=True)
+    frame.loc[7:, "site"] = ["Ann", "Bob", "Eve"]
+    assert lsqsym.fit(LINE, saved(frame)).n == 8
+
+
 def test_no_mend_leaves_out_every_row(tmp_path):
     (path := tmp_path / "data.csv").write_text("s,x,y\nNorth mean,1,12\nSouth mean,2,14\nEast mean,4,18\n")
     (keeping,) = queried(path)

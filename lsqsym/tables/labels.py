@@ -17,14 +17,16 @@ _STATISTICS = (
     "mean|average|avg|moyenne|mittel|mittelwert|durchschnitt|media|medio|média|promedio|gemiddelde|medel|średnia"
     "|среднее|平均|平均值|平均値|평균|median|minimum|maximum|variance|stdev|stddev|st dev|std dev"
     r"|st\.dev|st\. dev|std\.dev|std\. dev|std deviation|std\. deviation|standard deviation"
+    r"|std error|std\. error|standard error"
 )
-_SHORT = "min|max|sd|std|se|sem|cv|rsd|n|count"  # A name, a state, a wind or a standard may be spelled so too.
+# A name, a state, a wind or a standard may be spelled so too.
+_SHORT = "min|max|sd|std|se|sem|cv|rsd|n|count|var|range|mode|iqr"
 
 _TOTAL = rf"(?:(?:{_PARTS})[ -]?)?(?:{_TOTALS})"
 _IN_ANY_CELL = re.compile(rf"\W*{_TOTAL}\W*", re.IGNORECASE)
 # As a spreadsheet's North Total or North Average. In a later cell, "average" may well be a rating.
 _IN_FIRST_CELL = re.compile(rf"\W*(?:{_TOTAL}\b.*|(?:.*\s)?(?:{_TOTAL}|{_STATISTICS})\W*)", re.IGNORECASE)
-_IS_SHORT = re.compile(rf"({_SHORT})\W*", re.IGNORECASE)
+_IS_SHORT = re.compile(rf"\W*({_SHORT})\W*", re.IGNORECASE)
 _OFTEN_IN_WORDS = 4  # So few letters often start a longer word, as in Summit.
 
 

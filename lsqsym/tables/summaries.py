@@ -75,8 +75,8 @@ class Summaries:
 
         self._note(claims)
         self._data_rows += int(np.count_nonzero(is_fitted)) - len(claims)
-        self._unlabelled.add(columns, block.lines, is_fitted, rows)
         closes_block = self._proofs.add(columns, rows, needs_proof, claims)
+        self._unlabelled.add(columns, block.lines, is_fitted, rows, closes_block)
         return piece.without(rows[needs_proof | (is_picked[rows] & closes_block)], "summary")
 
     def _of_summaries(self, block: Block, is_picked: Array) -> list[Label]:

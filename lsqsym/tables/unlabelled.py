@@ -30,9 +30,11 @@ class Unlabelled:
         self._unused = [k for k in range(len(source.names)) if k not in positions and source.can_read(k)]
         self._head = self._tail = np.empty((len(positions) + 1, 0))
         self._count = 0
-        self._above_last_label = 0
+        self._above_last_summary = 0
 
-    def add(self, columns: Sequence[Array], lines: Sequence[int], is_fitted: Array, labelled: Array) -> None:
+    def add(
+        self, columns: Sequence[Array], lines: Sequence[int], is_fitted: Array, labelled: Array, closes_block: Array
+    ) -> None:
         def between(start: int, stop: int) -> Array:
             rows = np.setdiff1d(np.arange(max(start, 0), min(stop, len(lines))), labelled, assume_unique=True)
             numbers = lines.start + rows if isinstance(lines, range) else np.asarray(lines)[rows]
@@ -42,8 +44,9 @@ class Unlabelled:
         if self._count < _HEAD_ROWS:
             self._head = np.hstack([self._head, between(0, _HEAD_ROWS + len(labelled))])[:, :_HEAD_ROWS]
         self._tail = np.hstack([self._tail, between(count - _TAIL_ROWS, len(lines))])[:, -_TAIL_ROWS:]
-        if len(labelled):
-            self._above_last_label = self._count + int(labelled[-1]) + 1 - len(labelled)
+        if closes_block.any():
+            others_above = labelled - np.arange(len(labelled))
+            self._above_last_summary = self._count + int(others_above[closes_block][-1])
         self._count += count
 
     @np.errstate(all="ignore")
@@ -62,10 +65,11 @@ class Unlabelled:
         for size in range(min(_TAIL_ROWS, self._count - _PARTS_OF_A_TOTAL), 0, -1):
             rows, above = self._tail[numeric, -size:], self._count - size
             rest = _without(whole, rows, head[:, :above])
-            self._query_end(rows, self._tail[-1, -size:], rest, place, follows_label=above == self._above_last_label)
+            follows_summary = above == self._above_last_summary
+            self._query_end(rows, self._tail[-1, -size:], rest, place, follows_summary=follows_summary)
         if self._count > _PARTS_OF_A_TOTAL:
             rest = _without(whole, head[:, :1], head[:, 1:])
-            self._query_end(head[:, :1], lines[:1], rest, place, follows_label=False)
+            self._query_end(head[:, :1], lines[:1], rest, place, follows_summary=False)
 
     def _query_subtotals(self, values: Array, lines: Array, place: Array) -> None:
         rows = [*_closing_sums(values, place)]
@@ -82,22 +86,18 @@ class Unlabelled:
             rows_below = self._count - 1 - rows[-1]  # One may be a grand total, which is queried next.
             raise query(self._source, doubtful[0], doubt, doubtful, are_all=rows_below <= 1, condition=condition)
 
-    def _query_end(self, rows: Array, lines: Array, rest: Array, place: Array, *, follows_label: bool) -> None:
-        """The first row, or the last few. Other statistics count only after a sum, a mean or a label."""
+    def _query_end(self, rows: Array, lines: Array, rest: Array, place: Array, *, follows_summary: bool) -> None:
+        """The first row, or the last few. After a labelled summary, odd text such as Skewness is enough."""
         count, total, _, low, high = rest
         first = rows[:, :1]
         sums = is_sum(first, total, count, place) & (np.abs(first) > np.maximum(high, -low))
         means = is_equal(first, total / count, _places_of_means(high - low, place))
-        is_sum_or_mean = sums.any() or means.all()
-        if not ((is_sum_or_mean or follows_label) and self._open_to_query(lines[:1])):
-            return
-        adds_up = is_stated(rest, rows) | (lines == 0)
-        adds_up[0] |= is_sum_or_mean
-        if not adds_up.all():
+        adds_up = (sums.any() or means.all()) and (is_stated(rest, rows) | (lines == 0))[1:].all()
+        if not ((adds_up or follows_summary) and self._open_to_query(lines[:1])):
             return
         doubtful = self._open_to_query(lines)
         odd_cells, is_in_series = likeness(self._source, doubtful[0], self._unused)
-        is_total = sums.any() and (sums | means).all()
+        is_total = adds_up and sums.any() and (sums | means).all()
         if odd_cells or (is_total and not is_in_series):
             raise query(self._source, doubtful[0], "may be a summary of the other rows.", doubtful)
 
@@ -106,7 +106,7 @@ class Unlabelled:
 
 
 def _without(whole: Array, rows: Array, others: Array) -> Array:
-    """The tally of all but these rows. Extremes cannot be subtracted, so they come from those `others` that were kept."""
+    """The tally of all but these rows. Extremes cannot be subtracted, so they come from the `others` at hand."""
     tally = whole - tally_of([*rows], np.array([0]), with_spread=True)
     tally[3:, :, 0] = others.min(axis=1), others.max(axis=1)
     return tally
