@@ -38,7 +38,8 @@ class ParquetSource(Source):
     def __init__(self, stream: Stream, options: ReadOptions) -> None:
         self._stream, self.label, self._options = stream, stream.label, options
         with self._opened() as file:
-            self._stored_names, self._rows = file.schema_arrow.names, file.metadata.num_rows
+            self._stored_names: list[str] = file.schema_arrow.names
+            self._rows = file.metadata.num_rows
             texts = (k for k, kind in enumerate(file.schema_arrow.types) if _TEXT.match(str(kind)))
             self._labels = next(filter(self.can_read, texts), None)  # Reading every column of text would take too long.
             self._is_coded = self._labels is not None and _repeats_itself(file, self._stored_names[self._labels])
