@@ -106,7 +106,7 @@ def test_a_header_file_holds_c(run):
 @pytest.mark.parametrize("name", ["line.csv", "line.xlsx"])
 def test_a_skipped_total_is_named(run, line, name):
     pd.DataFrame({"x": [*DATA["x"], "Total"], "y": [*DATA["y"], 16]}).to_excel("line.xlsx", index=False)
-    assert "1 as a summary of the rows above" in " ".join(run(line.format("y=a+b*x", name)).output.split())
+    assert "1 as a summary of other rows" in " ".join(run(line.format("y=a+b*x", name)).output.split())
 
 
 def test_a_table_of_fits_states_its_time_axis(run):

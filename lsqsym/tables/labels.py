@@ -24,8 +24,8 @@ _SHORT = "min|max|sd|std|se|sem|cv|rsd|n|count|var|range|mode|iqr"
 
 _TOTAL = rf"(?:(?:{_PARTS})[ -]?)?(?:{_TOTALS})"
 _IN_ANY_CELL = re.compile(rf"\W*{_TOTAL}\W*", re.IGNORECASE)
-# As a spreadsheet's North Total or North Average. In a later cell, "average" may well be a rating.
-_IN_FIRST_CELL = re.compile(rf"\W*(?:{_TOTAL}\b.*|(?:.*\s)?(?:{_TOTAL}|{_STATISTICS})\W*)", re.IGNORECASE)
+# As a spreadsheet's North Total or North Average. In a later cell, "average" may well be a rating. =SUM(A1) is none.
+_IN_FIRST_CELL = re.compile(rf"(?!=\w)\W*(?:{_TOTAL}\b.*|(?:.*\s)?(?:{_TOTAL}|{_STATISTICS})\W*)", re.IGNORECASE)
 _IS_SHORT = re.compile(rf"\W*({_SHORT})\W*", re.IGNORECASE)
 _OFTEN_IN_WORDS = 4  # So few letters often start a longer word, as in Summit.
 
