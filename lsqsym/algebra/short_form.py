@@ -5,17 +5,19 @@ level of a category. What is left is a smaller system, in sums about the means.
 """
 
 from collections import Counter
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
-from functools import cached_property
+from functools import cached_property, reduce
 from itertools import product
+from operator import add
 from typing import NamedTuple
 
 import sympy as sp
 
 from lsqsym.algebra.blocks import blocks_of
 from lsqsym.algebra.evaluate import ExactRows
+from lsqsym.algebra.substitution import Substitution
 from lsqsym.model import Model
 from lsqsym.model.markers import Level, at_level, split, with_indicators_merged
 
@@ -92,10 +94,14 @@ class ShortForm:
         self._variables = {*map(sp.Symbol, model.variables), *weighing}
 
         coefficients = [*map(sp.Symbol, model.coefficients)]
-        self.substituted = _solved_constraints(model)
-        self.equations = [self._equation(*pair) for pair in zip(model.equations or [model], weights, strict=True)]
+        substitution = Substitution(model)
+        self.substituted = substitution.solved
+        self.equations = [
+            Equation(*_factor_and_rest(weight, self._variables), *substitution.reduced(equation))
+            for equation, weight in zip(model.equations or [model], weights, strict=True)
+        ]
         charged = (a for a, is_charged in zip(coefficients, model.penalised, strict=True) if is_charged)
-        self._penalty = ridge * sp.Add(*(self.substituted.get(a, a) ** 2 for a in charged))
+        self.penalty = ridge * sp.Add(*(self.substituted.get(a, a) ** 2 for a in charged))
 
         self.constants = {k: found for k, each in enumerate(self.equations) if (found := self._constants_of(each))}
         eliminated = {*self.substituted, *(a for each in self.constants.values() for a in each.coefficients)}
@@ -108,12 +114,14 @@ class ShortForm:
         return self._symbols[meaning]
 
     def value(self, symbol: sp.Symbol, rows: ExactRows) -> Fraction:
-        """Of a mean or a sum about the means, on data."""
+        """Of a mean or a sum, on data."""
+        return Fraction(self.in_plain_sums(symbol, lambda summand: sum(rows[summand], Fraction(0))))
 
-        def total(summand: sp.Expr) -> Fraction:
-            return sum(rows[summand], Fraction(0))
-
+    def in_plain_sums(self, symbol: sp.Symbol, total: Callable[[sp.Expr], Fraction | sp.Expr]) -> Fraction | sp.Expr:
+        """A mean or a sum, from what `total` gives for each summand."""
         meaning = self.meanings[symbol]
+        if isinstance(meaning, PlainSum):
+            return total(meaning.summand)
         if isinstance(meaning, Mean):
             weight = meaning.weight * meaning.level
             return total(weight * meaning.quantity) / total(weight)
@@ -121,22 +129,12 @@ class ShortForm:
         f, g = meaning.first.quantity, meaning.second.quantity
         levels = next(each.levels for each in self.constants.values() if each.category == meaning.first.category)
         weights = [meaning.first.weight * level for level in levels if meaning.level in (1, level)]
-        return sum((total(w * f * g) - total(w * f) * total(w * g) / total(w) for w in weights), Fraction(0))
-
-    def _equation(self, equation: Model, weight: sp.Expr) -> Equation:
-        response = equation.response
-        terms: dict[sp.Symbol, sp.Expr] = {}
-        for a, term in zip(map(sp.Symbol, equation.coefficients), equation.terms, strict=True):
-            known, multiples = _linear_in(self.substituted.get(a, a), self.model.coefficients)
-            response -= known * term
-            for other, multiple in multiples.items():
-                terms[other] = terms.get(other, sp.S.Zero) + multiple * term
-        return Equation(*_factor_and_rest(weight, self._variables), response, terms)
+        return reduce(add, (total(w * f * g) - total(w * f) * total(w * g) / total(w) for w in weights))
 
     def _constants_of(self, equation: Equation) -> Constants | None:
         """A category takes more coefficients out than a plain constant does, so it is tried first."""
         uses = Counter(a for each in self.equations for a in each.terms)
-        own = {a: term for a, term in equation.terms.items() if uses[a] == 1 and not self._penalty.has(a)}
+        own = {a: term for a, term in equation.terms.items() if uses[a] == 1 and not self.penalty.has(a)}
         for category, levels in (*_categories(self.model), (None, [sp.S.One])):
             others = self._variables - {category}
             steady = [a for a, term in equation.terms.items() if not term.free_symbols & others]
@@ -187,7 +185,7 @@ class ShortForm:
         factor, summand = _factor_and_rest(with_indicators_merged(equation.weight * f * g), self._variables)
         return equation.scale * k * m * factor * self.symbol(PlainSum(summand)) if factor else sp.S.Zero
 
-    def _product(self, place: int, first: sp.Expr, second: sp.Expr) -> sp.Expr:
+    def product(self, place: int, first: sp.Expr, second: sp.Expr) -> sp.Expr:
         """About the means, if the equation's constants have been eliminated."""
         if place not in self.constants:
             return self.plain_product(place, first, second)
@@ -219,15 +217,15 @@ class ShortForm:
         """The normal equations of the slopes, with the right side as the last column."""
         matrix = sp.zeros(len(self.slopes), len(self.slopes))
         known = sp.zeros(len(self.slopes), 1)
-        if self._penalty and self.slopes:
-            halved = [sp.expand(self._penalty.diff(a) / 2) for a in self.slopes]
+        if self.penalty and self.slopes:
+            halved = [sp.expand(self.penalty.diff(a) / 2) for a in self.slopes]
             matrix, known = sp.linear_eq_to_matrix(halved, self.slopes)
         for place, equation in enumerate(self.equations):
             terms = {j: equation.terms[a] for j, a in enumerate(self.slopes) if a in equation.terms}
             for j, k in product(terms, repeat=2):
-                matrix[j, k] += self._product(place, terms[j], terms[k])
+                matrix[j, k] += self.product(place, terms[j], terms[k])
             for j, term in terms.items():
-                known[j] += self._product(place, term, equation.response)
+                known[j] += self.product(place, term, equation.response)
         return matrix.row_join(known)
 
     @cached_property
@@ -258,27 +256,6 @@ def _categories(model: Model) -> list[tuple[sp.Symbol, list[sp.Expr]]]:
         sizes[category] = max(sizes.get(category, 0), int(place) + 1)
     in_order = sorted(sizes, key=sizes.__getitem__, reverse=True)
     return [(category, [Level(category, k) for k in range(sizes[category])]) for category in in_order]
-
-
-def _solved_constraints(model: Model) -> dict[sp.Symbol, sp.Expr]:
-    """Some coefficients in terms of the rest. A constant goes first, and a division by a symbol is avoided."""
-    coefficients = [*map(sp.Symbol, model.coefficients)]
-    constants = {a for a, term in zip(coefficients, model.terms, strict=True) if term.is_number}
-    solved: dict[sp.Symbol, sp.Expr] = {}
-    for *row, value in model.constraints:
-        gap = sp.Add(*(k * solved.get(a, a) for k, a in zip(row, coefficients, strict=True))) - value
-        _, multiples = _linear_in(gap, model.coefficients)
-        a = max(multiples, key=lambda each: (each in constants, multiples[each].is_number, coefficients.index(each)))
-        formula = sp.expand_mul(-gap.xreplace({a: sp.S.Zero}) / multiples[a])
-        solved = {other: sp.expand_mul(each.xreplace({a: formula})) for other, each in solved.items()} | {a: formula}
-    return solved
-
-
-def _linear_in(expression: sp.Expr, names: Sequence[str]) -> tuple[sp.Expr, dict[sp.Symbol, sp.Expr]]:
-    """The part that holds none of the names, and what each one multiplies."""
-    held = sorted((each for each in expression.free_symbols if each.name in names), key=lambda a: names.index(a.name))
-    multiples = {a: sp.expand_mul(expression.diff(a)) for a in held}
-    return expression.xreplace(dict.fromkeys(held, sp.S.Zero)), {a: k for a, k in multiples.items() if k}
 
 
 def _factor_and_rest(expression: sp.Expr, variables: Collection[sp.Symbol]) -> tuple[sp.Expr, sp.Expr]:

@@ -10,35 +10,35 @@ from lsqsym.fitting import FitSpec, pose
 from lsqsym.fitting.fit import solve_rows
 from lsqsym.fitting.levels_and_knots import with_levels_and_knots
 from lsqsym.fitting.weighting import Weighting
-from lsqsym.lesson import bounds, calculus, categories, curve, errors, outline, reweighting, serial, splines
+from lsqsym.lesson import bounds, calculus, categories, curve, deming, errors, outline, reweighting, serial, splines
 from lsqsym.lesson.data import LessonRows
+from lsqsym.lesson.deming_data import WorkedLine
 from lsqsym.lesson.outline import Parts, Steps
 from lsqsym.lesson.problem import Problem
 from lsqsym.model import Model
-from lsqsym.model.expansion import Levels, expanded, require_categories, with_breaks
+from lsqsym.model.expansion import Levels, require_categories, with_breaks
 from lsqsym.model.markers import ORDER, breaks_of, size_of
 from lsqsym.tables import Table
 
 
 def with_levels(model: Model, fitting: FitSpec, table: Table | None) -> tuple[Model, Levels, list[object]]:
-    """The expanded model, its levels, and the categories and splines for which an example had to be assumed."""
+    """The model with its break points, its levels, and the categories and splines for which an example was assumed."""
     require_categories(model, fitting.levels)
     if not model.has_categories_or_splines:
         return model, {}, []
     if table:
         problem = pose(fitting, table)
         problem = with_levels_and_knots(problem, problem.read())
-        return expanded(problem.model, problem.levels, "A lesson"), problem.levels, []
+        return model.replace(terms=problem.model.terms, undecided=None), problem.levels, []
     levels = {name: fitting.levels.get(name, ("A", "B", "C")) for name in model.categories}
     even = {each: range(size_of(each) - ORDER + 2) for each in model.splines if not breaks_of(each)}
     placed = with_breaks(model, even)
     assumed = [*(levels.keys() - fitting.levels.keys()), *(set(placed.splines) - set(model.splines))]
-    return expanded(placed, levels, "A lesson"), levels, assumed
+    return placed, levels, assumed
 
 
-def _fitted(p: Problem, spec: LessonSpec, fitting: FitSpec, table: Table, exact: LessonRows) -> FittedRows:
-    texts = (spec.subject_to,) if isinstance(spec.subject_to, str) else tuple(spec.subject_to or ())
-    problem = pose(replace(fitting, subject_to=texts, ridge=float(p.ridge_value or 0) if p.ridge else None), table)
+def _fitted(p: Problem, fitting: FitSpec, table: Table, exact: LessonRows) -> FittedRows:
+    problem = pose(replace(fitting, ridge=float(p.ridge_value or 0) if p.ridge else None), table)
     rows = problem.read()
     return FittedRows(exact, problem, rows, solve_rows(with_levels_and_knots(problem, rows), rows))
 
@@ -51,6 +51,33 @@ def _change(p: Problem, fitting: FitSpec, weighting: Weighting | None, data: Fit
     return lesson_changes.with_input_errors(p, weighting, data) if weighting and weighting.of_inputs else None
 
 
+def _straight_line(p: Problem, spec: LessonSpec, weighting: Weighting | None) -> deming.Line | None:
+    """Where errors in an input leave a closed form. The other routes have only the iteration's normal equations."""
+    if not weighting or len(weighting.of_inputs) != 1 or spec.route not in (None, "calculus") or spec.loss:
+        return None
+    ((x, of_x),) = weighting.of_inputs
+    is_of_left = weighting.formulas and not weighting.is_propagated
+    return deming.line_of(p, deming.Bars(x, of_x, weighting.formulas[0][1])) if is_of_left else None
+
+
+def _of_line(line: deming.Line, spec: LessonSpec, stated: Steps, data: FittedRows | None) -> Parts:
+    parts: Parts = {
+        "The problem": stated | {"Measure the distance to the line": deming.distances(line)},
+        "The calculus route": deming.derivation(line),
+    }
+    if data:
+        worked = WorkedLine(line, data.exact)
+        used = data.exact.worked(line.p, spec.rounding, worked.solution)
+        parts["With the data"] = {
+            "Tabulate the sums": worked.sums(),
+            "Work out the coefficients": worked.solved(),
+            "Measure the fit": worked.misfit(),
+            "Work out the standard errors": errors.given(line.p, data.result.standard_errors),
+            "Use the fitted model": curve.fitted_model(used, data.exact.at),
+        }
+    return parts
+
+
 def linear(
     p: Problem,
     spec: LessonSpec,
@@ -59,14 +86,18 @@ def linear(
     given: tuple[Table, LessonRows] | None,
     assumed: Collection[object],
 ) -> Parts:
-    data = _fitted(p, spec, fitting, *given) if given and (spec.change or p.model.bounds) else None
-    change, measured = _change(p, fitting, weighting, data), given[1] if given else None
+    data = _fitted(p, fitting, *given) if given and (spec.change or p.model.bounds) else None
+    line = _straight_line(p, spec, weighting)
+    change = None if line else _change(p, fitting, weighting, data)
+    measured = given[1] if given else None
     q, rows = (change.p, change.rows) if change else (p, measured)
-    steps: Steps = {"State the model": calculus.model(p, changed=bool(change or p.model.bounds))}
+    steps: Steps = {"State the model": calculus.model(p, changed=bool(line or change or p.model.bounds))}
     if p.model.categories:
         steps["Give each level a column"] = categories.indicators(p, assumed)
     if p.model.splines:
         steps["Write the spline in B-splines"] = splines.basis(p, assumed)
+    if line:
+        return _of_line(line, spec, steps, data)
     if change:
         steps |= change.steps
     elif weighting and (weighting.absolute or p.weight_columns):

@@ -8,12 +8,12 @@ import sympy as sp
 
 from lsqsym.algebra import derive
 from lsqsym.algebra.general import Family
-from lsqsym.algebra.grid import grid_weights, parse_grid
-from lsqsym.algebra.integrals import Interval, parse_interval
+from lsqsym.algebra.integrals import parse_interval
 from lsqsym.algebra.transformations import transformation
 from lsqsym.api import lesson_systems
 from lsqsym.api.fits import fit
 from lsqsym.api.lesson_linear import linear, with_levels
+from lsqsym.api.lesson_points import on_grid, on_interval
 from lsqsym.api.lesson_rows import given_number, read_rows
 from lsqsym.api.lesson_spec import CURVED_ROUTES, LINEAR_ROUTES, LessonSpec, refuse_first
 from lsqsym.api.lesson_spheres import of_sphere
@@ -32,6 +32,8 @@ from lsqsym.lesson.problem import Problem, derivation_of
 from lsqsym.lesson.restrictions import NO_PROJECTION
 from lsqsym.lesson.transformed import Linearisation, TransformedFit
 from lsqsym.model import Model
+from lsqsym.model.expansion import Levels, expanded
+from lsqsym.model.level_constraints import restricted_with_levels
 from lsqsym.model.means import refuse_borrowing, with_values
 
 
@@ -116,18 +118,18 @@ def of_model(spec: LessonSpec, fitting: FitSpec, data: Any) -> Parts:
         )
     if spec.route in CURVED_ROUTES:
         raise LsqError(f"The model is linear in its coefficients. Choose a --route from {', '.join(LINEAR_ROUTES)}.")
-    penalty, model = _penalty(spec, model, in_numbers=bool(rows or interval)), _restricted(spec, model)
+    penalty, model = _penalty(spec, model, in_numbers=bool(rows or interval)), _restricted(spec, fitting, model, levels)
     _refuse_beside_properties(spec, _obstacles_in_method(spec, model, weighting))
     # A lone column of weights is what the lesson calls w, so it needs no name of its own.
     is_own_column = weighting and weighting.weight.is_Symbol and weighting.weight.name not in model.variables
     weight_columns = weighting.columns if weighting and (spec.change or not is_own_column) else []
+    weight_columns = [name for name in weight_columns if name not in model.constants]
     derivation = derivation_of(model, weighted=spec.weighted or bool(weighting and not weighting.of_inputs))
-    p = Problem.of_model(derivation, spec.statistics, penalty, levels, weight_columns)
-    if interval:
-        return _continuous(p, interval, spec.at or {})
     if spec.grid:
-        grid = parse_grid([spec.grid] if isinstance(spec.grid, str) else spec.grid)
-        return _with_properties(spec, p, outline.linear(p, spec.route or "calculus", grid_weights(p.model, grid)))
+        return on_grid(spec, derivation)
+    p = Problem.of_model(derivation, spec.statistics, penalty, levels, () if interval else weight_columns)
+    if interval:
+        return on_interval(spec, p, interval)
     return linear(p, spec, fitting, weighting, (table, rows) if table and rows else None, assumed)
 
 
@@ -156,21 +158,6 @@ def _refuse_beside_borrowing(spec: LessonSpec, fitting: FitSpec, model: Model, w
         refuse_borrowing(model.replace(lags=()), f"A lesson in which {spec.change} reweights the rows")
 
 
-def _continuous(p: Problem, interval: Interval, at: Mapping[str, Any]) -> Parts:
-    model, x = p.model, interval.variable
-    # Beside unknown functions nothing is evaluated, so the left side and the constants may stay as names.
-    needed = model.inputs if model.unknown_functions else (*model.variables, *model.constants)
-    if others := [name for name in needed if name != x.name]:
-        raise LsqError(
-            f"On an interval of {x}, {others[0]} has no value. Put a known function on the left, "
-            f'as in "exp({x}) = a + b*{x}", and fix other names with --const.'
-        )
-    if set(at) - set(model.variables):
-        raise LsqError(f"--at needs a value for {x}, and for nothing else.")
-    point = {name: given_number(value, "--at") for name, value in at.items()}
-    return outline.continuous(p.over_interval(), interval, point)
-
-
 def _problem(spec: LessonSpec, model: Model) -> Problem:
     return Problem.of_model(derive(model, weighted=spec.weighted or bool(spec.weights)), spec.statistics)
 
@@ -182,8 +169,10 @@ def _penalty(spec: LessonSpec, model: Model, *, in_numbers: bool) -> Fraction | 
     return penalty
 
 
-def _restricted(spec: LessonSpec, model: Model) -> Model:
-    model = model.restricted(spec.subject_to, ridge=spec.ridge is not None)
+def _restricted(spec: LessonSpec, fitting: FitSpec, model: Model, levels: Levels) -> Model:
+    """With a term for each level."""
+    model = restricted_with_levels(model, levels, fitting.subject_to, ridge=spec.ridge is not None)
+    model = expanded(model, levels, "A lesson") if model.has_categories_or_splines else model
     if model.ridge and not any(model.penalised):
         raise LsqError("A ridge spares the constant, and this model has no other coefficient. Leave out --ridge.")
     if model.is_restricted and spec.route == "projection":

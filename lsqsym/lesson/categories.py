@@ -8,7 +8,7 @@ from lsqsym.lesson import system
 from lsqsym.lesson.document import Block, equations, prose
 from lsqsym.lesson.maths import ZERO, Fenced, Total, equal, times
 from lsqsym.lesson.problem import Problem
-from lsqsym.model.markers import Level, split
+from lsqsym.model.markers import Level, spanning, split
 
 
 def indicators(p: Problem, assumed: Collection[object]) -> Iterator[Block]:
@@ -28,7 +28,13 @@ def indicators(p: Problem, assumed: Collection[object]) -> Iterator[Block]:
                 yield prose(
                     text, scaled=", times their factor," if rest != 1 else "", rest=p.write(rest), first=labels[0]
                 )
-        yield prose("A sum that holds an indicator runs over one level's rows. For level {k}, the equation is:", k=k)
+            elif spanning(p.terms, p.terms.index(Level(g, 0) * rest)):
+                text = "The indicators{scaled} add up to {rest}, which the model has already. So the data cannot see "
+                text += "a change to every level's coefficient that the rest of the model takes back. A constraint "
+                text += "will rule that out, in the place of a reference level."
+                yield prose(text, scaled=", times their factor," if rest != 1 else "", rest=p.write(rest))
+        text = "A sum that holds an indicator runs over one level's rows. For level {k}, the equation{plain} is:"
+        yield prose(text, k=k, plain=" of a plain fit" if p.restricted else "")
         for rest in dict.fromkeys(rests):
             factor = p.write(p.weight * rest, p.i)
             yield equations(equal(Total(times(factor, indicator, p.write.subscripted(p.e, p.i))), ZERO))
