@@ -36,10 +36,17 @@ _STREAMED_FROM_BYTES = 32 << 20
 
 def solve(problem: Problem, progress: Callable[[float], None] | None = None) -> Result:
     """Large files are streamed. `progress` then hears what share has been read."""
-    if (problem.table.size or 0) > _STREAMED_FROM_BYTES and problem.can_stream:
-        return partial_of(problem, problem.chunks(), progress).result(problem, [problem.table])
-    rows = problem.read()
-    return solve_rows(with_levels_and_knots(problem, rows), rows)
+    try:
+        if (problem.table.size or 0) > _STREAMED_FROM_BYTES and problem.can_stream:
+            return partial_of(problem, problem.chunks(), progress).result(problem, [problem.table])
+        rows = problem.read()
+        return solve_rows(with_levels_and_knots(problem, rows), rows)
+    except FitError as error:
+        if error.status == "too few rows":
+            sources = {lag.name: lag.column for lag in problem.model.lags}
+            columns = dict.fromkeys(sources.get(name, name) for name in problem.names)
+            problem.table.refuse_empty_columns([*columns], problem.model.categories)
+        raise
 
 
 def solve_rows(problem: Problem, rows: Rows) -> Result:
@@ -53,7 +60,7 @@ def solve_rows(problem: Problem, rows: Rows) -> Result:
         found = _fit_meeting_any_bounds(LeastSquares(complete), complete_rows)
     except LsqError as error:
         if columns.account.set_aside and isinstance(error, FitError) and error.status == "too few rows":
-            raise LsqError(" ".join([str(error), *_rows_set_aside(columns.account)])) from None
+            raise FitError(" ".join([str(error), *_rows_set_aside(columns.account)]), status=error.status) from None
         raise located(error, columns.locate) from None
     if means:
         problem, found = with_means_put_in(problem, found, means)

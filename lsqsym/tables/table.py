@@ -2,6 +2,8 @@
 
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
 from fractions import Fraction
 from typing import TYPE_CHECKING, Any
 
@@ -14,6 +16,7 @@ from lsqsym.tables.account import SkippedLines
 from lsqsym.tables.columns import Columns
 from lsqsym.tables.dates import read_origin
 from lsqsym.tables.doubts import Doubts, date_readings
+from lsqsym.tables.faults import DataError, Spot
 from lsqsym.tables.fingerprints import fingerprint
 from lsqsym.tables.keys import key_series
 from lsqsym.tables.levels import Categories, LevelReader, key_of
@@ -22,7 +25,9 @@ from lsqsym.tables.options import GRID_OPTIONS, ReadOptions
 from lsqsym.tables.pieces import FLOAT, Axes, Piece, joined
 from lsqsym.tables.reader import ColumnReader
 from lsqsym.tables.source import Source
+from lsqsym.tables.summaries import Summaries, numbers_beside_labels
 from lsqsym.tables.time_axis import TimeAxis, unit_named
+from lsqsym.wording import counted
 
 if TYPE_CHECKING:
     import polars as pl
@@ -48,8 +53,23 @@ def open_table(data: Any, options: ReadOptions = _DEFAULTS) -> "Table":
     if type(data) is not dict and (paths := paths_in(data)):
         from lsqsym.tables.files import file_source
 
-        return Table([file_source(path, options) for path in paths], options)
+        with _usable_mends(options, len(paths)):
+            return Table([file_source(path, options) for path in paths], options)
     return Table([memory_source(data)], options)
+
+
+@contextmanager
+def _usable_mends(options: ReadOptions, sources: int) -> Iterator[None]:
+    """A reader sees one file, and gives its mends without asking whether they would be refused."""
+    try:
+        yield
+    except DataError as error:
+        is_unusable = {
+            "skip": sources > 1,
+            "time_origin": options.new_points,  # The fit has its own.
+            "encoding": options.encoding == "cp1252",
+        }
+        raise error.without(*(name for name, unusable in is_unusable.items() if unusable)) from error.__cause__
 
 
 class Table:
@@ -64,6 +84,8 @@ class Table:
             for option in (*GRID_OPTIONS, "sheet", "separator", "encoding")
             if not any(option in source.takes for source in sources)
         ]
+        if options.new_points and "encoding" in untaken:  # It may have been given for the fitted data.
+            untaken.remove("encoding")
         if idle := options.given(*untaken):
             raise LsqError(f"{idle[0]} does not apply to {sources[0].label}. Leave it out.")
         if len(sources) > 1 and options.skip is not None:
@@ -168,6 +190,26 @@ class Table:
         readers = (ColumnReader(each, each.position(name), self._options) for each in self._sources for name in names)
         return set.intersection(*(reader.date_orders() for reader in readers))
 
+    def refuse_other_table(self) -> None:
+        """For when the model does not suit these columns: say so if it suits another table in the same file."""
+        self._sources[0].refuse_other_table(())
+
+    def refuse_empty_columns(self, names: Sequence[str], categories: Sequence[str]) -> None:
+        """For when too few rows are complete: say so if a column has no value at all."""
+        # A level is read only in the rows that are picked.
+        levels = {} if self._options.selection else self._level_readers(dict.fromkeys(categories))
+        empty = {name: name for name in names} | {name: key_of(name) for name in levels}
+        rows = 0
+        for piece in self._pieces([*names], on_axes=True, levels=levels):
+            empty = {name: key for name, key in empty.items() if np.isnan(piece.values[key]).all()}
+            rows += piece.rows
+            if not empty:
+                return
+        if rows:
+            name = next(iter(empty))
+            cause = f"Column {name} is empty in {'all ' if rows > 1 else 'its '}{counted(rows, 'row')}."
+            raise DataError(cause, Spot(column=name)) from None
+
     def _level_readers(self, categories: Categories | None) -> dict[str, LevelReader]:
         return {name: LevelReader(name, each, self._options.markers) for name, each in (categories or {}).items()}
 
@@ -199,7 +241,19 @@ class Table:
         levels: Mapping[str, LevelReader] | None = None,
         fitted: bool = True,
     ) -> Iterator[Piece]:
-        selection, levels = self._options.selection, levels or {}
+        with _usable_mends(self._options, len(self._sources)):
+            yield from self._read_pieces(asked, keys, as_written, on_axes, levels or {}, fitted)
+
+    def _read_pieces(
+        self,
+        asked: list[str],
+        keys: Sequence[Key],
+        as_written: Sequence[Key],
+        on_axes: bool,
+        levels: Mapping[str, LevelReader],
+        fitted: bool,
+    ) -> Iterator[Piece]:
+        selection = self._options.selection
         tested, texts = (selection.numbers, selection.texts) if selection else ([], [])
         names = [*dict.fromkeys([*asked, *tested])]
         keys, as_written = [*keys, *texts, *levels], [*as_written, *texts, *levels]
@@ -211,30 +265,30 @@ class Table:
         for source, positions in zip(self._sources, places, strict=True):
             readers = {name: ColumnReader(source, positions[name], self._options) for name in names}
             wanted = {positions[name]: reader.settled_mark for name, reader in readers.items()}
-            tallies = {positions[name]: reader.tally for name, reader in readers.items()}
+            summaries = Summaries(source, asked, self._options)
             doubts.open(source, readers)
-            for block in source.blocks({**wanted, **{positions[name]: lambda: None for name in as_written}}, tallies):
+            for block in source.blocks({**wanted, **{positions[name]: lambda: None for name in as_written}}):
                 cells = {name: block.cells[position] for name, position in positions.items()}
-                try:
-                    values = {name: reader.read(cells[name], block.place) for name, reader in readers.items()}
-                except LsqError as error:
-                    raise block.doubt or error from None
+                values = {
+                    name: reader.read(numbers_beside_labels(cells[name], block.labels), block.place)
+                    for name, reader in readers.items()
+                }
                 for name, reader in readers.items():
                     if reader.kind and kinds.setdefault(name, reader.kind) != reader.kind:
                         now, before = _KINDS[reader.kind], _KINDS[kinds[name]]
-                        raise LsqError(f"Column {name} holds {now} in {source.label}, but {before} in an earlier file.")
+                        cause = f"Column {name} holds {now} in {source.label}, but {before} in an earlier file."
+                        raise DataError(cause, Spot(source.label, column=name))
                 progress = (done + block.progress * (source.size or 1)) / total
                 piece = Piece(values, cells, readers, block.place, progress, block.account)
                 if selection:
                     piece.select(selection, source.is_text, asked)
-                picked = True if piece.picked is None else piece.picked
-                for name, numbering in levels.items():
-                    piece.values[key_of(name)] = numbering.read(
-                        cells[name], block.place, picked, from_file=source.size is not None
-                    )
-                doubts.add(piece, block)
+                piece = summaries.sifted(piece, block)
+                if levels:
+                    piece = _with_levels(piece, levels, from_file=source.size is not None)
+                doubts.add(piece)
                 yield piece
                 timed |= any(column.dtype != FLOAT for column in values.values())
+            summaries.close()
             doubts.close()
             done += source.size or 1
         doubts.finish()
@@ -255,7 +309,8 @@ class Table:
         if given is not None:
             for name, first in earliest.items():
                 if name not in given or (given[name].origin is None) != (first.dtype.kind == "m"):
-                    raise LsqError(f"Column {name} holds {_KINDS[first.dtype.kind]}, but did not in the fitted data.")
+                    cause = f"Column {name} holds {_KINDS[first.dtype.kind]}, but did not in the fitted data."
+                    raise DataError(cause, Spot(column=name))
             return dict(given)
         origin = read_origin(self._options.time_origin, self._options.order)
         unit = unit_named(self._options.time_unit)
@@ -265,9 +320,18 @@ class Table:
         }
 
 
+def _with_levels(piece: Piece, levels: Mapping[str, LevelReader], *, from_file: bool) -> Piece:
+    """A new piece, since a missing level changes which rows are complete."""
+    picked = True if piece.picked is None else piece.picked
+    numbers = {
+        key_of(name): reader.read(piece.cells[name], piece.place, picked, from_file=from_file)
+        for name, reader in levels.items()
+    }
+    return replace(piece, values=piece.values | numbers)
+
+
 def _refuse_numbers(name: str, axis: TimeAxis, in_memory: NDArray[Any] | None) -> None:
     """In a file, these are as likely to be years, or a spreadsheet's serial numbers, as places on the axis."""
     if axis.origin is not None and (in_memory is None or date_readings(in_memory, ["ymd"])):
-        raise LsqError(
-            f"Column {name} holds numbers, but held dates in the fitted data. Write dates, as in 2024-03-04."
-        )
+        cause = f"Column {name} holds numbers, but held dates in the fitted data. Write dates, as in 2024-03-04."
+        raise DataError(cause, Spot(column=name))
