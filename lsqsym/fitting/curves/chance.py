@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from typing import NamedTuple
 
@@ -21,6 +21,7 @@ from lsqsym.runtime.search.waves import UNEVEN_ROWS_REACH
 # No parameter has more distinct values for each row than a frequency of uneven rows. If the chance is below this even
 # with so many, it is given as that bound, and no noise is simulated.
 _NEGLIGIBLE = 1e-6
+_SAMPLE_ROWS = 1 << 14
 
 
 class Part(NamedTuple):
@@ -58,12 +59,23 @@ class Chances:
     error_of: Callable[[Array], float] | None
 
     def tested(self, part: Part) -> Part:
+        if self._of_sample and (tested := self._of_sample.tested(part)).chance == 0:
+            return tested
         own, added = self._own_curve(part)
         residuals = self._table[-1]
         rise = float(np.fmax((own @ own + 2 * own @ residuals) / (residuals @ residuals), 0))
         f = (self._wald_squares(own, self.error_of) if self.error_of else rise * self.dof) / added
         tail = f_tail(f, added, self.dof) if f > 0 else 1.0
         return part._replace(chance=self._after_search(part, tail), rise=rise)
+
+    @cached_property
+    def _of_sample(self) -> "Chances | None":
+        """Most long data leaves no doubt in a few of its rows."""
+        surface = self.one_curve.surface
+        if surface.n <= _SAMPLE_ROWS or self.error_of or surface.unknowns.own:
+            return None
+        one_curve = replace(self.one_curve, surface=surface.sample(_SAMPLE_ROWS))
+        return replace(self, one_curve=one_curve, dof=_SAMPLE_ROWS - len(self.values))
 
     def _after_search(self, part: Part, tail: float) -> float:
         unknowns = self.one_curve.surface.unknowns

@@ -15,12 +15,20 @@ from lsqsym.fitting.curves.surface import Surface
 from lsqsym.fitting.curves.unknowns import Mask, Unknowns
 from lsqsym.runtime.active_set import binding_bounds
 from lsqsym.runtime.model import EPSILON
-from lsqsym.runtime.search.descent import DAMPING_FALL, DAMPING_RISE, LEAST_DAMPING
+from lsqsym.runtime.search.descent import DAMPING_FALL, DAMPING_RISE
 from lsqsym.runtime.search.triangles import COLUMN_ROUNDINGS, column_norms
 from lsqsym.runtime.solution import TINY
 
 # Most descents take about ten steps. This ends one in which an unknown runs away.
 _MOST_STEPS = 60
+# Damping is a ridge on each slope, as a share of its norm. A step that fails brings at least the first of these. A
+# step that is short only because of it says nothing of a long valley, so it then falls quickly until it has no effect.
+_FIRST_DAMPING = 1e-3
+_QUICK_FALL = 10
+_NO_DAMPING = 1e-6
+# What is pulled gets this share of the pull as a ridge. Where the curve no longer follows it, the plain step would
+# otherwise be so long that the way back from it had no digits.
+_PULL_RIDGE = 1e-6
 
 # Observations beside the rows. At some values: by how much each is missed, and its slope along each unknown.
 Pull = Callable[[Array], tuple[Array, Array]]
@@ -81,7 +89,8 @@ class Descent:
         for _ in range(_MOST_STEPS):
             change, length = self._step(position, self.movable(position), damping)
             rounding = self.rounding(position)
-            is_going &= length / (1 + damping) > goal * self.deviation(position) + rounding / COLUMN_ROUNDINGS
+            is_short = length <= goal * self.deviation(position) + rounding / COLUMN_ROUNDINGS
+            is_going &= ~is_short | (damping > _NO_DAMPING)
             if not is_going.any():
                 break
             trial = self.at(position.values + change)
@@ -90,10 +99,11 @@ class Descent:
             # Near a minimum S_r is too flat to show progress, but the steps still shorten.
             fall = self._heights(position) - self._heights(trial)
             is_tie = np.abs(fall) <= rounding
-            is_going &= ~is_tie | (length < last_length)
-            is_taken = is_going & (is_tie | (fall > 0))
+            is_taken = is_going & np.where(is_tie, length < last_length, fall > 0)
+            is_going &= is_taken | ~(is_tie | is_short)
             position = self._merged(is_taken, trial, position)
-            damping = np.where(is_taken, damping / DAMPING_FALL, np.maximum(DAMPING_RISE * damping, LEAST_DAMPING))
+            eased = damping / np.where(is_short, _QUICK_FALL, DAMPING_FALL)
+            damping = np.where(is_taken, eased, np.maximum(DAMPING_RISE * damping, _FIRST_DAMPING))
             last_length = np.where(is_taken & is_tie, length, np.inf)
         return position
 
@@ -154,13 +164,15 @@ class Descent:
         return self.at(position.values + change)
 
     def _step(self, position: Position, movable: Mask, damping: Array | float) -> tuple[Array, Array]:
-        """The change in the unknowns, and how far it moves the curves."""
-        root = Root.of(self.unknowns, position.triangles, movable, damping)
+        """The change in the unknowns, and how far it moves the curves and what is pulled."""
+        least = _PULL_RIDGE * np.abs(position.gradients).sum(axis=0)
+        root = Root.of(self.unknowns, position.triangles, movable, damping, least)
         z = root.to_minimum
         if self.limits.has_relations or self.pulls:
             z = z + self._detour(position, root)
+        change = root.times(z)
         moves = np.sqrt(np.bincount(self.unknowns.level_of, z * z, len(position.residuals)))
-        return root.times(z), self._by_level(moves)
+        return change, np.hypot(self._by_level(moves), np.linalg.norm(position.gradients @ change))
 
     def _detour(self, position: Position, root: Root) -> Array:
         """The shortest z that leads from the plain step's end to the relations.

@@ -19,15 +19,17 @@ from lsqsym.fitting.curves.descent import Descent, Position, Pull
 from lsqsym.fitting.curves.root import Root
 from lsqsym.runtime.search.triangles import plain_triangle
 
-# The pull weighs as much as this many squared of the data's own knowledge, so it all but holds the quantity.
+# To fall short by a whole step would cost this many deviations, so the pull all but holds the quantity.
 _PULL = 100
 # A descent stops this many deviations from the profile. S_r is then off by the square of that.
 _GOAL = 2e-3
-# The last step to an end goes by the profile's slope, once it is shorter than this share of the rise.
+# The last step to an end goes by the profile's slope, once it is shorter than this share of the way.
 _LAST_STEP = 2e-3
 # A step goes at most this many times as far from the estimate as the last, so that the other unknowns can follow.
 _GROWTH = 3
-_MOST_STEPS = 50
+# A step below this share of its distance is too short to have left the valley.
+_SHORT_STEP = 0.05
+_MOST_STEPS = 80
 # An interval is unbounded if, this many standard errors away, as far again would close only this share of the gap.
 _FAR = 100
 _LEVEL_SHARE = 1e-2
@@ -39,7 +41,7 @@ _MOST_ROUNDING = 1e-4
 _LONG_ROWS = 2048
 _SAMPLE_ROWS = 512
 # It is, if over any interval its bend is below this share of its movement. The ends then move by about as much.
-_LEAST_BEND = 5e-3
+_LEAST_BEND = 0.01
 # Among more levels, those that a quantity does not name know the shared unknowns well, and their S_r is a parabola.
 _FEW_LEVELS = 12
 
@@ -73,7 +75,7 @@ class Profile:
 
     def _is_straight(self, root: Array) -> bool:
         whole = self.descent.surface
-        sample = whole.on_rows(np.random.default_rng(0).integers(whole.n, size=_SAMPLE_ROWS))
+        sample = whole.sample(_SAMPLE_ROWS)
         table = sample.table(self.values)
         rows = root[root.any(axis=1)]
         to_ends = (rows / lengths(rows)[:, None]) @ root.T * self.reach * self.deviation
@@ -92,51 +94,59 @@ class Profile:
         profile = self._narrowed_to(formula)
         estimate, _ = _Quantity(formula, profile.descent).at(profile.values)
         low, high = (estimate + step * profile._end(formula, estimate, step) for step in (-error, error))
-        return low, high
+        return float(low), float(high)
 
     def _end(self, formula: sp.Expr, estimate: float, unit: float) -> float:
-        """Its distance, by Newton's method. Once a step has gone too far, the end is kept between two points."""
+        """Its distance, by Newton's method from the last point that is known to be inside."""
         quantity = _Quantity(formula, self.descent)
         inner = _Point(0.0, 0.0, 1.0, self.values)
-        beyond = math.inf
+        outer = math.inf  # The nearest distance that was found outside.
         aim = self.reach
         for _ in range(_MOST_STEPS):
-            point = self._towards(quantity, estimate, unit, aim, inner.values)
+            point = self._towards(quantity, estimate, unit, aim, inner)
             gap = self.reach - point.rise
-            step = gap / point.slope if point.slope > 0 else math.inf
-            if point.distance - inner.distance < _STALLED_SHARE * (aim - inner.distance) and gap > 0:
-                return max(point.distance, inner.distance)
-            if abs(gap) < _LAST_STEP * self.reach and abs(step) < _LAST_STEP * 10 * point.distance:
-                return point.distance + step
-            if gap > 0:
-                inner = point
-            else:
-                beyond = min(point.distance, aim)
-            is_level = abs(point.slope) * point.distance < _LEVEL_SHARE * gap
-            if is_level and point.distance > _FAR and beyond == math.inf:
+            newton = point.distance + gap / point.slope if point.slope > 0 else math.inf
+            if abs(gap) < _LAST_STEP * self.reach and abs(newton - point.distance) < _LAST_STEP * point.distance:
+                return newton
+            if gap > 0 and point.distance > _FAR and abs(point.slope) * point.distance < _LEVEL_SHARE * gap:
                 return math.inf
-            aim = min(point.distance + step, _GROWTH * max(inner.distance, self.reach))
-            if not inner.distance < aim < beyond:
-                aim = (inner.distance + min(beyond, _GROWTH * inner.distance)) / 2 if inner.distance else beyond / 2
-            if beyond - inner.distance < _LAST_STEP**2 * beyond:
-                break
-        return beyond
 
-    def _towards(self, quantity: "_Quantity", estimate: float, unit: float, aim: float, start: Array) -> _Point:
-        weight = _PULL * self.deviation / unit
+            step = aim - inner.distance
+            if point.slope <= 0 < inner.slope and step > _SHORT_STEP * aim:
+                # The profile may have turned. More often the step has leapt a pole, into another valley.
+                aim = inner.distance + step / _GROWTH
+                continue
+            if gap <= 0 and step < _LAST_STEP * aim:
+                return aim
+            if gap > 0 and point.distance - inner.distance < _STALLED_SHARE * step:
+                return max(point.distance, inner.distance)
+
+            if gap <= 0:
+                outer = aim
+            else:
+                inner = point
+                outer = math.inf if aim == outer else outer
+            # A descent from afar may have stopped short of the profile. If the slope says so, try again from near.
+            is_in_doubt = gap > 0 and newton > outer and outer - inner.distance < _SHORT_STEP * outer
+            aim = outer if is_in_doubt else _next_aim(inner.distance, newton, outer)
+        return outer
+
+    def _towards(self, quantity: "_Quantity", estimate: float, unit: float, aim: float, start: _Point) -> _Point:
+        stiffness = _PULL / (aim - start.distance)
+        weight = stiffness * self.deviation / unit
 
         def pull(values: Array) -> tuple[Array, Array]:
             value, gradient = quantity.at(values)
             return np.array([weight * (estimate + aim * unit - value)]), weight * gradient[None]
 
         descent = replace(self.descent, pulls=(pull, *self.descent.pulls))
-        end = descent.downhill(descent.at(start), _GOAL)
-        missed = end.misses[0] / (_PULL * self.deviation)
+        end = descent.downhill(descent.at(start.values), _GOAL)
+        missed = end.misses[0] / (stiffness * self.deviation)
         height = math.hypot(end.residual, *end.misses[1:])
         lowest = math.hypot(self._minimum.residual, *self._minimum.misses)
         rise = math.sqrt(max(height - lowest, 0)) * math.sqrt(height + lowest) / self.deviation
         # At a minimum, the profile pushes back as hard as the pull.
-        return _Point(aim - missed, rise, _PULL**2 * missed / rise if rise else 0.0, end.values)
+        return _Point(aim - missed, rise, stiffness**2 * missed / rise if rise else 0.0, end.values)
 
     def _narrowed_to(self, formula: sp.Expr) -> "Profile":
         """With only the levels that a formula names, so that an interval's cost does not grow with the others."""
@@ -163,6 +173,11 @@ class Profile:
     @cached_property
     def _left_over(self) -> Array:
         return Root.of(self.descent.unknowns, self._minimum.triangles, self.descent.movable(self._minimum)).left_over
+
+
+def _next_aim(inner: float, newton: float, outer: float) -> float:
+    furthest = min(_GROWTH * inner or math.inf, outer)
+    return newton if inner < newton < furthest else min(furthest, (inner + outer) / 2)
 
 
 class _Quantity:

@@ -31,13 +31,24 @@ class Root(NamedTuple):
     left_over: Array  # Each level's triangle of the shared slopes and the residuals, less what its own can fit.
 
     @classmethod
-    def of(cls, unknowns: Unknowns, triangles: Array, movable: Mask, damping: Array | float = 0.0) -> Self:
-        """`damping` is a ridge on each slope, as a share of its norm. Each level may have its own."""
+    def of(
+        cls,
+        unknowns: Unknowns,
+        triangles: Array,
+        movable: Mask,
+        damping: Array | float = 0.0,
+        least: Array | float = 0.0,
+    ) -> Self:
+        """`damping` is a ridge on each slope, as a share of its norm. Each level may have its own.
+
+        `least` is a further ridge on each unknown.
+        """
         size = len(unknowns.own)
         is_movable = movable[unknowns.table]
         slopes = triangles[:, :, :-1] * is_movable[:, None]
         norms = column_norms(slopes)
         ridge = np.where(norms > 0, norms * (np.reshape(damping, (-1, 1)) + SLOPE_RIDGE), _NO_SLOPE)
+        ridge += np.broadcast_to(least, len(movable))[unknowns.table]
 
         count, width = ridge.shape
         ridged = np.zeros((count, 2 * width + 1, width + 1))

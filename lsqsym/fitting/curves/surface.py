@@ -10,6 +10,7 @@ import numpy as np
 from lsqsym.algebra.evaluate import Array
 from lsqsym.fitting.curves.unknowns import Places, Unknowns
 from lsqsym.fitting.passes import evaluated
+from lsqsym.runtime.search.problem import SEARCH_SEED
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,6 +51,9 @@ class Surface:
         return replace(
             self, variables=variables, left=self.left[rows], root_weights=root_weights, levels=self.levels[rows]
         )
+
+    def sample(self, size: int) -> Self:
+        return self.on_rows(np.random.default_rng(SEARCH_SEED).choice(self.n, size, replace=False))
 
     def of_levels(self, chosen: Sequence[int]) -> Self:
         """As if there were no others."""
