@@ -54,6 +54,10 @@ class _Point(NamedTuple):
     slope: float  # Of the rise along the distance.
     values: Array
 
+    def end_at(self, reach: float) -> float:
+        """The distance at which the tangent here has risen so far."""
+        return self.distance + (reach - self.rise) / self.slope if self.slope > 0 else math.inf
+
 
 @dataclass(frozen=True, eq=False)
 class Profile:
@@ -105,21 +109,22 @@ class Profile:
         for _ in range(_MOST_STEPS):
             point = self._towards(quantity, estimate, unit, aim, inner)
             gap = self.reach - point.rise
-            newton = point.distance + gap / point.slope if point.slope > 0 else math.inf
+            newton = point.end_at(self.reach)
             if abs(gap) < _LAST_STEP * self.reach and abs(newton - point.distance) < _LAST_STEP * point.distance:
                 return newton
             if gap > 0 and point.distance > _FAR and abs(point.slope) * point.distance < _LEVEL_SHARE * gap:
                 return math.inf
 
             step = aim - inner.distance
-            if point.slope <= 0 < inner.slope and step > _SHORT_STEP * aim:
+            is_short = step < _SHORT_STEP * aim
+            if point.slope <= 0 < inner.slope and not is_short:
                 # The profile may have turned. More often the step has leapt a pole, into another valley.
                 aim = inner.distance + step / _GROWTH
                 continue
-            if gap <= 0 and step < _LAST_STEP * aim:
-                return aim
             if gap > 0 and point.distance - inner.distance < _STALLED_SHARE * step:
                 return max(point.distance, inner.distance)
+            if gap <= 0 and is_short and point.slope <= 0:
+                break  # S_r has no cliffs, so the descent has lost the profile, as when another unknown runs away.
 
             if gap <= 0:
                 outer = aim
@@ -129,7 +134,7 @@ class Profile:
             # A descent from afar may have stopped short of the profile. If the slope says so, try again from near.
             is_in_doubt = gap > 0 and newton > outer and outer - inner.distance < _SHORT_STEP * outer
             aim = outer if is_in_doubt else _next_aim(inner.distance, newton, outer)
-        return outer
+        return inner.end_at(self.reach)
 
     def _towards(self, quantity: "_Quantity", estimate: float, unit: float, aim: float, start: _Point) -> _Point:
         stiffness = _PULL / (aim - start.distance)
