@@ -53,11 +53,23 @@ def _planted(search: Search) -> dict[str, float]:
     planted = {}
     for name, wanted, share in zip(search.names, search.wanted, shares, strict=True):
         if isinstance(wanted, tuple):
-            low, high = wanted
+            low, high = _closed(*wanted)
             planted[name] = low + (high - low) * share
         else:
             planted[name] = _OFF_START * (wanted or _BLIND_RANGE * share)
     return planted
+
+
+def _closed(low: float, high: float) -> tuple[float, float]:
+    """The part of a range to plant a value in. An open one gets the part nearest to the blind range."""
+    if high == np.inf:
+        low = max(low, 0)
+        return low, low + max(low, _BLIND_RANGE)
+    if low == -np.inf and high > 0:
+        return 0, min(high, _BLIND_RANGE)
+    if low == -np.inf:
+        return high - max(-high, _BLIND_RANGE), high
+    return low, high
 
 
 def _with_values(model: Model, values: dict[str, float]) -> Model:

@@ -108,7 +108,7 @@ def _source(model: Model, search: Search, options: Options) -> str:
             *(f"{name}: ArrayLike" for name in map(code.name, model.variables)),
             "*",
             *(f"{name}: float" for name in fixed),
-            *(f"{name}: Any = {at}" for name, at in zip(searched, search.wanted, strict=True)),
+            *(f"{name}: Any = {_default(at)}" for name, at in zip(searched, search.wanted, strict=True)),
             "weights: ArrayLike | None = None",
         ],
         "columns": [*_constants(design, design.columns), *_listing(design)],
@@ -125,6 +125,11 @@ def _source(model: Model, search: Search, options: Options) -> str:
         ],
     }
     return python_source("search/module.py.jinja", options, values)
+
+
+def _default(wanted: Wanted) -> str:
+    """A range may be open at one end."""
+    return str(wanted).replace("inf", "np.inf")
 
 
 def _require_effect(model: Model, search: Search) -> None:

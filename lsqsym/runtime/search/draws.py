@@ -44,11 +44,14 @@ class Draws:
         shares = self.random.random(self.count)
         if not np.isnan(self.held[k]):
             return np.full(self.count, self.held[k])
-        if not self.problem.has_range[k]:
-            return np.broadcast_to(drawn, self.count)
 
         low = self.problem.low[k]
         high = self.problem.high[k]
+        if not self.problem.has_closed_range[k]:
+            # A draw beyond the one end is mirrored in it, and so keeps its scale.
+            mirrored = 2 * drawn.clip(low, high) - drawn
+            return np.broadcast_to(mirrored, self.count)
+
         is_inside = (low <= drawn) & (drawn <= high)
         is_kept = np.arange(1, self.count + 1) % EVEN_DRAW_PERIOD != 0
         return np.where(is_inside & is_kept, drawn, low + (high - low) * shares)

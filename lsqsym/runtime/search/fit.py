@@ -63,11 +63,10 @@ def start_and_range(request: Any) -> tuple[float, float, float]:
     if request is None:
         return np.nan, -np.inf, np.inf
     given = real_numbers("A search", request).astype(float)
-    if np.isfinite(given).all():
-        if given.shape == ():
-            return float(given), -np.inf, np.inf
-        if given.shape == (2,) and given[0] < given[1]:
-            return np.nan, given[0], given[1]
+    if given.shape == () and np.isfinite(given):
+        return float(given), -np.inf, np.inf
+    if given.shape == (2,) and given[0] < given[1]:
+        return np.nan, given[0], given[1]
     raise FitError(
         "A search takes a finite start, or a range (low, high) with low < high, "
         f"not {request}."

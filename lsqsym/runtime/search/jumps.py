@@ -65,9 +65,11 @@ def jump_notes(problem: SearchProblem, best: Point, k: int, edges: Array) -> lis
     """Explain jump k's error, and warn if it lies in an outer gap of its range."""
     name = problem.model.searched[k]
     value = best.values[k]
-    last_gap = len(edges) - 2
+    gap = gap_holding(edges, value)
+    is_at_low = gap == 0 and problem.low[k] > -np.inf
+    is_at_high = gap == len(edges) - 2 and problem.high[k] < np.inf
     notes: list[str] = []
-    if problem.has_range[k] and gap_holding(edges, value) in (0, last_gap):
+    if is_at_low or is_at_high:
         notes.append(edge_of_range_note(name, value))
     notes.append(
         f"The curve jumps at {name}, which the data can place only between two rows. "

@@ -27,5 +27,7 @@ def with_linearised_start(problem: SearchProblem) -> SearchProblem:
     unknowns = np.linalg.lstsq(terms / norms, left_side, rcond=None)[0] / norms
     searched = unknowns[: len(problem.start)]
 
-    is_unaided = np.isnan(problem.start) & ~problem.has_range
-    return problem._replace(start=np.where(is_unaided, searched, problem.start))
+    is_unaided = np.isnan(problem.start) & ~problem.has_closed_range
+    is_inside = (problem.low < searched) & (searched < problem.high)
+    start = np.where(is_unaided & is_inside, searched, problem.start)
+    return problem._replace(start=start)

@@ -42,7 +42,7 @@ class SearchProblem(NamedTuple):
     n: int
     origin: Array
     start: Array  # NaN where none was given.
-    low: Array  # Infinite where no range was given.
+    low: Array  # Infinite where no range was given, or it is open at that end.
     high: Array
     # From a problem and a start, the Minimum below it. Break points need their own.
     descend: Callable[[SearchProblem, Array], Any]
@@ -67,8 +67,8 @@ class SearchProblem(NamedTuple):
         return not np.isnan(self.start).any()
 
     @property
-    def has_range(self) -> Array:
-        return self.low > -np.inf
+    def has_closed_range(self) -> Array:
+        return np.isfinite(self.high - self.low)
 
     @property
     def is_held(self) -> Array:

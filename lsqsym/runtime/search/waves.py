@@ -87,15 +87,18 @@ def ranked_peaks(draws: Draws, k: int, along: Array, power: int) -> Array:
     span = np.ptp(along) or 1.0
     sweep = sweep_to_scan(problem, k, span, power)
     spectrum = spectrum_of_residuals(draws.residuals, along, span, sweep)
-    if not problem.has_range[k]:
-        sweep = sweep_without_aliases(problem, spectrum, sweep)
+    slowest, quickest = sweeps_of_range(problem, k, span, power)
+    unaliased = sweep_without_aliases(problem, spectrum, sweep)
+    if quickest == np.inf and slowest < unaliased:
+        sweep = unaliased
 
     # Leave out the two ends, which lack a neighbour. Go two points past the sweep, so
     # that a peak at its very end is whole.
     sweeps = spectrum.sweeps[1:-1]
     is_scanned = sweeps <= sweep + 2 * sweeps[0]
     heights = peak_heights(spectrum.strength)[is_scanned]
-    values: Array = (sweeps[is_scanned] / span) ** power * np.sign(problem.high[k])
+    sizes = (sweeps[is_scanned] / span) ** power
+    values = np.where(sizes <= problem.high[k], sizes, -sizes)
 
     is_in_range = (problem.low[k] <= values) & (values <= problem.high[k])
     weights = np.linspace(1, QUICKEST_PEAK_WEIGHT, len(values))
@@ -108,20 +111,31 @@ def nyquist_sweep(problem: SearchProblem) -> float:
     return np.pi * problem.spectrum_rows
 
 
+def sweeps_of_range(
+    problem: SearchProblem, k: int, span: float, power: int
+) -> tuple[float, float]:
+    """Give the least and the greatest sweep that the range of parameter k allows."""
+    low = problem.low[k]
+    high = problem.high[k]
+    sizes = np.abs([np.clip(0, low, high), max(-low, high)])
+    slowest, quickest = np.sort(sizes**power * span)
+    return float(slowest), float(quickest)
+
+
 def sweep_to_scan(problem: SearchProblem, k: int, span: float, power: int) -> float:
     """Decide how far the spectrum for parameter k must reach."""
     nyquist = nyquist_sweep(problem)
-    if problem.has_range[k]:
-        ends = np.abs([problem.low[k], problem.high[k]])
-        sweep = float(max(ends**power)) * span
-        if sweep > nyquist + MOST_EXTRA_SWEEP:
-            raise FitError(
-                f"The range of {problem.model.searched[k]} spans {sweep:.2g} radians. "
-                "Narrow the range."
-            )
-        return sweep
+    slowest, quickest = sweeps_of_range(problem, k, span, power)
+    needed = slowest if quickest == np.inf else quickest
+    if needed > nyquist + MOST_EXTRA_SWEEP:
+        raise FitError(
+            f"The range of {problem.model.searched[k]} spans {needed:.2g} radians. "
+            "Narrow the range."
+        )
+    if quickest < np.inf:
+        return quickest
 
-    sweep = max(nyquist, min(UNEVEN_ROWS_REACH * nyquist, CHEAP_SWEEP))
+    sweep = slowest + max(nyquist, min(UNEVEN_ROWS_REACH * nyquist, CHEAP_SWEEP))
     if not np.isnan(problem.start[k]):
         frequency = float(np.abs(problem.start[k]) ** power)
         sweep = min(sweep, CHEAP_SWEEP + FREQUENCY_START_REACH * frequency * span)
