@@ -5,7 +5,6 @@ import pytest
 
 from lsqsym import LsqError, fit
 from lsqsym.codegen.search import Search, load_search, model_and_search
-from lsqsym.runtime.search.choice import arranged_as_requested
 from lsqsym.runtime.search.descent import descend
 from lsqsym.runtime.search.draws import Draws
 from lsqsym.runtime.search.fit import pose_search
@@ -75,13 +74,6 @@ def test_a_descent_stops_at_a_bound():
     problem = posed(DECAY, t, np.exp(-t), k=(2, 9))
     minimum = descend(problem, np.array([5.0]))
     assert (minimum.settled, minimum.point.values[0]) == (True, 2)
-
-
-def test_signs_and_order_follow_the_starts():
-    t = np.linspace(-5, 5, 60)
-    problem = posed("y = a*exp(-(t/s)^2) + b*exp(-(t/u)^2)", t, np.exp(-(t**2)) + np.exp(-((t / 3) ** 2)), s=0.5, u=2)
-    minimum = descend(problem, np.array([-3.1, 1.1]))
-    assert arranged_as_requested(problem, minimum).point.values == pytest.approx([1, 3])
 
 
 def test_a_term_that_underflows_makes_no_minimum():

@@ -133,6 +133,8 @@ def _guess(parameter: sp.Symbol, path: Sequence[sp.Basic], variables: set[sp.Sym
         return guess("a width" if power.is_negative else "a rate", "rates", along)
     # In a power's base or a logarithm, it matters where the product is as large as the rest of its sum, or as 1.
     total = next((each for each in path[meets:place] if each.is_Add), node - 1).xreplace({own: DRAWN})
+    if total.diff(DRAWN).has(DRAWN):  # It is also inside a call, as a is in a*cosh(x/a).
+        return None
     return guess("a scale", "places", -total.xreplace({DRAWN: 0}) / total.diff(DRAWN))
 
 

@@ -21,6 +21,7 @@ from lsqsym.codegen.search.corners import corners_of
 from lsqsym.codegen.search.design import Design, unconstrained
 from lsqsym.codegen.search.kinds import DRAWN, groups_of, guesses_of
 from lsqsym.codegen.search.request import Search, Wanted
+from lsqsym.codegen.search.symmetries import Symmetries
 from lsqsym.codegen.search.widths import widths_of
 from lsqsym.codegen.special import most_roundings
 from lsqsym.codegen.statements import Statement
@@ -38,7 +39,7 @@ _OWN = """problem pose partial pose_search fit_search with_jumps descend_across_
     sine_and_cosine searched n_free slope_of slope_along breaks jumps design to_coefficients crossings groups guesses
     draw_frequencies draw_rates draw_places draw_numbers linearised with_linearised_start with_total
     fit_without_terms draw_wavenumbers RoughProblem with_widths with_zero_widths ranked_within
-    preferred_bounds"""
+    preferred_bounds sign_changes phases like_terms"""
 _FOR_LIBRARY = Options(extras=("exact",), for_library=True)
 
 
@@ -117,6 +118,7 @@ def _source(model: Model, search: Search, options: Options) -> str:
         "call_roundings": most_roundings(model),
         "has_bessel": model.right.has(sp.besselj),
         "groups": groups_of(model),
+        "symmetries": Symmetries(model, search.names, search.bounds),
         "guesses": _guesses(design),
         "linearised": _linearised(design),
         "crossings": [

@@ -5,6 +5,8 @@ the parameters alone. The search is a loop around that fit. From the outside in:
 
     fit         reads the arguments, runs the search and fits the coefficients
     result      the errors, digits and notes of what was found
+    solutions   other values that give the same curve
+    arrangement the rules that choose between them
     samples     on long data, searches a sample of the rows first
     choice      which minimum is the answer, and which are its rivals
     scan        takes S_r at many draws, and descends from the best

@@ -2,26 +2,53 @@
 
 from __future__ import annotations
 
-from itertools import combinations_with_replacement
-
 import numpy as np
 
 from lsqsym.runtime.model import Array
 from lsqsym.runtime.search.minimum import Minimum, lowest_minimum
-from lsqsym.runtime.search.point import Point
 from lsqsym.runtime.search.problem import SearchProblem
 
-# A curve's roughness only has to tell it from its aliases, so this many rows will do.
-ROUGHNESS_ROWS = 256
-# To measure roughness, rows move by this share of their span. That is far above
-# rounding, and far below a cycle of any but the very quickest waves.
-ROUGHNESS_NUDGE = 1e-6
-# Minima that tie are one curve if their roughness agrees to this share. Descents to one
-# curve agree far better than that, and aliases seldom do.
-SAME_ROUGHNESS_SHARE = 1e-3
-# In an exact fit S_r is only rounding, so the same curve with other signs or in another
-# order may seem higher by a few times the rounding error. This many are allowed.
-REARRANGED_ERRORS = 3
+# A sketch of a curve only has to tell it from others, so this many rows will do.
+SKETCH_ROWS = 256
+# To show its slopes, rows move by this share of their span. That is far above rounding,
+# and far below a cycle of any but the very quickest waves.
+SKETCH_NUDGE = 1e-6
+# Minima that tie are one curve if their sketches agree to this share. Descents to one
+# curve agree far better than that, and aliases hardly at all.
+SAME_SKETCH_SHARE = 0.05
+
+
+class Sketch:
+    """A minimum's residuals in a sample, and their changes when its rows move a little.
+
+    Aliases agree at the rows but not between them, so the changes tell them apart.
+    """
+
+    def __init__(self, sample: SearchProblem, minimum: Minimum) -> None:
+        moved = [column + SKETCH_NUDGE * np.ptp(column) for column in sample.data]
+        self.minimum = minimum
+        self.residuals = self._residuals(sample)
+        changes = self._residuals(sample._replace(data=moved)) - self.residuals
+        self.changes = np.nan_to_num(changes)
+        self.roughness: float = np.hypot.reduce(self.changes)
+
+    def is_like(self, other: Sketch) -> bool:
+        """Say whether the two minima are on one curve."""
+        point = self.minimum.point
+        rounding = point.rounding + other.minimum.point.rounding
+        at_rows = np.hypot.reduce(self.residuals - other.residuals)
+        between_rows = np.hypot.reduce(self.changes - other.changes)
+        return bool(
+            point.ties(other.minimum.point)
+            and at_rows <= SAME_SKETCH_SHARE * point.residual + rounding
+            and between_rows <= SAME_SKETCH_SHARE * self.roughness
+        )
+
+    def _residuals(self, rows: SearchProblem) -> Array:
+        point = self.minimum.point
+        table = next(rows.tables(point.values[None]))[0]
+        residuals: Array = table @ np.append(point.multipliers[: rows.model.n_free], -1)
+        return residuals
 
 
 def contenders(
@@ -46,86 +73,23 @@ def contenders(
     later.sort(key=lambda each: each.point.residual)
     curves = distinct_curves(problem, [first, *later])
 
-    def preference(curve: tuple[Minimum, float]) -> float:
+    def rank(curve: Sketch) -> float:
         """Of aliases, which fit equally well, take the start's or the smoothest."""
-        minimum, roughness = curve
-        if not minimum.point.ties(best.point):
+        if not curve.minimum.point.ties(best.point):
             return np.inf
-        if problem.has_every_start and minimum is minima[0]:
+        if problem.has_every_start and curve.minimum is minima[0]:
             return 0
-        return roughness
+        return curve.roughness
 
-    return [minimum for minimum, _ in sorted(curves, key=preference)]
+    return [curve.minimum for curve in sorted(curves, key=rank)]
 
 
-def distinct_curves(
-    problem: SearchProblem, minima: list[Minimum]
-) -> list[tuple[Minimum, float]]:
-    """Keep the first of the minima on each curve, with that curve's roughness."""
-    sample = problem.sample(ROUGHNESS_ROWS)
-    moved = [column + ROUGHNESS_NUDGE * np.ptp(column) for column in sample.data]
-    nudged = sample._replace(data=moved)
-
-    curves: list[tuple[Minimum, float]] = []
+def distinct_curves(problem: SearchProblem, minima: list[Minimum]) -> list[Sketch]:
+    """Keep the first of the minima on each curve."""
+    sample = problem.sample(SKETCH_ROWS)
+    curves: list[Sketch] = []
     for minimum in minima:
-        roughness = curve_roughness(minimum.point, sample, nudged)
-        is_repeat = any(
-            minimum.point.ties(other.point)
-            and abs(roughness - known) <= SAME_ROUGHNESS_SHARE * known
-            for other, known in curves
-        )
-        if not is_repeat:
-            curves.append((minimum, roughness))
+        curve = Sketch(sample, minimum)
+        if not any(curve.is_like(other) for other in curves):
+            curves.append(curve)
     return curves
-
-
-def curve_roughness(
-    point: Point, sample: SearchProblem, nudged: SearchProblem
-) -> float:
-    """Measure how much the residuals change when the rows move a little.
-
-    Aliases agree at the rows but not between them, so this tells them apart.
-    """
-    before = next(sample.tables(point.values[None]))[0]
-    after = next(nudged.tables(point.values[None]))[0]
-    to_residuals = np.append(point.multipliers[: sample.model.n_free], -1)
-    changes = np.nan_to_num((after - before) @ to_residuals)
-    roughness: float = np.hypot.reduce(changes)
-    return roughness
-
-
-def arranged_as_requested(problem: SearchProblem, best: Minimum) -> Minimum:
-    """Try each change of sign, and each exchange of two values.
-
-    Some give the same curve, as for a width or two rates. Then the values follow the
-    starts, or else are positive and ascend.
-    """
-    count = len(problem.start)
-    ascending = np.arange(1, count + 1)
-    wanted = np.where(np.isnan(problem.start), ascending, problem.start)
-
-    for j, k in combinations_with_replacement(range(count), 2):
-        values = problem.clipped(rearranged_values(best.point.values, j, k))
-        ceiling = best.rival_ceiling + REARRANGED_ERRORS * best.error
-        if Point(problem, values).residual < ceiling:
-            other = problem.descend(problem, values)
-            best = preferred_arrangement(best, other, wanted)
-    return best
-
-
-def rearranged_values(values: Array, j: int, k: int) -> Array:
-    """Exchange values j and k or, if they are the same one, change its sign."""
-    rearranged = values.copy()
-    if j == k:
-        rearranged[k] = -values[k]
-    else:
-        rearranged[j] = values[k]
-        rearranged[k] = values[j]
-    return rearranged
-
-
-def preferred_arrangement(best: Minimum, other: Minimum, wanted: Array) -> Minimum:
-    """Take the lower minimum or, in a tie, the one that is more like `wanted`."""
-    if other.settled and other.point.ties(best.point):
-        return max(best, other, key=lambda each: each.point.values.dot(wanted))
-    return lowest_minimum([best, other])

@@ -49,7 +49,7 @@ class Draws:
         high = self.problem.high[k]
         if not self.problem.has_closed_range[k]:
             # A draw beyond the one end is mirrored in it, and so keeps its scale.
-            mirrored = 2 * drawn.clip(low, high) - drawn
+            mirrored: Array = 2 * drawn.clip(low, high) - drawn
             return np.broadcast_to(mirrored, self.count)
 
         is_inside = (low <= drawn) & (drawn <= high)

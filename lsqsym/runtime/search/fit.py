@@ -18,7 +18,7 @@ from lsqsym.runtime.rows import (
     refuse_bad_values,
     require_rows,
 )
-from lsqsym.runtime.search.choice import arranged_as_requested, contenders
+from lsqsym.runtime.search.choice import contenders
 from lsqsym.runtime.search.descent import descend
 from lsqsym.runtime.search.minimum import Minimum
 from lsqsym.runtime.search.model import SearchModel as Model
@@ -26,11 +26,13 @@ from lsqsym.runtime.search.problem import SearchProblem
 from lsqsym.runtime.search.result import (
     SearchResult,
     digits_of_search,
-    point_label,
+    equal_solution_notes,
+    named_values,
     root_for_coefficients,
     search_notes,
 )
 from lsqsym.runtime.search.samples import search_by_samples
+from lsqsym.runtime.search.solutions import equal_solutions
 from lsqsym.runtime.search.triangles import ZERO_COLUMN_NORM, column_norms
 
 
@@ -87,7 +89,8 @@ def rows_to_search(
 
 def fit_search(problem: SearchProblem, fit_at: Callable[..., Result]) -> SearchResult:
     """Find the minimum, and fit the coefficients there. Not to converge is an error."""
-    best, *rivals = contenders(problem, search_by_samples(problem))
+    minima = search_by_samples(problem)
+    best, *rivals = contenders(problem, minima)
 
     term_norms = best.point.norms[: problem.model.n_free]
     if best.point.residual == np.inf or any(term_norms < ZERO_COLUMN_NORM):
@@ -96,9 +99,12 @@ def fit_search(problem: SearchProblem, fit_at: Callable[..., Result]) -> SearchR
     if not best.settled:
         raise unsettled_search_error(problem, best)
 
-    best = arranged_as_requested(problem, best)
+    best, *others = equal_solutions(problem, best, minima)
     result = result_of_search(problem, best, fit_at(*best.point.values))
-    return result._replace(notes=search_notes(problem, result, rivals))
+    other_values = [other.point.values for other in others]
+    notes = search_notes(problem, result, rivals)
+    notes += equal_solution_notes(problem, other_values, fit_at)
+    return result._replace(notes=notes, equal_solutions=other_values)
 
 
 def unsettled_search_error(problem: SearchProblem, best: Minimum) -> FitError:
@@ -106,10 +112,11 @@ def unsettled_search_error(problem: SearchProblem, best: Minimum) -> FitError:
     searched = problem.model.searched
     flat = [searched[k] for k in np.flatnonzero(best.flat)]
     names = ", ".join(flat or searched)
+    place = named_values(searched, best.point.values)
     return FitError(
-        f"The search did not converge to one value of {names}. "
-        f"Near {point_label(problem, best.point)}, S_r is still falling or other "
-        f"values fit as well. Try another range or start. {FAR_FROM_ZERO}"
+        f"The search did not converge to one value of {names}. Near {place}, S_r is "
+        "still falling or other values fit as well. Try another range or start. "
+        f"{FAR_FROM_ZERO}"
     )
 
 
@@ -144,4 +151,5 @@ def result_of_search(
         root=root,
         whitener=best.root.T,
         minimum=best.point,
+        equal_solutions=[],
     )

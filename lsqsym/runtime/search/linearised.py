@@ -29,5 +29,6 @@ def with_linearised_start(problem: SearchProblem) -> SearchProblem:
 
     is_unaided = np.isnan(problem.start) & ~problem.has_closed_range
     is_inside = (problem.low < searched) & (searched < problem.high)
-    start = np.where(is_unaided & is_inside, searched, problem.start)
-    return problem._replace(start=start)
+    is_guessed = is_unaided & is_inside
+    start = np.where(is_guessed, searched, problem.start)
+    return problem._replace(start=start, is_guessed=is_guessed)

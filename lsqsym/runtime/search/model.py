@@ -19,6 +19,7 @@ class SearchModel(Protocol):
     then any columns of which only the norms are needed.
     """
 
+    coefficients: tuple[str, ...]
     searched: tuple[str, ...]
     # Under constraints, the working terms are the combinations that remain free.
     n_free: int
@@ -31,6 +32,15 @@ class SearchModel(Protocol):
     guesses: Callable[..., list[Array]]
     # Which parameters to draw afresh together.
     groups: list[list[bool]]
+
+    # These three list changes that leave the curve the same, by the parameters' places.
+    # Each of these sets can change sign together.
+    sign_changes: tuple[tuple[int, ...], ...]
+    # A phase has a place, a period, the power of each parameter by which to multiply
+    # that period, and any coefficient whose sign half a period changes.
+    phases: tuple[tuple[int, float, tuple[int, ...], int | None], ...]
+    # In each family, the groups can change places, as the parameters of two peaks can.
+    like_terms: tuple[tuple[tuple[int, ...], ...], ...]
 
     # Only a model with a linearisation has this: its terms, and then its left side.
     linearised: Callable[..., list[Any]]

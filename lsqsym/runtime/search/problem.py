@@ -49,6 +49,8 @@ class SearchProblem(NamedTuple):
     spectrum_rows: int  # A spectrum ends at the Nyquist frequency of so many rows.
     # From the triangles of some draws, what a scan ranks them by.
     heights: Callable[[Array], Array] = residuals_of_triangles
+    # Which starts a linearised fit gave, and not the caller.
+    is_guessed: Array | bool = False
 
     @property
     def variables(self) -> list[Array]:
@@ -61,6 +63,11 @@ class SearchProblem(NamedTuple):
     @property
     def is_long(self) -> bool:
         return self.n > LONG_SEARCH_ROWS
+
+    @property
+    def given(self) -> Array:
+        """The starts that the caller gave."""
+        return np.where(self.is_guessed, np.nan, self.start)
 
     @property
     def has_every_start(self) -> bool:
@@ -84,9 +91,10 @@ class SearchProblem(NamedTuple):
         data = [column[chosen] for column in self.data]
         return self._replace(data=data, n=len(data[0]))
 
-    def sample(self, most_rows: int) -> SearchProblem:
+    def sample(self, size: int) -> SearchProblem:
         """Take rows from all over the data, at uneven steps, so no period can hide."""
-        size = min(self.n, most_rows)
+        if self.n <= size:
+            return self._replace(spectrum_rows=self.n)
         jitter = np.random.default_rng(SEARCH_SEED).random(size)
         chosen = ((np.arange(size) + jitter) * (self.n / size)).astype(int)
         spectrum_rows = min(self.n, SAMPLE_SPECTRUM_REACH * size)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,6 +13,7 @@ from lsqsym.runtime.result import Result
 from lsqsym.runtime.search.minimum import Minimum
 from lsqsym.runtime.search.point import Point
 from lsqsym.runtime.search.problem import SearchProblem
+from lsqsym.runtime.search.solutions import standard_values
 from lsqsym.runtime.search.triangles import column_norms
 from lsqsym.runtime.solution import SMALL_TERM_SHARE
 
@@ -23,7 +24,7 @@ FEW_SEARCH_DIGITS = 3
 # Another minimum within this many standard errors is inside the 95% intervals, so it
 # needs no note.
 COVERED_RIVAL_ERRORS = 2
-# A wave can have many aliases. This many notes on rival minima are warning enough.
+# A wave can have many aliases. This many notes on other minima are warning enough.
 MOST_RIVAL_NOTES = 3
 
 
@@ -44,6 +45,7 @@ class SearchResult(NamedTuple):
     root: Array  # root @ root.T is the covariance for noise of unit variance.
     whitener: Array  # Each row combines the terms and slopes into an orthonormal one.
     minimum: Point
+    equal_solutions: list[Array]  # Other searched values that give the same curve.
 
 
 def root_for_coefficients(problem: SearchProblem, best: Minimum) -> tuple[Array, Array]:
@@ -96,14 +98,31 @@ def rival_notes(
     reach = COVERED_RIVAL_ERRORS * result.standard_errors[-len(values) :]
     notes: list[str] = []
     for rival in rivals:
-        is_covered = all(np.abs(rival.point.values - values) <= reach)
+        rival_values = standard_values(problem, rival.point.values)
+        is_covered = all(np.abs(rival_values - values) <= reach)
         if not is_covered:
+            label = named_values(problem.model.searched, rival_values)
             notes.append(
-                f"A rival minimum at {point_label(problem, rival.point)} has "
+                f"A rival minimum at {label} has "
                 f"S_r = {rival.point.residual**2:.6g}, against {result.s_r:.6g} here. "
                 "The standard errors do not allow for it."
             )
     return notes[:MOST_RIVAL_NOTES]
+
+
+def equal_solution_notes(
+    problem: SearchProblem, solutions: list[Array], fit_at: Callable[..., Result]
+) -> list[str]:
+    """Name the first few other solutions, with their coefficients."""
+    names = problem.model.coefficients + problem.model.searched
+    notes: list[str] = []
+    for values in solutions[:MOST_RIVAL_NOTES]:
+        label = named_values(names, np.append(fit_at(*values).coefficients, values))
+        notes.append(
+            f"An equal solution gives the same curve: {label}. No data can tell the "
+            "two apart. A start or --subject-to chooses between them."
+        )
+    return notes
 
 
 def edge_of_range_note(name: str, value: float) -> str:
@@ -114,7 +133,7 @@ def edge_of_range_note(name: str, value: float) -> str:
     )
 
 
-def point_label(problem: SearchProblem, point: Point) -> str:
-    """Write the searched values with their names, as in "k = 0.5, w = 3"."""
-    named = zip(problem.model.searched, point.values, strict=True)
+def named_values(names: Iterable[str], values: Array) -> str:
+    """Write values with their names, as in "k = 0.5, w = 3"."""
+    named = zip(names, values, strict=True)
     return ", ".join(f"{name} = {value:.10g}" for name, value in named)

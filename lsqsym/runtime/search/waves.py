@@ -98,7 +98,7 @@ def ranked_peaks(draws: Draws, k: int, along: Array, power: int) -> Array:
     is_scanned = sweeps <= sweep + 2 * sweeps[0]
     heights = peak_heights(spectrum.strength)[is_scanned]
     sizes = (sweeps[is_scanned] / span) ** power
-    values = np.where(sizes <= problem.high[k], sizes, -sizes)
+    values: Array = np.where(sizes <= problem.high[k], sizes, -sizes)
 
     is_in_range = (problem.low[k] <= values) & (values <= problem.high[k])
     weights = np.linspace(1, QUICKEST_PEAK_WEIGHT, len(values))
