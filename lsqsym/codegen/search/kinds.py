@@ -125,6 +125,10 @@ def _guess(parameter: sp.Symbol, path: Sequence[sp.Basic], variables: set[sp.Sym
     if oscillates and number == parameter and power in (1, -1):
         axis = sp.expand_mul(along).as_independent(*variables, as_Add=True)[1]
         if axis.free_symbols <= variables:
+            # A wave that is squared, or the like, shows in a spectrum at twice its frequency.
+            opposite = {wave: -wave for wave in path[-1].atoms(sp.sin, sp.cos) if wave.has(parameter)}
+            if periodic and path[-1].xreplace(opposite) == path[-1]:
+                axis *= 2
             function = "frequencies" if periodic else "wavenumbers"
             return Guess(parameter, "a frequency" if power == 1 else "a period", function, axis, DRAWN**power)
     if is_exponent and call.base.free_symbols & variables:

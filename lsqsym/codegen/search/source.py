@@ -193,12 +193,7 @@ def _listing(design: Design) -> list[str]:
         value = part.xreplace(names)
         names[symbol] = sp.Dummy(_recall(value))
         lines.append(code.statement(Statement(names[symbol], value)))
-    texts = [code.plain(column.xreplace(names)) for column in columns]
-    if any(power.exp.has(*design.searched) for power in design.model.right.atoms(sp.Pow)):
-        # Where x is zero, 1/(1 + x^-n) is flat, but its derivative's formula is not finite.
-        for k in range(design.size + 1, design.size + 1 + len(design.slope_of)):
-            texts[k] = f"np.nan_to_num({texts[k]}, posinf=0, neginf=0)"
-    results = ", ".join(texts)
+    results = ", ".join(code.plain(column.xreplace(names)) for column in columns)
     return [*lines, f"return [{results}]"]
 
 

@@ -130,3 +130,14 @@ def preference(values: Array, start: Array) -> tuple[float, ...]:
     ranks = [distance, np.count_nonzero(values < 0), *values]
     rounded = [float(f"{rank:.{PREFERENCE_DIGITS}g}") for rank in ranks]
     return (*rounded, *values)
+
+
+def rearranged_values(values: Array, j: int, k: int) -> Array:
+    """Exchange values j and k or, if they are the same one, change its sign."""
+    rearranged = values.copy()
+    if j == k:
+        rearranged[k] = -values[k]
+    else:
+        rearranged[j] = values[k]
+        rearranged[k] = values[j]
+    return rearranged

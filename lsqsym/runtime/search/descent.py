@@ -12,6 +12,7 @@ from lsqsym.runtime.search.triangles import (
     COLUMN_ROUNDINGS,
     column_norms,
     ridged_triangle,
+    solve_triangle,
 )
 
 # Most descents take about ten steps. This ends one in which a parameter runs away.
@@ -27,13 +28,20 @@ LEAST_DAMPING = 1e-2
 # descent does not swing between the two.
 DAMPING_RISE = 4
 DAMPING_FALL = 2
+# A descent's pace is what it gains in so many steps. It gives up if so many times that
+# would not bring it level with the best, as when it creeps along a valley far above.
+PACE_STEPS = 8
+PATIENCE_IN_PACES = 10
+# It goes on within this many standard errors of a minimum: that may be a rival.
+NEARLY_THERE_OFFSET = 0.1
 
 
 def descend(problem: SearchProblem, start: Array) -> Minimum:
     """Step downhill inside the ranges, until no step is worth taking."""
     point = Point(problem, start)
     damping = 0.0
-    for _ in range(MOST_DESCENT_STEPS):
+    earlier = point
+    for steps in range(1, MOST_DESCENT_STEPS + 1):
         if not is_worth_a_step(problem, point, damping):
             break
         values = problem.clipped(point.values + damped_step(point, damping))
@@ -43,6 +51,10 @@ def descend(problem: SearchProblem, start: Array) -> Minimum:
             damping /= DAMPING_FALL
         else:
             damping = max(DAMPING_RISE * damping, LEAST_DAMPING)
+        if steps % PACE_STEPS == 0:
+            if is_hopeless(problem, point, earlier):
+                break
+            earlier = point
     return judge_minimum(problem, point)
 
 
@@ -54,11 +66,18 @@ def is_worth_a_step(problem: SearchProblem, point: Point, damping: float) -> boo
     return movement > goal * point.deviation + one_rounding
 
 
+def is_hopeless(problem: SearchProblem, point: Point, earlier: Point) -> bool:
+    """Say whether a descent is too slow to matter, by its pace since `earlier`."""
+    reach = PATIENCE_IN_PACES * (earlier.residual - point.residual)
+    is_nearly_there = point.offset < NEARLY_THERE_OFFSET * point.deviation
+    return point.residual - reach > problem.to_beat and not is_nearly_there
+
+
 def damped_step(point: Point, damping: float) -> Array:
     """Fit the residuals by the slopes, under a ridge that shortens the step."""
     ridge = damping * column_norms(point.step_system)
     system = ridged_triangle(point.step_system, ridge)
-    return np.linalg.solve(system[:-1, :-1], system[:-1, -1])
+    return solve_triangle(system[:-1, :-1], system[:-1, -1])
 
 
 def is_downhill(trial: Point, point: Point) -> bool:

@@ -14,6 +14,7 @@ from lsqsym.runtime.search.triangles import (
     COLUMN_ROUNDINGS,
     ZERO_COLUMN_NORM,
     column_norms,
+    inverse_of_triangle,
     ridged_triangle,
 )
 
@@ -56,6 +57,13 @@ class Minimum(NamedTuple):
     weakest_signal: float  # The least that any parameter's terms add to the curve.
 
     @property
+    def height(self) -> float:
+        """The root of S_r, with its rounding counted against it."""
+        handicap = 1 if self.settled else UNSETTLED_HANDICAP
+        total = self.point.residual + handicap * self.point.rounding
+        return np.inf if np.isnan(total) else total  # NaN is outside the domain.
+
+    @property
     def rival_ceiling(self) -> float:
         """Another minimum fits nearly as well if its root of S_r is below this."""
         point = self.point
@@ -71,7 +79,7 @@ def judge_minimum(
     size = problem.model.n_free
     tangents = np.column_stack([point.triangle[:, :size], point.slopes])
     tangent_norms = column_norms(tangents)
-    root = np.linalg.inv(ridged_triangle(tangents, EPSILON * tangent_norms))
+    root = inverse_of_triangle(ridged_triangle(tangents, EPSILON * tangent_norms))
     root[:, size + np.flatnonzero(problem.is_held)] = 0
     unit_errors = column_norms(root.T)
     inflations = unit_errors * tangent_norms
@@ -80,7 +88,8 @@ def judge_minimum(
     signals = parameter_signals(problem, point)
     is_dependent = inflations[size:] > MOST_SLOPE_INFLATION
     has_no_signal = signals <= LEAST_SIGNAL_TO_ROUNDING * error + ZERO_COLUMN_NORM
-    flat = is_dependent | has_no_signal
+    has_no_slope = (tangent_norms[size:] < ZERO_COLUMN_NORM) & ~problem.is_held
+    flat = is_dependent | has_no_signal | has_no_slope
 
     settled = (
         not flat.any()
@@ -135,10 +144,4 @@ def is_running_away(problem: SearchProblem, point: Point, doubts: Array) -> bool
 
 def lowest_minimum(minima: list[Minimum]) -> Minimum:
     """Choose the minimum whose S_r is lowest when its rounding counts against it."""
-
-    def height(minimum: Minimum) -> float:
-        handicap = 1 if minimum.settled else UNSETTLED_HANDICAP
-        total = minimum.point.residual + handicap * minimum.point.rounding
-        return np.inf if np.isnan(total) else total  # NaN is outside the domain.
-
-    return min(minima, key=height)
+    return min(minima, key=lambda minimum: minimum.height)

@@ -51,6 +51,8 @@ class SearchProblem(NamedTuple):
     heights: Callable[[Array], Array] = residuals_of_triangles
     # Which starts a linearised fit gave, and not the caller.
     is_guessed: Array | bool = False
+    # A descent may give up if it is too slow to bring the root of S_r below this.
+    to_beat: float = np.inf
 
     @property
     def variables(self) -> list[Array]:
@@ -75,7 +77,7 @@ class SearchProblem(NamedTuple):
 
     @property
     def has_closed_range(self) -> Array:
-        return np.isfinite(self.high - self.low)
+        return (self.low > -np.inf) & (self.high < np.inf)
 
     @property
     def is_held(self) -> Array:
@@ -107,13 +109,19 @@ class SearchProblem(NamedTuple):
         the point, the row and the column. `with_slopes` adds the model's other columns.
         """
         root_weights = self.root_weights
-        parameters = points.T[..., None]
+        width = self.model.n_free + 1
+        parameters = list(points.T[..., None])
+        if len(points) > 1:
+            # A value that all the points share is given once, and so are its terms.
+            is_shared = (points == points[0]).all(axis=0)
+            for k in np.flatnonzero(is_shared):
+                parameters[k] = parameters[k][:1]
         for first in range(0, self.n, BLOCK):
             block = slice(first, first + BLOCK)
             variables = [variable[block] for variable in self.variables]
             columns = self.model.design(self.origin, *variables, *parameters)
             if not with_slopes:
-                columns = columns[: self.model.n_free + 1]
+                columns = columns[:width]
 
             table = np.empty((len(points), len(columns), len(variables[0])))
             for k, column in enumerate(columns):
@@ -121,6 +129,11 @@ class SearchProblem(NamedTuple):
                     table[:, k] = column
                 else:
                     table[:, k] = column * root_weights[block]
+            # Where a term has levelled off, as exp(b*log(x)) has at x = 0, the formula
+            # of its slope may be zero times infinity.
+            slopes = table[:, width : width + len(self.model.slope_of)]
+            if with_slopes and not np.isfinite(slopes.sum()):
+                slopes[~np.isfinite(slopes)] = 0
             yield table.swapaxes(1, 2)
 
     def triangles(self, points: Array, *, with_slopes: bool = False) -> Array:

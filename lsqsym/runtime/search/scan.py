@@ -7,9 +7,8 @@ import numpy as np
 from lsqsym.runtime.model import Array
 from lsqsym.runtime.rows import BLOCK
 from lsqsym.runtime.search.draws import Draws
-from lsqsym.runtime.search.minimum import Minimum, lowest_minimum
-from lsqsym.runtime.search.point import Point
-from lsqsym.runtime.search.problem import SEARCH_SEED, SearchProblem
+from lsqsym.runtime.search.minimum import Minimum
+from lsqsym.runtime.search.problem import SearchProblem
 
 # A scan evaluates draws together, up to this many blocks of rows in all. That shares
 # out the cost of calling NumPy, and keeps the tables small.
@@ -19,45 +18,16 @@ SCAN_BATCH_BLOCKS = 4
 MOST_SHORTLISTED_DRAWS = 48
 # A descent costs as much as hundreds of draws, so a scan makes no more than this many.
 MOST_VALLEYS = 8
-# A round of fresh draws earns another if it brings the root of S_r below this share of
-# what it was. Smaller gains could go on for ever, as a parameter runs away.
-ROUND_PROGRESS = 0.999
-
-
-def explore(problem: SearchProblem) -> list[Minimum]:
-    """Find minima from the starts and draws, then draw afresh while that helps.
-
-    If every parameter has a start, the first minimum is the one below the starts.
-    """
-    random = np.random.default_rng(SEARCH_SEED)
-    minima = scan_draws(problem, Draws(problem, problem.start, random), np.inf)
-    best = lowest_minimum(minima)
-    while True:
-        target = residual_to_beat(best.point)
-        for group in problem.model.groups:
-            held = np.where(group, np.nan, best.point.values)
-            draws = Draws(problem, held, random)
-            minima += scan_draws(problem, draws, ceiling_for_draws(problem, best))
-            best = lowest_minimum(minima)
-        if best.point.residual >= target:
-            return minima
-
-
-def residual_to_beat(point: Point) -> float:
-    """Give the root of S_r below which a round has made progress from this point."""
-    rounding = point.rounding if np.isfinite(point.rounding) else 0
-    return ROUND_PROGRESS * point.residual - rounding
-
-
-def ceiling_for_draws(problem: SearchProblem, best: Minimum) -> float:
-    """On long data, only a draw that already beats it puts a start's fit in doubt."""
-    is_trusted = best.settled and problem.is_long and problem.has_every_start
-    return best.point.residual if is_trusted else np.inf
 
 
 def scan_draws(problem: SearchProblem, draws: Draws, ceiling: float) -> list[Minimum]:
     """Descend from the lowest draw in each valley, among those under the ceiling."""
     points = np.transpose(problem.model.guesses(draws, *draws.pairs))
+    return scan_points(problem, points, ceiling)
+
+
+def scan_points(problem: SearchProblem, points: Array, ceiling: float) -> list[Minimum]:
+    """Do the same for any trial values, with a row of `points` for each trial."""
     heights = residuals_at_points(problem, points)
     shortlist = np.argsort(heights)[:MOST_SHORTLISTED_DRAWS]
     shortlist = shortlist[heights[shortlist] <= ceiling]
@@ -66,6 +36,7 @@ def scan_draws(problem: SearchProblem, draws: Draws, ceiling: float) -> list[Min
     while len(shortlist) > 0 and len(minima) < MOST_VALLEYS:
         minimum = problem.descend(problem, points[shortlist[0]])
         minima.append(minimum)
+        problem = problem._replace(to_beat=min(problem.to_beat, minimum.height))
         shortlist = shortlist[1:]
         # A draw is in another valley only if S_r rises on the way to this minimum.
         halfway = (points[shortlist] + minimum.point.values) / 2

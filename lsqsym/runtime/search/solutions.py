@@ -11,11 +11,14 @@ from lsqsym.runtime.model import Array
 from lsqsym.runtime.search.arrangement import (
     by_rules,
     is_in_ranges,
+    period_of_phase,
     preference,
+    rearranged_values,
     with_positive_amplitudes,
 )
 from lsqsym.runtime.search.choice import SKETCH_ROWS, Sketch
 from lsqsym.runtime.search.minimum import Minimum
+from lsqsym.runtime.search.model import SearchModel as Model
 from lsqsym.runtime.search.point import Point
 from lsqsym.runtime.search.problem import SearchProblem
 from lsqsym.runtime.search.triangles import column_norms
@@ -39,13 +42,21 @@ def equal_solutions(
     solutions = [in_standard_form(problem, best)]
     tied = [each for each in minima if each.settled and each.point.ties(best.point)]
     trials = [each.point.values for each in tied if each is not best]
+    trials += with_phases_turned(problem.model, best.point.values)
+
+    def rank(solution: Minimum) -> tuple[float, ...]:
+        """The sign of a phase means nothing, unless it has a start to be near."""
+        values = solution.point.values
+        has_no_sign = is_phase(problem.model) & np.isnan(problem.given)
+        return preference(np.where(has_no_sign, np.abs(values), values), problem.given)
+
     while True:
         chosen = solutions[0]
         for values in [*trials, *promising_rearrangements(problem, chosen)]:
-            other = new_solution(problem, values, solutions)
+            other = new_solution(problem, problem.clipped(values), solutions)
             if other is not None:
                 solutions.append(other)
-        solutions.sort(key=lambda each: preference(each.point.values, problem.given))
+        solutions.sort(key=rank)
         if solutions[0] is chosen:
             return solutions
         trials = []
@@ -80,7 +91,7 @@ def new_solution(
     """Give the solution below some values, if it is new and on the known curve."""
     if is_among(standard_values(problem, values), known):
         return None
-    other: Minimum = problem.descend(problem, values)
+    other: Minimum = problem.descend(problem._replace(to_beat=known[0].height), values)
     if not other.settled or not other.point.ties(known[0].point):
         return None
     other = in_standard_form(problem, other)
@@ -122,12 +133,17 @@ def promising_rearrangements(problem: SearchProblem, best: Minimum) -> Iterator[
             yield values
 
 
-def rearranged_values(values: Array, j: int, k: int) -> Array:
-    """Exchange values j and k or, if they are the same one, change its sign."""
-    rearranged = values.copy()
-    if j == k:
-        rearranged[k] = -values[k]
-    else:
-        rearranged[j] = values[k]
-        rearranged[k] = values[j]
-    return rearranged
+def with_phases_turned(model: Model, values: Array) -> Iterator[Array]:
+    """Turn each phase that has no amplitude by half its period, and drop all signs.
+
+    Another parameter may be acting as its amplitude, as b does in exp(b*sin(t + p)).
+    """
+    for k, number, powers, amplitude in model.phases:
+        if amplitude is None:
+            turned = np.where(is_phase(model), values, np.abs(values))
+            turned[k] += period_of_phase(number, powers, values) / 2
+            yield turned
+
+
+def is_phase(model: Model) -> Array:
+    return np.isin(np.arange(len(model.searched)), [k for k, *_ in model.phases])

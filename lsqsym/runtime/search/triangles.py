@@ -41,6 +41,19 @@ def triangle_above_rounding(matrices: Array) -> Array:
     return ridged_triangle(matrices, rounding)
 
 
+def solve_triangle(triangles: Array, right_side: Array) -> Array:
+    """Solve by each triangle. If overflow has left one singular, the answer is NaN."""
+    try:
+        return np.linalg.solve(triangles, right_side)
+    except np.linalg.LinAlgError:
+        return np.full(right_side.shape, np.nan)
+
+
+def inverse_of_triangle(triangles: Array) -> Array:
+    identities = np.broadcast_to(np.eye(triangles.shape[-1]), triangles.shape)
+    return solve_triangle(triangles, identities)
+
+
 def residuals_of_triangles(triangles: Array) -> Array:
     """Read the root of S_r from each. It is infinite outside the model's domain."""
     residuals = np.abs(triangles[:, -1, -1])
