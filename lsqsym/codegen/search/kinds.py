@@ -125,6 +125,10 @@ def _guess(parameter: sp.Symbol, path: Sequence[sp.Basic], variables: set[sp.Sym
     if oscillates and number == parameter and power in (1, -1):
         axis = sp.expand_mul(along).as_independent(*variables, as_Add=True)[1]
         if axis.free_symbols <= variables:
+            # A wave that is squared, or the like, shows in a spectrum at twice its frequency.
+            opposite = {wave: -wave for wave in path[-1].atoms(sp.sin, sp.cos) if wave.has(parameter)}
+            if periodic and path[-1].xreplace(opposite) == path[-1]:
+                axis *= 2
             function = "frequencies" if periodic else "wavenumbers"
             return Guess(parameter, "a frequency" if power == 1 else "a period", function, axis, DRAWN**power)
     if is_exponent and call.base.free_symbols & variables:
@@ -133,6 +137,8 @@ def _guess(parameter: sp.Symbol, path: Sequence[sp.Basic], variables: set[sp.Sym
         return guess("a width" if power.is_negative else "a rate", "rates", along)
     # In a power's base or a logarithm, it matters where the product is as large as the rest of its sum, or as 1.
     total = next((each for each in path[meets:place] if each.is_Add), node - 1).xreplace({own: DRAWN})
+    if total.diff(DRAWN).has(DRAWN):  # It is also inside a call, as a is in a*cosh(x/a).
+        return None
     return guess("a scale", "places", -total.xreplace({DRAWN: 0}) / total.diff(DRAWN))
 
 

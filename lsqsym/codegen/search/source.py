@@ -21,6 +21,7 @@ from lsqsym.codegen.search.corners import corners_of
 from lsqsym.codegen.search.design import Design, unconstrained
 from lsqsym.codegen.search.kinds import DRAWN, groups_of, guesses_of
 from lsqsym.codegen.search.request import Search, Wanted
+from lsqsym.codegen.search.symmetries import Symmetries
 from lsqsym.codegen.search.widths import widths_of
 from lsqsym.codegen.special import most_roundings
 from lsqsym.codegen.statements import Statement
@@ -38,7 +39,7 @@ _OWN = """problem pose partial pose_search fit_search with_jumps descend_across_
     sine_and_cosine searched n_free slope_of slope_along breaks jumps design to_coefficients crossings groups guesses
     draw_frequencies draw_rates draw_places draw_numbers linearised with_linearised_start with_total
     fit_without_terms draw_wavenumbers RoughProblem with_widths with_zero_widths ranked_within
-    preferred_bounds"""
+    preferred_bounds sign_changes phases like_terms"""
 _FOR_LIBRARY = Options(extras=("exact",), for_library=True)
 
 
@@ -108,7 +109,7 @@ def _source(model: Model, search: Search, options: Options) -> str:
             *(f"{name}: ArrayLike" for name in map(code.name, model.variables)),
             "*",
             *(f"{name}: float" for name in fixed),
-            *(f"{name}: Any = {at}" for name, at in zip(searched, search.wanted, strict=True)),
+            *(f"{name}: Any = {_default(at)}" for name, at in zip(searched, search.wanted, strict=True)),
             "weights: ArrayLike | None = None",
         ],
         "columns": [*_constants(design, design.columns), *_listing(design)],
@@ -117,6 +118,7 @@ def _source(model: Model, search: Search, options: Options) -> str:
         "call_roundings": most_roundings(model),
         "has_bessel": model.right.has(sp.besselj),
         "groups": groups_of(model),
+        "symmetries": Symmetries(model, search.names, search.bounds),
         "guesses": _guesses(design),
         "linearised": _linearised(design),
         "crossings": [
@@ -125,6 +127,11 @@ def _source(model: Model, search: Search, options: Options) -> str:
         ],
     }
     return python_source("search/module.py.jinja", options, values)
+
+
+def _default(wanted: Wanted) -> str:
+    """A range may be open at one end."""
+    return str(wanted).replace("inf", "np.inf")
 
 
 def _require_effect(model: Model, search: Search) -> None:
@@ -186,12 +193,7 @@ def _listing(design: Design) -> list[str]:
         value = part.xreplace(names)
         names[symbol] = sp.Dummy(_recall(value))
         lines.append(code.statement(Statement(names[symbol], value)))
-    texts = [code.plain(column.xreplace(names)) for column in columns]
-    if any(power.exp.has(*design.searched) for power in design.model.right.atoms(sp.Pow)):
-        # Where x is zero, 1/(1 + x^-n) is flat, but its derivative's formula is not finite.
-        for k in range(design.size + 1, design.size + 1 + len(design.slope_of)):
-            texts[k] = f"np.nan_to_num({texts[k]}, posinf=0, neginf=0)"
-    results = ", ".join(texts)
+    results = ", ".join(code.plain(column.xreplace(names)) for column in columns)
     return [*lines, f"return [{results}]"]
 
 

@@ -42,13 +42,17 @@ class SearchProblem(NamedTuple):
     n: int
     origin: Array
     start: Array  # NaN where none was given.
-    low: Array  # Infinite where no range was given.
+    low: Array  # Infinite where no range was given, or it is open at that end.
     high: Array
     # From a problem and a start, the Minimum below it. Break points need their own.
     descend: Callable[[SearchProblem, Array], Any]
     spectrum_rows: int  # A spectrum ends at the Nyquist frequency of so many rows.
     # From the triangles of some draws, what a scan ranks them by.
     heights: Callable[[Array], Array] = residuals_of_triangles
+    # Which starts a linearised fit gave, and not the caller.
+    is_guessed: Array | bool = False
+    # A descent may give up if it is too slow to bring the root of S_r below this.
+    to_beat: float = np.inf
 
     @property
     def variables(self) -> list[Array]:
@@ -63,12 +67,17 @@ class SearchProblem(NamedTuple):
         return self.n > LONG_SEARCH_ROWS
 
     @property
+    def given(self) -> Array:
+        """The starts that the caller gave."""
+        return np.where(self.is_guessed, np.nan, self.start)
+
+    @property
     def has_every_start(self) -> bool:
         return not np.isnan(self.start).any()
 
     @property
-    def has_range(self) -> Array:
-        return self.low > -np.inf
+    def has_closed_range(self) -> Array:
+        return (self.low > -np.inf) & (self.high < np.inf)
 
     @property
     def is_held(self) -> Array:
@@ -84,9 +93,10 @@ class SearchProblem(NamedTuple):
         data = [column[chosen] for column in self.data]
         return self._replace(data=data, n=len(data[0]))
 
-    def sample(self, most_rows: int) -> SearchProblem:
+    def sample(self, size: int) -> SearchProblem:
         """Take rows from all over the data, at uneven steps, so no period can hide."""
-        size = min(self.n, most_rows)
+        if self.n <= size:
+            return self._replace(spectrum_rows=self.n)
         jitter = np.random.default_rng(SEARCH_SEED).random(size)
         chosen = ((np.arange(size) + jitter) * (self.n / size)).astype(int)
         spectrum_rows = min(self.n, SAMPLE_SPECTRUM_REACH * size)
@@ -99,13 +109,19 @@ class SearchProblem(NamedTuple):
         the point, the row and the column. `with_slopes` adds the model's other columns.
         """
         root_weights = self.root_weights
-        parameters = points.T[..., None]
+        width = self.model.n_free + 1
+        parameters = list(points.T[..., None])
+        if len(points) > 1:
+            # A value that all the points share is given once, and so are its terms.
+            is_shared = (points == points[0]).all(axis=0)
+            for k in np.flatnonzero(is_shared):
+                parameters[k] = parameters[k][:1]
         for first in range(0, self.n, BLOCK):
             block = slice(first, first + BLOCK)
             variables = [variable[block] for variable in self.variables]
             columns = self.model.design(self.origin, *variables, *parameters)
             if not with_slopes:
-                columns = columns[: self.model.n_free + 1]
+                columns = columns[:width]
 
             table = np.empty((len(points), len(columns), len(variables[0])))
             for k, column in enumerate(columns):
@@ -113,6 +129,11 @@ class SearchProblem(NamedTuple):
                     table[:, k] = column
                 else:
                     table[:, k] = column * root_weights[block]
+            # Where a term has levelled off, as exp(b*log(x)) has at x = 0, the formula
+            # of its slope may be zero times infinity.
+            slopes = table[:, width : width + len(self.model.slope_of)]
+            if with_slopes and not np.isfinite(slopes.sum()):
+                slopes[~np.isfinite(slopes)] = 0
             yield table.swapaxes(1, 2)
 
     def triangles(self, points: Array, *, with_slopes: bool = False) -> Array:
