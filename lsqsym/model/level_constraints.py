@@ -5,8 +5,9 @@ it one, and the equalities must then settle what the reference would have.
 """
 
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Sequence
 from functools import lru_cache
+from typing import NamedTuple
 
 import sympy as sp
 
@@ -22,6 +23,16 @@ from lsqsym.model.syntax import quoted
 _MOST_IN_EXAMPLE = 8
 
 _restricted = lru_cache(maxsize=64)(Model.restricted)
+
+
+class _Indexed(NamedTuple):
+    whole: str  # Such as a[g].
+    category: str
+    names: Sequence[str]  # Of its levels.
+
+    @property
+    def pattern(self) -> re.Pattern[str]:
+        return re.compile(rf"(?<![\w`]){re.escape(self.whole)}")
 
 
 def restricted_with_levels(model: Model, levels: Levels, texts: Sequence[str], *, ridge: bool = False) -> Model:
@@ -41,8 +52,13 @@ def restricted_with_levels(model: Model, levels: Levels, texts: Sequence[str], *
         if run.reference in written and run.reference not in wholes
     }
     runs = [*runs_of(model.replace(named_levels=tuple(str(run.reference) for run in freed.values())), levels)]
-    names = {coefficient_text(run.coefficient, run.term): run.names for run in runs if run.labels is not None}
-    names |= {model.searched_text(name): searched_names(model, levels)[name] for name, _ in model.by_level}
+    names = [
+        _Indexed(coefficient_text(run.coefficient, run.term), split(run.term).marker.args[0].name, run.names)
+        for run in runs
+        if run.labels is not None
+    ]
+    searched_levels = searched_names(model, levels)
+    names += [_Indexed(model.searched_text(name), each, searched_levels[name]) for name, each in model.by_level]
     texts, named = _naming_levels(model, names, texts)
     model = _restricted(model, texts, ridge=ridge, named_levels=(*named, *searched))
     if len(model.constraints) == sum(run.size for run in runs) and not model.searched:
@@ -52,14 +68,15 @@ def restricted_with_levels(model: Model, levels: Levels, texts: Sequence[str], *
 
 
 def _naming_levels(
-    model: Model, names: Mapping[str, Sequence[str]], texts: Sequence[str]
+    model: Model, names: Sequence[_Indexed], texts: Sequence[str]
 ) -> tuple[tuple[str, ...], tuple[str, ...]]:
     """Constraints with a[g] >= 0 written out for each level, and the levels' coefficients that they then name."""
-    for whole, own in names.items():
-        texts = [each for text in texts for each in _for_each_level(whole, own, text)]
+    for category in model.categories:
+        alike = [each for each in names if each.category == category]
+        texts = [each for text in texts for each in _for_each_level(alike, text)]
         _require_few_named(len(texts))
     written = {name for text in texts for name in levels_named_in(text)}
-    known = [name for own in names.values() for name in own]
+    known = [name for each in names for name in each.names]
     named = tuple(name for name in known if name in written)
     _require_few_named(len(named))
     if unknown := sorted(written - {*named, *model.coefficients}):
@@ -68,12 +85,19 @@ def _naming_levels(
     return tuple(dict.fromkeys(texts)), named
 
 
-def _for_each_level(whole: str, names: Sequence[str], text: str) -> list[str]:
-    pattern = re.compile(rf"(?<![\w`]){re.escape(whole)}")
-    if not pattern.search(text) or whole in names:  # A level may have its category's own name.
+def _for_each_level(indexed: Sequence[_Indexed], text: str) -> list[str]:
+    """a[g] >= b[g] compares each level with itself. A reference level has no name, and is left out."""
+    # A level may have its category's own name.
+    used = [each for each in indexed if each.pattern.search(text) and each.whole not in each.names]
+    if not used:
         return [text]
-    _require_few_named(len(names))
-    return [pattern.sub(quoted(name).replace("\\", r"\\"), text) for name in names]
+    count = min(len(each.names) for each in used)
+    _require_few_named(count)
+    texts = [text] * count
+    for each in used:
+        names = (quoted(name).replace("\\", r"\\") for name in each.names[len(each.names) - count :])
+        texts = [*map(each.pattern.sub, names, texts)]
+    return texts
 
 
 def _require_few_named(count: int) -> None:

@@ -9,6 +9,7 @@ That is a parameter for each level, a constraint on a searched parameter, and th
     descent     Levenberg-Marquardt steps
     one_curve   the search of a single curve, which supplies starts
     starts      from those starts to the lowest minimum
+    branches    the choice between equal solutions
     fit         that minimum as a fit
     profile     intervals
     chance      how often noise alone would fit so well

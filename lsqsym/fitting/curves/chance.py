@@ -85,7 +85,7 @@ class Chances:
             return bound
         level = int(self.one_curve.surface.sizes.argmax())
         problem = self.one_curve.posed(level if searches > 1 else None)
-        values = self.values[unknowns.places(self.one_curve.search.names)[level]]
+        values = self.values[self.one_curve.places[level]]
         tries = log_trials(self.one_curve.model, problem, values, part.searched)
         return _at_least_once(tail, max(tries, searches * tries))
 

@@ -15,6 +15,7 @@ from lsqsym.fitting.curves.surface import Surface
 from lsqsym.fitting.curves.unknowns import Mask, Unknowns
 from lsqsym.runtime.active_set import binding_bounds
 from lsqsym.runtime.model import EPSILON
+from lsqsym.runtime.search.corners import CORNER_PROBE
 from lsqsym.runtime.search.descent import DAMPING_FALL, DAMPING_RISE
 from lsqsym.runtime.search.triangles import COLUMN_ROUNDINGS, column_norms
 from lsqsym.runtime.solution import TINY
@@ -75,7 +76,8 @@ class Descent:
 
     def start_at(self, values: Array) -> Position:
         """With the best coefficients for these searched values, and then moved to meet the relations."""
-        position = self._refitted(self.at(values))
+        # The old coefficients may be so large that a step from them would have no digits.
+        position = self._refitted(self.at(np.where(self.unknowns.is_linear, 0, values)))
         if self.limits.has_relations:
             change, _ = self._step(position, self.limits.is_free, damping=1.0)
             position = self._refitted(self.at(position.values + change))
@@ -85,7 +87,7 @@ class Descent:
         """Until a step would move the curves by less than `goal` deviations of the noise."""
         damping = np.zeros(len(position.residuals))
         last_length = np.full(len(damping), np.inf)
-        is_going = np.isfinite(self._heights(position))
+        is_going = np.isfinite(self.heights(position))
         for _ in range(_MOST_STEPS):
             change, length = self._step(position, self.movable(position), damping)
             rounding = self.rounding(position)
@@ -97,18 +99,18 @@ class Descent:
             trial = self.lower_of(trial, self._refitted(trial))
 
             # Near a minimum S_r is too flat to show progress, but the steps still shorten.
-            fall = self._heights(position) - self._heights(trial)
+            fall = self.heights(position) - self.heights(trial)
             is_tie = np.abs(fall) <= rounding
             is_taken = is_going & np.where(is_tie, length < last_length, fall > 0)
             is_going &= is_taken | ~(is_tie | is_short)
-            position = self._merged(is_taken, trial, position)
+            position = self.merged(is_taken, trial, position)
             eased = damping / np.where(is_short, _QUICK_FALL, DAMPING_FALL)
             damping = np.where(is_taken, eased, np.maximum(DAMPING_RISE * damping, _FIRST_DAMPING))
             last_length = np.where(is_taken & is_tie, length, np.inf)
         return position
 
     def lower_of(self, position: Position, other: Position) -> Position:
-        return self._merged(self._heights(other) < self._heights(position), other, position)
+        return self.merged(self.heights(other) < self.heights(position), other, position)
 
     def deviation(self, position: Position) -> float:
         """Of the noise, as the levels that are in the model's domain show it."""
@@ -118,7 +120,7 @@ class Descent:
     def rounding(self, position: Position) -> Array:
         """How far rounding can move each level's curve. To round k*t is to change k in its last place."""
         parts = column_norms(position.triangles[:, :, :-1]) * np.abs(position.values[self.unknowns.table])
-        return self._by_level(COLUMN_ROUNDINGS * EPSILON * (self.surface.left_norms + parts.sum(axis=1)))
+        return self.by_level(COLUMN_ROUNDINGS * EPSILON * (self.surface.left_norms + parts.sum(axis=1)))
 
     def movable(self, position: Position) -> Mask:
         """Each unknown is, unless it is at the end of its range towards which S_r falls."""
@@ -126,25 +128,40 @@ class Descent:
         can_sink = position.values > self.limits.low
         if (can_rise == can_sink).all():
             return np.asarray(can_rise)
+        return np.where(self._fall(position) > 0, can_rise, can_sink) | self.limits.bounds[:, :-1].any(axis=0)
+
+    def at_corners(self, position: Position) -> Mask:
+        """Whether each searched unknown is where S_r has no slope of zero, but rises a short way off on both sides."""
+        norms = np.sqrt(self.unknowns.totals(column_norms(position.triangles[:, :, :-1]) ** 2))
+        probe = CORNER_PROBE * self.deviation(position) / norms
+        is_cornered = np.zeros(len(probe), bool)
+        for name in self.unknowns.model.searched:
+            change = np.where(self.unknowns.mask([name]), probe, 0)
+            above, below = (self._fall(self.at(position.values + each)) for each in (change, -change))
+            is_cornered |= (change > 0) & (above < 0) & (below > 0)
+        return is_cornered
+
+    def _fall(self, position: Position) -> Array:
+        """Half of how quickly the sum of squares falls as each unknown rises."""
         slopes = position.triangles[:, :, :-1]
         residuals = position.triangles[:, :, -1:]
-        fall = self.unknowns.totals((slopes * residuals).sum(axis=1)) + position.misses @ position.gradients
-        return np.where(fall > 0, can_rise, can_sink) | self.limits.bounds[:, :-1].any(axis=0)
+        return self.unknowns.totals((slopes * residuals).sum(axis=1)) + position.misses @ position.gradients
 
     @cached_property
     def _is_level_by_level(self) -> bool:
         shares_some = self.limits.is_free[self.unknowns.first_shared :].any()
         return not (shares_some or self.limits.has_relations or self.pulls)
 
-    def _by_level(self, norms: Array) -> Array:
+    def by_level(self, norms: Array) -> Array:
         """Each level's own norm or, where they must move together, that of them all."""
         return norms if self._is_level_by_level else np.full(len(norms), np.hypot.reduce(norms))
 
-    def _heights(self, position: Position) -> Array:
-        heights = np.hypot(self._by_level(position.residuals), np.linalg.norm(position.misses))
+    def heights(self, position: Position) -> Array:
+        """For each level, the root of what its steps must lower."""
+        heights = np.hypot(self.by_level(position.residuals), np.linalg.norm(position.misses))
         return np.where(np.isnan(heights), np.inf, heights)
 
-    def _merged(self, is_chosen: Mask, chosen: Position, other: Position) -> Position:
+    def merged(self, is_chosen: Mask, chosen: Position, other: Position) -> Position:
         if is_chosen.all():
             return chosen
         if not is_chosen.any():
@@ -172,7 +189,7 @@ class Descent:
             z = z + self._detour(position, root)
         change = root.times(z)
         moves = np.sqrt(np.bincount(self.unknowns.level_of, z * z, len(position.residuals)))
-        return change, np.hypot(self._by_level(moves), np.linalg.norm(position.gradients @ change))
+        return change, np.hypot(self.by_level(moves), np.linalg.norm(position.gradients @ change))
 
     def _detour(self, position: Position, root: Root) -> Array:
         """The shortest z that leads from the plain step's end to the relations.

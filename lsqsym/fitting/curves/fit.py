@@ -15,6 +15,7 @@ from lsqsym.algebra.slopes import has_corners
 from lsqsym.codegen.search import Search
 from lsqsym.codegen.search.corners import corners_of
 from lsqsym.errors import LsqError
+from lsqsym.fitting.curves.branches import Branches
 from lsqsym.fitting.curves.descent import Descent, Position
 from lsqsym.fitting.curves.limits import Limits
 from lsqsym.fitting.curves.one_curve import OneCurve
@@ -29,7 +30,7 @@ from lsqsym.model.expansion import Levels, names_of_unknowns
 from lsqsym.runtime.iteration import FAR_FROM_ZERO
 from lsqsym.runtime.model import EPSILON
 from lsqsym.runtime.rows import FitError, require_rows
-from lsqsym.runtime.search.corners import MOST_CORNER_OFFSET
+from lsqsym.runtime.search.corners import CORNER_PROBE
 from lsqsym.runtime.search.descent import SHORT_DESCENT_GOAL
 from lsqsym.runtime.search.minimum import CONVERGED_OFFSET, MOST_SLOPE_INFLATION
 from lsqsym.runtime.search.result import STEPS_LEFT_TO_MINIMUM, edge_of_range_note
@@ -52,13 +53,21 @@ def fit_curves(
     descent = Descent(surface, Limits.of(unknowns, levels, search))
     require_rows(surface.n, int(descent.limits.is_free.sum()) - len(model.constraints))
     names = names_of_unknowns(model, levels)
+    one_curve = OneCurve(surface, descent.limits, search)
     if near is None:
-        start = Starts(descent, OneCurve(surface, descent.limits, search)).lowest()
+        start = Starts(descent, one_curve).lowest()
     else:
         start = descent.start_at(unknowns.vector(dict(zip(names, near.solved.coefficients, strict=True))))
-    end = _End(descent, descent.downhill(start, SHORT_DESCENT_GOAL), Limits.of(unknowns, levels, None))
-    end.require_minimum()
-    return Found(end.solved(names), end.curve())
+    constraints = Limits.of(unknowns, levels, None)
+    best = descent.downhill(start, SHORT_DESCENT_GOAL)
+    if has_corners(model.right):  # No step gets past a corner, so the other unknowns must go on without it.
+        cornered = Descent(surface, descent.limits.holding(descent.at_corners(best), best.values))
+        best = cornered.downhill(best, SHORT_DESCENT_GOAL)
+    _End(descent, best, constraints).require_minimum()
+    best, notes = Branches(descent, one_curve).preferred(best)
+    end = _End(descent, best, constraints)
+    solved = end.solved(names)
+    return Found(solved._replace(notes=(*solved.notes, *notes)), end.curve())
 
 
 def _refuse_jumps(model: Model) -> None:
@@ -91,6 +100,10 @@ class _End:
 
         # What is left of the way to the minimum, for each unknown's level or for the shared ones.
         inside = self._is_estimated & ~self._is_at_edge
+        self._short_of_corner = 0.0
+        if has_corners(unknowns.model.right):
+            inside &= ~descent.at_corners(position)
+            self._short_of_corner = CORNER_PROBE * descent.deviation(position)
         root = Root.of(unknowns, position.triangles, inside)
         free = _free_directions(root.after(held), inside)
         self._offsets = np.abs(free @ (root.to_minimum @ free))
@@ -100,8 +113,8 @@ class _End:
         for level in np.flatnonzero(np.isinf(self._position.residuals)):
             where = f" for {unknowns.category} = {unknowns.labels[level]}" if unknowns.category else ""
             raise FitError(f"The search found no values that keep every row{where} inside the model's domain.")
-        most_offset = MOST_CORNER_OFFSET if has_corners(unknowns.model.right) else CONVERGED_OFFSET
-        is_falling = self._offsets > most_offset * self._descent.deviation(self._position) + self._rounding
+        most_offset = CONVERGED_OFFSET * self._descent.deviation(self._position) + self._short_of_corner
+        is_falling = self._offsets > most_offset + self._rounding
         is_flat = (self._norms == 0) | (self._unit_errors * self._norms > MOST_SLOPE_INFLATION)
         # One unknown that runs away keeps the others from settling too, so name the worst.
         worst = is_falling & (self._offsets >= self._offsets.max() / 10)
@@ -147,7 +160,8 @@ class _End:
         """Those that rounding, and the distance left to the minimum, cannot change."""
         inflation = np.max(self._unit_errors * self._norms)
         from_tilt = COLUMN_ROUNDINGS * EPSILON * self._position.residual * inflation
-        distance = STEPS_LEFT_TO_MINIMUM * np.linalg.norm(self._offsets) + self._rounding + from_tilt
+        distance = STEPS_LEFT_TO_MINIMUM * np.linalg.norm(self._offsets) + self._short_of_corner
+        distance += self._rounding + from_tilt
         response = np.linalg.norm(self._descent.surface.left_norms)
         scales = np.fmax(np.abs(self._position.values), SMALL_TERM_SHARE * response / self._norms)
         digits = -math.log10(np.max(self._unit_errors * distance / scales) + EPSILON)

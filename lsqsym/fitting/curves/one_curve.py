@@ -1,9 +1,10 @@
 """The search of a single curve, as the source of starts for many."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
+from itertools import pairwise
 
 import numpy as np
 import sympy as sp
@@ -12,12 +13,15 @@ from lsqsym.algebra.evaluate import Array
 from lsqsym.codegen.search import Search, posed_search, run_search
 from lsqsym.fitting.curves.limits import Limits
 from lsqsym.fitting.curves.surface import Surface
-from lsqsym.fitting.curves.unknowns import Unknowns
+from lsqsym.fitting.curves.unknowns import Places, Unknowns
 from lsqsym.model import Model
 from lsqsym.runtime.rows import FitError
+from lsqsym.runtime.search.choice import contenders
 from lsqsym.runtime.search.draws import Draws
+from lsqsym.runtime.search.model import SearchModel
 from lsqsym.runtime.search.problem import SEARCH_SEED, SearchProblem
 from lsqsym.runtime.search.samples import FIRST_SEARCH_SAMPLE, search_by_samples
+from lsqsym.runtime.search.solutions import equal_solutions
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,12 +36,29 @@ class OneCurve:
     def model(self) -> Model:
         return one_curve_of(self.surface.unknowns)
 
-    def minima(self, level: int | None, held: Array | None = None) -> list[Array]:
-        """The lowest comes first. With no level, one curve goes through all the rows."""
-        with suppress(FitError):  # A level may have too few rows to stand alone.
-            found = search_by_samples(self.posed(level, held))
-            finite = (each.point for each in found if np.isfinite(each.point.residual))
-            return [point.values for point in sorted(finite, key=lambda point: point.residual)]
+    @cached_property
+    def places(self) -> Places:
+        """Of each level's searched values among the unknowns."""
+        return self.surface.unknowns.places(self.search.names)
+
+    def best(self, level: int, held: Array) -> Array | None:
+        """None if the level has too few rows to stand alone."""
+        with suppress(FitError):
+            problem = self.posed(level, held)
+            return contenders(problem, search_by_samples(problem))[0].point.values
+        return None
+
+    def minima(self, level: int | None) -> list[Array]:
+        """The best with its equal solutions, and then any worse ones. With no level, it goes through all the rows."""
+        with suppress(FitError):
+            problem = self.posed(level)
+            found = [each for each in search_by_samples(problem) if np.isfinite(each.point.residual)]
+            if found:
+                best = contenders(problem, found)[0]
+                equal = equal_solutions(problem, best, found) if best.settled else [best]
+                worse = sorted((each for each in found if best.point.beats(each.point)), key=lambda each: each.height)
+                exchanged = _with_terms_exchanged(problem.model, best.point.values)
+                return [*(each.point.values for each in equal), *exchanged, *(each.point.values for each in worse)]
         return []
 
     def draws(self, held: Array) -> Array:
@@ -54,9 +75,7 @@ class OneCurve:
 
     def posed(self, level: int | None, held: Array | None = None) -> SearchProblem:
         surface = self.surface if level is None else self.surface.on_rows(self.surface.rows_of(level))
-        places = self.surface.unknowns.places(self.search.names)
-        if level is not None:
-            places = places[[level]]
+        places = self.places if level is None else self.places[[level]]
         low = self.limits.low[places].min(axis=0)
         high = self.limits.high[places].max(axis=0)
         problem = posed_search(self.model, self.search, self._variables(surface), surface.weights)
@@ -67,6 +86,15 @@ class OneCurve:
 
     def _variables(self, surface: Surface) -> Sequence[Array]:
         return [surface.variables[name] for name in self.model.variables]
+
+
+def _with_terms_exchanged(model: SearchModel, values: Array) -> Iterator[Array]:
+    """In one curve, like terms can change places. Here it may matter, since the levels may share only one of them."""
+    for family in model.like_terms:
+        for one, other in pairwise(map(list, family)):
+            exchanged = values.copy()
+            exchanged[one + other] = values[other + one]
+            yield exchanged
 
 
 def one_curve_of(unknowns: Unknowns) -> Model:

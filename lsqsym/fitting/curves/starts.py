@@ -7,24 +7,28 @@ are searched alone, so the cost of a level is mostly that of a few steps.
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import combinations_with_replacement
+from itertools import zip_longest
 
 import numpy as np
 
 from lsqsym.algebra.evaluate import Array
+from lsqsym.codegen.search.kinds import guesses_of
 from lsqsym.fitting.curves.descent import Descent, Position
 from lsqsym.fitting.curves.one_curve import OneCurve
 from lsqsym.fitting.curves.unknowns import Mask, Places
-from lsqsym.runtime.search.scan import ROUND_PROGRESS
+from lsqsym.runtime.rows import FitError
 
 # Until the minimum is chosen, a descent stops this many deviations from it. That is enough to rank them.
 _ROUGH_GOAL = 1e-2
+_LEAST_GAIN = 30 * _ROUGH_GOAL
 # So many levels, from all over the list, are searched alone for the first values.
 _FIRST_LEVELS = 3
 # Descents from the first values are shared out as if there were this many levels in all. Few levels get more, since
 # they say less about what they share.
 _DESCENT_BUDGET = 48
 _FEWEST_DESCENTS = 2
+_SPARE_STARTS = 6  # So many more are ranked than are descended from.
+_FIRST_LENDERS = 6
 # In each round, every level tries so many fresh draws, and the values of so many other levels.
 _DRAWS = 16
 _LENDERS = 16
@@ -50,57 +54,72 @@ class Starts:
             if not other.residual < best.residual:
                 break
             best = other
-        return best
+        return self._with_slowest_aliases(best) if self._has_own_frequency else best
 
-    @cached_property
-    def _places(self) -> Places:
-        """Of each level's searched values."""
-        return self.whole.unknowns.places(self.one_curve.search.names)
+    @property
+    def _has_own_frequency(self) -> bool:
+        own = self.whole.unknowns.own
+        return any(guess.is_from_spectrum and guess.parameter.name in own for guess in guesses_of(self.one_curve.model))
+
+    def _with_slowest_aliases(self, best: Position) -> Position:
+        """A step can land on any alias, and only a level's own search chooses among them."""
+        alone = self.whole.level_by_level(best.values)
+        other = self._searched_alone(alone, best, range(len(best.residuals)))
+        return self._settled(alone.merged(self._gains(best, other), best, other).values)
 
     @cached_property
     def _is_own(self) -> Mask:
-        return np.asarray(self._places[0] < self.whole.unknowns.first_shared)
+        return np.asarray(self.one_curve.places[0] < self.whole.unknowns.first_shared)
 
     def _settled(self, values: Array) -> Position:
         return self.whole.downhill(self.whole.start_at(values), _ROUGH_GOAL)
 
     def _first_minimum(self) -> Position:
-        count = len(self._places)
-        candidates = self.one_curve.minima(None)
-        if self.whole.limits.has_relations and candidates:
-            candidates += _rearrangements(candidates[0])
-        if count > 1:
-            for level in _spread(count, _FIRST_LEVELS):
-                candidates[:0] = self.one_curve.minima(level)[:1]
-        candidates = _distinct(candidates)
-        if not candidates:
-            self.one_curve.refuse_bad_rows()
-
-        budget = max(_DESCENT_BUDGET // count, _FEWEST_DESCENTS)
-        starts = [self._start_from(each, candidates) for each in self._distinct_in_shared(candidates, budget)]
-        starts.sort(key=lambda start: start.residual)
+        candidates = self._candidates()
+        budget = max(_DESCENT_BUDGET // len(self.one_curve.places), _FEWEST_DESCENTS)
+        # The levels can trade values, but what they share must come from one start.
+        tried = candidates[: budget + _SPARE_STARTS] if self.whole.unknowns.shared else candidates[:1]
+        starts = sorted((self._start_from(each, candidates) for each in tried), key=lambda start: start.residual)
         return min((self._settled(start.values) for start in starts[:budget]), key=lambda end: end.residual)
 
-    def _distinct_in_shared(self, candidates: list[Array], budget: int) -> list[Array]:
-        by_shared = {tuple(each[~self._is_own]): each for each in candidates[: budget + _FIRST_LEVELS]}
-        return [*by_shared.values()]
+    def _candidates(self) -> list[Array]:
+        """Each search's best comes first, then each one's second best, and so on."""
+        count = len(self.one_curve.places)
+        levels = [*_spread(count, _FIRST_LEVELS), None] if count > 1 else [None]
+        ranks = zip_longest(*map(self.one_curve.minima, levels))
+        candidates = _distinct(each for rank in ranks for each in rank if each is not None)
+        if not candidates:
+            self.one_curve.refuse_bad_rows()
+            raise FitError("The search found no values that keep every row inside the model's domain.")
+        return [*filter(self._is_within_bounds, candidates)] or candidates
+
+    def _is_within_bounds(self, searched: Array) -> bool:
+        """Those that are on searched parameters alone."""
+        limits = self.whole.limits
+        has_coefficient = limits.bounds[:, :-1][:, self.whole.unknowns.is_linear].any(axis=1)
+        return bool((limits.slacks(self._for_every_level(searched))[~has_coefficient] >= 0).all())
+
+    def _for_every_level(self, searched: Array) -> Array:
+        values = np.zeros(len(self.whole.unknowns.names))
+        values[self.one_curve.places] = searched
+        return values
 
     def _start_from(self, searched: Array, candidates: list[Array]) -> Position:
         """Every level takes these values, and then whichever own ones suit it best."""
-        values = np.zeros(len(self.whole.unknowns.names))
-        values[self._places] = searched
-        start = replace(self.whole, limits=self.whole.limits.without_relations()).start_at(values)
+        free = replace(self.whole, limits=self.whole.limits.without_relations())
+        start = free.start_at(self._for_every_level(searched))
         if not self._is_own.any():
             return start
         alone = self.whole.level_by_level(start.values)
-        return alone.lower_of(start, self._best_among(alone, start, candidates[:_LENDERS]))
+        return alone.lower_of(start, self._best_among(alone, start, candidates[:_FIRST_LENDERS]))
 
     def _redrawn(self, alone: Descent, best: Position) -> Position:
-        current = best.values[self._places]
+        current = best.values[self.one_curve.places]
         draws = self.one_curve.draws(self._shared_only(best))[:_DRAWS]
         lent = current[_spread(len(current), _LENDERS)]
         start = self._best_among(alone, best, [*draws, *lent])
-        return alone.lower_of(best, alone.downhill(start, _ROUGH_GOAL))
+        other = alone.downhill(start, _ROUGH_GOAL)
+        return alone.merged(self._gains(other, best), other, best)
 
     def _best_among(self, alone: Descent, position: Position, candidates: Iterable[Array]) -> Position:
         first, *others = (self._with_own(alone, position, each) for each in candidates)
@@ -111,24 +130,28 @@ class Starts:
     def _with_own(self, alone: Descent, position: Position, searched: Array) -> Position:
         """`alone` holds the shared values, so only the levels' own change."""
         values = position.values.copy()
-        values[self._places] = searched
+        values[self.one_curve.places] = searched
         return alone.start_at(values)
 
     def _with_suspects_searched(self, alone: Descent, best: Position) -> Position:
         suspects = self._worst_first(best)
         count = _FIRST_SUSPECTS
         while len(suspects):
-            searched = best.values[self._places]
-            for level in suspects[:count]:
-                for minimum in self.one_curve.minima(level, self._shared_only(best))[:1]:
-                    searched[level] = minimum
-            other = alone.downhill(self._with_own(alone, best, searched), _ROUGH_GOAL)
-            if not self._gains(other, best).any():
+            other = self._searched_alone(alone, best, suspects[:count])
+            gains = self._gains(other, best)
+            if not gains.any():
                 break
-            best = alone.lower_of(best, other)
+            best = alone.merged(gains, other, best)
             suspects = suspects[count:]
             count *= 2
         return best
+
+    def _searched_alone(self, alone: Descent, best: Position, levels: Iterable[int]) -> Position:
+        searched = best.values[self.one_curve.places]
+        for level in levels:
+            if (found := self.one_curve.best(level, self._shared_only(best))) is not None:
+                searched[level] = found
+        return alone.downhill(self._with_own(alone, best, searched), _ROUGH_GOAL)
 
     def _worst_first(self, position: Position) -> Places:
         """By the size of its residuals or by their share of its left side, whichever puts a level earlier."""
@@ -138,26 +161,20 @@ class Starts:
         return np.argsort(np.minimum(*ranks), kind="stable")
 
     def _shared_only(self, position: Position) -> Array:
-        return np.where(self._is_own, np.nan, position.values[self._places[0]])
+        return np.where(self._is_own, np.nan, position.values[self.one_curve.places[0]])
 
     def _gains(self, other: Position, best: Position) -> Mask:
         """Whether each level is at a lower minimum, and not just nearer to the same one."""
-        doubt = _ROUGH_GOAL * self.whole.deviation(best) + self.whole.rounding(other)
-        return np.asarray(np.hypot(other.residuals, 10 * doubt) < ROUND_PROGRESS * best.residuals)
+        least_gain = _LEAST_GAIN * self.whole.deviation(best) + self.whole.rounding(other)
+        return np.asarray(np.hypot(other.residuals, least_gain) < best.residuals)
 
 
 def _spread(count: int, most: int) -> Places:
     return np.unique(np.linspace(0, count - 1, most).round().astype(np.intp))
 
 
-def _distinct(candidates: list[Array]) -> list[Array]:
+def _distinct(candidates: Iterable[Array]) -> list[Array]:
     firsts: dict[str, Array] = {}
     for values in candidates:
         firsts.setdefault(" ".join(f"{value:.{_START_DIGITS}g}" for value in values), values)
     return [*firsts.values()]
-
-
-def _rearrangements(values: Array) -> list[Array]:
-    from lsqsym.runtime.search.choice import rearranged_values
-
-    return [rearranged_values(values, j, k) for j, k in combinations_with_replacement(range(len(values)), 2)]

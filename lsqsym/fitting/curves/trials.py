@@ -18,7 +18,7 @@ from lsqsym.model import Model
 from lsqsym.runtime.search.draws import Draws
 from lsqsym.runtime.search.problem import SEARCH_SEED, SearchProblem
 from lsqsym.runtime.search.triangles import column_norms
-from lsqsym.runtime.search.waves import spectrum_of_residuals, sweep_to_scan, sweep_without_aliases
+from lsqsym.runtime.search.waves import spectrum_of_residuals, sweep_to_scan, sweep_without_aliases, sweeps_of_range
 
 _TAIL = 0.05  # The point that is made right.
 # So many series of noise place the 5% point to within half a percent.
@@ -54,12 +54,10 @@ def _frequencies(model: Model, problem: SearchProblem, guess: Guess) -> float:
     along = evaluate(guess.along, dict(zip(model.variables, problem.variables, strict=True)))
     span = float(np.ptp(along)) or 1.0
     sweep = sweep_to_scan(problem, k, span, power)
-    if np.isfinite([problem.low[k], problem.high[k]]).all():
-        slowest = min(np.abs([problem.low[k], problem.high[k]]) ** float(power)) * span
-        sweep -= slowest if problem.low[k] * problem.high[k] > 0 else 0
-    else:
+    slowest, quickest = sweeps_of_range(problem, k, span, power)
+    if quickest == np.inf:
         sweep = sweep_without_aliases(problem, spectrum_of_residuals(along, along, span, sweep), sweep)
-    return max(sweep / span * float(along.std()) / 2, 1)
+    return max((sweep - slowest) / span * float(along.std()) / 2, 1)
 
 
 def _simulated(problem: SearchProblem, held: Array, has_constant: bool) -> float:
