@@ -20,6 +20,8 @@ PARTS = {
     "batches": "many.batches",
     "search": "search.main",
     "curves": "curves.main",
+    "levels": "levels.main",
+    "claims": "claims.main",
     "javascript": "javascript.main",
     "playground": "playground.main",
     "databases": "databases.main",

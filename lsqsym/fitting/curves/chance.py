@@ -20,7 +20,7 @@ from lsqsym.runtime.search.waves import UNEVEN_ROWS_REACH
 
 # No parameter has more distinct values for each row than a frequency of uneven rows. If the chance is below this even
 # with so many, it is given as that bound, and no noise is simulated.
-_NEGLIGIBLE = 1e-6
+NEGLIGIBLE_CHANCE = 1e-6
 _SAMPLE_ROWS = 1 << 14
 
 
@@ -81,7 +81,7 @@ class Chances:
         unknowns = self.one_curve.surface.unknowns
         searches = len(unknowns.labels) if {*part.searched} & {*unknowns.own} else 1
         most_tries = searches * len(part.searched) * math.log(UNEVEN_ROWS_REACH * self._rows_in_search(searches))
-        if (bound := _at_least_once(tail, most_tries)) < _NEGLIGIBLE:
+        if (bound := _at_least_once(tail, most_tries)) < NEGLIGIBLE_CHANCE:
             return bound
         level = int(self.one_curve.surface.sizes.argmax())
         problem = self.one_curve.posed(level if searches > 1 else None)

@@ -12,7 +12,7 @@ from lsqsym.algebra.evaluate import Array
 from lsqsym.algebra.matrices import dense
 from lsqsym.codegen.search.kinds import kinds_of
 from lsqsym.errors import LsqError
-from lsqsym.fitting.curves.chance import Chances, Part, part_with, parts_of
+from lsqsym.fitting.curves.chance import NEGLIGIBLE_CHANCE, Chances, Part, part_with, parts_of
 from lsqsym.fitting.curves.descent import Descent
 from lsqsym.fitting.curves.limits import Limits
 from lsqsym.fitting.curves.one_curve import OneCurve
@@ -114,7 +114,7 @@ class SearchStatistics(Statistics):
     def p(self) -> dict[str, float | None]:
         """Nothing that a search found is surer than that its part of the curve is there at all."""
         p = dict(super().p)
-        for part in self.evidence.parts:
+        for part in (part for part in self.evidence.parts if part.chance > NEGLIGIBLE_CHANCE):
             for name in self._with_levels(part.searched + part.coefficients):
                 if (own := p[name]) is not None:
                     p[name] = max(own, part.chance)
