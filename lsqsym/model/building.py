@@ -97,6 +97,7 @@ def fields_from_text(text: str, declared: Declared) -> Fields:
         **fixed,
         "equations": tuple(each | fixed | {"undecided": None} for each in fields.get("equations", ())),
         "undecided": text if is_undecided else None,
+        "written": draft.text.strip() if len(draft.equations) == 1 else None,
         "readings": (*draft.readings, *readings),
         "lags": tuple(lag for lag in draft.lags if lag.name in fields["variables"]),
         "means": _means(draft, values, fields["variables"]),

@@ -42,6 +42,9 @@ class Reader:
         with self._blaming(node):
             return checked(value)
 
+    def summands(self, total: Node) -> list[sp.Expr]:
+        return [sign * self.expression(product) for sign, product in syntax.summands_of(total)]
+
     def basis(self, node: Node) -> list[sp.Expr]:
         terms: list[sp.Expr] = []
         for entry in node_children(node):
@@ -79,14 +82,7 @@ class Reader:
         raise self._error(node, "Only a model's own unknowns can have a category in brackets.")
 
     def _sum(self, node: Node) -> sp.Expr:
-        terms, sign = [], 1
-        for child in node_children(node):
-            if is_rule(child, "product"):
-                terms.append(sign * self.expression(child))
-                sign = 1
-            else:
-                sign *= syntax.sign_of(child)
-        return sp.Add(*terms)
+        return sp.Add(*self.summands(node))
 
     def _product(self, node: Node) -> sp.Expr:
         factors = syntax.factors_of(node)

@@ -1,7 +1,7 @@
 """A linear model, apart from any data."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from functools import cached_property, lru_cache
 from typing import Any, Self
 
@@ -67,6 +67,8 @@ class Model(Typeset):
     # For a circle or a sphere. The model is then 0 = radius - distance from the centre, which is searched.
     sphere: Sphere | None = None
     symbols: tuple[sp.Symbol, ...] = ()  # The user's own, where they carry assumptions.
+    # The text of a lone equation, with its shorthand spelled out. It is for showing, so spellings do not part models.
+    written: str | None = field(default=None, compare=False)
 
     def __init__(
         self,
@@ -139,7 +141,7 @@ class Model(Typeset):
         return self.from_fields(**(current | changes))
 
     def _fields(self) -> dict[str, Any]:
-        return {field.name: getattr(self, field.name) for field in fields(self)}
+        return {each.name: getattr(self, each.name) for each in fields(self)}
 
     def __getstate__(self) -> dict[str, Any]:
         return self._fields() | {
@@ -159,7 +161,7 @@ class Model(Typeset):
     @cached_property
     def _hash(self) -> int:
         """It is kept, since a model is the key of many caches, and its constraints can be long."""
-        return hash(tuple(self._fields().values()))
+        return hash(tuple(getattr(self, each.name) for each in fields(self) if each.compare))
 
     def restricted(
         self, subject_to: Sequence[str] | str | None = None, *, ridge: bool = False, named_levels: Sequence[str] = ()

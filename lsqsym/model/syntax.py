@@ -55,6 +55,14 @@ def parse(text: str, start: str) -> Tree[Token]:
     return tree
 
 
+def sides_of(text: str) -> list[Node]:
+    """The left and the right of a lone equation."""
+    first, *others = parse(text, "equations").children
+    if others:
+        raise LsqError("This is more than one equation.")
+    return node_children(first)
+
+
 def _complaint(text: str, place: int, start: str) -> str:
     found = text[place : place + 1].strip()
     if start == "equations" and "=" not in text:
@@ -166,6 +174,18 @@ def factors_of(product: Node) -> list[Factor]:
             factors.append(Factor(operator, sign, child))
             operator, sign = "", 1
     return factors
+
+
+def summands_of(total: Node) -> list[tuple[int, Node]]:
+    """The products of a sum, each with its sign."""
+    summands, sign = [], 1
+    for child in node_children(total):
+        if is_rule(child, "product"):
+            summands.append((sign, child))
+            sign = 1
+        else:
+            sign *= sign_of(child)
+    return summands
 
 
 def sign_of(node: Node) -> int:

@@ -10,6 +10,7 @@ def _from_1(fit: dict[str, Any]) -> None:
     fit["model"] |= {"lags": [], "means": []}
     fit["rows"]["remarks"] = []
     fit["model"]["sphere"] = None
+    fit["model"]["written"] = None
     fit["estimates"]["poisson_likelihood"] = None
     if robust := fit["estimates"]["robust"]:
         robust["clusters"] = None

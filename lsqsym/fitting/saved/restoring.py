@@ -30,6 +30,7 @@ from lsqsym.model import Model, limits
 from lsqsym.model.borrowed import Lag, Mean
 from lsqsym.model.functions import checked
 from lsqsym.model.markers import BSpline, Level, split
+from lsqsym.model.syntax import sides_of
 from lsqsym.model.trees import read_tree
 from lsqsym.tables import SkippedLines, TimeAxis
 from lsqsym.tables.time_axis import unit_named
@@ -223,12 +224,14 @@ def model_from(saved: Any, *, ridge: bool) -> Model:
         means=tuple(Mean(name, _plain(tree, None)) for name, tree in saved["means"]),
         ridge=ridge,
         undecided=None,
+        written=saved["written"],
         **{key: tuple(saved[key]) for key in ("coefficients", "variables", "searched", "readings", "named_levels")},
     )
     used = {symbol.name for symbol in sp.Tuple(model.left, model.offset, *model.terms).free_symbols}
     require(used == {*names} and all(model.divisors) and sp.S.Zero not in model.terms, "fit.model")
     require({lag.name for lag in model.lags} <= {*model.variables}, "a lag")
     require({mean.name for mean in model.means} <= dict(model.values).keys(), "a mean")
+    require(model.written is None or sides_of(model.written), "fit.model.written")
     markers = (split(term).marker for term in model.terms if term.has(Level, BSpline))
     require(all(isinstance(each, Level | BSpline) for each in markers), "a category's or a spline's term")
     return with_sphere(model, **saved["sphere"]) if saved["sphere"] else model

@@ -58,6 +58,7 @@ def _laid_out(value: Any, depth: int) -> str:
 def model_section(model: Model) -> dict[str, Any]:
     return {
         "text": str(model),
+        "written": model.written,
         "left": to_tree(model.left),
         "coefficients": model.coefficients,
         "terms": [*map(to_tree, model.terms)],

@@ -73,6 +73,7 @@ FIT: dict[str, Any] = {
         **dict.fromkeys(["constraints", "bounds"], _list_of(list)),
         "constants": [(str, _TREE)],
         "readings": _TEXTS,
+        "written?": str,
         "lags": [{"name": str, "column": str, "steps": _whole(1), "within": _TEXTS, "clock?": str, "interval?": _SIZE}],
         "means": [(str, _TREE)],
         "sphere?": {"coordinates": _TEXTS, "centre": [_TREE], "radius": _TREE},
