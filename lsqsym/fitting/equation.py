@@ -15,7 +15,8 @@ from lsqsym.algebra.evaluate import Values, evaluate
 from lsqsym.algebra.names import label
 from lsqsym.fitting.inference.estimates import Estimates
 from lsqsym.fitting.written import Pieces, level_values, plain_terms, splines_of, written_curve
-from lsqsym.model import Model, limits, quoted, sum_text, to_text
+from lsqsym.model import Model, limits, quoted, sum_text, syntax, to_text
+from lsqsym.model.expressions import EquationReader
 from lsqsym.model.functions import FUNCTIONS
 from lsqsym.model.markers import Level, split
 
@@ -34,9 +35,13 @@ def equation_of(model: Model, curve: Curve, coefficients: Sequence[float], point
         with np.errstate(all="ignore"):
             parts = [float(number) * evaluate(term, point) for number, term in zip(numbers, model.terms, strict=True)]
             errors = np.abs(sum(parts, evaluate(model.offset, point)) - wanted) + 2e-16 * sum(map(np.abs, parts))
-        if errors[usable].max(initial=0) <= tolerance:
-            python = _python_for(model, tuple(parameters.items()))
-            return python.equation(numbers, [*map(python.term, model.terms)])
+        if errors[usable].max(initial=0) > tolerance:
+            continue
+        if summands := _searched_summands(model):
+            python = _python_for(model, (*zip(model.coefficients, numbers, strict=True), *parameters.items()))
+            return python.of_summands([("", python.term(each)) for each in summands])
+        python = _python_for(model, tuple(parameters.items()))
+        return python.equation(numbers, [*map(python.term, model.terms)])
 
     python = _python_for(model, tuple((name, repr(value)) for name, value in curve.parameters.items()))
     factors = [
@@ -45,6 +50,16 @@ def equation_of(model: Model, curve: Curve, coefficients: Sequence[float], point
     ]
     terms = [sp.Mul(*map(sp.Pow, factors, monomial)) for monomial in curve.terms.powers]
     return python.equation([*map(repr, curve.multipliers_with_level)], terms)
+
+
+def _searched_summands(model: Model) -> list[sp.Expr]:
+    """As they were written, since a sum by coefficients would take c + (d - c)/(…) apart. None, if they were not."""
+    if not (model.searched and model.written):
+        return []
+    left, right = syntax.sides_of(model.written)
+    reader = EquationReader(model.written, dict(model.values))
+    is_as_fitted = syntax.is_rule(right, "sum") and reader.expression(left) == model.left
+    return reader.summands(right) if is_as_fitted else []
 
 
 def piecewise_equation(fit: Estimates) -> str:
@@ -141,7 +156,10 @@ class _Python:
         self._known = [("", self.rewritten(part)) for part in model.offset.as_ordered_terms() if part != 0]
 
     def equation(self, numbers: Sequence[str], terms: Sequence[sp.Expr]) -> str:
-        right = sum_text([*zip(numbers, terms, strict=True), *self._known], self._divisors)
+        return self.of_summands([*zip(numbers, terms, strict=True), *self._known])
+
+    def of_summands(self, summands: Sequence[tuple[str, sp.Expr]]) -> str:
+        right = sum_text(summands, self._divisors)
         return f"{self.names[self.left]} = {right}".replace("`", "").replace("^", "**").replace("+ -", "- ")
 
     def term(self, term: sp.Expr) -> sp.Expr:

@@ -35,11 +35,15 @@ class Either(Block):
 
 @dataclass(frozen=True)
 class Table(Block):
-    """The first column names the rows, and is repeated when a wide table is split."""
+    """The first column names the rows, and is repeated when a wide table is split.
+
+    One that is to stay `whole` is split only where it can neither shrink nor scroll.
+    """
 
     header: tuple[str | Math, ...]
     rows: tuple[tuple[str | Math, ...], ...]
     footer: tuple[str | Math, ...] = ()
+    whole: bool = False
 
 
 @dataclass(frozen=True)

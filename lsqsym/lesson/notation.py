@@ -18,7 +18,7 @@ from lsqsym.model.markers import BSpline, Level
 
 _LETTERS = {name: letter for letter, name in maths.GREEK.items()}
 NO_ROW = maths.Glyph("")  # The index where there are no rows.
-_RELATIONS = {"<=": "≤", ">=": "≥", "!=": "≠", "==": "="}
+RELATIONS = {"<=": "≤", ">=": "≥", "!=": "≠", "==": "="}
 _FUNCTIONS: dict[str, Math] = {
     "log": word("ln"),
     "log10": Name("log", (Number("10"),), "word"),
@@ -38,6 +38,10 @@ def name_of(text: str) -> Name:
                 return Name(letter, (word(_LETTERS.get(match[3], match[3])),))
             return Name(letter, (Number(match[2]),) if match[2] else ())
     return word(text)
+
+
+def function_name(text: str) -> Math:
+    return _FUNCTIONS.get(text, word(text.lower()))
 
 
 def distinct_names(texts: Iterable[str]) -> dict[sp.Symbol, Name]:
@@ -199,7 +203,7 @@ class Notation:
         if node.is_Pow:
             return self._power(node.base, node.exp, row)
         if node.is_Relational:
-            return joined(_RELATIONS.get(node.rel_op, node.rel_op), (self(side, row) for side in node.args))
+            return joined(RELATIONS.get(node.rel_op, node.rel_op), (self(side, row) for side in node.args))
         kind = type(node).__name__
         if kind in ("And", "Or"):
             return joined("∧" if kind == "And" else "∨", (Fenced(self._factor(part, row)) for part in node.args))
@@ -217,4 +221,4 @@ class Notation:
         arguments = node.args[:1] if kind == "Heaviside" else node.args
         if kind in ("Min", "Max"):
             arguments = sorted(arguments, key=lambda each: each.is_number)
-        return Call(_FUNCTIONS.get(kind, word(kind.lower())), joined(",", (self(each, row) for each in arguments)))
+        return Call(function_name(kind), joined(",", (self(each, row) for each in arguments)))

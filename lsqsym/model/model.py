@@ -366,6 +366,14 @@ class Model(Typeset):
         category = dict(self.by_level).get(name)
         return f"{syntax.quoted(name)}[{syntax.quoted(category)}]" if category else syntax.quoted(name)
 
+    def term_text(self, term: sp.Expr) -> str:
+        """With K[g] for a K that has a value for each level."""
+        return to_text(term.xreplace(self._with_categories), self.divisors)
+
+    @cached_property
+    def _with_categories(self) -> dict[sp.Symbol, Verbatim]:
+        return {sp.Symbol(name): Verbatim(self.searched_text(name)) for name, _ in self.by_level}
+
     def __str__(self) -> str:
         if self.equations:
             return "; ".join(map(str, self.equations))
@@ -373,7 +381,7 @@ class Model(Typeset):
             return self.sphere.text
         lags = {sp.Symbol(lag.name): lag.call for lag in self.lags}
         calls = lags | {sp.Symbol(mean.name): mean.call.xreplace(lags) for mean in self.means}
-        calls |= {sp.Symbol(name): Verbatim(self.searched_text(name)) for name, _ in self.by_level}
+        calls |= self._with_categories
         written = dict.fromkeys(map(_as_written, self.coefficients, self.terms))
         known = [("", part) for part in self.offset.as_ordered_terms() if part != 0]
         left = to_text(self.left.xreplace(calls), self.divisors)

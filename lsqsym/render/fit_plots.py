@@ -8,11 +8,9 @@ from matplotlib.figure import Figure
 
 from lsqsym.fitting import Result
 from lsqsym.fitting.spheres.result import SphereResult
-from lsqsym.render import plot_panels, sphere_plots
+from lsqsym.render import level_panel, plot_panels, sphere_plots
 from lsqsym.render.plot_scales import Scales, plain_text
 from lsqsym.render.plotted_rows import Plotted, plotted_rows
-
-_MOST_LEVELS = 20
 
 
 def figure(fit: Result, log: str | None = None) -> Figure:
@@ -36,7 +34,7 @@ def figure(fit: Result, log: str | None = None) -> Figure:
     middle.set_xlabel("")
     middle.tick_params(labelbottom=False)
     if plot_panels.lone_input(fit):
-        drawing.legend(*middle.get_legend_handles_labels(), loc="outside upper right", ncols=4, frameon=False)
+        drawing.legend(*middle.get_legend_handles_labels(), loc="outside upper right", ncols=5, frameon=False)
     for axes in drawing.axes:
         plain_text(axes)
     drawing.align_ylabels()
@@ -62,8 +60,8 @@ def plot_on(fit: Result, axes: Axes | None, log: str | None) -> Axes:
 def _overview(fit: Result) -> Callable[[Axes, Result, Plotted | None, Scales], None] | None:
     """The panel that shows the fit in the user's own variables, unless that of the left side does so already."""
     model = fit.model
-    if len(fit.levels) == 1 and len(model.inputs) <= 2 and len(*fit.levels.values()) <= _MOST_LEVELS:
-        return plot_panels.levels
+    if level_panel.suits(fit):
+        return level_panel.draw
     if len(model.inputs) == 2 and not model.categories:
         return plot_panels.contours
     if plot_panels.lone_input(fit) and model.left_variable:

@@ -2,8 +2,8 @@
 
 import textwrap
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
-from math import ceil
+from dataclasses import dataclass, replace
+from math import ceil, inf
 from string import ascii_letters
 from typing import Literal
 
@@ -47,13 +47,14 @@ class Line:
 class Page:
     """`measure` gives the width of text or mathematics. `gap` is the space between columns, and an indent.
 
-    `rows` is the most that a table may have in one piece.
+    `rows` is the most that a table may have in one piece. Where it `gives_way`, a wide table can shrink or scroll.
     """
 
     width: float
     gap: float
     measure: Callable[[str | Math], float]
     rows: int = 10**9
+    gives_way: bool = False
 
     def blocks(self, blocks: Iterable[Block]) -> Iterator[Block]:
         for block in blocks:
@@ -97,9 +98,10 @@ class Page:
 
     def _split(self, table: Table) -> Iterator[Table]:
         rows, widths = [table.header, *table.rows, table.footer], self._widths(table)
+        room = inf if table.whole and self.gives_way else self.width
         groups, used = [[0]], widths[0]
         for place, width in enumerate(widths[1:], 1):
-            if used + self.gap + width > self.width and len(groups[-1]) > 1:
+            if used + self.gap + width > room and len(groups[-1]) > 1:
                 groups.append([0])
                 used = widths[0]
             groups[-1].append(place)
@@ -241,6 +243,8 @@ def ems(node: str | Math) -> float:
     raise TypeError(node)
 
 
-TYPESET = Page(width=42, gap=1.6, measure=ems)
+TYPESET = Page(width=42, gap=1.6, measure=ems, gives_way=True)
+# LaTeX never breaks a table, and one of more rows would run off the foot of an A4 page.
+PAPER = replace(TYPESET, rows=45)
 # One column of two, less an equation's number, and no taller than a slide.
 COLUMN = Page(width=19, gap=1.2, measure=ems, rows=9)

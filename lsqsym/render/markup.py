@@ -15,7 +15,7 @@ from lsqsym.codegen.rendering import new_environment
 from lsqsym.lesson.document import Block, Document, Inline, Plot, Section, Series
 from lsqsym.lesson.maths import Chain, Math, Number
 from lsqsym.render import slides, tex_maths, text_plots
-from lsqsym.render.layout import COLUMN, TYPESET, Page
+from lsqsym.render.layout import COLUMN, PAPER, TYPESET, Page
 from lsqsym.render.mathml import mathml, text_of
 from lsqsym.render.slide_sizes import SMALLEST_SCALE
 from lsqsym.render.svg import svg
@@ -36,7 +36,7 @@ def markdown(document: Document, *, whole_page: bool = True) -> str:
 
 def latex(document: Document, *, whole_page: bool = True) -> str:
     if whole_page:
-        return _tex("document.tex", document, fragment=False)
+        return _tex("document.tex", document, fragment=False, page=PAPER)
     return _tex("fragment.tex", document, fragment=True, page=COLUMN, label=_fingerprint(document.blocks))
 
 

@@ -58,6 +58,8 @@ def errors(fit: Result) -> Iterator[Block]:
 
 def _sentences(fit: Result) -> Iterator[str]:
     kind, _, detail = str(fit.errors).partition(":")
+    if fit.is_profiled:
+        yield "The intervals come from the profile of S_r."
     if kind == "absolute":
         yield "Standard errors come from the error bars alone, and are not scaled by χ²."
     if fit.weighting and fit.weighting.of_inputs:
@@ -94,7 +96,8 @@ def _sentences(fit: Result) -> Iterator[str]:
             "so they leave out the doubt about that, and are only a guide."
         )
     elif fit.model.bounds:
-        yield "No bound binds, so this is the fit without them. Its intervals may reach past a bound."
+        reach = "" if fit.is_profiled else " Its intervals may reach past a bound."
+        yield f"No bound binds, so this is the fit without them.{reach}"
     if loss := fit.solved.loss:
         in_full = "S_r counts" if fit.model.sphere else "S_r and r² count"
         yield (

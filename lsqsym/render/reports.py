@@ -2,17 +2,22 @@
 
 import shutil
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 
 from lsqsym.fitting import Result
+from lsqsym.fitting.inference.notes import on_chance
 from lsqsym.fitting.result import fraction_text
 from lsqsym.fitting.spheres.result import SphereResult
 from lsqsym.lesson.document import Block, Document, Section, Table, equations, paragraph, text_table
 from lsqsym.lesson.maths import Math
+from lsqsym.model.expansion import searched_names
 from lsqsym.render import method_notes, sphere_report
 from lsqsym.render.fitted_equation import fitted_equation, typeset_terms
-from lsqsym.render.numbers import bound, number, p_value, percent, share
+from lsqsym.render.numbers import UNDEFINED, bound, number, p_value, percent
 from lsqsym.render.prediction_report import prediction_blocks
 from lsqsym.render.predictions import Predictions
+from lsqsym.render.report_statistics import statistics_of
+from lsqsym.render.written_model import as_written
 
 _LONGEST_TERM = 24
 _LONGEST_EQUATION = 500
@@ -20,28 +25,50 @@ _MOST_LEVELS, _FIRST_LEVELS = 40, 10
 
 
 def document_of(fit: Result, predictions: Predictions | None = None, *, typeset: bool = False) -> Document:
-    """Only a `typeset` report holds mathematics. The terms of categories and splines are never typeset."""
-    return Document("", tuple(_fit(fit, predictions, typeset and not fit.model.has_categories_or_splines)))
+    """Only a `typeset` report holds mathematics."""
+    return Document("", tuple(_fit(fit, predictions, typeset)))
 
 
 def _fit(fit: Result, predictions: Predictions | None, typeset: bool) -> Iterator[Block]:
-    yield from sphere_report.opening(fit, typeset) if isinstance(fit, SphereResult) else [paragraph(fit.model.roles)]
+    doubts = [*on_chance(fit)]
+    yield from sphere_report.opening(fit, typeset) if isinstance(fit, SphereResult) else _opening(fit, doubts, typeset)
     yield paragraph(*method_notes.rows_fitted(fit), *method_notes.restrictions(fit))
-    if typeset and not fit.model.sphere:
-        yield equations(fitted_equation(fit))
-    yield from equation_in_numbers(fit)
+    yield from _fitted(fit, typeset)
     yield from coefficients(fit, typeset)
-    yield text_table(("statistic", "value"), _statistics(fit))
-    yield from map(paragraph, fit.notes)
+    yield text_table(("statistic", "value"), statistics_of(fit))
+    yield from (paragraph(note) for note in fit.notes if note not in doubts)
     if fit.derived:
         yield Section(("Derived quantities",), (derived(fit),))
     if predictions:
         yield Section(("Predictions",), tuple(prediction_blocks(predictions)))
 
 
+def _opening(fit: Result, doubts: Sequence[str], typeset: bool) -> Iterator[Block]:
+    """The model, and before anything else whether it may be noise."""
+    model = fit.model
+    if typeset and model.written:
+        yield equations(as_written(model))
+    elif fit.searched or model.has_categories_or_splines:  # Any other model can be read off the table's terms.
+        yield paragraph(model.written or str(model))
+    yield from map(paragraph, doubts)
+    yield paragraph(model.roles)
+
+
+def _fitted(fit: Result, typeset: bool) -> Iterator[Block]:
+    """The equation with its numbers. A category has one for each level, which only the table can give."""
+    model = fit.model
+    if model.categories:
+        return
+    if typeset and not (model.sphere or model.splines):
+        yield equations(fitted_equation(fit))
+    # The rounded numbers of a linear model may cancel, as those of a cubic in dates do, so its Python stays.
+    if not (typeset and (fit.searched or model.splines)):
+        yield from equation_in_numbers(fit)
+
+
 def equation_in_numbers(fit: Result) -> Iterator[Block]:
-    if fit.model.has_categories_or_splines and len(fit.equation) > _LONGEST_EQUATION:
-        yield paragraph(f"{fit.model}. The equation in numbers is long: see --json or --export.")
+    if fit.model.splines and len(fit.equation) > _LONGEST_EQUATION:
+        yield paragraph("The equation in numbers is long: see --json or --export.")
         return
     left, right = fit.equation.split(" = ", 1)
     # Inside brackets, Python lets a line break at any space.
@@ -53,9 +80,14 @@ def equation_in_numbers(fit: Result) -> Iterator[Block]:
 
 
 def estimates_table(
-    fit: Result, subject: str, names: Sequence[str], terms: Mapping[str, str | Math] | None = None
+    fit: Result,
+    subject: str,
+    names: Sequence[str],
+    terms: Mapping[str, str | Math] | None = None,
+    *,
+    tested: bool = False,
 ) -> Table:
-    """Those with `terms` are tested too. Under a ridge, the values stand alone."""
+    """Under a ridge, the values stand alone."""
     estimates = [fit.estimate(name) for name in names]
     columns: dict[str, Sequence[str | Math]] = {subject: names}
     if terms is not None:
@@ -64,36 +96,51 @@ def estimates_table(
     if not fit.ridge:
         errors = [error for _, error in estimates]
         intervals = [fit.bounds(name) or (None, None) for name in names]
-        columns["std error"] = [number(error, 4) for error in errors]
+        statistics = {"std error": [number(error, 4) for error in errors]}
         for end, heading in enumerate((f"{percent(fit.level)} from", "to")):
-            columns[heading] = [
+            statistics[heading] = [
                 bound(ends[end], 4, beside=error) for ends, error in zip(intervals, errors, strict=True)
             ]
-        if terms is not None:
-            columns["z" if fit.errors == "absolute" else "t"] = [number(fit.t[name], 4) for name in names]
-            columns["p"] = [p_value(fit.p[name]) for name in names]
-    return Table(tuple(columns), tuple(zip(*columns.values(), strict=True)))
+        if tested:
+            statistics["z" if fit.errors == "absolute" else "t"] = [number(fit.t[name], 4) for name in names]
+            statistics["p"] = [p_value(fit.p[name]) for name in names]
+        columns |= _only_defined(statistics) if fit.searched else statistics
+    return Table(tuple(columns), tuple(zip(*columns.values(), strict=True)), whole=True)
+
+
+def _only_defined(columns: Mapping[str, list[str]]) -> dict[str, list[str]]:
+    """Any other cell is blank, and a blank column goes."""
+    blanked = {name: ["" if cell == UNDEFINED else cell for cell in cells] for name, cells in columns.items()}
+    return {name: cells for name, cells in blanked.items() if any(cells)}
 
 
 def coefficients(fit: Result, typeset: bool = False) -> Iterator[Block]:
-    labels: Sequence[str | Math] = typeset_terms(fit) if typeset else [*map(_short, fit.terms.values())]
-    terms = dict(zip(fit.terms, labels, strict=True))
-    hidden = {
-        fit.names[k] for places in fit.families.values() if len(places) > _MOST_LEVELS for k in places[_FIRST_LEVELS:]
-    }
-    yield estimates_table(
-        fit, "", [name for name in fit.names if name not in hidden], None if fit.model.sphere else terms
-    )
+    hidden = _hidden_levels(fit)
+    shown = [name for name in fit.names if name not in hidden]
+    yield estimates_table(fit, "", shown, _terms(fit, typeset), tested=not fit.model.sphere)
     if hidden:
         yield paragraph(f"There are {len(hidden):,} more coefficients: write them all with -o FILE.csv.")
     if fit.model.has_categories_or_splines and fit.term_tests:
         rows = ([test["term"], number(test["f"]), f"{test['dof'][0]:,}", p_value(test["p"])] for test in fit.term_tests)
-        yield text_table(("term", "F", "degrees of freedom", "p"), rows)
+        yield replace(text_table(("term", "F", "degrees of freedom", "p"), rows), whole=True)
     yield from method_notes.errors(fit)
     if fit.exact is not None:
         yield paragraph(
             "Exactly:", ", ".join(f"{name} = {fraction_text(value)}" for name, value in fit.exact.items()) + "."
         )
+
+
+def _hidden_levels(fit: Result) -> set[str]:
+    families = [[fit.names[place] for place in places] for places in fit.families.values()]
+    families += searched_names(fit.model, fit.levels).values()
+    return {name for names in families if len(names) > _MOST_LEVELS for name in names[_FIRST_LEVELS:]}
+
+
+def _terms(fit: Result, typeset: bool) -> Mapping[str, str | Math] | None:
+    """A searched model's are mere pieces of what was written, as 1 - 1/(1 + (x/e)^b) is, and crowd the table."""
+    if fit.searched or fit.model.sphere:
+        return None
+    return typeset_terms(fit) if typeset else {name: _short(term) for name, term in fit.terms.items()}
 
 
 def derived(fit: Result) -> Table:
@@ -102,36 +149,3 @@ def derived(fit: Result) -> Table:
 
 def _short(term: str) -> str:
     return term if len(term) <= _LONGEST_TERM else term[: _LONGEST_TERM - 1] + "…"
-
-
-def _shares_explained(fit: Result) -> Iterator[tuple[str, str]]:
-    yield "S_t, squares about the mean", number(fit.s_t)
-    yield "r², centred", share(fit.r2)
-    if not fit.has_constant:
-        yield "r², uncentred", share(fit.r2_uncentred)
-    if not fit.ridge:
-        centring = "centred" if fit.has_constant else "uncentred"
-        yield f"adjusted r², {centring}", share(fit.adjusted_r2 if fit.has_constant else fit.adjusted_r2_uncentred)
-
-
-def _statistics(fit: Result) -> Iterator[tuple[str, str]]:
-    yield "χ² (S_r)" if fit.absolute and fit.is_least_squares else "S_r, squared residuals", number(fit.s_r)
-    if not fit.model.sphere:
-        yield from _shares_explained(fit)
-    if not fit.ridge:
-        yield "degrees of freedom", f"{fit.dof:,}"
-        if fit.absolute and not fit.solved.loss:
-            yield "χ² per degree of freedom", number(fit.chi2_per_dof, 4)
-            yield "p of χ²", p_value(fit.chi2_p)
-        else:
-            yield "residual deviation", number(fit.residual_sd)
-        if fit.has_f_test:
-            yield f"F against {'the mean' if fit.has_constant else 'zero'}", number(fit.f)
-            yield "p of F", p_value(fit.f_p)
-        if test := fit.lack_of_fit:
-            yield "lack of fit, F({}, {})".format(*test["dof"]), number(test["f"])
-            yield "p of lack of fit", p_value(test["p"])
-        if not (fit.solved.loss or (fit.has_fitted_weights and fit.aic is None)):
-            yield "AIC", number(fit.aic, beside=0.1)
-            yield "BIC", number(fit.bic, beside=0.1)
-    yield "correct digits, at least", str(int(fit.digits))

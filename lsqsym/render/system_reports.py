@@ -59,7 +59,7 @@ def _of_a_table(fit: FittedSystem, typeset: bool) -> Iterator[Block]:
 
 
 def _estimates(fit: JointResult, terms: Mapping[str, str] | None) -> Table:
-    table = reports.estimates_table(fit, "", fit.names, terms)
+    table = reports.estimates_table(fit, "", fit.names, terms, tested=terms is not None)
     place = table.header.index("value")
     values = (_value(*fit.estimate(name)) for name in fit.names)
     rows = ((*row[:place], value, *row[place + 1 :]) for row, value in zip(table.rows, values, strict=True))

@@ -125,7 +125,7 @@ class Estimates:
     def terms(self) -> dict[str, str]:
         """What each coefficient multiplies. That of a level counts only in its own rows."""
         shown = (split(run.term).rest if run.term.has(Level) else run.term for run in self.runs)
-        texts = (to_text(term, self.model.divisors) for term in shown)
+        texts = map(self.model.term_text, shown)
         return {name: text for run, text in zip(self.runs, texts, strict=True) for name in run.names}
 
     @property

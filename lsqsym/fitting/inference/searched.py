@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import sympy as sp
@@ -21,6 +21,7 @@ from lsqsym.fitting.curves.surface import Surface
 from lsqsym.fitting.curves.unknowns import Places, Unknowns
 from lsqsym.fitting.inference.diagnostics import Serial, first_chunk, serial_correlation
 from lsqsym.fitting.inference.statistics import Statistics
+from lsqsym.fitting.inference.term_tests import term_tests
 from lsqsym.model.expansion import searched_names
 
 Interval = tuple[float, float]
@@ -114,6 +115,12 @@ class SearchStatistics(Statistics):
                 if (own := p[name]) is not None:
                     p[name] = max(own, part.chance)
         return p
+
+    @cached_property
+    def term_tests(self) -> list[dict[str, Any]]:
+        """Wald's test would take a part that may be noise for real."""
+        doubted = (name for part in self.doubted_parts for name in part.coefficients)
+        return [*term_tests(self, {*self._with_levels(doubted)})]
 
     def _with_levels(self, unknowns: Iterable[str]) -> list[str]:
         names = {run.coefficient: run.names for run in self.runs} | searched_names(self.model, self.levels)

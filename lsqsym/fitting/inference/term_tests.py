@@ -4,7 +4,7 @@ A category's test is whether its levels differ, and a spline's is whether it is 
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import Any
 
 import numpy as np
@@ -21,11 +21,11 @@ _NO_TEST = math.nan, 0
 _ROUNDING = 1e-12  # What is left of an error below this share of it is none.
 
 
-def term_tests(fit: Estimates) -> Iterator[dict[str, Any]]:
+def term_tests(fit: Estimates, untested: Collection[str] = ()) -> Iterator[dict[str, Any]]:
     if fit.errors is None or not (fit.dof or fit.errors == "absolute"):
         return
     for (family, rest), places in fit.families.items():
-        if not places or (family == 1 and rest.is_number):
+        if not places or (family == 1 and rest.is_number) or fit.names[places[0]] in untested:
             continue
         squares, dof = _wald(fit, family, places)
         if not dof:
@@ -60,7 +60,7 @@ def _spans_a_constant(fit: Estimates, family: sp.Expr, count: int) -> bool:
 
 
 def _term_text(fit: Estimates, family: sp.Expr, rest: sp.Expr, coefficient: str) -> str:
-    other = to_text(rest, fit.model.divisors)
+    other = fit.model.term_text(rest)
     if family == 1:
         return other
     if isinstance(family, Level):
