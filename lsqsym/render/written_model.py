@@ -12,8 +12,10 @@ from lsqsym.lesson.maths import (
     Call,
     Chain,
     Fenced,
+    Glyph,
     Math,
     Name,
+    Product,
     Ratio,
     Root,
     Signed,
@@ -29,6 +31,8 @@ from lsqsym.lesson.notation import RELATIONS, distinct_names, function_name
 from lsqsym.model import Model, syntax
 from lsqsym.model.syntax import Node, node_children
 
+_SLASH = Glyph("/")
+
 
 def as_written(model: Model, values: Mapping[str, Signed] | None = None) -> Math:
     """With `values` in the place of those names."""
@@ -42,6 +46,7 @@ def as_written(model: Model, values: Mapping[str, Signed] | None = None) -> Math
 class _Writer:
     names: Mapping[sp.Symbol, Name]
     values: Mapping[str, Signed]
+    is_small: bool = False  # Inside a fraction or an exponent, another stacked fraction would be too small to read.
 
     def __call__(self, node: Node) -> Math:
         return _with_sign(*self._signed(node))
@@ -78,25 +83,39 @@ class _Writer:
         return terms[0] if len(terms) == 1 else (False, added((negative, grouped(size)) for negative, size in terms))
 
     def _product(self, node: Node) -> Signed:
-        """From left to right, so that a/b*c is a fraction and then a factor."""
+        """One fraction runs to the last divisor, and any factors after that stand beside it."""
+        factors = syntax.factors_of(node)
+        divisors = [place for place, factor in enumerate(factors) if factor.operator == "DIVIDE"]
+        end = max(divisors, default=-1) + 1
         is_negative = False
-        product: Math = times()
-        for operator, sign, factor in syntax.factors_of(node):
-            negative, size = self._signed(factor)
+        top, bottom, beside = list[Math](), list[Math](), list[Math]()
+        for place, (_, sign, factor) in enumerate(factors):
+            negative, size = (self._small if place < end else self)._signed(factor)
             is_negative ^= negative != (sign < 0)
-            if operator != "DIVIDE":
-                product = times(product, size)
-            elif isinstance(product, Ratio):
-                product = Ratio(product.top, times(product.bottom, size))
+            if _is_slashed(size) and len(factors) > 1:
+                size = Fenced(size)
+            if place >= end:
+                beside.append(size)
+            elif place in divisors:
+                bottom.append(size)
             else:
-                product = Ratio(product, size)
-        return is_negative, product
+                top.append(size)
+        if not bottom:
+            return is_negative, times(*beside)
+        if not self.is_small:
+            return is_negative, times(Ratio(times(*top), times(*bottom)), *beside)
+        slashed = _slashed(times(*top), times(*bottom))
+        return is_negative, times(Fenced(slashed), *beside) if beside else slashed
+
+    @property
+    def _small(self) -> "_Writer":
+        return replace(self, is_small=True)
 
     def _raised(self, base: Node, exponent: Node) -> Math:
         mark, *rest = node_children(exponent)
         if rest:
             signs, power = rest
-            negative, size = self._signed(power)
+            negative, size = self._small._signed(power)
             written = _with_sign(negative != (syntax.sign_of(signs) < 0), size)
         else:  # A superscript.
             written = _number(str(mark))
@@ -125,6 +144,14 @@ def _number(text: str) -> Math:
     """With all of its figures, so that 1000 stays as it is, and 3e8 keeps its power of ten."""
     plain = text.translate(syntax.DIGITS).lower()
     return numbers.decimal(Fraction(plain), len(plain.partition("e")[0]))
+
+
+def _slashed(top: Math, bottom: Math) -> Math:
+    return Product((grouped(top), _SLASH, Fenced(bottom) if isinstance(bottom, Chain | Product) else bottom))
+
+
+def _is_slashed(node: Math) -> bool:
+    return isinstance(node, Product) and _SLASH in node.factors
 
 
 def _with_sign(negative: bool, size: Math) -> Math:
