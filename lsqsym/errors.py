@@ -8,6 +8,18 @@ class LsqError(ValueError):
     """A mistake that a user can mend. The message names the cause."""
 
 
+class ModelTextError(LsqError):
+    """The message points at a character of a formula."""
+
+
+class NeedsValueError(LsqError):
+    """A name in the model must be given a number."""
+
+
+class DependentTermsError(LsqError):
+    """Exact algebra shows that the model's terms are dependent. In doubles, a FitError's status says so."""
+
+
 class ReadingWarning(UserWarning):
     """Says how a model was read, where that was not letter for letter."""
 

@@ -18,10 +18,10 @@ from lsqsym.api.lesson_rows import given_number, read_rows
 from lsqsym.api.lesson_spec import CURVED_ROUTES, LINEAR_ROUTES, LessonSpec, refuse_first
 from lsqsym.api.lesson_spheres import of_sphere
 from lsqsym.codegen.search import Search
-from lsqsym.errors import LsqError
+from lsqsym.errors import LsqError, NeedsValueError
 from lsqsym.fitting import FitSpec
 from lsqsym.fitting.needs import INPUT_BARS, LAG_OF_LEFT, refuse_clashes
-from lsqsym.fitting.posing import read_model, table_for
+from lsqsym.fitting.posing import read_model, read_model_against, table_for
 from lsqsym.fitting.weighting import Weighting, read_weighting
 from lsqsym.lesson import outline
 from lsqsym.lesson.curved import Curved
@@ -76,9 +76,9 @@ def _obstacles_in_method(spec: LessonSpec, model: Model, weighting: Weighting | 
 def of_model(spec: LessonSpec, fitting: FitSpec, data: Any) -> Parts:
     table = None if data is None else table_for(fitting, data)
     interval = parse_interval(spec.over) if spec.over else None
-    model, search = read_model(fitting, table.names if table else None)
+    model, search = read_model_against(fitting, table) if table else read_model(fitting, None)
     if table and (unset := model.unset_constants):
-        raise LsqError(f"The constant {unset[0]} needs a value to fit data: give --const {unset[0]}=VALUE.")
+        raise NeedsValueError(f"The constant {unset[0]} needs a value to fit data: give --const {unset[0]}=VALUE.")
     if model.equations:
         return lesson_systems.of_system(spec, fitting, model, table)
     spec.check_for_one_equation(has_data=table is not None)

@@ -8,7 +8,7 @@ from typing import Any
 from lsqsym.algebra.evaluate import Array
 from lsqsym.algebra.identities import constant_combination
 from lsqsym.codegen.search import Search, model_and_search
-from lsqsym.errors import LsqError
+from lsqsym.errors import LsqError, NeedsValueError
 from lsqsym.fitting.borrowing.lags import with_lags
 from lsqsym.fitting.derived import read_formulas
 from lsqsym.fitting.needs import refuse_clashes
@@ -37,7 +37,7 @@ def pose(spec: FitSpec, data: Any, by: Sequence[str] = ()) -> Problem:
     """
     data = with_names(spec, data)
     table = table_for(spec, data)
-    model, search = read_model(spec, table.names)
+    model, search = read_model_against(spec, table)
     if model.sphere:
         model, search = as_distances(spec, model, search)
     spec = spec if search == spec.search else replace(spec, search=search)
@@ -100,6 +100,14 @@ def read_model(spec: FitSpec, headers: Sequence[str] | None) -> tuple[Model, Sea
     return model, search
 
 
+def read_model_against(spec: FitSpec, table: Table) -> tuple[Model, Search | None]:
+    try:
+        return read_model(spec, table.names)
+    except LsqError:
+        table.refuse_other_table()
+        raise
+
+
 def argument_order(spec: FitSpec, model: Model) -> tuple[str, ...]:
     """The declared variables, and then any of the left side that they leave out."""
     # One that cancels out of the model is still an argument.
@@ -144,11 +152,13 @@ def _with_restrictions(spec: FitSpec, model: Model, levels: Levels) -> Model:
     penalised = spec.ridge is not None and not spec.search  # Beside a search, the ridge is 0.
     if spec.subject_to or penalised:
         model = restricted_with_levels(model, levels, spec.subject_to, ridge=penalised)
+    if model.constrains_search and (model.equations or model.sphere):
+        raise LsqError("In this kind of model, only coefficients can have constraints. Give --search NAME=LOW:HIGH.")
     if model.ridge and not penalised:
         raise LsqError("This Model has a ridge penalty, so give its size, as in ridge=0.5.")
     for name in model.constants:
         if name not in spec.searched and name in model.unset_constants:
-            raise LsqError(f"The constant {name} needs a value to fit data: give --const {name}=VALUE.")
+            raise NeedsValueError(f"The constant {name} needs a value to fit data: give --const {name}=VALUE.")
     return model
 
 

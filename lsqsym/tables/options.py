@@ -52,11 +52,14 @@ class ReadOptions:
     clock: str | None = None
     sought: tuple[str, ...] = ()  # No option, but the names by which the model finds the header.
     selection: Selection | None = None  # What --where has become.
+    new_points: bool = False  # No option. Each row then needs an answer, so none is skipped as a summary or as units.
 
     def __post_init__(self) -> None:
         for option in ("decimal", "separator"):
             given = getattr(self, option)
             object.__setattr__(self, option, _WORDS.get(given, given))
+        if str(self.header_line).isdecimal():  # A mend gives it as text.
+            object.__setattr__(self, "header_line", int(str(self.header_line)))
         if self.decimal not in (None, ".", ","):
             raise LsqError(f"--decimal is point or comma, not {self.decimal!r}.")
         if self.separator is not None and (len(str(self.separator).encode()) != 1 or self.separator in '"\r\n'):

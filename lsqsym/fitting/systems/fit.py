@@ -8,7 +8,7 @@ import numpy as np
 
 from lsqsym.algebra.curve import Curve
 from lsqsym.algebra.evaluate import Array
-from lsqsym.errors import LsqError
+from lsqsym.errors import DependentTermsError, LsqError
 from lsqsym.fitting.engines import module_for
 from lsqsym.fitting.found import Seen, Solved, curve_of
 from lsqsym.fitting.passes import Held, evaluated
@@ -118,7 +118,7 @@ def _by_stacking(problem: SystemProblem, part: Part, rows: RowsByEquation, solve
 
 def _fitted(part: Part, fit: Result) -> FittedPart:
     if fit.fractions is None:
-        return FittedPart(part, fit.solved)
+        return FittedPart(part, fit.solved, searched=fit if part.searched else None)
     exact = Exact([*map(Fraction, fit.fractions.solution)], Fraction(fit.fractions.s_r))
     return FittedPart(part, fit.solved, exact)
 
@@ -139,9 +139,11 @@ def _in_the_users_terms(error: LsqError, part: Part, rows: RowsByEquation) -> Ls
         lefts = listed([to_text(equation.left) for equation in part.equations])
         cause = f"Too few rows: {_count(rows)}, to find {unknowns} from {lefts}.{where}"
         return FitError(cause, status=error.status)
-    if len(part.equations) == 1 or not str(error).startswith("The terms are dependent"):
+    is_by_algebra = isinstance(error, DependentTermsError)
+    is_dependent = is_by_algebra or (isinstance(error, FitError) and error.status == "dependent terms")
+    if len(part.equations) == 1 or not is_dependent:
         return error
-    if not isinstance(error, FitError):  # An identity is refused even where a constraint would settle it.
+    if is_by_algebra:  # An identity is refused even where a constraint would settle it.
         part = part._replace(constraints=())
     names = part.coefficients if part.searched else _open_coefficients(part, [rows.each[k] for k in part.places])
     cause = f"The terms are dependent on this data, so it cannot determine {listed(names)}."

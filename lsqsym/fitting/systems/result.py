@@ -28,6 +28,7 @@ class EquationResult(Result):
     """One equation's curve and rows, with the S_r, the deviation and the degrees of freedom of its whole part."""
 
     lack_of_fit = None
+    _descent = None  # Its own rows are not all of the search.
 
 
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)
@@ -129,7 +130,7 @@ class FittedSystem(JointResult):
 
     def _table_of(self, new: Any) -> Table:
         inputs = self.model.inputs
-        return new_table({inputs[0]: new} if len(inputs) == 1 and is_column(new) else new)
+        return new_table({inputs[0]: new} if len(inputs) == 1 and is_column(new) else new, self.model.variables)
 
     def predict(self, new: Any) -> dict[str, Array]:
         table = self._table_of(new)

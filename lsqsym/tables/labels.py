@@ -1,0 +1,96 @@
+"""The words that call a row a summary of others, and quick searches for them."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cache, lru_cache
+from itertools import groupby
+from typing import Any, NamedTuple
+
+import numpy as np
+
+_TOTALS = (
+    "total|totals|totale|totali|totaux|totaal|totalt|sum|sums|summa|summe|somma|somme|suma|soma|gesamt|insgesamt"
+    "|ergebnis|razem|celkem|toplam|összesen|yhteensä|итого|всего|сумма|合計|合计|小計|小计|総計|總計|总计|합계|소계|총계"
+)
+_PARTS = "grand|sub|sous|zwischen|gesamt|teil|end"  # As in Subtotal and Zwischensumme.
+_STATISTICS = (
+    "mean|average|avg|moyenne|mittel|mittelwert|durchschnitt|media|medio|média|promedio|gemiddelde|medel|średnia"
+    "|среднее|平均|平均值|平均値|평균|median|minimum|maximum|variance|stdev|stddev|st dev|std dev"
+    r"|st\.dev|st\. dev|std\.dev|std\. dev|std deviation|std\. deviation|standard deviation"
+    r"|std error|std\. error|standard error"
+)
+# A name, a state, a wind or a standard may be spelled so too.
+_SHORT = "min|max|sd|std|se|sem|cv|rsd|n|count|var|range|mode|iqr"
+
+_TOTAL = rf"(?:(?:{_PARTS})[ -]?)?(?:{_TOTALS})"
+_IN_ANY_CELL = re.compile(rf"\W*{_TOTAL}\W*", re.IGNORECASE)
+# As a spreadsheet's North Total or North Average. In a later cell, "average" may well be a rating. =SUM(A1) is none.
+_IN_FIRST_CELL = re.compile(rf"(?!=\w)\W*(?:{_TOTAL}\b.*|(?:.*\s)?(?:{_TOTAL}|{_STATISTICS})\W*)", re.IGNORECASE)
+_IS_SHORT = re.compile(rf"\W*({_SHORT})\W*", re.IGNORECASE)
+_OFTEN_IN_WORDS = 4  # So few letters often start a longer word, as in Summit.
+
+
+class Label(NamedTuple):
+    row: int  # In its block.
+    column: int
+    text: str
+
+
+def labels_in(rows: Iterable[tuple[int, Sequence[str]]]) -> Iterator[Label]:
+    """From each row's place in its block, and its cells. Short words need a long one beside them, or Min and Max."""
+    found = filter(None, (_label_of(row, cells) for row, cells in rows))
+    for _, neighbours in groupby(enumerate(found), lambda pair: pair[1].row - pair[0]):
+        run = [label for _, label in neighbours]
+        short = [word[1].lower() for label in run if (word := _IS_SHORT.fullmatch(label.text))]
+        if len(short) < len(run) or {"min", "max"} <= {*short}:
+            yield from run
+
+
+def _label_of(row: int, cells: Sequence[str]) -> Label | None:
+    is_first = True
+    for column, cell in enumerate(cells):
+        may_be_word = cell[:1] > "9" or cell[-1:] > "9"
+        if may_be_word and _is_label(cell, is_first):
+            return Label(row, column, cell)
+        is_first = is_first and not cell
+    return None
+
+
+@lru_cache(maxsize=1 << 12)
+def _is_label(cell: str, is_first: bool) -> bool:
+    patterns = (_IN_FIRST_CELL, _IS_SHORT) if is_first else (_IN_ANY_CELL,)
+    return any(pattern.fullmatch(cell) for pattern in patterns)
+
+
+# Long files are searched by Polars or Arrow, in two steps. Both may find too much, but neither misses a label.
+
+
+def caseless(data: Any) -> bytes:
+    """UTF-8 as ASCII, without the bit that tells A from a. A search that ignores case is six times slower."""
+    return (np.frombuffer(data, np.uint8) & 0b01011111).tobytes()
+
+
+@cache
+def in_caseless_text() -> tuple[str, str]:
+    """A pattern for the short words, and one for the others. Apart, they are sought in half the time.
+
+    The second has no word that holds another, since only a few dozen can be sought by vector instructions.
+    """
+    words = f"{_TOTALS}|{_STATISTICS}|max".replace("\\", "").split("|")
+    spellings = {caseless(case(word).encode()) for word in words for case in (str.lower, str.title, str.upper)}
+    short = {word for word in spellings if len(word) <= _OFTEN_IN_WORDS}
+    others = spellings - short
+    return _any_of(short), _any_of(word for word in others if sum(other in word for other in others) == 1)
+
+
+def _any_of(words: Iterable[bytes]) -> str:
+    return "|".join("".join(rf"\x{code:02x}" for code in word) for word in sorted(words))
+
+
+def in_one_line(separator: str) -> str:
+    """For the second step, which looks at each line of a text in which the first found a word."""
+    between, signs = rf"\x{ord(separator):02x}", "[^a-z0-9]*"
+    end_of_cell = f"{signs}(?:{between}|$)"
+    any_cell = f"(?:^|{between}){signs}{_TOTAL}{end_of_cell}"
+    first_cell = f'{_TOTAL}(?:[^a-z]|$)|(?:(?:[^{between}]*|"[^"]*)(?:{_TOTALS}|{_STATISTICS})|{_SHORT}){end_of_cell}'
+    return f"(?i){any_cell}|^{signs}(?:{first_cell})"
