@@ -11,10 +11,10 @@ import sympy as sp
 
 from lsqsym.algebra.evaluate import Array, evaluate
 from lsqsym.algebra.identities import constant_combination
+from lsqsym.fitting.curves.f_tail import f_tail
 from lsqsym.fitting.curves.one_curve import OneCurve
 from lsqsym.fitting.curves.root import Root
 from lsqsym.fitting.curves.trials import log_trials
-from lsqsym.fitting.inference.distributions import f_tail
 from lsqsym.model import Model
 from lsqsym.runtime.search.waves import UNEVEN_ROWS_REACH
 

@@ -13,7 +13,7 @@ import numpy as np
 from lsqsym.algebra.evaluate import Array, evaluate
 from lsqsym.algebra.identities import constant_combination
 from lsqsym.codegen.search.kinds import Guess, guesses_of
-from lsqsym.fitting.inference.distributions import f_tail
+from lsqsym.fitting.curves.f_tail import f_tail
 from lsqsym.model import Model
 from lsqsym.runtime.search.draws import Draws
 from lsqsym.runtime.search.problem import SEARCH_SEED, SearchProblem
