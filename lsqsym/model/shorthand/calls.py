@@ -65,7 +65,17 @@ def read_powers_of_e(draft: Draft) -> None:
         if use.later and isinstance(power, Token) and _may_go_on(draft, power, use.later[0].operator):
             raise _unclear_power(draft, use, use.exponent)
         if syntax.name_tokens(power):
-            draft.replace(use.span, "exp(1)", "e is Euler's number")
+            _write_exp(draft, use, use.exponent)
+
+
+def _write_exp(draft: Draft, e: Use, exponent: Node) -> None:
+    """Only the ends are edited, since the power may hold another e."""
+    mark, signs, power = node_children(exponent)
+    has_brackets = is_rule(power, "sum") and not node_children(signs)
+    draft.replace((e.span[0], syntax.span(mark)[1]), "exp" if has_brackets else "exp(", "e is Euler's number")
+    if not has_brackets:
+        end = syntax.span(power)[1]
+        draft.replace((end, end), ")")
 
 
 def _may_go_on(draft: Draft, power: Token, operator: str) -> bool:
