@@ -280,7 +280,7 @@ def test_a_shared_rate():
         ("y = a + b*g", {}, r"write c\[g\]"),
         ("y = a + b*h", {"h": FRAME.h.astype("category")}, r"write c\[h\]"),
         ("y = a[site]", {}, "no column site"),
-        ("y = a*exp(k[g]*x)", {}, "must be a term of the right side"),
+        ("y = a*exp(k[g]*x) + spline(x, 5)", {}, "can have no other category and no spline"),
         ("y = a[h] + b*h", {}, "cannot also use as a number"),
         ("y = a[g] + b[g]*x", {"x": np.where(FRAME.g == "elm", 0.1, FRAME.x)}, r"cannot determine b\[elm\]"),
         ("y = a[g] + b*x", {"x": 0.1 * (FRAME.g == "elm")}, "cannot determine b"),

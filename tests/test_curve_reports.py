@@ -12,9 +12,12 @@ import numpy as np
 import pytest
 from matplotlib.figure import Figure
 from numpy.testing import assert_allclose
+from scipy.special import fdtrc
 
 import lsqsym
+from lsqsym.fitting.curves.f_tail import f_tail
 from lsqsym.fitting.saved.saving import checksum
+from lsqsym.lesson.maths import Number
 from lsqsym.render import fit_plots, tex_maths
 from lsqsym.render.report_files import report
 from lsqsym.render.text_maths import Characters
@@ -74,6 +77,7 @@ def paragraphs(fit):
         ("y = a*x^(1/(2*k))", r"y = a x^{1/(2 k)}"),
         ("y = a/(1 + k/x*(x - 1) + 2/(x/m))", r"y = \frac{a}{1 + (k/x) (x - 1) + 2/(x/m)}"),
         ("y = Ae^(-kt)", r"y = A\,\text{exp}(-k t)"),
+        ("y = a*e^-e^(k*x) + b*e^x^2", r"y = a\,\text{exp}(-\text{exp}(k x)) + b\,\text{exp}(x^{2})"),
         ("y = where(x <= k, a, b) + c*(x > 2)*abs(x)", r"y = \text{where}(x \le k, a, b) + c (x > 2) \vert x\vert"),
         ("y = [poly(x, 3)]", r"y = \lbrack \text{poly}(x, 3)\rbrack"),
         ("P*V^k = C", r"P V^{k} = C"),
@@ -87,7 +91,7 @@ def test_a_model_is_typeset_as_it_was_written(text, tex):
 
 
 def test_a_negative_value_gives_its_sign_to_its_sum():
-    values = {name: (True, lsqsym.lesson.maths.Number(size)) for name, size in zip("abc", "234", strict=True)}
+    values = {name: (True, Number(size)) for name, size in zip("abc", "234", strict=True)}
     written = as_written(lsqsym.Model("y = a*exp(-b*x) - (x - c)^2 + c^2"), values)
     assert Characters(unicode=False).line(written) == "y = -2 exp(3 x) - (x + 4)^2 + (-4)^2"
 
@@ -99,7 +103,7 @@ def test_each_spelling_of_one_model_keeps_its_own_report():
     assert first.model == second.model
     assert hash(first.model) == hash(second.model)
     assert (paragraphs(first)[0], paragraphs(second)[0]) == texts
-    assert paragraphs(pickle.loads(pickle.dumps(second)))[0] == texts[1]
+    assert pickle.loads(pickle.dumps(second.model)).written == texts[1]
 
 
 def test_the_python_of_a_searched_fit_is_not_multiplied_out():
@@ -113,7 +117,8 @@ def test_the_python_of_a_searched_fit_is_not_multiplied_out():
 def test_a_saved_fit_keeps_its_text(tmp_path):
     path = tmp_path / "fit.json"
     sigmoid().save(path)
-    assert paragraphs(lsqsym.read_fit(path))[0] == SIGMOID
+    for format in ("text", "latex"):
+        assert report(lsqsym.read_fit(path), format) == report(sigmoid(), format)
     saved = json.loads(path.read_text("utf-8"))
     saved["fit"]["model"]["written"] = "y = c +"
     path.write_text(json.dumps(saved | {"checksum": checksum(saved["fit"])}), "utf-8")
@@ -159,6 +164,13 @@ def test_the_doubt_comes_first_and_once():
     assert model == WAVE
     assert "may be noise" in doubt
     assert "may be noise" not in " ".join(rest)
+
+
+@pytest.mark.parametrize("bottom", [1, 2, 7, 56, 1000, 10**6])
+@pytest.mark.parametrize("top", [1, 2, 3, 10, 193, 5000])
+def test_the_tail_of_f_that_the_playground_uses(top, bottom):
+    values = [0, *np.geomspace(1e-9, 1e9, 73), *np.linspace(0.9, 1.1, 21), np.inf]
+    assert_allclose([f_tail(f, top, bottom) for f in values], fdtrc(top, bottom, values), rtol=1e-7, atol=1e-250)
 
 
 def test_a_part_that_may_be_noise_has_no_term_test():

@@ -159,3 +159,10 @@ print(json.dumps([each.get("mistake") for each in answers]))
     *mistakes, last = json.loads(subprocess.check_output([sys.executable, "-c", code], **options))
     assert not [*filter(None, mistakes)]
     assert "needs PyArrow" in last and "lsqsym fit" in last
+
+
+def test_a_curve_for_each_level_is_drawn():
+    rows = (ROOT / "examples/enzymes.csv").read_text("utf-8").split()
+    answer = ask("fit", model="rate = V[enzyme]*S/(K[enzyme] + S)", table=cells(";".join(rows)))
+    assert answer["names"] == ["V[mutant]", "V[native]", "K[mutant]", "K[native]"]
+    assert [curve["label"] for curve in answer["scene"]["curves"]] == ["mutant", "native"]

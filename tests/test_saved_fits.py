@@ -175,7 +175,7 @@ def test_streamed_fits_know_their_range(tmp_path):
 def test_a_searched_equation_is_python_at_any_width(model, monkeypatch):
     monkeypatch.setenv("COLUMNS", "30")
     fit = lsqsym.fit(model, DATA)
-    printed = report(fit, "text", console=True).split("\n\n")[2]
+    printed = report(fit, "text", console=True).split("\n\n")[3]
     assert not re.search(r"\d{19}", printed)
     exec(printed, names := {"x": X, "exp": np.exp})
     assert_allclose(names["y"], fit.fitted, rtol=1e-10)
