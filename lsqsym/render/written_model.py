@@ -1,6 +1,6 @@
 """A model's text as mathematics. It never passes through SymPy, which would sort its sums and open its brackets."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from fractions import Fraction
 
@@ -59,7 +59,7 @@ class _Writer:
             return self._sum(node)
         if node.data == "product":
             return self._product(node)
-        writers = {
+        writers: dict[str, Callable[..., Math]] = {
             "raised": self._raised,
             "call": self._call,
             "indexed": self._indexed,
