@@ -79,7 +79,6 @@ def paragraphs(fit):
         ("y = Ae^(-kt)", r"y = A\,\text{exp}(-k t)"),
         ("y = a*e^-e^(k*x) + b*e^x^2", r"y = a\,\text{exp}(-\text{exp}(k x)) + b\,\text{exp}(x^{2})"),
         ("y = where(x <= k, a, b) + c*(x > 2)*abs(x)", r"y = \text{where}(x \le k, a, b) + c (x > 2) \vert x\vert"),
-        ("y = [poly(x, 3)]", r"y = \lbrack \text{poly}(x, 3)\rbrack"),
         ("P*V^k = C", r"P V^{k} = C"),
     ],
 )
@@ -112,6 +111,11 @@ def test_the_python_of_a_searched_fit_is_not_multiplied_out():
     names = {"x": DOSES}
     exec(fit.equation, names)
     assert_allclose(names["y"], fit.fitted, rtol=1e-9)
+
+
+def test_a_searched_basis_is_shown_with_its_coefficients():
+    fit = lsqsym.fit("y = [1, exp(-k*x)]", {"x": DOSES, "y": noisy(1 + 3 * np.exp(-DOSES / 4), 0.05)})
+    assert paragraphs(fit)[0] == "y = a0 + a1*exp(-k*x)"
 
 
 def test_a_saved_fit_keeps_its_text(tmp_path):

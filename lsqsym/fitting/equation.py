@@ -39,7 +39,7 @@ def equation_of(model: Model, curve: Curve, coefficients: Sequence[float], point
             continue
         if summands := _searched_summands(model):
             python = _python_for(model, (*zip(model.coefficients, numbers, strict=True), *parameters.items()))
-            return python.of_summands([("", python.term(each)) for each in summands])
+            return python.of_summands([("", python.rewritten(each)) for each in summands])
         python = _python_for(model, tuple(parameters.items()))
         return python.equation(numbers, [*map(python.term, model.terms)])
 
@@ -53,13 +53,12 @@ def equation_of(model: Model, curve: Curve, coefficients: Sequence[float], point
 
 
 def _searched_summands(model: Model) -> list[sp.Expr]:
-    """As they were written, since a sum by coefficients would take c + (d - c)/(…) apart. None, if they were not."""
+    """As they were written, since a sum by coefficients would take c + (d - c)/(…) apart. Empty if rearranged."""
     if not (model.searched and model.written):
         return []
     left, right = syntax.sides_of(model.written)
     reader = EquationReader(model.written, dict(model.values))
-    is_as_fitted = syntax.is_rule(right, "sum") and reader.expression(left) == model.left
-    return reader.summands(right) if is_as_fitted else []
+    return reader.summands(right) if reader.expression(left) == model.left else []
 
 
 def piecewise_equation(fit: Estimates) -> str:

@@ -97,7 +97,7 @@ def fields_from_text(text: str, declared: Declared) -> Fields:
         **fixed,
         "equations": tuple(each | fixed | {"undecided": None} for each in fields.get("equations", ())),
         "undecided": text if is_undecided else None,
-        "written": draft.text.strip() if len(draft.equations) == 1 else None,
+        "written": _text_to_show(draft),
         "readings": (*draft.readings, *readings),
         "lags": tuple(lag for lag in draft.lags if lag.name in fields["variables"]),
         "means": _means(draft, values, fields["variables"]),
@@ -113,6 +113,12 @@ def fields_from_written(
     written, cast, readings = _cast(written, symbolic, lags)
     fields = _equation_fields(written, cast) if len(written.equations) == 1 else _system_fields(written, cast)
     return fields, readings
+
+
+def _text_to_show(draft: Draft) -> str | None:
+    """That of a basis names no coefficients, so it would not explain a report's table."""
+    first, *others = draft.equations
+    return None if others or syntax.is_rule(first.right, "basis") else draft.text.strip()
 
 
 def _refuse_matrix_form(text: str, declared: Declared) -> None:

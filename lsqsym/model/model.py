@@ -67,7 +67,7 @@ class Model(Typeset):
     # For a circle or a sphere. The model is then 0 = radius - distance from the centre, which is searched.
     sphere: Sphere | None = None
     symbols: tuple[sp.Symbol, ...] = ()  # The user's own, where they carry assumptions.
-    # The text of a lone equation, with its shorthand spelled out. It is for showing, so spellings do not part models.
+    # The text of a lone equation that is no basis, with its shorthand spelled out. Spellings do not part models.
     written: str | None = field(default=None, compare=False)
 
     def __init__(

@@ -56,11 +56,12 @@ def parse(text: str, start: str) -> Tree[Token]:
 
 
 def sides_of(text: str) -> list[Node]:
-    """The left and the right of a lone equation."""
+    """The left and the right of a lone equation that is no basis."""
     first, *others = parse(text, "equations").children
-    if others:
-        raise LsqError("This is more than one equation.")
-    return node_children(first)
+    left, right = node_children(first)
+    if others or is_rule(right, "basis"):
+        raise LsqError("This is not one equation between two formulas.")
+    return [left, right]
 
 
 def _complaint(text: str, place: int, start: str) -> str:

@@ -64,7 +64,6 @@ class _Writer:
             "call": self._call,
             "indexed": self._indexed,
             "comparison": lambda *parts: Fenced(self._comparison(*parts)),
-            "basis": lambda *terms: Fenced(joined(",", map(self, terms)), "[]"),
         }
         return False, writers[node.data](*node.children)
 
