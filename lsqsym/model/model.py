@@ -1,7 +1,7 @@
 """A linear model, apart from any data."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from functools import cached_property, lru_cache
 from typing import Any, Self
 
@@ -67,6 +67,8 @@ class Model(Typeset):
     # For a circle or a sphere. The model is then 0 = radius - distance from the centre, which is searched.
     sphere: Sphere | None = None
     symbols: tuple[sp.Symbol, ...] = ()  # The user's own, where they carry assumptions.
+    # The text of a lone equation that is no basis, with its shorthand spelled out. Spellings do not part models.
+    written: str | None = field(default=None, compare=False)
 
     def __init__(
         self,
@@ -139,7 +141,7 @@ class Model(Typeset):
         return self.from_fields(**(current | changes))
 
     def _fields(self) -> dict[str, Any]:
-        return {field.name: getattr(self, field.name) for field in fields(self)}
+        return {each.name: getattr(self, each.name) for each in fields(self)}
 
     def __getstate__(self) -> dict[str, Any]:
         return self._fields() | {
@@ -159,7 +161,7 @@ class Model(Typeset):
     @cached_property
     def _hash(self) -> int:
         """It is kept, since a model is the key of many caches, and its constraints can be long."""
-        return hash(tuple(self._fields().values()))
+        return hash(tuple(getattr(self, each.name) for each in fields(self) if each.compare))
 
     def restricted(
         self, subject_to: Sequence[str] | str | None = None, *, ridge: bool = False, named_levels: Sequence[str] = ()
@@ -364,6 +366,14 @@ class Model(Typeset):
         category = dict(self.by_level).get(name)
         return f"{syntax.quoted(name)}[{syntax.quoted(category)}]" if category else syntax.quoted(name)
 
+    def term_text(self, term: sp.Expr) -> str:
+        """With K[g] for a K that has a value for each level."""
+        return to_text(term.xreplace(self._with_categories), self.divisors)
+
+    @cached_property
+    def _with_categories(self) -> dict[sp.Symbol, Verbatim]:
+        return {sp.Symbol(name): Verbatim(self.searched_text(name)) for name, _ in self.by_level}
+
     def __str__(self) -> str:
         if self.equations:
             return "; ".join(map(str, self.equations))
@@ -371,7 +381,7 @@ class Model(Typeset):
             return self.sphere.text
         lags = {sp.Symbol(lag.name): lag.call for lag in self.lags}
         calls = lags | {sp.Symbol(mean.name): mean.call.xreplace(lags) for mean in self.means}
-        calls |= {sp.Symbol(name): Verbatim(self.searched_text(name)) for name, _ in self.by_level}
+        calls |= self._with_categories
         written = dict.fromkeys(map(_as_written, self.coefficients, self.terms))
         known = [("", part) for part in self.offset.as_ordered_terms() if part != 0]
         left = to_text(self.left.xreplace(calls), self.divisors)

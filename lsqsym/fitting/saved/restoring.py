@@ -32,6 +32,7 @@ from lsqsym.model.borrowed import Lag, Mean
 from lsqsym.model.expansion import names_of_unknowns, searched_names
 from lsqsym.model.functions import checked
 from lsqsym.model.markers import BSpline, Level, split
+from lsqsym.model.syntax import sides_of
 from lsqsym.model.trees import read_tree
 from lsqsym.tables import SkippedLines, TimeAxis
 from lsqsym.tables.time_axis import unit_named
@@ -226,6 +227,7 @@ def model_from(saved: Any, *, ridge: bool) -> Model:
         by_level=tuple(map(tuple, saved["by_level"])),
         ridge=ridge,
         undecided=None,
+        written=saved["written"],
         **{key: tuple(saved[key]) for key in ("coefficients", "variables", "searched", "readings", "named_levels")},
     )
     used = {symbol.name for symbol in sp.Tuple(model.left, model.offset, *model.terms).free_symbols}
@@ -235,6 +237,7 @@ def model_from(saved: Any, *, ridge: bool) -> Model:
     )
     require({lag.name for lag in model.lags} <= {*model.variables}, "a lag")
     require({mean.name for mean in model.means} <= dict(model.values).keys(), "a mean")
+    require(model.written is None or sides_of(model.written), "fit.model.written")
     markers = (split(term).marker for term in model.terms if term.has(Level, BSpline))
     require(all(isinstance(each, Level | BSpline) for each in markers), "a category's or a spline's term")
     return with_sphere(model, **saved["sphere"]) if saved["sphere"] else model

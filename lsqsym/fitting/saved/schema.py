@@ -74,6 +74,7 @@ FIT: dict[str, Any] = {
         "constants": [(str, _TREE)],
         "by_level": [(str, str)],
         "readings": _TEXTS,
+        "written?": str,
         "lags": [{"name": str, "column": str, "steps": _whole(1), "within": _TEXTS, "clock?": str, "interval?": _SIZE}],
         "means": [(str, _TREE)],
         "sphere?": {"coordinates": _TEXTS, "centre": [_TREE], "radius": _TREE},
