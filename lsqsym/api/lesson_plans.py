@@ -87,6 +87,7 @@ def of_model(spec: LessonSpec, fitting: FitSpec, data: Any) -> Parts:
         return of_sphere(spec, model, table)
     if model.unknown_functions:
         _require_no_values(spec, model)
+    model.require_shared_search("A lesson")
     if model.searched and (other := spec.change or (model.has_categories_or_splines and "A category or a spline")):
         raise LsqError(f"{other} has a lesson only in a linear model. Give --const {model.searched[0]}=VALUE.")
     weighting = read_weighting(model, spec.weights, spec.sigma, table.names if table else ())[0]

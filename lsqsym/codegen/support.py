@@ -7,6 +7,7 @@ from lsqsym.model import Model, quoted
 
 def refuse_unsupported(model: Model, target_name: str, options: Options, on_grid: bool = False) -> None:
     target = target_named(target_name)
+    model.require_shared_search("Generated code")
     fits: tuple[str, ...]
     if model.searched:
         code, fits, mend = "Code that searches", (), f"Give --const {model.searched[0]}, or use lsqsym fit."

@@ -21,7 +21,6 @@ from lsqsym.model.markers import (
 )
 from lsqsym.model.model import Model
 from lsqsym.model.piecewise import in_branches
-from lsqsym.model.syntax import quoted
 from lsqsym.model.text import to_text
 
 Value = TypeVar("Value")
@@ -89,12 +88,7 @@ def require_levels(model: Model, levels: Levels, wanted: str) -> None:
 
 def expanded(model: Model, levels: Levels, wanted: str = "This") -> Model:
     """With a coefficient and a term for each level. A category's variable holds the level's number."""
-    if model.by_level:
-        name, category = model.by_level[0]
-        raise LsqError(
-            f"{wanted} cannot search for {model.searched_text(name)}. Use lsqsym fit, or leave out "
-            f"[{quoted(category)}] and take one level at a time."
-        )
+    model.require_shared_search(wanted)
     require_levels(model, levels, wanted)
     for family in model.splines:
         if not breaks_of(family):

@@ -204,6 +204,13 @@ class Model(Typeset):
 
         return self.replace(constraints=others(self.constraints), bounds=others(self.bounds), named_levels=())
 
+    def require_shared_search(self, subject: str) -> None:
+        for name, category in self.by_level[:1]:
+            raise LsqError(
+                f"{subject} cannot search for {self.searched_text(name)}. Use lsqsym fit, or leave out each "
+                f"[{syntax.quoted(category)}] and take one level at a time."
+            )
+
     def require_numeric_constraints(self, subject: str) -> None:
         if symbols := sorted({symbol.name for row in self.constraints for each in row for symbol in each.free_symbols}):
             mend = " ".join(f"--const {syntax.quoted(name)}=VALUE" for name in symbols)
