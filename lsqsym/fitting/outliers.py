@@ -1,5 +1,6 @@
 """A fit under a loss that outliers cannot pull far."""
 
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -12,12 +13,15 @@ from lsqsym.fitting.passes import BLOCK, evaluated, fitted_values, slices
 from lsqsym.fitting.rows import Rows
 from lsqsym.runtime.resistant_start import resistant_limit
 from lsqsym.runtime.reweighting import UNDETERMINED, Reweighting, Round, WeightedFit
-from lsqsym.runtime.robust import LOSSES
+from lsqsym.runtime.robust import LOSSES, median_size
 from lsqsym.runtime.robust_errors import huber_errors, reading_noise
 from lsqsym.runtime.rows import FitError
 from lsqsym.runtime.settling import ordinary_limit
+from lsqsym.runtime.spread import Spread
 
 _MOST_LISTED = 100
+_FOLDS = 5  # Four fifths of the rows, from all along a curve, still show its shape.
+_LEFT_OUT_SHARE = 1e-6  # Of a row's weight. With none at all, another row might seem to have a coefficient to itself.
 
 
 class _Fitter:
@@ -52,13 +56,42 @@ class _Fitter:
     def measured_inputs(self) -> list[Array]:
         return [values for name, values in self._inputs.items() if name not in self._model.categories]
 
+    def pilot(self, weights: Array | None) -> tuple[Found, Array] | None:
+        """A fit to stand for the ordinary one, with its shares of the weights, where a search of all the rows fails.
+
+        An outlier can draw a parameter off to infinity. So each fold of the rows is left out in turn, and the fit
+        whose median residual is least is taken.
+        """
+        order = np.lexsort([self.left, *self._inputs.values()])
+        own = np.ones(len(order)) if weights is None else weights
+        pilots = []
+        for fold in range(_FOLDS):
+            shares = np.ones(len(order))
+            shares[order[fold::_FOLDS]] = _LEFT_OUT_SHARE
+            with suppress(FitError):
+                fit = self.fit(self.left, shares * own, near=None)
+                pilots.append((median_size(np.sqrt(own) * (self.left - fit.fitted)), fit.found, shares))
+        if not pilots:
+            return None
+        _, found, shares = min(pilots, key=lambda pilot: pilot[0])
+        response = evaluated(self._model.left - self._model.known_offset, self._model, self._variables)
+        solved = found.solved._replace(s_t=Spread.of(response, weights).norm ** 2)
+        return found._replace(solved=solved), shares
+
 
 def robust_fit(fit: LeastSquares, rows: Rows, name: str) -> Found:
-    ordinary = fit(rows.variables, rows.weights)  # It names any bad row.
     fitter = _Fitter(fit, rows)
     weights = None if rows.weights is None else rows.weights[rows.counted]
+    shares: Array | float = 1
+    try:
+        ordinary = fit(rows.variables, rows.weights)  # It names any bad row.
+    except FitError as error:
+        could_be_outliers = fit.problem.spec.search and error.row is None
+        if not could_be_outliers or not (pilot := fitter.pilot(weights)):
+            raise
+        ordinary, shares = pilot
     loss = LOSSES[name]
-    reweighting = Reweighting(fitter, fitter.at_rows(ordinary), fitter.left, weights, loss)
+    reweighting = Reweighting(fitter, fitter.at_rows(ordinary), fitter.left, weights, loss, shares)
     try:
         limit = ordinary_limit(reweighting) if loss.is_convex else resistant_limit(reweighting)
     except FitError as error:

@@ -58,7 +58,10 @@ class Round(NamedTuple):
 
 
 class Reweighting:
-    """The rounds of one fit under a loss. `ordinary` is the fit without it."""
+    """The rounds of one fit under a loss. `ordinary` is the fit without it.
+
+    Where there is no such fit, one with some `shares` of the weights stands for it.
+    """
 
     def __init__(
         self,
@@ -67,6 +70,7 @@ class Reweighting:
         left: Array,
         weights: Array | None,
         loss: Huber | Bisquare,
+        shares: Array | float = 1,
     ) -> None:
         self.fitter = fitter
         self.ordinary = ordinary
@@ -79,7 +83,7 @@ class Reweighting:
         self.least_scale = max(self._rounding, TINY)
 
         # A lone row's residual is zero whatever its error, so it tells nothing of that.
-        self.ordinary_leverages = self.leverages(ordinary, slice(None))
+        self.ordinary_leverages = shares * self.leverages(ordinary, slice(None))
         self.is_lone = self.ordinary_leverages > LONE_LEVERAGE
         self._telling = ~self.is_lone if self.is_lone.any() else slice(None)
         # Unlike a count of the other coefficients, this allows for a penalty.

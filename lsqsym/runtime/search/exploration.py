@@ -70,14 +70,16 @@ def drawn_afresh(
 
 
 def is_in_doubt(problem: SearchProblem, best: Minimum) -> bool:
-    """Say whether a minimum is unsettled, or leaves a pattern in its residuals."""
+    """Say whether a lower minimum is likely, as when the residuals have a pattern."""
     point = best.point
     if not point.rounding < point.residual < np.inf:
         return False  # The fit is exact, or there is none.
+    if not best.settled and not problem.is_long:
+        return True  # It would be refused, and on short data more moves cost little.
     order = np.argsort(problem.variables[0])
     residuals = residuals_before_draws(problem, point.values)[order] / point.residual
     correlation = residuals[1:].dot(residuals[:-1])
-    return not best.settled or abs(correlation) * problem.n**0.5 > PATTERN_ERRORS
+    return bool(abs(correlation) * problem.n**0.5 > PATTERN_ERRORS)
 
 
 def ways_out(

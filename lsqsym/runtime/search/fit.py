@@ -18,10 +18,12 @@ from lsqsym.runtime.rows import (
     refuse_bad_values,
     require_rows,
 )
+from lsqsym.runtime.search.arrangement import is_in_ranges
 from lsqsym.runtime.search.choice import contenders
 from lsqsym.runtime.search.descent import descend
 from lsqsym.runtime.search.minimum import Minimum
 from lsqsym.runtime.search.model import SearchModel as Model
+from lsqsym.runtime.search.point import Point
 from lsqsym.runtime.search.problem import SearchProblem
 from lsqsym.runtime.search.result import (
     SearchResult,
@@ -34,6 +36,11 @@ from lsqsym.runtime.search.result import (
 from lsqsym.runtime.search.samples import search_by_samples
 from lsqsym.runtime.search.solutions import equal_solutions
 from lsqsym.runtime.search.triangles import ZERO_COLUMN_NORM, column_norms
+
+# A value has run off to infinity if this many times it fits as well.
+RUNAWAY_FACTOR = 10.0
+# It may have gone so far that it must be divided by these powers of that to fit worse.
+RUNAWAY_POWERS = (1, 2, 4, 8, 16, 32)
 
 
 def pose_search(
@@ -110,6 +117,14 @@ def fit_search(problem: SearchProblem, fit_at: Callable[..., Result]) -> SearchR
 def unsettled_search_error(problem: SearchProblem, best: Minimum) -> FitError:
     """Name the parameters that the data leaves open or, if none is known, them all."""
     searched = problem.model.searched
+    for k, name in enumerate(searched):
+        if runs_off(problem, best, k):
+            limit = "infinity" if best.point.values[k] > 0 else "minus infinity"
+            return FitError(
+                f"The search did not converge: {name} runs off to {limit}. Give it a "
+                "range, or fit the simpler curve that the model then tends to."
+            )
+
     flat = [searched[k] for k in np.flatnonzero(best.flat)]
     names = ", ".join(flat or searched)
     place = named_values(searched, best.point.values)
@@ -118,6 +133,22 @@ def unsettled_search_error(problem: SearchProblem, best: Minimum) -> FitError:
         "still falling or other values fit as well. Try another range or start. "
         f"{FAR_FROM_ZERO}"
     )
+
+
+def runs_off(problem: SearchProblem, best: Minimum, k: int) -> bool:
+    """Say whether S_r is no higher far beyond value k, but is higher nearer to zero."""
+
+    def scaled(factor: float) -> Point:
+        values = best.point.values.copy()
+        values[k] *= factor
+        return Point(problem, values)
+
+    beyond = scaled(RUNAWAY_FACTOR)
+    is_free_to_go = is_in_ranges(beyond.values, problem.low, problem.high)
+    if not is_free_to_go or best.point.beats(beyond):
+        return False
+    nearer = (scaled(RUNAWAY_FACTOR**-power) for power in RUNAWAY_POWERS)
+    return any(best.point.beats(each) and each.residual < np.inf for each in nearer)
 
 
 def result_of_search(

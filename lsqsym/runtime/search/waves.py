@@ -102,6 +102,9 @@ def ranked_peaks(draws: Draws, k: int, along: Array, power: int) -> Array:
 
     is_in_range = (problem.low[k] <= values) & (values <= problem.high[k])
     weights = np.linspace(1, QUICKEST_PEAK_WEIGHT, len(values))
+    # The many frequencies past Nyquist's have higher peaks by chance, as √log of them.
+    nyquist = nyquist_sweep(problem)
+    weights /= np.sqrt(np.log(sweeps[is_scanned].clip(nyquist)))
     scores = np.where(is_in_range, heights * weights, 0)
     return values[np.argsort(-scores)]
 
