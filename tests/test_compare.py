@@ -117,4 +117,4 @@ def test_a_searched_model_has_no_f_test_and_does_not_lose_by_default():
 def test_a_ridge_ranks_by_the_leave_one_out_error():
     found = lsqsym.compare(sample(), "y = a + b*z", "y = a + b*z + c*x", ridge=1)
     assert ([entry["number"] for entry in found.models], found.tests) == ([2, 1], [])
-    assert found.best == {"aic": None, "bic": None, "adjusted_r2": None, "loo_rmse": 2}
+    assert found.best == {"aicc": None, "aic": None, "bic": None, "adjusted_r2": None, "loo_rmse": 2}

@@ -48,10 +48,10 @@ def test_the_symbols_say_what_each_parameter_is():
     assert ", ".join(kinds_of(model).values()) == kinds
 
 
-def test_the_report_says_what_was_searched():
+def test_a_search_needs_no_start_and_no_note():
     x = np.arange(10.0)
     found = fit("y = a*exp(b*x)", {"x": x, "y": 2 * np.exp(x / 4) + np.cos(9 * x) / 99})
-    assert "for b (a rate)" in found.notes[0]
+    assert found.notes == []
     started = fit("y = a*exp(b*x)", {"x": x, "y": 2 * np.exp(x / 4) + np.cos(9 * x) / 99}, search={"a": 1, "b": 1})
     assert (started.coefficients, started.searched) == (pytest.approx(found.coefficients), ("b",))
 

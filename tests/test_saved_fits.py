@@ -74,6 +74,8 @@ def test_it_is_the_same_to_the_last_digit(case, tmp_path):
     assert path.stat().st_size < 12_000
     written, kept = (json.loads(each.read_text())["fit"] for each in (path, KEPT / f"{case}-1.json"))
     migrate(kept, 1)
+    assert kept.pop("search") is None
+    assert bool(written.pop("search")) == bool(fit.searched)
     assert {name: {*section} for name, section in written.items()} == {name: {*each} for name, each in kept.items()}
     with pytest.raises(LsqError, match="a saved fit keeps no rows"):
         _ = again.residuals

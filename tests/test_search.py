@@ -45,10 +45,10 @@ def test_requests():
         (WAVE, "w=1", {"constants": {"w": 2}}, "both fixed and searched"),
         (WAVE, "w=1", {"exact": True}, "must have an answer in fractions"),
         (WAVE, "w=1", {"ridge": 0.1}, "ridge"),
-        (WAVE, "w=1", {"subject_to": ["w = 2*b"]}, "w is not a coefficient"),
+        (WAVE, "w=1", {"subject_to": ["w*b = 2"]}, "not linear"),
         (WAVE, "w=1:1e9", {}, "Narrow the range"),
         (WAVE, "w=1", {"weights": -np.ones(40)}, "weight is negative"),
-        ("y^p + y = a + b*t", "p=1", {}, "No variable can be isolated"),
+        ("y^p + y = a + b*t*sin(t)", "p=1", {}, "No variable can be isolated"),
         ("y = a + b*step(sin(w*t))", "w=1", {}, "cannot follow the switch"),
         ("y = a*exp(b - k*t)", ["b=1", "k=1"], {}, "did not converge to one value of b"),
         ("y = a*log(t - c)", "c=20:30", {}, "not finite"),
@@ -129,12 +129,12 @@ def test_weighted_fit_against_high_precision(rows, origin):
 )
 def test_intervals_cover(model, search, truth, curve):
     t, hits = np.linspace(0, 10, 40), []
-    for seed in range(300):
+    for seed in range(900):
         result = fit(model, noisy(t, curve(t), seed=seed), search=search)
         bounds = [*result.confidence_intervals.values(), np.ravel(result.interval({"t": [11.0]}, "confidence"))]
         hits.append([low <= at <= high for at, (low, high) in zip([*truth.values(), curve(11.0)], bounds, strict=True)])
     # Three standard deviations of the count.
-    assert np.mean(hits, axis=0) == pytest.approx(0.95, abs=0.038)
+    assert np.mean(hits, axis=0) == pytest.approx(0.95, abs=0.022)
 
 
 def test_rivals_aliases_and_edges():

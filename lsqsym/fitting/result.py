@@ -196,7 +196,7 @@ class Result(SearchStatistics, Typeset):
 
     @property
     def search_notes(self) -> Sequence[str]:
-        return [*on_chance(self), *self.solved.notes]
+        return (*on_chance(self), *self.solved.notes)
 
     @cached_property
     def notes(self) -> list[str]:

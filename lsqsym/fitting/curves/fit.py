@@ -125,7 +125,9 @@ class _End:
     def _undetermined(self, is_open: Mask) -> FitError:
         unknowns = self._unknowns
         is_searched = is_open & ~unknowns.is_linear
-        places = np.flatnonzero(is_searched if is_searched.any() else is_open)
+        if not is_searched.any():  # A coefficient runs away only because a parameter of its curve does.
+            is_searched = ~unknowns.is_linear & np.isin(unknowns.level_of, unknowns.level_of[is_open])
+        places = np.flatnonzero(is_searched if is_searched.any() else ~unknowns.is_linear)
         names = [unknowns.names[place] for place in places]
         mend = "Give it a range with --search, or a bound with --subject-to."
         if places[0] < unknowns.first_shared:
