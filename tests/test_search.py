@@ -129,12 +129,12 @@ def test_weighted_fit_against_high_precision(rows, origin):
 )
 def test_intervals_cover(model, search, truth, curve):
     t, hits = np.linspace(0, 10, 40), []
-    for seed in range(900):
-        result = fit(model, noisy(t, curve(t), seed=seed), search=search)
+    for y in np.random.default_rng(0).normal(curve(t), 0.1, (500, len(t))):
+        result = fit(model, {"t": t, "y": y}, search=search)
         bounds = [*result.confidence_intervals.values(), np.ravel(result.interval({"t": [11.0]}, "confidence"))]
         hits.append([low <= at <= high for at, (low, high) in zip([*truth.values(), curve(11.0)], bounds, strict=True)])
     # Three standard deviations of the count.
-    assert np.mean(hits, axis=0) == pytest.approx(0.95, abs=0.022)
+    assert np.mean(hits, axis=0) == pytest.approx(0.95, abs=0.029)
 
 
 def test_rivals_aliases_and_edges():

@@ -95,7 +95,7 @@ class SphereResult(Result):
         if not (error and error > _VAGUE_RADIUS * self.radius and forms_of(self.model).axes):
             return []
         return [
-            "The points bend little beside their scatter, so the radius may be far larger than its interval says. "
+            "The points bend little beside their scatter, so the radius may be far larger than its error says. "
             f"A {self.sphere.flat_noun} may fit nearly as well."
         ]
 
