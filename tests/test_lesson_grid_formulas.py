@@ -134,3 +134,25 @@ def test_code_needs_a_grid_in_numbers():
 @needs_latex
 def test_the_page_is_typeset(tmp_path):
     check_latex(lsqsym.explain("y = [poly(x, 3)]", grid="x=1:n", properties=True), tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("option", "named", "in_numbers", "title"),
+    [
+        ("grid", "x=1:n", "x=1:5", "Read off"),
+        ("grid", "x=0,1,2n", "x=0,1,10", "Read off"),
+        ("over", "x=0:n", "x=0:5", "Solve"),
+    ],
+)
+def test_a_constant_may_stand_in_a_range_alone(option, named, in_numbers, title):
+    text = "y = a + b*x" if option == "grid" else "x^2 = a + b*x"
+    lesson = lsqsym.explain(text, constants={"n": 5}, **{option: named})
+    assert lines(lesson, title) == lines(lsqsym.explain(text, **{option: in_numbers}), title)
+    with pytest.raises(LsqError, match="m is not a free name"):
+        lsqsym.explain(text, constants={"n": 5, "m": 1}, **{option: named})
+
+
+def test_code_for_a_grid_takes_its_constant_and_names_it():
+    source = lsqsym.generate("y = a + b*x", grid="x=1:n", constants={"n": 5})
+    assert "generate 'y = a + b*x' --const n=5 --grid x=1:n" in source
+    assert "[-2, -1, 0, 1, 2]" in source

@@ -93,7 +93,9 @@ def test_a_long_step_is_parted_between_passages_and_a_large_table_is_shrunk(tmp_
 @pytest.mark.parametrize(("theme", "size"), [("Madrid", 11), ("Warsaw", 14), ("Berkeley", 12), ("Boadilla", 17)])
 def test_two_fragments_go_in_a_deck_of_ones_own(theme, size, tmp_path):
     frames = [lsqsym.explain("y = a + b*x", steps=step).render("beamer", fragment=True) for step in "12"]
-    preamble = rf"\documentclass[{size}pt]{{beamer}}\usetheme{{{theme}}}" + frames[0].splitlines()[0].partition("Needs")[2]
+    preamble = (
+        rf"\documentclass[{size}pt]{{beamer}}\usetheme{{{theme}}}" + frames[0].splitlines()[0].partition("Needs")[2]
+    )
     assert compiled_pages("\n".join([preamble, r"\begin{document}", *frames, r"\end{document}"]), tmp_path) == 2
 
 

@@ -3,7 +3,7 @@
 import re
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from fractions import Fraction
 from typing import Any
 
@@ -27,9 +27,9 @@ _PRINTED = (*NODES, sp.erf, sp.erfi, sp.Si, sp.Ci, sp.Ei)
 _INFINITY = re.compile(r"\s*([-−+]?)\s*(?:inf|infinity|oo|∞)\s*", re.IGNORECASE)
 
 
-def parse_interval(text: str) -> Interval:
+def parse_interval(text: str, constants: Mapping[str, sp.Expr]) -> Interval:
     name, _, bounds = str(text).partition("=")
-    ends = [*map(_end, bounds.split(":"))] if bounds.count(":") == 1 else []
+    ends = [_end(each, constants) for each in bounds.split(":")] if bounds.count(":") == 1 else []
     if not (ends and all(end.is_number for end in ends) and ends[0] < ends[1]):
         raise LsqError(
             f"--over takes a variable and its interval, from low to high, as in x=0:1 or x=-pi:pi, not {text}."
@@ -37,10 +37,10 @@ def parse_interval(text: str) -> Interval:
     return Interval(sp.Symbol(name_as_written(name)), *ends)
 
 
-def _end(text: str) -> sp.Expr:
+def _end(text: str, constants: Mapping[str, sp.Expr]) -> sp.Expr:
     if infinite := _INFINITY.fullmatch(text):
         return sp.oo if infinite[1] in ("", "+") else -sp.oo
-    return parse_formula(text)
+    return parse_formula(text, constants)
 
 
 class Integrals:

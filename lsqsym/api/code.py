@@ -18,6 +18,7 @@ from lsqsym.api.code_options import (
 )
 from lsqsym.api.code_template import from_template, refuse_beside_template
 from lsqsym.api.command import command_for
+from lsqsym.api.ranges import SpecOnRanges
 from lsqsym.api.readings import tell_readings
 from lsqsym.codegen.borrowed import what_to_pass
 from lsqsym.codegen.python.extras import allowed_extras, chosen_extras
@@ -85,8 +86,8 @@ def generated(
     """
     declared = {"coefficients": coefficients, "constants": constants, "variables": variables, "search": search}
     declared |= {"levels": levels, "loss": loss, "subject_to": subject_to}
-    spec = replace(FitSpec.of(model, declared), reading=read_options(reading))
     axes = _as_tuple(grid)
+    spec = replace(SpecOnRanges.of(model, declared), reading=read_options(reading), ranges=axes)
     on_grid = bool(axes)
     penalised = ridge is not None and ridge is not False
     data = table_to_check(spec, check_on, on_grid=on_grid, checked=check)
@@ -177,7 +178,7 @@ def _of_its_kind(
         from lsqsym.algebra.grid import parse_grid
         from lsqsym.codegen.grid import generate_grid
 
-        return generate_grid(model, parse_grid(axes), target, style, checked)
+        return generate_grid(model, parse_grid(axes, dict(model.values)), target, style, checked)
     if search:
         return generate_search(model, search, style, rows, checked)
     if style.loss:

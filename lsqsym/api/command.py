@@ -9,7 +9,7 @@ from lsqsym.codegen.comments import constraint_texts
 from lsqsym.codegen.search import Search
 from lsqsym.errors import LsqError
 from lsqsym.model import Constants, Model, as_model, quoted, to_text
-from lsqsym.model.declarations import all_spellings, name_meant
+from lsqsym.model.declarations import all_spellings, name_meant, words_in
 from lsqsym.model.shorthand import names_in
 
 
@@ -37,6 +37,7 @@ def command_for(
     wanted = zip(search.names, search.wanted, strict=True) if search else ()
     starts = {name: each for name, each in wanted if each is not None}
     coefficients, variables = _by_text(str(given), declared, [*starts])
+    declared = {name: value for name, value in model.values if name in words_in(grid)} | declared
     options = {
         "target": [target] if target != "numpy" else [],
         "name": [style.name] if style.name else [],

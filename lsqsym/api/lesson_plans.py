@@ -75,8 +75,8 @@ def _obstacles_in_method(spec: LessonSpec, model: Model, weighting: Weighting | 
 
 def of_model(spec: LessonSpec, fitting: FitSpec, data: Any) -> Parts:
     table = None if data is None else table_for(fitting, data)
-    interval = parse_interval(spec.over) if spec.over else None
     model, search = read_model(fitting, table.names if table else None)
+    interval = parse_interval(spec.over, dict(model.values)) if spec.over else None
     if table and (unset := model.unset_constants):
         raise LsqError(f"The constant {unset[0]} needs a value to fit data: give --const {unset[0]}=VALUE.")
     if model.equations:

@@ -17,8 +17,7 @@ from lsqsym.model import parse_formula
 
 def on_grid(spec: LessonSpec, derivation: Derivation) -> Parts:
     model, route = derivation.model, spec.route or "calculus"
-    texts = [spec.grid] if isinstance(spec.grid, str) else spec.grid or ()
-    axes = parse_axes(texts, dict(model.values))
+    axes = parse_axes(spec.axes, dict(model.values))
     symbols = symbols_of(axes)
     p = Problem.of_model(derivation, spec.statistics, reserved=symbols)
     if symbols:
@@ -28,7 +27,7 @@ def on_grid(spec: LessonSpec, derivation: Derivation) -> Parts:
         parts = outline.linear(p, route)
         parts["On the grid"] = grid_formulas.steps(p, grid, with_variances=spec.properties)
     else:
-        parts = outline.linear(p, route, grid_weights(model, parse_grid(texts, dict(model.values))))
+        parts = outline.linear(p, route, grid_weights(model, parse_grid(spec.axes, dict(model.values))))
     return outline.with_properties(parts, outline.properties_of(p)) if spec.properties else parts
 
 

@@ -98,6 +98,15 @@ class LessonSpec:
         return next(filter(asked.get, asked), None)
 
     @property
+    def axes(self) -> tuple[str, ...]:
+        return (self.grid,) if isinstance(self.grid, str) else tuple(self.grid or ())
+
+    @property
+    def ranges(self) -> tuple[str, ...]:
+        """The grid's axes, or the interval."""
+        return (str(self.over),) if self.over else self.axes
+
+    @property
     def restricted(self) -> bool:
         return bool(self.subject_to) or self.ridge is not None
 

@@ -6,8 +6,8 @@ from typing import Any
 from lsqsym.algebra import Derivation
 from lsqsym.algebra.in_sums import DerivationInSums
 from lsqsym.api.lesson_spec import LessonSpec
+from lsqsym.api.ranges import SpecOnRanges
 from lsqsym.display import Typeset, notebook_html
-from lsqsym.fitting import FitSpec
 from lsqsym.fitting.posing import read_options
 from lsqsym.lesson.document import Block, Document, equations
 from lsqsym.model import Model
@@ -66,7 +66,8 @@ def explain(model: Model | str | None = None, data: Any = None, **options: Any) 
         if model is None:
             parts = lesson_plans.of_family(spec)
         else:
-            parts = lesson_plans.of_model(spec, replace(FitSpec.of(model, declared), reading=reading), data)
+            fitting = replace(SpecOnRanges.of(model, declared), reading=reading, ranges=spec.ranges)
+            parts = lesson_plans.of_model(spec, fitting, data)
     return Lesson(document(parts, wanted, spec.title or TITLE))
 
 
