@@ -1,24 +1,22 @@
 """Each coefficient as a formula, in the short form that a textbook gives."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 
 import sympy as sp
 
 from lsqsym.algebra import LARGEST_CLOSED_FORM
 from lsqsym.algebra.short_form import Deviation, PlainSum, ShortForm, SumAboutMeans
-from lsqsym.lesson import system
-from lsqsym.lesson.document import Block, Equations, annotated, either, equations, prose
+from lsqsym.lesson.document import Block, Equations, annotated, equations, prose
 from lsqsym.lesson.maths import DOWN, ONE, ZERO, Grid, Math, Number, Ratio, added, equal, joined, less, times
 from lsqsym.lesson.problem import Problem
-from lsqsym.lesson.short_notation import ShortNotation, short_form_of
+from lsqsym.lesson.short_notation import Names, ShortNotation, short_form_of
 from lsqsym.model.markers import at_level
 
 LARGEST_EXPANDED = 2  # Of the slopes that are solved together. More are written as determinants.
 _MOST_LEVELS_SHOWN = 6
 _BY_ELIMINATION = "Written out, the solution is wider than the page. Solve the normal equations by elimination."
-
-Names = Mapping[sp.Symbol, Math]
 
 
 def solved(p: Problem) -> Iterator[Block]:
@@ -131,23 +129,25 @@ def _abridged(lines: Sequence[Math]) -> Equations:
 
 
 def _slopes(write: ShortNotation) -> Iterator[Block]:
-    p, form = write.p, write.form
-    if max(map(len, form.blocks)) > LARGEST_CLOSED_FORM:
+    form = write.form
+    largest = max(map(len, form.blocks))
+    if largest > LARGEST_CLOSED_FORM:
         yield prose(_BY_ELIMINATION)
         return
     if form.constants:
         yield from _sums_about_means(write)
-    solution = [*_solution(write, {})]
-    plain = {symbol: each.summand for symbol, each in form.meanings.items() if isinstance(each, PlainSum)}
-    plain = {symbol: summand for symbol, summand in plain.items() if form.system.has(symbol) and summand != 1}
-    options = [solution]
-    if plain:
-        short = system.short_names(p, plain.values())
-        meanings = system.meanings_of(p, {summand: short[summand] for summand in plain.values()})
-        options.append([*meanings, *_solution(write, {symbol: short[summand] for symbol, summand in plain.items()})])
-    if max(map(len, form.blocks)) > LARGEST_EXPANDED:
-        options.append([prose(_BY_ELIMINATION)])
-    yield from solution if len(options) == 1 else [either(*options)]
+    yield from _what_is_left(write)
+    otherwise = [prose(_BY_ELIMINATION)] if largest > LARGEST_EXPANDED else []
+    yield write.to_fit(form.system, partial(_solution, write), *otherwise)
+
+
+def _what_is_left(write: ShortNotation) -> Iterator[Block]:
+    """The slopes' normal equations, if they have changed. Lone ones about the means go without saying."""
+    form = write.form
+    is_changed = form.constants or form.substituted or write.p.weight_formula
+    if is_changed and not (form.constants and len(form.blocks) == len(form.slopes)):
+        yield prose("The normal equation is now:" if len(form.slopes) == 1 else "The normal equations are now:")
+        yield equations(*(_normal_equation(write, k) for k in range(len(form.slopes))))
 
 
 def is_one_slope(form: ShortForm) -> bool:
@@ -198,16 +198,10 @@ def _of_one_slope(form: ShortForm) -> tuple[Deviation, Deviation]:
 
 def _solution(write: ShortNotation, names: Names) -> Iterator[Block]:
     form = write.form
-    sizes = [*map(len, form.blocks)]
-    if sizes == [1] and form.substituted and not form.constants:
-        yield prose("One coefficient is left, so its normal equation is solved by a division:")
-    elif max(sizes) == 1:
-        yield prose("Divide:" if len(sizes) == 1 else "Each equation now holds one coefficient, so divide:")
-    else:
-        if form.constants or form.substituted:
-            yield prose("The normal equations are now:")
-            yield equations(*(_normal_equation(write, k, names) for k in range(len(form.slopes))))
+    if len(form.blocks) < len(form.slopes):
         yield prose("By Cramer's rule:")
+    else:
+        yield prose("Divide:" if len(form.slopes) == 1 else "Each equation now holds one coefficient, so divide:")
     wide = [block for block in form.blocks if len(block) > LARGEST_EXPANDED]
     lines: list[Math] = []
     for block in form.blocks:
@@ -219,10 +213,10 @@ def _solution(write: ShortNotation, names: Names) -> Iterator[Block]:
     yield equations(*lines)
 
 
-def _normal_equation(write: ShortNotation, k: int, names: Names) -> Math:
+def _normal_equation(write: ShortNotation, k: int) -> Math:
     *row, known = write.form.system[k, :]
     terms = (entry * a for entry, a in zip(row, write.form.slopes, strict=True))
-    return equal(write(sp.Add(*terms), names), write(known, names))
+    return equal(write(sp.Add(*terms)), write(known))
 
 
 def _quotients(write: ShortNotation, block: Sequence[int], names: Names) -> Iterator[Math]:

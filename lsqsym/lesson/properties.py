@@ -8,7 +8,7 @@ import sympy as sp
 
 from lsqsym.lesson import errors
 from lsqsym.lesson.closed_form import reduced_model
-from lsqsym.lesson.document import Block, annotated, equations, prose
+from lsqsym.lesson.document import Block, annotated, either, equations, prose
 from lsqsym.lesson.estimator_notation import EstimatorNotation, estimators_of
 from lsqsym.lesson.maths import (
     ONE,
@@ -113,7 +113,8 @@ def _weighted_sums(write: EstimatorNotation) -> Iterator[Block]:
     yield prose(text)
     for a in estimators.factors:
         summed = equal(hat(p.write(a)), Total(times(write.factor(a), response)))
-        yield equations(joined(",", (summed, equal(write.factor(a), write(estimators.factor_of(a))))))
+        factor = equal(write.factor(a), write(estimators.factor_of(a)))
+        yield either([equations(joined(",", (summed, factor)))], [equations(factor, summed)])
     if form.substituted:
         hats = {a: hat(p.write(a)) for a in p.coefficients}
         yield prose("The constraints give the rest:")

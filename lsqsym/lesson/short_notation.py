@@ -1,13 +1,14 @@
 """The letters of a short form: x̄, S_xy and their like, what each stands for, and formulas that are written in them."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 import sympy as sp
 
 from lsqsym.algebra.short_form import Deviation, Mean, PlainSum, ShortForm, SumAboutMeans
 from lsqsym.algebra.substitution import MOST_WITH_SYMBOLS, count_with_symbols
-from lsqsym.lesson.document import Block, equations, prose
+from lsqsym.lesson import system
+from lsqsym.lesson.document import Block, either, equations, prose
 from lsqsym.lesson.maths import (
     ONE,
     Call,
@@ -31,6 +32,8 @@ from lsqsym.lesson.problem import Problem
 
 MOST_SLOPES = 12  # More could not be printed, and their sums take long to form.
 _MOST_WITH_TOTALS = 2  # Of the terms. With more, a second form of each sum only clutters the page.
+
+Names = Mapping[sp.Symbol, Math]
 
 
 def short_form_of(p: Problem) -> ShortForm | None:
@@ -193,7 +196,29 @@ class ShortNotation:
         meanings = self.form.meanings
         return [each for each in meanings if each in held and isinstance(meanings[each], SumAboutMeans)]
 
-    def __call__(self, formula: sp.Expr, names: Mapping[sp.Symbol, Math] | None = None) -> Math:
+    def to_fit(self, formulas: sp.Matrix, shown: Callable[[Names], Iterable[Block]], *otherwise: Block) -> Block:
+        """What is `shown` of the formulas. Where the page is too narrow for their plain sums, those get short names."""
+        options = [[*shown({})]]
+        if summands := self._summands_in(formulas):
+            # Those of the slopes' system are numbered first, so that a name means the same in every step.
+            short = system.short_names(self.p, (self._summands_in(self.form.system) | summands).values())
+            names = {symbol: short[summand] for symbol, summand in summands.items()}
+            meanings = system.meanings_of(self.p, {summand: short[summand] for summand in summands.values()})
+            options.append([*shown(names), *meanings])
+        if otherwise:
+            options.append([*otherwise])
+        return either(*options)
+
+    def _summands_in(self, formulas: sp.Matrix) -> dict[sp.Symbol, sp.Expr]:
+        """Of the plain sums, entry by entry. The count has a name already."""
+        found: dict[sp.Symbol, sp.Expr] = {}
+        for entry in formulas:
+            meanings = ((symbol, self.form.meanings.get(symbol)) for symbol in entry.free_symbols)
+            plain = {each.summand: symbol for symbol, each in meanings if isinstance(each, PlainSum)}
+            found |= {plain[summand]: summand for summand in sp.ordered(plain) if summand != 1}
+        return found
+
+    def __call__(self, formula: sp.Expr, names: Names | None = None) -> Math:
         """`names` take the place of the usual ones."""
         return _Writer(self.p, self._names_in(formula) | {**(names or {})}).sum(formula)
 
@@ -215,7 +240,7 @@ _KINDS = PlainSum, Mean, SumAboutMeans, Deviation  # In the order in which they 
 class _Writer:
     """Writes a formula with its named symbols in their order, and its positive terms first."""
 
-    def __init__(self, p: Problem, names: Mapping[sp.Symbol, Math]) -> None:
+    def __init__(self, p: Problem, names: Names) -> None:
         self._p = p
         self._names = names
         self._places = {symbol: place for place, symbol in enumerate(names)}

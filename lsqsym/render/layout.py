@@ -156,6 +156,8 @@ class Page:
                 return [*pieces, (sign, (*last, Glyph(fence[1])))]
             case Call(function, argument):
                 return self._after("", (function,), Fenced(argument), lead)
+            case Root(inner):
+                return self._after("", (Glyph("√"),), Fenced(inner), lead)
             case Power(base, exponent):
                 *pieces, (sign, last) = self._pieces(base, lead)
                 return [*pieces, (sign, (*last[:-1], Power(last[-1], exponent)))]
@@ -177,8 +179,8 @@ def operand(total: Total) -> Math:
 
 
 def is_label(part: Math) -> bool:
-    """Whether a subscript belongs to the name, as in V_max, and is no index."""
-    return isinstance(part, Name) and part.style == "word"
+    """Whether a subscript belongs to the name, as in V_max, and is no index, such as the level soilᵢ of a row."""
+    return isinstance(part, Name) and part.style == "word" and not part.sub
 
 
 def subscripts(name: Name) -> list[Math]:

@@ -14,7 +14,7 @@ _SYMBOLS = {
     **{letter: rf"\{name} " for letter, name in maths.GREEK.items()},
     **{"ε": r"\varepsilon ", "−": "-", "×": r"\times ", "≈": r"\approx ", "≤": r"\le ", "≥": r"\ge ", "≠": r"\ne "},
     **{"⋯": r"\cdots ", "⋮": r"\vdots ", "⋱": r"\ddots ", "…": r"\ldots ", "∂": r"\partial ", "‖": r"\Vert "},
-    **{"∧": r"\wedge ", "∨": r"\vee ", "∞": r"\infty "},
+    **{"∧": r"\wedge ", "∨": r"\vee ", "∞": r"\infty ", "√": r"\surd "},
 }
 _GLYPHS = _SYMBOLS | {"T": r"\mathsf{T}", "d": r"\mathrm{d}", "°": r"{}^\circ ", "|": r"\vert ", ",": r",\;\; "}
 _GLYPHS |= {"[": r"\lbrack ", "]": r"\rbrack "}  # At the start of a row, [ would open an optional argument.

@@ -79,6 +79,8 @@ class Characters:
             case Ratio(top, bottom):
                 is_derivative = isinstance(bottom, Product) and isinstance(bottom.factors[0], Glyph)
                 below = self._line(bottom) if is_derivative else self._held(bottom, Chain, Product, Ratio)
+                if isinstance(bottom, Total) and isinstance(bottom.summand, Ratio):  # 1/Σ 1/x reads two ways.
+                    below = f"({below})"
                 return f"{self._held(top, Chain, Ratio, Total)}/{below}"
             case Fenced(inner, fence):
                 return fence[0] + self._line(inner) + fence[1]

@@ -340,9 +340,9 @@ def hessian_steps(p: Observations) -> dict[str, Iterator[Block]]:
     if p.multipliers or len(p.terms) > hessian.LARGEST:
         return {}
     matrix = 2 * p.system[:, :-1]
-    rows = [[*map(p.value, row)] for row in matrix.tolist()]
+    shown = hessian.written_out(p, (map(p.value, row) for row in matrix.tolist()))
     minors = [*map(p.value, leading_minors(matrix))]
-    return {hessian.TITLE: hessian.tested(p, p.coefficients, rows, minors)}
+    return {hessian.TITLE: hessian.tested(p, p.coefficients, shown, minors)}
 
 
 def residuals(w: Worked, p: Observations) -> Iterator[Block]:

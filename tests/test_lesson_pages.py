@@ -1,0 +1,63 @@
+"""Lessons as a reader meets them: they fit the page, and say each thing once and in one way."""
+
+import pytest
+from exact_reading import SHORT_NAME, written
+from reading import lines, sides
+from rich.cells import cell_len
+from test_lesson_systems import needs_latex
+from test_render import check_latex
+
+import lsqsym
+
+SOILS = {"soil": ["clay", "loam", "sand"]}
+WIDE = [
+    ("yield = a + c[soil] + b*dose", {"levels": SOILS}),
+    ("yield = a + c[soil] + b*dose + d*rain", {"levels": SOILS}),
+    ("yield = a[soil] + b*dose", {"levels": SOILS, "weights": "1/dose^2"}),
+    ("yield = mu + tau[soil]", {"levels": SOILS, "subject_to": "tau[clay] + tau[loam] + tau[sand] = 0"}),
+    ("y = a + b*sin(2*t) + c*cos(2*t)", {"weights": "1/(1 + t^2)"}),
+    ("y = a*sin(x) + b*cos(x) + c*sin(2*x)", {"weighted": True}),
+    ("y = a + b*x + c*x^2", {"constants": {"x0": None, "y0": None}, "subject_to": "a + b*x0 + c*x0^2 = y0"}),
+    ("y = [poly(x, 3)]", {"grid": "x=1:n"}),
+]
+
+
+@pytest.mark.parametrize("properties", [False, True])
+@pytest.mark.parametrize(("text", "options"), WIDE, ids=str)
+def test_no_line_is_wider_than_the_terminal(text, options, properties, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "80")
+    page = repr(lsqsym.explain(text, properties=properties, **options))
+    assert [line for line in page.splitlines() if cell_len(line) > 80] == []
+
+
+@needs_latex
+def test_a_root_that_is_broken_compiles(tmp_path):
+    text, options = WIDE[1]
+    lesson = lsqsym.explain(text, **options)
+    assert r"\surd" in lesson.render("latex")
+    check_latex(lesson, tmp_path)
+
+
+def test_determinants_that_are_too_wide_get_short_names():
+    page = lsqsym.explain("y = a*sin(2*x + 1) + b*cos(2*x + 1) + c*sin(3*x + 1)", weighted=True).render()
+    assert "D = │ s₂  s₄  s₅ │" in page
+
+
+def test_a_short_name_has_one_meaning():
+    subject_to = "a + 2*b + 3*c + 4*d = 1"
+    lesson = lsqsym.explain("y = a + b*x + c*x^2 + d*x^3", subject_to=subject_to, weights="1/x", properties=True)
+    listed = [line for title in ("closed form", "Hessian") for line in lines(lesson, title)]
+    meanings = [sides(each) for line in listed if SHORT_NAME.match(written(line)) for each in sides(line)]
+    assert len({name for name, _ in meanings}) == len({*map(tuple, meanings)}) < len(meanings)
+
+
+def test_a_mean_of_the_rows_own_level_keeps_the_row():
+    assert "(doseᵢ − mean(dose_soilᵢ))²" in lsqsym.explain("yield = a[soil] + b*dose").render()
+
+
+def test_a_sum_of_fractions_below_a_bar_has_brackets():
+    assert "√(1/(Σ 1/xᵢ²) + x̄²/S_xx)" in lsqsym.explain("y = a + b*x", weights="1/x^2").render()
+
+
+def test_a_weight_goes_into_the_normal_equation_before_it_is_solved():
+    assert "β Σxᵢ = Σyᵢ" in lsqsym.explain("y = beta*x", weights="1/x").render()
