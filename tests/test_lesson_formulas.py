@@ -168,7 +168,7 @@ def check_lesson(text, experiment, **options):
     reader = reader.with_hats()
     steps = {each.title[0]: each.blocks for each in lesson.document.blocks[-1].blocks}
     assert all(checked_step(blocks, reader, lambda line: "ᵀ" in line) for blocks in steps.values())
-    variances = [line for line in lines(lesson, "variances and cov") if written(line).startswith("Var")]
+    variances = [line for line in lines(lesson, "Find the variance") if written(line).startswith("Var")]
     assert len(variances) == len(experiment.names)
     has_hessian = any("Hessian" in title for title in steps)
     assert has_hessian == (experiment.free <= 3 and len(experiment.names) > 1)

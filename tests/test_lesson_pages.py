@@ -61,3 +61,48 @@ def test_a_sum_of_fractions_below_a_bar_has_brackets():
 
 def test_a_weight_goes_into_the_normal_equation_before_it_is_solved():
     assert "β Σxᵢ = Σyᵢ" in lsqsym.explain("y = beta*x", weights="1/x").render()
+
+
+@pytest.mark.parametrize(
+    ("points", "expected"),
+    [
+        ("(1,3), (2,4), (4,8)", ["= 2/7", "= √(2/7) ≈ 0.534522", "se(b) = s_e √(3/14) ≈"]),
+        ("(1,3), (2,4), (4,9), (5,10), (7,15)", ["≈ 1.18421", "≈ √(1.18421/3) ≈", "se(b) ≈ s_e √(0.0438596) ≈"]),
+        ("(1,3), (2,4), (3,8)", ["= 1.5", "= √(1.5/1) ≈", "se(b) = s_e √(0.5) ≈"]),
+    ],
+)
+def test_the_standard_errors_go_on_in_the_numbers_of_the_misfit(points, expected):
+    page = lsqsym.explain("y = a + b*x", points).render()
+    assert [each for each in expected if each not in page] == []
+    assert "Cells are rounded" not in page
+
+
+def test_one_coefficient_has_no_matrix_and_no_product_of_numbers():
+    page = lsqsym.explain("s = 1/2 g t^2", "(1,5), (2,19), (3,45)").render()
+    assert "24.5g = 243" in page
+    assert "∂²S_r/∂g² = (1/2) Σtᵢ⁴" in page
+    assert "Z" not in page + lsqsym.explain("y = b*x", sigma="dy").render()
+
+
+def test_known_error_bars_give_standard_errors_as_formulas():
+    shown = [*map(written, lines(lsqsym.explain("y = a + b*x", sigma="dy"), "standard errors"))]
+    assert shown == ["se(a) = √(1/(Σ 1/dyᵢ²) + x̄²/S_xx)", "se(b) = √(1/S_xx)"]
+
+
+@pytest.mark.parametrize(
+    ("text", "weights", "expected"),
+    [("y = k*x", "1/x^2", "= 1/(nxᵢ)"), ("y = a + b*x", "1/x", "= Σxᵢ − nx̄"), ("y = a + b*x", "1/x^2", "n(Σ 1/xᵢ²) −")],
+)
+def test_the_count_leads_its_product(text, weights, expected):
+    assert expected in lsqsym.explain(text, weights=weights, properties=True).render()
+
+
+def test_a_numbered_z_is_always_that_column():
+    assert "z₁ = x, z₂ = x²" in lsqsym.explain("y = a + b*x + c*x^2", route="all").render()
+    assert "v₁ = x², v₂ = x" in lsqsym.explain("y = a*x^2 + b*x + c", route="all").render()
+
+
+def test_the_properties_give_their_reasons_and_name_the_inverse_that_the_numbers_use():
+    page = lsqsym.explain("y = a + b*x", properties=True).render()
+    assert "Σ (xᵢ − x̄) = 0, Σ (xᵢ − x̄)xᵢ = S_xx" in page
+    assert "σ² times the entries of (ZᵀZ)⁻¹" in page

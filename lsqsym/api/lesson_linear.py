@@ -121,8 +121,10 @@ def linear(
     if spec.change and not p.ridge:
         if fitting.errors == "ar1":
             instead["Find the standard errors"] = serial.averaging(p, absolute=spec.sigma is not None)
+        elif spec.loss:
+            instead["Find the standard errors"] = errors.under_loss()
         else:
-            instead["Find the standard errors"] = errors.unusual(q, under_loss=bool(spec.loss))
+            instead["Find the standard errors"] = errors.formulas(q, absolute=True)
         instead["Work out the standard errors"] = errors.given(q, data.result.standard_errors) if data else ()
     parts = outline.amended(parts, instead)
     if spec.properties:

@@ -157,11 +157,16 @@ def is_one_slope(form: ShortForm) -> bool:
     return len(form.slopes) == 1 and bool(form.constants) and all(entry.is_Symbol for entry in form.system)
 
 
+def _is_plain_line(form: ShortForm) -> bool:
+    """With one constant, and no mean in the model itself."""
+    return is_one_slope(form) and not form.constants[0].category and not form.model.open_means
+
+
 def _sums_about_means(write: ShortNotation) -> Iterator[Block]:
     p, form = write.p, write.form
     is_by_level = any(each.category for each in form.constants.values())
     others = "the other equation" if len(form.slopes) == 1 else "the other equations"
-    if is_one_slope(form) and not is_by_level and not p.model.open_means:
+    if _is_plain_line(form):
         yield prose("Put that into the equation of {b}:", b=p.write(form.slopes[0]))
         yield _collected(write)
         yield prose("Both sides are sums about the means:")
@@ -180,12 +185,15 @@ def _collected(write: ShortNotation) -> Block:
     p, form = write.p, write.form
     b = p.write(form.slopes[0])
     x, y = _of_one_slope(form)
-    sum_x, sum_xx, sum_xy = (write.weighted_total(*each) for each in ([x], [x, x], [x, y]))
+    sum_xx, sum_xy = (write.weighted_total(x, each) for each in (x, y))
     x_bar, y_bar = (write.mean(each.quantity, each.weight) for each in (x, y))
-    substituted = joined("+", (times(less(y_bar, times(b, x_bar)), sum_x), times(b, sum_xx)))
+    of_constant = write.weighted_total(x, multiplier=less(y_bar, times(b, x_bar)))
+    substituted = joined("+", (of_constant, write.weighted_total(x, x, multiplier=b)))
+    along = less(sum_xx, write.weighted_total(x, multiplier=x_bar))
+    across = less(sum_xy, write.weighted_total(x, multiplier=y_bar))
     return annotated(
         (equal(substituted, sum_xy), "substitute"),
-        (equal(times(b, less(sum_xx, times(x_bar, sum_x))), less(sum_xy, times(y_bar, sum_x))), "collect the terms"),
+        (equal(times(b, along), across), "collect the terms"),
     )
 
 
@@ -229,7 +237,7 @@ def _quotients(write: ShortNotation, block: Sequence[int], names: Names) -> Iter
 def _in_totals(write: ShortNotation) -> list[Math]:
     """The other usual form of one slope, which needs no mean."""
     form = write.form
-    if not is_one_slope(form) or form.constants[0].category or write.p.model.open_means:
+    if not _is_plain_line(form):
         return []
     x, y = _of_one_slope(form)
     count, f, g = x.weight, x.quantity, y.quantity

@@ -62,19 +62,30 @@ def diagonal_entry(p: Problem, place: Math) -> Name:
     return Name(p.V.text, (place, place))
 
 
-def formulas(p: Problem) -> Iterator[Block]:
+def inverse_in_words(p: Problem) -> str:
+    """For a sentence that is given `inverse`."""
+    return "the inverse of the whole system's matrix, {inverse}" if p.multipliers else "{inverse}"
+
+
+def formulas(p: Problem, *, absolute: bool = False) -> Iterator[Block]:
     if p.ridge != 0:
         yield prose(_BIASED)
         return
-    name, formula = deviation(p, free_count(p))
-    yield prose("Each free coefficient uses up one degree of freedom, so the scatter of the residuals is:")
-    yield equations(formula)
-    matrix = "the inverse of the whole system's matrix, {inverse}" if p.multipliers else "{inverse}"
-    text = f"A coefficient's standard error is that scatter times the root of its entry on the diagonal of {matrix}"
+    name: Math = KNOWN_SCATTER.name
+    if absolute:
+        yield prose("The error bars are known, so the scatter need not be estimated from {s}.", s=p.misfit)
+    else:
+        name, formula = deviation(p, free_count(p))
+        yield prose("Each free coefficient uses up one degree of freedom, so the scatter of the residuals is:")
+        yield equations(formula)
+    if len(p.unknowns) == 1:
+        scatter = "one" if absolute else "that scatter"
+        text = f"The coefficient's standard error is {scatter} over the root of its factor in the normal equation"
+    else:
+        size = "the root" if absolute else "that scatter times the root"
+        text = f"A coefficient's standard error is {size} of its entry on the diagonal of {inverse_in_words(p)}"
     if write := estimators_of(p, _LARGEST_IN_FORMULAS):
         yield from write.inverse()
-        if len(p.unknowns) == 1:
-            text = "The coefficient's standard error is that scatter over the root of the sum that it was divided by"
         yield prose(text + ":", inverse=inverse(p.system_matrix))
         variances = (write.estimators.covariance(a, a) for a in p.coefficients)
         sizes = (times(name, Root(write(each))) if each else ZERO for each in variances)
@@ -108,7 +119,7 @@ def in_numbers(w: Worked, *, absolute: bool = False) -> Iterator[Block]:
         entries = inverse_columns(w, fit, range(len(fit.unknowns)))
         largest = max(abs(entry) for row in entries for entry in row)
         entries = [[w.clean(entry, largest) for entry in row] for row in entries]
-        style = w.style(entry for row in entries for entry in row)
+        style = w.style_beside_misfit(entry for row in entries for entry in row)
         if fit.system_matrix not in shown and len(entries) > 1:
             shown.append(fit.system_matrix)
             yield numeric(inverse(fit.system_matrix), entries, style=style)
@@ -123,13 +134,13 @@ def estimated(w: Worked, p: Problem) -> Generator[Block, None, Scatter | None]:
         return None
     name, formula = deviation(p, Number(str(free(p))))
     s_r = sum(squares, Fraction(0))
-    style = w.style([s_r])
-    if style.in_fractions:
-        filled = Root(style.written(s_r / dof))
+    if w.style.in_fractions:
+        variance = w.style.written(s_r / dof)
     else:
-        filled = Root(Ratio(w.rounding.written(s_r) if w.rounding else numbers.decimal(s_r), Number(str(dof))))
+        variance = Ratio(w.rounding.written(s_r) if w.rounding else w.style.written(s_r), Number(str(dof)))
     size = root(s_r / dof)
-    yield equations(joined("≈", (formula, filled, _number(w, size))))
+    filled = joined(_sign(w, w.style, s_r), (formula, Root(variance)))
+    yield equations(joined("≈", (filled, _number(w, size))))
     return Scatter(name, size)
 
 
@@ -150,18 +161,20 @@ def inverse_columns(w: Worked, p: Problem, places: Sequence[int]) -> list[list[F
 
 def carried(w: Worked, coefficient: sp.Expr, scatter: Scatter, diagonal: Fraction, style: numbers.Style) -> Math:
     product = times(scatter.name, Root(style.written(diagonal)))
-    return joined("≈", (error_of(w.p.write(coefficient)), product, _number(w, scatter.size * root(abs(diagonal)))))
+    filled = joined(_sign(w, style, diagonal), (error_of(w.p.write(coefficient)), product))
+    return joined("≈", (filled, _number(w, scatter.size * root(abs(diagonal)))))
 
 
-def unusual(p: Problem, *, under_loss: bool) -> Iterator[Block]:
+def _sign(w: Worked, style: numbers.Style, value: Fraction) -> str:
+    return style.sign(value) if w.is_exact and not w.rounding else "≈"
+
+
+def under_loss() -> Iterator[Block]:
     """In place of `formulas`."""
-    if under_loss:
-        text = "The weights were chosen by the residuals, so the usual formula does not hold. Huber's "
-        yield prose(text + "formula allows for that, and gives the errors of this fit.")
-    else:
-        text = "The error bars are known, so the scatter need not be estimated from {s}. Each standard error is the "
-        text += "root of a diagonal entry of {inverse}"
-        yield prose(text + ".", s=p.misfit, inverse=inverse(p.system_matrix))
+    yield prose(
+        "The weights were chosen by the residuals, so the usual formula does not hold. Huber's formula allows for "
+        "that, and gives the errors of this fit."
+    )
 
 
 def given(p: Problem, found: Mapping[str, float | None]) -> Iterator[Block]:

@@ -96,6 +96,9 @@ class Style:
         return decimal(value, self.figures + _SPARE_FIGURES if self.is_exact(value) else self.figures)
 
 
+DECIMALS = Style(in_fractions=False)
+
+
 def style_for(values: Iterable[Fraction], given: Iterable[Fraction] = (), figures: int = FIGURES) -> Style:
     """Fractions, if decimals would need rounding, every fraction is small, and no number was `given` as a decimal."""
     values = [*values]

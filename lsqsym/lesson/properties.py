@@ -42,7 +42,7 @@ def steps(p: Problem, *, absolute: bool = False) -> dict[str, Iterable[Block]]:
             "Say how the errors arise": _assumptions(write, absolute=absolute),
             "Write each estimate as a weighted sum": _weighted_sums(write),
             "Find the expectations": _expectations(write),
-            "Find the variances and covariances": _covariances(write),
+            "Find the variance" + ("s and covariances" if len(p.terms) > 1 else ""): _covariances(write),
         }
     else:
         found = {
@@ -76,6 +76,17 @@ def _over_weight(p: Problem, top: Math) -> Math:
     return top if p.weight == 1 else Ratio(top, p.write(p.weight, p.i))
 
 
+def _supposition(p: Problem) -> Block:
+    text = "So far the data were fixed numbers. Now suppose that they come from true coefficients and random errors"
+    if p.multipliers:
+        text += f", and that the true coefficients obey {_constraints(p)}"
+    return prose(text + ":")
+
+
+def _constraints(p: Problem) -> str:
+    return "the constraint" if len(p.multipliers) == 1 else "each constraint"
+
+
 def _not_the_residual(p: Problem, error: Math, residual: Math, hats: Math, *, absolute: bool) -> Iterator[Block]:
     text = (
         "The error {error} is never seen. It is not the residual {residual}, which is measured from the fitted model. "
@@ -91,8 +102,7 @@ def _not_the_residual(p: Problem, error: Math, residual: Math, hats: Math, *, ab
 def _assumptions(write: EstimatorNotation, *, absolute: bool) -> Iterator[Block]:
     p = write.p
     own, other = (replace(_error(p), sub=(row,)) for row in (p.i, p.j))
-    lead = "So far the data were fixed numbers. Now suppose that they come from true coefficients and random errors"
-    yield prose(lead + (". The true coefficients obey the constraints, so:" if p.multipliers else ":"))
+    yield _supposition(p)
     yield equations(reduced_model(write, 0, own, p.i))
     example = hat(p.write(p.coefficients[-1]))
     yield from _not_the_residual(p, own, replace(p.e, sub=(p.i,)), example, absolute=absolute)
@@ -117,7 +127,7 @@ def _weighted_sums(write: EstimatorNotation) -> Iterator[Block]:
         yield either([equations(joined(",", (summed, factor)))], [equations(factor, summed)])
     if form.substituted:
         hats = {a: hat(p.write(a)) for a in p.coefficients}
-        yield prose("The constraints give the rest:")
+        yield prose(f"The rest follows from {_constraints(p)}:")
         yield equations(*(equal(hats[a], write(formula, hats)) for a, formula in form.substituted.items()))
 
 
@@ -130,6 +140,9 @@ def _expectations(write: EstimatorNotation) -> Iterator[Block]:
             is_negative, summand = p.write.term(term, p.i, write.factor(a))
             yield equal(added([(is_negative, Total(summand))]), ONE if other == a else ZERO)
 
+    if sums := write.sums_in(write.form.system[:, :-1]):
+        yield prose("Deviations from a mean add up to zero, and summed with a term they give a sum about the means:")
+        yield equations(write.identities(sums[0]))
     others = ", and with any other term they give zero" if len(terms) > 1 else ""
     yield prose(f"Summed with the term of their own coefficient, the factors give one{others}:")
     yield equations(*(joined(",", against_terms(a)) for a in estimators.factors))
@@ -160,12 +173,13 @@ def _covariances(write: EstimatorNotation) -> Iterator[Block]:
     if len(p.coefficients) > 1:
         yield prose("In the same way, two estimates vary together by the products of their factors:")
         yield equations(*(line(*pair) for pair in combinations(p.coefficients, 2)))
+        text = f"All of these are {{variance}} times the entries of {errors.inverse_in_words(p)}."
+        yield prose(text, variance=raised(p.sigma), inverse=inverse(p.system_matrix))
 
 
 def _assumptions_in_matrices(p: Problem, *, absolute: bool) -> Iterator[Block]:
     error = replace(_error(p), style="bold")
-    lead = "So far the data were fixed numbers. Now suppose that they come from true coefficients and random errors"
-    yield prose(lead + (", and that the true coefficients obey the constraints:" if p.multipliers else ":"))
+    yield _supposition(p)
     yield equations(equal(p.ys, joined("+", (times(p.Z, p.a), error))))
     yield from _not_the_residual(p, error, p.errors, hat(p.a), absolute=absolute)
     spread = p.bold("IJ") if p.weight == 1 else inverse(p.W)

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from fractions import Fraction
-from functools import partial
 from math import atan2, degrees
 
 import sympy as sp
@@ -21,19 +20,17 @@ def quality(w: Worked) -> Iterator[Block]:
     p, r2 = w.p, raised(Name("r"))
     y, y_hat, y_bar = replace(p.y, sub=(p.i,)), replace(p.y, sub=(p.i,), accent="hat"), replace(p.y, accent="bar")
     deviation, residual = (times(p.write(p.weight, p.i), raised(less(y, about))) for about in (y_bar, y_hat))
-    style = w.style([w.mean, *w.fitted, *w.deviations, *w.residuals])
+    style = w.style
     text = "Compare the scatter about the fitted values {hat} with the scatter about the mean, {mean}."
     yield from p.shorthand()
-    yield prose(
-        text + ("" if style.in_fractions else " Cells are rounded."), hat=y_hat, mean=w.stated(y_bar, w.mean, style)
-    )
+    yield prose(text + w.remark_on_cells, hat=y_hat, mean=w.stated(y_bar, w.mean, style))
     columns = [
         (y, w.y, False),
         (y_hat, w.fitted, False),
         (deviation, w.deviations, True),
         (residual, w.residuals, True),
     ]
-    yield table(p.i, columns, partial(w.cells, style))
+    yield table(p.i, columns, w.cells)
     s_t, s_r = sum(w.deviations, Fraction(0)), sum(w.residuals, Fraction(0))
     yield equations(
         w.stated(equal(S_T, maths.Total(deviation)), s_t, style),

@@ -11,6 +11,7 @@ from lsqsym.lesson import system
 from lsqsym.lesson.document import Block, either, equations, prose
 from lsqsym.lesson.maths import (
     ONE,
+    ZERO,
     Call,
     Fenced,
     Math,
@@ -81,7 +82,10 @@ class ShortNotation:
 
     def _letters_for_inputs(self) -> dict[sp.Expr, Name]:
         """If one of them is a formula, they all get the same letter, so that the sums are numbered alike."""
-        return _numbered(self.p.stem("zφ"), self._inputs) if any(map(self._is_formula, self._inputs)) else {}
+        if not any(map(self._is_formula, self._inputs)):
+            return {}
+        are_columns = len(self._inputs) == 1 or [*self.p.terms] == [1, *self._inputs]  # Those of Z are z₀, z₁, z₂.
+        return _numbered(self.p.stem("zφ" if are_columns else "vφ"), self._inputs)
 
     def _letters_for_responses(self) -> dict[sp.Expr, Name]:
         return _numbered(self.p.stem("yYuU"), [*filter(self._is_formula, self._responses)])
@@ -168,9 +172,9 @@ class ShortNotation:
         if lines:
             yield equations(joined(",", dict.fromkeys(lines)))
 
-    def weighted_total(self, *factors: Deviation) -> Math:
+    def weighted_total(self, *factors: Deviation, multiplier: Math = ONE) -> Math:
         """Of the quantities themselves, and not of their deviations."""
-        return self.total(sp.Mul(factors[0].weight, *(each.quantity for each in factors)))
+        return added([self.p.total(sp.Mul(factors[0].weight, *(each.quantity for each in factors)), multiplier)])
 
     def _summed(self, weight: sp.Expr, summand: Math) -> Total:
         p = self.p
@@ -187,8 +191,17 @@ class ShortNotation:
         summed = self._summed(first.weight, times(product, self.p.write(meaning.level, self.p.i)))
         if first.category or len(self._inputs) > _MOST_WITH_TOTALS:
             return equal(self.symbol(symbol), summed)
-        correction = times(self.mean(second.quantity, second.weight), self.weighted_total(first))
+        correction = self.weighted_total(first, multiplier=self.mean(second.quantity, second.weight))
         return equal(self.symbol(symbol), summed, less(self.weighted_total(first, second), correction))
+
+    def identities(self, symbol: sp.Symbol) -> Math:
+        """A deviation adds up to zero. So in a sum about the means, the other factor needs no mean."""
+        meaning = self.form.meanings[symbol]
+        assert isinstance(meaning, SumAboutMeans)
+        deviation = times(self._deviation(meaning.first), self.p.write(meaning.level, self.p.i))
+        alone = self._summed(meaning.first.weight, deviation)
+        beside = self._summed(meaning.first.weight, times(deviation, self.in_row(meaning.second.quantity)))
+        return joined(",", (equal(alone, ZERO), equal(beside, self.symbol(symbol))))
 
     def sums_in(self, *formulas: sp.Basic) -> list[sp.Symbol]:
         """The sums about the means that these hold."""
@@ -223,10 +236,7 @@ class ShortNotation:
         return _Writer(self.p, self._names_in(formula) | {**(names or {})}).sum(formula)
 
     def scaled(self, factor: Math, formula: sp.Expr) -> Math:
-        """The factor times the formula. It joins the numerator of a single fraction."""
-        if not formula or formula.is_Add:
-            return times(factor, self(formula)) if formula else self(formula)
-        return added([_Writer(self.p, self._names_in(formula)).term(formula, factor)])
+        return _Writer(self.p, self._names_in(formula)).sum(formula, factor)
 
     def _names_in(self, formula: sp.Expr) -> dict[sp.Symbol, Math]:
         held = formula.free_symbols
@@ -246,11 +256,14 @@ class _Writer:
         self._places = {symbol: place for place, symbol in enumerate(names)}
         self._unknowns = {a: place for place, a in enumerate(p.coefficients) if a not in names}
 
-    def sum(self, formula: sp.Expr) -> Math:
+    def sum(self, formula: sp.Expr, multiplier: Math = ONE) -> Math:
+        """The multiplier joins the numerator of a single fraction."""
+        if not formula.is_Add:
+            return added([self._term(formula, multiplier)] if formula else [])
         share, whole = formula.primitive()
-        if formula.is_Add and share.q > 1 and all(abs(each.as_coeff_Mul()[0]) == 1 for each in whole.args):
-            return Ratio(times(Number(str(share.p)), self.sum(whole)), Number(str(share.q)))
-        return added(map(self.term, sorted(sp.Add.make_args(formula), key=self._order))) if formula else added([])
+        if share.q > 1 and all(abs(each.as_coeff_Mul()[0]) == 1 for each in whole.args):
+            return Ratio(times(Number(str(share.p)), multiplier, self.sum(whole)), Number(str(share.q)))
+        return times(multiplier, added(map(self._term, sorted(formula.args, key=self._order))))
 
     def _order(self, term: sp.Expr) -> tuple[int, bool, list[int]]:
         unknown = max((self._unknowns.get(each, -1) for each in term.free_symbols), default=-1)
@@ -259,7 +272,7 @@ class _Writer:
     def _places_in(self, parts: Iterable[sp.Expr]) -> list[int]:
         return sorted(self._places[each] for part in parts for each in part.free_symbols if each in self._places)
 
-    def term(self, term: sp.Expr, multiplier: Math = ONE) -> Signed:
+    def _term(self, term: sp.Expr, multiplier: Math = ONE) -> Signed:
         if not term.free_symbols & self._places.keys():
             return self._product(term, multiplier)
         top, bottom = sp.fraction(term)
@@ -272,8 +285,10 @@ class _Writer:
         named = sorted((each for each in factors if self._places_in([each])), key=self._factor_order)
         unknowns = [each for each in factors if each in self._unknowns]
         others = sp.Mul(*(each for each in factors if each not in named and each not in unknowns))
-        negative, size = p.write.term(others, p.i, times(multiplier, *map(p.write, unknowns)))
         written = [self._factor(each, is_alone=len(named) == 1) for each in named]
+        counts = [each for each in written if each == p.n]  # The count leads, as in na.
+        negative, size = p.write.term(others, p.i, times(*counts, multiplier, *map(p.write, unknowns)))
+        written = [each for each in written if each != p.n]
         return negative, written[0] if size == ONE and len(written) == 1 else times(size, *written)
 
     def _factor_order(self, factor: sp.Expr) -> tuple[bool, list[int]]:

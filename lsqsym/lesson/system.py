@@ -66,7 +66,8 @@ def _in_numbers(p: Problem, totals: Mapping[sp.Expr, Fraction], write: Callable[
             return p.total(summand, multiplier)
         return totals[summand] < 0, times(write(abs(totals[summand])), multiplier)
 
-    return either([_as_matrices(p, entry, sign, p.ridge_value)], [as_equations(p, entry, sign, p.ridge_value)])
+    listed = [as_equations(p, entry, sign, p.ridge_value)]
+    return either(listed) if len(p.unknowns) == 1 else either([_as_matrices(p, entry, sign, p.ridge_value)], listed)
 
 
 def with_totals(
@@ -81,8 +82,9 @@ def with_totals(
         in_full = numbers.exact(value) if are_decimals else numbers.fraction(value) if are_fractions else None
         return in_full or numbers.decimal(value, _FIGURES_OF_TOTALS)
 
+    equation = "equation" if len(p.unknowns) == 1 else "equations"
     what = "integrals" if p.is_continuous else "totals"
-    yield prose(f"Put the {what} into the normal equations" + (":" if exact else ". They are shown rounded:"))
+    yield prose(f"Put the {what} into the normal {equation}" + (":" if exact else ". They are shown rounded:"))
     yield _in_numbers(p, totals, written, "=" if exact else "≈")
     if rounding and any(rounding(value) != value for value in totals.values()):
         yield prose("To {rounding}, as a textbook would print it:", rounding=str(rounding))
@@ -120,9 +122,7 @@ def meanings_of(p: Problem, names: Mapping[sp.Expr, Math]) -> list[Block]:
 
 def collected(p: Problem) -> Iterator[Block]:
     if len(p.unknowns) == 1 and not p.restricted:
-        second = equal(
-            derivative(p.objective, [p.write(p.unknowns[0])] * 2), times(TWO, added([p.total(p.matrix[0][0])]))
-        )
+        second = equal(derivative(p.objective, [p.write(p.unknowns[0])] * 2), added([p.total(2 * p.matrix[0][0])]))
         yield prose("With one coefficient, that is the only normal equation. Its solution is a minimum, since:")
         yield equations(joined(">", (second, ZERO)))
         return

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from fractions import Fraction
+from functools import cached_property
 
 import sympy as sp
 
@@ -106,17 +107,35 @@ class Worked:
     def total(self, summand: sp.Expr) -> Fraction:
         return total(self.rows, summand)
 
-    def style(self, values: Iterable[Fraction]) -> numbers.Style:
-        """For a calculation that follows from the solution. It has fractions only if the solution and S_r can, too."""
+    @cached_property
+    def style(self) -> numbers.Style:
+        """Of the calculation that leads from the solution to S_r, and on to the standard errors."""
         if self.rounding or not self.is_exact:
-            return numbers.Style(in_fractions=False)
-        return numbers.style_for([*values, *self.solution, sum(self.residuals, Fraction(0))], self.totals.values())
+            return numbers.DECIMALS
+        values = [*self.solution, *self.fitted, *self.residuals, sum(self.residuals, Fraction(0))]
+        if len(self.p.parts) == 1:  # Several equations are not compared with a mean.
+            values += [self.mean, *self.deviations]
+        return numbers.style_for(values, self.totals.values())
 
-    def cells(self, style: numbers.Style, values: Sequence[Fraction]) -> list[Math]:
+    def style_beside_misfit(self, values: Iterable[Fraction]) -> numbers.Style:
+        """For numbers that are multiplied with S_r. They are decimals if it is written as one."""
+        is_whole = sum(self.residuals, Fraction(0)).denominator == 1 and self.is_exact and not self.rounding
+        if is_whole or self.style.in_fractions:
+            return numbers.style_for(values, self.totals.values())
+        return numbers.DECIMALS
+
+    @property
+    def remark_on_cells(self) -> str:
+        """To follow the sentence before a table."""
+        if self.rounding:
+            return " Cells are rounded."
+        return "" if self.style.in_fractions else " Long decimals are shown rounded."
+
+    def cells(self, values: Sequence[Fraction]) -> list[Math]:
         """One column of a table."""
         if self.rounding:
             return [*map(self.rounding.written, values)]
-        return [*map(style.written, values)] if style.in_fractions else numbers.aligned(values)
+        return [*map(self.style.written, values)] if self.style.in_fractions else numbers.aligned(values)
 
     def stated(self, subject: Math, value: Fraction, style: numbers.Style | None = None) -> Math:
         """In the `style` of the calculation that it belongs to, if any."""

@@ -11,7 +11,7 @@ import sympy as sp
 from lsqsym.algebra import Derivation
 from lsqsym.algebra.blocks import is_rational, solution_of
 from lsqsym.algebra.estimators import leading_minors
-from lsqsym.lesson import errors, hessian, numbers, restrictions, solving
+from lsqsym.lesson import errors, hessian, restrictions, solving
 from lsqsym.lesson.document import Block, Equations, annotated, either, equations, prose
 from lsqsym.lesson.maths import (
     DIAGONAL,
@@ -301,7 +301,7 @@ def _of_one_fit(w: Worked | None, p: Observations, fit: Observations) -> Iterato
 def _in_numbers(w: Worked, p: Problem, scatter: errors.Scatter) -> Block:
     places = [k for k in _places(len(p.terms)) if k is not None]
     columns = dict(zip(places, errors.inverse_columns(w, p, places), strict=True))
-    style = numbers.style_for(columns[k][k] for k in places)
+    style = w.style_beside_misfit(columns[k][k] for k in places)
     return equations(
         *_listed(range(len(p.terms)), lambda k: errors.carried(w, p.coefficients[k], scatter, columns[k][k], style))
     )

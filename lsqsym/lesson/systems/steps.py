@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from fractions import Fraction
-from functools import partial
 
 import sympy as sp
 
@@ -101,7 +100,7 @@ def stacked_rows(p: SystemProblem) -> Iterator[Block]:
 
 def error_formulas(p: SystemProblem, *, absolute: bool) -> Iterator[Block]:
     if absolute:
-        yield from errors.unusual(p, under_loss=False)
+        yield from errors.formulas(p, absolute=True)
     elif len(fits := p.fits) > 1:
         if not p.shares_matrix:
             yield prose(
@@ -149,12 +148,11 @@ def quality(w: Worked) -> Iterator[Block]:
     for part in p.parts:
         columns.append((residual_of(part), w.share(residuals, part), False))
         columns.append((squared_residual(part), w.share(w.residuals, part), True))
-    style = w.style([*residuals, *w.residuals])
-    yield prose("Put the coefficients into each residual." + ("" if style.in_fractions else " Cells are rounded."))
-    yield table(p.i, columns, partial(w.cells, style))
+    yield prose("Put the coefficients into each residual." + w.remark_on_cells)
+    yield table(p.i, columns, w.cells)
     shares = [(Total(heading), sum(values, Fraction(0))) for heading, values, is_summed in columns if is_summed]
     totals = [*shares, (S_R, sum(w.residuals, Fraction(0)))]
-    yield equations(*(w.stated(name, value, style) for name, value in totals))
+    yield equations(*(w.stated(name, value, w.style) for name, value in totals))
 
 
 def fitted_model(w: Worked, at: Mapping[str, Fraction]) -> Iterator[Block]:
