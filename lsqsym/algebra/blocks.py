@@ -1,5 +1,6 @@
 """A symmetric system in symbols, solved one block at a time. A block is unknowns that no entry ties to the others."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import sympy as sp
@@ -78,18 +79,21 @@ def is_rational(system: sp.Matrix) -> bool:
     return all(entry.is_Rational for entry in system[:, :-1].values())
 
 
-def solution_of(system: sp.Matrix) -> list[sp.Expr]:
-    """Each unknown as a formula of the entries."""
+def _refuse(block: sp.Matrix) -> list[sp.Expr]:
+    raise LsqError(
+        f"A closed form is offered for up to {LARGEST_CLOSED_FORM} unknowns that depend on each other, and "
+        f"these equations have {block.rows}. With numbers, `lsqsym derive` solves any size in fractions."
+    )
+
+
+def solution_of(system: sp.Matrix, solve_large: Callable[[sp.Matrix], list[sp.Expr]] = _refuse) -> list[sp.Expr]:
+    """Each unknown as a formula of the entries. `solve_large` takes a block that is too large to multiply out."""
     if is_rational(system):
         return _eliminated(system)
     found: dict[int, sp.Expr] = {}
     for places in blocks_of(system):
-        if len(places) > LARGEST_CLOSED_FORM:
-            raise LsqError(
-                f"A closed form is offered for up to {LARGEST_CLOSED_FORM} unknowns that depend on each other, and "
-                f"these equations have {len(places)}. With numbers, `lsqsym derive` solves any size in fractions."
-            )
-        found.update(zip(places, quotients_of(system[places, [*places, -1]]), strict=True))
+        solve = quotients_of if len(places) <= LARGEST_CLOSED_FORM else solve_large
+        found.update(zip(places, solve(system[places, [*places, -1]]), strict=True))
     return [found[place] for place in range(system.rows)]
 
 

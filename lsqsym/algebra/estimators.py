@@ -18,9 +18,9 @@ class Combination(NamedTuple):
     of_slopes: sp.Matrix
 
 
-def levels_of(form: ShortForm) -> list[tuple[int, sp.Expr]]:
-    """Each level whose constant has been eliminated, with the place of its equation."""
-    return [(place, level) for place, constants in form.constants.items() for level in constants.levels]
+def variances_of_means(form: ShortForm) -> list[sp.Expr]:
+    """Of the mean response of each level whose constant has been eliminated."""
+    return [1 / form.total_weight(place, level) for place, each in form.constants.items() for level in each.levels]
 
 
 def combinations_of(form: ShortForm) -> dict[sp.Symbol, Combination]:
@@ -117,38 +117,6 @@ class Estimators:
     def covariance(self, first: sp.Symbol, second: sp.Symbol) -> sp.Expr:
         """For errors whose variance is one over their weight."""
         ours, theirs = self._combinations[first], self._combinations[second]
-        shares = zip(ours.of_levels, theirs.of_levels, self.levels, strict=True)
-        of_means = sp.Add(*(k * m / self.form.total_weight(0, level) for k, m, level in shares))
+        shares = zip(ours.of_levels, theirs.of_levels, variances_of_means(self.form), strict=True)
+        of_means = sp.Add(*(k * m * variance for k, m, variance in shares))
         return of_means + self._through_inverse(ours.of_slopes, theirs.of_slopes)
-
-
-class Hessian(NamedTuple):
-    """Half of it, by the `unknowns` in their order, and the determinants of its top left corners."""
-
-    unknowns: Sequence[sp.Symbol]
-    matrix: sp.Matrix
-    minors: Sequence[sp.Expr]
-
-
-def hessian_of(form: ShortForm) -> Hessian:
-    """The constants come first. Eliminating them changes no determinant, and leaves the sums about the means."""
-    constants = [a for each in form.constants.values() for a in each.coefficients]
-    unknowns = [*constants, *form.slopes]
-    of_constants = sp.diag(
-        *(
-            each.design.T * sp.diag(*(form.total_weight(place, level) for level in each.levels)) * each.design
-            for place, each in form.constants.items()
-        )
-    )
-    matrix = sp.zeros(len(unknowns))
-    for place, equation in enumerate(form.equations):
-        for a, term in equation.terms.items():
-            for b, other in equation.terms.items():
-                matrix[unknowns.index(a), unknowns.index(b)] += form.plain_product(place, term, other)
-    minors = leading_minors(of_constants)
-    eliminated = minors[-1] if minors else sp.S.One
-    return Hessian(unknowns, matrix, [*minors, *(eliminated * each for each in leading_minors(form.system[:, :-1]))])
-
-
-def leading_minors(matrix: sp.Matrix) -> list[sp.Expr]:
-    return [sp.expand_mul(matrix[:k, :k].det(method="berkowitz")) for k in range(1, matrix.rows + 1)]

@@ -5,8 +5,8 @@ from itertools import combinations_with_replacement
 
 import sympy as sp
 
-from lsqsym.algebra.blocks import LARGEST_CLOSED_FORM, blocks_of, is_rational, quotients_of, solution_of
-from lsqsym.algebra.estimators import combinations_of, levels_of
+from lsqsym.algebra.blocks import LARGEST_CLOSED_FORM, quotients_of, solution_of
+from lsqsym.algebra.estimators import combinations_of, variances_of_means
 from lsqsym.algebra.short_form import ShortForm
 from lsqsym.errors import LsqError
 
@@ -27,7 +27,7 @@ def covariance_of(form: ShortForm) -> sp.Matrix:
     rows = [combinations[sp.Symbol(name)] for name in form.model.coefficients]
     of_levels = sp.Matrix.vstack(*(row.of_levels for row in rows))
     of_slopes = sp.Matrix.vstack(*(row.of_slopes for row in rows))
-    means = sp.diag(*(1 / form.total_weight(place, level) for place, level in levels_of(form)))
+    means = sp.diag(*variances_of_means(form))
     slopes = covariance_from(form.system[:, :-1], form.penalty, form.slopes)
     return of_levels * means * of_levels.T + of_slopes * slopes * of_slopes.T
 
@@ -42,14 +42,7 @@ def covariance_from(matrix: sp.Matrix, penalty: sp.Expr, unknowns: Sequence[sp.S
 
 def solved(system: sp.Matrix) -> list[sp.Expr]:
     """The system is symmetric, but for its last column, which is its right side."""
-    if is_rational(system):
-        return solution_of(system)
-    found: dict[int, sp.Expr] = {}
-    for places in blocks_of(system):
-        block = system[places, [*places, -1]]
-        solve = quotients_of if _is_small(block) else _solution_in_determinants
-        found.update(zip(places, solve(block), strict=True))
-    return [found[place] for place in range(system.rows)]
+    return solution_of(system, _solution_in_determinants)
 
 
 def _inverse(matrix: sp.Matrix) -> sp.Matrix:
@@ -58,20 +51,11 @@ def _inverse(matrix: sp.Matrix) -> sp.Matrix:
     inverse = sp.zeros(matrix.rows)
     for places in matrix.connected_components():
         block = matrix[places, places]
-        entry_at = _inverse_in_quotients(block) if _is_small(block) else _inverse_in_determinants(block)
+        invert = _inverse_in_quotients if block.rows <= LARGEST_CLOSED_FORM else _inverse_in_determinants
+        entry_at = invert(block)
         for (j, row), (k, column) in combinations_with_replacement(enumerate(places), 2):
             inverse[row, column] = inverse[column, row] = entry_at(j, k)
     return inverse
-
-
-def _is_small(block: sp.Matrix) -> bool:
-    """Whether its determinants can be multiplied out."""
-    if block.rows > LARGEST_DETERMINANT:
-        raise LsqError(
-            f"Formulas are offered for up to {LARGEST_DETERMINANT} unknowns that depend on each other, and this model "
-            f"has {block.rows}. Use the derivation's equations, or lsqsym.fit with exact=True, which takes any size."
-        )
-    return bool(block.rows <= LARGEST_CLOSED_FORM)
 
 
 def _inverse_in_quotients(matrix: sp.Matrix) -> Callable[[int, int], sp.Expr]:
@@ -80,9 +64,10 @@ def _inverse_in_quotients(matrix: sp.Matrix) -> Callable[[int, int], sp.Expr]:
 
 
 def _solution_in_determinants(system: sp.Matrix) -> list[sp.Expr]:
+    below = _determinant(system[:, :-1])
     places = range(system.rows)
     replaced = (system[:, [-1 if j == k else j for j in places]] for k in places)
-    return [_determinant(each) / _determinant(system[:, :-1]) for each in replaced]
+    return [_determinant(each) / below for each in replaced]
 
 
 def _inverse_in_determinants(matrix: sp.Matrix) -> Callable[[int, int], sp.Expr]:
@@ -91,4 +76,9 @@ def _inverse_in_determinants(matrix: sp.Matrix) -> Callable[[int, int], sp.Expr]
 
 
 def _determinant(matrix: sp.Matrix) -> sp.Expr:
+    if matrix.rows > LARGEST_DETERMINANT:
+        raise LsqError(
+            f"Formulas are offered for up to {LARGEST_DETERMINANT} unknowns that depend on each other, and this model "
+            f"has {matrix.rows}. Use the derivation's equations, or lsqsym.fit with exact=True, which takes any size."
+        )
     return sp.Determinant(sp.ImmutableMatrix(matrix))

@@ -12,7 +12,7 @@ from sympy.polys.rings import PolyElement, PolyRing
 
 from lsqsym.algebra.derivation import derive
 from lsqsym.algebra.grid import Axis, Steps, dependence, require_axes, symbols_of
-from lsqsym.algebra.short_form import Mean, Meaning, PlainSum, SumAboutMeans
+from lsqsym.algebra.short_form import ShortForm
 from lsqsym.errors import LsqError
 from lsqsym.model import Model
 
@@ -53,19 +53,15 @@ class GridFormulas:
         total = sp.expand(sp.Add(*products))
         return total if len(sp.Add.make_args(total)) <= _MOST_MONOMIALS else None
 
-    def value(self, meaning: Meaning) -> sp.Expr | None:
-        """Of a short form's sum or mean, if it has a formula."""
-        match meaning:
-            case PlainSum(summand):
-                return self.total(summand)
-            case Mean(quantity) if (total := self.total(quantity)) is not None:
-                return sp.cancel(total / self.count)
-            case SumAboutMeans(first, second):
-                f, g = first.quantity, second.quantity
-                sum_f, sum_g, sum_fg = map(self.total, (f, g, f * g))
-                if sum_f is not None and sum_g is not None and sum_fg is not None:
-                    return sp.cancel(sum_fg - sum_f * sum_g / self.count)
-        return None
+    def value(self, form: ShortForm, symbol: sp.Symbol) -> sp.Expr | None:
+        """Of a short form's mean or sum, if it has a formula."""
+
+        def total(summand: sp.Expr) -> sp.Expr:
+            found = self.count if summand == 1 else self.total(summand)
+            return sp.nan if found is None else found
+
+        value = form.in_plain_sums(symbol, total)
+        return None if value is sp.nan else sp.cancel(value)
 
     @cached_property
     def inverse(self) -> DomainMatrix | None:

@@ -8,7 +8,7 @@ import sympy as sp
 
 from lsqsym.algebra.calculus import differentiate
 from lsqsym.algebra.formulas import covariance_from, covariance_of, estimates_of, solved
-from lsqsym.algebra.means import CentredDerivation
+from lsqsym.algebra.means import SparseDerivation
 from lsqsym.algebra.short_form import ShortForm
 from lsqsym.algebra.slopes import slope
 from lsqsym.algebra.sum_values import SumValues
@@ -19,7 +19,7 @@ from lsqsym.model.markers import Level, with_indicators_merged
 from lsqsym.model.piecewise import in_branches
 
 
-class DerivationInSums(CentredDerivation):
+class DerivationInSums(SparseDerivation):
     """Each variable x is `IndexedBase(x)[row]`, in `count` rows that are numbered from `first_row`.
 
     A category's variable holds the place of the row's level, counted from 0. The error in a row has the variance
@@ -43,10 +43,6 @@ class DerivationInSums(CentredDerivation):
         # The algebra is done on a plain symbol for each summand, since SymPy would look inside a Sum at every step.
         self._stand_ins: dict[sp.Expr, sp.Symbol] = {sp.S.One: self.count}
         self._summed: dict[sp.Symbol, sp.Expr] = {}
-
-    def _named(self, product: sp.Expr) -> sp.Expr:
-        merged = with_indicators_merged(product) if self.model.categories else product
-        return merged and super()._named(merged)
 
     @property
     def unknowns(self) -> tuple[sp.Symbol, ...]:

@@ -9,9 +9,10 @@ import sympy as sp
 from lsqsym.algebra import LARGEST_CLOSED_FORM
 from lsqsym.algebra.short_form import Deviation, PlainSum, ShortForm, SumAboutMeans
 from lsqsym.lesson.document import Block, Equations, annotated, equations, prose
+from lsqsym.lesson.formula_writer import Names
 from lsqsym.lesson.maths import DOWN, ONE, ZERO, Grid, Math, Number, Ratio, added, equal, joined, less, times
 from lsqsym.lesson.problem import Problem
-from lsqsym.lesson.short_notation import Names, ShortNotation, short_form_of
+from lsqsym.lesson.short_notation import ShortNotation, short_form_of
 from lsqsym.model.markers import at_level
 
 LARGEST_EXPANDED = 2  # Of the slopes that are solved together. More are written as determinants.

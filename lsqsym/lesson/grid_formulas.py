@@ -7,7 +7,7 @@ import sympy as sp
 
 from lsqsym.algebra.grid import Axis, Steps
 from lsqsym.algebra.grid_formulas import Estimate, GridFormulas
-from lsqsym.algebra.short_form import Mean, Meaning
+from lsqsym.algebra.short_form import Mean
 from lsqsym.lesson.document import Block, equations, prose
 from lsqsym.lesson.maths import (
     DOTS,
@@ -89,9 +89,8 @@ def _about_the_means(p: Problem, grid: GridFormulas) -> Iterator[Block]:
     if not (form and form.constants):
         return
     write = ShortNotation(p, form)
-    meanings: list[Meaning] = [Mean(each.quantity, each.weight, sp.S.One) for each in form.deviations_of_terms]
-    meanings += [form.meanings[each] for each in write.sums_in(form.system)]
-    values = {form.symbol(each): grid.value(each) for each in meanings}
+    means = [form.symbol(Mean(each.quantity, each.weight, sp.S.One)) for each in form.deviations_of_terms]
+    values = {each: grid.value(form, each) for each in (*means, *write.sums_in(form.system))}
     if lines := [equal(write.symbol(each), _formula(p, value)) for each, value in values.items() if value is not None]:
         yield prose("So the closed form's means, and its sums about them, are:")
         yield equations(*lines)

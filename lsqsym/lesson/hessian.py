@@ -5,9 +5,10 @@ from dataclasses import replace
 
 import sympy as sp
 
-from lsqsym.algebra.estimators import hessian_of
+from lsqsym.algebra.hessian import hessian_of
 from lsqsym.lesson import errors
 from lsqsym.lesson.document import Block, equations, prose
+from lsqsym.lesson.formula_writer import Names
 from lsqsym.lesson.maths import (
     ZERO,
     Call,
@@ -21,7 +22,7 @@ from lsqsym.lesson.maths import (
     word,
 )
 from lsqsym.lesson.problem import S_R, Problem
-from lsqsym.lesson.short_notation import Names, ShortNotation, short_form_of
+from lsqsym.lesson.short_notation import ShortNotation, short_form_of
 
 LARGEST = 3  # Of the unknowns. The determinant of more would not fit on a line.
 TITLE = "Test the Hessian"

@@ -12,7 +12,7 @@ import sympy as sp
 from sympy.core.function import AppliedUndef
 
 from lsqsym.algebra import Derivation, derive, general
-from lsqsym.algebra.means import CentredDerivation
+from lsqsym.algebra.means import SparseDerivation
 from lsqsym.lesson import maths, numbers
 from lsqsym.lesson.borrowed_notation import BorrowedNotation, clock_letter
 from lsqsym.lesson.document import Block, prose
@@ -20,29 +20,16 @@ from lsqsym.lesson.maths import DOTS, ONE, Math, Name, Signed, added, word
 from lsqsym.lesson.notation import NO_ROW, Notation, distinct_names, name_of
 from lsqsym.model import Model
 from lsqsym.model.expansion import Levels
-from lsqsym.model.markers import Level, members_of, with_indicators_merged
+from lsqsym.model.markers import Level, members_of
 
 S_R, S_T = Name("S", (word("r"),)), Name("S", (word("t"),))
-
-
-class _SparseDerivation(Derivation):
-    """Without the sums that are zero whatever the data."""
-
-    def _named(self, product: sp.Expr) -> sp.Expr:
-        merged = with_indicators_merged(product)
-        return super()._named(merged) if merged else merged
-
-
-class _CentredSparseDerivation(CentredDerivation, _SparseDerivation):
-    """Without the sums that the means make zero, either."""
 
 
 def derivation_of(model: Model, *, weighted: bool) -> Derivation:
     """It keeps the levels and B-splines of an expanded model, which a reader knows by name."""
     derivation = derive(model, weighted=weighted)  # It refuses dependent terms.
-    if model.open_means:
-        return _CentredSparseDerivation(model, weighted=weighted)
-    return _SparseDerivation(model, weighted=weighted) if model.has_categories_or_splines else derivation
+    has_zero_sums = model.open_means or model.has_categories_or_splines
+    return SparseDerivation(model, weighted=weighted) if has_zero_sums else derivation
 
 
 def response_order(left: sp.Expr, offset: sp.Expr) -> dict[sp.Expr, list[sp.Expr]]:

@@ -10,7 +10,7 @@ import sympy as sp
 
 from lsqsym.algebra import Derivation
 from lsqsym.algebra.blocks import is_rational, solution_of
-from lsqsym.algebra.estimators import leading_minors
+from lsqsym.algebra.hessian import leading_minors
 from lsqsym.lesson import errors, hessian, restrictions, solving
 from lsqsym.lesson.document import Block, Equations, annotated, either, equations, prose
 from lsqsym.lesson.maths import (
