@@ -106,3 +106,11 @@ def test_the_properties_give_their_reasons_and_name_the_inverse_that_the_numbers
     page = lsqsym.explain("y = a + b*x", properties=True).render()
     assert "Σ (xᵢ − x̄) = 0, Σ (xᵢ − x̄)xᵢ = S_xx" in page
     assert "σ² times the entries of (ZᵀZ)⁻¹" in page
+
+
+@pytest.mark.parametrize("route", ["calculus", "matrix"])
+@pytest.mark.parametrize("subject_to", [None, "a + b = 1"])
+def test_the_matrices_are_introduced_once(route, subject_to):
+    page = " ".join(lsqsym.explain("y = a + b*x", route=route, subject_to=subject_to).render().split())
+    assert page.count("a row for each point") == 1
+    assert page.count("C = [") == bool(subject_to)

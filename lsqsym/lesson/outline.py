@@ -80,7 +80,7 @@ def routes(p: Problem, route: str, derivatives: Iterable[Block], in_matrices: St
 
 def linear(p: Problem, route: str, data: worked.Worked | GridWeights | None = None, at: Point | None = None) -> Parts:
     parts: Parts = {"The problem": {"State the model": calculus.model(p), **added_to_misfit(p)}}
-    written: Steps = {"Collect the normal equations": system.collected(p)}
+    written: Steps = {"Collect the normal equations": system.collected(p, after_matrices=route == "matrix")}
     if p.family:
         written["Recognise the kind of model"] = calculus.general_form(p)
     rounding = () if isinstance(data, worked.Worked) else conditioning.in_general(p)

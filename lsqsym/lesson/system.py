@@ -120,7 +120,8 @@ def meanings_of(p: Problem, names: Mapping[sp.Expr, Math]) -> list[Block]:
     ]
 
 
-def collected(p: Problem) -> Iterator[Block]:
+def collected(p: Problem, *, after_matrices: bool = False) -> Iterator[Block]:
+    """`after_matrices`, the reader has met the system in letters already."""
     if len(p.unknowns) == 1 and not p.restricted:
         second = equal(derivative(p.objective, [p.write(p.unknowns[0])] * 2), added([p.total(2 * p.matrix[0][0])]))
         yield prose("With one coefficient, that is the only normal equation. Its solution is a minimum, since:")
@@ -141,6 +142,12 @@ def collected(p: Problem) -> Iterator[Block]:
     yield either(
         [_as_matrices(p, p.total)], [_as_matrices(p, in_names), *meanings_of(p, names)], [as_equations(p, p.total)]
     )
+    if not after_matrices:
+        yield from _in_letters(p)
+    yield why_a_minimum(p)
+
+
+def _in_letters(p: Problem) -> Iterator[Block]:
     if p.is_continuous:
         yield prose(
             "Call the matrix of the integrals {A}, and their right side {b}. For short:",
@@ -151,7 +158,6 @@ def collected(p: Problem) -> Iterator[Block]:
         yield _in_matrix_letters(p)
     yield equations(restrictions.in_blocks(p, p.normal_matrix, p.right_side))
     yield from restrictions.matrices(p)
-    yield why_a_minimum(p)
 
 
 def _in_matrix_letters(p: Problem) -> Block:
