@@ -114,3 +114,23 @@ def test_the_matrices_are_introduced_once(route, subject_to):
     page = " ".join(lsqsym.explain("y = a + b*x", route=route, subject_to=subject_to).render().split())
     assert page.count("a row for each point") == 1
     assert page.count("C = [") == bool(subject_to)
+
+
+@pytest.mark.parametrize(
+    ("function", "text", "options"),
+    [
+        (lsqsym.explain, "y = a + b*x", {"weights": "1/(a + b*x)^2"}),
+        (lsqsym.explain, "y = a + b*x", {"sigma": "a*x"}),
+        (lsqsym.explain, "u = a + p*x; v = b + p*y", {"weights": "1/a"}),
+        (lsqsym.derive, "y = a + b*x", {"weights": "1/a"}),
+        (lsqsym.derive, "y = b*exp(a*x)", {"weights": "exp(-a*x)"}),
+    ],
+)
+def test_an_unknown_in_the_weights_is_not_taken_for_a_column(function, text, options):
+    with pytest.raises(lsqsym.LsqError, match="hold a, which is an unknown"):
+        function(text, **options)
+
+
+def test_a_name_in_the_weights_may_be_declared_a_variable():
+    lesson = lsqsym.explain("y = b*x + a", weights="1/a", variables=["x", "a", "y"])
+    assert "wᵢ = 1/aᵢ" in lesson.render()

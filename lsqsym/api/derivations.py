@@ -7,6 +7,7 @@ import sympy as sp
 
 from lsqsym.algebra import refuse_identities
 from lsqsym.algebra.in_sums import DerivationInSums
+from lsqsym.api.lesson_spec import refuse_unknowns_in
 from lsqsym.api.readings import tell_readings
 from lsqsym.errors import LsqError
 from lsqsym.fitting.spec import read_levels
@@ -82,6 +83,7 @@ def _weight_formulas(model: Model, weights: Any) -> list[sp.Expr]:
     given = to_text(plain_expression(weights)) if isinstance(weights, sp.Expr) else _named(weights)
     weighting, arrays = read_any_weighting(model, given, None, ())
     assert weighting is not None
+    refuse_unknowns_in(weighting, model)
     if arrays or weighting.follows_fit:
         raise LsqError('In a derivation, weights is a formula of the data, such as "1/x". Or give weighted=True.')
     return [each.weight for each in (weighting.each if isinstance(weighting, SystemWeighting) else [weighting])]

@@ -15,7 +15,7 @@ from lsqsym.api.fits import fit
 from lsqsym.api.lesson_linear import linear, with_levels
 from lsqsym.api.lesson_points import on_grid, on_interval
 from lsqsym.api.lesson_rows import given_number, read_rows
-from lsqsym.api.lesson_spec import CURVED_ROUTES, LINEAR_ROUTES, LessonSpec, refuse_first
+from lsqsym.api.lesson_spec import CURVED_ROUTES, LINEAR_ROUTES, LessonSpec, refuse_first, refuse_unknowns_in
 from lsqsym.api.lesson_spheres import of_sphere
 from lsqsym.codegen.search import Search
 from lsqsym.errors import LsqError
@@ -90,6 +90,8 @@ def of_model(spec: LessonSpec, fitting: FitSpec, data: Any) -> Parts:
     if model.searched and (other := spec.change or (model.has_categories_or_splines and "A category or a spline")):
         raise LsqError(f"{other} has a lesson only in a linear model. Give --const {model.searched[0]}=VALUE.")
     weighting = read_weighting(model, spec.weights, spec.sigma, table.names if table else ())[0]
+    if not table:
+        refuse_unknowns_in(weighting, model)
     if weighting and weighting.follows_fit:
         raise LsqError(
             "There is no lesson on weights that are a formula of fitted, which change from round to round. "

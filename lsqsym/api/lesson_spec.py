@@ -7,8 +7,9 @@ from fractions import Fraction
 from typing import Any
 
 from lsqsym.errors import LsqError
-from lsqsym.fitting.weighting import holds_arrays
+from lsqsym.fitting.weighting import Weighting, holds_arrays
 from lsqsym.lesson.numbers import Rounding
+from lsqsym.model import Model
 
 LINEAR_ROUTES, CURVED_ROUTES = ("calculus", "matrix", "projection", "all"), ("linearise", "gauss-newton")
 _MOST_STEPS = 99
@@ -20,6 +21,16 @@ def refuse_first(mistakes: Mapping[str, object]) -> None:
     """Each message comes with whether its mistake was made."""
     if mistake := next((message for message, made in mistakes.items() if made), None):
         raise LsqError(mistake)
+
+
+def refuse_unknowns_in(weighting: Weighting | None, model: Model) -> None:
+    """Where no data says what the columns are, an unknown in a weight's formula would pass for one."""
+    columns = weighting.columns if weighting else ()
+    if unknown := next((name for name in columns if name in (*model.coefficients, *model.searched)), None):
+        raise LsqError(
+            f"The weights or error bars hold {unknown}, which is an unknown of the model. They must be known before "
+            f"the fit. Use another name, or if {unknown} is measured, list it among the variables."
+        )
 
 
 @dataclass(frozen=True)

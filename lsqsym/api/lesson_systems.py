@@ -10,7 +10,7 @@ import sympy as sp
 from lsqsym.algebra import Derivation, ExactRows, refuse_identities
 from lsqsym.algebra.identities import changed_by, undetermined
 from lsqsym.api.lesson_rows import read_rows
-from lsqsym.api.lesson_spec import ARRAYS, LINEAR_ROUTES, UNNAMED_WEIGHTS, LessonSpec, refuse_first
+from lsqsym.api.lesson_spec import ARRAYS, LINEAR_ROUTES, UNNAMED_WEIGHTS, LessonSpec, refuse_first, refuse_unknowns_in
 from lsqsym.errors import LsqError
 from lsqsym.fitting import FitSpec, needs
 from lsqsym.fitting.systems.parts import parts_of
@@ -126,6 +126,8 @@ def _of_rows(spec: LessonSpec, model: Model, table: Table | None) -> Parts:
 
 def _weightings(spec: LessonSpec, model: Model, table: Table | None) -> Sequence[Weighting]:
     weighting, arrays = read_any_weighting(model, spec.weights, spec.sigma, table.names if table else ())
+    if not table:
+        refuse_unknowns_in(weighting, model)
     if not isinstance(weighting, SystemWeighting):
         return ()
     if arrays:
