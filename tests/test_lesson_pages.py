@@ -134,3 +134,8 @@ def test_an_unknown_in_the_weights_is_not_taken_for_a_column(function, text, opt
 def test_a_name_in_the_weights_may_be_declared_a_variable():
     lesson = lsqsym.explain("y = b*x + a", weights="1/a", variables=["x", "a", "y"])
     assert "wᵢ = 1/aᵢ" in lesson.render()
+
+
+def test_a_matrix_that_gets_a_name_has_been_mentioned():
+    page = " ".join(lsqsym.explain("u = p*x; v = p*y").render().split())
+    assert "(ZᵀZ)⁻¹. Call that matrix V." in page

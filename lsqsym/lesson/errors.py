@@ -78,13 +78,14 @@ def formulas(p: Problem, *, absolute: bool = False) -> Iterator[Block]:
         name, formula = deviation(p, free_count(p))
         yield prose("Each free coefficient uses up one degree of freedom, so the scatter of the residuals is:")
         yield equations(formula)
-    if len(p.unknowns) == 1:
+    write = estimators_of(p, _LARGEST_IN_FORMULAS)
+    if write and len(p.unknowns) == 1:
         scatter = "one" if absolute else "that scatter"
         text = f"The coefficient's standard error is {scatter} over the root of its factor in the normal equation"
     else:
         size = "the root" if absolute else "that scatter times the root"
         text = f"A coefficient's standard error is {size} of its entry on the diagonal of {inverse_in_words(p)}"
-    if write := estimators_of(p, _LARGEST_IN_FORMULAS):
+    if write:
         yield from write.inverse()
         yield prose(text + ":", inverse=inverse(p.system_matrix))
         variances = (write.estimators.covariance(a, a) for a in p.coefficients)

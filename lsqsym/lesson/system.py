@@ -121,7 +121,7 @@ def meanings_of(p: Problem, names: Mapping[sp.Expr, Math]) -> list[Block]:
 
 
 def collected(p: Problem, *, after_matrices: bool = False) -> Iterator[Block]:
-    """`after_matrices`, the reader has met the system in letters already."""
+    """With `after_matrices`, the reader has met the system in letters already."""
     if len(p.unknowns) == 1 and not p.restricted:
         second = equal(derivative(p.objective, [p.write(p.unknowns[0])] * 2), added([p.total(2 * p.matrix[0][0])]))
         yield prose("With one coefficient, that is the only normal equation. Its solution is a minimum, since:")
