@@ -15,7 +15,7 @@ from lsqsym.api.fits import fit
 from lsqsym.api.lesson_linear import linear, with_levels
 from lsqsym.api.lesson_points import on_grid, on_interval
 from lsqsym.api.lesson_rows import given_number, read_rows
-from lsqsym.api.lesson_spec import CURVED_ROUTES, LINEAR_ROUTES, LessonSpec, refuse_first
+from lsqsym.api.lesson_spec import CURVED_ROUTES, LINEAR_ROUTES, LessonSpec, refuse_first, refuse_unknowns_in
 from lsqsym.api.lesson_spheres import of_sphere
 from lsqsym.codegen.search import Search
 from lsqsym.errors import LsqError, NeedsValueError
@@ -75,8 +75,8 @@ def _obstacles_in_method(spec: LessonSpec, model: Model, weighting: Weighting | 
 
 def of_model(spec: LessonSpec, fitting: FitSpec, data: Any) -> Parts:
     table = None if data is None else table_for(fitting, data)
-    interval = parse_interval(spec.over) if spec.over else None
     model, search = read_model_against(fitting, table) if table else read_model(fitting, None)
+    interval = parse_interval(spec.over, dict(model.values)) if spec.over else None
     if table and (unset := model.unset_constants):
         raise NeedsValueError(f"The constant {unset[0]} needs a value to fit data: give --const {unset[0]}=VALUE.")
     if model.equations:
@@ -90,6 +90,8 @@ def of_model(spec: LessonSpec, fitting: FitSpec, data: Any) -> Parts:
     if model.searched and (other := spec.change or (model.has_categories_or_splines and "A category or a spline")):
         raise LsqError(f"{other} has a lesson only in a linear model. Give --const {model.searched[0]}=VALUE.")
     weighting = read_weighting(model, spec.weights, spec.sigma, table.names if table else ())[0]
+    if not table:
+        refuse_unknowns_in(weighting, model)
     if weighting and weighting.follows_fit:
         raise LsqError(
             "There is no lesson on weights that are a formula of fitted, which change from round to round. "

@@ -1,22 +1,24 @@
 """The letters of a short form: x̄, S_xy and their like, what each stands for, and formulas that are written in them."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 
 import sympy as sp
 
 from lsqsym.algebra.short_form import Deviation, Mean, PlainSum, ShortForm, SumAboutMeans
 from lsqsym.algebra.substitution import MOST_WITH_SYMBOLS, count_with_symbols
-from lsqsym.lesson.document import Block, equations, prose
+from lsqsym.lesson import system
+from lsqsym.lesson.document import Block, either, equations, prose
+from lsqsym.lesson.formula_writer import FormulaWriter, Names
 from lsqsym.lesson.maths import (
     ONE,
+    ZERO,
     Call,
     Fenced,
     Math,
     Name,
     Number,
     Ratio,
-    Signed,
     Total,
     added,
     equal,
@@ -78,7 +80,10 @@ class ShortNotation:
 
     def _letters_for_inputs(self) -> dict[sp.Expr, Name]:
         """If one of them is a formula, they all get the same letter, so that the sums are numbered alike."""
-        return _numbered(self.p.stem("zφ"), self._inputs) if any(map(self._is_formula, self._inputs)) else {}
+        if not any(map(self._is_formula, self._inputs)):
+            return {}
+        are_columns = len(self._inputs) == 1 or [*self.p.terms] == [1, *self._inputs]  # Those of Z are z₀, z₁, z₂.
+        return _numbered(self.p.stem("zφ" if are_columns else "vφ"), self._inputs)
 
     def _letters_for_responses(self) -> dict[sp.Expr, Name]:
         return _numbered(self.p.stem("yYuU"), [*filter(self._is_formula, self._responses)])
@@ -165,9 +170,9 @@ class ShortNotation:
         if lines:
             yield equations(joined(",", dict.fromkeys(lines)))
 
-    def weighted_total(self, *factors: Deviation) -> Math:
+    def weighted_total(self, *factors: Deviation, multiplier: Math = ONE) -> Math:
         """Of the quantities themselves, and not of their deviations."""
-        return self.total(sp.Mul(factors[0].weight, *(each.quantity for each in factors)))
+        return added([self.p.total(sp.Mul(factors[0].weight, *(each.quantity for each in factors)), multiplier)])
 
     def _summed(self, weight: sp.Expr, summand: Math) -> Total:
         p = self.p
@@ -184,8 +189,17 @@ class ShortNotation:
         summed = self._summed(first.weight, times(product, self.p.write(meaning.level, self.p.i)))
         if first.category or len(self._inputs) > _MOST_WITH_TOTALS:
             return equal(self.symbol(symbol), summed)
-        correction = times(self.mean(second.quantity, second.weight), self.weighted_total(first))
+        correction = self.weighted_total(first, multiplier=self.mean(second.quantity, second.weight))
         return equal(self.symbol(symbol), summed, less(self.weighted_total(first, second), correction))
+
+    def identities(self, symbol: sp.Symbol) -> Math:
+        """A deviation adds up to zero. So in a sum about the means, the other factor needs no mean."""
+        meaning = self.form.meanings[symbol]
+        assert isinstance(meaning, SumAboutMeans)
+        deviation = times(self._deviation(meaning.first), self.p.write(meaning.level, self.p.i))
+        alone = self._summed(meaning.first.weight, deviation)
+        beside = self._summed(meaning.first.weight, times(deviation, self.in_row(meaning.second.quantity)))
+        return joined(",", (equal(alone, ZERO), equal(beside, self.symbol(symbol))))
 
     def sums_in(self, *formulas: sp.Basic) -> list[sp.Symbol]:
         """The sums about the means that these hold."""
@@ -193,15 +207,34 @@ class ShortNotation:
         meanings = self.form.meanings
         return [each for each in meanings if each in held and isinstance(meanings[each], SumAboutMeans)]
 
-    def __call__(self, formula: sp.Expr, names: Mapping[sp.Symbol, Math] | None = None) -> Math:
+    def to_fit(self, formulas: sp.Matrix, shown: Callable[[Names], Iterable[Block]], *otherwise: Block) -> Block:
+        """What is `shown` of the formulas. Where the page is too narrow for their plain sums, those get short names."""
+        options = [[*shown({})]]
+        if summands := self._summands_in(formulas):
+            # Those of the slopes' system are numbered first, so that a name means the same in every step.
+            short = system.short_names(self.p, (self._summands_in(self.form.system) | summands).values())
+            names = {symbol: short[summand] for symbol, summand in summands.items()}
+            meanings = system.meanings_of(self.p, {summand: short[summand] for summand in summands.values()})
+            options.append([*shown(names), *meanings])
+        if otherwise:
+            options.append([*otherwise])
+        return either(*options)
+
+    def _summands_in(self, formulas: sp.Matrix) -> dict[sp.Symbol, sp.Expr]:
+        """Of the plain sums, entry by entry. The count has a name already."""
+        found: dict[sp.Symbol, sp.Expr] = {}
+        for entry in formulas:
+            meanings = ((symbol, self.form.meanings.get(symbol)) for symbol in entry.free_symbols)
+            plain = {each.summand: symbol for symbol, each in meanings if isinstance(each, PlainSum)}
+            found |= {plain[summand]: summand for summand in sp.ordered(plain) if summand != 1}
+        return found
+
+    def __call__(self, formula: sp.Expr, names: Names | None = None) -> Math:
         """`names` take the place of the usual ones."""
-        return _Writer(self.p, self._names_in(formula) | {**(names or {})}).sum(formula)
+        return FormulaWriter(self.p, self._names_in(formula) | {**(names or {})}).sum(formula)
 
     def scaled(self, factor: Math, formula: sp.Expr) -> Math:
-        """The factor times the formula. It joins the numerator of a single fraction."""
-        if not formula or formula.is_Add:
-            return times(factor, self(formula)) if formula else self(formula)
-        return added([_Writer(self.p, self._names_in(formula)).term(formula, factor)])
+        return FormulaWriter(self.p, self._names_in(formula)).sum(formula, factor)
 
     def _names_in(self, formula: sp.Expr) -> dict[sp.Symbol, Math]:
         held = formula.free_symbols
@@ -210,53 +243,3 @@ class ShortNotation:
 
 
 _KINDS = PlainSum, Mean, SumAboutMeans, Deviation  # In the order in which they stand in a product.
-
-
-class _Writer:
-    """Writes a formula with its named symbols in their order, and its positive terms first."""
-
-    def __init__(self, p: Problem, names: Mapping[sp.Symbol, Math]) -> None:
-        self._p = p
-        self._names = names
-        self._places = {symbol: place for place, symbol in enumerate(names)}
-        self._unknowns = {a: place for place, a in enumerate(p.coefficients) if a not in names}
-
-    def sum(self, formula: sp.Expr) -> Math:
-        share, whole = formula.primitive()
-        if formula.is_Add and share.q > 1 and all(abs(each.as_coeff_Mul()[0]) == 1 for each in whole.args):
-            return Ratio(times(Number(str(share.p)), self.sum(whole)), Number(str(share.q)))
-        return added(map(self.term, sorted(sp.Add.make_args(formula), key=self._order))) if formula else added([])
-
-    def _order(self, term: sp.Expr) -> tuple[int, bool, list[int]]:
-        unknown = max((self._unknowns.get(each, -1) for each in term.free_symbols), default=-1)
-        return unknown, term.could_extract_minus_sign(), self._places_in([term])
-
-    def _places_in(self, parts: Iterable[sp.Expr]) -> list[int]:
-        return sorted(self._places[each] for part in parts for each in part.free_symbols if each in self._places)
-
-    def term(self, term: sp.Expr, multiplier: Math = ONE) -> Signed:
-        if not term.free_symbols & self._places.keys():
-            return self._product(term, multiplier)
-        top, bottom = sp.fraction(term)
-        negative, above = self._product(top, multiplier)
-        return negative, above if bottom == 1 else Ratio(above, self._product(bottom)[1])
-
-    def _product(self, product: sp.Expr, multiplier: Math = ONE) -> Signed:
-        p = self._p
-        factors = sp.Mul.make_args(product)
-        named = sorted((each for each in factors if self._places_in([each])), key=self._factor_order)
-        unknowns = [each for each in factors if each in self._unknowns]
-        others = sp.Mul(*(each for each in factors if each not in named and each not in unknowns))
-        negative, size = p.write.term(others, p.i, times(multiplier, *map(p.write, unknowns)))
-        written = [self._factor(each, is_alone=len(named) == 1) for each in named]
-        return negative, written[0] if size == ONE and len(written) == 1 else times(size, *written)
-
-    def _factor_order(self, factor: sp.Expr) -> tuple[bool, list[int]]:
-        return bool(factor.is_Add), self._places_in([factor])
-
-    def _factor(self, factor: sp.Expr, *, is_alone: bool) -> Math:
-        base, exponent = factor.as_base_exp()
-        written = self._names[base] if base.is_Symbol else self.sum(base)
-        if exponent != 1:
-            return raised(written, self._p.write(exponent))
-        return Fenced(written) if isinstance(written, Total) and not is_alone else written

@@ -66,7 +66,8 @@ def _in_numbers(p: Problem, totals: Mapping[sp.Expr, Fraction], write: Callable[
             return p.total(summand, multiplier)
         return totals[summand] < 0, times(write(abs(totals[summand])), multiplier)
 
-    return either([_as_matrices(p, entry, sign, p.ridge_value)], [as_equations(p, entry, sign, p.ridge_value)])
+    listed = [as_equations(p, entry, sign, p.ridge_value)]
+    return either(listed) if len(p.unknowns) == 1 else either([_as_matrices(p, entry, sign, p.ridge_value)], listed)
 
 
 def with_totals(
@@ -81,8 +82,9 @@ def with_totals(
         in_full = numbers.exact(value) if are_decimals else numbers.fraction(value) if are_fractions else None
         return in_full or numbers.decimal(value, _FIGURES_OF_TOTALS)
 
+    equation = "equation" if len(p.unknowns) == 1 else "equations"
     what = "integrals" if p.is_continuous else "totals"
-    yield prose(f"Put the {what} into the normal equations" + (":" if exact else ". They are shown rounded:"))
+    yield prose(f"Put the {what} into the normal {equation}" + (":" if exact else ". They are shown rounded:"))
     yield _in_numbers(p, totals, written, "=" if exact else "≈")
     if rounding and any(rounding(value) != value for value in totals.values()):
         yield prose("To {rounding}, as a textbook would print it:", rounding=str(rounding))
@@ -118,11 +120,10 @@ def meanings_of(p: Problem, names: Mapping[sp.Expr, Math]) -> list[Block]:
     ]
 
 
-def collected(p: Problem) -> Iterator[Block]:
+def collected(p: Problem, *, after_matrices: bool = False) -> Iterator[Block]:
+    """With `after_matrices`, the reader has met the system in letters already."""
     if len(p.unknowns) == 1 and not p.restricted:
-        second = equal(
-            derivative(p.objective, [p.write(p.unknowns[0])] * 2), times(TWO, added([p.total(p.matrix[0][0])]))
-        )
+        second = equal(derivative(p.objective, [p.write(p.unknowns[0])] * 2), added([p.total(2 * p.matrix[0][0])]))
         yield prose("With one coefficient, that is the only normal equation. Its solution is a minimum, since:")
         yield equations(joined(">", (second, ZERO)))
         return
@@ -141,6 +142,12 @@ def collected(p: Problem) -> Iterator[Block]:
     yield either(
         [_as_matrices(p, p.total)], [_as_matrices(p, in_names), *meanings_of(p, names)], [as_equations(p, p.total)]
     )
+    if not after_matrices:
+        yield from _in_letters(p)
+    yield why_a_minimum(p)
+
+
+def _in_letters(p: Problem) -> Iterator[Block]:
     if p.is_continuous:
         yield prose(
             "Call the matrix of the integrals {A}, and their right side {b}. For short:",
@@ -151,7 +158,6 @@ def collected(p: Problem) -> Iterator[Block]:
         yield _in_matrix_letters(p)
     yield equations(restrictions.in_blocks(p, p.normal_matrix, p.right_side))
     yield from restrictions.matrices(p)
-    yield why_a_minimum(p)
 
 
 def _in_matrix_letters(p: Problem) -> Block:
