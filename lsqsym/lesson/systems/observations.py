@@ -10,8 +10,8 @@ import sympy as sp
 
 from lsqsym.algebra import Derivation
 from lsqsym.algebra.blocks import is_rational, solution_of
-from lsqsym.algebra.estimators import leading_minors
-from lsqsym.lesson import errors, hessian, numbers, restrictions, solving
+from lsqsym.algebra.hessian import leading_minors
+from lsqsym.lesson import errors, hessian, restrictions, solving
 from lsqsym.lesson.document import Block, Equations, annotated, either, equations, prose
 from lsqsym.lesson.maths import (
     DIAGONAL,
@@ -301,7 +301,7 @@ def _of_one_fit(w: Worked | None, p: Observations, fit: Observations) -> Iterato
 def _in_numbers(w: Worked, p: Problem, scatter: errors.Scatter) -> Block:
     places = [k for k in _places(len(p.terms)) if k is not None]
     columns = dict(zip(places, errors.inverse_columns(w, p, places), strict=True))
-    style = numbers.style_for(columns[k][k] for k in places)
+    style = w.style_beside_misfit(columns[k][k] for k in places)
     return equations(
         *_listed(range(len(p.terms)), lambda k: errors.carried(w, p.coefficients[k], scatter, columns[k][k], style))
     )
@@ -340,9 +340,9 @@ def hessian_steps(p: Observations) -> dict[str, Iterator[Block]]:
     if p.multipliers or len(p.terms) > hessian.LARGEST:
         return {}
     matrix = 2 * p.system[:, :-1]
-    rows = [[*map(p.value, row)] for row in matrix.tolist()]
+    shown = hessian.written_out(p, (map(p.value, row) for row in matrix.tolist()))
     minors = [*map(p.value, leading_minors(matrix))]
-    return {hessian.TITLE: hessian.tested(p, p.coefficients, rows, minors)}
+    return {hessian.TITLE: hessian.tested(p, p.coefficients, shown, minors)}
 
 
 def residuals(w: Worked, p: Observations) -> Iterator[Block]:
