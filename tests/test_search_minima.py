@@ -1,18 +1,21 @@
 """Which minimum a search ends in: inside open ranges, among equal solutions, and where S_r has many."""
 
 import re
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy.optimize import least_squares
 
-from lsqsym import fit
+from lsqsym import LsqError, fit
 from lsqsym.codegen import Options
 from lsqsym.codegen.python.loading import imported
 from lsqsym.codegen.search import Search, generate_search, load_search, model_and_search
 from lsqsym.runtime.search.arrangement import by_rules, preference
+from lsqsym.runtime.search.triangles import inverse_of_triangle
 
 CASES = Path(__file__).parent / "cases/wrong"
 INF = np.inf
@@ -202,3 +205,81 @@ def test_rounding_does_not_decide_a_preference():
     none = np.full(3, np.nan)
     assert preference(np.array([1 + 1e-9, 2, 3]), none) < preference(np.array([1.0, 3, 2]), none)
     assert preference(np.array([1.0, 3, 2]), none) < preference(np.array([1.0, -2, 3]), none)
+
+
+@pytest.mark.parametrize(
+    ("file", "text", "values"),
+    [
+        ("peaks3", lorentzians(3), {"s_r": 1338.662}),
+        ("airy", "y = a/(1 + F*sin(w*x + p)^2)", {"s_r": 0.4260345, "F": 9.249576, "w": 1.701987}),
+        ("slit", "y = a*cos(w*(x - m))^2*exp(-((x - m)/s)^2)", {"m": 1, "w": 1.5}),
+        ("catenary", "y = a*cosh((x - m)/a) + d", {"a": 1.150933, "m": 0.01315078, "d": 4.020553}),
+        (
+            "zero_dose",
+            "y = c + (d - c)/(1 + exp(b*(log(dose) - log(e))))",
+            {"c": 7.182859, "d": 80.1725, "b": 1.407905, "e": 3.805224},
+        ),
+    ],
+)
+def test_minima_that_are_hard_to_reach(file, text, values):
+    result = fit(text, CASES / f"{file}.csv")
+    found = result.coefficients | {"s_r": result.s_r}
+    assert {name: found[name] for name in values} == pytest.approx(values, rel=1e-5)
+    assert np.isfinite([*result.standard_errors.values()]).all()
+
+
+@pytest.mark.parametrize(("count", "seed"), [(3, 0), (3, 1), (3, 2), (8, 0)])
+def test_every_peak_is_found(count, seed):
+    random, x = np.random.default_rng(seed), np.linspace(0, 100, 400)
+    centres = (np.arange(count) + random.uniform(0.2, 0.8, count)) * 100 / count
+    truth = np.concatenate([[10, 0.1], random.uniform(20, 90, count), centres, random.uniform(1, 3, count)])
+
+    def curve(values):
+        heights, centres, widths = values[2:].reshape(3, -1, 1)
+        return values[0] + values[1] * x + np.sum(heights / (1 + ((x - centres) / widths) ** 2), axis=0)
+
+    y = curve(truth) + random.normal(0, 2, len(x))
+    peer = least_squares(lambda values: curve(values) - y, truth, ftol=1e-14, xtol=1e-14)
+    found = fit(lorentzians(count), {"x": x, "y": y}).coefficients
+    names = [f"{letter}{k}" for letter in "hcw" for k in range(count)]
+    assert [found[name] for name in names] == pytest.approx(peer.x[2:], rel=1e-5)
+
+
+def test_a_slope_of_zero_times_infinity_is_zero():
+    found = fit("y = a*exp(-E/x)", {"x": X, "y": np.append(0, 3 * np.exp(-2 / X[1:]))})
+    assert found.coefficients == pytest.approx({"a": 3, "E": 2})
+
+
+@pytest.mark.parametrize(
+    ("text", "data", "cause"),
+    [
+        ("y = a*tanh(x/a)", CASES / "catenary.csv", "a runs off to infinity"),
+        ("y = a/(1 + exp(-k*(x - 5.01)))", {"x": X, "y": 1.0 * (X > 5.01)}, "k runs off to infinity"),
+        ("y = a*exp(b - k*x)", {"x": X, "y": np.exp(-X) + NOISE}, "did not converge to one value of b"),
+    ],
+)
+def test_a_refusal_says_if_a_parameter_runs_off(text, data, cause):
+    with pytest.raises(LsqError, match=cause):
+        fit(text, data)
+
+
+@settings(max_examples=25)
+@given(st.integers(0, 1000), st.integers(-12, -1), st.integers(5, 40))
+def test_two_decays_on_a_straight_line_fit_it_or_are_refused(seed, noise, rows):
+    x = np.linspace(0, 10, rows)
+    y = 5 - 0.1 * x + np.random.default_rng(seed).normal(0, 10.0**noise, rows)
+    with suppress(LsqError):
+        found = fit("y = a*exp(-b*x) + c*exp(-d*x)", {"x": x, "y": y})
+        assert found.s_r <= np.sum((y - 5 + 0.1 * x) ** 2) + 1e-18
+
+
+def test_a_singular_triangle_gives_nan():
+    assert np.isnan(inverse_of_triangle(np.array([[1.0, 1], [0, 0]]))).all()
+
+
+def test_an_outlier_that_defeats_the_ordinary_search():
+    text, file = "y = c + (d - c)/(1 + (x/e)^b)", CASES / "robust_sigmoid.csv"
+    found = fit(text, file, loss="bisquare")
+    assert found.coefficients == pytest.approx({"c": 4.781473, "d": 97.74743, "e": 0.5743138, "b": 1.289612})
+    y = np.loadtxt(file, delimiter=",", skiprows=1)[:, 1]
+    assert (found.n, found.r2) == (len(y), pytest.approx(1 - found.s_r / (len(y) * y.var())))

@@ -20,6 +20,7 @@ from lsqsym.runtime.settling import ordinary_limit
 from lsqsym.runtime.spread import Spread
 
 _MOST_LISTED = 100
+_SAME_CURVE_SHARE = 1e-6  # Of a curve's height. Two descents to one minimum agree far better.
 _FOLDS = 5  # Four fifths of the rows, from all along a curve, still show its shape.
 _LEFT_OUT_SHARE = 1e-6  # Of a row's weight. With none at all, another row might seem to have a coefficient to itself.
 
@@ -79,6 +80,18 @@ class _Fitter:
         return found._replace(solved=solved), shares
 
 
+class _LastFitter(_Fitter):
+    """Of equal solutions, a search takes the one nearest its start. For the answer, that must not be a round's."""
+
+    def fit(self, left: Array, weights: Array | None, near: WeightedFit | None) -> WeightedFit:
+        followed = super().fit(left, weights, near)
+        with suppress(FitError):
+            unaided = super().fit(left, weights, near=None)
+            if np.abs(unaided.fitted - followed.fitted).max() <= _SAME_CURVE_SHARE * np.ptp(followed.fitted):
+                return unaided
+        return followed
+
+
 def robust_fit(fit: LeastSquares, rows: Rows, name: str) -> Found:
     fitter = _Fitter(fit, rows)
     weights = None if rows.weights is None else rows.weights[rows.counted]
@@ -99,6 +112,8 @@ def robust_fit(fit: LeastSquares, rows: Rows, name: str) -> Found:
             raise
         cause = "So many rows have lost all their weight that the rest do not determine the fit. Try --loss huber."
         raise FitError(cause, status=error.status) from None
+    if fit.problem.spec.search:
+        reweighting.fitter = _LastFitter(fit, rows)
     errors = huber_errors(reweighting, limit)
 
     last = limit.last

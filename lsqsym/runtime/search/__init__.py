@@ -9,6 +9,9 @@ the parameters alone. The search is a loop around that fit. From the outside in:
     arrangement the rules that choose between them
     samples     on long data, searches a sample of the rows first
     choice      which minimum is the answer, and which are its rivals
+    exploration which parameters to draw, and for how long
+    terms       builds a sum up one term at a time
+    ranking     prefers the minima whose coefficients meet some bounds
     scan        takes S_r at many draws, and descends from the best
     draws       trial values on the data's own scale
     descent     Levenberg-Marquardt steps

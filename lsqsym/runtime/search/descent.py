@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import numpy as np
-
 from lsqsym.runtime.model import Array
 from lsqsym.runtime.search.minimum import Minimum, judge_minimum
 from lsqsym.runtime.search.point import Point

@@ -5,9 +5,9 @@ from __future__ import annotations
 import math
 
 from lsqsym.runtime.search.choice import contenders
+from lsqsym.runtime.search.exploration import explore
 from lsqsym.runtime.search.minimum import Minimum, lowest_minimum
 from lsqsym.runtime.search.problem import SearchProblem
-from lsqsym.runtime.search.exploration import explore
 
 # A search first tries this many rows, which show any strong feature and are quick.
 FIRST_SEARCH_SAMPLE = 1024

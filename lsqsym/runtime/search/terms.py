@@ -69,5 +69,5 @@ def with_one_sign(
     is_searched = np.isin(np.arange(size), problem.model.slope_of)
     bounds = sign * np.eye(size, size + 1)[is_searched]
     unknown = np.full(len(problem.start), np.nan)
-    built = lowest_minimum(term_by_term(ranked_within(bounds, problem), unknown, random))
-    return [problem.descend(problem, built.point.values)]
+    built = term_by_term(ranked_within(bounds, problem), unknown, random)
+    return [problem.descend(problem, lowest_minimum(built).point.values)]
