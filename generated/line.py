@@ -456,7 +456,7 @@ def triangle_of_solution(solution: Solution) -> Array:
 
 def solve_triangle(triangle: Array, constant: int | None) -> Solution:
     norms = np.hypot.reduce(triangle)
-    norms[:-1][norms[:-1] == 0] = ZERO_NORM
+    norms[:-1][EPSILON * norms[:-1] == 0] = ZERO_NORM  # Zero, or lost to underflow.
     # A pivot of zero is raised a little, so that the relation behind it can be read.
     terms = triangle[:-1, :-1]
     least = EPSILON * norms[:-1]

@@ -15,7 +15,7 @@ from lsqsym.codegen import Options
 from lsqsym.codegen.python.loading import imported
 from lsqsym.codegen.search import Search, generate_search, load_search, model_and_search
 from lsqsym.runtime.search.arrangement import by_rules, preference
-from lsqsym.runtime.search.triangles import inverse_of_triangle
+from lsqsym.runtime.search.triangles import inverse_or_nan
 
 CASES = Path(__file__).parent / "cases/wrong"
 INF = np.inf
@@ -273,8 +273,14 @@ def test_two_decays_on_a_straight_line_fit_it_or_are_refused(seed, noise, rows):
         assert found.s_r <= np.sum((y - 5 + 0.1 * x) ** 2) + 1e-18
 
 
+def test_terms_that_underflow_are_refused():
+    x = np.linspace(1, 10, 6)
+    with pytest.raises(LsqError, match="dependent"):
+        fit("y = a*exp(-b*x) + c*exp(-d*x)", {"x": x, "y": 5 + x}, search={"b": (724, 730), "d": (724, 730)})
+
+
 def test_a_singular_triangle_gives_nan():
-    assert np.isnan(inverse_of_triangle(np.array([[1.0, 1], [0, 0]]))).all()
+    assert np.isnan(inverse_or_nan(np.array([[1.0, 1], [0, 0]]))).all()
 
 
 def test_an_outlier_that_defeats_the_ordinary_search():

@@ -10,7 +10,7 @@ from lsqsym.runtime.search.triangles import (
     COLUMN_ROUNDINGS,
     column_norms,
     ridged_triangle,
-    solve_triangle,
+    solve_or_nan,
 )
 
 # Most descents take about ten steps. This ends one in which a parameter runs away.
@@ -75,7 +75,7 @@ def damped_step(point: Point, damping: float) -> Array:
     """Fit the residuals by the slopes, under a ridge that shortens the step."""
     ridge = damping * column_norms(point.step_system)
     system = ridged_triangle(point.step_system, ridge)
-    return solve_triangle(system[:-1, :-1], system[:-1, -1])
+    return solve_or_nan(system[:-1, :-1], system[:-1, -1])
 
 
 def is_downhill(trial: Point, point: Point) -> bool:

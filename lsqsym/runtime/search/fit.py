@@ -40,7 +40,7 @@ from lsqsym.runtime.search.triangles import ZERO_COLUMN_NORM, column_norms
 # A value has run off to infinity if this many times it fits as well.
 RUNAWAY_FACTOR = 10.0
 # It may have gone so far that it must be divided by these powers of that to fit worse.
-RUNAWAY_POWERS = (1, 2, 4, 8, 16, 32)
+RUNAWAY_POWERS = (1, 2, 4, 8, 16, 32, 64, 128, 256)
 
 
 def pose_search(

@@ -14,7 +14,7 @@ from lsqsym.runtime.search.triangles import (
     COLUMN_ROUNDINGS,
     ZERO_COLUMN_NORM,
     column_norms,
-    inverse_of_triangle,
+    inverse_or_nan,
     ridged_triangle,
 )
 
@@ -79,7 +79,7 @@ def judge_minimum(
     size = problem.model.n_free
     tangents = np.column_stack([point.triangle[:, :size], point.slopes])
     tangent_norms = column_norms(tangents)
-    root = inverse_of_triangle(ridged_triangle(tangents, EPSILON * tangent_norms))
+    root = inverse_or_nan(ridged_triangle(tangents, EPSILON * tangent_norms))
     root[:, size + np.flatnonzero(problem.is_held)] = 0
     unit_errors = column_norms(root.T)
     inflations = unit_errors * tangent_norms

@@ -10,7 +10,7 @@ from lsqsym.runtime.search.triangles import (
     COLUMN_ROUNDINGS,
     column_norms,
     ridged_triangle,
-    solve_triangle,
+    solve_or_nan,
 )
 
 # A term that needs a multiplier this many times the response is close to underflow.
@@ -84,7 +84,7 @@ class Point:
         terms = self.triangle[:size, :size]
         response = self.triangle[:size, size]
         multipliers = np.ones(len(self.triangle))
-        multipliers[:size] = solve_triangle(terms, response)
+        multipliers[:size] = solve_or_nan(terms, response)
         return multipliers
 
     def _slopes_of_curve(self, problem: SearchProblem) -> Array:

@@ -13,7 +13,7 @@ import numpy as np
 from lsqsym.runtime.model import Array
 from lsqsym.runtime.search.minimum import Minimum
 from lsqsym.runtime.search.problem import SearchProblem
-from lsqsym.runtime.search.triangles import inverse_of_triangle, residuals_of_triangles
+from lsqsym.runtime.search.triangles import inverse_or_nan, residuals_of_triangles
 
 
 def ranked_within(bounds: Array, plain: SearchProblem) -> SearchProblem:
@@ -42,7 +42,7 @@ def raised_residuals(bounds: Array, triangles: Array) -> Array:
     fitted = triangles[is_finite, :-1, -1]
 
     # How each bound's sum changes with the fitted values, in the triangle's axes.
-    slopes = bounds[:, :-1] @ inverse_of_triangle(terms)
+    slopes = bounds[:, :-1] @ inverse_or_nan(terms)
     shortfalls = bounds[:, -1] - np.sum(slopes * fitted[:, None], axis=2)
     distances = shortfalls.clip(0) / np.hypot.reduce(np.abs(slopes), axis=2)
     raised = np.hypot(residuals[is_finite], np.hypot.reduce(distances, axis=1))

@@ -41,7 +41,7 @@ def triangle_above_rounding(matrices: Array) -> Array:
     return ridged_triangle(matrices, rounding)
 
 
-def solve_triangle(triangles: Array, right_side: Array) -> Array:
+def solve_or_nan(triangles: Array, right_side: Array) -> Array:
     """Solve by each triangle. If overflow has left one singular, the answer is NaN."""
     try:
         return np.linalg.solve(triangles, right_side)
@@ -49,9 +49,9 @@ def solve_triangle(triangles: Array, right_side: Array) -> Array:
         return np.full(right_side.shape, np.nan)
 
 
-def inverse_of_triangle(triangles: Array) -> Array:
+def inverse_or_nan(triangles: Array) -> Array:
     identities = np.broadcast_to(np.eye(triangles.shape[-1]), triangles.shape)
-    return solve_triangle(triangles, identities)
+    return solve_or_nan(triangles, identities)
 
 
 def residuals_of_triangles(triangles: Array) -> Array:
