@@ -275,7 +275,7 @@ def test_two_decays_on_a_straight_line_fit_it_or_are_refused(seed, noise, rows):
 
 def test_terms_that_underflow_are_refused():
     x = np.linspace(1, 10, 6)
-    with pytest.raises(LsqError, match="dependent"):
+    with pytest.raises(LsqError, match="outside the range of floating point"):
         fit("y = a*exp(-b*x) + c*exp(-d*x)", {"x": x, "y": 5 + x}, search={"b": (724, 730), "d": (724, 730)})
 
 

@@ -72,6 +72,8 @@ def drawn_afresh(
 def is_in_doubt(problem: SearchProblem, best: Minimum) -> bool:
     """Say whether a lower minimum is likely, as when the residuals have a pattern."""
     point = best.point
+    if len(point.values) == 1:
+        return False  # The draws cover a line well, and there is no other move.
     if not point.rounding < point.residual < np.inf:
         return False  # The fit is exact, or there is none.
     if not best.settled and not problem.is_long:

@@ -114,8 +114,8 @@ class SearchProblem(NamedTuple):
         if len(points) > 1:
             # A value that all the points share is given once, and so are its terms.
             is_shared = (points == points[0]).all(axis=0)
-            for k in np.flatnonzero(is_shared):
-                parameters[k] = parameters[k][:1]
+            pairs = zip(parameters, is_shared, strict=True)
+            parameters = [each[:1] if shared else each for each, shared in pairs]
         for first in range(0, self.n, BLOCK):
             block = slice(first, first + BLOCK)
             variables = [variable[block] for variable in self.variables]

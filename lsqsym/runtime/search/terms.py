@@ -44,7 +44,7 @@ def without_terms(problem: SearchProblem, is_left_out: Array) -> SearchProblem:
 
     Its minima are only starts, so any descent that slows down may give up.
     """
-    model = copy(problem.model)
+    model: Any = copy(problem.model)
     left_out = set(model.slope_of[is_left_out[model.slope_along]])
 
     def design(*arguments: Any) -> list[Any]:
@@ -63,7 +63,7 @@ def with_one_sign(
 ) -> list[Minimum]:
     """Build the sum anew, and until the last descent prefer terms of this sign.
 
-    Otherwise the gaps between peaks may be taken for dips, or two terms may cancel.
+    Otherwise the hollows between peaks may be taken for dips, or two terms may cancel.
     """
     size = problem.model.n_free
     is_searched = np.isin(np.arange(size), problem.model.slope_of)
