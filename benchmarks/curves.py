@@ -54,16 +54,51 @@ FAMILIES = {
     },
     "y = a*exp(-k*x)*sin(w*x + p)": lambda X, Y, u, s: {"a": Y, "k": u(0.5, 4) / X, "w": u(10, 80) / X, "p": u(0.1, 6)},
 }
+# The search was not developed on these. If it is ever changed to suit one of them, that one belongs above.
+HELD_OUT = {
+    "y = c + a*(q + (x - m)/w)^2/(1 + ((x - m)/w)^2)": lambda X, Y, u, s: {
+        **{"c": Y, "a": Y, "q": s() * u(0.5, 4)},
+        **{"m": u(0.25, 0.75) * X, "w": u(0.03, 0.15) * X},
+    },
+    "y = a/(x^5*(exp(b/x) - 1))": lambda X, Y, u, s: {"a": Y * X**5, "b": u(0.5, 3) * X},
+    "y = V*x/(K + x + x^2/J)": lambda X, Y, u, s: {"V": Y, "K": u(0.03, 0.2) * X, "J": u(0.1, 1) * X},
+    "y = c + a*exp(-log(x/m)^2/(2*s^2))": lambda X, Y, u, s: {"c": Y, "a": Y, "m": u(0.1, 0.6) * X, "s": u(0.15, 0.8)},
+    "y = a/sqrt((m^2 - x^2)^2 + (g*x)^2)": lambda X, Y, u, s: {
+        "a": Y * X**2,
+        "m": u(0.2, 0.8) * X,
+        "g": u(0.03, 0.3) * X,
+    },
+    "y = c + a*exp(-(x/T)^b)": lambda X, Y, u, s: {"c": s() * Y, "a": Y, "T": u(0.1, 0.4) * X, "b": u(0.6, 3)},
+    "y = c + a/(1 + exp(-(x - m)/s)) + b/(1 + exp(-(x - n)/v))": lambda X, Y, u, s: {
+        **{"c": Y, "a": Y, "m": u(0.15, 0.4) * X, "s": u(0.02, 0.06) * X},
+        **{"b": s() * u(0.4, 2) * Y, "n": u(0.6, 0.85) * X, "v": u(0.02, 0.06) * X},
+    },
+    "y = a*(1 + d*cos(v*x))*sin(w*x + p)": lambda X, Y, u, s: {
+        **{"a": Y, "d": u(0.3, 0.9), "v": u(5, 15) / X},
+        **{"w": u(30, 70) / X, "p": u(0.1, 6)},
+    },
+    "y = d + a/cosh((x - m)/s)^2 + b/cosh((x - n)/v)^2 + c/cosh((x - r)/w)^2": lambda X, Y, u, s: {
+        **{"d": Y, "a": u(0.3, 1) * Y, "m": u(0.1, 0.3) * X, "s": u(0.03, 0.08) * X},
+        **{"b": s() * u(0.3, 1) * Y, "n": u(0.4, 0.6) * X, "v": u(0.03, 0.08) * X},
+        **{"c": u(0.3, 1) * Y, "r": u(0.7, 0.9) * X, "w": u(0.03, 0.08) * X},
+    },
+    "y = a*exp(-k*x) + b*sin(w*x + p)": lambda X, Y, u, s: {
+        **{"a": Y, "k": u(1, 8) / X},
+        **{"b": u(0.05, 1) * Y, "w": u(10, 80) / X, "p": u(0.1, 6)},
+    },
+}
+HELD_OUT_ROWS = (50, 500, 5000)
 
 
-def drawn(text, random):
+def drawn(text, random, rows=None):
     """The curve as a function, the rows, and the lowest S_r near the truth."""
 
     def by_ratio(low, high):
         return low * (high / low) ** random.random()
 
-    span, size, rows = by_ratio(1e-9, 1e9), by_ratio(1e-9, 1e9), int(by_ratio(40, 400))
-    truth = FAMILIES[text](span, size, by_ratio, lambda: random.choice([-1, 1]))
+    span, size = by_ratio(1e-9, 1e9), by_ratio(1e-9, 1e9)
+    rows = rows or int(by_ratio(40, 400))
+    truth = (FAMILIES | HELD_OUT)[text](span, size, by_ratio, lambda: random.choice([-1, 1]))
     curve, values = sp.lambdify(sp.symbols(["x", *truth]), Model(text).right), np.array([*truth.values()])
     x = span * (np.linspace(0.01, 1, rows) if random.random() < 0.5 else random.uniform(0.01, 1, rows))
     y = curve(x, *values)
@@ -74,9 +109,9 @@ def drawn(text, random):
     return curve, len(values), x, y, 2 * near.cost * y.var()
 
 
-def outcomes(text, random):
+def outcomes(text, random, rows=None):
     """Whether each fitter reached the minimum, and our time."""
-    (curve, size, x, y, lowest), found = drawn(text, random), [np.inf, np.inf]
+    (curve, size, x, y, lowest), found = drawn(text, random, rows), [np.inf, np.inf]
 
     def ours():
         with suppress(LsqError):
@@ -88,10 +123,10 @@ def outcomes(text, random):
     return *(each <= lowest * (1 + 1e-6) for each in found), seconds
 
 
-def rows(count):
+def summaries(families, count, rows=None):
     random, every = np.random.default_rng(), []
-    for k, text in enumerate(FAMILIES):
-        results = [outcomes(text, random) for _ in range(k, count, len(FAMILIES))]
+    for k, text in enumerate(families):
+        results = [outcomes(text, random, rows) for _ in range(k, count, len(families))]
         every += results
         yield summary(f"`{text}`", results)
     yield summary("All", every)
@@ -104,8 +139,7 @@ def summary(label, results):
 
 def main(count=500):
     warnings.simplefilter("ignore")
-    table(
-        "Drawn curves with no start: true minima",
-        ["Model", "Problems", "lsqsym", "curve_fit", "Our median time"],
-        rows(count),
-    )
+    headers = ["Model", "Problems", "lsqsym", "curve_fit", "Our median time"]
+    table("Drawn curves with no start: true minima", headers, summaries(FAMILIES, count))
+    for rows in HELD_OUT_ROWS:
+        table(f"Held-out families, {rows:,} rows: true minima", headers, summaries(HELD_OUT, count, rows))
