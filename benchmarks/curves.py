@@ -56,35 +56,46 @@ FAMILIES = {
 }
 # The search was not developed on these. If it is ever changed to suit one of them, that one belongs above.
 HELD_OUT = {
-    "y = c + a*(q + (x - m)/w)^2/(1 + ((x - m)/w)^2)": lambda X, Y, u, s: {
-        **{"c": Y, "a": Y, "q": s() * u(0.5, 4)},
-        **{"m": u(0.25, 0.75) * X, "w": u(0.03, 0.15) * X},
-    },
-    "y = a/(x^5*(exp(b/x) - 1))": lambda X, Y, u, s: {"a": Y * X**5, "b": u(0.5, 3) * X},
-    "y = V*x/(K + x + x^2/J)": lambda X, Y, u, s: {"V": Y, "K": u(0.03, 0.2) * X, "J": u(0.1, 1) * X},
-    "y = c + a*exp(-log(x/m)^2/(2*s^2))": lambda X, Y, u, s: {"c": Y, "a": Y, "m": u(0.1, 0.6) * X, "s": u(0.15, 0.8)},
-    "y = a/sqrt((m^2 - x^2)^2 + (g*x)^2)": lambda X, Y, u, s: {
-        "a": Y * X**2,
-        "m": u(0.2, 0.8) * X,
-        "g": u(0.03, 0.3) * X,
-    },
-    "y = c + a*exp(-(x/T)^b)": lambda X, Y, u, s: {"c": s() * Y, "a": Y, "T": u(0.1, 0.4) * X, "b": u(0.6, 3)},
-    "y = c + a/(1 + exp(-(x - m)/s)) + b/(1 + exp(-(x - n)/v))": lambda X, Y, u, s: {
-        **{"c": Y, "a": Y, "m": u(0.15, 0.4) * X, "s": u(0.02, 0.06) * X},
-        **{"b": s() * u(0.4, 2) * Y, "n": u(0.6, 0.85) * X, "v": u(0.02, 0.06) * X},
-    },
     "y = a*(1 + d*cos(v*x))*sin(w*x + p)": lambda X, Y, u, s: {
         **{"a": Y, "d": u(0.3, 0.9), "v": u(5, 15) / X},
         **{"w": u(30, 70) / X, "p": u(0.1, 6)},
     },
-    "y = d + a/cosh((x - m)/s)^2 + b/cosh((x - n)/v)^2 + c/cosh((x - r)/w)^2": lambda X, Y, u, s: {
-        **{"d": Y, "a": u(0.3, 1) * Y, "m": u(0.1, 0.3) * X, "s": u(0.03, 0.08) * X},
-        **{"b": s() * u(0.3, 1) * Y, "n": u(0.4, 0.6) * X, "v": u(0.03, 0.08) * X},
-        **{"c": u(0.3, 1) * Y, "r": u(0.7, 0.9) * X, "w": u(0.03, 0.08) * X},
+    "y = a*x^n*exp(-k*x)": lambda X, Y, u, s: {"n": (n := u(0.5, 4)), "a": Y / X**n, "k": u(4, 15) / X},
+    "y = d + a/(1 + (x/c)^b)^g": lambda X, Y, u, s: {
+        **{"d": s() * Y, "a": Y},
+        **{"c": u(0.15, 0.4) * X, "b": u(3, 6), "g": u(0.5, 1.5)},
     },
-    "y = a*exp(-k*x) + b*sin(w*x + p)": lambda X, Y, u, s: {
-        **{"a": Y, "k": u(1, 8) / X},
-        **{"b": u(0.05, 1) * Y, "w": u(10, 80) / X, "p": u(0.1, 6)},
+    "y = a*x/(K + x) + b*x^n/(L^n + x^n)": lambda X, Y, u, s: {
+        **{"a": Y, "K": u(0.02, 0.08) * X},
+        **{"b": s() * u(0.4, 2) * Y, "L": u(0.4, 0.7) * X, "n": u(5, 10)},
+    },
+    "y = c + a*exp(-(x - m)/s - exp(-(x - m)/s))": lambda X, Y, u, s: {
+        **{"c": Y, "a": s() * Y},
+        **{"m": u(0.2, 0.7) * X, "s": u(0.03, 0.15) * X},
+    },
+    "y = c + a/(1 + ((x - m)/w)^2)^n": lambda X, Y, u, s: {
+        **{"c": Y, "a": Y},
+        **{"m": u(0.3, 0.7) * X, "w": u(0.05, 0.12) * X, "n": u(0.7, 2)},
+    },
+    "y = a*atan((x - m)/s) + b*exp(-((x - n)/v)^2) + c": lambda X, Y, u, s: {
+        **{"a": Y, "m": u(0.2, 0.4) * X, "s": u(0.03, 0.1) * X},
+        **{"b": s() * u(0.5, 3) * Y, "n": u(0.55, 0.8) * X, "v": u(0.04, 0.1) * X, "c": Y},
+    },
+    "y = c + a/(1 + ((x - m)/w)^2) + b/(1 + ((x - n)/w)^2) + d/(1 + ((x - r)/w)^2)": lambda X, Y, u, s: {
+        **{"c": Y, "a": -u(0.3, 1) * Y, "b": -u(0.3, 1) * Y, "d": -u(0.3, 1) * Y},
+        **{"m": u(0.2, 0.35) * X, "n": u(0.43, 0.55) * X, "r": u(0.63, 0.8) * X, "w": u(0.025, 0.06) * X},
+    },
+    "y = c + a*x^b + d*cos(2*pi*(x - s)/T)": lambda X, Y, u, s: {
+        **{"c": Y, "b": (b := u(0.4, 3)), "a": Y / X**b},
+        **{"d": u(0.05, 0.5) * Y, "s": u(0.01, 0.1) * X, "T": u(0.08, 0.4) * X},
+    },
+    "y = c + a*tanh(b*sin(w*x + p))": lambda X, Y, u, s: {
+        **{"c": Y, "a": Y},
+        **{"b": u(1.5, 4), "w": u(8, 40) / X, "p": u(0.1, 6)},
+    },
+    "y = c + a*exp(-k*max(x - m, 0))": lambda X, Y, u, s: {
+        **{"c": Y, "a": s() * Y},
+        **{"k": u(3, 15) / X, "m": u(0.15, 0.5) * X},
     },
 }
 HELD_OUT_ROWS = (50, 500, 5000)

@@ -245,6 +245,14 @@ def test_every_peak_is_found(count, seed):
     assert [found[name] for name in names] == pytest.approx(peer.x[2:], rel=1e-5)
 
 
+@pytest.mark.parametrize("unit", [1e-9, 1, 1e9])
+def test_a_wave_that_is_added_last_may_have_any_unit(unit):
+    found = fit("y = a*exp(-k*x) + b*sin(w*x + p)", {"x": X * unit, "y": 3 * np.exp(-X / 2) + np.sin(4 * X + 1)})
+    assert found.coefficients == pytest.approx(
+        {"a": 3, "b": 1, "k": 0.5 / unit, "w": 4 / unit, "p": 1}, abs=0, rel=1e-6
+    )
+
+
 def test_a_slope_of_zero_times_infinity_is_zero():
     found = fit("y = a*exp(-E/x)", {"x": X, "y": np.append(0, 3 * np.exp(-2 / X[1:]))})
     assert found.coefficients == pytest.approx({"a": 3, "E": 2})

@@ -74,6 +74,9 @@ def draw_frequencies(
     The angle is `axis`, a function of the variables, times the parameter to the
     `power`. That is 1 for a frequency, and -1 for a period.
     """
+    if not np.isnan(draws.held[k]):
+        return np.full(draws.count, draws.held[k])  # It needs no spectrum.
+
     peaks = ranked_peaks(draws, k, axis(*draws.problem.variables), power)
     ranks = draws.random.geometric(PEAK_CHANCE, draws.count) - 1
     divisors = draws.random.choice(PEAK_DIVISORS, draws.count)
