@@ -117,6 +117,7 @@ def nyquist_sweep(problem: SearchProblem) -> float:
     return np.pi * problem.spectrum_rows
 
 
+@np.errstate(divide="ignore")  # A period of zero has an infinite sweep.
 def sweeps_of_range(
     problem: SearchProblem, k: int, span: float, power: int
 ) -> tuple[float, float]:
