@@ -74,6 +74,9 @@ def draw_frequencies(
     The angle is `axis`, a function of the variables, times the parameter to the
     `power`. That is 1 for a frequency, and -1 for a period.
     """
+    if not np.isnan(draws.held[k]):
+        return np.full(draws.count, draws.held[k])  # It needs no spectrum.
+
     peaks = ranked_peaks(draws, k, axis(*draws.problem.variables), power)
     ranks = draws.random.geometric(PEAK_CHANCE, draws.count) - 1
     divisors = draws.random.choice(PEAK_DIVISORS, draws.count)
@@ -114,6 +117,7 @@ def nyquist_sweep(problem: SearchProblem) -> float:
     return np.pi * problem.spectrum_rows
 
 
+@np.errstate(divide="ignore")  # A period of zero has an infinite sweep.
 def sweeps_of_range(
     problem: SearchProblem, k: int, span: float, power: int
 ) -> tuple[float, float]:
