@@ -232,7 +232,7 @@ def test_a_block_may_lie_in_several_batches(tmp_path, monkeypatch, sizes, above,
 
 
 def test_more_summaries_than_an_option_can_cover(tmp_path, monkeypatch):
-    monkeypatch.setattr("lsqsym.tables.summaries.MOST_LISTED", 6)
+    monkeypatch.setattr("lsqsym.tables.queries.MOST_LISTED", 6)
     frame = blocks([3] * 8, "r{} Total")
     frame.loc[31, "y"] += 7
     frame.to_csv(path := tmp_path / "data.csv", index=False)

@@ -46,6 +46,12 @@ def labels_in(rows: Iterable[tuple[int, Sequence[str]]]) -> Iterator[Label]:
             yield from run
 
 
+@lru_cache(maxsize=1 << 12)
+def series_of(text: str) -> str:
+    """The same for S4 and S5, and for Run a and Run b."""
+    return re.sub(r"\d+|\b[A-Za-z]\b", "#", text)
+
+
 def _label_of(row: int, cells: Sequence[str]) -> Label | None:
     is_first = True
     for column, cell in enumerate(cells):

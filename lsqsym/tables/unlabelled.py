@@ -1,139 +1,124 @@
 """Rows that add up like a summary, with no word that says so. They are never skipped, and may stop the reading."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator
+from typing import NamedTuple
 
 import numpy as np
 
-from lsqsym.tables.arithmetic import Array, is_equal, is_stated, is_sum, last_places, tally_of
-from lsqsym.tables.neighbours import likeness
+from lsqsym.tables.arithmetic import Array, adds_up, is_equal, is_sum, last_places, numbers_of, running, tally_of
+from lsqsym.tables.cells import is_word
+from lsqsym.tables.labels import series_of
+from lsqsym.tables.memory import as_list, plain_cells
 from lsqsym.tables.options import ReadOptions
-from lsqsym.tables.queries import condition_against, query
+from lsqsym.tables.queries import MOST_LISTED, query
 from lsqsym.tables.source import Source
 
-_HEAD_ROWS = 1 << 16  # Subtotals are looked for in so many of a file's first rows.
-_TAIL_ROWS = 10  # Enough for the statistics that may follow a closing total.
+CLOSING_ROWS = 10  # Enough for the statistics that may follow a total.
 _PARTS_OF_A_SUBTOTAL = 3  # Or 1, 2, 3 would be a sum.
 _PARTS_OF_A_TOTAL = 4  # More, since no second sum bears it out.
-_ROWS_TO_JUDGE_PLACES = 256
-_MOST_COLUMNS = 8  # More would add time, and little proof.
+_SHORT_BLOCK = 256  # Of rows. They also show a column's decimal places.
 _FINE = 50  # Steps of the last place in a column's range. Among coarser values, many a row is near the mean.
 
 
-class Unlabelled:
-    """Keeps the first and the last rows of one file that have no label.
+class _Suspects(NamedTuple):
+    """Rows whose arithmetic is that of summaries. If it is not `strong`, they must have odd text too."""
 
-    Rows are kept by column, with their lines as the last column. The line of a row that is not fitted is 0.
-    """
+    rows: Array
+    is_strong: bool
+    are_subtotals: bool = False
+    are_all: bool = True
 
-    def __init__(self, source: Source, positions: Collection[int], options: ReadOptions) -> None:
-        self._source, self._options = source, options
-        self._unused = [k for k in range(len(source.names)) if k not in positions and source.can_read(k)]
-        self._head = self._tail = np.empty((len(positions) + 1, 0))
-        self._count = 0
-        self._above_last_summary = 0
 
-    def add(
-        self, columns: Sequence[Array], lines: Sequence[int], is_fitted: Array, labelled: Array, closes_block: Array
-    ) -> None:
-        def between(start: int, stop: int) -> Array:
-            rows = np.setdiff1d(np.arange(max(start, 0), min(stop, len(lines))), labelled, assume_unique=True)
-            numbers = lines.start + rows if isinstance(lines, range) else np.asarray(lines)[rows]
-            return np.array([*(column[rows] for column in columns), numbers * is_fitted[rows]])
+def query_unlabelled(
+    rows: Array, below_summary: Collection[int], source: Source, used: Collection[int], options: ReadOptions
+) -> None:
+    """For the rows of an outline that have no label. Read from the foot up, a summary may stand above its block."""
+    if len(rows) <= _PARTS_OF_A_TOTAL:
+        return
+    place = last_places(np.nan_to_num(numbers_of(rows[:_SHORT_BLOCK]))).min(axis=1, keepdims=True)
+    unused = [k for k in range(len(source.names)) if k not in used and source.can_read(k)]
+    subtotals = [*_subtotals(rows, place), *_subtotals(rows[::-1], place)]
+    for suspects in *subtotals, *_closing(rows, place, below_summary), *_closing(rows[::-1], place, ()):
+        fitted = sorted(suspects.rows["line"][suspects.rows["is_fitted"]].tolist())
+        lines = [line for line in fitted if not options.keeps(line)]
+        if not lines or len(fitted) == np.count_nonzero(rows["is_fitted"]):
+            continue
+        odd_cells, is_in_series = _likeness(source, lines[0], rows["line"], unused)
+        if odd_cells or (suspects.is_strong and (suspects.are_subtotals or not is_in_series)):
+            doubt = "may be a summary of the other rows."
+            if suspects.are_subtotals:
+                doubt = "may be a total of the rows beside it, like others in the file."
+            raise query(source, options, lines[0], doubt, lines, odd_cells[:1], are_all=suspects.are_all)
 
-        count = len(lines) - len(labelled)
-        if self._count < _HEAD_ROWS:
-            self._head = np.hstack([self._head, between(0, _HEAD_ROWS + len(labelled))])[:, :_HEAD_ROWS]
-        self._tail = np.hstack([self._tail, between(count - _TAIL_ROWS, len(lines))])[:, -_TAIL_ROWS:]
-        if closes_block.any():
-            others_above = labelled - np.arange(len(labelled))
-            self._above_last_summary = self._count + int(others_above[closes_block][-1])
-        self._count += count
 
-    @np.errstate(all="ignore")
-    def close(self, whole: Array) -> None:
-        """With the tally of all the rows."""
-        numeric = np.flatnonzero(whole[0])[:_MOST_COLUMNS]
-        if not len(numeric):
-            return
-        whole = whole[:, numeric]
-        head, lines = np.nan_to_num(self._head[numeric], copy=False), self._head[-1]
-        place = last_places(head[:, :_ROWS_TO_JUDGE_PLACES]).min(axis=1, keepdims=True)
-
-        self._query_subtotals(head, lines, place)
-        if self._count == len(lines):  # Each may stand above its block instead.
-            self._query_subtotals(head[:, ::-1], lines[::-1], place)
-        for size in range(min(_TAIL_ROWS, self._count - _PARTS_OF_A_TOTAL), 0, -1):
-            rows, above = self._tail[numeric, -size:], self._count - size
-            rest = _without(whole, rows, head[:, :above])
-            follows_summary = above == self._above_last_summary
-            self._query_end(rows, self._tail[-1, -size:], rest, place, follows_summary=follows_summary)
-        if self._count > _PARTS_OF_A_TOTAL:
-            rest = _without(whole, head[:, :1], head[:, 1:])
-            self._query_end(head[:, :1], lines[:1], rest, place, follows_summary=False)
-
-    def _query_subtotals(self, values: Array, lines: Array, place: Array) -> None:
-        rows = [*_closing_sums(values, place)]
-        doubtful = self._open_to_query(lines[rows])
-        is_all_that_was_picked = len(doubtful) == np.count_nonzero(lines)
-        if len(rows) < 2 or not doubtful or is_all_that_was_picked:
-            return
-        odd_cells = likeness(self._source, doubtful[0], self._unused).odd_cells
+def _subtotals(rows: Array, place: Array) -> Iterator[_Suspects]:
+    """Two or more rows that each close a block with its sums, one block after another from the top."""
+    found, start = [], 0
+    while length := _first_block(rows[start : start + _SHORT_BLOCK], place) or _first_block(rows[start:], place):
+        start += length
+        found.append(start - 1)
+        if len(found) > MOST_LISTED:
+            break
+    if len(found) > 1:
         # A calibration that is run again has the same sums of its standards.
-        is_repeated = (np.ptp(values[:, rows], axis=1) == 0) & (values[:, rows[0]] != values[:, 0])
-        if odd_cells or not is_repeated.any():
-            doubt = "may be a total of the rows beside it, like others in the file."
-            condition = condition_against(self._source, odd_cells[:1], self._options)
-            rows_below = self._count - 1 - rows[-1]  # One may be a grand total, which is queried next.
-            raise query(self._source, doubtful[0], doubt, doubtful, are_all=rows_below <= 1, condition=condition)
-
-    def _query_end(self, rows: Array, lines: Array, rest: Array, place: Array, *, follows_summary: bool) -> None:
-        """The first row, or the last few. After a labelled summary, odd text such as Skewness is enough."""
-        count, total, _, low, high = rest
-        first = rows[:, :1]
-        sums = is_sum(first, total, count, place) & (np.abs(first) > np.maximum(high, -low))
-        means = is_equal(first, total / count, _places_of_means(high - low, place))
-        adds_up = (sums.any() or means.all()) and (is_stated(rest, rows) | (lines == 0))[1:].all()
-        if not ((adds_up or follows_summary) and self._open_to_query(lines[:1])):
-            return
-        doubtful = self._open_to_query(lines)
-        odd_cells, is_in_series = likeness(self._source, doubtful[0], self._unused)
-        is_total = adds_up and sums.any() and (sums | means).all()
-        if odd_cells or (is_total and not is_in_series):
-            raise query(self._source, doubtful[0], "may be a summary of the other rows.", doubtful)
-
-    def _open_to_query(self, lines: Array) -> list[int]:
-        return sorted(line for line in map(int, lines) if line and not self._options.keeps(line))
+        sums = rows["total"][found]
+        is_repeated = (np.ptp(sums, axis=0) == 0) & (sums[0] != rows["total"][0])
+        is_at_end = len(rows) - start <= 1  # One more may be a grand total, which is queried next.
+        yield _Suspects(rows[found], is_strong=not is_repeated.any(), are_subtotals=True, are_all=is_at_end)
 
 
-def _without(whole: Array, rows: Array, others: Array) -> Array:
-    """The tally of all but these rows. Extremes cannot be subtracted, so they come from the `others` at hand."""
-    tally = whole - tally_of([*rows], np.array([0]), with_spread=True)
-    tally[3:, :, 0] = others.min(axis=1), others.max(axis=1)
-    return tally
+def _first_block(rows: Array, place: Array) -> int:
+    """The length of the shortest at the top that ends in its sums, or else 0."""
+    if len(rows) <= _PARTS_OF_A_SUBTOTAL:
+        return 0
+    is_total, _ = _agreement(numbers_of(rows[1:]), running(tally_of(rows[:-1])), place)
+    ends = np.flatnonzero(is_total[_PARTS_OF_A_SUBTOTAL - 1 :])
+    return int(ends[0]) + _PARTS_OF_A_SUBTOTAL + 1 if len(ends) else 0
 
 
-def _places_of_means(span: Array, place: Array) -> Array:
-    return np.where(span > _FINE * place, place, 0.0)
+def _closing(rows: Array, place: Array, below_summary: Collection[int]) -> Iterator[_Suspects]:
+    """The last few rows, if the first is a total or a mean and the rest add up too, or if they follow a summary."""
+    firsts = np.arange(max(len(rows) - CLOSING_ROWS, _PARTS_OF_A_TOTAL), len(rows))
+    above = running(tally_of(rows, np.append(0, firsts)))[..., :-1]
+    is_total, is_partly = _agreement(numbers_of(rows[firsts]), above, place)
+    for k, first in enumerate(firsts):
+        rest = rows[first + 1 :][rows["is_fitted"][first + 1 :]]
+        is_summary = is_partly[k] and adds_up(numbers_of(rest), above[..., k : k + 1]).all()
+        if is_summary or first in below_summary:
+            yield _Suspects(rows[first:], is_strong=is_summary and is_total[k])
 
 
-def _closing_sums(values: Array, place: Array) -> Iterator[int]:
-    """The rows that each close a block with its sums, one block after another from the top.
+def _agreement(numbers: Array, above: Array, place: Array) -> tuple[Array, Array]:
+    """For each row: whether it holds sums, with means or keys beside them, and whether it has any sum or all means."""
+    count, total, _, low, high = above
+    sums = is_sum(numbers, total, count, place)
+    means = is_equal(numbers, total / count, np.where(high - low > _FINE * place, place, 0.0))
+    has_large_sum = (sums & (np.abs(numbers) > np.maximum(high, -low))).any(axis=0)  # Noise sums to any small number.
+    is_absent = np.isnan(numbers)
+    is_mean = means.any(axis=0) & (means | is_absent).all(axis=0)
+    return has_large_sum & (sums | means | is_absent).all(axis=0), has_large_sum | is_mean
 
-    A column may hold the block's mean instead, as its key does.
-    """
-    mean_place = _places_of_means(np.ptp(values, axis=1, keepdims=True), place)
-    start, reach = 0, 64
-    while start < len(values.T):
-        window = values[:, start : start + reach]
-        parts, stated = window[:, :-1], window[:, 1:]
-        totals, counts = parts.cumsum(axis=1), np.arange(1, len(parts.T) + 1)
-        stands_out = np.abs(stated) > np.maximum.accumulate(np.abs(parts), axis=1)
-        sums = is_sum(stated, totals, counts, place) & stands_out
-        agrees = (sums | is_equal(stated, totals / counts, mean_place)).all(axis=0)
-        if len(found := np.flatnonzero(agrees & sums.any(axis=0) & (counts >= _PARTS_OF_A_SUBTOTAL))):
-            start += int(found[0]) + 2
-            yield start - 1
-        elif start + reach < len(values.T):
-            reach *= 32  # Short blocks must not each cost a pass over all the rows.
-        else:
-            return
+
+def _likeness(source: Source, line: int, lines: Array, columns: list[int]) -> tuple[list[tuple[int, str]], bool]:
+    """A row's cells that are unlike both neighbours', and whether any is like one. It reads the file again."""
+    row = int(np.searchsorted(lines, line))
+    near, texts = lines[max(row - 1, 0) : row + 2], {}
+    for block in source.blocks(dict.fromkeys(columns, lambda: None)) if columns else ():
+        for at in np.flatnonzero(np.isin(block.lines, near)).tolist():
+            cells = (as_list(plain_cells(block.cells[k][at : at + 1]))[0] for k in columns)
+            texts[block.lines[at]] = ["" if cell is None else str(cell).strip() for cell in cells]
+        if len(texts) == len(near):
+            break
+    odd_cells, is_in_series = [], False
+    for column, cell, *others in zip(columns, texts.pop(line, ()), *texts.values(), strict=True):
+        if any(_are_alike(cell, other) for other in others):
+            is_in_series = True
+        elif any(map(is_word, [cell, *others])):
+            odd_cells.append((column, cell))
+    return odd_cells, is_in_series
+
+
+def _are_alike(first: str, second: str) -> bool:
+    if first.isdecimal() and second.isdecimal():  # As rows are numbered.
+        return abs(float(first) - float(second)) == 1
+    return is_word(first) and is_word(second) and series_of(first) == series_of(second)
