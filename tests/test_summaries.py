@@ -2,7 +2,6 @@
 
 import numpy as np
 import pandas as pd
-import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -14,6 +13,7 @@ import lsqsym
 from lsqsym.tables import DataError, ReadOptions, labels
 from lsqsym.tables.faults import listed
 from lsqsym.tables.files import file_source
+from lsqsym.tables.regular import lines_that_may_hold_labels
 
 LINE, TRUE = "y = a + b*x", pytest.approx({"a": 10, "b": 2})
 WRONG = ROOT / "tests/cases/wrong"
@@ -197,9 +197,10 @@ def test_one_noisy_column_is_no_subtotal(tmp_path, mean, deviation, places):
 @pytest.mark.parametrize("kind", ["csv", "parquet"])
 def test_the_quick_searches_miss_no_label(tmp_path, monkeypatch, kind):
     monkeypatch.setattr("lsqsym.tables.text.POLARS_BYTES", 0)
-    words = f"{labels._TOTALS}|{labels._STATISTICS}".replace("\\", "").split("|")
+    words = f"{labels._TOTALS}|{labels._STATISTICS}|{labels._EVERYDAY}".replace("\\", "").split("|")
     cases = [str.lower, str.title, str.upper]
     texts = [cases[k % 3](word) for k, word in enumerate(words)] + ["Smith, Ann Average", "Sub-total:", "Total, all"]
+    texts += ["Insgesamt Nord", "Grand total of all", "« Median »", "Sum\uff1a", "Media" + " ." * 99, "Mean (n=5)"]
     for text in texts:
         sites = ["a", "b", text, *"c" * 120]
         getattr(pd.DataFrame({"site": sites, "x": 1.5}), f"to_{kind}")(path := tmp_path / "data", index=False)
@@ -207,7 +208,7 @@ def test_the_quick_searches_miss_no_label(tmp_path, monkeypatch, kind):
         assert [label for block in found for label in block.labels] == [(2, 0, text)]
 
 
-LABEL_PARTS = ["Total", "sub", "Mean", "ИТОГО", "SD", "North", "Ōme", "7", " ", ":", "-", ","]
+LABEL_PARTS = ["Total", "sub", "Mean", "Average", "media", "ИТОГО", "SD", "North", "Ōme", "7", " ", ":", "-", ","]
 
 
 @given(st.lists(st.lists(st.sampled_from(LABEL_PARTS), max_size=3).map("".join), min_size=1, max_size=3))
@@ -215,7 +216,7 @@ def test_the_search_of_a_line_finds_any_label(cells):
     line = listed(cells)
     rows = enumerate([[cell.strip() for cell in cells], ["Total"]])  # A short word needs a neighbour.
     if next(labels.labels_in(rows)).row == 0:
-        assert pl.Series([line]).str.contains(labels.in_one_line(",")).item()
+        assert lines_that_may_hold_labels(f"{line}\n".encode(), ",")[1] == [line]
 
 
 @given(st.lists(st.integers(1, 6), min_size=2, max_size=6), st.booleans(), st.integers(1, 9), st.booleans())
@@ -311,3 +312,37 @@ def test_other_columns_of_text_in_parquet(tmp_path, kind):
     assert lsqsym.fit(LINE, path).skipped == {"summary": 1}
     pq.write_table(pa.table(columns[1:], names=["z", "z", "x", "y"]), path)
     assert queried(path)[0] == {"skip": "5"}
+
+
+@pytest.mark.parametrize("label", ["Mean (n=6)", "Average of run {}", "Mean North", "Avg. {}"])
+def test_more_words_may_follow_a_mean(saved, label):
+    found = lsqsym.fit(LINE, saved(blocks([6, 6, 6], label, how="mean")))
+    assert (found.skipped, found.coefficients) == ({"summary": 3}, TRUE)
+
+
+@pytest.mark.parametrize("size", [6, 6000])
+def test_a_mean_is_a_label_beside_the_name_of_its_group(tmp_path, size):
+    frame = blocks([size] * 3, "Mean", how="mean")
+    frame.insert(0, "group", np.repeat([*"ABC"], size + 1))
+    frame.to_csv(path := tmp_path / "data.csv", index=False)
+    found = lsqsym.fit(LINE, path)
+    assert (found.skipped, found.coefficients) == ({"summary": 3}, TRUE)
+
+
+def test_more_labelled_rows_than_are_held_in_memory(saved, monkeypatch):
+    monkeypatch.setattr("lsqsym.tables.summaries._MOST_ROWS", 20)
+    path = saved(blocks([3] * 30, "Subtotal"))
+    found = lsqsym.fit(LINE, path, **queried(path)[0])
+    assert (found.n, found.coefficients) == (90, TRUE)
+
+
+@pytest.mark.parametrize("above", [False, True])
+def test_an_unlabelled_total_of_a_long_file(saved, streamed, above):
+    path = saved(blocks([70_000], "", above=above))
+    found = lsqsym.fit(LINE, path, **queried(path)[0])
+    assert (found.n, found.coefficients) == (70_000, TRUE)
+
+
+def test_an_unlabelled_total_of_gains_and_losses(tmp_path):
+    (path := tmp_path / "data.csv").write_text("x,y\n1.5,-7.1\n2.5,5.3\n4,-2.2\n6,6.4\n14,2.4\n")
+    assert queried(path)[0] == {"skip": "6"}

@@ -38,18 +38,17 @@ def numbers_of(rows: Array) -> Array:
     return np.divide(rows["total"].T, rows["count"].T, order="C")
 
 
-def tally_of(rows: Array, starts: Array | None = None) -> Array:
-    """Of the blocks with these starts, or else of each row."""
+def tally_of(rows: Array, starts: Array) -> Array:
+    """Of the blocks with these starts."""
     numbers, total = numbers_of(rows), rows["total"].T
-    tally = np.array([rows["count"].T, total, np.fmax(numbers * total, 0), numbers, numbers])
-    if starts is None:
-        return tally
-    return np.array([merge.reduceat(part, starts, axis=1) for merge, part in zip(_MERGES, tally, strict=True)])
+    parts = rows["count"].T, total, np.fmax(numbers * total, 0), numbers, numbers
+    return np.array([merge.reduceat(part, starts, axis=1) for merge, part in zip(_MERGES, parts, strict=True)])
 
 
-def running(tally: Array) -> Array:
-    """Each block merged with all those before it."""
-    return np.array([merge.accumulate(part, axis=1) for merge, part in zip(_MERGES, tally, strict=True)])
+def tally_above(rows: Array, places: Array) -> Array:
+    """Of all the rows above each of these, which are in order and below the first."""
+    blocks = tally_of(rows[: places[-1]], np.append(0, places[:-1]))
+    return np.array([merge.accumulate(part, axis=1) for merge, part in zip(_MERGES, blocks, strict=True)])
 
 
 def adds_up(numbers: Array, tally: Array) -> Array:

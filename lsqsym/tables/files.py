@@ -110,9 +110,11 @@ def _labels_in(column: Any, position: int) -> Iterator[Label]:
     letters = caseless(getattr(column, "dictionary", column).buffers()[2] or b"")
     ends = np.array([0, len(letters)], np.int64)
     whole = pa.LargeStringArray.from_buffers(1, pa.py_buffer(ends), pa.py_buffer(letters))  # pa.array imports pandas.
-    if pc.match_substring_regex(whole, "|".join(in_caseless_text()))[0].as_py():
-        coded = column.dictionary_encode()
-        may_be_label = pc.match_substring_regex(coded.dictionary, in_one_line("\0"))
+    if not pc.match_substring_regex(whole, "|".join(in_caseless_text()))[0].as_py():
+        return
+    coded = column.dictionary_encode()
+    may_be_label = pc.match_substring_regex(coded.dictionary, in_one_line("\0"))
+    if may_be_label.true_count:
         rows = pc.indices_nonzero(may_be_label.take(coded.indices))
         cells = ([text.strip()] for text in coded.dictionary.take(coded.indices.take(rows)).to_pylist())
         for label in labels_in(zip(rows.to_pylist(), cells, strict=True)):

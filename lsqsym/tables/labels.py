@@ -14,20 +14,24 @@ _TOTALS = (
 )
 _PARTS = "grand|sub|sous|zwischen|gesamt|teil|end"  # As in Subtotal and Zwischensumme.
 _STATISTICS = (
-    "mean|average|avg|moyenne|mittel|mittelwert|durchschnitt|media|medio|média|promedio|gemiddelde|medel|średnia"
-    "|среднее|平均|平均值|平均値|평균|median|minimum|maximum|variance|stdev|stddev|st dev|std dev"
-    r"|st\.dev|st\. dev|std\.dev|std\. dev|std deviation|std\. deviation|standard deviation"
-    r"|std error|std\. error|standard error"
+    r"mean|avg|mittelwert|平均|平均值|平均値|평균|stdev|stddev|st dev|std dev|st\.dev|st\. dev|std\.dev|std\. dev"
+    r"|std deviation|std\. deviation|standard deviation"
+)
+# These are ratings and parts of names too, so they count only in a row's first cell.
+_EVERYDAY = (
+    "average|moyenne|mittel|durchschnitt|media|medio|média|promedio|gemiddelde|medel|średnia|среднее|median|minimum"
+    r"|maximum|variance|std error|std\. error|standard error"
 )
 # A name, a state, a wind or a standard may be spelled so too.
 _SHORT = "min|max|sd|std|se|sem|cv|rsd|n|count|var|range|mode|iqr"
 
-_TOTAL = rf"(?:(?:{_PARTS})[ -]?)?(?:{_TOTALS})"
-_IN_ANY_CELL = re.compile(rf"\W*{_TOTAL}\W*", re.IGNORECASE)
-# As a spreadsheet's North Total or North Average. In a later cell, "average" may well be a rating. =SUM(A1) is none.
-_IN_FIRST_CELL = re.compile(rf"(?!=\w)\W*(?:{_TOTAL}\b.*|(?:.*\s)?(?:{_TOTAL}|{_STATISTICS})\W*)", re.IGNORECASE)
+_WORD = rf"(?:(?:{_PARTS})[ -]?)?(?:{_TOTALS}|{_STATISTICS})"
+_IN_ANY_CELL = re.compile(rf"\W*{_WORD}\W*", re.IGNORECASE)
+# As in Total North, Average (n=5) or North Median. =SUM(A1) is none.
+_IN_FIRST_CELL = re.compile(
+    rf"(?!=\w)\W*(?:(?:{_WORD}|average)\b.*|(?:.*\s)?(?:{_WORD}|{_EVERYDAY})\W*)", re.IGNORECASE
+)
 _IS_SHORT = re.compile(rf"\W*({_SHORT})\W*", re.IGNORECASE)
-_OFTEN_IN_WORDS = 4  # So few letters often start a longer word, as in Summit.
 
 
 class Label(NamedTuple):
@@ -78,25 +82,23 @@ def caseless(data: Any) -> bytes:
 
 @cache
 def in_caseless_text() -> tuple[str, str]:
-    """A pattern for the short words, and one for the others. Apart, they are sought in half the time.
-
-    The second has no word that holds another, since only a few dozen can be sought by vector instructions.
-    """
-    words = f"{_TOTALS}|{_STATISTICS}|max".replace("\\", "").split("|")
-    spellings = {caseless(case(word).encode()) for word in words for case in (str.lower, str.title, str.upper)}
-    short = {word for word in spellings if len(word) <= _OFTEN_IN_WORDS}
-    others = spellings - short
-    return _any_of(short), _any_of(word for word in others if sum(other in word for other in others) == 1)
+    """Patterns for the words that may start a label, and for those that can only end one."""
+    return _any_of(f"{_TOTALS}|{_STATISTICS}|average|max"), _any_of(_EVERYDAY)
 
 
-def _any_of(words: Iterable[bytes]) -> str:
-    return "|".join("".join(rf"\x{code:02x}" for code in word) for word in sorted(words))
+def _any_of(words: str) -> str:
+    """Without a word that ends in another, since only a few dozen can be sought by vector instructions."""
+    cases = (str.lower, str.title, str.upper)
+    spellings = {caseless(case(word).encode()) for word in words.replace("\\", "").split("|") for case in cases}
+    shortest = (word for word in spellings if sum(map(word.endswith, spellings)) == 1)
+    return "|".join("".join(rf"\x{code:02x}" for code in word) for word in sorted(shortest))
 
 
 def in_one_line(separator: str) -> str:
     """For the second step, which looks at each line of a text in which the first found a word."""
     between, signs = rf"\x{ord(separator):02x}", "[^a-z0-9]*"
     end_of_cell = f"{signs}(?:{between}|$)"
-    any_cell = f"(?:^|{between}){signs}{_TOTAL}{end_of_cell}"
-    first_cell = f'{_TOTAL}(?:[^a-z]|$)|(?:(?:[^{between}]*|"[^"]*)(?:{_TOTALS}|{_STATISTICS})|{_SHORT}){end_of_cell}'
+    any_cell = f"(?:^|{between}){signs}{_WORD}{end_of_cell}"
+    last_word = f'(?:[^{between}]*|"[^"]*)(?:{_WORD}|{_EVERYDAY})'
+    first_cell = f"(?:{_WORD}|average)(?:[^a-z]|$)|(?:{last_word}|{_SHORT}){end_of_cell}"
     return f"(?i){any_cell}|^{signs}(?:{first_cell})"

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from contextlib import suppress
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -16,7 +17,9 @@ from lsqsym.tables.source import Wanted
 
 _NEWLINE, _SPACE, _QUOTE = b'\n "'
 _PART = 1 << 16  # Of bytes. Small copies reuse their memory, and stay in the processor's cache.
-_OVERLAP = 64  # Longer than any word of a label.
+# In caseless text.
+_SIGN = "(?:[A-Z]?[^A-Z])"  # One that is not ASCII may seem to start with a letter.
+_EMPTY = r"\x00\t\x02"  # What an empty cell may hold: spaces, tabs and quotation marks.
 
 
 def read_regular(
@@ -72,21 +75,27 @@ def read_regular(
 
 def lines_that_may_hold_labels(data: bytes, separator: str) -> tuple[NDArray[np.intp], list[str]]:
     """Their places among the lines, and their text. Most blocks have none, which takes little time to see."""
-    if not _has_word_of_a_label(data):
+    if not _has_word_of_a_label(data, separator):
         return np.empty(0, np.intp), []
     lines = pl.Series([data.decode("utf-8", "replace")]).str.split("\n").item()
     places = lines.str.contains(in_one_line(separator)).arg_true()
     return places.to_numpy().astype(np.intp), lines.gather(places).to_list()
 
 
-def _has_word_of_a_label(data: bytes) -> bool:
+def _has_word_of_a_label(data: bytes, separator: str) -> bool:
+    """One that ends a cell, or may start a line's first. So Summit and Media room do not count."""
     codes = np.frombuffer(data, np.uint8)
     if codes.max() < ord("A"):
         return False
-    parts = [caseless(codes[start : start + _PART + _OVERLAP]) for start in range(0, len(codes), _PART)]
-    text = pl.Series(parts).cast(pl.String)
-    short_word, long_word = in_caseless_text()
-    return any(text.str.contains(pattern).any() for pattern in (f"(?:{short_word})[^A-Z]", long_word))
+    cuts = [0, *(data.find(b"\n", start) + 1 or len(data) for start in range(_PART, len(data), _PART)), len(data)]
+    text = pl.Series([caseless(codes[start:end]) for start, end in pairwise(cuts)]).cast(pl.String)
+    starting, ending = in_caseless_text()
+    between = rf"\x{caseless(separator.encode())[0]:02x}\n" + r"\t" * (separator == SPACES)
+    end_of_cell = f"{_SIGN}*(?:[{between}]|$)"
+    patterns = [f"(?:{ending}){end_of_cell}"]
+    if text.str.contains(starting).any():  # Most texts are spared these two, which are slower.
+        patterns += [f"(?:{starting}){end_of_cell}", f"(?m)^[{between}{_EMPTY}]*[^{between}]*(?:{starting}){_SIGN}"]
+    return any(text.str.contains(pattern).any() for pattern in patterns)
 
 
 def _parse(data: bytes, separator: str, wanted: Wanted, last: range) -> pl.DataFrame | None:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lsqsym.tables.arithmetic import Array, adds_up, is_equal, is_sum, last_places, numbers_of, running, tally_of
+from lsqsym.tables.arithmetic import Array, adds_up, is_equal, is_sum, last_places, numbers_of, tally_above
 from lsqsym.tables.cells import is_word
 from lsqsym.tables.labels import series_of
 from lsqsym.tables.memory import as_list, plain_cells
@@ -69,17 +69,19 @@ def _subtotals(rows: Array, place: Array) -> Iterator[_Suspects]:
 
 def _first_block(rows: Array, place: Array) -> int:
     """The length of the shortest at the top that ends in its sums, or else 0."""
-    if len(rows) <= _PARTS_OF_A_SUBTOTAL:
-        return 0
-    is_total, _ = _agreement(numbers_of(rows[1:]), running(tally_of(rows[:-1])), place)
-    ends = np.flatnonzero(is_total[_PARTS_OF_A_SUBTOTAL - 1 :])
-    return int(ends[0]) + _PARTS_OF_A_SUBTOTAL + 1 if len(ends) else 0
+    count, total = rows["count"].T, rows["total"].T
+    has_sum = is_sum(total[:, 1:], total[:, :-1].cumsum(axis=1), count[:, :-1].cumsum(axis=1), place).any(axis=0)
+    ends = np.flatnonzero(has_sum) + 1
+    if len(ends := ends[ends >= _PARTS_OF_A_SUBTOTAL]):  # The full test takes five times as long.
+        is_total, _ = _agreement(numbers_of(rows[ends]), tally_above(rows, ends), place)
+        ends = ends[is_total]
+    return int(ends[0]) + 1 if len(ends) else 0
 
 
 def _closing(rows: Array, place: Array, below_summary: Collection[int]) -> Iterator[_Suspects]:
     """The last few rows, if the first is a total or a mean and the rest add up too, or if they follow a summary."""
     firsts = np.arange(max(len(rows) - CLOSING_ROWS, _PARTS_OF_A_TOTAL), len(rows))
-    above = running(tally_of(rows, np.append(0, firsts)))[..., :-1]
+    above = tally_above(rows, firsts)
     is_total, is_partly = _agreement(numbers_of(rows[firsts]), above, place)
     for k, first in enumerate(firsts):
         rest = rows[first + 1 :][rows["is_fitted"][first + 1 :]]
