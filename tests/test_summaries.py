@@ -343,6 +343,30 @@ def test_an_unlabelled_total_of_a_long_file(saved, streamed, above):
     assert (found.n, found.coefficients) == (70_000, TRUE)
 
 
-def test_an_unlabelled_total_of_gains_and_losses(tmp_path):
-    (path := tmp_path / "data.csv").write_text("x,y\n1.5,-7.1\n2.5,5.3\n4,-2.2\n6,6.4\n14,2.4\n")
-    assert queried(path)[0] == {"skip": "6"}
+@pytest.mark.parametrize(
+    ("rows", "lines"),
+    [
+        ("1.5,-7.1 2.5,5.3 4,-2.2 6,6.4 14,2.4", "6"),
+        ("9.1,24.6 -3.7,-19.8 5.8,13.7 -6.4,-13.4 4.8,5.1", "6"),
+        ("1.5,-7 2.5,5 4,4 8,2 3.5,9 5,-8 7,-4 15.5,-3", "5,9"),
+    ],
+)
+def test_unlabelled_totals_of_gains_and_losses(tmp_path, rows, lines):
+    (path := tmp_path / "data.csv").write_text("\n".join(["x,y", *rows.split(), ""]))
+    assert queried(path)[0] == {"skip": lines}
+
+
+def test_unlabelled_subtotals_of_the_same_months(saved):
+    frame = blocks([12] * 3, "")[["x", "y"]].assign(x=[*range(1, 13), 78] * 3)
+    assert lsqsym.fit(LINE, saved(frame), **queried(saved(frame))[0]).n == 36
+
+
+@pytest.mark.parametrize(("label", "how"), [("Total", "sum"), ("Mean", "mean")])
+def test_one_label_beside_each_group_at_the_foot_is_no_category(saved, label, how):
+    x = np.array([1.5, 2, 3, 4.5, 5, 7])
+    rows = pd.DataFrame({"group": [*"AABBCC"], "run": [*"ababab"], "x": x, "y": 10 + 2 * x})
+    foot = rows.groupby("group")[["x", "y"]].agg(how).reset_index()
+    frame = pd.concat([rows, foot.assign(run=label)])
+    path = saved(frame.assign(group=frame.group.map(ord)))  # Parquet's labels are in its first column of text.
+    found = lsqsym.fit(LINE, path, **queried(path)[0])
+    assert (found.n, found.coefficients) == (6, TRUE)

@@ -35,7 +35,7 @@ def folded(columns: Sequence[Array], starts: Array) -> Array:
 
 def numbers_of(rows: Array) -> Array:
     """By column and row. A row that stands for several has their mean."""
-    return np.divide(rows["total"].T, rows["count"].T, order="C")
+    return np.ascontiguousarray((rows["total"] / rows["count"]).T)
 
 
 def tally_of(rows: Array, starts: Array) -> Array:
@@ -81,6 +81,6 @@ def is_equal(stated: Array, found: Array, place: Array) -> Array:
     return np.asarray(np.abs(stated - found) <= 0.51 * place + _SINGLE_PRECISION * np.abs(stated))
 
 
-def is_sum(stated: Array, total: Array, count: Array, place: Array) -> Array:
+def is_sum(stated: Array, total: Array, count: Array | int, place: Array) -> Array:
     """Parts with decimals may have been rounded after they were added."""
     return is_equal(stated, total, np.where(place < 1, place * (1 + np.sqrt(count)), place))

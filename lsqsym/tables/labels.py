@@ -26,7 +26,7 @@ _EVERYDAY = (
 _SHORT = "min|max|sd|std|se|sem|cv|rsd|n|count|var|range|mode|iqr"
 
 _WORD = rf"(?:(?:{_PARTS})[ -]?)?(?:{_TOTALS}|{_STATISTICS})"
-_IN_ANY_CELL = re.compile(rf"\W*{_WORD}\W*", re.IGNORECASE)
+IN_ANY_CELL = re.compile(rf"\W*{_WORD}\W*", re.IGNORECASE)
 # As in Total North, Average (n=5) or North Median. =SUM(A1) is none.
 _IN_FIRST_CELL = re.compile(
     rf"(?!=\w)\W*(?:(?:{_WORD}|average)\b.*|(?:.*\s)?(?:{_WORD}|{_EVERYDAY})\W*)", re.IGNORECASE
@@ -68,7 +68,7 @@ def _label_of(row: int, cells: Sequence[str]) -> Label | None:
 
 @lru_cache(maxsize=1 << 12)
 def _is_label(cell: str, is_first: bool) -> bool:
-    patterns = (_IN_FIRST_CELL, _IS_SHORT) if is_first else (_IN_ANY_CELL,)
+    patterns = (_IN_FIRST_CELL, _IS_SHORT) if is_first else (IN_ANY_CELL,)
     return any(pattern.fullmatch(cell) for pattern in patterns)
 
 

@@ -17,9 +17,7 @@ from lsqsym.tables.source import Wanted
 
 _NEWLINE, _SPACE, _QUOTE = b'\n "'
 _PART = 1 << 16  # Of bytes. Small copies reuse their memory, and stay in the processor's cache.
-# In caseless text.
-_SIGN = "(?:[A-Z]?[^A-Z])"  # One that is not ASCII may seem to start with a letter.
-_EMPTY = r"\x00\t\x02"  # What an empty cell may hold: spaces, tabs and quotation marks.
+_SIGN = "(?:[A-Z]?[^A-Z])"  # In caseless text, one that is not ASCII may seem to start with a letter.
 
 
 def read_regular(
@@ -83,18 +81,15 @@ def lines_that_may_hold_labels(data: bytes, separator: str) -> tuple[NDArray[np.
 
 
 def _has_word_of_a_label(data: bytes, separator: str) -> bool:
-    """One that ends a cell, or may start a line's first. So Summit and Media room do not count."""
+    """Summit and Media room hold none."""
     codes = np.frombuffer(data, np.uint8)
     if codes.max() < ord("A"):
         return False
     cuts = [0, *(data.find(b"\n", start) + 1 or len(data) for start in range(_PART, len(data), _PART)), len(data)]
     text = pl.Series([caseless(codes[start:end]) for start, end in pairwise(cuts)]).cast(pl.String)
     starting, ending = in_caseless_text()
-    between = rf"\x{caseless(separator.encode())[0]:02x}\n" + r"\t" * (separator == SPACES)
-    end_of_cell = f"{_SIGN}*(?:[{between}]|$)"
-    patterns = [f"(?:{ending}){end_of_cell}"]
-    if text.str.contains(starting).any():  # Most texts are spared these two, which are slower.
-        patterns += [f"(?:{starting}){end_of_cell}", f"(?m)^[{between}{_EMPTY}]*[^{between}]*(?:{starting}){_SIGN}"]
+    between = rf"\x{caseless(separator.encode())[0]:02x}" + r"\t" * (separator == SPACES)
+    patterns = f"(?:{starting})(?:{_SIGN}|$)", rf"(?:{ending}){_SIGN}*(?:[{between}\n]|$)"
     return any(text.str.contains(pattern).any() for pattern in patterns)
 
 

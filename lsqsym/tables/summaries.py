@@ -13,7 +13,7 @@ import numpy as np
 from lsqsym.tables.arithmetic import Array, adds_up, folded, numbers_of, tally_of
 from lsqsym.tables.cells import is_value
 from lsqsym.tables.faults import DataError
-from lsqsym.tables.labels import Label, series_of
+from lsqsym.tables.labels import IN_ANY_CELL, Label, series_of
 from lsqsym.tables.options import ReadOptions
 from lsqsym.tables.pieces import FLOAT, Piece
 from lsqsym.tables.queries import query
@@ -36,9 +36,10 @@ def numbers_beside_labels(cells: Any, labels: Sequence[Label]) -> Any:
     return cells.clone().scatter(sorted(words), None) if words else cells
 
 
-def _are_data(run: Sequence[str], other_rows: int) -> bool:
+def _are_data(run: Sequence[Label], other_rows: int) -> bool:
     """Like labels in a row are a category, or the table's own series. Under more rows, Total A to Total C sum those."""
-    is_category = len({*run}) == 1
+    follows_name = run[0].column > 0 and IN_ANY_CELL.fullmatch(run[0].text)  # As a Total beside each of A to C does.
+    is_category = len({label.text for label in run}) == 1 and not follows_name
     return len(run) >= _RUN_OF_DATA and (is_category or len(run) > other_rows)
 
 
@@ -60,15 +61,16 @@ class Summaries:
         if self._options.new_points or self._source.size is None or not (self._names and piece.rows):
             return piece
         is_picked = np.broadcast_to(True if piece.picked is None else piece.picked, piece.rows)
+        is_fitted = np.broadcast_to(True if piece.complete_rows is None else piece.complete_rows, piece.rows)
         labels = self._of_summaries(block, is_picked)
         labelled = np.array([label.row for label in labels], int)
         is_empty = np.all([np.isnan(piece.values[name][labelled]) for name in self._names], axis=0)
         is_left_out = is_picked[labelled] & ~is_empty
         self._left_out |= {int(block.lines[label.row]): label for label in compress(labels, is_left_out)}
-        self._data_rows += int(np.count_nonzero(is_picked)) - int(np.count_nonzero(is_picked[labelled]))
+        self._data_rows += int(np.count_nonzero(is_fitted) - np.count_nonzero(is_fitted[labelled]))
         self._labelled_rows += len(labels)
         if self._labelled_rows <= _MOST_ROWS:
-            self._add_to_outline(piece, block.lines, labelled)
+            self._add_to_outline(piece, block.lines, is_fitted, labelled)
         elif self._left_out:
             raise self._query(min(self._left_out), "the file has too many such rows to check", are_all=False)
         return piece.without(labelled[is_left_out], "summary")
@@ -80,13 +82,13 @@ class Summaries:
             places = np.cumsum(is_picked)[[label.row for label in picked]]
             others_above = (places - np.arange(len(picked))).tolist()  # The same for labels that follow one another.
             others = self._data_rows + int(np.count_nonzero(is_picked)) - len(picked)
-            pairs = zip((label.text for label in picked), others_above, strict=True)
-            for (series, _), run in groupby(pairs, lambda pair: (series_of(pair[0]), pair[1])):
-                if _are_data([text for text, _ in run], others):
+            pairs = zip(picked, others_above, strict=True)
+            for (series, _), run in groupby(pairs, lambda pair: (series_of(pair[0].text), pair[1])):
+                if _are_data([label for label, _ in run], others):
                     self._series.add(series)
         return [label for label in labels if series_of(label.text) not in self._series]
 
-    def _add_to_outline(self, piece: Piece, lines: Sequence[int], labelled: Array) -> None:
+    def _add_to_outline(self, piece: Piece, lines: Sequence[int], is_fitted: Array, labelled: Array) -> None:
         first = np.arange(min(piece.rows, _MOST_ROWS - self._rows))
         last = np.arange(max(piece.rows - CLOSING_ROWS - 1, 0), piece.rows)
         is_start = np.zeros(piece.rows + 1, bool)
@@ -96,16 +98,14 @@ class Summaries:
         columns = [each if each.dtype == FLOAT else np.full(piece.rows, np.nan) for each in read]  # Dates have no sum.
         rows = folded(columns, starts)
         rows["line"] = lines.start + starts if isinstance(lines, range) else np.asarray(lines)[starts]
-        rows["is_fitted"] = is_start[starts + 1]  # A folded stretch is no row that could be queried.
-        if piece.complete_rows is not None:
-            rows["is_fitted"] &= piece.complete_rows[starts]
+        rows["is_fitted"] = is_fitted[starts] & is_start[starts + 1]  # A folded stretch must not be queried.
         rows["is_labelled"] = np.isin(starts, labelled)
         self._outline.append(rows)
         self._rows += piece.rows
 
     @np.errstate(all="ignore")
     def close(self) -> None:
-        if not self._outline:
+        if not self._outline or self._labelled_rows > _MOST_ROWS:  # Then `where` has left them all out.
             return
         rows = np.concatenate(self._outline)
         labelled, others = rows[rows["is_labelled"]], rows[~rows["is_labelled"]]

@@ -60,19 +60,22 @@ def _subtotals(rows: Array, place: Array) -> Iterator[_Suspects]:
         if len(found) > MOST_LISTED:
             break
     if len(found) > 1:
-        # A calibration that is run again has the same sums of its standards.
+        # A calibration that is run again has the same sums of its standards, and nearly the same of its readings.
         sums = rows["total"][found]
-        is_repeated = (np.ptp(sums, axis=0) == 0) & (sums[0] != rows["total"][0])
+        span = np.ptp(sums, axis=0)
+        is_repeated = ((span == 0) & (sums[0] != rows["total"][0])).any() and (span <= _FINE * place.T).all()
         is_at_end = len(rows) - start <= 1  # One more may be a grand total, which is queried next.
-        yield _Suspects(rows[found], is_strong=not is_repeated.any(), are_subtotals=True, are_all=is_at_end)
+        yield _Suspects(rows[found], is_strong=not is_repeated, are_subtotals=True, are_all=is_at_end)
 
 
 def _first_block(rows: Array, place: Array) -> int:
     """The length of the shortest at the top that ends in its sums, or else 0."""
-    count, total = rows["count"].T, rows["total"].T
-    has_sum = is_sum(total[:, 1:], total[:, :-1].cumsum(axis=1), count[:, :-1].cumsum(axis=1), place).any(axis=0)
-    ends = np.flatnonzero(has_sum) + 1
-    if len(ends := ends[ends >= _PARTS_OF_A_SUBTOTAL]):  # The full test takes five times as long.
+    total = np.ascontiguousarray(rows["total"].T)
+    stated, parts = total[:, 1:], total[:, :-1]
+    # Among so many rows, noise would somewhere sum to a small one.
+    is_large = np.abs(stated) > np.maximum.accumulate(np.abs(parts), axis=1)
+    ends = 1 + np.flatnonzero((is_large & is_sum(stated, parts.cumsum(axis=1), len(rows), place)).any(axis=0))
+    if len(ends := ends[ends >= _PARTS_OF_A_SUBTOTAL]):
         is_total, _ = _agreement(numbers_of(rows[ends]), tally_above(rows, ends), place)
         ends = ends[is_total]
     return int(ends[0]) + 1 if len(ends) else 0
@@ -87,18 +90,22 @@ def _closing(rows: Array, place: Array, below_summary: Collection[int]) -> Itera
         rest = rows[first + 1 :][rows["is_fitted"][first + 1 :]]
         is_summary = is_partly[k] and adds_up(numbers_of(rest), above[..., k : k + 1]).all()
         if is_summary or first in below_summary:
-            yield _Suspects(rows[first:], is_strong=is_summary and is_total[k])
+            yield _Suspects(rows[first:], is_strong=bool(is_summary and is_total[k]))
 
 
 def _agreement(numbers: Array, above: Array, place: Array) -> tuple[Array, Array]:
     """For each row: whether it holds sums, with means or keys beside them, and whether it has any sum or all means."""
     count, total, _, low, high = above
-    sums = is_sum(numbers, total, count, place)
-    means = is_equal(numbers, total / count, np.where(high - low > _FINE * place, place, 0.0))
-    has_large_sum = (sums & (np.abs(numbers) > np.maximum(high, -low))).any(axis=0)  # Noise sums to any small number.
+    is_fine = high - low > _FINE * place
+    sums, means = is_sum(numbers, total, count, place), is_equal(numbers, total / count, place * is_fine)
+    largest = np.maximum(high, -low)
+    is_large = (np.abs(numbers) > largest) & ~is_sum(np.abs(numbers), largest, count, place)  # By more than rounding.
+    # A sum of gains and losses may be no larger than they are. Then a second column must bear it out.
+    has_sum = (sums & is_large).any(axis=0)
+    has_sum |= np.count_nonzero(sums & is_fine & (numbers != 0), axis=0) > 1
     is_absent = np.isnan(numbers)
     is_mean = means.any(axis=0) & (means | is_absent).all(axis=0)
-    return has_large_sum & (sums | means | is_absent).all(axis=0), has_large_sum | is_mean
+    return has_sum & (sums | means | is_absent).all(axis=0), has_sum | is_mean
 
 
 def _likeness(source: Source, line: int, lines: Array, columns: list[int]) -> tuple[list[tuple[int, str]], bool]:
