@@ -32,6 +32,11 @@ def test_noise_seldom_has_a_small_chance(model, series, options):
     assert 0.02 <= np.mean(np.array([*chances(model, series, **options)]) < 0.05) <= 0.07
 
 
+def test_a_peak_in_noise_seldom_has_a_small_chance():
+    found = np.array([*chances("y = a + h*exp(-((t - m)/s)^2)", 80)])
+    assert np.mean(found < 0.05) < 0.15 < np.median(found)
+
+
 def test_a_wave_in_noise_is_doubted_first_and_not_tested():
     result = lsqsym.fit(WAVE, CASES / "noise.csv")
     assert result.f_p > 0.01
