@@ -61,7 +61,5 @@ def coverage(samples):
 
 
 def main():
-    table(
-        "Noise with f_p below 0.05", ["Search", "60 even rows", "60 uneven rows", "500 even rows"], false_alarms(1000)
-    )
+    table("Noise with f_p below 0.05", ["Search", "60 even rows", "60 uneven rows", "500 even rows"], false_alarms(400))
     table("95% intervals", ["Model", "Rows", "Samples fitted", "Coverage"], coverage(1000))

@@ -41,7 +41,7 @@ TERMS = {
 }
 # Calls, constants, offsets, a response that is an input, names that the code uses itself, and sets of every kind.
 AWKWARD = [
-    ("u = a + b*x; 3 = a - b", {"variables": ["x", "u"]}),
+    ("u = a + b*x; 3 = a*x - b*u", {"variables": ["x", "u"]}),
     ("log(u) = a + b*sin(w*x) + c*cos(w*x); v = a + d*sin(2*w*x) - b*u + x^2", {"constants": {"w": None}}),
     (
         "fitted = a + b*states; weights = c + d*states; equation = f*states + g*columns; weightsEach = f*columns",
