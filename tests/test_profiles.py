@@ -131,3 +131,29 @@ def test_a_saved_or_pickled_fit_keeps_its_intervals(model, tmp_path):
     for copy in lsqsym.read_fit(tmp_path / "fit.json"), pickle.loads(pickle.dumps(result)):
         assert copy.confidence_intervals == result.confidence_intervals
         assert copy.to_dict() == result.to_dict()
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_an_offset_only_moves_an_interval(seed):
+    x = np.linspace(0, 20, 30)
+    y = np.random.default_rng(seed).normal(1 + 2 * np.exp(-(((x - 8) / 2) ** 2)), 0.3)
+    peak = "y = a + h*exp(-((x - m)/s)^2)"
+    near = lsqsym.fit(peak, {"x": x, "y": y})
+    for name, far in {"m": {"x": x + 1e9, "y": y}, "a": {"x": x, "y": y + 1e8}}.items():
+        moved = np.subtract(lsqsym.fit(peak, far).bounds(name), 1e9 if name == "m" else 1e8)
+        assert moved == pytest.approx(near.bounds(name), abs=1e-2 * near.standard_errors[name])
+
+
+@pytest.mark.parametrize(("origin", "seed"), [(30, 3), (100, 0), (100, 3), (300, 0)])
+def test_a_factor_that_is_uncertain_by_powers_of_ten_keeps_its_sign(origin, seed):
+    x = np.linspace(0.5, 10, 10)
+    data = {"x": x + origin, "y": np.random.default_rng(seed).normal(1 + 5 * np.exp(-0.4 * x), 0.2)}
+    wanted = lsqsym.fit("y = c + exp(L - k*x)", data).bounds("L")
+    assert np.log(lsqsym.fit(DECAY, data).bounds("a")) == pytest.approx(wanted, abs=0.02)
+
+
+@pytest.mark.parametrize("edge", [0.3, 0.6])
+def test_an_estimate_at_the_edge_of_its_range_is_an_end_of_its_interval(edge):
+    result = lsqsym.fit(DECAY, decay(1), search={"k": (0.01, edge)}, report="half = log(2)/k")
+    assert result.bounds("k")[1] == pytest.approx(edge)
+    assert result.bounds("half")[0] == pytest.approx(np.log(2) / edge)

@@ -17,10 +17,13 @@ from lsqsym.algebra.matrices import dense, lengths
 from lsqsym.algebra.slopes import slope
 from lsqsym.fitting.curves.descent import Descent, Position, Pull
 from lsqsym.fitting.curves.root import Root
+from lsqsym.runtime.model import EPSILON
 from lsqsym.runtime.search.triangles import plain_triangle
 
 # To fall short by a whole step would cost this many deviations, so the pull all but holds the quantity.
 _PULL = 100
+# It is slack enough to fall short by about this many roundings of the quantity.
+_SHORTFALL_ROUNDINGS = 100
 # A descent stops this many deviations from the profile. S_r is then off by the square of that.
 _GOAL = 2e-3
 # The last step to an end goes by the profile's slope, once it is shorter than this share of the way.
@@ -29,6 +32,10 @@ _LAST_STEP = 2e-3
 _GROWTH = 3
 # A step below this share of its distance is too short to have left the valley.
 _SHORT_STEP = 0.05
+# A nearer distance counts as this one, or no step from the estimate itself would ever be short.
+_LEAST_DISTANCE = 1e-3
+# On a logarithmic scale, a descent can follow a step of this ratio.
+_LARGEST_RATIO = 30
 _MOST_STEPS = 80
 # An interval is unbounded if, this many standard errors away, as far again would close only this share of the gap.
 _FAR = 100
@@ -97,32 +104,46 @@ class Profile:
         """Of a formula of the unknowns, whose standard error gives the scale. An end may be infinite."""
         profile = self._narrowed_to(formula)
         estimate, _ = _Quantity(formula, profile.descent).at(profile.values)
-        low, high = (estimate + step * profile._end(formula, estimate, step) for step in (-error, error))
+        low, high = (profile._end(formula, _Scale(estimate, unit)) for unit in (-error, error))
         return float(low), float(high)
 
-    def _end(self, formula: sp.Expr, estimate: float, unit: float) -> float:
-        """Its distance, by Newton's method from the last point that is known to be inside."""
+    def _end(self, formula: sp.Expr, even: "_Scale") -> float:
         quantity = _Quantity(formula, self.descent)
+        distance, is_reached = self._walk(quantity, even)
+        if not is_reached and even.estimate:
+            # A factor such as a in a*exp(k*year) is uncertain by powers of ten, which even steps cannot follow.
+            by_ratios = _LogScale(even.estimate, even.unit)
+            log_distance, is_reached = self._walk(quantity, by_ratios)
+            if is_reached and math.isfinite(log_distance):
+                return by_ratios.value_at(log_distance)
+        return even.value_at(distance)
+
+    def _walk(self, quantity: "_Quantity", scale: "_Scale") -> tuple[float, bool]:
+        """The distance of an end, by Newton's method from the last point that is known to be inside.
+
+        With it comes whether the walk got there. If not, the distance is only where the last tangent points.
+        """
         inner = _Point(0.0, 0.0, 1.0, self.values)
         outer = math.inf  # The nearest distance that was found outside.
         aim = self.reach
         for _ in range(_MOST_STEPS):
-            point = self._towards(quantity, estimate, unit, aim, inner)
+            aim = min(aim, inner.distance + scale.longest_step)
+            point = self._towards(quantity, scale, aim, inner)
             gap = self.reach - point.rise
             newton = point.end_at(self.reach)
             if abs(gap) < _LAST_STEP * self.reach and abs(newton - point.distance) < _LAST_STEP * point.distance:
-                return newton
+                return newton, True
             if gap > 0 and point.distance > _FAR and abs(point.slope) * point.distance < _LEVEL_SHARE * gap:
-                return math.inf
+                return math.inf, True
 
             step = aim - inner.distance
-            is_short = step < _SHORT_STEP * aim
+            is_short = step < _SHORT_STEP * max(aim, _LEAST_DISTANCE)
             if point.slope <= 0 < inner.slope and not is_short:
                 # The profile may have turned. More often the step has leapt a pole, into another valley.
                 aim = inner.distance + step / _GROWTH
                 continue
             if gap > 0 and point.distance - inner.distance < _STALLED_SHARE * step:
-                return max(point.distance, inner.distance)
+                return max(point.distance, inner.distance), True
             if gap <= 0 and is_short and point.slope <= 0:
                 break  # S_r has no cliffs, so the descent has lost the profile, as when another unknown runs away.
 
@@ -134,15 +155,17 @@ class Profile:
             # A descent from afar may have stopped short of the profile. If the slope says so, try again from near.
             is_in_doubt = gap > 0 and newton > outer and outer - inner.distance < _SHORT_STEP * outer
             aim = outer if is_in_doubt else _next_aim(inner.distance, newton, outer)
-        return inner.end_at(self.reach)
+        return inner.end_at(self.reach), False
 
-    def _towards(self, quantity: "_Quantity", estimate: float, unit: float, aim: float, start: _Point) -> _Point:
-        stiffness = _PULL / (aim - start.distance)
-        weight = stiffness * self.deviation / unit
+    def _towards(self, quantity: "_Quantity", scale: "_Scale", aim: float, start: _Point) -> _Point:
+        # What the pull falls short by gives the profile's slope, so the quantity's rounding must not hide that.
+        rounding = quantity.rounding(start.values) / abs(scale.unit_at(start.distance))
+        stiffness = 1 / math.hypot((aim - start.distance) / _PULL, math.sqrt(_SHORTFALL_ROUNDINGS * rounding))
+        weight = stiffness * self.deviation / scale.unit_at(aim)
 
         def pull(values: Array) -> tuple[Array, Array]:
             value, gradient = quantity.at(values)
-            return np.array([weight * (estimate + aim * unit - value)]), weight * gradient[None]
+            return np.array([weight * (scale.value_at(aim) - value)]), weight * gradient[None]
 
         descent = replace(self.descent, pulls=(pull, *self.descent.pulls))
         end = descent.downhill(descent.at(start.values), _GOAL)
@@ -185,6 +208,39 @@ def _next_aim(inner: float, newton: float, outer: float) -> float:
     return newton if inner < newton < furthest else min(furthest, (inner + outer) / 2)
 
 
+@dataclass(frozen=True)
+class _Scale:
+    """The values of a quantity on one side of its estimate, by their distance in standard errors."""
+
+    estimate: float
+    unit: float  # The standard error, with the sign of that side.
+
+    @property
+    def longest_step(self) -> float:
+        return math.inf
+
+    def value_at(self, distance: float) -> float:
+        return self.estimate + distance * self.unit
+
+    def unit_at(self, distance: float) -> float:
+        """The slope of `value_at`."""
+        return self.unit
+
+
+class _LogScale(_Scale):
+    """Equal distances are equal ratios, so it never reaches zero."""
+
+    @property
+    def longest_step(self) -> float:
+        return math.log(_LARGEST_RATIO) * abs(self.estimate / self.unit)
+
+    def value_at(self, distance: float) -> float:
+        return float(self.estimate * np.exp(distance * self.unit / self.estimate))
+
+    def unit_at(self, distance: float) -> float:
+        return self.value_at(distance) * (self.unit / self.estimate)
+
+
 class _Quantity:
     def __init__(self, formula: sp.Expr, descent: Descent) -> None:
         self._names, self._evaluated = _with_slopes(formula)
@@ -196,6 +252,11 @@ class _Quantity:
         gradient = np.zeros(len(values))
         gradient[self._places] = slopes
         return float(value), gradient
+
+    def rounding(self, values: Array) -> float:
+        """How far it moves when each unknown changes in its last place."""
+        _, gradient = self.at(values)
+        return float(EPSILON * np.abs(gradient) @ np.abs(values))
 
 
 @lru_cache(maxsize=256)
