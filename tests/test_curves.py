@@ -226,3 +226,12 @@ def test_what_cannot_be_fitted_is_refused(model, cause):
 def test_only_a_fit_takes_them(make):
     with pytest.raises(lsqsym.LsqError, match=r"e\[g\]"):
         make(DOSES, levels={"g": ["a", "b"]})
+
+
+@pytest.mark.parametrize("phase", [-1.0, 2.0])
+def test_levels_choose_between_phases_as_one_curve_does(phase):
+    g, x = np.repeat([0, 1], 40), np.tile(np.linspace(0, 12, 40), 2)
+    y = np.random.default_rng(0).normal(2 * np.exp(0.8 * np.sin(x + phase + g / 5)), 0.02)
+    together = lsqsym.fit("y = a*exp(b[g]*sin(x + p[g]))", {"g": g, "x": x, "y": y}).coefficients
+    alone = lsqsym.fit("y = a*exp(b*sin(x + p))", {"x": x[:40], "y": y[:40]}).coefficients
+    assert (together["b[0]"], together["p[0]"]) == pytest.approx((alone["b"], alone["p"]), abs=0.02)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import combinations_with_replacement
 
 import numpy as np
@@ -12,7 +12,13 @@ from lsqsym.fitting.curves.descent import Descent, Position
 from lsqsym.fitting.curves.one_curve import OneCurve
 from lsqsym.fitting.curves.root import Root
 from lsqsym.fitting.curves.unknowns import Mask
-from lsqsym.runtime.search.arrangement import by_rules, preference, rearranged_values, with_positive_amplitudes
+from lsqsym.runtime.search.arrangement import (
+    by_rules,
+    phase_mask,
+    preference,
+    rearranged_values,
+    with_positive_amplitudes,
+)
 from lsqsym.runtime.search.descent import SHORT_DESCENT_GOAL
 from lsqsym.runtime.search.problem import SearchProblem
 from lsqsym.runtime.search.solutions import STEP_TIE
@@ -99,9 +105,9 @@ class Branches:
         return np.asarray(~np.isclose(self._searched(one), self._searched(other), _SAME_SHARE, 0).all(axis=1))
 
     def _better_of(self, descent: Descent, best: Position, other: Position) -> Position:
-        start = self._posed.given
+        rank = partial(preference, start=self._posed.given, is_phase=phase_mask(self._posed.model))
         pairs = zip(self._searched(other), self._searched(best), strict=True)
-        is_preferred = np.array([preference(new, start) < preference(old, start) for new, old in pairs])
+        is_preferred = np.array([rank(new) < rank(old) for new, old in pairs])
         if descent is self.whole:
             return other if is_preferred.mean() > 0.5 else best
         return descent.merged(is_preferred, other, best)

@@ -88,6 +88,10 @@ def with_standard_phases(
     return values
 
 
+def phase_mask(model: Model) -> Array:
+    return np.isin(np.arange(len(model.searched)), [k for k, *_ in model.phases])
+
+
 def period_of_phase(number: float, powers: Sequence[int], values: Array) -> float:
     return float(number * np.prod(np.abs(values) ** powers))
 
@@ -119,12 +123,13 @@ def with_positive_amplitudes(
     return values
 
 
-def preference(values: Array, start: Array) -> tuple[float, ...]:
+def preference(values: Array, start: Array, is_phase: Any = False) -> tuple[float, ...]:
     """Rank equal solutions that no rule relates. The least comes first.
 
     That is the nearest to the starts, or else has fewest negatives, or else the lowest
-    first value.
+    first value. The sign of a phase means nothing, unless it has a start to be near.
     """
+    values = np.where(is_phase & np.isnan(start), np.abs(values), values)
     sizes = np.abs(values) + np.abs(start)
     distance = np.nansum((values - start) ** 2 / sizes**2)
     ranks = [distance, np.count_nonzero(values < 0), *values]

@@ -12,6 +12,7 @@ from lsqsym.runtime.search.arrangement import (
     by_rules,
     is_in_ranges,
     period_of_phase,
+    phase_mask,
     preference,
     rearranged_values,
     with_positive_amplitudes,
@@ -45,10 +46,8 @@ def equal_solutions(
     trials += with_phases_turned(problem.model, best.point.values)
 
     def rank(solution: Minimum) -> tuple[float, ...]:
-        """The sign of a phase means nothing, unless it has a start to be near."""
         values = solution.point.values
-        has_no_sign = is_phase(problem.model) & np.isnan(problem.given)
-        return preference(np.where(has_no_sign, np.abs(values), values), problem.given)
+        return preference(values, problem.given, phase_mask(problem.model))
 
     while True:
         chosen = solutions[0]
@@ -140,10 +139,6 @@ def with_phases_turned(model: Model, values: Array) -> Iterator[Array]:
     """
     for k, number, powers, amplitude in model.phases:
         if amplitude is None:
-            turned = np.where(is_phase(model), values, np.abs(values))
+            turned = np.where(phase_mask(model), values, np.abs(values))
             turned[k] += period_of_phase(number, powers, values) / 2
             yield turned
-
-
-def is_phase(model: Model) -> Array:
-    return np.isin(np.arange(len(model.searched)), [k for k, *_ in model.phases])
