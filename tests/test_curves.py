@@ -235,3 +235,12 @@ def test_levels_choose_between_phases_as_one_curve_does(phase):
     together = lsqsym.fit("y = a*exp(b[g]*sin(x + p[g]))", {"g": g, "x": x, "y": y}).coefficients
     alone = lsqsym.fit("y = a*exp(b*sin(x + p))", {"x": x[:40], "y": y[:40]}).coefficients
     assert (together["b[0]"], together["p[0]"]) == pytest.approx((alone["b"], alone["p"]), abs=0.02)
+
+
+@pytest.mark.parametrize("options", [{}, {"loss": "huber"}, {"errors": "ar1"}, {"weights": "1/fitted"}])
+@pytest.mark.parametrize(("constraint", "is_named"), [("b > 0", 0), ("b < 0", 0), ("d > c", 0), ("e > 0", 1)])
+def test_an_equal_solution_is_named_only_if_it_meets_the_bounds(constraint, is_named, options):
+    x = np.geomspace(0.01, 100, 20)
+    data = {"x": x, "y": np.random.default_rng(0).normal(20 + 80 / (1 + x**1.2), 1)}
+    result = lsqsym.fit("y = c + (d - c)/(1 + (x/e)^b)", data, subject_to=constraint, **options)
+    assert " ".join(result.notes).count("An equal solution") == is_named

@@ -17,7 +17,7 @@ from lsqsym.fitting.orthogonal.fit import orthogonal_fit
 from lsqsym.fitting.outliers import robust_fit
 from lsqsym.fitting.passes import Held
 from lsqsym.fitting.problem import Problem
-from lsqsym.fitting.restrictions import meets_bounds, refitted_within_bounds
+from lsqsym.fitting.restrictions import meets_bounds, refitted_within_bounds, without_barred_solutions
 from lsqsym.fitting.result import Result
 from lsqsym.fitting.rows import Rows, located
 from lsqsym.fitting.serial.fit import serial_fit
@@ -67,7 +67,7 @@ def solve_rows(problem: Problem, rows: Rows) -> Result:
     if problem.model.lags:
         problem = replace(problem, model=as_found(problem.model, problem.table))
     model = problem.model
-    solved = found.solved
+    solved = without_barred_solutions(model, problem.levels, found.solved)
     exact = None
     if rows.fractions is not None:
         exact = fit_exactly(ordinary(model), solved, rows.fractions, problem.ridge)
@@ -113,7 +113,7 @@ def _fit_if_free_to(plain: LeastSquares, rows: Rows) -> Found | None:
         return None  # An equality takes a degree of freedom, even if it is met.
     with suppress(FitError):
         found = _fit_meeting_any_bounds(plain.of(free), rows)
-        if meets_bounds(model, plain.problem.levels, found.solved):
+        if meets_bounds(model, plain.problem.levels, found.solved.coefficients):
             return found
     return None
 

@@ -51,6 +51,7 @@ class Solved(NamedTuple):
     n: int
     digits: float
     notes: tuple[str, ...] = ()  # A search's warnings.
+    equal_solutions: tuple[tuple[str, Array], ...] = ()  # Each of the notes that names one, with its coefficients.
     remarks: tuple[str, ...] = ()  # On how the rows were used.
     loss: Loss | None = None
     autoregression: Autoregression | None = None

@@ -103,9 +103,15 @@ def binding(model: Model, levels: Levels, solved: Solved) -> list[Constraint]:
     return [model.bounds[k] for k in np.flatnonzero(is_fixed & is_reached)]
 
 
-def meets_bounds(model: Model, levels: Levels, solved: Solved) -> bool:
+def meets_bounds(model: Model, levels: Levels, coefficients: Array) -> bool:
     restrictions = restrictions_of(model, levels)
-    return not broken_bounds(restrictions.bounds_in_doubles, solved.coefficients[restrictions.places]).any()
+    return not broken_bounds(restrictions.bounds_in_doubles, coefficients[restrictions.places]).any()
+
+
+def without_barred_solutions(model: Model, levels: Levels, solved: Solved) -> Solved:
+    """A search may not have known of the bounds. What breaks one is no equal solution, and needs no note."""
+    barred = {note for note, values in solved.equal_solutions if not meets_bounds(model, levels, values)}
+    return solved._replace(notes=tuple(note for note in solved.notes if note not in barred))
 
 
 def _named_part(solved: Solved, restrictions: Restrictions) -> tuple[Array, Array]:

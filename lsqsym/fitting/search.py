@@ -13,6 +13,7 @@ from lsqsym.fitting.found import Found, Solved, curve_of, terms_of
 from lsqsym.fitting.problem import Problem
 from lsqsym.model.columns import listed
 from lsqsym.runtime.rows import FitError
+from lsqsym.runtime.search.result import equal_solution_note
 
 
 def searched_fit(problem: Problem, search: Search, variables: Sequence[Array], weights: Array | None) -> Found:
@@ -31,7 +32,9 @@ def searched_fit(problem: Problem, search: Search, variables: Sequence[Array], w
         # A jump has no slope, and its error comes from the rise of S_r, not from the scale of the error bars.
         for place in np.flatnonzero(~found.whitener.any(axis=1)) - len(found.whitener):
             found.root[place, place] = found.standard_errors[place]
-    solved = Solved.of(found)._replace(notes=tuple(found.notes))
+    names = (*problem.model.coefficients, *search.names)
+    equal_solutions = tuple((equal_solution_note(names, each), each) for each in found.equal_solutions)
+    solved = Solved.of(found)._replace(notes=tuple(found.notes), equal_solutions=equal_solutions)
 
     # The search has terms of its own, in which only a plain variable has an origin.
     plan = plan_of(unconstrained(problem.model))

@@ -26,9 +26,10 @@ from lsqsym.runtime.search.model import SearchModel as Model
 from lsqsym.runtime.search.point import Point
 from lsqsym.runtime.search.problem import SearchProblem
 from lsqsym.runtime.search.result import (
+    MOST_RIVAL_NOTES,
     SearchResult,
     digits_of_search,
-    equal_solution_notes,
+    equal_solution_note,
     named_values,
     root_for_coefficients,
     search_notes,
@@ -108,10 +109,12 @@ def fit_search(problem: SearchProblem, fit_at: Callable[..., Result]) -> SearchR
 
     best, *others = equal_solutions(problem, best, minima)
     result = result_of_search(problem, best, fit_at(*best.point.values))
-    other_values = [other.point.values for other in others]
+    searched = [other.point.values for other in others[:MOST_RIVAL_NOTES]]
+    solutions = [np.append(fit_at(*each).coefficients, each) for each in searched]
+    names = problem.model.coefficients + problem.model.searched
     notes = search_notes(problem, result, rivals)
-    notes += equal_solution_notes(problem, other_values, fit_at)
-    return result._replace(notes=notes, equal_solutions=other_values)
+    notes += [equal_solution_note(names, each) for each in solutions]
+    return result._replace(notes=notes, equal_solutions=solutions)
 
 
 def unsettled_search_error(problem: SearchProblem, best: Minimum) -> FitError:

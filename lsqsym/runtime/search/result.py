@@ -45,7 +45,7 @@ class SearchResult(NamedTuple):
     root: Array  # root @ root.T is the covariance for noise of unit variance.
     whitener: Array  # Each row combines the terms and slopes into an orthonormal one.
     minimum: Point
-    equal_solutions: list[Array]  # Other searched values that give the same curve.
+    equal_solutions: list[Array]  # Other `coefficients` that give the same curve.
 
 
 def root_for_coefficients(problem: SearchProblem, best: Minimum) -> tuple[Array, Array]:
@@ -110,19 +110,12 @@ def rival_notes(
     return notes[:MOST_RIVAL_NOTES]
 
 
-def equal_solution_notes(
-    problem: SearchProblem, solutions: list[Array], fit_at: Callable[..., Result]
-) -> list[str]:
-    """Name the first few other solutions, with their coefficients."""
-    names = problem.model.coefficients + problem.model.searched
-    notes: list[str] = []
-    for values in solutions[:MOST_RIVAL_NOTES]:
-        label = named_values(names, np.append(fit_at(*values).coefficients, values))
-        notes.append(
-            f"An equal solution gives the same curve: {label}. No data can tell the "
-            "two apart. A start or --subject-to chooses between them."
-        )
-    return notes
+def equal_solution_note(names: Iterable[str], values: Array) -> str:
+    """Name another solution, with its coefficients."""
+    return (
+        f"An equal solution gives the same curve: {named_values(names, values)}. No "
+        "data can tell the two apart. A start or --subject-to chooses between them."
+    )
 
 
 def edge_of_range_note(name: str, value: float) -> str:
