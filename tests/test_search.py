@@ -34,10 +34,12 @@ def test_requests():
     [
         (WAVE, "w", {}, "NAME=LOW:HIGH"),
         (WAVE, "w=3:1", {}, "low to high"),
-        (WAVE, "w=1:2:3", {}, "two finite numbers"),
-        (WAVE, "w=x", {}, "two finite numbers"),
-        (WAVE, {"w": (0, np.inf)}, {}, "two finite numbers"),
-        (WAVE, {"w": None}, {}, "two finite numbers"),
+        (WAVE, "w=1:2:3", {}, "two numbers"),
+        (WAVE, "w=x", {}, "two numbers"),
+        (WAVE, {"w": (0, np.nan)}, {}, "two numbers"),
+        (WAVE, "w=inf", {}, "two numbers"),
+        (WAVE, "w=inf:inf", {}, "low to high"),
+        (WAVE, {"w": None}, {}, "two numbers"),
         (WAVE, ["w=1", "w=2"], {}, "twice"),
         (WAVE, "W=1", {}, "W is not a free name of the model. Did you mean w"),
         (WAVE, ["w=1", "b=1:2"], {}, "linear in b"),
@@ -263,3 +265,18 @@ def test_a_term_that_is_held_at_zero_leaves_its_parameter_open(constraint):
         fit(
             "y = a*exp(-k*t) + b*sin(t)", {"t": ALONG, "y": np.exp(-ALONG / 2)}, search="k=0.2:1", subject_to=constraint
         )
+
+
+@pytest.mark.parametrize(("search", "sign"), [("b=0:inf", 1), ("b=-inf:0", -1), ({"b": (-np.inf, -0.5)}, -1)])
+def test_a_range_may_be_open_at_one_end(search, sign, tmp_path):
+    model, x = "y = c + (d - c)/(1 + (x/e)^b)", np.geomspace(0.01, 100, 20)
+    result = lsqsym.fit(model, {"x": x, "y": 20 + 80 / (1 + x**1.2)}, search=search)
+    assert result.coefficients["b"] == pytest.approx(1.2 * sign)
+    assert not result.search_notes
+    assert "np.inf" in lsqsym.generate(model, search=search)
+
+
+def test_an_open_range_is_not_narrow_enough_for_two_frequencies_in_one_angle():
+    x = np.arange(40.0)
+    with pytest.raises(lsqsym.LsqError, match="narrow range"):
+        lsqsym.fit("y = a*sin(w*x + k*x^2)", {"x": x, "y": np.sin(x)}, search=["w=0:inf", "k=0:inf"])

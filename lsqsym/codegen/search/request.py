@@ -1,5 +1,6 @@
 """Which parameters inside a model's terms to search for, and where."""
 
+import math
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -16,6 +17,7 @@ from lsqsym.model.constraints import Constraint
 from lsqsym.model.declarations import given_constants, name_as_written
 
 _MOST_PARAMETERS = 20
+_LARGEST = 1e300  # The width of a range must not overflow.
 Wanted = float | tuple[float, float] | None
 
 
@@ -45,7 +47,7 @@ class Search:
     def require_ranges(self, model: Model) -> None:
         """Two frequencies in one angle make no peak in a spectrum, so a blind search would end in a false minimum."""
         for names in shared_angles(model):
-            if blind := [name for name in names if self.wanted[self.names.index(name)] is None]:
+            if blind := [name for name in names if _is_vague(self.wanted[self.names.index(name)])]:
                 raise LsqError(
                     f"{listed(names)} are frequencies in one angle, which the search cannot find unaided. "
                     f"Give each a close start or a narrow range, as in --search {blind[0]}=START."
@@ -62,22 +64,34 @@ def _split(text: Any) -> tuple[str, str]:
 def _wanted(name: str, given: Any) -> Wanted:
     try:
         parts = given.split(":") if isinstance(given, str) else list(given) if isinstance(given, Iterable) else [given]
-        numbers = [float(parse_formula(part) if isinstance(part, str) else part) for part in parts]
+        numbers = [*map(_number, parts)]
     except (TypeError, ValueError, OverflowError):
         numbers = []
-    if len(numbers) not in (1, 2) or not all(abs(number) < 1e300 for number in numbers):
+    is_start = len(numbers) == 1 and abs(numbers[0]) < _LARGEST
+    is_range = len(numbers) == 2 and all(abs(end) < _LARGEST or math.isinf(end) for end in numbers)
+    if not (is_start or is_range):
         raise LsqError(
-            f"The search for {quoted(name)} takes a range of two finite numbers, such as 0.2:12, or one start, "
+            f"The search for {quoted(name)} takes a range of two numbers, such as 0.2:12 or 0:inf, or one start, "
             f"such as 2*pi/12, not {given!r}."
         )
-    if len(numbers) == 1 and re.fullmatch(r"[-\s]*[\d.]+\s*[-–−]\s*[\d.]+\s*", str(parts[0])):
+    if is_start and re.fullmatch(r"[-\s]*[\d.]+\s*[-–−]\s*[\d.]+\s*", str(parts[0])):
         raise LsqError(f"For a range of {quoted(name)}, write LOW:HIGH with a colon, not {given}.")
-    if len(numbers) == 1:
+    if is_start:
         return numbers[0]
     low, high = numbers
     if low >= high:
         raise LsqError(f"The range of {quoted(name)} must run from low to high, but it is {low:g} to {high:g}.")
     return low, high
+
+
+def _number(given: Any) -> float:
+    is_formula = isinstance(given, str) and given.strip().lower() not in ("inf", "+inf", "-inf")
+    return float(parse_formula(given) if is_formula else given)
+
+
+def _is_vague(wanted: Wanted) -> bool:
+    """Whether it leaves a search with no end."""
+    return wanted is None or (isinstance(wanted, tuple) and any(map(math.isinf, wanted)))
 
 
 def model_and_search(
