@@ -268,3 +268,21 @@ def test_each_peak_is_drawn_on_the_baseline():
 def test_no_parts_are_drawn_of_decays_waves_or_a_lone_peak(model, heights):
     fit = lsqsym.fit(model, {"x": X, "y": noisy(heights, 0.05)})
     assert [line.get_label() for line in fit.plot(Figure().add_subplot()).lines] == ["data", "fit"]
+
+
+def doses():
+    g, x = np.repeat(["p", "q"], 12), np.tile(np.geomspace(0.01, 100, 12), 2)
+    return {"g": g, "x": x, "y": noisy(5 + 95 / (1 + x / np.where(g == "p", 1, 3)), 1)}
+
+
+def test_only_a_term_with_levels_is_tested_beside_a_search():
+    assert "degrees of freedom  " not in lsqsym.fit("y = c + (d - c)/(1 + x/e[g])", doses()).summary().split("r²")[0]
+    summary = lsqsym.fit("y = c[g] + (d - c[g])/(1 + x/e)", doses()).summary()
+    assert re.findall(r"^ *(\S+ .*1\)+)   ", summary, re.MULTILINE) == ["c[g]*(1 - 1/(1 + x/e))"]
+
+
+def test_a_comparison_shows_searched_models_as_written_and_nothing_undefined():
+    models = ["y = c + (d - c)/(1 + x/e)", "y = c + (d - c)/(1 + x/e[g])"]
+    summary = lsqsym.compare(models, doses()).summary()
+    assert all(f"{model}." in summary for model in models)
+    assert "undefined" not in summary

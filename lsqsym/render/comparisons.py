@@ -17,12 +17,11 @@ def document_of(comparison: Comparison) -> Document:
 
 def _comparison(comparison: Comparison) -> Iterator[Block]:
     fits = comparison.fits
-    for place, (text, fit) in enumerate(zip(comparison.written, fits, strict=True), 1):
+    for place, (model, fit) in enumerate(zip(comparison.written, fits, strict=True), 1):
+        text = model.written if model.searched and model.written else str(model)
         yield paragraph(f"Model {place}: {text}.", fit.model.roles, *method_notes.restrictions(fit))
     yield paragraph(*method_notes.rows_fitted(fits[0]), *fits[0].account.notes)
-    yield text_table(
-        ("model", "parameters", "AICc", "ΔAICc", "BIC", "adjusted r²", "leave-one-out"), _ranking(comparison)
-    )
+    yield _ranking(comparison)
     winners: dict[int | None, list[str]] = {}
     for key, name in _CRITERIA.items():
         winners.setdefault(comparison.best[key], []).append(name)
@@ -71,7 +70,15 @@ def _details(fit: Result) -> Iterator[Block]:
     yield from (paragraph(note) for note in fit.notes if note not in fit.account.notes)  # Those are said once.
 
 
-def _ranking(comparison: Comparison) -> Iterator[list[str]]:
+def _ranking(comparison: Comparison) -> Block:
+    headings = ["model", "parameters", "AICc", "ΔAICc", "BIC", "adjusted r²", "leave-one-out"]
+    rows = [*_ranks(comparison)]
+    if all(fit.searched for fit in comparison.fits):  # None has a leave-one-out error.
+        return text_table(headings[:-1], [row[:-1] for row in rows])
+    return text_table(headings, rows)
+
+
+def _ranks(comparison: Comparison) -> Iterator[list[str]]:
     lowest = comparison.models[0]["aicc"]
     for entry in comparison.models:
         excess = UNDEFINED if None in (lowest, entry["aicc"]) else f"{entry['aicc'] - lowest:.2f}"

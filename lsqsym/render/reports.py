@@ -3,6 +3,7 @@
 import shutil
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from typing import Any
 
 from lsqsym.fitting import Result
 from lsqsym.fitting.inference.notes import on_chance
@@ -120,14 +121,22 @@ def coefficients(fit: Result, typeset: bool = False) -> Iterator[Block]:
     yield estimates_table(fit, "", shown, _terms(fit, typeset), tested=not fit.model.sphere)
     if hidden:
         yield paragraph(f"There are {len(hidden):,} more coefficients: write them all with -o FILE.csv.")
-    if fit.model.has_categories_or_splines and fit.term_tests:
-        rows = ([test["term"], number(test["f"]), f"{test['dof'][0]:,}", p_value(test["p"])] for test in fit.term_tests)
+    if tests := _term_tests(fit):
+        rows = ([test["term"], number(test["f"]), f"{test['dof'][0]:,}", p_value(test["p"])] for test in tests)
         yield replace(text_table(("term", "F", "degrees of freedom", "p"), rows), whole=True)
     yield from method_notes.errors(fit)
     if fit.exact is not None:
         yield paragraph(
             "Exactly:", ", ".join(f"{name} = {fraction_text(value)}" for name, value in fit.exact.items()) + "."
         )
+
+
+def _term_tests(fit: Result) -> list[dict[str, Any]]:
+    """A searched model's plain terms are mere pieces of it, and each one's F is only its coefficient's t, squared."""
+    if not fit.model.has_categories_or_splines:
+        return []
+    pieces = {fit.model.term_text(rest) for family, rest in fit.families if family == 1} if fit.searched else ()
+    return [test for test in fit.term_tests if test["term"] not in pieces]
 
 
 def _hidden_levels(fit: Result) -> set[str]:

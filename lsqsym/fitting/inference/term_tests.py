@@ -67,7 +67,9 @@ def _term_text(fit: Estimates, family: sp.Expr, rest: sp.Expr, coefficient: str)
         own = f"{coefficient.partition('[')[0]}[{family.args[0].name}]"
     else:
         own = f"spline({to_text(family.args[0])})"
-    return own if rest == 1 else f"{own}*{other}"
+    if rest == 1:
+        return own
+    return f"{own}*({other})" if rest.is_Add else f"{own}*{other}"
 
 
 def _distance(values: Array, factor: Any, any_constant: bool) -> tuple[float, int]:
