@@ -244,3 +244,26 @@ def test_an_equal_solution_is_named_only_if_it_meets_the_bounds(constraint, is_n
     data = {"x": x, "y": np.random.default_rng(0).normal(20 + 80 / (1 + x**1.2), 1)}
     result = lsqsym.fit("y = c + (d - c)/(1 + (x/e)^b)", data, subject_to=constraint, **options)
     assert " ".join(result.notes).count("An equal solution") == is_named
+
+
+def test_a_level_with_too_few_rows_is_named_and_the_mends_work():
+    x = np.array([1.0, 2, 4, 8, 16, 3])
+    data = {"g": [*"aaaaab"], "x": x, "y": np.random.default_rng(0).normal(9 * x / (2 + x), 0.05)}
+    with pytest.raises(lsqsym.LsqError, match="too few rows where g is b"):
+        lsqsym.fit("y = V[g]*x/(K[g] + x)", data)
+    assert lsqsym.fit("y = V*x/(K[g] + x)", data).dof == 3
+    assert lsqsym.fit("y = V[g]*x/(K[g] + x)", data, subject_to="V[a] = V[b]").dof == 3
+    assert lsqsym.fit("y = V[g]*x/(K[g] + x)", data, where="g != 'b'").dof == 3
+
+
+def test_what_two_bounds_fix_between_them_has_no_error():
+    model = "y = ka/(V*(ka - ke))*(exp(-ke*x) - exp(-ka*x))"
+    result = lsqsym.fit(model, absorbed(1), subject_to=["ka <= 2*ke", "ke <= 0.2", "ka >= ke"])
+    assert result.estimate("ka") == (pytest.approx(0.4), 0)
+    assert result.t["ka"] is None
+
+
+@pytest.mark.parametrize("option", ["search", "constants"])
+def test_one_level_takes_a_constraint_and_no_start(option):
+    with pytest.raises(lsqsym.LsqError, match=r'--subject-to "K\[native\] = 1"'):
+        lsqsym.fit(SEPARATE, CASES / "two_enzymes.csv", **{option: {"K[native]": 1}})

@@ -132,6 +132,8 @@ def split_constants(constants: Constants | None, names: Sequence[str]) -> tuple[
 def _known(given: str, names: Sequence[str], role: str) -> str:
     if name := name_meant(given, names):
         return name
+    if "[" in given and name_meant(given.partition("[")[0], names):
+        raise LsqError(f'The {role} {given} is one level of a name. Give it a constraint: --subject-to "{given} = 1".')
     cause = _other_reading(_unquoted(given)) or suggestion(name_as_written(given), names)
     raise LsqError(f"The {role} {given} is not a free name of the model.{cause}")
 

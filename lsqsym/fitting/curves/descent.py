@@ -130,10 +130,13 @@ class Descent:
             return np.asarray(can_rise)
         return np.where(self._fall(position) > 0, can_rise, can_sink) | self.limits.bounds[:, :-1].any(axis=0)
 
+    def slope_norms(self, position: Position) -> Array:
+        """How far the curves move for a unit change in each unknown."""
+        return np.sqrt(self.unknowns.totals(column_norms(position.triangles[:, :, :-1]) ** 2))
+
     def at_corners(self, position: Position) -> Mask:
         """Whether each searched unknown is where S_r has no slope of zero, but rises a short way off on both sides."""
-        norms = np.sqrt(self.unknowns.totals(column_norms(position.triangles[:, :, :-1]) ** 2))
-        probe = CORNER_PROBE * self.deviation(position) / norms
+        probe = CORNER_PROBE * self.deviation(position) / self.slope_norms(position)
         is_cornered = np.zeros(len(probe), bool)
         for name in self.unknowns.model.searched:
             change = np.where(self.unknowns.mask([name]), probe, 0)

@@ -26,6 +26,7 @@ from lsqsym.fitting.curves.unknowns import Mask, Unknowns
 from lsqsym.fitting.found import Found, Solved
 from lsqsym.fitting.passes import evaluated
 from lsqsym.model import Model, quoted
+from lsqsym.model.columns import listed
 from lsqsym.model.expansion import Levels, names_of_unknowns
 from lsqsym.runtime.iteration import FAR_FROM_ZERO
 from lsqsym.runtime.model import EPSILON
@@ -34,11 +35,13 @@ from lsqsym.runtime.search.corners import CORNER_PROBE
 from lsqsym.runtime.search.descent import SHORT_DESCENT_GOAL
 from lsqsym.runtime.search.minimum import CONVERGED_OFFSET, MOST_SLOPE_INFLATION
 from lsqsym.runtime.search.result import STEPS_LEFT_TO_MINIMUM, edge_of_range_note
-from lsqsym.runtime.search.triangles import COLUMN_ROUNDINGS, column_norms
+from lsqsym.runtime.search.triangles import COLUMN_ROUNDINGS
 from lsqsym.runtime.solution import SMALL_TERM_SHARE, TINY
 from lsqsym.wording import abridged
 
 _MOST_NAMES = 6
+# If constraints leave an unknown less than this share of its error, the rest is rounding.
+_FIXED_SHARE = 1e-13
 
 
 @np.errstate(all="ignore")
@@ -52,6 +55,7 @@ def fit_curves(
     surface = Surface.of(unknowns, variables, weights)
     descent = Descent(surface, Limits.of(unknowns, levels, search))
     require_rows(surface.n, int(descent.limits.is_free.sum()) - len(model.constraints))
+    _require_rows_in_each_level(descent)
     names = names_of_unknowns(model, levels)
     one_curve = OneCurve(surface, descent.limits, search)
     if near is None:
@@ -79,6 +83,21 @@ def _refuse_jumps(model: Model) -> None:
         raise LsqError(f"The curve jumps at {name}, which cannot be searched for beside {beside}. {mend}")
 
 
+def _require_rows_in_each_level(descent: Descent) -> None:
+    """Its own unknowns have no other rows to go by, unless an equality ties them to others."""
+    unknowns, limits, sizes = descent.unknowns, descent.limits, descent.surface.sizes
+    is_untied = limits.is_free & ~limits.equalities[:, :-1].any(axis=0)
+    needed = is_untied[unknowns.places(unknowns.own)].sum(axis=1)
+    if short := [*np.flatnonzero(sizes < needed)]:
+        labels = abridged([unknowns.labels[level] for level in short], _MOST_NAMES)
+        raise FitError(
+            f"There are too few rows where {unknowns.category} is {labels}. A level needs one for each of its own "
+            f"unknowns, which are {listed(unknowns.own)}. Share one between the levels, or leave such levels out "
+            "with --where.",
+            status="too few rows",
+        )
+
+
 class _End:
     """Where a descent ended, and what the data determines there. Constraints that bind count as equalities."""
 
@@ -93,9 +112,9 @@ class _End:
 
         root = Root.of(unknowns, position.triangles, self._is_estimated)
         free = _free_directions(root.after(held), self._is_estimated)
-        self._root = root.matrix(sparse=not isinstance(free, np.ndarray)) @ free
+        self._root = _restricted(root.matrix(sparse=not isinstance(free, np.ndarray)), free)
         self._unit_errors = lengths(self._root)
-        self._norms = np.sqrt(unknowns.totals(column_norms(position.triangles[:, :, :-1]) ** 2))
+        self._norms = descent.slope_norms(position)
         self._rounding = descent.rounding(position).max()
 
         # What is left of the way to the minimum, for each unknown's level or for the shared ones.
@@ -205,6 +224,13 @@ def _free_directions(held: Array, is_movable: Mask) -> Any:
         (touched, len(axes) + np.arange(len(directions))[:, None], directions),
     ]
     return matrix_of(parts, (len(is_movable), len(axes) + len(directions)), sparse=len(is_movable) > MOST_DENSE)
+
+
+def _restricted(root: Any, free: Any) -> Any:
+    """root @ free. An unknown that the constraints fix between them gets a row of zeros, and not of rounding."""
+    restricted = root @ free
+    loose = np.flatnonzero(~(lengths(restricted) < _FIXED_SHARE * lengths(root)))
+    return matrix_of([(loose, loose, 1.0)], root.shape, sparse=not isinstance(root, np.ndarray)) @ restricted
 
 
 def _total_squares(surface: Surface) -> float:
