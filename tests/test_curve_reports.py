@@ -278,11 +278,11 @@ def doses():
 def test_only_a_term_with_levels_is_tested_beside_a_search():
     assert "degrees of freedom  " not in lsqsym.fit("y = c + (d - c)/(1 + x/e[g])", doses()).summary().split("r²")[0]
     summary = lsqsym.fit("y = c[g] + (d - c[g])/(1 + x/e)", doses()).summary()
-    assert re.findall(r"^ *(\S+ .*1\)+)   ", summary, re.MULTILINE) == ["c[g]*(1 - 1/(1 + x/e))"]
+    assert re.findall(r"^ +(\S.*x/e.*?)   ", summary, re.MULTILINE) == ["c[g]*(1 - 1/(1 + x/e))"]
 
 
 def test_a_comparison_shows_searched_models_as_written_and_nothing_undefined():
     models = ["y = c + (d - c)/(1 + x/e)", "y = c + (d - c)/(1 + x/e[g])"]
-    summary = lsqsym.compare(models, doses()).summary()
+    summary = report(lsqsym.compare(doses(), *models), "text")
     assert all(f"{model}." in summary for model in models)
     assert "undefined" not in summary

@@ -235,6 +235,7 @@ def test_levels_choose_between_phases_as_one_curve_does(phase):
     together = lsqsym.fit("y = a*exp(b[g]*sin(x + p[g]))", {"g": g, "x": x, "y": y}).coefficients
     alone = lsqsym.fit("y = a*exp(b*sin(x + p))", {"x": x[:40], "y": y[:40]}).coefficients
     assert (together["b[0]"], together["p[0]"]) == pytest.approx((alone["b"], alone["p"]), abs=0.02)
+    assert together["b[0]"] * together["b[1]"] > 0
 
 
 @pytest.mark.parametrize("options", [{}, {"loss": "huber"}, {"errors": "ar1"}, {"weights": "1/fitted"}])

@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.optimize import least_squares
 
-from lsqsym import LsqError, Model, fit
+from lsqsym import LsqError, Model, fit, generate
 from lsqsym.codegen.search import Search
 
 WAVE = "y = a + b*sin(w*t) + c*cos(w*t)"
@@ -268,15 +268,15 @@ def test_a_term_that_is_held_at_zero_leaves_its_parameter_open(constraint):
 
 
 @pytest.mark.parametrize(("search", "sign"), [("b=0:inf", 1), ("b=-inf:0", -1), ({"b": (-np.inf, -0.5)}, -1)])
-def test_a_range_may_be_open_at_one_end(search, sign, tmp_path):
+def test_a_range_may_be_open_at_one_end(search, sign):
     model, x = "y = c + (d - c)/(1 + (x/e)^b)", np.geomspace(0.01, 100, 20)
-    result = lsqsym.fit(model, {"x": x, "y": 20 + 80 / (1 + x**1.2)}, search=search)
+    result = fit(model, {"x": x, "y": 20 + 80 / (1 + x**1.2)}, search=search)
     assert result.coefficients["b"] == pytest.approx(1.2 * sign)
     assert not result.search_notes
-    assert "np.inf" in lsqsym.generate(model, search=search)
+    assert "np.inf" in generate(model, search=search)
 
 
 def test_an_open_range_is_not_narrow_enough_for_two_frequencies_in_one_angle():
     x = np.arange(40.0)
-    with pytest.raises(lsqsym.LsqError, match="narrow range"):
-        lsqsym.fit("y = a*sin(w*x + k*x^2)", {"x": x, "y": np.sin(x)}, search=["w=0:inf", "k=0:inf"])
+    with pytest.raises(LsqError, match="narrow range"):
+        fit("y = a*sin(w*x + k*x^2)", {"x": x, "y": np.sin(x)}, search=["w=0:inf", "k=0:inf"])

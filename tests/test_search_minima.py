@@ -196,7 +196,7 @@ def test_every_logistic_takes_the_same_branch(rows, unit, slope):
     c, d, *searched = found.coefficients
     assert dict(zip(module.Model.searched, searched, strict=True)) == pytest.approx({"K": unit, "b": 2}, rel=0.03)
     (other,) = found.equal_solutions
-    assert sorted(other / searched) == pytest.approx([-1, 1])
+    assert sorted(other[2:] / searched) == pytest.approx([-1, 1])
     named = dict(re.findall(r"(\w) = ([^,\s]*\d)", found.notes[0]))
     assert (float(named["c"]), float(named["d"])) == pytest.approx((d, c))
 

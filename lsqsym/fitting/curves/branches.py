@@ -1,9 +1,9 @@
 """Puts every level on the same one of a model's equal solutions, by the rules that one curve follows."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property, partial
-from itertools import combinations_with_replacement
+from itertools import combinations_with_replacement, product
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from lsqsym.fitting.curves.root import Root
 from lsqsym.fitting.curves.unknowns import Mask
 from lsqsym.runtime.search.arrangement import (
     by_rules,
+    period_of_phase,
     phase_mask,
     preference,
     rearranged_values,
@@ -25,6 +26,7 @@ from lsqsym.runtime.search.solutions import STEP_TIE
 
 # Two descents to one solution agree far better than this.
 _SAME_SHARE = 1e-3
+_HOW_TO_CHOOSE = "To choose, give a start or --subject-to."
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,14 +40,26 @@ class Branches:
         """With a note on each other solution that no rule relates to it."""
         best = self._in_standard_form(best)
         notes = []
-        for j, k in combinations_with_replacement(range(len(self.one_curve.search.names)), 2):
-            moved = np.array([rearranged_values(row, j, k) for row in self._searched(best)])
+        for change, move in self._moves():
+            moved = np.array([*map(move, self._searched(best))])
             for descent, other, is_equal in self._equals(best, moved):
                 other = self._in_standard_form(descent.merged(is_equal, other, best))
                 if self._differ(other, best).any():
                     best = self._better_of(descent, best, other)
-                    notes.append(self._note(j, k))
+                    notes.append(f"Another solution gives the same curves, with {change}. {_HOW_TO_CHOOSE}")
         return best, [*dict.fromkeys(notes)]
+
+    def _moves(self) -> Iterator[tuple[str, Callable[[Array], Array]]]:
+        """The changes in one level's values that may lead to an equal solution, each with its words."""
+        names = [*map(self.whole.unknowns.model.searched_text, self.one_curve.search.names)]
+        for j, k in combinations_with_replacement(range(len(names)), 2):
+            change = f"{names[j]} of the other sign" if j == k else f"{names[j]} and {names[k]} exchanged"
+            yield change, partial(rearranged_values, j=j, k=k)
+        # Another parameter may be acting as a phase's amplitude, as b does in exp(b*sin(t + p)).
+        for (k, number, powers, amplitude), j in product(self._posed.model.phases, range(len(names))):
+            if amplitude is None and j != k:
+                change = f"{names[j]} of the other sign and {names[k]} half a period away"
+                yield change, partial(_turned_with_sign, j, k, partial(period_of_phase, number, powers))
 
     @cached_property
     def _posed(self) -> SearchProblem:
@@ -112,7 +126,9 @@ class Branches:
             return other if is_preferred.mean() > 0.5 else best
         return descent.merged(is_preferred, other, best)
 
-    def _note(self, j: int, k: int) -> str:
-        names = [*map(self.whole.unknowns.model.searched_text, self.one_curve.search.names)]
-        change = f"{names[j]} of the other sign" if j == k else f"{names[j]} and {names[k]} exchanged"
-        return f"Another solution gives the same curves, with {change}. To choose, give a start or --subject-to."
+
+def _turned_with_sign(j: int, k: int, period_at: Callable[[Array], float], values: Array) -> Array:
+    """With value j of the other sign, and phase k half its period further."""
+    turned = rearranged_values(values, j, j)
+    turned[k] += period_at(values) / 2
+    return turned
