@@ -268,3 +268,14 @@ def test_what_two_bounds_fix_between_them_has_no_error():
 def test_one_level_takes_a_constraint_and_no_start(option):
     with pytest.raises(lsqsym.LsqError, match=r'--subject-to "K\[native\] = 1"'):
         lsqsym.fit(SEPARATE, CASES / "two_enzymes.csv", **{option: {"K[native]": 1}})
+
+
+@pytest.mark.parametrize("constraint", ["p >= 2", "p = 2", "p > q + 1", "p = q + 1", "p + q <= 1", ["p > a", "a > 2"]])
+def test_a_range_that_contradicts_a_constraint_is_refused(constraint):
+    x = np.linspace(0, 10, 30)
+    data = {"x": x, "y": np.random.default_rng(0).normal(3 * np.exp(-0.2 * x) + 4 * np.exp(-2 * x), 0.02)}
+    model, ranges = "y = a*exp(-p*x) + b*exp(-q*x)", {"p": (0, 1), "q": (1.5, 4)}
+    with pytest.raises(lsqsym.LsqError, match="No values inside the ranges"):
+        lsqsym.fit(model, data, subject_to=constraint, search=ranges)
+    touching = lsqsym.fit(model, data, subject_to="p + q = 2", search=ranges).coefficients
+    assert touching["p"] + touching["q"] == pytest.approx(2)

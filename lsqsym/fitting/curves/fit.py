@@ -67,6 +67,9 @@ def fit_curves(
     if has_corners(model.right):  # No step gets past a corner, so the other unknowns must go on without it.
         cornered = Descent(surface, descent.limits.holding(descent.at_corners(best), best.values))
         best = cornered.downhill(best, SHORT_DESCENT_GOAL)
+    has_ranges = any(isinstance(each, tuple) for each in search.wanted)
+    if has_ranges and np.isfinite(best.residual) and not constraints.are_met_by(best.values):
+        raise LsqError("No values inside the ranges of --search meet the constraints. Widen a range, or leave it out.")
     _End(descent, best, constraints).require_minimum()
     best, notes = Branches(descent, one_curve).preferred(best)
     end = _End(descent, best, constraints)
@@ -93,7 +96,7 @@ def _require_rows_in_each_level(descent: Descent) -> None:
         raise FitError(
             f"There are too few rows where {unknowns.category} is {labels}. A level needs one for each of its own "
             f"unknowns, which are {listed(unknowns.own)}. Share one between the levels, or leave such levels out "
-            "with --where.",
+            "with --where, and out of any --levels.",
             status="too few rows",
         )
 

@@ -9,7 +9,10 @@ from lsqsym.codegen.search import Search
 from lsqsym.fitting.curves.unknowns import Mask, Unknowns
 from lsqsym.fitting.restrictions import in_doubles, restrictions_of
 from lsqsym.model.expansion import Levels, names_of_unknowns
-from lsqsym.runtime.active_set import BOUND_TOLERANCE
+from lsqsym.runtime.active_set import BOUND_TOLERANCE, broken_bounds
+
+# A descent meets a relation far better than to this share of the sizes in it, if anything can.
+_CLEARLY_BROKEN = 1e-6
 
 
 class Limits(NamedTuple):
@@ -71,6 +74,11 @@ class Limits(NamedTuple):
 
     def clipped(self, values: Array) -> Array:
         return values.clip(self.low, self.high)
+
+    def are_met_by(self, values: Array) -> bool:
+        relations = np.vstack([self.bounds, self.equalities, -self.equalities])
+        is_in_ranges = np.array_equal(self.clipped(values), values)
+        return is_in_ranges and not broken_bounds(relations, values, _CLEARLY_BROKEN).any()
 
     def slacks(self, values: Array) -> Array:
         """By how much each bound is met. It is zero where only rounding is left, and negative where it is broken."""
