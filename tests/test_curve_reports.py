@@ -286,3 +286,8 @@ def test_a_comparison_shows_searched_models_as_written_and_nothing_undefined():
     summary = report(lsqsym.compare(doses(), *models), "text")
     assert all(f"{model}." in summary for model in models)
     assert "undefined" not in summary
+
+
+def test_levels_that_were_saved_without_the_model_s_text_are_not_shown_as_a_sum():
+    fit = lsqsym.read_fit(Path(__file__).parent / "cases" / "searched-levels-1.json")
+    assert paragraphs(fit)[0].startswith("Coefficients: c[a], c[b], a.")

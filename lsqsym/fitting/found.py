@@ -51,11 +51,11 @@ class Solved(NamedTuple):
     n: int
     digits: float
     notes: tuple[str, ...] = ()  # A search's warnings.
-    equal_solutions: tuple[tuple[str, Array], ...] = ()  # Each of the notes that names one, with its coefficients.
     remarks: tuple[str, ...] = ()  # On how the rows were used.
     loss: Loss | None = None
     autoregression: Autoregression | None = None
     poisson_likelihood: float | None = None  # Its logarithm, for counts with error bars of sqrt(fitted).
+    equal_solutions: tuple[tuple[str, Array], ...] = ()  # Each of the notes that names one, with its coefficients.
 
     @classmethod
     def of(cls, found: Any) -> Self:

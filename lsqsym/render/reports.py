@@ -11,7 +11,9 @@ from lsqsym.fitting.result import fraction_text
 from lsqsym.fitting.spheres.result import SphereResult
 from lsqsym.lesson.document import Block, Document, Section, Table, equations, paragraph, text_table
 from lsqsym.lesson.maths import Math
+from lsqsym.model import Model
 from lsqsym.model.expansion import searched_names
+from lsqsym.model.markers import Level
 from lsqsym.render import method_notes, sphere_report
 from lsqsym.render.fitted_equation import fitted_equation, typeset_terms
 from lsqsym.render.numbers import UNDEFINED, bound, number, p_value, percent
@@ -49,10 +51,16 @@ def _opening(fit: Result, doubts: Sequence[str], typeset: bool) -> Iterator[Bloc
     model = fit.model
     if typeset and model.written:
         yield equations(as_written(model))
-    elif fit.searched or model.has_categories_or_splines:  # Any other model can be read off the table's terms.
+    elif _needs_its_text(model):
         yield paragraph(model.written or str(model))
     yield from map(paragraph, doubts)
     yield paragraph(model.roles)
+
+
+def _needs_its_text(model: Model) -> bool:
+    """A plain model can be read off the table's terms. One with a term for each level would misread as c[a] + c[b]."""
+    names_each_level = any(len(level.args) > 1 for term in model.terms for level in term.atoms(Level))
+    return bool(model.searched or model.has_categories_or_splines) and bool(model.written or not names_each_level)
 
 
 def _fitted(fit: Result, typeset: bool) -> Iterator[Block]:

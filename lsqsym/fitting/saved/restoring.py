@@ -167,6 +167,7 @@ def solved_from(saved: Any) -> Solved:
         root=_matrix(saved["root"]),
         n=int(saved["n"]),
         notes=tuple(saved["notes"]),
+        equal_solutions=(),
         remarks=tuple(saved["remarks"]),
         poisson_likelihood=saved["poisson_likelihood"],
         loss=loss and _loss(loss),
