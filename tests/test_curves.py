@@ -226,3 +226,56 @@ def test_what_cannot_be_fitted_is_refused(model, cause):
 def test_only_a_fit_takes_them(make):
     with pytest.raises(lsqsym.LsqError, match=r"e\[g\]"):
         make(DOSES, levels={"g": ["a", "b"]})
+
+
+@pytest.mark.parametrize("phase", [-1.0, 2.0])
+def test_levels_choose_between_phases_as_one_curve_does(phase):
+    g, x = np.repeat([0, 1], 40), np.tile(np.linspace(0, 12, 40), 2)
+    y = np.random.default_rng(0).normal(2 * np.exp(0.8 * np.sin(x + phase + g / 5)), 0.02)
+    together = lsqsym.fit("y = a*exp(b[g]*sin(x + p[g]))", {"g": g, "x": x, "y": y}).coefficients
+    alone = lsqsym.fit("y = a*exp(b*sin(x + p))", {"x": x[:40], "y": y[:40]}).coefficients
+    assert (together["b[0]"], together["p[0]"]) == pytest.approx((alone["b"], alone["p"]), abs=0.02)
+    assert together["b[0]"] * together["b[1]"] > 0
+
+
+@pytest.mark.parametrize("options", [{}, {"loss": "huber"}, {"errors": "ar1"}, {"weights": "1/fitted"}])
+@pytest.mark.parametrize(("constraint", "is_named"), [("b > 0", 0), ("b < 0", 0), ("d > c", 0), ("e > 0", 1)])
+def test_an_equal_solution_is_named_only_if_it_meets_the_bounds(constraint, is_named, options):
+    x = np.geomspace(0.01, 100, 20)
+    data = {"x": x, "y": np.random.default_rng(0).normal(20 + 80 / (1 + x**1.2), 1)}
+    result = lsqsym.fit("y = c + (d - c)/(1 + (x/e)^b)", data, subject_to=constraint, **options)
+    assert " ".join(result.notes).count("An equal solution") == is_named
+
+
+def test_a_level_with_too_few_rows_is_named_and_the_mends_work():
+    x = np.array([1.0, 2, 4, 8, 16, 3])
+    data = {"g": [*"aaaaab"], "x": x, "y": np.random.default_rng(0).normal(9 * x / (2 + x), 0.05)}
+    with pytest.raises(lsqsym.LsqError, match="too few rows where g is b"):
+        lsqsym.fit("y = V[g]*x/(K[g] + x)", data)
+    assert lsqsym.fit("y = V*x/(K[g] + x)", data).dof == 3
+    assert lsqsym.fit("y = V[g]*x/(K[g] + x)", data, subject_to="V[a] = V[b]").dof == 3
+    assert lsqsym.fit("y = V[g]*x/(K[g] + x)", data, where="g != 'b'").dof == 3
+
+
+def test_what_two_bounds_fix_between_them_has_no_error():
+    model = "y = ka/(V*(ka - ke))*(exp(-ke*x) - exp(-ka*x))"
+    result = lsqsym.fit(model, absorbed(1), subject_to=["ka <= 2*ke", "ke <= 0.2", "ka >= ke"])
+    assert result.estimate("ka") == (pytest.approx(0.4), 0)
+    assert result.t["ka"] is None
+
+
+@pytest.mark.parametrize("option", ["search", "constants"])
+def test_one_level_takes_a_constraint_and_no_start(option):
+    with pytest.raises(lsqsym.LsqError, match=r'--subject-to "K\[native\] = 1"'):
+        lsqsym.fit(SEPARATE, CASES / "two_enzymes.csv", **{option: {"K[native]": 1}})
+
+
+@pytest.mark.parametrize("constraint", ["p >= 2", "p = 2", "p > q + 1", "p = q + 1", "p + q <= 1", ["p > a", "a > 2"]])
+def test_a_range_that_contradicts_a_constraint_is_refused(constraint):
+    x = np.linspace(0, 10, 30)
+    data = {"x": x, "y": np.random.default_rng(0).normal(3 * np.exp(-0.2 * x) + 4 * np.exp(-2 * x), 0.02)}
+    model, ranges = "y = a*exp(-p*x) + b*exp(-q*x)", {"p": (0, 1), "q": (1.5, 4)}
+    with pytest.raises(lsqsym.LsqError, match="No values inside the ranges"):
+        lsqsym.fit(model, data, subject_to=constraint, search=ranges)
+    touching = lsqsym.fit(model, data, subject_to="p + q = 2", search=ranges).coefficients
+    assert touching["p"] + touching["q"] == pytest.approx(2)

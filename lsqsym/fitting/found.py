@@ -55,6 +55,7 @@ class Solved(NamedTuple):
     loss: Loss | None = None
     autoregression: Autoregression | None = None
     poisson_likelihood: float | None = None  # Its logarithm, for counts with error bars of sqrt(fitted).
+    equal_solutions: tuple[tuple[str, Array], ...] = ()  # Each of the notes that names one, with its coefficients.
 
     @classmethod
     def of(cls, found: Any) -> Self:

@@ -3,6 +3,7 @@
 import shutil
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from typing import Any
 
 from lsqsym.fitting import Result
 from lsqsym.fitting.inference.notes import on_chance
@@ -10,7 +11,9 @@ from lsqsym.fitting.result import fraction_text
 from lsqsym.fitting.spheres.result import SphereResult
 from lsqsym.lesson.document import Block, Document, Section, Table, equations, paragraph, text_table
 from lsqsym.lesson.maths import Math
+from lsqsym.model import Model
 from lsqsym.model.expansion import searched_names
+from lsqsym.model.markers import Level
 from lsqsym.render import method_notes, sphere_report
 from lsqsym.render.fitted_equation import fitted_equation, typeset_terms
 from lsqsym.render.numbers import UNDEFINED, bound, number, p_value, percent
@@ -48,10 +51,16 @@ def _opening(fit: Result, doubts: Sequence[str], typeset: bool) -> Iterator[Bloc
     model = fit.model
     if typeset and model.written:
         yield equations(as_written(model))
-    elif fit.searched or model.has_categories_or_splines:  # Any other model can be read off the table's terms.
+    elif _needs_its_text(model):
         yield paragraph(model.written or str(model))
     yield from map(paragraph, doubts)
     yield paragraph(model.roles)
+
+
+def _needs_its_text(model: Model) -> bool:
+    """A plain model can be read off the table's terms. One with a term for each level would misread as c[a] + c[b]."""
+    names_each_level = any(len(level.args) > 1 for term in model.terms for level in term.atoms(Level))
+    return bool(model.searched or model.has_categories_or_splines) and bool(model.written or not names_each_level)
 
 
 def _fitted(fit: Result, typeset: bool) -> Iterator[Block]:
@@ -120,14 +129,22 @@ def coefficients(fit: Result, typeset: bool = False) -> Iterator[Block]:
     yield estimates_table(fit, "", shown, _terms(fit, typeset), tested=not fit.model.sphere)
     if hidden:
         yield paragraph(f"There are {len(hidden):,} more coefficients: write them all with -o FILE.csv.")
-    if fit.model.has_categories_or_splines and fit.term_tests:
-        rows = ([test["term"], number(test["f"]), f"{test['dof'][0]:,}", p_value(test["p"])] for test in fit.term_tests)
+    if tests := _term_tests(fit):
+        rows = ([test["term"], number(test["f"]), f"{test['dof'][0]:,}", p_value(test["p"])] for test in tests)
         yield replace(text_table(("term", "F", "degrees of freedom", "p"), rows), whole=True)
     yield from method_notes.errors(fit)
     if fit.exact is not None:
         yield paragraph(
             "Exactly:", ", ".join(f"{name} = {fraction_text(value)}" for name, value in fit.exact.items()) + "."
         )
+
+
+def _term_tests(fit: Result) -> list[dict[str, Any]]:
+    """A searched model's plain terms are mere pieces of it, and each one's F is only its coefficient's t, squared."""
+    if not fit.model.has_categories_or_splines:
+        return []
+    pieces = {fit.model.term_text(rest) for family, rest in fit.families if family == 1} if fit.searched else ()
+    return [test for test in fit.term_tests if test["term"] not in pieces]
 
 
 def _hidden_levels(fit: Result) -> set[str]:
