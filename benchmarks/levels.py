@@ -4,7 +4,7 @@ from functools import partial
 
 import lmfit
 import numpy as np
-from timing import against, best, once, shown, table
+from timing import best, once, shown, table
 
 import lsqsym
 
@@ -22,18 +22,35 @@ def plate(levels):
     return {"g": g, "x": x, "y": random.normal(tops[g] / (1 + (x / middles[g]) ** 1.3), 2)}
 
 
+def starts_for(data):
+    g, _, y = data.values()
+    levels = range(g.max() + 1)
+    return lmfit.create_params(b=1.0, **{f"d{k}": y[g == k].max() for k in levels}, **{f"e{k}": 1.0 for k in levels})
+
+
 def by_lmfit(data):
-    """Its residuals are one NumPy expression, which is quicker than the usual loop over the curves."""
+    """With a loop over the curves, as lmfit's own example of several data sets has."""
+    curves = data["y"].reshape(-1, len(DOSES))
+
+    def curve(parameters, k):
+        return parameters[f"d{k}"].value / (1 + (DOSES / abs(parameters[f"e{k}"].value)) ** parameters["b"].value)
+
+    def residuals(parameters):
+        return np.concatenate([curve(parameters, k) - y for k, y in enumerate(curves)])
+
+    return lmfit.minimize(residuals, starts_for(data))
+
+
+def by_lmfit_in_arrays(data):
+    """With all the residuals in one NumPy expression."""
     g, x, y = data.values()
-    levels = g.max() + 1
-    starts = {"b": 1.0, **{f"d{k}": y[g == k].max() for k in range(levels)}, **{f"e{k}": 1.0 for k in range(levels)}}
 
     def residuals(parameters):
         b, *own = parameters.valuesdict().values()
-        d, e = np.reshape(own, (2, levels))
+        d, e = np.reshape(own, (2, -1))
         return d[g] / (1 + (x / np.abs(e[g])) ** b) - y
 
-    return lmfit.minimize(residuals, lmfit.create_params(**starts))
+    return lmfit.minimize(residuals, starts_for(data))
 
 
 def rows():
@@ -41,13 +58,18 @@ def rows():
         data = plate(levels)
         ours = best(partial(lsqsym.fit, MODEL, data))
         if levels > MOST_FOR_LMFIT:
-            yield [f"{levels:,}", "–", shown(ours), "–"]
+            yield [f"{levels:,}", shown(ours), "–", "–", "–"]
             continue
         result = lsqsym.fit(MODEL, data)
         assert result.s_r <= by_lmfit(data).chisqr * (1 + 1e-9)
-        peer = best(partial(by_lmfit, data))
-        yield [levels, shown(peer), against(peer, ours), shown(once(partial(getattr, result, "confidence_intervals")))]
+        intervals = once(partial(getattr, result, "confidence_intervals"))
+        peers = (best(partial(peer, data)) for peer in (by_lmfit, by_lmfit_in_arrays))
+        yield [levels, shown(ours), shown(intervals), *(f"{shown(peer)} ({peer / ours:.2g}×)" for peer in peers)]
 
 
 def main():
-    table("A curve for each level", ["Levels", "lmfit", "`lsqsym.fit`", "Every interval"], rows())
+    table(
+        "A curve for each level",
+        ["Levels", "`lsqsym.fit`", "Every interval", "lmfit, by curve", "lmfit, in arrays"],
+        rows(),
+    )

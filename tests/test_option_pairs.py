@@ -210,4 +210,9 @@ def test_any_other_pair_is_right(pair):
     assert_allclose([found[f"{name}_se"] for name in "abc"], errors[:3], rtol=1e-5, atol=1e-8)
     if "level" in pair:
         reach = (stats.norm if BARS & {*pair} else stats.t(dof)).ppf((1 + LEVEL) / 2)
-        assert found["c_upper"] == pytest.approx(c + reach * errors[2])
+        if "search" in pair:  # The interval ends where the profile of S_r has risen so far.
+            lowest = oracle.misfits @ oracle.misfits
+            oracle.solve([([0, 0, 1], found["c_upper"])])
+            assert (oracle.misfits @ oracle.misfits / lowest - 1) * dof == pytest.approx(reach**2, rel=1e-4)
+        else:
+            assert found["c_upper"] == pytest.approx(c + reach * errors[2])

@@ -29,7 +29,11 @@ USED_EVEN_SO = """
     rich/__init__.py rich/_extension.py rich/cells.py rich/_unicode_data/*.py
     sympy/physics/__init__.py sympy/physics/matrices.py sympy/physics/units/[!t]*.py
 """.split()  # noqa: SIM905
-AS_WRITTEN = ("lsqsym/*", "_pyodide/*", "pyodide/*")
+AS_WRITTEN = (
+    "lsqsym/runtime/*",
+    "_pyodide/*",
+    "pyodide/*",
+)  # The runtime's docstrings become comments in generated code.
 NATIVE = ("*.so", "*.pyd")
 
 

@@ -127,6 +127,7 @@ def _result(model: Any, options: Any, estimates: Any, search: Any, curve: Any, v
 def _require_agreement(fit: Result) -> None:
     size, free, curve = len(fit.names), fit.free, fit.curve
     require(fit.solved.root.shape == (size, free) and (fit.ridge or fit.n >= free), "the number of free coefficients")
+    require({*fit.model.named_levels} <= {*fit.names}, "fit.model.named_levels")
     if fit.sandwich:
         require(fit.sandwich.spread.shape[0] == free, "fit.estimates.robust")
         require(fit.sandwich.name.startswith("cluster:") == bool(fit.clusters), "fit.estimates.robust.clusters")
