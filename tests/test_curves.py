@@ -111,6 +111,15 @@ def test_the_minimum_is_found_with_no_start(model, truth, levels):
     assert result.predict(between) == pytest.approx(truth(between["x"], between["g"]), abs=0.1)
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_the_shared_one_of_two_like_terms_is_found(seed):
+    g, x = np.repeat([0, 1], 50), np.tile(np.linspace(0, 10, 50), 2)
+    y = 8 * np.exp(-(((x - 6.8 - g / 2) / 0.7) ** 2)) + (3 + 5 * g) * np.exp(-(((x - 3) / 0.5) ** 2))
+    data = {"g": g, "x": x, "y": np.random.default_rng(seed).normal(y, 0.1)}
+    result = lsqsym.fit("y = a[g]*exp(-((x - m[g])/s)^2) + b[g]*exp(-((x - n)/v)^2)", data)
+    assert result.coefficients["n"] == pytest.approx(3, abs=0.05)
+
+
 def absorbed(levels):
     g, x = np.arange(levels).repeat(11), np.tile(np.geomspace(0.25, 24, 11), levels)
     ka, ke = 1 + g / 4, 0.1

@@ -26,7 +26,7 @@ UNUSED = """
     doctest.py mailbox.py pdb.py unittest/* xml/dom/* xml/sax/* xmlrpc/*
 """.split()  # noqa: SIM905
 USED_EVEN_SO = """
-    rich/__init__.py rich/_extension.py rich/cells.py rich/_unicode_data/*.py
+    rich/__init__.py rich/_extension.py rich/cells.py rich/_unicode_data/_*.py rich/_unicode_data/unicode17*
     sympy/physics/__init__.py sympy/physics/matrices.py sympy/physics/units/[!t]*.py
 """.split()  # noqa: SIM905
 AS_WRITTEN = (

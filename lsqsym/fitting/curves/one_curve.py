@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from itertools import pairwise
+from itertools import combinations
 
 import numpy as np
 import sympy as sp
@@ -18,10 +18,12 @@ from lsqsym.model import Model
 from lsqsym.runtime.rows import FitError
 from lsqsym.runtime.search.choice import contenders
 from lsqsym.runtime.search.draws import Draws
-from lsqsym.runtime.search.model import SearchModel
 from lsqsym.runtime.search.problem import SEARCH_SEED, SearchProblem
 from lsqsym.runtime.search.samples import FIRST_SEARCH_SAMPLE, search_by_samples
 from lsqsym.runtime.search.solutions import equal_solutions
+
+# One curve through all the levels is only a rough start, so a few of their rows will do.
+_POOLED_ROWS = 256
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,14 +54,24 @@ class OneCurve:
         """The best with its equal solutions, and then any worse ones. With no level, it goes through all the rows."""
         with suppress(FitError):
             problem = self.posed(level)
+            if level is None and len(self.places) > 1:
+                problem = problem.sample(_POOLED_ROWS)
             found = [each for each in search_by_samples(problem) if np.isfinite(each.point.residual)]
             if found:
                 best = contenders(problem, found)[0]
                 equal = equal_solutions(problem, best, found) if best.settled else [best]
                 worse = sorted((each for each in found if best.point.beats(each.point)), key=lambda each: each.height)
-                exchanged = _with_terms_exchanged(problem.model, best.point.values)
+                exchanged = self.with_terms_exchanged(equal[0].point.values)
                 return [*(each.point.values for each in equal), *exchanged, *(each.point.values for each in worse)]
         return []
+
+    def with_terms_exchanged(self, values: Array) -> Iterator[Array]:
+        """Each pair of like terms in turn, such as two decays. To one curve it makes no difference."""
+        for family in self.posed(None).model.like_terms:
+            for one, other in combinations(map(list, family), 2):
+                exchanged = values.copy()
+                exchanged[one + other] = values[other + one]
+                yield exchanged
 
     def draws(self, held: Array) -> Array:
         """Trial values on the scale of all the rows."""
@@ -86,15 +98,6 @@ class OneCurve:
 
     def _variables(self, surface: Surface) -> Sequence[Array]:
         return [surface.variables[name] for name in self.model.variables]
-
-
-def _with_terms_exchanged(model: SearchModel, values: Array) -> Iterator[Array]:
-    """In one curve, like terms can change places. Here it may matter, since the levels may share only one of them."""
-    for family in model.like_terms:
-        for one, other in pairwise(map(list, family)):
-            exchanged = values.copy()
-            exchanged[one + other] = values[other + one]
-            yield exchanged
 
 
 def one_curve_of(unknowns: Unknowns) -> Model:

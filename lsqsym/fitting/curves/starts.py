@@ -22,7 +22,7 @@ from lsqsym.runtime.rows import FitError
 _ROUGH_GOAL = 1e-2
 _LEAST_GAIN = 30 * _ROUGH_GOAL
 # So many levels, from all over the list, are searched alone for the first values.
-_FIRST_LEVELS = 3
+_FIRST_LEVELS = 2
 # Descents from the first values are shared out as if there were this many levels in all. Few levels get more, since
 # they say less about what they share.
 _DESCENT_BUDGET = 48
@@ -33,7 +33,7 @@ _FIRST_LENDERS = 6
 _DRAWS = 16
 _LENDERS = 16
 # So many levels that fit worst are searched alone. While that helps, twice as many follow.
-_FIRST_SUSPECTS = 4
+_FIRST_SUSPECTS = 2
 # Minima of single curves are the same start if their values agree to so many digits.
 _START_DIGITS = 3
 
