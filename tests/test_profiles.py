@@ -111,6 +111,13 @@ def test_errors_that_do_not_come_from_s_r_keep_even_intervals(options):
     assert np.mean(result.bounds("k")) == pytest.approx(result.coefficients["k"])
 
 
+def test_error_bars_do_not_hide_ar1_errors_from_the_intervals():
+    result = lsqsym.fit(DECAY, decay(5, n=60), sigma="0.2", errors="ar1")
+    reach = result.reach() * result.standard_errors["k"]
+    assert not result.is_profiled
+    assert result.bounds("k") == pytest.approx(result.coefficients["k"] + np.array([-reach, reach]))
+
+
 def test_several_equations_are_profiled_together():
     first, second = decay(6), decay(7)
     x, u, v = first["x"], first["y"], second["y"]

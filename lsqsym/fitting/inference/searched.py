@@ -54,8 +54,12 @@ class SearchStatistics(Statistics):
     def is_profiled(self) -> bool:
         """Whether intervals follow the profile of S_r. It says nothing of errors that do not come from S_r."""
         has_input_bars = bool(self.weighting and self.weighting.of_inputs)
-        is_from_s_r = self.errors in ("classical", "absolute") and not has_input_bars
-        return bool(self.searched) and is_from_s_r and self._descent is not None and self.deviation > 0
+        return self._has_errors_of_s_r and not has_input_bars and self._descent is not None and self.deviation > 0
+
+    @property
+    def _has_errors_of_s_r(self) -> bool:
+        """Error bars are called absolute beside AR(1) errors too, so the name alone does not say."""
+        return self.errors in ("classical", "absolute") and self.is_least_squares
 
     @cached_property
     def profiled(self) -> dict[str, Interval | None]:
@@ -137,9 +141,8 @@ class SearchStatistics(Statistics):
         if self._descent is None or self.search is None or self.model.sphere or not self.dof:
             return Evidence()
         one_curve = OneCurve(self._descent.surface, self._descent.limits, self.search)
-        is_classical = self.errors in ("classical", "absolute") and self.is_least_squares
         dof = min(self.error_dof, self.dof)
-        chances = Chances(one_curve, self._values, dof, None if is_classical else self._error_of_sum)
+        chances = Chances(one_curve, self._values, dof, None if self._has_errors_of_s_r else self._error_of_sum)
         model = self._descent.unknowns.model
         parts = tuple(map(chances.tested, parts_of(model)))
         whole = parts[0] if len(parts) == 1 else chances.tested(part_with(model, model.searched))
