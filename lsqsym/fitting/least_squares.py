@@ -34,13 +34,18 @@ class LeastSquares:
 
     def __call__(self, variables: Sequence[Array], weights: Array | None) -> Found:
         problem = self.problem
-        if problem.spec.search and (problem.is_by_curves or problem.model.constrains_search):
+        if problem.spec.search and self._descends_in_all:
             return fit_curves(problem.model, problem.levels, problem.spec.search, variables, weights, self.near)
         if problem.is_by_blocks:
             return self._by_blocks(variables, weights)
         if self._is_wide and (found := self._as_one_matrix(variables, weights)):
             return found
         return self._by_generated_code(problem.model, variables, weights)
+
+    @property
+    def _descends_in_all(self) -> bool:
+        """Whether its search must move every unknown at once, which that of one curve cannot."""
+        return self.problem.is_by_curves or self.problem.model.constrains_search
 
     def _by_blocks(self, variables: Sequence[Array], weights: Array | None) -> Found:
         """Where doubles keep few digits, generated code is tried too, which can sum exactly."""
@@ -121,7 +126,7 @@ class LeastSquares:
         """A search with no range then goes on from there."""
         if not (search := self.problem.spec.search):
             return self
-        if self.problem.is_by_curves or self.problem.model.constrains_search:
+        if self._descends_in_all:
             return replace(self, near=found)
         pairs = zip(search.wanted, found.curve.parameters.values(), strict=True)
         wanted = tuple(given if isinstance(given, tuple) else value for given, value in pairs)

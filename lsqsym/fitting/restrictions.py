@@ -10,7 +10,7 @@ from lsqsym.algebra.evaluate import Array
 from lsqsym.algebra.matrices import lengths, used_columns
 from lsqsym.fitting.found import Found, Solved
 from lsqsym.model import Model
-from lsqsym.model.constraints import Constraint, independent, nonzero_entries
+from lsqsym.model.constraints import Constraint, in_doubles, independent, nonzero_entries
 from lsqsym.model.expansion import Levels, named_places, runs_of
 from lsqsym.runtime.active_set import BOUND_TOLERANCE, Entries, bounded_digits, broken_bounds, held_bounds
 from lsqsym.runtime.rows import FitError
@@ -42,13 +42,6 @@ def _without_unused_columns(model: Model) -> tuple[list[int], list[Entries], lis
     rows = [{new_column[k]: number for k, number in row.items()} for row in rows]
     equalities, bounds = rows[: len(model.constraints)], rows[len(model.constraints) :]
     return used, equalities, bounds, in_doubles(bounds, len(used) + 1)
-
-
-def in_doubles(rows: list[Entries], width: int) -> Array:
-    matrix = np.zeros((len(rows), width))
-    for row, entries in zip(matrix, rows, strict=True):
-        row[[*entries]] = [*entries.values()]
-    return matrix
 
 
 def within_bounds(

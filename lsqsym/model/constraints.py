@@ -15,6 +15,7 @@ from lsqsym.model.linear import NotLinearError, linear_parts
 from lsqsym.model.markers import with_levels_quoted
 from lsqsym.model.syntax import name_of, name_tokens, parse, quoted
 from lsqsym.runtime.active_set import Entries, non_negative
+from lsqsym.runtime.model import Array
 
 # Σ multiplier·coefficient = value, as the multipliers and then the value. In a bound, the sum may be greater.
 # They are fractions, except that for a derivation an equality may hold constants that are symbols.
@@ -62,7 +63,7 @@ def read_constraints(
     if None not in coefficients and len(kept) == len(coefficients):
         raise LsqError(ALL_FIXED)
     if bounds and symbols:
-        mend = " ".join(f"--const {quoted(name)}=VALUE" for name in sorted(symbols))
+        mend = options_to_fix(symbols)
         raise LsqError(f"Whether a bound binds depends on the numbers in the constraints. Give {mend}.")
     if bounds and (clashing := _clashing(kept, [*bounds])):
         named = [*dict.fromkeys(bounds[row] for row in clashing), *(["the equalities"] if kept else [])]
@@ -91,6 +92,13 @@ def nonzero_entries(row: Constraint) -> Entries:
     return {k: each.p if each.q == 1 else Fraction(each.p, each.q) for k, each in nonzero.items()}
 
 
+def in_doubles(rows: list[Entries], width: int) -> Array:
+    matrix = np.zeros((len(rows), width))
+    for row, entries in zip(matrix, rows, strict=True):
+        row[[*entries]] = [*entries.values()]
+    return matrix
+
+
 def independent(rows: Iterable[Constraint]) -> tuple[Constraint, ...]:
     kept: list[Constraint] = []
     for row in rows:
@@ -114,9 +122,7 @@ def generic_rank(matrix: sp.Matrix) -> int:
 
 def _clashing(equalities: Sequence[Constraint], bounds: Sequence[Constraint]) -> list[Constraint]:
     """Any bounds that cannot hold together. By Farkas's lemma, some sum of them then says that 0 is at least 1."""
-    rows = np.zeros((len(bounds) + len(equalities), len(bounds[0])))
-    for row, entries in zip(rows, map(nonzero_entries, [*bounds, *equalities]), strict=True):
-        row[[*entries]] = [*entries.values()]
+    rows = in_doubles([*map(nonzero_entries, [*bounds, *equalities])], len(bounds[0]))
     rows = np.vstack([rows, -rows[len(bounds) :]])  # An equality is a bound each way.
     rows /= np.abs(rows).max(axis=0).clip(1e-300)
     matrix, absurd = rows.T / np.hypot.reduce(rows, axis=1).clip(1e-300), np.eye(rows.shape[1])[-1]
@@ -153,5 +159,8 @@ def _mend(name: str, coefficients: Sequence[str | None]) -> str:
     mend = suggestion(name, [*filter(None, coefficients)])
     if None in coefficients:
         mend += " A category's coefficient is written with a level, or with the category for all, as in b[g] >= 0."
-    known = f" If it is known, give --const {quoted(name)}=VALUE."
-    return mend + known
+    return f"{mend} If it is known, give {options_to_fix([name])}."
+
+
+def options_to_fix(names: Iterable[str]) -> str:
+    return " ".join(f"--const {quoted(name)}=VALUE" for name in sorted(names))

@@ -14,7 +14,7 @@ from lsqsym.model import syntax
 from lsqsym.model.borrowed import Lag, Mean
 from lsqsym.model.building import Declared, fields_from_basis, fields_from_text
 from lsqsym.model.columns import Headers, listed, require_columns
-from lsqsym.model.constraints import Constraint, read_constraints
+from lsqsym.model.constraints import Constraint, options_to_fix, read_constraints
 from lsqsym.model.declarations import (
     Constants,
     declared_names,
@@ -55,9 +55,8 @@ class Model(Typeset):
     # Whether S_r gains λ·Σa² over every coefficient but the constant's. λ itself comes with the data.
     ridge: bool = False
     searched: tuple[str, ...] = ()
-    by_level: tuple[
-        tuple[str, str], ...
-    ] = ()  # Each searched name such as K[g], with its category. Terms hold plain K.
+    # Each searched name such as K[g], with its category. The terms hold a plain K.
+    by_level: tuple[tuple[str, str], ...] = ()
     divisors: tuple[sp.Rational, ...] = ()  # Decimals such as the 365.25 of t/365.25, which are printed as written.
     readings: tuple[str, ...] = ()  # How shorthand was read, such as "mx is m*x".
     lags: tuple[Lag, ...] = ()  # Each is among the variables.
@@ -205,7 +204,8 @@ class Model(Typeset):
         return self.replace(constraints=others(self.constraints), bounds=others(self.bounds), named_levels=())
 
     def require_shared_search(self, subject: str) -> None:
-        for name, category in self.by_level[:1]:
+        if self.by_level:
+            name, category = self.by_level[0]
             raise LsqError(
                 f"{subject} cannot search for {self.searched_text(name)}. Use lsqsym fit, or leave out each "
                 f"[{syntax.quoted(category)}] and take one level at a time."
@@ -213,7 +213,7 @@ class Model(Typeset):
 
     def require_numeric_constraints(self, subject: str) -> None:
         if symbols := sorted({symbol.name for row in self.constraints for each in row for symbol in each.free_symbols}):
-            mend = " ".join(f"--const {syntax.quoted(name)}=VALUE" for name in symbols)
+            mend = options_to_fix(symbols)
             raise LsqError(f"{subject} needs numbers in its constraints, not {listed(symbols)}. Give {mend}.")
 
     @cached_property

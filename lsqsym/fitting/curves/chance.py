@@ -21,7 +21,7 @@ from lsqsym.runtime.search.waves import UNEVEN_ROWS_REACH
 # No parameter has more distinct values for each row than a frequency of uneven rows. If the chance is below this even
 # with so many, it is given as that bound, and no noise is simulated.
 NEGLIGIBLE_CHANCE = 1e-6
-_SAMPLE_ROWS = 1 << 14
+_SAMPLE_ROWS = 1 << 14  # On so many rows, any clear feature already has a chance of zero.
 
 
 class Part(NamedTuple):

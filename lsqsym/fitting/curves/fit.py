@@ -42,6 +42,8 @@ from lsqsym.wording import abridged
 _MOST_NAMES = 6
 # If constraints leave an unknown less than this share of its error, the rest is rounding.
 _FIXED_SHARE = 1e-13
+# One unknown that runs away keeps the others from settling too. Only those with this share of its step are named.
+_BLAMED_SHARE = 0.1
 
 
 @np.errstate(all="ignore")
@@ -70,17 +72,19 @@ def fit_curves(
     has_ranges = any(isinstance(each, tuple) for each in search.wanted)
     if has_ranges and np.isfinite(best.residual) and not constraints.are_met_by(best.values):
         raise LsqError("No values inside the ranges of --search meet the constraints. Widen a range, or leave it out.")
-    _End(descent, best, constraints).require_minimum()
-    best, notes = Branches(descent, one_curve).preferred(best)
     end = _End(descent, best, constraints)
+    end.require_minimum()
+    preferred, notes = Branches(descent, one_curve).preferred(best)
+    if preferred is not best:
+        end = _End(descent, preferred, constraints)
     solved = end.solved(names)
     return Found(solved._replace(notes=(*solved.notes, *notes)), end.curve())
 
 
 def _refuse_jumps(model: Model) -> None:
     """No slope leads across one."""
-    for place in corners_of(model, model.searched).jumps[:1]:
-        name = quoted(model.searched[place])
+    if jumps := corners_of(model, model.searched).jumps:
+        name = quoted(model.searched[jumps[0]])
         mend = "Fit each level on its own, with --by." if model.by_level else f"Give --search {name}=LOW:HIGH instead."
         beside = "a parameter for each level" if model.by_level else "a constraint that holds the search back"
         raise LsqError(f"The curve jumps at {name}, which cannot be searched for beside {beside}. {mend}")
@@ -132,17 +136,19 @@ class _End:
 
     def require_minimum(self) -> None:
         unknowns = self._unknowns
-        for level in np.flatnonzero(np.isinf(self._position.residuals)):
+        is_outside = np.isinf(self._position.residuals)
+        if is_outside.any():
+            level = is_outside.argmax()
             where = f" for {unknowns.category} = {unknowns.labels[level]}" if unknowns.category else ""
             raise FitError(f"The search found no values that keep every row{where} inside the model's domain.")
         most_offset = CONVERGED_OFFSET * self._descent.deviation(self._position) + self._short_of_corner
         is_falling = self._offsets > most_offset + self._rounding
         is_flat = (self._norms == 0) | (self._unit_errors * self._norms > MOST_SLOPE_INFLATION)
-        # One unknown that runs away keeps the others from settling too, so name the worst.
-        worst = is_falling & (self._offsets >= self._offsets.max() / 10)
-        open_ones = self._is_estimated & is_flat if (self._is_estimated & is_flat).any() else worst
-        if open_ones.any():
-            raise self._undetermined(open_ones)
+        is_flat &= self._is_estimated
+        if is_flat.any():
+            raise self._undetermined(is_flat)
+        if is_falling.any():
+            raise self._undetermined(is_falling & (self._offsets >= _BLAMED_SHARE * self._offsets.max()))
 
     def _undetermined(self, is_open: Mask) -> FitError:
         unknowns = self._unknowns

@@ -7,7 +7,8 @@ import numpy as np
 from lsqsym.algebra.evaluate import Array
 from lsqsym.codegen.search import Search
 from lsqsym.fitting.curves.unknowns import Mask, Unknowns
-from lsqsym.fitting.restrictions import in_doubles, restrictions_of
+from lsqsym.fitting.restrictions import restrictions_of
+from lsqsym.model.constraints import in_doubles
 from lsqsym.model.expansion import Levels, names_of_unknowns
 from lsqsym.runtime.active_set import BOUND_TOLERANCE, broken_bounds
 

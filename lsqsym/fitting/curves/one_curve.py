@@ -13,11 +13,12 @@ from lsqsym.algebra.evaluate import Array
 from lsqsym.codegen.search import Search, posed_search, run_search
 from lsqsym.fitting.curves.limits import Limits
 from lsqsym.fitting.curves.surface import Surface
-from lsqsym.fitting.curves.unknowns import Places, Unknowns
+from lsqsym.fitting.curves.unknowns import Places
 from lsqsym.model import Model
 from lsqsym.runtime.rows import FitError
 from lsqsym.runtime.search.choice import contenders
 from lsqsym.runtime.search.draws import Draws
+from lsqsym.runtime.search.model import SearchModel
 from lsqsym.runtime.search.problem import SEARCH_SEED, SearchProblem
 from lsqsym.runtime.search.samples import FIRST_SEARCH_SAMPLE, search_by_samples
 from lsqsym.runtime.search.solutions import equal_solutions
@@ -36,7 +37,10 @@ class OneCurve:
 
     @cached_property
     def model(self) -> Model:
-        return one_curve_of(self.surface.unknowns)
+        """With no category and no constraints."""
+        unknowns = self.surface.unknowns
+        terms = tuple(map(unknowns.on_one_curve, unknowns.model.terms))
+        return _with_terms(unknowns.model, terms, unknowns.category)
 
     @cached_property
     def places(self) -> Places:
@@ -61,17 +65,9 @@ class OneCurve:
                 best = contenders(problem, found)[0]
                 equal = equal_solutions(problem, best, found) if best.settled else [best]
                 worse = sorted((each for each in found if best.point.beats(each.point)), key=lambda each: each.height)
-                exchanged = self.with_terms_exchanged(equal[0].point.values)
+                exchanged = _with_terms_exchanged(problem.model, equal[0].point.values)
                 return [*(each.point.values for each in equal), *exchanged, *(each.point.values for each in worse)]
         return []
-
-    def with_terms_exchanged(self, values: Array) -> Iterator[Array]:
-        """Each pair of like terms in turn, such as two decays. To one curve it makes no difference."""
-        for family in self.posed(None).model.like_terms:
-            for one, other in combinations(map(list, family), 2):
-                exchanged = values.copy()
-                exchanged[one + other] = values[other + one]
-                yield exchanged
 
     def draws(self, held: Array) -> Array:
         """Trial values on the scale of all the rows."""
@@ -100,10 +96,13 @@ class OneCurve:
         return [surface.variables[name] for name in self.model.variables]
 
 
-def one_curve_of(unknowns: Unknowns) -> Model:
-    """With no category and no constraints."""
-    model = unknowns.model
-    return _with_terms(model, tuple(map(unknowns.on_one_curve, model.terms)), unknowns.category)
+def _with_terms_exchanged(model: SearchModel, values: Array) -> Iterator[Array]:
+    """Each pair of like terms in turn. One curve is the same either way, but the levels may share only one of them."""
+    for family in model.like_terms:
+        for one, other in combinations(map(list, family), 2):
+            exchanged = values.copy()
+            exchanged[one + other] = values[other + one]
+            yield exchanged
 
 
 @lru_cache(maxsize=64)

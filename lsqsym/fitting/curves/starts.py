@@ -20,7 +20,7 @@ from lsqsym.runtime.rows import FitError
 
 # Until the minimum is chosen, a descent stops this many deviations from it. That is enough to rank them.
 _ROUGH_GOAL = 1e-2
-_LEAST_GAIN = 30 * _ROUGH_GOAL
+_LEAST_GAIN = 30 * _ROUGH_GOAL  # Two rough descents to one minimum differ by far less.
 # So many levels, from all over the list, are searched alone for the first values.
 _FIRST_LEVELS = 2
 # Descents from the first values are shared out as if there were this many levels in all. Few levels get more, since
@@ -28,7 +28,7 @@ _FIRST_LEVELS = 2
 _DESCENT_BUDGET = 48
 _FEWEST_DESCENTS = 2
 _SPARE_STARTS = 6  # So many more are ranked than are descended from.
-_FIRST_LENDERS = 6
+_FIRST_LENDERS = 6  # At each start, a level takes the best of so many first values. Later rounds try more.
 # In each round, every level tries so many fresh draws, and the values of so many other levels.
 _DRAWS = 16
 _LENDERS = 16
