@@ -17,7 +17,7 @@ def indicators(p: Problem, assumed: Collection[object]) -> Iterator[Block]:
         g = sp.Symbol(name)
         own = [term for term in p.terms if any(level.args[0] == g for level in term.atoms(Level))]
         rests, indicator = [split(term).rest for term in own], Fenced(equal(p.write(g, p.i), k), "[]")
-        text = "With no data and no --levels, let {g} have" if name in assumed else "{g} has"
+        text = "Since no levels are given, let {g} have" if name in assumed else "{g} has"
         text += " the levels {levels}. Each level {k} has an indicator, {indicator}, which is 1 on its own rows and 0 "
         text += "on the others. It is a column like any other, and its coefficient acts on those rows alone."
         yield prose(text, g=p.write(g), levels=", ".join(labels), k=k, indicator=indicator)

@@ -46,8 +46,8 @@ def query_terms(written: Written, coefficients: Sequence[str], parameters: Seque
     _require_distinct(written, coefficients)
     if written.coefficients is None and not written.variables and written.on_left:
         _query_products(written, [*coefficients, *parameters])
-    for name in written.only_scaling(coefficients, parameters):
-        raise _only_scales(written, name)
+    if scaling := written.only_scaling(coefficients, parameters):
+        raise _only_scales(written, _likeliest_variable(written, scaling))
 
 
 def _query_left_side(written: Written, unknowns: Collection[str]) -> None:
@@ -146,6 +146,11 @@ def _query_products(written: Written, unknowns: Sequence[str]) -> None:
             continue
         columns = f" The columns are {listed(written.headers)}." if written.headers else ""
         raise LsqError(f"Is {name} a product? Write {product}, or keep it whole with --coefficients.{columns}")
+
+
+def _likeliest_variable(written: Written, names: Sequence[str]) -> str:
+    """Of the b and t in exp(-b*t), the missing column is t: a variable is such a letter, or else is written last."""
+    return written.in_order({*names} & COORDINATES or {*names})[-1]
 
 
 def _only_scales(written: Written, name: str) -> LsqError:

@@ -5,7 +5,6 @@ They have the letters, but not the MATH table by which a browser stretches fence
 
 import io
 import unicodedata
-from base64 import b64encode
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
@@ -35,12 +34,6 @@ _CONSTANTS = {
     **{"FractionDenominatorGapMin": 60, "FractionDenomDisplayStyleGapMin": 150},
     **{"RadicalVerticalGap": 70, "RadicalDisplayStyleVerticalGap": 150, "RadicalRuleThickness": 50},
 }
-
-
-def font_face(page: str) -> str:
-    """A CSS rule that holds the glyphs which the page may need."""
-    file = b64encode(font_file(page)).decode()
-    return f'@font-face {{ font-family: "lsqsym math"; src: url(data:font/woff;base64,{file}); }}\n'
 
 
 def font_file(characters: str) -> bytes:

@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+from base64 import b64encode
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import cache
@@ -56,11 +57,15 @@ def _tex(template: str, document: Document, **helpers: object) -> str:
     return _render(template, document, tex_maths.escaped, lambda node: f"${tex(node)}$", **helpers)
 
 
-def html(document: Document, *, whole_page: bool = True) -> str:
-    from lsqsym.render.font import font_face
-
+def html(document: Document, *, whole_page: bool = True, font: bytes | None = None) -> str:
+    """The page holds its `font`, which by default is cut to the glyphs that it may need."""
     page = _html("page.html" if whole_page else "fragment.html", document)
-    return page.replace("</style>", f"{font_face(page)}</style>", 1)
+    if font is None:
+        from lsqsym.render.font import font_file
+
+        font = font_file(page)
+    source = f"url(data:font/woff;base64,{b64encode(font).decode()})"
+    return page.replace("</style>", f'@font-face {{ font-family: "lsqsym math"; src: {source}; }}\n</style>', 1)
 
 
 def html_parts(document: Document, width: float = TYPESET.width) -> tuple[str, str]:

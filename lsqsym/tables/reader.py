@@ -135,7 +135,7 @@ class ColumnReader:
             return Fraction(int(cell))
         if isinstance(cell, Rational):
             return Fraction(cell)
-        return Fraction(self._plain(_tidy(cell)) if isinstance(cell, str | bytes) else str(cell))
+        return Fraction(self.plain(_tidy(cell)) if isinstance(cell, str | bytes) else str(cell))
 
     def _read_array(self, cells: Any) -> NDArray[Any] | None:
         if not isinstance(cells, np.ndarray) or cells.dtype.kind not in "fiubMm" or cells.ndim > 1:
@@ -207,7 +207,7 @@ class ColumnReader:
 
     def _number(self, cell: Any) -> float:
         if isinstance(cell, str):
-            return float(self._plain(cell))
+            return float(self.plain(cell))
         try:
             if not isinstance(cell, (complex, np.complexfloating, np.ndarray, *_TIME_TYPES)):
                 return float(cell)
@@ -217,8 +217,11 @@ class ColumnReader:
             pass
         raise ValueError("is not a real number.")
 
-    def _plain(self, text: str) -> str:
-        """As in `read_time`, a DataError is a doubt about the column, and any other ValueError is about this cell."""
+    def plain(self, text: str) -> str:
+        """A number in Python's spelling.
+
+        As in `read_time`, a DataError is a doubt about the column, and any other ValueError is about this cell.
+        """
         written = "," if "," in text else "." if "." in text else None
         mark = self._mark_for(written) if written else "."
         if mark and (plain := plain_number(text, mark)):
