@@ -68,6 +68,7 @@ def write_site() -> None:
         "src/main.ts",
         "src/worker.ts",
         "src/style.css",
+        "src/print.css",
         *options,
     )
 

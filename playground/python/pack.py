@@ -23,7 +23,7 @@ UNUSED = """
     numpy/f2py/* numpy/testing/* numpy/random/_examples/* numpy/_core/*_tests.* rich/*
     sympy/categories/* sympy/crypto/* sympy/diffgeom/* sympy/holonomic/* sympy/liealgebras/* sympy/parsing/*/*
     sympy/physics/* sympy/stats/* sympy/testing/* sympy/vector/*
-    doctest.py mailbox.py pdb.py unittest/* xml/dom/* xml/sax/* xmlrpc/*
+    _pyrepl/* doctest.py mailbox.py pdb.py pydoc.py unittest/* xml/dom/* xml/sax/* xmlrpc/*
 """.split()  # noqa: SIM905
 USED_EVEN_SO = """
     rich/__init__.py rich/_extension.py rich/cells.py rich/_unicode_data/_*.py rich/_unicode_data/unicode17*
@@ -78,7 +78,7 @@ def lsqsym() -> None:
     """Answering for the first example also compiles the templates, so the archive takes those along."""
     sources = [*files_in(PROJECT / "lsqsym", "lsqsym/"), *files_in(PROJECT / "templates", "lsqsym/templates/")]
     sources += [each for each in files_in(PROJECT / "playground/python") if each[0] != "pack.py"]
-    copied = [each for each in sources if each[0].startswith("lsqsym/runtime/")]  # Into generated code.
+    copied = [each for each in sources if fnmatch(each[0], "lsqsym/runtime/*.py")]  # Into generated code.
     files = [*compiled(sources), *copied]
     write("lsqsym.zip", files)
     for archive in "numpy.zip", "lsqsym.zip":

@@ -1,85 +1,108 @@
 """A pasted or opened table, as cells that mean the same with no dialect."""
 
 import re
-from contextlib import chdir, suppress
-from itertools import compress
+from collections.abc import Sequence
+from contextlib import chdir
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import NamedTuple
 
 from lsqsym import LsqError
-from lsqsym.tables import DataError, ReadOptions, Table
-from lsqsym.tables.cells import is_value
-from lsqsym.tables.faults import spot_of
+from lsqsym.tables import DataError, ReadOptions, SkippedLines
+from lsqsym.tables.cells import is_value, is_word
+from lsqsym.tables.faults import Mend
 from lsqsym.tables.files import file_source
 from lsqsym.tables.names import NoHeaderError
-from lsqsym.tables.source import Source
+from lsqsym.tables.numerals import possible_marks
+from lsqsym.tables.reader import ColumnReader
 
 MOST_ROWS = 20_000
 _POINT = rb"\(([^()]+)\)[\s,;]*"
 
 
-def cells_in(content: bytes, present: list[str]) -> dict[str, Any]:
-    """A table with no header takes the `present` names, if they are as many as its columns."""
+class Pasted(NamedTuple):
+    names: Sequence[str]
+    rows: Sequence[Sequence[str]]
+    has_header: bool
+    notes: Sequence[str] = ()  # On the lines that were skipped.
+
+
+def table_in(content: bytes, options: ReadOptions) -> Pasted:
+    """Totals and doubtful values stay. The fit asks about those, since only it knows which columns matter."""
     if re.fullmatch(rb"\s*(?:%b)+" % _POINT, content):  # (1, 2), (2, 3), …
         content = b"\n".join(re.findall(_POINT, content))
     try:
-        names, columns = _read(content, None)
+        return _read(content, options)
     except NoHeaderError as error:
         width = error.width
-        usual = ["x", "y"] if width == 2 else [*(f"x{k}" for k in range(1, width)), "y"]
-        columns = _read(content, usual)[1]
-        if len(columns[0]) >= width or any(map(is_value, columns[0])):
-            return {"names": present if len(present) == width else usual, "rows": _rows(columns), "hasHeader": False}
-        return {"names": columns[0], "rows": columns[1:], "hasHeader": True}  # It runs across, as in a textbook.
-    return {"names": names, "rows": _rows(columns), "hasHeader": True}
+    usual = ["x", "y"] if width == 2 else [*(f"x{k}" for k in range(1, width)), "y"]
+    found = _read(content, replace(options, columns=usual))
+    runs_across = len(found.rows) < width and not any(is_value(row[0]) for row in found.rows)  # As in a textbook.
+    if runs_across:
+        names, *rows = zip(*found.rows, strict=True)
+        return found._replace(names=names, rows=rows)
+    return found._replace(has_header=False)
 
 
-def _rows(columns: list[list[str]]) -> list[tuple[str, ...]]:
-    return [*zip(*columns, strict=True)]
+def block_in(text: str, options: ReadOptions) -> Pasted:
+    """What was pasted into a cell. It may be one column, in which an empty line is a cell too."""
+    lines = [line.strip(" ") for line in text.rstrip().splitlines()]
+    is_column = options.separator in (None, "\t") and all(map(_may_be_one_cell, lines))
+    if not is_column:
+        return table_in(f"{text}\n".encode(), options)
+    if options.separator is None and all(line.count(",") == 1 for line in lines):
+        mends = Mend({"separator": "tab"}, "of numbers with commas"), Mend({"separator": ","})
+        raise DataError(f"Is {lines[0]!r} one number, or two?", mends=mends)
+    _refuse_too_many(len(lines))
+    first, *rest = lines
+    if is_word(first) and any(map(is_value, rest)):
+        return Pasted([first], [[line] for line in rest], has_header=True)
+    return Pasted(["y"], [[line] for line in lines], has_header=False)
 
 
-def _read(content: bytes, names: list[str] | None) -> tuple[list[str], list[list[str]]]:
+def _may_be_one_cell(line: str) -> bool:
+    """Commas and spaces can part cells, but they also stand in numbers, dates and labels."""
+    if re.search("[\t;]", line):
+        return False
+    parts = re.split("[, ]+", line)
+    return is_value(line) or len(parts) == 1 or not is_value(parts[-1]) or ("," not in line and is_word(parts[0]))
+
+
+def _read(content: bytes, options: ReadOptions) -> Pasted:
     with TemporaryDirectory() as folder, chdir(folder):
         Path("table.csv").write_bytes(content)
-        source = file_source("table.csv", ReadOptions(columns=names))
-        wanted = {place: lambda: None for place, name in enumerate(source.names) if name}
-        blocks = [*source.blocks(wanted)]
-        lines = [line for block in blocks for line in block.lines]
-        if len(lines) > MOST_ROWS:
-            raise LsqError(f"This page takes up to {MOST_ROWS:,} rows. For more, run: lsqsym fit MODEL FILE")
-        every_row = Table([source], ReadOptions(keep="1-"))
-        columns, numeric = [], []
-        for place, name in zip(wanted, every_row.names, strict=True):
-            cells = [str(cell or "").strip() for block in blocks for cell in block.cells[place]]
-            if numbers := _with_points(every_row, name, cells):
-                numeric.append(name)
-            columns.append(numbers or cells)
-        data = _lines_of_data(source, numeric) if numeric else {*lines}
-    return every_row.names, [[*compress(cells, (line in data for line in lines))] for cells in columns]
+        source = file_source("table.csv", options)
+        places = [place for place, name in enumerate(source.names) if name]
+        blocks = [*source.blocks({place: lambda: None for place in places})]
+        _refuse_too_many(sum(len(block.lines) for block in blocks))
+        columns = []
+        for place in places:
+            cells = [" ".join(str(cell or "").splitlines()).strip() for block in blocks for cell in block.cells[place]]
+            columns.append(_with_points(ColumnReader(source, place, options), source.names[place], cells, options))
+    account = sum((block.account for block in blocks), SkippedLines())
+    names = [source.names[place] for place in places]
+    return Pasted(names, [*zip(*columns, strict=True)], has_header=True, notes=account.notes)
 
 
-def _lines_of_data(source: Source, numeric: list[str]) -> set[int | None]:
-    """Those that are no summaries. The page may fit any column of numbers, so a summary must add up in them all."""
-    columns = Table([source], ReadOptions(date_order="none")).read(numeric)
-    count = len(columns.values[numeric[0]]) + columns.dropped
-    return {spot_of(columns.place(row)).line for row in range(count)}
+def _refuse_too_many(rows: int) -> None:
+    if rows > MOST_ROWS:
+        raise LsqError(f"This page takes up to {MOST_ROWS:,} rows. For more, install lsqsym.")
 
 
-def _with_points(table: Table, name: str, cells: list[str]) -> list[str] | None:
-    """Only the file tells whether 2.000 is two thousand, so the numbers are settled here. None for text and dates."""
-    try:
-        values = table.read_with_gaps([name], {})[name].tolist()
-    except DataError as error:
-        doubts_mark = any("decimal" in mend.options for mend in error.mends)
-        if doubts_mark and "," not in "".join(cells):  # The fit will question a comma, but not a point.
-            raise
-        return None
-    return [*map(_written, cells, values)]
+def _with_points(reader: ColumnReader, name: str, cells: list[str], options: ReadOptions) -> list[str]:
+    """Only the file tells whether 2.000 is two thousand, so that is settled here.
 
-
-def _written(cell: str, value: float) -> str:
-    with suppress(ValueError):
-        if float(cell) == value:
-            return cell
-    return repr(value).removesuffix(".0").replace("nan", "")
+    A column that no one decimal mark suits stays as it is written, and the fit asks about its commas.
+    """
+    written = []
+    for cell in cells:
+        try:
+            written.append(reader.plain(cell) if re.search("[.,]", cell) and possible_marks(cell) else cell)
+        except DataError as doubt:
+            if options.decimal:
+                return cells
+            raise DataError(f"In column {name}, {cell!r} {doubt.cause}", mends=doubt.mends) from None
+        except ValueError:
+            return cells
+    return written

@@ -1,7 +1,5 @@
 // What python/bridge.py answers. JSON has null where Python has NaN.
 
-import type { Table } from "./state";
-
 export type Column = (number | null)[];
 
 export interface Numbers {
@@ -12,24 +10,50 @@ export interface Numbers {
   n: number;
 }
 
-/** A variable's place among the model's arguments, and among the table's columns. */
-export interface Movable {
-  variable: number;
-  column: number;
+export interface Errors {
+  /** Each estimate's standard error, for residuals of unit size. */
+  unit: number[];
+  /** The length of the rounding in the measured values. */
+  noise: number;
+  /** Whether the standard errors come from error bars, and not from the residuals. */
+  areAbsolute: boolean;
 }
 
+export interface Axis {
+  label: string;
+  /** Each point's place. */
+  at: number[];
+  /** Where each residual ends, if it has a part along this axis. */
+  fitted: Column | null;
+  /** What a drag changes: a place among the model's arguments, and among the table's columns. */
+  moves: { variable: number; column: number } | null;
+}
+
+/** Each list has an entry for each point. */
 export interface Scene {
-  xLabel: string;
-  yLabel: string;
-  values: Column[];
+  x: Axis;
+  y: Axis;
+  /** The table's row, unless the model holds its own numbers. */
+  rows: number[] | null;
+  weights: number[] | null;
+  /** A list for each of the model's arguments. `inputs` picks those of its right side. */
+  values: number[][];
   inputs: number[];
-  across: Movable | null;
-  up: Movable | null;
+  /** The source of a module that turns a height into the measured value, if the left side is transformed. */
   undo: string | null;
-  x: Column;
-  y: Column;
-  fitted: Column;
   curves: { x: number[]; y: Column; label: string }[];
+}
+
+export interface Part {
+  letter: string;
+  fields: { name: string; symbol: string }[];
+  /** The label of a field for words and formulas, which is not marked. */
+  written: string;
+}
+
+interface File {
+  file: string;
+  source: string;
 }
 
 export interface Answers {
@@ -37,23 +61,38 @@ export interface Answers {
     roles: string;
     names: string[];
     numbers: Numbers;
+    errors: Errors;
     notes: string[];
     command: string;
     scene: Scene;
     script: string | null;
+    equations: string[];
+    spare: string[];
   };
   lesson: { html: string; system: string; routes: string[] };
-  exercise: { sheet: string; key: string; unknowns: string[] };
-  mark: { verdicts: string[] };
-  code: { source: string; file: string; checks: string[] };
-  read: Table & { hasHeader: boolean };
+  lesson_file: File;
+  exercise: { id: string; sheet: string; key: string; parts: Part[] };
+  sheet_file: File;
+  mark: { verdicts: Record<string, string> };
+  code: File & { checks: string[]; usage: string };
+  read: { names: string[]; rows: string[][]; hasHeader: boolean; notes: string[] };
+}
+
+/** A way past a mistake: the job is asked again, with this change to its request. */
+export interface Choice {
+  label: string;
+  purpose?: string;
+  change: object;
 }
 
 export interface Mistake {
   mistake: string;
+  about?: "model" | "table" | null;
   row?: number | null;
   column?: string | null;
-  isInModel?: boolean;
+  choices?: Choice[];
+  /** The points, if they could be read but not fitted. */
+  scene?: Scene;
 }
 
 export type Job = keyof Answers;

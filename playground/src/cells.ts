@@ -1,82 +1,128 @@
-// The table of data, a page of rows at a time.
+// The table's cells, a page of rows at a time, and the buttons that add and delete.
 
 import { byId, element, say } from "./dom";
 import { change, onChange, state } from "./state";
+import { type Cell, HEADER, withCell, withColumn, withoutColumn, withoutRow, withRow } from "./table";
 
 const PAGE = 50;
 const grid = byId<HTMLTableElement>("cells");
 let first = 0;
-let drawn = ""; // Drawing the same cells again would take the caret from the one being typed in.
+let shape = "";
+/** The cell that last had the caret. Deleting forgets it, so a second click deletes nothing. */
+let current: Cell | undefined;
+let wrong: { row: number; name: string } | undefined;
 
-const content = () => JSON.stringify([first, state.table]);
-const inputAt = (row: number, column: number) => grid.rows[row - first + 1]?.querySelectorAll("input")[column];
+const lineOf = (row: number) => grid.rows[row === HEADER ? 0 : row - first + 1];
+const inputAt = ([row, column]: Cell) => lineOf(row)?.querySelectorAll("input")[column];
+const shownRows = () => [...state.table.rows.keys()].slice(first, first + PAGE);
 
-/** The header is row -1. */
-function cell(cells: string[], row: number, column: number) {
-  const ariaLabel = row < 0 ? `Name of column ${column + 1}` : `${state.table.names[column]}, row ${row + 1}`;
-  const input = element("input", { value: cells[column] ?? "", ariaLabel, spellcheck: false, autocapitalize: "off" });
-  input.style.width = `${Math.min(Math.max(input.value.length, 3), 14) + 1.2}ch`;
-  input.oninput = () => {
-    (state.table.rows[row] ?? state.table.names)[column] = input.value;
-    drawn = content();
-    change();
-  };
-  input.onkeydown = (event) => {
-    const step = { ArrowUp: -1, ArrowDown: 1, Enter: 1 }[event.key];
-    if (!step) return;
-    event.preventDefault();
-    inputAt(Math.max(row, first - 1) + step, column)?.select();
-  };
-  return element(row < 0 ? "th" : "td", {}, input);
+export const currentCell = () => current;
+
+function goTo([row, column]: Cell) {
+  if (row !== HEADER) turnTo(row);
+  inputAt([row, column])?.focus();
+  inputAt([row, column])?.select();
 }
 
-function line(cells: string[], row: number) {
-  const remove = element("button", { ariaLabel: `Delete row ${row + 1}` }, "×");
-  remove.onclick = () => {
-    state.table.rows.splice(row, 1);
-    change();
-    (inputAt(row, 0) ?? byId("add-row")).focus();
-  };
-  const inputs = cells.map((_, column) => cell(cells, row, column));
-  const [number, end] = row < 0 ? ["", ""] : [String(row + 1), remove];
-  return element("tr", {}, element("td", { className: "quiet" }, number), ...inputs, element("td", {}, end));
+function addRow() {
+  change({ table: withRow(state.table) });
+  goTo([state.table.rows.length - 1, 0]);
 }
 
-/** Turns to the page that has this row. */
-function show(row: number) {
+function onKey(event: KeyboardEvent, [row, column]: Cell) {
+  const step = { ArrowUp: -1, ArrowDown: 1, Enter: 1 }[event.key];
+  if (!step) return;
+  event.preventDefault();
+  const next = (row === HEADER ? first - 1 : row) + step;
+  if (next < state.table.rows.length) goTo([Math.max(next, HEADER), column]);
+  else if (event.key === "Enter" && state.table.rows[row]?.join("") !== "") addRow();
+}
+
+function field(cell: Cell) {
+  const input = element("input", { spellcheck: false, autocapitalize: "off", autocomplete: "off" });
+  input.oninput = () => change({ table: withCell(state.table, cell, input.value) }, `cell ${cell}`);
+  input.onkeydown = (event) => onKey(event, cell);
+  input.onfocus = () => {
+    current = cell;
+    draw();
+  };
+  return element(cell[0] === HEADER ? "th" : "td", {}, input);
+}
+
+function line(row: number) {
+  const number = row === HEADER ? element("th", {}) : element("td", { className: "quiet" }, String(row + 1));
+  return element("tr", {}, number, ...state.table.names.map((_, column) => field([row, column])));
+}
+
+/** New fields only where the old ones cannot serve, since they would take the caret from the one being typed in. */
+function layOut(rows: number[]) {
+  const wanted = `${first} ${rows.length} ${state.table.names.length}`;
+  if (shape === wanted) return;
+  shape = wanted;
+  const focused = grid.contains(document.activeElement) ? current : undefined;
+  current = undefined;
+  grid.replaceChildren(...[HEADER, ...rows].map(line));
+  if (focused) inputAt(focused)?.focus();
+}
+
+function fill(input: HTMLInputElement, [row, column]: Cell) {
   const { names, rows } = state.table;
-  first = PAGE * Math.floor(Math.max(0, Math.min(row, rows.length - 1)) / PAGE);
-  if (drawn === content()) return;
-  drawn = content();
-  const page = rows.slice(first, first + PAGE);
-  grid.replaceChildren(line(names, -1), ...page.map((cells, k) => line(cells, first + k)));
+  const text = (rows[row] ?? names)[column] ?? "";
+  if (input.value !== text || !input.style.width) {
+    input.value = text;
+    input.style.width = `${Math.min(Math.max(text.length, 3), 14) + 1.2}ch`;
+  }
+  input.ariaLabel = row === HEADER ? `Name of column ${column + 1}` : `${names[column]}, row ${row + 1}`;
+  const isWrong = wrong?.row === row && [names[column]?.trim(), ""].includes(wrong.name);
+  input.ariaInvalid = isWrong ? "true" : null;
+  input.classList.toggle("current", current?.[0] === row && current[1] === column);
+}
+
+function draw() {
+  const { names, rows, reading, notes } = state.table;
+  first = Math.min(first, PAGE * Math.floor(Math.max(rows.length - 1, 0) / PAGE));
+  const page = shownRows();
+  layOut(page);
+  for (const row of [HEADER, ...page]) {
+    for (const [column, input] of lineOf(row)?.querySelectorAll("input").entries() ?? []) fill(input, [row, column]);
+  }
   byId("pages").hidden = rows.length <= PAGE;
   say("shown-rows", `${first + 1}–${first + page.length} of ${rows.length}`);
+  byId<HTMLButtonElement>("delete-row").disabled = !current || current[0] === HEADER;
+  byId<HTMLButtonElement>("delete-column").disabled = !current || names.length < 2;
+  byId("show-wrong").hidden = !wrong || page.includes(wrong.row);
+  byId("answered").hidden = !reading?.length;
+  say("table-notes", notes?.join(" ") ?? "");
 }
 
-/** The row and column of a cell's field. The header counts as the first row. */
-export function placeOfCell(field: Element): [number, number] {
-  const [row = 0, column = 1] = [
-    field.closest("tr")?.rowIndex,
-    field.closest<HTMLTableCellElement>("td, th")?.cellIndex,
-  ];
-  return [row && first + row - 1, column - 1];
+function turnTo(row: number) {
+  first = PAGE * Math.floor(Math.max(row, 0) / PAGE);
+  draw();
 }
 
-export function markCell(row: number, name: string) {
-  for (const input of grid.querySelectorAll("[aria-invalid]")) input.ariaInvalid = null;
-  if (row < 0) return;
-  show(row);
-  const columns = [...state.table.names.keys()].filter((k) => !name || state.table.names[k]?.trim() === name);
-  for (const column of columns) inputAt(row, column)?.setAttribute("aria-invalid", "true");
+/** The page does not turn to it, since the user may be typing on this one. No name marks the whole row. */
+export function markCell(row: number | null | undefined, name: string | null | undefined) {
+  wrong = typeof row === "number" ? { row, name: name ?? "" } : undefined;
+  draw();
 }
 
-onChange(() => show(first));
-byId("earlier-rows").onclick = () => show(first - PAGE);
-byId("later-rows").onclick = () => show(first + PAGE);
-byId("add-row").onclick = () => {
-  const row = state.table.rows.push(state.table.names.map(() => "")) - 1;
-  show(row);
-  change();
-  inputAt(row, 0)?.focus();
+onChange(draw);
+byId("earlier-rows").onclick = () => turnTo(first - PAGE);
+byId("later-rows").onclick = () => turnTo(first + PAGE);
+byId("show-wrong").onclick = () => wrong && goTo([wrong.row, Math.max(state.table.names.indexOf(wrong.name), 0)]);
+byId("ask-again").onclick = () => change({ table: { ...state.table, reading: [] } });
+byId("add-row").onclick = addRow;
+byId("add-column").onclick = () => {
+  change({ table: withColumn(state.table) });
+  goTo([HEADER, state.table.names.length - 1]);
 };
+
+function onDelete(id: string, without: (cell: Cell) => typeof state.table) {
+  byId(id).onclick = () => {
+    const cell = current;
+    current = undefined;
+    if (cell) change({ table: without(cell) });
+  };
+}
+onDelete("delete-row", ([row]) => withoutRow(state.table, row));
+onDelete("delete-column", ([, column]) => withoutColumn(state.table, column));

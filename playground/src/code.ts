@@ -3,6 +3,7 @@
 import type { Answers } from "./answers";
 import { byId, copyOnClick, download, say } from "./dom";
 import { lastFit } from "./fit";
+import { showMistake } from "./mistakes";
 import type { Panel } from "./refresh";
 import { change, onChange, state } from "./state";
 
@@ -24,17 +25,20 @@ function verdict({ source, checks }: Answers["code"], isChecked: boolean): strin
 
 export const codePanel: Panel<"code"> = {
   job: "code",
-  place: "code-view",
+  place: "code",
+  outlets: ["copy-code", "save-code"],
   request: () => (state.view === "code" ? { model: state.model, table: state.table, target: state.target } : undefined),
   show(answer) {
     shown = answer;
     say("code", answer.source);
+    say("usage", answer.usage);
     const isChecked = answer.checks.length > 0 || answer.source === lastFit.checkedSource;
     say("checked", verdict(answer, isChecked));
     byId("checked").className = isChecked ? "right" : "";
   },
   complain(mistake) {
-    say("code-mistake", mistake?.mistake ?? "");
+    showMistake("code-mistake", mistake);
+    say("usage", "");
     if (mistake) say("checked", shown ? `Below is the last good code, ${shown.file}.` : "");
     byId("checked").className = "";
     byId("code").classList.toggle("outdated", mistake !== undefined);

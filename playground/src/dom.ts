@@ -19,8 +19,12 @@ export function say(id: string, text: string) {
 }
 
 /** The only door for markup. lsqsym has escaped every name in it, and the page's policy would run none of it. */
-export function typeset(id: string, html: string) {
-  byId(id).innerHTML = html;
+export function typeset(place: Element, html: string) {
+  place.innerHTML = html;
+}
+
+export async function base64Of(file: Blob) {
+  return btoa(Array.from(new Uint8Array(await file.arrayBuffer()), (byte) => String.fromCharCode(byte)).join(""));
 }
 
 export function download(name: string, text: string) {

@@ -1,63 +1,77 @@
 // Pasting, opening and saving a table. lsqsym does the reading, so it knows the same dialects as the command.
 
-import { placeOfCell } from "./cells";
-import { byId, download, say } from "./dom";
+import type { Answers } from "./answers";
+import { currentCell } from "./cells";
+import { base64Of, byId, download } from "./dom";
+import { replace } from "./link";
+import { showMistake } from "./mistakes";
 import { ask } from "./python";
-import { replace, state, type Table } from "./state";
+import { state } from "./state";
+import { type Cell, csv, HEADER, type Table, withBlock, withColumns } from "./table";
 
 const MOST_BYTES = 5e6;
-const dialog = byId<HTMLDialogElement>("paste-dialog");
+const pasteDialog = byId<HTMLDialogElement>("paste-dialog");
+const readDialog = byId<HTMLDialogElement>("read-dialog");
 const pasted = byId<HTMLTextAreaElement>("pasted");
 const chooser = byId<HTMLInputElement>("file");
 
-function csv() {
-  const quoted = (cell: string) => (/[",\n]/.test(cell) ? `"${cell.replaceAll('"', '""')}"` : cell);
-  return [state.table.names, ...state.table.rows].map((row) => `${row.map(quoted).join(",")}\n`).join("");
+/** With no header, it keeps the present names if they are as many as its columns. */
+function newTable({ names, rows, hasHeader, notes }: Answers["read"]): Table {
+  const keepsNames = !hasHeader && names.length === state.table.names.length;
+  return { names: keepsNames ? state.table.names : names, rows, notes };
 }
 
-/** As in a spreadsheet, the block goes over the cells from this one on. Whole rows at the top are a new table. */
-function withBlock(block: Table, [top, left]: [number, number]): Table {
-  const { names, rows } = structuredClone(state.table);
-  if (left + block.names.length > names.length || (!top && block.names.length === names.length)) return block;
-  for (const [k, cells] of block.rows.entries()) {
-    const row = rows[top + k] ?? names.map(() => "");
-    rows[top + k] = row.toSpliced(left, cells.length, ...cells);
+/** From the top, a block replaces whole columns, and several at the corner are a new table. Lower down, it fills in. */
+function pastedAt(block: Answers["read"], [row, column]: Cell): Table {
+  const { names, rows, hasHeader, notes } = block;
+  const table = { ...state.table, notes: [...(state.table.notes ?? []), ...notes] };
+  const isOneRow = rows.length === 1 && !hasHeader;
+  if (!hasHeader && (row > 0 || isOneRow)) return withBlock(table, rows, [Math.max(row, 0), column]);
+  if (column === 0 && names.length > 1) return newTable(block);
+  const [[first = ""] = [], ...rest] = rows;
+  // A column of labels has no number to set its name apart, but it goes where the caret is.
+  if (!hasHeader && row === HEADER && /^\p{L}/u.test(first)) return withColumns(table, rest, column, [first]);
+  return withColumns(table, rows, column, hasHeader ? names : []);
+}
+
+/** Until the user has answered each of lsqsym's questions, the table stays as it is. */
+async function read(file: Blob, cell?: Cell, answers = {}) {
+  const tooLarge = { mistake: `This page reads up to ${MOST_BYTES / 1e6} MB. For more, install lsqsym.` };
+  const request = async () => ({ base64: await base64Of(file), model: state.model, for_cell: !!cell, ...answers });
+  const answer = file.size > MOST_BYTES ? tooLarge : await ask("read", JSON.stringify(await request()));
+  if ("mistake" in answer) {
+    showMistake("read-mistake", answer, (chosen) => {
+      readDialog.close();
+      read(file, cell, { ...answers, ...chosen });
+    });
+    return readDialog.showModal();
   }
-  return { names, rows };
-}
-
-async function read(file: Blob, mistakeId: string, cell?: [number, number]) {
-  if (file.size > MOST_BYTES) return say(mistakeId, "That is too much for this page. Run: lsqsym fit MODEL FILE");
-  const base64 = btoa(Array.from(new Uint8Array(await file.arrayBuffer()), (b) => String.fromCharCode(b)).join(""));
-  const answer = await ask("read", JSON.stringify({ base64, names: state.table.names }));
-  if ("mistake" in answer) return say(mistakeId, answer.mistake);
-  say(mistakeId, "");
-  dialog.close();
-  const { hasHeader, ...table } = answer;
-  replace({ table: cell && !hasHeader ? withBlock(table, cell) : table });
+  pasteDialog.close();
+  replace({ table: cell ? pastedAt(answer, cell) : newTable(answer) });
 }
 
 byId("paste").onclick = () => {
-  pasted.value = csv();
-  say("paste-mistake", "");
-  dialog.showModal();
+  pasted.value = csv(state.table);
+  pasteDialog.showModal();
   pasted.select();
 };
-byId("use-pasted").onclick = () => read(new Blob([pasted.value, "\n"]), "paste-mistake");
-byId("close-pasted").onclick = () => dialog.close();
+byId("use-pasted").onclick = () => read(new Blob([pasted.value, "\n"]));
+byId("close-pasted").onclick = () => pasteDialog.close();
+byId("close-read").onclick = () => readDialog.close();
 byId("no-data").onclick = () => {
-  dialog.close();
+  pasteDialog.close();
   replace({ table: { names: state.table.names, rows: [] } });
 };
 byId("cells").onpaste = (event) => {
   const text = event.clipboardData?.getData("text") ?? "";
-  if (!text.trim().includes("\n")) return;
+  if (!/[\r\n\t]/.test(text.trimEnd())) return;
   event.preventDefault();
-  read(new Blob([text, "\n"]), "table-mistake", placeOfCell(event.target as Element));
+  read(new Blob([text]), currentCell());
 };
 byId("open").onclick = () => chooser.click();
-chooser.onchange = async () => {
-  if (chooser.files?.[0]) await read(chooser.files[0], "table-mistake");
+chooser.onchange = () => {
+  const file = chooser.files?.[0];
   chooser.value = ""; // So that the same file can be opened again.
+  if (file) read(file);
 };
-byId("save").onclick = () => download("table.csv", csv());
+byId("save").onclick = () => download("table.csv", csv(state.table));

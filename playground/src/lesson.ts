@@ -2,29 +2,36 @@
 
 import { byId, element, say, typeset } from "./dom";
 import { hideRepeat } from "./fit";
+import { offerHandout } from "./handouts";
+import { showMistake } from "./mistakes";
 import type { Panel } from "./refresh";
 import { change, onChange, state } from "./state";
 
 const route = byId<HTMLSelectElement>("route");
+const properties = byId<HTMLInputElement>("properties");
 const stepwise = byId<HTMLInputElement>("stepwise");
-export const phone = matchMedia("(max-width: 30em)"); // There the equations are broken into shorter lines.
+export const phone = matchMedia("(max-width: 30em)");
+/** On a phone the equations are broken into shorter lines, of so many ems. */
+export const lineWidth = () => (phone.matches ? { width: 17 } : {});
+const request = () => ({ model: state.model, table: state.table, route: state.route, properties: !!state.properties });
 const headings = () => byId("lesson").querySelectorAll("h3");
 const shownSteps = () => Math.min(Number(state.steps) || Infinity, headings().length);
 
 export const lessonPanel: Panel<"lesson"> = {
   job: "lesson",
   place: "lesson",
-  request: () => ({ model: state.model, table: state.table, route: state.route, ...(phone.matches && { width: 17 }) }),
+  outlets: offerHandout("lesson", "lesson_file", request),
+  request: () => (state.view === "exercise" ? undefined : { ...request(), ...lineWidth() }),
   show({ html, system, routes }) {
-    typeset("lesson", html);
-    typeset("system", system);
+    typeset(byId("lesson"), html);
+    typeset(byId("system"), system);
     const options = routes.map((name) => element("option", { value: name }, name));
     route.replaceChildren(element("option", { value: "" }, "usual"), ...options);
     route.value = routes.includes(state.route) ? state.route : "";
     reveal();
   },
   complain(mistake) {
-    say("lesson-mistake", mistake?.mistake ?? "");
+    showMistake("lesson-mistake", mistake);
     for (const id of ["lesson", "system"]) byId(id).classList.toggle("outdated", mistake !== undefined);
     hideRepeat();
   },
@@ -36,8 +43,9 @@ function reveal() {
   for (const block of byId("lesson").querySelectorAll<HTMLElement>(".lsqsym > *")) {
     if (block.tagName === "H3") step++;
     // A part's title comes with its first step.
-    block.hidden = step + Number(block.tagName === "H2") > shown;
+    block.classList.toggle("later", step + Number(block.tagName === "H2") > shown);
   }
+  properties.checked = state.properties !== "";
   stepwise.checked = state.steps !== "";
   byId("stepper").hidden = !stepwise.checked;
   say("step", `${shown} of ${headings().length}`);
@@ -51,6 +59,7 @@ function goTo(step: number) {
 onChange(reveal);
 phone.onchange = () => change();
 route.onchange = () => change({ route: route.value });
+properties.onchange = () => change({ properties: properties.checked ? "on" : "" });
 stepwise.onchange = () => change({ steps: stepwise.checked ? "1" : "" });
 byId("back").onclick = () => goTo(shownSteps() - 1);
 byId("next").onclick = () => goTo(shownSteps() + 1);

@@ -2,34 +2,37 @@
 
 import "./files";
 import "./tabs";
+import "./undo";
 import type { Answers } from "./answers";
 import { codePanel } from "./code";
 import { byId, copyOnClick, element } from "./dom";
 import examples from "./examples.json";
 import { exercisePanel } from "./exercise";
 import { fitPanel, lastFit } from "./fit";
-import { isDragging } from "./gestures";
 import { lessonPanel, phone } from "./lesson";
+import { address, remember, replace, stateFromAddress, tableFrom } from "./link";
 import { ask, startPython } from "./python";
 import { cancel, hold, refresh, settle } from "./refresh";
-import { address, change, onChange, remember, replace, state, stateFromAddress, tableFrom } from "./state";
+import { change, onChange, state } from "./state";
 
 const TYPING_PAUSE = 100; // Milliseconds.
 const chooser = byId<HTMLSelectElement>("examples");
 let pause: number | undefined;
 
 function update() {
-  if (isDragging()) return; // The drop is another change.
-  hold(false);
   // Someone who has typed a model is waiting for its lesson, and someone who has changed the data, for the curve.
   const first = state.model === lastFit.model || state.view !== "lesson" ? [fitPanel] : [lessonPanel, fitPanel];
   refresh([...first, exercisePanel, codePanel, lessonPanel]);
 }
 
-function example(place: number) {
-  const { model = "", table = "" } = examples[place] ?? {};
-  return { model, table: tableFrom(table), route: "" };
-}
+/** Each is written as the parts of a link. */
+const EXAMPLES = examples.map((parts: Record<string, string | undefined>) => ({
+  model: parts.model ?? "",
+  table: tableFrom(parts),
+  route: "",
+  properties: parts.properties ?? "",
+  equation: "0",
+}));
 
 function followAddress() {
   const linked = stateFromAddress();
@@ -40,7 +43,7 @@ function followAddress() {
 /** The build has answered for the first example, so that it shows before Python starts. */
 async function showPrepared() {
   const first: Pick<Answers, "fit" | "lesson"> = await (await fetch("first.json")).json();
-  change(example(0));
+  change(EXAMPLES[0]);
   if (phone.matches)
     lessonPanel.show(first.lesson); // Until Python has made a narrower one.
   else settle(lessonPanel, first.lesson);
@@ -48,7 +51,7 @@ async function showPrepared() {
 }
 
 chooser.append(...examples.map(({ title }, place) => element("option", { value: String(place) }, title)));
-chooser.onchange = () => replace(example(Number(chooser.value)));
+chooser.onchange = () => replace({ ...EXAMPLES[Number(chooser.value)] });
 byId("cancel").onclick = cancel;
 window.onpopstate = followAddress;
 copyOnClick("share", () => {
@@ -63,9 +66,9 @@ startPython();
 for (const panel of isLinked ? [] : [lessonPanel, fitPanel]) ask(panel.job, JSON.stringify(panel.request()));
 update();
 onChange(() => {
-  const { model, table } = example(Number(chooser.value));
-  if (model !== state.model || JSON.stringify(table) !== JSON.stringify(state.table)) chooser.value = "";
-  hold(true);
+  const example = EXAMPLES[Number(chooser.value)];
+  if (example?.model !== state.model || example.table !== state.table) chooser.value = "";
+  hold();
   clearTimeout(pause);
   pause = setTimeout(() => {
     remember();

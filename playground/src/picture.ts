@@ -1,15 +1,16 @@
 // The points and the curve as they stand. Between Python's answers, the generated JavaScript keeps them fitted.
 
-import type { Answers, Column, Movable, Numbers, Scene } from "./answers";
+import type { Answers, Axis, Numbers, Scene } from "./answers";
 import { scriptUrl } from "./dom";
 import { state } from "./state";
+import { type Table, withCell, withoutRow, withRow } from "./table";
 
-type Fit = (...variables: number[][]) => Numbers & { predict(...inputs: number[][]): number[] };
+type Fit = (...variablesThenOptions: object[]) => Numbers & { predict(...inputs: number[][]): number[] };
 type Undo = (height: number) => number;
 
 const modules = new Map<string, Promise<{ fit?: Fit; undo?: Undo }>>();
 
-function imported(source: string | null) {
+function imported(source: string | null | undefined) {
   if (source && !modules.has(source))
     modules.set(
       source,
@@ -24,105 +25,124 @@ const rounded = (value: number, step: number) => {
   return Number((Math.round(value / unit) * unit).toPrecision(15));
 };
 
+/** Its edits change its own `table`. They reach the state only when a gesture is complete. */
 export class Picture {
-  readonly scene: Scene;
   /** Nothing, while the points cannot be fitted. */
   numbers: Numbers | undefined;
   /** The generated module, once it has agreed with Python's fit. */
   checkedSource: string | undefined;
   private fit: Fit | undefined;
   private undo: Undo | undefined;
-  private table = JSON.stringify(state.table);
 
-  private constructor({ scene, numbers }: Answers["fit"]) {
-    [this.scene, this.numbers] = [scene, numbers];
-  }
+  private constructor(
+    readonly scene: Scene,
+    public table: Table,
+  ) {}
 
-  static async of(answer: Answers["fit"]) {
-    const picture = new Picture(answer);
-    picture.undo = (await imported(answer.scene.undo))?.undo;
-    const fit = (await imported(answer.script))?.fit;
-    const found = fit && picture.fittedBy(fit)?.coefficients;
-    const { coefficients, standardErrors } = answer.numbers;
-    const agrees = (value: number, k: number) =>
-      Math.abs(value - (found?.[k] ?? NaN)) <=
-      1e-9 * Math.abs(value) + 1e-6 * (standardErrors[k] ?? 0) + Number.EPSILON;
-    if (answer.script && coefficients.every(agrees)) [picture.fit, picture.checkedSource] = [fit, answer.script];
+  static async of(scene: Scene, answer?: Answers["fit"]) {
+    const picture = new Picture(scene, state.table);
+    picture.numbers = answer?.numbers;
+    picture.undo = (await imported(scene.undo))?.undo;
+    const fit = (await imported(answer?.script))?.fit;
+    if (fit && answer?.script && picture.agrees(fit, answer)) {
+      picture.fit = fit;
+      picture.checkedSource = answer.script;
+    }
     return picture;
   }
 
+  copy(): Picture {
+    const scene = structuredClone(this.scene);
+    return Object.assign(new Picture(scene, this.table), this, { scene });
+  }
+
   /** After a mistake in the table, the last good picture stays, but its points are no longer the table's rows. */
-  get isEditable() {
-    return this.table === JSON.stringify(state.table);
+  get isCurrent() {
+    return this.table === state.table;
+  }
+
+  get canMove() {
+    return Boolean(this.scene.x.moves ?? this.scene.y.moves);
   }
 
   get followsAtOnce() {
     return this.fit !== undefined;
   }
 
-  /** The rows that have a point. */
-  rows() {
-    return [...this.scene.y.keys()].filter((row) => this.scene.y[row] !== null);
+  get hasErrorBars() {
+    return this.table.weighting?.kind === "sigma" && this.scene.weights !== null;
   }
 
   /** `steps` are about the least distances that matter, across and up. */
-  move(row: number, [x, y]: [number?, number?], [xStep, yStep]: [number, number]) {
-    const { across, up } = this.scene;
-    if (across && x !== undefined) this.scene.x[row] = this.put(across, row, rounded(x, xStep));
-    if (up && y !== undefined) {
-      const undo = this.undo ?? ((height) => height);
-      const value = this.undo ? rounded(undo(y), Math.abs(undo(y + yStep) - undo(y))) : rounded(y, yStep);
-      if (Number.isFinite(value)) {
-        this.put(up, row, value);
-        this.scene.y[row] = this.undo ? y : value;
-      }
-    }
+  move(point: number, [x, y]: [number?, number?], [xStep, yStep]: [number, number]) {
+    if (x !== undefined) this.put(this.scene.x, point, x, xStep);
+    if (y !== undefined) this.put(this.scene.y, point, y, yStep, this.undo);
     this.refit();
   }
 
-  /** A new last row like this one, so that it has a value for whatever the plot does not show. */
-  duplicate(row: number) {
-    for (const column of this.columns()) column.push(column[row] ?? null);
-    return state.table.rows.push([...(state.table.rows[row] ?? [])]) - 1;
+  /** A new point is like an old one, so that it has a value for whatever the plot does not show. */
+  add(like: number | undefined) {
+    const { rows, weighting, names } = this.table;
+    const firstRow = names.map((_, column) => (column === weighting?.column ? "1" : ""));
+    const cells = like === undefined ? firstRow : rows[this.scene.rows?.[like] ?? -1];
+    for (const column of this.columns()) column.push(like === undefined ? 1 : (column[like] ?? null));
+    this.table = withRow(this.table, cells);
+    return (this.scene.rows?.push(rows.length) ?? 0) - 1;
   }
 
-  delete(row: number) {
-    for (const column of [...this.columns(), state.table.rows]) column.splice(row, 1);
+  delete(point: number) {
+    const [row = -1] = this.scene.rows?.splice(point, 1) ?? [];
+    this.scene.rows &&= this.scene.rows.map((each) => (each > row ? each - 1 : each));
+    for (const column of this.columns()) column.splice(point, 1);
+    this.table = withoutRow(this.table, row);
     this.refit();
   }
 
-  private columns(): Column[] {
-    return [...this.scene.values, this.scene.x, this.scene.y, this.scene.fitted];
+  private columns() {
+    const { x, y, weights, values } = this.scene;
+    return [...values, x.at, x.fitted, y.at, y.fitted, weights].filter((column) => column !== null);
   }
 
-  private put({ variable, column }: Movable, row: number, value: number) {
-    this.scene.values[variable]?.splice(row, 1, value);
-    state.table.rows[row]?.splice(column, 1, String(value));
-    return value;
+  /** `undo` turns a place on the axis into the value for the table. */
+  private put({ at, moves }: Axis, point: number, place: number, step: number, undo?: Undo) {
+    const value = undo ? rounded(undo(place), Math.abs(undo(place + step) - undo(place))) : rounded(place, step);
+    if (!(moves && Number.isFinite(value))) return;
+    at[point] = undo ? place : value;
+    this.scene.values[moves.variable]?.splice(point, 1, value);
+    this.table = withCell(this.table, [this.scene.rows?.[point] ?? NaN, moves.column], String(value));
   }
 
-  private variables() {
-    const rows = this.rows();
-    return this.scene.values.map((column) => rows.map((row) => column[row] ?? NaN));
+  private agrees(fit: Fit, { numbers, errors }: Answers["fit"]) {
+    const found = this.fittedBy(fit)?.coefficients;
+    return numbers.coefficients.every((value, k) => {
+      const noise = 1e-6 * (numbers.standardErrors[k] ?? 0) + errors.noise * (errors.unit[k] ?? 0);
+      return Math.abs(value - (found?.[k] ?? NaN)) <= 1e-9 * Math.abs(value) + noise;
+    });
   }
 
   private fittedBy(fit: Fit) {
+    const { values, weights } = this.scene;
     try {
-      return fit(...this.variables());
+      return fit(...values, weights ? { weights } : {});
     } catch {
       return undefined; // Python will say why, when the point is dropped.
     }
   }
 
   private refit() {
-    this.table = JSON.stringify(state.table);
     if (!this.fit) return;
+    const { y, values, inputs, curves } = this.scene;
     const result = this.fittedBy(this.fit);
-    this.numbers = result;
+    this.numbers = result && this.hasErrorBars ? withAbsoluteErrors(result) : result;
     if (!result) return;
-    const variables = this.variables();
-    const fitted = [result.predict(...this.scene.inputs.map((place) => variables[place] ?? []))].flat();
-    for (const [k, row] of this.rows().entries()) this.scene.fitted[row] = fitted[k] ?? fitted[0] ?? null;
-    for (const curve of this.scene.curves) curve.y = result.predict(curve.x);
+    const fitted = [result.predict(...inputs.map((place) => values[place] ?? []))].flat();
+    y.fitted = y.at.map((_, point) => fitted[point] ?? fitted[0] ?? null);
+    for (const curve of curves) curve.y = result.predict(curve.x);
   }
+}
+
+/** The module scales its standard errors by the residuals, but error bars set their own scale. */
+function withAbsoluteErrors({ coefficients, standardErrors, sR, r2, n }: Numbers): Numbers {
+  const deviation = Math.sqrt(sR / (n - coefficients.length));
+  return { coefficients, standardErrors: standardErrors.map((each) => (each ?? NaN) / deviation), sR, r2, n };
 }

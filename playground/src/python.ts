@@ -4,6 +4,7 @@ import type { Answers, Job, Mistake, Report } from "./answers";
 import { byId, say, scriptUrl } from "./dom";
 
 const PATIENCE = 600; // Milliseconds. A shorter job passes without a word.
+export const CANCELLED: Mistake = { mistake: "Cancelled.", choices: [{ label: "Try again", change: {} }] };
 const waiting: ((answer: string) => void)[] = [];
 const bar = byId<HTMLProgressElement>("progress");
 let worker: Worker | undefined;
@@ -38,7 +39,7 @@ export function ask<Name extends Job>(job: Name, request: string) {
 export function cancelPython() {
   worker?.terminate();
   startPython();
-  for (const settle of waiting.splice(0)) settle(JSON.stringify({ mistake: "Cancelled." }));
+  for (const settle of waiting.splice(0)) settle(JSON.stringify(CANCELLED));
 }
 
 function showWork() {

@@ -2,34 +2,45 @@
 
 import type { Answers, Job, Mistake } from "./answers";
 import { byId } from "./dom";
-import { ask, cancelPython } from "./python";
+import { ask, CANCELLED, cancelPython } from "./python";
+import { change, onChange, type State } from "./state";
 
 export interface Panel<Name extends Job = Job> {
   job: Name;
   /** The id of the element that fades while its answer is awaited. */
   place: string;
+  /** The ids of the buttons that hand on what it shows. They work only while that is the answer to its request. */
+  outlets?: string[];
   /** The job's arguments, or nothing while the panel is out of sight. */
   request(): object | undefined;
   show(answer: Answers[Name]): void | Promise<void>;
   /** With no mistake, it clears the last one. */
-  complain(mistake?: Mistake): void;
+  complain(mistake?: Mistake): void | Promise<void>;
 }
 
 const answered = new Map<Panel, string>();
+const refused = new Set<Panel>();
 const requestOf = (panel: Panel): string | undefined => JSON.stringify(panel.request());
 const isDue = (panel: Panel) => ![undefined, answered.get(panel)].includes(requestOf(panel));
 let panels: Panel[] = [];
 let isAsking = false;
 let isHeld = false;
 
+function markState(panel: Panel) {
+  const isWaiting = isDue(panel);
+  // A drag changes the picture at once, so a return to the last request needs a new answer too.
+  if (isWaiting) answered.delete(panel);
+  byId(panel.place).ariaBusy = String(isWaiting);
+  for (const id of panel.outlets ?? []) byId<HTMLButtonElement>(id).disabled = isWaiting || refused.has(panel);
+}
+
+onChange(() => panels.forEach(markState));
+
 /** The first panel is served first. */
-export async function refresh(inOrder = panels) {
+export async function refresh(inOrder: Panel[]) {
   panels = inOrder;
-  for (const panel of panels) {
-    // A drag changes the picture in place, so a return to the last request needs a new answer too.
-    if (isDue(panel)) answered.delete(panel);
-    byId(panel.place).ariaBusy = String(isDue(panel));
-  }
+  isHeld = false;
+  panels.forEach(markState);
   if (isAsking) return;
   isAsking = true;
   try {
@@ -46,19 +57,27 @@ export async function refresh(inOrder = panels) {
 /** Takes this as the answer to the panel's present request. */
 export async function settle<Name extends Job>(panel: Panel<Name>, answer: Answers[Name] | Mistake) {
   answered.set(panel, requestOf(panel) ?? "");
-  byId(panel.place).ariaBusy = "false";
+  if ("mistake" in answer) refused.add(panel);
+  else refused.delete(panel);
+  markState(panel);
   if ("mistake" in answer) return panel.complain(answer);
   panel.complain();
   await panel.show(answer);
 }
 
-/** While the user drags or types, answers would be stale before they came. */
-export function hold(held: boolean) {
-  isHeld = held;
+/** Until the next refresh. While the user types, answers would be stale before they came. */
+export function hold() {
+  isHeld = true;
 }
 
 /** The other panels give up too, or the same long job would start again at once. */
 export function cancel() {
-  for (const panel of panels.filter(isDue)) settle(panel, { mistake: "Cancelled." });
+  for (const panel of panels.filter(isDue)) settle(panel, CANCELLED);
   cancelPython();
+}
+
+/** Asks again whatever was refused or cancelled, even if these changes are none. */
+export function retry(changes: Partial<State>) {
+  for (const panel of refused) answered.delete(panel);
+  change(changes);
 }

@@ -3,32 +3,41 @@
 import type { Answers, Numbers } from "./answers";
 import { byId, element, say } from "./dom";
 
-let names: string[] = [];
+const ROUNDING_OF_R2 = 1e-12; // It is 1 less a ratio of two sums, each with the rounding of its rows.
+let fit: Answers["fit"] | undefined;
 
-function shown(value: number | null | undefined, figures: number) {
-  if (typeof value !== "number" || !Number.isFinite(value)) return "undefined";
-  const isPlain = value === 0 || (Math.abs(value) >= 1e-4 && Math.abs(value) < 10 ** figures);
-  return (isPlain ? value.toPrecision(figures) : value.toExponential(figures - 1)).replaceAll("-", "−");
+/** A value below the `floor` is zero, but for rounding. */
+function shown(given: number | null | undefined, figures: number, floor: number) {
+  if (typeof given !== "number" || !Number.isFinite(given)) return "undefined";
+  if (Math.abs(given) <= floor) return "0";
+  const isPlain = Math.abs(given) >= 1e-4 && Math.abs(given) < 10 ** figures;
+  return (isPlain ? given.toPrecision(figures) : given.toExponential(figures - 1)).replaceAll("-", "−");
 }
 
-export function showWords(answer: Answers["fit"]) {
-  names = answer.names;
-  say("roles", answer.roles);
-  say("notes", answer.notes.join(" "));
-  say("fit-command", answer.command);
+/** With no fit, no numbers are shown either. */
+export function showWords(answer: Answers["fit"] | undefined) {
+  fit = answer;
+  byId("results").hidden = !answer;
+  say("roles", answer?.roles ?? "");
+  say("notes", answer?.notes.join(" ") ?? "");
+  say("fit-command", answer?.command ?? "");
 }
 
 export function showNumbers(numbers: Numbers | undefined) {
-  const row = (name: string, k: number) =>
-    element(
+  if (!fit) return;
+  const { noise, unit } = fit.errors;
+  const row = (name: string, k: number) => {
+    const floor = noise * (unit[k] ?? 0);
+    return element(
       "tr",
       {},
       element("th", { scope: "row" }, name),
-      element("td", {}, shown(numbers?.coefficients[k], 6)),
-      element("td", {}, shown(numbers?.standardErrors[k], 3)),
+      element("td", {}, shown(numbers?.coefficients[k], 6, floor)),
+      element("td", {}, shown(numbers?.standardErrors[k], 3, floor)),
     );
-  byId("estimates").replaceChildren(...names.map(row));
-  say("s-r", shown(numbers?.sR, 6));
-  say("r2", shown(numbers?.r2, 6));
+  };
+  byId("estimates").replaceChildren(...fit.names.map(row));
+  say("s-r", shown(numbers?.sR, 6, noise ** 2));
+  say("r2", shown(numbers?.r2, 6, ROUNDING_OF_R2));
   say("n", String(numbers?.n ?? ""));
 }

@@ -3,6 +3,10 @@
 import { byId } from "./dom";
 import { change, onChange, state, VIEWS } from "./state";
 
+onChange(() => {
+  document.body.dataset.view = state.view;
+});
+
 for (const [place, view] of VIEWS.entries()) {
   const tab = byId(`${view}-tab`);
   tab.onclick = () => change({ view });

@@ -1,0 +1,41 @@
+"""The lesson for the page's model, on its table if that has rows."""
+
+from typing import Any
+
+from page_models import needs_no_table, posed, weight_of
+from page_table import PageTable
+
+import lsqsym
+from lsqsym.api.lesson_spec import CURVED_ROUTES, LINEAR_ROUTES
+from lsqsym.codegen.search import model_and_search
+from lsqsym.lesson.document import Block, Document, Prose, Section
+from lsqsym.tables import Table
+
+
+def lesson_for(model: str, table: PageTable, route: str, properties: bool) -> tuple[Document, tuple[str, ...]]:
+    """With the routes that suit the model. Any other gives way to the usual one."""
+    data: Table | None = None
+    options: dict[str, Any] = {}
+    routes: tuple[str, ...] = LINEAR_ROUTES
+    if not needs_no_table(model, table.headers):
+        data = None if table.is_empty else table.opened()
+        read = model_and_search(model, None, data.names if data else None)[0]
+        if read.searched and not read.sphere:
+            routes = CURVED_ROUTES
+        options = table.options_for(read) if data else {"weighted": bool(table.weighting)}
+        # A lesson that is not linear takes error bars only as the weights that they give.
+        if "sigma" in options and (read.searched or read.sphere) and (weighting := posed(model, table).weighting):
+            del options["sigma"]
+            options["weights"] = weight_of(weighting)
+    explained = lsqsym.explain(model, data, route=route if route in routes else None, properties=properties, **options)
+    return explained.document, routes
+
+
+def system_in(blocks: tuple[Block, ...]) -> tuple[Block, ...]:
+    """The normal equations with their totals put in, which open that step of the lesson."""
+    for section in (block for block in blocks if isinstance(block, Section)):
+        if str(section.title[0]).endswith("Solve the system"):
+            return tuple(block for block in section.blocks if not isinstance(block, Prose))[:1]
+        if found := system_in(section.blocks):
+            return found
+    return ()

@@ -1,0 +1,45 @@
+// The choice of a column of error bars or weights.
+
+import { byId, element, say } from "./dom";
+import { change, onChange, state } from "./state";
+import type { Table } from "./table";
+
+const chooser = byId<HTMLSelectElement>("weighting");
+const KINDS = [
+  { kind: "sigma", words: "error bars in" },
+  { kind: "weights", words: "weights in" },
+] as const;
+let spare: string[] = [];
+let offered: NonNullable<Table["weighting"]>[] = [];
+
+function draw() {
+  const { names, weighting } = state.table;
+  const columns = [...names.keys()].filter((k) => k === weighting?.column || spare.includes(names[k]?.trim() ?? ""));
+  const ways = columns.flatMap((column) => KINDS.map((each) => ({ ...each, column })));
+  offered = ways.map(({ kind, column }) => ({ kind, column }));
+  const labels = ["none", ...ways.map(({ words, column }) => `${words} ${names[column]}`)];
+  // New options would close the list on someone who is choosing.
+  if (String(labels) !== String([...chooser.options].map((option) => option.textContent))) {
+    chooser.replaceChildren(...labels.map((label) => element("option", {}, label)));
+  }
+  const chosen = offered.findIndex(({ kind, column }) => kind === weighting?.kind && column === weighting.column);
+  chooser.selectedIndex = chosen + 1;
+  chooser.disabled = !columns.length;
+  say("unweighted", weighting ? "" : offer(columns.map((column) => names[column] ?? "")));
+  byId("unweighted").className = columns.length ? "notice" : "quiet";
+}
+
+function offer(unused: string[]) {
+  if (!unused.length) return "To use error bars, add a column of them.";
+  const which = unused.length > 3 ? `${unused.length} of the columns` : unused.join(" or ");
+  return `This fit is unweighted: it does not use ${which}. Choose any error bars here.`;
+}
+
+/** The columns of numbers that the model does not use. */
+export function offerWeights(names: string[]) {
+  spare = names;
+  draw();
+}
+
+onChange(draw);
+chooser.onchange = () => change({ table: { ...state.table, weighting: offered[chooser.selectedIndex - 1] ?? null } });
