@@ -3,51 +3,157 @@
 import json
 import math
 import re
+import shlex
 import subprocess
 import sys
 from base64 import b64encode
 
 import bridge
+import numpy as np
 import pytest
 from conftest import ROOT
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from page_words import note
+
+import lsqsym
 
 LINE = "y = a + b*x"
+CIRCLE = "(x - h)^2 + (y - k)^2 = r^2"
 EXAMPLES = json.loads((ROOT / "playground/src/examples.json").read_text("utf-8"))
+BARS = "x,y,s;1,2.9,0.2;2,5.2,0.3;3,6.8,0.3;4,9.6,0.6;5,9.9,1.2;6,14.4,1.5"
+AN_OPTION = re.compile(r"(?<!\w)--[a-z]")
 
 
-def cells(text):
+def cells(text, **more):
     names, *rows = (row.split(",") for row in text.split(";"))
-    return {"names": names, "rows": rows}
+    return {"names": names, "rows": rows, **more}
+
+
+def weighted(kind="sigma"):
+    return cells(BARS, weighting={"kind": kind, "column": 2})
+
+
+def columns(table):
+    return {name: [row[k] for row in table["rows"]] for k, name in enumerate(table["names"])}
 
 
 def ask(job, **request):
     return json.loads(bridge.answer(job, json.dumps(request)))
 
 
-def read(text, encoding="utf-8"):
-    return ask("read", base64=b64encode(text.encode(encoding)).decode(), names=["t", "v"])
+def read(text, encoding="utf-8", model=LINE, **more):
+    return ask("read", base64=b64encode(text.encode(encoding)).decode(), model=model, **more)
 
 
-def test_a_fit_keeps_each_row_in_its_place():
-    found = ask("fit", model=LINE, table=cells("Y,x;2,1;,5;3,2;7,3"))
+def opened(text, **more):
+    found = read(text, **more)
+    return {"names": found["names"], "rows": found["rows"]}
+
+
+def choice(mistake, label):
+    (found,) = (each["change"] for each in mistake["choices"] if each["label"] == label)
+    return found
+
+
+def test_each_point_knows_its_row():
+    found = ask("fit", model=LINE, table=cells("Y,x;2,1;,5;,;3,2;7,3"))
     assert found["numbers"]["coefficients"] == pytest.approx([-1, 2.5]) and found["numbers"]["n"] == 3
-    assert found["scene"]["y"] == [2, None, 3, 7] and found["scene"]["fitted"][2] == pytest.approx(4)
-    assert (found["scene"]["across"], found["scene"]["up"]) == (
-        {"variable": 0, "column": 1},
-        {"variable": 1, "column": 0},
-    )
+    x, y = found["scene"]["x"], found["scene"]["y"]
+    assert found["scene"]["rows"] == [0, 3, 4] and y["at"] == [2, 3, 7] and y["fitted"] == pytest.approx([1.5, 4, 6.5])
+    assert (x["moves"], y["moves"]) == ({"variable": 0, "column": 1}, {"variable": 1, "column": 0})
 
 
 def test_dates_stay_put_and_a_left_side_is_undone():
     scene = ask("fit", model="log(y) = a + b*t", table=cells("t,y;2024-01-01,1;2024-01-03,3;2024-01-04,4"))["scene"]
-    assert scene["x"] == [0, 2, 3] and scene["across"] is None and "days" in scene["xLabel"]
-    assert scene["y"][1] == pytest.approx(math.log(3)) and "Math.exp(height)" in scene["undo"]
+    assert scene["x"]["at"] == [0, 2, 3] and scene["x"]["moves"] is None and "days" in scene["x"]["label"]
+    assert scene["y"]["at"][1] == pytest.approx(math.log(3)) and "Math.exp(height)" in scene["undo"]
 
 
-@pytest.mark.parametrize("model", ["y = a", "1 = a*x^2 + b*y^2", "y = a*log(x)", "y = [spline(x, 4)]", "x*y = a + b*x"])
+@pytest.mark.parametrize(
+    "model",
+    [
+        "y = a",
+        "1 = a*x^2 + b*y^2",
+        "y = a*log(x)",
+        "y = [spline(x, 4)]",
+        "x*y = a + b*x",
+        "y = a + b*(x - mean(x))",
+        CIRCLE,
+    ],
+)
 def test_any_model_has_a_scene(model):
     scene = ask("fit", model=model, table=cells("x,y;0.1,2;2,3;3,7;4,6;5,9"))["scene"]
-    assert None not in scene["x"] + scene["y"] + scene["fitted"]
+    assert np.isfinite([scene["x"]["at"], scene["y"]["at"], scene["y"]["fitted"]]).all()
+
+
+def test_a_circles_residuals_end_on_it():
+    found = ask("fit", model=CIRCLE, table=cells("x,y;5,0.2;0,4.6;-5.3,0;0.1,-5;3,4.4"))
+    (h, k, r), x, y = found["numbers"]["coefficients"], found["scene"]["x"], found["scene"]["y"]
+    assert np.hypot(np.array(x["fitted"]) - h, np.array(y["fitted"]) - k) == pytest.approx([r] * 5)
+    lengths = np.hypot(np.subtract(x["at"], x["fitted"]), np.subtract(y["at"], y["fitted"]))
+    assert lengths @ lengths == pytest.approx(found["numbers"]["sR"])
+
+
+def test_each_of_several_equations_can_be_drawn():
+    table = cells("t,u,v;0,1,5;1,2,7;2,4,8;3,4,11")
+    found = ask("fit", model="u = a + c*t; v = b + 2*c*t", table=table, equation=1)
+    assert found["equations"] == ["u", "v"] and found["scene"]["y"]["at"] == [5, 7, 8, 11]
+    assert found["scene"]["y"]["moves"]["column"] == 2 and found["scene"]["curves"]
+
+
+def test_observation_equations_leave_the_table_alone():
+    found = ask("fit", model="w1 = 4; w2 = 6; w2 - w1 = 1; w1 + w2 = 11", table=cells("x,y;1,oops"))
+    assert found["numbers"]["coefficients"] == pytest.approx([14 / 3, 6]) and found["scene"]["rows"] is None
+
+
+@pytest.mark.parametrize("table", ["x,y", "x,y;1,2"])
+@pytest.mark.parametrize("model", [LINE, "log(y) = a + b*x", "y = a*exp(b*x)", CIRCLE])
+def test_too_few_rows_still_give_a_plot_that_takes_more(model, table):
+    found = ask("fit", model=model, table=cells(table))
+    assert found["mistake"] and len(found["scene"]["x"]["at"]) == table.count(";")
+    assert found["scene"]["x"]["moves"] and found["scene"]["y"]["moves"]
+
+
+@pytest.mark.parametrize("kind", ["sigma", "weights"])
+def test_a_weighted_fit_is_that_of_numpy(kind):
+    x, y, s = np.array(weighted()["rows"], float).T
+    roots, scaling = (1 / s, "unscaled") if kind == "sigma" else (np.sqrt(s), True)
+    wanted, covariance = np.polyfit(x, y, 1, w=roots, cov=scaling)
+    found = ask("fit", model=LINE, table=weighted(kind))
+    assert found["numbers"]["coefficients"] == pytest.approx(wanted[::-1])
+    assert found["numbers"]["standardErrors"] == pytest.approx(np.sqrt(covariance.diagonal())[::-1])
+    assert found["scene"]["weights"] == pytest.approx(roots**2) and found["spare"] == ["s"]
+
+
+@pytest.mark.parametrize("model", [LINE, "log(y) = a + b*x", "y = a*exp(b*x)", CIRCLE, "y = a + b*x; x = c + b*y"])
+def test_error_bars_reach_the_lesson_and_the_code(model):
+    plain, with_bars = (
+        ask("lesson", model=model, table=table, route="")["html"] for table in (cells(BARS), weighted())
+    )
+    assert "weight" in with_bars and with_bars != plain
+    formula = "y^2/s^2" if model.startswith("log") else "1/s^2"
+    assert f"weights=w), where w is {formula}." in ask("code", model=model, table=weighted(), target="numpy")["usage"]
+
+
+def test_a_query_is_told_its_weights():
+    found = ask("code", model=LINE, table=weighted("weights"), target="sql")
+    assert found["source"] == lsqsym.generate(lsqsym.Model(LINE), "sql", table="data", weights="s", check=False)
+    assert "column weight, which holds 1/s^2" in ask("code", model=LINE, table=weighted(), target="sql")["usage"]
+
+
+@settings(max_examples=40, derandomize=True, deadline=None)
+@given(st.integers(1, 999), st.integers(-6, 6), st.sampled_from([0, 100, 2000]), st.integers(3, 30))
+def test_an_intercept_of_zero_is_within_the_rounding_and_a_small_one_is_not(slope, power, start, count):
+    def intercept_and_floor(offset):
+        rows = [[str(x), f"{slope * x + offset}e{power}"] for x in range(start + 1, start + 2 * count, 2)]
+        found = ask("fit", model=LINE, table={"names": ["x", "y"], "rows": rows, "reading": [["missing", "none"]]})
+        return abs(found["numbers"]["coefficients"][0]), found["errors"]["noise"] * found["errors"]["unit"][0]
+
+    value, floor = intercept_and_floor(0)
+    assert value <= floor
+    value, floor = intercept_and_floor(0.001)
+    assert value > floor
 
 
 def test_a_mistake_names_its_cell():
@@ -70,17 +176,37 @@ def test_a_lesson_gives_its_system_and_suits_its_route_to_the_model():
     assert ask("lesson", model=LINE, table=cells("u,v"), route="matrix")["system"] == ""
 
 
+def marks(model, answers):
+    return ask("mark", model=model, names=[], seed=3, answers=answers)["verdicts"]
+
+
 @pytest.mark.parametrize("model", [LINE, "y = a*exp(b*x)"])
 def test_answers_are_marked_by_the_key(model):
-    answers = bridge.lsqsym.exercise(model, 3).answers
+    answers = lsqsym.exercise(model, 3).answers
     a, b = float(answers["a"]), float(answers["b"])
 
-    def marks(*answers):
-        return ask("mark", model=model, names=[], seed=3, answers=answers)["verdicts"]
+    def of_estimates(*written):
+        found = marks(model, dict(zip("ab", written, strict=True)))
+        return [found["a"], found["b"]]
 
-    assert marks(f"{a:.3g}", f"({2 * b})/2") == ["right", "right"]
-    assert marks(str(a + abs(a) / 50 + 0.01), " ") == ["not right", "unanswered"]
-    assert marks("__import__('os')", "b") == ["not a number"] * 2
+    assert of_estimates(f"{a:#.3g}".replace(".", ","), f"({2 * b})/2") == ["right", "right"]
+    assert of_estimates(str(a + abs(a) / 50 + 0.01), " ") == ["not right", "unanswered"]
+    assert of_estimates("__import__('os')", "b") == ["not a number"] * 2
+
+
+def test_each_part_of_an_exercise_has_its_fields():
+    x, y = (np.array(column, float) for column in lsqsym.exercise(LINE, 3).data.values())
+    (b, a), (s_r,), *_ = np.polyfit(x, y, 1, full=True)
+    wanted = {"sum sum_x": x.sum(), "sum sum_x2": x @ x, "sum sum_y": y.sum(), "sum sum_xy": x @ y, "a": a, "b": b}
+    wanted |= {"s_r": s_r, "r2": np.corrcoef(x, y)[0, 1] ** 2}
+    assert marks(LINE, {name: f"{value:.8g}" for name, value in wanted.items()}) == dict.fromkeys(wanted, "right")
+    assert marks(LINE, {"r2": f"{wanted['r2'] + 0.003}"})["r2"] == "not right"
+    parts = ask("exercise", model=LINE, names=[], seed=3)["parts"]
+    assert [(part["letter"], len(part["fields"]), bool(part["written"])) for part in parts] == [
+        ("a", 0, True),
+        ("b", 6, False),
+        ("c", 2, False),
+    ]
 
 
 def test_code_takes_its_levels_from_the_table():
@@ -90,64 +216,186 @@ def test_code_takes_its_levels_from_the_table():
 
 def test_files_are_read_in_their_dialect():
     found = read("# A note\nGröße;y;site\n1,500;2;a,b\n2,25;;c\n3;4;c\n", "cp1252")
-    rows = [["1.5", "2", "a,b"], ["2.25", "", "c"], ["3", "4", "c"]]
-    assert found == {"names": ["Größe", "y", "site"], "rows": rows, "hasHeader": True}
+    rows = [["1.500", "2", "a,b"], ["2.25", "", "c"], ["3", "4", "c"]]
+    assert found == {"names": ["Größe", "y", "site"], "rows": rows, "hasHeader": True, "notes": []}
     assert "mistake" in read("") and "20,000 rows" in read("x,y\n" + "1,2\n" * 20_001)["mistake"]
 
 
-@pytest.mark.parametrize("text", ["1 2\n2 3.50\n3 5\n", "t\t1\t2\t3\nv\t2\t3.50\t5\n", "(1, 2), (2, 3.50)\n(3, 5)\n"])
+@pytest.mark.parametrize("text", ["1 2\n2 3.50\n3 5\n", "x\t1\t2\t3\ny\t2\t3.50\t5\n", "(1, 2), (2, 3.50)\n(3, 5)\n"])
 def test_tables_as_students_write_them(text):
-    assert read(text).items() >= cells("t,v;1,2;2,3.50;3,5").items()
+    assert opened(text) == cells("x,y;1,2;2,3.50;3,5")
+
+
+def test_a_line_that_is_skipped_is_named():
+    found = read("x;y\n1;2\n#NV;5\n2;3\n3;7\n")
+    assert len(found["rows"]) == 3 and found["notes"] == ["Lines skipped: 1 as a comment (line 3 of your text)."]
+
+
+@pytest.mark.parametrize(
+    ("text", "names", "rows"),
+    [
+        ("t\r\n1,5\r\n\r\n2,5\r\n", ["t"], [["1,5"], [""], ["2,5"]]),
+        ("\n8\n9", None, [[""], ["8"], ["9"]]),
+        ("New York\nLe Mans", None, [["New York"], ["Le Mans"]]),
+        ("Run 1\nRun 2", None, [["Run 1"], ["Run 2"]]),
+        ("1\t2,5\n2\t3,5", None, [["1", "2.5"], ["2", "3.5"]]),
+        ("1 2\n2 4", None, [["1", "2"], ["2", "4"]]),
+        ("u,v\n1,2\n2,4", ["u", "v"], [["1", "2"], ["2", "4"]]),
+    ],
+)
+def test_a_block_for_a_cell(text, names, rows):
+    found = read(text, for_cell=True)
+    assert (found["names"] if found["hasHeader"] else None, found["rows"]) == (names, rows)
+
+
+def test_a_block_may_be_one_column_or_two():
+    asked = read("1,5\n2,5", for_cell=True)
+    assert read("1,5\n2,5", for_cell=True, **choice(asked, "One column"))["rows"] == [["1,5"], ["2,5"]]
+    assert read("1,5\n2,5", for_cell=True, **choice(asked, "Two columns"))["rows"] == [["1", "5"], ["2", "5"]]
 
 
 def test_a_slip_in_the_model_is_marked_as_such():
-    assert ask("fit", model="y = a + * x", table=cells("x,y"))["isInModel"]
+    assert ask("fit", model="y = a + * x", table=cells("x,y"))["about"] == "model"
 
 
-def test_a_row_of_totals_is_not_data():
-    assert read("day,x,y\nMon,1,2\nTue,2,3\nWed,3,7\nTotal,6,12\n")["rows"] == cells(";Mon,1,2;Tue,2,3;Wed,3,7")["rows"]
+def test_totals_stay_in_the_table_and_out_of_the_fit():
+    table = opened("s,x,y\nTotal,12,26\na,1,2\nb,2,5\nSubtotal,3,7\nc,4,8\nd,5,11\nSubtotal,9,19\n")
+    found = ask("fit", model=LINE, table=table)
+    assert len(table["rows"]) == 7 and found["scene"]["rows"] == [1, 2, 4, 5]
+    assert found["notes"] == ["Lines skipped: 3 as a summary of other rows (from row 1 of the table)."]
 
 
-def test_a_summary_above_other_rows_leaves_them_whole():
-    text = "s,x,y\nTotal,12,26\na,1,2\nb,2,5\nSubtotal,3,7\nc,4,8\nd,5,11\nSubtotal,9,19\n"
-    assert read(text)["rows"] == cells(";a,1,2;b,2,5;c,4,8;d,5,11")["rows"]
-    assert re.match(r"Line 8 .* labelled Subtotal.*\nOn this page", read(text.replace("19", "25"))["mistake"])
+@pytest.mark.parametrize(
+    ("label", "first"), [("Decimal commas", ["32.679", "273.150"]), ("Decimal points", ["32679", "273150"])]
+)
+def test_one_answer_settles_the_decimal_mark_of_a_whole_file(label, first):
+    text = "R;T\n32,679;273,150\n19,949;283,150\n12,557;293,150\n"
+    rows = opened(text, **choice(read(text), label))["rows"]
+    assert rows[0] == first and "," not in "".join(map("".join, rows))
+
+
+def test_a_comma_is_never_taken_for_thousands_because_another_cell_has_a_point():
+    table = {"names": ["x", "y"], "rows": [["32.679", "273.150"], ["19,949", "283,150"], ["12,557", "293,150"]]}
+    asked = ask("fit", model=LINE, table=table)
+    assert (asked["row"], asked["column"]) == (1, "x")
+    assert columns(choice(asked, "Decimal commas")["table"])["y"] == ["273.150", "283.150", "293.150"]
 
 
 def test_a_number_that_the_command_finds_ambiguous_is_not_guessed():
     assert "'2.000' is ambiguous" in read("x;y\n1,5;2.000\n2,5;3.000\n")["mistake"]
 
 
+QUESTIONS = [
+    (LINE, "x,y;1,2;2,3;3,-999;4,6;5,9;6,9", {"Treat -999 as missing": 5, "Keep as written": 6}),
+    (LINE, "x,y;1,2;2,oops;3,7;4,6", {"Treat oops as missing": 3, "Leave out row 2": 3}),
+    (LINE, "s,x,y;a,1,2;b,2,3;c,3,7;Total,9,4", {"Leave out row 4": 3, "Keep row 4": 4}),
+    (LINE, "x,y;01/02/2024,2;02/03/2024,3;04/03/2024,7", {"Day, month, year": 3, "Month, day, year": 3}),
+    (LINE, "x,y;20240301,2;20240314,3;20240327,7", {"Year, month, day": 3, "Numbers": 3}),
+    (LINE, "x,y;22:00:00,2;23:00:00,3;00:30:00,7", {"Elapsed time": 3, "Times of day": 3}),
+    ("y = a[g]", "g,y;NA,1;NA,2;EU,3;EU,5", {"Treat NA as missing": 2, "Keep as written": 4}),
+    ("y = a[g]", "g,y;north,1;North,2;south,3;south,5", {"Keep both": 4}),
+]
+
+
+@pytest.mark.parametrize(("model", "text", "counts"), QUESTIONS)
+def test_each_answer_to_a_question_gives_the_fit_of_the_command_that_the_page_shows(model, text, counts, tmp_path):
+    asked = ask("fit", model=model, table=cells(text))
+    assert [each["label"] for each in asked["choices"]] == [*counts]
+    for label, count in counts.items():
+        table = choice(asked, label)["table"]
+        found = ask("fit", model=model, table=table)
+        assert found["numbers"]["n"] == count and "html" in ask("lesson", model=model, table=table, route="")
+        (tmp_path / "table.csv").write_text("".join(f"{','.join(row)}\n" for row in (table["names"], *table["rows"])))
+        command = [sys.executable, "-m", *shlex.split(found["command"]), "--json"]
+        wanted = json.loads(subprocess.check_output(command, cwd=tmp_path))["coefficients"]
+        assert found["numbers"]["coefficients"] == pytest.approx([*wanted.values()])
+
+
+def test_no_shared_file_is_fitted_otherwise_than_by_the_command(shared):
+    cases = [(each, "files") for each in json.loads((shared / "cases/files.json").read_text("utf-8"))]
+    cases += [(each, "wrong") for each in json.loads((shared / "cases/wrong.json").read_text("utf-8"))["tables"]]
+    fitted = 0
+    for case, folder in cases:
+        path, model = shared / "cases" / folder / case["file"], case["model"]
+        found = ask("read", base64=b64encode(path.read_bytes()).decode(), model=model)
+        names = None if found.get("hasHeader", True) else found["names"]  # Only the page names columns unasked.
+        if "mistake" not in found:
+            found = ask("fit", model=model, table={"names": found["names"], "rows": found["rows"]})
+        if "mistake" in found:
+            assert not AN_OPTION.search(found["mistake"])
+        else:
+            wanted = lsqsym.fit(model, path, columns=names).coefficients
+            assert found["numbers"]["coefficients"] == pytest.approx([*wanted.values()]), case["file"]
+            fitted += 1
+    assert fitted > len(cases) / 2
+
+
 def test_a_fit_has_the_notes_of_the_command_and_names_a_row_left_out():
     left_out, exact = ask("fit", model=LINE, table=cells("x,y;1,2;2,;3,7;,"))["notes"]
-    assert left_out.endswith("row 2.") and "no more rows than coefficients" in exact
+    assert left_out.endswith("row 2 of the table.") and "no more rows than coefficients" in exact
 
 
-def test_a_message_that_names_an_option_gives_a_mend_on_the_page():
-    table = cells("x,y;1,2;2,3;3,7;4,9")
-    assert "On this page, write a number" in ask("fit", model="y = a + c*z*x", table=table)["mistake"]
-    assert "On this page, choose NumPy" in ask("code", model="y = a*exp(b*x)", table=table, target="c")["mistake"]
+@pytest.mark.parametrize("model", ["y = a + b*t", "y = a*exp(-b*t)", "y = a*sin(w*t) + c", "t = a + b*x", "y = a[t]"])
+def test_a_missing_column_is_called_that(model):
+    assert ask("fit", model=model, table=cells(BARS))["mistake"].startswith("The data has no column t.")
 
 
-def test_the_system_of_a_transformed_fit_is_not_shown_beside_the_direct_estimates():
-    system = ask("lesson", model="y = a*exp(b*x)", table=cells("x,y;1,2;2,3;3,7"), route="")["system"]
+@pytest.mark.parametrize(
+    "model",
+    [
+        *("y = a + c*z*x", "y = a*exp(-b*x) + c*exp(-d*x)", "y = a + b*x; a + b = 1", "y = a*sin(w*x)", "y = IR"),
+        *("y = x", "y = a[s]*exp(b[s]*x)", "y = a*x + b*x", "y = a + b*x; x = c*exp(d*y)", "Ax = b", CIRCLE),
+        *("y = a[g]", "y = a*erf(x)", "P*V^k = C", "y = a + b*lag(y, 1)", "p = 1; q = 2; p + q = 4"),
+    ],
+)
+def test_no_message_names_an_option(model):
+    answers = [ask("exercise", model=model, names=["x", "y"], seed=1)]
+    for table in weighted(), cells("x,y"):
+        answers += [ask("fit", model=model, table=table)]
+        answers += [ask("lesson", model=model, table=table, route="linearise", properties=on) for on in (False, True)]
+        answers += [ask("code", model=model, table=table, target=target) for target in ("c", "sql")]
+    said = [
+        text for each in answers for text in (each.get("mistake"), each.get("html"), *each.get("notes", ())) if text
+    ]
+    assert said and not [text for text in said if AN_OPTION.search(text) or "needs the installed" in text]
+
+
+def test_a_message_keeps_its_cause_and_gets_the_pages_mend():
+    assert note("The errors are too small: try --errors hac. Look at the plot.") == (
+        "The errors are too small. Look at the plot."
+    )
+    assert "Use the target NumPy" in ask("code", model="y = a[s]", table=cells(BARS), target="sql")["mistake"]
+    assert "y = a --bx)" in ask("fit", model="y = a --bx)", table=cells(BARS))["mistake"]
+
+
+@pytest.mark.parametrize("model", ["y = a*exp(b*x)", CIRCLE])
+def test_the_system_of_a_transformed_fit_is_not_shown_beside_the_direct_estimates(model):
+    system = ask("lesson", model=model, table=cells("x,y;1,2;2,3;3,7"), route="")["system"]
     assert "<math" not in system and "transformed" in system
 
 
 def test_no_job_needs_a_heavy_library():
     """An import of one fails here, as it does in the browser."""
-    requests = [("read", {"base64": b64encode(b"x,y\n" + b"1.23456789,2.3456789\n" * 10_000).decode(), "names": []})]
-    for example in EXAMPLES:
-        given = {"model": example["model"], "table": cells(example["table"])}
-        requests += [("fit", given), ("lesson", given | {"route": ""})]
-    given = {"model": LINE, "names": ["x", "y"]}
-    requests += [("lesson", {"model": LINE, "table": cells(EXAMPLES[0]["table"]), "route": "all"})]
-    requests += [("exercise", given | {"seed": 1}), ("mark", given | {"seed": 1, "answers": ["1", "2"]})]
+    requests = [("read", {"base64": b64encode(b"x,y\n" + b"1.23456789,2.3456789\n" * 10_000).decode(), "model": LINE})]
+    tables = [(example["model"], cells(example.get("table", "x,y"))) for example in EXAMPLES]
+    tables += [(model, weighted()) for model in (LINE, "y = a*exp(b*x)", CIRCLE)]
+    for model, table in tables:
+        requests += [("fit", {"model": model, "table": table})]
+        if "K[enzyme]" not in model:  # A parameter for each level has no lesson.
+            requests += [("lesson", {"model": model, "table": table, "route": ""})]
+    whole = {"model": LINE, "table": cells(BARS), "route": "all", "properties": True}
+    requests += [("lesson", whole), ("lesson_file", whole | {"font": "AAAA"})]
+    sheet = {"model": LINE, "names": ["x", "y"], "seed": 1}
+    requests += [
+        ("exercise", sheet),
+        ("mark", sheet | {"answers": {"a": "1"}}),
+        ("sheet_file", sheet | {"font": "AAAA"}),
+    ]
     requests += [
         ("code", {"model": LINE, "table": cells("x,y"), "target": target})
         for target in ("numpy", "numba", "c", "js", "sql")
     ]
-    requests += [("read", {"base64": b64encode(b"PAR1 and so on").decode(), "names": []})]
+    requests += [("read", {"base64": b64encode(b"PAR1 and so on").decode(), "model": LINE})]
     code = """
 import json, sys
 sys.modules.update(dict.fromkeys("scipy matplotlib polars pyarrow numba narwhals fontTools".split()))
@@ -158,7 +406,7 @@ print(json.dumps([each.get("mistake") for each in answers]))
     options = {"input": json.dumps(requests), "cwd": ROOT / "playground/python", "text": True}
     *mistakes, last = json.loads(subprocess.check_output([sys.executable, "-c", code], **options))
     assert not [*filter(None, mistakes)]
-    assert "needs PyArrow" in last and "lsqsym fit" in last
+    assert "needs PyArrow" in last
 
 
 def test_a_curve_for_each_level_is_drawn():

@@ -17,7 +17,6 @@ from questions import Json, mistake
 
 import lsqsym
 from lsqsym import LsqError
-from lsqsym.api.lesson_spec import CURVED_ROUTES
 from lsqsym.fitting import FitSpec
 from lsqsym.fitting.posing import sought_names
 from lsqsym.fitting.result import plain
@@ -39,15 +38,14 @@ def fit(model: str, table: Json, equation: int = 0) -> Json:
 
 
 def lesson(model: str, table: Json, route: str, properties: bool = False, width: int = _PANEL) -> Json:
-    document, routes = lesson_for(model, PageTable(**table), route, properties)
+    document, routes, is_linear = lesson_for(model, PageTable(**table), route, properties)
     system = system_in(document.blocks)
-    is_transformed = system and routes == CURVED_ROUTES  # It is not the system that the estimates beside it solve.
-    under_plot = _TRANSFORMED if is_transformed else _html(Document("", system), _UNDER_PLOT)
+    under_plot = _TRANSFORMED if system and not is_linear else _html(Document("", system), _UNDER_PLOT)
     return {"html": _html(document, width), "system": under_plot, "routes": routes}
 
 
 def lesson_file(model: str, table: Json, route: str, properties: bool, font: str) -> Json:
-    document, _ = lesson_for(model, PageTable(**table), route, properties)
+    document = lesson_for(model, PageTable(**table), route, properties).document
     return {"file": "lesson.html", "source": html(document, font=b64decode(font))}
 
 

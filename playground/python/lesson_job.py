@@ -1,6 +1,6 @@
 """The lesson for the page's model, on its table if that has rows."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 from page_models import needs_no_table, posed, weight_of
 from page_table import PageTable
@@ -12,23 +12,31 @@ from lsqsym.lesson.document import Block, Document, Prose, Section
 from lsqsym.tables import Table
 
 
-def lesson_for(model: str, table: PageTable, route: str, properties: bool) -> tuple[Document, tuple[str, ...]]:
-    """With the routes that suit the model. Any other gives way to the usual one."""
+class PageLesson(NamedTuple):
+    document: Document
+    routes: tuple[str, ...]  # Those that suit the model.
+    is_linear: bool  # If not, any normal equations in it are those of a transformed fit, or of one step.
+
+
+def lesson_for(model: str, table: PageTable, route: str, properties: bool) -> PageLesson:
+    """A route that does not suit the model gives way to the usual one."""
     data: Table | None = None
     options: dict[str, Any] = {}
     routes: tuple[str, ...] = LINEAR_ROUTES
+    is_linear = True
     if not needs_no_table(model, table.headers):
         data = None if table.is_empty else table.opened()
         read = model_and_search(model, None, data.names if data else None)[0]
+        is_linear = not (read.searched or read.sphere)
         if read.searched and not read.sphere:
             routes = CURVED_ROUTES
         options = table.options_for(read) if data else {"weighted": bool(table.weighting)}
         # A lesson that is not linear takes error bars only as the weights that they give.
-        if "sigma" in options and (read.searched or read.sphere) and (weighting := posed(model, table).weighting):
+        if "sigma" in options and not is_linear and (weighting := posed(model, table).weighting):
             del options["sigma"]
             options["weights"] = weight_of(weighting)
     explained = lsqsym.explain(model, data, route=route if route in routes else None, properties=properties, **options)
-    return explained.document, routes
+    return PageLesson(explained.document, routes, is_linear)
 
 
 def system_in(blocks: tuple[Block, ...]) -> tuple[Block, ...]:

@@ -9,6 +9,7 @@ from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 from lsqsym import LsqError
+from lsqsym.naming import folded
 from lsqsym.tables import DataError, ReadOptions, SkippedLines
 from lsqsym.tables.cells import is_value, is_word
 from lsqsym.tables.faults import Mend
@@ -33,7 +34,7 @@ def table_in(content: bytes, options: ReadOptions) -> Pasted:
     if re.fullmatch(rb"\s*(?:%b)+" % _POINT, content):  # (1, 2), (2, 3), …
         content = b"\n".join(re.findall(_POINT, content))
     try:
-        return _read(content, options)
+        return _read(content, options if _has_line_with(options.sought, content) else replace(options, sought=()))
     except NoHeaderError as error:
         width = error.width
     usual = ["x", "y"] if width == 2 else [*(f"x{k}" for k in range(1, width)), "y"]
@@ -45,13 +46,21 @@ def table_in(content: bytes, options: ReadOptions) -> Pasted:
     return found._replace(has_header=False)
 
 
+def _has_line_with(names: Sequence[str], content: bytes) -> bool:
+    """If not, the model's names are no guide to the header: the table is for another model, or runs across."""
+    lines = map(folded, content.decode(errors="replace").splitlines())
+    wanted = [*map(folded, names)]
+    return any(all(name in line for name in wanted) for line in lines)
+
+
 def block_in(text: str, options: ReadOptions) -> Pasted:
     """What was pasted into a cell. It may be one column, in which an empty line is a cell too."""
     lines = [line.strip(" ") for line in text.rstrip().splitlines()]
-    is_column = options.separator in (None, "\t") and all(map(_may_be_one_cell, lines))
-    if not is_column:
+    may_be_pairs = all(line.count(",") == 1 for line in lines)
+    has_two_names = may_be_pairs and not is_value(lines[0])
+    if has_two_names or options.separator == "," or not all(map(_may_be_one_cell, lines)):
         return table_in(f"{text}\n".encode(), options)
-    if options.separator is None and all(line.count(",") == 1 for line in lines):
+    if may_be_pairs and options.separator is None:
         mends = Mend({"separator": "tab"}, "of numbers with commas"), Mend({"separator": ","})
         raise DataError(f"Is {lines[0]!r} one number, or two?", mends=mends)
     _refuse_too_many(len(lines))

@@ -45,6 +45,7 @@ export const fitPanel: Panel<"fit"> = {
     offerWeights(answer.spare);
     showWords(answer);
     showPicture(picture);
+    tidyLesson();
   },
   async complain(mistake) {
     const about = mistake && (mistake.about ?? (state.model === lastFit.model ? "table" : "model"));
@@ -53,7 +54,7 @@ export const fitPanel: Panel<"fit"> = {
     field.ariaInvalid = String(about === "model");
     byId("bench").classList.toggle("outdated", mistake !== undefined && !mistake.scene);
     markCell(mistake?.row, mistake?.column);
-    hideRepeat();
+    tidyLesson();
     if (!mistake) return;
     lastFit.checkedSource = undefined; // It agreed on another table.
     byId("bench").classList.remove("without-table");
@@ -63,8 +64,11 @@ export const fitPanel: Panel<"fit"> = {
   },
 };
 
-/** The lesson often fails for the same reason as the fit, and once is enough. */
-export function hideRepeat() {
+/** The lesson often fails for the same reason as the fit, and once is enough. Nor does an old one stay beside a new fit. */
+export function tidyLesson() {
   const said = ["model-mistake", "table-mistake"].map((id) => byId(id).textContent);
-  byId("lesson-mistake").hidden = said.includes(byId("lesson-mistake").textContent);
+  const refusal = byId("lesson-mistake").textContent;
+  byId("lesson-mistake").hidden = said.includes(refusal);
+  const hasOnlyFit = refusal !== "" && said.join("") === "" && lastFit.model === state.model;
+  for (const id of ["lesson", "system"]) byId(id).hidden = hasOnlyFit;
 }

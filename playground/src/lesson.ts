@@ -1,7 +1,7 @@
 // The lesson, whole or one step at a time, and its normal equations under the plot.
 
 import { byId, element, say, typeset } from "./dom";
-import { hideRepeat } from "./fit";
+import { tidyLesson } from "./fit";
 import { offerHandout } from "./handouts";
 import { showMistake } from "./mistakes";
 import type { Panel } from "./refresh";
@@ -33,7 +33,7 @@ export const lessonPanel: Panel<"lesson"> = {
   complain(mistake) {
     showMistake("lesson-mistake", mistake);
     for (const id of ["lesson", "system"]) byId(id).classList.toggle("outdated", mistake !== undefined);
-    hideRepeat();
+    tidyLesson();
   },
 };
 
