@@ -314,7 +314,6 @@ def test_each_answer_to_a_question_gives_the_fit_of_the_command_that_the_page_sh
 def test_no_shared_file_is_fitted_otherwise_than_by_the_command(shared):
     cases = [(each, "files") for each in json.loads((shared / "cases/files.json").read_text("utf-8"))]
     cases += [(each, "wrong") for each in json.loads((shared / "cases/wrong.json").read_text("utf-8"))["tables"]]
-    fitted = 0
     for case, folder in cases:
         path, model = shared / "cases" / folder / case["file"], case["model"]
         found = ask("read", base64=b64encode(path.read_bytes()).decode(), model=model)
@@ -323,11 +322,11 @@ def test_no_shared_file_is_fitted_otherwise_than_by_the_command(shared):
             found = ask("fit", model=model, table={"names": found["names"], "rows": found["rows"]})
         if "mistake" in found:
             assert not AN_OPTION.search(found["mistake"])
+            with pytest.raises(lsqsym.LsqError):
+                lsqsym.fit(model, path)
         else:
             wanted = lsqsym.fit(model, path, columns=names).coefficients
             assert found["numbers"]["coefficients"] == pytest.approx([*wanted.values()]), case["file"]
-            fitted += 1
-    assert fitted > len(cases) / 2
 
 
 def test_a_fit_has_the_notes_of_the_command_and_names_a_row_left_out():
