@@ -258,3 +258,18 @@ def test_size_is_that_of_the_data(tmp_path):
         16 * 10**6,
         4 * 10**6 + 4,
     )
+
+
+@pytest.mark.parametrize("whole", range(1, 6))
+@pytest.mark.parametrize("separator", [",", ";", "\t"])
+@pytest.mark.parametrize(
+    ("opening", "cut", "options"),
+    [("x,y,z\n", "9,8", {}), ("x,y,z\n", "9", {}), ("Gain,5\nx,y,z\n", "9,8", {}), ("", "9,8", {"columns": "x,y,z"})],
+)
+def test_a_cut_last_line_is_queried_below_any_number_of_rows(saved, whole, separator, opening, cut, options):
+    text = opening + "".join(f"{k},{20.5 * k},1\n" for k in range(1, whole + 1)) + cut
+    path = saved(text.replace(",", separator))
+    last = text.count("\n") + 1
+    with pytest.raises(LsqError, match=f"cut short.* --skip {last}"):
+        lsqsym.fit("y = b*x", path, **options)
+    assert lsqsym.fit("y = b*x", path, skip=last, **options).coefficients["b"] == pytest.approx(20.5)

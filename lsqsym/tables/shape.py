@@ -22,7 +22,8 @@ def shape_of(rows: Sequence[Row]) -> Shape:
     """Titles and settings may hold numbers too, but they come first. So the later half of the rows decides."""
     with_values = [cells for _, cells in rows if any(map(is_value, cells))]
     uncommented = [cells for cells in with_values if not is_comment(cells)] or with_values
-    later_half = uncommented[len(uncommented) // 2 :]
+    whole = _without_short_end(uncommented)
+    later_half = whole[len(whole) // 2 :]
     if not later_half:
         return Shape(0, 0, frozenset(), [])
     length = Counter(map(len, reversed(later_half))).most_common(1)[0][0]
@@ -31,3 +32,10 @@ def shape_of(rows: Sequence[Row]) -> Shape:
     mostly_values = frozenset(column for column, count in counts.items() if 2 * count >= len(typical))
     width = max(len(trimmed(cells)) for cells in typical)
     return Shape(length, width, mostly_values or frozenset(counts), typical)
+
+
+def _without_short_end(rows: list[list[str]]) -> list[list[str]]:
+    """A last row with fewer cells than the two above it may be cut short. Among few rows, it would set the shape."""
+    above = rows[-3:-1]
+    is_short = bool(above) and len(rows[-1]) < min(map(len, above))
+    return rows[:-1] if is_short else rows
