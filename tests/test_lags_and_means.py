@@ -112,14 +112,74 @@ def test_a_category_in_blocks_makes_groups_that_the_fit_keeps(tmp_path):
         assert copy.to_dict() == result.to_dict()
 
 
-def test_an_interleaved_category_goes_one_row_back_and_offers_the_other_reading():
-    result = lsqsym.fit("y = a[firm] + b*lag(y, 1)", BY_DATE)
-    y = BY_DATE["y"]
-    design = [[*(int(row % 3 == k) for k in range(3)), y[row - 1]] for row in range(1, 12)]
-    assert close(coefficients(result), solved(design, y[1:]))
-    offered = re.search(r"write (lag\(.*\))", result.notes[0])[1]
-    within = lsqsym.fit(f"y = a[firm] + b*{offered}", BY_DATE)
-    assert close(coefficients(within), coefficients(lsqsym.fit("y = a[firm] + b*lag(y, 1)", SORTED)))
+def with_levels(pairs, levels, values):
+    """A constant for each of three levels, and then the lag's coefficient."""
+    design = [[*(int(levels[later] == each) for each in "ABC"), values[earlier]] for earlier, later in pairs]
+    return solved(design, [values[later] for _, later in pairs])
+
+
+def offered_lags(*arguments, **options):
+    with pytest.raises(LsqError, match="Which earlier row") as question:
+        lsqsym.fit(*arguments, **options)
+    return re.findall(r"write (lag.*)\.", str(question.value))
+
+
+ROW_ABOVE = [(k - 1, k) for k in range(1, 12)]
+
+
+@pytest.mark.parametrize("label", ["firm", "all"])
+@pytest.mark.parametrize("lag", ["lag(y, 1)", "y_{t-1}"])
+def test_an_interleaved_category_is_queried_and_each_answer_fits(tmp_path, label, lag):
+    data = {label: BY_DATE["firm"], "y": BY_DATE["y"]}
+    offered = offered_lags(f"y = a[{label}] + b*{lag}", data)
+    within, across = (lsqsym.fit(f"y = a[{label}] + b*{each}", data) for each in offered)
+    assert close(coefficients(within), with_levels(WITHIN_FIRMS, SORTED["firm"], Y))
+    assert close(coefficients(across), with_levels(ROW_ABOVE, data[label], data["y"]))
+    across.save(tmp_path / "fit.json")
+    saved = lsqsym.read_fit(tmp_path / "fit.json")
+    assert close(saved.predict(data), across.fitted)
+    assert str(saved.model).endswith("lag(y, 1, all)")
+
+
+@pytest.mark.parametrize("data", [SORTED, BY_DATE])
+def test_blocks_beside_an_interleaved_category_are_queried(data):
+    model = "y = a[firm] + c[t] + b*{}"
+    fits = {each: lsqsym.fit(model.format(each), data) for each in offered_lags(model.format("lag(y, 1)"), data)}
+    assert {each: fit.n for each, fit in fits.items()} == {
+        "lag(y, 1, firm)": 9,
+        "lag(y, 1, t)": 8,
+        "lag(y, 1, all)": 11,
+    }
+
+
+def test_an_interleaved_label_of_where_is_queried_for_every_lag():
+    assert offered_lags("y = b*lag(y, 1) + c*lag(x, 2)", BY_DATE, where="firm == 'B'") == [
+        "lag(y, 1, firm) and lag(x, 2, firm)",
+        "lag(y, 1, all) and lag(x, 2, all)",
+    ]
+
+
+@pytest.mark.parametrize("label", ["quarter", "Weekday", "day_of_week"])
+def test_a_part_of_the_calendar_does_not_part_the_series(label):
+    result = lsqsym.fit(f"y = a[{label}] + b*lag(y, 1)", {label: BY_DATE["firm"], "y": Y})
+    assert close(coefficients(result), with_levels(ROW_ABOVE, BY_DATE["firm"], Y))
+
+
+def test_a_label_that_is_constant_in_each_block_raises_no_question():
+    data = SORTED | {"trade": [*"PPPPQQQQPPPP"]}
+    assert lsqsym.fit("y = a[firm] + b[trade]*lag(y, 1)", data).n == 9
+
+
+def test_all_the_rows_are_one_series_even_in_blocks():
+    result = lsqsym.fit("y = a[firm] + b*lag(y, 1, all)", SORTED)
+    assert close(coefficients(result), with_levels(ROW_ABOVE, SORTED["firm"], Y))
+
+
+def test_a_clock_that_repeats_offers_lags_that_raise_no_question():
+    with pytest.raises(LsqError, match="repeats") as refusal:
+        lsqsym.fit("y = a[firm] + b*y_{t-1}", BY_DATE)
+    offered = re.findall(r"lag\(.*?\)", str(refusal.value))
+    assert [lsqsym.fit(f"y = a[firm] + b*{each}", BY_DATE).n for each in offered] == [9, 11]
 
 
 MONTHS = np.datetime64("2023-01") + np.array([0, 1, 2, 3, 5, 6, 7, 8, 9, 10, 11, 12])

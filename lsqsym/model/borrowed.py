@@ -5,7 +5,9 @@ from typing import NamedTuple
 
 import sympy as sp
 
-from lsqsym.model.text import to_text
+from lsqsym.model.text import Verbatim, to_text
+
+ALL_ROWS = "all"  # In lag(y, 1, all). A column of that name is written in backticks there.
 
 
 class Lag(NamedTuple):
@@ -17,11 +19,18 @@ class Lag(NamedTuple):
     within: tuple[str, ...] = ()  # Columns whose groups it stays within, as i is in y_{i,t-1}.
     clock: str | None = None  # The index that it was written with, as t is in y_{t-1}.
     interval: float | None = None  # One step of the clock, once a fit has found it. Dates count in seconds.
+    across: bool = False  # Whether the model says that no label parts the rows, as lag(y, 1, all) does.
+
+    @property
+    def names_its_series(self) -> bool:
+        return self.across or bool(self.within)
 
     @property
     def call(self) -> sp.Expr:
         """As the model language writes it."""
-        return sp.Function("lag")(sp.Symbol(self.column), self.steps, *map(sp.Symbol, self.within))
+        labels = [Verbatim(f"`{name}`") if name == ALL_ROWS else sp.Symbol(name) for name in self.within]
+        series = [Verbatim(ALL_ROWS)] if self.across else labels
+        return sp.Function("lag")(sp.Symbol(self.column), self.steps, *series)
 
     @property
     def distance(self) -> str:

@@ -62,6 +62,18 @@ def is_in_blocks(label: Indices, groups: Indices) -> bool:
     return bool(blocks == len(np.unique(parts)) and blocks < len(parts))
 
 
+def is_interleaved(label: Indices, blocks: Indices, groups: Indices) -> bool:
+    """Whether it varies within the blocks, and has the same value twice in some group, so that it could be a series."""
+    is_known = (label != NONE) & (blocks != NONE)
+
+    def count(parts: Indices) -> int:
+        return len(np.unique(parts[is_known]))
+
+    varies = count(combined(blocks, [label])) > count(blocks)
+    repeats = count(combined(groups, [label])) < np.count_nonzero(is_known)
+    return bool(varies and repeats)
+
+
 def series_by_rows(groups: Indices) -> Series:
     """Each row is one step. A row of unknown group may belong to any, so it is a step that is missing from all."""
     order = _group_by_group(groups, groups != NONE)

@@ -1,5 +1,6 @@
 """Which series a lag stays within, and what the user is told of that."""
 
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -12,13 +13,14 @@ from lsqsym.fitting.borrowing.neighbours import (
     Series,
     combined,
     is_in_blocks,
+    is_interleaved,
     series_by_clock,
     series_by_rows,
 )
 from lsqsym.model import quoted, to_text
 from lsqsym.model.borrowed import Lag
 from lsqsym.model.columns import listed
-from lsqsym.naming import find_name
+from lsqsym.naming import find_name, folded
 from lsqsym.tables.faults import DataError
 from lsqsym.tables.reader import UnreadCellError
 from lsqsym.tables.source import Place
@@ -27,6 +29,9 @@ from lsqsym.wording import counted
 # In seconds, with the mean lengths of a year and a month.
 _UNITS = {"year": 31_556_952, "month": 2_629_746, "day": 86_400, "hour": 3600, "minute": 60}
 _NEARLY_WHOLE = 0.01  # Of a unit. The mean of a few months is this near to one, and 30 days is not.
+# Firms that take turns and quarters that do make the same table. Only its name shows that a label marks the rows of
+# one series, as a part of the calendar or a flag does.
+_OF_ONE_SERIES = re.compile(r"season|quarter|qtr|month|week|weekday|day_?of_?week|dow|day|hour|weekend|holiday|flag")
 
 
 class EarlierRows(NamedTuple):
@@ -50,12 +55,21 @@ def earlier_rows(
     clocks: Mapping[str, NDArray[Any]],
     place: Place,
 ) -> EarlierRows:
-    """A lag that names no groups of its own stays within those of the `doubtful` labels that come in blocks."""
-    unsettled = next((lag for lag in lags if not lag.within), None)
+    """A lag that names no series of its own stays within those of the `doubtful` labels that come in blocks."""
+    unsettled = [lag for lag in lags if not lag.names_its_series]
     varying = [name for name in doubtful if unsettled and labels[name].any()]
     blocks = tuple(name for name in varying if is_in_blocks(labels[name], fits))
-    interleaved = [name for name in varying if name not in blocks]
-    settled = [lag if lag.within else lag._replace(within=blocks) for lag in lags]
+    in_blocks = combined(fits, (labels[name] for name in blocks))
+    interleaved = [name for name in varying if is_interleaved(labels[name], in_blocks, fits)]
+    may_be_series = [name for name in interleaved if not _OF_ONE_SERIES.fullmatch(folded(name))]
+    unclocked = [lag for lag in unsettled if lag.name not in clocks]  # A clock that rises shows one series.
+    if unclocked and may_be_series:
+        raise _which_series(unclocked, may_be_series, blocks)
+    settled = [lag if lag.names_its_series else lag._replace(within=blocks) for lag in lags]
+
+    def by_rows(lag: Lag) -> str:
+        """With a spelling that raises no question."""
+        return _by_rows(_in_series(lag, lag.within) if may_be_series else lag)
 
     def series_of(lag: Lag) -> Series:
         groups = combined(fits, (labels[name] for name in lag.within))
@@ -64,7 +78,7 @@ def earlier_rows(
         try:
             return series_by_clock(groups, clocks[lag.name], fits, lag.interval)
         except ClockError as error:
-            raise _refusal(lag, error, interleaved, place) from None
+            raise _refusal(lag, error, interleaved, place, by_rows(lag)) from None
 
     series: dict[tuple[tuple[str, ...], str | None], Series] = {}
     rows = {}
@@ -74,25 +88,41 @@ def earlier_rows(
         if (kind := (lag.within, lag.clock)) not in series:
             series[kind] = series_of(lag)
             if step := series[kind].skipped:
-                remarks.append(_on_skipped(lag, _step_text(step, clocks[lag.name])))
+                remarks.append(f"{_on_skipped(lag, _step_text(step, clocks[lag.name]))} {by_rows(lag)}")
         rows[lag.name] = series[kind].earlier(lag.steps)
         timed.append(lag._replace(interval=series[kind].interval))
 
     if blocks:
         remarks.append(f"The rows come in blocks of {listed(blocks)}, so no lag reaches from one block into the next.")
-    if unsettled and unsettled.name not in clocks:  # A clock that rises shows the rows to be one series.
+    if unclocked:
         remarks += [
             f"The values of {quoted(name)} are interleaved, so a lag goes back through the rows of all of them. "
-            f"For a lag within each, write {_within(unsettled, name)}."
+            f"For a lag within each, write {_within(unclocked[0], name)}."
             for name in interleaved
         ]
     return EarlierRows(timed, rows, tuple(remarks))
 
 
+def _which_series(lags: Sequence[Lag], interleaved: Sequence[str], blocks: Sequence[str]) -> LsqError:
+    def written(labels: Sequence[str]) -> str:
+        return " and ".join(to_text(_in_series(lag, labels).call) for lag in lags)
+
+    choices = [f"If each {quoted(name)} has its own series, write {written([name])}." for name in interleaved]
+    if blocks:
+        choices.append(f"If each block of {listed(blocks)} is one series, write {written(blocks)}.")
+    choices.append(f"If all the rows are one series, write {written([])}.")
+    question = f"The values of {listed(interleaved)} are interleaved. Which earlier row should a lag come from?"
+    return LsqError("\n    ".join([question, *choices]))
+
+
+def _in_series(lag: Lag, labels: Sequence[str]) -> Lag:
+    return lag._replace(within=tuple(labels), across=not labels)
+
+
 def _on_skipped(lag: Lag, step: str) -> str:
     return (
         f"The lag of {quoted(lag.column)} goes by {quoted(str(lag.clock))}, in steps of {step}. Some steps are "
-        f"missing, and a row whose lag would come from one has none. {_by_rows(lag)}"
+        "missing, and a row whose lag would come from one has none."
     )
 
 
@@ -108,7 +138,7 @@ def _step_text(step: float, times: NDArray[Any]) -> str:
 
 
 def _within(lag: Lag, label: str) -> str:
-    return to_text(lag._replace(within=(*lag.within, label)).call)
+    return to_text(_in_series(lag, [*lag.within, label]).call)
 
 
 def _by_rows(lag: Lag) -> str:
@@ -120,13 +150,12 @@ def unread_clock(lag: Lag, error: UnreadCellError) -> DataError:
     return DataError(f"{cause} {error.fault} {_by_rows(lag)}", error.spot, error.mends)
 
 
-def _refusal(lag: Lag, error: ClockError, interleaved: Sequence[str], place: Place) -> LsqError:
+def _refusal(lag: Lag, error: ClockError, interleaved: Sequence[str], place: Place, by_rows: str) -> LsqError:
     clock = quoted(str(lag.clock))
     cause = (
         f"The lag of {quoted(lag.column)} goes by {clock}, which must rise in even steps, but it {error.fault} from "
         f"{place(error.before)} to {place(error.row)}."
     )
-    by_rows = _by_rows(lag)
     if error.fault not in ("repeats", "falls"):
         return LsqError(f"{cause} {by_rows}")
     panel = _within(lag, interleaved[0] if interleaved else "COLUMN")

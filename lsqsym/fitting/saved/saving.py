@@ -74,7 +74,7 @@ def model_section(model: Model) -> dict[str, Any]:
         "named_levels": model.named_levels,
         "divisors": [*map(to_tree, model.divisors)],
         "readings": model.readings,
-        "lags": [_fields(lag, "name", "column", "steps", "within", "clock", "interval") for lag in model.lags],
+        "lags": [_fields(lag, *lag._fields) for lag in model.lags],
         "means": [[mean.name, to_tree(mean.of)] for mean in model.means],
         "sphere": model.sphere and sphere_fields(model.sphere),
     }

@@ -75,7 +75,17 @@ FIT: dict[str, Any] = {
         "by_level": [(str, str)],
         "readings": _TEXTS,
         "written?": str,
-        "lags": [{"name": str, "column": str, "steps": _whole(1), "within": _TEXTS, "clock?": str, "interval?": _SIZE}],
+        "lags": [
+            {
+                "name": str,
+                "column": str,
+                "steps": _whole(1),
+                "within": _TEXTS,
+                "clock?": str,
+                "interval?": _SIZE,
+                "across": bool,
+            }
+        ],
         "means": [(str, _TREE)],
         "sphere?": {"coordinates": _TEXTS, "centre": [_TREE], "radius": _TREE},
     },

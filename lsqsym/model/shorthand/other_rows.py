@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from lsqsym.model import limits, syntax
-from lsqsym.model.borrowed import Lag, name_of_mean
+from lsqsym.model.borrowed import ALL_ROWS, Lag, name_of_mean
 from lsqsym.model.expressions import parse_formula
 from lsqsym.model.shorthand.draft import Draft, lone_name
 from lsqsym.model.syntax import Node, node_children
@@ -12,16 +12,17 @@ from lsqsym.naming import Names
 
 def name_lags(draft: Draft) -> None:
     names = Names([*draft.names, *(draft.headers or ())])
-    found: dict[tuple[str, int, tuple[str, ...]], Lag] = {}
+    found: dict[Lag, Lag] = {}
     for call in _calls_of("lag", draft.tree):
-        column, steps, within = key = _lag_arguments(draft, call)
-        if key not in found:
-            found[key] = Lag(names.new(f"{column}_lag{steps}"), column, steps, within, draft.clock)
-        draft.replace(syntax.span(call), syntax.quoted(found[key].name))
+        lag = _lag_of(draft, call)
+        if lag not in found:
+            found[lag] = lag._replace(name=names.new(lag.name))
+        draft.replace(syntax.span(call), syntax.quoted(found[lag].name))
     draft.lags = [*found.values()]
 
 
-def _lag_arguments(draft: Draft, call: Node) -> tuple[str, int, tuple[str, ...]]:
+def _lag_of(draft: Draft, call: Node) -> Lag:
+    """With its usual name, which may be taken."""
     _, lagged, *others = node_children(call)
     steps = draft.at(syntax.span(others[0])) if others else "1"
     names = [token and syntax.name_of(token) for token in map(lone_name, [lagged, *others[1:]])]
@@ -32,7 +33,9 @@ def _lag_arguments(draft: Draft, call: Node) -> tuple[str, int, tuple[str, ...]]
             "lag(y, 1) or log(lag(y, 2, firm)).",
         )
     column, *within = map(str, names)
-    return column, int(steps), tuple(within)
+    lag = Lag(f"{column}_lag{int(steps)}", column, int(steps), clock=draft.clock)
+    is_across = [lone_name(each) for each in others[1:]] == [ALL_ROWS]
+    return lag._replace(across=True) if is_across else lag._replace(within=tuple(within))
 
 
 def name_means(draft: Draft) -> None:
