@@ -1,5 +1,6 @@
 """Readings of a model that are more likely a slip than meant. Each is refused with its mend."""
 
+import re
 from collections.abc import Collection, Sequence
 from difflib import get_close_matches
 from string import ascii_lowercase
@@ -18,7 +19,9 @@ from lsqsym.model.written import Written, names_of
 from lsqsym.naming import find_name
 
 _NEARLY_EQUAL = 0.85  # By difflib's ratio: about one wrong letter in six.
+_MOST_JOINED_LETTERS = 3  # As in mgh. A longer name is a word.
 _USUAL_UNKNOWNS = frozenset("abchk")
+_USUAL_PARAMETER = re.compile(rf"[cdkmnpABCK]|[^\W\dxX]_?\d|[xX]_?0|[α-ω]|{GREEK}")
 
 
 def query_names(written: Written, unknowns: Collection[str]) -> None:
@@ -44,10 +47,19 @@ def query_names(written: Written, unknowns: Collection[str]) -> None:
 def query_terms(written: Written, coefficients: Sequence[str], parameters: Sequence[str]) -> None:
     """Unknowns that no data could determine, which are likely something else."""
     _require_distinct(written, coefficients)
-    if written.coefficients is None and not written.variables and written.on_left:
+    is_open = written.coefficients is None and not written.variables and bool(written.on_left)
+    if is_open:
         _query_products(written, [*coefficients, *parameters])
-    if scaling := written.only_scaling(coefficients, parameters):
-        raise _only_scales(written, _likeliest_variable(written, scaling))
+    scaling = written.only_scaling(coefficients, parameters)
+    _refuse_scaled_spline(written, scaling)
+    if parameters and written.headers is not None and not written.variables:
+        surplus = {*scaling, *written.lumped(coefficients, parameters)} - written.declared_unknowns
+        if surplus & {*parameters}:
+            raise _missing_among(_likeliest_variables(written, surplus, coefficients), written.headers)
+    if scaling:
+        raise _only_scales(_likeliest_variables(written, scaling, coefficients)[-1])
+    if is_open and written.headers is not None:
+        _query_lone_column(written, coefficients, written.headers)
 
 
 def _query_left_side(written: Written, unknowns: Collection[str]) -> None:
@@ -121,13 +133,29 @@ def _require_distinct(written: Written, coefficients: Sequence[str]) -> None:
     terms = {*written.rights[0].args}
     if not alike or not all({sp.Symbol(name), -sp.Symbol(name)} & terms for name in alike):
         return
-    if words := [name for name in alike if name.isalpha() and len(name) > 1]:
+    if words := [name for name in alike if _may_be_product(written, name)]:
         mend = f"If {words[-1]} is a product, write {words[-1][0]}*{words[-1][1:]}."
     elif written.headers is not None:
-        raise missing_column(alike[1], written.headers, f" As a coefficient it would only repeat {alike[0]}.")
+        name = _likeliest_variables(written, alike, alike)[-1]
+        (other,) = {*alike} - {name}
+        raise missing_column(name, written.headers, f" As a coefficient it would only repeat {other}.")
     else:
         mend = "Leave one out."
     raise LsqError(f"{' and '.join(map(quoted, alike))} are both constants. {mend}")
+
+
+def _may_be_product(written: Written, name: str) -> bool:
+    """With data, splitting a name helps only if that lays bare a column."""
+    if not name.isalpha() or len(name) == 1:
+        return False
+    pieces = [name[1:], *name] if len(name) <= _MOST_JOINED_LETTERS else [name[1:]]
+    return written.headers is None or any(find_name(piece, written.headers) for piece in pieces)
+
+
+def _may_hide_variable(written: Written, name: str, unknowns: Collection[str]) -> bool:
+    """Whether it is a few letters, such as IR, in a lone equation whose right side has no variable."""
+    is_short = name.isalpha() and 1 < len(name) <= _MOST_JOINED_LETTERS and name not in (*GREEK.split("|"), "avg")
+    return is_short and len(written.equations) == 1 and names_of(written.rights) <= {*unknowns}
 
 
 def _query_products(written: Written, unknowns: Sequence[str]) -> None:
@@ -138,9 +166,7 @@ def _query_products(written: Written, unknowns: Sequence[str]) -> None:
             continue
         if endings := [each for each in inputs if each[0].isupper() and name.endswith(each)]:
             product = f"{name.removesuffix(endings[0])}*{endings[0]}"
-        elif (
-            not inputs and 1 < len(name) < 4 and name not in (*GREEK.split("|"), "avg") and len(written.equations) == 1
-        ):
+        elif _may_hide_variable(written, name, unknowns) and _may_be_product(written, name):
             product = "*".join(name)
         else:
             continue
@@ -148,22 +174,50 @@ def _query_products(written: Written, unknowns: Sequence[str]) -> None:
         raise LsqError(f"Is {name} a product? Write {product}, or keep it whole with --coefficients.{columns}")
 
 
-def _likeliest_variable(written: Written, names: Sequence[str]) -> str:
-    """Of the b and t in exp(-b*t), the missing column is t: a variable is such a letter, or else is written last."""
-    return written.in_order({*names} & COORDINATES or {*names})[-1]
+def _query_lone_column(written: Written, coefficients: Sequence[str], headers: Headers) -> None:
+    for name in coefficients:
+        if name not in written.declared_unknowns and _may_hide_variable(written, name, coefficients):
+            raise missing_column(name, headers, " If it is to be fitted, say so with --coefficients.")
 
 
-def _only_scales(written: Written, name: str) -> LsqError:
-    headers, splines = written.headers, written.rights.atoms(BSpline)
-    if headers is not None and name in names_of(*splines):
-        return missing_column(name, headers)
-    if splines:
-        return LsqError("A spline brings its own coefficients. Write it without one, as in y = spline(x, 10) + b*z.")
-    cause = "would only scale a coefficient, so no data could determine it"
-    if headers is None or written.variables or name in written.declared_unknowns:
-        return NeedsValueError(
-            f"As an unknown, {quoted(name)} {cause}. Give --const {name}=VALUE, or make it a variable."
+def _missing_among(names: Sequence[str], headers: Headers) -> LsqError:
+    """A name that the data lacks is read as an unknown. That shows where there is one unknown too many."""
+    *others, last = names
+    if others:
+        cause = (
+            f"The data has no column {listed(others)} or {quoted(last)}. Its columns are {listed(headers)}. "
+            "As unknowns, no data could determine them all."
         )
+    else:
+        cause = f"{missing_column(last, headers)} As an unknown, no data could determine it."
+    return NeedsValueError(f"{cause} For a known number, give --const {last}=VALUE.")
+
+
+def _likeliest_variables(written: Written, names: Collection[str], coefficients: Collection[str]) -> list[str]:
+    """Of the a, b and t in a*exp(-b*t), it is t. Several may be equally likely."""
+
+    def signs(name: str) -> tuple[int, ...]:
+        """The surest first."""
+        return (
+            name in COORDINATES,
+            name not in ("a", "b"),
+            name not in coefficients,
+            not _USUAL_PARAMETER.fullmatch(name),
+            written.rights.count(sp.Symbol(name)),
+        )
+
+    best = max(map(signs, names))
+    return [name for name in written.in_order(names) if signs(name) == best]
+
+
+def _refuse_scaled_spline(written: Written, scaling: Collection[str]) -> None:
+    terms = [term for term in sp.Add.make_args(written.rights[0]) if term.has(BSpline)]
+    if {*scaling} & names_of(*terms) - names_of(*written.rights.atoms(BSpline)):
+        raise LsqError("A spline brings its own coefficients. Write it without one, as in y = spline(x, 10) + b*z.")
+
+
+def _only_scales(name: str) -> LsqError:
     return NeedsValueError(
-        f"{missing_column(name, headers)} As a parameter it {cause}. To fix it, give --const {name}=VALUE."
+        f"As an unknown, {quoted(name)} would only scale a coefficient, so no data could determine it. "
+        f"Give --const {name}=VALUE, or make it a variable."
     )

@@ -1,6 +1,6 @@
 """Equations as they were written, before their names have roles, and what can be seen from their algebra alone."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
@@ -19,6 +19,19 @@ class Sides(NamedTuple):
 
 def names_of(*expressions: sp.Basic) -> set[str]:
     return {symbol.name for each in expressions for symbol in each.free_symbols}
+
+
+def _lumps(expression: sp.Basic, variables: Collection[str]) -> Iterator[sp.Basic]:
+    """Its largest parts that hold no variable, such as a + b and -k*m in a + b + exp(-k*m*x)."""
+    if names_of(expression).isdisjoint(variables):
+        yield expression
+        return
+    parts = expression.args
+    if expression.is_Add or expression.is_Mul:
+        free = [part for part in parts if names_of(part).isdisjoint(variables)]
+        parts = [expression.func(*free), *(part for part in parts if part not in free)]
+    for part in parts:
+        yield from _lumps(part, variables)
 
 
 @dataclass(frozen=True)
@@ -112,6 +125,22 @@ class Written:
         shapes = (term.as_independent(*variables, as_Add=False)[1] for term in terms.values())
         shaping = names_of(offset, *shapes)
         return [name for name in parameters if name not in shaping and name not in self.searched]
+
+    def lumped(self, coefficients: Sequence[str], parameters: Sequence[str]) -> list[str]:
+        """Unknowns, one of them a parameter, that make fewer lumps than their number. Data shows only the lumps."""
+        unknowns = {*coefficients, *parameters}
+        variables = {*self.names} - unknowns
+        lumps = {lump for right in self.rights for lump in _lumps(right, variables)}
+        counted = [names_of(lump) & unknowns - {*self.categories} for lump in lumps]
+        groups: list[set[str]] = []
+        for names in filter(None, counted):
+            linked = [group for group in groups if group & names]
+            groups = [*(group for group in groups if group not in linked), names.union(*linked)]
+        for name in parameters:
+            group = next((group for group in groups if name in group), set())
+            if len(group) > sum(bool(group & names) for names in counted):
+                return self.in_order(group)
+        return []
 
     def can_fit(self, unknowns: Collection[str]) -> bool:
         coefficients, parameters = self.split(unknowns)
