@@ -10,6 +10,12 @@ from lsqsym.errors import LsqError
 Content = str | bytes | Iterable[bytes]
 
 
+def check_extension(path: Path | None, content: str, *suffixes: str) -> None:
+    """A file must hold what its name promises."""
+    if path and path.suffix and path.suffix.lower() not in (*suffixes, ".txt"):
+        raise LsqError(f"{path.name} would hold {content}. Name it {path.with_suffix(suffixes[0]).name}.")
+
+
 def write_files(files: Mapping[Path, Content]) -> None:
     """They appear only once all of them are complete."""
     drafts: dict[Path, Path] = {}

@@ -59,3 +59,25 @@ def test_every_target_keeps_its_promise(name, choices, seed):
 def test_an_option_of_another_target_is_refused(target, options, owner):
     with pytest.raises(lsqsym.LsqError, match=f"for the target {owner}"):
         lsqsym.generate("y = a + b*x", target, **options)
+
+
+@pytest.mark.parametrize(
+    ("file", "target", "options"),
+    [
+        ("o.mjs", "js", {}),
+        ("o.H", "c", {}),
+        ("o.sql", "sql", {"table": "t"}),
+        ("o.py", "numpy", {}),
+        ("o", "numpy", {}),
+    ],
+)
+def test_the_suffix_of_the_output_chooses_the_target(tmp_path, file, target, options):
+    lsqsym.generate("y = a + b*t", output=tmp_path / file, check=False, **options)
+    assert (tmp_path / file).read_text("utf-8") == lsqsym.generate("y = a + b*t", target, check=False, **options)
+
+
+@pytest.mark.parametrize(("file", "target", "mend"), [("o.mjs", "c", "o.h"), ("o.rs", None, "o.py")])
+def test_a_file_that_would_belie_its_suffix_is_refused(tmp_path, file, target, mend):
+    with pytest.raises(lsqsym.LsqError, match=f"would hold .* Name it {mend}"):
+        lsqsym.generate("y = a + b*t", target, output=tmp_path / file)
+    assert not [*tmp_path.iterdir()]

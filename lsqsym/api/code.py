@@ -27,6 +27,7 @@ from lsqsym.codegen.robust import generate_robust, load_robust
 from lsqsym.codegen.search import Search, generate_search, load_search
 from lsqsym.codegen.spheres import generate_sphere, load_sphere
 from lsqsym.codegen.systems.generate import generate_system, load_system
+from lsqsym.codegen.targets import target_for
 from lsqsym.errors import LsqError
 from lsqsym.fitting import FitSpec
 from lsqsym.fitting.posing import argument_order, read_model, read_options
@@ -39,7 +40,7 @@ from lsqsym.writing import write_files
 GivenLevels = Mapping[str, Sequence[Any]] | Sequence[str] | str | None
 
 
-def generate(model: Model | str, target: str = "numpy", *, output: str | Path | None = None, **options: Any) -> str:
+def generate(model: Model | str, target: str | None = None, *, output: str | Path | None = None, **options: Any) -> str:
     """The source of a fitting function for this model, checked against independent solves.
 
     With `output`, it is also written to that file, and any tests beside it. `generated` has the other keywords.
@@ -53,7 +54,7 @@ def generate(model: Model | str, target: str = "numpy", *, output: str | Path | 
 
 def generated(
     model: Model | str,
-    target: str = "numpy",
+    target: str | None = None,
     *,
     name: str | None = None,
     precision: str = "double",
@@ -82,8 +83,10 @@ def generated(
     With `ridge`, the code takes λ as an argument. `extras` are those of `--with`. `variables` is the
     order of the arguments. `levels` lists each category's labels, as in {"g": ["A", "B"]}. `loss`, `search`,
     `grid`, `table`, `by`, `weights`, `dbt` and `template` are as for the command.
-    `output` is the file that the source is meant for.
+    `output` is the file that the source is meant for. With no `target`, its suffix chooses one.
     """
+    if template is not None and target:
+        raise LsqError("--template takes the place of --target. Leave one out.")
     declared = {"coefficients": coefficients, "constants": constants, "variables": variables, "search": search}
     declared |= {"levels": levels, "loss": loss, "subject_to": subject_to}
     axes = _as_tuple(grid)
@@ -104,7 +107,6 @@ def generated(
         searching = None
     if template is not None:
         others = {
-            "target": target != "numpy",
             "name": name,
             "precision": precision != "double",
             "grid": on_grid,
@@ -121,6 +123,7 @@ def generated(
         with rows_to_check(data, written, {}) as rows:
             return _with_what_to_pass(from_template(written, Path(template), given_names(extras or ()), rows, output))
 
+    target = target_for(Path(output) if output else None, target)
     if on_grid:
         refuse_borrowing(written, "A fit on a --grid")
     if searching:

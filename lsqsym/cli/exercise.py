@@ -6,8 +6,9 @@ from typing import Annotated
 from typer import Option
 
 from lsqsym.cli.options import Coefficients, Const, ModelText, Output, Variables, constants_of
-from lsqsym.cli.output import check_extension, check_outputs, format_of, note, write
+from lsqsym.cli.output import check_outputs, format_of, note, write
 from lsqsym.errors import LsqError
+from lsqsym.writing import check_extension
 
 
 def exercise(

@@ -22,8 +22,9 @@ from lsqsym.cli.options import (
     Solve,
     fits_data,
 )
-from lsqsym.cli.output import check_extension, check_outputs, format_of, note, write
+from lsqsym.cli.output import check_outputs, format_of, note, write
 from lsqsym.errors import LsqError
+from lsqsym.writing import check_extension
 
 # How values are written holds for a file of new points too. The layout of the data's file does not.
 _SPELLING = ("missing", "decimal", "encoding", "date_order", "clock")

@@ -19,8 +19,7 @@ from lsqsym.cli.options import (
     constants_of,
     reads_data,
 )
-from lsqsym.cli.output import check_extension, check_outputs, note, write
-from lsqsym.errors import LsqError
+from lsqsym.cli.output import check_outputs, note, write
 
 
 @reads_data
@@ -62,18 +61,11 @@ def generate(
       lsqsym generate "1/T = A + B*log(R) + C*log(R)^3" --precision float --name ntc -o ntc.h
     """
     from lsqsym.api.code import generated
-    from lsqsym.codegen.targets import all_targets, target_named
 
     check_outputs([output], [check_on, template])
-    if template is None:
-        suffix = output.suffix.lower() if output else ".py"
-        target = target or next((name for name, each in all_targets() if suffix in each.SUFFIXES), "numpy")
-        check_extension(output, target_named(target).LANGUAGE, *target_named(target).SUFFIXES)
-    elif target:
-        raise LsqError("--template takes the place of --target. Leave one out.")
     made = generated(
         model,
-        target or "numpy",
+        target,
         name=name,
         precision=precision,
         check_on=check_on,

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from lsqsym.errors import LsqError
-from lsqsym.writing import Content, pieces_of, write_files
+from lsqsym.writing import Content, check_extension, pieces_of, write_files
 
 # What each kind of output can be: the format that goes with each extension, or with none.
 _DOCUMENTS = {"": "text", ".txt": "text", ".md": "markdown", ".markdown": "markdown", ".tex": "latex"}
@@ -56,12 +56,6 @@ def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[str | Path | 
             raise LsqError(f"Cannot write {path}: it is read-only. Choose another name for the output.")
     if len({path.resolve() for path in targets}) < len(targets):
         raise LsqError("Two outputs have the same name. Give each its own.")
-
-
-def check_extension(path: Path | None, content: str, *suffixes: str) -> None:
-    """A file must hold what its name promises."""
-    if path and path.suffix and path.suffix.lower() not in (*suffixes, ".txt"):
-        raise LsqError(f"{path.name} would hold {content}. Name it {path.with_suffix(suffixes[0]).name}.")
 
 
 def write(outputs: Mapping[Path | None, Content]) -> None:

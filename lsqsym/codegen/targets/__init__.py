@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from importlib import import_module
+from pathlib import Path
 from pkgutil import iter_modules
 from types import ModuleType
 from typing import TYPE_CHECKING, Any, Protocol, cast, runtime_checkable
@@ -13,6 +14,7 @@ from numpy.typing import NDArray
 from lsqsym.codegen.plan import Plan
 from lsqsym.codegen.printing import Printer
 from lsqsym.errors import LsqError
+from lsqsym.writing import check_extension
 
 if TYPE_CHECKING:
     from lsqsym.codegen.spheres import SphereCode
@@ -152,3 +154,12 @@ def target_named(name: str) -> Target:
     if name not in NAMES:
         raise LsqError(f"There is no target {name}. Choose from {', '.join(NAMES)}.")
     return cast(Target, import_module(f"{__name__}.{name}"))
+
+
+def target_for(file: Path | None, name: str | None) -> str:
+    """The one that is named, or else the one that the file's suffix shows, or else numpy. The file must suit it."""
+    suffix = file.suffix.lower() if file else ".py"
+    name = name or next((each for each, target in all_targets() if suffix in target.SUFFIXES), "numpy")
+    target = target_named(name)
+    check_extension(file, target.LANGUAGE, *target.SUFFIXES)
+    return name
