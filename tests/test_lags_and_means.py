@@ -437,11 +437,19 @@ def test_a_module_takes_any_value_for_a_mean_or_works_it_out():
 
 
 @pytest.mark.parametrize(("target", "options"), [("numpy", {}), ("sql", {"table": "rows"})])
-def test_code_says_what_to_pass_and_is_checked_on_data(target, options):
+def test_code_says_what_a_lag_is_and_is_checked_on_data(target, options):
     made = generated("y = a + b*lag(y, 1) + c*(x - mean(x))", target, check_on=SORTED, **options)
     assert made.agreements
-    assert any("y[:-1] beside x[1:], y[1:]" in note for note in made.notes)
     assert "y_lag1 is the value of y one row before" in made.source
+
+
+@pytest.mark.parametrize(("target", "options"), [("numpy", {}), ("c", {}), ("js", {}), ("sql", {"table": "rows"})])
+def test_each_language_is_told_in_its_own_terms(target, options):
+    made = generated("y = a + b*lag(y, 1) + c*(x - mean(x))", target, check=False, **options)
+    for text in " ".join(made.notes), " ".join(made.source.replace("--", "").split()):
+        assert ("y[:-1] beside x[1:], y[1:]" in text) == (target == "numpy")
+        assert ("must have a column for y_lag1, x_mean" in text) == (target == "sql")
+        assert target != "sql" or "argument" not in text
 
 
 @pytest.mark.parametrize("model", [AR, CENTRED])

@@ -20,14 +20,14 @@ from lsqsym.api.code_template import from_template, refuse_beside_template
 from lsqsym.api.command import command_for
 from lsqsym.api.ranges import SpecOnRanges
 from lsqsym.api.readings import tell_readings
-from lsqsym.codegen.borrowed import what_to_pass
+from lsqsym.codegen.borrowed import what_to_give
 from lsqsym.codegen.python.extras import allowed_extras, chosen_extras
 from lsqsym.codegen.python.shipped_tests import shipped_tests
 from lsqsym.codegen.robust import generate_robust, load_robust
 from lsqsym.codegen.search import Search, generate_search, load_search
 from lsqsym.codegen.spheres import generate_sphere, load_sphere
 from lsqsym.codegen.systems.generate import generate_system, load_system
-from lsqsym.codegen.targets import target_for
+from lsqsym.codegen.targets import target_for, target_named
 from lsqsym.errors import LsqError
 from lsqsym.fitting import FitSpec
 from lsqsym.fitting.posing import argument_order, read_model, read_options
@@ -121,7 +121,8 @@ def generated(
         }
         refuse_beside_template(written, others)
         with rows_to_check(data, written, {}) as rows:
-            return _with_what_to_pass(from_template(written, Path(template), given_names(extras or ()), rows, output))
+            made = from_template(written, Path(template), given_names(extras or ()), rows, output)
+        return _with_what_to_give(made, language=None)
 
     target = target_for(Path(output) if output else None, target)
     if on_grid:
@@ -151,12 +152,13 @@ def generated(
     if target == "sql" and full.open_means:  # A query has no arguments.
         full = as_variables(full)
     with rows_to_check(data, full, spec.levels) as rows:
-        made = _with_what_to_pass(_of_its_kind(full, target, style, searching, axes, rows, checked=check))
+        made = _of_its_kind(full, target, style, searching, axes, rows, checked=check)
+    made = _with_what_to_give(made, target_named(target).LANGUAGE)
     return _with_tests(made, style, tested) if tested else made
 
 
-def _with_what_to_pass(made: codegen.Generated) -> codegen.Generated:
-    return replace(made, notes=[*what_to_pass(made.model), *made.notes])
+def _with_what_to_give(made: codegen.Generated, language: str | None) -> codegen.Generated:
+    return replace(made, notes=[*what_to_give(made.model, language), *made.notes])
 
 
 def _as_tuple(given: Sequence[str] | str | None) -> tuple[str, ...]:

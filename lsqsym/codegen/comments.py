@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 import sympy as sp
 
 from lsqsym.algebra import Derivation
-from lsqsym.codegen.borrowed import what_to_pass
+from lsqsym.codegen.borrowed import what_to_give
 from lsqsym.codegen.rendering import WIDTH, one_line
 from lsqsym.model import Model, quoted, sum_text, to_text
 from lsqsym.version import VERSION
@@ -74,25 +74,26 @@ def spline_lines(model: Model, width: int = WIDTH) -> list[str]:
     return paragraph(text, width=width) if model.splines else []
 
 
-def heading(model: Model, loss: str | None = None, width: int = WIDTH) -> list[str]:
+def heading(model: Model, language: str, loss: str | None = None, width: int = WIDTH) -> list[str]:
     """What a module fits."""
     more = [*spline_lines(model, width), *constraint_lines(model, width)]
-    more += paragraph(" ".join(what_to_pass(model)), width=width)
+    more += paragraph(" ".join(what_to_give(model, language)), width=width)
     if model.ridge:
         more.append("S_r gains ridge times the square of each coefficient but the constant's.")
     title = f"Robust fit of {model}, by the {loss} loss." if loss else f"Least-squares fit of {model}."
     return [*paragraph(title, width=width), *(["", *more] if more else [])]
 
 
-def description(derivation: Derivation) -> list[str]:
+def description(derivation: Derivation, language: str) -> list[str]:
     """The opening comment of generated code: the model, the roles of its names, and its normal equations."""
     model = derivation.model
-    return introduction(model) + normal_equations(derivation, lambda summand: to_text(summand, model.divisors))
+    equations = normal_equations(derivation, lambda summand: to_text(summand, model.divisors))
+    return introduction(model, language) + equations
 
 
-def introduction(model: Model) -> list[str]:
+def introduction(model: Model, language: str) -> list[str]:
     lines = [*paragraph(str(model), "    "), "", *paragraph(model.roles), ""]
-    for remarks in spline_lines(model), constraint_lines(model), paragraph(" ".join(what_to_pass(model))):
+    for remarks in spline_lines(model), constraint_lines(model), paragraph(" ".join(what_to_give(model, language))):
         if remarks:
             lines += [*remarks, ""]
     return lines

@@ -54,7 +54,7 @@ def context(plan: Plan, code: PythonPrinter, options: Options) -> dict[str, Any]
         "listed": listed,
         "heading": [
             *(options.sphere.comment(PYTHON_WIDTH) if options.sphere else ()),
-            *heading(model, width=PYTHON_WIDTH),
+            *heading(model, "Python", width=PYTHON_WIDTH),
             *needs,
         ],
         "sphere": options.sphere,

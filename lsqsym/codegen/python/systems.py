@@ -41,7 +41,7 @@ def system_context(plan: SystemPlan, code: PythonPrinter, options: Options) -> d
         "sets": [SetMethods(solving, rows.program, each) for each in plan.sets],
         "listed": listed,
         "tuple_of": tuple_of,
-        "heading": [*heading(model, width=PYTHON_WIDTH), *needs, "", *system_equations(model, PYTHON_WIDTH)],
+        "heading": [*heading(model, "Python", width=PYTHON_WIDTH), *needs, "", *system_equations(model, PYTHON_WIDTH)],
         "special_imports": special_imports,
         "provenance": provenance(options.command, width=PYTHON_WIDTH),
         "rows_class": "SystemRows",

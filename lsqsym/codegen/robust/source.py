@@ -45,7 +45,7 @@ def _source(model: Model, options: Options) -> tuple[str, PythonPrinter]:
     in_left = [] if is_plain else [each for each in model.variables if model.left.has(sp.Symbol(each))]
     left = code.plain(model.left)
     values = context(plan_for(plan_of(inner), options), code, options) | {
-        "heading": heading(model, options.loss),
+        "heading": heading(model, "Python", options.loss),
         "fit_name": "least_squares",
         "loss": options.loss,
         "find_limit": "ordinary_limit" if LOSSES[str(options.loss)].is_convex else "resistant_limit",

@@ -111,7 +111,7 @@ def _comment(model: Model, code: JsPrinter, equations: list[str], options: Optio
     if command and _is_typed(options):
         command = (*command[:2], "-o", options.file_name, *command[2:])
     respelling = paragraph(f"In the code, {', '.join(renamed)}.") if renamed else []
-    return [*heading(model), *respelling, "", *equations, "", *provenance(command)]
+    return [*heading(model, LANGUAGE), *respelling, "", *equations, "", *provenance(command)]
 
 
 def _factor_names(plan: Plan) -> list[str]:

@@ -8,8 +8,7 @@ from typing import Any
 import numpy as np
 
 from lsqsym.algebra.evaluate import evaluate
-from lsqsym.codegen.borrowed import columns_to_make
-from lsqsym.codegen.comments import description, paragraph, provenance
+from lsqsym.codegen.comments import description, provenance
 from lsqsym.codegen.plan import Plan
 from lsqsym.codegen.rendering import environment
 from lsqsym.codegen.sql import dbt
@@ -60,7 +59,6 @@ def source(plan: Plan, options: Options) -> str:
     rows = Rows(plan, code, options.weights is not None)
     outputs = [*keys, *model.coefficients, *(f"{name}_se" for name in model.coefficients)]
     outputs += ["s_r", "r2", "digits", "n", "dropped", "status"]
-    to_make = [line for text in columns_to_make(model) for line in ("", *paragraph(text))]
     # In SQLite, a stage with the table's name would hide the table.
     stages = Names([table.lower()])
     text = (
@@ -72,7 +70,7 @@ def source(plan: Plan, options: Options) -> str:
             rows=rows,
             solve=Solve(rows, stages),
             constants=[*_CONSTANTS, *_roundings(rows)],
-            comment=[*provenance(options.command), "", *description(plan.derivation), *to_make],
+            comment=[*provenance(options.command), "", *description(plan.derivation, LANGUAGE)],
             stage={name: stages.new(name) for name in _STAGES.split()},
             table=dbt.TABLE if options.dbt else quoted(table),
             end="" if options.dbt else ";",  # dbt puts the query inside a statement of its own.
