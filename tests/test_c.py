@@ -504,3 +504,9 @@ def test_scaled_states_merge(text, restriction):
     rows = {"x": x, "y": y, RIDGE: 2.0**40}
     found = runner(model, "float")(rows, weights)
     assert 2 <= found.digits <= right_digits(model, rows, weights, terms, found.coefficients)
+
+
+def test_a_model_too_wide_for_floats_is_sent_to_doubles():
+    with pytest.raises(lsqsym.LsqError, match=r"within rounding\. Floats may not be enough .* --precision double"):
+        lsqsym.generate("y = [poly(x, 13)]", "c", precision="float")
+    assert "double" in lsqsym.generate("y = [poly(x, 13)]", "c")

@@ -213,7 +213,8 @@ def _refusal(status: int, row: int, model: Model, given: Mapping[str, Any], opti
     name, text = [*_STATUSES.items()][status]
     refused = "the data" if row < 0 else ", ".join(f"{each} = {given[each][row]}" for each in model.variables)
     doubles_may_help = options.precision == "float" and name not in ("BAD_SAMPLE", "TOO_FEW")
-    return LsqError(f"The C code refused {refused}. {text}{' Or use --precision double.' if doubles_may_help else ''}")
+    mend = " Floats may not be enough here, so try --precision double." if doubles_may_help else ""
+    return LsqError(f"The C code refused {refused}. {text}{mend}")
 
 
 def notes(plan: Plan, source: str, options: Options) -> list[str]:
