@@ -273,3 +273,27 @@ def test_a_cut_last_line_is_queried_below_any_number_of_rows(saved, whole, separ
     with pytest.raises(LsqError, match=f"cut short.* --skip {last}"):
         lsqsym.fit("y = b*x", path, **options)
     assert lsqsym.fit("y = b*x", path, skip=last, **options).coefficients["b"] == pytest.approx(20.5)
+
+
+RECORDS = [{"t": 0, "x": k, "y": 2 * k, "z": 1} for k in range(200)]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        json.dumps(RECORDS),
+        json.dumps(RECORDS, indent=2),
+        "\n".join(map(json.dumps, RECORDS)),
+        json.dumps({"columns": [*RECORDS[0]], "data": [[*each.values()] for each in RECORDS]}),
+        json.dumps([[1, 2], [2, 4]], indent=1),
+    ],
+    ids=["records", "indented", "lines", "split", "points"],
+)
+def test_json_is_refused_by_name(saved, text):
+    with pytest.raises(LsqError, match="is JSON, not a table"):
+        lsqsym.fit(LINE, saved(text))
+
+
+def test_settings_in_json_may_stand_above_a_table(saved):
+    path = saved('{"gain": 5}\nx,y\n1,2\n2,4\n4,8\n')
+    assert lsqsym.fit(LINE, path).coefficients["b"] == pytest.approx(2)

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import json
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -32,6 +33,7 @@ _HEAD_BYTES = 1 << 16
 _MOST_TRIED = 200  # Of lines that may be another table's header. Each takes milliseconds.
 # A tag must be closed, since <DATE> alone may be a column's name.
 _XML = re.compile(r"\s*<(\?xml|!doctype|[a-z].*?</[a-z])", re.IGNORECASE | re.DOTALL)
+_JSON_OPENING = re.compile(r'\s*(\{\s*"|\[\s*[\[{])')
 
 
 class TextSource(GridSource):
@@ -46,6 +48,9 @@ class TextSource(GridSource):
             head = _head(file)
         lines = [_decode(line) for line in head]
         lines[:1] = [line.lstrip("\ufeff") for line in lines[:1]]
+        if _is_json("".join(lines)):
+            mend = "Export it as CSV, or in Python, load it and give its columns."
+            raise DataError(f"{self.label} is JSON, not a table. {mend}", Spot(self.label))
         self._separator, layout, self.likely_mark = find_dialect(lines, options)
         if not (layout.matches or options.given("columns", "header_line")) and _XML.match("".join(lines)):
             raise DataError(f"{self.label} is XML or HTML, not a table. Export it as CSV.", Spot(self.label))
@@ -165,6 +170,18 @@ class TextSource(GridSource):
 
 def _decode(data: bytes) -> str:
     return data.decode("utf-8", "replace")
+
+
+def _is_json(head: str) -> bool:
+    """One value, or one to a line. An instrument's settings in JSON may also stand above a table."""
+    if not _JSON_OPENING.match(head):
+        return False
+    head = head.strip()
+    try:
+        _, end = json.JSONDecoder().raw_decode(head)
+    except (ValueError, RecursionError):
+        return True  # The value goes on past the head.
+    return end == len(head) or bool(_JSON_OPENING.match(head, end))
 
 
 def _start_of_closing(data: bytes) -> int:
