@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from conftest import ROOT
 from curve_oracle import CASES, minimum, profile_interval
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -288,3 +289,19 @@ def test_a_range_that_contradicts_a_constraint_is_refused(constraint):
         lsqsym.fit(model, data, subject_to=constraint, search=ranges)
     touching = lsqsym.fit(model, data, subject_to="p + q = 2", search=ranges).coefficients
     assert touching["p"] + touching["q"] == pytest.approx(2)
+
+
+@pytest.mark.parametrize(
+    ("model", "formula", "level", "value"),
+    [
+        ("rate = V[enzyme]*S/(K[enzyme] + S)", "V[enzyme]/K[enzyme]", "mutant", 97.4856 / 2.64569),
+        ("rate = V[enzyme]*S/(K[enzyme] + S)", "V/K", "mutant", 97.4856 / 2.64569),
+        ("rate = a + c[enzyme]", "a + c[ enzyme ]", "native", 552.5 / 7),
+    ],
+)
+def test_a_quantity_of_all_levels_is_refused_with_one_to_write(model, formula, level, value):
+    data = ROOT / "examples/enzymes.csv"
+    with pytest.raises(lsqsym.LsqError, match="for each level of enzyme") as refusal:
+        lsqsym.fit(model, data, report=f"r = {formula}")
+    offered = str(refusal.value).split('"')[1]
+    assert lsqsym.fit(model, data, report=offered).derived[f"r_{level}"]["value"] == pytest.approx(value, rel=1e-5)

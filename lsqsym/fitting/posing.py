@@ -80,7 +80,7 @@ def with_names_known(problem: Problem) -> Problem:
         return problem if model is problem.model else replace(problem, model=model)
     problem = replace(problem, model=model)
     names = [*problem.parameters, *(mean.name for mean in model.open_means)]
-    return replace(problem, formulas=read_formulas(spec.report, model, names))
+    return replace(problem, formulas=read_formulas(spec.report, model, names, problem.levels))
 
 
 def _without_gaps(name: str, array: Any) -> Array:
