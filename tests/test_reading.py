@@ -338,3 +338,33 @@ def test_sympy_expressions_that_would_change_their_meaning_are_refused():
             Model.from_basis([1, term])
     long = sp.Float("0.123456789012345678901234567", 30)
     assert Model.from_basis([long * x]).terms == (sp.Rational("0.123456789012345678901234567") * x,)
+
+
+@pytest.mark.parametrize(
+    ("text", "columns", "offered"),
+    [
+        ("y = a + [spline(x,[0,2,5])]", None, "y = a + spline(x,[0,2,5])"),
+        ("y = [poly(x,2)] + b*z", None, "y = a0 + a1*x + a2*x^2 + b*z"),
+        ("y = c + [poly(x,2)]", "xy", "y = c + a0*x + a1*x^2"),
+        ("y = [1, spline(x, 5)] + a0*z", None, "y = a_0 + spline(x, 5) + a0*z"),
+        ("y = [1, x] + [1, x]*z", "xyz", "y = a0 + a1*x + (a_0 + a_1*x)*z"),
+        ("y = a*[1 - exp(-k*x)]", None, "y = a*(1 - exp(-k*x))"),
+        ("v = V*[S]/(K + [S])", "Sv", "v = V*S/(K + S)"),
+    ],
+)
+def test_square_brackets_inside_a_formula_are_refused_with_the_model_to_write(text, columns, offered):
+    with pytest.raises(LsqError, match="must be the whole right side") as refusal:
+        Model(text, headers=columns and [*columns])
+    assert str(refusal.value).endswith(f"Write: {offered}")
+
+
+def test_no_model_is_offered_whose_new_coefficients_would_be_read_as_data():
+    with pytest.raises(LsqError, match="Put every term inside them"):
+        Model("y = c*[poly(x, 2)]")
+
+
+def test_a_message_shows_a_spline_as_it_was_typed():
+    with pytest.raises(LsqError, match=re.escape("y = spline(x,[0,2,5]) + ?")):
+        Model("y = spline(x,[0,2,5]) + ?")
+    with pytest.raises(LsqError, match="Only a spline takes a list"):
+        Model("y = a*max(x, [0, 2])")

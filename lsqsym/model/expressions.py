@@ -35,6 +35,8 @@ class Reader:
             return sp.Piecewise((1, self._condition(node)), (0, True))
         if node.data == "arguments":
             raise self._error(node, "Only a function takes a list in round brackets.")
+        if node.data == "breaks":
+            raise self._error(node, "Only a spline takes a list in square brackets, as in spline(x, [0, 2, 5]).")
         if node.data == "indexed":
             return self._indexed(node)
         readers = {"sum": self._sum, "product": self._product, "raised": self._raised, "call": self._call}
@@ -134,6 +136,8 @@ class Reader:
 
     def _arguments(self, call: Node) -> list[sp.Basic]:
         name, *nodes = node_children(call)
+        if name == "spline" and is_rule(nodes[-1], "breaks"):
+            nodes[-1:] = node_children(nodes[-1])
         fewest, most, example = SIGNATURES.get(str(name), (1, 1, f"{name}(x)"))
         if not fewest <= len(nodes) <= most or (name == "where" and not is_rule(nodes[0], "comparison")):
             raise self._error(call, f"Call {name} like this: {example}.")

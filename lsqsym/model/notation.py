@@ -81,7 +81,6 @@ _RULES: dict[str, str | Callable[[re.Match[str]], str]] = {
     r"log(?:_(10|2)\b|(₁₀|₂)) ?": lambda found: "log" + (found[1] or found[2]).translate(DIGITS),
     r"[⁻⁰¹²³⁴-⁹]*[ᵃᵇᶜʲᵏᵐⁿᵖᵗˣ]+": lambda found: f"^({unicodedata.normalize('NFKC', found[0])})",
     r"(?<=[\w`])\[\s*([^\W\d][\w.]*|`_`)\s*\]": r"[\1]",
-    r"(spline\s*\([^][]*,\s*)\[([^][]*,[^][]*)\]": r"\1\2",
     r"√": " sqrt ",
     r"[¼½¾⅓⅔]": lambda found: f" ({unicodedata.normalize('NFKC', found[0]).replace('⁄', '/')}) ",
     r"Δ (?=\w)": "Δ",
