@@ -128,11 +128,11 @@ ROW_ABOVE = [(k - 1, k) for k in range(1, 12)]
 
 
 @pytest.mark.parametrize("label", ["firm", "all"])
-@pytest.mark.parametrize("lag", ["lag(y, 1)", "y_{t-1}"])
-def test_an_interleaved_category_is_queried_and_each_answer_fits(tmp_path, label, lag):
+@pytest.mark.parametrize(("left", "lag"), [("y", "lag(y, 1)"), ("y", "y_{t-1}"), ("y_t", "y_{t-1}")])
+def test_an_interleaved_category_is_queried_and_each_answer_fits(tmp_path, label, left, lag):
     data = {label: BY_DATE["firm"], "y": BY_DATE["y"]}
-    offered = offered_lags(f"y = a[{label}] + b*{lag}", data)
-    within, across = (lsqsym.fit(f"y = a[{label}] + b*{each}", data) for each in offered)
+    offered = offered_lags(f"{left} = a[{label}] + b*{lag}", data)
+    within, across = (lsqsym.fit(f"{left} = a[{label}] + b*{each}", data) for each in offered)
     assert close(coefficients(within), with_levels(WITHIN_FIRMS, SORTED["firm"], Y))
     assert close(coefficients(across), with_levels(ROW_ABOVE, data[label], data["y"]))
     across.save(tmp_path / "fit.json")

@@ -81,8 +81,8 @@ def _is_coefficient(draft: Draft, use: Use, subscript: Subscript) -> bool:
 
 
 def _stands_bare(draft: Draft, name: str) -> bool:
-    """Whether it also stands with no index, as x does in (x - x_i)^2. In mean(x), it needs none."""
-    return any(use.name == name and not draft.text[: use.span[0]].endswith("mean(") for use in draft.uses)
+    """Whether it also stands with no index, as x does in (x - x_i)^2. In mean(x) or lag(x), it needs none."""
+    return any(use.name == name and not draft.text[: use.span[0]].endswith(("mean(", "lag(")) for use in draft.uses)
 
 
 def _is_of_data(draft: Draft, use: Use, subscript: Subscript) -> bool:
