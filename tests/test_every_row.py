@@ -297,3 +297,10 @@ def test_json_is_refused_by_name(saved, text):
 def test_settings_in_json_may_stand_above_a_table(saved):
     path = saved('{"gain": 5}\nx,y\n1,2\n2,4\n4,8\n')
     assert lsqsym.fit(LINE, path).coefficients["b"] == pytest.approx(2)
+
+
+def test_a_total_that_holds_a_marker_does_not_hide_it(tmp_path):
+    path = tmp_path / "marked.csv"
+    path.write_text("s,x,y\na,1,2\nb,2,-999\nc,3,6\nd,4,8\ne,5,11\nTotal,15,-972\n")
+    with pytest.raises(LsqError, match="-999 stands apart"):
+        lsqsym.fit("y = a + b*x", path)

@@ -229,3 +229,11 @@ def test_the_command_writes_a_class_set_and_a_fragment(tmp_path):
 def test_a_seed_is_a_whole_number(seed):
     with pytest.raises(lsqsym.LsqError, match="--seed is a whole number"):
         lsqsym.exercise("y = a + b*x", seed)
+
+
+@pytest.mark.parametrize("model", ["y = a + b*step(x - c)", "y = where(x < c, a, b)"])
+def test_the_place_of_a_jump_has_no_gauss_newton_lesson(model):
+    data = {"x": [1, 2, 3, 4, 5, 6], "y": [2, 2.5, 2, 7, 7.5, 7]}
+    with pytest.raises(lsqsym.LsqError, match=r"place of a jump.*--const c=3\.5"):
+        lsqsym.explain(model, data)
+    assert "Solve the system" in lsqsym.explain(model, data, constants={"c": 3.5}).render()

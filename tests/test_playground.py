@@ -290,6 +290,14 @@ def test_a_question_about_the_table_is_answered_and_can_be_asked_again(page):
     expect(page.locator("#table-mistake")).to_contain_text("looks like a marker")
 
 
+def test_a_typed_comma_is_a_decimal_mark_unless_it_could_part_thousands(page):
+    for row, text in (1, "4,5"), (2, "3,125"):
+        page.get_by_label(f"y, row {row}").fill(text)
+        page.keyboard.press("Enter")
+    expect(page.locator("#table-mistake button")).to_have_text(["Decimal commas", "Decimal points"])
+    assert columns(page)["y"][:2] == ["4.5", "3,125"]
+
+
 def test_what_is_only_rounding_shows_as_zero(page):
     follow(page, fragment(LINE, [("x", "y"), (1, 0.3), (2, 0.6), (3, 0.9), (7, 2.1)]))
     expect(page.locator("#n")).to_have_text("4")

@@ -12,7 +12,7 @@ import bridge
 import numpy as np
 import pytest
 from conftest import ROOT
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 from page_words import note
 
@@ -43,7 +43,18 @@ def ask(job, **request):
 
 
 def read(text, encoding="utf-8", model=LINE, **more):
-    return ask("read", base64=b64encode(text.encode(encoding)).decode(), model=model, **more)
+    found = ask(
+        "read", base64=b64encode(text.encode(encoding)).decode(), model=model, **({"table": cells("x,y")} | more)
+    )
+    return found.get("table", found)
+
+
+def paste(text, row, column, **more):
+    return ask("paste", text=text, cell=[row, column], model=LINE, table=cells("x,y;1,2;2,3;3,7;4,6"), **more)
+
+
+def as_text(table):
+    return ";".join(map(",".join, [table["names"], *table["rows"]]))
 
 
 def opened(text, **more):
@@ -67,7 +78,7 @@ def test_each_point_knows_its_row():
 def test_dates_stay_put_and_a_left_side_is_undone():
     scene = ask("fit", model="log(y) = a + b*t", table=cells("t,y;2024-01-01,1;2024-01-03,3;2024-01-04,4"))["scene"]
     assert scene["x"]["at"] == [0, 2, 3] and scene["x"]["moves"] is None and "days" in scene["x"]["label"]
-    assert scene["y"]["at"][1] == pytest.approx(math.log(3)) and "Math.exp(height)" in scene["undo"]
+    assert scene["y"]["at"][1] == pytest.approx(math.log(3)) and "Math.exp(height)" in scene["invert"]
 
 
 @pytest.mark.parametrize(
@@ -200,6 +211,7 @@ def test_each_part_of_an_exercise_has_its_fields():
     wanted = {"sum sum_x": x.sum(), "sum sum_x2": x @ x, "sum sum_y": y.sum(), "sum sum_xy": x @ y, "a": a, "b": b}
     wanted |= {"s_r": s_r, "r2": np.corrcoef(x, y)[0, 1] ** 2}
     assert marks(LINE, {name: f"{value:.8g}" for name, value in wanted.items()}) == dict.fromkeys(wanted, "right")
+    assert {*marks(LINE, {"sum sum_x": f"{x.sum():.3f}".replace(".", ",")}).values()} == {"right", "unanswered"}
     assert marks(LINE, {"r2": f"{wanted['r2'] + 0.003}"})["r2"] == "not right"
     parts = ask("exercise", model=LINE, names=[], seed=3)["parts"]
     assert [(part["letter"], len(part["fields"]), bool(part["written"])) for part in parts] == [
@@ -217,7 +229,7 @@ def test_code_takes_its_levels_from_the_table():
 def test_files_are_read_in_their_dialect():
     found = read("# A note\nGröße;y;site\n1,500;2;a,b\n2,25;;c\n3;4;c\n", "cp1252")
     rows = [["1.500", "2", "a,b"], ["2.25", "", "c"], ["3", "4", "c"]]
-    assert found == {"names": ["Größe", "y", "site"], "rows": rows, "hasHeader": True, "notes": []}
+    assert (found["names"], found["rows"], found["notes"]) == (["Größe", "y", "site"], rows, [])
     assert "mistake" in read("") and "20,000 rows" in read("x,y\n" + "1,2\n" * 20_001)["mistake"]
 
 
@@ -231,27 +243,79 @@ def test_a_line_that_is_skipped_is_named():
     assert len(found["rows"]) == 3 and found["notes"] == ["Lines skipped: 1 as a comment (line 3 of your text)."]
 
 
+def test_columns_with_no_names_get_some():
+    assert read("x,y,\n1,2,0.1\n2,4,0.2\n")["names"] == read("1,2,0.1\n2,4,0.2\n")["names"] == ["x", "y", "column3"]
+    assert read("1,2\n2,4\n", table=cells("y,x"))["notes"] == [
+        "Your text has no header, so its columns were named y, x."
+    ]
+
+
+def test_a_new_table_keeps_the_choice_of_weights():
+    assert read("s,x,y\n1,1,2\n2,2,4\n", table=weighted())["weighting"] == {"kind": "sigma", "column": 0}
+    assert read("x,y,z\n1,1,2\n2,2,4\n", table=weighted())["weighting"] is None
+
+
 @pytest.mark.parametrize(
-    ("text", "names", "rows"),
+    ("text", "row", "column", "wanted"),
     [
-        ("t\r\n1,5\r\n\r\n2,5\r\n", ["t"], [["1,5"], [""], ["2,5"]]),
-        ("\n8\n9", None, [[""], ["8"], ["9"]]),
-        ("New York\nLe Mans", None, [["New York"], ["Le Mans"]]),
-        ("Run 1\nRun 2", None, [["Run 1"], ["Run 2"]]),
-        ("1\t2,5\n2\t3,5", None, [["1", "2.5"], ["2", "3.5"]]),
-        ("1 2\n2 4", None, [["1", "2"], ["2", "4"]]),
-        ("u,v\n1,2\n2,4", ["u", "v"], [["1", "2"], ["2", "4"]]),
+        ("t\r\n1,5\r\n\r\n2,5\r\n", -1, 1, "x,t;1,1.5;2,;3,2.5;4,"),
+        ("y\n850,5\n1.200\n1.350,5", 0, 1, "x,y;1,850.5;2,1200;3,1350.5;4,"),
+        ("\n8\n9", 0, 1, "x,y;1,;2,8;3,9;4,"),
+        ("#DIV/0!\n4\n6", 0, 1, "x,y;1,#DIV/0!;2,4;3,6;4,"),
+        ("ND\n9\n10", 2, 1, "x,y;1,2;2,3;3,ND;4,9;,10"),
+        ("y\ts\n2\t0.1\n\t\n#NV\t0.1\n8\t0.2", -1, 1, "x,y,s;1,2,0.1;2,,;3,#NV,0.1;4,8,0.2"),
+        ("x\ty\n8\t9", 3, 0, "x,y;1,2;2,3;3,7;x,y;8,9"),
+        ("time\tdist", -1, 0, "time,dist;1,2;2,3;3,7;4,6"),
+        ("8\t9\t1", 0, 0, "x,y,column3;8,9,1;2,3,;3,7,;4,6,"),
+        ("New York\nRun 2", 0, 0, "x,y;New York,2;Run 2,3;,7;,6"),
+        ("1\t2,5\n2\t3,5", 0, 0, "x,y;1,2.5;2,3.5"),
+        ("5 2\n6 4", 2, 0, "x,y;1,2;2,3;5,2;6,4"),
+        ("u,v\n1,2\n2,4", 0, 0, "u,v;1,2;2,4"),
     ],
 )
-def test_a_block_for_a_cell(text, names, rows):
-    found = read(text, for_cell=True)
-    assert (found["names"] if found["hasHeader"] else None, found["rows"]) == (names, rows)
+def test_each_pasted_value_stays_in_its_row(text, row, column, wanted):
+    assert as_text(paste(text, row, column)["table"]) == wanted
 
 
-def test_a_block_may_be_one_column_or_two():
-    asked = read("1,5\n2,5", for_cell=True)
-    assert read("1,5\n2,5", for_cell=True, **choice(asked, "One column"))["rows"] == [["1,5"], ["2,5"]]
-    assert read("1,5\n2,5", for_cell=True, **choice(asked, "Two columns"))["rows"] == [["1", "5"], ["2", "5"]]
+@pytest.mark.parametrize(
+    ("text", "row", "answers"),
+    [
+        ("1,5\n2,5", 2, {"One column": "x,y;1,2;2,3;3,1.5;4,2.5", "Two columns": "x,y,column3;1,2,;2,3,;3,1,5;4,2,5"}),
+        (
+            "850\n1.200",
+            2,
+            {"Decimal points": "x,y;1,2;2,3;3,850;4,1.200", "Decimal commas": "x,y;1,2;2,3;3,850;4,1200"},
+        ),
+        ("ND\n4\n6", 0, {"Take the names from line 1": "x,ND;1,4;2,6;3,;4,", "Keep line 1": "x,y;1,ND;2,4;3,6;4,"}),
+    ],
+)
+def test_a_block_that_can_be_read_in_two_ways_is_asked_about(text, row, answers):
+    asked = paste(text, row, 1)
+    assert {
+        each["label"]: as_text(paste(text, row, 1, **each["change"])["table"]) for each in asked["choices"]
+    } == answers
+
+
+CELLS = st.sampled_from(["", "1", "2.5", "3,5", "1.200", "x", "ND", "#NV", "a b", '"', "2024-01-05"])
+
+
+@settings(max_examples=300, derandomize=True, deadline=None)
+@given(
+    st.lists(st.lists(CELLS, min_size=1, max_size=3), min_size=1, max_size=4),
+    st.sampled_from("\t;, "),
+    st.integers(-1, 3),
+    st.integers(0, 1),
+)
+def test_any_paste_gives_a_question_or_a_table_with_the_rows_above_it_whole(block, separator, row, column):
+    text = "\n".join(map(separator.join, block))
+    assume(text.strip())
+    answers = [paste(text, row, column)]
+    answers += [paste(text, row, column, **each["change"]) for each in answers[0].get("choices", ())]
+    for table in (each["table"] for each in answers if "mistake" not in each):
+        assert {*map(len, table["rows"])} <= {len(table["names"])}
+        assert [cells[:2] for cells in table["rows"][: max(row, 0)]] == [["1", "2"], ["2", "3"], ["3", "7"]][
+            : max(row, 0)
+        ]
 
 
 def test_a_slip_in_the_model_is_marked_as_such():
@@ -286,9 +350,10 @@ def test_a_number_that_the_command_finds_ambiguous_is_not_guessed():
 
 
 QUESTIONS = [
+    (LINE, "x,y;1,2;2,4;3,7;x,z;1,20;2,40", {"Delete rows 4 to the end": 3, "Delete row 4": 5}),
     (LINE, "x,y;1,2;2,3;3,-999;4,6;5,9;6,9", {"Treat -999 as missing": 5, "Keep as written": 6}),
-    (LINE, "x,y;1,2;2,oops;3,7;4,6", {"Treat oops as missing": 3, "Leave out row 2": 3}),
-    (LINE, "s,x,y;a,1,2;b,2,3;c,3,7;Total,9,4", {"Leave out row 4": 3, "Keep row 4": 4}),
+    (LINE, "x,y;1,2;2,oops;3,7;4,6", {"Treat oops as missing": 3, "Delete row 2": 3}),
+    (LINE, "s,x,y;a,1,2;b,2,3;c,3,7;Total,9,4", {"Delete row 4": 3, "Keep row 4": 4}),
     (LINE, "x,y;01/02/2024,2;02/03/2024,3;04/03/2024,7", {"Day, month, year": 3, "Month, day, year": 3}),
     (LINE, "x,y;20240301,2;20240314,3;20240327,7", {"Year, month, day": 3, "Numbers": 3}),
     (LINE, "x,y;22:00:00,2;23:00:00,3;00:30:00,7", {"Elapsed time": 3, "Times of day": 3}),
@@ -316,16 +381,16 @@ def test_no_shared_file_is_fitted_otherwise_than_by_the_command(shared):
     cases += [(each, "wrong") for each in json.loads((shared / "cases/wrong.json").read_text("utf-8"))["tables"]]
     for case, folder in cases:
         path, model = shared / "cases" / folder / case["file"], case["model"]
-        found = ask("read", base64=b64encode(path.read_bytes()).decode(), model=model)
-        names = None if found.get("hasHeader", True) else found["names"]  # Only the page names columns unasked.
-        if "mistake" not in found:
-            found = ask("fit", model=model, table={"names": found["names"], "rows": found["rows"]})
+        found = table = read(path.read_bytes().decode("latin-1"), "latin-1", model, table=cells("other"))
+        is_unnamed = "no header" in "".join(table.get("notes", ()))  # Only the page names columns unasked.
+        if "mistake" not in table:
+            found = ask("fit", model=model, table=table)
         if "mistake" in found:
             assert not AN_OPTION.search(found["mistake"])
             with pytest.raises(lsqsym.LsqError):
                 lsqsym.fit(model, path)
         else:
-            wanted = lsqsym.fit(model, path, columns=names).coefficients
+            wanted = lsqsym.fit(model, path, columns=table["names"] if is_unnamed else None).coefficients
             assert found["numbers"]["coefficients"] == pytest.approx([*wanted.values()]), case["file"]
 
 
@@ -344,7 +409,14 @@ def test_a_missing_column_is_called_that(model):
     [
         *("y = a + c*z*x", "y = a*exp(-b*x) + c*exp(-d*x)", "y = a + b*x; a + b = 1", "y = a*sin(w*x)", "y = IR"),
         *("y = x", "y = a[s]*exp(b[s]*x)", "y = a*x + b*x", "y = a + b*x; x = c*exp(d*y)", "Ax = b", CIRCLE),
-        *("y = a[g]", "y = a*erf(x)", "P*V^k = C", "y = a + b*lag(y, 1)", "p = 1; q = 2; p + q = 4"),
+        *(
+            "y = a + b*step(x - c)",
+            "y = a[g]",
+            "y = a*erf(x)",
+            "P*V^k = C",
+            "y = a + b*lag(y, 1)",
+            "p = 1; q = 2; p + q = 4",
+        ),
     ],
 )
 def test_no_message_names_an_option(model):
@@ -375,7 +447,8 @@ def test_the_system_of_a_transformed_fit_is_not_shown_beside_the_direct_estimate
 
 def test_no_job_needs_a_heavy_library():
     """An import of one fails here, as it does in the browser."""
-    requests = [("read", {"base64": b64encode(b"x,y\n" + b"1.23456789,2.3456789\n" * 10_000).decode(), "model": LINE})]
+    present = {"model": LINE, "table": cells("x,y")}
+    requests = [("read", {"base64": b64encode(b"x,y\n" + b"1.23456789,2.3456789\n" * 10_000).decode(), **present})]
     tables = [(example["model"], cells(example.get("table", "x,y"))) for example in EXAMPLES]
     tables += [(model, weighted()) for model in (LINE, "y = a*exp(b*x)", CIRCLE)]
     for model, table in tables:
@@ -394,7 +467,7 @@ def test_no_job_needs_a_heavy_library():
         ("code", {"model": LINE, "table": cells("x,y"), "target": target})
         for target in ("numpy", "numba", "c", "js", "sql")
     ]
-    requests += [("read", {"base64": b64encode(b"PAR1 and so on").decode(), "model": LINE})]
+    requests += [("read", {"base64": b64encode(b"PAR1 and so on").decode(), **present})]
     code = """
 import json, sys
 sys.modules.update(dict.fromkeys("scipy matplotlib polars pyarrow numba narwhals fontTools".split()))

@@ -148,9 +148,20 @@ def _refuse_zero_widths(data: Curved) -> None:
             )
 
 
+def _refuse_flat_unknowns(data: Curved) -> None:
+    slopes = _tangent(data, {name: data.best[name] for name in curved.unknowns(data.p)})[0]
+    for name, slope in zip(curved.unknowns(data.p), slopes.T, strict=True):
+        if not slope.any():
+            raise LsqError(
+                f"A small change in {name} moves no fitted value, as with the place of a jump, so the Gauss–Newton "
+                f"method cannot find it. Give --const {name}={data.best[name]:g}."
+            )
+
+
 def iterations(data: Curved, starts: Mapping[str, float]) -> list[Iterate]:
     """An unknown with no start takes the minimum's value, with the fewest figures from which the method gets there."""
     _refuse_zero_widths(data)
+    _refuse_flat_unknowns(data)
     lowest = data.s_r(data.p.left - data.p.model.right, data.best)
     for figures in range(1, 16):
         start = {

@@ -1,6 +1,6 @@
 """Values that read as numbers but may be something else, which shows only once a whole column has been seen."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -8,9 +8,10 @@ from numpy.typing import NDArray
 
 from lsqsym.tables.dates import compact_dates
 from lsqsym.tables.faults import DataError, Mend, Spot
+from lsqsym.tables.fingerprints import surely_finite
+from lsqsym.tables.markers import Extremes
 from lsqsym.tables.options import ReadOptions
 from lsqsym.tables.pieces import FLOAT, Piece
-from lsqsym.tables.reader import ColumnReader
 from lsqsym.tables.source import Source
 
 _ORDERS = ("ymd", "dmy", "mdy")
@@ -29,14 +30,18 @@ class Doubts:
         self._orders = {name: [*_ORDERS] for name in names if fitted and options.date_order != "none"}
         self._examples: dict[str, list[float]] = {name: [] for name in names}
 
-    def open(self, source: Source, readers: Mapping[str, ColumnReader]) -> None:
-        self._source, self._readers = source, readers
+    def open(self, source: Source) -> None:
+        self._source = source
+        self._extremes = {name: Extremes() for name in self._names}
         self._markers: dict[str, set[float]] = {name: set() for name in self._names}
 
     def add(self, piece: Piece) -> None:
+        """It must be without its summaries, since a total that holds a marker would hide it."""
         numbers = {name: piece.values[name] for name in self._names if piece.values[name].dtype == FLOAT}
         for name, column in numbers.items():
-            if suspects := self._readers[name].extremes.suspects:  # Those that --where leaves out do no harm.
+            if self._source.size is not None:
+                self._extremes[name].add(column if surely_finite(column) else column[~np.isnan(column)])
+            if suspects := self._extremes[name].suspects:  # Those that --where leaves out do no harm.
                 picked = column if piece.picked is None else column[piece.picked]
                 self._markers[name] |= {each for each in suspects if each in picked}
             if self._orders.get(name) and len(present := _present(column)):
@@ -46,7 +51,7 @@ class Doubts:
     def close(self) -> None:
         """After each source."""
         for name, seen in self._markers.items():
-            marker = self._readers[name].extremes.marker(seen)
+            marker = self._extremes[name].marker(seen)
             if marker is not None and "none" not in self._options.markers:
                 text, label = repr(marker).removesuffix(".0"), self._source.label
                 cause = (

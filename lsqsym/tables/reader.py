@@ -18,7 +18,6 @@ from lsqsym.tables.cells import is_value
 from lsqsym.tables.dates import are_day_first, bulk_format, compact_dates, looks_like_time, possible_orders, read_time
 from lsqsym.tables.faults import DataError, Mend, Spot, library_errors, spot_of
 from lsqsym.tables.fingerprints import surely_finite
-from lsqsym.tables.markers import Extremes
 from lsqsym.tables.memory import as_list, is_pandas, is_polars, plain_cells
 from lsqsym.tables.numerals import MISSING, plain_number, possible_marks
 from lsqsym.tables.options import ReadOptions
@@ -55,7 +54,6 @@ class ColumnReader:
         self._compact: bool | None = None  # Whether numbers are dates, as a date option makes 20240304.
         if options.date_order == "none" or not options.given("date_order", "time_unit", "time_origin"):
             self._compact = False
-        self.extremes = Extremes()
         self.kind: str | None = None
         """NumPy's letter for what the column holds, once a value has been seen: f, M or m."""
 
@@ -79,7 +77,7 @@ class ColumnReader:
         if values.dtype.kind == "f":
             if self._sentinels:
                 values = np.where(np.isin(values, self._sentinels), np.nan, values)
-            if not (finite := surely_finite(values)) and (infinite := np.isinf(values)).any():
+            if not surely_finite(values) and (infinite := np.isinf(values)).any():
                 value = float(values[infinite][0])
                 mend = Mend({"missing": str(value)}, "to leave such rows out")
                 raise self._error(place(int(infinite.argmax())), value, "is infinite or too large.", [mend])
@@ -89,8 +87,6 @@ class ColumnReader:
             self.kind = values.dtype.kind
         if values.dtype.kind == "m" and self._is_clock and self._options.clock != "daily":
             return self._past_midnight(values, place)
-        if values.dtype.kind == "f" and self._source.size is not None:
-            self.extremes.add(values if finite else values[~np.isnan(values)])
         if self.kind == "f" and self._compact is not False and not np.isnan(values).all():
             readings = (compact_dates(values, order) for order in (self._options.order or "ymd", "ymd"))
             dates = next((each for each in readings if each is not None), None)

@@ -266,7 +266,7 @@ class Table:
             readers = {name: ColumnReader(source, positions[name], self._options) for name in names}
             wanted = {positions[name]: reader.settled_mark for name, reader in readers.items()}
             summaries = Summaries(source, asked, self._options)
-            doubts.open(source, readers)
+            doubts.open(source)
             for block in source.blocks({**wanted, **{positions[name]: lambda: None for name in as_written}}):
                 cells = {name: block.cells[position] for name, position in positions.items()}
                 values = {

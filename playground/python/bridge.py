@@ -3,16 +3,16 @@
 import json
 from base64 import b64decode
 from collections.abc import Callable
-from dataclasses import asdict, replace
+from dataclasses import asdict
 
+from blocks import pasted
 from code_job import code_for
 from fit_job import UnfittedError, fitted
 from lesson_job import lesson_for, system_in
 from marking import parts_of
 from page_models import read_without_rows
 from page_table import PageTable, Reading, keywords_of
-from page_words import note
-from pasting import block_in, table_in
+from pasting import table_in
 from questions import Json, mistake
 
 import lsqsym
@@ -29,7 +29,7 @@ from lsqsym.tables.faults import Mend
 _PANEL = 31  # The width of the lesson's, in ems, unless the screen is narrower.
 _UNDER_PLOT = 44
 _ABSENT = {"scipy": "SciPy", "matplotlib": "Matplotlib", "polars": "Polars", "pyarrow": "PyArrow"}
-_ABSENT |= {"python_calamine": "python-calamine", "numba": "Numba"}
+_ABSENT |= {"python_calamine": "a reader of workbooks", "numba": "Numba"}
 _TRANSFORMED = "<p>These values minimise <i>S<sub>r</sub></i> itself. The lesson's transformed fit has others.</p>"
 
 
@@ -78,18 +78,20 @@ def mark(model: str, names: list[str], seed: int, answers: dict[str, str]) -> Js
     return {"verdicts": {each.answer.name: each.verdict(answers.get(each.answer.name, "")) for each in fields}}
 
 
-def read(base64: str, model: str, reading: Reading = (), for_cell: bool = False) -> Json:
-    content = b64decode(base64)
-    options = ReadOptions(**keywords_of(reading))
-    if for_cell:
-        found = block_in(content.decode(), options)
-    else:
-        found = table_in(content, replace(options, sought=sought_names(FitSpec(model))))
-    return {"names": found.names, "rows": found.rows, "hasHeader": found.has_header, "notes": [*map(note, found.notes)]}
+def read(base64: str, model: str, table: Json, reading: Reading = ()) -> Json:
+    return {"table": asdict(table_in(b64decode(base64), PageTable(**table), _options(model, reading)))}
+
+
+def paste(text: str, cell: tuple[int, int], model: str, table: Json, reading: Reading = ()) -> Json:
+    return {"table": asdict(pasted(PageTable(**table), text, *cell, _options(model, reading)))}
+
+
+def _options(model: str, reading: Reading) -> ReadOptions:
+    return ReadOptions(**keywords_of(reading), sought=sought_names(FitSpec(model)))
 
 
 _JOBS: dict[str, Callable[..., Json]] = {
-    job.__name__: job for job in (fit, lesson, lesson_file, code, exercise, sheet_file, mark, read)
+    job.__name__: job for job in (fit, lesson, lesson_file, code, exercise, sheet_file, mark, read, paste)
 }
 
 
@@ -109,11 +111,12 @@ def answer(job: str, request: str) -> str:
     except UnfittedError as error:
         found = mistake(error.cause, in_table) | {"about": "table", "scene": error.scene}
     except LsqError as error:
-        found = mistake(error, in_file, "line") if job == "read" else mistake(error, in_table)
+        found = mistake(error, in_file, of_file=True) if job in ("read", "paste") else mistake(error, in_table)
     except ModuleNotFoundError as error:
         if not (library := _ABSENT.get(str(error.name).partition(".")[0])):
             raise
-        found = {"mistake": f"This needs {library}, which this page does not have. The installed lsqsym has it."}
+        instead = "Save it as CSV, or paste its cells." if job == "read" else "The installed lsqsym has it."
+        found = {"mistake": f"This needs {library}, which this page does not have. {instead}"}
     return json.dumps(plain(found))
 
 

@@ -27,7 +27,7 @@ def numbers_of(fit: Result) -> dict[str, Any]:
 
 def errors_of(fit: Result) -> dict[str, Any]:
     """`noise` is the length of the rounding in the measured values. It moves each estimate by so many `unit` errors."""
-    return {"unit": lengths(fit.solved.root), "noise": _ROUNDING * _size(fit), "areAbsolute": fit.absolute}
+    return {"unit": lengths(fit.solved.root), "noise": _ROUNDING * _size(fit)}
 
 
 def _size(fit: Result) -> float:

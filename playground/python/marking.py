@@ -8,6 +8,7 @@ from lsqsym.api.exercise_sets import Draw, ExerciseSet
 from lsqsym.api.lesson_rows import given_number
 from lsqsym.lesson import maths
 from lsqsym.lesson.sheet import R_SQUARED, Answer
+from lsqsym.tables.numerals import plain_number
 
 _THREE_FIGURES = Fraction(1, 200)
 _OF_R_SQUARED = Fraction(1, 1000)  # It is often near 1, where a share of it would pass any answer.
@@ -19,10 +20,16 @@ class Field(NamedTuple):
 
     def verdict(self, written: str) -> str:
         try:
-            value = given_number(written.replace(",", "."), "An answer")
+            values = [given_number(each, "An answer") for each in _readings(written)]
         except LsqError:
             return "not a number" if written.strip() else "unanswered"
-        return "right" if abs(value - self.answer.value) <= self.tolerance else "not right"
+        return "right" if min(abs(each - self.answer.value) for each in values) <= self.tolerance else "not right"
+
+
+def _readings(written: str) -> list[str]:
+    """1,867 may be either of two numbers. In a formula, a comma is a decimal mark."""
+    numbers = [plain_number(written.strip(), mark) for mark in ",."] if "," in written else []
+    return [*filter(None, numbers)] or [written.replace(",", ".")]
 
 
 class Part(NamedTuple):

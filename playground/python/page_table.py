@@ -7,7 +7,7 @@ from typing import Any, Self
 from lsqsym import LsqError, Model
 from lsqsym.model import quoted
 from lsqsym.tables import DataError, ReadOptions, SkippedLines, Table
-from lsqsym.tables.cells import is_value
+from lsqsym.tables.cells import is_value, is_word
 from lsqsym.tables.faults import Mend, Spot
 from lsqsym.tables.labels import labels_in
 from lsqsym.tables.numerals import plain_number, possible_marks
@@ -15,6 +15,7 @@ from lsqsym.tables.source import Block, Source, Wanted
 
 Reading = Sequence[Sequence[str]]  # The user's answers so far, each as an option and its value.
 
+HEADER = -1  # As a row.
 # The answers that no edit of the cells can stand for.
 KEPT_ANSWERS = ("missing", "keep", "date_order", "time_origin", "clock", "levels")
 
@@ -54,7 +55,7 @@ class PageTable:
         if twice := [name for name in headers if name and headers.count(name) > 1]:
             raise DataError(f"Two columns are named {twice[0]}. Rename one.")
         reading = {option: value for option, value in self.answers.items() if option != "levels"}
-        return Table([_Cells(headers, self.rows)], ReadOptions(**reading))
+        return Table([_QueriedCells(headers, self.rows)], ReadOptions(**reading))
 
     def options_for(self, model: Model) -> dict[str, Any]:
         """The keywords that a fit or a lesson takes beside the opened table."""
@@ -91,12 +92,20 @@ class PageTable:
         return replace(self, rows=[[*map(rewritten, row)] for row in self.rows])
 
     def _without_rows(self, unwanted: ReadOptions) -> Self:
-        """An answer that keeps some rows names them by their numbers, which now change."""
-        rows = [row for number, row in enumerate(self.rows, 1) if not unwanted.skips(number)]
+        return self.with_rows([row for number, row in enumerate(self.rows, 1) if not unwanted.skips(number)])
+
+    def with_rows(self, rows: list[list[str]]) -> Self:
+        """An answer that keeps some rows names them by their numbers, which may now be those of others."""
         return replace(self, rows=rows, reading=[each for each in self.reading if each[0] != "keep"])
 
+    def weighted_like(self, other: "PageTable") -> Self:
+        """A new table keeps the choice of weights, if it has a column of that name."""
+        if not other.weighting or (name := other.headers[other.weighting["column"]]) not in self.headers:
+            return self
+        return replace(self, weighting=other.weighting | {"column": self.headers.index(name)})
 
-class _Cells(Source):
+
+class Cells(Source):
     label = "the table"
     takes = ("keep",)
     is_text = True
@@ -104,25 +113,35 @@ class _Cells(Source):
     def __init__(self, names: list[str], rows: list[list[str]]) -> None:
         self.names = names
         self.size = sum(len(cell) + 1 for row in rows for cell in row)  # Only what has a size is queried as a file.
-        self._rows = [[cell.strip() for cell in row] for row in rows]
+        stripped = ([cell.strip() for cell in row] for row in rows)
+        # A wholly empty row is one that is about to be typed.
+        self.rows = {number: row for number, row in enumerate(stripped, 1) if any(row)}
 
     def blocks(self, wanted: Wanted) -> Iterator[Block]:
-        """A wholly empty row is one that is about to be typed."""
-        lines = [line for line, row in enumerate(self._rows, 1) if any(row)]
-        rows = [self._rows[line - 1] for line in lines]
-        cells = {position: [row[position] for row in rows] for position in wanted}
-        for position, column in cells.items():
-            self._query_commas(self.names[position], lines, column)
-        yield self.block_at(lines, cells, 1.0, SkippedLines(), labels_in(enumerate(rows)))
+        cells = {position: [row[position] for row in self.rows.values()] for position in wanted}
+        yield self.block_at([*self.rows], cells, 1.0, SkippedLines(), labels_in(enumerate(self.rows.values())))
 
     def ways_past(self, line: int, cell: str = "") -> list[Mend]:
+        """A row of words above more rows may be the header of another table."""
+        row = self.rows.get(line, [])
+        if sum(map(is_word, row)) > 1 and not any(map(is_value, row)) and line < max(self.rows):
+            return [Mend({"skip": f"{line}-"}, "if another table starts there"), Mend({"skip": str(line)})]
         return [*super().ways_past(line, cell), Mend({"skip": str(line)})]
 
-    def _query_commas(self, name: str, lines: list[int], cells: list[str]) -> None:
-        """In a file the other cells settle what a comma means. Here any of them may have been typed or dragged."""
-        for line, cell in zip(lines, cells, strict=True):
-            if "," in cell and is_value(cell) and (marks := possible_marks(cell)):
-                words = {",": "comma", ".": "point"}
-                mends = [Mend({"decimal": words[mark]}, f"for {plain_number(cell, mark)}") for mark in reversed(marks)]
-                cause = f"In {self.place(line)}, column {name}: {cell!r} has a comma. How is it to be read?"
-                raise DataError(cause, Spot(self.label, line, name), mends)
+
+class _QueriedCells(Cells):
+    """In a file the other cells settle what a comma means. Here any of them may have been typed or dragged."""
+
+    def blocks(self, wanted: Wanted) -> Iterator[Block]:
+        for line, row in self.rows.items():
+            for position in wanted:
+                if "," in row[position] and possible_marks(row[position]):
+                    raise self._question(line, self.names[position], row[position])
+        return super().blocks(wanted)
+
+    def _question(self, line: int, name: str, cell: str) -> DataError:
+        words = {",": "comma", ".": "point"}
+        marks = reversed(possible_marks(cell))
+        mends = [Mend({"decimal": words[mark]}, f"for {plain_number(cell, mark)}") for mark in marks]
+        cause = f"In {self.place(line)}, column {name}: {cell!r} has a comma. How is it to be read?"
+        return DataError(cause, Spot(self.label, line, name), mends)

@@ -12,6 +12,8 @@ _RENAMED = {
     r"--target numba": "the target Numba",
     r" Try another range or start\.": "",
     r"Give it a range, or fit": "Fit",
+    r"Use lsqsym fit, or leave": "For that, leave",
+    r"The file has": "The table has",
     r"named by --skip": "you chose",
     r"\btable\.csv\b": "your text",
 }
@@ -26,8 +28,10 @@ _ASK_AGAIN = "press “Ask again” under the table: an answer of yours no longe
 _INSTEAD = {
     "has no column": "rename a column or add one, or change the name in the model",
     "--const": _FIXING,
-    "--variables": _ROLES,
-    "--coefficients": _ROLES,
+    "is to be fitted, say so": _ROLES,
+    "keep it whole with": _ROLES,
+    "a parameter, or the column": _ROLES,
+    "Name all the data": _ROLES,
     "--where": "delete the rows that are not to be fitted",
     "--by": "fit each level with a table of its own",
     "--subject-to": _FIXING,

@@ -27,7 +27,7 @@ _LABELS: dict[tuple[str, str] | str, str] = {
     ("clock", "elapsed"): "Elapsed time",
     ("clock", "daily"): "Times of day",
     "levels": "Keep both",
-    "skip": "Leave out {lines}",
+    "skip": "{remove} {lines}",
     "keep": "Keep {lines}",
     "header_line": "Take the names from line {}",
     "columns": "Name the columns {}",
@@ -37,14 +37,14 @@ _LABELS: dict[tuple[str, str] | str, str] = {
 }
 
 
-def mistake(error: LsqError, following: Following, unit: str = "row") -> Json:
-    """`unit` is what the mends count: the rows of the page's table, or the lines of a file."""
+def mistake(error: LsqError, following: Following, *, of_file: bool = False) -> Json:
+    """Its mends count the lines of a file, or else the rows of the page's table."""
     if not isinstance(error, DataError):
         return {"mistake": refusal(str(error)), "about": "model" if isinstance(error, ModelTextError) else None}
     choices = [
         {"label": label, "purpose": _purpose(mend), "change": change}
         for mend in error.mends
-        if (label := _label(mend, unit)) and (change := following(mend))
+        if (label := _label(mend, of_file)) and (change := following(mend))
     ]
     row = error.spot.line - 1 if error.spot.line else None
     return {
@@ -56,13 +56,14 @@ def mistake(error: LsqError, following: Following, unit: str = "row") -> Json:
     }
 
 
-def _label(mend: Mend, unit: str) -> str | None:
+def _label(mend: Mend, of_file: bool) -> str | None:
+    unit, remove = ("line", "Leave out") if of_file else ("row", "Delete")
     option, value = next(iter(mend.options.items()))
     label = _LABELS.get((option, value)) or _LABELS.get(option)
     lines = f"{unit} {value}" if value.isdigit() else f"{unit}s {value}"
     if value.endswith("-"):
         lines = f"{lines.removesuffix('-')} to the end"
-    return label and label.format(value, lines=lines)
+    return label and label.format(value, lines=lines, remove=remove)
 
 
 def _purpose(mend: Mend) -> str:

@@ -44,7 +44,7 @@ class Scene:
     weights: Any = None
     values: Any = ()
     inputs: Any = ()
-    undo: str | None = None
+    invert: str | None = None
     curves: list[dict[str, Any]] = field(default_factory=list)
 
 
@@ -93,11 +93,11 @@ class _Points:
         name = next(iter(model.numeric_inputs), None)
         x = self._axis(name) if name else Axis("row", np.arange(1.0, self._count + 1))
         observed = np.broadcast_to(evaluate(model.left, self._values), self._count)
-        undo = None if model.left.is_Symbol else self._undo(observed)
+        invert = None if model.left.is_Symbol else self._invert(observed)
         y = Axis(to_text(model.left), observed, self._fitted(fit) if fit else None)
-        if model.measured and (model.left.is_Symbol or undo):
+        if model.measured and (model.left.is_Symbol or invert):
             y.moves = self._axis(model.measured).moves
-        return Scene(x, y, undo=undo, curves=_curves(fit, name, x.at) if fit and name else [])
+        return Scene(x, y, invert=invert, curves=_curves(fit, name, x.at) if fit and name else [])
 
     def about_centre(self, fit: Result | None) -> Scene:
         """A circle in its plane. A sphere is seen along its third axis, so it hides the points that lie on it."""
@@ -130,7 +130,7 @@ class _Points:
         (fitted,) = by_row(fit, "fitted")
         return np.asarray(fitted if self._columns.kept is None else fitted[self._columns.kept])
 
-    def _undo(self, heights: Array) -> str | None:
+    def _invert(self, heights: Array) -> str | None:
         """A JavaScript module that turns a height on the plot into the measured value: exp, for log(y)."""
         height, variable = sp.Symbol("(height)"), self._model.left_variable
         inverse = inverse_of(height - self._model.left, sp.Symbol(variable)) if variable else None
@@ -140,7 +140,7 @@ class _Points:
         for formula in (each for each in formulas if each.free_symbols == {height}):
             if np.allclose(evaluate(formula, {height.name: heights}), self._values[variable]):
                 named = formula.xreplace({height: sp.Symbol("height")})
-                return f"export const undo = (height) => {JsPrinter(['height']).plain(named)};\n"
+                return f"export const invert = (height) => {JsPrinter(['height']).plain(named)};\n"
         return None
 
 

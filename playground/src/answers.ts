@@ -1,5 +1,7 @@
 // What python/bridge.py answers. JSON has null where Python has NaN.
 
+import type { Table } from "./table";
+
 export type Column = (number | null)[];
 
 export interface Numbers {
@@ -15,8 +17,6 @@ export interface Errors {
   unit: number[];
   /** The length of the rounding in the measured values. */
   noise: number;
-  /** Whether the standard errors come from error bars, and not from the residuals. */
-  areAbsolute: boolean;
 }
 
 export interface Axis {
@@ -40,7 +40,7 @@ export interface Scene {
   values: number[][];
   inputs: number[];
   /** The source of a module that turns a height into the measured value, if the left side is transformed. */
-  undo: string | null;
+  invert: string | null;
   curves: { x: number[]; y: Column; label: string }[];
 }
 
@@ -75,7 +75,8 @@ export interface Answers {
   sheet_file: File;
   mark: { verdicts: Record<string, string> };
   code: File & { checks: string[]; usage: string };
-  read: { names: string[]; rows: string[][]; hasHeader: boolean; notes: string[] };
+  read: { table: Table };
+  paste: { table: Table };
 }
 
 /** A way past a mistake: the job is asked again, with this change to its request. */

@@ -5,6 +5,8 @@ import { change, onChange, state } from "./state";
 import { type Cell, HEADER, withCell, withColumn, withoutColumn, withoutRow, withRow } from "./table";
 
 const PAGE = 50;
+// Such as 4,5 and 0,125. A comma that could part thousands is asked about instead.
+const SURELY_DECIMAL = /^[-+]?(0,\d+|\d+,(\d{1,2}|\d{4,}))$/;
 const grid = byId<HTMLTableElement>("cells");
 let first = 0;
 let shape = "";
@@ -40,7 +42,11 @@ function onKey(event: KeyboardEvent, [row, column]: Cell) {
 
 function field(cell: Cell) {
   const input = element("input", { spellcheck: false, autocapitalize: "off", autocomplete: "off" });
-  input.oninput = () => change({ table: withCell(state.table, cell, input.value) }, `cell ${cell}`);
+  const write = (text: string) => change({ table: withCell(state.table, cell, text) }, `cell ${cell}`);
+  input.oninput = () => write(input.value);
+  input.onchange = () => {
+    if (SURELY_DECIMAL.test(input.value)) write(input.value.replace(",", "."));
+  };
   input.onkeydown = (event) => onKey(event, cell);
   input.onfocus = () => {
     current = cell;

@@ -1,13 +1,13 @@
 // Pasting, opening and saving a table. lsqsym does the reading, so it knows the same dialects as the command.
 
-import type { Answers } from "./answers";
+import type { Mistake } from "./answers";
 import { currentCell } from "./cells";
 import { base64Of, byId, download } from "./dom";
 import { replace } from "./link";
 import { showMistake } from "./mistakes";
 import { ask } from "./python";
 import { state } from "./state";
-import { type Cell, csv, HEADER, type Table, withBlock, withColumns } from "./table";
+import { csv } from "./table";
 
 const MOST_BYTES = 5e6;
 const pasteDialog = byId<HTMLDialogElement>("paste-dialog");
@@ -15,39 +15,27 @@ const readDialog = byId<HTMLDialogElement>("read-dialog");
 const pasted = byId<HTMLTextAreaElement>("pasted");
 const chooser = byId<HTMLInputElement>("file");
 
-/** With no header, it keeps the present names if they are as many as its columns. */
-function newTable({ names, rows, hasHeader, notes }: Answers["read"]): Table {
-  const keepsNames = !hasHeader && names.length === state.table.names.length;
-  return { names: keepsNames ? state.table.names : names, rows, notes };
-}
-
-/** From the top, a block replaces whole columns, and several at the corner are a new table. Lower down, it fills in. */
-function pastedAt(block: Answers["read"], [row, column]: Cell): Table {
-  const { names, rows, hasHeader, notes } = block;
-  const table = { ...state.table, notes: [...(state.table.notes ?? []), ...notes] };
-  const isOneRow = rows.length === 1 && !hasHeader;
-  if (!hasHeader && (row > 0 || isOneRow)) return withBlock(table, rows, [Math.max(row, 0), column]);
-  if (column === 0 && names.length > 1) return newTable(block);
-  const [[first = ""] = [], ...rest] = rows;
-  // A column of labels has no number to set its name apart, but it goes where the caret is.
-  if (!hasHeader && row === HEADER && /^\p{L}/u.test(first)) return withColumns(table, rest, column, [first]);
-  return withColumns(table, rows, column, hasHeader ? names : []);
-}
-
 /** Until the user has answered each of lsqsym's questions, the table stays as it is. */
-async function read(file: Blob, cell?: Cell, answers = {}) {
-  const tooLarge = { mistake: `This page reads up to ${MOST_BYTES / 1e6} MB. For more, install lsqsym.` };
-  const request = async () => ({ base64: await base64Of(file), model: state.model, for_cell: !!cell, ...answers });
-  const answer = file.size > MOST_BYTES ? tooLarge : await ask("read", JSON.stringify(await request()));
-  if ("mistake" in answer) {
-    showMistake("read-mistake", answer, (chosen) => {
-      readDialog.close();
-      read(file, cell, { ...answers, ...chosen });
-    });
-    return readDialog.showModal();
-  }
+async function take(job: "read" | "paste", request: object): Promise<void> {
+  const { model, table } = state;
+  const answer = await ask(job, JSON.stringify({ ...request, model, table }));
+  if (table !== state.table) return take(job, request); // It was edited while Python worked.
+  if ("mistake" in answer) return query(answer, (chosen) => take(job, { ...request, ...chosen }));
   pasteDialog.close();
-  replace({ table: cell ? pastedAt(answer, cell) : newTable(answer) });
+  replace({ table: answer.table });
+}
+
+function query(mistake: Mistake, follow?: (chosen: object) => void) {
+  showMistake("read-mistake", mistake, (chosen) => {
+    readDialog.close();
+    follow?.(chosen);
+  });
+  readDialog.showModal();
+}
+
+async function read(file: Blob) {
+  if (file.size <= MOST_BYTES) return take("read", { base64: await base64Of(file) });
+  query({ mistake: `This page reads up to ${MOST_BYTES / 1e6} MB. For more, install lsqsym.` });
 }
 
 byId("paste").onclick = () => {
@@ -55,7 +43,7 @@ byId("paste").onclick = () => {
   pasteDialog.showModal();
   pasted.select();
 };
-byId("use-pasted").onclick = () => read(new Blob([pasted.value, "\n"]));
+byId("use-pasted").onclick = () => read(new Blob([pasted.value.replace(/\n*$/, "\n")]));
 byId("close-pasted").onclick = () => pasteDialog.close();
 byId("close-read").onclick = () => readDialog.close();
 byId("no-data").onclick = () => {
@@ -66,7 +54,7 @@ byId("cells").onpaste = (event) => {
   const text = event.clipboardData?.getData("text") ?? "";
   if (!/[\r\n\t]/.test(text.trimEnd())) return;
   event.preventDefault();
-  read(new Blob([text]), currentCell());
+  take("paste", { text, cell: currentCell() });
 };
 byId("open").onclick = () => chooser.click();
 chooser.onchange = () => {

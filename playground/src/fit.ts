@@ -3,6 +3,7 @@
 import { markCell } from "./cells";
 import { byId, element } from "./dom";
 import { showPicture } from "./gestures";
+import { besideFit } from "./lesson";
 import { showMistake } from "./mistakes";
 import { Picture } from "./picture";
 import type { Panel } from "./refresh";
@@ -45,7 +46,6 @@ export const fitPanel: Panel<"fit"> = {
     offerWeights(answer.spare);
     showWords(answer);
     showPicture(picture);
-    tidyLesson();
   },
   async complain(mistake) {
     const about = mistake && (mistake.about ?? (state.model === lastFit.model ? "table" : "model"));
@@ -54,7 +54,7 @@ export const fitPanel: Panel<"fit"> = {
     field.ariaInvalid = String(about === "model");
     byId("bench").classList.toggle("outdated", mistake !== undefined && !mistake.scene);
     markCell(mistake?.row, mistake?.column);
-    tidyLesson();
+    besideFit(mistake);
     if (!mistake) return;
     lastFit.checkedSource = undefined; // It agreed on another table.
     byId("bench").classList.remove("without-table");
@@ -63,12 +63,3 @@ export const fitPanel: Panel<"fit"> = {
     showPicture(await Picture.of(mistake.scene));
   },
 };
-
-/** The lesson often fails for the same reason as the fit, and once is enough. Nor does an old one stay beside a new fit. */
-export function tidyLesson() {
-  const said = ["model-mistake", "table-mistake"].map((id) => byId(id).textContent);
-  const refusal = byId("lesson-mistake").textContent;
-  byId("lesson-mistake").hidden = said.includes(refusal);
-  const hasOnlyFit = refusal !== "" && said.join("") === "" && lastFit.model === state.model;
-  for (const id of ["lesson", "system"]) byId(id).hidden = hasOnlyFit;
-}

@@ -58,7 +58,8 @@ function editable() {
 
 /** To a place on the canvas, within the axes. A coordinate that is left out keeps its value. */
 function moveChosen(x: number | undefined, y: number | undefined) {
-  const value = (scale: typeof up, pixel?: number) => pixel && scale.copy().clamp(true).invert(pixel);
+  const value = (scale: typeof up, pixel?: number) =>
+    pixel === undefined ? undefined : scale.copy().clamp(true).invert(pixel);
   const step = (scale: typeof up) => Math.abs(scale.invert(KEY_STEP) - scale.invert(0));
   if (chosen !== undefined) picture?.move(chosen, [value(across, x), value(up, y)], [step(across), step(up)]);
   redraw();

@@ -1,7 +1,7 @@
 // The lesson, whole or one step at a time, and its normal equations under the plot.
 
+import type { Mistake } from "./answers";
 import { byId, element, say, typeset } from "./dom";
-import { tidyLesson } from "./fit";
 import { offerHandout } from "./handouts";
 import { showMistake } from "./mistakes";
 import type { Panel } from "./refresh";
@@ -16,6 +16,22 @@ export const lineWidth = () => (phone.matches ? { width: 17 } : {});
 const request = () => ({ model: state.model, table: state.table, route: state.route, properties: !!state.properties });
 const headings = () => byId("lesson").querySelectorAll("h3");
 const shownSteps = () => Math.min(Number(state.steps) || Infinity, headings().length);
+
+let refusal: string | undefined;
+let fit: { model: string; refusal: string | undefined } | undefined;
+
+/** The lesson often fails for the same reason as the fit, and once is enough. Nor does an old one stay by a new fit. */
+function placeRefusal() {
+  byId("lesson-mistake").hidden = refusal === fit?.refusal;
+  const hasOnlyFit = refusal !== undefined && fit?.model === state.model && fit.refusal === undefined;
+  for (const id of ["lesson", "system"]) byId(id).hidden = hasOnlyFit;
+}
+
+/** Hears how the present model's fit came out. */
+export function besideFit(mistake: Mistake | undefined) {
+  fit = { model: state.model, refusal: mistake?.mistake };
+  placeRefusal();
+}
 
 export const lessonPanel: Panel<"lesson"> = {
   job: "lesson",
@@ -33,7 +49,8 @@ export const lessonPanel: Panel<"lesson"> = {
   complain(mistake) {
     showMistake("lesson-mistake", mistake);
     for (const id of ["lesson", "system"]) byId(id).classList.toggle("outdated", mistake !== undefined);
-    tidyLesson();
+    refusal = mistake?.mistake;
+    placeRefusal();
   },
 };
 

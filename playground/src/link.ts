@@ -1,10 +1,9 @@
 // The state in the page's address, for a link, and in the browser's history, for a reload.
 
 import { CHOICES, change, type State, state, VIEWS } from "./state";
-import type { Table } from "./table";
+import { type Table, WEIGHTINGS } from "./table";
 
 const LONGEST_TABLE = 4000; // In characters. Mail and chat programs cut much longer links.
-const KINDS = ["sigma", "weights"] as const;
 const PATTERNS: typeof CHOICES = {
   view: VIEWS.join("|"),
   route: "[a-z-]+",
@@ -58,8 +57,9 @@ export function replace(changes: Partial<State>) {
 export function tableFrom(parts: Record<string, string | undefined>): Table {
   const [names = ["x", "y"], ...cells] = gridFrom(parts.table ?? "");
   const rows = cells.map((row) => names.map((_, column) => row[column] ?? ""));
-  const weightings = KINDS.map((kind) => ({ kind, column: names.indexOf(decoded(parts[kind] || "\n")) }));
-  const weighting = weightings.find(({ column }) => column >= 0) ?? null;
+  const kind = WEIGHTINGS.find((each) => parts[each]);
+  const column = kind ? names.indexOf(decoded(parts[kind] ?? "")) : -1;
+  const weighting = kind && column >= 0 ? { kind, column } : null;
   const reading = gridFrom(parts.reading ?? "").filter((answer) => answer.length === 2);
   return { names, rows, weighting, reading };
 }

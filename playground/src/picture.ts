@@ -6,9 +6,9 @@ import { state } from "./state";
 import { type Table, withCell, withoutRow, withRow } from "./table";
 
 type Fit = (...variablesThenOptions: object[]) => Numbers & { predict(...inputs: number[][]): number[] };
-type Undo = (height: number) => number;
+type Inverse = (height: number) => number;
 
-const modules = new Map<string, Promise<{ fit?: Fit; undo?: Undo }>>();
+const modules = new Map<string, Promise<{ fit?: Fit; invert?: Inverse }>>();
 
 function imported(source: string | null | undefined) {
   if (source && !modules.has(source))
@@ -32,7 +32,7 @@ export class Picture {
   /** The generated module, once it has agreed with Python's fit. */
   checkedSource: string | undefined;
   private fit: Fit | undefined;
-  private undo: Undo | undefined;
+  private invert: Inverse | undefined;
 
   private constructor(
     readonly scene: Scene,
@@ -42,7 +42,7 @@ export class Picture {
   static async of(scene: Scene, answer?: Answers["fit"]) {
     const picture = new Picture(scene, state.table);
     picture.numbers = answer?.numbers;
-    picture.undo = (await imported(scene.undo))?.undo;
+    picture.invert = (await imported(scene.invert))?.invert;
     const fit = (await imported(answer?.script))?.fit;
     if (fit && answer?.script && picture.agrees(fit, answer)) {
       picture.fit = fit;
@@ -51,9 +51,12 @@ export class Picture {
     return picture;
   }
 
-  copy(): Picture {
-    const scene = structuredClone(this.scene);
-    return Object.assign(new Picture(scene, this.table), this, { scene });
+  copy() {
+    const copy = new Picture(structuredClone(this.scene), this.table);
+    copy.numbers = this.numbers;
+    copy.fit = this.fit;
+    copy.invert = this.invert;
+    return copy;
   }
 
   /** After a mistake in the table, the last good picture stays, but its points are no longer the table's rows. */
@@ -76,7 +79,7 @@ export class Picture {
   /** `steps` are about the least distances that matter, across and up. */
   move(point: number, [x, y]: [number?, number?], [xStep, yStep]: [number, number]) {
     if (x !== undefined) this.put(this.scene.x, point, x, xStep);
-    if (y !== undefined) this.put(this.scene.y, point, y, yStep, this.undo);
+    if (y !== undefined) this.put(this.scene.y, point, y, yStep, this.invert);
     this.refit();
   }
 
@@ -103,11 +106,13 @@ export class Picture {
     return [...values, x.at, x.fitted, y.at, y.fitted, weights].filter((column) => column !== null);
   }
 
-  /** `undo` turns a place on the axis into the value for the table. */
-  private put({ at, moves }: Axis, point: number, place: number, step: number, undo?: Undo) {
-    const value = undo ? rounded(undo(place), Math.abs(undo(place + step) - undo(place))) : rounded(place, step);
+  /** `invert` turns a place on the axis into the value for the table. */
+  private put({ at, moves }: Axis, point: number, place: number, step: number, invert?: Inverse) {
+    const value = invert
+      ? rounded(invert(place), Math.abs(invert(place + step) - invert(place)))
+      : rounded(place, step);
     if (!(moves && Number.isFinite(value))) return;
-    at[point] = undo ? place : value;
+    at[point] = invert ? place : value;
     this.scene.values[moves.variable]?.splice(point, 1, value);
     this.table = withCell(this.table, [this.scene.rows?.[point] ?? NaN, moves.column], String(value));
   }

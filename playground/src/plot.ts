@@ -112,7 +112,9 @@ function drawAxes(scene: Scene, width: number, height: number, em: number, colou
   [pen.textAlign, pen.textBaseline] = ["right", "middle"];
   for (const [tick, label] of yTicks()) pen.fillText(label, left - em / 2, up(tick));
   pen.textAlign = "center";
-  for (const [tick, label] of xTicks) pen.fillText(label, across(tick), bottom + em);
+  for (const [tick, label] of xTicks) {
+    if (across(tick) + pen.measureText(label).width / 2 <= width) pen.fillText(label, across(tick), bottom + em);
+  }
   pen.fillStyle = colour("ink");
   pen.fillText(scene.x.label, (left + right) / 2, bottom + 2.4 * em);
   pen.rotate(-Math.PI / 2);

@@ -22,7 +22,10 @@ export function startPython() {
   worker.onmessage = ({ data }: MessageEvent<Report>) => {
     if ("failure" in data) return showStatus(data.failure);
     if ("answer" in data) waiting.shift()?.(data.answer);
-    else [bar.value, isLive] = [data.progress, data.progress === 1];
+    else {
+      bar.value = data.progress;
+      isLive = data.progress === 1;
+    }
     showWork();
   };
 }

@@ -21,12 +21,16 @@ export interface Panel<Name extends Job = Job> {
 const answered = new Map<Panel, string>();
 const refused = new Set<Panel>();
 const requestOf = (panel: Panel): string | undefined => JSON.stringify(panel.request());
-const isDue = (panel: Panel) => ![undefined, answered.get(panel)].includes(requestOf(panel));
 let panels: Panel[] = [];
 let isAsking = false;
 let isHeld = false;
 
-function markState(panel: Panel) {
+function isDue(panel: Panel) {
+  const request = requestOf(panel);
+  return request !== undefined && request !== answered.get(panel);
+}
+
+function review(panel: Panel) {
   const isWaiting = isDue(panel);
   // A drag changes the picture at once, so a return to the last request needs a new answer too.
   if (isWaiting) answered.delete(panel);
@@ -34,13 +38,13 @@ function markState(panel: Panel) {
   for (const id of panel.outlets ?? []) byId<HTMLButtonElement>(id).disabled = isWaiting || refused.has(panel);
 }
 
-onChange(() => panels.forEach(markState));
+onChange(() => panels.forEach(review));
 
 /** The first panel is served first. */
 export async function refresh(inOrder: Panel[]) {
   panels = inOrder;
   isHeld = false;
-  panels.forEach(markState);
+  panels.forEach(review);
   if (isAsking) return;
   isAsking = true;
   try {
@@ -57,12 +61,15 @@ export async function refresh(inOrder: Panel[]) {
 /** Takes this as the answer to the panel's present request. */
 export async function settle<Name extends Job>(panel: Panel<Name>, answer: Answers[Name] | Mistake) {
   answered.set(panel, requestOf(panel) ?? "");
-  if ("mistake" in answer) refused.add(panel);
-  else refused.delete(panel);
-  markState(panel);
-  if ("mistake" in answer) return panel.complain(answer);
-  panel.complain();
-  await panel.show(answer);
+  if ("mistake" in answer) {
+    refused.add(panel);
+    await panel.complain(answer);
+  } else {
+    refused.delete(panel);
+    panel.complain();
+    await panel.show(answer);
+  }
+  review(panel);
 }
 
 /** Until the next refresh. While the user types, answers would be stale before they came. */

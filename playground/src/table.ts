@@ -1,9 +1,11 @@
 // The table of data. An edit gives a new table and leaves the old one whole, for undo.
 
+export const WEIGHTINGS = ["sigma", "weights"] as const;
+
 export interface Table {
   readonly names: string[];
   readonly rows: string[][];
-  readonly weighting?: { kind: "sigma" | "weights"; column: number } | null;
+  readonly weighting?: { kind: (typeof WEIGHTINGS)[number]; column: number } | null;
   /** The user's answers to lsqsym's questions about these cells, each as an option and its value. */
   readonly reading?: string[][];
   /** What did not arrive with it, such as a file's comments. */
@@ -13,8 +15,6 @@ export interface Table {
 /** The header is row -1. */
 export type Cell = [row: number, column: number];
 export const HEADER = -1;
-
-const isBlank = (row: string[]) => row.every((cell) => !cell.trim());
 
 export function withCell(table: Table, [row, column]: Cell, text: string): Table {
   if (row === HEADER) return { ...table, names: table.names.with(column, text) };
@@ -43,26 +43,6 @@ export function withoutColumn(table: Table, column: number): Table {
   if (weighting && weighting.column > column) weighting = { ...weighting, column: weighting.column - 1 };
   const rows = table.rows.map((row) => row.toSpliced(column, 1));
   return { ...table, names: table.names.toSpliced(column, 1), rows, weighting };
-}
-
-/** As in a spreadsheet, the block goes over the cells from this one on, and the table grows to hold it. */
-export function withBlock(table: Table, block: string[][], [top, left]: Cell): Table {
-  let wide = table;
-  while (wide.names.length < left + (block[0]?.length ?? 0)) wide = withColumn(wide);
-  const rows = [...wide.rows];
-  for (const [k, cells] of block.entries()) {
-    const row = rows[top + k] ?? wide.names.map(() => "");
-    rows[top + k] = row.toSpliced(left, cells.length, ...cells);
-  }
-  return { ...wide, rows };
-}
-
-/** The block replaces these columns from top to bottom, so that no cell of the old ones is fitted with the new. */
-export function withColumns(table: Table, block: string[][], left: number, names: string[] = []): Table {
-  const blanks = table.rows.slice(block.length).map(() => block[0]?.map(() => "") ?? []);
-  const pasted = withBlock(table, [...block, ...blanks], [0, left]);
-  const rows = pasted.rows.slice(0, pasted.rows.findLastIndex((row) => !isBlank(row)) + 1);
-  return { ...pasted, names: pasted.names.toSpliced(left, names.length, ...names), rows, reading: [] };
 }
 
 export function csv({ names, rows }: Table) {

@@ -2,22 +2,18 @@
 
 import { byId, element, say } from "./dom";
 import { change, onChange, state } from "./state";
-import type { Table } from "./table";
+import { type Table, WEIGHTINGS } from "./table";
 
 const chooser = byId<HTMLSelectElement>("weighting");
-const KINDS = [
-  { kind: "sigma", words: "error bars in" },
-  { kind: "weights", words: "weights in" },
-] as const;
+const WORDS = { sigma: "error bars in", weights: "weights in" };
 let spare: string[] = [];
 let offered: NonNullable<Table["weighting"]>[] = [];
 
 function draw() {
   const { names, weighting } = state.table;
   const columns = [...names.keys()].filter((k) => k === weighting?.column || spare.includes(names[k]?.trim() ?? ""));
-  const ways = columns.flatMap((column) => KINDS.map((each) => ({ ...each, column })));
-  offered = ways.map(({ kind, column }) => ({ kind, column }));
-  const labels = ["none", ...ways.map(({ words, column }) => `${words} ${names[column]}`)];
+  offered = columns.flatMap((column) => WEIGHTINGS.map((kind) => ({ kind, column })));
+  const labels = ["none", ...offered.map(({ kind, column }) => `${WORDS[kind]} ${names[column]}`)];
   // New options would close the list on someone who is choosing.
   if (String(labels) !== String([...chooser.options].map((option) => option.textContent))) {
     chooser.replaceChildren(...labels.map((label) => element("option", {}, label)));
