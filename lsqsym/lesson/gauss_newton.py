@@ -150,8 +150,8 @@ def _refuse_zero_widths(data: Curved) -> None:
 
 def _refuse_flat_unknowns(data: Curved) -> None:
     slopes = _tangent(data, {name: data.best[name] for name in curved.unknowns(data.p)})[0]
-    for name, slope in zip(curved.unknowns(data.p), slopes.T, strict=True):
-        if not slope.any():
+    for name, on_rows in zip(curved.unknowns(data.p), slopes.T, strict=True):
+        if not on_rows.any():
             raise LsqError(
                 f"A small change in {name} moves no fitted value, as with the place of a jump, so the Gauss–Newton "
                 f"method cannot find it. Give --const {name}={data.best[name]:g}."

@@ -128,6 +128,8 @@ function drawAxes(scene: Scene, width: number, height: number, em: number, colou
 function drawResiduals(scene: Scene, colour: string, withSquares: boolean, isCrowded: boolean) {
   const weights = scene.weights ?? scene.x.at.map(() => 1);
   const meanWeight = weights.reduce((sum, each) => sum + each, 0) / weights.length;
+  const zoom = devicePixelRatio;
+  pen.save();
   pen.fillStyle = pen.strokeStyle = colour;
   for (const [point, weight] of weights.entries()) {
     const [x, y] = placeOf(scene, point);
@@ -135,16 +137,16 @@ function drawResiduals(scene: Scene, colour: string, withSquares: boolean, isCro
     const length = Math.hypot(dx, dy);
     if (!(length > 0)) continue;
     const side = length * Math.sqrt(weight / meanWeight);
-    pen.save();
-    pen.transform(dx / length, dy / length, -dy / length, dx / length, x, y); // The residual is now the x axis.
+    const [cos, sin] = [(dx / length) * zoom, (dy / length) * zoom];
+    pen.setTransform(cos, sin, -sin, cos, x * zoom, y * zoom); // The residual is now the x axis.
     pen.globalAlpha = isCrowded ? 0.04 : 0.25;
     if (withSquares) pen.fillRect(0, 0, side, side);
     pen.globalAlpha = isCrowded ? 0.5 : 1;
     if (withSquares && !isCrowded) pen.strokeRect(0, 0, side, side);
     const thickness = isCrowded ? 1 : 3;
     pen.fillRect(0, -thickness / 2, length, thickness);
-    pen.restore();
   }
+  pen.restore();
 }
 
 /** Where the model is a surface, a dash marks each fitted value. */
