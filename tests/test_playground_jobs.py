@@ -270,7 +270,13 @@ def test_a_new_table_keeps_the_choice_of_weights():
         ("New York\nRun 2", 0, 0, "x,y;New York,2;Run 2,3;,7;,6"),
         ("1\t2,5\n2\t3,5", 0, 0, "x,y;1,2.5;2,3.5"),
         ("5 2\n6 4", 2, 0, "x,y;1,2;2,3;5,2;6,4"),
-        ("u,v\n1,2\n2,4", 0, 0, "u,v;1,2;2,4"),
+        ("x,v\n1,2.5\n2,4", 0, 0, "x,v;1,2.5;2,4"),
+        ("x\ty\n1\t2\n\t\n#NV\t6\n", 0, 0, "x,y;1,2;,;#NV,6"),
+        ("My run\t\nx\ty\n1\t2\n3\t6\n", 0, 0, "x,y;1,2;3,6"),
+        ("x\t1\t2\t3\ny\t2\t4\t7", 0, 0, "x,y;1,2;2,4;3,7"),
+        ("[S]\n10\n20\n", -1, 0, "[S],y;10,2;20,3;,7;,6"),
+        ('"y\n(m)"\n', -1, 1, "x,y (m);1,2;2,3;3,7;4,6"),
+        ("70\r\n\r\n", 1, 1, "x,y;1,2;2,70;3,;4,6"),
     ],
 )
 def test_each_pasted_value_stays_in_its_row(text, row, column, wanted):
@@ -280,7 +286,11 @@ def test_each_pasted_value_stays_in_its_row(text, row, column, wanted):
 @pytest.mark.parametrize(
     ("text", "row", "answers"),
     [
-        ("1,5\n2,5", 2, {"One column": "x,y;1,2;2,3;3,1.5;4,2.5", "Two columns": "x,y,column3;1,2,;2,3,;3,1,5;4,2,5"}),
+        (
+            "1,5\n2,5",
+            2,
+            {"One column": "x,y;1,2;2,3;3,1.5;4,2.5", "Several columns": "x,y,column3;1,2,;2,3,;3,1,5;4,2,5"},
+        ),
         (
             "850\n1.200",
             2,
@@ -296,6 +306,22 @@ def test_a_block_that_can_be_read_in_two_ways_is_asked_about(text, row, answers)
     } == answers
 
 
+@pytest.mark.parametrize("text", ["12,5%\n13,5%", "Plot A, 1\nPlot B, 2", "Mass, g\n1,5", "x\ty\n1\t900\n2\t1.500"])
+@pytest.mark.parametrize("column", [0, 1])
+def test_a_comma_or_a_point_in_a_block_is_not_guessed(text, column):
+    assert len(paste(text, 0, column)["choices"]) == 2
+
+
+def test_answers_and_weights_do_not_pass_to_other_data():
+    table = weighted() | {"reading": [["missing", "none"]]}
+
+    def after(column):
+        found = ask("paste", text="temp\n1\n2", cell=[-1, column], model=LINE, table=table)["table"]
+        return found["reading"], found["weighting"]
+
+    assert after(2) == ([], None) and after(3) == (table["reading"], table["weighting"])
+
+
 CELLS = st.sampled_from(["", "1", "2.5", "3,5", "1.200", "x", "ND", "#NV", "a b", '"', "2024-01-05"])
 
 
@@ -308,7 +334,7 @@ CELLS = st.sampled_from(["", "1", "2.5", "3,5", "1.200", "x", "ND", "#NV", "a b"
 )
 def test_any_paste_gives_a_question_or_a_table_with_the_rows_above_it_whole(block, separator, row, column):
     text = "\n".join(map(separator.join, block))
-    assume(text.strip())
+    assume(text)
     answers = [paste(text, row, column)]
     answers += [paste(text, row, column, **each["change"]) for each in answers[0].get("choices", ())]
     for table in (each["table"] for each in answers if "mistake" not in each):

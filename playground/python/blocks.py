@@ -1,6 +1,7 @@
 """Text that is pasted into a cell. As in a spreadsheet, each line is a row, so that no value slides against another."""
 
 import csv
+import io
 import re
 from dataclasses import replace
 
@@ -14,56 +15,68 @@ from lsqsym.tables.cells import is_value, is_word
 Grid = list[list[str]]
 
 
+class _Block(Cells):
+    likely_mark = None  # It is part of a table, whose other parts may have shown either decimal mark.
+
+
 def pasted(table: PageTable, text: str, row: int, column: int, options: ReadOptions) -> PageTable:
-    """From the top, a block replaces whole columns. Lower down, or if it is one row, it covers only its own cells."""
-    text = text.rstrip("\r\n")
-    lines = text.splitlines()
-    refuse_too_many(len(lines) - 1)
-    separator = options.separator or _separator(lines)
-    grid = _split(lines, separator)
-    if row <= 0 and column == 0 and len(grid) > 1 and len(grid[0]) > 1:  # At the corner, it is a table of its own.
-        return table_in(f"{text}\n".encode(), table, options)
+    """From the top, a block replaces whole columns. Lower down, or if it is one row, it covers only its own cells.
+
+    The `options` hold the user's answers, in the terms of a file: its separator, its header's line, or a line to keep.
+    """
+    grid = _split(text, options.separator or _separator(text))
+    refuse_too_many(len(grid) - 1)
+    is_whole_columns = row <= 0 and len(grid) > 1
+    is_at_corner = is_whole_columns and column == 0 and len(grid[0]) > 1
+    if is_at_corner and not (all(map(_may_be_name, grid[0])) or all(map(is_value, grid[0]))):
+        return table_in(f"{text.rstrip()}\n".encode(), table, options)  # It may have a title, or run across.
     names = grid.pop(0) if row <= 0 and _has_names(grid, table, row, options) else []
     rows = _with_points(grid, options)
-    if row <= 0 and len(lines) > 1:
-        rows += [[""] * len(rows[0])] * (len(table.rows) - len(rows))  # No old cell may be fitted beside the new.
+    if is_at_corner and names:
+        return PageTable(names, rows).weighted_like(table)
+    if is_whole_columns:  # No old cell may be fitted beside the new.
+        rows += [[""] * len(rows[0])] * (len(table.rows) - len(rows))
     return _covered(table, names, rows, max(row, 0), column)
 
 
-def _separator(lines: list[str]) -> str:
-    """A spreadsheet parts cells by tabs. Commas and spaces may part them too, but also stand in numbers and labels."""
-    for separator in "\t;":
-        if any(separator in line for line in lines):
-            return separator
-    filled = [line.strip() for line in lines if line.strip()]
-    first = filled[0]  # It may be a header.
-    rest = filled[1:] or filled
-    if all("," in line for line in filled):
-        if all(map(is_value, rest)) and (is_value(first) or ", " in first):
-            mends = Mend({"separator": "tab"}), Mend({"separator": ","})
-            raise DataError(f"Is {rest[0]!r} one number, or two?", mends=mends)
-        return ","
-    are_numbers_apart = all(not is_value(line) and all(map(is_value, line.split())) for line in rest)
-    return " " if are_numbers_apart else "\t"
+def _separator(text: str) -> str:
+    """A spreadsheet parts cells by tabs. Other marks also stand in numbers and labels, so they are seldom sure."""
+    filled = [line.strip() for line in text.splitlines() if line.strip()]
+    if "\t" in text or not filled:
+        return "\t"
+    data = filled[1:] or filled  # The first line may be a header.
+    for mark in ";, ":
+        if all(mark in line for line in filled):
+            cells = (cell.strip() for line in data for cell in line.split(mark) if cell)
+            if all(map(is_value, cells)) and not all(map(is_value, data)):
+                return mark
+            if mark != " ":
+                mends = Mend({"separator": "tab"}), Mend({"separator": mark})
+                raise DataError(f"Is {data[0]!r} one cell, or several?", mends=mends)
+    return "\t"
 
 
-def _split(lines: list[str], separator: str) -> Grid:
+def _split(text: str, separator: str) -> Grid:
     """Every row has as many cells."""
+    lines = io.StringIO(text, newline=None)
     rows = [*(map(str.split, lines) if separator == " " else csv.reader(lines, delimiter=separator))]
-    width = max(map(len, rows))
-    return [[*map(str.strip, cells), *[""] * (width - len(cells))] for cells in rows]
+    width = max(1, *map(len, rows))
+    return [[" ".join(cell.split()) for cell in cells] + [""] * (width - len(cells)) for cells in rows]
+
+
+def _may_be_name(cell: str) -> bool:
+    """It has a letter, and is no spreadsheet's error such as #DIV/0!."""
+    return is_word(cell) and bool(re.match(r"(?!#).*[^\W\d]", cell))
 
 
 def _has_names(grid: Grid, table: PageTable, row: int, options: ReadOptions) -> bool:
     """Above numbers, a word may be a name, or a marker such as ND. Taking it for a name moves the numbers up a row."""
     first, *rest = grid
-    if not all(is_word(cell) and re.match(r"[^\W\d]", cell) for cell in first):
+    if row == HEADER:
+        return any(first) and not any(map(is_value, first))
+    if not all(map(_may_be_name, first)):
         return False
-    if (
-        row == HEADER
-        or options.header_line
-        or all(find_name(cell, [*table.headers, *options.sought]) for cell in first)
-    ):
+    if options.header_line or any(find_name(cell, [*table.headers, *options.sought]) for cell in first):
         return True
     if options.keep is None and any(is_value(cell) for cells in rest for cell in cells):
         mends = Mend({"header_line": "1"}), Mend({"keep": "1"}, "as a row of cells")
@@ -72,11 +85,10 @@ def _has_names(grid: Grid, table: PageTable, row: int, options: ReadOptions) -> 
 
 
 def _with_points(grid: Grid, options: ReadOptions) -> Grid:
-    """A block is part of a table, whose other parts may have had either decimal mark. So neither is assumed."""
-    source = Cells([f"{k + 1} of your text" for k in range(len(grid[0]) if grid else 0)], grid)
-    source.likely_mark = None
-    columns = (with_points(source, place, [*cells], options) for place, cells in enumerate(zip(*grid, strict=True)))
-    return [[*cells] for cells in zip(*columns, strict=True)]
+    columns = [*map(list, zip(*grid, strict=True))]
+    source = _Block([f"{k + 1} of your text" for k in range(len(columns))], grid)
+    settled = (with_points(source, place, cells, options) for place, cells in enumerate(columns))
+    return [*map(list, zip(*settled, strict=True))]
 
 
 def _covered(table: PageTable, names: list[str], block: Grid, top: int, left: int) -> PageTable:
@@ -86,8 +98,10 @@ def _covered(table: PageTable, names: list[str], block: Grid, top: int, left: in
     wide[left : left + len(names)] = names
     rows = [*table.rows, *[[]] * (top + len(block) - len(table.rows))]
     rows = [[*cells, *[""] * (len(wide) - len(cells))] for cells in rows]
+    covers_old_cells = any(any(cells[left:right]) for cells in rows[top : top + len(block)])
     for place, cells in enumerate(block, top):
         rows[place][left:right] = cells
     while rows and not any(rows[-1]):
         rows.pop()
-    return replace(table, names=wide).with_rows(rows)
+    reading = () if covers_old_cells else table.reading  # The user's answers may have been about those.
+    return replace(table, names=wide, rows=rows, reading=reading, weighting=None).weighted_like(table)

@@ -92,10 +92,8 @@ class PageTable:
         return replace(self, rows=[[*map(rewritten, row)] for row in self.rows])
 
     def _without_rows(self, unwanted: ReadOptions) -> Self:
-        return self.with_rows([row for number, row in enumerate(self.rows, 1) if not unwanted.skips(number)])
-
-    def with_rows(self, rows: list[list[str]]) -> Self:
-        """An answer that keeps some rows names them by their numbers, which may now be those of others."""
+        """An answer that keeps some rows names them by their numbers, which now change."""
+        rows = [row for number, row in enumerate(self.rows, 1) if not unwanted.skips(number)]
         return replace(self, rows=rows, reading=[each for each in self.reading if each[0] != "keep"])
 
     def weighted_like(self, other: "PageTable") -> Self:
@@ -122,9 +120,10 @@ class Cells(Source):
         yield self.block_at([*self.rows], cells, 1.0, SkippedLines(), labels_in(enumerate(self.rows.values())))
 
     def ways_past(self, line: int, cell: str = "") -> list[Mend]:
-        """A row of words above more rows may be the header of another table."""
+        """A row of several words, between other rows, may be the header of another table."""
         row = self.rows.get(line, [])
-        if sum(map(is_word, row)) > 1 and not any(map(is_value, row)) and line < max(self.rows):
+        is_wordy = len({*filter(is_word, row)}) > 1 and not any(map(is_value, row))
+        if is_wordy and min(self.rows) < line < max(self.rows):
             return [Mend({"skip": f"{line}-"}, "if another table starts there"), Mend({"skip": str(line)})]
         return [*super().ways_past(line, cell), Mend({"skip": str(line)})]
 

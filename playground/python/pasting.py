@@ -51,8 +51,8 @@ def _names_for(width: int, present: Sequence[str], of_model: Sequence[str]) -> l
 
 def _without_header(content: bytes, names: list[str], options: ReadOptions) -> PageTable:
     found = _read(content, replace(options, sought=(), columns=[f"c{k}" for k in range(len(names))]))
-    runs_across = len(found.rows) < len(names) and not any(is_value(row[0]) for row in found.rows)  # As in a textbook.
-    if runs_across:
+    runs_across = 0 < len(found.rows) < len(names) and not any(is_value(row[0]) for row in found.rows)
+    if runs_across:  # As in a textbook.
         first, *others = map(list, zip(*found.rows, strict=True))
         return replace(found, names=first, rows=others)
     remark = f"Your text has no header, so its columns were named {', '.join(names)}."
@@ -63,7 +63,8 @@ def _read(content: bytes, options: ReadOptions) -> PageTable:
     with TemporaryDirectory() as folder, chdir(folder):
         Path("table.csv").write_bytes(content)
         source = file_source("table.csv", options)
-        blocks = [*source.blocks(dict.fromkeys(range(len(source.names)), _as_written))]
+        as_text = {place: lambda: None for place in range(len(source.names))}  # No decimal mark to parse them by.
+        blocks = [*source.blocks(as_text)]
         refuse_too_many(sum(len(block.lines) for block in blocks))
         names, columns = [], []
         for place, name in enumerate(source.names):
@@ -73,10 +74,6 @@ def _read(content: bytes, options: ReadOptions) -> PageTable:
                 columns.append(with_points(source, place, cells, options))
     account = sum((block.account for block in blocks), SkippedLines())
     return PageTable(names, [*map(list, zip(*columns, strict=True))], notes=[*map(note, account.notes)])
-
-
-def _as_written() -> None:
-    """With no decimal mark to parse them by, a source gives its cells as text."""
 
 
 def refuse_too_many(rows: int) -> None:

@@ -33,7 +33,7 @@ _LABELS: dict[tuple[str, str] | str, str] = {
     "columns": "Name the columns {}",
     "encoding": "Read as {}",
     ("separator", "tab"): "One column",
-    ("separator", ","): "Two columns",
+    "separator": "Several columns",
 }
 
 

@@ -52,7 +52,8 @@ byId("no-data").onclick = () => {
 };
 byId("cells").onpaste = (event) => {
   const text = event.clipboardData?.getData("text") ?? "";
-  if (!/[\r\n\t]/.test(text.trimEnd())) return;
+  const isOneCell = /^[^\r\n\t]*\r?\n?$/.test(text);
+  if (isOneCell) return;
   event.preventDefault();
   take("paste", { text, cell: currentCell() });
 };
