@@ -456,7 +456,8 @@ def test_each_language_is_told_in_its_own_terms(target, options):
 def test_the_playground_draws_them_and_leaves_refitting_to_python(model):
     table = {"names": ["x", "y"], "rows": [[str(x), str(y)] for x, y in zip(X, Y, strict=True)]}
     found = bridge.fit(model, table)
-    assert close(found["scene"]["fitted"], lsqsym.fit(model, SORTED).fitted)
+    assert close(found["scene"]["y"]["fitted"], lsqsym.fit(model, SORTED).fitted[found["scene"]["rows"]])
+    assert len(found["scene"]["rows"]) == found["numbers"]["n"]
     assert found["script"] is None and found["scene"]["curves"]
     assert not any("missing" in note or "empty" in note for note in found["notes"])
 

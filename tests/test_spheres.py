@@ -257,8 +257,10 @@ def test_the_playground_shows_distances():
     table = {"names": ["x", "y"], "rows": [["4", "0"], ["1", "3.5"], ["", "1"], ["-2", "0"], ["1", "-3"]]}
     found = json.loads(bridge.answer("fit", json.dumps({"model": CIRCLE, "table": table})))
     h, k, r = found["numbers"]["coefficients"]
-    assert found["scene"]["y"][0] == pytest.approx(math.hypot(4 - h, k) - r) and found["script"] is None
-    assert found["scene"]["fitted"] == [0, 0, None, 0, 0]
+    x, y = found["scene"]["x"], found["scene"]["y"]
+    drawn = math.hypot(x["at"][0] - x["fitted"][0], y["at"][0] - y["fitted"][0])
+    assert drawn == pytest.approx(abs(math.hypot(4 - h, k) - r)) and found["script"] is None
+    assert found["scene"]["rows"] == [0, 1, 3, 4]
     assert "source" in json.loads(bridge.answer("code", json.dumps({"model": CIRCLE, "table": table, "target": "js"})))
 
 

@@ -100,7 +100,7 @@ class _Points:
         return Scene(x, y, invert=invert, curves=_curves(fit, name, x.at) if fit and name else [])
 
     def about_centre(self, fit: Result | None) -> Scene:
-        """A circle in its plane. A sphere is seen along its third axis, so it hides the points that lie on it."""
+        """A circle in its plane. A sphere is seen along its third axis, as its outline."""
         assert self._model.sphere
         names = self._model.sphere.coordinates
         scene = Scene(self._axis(names[0]), self._axis(names[1]))
