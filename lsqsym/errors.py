@@ -12,10 +12,6 @@ class ModelTextError(LsqError):
     """The message points at a character of a formula."""
 
 
-class NeedsValueError(LsqError):
-    """A name in the model must be given a number."""
-
-
 class DependentTermsError(LsqError):
     """Exact algebra shows that the model's terms are dependent. In doubles, a FitError's status says so."""
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from lsqsym.algebra import derive
 from lsqsym.algebra.transformations import transformation
 from lsqsym.api.lesson_plans import curved_rows
-from lsqsym.errors import LsqError, NeedsValueError
+from lsqsym.errors import LsqError
 from lsqsym.lesson import curved, numbers, outline, sheet
 from lsqsym.lesson.data import LessonRows
 from lsqsym.lesson.document import Block, Section, Table
@@ -72,7 +72,7 @@ class ExerciseSet:
                 "An exercise's answers are those of plain least squares. Leave out the constraints, bounds and ridge."
             )
         if unset := model.unset_constants:
-            raise NeedsValueError(f"An exercise needs numbers: give --const {unset[0]}=VALUE.")
+            raise LsqError(f"An exercise needs numbers: give --const {unset[0]}=VALUE.")
         if rows is not None and not (isinstance(rows, Integral) and len(self.unknowns) < rows <= MOST_ROWS):
             raise LsqError(f"--rows is from {len(self.unknowns) + 1}, one more than the unknowns, to {MOST_ROWS}.")
         if model.searched:

@@ -18,7 +18,7 @@ from lsqsym.api.lesson_rows import given_number, read_rows
 from lsqsym.api.lesson_spec import CURVED_ROUTES, LINEAR_ROUTES, LessonSpec, refuse_first, refuse_unknowns_in
 from lsqsym.api.lesson_spheres import of_sphere
 from lsqsym.codegen.search import Search
-from lsqsym.errors import LsqError, NeedsValueError
+from lsqsym.errors import LsqError
 from lsqsym.fitting import FitSpec
 from lsqsym.fitting.needs import INPUT_BARS, LAG_OF_LEFT, refuse_clashes
 from lsqsym.fitting.posing import read_model, read_model_against, table_for
@@ -78,7 +78,7 @@ def of_model(spec: LessonSpec, fitting: FitSpec, data: Any) -> Parts:
     model, search = read_model_against(fitting, table) if table else read_model(fitting, None)
     interval = parse_interval(spec.over, dict(model.values)) if spec.over else None
     if table and (unset := model.unset_constants):
-        raise NeedsValueError(f"The constant {unset[0]} needs a value to fit data: give --const {unset[0]}=VALUE.")
+        raise LsqError(f"The constant {unset[0]} needs a value to fit data: give --const {unset[0]}=VALUE.")
     if model.equations:
         return lesson_systems.of_system(spec, fitting, model, table)
     spec.check_for_one_equation(has_data=table is not None)

@@ -34,12 +34,12 @@ from lsqsym.wording import counted
 _STREAMED_FROM_BYTES = 32 << 20
 
 
-def solve(problem: Problem, progress: Callable[[float], None] | None = None) -> Result:
-    """Large files are streamed. `progress` then hears what share has been read."""
+def solve(problem: Problem, progress: Callable[[float], None] | None = None, rows: Rows | None = None) -> Result:
+    """Large files are streamed, unless their `rows` have been read already. `progress` hears what share is done."""
     try:
-        if (problem.table.size or 0) > _STREAMED_FROM_BYTES and problem.can_stream:
+        if rows is None and (problem.table.size or 0) > _STREAMED_FROM_BYTES and problem.can_stream:
             return partial_of(problem, problem.chunks(), progress).result(problem, [problem.table])
-        rows = problem.read()
+        rows = problem.read() if rows is None else rows
         return solve_rows(with_levels_and_knots(problem, rows), rows)
     except FitError as error:
         if error.status == "too few rows":

@@ -8,7 +8,7 @@ from typing import Any
 from lsqsym.algebra.evaluate import Array
 from lsqsym.algebra.identities import constant_combination
 from lsqsym.codegen.search import Search, model_and_search
-from lsqsym.errors import LsqError, NeedsValueError
+from lsqsym.errors import LsqError
 from lsqsym.fitting.borrowing.lags import with_lags
 from lsqsym.fitting.derived import read_formulas
 from lsqsym.fitting.needs import refuse_clashes
@@ -158,7 +158,7 @@ def _with_restrictions(spec: FitSpec, model: Model, levels: Levels) -> Model:
         raise LsqError("This Model has a ridge penalty, so give its size, as in ridge=0.5.")
     for name in model.constants:
         if name not in spec.searched and name in model.unset_constants:
-            raise NeedsValueError(f"The constant {name} needs a value to fit data: give --const {name}=VALUE.")
+            raise LsqError(f"The constant {name} needs a value to fit data: give --const {name}=VALUE.")
     return model
 
 

@@ -149,7 +149,7 @@ def _refuse_zero_widths(data: Curved) -> None:
 
 
 def _refuse_flat_unknowns(data: Curved) -> None:
-    slopes = _tangent(data, {name: data.best[name] for name in curved.unknowns(data.p)})[0]
+    slopes = _tangent(data, data.best)[0]
     for name, on_rows in zip(curved.unknowns(data.p), slopes.T, strict=True):
         if not on_rows.any():
             raise LsqError(

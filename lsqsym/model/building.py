@@ -12,7 +12,7 @@ from sympy.core.function import AppliedUndef
 from lsqsym.errors import LsqError, offering
 from lsqsym.model import doubts, limits, syntax
 from lsqsym.model.borrowed import Mean
-from lsqsym.model.brackets import stray_brackets, without_stray_brackets
+from lsqsym.model.brackets import refuse_stray_brackets
 from lsqsym.model.columns import Headers, listed, require_columns
 from lsqsym.model.declarations import (
     Constants,
@@ -39,7 +39,6 @@ from lsqsym.model.markers import (
     with_spline_coefficients,
 )
 from lsqsym.model.matrix_form import matrix_form
-from lsqsym.model.notation import plain_equations
 from lsqsym.model.roles import Role, roles_of
 from lsqsym.model.shorthand import spelled_out
 from lsqsym.model.shorthand.draft import Draft
@@ -77,7 +76,7 @@ class Cast(NamedTuple):
 def fields_from_text(text: str, declared: Declared) -> Fields:
     """Those of several equations have each one's own fields under "equations"."""
     _refuse_matrix_form(text, declared)
-    _refuse_stray_brackets(text, declared)
+    refuse_stray_brackets(text, lambda mended: fields_from_text(mended, declared)["coefficients"])
     kept_whole = [*given_names(declared.coefficients or ()), *given_constants(declared.constants), *declared.searched]
     variables = all_spellings(given_names(declared.variables or ()))
     draft = spelled_out(text, declared.headers, all_spellings(kept_whole), variables)
@@ -133,22 +132,6 @@ def _refuse_matrix_form(text: str, declared: Declared) -> None:
             f'lsqsym derive "{" ".join(text.split())}", or call lsqsym.explain. To fit, list the terms.',
             "y = a + b*x" if declared.headers is None else _of_all_columns(declared.headers),
         )
-
-
-def _refuse_stray_brackets(text: str, declared: Declared) -> None:
-    plain = plain_equations(text)
-    if not any(stray_brackets(plain)):
-        return
-    cause = "Square brackets hold a basis, which must be the whole right side."
-    for with_constants in True, False:  # The rest of the model may have a constant already.
-        try:
-            mended, brought = without_stray_brackets(plain, with_constants=with_constants)
-            coefficients = fields_from_text(mended, declared)["coefficients"]
-        except LsqError:
-            continue
-        if {*brought} <= {*coefficients}:
-            raise offering(cause, mended)
-    raise LsqError(f"{cause} Put every term inside them, as in y = [poly(x, 2), z], or use round ones to group.")
 
 
 def _of_all_columns(headers: Headers) -> str:

@@ -7,7 +7,7 @@ from string import ascii_lowercase
 
 import sympy as sp
 
-from lsqsym.errors import LsqError, NeedsValueError, offering
+from lsqsym.errors import LsqError, offering
 from lsqsym.model.columns import Headers, listed, missing_column, require_columns
 from lsqsym.model.markers import BSpline
 from lsqsym.model.notation import GREEK
@@ -190,7 +190,7 @@ def _missing_among(names: Sequence[str], headers: Headers) -> LsqError:
         )
     else:
         cause = f"{missing_column(last, headers)} As an unknown, no data could determine it."
-    return NeedsValueError(f"{cause} For a known number, give --const {last}=VALUE.")
+    return LsqError(f"{cause} For a known number, give --const {last}=VALUE.")
 
 
 def _likeliest_variables(written: Written, names: Collection[str], coefficients: Collection[str]) -> list[str]:
@@ -217,7 +217,7 @@ def _refuse_scaled_spline(written: Written, scaling: Collection[str]) -> None:
 
 
 def _only_scales(name: str) -> LsqError:
-    return NeedsValueError(
+    return LsqError(
         f"As an unknown, {quoted(name)} would only scale a coefficient, so no data could determine it. "
         f"Give --const {name}=VALUE, or make it a variable."
     )

@@ -8,7 +8,7 @@ from itertools import islice
 
 import sympy as sp
 
-from lsqsym.errors import LsqError, NeedsValueError
+from lsqsym.errors import LsqError
 from lsqsym.model.columns import listed
 from lsqsym.model.sphere_form import refuse_other_form_of_sphere
 from lsqsym.model.text import to_text
@@ -87,7 +87,7 @@ def _require_determined(value: sp.Expr, unknowns: Sequence[str], variable: str) 
     determined = sp.Matrix.vstack(*(slopes.xreplace(point) for point in points)).rref()[1]
     if loose := [name for k, name in enumerate(unknowns) if k not in determined]:
         options = " ".join(f"--const {name}=VALUE" for name in loose)
-        raise NeedsValueError(
+        raise LsqError(
             f"As {variable} = {to_text(value)}, many values of {listed(unknowns)} give the same curve, so no data can "
             f"determine them all. Fix what is known, as with {options}."
         )

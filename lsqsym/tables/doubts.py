@@ -8,7 +8,6 @@ from numpy.typing import NDArray
 
 from lsqsym.tables.dates import compact_dates
 from lsqsym.tables.faults import DataError, Mend, Spot
-from lsqsym.tables.fingerprints import surely_finite
 from lsqsym.tables.markers import Extremes
 from lsqsym.tables.options import ReadOptions
 from lsqsym.tables.pieces import FLOAT, Piece
@@ -40,7 +39,7 @@ class Doubts:
         numbers = {name: piece.values[name] for name in self._names if piece.values[name].dtype == FLOAT}
         for name, column in numbers.items():
             if self._source.size is not None:
-                self._extremes[name].add(column if surely_finite(column) else column[~np.isnan(column)])
+                self._extremes[name].add(column if piece.complete_rows is None else column[~np.isnan(column)])
             if suspects := self._extremes[name].suspects:  # Those that --where leaves out do no harm.
                 picked = column if piece.picked is None else column[piece.picked]
                 self._markers[name] |= {each for each in suspects if each in picked}

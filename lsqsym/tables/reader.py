@@ -23,7 +23,7 @@ from lsqsym.tables.numerals import MISSING, plain_number, possible_marks
 from lsqsym.tables.options import ReadOptions
 from lsqsym.tables.source import Place, Source
 
-_MARKS = {".": "point", ",": "comma"}
+MARK_NAMES = {".": "point", ",": "comma"}
 _TIME_TYPES = (date, time, timedelta, np.datetime64, np.timedelta64)
 # A currency, a percentage, a unit or an accountant's brackets. A1 and 2b are more likely labels.
 _DRESSED = re.compile(r"[-−+]?(\(?(?:[A-Z]{0,2}[$¢-¥₠-₿]|[A-Z]{3} )|\(|(?=.*[%‰°$¢-¥₠-₿ ]))[-−+ ]*\d[\d.,' ]*(\D{0,6})")
@@ -232,7 +232,9 @@ class ColumnReader:
             if self.kind is None and self._is_all_text():
                 raise _TextColumnError("is text.")
             raise ValueError("is not a number.")
-        mends = [Mend({"decimal": _MARKS[each]}, f"for {float(plain_number(text, each) or 'nan'):g}") for each in marks]
+        mends = [
+            Mend({"decimal": MARK_NAMES[each]}, f"for {float(plain_number(text, each) or 'nan'):g}") for each in marks
+        ]
         if mark and self._options.decimal:
             raise DataError(f"is not a number with the decimal mark {mark!r}.", mends=mends)
         if mark:

@@ -5,7 +5,7 @@ import io
 import re
 from dataclasses import replace
 
-from page_table import HEADER, Cells, PageTable
+from page_table import HEADER, Cells, PageTable, widened
 from pasting import refuse_too_many, table_in, with_points
 
 from lsqsym.naming import find_name
@@ -94,7 +94,7 @@ def _with_points(grid: Grid, options: ReadOptions) -> Grid:
 def _covered(table: PageTable, names: list[str], block: Grid, top: int, left: int) -> PageTable:
     """The table grows to hold the block, and loses any rows at its end that are left empty."""
     right = left + len(names or block[0])
-    wide = [*table.names, *(f"column{k + 1}" for k in range(len(table.names), right))]
+    wide = widened(table.names, right)
     wide[left : left + len(names)] = names
     rows = [*table.rows, *[[]] * (top + len(block) - len(table.rows))]
     rows = [[*cells, *[""] * (len(wide) - len(cells))] for cells in rows]

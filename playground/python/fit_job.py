@@ -42,7 +42,7 @@ def fitted(model: str, table: PageTable, equation: int) -> dict[str, Any]:
     rows = problem.read()
     equation = equation if equation < len(problem.model.equations) else 0
     try:
-        fit = solve(problem)
+        fit = solve(problem, rows=rows)
     except LsqError as error:
         if problem.model.open_means:  # Only a fit gives them values.
             raise

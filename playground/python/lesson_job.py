@@ -20,23 +20,23 @@ class PageLesson(NamedTuple):
 
 def lesson_for(model: str, table: PageTable, route: str, properties: bool) -> PageLesson:
     """A route that does not suit the model gives way to the usual one."""
-    data: Table | None = None
-    options: dict[str, Any] = {}
-    routes: tuple[str, ...] = LINEAR_ROUTES
-    is_linear = True
-    if not needs_no_table(model, table.headers):
-        data = None if table.is_empty else table.opened()
-        read = model_and_search(model, None, data.names if data else None)[0]
-        is_linear = not (read.searched or read.sphere)
-        if read.searched and not read.sphere:
-            routes = CURVED_ROUTES
-        options = table.options_for(read) if data else {"weighted": bool(table.weighting)}
-        # A lesson that is not linear takes error bars only as the weights that they give.
-        if "sigma" in options and not is_linear and (weighting := posed(model, table).weighting):
-            del options["sigma"]
-            options["weights"] = weight_of(weighting)
-    explained = lsqsym.explain(model, data, route=route if route in routes else None, properties=properties, **options)
-    return PageLesson(explained.document, routes, is_linear)
+
+    def explained(routes: tuple[str, ...], data: Table | None, **options: Any) -> Document:
+        suited = route if route in routes else None
+        return lsqsym.explain(model, data, route=suited, properties=properties, **options).document
+
+    if needs_no_table(model, table.headers):
+        return PageLesson(explained(LINEAR_ROUTES, None), LINEAR_ROUTES, is_linear=True)
+    data = None if table.is_empty else table.opened()
+    read = model_and_search(model, None, data.names if data else None)[0]
+    is_linear = not (read.searched or read.sphere)
+    routes = LINEAR_ROUTES if is_linear or read.sphere else CURVED_ROUTES
+    options: dict[str, Any] = table.options_for(read) if data else {"weighted": bool(table.weighting)}
+    # A lesson that is not linear takes error bars only as the weights that they give.
+    if "sigma" in options and not is_linear and (weighting := posed(model, table).weighting):
+        del options["sigma"]
+        options["weights"] = weight_of(weighting)
+    return PageLesson(explained(routes, data, **options), routes, is_linear)
 
 
 def system_in(blocks: tuple[Block, ...]) -> tuple[Block, ...]:

@@ -1,6 +1,7 @@
 """An exercise's fields, part by part, and the marking of what a student writes in them."""
 
 from fractions import Fraction
+from functools import lru_cache
 from typing import NamedTuple
 
 from lsqsym import LsqError, Model
@@ -40,6 +41,7 @@ class Part(NamedTuple):
     written: str = ""
 
 
+@lru_cache(maxsize=1)  # The sheet on the screen is marked again and again.
 def parts_of(model: Model, seed: int) -> list[Part]:
     setter = ExerciseSet(model, None)
     (draw,) = setter.different(seed, 1)

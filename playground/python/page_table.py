@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, Self
 
 from lsqsym import LsqError, Model
@@ -9,8 +10,9 @@ from lsqsym.model import quoted
 from lsqsym.tables import DataError, ReadOptions, SkippedLines, Table
 from lsqsym.tables.cells import is_value, is_word
 from lsqsym.tables.faults import Mend, Spot
-from lsqsym.tables.labels import labels_in
+from lsqsym.tables.labels import Label, labels_in
 from lsqsym.tables.numerals import plain_number, possible_marks
+from lsqsym.tables.reader import MARK_NAMES
 from lsqsym.tables.source import Block, Source, Wanted
 
 Reading = Sequence[Sequence[str]]  # The user's answers so far, each as an option and its value.
@@ -25,6 +27,15 @@ def keywords_of(reading: Reading) -> dict[str, Any]:
     for option, value in reading:
         keywords = Mend({option: value}).added_to(keywords)
     return keywords
+
+
+def numbered_name(place: int) -> str:
+    """For a column that has no name."""
+    return f"column{place + 1}"
+
+
+def widened(names: Sequence[str], width: int) -> list[str]:
+    return [*names, *map(numbered_name, range(len(names), width))]
 
 
 @dataclass(frozen=True)
@@ -80,7 +91,7 @@ class PageTable:
         if others:
             return None
         if option == "decimal":
-            return self._without_commas("," if value == "comma" else ".")
+            return self._without_commas(str(ReadOptions(decimal=value).decimal))
         if option == "skip":
             return self._without_rows(ReadOptions(skip=value))
         return replace(self, reading=[*self.reading, (option, value)]) if option in KEPT_ANSWERS else None
@@ -115,9 +126,13 @@ class Cells(Source):
         # A wholly empty row is one that is about to be typed.
         self.rows = {number: row for number, row in enumerate(stripped, 1) if any(row)}
 
+    @cached_property
+    def _labels(self) -> list[Label]:
+        return [*labels_in(enumerate(self.rows.values()))]
+
     def blocks(self, wanted: Wanted) -> Iterator[Block]:
         cells = {position: [row[position] for row in self.rows.values()] for position in wanted}
-        yield self.block_at([*self.rows], cells, 1.0, SkippedLines(), labels_in(enumerate(self.rows.values())))
+        yield self.block_at([*self.rows], cells, 1.0, SkippedLines(), self._labels)
 
     def ways_past(self, line: int, cell: str = "") -> list[Mend]:
         """A row of several words, between other rows, may be the header of another table."""
@@ -139,8 +154,7 @@ class _QueriedCells(Cells):
         return super().blocks(wanted)
 
     def _question(self, line: int, name: str, cell: str) -> DataError:
-        words = {",": "comma", ".": "point"}
         marks = reversed(possible_marks(cell))
-        mends = [Mend({"decimal": words[mark]}, f"for {plain_number(cell, mark)}") for mark in marks]
+        mends = [Mend({"decimal": MARK_NAMES[mark]}, f"for {plain_number(cell, mark)}") for mark in marks]
         cause = f"In {self.place(line)}, column {name}: {cell!r} has a comma. How is it to be read?"
         return DataError(cause, Spot(self.label, line, name), mends)

@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from page_table import PageTable
+from page_table import PageTable, numbered_name, widened
 from page_words import note
 
 from lsqsym import LsqError
@@ -46,7 +46,7 @@ def _has_line_with(names: Sequence[str], content: bytes) -> bool:
 def _names_for(width: int, present: Sequence[str], of_model: Sequence[str]) -> list[str]:
     """For a table with no header: the present names if they suit it, or else the model's, and then numbered ones."""
     known = present if len(present) == width and all(present) else of_model or ("x", "y")
-    return [*known[:width], *(f"column{k + 1}" for k in range(len(known), width))]
+    return widened(known[:width], width)
 
 
 def _without_header(content: bytes, names: list[str], options: ReadOptions) -> PageTable:
@@ -70,7 +70,7 @@ def _read(content: bytes, options: ReadOptions) -> PageTable:
         for place, name in enumerate(source.names):
             cells = [" ".join(str(cell or "").splitlines()).strip() for block in blocks for cell in block.cells[place]]
             if name or any(cells):
-                names.append(name or f"column{place + 1}")
+                names.append(name or numbered_name(place))
                 columns.append(with_points(source, place, cells, options))
     account = sum((block.account for block in blocks), SkippedLines())
     return PageTable(names, [*map(list, zip(*columns, strict=True))], notes=[*map(note, account.notes)])

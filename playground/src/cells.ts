@@ -5,6 +5,7 @@ import { change, onChange, state } from "./state";
 import { type Cell, HEADER, withCell, withColumn, withoutColumn, withoutRow, withRow } from "./table";
 
 const PAGE = 50;
+const WIDTH = { least: 3, most: 14, padding: 1.2 }; // Of a cell, in characters. A wider one would crowd out the plot.
 // Such as 4,5 and 0,125. A comma that could part thousands is asked about instead.
 const SURELY_DECIMAL = /^[-+]?(0,\d+|\d+,(\d{1,2}|\d{4,}))$/;
 const grid = byId<HTMLTableElement>("cells");
@@ -16,7 +17,8 @@ let wrong: { row: number; name: string } | undefined;
 
 const lineOf = (row: number) => grid.rows[row === HEADER ? 0 : row - first + 1];
 const inputAt = ([row, column]: Cell) => lineOf(row)?.querySelectorAll("input")[column];
-const shownRows = () => [...state.table.rows.keys()].slice(first, first + PAGE);
+const shownRows = () => state.table.rows.slice(first, first + PAGE).map((_, k) => first + k);
+const startOfPage = (row: number) => PAGE * Math.floor(Math.max(row, 0) / PAGE);
 
 export const currentCell = () => current;
 
@@ -76,7 +78,7 @@ function fill(input: HTMLInputElement, [row, column]: Cell) {
   const text = (rows[row] ?? names)[column] ?? "";
   if (input.value !== text || !input.style.width) {
     input.value = text;
-    input.style.width = `${Math.min(Math.max(text.length, 3), 14) + 1.2}ch`;
+    input.style.width = `${Math.min(Math.max(text.length, WIDTH.least), WIDTH.most) + WIDTH.padding}ch`;
   }
   input.ariaLabel = row === HEADER ? `Name of column ${column + 1}` : `${names[column]}, row ${row + 1}`;
   const isWrong = wrong?.row === row && [names[column]?.trim(), ""].includes(wrong.name);
@@ -86,7 +88,7 @@ function fill(input: HTMLInputElement, [row, column]: Cell) {
 
 function draw() {
   const { names, rows, reading, notes } = state.table;
-  first = Math.min(first, PAGE * Math.floor(Math.max(rows.length - 1, 0) / PAGE));
+  first = Math.min(first, startOfPage(rows.length - 1));
   const page = shownRows();
   layOut(page);
   for (const row of [HEADER, ...page]) {
@@ -102,7 +104,7 @@ function draw() {
 }
 
 function turnTo(row: number) {
-  first = PAGE * Math.floor(Math.max(row, 0) / PAGE);
+  first = startOfPage(row);
   draw();
 }
 

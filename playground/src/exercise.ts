@@ -11,7 +11,8 @@ import { change, onChange, state } from "./state";
 
 const seed = byId<HTMLInputElement>("seed");
 const request = () => ({ model: state.model, names: state.table.names, seed: Number(state.seed) });
-let shown = { id: "", request: request() }; // The answers belong to the sheet on the screen, even after a slip in the model.
+// The answers belong to the sheet on the screen, even after a slip in the model.
+let shown = { id: "", request: request() };
 
 /** What is typed goes into the state, so that it outlasts a reload, or a visit to another exercise. */
 function remembered(name: string, field: HTMLInputElement | HTMLTextAreaElement) {

@@ -8,6 +8,9 @@ import { type Table, withCell, withoutRow, withRow } from "./table";
 type Fit = (...variablesThenOptions: object[]) => Numbers & { predict(...inputs: number[][]): number[] };
 type Inverse = (height: number) => number;
 
+// The module stands in for Python only if each estimate agrees far beyond the figures that are shown.
+const SHARE_OF_VALUE = 1e-9;
+const SHARE_OF_ERROR = 1e-6;
 const modules = new Map<string, Promise<{ fit?: Fit; invert?: Inverse }>>();
 
 function imported(source: string | null | undefined) {
@@ -120,8 +123,8 @@ export class Picture {
   private agrees(fit: Fit, { numbers, errors }: Answers["fit"]) {
     const found = this.fittedBy(fit)?.coefficients;
     return numbers.coefficients.every((value, k) => {
-      const noise = 1e-6 * (numbers.standardErrors[k] ?? 0) + errors.noise * (errors.unit[k] ?? 0);
-      return Math.abs(value - (found?.[k] ?? NaN)) <= 1e-9 * Math.abs(value) + noise;
+      const noise = SHARE_OF_ERROR * (numbers.standardErrors[k] ?? 0) + errors.noise * (errors.unit[k] ?? 0);
+      return Math.abs(value - (found?.[k] ?? NaN)) <= SHARE_OF_VALUE * Math.abs(value) + noise;
     });
   }
 

@@ -42,7 +42,7 @@ onChange(() => panels.forEach(review));
 
 /** The first panel is served first. */
 export async function refresh(inOrder: Panel[]) {
-  panels = inOrder;
+  panels = [...new Set(inOrder)];
   isHeld = false;
   panels.forEach(review);
   if (isAsking) return;

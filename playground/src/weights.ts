@@ -6,6 +6,7 @@ import { type Table, WEIGHTINGS } from "./table";
 
 const chooser = byId<HTMLSelectElement>("weighting");
 const WORDS = { sigma: "error bars in", weights: "weights in" };
+const MOST_NAMED = 3; // More would not fit beside the control.
 let spare: string[] = [];
 let offered: NonNullable<Table["weighting"]>[] = [];
 
@@ -27,7 +28,7 @@ function draw() {
 
 function offer(unused: string[]) {
   if (!unused.length) return "To use error bars, add a column of them.";
-  const which = unused.length > 3 ? `${unused.length} of the columns` : unused.join(" or ");
+  const which = unused.length > MOST_NAMED ? `${unused.length} of the columns` : unused.join(" or ");
   return `This fit is unweighted: it does not use ${which}. Choose any error bars here.`;
 }
 
